@@ -1,0 +1,83 @@
+//! The graph: int8 images joined by a few operators, whatever format they came from.
+
+mod op;
+mod tensor;
+
+pub use op::*;
+pub use tensor::*;
+
+/// Whose rounding a graph follows. A graph holds scales and never multipliers, so that the golden model
+/// and the compiler derive their constants independently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Arithmetic {
+    /// TFLite Micro's int8 reference kernels.
+    Tflite,
+    /// LiteRT's reference kernels for uint8. They differ from [`Self::Tflite`] in [`Op::AveragePool`],
+    /// which divides unsigned values, so that ties round up.
+    TfliteUint8,
+    /// ONNX Runtime's CPU integer kernels on x86-64.
+    Onnx,
+}
+
+/// One operator applied to tensors.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Node {
+    /// The user's name for this layer. It is arbitrary text and need not be unique.
+    pub name: String,
+    /// The operator's name in the source format, such as `DEPTHWISE_CONV_2D` or `QLinearConv`.
+    pub source_op: String,
+    pub op: Op,
+    pub inputs: Vec<TensorId>,
+    pub output: TensorId,
+    /// Applied last, after the output's zero point. It is [`Clamp::NONE`] unless [`Op::computes`].
+    pub clamp: Clamp,
+}
+
+/// A network for one sample.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Graph {
+    pub arithmetic: Arithmetic,
+    /// Each is a graph input, a constant, or the output of exactly one node.
+    pub tensors: Vec<Tensor>,
+    /// In topological order.
+    pub nodes: Vec<Node>,
+    /// In the model's own order.
+    pub inputs: Vec<TensorId>,
+    /// In the model's own order. They are distinct and each is a node's output. Nodes may read them too.
+    pub outputs: Vec<TensorId>,
+}
+
+impl Graph {
+    /// The index of the node that writes `tensor`; none for an input or a constant.
+    pub fn producer(&self, tensor: TensorId) -> Option<usize> {
+        self.nodes.iter().position(|node| node.output == tensor)
+    }
+
+    /// The indices of the nodes that read `tensor`.
+    pub fn consumers(&self, tensor: TensorId) -> impl Iterator<Item = usize> + '_ {
+        (0..self.nodes.len()).filter(move |&index| self.nodes[index].inputs.contains(&tensor))
+    }
+
+    /// The products of a convolution, those with padding included; zero for any other node.
+    pub fn macs(&self, node: &Node) -> u64 {
+        let output = self[node.output].shape;
+        match &node.op {
+            Op::Conv(conv) => output.pixels() as u64 * conv.weights.len() as u64,
+            _ => 0,
+        }
+    }
+}
+
+impl std::ops::Index<TensorId> for Graph {
+    type Output = Tensor;
+
+    fn index(&self, id: TensorId) -> &Tensor {
+        &self.tensors[id.0]
+    }
+}
+
+impl std::ops::IndexMut<TensorId> for Graph {
+    fn index_mut(&mut self, id: TensorId) -> &mut Tensor {
+        &mut self.tensors[id.0]
+    }
+}

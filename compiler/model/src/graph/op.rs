@@ -1,0 +1,180 @@
+//! Operators. An output's size is its tensor's shape, so padding and slices state only where they begin.
+
+use super::Axis;
+
+/// How a kernel moves over an image. Each pair is rows, then columns.
+///
+/// Tap `k` of output position `o` reads input position `o * stride + k * dilation - padding`.
+/// A position outside the image, on any side, is padding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Window {
+    pub kernel: [usize; 2],
+    pub stride: [usize; 2],
+    pub dilation: [usize; 2],
+    /// Above and to the left. In a convolution it may exceed the kernel.
+    pub padding: [usize; 2],
+}
+
+impl Window {
+    /// One pixel at a time, as in a fully connected layer.
+    pub const POINT: Window = Window { kernel: [1, 1], stride: [1, 1], dilation: [1, 1], padding: [0, 0] };
+
+    pub const fn taps(self) -> usize {
+        self.kernel[0] * self.kernel[1]
+    }
+
+    /// The rows (`axis` 0) or columns (`axis` 1) from the first tap to the last.
+    pub const fn span(self, axis: usize) -> usize {
+        (self.kernel[axis] - 1) * self.dilation[axis] + 1
+    }
+}
+
+/// The precision in which TFLite multiplies the input's scale by a weight's, before it divides by the
+/// output's in `f64`. ONNX does it all in `f32` and ignores this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScaleProduct {
+    /// `f64(sx) * f64(sw)`.
+    Double,
+    /// `f64(sx * sw)`.
+    Single,
+}
+
+/// `sum((x - zx) * weight) + bias`, wrapping in 32 bits, scaled by `sx * sw / sy`. Padding adds nothing.
+///
+/// A depthwise layer has as many groups as input channels. A fully connected layer or a matrix product
+/// has the window [`Window::POINT`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Conv {
+    pub window: Window,
+    /// Divides both channel counts. Output `o` reads group `o / (outputs / groups)`.
+    pub groups: usize,
+    /// `[output][ky][kx][input / groups]`, less their zero point, so within ±255.
+    pub weights: Vec<i16>,
+    /// One for each output channel.
+    pub bias: Vec<i32>,
+    /// One for each output channel; finite and not negative.
+    pub weight_scales: Vec<f32>,
+    pub scale_product: ScaleProduct,
+}
+
+impl Conv {
+    /// The number of products in one sum.
+    pub fn depth(&self) -> usize {
+        self.weights.len() / self.bias.len()
+    }
+
+    /// The weights of one output channel, `[ky][kx][input / groups]`.
+    pub fn filter(&self, output: usize) -> &[i16] {
+        &self.weights[output * self.depth()..][..self.depth()]
+    }
+}
+
+/// A function of one stored value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Table(
+    /// The result for `x` is at `x + 128`.
+    pub Box<[i8; 256]>,
+);
+
+impl Table {
+    pub fn from_fn(mut function: impl FnMut(i8) -> i8) -> Self {
+        Self(Box::new(std::array::from_fn(|index| function((index as i32 - 128) as i8))))
+    }
+
+    pub fn get(&self, x: i8) -> i8 {
+        self.0[(i32::from(x) + 128) as usize]
+    }
+
+    pub fn is_identity(&self) -> bool {
+        (i8::MIN..=i8::MAX).all(|x| self.get(x) == x)
+    }
+}
+
+/// What a node does. Each takes one input unless it says otherwise.
+///
+/// [`Op::MaxPool`] and the operators from [`Op::Pad`] on copy stored values: their inputs and output have
+/// one quantisation.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Op {
+    Conv(Conv),
+    /// The largest value inside the image. Every window has at least one.
+    MaxPool(Window),
+    /// The mean of a window, which has no dilation and at least one value inside the image.
+    ///
+    /// TFLite averages stored values and ignores both quantisations. ONNX rescales.
+    AveragePool {
+        window: Window,
+        /// Divide by the whole kernel, with padding as real zeros, and not by the taps inside the image.
+        /// Only in ONNX.
+        count_padding: bool,
+    },
+    /// The mean of each channel over the whole image, rescaled. The output is one pixel.
+    Mean,
+    /// Two inputs. On each axis an input has the output's size, or size 1 and is repeated.
+    /// One of them may be a constant, and both may be the same tensor.
+    Add,
+    /// The first input less the second, broadcast as in [`Op::Add`].
+    Sub,
+    /// Two inputs, broadcast as in [`Op::Add`].
+    Mul,
+    /// Any one-input function, requantisation included.
+    Table(Table),
+    /// The input placed at `before` (rows, columns, channels) in an output filled with `value`.
+    Pad {
+        before: [usize; 3],
+        value: i8,
+    },
+    /// On each axis, output position `o` is input position `start + o * step`.
+    Slice {
+        start: [usize; 3],
+        step: [usize; 3],
+    },
+    /// One or more inputs, joined in order. They may repeat and may be constants.
+    Concat(Axis),
+    /// Output pixel `(y, x)` is input pixel `(rows[y], columns[x])`.
+    Resize {
+        rows: Vec<usize>,
+        columns: Vec<usize>,
+    },
+    /// The same bytes under another shape.
+    Reshape,
+    /// Output axis `i` is input axis `order[i]`.
+    Transpose([Axis; 3]),
+}
+
+impl Op {
+    /// Whether it makes new values, and so may have a clamp.
+    pub fn computes(&self) -> bool {
+        use Op::*;
+        matches!(self, Conv(_) | MaxPool(_) | AveragePool { .. } | Mean | Add | Sub | Mul)
+    }
+
+    /// The window of a convolution or a pool.
+    pub fn window(&self) -> Option<Window> {
+        match self {
+            Op::Conv(Conv { window, .. }) | Op::MaxPool(window) | Op::AveragePool { window, .. } => {
+                Some(*window)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Op::Conv(_) => "Conv",
+            Op::MaxPool(_) => "MaxPool",
+            Op::AveragePool { .. } => "AveragePool",
+            Op::Mean => "Mean",
+            Op::Add => "Add",
+            Op::Sub => "Sub",
+            Op::Mul => "Mul",
+            Op::Table(_) => "Table",
+            Op::Pad { .. } => "Pad",
+            Op::Slice { .. } => "Slice",
+            Op::Concat(_) => "Concat",
+            Op::Resize { .. } => "Resize",
+            Op::Reshape => "Reshape",
+            Op::Transpose(_) => "Transpose",
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Tensors: int8 images, stored row by row with the channels of a pixel adjacent.
+
+use std::fmt;
+
+/// An index into [`Graph::tensors`](super::Graph::tensors).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TensorId(pub usize);
+
+/// An axis of a [`Shape`]. `axis as usize` indexes [`Shape::dims`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Axis {
+    Height,
+    Width,
+    Channels,
+}
+
+impl Axis {
+    pub const ALL: [Axis; 3] = [Axis::Height, Axis::Width, Axis::Channels];
+}
+
+/// The size of one sample. No axis is empty, and a vector is one pixel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Shape {
+    pub height: usize,
+    pub width: usize,
+    pub channels: usize,
+}
+
+impl Shape {
+    pub const fn new(height: usize, width: usize, channels: usize) -> Self {
+        Self { height, width, channels }
+    }
+
+    pub const fn dims(self) -> [usize; 3] {
+        [self.height, self.width, self.channels]
+    }
+
+    pub const fn pixels(self) -> usize {
+        self.height * self.width
+    }
+
+    /// The number of values, which is also the number of bytes.
+    pub const fn elements(self) -> usize {
+        self.pixels() * self.channels
+    }
+
+    /// Where a value is stored.
+    pub const fn offset(self, y: usize, x: usize, channel: usize) -> usize {
+        (y * self.width + x) * self.channels + channel
+    }
+
+    /// The row, column and channel stored at `offset`.
+    pub const fn coordinates(self, offset: usize) -> [usize; 3] {
+        let pixel = offset / self.channels;
+        [pixel / self.width, pixel % self.width, offset % self.channels]
+    }
+}
+
+impl From<[usize; 3]> for Shape {
+    fn from([height, width, channels]: [usize; 3]) -> Self {
+        Self { height, width, channels }
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}x{}x{}", self.height, self.width, self.channels)
+    }
+}
+
+/// A stored value `q` stands for `scale * (q - zero_point)`.
+///
+/// A uint8 tensor has 128 taken from its values and from its zero point.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Quantization {
+    /// Finite and above zero.
+    pub scale: f32,
+    pub zero_point: i8,
+}
+
+impl Quantization {
+    pub const fn new(scale: f32, zero_point: i8) -> Self {
+        Self { scale, zero_point }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tensor {
+    /// The user's name for it. It is arbitrary text and need not be unique.
+    pub name: String,
+    pub shape: Shape,
+    pub quantization: Quantization,
+    /// The values, where they are known before any input is.
+    pub constant: Option<Vec<i8>>,
+}
+
+/// The inclusive range of stored values that a fused activation lets through.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Clamp {
+    pub min: i8,
+    pub max: i8,
+}
+
+impl Clamp {
+    pub const NONE: Clamp = Clamp { min: i8::MIN, max: i8::MAX };
+
+    pub fn apply(self, value: i32) -> i8 {
+        value.clamp(self.min.into(), self.max.into()) as i8
+    }
+}
