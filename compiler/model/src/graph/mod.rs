@@ -17,6 +17,25 @@ pub enum Arithmetic {
     TfliteUint8,
     /// ONNX Runtime's CPU integer kernels on x86-64.
     Onnx,
+    /// ONNX Runtime's kernels for uint8. They differ from [`Self::Onnx`] where values and zero points
+    /// enter `f32` arithmetic as they are stored, 128 higher: [`Op::Add`], [`Op::Mul`], [`Op::AveragePool`].
+    OnnxUint8,
+}
+
+impl Arithmetic {
+    pub const ALL: [Arithmetic; 4] = [Self::Tflite, Self::TfliteUint8, Self::Onnx, Self::OnnxUint8];
+
+    pub const fn is_onnx(self) -> bool {
+        matches!(self, Self::Onnx | Self::OnnxUint8)
+    }
+
+    /// What the reference runtime's values and zero points exceed the graph's by.
+    pub const fn stored_offset(self) -> i32 {
+        match self {
+            Self::Tflite | Self::Onnx => 0,
+            Self::TfliteUint8 | Self::OnnxUint8 => 128,
+        }
+    }
 }
 
 /// One operator applied to tensors.
