@@ -1,0 +1,71 @@
+//! A whole design: a package and every module under a top.
+
+use crate::{Module, Package, module::Item, names::identifier, print};
+
+#[derive(Clone, Debug)]
+pub struct Design {
+    package: Package,
+    /// One of each module, each after those that it instantiates.
+    modules: Vec<Module>,
+    prefix: &'static str,
+}
+
+impl Design {
+    /// Collects and checks the modules under `top`. Every name in the design starts with `<prefix>_`.
+    #[track_caller]
+    pub fn new(package: &Package, top: &Module, prefix: &str) -> Design {
+        let prefix = identifier(&format!("{prefix}_"));
+        let mut design = Design { package: package.clone(), modules: Vec::new(), prefix };
+        design.collect(top);
+        design
+    }
+
+    fn collect(&mut self, module: &Module) {
+        self.collect_instances(&module.items);
+        module.check();
+        let Some(first) = self.modules.iter().find(|other| other.name == module.name) else {
+            return self.modules.push(module.clone());
+        };
+        let mut other = module.clone();
+        other.parameters.iter_mut().zip(&first.parameters).for_each(|(own, first)| own.1 = first.1);
+        let (first, other) = (print::module(first, self.prefix), print::module(&other, self.prefix));
+        if let Some((a, b)) = first.lines().zip(other.lines()).find(|(a, b)| a != b) {
+            panic!("two modules called `{}` differ in more than their parameters:\n{a}\n{b}", module.name);
+        }
+    }
+
+    fn collect_instances(&mut self, items: &[Item]) {
+        for item in items {
+            match item {
+                Item::Instance(instance) => self.collect(&instance.module),
+                Item::Generate { items, .. } => self.collect_instances(items),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn top(&self) -> &Module {
+        self.modules.last().expect("a design has a top")
+    }
+
+    /// The top module's name, with the prefix.
+    pub fn top_name(&self) -> String {
+        format!("{}{}", self.prefix, self.top().name)
+    }
+
+    /// Each file's name and text, in an order in which tools can read them.
+    pub fn files(&self) -> Vec<(String, String)> {
+        let file = |name, text| (format!("{}{name}.sv", self.prefix), text);
+        let package = file(self.package.name, print::package(&self.package, self.prefix));
+        let modules = self.modules.iter().map(|module| file(module.name, print::module(module, self.prefix)));
+        std::iter::once(package).chain(modules).collect()
+    }
+}
+
+impl Module {
+    /// Checks this module and prints it alone.
+    pub fn text(&self, prefix: &str) -> String {
+        self.check();
+        print::module(self, &format!("{prefix}_"))
+    }
+}

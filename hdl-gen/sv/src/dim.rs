@@ -1,0 +1,215 @@
+//! Integers known at elaboration: widths, counts, parameters and loop variables.
+
+use crate::{Expr, leak, lit, names::identifier, unique_id};
+
+/// An integer known at elaboration. It has a concrete value for the checks, and prints by name.
+#[derive(Clone, Copy, Debug)]
+pub struct Dim(pub(crate) Term);
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Term {
+    Number(i64),
+    Named(&'static str, i64),
+    Variable(Loop),
+    Binary(char, &'static Dim, &'static Dim),
+    Clog2(&'static Dim),
+}
+
+/// A loop variable, which runs from zero up to `count`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Loop {
+    pub id: u64,
+    pub name: &'static str,
+    pub count: &'static Dim,
+    pub is_genvar: bool,
+}
+
+/// The current value of each enclosing loop's variable.
+pub(crate) type Bindings = Vec<(u64, i64)>;
+
+impl Loop {
+    #[track_caller]
+    pub fn new(name: &str, count: Dim) -> Self {
+        Self { id: unique_id(), name: identifier(name), count: leak(count), is_genvar: false }
+    }
+
+    pub fn variable(self) -> Dim {
+        Dim(Term::Variable(self))
+    }
+}
+
+impl Dim {
+    /// The concrete value. A loop variable has none.
+    #[track_caller]
+    pub fn value(self) -> u32 {
+        let Some(value) = self.evaluate(&Bindings::new()) else {
+            panic!("`{self}` depends on a loop variable, so it has no single value")
+        };
+        assert!(u32::try_from(value).is_ok(), "`{self}` is {value}, which is not a width or a count");
+        value as u32
+    }
+
+    pub fn clog2(self) -> Dim {
+        match self.number() {
+            Some(number) => clog2(number).into(),
+            None => Dim(Term::Clog2(leak(self))),
+        }
+    }
+
+    /// This integer as an unsigned vector, which it must fit.
+    #[track_caller]
+    pub fn resize(self, width: impl Into<Dim>) -> Expr {
+        lit(width.into(), self)
+    }
+
+    pub(crate) fn number(self) -> Option<i64> {
+        if let Term::Number(number) = self.0 { Some(number) } else { None }
+    }
+
+    pub(crate) fn evaluate(self, bindings: &Bindings) -> Option<i64> {
+        Some(match self.0 {
+            Term::Number(value) | Term::Named(_, value) => value,
+            Term::Variable(variable) => bindings.iter().find(|(id, _)| *id == variable.id)?.1,
+            Term::Binary(op, left, right) => apply(op, left.evaluate(bindings)?, right.evaluate(bindings)?),
+            Term::Clog2(inner) => clog2(inner.evaluate(bindings)?),
+        })
+    }
+
+    /// Every value that this takes as its loops run.
+    pub(crate) fn values(self) -> Vec<i64> {
+        let mut loops = Vec::new();
+        self.collect_loops(&mut loops);
+        let mut cases = vec![Bindings::new()];
+        for variable in loops {
+            let extend = |case: &Bindings| {
+                let count = variable.count.evaluate(case).expect("outer loops are bound first");
+                (0..count)
+                    .map(|value| [case.as_slice(), &[(variable.id, value)]].concat())
+                    .collect::<Vec<_>>()
+            };
+            cases = cases.iter().flat_map(extend).collect();
+        }
+        cases.iter().filter_map(|case| self.evaluate(case)).collect()
+    }
+
+    /// Whether this depends on a loop inside a block, which tools do not take for a constant.
+    pub(crate) fn is_procedural(self) -> bool {
+        let mut loops = Vec::new();
+        self.collect_loops(&mut loops);
+        loops.iter().any(|variable| !variable.is_genvar)
+    }
+
+    fn collect_loops(self, loops: &mut Vec<Loop>) {
+        match self.0 {
+            Term::Variable(variable) if loops.iter().all(|seen| seen.id != variable.id) => {
+                variable.count.collect_loops(loops);
+                loops.push(variable);
+            }
+            Term::Binary(_, left, right) => [left, right].iter().for_each(|side| side.collect_loops(loops)),
+            Term::Clog2(inner) => inner.collect_loops(loops),
+            _ => {}
+        }
+    }
+
+    fn combine(op: char, left: Dim, right: Dim) -> Dim {
+        match (left.number(), op, right.number(), left.0) {
+            (Some(a), _, Some(b), _) => apply(op, a, b).into(),
+            (_, '+' | '-', Some(0), _) | (_, '*' | '/', Some(1), _) => left,
+            (Some(0), '+', ..) | (Some(1), '*', ..) => right,
+            (Some(0), '*', ..) | (_, '*', Some(0), _) => 0.into(),
+            (_, '+' | '-', Some(b), Term::Binary(inner @ ('+' | '-'), base, a)) if a.number().is_some() => {
+                let total = apply(op, apply(inner, 0, a.number().unwrap_or_default()), b);
+                Dim::combine(if total < 0 { '-' } else { '+' }, *base, total.abs().into())
+            }
+            _ => Dim(Term::Binary(op, leak(left), leak(right))),
+        }
+    }
+
+    fn precedence(self) -> u8 {
+        match self.0 {
+            Term::Binary('+' | '-', ..) => 0,
+            Term::Binary(..) => 1,
+            _ => 2,
+        }
+    }
+
+    /// The text, in parentheses unless it is a single term.
+    pub(crate) fn atom(self) -> String {
+        self.at_least(2)
+    }
+
+    fn at_least(self, precedence: u8) -> String {
+        if self.precedence() < precedence { format!("({self})") } else { self.to_string() }
+    }
+}
+
+impl std::fmt::Display for Dim {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.0 {
+            Term::Number(number) => write!(f, "{number}"),
+            Term::Named(name, _) | Term::Variable(Loop { name, .. }) => f.write_str(name),
+            Term::Clog2(inner) => write!(f, "$clog2({inner})"),
+            Term::Binary(op, left, right) => {
+                let level = self.precedence();
+                write!(f, "{}{op}{}", left.at_least(level), right.at_least(level + u8::from(op != '+')))
+            }
+        }
+    }
+}
+
+fn apply(op: char, left: i64, right: i64) -> i64 {
+    match op {
+        '+' => left + right,
+        '-' => left - right,
+        '*' => left * right,
+        '/' => left / right,
+        _ => left % right,
+    }
+}
+
+fn clog2(value: i64) -> i64 {
+    (value as u64).next_power_of_two().ilog2().into()
+}
+
+/// The bits needed to hold every value up to and including `max_value`: at least one.
+#[track_caller]
+pub fn bits_for(max_value: impl TryInto<u64>) -> u32 {
+    let Ok(max_value) = max_value.try_into() else { panic!("a negative value has no unsigned width") };
+    max_value.max(1).ilog2() + 1
+}
+
+/// The bits needed to index `count` things: at least one.
+#[track_caller]
+pub fn index_bits(count: impl TryInto<u64>) -> u32 {
+    let Ok(count) = count.try_into() else { panic!("a count cannot be negative") };
+    bits_for(count.saturating_sub(1))
+}
+
+macro_rules! from_integers {
+    ($($integer:ty),*) => {$(
+        impl From<$integer> for Dim {
+            fn from(number: $integer) -> Self {
+                Dim(Term::Number(number as i64))
+            }
+        }
+    )*};
+}
+from_integers!(u32, u64, usize, i32, i64);
+
+macro_rules! operators {
+    ($($name:ident $method:ident $op:literal),*) => {$(
+        impl<T: Into<Dim>> std::ops::$name<T> for Dim {
+            type Output = Dim;
+            fn $method(self, right: T) -> Dim {
+                Dim::combine($op, self, right.into())
+            }
+        }
+        impl std::ops::$name<Dim> for u32 {
+            type Output = Dim;
+            fn $method(self, right: Dim) -> Dim {
+                Dim::combine($op, self.into(), right)
+            }
+        }
+    )*};
+}
+operators!(Add add '+', Sub sub '-', Mul mul '*', Div div '/', Rem rem '%');

@@ -1,0 +1,90 @@
+//! Instances and their connections.
+
+use std::{panic::Location, sync::Arc};
+
+use crate::module::{CLOCK, Item, RESET};
+use crate::{Direction, Expr, Module, Port, Stream, Value};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Instance {
+    pub module: Arc<Module>,
+    pub name: &'static str,
+    pub connections: Vec<(Port, Expr)>,
+    pub origin: &'static Location<'static>,
+}
+
+/// An instance whose ports are being connected.
+#[must_use = "an instance is added by `done`"]
+pub struct InstanceBuilder<'a> {
+    parent: &'a mut Module,
+    instance: Instance,
+}
+
+impl Module {
+    /// Starts an instance. Its clock and reset connect themselves, unless given.
+    #[track_caller]
+    pub fn instance(&mut self, module: &Module, name: &str) -> InstanceBuilder<'_> {
+        let (module, name) = (Arc::new(module.clone()), self.claim(name));
+        let instance = Instance { module, name, connections: Vec::new(), origin: Location::caller() };
+        InstanceBuilder { parent: self, instance }
+    }
+}
+
+impl InstanceBuilder<'_> {
+    /// Connects a port, whose `_i` or `_o` may be left out where only one port fits.
+    #[track_caller]
+    pub fn port(mut self, name: &str, value: impl Into<Value>) -> Self {
+        let (module, ports) = (self.instance.module.name, self.instance.module.ports());
+        let fits = |port: &&Port| matches!(port.name.strip_prefix(name), Some("" | "_i" | "_o"));
+        let [&port] = ports.iter().filter(fits).collect::<Vec<_>>()[..] else {
+            let names: Vec<_> = ports.iter().map(|port| port.name).collect();
+            panic!("`{name}` does not name one port of `{module}`, which has {}", names.join(", "))
+        };
+        assert!(self.connection(port).is_none(), "port `{}` is connected twice", port.name);
+        let value = value.into();
+        let mut ty = port.signal.ty();
+        if !matches!(value, Value::Expr(_)) {
+            // The module's parameters have no meaning in its parent.
+            ty.width = port.width.into();
+        }
+        let value = value.typed(ty, &port.name);
+        let value = if port.direction == Direction::Output { value.target() } else { value };
+        self.instance.connections.push((port, value));
+        self
+    }
+
+    #[track_caller]
+    pub fn ports(mut self, connections: &[(&str, Expr)]) -> Self {
+        for (name, value) in connections {
+            self = self.port(name, *value);
+        }
+        self
+    }
+
+    #[track_caller]
+    pub fn stream(self, name: &str, stream: Stream) -> Self {
+        self.port(&format!("{name}_valid"), stream.valid)
+            .port(&format!("{name}_ready"), stream.ready)
+            .port(&format!("{name}_data"), stream.data)
+    }
+
+    fn connection(&self, port: Port) -> Option<Expr> {
+        self.instance.connections.iter().find(|(other, _)| other.name == port.name).map(|(_, value)| *value)
+    }
+
+    #[track_caller]
+    pub fn done(mut self) {
+        let mut ordered = Vec::new();
+        for port in self.instance.module.ports() {
+            let value = match (self.connection(port), port.name) {
+                (Some(value), _) => value,
+                (None, CLOCK) => self.parent.clock(),
+                (None, RESET) => self.parent.reset(),
+                (None, name) => panic!("port `{name}` of `{}` is left open", self.instance.name),
+            };
+            ordered.push((port, value));
+        }
+        self.instance.connections = ordered;
+        self.parent.items.push(Item::Instance(self.instance));
+    }
+}

@@ -1,0 +1,53 @@
+//! A typed SystemVerilog builder that prints what its author wrote.
+//!
+//! Widths and signedness are checked as the design is built, and every resize is explicit. A mistake
+//! in a design is a bug in the generator, so it panics and names the Rust line that made it.
+//!
+//! ```
+//! use pecring_sv::Module;
+//!
+//! let mut m = Module::new("counter", "Counts the cycles in which step_i is high.");
+//! let step = m.input("step", 1);
+//! let total = m.output("total", 8);
+//! let count = m.reg("count", 8, 0);
+//! m.comb(&[count], |b| {
+//!     b.when(step, |b| b.set(count.d, count.q + 1));
+//! });
+//! m.assign(total, count.q);
+//! assert!(m.text("demo").contains("count_d = count_q + 8'd1;"));
+//! ```
+
+mod block;
+mod check;
+mod design;
+mod dim;
+mod expr;
+mod instance;
+mod module;
+mod names;
+mod ops;
+mod package;
+mod print;
+mod select;
+mod types;
+
+pub use block::{Block, Case, When};
+pub use design::Design;
+pub use dim::{Dim, bits_for, index_bits};
+pub use expr::{BinaryOp, Expr, Node, Signal, UnaryOp, Value, lit, ones, zeros};
+pub use instance::InstanceBuilder;
+pub use module::{Direction, Module, Port, Reg, Stream};
+pub use ops::{all_of, any_of, cat, sum_of};
+pub use package::{Enum, Package, Struct};
+pub use select::Offset;
+pub use types::{Type, signed};
+
+/// Nodes live until the generator exits, which is what lets expressions and types be `Copy`.
+fn leak<T>(value: T) -> &'static T {
+    Box::leak(Box::new(value))
+}
+
+fn unique_id() -> u64 {
+    static NEXT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
+    NEXT.fetch_add(1, std::sync::atomic::Ordering::Relaxed)
+}

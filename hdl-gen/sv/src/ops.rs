@@ -1,0 +1,199 @@
+//! Operators and conversions.
+
+use crate::{BinaryOp, Dim, Expr, Node, Type, UnaryOp, Value, lit};
+
+macro_rules! comparisons {
+    ($($method:ident $op:ident),*) => {$(
+        #[track_caller]
+        pub fn $method(self, right: impl Into<Value>) -> Expr {
+            Expr::new(Node::Binary(BinaryOp::$op, self, right.into().typed(self.ty(), &self)), 1.into())
+        }
+    )*};
+}
+
+impl Expr {
+    comparisons!(eq Eq, ne Ne, lt Lt, le Le, gt Gt, ge Ge);
+
+    /// `self ? when_set : when_clear`. One arm may be an integer.
+    #[track_caller]
+    pub fn mux(self, when_set: impl Into<Value>, when_clear: impl Into<Value>) -> Expr {
+        let (when_set, when_clear) = (when_set.into(), when_clear.into());
+        let ((Value::Expr(model), _) | (_, Value::Expr(model))) = (when_set, when_clear) else {
+            panic!("both arms are integers, so the result has no width: make one with `lit`")
+        };
+        let (a, b) = (when_set.typed(model.ty(), &model), when_clear.typed(model.ty(), &model));
+        let ty = if model.ty().name().is_some() && a.ty().name() != b.ty().name() {
+            model.ty().plain()
+        } else {
+            model.ty()
+        };
+        Expr::new(Node::Mux(self.condition(), a, b), ty)
+    }
+
+    /// `!self || consequence`, for assertions.
+    #[track_caller]
+    pub fn implies(self, consequence: Expr) -> Expr {
+        !self.condition() | consequence
+    }
+
+    /// Extends with zeros, or with the sign if signed, or drops the high bits.
+    #[track_caller]
+    pub fn resize(self, width: impl Into<Dim>) -> Expr {
+        let ty = Type::vector(width.into(), self.is_signed());
+        match *self.node() {
+            _ if ty.width.to_string() == self.dim().to_string() => self,
+            Node::Literal(value) if ty.width() >= self.width() => lit(ty, value),
+            _ => Expr::new(Node::Resize(self), ty),
+        }
+    }
+
+    /// The same bits, read as another type of the same width.
+    #[track_caller]
+    pub fn cast(self, ty: impl Into<Type>) -> Expr {
+        let ty = ty.into();
+        assert!(ty.width() == self.width(), "`{self}` is {}, so it cannot be read as {ty}", self.ty());
+        if ty.name() == self.ty().name() && ty.is_signed() == self.is_signed() {
+            return self;
+        }
+        match *self.node() {
+            Node::Cast(inner) => inner.cast(ty),
+            _ => Expr::new(Node::Cast(self), ty),
+        }
+    }
+
+    pub fn signed(self) -> Expr {
+        self.cast(Type::vector(self.dim(), true))
+    }
+
+    pub fn unsigned(self) -> Expr {
+        self.cast(self.dim())
+    }
+
+    pub fn any(self) -> Expr {
+        self.reduce(UnaryOp::Any)
+    }
+
+    pub fn all(self) -> Expr {
+        self.reduce(UnaryOp::All)
+    }
+
+    pub fn parity(self) -> Expr {
+        self.reduce(UnaryOp::Parity)
+    }
+
+    fn reduce(self, op: UnaryOp) -> Expr {
+        if self.ty().is_scalar() { self.unsigned() } else { Expr::new(Node::Unary(op, self), 1.into()) }
+    }
+
+    #[track_caller]
+    pub fn count_ones(self, width: impl Into<Dim>) -> Expr {
+        Expr::new(Node::Unary(UnaryOp::CountOnes, self), Type::vector(width.into(), false))
+    }
+
+    #[track_caller]
+    pub fn repeat(self, times: impl Into<Dim>) -> Expr {
+        let times = times.into();
+        if times.number() == Some(1) {
+            return self.unsigned();
+        }
+        Expr::new(Node::Repeat(times, self), Type::vector(self.dim() * times, false))
+    }
+
+    #[track_caller]
+    fn shift(self, op: BinaryOp, amount: Value) -> Expr {
+        let node = match amount {
+            Value::Number(0) => return self,
+            Value::Number(number) => Node::Shift(op, self, Dim::from(number as i64).value().into()),
+            Value::Dim(dim) => Node::Shift(op, self, dim),
+            Value::Expr(amount) => {
+                assert!(!amount.is_signed(), "the shift amount `{amount}` is signed");
+                Node::Binary(op, self, amount)
+            }
+        };
+        Expr::new(node, self.ty().plain())
+    }
+}
+
+macro_rules! operators {
+    ($($name:ident $method:ident $op:ident),*) => {$(
+        impl<T: Into<Value>> std::ops::$name<T> for Expr {
+            type Output = Expr;
+            #[track_caller]
+            fn $method(self, right: T) -> Expr {
+                let right = right.into().typed(self.ty(), &self);
+                Expr::new(Node::Binary(BinaryOp::$op, self, right), self.ty().plain())
+            }
+        }
+    )*};
+}
+operators!(Add add Add, Sub sub Sub, Mul mul Mul, BitAnd bitand And, BitOr bitor Or, BitXor bitxor Xor);
+
+impl<T: Into<Value>> std::ops::Shl<T> for Expr {
+    type Output = Expr;
+    #[track_caller]
+    fn shl(self, amount: T) -> Expr {
+        self.shift(BinaryOp::Shl, amount.into())
+    }
+}
+
+impl<T: Into<Value>> std::ops::Shr<T> for Expr {
+    type Output = Expr;
+    #[track_caller]
+    fn shr(self, amount: T) -> Expr {
+        self.shift(BinaryOp::Shr, amount.into())
+    }
+}
+
+impl std::ops::Not for Expr {
+    type Output = Expr;
+    fn not(self) -> Expr {
+        Expr::new(Node::Unary(UnaryOp::Not, self), self.ty().plain())
+    }
+}
+
+impl std::ops::Neg for Expr {
+    type Output = Expr;
+    fn neg(self) -> Expr {
+        Expr::new(Node::Unary(UnaryOp::Negate, self), self.ty().plain())
+    }
+}
+
+/// Joins the parts, most significant first.
+#[track_caller]
+pub fn cat(parts: impl IntoIterator<Item = Expr>) -> Expr {
+    let parts: Vec<_> = parts.into_iter().collect();
+    if let [only] = parts[..] {
+        return only.unsigned();
+    }
+    let width = parts.iter().fold(Dim::from(0), |width, part| width + part.dim());
+    Expr::new(Node::Concat(parts), Type::vector(width, false))
+}
+
+#[track_caller]
+fn join(terms: impl IntoIterator<Item = Expr>, op: BinaryOp) -> Option<Expr> {
+    let mut terms = terms.into_iter();
+    let mut result = terms.next()?;
+    for term in terms {
+        let term = Value::from(term).typed(result.ty(), &result);
+        result = Expr::new(Node::Binary(op, result, term), result.ty().plain());
+    }
+    Some(result)
+}
+
+/// The OR of the terms, or a clear bit if there are none.
+#[track_caller]
+pub fn any_of(terms: impl IntoIterator<Item = Expr>) -> Expr {
+    join(terms, BinaryOp::Or).unwrap_or_else(|| lit(1, 0))
+}
+
+/// The AND of the terms, or a set bit if there are none.
+#[track_caller]
+pub fn all_of(terms: impl IntoIterator<Item = Expr>) -> Expr {
+    join(terms, BinaryOp::And).unwrap_or_else(|| lit(1, 1))
+}
+
+/// The sum of the terms, at their common width.
+#[track_caller]
+pub fn sum_of(terms: impl IntoIterator<Item = Expr>) -> Expr {
+    join(terms, BinaryOp::Add).expect("a sum of no terms has no width")
+}

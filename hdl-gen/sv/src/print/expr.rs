@@ -1,0 +1,264 @@
+//! Prints expressions so that SystemVerilog gives them the width and sign that the builder checked.
+
+use super::layout::{BREAK, CLOSE, OPEN, flat};
+use crate::types::Kind;
+use crate::{BinaryOp, Dim, Expr, Node, Offset, Type, UnaryOp, index_bits};
+
+/// How tightly a piece of text binds. Operators that readers confuse share a level, and are
+/// parenthesised when they meet.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Level {
+    Mux,
+    Logical,
+    Comparison,
+    Bitwise,
+    Sum,
+    Product,
+    Unary,
+    Atom,
+}
+
+/// Prints with the design's prefix.
+#[derive(Clone, Copy)]
+pub struct Printer<'a> {
+    pub prefix: &'a str,
+    /// Inside the package, its members need no qualifier.
+    pub in_package: bool,
+}
+
+impl std::fmt::Display for Expr {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&flat(&Printer { prefix: "", in_package: true }.expr(*self)))
+    }
+}
+
+fn symbol(op: BinaryOp, left: Expr) -> (&'static str, Level) {
+    let logical = left.ty().is_scalar() && !left.is_signed();
+    match op {
+        BinaryOp::Add => ("+", Level::Sum),
+        BinaryOp::Sub => ("-", Level::Sum),
+        BinaryOp::Mul => ("*", Level::Product),
+        BinaryOp::And if logical => ("&&", Level::Logical),
+        BinaryOp::Or if logical => ("||", Level::Logical),
+        BinaryOp::And => ("&", Level::Bitwise),
+        BinaryOp::Or => ("|", Level::Bitwise),
+        BinaryOp::Xor => ("^", Level::Bitwise),
+        BinaryOp::Shl => ("<<", Level::Bitwise),
+        BinaryOp::Shr if left.is_signed() => (">>>", Level::Bitwise),
+        BinaryOp::Shr => (">>", Level::Bitwise),
+        BinaryOp::Eq => ("==", Level::Comparison),
+        BinaryOp::Ne => ("!=", Level::Comparison),
+        BinaryOp::Lt => ("<", Level::Comparison),
+        BinaryOp::Le => ("<=", Level::Comparison),
+        BinaryOp::Gt => (">", Level::Comparison),
+        BinaryOp::Ge => (">=", Level::Comparison),
+    }
+}
+
+/// Whether SystemVerilog may take this unsigned expression for signed, as it does a sized integer.
+fn looks_signed(expr: Expr) -> bool {
+    !expr.is_signed()
+        && match *expr.node() {
+            Node::Integer(_) | Node::Unary(UnaryOp::CountOnes, _) => true,
+            Node::Literal(_) => expr.dim().number().is_none(),
+            Node::Unary(UnaryOp::Not | UnaryOp::Negate, a) | Node::Shift(_, a, _) => looks_signed(a),
+            Node::Binary(BinaryOp::Shl | BinaryOp::Shr, a, _) | Node::Cast(a) => looks_signed(a),
+            Node::Binary(_, a, b) | Node::Mux(_, a, b) => looks_signed(a) && looks_signed(b),
+            _ => false,
+        }
+}
+
+fn literal(value: i128, ty: Type) -> String {
+    let (sign, mark) = (if value < 0 { "-" } else { "" }, if ty.is_signed() { "s" } else { "" });
+    match (ty.width.number(), value.unsigned_abs()) {
+        (Some(1), magnitude) => format!("1'{mark}b{magnitude}"),
+        (Some(width), magnitude) if value < 0 && magnitude.ilog2() + 1 == width as u32 => {
+            format!("{width}'sh{magnitude:x}")
+        }
+        (Some(width), magnitude @ ..1024) => format!("{sign}{width}'{mark}d{magnitude}"),
+        (Some(width), magnitude) => format!("{sign}{width}'{mark}h{magnitude:x}"),
+        (None, ..0x8000_0000) => format!("{}'({value})", ty.width.atom()),
+        (None, magnitude) => format!("{}'({sign}128'{mark}h{magnitude:x})", ty.width.atom()),
+    }
+}
+
+impl Printer<'_> {
+    pub fn qualified(self, package: &str, name: &str) -> String {
+        if self.in_package { name.into() } else { format!("{}{package}::{name}", self.prefix) }
+    }
+
+    pub fn expr(self, expr: Expr) -> String {
+        self.at_least(expr, Level::Mux)
+    }
+
+    /// The right side of an assignment to something of type `to`.
+    pub fn value(self, value: Expr, to: Type) -> String {
+        let keeps_enum =
+            matches!(value.node(), Node::Signal(_) | Node::Constant { .. }) && value.ty().name() == to.name();
+        match (to.kind, value.node()) {
+            (Kind::Enum(enumeration), _) if !keeps_enum => {
+                format!(
+                    "{}'({})",
+                    self.qualified(enumeration.0.package, enumeration.0.name),
+                    self.expr(value)
+                )
+            }
+            (_, Node::Literal(0)) if !value.ty().is_scalar() => "'0".into(),
+            (_, Node::Ones) if !value.ty().is_scalar() => "'1".into(),
+            (_, Node::Cast(inner)) => self.value(*inner, to),
+            _ => self.expr(value),
+        }
+    }
+
+    /// The left side of an assignment.
+    pub fn target(self, target: Expr) -> String {
+        match target.node() {
+            Node::Slice(of, _) if of.ty().is_scalar() => self.expr(*of),
+            _ => self.expr(target),
+        }
+    }
+
+    fn at_least(self, expr: Expr, wanted: Level) -> String {
+        match self.render(expr) {
+            (text, level) if level < wanted => format!("({OPEN}{text}{CLOSE})"),
+            (text, Level::Unary | Level::Atom) => text,
+            (text, _) => format!("{OPEN}{text}{CLOSE}"),
+        }
+    }
+
+    /// An operand whose width and sign do not depend on what surrounds it.
+    fn sealed(self, expr: Expr) -> String {
+        match self.render(expr) {
+            (text, Level::Atom) if !looks_signed(expr) => text,
+            (text, _) => {
+                format!("${}({OPEN}{text}{CLOSE})", if expr.is_signed() { "signed" } else { "unsigned" })
+            }
+        }
+    }
+
+    fn render(self, expr: Expr) -> (String, Level) {
+        let atom = |text| (text, Level::Atom);
+        let sized = |text| atom(format!("{}'({text})", expr.dim().atom()));
+        match *expr.node() {
+            Node::Signal(signal) => atom(signal.name.into()),
+            Node::Literal(value) => {
+                (literal(value, expr.ty()), if value < 0 { Level::Unary } else { Level::Atom })
+            }
+            Node::Ones if expr.ty().is_scalar() => atom("1'b1".into()),
+            Node::Ones => atom(format!("{{{}{{1'b1}}}}", expr.dim().atom())),
+            Node::Integer(dim) => sized(dim.to_string()),
+            Node::Constant { package, name } => atom(self.qualified(package, name)),
+            Node::Unary(op, a) => {
+                let symbol = match op {
+                    UnaryOp::CountOnes => return sized(format!("$countones({})", self.expr(a))),
+                    UnaryOp::Not if a.ty().is_scalar() && !a.is_signed() => '!',
+                    UnaryOp::Not => '~',
+                    UnaryOp::Negate => '-',
+                    UnaryOp::Any => '|',
+                    UnaryOp::All => '&',
+                    UnaryOp::Parity => '^',
+                };
+                // `a & &b` is legal but hard to read, so a reduction binds like a comparison.
+                let level = if matches!(symbol, '|' | '&' | '^') { Level::Comparison } else { Level::Unary };
+                (format!("{symbol}{}", self.at_least(a, Level::Atom)), level)
+            }
+            Node::Binary(op, a, b) => self.binary(op, a, b),
+            Node::Shift(op, a, amount) => (
+                format!("{} {} {}", self.at_least(a, Level::Unary), symbol(op, a).0, amount.atom()),
+                Level::Bitwise,
+            ),
+            Node::Mux(condition, a, b) => {
+                let rest = if let Node::Mux(..) = b.node() { self.render(b).0 } else { self.expr(b) };
+                let (condition, a) =
+                    (self.at_least(condition, Level::Unary), self.at_least(a, Level::Logical));
+                (format!("{OPEN}{condition} ?{BREAK}{a}{CLOSE} :{BREAK}{rest}"), Level::Mux)
+            }
+            Node::Concat(ref parts) => {
+                let parts: Vec<_> = parts.iter().map(|part| self.expr(*part)).collect();
+                atom(format!("{{{OPEN}{}{CLOSE}}}", parts.join(&format!(",{BREAK}"))))
+            }
+            Node::Repeat(times, a) => atom(format!("{{{}{{{}}}}}", times.atom(), self.expr(a))),
+            Node::Resize(a) => {
+                let narrows = expr.dim().number().zip(a.dim().number()).is_some_and(|(to, from)| to < from);
+                sized(if narrows && !looks_signed(a) { self.expr(a) } else { self.sealed(a) })
+            }
+            Node::Cast(a) if a.is_signed() == expr.is_signed() => self.render(a),
+            Node::Cast(a) => {
+                atom(format!("${}({})", if expr.is_signed() { "signed" } else { "unsigned" }, self.expr(a)))
+            }
+            Node::Field { of, name, .. } => atom(format!("{}.{name}", self.expr(of))),
+            Node::Element(of, ref at) => {
+                atom(format!("{}[{}]", self.expr(of), self.offset(at, of.ty().elements.expect("an array"))))
+            }
+            Node::Slice(of, ref at) if !of.is_name() || of.ty().is_scalar() => {
+                let whole = self.sealed(of.unsigned());
+                match self.offset(at, of.dim()).as_str() {
+                    "0" => sized(whole),
+                    low if low.chars().all(|c| c.is_alphanumeric() || c == '_') => {
+                        sized(format!("{whole} >> {low}"))
+                    }
+                    low => sized(format!("{whole} >> ({low})")),
+                }
+            }
+            Node::Slice(of, ref at) => {
+                let (name, low, width) = (self.expr(of), self.offset(at, of.dim()), expr.dim());
+                atom(match (at.fixed.number().filter(|_| at.scaled.is_empty()), width.number()) {
+                    (_, Some(1)) => format!("{name}[{low}]"),
+                    (Some(_), Some(_)) | (Some(0), _) => format!("{name}[{}:{low}]", at.fixed + width - 1),
+                    _ => format!("{name}[{low} +: {width}]"),
+                })
+            }
+        }
+    }
+
+    fn binary(self, op: BinaryOp, a: Expr, b: Expr) -> (String, Level) {
+        let (text, level) = symbol(op, a);
+        let is_shift = matches!(op, BinaryOp::Shl | BinaryOp::Shr);
+        let tighter = match level {
+            Level::Logical => Level::Comparison,
+            Level::Comparison => Level::Sum,
+            Level::Sum => Level::Product,
+            _ => Level::Unary,
+        };
+        let left = match *a.node() {
+            _ if level == Level::Comparison && looks_signed(a) && looks_signed(b) => self.sealed(a),
+            Node::Binary(inner, first, _) if level == Level::Sum && symbol(inner, first).1 == level => {
+                self.render(a).0
+            }
+            Node::Binary(inner, ..) if inner == op && level != Level::Comparison && !is_shift => {
+                self.render(a).0
+            }
+            _ => self.at_least(a, tighter),
+        };
+        let right = match *b.node() {
+            Node::Binary(inner, ..) if inner == op && level == Level::Logical => self.render(b).0,
+            _ => self.at_least(b, tighter),
+        };
+        (format!("{left} {text}{BREAK}{right}"), level)
+    }
+
+    /// An index into `size` things. Lint wants it exactly as wide as it needs to be, or an integer.
+    fn offset(self, offset: &Offset, size: Dim) -> String {
+        let has_fixed = offset.fixed.number() != Some(0);
+        let alone = offset.scaled.len() == 1 && !has_fixed;
+        let mut terms: Vec<_> = offset
+            .scaled
+            .iter()
+            .map(|&(index, stride)| match stride.number() {
+                Some(1) if alone && index.width() == index_bits(size.value()) => {
+                    if looks_signed(index) {
+                        self.sealed(index)
+                    } else {
+                        self.expr(index)
+                    }
+                }
+                Some(1) => format!("32'({})", self.sealed(index)),
+                _ => format!("{}*{}", self.sealed(index), stride.atom()),
+            })
+            .collect();
+        if has_fixed || terms.is_empty() {
+            terms.push(offset.fixed.to_string());
+        }
+        terms.join("+")
+    }
+}

@@ -1,0 +1,189 @@
+//! Prints the body of a module.
+
+use super::expr::Printer;
+use super::layout::{Page, padded, widest};
+use super::separator;
+use crate::block::Statement;
+use crate::instance::Instance;
+use crate::module::{CLOCK, Item, RESET};
+use crate::{Block, Direction};
+
+impl Printer<'_> {
+    pub(super) fn items(self, page: &mut Page, items: &[Item]) {
+        let is_wiring = |item: &Item| {
+            matches!(item, Item::Declare(_) | Item::Assign(_) | Item::Register { .. } | Item::Property { .. })
+        };
+        for section in items.chunk_by(|_, next| !matches!(next, Item::Section(_))) {
+            let mut commented = false;
+            for run in section.chunk_by(|a, b| is_wiring(a) && is_wiring(b)) {
+                if !commented {
+                    page.blank();
+                }
+                commented = matches!(run[0], Item::Comment(_));
+                self.run(page, run);
+            }
+            self.registers(page, section);
+            self.properties(page, section);
+        }
+    }
+
+    fn run(self, page: &mut Page, run: &[Item]) {
+        match &run[0] {
+            Item::Declare(_) | Item::Assign(_) | Item::Register { .. } | Item::Property { .. } => {
+                self.wiring(page, run)
+            }
+            Item::Comb(block) => {
+                page.open("always_comb begin");
+                self.statements(page, "=", &block.0);
+                page.close("end");
+            }
+            Item::Clocked(block) => self.clocked(page, &block.0),
+            Item::Generate { label, variable, items } => {
+                let (name, count) = (variable.name, variable.count);
+                page.open(&format!("for (genvar {name} = 0; {name} < {count}; {name}++) begin : {label}"));
+                self.items(page, items);
+                page.close("end");
+            }
+            Item::Instance(instance) => self.instance(page, instance),
+            Item::Comment(text) => page.comment(text),
+            Item::Section(title) => {
+                let rule = "/".repeat(title.len() + 6);
+                page.line(&rule);
+                page.comment(&format!("{title} //"));
+                page.line(&rule);
+            }
+        }
+    }
+
+    /// Neighbouring declarations and assignments, as one aligned group of each.
+    fn wiring(self, page: &mut Page, run: &[Item]) {
+        let (mut declarations, mut assignments) = (Vec::<(String, String)>::new(), Vec::new());
+        for item in run {
+            match item {
+                Item::Declare(signal) => {
+                    let size =
+                        signal.ty().elements.map(|elements| format!(" [{elements}]")).unwrap_or_default();
+                    let (ty, name) = (self.ty(signal.ty()), format!("{signal}{size}"));
+                    let next_value = name.strip_suffix("_q").map(|stem| format!("{stem}_d"));
+                    match declarations.last_mut() {
+                        Some(last) if last.0 == ty && Some(&last.1) == next_value.as_ref() => {
+                            last.1 += &format!(", {name}")
+                        }
+                        _ => declarations.push((ty, name)),
+                    }
+                }
+                Item::Assign(assignment) => assignments.push(*assignment),
+                _ => {}
+            }
+        }
+        let width = widest(declarations.iter().map(|(ty, _)| ty));
+        declarations.iter().for_each(|(ty, names)| page.line(&format!("{} {names};", padded(ty, width))));
+        if declarations.len() > 2 && !assignments.is_empty() {
+            page.blank();
+        }
+        self.assignments(page, "assign ", "=", &assignments);
+    }
+
+    fn clocked(self, page: &mut Page, statements: &[Statement]) {
+        page.open(&format!("always_ff @(posedge {CLOCK}) begin"));
+        self.statements(page, "<=", statements);
+        page.close("end");
+    }
+
+    fn registers(self, page: &mut Page, section: &[Item]) {
+        let (mut resets, mut updates, mut plain) = (Vec::new(), Vec::new(), Vec::new());
+        for item in section {
+            match item {
+                Item::Register { reset: Some(reset), update } => {
+                    resets.extend_from_slice(&reset.0);
+                    updates.extend_from_slice(&update.0);
+                }
+                Item::Register { reset: None, update } => self.share_enable(&mut plain, update),
+                _ => {}
+            }
+        }
+        if !resets.is_empty() {
+            page.blank();
+            page.open(&format!("always_ff @(posedge {CLOCK} or negedge {RESET}) begin"));
+            page.open(&format!("if (!{RESET}) begin"));
+            self.statements(page, "<=", &resets);
+            page.reopen("end else begin");
+            self.statements(page, "<=", &updates);
+            page.close("end");
+            page.close("end");
+        }
+        if !plain.is_empty() {
+            page.blank();
+            self.clocked(page, &plain);
+        }
+    }
+
+    /// Appends a register's update, under the previous register's `if` when their enables match.
+    fn share_enable(self, statements: &mut Vec<Statement>, update: &Block) {
+        match (statements.last_mut(), &update.0[..]) {
+            (Some(Statement::If { arms: last, .. }), [Statement::If { arms, .. }])
+                if self.expr(last[0].0) == self.expr(arms[0].0) =>
+            {
+                last[0].1.0.extend_from_slice(&arms[0].1.0)
+            }
+            (_, update) => statements.extend_from_slice(update),
+        }
+    }
+
+    fn properties(self, page: &mut Page, section: &[Item]) {
+        if !section.iter().any(|item| matches!(item, Item::Property { .. })) {
+            return;
+        }
+        page.blank();
+        let in_generate = page.depth > 1;
+        page.push("`ifndef SYNTHESIS");
+        page.open(&format!("always @(posedge {CLOCK}) begin"));
+        page.line("// verilator lint_off SYNCASYNCNET");
+        page.open(&format!("if ({RESET}) begin  // Only gates the checks, so it is no synchronous reset."));
+        for item in section {
+            if let Item::Property { keyword, name, condition } = item {
+                let check = format!("{keyword} ({});", self.expr(*condition));
+                if in_generate {
+                    // Yosys gives a label the same name in every round of a loop, and then refuses it.
+                    page.open(&format!("begin : {name}"));
+                    page.line(&check);
+                    page.close("end");
+                } else {
+                    page.line(&format!("{name}:{}{check}", super::layout::BREAK));
+                }
+            }
+        }
+        page.close("end");
+        page.line("// verilator lint_on SYNCASYNCNET");
+        page.close("end");
+        page.push("`endif");
+    }
+
+    fn instance(self, page: &mut Page, instance: &Instance) {
+        let module = format!("{}{}", self.prefix, instance.module.name);
+        if instance.module.parameters.is_empty() {
+            page.open(&format!("{module} {} (", instance.name));
+        } else {
+            page.open(&format!("{module} #("));
+            connections(
+                page,
+                instance.module.parameters.iter().map(|(name, value)| (*name, value.to_string())).collect(),
+            );
+            page.reopen(&format!(") {} (", instance.name));
+        }
+        let ports = instance.connections.iter().map(|&(port, value)| match port.direction {
+            Direction::Input if value.is_signed() => (port.name, self.expr(value)),
+            Direction::Input => (port.name, self.value(value, port.signal.ty())),
+            Direction::Output => (port.name, self.target(value)),
+        });
+        connections(page, ports.collect());
+        page.close(");");
+    }
+}
+
+fn connections(page: &mut Page, rows: Vec<(&str, String)>) {
+    let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    for (position, (name, value)) in rows.iter().enumerate() {
+        page.line(&format!(".{name:width$}({value}){}", separator(position, rows.len())));
+    }
+}

@@ -1,0 +1,133 @@
+//! Indentation, line wrapping and aligned columns.
+
+const COLUMNS: usize = 100;
+/// A wrapped line is aligned with the start of its group, unless that is further right than this.
+const DEEPEST_ALIGNMENT: usize = 56;
+
+/// Marks in a line's text: the start and end of a group, and a space at which the group may wrap.
+pub const OPEN: char = '\u{1}';
+pub const CLOSE: char = '\u{2}';
+pub const BREAK: char = '\u{3}';
+
+/// The text on one line, without its marks.
+pub fn flat(text: &str) -> String {
+    text.replace([OPEN, CLOSE], "").replace(BREAK, " ")
+}
+
+pub fn widest<'a>(texts: impl IntoIterator<Item = &'a String>) -> usize {
+    texts.into_iter().map(|text| flat(text).len()).max().unwrap_or(0)
+}
+
+/// The text followed by enough spaces to fill `width` columns.
+pub fn padded(text: &str, width: usize) -> String {
+    format!("{text}{}", " ".repeat(width.saturating_sub(flat(text).len())))
+}
+
+/// The columns up to the next place at which this group or an outer one may wrap.
+fn run_length(rest: &str) -> usize {
+    let (mut depth, mut length) = (0usize, 0);
+    for c in rest.chars() {
+        match c {
+            OPEN => depth += 1,
+            CLOSE => depth = depth.saturating_sub(1),
+            BREAK if depth == 0 => break,
+            _ => length += 1,
+        }
+    }
+    length
+}
+
+#[derive(Default)]
+pub struct Page {
+    pub text: String,
+    pub depth: usize,
+    /// Whether the last line opened a block, so that no blank line should follow.
+    just_opened: bool,
+}
+
+impl Page {
+    pub fn line(&mut self, text: &str) {
+        let mut line = "  ".repeat(self.depth);
+        let mut alignments = vec![line.len() + 4];
+        for (position, c) in text.char_indices() {
+            let alignment = alignments[alignments.len() - 1];
+            match c {
+                OPEN if line.len() > DEEPEST_ALIGNMENT => alignments.push(alignment + 2),
+                OPEN => alignments.push(line.len()),
+                CLOSE => drop(alignments.pop()),
+                BREAK
+                    if line.len() >= alignment
+                        && line.len() + run_length(&text[position + 1..]) >= COLUMNS =>
+                {
+                    self.push(&std::mem::replace(&mut line, " ".repeat(alignment)));
+                }
+                BREAK => line.push(' '),
+                c => line.push(c),
+            }
+        }
+        self.push(&line);
+    }
+
+    /// A line at the left margin.
+    pub fn push(&mut self, line: &str) {
+        self.text.push_str(line.trim_end());
+        self.text.push('\n');
+        self.just_opened = false;
+    }
+
+    pub fn blank(&mut self) {
+        if !self.just_opened && !self.text.is_empty() && !self.text.ends_with("\n\n") {
+            self.text.push('\n');
+        }
+    }
+
+    pub fn open(&mut self, text: &str) {
+        self.line(text);
+        self.depth += 1;
+        self.just_opened = true;
+    }
+
+    pub fn close(&mut self, text: &str) {
+        self.depth -= 1;
+        self.line(text);
+    }
+
+    /// Closes one block and opens the next.
+    pub fn reopen(&mut self, text: &str) {
+        self.depth -= 1;
+        self.open(text);
+    }
+
+    /// A comment, wrapped. No character of the text can end it.
+    pub fn comment(&mut self, text: &str) {
+        let room = COLUMNS - 2 * self.depth - 3;
+        for paragraph in text.lines() {
+            let paragraph = paragraph.replace(char::is_control, " ");
+            let mut rest = paragraph.as_str();
+            while let Some((end, _)) =
+                rest.match_indices(' ').take_while(|(at, _)| rest.len() > room && *at <= room).last()
+            {
+                self.line(&format!("// {}", &rest[..end]));
+                rest = &rest[end + 1..];
+            }
+            self.line(&format!("// {rest}"));
+        }
+    }
+
+    /// Lines with their comments beside them, or above where there is no room.
+    pub fn commented(&mut self, rows: &[(String, &str)]) {
+        let width = widest(rows.iter().map(|row| &row.0));
+        for (code, comment) in rows {
+            let beside = format!("{}  // {comment}", padded(code, width));
+            if comment.is_empty()
+                || comment.contains(char::is_control)
+                || 2 * self.depth + beside.len() > COLUMNS
+            {
+                self.comment(comment);
+                self.line(code);
+            } else {
+                self.line(&beside);
+            }
+        }
+    }
+}
