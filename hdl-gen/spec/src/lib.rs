@@ -1,1 +1,18 @@
 //! What the hardware and the software agree on, each fact written once.
+//!
+//! The SystemVerilog package, the instruction encoder, the trace decoder and the register manual all
+//! derive from the tables here.
+
+#[macro_use]
+pub mod record;
+
+mod config;
+mod geometry;
+pub mod isa;
+mod load;
+pub mod registers;
+pub mod requant;
+pub mod trace;
+
+pub use config::{Config, PRESETS};
+pub use load::{ConfigError, Hardware};

@@ -1,0 +1,188 @@
+//! The parameters of one hardware build, their limits and the presets.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// One hardware build. A configuration file may leave keys out; they keep the value of `mac256`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// Cores on the ring.
+    pub cores: u32,
+    /// PECs that share each sum.
+    pub pecs_per_chain: u32,
+    /// Multipliers of a PEC, for each lane.
+    pub multipliers_per_pec: u32,
+    /// Chains side by side in a core, one an output channel.
+    pub lanes: u32,
+    /// Whether products with a zero activation are skipped.
+    pub zero_skip: bool,
+    /// Activations scanned a cycle for each one that can be multiplied: the most that skipping gains.
+    pub scan_ratio: u32,
+    /// Most taps of a depthwise window that a core multiplies a cycle.
+    pub depthwise_taps: u32,
+    /// Most outputs that a core requantises a cycle.
+    pub requantisers: u32,
+    /// Whether the requantisers can round as ONNX Runtime does.
+    pub onnx_rounding: bool,
+    /// Width of the AXI data bus in bytes.
+    pub bus_bytes: u32,
+    /// Local memory of each core in KiB.
+    pub local_kib: u32,
+    /// Shared memory in KiB, or 0 for none.
+    pub shared_kib: u32,
+    /// Banks of the shared memory.
+    pub shared_banks: u32,
+    /// Rows of a core's weight buffer. A row has one weight for each lane of each PEC.
+    pub weight_rows: u32,
+    /// Rows of a core's buffer of biases and scales. A row has one channel for each requantiser.
+    pub channel_rows: u32,
+}
+
+const MAC256: Config = Config {
+    cores: 4,
+    pecs_per_chain: 2,
+    multipliers_per_pec: 2,
+    lanes: 16,
+    zero_skip: true,
+    scan_ratio: 4,
+    depthwise_taps: 4,
+    requantisers: 4,
+    onnx_rounding: true,
+    bus_bytes: 32,
+    local_kib: 6,
+    shared_kib: 192,
+    shared_banks: 8,
+    weight_rows: 512,
+    channel_rows: 128,
+};
+
+/// The named configurations.
+pub const PRESETS: [(&str, Config); 5] = [
+    (
+        "mac16",
+        Config {
+            cores: 2,
+            lanes: 2,
+            scan_ratio: 2,
+            depthwise_taps: 2,
+            requantisers: 1,
+            bus_bytes: 4,
+            local_kib: 12,
+            shared_kib: 0,
+            channel_rows: 64,
+            ..MAC256
+        },
+    ),
+    (
+        "mac64",
+        Config {
+            cores: 2,
+            lanes: 8,
+            requantisers: 2,
+            bus_bytes: 8,
+            local_kib: 4,
+            shared_kib: 56,
+            shared_banks: 4,
+            ..MAC256
+        },
+    ),
+    ("mac256", MAC256),
+    (
+        "mac1024",
+        Config {
+            cores: 8,
+            pecs_per_chain: 4,
+            depthwise_taps: 8,
+            requantisers: 8,
+            local_kib: 8,
+            shared_kib: 400,
+            shared_banks: 16,
+            channel_rows: 64,
+            ..MAC256
+        },
+    ),
+    (
+        "signoff",
+        Config {
+            cores: 7,
+            pecs_per_chain: 4,
+            multipliers_per_pec: 3,
+            lanes: 2,
+            scan_ratio: 2,
+            depthwise_taps: 2,
+            requantisers: 1,
+            bus_bytes: 8,
+            local_kib: 4,
+            shared_kib: 32,
+            shared_banks: 4,
+            weight_rows: 256,
+            channel_rows: 64,
+            ..MAC256
+        },
+    ),
+];
+
+impl Default for Config {
+    fn default() -> Self {
+        MAC256
+    }
+}
+
+/// Widest on-chip word. A byte mask of a word fits 64 bits.
+const MAX_WORD_BYTES: u32 = 64;
+
+/// A key whose value cannot be built, and what would be valid.
+pub(crate) struct Violation {
+    pub key: &'static str,
+    pub remedy: String,
+}
+
+impl Config {
+    pub fn preset(name: &str) -> Option<Self> {
+        PRESETS.into_iter().find(|(preset, _)| *preset == name).map(|(_, config)| config)
+    }
+
+    pub(crate) fn violation(&self) -> Option<Violation> {
+        let limits = [
+            ("cores", self.cores, 1, 16, false),
+            ("pecs_per_chain", self.pecs_per_chain, 1, 32, false),
+            ("multipliers_per_pec", self.multipliers_per_pec, 1, 16, false),
+            ("lanes", self.lanes, 1, MAX_WORD_BYTES, false),
+            ("scan_ratio", self.scan_ratio, 1, 8, false),
+            ("depthwise_taps", self.depthwise_taps, 1, 8, true),
+            ("requantisers", self.requantisers, 1, MAX_WORD_BYTES / 4, false),
+            ("bus_bytes", self.bus_bytes, 4, 128, true),
+            ("local_kib", self.local_kib, 2, 2048, false),
+            ("shared_kib", self.shared_kib, 0, 8192, false),
+            ("shared_banks", self.shared_banks, 2, 32, true),
+            ("weight_rows", self.weight_rows, 128, 8192, true),
+            ("channel_rows", self.channel_rows, 64, 2048, true),
+        ];
+        for (key, value, low, high, power_of_two) in limits {
+            if !(low..=high).contains(&value) || (power_of_two && !value.is_power_of_two()) {
+                let kind = if power_of_two { "power of two" } else { "whole number" };
+                return Some(Violation { key, remedy: format!("{value} is not valid; use a {kind} from {low} to {high}") });
+            }
+        }
+        if self.chain_multipliers() > MAX_WORD_BYTES {
+            let remedy = format!(
+                "a chain would have {} multipliers; keep pecs_per_chain x multipliers_per_pec to {MAX_WORD_BYTES} \
+                 and add cores or lanes instead",
+                self.chain_multipliers()
+            );
+            return Some(Violation { key: "pecs_per_chain", remedy });
+        }
+        if (1..8).contains(&self.shared_kib) {
+            let remedy = format!("{} is not valid; use 0 for no shared memory, or at least 8", self.shared_kib);
+            return Some(Violation { key: "shared_kib", remedy });
+        }
+        None
+    }
+
+    /// Activations that a PEC scans a cycle. The ratio gives way where the chain's scan would pass a word.
+    pub fn scan_per_pec(&self) -> u32 {
+        let ratio = if self.zero_skip { self.scan_ratio } else { 1 };
+        self.multipliers_per_pec * ratio.min(MAX_WORD_BYTES / self.chain_multipliers())
+    }
+}

@@ -1,0 +1,114 @@
+//! Sizes that follow from a configuration.
+
+use sha2::{Digest, Sha256};
+
+use crate::Config;
+use crate::isa::{self, QUEUE_DEPTH, Space};
+use crate::record::{bits_for, index_bits};
+use crate::requant::CHANNEL_BYTES;
+
+impl Config {
+    pub fn multipliers(&self) -> u32 {
+        self.cores * self.chain_multipliers() * self.lanes
+    }
+
+    /// Activations that a core multiplies a cycle, each by a weight for every lane.
+    pub fn chain_multipliers(&self) -> u32 {
+        self.pecs_per_chain * self.multipliers_per_pec
+    }
+
+    /// Activations that a core scans a cycle: one beat.
+    pub fn scan_bytes(&self) -> u32 {
+        self.pecs_per_chain * self.scan_per_pec()
+    }
+
+    /// Taps of a lanewise window that a core multiplies a cycle.
+    pub fn window_taps(&self) -> u32 {
+        self.depthwise_taps.min(1 << self.chain_multipliers().ilog2())
+    }
+
+    /// Lanes that leave the aggregator a cycle: the requantisers that a core really has.
+    pub fn step_lanes(&self) -> u32 {
+        self.requantisers.min(self.lanes)
+    }
+
+    /// Cycles, and channel rows, that one block of `lanes` outputs takes to drain.
+    pub fn block_steps(&self) -> u32 {
+        self.lanes.div_ceil(self.step_lanes())
+    }
+
+    /// Most beats of one convolution task. Two tasks and the scan's pipeline fit the operand queue.
+    pub fn task_beats(&self) -> u32 {
+        QUEUE_DEPTH * 3 / 8
+    }
+
+    /// Most taps of one lanewise task, and so of a window whose columns are reused.
+    pub fn task_taps(&self) -> u32 {
+        self.task_beats() * self.window_taps()
+    }
+
+    /// Width of the local memory, the shared memory and the ring.
+    pub fn word_bytes(&self) -> u32 {
+        self.scan_bytes().max(self.lanes).max(4 * self.step_lanes()).next_power_of_two()
+    }
+
+    pub fn local_bytes(&self) -> u32 {
+        self.local_kib * 1024
+    }
+
+    /// Size of the shared memory: whole words in every bank.
+    pub fn shared_bytes(&self) -> u32 {
+        let stripe = self.shared_banks * self.word_bytes();
+        self.shared_kib * 1024 / stripe * stripe
+    }
+
+    pub fn has_shared(&self) -> bool {
+        self.shared_kib > 0
+    }
+
+    /// Bytes that a weight row takes in a transfer. PEC `i` has bytes `i * lanes` on; the rest is padding.
+    pub fn weight_row_bytes(&self) -> u32 {
+        (self.pecs_per_chain * self.lanes).next_power_of_two().max(2)
+    }
+
+    /// Bytes that a channel row takes in a transfer. Requantiser `i` has bytes `i * CHANNEL_BYTES` on.
+    pub fn channel_row_bytes(&self) -> u32 {
+        self.step_lanes().next_power_of_two() * CHANNEL_BYTES
+    }
+
+    /// Most bytes that a space accepts a cycle. No write crosses a multiple of this.
+    pub fn granule(&self, space: Space) -> u32 {
+        match space {
+            Space::Local | Space::Shared => self.word_bytes(),
+            Space::Weights => self.weight_row_bytes(),
+            Space::Channels => self.channel_row_bytes(),
+            Space::Table => isa::TABLE_WORD_BYTES,
+            Space::Code => isa::UNIT_BYTES.min(self.bus_bytes),
+            Space::Program | Space::Input | Space::Output | Space::Scratch => self.bus_bytes,
+        }
+    }
+
+    /// Bits of an on-chip byte address or size.
+    pub fn address_bits(&self) -> u32 {
+        bits_for(self.local_bytes().max(self.shared_bytes()))
+    }
+
+    /// Bits of a transfer's row length: any on-chip buffer fits one row.
+    pub fn length_bits(&self) -> u32 {
+        let buffers = [self.weight_rows * self.weight_row_bytes(), self.channel_rows * self.channel_row_bytes()];
+        buffers.map(bits_for).into_iter().fold(self.address_bits(), u32::max)
+    }
+
+    pub fn core_bits(&self) -> u32 {
+        index_bits(self.cores)
+    }
+
+    /// Identifies the configuration and the instruction set. Hardware refuses a program with another.
+    pub fn fingerprint(&self) -> u32 {
+        let mut digest = Sha256::new();
+        digest.update(self.to_toml());
+        digest.update(isa::signature(self));
+        let bytes = digest.finalize();
+        u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]])
+    }
+}
