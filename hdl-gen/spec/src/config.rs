@@ -162,7 +162,10 @@ impl Config {
         for (key, value, low, high, power_of_two) in limits {
             if !(low..=high).contains(&value) || (power_of_two && !value.is_power_of_two()) {
                 let kind = if power_of_two { "power of two" } else { "whole number" };
-                return Some(Violation { key, remedy: format!("{value} is not valid; use a {kind} from {low} to {high}") });
+                return Some(Violation {
+                    key,
+                    remedy: format!("{value} is not valid; use a {kind} from {low} to {high}"),
+                });
             }
         }
         if self.chain_multipliers() > MAX_WORD_BYTES {
@@ -174,7 +177,8 @@ impl Config {
             return Some(Violation { key: "pecs_per_chain", remedy });
         }
         if (1..8).contains(&self.shared_kib) {
-            let remedy = format!("{} is not valid; use 0 for no shared memory, or at least 8", self.shared_kib);
+            let remedy =
+                format!("{} is not valid; use 0 for no shared memory, or at least 8", self.shared_kib);
             return Some(Violation { key: "shared_kib", remedy });
         }
         None

@@ -95,7 +95,8 @@ impl Config {
 
     /// Bits of a transfer's row length: any on-chip buffer fits one row.
     pub fn length_bits(&self) -> u32 {
-        let buffers = [self.weight_rows * self.weight_row_bytes(), self.channel_rows * self.channel_row_bytes()];
+        let buffers =
+            [self.weight_rows * self.weight_row_bytes(), self.channel_rows * self.channel_row_bytes()];
         buffers.map(bits_for).into_iter().fold(self.address_bits(), u32::max)
     }
 

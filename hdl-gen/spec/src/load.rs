@@ -50,13 +50,17 @@ impl Hardware {
         let mut settings = self.config.as_deref().map_or(Ok(Vec::new()), read_settings)?;
         for text in &self.set {
             let place = format!("--set {text}");
-            let (key, value) = text.split_once('=').ok_or_else(|| error(&place, "write key=value, such as cores=8"))?;
+            let (key, value) =
+                text.split_once('=').ok_or_else(|| error(&place, "write key=value, such as cores=8"))?;
             let value = value.trim().parse().unwrap_or_else(|_| Value::from(value));
             settings.push(Setting { place, key: key.trim().to_owned(), value });
         }
         let base = match &self.preset {
             Some(name) => Config::preset(name).ok_or_else(|| {
-                error(format!("--preset {name}"), format!("no such preset; use one of {}", PRESETS.map(|(name, _)| name).join(", ")))
+                error(
+                    format!("--preset {name}"),
+                    format!("no such preset; use one of {}", PRESETS.map(|(name, _)| name).join(", ")),
+                )
             })?,
             None => Config::default(),
         };
@@ -92,7 +96,9 @@ fn apply(base: &Config, settings: &[Setting]) -> Result<Config, ConfigError> {
         match (old, value) {
             (Value::Boolean(_), Value::Boolean(_)) => {}
             (Value::Integer(_), Value::Integer(number)) if u32::try_from(*number).is_ok() => {}
-            (Value::Boolean(_), _) => return Err(error(place, format!("`{key}` is {value}; use true or false"))),
+            (Value::Boolean(_), _) => {
+                return Err(error(place, format!("`{key}` is {value}; use true or false")));
+            }
             _ => return Err(error(place, format!("`{key}` is {value}; use a whole number, such as {old}"))),
         }
         table.insert(key.clone(), value.clone());

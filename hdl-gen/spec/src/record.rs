@@ -112,7 +112,13 @@ pub trait Value: Sized {
     fn kind(config: &Config) -> Kind;
     /// The width of a field that states none.
     fn bits(config: &Config) -> u32;
-    fn write(&self, to: &mut BitWriter, bits: u32, field: &'static str, config: &Config) -> Result<(), Overflow>;
+    fn write(
+        &self,
+        to: &mut BitWriter,
+        bits: u32,
+        field: &'static str,
+        config: &Config,
+    ) -> Result<(), Overflow>;
     fn read(from: &mut BitReader, bits: u32, config: &Config) -> Self;
 }
 
@@ -218,6 +224,8 @@ macro_rules! record {
                 }
 
                 fn bits($config: &$crate::Config) -> u32 {
+                    // Not every record has a width that depends on it.
+                    let _ = $config;
                     [$(record!(@bits $config, $type $(, $bits)?)),+].iter().sum()
                 }
 

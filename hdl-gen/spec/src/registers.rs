@@ -165,11 +165,18 @@ pub fn table(config: &Config) -> Vec<Register> {
         reset: 0,
         fields: None,
     };
-    let counter = |counter, label: &str, doc: &str| register(Name::Count(counter), label, Access::ReadOnly, 32, doc);
+    let counter =
+        |counter, label: &str, doc: &str| register(Name::Count(counter), label, Access::ReadOnly, 32, doc);
     let mut table = vec![
         Register {
             reset: config.fingerprint(),
-            ..register(Name::Fingerprint, "fingerprint", Access::ReadOnly, 32, "Identifies the hardware build.")
+            ..register(
+                Name::Fingerprint,
+                "fingerprint",
+                Access::ReadOnly,
+                32,
+                "Identifies the hardware build.",
+            )
         },
         Register {
             fields: Some(Control::layout(config)),
@@ -177,12 +184,30 @@ pub fn table(config: &Config) -> Vec<Register> {
         },
         Register {
             fields: Some(Status::layout(config)),
-            ..register(Name::Status, "status", Access::ReadOnly, Status::bits(config), "The state of the job.")
+            ..register(
+                Name::Status,
+                "status",
+                Access::ReadOnly,
+                Status::bits(config),
+                "The state of the job.",
+            )
         },
-        register(Name::InterruptEnable, "interrupt_enable", Access::ReadWrite, 1, "Lets the end of a job interrupt."),
+        register(
+            Name::InterruptEnable,
+            "interrupt_enable",
+            Access::ReadWrite,
+            1,
+            "Lets the end of a job interrupt.",
+        ),
         Register {
             reset: 1 << 20,
-            ..register(Name::Watchdog, "watchdog", Access::ReadWrite, 24, "Cycles without progress that stop a job; 0 for never.")
+            ..register(
+                Name::Watchdog,
+                "watchdog",
+                Access::ReadWrite,
+                24,
+                "Cycles without progress that stop a job; 0 for never.",
+            )
         },
     ];
     for space in BUFFERS {
@@ -190,7 +215,13 @@ pub fn table(config: &Config) -> Vec<Register> {
         let base = format!("Address of the {name} buffer, at any alignment.");
         let size = format!("Bytes of the {name} buffer.");
         table.push(register(Name::Base(space), &format!("{name}_base"), Access::ReadWrite, 32, &base));
-        table.push(register(Name::Size(space), &format!("{name}_size"), Access::ReadWrite, OFFSET_BITS + 1, &size));
+        table.push(register(
+            Name::Size(space),
+            &format!("{name}_size"),
+            Access::ReadWrite,
+            OFFSET_BITS + 1,
+            &size,
+        ));
     }
     table.extend([
         counter(Counter::Cycles, "cycles", "Clock cycles from the start command to the end of the job."),
@@ -205,7 +236,11 @@ pub fn table(config: &Config) -> Vec<Register> {
         // Idle cycles are what the others leave.
         for (&activity, (name, meaning)) in Activity::ALL.iter().zip(Activity::CHOICES.variants).skip(1) {
             let doc = format!("Cycles of core {core}'s multipliers in this state: {meaning}");
-            table.push(counter(Counter::Core(core, activity), &format!("core{core}_{}", snake_case(name)), &doc));
+            table.push(counter(
+                Counter::Core(core, activity),
+                &format!("core{core}_{}", snake_case(name)),
+                &doc,
+            ));
         }
     }
     table
