@@ -1,0 +1,167 @@
+//! The choices that a user may take from the compiler.
+
+use std::fmt;
+use std::str::FromStr;
+
+use clap::ValueEnum;
+use serde::Serialize;
+
+/// Declares a choice that the command line, the report and messages all spell the same way.
+macro_rules! choice {
+    ($(#[$doc:meta])+ $name:ident { $($(#[$variant_doc:meta])+ $variant:ident,)+ }) => {
+        $(#[$doc])+
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum, Serialize)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum $name {
+            /// The compiler chooses
+            #[default]
+            Auto,
+            $($(#[$variant_doc])+ $variant,)+
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.to_possible_value().expect("no choice is skipped").get_name())
+            }
+        }
+    };
+}
+
+choice! {
+    /// How the cores share a convolution or a fully connected layer.
+    Dataflow {
+        /// Each core reads what its own outputs need, and nothing is exchanged
+        Direct,
+        /// Every core is sent the whole input
+        Broadcast,
+        /// Slices of the input go round the cores
+        DataRelay,
+        /// Slices of the weights go round the cores
+        WeightRelay,
+        /// Each core convolves a slice of the depth, and bands of partial sums are exchanged
+        PsumExchange,
+    }
+}
+
+choice! {
+    /// What carries data between cores.
+    Transport {
+        /// The ring
+        Ring,
+        /// The shared memory
+        Shared,
+        /// External memory, for what fits neither. A report may say this, but it cannot be asked for.
+        #[value(hide = true)]
+        External,
+    }
+}
+
+choice! {
+    /// The order in which layers run.
+    Schedule {
+        /// Each layer whole, in turn
+        Layer,
+        /// A few rows at a time through many layers, for the least memory
+        DepthFirst,
+    }
+}
+
+choice! {
+    /// What the controller sends the cores for each part of a fused layer.
+    Drive {
+        /// The part's bytes
+        Data,
+        /// Its address
+        Command,
+    }
+}
+
+choice! {
+    /// How a data relay slices the input.
+    Slices {
+        /// By channels; the steps' results are added
+        Depth,
+        /// By rows, with halos; the steps' results are joined
+        Rows,
+    }
+}
+
+choice! {
+    /// When a relay's weights are loaded.
+    WeightLoading {
+        /// All before the first step
+        UpFront,
+        /// Each step's just before it
+        Stepwise,
+    }
+}
+
+choice! {
+    /// How a group hands its results to a group of another size.
+    Handover {
+        /// Whole, with the smallest adjacent results merged
+        Merged,
+        /// Cut into even runs
+        Even,
+    }
+}
+
+choice! {
+    /// How partial sums are cut for an exchange.
+    Bands {
+        /// By rows
+        Rows,
+        /// By columns
+        Columns,
+    }
+}
+
+/// The sizes of the groups of cores, in ring order. Empty leaves them to the compiler.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Groups(pub Vec<u32>);
+
+impl FromStr for Groups {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text == "auto" {
+            return Ok(Self::default());
+        }
+        let sizes = text.split(',').map(|size| size.trim().parse().ok().filter(|&size| size > 0));
+        let sizes = sizes.collect::<Option<_>>();
+        sizes.map(Self).ok_or_else(|| "write auto, or the cores of each group, such as 4,3".to_owned())
+    }
+}
+
+/// The default leaves everything to the compiler.
+#[derive(Clone, Debug, Default, PartialEq, Eq, clap::Args)]
+#[command(next_help_heading = "Plan")]
+pub struct PlanOptions {
+    /// How the cores share each convolution and fully connected layer
+    #[arg(long, value_enum, default_value_t)]
+    pub dataflow: Dataflow,
+    /// What carries data between cores
+    #[arg(long, value_enum, default_value_t)]
+    pub transport: Transport,
+    /// Cores of each group, such as 4,3; consecutive layers go to the groups in turn
+    #[arg(long, value_name = "SIZES", default_value = "auto")]
+    pub groups: Groups,
+    /// The order in which layers run
+    #[arg(long, value_enum, default_value_t)]
+    pub schedule: Schedule,
+    /// What the controller sends the cores for each part of a fused layer
+    #[arg(long, value_enum, default_value_t)]
+    pub drive: Drive,
+    /// How a data relay slices the input
+    #[arg(long, value_enum, default_value_t, hide_short_help = true)]
+    pub slices: Slices,
+    /// When a relay's weights are loaded
+    #[arg(long, value_enum, default_value_t, hide_short_help = true)]
+    pub weight_loading: WeightLoading,
+    /// How a group hands its results to a group of another size
+    #[arg(long, value_enum, default_value_t, hide_short_help = true)]
+    pub handover: Handover,
+    /// How partial sums are cut for an exchange
+    #[arg(long, value_enum, default_value_t, hide_short_help = true)]
+    pub bands: Bands,
+}

@@ -1,0 +1,144 @@
+//! What the compiler hands to a host, a monitor and a report.
+
+use std::ops::Range;
+
+use pecring_model::{Graph, TensorId};
+use pecring_spec::Config;
+use pecring_spec::isa::Body;
+use serde::Serialize;
+
+use crate::{Dataflow, Drive, Transport};
+
+/// A compiled network.
+#[derive(Clone, Debug)]
+pub struct Program {
+    /// The contents of the `Program` buffer.
+    pub image: Vec<u8>,
+    pub description: Description,
+    /// The graph that the image computes: the given one, simplified. It has the same inputs and outputs.
+    pub graph: Graph,
+    /// Every `Compute` and `Transfer` in the order in which they retire, with fused groups expanded.
+    pub tracked: Vec<Tracked>,
+}
+
+/// All that a host needs beside the image, and the plan.
+#[derive(Clone, Debug, Serialize)]
+pub struct Description {
+    /// Raised whenever a key changes its meaning.
+    pub version: u32,
+    /// Of the configuration and the instruction set; the hardware has it in a register.
+    pub fingerprint: u32,
+    pub config: Config,
+    pub program_bytes: u32,
+    pub input_bytes: u32,
+    pub output_bytes: u32,
+    pub scratch_bytes: u32,
+    /// In the `Input` buffer, in the model's own order.
+    pub inputs: Vec<Port>,
+    /// In the `Output` buffer, in the model's own order.
+    pub outputs: Vec<Port>,
+    /// One for each node of [`Program::graph`].
+    pub layers: Vec<LayerPlan>,
+    /// Where a forced choice could not apply, and why.
+    pub notes: Vec<String>,
+    /// Bytes moved from one group to another, once for each receiving core.
+    pub handover_bytes: u64,
+    /// Most memory, on chip and off, that holds activations or partial sums at once. The `Input` and
+    /// `Output` buffers are left out.
+    pub peak_activation_bytes: u64,
+}
+
+/// An input or output: int8, row by row, with the channels of a pixel adjacent.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Port {
+    pub name: String,
+    pub offset: u32,
+    pub bytes: u32,
+    /// Rows, columns and channels.
+    pub shape: [usize; 3],
+    pub scale: f32,
+    pub zero_point: i8,
+}
+
+/// How one node runs.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct LayerPlan {
+    pub name: String,
+    /// The operator's name in the model's format.
+    pub op: String,
+    /// Never `Auto`, like the transport and the drive.
+    pub dataflow: Dataflow,
+    pub transport: Transport,
+    /// The group of cores, counted from 0.
+    pub group: usize,
+    /// The fused group, if the layer runs depth first.
+    pub fused: Option<usize>,
+    /// Only a fused layer has one.
+    pub drive: Option<Drive>,
+    pub macs: u64,
+    /// For typical activations; [`Program::estimate`] takes real ones.
+    pub estimated_cycles: u64,
+}
+
+/// One execution of a `Compute` or a `Transfer`.
+#[derive(Clone, Debug)]
+pub struct Tracked {
+    /// An index into [`Description::layers`].
+    pub layer: usize,
+    /// As its unit gets it: in a fused group, moved to its part.
+    pub body: Body,
+    /// The stage and the part, in a fused group.
+    pub part: Option<(u32, u32)>,
+    /// None for a transfer, and for a `Compute` of partial sums or other values that no tensor has.
+    pub results: Option<Results>,
+}
+
+/// Where the results of a `Compute` belong in a tensor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Results {
+    pub tensor: TensorId,
+    /// Of the first result, in values from the tensor's start.
+    pub offset: usize,
+    pub rows: usize,
+    pub row_step: usize,
+    pub columns: usize,
+    pub column_step: usize,
+    /// Adjacent values at each position, over all blocks.
+    pub width: usize,
+    pub lanes: usize,
+}
+
+impl Results {
+    pub fn count(&self) -> usize {
+        self.width.div_ceil(self.lanes) * self.rows * self.columns
+    }
+
+    /// The values of the tensor that a result holds. `Shape::coordinates` names each.
+    pub fn values(&self, result: usize) -> Range<usize> {
+        let (block, position) = (result / (self.rows * self.columns), result % (self.rows * self.columns));
+        let (row, column) = (position / self.columns, position % self.columns);
+        let start = self.offset + row * self.row_step + column * self.column_step;
+        start + block * self.lanes..start + self.width.min((block + 1) * self.lanes)
+    }
+}
+
+/// Cycles by the cost model. They are not counted on RTL.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Estimate {
+    pub cycles: u64,
+    /// For each layer, the cycles during which the oldest unfinished instruction is its own.
+    pub layers: Vec<u64>,
+}
+
+impl Program {
+    /// `tensors` are the values of each tensor of [`Self::graph`] for one sample, if known.
+    pub fn estimate(&self, _tensors: Option<&[Vec<i8>]>) -> Estimate {
+        let layers: Vec<u64> = self.description.layers.iter().map(|layer| layer.estimated_cycles).collect();
+        Estimate { cycles: layers.iter().sum(), layers }
+    }
+
+    /// The instructions as text.
+    pub fn listing(&self) -> String {
+        self.tracked.iter().map(|tracked| format!("{:?}\n", tracked.body)).collect()
+    }
+}
