@@ -10,6 +10,14 @@ pub struct Design {
     prefix: &'static str,
 }
 
+/// Where a module is instantiated.
+#[derive(Clone, Debug)]
+pub struct Placement {
+    pub path: Vec<&'static str>,
+    pub copies: u32,
+    pub parameters: std::collections::BTreeMap<&'static str, u32>,
+}
+
 impl Design {
     /// Collects and checks the modules under `top`. Every name in the design starts with `<prefix>_`.
     #[track_caller]
@@ -24,7 +32,10 @@ impl Design {
         self.collect_instances(&module.items);
         module.check();
         let Some(first) = self.modules.iter().find(|other| other.name == module.name) else {
-            return self.modules.push(module.clone());
+            let mut own = module.clone();
+            // A default cannot name a parameter of the parent.
+            own.parameters.iter_mut().for_each(|(_, value)| *value = value.value().into());
+            return self.modules.push(own);
         };
         let mut other = module.clone();
         other.parameters.iter_mut().zip(&first.parameters).for_each(|(own, first)| own.1 = first.1);
@@ -46,6 +57,33 @@ impl Design {
 
     pub fn top(&self) -> &Module {
         self.modules.last().expect("a design has a top")
+    }
+
+    /// Every instance of the module `name`: its path from the top and its parameters, with how many
+    /// copies the generate loops on that path make.
+    pub fn instances_of(&self, name: &str) -> Vec<Placement> {
+        fn visit(items: &[Item], name: &str, path: &[&'static str], copies: u32, found: &mut Vec<Placement>) {
+            for item in items {
+                match item {
+                    Item::Generate { variable, items, .. } => {
+                        visit(items, name, path, copies * variable.count.value(), found)
+                    }
+                    Item::Instance(instance) => {
+                        let path = [path, &[instance.name]].concat();
+                        visit(&instance.module.items, name, &path, copies, found);
+                        if instance.module.name == name {
+                            let parameters = instance.module.parameters.iter();
+                            let parameters = parameters.map(|(name, value)| (*name, value.value())).collect();
+                            found.push(Placement { path, copies, parameters });
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
+        let mut found = Vec::new();
+        visit(&self.top().items, name, &[], 1, &mut found);
+        found
     }
 
     /// The top module's name, with the prefix.

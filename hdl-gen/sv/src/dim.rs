@@ -56,6 +56,11 @@ impl Dim {
         }
     }
 
+    /// Two to the power of this.
+    pub fn power_of_two(self) -> Dim {
+        Dim::combine('^', 2.into(), self)
+    }
+
     /// This integer as an unsigned vector, which it must fit.
     #[track_caller]
     pub fn resize(self, width: impl Into<Dim>) -> Expr {
@@ -149,6 +154,7 @@ impl std::fmt::Display for Dim {
             Term::Number(number) => write!(f, "{number}"),
             Term::Named(name, _) | Term::Variable(Loop { name, .. }) => f.write_str(name),
             Term::Clog2(inner) => write!(f, "$clog2({inner})"),
+            Term::Binary('^', left, right) => write!(f, "{}**{}", left.atom(), right.atom()),
             Term::Binary(op, left, right) => {
                 let level = self.precedence();
                 write!(f, "{}{op}{}", left.at_least(level), right.at_least(level + u8::from(op != '+')))
@@ -163,6 +169,7 @@ fn apply(op: char, left: i64, right: i64) -> i64 {
         '-' => left - right,
         '*' => left * right,
         '/' => left / right,
+        '^' => left.pow(right as u32),
         _ => left % right,
     }
 }

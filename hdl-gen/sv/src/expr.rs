@@ -62,6 +62,7 @@ pub enum BinaryOp {
     Add,
     Sub,
     Mul,
+    Div,
     And,
     Or,
     Xor,

@@ -3,7 +3,7 @@
 use std::{panic::Location, sync::Arc};
 
 use crate::module::{CLOCK, Item, RESET};
-use crate::{Direction, Expr, Module, Port, Stream, Value};
+use crate::{Dim, Direction, Expr, Module, Port, Stream, Value};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Instance {
@@ -31,6 +31,21 @@ impl Module {
 }
 
 impl InstanceBuilder<'_> {
+    /// Gives parameters in terms of the parent's own. The values are those that the module was built with.
+    #[track_caller]
+    pub fn parameters(mut self, values: &[(&str, Dim)]) -> Self {
+        let module = Arc::make_mut(&mut self.instance.module);
+        for &(name, value) in values {
+            let Some(parameter) = module.parameters.iter().position(|(other, _)| *other == name) else {
+                panic!("`{}` has no parameter `{name}`", module.name)
+            };
+            let built = module.parameters[parameter].1.value();
+            assert!(built == value.value(), "`{}` was built with `{name}` = {built}", module.name);
+            module.parameters[parameter].1 = value;
+        }
+        self
+    }
+
     /// Connects a port, whose `_i` or `_o` may be left out where only one port fits.
     #[track_caller]
     pub fn port(mut self, name: &str, value: impl Into<Value>) -> Self {

@@ -30,9 +30,10 @@ mod package;
 mod print;
 mod select;
 mod types;
+mod unread;
 
 pub use block::{Block, Case, When};
-pub use design::Design;
+pub use design::{Design, Placement};
 pub use dim::{Dim, bits_for, index_bits};
 pub use expr::{BinaryOp, Expr, Node, Signal, UnaryOp, Value, lit, ones, zeros};
 pub use instance::InstanceBuilder;

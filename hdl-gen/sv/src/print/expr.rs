@@ -38,6 +38,7 @@ fn symbol(op: BinaryOp, left: Expr) -> (&'static str, Level) {
         BinaryOp::Add => ("+", Level::Sum),
         BinaryOp::Sub => ("-", Level::Sum),
         BinaryOp::Mul => ("*", Level::Product),
+        BinaryOp::Div => ("/", Level::Product),
         BinaryOp::And if logical => ("&&", Level::Logical),
         BinaryOp::Or if logical => ("||", Level::Logical),
         BinaryOp::And => ("&", Level::Bitwise),

@@ -1,0 +1,54 @@
+//! The round-robin arbiter.
+
+use pecring_sv::*;
+
+pub fn arbiter(count: u32) -> Module {
+    let mut m = Module::new(
+        "arbiter",
+        "Round robin. The grant follows the requests in the same cycle, and stays with a requester until \
+         it is served or withdraws.",
+    );
+    let index_width = m.parameter("IndexBits", index_bits(count));
+    let count = m.parameter("Count", count);
+    let request = m.input("request", count);
+    let served = m.input("served", 1);
+    let grant = m.output("grant", count);
+    let index = m.output("index", index_width);
+
+    m.comment("Requesters whose turn comes before the wrap to the first.");
+    let ahead = m.reg("ahead", count, 0);
+    let preferred = m.wire("preferred", request & ahead.q);
+    let candidates = m.wire("candidates", preferred.any().mux(preferred, request));
+    m.assign(grant, candidates & -candidates);
+    m.comb(&[ahead], |b| {
+        b.when(request.any(), |b| {
+            b.set(ahead.d, served.mux(candidates ^ -candidates, candidates | -candidates))
+        });
+    });
+    m.comb(&[], |b| {
+        b.set(index, 0);
+        b.each("i", count, |b, i| {
+            b.when(grant.bit(i), |b| b.set(index, index | i));
+        });
+    });
+    m
+}
+
+/// The winner of an arbitration.
+#[derive(Clone, Copy)]
+pub struct Choice {
+    /// One-hot, or 0 without a request.
+    pub grant: Expr,
+    pub index: Expr,
+}
+
+/// Instantiates `u_<name>_arbiter`.
+#[track_caller]
+pub fn arbitrate(m: &mut Module, name: &str, request: Expr, served: Expr) -> Choice {
+    let grant = m.signal(&format!("{name}_grant"), request.dim());
+    let index = m.signal(&format!("{name}_index"), index_bits(request.width()));
+    m.instance(&arbiter(request.width()), &format!("u_{name}_arbiter"))
+        .ports(&[("request", request), ("served", served), ("grant", grant), ("index", index)])
+        .done();
+    Choice { grant, index }
+}

@@ -1,0 +1,68 @@
+//! The queue.
+
+use pecring_spec::isa::QUEUE_DEPTH;
+use pecring_sv::*;
+
+use super::ram_1r1w;
+
+pub fn fifo(width: u32, depth: u32) -> Module {
+    let entries = ram_1r1w(width, depth, width);
+    let mut m = Module::new(
+        "fifo",
+        "A queue in a RAM, whose read register is the output. Latency 2, one entry a cycle. The writer \
+         watches spare_o, so a pipeline can count the entries that it has under way. Depth is a power of two.",
+    );
+    let (width, depth) = (m.parameter("Width", width), m.parameter("Depth", depth));
+    let bits = m.local("AddressBits", depth.clog2());
+    let push = m.input("push", 1);
+    let data = m.input("data", width);
+    let spare = m.output("spare", bits + 1);
+    let pop = m.stream_out("pop", width);
+
+    let tail = m.reg("tail", bits, 0);
+    let free = m.reg("spare", bits + 1, depth);
+    let valid = m.reg("valid", 1, 0);
+    let read = m.wire("read", !free.q.msb() & (!valid.q | pop.ready));
+    m.comment("The oldest entry lies as far past the tail as there are spare ones.");
+    let head = m.wire("head", tail.q + free.q.bits(0, bits));
+    m.assign(tail.d, tail.q + push.resize(bits));
+    m.assign(valid.d, read | (valid.q & !pop.ready));
+    m.comb(&[free], |b| {
+        b.when(read & !push, |b| b.set(free.d, free.q + 1))
+            .else_when(push & !read, |b| b.set(free.d, free.q - 1));
+    });
+    m.assign(spare, free.q);
+    m.assign(pop.valid, valid.q);
+    m.instance(&entries, "u_entries")
+        .parameters(&[("Width", width), ("Depth", depth), ("Slice", width)])
+        .ports(&[("write", push), ("write_address", tail.q), ("write_mask", lit(1, 1)), ("write_data", data)])
+        .ports(&[("read", read), ("read_address", head), ("read_data", pop.data)])
+        .done();
+    m.assert("never_overflows", push.implies(free.q.any()));
+    m
+}
+
+/// The far end of a queue. Its user drives `ready`.
+#[derive(Clone, Copy)]
+pub struct Queue {
+    pub out: Stream,
+    /// Entries that may still be pushed.
+    pub spare: Expr,
+}
+
+/// Instantiates `u_<name>_queue`, which takes `data` when `push` is set and gives the stream `<name>`.
+#[track_caller]
+pub fn queue(m: &mut Module, name: &str, push: Expr, data: Expr) -> Queue {
+    queue_of_depth(m, name, QUEUE_DEPTH, push, data)
+}
+
+#[track_caller]
+pub fn queue_of_depth(m: &mut Module, name: &str, depth: u32, push: Expr, data: Expr) -> Queue {
+    let out = m.stream(name, data.ty());
+    let spare = m.signal(&format!("{name}_spare"), bits_for(depth));
+    m.instance(&fifo(data.width(), depth), &format!("u_{name}_queue"))
+        .ports(&[("push", push), ("data", data), ("spare", spare)])
+        .stream("pop", out)
+        .done();
+    Queue { out, spare }
+}

@@ -1,0 +1,8 @@
+//! The accelerator's hardware, one file a unit.
+
+#[macro_use]
+mod types;
+
+pub mod cells;
+
+pub use types::Types;
