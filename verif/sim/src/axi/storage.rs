@@ -1,0 +1,66 @@
+//! The contents of external memory: a few buffers, with nothing between them.
+
+use std::ops::Range;
+
+use super::Violation;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    ReadOnly,
+    ReadWrite,
+}
+
+struct Buffer {
+    base: u64,
+    bytes: Vec<u8>,
+    access: Access,
+}
+
+impl Buffer {
+    fn end(&self) -> u64 {
+        self.base + self.bytes.len() as u64
+    }
+}
+
+/// Every byte outside the buffers is a guard: writing it is a violation, and reading it gives garbage.
+#[derive(Default)]
+pub struct Storage(Vec<Buffer>);
+
+impl Storage {
+    /// Places a buffer, in place of any that it overlaps.
+    pub fn map(&mut self, base: u32, bytes: Vec<u8>, access: Access) {
+        let buffer = Buffer { base: base.into(), bytes, access };
+        self.0.retain(|other| {
+            other.base != buffer.base && (other.end() <= buffer.base || buffer.end() <= other.base)
+        });
+        self.0.push(buffer);
+    }
+
+    /// The buffer that was placed at `base`.
+    pub fn buffer(&self, base: u32) -> &[u8] {
+        self.0.iter().find(|buffer| buffer.base == base.into()).map_or(&[], |buffer| &buffer.bytes)
+    }
+
+    /// Copies the mapped bytes of `span`. A bus word may reach past a buffer, but must touch one.
+    pub(super) fn read(&self, span: Range<u64>, into: &mut [u8]) -> Result<(), Violation> {
+        let mut result = Err(Violation::StrayRead(span.start));
+        for buffer in &self.0 {
+            let (start, end) = (span.start.max(buffer.base), span.end.min(buffer.end()));
+            if start < end {
+                let within = |base: u64| (start - base) as usize..(end - base) as usize;
+                into[within(span.start)].copy_from_slice(&buffer.bytes[within(buffer.base)]);
+                result = Ok(());
+            }
+        }
+        result
+    }
+
+    pub(super) fn write(&mut self, address: u64, value: u8) -> Result<(), Violation> {
+        let holds = |buffer: &&mut Buffer| {
+            buffer.access == Access::ReadWrite && (buffer.base..buffer.end()).contains(&address)
+        };
+        let buffer = self.0.iter_mut().find(holds).ok_or(Violation::StrayWrite(address))?;
+        buffer.bytes[(address - buffer.base) as usize] = value;
+        Ok(())
+    }
+}

@@ -1,0 +1,236 @@
+//! From SystemVerilog to object files and a shared library.
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Duration;
+use std::{fs, thread};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::error::{Error, at};
+use crate::{Model, Tool, cache, ffi};
+
+const HOOKS: &str = include_str!("../shim/hooks.h");
+const RUNTIME: &str = include_str!("../shim/runtime.cpp");
+const SHIM: &str = include_str!("../shim/model.cpp");
+
+const VERILATOR_FLAGS: &str = "--cc --assert -O3 --x-assign fast --x-initial unique --no-timing -Wno-fatal \
+    --output-split 20000 --output-split-cfuncs 1000 --Mdir .";
+const CXX_FLAGS: &str =
+    "-std=gnu++17 -w -fPIC -fvisibility=hidden -faligned-new -pthread -include hooks.h -I. -c";
+/// For the code that runs in every cycle.
+const FAST: &str = "-O2";
+/// Generated files are compiled in batches of about this size, since Verilator's headers are slow to parse.
+const BATCH_BYTES: u64 = 1 << 20;
+
+/// What a model can do besides simulating. Each slows it down.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Features {
+    pub wave: bool,
+    pub coverage: bool,
+}
+
+/// A design to be built.
+#[derive(Clone, Debug)]
+pub struct Build {
+    pub top: String,
+    /// Each file's name and text, in reading order.
+    pub files: Vec<(String, String)>,
+    pub features: Features,
+}
+
+/// Object files for static linking. Models with the same features share one run-time library.
+pub struct Objects {
+    pub model: Vec<PathBuf>,
+    pub runtime: Vec<PathBuf>,
+}
+
+impl Build {
+    pub fn new(top: &str, files: Vec<(String, String)>) -> Build {
+        Build { top: top.into(), files, features: Features::default() }
+    }
+
+    /// Loads the design as a shared library, building it unless it is in the cache.
+    pub fn load(&self) -> Result<Model, Error> {
+        const SYMBOL: &str = "pecring_design";
+        let tools = Toolchain::find(self.features)?;
+        let folder = cache::entry("library", &self.ingredients(&tools, SYMBOL), |folder| {
+            let scratch = tempfile::tempdir_in(folder).map_err(at(folder))?;
+            self.compile(&tools, SYMBOL, scratch.path())?;
+            let objects = [files_in(scratch.path(), "o")?, tools.runtime()?].concat();
+            let link = ["-shared", "-pthread", "-o", "model.so"];
+            tools.cxx.run(|c| c.current_dir(folder).args(link).args(objects).args(&tools.libraries)).map(drop)
+        })?;
+        Model::load(&folder.join("model.so"), SYMBOL)
+    }
+
+    /// Object files that define `symbol` as a `pecring_model`.
+    pub fn objects(&self, symbol: &str) -> Result<Objects, Error> {
+        let tools = Toolchain::find(self.features)?;
+        let folder = cache::entry("objects", &self.ingredients(&tools, symbol), |folder| {
+            self.compile(&tools, symbol, folder)
+        })?;
+        Ok(Objects { model: files_in(&folder, "o")?, runtime: tools.runtime()? })
+    }
+
+    fn ingredients<'a>(&'a self, tools: &'a Toolchain, symbol: &'a str) -> Vec<&'a str> {
+        let fixed = [&tools.identity, VERILATOR_FLAGS, SHIM, ffi::HEADER, symbol, &self.top];
+        fixed.into_iter().chain(self.files.iter().flat_map(|(name, text)| [name.as_str(), text])).collect()
+    }
+
+    fn compile(&self, tools: &Toolchain, symbol: &str, folder: &Path) -> Result<(), Error> {
+        let style =
+            ProgressStyle::with_template("{spinner} Building a simulator of {msg} {bar:24} {elapsed}");
+        let progress = ProgressBar::new(1).with_style(style.expect("a valid template"));
+        let progress = progress.with_message(self.top.clone()).with_finish(ProgressFinish::AndClear);
+        progress.enable_steady_tick(Duration::from_millis(200));
+
+        let scratch = tempfile::tempdir_in(folder).map_err(at(folder))?;
+        let work = scratch.path();
+        self.files.iter().try_for_each(|(name, text)| write(work, name, text))?;
+        let class = format!("V{symbol}");
+        tools.verilator.run(|c| {
+            c.current_dir(work).args(VERILATOR_FLAGS.split_whitespace());
+            c.args(self.features.wave.then_some(["--trace-fst", "--trace-structs"]).into_iter().flatten());
+            c.args(self.features.coverage.then_some("--coverage"));
+            c.args(["--prefix", &class, "--top-module", &self.top])
+                .args(self.files.iter().map(|file| &file.0))
+        })?;
+
+        let mut jobs = batches(work)?;
+        write(work, "design.h", &design_header(work, &class, symbol)?)?;
+        write(work, "model.h", ffi::HEADER)?;
+        jobs.push((SHIM.into(), "-O1"));
+        progress.set_length(jobs.len() as u64);
+        tools.compile(work, folder, symbol, jobs, &progress)
+    }
+}
+
+/// A source text and its optimisation level.
+type Job = (String, &'static str);
+
+/// Groups the generated files. Those that only run at start-up are not worth optimising.
+fn batches(work: &Path) -> Result<Vec<Job>, Error> {
+    let mut jobs: Vec<Job> = Vec::new();
+    for (level, slow) in [(FAST, false), ("-O0", true)] {
+        let mut filled = BATCH_BYTES;
+        for file in files_in(work, "cpp")? {
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            if name.contains("_vm_classes") || (name.contains("__Slow") || name.contains("__Syms")) != slow {
+                continue;
+            }
+            if filled >= BATCH_BYTES {
+                jobs.push((String::new(), level));
+                filled = 0;
+            }
+            filled += file.metadata().map_err(at(&file))?.len();
+            jobs.last_mut().expect("a batch is open").0 += &format!("#include \"{name}\"\n");
+        }
+    }
+    Ok(jobs)
+}
+
+/// Lists the ports, from the lines such as `VL_IN8(&name,7,0);` in Verilator's header.
+fn design_header(work: &Path, class: &str, symbol: &str) -> Result<String, Error> {
+    let path = work.join(format!("{class}.h"));
+    let port = |line: &str| {
+        let (kind, arguments) = line.trim().split_once("(&")?;
+        let mut arguments = arguments.split([',', ')']);
+        let (name, high, low) = (arguments.next()?, arguments.next()?, arguments.next()?);
+        kind.starts_with("VL_")
+            .then(|| format!(" PORT({name}, {high} - {low} + 1, {})", kind.starts_with("VL_IN")))
+    };
+    let ports: String = fs::read_to_string(&path).map_err(at(&path))?.lines().filter_map(port).collect();
+    Ok(format!(
+        "#include \"{class}.h\"\nusing Top = {class};\n#define PECRING_SYMBOL {symbol}\n#define PECRING_PORTS{ports}\n"
+    ))
+}
+
+struct Toolchain {
+    verilator: Tool,
+    cxx: Tool,
+    features: Features,
+    flags: Vec<String>,
+    libraries: Vec<String>,
+    /// All that decides what the tools make of a source.
+    identity: String,
+}
+
+impl Toolchain {
+    fn find(features: Features) -> Result<Toolchain, Error> {
+        let (verilator, cxx) = (Tool::verilator()?, Tool::cxx()?);
+        let root = verilator.run(|c| c.args(["--getenv", "VERILATOR_ROOT"]))?;
+        let (root, prefix) = (root.trim(), verilator.prefix().display());
+        let (wave, coverage) = (u8::from(features.wave), u8::from(features.coverage));
+        let mut flags: Vec<_> = CXX_FLAGS.split(' ').map(String::from).collect();
+        flags.extend([format!("-I{root}/include"), format!("-I{root}/include/vltstd")]);
+        flags.extend([
+            format!("-DVM_TRACE={wave}"),
+            format!("-DVM_TRACE_FST={wave}"),
+            format!("-DVM_COVERAGE={coverage}"),
+        ]);
+        let mut libraries = Vec::new();
+        if features.wave {
+            // A conda environment keeps the compression libraries beside Verilator.
+            flags.push(format!("-idirafter{prefix}/include"));
+            libraries.extend([format!("-L{prefix}/lib"), format!("-Wl,-rpath,{prefix}/lib"), "-lz".into()]);
+            // Older releases bring their own copy of LZ4.
+            libraries.extend(Path::new(root).join("include/fstcpp").exists().then(|| "-llz4".into()));
+        }
+        let versions = [verilator.run(|c| c.arg("--version"))?, cxx.run(|c| c.arg("--version"))?];
+        let identity = format!("{versions:?}{flags:?}{FAST}{}{HOOKS}{RUNTIME}", std::env::consts::ARCH);
+        Ok(Toolchain { verilator, cxx, features, flags, libraries, identity })
+    }
+
+    fn runtime(&self) -> Result<Vec<PathBuf>, Error> {
+        let folder = cache::entry("runtime", &[&self.identity], |folder| {
+            let mut jobs = vec![(RUNTIME.into(), "-O1")];
+            jobs.extend(self.features.wave.then(|| ("#include \"verilated_fst_c.cpp\"\n".into(), "-O1")));
+            self.compile(folder, folder, "runtime", jobs, &ProgressBar::hidden())
+        })?;
+        files_in(&folder, "o")
+    }
+
+    /// Compiles the jobs on every core, in `work`, into objects in `out`.
+    fn compile(
+        &self,
+        work: &Path,
+        out: &Path,
+        stem: &str,
+        jobs: Vec<Job>,
+        progress: &ProgressBar,
+    ) -> Result<(), Error> {
+        write(work, "hooks.h", HOOKS)?;
+        let queue = Mutex::new(jobs.into_iter().enumerate());
+        let next = || queue.lock().expect("no worker panics").next();
+        let worker = || {
+            while let Some((number, (text, level))) = next() {
+                let (source, object) = (format!("batch{number}.cc"), out.join(format!("{stem}{number}.o")));
+                write(work, &source, &text)?;
+                self.cxx.run(|c| {
+                    c.current_dir(work).args(&self.flags).args([level, &source, "-o"]).arg(object)
+                })?;
+                progress.inc(1);
+            }
+            Ok(())
+        };
+        thread::scope(|scope| {
+            let workers: Vec<_> = (0..thread::available_parallelism().map_or(1, usize::from))
+                .map(|_| scope.spawn(worker))
+                .collect();
+            workers.into_iter().try_for_each(|worker| worker.join().expect("no worker panics"))
+        })
+    }
+}
+
+fn write(folder: &Path, name: &str, text: &str) -> Result<(), Error> {
+    fs::write(folder.join(name), text).map_err(at(&folder.join(name)))
+}
+
+fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>, Error> {
+    let entries = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut files: Vec<PathBuf> = entries.map_err(at(folder))?;
+    files.retain(|file| file.extension().is_some_and(|found| found == extension));
+    files.sort();
+    Ok(files)
+}
