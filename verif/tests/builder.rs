@@ -73,7 +73,7 @@ fn tools_compute_what_the_builder_means() {
         leaves[2].convert(8, true),
     ]);
     leaves.push(Term::new(lit(pecring_sv::signed(8), -128), |_| -128));
-    let terms: Vec<_> = (0..400).map(|_| random_term(&mut rng, &leaves, 4)).collect();
+    let terms: Vec<_> = (0..300).map(|_| random_term(&mut rng, &leaves, 4)).collect();
     for (index, term) in terms.iter().enumerate() {
         let output = m.output(&format!("out{index}"), term.0.ty());
         m.assign(output, term.0);

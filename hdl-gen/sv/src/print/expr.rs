@@ -15,6 +15,8 @@ enum Level {
     Sum,
     Product,
     Unary,
+    /// Yosys reads `~8'(x)` as a cast to `~8` bits, so a cast after a unary operator needs parentheses.
+    Cast,
     Atom,
 }
 
@@ -67,6 +69,10 @@ fn looks_signed(expr: Expr) -> bool {
             Node::Binary(_, a, b) | Node::Mux(_, a, b) => looks_signed(a) && looks_signed(b),
             _ => false,
         }
+}
+
+fn is_constant(expr: Expr) -> bool {
+    !matches!(expr.node(), Node::Signal(_)) && expr.operands().into_iter().all(is_constant)
 }
 
 fn literal(value: i128, ty: Type) -> String {
@@ -122,7 +128,7 @@ impl Printer<'_> {
     fn at_least(self, expr: Expr, wanted: Level) -> String {
         match self.render(expr) {
             (text, level) if level < wanted => format!("({OPEN}{text}{CLOSE})"),
-            (text, Level::Unary | Level::Atom) => text,
+            (text, level) if level >= Level::Unary => text,
             (text, _) => format!("{OPEN}{text}{CLOSE}"),
         }
     }
@@ -130,18 +136,23 @@ impl Printer<'_> {
     /// An operand whose width and sign do not depend on what surrounds it.
     fn sealed(self, expr: Expr) -> String {
         match self.render(expr) {
-            (text, Level::Atom) if !looks_signed(expr) => text,
-            (text, _) => {
-                format!("${}({OPEN}{text}{CLOSE})", if expr.is_signed() { "signed" } else { "unsigned" })
-            }
+            (text, Level::Cast | Level::Atom) if !looks_signed(expr) => text,
+            _ => self.with_sign(expr, expr.is_signed()),
         }
+    }
+
+    fn with_sign(self, expr: Expr, signed: bool) -> String {
+        // Yosys ignores a size cast of a constant directly inside these functions, but not inside braces.
+        let text = if is_constant(expr) { format!("{{{}}}", self.expr(expr)) } else { self.expr(expr) };
+        format!("${}({text})", if signed { "signed" } else { "unsigned" })
     }
 
     fn render(self, expr: Expr) -> (String, Level) {
         let atom = |text| (text, Level::Atom);
-        let sized = |text| atom(format!("{}'({text})", expr.dim().atom()));
+        let sized = |text| (format!("{}'({text})", expr.dim().atom()), Level::Cast);
         match *expr.node() {
             Node::Signal(signal) => atom(signal.name.into()),
+            Node::Literal(value) if expr.dim().number().is_none() => (literal(value, expr.ty()), Level::Cast),
             Node::Literal(value) => {
                 (literal(value, expr.ty()), if value < 0 { Level::Unary } else { Level::Atom })
             }
@@ -151,6 +162,12 @@ impl Printer<'_> {
             Node::Constant { package, name } => atom(self.qualified(package, name)),
             Node::Unary(op, a) => {
                 let symbol = match op {
+                    // Yosys widens an operand of $countones, which braces prevent.
+                    UnaryOp::CountOnes
+                        if a.is_signed() || !(a.is_name() || matches!(a.node(), Node::Slice(..))) =>
+                    {
+                        return sized(format!("$countones({{{}}})", self.expr(a)));
+                    }
                     UnaryOp::CountOnes => return sized(format!("$countones({})", self.expr(a))),
                     UnaryOp::Not if a.ty().is_scalar() && !a.is_signed() => '!',
                     UnaryOp::Not => '~',
@@ -184,9 +201,7 @@ impl Printer<'_> {
                 sized(if narrows && !looks_signed(a) { self.expr(a) } else { self.sealed(a) })
             }
             Node::Cast(a) if a.is_signed() == expr.is_signed() => self.render(a),
-            Node::Cast(a) => {
-                atom(format!("${}({})", if expr.is_signed() { "signed" } else { "unsigned" }, self.expr(a)))
-            }
+            Node::Cast(a) => atom(self.with_sign(a, expr.is_signed())),
             Node::Field { of, name, .. } => atom(format!("{}.{name}", self.expr(of))),
             Node::Element(of, ref at) => {
                 atom(format!("{}[{}]", self.expr(of), self.offset(at, of.ty().elements.expect("an array"))))
