@@ -142,9 +142,14 @@ impl Printer<'_> {
     }
 
     fn with_sign(self, expr: Expr, signed: bool) -> String {
-        // Yosys ignores a size cast of a constant directly inside these functions, but not inside braces.
-        let text = if is_constant(expr) { format!("{{{}}}", self.expr(expr)) } else { self.expr(expr) };
-        format!("${}({text})", if signed { "signed" } else { "unsigned" })
+        let text = self.expr(expr);
+        // Yosys folds these functions of a constant at the width that it had before any size cast.
+        match (is_constant(expr), signed) {
+            (true, true) => format!("({}'($signed({{{text}}})))", expr.dim().atom()),
+            (true, false) => format!("{{{text}}}"),
+            (false, true) => format!("$signed({text})"),
+            (false, false) => format!("$unsigned({text})"),
+        }
     }
 
     fn render(self, expr: Expr) -> (String, Level) {
