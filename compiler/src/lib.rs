@@ -3,6 +3,7 @@
 mod error;
 mod options;
 mod program;
+pub mod rescale;
 
 use pecring_model::Graph;
 use pecring_spec::Config;
