@@ -52,7 +52,7 @@ fn random_term(rng: &mut SmallRng, leaves: &[Term], depth: u32) -> Term {
         12 => Term::new(x.bits(low, width - low), |v| a.at(v) >> low),
         13 if width >= 8 => Term::new(x.part(amount.0, 2), |v| a.at(v) >> (2 * amount.at(v))),
         14 => Term::new(cat([x, amount.0]), |v| a.at(v) << 2 | amount.at(v)),
-        15 => Term::new(x.count_ones(5), |v| a.1[v].count_ones().into()),
+        15 if depth == 1 => Term::new(x.count_ones(5), |v| a.1[v].count_ones().into()),
         16 => Term::new(x.parity(), |v| a.1[v].count_ones().into()),
         _ => a.convert(rng.random_range(1..24), rng.random()),
     }

@@ -85,9 +85,15 @@ impl Expr {
         if self.ty().is_scalar() { self.unsigned() } else { Expr::new(Node::Unary(op, self), 1.into()) }
     }
 
+    /// Reads best on a named signal.
     #[track_caller]
     pub fn count_ones(self, width: impl Into<Dim>) -> Expr {
-        Expr::new(Node::Unary(UnaryOp::CountOnes, self), Type::vector(width.into(), false))
+        let width = width.into();
+        if matches!(self.node(), Node::Signal(_)) && !self.is_signed() {
+            return Expr::new(Node::Unary(UnaryOp::CountOnes, self), Type::vector(width, false));
+        }
+        // Yosys miscounts some other operands of $countones.
+        sum_of((0..self.width()).map(|bit| self.bit(bit).resize(width)))
     }
 
     #[track_caller]

@@ -1,6 +1,7 @@
 //! Prints expressions so that SystemVerilog gives them the width and sign that the builder checked.
 
 use super::layout::{BREAK, CLOSE, OPEN, flat};
+use super::quirks::{can_spill, is_constant, is_logical, is_widened, looks_signed};
 use crate::types::Kind;
 use crate::{BinaryOp, Dim, Expr, Node, Offset, Type, UnaryOp, index_bits};
 
@@ -35,7 +36,7 @@ impl std::fmt::Display for Expr {
 }
 
 fn symbol(op: BinaryOp, left: Expr) -> (&'static str, Level) {
-    let logical = left.ty().is_scalar() && !left.is_signed();
+    let logical = is_logical(left);
     match op {
         BinaryOp::Add => ("+", Level::Sum),
         BinaryOp::Sub => ("-", Level::Sum),
@@ -56,23 +57,6 @@ fn symbol(op: BinaryOp, left: Expr) -> (&'static str, Level) {
         BinaryOp::Gt => (">", Level::Comparison),
         BinaryOp::Ge => (">=", Level::Comparison),
     }
-}
-
-/// Whether SystemVerilog may take this unsigned expression for signed, as it does a sized integer.
-fn looks_signed(expr: Expr) -> bool {
-    !expr.is_signed()
-        && match *expr.node() {
-            Node::Integer(_) | Node::Unary(UnaryOp::CountOnes, _) => true,
-            Node::Literal(_) => expr.dim().number().is_none(),
-            Node::Unary(UnaryOp::Not | UnaryOp::Negate, a) | Node::Shift(_, a, _) => looks_signed(a),
-            Node::Binary(BinaryOp::Shl | BinaryOp::Shr, a, _) | Node::Cast(a) => looks_signed(a),
-            Node::Binary(_, a, b) | Node::Mux(_, a, b) => looks_signed(a) && looks_signed(b),
-            _ => false,
-        }
-}
-
-fn is_constant(expr: Expr) -> bool {
-    !matches!(expr.node(), Node::Signal(_)) && expr.operands().into_iter().all(is_constant)
 }
 
 fn literal(value: i128, ty: Type) -> String {
@@ -133,6 +117,45 @@ impl Printer<'_> {
         }
     }
 
+    /// An operand that is cast to its own width if `confine`, so that no tool widens its operators.
+    fn confined(self, expr: Expr, wanted: Level, confine: bool) -> String {
+        if confine && self.render(expr).1 < Level::Cast {
+            let text = format!("{}'({})", expr.dim().atom(), self.expr(expr));
+            if wanted > Level::Cast { format!("({text})") } else { text }
+        } else {
+            self.at_least(expr, wanted)
+        }
+    }
+
+    /// An operand whose width counts.
+    fn exact(self, expr: Expr, wanted: Level) -> String {
+        self.confined(expr, wanted, is_widened(expr))
+    }
+
+    /// An operand of which only the value counts.
+    fn wrapped(self, expr: Expr, wanted: Level) -> String {
+        self.confined(expr, wanted, is_widened(expr) && can_spill(expr))
+    }
+
+    /// A condition or an index.
+    pub fn alone(self, expr: Expr) -> String {
+        self.wrapped(expr, Level::Mux)
+    }
+
+    /// The subject of a case, whose arms may widen it.
+    pub fn subject(self, expr: Expr) -> String {
+        self.confined(expr, Level::Mux, can_spill(expr))
+    }
+
+    /// An operand whose high bits move down into the result.
+    fn lowered(self, expr: Expr) -> String {
+        if looks_signed(expr) {
+            self.sealed(expr)
+        } else {
+            self.confined(expr, Level::Unary, can_spill(expr))
+        }
+    }
+
     /// An operand whose width and sign do not depend on what surrounds it.
     fn sealed(self, expr: Expr) -> String {
         match self.render(expr) {
@@ -142,7 +165,7 @@ impl Printer<'_> {
     }
 
     fn with_sign(self, expr: Expr, signed: bool) -> String {
-        let text = self.expr(expr);
+        let text = self.exact(expr, Level::Mux);
         // Yosys folds these functions of a constant at the width that it had before any size cast.
         match (is_constant(expr), signed) {
             (true, true) => format!("({}'($signed({{{text}}})))", expr.dim().atom()),
@@ -167,14 +190,8 @@ impl Printer<'_> {
             Node::Constant { package, name } => atom(self.qualified(package, name)),
             Node::Unary(op, a) => {
                 let symbol = match op {
-                    // Yosys widens an operand of $countones, which braces prevent.
-                    UnaryOp::CountOnes
-                        if a.is_signed() || !(a.is_name() || matches!(a.node(), Node::Slice(..))) =>
-                    {
-                        return sized(format!("$countones({{{}}})", self.expr(a)));
-                    }
                     UnaryOp::CountOnes => return sized(format!("$countones({})", self.expr(a))),
-                    UnaryOp::Not if a.ty().is_scalar() && !a.is_signed() => '!',
+                    UnaryOp::Not if is_logical(a) => '!',
                     UnaryOp::Not => '~',
                     UnaryOp::Negate => '-',
                     UnaryOp::Any => '|',
@@ -183,24 +200,28 @@ impl Printer<'_> {
                 };
                 // `a & &b` is legal but hard to read, so a reduction binds like a comparison.
                 let level = if matches!(symbol, '|' | '&' | '^') { Level::Comparison } else { Level::Unary };
-                (format!("{symbol}{}", self.at_least(a, Level::Atom)), level)
+                let operand = match symbol {
+                    '~' | '-' => self.at_least(a, Level::Atom),
+                    _ => self.exact(a, Level::Atom),
+                };
+                (format!("{symbol}{operand}"), level)
             }
             Node::Binary(op, a, b) => self.binary(op, a, b),
-            Node::Shift(op, a, amount) => (
-                format!("{} {} {}", self.at_least(a, Level::Unary), symbol(op, a).0, amount.atom()),
-                Level::Bitwise,
-            ),
+            Node::Shift(op, a, amount) => {
+                let left = if op == BinaryOp::Shr { self.lowered(a) } else { self.at_least(a, Level::Unary) };
+                (format!("{left} {} {}", symbol(op, a).0, amount.atom()), Level::Bitwise)
+            }
             Node::Mux(condition, a, b) => {
                 let rest = if let Node::Mux(..) = b.node() { self.render(b).0 } else { self.expr(b) };
                 let (condition, a) =
-                    (self.at_least(condition, Level::Unary), self.at_least(a, Level::Logical));
+                    (self.wrapped(condition, Level::Unary), self.at_least(a, Level::Logical));
                 (format!("{OPEN}{condition} ?{BREAK}{a}{CLOSE} :{BREAK}{rest}"), Level::Mux)
             }
             Node::Concat(ref parts) => {
-                let parts: Vec<_> = parts.iter().map(|part| self.expr(*part)).collect();
+                let parts: Vec<_> = parts.iter().map(|part| self.exact(*part, Level::Mux)).collect();
                 atom(format!("{{{OPEN}{}{CLOSE}}}", parts.join(&format!(",{BREAK}"))))
             }
-            Node::Repeat(times, a) => atom(format!("{{{}{{{}}}}}", times.atom(), self.expr(a))),
+            Node::Repeat(times, a) => atom(format!("{{{}{{{}}}}}", times.atom(), self.exact(a, Level::Mux))),
             Node::Resize(a) => {
                 let narrows = expr.dim().number().zip(a.dim().number()).is_some_and(|(to, from)| to < from);
                 sized(if narrows && !looks_signed(a) { self.expr(a) } else { self.sealed(a) })
@@ -241,7 +262,14 @@ impl Printer<'_> {
             Level::Sum => Level::Product,
             _ => Level::Unary,
         };
+        let confine = |operand| match level {
+            Level::Logical => is_widened(operand) && can_spill(operand),
+            Level::Comparison => (is_widened(a) || is_widened(b)) && can_spill(operand),
+            _ => false,
+        };
+        let lowers = matches!(op, BinaryOp::Shr | BinaryOp::Div);
         let left = match *a.node() {
+            _ if lowers => self.lowered(a),
             _ if level == Level::Comparison && looks_signed(a) && looks_signed(b) => self.sealed(a),
             Node::Binary(inner, first, _) if level == Level::Sum && symbol(inner, first).1 == level => {
                 self.render(a).0
@@ -249,11 +277,14 @@ impl Printer<'_> {
             Node::Binary(inner, ..) if inner == op && level != Level::Comparison && !is_shift => {
                 self.render(a).0
             }
-            _ => self.at_least(a, tighter),
+            _ => self.confined(a, tighter, confine(a)),
         };
         let right = match *b.node() {
             Node::Binary(inner, ..) if inner == op && level == Level::Logical => self.render(b).0,
-            _ => self.at_least(b, tighter),
+            _ if is_shift && looks_signed(b) => self.sealed(b),
+            _ if is_shift => self.wrapped(b, tighter),
+            _ if lowers => self.lowered(b),
+            _ => self.confined(b, tighter, confine(b)),
         };
         (format!("{left} {text}{BREAK}{right}"), level)
     }
@@ -270,7 +301,7 @@ impl Printer<'_> {
                     if looks_signed(index) {
                         self.sealed(index)
                     } else {
-                        self.expr(index)
+                        self.alone(index)
                     }
                 }
                 Some(1) => format!("32'({})", self.sealed(index)),

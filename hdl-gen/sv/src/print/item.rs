@@ -142,7 +142,7 @@ impl Printer<'_> {
         page.open(&format!("if ({RESET}) begin  // Only gates the checks, so it is no synchronous reset."));
         for item in section {
             if let Item::Property { keyword, name, condition } = item {
-                let check = format!("{keyword} ({});", self.expr(*condition));
+                let check = format!("{keyword} ({});", self.alone(*condition));
                 if in_generate {
                     // Yosys gives a label the same name in every round of a loop, and then refuses it.
                     page.open(&format!("begin : {name}"));

@@ -3,6 +3,7 @@
 mod expr;
 mod item;
 mod layout;
+mod quirks;
 mod statement;
 
 use crate::package::Member;

@@ -29,10 +29,10 @@ impl Printer<'_> {
                     self.assignments(page, "", operator, &sets.collect::<Vec<_>>());
                 }
                 Statement::If { arms, otherwise } => {
-                    page.open(&format!("if ({}) begin", self.expr(arms[0].0)));
+                    page.open(&format!("if ({}) begin", self.alone(arms[0].0)));
                     self.statements(page, operator, &arms[0].1.0);
                     for (condition, body) in &arms[1..] {
-                        page.reopen(&format!("end else if ({}) begin", self.expr(*condition)));
+                        page.reopen(&format!("end else if ({}) begin", self.alone(*condition)));
                         self.statements(page, operator, &body.0);
                     }
                     if let Some(body) = otherwise {
@@ -54,7 +54,7 @@ impl Printer<'_> {
     }
 
     fn case(self, page: &mut Page, operator: &str, case: &Case) {
-        page.open(&format!("unique case ({})", self.expr(case.subject)));
+        page.open(&format!("unique case ({})", self.subject(case.subject)));
         let arms = case.arms.iter().map(|(value, body)| (self.expr(*value), body));
         for (label, body) in arms.chain([("default".into(), &case.default)]) {
             match &body.0[..] {
