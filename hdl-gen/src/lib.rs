@@ -4,5 +4,6 @@
 mod types;
 
 pub mod cells;
+pub mod requantiser;
 
 pub use types::Types;
