@@ -12,3 +12,9 @@ pub enum CompileError {
     #[error("{0}")]
     Limit(String),
 }
+
+impl CompileError {
+    pub(crate) fn layer(node: &pecring_model::Node, problem: impl ToString) -> Self {
+        Self::Layer { name: node.name.clone(), op: node.source_op.clone(), problem: problem.to_string() }
+    }
+}

@@ -1,17 +1,45 @@
 //! Turns a graph into a program for one hardware build.
+//!
+//! | step | module | makes |
+//! | --- | --- | --- |
+//! | lower | `lower` | kernels over strided views, with constants from [`rescale`] |
+//! | plan | `plan` | segments of layers, and an address for every tensor |
+//! | emit | `direct`, `fuse` | each segment's steps, through `code` |
+//! | link | `link` | dependencies, layer slots and the image |
+//! | estimate | `cost` | cycles, by which plans are compared |
 
+mod assemble;
+mod code;
+mod cost;
+mod direct;
 mod error;
+mod fuse;
+mod kernel;
+mod link;
+mod lower;
 mod options;
+mod plan;
 mod program;
 pub mod rescale;
+mod view;
 
 use pecring_model::Graph;
 use pecring_spec::Config;
+use pecring_spec::isa::Space;
 
 pub use error::CompileError;
 pub use options::*;
 pub use program::*;
 
-pub fn compile(_graph: &Graph, _config: &Config, _options: &PlanOptions) -> Result<Program, CompileError> {
-    Err(CompileError::Limit("the back end is not written yet".to_owned()))
+use plan::Planner;
+
+/// `graph` has passed its check, and `config` is valid.
+pub fn compile(graph: &Graph, config: &Config, options: &PlanOptions) -> Result<Program, CompileError> {
+    Planner::check(config, options)?;
+    let graph = graph.clone();
+    let network = lower::lower(&graph, config)?;
+    assemble::buffer_size(Space::Input, network.input_bytes)?;
+    assemble::buffer_size(Space::Output, network.output_bytes)?;
+    let plan = Planner { network: &network, nodes: graph.nodes.len(), config, options }.best();
+    assemble::assemble(graph, network, plan, config)
 }

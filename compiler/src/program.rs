@@ -4,9 +4,12 @@ use std::ops::Range;
 
 use pecring_model::{Graph, TensorId};
 use pecring_spec::Config;
-use pecring_spec::isa::Body;
+use pecring_spec::isa::{Body, Space};
 use serde::Serialize;
 
+use crate::cost::{self, Activations};
+use crate::link::{Image, Linked};
+use crate::lower::Network;
 use crate::{Dataflow, Drive, Transport};
 
 /// A compiled network.
@@ -19,6 +22,26 @@ pub struct Program {
     pub graph: Graph,
     /// Every `Compute` and `Transfer` in the order in which they retire, with fused groups expanded.
     pub tracked: Vec<Tracked>,
+    /// All memory that ever holds activations or partial sums. No two overlap.
+    pub buffers: Vec<Buffer>,
+    pub(crate) details: Details,
+}
+
+/// A stretch of `Local`, `Shared` or `Scratch`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Buffer {
+    pub space: Space,
+    /// The core, in `Local`; else 0.
+    pub core: u32,
+    pub bytes: Range<u32>,
+}
+
+/// What estimates and listings are made from.
+#[derive(Clone, Debug)]
+pub(crate) struct Details {
+    pub network: Network,
+    pub linked: Linked,
+    pub image: Image,
 }
 
 /// All that a host needs beside the image, and the plan.
@@ -43,8 +66,8 @@ pub struct Description {
     pub notes: Vec<String>,
     /// Bytes moved from one group to another, once for each receiving core.
     pub handover_bytes: u64,
-    /// Most memory, on chip and off, that holds activations or partial sums at once. The `Input` and
-    /// `Output` buffers are left out.
+    /// Memory, on chip and off, that the program uses for activations and partial sums: the sum of
+    /// [`Program::buffers`]. The `Input` and `Output` buffers are left out.
     pub peak_activation_bytes: u64,
 }
 
@@ -132,13 +155,14 @@ pub struct Estimate {
 
 impl Program {
     /// `tensors` are the values of each tensor of [`Self::graph`] for one sample, if known.
-    pub fn estimate(&self, _tensors: Option<&[Vec<i8>]>) -> Estimate {
-        let layers: Vec<u64> = self.description.layers.iter().map(|layer| layer.estimated_cycles).collect();
-        Estimate { cycles: layers.iter().sum(), layers }
+    pub fn estimate(&self, tensors: Option<&[Vec<i8>]>) -> Estimate {
+        let Details { network, linked, .. } = &self.details;
+        let activations = tensors.map(|tensors| Activations::new(network, tensors));
+        cost::estimate(&linked.code, &linked.executions, self.graph.nodes.len(), activations.as_ref())
     }
 
     /// The instructions as text.
     pub fn listing(&self) -> String {
-        self.tracked.iter().map(|tracked| format!("{:?}\n", tracked.body)).collect()
+        self.details.image.listing(&self.details.linked.code, &self.description.layers)
     }
 }

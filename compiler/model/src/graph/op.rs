@@ -70,7 +70,7 @@ impl Conv {
 }
 
 /// A function of one stored value.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Table(
     /// The result for `x` is at `x + 128`.
     pub Box<[i8; 256]>,

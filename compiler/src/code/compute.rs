@@ -1,0 +1,158 @@
+//! Turns a task and the places of its operands into a `Compute` and its `Layer`.
+
+use pecring_spec::isa::{Compute, Layer, Side, Space, TAP_BITS};
+
+use super::place::wrapped;
+use super::{Code, Computation, Place, Step, Task, Work, field_max};
+use crate::view::{Bounds, Tile};
+
+/// Int32 partial sums on chip, for the outputs in `bounds`: row by row, with no gaps.
+#[derive(Clone, Copy, Debug)]
+pub struct Sums {
+    pub space: Space,
+    pub address: usize,
+    /// Covers a tile's own positions only, so spaced rows or columns are adjacent here.
+    pub tile: Tile,
+    /// Copies that are added, each `term_step` bytes after the last. A `Compute` writes the first.
+    pub terms: usize,
+    pub term_step: usize,
+}
+
+impl Sums {
+    pub fn new(space: Space, address: usize, tile: Tile) -> Self {
+        Self { space, address, tile, terms: 1, term_step: 0 }
+    }
+
+    /// The address of the first sum of `tile`, and the steps to its next column and row.
+    fn walk(&self, tile: &Tile) -> [u32; 3] {
+        let strides = [self.tile[1].count * self.tile[2].count * 4, self.tile[2].count * 4, 4];
+        let offset =
+            |axis: usize| (tile[axis].start - self.tile[axis].start) / self.tile[axis].step * strides[axis];
+        let step =
+            |axis: usize| if tile[axis].count > 1 { tile[axis].step / self.tile[axis].step } else { 0 };
+        [self.address + offset(0) + offset(1) + offset(2), step(1) * strides[1], step(0) * strides[0]]
+            .map(|value| value as u32)
+    }
+}
+
+/// All on chip. A place in `Local` is in the computing core.
+#[derive(Clone, Copy, Debug)]
+pub struct Operands<'a> {
+    /// Whatever lies outside its bounds is taken for padding.
+    pub source: &'a Place,
+    pub side: Option<&'a Place>,
+    /// Sums of earlier passes, which are added.
+    pub earlier: Option<Sums>,
+    /// Where a task that does not finish leaves its sums.
+    pub sums: Option<Sums>,
+    /// Where a task that finishes stores its bytes.
+    pub dest: Option<&'a Place>,
+}
+
+/// The address of the first byte of `tile`, and the steps to its next column and row.
+fn walk(place: &Place, tile: &Tile) -> [u32; 3] {
+    let step = |axis: usize| if tile[axis].count > 1 { tile[axis].step * place.strides[axis] } else { 0 };
+    [place.at(Bounds::of(tile).start) as u32, step(1) as u32, step(0) as u32]
+}
+
+impl Code {
+    /// Appends a task for one core, whose weights [`Code::load_weights`] has put in its buffer.
+    pub fn compute(&mut self, core: usize, task: Task, operands: Operands) {
+        let (config, in_part) = (&self.config, self.in_part);
+        let (kernel, tile, source) = (&task.kernel, &task.tile, operands.source);
+        let lanes = config.lanes as usize;
+        let blocks = tile[2].count.div_ceil(lanes);
+        let taps = kernel.walk(task.pass.taps.map(|span| span.count), config);
+        let [pitch, pixel] = source.strides;
+
+        // The image is cropped to what the tile reads, which keeps its fields small. A part moves down
+        // the image, so there the rows stay whole.
+        let reach = kernel.source_bounds(tile, &task.pass.taps);
+        let mut image = reach.intersection(&source.bounds);
+        if in_part {
+            (image.start[0], image.dims[0]) = (0, kernel.source.dims[0]);
+        }
+        let lane_offset = if kernel.spread > 1 { tile[2].start } else { 0 };
+        let (y, x, row_bytes) = if image.is_empty() {
+            (0, 0, 0)
+        } else {
+            let x = (reach.start[1] - image.start[1]) * pixel as isize + lane_offset as isize;
+            (reach.start[0] - image.start[0], x, (image.dims[1] - 1) * pixel + image.dims[2])
+        };
+        let ring = source.walked_ring(config);
+
+        // A step that is too wide for its field belongs to a loop that tiling has cut to one turn.
+        let narrow = |step: usize, bits: u32| if step > field_max(bits) { 0 } else { step as u32 };
+        let (stride, dilation) = (kernel.window.stride, kernel.window.dilation);
+        let y_step = narrow(stride[0] * tile[0].step, TAP_BITS);
+        let tap_y_step = narrow(dilation[0], TAP_BITS);
+        let tap_x_step = narrow(dilation[1] * pixel, config.address_bits());
+        // Repeated pixels have no edges, so only a window that moves keeps columns.
+        let kept_columns = if tile[1].step == 1 && pixel > 0 { taps.kept_columns as u32 } else { 0 };
+        let layer = Layer {
+            operator: kernel.operator,
+            zero: kernel.zero,
+            y_step,
+            tap_y_step,
+            x_step: narrow(stride[1] * tile[1].step * pixel, config.address_bits()),
+            tap_x_step,
+            block_x_step: if kernel.convolves() { 0 } else { config.lanes },
+            kept_columns,
+            kept_taps: kept_columns * taps.tap_rows as u32,
+            kept_x: kept_columns * tap_x_step,
+            finish: kernel.finish,
+        };
+
+        let mut compute = Compute {
+            core: core as u32,
+            blocks: blocks as u32,
+            last_lanes: (tile[2].count - (blocks - 1) * lanes) as u32,
+            rows: tile[0].count as u32,
+            columns: tile[1].count as u32,
+            tap_rows: taps.tap_rows as u32,
+            tap_columns: taps.tap_columns as u32,
+            run_bytes: taps.run_bytes as u32,
+            run_rows: taps.run_rows as u32,
+            source_shared: source.space == Space::Shared,
+            y: y as i32,
+            height: image.dims[0].max(1) as u32,
+            x: x as i32,
+            row_bytes: row_bytes as u32,
+            source: wrapped(source.at([reach.start[0], image.start[1], image.start[2]]), &ring) as u32,
+            source_step: (y_step as usize * pitch % ring.len()) as u32,
+            source_tap_step: (tap_y_step as usize * pitch % ring.len()) as u32,
+            source_end: ring.end as u32,
+            source_wrap: ring.len() as u32,
+            weight_step: if blocks > 1 && !kernel.is_uniform() { taps.weight_rows as u32 } else { 0 },
+            channel_step: !kernel.is_uniform(),
+            raw: !task.finishes,
+            follow_source: in_part && source.ring.is_some(),
+            follow_rows: in_part,
+            ..Compute::default()
+        };
+        if let Some(sums) = operands.earlier {
+            [compute.side_address, compute.side_x_step, compute.side_y_step] = sums.walk(tile);
+            (compute.side, compute.side_shared) = (Side::Sums, sums.space == Space::Shared);
+            (compute.side_terms, compute.side_term_step) = (sums.terms as u32, sums.term_step as u32);
+        } else if let Some(((side, _), place)) = kernel.side.zip(operands.side) {
+            [compute.side_address, compute.side_x_step, compute.side_y_step] =
+                walk(place, &kernel.side_tile(tile));
+            (compute.side, compute.side_shared) = (side, place.space == Space::Shared);
+            compute.follow_side = in_part;
+        }
+        let owner = if task.finishes {
+            let dest = operands.dest.expect("a task that finishes has a destination");
+            [compute.dest, compute.dest_x_step, compute.dest_y_step] = walk(dest, tile);
+            (compute.dest_shared, compute.follow_dest) = (dest.space == Space::Shared, in_part);
+            dest.owner
+        } else {
+            let sums = operands.sums.expect("a task that does not finish has room for its sums");
+            [compute.dest, compute.dest_x_step, compute.dest_y_step] = sums.walk(tile);
+            compute.dest_shared = sums.space == Space::Shared;
+            self.new_owner()
+        };
+        self.buffers[core].address(&task, &mut compute, self.steps.len());
+        let work = Work::Compute(Box::new(Computation { compute, layer, task, pitch }));
+        self.steps.push(Step { node: self.node, work, owner });
+    }
+}

@@ -1,0 +1,125 @@
+//! The list of steps that every schedule writes.
+//!
+//! A schedule needs only to be right when its steps run one at a time. [`crate::link`] works out the
+//! dependencies from the addresses. Since steps retire in order, a schedule runs fastest when it lists them
+//! in the order in which they should finish.
+
+mod compute;
+mod copy;
+mod place;
+mod pool;
+mod weights;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use pecring_spec::Config;
+use pecring_spec::isa::{Compute, Layer, Stage, Transfer};
+
+pub use compute::{Operands, Sums};
+pub use copy::Route;
+pub use place::{Owner, Place};
+pub use pool::Pool;
+
+use crate::kernel::{Kernel, Pass};
+use crate::view::Tile;
+
+/// Some outputs of a kernel, and a part of their sums.
+#[derive(Clone, Debug)]
+pub struct Task {
+    pub kernel: Arc<Kernel>,
+    pub tile: Tile,
+    pub pass: Pass,
+    /// Whether the pass ends the sums, so that they are requantised.
+    pub finishes: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Computation {
+    /// Its `slot` is chosen later.
+    pub compute: Compute,
+    pub layer: Layer,
+    pub task: Task,
+    /// Bytes from one source row to the next.
+    pub pitch: usize,
+}
+
+#[derive(Clone, Debug)]
+pub enum Work {
+    Compute(Box<Computation>),
+    /// A `source` in `Program` is an offset into the [`Pool`].
+    Transfer(Transfer),
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub node: usize,
+    pub work: Work,
+    /// Of what it writes.
+    pub owner: Owner,
+}
+
+/// Stages that the controller runs depth first. Their steps are adjacent.
+#[derive(Clone, Debug)]
+pub struct FusedRun {
+    /// Each stage, less the place of its code, and the steps of its first part.
+    pub stages: Vec<(Stage, Range<usize>)>,
+    /// The stage and the part, in the order that the controller will choose.
+    pub order: Vec<(u32, u32)>,
+}
+
+impl FusedRun {
+    pub fn steps(&self) -> Range<usize> {
+        self.stages[0].1.start..self.stages[self.stages.len() - 1].1.end
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Code {
+    pub config: Config,
+    pub steps: Vec<Step>,
+    pub runs: Vec<FusedRun>,
+    pub pool: Pool,
+    /// The node that new steps are charged to.
+    pub node: usize,
+    /// Whether new steps are the first part of a stage.
+    pub in_part: bool,
+    buffers: Vec<weights::Buffer>,
+    owners: usize,
+}
+
+impl Code {
+    /// The first owners are the `storages`.
+    pub fn new(config: &Config, storages: usize) -> Self {
+        Self {
+            config: config.clone(),
+            steps: Vec::new(),
+            runs: Vec::new(),
+            pool: Pool::default(),
+            node: 0,
+            in_part: false,
+            buffers: vec![weights::Buffer::default(); config.cores as usize],
+            owners: storages,
+        }
+    }
+
+    /// An owner for a new use of some staging memory.
+    pub fn new_owner(&mut self) -> Owner {
+        self.owners += 1;
+        Owner(self.owners)
+    }
+
+    pub fn push_transfer(&mut self, transfer: Transfer, owner: Owner) {
+        self.steps.push(Step { node: self.node, work: Work::Transfer(transfer), owner });
+    }
+}
+
+/// A bit for each core.
+pub fn core_mask(cores: impl IntoIterator<Item = usize>) -> u32 {
+    cores.into_iter().fold(0, |mask, core| mask | 1 << core)
+}
+
+/// The largest value of an unsigned field.
+pub const fn field_max(bits: u32) -> usize {
+    (1 << bits) - 1
+}

@@ -1,0 +1,116 @@
+//! Keeps track of each core's queues of weights and channel constants.
+
+use pecring_model::Table;
+use pecring_spec::Config;
+use pecring_spec::isa::{Carrier, Compute, Space, Transfer};
+
+use super::pool::{Constant, Filters};
+use super::{Code, Owner, Route, Task, Work, core_mask};
+
+/// Rows of the weight buffer and of the channel buffer.
+pub type Rows = [usize; 2];
+
+/// Transfers into a core's queues keep their order as long as one unit makes them.
+const WEIGHT_LOADER: Owner = Owner(usize::MAX);
+
+/// What one core has been sent since its last release.
+#[derive(Clone, Debug, Default)]
+pub struct Buffer {
+    held: Vec<(Filters, Rows)>,
+    rows: Rows,
+    /// The step that last used them.
+    user: usize,
+}
+
+impl Buffer {
+    fn offsets(&self, filters: &Filters) -> Option<Rows> {
+        self.held.iter().find(|(held, _)| held == filters).map(|&(_, offsets)| offsets)
+    }
+
+    /// Points the `Compute` that will be step `step` at its constants.
+    pub(super) fn address(&mut self, task: &Task, compute: &mut Compute, step: usize) {
+        let [weights, channels] =
+            self.offsets(&Filters::of(task)).expect("weights are loaded before their use");
+        compute.weight_offset = weights as u32;
+        compute.channel_offset = if task.finishes { channels as u32 } else { 0 };
+        [compute.weight_rows, compute.channel_rows] = self.rows.map(|rows| rows as u32);
+        self.user = step;
+    }
+}
+
+impl Task {
+    /// The rows that its constants take.
+    pub fn rows(&self, config: &Config) -> Rows {
+        Filters::of(self).rows(config)
+    }
+}
+
+impl Code {
+    /// Sends each core the constants of its task, unless it holds them. Cores that need the same share
+    /// a transfer. The caller sees to it that they fit beside what is held.
+    pub fn load_weights<'a>(&mut self, tasks: impl IntoIterator<Item = (usize, &'a Task)>) {
+        let mut loads: Vec<(Filters, Vec<usize>)> = Vec::new();
+        for (core, task) in tasks {
+            let filters = Filters::of(task);
+            if self.buffers[core].offsets(&filters).is_none() {
+                self.hold(core, task);
+                match loads.iter_mut().find(|(other, _)| *other == filters) {
+                    Some((_, cores)) => cores.push(core),
+                    None => loads.push((filters, vec![core])),
+                }
+            }
+        }
+        for (filters, cores) in loads {
+            let constants = [
+                (Space::Channels, Constant::Channels(filters.clone())),
+                (Space::Weights, Constant::Weights(filters)),
+            ];
+            for (to, constant) in constants {
+                let bytes = constant.bytes(&self.config) as u32;
+                if bytes > 0 {
+                    let transfer = Transfer {
+                        carrier: Carrier::WeightLoader,
+                        cores: core_mask(cores.iter().copied()),
+                        from: Space::Program,
+                        to,
+                        rows: 1,
+                        row_bytes: bytes,
+                        source: self.pool.offset(constant, &self.config) as u32,
+                        dest_step: bytes,
+                        ..Transfer::default()
+                    };
+                    self.push_transfer(transfer, WEIGHT_LOADER);
+                }
+            }
+        }
+    }
+
+    /// Notes that a task's constants join a core's queues. [`Code::load_weights`] does this itself.
+    pub fn hold(&mut self, core: usize, task: &Task) {
+        let (buffer, rows) = (&mut self.buffers[core], task.rows(&self.config));
+        buffer.held.push((Filters::of(task), buffer.rows));
+        buffer.rows = [buffer.rows[0] + rows[0], buffer.rows[1] + rows[1]];
+    }
+
+    /// Makes a core's latest `Compute` free all that the core holds.
+    pub fn release_weights(&mut self, core: usize) {
+        let buffer = std::mem::take(&mut self.buffers[core]);
+        if let (false, Some(Work::Compute(user))) =
+            (buffer.held.is_empty(), self.steps.get_mut(buffer.user).map(|step| &mut step.work))
+        {
+            user.compute.release_rows = true;
+        }
+    }
+
+    pub fn load_table(&mut self, table: &Table, cores: u32) {
+        let constant = Constant::Table(table.clone());
+        let transfer = Transfer {
+            rows: 1,
+            row_bytes: constant.bytes(&self.config) as u32,
+            source: self.pool.offset(constant, &self.config) as u32,
+            ..Route::Loader(cores).transfer(Space::Program, Space::Table)
+        };
+        let owner = self.new_owner();
+        self.push_transfer(transfer, owner);
+    }
+}

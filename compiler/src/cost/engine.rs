@@ -1,0 +1,164 @@
+//! How long an engine takes over a task.
+//!
+//! Scanning, multiplying and draining are a pipeline with queues between, so the slowest sets the pace.
+
+use pecring_spec::Config;
+use pecring_spec::isa::{Operator, Side};
+
+use crate::code::Computation;
+use crate::kernel::{Kernel, Walk};
+use crate::rescale::step_cycles;
+
+/// Cycles that an engine loses between two instructions.
+pub const GAP_CYCLES: u64 = 3;
+
+/// Cycles of one block.
+#[derive(Clone, Copy, Debug)]
+pub struct Pace {
+    /// For each output position.
+    pub position: f32,
+    /// Beyond that, for each output row.
+    pub row: f32,
+}
+
+fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
+/// Cycles of the memory port for `bytes` that start `first` bytes, plus any multiple of `step`, into a word.
+fn read_cycles(bytes: usize, first: usize, step: usize, word: usize) -> f32 {
+    let step = gcd(step, word);
+    let inside = (word + step).saturating_sub(bytes + first % step) / step;
+    2.0 - (inside * step) as f32 / word as f32
+}
+
+/// Multiplier cycles of one sum, if each activation is not zero with the chance `density`.
+fn typical_products(walk: &Walk, density: f32, config: &Config) -> f32 {
+    let taps = walk.tap_rows * walk.tap_columns;
+    let beats = taps * walk.run_bytes.div_ceil(config.scan_bytes() as usize);
+    if !config.zero_skip {
+        return beats as f32;
+    }
+    let tasks = beats.div_ceil(config.task_beats() as usize) as f32;
+    let operands = (taps * walk.run_rows) as f32 / tasks;
+    // The fullest of n PECs is about sqrt(ln n) deviations above the mean.
+    let excess = (operands * density * (1.0 - density) * (config.pecs_per_chain as f32).ln() / 2.0).sqrt();
+    let multipliers = config.multipliers_per_pec as f32;
+    let rounded = (operands * density + excess + (multipliers - 1.0) / 2.0) / multipliers;
+    tasks * rounded.clamp(1.0, (operands / multipliers).ceil())
+}
+
+/// What the pace depends on beside the walk.
+struct Access {
+    /// The first read's address, and a divisor of the distances between reads.
+    first: usize,
+    step: usize,
+    /// Lanes of a block.
+    lanes: usize,
+    side: Side,
+    side_terms: usize,
+    /// Cycles that the requantisers take over a step.
+    step_cycles: usize,
+}
+
+/// Cycles of the port for a position and for the start of a row, of the drain, and of a lanewise task.
+fn stages(operator: Operator, walk: &Walk, access: &Access, config: &Config) -> [f32; 4] {
+    let word = config.word_bytes() as usize;
+    let taps = walk.tap_rows * walk.tap_columns;
+    let steps = access.lanes.div_ceil(config.step_lanes() as usize);
+    let side = match access.side {
+        Side::None => 0,
+        Side::Sums => steps * access.side_terms,
+        Side::Bytes | Side::Scalar => 1,
+    };
+    let drain =
+        (steps * if access.side == Side::Sums { access.side_terms } else { access.step_cycles }) as f32;
+    if operator == Operator::Convolve {
+        let scan = config.scan_bytes() as usize;
+        let (whole, rest) = (walk.run_bytes / scan, walk.run_bytes % scan);
+        let step = if whole > 0 { gcd(access.step, scan) } else { access.step };
+        let beat = |bytes| if bytes == 0 { 0.0 } else { read_cycles(bytes, access.first, step, word) };
+        return [taps as f32 * (whole as f32 * beat(scan) + beat(rest)) + side as f32, 0.0, drain, 0.0];
+    }
+    let read = read_cycles(access.lanes, access.first, access.step, word);
+    let kept = walk.kept_columns * walk.tap_rows;
+    let task = if operator == Operator::Max { taps } else { taps.div_ceil(config.window_taps() as usize) };
+    [(taps - kept) as f32 * read + side as f32, kept as f32 * read, drain, task as f32]
+}
+
+fn pace([port, row, drain, task]: [f32; 4], products: f32) -> Pace {
+    let position = port.max(drain).max(task).max(products);
+    // A port with time to spare catches up on the start of a row.
+    Pace { position, row: if port < position { row / 4.0 } else { row } }
+}
+
+/// The pace of a pass of this size, before anything is placed.
+pub fn typical_pace(
+    kernel: &Kernel,
+    pass: [usize; 3],
+    channels: usize,
+    partial: bool,
+    config: &Config,
+) -> Pace {
+    let walk = kernel.walk(pass, config);
+    let [pitch, pixel] = kernel.source.strides;
+    let lanes = channels.min(config.lanes as usize);
+    let columns = if walk.tap_columns > 1 { 1 } else { kernel.window.stride[1] };
+    let access = Access {
+        first: kernel.source.offset + kernel.window.padding[1] * pixel,
+        step: gcd(
+            if kernel.source.dims[0] > 1 { pitch } else { 0 },
+            if kernel.source.dims[1] > 1 { pixel * columns } else { 0 },
+        ),
+        lanes,
+        side: if partial { Side::Sums } else { kernel.side.map_or(Side::None, |(side, _)| side) },
+        side_terms: 1,
+        step_cycles: step_cycles(&kernel.finish) as usize,
+    };
+    let products = if kernel.convolves() { typical_products(&walk, kernel.density, config) } else { 0.0 };
+    pace(stages(kernel.operator, &walk, &access, config), products)
+}
+
+/// Cycles of a placed instruction that has `rows` rows. `products` are the multiplier cycles of each
+/// position, if the activations are known.
+pub fn cycles(computation: &Computation, rows: u32, products: Option<&[u32]>, config: &Config) -> f32 {
+    let Computation { compute, layer, task, pitch } = computation;
+    let mut walk = task.kernel.walk(task.pass.taps.map(|span| span.count), config);
+    walk.kept_columns = layer.kept_columns as usize;
+    let moves = [
+        (compute.columns, layer.x_step as usize),
+        (compute.tap_columns, layer.tap_x_step as usize),
+        (compute.blocks, layer.block_x_step as usize),
+        (rows.max(compute.tap_rows), *pitch),
+    ];
+    let block = |lanes: u32| {
+        let access = Access {
+            first: (i64::from(compute.source) + i64::from(compute.x)).rem_euclid(config.word_bytes().into())
+                as usize,
+            step: moves.iter().filter(|(count, _)| *count > 1).fold(0, |step, &(_, other)| gcd(step, other)),
+            lanes: lanes as usize,
+            side: compute.side,
+            side_terms: compute.side_terms as usize,
+            step_cycles: step_cycles(&layer.finish) as usize,
+        };
+        let stages = stages(layer.operator, &walk, &access, config);
+        match products {
+            Some(products) => {
+                // The queues even out a few positions, and no more.
+                let floor = pace(stages, 0.0).position;
+                let run = |run: &[u32]| (run.iter().sum::<u32>() as f32).max(floor * run.len() as f32);
+                products.chunks(4).map(run).sum()
+            }
+            None => {
+                let convolves = task.kernel.convolves();
+                let products =
+                    if convolves { typical_products(&walk, task.kernel.density, config) } else { 0.0 };
+                let Pace { position, row } = pace(stages, products);
+                rows as f32 * (compute.columns as f32 * position + row)
+            }
+        }
+    };
+    let last = block(compute.last_lanes);
+    last + (compute.blocks - 1) as f32
+        * if compute.last_lanes == config.lanes { last } else { block(config.lanes) }
+}

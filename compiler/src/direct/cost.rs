@@ -1,0 +1,88 @@
+//! A tiling's cycles in closed form: quick, and only good enough to choose between tilings.
+
+use super::tiling::{Search, Tiling};
+use crate::cost::engine::{self, Pace};
+use crate::cost::{BARRIER_CYCLES, MEMORY_LATENCY};
+use crate::view::View;
+
+/// What uneven zeros cost when the cores have different positions.
+const IMBALANCE: f32 = 1.03;
+/// Traffic that hides behind computing still gets in the way a little.
+const HIDDEN_TRAFFIC: f32 = 0.03;
+
+impl Search<'_> {
+    /// Bus cycles to copy a box of a view.
+    fn copy_cycles(&self, view: &View, [rows, columns, channels]: [usize; 3]) -> f32 {
+        let (runs, bytes) = if channels != view.strides[1] {
+            (view.packed_bytes([rows, columns, 1]), channels)
+        } else if columns * channels != view.strides[0] {
+            (view.packed_bytes([rows, 1, 1]), columns * channels)
+        } else {
+            (1, rows * columns * channels)
+        };
+        (runs * (1 + bytes.div_ceil(self.config.bus_bytes.min(self.config.word_bytes()) as usize))) as f32
+    }
+
+    pub fn cycles(&self, tiling: &Tiling) -> f32 {
+        let Self { kernel, site, config, .. } = *self;
+        let Tiling { slab, grid, chunk, pass, .. } = *tiling;
+        let outputs = site.outputs(kernel);
+        let units = [1, 1, config.lanes as usize];
+        let slabs: [usize; 3] = std::array::from_fn(|axis| outputs[axis].div_ceil(slab[axis]));
+        // The first core's rows, columns and blocks over all slabs, and the chunks that they come in.
+        let over_slabs = |axis: usize, size: usize| {
+            let count = |length: usize| length.div_ceil(units[axis]).div_ceil(grid[axis]).div_ceil(size);
+            (outputs[axis] / slab[axis] * count(slab[axis]) + count(outputs[axis] % slab[axis])) as f32
+        };
+        let [rows, columns, blocks] = [0, 1, 2].map(|axis| over_slabs(axis, 1));
+        let chunks = [0, 1, 2].map(|axis| over_slabs(axis, chunk[axis] / units[axis]));
+        let passes = self.pass_count(pass) as f32;
+        let rounds = chunks.iter().product::<f32>() * passes;
+
+        let Pace { position, row } = engine::typical_pace(kernel, pass, slab[2], passes > 1.0, config);
+        let uneven = kernel.convolves() && config.zero_skip && grid[0] * grid[1] > 1;
+        let walking = blocks * rows * (columns * position + chunks[1] * row) * passes;
+        let between = if passes > 1.0 { BARRIER_CYCLES } else { engine::GAP_CYCLES };
+        let computing = walking * if uneven { IMBALANCE } else { 1.0 } + rounds * between as f32;
+
+        let pass_rows = kernel.walk(pass, config).weight_rows as f32;
+        let row_cycles = (config.weight_row_bytes() as f32 / config.bus_bytes as f32).max(1.0);
+        let channel_cycles =
+            (config.block_steps() * config.channel_row_bytes().div_ceil(config.bus_bytes)) as f32;
+        let loads = match (tiling.holds_all, tiling.holds_chunk) {
+            (true, _) => 1.0,
+            (_, true) => (slabs[0] * slabs[1]) as f32,
+            _ => chunks[0] * chunks[1],
+        };
+        let distinct = if kernel.is_uniform() { 1.0 } else { (slabs[2] * slab[2].div_ceil(units[2])) as f32 };
+        let weights = loads * distinct * (passes * pass_rows * row_cycles + channel_cycles);
+        let half = config.weight_rows as f32 / 2.0;
+        let early = weights.min(grid[2] as f32 * half * row_cycles);
+        // Rows for which there is no room until the last ones are released.
+        let epoch_rows = if tiling.holds_chunk { passes * pass_rows } else { pass_rows };
+        let late = (loads * distinct * passes * pass_rows / epoch_rows - grid[2] as f32).max(0.0)
+            * 2.0
+            * (pass_rows - half).max(0.0)
+            * row_cycles;
+
+        let all_slabs = slabs.iter().product::<usize>() as f32;
+        let source_boxes = match (tiling.stages_passes, kernel.convolves()) {
+            (true, _) => rounds,
+            (_, true) => (slabs[0] * slabs[1]) as f32,
+            _ => all_slabs,
+        };
+        let staged = site.staged();
+        let copy = |operand: usize, view: &View, dims| {
+            if staged[operand] { self.copy_cycles(view, dims) } else { 0.0 }
+        };
+        let source = copy(0, &kernel.source, self.staged_source(slab, pass));
+        let side = kernel.side.map_or(0.0, |(_, view)| copy(1, &view, slab));
+        let dest = copy(2, &kernel.dest, slab);
+        let reading = weights - early + source * source_boxes + side * all_slabs;
+        // With two buffers, a box cannot be sent for before the one two ahead of it is done with.
+        let turns = if staged.contains(&true) { all_slabs.max(source_boxes) } else { 0.0 };
+        let waiting = turns * (MEMORY_LATENCY + BARRIER_CYCLES) as f32 + reading + dest * all_slabs;
+        let busiest = (computing + late).max(reading).max(dest * all_slabs).max((computing + waiting) / 2.0);
+        busiest + source + side + dest + HIDDEN_TRAFFIC * (reading + weights + dest * all_slabs)
+    }
+}

@@ -1,0 +1,150 @@
+//! A fused group's stages and buffers. The buffers are sized by playing the controller's policy.
+
+use pecring_spec::isa::{COUNT_BITS, Need, STAGES};
+
+use super::rows::{Image, Read, Rows};
+use crate::code::field_max;
+use crate::lower::{Layer, Network};
+use crate::view::StorageId;
+
+/// The rows of an image that are on chip.
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    pub image: Image,
+    /// Rows that it holds: all, or a ring of fewer.
+    pub rows: usize,
+    /// False if it is the storage's own place in the shared memory.
+    pub is_own: bool,
+    /// The stage that fills it, unless it is full beforehand.
+    pub producer: Option<usize>,
+}
+
+impl Buffer {
+    pub fn bytes(&self) -> usize {
+        self.rows * self.image.pitch
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Job {
+    /// From external memory, for a layer.
+    Load,
+    Compute,
+    /// To external memory, from a layer.
+    Store,
+}
+
+#[derive(Clone, Debug)]
+pub struct Stage {
+    pub job: Job,
+    /// The layer that it is or serves, counted from the group's first.
+    pub layer: usize,
+    pub rows: usize,
+    /// The source and any side operand, each with its buffer.
+    pub reads: Vec<(Read, usize)>,
+    pub writes: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Group {
+    pub part_rows: usize,
+    pub stages: Vec<Stage>,
+    pub buffers: Vec<Buffer>,
+    /// The stage and the part, in the controller's order.
+    pub order: Vec<(u32, u32)>,
+}
+
+impl Group {
+    /// A storage that `passes_through` is used nowhere else. None if there are too many stages, or if two
+    /// layers cut one storage into different rows.
+    pub fn new(
+        network: &Network,
+        layers: &[Layer],
+        part_rows: usize,
+        external: impl Fn(StorageId) -> bool,
+        passes_through: impl Fn(StorageId) -> bool,
+    ) -> Option<Self> {
+        let mut group = Self { part_rows, stages: Vec::new(), buffers: Vec::new(), order: Vec::new() };
+        let mut stores = Vec::new();
+        for (layer, rows) in layers.iter().map(|layer| Rows::of(layer, network)).enumerate() {
+            let (rows, mut reads) = (rows?, Vec::new());
+            for read in rows.reads() {
+                let image = read.image;
+                let known = group.buffers.iter().position(|buffer| buffer.image.storage == image.storage);
+                let buffer = known.unwrap_or_else(|| {
+                    let load =
+                        Stage { job: Job::Load, layer, rows: image.rows, reads: Vec::new(), writes: None };
+                    group.add_buffer(image, external(image.storage), external(image.storage).then_some(load))
+                });
+                reads.push((read, (group.buffers[buffer].image == image).then_some(buffer)?));
+            }
+            let (image, storage) = (rows.dest, rows.dest.storage);
+            let compute = Stage { job: Job::Compute, layer, rows: image.rows, reads, writes: None };
+            let buffer = group.add_buffer(image, external(storage) || passes_through(storage), Some(compute));
+            if external(storage) {
+                let reads = vec![(Read::row_for_row(image), buffer)];
+                stores.push(Stage { job: Job::Store, layer, rows: image.rows, reads, writes: None });
+            }
+        }
+        group.stages.extend(stores);
+        (group.stages.len() <= STAGES as usize).then(|| group.played())
+    }
+
+    fn add_buffer(&mut self, image: Image, is_own: bool, producer: Option<Stage>) -> usize {
+        let producer = producer.map(|stage| {
+            self.stages.push(Stage { writes: Some(self.buffers.len()), ..stage });
+            self.stages.len() - 1
+        });
+        self.buffers.push(Buffer { image, rows: if is_own { 1 } else { image.rows }, is_own, producer });
+        self.buffers.len() - 1
+    }
+
+    /// The producer that a stage's next part is waiting for.
+    fn short_producer(&self, stage: usize, made: &[usize]) -> Option<usize> {
+        self.stages[stage].reads.iter().find_map(|(read, buffer)| {
+            let producer = self.buffers[*buffer].producer?;
+            // The controller has one step for both inputs, so a row that all parts read is simply all there is.
+            let needed = read.first(made[stage] as isize) + read.window(self.part_rows) as isize;
+            ((made[producer] as isize) < needed.min(read.image.rows as isize)).then_some(producer)
+        })
+    }
+
+    fn played(mut self) -> Self {
+        let mut made = vec![0; self.stages.len()];
+        while let Some(mut stage) = (0..made.len()).rfind(|&stage| made[stage] < self.stages[stage].rows) {
+            while let Some(producer) = self.short_producer(stage, &made) {
+                stage = producer;
+            }
+            for (read, buffer) in &self.stages[stage].reads {
+                let buffer = &mut self.buffers[*buffer];
+                let newest = buffer.producer.map_or(0, |producer| made[producer] as isize);
+                let held =
+                    (newest - read.first(made[stage] as isize)).max(read.window(self.part_rows) as isize);
+                buffer.rows = buffer.rows.max(held as usize);
+            }
+            self.order.push((stage as u32, (made[stage] / self.part_rows) as u32));
+            made[stage] = self.stages[stage].rows.min(made[stage] + self.part_rows);
+        }
+        for buffer in &mut self.buffers {
+            buffer.rows = buffer.rows.next_multiple_of(self.part_rows).min(buffer.image.rows);
+        }
+        self
+    }
+
+    /// The bytes of each buffer that the group needs room for.
+    pub fn own_buffers(&self) -> impl Iterator<Item = usize> {
+        self.buffers.iter().filter(|buffer| buffer.is_own).map(Buffer::bytes)
+    }
+
+    pub fn need(&self, (read, buffer): &(Read, usize)) -> Need {
+        let (buffer, window) = (&self.buffers[*buffer], read.window(self.part_rows));
+        let slack =
+            if buffer.rows < buffer.image.rows { buffer.rows - window } else { field_max(COUNT_BITS) };
+        buffer.producer.map_or(Need::default(), |producer| Need {
+            present: true,
+            producer: producer as u32,
+            rows: (read.first(0) + window as isize) as i32,
+            slack: slack as u32,
+        })
+    }
+}

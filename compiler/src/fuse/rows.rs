@@ -1,0 +1,93 @@
+//! A layer as the controller sees it: rows that are made of other rows.
+
+use pecring_spec::isa::{COUNT_BITS, TAP_BITS};
+
+use crate::code::field_max;
+use crate::kernel::Kernel;
+use crate::lower::{Layer, Network};
+use crate::view::{StorageId, View};
+
+/// A storage as rows of bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Image {
+    pub storage: StorageId,
+    pub rows: usize,
+    pub pitch: usize,
+}
+
+impl Image {
+    /// None unless each row of the view lies in the same row of its storage.
+    fn of(view: &View, network: &Network) -> Option<Self> {
+        let ([rows, columns, channels], [pitch, pixel]) = (view.dims, view.strides);
+        let end = view.offset + columns.checked_sub(1)? * pixel + channels;
+        let fits = rows * pitch == network[view.storage].bytes && end <= pitch;
+        fits.then_some(Self { storage: view.storage, rows, pitch })
+    }
+}
+
+/// The rows of an image that each output row reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Read {
+    pub image: Image,
+    pub stride: usize,
+    pub span: usize,
+    pub padding: usize,
+}
+
+impl Read {
+    pub fn row_for_row(image: Image) -> Self {
+        Self { image, stride: 1, span: 1, padding: 0 }
+    }
+
+    /// The first row that output row `row` reads.
+    pub fn first(&self, row: isize) -> isize {
+        row * self.stride as isize - self.padding as isize
+    }
+
+    /// Rows that `part_rows` outputs read.
+    pub fn window(&self, part_rows: usize) -> usize {
+        (part_rows - 1) * self.stride + self.span
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rows {
+    pub source: Read,
+    pub side: Option<Read>,
+    pub dest: Image,
+}
+
+impl Rows {
+    /// None unless all of a layer's kernels treat all rows alike, and there are several.
+    pub fn of(layer: &Layer, network: &Network) -> Option<Self> {
+        let rows = Self::of_kernel(&layer.kernels[0], network)?;
+        let written: usize =
+            layer.kernels.iter().map(|kernel| kernel.dest.dims.iter().product::<usize>()).sum();
+        let alike = layer.kernels.iter().all(|kernel| Self::of_kernel(kernel, network) == Some(rows));
+        (alike && written == network[rows.dest.storage].bytes && rows.dest.rows > 1).then_some(rows)
+    }
+
+    fn of_kernel(kernel: &Kernel, network: &Network) -> Option<Self> {
+        let window = kernel.window;
+        let (image, dest) = (Image::of(&kernel.source, network)?, Image::of(&kernel.dest, network)?);
+        let source =
+            Read { image, stride: window.stride[0], span: window.span(0), padding: window.padding[0] };
+        let side = match kernel.side {
+            None => None,
+            // What every row reads is one long row.
+            Some((_, view)) if view.strides[0] == 0 => {
+                let image = Image { storage: view.storage, rows: 1, pitch: network[view.storage].bytes };
+                Some(Read { stride: 0, ..Read::row_for_row(image) })
+            }
+            Some((_, view)) => Some(Read::row_for_row(Image::of(&view, network)?)),
+        };
+        // Half the range leaves room for a last part that overhangs.
+        let reach = source.window(dest.rows).max(source.padding).max(image.rows);
+        let fits = reach <= field_max(COUNT_BITS - 1) && source.stride <= field_max(TAP_BITS);
+        fits.then_some(Self { source, side, dest })
+    }
+
+    pub fn reads(&self) -> impl Iterator<Item = Read> + use<> {
+        [self.source].into_iter().chain(self.side)
+    }
+}

@@ -1,0 +1,162 @@
+//! A kernel: one loop nest that an engine can walk, before it is placed or cut.
+
+use std::sync::Arc;
+
+use pecring_model::{Table, Window};
+use pecring_spec::Config;
+use pecring_spec::isa::{Operator, Side};
+use pecring_spec::requant::{Channel, Finish};
+
+use crate::view::{Bounds, Span, Tile, View, whole};
+
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    /// The graph node that it is charged to.
+    pub node: usize,
+    pub operator: Operator,
+    /// The value of padding.
+    pub zero: i8,
+    pub window: Window,
+    pub source: View,
+    /// Lanewise only: adjacent source pixels that one output pixel spans.
+    pub spread: usize,
+    /// The second operand of an element-wise operator, with the size of `dest` or one channel.
+    pub side: Option<(Side, View)>,
+    pub dest: View,
+    /// `[output][row][column][channel]`, within ±255. A uniform kernel has one.
+    pub weights: Arc<[i16]>,
+    /// One for each output channel. A uniform kernel has one.
+    pub channels: Arc<[Channel]>,
+    pub finish: Finish,
+    pub table: Option<Table>,
+    /// Weights outside int8 are the sum of this many int8 terms, each with passes of its own.
+    pub terms: usize,
+    /// The share of the source that is expected to differ from `zero`.
+    pub density: f32,
+}
+
+/// A part of every sum: some of the filter's taps and channels, and one term of their weights.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Pass {
+    pub taps: Tile,
+    pub term: usize,
+}
+
+/// How an engine walks a pass. The fields are those of a `Compute` and its `Layer`.
+#[derive(Clone, Copy, Debug)]
+pub struct Walk {
+    pub tap_rows: usize,
+    pub tap_columns: usize,
+    pub run_bytes: usize,
+    pub run_rows: usize,
+    pub kept_columns: usize,
+    /// Weight rows of one block.
+    pub weight_rows: usize,
+}
+
+impl Kernel {
+    pub fn convolves(&self) -> bool {
+        self.operator == Operator::Convolve
+    }
+
+    /// Whether all channels and taps have the same weight and scale.
+    pub fn is_uniform(&self) -> bool {
+        matches!(self.operator, Operator::Sum | Operator::Max)
+    }
+
+    /// Rows, columns and channels of one output's filter.
+    pub fn filter_dims(&self) -> [usize; 3] {
+        let [rows, columns] = self.window.kernel;
+        [rows, columns, if self.convolves() { self.source.dims[2] } else { 1 }]
+    }
+
+    /// The pass that makes whole sums, if the weights have one term.
+    pub fn whole_pass(&self) -> Pass {
+        Pass { taps: whole(self.filter_dims()), term: 0 }
+    }
+
+    /// The source, the side operand if any, and the destination.
+    pub fn views(&self) -> impl Iterator<Item = &View> {
+        self.reads().chain([&self.dest])
+    }
+
+    pub fn reads(&self) -> impl Iterator<Item = &View> {
+        [&self.source].into_iter().chain(self.side.as_ref().map(|(_, view)| view))
+    }
+
+    /// The kernel whose windows all start `by` rows (`axis` 0) or columns (`axis` 1) further on.
+    pub fn shifted(mut self, axis: usize, by: usize) -> Self {
+        let skipped = by.saturating_sub(self.window.padding[axis]).min(self.source.dims[axis]);
+        self.window.padding[axis] = self.window.padding[axis].saturating_sub(by);
+        self.source = self.source.along(axis, Span::new(skipped, self.source.dims[axis] - skipped));
+        self
+    }
+
+    /// The kernel that makes only some adjacent rows or columns. It has no side operand.
+    pub fn restricted(mut self, axis: usize, outputs: Span) -> Self {
+        self.dest = self.dest.along(axis, outputs);
+        let by = outputs.start * self.window.stride[axis];
+        self.shifted(axis, by)
+    }
+
+    /// What `taps` of the outputs in `tile` read, padding included.
+    pub fn source_bounds(&self, tile: &Tile, taps: &Tile) -> Bounds {
+        let Window { stride, dilation, padding, .. } = self.window;
+        let start = |axis: usize| {
+            (tile[axis].start * stride[axis] + taps[axis].start * dilation[axis]) as isize
+                - padding[axis] as isize
+        };
+        let size = |axis: usize| {
+            (tile[axis].extent() - 1) * stride[axis] + (taps[axis].count - 1) * dilation[axis] + 1
+        };
+        let channels = match (self.convolves(), self.spread) {
+            (true, _) => taps[2],
+            (false, 1) => tile[2],
+            (false, _) => Span::new(0, self.source.dims[2]),
+        };
+        Bounds {
+            start: [start(0), start(1), channels.start as isize],
+            dims: [size(0), size(1) + self.spread - 1, channels.count],
+        }
+    }
+
+    /// The side operands of the outputs in `tile`.
+    pub fn side_tile(&self, tile: &Tile) -> Tile {
+        let scalar = matches!(self.side, Some((Side::Scalar, _)));
+        [tile[0], tile[1], if scalar { Span::new(0, 1) } else { tile[2] }]
+    }
+
+    /// The walk over a pass of this size.
+    pub fn walk(&self, [rows, columns, channels]: [usize; 3], config: &Config) -> Walk {
+        let Window { stride, dilation, .. } = self.window;
+        if self.convolves() {
+            // Taps that touch in memory are scanned as one run.
+            let joined = dilation[1] == 1 && self.source.strides[1] == channels;
+            let (tap_columns, run_bytes) = if joined { (1, columns * channels) } else { (columns, channels) };
+            let run_rows = run_bytes.div_ceil(config.pecs_per_chain as usize);
+            let weight_rows = rows * tap_columns * run_rows;
+            return Walk { tap_rows: rows, tap_columns, run_bytes, run_rows, kept_columns: 0, weight_rows };
+        }
+        let keeps = stride[1] % dilation[1] == 0 && rows * columns <= config.task_taps() as usize;
+        Walk {
+            tap_rows: rows,
+            tap_columns: columns,
+            run_bytes: 1,
+            run_rows: usize::from(!self.is_uniform()),
+            kept_columns: if keeps { columns.saturating_sub(stride[1] / dilation[1]) } else { 0 },
+            weight_rows: if self.is_uniform() { 1 } else { rows * columns },
+        }
+    }
+}
+
+/// How many int8 terms the largest of `weights` needs.
+pub fn terms_of(weights: &[i16]) -> usize {
+    let (low, high) = weights.iter().fold((0, 1), |(low, high), &weight| (weight.min(low), weight.max(high)));
+    (low.unsigned_abs().div_ceil(128)).max(high.unsigned_abs().div_ceil(127)).into()
+}
+
+/// Term `term` of a weight. Each takes as much as fits of what the earlier ones left.
+pub fn weight_term(weight: i16, term: usize) -> i8 {
+    let fit = |value: i16| value.clamp(-128, 127);
+    fit((0..term).fold(weight, |rest, _| rest - fit(rest))) as i8
+}

@@ -1,0 +1,144 @@
+//! Operators that only move values. They are free views where they can be, and copies where not.
+
+use std::array::from_fn;
+
+use pecring_model::{Op, TensorId, Window};
+
+use super::{Home, Lowering};
+use crate::kernel::Kernel;
+use crate::view::{Span, View};
+
+/// Longest period of a resize's map that is looked for.
+const MAX_PERIOD: usize = 64;
+
+/// Cuts a map from outputs to inputs into few pairs of evenly spaced positions.
+fn progressions(map: &[usize]) -> Vec<(Span, Span)> {
+    let with_period = |period: usize| {
+        let mut pairs: Vec<(Span, Span)> = Vec::new();
+        for phase in 0..period {
+            for (output, &input) in map.iter().enumerate().skip(phase).step_by(period) {
+                match pairs.last_mut().filter(|_| output != phase) {
+                    Some((outputs, inputs))
+                        if input >= inputs.start
+                            && (inputs.count == 1 || input == inputs.start + inputs.count * inputs.step) =>
+                    {
+                        inputs.step = (input - inputs.start) / inputs.count;
+                        (outputs.count, inputs.count) = (outputs.count + 1, inputs.count + 1);
+                    }
+                    _ => pairs.push((Span { start: output, count: 1, step: period }, Span::new(input, 1))),
+                }
+            }
+        }
+        pairs
+    };
+    (1..=map.len().min(MAX_PERIOD)).map(with_period).min_by_key(Vec::len).unwrap_or_default()
+}
+
+impl Lowering<'_> {
+    /// None if the node at hand makes new values.
+    pub fn rearrangement(&mut self, output: TensorId) -> Option<Vec<Kernel>> {
+        let op = &self.node().op;
+        let (source, dims) = (self.input(0), self.graph[output].shape.dims());
+        let strides = [source.strides[0], source.strides[1], 1];
+        Some(match op {
+            Op::Reshape => self.reshape(source, output),
+            Op::Slice { start, step } => {
+                self.gather(source, source.at(*start), from_fn(|axis| strides[axis] * step[axis]), output)
+            }
+            Op::Transpose(order) => {
+                self.gather(source, source.offset, order.map(|axis| strides[axis as usize]), output)
+            }
+            Op::Concat(axis) => {
+                let dest = self.view(output);
+                let parts = self.joined_parts(*axis, dest).into_iter().enumerate();
+                let pairs: Vec<_> = parts.map(|(index, part)| (self.input(index), part)).collect();
+                pairs
+                    .into_iter()
+                    .filter(|(input, part)| input != part)
+                    .map(|(input, part)| self.copy(input, part))
+                    .collect()
+            }
+            Op::Pad { before, value } => {
+                let dest = self.view(output);
+                let end = before[2] + source.dims[2];
+                let window = Window { padding: [before[0], before[1]], ..Window::POINT };
+                let nothing = |channels| View { dims: [0, 0, channels], strides: [0, 0], ..source };
+                let parts = [(0, nothing(before[2])), (before[2], source), (end, nothing(dims[2] - end))];
+                let parts = parts.into_iter().filter(|(_, source)| source.dims[2] > 0);
+                let pad = |(start, source): (usize, View)| Kernel {
+                    zero: *value,
+                    window,
+                    ..self.copy(source, dest.along(2, Span::new(start, source.dims[2])))
+                };
+                parts.map(pad).collect()
+            }
+            Op::Resize { rows, columns } => {
+                let (dest, columns, channels) =
+                    (self.view(output), progressions(columns), Span::new(0, dims[2]));
+                let pairs = progressions(rows)
+                    .into_iter()
+                    .flat_map(|row| columns.iter().map(move |&column| (row, column)));
+                let copy = |(row, column): ((Span, Span), (Span, Span))| {
+                    self.copy(
+                        source.part(&[row.1, column.1, channels]),
+                        dest.part(&[row.0, column.0, channels]),
+                    )
+                };
+                pairs.map(copy).collect()
+            }
+            _ => return None,
+        })
+    }
+
+    fn reshape(&mut self, source: View, output: TensorId) -> Vec<Kernel> {
+        let dims = self.graph[output].shape.dims();
+        let dest = match self.network.views[output.0] {
+            Some(view) => view,
+            None if source.is_dense() => View::dense(source.storage, source.offset, dims),
+            None => self.new_storage(dims, Home::Free),
+        };
+        self.network.views[output.0] = Some(dest);
+        if source.is_dense() && (source.storage, source.offset) == (dest.storage, dest.offset) {
+            return Vec::new();
+        }
+        vec![self.copy(source, View::dense(dest.storage, dest.offset, source.dims))]
+    }
+
+    /// Makes `output` of the bytes of a storage from `offset` on, with a stride for each of its axes.
+    fn gather(&mut self, source: View, offset: usize, strides: [usize; 3], output: TensorId) -> Vec<Kernel> {
+        let dims = self.graph[output].shape.dims();
+        if strides[2] == 1 || dims[2] == 1 {
+            let view = View { offset, dims, strides: [strides[0], strides[1]], ..source };
+            let dest = *self.network.views[output.0].get_or_insert(view);
+            return if dest == view { Vec::new() } else { vec![self.copy(view, dest)] };
+        }
+        // Channels that are not adjacent move one at a time: a plane for each place on the shortest axis.
+        let dest = self.view(output);
+        let mut axes = [0, 1, 2];
+        axes.sort_by_key(|&axis| dims[axis]);
+        axes[1..].sort_unstable();
+        let [across, rows, columns] = axes;
+        let plane = |view: View, offset: usize, strides: [usize; 3], index: usize| View {
+            offset: offset + index * strides[across],
+            dims: [dims[rows], dims[columns], 1],
+            strides: [strides[rows], strides[columns]],
+            ..view
+        };
+        let dest_strides = [dest.strides[0], dest.strides[1], 1];
+        let copy = |index| {
+            self.copy(plane(source, offset, strides, index), plane(dest, dest.offset, dest_strides, index))
+        };
+        (0..dims[across]).map(copy).collect()
+    }
+}
+
+#[test]
+fn scaling_up_by_a_ratio_takes_one_progression_a_phase() {
+    let map: Vec<usize> = (0..30).map(|output| output * 2 / 3).collect();
+    let pairs = progressions(&map);
+    assert_eq!(pairs.len(), 3);
+    let mut points: Vec<_> =
+        pairs.iter().flat_map(|(outputs, inputs)| outputs.positions().zip(inputs.positions())).collect();
+    points.sort_unstable();
+    assert_eq!(points, map.into_iter().enumerate().collect::<Vec<_>>());
+}

@@ -1,0 +1,154 @@
+//! From a graph to kernels over views of storages. Nothing here depends on where a storage is.
+
+mod arrange;
+mod convolution;
+mod copies;
+mod elementwise;
+mod pools;
+mod storage;
+
+use std::sync::Arc;
+
+use pecring_model::{Clamp, Graph, Node, Op, Table, TensorId, Window};
+use pecring_spec::Config;
+use pecring_spec::isa::Operator;
+
+pub use arrange::arrange;
+pub use storage::{Home, Storage};
+
+use crate::CompileError;
+use crate::kernel::Kernel;
+use crate::rescale::{self, RescaleError, Uniform};
+use crate::view::{StorageId, View};
+
+/// The kernels of a node that has work to do.
+#[derive(Clone, Debug)]
+pub struct Layer {
+    pub node: usize,
+    /// What it makes: the node's output, or that of a table fused into it.
+    pub tensor: TensorId,
+    pub kernels: Vec<Kernel>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Network {
+    pub storages: Vec<Storage>,
+    /// For each tensor, unless it is never stored.
+    pub views: Vec<Option<View>>,
+    pub layers: Vec<Layer>,
+    pub input_bytes: usize,
+    pub output_bytes: usize,
+}
+
+impl std::ops::Index<StorageId> for Network {
+    type Output = Storage;
+
+    fn index(&self, id: StorageId) -> &Storage {
+        &self.storages[id.0]
+    }
+}
+
+struct Lowering<'a> {
+    graph: &'a Graph,
+    config: &'a Config,
+    network: Network,
+    /// The index of the node at hand.
+    index: usize,
+}
+
+impl<'a> Lowering<'a> {
+    fn node(&self) -> &'a Node {
+        &self.graph.nodes[self.index]
+    }
+
+    fn input(&mut self, index: usize) -> View {
+        self.view(self.node().inputs[index])
+    }
+
+    /// A lanewise kernel that treats all channels alike, with a window of one pixel.
+    fn uniform(&self, constants: Uniform, source: View, dest: View) -> Kernel {
+        Kernel {
+            node: self.index,
+            operator: Operator::Sum,
+            zero: constants.padding,
+            window: Window::POINT,
+            source,
+            spread: 1,
+            side: None,
+            dest,
+            weights: Arc::new([constants.weight.into()]),
+            channels: Arc::new([constants.channel]),
+            finish: constants.finish,
+            table: None,
+            terms: 1,
+            density: 1.0,
+        }
+    }
+
+    fn copy(&self, source: View, dest: View) -> Kernel {
+        self.uniform(rescale::identity(Clamp::NONE), source, dest)
+    }
+
+    /// The kernels that make `output` as the node at hand would make its own.
+    fn kernels(&mut self, output: TensorId) -> Result<Vec<Kernel>, RescaleError> {
+        if let Some(kernels) = self.rearrangement(output) {
+            return Ok(kernels);
+        }
+        let (source, dest) = (self.input(0), self.view(output));
+        match &self.node().op {
+            Op::Conv(conv) => self.convolution(conv, source, dest),
+            Op::MaxPool(window) => Ok(self.max_pool(*window, source, dest)),
+            Op::AveragePool { window, count_padding } => {
+                self.average_pool(*window, *count_padding, source, dest)
+            }
+            Op::Mean => self.mean(source, dest),
+            Op::Table(table) => Ok(vec![looked_up(self.copy(source, dest), table)]),
+            _ => self.elementwise(dest),
+        }
+    }
+}
+
+fn looked_up(mut kernel: Kernel, table: &Table) -> Kernel {
+    (kernel.table, kernel.finish.lookup) = (Some(table.clone()), true);
+    kernel
+}
+
+pub fn lower(graph: &Graph, config: &Config) -> Result<Network, CompileError> {
+    let mut readers = vec![Vec::new(); graph.tensors.len()];
+    for (index, node) in graph.nodes.iter().enumerate() {
+        node.inputs.iter().for_each(|input| readers[input.0].push(index));
+    }
+    let mut lowering = Lowering { graph, config, network: Network::default(), index: 0 };
+    lowering.place_ports_and_joins();
+    let mut absorbed = vec![false; graph.nodes.len()];
+    for (index, node) in graph.nodes.iter().enumerate() {
+        if absorbed[index] {
+            continue;
+        }
+        // A table that alone reads a result is applied as the result leaves the requantiser.
+        let table = match readers[node.output.0][..] {
+            [reader] if node.op.computes() && !graph.outputs.contains(&node.output) => {
+                match &graph.nodes[reader].op {
+                    Op::Table(table) => Some((reader, table)),
+                    _ => None,
+                }
+            }
+            _ => None,
+        };
+        let tensor = table.map_or(node.output, |(reader, _)| graph.nodes[reader].output);
+        lowering.index = index;
+        let mut kernels = lowering.kernels(tensor).map_err(|problem| CompileError::layer(node, problem))?;
+        if let Some((reader, table)) = table {
+            absorbed[reader] = true;
+            let storage = lowering.view(tensor).storage;
+            let finish = |kernel: Kernel| {
+                if kernel.dest.storage == storage { looked_up(kernel, table) } else { kernel }
+            };
+            kernels = kernels.into_iter().map(finish).collect();
+        }
+        if !kernels.is_empty() {
+            lowering.network.layers.push(Layer { node: index, tensor, kernels });
+        }
+    }
+    Ok(lowering.network)
+}

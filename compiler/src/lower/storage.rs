@@ -1,0 +1,93 @@
+//! Gives tensors their storage. Some are made where they are wanted, so that nothing has to copy them.
+
+use std::sync::Arc;
+
+use pecring_model::{Axis, Op, TensorId};
+
+use super::Lowering;
+use crate::view::{Span, StorageId, View};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Home {
+    /// At this offset of the `Input` buffer.
+    Input(usize),
+    /// At this offset of the `Output` buffer.
+    Output(usize),
+    Constant(Arc<[i8]>),
+    /// Wherever the plan finds room.
+    Free,
+}
+
+/// Bytes that one or more tensors are views of.
+#[derive(Clone, Debug)]
+pub struct Storage {
+    pub bytes: usize,
+    pub home: Home,
+}
+
+impl Lowering<'_> {
+    pub fn new_storage(&mut self, dims: [usize; 3], home: Home) -> View {
+        self.network.storages.push(Storage { bytes: dims.iter().product(), home });
+        View::dense(StorageId(self.network.storages.len() - 1), 0, dims)
+    }
+
+    /// A tensor's view. One that has none gets a storage of its own.
+    pub fn view(&mut self, id: TensorId) -> View {
+        self.network.views[id.0].unwrap_or_else(|| {
+            let tensor = &self.graph[id];
+            let home = tensor.constant.as_deref().map_or(Home::Free, |values| Home::Constant(values.into()));
+            let view = self.new_storage(tensor.shape.dims(), home);
+            *self.network.views[id.0].insert(view)
+        })
+    }
+
+    /// Places `ports` one after another, and gives the size of their buffer.
+    fn place_ports(&mut self, ports: &[TensorId], home: fn(usize) -> Home) -> usize {
+        ports.iter().fold(0, |end, &port| {
+            let (shape, offset) =
+                (self.graph[port].shape, end.next_multiple_of(self.config.bus_bytes as usize));
+            self.network.views[port.0] = Some(self.new_storage(shape.dims(), home(offset)));
+            offset + shape.elements()
+        })
+    }
+
+    /// The part of a concatenation's output that each input fills.
+    pub fn joined_parts(&self, axis: Axis, output: View) -> Vec<View> {
+        let mut start = 0;
+        let part = |&input: &TensorId| {
+            let count = self.graph[input].shape.dims()[axis as usize];
+            start += count;
+            output.along(axis as usize, Span::new(start - count, count))
+        };
+        self.node().inputs.iter().map(part).collect()
+    }
+
+    /// Places the inputs and outputs, and then, from the last node back, whatever can be made in place.
+    pub fn place_ports_and_joins(&mut self) {
+        let graph = self.graph;
+        self.network.views = vec![None; graph.tensors.len()];
+        self.network.input_bytes = self.place_ports(&graph.inputs, Home::Input);
+        self.network.output_bytes = self.place_ports(&graph.outputs, Home::Output);
+        let mut makers = vec![None; graph.tensors.len()];
+        graph.nodes.iter().for_each(|node| makers[node.output.0] = Some(&node.op));
+        for (index, node) in graph.nodes.iter().enumerate().rev() {
+            self.index = index;
+            let wanted = match (&node.op, self.network.views[node.output.0]) {
+                (&Op::Concat(axis), _) => {
+                    let output = self.view(node.output);
+                    self.joined_parts(axis, output)
+                }
+                (Op::Reshape, Some(view)) => {
+                    vec![View::dense(view.storage, view.offset, graph[node.inputs[0]].shape.dims())]
+                }
+                _ => continue,
+            };
+            for (input, view) in node.inputs.iter().zip(wanted) {
+                // A reshaped tensor has no gaps.
+                if makers[input.0].is_some_and(|maker| view.is_dense() || *maker != Op::Reshape) {
+                    self.network.views[input.0].get_or_insert(view);
+                }
+            }
+        }
+    }
+}

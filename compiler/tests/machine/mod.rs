@@ -1,0 +1,114 @@
+//! A machine that runs an image one instruction at a time and panics if it breaks a rule of
+//! `docs/instructions.md`. It needs no simulator build, so tests can try hundreds of configurations.
+
+mod controller;
+mod engine;
+mod memory;
+
+use std::collections::HashMap;
+use std::iter::repeat_n;
+
+use pecring_compiler::Program;
+use pecring_spec::Config;
+use pecring_spec::isa::{Body, Carrier, Layer, Space, Transfer, WINDOW};
+
+use memory::Memory;
+
+struct Machine<'a> {
+    config: &'a Config,
+    program: &'a Program,
+    /// The golden model's value of each tensor.
+    tensors: &'a [Vec<i8>],
+    memory: Memory,
+    /// Each core's weight and channel rows.
+    queues: Vec<[Vec<u8>; 2]>,
+    /// Each slot's layer and its last user.
+    layers: HashMap<u32, (Layer, usize)>,
+}
+
+impl Machine<'_> {
+    fn transfer(&mut self, transfer: &Transfer) {
+        let Transfer { carrier, from, to, .. } = *transfer;
+        let external = |space| matches!(space, Space::Program | Space::Input | Space::Output | Space::Scratch);
+        let writable = matches!(to, Space::Local | Space::Shared | Space::Output | Space::Scratch);
+        let legal = match carrier {
+            Carrier::WeightLoader => from == Space::Program && matches!(to, Space::Weights | Space::Channels),
+            Carrier::DataLoader => external(from) && matches!(to, Space::Local | Space::Shared | Space::Table),
+            Carrier::Controller => from == Space::Shared && writable,
+            Carrier::Core => matches!(from, Space::Local | Space::Shared) && (writable || to == Space::Weights),
+        };
+        assert!(legal && transfer.rows > 0 && transfer.row_bytes > 0, "{transfer:?}");
+        let cores = match (carrier, to) {
+            _ if to == Space::Shared || external(to) => 1,
+            (Carrier::Core, Space::Local) => 1 << transfer.to_core,
+            (Carrier::Core, _) => 1 << transfer.core,
+            _ => transfer.cores,
+        };
+        let offsets = |step: u32| (0..transfer.rows).flat_map(move |row| row * step..row * step + transfer.row_bytes);
+        let source = self.memory.bank(from, transfer.core);
+        let bytes: Vec<u8> = offsets(transfer.source_step).map(|offset| self.memory.read(source, transfer.source + offset)).collect();
+        for core in (0..self.config.cores).filter(|core| cores >> core & 1 == 1) {
+            if let Some(index) = [Space::Weights, Space::Channels].iter().position(|&queue| queue == to) {
+                let (queue, row) = (&mut self.queues[core as usize][index], self.config.granule(to));
+                queue.extend(&bytes);
+                assert_eq!(bytes.len() % row as usize, 0);
+                assert!(queue.len() as u32 <= row * [self.config.weight_rows, self.config.channel_rows][index], "{to:?} overflows");
+                continue;
+            }
+            let dest = self.memory.bank(to, core);
+            offsets(transfer.dest_step).zip(&bytes).for_each(|(offset, &byte)| self.memory.write(dest, transfer.dest + offset, byte));
+        }
+    }
+
+    /// Runs a `Compute` or a `Transfer`, and compares it and its results with what the compiler says.
+    fn execute(&mut self, body: Body, overlap: u32) {
+        let (index, tracked) = (self.memory.now, &self.program.tracked[self.memory.now]);
+        assert_eq!(body, tracked.body, "instruction {index}");
+        self.memory.now += 1;
+        self.memory.retired = index.saturating_sub(overlap.min(WINDOW - 1) as usize);
+        let results = match &body {
+            Body::Compute(compute) => self.compute(compute),
+            Body::Transfer(transfer) => return self.transfer(transfer),
+            _ => panic!("{body:?} is not tracked"),
+        };
+        let Some(map) = tracked.results else { return };
+        assert_eq!(map.count(), results.len());
+        for (number, result) in results.iter().enumerate() {
+            let expected = &self.tensors[map.tensor.0][map.values(number)];
+            assert_eq!(result, expected, "layer {}, result {number} of {body:?}", tracked.layer);
+        }
+    }
+}
+
+/// Runs a program on the inputs among `tensors`, and gives its outputs.
+pub fn run(program: &Program, tensors: &[Vec<i8>]) -> Vec<Vec<i8>> {
+    let (description, config) = (&program.description, &program.description.config);
+    let junk = |bytes: u32| (0..bytes).map(|index| (index * 37 + 11) as u8);
+    let mut input: Vec<u8> = junk(description.input_bytes).collect();
+    for (port, id) in description.inputs.iter().zip(&program.graph.inputs) {
+        input[port.offset as usize..].iter_mut().zip(&tensors[id.0]).for_each(|(byte, &value)| *byte = value as u8);
+    }
+    let mut memory = Memory::default();
+    memory.add(Space::Program, 0, program.image.iter().copied());
+    memory.add(Space::Input, 0, input.into_iter());
+    memory.add(Space::Output, 0, junk(description.output_bytes));
+    memory.add(Space::Scratch, 0, junk(description.scratch_bytes));
+    memory.add(Space::Shared, 0, junk(config.shared_bytes()));
+    for core in 0..config.cores {
+        memory.add(Space::Local, core, junk(config.local_bytes()));
+        memory.add(Space::Table, core, junk(256));
+    }
+    let queues = repeat_n(Default::default(), config.cores as usize).collect();
+    let mut machine = Machine { config, program, tensors, memory, queues, layers: HashMap::new() };
+    machine.run_code();
+    assert_eq!(machine.memory.now, program.tracked.len());
+
+    for (space, core) in (0..config.cores).map(|core| (Space::Local, core)).chain([(Space::Shared, 0), (Space::Scratch, 0)]) {
+        let buffers: Vec<_> = program.buffers.iter().filter(|buffer| (buffer.space, buffer.core) == (space, core)).collect();
+        let counted = |address: &u32| buffers.iter().any(|buffer| buffer.bytes.contains(address));
+        assert!(machine.memory.written(space, core).iter().all(counted), "{space:?} is written outside the buffers");
+    }
+    let output = machine.memory.contents(Space::Output, 0);
+    let values = |offset: u32, bytes: u32| output[offset as usize..][..bytes as usize].iter().map(|&byte| byte as i8).collect();
+    description.outputs.iter().map(|port| values(port.offset, port.bytes)).collect()
+}
