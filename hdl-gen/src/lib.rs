@@ -1,9 +1,81 @@
 //! The accelerator's hardware, one file a unit.
+//!
+//! `top` holds the registers and the `accelerator`: the controller (`control`), the DMA (`bus`), and the
+//! cores with their ring and shared memory (`fabric`). A core's `engine` is built round the PEC `array`.
 
 #[macro_use]
 mod types;
 
+mod accelerator;
+pub mod array;
+pub mod bus;
 pub mod cells;
+pub mod control;
+pub mod engine;
+pub mod fabric;
+mod files;
 pub mod requantiser;
+mod top;
 
+pub use files::{WriteError, write};
 pub use types::Types;
+
+use pecring_spec::Config;
+use pecring_sv::{Design, Module};
+
+/// Starts every module's name, unless the user chooses another.
+pub const PREFIX: &str = "pecring";
+
+/// The whole accelerator.
+pub fn design(config: &Config, prefix: &str) -> Design {
+    let types = Types::new(config);
+    let top = top::top(&types);
+    Design::new(&types.package(), &top, prefix)
+}
+
+/// One unit as a design of its own.
+pub fn unit_design(config: &Config, unit: impl FnOnce(&Types) -> Module) -> Design {
+    let types = Types::new(config);
+    let module = unit(&types);
+    Design::new(&types.package(), &module, PREFIX)
+}
+
+/// The name and text of every source file, and of the list that gives their order.
+pub fn rtl_files(config: &Config, prefix: &str) -> Vec<(String, String)> {
+    let mut files = design(config, prefix).files();
+    let list = files.iter().map(|(name, _)| format!("{name}\n")).collect();
+    files.push((format!("{prefix}.f"), list));
+    files
+}
+
+/// RAMs of one shape and use.
+#[derive(Clone, Debug)]
+pub struct Ram {
+    /// The instances from the top down, without the generate loops.
+    pub path: String,
+    pub copies: u32,
+    pub width: u32,
+    pub depth: u32,
+    /// Bits that one bit of the write mask covers.
+    pub slice: u32,
+    /// Whether both ports read and write; else one does each.
+    pub dual: bool,
+}
+
+pub fn rams(config: &Config) -> Vec<Ram> {
+    let rams = design(config, PREFIX).instances_of("ram").into_iter().map(|ram| Ram {
+        path: ram.path.join("."),
+        copies: ram.copies,
+        width: ram.parameters["Width"],
+        depth: ram.parameters["Depth"],
+        slice: ram.parameters["Slice"],
+        dual: ram.path.last() != Some(&"u_ram"),
+    });
+    rams.collect()
+}
+
+/// All on-chip RAM, queues and every copy included.
+pub fn sram_bytes(config: &Config) -> u32 {
+    let bits = rams(config).into_iter().map(|ram| u64::from(ram.copies) * u64::from(ram.width) * u64::from(ram.depth));
+    bits.sum::<u64>().div_ceil(8) as u32
+}

@@ -15,6 +15,7 @@ pub struct Types {
     package: RefCell<Package>,
     structs: RefCell<HashMap<String, Struct>>,
     enums: RefCell<HashMap<String, Enum>>,
+    constants: RefCell<HashMap<String, Expr>>,
 }
 
 /// The fields of a struct, from the least significant bits up: `name: type, "comment";`.
@@ -40,7 +41,7 @@ impl Types {
             config: config.clone(),
             package: package.into(),
             structs: RefCell::default(),
-            enums: RefCell::default(),
+            enums: RefCell::default(), constants: RefCell::default(),
         }
     }
 
@@ -62,6 +63,15 @@ impl Types {
     pub fn variant<C: Choice + PartialEq>(&self, value: C) -> Expr {
         let code = C::ALL.iter().position(|other| *other == value).expect("every variant is listed");
         self.choice::<C>().variant(&format!("{}{}", C::CHOICES.name, C::CHOICES.variants[code].0))
+    }
+
+    pub fn constant(&self, name: &str, width: u32, value: u32, doc: &str) -> Expr {
+        let declare = || self.package.borrow_mut().constant(name, width, value, doc);
+        *self.constants.borrow_mut().entry(name.to_owned()).or_insert_with(declare)
+    }
+
+    pub fn fingerprint_constant(&self) -> Expr {
+        self.constant("Fingerprint", 32, self.fingerprint(), "Identifies the configuration and the instruction set.")
     }
 
     /// The struct `<name>_t`.

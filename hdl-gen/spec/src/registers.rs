@@ -7,6 +7,7 @@ use crate::trace::Activity;
 
 /// Bits of a register's byte address.
 pub const ADDRESS_BITS: u32 = 12;
+pub const WATCHDOG_BITS: u32 = 24;
 /// The job's buffers, in the order of their registers.
 pub const BUFFERS: [Space; 4] = [Space::Program, Space::Input, Space::Output, Space::Scratch];
 
@@ -204,15 +205,15 @@ pub fn table(config: &Config) -> Vec<Register> {
             ..register(
                 Name::Watchdog,
                 "watchdog",
-                Access::ReadWrite,
-                24,
+                Access::ReadWrite, WATCHDOG_BITS,
                 "Cycles without progress that stop a job; 0 for never.",
             )
         },
     ];
     for space in BUFFERS {
         let name = snake_case(&format!("{space:?}"));
-        let base = format!("Address of the {name} buffer, at any alignment.");
+        let alignment = if space == Space::Program { config.bus_bytes } else { 1 };
+        let base = format!("Address of the {name} buffer, a multiple of {alignment}.");
         let size = format!("Bytes of the {name} buffer.");
         table.push(register(Name::Base(space), &format!("{name}_base"), Access::ReadWrite, 32, &base));
         table.push(register(

@@ -76,6 +76,18 @@ impl InstanceBuilder<'_> {
         self
     }
 
+    /// Connects each signal to the port of the same name, whichever of them ends in `_i` or `_o`.
+    #[track_caller]
+    pub fn alike(mut self, signals: &[Expr]) -> Self {
+        for signal in signals {
+            let name = signal.to_string();
+            let exact = self.instance.module.ports().iter().any(|port| port.name == name);
+            let stem = name.strip_suffix("_i").or(name.strip_suffix("_o")).filter(|_| !exact);
+            self = self.port(stem.unwrap_or(&name), *signal);
+        }
+        self
+    }
+
     #[track_caller]
     pub fn stream(self, name: &str, stream: Stream) -> Self {
         self.port(&format!("{name}_valid"), stream.valid)

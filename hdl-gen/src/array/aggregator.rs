@@ -1,0 +1,46 @@
+//! The aggregator.
+
+use pecring_sv::*;
+
+use super::records::sum_bits;
+use crate::Types;
+
+pub fn aggregator(t: &Types) -> Module {
+    let mut m = Module::new(
+        "aggregator",
+        "Holds each lane's running total of what the PECs send, and offers it the cycle after all are done \
+         with a sum's last task. The PECs hold their outputs while the totals wait.",
+    );
+    let (pecs, width) = (t.pecs_per_chain, sum_bits(t));
+    let lanes = m.local("Lanes", t.lanes);
+    let valid = m.input("valid", pecs);
+    let done = m.input("done", pecs);
+    let products = m.input("products", pecs * t.lanes * width);
+    m.port_group("The task completes a sum; it keeps the largest byte in place of adding");
+    let [last, largest] = ["last", "largest"].map(|name| m.input(name, 1));
+    let sums = m.stream_out("sums", lanes * 32);
+
+    let complete = m.reg("complete", 1, 0);
+    let fresh = m.reg("fresh", 1, 1);
+    let take = m.wire("take", valid.all() & (!complete.q | sums.ready));
+    let finish = m.wire("finish", take & done.all() & last);
+    m.assign(complete.d, finish | (complete.q & !sums.ready));
+    m.assign(fresh.d, take.mux(finish, fresh.q));
+    m.assign(sums.valid, complete.q);
+    m.assert("pecs_are_in_step", (valid.all() | !valid.any()) & (done.all() | !done.any()));
+
+    let wide = width + pecs.next_power_of_two().ilog2();
+    m.generate("gen_lane", "i", lanes, |m, i| {
+        let parts = || (0..pecs).map(|pec| products.part(pec * lanes + i, width));
+        let total = m.signal("total_q", signed(32));
+        let sum = m.wire("sum", sum_of(parts().map(|part| part.signed().resize(wide))));
+        m.comment("For a maximum, one PEC sends a byte and the others zero.");
+        let candidate = m.wire("candidate", any_of(parts().map(|part| part.bits(0, 8))).signed());
+        let counts = fresh.q | !largest | candidate.gt(total.bits(0, 8).signed());
+        m.clocked(|b| {
+            b.when(take & counts, |b| b.set(total, (fresh.q | largest).mux(0, total) + sum.resize(32)));
+        });
+        m.assign(sums.data.part(i, 32), total.unsigned());
+    });
+    m
+}

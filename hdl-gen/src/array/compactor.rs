@@ -1,0 +1,84 @@
+//! The zero compactor.
+
+use pecring_sv::*;
+
+use super::records::{count_bits, row_bits};
+use crate::Types;
+use crate::cells::low;
+
+pub fn compactor(t: &Types) -> Module {
+    let doc = if t.zero_skip {
+        "Packs the non-zero bytes of each beat, with their weight rows, into consecutive slots of the \
+         operand queue, and counts them. A task starts on a fresh group of multipliers. Combinational \
+         from the beat to the slots."
+    } else {
+        "In this dense build each beat is one task and fills one row of the operand queue as it is."
+    };
+    let mut m = Module::new("compactor", doc);
+    let (w, p, entry_bits) = (t.scan_per_pec(), t.multipliers_per_pec, 8 + row_bits(t));
+    let slots = m.local("Slots", w);
+    let valid = m.input("valid", 1);
+    let bytes = m.input("bytes", slots * 8);
+    let row = m.input("row", row_bits(t));
+    m.port_group("Operands of the task so far, this beat's included");
+    let total = m.output("count", count_bits(t));
+    m.port_group("For each slot: whether it is written, whether in the queue's next row, and with what");
+    let write = m.output("write", slots);
+    let ahead = m.output("ahead", slots);
+    let entries = m.output("entries", slots * entry_bits);
+    m.port_group("Rows of the queue that this beat completes");
+    let filled = m.output("filled", 2);
+    if !t.zero_skip {
+        m.port_group("The bytes that the beat has");
+        let present = m.input("present", slots);
+        m.assign(total, valid.mux(present.count_ones(count_bits(t)), 0));
+        m.assign(write, valid.repeat(slots));
+        m.assign(ahead, 0);
+        m.assign(filled, (valid & present.bit(0)).resize(2));
+        m.generate("gen_slot", "i", slots, |m, i| m.assign(entries.part(i, entry_bits), cat([row + i, bytes.part(i, 8)])));
+        return m;
+    }
+    m.port_group("The value that is skipped, and whether the beat ends its task");
+    let zero = m.input("zero", 8);
+    let close = m.input("close", 1);
+
+    let keep = m.signal("keep", slots);
+    m.generate("gen_keep", "i", slots, |m, i| m.assign(keep.bit(i), valid & bytes.part(i, 8).ne(zero)));
+    let (slot_bits, reach) = (index_bits(w), bits_for(2 * w + p - 1));
+    let next = m.reg("next_slot", slot_bits, 0);
+    let first = m.wire("first", next.q.resize(reach));
+    let in_row = |place: Expr| match w.is_power_of_two() && w > 1 {
+        true => low(place, slot_bits),
+        false => low(place.ge(2 * w).mux(0, place.ge(w).mux(place - w, place)), slot_bits),
+    };
+
+    m.section("Packing");
+    let source = m.signal("source", Type::from(slot_bits).array(slots));
+    let place = m.signal("place", slot_bits);
+    m.comb(&[], |b| {
+        b.set(write, 0);
+        b.set(source, 0);
+        b.each("i", slots, |b, i| {
+            b.set(place, in_row(first + (keep & !(ones(slots) << i)).count_ones(reach)));
+            b.when(keep.bit(i), |b| {
+                b.set(write.bit(place), 1);
+                b.set(source.at(place), i);
+            });
+        });
+    });
+    m.assign(ahead, !(ones(slots) << next.q));
+    m.generate("gen_slot", "i", slots, |m, i| {
+        m.assign(entries.part(i, entry_bits), cat([row + source.at(i).resize(row_bits(t)), bytes.part(source.at(i), 8)]));
+    });
+
+    m.section("Counting");
+    let count = m.reg("count", count_bits(t), 0);
+    let kept = m.wire("kept", keep.count_ones(reach));
+    let finish = m.wire("finish", valid & close);
+    let reached = m.wire("reached", if p > 1 { finish.mux((first + kept + (p - 1)) / p * p, first + kept) } else { first + kept });
+    m.assign(next.d, in_row(reached));
+    m.assign(filled, cat([reached.ge(2 * w), reached.ge(w) & reached.lt(2 * w)]));
+    m.assign(total, count.q + kept.resize(count_bits(t)));
+    m.assign(count.d, finish.mux(0, total));
+    m
+}

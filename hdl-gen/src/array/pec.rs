@@ -1,0 +1,138 @@
+//! The processing-element cluster.
+
+use pecring_spec::isa::Operator;
+use pecring_sv::*;
+
+use super::period_link::Neighbours;
+use super::records::*;
+use super::weight_ram::weight_ram;
+use super::{compactor, operand_queue, period_link};
+use crate::Types;
+use crate::cells::{low, queue};
+
+pub fn pec(t: &Types) -> Module {
+    let mut m = Module::new(
+        "pec",
+        "A processing-element cluster, for all lanes. It packs its share of a task's non-zero activations, \
+         offers ceil(count / Multipliers) as its period, and then spends exactly the sync period on the \
+         task, computing zeros once its own operands run out.",
+    );
+    let (p, scan, lane_bits) = (t.multipliers_per_pec, t.scan_per_pec(), 8 * t.lanes);
+    let (rows, entry_bits) = (row_bits(t), 8 + row_bits(t));
+    let multipliers = m.local("Multipliers", p);
+    let lanes = m.local("Lanes", t.lanes);
+    m.port_group("This PEC's share of each beat, and its count of operands in the task so far");
+    let beat_valid = m.input("beat_valid", 1);
+    let beat = m.input("beat", beat(t));
+    let bytes = m.input("bytes", 8 * scan);
+    let present = (!t.zero_skip).then(|| m.input("present", scan));
+    let counted = m.output("count", count_bits(t));
+    let room = m.output("room", 1);
+    let neighbours = t.zero_skip.then(|| Neighbours::declare(&mut m, t));
+    m.port_group("Stage A: the oldest task. It runs when every PEC has its sync period.");
+    let job = m.input("job", task(t));
+    let count = m.input("count", count_bits(t));
+    let [agreed, ending] = ["agreed", "ending"].map(|name| m.output(name, 1));
+    let live = m.output("live", multipliers);
+    m.port_group("Stage A spends a cycle; A and B move; C and D move");
+    let [run, step, advance] = ["run", "step", "advance"].map(|name| m.input(name, 1));
+    m.port_group("Lanewise taps: valid and rows in stage B, bytes in stage C");
+    let tap_valid = m.input("tap_valid", multipliers);
+    let tap_rows = m.input("tap_rows", multipliers * rows);
+    let tap_bytes = m.input("tap_bytes", multipliers * lane_bits);
+    m.port_group("Weight writes");
+    let fill = fill_ports(t, 1).map(|(name, width)| m.input(name, width));
+    let conflict = m.output("conflict", 1);
+    m.port_group("Stage D: each lane's sum of one cycle's products, and whether the sync period is reached");
+    let [valid, done] = ["valid", "done"].map(|name| m.output(name, 1));
+    let sums = m.output("sums", lanes * sum_bits(t));
+
+    m.section("Packing");
+    let packed = [("write", scan), ("ahead", scan), ("entries", scan * entry_bits), ("filled", 2)].map(|(name, width)| m.signal(name, width));
+    let skipping = [("zero", beat.field("job").field("zero")), ("close", beat.field("close"))];
+    m.instance(&compactor(t), "u_compactor")
+        .ports(&[("valid", beat_valid & beat.field("feed").eq(feed(t, "Operands"))), ("bytes", bytes)])
+        .ports(&[("row", beat.field("row")), ("count", counted)])
+        .ports(&present.map_or(skipping.to_vec(), |present| vec![("present", present)]))
+        .alike(&packed)
+        .done();
+    let operands = m.signal("operands", multipliers * entry_bits);
+    m.instance(&operand_queue(t), "u_operand_queue").alike(&packed).alike(&[room, operands]).port("read", live.bit(0)).done();
+
+    m.section("Agreeing on the period");
+    let cycles = |count: Expr, each: u32| low(if each > 1 { (count + (each - 1)) / each } else { count }, period_bits(t));
+    let sparse = beat.field("job").field("op").eq(t.variant(Operator::Convolve));
+    let operand_cycles = if t.zero_skip { cycles(counted, p) } else { lit(period_bits(t), 1) };
+    let period = m.wire("own_period", sparse.mux(operand_cycles, cycles(beat.field("job").field("taps"), t.window_taps())));
+    let close = m.wire("close", beat_valid & beat.field("close"));
+    if let Some(neighbours) = &neighbours {
+        let link = m.instance(&period_link(t), "u_period_link");
+        link.ports(&[("own_valid", close), ("own_period", period)]).alike(&neighbours.signals()).done();
+    }
+    let (push, sync_period) = neighbours.map_or((close, period), |neighbours| neighbours.down_in);
+    m.comment("It cannot overflow: the array's task queue is as deep and holds each task for longer.");
+    let sync = queue(&mut m, "sync_period", push, sync_period);
+
+    m.section("Stage A: pacing");
+    let cycle = m.reg("cycle", period_bits(t), 0);
+    m.assign(agreed, sync.out.valid);
+    m.assign(ending, (cycle.q + 1).eq(sync.out.data));
+    m.assign(sync.out.ready, run & ending);
+    m.assign(cycle.d, run.mux(ending.mux(0, cycle.q + 1), cycle.q));
+    let used = m.wire("used", cycle.q.resize(count_bits(t)) * multipliers);
+    m.generate("gen_live", "j", multipliers, |m, j| m.assign(live.bit(j), run & (used + j).lt(count)));
+    m.assert("period_covers_operands", (run & ending).implies((used + multipliers).ge(count)));
+    m.cover("pads_with_zeros", run & !live.any() & job.field("op").eq(t.variant(Operator::Convolve)));
+
+    m.section("Stage B: weights");
+    let [valid_b, valid_c, valid_d] = ["valid_b", "valid_c", "valid_d"].map(|name| m.reg(name, 1, 0));
+    m.assign(valid_b.d, step.mux(run, valid_b.q));
+    let [live_b, done_b, zero, first_row] = [("live", live), ("done_b", ending), ("zero", job.field("zero")), ("first_row", job.field("row"))]
+        .map(|(name, value)| m.capture(name, step, value));
+    let copies = p.div_ceil(2);
+    let weight_rows = m.signal("weight_rows", 2 * copies * rows);
+    let values = m.signal("values", multipliers * 9);
+    m.generate("gen_operand", "j", multipliers, |m, j| {
+        let entry = m.wire("entry", operands.part(j, entry_bits));
+        m.comment("An idle multiplier takes zero times a weight that is sure to be loaded.");
+        let idle_row = tap_valid.bit(j).mux(tap_rows.part(j, rows), first_row);
+        m.assign(weight_rows.part(j, rows), live_b.bit(j).mux(entry.bits(8, rows), idle_row));
+        let value = entry.bits(0, 8).signed().resize(9) - zero.signed().resize(9);
+        m.assign(values.part(j, 9), live_b.bit(j).mux(value.unsigned(), 0));
+    });
+    if p % 2 == 1 {
+        m.assign(weight_rows.part(p, rows), 0);
+    }
+    let want = m.wire("want", valid_b.q.repeat(p).resize(2 * copies));
+    let conflicts = m.signal("conflicts", copies);
+    let weights = m.signal("weights", 2 * copies * lane_bits);
+    m.generate("gen_copy", "k", copies, |m, k| {
+        m.instance(&weight_ram(t), "u_weights")
+            .alike(&fill)
+            .ports(&[("want", want.part(k, 2)), ("rows", weight_rows.part(k, 2 * rows)), ("conflict", conflicts.bit(k))])
+            .ports(&[("step", step), ("words", weights.part(k, 2 * lane_bits))])
+            .done();
+    });
+    m.assign(conflict, conflicts.any());
+
+    m.section("Stage C: multiplying");
+    m.assign(valid_c.d, advance.mux(valid_b.q & step, valid_c.q));
+    let [values, is_tap, done_c] =
+        [("values", values), ("is_tap", tap_valid), ("done_c", done_b)].map(|(name, value)| m.capture(name, step, value));
+    let product = |j: u32, lane: Dim| {
+        let tap = tap_bytes.part(j * lanes + lane, 8).signed().resize(9);
+        let activation = is_tap.bit(j).mux(tap, values.part(j, 9).signed());
+        activation.resize(sum_bits(t)) * weights.part(j * lanes + lane, 8).signed().resize(sum_bits(t))
+    };
+    m.clocked(|b| {
+        b.when(advance & valid_c.q, |b| {
+            b.each("lane", lanes, |b, lane| b.set(sums.part(lane, sum_bits(t)), sum_of((0..p).map(|j| product(j, lane))).unsigned()));
+        });
+    });
+    m.assign(valid_d.d, advance.mux(valid_c.q, valid_d.q));
+    let done_d = m.capture("done_d", advance, done_c);
+    m.assign(valid, valid_d.q);
+    m.assign(done, valid_d.q & done_d);
+    m.unused_rest("bits", &[beat, job, sync.spare, weights]);
+    m
+}

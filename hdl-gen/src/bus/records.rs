@@ -1,0 +1,79 @@
+//! Bursts, and the job's buffers that they must stay inside.
+
+use pecring_spec::isa::{BURST_BEATS, OFFSET_BITS, Space};
+use pecring_spec::registers::BUFFERS;
+use pecring_sv::*;
+
+use crate::Types;
+use crate::cells::{low, min, to_boundary};
+
+/// Bits of a burst's length in bytes.
+pub fn burst_bits(t: &Types) -> u32 {
+    bits_for(BURST_BEATS * t.bus_bytes)
+}
+
+/// The length of a burst that starts at `address` with `left` bytes to go.
+pub fn burst_length(m: &mut Module, t: &Types, address: Expr, left: Expr) -> Expr {
+    let most = m.wire("to_boundary", to_boundary(address, BURST_BEATS * t.bus_bytes, burst_bits(t)));
+    low(min(most, left), burst_bits(t))
+}
+
+pub fn burst(t: &Types) -> Struct {
+    let fields = fields![
+        from: t.choice::<Space>();
+        to: t.choice::<Space>();
+        cores: t.cores;
+        source: 32;
+        dest: t.address_bits();
+        bytes: burst_bits(t);
+        last: 1, "The transfer's last.";
+    ];
+    t.structure("burst", "One AXI read, and where its bytes go.", fields)
+}
+
+pub fn piece(t: &Types) -> Struct {
+    let fields = fields![
+        to: t.choice::<Space>();
+        cores: t.cores;
+        address: t.address_bits();
+        bytes: bits_for(t.bus_bytes);
+        last: 1, "The transfer's last.";
+        data: 8 * t.bus_bytes, "Each byte at its address.";
+    ];
+    t.structure("piece", "Bytes of one AXI beat that lie within one granule of their destination.", fields)
+}
+
+/// The base and size registers of the job's buffers.
+#[derive(Clone, Copy)]
+pub struct Buffers {
+    pub bases: Expr,
+    pub sizes: Expr,
+}
+
+impl Buffers {
+    pub const SIZE_BITS: u32 = OFFSET_BITS + 1;
+
+    pub fn declare(m: &mut Module, declare: fn(&mut Module, &str, u32) -> Expr) -> Self {
+        let count = BUFFERS.len() as u32;
+        Self { bases: declare(m, "bases", count * 32), sizes: declare(m, "sizes", count * Self::SIZE_BITS) }
+    }
+
+    pub fn signals(self) -> [Expr; 2] {
+        [self.bases, self.sizes]
+    }
+
+    /// Declares whether `bytes` bytes at an AXI address lie inside a buffer.
+    pub fn contain(self, m: &mut Module, space: Expr, address: Expr, bytes: Expr) -> Expr {
+        let offset = m.wire("offset", address - base_of(self.bases, space));
+        let size = self.sizes.part(buffer_index(space), Self::SIZE_BITS);
+        m.wire("in_bounds", (offset.resize(33) + bytes.resize(33)).le(size.resize(33)))
+    }
+}
+
+fn buffer_index(space: Expr) -> Expr {
+    space.bits(0, index_bits(BUFFERS.len()))
+}
+
+pub fn base_of(bases: Expr, space: Expr) -> Expr {
+    bases.part(buffer_index(space), 32)
+}

@@ -1,0 +1,81 @@
+//! The life of a job.
+
+use pecring_spec::registers::{Cause, Control, Status, Unit, WATCHDOG_BITS};
+use pecring_sv::*;
+
+use crate::Types;
+
+pub fn job(t: &Types) -> Module {
+    let mut m = Module::new(
+        "job",
+        "Starts a job, and ends it at its last instruction or its first fault. Either way the bus drains before \
+         the host is told. Between jobs the accelerator is held in reset, so nothing carries over.",
+    );
+    let control = m.input("control", t.of::<Control>());
+    let status = m.output("status", t.of::<Status>());
+    let starts = m.output("starts", 1);
+    let watchdog = m.input("watchdog", WATCHDOG_BITS);
+    m.port_group("The accelerator");
+    let awake = m.output("awake", 1);
+    let halt = m.output("halt", 1);
+    let [idle, progress, ended] = ["idle", "progress", "ended"].map(|name| m.input(name, 1));
+    let oldest = [m.input("oldest", t.choice::<Unit>()), m.input("oldest_core", 4)];
+    m.port_group("Its faults");
+    let [read_failed, write_failed, outside, foreign, illegal] =
+        ["read_failed", "write_failed", "outside", "foreign", "illegal"].map(|name| m.input(name, 1));
+
+    let [busy, draining, done] = ["busy", "draining", "done"].map(|name| m.reg(name, 1, 0));
+    let cause = m.reg("cause", t.choice::<Cause>(), t.variant(Cause::None));
+    let unit = m.reg("unit", t.choice::<Unit>(), t.variant(Unit::Fetch));
+    let core = m.reg("core", 4, 0);
+    m.comment("A flop of its own, as it is used as a reset.");
+    let released = m.flop("awake", busy.d, 0);
+    let quiet = m.reg("quiet", WATCHDOG_BITS, 0);
+    m.assign(quiet.d, (progress | !busy.q).mux(0, quiet.q + 1));
+
+    let fault = m.signal("fault", t.choice::<Cause>());
+    let faults = [
+        (write_failed, Cause::WriteError),
+        (outside, Cause::Address),
+        (foreign, Cause::Fingerprint),
+        (illegal, Cause::Instruction),
+        (watchdog.any() & quiet.q.eq(watchdog), Cause::Watchdog),
+        (control.field("soft_reset"), Cause::Aborted),
+    ];
+    m.comb(&[], |b| {
+        let mut chain = b.when(read_failed, |b| b.set(fault, t.variant(Cause::ReadError)));
+        for (condition, cause) in faults {
+            chain = chain.else_when(condition, |b| b.set(fault, t.variant(cause)));
+        }
+        chain.otherwise(|b| b.set(fault, t.variant(Cause::None)));
+    });
+
+    m.assign(starts, control.field("start") & !busy.q);
+    m.comb(&[busy, draining, done, cause, unit, core], |b| {
+        b.when(control.field("acknowledge"), |b| b.set(done.d, 0));
+        b.when(starts, |b| {
+            b.set(busy.d, 1);
+            b.set(done.d, 0);
+            b.set(cause.d, t.variant(Cause::None));
+            b.set(unit.d, t.variant(Unit::Fetch));
+            b.set(core.d, 0);
+        })
+        .else_when(draining.q, |b| {
+            b.when(idle, |b| {
+                b.set(busy.d, 0);
+                b.set(draining.d, 0);
+                b.set(done.d, 1);
+            });
+        })
+        .else_when(busy.q & (ended | fault.ne(t.variant(Cause::None))), |b| {
+            b.set(draining.d, 1);
+            b.set(cause.d, fault);
+            b.set(unit.d, oldest[0]);
+            b.set(core.d, oldest[1]);
+        });
+    });
+    m.assign(awake, released);
+    m.assign(halt, draining.q);
+    m.assign_fields(status, &[("busy", busy.q), ("done", done.q), ("cause", cause.q), ("unit", unit.q), ("core", core.q)]);
+    m
+}

@@ -1,0 +1,18 @@
+//! The controller, and the host's side of a job.
+
+mod controller;
+mod counters;
+mod dispatcher;
+mod fetcher;
+mod job;
+mod records;
+mod registers;
+mod relocator;
+mod sequencer;
+mod tracker;
+
+pub use controller::controller;
+pub use counters::{counted, counters};
+pub use job::job;
+pub use records::*;
+pub use registers::{lite_port, registers};

@@ -1,0 +1,53 @@
+//! The requantisers, and the way round them for raw sums.
+
+use pecring_spec::isa::QUEUE_DEPTH;
+use pecring_sv::*;
+
+use super::records::{channel_row_bits, side_bytes, step, table_ports};
+use crate::Types;
+use crate::cells::low;
+use crate::requantiser::requantisers;
+
+pub fn gather(t: &Types) -> Module {
+    let mut m = Module::new(
+        "gather",
+        "Requantises each step and gathers a block's bytes into one result. Raw sums go round the \
+         requantisers once those are empty, so results stay in order.",
+    );
+    let (width, steps) = (8 * t.step_lanes(), t.block_steps());
+    let input = m.stream_in("step", step(t));
+    let channels = m.input("channels", channel_row_bits(t));
+    let table = table_ports().map(|(name, width)| m.input(name, width));
+    let valid = m.output("gathered_valid", 1);
+    let gathered = m.output("gathered", 8 * side_bytes(t));
+
+    let raw = input.data.field("raw");
+    let [accepts, arrives, ends] = ["accepts", "arrives", "ends_block"].map(|name| m.signal(name, 1));
+    let bytes = m.signal("bytes", width);
+    m.instance(&requantisers(t, t), "u_requantisers")
+        .ports(&[("in_valid", input.valid & !raw), ("in_ready", accepts), ("channels", channels)])
+        .ports(&["sums", "operands", "used", "finish"].map(|name| (name, input.data.field(name))))
+        .ports(&[("tag_i", input.data.field("last")), ("out_valid", arrives), ("bytes", bytes), ("tag_o", ends)])
+        .alike(&table)
+        .done();
+
+    let index = m.reg("index", index_bits(steps), 0);
+    m.assign(index.d, arrives.mux(ends.mux(0, index.q + 1), index.q));
+    let block = m.signal("block_q", steps * width);
+    m.clocked(|b| {
+        b.each("i", steps, |b, i| {
+            b.when(arrives & index.q.eq(i), |b| b.set(block.part(i, width), bytes));
+        });
+    });
+    let complete = m.flop("complete", arrives & ends, 0);
+
+    let bits = bits_for(QUEUE_DEPTH + 1);
+    let inside = m.reg("blocks_inside", bits, 0);
+    let enters = input.fire() & !raw & input.data.field("last");
+    m.assign(inside.d, inside.q + enters.resize(bits) - complete.resize(bits));
+    m.assign(input.ready, raw.mux(!inside.q.any(), accepts));
+    m.assign(valid, complete | (input.fire() & raw));
+    m.assign(gathered, complete.mux(low(block.bits(0, 8 * t.lanes), gathered.width()), low(input.data.field("sums"), gathered.width())));
+    m.unused_rest("lanes", &[block]);
+    m
+}

@@ -1,0 +1,52 @@
+//! The engine's instruction queue and layer table.
+
+use pecring_spec::isa::{Compute, LAYER_SLOTS, Layer};
+use pecring_spec::trace::Activity;
+use pecring_sv::*;
+
+use super::records::{order_ports, rows, stock};
+use crate::Types;
+use crate::cells::{RamWrite, queue, storage};
+use crate::control::has_come;
+
+pub fn issue(t: &Types) -> Module {
+    let mut m = Module::new(
+        "issue",
+        "Queues the controller's messages, looks up the layer that each names, and starts it once its turn \
+         has come and its weights are there. The instruction is stable from the cycle before op_valid_o.",
+    );
+    let [push, message, set_layer, new_layer, retired] = order_ports(t).map(|(name, ty)| m.input(name, ty));
+    let room = m.output("message_room", 1);
+    m.port_group("Rows in the buffers, and those that an instruction takes out of stock as its walk ends");
+    let stock = m.input("stock", stock(t));
+    let claim = m.output("claim", rows(t));
+    m.port_group("The running instruction");
+    let running = m.stream_out("op", t.of::<Compute>());
+    let layer = m.output("layer", t.of::<Layer>());
+    let started = m.output("started", 1);
+    m.port_group("Why none runs");
+    let waiting = m.output("waiting", t.choice::<Activity>());
+
+    let queued = queue(&mut m, "queued", push, message);
+    let op = queued.out.data.field("op");
+    m.assign(room, queued.spare.any());
+    let active = m.reg("active", 1, 0);
+    let pending = m.wire("pending", queued.out.valid & !active.q);
+    let write = RamWrite::whole(set_layer, new_layer.field("slot"), new_layer.field("layer"));
+    storage(&mut m, "layers", LAYER_SLOTS, write, (pending, op.field("slot")), layer);
+
+    let in_turn = m.wire("in_turn", has_come(queued.out.data.field("turn"), retired));
+    let needs = [("weights", op.field("weight_rows")), ("channels", op.field("channel_rows"))];
+    let stocked = m.wire("stocked", all_of(needs.map(|(buffer, rows)| stock.field("level").field(buffer).ge(rows))));
+    m.assign(started, pending & in_turn & stocked);
+    m.assign(active.d, started | (active.q & !running.ready));
+    m.assign(running.valid, active.q);
+    m.assign(running.data, op);
+    m.assign(queued.out.ready, running.fire());
+    let releasing = m.wire("releasing", running.fire() & op.field("release_rows"));
+    m.assign_fields(claim, &needs.map(|(buffer, rows)| (buffer, releasing.mux(rows, 0))));
+    let cause = in_turn.mux(t.variant(Activity::WaitWeights), t.variant(Activity::WaitInput));
+    m.assign(waiting, pending.mux(cause, t.variant(Activity::Idle)));
+    m.unused_rest("heads", &[stock]);
+    m
+}

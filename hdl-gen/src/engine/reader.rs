@@ -1,0 +1,71 @@
+//! The scan's unaligned reads.
+
+use pecring_sv::*;
+
+use super::records::{beat_bytes, scan};
+use crate::Types;
+use crate::array::beat;
+use crate::cells::{low, rotate};
+use crate::fabric::{read_request, word_of};
+
+pub fn reader(t: &Types) -> Module {
+    let mut m = Module::new(
+        "reader",
+        "Reads each beat from one word, or from two if it crosses, lines it up and fills in the padding. \
+         Only the request waits; the beat leaves three cycles after its last word is granted.",
+    );
+    let (word, offset_bits) = (t.word_bytes(), t.word_bytes().ilog2());
+    let input = m.stream_in("scan", scan(t));
+    let read = m.stream_out("read", read_request(t));
+    let read_word = m.input("read_word", 8 * word);
+    let beat_valid = m.output("beat_valid", 1);
+    let beat = m.output("beat", beat(t));
+    let bytes = m.output("beat_bytes", 8 * beat_bytes(t));
+    let offset = |scan: Expr| low(scan.field("address"), offset_bits);
+
+    m.section("Request");
+    let [asking, second] = ["asking", "second"].map(|name| m.reg(name, 1, 0));
+    let asked = m.capture("asked", input.ready, input.data);
+    let wide = offset_bits + 2;
+    let reach = offset(asked).resize(wide) + asked.field("beat").field("bytes").resize(wide);
+    let complete = m.wire("complete", second.q | reach.le(word));
+    m.assign(read.valid, asking.q);
+    let address = word_of(t, asked.field("address"));
+    m.assign_fields(read.data, &[("shared", asked.field("shared")), ("word", address + second.q.resize(address.width()))]);
+    m.assign(input.ready, !asking.q | (read.ready & complete));
+    m.assign(asking.d, input.ready.mux(input.valid, asking.q));
+    m.assign(second.d, read.fire().mux(!complete, second.q));
+    m.cover("beat_crosses_a_word", read.fire() & second.q);
+
+    m.section("Merge");
+    let arrives = m.flop("arrives", read.fire(), 0);
+    let completes = m.flop("completes", read.fire() & complete, 0);
+    let is_second = m.delay("is_second", second.q);
+    let arriving = m.delay("arriving", asked);
+    m.comment("A second word supplies only the bytes below the offset.");
+    let taken = m.wire("taken", is_second.mux(!(ones(word) << offset(arriving)), ones(word)));
+    let merged = m.signal("merged_q", 8 * word);
+    m.clocked(|b| {
+        b.when(arrives, |b| {
+            b.each("i", word, |b, i| {
+                b.when(taken.bit(i), |b| b.set(merged.part(i, 8), read_word.part(i, 8)));
+            });
+        });
+    });
+
+    m.section("Line up and pad");
+    let ready = m.flop("merged_valid", completes, 0);
+    let held = m.delay("held", arriving);
+    let aligned = rotate(&mut m, "aligned", merged, -offset(held));
+    let count = beat_bytes(t);
+    let real = m.wire("in_image", (ones(count) << held.field("low")) & !(ones(count) << held.field("high")));
+    let zero = held.field("beat").field("job").field("zero");
+    m.clocked(|b| {
+        b.set(beat, held.field("beat"));
+        b.each("i", count, |b, i| b.set(bytes.part(i, 8), real.bit(i).mux(aligned.part(i, 8), zero)));
+    });
+    let valid = m.flop("beat_valid", ready, 0);
+    m.assign(beat_valid, valid);
+    m.unused_rest("bits", &[held, aligned]);
+    m
+}

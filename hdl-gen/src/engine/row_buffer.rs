@@ -1,0 +1,38 @@
+//! The bookkeeping of a buffer of rows.
+
+use pecring_sv::*;
+
+pub fn row_buffer(rows: u32, row_bytes: u32) -> Module {
+    let mut m = Module::new(
+        "row_buffer",
+        "Keeps the books of a ring of rows. Bytes are reserved before they are fetched. A row is in stock \
+         from when it is written until an instruction claims it, and free once that instruction has spent it.",
+    );
+    let (rows, row_bytes) = (m.parameter("Rows", rows), m.parameter("RowBytes", row_bytes));
+    let bits = m.local("RowBits", rows.clog2());
+    let byte_bits = m.local("ByteBits", bits + row_bytes.clog2() + 1);
+    let free = m.output("free", byte_bits);
+    let reserve = m.input("reserve", byte_bits);
+    m.port_group("The row being written, and whether this write completes it");
+    let tail = m.output("tail", bits);
+    let filled = m.input("filled", 1);
+    m.port_group("The stock");
+    let head = m.output("head", bits);
+    let level = m.output("level", bits + 1);
+    let claim = m.input("claim", bits + 1);
+    let spent = m.input("spent", bits + 1);
+
+    let unreserved = m.reg("free", byte_bits, rows * row_bytes);
+    let [first, next] = ["head", "tail"].map(|name| m.reg(name, bits + 1, 0));
+    m.comment("Registered, as it comes at the end of the drain's handshake.");
+    let freed = m.flop("spent", spent, 0);
+    m.assign(unreserved.d, unreserved.q + (freed.resize(byte_bits) << row_bytes.clog2()) - reserve);
+    m.assign(first.d, first.q + claim);
+    m.assign(next.d, next.q + filled.resize(bits + 1));
+    m.assign(free, unreserved.q);
+    m.assign(tail, next.q.bits(0, bits));
+    m.assign(head, first.q.bits(0, bits));
+    m.assign(level, next.q - first.q);
+    m.assert("never_overdrawn", unreserved.q.le(rows * row_bytes) & level.le(rows));
+    m
+}

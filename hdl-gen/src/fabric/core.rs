@@ -1,0 +1,117 @@
+//! One core: its engine, its mover and their memory port.
+
+use pecring_spec::isa::Space;
+use pecring_spec::trace::{Activity, CoreTrace, WriteTrace};
+use pecring_sv::*;
+
+use super::memory_port::{READERS, WRITERS, memory_port};
+use super::*;
+use crate::Types;
+use crate::cells::low;
+use crate::engine::{engine, loader_ports, order_ports, result};
+
+pub fn core(t: &Types) -> Module {
+    let mut m = Module::new("core", "A compute engine and a mover, which share a local memory and a port on the shared one.");
+    let word = 8 * t.word_bytes();
+    let index = m.input("index", t.core_bits());
+    m.port_group("Instructions, and the end of each");
+    let orders = order_ports(t).map(|(name, ty)| m.input(name, ty));
+    let errands = [m.input("errand_push", 1), m.input("errand", errand(t)), m.output("errand_room", 1)];
+    let message_room = m.output("message_room", 1);
+    let [computed, moved] = ["computed", "moved"].map(|name| m.output(name, 1));
+    m.port_group("From the loaders and the controller's mover");
+    let loader = loader_ports(t).map(|(name, ty)| m.input(name, ty));
+    let fits = m.output("fits", 1);
+    let inbound = m.stream_in("inbound", write_request(t));
+    m.port_group("The ring and external memory, and word that a transfer has arrived there");
+    let send = m.stream_out("send", packet(t));
+    let receive = m.stream_in("receive", packet(t));
+    let store = m.stream_out("store", flit(t));
+    let arrived = m.input("arrived", 1);
+    let mut shared = Vec::new();
+    if t.has_shared() {
+        m.port_group("The shared memory");
+        for (name, ty) in [("shared_read", read_request(t)), ("shared_write", write_request(t))] {
+            let Stream { valid, ready, data } = m.stream_out(name, ty);
+            shared.extend([valid, ready, data]);
+        }
+        shared.push(m.input("shared_word", word));
+    }
+    m.port_group("Trace");
+    let trace = m.output("trace", t.of::<CoreTrace>());
+    let trace_data = m.output("trace_data", word);
+
+    m.section("Memory");
+    let reads = Streams::signals(&mut m, "read", READERS, read_request(t));
+    let writes = Streams::signals(&mut m, "write", WRITERS, write_request(t));
+    let read_word = m.signal("read_word", word);
+    let written = m.signal("written", t.of::<WriteTrace>());
+    m.instance(&memory_port(t), "u_memory_port")
+        .stream("read", reads.all)
+        .stream("write", writes.all)
+        .ports(&[("read_word", read_word), ("trace", written)])
+        .alike(&shared)
+        .done();
+    let connect = |m: &mut Module, port: u32, valid: Expr, request: Expr| {
+        m.assign(writes.at(port).valid, valid);
+        m.assign(writes.at(port).data, request);
+        writes.at(port).ready
+    };
+    let received = as_write(&mut m, t, "received", zeros(1), receive.data);
+    for (port, stream, request) in [(2, receive, received), (3, inbound, inbound.data)] {
+        let ready = connect(&mut m, port, stream.valid, request);
+        m.assign(stream.ready, ready);
+    }
+
+    m.section("Mover");
+    let flit = m.stream("flit", flit(t));
+    m.instance(&mover(t), "u_mover")
+        .alike(&errands)
+        .alike(&[orders[4], read_word])
+        .stream("read", reads.at(1))
+        .stream("flit", flit)
+        .port("landed", moved)
+        .done();
+    let field = |name| flit.data.field(name);
+    let goes_to = |space| field("to").eq(t.variant(space));
+    let to_ring = m.wire("to_ring", goes_to(Space::Local) & field("to_core").ne(index));
+    let to_outside = m.wire("to_outside", is_external(t, field("to")));
+    let weights = Stream { valid: flit.valid & goes_to(Space::Weights), ready: m.signal("weights_ready", 1), data: flit.data };
+    let copied = as_write(&mut m, t, "copied", goes_to(Space::Shared), flit.data);
+    let copy = connect(&mut m, 1, flit.valid & !to_ring & !to_outside & !goes_to(Space::Weights), copied);
+    m.assign(send.valid, flit.valid & to_ring);
+    let mut fields = vec![("from_core", index), ("address", low(field("address"), t.address_bits()))];
+    fields.extend(["to_core", "bytes", "last", "data"].map(|name| (name, field(name))));
+    m.assign_fields(send.data, &fields);
+    m.assign(store.valid, flit.valid & to_outside);
+    m.assign(store.data, flit.data);
+    m.assign(flit.ready, copy | weights.fire() | send.fire() | store.fire());
+    let landed = m.flop("landed", arrived | ((copy | weights.fire()) & field("last")), 0);
+    m.assign(moved, landed);
+
+    m.section("Engine");
+    let [stored, started] = ["stored", "started"].map(|name| m.signal(name, 1));
+    let result = m.signal("stored_result", result(t));
+    let bytes = m.signal("stored_bytes", word);
+    let activity = m.signal("activity", t.choice::<Activity>());
+    let operands = m.signal("operands", bits_for(t.chain_multipliers()));
+    m.instance(&engine(t), "u_engine")
+        .alike(&orders)
+        .alike(&loader)
+        .alike(&[message_room, fits, read_word, stored, result, bytes, started, activity, operands])
+        .stream("moved", weights)
+        .stream("read", reads.at(0))
+        .stream("write", writes.at(0))
+        .done();
+    let finished = m.flop("finished", stored & result.field("last"), 0);
+    m.assign(computed, finished);
+
+    m.section("Trace");
+    let mut fields = vec![("activity", activity), ("operands", operands), ("started", started), ("result", stored)];
+    fields.extend(["last", "address", "bytes"].map(|name| (name, stored.mux(result.field(name), 0))));
+    fields.extend([("received", receive.fire()), ("write", written)]);
+    m.assign_fields(trace, &fields);
+    m.assign(trace_data, stored.mux(bytes & !(ones(word) << cat([result.field("bytes"), zeros(3)])), 0));
+    m.unused_rest("bits", &[result, receive.data]);
+    m
+}

@@ -1,0 +1,18 @@
+//! On-chip data movement: the cores' shells, their movers, the ring and the shared memory.
+
+mod core;
+mod memory_port;
+mod mover;
+mod records;
+mod ring;
+mod row_cutter;
+mod scatter;
+mod shared_memory;
+
+pub use self::core::core;
+pub use mover::mover;
+pub use records::*;
+pub use ring::{ring, ring_stop};
+pub use row_cutter::{Cut, cut_rows};
+pub use scatter::scatter;
+pub use shared_memory::shared_memory;

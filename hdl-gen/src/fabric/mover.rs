@@ -1,0 +1,63 @@
+//! The mover.
+
+use pecring_spec::isa::Space;
+use pecring_sv::*;
+
+use super::{cut_rows, errand, flit, is_external, read_request, word_of};
+use crate::Types;
+use crate::cells::{low, min, queue, rotate, to_boundary};
+use crate::control::{TURN_BITS, has_come};
+
+pub fn mover(t: &Types) -> Module {
+    let mut m = Module::new(
+        "mover",
+        "Runs transfers out of on-chip memory, one at a time. Each flit lies within one word of its source \
+         and one granule of its destination, so rows that are aligned alike move a word a cycle.",
+    );
+    let (word, offset_bits, bits) = (t.word_bytes(), t.word_bytes().ilog2(), bits_for(t.word_bytes()));
+    let push = m.input("errand_push", 1);
+    let errand = m.input("errand", errand(t));
+    let room = m.output("errand_room", 1);
+    let retired = m.input("retired", TURN_BITS);
+    let read = m.stream_out("read", read_request(t));
+    let read_word = m.input("read_word", 8 * word);
+    let out = m.stream_out("flit", flit(t));
+    m.port_group("The last flit is written, which ends the transfer");
+    let landed = m.input("landed", 1);
+
+    let errands = queue(&mut m, "queued", push, errand);
+    let field = |name| errands.out.data.field(name);
+    m.assign(room, errands.spare.any());
+    m.assign(errands.out.ready, landed);
+    let sent = m.reg("sent", 1, 0);
+    let start = errands.out.valid & !sent.q & has_come(field("turn"), retired);
+    let cut = cut_rows(&mut m, start, errands.out.data, [t.address_bits(), 32, bits]);
+    m.assign(sent.d, (sent.q & !landed) | (cut.take & cut.last));
+
+    m.section("Reading");
+    let up_to = |space| to_boundary(cut.dest, t.granule(space).min(word), bits);
+    let to_weights = field("to").eq(t.variant(Space::Weights));
+    let dest_room = is_external(t, field("to")).mux(up_to(Space::Output), to_weights.mux(up_to(Space::Weights), up_to(Space::Local)));
+    let dest_room = m.wire("dest_room", dest_room);
+    let source_room = m.wire("source_room", to_boundary(cut.source, word, bits));
+    let most = m.wire("most", min(source_room, dest_room));
+    m.assign(cut.bytes, min(most, cut.left));
+    m.assign(cut.take, read.fire());
+    m.assign_fields(read.data, &[("shared", field("from").eq(t.variant(Space::Shared))), ("word", word_of(t, cut.source))]);
+
+    m.section("Sending");
+    let arrives = m.flop("arrives", read.fire(), 0);
+    let shift = m.delay("shift", low(cut.dest, offset_bits) - low(cut.source, offset_bits));
+    let place = m.delay("place", cat([cut.last, cut.bytes, cut.dest]));
+    let data = rotate(&mut m, "rotated", read_word, shift);
+    let flits = queue(&mut m, "outgoing", arrives, cat([data, place]));
+    m.assign(read.valid, cut.valid & flits.spare.gt(1));
+    m.assign(out.valid, flits.out.valid);
+    m.assign(flits.out.ready, out.ready);
+    let mut fields = ["to", "to_core", "cores"].map(|name| (name, field(name))).to_vec();
+    let layout = [("address", 0, 32), ("bytes", 32, bits), ("last", 32 + bits, 1), ("data", 33 + bits, 8 * word)];
+    fields.extend(layout.map(|(name, first, width)| (name, flits.out.data.bits(first, width))));
+    m.assign_fields(out.data, &fields);
+    m.unused_rest("fields", &[errands.out.data]);
+    m
+}

@@ -1,0 +1,82 @@
+//! The ring.
+
+use pecring_sv::*;
+
+use super::{Streams, packet};
+use crate::Types;
+use crate::cells::{arbitrate, queue};
+
+pub fn ring_stop(t: &Types) -> Module {
+    let mut m = Module::new(
+        "ring_stop",
+        "One core's place on the ring. A packet from upstream leaves here or passes through, in turn with the \
+         core's own. The core may not take the link's last free entry, so the ring always has a gap and \
+         cannot deadlock. A hop takes two cycles.",
+    );
+    let index = m.input("index", t.core_bits());
+    let upstream = m.stream_in("upstream", packet(t));
+    let downstream = m.stream_out("downstream", packet(t));
+    let send = m.stream_in("send", packet(t));
+    let receive = m.stream_out("receive", packet(t));
+
+    let push = m.signal("push", 1);
+    let next = m.signal("next", packet(t));
+    let link = queue(&mut m, "link", push, next);
+    m.assign(downstream.valid, link.out.valid);
+    m.assign(downstream.data, link.out.data);
+    m.assign(link.out.ready, downstream.ready);
+
+    let here = m.wire("here", upstream.data.field("to_core").eq(index));
+    m.assign(receive.valid, upstream.valid & here);
+    m.assign(receive.data, upstream.data);
+    let wants = m.wire("wants", cat([send.valid & link.spare.gt(1), upstream.valid & !here & link.spare.any()]));
+    let turn = arbitrate(&mut m, "turn", wants, ones(1));
+    m.assign(push, wants.any());
+    m.assign(next, turn.index.mux(send.data, upstream.data));
+    m.assign(send.ready, turn.grant.bit(1));
+    m.assign(upstream.ready, turn.grant.bit(0) | receive.fire());
+    m.assert("no_packet_passes_its_sender", upstream.valid.implies(upstream.data.field("from_core").ne(index)));
+    m.assert("sending_leaves_a_gap", send.fire().implies(link.spare.gt(1)));
+    m.cover("packet_passes_through", turn.grant.bit(0));
+    m
+}
+
+pub fn ring(t: &Types) -> Module {
+    let mut m = Module::new(
+        "ring",
+        "Carries packets one way round the cores, in order between any two. A group of cores closes its own \
+         loop through the stops of the others.",
+    );
+    let (cores, bytes) = (m.local("Cores", t.cores), bits_for(t.word_bytes()));
+    let send = Streams::input(&mut m, "send", cores, packet(t));
+    let receive = Streams::output(&mut m, "receive", cores, packet(t));
+    m.port_group("The cores whose last packet is received");
+    let delivered = m.output("delivered", cores);
+    m.port_group("The links that carry a packet, and the bytes on them all");
+    let hops = m.output("hops", cores);
+    let hop_bytes = m.output("hop_bytes", bits_for(t.cores * t.word_bytes()));
+
+    m.comment("Link i leaves stop i.");
+    let links = Streams::signals(&mut m, "link", cores, packet(t));
+    m.generate("gen_stop", "i", cores, |m, i| {
+        m.instance(&ring_stop(t), "u_stop")
+            .port("index", i)
+            .stream("upstream", links.at((i + cores - 1) % cores))
+            .stream("downstream", links.at(i))
+            .stream("send", send.at(i))
+            .stream("receive", receive.at(i))
+            .done();
+    });
+    m.assign(hops, links.all.fire());
+    m.comb(&[], |b| {
+        b.set(delivered, 0);
+        b.set(hop_bytes, 0);
+        b.each("i", cores, |b, i| {
+            let packet = receive.at(i).data;
+            b.when(receive.at(i).fire() & packet.field("last"), |b| b.set(delivered, delivered | (lit(cores, 1) << packet.field("from_core"))));
+            let carried = links.at(i).data.field("bytes").bits(0, bytes).resize(hop_bytes.width());
+            b.when(hops.bit(i), |b| b.set(hop_bytes, hop_bytes + carried));
+        });
+    });
+    m
+}

@@ -1,0 +1,86 @@
+//! The walk over a transfer's rows, for movers and loaders alike.
+
+use pecring_spec::isa::COUNT_BITS;
+use pecring_sv::*;
+
+use crate::cells::low;
+
+fn row_cutter(source_bits: u32, dest_bits: u32, length_bits: u32) -> Module {
+    let mut m = Module::new(
+        "row_cutter",
+        "Walks a transfer's rows in pieces whose size its user chooses. It starts the cycle after start_i \
+         rises; the transfer stays unchanged until its last piece is taken.",
+    );
+    let [source_bits, dest_bits, length_bits] =
+        [("SourceBits", source_bits), ("DestBits", dest_bits), ("LengthBits", length_bits)].map(|(name, bits)| m.parameter(name, bits));
+    let start = m.input("start", 1);
+    let rows = m.input("rows", COUNT_BITS);
+    let row_bytes = m.input("row_bytes", length_bits);
+    let ends = [("source", source_bits), ("dest", dest_bits)];
+    let given = ends.map(|(name, bits)| (m.input(name, bits), m.input(&format!("{name}_step"), bits)));
+    m.port_group("What is left of the current row, and how many bytes of it are taken");
+    let valid = m.output("valid", 1);
+    let places = ends.map(|(name, bits)| m.output(name, bits));
+    let rest = m.output("left", length_bits);
+    let take = m.input("take", 1);
+    let bytes = m.input("bytes", length_bits);
+    let last = m.output("last", 1);
+
+    let active = m.reg("active", 1, 0);
+    let rows_left = m.reg_no_reset("rows_left", COUNT_BITS);
+    let left = m.reg_no_reset("left", length_bits);
+    let cursors = ends.map(|(name, bits)| (m.reg_no_reset(&format!("row_{name}"), bits), m.reg_no_reset(name, bits)));
+    let row_ends = m.wire("row_ends", bytes.eq(left.q));
+    m.assign(last, row_ends & rows_left.q.eq(1));
+    m.assign(active.d, active.q.mux(!(take & last), start));
+    m.comb(&[rows_left, left, cursors[0].0, cursors[0].1, cursors[1].0, cursors[1].1], |b| {
+        b.when(!active.q | (take & row_ends), |b| {
+            b.set(rows_left.d, active.q.mux(rows_left.q - 1, rows));
+            b.set(left.d, row_bytes);
+            for ((row, cursor), (first, step)) in cursors.into_iter().zip(given) {
+                b.set(row.d, active.q.mux(row.q + step, first));
+                b.set(cursor.d, row.d);
+            }
+        })
+        .else_when(take, |b| {
+            b.set(left.d, left.q - bytes);
+            for (_, cursor) in cursors {
+                b.set(cursor.d, cursor.q + bytes.resize(cursor.q.dim()));
+            }
+        });
+    });
+    m.assign(valid, active.q);
+    m.assign(rest, left.q);
+    for (place, (_, cursor)) in places.into_iter().zip(cursors) {
+        m.assign(place, cursor.q);
+    }
+    m
+}
+
+/// The next piece of a transfer. Its user drives `take` and `bytes`.
+pub struct Cut {
+    pub valid: Expr,
+    pub source: Expr,
+    pub dest: Expr,
+    pub left: Expr,
+    pub take: Expr,
+    pub bytes: Expr,
+    pub last: Expr,
+}
+
+/// Instantiates a cutter for `errand`, with the given widths of source, destination and piece size.
+pub fn cut_rows(m: &mut Module, start: Expr, errand: Expr, [source_bits, dest_bits, piece_bits]: [u32; 3]) -> Cut {
+    let length_bits = errand.field("row_bytes").width();
+    let widths = [("valid", 1), ("source", source_bits), ("dest", dest_bits), ("left", length_bits)];
+    let [valid, source, dest, left] = widths.map(|(name, bits)| m.signal(&format!("cut_{name}"), bits));
+    let [take, bytes, last] = [("take", 1), ("bytes", piece_bits), ("last", 1)].map(|(name, bits)| m.signal(&format!("cut_{name}"), bits));
+    let field = |name, bits| low(errand.field(name), bits);
+    m.instance(&row_cutter(source_bits, dest_bits, length_bits), "u_row_cutter")
+        .ports(&[("start", start), ("rows", errand.field("rows")), ("row_bytes", errand.field("row_bytes"))])
+        .ports(&[("source_i", field("source", source_bits)), ("source_step", field("source_step", source_bits))])
+        .ports(&[("dest_i", field("dest", dest_bits)), ("dest_step", field("dest_step", dest_bits))])
+        .ports(&[("valid", valid), ("source_o", source), ("dest_o", dest), ("left", left)])
+        .ports(&[("take", take), ("bytes", low(bytes, length_bits)), ("last", last)])
+        .done();
+    Cut { valid, source, dest, left, take, bytes, last }
+}
