@@ -13,7 +13,8 @@ use crate::fabric::*;
 
 /// The signals by which the accelerator tells how its job is going.
 pub fn report_ports(t: &Types) -> Vec<(&'static str, Type)> {
-    let flags = ["idle", "ended", "read_failed", "write_failed", "outside", "foreign", "illegal"].map(|name| (name, 1.into()));
+    let flags = ["idle", "ended", "read_failed", "write_failed", "outside", "foreign", "illegal"]
+        .map(|name| (name, 1.into()));
     [&flags[..], &[("oldest", t.choice::<Unit>().into()), ("oldest_core", 4.into())]].concat()
 }
 
@@ -24,18 +25,23 @@ pub fn trace_ports(m: &mut Module, t: &Types) -> [Expr; 3] {
 }
 
 pub fn accelerator(t: &Types) -> Module {
-    let mut m = Module::new("accelerator", "The controller, the DMA, the cores on their ring, and any shared memory. It runs one job from reset.");
+    let mut m = Module::new(
+        "accelerator",
+        "The controller, the DMA, the cores on their ring, and any shared memory. It runs one job from reset.",
+    );
     let (cores, word, n) = (m.local("Cores", t.cores), 8 * t.word_bytes(), t.cores);
     m.port_group("The job");
     let buffers = Buffers::declare(&mut m, Module::input);
     let halt = m.input("halt", 1);
     let report: Vec<_> = report_ports(t).into_iter().map(|(name, ty)| m.output(name, ty)).collect();
-    let [idle, ended, read_failed, write_failed, outside, foreign, illegal, oldest, oldest_core] = report[..] else {
+    let [idle, ended, read_failed, write_failed, outside, foreign, illegal, oldest, oldest_core] = report[..]
+    else {
         unreachable!("the report has these signals")
     };
     m.port_group("On-chip traffic of this cycle");
     let ring_bytes = m.output("add_ring_bytes", bits_for(n * t.word_bytes()));
-    let shared_traffic = ["add_shared_reads", "add_shared_writes"].map(|name| m.output(name, bits_for(n + 1)));
+    let shared_traffic =
+        ["add_shared_reads", "add_shared_writes"].map(|name| m.output(name, bits_for(n + 1)));
     let axi = [Axi::reads(&mut m, t).signals(), Axi::writes(&mut m, t).signals()].concat();
     let [trace_core, trace_data, trace_hub] = trace_ports(&mut m, t);
 
@@ -44,16 +50,28 @@ pub fn accelerator(t: &Types) -> Module {
     let code = [m.signal("code_valid", 1), m.signal("code", 8 * t.granule(Space::Code))];
     let [push, room, done] = ["push", "room", "done"].map(|name| m.signal(name, units(t)));
     let errands = [m.signal("errand", errand(t)), m.signal("retired", TURN_BITS)];
-    let orders = [m.signal("message", message(t)), m.signal("set_layer", 1), m.signal("new_layer", t.of::<SetLayer>())];
-    let [retires, chosen, stage] = [("retires", 1), ("chosen", 1), ("chosen_stage", index_bits(STAGES))].map(|(name, bits)| m.signal(name, bits));
+    let orders = [
+        m.signal("message", message(t)),
+        m.signal("set_layer", 1),
+        m.signal("new_layer", t.of::<SetLayer>()),
+    ];
+    let [retires, chosen, stage] = [("retires", 1), ("chosen", 1), ("chosen_stage", index_bits(STAGES))]
+        .map(|(name, bits)| m.signal(name, bits));
     m.instance(&controller(t), "u_controller")
         .stream("fetch", fetch)
-        .alike(&[&code[..], &errands, &orders, &[buffers.bases, push, room, done, retires, chosen, stage]].concat())
+        .alike(
+            &[&code[..], &errands, &orders, &[buffers.bases, push, room, done, retires, chosen, stage]]
+                .concat(),
+        )
         .alike(&[ended, foreign, illegal, oldest, oldest_core])
         .done();
 
     m.section("Shared memory");
-    let (write, write_valid, write_ready) = (m.signal("write", write_request(t)), m.signal("write_valid", cores + 1), m.signal("write_ready", cores + 1));
+    let (write, write_valid, write_ready) = (
+        m.signal("write", write_request(t)),
+        m.signal("write_valid", cores + 1),
+        m.signal("write_ready", cores + 1),
+    );
     let shared = t.has_shared().then(|| {
         m.comment("Port i is core i's, and the last is the controller's.");
         let reads = Streams::signals(&mut m, "shared_read", cores + 1, read_request(t));
@@ -62,7 +80,11 @@ pub fn accelerator(t: &Types) -> Module {
         m.assign(writes.at(cores).valid, write_valid.bit(cores));
         m.assign(writes.at(cores).data, write);
         m.assign(write_ready.bit(cores), writes.at(cores).ready);
-        m.instance(&shared_memory(t), "u_shared_memory").stream("read", reads.all).stream("write", writes.all).port("read_words", words).done();
+        m.instance(&shared_memory(t), "u_shared_memory")
+            .stream("read", reads.all)
+            .stream("write", writes.all)
+            .port("read_words", words)
+            .done();
         for (count, streams) in shared_traffic.into_iter().zip([reads, writes]) {
             m.assign(count, streams.all.ready.count_ones(count.width()));
         }
@@ -77,7 +99,8 @@ pub fn accelerator(t: &Types) -> Module {
 
     m.section("DMA");
     let constants = [m.signal("ask", ask(t)), m.signal("load", piece(t))];
-    let [fits, reserve, load_valid, stored] = ["fits", "reserve", "load_valid", "stored"].map(|name| m.signal(name, cores));
+    let [fits, reserve, load_valid, stored] =
+        ["fits", "reserve", "load_valid", "stored"].map(|name| m.signal(name, cores));
     let stores = Streams::signals(&mut m, "store", cores, flit(t));
     let sent_bytes = m.signal("sent_bytes", bits_for(t.word_bytes()));
     let hub = |all: Expr| all.bits(2 * n, HUB_UNITS);
@@ -97,30 +120,52 @@ pub fn accelerator(t: &Types) -> Module {
     m.section("Cores and their ring");
     let [send, receive] = ["send", "receive"].map(|name| Streams::signals(&mut m, name, cores, packet(t)));
     let [delivered, hops] = ["delivered", "hops"].map(|name| m.signal(name, cores));
-    m.instance(&ring(t), "u_ring").stream("send", send.all).stream("receive", receive.all).alike(&[delivered, hops]).port("hop_bytes", ring_bytes).done();
+    m.instance(&ring(t), "u_ring")
+        .stream("send", send.all)
+        .stream("receive", receive.all)
+        .alike(&[delivered, hops])
+        .port("hop_bytes", ring_bytes)
+        .done();
     m.generate("gen_core", "i", cores, |m, i| {
         let mut instance = m.instance(&core(t), "u_core");
         if let Some((reads, writes, words)) = shared {
-            instance = instance.stream("shared_read", reads.at(i)).stream("shared_write", writes.at(i)).port("shared_word", words.part(i, word));
+            instance = instance
+                .stream("shared_read", reads.at(i))
+                .stream("shared_write", writes.at(i))
+                .port("shared_word", words.part(i, word));
         }
         instance
             .port("index", i)
             .alike(&[&orders[..], &errands, &constants].concat())
             .ports(&[("message_push", push.bit(i)), ("message_room", room.bit(i)), ("computed", done.bit(i))])
-            .ports(&[("errand_push", push.bit(cores + i)), ("errand_room", room.bit(cores + i)), ("moved", done.bit(cores + i))])
+            .ports(&[
+                ("errand_push", push.bit(cores + i)),
+                ("errand_room", room.bit(cores + i)),
+                ("moved", done.bit(cores + i)),
+            ])
             .ports(&[("fits", fits.bit(i)), ("reserve", reserve.bit(i)), ("load_valid", load_valid.bit(i))])
             .stream("inbound", Stream { valid: write_valid.bit(i), ready: write_ready.bit(i), data: write })
             .stream("send", send.at(i))
             .stream("receive", receive.at(i))
             .stream("store", stores.at(i))
             .port("arrived", delivered.bit(i) | stored.bit(i))
-            .ports(&[("trace", trace_core.part(i, t.of::<CoreTrace>().width())), ("trace_data", trace_data.part(i, word))])
+            .ports(&[
+                ("trace", trace_core.part(i, t.of::<CoreTrace>().width())),
+                ("trace_data", trace_data.part(i, word)),
+            ])
             .done();
     });
 
     m.section("Trace");
     let written = trace_write(&mut m, t, "written", write_valid.bit(cores) & write_ready.bit(cores), write);
-    let fields = [("retired", retires), ("part", chosen), ("stage", stage), ("sent_bytes", sent_bytes), ("ring_links", hops), ("write", written)];
+    let fields = [
+        ("retired", retires),
+        ("part", chosen),
+        ("stage", stage),
+        ("sent_bytes", sent_bytes),
+        ("ring_links", hops),
+        ("write", written),
+    ];
     m.assign_fields(trace_hub, &fields);
     m
 }

@@ -11,7 +11,9 @@ const MANIFEST: &str = ".pecring-files";
 
 #[derive(Debug, thiserror::Error)]
 pub enum WriteError {
-    #[error("{0} is not a file that pecring wrote, or was edited since; move it away or choose another folder")]
+    #[error(
+        "{0} is not a file that pecring wrote, or was edited since; move it away or choose another folder"
+    )]
     Foreign(PathBuf),
     #[error("{path}: {cause}; choose a folder that can be written")]
     Io { path: PathBuf, cause: io::Error },
@@ -46,7 +48,11 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 pub fn write(files: &[(String, impl AsRef<[u8]>)], folder: &Path) -> Result<(), WriteError> {
     let manifest = folder.join(MANIFEST);
     let listed = String::from_utf8_lossy(&read_if_there(&manifest)?.unwrap_or_default()).into_owned();
-    let earlier: BTreeMap<_, _> = listed.lines().filter_map(|line| line.split_once("  ")).map(|(digest, name)| (name, digest)).collect();
+    let earlier: BTreeMap<_, _> = listed
+        .lines()
+        .filter_map(|line| line.split_once("  "))
+        .map(|(digest, name)| (name, digest))
+        .collect();
     let is_ours = |name: &str, bytes: &[u8]| earlier.get(name).is_some_and(|known| *known == digest(bytes));
 
     let mut changed = Vec::new();

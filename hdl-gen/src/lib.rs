@@ -76,6 +76,8 @@ pub fn rams(config: &Config) -> Vec<Ram> {
 
 /// All on-chip RAM, queues and every copy included.
 pub fn sram_bytes(config: &Config) -> u32 {
-    let bits = rams(config).into_iter().map(|ram| u64::from(ram.copies) * u64::from(ram.width) * u64::from(ram.depth));
+    let bits = rams(config)
+        .into_iter()
+        .map(|ram| u64::from(ram.copies) * u64::from(ram.width) * u64::from(ram.depth));
     bits.sum::<u64>().div_ceil(8) as u32
 }

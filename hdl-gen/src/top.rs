@@ -31,8 +31,11 @@ pub fn top(t: &Types) -> Module {
     let buffers = Buffers::declare(&mut m, Module::signal);
     let counters = counters(t);
     let counts = m.signal("counts", counters.ports().last().expect("the counts are the last port").width);
-    m.instance(&registers(t), "u_registers").alike(&[&lite[..], &settings, &buffers.signals(), &[interrupt, counts]].concat()).done();
-    let [starts, awake, halt, progress] = ["starts", "awake", "halt", "progress"].map(|name| m.signal(name, 1));
+    m.instance(&registers(t), "u_registers")
+        .alike(&[&lite[..], &settings, &buffers.signals(), &[interrupt, counts]].concat())
+        .done();
+    let [starts, awake, halt, progress] =
+        ["starts", "awake", "halt", "progress"].map(|name| m.signal(name, 1));
     let report: Vec<_> = report_ports(t).into_iter().map(|(name, ty)| m.signal(name, ty)).collect();
     let misaligned = buffers.bases.bits(0, t.bus_bytes.ilog2()).any();
     let is_outside = |signal: &&Expr| signal.to_string() == "outside";
@@ -46,10 +49,15 @@ pub fn top(t: &Types) -> Module {
 
     m.section("The accelerator");
     let steps: Vec<_> = counted(t).into_iter().map(|(name, bits)| m.signal(&name, bits)).collect();
-    let [cycles, retired, read_bytes, write_bytes, ref on_chip @ ..] = steps[..] else { unreachable!("there are more counters") };
+    let [cycles, retired, read_bytes, write_bytes, ref on_chip @ ..] = steps[..] else {
+        unreachable!("there are more counters")
+    };
     m.instance(&accelerator(t), "u_accelerator")
         .port("rst_ni", awake)
-        .alike(&[&buffers.signals()[..], &[halt], &report, on_chip, &reads.signals(), &writes.signals(), &trace].concat())
+        .alike(
+            &[&buffers.signals()[..], &[halt], &report, on_chip, &reads.signals(), &writes.signals(), &trace]
+                .concat(),
+        )
         .done();
 
     m.section("Counters");
@@ -59,15 +67,23 @@ pub fn top(t: &Types) -> Module {
     m.generate("gen_core", "i", t.cores, |m, i| {
         let core = trace[0].part(i, record.width()).cast(record);
         m.assign(activities.part(i, bits), core.field("activity"));
-        m.assign(working.bit(i), core.field("activity").eq(t.variant(Activity::Busy)) | core.field("write").field("valid"));
+        m.assign(
+            working.bit(i),
+            core.field("activity").eq(t.variant(Activity::Busy)) | core.field("write").field("valid"),
+        );
     });
     m.assign(cycles, status.field("busy"));
     m.assign(retired, trace[2].field("retired"));
     m.assign(read_bytes, reads.fire("r").mux(lit(read_bytes.width(), t.bus_bytes), 0));
     m.assign(write_bytes, writes.fire("w").mux(writes.get("wstrb").count_ones(write_bytes.width()), 0));
-    let moving = working.any() | retired | reads.fire("r") | writes.fire("w") | trace[2].field("sent_bytes").any();
+    let moving =
+        working.any() | retired | reads.fire("r") | writes.fire("w") | trace[2].field("sent_bytes").any();
     let moved = m.flop("moved", moving, 0);
     m.assign(progress, moved);
-    m.instance(&counters, "u_counters").port("clear", starts).alike(&steps).alike(&[activities, counts]).done();
+    m.instance(&counters, "u_counters")
+        .port("clear", starts)
+        .alike(&steps)
+        .alike(&[activities, counts])
+        .done();
     m
 }

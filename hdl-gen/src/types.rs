@@ -41,7 +41,8 @@ impl Types {
             config: config.clone(),
             package: package.into(),
             structs: RefCell::default(),
-            enums: RefCell::default(), constants: RefCell::default(),
+            enums: RefCell::default(),
+            constants: RefCell::default(),
         }
     }
 
@@ -71,7 +72,12 @@ impl Types {
     }
 
     pub fn fingerprint_constant(&self) -> Expr {
-        self.constant("Fingerprint", 32, self.fingerprint(), "Identifies the configuration and the instruction set.")
+        self.constant(
+            "Fingerprint",
+            32,
+            self.fingerprint(),
+            "Identifies the configuration and the instruction set.",
+        )
     }
 
     /// The struct `<name>_t`.

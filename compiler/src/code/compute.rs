@@ -90,7 +90,7 @@ impl Code {
         // Repeated pixels have no edges, so only a window that moves keeps columns.
         let kept_columns = if tile[1].step == 1 && pixel > 0 { taps.kept_columns as u32 } else { 0 };
         let layer = Layer {
-            operator: kernel.operator,
+            op: kernel.operator,
             zero: kernel.zero,
             y_step,
             tap_y_step,

@@ -141,7 +141,7 @@ pub fn cycles(computation: &Computation, rows: u32, products: Option<&[u32]>, co
             side_terms: compute.side_terms as usize,
             step_cycles: step_cycles(&layer.finish) as usize,
         };
-        let stages = stages(layer.operator, &walk, &access, config);
+        let stages = stages(layer.op, &walk, &access, config);
         match products {
             Some(products) => {
                 // The queues even out a few positions, and no more.

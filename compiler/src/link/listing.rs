@@ -44,7 +44,7 @@ fn transfer_text(transfer: &Transfer) -> String {
 }
 
 fn layer_text(layer: &Layer) -> String {
-    let Layer { operator, zero, y_step, tap_y_step, x_step, tap_x_step, kept_columns, .. } = *layer;
+    let Layer { op: operator, zero, y_step, tap_y_step, x_step, tap_x_step, kept_columns, .. } = *layer;
     format!(
         "{operator:?}, zero {zero}, steps ({y_step}, {x_step}), tap steps ({tap_y_step}, {tap_x_step}), keeps {kept_columns}"
     )

@@ -50,11 +50,11 @@ const MAC256: Config = Config {
     requantisers: 4,
     onnx_rounding: true,
     bus_bytes: 32,
-    local_kib: 6,
+    local_kib: 4,
     shared_kib: 192,
     shared_banks: 8,
     weight_rows: 512,
-    channel_rows: 128,
+    channel_rows: 64,
 };
 
 /// The named configurations.
@@ -68,9 +68,8 @@ pub const PRESETS: [(&str, Config); 5] = [
             depthwise_taps: 2,
             requantisers: 1,
             bus_bytes: 4,
-            local_kib: 12,
+            local_kib: 15,
             shared_kib: 0,
-            channel_rows: 64,
             ..MAC256
         },
     ),
@@ -81,8 +80,7 @@ pub const PRESETS: [(&str, Config); 5] = [
             lanes: 8,
             requantisers: 2,
             bus_bytes: 8,
-            local_kib: 4,
-            shared_kib: 56,
+            shared_kib: 55,
             shared_banks: 4,
             ..MAC256
         },
@@ -96,9 +94,8 @@ pub const PRESETS: [(&str, Config); 5] = [
             depthwise_taps: 8,
             requantisers: 8,
             local_kib: 8,
-            shared_kib: 400,
+            shared_kib: 368,
             shared_banks: 16,
-            channel_rows: 64,
             ..MAC256
         },
     ),
@@ -113,11 +110,9 @@ pub const PRESETS: [(&str, Config); 5] = [
             depthwise_taps: 2,
             requantisers: 1,
             bus_bytes: 8,
-            local_kib: 4,
             shared_kib: 32,
             shared_banks: 4,
             weight_rows: 256,
-            channel_rows: 64,
             ..MAC256
         },
     ),

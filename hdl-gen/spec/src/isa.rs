@@ -165,7 +165,7 @@ record! {
 record! {
     /// What all parts of a layer have in common.
     Layer(config) {
-        operator: Operator,
+        op: Operator,
         /// The value of padding. `Convolve` also subtracts it from every activation and skips what equals it.
         zero: i8,
         /// Input rows from one output row to the next.

@@ -205,7 +205,8 @@ pub fn table(config: &Config) -> Vec<Register> {
             ..register(
                 Name::Watchdog,
                 "watchdog",
-                Access::ReadWrite, WATCHDOG_BITS,
+                Access::ReadWrite,
+                WATCHDOG_BITS,
                 "Cycles without progress that stop a job; 0 for never.",
             )
         },

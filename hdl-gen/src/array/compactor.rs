@@ -35,7 +35,9 @@ pub fn compactor(t: &Types) -> Module {
         m.assign(write, valid.repeat(slots));
         m.assign(ahead, 0);
         m.assign(filled, (valid & present.bit(0)).resize(2));
-        m.generate("gen_slot", "i", slots, |m, i| m.assign(entries.part(i, entry_bits), cat([row + i, bytes.part(i, 8)])));
+        m.generate("gen_slot", "i", slots, |m, i| {
+            m.assign(entries.part(i, entry_bits), cat([row + i, bytes.part(i, 8)]))
+        });
         return m;
     }
     m.port_group("The value that is skipped, and whether the beat ends its task");
@@ -68,14 +70,20 @@ pub fn compactor(t: &Types) -> Module {
     });
     m.assign(ahead, !(ones(slots) << next.q));
     m.generate("gen_slot", "i", slots, |m, i| {
-        m.assign(entries.part(i, entry_bits), cat([row + source.at(i).resize(row_bits(t)), bytes.part(source.at(i), 8)]));
+        m.assign(
+            entries.part(i, entry_bits),
+            cat([row + source.at(i).resize(row_bits(t)), bytes.part(source.at(i), 8)]),
+        );
     });
 
     m.section("Counting");
     let count = m.reg("count", count_bits(t), 0);
     let kept = m.wire("kept", keep.count_ones(reach));
     let finish = m.wire("finish", valid & close);
-    let reached = m.wire("reached", if p > 1 { finish.mux((first + kept + (p - 1)) / p * p, first + kept) } else { first + kept });
+    let reached = m.wire(
+        "reached",
+        if p > 1 { finish.mux((first + kept + (p - 1)) / p * p, first + kept) } else { first + kept },
+    );
     m.assign(next.d, in_row(reached));
     m.assign(filled, cat([reached.ge(2 * w), reached.ge(w) & reached.lt(2 * w)]));
     m.assign(total, count.q + kept.resize(count_bits(t)));

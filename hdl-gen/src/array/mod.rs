@@ -39,10 +39,13 @@ pub fn pec_array(t: &Types) -> Module {
     let beat = m.input("beat", beat(t));
     let bytes = m.input("beat_bytes", 8 * t.scan_bytes().max(t.lanes));
     m.port_group("Writes of one weight row, always accepted");
-    let [fill_row, fill_mask, fill_data] = fill_ports(t, t.pecs_per_chain).map(|(name, width)| m.input(name, width));
+    let [fill_row, fill_mask, fill_data] =
+        fill_ports(t, t.pecs_per_chain).map(|(name, width)| m.input(name, width));
     m.port_group("Finished sums");
     let sums = m.stream_out("sums", 32 * t.lanes);
-    m.port_group("Whether stage A spends this cycle on a task, with how many operands; whether the sums block it");
+    m.port_group(
+        "Whether stage A spends this cycle on a task, with how many operands; whether the sums block it",
+    );
     let busy = m.output("busy", 1);
     let operands = m.output("operands", bits_for(t.chain_multipliers()));
     let blocked = m.output("blocked", 1);
@@ -69,16 +72,26 @@ pub fn pec_array(t: &Types) -> Module {
     m.section("Lanewise taps");
     let window_room = m.signal("window_room", 1);
     let tap_live = m.signal("tap_live", taps);
-    let dealt = [("tap_valid", 1), ("tap_rows", row_bits(t)), ("tap_bytes", lane_bits)].map(|(name, width)| {
-        let all = m.signal(name, t.chain_multipliers() * width);
-        if taps < t.chain_multipliers() {
-            m.assign(all.bits(taps * width, all.width() - taps * width), 0);
-        }
-        (name, all, width)
-    });
+    let dealt =
+        [("tap_valid", 1), ("tap_rows", row_bits(t)), ("tap_bytes", lane_bits)].map(|(name, width)| {
+            let all = m.signal(name, t.chain_multipliers() * width);
+            if taps < t.chain_multipliers() {
+                m.assign(all.bits(taps * width, all.width() - taps * width), 0);
+            }
+            (name, all, width)
+        });
     m.instance(&window_queue(t), "u_window_queue")
-        .ports(&[("push", beat_valid & beat.field("feed").eq(feed(t, "Taps"))), ("data", bytes.bits(0, lane_bits))])
-        .ports(&[("room", window_room), ("job", job), ("step", step), ("run", run), ("finish", tasks.out.ready)])
+        .ports(&[
+            ("push", beat_valid & beat.field("feed").eq(feed(t, "Taps"))),
+            ("data", bytes.bits(0, lane_bits)),
+        ])
+        .ports(&[
+            ("room", window_room),
+            ("job", job),
+            ("step", step),
+            ("run", run),
+            ("finish", tasks.out.ready),
+        ])
         .port("live", tap_live)
         .ports(&dealt.map(|(name, all, width)| (name, all.bits(0, taps * width))))
         .done();
@@ -104,7 +117,8 @@ pub fn pec_array(t: &Types) -> Module {
         m.comment("Bytes and taps are dealt out in turn, so that a short beat loads the PECs evenly.");
         let own = m.signal("own_bytes", 8 * scan);
         m.generate("gen_byte", "j", scan, |m, j| m.assign(own.part(j, 8), bytes.part(j * pecs + i, 8)));
-        let mut ports: Vec<_> = dealt.map(|(name, _, width)| (name, m.signal(&format!("own_{name}"), p * width))).into();
+        let mut ports: Vec<_> =
+            dealt.map(|(name, _, width)| (name, m.signal(&format!("own_{name}"), p * width))).into();
         m.generate("gen_tap", "j", p, |m, j| {
             for ((_, own), (_, all, width)) in ports.iter().zip(dealt) {
                 m.assign(own.part(j, width), all.part(j * pecs + i, width));
@@ -117,16 +131,34 @@ pub fn pec_array(t: &Types) -> Module {
             ports.extend([("down_valid_o", down.0.at(i + 1)), ("down_period_o", down.1.at(i + 1))]);
         } else {
             let present = m.signal("present", scan);
-            m.generate("gen_present", "j", scan, |m, j| m.assign(present.bit(j), beat.field("bytes").gt(j * pecs + i)));
+            m.generate("gen_present", "j", scan, |m, j| {
+                m.assign(present.bit(j), beat.field("bytes").gt(j * pecs + i))
+            });
             ports.push(("present", present));
         }
         m.instance(&pec(t), "u_pec")
             .ports(&[("beat_valid", beat_valid), ("beat", beat), ("bytes", own), ("room", pec_room.bit(i))])
-            .ports(&[("count_o", counts.part(i, count_bits(t))), ("count_i", job_counts.part(i, count_bits(t)))])
-            .ports(&[("job", job), ("agreed", agreed.bit(i)), ("ending", ending.bit(i)), ("live", live.part(i, p))])
+            .ports(&[
+                ("count_o", counts.part(i, count_bits(t))),
+                ("count_i", job_counts.part(i, count_bits(t))),
+            ])
+            .ports(&[
+                ("job", job),
+                ("agreed", agreed.bit(i)),
+                ("ending", ending.bit(i)),
+                ("live", live.part(i, p)),
+            ])
             .ports(&[("run", run), ("step", step), ("advance", advance), ("conflict", conflict.bit(i))])
-            .ports(&[("fill_row", fill_row), ("fill_mask", fill_mask.part(i, slices)), ("fill_data", fill_data.part(i, lane_bits))])
-            .ports(&[("valid", valid.bit(i)), ("done", done.bit(i)), ("sums", products.part(i, t.lanes * sum_bits(t)))])
+            .ports(&[
+                ("fill_row", fill_row),
+                ("fill_mask", fill_mask.part(i, slices)),
+                ("fill_data", fill_data.part(i, lane_bits)),
+            ])
+            .ports(&[
+                ("valid", valid.bit(i)),
+                ("done", done.bit(i)),
+                ("sums", products.part(i, t.lanes * sum_bits(t))),
+            ])
             .ports(&ports)
             .done();
     });
@@ -141,7 +173,13 @@ pub fn pec_array(t: &Types) -> Module {
     let last = follow(&mut m, "last", job.field("last"));
     let largest = follow(&mut m, "largest", job.field("op").eq(t.variant(Operator::Max)));
     m.instance(&aggregator(t), "u_aggregator")
-        .ports(&[("valid", valid), ("done", done), ("products", products), ("last", last), ("largest", largest)])
+        .ports(&[
+            ("valid", valid),
+            ("done", done),
+            ("products", products),
+            ("last", last),
+            ("largest", largest),
+        ])
         .stream("sums", sums)
         .done();
     m

@@ -45,7 +45,11 @@ pub fn operand_queue(t: &Types) -> Module {
     let next_row = m.wire("next_row", low(tail.q, bits) + 1);
     let row = m.signal("row", slots * entry_bits);
     m.generate("gen_slot", "i", slots, |m, i| {
-        let port = RamWrite::whole(write.bit(i), ahead.bit(i).mux(next_row, low(tail.q, bits)), entries.part(i, entry_bits));
+        let port = RamWrite::whole(
+            write.bit(i),
+            ahead.bit(i).mux(next_row, low(tail.q, bits)),
+            entries.part(i, entry_bits),
+        );
         storage(m, "slot", QUEUE_DEPTH, port, (read, low(head.q, bits)), row.part(i, entry_bits));
     });
     let chosen = if groups > 1 { row.part(m.capture("read_group", read, group.q), group_bits) } else { row };

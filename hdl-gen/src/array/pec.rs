@@ -48,7 +48,8 @@ pub fn pec(t: &Types) -> Module {
     let sums = m.output("sums", lanes * sum_bits(t));
 
     m.section("Packing");
-    let packed = [("write", scan), ("ahead", scan), ("entries", scan * entry_bits), ("filled", 2)].map(|(name, width)| m.signal(name, width));
+    let packed = [("write", scan), ("ahead", scan), ("entries", scan * entry_bits), ("filled", 2)]
+        .map(|(name, width)| m.signal(name, width));
     let skipping = [("zero", beat.field("job").field("zero")), ("close", beat.field("close"))];
     m.instance(&compactor(t), "u_compactor")
         .ports(&[("valid", beat_valid & beat.field("feed").eq(feed(t, "Operands"))), ("bytes", bytes)])
@@ -57,13 +58,22 @@ pub fn pec(t: &Types) -> Module {
         .alike(&packed)
         .done();
     let operands = m.signal("operands", multipliers * entry_bits);
-    m.instance(&operand_queue(t), "u_operand_queue").alike(&packed).alike(&[room, operands]).port("read", live.bit(0)).done();
+    m.instance(&operand_queue(t), "u_operand_queue")
+        .alike(&packed)
+        .alike(&[room, operands])
+        .port("read", live.bit(0))
+        .done();
 
     m.section("Agreeing on the period");
-    let cycles = |count: Expr, each: u32| low(if each > 1 { (count + (each - 1)) / each } else { count }, period_bits(t));
+    let cycles = |count: Expr, each: u32| {
+        low(if each > 1 { (count + (each - 1)) / each } else { count }, period_bits(t))
+    };
     let sparse = beat.field("job").field("op").eq(t.variant(Operator::Convolve));
     let operand_cycles = if t.zero_skip { cycles(counted, p) } else { lit(period_bits(t), 1) };
-    let period = m.wire("own_period", sparse.mux(operand_cycles, cycles(beat.field("job").field("taps"), t.window_taps())));
+    let period = m.wire(
+        "own_period",
+        sparse.mux(operand_cycles, cycles(beat.field("job").field("taps"), t.window_taps())),
+    );
     let close = m.wire("close", beat_valid & beat.field("close"));
     if let Some(neighbours) = &neighbours {
         let link = m.instance(&period_link(t), "u_period_link");
@@ -87,8 +97,9 @@ pub fn pec(t: &Types) -> Module {
     m.section("Stage B: weights");
     let [valid_b, valid_c, valid_d] = ["valid_b", "valid_c", "valid_d"].map(|name| m.reg(name, 1, 0));
     m.assign(valid_b.d, step.mux(run, valid_b.q));
-    let [live_b, done_b, zero, first_row] = [("live", live), ("done_b", ending), ("zero", job.field("zero")), ("first_row", job.field("row"))]
-        .map(|(name, value)| m.capture(name, step, value));
+    let [live_b, done_b, zero, first_row] =
+        [("live", live), ("done_b", ending), ("zero", job.field("zero")), ("first_row", job.field("row"))]
+            .map(|(name, value)| m.capture(name, step, value));
     let copies = p.div_ceil(2);
     let weight_rows = m.signal("weight_rows", 2 * copies * rows);
     let values = m.signal("values", multipliers * 9);
@@ -109,7 +120,11 @@ pub fn pec(t: &Types) -> Module {
     m.generate("gen_copy", "k", copies, |m, k| {
         m.instance(&weight_ram(t), "u_weights")
             .alike(&fill)
-            .ports(&[("want", want.part(k, 2)), ("rows", weight_rows.part(k, 2 * rows)), ("conflict", conflicts.bit(k))])
+            .ports(&[
+                ("want", want.part(k, 2)),
+                ("rows", weight_rows.part(k, 2 * rows)),
+                ("conflict", conflicts.bit(k)),
+            ])
             .ports(&[("step", step), ("words", weights.part(k, 2 * lane_bits))])
             .done();
     });
@@ -117,8 +132,8 @@ pub fn pec(t: &Types) -> Module {
 
     m.section("Stage C: multiplying");
     m.assign(valid_c.d, advance.mux(valid_b.q & step, valid_c.q));
-    let [values, is_tap, done_c] =
-        [("values", values), ("is_tap", tap_valid), ("done_c", done_b)].map(|(name, value)| m.capture(name, step, value));
+    let [values, is_tap, done_c] = [("values", values), ("is_tap", tap_valid), ("done_c", done_b)]
+        .map(|(name, value)| m.capture(name, step, value));
     let product = |j: u32, lane: Dim| {
         let tap = tap_bytes.part(j * lanes + lane, 8).signed().resize(9);
         let activation = is_tap.bit(j).mux(tap, values.part(j, 9).signed());
@@ -126,7 +141,9 @@ pub fn pec(t: &Types) -> Module {
     };
     m.clocked(|b| {
         b.when(advance & valid_c.q, |b| {
-            b.each("lane", lanes, |b, lane| b.set(sums.part(lane, sum_bits(t)), sum_of((0..p).map(|j| product(j, lane))).unsigned()));
+            b.each("lane", lanes, |b, lane| {
+                b.set(sums.part(lane, sum_bits(t)), sum_of((0..p).map(|j| product(j, lane))).unsigned())
+            });
         });
     });
     m.assign(valid_d.d, advance.mux(valid_c.q, valid_d.q));

@@ -29,7 +29,10 @@ impl Neighbours {
     }
 
     pub fn signals(&self) -> Vec<Expr> {
-        [self.up_in, self.up_out, self.down_in, self.down_out].into_iter().flat_map(<[Expr; 2]>::from).collect()
+        [self.up_in, self.up_out, self.down_in, self.down_out]
+            .into_iter()
+            .flat_map(<[Expr; 2]>::from)
+            .collect()
     }
 }
 
@@ -48,7 +51,9 @@ pub fn period_link(t: &Types) -> Module {
     m.assign(own.out.ready, up_in.0);
     m.unused("spare", &[own.spare]);
     let larger = own.out.data.gt(up_in.1).mux(own.out.data, up_in.1);
-    for (name, (valid, period), output) in [("up", (own.out.fire(), larger), up_out), ("down", down_in, down_out)] {
+    for (name, (valid, period), output) in
+        [("up", (own.out.fire(), larger), up_out), ("down", down_in, down_out)]
+    {
         let hop = (m.flop(&format!("{name}_valid"), valid, 0), m.delay(&format!("{name}_period"), period));
         m.assign(output.0, hop.0);
         m.assign(output.1, hop.1);

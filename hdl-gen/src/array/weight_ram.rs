@@ -27,7 +27,8 @@ pub fn weight_ram(t: &Types) -> Module {
     let outputs = ["a_words", "b_words"].map(|name| m.signal(name, Type::from(width).array(2)));
     m.generate("gen_bank", "i", 2, |m, i| {
         let fill = m.wire("fill", fill_mask.any() & fill_row.bit(0).eq(i));
-        let wants = [("wants_a", 0), ("wants_b", 1)].map(|(name, port)| m.wire(name, want.bit(port) & row(port).bit(0).eq(i)));
+        let wants = [("wants_a", 0), ("wants_b", 1)]
+            .map(|(name, port)| m.wire(name, want.bit(port) & row(port).bit(0).eq(i)));
         let writes = [m.wire("fill_a", fill & wants[1]), m.wire("fill_b", fill & !wants[1])];
         m.assign(clash.bit(i), writes[0] & wants[0]);
         let mut bank = m.instance(&ram(width, t.weight_rows / 2, slice), "u_bank");

@@ -60,7 +60,11 @@ pub fn window_queue(t: &Types) -> Module {
         m.assign(live.bit(i), run & lanewise & tap.lt(job.field("taps")));
         let weight = job.field("op").eq(t.variant(Operator::Depthwise)).mux(low(tap, row_bits(t)), 0);
         let row = m.capture("row", step, job.field("row") + weight);
-        let address = m.capture("address", step, (low(head.q, bits - 1) + tap.resize(bits - 1)).bits(bank_bits, depth_bits));
+        let address = m.capture(
+            "address",
+            step,
+            (low(head.q, bits - 1) + tap.resize(bits - 1)).bits(bank_bits, depth_bits),
+        );
         let is_tap = m.reg("is_tap", 1, 0);
         m.assign(is_tap.d, step.mux(live.bit(i), is_tap.q));
         m.assign(valid.bit(i), is_tap.q);

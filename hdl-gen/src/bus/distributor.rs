@@ -21,7 +21,8 @@ pub fn distributor(t: &Types) -> Module {
 
     m.comment("Past a burst's first piece, these continue where the last one ended.");
     let begun = m.reg("begun", 1, 0);
-    let given = [("source", low(field("source"), beat_bits)), ("dest", field("dest")), ("left", field("bytes"))];
+    let given =
+        [("source", low(field("source"), beat_bits)), ("dest", field("dest")), ("left", field("bytes"))];
     let next = given.map(|(name, first)| m.signal(&format!("next_{name}"), first.width()));
     let go = m.signal("go", 1);
     let [source, dest, left] = [0, 1, 2].map(|index| {
@@ -55,8 +56,20 @@ pub fn distributor(t: &Types) -> Module {
     m.assign(bursts.ready, go & ends);
     m.assign(begun.d, go.mux(!ends, begun.q));
     m.assign(valid.d, go | (valid.q & !out.ready));
-    let data = rotate(&mut m, "rotated", beats.data, low(field("dest"), beat_bits) - low(field("source"), beat_bits));
-    let fields = [("to", field("to")), ("cores", field("cores")), ("address", dest), ("bytes", bytes), ("last", ends & field("last")), ("data", data)];
+    let data = rotate(
+        &mut m,
+        "rotated",
+        beats.data,
+        low(field("dest"), beat_bits) - low(field("source"), beat_bits),
+    );
+    let fields = [
+        ("to", field("to")),
+        ("cores", field("cores")),
+        ("address", dest),
+        ("bytes", bytes),
+        ("last", ends & field("last")),
+        ("data", data),
+    ];
     let piece = m.pack("piece", piece(t), &fields);
     let piece = m.capture("piece", go, piece);
     m.assign(out.valid, valid.q);

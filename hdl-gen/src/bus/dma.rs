@@ -33,7 +33,11 @@ pub fn dma(t: &Types) -> Module {
     let [reserve, load_valid] = ["reserve", "load_valid"].map(|name| m.output(name, cores));
     let load = m.output("load", piece(t));
     m.port_group("Writes to each core's local memory and, last, to the shared memory");
-    let writes = [m.output("write", write_request(t)), m.output("write_valid", cores + 1), m.input("write_ready", cores + 1)];
+    let writes = [
+        m.output("write", write_request(t)),
+        m.output("write_valid", cores + 1),
+        m.input("write_ready", cores + 1),
+    ];
     m.port_group("The cores' writes to external memory");
     let stores = Streams::input(&mut m, "store", cores, flit(t));
     let stored = m.output("stored", cores);
@@ -44,7 +48,8 @@ pub fn dma(t: &Types) -> Module {
     m.port_group("The job");
     let buffers = Buffers::declare(&mut m, Module::input);
     let halt = m.input("halt", 1);
-    let [idle, outside, read_failed, write_failed] = ["idle", "outside", "read_failed", "write_failed"].map(|name| m.output(name, 1));
+    let [idle, outside, read_failed, write_failed] =
+        ["idle", "outside", "read_failed", "write_failed"].map(|name| m.output(name, 1));
     let sent_bytes = m.output("sent_bytes", bits_for(t.word_bytes()));
     let (axi_reads, axi_writes) = (Axi::reads(&mut m, t), Axi::writes(&mut m, t));
     let queue_ports = |unit: u32| [("errand_push", push.bit(unit)), ("errand_room", room.bit(unit))];
@@ -56,7 +61,13 @@ pub fn dma(t: &Types) -> Module {
     }
     m.comment("Weights are asked for only once every core that gets them has room.");
     let wanted = weights.data.field("cores");
-    m.assign_fields(ask, &[("channels", weights.data.field("to").eq(t.variant(Space::Channels))), ("bytes", weights.data.field("bytes"))]);
+    m.assign_fields(
+        ask,
+        &[
+            ("channels", weights.data.field("to").eq(t.variant(Space::Channels))),
+            ("bytes", weights.data.field("bytes")),
+        ],
+    );
     let cleared = m.flop("cleared", weights.valid & !weights.ready & !(wanted & !fits).any(), 0);
     m.assign(reserve, weights.ready.mux(wanted, 0));
     let bursts = Stream {
@@ -67,7 +78,9 @@ pub fn dma(t: &Types) -> Module {
     assert_eq!(bursts.valid.width(), REQUESTERS);
     let pieces = m.stream("piece", piece(t));
     let [idles, outsides] = ["port_idle", "port_outside"].map(|name| m.signal(name, 2));
-    let status = |port: u32, failed| [("halt", halt), ("idle", idles.bit(port)), ("outside", outsides.bit(port)), ("failed", failed)];
+    let status = |port: u32, failed| {
+        [("halt", halt), ("idle", idles.bit(port)), ("outside", outsides.bit(port)), ("failed", failed)]
+    };
     m.instance(&read_port(t), "u_read_port")
         .stream("burst", bursts)
         .stream("piece", pieces)
@@ -78,7 +91,8 @@ pub fn dma(t: &Types) -> Module {
     let goes_to = |space| pieces.data.field("to").eq(t.variant(space));
     let to_memory = m.wire("to_memory", goes_to(Space::Local) | goes_to(Space::Shared));
     let to_buffers = m.wire("to_buffers", goes_to(Space::Weights) | goes_to(Space::Channels));
-    let loaded = Stream { valid: pieces.valid & to_memory, ready: m.signal("loaded_ready", 1), data: pieces.data };
+    let loaded =
+        Stream { valid: pieces.valid & to_memory, ready: m.signal("loaded_ready", 1), data: pieces.data };
     m.assign(pieces.ready, !to_memory | loaded.ready);
     m.assign(code_valid, pieces.valid & goes_to(Space::Code));
     m.assign(code, refit(pieces.data.field("data"), pieces.data.field("address"), t.granule(Space::Code)));
@@ -106,7 +120,8 @@ pub fn dma(t: &Types) -> Module {
         .stream("moved", Stream { valid: flit.valid & !to_outside, ready: scattered, data: flit.data })
         .alike(&writes)
         .done();
-    let finished = cat([confirmed | (scattered & flit.data.field("last")), ends & !to_buffers, ends & to_buffers]);
+    let finished =
+        cat([confirmed | (scattered & flit.data.field("last")), ends & !to_buffers, ends & to_buffers]);
     let finished = m.flop("finished", finished, 0);
     m.assign(done, finished);
 

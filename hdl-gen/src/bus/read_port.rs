@@ -33,7 +33,8 @@ pub fn read_port(t: &Types) -> Module {
     m.comment("A burst is chosen, checked in the next cycle, and then offered.");
     let [checking, offering] = ["checking", "offering"].map(|name| m.reg(name, 1, 0));
     let due = m.reg("beats_due", due_bits, 0);
-    let free = m.wire("free", !checking.q & (!offering.q | axi.get("arready")) & due.q.le(BEATS_AHEAD) & !halt);
+    let free =
+        m.wire("free", !checking.q & (!offering.q | axi.get("arready")) & due.q.le(BEATS_AHEAD) & !halt);
     let choice = arbitrate(&mut m, "requester", bursts.all.valid, free);
     m.assign(bursts.all.ready, free.mux(choice.grant, 0));
     m.assign(checking.d, free & bursts.all.valid.any());
@@ -48,7 +49,10 @@ pub fn read_port(t: &Types) -> Module {
     axi.request(&mut m, t, "ar", offering.q, source.bits(beat_bits, 32 - beat_bits), more_beats);
     m.comment("The beats count as due from the cycle after the check.");
     let accepted = m.flop("accepted", accept, 0);
-    m.assign(due.d, due.q + accepted.mux(more_beats.resize(due_bits) + 1, 0) - axi.fire("r").resize(due_bits));
+    m.assign(
+        due.d,
+        due.q + accepted.mux(more_beats.resize(due_bits) + 1, 0) - axi.fire("r").resize(due_bits),
+    );
     m.assign(idle, !offering.q & !due.q.any());
 
     m.section("Responses");

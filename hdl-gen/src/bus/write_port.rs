@@ -40,7 +40,8 @@ pub fn write_port(t: &Types) -> Module {
     let (address, bytes) = (flit.field("address"), flit.field("bytes"));
     let in_bounds = buffers.contain(&mut m, flit.field("to"), address, bytes);
     m.comment("The check takes a cycle of its own, and nothing leaves the open beat before it has passed.");
-    let writable = flit.field("to").eq(t.variant(Space::Output)) | flit.field("to").eq(t.variant(Space::Scratch));
+    let writable =
+        flit.field("to").eq(t.variant(Space::Output)) | flit.field("to").eq(t.variant(Space::Scratch));
     let refused = m.reg("refused", 1, 0);
     m.assign(refused.d, refused.q | (take & !(in_bounds & writable)));
     m.assign(outside, refused.q);
@@ -80,20 +81,31 @@ pub fn write_port(t: &Types) -> Module {
     m.comment("A refused beat is dropped, or written with no strobe if it has to end a burst.");
     let keep = m.wire("keep", flush & (!refused.q | earlier.q.any()));
     let beats = queue(&mut m, "beats", keep, cat([closes, refused.q.mux(0, strobes.q), data.q]));
-    let first_beat = cat([beat.bits(length_bits, beat.width() - length_bits), low(beat, length_bits) - earlier.q]);
+    let first_beat =
+        cat([beat.bits(length_bits, beat.width() - length_bits), low(beat, length_bits) - earlier.q]);
     let addresses = queue(&mut m, "addresses", keep & closes, cat([first_beat, earlier.q]));
     let responses = queue(&mut m, "responses", keep & closes, confirm);
     m.assign(room, beats.spare.any() & responses.spare.gt(1));
 
     let request = addresses.out.data;
-    axi.request(&mut m, t, "aw", addresses.out.valid, request.bits(length_bits, beat.width()), low(request, length_bits));
+    axi.request(
+        &mut m,
+        t,
+        "aw",
+        addresses.out.valid,
+        request.bits(length_bits, beat.width()),
+        low(request, length_bits),
+    );
     m.assign(addresses.out.ready, axi.get("awready"));
     let count_bits = bits_for(QUEUE_DEPTH + 1);
     let complete = m.reg("complete_bursts", count_bits, 0);
     let ended = axi.fire("w") & axi.get("wlast");
     m.assign(complete.d, complete.q + (keep & closes).resize(count_bits) - ended.resize(count_bits));
     m.assign(axi.get("wvalid"), beats.out.valid & complete.q.any());
-    m.assign(cat(["wlast", "wstrb", "wdata"].map(|name| axi.get(name))), axi.get("wvalid").mux(beats.out.data, 0));
+    m.assign(
+        cat(["wlast", "wstrb", "wdata"].map(|name| axi.get(name))),
+        axi.get("wvalid").mux(beats.out.data, 0),
+    );
     m.assign(beats.out.ready, axi.fire("w"));
     m.assign(axi.get("bready"), responses.out.valid);
     m.assign(responses.out.ready, axi.get("bvalid"));

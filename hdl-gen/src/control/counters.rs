@@ -48,7 +48,9 @@ pub fn counters(t: &Types) -> Module {
     let activities = m.input("activities", t.cores * activity_bits);
     let counts = m.output("counts", 32 * count(t));
     let add = |m: &mut Module, name: &str, step: Expr, place: Dim| {
-        m.instance(&counter(step.width()), name).ports(&[("clear", clear), ("step", step), ("total", counts.part(place, 32))]).done();
+        m.instance(&counter(step.width()), name)
+            .ports(&[("clear", clear), ("step", step), ("total", counts.part(place, 32))])
+            .done();
     };
     for (place, (step, name)) in steps.iter().enumerate() {
         add(&mut m, &name.replace("add_", "u_"), *step, place.into());

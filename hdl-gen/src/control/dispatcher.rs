@@ -48,7 +48,10 @@ pub fn dispatcher(t: &Types) -> Module {
     let index = m.reg("index", index_bits(longest), 0);
     let (complete, leaves) = (m.reg("complete", 1, 0), m.signal("leaves", 1));
     let opcodes = t.choice::<Opcode>();
-    let arriving = m.wire("arriving", index.q.any().mux(code.bits(0, opcodes.width()), words.data.bits(0, opcodes.width())));
+    let arriving = m.wire(
+        "arriving",
+        index.q.any().mux(code.bits(0, opcodes.width()), words.data.bits(0, opcodes.width())),
+    );
     let last_index = m.signal("last_index", index.q.width());
     m.comb(&[], |b| {
         b.case(arriving, |c| {
@@ -71,11 +74,15 @@ pub fn dispatcher(t: &Types) -> Module {
     let header = m.wire("header", code.bits(0, t.of::<Header>().width()).cast(t.of::<Header>()));
     let body = |ty: Struct| code.bits(8 * HEADER_BYTES, ty.width()).cast(ty);
     let [start, compute, transfer] =
-        [("start", t.of::<Begin>()), ("compute", t.of::<Compute>()), ("transfer", t.of::<Transfer>())].map(|(name, ty)| m.wire(name, body(ty)));
+        [("start", t.of::<Begin>()), ("compute", t.of::<Compute>()), ("transfer", t.of::<Transfer>())]
+            .map(|(name, ty)| m.wire(name, body(ty)));
     m.assign(new_layer, body(t.of::<SetLayer>()));
     m.assign(new_stage, body(t.of::<SetStage>()));
     m.assign(run.data, body(t.of::<Run>()));
-    m.assign_fields(rest.data, &[("offset", lit(OFFSET_BITS, FIRST_BLOCK_BYTES)), ("bytes", start.field("more_bytes"))]);
+    m.assign_fields(
+        rest.data,
+        &[("offset", lit(OFFSET_BITS, FIRST_BLOCK_BYTES)), ("bytes", start.field("more_bytes"))],
+    );
     let is = |opcode| header.field("opcode").eq(t.variant(opcode));
     let turn = m.wire("turn", dispatched - header.field("overlap").resize(TURN_BITS));
     let [compute_legal, transfer_legal] = ["compute_legal", "transfer_legal"].map(|name| m.signal(name, 1));
@@ -85,7 +92,9 @@ pub fn dispatcher(t: &Types) -> Module {
         .alike(&orders)
         .done();
     let carrier = transfer.field("carrier");
-    let carried_by = carrier.eq(t.variant(Carrier::Core)).mux(low(transfer.field("core"), unit_bits) + t.cores, low(carrier, unit_bits) + 2 * t.cores);
+    let carried_by = carrier
+        .eq(t.variant(Carrier::Core))
+        .mux(low(transfer.field("core"), unit_bits) + t.cores, low(carrier, unit_bits) + 2 * t.cores);
     m.assign(unit, is(Opcode::Compute).mux(low(compute.field("core"), unit_bits), carried_by));
 
     m.section("Dispatching");
@@ -115,7 +124,10 @@ pub fn dispatcher(t: &Types) -> Module {
         });
     });
     m.assign(illegal, complete.q & !legal);
-    m.assign(foreign, complete.q & is(Opcode::Begin) & start.field("fingerprint").ne(t.fingerprint_constant()));
+    m.assign(
+        foreign,
+        complete.q & is(Opcode::Begin) & start.field("fingerprint").ne(t.fingerprint_constant()),
+    );
     let live = m.wire("live", complete.q & legal & !foreign & (!header.field("in_part") | parts.valid));
     m.assign(leaves, live & able);
     m.assign(begun.d, begun.q | leaves);

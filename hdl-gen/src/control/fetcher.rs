@@ -44,7 +44,10 @@ pub fn fetcher(t: &Types) -> Module {
         });
     });
     let bits = reserved.q.width();
-    m.assign(reserved.d, reserved.q + fetch.fire().mux(low(bytes, bits), 0) - out.fire().mux(lit(bits, word), 0));
+    m.assign(
+        reserved.d,
+        reserved.q + fetch.fire().mux(low(bytes, bits), 0) - out.fire().mux(lit(bits, word), 0),
+    );
     m.assign_fields(
         fetch.data,
         &[

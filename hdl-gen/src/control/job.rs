@@ -76,6 +76,9 @@ pub fn job(t: &Types) -> Module {
     });
     m.assign(awake, released);
     m.assign(halt, draining.q);
-    m.assign_fields(status, &[("busy", busy.q), ("done", done.q), ("cause", cause.q), ("unit", unit.q), ("core", core.q)]);
+    m.assign_fields(
+        status,
+        &[("busy", busy.q), ("done", done.q), ("cause", cause.q), ("unit", unit.q), ("core", core.q)],
+    );
     m
 }

@@ -46,7 +46,8 @@ pub fn registers(t: &Types) -> Module {
          reads as 0. While a job runs, its buffers' registers ignore writes.",
     );
     let ports = lite_port(&mut m);
-    let axi = |name: &str| ports[SIGNALS.iter().position(|signal| signal.0 == name).expect("an AXI4-Lite signal")];
+    let axi =
+        |name: &str| ports[SIGNALS.iter().position(|signal| signal.0 == name).expect("an AXI4-Lite signal")];
     m.port_group("The job");
     let control = m.output("control", t.of::<Control>());
     let status = m.input("status", t.of::<Status>());
@@ -65,7 +66,9 @@ pub fn registers(t: &Types) -> Module {
     let [writing, answering] = ["writing", "bvalid"].map(|name| m.reg(name, 1, 0));
     m.assign(writing.d, axi("awvalid") & axi("wvalid") & !writing.q & !answering.q);
     m.assign(answering.d, writing.q | (answering.q & !axi("bready")));
-    for (port, value) in [("awready", writing.q), ("wready", writing.q), ("bvalid", answering.q), ("bresp", zeros(2))] {
+    for (port, value) in
+        [("awready", writing.q), ("wready", writing.q), ("bvalid", answering.q), ("bresp", zeros(2))]
+    {
         m.assign(axi(port), value);
     }
     let target = m.wire("target", aligned(axi("awaddr")));
@@ -86,12 +89,21 @@ pub fn registers(t: &Types) -> Module {
             (name, Access::ReadWrite) => {
                 let value = m.reg(&register.label, register.bits, register.reset);
                 let (output, source, enable) = match name {
-                    Name::Base(space) => (buffers.bases.part(space as u32, 32), value.q, selected & !status.field("busy")),
-                    Name::Size(space) => (buffers.sizes.part(space as u32, register.bits), value.q, selected & !status.field("busy")),
+                    Name::Base(space) => {
+                        (buffers.bases.part(space as u32, 32), value.q, selected & !status.field("busy"))
+                    }
+                    Name::Size(space) => (
+                        buffers.sizes.part(space as u32, register.bits),
+                        value.q,
+                        selected & !status.field("busy"),
+                    ),
                     Name::Watchdog => (watchdog, value.q, selected),
                     _ => (interrupt, value.q & status.field("done"), selected),
                 };
-                m.assign(value.d, enable.mux((value.q & !low(mask, register.bits)) | low(written, register.bits), value.q));
+                m.assign(
+                    value.d,
+                    enable.mux((value.q & !low(mask, register.bits)) | low(written, register.bits), value.q),
+                );
                 m.assign(output, source);
                 value.q
             }
@@ -105,12 +117,16 @@ pub fn registers(t: &Types) -> Module {
     m.comb(&[data], |b| {
         b.when(axi("arvalid") & !answering.q, |b| {
             b.case(aligned(axi("araddr")), |c| {
-                values.iter().for_each(|(address, value)| c.arm(*address, |b| b.set(data.d, value.resize(32))));
+                values
+                    .iter()
+                    .for_each(|(address, value)| c.arm(*address, |b| b.set(data.d, value.resize(32))));
                 c.default(|b| b.set(data.d, 0));
             });
         });
     });
-    for (port, value) in [("arready", !answering.q), ("rvalid", answering.q), ("rdata", data.q), ("rresp", zeros(2))] {
+    for (port, value) in
+        [("arready", !answering.q), ("rvalid", answering.q), ("rdata", data.q), ("rresp", zeros(2))]
+    {
         m.assign(axi(port), value);
     }
     m.unused_rest("bits", &["awaddr", "awprot", "araddr", "arprot"].map(axi));

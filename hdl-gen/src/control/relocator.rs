@@ -53,13 +53,30 @@ pub fn relocator(t: &Types) -> Module {
     m.section("Transfer");
     let field = |name| transfer.field(name);
     let follows = |stream| field("follow_source").eq(t.variant(stream));
-    let step = m.wire("step", offset(follows(Follow::Source), "source", 32) | offset(follows(Follow::Side), "side", 32));
-    let on_chip = wrap(&mut m, "on_chip", low(field("source"), bits), low(step, bits), field("source_end"), field("source_wrap"));
-    let [from_outside, to_outside] = ["from", "to"].map(|end| m.wire(&format!("{end}_outside"), is_external(t, field(end))));
-    let source = from_outside.mux(base_of(bases, field("from")) + field("source").resize(32) + step, on_chip.resize(32));
-    let dest = to_outside.mux(base_of(bases, field("to")), 0) + field("dest").resize(32) + offset(field("follow_dest"), "dest", 32);
+    let step = m.wire(
+        "step",
+        offset(follows(Follow::Source), "source", 32) | offset(follows(Follow::Side), "side", 32),
+    );
+    let on_chip = wrap(
+        &mut m,
+        "on_chip",
+        low(field("source"), bits),
+        low(step, bits),
+        field("source_end"),
+        field("source_wrap"),
+    );
+    let [from_outside, to_outside] =
+        ["from", "to"].map(|end| m.wire(&format!("{end}_outside"), is_external(t, field(end))));
+    let source = from_outside
+        .mux(base_of(bases, field("from")) + field("source").resize(32) + step, on_chip.resize(32));
+    let dest = to_outside.mux(base_of(bases, field("to")), 0)
+        + field("dest").resize(32)
+        + offset(field("follow_dest"), "dest", 32);
     let mut fields = vec![("turn", turn), ("rows", rows(transfer)), ("source", source), ("dest", dest)];
-    fields.extend(["from", "to", "to_core", "cores", "row_bytes", "source_step", "dest_step"].map(|name| (name, field(name))));
+    fields.extend(
+        ["from", "to", "to_core", "cores", "row_bytes", "source_step", "dest_step"]
+            .map(|name| (name, field(name))),
+    );
     m.assign_fields(errand, &fields);
 
     let among = |end, spaces: &[Space]| {
@@ -72,9 +89,13 @@ pub fn relocator(t: &Types) -> Module {
         b.case(field("carrier"), |c| {
             let mut carrier = |carrier, legal: Expr| c.arm(t.variant(carrier), |b| b.set(route, legal));
             carrier(Carrier::WeightLoader, from_outside & among("to", &[Space::Weights, Space::Channels]));
-            carrier(Carrier::DataLoader, from_outside & among("to", &[Space::Local, Space::Shared, Space::Table]));
+            carrier(
+                Carrier::DataLoader,
+                from_outside & among("to", &[Space::Local, Space::Shared, Space::Table]),
+            );
             carrier(Carrier::Controller, among("from", &shared) & (to_outside | among("to", &memories)));
-            let ends = among("from", &memories) & (to_outside | among("to", &[Space::Local, Space::Shared, Space::Weights]));
+            let ends = among("from", &memories)
+                & (to_outside | among("to", &[Space::Local, Space::Shared, Space::Weights]));
             carrier(Carrier::Core, ends & exists(field("core")) & exists(field("to_core")));
         });
     });

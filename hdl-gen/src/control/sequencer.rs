@@ -49,11 +49,20 @@ pub fn sequencer(t: &Types) -> Module {
     storage(&mut m, "stages", STAGES, write, (at("Read"), current.q), stage);
     m.comment("A stage's state is its next part, with the rows made so far in place of the part's own.");
     let [state, advanced] = ["state", "advanced"].map(|name| m.signal(name, part(t)));
-    let update = |value: Expr| RamWrite::whole(set_stage | chosen, set_stage.mux(new_stage.field("index"), current.q), set_stage.mux(0, value.unsigned()));
+    let update = |value: Expr| {
+        RamWrite::whole(
+            set_stage | chosen,
+            set_stage.mux(new_stage.field("index"), current.q),
+            set_stage.mux(0, value.unsigned()),
+        )
+    };
     storage(&mut m, "states", STAGES, update(advanced), (at("Read"), current.q), state);
     let rows_left = m.wire("rows_left", stage.field("rows") - state.field("rows"));
     let rows = m.wire("rows", min(rows_left, stage.field("part_rows")));
-    let mut fields = vec![("rows", state.field("rows") + rows), ("y", state.field("y") + stage.field("y_step").resize(y_bits))];
+    let mut fields = vec![
+        ("rows", state.field("rows") + rows),
+        ("y", state.field("y") + stage.field("y_step").resize(y_bits)),
+    ];
     for name in ["source", "side", "dest"] {
         let moved = m.wire(&format!("moved_{name}"), state.field(name) + stage.field(name).field("step"));
         let size = stage.field(name).field("wrap").resize(OFFSET_BITS);
@@ -66,7 +75,14 @@ pub fn sequencer(t: &Types) -> Module {
     let short = ["first", "second"].map(|name| {
         let need = stage.field(name);
         let seen = m.signal(&format!("{name}_progress"), progress.width());
-        storage(&mut m, &format!("{name}_progress"), STAGES, update(progress), (at("Look"), need.field("producer")), seen);
+        storage(
+            &mut m,
+            &format!("{name}_progress"),
+            STAGES,
+            update(progress),
+            (at("Look"), need.field("producer")),
+            seen,
+        );
         let made = seen.bits(0, COUNT_BITS).resize(y_bits).signed();
         let lead = m.wire(&format!("{name}_lead"), made - need.field("rows") - state.field("y").signed());
         let kept = lead.le(need.field("slack").resize(y_bits).signed());
@@ -82,12 +98,17 @@ pub fn sequencer(t: &Types) -> Module {
     m.assign(parts.valid, queued.out.valid);
     m.assign(parts.data, queued.out.data);
     m.assign(queued.out.ready, parts.ready);
-    let can_run = m.wire("can_run", at("Decide") & rows_left.any() & !short[0] & !short[1] & queued.spare.any());
+    let can_run =
+        m.wire("can_run", at("Decide") & rows_left.any() & !short[0] & !short[1] & queued.spare.any());
     m.assign(chosen, can_run & blocks.ready);
     m.assign(chosen_stage, chosen.mux(current.q, 0));
-    let resume = m.capture("resume", run.fire(), cat([run.data.field("resume_bytes"), run.data.field("resume")]));
+    let resume =
+        m.capture("resume", run.fire(), cat([run.data.field("resume_bytes"), run.data.field("resume")]));
     m.assign(blocks.valid, can_run | at("Resume"));
-    m.assign(blocks.data, at("Resume").mux(resume, cat([stage.field("code_bytes").resize(OFFSET_BITS), stage.field("code")])));
+    m.assign(
+        blocks.data,
+        at("Resume").mux(resume, cat([stage.field("code_bytes").resize(OFFSET_BITS), stage.field("code")])),
+    );
     m.assign(run.ready, at("Idle"));
     let visit = |b: &mut Block, stage: Expr| {
         b.set(current.d, stage);

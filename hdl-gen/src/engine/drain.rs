@@ -67,7 +67,8 @@ pub fn drain(t: &Types) -> Module {
         let sum = so_far + side_is(Side::Sums).mux(sides.data.part(i, 32), 0);
         m.assign(totals.d.part(i, 32), go.mux(sum, totals.q.part(i, 32)));
     });
-    let bytes = side_is(Side::Bytes).mux(select(sides.data.bits(0, 8 * t.lanes), 8), sides.data.bits(0, 8).repeat(width));
+    let bytes = side_is(Side::Bytes)
+        .mux(select(sides.data.bits(0, 8 * t.lanes), 8), sides.data.bits(0, 8).repeat(width));
     let fields = [
         ("operands", (side_is(Side::Bytes) | side_is(Side::Scalar)).mux(bytes, 0)),
         ("used", !(ones(width) << lanes_left)),
@@ -91,7 +92,13 @@ pub fn drain(t: &Types) -> Module {
         &[
             ("shared", ticket("shared")),
             ("address", ticket("dest") + raw.mux(first_lane.resize(bits) << 2, 0)),
-            ("bytes", raw.mux(low(last_step.mux(lanes_left, width), byte_bits) << 2, low(ticket("lanes"), byte_bits))),
+            (
+                "bytes",
+                raw.mux(
+                    low(last_step.mux(lanes_left, width), byte_bits) << 2,
+                    low(ticket("lanes"), byte_bits),
+                ),
+            ),
             ("last", ticket("last") & last_step),
         ],
     );

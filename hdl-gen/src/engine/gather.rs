@@ -27,7 +27,12 @@ pub fn gather(t: &Types) -> Module {
     m.instance(&requantisers(t, t), "u_requantisers")
         .ports(&[("in_valid", input.valid & !raw), ("in_ready", accepts), ("channels", channels)])
         .ports(&["sums", "operands", "used", "finish"].map(|name| (name, input.data.field(name))))
-        .ports(&[("tag_i", input.data.field("last")), ("out_valid", arrives), ("bytes", bytes), ("tag_o", ends)])
+        .ports(&[
+            ("tag_i", input.data.field("last")),
+            ("out_valid", arrives),
+            ("bytes", bytes),
+            ("tag_o", ends),
+        ])
         .alike(&table)
         .done();
 
@@ -47,7 +52,13 @@ pub fn gather(t: &Types) -> Module {
     m.assign(inside.d, inside.q + enters.resize(bits) - complete.resize(bits));
     m.assign(input.ready, raw.mux(!inside.q.any(), accepts));
     m.assign(valid, complete | (input.fire() & raw));
-    m.assign(gathered, complete.mux(low(block.bits(0, 8 * t.lanes), gathered.width()), low(input.data.field("sums"), gathered.width())));
+    m.assign(
+        gathered,
+        complete.mux(
+            low(block.bits(0, 8 * t.lanes), gathered.width()),
+            low(input.data.field("sums"), gathered.width()),
+        ),
+    );
     m.unused_rest("lanes", &[block]);
     m
 }

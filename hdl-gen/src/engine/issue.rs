@@ -37,7 +37,8 @@ pub fn issue(t: &Types) -> Module {
 
     let in_turn = m.wire("in_turn", has_come(queued.out.data.field("turn"), retired));
     let needs = [("weights", op.field("weight_rows")), ("channels", op.field("channel_rows"))];
-    let stocked = m.wire("stocked", all_of(needs.map(|(buffer, rows)| stock.field("level").field(buffer).ge(rows))));
+    let stocked =
+        m.wire("stocked", all_of(needs.map(|(buffer, rows)| stock.field("level").field(buffer).ge(rows))));
     m.assign(started, pending & in_turn & stocked);
     m.assign(active.d, started | (active.q & !running.ready));
     m.assign(running.valid, active.q);

@@ -50,17 +50,24 @@ pub fn engine(t: &Types) -> Module {
     let operands = m.output("operands", bits_for(t.chain_multipliers()));
 
     m.section("Instructions and their weights");
-    let [stock, claim, spent] = [("stock", stock(t)), ("claim", rows(t)), ("spent", rows(t))].map(|(name, ty)| m.signal(name, ty));
+    let [stock, claim, spent] =
+        [("stock", stock(t)), ("claim", rows(t)), ("spent", rows(t))].map(|(name, ty)| m.signal(name, ty));
     let op = m.stream("op", t.of::<Compute>());
     let layer = m.signal("layer", t.of::<Layer>());
     let waiting = m.signal("waiting", t.choice::<Activity>());
-    m.instance(&issue::issue(t), "u_issue").alike(&orders).alike(&[room, stock, claim, layer, waiting, started]).stream("op", op).done();
+    m.instance(&issue::issue(t), "u_issue")
+        .alike(&orders)
+        .alike(&[room, stock, claim, layer, waiting, started])
+        .stream("op", op)
+        .done();
     let weights = array::fill_ports(t, t.pecs_per_chain).map(|(name, width)| m.signal(name, width));
     let channel_read = [m.signal("channel_read", 1), m.signal("channel_row", channel_bits(t))];
     let channels = m.signal("channels", channel_row_bits(t));
     let table = table_ports().map(|(name, width)| m.signal(name, width));
     m.instance(&weight_store::weight_store(t), "u_weight_store")
-        .alike(&[&loader[..], &weights, &channel_read, &table, &[fits, stock, claim, spent, channels]].concat())
+        .alike(
+            &[&loader[..], &weights, &channel_read, &table, &[fits, stock, claim, spent, channels]].concat(),
+        )
         .stream("moved", moved)
         .done();
 
@@ -72,18 +79,34 @@ pub fn engine(t: &Types) -> Module {
         .stream("position", position)
         .done();
     let scan = m.stream("scan", scan(t));
-    let [scan_room, array_room, ticket_valid] = ["scan_room", "array_room", "new_ticket_valid"].map(|name| m.signal(name, 1));
+    let [scan_room, array_room, ticket_valid] =
+        ["scan_room", "array_room", "new_ticket_valid"].map(|name| m.signal(name, 1));
     let ticket = m.signal("new_ticket", ticket(t));
     m.instance(&tap_walker::tap_walker(t), "u_tap_walker")
-        .ports(&[("op", op.data), ("layer", layer), ("room", scan_room), ("ticket_valid", ticket_valid), ("ticket", ticket)])
+        .ports(&[
+            ("op", op.data),
+            ("layer", layer),
+            ("room", scan_room),
+            ("ticket_valid", ticket_valid),
+            ("ticket", ticket),
+        ])
         .stream("position", position)
         .stream("scan", scan)
         .done();
     let (beat_valid, beat) = (m.signal("beat_valid", 1), m.signal("beat", array::beat(t)));
     let bytes = m.signal("beat_bytes", 8 * beat_bytes(t));
-    m.instance(&reader::reader(t), "u_reader").stream("scan", scan).stream("read", read).alike(&[read_word, beat_valid, beat, bytes]).done();
+    m.instance(&reader::reader(t), "u_reader")
+        .stream("scan", scan)
+        .stream("read", read)
+        .alike(&[read_word, beat_valid, beat, bytes])
+        .done();
     let tickets = queue(&mut m, "ticket", ticket_valid, ticket);
-    let sides = queue(&mut m, "side", beat_valid & beat.field("feed").eq(feed(t, "Side")), bytes.bits(0, 8 * side_bytes(t)));
+    let sides = queue(
+        &mut m,
+        "side",
+        beat_valid & beat.field("feed").eq(feed(t, "Side")),
+        bytes.bits(0, 8 * side_bytes(t)),
+    );
     m.assign(scan_room, array_room & tickets.spare.any() & sides.spare.gt(SCAN_SLACK));
 
     m.section("Multiply");
@@ -107,7 +130,12 @@ pub fn engine(t: &Types) -> Module {
         .alike(&[&channel_read[..], &results, &[spent]].concat())
         .done();
     let gathered = [m.signal("gathered_valid", 1), m.signal("gathered", 8 * side_bytes(t))];
-    m.instance(&gather::gather(t), "u_gather").stream("step", step).alike(&[channels]).alike(&table).alike(&gathered).done();
+    m.instance(&gather::gather(t), "u_gather")
+        .stream("step", step)
+        .alike(&[channels])
+        .alike(&table)
+        .alike(&gathered)
+        .done();
     m.instance(&result_writer::result_writer(t), "u_result_writer")
         .alike(&[&results[..], &gathered, &[stored, stored_result, stored_bytes]].concat())
         .stream("write", write)

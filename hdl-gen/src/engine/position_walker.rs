@@ -21,12 +21,13 @@ pub fn position_walker(t: &Types) -> Module {
     let (op, bits) = (|field| running.data.field(field), t.address_bits());
 
     m.comment("The counts start at 1.");
-    let [block, row, column] =
-        [("block", BLOCK_BITS), ("row", COUNT_BITS), ("column", COUNT_BITS)].map(|(name, bits)| m.reg_no_reset(name, bits));
+    let [block, row, column] = [("block", BLOCK_BITS), ("row", COUNT_BITS), ("column", COUNT_BITS)]
+        .map(|(name, bits)| m.reg_no_reset(name, bits));
     let [block_x, x] = ["block_x", "x"].map(|name| m.reg_no_reset(name, signed(bits + 1)));
     let y = m.reg_no_reset("y", signed(COUNT_BITS + 2));
     let [source, first_lane, row_side, side, row_dest, dest] =
-        ["source", "first_lane", "row_side", "side", "row_dest", "dest"].map(|name| m.reg_no_reset(name, bits));
+        ["source", "first_lane", "row_side", "side", "row_dest", "dest"]
+            .map(|name| m.reg_no_reset(name, bits));
     let weight_row = m.reg_no_reset("weight_row", row_bits(t));
     let channel_row = m.reg_no_reset("channel_row", channel_bits(t));
 
@@ -34,7 +35,8 @@ pub fn position_walker(t: &Types) -> Module {
     let last_column = m.wire("last_column", column.q.eq(op("columns")));
     let last_row = m.wire("last_row", row.q.eq(op("rows")));
     let last_block = m.wire("last_block", block.q.eq(op("blocks")));
-    let next_source = wrap(&mut m, "next_source", source.q, op("source_step"), op("source_end"), op("source_wrap"));
+    let next_source =
+        wrap(&mut m, "next_source", source.q, op("source_step"), op("source_end"), op("source_wrap"));
     let stride = |field, to: Reg| layer.field(field).resize(to.q.width()).signed();
     m.comment("Past the first column, a window's kept columns are not read again.");
     let x_step = m.wire("x_step", stride("x_step", x) + first_column.mux(stride("kept_x", x), 0));
@@ -55,7 +57,22 @@ pub fn position_walker(t: &Types) -> Module {
     let next = m.wire("next", out.fire());
     let new_row = m.wire("new_row", !running.valid | (next & last_column));
     let new_block = m.wire("new_block", !running.valid | (new_row & last_row));
-    let all = [block, block_x, first_lane, weight_row, channel_row, row, y, source, row_side, row_dest, column, x, side, dest];
+    let all = [
+        block,
+        block_x,
+        first_lane,
+        weight_row,
+        channel_row,
+        row,
+        y,
+        source,
+        row_side,
+        row_dest,
+        column,
+        x,
+        side,
+        dest,
+    ];
     m.comb(&all, |b| {
         b.when(!running.valid, |b| {
             b.set(block.d, 1);
@@ -69,7 +86,9 @@ pub fn position_walker(t: &Types) -> Module {
             b.set(block_x.d, block_x.q + stride("block_x_step", x));
             b.set(first_lane.d, first_lane.q + t.lanes);
             b.set(weight_row.d, weight_row.q + op("weight_step"));
-            b.when(op("channel_step"), |b| b.set(channel_row.d, channel_row.q + t.block_steps() % t.channel_rows));
+            b.when(op("channel_step"), |b| {
+                b.set(channel_row.d, channel_row.q + t.block_steps() % t.channel_rows)
+            });
         });
         b.when(new_block, start_block).else_when(new_row, |b| {
             b.set(row.d, row.q + 1);

@@ -31,7 +31,10 @@ pub fn reader(t: &Types) -> Module {
     let complete = m.wire("complete", second.q | reach.le(word));
     m.assign(read.valid, asking.q);
     let address = word_of(t, asked.field("address"));
-    m.assign_fields(read.data, &[("shared", asked.field("shared")), ("word", address + second.q.resize(address.width()))]);
+    m.assign_fields(
+        read.data,
+        &[("shared", asked.field("shared")), ("word", address + second.q.resize(address.width()))],
+    );
     m.assign(input.ready, !asking.q | (read.ready & complete));
     m.assign(asking.d, input.ready.mux(input.valid, asking.q));
     m.assign(second.d, read.fire().mux(!complete, second.q));

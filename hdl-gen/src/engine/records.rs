@@ -45,7 +45,11 @@ pub fn loader_ports(t: &Types) -> [(&'static str, Type); 4] {
 }
 
 pub fn table_ports() -> [(&'static str, u32); 3] {
-    [("table_write", 1), ("table_row", index_bits(256 / TABLE_WORD_BYTES)), ("table_data", 8 * TABLE_WORD_BYTES)]
+    [
+        ("table_write", 1),
+        ("table_row", index_bits(256 / TABLE_WORD_BYTES)),
+        ("table_data", 8 * TABLE_WORD_BYTES),
+    ]
 }
 
 pub fn message(t: &Types) -> Struct {

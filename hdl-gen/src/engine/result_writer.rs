@@ -43,7 +43,15 @@ pub fn result_writer(t: &Types) -> Module {
     m.assign(write.valid, places.out.valid & contents.out.valid);
     let address = word_of(t, place("address"));
     let address = address + second.q.resize(address.width());
-    m.assign_fields(write.data, &[("shared", place("shared")), ("word", address), ("mask", masks.part(second.q, word)), ("data", data)]);
+    m.assign_fields(
+        write.data,
+        &[
+            ("shared", place("shared")),
+            ("word", address),
+            ("mask", masks.part(second.q, word)),
+            ("data", data),
+        ],
+    );
     m.assign(stored, write.fire() & complete);
     m.assign(places.out.ready, stored);
     m.assign(contents.out.ready, stored);

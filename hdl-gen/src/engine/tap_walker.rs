@@ -25,7 +25,7 @@ pub fn tap_walker(t: &Types) -> Module {
     let ticket = m.output("ticket", ticket(t));
     let (op, at) = (|field| instruction.field(field), |field| input.data.field(field));
     let (bits, byte_bits, run_bits) = (t.address_bits(), bits_for(t.word_bytes()), op("run_bytes").width());
-    let is = |operator| layer.field("operator").eq(t.variant(operator));
+    let is = |operator| layer.field("op").eq(t.variant(operator));
 
     m.assign(out.valid, input.valid & room);
     let in_side = m.reg("in_side", 1, 0);
@@ -37,45 +37,51 @@ pub fn tap_walker(t: &Types) -> Module {
     let [column_x, beat_x] = ["column_x", "beat_x"].map(|name| m.reg(name, bits + 1, 0));
     let run_done = m.reg("run_done", run_bits, 0);
     let [run_row, beat_row] = ["run_row", "beat_row"].map(|name| m.reg(name, row_bits(t), 0));
-    let (lower_y, lower_source) = (m.reg_no_reset("lower_y", signed(COUNT_BITS + 2)), m.reg_no_reset("lower_source", bits));
+    let (lower_y, lower_source) =
+        (m.reg_no_reset("lower_y", signed(COUNT_BITS + 2)), m.reg_no_reset("lower_source", bits));
     let top_row = m.wire("top_row", tap_row.q.eq(1));
     let y = m.wire("y", top_row.mux(at("y"), lower_y.q));
     let source = m.wire("source", top_row.mux(at("source"), lower_source.q));
-    let next_source = wrap(&mut m, "next_source", source, op("source_tap_step"), op("source_end"), op("source_wrap"));
+    let next_source =
+        wrap(&mut m, "next_source", source, op("source_tap_step"), op("source_end"), op("source_wrap"));
 
     let sparse = m.wire("sparse", is(Operator::Convolve));
     let run_left = m.wire("run_left", op("run_bytes") - run_done.q);
     let run_ends = m.wire("run_ends", !sparse | run_left.le(t.scan_bytes()));
     let column_ends = m.wire("column_ends", run_ends & tap_row.q.eq(op("tap_rows")));
     let kept_columns = at("first_column").mux(0, layer.field("kept_columns"));
-    let window_ends = m.wire("window_ends", column_ends & (tap_column.q + kept_columns).eq(op("tap_columns")));
-    m.comb(&[tap_row, tap_column, column_x, beat_x, run_done, run_row, beat_row, lower_y, lower_source], |b| {
-        b.when(window_beat & !run_ends, |b| {
-            b.set(run_done.d, run_done.q + t.scan_bytes());
-            b.set(beat_x.d, beat_x.q + t.scan_bytes());
-            b.set(beat_row.d, beat_row.q + t.scan_per_pec());
-        })
-        .else_when(window_beat, |b| {
-            b.set(tap_row.d, column_ends.mux(1, tap_row.q + 1));
-            b.set(lower_y.d, y + layer.field("tap_y_step").resize(COUNT_BITS + 2).signed());
-            b.set(lower_source.d, next_source);
-            b.when(sparse | is(Operator::Depthwise), |b| {
-                b.set(run_row.d, run_row.q + sparse.mux(low(op("run_rows"), row_bits(t)), 1));
-            });
-            b.when(window_ends, |b| {
-                b.set(tap_column.d, 1);
-                b.set(column_x.d, 0);
-                b.set(run_row.d, 0);
+    let window_ends =
+        m.wire("window_ends", column_ends & (tap_column.q + kept_columns).eq(op("tap_columns")));
+    m.comb(
+        &[tap_row, tap_column, column_x, beat_x, run_done, run_row, beat_row, lower_y, lower_source],
+        |b| {
+            b.when(window_beat & !run_ends, |b| {
+                b.set(run_done.d, run_done.q + t.scan_bytes());
+                b.set(beat_x.d, beat_x.q + t.scan_bytes());
+                b.set(beat_row.d, beat_row.q + t.scan_per_pec());
             })
-            .else_when(column_ends, |b| {
-                b.set(tap_column.d, tap_column.q + 1);
-                b.set(column_x.d, column_x.q + layer.field("tap_x_step").resize(bits + 1));
+            .else_when(window_beat, |b| {
+                b.set(tap_row.d, column_ends.mux(1, tap_row.q + 1));
+                b.set(lower_y.d, y + layer.field("tap_y_step").resize(COUNT_BITS + 2).signed());
+                b.set(lower_source.d, next_source);
+                b.when(sparse | is(Operator::Depthwise), |b| {
+                    b.set(run_row.d, run_row.q + sparse.mux(low(op("run_rows"), row_bits(t)), 1));
+                });
+                b.when(window_ends, |b| {
+                    b.set(tap_column.d, 1);
+                    b.set(column_x.d, 0);
+                    b.set(run_row.d, 0);
+                })
+                .else_when(column_ends, |b| {
+                    b.set(tap_column.d, tap_column.q + 1);
+                    b.set(column_x.d, column_x.q + layer.field("tap_x_step").resize(bits + 1));
+                });
+                b.set(run_done.d, 0);
+                b.set(beat_x.d, column_x.d);
+                b.set(beat_row.d, run_row.d);
             });
-            b.set(run_done.d, 0);
-            b.set(beat_x.d, column_x.d);
-            b.set(beat_row.d, run_row.d);
-        });
-    });
+        },
+    );
 
     m.section("Padding");
     let x = m.wire("x", at("x") + beat_x.q.signed());
@@ -85,7 +91,8 @@ pub fn tap_walker(t: &Types) -> Module {
     let to_start = m.wire("to_start", -x.resize(bits + 2));
     let to_end = m.wire("to_end", op("row_bytes").resize(bits + 2).signed() - x.resize(bits + 2));
     let clip = |count: Expr| {
-        let beyond = count.bits(byte_bits, bits + 1 - byte_bits).any() | low(count, byte_bits).gt(window_bytes);
+        let beyond =
+            count.bits(byte_bits, bits + 1 - byte_bits).any() | low(count, byte_bits).gt(window_bytes);
         count.msb().mux(0, beyond.mux(window_bytes, low(count, byte_bits)))
     };
 
@@ -105,7 +112,7 @@ pub fn tap_walker(t: &Types) -> Module {
     let kept = |edge| at(edge).mux(0, layer.field("kept_taps"));
     let taps = m.wire("taps", beats.q + kept("first_column"));
     let job = [
-        ("op", layer.field("operator")),
+        ("op", layer.field("op")),
         ("zero", layer.field("zero").unsigned()),
         ("row", at("weight_row") + task_row.q),
         ("taps", taps),
@@ -113,7 +120,10 @@ pub fn tap_walker(t: &Types) -> Module {
         ("last", window_ends),
     ];
     let job = m.pack("job", task(t), &job);
-    m.assert("kept_window_is_one_task", (window_beat & close & layer.field("kept_taps").any()).implies(window_ends));
+    m.assert(
+        "kept_window_is_one_task",
+        (window_beat & close & layer.field("kept_taps").any()).implies(window_ends),
+    );
 
     m.section("Side operands");
     m.comment("They follow the window, as the drain takes them only once it has the sums.");
@@ -122,7 +132,8 @@ pub fn tap_walker(t: &Types) -> Module {
     let side_lane = m.reg("side_lane", bits_for(t.lanes), 0);
     let term_offset = m.reg("term_offset", bits, 0);
     let lanes_left = m.wire("lanes_left", at("lanes") - side_lane.q);
-    let last_step = m.wire("last_step", if t.block_steps() > 1 { lanes_left.le(t.step_lanes()) } else { ones(1) });
+    let last_step =
+        m.wire("last_step", if t.block_steps() > 1 { lanes_left.le(t.step_lanes()) } else { ones(1) });
     let last_term = m.wire("last_term", term.q.eq(op("side_terms")));
     let side_ends = m.wire("side_ends", !side_is(Side::Sums) | (last_term & last_step));
     m.comb(&[in_side, term, side_lane, term_offset], |b| {
@@ -139,7 +150,8 @@ pub fn tap_walker(t: &Types) -> Module {
             });
     });
     let sum_bytes = low(last_step.mux(lanes_left, t.step_lanes()), byte_bits) << 2;
-    let side_bytes = side_is(Side::Sums).mux(sum_bytes, side_is(Side::Bytes).mux(low(at("lanes"), byte_bits), 1));
+    let side_bytes =
+        side_is(Side::Sums).mux(sum_bytes, side_is(Side::Bytes).mux(low(at("lanes"), byte_bits), 1));
     let side_address = at("side") + term_offset.q + (side_lane.q.resize(bits) << 2);
 
     m.section("Outputs");
@@ -164,7 +176,11 @@ pub fn tap_walker(t: &Types) -> Module {
     );
     m.assign(input.ready, out.fire() & in_side.q.mux(side_ends, window_ends & side_is(Side::None)));
     let spent = [("weights", "weight_rows"), ("channels", "channel_rows")];
-    let spent = m.pack("spent", rows(t), &spent.map(|(buffer, count)| (buffer, op("release_rows").mux(op(count), 0))));
+    let spent = m.pack(
+        "spent",
+        rows(t),
+        &spent.map(|(buffer, count)| (buffer, op("release_rows").mux(op(count), 0))),
+    );
     m.assign(ticket_valid, window_beat & window_ends);
     let mut fields = vec![("shared", op("dest_shared")), ("finish", layer.field("finish")), ("spent", spent)];
     fields.extend(["dest", "lanes", "channel_row", "last"].map(|name| (name, at(name))));

@@ -37,7 +37,8 @@ pub fn weight_store(t: &Types) -> Module {
     let stock = m.output("stock", stock(t));
     let [claim, spent] = ["claim", "spent"].map(|name| m.input(name, rows(t)));
     m.port_group("To the PECs' weight RAMs");
-    let [fill_row, fill_mask, fill_data] = fill_ports(t, t.pecs_per_chain).map(|(name, width)| m.output(name, width));
+    let [fill_row, fill_mask, fill_data] =
+        fill_ports(t, t.pecs_per_chain).map(|(name, width)| m.output(name, width));
     m.port_group("To the requantisers");
     let channel_read = m.input("channel_read", 1);
     let channel_row = m.input("channel_row", channel_bits(t));
@@ -47,8 +48,18 @@ pub fn weight_store(t: &Types) -> Module {
     let books = |m: &mut Module, buffer: &str, (rows, row_bytes): (u32, u32), ports: [Expr; 4]| {
         let free = m.signal(&format!("free_{buffer}"), bits_for(rows * row_bytes));
         m.instance(&row_buffer(rows, row_bytes), &format!("u_{buffer}"))
-            .ports(&[("free", free), ("reserve", ports[0]), ("tail", ports[1]), ("filled", ports[2]), ("head", ports[3])])
-            .ports(&[("level", stock.field("level").field(buffer)), ("claim", claim.field(buffer)), ("spent", spent.field(buffer))])
+            .ports(&[
+                ("free", free),
+                ("reserve", ports[0]),
+                ("tail", ports[1]),
+                ("filled", ports[2]),
+                ("head", ports[3]),
+            ])
+            .ports(&[
+                ("level", stock.field("level").field(buffer)),
+                ("claim", claim.field(buffer)),
+                ("spent", spent.field(buffer)),
+            ])
             .done();
         free
     };
@@ -60,13 +71,20 @@ pub fn weight_store(t: &Types) -> Module {
     let mask = m.wire("weight_mask", loaded.mask | relayed.mask);
     let slice = weight_slice_bytes(t);
     m.generate("gen_slice", "i", fill_mask.width(), |m, i| m.assign(fill_mask.bit(i), mask.bit(i * slice)));
-    m.assign(fill_data, moved.valid.mux(low(relayed.data, fill_data.width()), low(loaded.data, fill_data.width())));
+    m.assign(
+        fill_data,
+        moved.valid.mux(low(relayed.data, fill_data.width()), low(loaded.data, fill_data.width())),
+    );
     let bits = bits_for(t.weight_rows * t.weight_row_bytes());
-    let taken = moved.fire().mux(low(moved.data.field("bytes"), bits), reserved(!ask.field("channels"), bits));
+    let taken =
+        moved.fire().mux(low(moved.data.field("bytes"), bits), reserved(!ask.field("channels"), bits));
     let ports = [taken, fill_row, mask.msb(), stock.field("weight_head")];
     let free_weights = books(&mut m, "weights", (t.weight_rows, t.weight_row_bytes()), ports);
     m.assign(moved.ready, free_weights.any());
-    m.assert("one_writer_at_a_time", moved.valid.implies(!loads(Space::Weights) & !(reserve & !ask.field("channels"))));
+    m.assert(
+        "one_writer_at_a_time",
+        moved.valid.implies(!loads(Space::Weights) & !(reserve & !ask.field("channels"))),
+    );
 
     m.section("Channel constants");
     let written = row_write(&mut m, "constants", loads(Space::Channels), load, t.channel_row_bytes());
@@ -78,16 +96,27 @@ pub fn weight_store(t: &Types) -> Module {
     // A channel that arrives in pieces is stored in whole pieces.
     let stored = if slice == CHANNEL_BYTES { bits } else { bits.next_multiple_of(8 * slice) };
     m.generate("gen_requantiser", "i", t.step_lanes(), |m, i| {
-        let pieces = (0..stored.div_ceil(8 * slice)).rev().map(|piece| written.mask.bit(i * CHANNEL_BYTES + piece * slice));
+        let pieces = (0..stored.div_ceil(8 * slice))
+            .rev()
+            .map(|piece| written.mask.bit(i * CHANNEL_BYTES + piece * slice));
         let mask = m.wire("mask", cat(pieces));
-        let write = RamWrite { enable: mask.any(), address: tail, mask, data: written.data.bits(i * (8 * CHANNEL_BYTES), stored) };
+        let write = RamWrite {
+            enable: mask.any(),
+            address: tail,
+            mask,
+            data: written.data.bits(i * (8 * CHANNEL_BYTES), stored),
+        };
         let word = m.signal("word", stored);
         storage(m, "constants", t.channel_rows, write, (channel_read, channel_row), word);
         m.assign(channels.part(i, bits), word.bits(0, bits));
         m.unused_rest("padding", &[word]);
     });
     let wide = ask.field("bytes").width().max(free_weights.width()).max(free_channels.width());
-    m.assign(fits, low(ask.field("bytes"), wide).le(ask.field("channels").mux(low(free_channels, wide), low(free_weights, wide))));
+    m.assign(
+        fits,
+        low(ask.field("bytes"), wide)
+            .le(ask.field("channels").mux(low(free_channels, wide), low(free_weights, wide))),
+    );
 
     m.section("Function table");
     m.assign(table_write, loads(Space::Table));

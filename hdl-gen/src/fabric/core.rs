@@ -11,7 +11,10 @@ use crate::cells::low;
 use crate::engine::{engine, loader_ports, order_ports, result};
 
 pub fn core(t: &Types) -> Module {
-    let mut m = Module::new("core", "A compute engine and a mover, which share a local memory and a port on the shared one.");
+    let mut m = Module::new(
+        "core",
+        "A compute engine and a mover, which share a local memory and a port on the shared one.",
+    );
     let word = 8 * t.word_bytes();
     let index = m.input("index", t.core_bits());
     m.port_group("Instructions, and the end of each");
@@ -76,7 +79,11 @@ pub fn core(t: &Types) -> Module {
     let goes_to = |space| field("to").eq(t.variant(space));
     let to_ring = m.wire("to_ring", goes_to(Space::Local) & field("to_core").ne(index));
     let to_outside = m.wire("to_outside", is_external(t, field("to")));
-    let weights = Stream { valid: flit.valid & goes_to(Space::Weights), ready: m.signal("weights_ready", 1), data: flit.data };
+    let weights = Stream {
+        valid: flit.valid & goes_to(Space::Weights),
+        ready: m.signal("weights_ready", 1),
+        data: flit.data,
+    };
     let copied = as_write(&mut m, t, "copied", goes_to(Space::Shared), flit.data);
     let copy = connect(&mut m, 1, flit.valid & !to_ring & !to_outside & !goes_to(Space::Weights), copied);
     m.assign(send.valid, flit.valid & to_ring);
@@ -107,7 +114,8 @@ pub fn core(t: &Types) -> Module {
     m.assign(computed, finished);
 
     m.section("Trace");
-    let mut fields = vec![("activity", activity), ("operands", operands), ("started", started), ("result", stored)];
+    let mut fields =
+        vec![("activity", activity), ("operands", operands), ("started", started), ("result", stored)];
     fields.extend(["last", "address", "bytes"].map(|name| (name, stored.mux(result.field(name), 0))));
     fields.extend([("received", receive.fire()), ("write", written)]);
     m.assign_fields(trace, &fields);

@@ -23,26 +23,32 @@ pub fn memory_port(t: &Types) -> Module {
     let writes = Streams::input(&mut m, "write", WRITERS, write_request(t));
     let trace = m.output("trace", t.of::<pecring_spec::trace::WriteTrace>());
 
-    let [(read, read_local, read_served), (write, write_local, write_served)] = [("read", reads), ("write", writes)].map(|(name, streams)| {
-        let served = m.signal(&format!("{name}_served"), 1);
-        let choice = arbitrate(&mut m, name, streams.all.valid, served);
-        let request = m.wire(name, streams.at(choice.index).data);
-        let any = streams.all.valid.any();
-        m.assign(streams.all.ready, served.mux(choice.grant, 0));
-        if !t.has_shared() {
-            m.assign(served, any);
-            return (request, any, served);
-        }
-        let shared = m.stream_out(&format!("shared_{name}"), streams.ty);
-        let local = m.wire(&format!("{name}_local"), any & !request.field("shared"));
-        m.assign(shared.valid, any & request.field("shared"));
-        m.assign(shared.data, request);
-        m.assign(served, local | shared.fire());
-        (request, local, served)
-    });
+    let [(read, read_local, read_served), (write, write_local, write_served)] =
+        [("read", reads), ("write", writes)].map(|(name, streams)| {
+            let served = m.signal(&format!("{name}_served"), 1);
+            let choice = arbitrate(&mut m, name, streams.all.valid, served);
+            let request = m.wire(name, streams.at(choice.index).data);
+            let any = streams.all.valid.any();
+            m.assign(streams.all.ready, served.mux(choice.grant, 0));
+            if !t.has_shared() {
+                m.assign(served, any);
+                return (request, any, served);
+            }
+            let shared = m.stream_out(&format!("shared_{name}"), streams.ty);
+            let local = m.wire(&format!("{name}_local"), any & !request.field("shared"));
+            m.assign(shared.valid, any & request.field("shared"));
+            m.assign(shared.data, request);
+            m.assign(served, local | shared.fire());
+            (request, local, served)
+        });
 
     let address = |request: Expr| low(request.field("word"), index_bits(depth));
-    let port = RamWrite { enable: write_local, address: address(write), mask: write.field("mask"), data: write.field("data") };
+    let port = RamWrite {
+        enable: write_local,
+        address: address(write),
+        mask: write.field("mask"),
+        data: write.field("data"),
+    };
     let local_word = m.signal("local_word", word);
     storage(&mut m, "local", depth, port, (read_local, address(read)), local_word);
     m.assert("writes_stay_inside", write_local.implies(write.field("word").lt(depth)));

@@ -37,13 +37,17 @@ pub fn mover(t: &Types) -> Module {
     m.section("Reading");
     let up_to = |space| to_boundary(cut.dest, t.granule(space).min(word), bits);
     let to_weights = field("to").eq(t.variant(Space::Weights));
-    let dest_room = is_external(t, field("to")).mux(up_to(Space::Output), to_weights.mux(up_to(Space::Weights), up_to(Space::Local)));
+    let dest_room = is_external(t, field("to"))
+        .mux(up_to(Space::Output), to_weights.mux(up_to(Space::Weights), up_to(Space::Local)));
     let dest_room = m.wire("dest_room", dest_room);
     let source_room = m.wire("source_room", to_boundary(cut.source, word, bits));
     let most = m.wire("most", min(source_room, dest_room));
     m.assign(cut.bytes, min(most, cut.left));
     m.assign(cut.take, read.fire());
-    m.assign_fields(read.data, &[("shared", field("from").eq(t.variant(Space::Shared))), ("word", word_of(t, cut.source))]);
+    m.assign_fields(
+        read.data,
+        &[("shared", field("from").eq(t.variant(Space::Shared))), ("word", word_of(t, cut.source))],
+    );
 
     m.section("Sending");
     let arrives = m.flop("arrives", read.fire(), 0);
@@ -55,7 +59,8 @@ pub fn mover(t: &Types) -> Module {
     m.assign(out.valid, flits.out.valid);
     m.assign(flits.out.ready, out.ready);
     let mut fields = ["to", "to_core", "cores"].map(|name| (name, field(name))).to_vec();
-    let layout = [("address", 0, 32), ("bytes", 32, bits), ("last", 32 + bits, 1), ("data", 33 + bits, 8 * word)];
+    let layout =
+        [("address", 0, 32), ("bytes", 32, bits), ("last", 32 + bits, 1), ("data", 33 + bits, 8 * word)];
     fields.extend(layout.map(|(name, first, width)| (name, flits.out.data.bits(first, width))));
     m.assign_fields(out.data, &fields);
     m.unused_rest("fields", &[errands.out.data]);

@@ -27,7 +27,11 @@ pub fn read_request(t: &Types) -> Struct {
         shared: 1;
         word: word_bits(t);
     ];
-    t.structure("read_request", "A read of on-chip memory. The word comes the cycle after it is accepted.", fields)
+    t.structure(
+        "read_request",
+        "A read of on-chip memory. The word comes the cycle after it is accepted.",
+        fields,
+    )
 }
 
 pub fn write_request(t: &Types) -> Struct {
@@ -122,7 +126,13 @@ impl Streams {
         Self::declare(m, name, count.into(), ty, [Module::signal, Module::signal])
     }
 
-    fn declare(m: &mut Module, name: &str, count: Dim, ty: Struct, [forward, back]: [fn(&mut Module, &str, Dim) -> Expr; 2]) -> Self {
+    fn declare(
+        m: &mut Module,
+        name: &str,
+        count: Dim,
+        ty: Struct,
+        [forward, back]: [fn(&mut Module, &str, Dim) -> Expr; 2],
+    ) -> Self {
         let all = Stream {
             valid: forward(m, &format!("{name}_valid"), count),
             ready: back(m, &format!("{name}_ready"), count),
@@ -133,6 +143,10 @@ impl Streams {
 
     pub fn at(self, index: impl Into<Value> + Copy) -> Stream {
         let Stream { valid, ready, data } = self.all;
-        Stream { valid: valid.bit(index), ready: ready.bit(index), data: data.part(index, self.ty.width()).cast(self.ty) }
+        Stream {
+            valid: valid.bit(index),
+            ready: ready.bit(index),
+            data: data.part(index, self.ty.width()).cast(self.ty),
+        }
     }
 }

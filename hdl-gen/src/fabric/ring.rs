@@ -29,13 +29,17 @@ pub fn ring_stop(t: &Types) -> Module {
     let here = m.wire("here", upstream.data.field("to_core").eq(index));
     m.assign(receive.valid, upstream.valid & here);
     m.assign(receive.data, upstream.data);
-    let wants = m.wire("wants", cat([send.valid & link.spare.gt(1), upstream.valid & !here & link.spare.any()]));
+    let wants =
+        m.wire("wants", cat([send.valid & link.spare.gt(1), upstream.valid & !here & link.spare.any()]));
     let turn = arbitrate(&mut m, "turn", wants, ones(1));
     m.assign(push, wants.any());
     m.assign(next, turn.index.mux(send.data, upstream.data));
     m.assign(send.ready, turn.grant.bit(1));
     m.assign(upstream.ready, turn.grant.bit(0) | receive.fire());
-    m.assert("no_packet_passes_its_sender", upstream.valid.implies(upstream.data.field("from_core").ne(index)));
+    m.assert(
+        "no_packet_passes_its_sender",
+        upstream.valid.implies(upstream.data.field("from_core").ne(index)),
+    );
     m.assert("sending_leaves_a_gap", send.fire().implies(link.spare.gt(1)));
     m.cover("packet_passes_through", turn.grant.bit(0));
     m
@@ -73,7 +77,9 @@ pub fn ring(t: &Types) -> Module {
         b.set(hop_bytes, 0);
         b.each("i", cores, |b, i| {
             let packet = receive.at(i).data;
-            b.when(receive.at(i).fire() & packet.field("last"), |b| b.set(delivered, delivered | (lit(cores, 1) << packet.field("from_core"))));
+            b.when(receive.at(i).fire() & packet.field("last"), |b| {
+                b.set(delivered, delivered | (lit(cores, 1) << packet.field("from_core")))
+            });
             let carried = links.at(i).data.field("bytes").bits(0, bytes).resize(hop_bytes.width());
             b.when(hops.bit(i), |b| b.set(hop_bytes, hop_bytes + carried));
         });

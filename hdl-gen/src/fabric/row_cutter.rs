@@ -12,7 +12,8 @@ fn row_cutter(source_bits: u32, dest_bits: u32, length_bits: u32) -> Module {
          rises; the transfer stays unchanged until its last piece is taken.",
     );
     let [source_bits, dest_bits, length_bits] =
-        [("SourceBits", source_bits), ("DestBits", dest_bits), ("LengthBits", length_bits)].map(|(name, bits)| m.parameter(name, bits));
+        [("SourceBits", source_bits), ("DestBits", dest_bits), ("LengthBits", length_bits)]
+            .map(|(name, bits)| m.parameter(name, bits));
     let start = m.input("start", 1);
     let rows = m.input("rows", COUNT_BITS);
     let row_bytes = m.input("row_bytes", length_bits);
@@ -29,7 +30,8 @@ fn row_cutter(source_bits: u32, dest_bits: u32, length_bits: u32) -> Module {
     let active = m.reg("active", 1, 0);
     let rows_left = m.reg_no_reset("rows_left", COUNT_BITS);
     let left = m.reg_no_reset("left", length_bits);
-    let cursors = ends.map(|(name, bits)| (m.reg_no_reset(&format!("row_{name}"), bits), m.reg_no_reset(name, bits)));
+    let cursors =
+        ends.map(|(name, bits)| (m.reg_no_reset(&format!("row_{name}"), bits), m.reg_no_reset(name, bits)));
     let row_ends = m.wire("row_ends", bytes.eq(left.q));
     m.assign(last, row_ends & rows_left.q.eq(1));
     m.assign(active.d, active.q.mux(!(take & last), start));
@@ -69,15 +71,24 @@ pub struct Cut {
 }
 
 /// Instantiates a cutter for `errand`, with the given widths of source, destination and piece size.
-pub fn cut_rows(m: &mut Module, start: Expr, errand: Expr, [source_bits, dest_bits, piece_bits]: [u32; 3]) -> Cut {
+pub fn cut_rows(
+    m: &mut Module,
+    start: Expr,
+    errand: Expr,
+    [source_bits, dest_bits, piece_bits]: [u32; 3],
+) -> Cut {
     let length_bits = errand.field("row_bytes").width();
     let widths = [("valid", 1), ("source", source_bits), ("dest", dest_bits), ("left", length_bits)];
     let [valid, source, dest, left] = widths.map(|(name, bits)| m.signal(&format!("cut_{name}"), bits));
-    let [take, bytes, last] = [("take", 1), ("bytes", piece_bits), ("last", 1)].map(|(name, bits)| m.signal(&format!("cut_{name}"), bits));
+    let [take, bytes, last] = [("take", 1), ("bytes", piece_bits), ("last", 1)]
+        .map(|(name, bits)| m.signal(&format!("cut_{name}"), bits));
     let field = |name, bits| low(errand.field(name), bits);
     m.instance(&row_cutter(source_bits, dest_bits, length_bits), "u_row_cutter")
         .ports(&[("start", start), ("rows", errand.field("rows")), ("row_bytes", errand.field("row_bytes"))])
-        .ports(&[("source_i", field("source", source_bits)), ("source_step", field("source_step", source_bits))])
+        .ports(&[
+            ("source_i", field("source", source_bits)),
+            ("source_step", field("source_step", source_bits)),
+        ])
         .ports(&[("dest_i", field("dest", dest_bits)), ("dest_step", field("dest_step", dest_bits))])
         .ports(&[("valid", valid), ("source_o", source), ("dest_o", dest), ("left", left)])
         .ports(&[("take", take), ("bytes", low(bytes, length_bits)), ("last", last)])

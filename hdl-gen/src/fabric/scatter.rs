@@ -23,11 +23,14 @@ pub fn scatter(t: &Types) -> Module {
 
     let done = m.signal("done", 1);
     let turn = arbitrate(&mut m, "turn", cat([moved.valid, loaded.valid]), done);
-    let [from_loader, from_mover] = [("loaded_write", loaded), ("moved_write", moved)]
-        .map(|(name, stream)| as_write(&mut m, t, name, stream.data.field("to").eq(t.variant(Space::Shared)), stream.data));
+    let [from_loader, from_mover] =
+        [("loaded_write", loaded), ("moved_write", moved)].map(|(name, stream)| {
+            as_write(&mut m, t, name, stream.data.field("to").eq(t.variant(Space::Shared)), stream.data)
+        });
     m.assign(write, turn.index.mux(from_mover, from_loader));
     let cores = turn.index.mux(moved.data.field("cores"), loaded.data.field("cores"));
-    let targets = m.wire("targets", write.field("shared").mux(cat([ones(1), zeros(t.cores)]), cat([zeros(1), cores])));
+    let targets =
+        m.wire("targets", write.field("shared").mux(cat([ones(1), zeros(t.cores)]), cat([zeros(1), cores])));
     let served = m.reg("served", t.cores + 1, 0);
     m.assign(valid, turn.grant.any().mux(targets & !served.q, 0));
     m.assign(done, !(valid & !ready).any());

@@ -21,14 +21,16 @@ pub fn shared_memory(t: &Types) -> Module {
     let writes = Streams::input(&mut m, "write", ports, write_request(t));
 
     let sides = [("read", reads), ("write", writes)];
-    let targets = sides.map(|(name, _)| m.signal(&format!("{name}_bank"), Type::from(bank_bits).array(ports)));
+    let targets =
+        sides.map(|(name, _)| m.signal(&format!("{name}_bank"), Type::from(bank_bits).array(ports)));
     let grants = sides.map(|(name, _)| m.signal(&format!("{name}_grants"), ports.array(banks)));
     let words = m.signal("words", Type::from(word).array(banks));
     m.generate("gen_port", "i", ports, |m, i| {
         for (((name, streams), target), grants) in sides.into_iter().zip(targets).zip(grants) {
             let address = m.wire(&format!("{name}_word"), streams.at(i).data.field("word"));
             let digits = (0..address.width()).step_by(bank_bits as usize);
-            let digits = digits.map(|first| low(address.bits(first, bank_bits.min(address.width() - first)), bank_bits));
+            let digits = digits
+                .map(|first| low(address.bits(first, bank_bits.min(address.width() - first)), bank_bits));
             m.assign(target.at(i), digits.reduce(|a, b| a ^ b).expect("an address has digits"));
             m.assign(streams.at(i).ready, streams.at(i).valid & grants.at(target.at(i)).bit(i));
         }
@@ -40,13 +42,20 @@ pub fn shared_memory(t: &Types) -> Module {
         let [(reading, read), (writing, write)] = [0, 1].map(|side| {
             let (name, streams) = sides[side];
             let wanted = m.signal(&format!("{name}_wanted"), ports);
-            m.generate(&format!("gen_{name}"), "j", ports, |m, j| m.assign(wanted.bit(j), streams.at(j).valid & targets[side].at(j).eq(i)));
+            m.generate(&format!("gen_{name}"), "j", ports, |m, j| {
+                m.assign(wanted.bit(j), streams.at(j).valid & targets[side].at(j).eq(i))
+            });
             let choice = arbitrate(m, name, wanted, ones(1));
             m.assign(grants[side].at(i), choice.grant);
             (wanted.any(), m.wire(name, streams.at(choice.index).data))
         });
         let row = |request: Expr| request.field("word").bits(bank_bits, index_bits(depth));
-        let port = RamWrite { enable: writing, address: row(write), mask: write.field("mask"), data: write.field("data") };
+        let port = RamWrite {
+            enable: writing,
+            address: row(write),
+            mask: write.field("mask"),
+            data: write.field("data"),
+        };
         storage(m, "bank", depth, port, (reading, row(read)), words.at(i));
         m.assert("writes_stay_inside", writing.implies(write.field("word").lt(depth * t.shared_banks)));
         m.unused_rest("bits", &[read, write]);

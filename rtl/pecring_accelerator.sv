@@ -1,0 +1,337 @@
+// The controller, the DMA, the cores on their ring, and any shared memory. It runs one job from
+// reset.
+module pecring_accelerator #(
+  localparam int unsigned Cores = 4
+) (
+  input  logic                    clk_i,
+  input  logic                    rst_ni,
+
+  // The job
+  input  logic [127:0]            bases_i,
+  input  logic [115:0]            sizes_i,
+  input  logic                    halt_i,
+  output logic                    idle_o,
+  output logic                    ended_o,
+  output logic                    read_failed_o,
+  output logic                    write_failed_o,
+  output logic                    outside_o,
+  output logic                    foreign_o,
+  output logic                    illegal_o,
+  output pecring_pkg::unit_e      oldest_o,
+  output logic [3:0]              oldest_core_o,
+
+  // On-chip traffic of this cycle
+  output logic [6:0]              add_ring_bytes_o,
+  output logic [2:0]              add_shared_reads_o,
+  output logic [2:0]              add_shared_writes_o,
+
+  // AXI4 read address
+  output logic                    m_axi_arvalid_o,
+  input  logic                    m_axi_arready_i,
+  output logic                    m_axi_arid_o,
+  output logic [31:0]             m_axi_araddr_o,
+  output logic [7:0]              m_axi_arlen_o,
+  output logic [2:0]              m_axi_arsize_o,
+  output logic [1:0]              m_axi_arburst_o,
+  output logic [3:0]              m_axi_arcache_o,
+  output logic [2:0]              m_axi_arprot_o,
+
+  // AXI4 read data
+  input  logic                    m_axi_rvalid_i,
+  output logic                    m_axi_rready_o,
+  input  logic                    m_axi_rid_i,
+  input  logic [255:0]            m_axi_rdata_i,
+  input  logic [1:0]              m_axi_rresp_i,
+  input  logic                    m_axi_rlast_i,
+
+  // AXI4 write address
+  output logic                    m_axi_awvalid_o,
+  input  logic                    m_axi_awready_i,
+  output logic                    m_axi_awid_o,
+  output logic [31:0]             m_axi_awaddr_o,
+  output logic [7:0]              m_axi_awlen_o,
+  output logic [2:0]              m_axi_awsize_o,
+  output logic [1:0]              m_axi_awburst_o,
+  output logic [3:0]              m_axi_awcache_o,
+  output logic [2:0]              m_axi_awprot_o,
+
+  // AXI4 write data
+  output logic                    m_axi_wvalid_o,
+  input  logic                    m_axi_wready_i,
+  output logic [255:0]            m_axi_wdata_o,
+  output logic [31:0]             m_axi_wstrb_o,
+  output logic                    m_axi_wlast_o,
+
+  // AXI4 write response
+  input  logic                    m_axi_bvalid_i,
+  output logic                    m_axi_bready_o,
+  input  logic                    m_axi_bid_i,
+  input  logic [1:0]              m_axi_bresp_i,
+
+  // Trace, for simulation; leave open
+  output logic [259:0]            trace_core_o,
+  output logic [511:0]            trace_data_o,
+  output pecring_pkg::hub_trace_t trace_hub_o
+);
+
+  ////////////////
+  // Controller //
+  ////////////////
+
+  logic                    fetch_valid;
+  logic                    fetch_ready;
+  pecring_pkg::burst_t     fetch_data;
+  logic                    code_valid;
+  logic [255:0]            code;
+  logic [10:0]             push;
+  logic [10:0]             room;
+  logic [10:0]             done;
+  pecring_pkg::errand_t    errand;
+  logic [8:0]              retired;
+  pecring_pkg::message_t   message;
+  logic                    set_layer;
+  pecring_pkg::set_layer_t new_layer;
+  logic                    retires;
+  logic                    chosen;
+  logic [5:0]              chosen_stage;
+
+  pecring_controller u_controller (
+    .clk_i         (clk_i),
+    .rst_ni        (rst_ni),
+    .bases_i       (bases_i),
+    .fetch_valid_o (fetch_valid),
+    .fetch_ready_i (fetch_ready),
+    .fetch_data_o  (fetch_data),
+    .code_valid_i  (code_valid),
+    .code_i        (code),
+    .push_o        (push),
+    .room_i        (room),
+    .done_i        (done),
+    .message_o     (message),
+    .errand_o      (errand),
+    .set_layer_o   (set_layer),
+    .new_layer_o   (new_layer),
+    .retired_o     (retired),
+    .ended_o       (ended_o),
+    .foreign_o     (foreign_o),
+    .illegal_o     (illegal_o),
+    .retires_o     (retires),
+    .oldest_o      (oldest_o),
+    .oldest_core_o (oldest_core_o),
+    .chosen_o      (chosen),
+    .chosen_stage_o(chosen_stage)
+  );
+
+  ///////////////////
+  // Shared memory //
+  ///////////////////
+
+  pecring_pkg::write_request_t write;
+  logic [Cores:0]              write_valid;
+  logic [Cores:0]              write_ready;
+
+  // Port i is core i's, and the last is the controller's.
+  logic [Cores:0]           shared_read_valid;
+  logic [Cores:0]           shared_read_ready;
+  logic [(Cores+1)*15-1:0]  shared_read_data;
+  logic [Cores:0]           shared_write_valid;
+  logic [Cores:0]           shared_write_ready;
+  logic [(Cores+1)*159-1:0] shared_write_data;
+  logic [(Cores+1)*128-1:0] shared_words;
+
+  assign shared_write_valid[Cores]           = write_valid[Cores];
+  assign shared_write_data[Cores*159 +: 159] = write;
+  assign write_ready[Cores]                  = shared_write_ready[Cores];
+
+  pecring_shared_memory u_shared_memory (
+    .clk_i        (clk_i),
+    .rst_ni       (rst_ni),
+    .read_valid_i (shared_read_valid),
+    .read_ready_o (shared_read_ready),
+    .read_data_i  (shared_read_data),
+    .read_words_o (shared_words),
+    .write_valid_i(shared_write_valid),
+    .write_ready_o(shared_write_ready),
+    .write_data_i (shared_write_data)
+  );
+
+  assign add_shared_reads_o  = 3'($countones(shared_read_ready));
+  assign add_shared_writes_o = 3'($countones(shared_write_ready));
+
+  /////////
+  // DMA //
+  /////////
+
+  pecring_pkg::ask_t    ask;
+  pecring_pkg::piece_t  load;
+  logic [Cores-1:0]     fits;
+  logic [Cores-1:0]     reserve;
+  logic [Cores-1:0]     load_valid;
+  logic [Cores-1:0]     stored;
+  logic [Cores-1:0]     store_valid;
+  logic [Cores-1:0]     store_ready;
+  logic [Cores*176-1:0] store_data;
+  logic [4:0]           sent_bytes;
+
+  pecring_dma u_dma (
+    .clk_i          (clk_i),
+    .rst_ni         (rst_ni),
+    .errand_push_i  (push[10:8]),
+    .errand_room_o  (room[10:8]),
+    .done_o         (done[10:8]),
+    .errand_i       (errand),
+    .retired_i      (retired),
+    .fetch_valid_i  (fetch_valid),
+    .fetch_ready_o  (fetch_ready),
+    .fetch_data_i   (fetch_data),
+    .code_valid_o   (code_valid),
+    .code_o         (code),
+    .ask_o          (ask),
+    .fits_i         (fits),
+    .reserve_o      (reserve),
+    .load_valid_o   (load_valid),
+    .load_o         (load),
+    .write_o        (write),
+    .write_valid_o  (write_valid),
+    .write_ready_i  (write_ready),
+    .store_valid_i  (store_valid),
+    .store_ready_o  (store_ready),
+    .store_data_i   (store_data),
+    .stored_o       (stored),
+    .read_valid_o   (shared_read_valid[Cores]),
+    .read_ready_i   (shared_read_ready[Cores]),
+    .read_data_o    (shared_read_data[Cores*15 +: 15]),
+    .read_word_i    (shared_words[Cores*128 +: 128]),
+    .bases_i        (bases_i),
+    .sizes_i        (sizes_i),
+    .halt_i         (halt_i),
+    .idle_o         (idle_o),
+    .outside_o      (outside_o),
+    .read_failed_o  (read_failed_o),
+    .write_failed_o (write_failed_o),
+    .sent_bytes_o   (sent_bytes),
+    .m_axi_arvalid_o(m_axi_arvalid_o),
+    .m_axi_arready_i(m_axi_arready_i),
+    .m_axi_arid_o   (m_axi_arid_o),
+    .m_axi_araddr_o (m_axi_araddr_o),
+    .m_axi_arlen_o  (m_axi_arlen_o),
+    .m_axi_arsize_o (m_axi_arsize_o),
+    .m_axi_arburst_o(m_axi_arburst_o),
+    .m_axi_arcache_o(m_axi_arcache_o),
+    .m_axi_arprot_o (m_axi_arprot_o),
+    .m_axi_rvalid_i (m_axi_rvalid_i),
+    .m_axi_rready_o (m_axi_rready_o),
+    .m_axi_rid_i    (m_axi_rid_i),
+    .m_axi_rdata_i  (m_axi_rdata_i),
+    .m_axi_rresp_i  (m_axi_rresp_i),
+    .m_axi_rlast_i  (m_axi_rlast_i),
+    .m_axi_awvalid_o(m_axi_awvalid_o),
+    .m_axi_awready_i(m_axi_awready_i),
+    .m_axi_awid_o   (m_axi_awid_o),
+    .m_axi_awaddr_o (m_axi_awaddr_o),
+    .m_axi_awlen_o  (m_axi_awlen_o),
+    .m_axi_awsize_o (m_axi_awsize_o),
+    .m_axi_awburst_o(m_axi_awburst_o),
+    .m_axi_awcache_o(m_axi_awcache_o),
+    .m_axi_awprot_o (m_axi_awprot_o),
+    .m_axi_wvalid_o (m_axi_wvalid_o),
+    .m_axi_wready_i (m_axi_wready_i),
+    .m_axi_wdata_o  (m_axi_wdata_o),
+    .m_axi_wstrb_o  (m_axi_wstrb_o),
+    .m_axi_wlast_o  (m_axi_wlast_o),
+    .m_axi_bvalid_i (m_axi_bvalid_i),
+    .m_axi_bready_o (m_axi_bready_o),
+    .m_axi_bid_i    (m_axi_bid_i),
+    .m_axi_bresp_i  (m_axi_bresp_i)
+  );
+
+  //////////////////////////
+  // Cores and their ring //
+  //////////////////////////
+
+  logic [Cores-1:0]     send_valid;
+  logic [Cores-1:0]     send_ready;
+  logic [Cores*156-1:0] send_data;
+  logic [Cores-1:0]     receive_valid;
+  logic [Cores-1:0]     receive_ready;
+  logic [Cores*156-1:0] receive_data;
+  logic [Cores-1:0]     delivered;
+  logic [Cores-1:0]     hops;
+
+  pecring_ring u_ring (
+    .clk_i          (clk_i),
+    .rst_ni         (rst_ni),
+    .send_valid_i   (send_valid),
+    .send_ready_o   (send_ready),
+    .send_data_i    (send_data),
+    .receive_valid_o(receive_valid),
+    .receive_ready_i(receive_ready),
+    .receive_data_o (receive_data),
+    .delivered_o    (delivered),
+    .hops_o         (hops),
+    .hop_bytes_o    (add_ring_bytes_o)
+  );
+
+  for (genvar i = 0; i < Cores; i++) begin : gen_core
+    pecring_core u_core (
+      .clk_i               (clk_i),
+      .rst_ni              (rst_ni),
+      .index_i             (2'(i)),
+      .message_push_i      (push[i]),
+      .message_i           (message),
+      .set_layer_i         (set_layer),
+      .new_layer_i         (new_layer),
+      .retired_i           (retired),
+      .errand_push_i       (push[Cores+i]),
+      .errand_i            (errand),
+      .errand_room_o       (room[Cores+i]),
+      .message_room_o      (room[i]),
+      .computed_o          (done[i]),
+      .moved_o             (done[Cores+i]),
+      .ask_i               (ask),
+      .reserve_i           (reserve[i]),
+      .load_valid_i        (load_valid[i]),
+      .load_i              (load),
+      .fits_o              (fits[i]),
+      .inbound_valid_i     (write_valid[i]),
+      .inbound_ready_o     (write_ready[i]),
+      .inbound_data_i      (write),
+      .send_valid_o        (send_valid[i]),
+      .send_ready_i        (send_ready[i]),
+      .send_data_o         (send_data[i*156 +: 156]),
+      .receive_valid_i     (receive_valid[i]),
+      .receive_ready_o     (receive_ready[i]),
+      .receive_data_i      (receive_data[i*156 +: 156]),
+      .store_valid_o       (store_valid[i]),
+      .store_ready_i       (store_ready[i]),
+      .store_data_o        (store_data[i*176 +: 176]),
+      .arrived_i           (delivered[i] || stored[i]),
+      .shared_read_valid_o (shared_read_valid[i]),
+      .shared_read_ready_i (shared_read_ready[i]),
+      .shared_read_data_o  (shared_read_data[i*15 +: 15]),
+      .shared_write_valid_o(shared_write_valid[i]),
+      .shared_write_ready_i(shared_write_ready[i]),
+      .shared_write_data_o (shared_write_data[i*159 +: 159]),
+      .shared_word_i       (shared_words[i*128 +: 128]),
+      .trace_o             (trace_core_o[i*65 +: 65]),
+      .trace_data_o        (trace_data_o[i*128 +: 128])
+    );
+  end
+
+  ///////////
+  // Trace //
+  ///////////
+
+  pecring_pkg::write_trace_t written;
+  assign written.valid          = write_valid[Cores] && write_ready[Cores];
+  assign written.shared         = (write_valid[Cores] && write_ready[Cores]) ? write.shared : 1'b0;
+  assign written.word           = (write_valid[Cores] && write_ready[Cores]) ? write.word : 14'd0;
+  assign written.mask           = (write_valid[Cores] && write_ready[Cores]) ? write.mask : 16'd0;
+  assign trace_hub_o.retired    = retires;
+  assign trace_hub_o.part       = chosen;
+  assign trace_hub_o.stage      = chosen_stage;
+  assign trace_hub_o.sent_bytes = sent_bytes;
+  assign trace_hub_o.ring_links = hops;
+  assign trace_hub_o.write      = written;
+
+endmodule

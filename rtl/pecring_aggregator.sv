@@ -1,0 +1,70 @@
+// Holds each lane's running total of what the PECs send, and offers it the cycle after all are done
+// with a sum's last task. The PECs hold their outputs while the totals wait.
+module pecring_aggregator #(
+  localparam int unsigned Lanes = 16
+) (
+  input  logic                clk_i,
+  input  logic                rst_ni,
+  input  logic [1:0]          valid_i,
+  input  logic [1:0]          done_i,
+  input  logic [543:0]        products_i,
+
+  // The task completes a sum; it keeps the largest byte in place of adding
+  input  logic                last_i,
+  input  logic                largest_i,
+  output logic                sums_valid_o,
+  input  logic                sums_ready_i,
+  output logic [Lanes*32-1:0] sums_data_o
+);
+
+  logic complete_d, complete_q;
+  logic fresh_d, fresh_q;
+  logic take;
+  logic finish;
+
+  assign take         = &valid_i && (!complete_q || sums_ready_i);
+  assign finish       = take && &done_i && last_i;
+  assign complete_d   = finish || (complete_q && !sums_ready_i);
+  assign fresh_d      = take ? finish : fresh_q;
+  assign sums_valid_o = complete_q;
+
+  for (genvar i = 0; i < Lanes; i++) begin : gen_lane
+    logic signed [31:0] total_q;
+    logic signed [17:0] sum;
+    assign sum = 18'($signed(products_i[i*17 +: 17])) +
+                 18'($signed(products_i[(Lanes+i)*17 +: 17]));
+
+    // For a maximum, one PEC sends a byte and the others zero.
+    logic signed [7:0] candidate;
+    assign candidate = products_i[i*17 +: 8] | products_i[(Lanes+i)*17 +: 8];
+
+    always_ff @(posedge clk_i) begin
+      if (take && (fresh_q || !largest_i || candidate > $signed(total_q[7:0]))) begin
+        total_q <= ((fresh_q || largest_i) ? 32'sd0 : total_q) + 32'(sum);
+      end
+    end
+
+    assign sums_data_o[i*32 +: 32] = total_q;
+  end
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      complete_q <= 1'b0;
+      fresh_q    <= 1'b1;
+    end else begin
+      complete_q <= complete_d;
+      fresh_q    <= fresh_d;
+    end
+  end
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    // verilator lint_off SYNCASYNCNET
+    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+      pecs_are_in_step: assert ((&valid_i || !(|valid_i)) && (&done_i || !(|done_i)));
+    end
+    // verilator lint_on SYNCASYNCNET
+  end
+`endif
+
+endmodule

@@ -1,0 +1,107 @@
+// Packs the non-zero bytes of each beat, with their weight rows, into consecutive slots of the
+// operand queue, and counts them. A task starts on a fresh group of multipliers. Combinational from
+// the beat to the slots.
+module pecring_compactor #(
+  localparam int unsigned Slots = 8
+) (
+  input  logic                clk_i,
+  input  logic                rst_ni,
+  input  logic                valid_i,
+  input  logic [Slots*8-1:0]  bytes_i,
+  input  logic [8:0]          row_i,
+
+  // Operands of the task so far, this beat's included
+  output logic [7:0]          count_o,
+
+  // For each slot: whether it is written, whether in the queue's next row, and with what
+  output logic [Slots-1:0]    write_o,
+  output logic [Slots-1:0]    ahead_o,
+  output logic [Slots*17-1:0] entries_o,
+
+  // Rows of the queue that this beat completes
+  output logic [1:0]          filled_o,
+
+  // The value that is skipped, and whether the beat ends its task
+  input  logic [7:0]          zero_i,
+  input  logic                close_i
+);
+
+  logic [Slots-1:0] keep;
+
+  for (genvar i = 0; i < Slots; i++) begin : gen_keep
+    assign keep[i] = valid_i && bytes_i[i*8 +: 8] != zero_i;
+  end
+
+  logic [2:0] next_slot_d, next_slot_q;
+  logic [4:0] first;
+  assign first = 5'(next_slot_q);
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      next_slot_q <= '0;
+    end else begin
+      next_slot_q <= next_slot_d;
+    end
+  end
+
+  /////////////
+  // Packing //
+  /////////////
+
+  logic [2:0] source [Slots];
+  logic [2:0] place;
+
+  always_comb begin
+    write_o = '0;
+    for (int entry = 0; entry < Slots; entry++) begin
+      source[entry] = '0;
+    end
+    for (int i = 0; i < Slots; i++) begin
+      place = 3'($unsigned(5'(first +
+                              (5'(1'($unsigned(keep & ~({Slots{1'b1}} << i)))) +
+                               5'(1'($unsigned(keep & ~({Slots{1'b1}} << i)) >> 1)) +
+                               5'(1'($unsigned(keep & ~({Slots{1'b1}} << i)) >> 2)) +
+                               5'(1'($unsigned(keep & ~({Slots{1'b1}} << i)) >> 3)) +
+                               5'(1'($unsigned(keep & ~({Slots{1'b1}} << i)) >> 4)) +
+                               5'(1'($unsigned(keep & ~({Slots{1'b1}} << i)) >> 5)) +
+                               5'(1'($unsigned(keep & ~({Slots{1'b1}} << i)) >> 6)) +
+                               5'(1'($unsigned(keep & ~({Slots{1'b1}} << i)) >> 7))))));
+      if (keep[i]) begin
+        write_o[place] = 1'b1;
+        source[place]  = 3'(i);
+      end
+    end
+  end
+
+  assign ahead_o = ~({Slots{1'b1}} << next_slot_q);
+
+  for (genvar i = 0; i < Slots; i++) begin : gen_slot
+    assign entries_o[i*17 +: 17] = {row_i + 9'(source[i]), bytes_i[source[i]*8 +: 8]};
+  end
+
+  //////////////
+  // Counting //
+  //////////////
+
+  logic [7:0] count_d, count_q;
+  logic [4:0] kept;
+  logic       finish;
+  logic [4:0] reached;
+
+  assign kept        = 5'($countones(keep));
+  assign finish      = valid_i && close_i;
+  assign reached     = finish ? (5'(first + kept + 5'd1) / 5'd2) * 5'd2 : first + kept;
+  assign next_slot_d = reached[2:0];
+  assign filled_o    = {reached >= 5'd16, reached >= 5'd8 && reached < 5'd16};
+  assign count_o     = count_q + 8'(kept);
+  assign count_d     = finish ? 8'd0 : count_o;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      count_q <= '0;
+    end else begin
+      count_q <= count_d;
+    end
+  end
+
+endmodule

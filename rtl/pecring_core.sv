@@ -1,0 +1,241 @@
+// A compute engine and a mover, which share a local memory and a port on the shared one.
+module pecring_core (
+  input  logic                        clk_i,
+  input  logic                        rst_ni,
+  input  logic [1:0]                  index_i,
+
+  // Instructions, and the end of each
+  input  logic                        message_push_i,
+  input  pecring_pkg::message_t       message_i,
+  input  logic                        set_layer_i,
+  input  pecring_pkg::set_layer_t     new_layer_i,
+  input  logic [8:0]                  retired_i,
+  input  logic                        errand_push_i,
+  input  pecring_pkg::errand_t        errand_i,
+  output logic                        errand_room_o,
+  output logic                        message_room_o,
+  output logic                        computed_o,
+  output logic                        moved_o,
+
+  // From the loaders and the controller's mover
+  input  pecring_pkg::ask_t           ask_i,
+  input  logic                        reserve_i,
+  input  logic                        load_valid_i,
+  input  pecring_pkg::piece_t         load_i,
+  output logic                        fits_o,
+  input  logic                        inbound_valid_i,
+  output logic                        inbound_ready_o,
+  input  pecring_pkg::write_request_t inbound_data_i,
+
+  // The ring and external memory, and word that a transfer has arrived there
+  output logic                        send_valid_o,
+  input  logic                        send_ready_i,
+  output pecring_pkg::packet_t        send_data_o,
+  input  logic                        receive_valid_i,
+  output logic                        receive_ready_o,
+  input  pecring_pkg::packet_t        receive_data_i,
+  output logic                        store_valid_o,
+  input  logic                        store_ready_i,
+  output pecring_pkg::flit_t          store_data_o,
+  input  logic                        arrived_i,
+
+  // The shared memory
+  output logic                        shared_read_valid_o,
+  input  logic                        shared_read_ready_i,
+  output pecring_pkg::read_request_t  shared_read_data_o,
+  output logic                        shared_write_valid_o,
+  input  logic                        shared_write_ready_i,
+  output pecring_pkg::write_request_t shared_write_data_o,
+  input  logic [127:0]                shared_word_i,
+
+  // Trace
+  output pecring_pkg::core_trace_t    trace_o,
+  output logic [127:0]                trace_data_o
+);
+
+  ////////////
+  // Memory //
+  ////////////
+
+  logic [1:0]                read_valid;
+  logic [1:0]                read_ready;
+  logic [29:0]               read_data;
+  logic [3:0]                write_valid;
+  logic [3:0]                write_ready;
+  logic [635:0]              write_data;
+  logic [127:0]              read_word;
+  pecring_pkg::write_trace_t written;
+
+  pecring_memory_port u_memory_port (
+    .clk_i               (clk_i),
+    .rst_ni              (rst_ni),
+    .read_valid_i        (read_valid),
+    .read_ready_o        (read_ready),
+    .read_data_i         (read_data),
+    .read_word_o         (read_word),
+    .write_valid_i       (write_valid),
+    .write_ready_o       (write_ready),
+    .write_data_i        (write_data),
+    .trace_o             (written),
+    .shared_read_valid_o (shared_read_valid_o),
+    .shared_read_ready_i (shared_read_ready_i),
+    .shared_read_data_o  (shared_read_data_o),
+    .shared_write_valid_o(shared_write_valid_o),
+    .shared_write_ready_i(shared_write_ready_i),
+    .shared_write_data_o (shared_write_data_o),
+    .shared_word_i       (shared_word_i)
+  );
+
+  pecring_pkg::write_request_t received;
+  assign received.shared     = 1'b0;
+  assign received.word       = receive_data_i.address[17:4];
+  assign received.mask       = ~({16{1'b1}} << receive_data_i.bytes) << receive_data_i.address[3:0];
+  assign received.data       = receive_data_i.data;
+  assign write_valid[2]      = receive_valid_i;
+  assign write_data[476:318] = received;
+  assign receive_ready_o     = write_ready[2];
+  assign write_valid[3]      = inbound_valid_i;
+  assign write_data[635:477] = inbound_data_i;
+  assign inbound_ready_o     = write_ready[3];
+
+  ///////////
+  // Mover //
+  ///////////
+
+  logic               flit_valid;
+  logic               flit_ready;
+  pecring_pkg::flit_t flit_data;
+
+  pecring_mover u_mover (
+    .clk_i        (clk_i),
+    .rst_ni       (rst_ni),
+    .errand_push_i(errand_push_i),
+    .errand_i     (errand_i),
+    .errand_room_o(errand_room_o),
+    .retired_i    (retired_i),
+    .read_valid_o (read_valid[1]),
+    .read_ready_i (read_ready[1]),
+    .read_data_o  (read_data[29:15]),
+    .read_word_i  (read_word),
+    .flit_valid_o (flit_valid),
+    .flit_ready_i (flit_ready),
+    .flit_data_o  (flit_data),
+    .landed_i     (moved_o)
+  );
+
+  logic                        to_ring;
+  logic                        to_outside;
+  logic                        weights_ready;
+  pecring_pkg::write_request_t copied;
+  logic                        landed_q;
+
+  assign to_ring               = flit_data.to == pecring_pkg::SpaceLocal &&
+                                 flit_data.to_core != index_i;
+  assign to_outside            = flit_data.to <= pecring_pkg::SpaceScratch;
+  assign copied.shared         = flit_data.to == pecring_pkg::SpaceShared;
+  assign copied.word           = flit_data.address[17:4];
+  assign copied.mask           = ~({16{1'b1}} << flit_data.bytes) << flit_data.address[3:0];
+  assign copied.data           = flit_data.data;
+  assign write_valid[1]        = flit_valid && !to_ring && !to_outside &&
+                                 !(flit_data.to == pecring_pkg::SpaceWeights);
+  assign write_data[317:159]   = copied;
+  assign send_valid_o          = flit_valid && to_ring;
+  assign send_data_o.from_core = index_i;
+  assign send_data_o.address   = flit_data.address[17:0];
+  assign send_data_o.to_core   = flit_data.to_core;
+  assign send_data_o.bytes     = flit_data.bytes;
+  assign send_data_o.last      = flit_data.last;
+  assign send_data_o.data      = flit_data.data;
+  assign store_valid_o         = flit_valid && to_outside;
+  assign store_data_o          = flit_data;
+  assign flit_ready            = write_ready[1] ||
+                                 (flit_valid && flit_data.to == pecring_pkg::SpaceWeights &&
+                                  weights_ready) || (send_valid_o && send_ready_i) ||
+                                 (store_valid_o && store_ready_i);
+  assign moved_o               = landed_q;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      landed_q <= 1'b0;
+    end else begin
+      landed_q <= arrived_i ||
+                  ((write_ready[1] ||
+                    (flit_valid && flit_data.to == pecring_pkg::SpaceWeights && weights_ready)) &&
+                   flit_data.last);
+    end
+  end
+
+  ////////////
+  // Engine //
+  ////////////
+
+  logic                   stored;
+  logic                   started;
+  pecring_pkg::result_t   stored_result;
+  logic [127:0]           stored_bytes;
+  pecring_pkg::activity_e activity;
+  logic [2:0]             operands;
+
+  pecring_engine u_engine (
+    .clk_i          (clk_i),
+    .rst_ni         (rst_ni),
+    .message_push_i (message_push_i),
+    .message_i      (message_i),
+    .set_layer_i    (set_layer_i),
+    .new_layer_i    (new_layer_i),
+    .retired_i      (retired_i),
+    .message_room_o (message_room_o),
+    .ask_i          (ask_i),
+    .reserve_i      (reserve_i),
+    .load_valid_i   (load_valid_i),
+    .load_i         (load_i),
+    .fits_o         (fits_o),
+    .moved_valid_i  (flit_valid && flit_data.to == pecring_pkg::SpaceWeights),
+    .moved_ready_o  (weights_ready),
+    .moved_data_i   (flit_data),
+    .read_valid_o   (read_valid[0]),
+    .read_ready_i   (read_ready[0]),
+    .read_data_o    (read_data[14:0]),
+    .read_word_i    (read_word),
+    .write_valid_o  (write_valid[0]),
+    .write_ready_i  (write_ready[0]),
+    .write_data_o   (write_data[158:0]),
+    .stored_o       (stored),
+    .stored_result_o(stored_result),
+    .stored_bytes_o (stored_bytes),
+    .started_o      (started),
+    .activity_o     (activity),
+    .operands_o     (operands)
+  );
+
+  logic finished_q;
+  assign computed_o = finished_q;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      finished_q <= 1'b0;
+    end else begin
+      finished_q <= stored && stored_result.last;
+    end
+  end
+
+  ///////////
+  // Trace //
+  ///////////
+
+  logic unused_bits;
+  assign trace_o.activity = activity;
+  assign trace_o.operands = operands;
+  assign trace_o.started  = started;
+  assign trace_o.result   = stored;
+  assign trace_o.last     = stored ? stored_result.last : 1'b0;
+  assign trace_o.address  = stored ? stored_result.address : 18'd0;
+  assign trace_o.bytes    = stored ? stored_result.bytes : 5'd0;
+  assign trace_o.received = receive_valid_i && receive_ready_o;
+  assign trace_o.write    = written;
+  assign trace_data_o     = stored ? stored_bytes & ~({128{1'b1}} << {stored_result.bytes, 3'd0}) :
+                            128'd0;
+  assign unused_bits      = ^{stored_result.shared, receive_data_i.to_core,
+                              receive_data_i.from_core, receive_data_i.last};
+
+endmodule

@@ -1,0 +1,302 @@
+// All transfers that no core carries. Reads of external memory go to the instruction buffer, to the
+// cores' constants or to on-chip memory; the movers' writes go out.
+module pecring_dma (
+  input  logic                        clk_i,
+  input  logic                        rst_ni,
+
+  // The weight loader, the data loader and the controller's mover, a bit each
+  input  logic [2:0]                  errand_push_i,
+  output logic [2:0]                  errand_room_o,
+  output logic [2:0]                  done_o,
+  input  pecring_pkg::errand_t        errand_i,
+  input  logic [8:0]                  retired_i,
+
+  // Instruction fetch
+  input  logic                        fetch_valid_i,
+  output logic                        fetch_ready_o,
+  input  pecring_pkg::burst_t         fetch_data_i,
+  output logic                        code_valid_o,
+  output logic [255:0]                code_o,
+
+  // The cores' constants
+  output pecring_pkg::ask_t           ask_o,
+  input  logic [3:0]                  fits_i,
+  output logic [3:0]                  reserve_o,
+  output logic [3:0]                  load_valid_o,
+  output pecring_pkg::piece_t         load_o,
+
+  // Writes to each core's local memory and, last, to the shared memory
+  output pecring_pkg::write_request_t write_o,
+  output logic [4:0]                  write_valid_o,
+  input  logic [4:0]                  write_ready_i,
+
+  // The cores' writes to external memory
+  input  logic [3:0]                  store_valid_i,
+  output logic [3:0]                  store_ready_o,
+  input  logic [703:0]                store_data_i,
+  output logic [3:0]                  stored_o,
+
+  // The mover's reads of the shared memory
+  output logic                        read_valid_o,
+  input  logic                        read_ready_i,
+  output pecring_pkg::read_request_t  read_data_o,
+  input  logic [127:0]                read_word_i,
+
+  // The job
+  input  logic [127:0]                bases_i,
+  input  logic [115:0]                sizes_i,
+  input  logic                        halt_i,
+  output logic                        idle_o,
+  output logic                        outside_o,
+  output logic                        read_failed_o,
+  output logic                        write_failed_o,
+  output logic [4:0]                  sent_bytes_o,
+
+  // AXI4 read address
+  output logic                        m_axi_arvalid_o,
+  input  logic                        m_axi_arready_i,
+  output logic                        m_axi_arid_o,
+  output logic [31:0]                 m_axi_araddr_o,
+  output logic [7:0]                  m_axi_arlen_o,
+  output logic [2:0]                  m_axi_arsize_o,
+  output logic [1:0]                  m_axi_arburst_o,
+  output logic [3:0]                  m_axi_arcache_o,
+  output logic [2:0]                  m_axi_arprot_o,
+
+  // AXI4 read data
+  input  logic                        m_axi_rvalid_i,
+  output logic                        m_axi_rready_o,
+  input  logic                        m_axi_rid_i,
+  input  logic [255:0]                m_axi_rdata_i,
+  input  logic [1:0]                  m_axi_rresp_i,
+  input  logic                        m_axi_rlast_i,
+
+  // AXI4 write address
+  output logic                        m_axi_awvalid_o,
+  input  logic                        m_axi_awready_i,
+  output logic                        m_axi_awid_o,
+  output logic [31:0]                 m_axi_awaddr_o,
+  output logic [7:0]                  m_axi_awlen_o,
+  output logic [2:0]                  m_axi_awsize_o,
+  output logic [1:0]                  m_axi_awburst_o,
+  output logic [3:0]                  m_axi_awcache_o,
+  output logic [2:0]                  m_axi_awprot_o,
+
+  // AXI4 write data
+  output logic                        m_axi_wvalid_o,
+  input  logic                        m_axi_wready_i,
+  output logic [255:0]                m_axi_wdata_o,
+  output logic [31:0]                 m_axi_wstrb_o,
+  output logic                        m_axi_wlast_o,
+
+  // AXI4 write response
+  input  logic                        m_axi_bvalid_i,
+  output logic                        m_axi_bready_o,
+  input  logic                        m_axi_bid_i,
+  input  logic [1:0]                  m_axi_bresp_i
+);
+
+  ///////////
+  // Reads //
+  ///////////
+
+  logic                weights_valid;
+  logic                weights_ready;
+  pecring_pkg::burst_t weights_data;
+  logic                data_valid;
+  logic                data_ready;
+  pecring_pkg::burst_t data_data;
+
+  pecring_loader u_weight_loader (
+    .clk_i        (clk_i),
+    .rst_ni       (rst_ni),
+    .errand_push_i(errand_push_i[0]),
+    .errand_i     (errand_i),
+    .errand_room_o(errand_room_o[0]),
+    .retired_i    (retired_i),
+    .burst_valid_o(weights_valid),
+    .burst_ready_i(weights_ready),
+    .burst_data_o (weights_data)
+  );
+
+  pecring_loader u_data_loader (
+    .clk_i        (clk_i),
+    .rst_ni       (rst_ni),
+    .errand_push_i(errand_push_i[1]),
+    .errand_i     (errand_i),
+    .errand_room_o(errand_room_o[1]),
+    .retired_i    (retired_i),
+    .burst_valid_o(data_valid),
+    .burst_ready_i(data_ready),
+    .burst_data_o (data_data)
+  );
+
+  // Weights are asked for only once every core that gets them has room.
+  logic                cleared_q;
+  logic                piece_valid;
+  logic                piece_ready;
+  pecring_pkg::piece_t piece_data;
+  logic [1:0]          port_idle;
+  logic [1:0]          port_outside;
+
+  assign ask_o.channels = weights_data.to == pecring_pkg::SpaceChannels;
+  assign ask_o.bytes    = weights_data.bytes;
+  assign reserve_o      = weights_ready ? weights_data.cores : 4'd0;
+
+  pecring_read_port u_read_port (
+    .clk_i          (clk_i),
+    .rst_ni         (rst_ni),
+    .burst_valid_i  ({data_valid, cleared_q, fetch_valid_i}),
+    .burst_ready_o  ({data_ready, weights_ready, fetch_ready_o}),
+    .burst_data_i   ({data_data, weights_data, fetch_data_i}),
+    .piece_valid_o  (piece_valid),
+    .piece_ready_i  (piece_ready),
+    .piece_data_o   (piece_data),
+    .bases_i        (bases_i),
+    .sizes_i        (sizes_i),
+    .halt_i         (halt_i),
+    .idle_o         (port_idle[0]),
+    .outside_o      (port_outside[0]),
+    .failed_o       (read_failed_o),
+    .m_axi_arvalid_o(m_axi_arvalid_o),
+    .m_axi_arready_i(m_axi_arready_i),
+    .m_axi_arid_o   (m_axi_arid_o),
+    .m_axi_araddr_o (m_axi_araddr_o),
+    .m_axi_arlen_o  (m_axi_arlen_o),
+    .m_axi_arsize_o (m_axi_arsize_o),
+    .m_axi_arburst_o(m_axi_arburst_o),
+    .m_axi_arcache_o(m_axi_arcache_o),
+    .m_axi_arprot_o (m_axi_arprot_o),
+    .m_axi_rvalid_i (m_axi_rvalid_i),
+    .m_axi_rready_o (m_axi_rready_o),
+    .m_axi_rid_i    (m_axi_rid_i),
+    .m_axi_rdata_i  (m_axi_rdata_i),
+    .m_axi_rresp_i  (m_axi_rresp_i),
+    .m_axi_rlast_i  (m_axi_rlast_i)
+  );
+
+  logic to_memory;
+  logic to_buffers;
+  logic loaded_ready;
+  logic ends;
+
+  assign to_memory    = piece_data.to == pecring_pkg::SpaceLocal ||
+                        piece_data.to == pecring_pkg::SpaceShared;
+  assign to_buffers   = piece_data.to == pecring_pkg::SpaceWeights ||
+                        piece_data.to == pecring_pkg::SpaceChannels;
+  assign piece_ready  = !to_memory || loaded_ready;
+  assign code_valid_o = piece_valid && piece_data.to == pecring_pkg::SpaceCode;
+  assign code_o       = piece_data.data;
+  assign load_valid_o = piece_valid ? piece_data.cores : 4'd0;
+  assign load_o       = piece_data;
+  assign ends         = piece_valid && piece_ready && piece_data.last;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      cleared_q <= 1'b0;
+    end else begin
+      cleared_q <= weights_valid && !weights_ready && !(|(weights_data.cores & ~fits_i));
+    end
+  end
+
+  ////////////////////////////
+  // The controller's mover //
+  ////////////////////////////
+
+  logic               flit_valid;
+  logic               flit_ready;
+  pecring_pkg::flit_t flit_data;
+
+  pecring_mover u_mover (
+    .clk_i        (clk_i),
+    .rst_ni       (rst_ni),
+    .errand_push_i(errand_push_i[2]),
+    .errand_i     (errand_i),
+    .errand_room_o(errand_room_o[2]),
+    .retired_i    (retired_i),
+    .read_valid_o (read_valid_o),
+    .read_ready_i (read_ready_i),
+    .read_data_o  (read_data_o),
+    .read_word_i  (read_word_i),
+    .flit_valid_o (flit_valid),
+    .flit_ready_i (flit_ready),
+    .flit_data_o  (flit_data),
+    .landed_i     (done_o[2])
+  );
+
+  logic to_outside;
+  logic scattered;
+  logic left;
+  logic confirmed;
+
+  assign to_outside   = flit_data.to <= pecring_pkg::SpaceScratch;
+  assign flit_ready   = scattered || left;
+  assign sent_bytes_o = (flit_valid && flit_ready) ? flit_data.bytes : 5'd0;
+
+  pecring_scatter u_scatter (
+    .clk_i         (clk_i),
+    .rst_ni        (rst_ni),
+    .loaded_valid_i(piece_valid && to_memory),
+    .loaded_ready_o(loaded_ready),
+    .loaded_data_i (piece_data),
+    .moved_valid_i (flit_valid && !to_outside),
+    .moved_ready_o (scattered),
+    .moved_data_i  (flit_data),
+    .write_o       (write_o),
+    .write_valid_o (write_valid_o),
+    .write_ready_i (write_ready_i)
+  );
+
+  logic [2:0] finished_q;
+  assign done_o = finished_q;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      finished_q <= '0;
+    end else begin
+      finished_q <= {confirmed || (scattered && flit_data.last), ends && !to_buffers,
+                     ends && to_buffers};
+    end
+  end
+
+  ////////////
+  // Writes //
+  ////////////
+
+  pecring_write_port u_write_port (
+    .clk_i          (clk_i),
+    .rst_ni         (rst_ni),
+    .flit_valid_i   ({flit_valid && to_outside, store_valid_i}),
+    .flit_ready_o   ({left, store_ready_o}),
+    .flit_data_i    ({flit_data, store_data_i}),
+    .written_o      ({confirmed, stored_o}),
+    .bases_i        (bases_i),
+    .sizes_i        (sizes_i),
+    .halt_i         (halt_i),
+    .idle_o         (port_idle[1]),
+    .outside_o      (port_outside[1]),
+    .failed_o       (write_failed_o),
+    .m_axi_awvalid_o(m_axi_awvalid_o),
+    .m_axi_awready_i(m_axi_awready_i),
+    .m_axi_awid_o   (m_axi_awid_o),
+    .m_axi_awaddr_o (m_axi_awaddr_o),
+    .m_axi_awlen_o  (m_axi_awlen_o),
+    .m_axi_awsize_o (m_axi_awsize_o),
+    .m_axi_awburst_o(m_axi_awburst_o),
+    .m_axi_awcache_o(m_axi_awcache_o),
+    .m_axi_awprot_o (m_axi_awprot_o),
+    .m_axi_wvalid_o (m_axi_wvalid_o),
+    .m_axi_wready_i (m_axi_wready_i),
+    .m_axi_wdata_o  (m_axi_wdata_o),
+    .m_axi_wstrb_o  (m_axi_wstrb_o),
+    .m_axi_wlast_o  (m_axi_wlast_o),
+    .m_axi_bvalid_i (m_axi_bvalid_i),
+    .m_axi_bready_o (m_axi_bready_o),
+    .m_axi_bid_i    (m_axi_bid_i),
+    .m_axi_bresp_i  (m_axi_bresp_i)
+  );
+
+  assign idle_o    = &port_idle;
+  assign outside_o = |port_outside;
+
+endmodule

@@ -1,0 +1,166 @@
+// Takes a block of sums, so that the aggregator can start the next, and passes it on in steps of
+// one sum for each requantiser. On the way it adds partial sums, a term a cycle, reads the step's
+// channel constants, and tells the writer where the bytes will go.
+module pecring_drain #(
+  localparam int unsigned StepLanes = 4
+) (
+  input  logic                 clk_i,
+  input  logic                 rst_ni,
+  input  logic                 sums_valid_i,
+  output logic                 sums_ready_o,
+  input  logic [511:0]         sums_data_i,
+  input  logic                 ticket_valid_i,
+  output logic                 ticket_ready_o,
+  input  pecring_pkg::ticket_t ticket_data_i,
+  input  logic                 side_valid_i,
+  output logic                 side_ready_o,
+  input  logic [127:0]         side_data_i,
+  output logic                 step_valid_o,
+  input  logic                 step_ready_i,
+  output pecring_pkg::step_t   step_data_o,
+  output logic                 channel_read_o,
+  output logic [5:0]           channel_row_o,
+  output logic                 result_valid_o,
+  output pecring_pkg::result_t result_o,
+  input  logic                 result_room_i,
+
+  // Buffer rows that are free again
+  output pecring_pkg::rows_t   spent_o
+);
+
+  /////////////////////
+  // Steps and terms //
+  /////////////////////
+
+  logic         full_d, full_q;
+  logic         valid_d, valid_q;
+  logic [1:0]   index_d, index_q;
+  logic [2:0]   term_d, term_q;
+  logic [511:0] block_q;
+  logic [4:0]   first_lane;
+  logic [4:0]   lanes_left;
+  logic         last_step;
+  logic         last_term;
+  logic         go;
+  logic         step_ends;
+  logic         block_ends;
+
+  assign first_lane = 5'(index_q) * 5'd4;
+  assign lanes_left = ticket_data_i.lanes - first_lane;
+  assign last_step  = lanes_left <= 5'd4;
+  assign last_term  = !(ticket_data_i.side == pecring_pkg::SideSums) ||
+                      term_q == ticket_data_i.side_terms;
+  assign go         = full_q && ticket_valid_i && result_room_i &&
+                      (side_valid_i || ticket_data_i.side == pecring_pkg::SideNone) &&
+                      (!valid_q || step_ready_i);
+  assign step_ends  = go && last_term;
+  assign block_ends = step_ends && last_step;
+
+  always_comb begin
+    index_d = index_q;
+    term_d  = term_q;
+    if (go) begin
+      term_d = last_term ? 3'd1 : term_q + 3'd1;
+    end
+    if (step_ends) begin
+      index_d = last_step ? 2'd0 : index_q + 2'd1;
+    end
+  end
+
+  assign sums_ready_o   = !full_q || block_ends;
+  assign full_d         = sums_ready_o ? sums_valid_i : full_q;
+  assign valid_d        = step_ends || (valid_q && !step_ready_i);
+  assign ticket_ready_o = block_ends;
+  assign side_ready_o   = go &&
+                          (ticket_data_i.side == pecring_pkg::SideSums ||
+                           (last_step && !(ticket_data_i.side == pecring_pkg::SideNone)));
+  assign spent_o        = (block_ends && ticket_data_i.last) ? ticket_data_i.spent : 17'd0;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      full_q  <= 1'b0;
+      valid_q <= 1'b0;
+      index_q <= '0;
+      term_q  <= 3'd1;
+    end else begin
+      full_q  <= full_d;
+      valid_q <= valid_d;
+      index_q <= index_d;
+      term_q  <= term_d;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (sums_valid_i && sums_ready_o) begin
+      block_q <= sums_data_i;
+    end
+  end
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    // verilator lint_off SYNCASYNCNET
+    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+      adds_several_partial_sums: cover (go && !last_term);
+    end
+    // verilator lint_on SYNCASYNCNET
+  end
+`endif
+
+  //////////////
+  // The step //
+  //////////////
+
+  logic [127:0]            own;
+  logic [StepLanes*32-1:0] totals_d, totals_q;
+  assign own = block_q[index_q*128 +: 128];
+
+  for (genvar i = 0; i < StepLanes; i++) begin : gen_lane
+    assign totals_d[i*32 +: 32] = go ?
+                                  ((term_q == 3'd1) ? own[i*32 +: 32] : totals_q[i*32 +: 32]) +
+                                  ((ticket_data_i.side == pecring_pkg::SideSums) ?
+                                   side_data_i[i*32 +: 32] : 32'd0) : totals_q[i*32 +: 32];
+  end
+
+  logic [31:0]          operands_q;
+  logic [3:0]           used_q;
+  logic                 raw_q;
+  logic                 last_q;
+  pecring_pkg::finish_t finish_q;
+
+  assign step_valid_o         = valid_q;
+  assign step_data_o.operands = operands_q;
+  assign step_data_o.used     = used_q;
+  assign step_data_o.raw      = raw_q;
+  assign step_data_o.last     = last_q;
+  assign step_data_o.finish   = finish_q;
+  assign step_data_o.sums     = totals_q;
+  assign channel_read_o       = go;
+  assign channel_row_o        = ticket_data_i.channel_row + 6'(index_q);
+
+  always_ff @(posedge clk_i) begin
+    totals_q <= totals_d;
+    if (go) begin
+      operands_q <= (ticket_data_i.side == pecring_pkg::SideBytes ||
+                     ticket_data_i.side == pecring_pkg::SideScalar) ?
+                    ((ticket_data_i.side == pecring_pkg::SideBytes) ?
+                     side_data_i[index_q*32 +: 32] : {4{side_data_i[7:0]}}) : 32'd0;
+      used_q     <= ~({4{1'b1}} << lanes_left);
+      raw_q      <= ticket_data_i.raw;
+      last_q     <= last_step;
+      finish_q   <= ticket_data_i.finish;
+    end
+  end
+
+  ///////////////////
+  // Where it goes //
+  ///////////////////
+
+  // Raw sums are stored a step at a time, and bytes a block at a time.
+  assign result_valid_o   = step_ends && (ticket_data_i.raw || last_step);
+  assign result_o.shared  = ticket_data_i.shared;
+  assign result_o.address = ticket_data_i.dest + (ticket_data_i.raw ? 18'(first_lane) << 2 : 18'd0);
+  assign result_o.bytes   = ticket_data_i.raw ? (last_step ? lanes_left : 5'd4) << 2 :
+                            ticket_data_i.lanes;
+  assign result_o.last    = ticket_data_i.last && last_step;
+
+endmodule

@@ -1,0 +1,74 @@
+// Requantises each step and gathers a block's bytes into one result. Raw sums go round the
+// requantisers once those are empty, so results stay in order.
+module pecring_gather (
+  input  logic               clk_i,
+  input  logic               rst_ni,
+  input  logic               step_valid_i,
+  output logic               step_ready_o,
+  input  pecring_pkg::step_t step_data_i,
+  input  logic [511:0]       channels_i,
+  input  logic               table_write_i,
+  input  logic [5:0]         table_row_i,
+  input  logic [31:0]        table_data_i,
+  output logic               gathered_valid_o,
+  output logic [127:0]       gathered_o
+);
+
+  logic        accepts;
+  logic        arrives;
+  logic        ends_block;
+  logic [31:0] bytes;
+
+  pecring_requantisers u_requantisers (
+    .clk_i        (clk_i),
+    .rst_ni       (rst_ni),
+    .in_valid_i   (step_valid_i && !step_data_i.raw),
+    .in_ready_o   (accepts),
+    .sums_i       (step_data_i.sums),
+    .operands_i   (step_data_i.operands),
+    .channels_i   (channels_i),
+    .finish_i     (step_data_i.finish),
+    .used_i       (step_data_i.used),
+    .tag_i        (step_data_i.last),
+    .out_valid_o  (arrives),
+    .bytes_o      (bytes),
+    .tag_o        (ends_block),
+    .table_write_i(table_write_i),
+    .table_row_i  (table_row_i),
+    .table_data_i (table_data_i)
+  );
+
+  logic [1:0]   index_d, index_q;
+  logic [127:0] block_q;
+  assign index_d = arrives ? (ends_block ? 2'd0 : index_q + 2'd1) : index_q;
+
+  always_ff @(posedge clk_i) begin
+    for (int i = 0; i < 4; i++) begin
+      if (arrives && index_q == 2'(i)) begin
+        block_q[i*32 +: 32] <= bytes;
+      end
+    end
+  end
+
+  logic       complete_q;
+  logic [6:0] blocks_inside_d, blocks_inside_q;
+  assign blocks_inside_d  = blocks_inside_q +
+                            7'($unsigned(step_valid_i && step_ready_o && !step_data_i.raw &&
+                                         step_data_i.last)) - 7'(complete_q);
+  assign step_ready_o     = step_data_i.raw ? !(|blocks_inside_q) : accepts;
+  assign gathered_valid_o = complete_q || (step_valid_i && step_ready_o && step_data_i.raw);
+  assign gathered_o       = complete_q ? block_q : step_data_i.sums;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      index_q         <= '0;
+      complete_q      <= 1'b0;
+      blocks_inside_q <= '0;
+    end else begin
+      index_q         <= index_d;
+      complete_q      <= arrives && ends_block;
+      blocks_inside_q <= blocks_inside_d;
+    end
+  end
+
+endmodule

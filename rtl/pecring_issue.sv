@@ -1,0 +1,97 @@
+// Queues the controller's messages, looks up the layer that each names, and starts it once its turn
+// has come and its weights are there. The instruction is stable from the cycle before op_valid_o.
+module pecring_issue (
+  input  logic                    clk_i,
+  input  logic                    rst_ni,
+  input  logic                    message_push_i,
+  input  pecring_pkg::message_t   message_i,
+  input  logic                    set_layer_i,
+  input  pecring_pkg::set_layer_t new_layer_i,
+  input  logic [8:0]              retired_i,
+  output logic                    message_room_o,
+
+  // Rows in the buffers, and those that an instruction takes out of stock as its walk ends
+  input  pecring_pkg::stock_t     stock_i,
+  output pecring_pkg::rows_t      claim_o,
+
+  // The running instruction
+  output logic                    op_valid_o,
+  input  logic                    op_ready_i,
+  output pecring_pkg::compute_t   op_data_o,
+  output pecring_pkg::layer_t     layer_o,
+  output logic                    started_o,
+
+  // Why none runs
+  output pecring_pkg::activity_e  waiting_o
+);
+
+  logic                  queued_valid;
+  logic                  queued_ready;
+  pecring_pkg::message_t queued_data;
+  logic [6:0]            queued_spare;
+
+  pecring_fifo #(
+    .Width(438),
+    .Depth(64)
+  ) u_queued_queue (
+    .clk_i      (clk_i),
+    .rst_ni     (rst_ni),
+    .push_i     (message_push_i),
+    .data_i     (message_i),
+    .spare_o    (queued_spare),
+    .pop_valid_o(queued_valid),
+    .pop_ready_i(queued_ready),
+    .pop_data_o (queued_data)
+  );
+
+  logic active_d, active_q;
+  logic pending;
+  assign message_room_o = |queued_spare;
+  assign pending        = queued_valid && !active_q;
+
+  pecring_ram_1r1w #(
+    .Width(213),
+    .Depth(64),
+    .Slice(213)
+  ) u_layers (
+    .clk_i          (clk_i),
+    .write_i        (set_layer_i),
+    .write_address_i(new_layer_i.slot),
+    .write_mask_i   (1'b1),
+    .write_data_i   (new_layer_i.layer),
+    .read_i         (pending),
+    .read_address_i (queued_data.op.slot),
+    .read_data_o    (layer_o)
+  );
+
+  logic in_turn;
+  logic stocked;
+  logic releasing;
+  logic unused_heads;
+
+  assign in_turn          = $signed(retired_i - queued_data.turn) >= 9'sd0;
+  assign stocked          = stock_i.level.weights >= queued_data.op.weight_rows &&
+                            stock_i.level.channels >= queued_data.op.channel_rows;
+  assign started_o        = pending && in_turn && stocked;
+  assign active_d         = started_o || (active_q && !op_ready_i);
+  assign op_valid_o       = active_q;
+  assign op_data_o        = queued_data.op;
+  assign queued_ready     = op_valid_o && op_ready_i;
+  assign releasing        = op_valid_o && op_ready_i && queued_data.op.release_rows;
+  assign claim_o.weights  = releasing ? queued_data.op.weight_rows : 10'd0;
+  assign claim_o.channels = releasing ? queued_data.op.channel_rows : 7'd0;
+  assign waiting_o        = pecring_pkg::activity_e'(pending ?
+                                                     (in_turn ? pecring_pkg::ActivityWaitWeights :
+                                                      pecring_pkg::ActivityWaitInput) :
+                                                     pecring_pkg::ActivityIdle);
+  assign unused_heads     = ^{stock_i.weight_head, stock_i.channel_head};
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      active_q <= 1'b0;
+    end else begin
+      active_q <= active_d;
+    end
+  end
+
+endmodule

@@ -1,0 +1,104 @@
+// Cuts transfers from external memory into bursts. It goes on to the next transfer without waiting
+// for the data.
+module pecring_loader (
+  input  logic                 clk_i,
+  input  logic                 rst_ni,
+  input  logic                 errand_push_i,
+  input  pecring_pkg::errand_t errand_i,
+  output logic                 errand_room_o,
+  input  logic [8:0]           retired_i,
+  output logic                 burst_valid_o,
+  input  logic                 burst_ready_i,
+  output pecring_pkg::burst_t  burst_data_o
+);
+
+  logic                 queued_valid;
+  logic                 queued_ready;
+  pecring_pkg::errand_t queued_data;
+  logic [6:0]           queued_spare;
+
+  pecring_fifo #(
+    .Width(176),
+    .Depth(64)
+  ) u_queued_queue (
+    .clk_i      (clk_i),
+    .rst_ni     (rst_ni),
+    .push_i     (errand_push_i),
+    .data_i     (errand_i),
+    .spare_o    (queued_spare),
+    .pop_valid_o(queued_valid),
+    .pop_ready_i(queued_ready),
+    .pop_data_o (queued_data)
+  );
+
+  logic        cut_valid;
+  logic [31:0] cut_source;
+  logic [17:0] cut_dest;
+  logic [17:0] cut_left;
+  logic        cut_take;
+  logic [9:0]  cut_bytes;
+  logic        cut_last;
+
+  assign errand_room_o = |queued_spare;
+
+  pecring_row_cutter #(
+    .SourceBits(32),
+    .DestBits  (18),
+    .LengthBits(18)
+  ) u_row_cutter (
+    .clk_i        (clk_i),
+    .rst_ni       (rst_ni),
+    .start_i      (queued_valid && $signed(retired_i - queued_data.turn) >= 9'sd0),
+    .rows_i       (queued_data.rows),
+    .row_bytes_i  (queued_data.row_bytes),
+    .source_i     (queued_data.source),
+    .source_step_i(32'(queued_data.source_step)),
+    .dest_i       (queued_data.dest[17:0]),
+    .dest_step_i  (queued_data.dest_step[17:0]),
+    .valid_o      (cut_valid),
+    .source_o     (cut_source),
+    .dest_o       (cut_dest),
+    .left_o       (cut_left),
+    .take_i       (cut_take),
+    .bytes_i      (18'(cut_bytes)),
+    .last_o       (cut_last)
+  );
+
+  logic [9:0]          to_boundary;
+  logic                valid_d, valid_q;
+  pecring_pkg::burst_t next;
+  pecring_pkg::burst_t burst_q;
+  logic                unused_fields;
+
+  assign to_boundary   = 10'd512 - 10'(cut_source[8:0]);
+  assign cut_bytes     = (18'(to_boundary) < cut_left) ? to_boundary : cut_left[9:0];
+  assign queued_ready  = cut_take && cut_last;
+  assign cut_take      = cut_valid && !valid_q;
+  assign valid_d       = cut_take || (valid_q && !burst_ready_i);
+  assign next.from     = pecring_pkg::space_e'(queued_data.from);
+  assign next.to       = pecring_pkg::space_e'(queued_data.to);
+  assign next.cores    = queued_data.cores;
+  assign next.source   = cut_source;
+  assign next.dest     = cut_dest;
+  assign next.bytes    = cut_bytes;
+  assign next.last     = cut_last;
+  assign burst_valid_o = valid_q;
+  assign burst_data_o  = burst_q;
+  assign unused_fields = ^{queued_data.to_core, queued_data.dest[31:18],
+                           queued_data.dest_step[27:18]};
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      valid_q <= 1'b0;
+    end else begin
+      valid_q <= valid_d;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (cut_take) begin
+      burst_q <= next;
+    end
+  end
+
+endmodule

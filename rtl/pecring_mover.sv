@@ -1,0 +1,167 @@
+// Runs transfers out of on-chip memory, one at a time. Each flit lies within one word of its source
+// and one granule of its destination, so rows that are aligned alike move a word a cycle.
+module pecring_mover (
+  input  logic                       clk_i,
+  input  logic                       rst_ni,
+  input  logic                       errand_push_i,
+  input  pecring_pkg::errand_t       errand_i,
+  output logic                       errand_room_o,
+  input  logic [8:0]                 retired_i,
+  output logic                       read_valid_o,
+  input  logic                       read_ready_i,
+  output pecring_pkg::read_request_t read_data_o,
+  input  logic [127:0]               read_word_i,
+  output logic                       flit_valid_o,
+  input  logic                       flit_ready_i,
+  output pecring_pkg::flit_t         flit_data_o,
+
+  // The last flit is written, which ends the transfer
+  input  logic                       landed_i
+);
+
+  logic                 queued_valid;
+  logic                 queued_ready;
+  pecring_pkg::errand_t queued_data;
+  logic [6:0]           queued_spare;
+
+  pecring_fifo #(
+    .Width(176),
+    .Depth(64)
+  ) u_queued_queue (
+    .clk_i      (clk_i),
+    .rst_ni     (rst_ni),
+    .push_i     (errand_push_i),
+    .data_i     (errand_i),
+    .spare_o    (queued_spare),
+    .pop_valid_o(queued_valid),
+    .pop_ready_i(queued_ready),
+    .pop_data_o (queued_data)
+  );
+
+  logic        sent_d, sent_q;
+  logic        cut_valid;
+  logic [17:0] cut_source;
+  logic [31:0] cut_dest;
+  logic [17:0] cut_left;
+  logic        cut_take;
+  logic [4:0]  cut_bytes;
+  logic        cut_last;
+
+  assign errand_room_o = |queued_spare;
+  assign queued_ready  = landed_i;
+
+  pecring_row_cutter #(
+    .SourceBits(18),
+    .DestBits  (32),
+    .LengthBits(18)
+  ) u_row_cutter (
+    .clk_i        (clk_i),
+    .rst_ni       (rst_ni),
+    .start_i      (queued_valid && !sent_q && $signed(retired_i - queued_data.turn) >= 9'sd0),
+    .rows_i       (queued_data.rows),
+    .row_bytes_i  (queued_data.row_bytes),
+    .source_i     (queued_data.source[17:0]),
+    .source_step_i(queued_data.source_step[17:0]),
+    .dest_i       (queued_data.dest),
+    .dest_step_i  (32'(queued_data.dest_step)),
+    .valid_o      (cut_valid),
+    .source_o     (cut_source),
+    .dest_o       (cut_dest),
+    .left_o       (cut_left),
+    .take_i       (cut_take),
+    .bytes_i      (18'(cut_bytes)),
+    .last_o       (cut_last)
+  );
+
+  assign sent_d = (sent_q && !landed_i) || (cut_take && cut_last);
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      sent_q <= 1'b0;
+    end else begin
+      sent_q <= sent_d;
+    end
+  end
+
+  /////////////
+  // Reading //
+  /////////////
+
+  logic [4:0] dest_room;
+  logic [4:0] source_room;
+  logic [4:0] most;
+
+  assign dest_room          = (queued_data.to <= pecring_pkg::SpaceScratch) ?
+                              5'd16 - 5'(cut_dest[3:0]) :
+                              (queued_data.to == pecring_pkg::SpaceWeights) ?
+                              5'd16 - 5'(cut_dest[3:0]) : 5'd16 - 5'(cut_dest[3:0]);
+  assign source_room        = 5'd16 - 5'(cut_source[3:0]);
+  assign most               = (source_room < dest_room) ? source_room : dest_room;
+  assign cut_bytes          = (18'(most) < cut_left) ? most : cut_left[4:0];
+  assign cut_take           = read_valid_o && read_ready_i;
+  assign read_data_o.shared = queued_data.from == pecring_pkg::SpaceShared;
+  assign read_data_o.word   = cut_source[17:4];
+
+  /////////////
+  // Sending //
+  /////////////
+
+  logic         arrives_q;
+  logic [3:0]   shift_q;
+  logic [37:0]  place_q;
+  logic [127:0] rotated;
+
+  pecring_rotator #(
+    .Bytes(16)
+  ) u_rotated (
+    .data_i  (read_word_i),
+    .amount_i(shift_q),
+    .data_o  (rotated)
+  );
+
+  logic         outgoing_valid;
+  logic         outgoing_ready;
+  logic [165:0] outgoing_data;
+  logic [6:0]   outgoing_spare;
+
+  pecring_fifo #(
+    .Width(166),
+    .Depth(64)
+  ) u_outgoing_queue (
+    .clk_i      (clk_i),
+    .rst_ni     (rst_ni),
+    .push_i     (arrives_q),
+    .data_i     ({rotated, place_q}),
+    .spare_o    (outgoing_spare),
+    .pop_valid_o(outgoing_valid),
+    .pop_ready_i(outgoing_ready),
+    .pop_data_o (outgoing_data)
+  );
+
+  logic unused_fields;
+  assign read_valid_o        = cut_valid && outgoing_spare > 7'd1;
+  assign flit_valid_o        = outgoing_valid;
+  assign outgoing_ready      = flit_ready_i;
+  assign flit_data_o.to      = pecring_pkg::space_e'(queued_data.to);
+  assign flit_data_o.to_core = queued_data.to_core;
+  assign flit_data_o.cores   = queued_data.cores;
+  assign flit_data_o.address = outgoing_data[31:0];
+  assign flit_data_o.bytes   = outgoing_data[36:32];
+  assign flit_data_o.last    = outgoing_data[37];
+  assign flit_data_o.data    = outgoing_data[165:38];
+  assign unused_fields       = ^{queued_data.source[31:18], queued_data.source_step[27:18]};
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      arrives_q <= 1'b0;
+    end else begin
+      arrives_q <= read_valid_o && read_ready_i;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    shift_q <= cut_dest[3:0] - cut_source[3:0];
+    place_q <= {cut_last, cut_bytes, cut_dest};
+  end
+
+endmodule

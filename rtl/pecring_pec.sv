@@ -1,0 +1,291 @@
+// A processing-element cluster, for all lanes. It packs its share of a task's non-zero activations,
+// offers ceil(count / Multipliers) as its period, and then spends exactly the sync period on the
+// task, computing zeros once its own operands run out.
+module pecring_pec #(
+  localparam int unsigned Multipliers = 2,
+  localparam int unsigned Lanes = 16
+) (
+  input  logic                       clk_i,
+  input  logic                       rst_ni,
+
+  // This PEC's share of each beat, and its count of operands in the task so far
+  input  logic                       beat_valid_i,
+  input  pecring_pkg::beat_t         beat_i,
+  input  logic [63:0]                bytes_i,
+  output logic [7:0]                 count_o,
+  output logic                       room_o,
+
+  // Towards the head: the largest period so far
+  input  logic                       up_valid_i,
+  input  logic [6:0]                 up_period_i,
+  output logic                       up_valid_o,
+  output logic [6:0]                 up_period_o,
+
+  // Back towards the tail: the sync period
+  input  logic                       down_valid_i,
+  input  logic [6:0]                 down_period_i,
+  output logic                       down_valid_o,
+  output logic [6:0]                 down_period_o,
+
+  // Stage A: the oldest task. It runs when every PEC has its sync period.
+  input  pecring_pkg::task_t         job_i,
+  input  logic [7:0]                 count_i,
+  output logic                       agreed_o,
+  output logic                       ending_o,
+  output logic [Multipliers-1:0]     live_o,
+
+  // Stage A spends a cycle; A and B move; C and D move
+  input  logic                       run_i,
+  input  logic                       step_i,
+  input  logic                       advance_i,
+
+  // Lanewise taps: valid and rows in stage B, bytes in stage C
+  input  logic [Multipliers-1:0]     tap_valid_i,
+  input  logic [Multipliers*9-1:0]   tap_rows_i,
+  input  logic [Multipliers*128-1:0] tap_bytes_i,
+
+  // Weight writes
+  input  logic [8:0]                 fill_row_i,
+  input  logic                       fill_mask_i,
+  input  logic [127:0]               fill_data_i,
+  output logic                       conflict_o,
+
+  // Stage D: each lane's sum of one cycle's products, and whether the sync period is reached
+  output logic                       valid_o,
+  output logic                       done_o,
+  output logic [Lanes*17-1:0]        sums_o
+);
+
+  /////////////
+  // Packing //
+  /////////////
+
+  logic [7:0]   write;
+  logic [7:0]   ahead;
+  logic [135:0] entries;
+  logic [1:0]   filled;
+
+  pecring_compactor u_compactor (
+    .clk_i    (clk_i),
+    .rst_ni   (rst_ni),
+    .valid_i  (beat_valid_i && beat_i.feed == pecring_pkg::FeedOperands),
+    .bytes_i  (bytes_i),
+    .row_i    (beat_i.row),
+    .count_o  (count_o),
+    .write_o  (write),
+    .ahead_o  (ahead),
+    .entries_o(entries),
+    .filled_o (filled),
+    .zero_i   (beat_i.job.zero),
+    .close_i  (beat_i.close)
+  );
+
+  logic [Multipliers*17-1:0] operands;
+
+  pecring_operand_queue u_operand_queue (
+    .clk_i     (clk_i),
+    .rst_ni    (rst_ni),
+    .write_i   (write),
+    .ahead_i   (ahead),
+    .entries_i (entries),
+    .filled_i  (filled),
+    .room_o    (room_o),
+    .read_i    (live_o[0]),
+    .operands_o(operands)
+  );
+
+  ////////////////////////////
+  // Agreeing on the period //
+  ////////////////////////////
+
+  logic [6:0] own_period;
+  logic       close;
+  assign own_period = (beat_i.job.op == pecring_pkg::OperatorConvolve) ?
+                      7'($unsigned(8'(count_o + 8'd1) / 8'd2)) : 7'(beat_i.job.taps + 7'd3) / 7'd4;
+  assign close      = beat_valid_i && beat_i.close;
+
+  pecring_period_link u_period_link (
+    .clk_i        (clk_i),
+    .rst_ni       (rst_ni),
+    .own_valid_i  (close),
+    .own_period_i (own_period),
+    .up_valid_i   (up_valid_i),
+    .up_period_i  (up_period_i),
+    .up_valid_o   (up_valid_o),
+    .up_period_o  (up_period_o),
+    .down_valid_i (down_valid_i),
+    .down_period_i(down_period_i),
+    .down_valid_o (down_valid_o),
+    .down_period_o(down_period_o)
+  );
+
+  // It cannot overflow: the array's task queue is as deep and holds each task for longer.
+  logic       sync_period_valid;
+  logic       sync_period_ready;
+  logic [6:0] sync_period_data;
+  logic [6:0] sync_period_spare;
+
+  pecring_fifo #(
+    .Width(7),
+    .Depth(64)
+  ) u_sync_period_queue (
+    .clk_i      (clk_i),
+    .rst_ni     (rst_ni),
+    .push_i     (down_valid_i),
+    .data_i     (down_period_i),
+    .spare_o    (sync_period_spare),
+    .pop_valid_o(sync_period_valid),
+    .pop_ready_i(sync_period_ready),
+    .pop_data_o (sync_period_data)
+  );
+
+  /////////////////////
+  // Stage A: pacing //
+  /////////////////////
+
+  logic [6:0] cycle_d, cycle_q;
+  logic [7:0] used;
+  assign agreed_o          = sync_period_valid;
+  assign ending_o          = cycle_q + 7'd1 == sync_period_data;
+  assign sync_period_ready = run_i && ending_o;
+  assign cycle_d           = run_i ? (ending_o ? 7'd0 : cycle_q + 7'd1) : cycle_q;
+  assign used              = 8'(cycle_q) * 8'(Multipliers);
+
+  for (genvar j = 0; j < Multipliers; j++) begin : gen_live
+    assign live_o[j] = run_i && 8'(used + 8'(j)) < count_i;
+  end
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      cycle_q <= '0;
+    end else begin
+      cycle_q <= cycle_d;
+    end
+  end
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    // verilator lint_off SYNCASYNCNET
+    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+      period_covers_operands:
+          assert (!(run_i && ending_o) || 8'(used + 8'(Multipliers)) >= count_i);
+      pads_with_zeros: cover (run_i && !(|live_o) && job_i.op == pecring_pkg::OperatorConvolve);
+    end
+    // verilator lint_on SYNCASYNCNET
+  end
+`endif
+
+  //////////////////////
+  // Stage B: weights //
+  //////////////////////
+
+  logic                     valid_b_d, valid_b_q;
+  logic                     valid_c_d, valid_c_q;
+  logic                     valid_d_d, valid_d_q;
+  logic [Multipliers-1:0]   live_q;
+  logic                     done_b_q;
+  logic [7:0]               zero_q;
+  logic [8:0]               first_row_q;
+  logic [17:0]              weight_rows;
+  logic [Multipliers*9-1:0] values;
+
+  assign valid_b_d = step_i ? run_i : valid_b_q;
+
+  for (genvar j = 0; j < Multipliers; j++) begin : gen_operand
+    logic [16:0] entry;
+    assign entry = operands[j*17 +: 17];
+
+    // An idle multiplier takes zero times a weight that is sure to be loaded.
+    assign weight_rows[j*9 +: 9] = live_q[j] ? entry[16:8] : tap_valid_i[j] ? tap_rows_i[j*9 +: 9] :
+                                   first_row_q;
+    assign values[j*9 +: 9]      = live_q[j] ?
+                                   $unsigned(9'($signed(entry[7:0])) - 9'($signed(zero_q))) : 9'd0;
+  end
+
+  logic [1:0]   want;
+  logic         conflicts;
+  logic [255:0] weights;
+
+  assign want = {2{valid_b_q}};
+
+  for (genvar k = 0; k < 1; k++) begin : gen_copy
+    pecring_weight_ram u_weights (
+      .clk_i      (clk_i),
+      .fill_row_i (fill_row_i),
+      .fill_mask_i(fill_mask_i),
+      .fill_data_i(fill_data_i),
+      .want_i     (want),
+      .rows_i     (weight_rows),
+      .conflict_o (conflicts),
+      .step_i     (step_i),
+      .words_o    (weights)
+    );
+  end
+
+  assign conflict_o = conflicts;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      valid_b_q <= 1'b0;
+      valid_c_q <= 1'b0;
+      valid_d_q <= 1'b0;
+    end else begin
+      valid_b_q <= valid_b_d;
+      valid_c_q <= valid_c_d;
+      valid_d_q <= valid_d_d;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (step_i) begin
+      live_q      <= live_o;
+      done_b_q    <= ending_o;
+      zero_q      <= job_i.zero;
+      first_row_q <= job_i.row;
+    end
+  end
+
+  //////////////////////////
+  // Stage C: multiplying //
+  //////////////////////////
+
+  logic [Multipliers*9-1:0] values_q;
+  logic [Multipliers-1:0]   is_tap_q;
+  logic                     done_c_q;
+
+  assign valid_c_d = advance_i ? valid_b_q && step_i : valid_c_q;
+
+  always_ff @(posedge clk_i) begin
+    if (advance_i && valid_c_q) begin
+      for (int lane = 0; lane < Lanes; lane++) begin
+        sums_o[lane*17 +: 17] <= 17'($signed(is_tap_q[0] ? 9'($signed(tap_bytes_i[lane*8 +: 8])) :
+                                             $signed(values_q[8:0]))) *
+                                 17'($signed(weights[lane*8 +: 8])) +
+                                 17'($signed(is_tap_q[1] ?
+                                             9'($signed(tap_bytes_i[(Lanes+lane)*8 +: 8])) :
+                                             $signed(values_q[17:9]))) *
+                                 17'($signed(weights[(Lanes+lane)*8 +: 8]));
+      end
+    end
+  end
+
+  logic done_d_q;
+  logic unused_bits;
+  assign valid_d_d   = advance_i ? valid_c_q : valid_d_q;
+  assign valid_o     = valid_d_q;
+  assign done_o      = valid_d_q && done_d_q;
+  assign unused_bits = ^{beat_i.bytes, beat_i.job.row, beat_i.job.spent, beat_i.job.last, job_i.op,
+                         job_i.taps, job_i.spent, job_i.last, sync_period_spare};
+
+  always_ff @(posedge clk_i) begin
+    if (step_i) begin
+      values_q <= values;
+      is_tap_q <= tap_valid_i;
+      done_c_q <= done_b_q;
+    end
+    if (advance_i) begin
+      done_d_q <= done_c_q;
+    end
+  end
+
+endmodule

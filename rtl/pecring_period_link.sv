@@ -1,0 +1,81 @@
+// Passes the larger of its PEC's period and the one from the tail's side towards the head, and the
+// sync period back. Each hop takes a cycle and nothing stalls. All links get their own periods
+// together, so each queues its own until the chain reaches it.
+module pecring_period_link (
+  input  logic       clk_i,
+  input  logic       rst_ni,
+  input  logic       own_valid_i,
+  input  logic [6:0] own_period_i,
+
+  // Towards the head: the largest period so far
+  input  logic       up_valid_i,
+  input  logic [6:0] up_period_i,
+  output logic       up_valid_o,
+  output logic [6:0] up_period_o,
+
+  // Back towards the tail: the sync period
+  input  logic       down_valid_i,
+  input  logic [6:0] down_period_i,
+  output logic       down_valid_o,
+  output logic [6:0] down_period_o
+);
+
+  logic       waiting_valid;
+  logic       waiting_ready;
+  logic [6:0] waiting_data;
+  logic [6:0] waiting_spare;
+
+  pecring_fifo #(
+    .Width(7),
+    .Depth(64)
+  ) u_waiting_queue (
+    .clk_i      (clk_i),
+    .rst_ni     (rst_ni),
+    .push_i     (own_valid_i),
+    .data_i     (own_period_i),
+    .spare_o    (waiting_spare),
+    .pop_valid_o(waiting_valid),
+    .pop_ready_i(waiting_ready),
+    .pop_data_o (waiting_data)
+  );
+
+  logic       unused_spare;
+  logic       up_valid_q;
+  logic [6:0] up_period_q;
+  logic       down_valid_q;
+  logic [6:0] down_period_q;
+
+  assign waiting_ready = up_valid_i;
+  assign unused_spare  = ^waiting_spare;
+  assign up_valid_o    = up_valid_q;
+  assign up_period_o   = up_period_q;
+  assign down_valid_o  = down_valid_q;
+  assign down_period_o = down_period_q;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      up_valid_q   <= 1'b0;
+      down_valid_q <= 1'b0;
+    end else begin
+      up_valid_q   <= waiting_valid && waiting_ready;
+      down_valid_q <= down_valid_i;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    up_period_q   <= (waiting_data > up_period_i) ? waiting_data : up_period_i;
+    down_period_q <= down_period_i;
+  end
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    // verilator lint_off SYNCASYNCNET
+    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+      own_period_wins: cover (waiting_valid && waiting_ready && waiting_data > up_period_i);
+      passed_period_wins: cover (waiting_valid && waiting_ready && waiting_data < up_period_i);
+    end
+    // verilator lint_on SYNCASYNCNET
+  end
+`endif
+
+endmodule

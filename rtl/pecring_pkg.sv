@@ -1,0 +1,813 @@
+// Instruction formats, and the records that units pass to each other.
+package pecring_pkg;
+
+  // Not every module or configuration uses every constant.
+  // verilator lint_off UNUSEDPARAM
+
+  // What a core's multipliers do in a cycle.
+  typedef enum logic [2:0] {
+    ActivityIdle        = 3'd0,  // The core has no instruction.
+    ActivityBusy        = 3'd1,  // They work on a task.
+    // The next instruction waits for earlier ones: its input, or room for its output.
+    ActivityWaitInput   = 3'd2,
+    ActivityWaitWeights = 3'd3,  // The next instruction waits for its weights.
+    ActivityWaitScan    = 3'd4,  // Operands are still being scanned.
+    ActivityWaitOutput  = 3'd5   // Finished sums are still being requantised or stored.
+  } activity_e;
+
+  // One write to on-chip memory, by any unit.
+  typedef struct packed {
+    logic [15:0] mask;    // The bytes written, a bit each.
+    logic [13:0] word;    // The address in words.
+    logic        shared;
+    logic        valid;
+  } write_trace_t;
+
+  // One core. `trace_core_o` has one for each, and `trace_data_o` a word for each: the result's
+  // bytes, the first lowest.
+  typedef struct packed {
+    write_trace_t write;     // The core's write port.
+    logic         received;  // A flit arrives from the ring.
+    logic [4:0]   bytes;
+    logic [17:0]  address;
+    logic         last;      // It is the last of its `Compute`.
+    // A result has been stored. Results come in loop order: one for each block at each output
+    // position, or, if raw, one for each step of it.
+    logic         result;
+    logic         started;   // A `Compute` starts.
+    // Multipliers of a lane that have a real operand; the others compute zeros.
+    logic [2:0]   operands;
+    activity_e    activity;
+  } core_trace_t;
+
+  // Everything outside the cores: `trace_hub_o`.
+  typedef struct packed {
+    write_trace_t write;       // The controller's own write port on the shared memory.
+    logic [3:0]   ring_links;  // Links of the ring that carry a flit.
+    logic [4:0]   sent_bytes;  // Bytes that the controller's mover sends this cycle.
+    logic [5:0]   stage;
+    logic         part;        // The controller has chosen a stage's next part.
+    logic         retired;     // The oldest `Compute` or `Transfer` retires.
+  } hub_trace_t;
+
+  // Why a job stopped early.
+  typedef enum logic [2:0] {
+    CauseNone        = 3'd0,  // It did not.
+    CauseFingerprint = 3'd1,  // The program was compiled for another hardware build; recompile it.
+    // The program holds an illegal instruction; check that it was loaded whole.
+    CauseInstruction = 3'd2,
+    // An address lies outside the job's buffers; check the size registers.
+    CauseAddress     = 3'd3,
+    CauseReadError   = 3'd4,  // Memory answered a read with an error; check the base registers.
+    CauseWriteError  = 3'd5,  // Memory answered a write with an error; check the base registers.
+    // Nothing moved for as long as the watchdog allows; check that memory answers.
+    CauseWatchdog    = 3'd6,
+    CauseAborted     = 3'd7   // The host asked for a soft reset.
+  } cause_e;
+
+  // The unit that has the oldest unfinished instruction.
+  typedef enum logic [2:0] {
+    UnitFetch        = 3'd0,  // None has one: the controller is fetching.
+    UnitWeightLoader = 3'd1,  // The loader of weights.
+    UnitDataLoader   = 3'd2,  // The loader of activations.
+    UnitController   = 3'd3,  // The controller's mover.
+    UnitMover        = 3'd4,  // A core's mover.
+    UnitEngine       = 3'd5   // A core's compute engine.
+  } unit_e;
+
+  // The state of the job.
+  typedef struct packed {
+    logic [3:0] core;   // Its core, if it is in one.
+    unit_e      unit;   // The blocked unit, if there is a cause.
+    cause_e     cause;
+    logic       done;   // A job has ended, well or not. The interrupt is this bit, if enabled.
+    logic       busy;   // A job is running, or the bus is still draining after one.
+  } status_t;
+
+  // Commands. Writing 1 gives one.
+  typedef struct packed {
+    logic acknowledge;  // Clears `done`, and with it the interrupt.
+    // Stops the running job, lets the bus drain and resets the engine. The job ends as aborted.
+    logic soft_reset;
+    logic start;        // Starts a job, unless one is running. Clears the status and the counters.
+  } control_t;
+
+  // Identifies the hardware build.
+  localparam logic [11:0] RegFingerprint = 12'd0;
+
+  // Identifies the configuration and the instruction set.
+  localparam logic [31:0] Fingerprint = 32'h1e9adecc;
+
+  // Commands.
+  localparam logic [11:0] RegControl = 12'd4;
+
+  // The state of the job.
+  localparam logic [11:0] RegStatus = 12'd8;
+
+  // Lets the end of a job interrupt.
+  localparam logic [11:0] RegInterruptEnable = 12'd12;
+
+  // Cycles without progress that stop a job; 0 for never.
+  localparam logic [11:0] RegWatchdog = 12'd16;
+
+  // Address of the program buffer, a multiple of 32.
+  localparam logic [11:0] RegProgramBase = 12'd32;
+
+  // Bytes of the program buffer.
+  localparam logic [11:0] RegProgramSize = 12'd36;
+
+  // Address of the input buffer, a multiple of 1.
+  localparam logic [11:0] RegInputBase = 12'd40;
+
+  // Bytes of the input buffer.
+  localparam logic [11:0] RegInputSize = 12'd44;
+
+  // Address of the output buffer, a multiple of 1.
+  localparam logic [11:0] RegOutputBase = 12'd48;
+
+  // Bytes of the output buffer.
+  localparam logic [11:0] RegOutputSize = 12'd52;
+
+  // Address of the scratch buffer, a multiple of 1.
+  localparam logic [11:0] RegScratchBase = 12'd56;
+
+  // Bytes of the scratch buffer.
+  localparam logic [11:0] RegScratchSize = 12'd60;
+
+  // Clock cycles from the start command to the end of the job.
+  localparam logic [11:0] RegCycles = 12'd64;
+
+  // Compute and transfer instructions finished, in program order.
+  localparam logic [11:0] RegRetired = 12'd68;
+
+  // Bytes read over AXI, in whole beats.
+  localparam logic [11:0] RegReadBytes = 12'd72;
+
+  // Bytes written over AXI.
+  localparam logic [11:0] RegWriteBytes = 12'd76;
+
+  // Bytes carried by the ring, once a hop.
+  localparam logic [11:0] RegRingBytes = 12'd80;
+
+  // Words read from the shared memory.
+  localparam logic [11:0] RegSharedReads = 12'd84;
+
+  // Words written to the shared memory.
+  localparam logic [11:0] RegSharedWrites = 12'd88;
+
+  // Cycles of core 0's multipliers in this state: They work on a task.
+  localparam logic [11:0] RegCore0Busy = 12'd260;
+
+  // Cycles of core 0's multipliers in this state: The next instruction waits for earlier ones: its
+  // input, or room for its output.
+  localparam logic [11:0] RegCore0WaitInput = 12'd264;
+
+  // Cycles of core 0's multipliers in this state: The next instruction waits for its weights.
+  localparam logic [11:0] RegCore0WaitWeights = 12'd268;
+
+  // Cycles of core 0's multipliers in this state: Operands are still being scanned.
+  localparam logic [11:0] RegCore0WaitScan = 12'd272;
+
+  // Cycles of core 0's multipliers in this state: Finished sums are still being requantised or
+  // stored.
+  localparam logic [11:0] RegCore0WaitOutput = 12'd276;
+
+  // Cycles of core 1's multipliers in this state: They work on a task.
+  localparam logic [11:0] RegCore1Busy = 12'd292;
+
+  // Cycles of core 1's multipliers in this state: The next instruction waits for earlier ones: its
+  // input, or room for its output.
+  localparam logic [11:0] RegCore1WaitInput = 12'd296;
+
+  // Cycles of core 1's multipliers in this state: The next instruction waits for its weights.
+  localparam logic [11:0] RegCore1WaitWeights = 12'd300;
+
+  // Cycles of core 1's multipliers in this state: Operands are still being scanned.
+  localparam logic [11:0] RegCore1WaitScan = 12'd304;
+
+  // Cycles of core 1's multipliers in this state: Finished sums are still being requantised or
+  // stored.
+  localparam logic [11:0] RegCore1WaitOutput = 12'd308;
+
+  // Cycles of core 2's multipliers in this state: They work on a task.
+  localparam logic [11:0] RegCore2Busy = 12'd324;
+
+  // Cycles of core 2's multipliers in this state: The next instruction waits for earlier ones: its
+  // input, or room for its output.
+  localparam logic [11:0] RegCore2WaitInput = 12'd328;
+
+  // Cycles of core 2's multipliers in this state: The next instruction waits for its weights.
+  localparam logic [11:0] RegCore2WaitWeights = 12'd332;
+
+  // Cycles of core 2's multipliers in this state: Operands are still being scanned.
+  localparam logic [11:0] RegCore2WaitScan = 12'd336;
+
+  // Cycles of core 2's multipliers in this state: Finished sums are still being requantised or
+  // stored.
+  localparam logic [11:0] RegCore2WaitOutput = 12'd340;
+
+  // Cycles of core 3's multipliers in this state: They work on a task.
+  localparam logic [11:0] RegCore3Busy = 12'd356;
+
+  // Cycles of core 3's multipliers in this state: The next instruction waits for earlier ones: its
+  // input, or room for its output.
+  localparam logic [11:0] RegCore3WaitInput = 12'd360;
+
+  // Cycles of core 3's multipliers in this state: The next instruction waits for its weights.
+  localparam logic [11:0] RegCore3WaitWeights = 12'd364;
+
+  // Cycles of core 3's multipliers in this state: Operands are still being scanned.
+  localparam logic [11:0] RegCore3WaitScan = 12'd368;
+
+  // Cycles of core 3's multipliers in this state: Finished sums are still being requantised or
+  // stored.
+  localparam logic [11:0] RegCore3WaitOutput = 12'd372;
+
+  // Where bytes are. The first four are the job's buffers in external memory.
+  typedef enum logic [3:0] {
+    SpaceProgram  = 4'd0,  // The program image: code and constants.
+    SpaceInput    = 4'd1,  // The model's inputs.
+    SpaceOutput   = 4'd2,  // The model's outputs.
+    SpaceScratch  = 4'd3,  // Activations that do not fit on chip.
+    SpaceLocal    = 4'd4,  // A core's own memory.
+    SpaceShared   = 4'd5,  // The memory that all cores share.
+    SpaceWeights  = 4'd6,  // The tail of a core's weight buffer.
+    SpaceChannels = 4'd7,  // The tail of a core's buffer of biases and scales.
+    SpaceTable    = 4'd8,  // A core's 256-byte function table.
+    // The controller's instruction buffer. Only the controller's own fetches go there.
+    SpaceCode     = 4'd9
+  } space_e;
+
+  // One AXI read, and where its bytes go.
+  typedef struct packed {
+    logic        last;    // The transfer's last.
+    logic [9:0]  bytes;
+    logic [17:0] dest;
+    logic [31:0] source;
+    logic [3:0]  cores;
+    space_e      to;
+    space_e      from;
+  } burst_t;
+
+  // A transfer, as its carrier gets it.
+  typedef struct packed {
+    logic [27:0] dest_step;
+    logic [31:0] dest;         // Likewise.
+    logic [27:0] source_step;
+    logic [31:0] source;       // In external memory, the AXI address.
+    logic [17:0] row_bytes;
+    logic [14:0] rows;
+    logic [3:0]  cores;
+    logic [1:0]  to_core;
+    space_e      to;
+    space_e      from;
+    logic [8:0]  turn;         // It may start when this many instructions have retired.
+  } errand_t;
+
+  // What joins each sum on its way to the requantiser.
+  typedef enum logic [1:0] {
+    SideNone   = 2'd0,  // Nothing.
+    SideSums   = 2'd1,  // `side_terms` int32 partial sums for each lane, which are added.
+    SideBytes  = 2'd2,  // An int8 for each lane: the second operand of an element-wise operator.
+    SideScalar = 2'd3   // One int8 for all lanes and blocks.
+  } side_e;
+
+  // Part of a layer, for one core. The loops are, outermost first: block of `lanes` channels,
+  // output row, output column, tap column, tap row, byte of the run. Every count is at least 1.
+  typedef struct packed {
+    logic               follow_rows;      // In a part, `rows` becomes the part's own count.
+    logic               follow_dest;
+    logic               follow_side;
+    // In a part, `y` always moves. This moves `source` too, which wraps as a row address does.
+    logic               follow_source;
+    logic [17:0]        dest_y_step;
+    logic [17:0]        dest_x_step;
+    logic [17:0]        dest;             // The first output. Lanes and blocks are adjacent.
+    logic               dest_shared;
+    // Store int32 sums, without bias, in place of requantised bytes.
+    logic               raw;
+    logic [17:0]        side_term_step;
+    logic [2:0]         side_terms;
+    logic [17:0]        side_y_step;
+    logic [17:0]        side_x_step;
+    // The first output's side operand. Lanes and blocks are adjacent.
+    logic [17:0]        side_address;
+    logic               side_shared;
+    side_e              side;
+    // Whether `weight_rows` and `channel_rows` leave the buffers afterwards.
+    logic               release_rows;
+    // Rows that must be in that buffer before the instruction starts.
+    logic [6:0]         channel_rows;
+    // Whether each block has `block_steps` channel rows of its own; else all use the same.
+    logic               channel_step;
+    // The first block's biases and scales, in rows from the head of their buffer.
+    logic [5:0]         channel_offset;
+    // Rows that must be in the buffer before the instruction starts.
+    logic [9:0]         weight_rows;
+    logic [8:0]         weight_step;      // Weight rows from one block to the next.
+    // The first block's weights, in rows from the head of the buffer.
+    logic [8:0]         weight_offset;
+    logic [17:0]        source_wrap;
+    // A row address that reaches this has `source_wrap` taken off.
+    logic [17:0]        source_end;
+    logic [17:0]        source_tap_step;  // Added to it for the next tap row; likewise.
+    // Added to a row's address for the next output row; less than or equal to `source_wrap`.
+    logic [17:0]        source_step;
+    // The address of byte 0 of row `y`. The source is a ring of rows, so for a negative `y` it
+    // wraps.
+    logic [17:0]        source;
+    logic [17:0]        row_bytes;
+    // The first tap's byte in its row. Bytes outside `0..row_bytes` are padding.
+    logic signed [18:0] x;
+    logic [14:0]        height;
+    // The input row of the first tap. Rows outside `0..height` are padding.
+    logic signed [16:0] y;
+    logic               source_shared;
+    // Weight rows of a run. Byte `i` of it meets row `i / pecs_per_chain` of PEC `i %
+    // pecs_per_chain`. A `Depthwise` tap has one row, the same in every PEC.
+    logic [9:0]         run_rows;
+    // `Convolve` only: adjacent bytes at each tap. Lanewise operators read one byte a lane.
+    logic [10:0]        run_bytes;
+    logic [7:0]         tap_columns;
+    logic [7:0]         tap_rows;
+    logic [14:0]        columns;
+    logic [14:0]        rows;
+    logic [4:0]         last_lanes;       // Lanes that the last block uses.
+    logic [7:0]         blocks;
+    logic [5:0]         slot;             // The layer table entry.
+    logic [1:0]         core;
+  } compute_t;
+
+  // The controller's word to a core: which layer, and which part of it.
+  typedef struct packed {
+    compute_t   op;
+    logic [8:0] turn;  // It may start when this many instructions have retired.
+  } message_t;
+
+  // How a window is combined.
+  typedef enum logic [1:0] {
+    OperatorConvolve  = 2'd0,  // Every activation meets a weight in every lane. Zeros are skipped.
+    // Each lane has its own activation, as it is stored, and its own weight for each tap.
+    OperatorDepthwise = 2'd1,
+    OperatorSum       = 2'd2,  // As `Depthwise`, with one row of weights for all taps.
+    OperatorMax       = 2'd3   // As `Sum`, keeping the largest product, which must fit int8.
+  } operator_e;
+
+  // How a product becomes an integer.
+  typedef enum logic [1:0] {
+    // At bit 31 with ties up, then after the exponent's shift with ties away from zero.
+    RoundingDouble        = 2'd0,
+    // Every step to float32, then to an integer, with ties to even. A sum's terms are rounded,
+    // added and scaled once more.
+    RoundingFloat         = 2'd1,
+    // As `Float`, but the zero point is added in float32. A sum is two fused multiply-adds.
+    RoundingFloatWithZero = 2'd2
+  } rounding_e;
+
+  // How a lane's operand joins its sum.
+  typedef enum logic [1:0] {
+    CombineNone     = 2'd0,  // Not at all.
+    CombineAdd      = 2'd1,  // Each is scaled, and they are added or subtracted.
+    CombineMultiply = 2'd2   // Their product is scaled.
+  } combine_e;
+
+  // The constants of an element-wise operator. Of a sum's two terms, the early one is the
+  // operator's second input and the late one its first.
+  typedef struct packed {
+    logic [4:0]        last_shift;        // That of `bias`.
+    logic [4:0]        late_shift;        // The late term's.
+    logic [4:0]        early_shift;       // The early term's exponent, negated.
+    logic [30:0]       early_multiplier;
+    // Doublings of the distance from a tie within which an estimate is not trusted.
+    logic [3:0]        margin;
+    logic              subtract;          // The early term is subtracted.
+    logic              swapped;           // The sum is the early term; else the operand is.
+    logic signed [8:0] operand_offset;    // Added to the operand.
+    logic signed [8:0] sum_offset;        // Added to the sum, in place of the bias.
+  } pair_t;
+
+  // How a layer's sums become outputs.
+  typedef struct packed {
+    pair_t             pair;
+    combine_e          combine;
+    logic              as_uint8;  // `FloatWithZero` sees stored values and zero points 128 higher.
+    rounding_e         rounding;
+    logic              lookup;    // The clamped value goes through the core's function table.
+    logic signed [7:0] max;
+    logic signed [7:0] min;
+    logic signed [7:0] zero;
+  } finish_t;
+
+  // What all parts of a layer have in common.
+  typedef struct packed {
+    finish_t           finish;
+    // Input bytes from where a window starts to its first column that is read.
+    logic [17:0]       kept_x;
+    logic [6:0]        kept_taps;     // The taps in those columns.
+    // Lanewise only: columns of taps that a window shares with the one on its left and does not
+    // read again. If not 0, a window has at most `task_taps` taps.
+    logic [7:0]        kept_columns;
+    logic [17:0]       block_x_step;  // Input bytes from one block to the next.
+    logic [17:0]       tap_x_step;    // Input bytes from one tap to the next on its right.
+    logic [17:0]       x_step;        // Input bytes from one output column to the next.
+    logic [7:0]        tap_y_step;    // Input rows from one tap to the next below.
+    logic [7:0]        y_step;        // Input rows from one output row to the next.
+    // The value of padding. `Convolve` also subtracts it from every activation and skips what
+    // equals it.
+    logic signed [7:0] zero;
+    operator_e         op;
+  } layer_t;
+
+  // Writes a layer table entry. The controller itself waits for `overlap`.
+  typedef struct packed {
+    layer_t     layer;
+    logic [5:0] slot;
+  } set_layer_t;
+
+  // Code to fetch.
+  typedef struct packed {
+    logic [27:0] bytes;
+    logic [27:0] offset;
+  } block_t;
+
+  // What a stage needs of an earlier stage.
+  typedef struct packed {
+    // How many more than that it may have made without overwriting one that the part reads.
+    logic [14:0]        slack;
+    // Rows that the producer must have made, or all that it has, before the first part. Each later
+    // part needs `y_step` more.
+    logic signed [16:0] rows;
+    logic [5:0]         producer;
+    logic               present;   // False if the input is complete before the stages run.
+  } need_t;
+
+  // An offset that starts at 0 and moves with each part.
+  typedef struct packed {
+    // An offset that reaches this has it taken off; 0 for a buffer that does not roll.
+    logic [17:0] wrap;
+    logic [27:0] step;
+  } cursor_t;
+
+  // One layer of a fused group.
+  typedef struct packed {
+    cursor_t     dest;
+    cursor_t     side;
+    cursor_t     source;
+    need_t       second;
+    need_t       first;
+    logic [14:0] y_step;      // Input rows from one part to the next.
+    logic [14:0] part_rows;   // Output rows of each part but the last, which may have fewer.
+    logic [14:0] rows;        // Output rows in all.
+    logic [15:0] code_bytes;
+    logic [27:0] code;        // The offset of the instructions that compute the first part.
+  } stage_t;
+
+  // Writes a stage table entry, with no row made yet.
+  typedef struct packed {
+    stage_t     stage;
+    logic [5:0] index;
+  } set_stage_t;
+
+  // Ends a run of code, and runs stages `0..=last` to their ends. For each part the controller
+  // starts at the last unfinished stage and steps to a producer (the first, then the second) while
+  // one is short of rows.
+  typedef struct packed {
+    logic [27:0] resume_bytes;
+    logic [27:0] resume;        // The code that follows, up to and including its `Run` or `End`.
+    logic [5:0]  last;
+  } run_t;
+
+  // The part of a layer that a stage's code is moved to.
+  typedef struct packed {
+    logic [27:0] dest;
+    logic [27:0] side;
+    logic [27:0] source;  // Offsets from the first part's addresses.
+    logic [16:0] y;       // Input rows from the first part.
+    logic [14:0] rows;    // Its output rows.
+  } part_t;
+
+  // What an instruction does.
+  typedef enum logic [3:0] {
+    OpcodeIllegal  = 4'd0,  // Cleared memory is no program.
+    OpcodeBegin    = 4'd1,  // Checks the fingerprint and fetches the rest of the first run of code.
+    OpcodeNop      = 4'd2,  // Does nothing.
+    OpcodeLayer    = 4'd3,  // Writes an entry of every core's layer table.
+    OpcodeCompute  = 4'd4,  // Computes part of a layer on one core.
+    OpcodeTransfer = 4'd5,  // Copies bytes.
+    OpcodeStage    = 4'd6,  // Writes an entry of the stage table.
+    OpcodeRun      = 4'd7,  // Runs the stages depth first.
+    OpcodeEnd      = 4'd8   // Ends the job.
+  } opcode_e;
+
+  // The start of every instruction.
+  typedef struct packed {
+    logic       ends_part;  // It is the last one there.
+    // The instruction belongs to a stage's code, and is moved to the current part.
+    logic       in_part;
+    // How many of the `Compute` and `Transfer` instructions just before this one may be unfinished
+    // when it starts. All earlier ones have finished.
+    logic [7:0] overlap;
+    opcode_e    opcode;
+  } header_t;
+
+  // The first instruction. Its layout is the same in every build.
+  typedef struct packed {
+    // Bytes of code after the first block, up to and including the first `Run` or `End`.
+    logic [27:0] more_bytes;
+    logic [31:0] fingerprint;
+  } begin_t;
+
+  // The unit that runs a transfer. Each runs its own in order.
+  typedef enum logic [1:0] {
+    // External memory to `Weights` or `Channels`. It runs ahead as far as those have room.
+    CarrierWeightLoader = 2'd0,
+    CarrierDataLoader   = 2'd1,  // External memory to `Local`, `Shared` or `Table`.
+    // The controller's mover: `Shared` to `Local` (not over the ring), `Shared` or external memory.
+    CarrierController   = 2'd2,
+    // A core's mover: its `Local` or `Shared` to any core's `Local` (over the ring), `Shared`, its
+    // own `Weights` or external memory.
+    CarrierCore         = 2'd3
+  } carrier_e;
+
+  // Which of a stage's moving offsets is added to an address in the stage's code.
+  typedef enum logic [1:0] {
+    FollowFixed  = 2'd0,  // None.
+    FollowSource = 2'd1,  // That of the stage's first input.
+    FollowSide   = 2'd2   // That of its second input.
+  } follow_e;
+
+  // Copies `rows` rows of `row_bytes` bytes, each at least 1, at any alignment.
+  typedef struct packed {
+    logic        follow_rows;    // In a part, `rows` becomes the part's own count.
+    logic        follow_dest;
+    logic [17:0] source_wrap;
+    // In a part, a moved `source` that reaches this has `source_wrap` taken off, once for all rows.
+    logic [17:0] source_end;
+    follow_e     follow_source;
+    logic [27:0] dest_step;      // For `Weights` and `Channels`: `row_bytes`.
+    // For `Weights` and `Channels`, which take whole buffer rows in order: 0.
+    logic [27:0] dest;
+    logic [27:0] source_step;
+    logic [27:0] source;
+    logic [17:0] row_bytes;
+    logic [14:0] rows;
+    space_e      to;
+    space_e      from;
+    logic [3:0]  cores;          // The cores that any other carrier writes to, a bit each.
+    logic [1:0]  to_core;        // The core that such a mover writes `Local` of.
+    logic [1:0]  core;           // The core whose mover runs it, if the carrier is `Core`.
+    carrier_e    carrier;
+  } transfer_t;
+
+  // What the depth-first sequencer does.
+  typedef enum logic [2:0] {
+    StepIdle   = 3'd0,  // No group runs.
+    StepRead   = 3'd1,  // Reads the current stage.
+    StepLook   = 3'd2,  // Reads how far its producers are.
+    StepDecide = 3'd3,  // Runs its next part, or steps to another stage.
+    StepResume = 3'd4   // Fetches the code after the group.
+  } step_e;
+
+  // A write to on-chip memory.
+  typedef struct packed {
+    logic [127:0] data;
+    logic [15:0]  mask;
+    logic [13:0]  word;
+    logic         shared;
+  } write_request_t;
+
+  // A read of on-chip memory. The word comes the cycle after it is accepted.
+  typedef struct packed {
+    logic [13:0] word;
+    logic        shared;
+  } read_request_t;
+
+  // The room that the weight loader's next burst needs.
+  typedef struct packed {
+    logic [9:0] bytes;
+    logic       channels;  // For the channel buffer, not the weight buffer.
+  } ask_t;
+
+  // Bytes of one AXI beat that lie within one granule of their destination.
+  typedef struct packed {
+    logic [255:0] data;     // Each byte at its address.
+    logic         last;     // The transfer's last.
+    logic [5:0]   bytes;
+    logic [17:0]  address;
+    logic [3:0]   cores;
+    space_e       to;
+  } piece_t;
+
+  // What a mover sends in a cycle: bytes within one word of their destination.
+  typedef struct packed {
+    logic [127:0] data;     // Each byte at its address.
+    logic         last;     // The transfer's last.
+    logic [4:0]   bytes;
+    logic [31:0]  address;
+    logic [3:0]   cores;
+    logic [1:0]   to_core;
+    space_e       to;
+  } flit_t;
+
+  // A flit on the ring.
+  typedef struct packed {
+    logic [127:0] data;
+    logic         last;       // The transfer's last; its arrival is reported to the sender.
+    logic [4:0]   bytes;
+    logic [17:0]  address;
+    logic [1:0]   from_core;
+    logic [1:0]   to_core;
+  } packet_t;
+
+  // Where finished bytes go.
+  typedef struct packed {
+    logic        last;     // The instruction's last.
+    logic [4:0]  bytes;
+    logic [17:0] address;
+    logic        shared;
+  } result_t;
+
+  // Counts of rows in the weight buffer and the channel buffer.
+  typedef struct packed {
+    logic [6:0] channels;
+    logic [9:0] weights;
+  } rows_t;
+
+  // The weights and channel constants that the next instruction may use.
+  typedef struct packed {
+    logic [5:0] channel_head;
+    logic [8:0] weight_head;   // The first of them.
+    rows_t      level;         // Rows that have arrived and that no earlier instruction releases.
+  } stock_t;
+
+  // One block of outputs and its window.
+  typedef struct packed {
+    logic               last;          // The instruction's last.
+    logic               last_column;
+    logic               first_column;
+    logic [17:0]        dest;
+    logic [17:0]        side;
+    logic [4:0]         lanes;
+    logic [5:0]         channel_row;
+    logic [8:0]         weight_row;
+    logic [17:0]        source;        // The address of row y.
+    logic signed [16:0] y;
+    logic signed [18:0] x;             // The first byte that is read, within its row.
+  } position_t;
+
+  // Which queue a beat goes to.
+  typedef enum logic [1:0] {
+    FeedOperands = 2'd0,  // Activations of a convolution, for the compactors.
+    FeedTaps     = 2'd1,  // One tap of a lanewise window.
+    FeedSide     = 2'd2   // Partial sums or second operands, for the drain.
+  } feed_e;
+
+  // A run of products that the PECs share and finish together.
+  typedef struct packed {
+    logic       last;   // The task completes a sum.
+    logic [6:0] spent;  // Lanewise: entries that leave the queue afterwards.
+    logic [6:0] taps;   // Lanewise: entries of the window queue that the task multiplies.
+    logic [8:0] row;    // The first weight row.
+    logic [7:0] zero;   // The activation that counts as zero.
+    operator_e  op;
+  } task_t;
+
+  // What one read of the scan is for.
+  typedef struct packed {
+    task_t      job;    // Complete in that beat; before it, only op and zero hold.
+    logic       close;  // The beat is the last of its task.
+    logic [8:0] row;    // The weight row of each PEC's first byte.
+    logic [4:0] bytes;  // How many bytes the beat has.
+    feed_e      feed;
+  } beat_t;
+
+  // A read of one beat, at any alignment.
+  typedef struct packed {
+    beat_t       beat;
+    logic [4:0]  high;     // So are those from this one on.
+    logic [4:0]  low;      // Bytes before this one are padding.
+    logic [17:0] address;
+    logic        shared;
+  } scan_t;
+
+  // How to finish one block of sums.
+  typedef struct packed {
+    rows_t       spent;        // Rows that are then released.
+    logic        last;         // The instruction's last.
+    finish_t     finish;
+    logic [5:0]  channel_row;
+    logic [2:0]  side_terms;
+    side_e       side;
+    logic        raw;
+    logic [4:0]  lanes;
+    logic [17:0] dest;
+    logic        shared;
+  } ticket_t;
+
+  // One sum for each requantiser.
+  typedef struct packed {
+    finish_t      finish;
+    logic         last;      // The block's last step.
+    logic         raw;
+    logic [3:0]   used;      // The lanes that the layer has.
+    logic [31:0]  operands;  // Second operands of an element-wise operator.
+    logic [127:0] sums;
+  } step_t;
+
+  // The constants of one output channel. An element-wise operator has the same in every lane.
+  typedef struct packed {
+    logic [30:0]        late_multiplier;     // `Add` only: see `Pair`.
+    logic signed [5:0]  operand_exponent;
+    logic [21:0]        operand_multiplier;  // `Add` only: the operand's scale, for the estimate.
+    logic signed [5:0]  exponent;
+    logic [30:0]        multiplier;
+    // Added to the sum. In `Add`, the last multiplier, or the constant of fused multiply-adds.
+    logic signed [31:0] bias;
+  } channel_t;
+
+  // What enters a requantiser in one cycle. It is the sum plus `offset` unless a flag says
+  // otherwise.
+  typedef struct packed {
+    logic              factors;         // The scale is the operand plus `operand_offset`, over 256.
+    logic              negates;
+    logic signed [8:0] operand_offset;
+    logic signed [8:0] offset;
+    logic              takes_product;   // The product that an earlier pass made.
+    logic              takes_operand;   // The operand and its scale, in place of the sum and its.
+    logic              takes_bias;      // The bias in place of the offset.
+  } requant_pass_t;
+
+  // What the requantisers need of an input after its first stage.
+  typedef struct packed {
+    logic              tag;
+    logic              adds;
+    logic              as_uint8;
+    rounding_e         rounding;
+    logic              lookup;
+    logic signed [7:0] max;
+    logic signed [7:0] min;
+    logic signed [7:0] zero;
+  } requant_ticket_t;
+
+  // What the exact unit needs to redo an addition.
+  typedef struct packed {
+    // The last multiplier, or the constant of fused multiply-adds.
+    logic signed [31:0] last;
+    logic [30:0]        late_multiplier;
+    pair_t              pair;
+  } requant_recipe_t;
+
+  // What a requantiser in doubt hands to the exact unit.
+  typedef struct packed {
+    logic signed [5:0]  exponent;
+    logic [30:0]        multiplier;
+    logic signed [8:0]  earlier;     // The value of the pass before.
+    logic signed [31:0] value;
+  } requant_problem_t;
+
+  // The multiplier that a step of the exact unit takes, and the exponent that it leaves for the
+  // next.
+  typedef enum logic [2:0] {
+    ScaleLane  = 3'd0,  // The lane's.
+    ScaleEarly = 3'd1,  // That of an addition's early term.
+    ScaleLate  = 3'd2,  // That of its late term.
+    ScaleLast  = 3'd3,  // That of their sum.
+    ScaleFused = 3'd4   // The shift that follows fused multiply-adds.
+  } scale_e;
+
+  // The integer that a step of the exact unit takes.
+  typedef enum logic [2:0] {
+    InputValue    = 3'd0,  // The lane's.
+    InputTerm     = 3'd1,  // That of the term whose scale the step names.
+    InputTotal    = 3'd2,  // The accumulator's whole part.
+    InputZero     = 3'd3,  // The zero point.
+    InputConstant = 3'd4   // That of fused multiply-adds.
+  } input_e;
+
+  // A step of the exact unit, on an accumulator with 31 bits after the point.
+  typedef enum logic [3:0] {
+    ExactIdle       = 4'd0,   // Waits for a lane in doubt.
+    ExactStart      = 4'd1,   // Takes a multiplicand and a multiplier.
+    // Doubles the multiplicand for a positive exponent, then takes a digit a cycle.
+    ExactMultiply   = 4'd2,
+    ExactShift      = 4'd3,   // Shifts right for a negative exponent.
+    ExactRoundUp    = 4'd4,   // To an integer, with ties up.
+    ExactRoundAway  = 4'd5,   // To an integer, with ties away from zero.
+    ExactKeep       = 4'd6,   // Sets the accumulator aside.
+    ExactAdd        = 4'd7,   // Adds or subtracts what was set aside.
+    ExactGive       = 4'd8,   // Hands the result to the lane.
+    ExactLoad       = 4'd9,   // Takes an integer.
+    ExactRoundFloat = 4'd10,  // To 24 significant bits, with ties to even, in two cycles.
+    ExactRoundEven  = 4'd11   // To an integer, with ties to even.
+  } exact_e;
+
+  // One line of a routine of the exact unit.
+  typedef struct packed {
+    exact_e action;
+    input_e source;
+    scale_e scale;
+  } exact_step_t;
+
+  // verilator lint_on UNUSEDPARAM
+
+endpackage

@@ -1,0 +1,162 @@
+// Walks an instruction's blocks, output rows and output columns, a position a cycle. While no
+// instruction runs it keeps loading the first position of the next.
+module pecring_position_walker (
+  input  logic                   clk_i,
+  input  logic                   op_valid_i,
+  output logic                   op_ready_o,
+  input  pecring_pkg::compute_t  op_data_i,
+  input  pecring_pkg::layer_t    layer_i,
+  input  pecring_pkg::stock_t    stock_i,
+  output logic                   position_valid_o,
+  input  logic                   position_ready_i,
+  output pecring_pkg::position_t position_data_o
+);
+
+  // The counts start at 1.
+  logic [7:0]         block_d, block_q;
+  logic [14:0]        row_d, row_q;
+  logic [14:0]        column_d, column_q;
+  logic signed [18:0] block_x_d, block_x_q;
+  logic signed [18:0] x_d, x_q;
+  logic signed [16:0] y_d, y_q;
+  logic [17:0]        source_d, source_q;
+  logic [17:0]        first_lane_d, first_lane_q;
+  logic [17:0]        row_side_d, row_side_q;
+  logic [17:0]        side_d, side_q;
+  logic [17:0]        row_dest_d, row_dest_q;
+  logic [17:0]        dest_d, dest_q;
+  logic [8:0]         weight_row_d, weight_row_q;
+  logic [5:0]         channel_row_d, channel_row_q;
+  logic               first_column;
+  logic               last_column;
+  logic               last_row;
+  logic               last_block;
+  logic [18:0]        next_source_unwrapped;
+  logic [17:0]        next_source;
+
+  assign first_column          = column_q == 15'd1;
+  assign last_column           = column_q == op_data_i.columns;
+  assign last_row              = row_q == op_data_i.rows;
+  assign last_block            = block_q == op_data_i.blocks;
+  assign next_source_unwrapped = 19'(source_q) + 19'(op_data_i.source_step);
+  assign next_source           = (next_source_unwrapped >= 19'(op_data_i.source_end)) ?
+                                 source_q + op_data_i.source_step - op_data_i.source_wrap :
+                                 next_source_unwrapped[17:0];
+
+  // Past the first column, a window's kept columns are not read again.
+  logic signed [18:0] x_step;
+  logic               next;
+  logic               new_row;
+  logic               new_block;
+
+  assign x_step    = $signed(19'(layer_i.x_step)) +
+                     (first_column ? $signed(19'(layer_i.kept_x)) : 19'sd0);
+  assign next      = position_valid_o && position_ready_i;
+  assign new_row   = !op_valid_i || (next && last_column);
+  assign new_block = !op_valid_i || (new_row && last_row);
+
+  always_comb begin
+    block_d       = block_q;
+    block_x_d     = block_x_q;
+    first_lane_d  = first_lane_q;
+    weight_row_d  = weight_row_q;
+    channel_row_d = channel_row_q;
+    row_d         = row_q;
+    y_d           = y_q;
+    source_d      = source_q;
+    row_side_d    = row_side_q;
+    row_dest_d    = row_dest_q;
+    column_d      = column_q;
+    x_d           = x_q;
+    side_d        = side_q;
+    dest_d        = dest_q;
+    if (!op_valid_i) begin
+      block_d       = 8'd1;
+      block_x_d     = op_data_i.x;
+      first_lane_d  = '0;
+      weight_row_d  = stock_i.weight_head + op_data_i.weight_offset;
+      channel_row_d = stock_i.channel_head + op_data_i.channel_offset;
+    end else if (new_block) begin
+      block_d      = block_q + 8'd1;
+      block_x_d    = block_x_q + $signed(19'(layer_i.block_x_step));
+      first_lane_d = first_lane_q + 18'd16;
+      weight_row_d = weight_row_q + op_data_i.weight_step;
+      if (op_data_i.channel_step) begin
+        channel_row_d = channel_row_q + 6'd4;
+      end
+    end
+    if (new_block) begin
+      row_d      = 15'd1;
+      y_d        = op_data_i.y;
+      source_d   = op_data_i.source;
+      row_side_d = op_data_i.side_address;
+      row_dest_d = op_data_i.dest;
+    end else if (new_row) begin
+      row_d      = row_q + 15'd1;
+      y_d        = y_q + $signed(17'(layer_i.y_step));
+      source_d   = next_source;
+      row_side_d = row_side_q + op_data_i.side_y_step;
+      row_dest_d = row_dest_q + op_data_i.dest_y_step;
+    end
+    if (new_row) begin
+      column_d = 15'd1;
+      x_d      = block_x_d;
+      side_d   = row_side_d;
+      dest_d   = row_dest_d;
+    end else if (next) begin
+      column_d = column_q + 15'd1;
+      x_d      = x_q + x_step;
+      side_d   = side_q + op_data_i.side_x_step;
+      dest_d   = dest_q + op_data_i.dest_x_step;
+    end
+  end
+
+  logic unused_fields;
+  assign position_valid_o             = op_valid_i;
+  assign position_data_o.x            = x_q;
+  assign position_data_o.y            = y_q;
+  assign position_data_o.source       = source_q;
+  assign position_data_o.weight_row   = weight_row_q;
+  assign position_data_o.channel_row  = channel_row_q;
+  assign position_data_o.lanes        = last_block ? op_data_i.last_lanes : 5'd16;
+  assign position_data_o.side         = side_q +
+                                        ((op_data_i.side == pecring_pkg::SideScalar) ? 18'd0 :
+                                         (op_data_i.side == pecring_pkg::SideSums) ?
+                                         first_lane_q << 2 : first_lane_q);
+  assign position_data_o.dest         = dest_q + (op_data_i.raw ? first_lane_q << 2 : first_lane_q);
+  assign position_data_o.first_column = first_column;
+  assign position_data_o.last_column  = last_column;
+  assign position_data_o.last         = last_column && last_row && last_block;
+  assign op_ready_o                   = position_ready_i && last_column && last_row && last_block;
+  assign unused_fields                = ^{op_data_i.core, op_data_i.slot, op_data_i.tap_rows,
+                                          op_data_i.tap_columns, op_data_i.run_bytes,
+                                          op_data_i.run_rows, op_data_i.source_shared,
+                                          op_data_i.height, op_data_i.row_bytes,
+                                          op_data_i.source_tap_step, op_data_i.weight_rows,
+                                          op_data_i.channel_rows, op_data_i.release_rows,
+                                          op_data_i.side_shared, op_data_i.side_terms,
+                                          op_data_i.side_term_step, op_data_i.dest_shared,
+                                          op_data_i.follow_source, op_data_i.follow_side,
+                                          op_data_i.follow_dest, op_data_i.follow_rows, layer_i.op,
+                                          $signed(layer_i.zero), layer_i.tap_y_step,
+                                          layer_i.tap_x_step, layer_i.kept_columns,
+                                          layer_i.kept_taps, layer_i.finish, stock_i.level};
+
+  always_ff @(posedge clk_i) begin
+    block_q       <= block_d;
+    row_q         <= row_d;
+    column_q      <= column_d;
+    block_x_q     <= block_x_d;
+    x_q           <= x_d;
+    y_q           <= y_d;
+    source_q      <= source_d;
+    first_lane_q  <= first_lane_d;
+    row_side_q    <= row_side_d;
+    side_q        <= side_d;
+    row_dest_q    <= row_dest_d;
+    dest_q        <= dest_d;
+    weight_row_q  <= weight_row_d;
+    channel_row_q <= channel_row_d;
+  end
+
+endmodule

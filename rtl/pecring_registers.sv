@@ -1,0 +1,211 @@
+// The host's view of the accelerator, one read and one write at a time. An address without a
+// register reads as 0. While a job runs, its buffers' registers ignore writes.
+module pecring_registers (
+  input  logic                  clk_i,
+  input  logic                  rst_ni,
+
+  // AXI4-Lite registers
+  input  logic                  s_axil_awvalid_i,
+  output logic                  s_axil_awready_o,
+  input  logic [11:0]           s_axil_awaddr_i,
+  input  logic [2:0]            s_axil_awprot_i,
+  input  logic                  s_axil_wvalid_i,
+  output logic                  s_axil_wready_o,
+  input  logic [31:0]           s_axil_wdata_i,
+  input  logic [3:0]            s_axil_wstrb_i,
+  output logic                  s_axil_bvalid_o,
+  input  logic                  s_axil_bready_i,
+  output logic [1:0]            s_axil_bresp_o,
+  input  logic                  s_axil_arvalid_i,
+  output logic                  s_axil_arready_o,
+  input  logic [11:0]           s_axil_araddr_i,
+  input  logic [2:0]            s_axil_arprot_i,
+  output logic                  s_axil_rvalid_o,
+  input  logic                  s_axil_rready_i,
+  output logic [31:0]           s_axil_rdata_o,
+  output logic [1:0]            s_axil_rresp_o,
+
+  // The job
+  output pecring_pkg::control_t control_o,
+  input  pecring_pkg::status_t  status_i,
+  output logic                  irq_o,
+  output logic [23:0]           watchdog_o,
+  output logic [127:0]          bases_o,
+  output logic [115:0]          sizes_o,
+  input  logic [863:0]          counts_i
+);
+
+  ////////////
+  // Writes //
+  ////////////
+
+  // Ready follows valid by a cycle, as AXI allows no path from an input to an output.
+  logic        writing_d, writing_q;
+  logic        bvalid_d, bvalid_q;
+  logic [11:0] target;
+  logic [31:0] mask;
+  logic [31:0] written;
+  logic        interrupt_enable_d, interrupt_enable_q;
+  logic [23:0] watchdog_d, watchdog_q;
+  logic [31:0] program_base_d, program_base_q;
+  logic [28:0] program_size_d, program_size_q;
+  logic [31:0] input_base_d, input_base_q;
+  logic [28:0] input_size_d, input_size_q;
+  logic [31:0] output_base_d, output_base_q;
+  logic [28:0] output_size_d, output_size_q;
+  logic [31:0] scratch_base_d, scratch_base_q;
+  logic [28:0] scratch_size_d, scratch_size_q;
+
+  assign writing_d          = s_axil_awvalid_i && s_axil_wvalid_i && !writing_q && !bvalid_q;
+  assign bvalid_d           = writing_q || (bvalid_q && !s_axil_bready_i);
+  assign s_axil_awready_o   = writing_q;
+  assign s_axil_wready_o    = writing_q;
+  assign s_axil_bvalid_o    = bvalid_q;
+  assign s_axil_bresp_o     = '0;
+  assign target             = {s_axil_awaddr_i[11:2], 2'd0};
+  assign mask               = {{8{s_axil_wstrb_i[3]}}, {8{s_axil_wstrb_i[2]}},
+                               {8{s_axil_wstrb_i[1]}}, {8{s_axil_wstrb_i[0]}}};
+  assign written            = s_axil_wdata_i & mask;
+  assign control_o          = (writing_q && target == pecring_pkg::RegControl) ? written[2:0] :
+                              3'd0;
+  assign interrupt_enable_d = (writing_q && target == pecring_pkg::RegInterruptEnable) ?
+                              (interrupt_enable_q && !mask[0]) || written[0] : interrupt_enable_q;
+  assign irq_o              = interrupt_enable_q && status_i.done;
+  assign watchdog_d         = (writing_q && target == pecring_pkg::RegWatchdog) ?
+                              (watchdog_q & ~mask[23:0]) | written[23:0] : watchdog_q;
+  assign watchdog_o         = watchdog_q;
+  assign program_base_d     = (writing_q && target == pecring_pkg::RegProgramBase &&
+                               !status_i.busy) ? (program_base_q & ~mask) | written :
+                              program_base_q;
+  assign bases_o[31:0]      = program_base_q;
+  assign program_size_d     = (writing_q && target == pecring_pkg::RegProgramSize &&
+                               !status_i.busy) ? (program_size_q & ~mask[28:0]) | written[28:0] :
+                              program_size_q;
+  assign sizes_o[28:0]      = program_size_q;
+  assign input_base_d       = (writing_q && target == pecring_pkg::RegInputBase && !status_i.busy) ?
+                              (input_base_q & ~mask) | written : input_base_q;
+  assign bases_o[63:32]     = input_base_q;
+  assign input_size_d       = (writing_q && target == pecring_pkg::RegInputSize && !status_i.busy) ?
+                              (input_size_q & ~mask[28:0]) | written[28:0] : input_size_q;
+  assign sizes_o[57:29]     = input_size_q;
+  assign output_base_d      = (writing_q && target == pecring_pkg::RegOutputBase &&
+                               !status_i.busy) ? (output_base_q & ~mask) | written : output_base_q;
+  assign bases_o[95:64]     = output_base_q;
+  assign output_size_d      = (writing_q && target == pecring_pkg::RegOutputSize &&
+                               !status_i.busy) ? (output_size_q & ~mask[28:0]) | written[28:0] :
+                              output_size_q;
+  assign sizes_o[86:58]     = output_size_q;
+  assign scratch_base_d     = (writing_q && target == pecring_pkg::RegScratchBase &&
+                               !status_i.busy) ? (scratch_base_q & ~mask) | written :
+                              scratch_base_q;
+  assign bases_o[127:96]    = scratch_base_q;
+  assign scratch_size_d     = (writing_q && target == pecring_pkg::RegScratchSize &&
+                               !status_i.busy) ? (scratch_size_q & ~mask[28:0]) | written[28:0] :
+                              scratch_size_q;
+  assign sizes_o[115:87]    = scratch_size_q;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      writing_q          <= 1'b0;
+      bvalid_q           <= 1'b0;
+      interrupt_enable_q <= 1'b0;
+      watchdog_q         <= 24'h100000;
+      program_base_q     <= '0;
+      program_size_q     <= '0;
+      input_base_q       <= '0;
+      input_size_q       <= '0;
+      output_base_q      <= '0;
+      output_size_q      <= '0;
+      scratch_base_q     <= '0;
+      scratch_size_q     <= '0;
+    end else begin
+      writing_q          <= writing_d;
+      bvalid_q           <= bvalid_d;
+      interrupt_enable_q <= interrupt_enable_d;
+      watchdog_q         <= watchdog_d;
+      program_base_q     <= program_base_d;
+      program_size_q     <= program_size_d;
+      input_base_q       <= input_base_d;
+      input_size_q       <= input_size_d;
+      output_base_q      <= output_base_d;
+      output_size_q      <= output_size_d;
+      scratch_base_q     <= scratch_base_d;
+      scratch_size_q     <= scratch_size_d;
+    end
+  end
+
+  ///////////
+  // Reads //
+  ///////////
+
+  logic        rvalid_d, rvalid_q;
+  logic [31:0] rdata_d, rdata_q;
+  assign rvalid_d = rvalid_q ? !s_axil_rready_i : s_axil_arvalid_i;
+
+  always_comb begin
+    rdata_d = rdata_q;
+    if (s_axil_arvalid_i && !rvalid_q) begin
+      unique case ({s_axil_araddr_i[11:2], 2'd0})
+        pecring_pkg::RegFingerprint: rdata_d = pecring_pkg::Fingerprint;
+        pecring_pkg::RegStatus: rdata_d = 32'(status_i);
+        pecring_pkg::RegInterruptEnable: rdata_d = 32'(interrupt_enable_q);
+        pecring_pkg::RegWatchdog: rdata_d = 32'(watchdog_q);
+        pecring_pkg::RegProgramBase: rdata_d = program_base_q;
+        pecring_pkg::RegProgramSize: rdata_d = 32'(program_size_q);
+        pecring_pkg::RegInputBase: rdata_d = input_base_q;
+        pecring_pkg::RegInputSize: rdata_d = 32'(input_size_q);
+        pecring_pkg::RegOutputBase: rdata_d = output_base_q;
+        pecring_pkg::RegOutputSize: rdata_d = 32'(output_size_q);
+        pecring_pkg::RegScratchBase: rdata_d = scratch_base_q;
+        pecring_pkg::RegScratchSize: rdata_d = 32'(scratch_size_q);
+        pecring_pkg::RegCycles: rdata_d = counts_i[31:0];
+        pecring_pkg::RegRetired: rdata_d = counts_i[63:32];
+        pecring_pkg::RegReadBytes: rdata_d = counts_i[95:64];
+        pecring_pkg::RegWriteBytes: rdata_d = counts_i[127:96];
+        pecring_pkg::RegRingBytes: rdata_d = counts_i[159:128];
+        pecring_pkg::RegSharedReads: rdata_d = counts_i[191:160];
+        pecring_pkg::RegSharedWrites: rdata_d = counts_i[223:192];
+        pecring_pkg::RegCore0Busy: rdata_d = counts_i[255:224];
+        pecring_pkg::RegCore0WaitInput: rdata_d = counts_i[287:256];
+        pecring_pkg::RegCore0WaitWeights: rdata_d = counts_i[319:288];
+        pecring_pkg::RegCore0WaitScan: rdata_d = counts_i[351:320];
+        pecring_pkg::RegCore0WaitOutput: rdata_d = counts_i[383:352];
+        pecring_pkg::RegCore1Busy: rdata_d = counts_i[415:384];
+        pecring_pkg::RegCore1WaitInput: rdata_d = counts_i[447:416];
+        pecring_pkg::RegCore1WaitWeights: rdata_d = counts_i[479:448];
+        pecring_pkg::RegCore1WaitScan: rdata_d = counts_i[511:480];
+        pecring_pkg::RegCore1WaitOutput: rdata_d = counts_i[543:512];
+        pecring_pkg::RegCore2Busy: rdata_d = counts_i[575:544];
+        pecring_pkg::RegCore2WaitInput: rdata_d = counts_i[607:576];
+        pecring_pkg::RegCore2WaitWeights: rdata_d = counts_i[639:608];
+        pecring_pkg::RegCore2WaitScan: rdata_d = counts_i[671:640];
+        pecring_pkg::RegCore2WaitOutput: rdata_d = counts_i[703:672];
+        pecring_pkg::RegCore3Busy: rdata_d = counts_i[735:704];
+        pecring_pkg::RegCore3WaitInput: rdata_d = counts_i[767:736];
+        pecring_pkg::RegCore3WaitWeights: rdata_d = counts_i[799:768];
+        pecring_pkg::RegCore3WaitScan: rdata_d = counts_i[831:800];
+        pecring_pkg::RegCore3WaitOutput: rdata_d = counts_i[863:832];
+        default: rdata_d = '0;
+      endcase
+    end
+  end
+
+  logic unused_bits;
+  assign s_axil_arready_o = !rvalid_q;
+  assign s_axil_rvalid_o  = rvalid_q;
+  assign s_axil_rdata_o   = rdata_q;
+  assign s_axil_rresp_o   = '0;
+  assign unused_bits      = ^{s_axil_awaddr_i[1:0], s_axil_awprot_i, s_axil_araddr_i[1:0],
+                              s_axil_arprot_i};
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      rvalid_q <= 1'b0;
+      rdata_q  <= '0;
+    end else begin
+      rvalid_q <= rvalid_d;
+      rdata_q  <= rdata_d;
+    end
+  end
+
+endmodule

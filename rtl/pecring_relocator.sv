@@ -1,0 +1,117 @@
+// Moves an instruction of a stage's code to the current part, turns buffer offsets into AXI
+// addresses, and says whether the hardware can run the instruction. Combinational.
+module pecring_relocator (
+  input  logic [8:0]             turn_i,
+  input  logic                   in_part_i,
+  input  pecring_pkg::part_t     part_i,
+  input  logic [127:0]           bases_i,
+  input  pecring_pkg::compute_t  compute_i,
+  output pecring_pkg::message_t  message_o,
+  output logic                   compute_legal_o,
+  input  pecring_pkg::transfer_t transfer_i,
+  output pecring_pkg::errand_t   errand_o,
+  output logic                   transfer_legal_o
+);
+
+  /////////////
+  // Compute //
+  /////////////
+
+  logic [18:0]           source_unwrapped;
+  logic [17:0]           source;
+  pecring_pkg::compute_t op;
+
+  assign source_unwrapped = 19'(compute_i.source) +
+                            19'($unsigned((in_part_i && compute_i.follow_source) ?
+                                          part_i.source[17:0] : 18'd0));
+  assign source           = (source_unwrapped >= 19'(compute_i.source_end)) ?
+                            compute_i.source +
+                            ((in_part_i && compute_i.follow_source) ? part_i.source[17:0] : 18'd0) -
+                            compute_i.source_wrap : source_unwrapped[17:0];
+
+  always_comb begin
+    op              = compute_i;
+    op.rows         = (in_part_i && compute_i.follow_rows) ? part_i.rows : compute_i.rows;
+    op.y            = $signed(compute_i.y) + $signed((in_part_i && 1'b1) ? part_i.y : 17'd0);
+    op.source       = source;
+    op.side_address = compute_i.side_address +
+                      ((in_part_i && compute_i.follow_side) ? part_i.side[17:0] : 18'd0);
+    op.dest         = compute_i.dest +
+                      ((in_part_i && compute_i.follow_dest) ? part_i.dest[17:0] : 18'd0);
+  end
+
+  assign message_o.turn  = turn_i;
+  assign message_o.op    = op;
+  assign compute_legal_o = 1'b1 && |compute_i.blocks && |compute_i.last_lanes && |compute_i.rows &&
+                           |compute_i.columns && |compute_i.tap_rows && |compute_i.tap_columns;
+
+  //////////////
+  // Transfer //
+  //////////////
+
+  logic [31:0] step;
+  logic [18:0] on_chip_unwrapped;
+  logic [17:0] on_chip;
+  logic        from_outside;
+  logic        to_outside;
+  logic        route_exists;
+
+  assign step                 = ((in_part_i &&
+                                  transfer_i.follow_source == pecring_pkg::FollowSource) ?
+                                 32'(part_i.source) : 32'd0) |
+                                ((in_part_i &&
+                                  transfer_i.follow_source == pecring_pkg::FollowSide) ?
+                                 32'(part_i.side) : 32'd0);
+  assign on_chip_unwrapped    = 19'(transfer_i.source[17:0]) + 19'(step[17:0]);
+  assign on_chip              = (on_chip_unwrapped >= 19'(transfer_i.source_end)) ?
+                                transfer_i.source[17:0] + step[17:0] - transfer_i.source_wrap :
+                                on_chip_unwrapped[17:0];
+  assign from_outside         = transfer_i.from <= pecring_pkg::SpaceScratch;
+  assign to_outside           = transfer_i.to <= pecring_pkg::SpaceScratch;
+  assign errand_o.turn        = turn_i;
+  assign errand_o.rows        = (in_part_i && transfer_i.follow_rows) ? part_i.rows :
+                                transfer_i.rows;
+  assign errand_o.source      = from_outside ?
+                                bases_i[transfer_i.from[1:0]*32 +: 32] + 32'(transfer_i.source) +
+                                step : 32'(on_chip);
+  assign errand_o.dest        = (to_outside ? bases_i[transfer_i.to[1:0]*32 +: 32] : 32'd0) +
+                                32'(transfer_i.dest) +
+                                ((in_part_i && transfer_i.follow_dest) ? 32'(part_i.dest) : 32'd0);
+  assign errand_o.from        = pecring_pkg::space_e'(transfer_i.from);
+  assign errand_o.to          = pecring_pkg::space_e'(transfer_i.to);
+  assign errand_o.to_core     = transfer_i.to_core;
+  assign errand_o.cores       = transfer_i.cores;
+  assign errand_o.row_bytes   = transfer_i.row_bytes;
+  assign errand_o.source_step = transfer_i.source_step;
+  assign errand_o.dest_step   = transfer_i.dest_step;
+
+  always_comb begin
+    unique case (transfer_i.carrier)
+      pecring_pkg::CarrierWeightLoader: route_exists =
+          from_outside &&
+          (transfer_i.to == pecring_pkg::SpaceWeights ||
+           transfer_i.to == pecring_pkg::SpaceChannels);
+      pecring_pkg::CarrierDataLoader: route_exists =
+          from_outside &&
+          (transfer_i.to == pecring_pkg::SpaceLocal || transfer_i.to == pecring_pkg::SpaceShared ||
+           transfer_i.to == pecring_pkg::SpaceTable);
+      pecring_pkg::CarrierController: route_exists =
+          transfer_i.from == pecring_pkg::SpaceShared &&
+          (to_outside || transfer_i.to == pecring_pkg::SpaceLocal ||
+           transfer_i.to == pecring_pkg::SpaceShared);
+      pecring_pkg::CarrierCore: route_exists = (transfer_i.from == pecring_pkg::SpaceLocal ||
+                                                transfer_i.from == pecring_pkg::SpaceShared) &&
+                                               (to_outside ||
+                                                transfer_i.to == pecring_pkg::SpaceLocal ||
+                                                transfer_i.to == pecring_pkg::SpaceShared ||
+                                                transfer_i.to == pecring_pkg::SpaceWeights) &&
+                                               1'b1 && 1'b1;
+      default: ;
+    endcase
+  end
+
+  logic unused_fields;
+  assign transfer_legal_o = route_exists && |transfer_i.rows && |transfer_i.row_bytes;
+  assign unused_fields    = ^transfer_i.core;
+
+endmodule

@@ -1,0 +1,282 @@
+// One requantiser. Outputs saturate, so only nine integer bits of a product matter, and a truncated
+// multiplier finds them unless they are close to a tie. The stages move together.
+module pecring_requant_lane (
+  input  logic                       clk_i,
+  input  logic                       rst_ni,
+  input  logic                       advance_i,
+
+  // Into stage 1
+  input  pecring_pkg::requant_pass_t pass_i,
+  input  logic [31:0]                sum_i,
+  input  logic [7:0]                 operand_i,
+  input  pecring_pkg::channel_t      channel_i,
+
+  // About stage 2
+  input  logic                       accumulates_i,
+  input  logic                       factors_i,
+  input  logic                       nudges_i,
+
+  // About stage 3
+  input  logic                       live_i,
+  input  logic [10:0]                checked_i,
+  input  logic                       rectifies_i,
+  input  logic signed [7:0]          zero_i,
+  input  logic signed [7:0]          min_i,
+  input  logic signed [7:0]          max_i,
+  input  logic                       lookup_i,
+
+  // To and from the exact unit
+  output logic                       doubt_o,
+  output logic [77:0]                problem_o,
+  input  logic                       solved_i,
+  input  logic signed [10:0]         solution_i,
+
+  // A cycle after stage 3
+  input  logic                       looked_up_i,
+  output logic [7:0]                 result_o,
+
+  // Table writes
+  input  logic                       table_write_i,
+  input  logic [5:0]                 table_row_i,
+  input  logic [31:0]                table_data_i
+);
+
+  logic [28:0] total_d, total_q;
+  logic        negative_d, negative_q;
+  logic        saturates_d, saturates_q;
+  logic        unsure_d, unsure_q;
+
+  always_ff @(posedge clk_i) begin
+    total_q     <= total_d;
+    negative_q  <= negative_d;
+    saturates_q <= saturates_d;
+    unsure_q    <= unsure_d;
+  end
+
+  //////////////////////////////////////
+  // Stage 1: the value and its scale //
+  //////////////////////////////////////
+
+  logic signed [7:0] operand_byte;
+  logic signed [8:0] factor;
+  logic [31:0]       base;
+  logic [31:0]       addend;
+  logic [30:0]       multiplier;
+  logic signed [5:0] exponent;
+
+  assign operand_byte = operand_i;
+  assign factor       = 9'(operand_byte) + $signed(pass_i.operand_offset);
+
+  always_comb begin
+    base       = sum_i;
+    addend     = pass_i.takes_bias ? $signed(channel_i.bias) : 32'($signed(pass_i.offset));
+    multiplier = channel_i.multiplier;
+    exponent   = channel_i.exponent;
+    if (pass_i.takes_product) begin
+      base   = 32'(total_q[25:10]) ^ {32{negative_q}};
+      addend = 32'(negative_q);
+    end else if (pass_i.factors) begin
+      multiplier = {factor[8] ? -factor[7:0] : factor[7:0], 23'd0};
+      exponent   = '0;
+    end else if (pass_i.takes_operand) begin
+      base       = 32'(operand_byte);
+      multiplier = {channel_i.operand_multiplier, 9'd0};
+      exponent   = channel_i.operand_exponent;
+    end
+  end
+
+  logic unused_channel;
+  logic flips_q;
+  assign unused_channel = ^channel_i.late_multiplier;
+
+  // The exact unit may need these three when they reach stage 3.
+  logic [31:0]                   value_1_q;
+  logic [31:0]                   value_2_q;
+  logic [31:0]                   value_3_q;
+  logic [30:0]                   multiplier_1_q;
+  logic [30:0]                   multiplier_2_q;
+  logic [30:0]                   multiplier_3_q;
+  logic signed [5:0]             exponent_1_q;
+  logic signed [5:0]             exponent_2_q;
+  logic signed [5:0]             exponent_3_q;
+  logic [8:0]                    earlier_q;
+  pecring_pkg::requant_problem_t kept;
+
+  assign kept.value      = value_3_q;
+  assign kept.earlier    = earlier_q;
+  assign kept.multiplier = multiplier_3_q;
+  assign kept.exponent   = exponent_3_q;
+  assign problem_o       = kept;
+
+  always_ff @(posedge clk_i) begin
+    if (advance_i) begin
+      flips_q        <= pass_i.factors ? factor[8] : pass_i.negates;
+      value_1_q      <= base + addend;
+      value_2_q      <= value_1_q;
+      value_3_q      <= value_2_q;
+      multiplier_1_q <= multiplier;
+      multiplier_2_q <= multiplier_1_q;
+      multiplier_3_q <= multiplier_2_q;
+      exponent_1_q   <= exponent;
+      exponent_2_q   <= exponent_1_q;
+      exponent_3_q   <= exponent_2_q;
+      earlier_q      <= value_3_q[8:0];
+    end
+  end
+
+  /////////////////////////////////
+  // Stage 2: sign and magnitude //
+  /////////////////////////////////
+
+  // Inverting a negative value, and the zeros after its point, leaves its magnitude one unit short.
+  // Each step shifts right if its bit of the exponent is clear, and keeps what later steps can
+  // still reach.
+  logic [30:0] inverted;
+  logic [53:0] window_32;
+  logic [37:0] window_16;
+  logic [29:0] window_8;
+  logic [25:0] window_4;
+  logic [23:0] window_2;
+  logic [22:0] window_1;
+  logic [22:0] magnitude_q;
+  logic        overflows_q;
+  logic        sign_q;
+
+  assign inverted  = value_1_q[30:0] ^ {31{value_1_q[31]}};
+  assign window_32 = exponent_1_q[5] ? 54'({inverted, {13{value_1_q[31]}}}) :
+                     {inverted[8:0], {45{value_1_q[31]}}};
+  assign window_16 = exponent_1_q[4] ? window_32[37:0] : window_32[53:16];
+  assign window_8  = exponent_1_q[3] ? window_16[29:0] : window_16[37:8];
+  assign window_4  = exponent_1_q[2] ? window_8[25:0] : window_8[29:4];
+  assign window_2  = exponent_1_q[1] ? window_4[23:0] : window_4[25:2];
+  assign window_1  = exponent_1_q[0] ? window_2[22:0] : window_2[23:1];
+
+  always_ff @(posedge clk_i) begin
+    if (advance_i) begin
+      magnitude_q <= window_1;
+      overflows_q <= (!exponent_1_q[5] && |inverted[30:9]) ||
+                     (exponent_1_q[4] && |window_32[53:38]) ||
+                     (exponent_1_q[3] && |window_16[37:30]) ||
+                     (exponent_1_q[2] && |window_8[29:26]) ||
+                     (exponent_1_q[1] && |window_4[25:24]) || (exponent_1_q[0] && window_2[23]);
+      sign_q      <= value_1_q[31] ^ flips_q;
+    end
+  end
+
+  //////////////////////////
+  // Stage 3: the product //
+  //////////////////////////
+
+  logic [28:0] start;
+
+  always_comb begin
+    if (accumulates_i) begin
+      start = total_q ^ {29{sign_q ^ negative_q}};
+    end else if (factors_i) begin
+      // The true product is a multiple of 1/256, so half of that makes truncation exact.
+      start = 29'd512;
+    end else if (nudges_i && exponent_2_q[5]) begin
+      // The first of two roundings adds half a unit before the shift.
+      start = (29'h20000 >> 1) >> ~exponent_2_q[4:0];
+    end else begin
+      start = '0;
+    end
+  end
+
+  // Each digit of the multiplier meets only the bits whose products reach the estimate's last
+  // place.
+  logic [28:0] estimate;
+  assign estimate = 29'(magnitude_q) * 29'(multiplier_2_q[30:27]) +
+                    29'(magnitude_q[22:4]) * 29'(multiplier_2_q[26:23]) +
+                    29'(magnitude_q[22:8]) * 29'(multiplier_2_q[22:19]) +
+                    29'(magnitude_q[22:12]) * 29'(multiplier_2_q[18:15]) +
+                    29'(magnitude_q[22:16]) * 29'(multiplier_2_q[14:11]) +
+                    29'(magnitude_q[22:20]) * 29'(multiplier_2_q[10:7]) + start + 29'd48;
+
+  // Overflow need not saturate if another term may cancel it, if double rounding's left shift may
+  // wrap, or if the multiplier is below a half.
+  logic may_recover;
+  assign may_recover = accumulates_i || (nudges_i && exponent_2_q > 6'sd0) || !multiplier_2_q[30];
+
+  always_comb begin
+    total_d     = total_q;
+    negative_d  = negative_q;
+    saturates_d = saturates_q;
+    unsure_d    = unsure_q;
+    if (advance_i) begin
+      total_d     = estimate;
+      negative_d  = sign_q;
+      saturates_d = overflows_q;
+      unsure_d    = (overflows_q && may_recover) || (accumulates_i && saturates_q);
+    end else if (solved_i) begin
+      total_d     = {$unsigned(solution_i), 18'd0};
+      negative_d  = 1'b0;
+      saturates_d = 1'b0;
+      unsure_d    = 1'b0;
+    end
+  end
+
+  //////////////
+  // Rounding //
+  //////////////
+
+  logic               rounds_up;
+  logic               near_tie;
+  logic               clamped_anyway;
+  logic signed [10:0] whole;
+  logic signed [11:0] level;
+  logic               too_low;
+  logic               too_high;
+  logic [7:0]         clamped;
+
+  assign rounds_up      = total_q[17];
+  assign near_tie       = !(|(~(total_q[16:6] ^ {11{rounds_up}}) & checked_i));
+  assign clamped_anyway = saturates_q || (rectifies_i && negative_q ^ total_q[28]);
+  assign doubt_o        = live_i && (unsure_q || (near_tie && !clamped_anyway));
+  assign whole          = total_q[28:18] ^ {11{negative_q}};
+  assign level          = 12'(whole) + 12'(zero_i) +
+                          $signed(12'($unsigned(rounds_up ^ negative_q)));
+  assign too_low        = saturates_q ? negative_q : level < 12'(min_i);
+  assign too_high       = saturates_q || level > 12'(max_i);
+  assign clamped        = too_low ? min_i : too_high ? max_i : 8'(level);
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    // verilator lint_off SYNCASYNCNET
+    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+      near_tie_is_redone: cover (doubt_o && !unsure_q);
+      overflow_is_redone: cover (live_i && unsure_q);
+    end
+    // verilator lint_on SYNCASYNCNET
+  end
+`endif
+
+  ///////////
+  // Table //
+  ///////////
+
+  logic [31:0] entries;
+
+  pecring_ram_1r1w #(
+    .Width(32),
+    .Depth(64),
+    .Slice(32)
+  ) u_table (
+    .clk_i          (clk_i),
+    .write_i        (table_write_i),
+    .write_address_i(table_row_i),
+    .write_mask_i   (1'b1),
+    .write_data_i   (table_data_i),
+    .read_i         (live_i && lookup_i),
+    .read_address_i (clamped[7:2]),
+    .read_data_o    (entries)
+  );
+
+  logic [7:0] plain_q;
+  assign result_o = looked_up_i ? entries[plain_q[1:0]*8 +: 8] : plain_q;
+
+  always_ff @(posedge clk_i) begin
+    plain_q <= clamped;
+  end
+
+endmodule

@@ -1,0 +1,101 @@
+// Stores each result at any alignment, in two writes if it crosses a word. A result's place is
+// queued before its bytes leave the requantisers, which reserves room for them.
+module pecring_result_writer (
+  input  logic                        clk_i,
+  input  logic                        rst_ni,
+  input  logic                        result_valid_i,
+  input  pecring_pkg::result_t        result_i,
+  output logic                        result_room_o,
+  input  logic                        gathered_valid_i,
+  input  logic [127:0]                gathered_i,
+  output logic                        write_valid_o,
+  input  logic                        write_ready_i,
+  output pecring_pkg::write_request_t write_data_o,
+
+  // A result is written in full
+  output logic                        stored_o,
+  output pecring_pkg::result_t        stored_result_o,
+  output logic [127:0]                stored_bytes_o
+);
+
+  logic                 place_valid;
+  logic                 place_ready;
+  pecring_pkg::result_t place_data;
+  logic [6:0]           place_spare;
+
+  pecring_fifo #(
+    .Width(25),
+    .Depth(64)
+  ) u_place_queue (
+    .clk_i      (clk_i),
+    .rst_ni     (rst_ni),
+    .push_i     (result_valid_i),
+    .data_i     (result_i),
+    .spare_o    (place_spare),
+    .pop_valid_o(place_valid),
+    .pop_ready_i(place_ready),
+    .pop_data_o (place_data)
+  );
+
+  logic         content_valid;
+  logic         content_ready;
+  logic [127:0] content_data;
+  logic [6:0]   content_spare;
+
+  pecring_fifo #(
+    .Width(128),
+    .Depth(64)
+  ) u_content_queue (
+    .clk_i      (clk_i),
+    .rst_ni     (rst_ni),
+    .push_i     (gathered_valid_i),
+    .data_i     (gathered_i),
+    .spare_o    (content_spare),
+    .pop_valid_o(content_valid),
+    .pop_ready_i(content_ready),
+    .pop_data_o (content_data)
+  );
+
+  // A place can sit in its queue's output register while its bytes are not yet in theirs.
+  logic         unused_spare;
+  logic [3:0]   offset;
+  logic [31:0]  masks;
+  logic [127:0] rotated;
+
+  assign result_room_o   = place_spare > 7'd1;
+  assign unused_spare    = ^content_spare;
+  assign stored_result_o = place_data;
+  assign stored_bytes_o  = content_data;
+  assign offset          = place_data.address[3:0];
+  assign masks           = ~({32{1'b1}} << place_data.bytes) << offset;
+
+  pecring_rotator #(
+    .Bytes(16)
+  ) u_rotated (
+    .data_i  (stored_bytes_o),
+    .amount_i(offset),
+    .data_o  (rotated)
+  );
+
+  logic second_d, second_q;
+  logic complete;
+  assign complete            = second_q || !masks[16];
+  assign second_d            = (write_valid_o && write_ready_i) ? !complete : second_q;
+  assign write_valid_o       = place_valid && content_valid;
+  assign write_data_o.shared = place_data.shared;
+  assign write_data_o.word   = place_data.address[17:4] + 14'(second_q);
+  assign write_data_o.mask   = masks[second_q*16 +: 16];
+  assign write_data_o.data   = rotated;
+  assign stored_o            = write_valid_o && write_ready_i && complete;
+  assign place_ready         = stored_o;
+  assign content_ready       = stored_o;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      second_q <= 1'b0;
+    end else begin
+      second_q <= second_d;
+    end
+  end
+
+endmodule

@@ -1,0 +1,63 @@
+// Carries packets one way round the cores, in order between any two. A group of cores closes its
+// own loop through the stops of the others.
+module pecring_ring #(
+  localparam int unsigned Cores = 4
+) (
+  input  logic                 clk_i,
+  input  logic                 rst_ni,
+  input  logic [Cores-1:0]     send_valid_i,
+  output logic [Cores-1:0]     send_ready_o,
+  input  logic [Cores*156-1:0] send_data_i,
+  output logic [Cores-1:0]     receive_valid_o,
+  input  logic [Cores-1:0]     receive_ready_i,
+  output logic [Cores*156-1:0] receive_data_o,
+
+  // The cores whose last packet is received
+  output logic [Cores-1:0]     delivered_o,
+
+  // The links that carry a packet, and the bytes on them all
+  output logic [Cores-1:0]     hops_o,
+  output logic [6:0]           hop_bytes_o
+);
+
+  // Link i leaves stop i.
+  logic [Cores-1:0]     link_valid;
+  logic [Cores-1:0]     link_ready;
+  logic [Cores*156-1:0] link_data;
+
+  for (genvar i = 0; i < Cores; i++) begin : gen_stop
+    pecring_ring_stop u_stop (
+      .clk_i             (clk_i),
+      .rst_ni            (rst_ni),
+      .index_i           (2'(i)),
+      .upstream_valid_i  (link_valid[(i+Cores-1)%Cores]),
+      .upstream_ready_o  (link_ready[(i+Cores-1)%Cores]),
+      .upstream_data_i   (link_data[(i+Cores-1)%Cores*156 +: 156]),
+      .downstream_valid_o(link_valid[i]),
+      .downstream_ready_i(link_ready[i]),
+      .downstream_data_o (link_data[i*156 +: 156]),
+      .send_valid_i      (send_valid_i[i]),
+      .send_ready_o      (send_ready_o[i]),
+      .send_data_i       (send_data_i[i*156 +: 156]),
+      .receive_valid_o   (receive_valid_o[i]),
+      .receive_ready_i   (receive_ready_i[i]),
+      .receive_data_o    (receive_data_o[i*156 +: 156])
+    );
+  end
+
+  assign hops_o = link_valid & link_ready;
+
+  always_comb begin
+    delivered_o = '0;
+    hop_bytes_o = '0;
+    for (int i = 0; i < Cores; i++) begin
+      if (receive_valid_o[i] && receive_ready_i[i] && receive_data_o[i*156+27]) begin
+        delivered_o = delivered_o | (Cores'(1) << receive_data_o[i*156+2 +: 2]);
+      end
+      if (hops_o[i]) begin
+        hop_bytes_o = hop_bytes_o + 7'(link_data[i*156+22 +: 5]);
+      end
+    end
+  end
+
+endmodule

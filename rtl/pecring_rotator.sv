@@ -1,0 +1,20 @@
+// Moves every byte of a word up by amount_i places, round the top.
+module pecring_rotator #(
+  parameter int unsigned Bytes = 32,
+  localparam int unsigned Width = Bytes*8
+) (
+  input  logic [Width-1:0]         data_i,
+  input  logic [$clog2(Bytes)-1:0] amount_i,
+  output logic [Width-1:0]         data_o
+);
+
+  always_comb begin
+    data_o = data_i;
+    for (int i = 0; i < $clog2(Bytes); i++) begin
+      if (amount_i[i]) begin
+        data_o = (data_o << (2**i*8)) | (data_o >> (Width-2**i*8));
+      end
+    end
+  end
+
+endmodule

@@ -1,0 +1,64 @@
+// Keeps the books of a ring of rows. Bytes are reserved before they are fetched. A row is in stock
+// from when it is written until an instruction claims it, and free once that instruction has spent
+// it.
+module pecring_row_buffer #(
+  parameter int unsigned Rows = 512,
+  parameter int unsigned RowBytes = 32,
+  localparam int unsigned RowBits = $clog2(Rows),
+  localparam int unsigned ByteBits = RowBits+$clog2(RowBytes)+1
+) (
+  input  logic                clk_i,
+  input  logic                rst_ni,
+  output logic [ByteBits-1:0] free_o,
+  input  logic [ByteBits-1:0] reserve_i,
+
+  // The row being written, and whether this write completes it
+  output logic [RowBits-1:0]  tail_o,
+  input  logic                filled_i,
+
+  // The stock
+  output logic [RowBits-1:0]  head_o,
+  output logic [RowBits:0]    level_o,
+  input  logic [RowBits:0]    claim_i,
+  input  logic [RowBits:0]    spent_i
+);
+
+  logic [ByteBits-1:0] free_d, free_q;
+  logic [RowBits:0]    head_d, head_q;
+  logic [RowBits:0]    tail_d, tail_q;
+
+  // Registered, as it comes at the end of the drain's handshake.
+  logic [RowBits:0] spent_q;
+  assign free_d  = free_q + (ByteBits'(spent_q) << $clog2(RowBytes)) - reserve_i;
+  assign head_d  = head_q + claim_i;
+  assign tail_d  = tail_q + (RowBits+1)'(filled_i);
+  assign free_o  = free_q;
+  assign tail_o  = tail_q[RowBits-1:0];
+  assign head_o  = head_q[RowBits-1:0];
+  assign level_o = tail_q - head_q;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      free_q  <= ByteBits'(Rows*RowBytes);
+      head_q  <= '0;
+      tail_q  <= '0;
+      spent_q <= '0;
+    end else begin
+      free_q  <= free_d;
+      head_q  <= head_d;
+      tail_q  <= tail_d;
+      spent_q <= spent_i;
+    end
+  end
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    // verilator lint_off SYNCASYNCNET
+    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+      never_overdrawn: assert (free_q <= ByteBits'(Rows*RowBytes) && level_o <= (RowBits+1)'(Rows));
+    end
+    // verilator lint_on SYNCASYNCNET
+  end
+`endif
+
+endmodule

@@ -1,0 +1,84 @@
+// Walks a transfer's rows in pieces whose size its user chooses. It starts the cycle after start_i
+// rises; the transfer stays unchanged until its last piece is taken.
+module pecring_row_cutter #(
+  parameter int unsigned SourceBits = 32,
+  parameter int unsigned DestBits = 18,
+  parameter int unsigned LengthBits = 18
+) (
+  input  logic                  clk_i,
+  input  logic                  rst_ni,
+  input  logic                  start_i,
+  input  logic [14:0]           rows_i,
+  input  logic [LengthBits-1:0] row_bytes_i,
+  input  logic [SourceBits-1:0] source_i,
+  input  logic [SourceBits-1:0] source_step_i,
+  input  logic [DestBits-1:0]   dest_i,
+  input  logic [DestBits-1:0]   dest_step_i,
+
+  // What is left of the current row, and how many bytes of it are taken
+  output logic                  valid_o,
+  output logic [SourceBits-1:0] source_o,
+  output logic [DestBits-1:0]   dest_o,
+  output logic [LengthBits-1:0] left_o,
+  input  logic                  take_i,
+  input  logic [LengthBits-1:0] bytes_i,
+  output logic                  last_o
+);
+
+  logic                  active_d, active_q;
+  logic [14:0]           rows_left_d, rows_left_q;
+  logic [LengthBits-1:0] left_d, left_q;
+  logic [SourceBits-1:0] row_source_d, row_source_q;
+  logic [SourceBits-1:0] source_d, source_q;
+  logic [DestBits-1:0]   row_dest_d, row_dest_q;
+  logic [DestBits-1:0]   dest_d, dest_q;
+  logic                  row_ends;
+
+  assign row_ends = bytes_i == left_q;
+  assign last_o   = row_ends && rows_left_q == 15'd1;
+  assign active_d = active_q ? !(take_i && last_o) : start_i;
+
+  always_comb begin
+    rows_left_d  = rows_left_q;
+    left_d       = left_q;
+    row_source_d = row_source_q;
+    source_d     = source_q;
+    row_dest_d   = row_dest_q;
+    dest_d       = dest_q;
+    if (!active_q || (take_i && row_ends)) begin
+      rows_left_d  = active_q ? rows_left_q - 15'd1 : rows_i;
+      left_d       = row_bytes_i;
+      row_source_d = active_q ? row_source_q + source_step_i : source_i;
+      source_d     = row_source_d;
+      row_dest_d   = active_q ? row_dest_q + dest_step_i : dest_i;
+      dest_d       = row_dest_d;
+    end else if (take_i) begin
+      left_d   = left_q - bytes_i;
+      source_d = source_q + SourceBits'(bytes_i);
+      dest_d   = dest_q + DestBits'(bytes_i);
+    end
+  end
+
+  assign valid_o  = active_q;
+  assign left_o   = left_q;
+  assign source_o = source_q;
+  assign dest_o   = dest_q;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      active_q <= 1'b0;
+    end else begin
+      active_q <= active_d;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    rows_left_q  <= rows_left_d;
+    left_q       <= left_d;
+    row_source_q <= row_source_d;
+    source_q     <= source_d;
+    row_dest_q   <= row_dest_d;
+    dest_q       <= dest_d;
+  end
+
+endmodule

@@ -1,0 +1,68 @@
+// Writes the data loader's pieces and the flits of the controller's mover, in turn, to the shared
+// memory or to the local memories of several cores. Each core takes a write when it can.
+module pecring_scatter (
+  input  logic                        clk_i,
+  input  logic                        rst_ni,
+  input  logic                        loaded_valid_i,
+  output logic                        loaded_ready_o,
+  input  pecring_pkg::piece_t         loaded_data_i,
+  input  logic                        moved_valid_i,
+  output logic                        moved_ready_o,
+  input  pecring_pkg::flit_t          moved_data_i,
+
+  // One write, and a handshake for each core, with the shared memory's last
+  output pecring_pkg::write_request_t write_o,
+  output logic [4:0]                  write_valid_o,
+  input  logic [4:0]                  write_ready_i
+);
+
+  logic       done;
+  logic [1:0] turn_grant;
+  logic       turn_index;
+
+  pecring_arbiter #(
+    .IndexBits(1),
+    .Count    (2)
+  ) u_turn_arbiter (
+    .clk_i    (clk_i),
+    .rst_ni   (rst_ni),
+    .request_i({moved_valid_i, loaded_valid_i}),
+    .served_i (done),
+    .grant_o  (turn_grant),
+    .index_o  (turn_index)
+  );
+
+  pecring_pkg::write_request_t loaded_write;
+  pecring_pkg::write_request_t moved_write;
+  logic [4:0]                  targets;
+  logic [4:0]                  served_d, served_q;
+  logic                        unused_fields;
+
+  assign loaded_write.shared = loaded_data_i.to == pecring_pkg::SpaceShared;
+  assign loaded_write.word   = loaded_data_i.address[17:4];
+  assign loaded_write.mask   = ~({16{1'b1}} << loaded_data_i.bytes) << loaded_data_i.address[3:0];
+  assign loaded_write.data   = loaded_data_i[loaded_data_i.address[4]*128+33 +: 128];
+  assign moved_write.shared  = moved_data_i.to == pecring_pkg::SpaceShared;
+  assign moved_write.word    = moved_data_i.address[17:4];
+  assign moved_write.mask    = ~({16{1'b1}} << moved_data_i.bytes) << moved_data_i.address[3:0];
+  assign moved_write.data    = moved_data_i.data;
+  assign write_o             = turn_index ? moved_write : loaded_write;
+  assign targets             = write_o.shared ? {1'b1, 4'd0} :
+                               {1'b0, turn_index ? moved_data_i.cores : loaded_data_i.cores};
+  assign write_valid_o       = (|turn_grant) ? targets & ~served_q : 5'd0;
+  assign done                = !(|(write_valid_o & ~write_ready_i));
+  assign served_d            = done ? 5'd0 : served_q | (write_valid_o & write_ready_i);
+  assign loaded_ready_o      = done && turn_grant[0];
+  assign moved_ready_o       = done && turn_grant[1];
+  assign unused_fields       = ^{moved_data_i.to_core, moved_data_i.address[31:18],
+                                 moved_data_i.last};
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      served_q <= '0;
+    end else begin
+      served_q <= served_d;
+    end
+  end
+
+endmodule

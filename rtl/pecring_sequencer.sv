@@ -1,0 +1,274 @@
+// Runs a fused group depth first. It counts the rows that each stage has made and needs. From the
+// last unfinished stage it steps to a producer while one is short of rows, and has the next part of
+// the stage where it stops fetched and dispatched. Parts run in that order, so it can work ahead of
+// the cores.
+module pecring_sequencer (
+  input  logic                    clk_i,
+  input  logic                    rst_ni,
+  input  logic                    set_stage_i,
+  input  pecring_pkg::set_stage_t new_stage_i,
+  input  logic                    run_valid_i,
+  output logic                    run_ready_o,
+  input  pecring_pkg::run_t       run_data_i,
+  output logic                    block_valid_o,
+  input  logic                    block_ready_i,
+  output pecring_pkg::block_t     block_data_o,
+  output logic                    part_valid_o,
+  input  logic                    part_ready_i,
+  output pecring_pkg::part_t      part_data_o,
+
+  // A part of this stage is chosen
+  output logic                    chosen_o,
+  output logic [5:0]              chosen_stage_o
+);
+
+  pecring_pkg::step_e step_d, step_q;
+  logic [5:0]         goal_d, goal_q;
+  logic [5:0]         current_d, current_q;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      step_q <= pecring_pkg::StepIdle;
+    end else begin
+      step_q <= step_d;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    goal_q    <= goal_d;
+    current_q <= current_d;
+  end
+
+  ////////////
+  // Tables //
+  ////////////
+
+  pecring_pkg::stage_t stage;
+
+  pecring_ram_1r1w #(
+    .Width(305),
+    .Depth(64),
+    .Slice(305)
+  ) u_stages (
+    .clk_i          (clk_i),
+    .write_i        (set_stage_i),
+    .write_address_i(new_stage_i.index),
+    .write_mask_i   (1'b1),
+    .write_data_i   (new_stage_i.stage),
+    .read_i         (step_q == pecring_pkg::StepRead),
+    .read_address_i (current_q),
+    .read_data_o    (stage)
+  );
+
+  // A stage's state is its next part, with the rows made so far in place of the part's own.
+  pecring_pkg::part_t state;
+  pecring_pkg::part_t advanced;
+
+  pecring_ram_1r1w #(
+    .Width(116),
+    .Depth(64),
+    .Slice(116)
+  ) u_states (
+    .clk_i          (clk_i),
+    .write_i        (set_stage_i || chosen_o),
+    .write_address_i(set_stage_i ? new_stage_i.index : current_q),
+    .write_mask_i   (1'b1),
+    .write_data_i   (set_stage_i ? 116'd0 : advanced),
+    .read_i         (step_q == pecring_pkg::StepRead),
+    .read_address_i (current_q),
+    .read_data_o    (state)
+  );
+
+  logic [14:0] rows_left;
+  logic [14:0] rows;
+  logic [27:0] moved_source;
+  logic [27:0] moved_side;
+  logic [27:0] moved_dest;
+
+  assign rows_left       = stage.rows - state.rows;
+  assign rows            = (rows_left < stage.part_rows) ? rows_left : stage.part_rows;
+  assign moved_source    = state.source + stage.source.step;
+  assign moved_side      = state.side + stage.side.step;
+  assign moved_dest      = state.dest + stage.dest.step;
+  assign advanced.rows   = state.rows + rows;
+  assign advanced.y      = state.y + 17'(stage.y_step);
+  assign advanced.source = (moved_source >= 28'(stage.source.wrap)) ?
+                           moved_source - 28'(stage.source.wrap) : moved_source;
+  assign advanced.side   = (moved_side >= 28'(stage.side.wrap)) ?
+                           moved_side - 28'(stage.side.wrap) : moved_side;
+  assign advanced.dest   = (moved_dest >= 28'(stage.dest.wrap)) ?
+                           moved_dest - 28'(stage.dest.wrap) : moved_dest;
+
+  ///////////////
+  // Producers //
+  ///////////////
+
+  logic [15:0] progress;
+  logic [15:0] first_progress;
+  assign progress = {rows_left <= stage.part_rows, advanced.rows};
+
+  pecring_ram_1r1w #(
+    .Width(16),
+    .Depth(64),
+    .Slice(16)
+  ) u_first_progress (
+    .clk_i          (clk_i),
+    .write_i        (set_stage_i || chosen_o),
+    .write_address_i(set_stage_i ? new_stage_i.index : current_q),
+    .write_mask_i   (1'b1),
+    .write_data_i   (set_stage_i ? 16'd0 : progress),
+    .read_i         (step_q == pecring_pkg::StepLook),
+    .read_address_i (stage.first.producer),
+    .read_data_o    (first_progress)
+  );
+
+  logic signed [16:0] first_lead;
+  logic               first_short;
+  logic [15:0]        second_progress;
+
+  assign first_lead  = $signed(17'(first_progress[14:0])) - $signed(stage.first.rows) -
+                       $signed(state.y);
+  assign first_short = stage.first.present && !first_progress[15] && first_lead < 17'sd0;
+
+  pecring_ram_1r1w #(
+    .Width(16),
+    .Depth(64),
+    .Slice(16)
+  ) u_second_progress (
+    .clk_i          (clk_i),
+    .write_i        (set_stage_i || chosen_o),
+    .write_address_i(set_stage_i ? new_stage_i.index : current_q),
+    .write_mask_i   (1'b1),
+    .write_data_i   (set_stage_i ? 16'd0 : progress),
+    .read_i         (step_q == pecring_pkg::StepLook),
+    .read_address_i (stage.second.producer),
+    .read_data_o    (second_progress)
+  );
+
+  logic signed [16:0] second_lead;
+  logic               second_short;
+  assign second_lead  = $signed(17'(second_progress[14:0])) - $signed(stage.second.rows) -
+                        $signed(state.y);
+  assign second_short = stage.second.present && !second_progress[15] && second_lead < 17'sd0;
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    // verilator lint_off SYNCASYNCNET
+    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+      first_rows_are_not_overwritten:
+          assert (!(chosen_o && stage.first.present) ||
+                  first_lead <= $signed(17'(stage.first.slack)));
+      second_rows_are_not_overwritten:
+          assert (!(chosen_o && stage.second.present) ||
+                  second_lead <= $signed(17'(stage.second.slack)));
+    end
+    // verilator lint_on SYNCASYNCNET
+  end
+`endif
+
+  //////////////
+  // Choosing //
+  //////////////
+
+  pecring_pkg::part_t next_part;
+  logic               queued_valid;
+  logic               queued_ready;
+  pecring_pkg::part_t queued_data;
+  logic [6:0]         queued_spare;
+
+  assign next_part.rows   = rows;
+  assign next_part.y      = state.y;
+  assign next_part.source = state.source;
+  assign next_part.side   = state.side;
+  assign next_part.dest   = state.dest;
+
+  pecring_fifo #(
+    .Width(116),
+    .Depth(64)
+  ) u_queued_queue (
+    .clk_i      (clk_i),
+    .rst_ni     (rst_ni),
+    .push_i     (chosen_o),
+    .data_i     (next_part),
+    .spare_o    (queued_spare),
+    .pop_valid_o(queued_valid),
+    .pop_ready_i(queued_ready),
+    .pop_data_o (queued_data)
+  );
+
+  logic        can_run;
+  logic [55:0] resume_q;
+  assign part_valid_o   = queued_valid;
+  assign part_data_o    = queued_data;
+  assign queued_ready   = part_ready_i;
+  assign can_run        = step_q == pecring_pkg::StepDecide && |rows_left && !first_short &&
+                          !second_short && |queued_spare;
+  assign chosen_o       = can_run && block_ready_i;
+  assign chosen_stage_o = chosen_o ? current_q : 6'd0;
+  assign block_valid_o  = can_run || step_q == pecring_pkg::StepResume;
+  assign block_data_o   = (step_q == pecring_pkg::StepResume) ? resume_q :
+                          {28'(stage.code_bytes), stage.code};
+  assign run_ready_o    = step_q == pecring_pkg::StepIdle;
+
+  always_comb begin
+    step_d    = step_q;
+    goal_d    = goal_q;
+    current_d = current_q;
+    unique case (step_q)
+      pecring_pkg::StepIdle: begin
+        goal_d = run_data_i.last;
+        if (run_valid_i) begin
+          current_d = goal_d;
+          step_d    = pecring_pkg::StepRead;
+        end
+      end
+      pecring_pkg::StepRead: step_d = pecring_pkg::StepLook;
+      pecring_pkg::StepLook: step_d = pecring_pkg::StepDecide;
+      pecring_pkg::StepDecide: begin
+        if (!(|rows_left) && !(|goal_q)) begin
+          step_d = pecring_pkg::StepResume;
+        end else if (!(|rows_left)) begin
+          goal_d    = goal_q - 6'd1;
+          current_d = goal_d;
+          step_d    = pecring_pkg::StepRead;
+        end else if (first_short) begin
+          current_d = stage.first.producer;
+          step_d    = pecring_pkg::StepRead;
+        end else if (second_short) begin
+          current_d = stage.second.producer;
+          step_d    = pecring_pkg::StepRead;
+        end else if (chosen_o) begin
+          current_d = goal_q;
+          step_d    = pecring_pkg::StepRead;
+        end
+      end
+      default: begin
+        if (block_ready_i) begin
+          step_d = pecring_pkg::StepIdle;
+        end
+      end
+    endcase
+  end
+
+  logic unused_slack;
+  assign unused_slack = ^{stage.first.slack, stage.second.slack};
+
+  always_ff @(posedge clk_i) begin
+    if (run_valid_i && run_ready_o) begin
+      resume_q <= {run_data_i.resume_bytes, run_data_i.resume};
+    end
+  end
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    // verilator lint_off SYNCASYNCNET
+    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+      last_part_is_short: cover (chosen_o && rows < stage.part_rows);
+      waits_for_second_producer:
+          cover (step_q == pecring_pkg::StepDecide && !first_short && second_short);
+    end
+    // verilator lint_on SYNCASYNCNET
+  end
+`endif
+
+endmodule

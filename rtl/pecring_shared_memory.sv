@@ -1,0 +1,137 @@
+// Banks of RAM with a port for each core and one for the controller. Each bank serves one read and
+// one write a cycle, round robin. The word read comes the cycle after its grant. A word's bank is
+// the XOR of the digits of its address, so that strided walks spread over all banks.
+module pecring_shared_memory #(
+  localparam int unsigned Ports = 5,
+  localparam int unsigned Banks = 8
+) (
+  input  logic                 clk_i,
+  input  logic                 rst_ni,
+  input  logic [Ports-1:0]     read_valid_i,
+  output logic [Ports-1:0]     read_ready_o,
+  input  logic [Ports*15-1:0]  read_data_i,
+  output logic [Ports*128-1:0] read_words_o,
+  input  logic [Ports-1:0]     write_valid_i,
+  output logic [Ports-1:0]     write_ready_o,
+  input  logic [Ports*159-1:0] write_data_i
+);
+
+  logic [2:0]       read_bank [Ports];
+  logic [2:0]       write_bank [Ports];
+  logic [Ports-1:0] read_grants [Banks];
+  logic [Ports-1:0] write_grants [Banks];
+  logic [127:0]     words [Banks];
+
+  for (genvar i = 0; i < Ports; i++) begin : gen_port
+    logic [13:0] read_word;
+    logic [13:0] write_word;
+    logic [2:0]  bank_q;
+
+    assign read_word                  = read_data_i[i*15+1 +: 14];
+    assign read_bank[i]               = read_word[2:0] ^ read_word[5:3] ^ read_word[8:6] ^
+                                        read_word[11:9] ^ 3'(read_word[13:12]);
+    assign read_ready_o[i]            = read_valid_i[i] && read_grants[read_bank[i]][i];
+    assign write_word                 = write_data_i[i*159+1 +: 14];
+    assign write_bank[i]              = write_word[2:0] ^ write_word[5:3] ^ write_word[8:6] ^
+                                        write_word[11:9] ^ 3'(write_word[13:12]);
+    assign write_ready_o[i]           = write_valid_i[i] && write_grants[write_bank[i]][i];
+    assign read_words_o[i*128 +: 128] = words[bank_q];
+
+    always_ff @(posedge clk_i) begin
+      bank_q <= read_bank[i];
+    end
+  end
+
+  for (genvar i = 0; i < Banks; i++) begin : gen_bank
+    logic [Ports-1:0] read_wanted;
+
+    for (genvar j = 0; j < Ports; j++) begin : gen_read
+      assign read_wanted[j] = read_valid_i[j] && read_bank[j] == 3'(i);
+    end
+
+    logic [Ports-1:0] read_grant;
+    logic [2:0]       read_index;
+
+    pecring_arbiter #(
+      .IndexBits(3),
+      .Count    (5)
+    ) u_read_arbiter (
+      .clk_i    (clk_i),
+      .rst_ni   (rst_ni),
+      .request_i(read_wanted),
+      .served_i (1'b1),
+      .grant_o  (read_grant),
+      .index_o  (read_index)
+    );
+
+    pecring_pkg::read_request_t read;
+    logic [Ports-1:0]           write_wanted;
+    assign read_grants[i] = read_grant;
+    assign read           = read_data_i[read_index*15 +: 15];
+
+    for (genvar j = 0; j < Ports; j++) begin : gen_write
+      assign write_wanted[j] = write_valid_i[j] && write_bank[j] == 3'(i);
+    end
+
+    logic [Ports-1:0] write_grant;
+    logic [2:0]       write_index;
+
+    pecring_arbiter #(
+      .IndexBits(3),
+      .Count    (5)
+    ) u_write_arbiter (
+      .clk_i    (clk_i),
+      .rst_ni   (rst_ni),
+      .request_i(write_wanted),
+      .served_i (1'b1),
+      .grant_o  (write_grant),
+      .index_o  (write_index)
+    );
+
+    pecring_pkg::write_request_t write;
+    assign write_grants[i] = write_grant;
+    assign write           = write_data_i[write_index*159 +: 159];
+
+    pecring_ram_1r1w #(
+      .Width(128),
+      .Depth(1536),
+      .Slice(8)
+    ) u_bank (
+      .clk_i          (clk_i),
+      .write_i        (|write_wanted),
+      .write_address_i(write.word[13:3]),
+      .write_mask_i   (write.mask),
+      .write_data_i   (write.data),
+      .read_i         (|read_wanted),
+      .read_address_i (read.word[13:3]),
+      .read_data_o    (words[i])
+    );
+
+    logic unused_bits;
+    assign unused_bits = ^{read.shared, read.word[2:0], write.shared, write.word[2:0]};
+
+`ifndef SYNTHESIS
+    always @(posedge clk_i) begin
+      // verilator lint_off SYNCASYNCNET
+      if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+        begin : writes_stay_inside
+          assert (!(|write_wanted) || write.word < 14'h3000);
+        end
+      end
+      // verilator lint_on SYNCASYNCNET
+    end
+`endif
+  end
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    // verilator lint_off SYNCASYNCNET
+    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+      reads_compete: cover (|(read_valid_i & ~read_ready_o));
+      writes_compete: cover (|(write_valid_i & ~write_ready_o));
+    end
+    // verilator lint_on SYNCASYNCNET
+  end
+`endif
+
+endmodule

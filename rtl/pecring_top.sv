@@ -1,0 +1,270 @@
+// A sparse int8 neural accelerator with 256 multipliers: 4 cores x 2 PECs x 2 multipliers x 16
+// lanes. The host gives the addresses of a program and its buffers, starts the job and waits for
+// irq_o.
+module pecring_top (
+  input  logic                    clk_i,
+  input  logic                    rst_ni,
+  output logic                    irq_o,
+
+  // AXI4-Lite registers
+  input  logic                    s_axil_awvalid_i,
+  output logic                    s_axil_awready_o,
+  input  logic [11:0]             s_axil_awaddr_i,
+  input  logic [2:0]              s_axil_awprot_i,
+  input  logic                    s_axil_wvalid_i,
+  output logic                    s_axil_wready_o,
+  input  logic [31:0]             s_axil_wdata_i,
+  input  logic [3:0]              s_axil_wstrb_i,
+  output logic                    s_axil_bvalid_o,
+  input  logic                    s_axil_bready_i,
+  output logic [1:0]              s_axil_bresp_o,
+  input  logic                    s_axil_arvalid_i,
+  output logic                    s_axil_arready_o,
+  input  logic [11:0]             s_axil_araddr_i,
+  input  logic [2:0]              s_axil_arprot_i,
+  output logic                    s_axil_rvalid_o,
+  input  logic                    s_axil_rready_i,
+  output logic [31:0]             s_axil_rdata_o,
+  output logic [1:0]              s_axil_rresp_o,
+
+  // AXI4 read address
+  output logic                    m_axi_arvalid_o,
+  input  logic                    m_axi_arready_i,
+  output logic                    m_axi_arid_o,
+  output logic [31:0]             m_axi_araddr_o,
+  output logic [7:0]              m_axi_arlen_o,
+  output logic [2:0]              m_axi_arsize_o,
+  output logic [1:0]              m_axi_arburst_o,
+  output logic [3:0]              m_axi_arcache_o,
+  output logic [2:0]              m_axi_arprot_o,
+
+  // AXI4 read data
+  input  logic                    m_axi_rvalid_i,
+  output logic                    m_axi_rready_o,
+  input  logic                    m_axi_rid_i,
+  input  logic [255:0]            m_axi_rdata_i,
+  input  logic [1:0]              m_axi_rresp_i,
+  input  logic                    m_axi_rlast_i,
+
+  // AXI4 write address
+  output logic                    m_axi_awvalid_o,
+  input  logic                    m_axi_awready_i,
+  output logic                    m_axi_awid_o,
+  output logic [31:0]             m_axi_awaddr_o,
+  output logic [7:0]              m_axi_awlen_o,
+  output logic [2:0]              m_axi_awsize_o,
+  output logic [1:0]              m_axi_awburst_o,
+  output logic [3:0]              m_axi_awcache_o,
+  output logic [2:0]              m_axi_awprot_o,
+
+  // AXI4 write data
+  output logic                    m_axi_wvalid_o,
+  input  logic                    m_axi_wready_i,
+  output logic [255:0]            m_axi_wdata_o,
+  output logic [31:0]             m_axi_wstrb_o,
+  output logic                    m_axi_wlast_o,
+
+  // AXI4 write response
+  input  logic                    m_axi_bvalid_i,
+  output logic                    m_axi_bready_o,
+  input  logic                    m_axi_bid_i,
+  input  logic [1:0]              m_axi_bresp_i,
+
+  // Trace, for simulation; leave open
+  output logic [259:0]            trace_core_o,
+  output logic [511:0]            trace_data_o,
+  output pecring_pkg::hub_trace_t trace_hub_o
+);
+
+  /////////////////////
+  // The host's side //
+  /////////////////////
+
+  pecring_pkg::status_t  status;
+  pecring_pkg::control_t control;
+  logic [23:0]           watchdog;
+  logic [127:0]          bases;
+  logic [115:0]          sizes;
+  logic [863:0]          counts;
+
+  pecring_registers u_registers (
+    .clk_i           (clk_i),
+    .rst_ni          (rst_ni),
+    .s_axil_awvalid_i(s_axil_awvalid_i),
+    .s_axil_awready_o(s_axil_awready_o),
+    .s_axil_awaddr_i (s_axil_awaddr_i),
+    .s_axil_awprot_i (s_axil_awprot_i),
+    .s_axil_wvalid_i (s_axil_wvalid_i),
+    .s_axil_wready_o (s_axil_wready_o),
+    .s_axil_wdata_i  (s_axil_wdata_i),
+    .s_axil_wstrb_i  (s_axil_wstrb_i),
+    .s_axil_bvalid_o (s_axil_bvalid_o),
+    .s_axil_bready_i (s_axil_bready_i),
+    .s_axil_bresp_o  (s_axil_bresp_o),
+    .s_axil_arvalid_i(s_axil_arvalid_i),
+    .s_axil_arready_o(s_axil_arready_o),
+    .s_axil_araddr_i (s_axil_araddr_i),
+    .s_axil_arprot_i (s_axil_arprot_i),
+    .s_axil_rvalid_o (s_axil_rvalid_o),
+    .s_axil_rready_i (s_axil_rready_i),
+    .s_axil_rdata_o  (s_axil_rdata_o),
+    .s_axil_rresp_o  (s_axil_rresp_o),
+    .control_o       (control),
+    .status_i        (status),
+    .irq_o           (irq_o),
+    .watchdog_o      (watchdog),
+    .bases_o         (bases),
+    .sizes_o         (sizes),
+    .counts_i        (counts)
+  );
+
+  logic               starts;
+  logic               awake;
+  logic               halt;
+  logic               progress;
+  logic               idle;
+  logic               ended;
+  logic               read_failed;
+  logic               write_failed;
+  logic               outside;
+  logic               foreign;
+  logic               illegal;
+  pecring_pkg::unit_e oldest;
+  logic [3:0]         oldest_core;
+
+  // Code and weights are fetched in whole words, so the program must be aligned to the bus.
+  pecring_job u_job (
+    .clk_i         (clk_i),
+    .rst_ni        (rst_ni),
+    .control_i     (control),
+    .status_o      (status),
+    .starts_o      (starts),
+    .watchdog_i    (watchdog),
+    .awake_o       (awake),
+    .halt_o        (halt),
+    .idle_i        (idle),
+    .progress_i    (progress),
+    .ended_i       (ended),
+    .oldest_i      (oldest),
+    .oldest_core_i (oldest_core),
+    .read_failed_i (read_failed),
+    .write_failed_i(write_failed),
+    .outside_i     (outside || |bases[4:0]),
+    .foreign_i     (foreign),
+    .illegal_i     (illegal)
+  );
+
+  /////////////////////
+  // The accelerator //
+  /////////////////////
+
+  logic       add_cycles;
+  logic       add_retired;
+  logic [5:0] add_read_bytes;
+  logic [5:0] add_write_bytes;
+  logic [6:0] add_ring_bytes;
+  logic [2:0] add_shared_reads;
+  logic [2:0] add_shared_writes;
+
+  pecring_accelerator u_accelerator (
+    .clk_i              (clk_i),
+    .rst_ni             (awake),
+    .bases_i            (bases),
+    .sizes_i            (sizes),
+    .halt_i             (halt),
+    .idle_o             (idle),
+    .ended_o            (ended),
+    .read_failed_o      (read_failed),
+    .write_failed_o     (write_failed),
+    .outside_o          (outside),
+    .foreign_o          (foreign),
+    .illegal_o          (illegal),
+    .oldest_o           (oldest),
+    .oldest_core_o      (oldest_core),
+    .add_ring_bytes_o   (add_ring_bytes),
+    .add_shared_reads_o (add_shared_reads),
+    .add_shared_writes_o(add_shared_writes),
+    .m_axi_arvalid_o    (m_axi_arvalid_o),
+    .m_axi_arready_i    (m_axi_arready_i),
+    .m_axi_arid_o       (m_axi_arid_o),
+    .m_axi_araddr_o     (m_axi_araddr_o),
+    .m_axi_arlen_o      (m_axi_arlen_o),
+    .m_axi_arsize_o     (m_axi_arsize_o),
+    .m_axi_arburst_o    (m_axi_arburst_o),
+    .m_axi_arcache_o    (m_axi_arcache_o),
+    .m_axi_arprot_o     (m_axi_arprot_o),
+    .m_axi_rvalid_i     (m_axi_rvalid_i),
+    .m_axi_rready_o     (m_axi_rready_o),
+    .m_axi_rid_i        (m_axi_rid_i),
+    .m_axi_rdata_i      (m_axi_rdata_i),
+    .m_axi_rresp_i      (m_axi_rresp_i),
+    .m_axi_rlast_i      (m_axi_rlast_i),
+    .m_axi_awvalid_o    (m_axi_awvalid_o),
+    .m_axi_awready_i    (m_axi_awready_i),
+    .m_axi_awid_o       (m_axi_awid_o),
+    .m_axi_awaddr_o     (m_axi_awaddr_o),
+    .m_axi_awlen_o      (m_axi_awlen_o),
+    .m_axi_awsize_o     (m_axi_awsize_o),
+    .m_axi_awburst_o    (m_axi_awburst_o),
+    .m_axi_awcache_o    (m_axi_awcache_o),
+    .m_axi_awprot_o     (m_axi_awprot_o),
+    .m_axi_wvalid_o     (m_axi_wvalid_o),
+    .m_axi_wready_i     (m_axi_wready_i),
+    .m_axi_wdata_o      (m_axi_wdata_o),
+    .m_axi_wstrb_o      (m_axi_wstrb_o),
+    .m_axi_wlast_o      (m_axi_wlast_o),
+    .m_axi_bvalid_i     (m_axi_bvalid_i),
+    .m_axi_bready_o     (m_axi_bready_o),
+    .m_axi_bid_i        (m_axi_bid_i),
+    .m_axi_bresp_i      (m_axi_bresp_i),
+    .trace_core_o       (trace_core_o),
+    .trace_data_o       (trace_data_o),
+    .trace_hub_o        (trace_hub_o)
+  );
+
+  //////////////
+  // Counters //
+  //////////////
+
+  logic [11:0] activities;
+  logic [3:0]  working;
+
+  for (genvar i = 0; i < 4; i++) begin : gen_core
+    assign activities[i*3 +: 3] = trace_core_o[i*65 +: 3];
+    assign working[i]           = trace_core_o[i*65 +: 3] == pecring_pkg::ActivityBusy ||
+                                  trace_core_o[i*65+33];
+  end
+
+  logic moved_q;
+  assign add_cycles      = status.busy;
+  assign add_retired     = trace_hub_o.retired;
+  assign add_read_bytes  = (m_axi_rvalid_i && m_axi_rready_o) ? 6'd32 : 6'd0;
+  assign add_write_bytes = (m_axi_wvalid_o && m_axi_wready_i) ? 6'($countones(m_axi_wstrb_o)) :
+                           6'd0;
+  assign progress        = moved_q;
+
+  pecring_counters u_counters (
+    .clk_i              (clk_i),
+    .rst_ni             (rst_ni),
+    .clear_i            (starts),
+    .add_cycles_i       (add_cycles),
+    .add_retired_i      (add_retired),
+    .add_read_bytes_i   (add_read_bytes),
+    .add_write_bytes_i  (add_write_bytes),
+    .add_ring_bytes_i   (add_ring_bytes),
+    .add_shared_reads_i (add_shared_reads),
+    .add_shared_writes_i(add_shared_writes),
+    .activities_i       (activities),
+    .counts_o           (counts)
+  );
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      moved_q <= 1'b0;
+    end else begin
+      moved_q <= |working || add_retired || (m_axi_rvalid_i && m_axi_rready_o) ||
+                 (m_axi_wvalid_o && m_axi_wready_i) || |trace_hub_o.sent_bytes;
+    end
+  end
+
+endmodule

@@ -1,0 +1,156 @@
+// Appends arriving weights and channel constants to their buffers, and holds the latter. The weight
+// loader reserves room first, so its pieces are always accepted; the core's mover waits for room.
+module pecring_weight_store (
+  input  logic                clk_i,
+  input  logic                rst_ni,
+  input  pecring_pkg::ask_t   ask_i,
+  input  logic                reserve_i,
+  input  logic                load_valid_i,
+  input  pecring_pkg::piece_t load_i,
+  output logic                fits_o,
+  input  logic                moved_valid_i,
+  output logic                moved_ready_o,
+  input  pecring_pkg::flit_t  moved_data_i,
+  output pecring_pkg::stock_t stock_o,
+  input  pecring_pkg::rows_t  claim_i,
+  input  pecring_pkg::rows_t  spent_i,
+
+  // To the PECs' weight RAMs
+  output logic [8:0]          fill_row_o,
+  output logic [1:0]          fill_mask_o,
+  output logic [255:0]        fill_data_o,
+
+  // To the requantisers
+  input  logic                channel_read_i,
+  input  logic [5:0]          channel_row_i,
+  output logic [511:0]        channels_o,
+  output logic                table_write_o,
+  output logic [5:0]          table_row_o,
+  output logic [31:0]         table_data_o
+);
+
+  /////////////
+  // Weights //
+  /////////////
+
+  logic [31:0]  loaded_mask;
+  logic [255:0] loaded_data;
+  logic [31:0]  relayed_mask;
+  logic [255:0] relayed_data;
+  logic [31:0]  weight_mask;
+
+  assign loaded_mask  = (load_valid_i && load_i.to == pecring_pkg::SpaceWeights) ?
+                        ~({32{1'b1}} << load_i.bytes) << load_i.address[4:0] : 32'd0;
+  assign loaded_data  = load_i.data;
+  assign relayed_mask = (moved_valid_i && moved_ready_o) ?
+                        ~({32{1'b1}} << moved_data_i.bytes) << moved_data_i.address[4:0] : 32'd0;
+  assign relayed_data = {2{moved_data_i.data}};
+  assign weight_mask  = loaded_mask | relayed_mask;
+
+  for (genvar i = 0; i < 2; i++) begin : gen_slice
+    assign fill_mask_o[i] = weight_mask[i*16];
+  end
+
+  logic [14:0] free_weights;
+  assign fill_data_o = moved_valid_i ? relayed_data : loaded_data;
+
+  pecring_row_buffer #(
+    .Rows    (512),
+    .RowBytes(32)
+  ) u_weights (
+    .clk_i    (clk_i),
+    .rst_ni   (rst_ni),
+    .free_o   (free_weights),
+    .reserve_i((moved_valid_i && moved_ready_o) ? 15'(moved_data_i.bytes) :
+               (reserve_i && !ask_i.channels) ? 15'(ask_i.bytes) : 15'd0),
+    .tail_o   (fill_row_o),
+    .filled_i (weight_mask[31]),
+    .head_o   (stock_o.weight_head),
+    .level_o  (stock_o.level.weights),
+    .claim_i  (claim_i.weights),
+    .spent_i  (spent_i.weights)
+  );
+
+  assign moved_ready_o = |free_weights;
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    // verilator lint_off SYNCASYNCNET
+    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+      one_writer_at_a_time:
+          assert (!moved_valid_i ||
+                  (!(load_valid_i && load_i.to == pecring_pkg::SpaceWeights) &&
+                   !(reserve_i && !ask_i.channels)));
+    end
+    // verilator lint_on SYNCASYNCNET
+  end
+`endif
+
+  ///////////////////////
+  // Channel constants //
+  ///////////////////////
+
+  logic [63:0]  constants_mask;
+  logic [511:0] constants_data;
+  logic [5:0]   channel_tail;
+  logic [12:0]  free_channels;
+
+  assign constants_mask = (load_valid_i && load_i.to == pecring_pkg::SpaceChannels) ?
+                          ~({64{1'b1}} << load_i.bytes) << load_i.address[5:0] : 64'd0;
+  assign constants_data = {2{load_i.data}};
+
+  pecring_row_buffer #(
+    .Rows    (64),
+    .RowBytes(64)
+  ) u_channels (
+    .clk_i    (clk_i),
+    .rst_ni   (rst_ni),
+    .free_o   (free_channels),
+    .reserve_i((reserve_i && ask_i.channels) ? 13'(ask_i.bytes) : 13'd0),
+    .tail_o   (channel_tail),
+    .filled_i (constants_mask[63]),
+    .head_o   (stock_o.channel_head),
+    .level_o  (stock_o.level.channels),
+    .claim_i  (claim_i.channels),
+    .spent_i  (spent_i.channels)
+  );
+
+  for (genvar i = 0; i < 4; i++) begin : gen_requantiser
+    logic         mask;
+    logic [127:0] word;
+    assign mask = constants_mask[i*16];
+
+    pecring_ram_1r1w #(
+      .Width(128),
+      .Depth(64),
+      .Slice(128)
+    ) u_constants (
+      .clk_i          (clk_i),
+      .write_i        (mask),
+      .write_address_i(channel_tail),
+      .write_mask_i   (mask),
+      .write_data_i   (constants_data[i*128 +: 128]),
+      .read_i         (channel_read_i),
+      .read_address_i (channel_row_i),
+      .read_data_o    (word)
+    );
+
+    assign channels_o[i*128 +: 128] = word;
+  end
+
+  assign fits_o = 15'(ask_i.bytes) <= (ask_i.channels ? 15'(free_channels) : free_weights);
+
+  ////////////////////
+  // Function table //
+  ////////////////////
+
+  logic unused_bits;
+  assign table_write_o = load_valid_i && load_i.to == pecring_pkg::SpaceTable;
+  assign table_row_o   = load_i.address[7:2];
+  assign table_data_o  = load_i[load_i.address[4:2]*32+33 +: 32];
+  assign unused_bits   = ^{moved_data_i.to, moved_data_i.to_core, moved_data_i.cores,
+                           moved_data_i.address[31:5], moved_data_i.last, weight_mask[15:1],
+                           weight_mask[30:17], constants_mask[15:1], constants_mask[31:17],
+                           constants_mask[47:33], constants_mask[62:49]};
+
+endmodule
