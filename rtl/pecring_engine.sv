@@ -220,6 +220,14 @@ module pecring_engine (
   logic [511:0] sums_data;
   logic         busy;
   logic         blocked;
+  logic [3:0]   live;
+  logic [3:0]   tap_live;
+  logic [1:0]   unused_done;
+
+  assign operands_o = 3'(1'({live, tap_live})) + 3'(1'({live, tap_live} >> 1)) +
+                      3'(1'({live, tap_live} >> 2)) + 3'(1'({live, tap_live} >> 3)) +
+                      3'(1'({live, tap_live} >> 4)) + 3'(1'({live, tap_live} >> 5)) +
+                      3'(1'({live, tap_live} >> 6)) + 3'(1'({live, tap_live} >> 7));
 
   pecring_pec_array u_pec_array (
     .clk_i       (clk_i),
@@ -235,7 +243,9 @@ module pecring_engine (
     .sums_ready_i(sums_ready),
     .sums_data_o (sums_data),
     .busy_o      (busy),
-    .operands_o  (operands_o),
+    .live_o      (live),
+    .tap_live_o  (tap_live),
+    .done_o      (unused_done),
     .blocked_o   (blocked)
   );
 

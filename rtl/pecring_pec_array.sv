@@ -23,9 +23,13 @@ module pecring_pec_array #(
   input  logic               sums_ready_i,
   output logic [511:0]       sums_data_o,
 
-  // Whether stage A spends this cycle on a task, with how many operands; whether the sums block it
+  // Whether stage A spends this cycle on a task, and which multipliers get an operand
   output logic               busy_o,
-  output logic [2:0]         operands_o,
+  output logic [Pecs*2-1:0]  live_o,
+  output logic [3:0]         tap_live_o,
+
+  // The PECs whose done signal the aggregator takes; whether waiting sums hold the array
+  output logic [Pecs-1:0]    done_o,
   output logic               blocked_o
 );
 
@@ -95,7 +99,6 @@ module pecring_pec_array #(
   ///////////////////
 
   logic         window_room;
-  logic [3:0]   tap_live;
   logic [3:0]   tap_valid;
   logic [35:0]  tap_rows;
   logic [511:0] tap_bytes;
@@ -110,7 +113,7 @@ module pecring_pec_array #(
     .step_i     (step),
     .run_i      (run),
     .finish_i   (queued_ready),
-    .live_o     (tap_live),
+    .live_o     (tap_live_o),
     .tap_valid_o(tap_valid),
     .tap_rows_o (tap_rows),
     .tap_bytes_o(tap_bytes)
@@ -128,7 +131,6 @@ module pecring_pec_array #(
   logic                down_valid [Pecs+1];
   logic [6:0]          down_period [Pecs+1];
   logic                unused_tail;
-  logic [Pecs*2-1:0]   live;
   logic [Pecs*272-1:0] products;
 
   assign up_valid[Pecs]  = 1'b1;
@@ -175,7 +177,7 @@ module pecring_pec_array #(
       .count_i      (job_counts[i*8 +: 8]),
       .agreed_o     (agreed[i]),
       .ending_o     (ending[i]),
-      .live_o       (live[i*2 +: 2]),
+      .live_o       (live_o[i*2 +: 2]),
       .run_i        (run),
       .step_i       (step),
       .advance_i    (advance),
@@ -192,10 +194,7 @@ module pecring_pec_array #(
     );
   end
 
-  assign operands_o = 3'(1'({tap_live, live})) + 3'(1'({tap_live, live} >> 1)) +
-                      3'(1'({tap_live, live} >> 2)) + 3'(1'({tap_live, live} >> 3)) +
-                      3'(1'({tap_live, live} >> 4)) + 3'(1'({tap_live, live} >> 5)) +
-                      3'(1'({tap_live, live} >> 6)) + 3'(1'({tap_live, live} >> 7));
+  assign done_o = advance ? done : Pecs'(0);
 
   ////////////////
   // Aggregator //

@@ -43,11 +43,12 @@ pub fn pec_array(t: &Types) -> Module {
         fill_ports(t, t.pecs_per_chain).map(|(name, width)| m.input(name, width));
     m.port_group("Finished sums");
     let sums = m.stream_out("sums", 32 * t.lanes);
-    m.port_group(
-        "Whether stage A spends this cycle on a task, with how many operands; whether the sums block it",
-    );
+    m.port_group("Whether stage A spends this cycle on a task, and which multipliers get an operand");
     let busy = m.output("busy", 1);
-    let operands = m.output("operands", bits_for(t.chain_multipliers()));
+    let live = m.output("live", pecs * p);
+    let tap_live = m.output("tap_live", taps);
+    m.port_group("The PECs whose done signal the aggregator takes; whether waiting sums hold the array");
+    let finished = m.output("done", pecs);
     let blocked = m.output("blocked", 1);
 
     m.section("Tasks");
@@ -71,7 +72,6 @@ pub fn pec_array(t: &Types) -> Module {
 
     m.section("Lanewise taps");
     let window_room = m.signal("window_room", 1);
-    let tap_live = m.signal("tap_live", taps);
     let dealt =
         [("tap_valid", 1), ("tap_rows", row_bits(t)), ("tap_bytes", lane_bits)].map(|(name, width)| {
             let all = m.signal(name, t.chain_multipliers() * width);
@@ -111,7 +111,6 @@ pub fn pec_array(t: &Types) -> Module {
         m.assign(down.1.at(0), up.1.at(0));
         (up, down)
     });
-    let live = m.signal("live", pecs * p);
     let products = m.signal("products", pecs * (t.lanes * sum_bits(t)));
     m.generate("gen_pec", "i", pecs, |m, i| {
         m.comment("Bytes and taps are dealt out in turn, so that a short beat loads the PECs evenly.");
@@ -162,7 +161,7 @@ pub fn pec_array(t: &Types) -> Module {
             .ports(&ports)
             .done();
     });
-    m.assign(operands, cat([tap_live, live]).count_ones(operands.width()));
+    m.assign(finished, advance.mux(done, 0));
 
     m.section("Aggregator");
     m.comment("These follow the task to stage D.");

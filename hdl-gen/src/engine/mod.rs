@@ -112,10 +112,14 @@ pub fn engine(t: &Types) -> Module {
     m.section("Multiply");
     let sums = m.stream("sums", 32 * t.lanes);
     let [busy, blocked] = ["busy", "blocked"].map(|name| m.signal(name, 1));
+    let live = [m.signal("live", t.chain_multipliers()), m.signal("tap_live", t.window_taps())];
+    m.assign(operands, cat(live).count_ones(operands.width()));
+    let done = m.signal("unused_done", t.pecs_per_chain);
     m.instance(&pec_array(t), "u_pec_array")
         .ports(&[("room", array_room), ("beat_bytes", bytes.bits(0, 8 * t.scan_bytes().max(t.lanes)))])
         .alike(&weights)
-        .alike(&[beat_valid, beat, busy, operands, blocked])
+        .alike(&[beat_valid, beat, busy, live[0], live[1], blocked])
+        .port("done", done)
         .stream("sums", sums)
         .done();
 
