@@ -1,5 +1,7 @@
 //! The graph: int8 images joined by a few operators, whatever format they came from.
 
+mod check;
+mod listing;
 mod op;
 mod tensor;
 
@@ -66,7 +68,41 @@ pub struct Graph {
     pub outputs: Vec<TensorId>,
 }
 
+/// The values of one inference: a vector for each of a graph's inputs, or for each of its outputs.
+pub type Sample = Vec<Vec<i8>>;
+
 impl Graph {
+    pub fn new(arithmetic: Arithmetic) -> Self {
+        Self { arithmetic, tensors: Vec::new(), nodes: Vec::new(), inputs: Vec::new(), outputs: Vec::new() }
+    }
+
+    pub fn add_tensor(&mut self, tensor: Tensor) -> TensorId {
+        self.tensors.push(tensor);
+        TensorId(self.tensors.len() - 1)
+    }
+
+    /// Removes the nodes and tensors that no output depends on, and renumbers the rest. Inputs stay.
+    pub fn remove_unused(&mut self) {
+        let mut used = vec![false; self.tensors.len()];
+        self.inputs.iter().chain(&self.outputs).for_each(|id| used[id.0] = true);
+        for node in self.nodes.iter().rev() {
+            if used[node.output.0] {
+                node.inputs.iter().for_each(|id| used[id.0] = true);
+            }
+        }
+        self.nodes.retain(|node| used[node.output.0]);
+
+        let mut renumbered = vec![TensorId(0); used.len()];
+        for (index, tensor) in std::mem::take(&mut self.tensors).into_iter().enumerate() {
+            if used[index] {
+                renumbered[index] = self.add_tensor(tensor);
+            }
+        }
+        let operands =
+            self.nodes.iter_mut().flat_map(|node| node.inputs.iter_mut().chain([&mut node.output]));
+        operands.chain(&mut self.inputs).chain(&mut self.outputs).for_each(|id| *id = renumbered[id.0]);
+    }
+
     /// The index of the node that writes `tensor`; none for an input or a constant.
     pub fn producer(&self, tensor: TensorId) -> Option<usize> {
         self.nodes.iter().position(|node| node.output == tensor)

@@ -27,6 +27,13 @@ impl Window {
     pub const fn span(self, axis: usize) -> usize {
         (self.kernel[axis] - 1) * self.dilation[axis] + 1
     }
+
+    /// The taps of output `position` that lie inside an image of `size` rows or columns.
+    pub(crate) fn taps_inside(self, axis: usize, position: usize, size: usize) -> std::ops::Range<usize> {
+        let first_at =
+            |edge: usize| edge.saturating_sub(position * self.stride[axis]).div_ceil(self.dilation[axis]);
+        first_at(self.padding[axis])..first_at(self.padding[axis] + size).min(self.kernel[axis])
+    }
 }
 
 /// The precision in which TFLite multiplies the input's scale by a weight's, before it divides by the

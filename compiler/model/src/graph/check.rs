@@ -1,0 +1,184 @@
+//! The invariants of a graph, which its readers may rely on.
+
+use super::*;
+use crate::limits::{self, product};
+
+impl Graph {
+    /// Says how the graph breaks an invariant or a limit, if it does. An imported graph has passed.
+    pub fn check(&self) -> Result<(), String> {
+        let ports = self.inputs.iter().chain(&self.outputs);
+        let mut used =
+            ports.chain(self.nodes.iter().flat_map(|node| node.inputs.iter().chain([&node.output])));
+        ensure!(used.all(|id| id.0 < self.tensors.len()), "a tensor's index is out of range");
+        self.tensors.iter().try_for_each(Tensor::check)?;
+
+        let mut known: Vec<bool> = self.tensors.iter().map(|tensor| tensor.constant.is_some()).collect();
+        let mut define = |id: TensorId, reads: &[TensorId]| -> Result<(), String> {
+            ensure!(
+                reads.iter().all(|read| known[read.0]),
+                "{:?} is computed before its inputs",
+                self[id].name
+            );
+            ensure!(!std::mem::replace(&mut known[id.0], true), "{:?} has two sources", self[id].name);
+            Ok(())
+        };
+        self.inputs.iter().try_for_each(|&input| define(input, &[]))?;
+        for node in &self.nodes {
+            define(node.output, &node.inputs)?;
+            self.check_node(node)
+                .map_err(|reason| format!("{:?} ({}): {reason}", node.name, node.source_op))?;
+        }
+        ensure!(known.iter().all(|&known| known), "a tensor has no source");
+        ensure!(!self.outputs.is_empty(), "it has no output");
+        for (index, &output) in self.outputs.iter().enumerate() {
+            ensure!(
+                self.producer(output).is_some(),
+                "no operator computes the output {:?}",
+                self[output].name
+            );
+            ensure!(!self.outputs[..index].contains(&output), "the output {:?} repeats", self[output].name);
+        }
+        limits::ACTIVATION_VALUES
+            .check(self.tensors.iter().map(|tensor| tensor.shape.elements()).sum::<usize>())?;
+        limits::TAPS.check(self.nodes.iter().map(|node| self.taps(node)).fold(0, usize::saturating_add))
+    }
+
+    fn taps(&self, node: &Node) -> usize {
+        let each = match &node.op {
+            Op::Conv(conv) => conv.depth(),
+            op => op.window().map_or(0, Window::taps),
+        };
+        self[node.output].shape.elements().saturating_mul(each)
+    }
+
+    pub(crate) fn check_node(&self, node: &Node) -> Result<(), String> {
+        let arity = match node.op {
+            Op::Add | Op::Sub | Op::Mul => 2,
+            Op::Concat(_) => node.inputs.len().max(1),
+            _ => 1,
+        };
+        ensure!(node.inputs.len() == arity, "it has {} inputs and needs {arity}", node.inputs.len());
+        ensure!(node.inputs.iter().any(|&id| self[id].constant.is_none()), "all its inputs are constants");
+        ensure!(node.clamp.min <= node.clamp.max, "its activation lets no value through");
+        ensure!(node.op.computes() || node.clamp == Clamp::NONE, "it cannot have an activation");
+        self.check_shapes(node)?;
+        self.check_scales(node)
+    }
+
+    fn check_shapes(&self, node: &Node) -> Result<(), String> {
+        let (input, output) = (self[node.inputs[0]].shape, self[node.output].shape);
+        let (from, to) = (input.dims(), output.dims());
+        let mut shapes = node.inputs.iter().map(|&id| self[id].shape.dims());
+        node.op.window().map_or(Ok(()), Window::check)?;
+        let fits = match &node.op {
+            Op::Conv(conv) => return conv.check(input, output),
+            Op::MaxPool(window) | Op::AveragePool { window, .. } => {
+                let covered = (0..2).all(|axis| window.always_meets_image(axis, from[axis], to[axis]));
+                ensure!(covered, "one of its windows lies wholly in the padding");
+                if let Op::AveragePool { count_padding, .. } = node.op {
+                    ensure!(window.dilation == [1, 1], "an average pool cannot be dilated");
+                    ensure!(!count_padding || self.arithmetic.is_onnx(), "only ONNX averages over padding");
+                }
+                input.channels == output.channels
+            }
+            Op::Mean => output == Shape::new(1, 1, input.channels),
+            Op::Add | Op::Sub | Op::Mul => {
+                let other = self[node.inputs[1]].shape.dims();
+                (0..3).all(|i| from[i].max(other[i]) == to[i] && [1, to[i]].contains(&from[i].min(other[i])))
+            }
+            Op::Table(_) => input == output,
+            Op::Pad { before, .. } => (0..3).all(|i| before[i] + from[i] <= to[i]),
+            Op::Slice { start, step } => {
+                (0..3).all(|i| step[i] > 0 && start[i] + (to[i] - 1) * step[i] < from[i])
+            }
+            &Op::Concat(axis) => {
+                let axis = axis as usize;
+                shapes.clone().map(|dims| dims[axis]).sum::<usize>() == to[axis]
+                    && shapes.all(|dims| (0..3).all(|i| i == axis || dims[i] == to[i]))
+            }
+            Op::Resize { rows, columns } => {
+                output == Shape::new(rows.len(), columns.len(), input.channels)
+                    && rows.iter().all(|&y| y < input.height)
+                    && columns.iter().all(|&x| x < input.width)
+            }
+            Op::Reshape => input.elements() == output.elements(),
+            Op::Transpose(order) => {
+                Axis::ALL.iter().all(|axis| order.contains(axis))
+                    && order.map(|axis| from[axis as usize]) == to
+            }
+        };
+        ensure!(fits, "an input of {input} cannot give an output of {output}");
+        Ok(())
+    }
+
+    fn check_scales(&self, node: &Node) -> Result<(), String> {
+        let output = self[node.output].quantization;
+        let scales = node.inputs.iter().map(|&id| self[id].quantization.scale);
+        let step = match &node.op {
+            Op::Conv(conv) => {
+                scales.product::<f32>() * conv.weight_scales.iter().copied().fold(0.0, f32::max)
+            }
+            Op::Mul => scales.product(),
+            Op::Add | Op::Sub | Op::Mean | Op::AveragePool { .. } => scales.fold(0.0, f32::max),
+            Op::Table(_) => 0.0,
+            _ => {
+                let same = node.inputs.iter().all(|&id| self[id].quantization == output);
+                ensure!(same, "it copies values between tensors that differ in scale or zero point");
+                0.0
+            }
+        };
+        limits::RESCALE.check((step / output.scale).ceil() as u64)
+    }
+}
+
+impl Quantization {
+    pub(crate) fn check(self) -> Result<(), String> {
+        ensure!(
+            self.scale.is_normal() && self.scale > 0.0,
+            "a scale is {:e} and must be above zero",
+            self.scale
+        );
+        Ok(())
+    }
+}
+
+impl Tensor {
+    pub(crate) fn check(&self) -> Result<(), String> {
+        let values = product(&self.shape.dims());
+        limits::TENSOR_VALUES.check(values)?;
+        ensure!(values > 0, "{:?} is empty", self.name);
+        let constant_fits = self.constant.as_ref().is_none_or(|constant| constant.len() == values);
+        ensure!(constant_fits, "the values of {:?} do not fill its shape", self.name);
+        self.quantization.check()
+    }
+}
+
+impl Window {
+    pub(crate) fn check(self) -> Result<(), String> {
+        let sizes = [self.kernel, self.stride, self.dilation].concat();
+        ensure!(!sizes.contains(&0), "its kernel, stride and dilation must be at least 1");
+        sizes.into_iter().chain(self.padding).try_for_each(|size| limits::WINDOW.check(size))
+    }
+
+    fn always_meets_image(self, axis: usize, input: usize, output: usize) -> bool {
+        (0..output).all(|position| !self.taps_inside(axis, position, input).is_empty())
+    }
+}
+
+impl Conv {
+    fn check(&self, input: Shape, output: Shape) -> Result<(), String> {
+        let Conv { groups, window, .. } = *self;
+        let (inputs, outputs) = (input.channels, output.channels);
+        let divides = inputs.is_multiple_of(groups) && outputs.is_multiple_of(groups);
+        ensure!(divides, "{groups} groups do not divide {inputs} input and {outputs} output channels");
+        let weights = product(&[outputs, window.taps(), inputs / groups]);
+        ensure!(self.weights.len() == weights, "it has {} weights and needs {weights}", self.weights.len());
+        let per_output = self.bias.len() == outputs && self.weight_scales.len() == outputs;
+        ensure!(per_output, "it needs a bias and a weight scale for each of {outputs} output channels");
+        let widest = self.weights.iter().map(|weight| weight.unsigned_abs()).max();
+        ensure!(widest <= Some(255), "a weight is more than 255 from its zero point");
+        let valid = self.weight_scales.iter().all(|scale| scale.is_finite() && *scale >= 0.0);
+        ensure!(valid, "a weight scale is negative or not finite");
+        Ok(())
+    }
+}

@@ -1,0 +1,43 @@
+//! A graph as text, one node a line and without its weights.
+
+use super::*;
+use std::fmt;
+
+impl fmt::Display for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tensor = |id: TensorId| {
+            let Tensor { shape, quantization: Quantization { scale, zero_point }, .. } = self[id];
+            format!("t{}: {shape} (scale {scale:e}, zero {zero_point})", id.0)
+        };
+        writeln!(f, "{:?} arithmetic", self.arithmetic)?;
+        for id in (0..self.tensors.len()).map(TensorId) {
+            if self.inputs.contains(&id) {
+                writeln!(f, "{} = input", tensor(id))?;
+            } else if self[id].constant.is_some() {
+                writeln!(f, "{} = constant", tensor(id))?;
+            }
+        }
+        for node in &self.nodes {
+            write!(f, "{} = {}({})", tensor(node.output), node.op, list(&node.inputs))?;
+            if node.clamp != Clamp::NONE {
+                write!(f, " clamped to {}..={}", node.clamp.min, node.clamp.max)?;
+            }
+            writeln!(f)?;
+        }
+        write!(f, "outputs: {}", list(&self.outputs))
+    }
+}
+
+fn list(ids: &[TensorId]) -> String {
+    ids.iter().map(|id| format!("t{}", id.0)).collect::<Vec<_>>().join(", ")
+}
+
+impl fmt::Display for Op {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Op::Conv(Conv { window, groups, .. }) => write!(f, "Conv {{ {window:?}, groups: {groups} }}"),
+            Op::Table(_) => f.write_str("Table"),
+            op => write!(f, "{op:?}"),
+        }
+    }
+}

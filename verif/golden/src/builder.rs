@@ -1,0 +1,314 @@
+//! Test networks: the caller gives the structure, and the builder makes up weights and scales.
+//!
+//! It runs a few probe inputs through the network as it grows, and picks each scale so that the
+//! outputs use the int8 range. Outputs that saturated or vanished would hide faults before them.
+
+use crate::{Image, conv, elementwise, random, run_node};
+use pecring_model::*;
+use rand::prelude::*;
+
+const PROBES: usize = 4;
+
+/// A convolution or a pool, for [`Builder`]. Start from [`Layer::same`] or [`Layer::valid`].
+#[derive(Clone, Copy, Debug)]
+pub struct Layer {
+    pub kernel: [usize; 2],
+    pub stride: [usize; 2],
+    pub dilation: [usize; 2],
+    /// Before and after, for rows and then columns. None is TFLite's SAME.
+    pub padding: Option<[[usize; 2]; 2]>,
+    pub groups: usize,
+    /// Clamp at the zero point, which makes about half of a convolution's outputs zero.
+    pub relu: bool,
+    /// The share of weights that are zero.
+    pub weight_sparsity: f64,
+}
+
+impl Layer {
+    /// A square kernel, padded so that the output is the input's size over the stride.
+    pub fn same(kernel: usize, stride: usize) -> Self {
+        let (kernel, stride) = ([kernel; 2], [stride; 2]);
+        Self { kernel, stride, dilation: [1; 2], padding: None, groups: 1, relu: false, weight_sparsity: 0.0 }
+    }
+
+    /// A square kernel without padding.
+    pub fn valid(kernel: usize, stride: usize) -> Self {
+        Self { padding: Some([[0; 2]; 2]), ..Self::same(kernel, stride) }
+    }
+
+    pub fn with_relu(self) -> Self {
+        Self { relu: true, ..self }
+    }
+
+    /// The window, and the output's shape.
+    pub(crate) fn over(self, input: Shape, channels: usize) -> (Window, Shape) {
+        let Layer { kernel, stride, dilation, .. } = self;
+        let mut window = Window { kernel, stride, dilation, padding: [0; 2] };
+        let mut output = [0, 0, channels];
+        for (axis, size) in [input.height, input.width].into_iter().enumerate() {
+            let same =
+                ((size.div_ceil(stride[axis]) - 1) * stride[axis] + window.span(axis)).saturating_sub(size);
+            let [before, after] = self.padding.map_or([same / 2, same - same / 2], |padding| padding[axis]);
+            window.padding[axis] = before;
+            output[axis] = (before + size + after - window.span(axis)) / stride[axis] + 1;
+        }
+        (window, output.into())
+    }
+}
+
+/// Builds a graph node by node. Its methods panic on a structure that makes no sense.
+///
+/// ```
+/// use pecring_golden::{Builder, Layer, random, run};
+/// use pecring_model::{Arithmetic, Op, Shape};
+///
+/// let mut net = Builder::new(Arithmetic::Tflite, 1);
+/// let image = net.input(Shape::new(8, 8, 3));
+/// let features = net.conv(image, 16, Layer::same(3, 1).with_relu());
+/// let filtered = net.depthwise(features, 1, Layer::same(3, 1));
+/// let residual = net.binary(Op::Add, features, filtered);
+/// let scores = net.dense(residual, 10, false);
+/// let graph = net.finish(&[scores]);
+/// assert_eq!(run(&graph, &random::inputs(&graph, 1))[scores].len(), 10);
+/// ```
+pub struct Builder {
+    pub(crate) graph: Graph,
+    pub(crate) rng: StdRng,
+    /// For each probe, the values of every tensor so far.
+    probes: [Vec<Vec<i8>>; PROBES],
+}
+
+impl Builder {
+    pub fn new(arithmetic: Arithmetic, seed: u64) -> Self {
+        Self { graph: Graph::new(arithmetic), rng: StdRng::seed_from_u64(seed), probes: Default::default() }
+    }
+
+    pub fn shape(&self, tensor: TensorId) -> Shape {
+        self.graph[tensor].shape
+    }
+
+    pub fn quantization(&self, tensor: TensorId) -> Quantization {
+        self.graph[tensor].quantization
+    }
+
+    pub fn finish(mut self, outputs: &[TensorId]) -> Graph {
+        self.graph.outputs = outputs.to_vec();
+        if let Err(reason) = self.graph.check() {
+            panic!("invalid test network: {reason}\n{}", self.graph);
+        }
+        self.graph
+    }
+
+    pub fn input(&mut self, shape: Shape) -> TensorId {
+        let quantization = self.any_quantization();
+        self.input_with(shape, quantization)
+    }
+
+    pub fn input_with(&mut self, shape: Shape, quantization: Quantization) -> TensorId {
+        let id = self.tensor(shape, quantization, None);
+        self.graph.inputs.push(id);
+        for probe in &mut self.probes {
+            probe.push(random::values(&mut self.rng, &self.graph[id], 0.3));
+        }
+        id
+    }
+
+    /// A constant of random values.
+    pub fn constant(&mut self, shape: Shape, quantization: Quantization) -> TensorId {
+        let values: Vec<i8> = (0..shape.elements()).map(|_| self.rng.random()).collect();
+        self.probes.iter_mut().for_each(|probe| probe.push(values.clone()));
+        self.tensor(shape, quantization, Some(values))
+    }
+
+    /// Any node, exactly as given.
+    pub fn node(
+        &mut self,
+        op: Op,
+        inputs: &[TensorId],
+        shape: Shape,
+        output: Quantization,
+        clamp: Clamp,
+    ) -> TensorId {
+        let output = self.tensor(shape, output, None);
+        let (name, source_op) = (self.graph[output].name.clone(), op.name().to_owned());
+        let node = Node { name, source_op, op, inputs: inputs.to_vec(), output, clamp };
+        for probe in &mut self.probes {
+            probe.push(run_node(&self.graph, &node, probe).0);
+        }
+        self.graph.nodes.push(node);
+        output
+    }
+
+    /// A node whose output keeps its first input's quantisation: a pad, slice, resize and so on.
+    pub fn copy(&mut self, op: Op, inputs: &[TensorId], shape: Shape) -> TensorId {
+        self.node(op, inputs, shape, self.quantization(inputs[0]), Clamp::NONE)
+    }
+
+    pub fn conv(&mut self, input: TensorId, channels: usize, layer: Layer) -> TensorId {
+        let (window, shape) = layer.over(self.shape(input), channels);
+        let depth = window.taps() * self.shape(input).channels / layer.groups;
+        let mut conv = Conv {
+            window,
+            groups: layer.groups,
+            weights: self.weights(channels * depth, layer.weight_sparsity),
+            bias: vec![0; channels],
+            weight_scales: vec![0.0; channels],
+            scale_product: *[ScaleProduct::Double, ScaleProduct::Single].choose(&mut self.rng).unwrap(),
+        };
+        let zero_point = match self.rng.random_range(0..4) {
+            0..3 if layer.relu => i8::MIN,
+            _ => self.rng.random_range(-40..40),
+        };
+        let output = Quantization { zero_point, ..self.any_quantization() };
+        self.calibrate(&mut conv, input, shape, output);
+        self.node(Op::Conv(conv), &[input], shape, output, clamp(layer.relu, output))
+    }
+
+    pub fn depthwise(&mut self, input: TensorId, multiplier: usize, layer: Layer) -> TensorId {
+        let groups = self.shape(input).channels;
+        self.conv(input, groups * multiplier, Layer { groups, ..layer })
+    }
+
+    /// A fully connected layer over the whole of `input`.
+    pub fn dense(&mut self, mut input: TensorId, outputs: usize, relu: bool) -> TensorId {
+        if self.shape(input).pixels() > 1 {
+            input = self.copy(Op::Reshape, &[input], Shape::new(1, 1, self.shape(input).elements()));
+        }
+        self.conv(input, outputs, Layer { relu, ..Layer::valid(1, 1) })
+    }
+
+    pub fn max_pool(&mut self, input: TensorId, layer: Layer) -> TensorId {
+        let (window, shape) = layer.over(self.shape(input), self.shape(input).channels);
+        let output = self.quantization(input);
+        self.node(Op::MaxPool(window), &[input], shape, output, clamp(layer.relu, output))
+    }
+
+    pub fn average_pool(&mut self, input: TensorId, layer: Layer, count_padding: bool) -> TensorId {
+        let (window, shape) = layer.over(self.shape(input), self.shape(input).channels);
+        let mut output = self.quantization(input);
+        if self.graph.arithmetic.is_onnx() && self.rng.random() {
+            output.scale *= self.rng.random_range(0.7..1.3);
+        }
+        self.node(
+            Op::AveragePool { window, count_padding },
+            &[input],
+            shape,
+            output,
+            clamp(layer.relu, output),
+        )
+    }
+
+    pub fn mean(&mut self, input: TensorId) -> TensorId {
+        let shape = self.shape(input);
+        let mut means = Vec::new();
+        for image in self.probed(input) {
+            let channel = |index: usize| image.values[index..].iter().step_by(shape.channels);
+            let sums = (0..shape.channels).map(|index| channel(index).map(|&x| real(image, x)).sum::<f32>());
+            means.extend(sums.map(|sum| sum / shape.pixels() as f32));
+        }
+        let output = self.fit(&means, self.quantization(input).scale / 8.0);
+        self.node(Op::Mean, &[input], Shape::new(1, 1, shape.channels), output, Clamp::NONE)
+    }
+
+    /// [`Op::Add`], [`Op::Sub`] or [`Op::Mul`].
+    pub fn binary(&mut self, op: Op, a: TensorId, b: TensorId) -> TensorId {
+        let shape =
+            std::array::from_fn(|axis| self.shape(a).dims()[axis].max(self.shape(b).dims()[axis])).into();
+        let combine = |x: f32, y: f32| match op {
+            Op::Add => x + y,
+            Op::Sub => x - y,
+            _ => x * y,
+        };
+        let results = self
+            .probed(a)
+            .zip(self.probed(b))
+            .flat_map(|(a, b)| elementwise::broadcast(a, b, shape, |x, y| combine(real(a, x), real(b, y))));
+        let results: Vec<_> = results.collect();
+        let [scale_a, scale_b] = [a, b].map(|id| self.quantization(id).scale);
+        let output =
+            self.fit(&results, if op == Op::Mul { scale_a * scale_b } else { scale_a.max(scale_b) / 8.0 });
+        self.node(op, &[a, b], shape, output, Clamp::NONE)
+    }
+
+    /// A random permutation of the int8 values, so that every wrong input or entry shows.
+    pub fn table(&mut self, input: TensorId, output: Quantization) -> TensorId {
+        let mut table = Table::from_fn(|x| x);
+        table.0.shuffle(&mut self.rng);
+        self.node(Op::Table(table), &[input], self.shape(input), output, Clamp::NONE)
+    }
+
+    /// Inputs whose quantisation is not the first one's go through a table.
+    pub fn concat(&mut self, inputs: &[TensorId], axis: Axis) -> TensorId {
+        let common = self.quantization(inputs[0]);
+        let mut matched = |id| if self.quantization(id) == common { id } else { self.table(id, common) };
+        let inputs: Vec<_> = inputs.iter().map(|&id| matched(id)).collect();
+        let mut dims = self.shape(inputs[0]).dims();
+        dims[axis as usize] = inputs.iter().map(|&id| self.shape(id).dims()[axis as usize]).sum();
+        self.copy(Op::Concat(axis), &inputs, dims.into())
+    }
+
+    pub(crate) fn any_quantization(&mut self) -> Quantization {
+        let zero_point =
+            *[i8::MIN, i8::MAX, 0, self.rng.random(), self.rng.random()].choose(&mut self.rng).unwrap();
+        Quantization::new(self.rng.random_range(0.01..0.1), zero_point)
+    }
+
+    fn tensor(&mut self, shape: Shape, quantization: Quantization, constant: Option<Vec<i8>>) -> TensorId {
+        let name = format!("t{}", self.graph.tensors.len());
+        self.graph.add_tensor(Tensor { name, shape, quantization, constant })
+    }
+
+    fn probed(&self, id: TensorId) -> impl Iterator<Item = Image<'_>> {
+        self.probes.iter().map(move |probe| Image::of(&self.graph, probe, id))
+    }
+
+    /// Stored bytes less a zero point, which only uint8 models set. One in eight is an extreme.
+    fn weights(&mut self, count: usize, sparsity: f64) -> Vec<i16> {
+        let rng = &mut self.rng;
+        let zero_point: i8 = if self.graph.arithmetic.stored_offset() == 0 { 0 } else { rng.random() };
+        let mut weight = || {
+            let stored = match rng.random_range(0..16) {
+                _ if rng.random_bool(sparsity) => zero_point,
+                0 => i8::MIN,
+                1 => i8::MAX,
+                _ => rng.random(),
+            };
+            i16::from(stored) - i16::from(zero_point)
+        };
+        (0..count).map(|_| weight()).collect()
+    }
+
+    /// Sets the biases to centre each channel's sums, and the weight scales to spread them over the range.
+    fn calibrate(&mut self, conv: &mut Conv, input: TensorId, shape: Shape, output: Quantization) {
+        let sums: Vec<_> = self.probed(input).flat_map(|image| conv::sums(conv, image, shape).0).collect();
+        let count = (sums.len() / shape.channels) as f32;
+        for channel in 0..shape.channels {
+            let sums = sums[channel..].iter().step_by(shape.channels).map(|&sum| sum as f32);
+            let mean = sums.clone().sum::<f32>() / count;
+            let deviation = (sums.map(|sum| (sum - mean).powi(2)).sum::<f32>() / count).sqrt();
+            // A few probes can understate the spread, so allow for inputs that move by several steps.
+            let norm =
+                conv.filter(channel).iter().map(|&weight| f32::from(weight).powi(2)).sum::<f32>().sqrt();
+            let spread = deviation.max(8.0 * norm).max(8.0);
+            let steps =
+                self.rng.random_range(25.0..55.0) * if output.zero_point == i8::MIN { 2.0 } else { 1.0 };
+            conv.bias[channel] = (spread * self.rng.random_range(-0.5..0.5) - mean) as i32;
+            conv.weight_scales[channel] = steps / spread * output.scale / self.quantization(input).scale;
+        }
+    }
+
+    /// A quantisation that holds zero and nearly all of `values`, with a scale of at least `finest`.
+    fn fit(&mut self, values: &[f32], finest: f32) -> Quantization {
+        let (low, high) = values.iter().fold((0f32, 0f32), |(low, high), &x| (low.min(x), high.max(x)));
+        let scale = ((high - low) / 255.0).max(finest) * self.rng.random_range(0.9..1.1);
+        Quantization::new(scale, (-0.5 - (low + high) / 2.0 / scale).round() as i8)
+    }
+}
+
+fn real(image: Image, value: i8) -> f32 {
+    image.centred(value) as f32 * image.quantization.scale
+}
+
+fn clamp(relu: bool, output: Quantization) -> Clamp {
+    if relu { Clamp { min: output.zero_point, ..Clamp::NONE } } else { Clamp::NONE }
+}

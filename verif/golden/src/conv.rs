@@ -1,0 +1,84 @@
+//! Convolution of every kind, fully connected layers included.
+
+use crate::rounding::{Multiplier, nearest_even};
+use crate::{Image, Products, pixels};
+use pecring_model::{Arithmetic, Conv, Quantization, ScaleProduct, Shape, Window};
+
+/// The input pixel under each tap of the window at `position`, row by row; none in the padding.
+pub fn taps<'a>(
+    window: Window,
+    input: Image<'a>,
+    position: [usize; 2],
+) -> impl Iterator<Item = Option<&'a [i8]>> {
+    let along = move |axis: usize| {
+        (0..window.kernel[axis]).map(move |tap| {
+            let padded = position[axis] * window.stride[axis] + tap * window.dilation[axis];
+            padded.checked_sub(window.padding[axis]).filter(|&at| at < input.shape.dims()[axis])
+        })
+    };
+    along(0).flat_map(move |y| along(1).map(move |x| Some(input.pixel(y?, x?))))
+}
+
+/// Each output's sum, bias included.
+pub fn sums(conv: &Conv, input: Image, output: Shape) -> (Vec<i32>, Products) {
+    let group_inputs = input.shape.channels / conv.groups;
+    let group_outputs = output.channels / conv.groups;
+    let depth = conv.depth();
+    let mut sums = Vec::with_capacity(output.elements());
+    let mut zeros = 0;
+    // The window's activations less their zero point, as `[group][tap][channel]`.
+    let mut patch = vec![0; conv.groups * depth];
+    for position in pixels(output) {
+        patch.fill(0);
+        for (tap, pixel) in taps(conv.window, input, position).enumerate() {
+            let groups = pixel.unwrap_or_default().chunks_exact(group_inputs);
+            for (operands, values) in patch.chunks_exact_mut(depth).zip(groups) {
+                for (operand, &value) in operands[tap * group_inputs..].iter_mut().zip(values) {
+                    *operand = i16::from(value).wrapping_sub(input.quantization.zero_point.into());
+                }
+            }
+        }
+        zeros += patch.iter().filter(|&&operand| operand == 0).count();
+        let mut filters = conv.weights.chunks_exact(depth).zip(&conv.bias);
+        for operands in patch.chunks_exact(depth) {
+            let group = filters.by_ref().take(group_outputs);
+            sums.extend(group.map(|(filter, bias)| bias.wrapping_add(dot(operands, filter))));
+        }
+    }
+    let total = output.elements() as u64 * depth as u64;
+    (sums, Products { total, zero_activation: zeros as u64 * group_outputs as u64 })
+}
+
+fn dot(left: &[i16], right: &[i16]) -> i32 {
+    left.iter().zip(right).fold(0, |sum: i32, (&x, &y)| sum.wrapping_add(i32::from(x).wrapping_mul(y.into())))
+}
+
+pub fn requantize(
+    arithmetic: Arithmetic,
+    conv: &Conv,
+    input: Quantization,
+    output: Quantization,
+    sums: Vec<i32>,
+) -> Vec<i32> {
+    let zero = i32::from(output.zero_point);
+    if arithmetic.is_onnx() {
+        let factors = conv.weight_scales.iter().map(|scale| input.scale * scale / output.scale);
+        return sums
+            .into_iter()
+            .zip(factors.cycle())
+            .map(|(sum, f)| nearest_even(sum as f32 * f) + zero)
+            .collect();
+    }
+    let multiplier = |&scale: &f32| {
+        let product = match conv.scale_product {
+            ScaleProduct::Double => f64::from(input.scale) * f64::from(scale),
+            ScaleProduct::Single => f64::from(input.scale * scale),
+        };
+        Multiplier::new(product / f64::from(output.scale))
+    };
+    let multipliers: Vec<_> = conv.weight_scales.iter().map(multiplier).collect();
+    sums.into_iter()
+        .zip(multipliers.iter().cycle())
+        .map(|(sum, m)| m.apply(sum).saturating_add(zero))
+        .collect()
+}

@@ -1,0 +1,133 @@
+//! The golden model: what each tensor of a graph must hold, bit for bit.
+//!
+//! It follows TFLite Micro and ONNX Runtime, and shares no arithmetic with the compiler's back end or
+//! the hardware, so that it can catch their mistakes. [`Builder`] and [`random`] make networks to test on.
+
+mod builder;
+mod conv;
+mod elementwise;
+mod movement;
+mod pool;
+pub mod random;
+mod rounding;
+
+pub use builder::{Builder, Layer};
+use pecring_model::{Graph, Node, Op, Quantization, Sample, Shape, TensorId};
+
+/// The products of one node. Only convolutions have any.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Products {
+    pub total: u64,
+    /// Those whose activation is its zero point or is padding.
+    pub zero_activation: u64,
+}
+
+/// Everything that one inference computes.
+#[derive(Clone, Debug)]
+pub struct Trace {
+    /// The values of each of the graph's tensors.
+    pub tensors: Vec<Vec<i8>>,
+    /// For each of the graph's nodes.
+    pub products: Vec<Products>,
+}
+
+impl Trace {
+    pub fn outputs(&self, graph: &Graph) -> Sample {
+        graph.outputs.iter().map(|&id| self[id].clone()).collect()
+    }
+}
+
+impl std::ops::Index<TensorId> for Trace {
+    type Output = Vec<i8>;
+
+    fn index(&self, id: TensorId) -> &Vec<i8> {
+        &self.tensors[id.0]
+    }
+}
+
+/// Runs one inference of a graph that passes [`Graph::check`].
+///
+/// # Panics
+/// If `inputs` does not hold one vector of the right length for each of the graph's inputs.
+pub fn run(graph: &Graph, inputs: &[Vec<i8>]) -> Trace {
+    assert_eq!(inputs.len(), graph.inputs.len(), "the number of inputs");
+    let mut tensors: Vec<_> =
+        graph.tensors.iter().map(|tensor| tensor.constant.clone().unwrap_or_default()).collect();
+    for (&id, values) in graph.inputs.iter().zip(inputs) {
+        assert_eq!(values.len(), graph[id].shape.elements(), "the length of input {:?}", graph[id].name);
+        tensors[id.0].clone_from(values);
+    }
+    let mut products = Vec::new();
+    for node in &graph.nodes {
+        let (values, counted) = run_node(graph, node, &tensors);
+        tensors[node.output.0] = values;
+        products.push(counted);
+    }
+    Trace { tensors, products }
+}
+
+/// A tensor with its values.
+#[derive(Clone, Copy)]
+struct Image<'a> {
+    shape: Shape,
+    quantization: Quantization,
+    values: &'a [i8],
+}
+
+impl<'a> Image<'a> {
+    fn of(graph: &Graph, tensors: &'a [Vec<i8>], id: TensorId) -> Self {
+        Self { shape: graph[id].shape, quantization: graph[id].quantization, values: &tensors[id.0] }
+    }
+
+    fn at(&self, [y, x, channel]: [usize; 3]) -> i8 {
+        self.values[self.shape.offset(y, x, channel)]
+    }
+
+    fn pixel(&self, y: usize, x: usize) -> &'a [i8] {
+        &self.values[self.shape.offset(y, x, 0)..][..self.shape.channels]
+    }
+
+    /// The value less the zero point.
+    fn centred(&self, value: i8) -> i32 {
+        i32::from(value) - i32::from(self.quantization.zero_point)
+    }
+}
+
+/// The coordinates of a shape, in the order they are stored.
+fn positions(shape: Shape) -> impl Iterator<Item = [usize; 3]> {
+    pixels(shape).flat_map(move |[y, x]| (0..shape.channels).map(move |channel| [y, x, channel]))
+}
+
+fn pixels(shape: Shape) -> impl Iterator<Item = [usize; 2]> {
+    (0..shape.height).flat_map(move |y| (0..shape.width).map(move |x| [y, x]))
+}
+
+fn run_node(graph: &Graph, node: &Node, tensors: &[Vec<i8>]) -> (Vec<i8>, Products) {
+    let inputs: Vec<_> = node.inputs.iter().map(|&id| Image::of(graph, tensors, id)).collect();
+    let (input, output, arithmetic) = (inputs[0], &graph[node.output], graph.arithmetic);
+    let mut products = Products::default();
+    let widen = |values: Vec<i8>| values.into_iter().map(i32::from).collect();
+    let unclamped: Vec<i32> = match &node.op {
+        Op::Conv(conv) => {
+            let sums;
+            (sums, products) = conv::sums(conv, input, output.shape);
+            conv::requantize(arithmetic, conv, input.quantization, output.quantization, sums)
+        }
+        &Op::MaxPool(window) => pool::max(window, input, output.shape),
+        &Op::AveragePool { window, count_padding } => {
+            pool::average(arithmetic, window, count_padding, input, output)
+        }
+        Op::Mean => pool::mean(arithmetic, input, output.quantization),
+        Op::Add => elementwise::add(arithmetic, input, inputs[1], output),
+        Op::Sub => elementwise::subtract(arithmetic, input, inputs[1], output),
+        Op::Mul => elementwise::multiply(arithmetic, input, inputs[1], output),
+        Op::Table(table) => input.values.iter().map(|&value| table.get(value).into()).collect(),
+        &Op::Pad { before, value } => widen(movement::pad(input, before, value, output.shape)),
+        &Op::Slice { start, step } => widen(movement::slice(input, start, step, output.shape)),
+        &Op::Concat(axis) => widen(movement::concat(&inputs, axis, output.shape)),
+        Op::Resize { rows, columns } => widen(movement::resize(input, rows, columns, output.shape)),
+        Op::Reshape => widen(input.values.to_vec()),
+        &Op::Transpose(order) => widen(movement::transpose(input, order, output.shape)),
+    };
+    (unclamped.into_iter().map(|value| node.clamp.apply(value)).collect(), products)
+}

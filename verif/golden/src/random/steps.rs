@@ -1,0 +1,245 @@
+//! How a random network grows.
+
+use super::{Kind, Options};
+use crate::{Builder, Layer};
+use pecring_model::{Axis, Graph, Op, Quantization, Shape, TensorId};
+use rand::distr::uniform::SampleRange;
+use rand::prelude::*;
+use std::array::from_fn;
+
+pub struct Network {
+    net: Builder,
+    options: Options,
+    /// The first input, then each step's result.
+    results: Vec<TensorId>,
+}
+
+impl Network {
+    pub fn new(net: Builder, options: Options) -> Self {
+        let mut network = Self { net, options, results: Vec::new() };
+        let [height, width] = from_fn(|_| network.within(1..=options.size));
+        let channels = network.channels();
+        network.results.push(network.net.input(Shape::new(height, width, channels)));
+        network
+    }
+
+    pub fn step(&mut self, seed: u64) {
+        self.net.rng = StdRng::seed_from_u64(seed);
+        let kind = self.one_of(self.options.kinds);
+        let input =
+            if self.chance(0.1) { self.one_of(&self.results.clone()) } else { *self.results.last().unwrap() };
+        let shape = self.net.shape(input);
+        let result = match kind {
+            Kind::Conv | Kind::GroupedConv | Kind::Depthwise => self.conv(kind, input),
+            Kind::Dense => {
+                let (outputs, relu) = (self.channels(), self.chance(0.5));
+                self.net.dense(input, outputs, relu)
+            }
+            Kind::MaxPool => {
+                let layer = self.pool(shape);
+                self.net.max_pool(input, layer)
+            }
+            Kind::AveragePool => {
+                let (layer, count_padding) = (self.pool(shape), self.chance(0.5));
+                self.net.average_pool(input, layer, count_padding && self.net.graph.arithmetic.is_onnx())
+            }
+            Kind::Mean => self.net.mean(input),
+            Kind::Add => self.binary(Op::Add, input),
+            Kind::Sub => self.binary(Op::Sub, input),
+            Kind::Mul => self.binary(Op::Mul, input),
+            Kind::Table => {
+                let output = self.net.any_quantization();
+                self.net.table(input, output)
+            }
+            Kind::Pad => self.pad(input),
+            Kind::Slice => self.slice(input),
+            Kind::Concat => self.concat(input),
+            Kind::Resize => self.resize(input),
+            Kind::Reshape => {
+                let Shape { height, width, channels } = shape;
+                let dims = self.one_of(&[
+                    [width, height, channels],
+                    [1, height * width, channels],
+                    [height, channels, width],
+                ]);
+                self.net.copy(Op::Reshape, &[input], dims.into())
+            }
+            Kind::Transpose => {
+                let mut order = Axis::ALL;
+                order.shuffle(&mut self.net.rng);
+                self.net.copy(
+                    Op::Transpose(order),
+                    &[input],
+                    order.map(|axis| shape.dims()[axis as usize]).into(),
+                )
+            }
+        };
+        // Upper and lower clamps anywhere, as RELU6 and Clip give.
+        let narrowed = self.chance(0.15);
+        if let Some(node) = self.net.graph.nodes.last_mut().filter(|node| narrowed && node.op.computes()) {
+            node.clamp.min = node.clamp.min.max(self.net.rng.random_range(-128..-64));
+            node.clamp.max = node.clamp.min.max(self.net.rng.random_range(64..=127));
+        }
+        self.results.push(result);
+    }
+
+    /// The outputs are the results that nothing reads, and now and then one that something does.
+    pub fn finish(mut self) -> Graph {
+        let mut outputs = self.results.split_off(1);
+        outputs.retain(|&id| self.net.graph.consumers(id).next().is_none() || self.chance(0.05));
+        self.net.finish(&outputs)
+    }
+
+    fn chance(&mut self, probability: f64) -> bool {
+        self.net.rng.random_bool(probability)
+    }
+
+    fn within(&mut self, range: impl SampleRange<usize>) -> usize {
+        self.net.rng.random_range(range)
+    }
+
+    fn one_of<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.within(0..choices.len())]
+    }
+
+    fn channels(&mut self) -> usize {
+        let lanes = self.options.lanes;
+        let any = self.within(1..=3 * lanes + 3);
+        self.one_of(&[1, 3, lanes - 1, lanes, lanes, lanes + 1, 2 * lanes, 2 * lanes + 1, any, any]).max(1)
+    }
+
+    /// Whether a tensor is small enough to be made larger.
+    fn may_grow(&self, shape: Shape) -> bool {
+        shape.elements() <= self.options.size.pow(2) * 2 * self.options.lanes
+    }
+
+    fn conv(&mut self, kind: Kind, input: TensorId) -> TensorId {
+        let shape = self.net.shape(input);
+        let square = self.one_of(&[1, 1, 3, 3, 2, 5]);
+        let mut layer = Layer::same(square, self.one_of(&[1, 1, 1, 2]));
+        if self.chance(0.4) {
+            layer.kernel = from_fn(|_| self.within(1..=5));
+            layer.stride = from_fn(|_| self.one_of(&[1, 1, 2, 3, 4]));
+            layer.dilation = from_fn(|_| self.one_of(&[1, 1, 1, 2, 3]));
+        }
+        if self.chance(0.4) {
+            layer.padding = Some(from_fn(|axis| {
+                let [before, after] = from_fn(|_| self.one_of(&[0, 0, 0, 1, 2, 3]));
+                let span = (layer.kernel[axis] - 1) * layer.dilation[axis] + 1;
+                [before, after.max(span.saturating_sub(before + shape.dims()[axis]))]
+            }));
+        }
+        layer.relu = self.chance(0.6);
+        layer.weight_sparsity = self.one_of(&[0.0, 0.0, 0.0, 0.5, 0.9]);
+        if kind == Kind::Depthwise {
+            let multiplier = if self.may_grow(shape) { self.one_of(&[1, 1, 1, 1, 2, 3]) } else { 1 };
+            return self.net.depthwise(input, multiplier, layer);
+        }
+        if kind == Kind::GroupedConv {
+            layer.groups =
+                self.one_of(&(1..=8).filter(|&n| shape.channels.is_multiple_of(n)).collect::<Vec<_>>());
+        }
+        let channels = self.channels().next_multiple_of(layer.groups);
+        self.net.conv(input, channels, layer)
+    }
+
+    fn pool(&mut self, shape: Shape) -> Layer {
+        let mut layer = Layer::same(self.within(2..=3), self.within(1..=2));
+        if self.chance(0.4) {
+            layer.kernel = from_fn(|_| self.within(1..=5));
+            layer.stride = from_fn(|_| self.within(1..=4));
+        }
+        if self.chance(0.4) {
+            layer.kernel = from_fn(|axis| layer.kernel[axis].min(shape.dims()[axis]));
+            layer.padding = Some([[0; 2]; 2]);
+        }
+        layer
+    }
+
+    /// A second operand of `shape`: an earlier result, a constant, or a new input.
+    fn partner(&mut self, shape: Shape, like: Quantization) -> TensorId {
+        let earlier: Vec<_> =
+            self.results.iter().copied().filter(|&id| self.net.shape(id) == shape).collect();
+        match self.within(0..4) {
+            0..2 if !earlier.is_empty() => self.one_of(&earlier),
+            0 | 2 => self.net.constant(shape, like),
+            _ => self.net.input_with(shape, like),
+        }
+    }
+
+    fn binary(&mut self, op: Op, input: TensorId) -> TensorId {
+        let shape = self.net.shape(input);
+        let scale = self.net.quantization(input).scale * self.net.rng.random_range(0.2..4.0);
+        let like = Quantization { scale, ..self.net.any_quantization() };
+        let mut operands = match self.within(0..8) {
+            0..3 => [input, self.net.conv(input, shape.channels, Layer::same(1, 1))],
+            3 => [input, self.net.mean(input)],
+            4 | 5 => [input, self.partner(shape, like)],
+            _ => {
+                let repeated = shape.dims().map(|size| self.one_of(&[1, size]));
+                [input, self.partner(repeated.into(), like)]
+            }
+        };
+        operands.shuffle(&mut self.net.rng);
+        self.net.binary(op, operands[0], operands[1])
+    }
+
+    fn pad(&mut self, input: TensorId) -> TensorId {
+        let most = [2, 2, self.one_of(&[0, 0, 3])];
+        let [before, after]: [[usize; 3]; 2] = from_fn(|_| most.map(|most| self.within(0..=most)));
+        let value =
+            if self.chance(0.7) { self.net.quantization(input).zero_point } else { self.net.rng.random() };
+        let dims = from_fn(|axis| before[axis] + self.net.shape(input).dims()[axis] + after[axis]);
+        self.net.copy(Op::Pad { before, value }, &[input], dims.into())
+    }
+
+    fn slice(&mut self, input: TensorId) -> TensorId {
+        let (mut start, mut step, mut dims) = ([0; 3], [1; 3], self.net.shape(input).dims());
+        for axis in 0..3 {
+            if self.chance(0.6) {
+                (start[axis], step[axis]) =
+                    (self.within(0..dims[axis].div_ceil(2)), self.one_of(&[1, 1, 2, 3]));
+                let most = (dims[axis] - start[axis]).div_ceil(step[axis]);
+                dims[axis] = self.within(most.div_ceil(2)..=most);
+            }
+        }
+        self.net.copy(Op::Slice { start, step }, &[input], dims.into())
+    }
+
+    fn concat(&mut self, input: TensorId) -> TensorId {
+        let axis = self.one_of(&[Axis::Height, Axis::Width, Axis::Channels, Axis::Channels]);
+        let (shape, like) = (self.net.shape(input), self.net.quantization(input));
+        let mut parts = vec![input];
+        for _ in 0..if self.may_grow(shape) { self.within(1..=2) } else { 1 } {
+            let mut dims = shape.dims();
+            if axis == Axis::Channels && self.chance(0.5) {
+                let channels = self.channels();
+                parts.push(self.net.conv(input, channels, Layer::same(1, 1).with_relu()));
+                continue;
+            }
+            if self.chance(0.5) || !self.may_grow(shape) {
+                dims[axis as usize] = self.within(1..=3);
+            }
+            parts.push(self.partner(dims.into(), like));
+        }
+        // The first part sets the quantisation, and a constant cannot go through a table.
+        let same = parts.iter().take_while(|&&id| self.net.quantization(id) == like).count();
+        parts[..same].shuffle(&mut self.net.rng);
+        self.net.concat(&parts, axis)
+    }
+
+    fn resize(&mut self, input: TensorId) -> TensorId {
+        let shape = self.net.shape(input);
+        let (doubles, grows) = (self.chance(0.5), self.may_grow(shape));
+        let [rows, columns] = [shape.height, shape.width].map(|from| {
+            let to = if doubles && grows {
+                2 * from
+            } else {
+                self.within(1..=from + if grows { from + 1 } else { 0 })
+            };
+            (0..to).map(|position| position * from / to).collect::<Vec<_>>()
+        });
+        let output = Shape::new(rows.len(), columns.len(), shape.channels);
+        self.net.copy(Op::Resize { rows, columns }, &[input], output)
+    }
+}

@@ -1,0 +1,43 @@
+//! The random networks are worth running: valid, varied, and sensitive to their inputs.
+
+use pecring_golden::{Builder, Layer, Products, random, run};
+use pecring_model::{Arithmetic, Graph, Shape};
+use std::collections::HashSet;
+
+fn graphs() -> impl Iterator<Item = Graph> {
+    (0..600).map(|seed| random::graph(seed, &random::Options::new([1, 2, 8, 16][seed as usize % 4], 9)))
+}
+
+#[test]
+fn every_operator_appears_in_every_arithmetic() {
+    let pairs = |graph: Graph| graph.nodes.into_iter().map(move |node| (graph.arithmetic, node.op.name()));
+    assert_eq!(graphs().flat_map(pairs).collect::<HashSet<_>>().len(), 14 * Arithmetic::ALL.len());
+}
+
+#[test]
+fn outputs_neither_saturate_nor_vanish() {
+    let (mut values, mut saturated, mut changed) = (0, 0, 0);
+    for (seed, graph) in (0..).zip(graphs()) {
+        let [first, second] = [seed, !seed].map(|seed| run(&graph, &random::inputs(&graph, seed)));
+        for &output in &graph.outputs {
+            let zero = graph[output].quantization.zero_point;
+            values += first[output].len();
+            saturated +=
+                first[output].iter().filter(|&&x| x != zero && [i8::MIN, i8::MAX].contains(&x)).count();
+            changed += first[output].iter().zip(&second[output]).filter(|(a, b)| a != b).count();
+        }
+    }
+    assert!(saturated * 10 < values, "{saturated} of {values} values saturate");
+    assert!(changed * 2 > values, "only {changed} of {values} values depend on the input");
+}
+
+#[test]
+fn padding_and_zero_points_count_as_zero_activations() {
+    let mut net = Builder::new(Arithmetic::Tflite, 0);
+    let input = net.input(Shape::new(2, 2, 1));
+    let zero = net.quantization(input).zero_point;
+    let output = net.conv(input, 5, Layer::same(3, 1));
+    let trace = run(&net.finish(&[output]), &[vec![zero, zero, zero, !zero]]);
+    // Each of the four windows meets the one non-zero value once.
+    assert_eq!(trace.products, [Products { total: 4 * 9 * 5, zero_activation: 4 * 8 * 5 }]);
+}
