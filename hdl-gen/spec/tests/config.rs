@@ -1,0 +1,59 @@
+//! Configurations as users write them.
+
+use pecring_spec::isa::{Compute, HEADER_BYTES, Header};
+use pecring_spec::record::{Record, Value};
+use pecring_spec::{Config, Hardware, PRESETS};
+
+fn load(file: &[u8], set: &[&str]) -> Result<Config, String> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("npu.toml");
+    std::fs::write(&path, file).unwrap();
+    let hardware = Hardware { preset: None, config: Some(path), set: set.iter().map(|text| text.to_string()).collect() };
+    hardware.resolve().map_err(|error| error.to_string())
+}
+
+#[test]
+fn presets_are_valid_and_survive_a_file() {
+    for (_, config) in PRESETS {
+        assert_eq!(load(config.to_toml().as_bytes(), &[]), Ok(config));
+    }
+}
+
+#[test]
+fn windows_files_load_and_overrides_win() {
+    let config = load(b"\xef\xbb\xbf# mine\r\ncores = 3\r\nlanes = 5\r\n", &["lanes = 7", "zero_skip=false"]);
+    assert_eq!(config, Ok(Config { cores: 3, lanes: 7, zero_skip: false, ..Config::default() }));
+}
+
+#[test]
+fn errors_point_at_the_key_and_say_what_is_valid() {
+    let cases: [(&[u8], &[&str], &[&str]); 8] = [
+        (b"lanes = 4\ncoers = 2", &[], &["npu.toml:2", "`coers`", "cores"]),
+        (b"\n\nbus_bytes = 12", &[], &["npu.toml:3", "power of two from 4 to 128"]),
+        (b"cores = 2", &["cores=0"], &["--set cores=0", "from 1 to 16"]),
+        (b"cores = \"4\"", &[], &["npu.toml:1", "whole number"]),
+        (b"", &["zero_skip=no"], &["true or false"]),
+        (b"", &["cores"], &["key=value"]),
+        (b"cores = ", &[], &["npu.toml", "line 1"]),
+        (b"\xff\xfec\0", &[], &["UTF-8"]),
+    ];
+    for (file, set, expected) in cases {
+        let message = load(file, set).unwrap_err();
+        assert!(expected.iter().all(|part| message.contains(part)), "{message}");
+    }
+}
+
+#[test]
+fn each_build_has_its_own_fingerprint() {
+    let fingerprints: std::collections::HashSet<_> = PRESETS.iter().map(|(_, config)| config.fingerprint()).collect();
+    assert_eq!(fingerprints.len(), PRESETS.len());
+}
+
+#[test]
+fn records_round_trip_and_refuse_what_does_not_fit() {
+    let config = Config::default();
+    let compute = Compute { core: 3, y: -5, x: -1, rows: 32767, dest_y_step: 99, follow_rows: true, ..Compute::default() };
+    assert_eq!(Compute::decode(&compute.encode(&config).unwrap(), 0, &config), compute);
+    assert_eq!(Compute { rows: 32768, ..compute }.encode(&config).unwrap_err().field, "rows");
+    assert_eq!(Header::bits(&config).div_ceil(8), HEADER_BYTES);
+}
