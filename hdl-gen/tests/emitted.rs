@@ -19,7 +19,9 @@ fn the_committed_rtl_is_fresh() {
 
 #[test]
 fn presets_have_their_multipliers_bus_and_ram() {
-    for (name, multipliers, bus, kib) in [("mac16", 16, 4, 64), ("mac64", 64, 8, 128), ("mac256", 256, 32, 384), ("mac1024", 1024, 32, 1024)] {
+    for (name, multipliers, bus, kib) in
+        [("mac16", 16, 4, 64), ("mac64", 64, 8, 128), ("mac256", 256, 32, 384), ("mac1024", 1024, 32, 1024)]
+    {
         let config = Config::preset(name).unwrap();
         assert_eq!((config.multipliers(), config.bus_bytes), (multipliers, bus));
         assert!(sram_bytes(&config) <= kib * 1024, "{name} has {} bytes of RAM", sram_bytes(&config));
@@ -35,7 +37,11 @@ fn no_preset_has_a_ram_small_enough_to_count_as_logic() {
 
 #[test]
 fn a_dense_build_has_no_chain() {
-    let has_chain = |zero_skip| rtl_files(&Config { zero_skip, ..Config::default() }, PREFIX).iter().any(|file| file.0.contains("period_link"));
+    let has_chain = |zero_skip| {
+        rtl_files(&Config { zero_skip, ..Config::default() }, PREFIX)
+            .iter()
+            .any(|file| file.0.contains("period_link"))
+    };
     assert!(has_chain(true) && !has_chain(false));
 }
 

@@ -24,12 +24,16 @@ fn emit(config: &Config) -> tempfile::TempDir {
 
 fn lint(folder: &Path) -> Result<String, String> {
     let arguments = ["--lint-only", "-Wall", "--assert", "-f", "pecring.f", "--top-module", "pecring_top"];
-    Tool::verilator().unwrap().run(|c| c.current_dir(folder).args(arguments)).map_err(|error| error.to_string())
+    Tool::verilator()
+        .unwrap()
+        .run(|c| c.current_dir(folder).args(arguments))
+        .map_err(|error| error.to_string())
 }
 
 fn check(folder: &Path) -> Result<String, String> {
     let files = std::fs::read_to_string(folder.join("pecring.f")).unwrap().replace('\n', " ");
-    let script = format!("read_verilog -sv {files}; hierarchy -check -top pecring_top; proc; flatten; check -assert");
+    let script =
+        format!("read_verilog -sv {files}; hierarchy -check -top pecring_top; proc; flatten; check -assert");
     let yosys = Tool::find("yosys", "Run scripts/test, which installs it.").unwrap();
     yosys.run(|c| c.current_dir(folder).args(["-q", "-p", &script])).map_err(|error| error.to_string())
 }
@@ -47,7 +51,8 @@ fn presets_are_clean() {
 #[test]
 fn odd_builds_are_clean() {
     let failures = ODD_BUILDS.iter().filter_map(|settings| {
-        let hardware = Hardware { set: settings.split(' ').map(String::from).collect(), ..Hardware::default() };
+        let hardware =
+            Hardware { set: settings.split(' ').map(String::from).collect(), ..Hardware::default() };
         lint(emit(&hardware.resolve().unwrap()).path()).err().map(|output| format!("{settings}: {output}\n"))
     });
     assert_eq!(failures.collect::<String>(), "");

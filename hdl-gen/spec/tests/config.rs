@@ -8,7 +8,8 @@ fn load(file: &[u8], set: &[&str]) -> Result<Config, String> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("npu.toml");
     std::fs::write(&path, file).unwrap();
-    let hardware = Hardware { preset: None, config: Some(path), set: set.iter().map(|text| text.to_string()).collect() };
+    let hardware =
+        Hardware { preset: None, config: Some(path), set: set.iter().map(|text| text.to_string()).collect() };
     hardware.resolve().map_err(|error| error.to_string())
 }
 
@@ -45,14 +46,23 @@ fn errors_point_at_the_key_and_say_what_is_valid() {
 
 #[test]
 fn each_build_has_its_own_fingerprint() {
-    let fingerprints: std::collections::HashSet<_> = PRESETS.iter().map(|(_, config)| config.fingerprint()).collect();
+    let fingerprints: std::collections::HashSet<_> =
+        PRESETS.iter().map(|(_, config)| config.fingerprint()).collect();
     assert_eq!(fingerprints.len(), PRESETS.len());
 }
 
 #[test]
 fn records_round_trip_and_refuse_what_does_not_fit() {
     let config = Config::default();
-    let compute = Compute { core: 3, y: -5, x: -1, rows: 32767, dest_y_step: 99, follow_rows: true, ..Compute::default() };
+    let compute = Compute {
+        core: 3,
+        y: -5,
+        x: -1,
+        rows: 32767,
+        dest_y_step: 99,
+        follow_rows: true,
+        ..Compute::default()
+    };
     assert_eq!(Compute::decode(&compute.encode(&config).unwrap(), 0, &config), compute);
     assert_eq!(Compute { rows: 32768, ..compute }.encode(&config).unwrap_err().field, "rows");
     assert_eq!(Header::bits(&config).div_ceil(8), HEADER_BYTES);
