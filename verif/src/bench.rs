@@ -12,7 +12,7 @@ mod bindings {
 }
 
 /// Where to write a wave, if anywhere. Each bench overwrites it, so name one test.
-fn wave() -> Option<PathBuf> {
+pub fn wave() -> Option<PathBuf> {
     std::env::var_os("PECRING_WAVE").map(PathBuf::from)
 }
 

@@ -1,3 +1,20 @@
 //! Runs compiled models on the RTL. The testbench is only a host and a memory.
+//!
+//! A [`Simulator`] is one hardware build. It makes [`Chip`]s, on which a [`Job`] runs one inference
+//! while a passive monitor compares every result with the golden model.
 
 pub mod axi;
+mod chip;
+mod fault;
+mod footprint;
+mod job;
+mod monitor;
+pub mod report;
+mod simulator;
+
+pub use chip::{Chip, Cycle};
+pub use fault::{Fault, Mismatch, SampleFault};
+pub use job::{Job, Outcome};
+pub use monitor::{Activities, Counts, LayerCounts};
+pub use pecring_verilator::{Error, Features};
+pub use simulator::{Conditions, Simulator, map_on_all_cores};

@@ -44,7 +44,7 @@ pub struct Memory {
     pub faulty: Option<(Range<u64>, Response)>,
     bus_bytes: u32,
     timing: Timing,
-    pub(super) rng: SmallRng,
+    pub(crate) rng: SmallRng,
     checker: Checker,
     cycle: u64,
     /// For AR, AW, W and R: the chance in 16 of a stall.

@@ -13,6 +13,7 @@ pub enum Access {
 struct Buffer {
     base: u64,
     bytes: Vec<u8>,
+    written: Vec<bool>,
     access: Access,
 }
 
@@ -29,7 +30,7 @@ pub struct Storage(Vec<Buffer>);
 impl Storage {
     /// Places a buffer, in place of any that it overlaps.
     pub fn map(&mut self, base: u32, bytes: Vec<u8>, access: Access) {
-        let buffer = Buffer { base: base.into(), bytes, access };
+        let buffer = Buffer { base: base.into(), written: vec![false; bytes.len()], bytes, access };
         self.0.retain(|other| {
             other.base != buffer.base && (other.end() <= buffer.base || buffer.end() <= other.base)
         });
@@ -38,7 +39,13 @@ impl Storage {
 
     /// The buffer that was placed at `base`.
     pub fn buffer(&self, base: u32) -> &[u8] {
-        self.0.iter().find(|buffer| buffer.base == base.into()).map_or(&[], |buffer| &buffer.bytes)
+        self.0.iter().find(|buffer| buffer.base == u64::from(base)).map_or(&[], |buffer| &buffer.bytes)
+    }
+
+    /// How many different bytes of the buffer at `base` the design has written.
+    pub fn written_bytes(&self, base: u32) -> u64 {
+        let buffer = self.0.iter().filter(|buffer| buffer.base == u64::from(base));
+        buffer.flat_map(|buffer| &buffer.written).filter(|written| **written).count() as u64
     }
 
     /// Copies the mapped bytes of `span`. A bus word may reach past a buffer, but must touch one.
@@ -61,6 +68,7 @@ impl Storage {
         };
         let buffer = self.0.iter_mut().find(holds).ok_or(Violation::StrayWrite(address))?;
         buffer.bytes[(address - buffer.base) as usize] = value;
+        buffer.written[(address - buffer.base) as usize] = true;
         Ok(())
     }
 }

@@ -1,0 +1,134 @@
+//! The top of the design with its memory and its host, a cycle at a time.
+
+use pecring_spec::Config;
+use pecring_spec::record::{Record, Value};
+use pecring_spec::registers::{Control, Name, Status};
+use pecring_spec::trace::{CoreTrace, HubTrace};
+use pecring_verilator::{Pin, Sim};
+
+use crate::Fault;
+use crate::axi::{LiteAccess, LiteHost, Memory, MemoryPins, Timing};
+
+/// Far longer than any register access takes.
+const REGISTER_PATIENCE: u32 = 1000;
+
+/// What the trace ports showed in one cycle.
+#[derive(Clone, Debug, Default)]
+pub struct Cycle {
+    pub cores: Vec<CoreTrace>,
+    /// A word for each core. It is only kept up to date in cycles with a result.
+    pub data: Vec<u8>,
+    pub hub: HubTrace,
+}
+
+pub struct Chip {
+    pub config: Config,
+    pub sim: Sim,
+    pub memory: Memory,
+    /// The cycle that [`Chip::step`] last ran.
+    pub seen: Cycle,
+    pub(crate) timing: Timing,
+    memory_pins: MemoryPins,
+    host: LiteHost,
+    reply: Option<(u8, u32)>,
+    interrupt: Pin,
+    trace: [Pin; 3],
+    core_trace_bits: usize,
+}
+
+impl Chip {
+    pub(crate) fn new(config: &Config, sim: Sim, timing: Timing, seed: u64) -> Chip {
+        Chip {
+            config: config.clone(),
+            memory: Memory::new(config.bus_bytes, timing, seed),
+            seen: Cycle { cores: vec![CoreTrace::default(); config.cores as usize], ..Cycle::default() },
+            timing,
+            memory_pins: MemoryPins::new(&sim),
+            host: LiteHost::new(&sim, timing, !seed),
+            reply: None,
+            interrupt: sim.pin("irq"),
+            trace: ["trace_core", "trace_data", "trace_hub"].map(|name| sim.pin(name)),
+            core_trace_bits: CoreTrace::bits(config) as usize,
+            sim,
+        }
+    }
+
+    pub fn step(&mut self) -> Result<(), Fault> {
+        let sim = &mut self.sim;
+        self.memory_pins.drive(sim, &mut self.memory)?;
+        self.host.drive(sim);
+        self.reply = self.host.sample(sim)?.or(self.reply);
+        let manager = self.memory_pins.sample(sim);
+
+        let [cores, data, hub] = self.trace;
+        let bytes = sim.bytes(cores);
+        for (index, core) in self.seen.cores.iter_mut().enumerate() {
+            *core = CoreTrace::decode(bytes, index * self.core_trace_bits, &self.config);
+        }
+        if self.seen.cores.iter().any(|core| core.result) {
+            sim.bytes(data).clone_into(&mut self.seen.data);
+        }
+        self.seen.hub = HubTrace::decode(sim.bytes(hub), 0, &self.config);
+
+        sim.tick()?;
+        Ok(self.memory.clock(&manager)?)
+    }
+
+    pub fn interrupt(&mut self) -> bool {
+        self.sim.is_high(self.interrupt)
+    }
+
+    /// Resets the design and both buses, whatever they are doing.
+    pub fn reset(&mut self) -> Result<(), Fault> {
+        self.memory.reset();
+        self.host = LiteHost::new(&self.sim, self.timing, self.sim.cycle());
+        self.memory_pins.drive(&mut self.sim, &mut self.memory)?;
+        self.host.drive(&mut self.sim);
+        Ok(self.sim.reset()?)
+    }
+
+    pub fn read(&mut self, register: Name) -> Result<u32, Fault> {
+        self.access(register, LiteAccess::Read { address: register.address() })
+    }
+
+    pub fn write(&mut self, register: Name, value: u32) -> Result<(), Fault> {
+        self.access(register, LiteAccess::Write { address: register.address(), value }).map(drop)
+    }
+
+    pub fn status(&mut self) -> Result<Status, Fault> {
+        Ok(Status::decode(&self.read(Name::Status)?.to_le_bytes(), 0, &self.config))
+    }
+
+    /// Gives a command, and returns in the cycle after the design has taken it, before its response.
+    pub fn command(&mut self, control: Control) -> Result<(), Fault> {
+        let bytes = control.encode(&self.config).expect("flags fit their bits");
+        let value = bytes.iter().rev().fold(0, |value, byte| value << 8 | u32::from(*byte));
+        self.begin(Name::Control, LiteAccess::Write { address: Name::Control.address(), value })?;
+        self.step_while(Name::Control, LiteHost::is_sending)
+    }
+
+    fn begin(&mut self, register: Name, access: LiteAccess) -> Result<(), Fault> {
+        self.step_while(register, LiteHost::is_busy)?;
+        self.host.begin(access);
+        Ok(())
+    }
+
+    fn access(&mut self, register: Name, access: LiteAccess) -> Result<u32, Fault> {
+        self.begin(register, access)?;
+        self.step_while(register, LiteHost::is_busy)?;
+        match self.reply.take().expect("an access ends with its reply") {
+            (0, value) => Ok(value),
+            (code, _) => Err(Fault::RefusedRegister(register, code)),
+        }
+    }
+
+    fn step_while(&mut self, register: Name, condition: fn(&LiteHost) -> bool) -> Result<(), Fault> {
+        for _ in 0..REGISTER_PATIENCE {
+            if !condition(&self.host) {
+                return Ok(());
+            }
+            self.step()?;
+        }
+        Err(Fault::SilentRegister(register))
+    }
+}

@@ -1,0 +1,217 @@
+//! Watches the trace ports: compares every result with the golden model, and counts where cycles go.
+//! It drives nothing.
+
+use std::collections::VecDeque;
+
+use pecring_compiler::Program;
+use pecring_golden::Trace;
+use pecring_model::{Sample, TensorId};
+use pecring_spec::isa::{Body, Compute};
+use pecring_spec::record::Choice;
+use pecring_spec::trace::{Activity, CoreTrace};
+
+use crate::footprint::Footprint;
+use crate::{Cycle, Fault, Mismatch};
+
+/// Cycles of a core's multipliers, indexed by [`Activity`].
+pub type Activities = [u64; Activity::ALL.len()];
+
+#[derive(Clone, Debug, Default)]
+pub struct Counts {
+    /// From the start command to the interrupt.
+    pub cycles: u64,
+    pub layers: Vec<LayerCounts>,
+    pub cores: Vec<Activities>,
+    /// Bytes of the ring's flits, once a hop.
+    pub ring_bytes: u64,
+    /// Different bytes written in the local memories, the shared memory and the scratch buffer.
+    pub touched_bytes: u64,
+    /// Values compared with the golden model as the cores stored them.
+    pub compared_values: u64,
+    /// The cycle in which each of [`Program::tracked`] retired.
+    pub retired_at: Vec<u64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LayerCounts {
+    /// Those in which the oldest unfinished instruction is this layer's.
+    pub cycles: u64,
+    /// What all cores did in those cycles.
+    pub activities: Activities,
+    /// Products that had a real activation and a lane in use.
+    pub products: u64,
+}
+
+/// A core's progress through its `Compute`s.
+#[derive(Default)]
+struct Engine<'a> {
+    /// Each with its index in [`Program::tracked`]. The first is in progress.
+    waiting: VecDeque<(usize, &'a Compute)>,
+    results: usize,
+    operands: u64,
+}
+
+pub(crate) struct Monitor<'a> {
+    pub counts: Counts,
+    program: &'a Program,
+    golden: &'a Trace,
+    engines: Vec<Engine<'a>>,
+    footprint: Footprint,
+    word_bytes: usize,
+}
+
+impl<'a> Monitor<'a> {
+    pub fn new(program: &'a Program, golden: &'a Trace) -> Self {
+        let config = &program.description.config;
+        let mut engines: Vec<_> = (0..config.cores).map(|_| Engine::default()).collect();
+        for (index, tracked) in program.tracked.iter().enumerate() {
+            if let Body::Compute(compute) = &tracked.body {
+                engines[compute.core as usize].waiting.push_back((index, compute));
+            }
+        }
+        let counts = Counts {
+            layers: vec![LayerCounts::default(); program.description.layers.len()],
+            cores: vec![Activities::default(); engines.len()],
+            ..Counts::default()
+        };
+        Self {
+            counts,
+            program,
+            golden,
+            engines,
+            footprint: Footprint::new(program),
+            word_bytes: config.word_bytes() as usize,
+        }
+    }
+
+    /// Checks and counts one cycle, and says whether anything moved in it.
+    pub fn observe(&mut self, cycle: &Cycle) -> Result<bool, Fault> {
+        let (tracked, hub) = (&self.program.tracked, &cycle.hub);
+        let layer =
+            tracked.get(self.counts.retired_at.len()).or(tracked.last()).map_or(0, |oldest| oldest.layer);
+        self.counts.cycles += 1;
+        self.counts.layers[layer].cycles += 1;
+        self.counts.ring_bytes += u64::from(hub.ring_links.count_ones()) * self.word_bytes as u64;
+        let mut moved = hub.retired || hub.write.valid;
+        for (core, trace) in cycle.cores.iter().enumerate().take(self.engines.len()) {
+            self.counts.cores[core][trace.activity as usize] += 1;
+            self.counts.layers[layer].activities[trace.activity as usize] += 1;
+            if trace.activity == Activity::Busy {
+                self.engines[core].operands += u64::from(trace.operands);
+            }
+            if trace.result {
+                self.result(core, trace, &cycle.data[core * self.word_bytes..])?;
+            }
+            if trace.write.valid {
+                self.footprint.record(core, &trace.write).map_err(|problem| self.fault(&problem))?;
+            }
+            moved |= trace.result || trace.write.valid || trace.activity == Activity::Busy;
+        }
+        if hub.write.valid {
+            self.footprint.record(0, &hub.write).map_err(|problem| self.fault(&problem))?;
+        }
+        if hub.retired {
+            if self.counts.retired_at.len() == tracked.len() {
+                return Err(self.fault("more instructions retired than the program has"));
+            }
+            self.counts.retired_at.push(self.counts.cycles);
+        }
+        Ok(moved)
+    }
+
+    fn result(&mut self, core: usize, trace: &CoreTrace, data: &[u8]) -> Result<(), Fault> {
+        let Engine { results: number, operands, .. } = self.engines[core];
+        let Some(&(index, compute)) = self.engines[core].waiting.front() else {
+            return Err(self.fault(&format!("core {core} stored a result after its last instruction")));
+        };
+        let tracked = &self.program.tracked[index];
+        let place = || {
+            format!("in result {number} of instruction {index} on core {core}, cycle {}", self.counts.cycles)
+        };
+        if let Some(results) = tracked.results {
+            let values = results.values(number);
+            if trace.bytes as usize != values.len() || trace.last != (number + 1 == results.count()) {
+                let (found, wanted) =
+                    ((trace.bytes, trace.last), (values.len(), number + 1 == results.count()));
+                return Err(self.fault(&format!(
+                    "the size and last flag are {found:?} in place of {wanted:?} {}",
+                    place()
+                )));
+            }
+            let found = data[..values.len()].iter().map(|byte| *byte as i8);
+            self.compare(tracked.layer, results.tensor, values.start, found, place)?;
+            self.counts.compared_values += values.len() as u64;
+        }
+        let engine = &mut self.engines[core];
+        engine.results += 1;
+        if trace.last {
+            // Every block sees as many operands as the others, and only the last may leave lanes unused.
+            let lanes = (compute.blocks - 1) * self.program.description.config.lanes + compute.last_lanes;
+            self.counts.layers[tracked.layer].products +=
+                operands * u64::from(lanes) / u64::from(compute.blocks);
+            engine.waiting.pop_front();
+            (engine.results, engine.operands) = (0, 0);
+        }
+        Ok(())
+    }
+
+    fn compare(
+        &self,
+        layer: usize,
+        tensor: TensorId,
+        start: usize,
+        found: impl Iterator<Item = i8>,
+        place: impl Fn() -> String,
+    ) -> Result<(), Fault> {
+        let mut pairs = (start..).zip(found.zip(&self.golden[tensor][start..]));
+        let Some((offset, (found, &expected))) = pairs.find(|(_, (found, expected))| found != *expected)
+        else {
+            return Ok(());
+        };
+        let name = self.program.description.layers[layer].name.clone();
+        let coordinates = self.program.graph[tensor].shape.coordinates(offset);
+        Err(Box::new(Mismatch { layer, name, coordinates, found, expected, place: place() }).into())
+    }
+
+    /// The oldest unfinished instruction, in words.
+    pub fn place(&self) -> String {
+        let index = self.counts.retired_at.len();
+        match self.program.tracked.get(index) {
+            Some(oldest) => {
+                let name = &self.program.description.layers[oldest.layer].name;
+                format!(
+                    "instruction {index}, a {:?} of layer {} ({name:?})",
+                    oldest.body.opcode(),
+                    oldest.layer
+                )
+            }
+            None => "the end of the program".into(),
+        }
+    }
+
+    fn fault(&self, problem: &str) -> Fault {
+        Fault::Trace(format!("{problem}, at {}", self.place()))
+    }
+
+    /// Checks that the whole program ran, and that the output buffer is right.
+    pub fn finish(mut self, outputs: &Sample, scratch_bytes: u64) -> Result<Counts, Fault> {
+        if self.counts.retired_at.len() < self.program.tracked.len()
+            || self.engines.iter().any(|engine| !engine.waiting.is_empty())
+        {
+            return Err(self.fault("the job ended before all its instructions had finished"));
+        }
+        let graph = &self.program.graph;
+        for (&tensor, values) in graph.outputs.iter().zip(outputs) {
+            let layer = graph.producer(tensor).expect("a node makes each output");
+            self.compare(layer, tensor, 0, values.iter().copied(), || "in the output buffer".into())?;
+        }
+        self.counts.touched_bytes = self.footprint.bytes() + scratch_bytes;
+        let (touched, peak) = (self.counts.touched_bytes, self.program.description.peak_activation_bytes);
+        if touched > peak {
+            return Err(Fault::Trace(format!(
+                "the job wrote {touched} bytes of activations, but claims {peak}"
+            )));
+        }
+        Ok(self.counts)
+    }
+}

@@ -1,0 +1,58 @@
+//! Random networks on the whole chip, against the golden model.
+
+use pecring_compiler::{PlanOptions, Schedule};
+use pecring_golden::random::{self, Options};
+use pecring_sim::axi::Timing;
+use pecring_sim::{Features, Simulator};
+use pecring_spec::Config;
+use proptest::prelude::*;
+use proptest::test_runner::TestRunner;
+
+/// A failure shrinks, and prints its network, schedule, timing and seed. The same test replays it.
+fn check(config: Config, cases: u32) {
+    let wave = verif::wave();
+    let simulator =
+        Simulator::new(&config, Features { wave: wave.is_some(), ..Features::default() }).unwrap();
+    let networks = random::strategy(Options::new(config.lanes as usize, 12));
+    let schedules = proptest::sample::select(&[Schedule::Layer, Schedule::Auto, Schedule::DepthFirst]);
+    let timings = proptest::sample::select(&[Timing::Fixed, Timing::Random, Timing::Random]);
+    let strategy = (networks, schedules, timings, any::<u64>().no_shrink());
+    let result = TestRunner::new(verif::cases(cases)).run(&strategy, |(case, schedule, timing, seed)| {
+        let program = pecring_compiler::compile(
+            &case.graph,
+            &config,
+            &PlanOptions { schedule, ..PlanOptions::default() },
+        )?;
+        let outcome = simulator
+            .chip(timing, seed, wave.as_deref())?
+            .run(&program, &pecring_golden::run(&program.graph, &case.inputs))?;
+        // The monitor follows the simplified graph, so the outputs are also held to the original.
+        prop_assert_eq!(outcome.outputs, pecring_golden::run(&case.graph, &case.inputs).outputs(&case.graph));
+        Ok(())
+    });
+    result.unwrap_or_else(|failure| panic!("{failure}"));
+}
+
+fn preset(name: &str) -> Config {
+    Config::preset(name).unwrap()
+}
+
+#[test]
+fn mac16() {
+    check(preset("mac16"), 60);
+}
+
+#[test]
+fn mac256() {
+    check(preset("mac256"), 60);
+}
+
+#[test]
+fn counts_that_are_not_powers_of_two() {
+    check(Config { cores: 3, pecs_per_chain: 5, multipliers_per_pec: 3, lanes: 3, ..preset("mac64") }, 30);
+}
+
+#[test]
+fn one_core_without_zero_skipping() {
+    check(Config { cores: 1, zero_skip: false, ..preset("mac16") }, 30);
+}
