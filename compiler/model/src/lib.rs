@@ -10,9 +10,19 @@ macro_rules! ensure {
     };
 }
 
+mod array;
+mod error;
+mod fixed;
 mod graph;
+mod host;
+mod import;
+mod layout;
 pub mod limits;
 mod simplify;
 
+pub use array::{Array, Data, Mismatch};
+pub use error::{Error, Fault};
 pub use graph::*;
+pub use host::{Element, Input, Model, Output, Tail};
+pub use import::{Support, supported_operators};
 pub use simplify::simplify;

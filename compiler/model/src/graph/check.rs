@@ -38,6 +38,10 @@ impl Graph {
             );
             ensure!(!self.outputs[..index].contains(&output), "the output {:?} repeats", self[output].name);
         }
+        self.check_totals()
+    }
+
+    pub(crate) fn check_totals(&self) -> Result<(), String> {
         limits::ACTIVATION_VALUES
             .check(self.tensors.iter().map(|tensor| tensor.shape.elements()).sum::<usize>())?;
         limits::TAPS.check(self.nodes.iter().map(|node| self.taps(node)).fold(0, usize::saturating_add))

@@ -1,0 +1,164 @@
+//! A model: its graph, and the few steps that the host takes before and after it.
+
+mod input;
+mod output;
+mod softmax;
+
+use crate::array::shape_text;
+use crate::{Arithmetic, Array, Error, Graph, Quantization, Sample};
+pub use input::Input;
+pub use output::Output;
+pub(crate) use output::Step;
+use rand::prelude::*;
+pub(crate) use softmax::Softmax;
+use std::fmt;
+use std::path::PathBuf;
+
+/// Whether to keep a final softmax or logistic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tail {
+    Keep,
+    /// The output is then the logits, as 8-bit integers.
+    Drop,
+}
+
+/// The type of a model's input or output, as the user sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Element {
+    Int8,
+    Uint8,
+    Float32,
+}
+
+impl Element {
+    /// What the user's integers exceed the graph's by.
+    pub(crate) fn offset(self) -> i64 {
+        if self == Element::Uint8 { 128 } else { 0 }
+    }
+
+    /// The graph's value for the user's, if this type can hold it.
+    pub(crate) fn to_graph(self, value: i64) -> Option<i8> {
+        value.saturating_sub(self.offset()).try_into().ok()
+    }
+}
+
+impl fmt::Display for Element {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl Quantization {
+    /// The stored value nearest to `real`. TFLite rounds ties away from zero, and ONNX to even.
+    pub(crate) fn quantize(self, real: f32, arithmetic: Arithmetic) -> i8 {
+        let steps = real / self.scale;
+        let rounded = if arithmetic.is_onnx() { steps.round_ties_even() } else { steps.round() };
+        (rounded + f32::from(self.zero_point)) as i8
+    }
+
+    pub(crate) fn dequantize(self, stored: i8) -> f32 {
+        (f32::from(stored) - f32::from(self.zero_point)) * self.scale
+    }
+}
+
+/// An imported model. Its inputs and outputs match the graph's, in order.
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub graph: Graph,
+    pub inputs: Vec<Input>,
+    pub outputs: Vec<Output>,
+    /// The layers that may differ from the reference runtime by one step, and why. Show them to the user.
+    pub warnings: Vec<String>,
+}
+
+impl Model {
+    /// The names of the operators that run on the host, each once.
+    pub fn host_ops(&self) -> Vec<String> {
+        let mut names: Vec<String> = Vec::new();
+        let before = self.inputs.iter().flat_map(|input| &input.host_ops);
+        for &name in before.chain(self.outputs.iter().flat_map(|output| &output.host_ops)) {
+            if !names.iter().any(|known| known == name) {
+                names.push(name.into());
+            }
+        }
+        names
+    }
+
+    /// Reads one `.npy` file for each input, and returns at least one sample for the graph.
+    pub fn read_inputs(&self, paths: &[PathBuf]) -> Result<Vec<Sample>, Error> {
+        if paths.len() != self.inputs.len() {
+            return Err(wrong_count("input", paths, self.inputs.iter().map(|input| &input.name)));
+        }
+        let mut samples: Vec<Sample> = Vec::new();
+        for (input, path) in self.inputs.iter().zip(paths) {
+            let refused = |reason| Error::Array { path: path.clone(), reason };
+            let values = input.samples(Array::read(path)?, self.graph.arithmetic).map_err(refused)?;
+            if samples.is_empty() {
+                samples.resize(values.len(), Sample::new());
+            } else if samples.len() != values.len() {
+                let (here, first) = (values.len(), samples.len());
+                return Err(refused(format!(
+                    "it has {here} samples and needs {first}, as {:?} has",
+                    paths[0]
+                )));
+            }
+            samples.iter_mut().zip(values).for_each(|(sample, values)| sample.push(values));
+        }
+        Ok(samples)
+    }
+
+    /// Samples of uniformly random values.
+    pub fn random_inputs(&self, seed: u64, count: usize) -> Vec<Sample> {
+        let mut rng = StdRng::seed_from_u64(seed);
+        let mut values = |&id| (0..self.graph[id].shape.elements()).map(|_| rng.random()).collect();
+        (0..count).map(|_| self.graph.inputs.iter().map(&mut values).collect()).collect()
+    }
+
+    /// Takes the graph's outputs through the host's steps. It gives an array for each of the model's
+    /// outputs, with the samples along axis 0.
+    pub fn outputs_to_arrays(&self, samples: &[Sample]) -> Vec<Array> {
+        let array =
+            |(index, output): (usize, &Output)| output.array(samples.iter().map(|sample| &sample[index][..]));
+        self.outputs.iter().enumerate().map(array).collect()
+    }
+
+    /// Reads the expected values of the first outputs, shaped for [`Array::compare`].
+    pub fn read_expected(&self, paths: &[PathBuf]) -> Result<Vec<Array>, Error> {
+        if paths.len() > self.outputs.len() {
+            return Err(wrong_count("output", paths, self.outputs.iter().map(|output| &output.name)));
+        }
+        let read = |(output, path): (&Output, &PathBuf)| {
+            output.expected(Array::read(path)?).map_err(|reason| Error::Array { path: path.clone(), reason })
+        };
+        self.outputs.iter().zip(paths).map(read).collect()
+    }
+}
+
+fn wrong_count<'a>(kind: &str, paths: &[PathBuf], names: impl Iterator<Item = &'a String>) -> Error {
+    let names: Vec<_> = names.collect();
+    let (given, needed) = (paths.len(), names.len());
+    Error::Arrays(format!(
+        "{given} {kind} file(s) for {needed} {kind}(s); give one for each of {names:?}, in that order"
+    ))
+}
+
+/// The shape of one sample: `dims` without the batch axis, if it has one.
+fn sample_dims(dims: &[usize]) -> &[usize] {
+    dims.strip_prefix(&[1]).unwrap_or(dims)
+}
+
+/// How many samples of the shape `sample` an array of `dims` holds. Axes of size 1 do not matter.
+fn count_samples(dims: &[usize], sample: &[usize]) -> Option<usize> {
+    let same =
+        |dims: &[usize]| dims.iter().filter(|&&dim| dim != 1).eq(sample.iter().filter(|&&dim| dim != 1));
+    match dims {
+        [count, rest @ ..] if *count > 0 && same(rest) => Some(*count),
+        _ => same(dims).then_some(1),
+    }
+}
+
+fn wrong_shape(found: &[usize], kind: &str, name: &str, sample: &[usize]) -> String {
+    let needed: Vec<_> = ["N".into()].into_iter().chain(sample.iter().map(usize::to_string)).collect();
+    let (found, needed, one) = (shape_text(found), shape_text(&needed), shape_text(sample));
+    format!("its shape is {found}, and the {kind} {name:?} needs {needed} for N samples or {one} for one")
+}

@@ -1,0 +1,86 @@
+//! From the graph's output to a user's array.
+
+use super::{Element, Softmax, count_samples, sample_dims, wrong_shape};
+use crate::layout::Layout;
+use crate::{Arithmetic, Array, Data, Quantization};
+use std::sync::Arc;
+
+/// One thing that the host does to an output. Values stay in the graph's order, and 8-bit ones in its range.
+#[derive(Clone, Debug)]
+pub(crate) enum Step {
+    /// Replaces each 8-bit value `x` by entry `x + 128`.
+    Lookup(Arc<[f32; 256]>),
+    /// Normalises each run of `length` values, taken in the order of `layout`.
+    Softmax {
+        rule: Softmax,
+        layout: Layout,
+        length: usize,
+    },
+    Log,
+    Quantize(Quantization, Arithmetic),
+}
+
+impl Step {
+    fn apply(&self, mut values: Vec<f32>) -> Vec<f32> {
+        match self {
+            Step::Lookup(table) => values.iter_mut().for_each(|x| *x = table[(*x + 128.0) as usize]),
+            Step::Softmax { rule, layout, length } => {
+                let mut rows = layout.gather(&values);
+                rows.chunks_mut(*length).for_each(|row| rule.apply(row));
+                values = layout.scatter(&rows);
+            }
+            Step::Log => values.iter_mut().for_each(|x| *x = x.ln()),
+            &Step::Quantize(to, arithmetic) => {
+                values.iter_mut().for_each(|x| *x = to.quantize(*x, arithmetic).into())
+            }
+        }
+        values
+    }
+}
+
+/// An output as the model declares it, or the logits before it.
+#[derive(Clone, Debug)]
+pub struct Output {
+    pub name: String,
+    pub element: Element,
+    /// With the batch axis, where the model has one.
+    pub dims: Vec<usize>,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) layout: Layout,
+    /// A step works in floating point with `exp` or `log`.
+    pub(crate) approximate: bool,
+    pub(crate) host_ops: Vec<&'static str>,
+}
+
+impl Output {
+    pub(super) fn array<'a>(&self, samples: impl ExactSizeIterator<Item = &'a [i8]>) -> Array {
+        let dims = [&[samples.len()], sample_dims(&self.dims)].concat();
+        let values = samples.flat_map(|sample| {
+            let stored = sample.iter().map(|&x| x.into()).collect();
+            self.layout.gather(&self.steps.iter().fold(stored, |values, step| step.apply(values)))
+        });
+        let data = match self.element {
+            Element::Int8 => Data::Int8(values.map(|x| x as i8).collect()),
+            Element::Uint8 => Data::Uint8(values.map(|x| (x + 128.0) as u8).collect()),
+            Element::Float32 => Data::Float(values.collect()),
+        };
+        Array::new(dims, data).approximate(self.approximate)
+    }
+
+    /// `array` with the shape that this output's arrays have.
+    pub(super) fn expected(&self, array: Array) -> Result<Array, String> {
+        let sample = sample_dims(&self.dims);
+        let count = count_samples(&array.dims, sample)
+            .ok_or_else(|| wrong_shape(&array.dims, "output", &self.name, sample))?;
+        let (name, element) = (&self.name, self.element);
+        ensure!(
+            array.is_float() || element != Element::Float32,
+            "it holds integers, and the output {name:?} is float32; add --logits if they are logits"
+        );
+        ensure!(
+            element == Element::Float32 || array.to_floats().iter().all(|value| value.fract() == 0.0),
+            "it holds fractions, and the output {name:?} is {element}; save the values before dequantising"
+        );
+        Ok(Array::new([&[count], sample].concat(), array.data))
+    }
+}

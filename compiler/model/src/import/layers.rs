@@ -1,0 +1,188 @@
+//! The operators that compute, on views.
+
+use super::constant::Filters;
+use super::lowering::image_shape;
+use super::{Lowered, Lowering, View};
+use crate::array::shape_text;
+use crate::layout::{channels_last, in_order, permuted};
+use crate::limits::{self, product};
+use crate::{Clamp, Conv, Op, Quantization, ScaleProduct, Shape, TensorId, Window};
+
+#[derive(Clone, Copy)]
+pub enum Padding {
+    /// As many outputs as inputs over the stride. An odd row or column goes after the image unless `before`.
+    Same { before: bool },
+    /// Before and after, for rows and then columns. With `ceil`, a last window may overhang.
+    Explicit { sizes: [[usize; 2]; 2], ceil: bool },
+}
+
+impl Padding {
+    pub const VALID: Padding = Padding::Explicit { sizes: [[0; 2]; 2], ceil: false };
+}
+
+/// The quantisation of a node's output, and its fused activation.
+pub type Target = (Quantization, Clamp);
+
+/// A view of one image, stored as the graph wants it.
+pub struct Image {
+    tensor: TensorId,
+    pub shape: Shape,
+    order: Vec<usize>,
+}
+
+impl Image {
+    /// `window` with its padding filled in, and the output's shape for `channels`.
+    pub fn slide(&self, mut window: Window, padding: Padding, channels: usize) -> Lowered<(Window, Shape)> {
+        window.check()?;
+        let mut output = [0, 0, channels];
+        for (axis, size) in [self.shape.height, self.shape.width].into_iter().enumerate() {
+            let (span, stride) = (window.span(axis), window.stride[axis]);
+            (window.padding[axis], output[axis]) = match padding {
+                Padding::Same { before } => {
+                    let total = ((size.div_ceil(stride) - 1) * stride + span).saturating_sub(size);
+                    ((total + usize::from(before)) / 2, size.div_ceil(stride))
+                }
+                Padding::Explicit { sizes, ceil } => {
+                    let [before, after] = sizes[axis];
+                    limits::WINDOW.check(before.max(after))?;
+                    let slack = if ceil { stride - 1 } else { 0 };
+                    let room = (before + size + after + slack)
+                        .checked_sub(span)
+                        .ok_or("its kernel exceeds its padded input")?;
+                    let count = room / stride + 1;
+                    (before, if ceil { count.min((before + size).div_ceil(stride)) } else { count })
+                }
+            };
+        }
+        Ok((window, output.into()))
+    }
+}
+
+impl Filters {
+    pub fn into_conv(self, window: Window, groups: usize, scale_product: ScaleProduct) -> Op {
+        let Filters { weights, bias, scales: weight_scales, .. } = self;
+        Op::Conv(Conv { window, groups, weights, bias, weight_scales, scale_product })
+    }
+}
+
+impl Lowering {
+    /// A view of three axes is one row.
+    pub fn image(&mut self, view: &View, channels_first: bool) -> Lowered<Image> {
+        let rank = view.dims.len();
+        let is_image = (3..=4).contains(&rank) && view.dims[0] == 1;
+        ensure!(is_image, "its input is {}, and must be one image or one row", shape_text(&view.dims));
+        let order = if channels_first { channels_last(rank) } else { in_order(rank) };
+        let shape = image_shape(&permuted(&view.dims, &order));
+        Ok(Image { tensor: self.stored(view, &order, shape)?, shape, order })
+    }
+
+    /// A convolution or a pool of `image`, viewed as the image was.
+    pub fn windowed(&mut self, image: Image, op: Op, shape: Shape, (to, clamp): Target) -> Lowered<View> {
+        let tensor = self.node(op, &[image.tensor], shape, to, clamp)?;
+        let mut dims = vec![1; image.order.len()];
+        image
+            .order
+            .iter()
+            .rev()
+            .zip(shape.dims().into_iter().rev())
+            .for_each(|(&axis, size)| dims[axis] = size);
+        Ok(View::new(tensor, dims, image.order))
+    }
+
+    /// The product of each row along the last axis with `[outputs][inputs]` weights.
+    pub fn dense(
+        &mut self,
+        view: &View,
+        mut filters: Filters,
+        scales: ScaleProduct,
+        (to, clamp): Target,
+    ) -> Lowered<View> {
+        let (outputs, depth, rank) = (filters.dims[0], filters.dims[1], view.dims.len());
+        let found = shape_text(&view.dims);
+        ensure!(
+            view.dims.last() == Some(&depth),
+            "its input is {found}, and its weights take rows of {depth}"
+        );
+        let order = if view.order.last() == Some(&(rank - 1)) { view.order.clone() } else { in_order(rank) };
+        let shape = image_shape(&permuted(&view.dims, &order));
+        let input = if shape.pixels() == 1 {
+            // Reordering the weights saves transposing a flattened image.
+            if !view.layout.is_contiguous() {
+                filters.weights =
+                    filters.weights.chunks(depth).flat_map(|row| view.layout.scatter(row)).collect();
+            }
+            self.with_shape(view.tensor, shape)?
+        } else {
+            self.stored(view, &order, shape)?
+        };
+        let op = filters.into_conv(Window::POINT, 1, scales);
+        let tensor = self.node(op, &[input], Shape { channels: outputs, ..shape }, to, clamp)?;
+        Ok(View::new(tensor, [&view.dims[..rank - 1], &[outputs]].concat(), order))
+    }
+
+    /// The mean over `axes`, quantised as `mean`, or without it the maximum.
+    pub fn reduce(
+        &mut self,
+        view: &View,
+        axes: &[usize],
+        keep: bool,
+        mean: Option<Quantization>,
+    ) -> Lowered<View> {
+        let (reduced, kept): (Vec<_>, Vec<_>) = view.order.iter().partition(|axis| axes.contains(axis));
+        let channels = product(&permuted(&view.dims, &kept));
+        let shape = image_shape(&[permuted(&view.dims, &reduced), vec![channels]].concat());
+        let input = self.stored(view, &[reduced, kept].concat(), shape)?;
+        let whole = Window { kernel: [shape.height, shape.width], ..Window::POINT };
+        let (op, to) = mean.map_or((Op::MaxPool(whole), self.quantization(view)), |to| (Op::Mean, to));
+        let tensor = self.node(op, &[input], Shape::new(1, 1, channels), to, Clamp::NONE)?;
+
+        let size = |axis: usize| if axes.contains(&axis) { keep.then_some(1) } else { Some(view.dims[axis]) };
+        let sizes = (0..view.dims.len()).map(size);
+        let result =
+            View::new(tensor, sizes.clone().map(|size| size.unwrap_or(1)).collect(), view.order.clone());
+        Ok(if keep { result } else { self.reshaped(&result, sizes.flatten().collect()) })
+    }
+
+    /// Both views with as many axes, as NumPy aligns them, and the order to store their result in.
+    pub fn aligned(&self, operands: [View; 2]) -> ([View; 2], Vec<usize>) {
+        let rank = operands[0].dims.len().max(operands[1].dims.len());
+        let operands = operands.map(|view| match rank - view.dims.len() {
+            0 => view,
+            missing => self.reshaped(&view, [vec![1; missing], view.dims.clone()].concat()),
+        });
+        let weight = |view: &View| (self.graph[view.tensor].constant.is_none(), product(&view.dims));
+        let order = operands[usize::from(weight(&operands[1]) > weight(&operands[0]))].order.clone();
+        (operands, order)
+    }
+
+    /// Add, Sub or Mul, with NumPy's broadcasting.
+    pub fn binary(&mut self, op: Op, operands: [View; 2], (to, clamp): Target) -> Lowered<View> {
+        let ([a, b], order) = self.aligned(operands);
+        let pairs = a.dims.iter().zip(&b.dims);
+        let [found_a, found_b] = [&a, &b].map(|view| shape_text(&view.dims));
+        ensure!(
+            pairs.clone().all(|(x, y)| x == y || x.min(y) == &1),
+            "{found_a} and {found_b} do not broadcast"
+        );
+        let dims: Vec<_> = pairs.map(|(x, y)| *x.max(y)).collect();
+        limits::TENSOR_VALUES.check(product(&dims))?;
+
+        // The graph has three axes. Neighbours that repeat in the same operands can be one.
+        let mut sizes: Vec<[usize; 2]> = order.iter().map(|&axis| [a.dims[axis], b.dims[axis]]).collect();
+        while sizes.len() > 3 {
+            let repeats = |[x, y]: [usize; 2]| x.cmp(&y);
+            let merges = |two: &[[usize; 2]]| two.contains(&[1, 1]) || repeats(two[0]) == repeats(two[1]);
+            let at = sizes
+                .windows(2)
+                .position(merges)
+                .ok_or(format!("{found_a} and {found_b} broadcast on too many axes"))?;
+            let inner = sizes.remove(at + 1);
+            sizes[at] = [sizes[at][0] * inner[0], sizes[at][1] * inner[1]];
+        }
+        let shape = |pick: fn(&[usize; 2]) -> usize| image_shape(&sizes.iter().map(pick).collect::<Vec<_>>());
+        let inputs =
+            [self.stored(&a, &order, shape(|two| two[0]))?, self.stored(&b, &order, shape(|two| two[1]))?];
+        let tensor = self.node(op, &inputs, shape(|two| two[0].max(two[1])), to, clamp)?;
+        Ok(View::new(tensor, dims, order))
+    }
+}

@@ -1,0 +1,346 @@
+//! The operators that only move values, on signals and on constants alike.
+
+use super::constant::Scaling;
+use super::lowering::image_shape;
+use super::{Constant, Lowered, Lowering, Value, View, checked_dims, resolve_axis, sizes};
+use crate::array::shape_text;
+use crate::layout::{channels_last, in_order, inverse, permuted};
+use crate::limits::{self, product};
+use crate::{Array, Axis, Data, Op, Shape};
+use std::rc::Rc;
+
+/// `count` positions of an axis, `step` apart.
+#[derive(Clone, Copy)]
+pub struct Span {
+    pub start: usize,
+    pub step: i64,
+    pub count: usize,
+}
+
+impl Span {
+    pub fn range(start: usize, count: usize) -> Self {
+        Self { start, step: 1, count }
+    }
+
+    /// What `[start:end:step]` takes of `size` positions in Python.
+    pub fn python(size: usize, start: Option<i64>, end: Option<i64>, step: i64) -> Lowered<Self> {
+        ensure!(step != 0, "its step is zero");
+        let size = size as i64;
+        let (first, last) = if step > 0 { (0, size) } else { (size - 1, -1) };
+        let resolve = |at: i64| (if at < 0 { at + size } else { at }).clamp(first.min(last), first.max(last));
+        let (start, end) = (start.map_or(first, resolve), end.map_or(last, resolve));
+        let count =
+            ((end - start) * step.signum()).max(0).unsigned_abs().div_ceil(step.unsigned_abs()) as usize;
+        Ok(Self { start: start.max(0) as usize, step: if count > 1 { step } else { 1 }, count })
+    }
+}
+
+/// An image shape that holds `dims` in `order`, and the axis of it that is `axis`.
+fn isolate(dims: &[usize], order: &[usize], axis: usize) -> (Shape, usize) {
+    let (stored, at) = (permuted(dims, order), inverse(order)[axis]);
+    match at + 3 {
+        end if end > dims.len() || end == dims.len() && product(&stored[..at]) == 1 => {
+            (image_shape(&stored), end - dims.len())
+        }
+        _ => (Shape::new(product(&stored[..at]), stored[at], product(&stored[at + 1..])), 1),
+    }
+}
+
+fn with_size(dims: &[usize], axis: usize, size: usize) -> Vec<usize> {
+    [&dims[..axis], &[size], &dims[axis + 1..]].concat()
+}
+
+impl Lowering {
+    /// A constant made from `from`'s values, which must then share one scale.
+    fn rearranged(
+        &mut self,
+        from: &Constant,
+        values: usize,
+        make: impl FnOnce(&Array) -> Array,
+    ) -> Lowered<Value> {
+        let per_tensor = from.scaling.as_ref().is_none_or(|scaling| scaling.is_per_tensor());
+        ensure!(
+            per_tensor,
+            "it rearranges a constant with a scale for each channel; fold that into the model"
+        );
+        self.charge(values)?;
+        Ok(Value::Constant(Constant { array: Rc::new(make(&from.array)), scaling: from.scaling.clone() }))
+    }
+
+    /// One size may be -1, for whatever is left.
+    pub fn reshape(&mut self, value: &Value, shape: &[i64]) -> Lowered<Value> {
+        let values = product(value.dims());
+        let known: Vec<_> = shape.iter().map(|&size| if size == -1 { 1 } else { size }).collect();
+        let mut dims = checked_dims(&known)?;
+        if let Some(free) = shape.iter().position(|&size| size == -1) {
+            dims[free] = values / product(&dims).max(1);
+        }
+        ensure!(
+            product(&dims) == values,
+            "it cannot reshape {} to {}",
+            shape_text(value.dims()),
+            shape_text(shape)
+        );
+        match value {
+            Value::Constant(constant) => {
+                self.rearranged(constant, values, |array| Array::new(dims, array.data.clone()))
+            }
+            Value::Signal(signal) => Ok(signal.viewed(self.reshaped(&signal.view, dims))?.into()),
+        }
+    }
+
+    /// Removes `axes`, or every axis of size 1 if there are none.
+    pub fn squeeze(&mut self, value: &Value, axes: &[i64]) -> Lowered<Value> {
+        let dims = value.dims();
+        let axes = axes.iter().map(|&axis| resolve_axis(axis, dims.len())).collect::<Lowered<Vec<_>>>()?;
+        let stays = |axis: &usize| if axes.is_empty() { dims[*axis] != 1 } else { !axes.contains(axis) };
+        self.reshape(value, &(0..dims.len()).filter(stays).map(|axis| dims[axis] as i64).collect::<Vec<_>>())
+    }
+
+    /// Adds axes of size 1, at positions counted in the result.
+    pub fn unsqueeze(&mut self, value: &Value, axes: &[i64]) -> Lowered<Value> {
+        let rank = value.dims().len() + axes.len();
+        let axes = axes.iter().map(|&axis| resolve_axis(axis, rank)).collect::<Lowered<Vec<_>>>()?;
+        let mut sizes = value.dims().iter().map(|&size| size as i64);
+        let shape: Vec<_> =
+            (0..rank).map(|axis| if axes.contains(&axis) { 1 } else { sizes.next().unwrap_or(1) }).collect();
+        self.reshape(value, &shape)
+    }
+
+    pub fn permute(&mut self, value: &Value, order: &[i64]) -> Lowered<Value> {
+        let rank = value.dims().len();
+        let axes = order.iter().map(|&axis| resolve_axis(axis, rank)).collect::<Lowered<Vec<_>>>()?;
+        let valid = axes.len() == rank && (0..rank).all(|axis| axes.contains(&axis));
+        ensure!(valid, "{order:?} is not an order of {rank} axes");
+        match value {
+            Value::Signal(signal) => Ok(signal.viewed(self.transposed(&signal.view, &axes)?)?.into()),
+            Value::Constant(Constant { array, scaling }) => {
+                self.charge(array.len())?;
+                let follow = |old: &Rc<Scaling>| {
+                    Rc::new(Scaling {
+                        axis: inverse(&axes).get(old.axis).copied().unwrap_or(0),
+                        ..Scaling::clone(old)
+                    })
+                };
+                Ok(Value::Constant(Constant {
+                    array: Rc::new(array.transposed(&axes)),
+                    scaling: scaling.as_ref().map(follow),
+                }))
+            }
+        }
+    }
+
+    /// Splits axes as `split` says, reorders them, and joins them as `joined` says.
+    pub fn shuffle(&mut self, value: &Value, split: &[i64], order: &[i64], joined: &[i64]) -> Lowered<Value> {
+        let value = self.reshape(value, split)?;
+        let value = self.permute(&value, order)?;
+        self.reshape(&value, joined)
+    }
+
+    pub fn slice(&mut self, value: &Value, axis: usize, span: Span) -> Lowered<Value> {
+        let Span { start, step, count } = span;
+        let size = value.dims()[axis];
+        ensure!(
+            step < 0 || start.saturating_add(count) <= size,
+            "it takes positions past the end of axis {axis}"
+        );
+        let dims = with_size(value.dims(), axis, count);
+        match value {
+            _ if (start, step, count) == (0, 1, size) => Ok(value.clone()),
+            Value::Constant(constant) => self.rearranged(constant, product(&dims).max(count), |array| {
+                array.select(
+                    axis,
+                    &(0..count as i64)
+                        .map(|index| (start as i64 + index * step) as usize)
+                        .collect::<Vec<_>>(),
+                )
+            }),
+            Value::Signal(signal) => {
+                ensure!(step > 0, "it reverses an axis");
+                let view = self.along(signal.on_npu()?, axis, count, |slot| {
+                    let (mut starts, mut steps) = ([0; 3], [1; 3]);
+                    (starts[slot], steps[slot]) = (start, step as usize);
+                    Op::Slice { start: starts, step: steps }
+                })?;
+                Ok(signal.moved(view).into())
+            }
+        }
+    }
+
+    /// Consecutive parts of an axis. One size may be -1, for whatever is left.
+    pub fn split(&mut self, value: &Value, axis: usize, parts: &[i64]) -> Lowered<Vec<Value>> {
+        let given =
+            parts.iter().filter(|&&part| part != -1).fold(0, |sum: i64, &part| sum.saturating_add(part));
+        let left = (value.dims()[axis] as i64).saturating_sub(given);
+        let parts =
+            sizes(&parts.iter().map(|&part| if part == -1 { left } else { part }).collect::<Vec<_>>())?;
+        let (mut start, mut values) = (0, Vec::new());
+        for count in parts {
+            values.push(self.slice(value, axis, Span::range(start, count))?);
+            start += count;
+        }
+        Ok(values)
+    }
+
+    /// The positions `indices` of an axis. Those of a signal must be evenly spaced and rising.
+    pub fn gather(&mut self, value: &Value, axis: usize, indices: &Constant) -> Lowered<Value> {
+        let (dims, at) = (value.dims(), indices.integers()?);
+        let size = dims[axis] as i64;
+        ensure!(!at.is_empty() && at.iter().all(|at| (-size..size).contains(at)), "an index is out of range");
+        let at: Vec<_> = at.iter().map(|at| at.rem_euclid(size)).collect();
+        let taken = match value {
+            Value::Constant(constant) => {
+                let positions = sizes(&at)?;
+                self.rearranged(constant, product(&with_size(dims, axis, at.len())), |array| {
+                    array.select(axis, &positions)
+                })?
+            }
+            Value::Signal(_) => {
+                let step = at.get(1).map_or(1, |second| second - at[0]);
+                let even = step > 0 && at.windows(2).all(|two| two[1] - two[0] == step);
+                ensure!(even, "its indices must be evenly spaced and rising");
+                self.slice(value, axis, Span { start: at[0] as usize, step, count: at.len() })?
+            }
+        };
+        let shape = [&dims[..axis], &indices.array.dims, &dims[axis + 1..]].concat();
+        self.reshape(&taken, &shape.iter().map(|&size| size as i64).collect::<Vec<_>>())
+    }
+
+    /// A node that changes one axis to `size`. `op` is told which axis of the graph's image that is.
+    fn along(
+        &mut self,
+        view: &View,
+        axis: usize,
+        size: usize,
+        op: impl FnOnce(usize) -> Op,
+    ) -> Lowered<View> {
+        let dims = with_size(&view.dims, axis, size);
+        let (shape, slot) = isolate(&view.dims, &view.order, axis);
+        let input = self.stored(view, &view.order, shape)?;
+        let tensor = self.copy(op(slot), &[input], isolate(&dims, &view.order, axis).0)?;
+        Ok(View::new(tensor, dims, view.order.clone()))
+    }
+
+    /// `amounts` holds, for each axis, how much to add before and after.
+    pub fn pad(&mut self, view: &View, amounts: &[[i64; 2]], value: i8) -> Lowered<View> {
+        ensure!(amounts.len() == view.dims.len(), "it pads {} axes of {}", amounts.len(), view.dims.len());
+        let mut view = view.clone();
+        for (axis, amount) in amounts.iter().enumerate().filter(|(_, amount)| **amount != [0, 0]) {
+            let amount = sizes(amount).map_err(|_| "its padding is negative")?;
+            let size = view.dims[axis].saturating_add(amount[0]).saturating_add(amount[1]);
+            view = self.along(&view, axis, size, |slot| Op::Pad {
+                before: std::array::from_fn(|i| if i == slot { amount[0] } else { 0 }),
+                value,
+            })?;
+        }
+        Ok(view)
+    }
+
+    /// Joins views that have one quantisation.
+    pub fn concat(&mut self, views: &[View], axis: i64) -> Lowered<View> {
+        let (axis, dims) = joined(views.iter().map(|view| &view.dims[..]), axis)?;
+        let leader =
+            views.iter().find(|view| self.graph[view.tensor].constant.is_none()).unwrap_or(&views[0]);
+        let order = &leader.order;
+        let inputs = views.iter().map(|view| self.stored(view, order, isolate(&view.dims, order, axis).0));
+        let inputs = inputs.collect::<Lowered<Vec<_>>>()?;
+        let (shape, slot) = isolate(&dims, order, axis);
+        Ok(View::new(self.copy(Op::Concat(Axis::ALL[slot]), &inputs, shape)?, dims, order.clone()))
+    }
+
+    /// Joins the numbers of shape arithmetic; none unless every value is such a constant.
+    pub fn concat_numbers(&mut self, values: &[Value], axis: i64) -> Lowered<Option<Value>> {
+        let Some(arrays) = values.iter().map(Value::numbers).collect::<Option<Vec<_>>>() else {
+            return Ok(None);
+        };
+        let (axis, dims) = joined(values.iter().map(Value::dims), axis)?;
+        limits::OPERANDS.check(product(&dims))?;
+        let rows = if product(&dims) == 0 { 0 } else { product(&dims[..axis]) };
+        let row_of = |row: usize| {
+            arrays.iter().flat_map(move |array| {
+                (0..array.len() / rows).map(move |i| array.get(row * array.len() / rows + i))
+            })
+        };
+        Ok(Some(numbers(dims, (0..rows).flat_map(row_of), arrays[0].is_float())))
+    }
+
+    /// Nearest-neighbour resizing to `dims`. `source` maps an axis and an output position to the input's.
+    pub fn resize(
+        &mut self,
+        view: &View,
+        dims: Vec<usize>,
+        source: impl Fn(usize, usize) -> usize,
+    ) -> Lowered<View> {
+        let rank = view.dims.len();
+        ensure!(dims.len() == rank && rank >= 3, "it must resize one image or one row");
+        limits::TENSOR_VALUES.check(product(&dims))?;
+        self.charge(dims.iter().sum::<usize>().saturating_mul(size_of::<usize>()))?;
+        let keeps = |axis: &usize| dims[*axis] == view.dims[*axis];
+        let suits = |order: &Vec<usize>| order[..rank - 3].iter().chain(order.last()).all(keeps);
+        let order = [view.order.clone(), channels_last(rank), in_order(rank)].into_iter().find(suits);
+        let order = order.filter(|order| product(&permuted(&dims, &order[..rank - 3])) == 1);
+        let order = order.ok_or("it must resize only the rows and columns of one image")?;
+        let [rows, columns] = [order[rank - 3], order[rank - 2]].map(|axis| {
+            (0..dims[axis]).map(|position| source(axis, position).min(view.dims[axis] - 1)).collect()
+        });
+        let input = self.stored(view, &order, image_shape(&permuted(&view.dims, &order)))?;
+        let tensor =
+            self.copy(Op::Resize { rows, columns }, &[input], image_shape(&permuted(&dims, &order)))?;
+        Ok(View::new(tensor, dims, order))
+    }
+}
+
+/// The axis of a concatenation, and its result's shape.
+fn joined<'a>(mut shapes: impl Iterator<Item = &'a [usize]>, axis: i64) -> Lowered<(usize, Vec<usize>)> {
+    let mut dims = shapes.next().ok_or("it has no input")?.to_vec();
+    let axis = resolve_axis(axis, dims.len())?;
+    for other in shapes {
+        let fits = other.len() == dims.len() && with_size(other, axis, dims[axis]) == dims;
+        ensure!(fits, "{} does not join {} on axis {axis}", shape_text(other), shape_text(&dims));
+        dims[axis] += other[axis];
+    }
+    Ok((axis, dims))
+}
+
+/// A constant of shape arithmetic.
+pub fn numbers(dims: Vec<usize>, values: impl Iterator<Item = f64>, float: bool) -> Value {
+    let data = if float {
+        Data::Float(values.map(|x| x as f32).collect())
+    } else {
+        Data::Int(values.map(|x| x as i64).collect())
+    };
+    Value::Constant(Constant::plain(dims, data))
+}
+
+impl Value {
+    /// The array, if this is a short constant that is not quantised.
+    pub fn numbers(&self) -> Option<&Array> {
+        match self {
+            Value::Constant(Constant { array, scaling: None }) => {
+                limits::OPERANDS.check(array.len()).is_ok().then_some(array)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn shape(&self) -> Value {
+        numbers(vec![self.dims().len()], self.dims().iter().map(|&size| size as f64), false)
+    }
+
+    /// Shape arithmetic on two constants of one shape, or where one is a single number.
+    pub fn combine(&self, other: &Value, operation: fn(f64, f64) -> f64) -> Option<Value> {
+        let (a, b) = (self.numbers()?, other.numbers()?);
+        let larger = if (b.len(), b.dims.len()) > (a.len(), a.dims.len()) { b } else { a };
+        let values = (0..larger.len()).map(|i| operation(a.get(i % a.len()), b.get(i % b.len())));
+        (a.dims == b.dims || a.len().min(b.len()) == 1)
+            .then(|| numbers(larger.dims.clone(), values, a.is_float()))
+    }
+
+    /// The product of a list of sizes.
+    pub fn product(&self, keep_axis: bool) -> Lowered<Value> {
+        let sizes =
+            self.numbers().filter(|array| array.dims.len() == 1).ok_or("it is supported only on shapes")?;
+        let product = (0..sizes.len()).map(|index| sizes.get(index)).product();
+        Ok(numbers(vec![1; keep_axis.into()], [product].into_iter(), sizes.is_float()))
+    }
+}

@@ -1,0 +1,171 @@
+//! The ONNX importer.
+//!
+//! Handlers see a model in QDQ form, where float operators sit between DequantizeLinear and QuantizeLinear.
+//! A QOperator is taken apart into that form first. An operator that computes rounds its result at once,
+//! to the quantisation that its readers will ask for.
+
+mod call;
+mod file;
+mod functions;
+mod layers;
+mod movement;
+mod operators;
+mod proto;
+
+use super::signal::{Encoding, Meaning};
+use super::{Failure, Lowered, Lowering, Refusal, Signal, Value, checked_dims, short_name};
+use crate::{Arithmetic, Element, Model, Quantization, Tail};
+use call::Call;
+pub(super) use file::File;
+pub(super) use operators::support;
+use std::collections::HashMap;
+
+/// The tag of `ir_version`, which writers put first.
+pub(super) const FIRST_BYTE: u8 = 0x08;
+
+/// Operators whose result, once quantised, is the same if their first input is quantised likewise first.
+const COMMUTE_WITH_ROUNDING: &[&str] = &[
+    "Clip",
+    "DepthToSpace",
+    "Dropout",
+    "Flatten",
+    "Gather",
+    "GlobalMaxPool",
+    "Identity",
+    "MaxPool",
+    "Pad",
+    "ReduceMax",
+    "Relu",
+    "Reshape",
+    "Resize",
+    "Slice",
+    "SpaceToDepth",
+    "Split",
+    "Squeeze",
+    "Transpose",
+    "Unsqueeze",
+    "Upsample",
+];
+
+struct Importer<'a> {
+    file: &'a File,
+    net: Lowering,
+    /// The results so far. A refused operator's are missing.
+    values: HashMap<&'a str, Value>,
+    /// For each tensor, the one encoding that all its readers give it, or none if they do not.
+    demands: HashMap<&'a str, Option<Encoding>>,
+}
+
+impl File {
+    pub(super) fn import(&self, channels_first: bool, tail: Tail) -> Result<Model, Failure> {
+        let (constant_nodes, nodes) = self.nodes.split_at(self.constant_nodes);
+        ensure!(!self.outputs.is_empty(), "it has no output");
+        if !nodes.iter().any(|node| operators::takes_scales(&node.op_type)) {
+            return Err(Failure::NotQuantized("ONNX Runtime's quantize_static"));
+        }
+        let net = Lowering::new(Arithmetic::Onnx);
+        let mut importer = Importer { file: self, net, values: HashMap::new(), demands: HashMap::new() };
+        constant_nodes.iter().for_each(|node| importer.lower(node));
+        importer.find_demands(nodes);
+        for input in &self.inputs {
+            importer.net.begin(&short_name(input.name.as_bytes()), "input");
+            let signal = importer.input(input, channels_first);
+            importer
+                .values
+                .extend(importer.net.record(signal).map(|signal| (input.name.as_str(), signal.into())));
+        }
+        nodes.iter().for_each(|node| importer.lower(node));
+        for name in &self.outputs {
+            importer.net.begin(&short_name(name.as_bytes()), "output");
+            let output = match importer.value(name) {
+                Ok(Value::Signal(signal)) => importer.net.output(signal, tail),
+                Ok(Value::Constant(_)) => Err("it does not depend on any input".into()),
+                Err(refusal) => Err(refusal),
+            };
+            importer.net.record(output);
+        }
+        importer.net.finish()
+    }
+}
+
+impl<'a> Importer<'a> {
+    fn value(&self, name: &str) -> Lowered<Value> {
+        ensure!(!name.is_empty(), "it lacks an input");
+        match self.file.initializers.get(name) {
+            Some(constant) => Ok(Value::Constant(constant.clone()?)),
+            None => self.values.get(name).cloned().ok_or(Refusal::Upstream),
+        }
+    }
+
+    fn lower(&mut self, node: &'a proto::Node) {
+        let name = [&node.name].into_iter().chain(&node.output).find(|name| !name.is_empty());
+        self.net.begin(
+            &short_name(name.map_or(b"", |name| name.as_bytes())),
+            &short_name(node.op_type.as_bytes()),
+        );
+        let values = operators::lower(&mut Call::new(self, node));
+        let values = self.net.record(values).unwrap_or_default();
+        self.values.extend(node.output.iter().map(String::as_str).zip(values));
+    }
+
+    /// Works back from the outputs, through the operators that rounding may be moved across.
+    fn find_demands(&mut self, nodes: &'a [proto::Node]) {
+        self.demands.extend(self.file.outputs.iter().map(|name| (name.as_str(), None)));
+        for node in nodes.iter().rev().filter(|node| node.op_type != "Shape") {
+            let mut results = node.output.iter().filter_map(|name| self.demands.get(name.as_str()).copied());
+            let first = results.next().flatten();
+            let passed = first.filter(|_| results.all(|other| other == first));
+            for (position, name) in node.input.iter().enumerate() {
+                let op = node.op_type.as_str();
+                let demand = if operators::takes_scales(op) {
+                    Call::new(self, node).encoding(position + 1, None).ok()
+                } else {
+                    passed.filter(|_| op == "Concat" || position == 0 && COMMUTE_WITH_ROUNDING.contains(&op))
+                };
+                self.demands
+                    .entry(name)
+                    .and_modify(|known| *known = known.filter(|_| *known == demand))
+                    .or_insert(demand);
+            }
+        }
+    }
+
+    fn input(&mut self, input: &proto::ValueInfo, channels_first: bool) -> Lowered<Signal> {
+        let declared =
+            input.r#type.as_ref().and_then(|kind| kind.tensor_type.as_ref()).ok_or("it is not a tensor")?;
+        let mut dims: Vec<_> =
+            declared.shape.as_ref().ok_or("it has no shape")?.dim.iter().map(|dim| dim.dim_value).collect();
+        if let Some(batch @ ..=0) = dims.first_mut() {
+            *batch = 1;
+        }
+        ensure!(
+            dims.iter().all(|&dim| dim > 0),
+            "only its first axis may be symbolic; export it with a fixed size"
+        );
+        let (dims, demand) = (checked_dims(&dims)?, self.demands.get(input.name.as_str()).copied());
+        // Nothing reads it, so any scale will do.
+        let unread = Encoding { element: Element::Int8, quantization: Quantization::new(1.0, 0) };
+        let element = match proto::type_name(declared.elem_type.into()) {
+            "int8" => Element::Int8,
+            "uint8" => Element::Uint8,
+            "float32" => Element::Float32,
+            other => return Err(format!("it is {other}, and must be float32, int8 or uint8").into()),
+        };
+        if element != Element::Float32 {
+            let quantization = demand.flatten().unwrap_or(unread).quantization;
+            return Ok(Signal::integers(
+                self.net.input(dims, element, quantization, channels_first)?,
+                element,
+            ));
+        }
+        let to =
+            demand.unwrap_or(Some(unread)).ok_or("its readers must all quantise it, and with one scale")?;
+        let view = self.net.input(dims, element, to.quantization, channels_first)?;
+        self.net.inputs.last_mut().into_iter().for_each(|input| input.host_ops.insert(0, "QuantizeLinear"));
+        Signal::integers(view, to.element).dequantized(to.quantization, "DequantizeLinear")
+    }
+}
+
+fn is_integers(signal: &Signal) -> bool {
+    matches!(signal.meaning, Meaning::Integers)
+}
