@@ -227,6 +227,9 @@ impl Sim {
     /// Holds `rst_ni` low for a few cycles.
     pub fn reset(&mut self) -> Result<(), Error> {
         let Some(reset) = self.find("rst_ni") else { return Ok(()) };
+        // Verilator sees an asynchronous reset only at an edge, so it must fall before the clock rises.
+        self.set(reset, 1);
+        self.evaluate(false);
         self.set(reset, 0);
         (0..4).try_for_each(|_| self.tick())?;
         self.set(reset, 1);
