@@ -1,0 +1,71 @@
+//! The `pecring` command: arguments and printing only.
+
+mod compile;
+mod generate;
+mod output;
+mod run;
+mod table;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+const EXAMPLES: &str = "\
+Examples:
+  pecring run model.tflite --input x.npy --expect y.npy    check a model on the RTL
+  pecring run model.onnx --preset mac64 --backend golden   estimate its cycles, without Verilator
+  pecring generate --set cores=8 --out rtl                 write the SystemVerilog
+  pecring compile model.tflite --out build                 write the program
+
+Exit codes: 0 success; 1 a mismatch or a failed check; 2 refused input or a missing tool.";
+
+/// Generates sparse int8 neural accelerators, and compiles and runs models on their RTL
+#[derive(Parser)]
+#[command(name = "pecring", version, after_help = EXAMPLES, args_override_self = true)]
+enum Command {
+    /// Write the accelerator's SystemVerilog
+    Generate(generate::Arguments),
+    /// Compile a model into a program for one hardware build
+    Compile(compile::Arguments),
+    /// Run a model on the RTL, and compare every layer with the golden model
+    Run(run::Arguments),
+    /// Print the JSON schema of a configuration file
+    Schema,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// Whether the command's checks held. An error is input that was refused, or a missing tool.
+pub enum Verdict {
+    Passed,
+    Failed,
+}
+
+fn execute(command: Command) -> anyhow::Result<Verdict> {
+    match command {
+        Command::Generate(arguments) => arguments.execute()?,
+        Command::Compile(arguments) => arguments.execute()?,
+        Command::Run(arguments) => return arguments.execute(),
+        Command::Schema => {
+            output::print(&serde_json::to_string_pretty(&schemars::schema_for!(pecring_spec::Config))?)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "pecring", &mut script);
+            output::print(&String::from_utf8(script)?);
+        }
+    }
+    Ok(Verdict::Passed)
+}
+
+fn main() -> ExitCode {
+    match execute(Command::parse()) {
+        Ok(Verdict::Passed) => ExitCode::SUCCESS,
+        Ok(Verdict::Failed) => ExitCode::from(1),
+        Err(error) => {
+            _ = writeln!(std::io::stderr(), "error: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}
