@@ -29,6 +29,10 @@ impl Tool {
         )
     }
 
+    pub fn yosys() -> Result<Tool, Error> {
+        Tool::find("yosys", "Install Yosys 0.69 or later with `conda install -c conda-forge yosys=0.69`.")
+    }
+
     pub fn cxx() -> Result<Tool, Error> {
         let program = env::var("CXX").unwrap_or_else(|_| "c++".into());
         Tool::find(

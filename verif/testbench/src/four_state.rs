@@ -1,0 +1,70 @@
+//! Runs the testbench on Icarus Verilog, where every flop and RAM starts as X.
+
+use hdl_gen::PREFIX;
+use pecring_compiler::Program;
+use pecring_model::Sample;
+use pecring_spec::Config;
+use pecring_verilator::Tool;
+
+/// What is simulated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Rtl,
+    /// The gates and flops that Yosys makes of it. The RAM wrapper stays as it is, like a macro's model.
+    Netlist,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Tool(#[from] pecring_verilator::Error),
+    #[error(transparent)]
+    Write(#[from] hdl_gen::WriteError),
+    #[error("cannot make a temporary folder: {0}; set TMPDIR to one that can be written")]
+    Folder(#[from] std::io::Error),
+    #[error("the testbench did not pass:\n{0}")]
+    Failed(String),
+}
+
+const ICARUS: &str = "Install Icarus Verilog 13 with `conda install -c conda-forge iverilog=13_0`.";
+
+/// Runs one inference, checks its output and that no output of the design is ever X, and gives its cycles.
+pub fn four_state(program: &Program, inputs: &Sample, expected: &Sample, level: Level) -> Result<u64, Error> {
+    simulate(&program.description.config, PREFIX, &crate::data(program, inputs, expected), level)
+}
+
+/// Runs the testbench on the given data files.
+pub fn simulate(
+    config: &Config,
+    prefix: &str,
+    data: &[(String, String)],
+    level: Level,
+) -> Result<u64, Error> {
+    let (compiler, simulator) = (Tool::find("iverilog", ICARUS)?, Tool::find("vvp", ICARUS)?);
+    let (rtl, bench) = (hdl_gen::design(config, prefix).files(), crate::sources(config, prefix));
+    let folder = tempfile::tempdir()?;
+    hdl_gen::write(&[&rtl[..], &bench, data].concat(), folder.path())?;
+
+    let mut design: Vec<_> = rtl.into_iter().map(|(name, _)| name).collect();
+    if level == Level::Netlist {
+        let ram = format!("{prefix}_ram.sv");
+        design.retain(|name| *name != ram);
+        let script = format!(
+            "read_verilog -sv -lib {ram}; read_verilog -sv {}; synth -top {prefix}_top; \
+             write_verilog -noattr netlist.v",
+            design.join(" ")
+        );
+        Tool::yosys()?.run(|yosys| yosys.current_dir(&folder).args(["-q", "-p", &script]))?;
+        design = vec![format!("{prefix}_pkg.sv"), ram, "netlist.v".into()];
+    }
+    let sources = design.iter().chain(bench.iter().map(|(name, _)| name));
+    let top = format!("{prefix}_tb");
+    compiler
+        .run(|run| run.current_dir(&folder).args(["-g2012", "-o", "tb.vvp", "-s", &top]).args(sources))?;
+    let log = simulator.run(|run| run.current_dir(&folder).args(["-n", "tb.vvp"]))?;
+
+    // An assertion that fails prints an error and lets the run go on.
+    let passed =
+        log.lines().find_map(|line| line.strip_prefix("PASS: ")?.strip_suffix(" cycles")?.parse().ok());
+    passed.filter(|_| !log.contains("ERROR")).ok_or(Error::Failed(log))
+}

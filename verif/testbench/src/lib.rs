@@ -1,0 +1,52 @@
+//! A plain SystemVerilog testbench that runs a compiled model, and the files that it reads.
+
+mod example;
+mod four_state;
+
+pub use example::example;
+pub use four_state::{Error, Level, four_state, simulate};
+use pecring_compiler::Program;
+use pecring_model::Sample;
+use pecring_spec::Config;
+
+/// The name and text of the testbench's sources, which follow the RTL's. The top is `<prefix>_tb`.
+pub fn sources(config: &Config, prefix: &str) -> Vec<(String, String)> {
+    let bus = |config: &Config| format!("localparam int unsigned BusBytes = {};", config.bus_bytes);
+    let templates = [("tb_memory", include_str!("../sv/tb_memory.sv")), ("tb", include_str!("../sv/tb.sv"))];
+    let sources = templates.map(|(name, text)| {
+        let text = text.replace(&bus(&Config::default()), &bus(config));
+        (format!("{prefix}_{name}.sv"), text.replace("pecring_", &format!("{prefix}_")))
+    });
+    sources.into()
+}
+
+/// The name and text of the files that make the testbench run `program` on `inputs`.
+pub fn data(program: &Program, inputs: &Sample, expected: &Sample) -> Vec<(String, String)> {
+    let description = &program.description;
+    let job = [
+        description.fingerprint,
+        description.program_bytes,
+        description.input_bytes,
+        description.output_bytes,
+        description.scratch_bytes,
+    ];
+    let mut input = vec![0; description.input_bytes as usize];
+    for (port, values) in description.inputs.iter().zip(inputs) {
+        let bytes = &mut input[port.offset as usize..][..port.bytes as usize];
+        bytes.iter_mut().zip(values).for_each(|(byte, value)| *byte = value.cast_unsigned());
+    }
+    let outputs = description.outputs.iter().zip(expected);
+    let outputs = outputs.flat_map(|(port, values)| (port.offset..).zip(values));
+    vec![
+        ("job.hex".into(), job.map(|word| format!("{word:08x}\n")).concat()),
+        ("program.hex".into(), hex(&program.image)),
+        ("input.hex".into(), hex(&input)),
+        ("expected.hex".into(), outputs.map(|(offset, value)| format!("{offset:x} {value:02x}\n")).collect()),
+    ]
+}
+
+fn hex(bytes: &[u8]) -> String {
+    let line =
+        |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ") + "\n";
+    bytes.chunks(32).map(line).collect()
+}

@@ -1,0 +1,269 @@
+// Runs one compiled model on the accelerator, as a host would, and checks the output. It prints
+// "PASS: <n> cycles" or ends in $fatal. On a four-state simulator, an X on any output is fatal too.
+//
+// It reads these files of hexadecimal numbers from the folder +data=<folder>, by default ".":
+//   job.hex       the fingerprint, then the sizes of the program, input, output and scratch buffers
+//   program.hex   the program's bytes
+//   input.hex     the input buffer's bytes
+//   expected.hex  an offset in the output buffer and the byte that belongs there, for each value
+module pecring_tb;
+
+  localparam int unsigned BusBytes = 32;
+  localparam logic [31:0] MemoryBase = 32'h8000_0000;
+  localparam int unsigned PageBytes = 4096;
+
+  logic clk = 1'b0;
+  logic rst_n = 1'b1;
+  logic irq;
+
+  initial forever #5 clk = !clk;
+
+  ////////////////////////////////////
+  // The accelerator and its memory //
+  ////////////////////////////////////
+
+  logic        host_writes = 1'b0, host_reads = 1'b0;
+  logic [11:0] host_address = '0;
+  logic [31:0] host_wdata = '0, host_rdata;
+  logic        host_awready, host_wready, host_bvalid, host_arready, host_rvalid;
+  logic [1:0]  host_bresp, host_rresp;
+
+  logic                  arvalid, arready, arid, rvalid, rready, rlast;
+  logic                  awvalid, awready, awid, wvalid, wready, wlast, bvalid, bready;
+  logic [31:0]           araddr, awaddr;
+  logic [7:0]            arlen, awlen;
+  logic [3:0]            arcache, awcache;
+  logic [2:0]            arsize, awsize, arprot, awprot;
+  logic [1:0]            arburst, awburst, rresp, bresp;
+  logic [8*BusBytes-1:0] rdata, wdata;
+  logic [BusBytes-1:0]   wstrb;
+
+  pecring_top u_dut (
+    .clk_i           (clk),
+    .rst_ni          (rst_n),
+    .irq_o           (irq),
+    .s_axil_awvalid_i(host_writes),
+    .s_axil_awready_o(host_awready),
+    .s_axil_awaddr_i (host_address),
+    .s_axil_awprot_i (3'b000),
+    .s_axil_wvalid_i (host_writes),
+    .s_axil_wready_o (host_wready),
+    .s_axil_wdata_i  (host_wdata),
+    .s_axil_wstrb_i  (4'b1111),
+    .s_axil_bvalid_o (host_bvalid),
+    .s_axil_bready_i (1'b1),
+    .s_axil_bresp_o  (host_bresp),
+    .s_axil_arvalid_i(host_reads),
+    .s_axil_arready_o(host_arready),
+    .s_axil_araddr_i (host_address),
+    .s_axil_arprot_i (3'b000),
+    .s_axil_rvalid_o (host_rvalid),
+    .s_axil_rready_i (1'b1),
+    .s_axil_rdata_o  (host_rdata),
+    .s_axil_rresp_o  (host_rresp),
+    .m_axi_arvalid_o (arvalid),
+    .m_axi_arready_i (arready),
+    .m_axi_arid_o    (arid),
+    .m_axi_araddr_o  (araddr),
+    .m_axi_arlen_o   (arlen),
+    .m_axi_arsize_o  (arsize),
+    .m_axi_arburst_o (arburst),
+    .m_axi_arcache_o (arcache),
+    .m_axi_arprot_o  (arprot),
+    .m_axi_rvalid_i  (rvalid),
+    .m_axi_rready_o  (rready),
+    .m_axi_rid_i     (1'b0),
+    .m_axi_rdata_i   (rdata),
+    .m_axi_rresp_i   (rresp),
+    .m_axi_rlast_i   (rlast),
+    .m_axi_awvalid_o (awvalid),
+    .m_axi_awready_i (awready),
+    .m_axi_awid_o    (awid),
+    .m_axi_awaddr_o  (awaddr),
+    .m_axi_awlen_o   (awlen),
+    .m_axi_awsize_o  (awsize),
+    .m_axi_awburst_o (awburst),
+    .m_axi_awcache_o (awcache),
+    .m_axi_awprot_o  (awprot),
+    .m_axi_wvalid_o  (wvalid),
+    .m_axi_wready_i  (wready),
+    .m_axi_wdata_o   (wdata),
+    .m_axi_wstrb_o   (wstrb),
+    .m_axi_wlast_o   (wlast),
+    .m_axi_bvalid_i  (bvalid),
+    .m_axi_bready_o  (bready),
+    .m_axi_bid_i     (1'b0),
+    .m_axi_bresp_i   (bresp),
+    // verilator lint_off PINCONNECTEMPTY
+    .trace_core_o    (),
+    .trace_data_o    (),
+    .trace_hub_o     ()
+    // verilator lint_on PINCONNECTEMPTY
+  );
+
+  pecring_tb_memory #(
+    .BusBytes(BusBytes),
+    .Base    (MemoryBase)
+  ) u_memory (
+    .clk_i    (clk),
+    .rst_ni   (rst_n),
+    .arvalid_i(arvalid),
+    .arready_o(arready),
+    .araddr_i (araddr),
+    .arlen_i  (arlen),
+    .rvalid_o (rvalid),
+    .rready_i (rready),
+    .rdata_o  (rdata),
+    .rresp_o  (rresp),
+    .rlast_o  (rlast),
+    .awvalid_i(awvalid),
+    .awready_o(awready),
+    .awaddr_i (awaddr),
+    .wvalid_i (wvalid),
+    .wready_o (wready),
+    .wdata_i  (wdata),
+    .wstrb_i  (wstrb),
+    .wlast_i  (wlast),
+    .bvalid_o (bvalid),
+    .bready_i (bready),
+    .bresp_o  (bresp)
+  );
+
+  /////////////////////////
+  // No output is ever X //
+  /////////////////////////
+
+  task automatic check_known(input string name, input logic parity);
+    if ($isunknown(parity)) $fatal(1, "FAIL: X on %s at time %0t", name, $time);
+  endtask
+
+  always @(posedge clk) begin
+    check_known("the interrupt", irq);
+    check_known("the register port", ^{host_awready, host_wready, host_bvalid, host_bresp,
+                                       host_arready, host_rvalid, host_rdata, host_rresp});
+    check_known("AR", ^{arvalid, arid, araddr, arlen, arsize, arburst, arcache, arprot});
+    check_known("AW", ^{awvalid, awid, awaddr, awlen, awsize, awburst, awcache, awprot});
+    check_known("W", ^{wvalid, wdata, wstrb, wlast});
+    check_known("R or B", ^{rready, bready});
+    check_known("trace_core_o", ^u_dut.trace_core_o);
+    check_known("trace_data_o", ^u_dut.trace_data_o);
+    check_known("trace_hub_o", ^u_dut.trace_hub_o);
+  end
+
+  //////////////
+  // The host //
+  //////////////
+
+  // The host acts between rising edges. The port takes a write's address and data together.
+  task automatic write_register(input logic [11:0] address, input logic [31:0] value);
+    {host_writes, host_address, host_wdata} = {1'b1, address, value};
+    while (!(host_awready && host_wready)) @(negedge clk);
+    @(negedge clk) host_writes = 1'b0;
+    while (!host_bvalid) @(negedge clk);
+  endtask
+
+  task automatic read_register(input logic [11:0] address, output logic [31:0] value);
+    {host_reads, host_address} = {1'b1, address};
+    while (!host_arready) @(negedge clk);
+    @(negedge clk) host_reads = 1'b0;
+    while (!host_rvalid) @(negedge clk);
+    value = host_rdata;
+  endtask
+
+  string folder;
+
+  function automatic int open(input string name);
+    open = $fopen({folder, "/", name}, "r");
+    if (open == 0) $fatal(1, "FAIL: cannot read %s/%s; name its folder with +data=", folder, name);
+  endfunction
+
+  task automatic load(input string name, input logic [31:0] base, input int unsigned size);
+    int         file;
+    logic [7:0] value;
+    file = open(name);
+    for (int unsigned i = 0; i < size; i++) begin
+      if ($fscanf(file, "%h", value) != 1) $fatal(1, "FAIL: %s has fewer than %0d bytes", name, size);
+      u_memory.poke(base + i, value);
+    end
+    $fclose(file);
+  endtask
+
+  task automatic check_output(input logic [31:0] base);
+    int          file, count;
+    logic [31:0] offset;
+    logic [7:0]  expected, found;
+    file = open("expected.hex");
+    for (count = 0; $fscanf(file, "%h %h", offset, expected) == 2; count++) begin
+      found = u_memory.peek(base + offset);
+      if (found !== expected) begin
+        $fatal(1, "FAIL: output byte %0d is %h in place of %h", offset, found, expected);
+      end
+    end
+    if (count == 0) $fatal(1, "FAIL: expected.hex has no values");
+    $fclose(file);
+  endtask
+
+  // Where the next buffer starts.
+  function automatic logic [31:0] after(input logic [31:0] base, input logic [31:0] size);
+    after = base + (size / PageBytes + 1) * PageBytes;
+  endfunction
+
+  int                    job_file;
+  logic [31:0]           fingerprint, program_size, input_size, output_size, scratch_size;
+  logic [31:0]           input_base, output_base, scratch_base, word;
+  pecring_pkg::control_t control;
+  pecring_pkg::status_t  status;
+
+  initial begin
+    if (!$value$plusargs("data=%s", folder)) folder = ".";
+    job_file = open("job.hex");
+    if ($fscanf(job_file, "%h %h %h %h %h",
+                fingerprint, program_size, input_size, output_size, scratch_size) != 5) begin
+      $fatal(1, "FAIL: job.hex has fewer than five numbers");
+    end
+    $fclose(job_file);
+    input_base   = after(MemoryBase, program_size);
+    output_base  = after(input_base, input_size);
+    scratch_base = after(output_base, output_size);
+    u_memory.allocate(after(scratch_base, scratch_size) - MemoryBase);
+    load("program.hex", MemoryBase, program_size);
+    load("input.hex", input_base, input_size);
+
+    #1 rst_n = 1'b0;
+    repeat (2) @(negedge clk);
+    rst_n = 1'b1;
+    @(negedge clk);
+
+    read_register(pecring_pkg::RegFingerprint, word);
+    if (word != fingerprint) begin
+      $fatal(1, "FAIL: the program is for build %h and this is %h; recompile it", fingerprint, word);
+    end
+    write_register(pecring_pkg::RegProgramBase, MemoryBase);
+    write_register(pecring_pkg::RegProgramSize, program_size);
+    write_register(pecring_pkg::RegInputBase, input_base);
+    write_register(pecring_pkg::RegInputSize, input_size);
+    write_register(pecring_pkg::RegOutputBase, output_base);
+    write_register(pecring_pkg::RegOutputSize, output_size);
+    write_register(pecring_pkg::RegScratchBase, scratch_base);
+    write_register(pecring_pkg::RegScratchSize, scratch_size);
+    write_register(pecring_pkg::RegInterruptEnable, 1);
+    control       = '0;
+    control.start = 1'b1;
+    write_register(pecring_pkg::RegControl, 32'(control));
+
+    // The accelerator's watchdog ends a job that hangs.
+    while (!irq) @(negedge clk);
+
+    read_register(pecring_pkg::RegStatus, word);
+    status = word[$bits(status)-1:0];
+    if (status.cause != pecring_pkg::CauseNone) begin
+      $fatal(1, "FAIL: the job stopped with status %h: cause %0d, unit %0d, core %0d", status,
+             status.cause, status.unit, status.core);
+    end
+    check_output(output_base);
+    read_register(pecring_pkg::RegCycles, word);
+    $display("PASS: %0d cycles", word);
+    $finish;
+  end
+
+endmodule

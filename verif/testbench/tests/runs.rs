@@ -1,0 +1,55 @@
+//! The testbench on Icarus Verilog.
+
+use pecring_compiler::{PlanOptions, Program, compile};
+use pecring_model::Sample;
+use pecring_spec::Config;
+use pecring_testbench::{Level, data, example, four_state, simulate};
+
+fn job(preset: &str) -> (Program, Sample, Sample) {
+    let graph = example();
+    let inputs = pecring_golden::random::inputs(&graph, 1);
+    let expected = pecring_golden::run(&graph, &inputs).outputs(&graph);
+    (compile(&graph, &Config::preset(preset).unwrap(), &PlanOptions::default()).unwrap(), inputs, expected)
+}
+
+/// What the testbench says once `file` is rewritten.
+fn complaint(file: &str, rewrite: impl FnOnce(&str) -> String) -> String {
+    let (program, inputs, expected) = job("mac16");
+    let mut files = data(&program, &inputs, &expected);
+    let (_, text) = files.iter_mut().find(|(name, _)| name == file).unwrap();
+    *text = rewrite(text);
+    simulate(&program.description.config, "npu", &files, Level::Rtl).unwrap_err().to_string()
+}
+
+#[test]
+fn no_output_is_ever_x() {
+    for preset in ["mac16", "mac256", "signoff"] {
+        let (program, inputs, expected) = job(preset);
+        four_state(&program, &inputs, &expected, Level::Rtl)
+            .unwrap_or_else(|error| panic!("{preset}: {error}"));
+    }
+}
+
+#[test]
+#[ignore = "synthesis takes minutes; `pecring verify --level full` runs it"]
+fn the_netlist_takes_the_same_cycles_as_the_rtl() {
+    let (program, inputs, expected) = job("mac16");
+    let run =
+        |level| four_state(&program, &inputs, &expected, level).unwrap_or_else(|error| panic!("{error}"));
+    assert_eq!(run(Level::Netlist), run(Level::Rtl));
+}
+
+#[test]
+fn each_check_can_fail() {
+    let cases = [
+        (complaint("program.hex", |text| "xx ".repeat(text.len())), "FAIL: X on"),
+        (complaint("expected.hex", |_| "0 00\n0 01\n".into()), "FAIL: output byte 0 is"),
+        (complaint("expected.hex", |_| String::new()), "has no values"),
+        (complaint("program.hex", |text| "00 ".repeat(text.len())), "the job stopped"),
+        (complaint("program.hex", |_| "00".into()), "program.hex has fewer than"),
+        (complaint("job.hex", |text| format!("0{}", &text[8..])), "recompile it"),
+    ];
+    for (found, expected) in cases {
+        assert!(found.contains(expected), "{expected:?} is not in: {found}");
+    }
+}
