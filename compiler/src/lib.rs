@@ -36,7 +36,7 @@ use plan::Planner;
 /// `graph` has passed its check, and `config` is valid.
 pub fn compile(graph: &Graph, config: &Config, options: &PlanOptions) -> Result<Program, CompileError> {
     Planner::check(config, options)?;
-    let graph = graph.clone();
+    let graph = pecring_model::simplify(graph);
     let network = lower::lower(&graph, config)?;
     assemble::buffer_size(Space::Input, network.input_bytes)?;
     assemble::buffer_size(Space::Output, network.output_bytes)?;

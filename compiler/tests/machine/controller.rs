@@ -22,14 +22,19 @@ impl Progress {
         match &mut body {
             Body::Compute(compute) => {
                 compute.y += self.y;
-                compute.source = wrapped(compute.source + u32::from(compute.follow_source) * source, compute.source_end, compute.source_wrap);
+                compute.source = wrapped(
+                    compute.source + u32::from(compute.follow_source) * source,
+                    compute.source_end,
+                    compute.source_wrap,
+                );
                 compute.side_address += u32::from(compute.follow_side) * side;
                 compute.dest += u32::from(compute.follow_dest) * dest;
                 compute.rows = if compute.follow_rows { rows } else { compute.rows };
             }
             Body::Transfer(transfer) => {
                 let offset = [0, source, side][transfer.follow_source as usize];
-                transfer.source = wrapped(transfer.source + offset, transfer.source_end, transfer.source_wrap);
+                transfer.source =
+                    wrapped(transfer.source + offset, transfer.source_end, transfer.source_wrap);
                 transfer.dest += u32::from(transfer.follow_dest) * dest;
                 transfer.rows = if transfer.follow_rows { rows } else { transfer.rows };
             }
@@ -56,7 +61,8 @@ impl Progress {
 impl Machine<'_> {
     /// Decodes the instruction at `offset`, and moves past it.
     fn fetch(&self, offset: &mut u32) -> (Header, Body) {
-        let (bytes, config, start) = (&self.program.image[*offset as usize..], self.config, 8 * HEADER_BYTES as usize);
+        let (bytes, config, start) =
+            (&self.program.image[*offset as usize..], self.config, 8 * HEADER_BYTES as usize);
         let header = Header::decode(bytes, 0, config);
         *offset += header.opcode.bytes(config);
         let body = match header.opcode {
@@ -76,12 +82,16 @@ impl Machine<'_> {
     fn run_stages(&mut self, stages: &mut [Progress]) {
         while let Some(mut index) = stages.iter().rposition(|progress| progress.made < progress.stage.rows) {
             let producer = |need: &Need| stages[need.producer as usize];
-            let is_short = |need: &Need| (producer(need).made as i32) < need.rows.min(producer(need).stage.rows as i32);
+            let is_short =
+                |need: &Need| (producer(need).made as i32) < need.rows.min(producer(need).stage.rows as i32);
             while let Some(need) = stages[index].needs().find(is_short) {
                 index = need.producer as usize;
             }
             let progress = stages[index];
-            assert!(progress.needs().all(|need| producer(&need).made as i32 <= need.rows + need.slack as i32), "a row is lost");
+            assert!(
+                progress.needs().all(|need| producer(&need).made as i32 <= need.rows + need.slack as i32),
+                "a row is lost"
+            );
             let (mut offset, end) = (progress.stage.code, progress.stage.code + progress.stage.code_bytes);
             while offset < end {
                 let (header, body) = self.fetch(&mut offset);
@@ -103,9 +113,14 @@ impl Machine<'_> {
                 Body::Nop => {}
                 Body::Layer(SetLayer { slot, layer }) => {
                     let user = self.layers.insert(slot, (layer, 0)).map_or(0, |(_, user)| user);
-                    assert!(user == 0 || user + header.overlap.min(WINDOW) as usize <= self.memory.now, "slot {slot} is in use");
+                    assert!(
+                        user == 0 || user + header.overlap.min(WINDOW) as usize <= self.memory.now,
+                        "slot {slot} is in use"
+                    );
                 }
-                Body::Stage(SetStage { index, stage }) => stages[index as usize] = Progress { stage, ..Progress::default() },
+                Body::Stage(SetStage { index, stage }) => {
+                    stages[index as usize] = Progress { stage, ..Progress::default() }
+                }
                 Body::Run(run) => {
                     assert_eq!(offset, fetched, "code is fetched past a Run");
                     self.run_stages(&mut stages[..=run.last as usize]);

@@ -21,8 +21,11 @@ fn requantised(sum: i32, operand: i8, finish: &Finish, channel: &Channel) -> i8 
         Combine::Multiply => scaled(tap * operand, channel.multiplier, channel.exponent),
         Combine::Add => {
             let (early, late) = if pair.swapped { (tap, operand) } else { (operand, tap) };
-            let term = |value: i32, multiplier, shift: u32| scaled(value << DOUBLE_TERM_SHIFT, multiplier, -(shift as i32));
-            let early = term(early, pair.early_multiplier, pair.early_shift) * if pair.subtract { -1 } else { 1 };
+            let term = |value: i32, multiplier, shift: u32| {
+                scaled(value << DOUBLE_TERM_SHIFT, multiplier, -(shift as i32))
+            };
+            let early =
+                term(early, pair.early_multiplier, pair.early_shift) * if pair.subtract { -1 } else { 1 };
             let total = early + term(late, channel.late_multiplier, pair.late_shift);
             scaled(total as i32, channel.bias as u32, -(pair.last_shift as i32))
         }
@@ -36,7 +39,13 @@ impl Machine<'_> {
     }
 
     /// The sums of one block at one position.
-    fn sums(&mut self, compute: &Compute, layer: &Layer, [block, row, column]: [u32; 3], lanes: u32) -> Vec<i32> {
+    fn sums(
+        &mut self,
+        compute: &Compute,
+        layer: &Layer,
+        [block, row, column]: [u32; 3],
+        lanes: u32,
+    ) -> Vec<i32> {
         let (config, source) = (self.config, self.on_chip(compute.source_shared, compute.core));
         let (pecs, row_bytes) = (config.pecs_per_chain, config.weight_row_bytes());
         let weights = &self.queues[compute.core as usize][0][..(compute.weight_rows * row_bytes) as usize];
@@ -46,31 +55,42 @@ impl Machine<'_> {
         };
         assert!(compute.source_step.max(compute.source_tap_step) <= compute.source_wrap);
         let ring = u64::from(compute.source_end - compute.source_wrap);
-        let mut sums = vec![if layer.operator == Operator::Max { i32::MIN } else { 0 }; lanes as usize];
+        let mut sums = vec![if layer.op == Operator::Max { i32::MIN } else { 0 }; lanes as usize];
         for tap in 0..compute.tap_rows * compute.tap_columns {
             let (tap_row, tap_column) = (tap % compute.tap_rows, tap / compute.tap_rows);
             let y = compute.y + (row * layer.y_step + tap_row * layer.tap_y_step) as i32;
-            let x = compute.x + (block * layer.block_x_step + column * layer.x_step + tap_column * layer.tap_x_step) as i32;
+            let x = compute.x
+                + (block * layer.block_x_step + column * layer.x_step + tap_column * layer.tap_x_step) as i32;
             assert!(x < 1 << config.address_bits(), "the column overflows");
-            let moved = u64::from(row) * u64::from(compute.source_step) + u64::from(tap_row * compute.source_tap_step);
-            let address = (ring + (u64::from(compute.source) - ring + moved) % u64::from(compute.source_wrap)) as u32;
+            let moved = u64::from(row) * u64::from(compute.source_step)
+                + u64::from(tap_row * compute.source_tap_step);
+            let address =
+                (ring + (u64::from(compute.source) - ring + moved) % u64::from(compute.source_wrap)) as u32;
             let mut read = |byte: u32| {
                 let x = x + byte as i32;
-                let inside = (0..compute.height as i32).contains(&y) && (0..compute.row_bytes as i32).contains(&x);
-                i32::from(if inside { self.memory.read(source, address + x as u32) as i8 } else { layer.zero })
+                let inside =
+                    (0..compute.height as i32).contains(&y) && (0..compute.row_bytes as i32).contains(&x);
+                i32::from(if inside {
+                    self.memory.read(source, address + x as u32) as i8
+                } else {
+                    layer.zero
+                })
             };
-            if layer.operator == Operator::Convolve {
+            if layer.op == Operator::Convolve {
                 for byte in 0..compute.run_bytes {
                     let value = read(byte) - i32::from(layer.zero);
                     for (lane, sum) in (0..).zip(&mut sums) {
-                        *sum = sum.wrapping_add(value * weight(tap * compute.run_rows + byte / pecs, byte % pecs, lane));
+                        *sum = sum.wrapping_add(
+                            value * weight(tap * compute.run_rows + byte / pecs, byte % pecs, lane),
+                        );
                     }
                 }
                 continue;
             }
             for (lane, sum) in (0..).zip(&mut sums) {
-                let product = read(lane) * weight(if layer.operator == Operator::Depthwise { tap } else { 0 }, tap % pecs, lane);
-                *sum = if layer.operator == Operator::Max { product.max(*sum) } else { sum.wrapping_add(product) };
+                let product = read(lane)
+                    * weight(if layer.op == Operator::Depthwise { tap } else { 0 }, tap % pecs, lane);
+                *sum = if layer.op == Operator::Max { product.max(*sum) } else { sum.wrapping_add(product) };
             }
         }
         sums
@@ -78,7 +98,9 @@ impl Machine<'_> {
 
     fn channel(&self, compute: &Compute, block: u32, lane: u32) -> Channel {
         let config = self.config;
-        let row = compute.channel_offset + u32::from(compute.channel_step) * block * config.block_steps() + lane / config.step_lanes();
+        let row = compute.channel_offset
+            + u32::from(compute.channel_step) * block * config.block_steps()
+            + lane / config.step_lanes();
         assert!(row < compute.channel_rows, "a channel row is not waited for");
         let start = row * config.channel_row_bytes() + lane % config.step_lanes() * CHANNEL_BYTES;
         Channel::decode(&self.queues[compute.core as usize][1][start as usize..], 0, config)
@@ -91,15 +113,25 @@ impl Machine<'_> {
         *user = self.memory.now;
         let layer = *layer;
         if layer.kept_columns > 0 {
-            assert_eq!(layer.x_step + layer.kept_x, compute.tap_columns * layer.tap_x_step * u32::from(layer.x_step > 0));
-            assert_eq!([layer.kept_taps, layer.kept_x], [compute.tap_rows, layer.tap_x_step].map(|each| each * layer.kept_columns));
+            assert_eq!(
+                layer.x_step + layer.kept_x,
+                compute.tap_columns * layer.tap_x_step * u32::from(layer.x_step > 0)
+            );
+            assert_eq!(
+                [layer.kept_taps, layer.kept_x],
+                [compute.tap_rows, layer.tap_x_step].map(|each| each * layer.kept_columns)
+            );
             assert!(compute.tap_rows * compute.tap_columns <= config.task_taps());
         }
         let (side, dest) = (self.on_chip(compute.side_shared, core), self.on_chip(compute.dest_shared, core));
         let table = self.memory.bank(Space::Table, core);
         let mut results = Vec::new();
         for index in 0..compute.blocks * compute.rows * compute.columns {
-            let (block, row, column) = (index / compute.columns / compute.rows, index / compute.columns % compute.rows, index % compute.columns);
+            let (block, row, column) = (
+                index / compute.columns / compute.rows,
+                index / compute.columns % compute.rows,
+                index % compute.columns,
+            );
             let lanes = if block + 1 == compute.blocks { compute.last_lanes } else { config.lanes };
             let from = compute.side_address + row * compute.side_y_step + column * compute.side_x_step;
             let to = compute.dest + row * compute.dest_y_step + column * compute.dest_x_step;
@@ -112,16 +144,23 @@ impl Machine<'_> {
                     Side::Bytes => operand = self.memory.read(side, from + output) as i8,
                     Side::Scalar => operand = self.memory.read(side, from) as i8,
                     Side::Sums => {
-                        for start in (0..compute.side_terms).map(|term| from + term * compute.side_term_step + 4 * output) {
-                            sum = sum.wrapping_add(i32::from_le_bytes([0, 1, 2, 3].map(|byte| self.memory.read(side, start + byte))));
+                        for start in (0..compute.side_terms)
+                            .map(|term| from + term * compute.side_term_step + 4 * output)
+                        {
+                            sum = sum.wrapping_add(i32::from_le_bytes(
+                                [0, 1, 2, 3].map(|byte| self.memory.read(side, start + byte)),
+                            ));
                         }
                     }
                 }
                 if compute.raw {
-                    (to + 4 * output..).zip(sum.to_le_bytes()).for_each(|(address, byte)| self.memory.write(dest, address, byte));
+                    (to + 4 * output..)
+                        .zip(sum.to_le_bytes())
+                        .for_each(|(address, byte)| self.memory.write(dest, address, byte));
                     continue;
                 }
-                let value = requantised(sum, operand, &layer.finish, &self.channel(compute, block, lane)) as u8;
+                let value =
+                    requantised(sum, operand, &layer.finish, &self.channel(compute, block, lane)) as u8;
                 let value = if layer.finish.lookup { self.memory.read(table, value.into()) } else { value };
                 self.memory.write(dest, to + output, value);
                 bytes.push(value as i8);

@@ -33,7 +33,10 @@ impl Memory {
     }
 
     pub fn bank(&self, space: Space, core: u32) -> Bank {
-        Bank(self.indices[&(space, if matches!(space, Space::Local | Space::Table) { core } else { 0 })], space)
+        Bank(
+            self.indices[&(space, if matches!(space, Space::Local | Space::Table) { core } else { 0 })],
+            space,
+        )
     }
 
     pub fn contents(&self, space: Space, core: u32) -> Vec<u8> {
@@ -41,12 +44,20 @@ impl Memory {
     }
 
     pub fn written(&self, space: Space, core: u32) -> Vec<u32> {
-        (0..).zip(&self.spaces[self.bank(space, core).0]).filter(|(_, cell)| cell.writer > 0).map(|(address, _)| address).collect()
+        (0..)
+            .zip(&self.spaces[self.bank(space, core).0])
+            .filter(|(_, cell)| cell.writer > 0)
+            .map(|(address, _)| address)
+            .collect()
     }
 
     pub fn read(&mut self, Bank(index, space): Bank, address: u32) -> u8 {
         let (now, cell) = (self.now, &mut self.spaces[index][address as usize]);
-        assert!(cell.writer <= self.retired, "{now} may read {space:?} {address:#x} before {} writes it", cell.writer);
+        assert!(
+            cell.writer <= self.retired,
+            "{now} may read {space:?} {address:#x} before {} writes it",
+            cell.writer
+        );
         cell.reader = now;
         cell.value
     }
@@ -54,7 +65,10 @@ impl Memory {
     pub fn write(&mut self, Bank(index, space): Bank, address: u32, value: u8) {
         let (now, cell) = (self.now, &mut self.spaces[index][address as usize]);
         for other in [cell.writer, cell.reader] {
-            assert!(other <= self.retired || other == now, "{now} may write {space:?} {address:#x} before {other} is done");
+            assert!(
+                other <= self.retired || other == now,
+                "{now} may write {space:?} {address:#x} before {other} is done"
+            );
         }
         (cell.value, cell.writer) = (value, now);
     }

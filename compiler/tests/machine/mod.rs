@@ -29,13 +29,18 @@ struct Machine<'a> {
 impl Machine<'_> {
     fn transfer(&mut self, transfer: &Transfer) {
         let Transfer { carrier, from, to, .. } = *transfer;
-        let external = |space| matches!(space, Space::Program | Space::Input | Space::Output | Space::Scratch);
+        let external =
+            |space| matches!(space, Space::Program | Space::Input | Space::Output | Space::Scratch);
         let writable = matches!(to, Space::Local | Space::Shared | Space::Output | Space::Scratch);
         let legal = match carrier {
             Carrier::WeightLoader => from == Space::Program && matches!(to, Space::Weights | Space::Channels),
-            Carrier::DataLoader => external(from) && matches!(to, Space::Local | Space::Shared | Space::Table),
+            Carrier::DataLoader => {
+                external(from) && matches!(to, Space::Local | Space::Shared | Space::Table)
+            }
             Carrier::Controller => from == Space::Shared && writable,
-            Carrier::Core => matches!(from, Space::Local | Space::Shared) && (writable || to == Space::Weights),
+            Carrier::Core => {
+                matches!(from, Space::Local | Space::Shared) && (writable || to == Space::Weights)
+            }
         };
         assert!(legal && transfer.rows > 0 && transfer.row_bytes > 0, "{transfer:?}");
         let cores = match (carrier, to) {
@@ -44,19 +49,27 @@ impl Machine<'_> {
             (Carrier::Core, _) => 1 << transfer.core,
             _ => transfer.cores,
         };
-        let offsets = |step: u32| (0..transfer.rows).flat_map(move |row| row * step..row * step + transfer.row_bytes);
+        let offsets =
+            |step: u32| (0..transfer.rows).flat_map(move |row| row * step..row * step + transfer.row_bytes);
         let source = self.memory.bank(from, transfer.core);
-        let bytes: Vec<u8> = offsets(transfer.source_step).map(|offset| self.memory.read(source, transfer.source + offset)).collect();
+        let bytes: Vec<u8> = offsets(transfer.source_step)
+            .map(|offset| self.memory.read(source, transfer.source + offset))
+            .collect();
         for core in (0..self.config.cores).filter(|core| cores >> core & 1 == 1) {
             if let Some(index) = [Space::Weights, Space::Channels].iter().position(|&queue| queue == to) {
                 let (queue, row) = (&mut self.queues[core as usize][index], self.config.granule(to));
                 queue.extend(&bytes);
                 assert_eq!(bytes.len() % row as usize, 0);
-                assert!(queue.len() as u32 <= row * [self.config.weight_rows, self.config.channel_rows][index], "{to:?} overflows");
+                assert!(
+                    queue.len() as u32 <= row * [self.config.weight_rows, self.config.channel_rows][index],
+                    "{to:?} overflows"
+                );
                 continue;
             }
             let dest = self.memory.bank(to, core);
-            offsets(transfer.dest_step).zip(&bytes).for_each(|(offset, &byte)| self.memory.write(dest, transfer.dest + offset, byte));
+            offsets(transfer.dest_step)
+                .zip(&bytes)
+                .for_each(|(offset, &byte)| self.memory.write(dest, transfer.dest + offset, byte));
         }
     }
 
@@ -86,7 +99,10 @@ pub fn run(program: &Program, tensors: &[Vec<i8>]) -> Vec<Vec<i8>> {
     let junk = |bytes: u32| (0..bytes).map(|index| (index * 37 + 11) as u8);
     let mut input: Vec<u8> = junk(description.input_bytes).collect();
     for (port, id) in description.inputs.iter().zip(&program.graph.inputs) {
-        input[port.offset as usize..].iter_mut().zip(&tensors[id.0]).for_each(|(byte, &value)| *byte = value as u8);
+        input[port.offset as usize..]
+            .iter_mut()
+            .zip(&tensors[id.0])
+            .for_each(|(byte, &value)| *byte = value as u8);
     }
     let mut memory = Memory::default();
     memory.add(Space::Program, 0, program.image.iter().copied());
@@ -103,12 +119,20 @@ pub fn run(program: &Program, tensors: &[Vec<i8>]) -> Vec<Vec<i8>> {
     machine.run_code();
     assert_eq!(machine.memory.now, program.tracked.len());
 
-    for (space, core) in (0..config.cores).map(|core| (Space::Local, core)).chain([(Space::Shared, 0), (Space::Scratch, 0)]) {
-        let buffers: Vec<_> = program.buffers.iter().filter(|buffer| (buffer.space, buffer.core) == (space, core)).collect();
+    for (space, core) in
+        (0..config.cores).map(|core| (Space::Local, core)).chain([(Space::Shared, 0), (Space::Scratch, 0)])
+    {
+        let buffers: Vec<_> =
+            program.buffers.iter().filter(|buffer| (buffer.space, buffer.core) == (space, core)).collect();
         let counted = |address: &u32| buffers.iter().any(|buffer| buffer.bytes.contains(address));
-        assert!(machine.memory.written(space, core).iter().all(counted), "{space:?} is written outside the buffers");
+        assert!(
+            machine.memory.written(space, core).iter().all(counted),
+            "{space:?} is written outside the buffers"
+        );
     }
     let output = machine.memory.contents(Space::Output, 0);
-    let values = |offset: u32, bytes: u32| output[offset as usize..][..bytes as usize].iter().map(|&byte| byte as i8).collect();
+    let values = |offset: u32, bytes: u32| {
+        output[offset as usize..][..bytes as usize].iter().map(|&byte| byte as i8).collect()
+    };
     description.outputs.iter().map(|port| values(port.offset, port.bytes)).collect()
 }

@@ -1,0 +1,178 @@
+//! Random networks on random builds, run by an interpreter of the instruction set against the golden model.
+//!
+//! `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make a run longer or different.
+
+mod machine;
+
+use std::panic::catch_unwind;
+
+use pecring_compiler::{Drive, PlanOptions, Program, Schedule, compile};
+use pecring_golden::random::{self, Kind, Options};
+use pecring_golden::{Builder, Layer};
+use pecring_model::{Arithmetic, Graph, Op, Sample, Shape};
+use pecring_spec::Config;
+use pecring_spec::isa::{HEADER_BYTES, Header, NO_WAIT, Opcode};
+use pecring_spec::record::Record;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+
+/// The interpreter has TFLite's rounding only; the RTL's tests cover ONNX's.
+const ARITHMETICS: &[Arithmetic] = &[Arithmetic::Tflite, Arithmetic::TfliteUint8];
+
+fn settings() -> ProptestConfig {
+    let given = ProptestConfig::default();
+    let rng_seed = if given.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { given.rng_seed };
+    ProptestConfig { rng_seed, failure_persistence: None, max_shrink_iters: 200, ..given }
+}
+
+/// Mostly small memories, so that small networks are tiled, staged and spilled.
+fn configs(shared_kib: &'static [u32]) -> impl Strategy<Value = Config> {
+    let array =
+        (select(&[1, 2, 3, 4, 7, 16]), 1..=5_u32, 1..=3_u32, select(&[1, 2, 3, 8, 16, 21, 64]), 1..=4_u32);
+    let memories = (select(&[4, 32, 128]), select(&[2, 3, 12]), select(shared_kib), select(&[128, 512]));
+    (array, memories).prop_map(|(array, (bus_bytes, local_kib, shared_kib, weight_rows))| {
+        let (cores, pecs_per_chain, multipliers_per_pec, lanes, requantisers) = array;
+        let array =
+            Config { cores, pecs_per_chain, multipliers_per_pec, lanes, requantisers, ..Config::default() };
+        Config { bus_bytes, local_kib, shared_kib, weight_rows, ..array }.checked().unwrap()
+    })
+}
+
+fn check(graph: &Graph, inputs: &Sample, config: &Config, options: &PlanOptions) -> Program {
+    let program = compile(graph, config, options).unwrap();
+    let tensors = pecring_golden::run(&program.graph, inputs).tensors;
+    assert_eq!(machine::run(&program, &tensors), pecring_golden::run(graph, inputs).outputs(graph));
+    let estimate = program.estimate(Some(&tensors));
+    assert_eq!(estimate.layers.iter().sum::<u64>(), estimate.cycles);
+    program
+}
+
+fn depth_first(drive: Drive) -> PlanOptions {
+    PlanOptions { schedule: Schedule::DepthFirst, drive, ..PlanOptions::default() }
+}
+
+proptest! {
+    #![proptest_config(settings())]
+
+    #[test]
+    fn any_network_runs_on_any_build(
+        config in configs(&[0, 8, 15, 64]).no_shrink(),
+        case in random::strategy(Options { arithmetics: ARITHMETICS, ..Options::new(12, 24) }),
+    ) {
+        check(&case.graph, &case.inputs, &config, &PlanOptions::default());
+    }
+
+    #[test]
+    fn any_network_runs_depth_first(
+        config in configs(&[8, 15, 64]).no_shrink(),
+        drive in select(&[Drive::Data, Drive::Command]),
+        case in random::strategy(Options {
+            arithmetics: ARITHMETICS,
+            kinds: &[Kind::Conv, Kind::Conv, Kind::Depthwise, Kind::GroupedConv, Kind::MaxPool, Kind::AveragePool, Kind::Add, Kind::Mul, Kind::Table, Kind::Pad, Kind::Slice, Kind::Concat],
+            ..Options::new(8, 28)
+        }),
+    ) {
+        check(&case.graph, &case.inputs, &config, &depth_first(drive));
+    }
+}
+
+/// Sizes that pass a field's width or the smallest memories.
+#[test]
+fn extreme_layers_run_on_the_smallest_builds() {
+    type Network = fn(&mut Builder, pecring_model::TensorId) -> pecring_model::TensorId;
+    fn line(axis: usize, kernel: usize, stride: usize, dilation: usize) -> Layer {
+        let on_axis = |value| if axis == 0 { [value, 1] } else { [1, value] };
+        Layer {
+            kernel: on_axis(kernel),
+            stride: on_axis(stride),
+            dilation: on_axis(dilation),
+            ..Layer::same(1, 1)
+        }
+    }
+    let networks: [([usize; 3], Network); 14] = [
+        ([1, 1, 9000], |net, x| net.dense(x, 5, false)),
+        ([1, 1, 3], |net, x| net.dense(x, 9000, false)),
+        ([40_000, 1, 1], |net, x| net.conv(x, 2, line(0, 3, 1, 1))),
+        ([1, 40_000, 1], |net, x| net.conv(x, 2, line(1, 3, 1, 1))),
+        ([300, 2, 2], |net, x| net.depthwise(x, 1, line(0, 290, 20, 1))),
+        ([2, 300, 2], |net, x| net.depthwise(x, 1, line(1, 290, 20, 1))),
+        ([900, 2, 3], |net, x| net.conv(x, 2, line(0, 3, 300, 280))),
+        ([2, 5, 300], |net, x| net.conv(x, 2, line(1, 3, 1, 200))),
+        ([30, 31, 3], |net, x| net.max_pool(x, Layer::same(29, 7))),
+        ([2, 2, 900], |net, x| net.max_pool(x, Layer::same(21, 1))),
+        ([600, 2, 2], |net, x| net.max_pool(x, line(0, 500, 260, 1))),
+        ([70, 90, 3], |net, x| net.mean(x)),
+        ([5, 5, 900], |net, x| net.depthwise(x, 1, Layer::same(3, 1))),
+        ([3, 3, 40], |net, x| {
+            net.copy(Op::Pad { before: [1, 700, 2], value: 5 }, &[x], Shape::new(5, 1500, 43))
+        }),
+    ];
+    for (index, (dims, network)) in networks.into_iter().enumerate() {
+        let mut net = Builder::new(ARITHMETICS[index % 2], 1);
+        let input = net.input(dims.into());
+        // A layer on each side keeps the one under test on chip where there is room.
+        let input = net.binary(Op::Add, input, input);
+        let output = network(&mut net, input);
+        let output = net.binary(Op::Add, output, output);
+        let graph = net.finish(&[output]);
+        for (lanes, shared_kib, schedule) in [
+            (1, 0, Schedule::Auto),
+            (64, 0, Schedule::Auto),
+            (16, 8, Schedule::DepthFirst),
+            (4, 255, Schedule::Auto),
+        ] {
+            println!("network {index}, {lanes} lanes, {shared_kib} KiB shared");
+            let config =
+                Config { cores: 2, lanes, shared_kib, local_kib: 2, weight_rows: 128, ..Config::default() };
+            check(
+                &graph,
+                &random::inputs(&graph, 2),
+                &config,
+                &PlanOptions { schedule, ..PlanOptions::default() },
+            );
+        }
+    }
+}
+
+fn chain(layers: usize, rows: usize) -> Graph {
+    let mut net = Builder::new(Arithmetic::Tflite, 1);
+    let input = net.input(Shape::new(rows, 8, 4));
+    let output = (0..layers).fold(input, |x, _| net.conv(x, 8, Layer::same(3, 1)));
+    net.finish(&[output])
+}
+
+#[test]
+fn more_layers_than_the_tables_have_entries_reuse_them() {
+    let graph = chain(150, 12);
+    for options in [PlanOptions::default(), depth_first(Drive::Auto)] {
+        check(&graph, &random::inputs(&graph, 1), &Config::default(), &options);
+    }
+}
+
+#[test]
+fn a_fused_program_and_its_memory_do_not_grow_with_the_height() {
+    let [short, tall] = [64, 640]
+        .map(|rows| compile(&chain(3, rows), &Config::default(), &depth_first(Drive::Auto)).unwrap());
+    assert_eq!(short.image.len(), tall.image.len());
+    assert_eq!(short.description.peak_activation_bytes, tall.description.peak_activation_bytes);
+}
+
+#[test]
+fn the_interpreter_sees_a_missing_dependency() {
+    let (graph, config) = (chain(2, 4), Config::default());
+    let mut program = compile(&graph, &config, &PlanOptions::default()).unwrap();
+    let tensors = pecring_golden::run(&program.graph, &random::inputs(&graph, 1)).tensors;
+    let mut offset = 0;
+    while let header @ Header {
+        opcode: Opcode::Begin | Opcode::Layer | Opcode::Transfer | Opcode::Compute,
+        ..
+    } = Header::decode(&program.image[offset..], 0, &config)
+    {
+        let careless = Header { overlap: NO_WAIT, ..header }.encode(&config).unwrap();
+        program.image[offset..][..HEADER_BYTES as usize].copy_from_slice(&careless);
+        offset += header.opcode.bytes(&config) as usize;
+    }
+    let panic = catch_unwind(|| machine::run(&program, &tensors)).unwrap_err();
+    assert!(panic.downcast_ref::<String>().unwrap().contains("may read Shared"));
+}
