@@ -1,10 +1,22 @@
 //! Rewrites that make a graph cheaper and leave every output bit as it was.
 
+mod channels;
+mod merge;
+mod ranges;
+
 use crate::Graph;
 
 /// A cheaper graph with the same inputs and outputs. Its inner tensors may differ.
+///
+/// It merges neighbouring nodes, folds padding into windows, and removes the channels that are constant
+/// or that nothing reads.
 pub fn simplify(graph: &Graph) -> Graph {
     let mut graph = graph.clone();
+    merge::merge_neighbours(&mut graph);
+    let ranges = ranges::channel_ranges(&graph);
+    merge::fold_padding(&mut graph, &ranges);
+    channels::fold_constant_channels(&mut graph, &ranges);
     graph.remove_unused();
+    channels::remove_unread_channels(&mut graph);
     graph
 }

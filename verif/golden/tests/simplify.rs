@@ -1,0 +1,120 @@
+//! `simplify` keeps every output bit, and makes the savings that it is there for.
+
+use pecring_golden::random::{self, Kind, Options};
+use pecring_golden::{Builder, Layer, run};
+use pecring_model::{Arithmetic, Clamp, Graph, Op, Shape, Table, TensorId, simplify};
+use rand::prelude::*;
+
+/// Simplifies, and compares the outputs on a few inputs.
+fn check(graph: &Graph) -> Graph {
+    let simplified = simplify(graph);
+    assert_eq!(simplified.check(), Ok(()), "\n{graph}\n\n{simplified}");
+    for inputs in (0..3).map(|seed| random::inputs(graph, seed)) {
+        let same = run(graph, &inputs).outputs(graph) == run(&simplified, &inputs).outputs(&simplified);
+        assert!(same, "the outputs differ\n{graph}\n\n{simplified}");
+    }
+    simplified
+}
+
+fn operators(graph: &Graph) -> Vec<&str> {
+    graph.nodes.iter().map(|node| node.op.name()).collect()
+}
+
+fn macs(graph: &Graph) -> u64 {
+    graph.nodes.iter().map(|node| graph.macs(node)).sum()
+}
+
+/// Zeroes filters, saturates biases, cuts off input channels and makes tables into clamps, as real models have them.
+fn decay(graph: &mut Graph, rng: &mut StdRng) {
+    for node in &mut graph.nodes {
+        match &mut node.op {
+            Op::Conv(conv) => {
+                let (depth, inputs) = (conv.depth(), conv.depth() / conv.window.taps());
+                let (dead, unread) = (rng.random_range(0.0..1.0), rng.random_range(0..=inputs));
+                for (filter, bias) in conv.weights.chunks_mut(depth).zip(&mut conv.bias) {
+                    filter.chunks_mut(inputs).for_each(|tap| tap[..unread / 2].fill(0));
+                    match rng.random_range(0..8) {
+                        _ if !rng.random_bool(dead) => {}
+                        0..4 => filter.fill(0),
+                        4 => *bias = *[i32::MIN + 9, i32::MAX - 9].choose(rng).unwrap(),
+                        _ => *bias = depth as i32 * rng.random_range(-20_000..10_000),
+                    }
+                }
+            }
+            Op::Table(table) if rng.random() => {
+                let low = rng.random();
+                *table = Table::from_fn(|x| x.clamp(low, low.saturating_add(90)));
+                graph.tensors[node.output.0].quantization = graph.tensors[node.inputs[0].0].quantization;
+            }
+            _ => {}
+        }
+    }
+}
+
+#[test]
+fn random_networks_keep_their_outputs() {
+    use Kind::*;
+    let moving: &[Kind] = &[Pad, Pad, Pad, Slice, Slice, Conv, MaxPool, Table, Reshape];
+    let layered: &[Kind] = &[Conv, Conv, Conv, Depthwise, MaxPool, AveragePool, Add, Mul, Mean, Pad];
+    let (mut merged, mut narrowed) = (0, 0);
+    for seed in 0..3000 {
+        let kinds = [Kind::ALL, moving, layered][seed as usize % 3];
+        let original = random::graph(seed, &Options { kinds, steps: 8, ..Options::new(16, 5) });
+        let mut graph = original.clone();
+        decay(&mut graph, &mut StdRng::seed_from_u64(seed));
+        let graph = if graph.check().is_ok() { graph } else { original };
+        let simplified = check(&graph);
+        merged += usize::from(simplified.nodes.len() < graph.nodes.len());
+        narrowed += usize::from(macs(&simplified) < macs(&graph));
+    }
+    assert!(merged > 500 && narrowed > 200, "only {merged} lost nodes and {narrowed} lost products");
+}
+
+fn padded(net: &mut Builder, input: TensorId, before: [usize; 3], value: i8) -> TensorId {
+    let shape = std::array::from_fn(|axis| net.shape(input).dims()[axis] + 2 * before[axis]);
+    net.copy(Op::Pad { before, value }, &[input], shape.into())
+}
+
+#[test]
+fn padding_with_zeros_folds_through_a_slice_into_a_convolution() {
+    for (offset, expected) in [(0, &["Slice", "Conv"][..]), (1, &["Slice", "Pad", "Conv"])] {
+        let mut net = Builder::new(Arithmetic::Tflite, 0);
+        let input = net.input(Shape::new(8, 8, 3));
+        let value = net.quantization(input).zero_point ^ offset;
+        let taller = padded(&mut net, input, [1, 0, 0], value);
+        let wider = padded(&mut net, taller, [0, 1, 0], value);
+        let top = net.copy(Op::Slice { start: [0; 3], step: [1; 3] }, &[wider], Shape::new(5, 10, 3));
+        let output = net.conv(top, 4, Layer::valid(3, 1));
+        assert_eq!(operators(&check(&net.finish(&[output]))), expected);
+    }
+}
+
+#[test]
+fn tables_that_only_clamp_become_the_layers_activation() {
+    let mut net = Builder::new(Arithmetic::Onnx, 0);
+    let input = net.input(Shape::new(4, 4, 3));
+    let mut tensor = net.conv(input, 4, Layer::same(3, 1));
+    for table in [Table::from_fn(|x| x.max(-3)), Table::from_fn(|x| x.min(50))] {
+        tensor = net.copy(Op::Table(table), &[tensor], net.shape(tensor));
+    }
+    let simplified = check(&net.finish(&[tensor]));
+    assert_eq!(
+        (operators(&simplified), simplified.nodes[0].clamp),
+        (vec!["Conv"], Clamp { min: -3, max: 50 })
+    );
+}
+
+#[test]
+fn dead_channels_go_through_a_depthwise_layer_and_a_pool_and_leave_a_multiple_of_sixteen() {
+    let mut net = Builder::new(Arithmetic::Tflite, 0);
+    let input = net.input(Shape::new(6, 6, 3));
+    let wide = net.conv(input, 64, Layer::same(1, 1).with_relu());
+    let filtered = net.depthwise(wide, 1, Layer::same(3, 1));
+    let pooled = net.max_pool(filtered, Layer::same(2, 2));
+    let output = net.conv(pooled, 5, Layer::same(1, 1));
+    let mut graph = net.finish(&[output]);
+    let Op::Conv(first) = &mut graph.nodes[0].op else { unreachable!() };
+    first.bias[..44].fill(-200_000);
+    let channels: Vec<_> = check(&graph).tensors.iter().map(|tensor| tensor.shape.channels).collect();
+    assert_eq!(channels, [3, 32, 32, 32, 5]);
+}
