@@ -1,9 +1,23 @@
 //! The unit benches. The build script verilates each one, and tests start it by name.
 
+use hdl_gen::Types;
+use pecring_spec::Config;
 use pecring_sv::{Design, Module, Package};
 
 pub fn all() -> Vec<(String, Design)> {
-    vec![("careless_stage".into(), careless_stage())]
+    let mut all = vec![("careless_stage".into(), careless_stage())];
+    for (name, config) in requantiser_builds() {
+        let types = Types::new(&config);
+        let unit = hdl_gen::requantiser::requantisers(&config, &types);
+        all.push((name.into(), Design::new(&types.package(), &unit, name)));
+    }
+    all
+}
+
+/// The default build, and the smallest.
+pub fn requantiser_builds() -> [(&'static str, Config); 2] {
+    let least = Config { requantisers: 1, onnx_rounding: false, ..Config::default() };
+    [("requantisers", Config::default()), ("one_requantiser", least)]
 }
 
 /// Shows that the stream monitor can fail.

@@ -1,11 +1,13 @@
 //! Small parts that many units use.
 
 mod arbiter;
+mod booth;
 mod bytes;
 mod fifo;
 mod ram;
 
 pub use arbiter::{Choice, arbiter, arbitrate};
+pub use booth::booth_row;
 pub use bytes::{byte_mask, low, min, refit, rotate, to_boundary, wrap};
 pub use fifo::{Queue, fifo, queue, queue_of_depth};
 pub use ram::{RamWrite, ram, ram_1r1w, storage};

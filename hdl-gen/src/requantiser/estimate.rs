@@ -3,14 +3,18 @@
 use pecring_spec::requant::{EXPONENT_BITS, FRACTION_BITS, INTEGER_BITS};
 use pecring_sv::*;
 
-const DIGIT_BITS: u32 = 4;
-/// Bits of a normalised magnitude.
-const WINDOW_BITS: u32 = INTEGER_BITS + FRACTION_BITS;
-const DIGITS: u32 = WINDOW_BITS.div_ceil(DIGIT_BITS);
+use crate::cells::booth_row;
+
+/// Bits after the point of a normalised magnitude.
+const WINDOW_POINT: u32 = FRACTION_BITS - 1;
+const WINDOW_BITS: u32 = INTEGER_BITS + WINDOW_POINT;
 /// Bits after the point of an estimate.
-pub const POINT: u32 = FRACTION_BITS + DIGIT_BITS;
-/// Each digit's product is short by under one unit of `FRACTION_BITS`; this many units centre the error.
-const CENTRE: u32 = DIGITS / 2;
+pub const POINT: u32 = FRACTION_BITS + 2;
+/// Booth digits. What they leave out of the multiplier is worth two of an estimate's last places.
+const DIGITS: u32 = (INTEGER_BITS + POINT) / 2;
+/// In those places, the magnitude is short by up to 8, each row but the first by 1, and the addend by 1.
+/// Half of that centres the error, which is then within `ESTIMATE_ERROR`.
+const CENTRE: i64 = ((1 << (POINT - WINDOW_POINT)) + DIGITS as i64) / 2;
 
 /// The magnitude of `value * 2^exponent` in `WINDOW_BITS`, short by at most a unit, and whether it overflows.
 pub fn normalise(m: &mut Module, value: Expr, exponent: Expr) -> (Expr, Expr) {
@@ -26,8 +30,8 @@ pub fn normalise(m: &mut Module, value: Expr, exponent: Expr) -> (Expr, Expr) {
     let mut window = m.wire(
         &format!("window_{reach}"),
         tiny.mux(
-            cat([ones_complement, sign.repeat(FRACTION_BITS - 1)]).resize(WINDOW_BITS + reach - 1),
-            cat([whole, sign.repeat(FRACTION_BITS + reach - 1)]),
+            cat([ones_complement, sign.repeat(WINDOW_POINT - 1)]).resize(WINDOW_BITS + reach - 1),
+            cat([whole, sign.repeat(WINDOW_POINT + reach - 1)]),
         ),
     );
     let mut spills = vec![!tiny & ones_complement.bits(INTEGER_BITS, 31 - INTEGER_BITS).any()];
@@ -43,16 +47,21 @@ pub fn normalise(m: &mut Module, value: Expr, exponent: Expr) -> (Expr, Expr) {
 /// `addend + magnitude * multiplier`, with `POINT` bits after the point, where the multiplier is a fraction.
 pub fn multiply(m: &mut Module, magnitude: Expr, multiplier: Expr, addend: Expr) -> Expr {
     m.comment(
-        "Each digit of the multiplier meets only the bits whose products reach the estimate's last place.",
+        "Radix-4 Booth rows, each cut off at the estimate's last place. A row's sign is inverted in place of \
+         being extended, and the constant makes up for that.",
     );
     let width = addend.width();
-    let rows: Vec<_> = (0..DIGITS)
-        .map(|digit| {
-            let dropped = digit * DIGIT_BITS;
-            let leading = magnitude.bits(dropped, WINDOW_BITS - dropped);
-            let digit = multiplier.bits(multiplier.width() - dropped - DIGIT_BITS, DIGIT_BITS);
-            leading.resize(width) * digit.resize(width)
-        })
-        .collect();
-    m.wire("estimate", sum_of(rows) + addend + (CENTRE << DIGIT_BITS))
+    let scaled = m.wire("scaled", cat([zeros(1), magnitude, zeros(POINT - WINDOW_POINT)]));
+    let digits =
+        m.wire("digits", multiplier.bits(multiplier.width() - 2 * DIGITS, 2 * DIGITS).resize(2 * DIGITS + 1));
+    let mut constant = CENTRE;
+    let mut rows = vec![addend];
+    for index in 0..DIGITS {
+        let row_bits = scaled.width() - 2 * index;
+        let double = scaled.bits(2 * index, row_bits);
+        let row = booth_row(double >> 1, double, digits.bits(2 * (DIGITS - 1 - index), 3));
+        rows.push(m.wire(&format!("row_{index}"), row).resize(width));
+        constant -= 1 << (row_bits - 1);
+    }
+    m.wire("estimate", sum_of(rows) + constant.rem_euclid(1 << width))
 }

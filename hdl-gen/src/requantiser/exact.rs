@@ -7,6 +7,7 @@ use super::CENTRED_BITS;
 use super::lane::RESULT_BITS;
 use super::steps::{ACTIONS, IDLE, SCALES, SOURCES, Step, routines};
 use crate::Types;
+use crate::cells::booth_row;
 
 /// Bits of the multiplier that one cycle takes.
 const DIGIT_BITS: u32 = 4;
@@ -277,12 +278,22 @@ fn calculate(m: &mut Module, s: &Sequencer, total: Reg, operands: Operands) {
     let adjusted = m.wire("adjusted", (bits + addend + carry.resize(width)) & !dropped);
 
     m.section("Accumulator");
-    m.comment("The multiplier starts in the low word, and the product shifts in over it.");
+    m.comment(
+        "The multiplier starts in the low word, and the product shifts in over it, two Booth rows a cycle.",
+    );
     let multiplicand = m.reg_no_reset("multiplicand", signed(operand_bits));
     let partial_bits = operand_bits + DIGIT_BITS;
-    let digit = bits.bits(0, DIGIT_BITS).resize(partial_bits);
-    let widened = |value: Expr| value.signed().resize(partial_bits).unsigned();
-    let partial = m.wire("partial", widened(bits.bits(32, operand_bits)) + widened(multiplicand.q) * digit);
+    let borrowed = m.delay("borrowed", s.does("Multiply") & !s.count.q.msb() & bits.bit(DIGIT_BITS - 1));
+    let digits = m.wire("digits", cat([bits.bits(0, DIGIT_BITS), borrowed]));
+    let single = m.wire("single", multiplicand.q.resize(operand_bits + 1).unsigned());
+    let mut terms = vec![bits.bits(32, operand_bits).signed().resize(partial_bits).unsigned()];
+    let mut excess = 0i64;
+    for place in (0..DIGIT_BITS).step_by(2) {
+        let row = m.wire(&format!("row_{place}"), booth_row(single, single << 1, digits.bits(place, 3)));
+        terms.extend([row, digits.bit(place + 2)].map(|term| term.resize(partial_bits) << place));
+        excess += 1 << (operand_bits + place);
+    }
+    let partial = m.wire("partial", sum_of(terms) + (-excess).rem_euclid(1 << partial_bits));
     m.comb(&[total, multiplicand], |b| {
         b.case(s.step.field("action"), |c| {
             c.arm(s.action("Start"), |b| {

@@ -54,7 +54,7 @@ pub fn lane(types: &Types) -> Module {
     m.port_group("About stage 3");
     let live = m.input("live", 1);
     let checked = m.input("checked", CHECKED_BITS);
-    let rectifies = m.input("rectifies", 1);
+    let [floor, ceiling] = ["floor", "ceiling"].map(|name| m.input(name, signed(CENTRED_BITS)));
     let [zero, min, max] = ["zero", "min", "max"].map(|name| m.input(name, signed(8)));
     let lookup = m.input("lookup", 1);
     m.port_group("To and from the exact unit");
@@ -166,18 +166,18 @@ pub fn lane(types: &Types) -> Module {
     let rounds_up = m.wire("rounds_up", total.q.bit(POINT - 1));
     let after_half = total.q.bits(POINT - 1 - CHECKED_BITS, CHECKED_BITS);
     let near_tie = m.wire("near_tie", !(!(after_half ^ rounds_up.repeat(CHECKED_BITS)) & checked).any());
+    let rectifies = !floor.msb();
     let clamped_anyway = m.wire("clamped_anyway", saturates.q | rectifies & (negative.q ^ total.q.msb()));
     m.assign(doubt, live & (unsure.q | near_tie & !clamped_anyway));
     m.cover("near_tie_is_redone", doubt & !unsure.q);
     m.cover("overflow_is_redone", live & unsure.q);
 
-    let wide = RESULT_BITS + 1;
+    m.comment("The result is `whole` or one more, so the limits need not wait for the carry.");
     let whole = m.wire("whole", (total.q.bits(POINT, RESULT_BITS) ^ negative.q.repeat(RESULT_BITS)).signed());
-    let carried = (rounds_up ^ negative.q).resize(wide).signed();
-    let level = m.wire("level", whole.resize(wide) + zero.resize(wide) + carried);
-    let low = m.wire("too_low", saturates.q.mux(negative.q, level.lt(min.resize(wide))));
-    let high = m.wire("too_high", saturates.q | level.gt(max.resize(wide)));
-    let clamped = m.wire("clamped", low.mux(min, high.mux(max, level.resize(8))).unsigned());
+    let level = m.wire("level", whole.resize(8) + zero + (rounds_up ^ negative.q).resize(8).signed());
+    let low = m.wire("too_low", saturates.q.mux(negative.q, whole.lt(floor.resize(RESULT_BITS))));
+    let high = m.wire("too_high", saturates.q | whole.ge(ceiling.resize(RESULT_BITS)));
+    let clamped = m.wire("clamped", low.mux(min, high.mux(max, level)).unsigned());
 
     m.section("Table");
     let place_bits = index_bits(TABLE_WORD_BYTES);

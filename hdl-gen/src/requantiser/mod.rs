@@ -85,7 +85,7 @@ pub fn requantisers(config: &Config, types: &Types) -> Module {
     let mut fields = copied.map(|name| (name, finish.field(name))).to_vec();
     fields.extend([("adds", adds), ("tag", tag)]);
     let entering = m.pack("ticket", ticket_type(types), &fields);
-    let [_, middle, ticket] = carry(&mut m, "ticket", advance, entering);
+    let [young, middle, ticket] = carry(&mut m, "ticket", advance, entering);
     let [_, _, lanes_used] = carry(&mut m, "used", advance, used);
     let factors = m.capture("factors_1", advance, pass.field("factors"));
     let factors = m.capture("factors_2", advance, factors);
@@ -123,11 +123,13 @@ pub fn requantisers(config: &Config, types: &Types) -> Module {
     m.cover("waits_for_recipe", valid & adds & !recipe_held);
 
     m.section("Lanes");
-    let rounds_twice = middle.field("rounding").eq(types.variant(Rounding::Double));
-    let nudges = m.wire("nudges", giving.q.bit(1) & !middle.field("adds") & rounds_twice);
+    let rounds_twice = young.field("rounding").eq(types.variant(Rounding::Double));
+    let nudges = m.capture("nudges", advance, giving.q.bit(0) & !young.field("adds") & rounds_twice);
     let margin = m.wire("margin", adding.q.bit(1).mux(recipe.field("pair").field("margin"), 0));
     let checked = m.capture("checked", advance, ones(lane::CHECKED_BITS) << margin);
-    let rectifies = m.capture("rectifies", advance, middle.field("min").ge(middle.field("zero")));
+    let centred = |name| middle.field(name).resize(CENTRED_BITS) - middle.field("zero").resize(CENTRED_BITS);
+    let floor = m.capture("floor", advance, centred("min"));
+    let ceiling = m.capture("ceiling", advance, centred("max"));
     let problem_bits = m.local("ProblemBits", exact::problem_type(types).width());
     let problems = m.signal("problems", lanes * problem_bits);
     let solved = m.signal("solved", lanes);
@@ -139,7 +141,7 @@ pub fn requantisers(config: &Config, types: &Types) -> Module {
             .port("channel", channels.part(i, channel_type.width()).cast(channel_type))
             .ports(&[("accumulates", adding.q.bit(1)), ("factors", factors), ("nudges", nudges)])
             .ports(&[("live", giving.q.msb() & lanes_used.bit(i)), ("checked", checked)])
-            .ports(&[("rectifies", rectifies), ("doubt", doubts.bit(i))])
+            .ports(&[("floor", floor), ("ceiling", ceiling), ("doubt", doubts.bit(i))])
             .ports(&[("problem", problems.part(i, problem_bits)), ("solved", solved.bit(i))])
             .port("solution", solution)
             .ports(&["zero", "min", "max", "lookup"].map(|name| (name, ticket.field(name))))
