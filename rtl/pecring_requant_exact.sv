@@ -385,11 +385,26 @@ module pecring_requant_exact #(
   // Accumulator //
   /////////////////
 
-  // The multiplier starts in the low word, and the product shifts in over it.
+  // The multiplier starts in the low word, and the product shifts in over it, two Booth rows a
+  // cycle.
   logic signed [39:0] multiplicand_d, multiplicand_q;
+  logic               borrowed_q;
+  logic [4:0]         digits;
+  logic [40:0]        single;
+  logic [40:0]        row_0;
+  logic [40:0]        row_2;
   logic [43:0]        partial;
-  assign partial = $unsigned(44'($signed(total_bits[71:32]))) +
-                   $unsigned(44'(multiplicand_q)) * 44'(total_bits[3:0]);
+
+  assign digits  = {total_bits[3:0], borrowed_q};
+  assign single  = 41'(multiplicand_q);
+  assign row_0   = ((single & {41{digits[0] ^ digits[1]}}) |
+                    ((single << 1) & {41{!(digits[0] ^ digits[1]) && digits[1] ^ digits[2]}})) ^
+                   {41{digits[2]}} ^ 41'h10000000000;
+  assign row_2   = ((single & {41{digits[2] ^ digits[3]}}) |
+                    ((single << 1) & {41{!(digits[2] ^ digits[3]) && digits[3] ^ digits[4]}})) ^
+                   {41{digits[4]}} ^ 41'h10000000000;
+  assign partial = $unsigned(44'($signed(total_bits[71:32]))) + 44'(row_0) + 44'(digits[2]) +
+                   (44'(row_2) << 2) + (44'(digits[4]) << 2) + 44'hb0000000000;
 
   always_comb begin
     total_d        = total_q;
@@ -424,6 +439,7 @@ module pecring_requant_exact #(
 
   always_ff @(posedge clk_i) begin
     multiplicand_q <= multiplicand_d;
+    borrowed_q     <= step_q.action == pecring_pkg::ExactMultiply && !count_q[5] && total_bits[3];
   end
 
   //////////////

@@ -19,7 +19,8 @@ module pecring_requant_lane (
   // About stage 3
   input  logic                       live_i,
   input  logic [10:0]                checked_i,
-  input  logic                       rectifies_i,
+  input  logic signed [8:0]          floor_i,
+  input  logic signed [8:0]          ceiling_i,
   input  logic signed [7:0]          zero_i,
   input  logic signed [7:0]          min_i,
   input  logic signed [7:0]          max_i,
@@ -41,7 +42,7 @@ module pecring_requant_lane (
   input  logic [31:0]                table_data_i
 );
 
-  logic [28:0] total_d, total_q;
+  logic [26:0] total_d, total_q;
   logic        negative_d, negative_q;
   logic        saturates_d, saturates_q;
   logic        unsure_d, unsure_q;
@@ -73,7 +74,7 @@ module pecring_requant_lane (
     multiplier = channel_i.multiplier;
     exponent   = channel_i.exponent;
     if (pass_i.takes_product) begin
-      base   = 32'(total_q[25:10]) ^ {32{negative_q}};
+      base   = 32'(total_q[23:8]) ^ {32{negative_q}};
       addend = 32'(negative_q);
     end else if (pass_i.factors) begin
       multiplier = {factor[8] ? -factor[7:0] : factor[7:0], 23'd0};
@@ -132,33 +133,33 @@ module pecring_requant_lane (
   // Each step shifts right if its bit of the exponent is clear, and keeps what later steps can
   // still reach.
   logic [30:0] inverted;
-  logic [53:0] window_32;
-  logic [37:0] window_16;
-  logic [29:0] window_8;
-  logic [25:0] window_4;
-  logic [23:0] window_2;
-  logic [22:0] window_1;
-  logic [22:0] magnitude_q;
+  logic [52:0] window_32;
+  logic [36:0] window_16;
+  logic [28:0] window_8;
+  logic [24:0] window_4;
+  logic [22:0] window_2;
+  logic [21:0] window_1;
+  logic [21:0] magnitude_q;
   logic        overflows_q;
   logic        sign_q;
 
   assign inverted  = value_1_q[30:0] ^ {31{value_1_q[31]}};
-  assign window_32 = exponent_1_q[5] ? 54'({inverted, {13{value_1_q[31]}}}) :
-                     {inverted[8:0], {45{value_1_q[31]}}};
-  assign window_16 = exponent_1_q[4] ? window_32[37:0] : window_32[53:16];
-  assign window_8  = exponent_1_q[3] ? window_16[29:0] : window_16[37:8];
-  assign window_4  = exponent_1_q[2] ? window_8[25:0] : window_8[29:4];
-  assign window_2  = exponent_1_q[1] ? window_4[23:0] : window_4[25:2];
-  assign window_1  = exponent_1_q[0] ? window_2[22:0] : window_2[23:1];
+  assign window_32 = exponent_1_q[5] ? 53'({inverted, {12{value_1_q[31]}}}) :
+                     {inverted[8:0], {44{value_1_q[31]}}};
+  assign window_16 = exponent_1_q[4] ? window_32[36:0] : window_32[52:16];
+  assign window_8  = exponent_1_q[3] ? window_16[28:0] : window_16[36:8];
+  assign window_4  = exponent_1_q[2] ? window_8[24:0] : window_8[28:4];
+  assign window_2  = exponent_1_q[1] ? window_4[22:0] : window_4[24:2];
+  assign window_1  = exponent_1_q[0] ? window_2[21:0] : window_2[22:1];
 
   always_ff @(posedge clk_i) begin
     if (advance_i) begin
       magnitude_q <= window_1;
       overflows_q <= (!exponent_1_q[5] && |inverted[30:9]) ||
-                     (exponent_1_q[4] && |window_32[53:38]) ||
-                     (exponent_1_q[3] && |window_16[37:30]) ||
-                     (exponent_1_q[2] && |window_8[29:26]) ||
-                     (exponent_1_q[1] && |window_4[25:24]) || (exponent_1_q[0] && window_2[23]);
+                     (exponent_1_q[4] && |window_32[52:37]) ||
+                     (exponent_1_q[3] && |window_16[36:29]) ||
+                     (exponent_1_q[2] && |window_8[28:25]) ||
+                     (exponent_1_q[1] && |window_4[24:23]) || (exponent_1_q[0] && window_2[22]);
       sign_q      <= value_1_q[31] ^ flips_q;
     end
   end
@@ -167,31 +168,83 @@ module pecring_requant_lane (
   // Stage 3: the product //
   //////////////////////////
 
-  logic [28:0] start;
+  logic [26:0] start;
 
   always_comb begin
     if (accumulates_i) begin
-      start = total_q ^ {29{sign_q ^ negative_q}};
+      start = total_q ^ {27{sign_q ^ negative_q}};
     end else if (factors_i) begin
       // The true product is a multiple of 1/256, so half of that makes truncation exact.
-      start = 29'd512;
+      start = 27'd128;
     end else if (nudges_i && exponent_2_q[5]) begin
       // The first of two roundings adds half a unit before the shift.
-      start = (29'h20000 >> 1) >> ~exponent_2_q[4:0];
+      start = (27'h8000 >> 1) >> ~exponent_2_q[4:0];
     end else begin
       start = '0;
     end
   end
 
-  // Each digit of the multiplier meets only the bits whose products reach the estimate's last
-  // place.
-  logic [28:0] estimate;
-  assign estimate = 29'(magnitude_q) * 29'(multiplier_2_q[30:27]) +
-                    29'(magnitude_q[22:4]) * 29'(multiplier_2_q[26:23]) +
-                    29'(magnitude_q[22:8]) * 29'(multiplier_2_q[22:19]) +
-                    29'(magnitude_q[22:12]) * 29'(multiplier_2_q[18:15]) +
-                    29'(magnitude_q[22:16]) * 29'(multiplier_2_q[14:11]) +
-                    29'(magnitude_q[22:20]) * 29'(multiplier_2_q[10:7]) + start + 29'd48;
+  // Radix-4 Booth rows, each cut off at the estimate's last place. A row's sign is inverted in
+  // place of being extended, and the constant makes up for that.
+  logic [25:0] scaled;
+  logic [24:0] digits;
+  logic [25:0] row_0;
+  logic [23:0] row_1;
+  logic [21:0] row_2;
+  logic [19:0] row_3;
+  logic [17:0] row_4;
+  logic [15:0] row_5;
+  logic [13:0] row_6;
+  logic [11:0] row_7;
+  logic [9:0]  row_8;
+  logic [7:0]  row_9;
+  logic [5:0]  row_10;
+  logic [3:0]  row_11;
+  logic [26:0] estimate;
+
+  assign scaled   = {1'b0, magnitude_q, 3'd0};
+  assign digits   = 25'(multiplier_2_q[30:7]);
+  assign row_0    = (((scaled >> 1) & {26{digits[22] ^ digits[23]}}) |
+                     (scaled & {26{!(digits[22] ^ digits[23]) && digits[23] ^ digits[24]}})) ^
+                    {26{digits[24]}} ^ 26'h2000000;
+  assign row_1    = (((scaled[25:2] >> 1) & {24{digits[20] ^ digits[21]}}) |
+                     (scaled[25:2] & {24{!(digits[20] ^ digits[21]) && digits[21] ^ digits[22]}})) ^
+                    {24{digits[22]}} ^ 24'h800000;
+  assign row_2    = (((scaled[25:4] >> 1) & {22{digits[18] ^ digits[19]}}) |
+                     (scaled[25:4] & {22{!(digits[18] ^ digits[19]) && digits[19] ^ digits[20]}})) ^
+                    {22{digits[20]}} ^ 22'h200000;
+  assign row_3    = (((scaled[25:6] >> 1) & {20{digits[16] ^ digits[17]}}) |
+                     (scaled[25:6] & {20{!(digits[16] ^ digits[17]) && digits[17] ^ digits[18]}})) ^
+                    {20{digits[18]}} ^ 20'h80000;
+  assign row_4    = (((scaled[25:8] >> 1) & {18{digits[14] ^ digits[15]}}) |
+                     (scaled[25:8] & {18{!(digits[14] ^ digits[15]) && digits[15] ^ digits[16]}})) ^
+                    {18{digits[16]}} ^ 18'h20000;
+  assign row_5    = (((scaled[25:10] >> 1) & {16{digits[12] ^ digits[13]}}) |
+                     (scaled[25:10] &
+                      {16{!(digits[12] ^ digits[13]) && digits[13] ^ digits[14]}})) ^
+                    {16{digits[14]}} ^ 16'h8000;
+  assign row_6    = (((scaled[25:12] >> 1) & {14{digits[10] ^ digits[11]}}) |
+                     (scaled[25:12] &
+                      {14{!(digits[10] ^ digits[11]) && digits[11] ^ digits[12]}})) ^
+                    {14{digits[12]}} ^ 14'h2000;
+  assign row_7    = (((scaled[25:14] >> 1) & {12{digits[8] ^ digits[9]}}) |
+                     (scaled[25:14] & {12{!(digits[8] ^ digits[9]) && digits[9] ^ digits[10]}})) ^
+                    {12{digits[10]}} ^ 12'h800;
+  assign row_8    = (((scaled[25:16] >> 1) & {10{digits[6] ^ digits[7]}}) |
+                     (scaled[25:16] & {10{!(digits[6] ^ digits[7]) && digits[7] ^ digits[8]}})) ^
+                    {10{digits[8]}} ^ 10'd512;
+  assign row_9    = (((scaled[25:18] >> 1) & {8{digits[4] ^ digits[5]}}) |
+                     (scaled[25:18] & {8{!(digits[4] ^ digits[5]) && digits[5] ^ digits[6]}})) ^
+                    {8{digits[6]}} ^ 8'd128;
+  assign row_10   = (((scaled[25:20] >> 1) & {6{digits[2] ^ digits[3]}}) |
+                     (scaled[25:20] & {6{!(digits[2] ^ digits[3]) && digits[3] ^ digits[4]}})) ^
+                    {6{digits[4]}} ^ 6'd32;
+  assign row_11   = (((scaled[25:22] >> 1) & {4{digits[0] ^ digits[1]}}) |
+                     (scaled[25:22] & {4{!(digits[0] ^ digits[1]) && digits[1] ^ digits[2]}})) ^
+                    {4{digits[2]}} ^ 4'd8;
+  assign estimate = start + 27'(row_0) + 27'(row_1) + 27'(row_2) + 27'(row_3) + 27'(row_4) +
+                    27'(row_5) + 27'(row_6) + 27'(row_7) + 27'(row_8) + 27'(row_9) + 27'(row_10) +
+                    27'(row_11) + 27'h5555562;
 
   // Overflow need not saturate if another term may cancel it, if double rounding's left shift may
   // wrap, or if the multiplier is below a half.
@@ -209,7 +262,7 @@ module pecring_requant_lane (
       saturates_d = overflows_q;
       unsure_d    = (overflows_q && may_recover) || (accumulates_i && saturates_q);
     end else if (solved_i) begin
-      total_d     = {$unsigned(solution_i), 18'd0};
+      total_d     = {$unsigned(solution_i), 16'd0};
       negative_d  = 1'b0;
       saturates_d = 1'b0;
       unsure_d    = 1'b0;
@@ -220,25 +273,27 @@ module pecring_requant_lane (
   // Rounding //
   //////////////
 
-  logic               rounds_up;
-  logic               near_tie;
-  logic               clamped_anyway;
+  logic rounds_up;
+  logic near_tie;
+  logic clamped_anyway;
+
+  assign rounds_up      = total_q[15];
+  assign near_tie       = !(|(~(total_q[14:4] ^ {11{rounds_up}}) & checked_i));
+  assign clamped_anyway = saturates_q || (!floor_i[8] && negative_q ^ total_q[26]);
+  assign doubt_o        = live_i && (unsure_q || (near_tie && !clamped_anyway));
+
+  // The result is `whole` or one more, so the limits need not wait for the carry.
   logic signed [10:0] whole;
-  logic signed [11:0] level;
+  logic signed [7:0]  level;
   logic               too_low;
   logic               too_high;
   logic [7:0]         clamped;
 
-  assign rounds_up      = total_q[17];
-  assign near_tie       = !(|(~(total_q[16:6] ^ {11{rounds_up}}) & checked_i));
-  assign clamped_anyway = saturates_q || (rectifies_i && negative_q ^ total_q[28]);
-  assign doubt_o        = live_i && (unsure_q || (near_tie && !clamped_anyway));
-  assign whole          = total_q[28:18] ^ {11{negative_q}};
-  assign level          = 12'(whole) + 12'(zero_i) +
-                          $signed(12'($unsigned(rounds_up ^ negative_q)));
-  assign too_low        = saturates_q ? negative_q : level < 12'(min_i);
-  assign too_high       = saturates_q || level > 12'(max_i);
-  assign clamped        = too_low ? min_i : too_high ? max_i : 8'(level);
+  assign whole    = total_q[26:16] ^ {11{negative_q}};
+  assign level    = 8'(whole) + zero_i + $signed(8'($unsigned(rounds_up ^ negative_q)));
+  assign too_low  = saturates_q ? negative_q : whole < 11'(floor_i);
+  assign too_high = saturates_q || whole >= 11'(ceiling_i);
+  assign clamped  = too_low ? min_i : too_high ? max_i : level;
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin

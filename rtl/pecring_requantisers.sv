@@ -205,16 +205,15 @@ module pecring_requantisers #(
   // Lanes //
   ///////////
 
-  logic                         nudges;
+  logic                         nudges_q;
   logic [3:0]                   margin;
   logic [10:0]                  checked_q;
-  logic                         rectifies_q;
+  logic signed [8:0]            floor_q;
+  logic signed [8:0]            ceiling_q;
   logic [Lanes*ProblemBits-1:0] problems;
   logic [Lanes-1:0]             solved;
   logic signed [10:0]           solution;
 
-  assign nudges = giving_q[1] && !ticket_2_q.adds &&
-                  ticket_2_q.rounding == pecring_pkg::RoundingDouble;
   assign margin = adding_q[1] ? recipe_q.pair.margin : 4'd0;
 
   for (genvar i = 0; i < Lanes; i++) begin : gen_lane
@@ -228,10 +227,11 @@ module pecring_requantisers #(
       .channel_i    (channels_i[i*128 +: 128]),
       .accumulates_i(adding_q[1]),
       .factors_i    (factors_2_q),
-      .nudges_i     (nudges),
+      .nudges_i     (nudges_q),
       .live_i       (giving_q[2] && used_3_q[i]),
       .checked_i    (checked_q),
-      .rectifies_i  (rectifies_q),
+      .floor_i      (floor_q),
+      .ceiling_i    (ceiling_q),
       .zero_i       ($signed(ticket_3_q.zero)),
       .min_i        ($signed(ticket_3_q.min)),
       .max_i        ($signed(ticket_3_q.max)),
@@ -264,8 +264,11 @@ module pecring_requantisers #(
 
   always_ff @(posedge clk_i) begin
     if (advance) begin
-      checked_q   <= {11{1'b1}} << margin;
-      rectifies_q <= $signed(ticket_2_q.min) >= $signed(ticket_2_q.zero);
+      nudges_q  <= giving_q[0] && !ticket_1_q.adds &&
+                   ticket_1_q.rounding == pecring_pkg::RoundingDouble;
+      checked_q <= {11{1'b1}} << margin;
+      floor_q   <= 9'($signed(ticket_2_q.min)) - 9'($signed(ticket_2_q.zero));
+      ceiling_q <= 9'($signed(ticket_2_q.max)) - 9'($signed(ticket_2_q.zero));
     end
   end
 

@@ -50,10 +50,14 @@ install_from_debian() {
   "${sudo[@]}" apt-get update -qq >&2 && "${sudo[@]}" apt-get install -y -qq "${packages[@]}" >&2
 }
 
-# need TOOL...: makes sure of each tool in environment.yml that is named.
+# need TOOL...: makes sure of each tool that is named: those in environment.yml, and sta.
 need() {
   local tool conda missing=()
   has cargo || die "cargo was not found; install Rust with rustup"
+  # OpenSTA is not on conda-forge.
+  if [[ " $* " == *" sta "* ]] && ! has sta; then
+    { has apt-get && install_from_debian opensta; } || die "OpenSTA is missing; install it so that sta is on PATH"
+  fi
   for tool; do is_usable "$tool" || missing+=("$tool"); done
   ((${#missing[@]})) || return 0
   if conda=$(command -v micromamba || command -v mamba || command -v conda); then

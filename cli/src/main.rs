@@ -4,6 +4,7 @@ mod compile;
 mod generate;
 mod output;
 mod run;
+mod synth;
 mod table;
 
 use std::io::Write;
@@ -30,6 +31,8 @@ enum Command {
     Compile(compile::Arguments),
     /// Run a model on the RTL, and compare every layer with the golden model
     Run(run::Arguments),
+    /// Measure area and clock on a cell library, or resources on an FPGA
+    Synth(synth::Arguments),
     /// Print the JSON schema of a configuration file
     Schema,
     /// Print a completion script for a shell
@@ -47,6 +50,7 @@ fn execute(command: Command) -> anyhow::Result<Verdict> {
         Command::Generate(arguments) => arguments.execute()?,
         Command::Compile(arguments) => arguments.execute()?,
         Command::Run(arguments) => return arguments.execute(),
+        Command::Synth(arguments) => arguments.execute()?,
         Command::Schema => {
             output::print(&serde_json::to_string_pretty(&schemars::schema_for!(pecring_spec::Config))?)
         }

@@ -19,7 +19,7 @@ pub fn cache_folder() -> PathBuf {
 /// The folder for these ingredients, made by `fill` if it is not there yet.
 ///
 /// A folder appears whole or not at all, and callers that want the same one wait for the first.
-pub(crate) fn entry(
+pub fn entry(
     kind: &str,
     ingredients: &[&str],
     fill: impl FnOnce(&Path) -> Result<(), Error>,

@@ -16,6 +16,7 @@ pub enum Error {
     Assertion { cycle: u64, message: String },
 }
 
-pub(crate) fn at(path: &Path) -> impl FnOnce(std::io::Error) -> Error {
+/// Names the file that an operation failed on.
+pub fn at(path: &Path) -> impl FnOnce(std::io::Error) -> Error {
     move |cause| Error::File { path: path.into(), cause }
 }

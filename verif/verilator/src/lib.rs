@@ -10,7 +10,7 @@ mod sim;
 mod tool;
 
 pub use build::{Build, Features, Objects};
-pub use cache::cache_folder;
-pub use error::Error;
+pub use cache::{cache_folder, entry as cache_entry};
+pub use error::{Error, at};
 pub use sim::{Model, Pin, Sim, ToPin};
 pub use tool::Tool;
