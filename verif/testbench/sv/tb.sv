@@ -11,6 +11,8 @@ module pecring_tb;
   localparam int unsigned BusBytes = 32;
   localparam logic [31:0] MemoryBase = 32'h8000_0000;
   localparam int unsigned PageBytes = 4096;
+  // Far longer than the accelerator ever waits for this memory.
+  localparam int unsigned WatchdogCycles = 10_000;
 
   logic clk = 1'b0;
   logic rst_n = 1'b1;
@@ -246,6 +248,7 @@ module pecring_tb;
     write_register(pecring_pkg::RegOutputSize, output_size);
     write_register(pecring_pkg::RegScratchBase, scratch_base);
     write_register(pecring_pkg::RegScratchSize, scratch_size);
+    write_register(pecring_pkg::RegWatchdog, WatchdogCycles);
     write_register(pecring_pkg::RegInterruptEnable, 1);
     control       = '0;
     control.start = 1'b1;

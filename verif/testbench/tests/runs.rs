@@ -41,10 +41,10 @@ fn the_netlist_takes_the_same_cycles_as_the_rtl() {
 
 #[test]
 fn each_check_can_fail() {
-    // An image ends with constants.
-    let unknown_constants = |text: &str| format!("{}{}", &text[..text.len() - 3 * 256], "xx ".repeat(256));
+    // The seventh byte of a program is part of the length of its code.
+    let unknown_length = |text: &str| format!("{}xx{}", &text[..3 * 6], &text[3 * 6 + 2..]);
     let cases = [
-        (complaint("program.hex", unknown_constants), "FAIL: X on"),
+        (complaint("program.hex", unknown_length), "FAIL: X on"),
         (complaint("expected.hex", |_| "0 00\n0 01\n".into()), "FAIL: output byte 0 is"),
         (complaint("expected.hex", |_| String::new()), "has no values"),
         (complaint("program.hex", |text| "00 ".repeat(text.len())), "the job stopped"),
