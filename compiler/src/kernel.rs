@@ -33,6 +33,8 @@ pub struct Kernel {
     pub terms: usize,
     /// The share of the source that is expected to differ from `zero`.
     pub density: f32,
+    /// Whether each pass reads a copy of the source that has only its own channels.
+    pub packed_passes: bool,
 }
 
 /// A part of every sum: some of the filter's taps and channels, and one term of their weights.
@@ -131,7 +133,7 @@ impl Kernel {
         let Window { stride, dilation, .. } = self.window;
         if self.convolves() {
             // Taps that touch in memory are scanned as one run.
-            let joined = dilation[1] == 1 && self.source.strides[1] == channels;
+            let joined = dilation[1] == 1 && (self.packed_passes || self.source.strides[1] == channels);
             let (tap_columns, run_bytes) = if joined { (1, columns * channels) } else { (columns, channels) };
             let run_rows = run_bytes.div_ceil(config.pecs_per_chain as usize);
             let weight_rows = rows * tap_columns * run_rows;

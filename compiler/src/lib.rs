@@ -4,13 +4,14 @@
 //! | --- | --- | --- |
 //! | lower | `lower` | kernels over strided views, with constants from [`rescale`] |
 //! | plan | `plan` | segments of layers, and an address for every tensor |
-//! | emit | `direct`, `fuse` | each segment's steps, through `code` |
+//! | emit | `direct`, `dataflow`, `fuse` | each segment's steps, through `code` |
 //! | link | `link` | dependencies, layer slots and the image |
 //! | estimate | `cost` | cycles, by which plans are compared |
 
 mod assemble;
 mod code;
 mod cost;
+mod dataflow;
 mod direct;
 mod error;
 mod fuse;

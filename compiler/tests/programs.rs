@@ -2,6 +2,7 @@
 //!
 //! `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make a run longer or different.
 
+mod dataflows;
 mod machine;
 
 use std::panic::catch_unwind;

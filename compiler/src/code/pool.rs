@@ -67,7 +67,8 @@ impl Filters {
                     ((row * columns + column) * channels + taps[2].start, tap * walk.run_rows);
                 if kernel.convolves() {
                     let place = |byte: usize| (first_row + byte / pecs) * row_bytes + byte % pecs * lanes;
-                    moves.extend((0..walk.run_bytes).map(|byte| (run + byte, place(byte))));
+                    let weight = |byte: usize| run + byte / taps[2].count * channels + byte % taps[2].count;
+                    moves.extend((0..walk.run_bytes).map(|byte| (weight(byte), place(byte))));
                 } else {
                     moves.extend((0..pecs).map(|pec| (run, first_row * row_bytes + pec * lanes)));
                 }

@@ -5,13 +5,15 @@ use pecring_spec::Config;
 use pecring_spec::isa::{Carrier, Compute, Space, Transfer};
 
 use super::pool::{Constant, Filters};
-use super::{Code, Owner, Route, Task, Work, core_mask};
+use super::{Code, Owner, Place, Route, Task, Work, core_mask};
+use crate::view::Bounds;
 
 /// Rows of the weight buffer and of the channel buffer.
 pub type Rows = [usize; 2];
 
 /// Transfers into a core's queues keep their order as long as one unit makes them.
 const WEIGHT_LOADER: Owner = Owner(usize::MAX);
+const MOVER: Owner = Owner(usize::MAX - 1);
 
 /// What one core has been sent since its last release.
 #[derive(Clone, Debug, Default)]
@@ -61,32 +63,62 @@ impl Code {
             }
         }
         for (filters, cores) in loads {
-            let constants = [
-                (Space::Channels, Constant::Channels(filters.clone())),
-                (Space::Weights, Constant::Weights(filters)),
-            ];
-            for (to, constant) in constants {
-                let bytes = constant.bytes(&self.config) as u32;
-                if bytes > 0 {
-                    let transfer = Transfer {
-                        carrier: Carrier::WeightLoader,
-                        cores: core_mask(cores.iter().copied()),
-                        from: Space::Program,
-                        to,
-                        rows: 1,
-                        row_bytes: bytes,
-                        source: self.pool.offset(constant, &self.config) as u32,
-                        dest_step: bytes,
-                        ..Transfer::default()
-                    };
-                    self.push_transfer(transfer, WEIGHT_LOADER);
-                }
-            }
+            self.load(Space::Channels, Constant::Channels(filters.clone()), core_mask(cores.iter().copied()));
+            self.load(Space::Weights, Constant::Weights(filters), core_mask(cores));
         }
     }
 
-    /// Notes that a task's constants join a core's queues. [`Code::load_weights`] does this itself.
-    pub fn hold(&mut self, core: usize, task: &Task) {
+    fn load(&mut self, to: Space, constant: Constant, cores: u32) {
+        let bytes = constant.bytes(&self.config) as u32;
+        if bytes > 0 {
+            let transfer = Transfer {
+                carrier: Carrier::WeightLoader,
+                cores,
+                from: Space::Program,
+                to,
+                rows: 1,
+                row_bytes: bytes,
+                source: self.pool.offset(constant, &self.config) as u32,
+                dest_step: bytes,
+                ..Transfer::default()
+            };
+            self.push_transfer(transfer, WEIGHT_LOADER);
+        }
+    }
+
+    /// A task's rows of weights in the program, as one run of bytes.
+    pub fn weights_home(&mut self, task: &Task) -> Place {
+        let constant = Constant::Weights(Filters::of(task));
+        let bytes = constant.bytes(&self.config);
+        let address = self.pool.offset(constant, &self.config);
+        let bounds = Bounds::image([1, 1, bytes]);
+        Place {
+            space: Space::Program,
+            address,
+            bounds,
+            strides: [bytes; 2],
+            ring: None,
+            owner: WEIGHT_LOADER,
+        }
+    }
+
+    /// As [`Code::load_weights`], but the core's mover copies the weights from `address` in its own memory.
+    pub fn take_weights(&mut self, core: usize, task: &Task, address: usize) {
+        self.hold(core, task);
+        self.load(Space::Channels, Constant::Channels(Filters::of(task)), 1 << core);
+        let bytes = Constant::Weights(Filters::of(task)).bytes(&self.config) as u32;
+        let transfer = Transfer {
+            rows: 1,
+            row_bytes: bytes,
+            source: address as u32,
+            dest_step: bytes,
+            ..Route::Core { from: core, to: core }.transfer(Space::Local, Space::Weights)
+        };
+        self.push_transfer(transfer, MOVER);
+    }
+
+    /// Notes that a task's constants join a core's queues.
+    fn hold(&mut self, core: usize, task: &Task) {
         let (buffer, rows) = (&mut self.buffers[core], task.rows(&self.config));
         buffer.held.push((Filters::of(task), buffer.rows));
         buffer.rows = [buffer.rows[0] + rows[0], buffer.rows[1] + rows[1]];

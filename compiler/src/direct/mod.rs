@@ -14,7 +14,7 @@ use std::sync::Arc;
 use pecring_spec::Config;
 use pecring_spec::isa::Space;
 
-pub use tiling::{Tiling, passes};
+pub use tiling::{Tiling, halvings, pass_size, passes};
 
 use crate::code::{Code, Operands, Place, Route, Sums, Task, core_mask};
 use crate::kernel::Kernel;

@@ -46,7 +46,7 @@ fn largest(most: usize, fits: impl Fn(usize) -> bool) -> Option<usize> {
 }
 
 /// Sizes that cut `count` evenly into 1, 2, 4 and more runs.
-fn halvings(count: usize) -> impl Iterator<Item = usize> {
+pub fn halvings(count: usize) -> impl Iterator<Item = usize> {
     successors(Some(count), |&size| (size > 1).then(|| size.div_ceil(2)))
 }
 

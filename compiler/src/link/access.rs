@@ -138,7 +138,12 @@ impl Accesses {
         Self { all, starts }
     }
 
-    fn of(&self, execution: usize) -> &[Access] {
+    /// For code without fused groups, whose steps run once each.
+    pub fn of_steps(code: &Code) -> Self {
+        Self::new(code, &super::parts::expand(code))
+    }
+
+    pub fn of(&self, execution: usize) -> &[Access] {
         &self.all[self.starts[execution]..self.starts[execution + 1]]
     }
 

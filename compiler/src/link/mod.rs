@@ -7,12 +7,12 @@ mod parts;
 
 use pecring_spec::isa::{Body, NO_WAIT, Space};
 
+pub use access::{Access, Accesses};
 pub use image::Image;
 
 use crate::Buffer;
 use crate::code::{Code, Work};
 use crate::view::{Span, Tile};
-use access::Accesses;
 
 /// One run of a step. A stage's steps run once for each part.
 #[derive(Clone, Debug)]

@@ -51,6 +51,7 @@ impl Lowering<'_> {
             table: None,
             terms,
             density,
+            packed_passes: false,
         };
         if depthwise || conv.groups == 1 {
             return Ok(vec![kernel(source, dest, 0, conv.weights[..].into())]);

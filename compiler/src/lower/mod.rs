@@ -82,6 +82,7 @@ impl<'a> Lowering<'a> {
             table: None,
             terms: 1,
             density: 1.0,
+            packed_passes: false,
         }
     }
 

@@ -125,11 +125,13 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// A `frugal` plan gives no segment more than it needs. Fails with a fused segment that cannot fit.
+    /// A `frugal` plan gives no segment more than it needs. Memory is not reused until `lag` segments after
+    /// its last use. Fails with a fused segment that cannot fit.
     pub fn plan(
         network: &Network,
         segments: &[Segment],
         frugal: bool,
+        lag: usize,
         config: &Config,
     ) -> Result<Self, usize> {
         let (limit, word) = (config.shared_bytes() as usize, config.word_bytes() as usize);
@@ -145,7 +147,7 @@ impl Memory {
             .filter(|&id| !lifetimes[id.0].is_empty() && !passes_through(id))
             .map(|id| Request {
                 bytes: network[id].bytes.next_multiple_of(word),
-                segments: lifetimes[id.0].clone(),
+                segments: lifetimes[id.0].start..lifetimes[id.0].end + lag,
                 storage: Some(id),
             })
             .partition(|request| request.bytes <= limit);
@@ -164,6 +166,7 @@ impl Memory {
                         let sizes = group.own_buffers().collect();
                         (Some(group), sizes)
                     }
+                    Method::Exchange(scheme) => (None, vec![scheme.mailbox_bytes(config)]),
                     Method::Direct => {
                         (None, vec![workspace_bytes(&layers[0], |id| external[id.0], frugal, config)])
                     }
@@ -171,7 +174,7 @@ impl Memory {
                 groups.push((group, requests.len()..requests.len() + sizes.len()));
                 let own = |bytes: usize| Request {
                     bytes: bytes.next_multiple_of(word),
-                    segments: index..index + 1,
+                    segments: index..index + 1 + lag,
                     storage: None,
                 };
                 requests.extend(sizes.into_iter().map(own));
@@ -193,7 +196,10 @@ impl Memory {
                         let placed = resident.iter().zip(addresses.iter().copied());
                         let widest =
                             gaps(placed, &(index..index + 1), limit).into_iter().max_by_key(Range::len);
-                        Room { workspace: widest.filter(|_| !frugal).unwrap_or(least), group: None }
+                        Room {
+                            workspace: widest.filter(|_| !frugal && lag == 0).unwrap_or(least),
+                            group: None,
+                        }
                     }
                 };
                 let rooms = groups.into_iter().enumerate().map(room).collect();

@@ -11,6 +11,7 @@ use pecring_spec::isa::Space;
 pub use memory::{Memory, lifetimes, workspace_bytes};
 
 use crate::code::Code;
+use crate::dataflow::{self, Scheme, Turns};
 use crate::direct::{self, Site, Tiling};
 use crate::fuse::{self, Partition};
 use crate::link::Linked;
@@ -26,6 +27,8 @@ const BUDGETS: [usize; 3] = [100, 90, 75];
 pub enum Method {
     /// One layer, by [`direct`].
     Direct,
+    /// One layer, by [`dataflow`].
+    Exchange(Scheme),
     /// Several layers depth first, by [`fuse`].
     Fused { part_rows: usize },
 }
@@ -55,6 +58,8 @@ pub struct Plan {
     pub choices: Vec<Choice>,
     pub scratch_bytes: usize,
     pub handover_bytes: u64,
+    /// Nodes whose result the next layer would take from the cores, if it fitted there.
+    pub parked: Vec<usize>,
     pub notes: Vec<String>,
 }
 
@@ -81,7 +86,7 @@ impl Planner<'_> {
                 "{flag} needs a shared memory, which this build lacks; {remedy}"
             )));
         }
-        Ok(())
+        dataflow::check(config, options)
     }
 
     pub fn best(&self) -> Plan {
@@ -104,14 +109,15 @@ impl Planner<'_> {
     }
 
     fn layer_by_layer(&self) -> Plan {
-        let alone = |layer| Segment { layers: layer..layer + 1, method: Method::Direct };
-        let segments: Vec<_> = (0..self.network.layers.len()).map(alone).collect();
-        self.build(&segments).expect("a layer on its own always has a tiling")
+        dataflow::layer_by_layer(self)
     }
 
     fn fastest(&self) -> Plan {
         let plain = self.layer_by_layer();
-        if !plain.linked.spills() || !self.config.has_shared() {
+        if !plain.linked.spills()
+            || !self.config.has_shared()
+            || dataflow::is_forced(self.config, self.options)
+        {
             return plain;
         }
         let budgets = BUDGETS.iter().map(|percent| self.config.shared_bytes() as usize * percent / 100);
@@ -143,20 +149,17 @@ impl Planner<'_> {
     pub fn build(&self, segments: &[Segment]) -> Result<Plan, usize> {
         let Self { network, config, .. } = *self;
         let middle = |segment: usize| segments[segment].layers.start.midpoint(segments[segment].layers.end);
-        let memory = Memory::plan(network, segments, self.is_frugal(), config).map_err(middle)?;
+        let memory = Memory::plan(network, segments, self.is_frugal(), dataflow::lag(self.options), config)
+            .map_err(middle)?;
         let mut code = Code::new(config, network.storages.len());
         let transport = if config.has_shared() { Transport::Shared } else { Transport::External };
         let plain = Choice { dataflow: Dataflow::Direct, transport, group: 0, fused: None, drive: None };
         let mut choices = vec![plain; self.nodes];
-        for (segment, room) in segments.iter().zip(&memory.rooms) {
+        let mut turns = Turns::new(self, segments, &memory);
+        for (index, (segment, room)) in segments.iter().zip(&memory.rooms).enumerate() {
             let layers = &network.layers[segment.layers.clone()];
             match &room.group {
-                None => {
-                    choices[layers[0].node] = Choice {
-                        transport: self.direct(&mut code, &layers[0], &memory, &room.workspace),
-                        ..plain
-                    }
-                }
+                None => choices[layers[0].node] = turns.emit(&mut code, index),
                 Some((group, addresses)) => {
                     let drive = if self.options.drive == Drive::Data { Drive::Data } else { Drive::Command };
                     let choice = Choice { fused: Some(code.runs.len()), drive: Some(drive), ..plain };
@@ -166,6 +169,7 @@ impl Planner<'_> {
                 }
             }
         }
+        turns.finish(&mut code);
         let linked = Linked::new(code);
         let estimate = cost::estimate(&linked.code, &linked.executions, self.nodes, None);
         Ok(Plan {
@@ -173,16 +177,18 @@ impl Planner<'_> {
             estimate,
             choices,
             scratch_bytes: memory.scratch_bytes,
-            handover_bytes: 0,
+            handover_bytes: turns.handover_bytes,
+            parked: turns.parked,
             notes: Vec::new(),
         })
     }
 
-    /// Appends a layer that all cores share, and tells what its activations travel through.
+    /// Appends a layer that `cores` share, and tells what its activations travel through.
     pub fn direct(
         &self,
         code: &mut Code,
         layer: &Layer,
+        cores: Range<usize>,
         memory: &Memory,
         workspace: &Range<usize>,
     ) -> Transport {
@@ -194,7 +200,7 @@ impl Planner<'_> {
                 source: memory.place(&kernel.source, network, code),
                 side: kernel.side.map(|(_, view)| memory.place(&view, network, code)),
                 dest: memory.place(&kernel.dest, network, code),
-                cores: 0..config.cores as usize,
+                cores: cores.clone(),
                 workspace: workspace.clone(),
                 part_rows: None,
                 sends_source: false,
