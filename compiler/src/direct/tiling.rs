@@ -144,7 +144,9 @@ impl Search<'_> {
                 let widths = halvings(columns).filter(|&width| self.fits([least[0], width, depth], pass));
                 for width in widths.take(if staged && rows == 1 { 5 } else { choices }) {
                     let most = largest(rows, |height| self.fits([height.max(least[0]), width, depth], pass))?;
-                    let heights = halvings(most).filter(|&height| height >= least[0]);
+                    // All the outputs need one buffer of each kind, and may fit where half of them need two.
+                    let heights = halvings(most)
+                        .filter(|&height| height >= least[0] && self.fits([height, width, depth], pass));
                     for height in heights.take(if staged { 5 } else { 1 }) {
                         let tilings = self.grids([height, width, depth], pass);
                         best = best.into_iter().chain(tilings).min_by(|a, b| a.cycles.total_cmp(&b.cycles));
