@@ -18,6 +18,7 @@ pecring_rotator.sv
 pecring_distributor.sv
 pecring_read_port.sv
 pecring_mover.sv
+pecring_skid_buffer.sv
 pecring_scatter.sv
 pecring_write_port.sv
 pecring_dma.sv
@@ -35,6 +36,7 @@ pecring_compactor.sv
 pecring_operand_queue.sv
 pecring_period_link.sv
 pecring_weight_ram.sv
+pecring_dot_product.sv
 pecring_pec.sv
 pecring_aggregator.sv
 pecring_pec_array.sv

@@ -1,6 +1,6 @@
 // Packs the non-zero bytes of each beat, with their weight rows, into consecutive slots of the
-// operand queue, and counts them. A task starts on a fresh group of multipliers. Combinational from
-// the beat to the slots.
+// operand queue, and counts them. A task starts on a fresh group of multipliers. The count follows
+// the beat at once, and the slots a cycle later.
 module pecring_compactor #(
   localparam int unsigned Slots = 8
 ) (
@@ -48,11 +48,12 @@ module pecring_compactor #(
   // Packing //
   /////////////
 
-  logic [2:0] source [Slots];
-  logic [2:0] place;
+  logic [2:0]       source [Slots];
+  logic [Slots-1:0] taken;
+  logic [2:0]       place;
 
   always_comb begin
-    write_o = '0;
+    taken = '0;
     for (int entry = 0; entry < Slots; entry++) begin
       source[entry] = '0;
     end
@@ -67,16 +68,41 @@ module pecring_compactor #(
                                5'(1'($unsigned(keep & ~({Slots{1'b1}} << i)) >> 6)) +
                                5'(1'($unsigned(keep & ~({Slots{1'b1}} << i)) >> 7))))));
       if (keep[i]) begin
-        write_o[place] = 1'b1;
-        source[place]  = 3'(i);
+        taken[place]  = 1'b1;
+        source[place] = 3'(i);
       end
     end
   end
 
-  assign ahead_o = ~({Slots{1'b1}} << next_slot_q);
+  logic [Slots-1:0]   write_q;
+  logic [2:0]         start_q;
+  logic [Slots*8-1:0] bytes_q;
+  logic [8:0]         row_q;
+
+  assign write_o = write_q;
+  assign ahead_o = ~({Slots{1'b1}} << start_q);
 
   for (genvar i = 0; i < Slots; i++) begin : gen_slot
-    assign entries_o[i*17 +: 17] = {row_i + 9'(source[i]), bytes_i[source[i]*8 +: 8]};
+    logic [2:0] source_q;
+    assign entries_o[i*17 +: 17] = {row_q + 9'(source_q), bytes_q[source_q*8 +: 8]};
+
+    always_ff @(posedge clk_i) begin
+      source_q <= source[i];
+    end
+  end
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      write_q <= '0;
+    end else begin
+      write_q <= taken;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    start_q <= next_slot_q;
+    bytes_q <= bytes_i;
+    row_q   <= row_i;
   end
 
   //////////////
@@ -87,20 +113,23 @@ module pecring_compactor #(
   logic [4:0] kept;
   logic       finish;
   logic [4:0] reached;
+  logic [1:0] filled_q;
 
   assign kept        = 5'($countones(keep));
   assign finish      = valid_i && close_i;
   assign reached     = finish ? (5'(first + kept + 5'd1) / 5'd2) * 5'd2 : first + kept;
   assign next_slot_d = reached[2:0];
-  assign filled_o    = {reached >= 5'd16, reached >= 5'd8 && reached < 5'd16};
+  assign filled_o    = filled_q;
   assign count_o     = count_q + 8'(kept);
   assign count_d     = finish ? 8'd0 : count_o;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      count_q <= '0;
+      count_q  <= '0;
+      filled_q <= '0;
     end else begin
-      count_q <= count_d;
+      count_q  <= count_d;
+      filled_q <= {reached >= 5'd16, reached >= 5'd8 && reached < 5'd16};
     end
   end
 

@@ -65,6 +65,11 @@ module pecring_core (
   logic [635:0]              write_data;
   logic [127:0]              read_word;
   pecring_pkg::write_trace_t written;
+  logic [3:0]                closes;
+  logic [3:0]                closed;
+
+  // The ring and the controller write only the local memory, in time for any later reader.
+  assign closes[3:2] = '0;
 
   pecring_memory_port u_memory_port (
     .clk_i               (clk_i),
@@ -76,6 +81,8 @@ module pecring_core (
     .write_valid_i       (write_valid),
     .write_ready_o       (write_ready),
     .write_data_i        (write_data),
+    .closes_i            (closes),
+    .closed_o            (closed),
     .trace_o             (written),
     .shared_read_valid_o (shared_read_valid_o),
     .shared_read_ready_i (shared_read_ready_i),
@@ -152,15 +159,15 @@ module pecring_core (
                                  (flit_valid && flit_data.to == pecring_pkg::SpaceWeights &&
                                   weights_ready) || (send_valid_o && send_ready_i) ||
                                  (store_valid_o && store_ready_i);
+  assign closes[1]             = flit_data.last;
   assign moved_o               = landed_q;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       landed_q <= 1'b0;
     end else begin
-      landed_q <= arrived_i ||
-                  ((write_ready[1] ||
-                    (flit_valid && flit_data.to == pecring_pkg::SpaceWeights && weights_ready)) &&
+      landed_q <= arrived_i || closed[1] ||
+                  (flit_valid && flit_data.to == pecring_pkg::SpaceWeights && weights_ready &&
                    flit_data.last);
     end
   end
@@ -209,13 +216,14 @@ module pecring_core (
   );
 
   logic finished_q;
+  assign closes[0]  = stored && stored_result.last;
   assign computed_o = finished_q;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       finished_q <= 1'b0;
     end else begin
-      finished_q <= stored && stored_result.last;
+      finished_q <= closed[0];
     end
   end
 
@@ -223,7 +231,6 @@ module pecring_core (
   // Trace //
   ///////////
 
-  logic unused_bits;
   assign trace_o.activity = activity;
   assign trace_o.operands = operands;
   assign trace_o.started  = started;
@@ -233,9 +240,20 @@ module pecring_core (
   assign trace_o.bytes    = stored ? stored_result.bytes : 5'd0;
   assign trace_o.received = receive_valid_i && receive_ready_o;
   assign trace_o.write    = written;
-  assign trace_data_o     = stored ? stored_bytes & ~({128{1'b1}} << {stored_result.bytes, 3'd0}) :
-                            128'd0;
-  assign unused_bits      = ^{stored_result.shared, receive_data_i.to_core,
-                              receive_data_i.from_core, receive_data_i.last};
+
+  always_comb begin
+    trace_data_o = '0;
+    if (stored) begin
+      for (int i = 0; i < 16; i++) begin
+        if (stored_result.bytes > 5'(i)) begin
+          trace_data_o[i*8 +: 8] = stored_bytes[i*8 +: 8];
+        end
+      end
+    end
+  end
+
+  logic unused_bits;
+  assign unused_bits = ^{stored_result.shared, receive_data_i.to_core, receive_data_i.from_core,
+                         receive_data_i.last, closed[3:2]};
 
 endmodule

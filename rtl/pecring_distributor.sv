@@ -14,61 +14,67 @@ module pecring_distributor (
   output pecring_pkg::piece_t piece_data_o
 );
 
-  // Past a burst's first piece, these continue where the last one ended.
-  logic        begun_d, begun_q;
-  logic [4:0]  next_source;
-  logic [17:0] next_dest;
-  logic [9:0]  next_left;
-  logic        go;
-  logic [4:0]  source_q;
-  logic [4:0]  source;
-  logic [17:0] dest_q;
-  logic [17:0] dest;
-  logic [9:0]  left_q;
-  logic [9:0]  left;
-  logic [5:0]  dest_room;
-
-  assign source = begun_q ? source_q : burst_data_i.source[4:0];
-  assign dest   = begun_q ? dest_q : burst_data_i.dest;
-  assign left   = begun_q ? left_q : burst_data_i.bytes;
+  logic                active_d, active_q;
+  pecring_pkg::space_e to_q;
+  logic [3:0]          cores_q;
+  logic                last_q;
+  logic [4:0]          shift_q;
+  logic [4:0]          source_d, source_q;
+  logic [17:0]         dest_d, dest_q;
+  logic [9:0]          left_d, left_q;
+  logic [5:0]          dest_room;
 
   always_comb begin
-    unique case (burst_data_i.to)
-      pecring_pkg::SpaceWeights: dest_room = 6'd32 - 6'(dest[4:0]);
-      pecring_pkg::SpaceChannels: dest_room = 6'd32 - 6'(dest[4:0]);
-      pecring_pkg::SpaceTable: dest_room = 6'd4 - 6'(dest[1:0]);
-      pecring_pkg::SpaceCode: dest_room = 6'd32 - 6'(dest[4:0]);
-      default: dest_room = 6'd16 - 6'(dest[3:0]);
+    unique case (to_q)
+      pecring_pkg::SpaceWeights: dest_room = 6'd32 - 6'(dest_q[4:0]);
+      pecring_pkg::SpaceChannels: dest_room = 6'd32 - 6'(dest_q[4:0]);
+      pecring_pkg::SpaceTable: dest_room = 6'd4 - 6'(dest_q[1:0]);
+      pecring_pkg::SpaceCode: dest_room = 6'd32 - 6'(dest_q[4:0]);
+      default: dest_room = 6'd16 - 6'(dest_q[3:0]);
     endcase
   end
 
-  logic [5:0]   source_room;
-  logic [5:0]   most;
-  logic         ends;
-  logic [5:0]   bytes;
-  logic         valid_d, valid_q;
-  logic         able;
-  logic [255:0] rotated;
+  logic [5:0] source_room;
+  logic [5:0] most;
+  logic       ends;
+  logic [5:0] bytes;
+  logic       valid_d, valid_q;
+  logic       able;
+  logic       go;
 
-  assign source_room   = 6'd32 - 6'(source);
+  assign source_room   = 6'd32 - 6'(source_q);
   assign most          = (source_room < dest_room) ? source_room : dest_room;
-  assign ends          = left <= 10'(most);
-  assign bytes         = ends ? left[5:0] : most;
-  assign next_source   = source + most[4:0];
-  assign next_dest     = dest + 18'(most);
-  assign next_left     = left - 10'(most);
-  assign able          = burst_valid_i && (!valid_q || piece_ready_i);
+  assign ends          = left_q <= 10'(most);
+  assign bytes         = ends ? left_q[5:0] : most;
+  assign able          = active_q && (!valid_q || piece_ready_i);
   assign go            = able && beat_valid_i;
   assign beat_ready_o  = able && (ends || source_room <= dest_room);
-  assign burst_ready_o = go && ends;
-  assign begun_d       = go ? !ends : begun_q;
+  assign burst_ready_o = !active_q || (go && ends);
+  assign active_d      = burst_valid_i || !burst_ready_o;
   assign valid_d       = go || (valid_q && !piece_ready_i);
+
+  always_comb begin
+    source_d = source_q;
+    dest_d   = dest_q;
+    left_d   = left_q;
+    if (burst_ready_o) begin
+      source_d = burst_data_i.source[4:0];
+      dest_d   = burst_data_i.dest;
+      left_d   = burst_data_i.bytes;
+    end else if (go) begin
+      source_d = source_q + most[4:0];
+      dest_d   = dest_q + 18'(most);
+      left_d   = left_q - 10'(most);
+    end
+  end
+
+  logic [255:0] rotated;
 
   pecring_rotator #(
     .Bytes(32)
   ) u_rotated (
     .data_i  (beat_data_i),
-    .amount_i(burst_data_i.dest[4:0] - burst_data_i.source[4:0]),
+    .amount_i(shift_q),
     .data_o  (rotated)
   );
 
@@ -76,11 +82,11 @@ module pecring_distributor (
   pecring_pkg::piece_t piece_q;
   logic                unused_fields;
 
-  assign piece.to      = pecring_pkg::space_e'(burst_data_i.to);
-  assign piece.cores   = burst_data_i.cores;
-  assign piece.address = dest;
+  assign piece.to      = to_q;
+  assign piece.cores   = cores_q;
+  assign piece.address = dest_q;
   assign piece.bytes   = bytes;
-  assign piece.last    = ends && burst_data_i.last;
+  assign piece.last    = ends && last_q;
   assign piece.data    = rotated;
   assign piece_valid_o = valid_q;
   assign piece_data_o  = piece_q;
@@ -88,20 +94,26 @@ module pecring_distributor (
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      begun_q <= 1'b0;
-      valid_q <= 1'b0;
+      active_q <= 1'b0;
+      valid_q  <= 1'b0;
     end else begin
-      begun_q <= begun_d;
-      valid_q <= valid_d;
+      active_q <= active_d;
+      valid_q  <= valid_d;
     end
   end
 
   always_ff @(posedge clk_i) begin
+    if (burst_ready_o) begin
+      to_q    <= pecring_pkg::space_e'(burst_data_i.to);
+      cores_q <= burst_data_i.cores;
+      last_q  <= burst_data_i.last;
+      shift_q <= burst_data_i.dest[4:0] - burst_data_i.source[4:0];
+    end
+    source_q <= source_d;
+    dest_q   <= dest_d;
+    left_q   <= left_d;
     if (go) begin
-      source_q <= next_source;
-      dest_q   <= next_dest;
-      left_q   <= next_left;
-      piece_q  <= piece;
+      piece_q <= piece;
     end
   end
 

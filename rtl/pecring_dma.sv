@@ -175,21 +175,20 @@ module pecring_dma (
     .m_axi_rlast_i  (m_axi_rlast_i)
   );
 
+  // A table's pieces pass through the scatter too, so that the data loader finishes in order.
   logic to_memory;
-  logic to_buffers;
   logic loaded_ready;
-  logic ends;
+  logic buffered;
 
   assign to_memory    = piece_data.to == pecring_pkg::SpaceLocal ||
-                        piece_data.to == pecring_pkg::SpaceShared;
-  assign to_buffers   = piece_data.to == pecring_pkg::SpaceWeights ||
-                        piece_data.to == pecring_pkg::SpaceChannels;
+                        piece_data.to == pecring_pkg::SpaceShared ||
+                        piece_data.to == pecring_pkg::SpaceTable;
   assign piece_ready  = !to_memory || loaded_ready;
   assign code_valid_o = piece_valid && piece_data.to == pecring_pkg::SpaceCode;
   assign code_o       = piece_data.data;
   assign load_valid_o = piece_valid ? piece_data.cores : 4'd0;
   assign load_o       = piece_data;
-  assign ends         = piece_valid && piece_ready && piece_data.last;
+  assign buffered     = piece_valid && !to_memory && piece_data.last;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -224,10 +223,11 @@ module pecring_dma (
     .landed_i     (done_o[2])
   );
 
-  logic to_outside;
-  logic scattered;
-  logic left;
-  logic confirmed;
+  logic       to_outside;
+  logic       scattered;
+  logic       left;
+  logic       confirmed;
+  logic [1:0] closed;
 
   assign to_outside   = flit_data.to <= pecring_pkg::SpaceScratch;
   assign flit_ready   = scattered || left;
@@ -244,7 +244,8 @@ module pecring_dma (
     .moved_data_i  (flit_data),
     .write_o       (write_o),
     .write_valid_o (write_valid_o),
-    .write_ready_i (write_ready_i)
+    .write_ready_i (write_ready_i),
+    .closed_o      (closed)
   );
 
   logic [2:0] finished_q;
@@ -254,8 +255,7 @@ module pecring_dma (
     if (!rst_ni) begin
       finished_q <= '0;
     end else begin
-      finished_q <= {confirmed || (scattered && flit_data.last), ends && !to_buffers,
-                     ends && to_buffers};
+      finished_q <= {confirmed || closed[1], closed[0], buffered};
     end
   end
 

@@ -32,49 +32,55 @@ module pecring_drain #(
   // Steps and terms //
   /////////////////////
 
-  logic         full_d, full_q;
-  logic         valid_d, valid_q;
-  logic [1:0]   index_d, index_q;
-  logic [2:0]   term_d, term_q;
-  logic [511:0] block_q;
-  logic [4:0]   first_lane;
-  logic [4:0]   lanes_left;
-  logic         last_step;
-  logic         last_term;
-  logic         go;
-  logic         step_ends;
-  logic         block_ends;
+  logic                 full_d, full_q;
+  logic                 valid_d, valid_q;
+  logic [511:0]         block_q;
+  pecring_pkg::ticket_t ticket_q;
+  logic [1:0]           index_d, index_q;
+  logic [2:0]           term_d, term_q;
+  logic [4:0]           lanes_left_d, lanes_left_q;
+  logic                 last_step_d, last_step_q;
+  logic                 last_term;
+  logic                 go;
+  logic                 step_ends;
+  logic                 block_ends;
 
-  assign first_lane = 5'(index_q) * 5'd4;
-  assign lanes_left = ticket_data_i.lanes - first_lane;
-  assign last_step  = lanes_left <= 5'd4;
-  assign last_term  = !(ticket_data_i.side == pecring_pkg::SideSums) ||
-                      term_q == ticket_data_i.side_terms;
-  assign go         = full_q && ticket_valid_i && result_room_i &&
-                      (side_valid_i || ticket_data_i.side == pecring_pkg::SideNone) &&
-                      (!valid_q || step_ready_i);
-  assign step_ends  = go && last_term;
-  assign block_ends = step_ends && last_step;
+  assign ticket_ready_o = sums_valid_i && sums_ready_o;
+  assign last_term      = !(ticket_q.side == pecring_pkg::SideSums) ||
+                          term_q == ticket_q.side_terms;
+  assign go             = full_q && result_room_i &&
+                          (side_valid_i || ticket_q.side == pecring_pkg::SideNone) &&
+                          (!valid_q || step_ready_i);
+  assign step_ends      = go && last_term;
+  assign block_ends     = step_ends && last_step_q;
 
   always_comb begin
-    index_d = index_q;
-    term_d  = term_q;
+    index_d      = index_q;
+    term_d       = term_q;
+    lanes_left_d = lanes_left_q;
+    last_step_d  = last_step_q;
     if (go) begin
       term_d = last_term ? 3'd1 : term_q + 3'd1;
     end
     if (step_ends) begin
-      index_d = last_step ? 2'd0 : index_q + 2'd1;
+      index_d = last_step_q ? 2'd0 : index_q + 2'd1;
+    end
+    if (sums_ready_o) begin
+      lanes_left_d = ticket_data_i.lanes;
+      last_step_d  = ticket_data_i.lanes <= 5'd4;
+    end else if (step_ends) begin
+      lanes_left_d = lanes_left_q - 5'd4;
+      last_step_d  = lanes_left_q - 5'd4 <= 5'd4;
     end
   end
 
-  assign sums_ready_o   = !full_q || block_ends;
-  assign full_d         = sums_ready_o ? sums_valid_i : full_q;
-  assign valid_d        = step_ends || (valid_q && !step_ready_i);
-  assign ticket_ready_o = block_ends;
-  assign side_ready_o   = go &&
-                          (ticket_data_i.side == pecring_pkg::SideSums ||
-                           (last_step && !(ticket_data_i.side == pecring_pkg::SideNone)));
-  assign spent_o        = (block_ends && ticket_data_i.last) ? ticket_data_i.spent : 17'd0;
+  assign sums_ready_o = !full_q || block_ends;
+  assign full_d       = sums_ready_o ? sums_valid_i : full_q;
+  assign valid_d      = step_ends || (valid_q && !step_ready_i);
+  assign side_ready_o = go &&
+                        (ticket_q.side == pecring_pkg::SideSums ||
+                         (last_step_q && !(ticket_q.side == pecring_pkg::SideNone)));
+  assign spent_o      = (block_ends && ticket_q.last) ? ticket_q.spent : 17'd0;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -92,14 +98,18 @@ module pecring_drain #(
 
   always_ff @(posedge clk_i) begin
     if (sums_valid_i && sums_ready_o) begin
-      block_q <= sums_data_i;
+      block_q  <= sums_data_i;
+      ticket_q <= ticket_data_i;
     end
+    lanes_left_q <= lanes_left_d;
+    last_step_q  <= last_step_d;
   end
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     // verilator lint_off SYNCASYNCNET
     if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+      sums_have_a_ticket: assert (!sums_valid_i || ticket_valid_i);
       adds_several_partial_sums: cover (go && !last_term);
     end
     // verilator lint_on SYNCASYNCNET
@@ -117,7 +127,7 @@ module pecring_drain #(
   for (genvar i = 0; i < StepLanes; i++) begin : gen_lane
     assign totals_d[i*32 +: 32] = go ?
                                   ((term_q == 3'd1) ? own[i*32 +: 32] : totals_q[i*32 +: 32]) +
-                                  ((ticket_data_i.side == pecring_pkg::SideSums) ?
+                                  ((ticket_q.side == pecring_pkg::SideSums) ?
                                    side_data_i[i*32 +: 32] : 32'd0) : totals_q[i*32 +: 32];
   end
 
@@ -135,19 +145,19 @@ module pecring_drain #(
   assign step_data_o.finish   = finish_q;
   assign step_data_o.sums     = totals_q;
   assign channel_read_o       = go;
-  assign channel_row_o        = ticket_data_i.channel_row + 6'(index_q);
+  assign channel_row_o        = ticket_q.channel_row + 6'(index_q);
 
   always_ff @(posedge clk_i) begin
     totals_q <= totals_d;
     if (go) begin
-      operands_q <= (ticket_data_i.side == pecring_pkg::SideBytes ||
-                     ticket_data_i.side == pecring_pkg::SideScalar) ?
-                    ((ticket_data_i.side == pecring_pkg::SideBytes) ?
-                     side_data_i[index_q*32 +: 32] : {4{side_data_i[7:0]}}) : 32'd0;
-      used_q     <= ~({4{1'b1}} << lanes_left);
-      raw_q      <= ticket_data_i.raw;
-      last_q     <= last_step;
-      finish_q   <= ticket_data_i.finish;
+      operands_q <= (ticket_q.side == pecring_pkg::SideBytes ||
+                     ticket_q.side == pecring_pkg::SideScalar) ?
+                    ((ticket_q.side == pecring_pkg::SideBytes) ? side_data_i[index_q*32 +: 32] :
+                     {4{side_data_i[7:0]}}) : 32'd0;
+      used_q     <= ~({4{1'b1}} << lanes_left_q);
+      raw_q      <= ticket_q.raw;
+      last_q     <= last_step_q;
+      finish_q   <= ticket_q.finish;
     end
   end
 
@@ -156,11 +166,11 @@ module pecring_drain #(
   ///////////////////
 
   // Raw sums are stored a step at a time, and bytes a block at a time.
-  assign result_valid_o   = step_ends && (ticket_data_i.raw || last_step);
-  assign result_o.shared  = ticket_data_i.shared;
-  assign result_o.address = ticket_data_i.dest + (ticket_data_i.raw ? 18'(first_lane) << 2 : 18'd0);
-  assign result_o.bytes   = ticket_data_i.raw ? (last_step ? lanes_left : 5'd4) << 2 :
-                            ticket_data_i.lanes;
-  assign result_o.last    = ticket_data_i.last && last_step;
+  assign result_valid_o   = step_ends && (ticket_q.raw || last_step_q);
+  assign result_o.shared  = ticket_q.shared;
+  assign result_o.address = ticket_q.dest + (ticket_q.raw ? 18'(index_q) * 18'd16 : 18'd0);
+  assign result_o.bytes   = ticket_q.raw ? (last_step_q ? lanes_left_q : 5'd4) << 2 :
+                            ticket_q.lanes;
+  assign result_o.last    = ticket_q.last && last_step_q;
 
 endmodule

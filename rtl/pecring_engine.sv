@@ -73,6 +73,7 @@ module pecring_engine (
     .waiting_o     (waiting)
   );
 
+  logic         fill_valid;
   logic [8:0]   fill_row;
   logic [1:0]   fill_mask;
   logic [255:0] fill_data;
@@ -97,6 +98,7 @@ module pecring_engine (
     .stock_o       (stock),
     .claim_i       (claim),
     .spent_i       (spent),
+    .fill_valid_o  (fill_valid),
     .fill_row_o    (fill_row),
     .fill_mask_o   (fill_mask),
     .fill_data_o   (fill_data),
@@ -209,7 +211,16 @@ module pecring_engine (
     .pop_data_o (side_data)
   );
 
-  assign scan_room = array_room && |ticket_spare && side_spare > 7'd6;
+  logic room_q;
+  assign scan_room = room_q;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      room_q <= 1'b0;
+    end else begin
+      room_q <= array_room && ticket_spare > 7'd1 && side_spare > 7'd7;
+    end
+  end
 
   //////////////
   // Multiply //
@@ -236,6 +247,7 @@ module pecring_engine (
     .beat_valid_i(beat_valid),
     .beat_i      (beat),
     .beat_bytes_i(beat_bytes),
+    .fill_valid_i(fill_valid),
     .fill_row_i  (fill_row),
     .fill_mask_i (fill_mask),
     .fill_data_i (fill_data),
@@ -331,7 +343,7 @@ module pecring_engine (
       activity_o = pecring_pkg::ActivityWaitOutput;
     end else if (op_valid || |open_sums_q) begin
       activity_o = pecring_pkg::ActivityWaitScan;
-    end else if (sums_valid || ticket_valid || step_valid || write_valid_o) begin
+    end else if (step_valid || !sums_ready || write_valid_o) begin
       activity_o = pecring_pkg::ActivityWaitOutput;
     end else begin
       activity_o = waiting;

@@ -21,10 +21,10 @@ module pecring_fetcher (
   logic [27:0] left_d, left_q;
   logic [11:0] reserved_d, reserved_q;
   logic [31:0] address;
-  logic [9:0]  to_boundary;
+  logic [9:0]  most;
 
-  assign address     = base_i + 32'(offset_q);
-  assign to_boundary = 10'd512 - 10'(address[8:0]);
+  assign address = base_i + 32'(offset_q);
+  assign most    = 10'd512 - 10'(address[8:0]);
 
   // The length is worked out in one cycle and offered in the next.
   logic [9:0] bytes_q;
@@ -95,7 +95,7 @@ module pecring_fetcher (
   end
 
   always_ff @(posedge clk_i) begin
-    bytes_q <= (28'(to_boundary) < left_q) ? to_boundary : left_q[9:0];
+    bytes_q <= (28'(most) < left_q) ? most : left_q[9:0];
   end
 
 endmodule

@@ -52,10 +52,12 @@ module pecring_gather (
 
   logic       complete_q;
   logic [6:0] blocks_inside_d, blocks_inside_q;
+  logic       empty_q;
+
   assign blocks_inside_d  = blocks_inside_q +
                             7'($unsigned(step_valid_i && step_ready_o && !step_data_i.raw &&
                                          step_data_i.last)) - 7'(complete_q);
-  assign step_ready_o     = step_data_i.raw ? !(|blocks_inside_q) : accepts;
+  assign step_ready_o     = step_data_i.raw ? empty_q : accepts;
   assign gathered_valid_o = complete_q || (step_valid_i && step_ready_o && step_data_i.raw);
   assign gathered_o       = complete_q ? block_q : step_data_i.sums;
 
@@ -64,10 +66,12 @@ module pecring_gather (
       index_q         <= '0;
       complete_q      <= 1'b0;
       blocks_inside_q <= '0;
+      empty_q         <= 1'b1;
     end else begin
       index_q         <= index_d;
       complete_q      <= arrives && ends_block;
       blocks_inside_q <= blocks_inside_d;
+      empty_q         <= !(|blocks_inside_q) && !(step_valid_i && !step_data_i.raw);
     end
   end
 

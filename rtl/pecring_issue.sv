@@ -1,5 +1,6 @@
 // Queues the controller's messages, looks up the layer that each names, and starts it once its turn
-// has come and its weights are there. The instruction is stable from the cycle before op_valid_o.
+// has come and its weights are there. The instruction and its layer are stable from the cycle
+// before op_valid_o.
 module pecring_issue (
   input  logic                    clk_i,
   input  logic                    rst_ni,
@@ -45,9 +46,12 @@ module pecring_issue (
   );
 
   logic active_d, active_q;
+  logic ended_q;
   logic pending;
+  logic looked_up_q;
+
   assign message_room_o = |queued_spare;
-  assign pending        = queued_valid && !active_q;
+  assign pending        = queued_valid && !active_q && !ended_q;
 
   pecring_ram_1r1w #(
     .Width(213),
@@ -72,25 +76,31 @@ module pecring_issue (
   assign in_turn          = $signed(retired_i - queued_data.turn) >= 9'sd0;
   assign stocked          = stock_i.level.weights >= queued_data.op.weight_rows &&
                             stock_i.level.channels >= queued_data.op.channel_rows;
-  assign started_o        = pending && in_turn && stocked;
+  assign started_o        = pending && looked_up_q && in_turn && stocked;
   assign active_d         = started_o || (active_q && !op_ready_i);
   assign op_valid_o       = active_q;
   assign op_data_o        = queued_data.op;
-  assign queued_ready     = op_valid_o && op_ready_i;
-  assign releasing        = op_valid_o && op_ready_i && queued_data.op.release_rows;
+  assign queued_ready     = ended_q;
+  assign releasing        = ended_q && queued_data.op.release_rows;
   assign claim_o.weights  = releasing ? queued_data.op.weight_rows : 10'd0;
   assign claim_o.channels = releasing ? queued_data.op.channel_rows : 7'd0;
-  assign waiting_o        = pecring_pkg::activity_e'(pending ?
-                                                     (in_turn ? pecring_pkg::ActivityWaitWeights :
+  assign waiting_o        = pecring_pkg::activity_e'(queued_valid ?
+                                                     (in_turn ?
+                                                      (stocked ? pecring_pkg::ActivityWaitScan :
+                                                       pecring_pkg::ActivityWaitWeights) :
                                                       pecring_pkg::ActivityWaitInput) :
                                                      pecring_pkg::ActivityIdle);
   assign unused_heads     = ^{stock_i.weight_head, stock_i.channel_head};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      active_q <= 1'b0;
+      active_q    <= 1'b0;
+      ended_q     <= 1'b0;
+      looked_up_q <= 1'b0;
     end else begin
-      active_q <= active_d;
+      active_q    <= active_d;
+      ended_q     <= op_valid_o && op_ready_i;
+      looked_up_q <= pending;
     end
   end
 

@@ -34,7 +34,7 @@ module pecring_loader (
   logic        cut_valid;
   logic [31:0] cut_source;
   logic [17:0] cut_dest;
-  logic [17:0] cut_left;
+  logic [9:0]  cut_most;
   logic        cut_take;
   logic [9:0]  cut_bytes;
   logic        cut_last;
@@ -44,7 +44,8 @@ module pecring_loader (
   pecring_row_cutter #(
     .SourceBits(32),
     .DestBits  (18),
-    .LengthBits(18)
+    .LengthBits(18),
+    .PieceBits (10)
   ) u_row_cutter (
     .clk_i        (clk_i),
     .rst_ni       (rst_ni),
@@ -58,20 +59,18 @@ module pecring_loader (
     .valid_o      (cut_valid),
     .source_o     (cut_source),
     .dest_o       (cut_dest),
-    .left_o       (cut_left),
+    .most_i       (cut_most),
     .take_i       (cut_take),
-    .bytes_i      (18'(cut_bytes)),
+    .bytes_o      (cut_bytes),
     .last_o       (cut_last)
   );
 
-  logic [9:0]          to_boundary;
   logic                valid_d, valid_q;
   pecring_pkg::burst_t next;
   pecring_pkg::burst_t burst_q;
   logic                unused_fields;
 
-  assign to_boundary   = 10'd512 - 10'(cut_source[8:0]);
-  assign cut_bytes     = (18'(to_boundary) < cut_left) ? to_boundary : cut_left[9:0];
+  assign cut_most      = 10'd512 - 10'(cut_source[8:0]);
   assign queued_ready  = cut_take && cut_last;
   assign cut_take      = cut_valid && !valid_q;
   assign valid_d       = cut_take || (valid_q && !burst_ready_i);

@@ -38,22 +38,28 @@ module pecring_mover (
     .pop_data_o (queued_data)
   );
 
-  logic        sent_d, sent_q;
-  logic        cut_valid;
-  logic [17:0] cut_source;
-  logic [31:0] cut_dest;
-  logic [17:0] cut_left;
-  logic        cut_take;
-  logic [4:0]  cut_bytes;
-  logic        cut_last;
-
   assign errand_room_o = |queued_spare;
   assign queued_ready  = landed_i;
+
+  // Copied out of the queue's RAM, as they steer every flit.
+  pecring_pkg::space_e from_q;
+  pecring_pkg::space_e to_q;
+  logic [1:0]          to_core_q;
+  logic [3:0]          cores_q;
+  logic                sent_d, sent_q;
+  logic                cut_valid;
+  logic [17:0]         cut_source;
+  logic [31:0]         cut_dest;
+  logic [4:0]          cut_most;
+  logic                cut_take;
+  logic [4:0]          cut_bytes;
+  logic                cut_last;
 
   pecring_row_cutter #(
     .SourceBits(18),
     .DestBits  (32),
-    .LengthBits(18)
+    .LengthBits(18),
+    .PieceBits (5)
   ) u_row_cutter (
     .clk_i        (clk_i),
     .rst_ni       (rst_ni),
@@ -67,9 +73,9 @@ module pecring_mover (
     .valid_o      (cut_valid),
     .source_o     (cut_source),
     .dest_o       (cut_dest),
-    .left_o       (cut_left),
+    .most_i       (cut_most),
     .take_i       (cut_take),
-    .bytes_i      (18'(cut_bytes)),
+    .bytes_o      (cut_bytes),
     .last_o       (cut_last)
   );
 
@@ -83,23 +89,26 @@ module pecring_mover (
     end
   end
 
+  always_ff @(posedge clk_i) begin
+    from_q    <= pecring_pkg::space_e'(queued_data.from);
+    to_q      <= pecring_pkg::space_e'(queued_data.to);
+    to_core_q <= queued_data.to_core;
+    cores_q   <= queued_data.cores;
+  end
+
   /////////////
   // Reading //
   /////////////
 
   logic [4:0] dest_room;
   logic [4:0] source_room;
-  logic [4:0] most;
-
-  assign dest_room          = (queued_data.to <= pecring_pkg::SpaceScratch) ?
-                              5'd16 - 5'(cut_dest[3:0]) :
-                              (queued_data.to == pecring_pkg::SpaceWeights) ?
-                              5'd16 - 5'(cut_dest[3:0]) : 5'd16 - 5'(cut_dest[3:0]);
+  assign dest_room          = (to_q <= pecring_pkg::SpaceScratch) ? 5'd16 - 5'(cut_dest[3:0]) :
+                              (to_q == pecring_pkg::SpaceWeights) ? 5'd16 - 5'(cut_dest[3:0]) :
+                              5'd16 - 5'(cut_dest[3:0]);
   assign source_room        = 5'd16 - 5'(cut_source[3:0]);
-  assign most               = (source_room < dest_room) ? source_room : dest_room;
-  assign cut_bytes          = (18'(most) < cut_left) ? most : cut_left[4:0];
+  assign cut_most           = (source_room < dest_room) ? source_room : dest_room;
   assign cut_take           = read_valid_o && read_ready_i;
-  assign read_data_o.shared = queued_data.from == pecring_pkg::SpaceShared;
+  assign read_data_o.shared = from_q == pecring_pkg::SpaceShared;
   assign read_data_o.word   = cut_source[17:4];
 
   /////////////
@@ -138,13 +147,14 @@ module pecring_mover (
     .pop_data_o (outgoing_data)
   );
 
+  logic room_q;
   logic unused_fields;
-  assign read_valid_o        = cut_valid && outgoing_spare > 7'd1;
+  assign read_valid_o        = cut_valid && room_q;
   assign flit_valid_o        = outgoing_valid;
   assign outgoing_ready      = flit_ready_i;
-  assign flit_data_o.to      = pecring_pkg::space_e'(queued_data.to);
-  assign flit_data_o.to_core = queued_data.to_core;
-  assign flit_data_o.cores   = queued_data.cores;
+  assign flit_data_o.to      = to_q;
+  assign flit_data_o.to_core = to_core_q;
+  assign flit_data_o.cores   = cores_q;
   assign flit_data_o.address = outgoing_data[31:0];
   assign flit_data_o.bytes   = outgoing_data[36:32];
   assign flit_data_o.last    = outgoing_data[37];
@@ -154,8 +164,10 @@ module pecring_mover (
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       arrives_q <= 1'b0;
+      room_q    <= 1'b0;
     end else begin
       arrives_q <= read_valid_o && read_ready_i;
+      room_q    <= outgoing_spare > 7'd2;
     end
   end
 

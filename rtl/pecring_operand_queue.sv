@@ -38,10 +38,10 @@ module pecring_operand_queue #(
   logic [6:0] rows;
   assign rows = tail_q - head_q;
 
-  // A beat that closes a task can complete two rows.
+  // A beat that closes a task can complete two rows, and the compactor holds one more beat.
   logic [5:0]          next_row;
   logic [Slots*17-1:0] row;
-  assign room_o   = rows < 7'd52;
+  assign room_o   = rows < 7'd48;
   assign next_row = tail_q[5:0] + 6'd1;
 
   for (genvar i = 0; i < Slots; i++) begin : gen_slot

@@ -34,23 +34,24 @@ module pecring_pec #(
   output logic                       ending_o,
   output logic [Multipliers-1:0]     live_o,
 
-  // Stage A spends a cycle; A and B move; C and D move
+  // Stage A spends a cycle; A to C move; D and E move
   input  logic                       run_i,
   input  logic                       step_i,
   input  logic                       advance_i,
 
-  // Lanewise taps: valid and rows in stage B, bytes in stage C
+  // Lanewise taps: valid and rows in stage C, bytes in stage D
   input  logic [Multipliers-1:0]     tap_valid_i,
   input  logic [Multipliers*9-1:0]   tap_rows_i,
   input  logic [Multipliers*128-1:0] tap_bytes_i,
 
   // Weight writes
+  input  logic                       fill_valid_i,
   input  logic [8:0]                 fill_row_i,
   input  logic                       fill_mask_i,
   input  logic [127:0]               fill_data_i,
   output logic                       conflict_o,
 
-  // Stage D: each lane's sum of one cycle's products, and whether the sync period is reached
+  // Stage E: each lane's sum of one cycle's products, and whether the sync period is reached
   output logic                       valid_o,
   output logic                       done_o,
   output logic [Lanes*17-1:0]        sums_o
@@ -175,19 +176,20 @@ module pecring_pec #(
   end
 `endif
 
-  //////////////////////
-  // Stage B: weights //
-  //////////////////////
+  ///////////////////////
+  // Stage B: operands //
+  ///////////////////////
 
   logic                     valid_b_d, valid_b_q;
   logic                     valid_c_d, valid_c_q;
   logic                     valid_d_d, valid_d_q;
+  logic                     valid_e_d, valid_e_q;
   logic [Multipliers-1:0]   live_q;
   logic                     done_b_q;
   logic [7:0]               zero_q;
   logic [8:0]               first_row_q;
-  logic [17:0]              weight_rows;
-  logic [Multipliers*9-1:0] values;
+  logic [Multipliers*9-1:0] picked;
+  logic [Multipliers*9-1:0] picked_rows;
 
   assign valid_b_d = step_i ? run_i : valid_b_q;
 
@@ -196,43 +198,22 @@ module pecring_pec #(
     assign entry = operands[j*17 +: 17];
 
     // An idle multiplier takes zero times a weight that is sure to be loaded.
-    assign weight_rows[j*9 +: 9] = live_q[j] ? entry[16:8] : tap_valid_i[j] ? tap_rows_i[j*9 +: 9] :
-                                   first_row_q;
-    assign values[j*9 +: 9]      = live_q[j] ?
+    assign picked_rows[j*9 +: 9] = live_q[j] ? entry[16:8] : first_row_q;
+    assign picked[j*9 +: 9]      = live_q[j] ?
                                    $unsigned(9'($signed(entry[7:0])) - 9'($signed(zero_q))) : 9'd0;
   end
-
-  logic [1:0]   want;
-  logic         conflicts;
-  logic [255:0] weights;
-
-  assign want = {2{valid_b_q}};
-
-  for (genvar k = 0; k < 1; k++) begin : gen_copy
-    pecring_weight_ram u_weights (
-      .clk_i      (clk_i),
-      .fill_row_i (fill_row_i),
-      .fill_mask_i(fill_mask_i),
-      .fill_data_i(fill_data_i),
-      .want_i     (want),
-      .rows_i     (weight_rows),
-      .conflict_o (conflicts),
-      .step_i     (step_i),
-      .words_o    (weights)
-    );
-  end
-
-  assign conflict_o = conflicts;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       valid_b_q <= 1'b0;
       valid_c_q <= 1'b0;
       valid_d_q <= 1'b0;
+      valid_e_q <= 1'b0;
     end else begin
       valid_b_q <= valid_b_d;
       valid_c_q <= valid_c_d;
       valid_d_q <= valid_d_d;
+      valid_e_q <= valid_e_d;
     end
   end
 
@@ -245,46 +226,108 @@ module pecring_pec #(
     end
   end
 
+  //////////////////////
+  // Stage C: weights //
+  //////////////////////
+
+  logic [Multipliers*9-1:0] values_c_q;
+  logic [Multipliers*9-1:0] rows_q;
+  logic                     done_c_q;
+  logic [17:0]              weight_rows;
+
+  assign valid_c_d = step_i ? valid_b_q : valid_c_q;
+
+  for (genvar j = 0; j < Multipliers; j++) begin : gen_row
+    assign weight_rows[j*9 +: 9] = tap_valid_i[j] ? tap_rows_i[j*9 +: 9] : rows_q[j*9 +: 9];
+  end
+
+  logic [1:0]   want;
+  logic         conflicts;
+  logic [255:0] weights;
+
+  assign want = {2{valid_c_q}};
+
+  for (genvar k = 0; k < 1; k++) begin : gen_copy
+    pecring_weight_ram u_weights (
+      .clk_i       (clk_i),
+      .fill_valid_i(fill_valid_i),
+      .fill_row_i  (fill_row_i),
+      .fill_mask_i (fill_mask_i),
+      .fill_data_i (fill_data_i),
+      .want_i      (want),
+      .rows_i      (weight_rows),
+      .conflict_o  (conflicts),
+      .step_i      (step_i),
+      .words_o     (weights)
+    );
+  end
+
+  assign conflict_o = conflicts;
+
+  always_ff @(posedge clk_i) begin
+    if (step_i) begin
+      values_c_q <= picked;
+      rows_q     <= picked_rows;
+      done_c_q   <= done_b_q;
+    end
+  end
+
   //////////////////////////
-  // Stage C: multiplying //
+  // Stage D: multiplying //
   //////////////////////////
 
   logic [Multipliers*9-1:0] values_q;
   logic [Multipliers-1:0]   is_tap_q;
-  logic                     done_c_q;
+  logic                     done_d_q;
 
-  assign valid_c_d = advance_i ? valid_b_q && step_i : valid_c_q;
+  assign valid_d_d = advance_i ? valid_c_q && step_i : valid_d_q;
 
-  always_ff @(posedge clk_i) begin
-    if (advance_i && valid_c_q) begin
-      for (int lane = 0; lane < Lanes; lane++) begin
-        sums_o[lane*17 +: 17] <= 17'($signed(is_tap_q[0] ? 9'($signed(tap_bytes_i[lane*8 +: 8])) :
-                                             $signed(values_q[8:0]))) *
-                                 17'($signed(weights[lane*8 +: 8])) +
-                                 17'($signed(is_tap_q[1] ?
-                                             9'($signed(tap_bytes_i[(Lanes+lane)*8 +: 8])) :
-                                             $signed(values_q[17:9]))) *
-                                 17'($signed(weights[(Lanes+lane)*8 +: 8]));
+  for (genvar i = 0; i < Lanes; i++) begin : gen_lane
+    logic [Multipliers*9-1:0] activations;
+    logic [Multipliers*8-1:0] lane_weights;
+
+    for (genvar j = 0; j < Multipliers; j++) begin : gen_multiplier
+      // A multiplier that has a tap has the value zero.
+      assign activations[j*9 +: 9]  = values_q[j*9 +: 9] |
+                                      ($unsigned(9'($signed(tap_bytes_i[(j*Lanes+i)*8 +: 8]))) &
+                                       {9{is_tap_q[j]}});
+      assign lane_weights[j*8 +: 8] = weights[(j*Lanes+i)*8 +: 8];
+    end
+
+    logic [16:0] sum;
+
+    pecring_dot_product u_dot_product (
+      .activations_i(activations),
+      .weights_i    (lane_weights),
+      .sum_o        (sum)
+    );
+
+    logic [16:0] sum_q;
+    assign sums_o[i*17 +: 17] = sum_q;
+
+    always_ff @(posedge clk_i) begin
+      if (advance_i) begin
+        sum_q <= sum;
       end
     end
   end
 
-  logic done_d_q;
+  logic done_e_q;
   logic unused_bits;
-  assign valid_d_d   = advance_i ? valid_c_q : valid_d_q;
-  assign valid_o     = valid_d_q;
-  assign done_o      = valid_d_q && done_d_q;
+  assign valid_e_d   = advance_i ? valid_d_q : valid_e_q;
+  assign valid_o     = valid_e_q;
+  assign done_o      = valid_e_q && done_e_q;
   assign unused_bits = ^{beat_i.bytes, beat_i.job.row, beat_i.job.spent, beat_i.job.last, job_i.op,
                          job_i.taps, job_i.spent, job_i.last, sync_period_spare};
 
   always_ff @(posedge clk_i) begin
     if (step_i) begin
-      values_q <= values;
+      values_q <= values_c_q;
       is_tap_q <= tap_valid_i;
-      done_c_q <= done_b_q;
+      done_d_q <= done_c_q;
     end
     if (advance_i) begin
-      done_d_q <= done_c_q;
+      done_e_q <= done_d_q;
     end
   end
 

@@ -1,6 +1,7 @@
 // The PECs of a core and their aggregator. Beats of activations go in and one sum for each lane
 // comes out. The PECs agree on each task's period while earlier tasks compute, then spend exactly
-// that long on it together. Stages: A paces, B reads weights, C multiplies, D aggregates.
+// that long on it together. Stages: A paces, B picks operands, C reads weights, D multiplies, E
+// aggregates.
 module pecring_pec_array #(
   localparam int unsigned Pecs = 2
 ) (
@@ -14,6 +15,7 @@ module pecring_pec_array #(
   input  logic [127:0]       beat_bytes_i,
 
   // Writes of one weight row, always accepted
+  input  logic               fill_valid_i,
   input  logic [8:0]         fill_row_i,
   input  logic [1:0]         fill_mask_i,
   input  logic [255:0]       fill_data_i,
@@ -72,7 +74,7 @@ module pecring_pec_array #(
   assign job        = queued_data[33:0];
   assign job_counts = queued_data[49:34];
 
-  // Waiting sums hold every stage. A weight write that takes a needed RAM port holds A and B.
+  // Waiting sums hold every stage. A weight write that takes a needed RAM port holds A to C.
   logic advance;
   logic step;
   logic run;
@@ -119,7 +121,7 @@ module pecring_pec_array #(
     .tap_bytes_o(tap_bytes)
   );
 
-  assign room_o = queued_spare > 7'd6 && &pec_room && window_room;
+  assign room_o = queued_spare > 7'd7 && &pec_room && window_room;
 
   ///////////////
   // The chain //
@@ -184,6 +186,7 @@ module pecring_pec_array #(
       .tap_valid_i  (own_tap_valid),
       .tap_rows_i   (own_tap_rows),
       .tap_bytes_i  (own_tap_bytes),
+      .fill_valid_i (fill_valid_i),
       .fill_row_i   (fill_row_i),
       .fill_mask_i  (fill_mask_i[i]),
       .fill_data_i  (fill_data_i[i*128 +: 128]),
@@ -200,13 +203,15 @@ module pecring_pec_array #(
   // Aggregator //
   ////////////////
 
-  // These follow the task to stage D.
+  // These follow the task to stage E.
   logic last_b_q;
   logic last_c_q;
   logic last_d_q;
+  logic last_e_q;
   logic largest_b_q;
   logic largest_c_q;
   logic largest_d_q;
+  logic largest_e_q;
 
   pecring_aggregator u_aggregator (
     .clk_i       (clk_i),
@@ -214,8 +219,8 @@ module pecring_pec_array #(
     .valid_i     (valid),
     .done_i      (done),
     .products_i  (products),
-    .last_i      (last_d_q),
-    .largest_i   (largest_d_q),
+    .last_i      (last_e_q),
+    .largest_i   (largest_e_q),
     .sums_valid_o(sums_valid_o),
     .sums_ready_i(sums_ready_i),
     .sums_data_o (sums_data_o)
@@ -225,16 +230,18 @@ module pecring_pec_array #(
     if (step) begin
       last_b_q <= job.last;
       last_c_q <= last_b_q;
+      last_d_q <= last_c_q;
     end
     if (advance) begin
-      last_d_q <= last_c_q;
+      last_e_q <= last_d_q;
     end
     if (step) begin
       largest_b_q <= job.op == pecring_pkg::OperatorMax;
       largest_c_q <= largest_b_q;
+      largest_d_q <= largest_c_q;
     end
     if (advance) begin
-      largest_d_q <= largest_c_q;
+      largest_e_q <= largest_d_q;
     end
   end
 

@@ -20,7 +20,8 @@ module pecring_position_walker (
   logic signed [18:0] x_d, x_q;
   logic signed [16:0] y_d, y_q;
   logic [17:0]        source_d, source_q;
-  logic [17:0]        first_lane_d, first_lane_q;
+  logic [17:0]        block_side_d, block_side_q;
+  logic [17:0]        block_dest_d, block_dest_q;
   logic [17:0]        row_side_d, row_side_q;
   logic [17:0]        side_d, side_q;
   logic [17:0]        row_dest_d, row_dest_q;
@@ -58,7 +59,8 @@ module pecring_position_walker (
   always_comb begin
     block_d       = block_q;
     block_x_d     = block_x_q;
-    first_lane_d  = first_lane_q;
+    block_side_d  = block_side_q;
+    block_dest_d  = block_dest_q;
     weight_row_d  = weight_row_q;
     channel_row_d = channel_row_q;
     row_d         = row_q;
@@ -73,13 +75,17 @@ module pecring_position_walker (
     if (!op_valid_i) begin
       block_d       = 8'd1;
       block_x_d     = op_data_i.x;
-      first_lane_d  = '0;
+      block_side_d  = op_data_i.side_address;
+      block_dest_d  = op_data_i.dest;
       weight_row_d  = stock_i.weight_head + op_data_i.weight_offset;
       channel_row_d = stock_i.channel_head + op_data_i.channel_offset;
     end else if (new_block) begin
       block_d      = block_q + 8'd1;
       block_x_d    = block_x_q + $signed(19'(layer_i.block_x_step));
-      first_lane_d = first_lane_q + 18'd16;
+      block_side_d = block_side_q +
+                     ((op_data_i.side == pecring_pkg::SideScalar) ? 18'd0 :
+                      (op_data_i.side == pecring_pkg::SideSums) ? 18'd64 : 18'd16);
+      block_dest_d = block_dest_q + (op_data_i.raw ? 18'd64 : 18'd16);
       weight_row_d = weight_row_q + op_data_i.weight_step;
       if (op_data_i.channel_step) begin
         channel_row_d = channel_row_q + 6'd4;
@@ -89,8 +95,8 @@ module pecring_position_walker (
       row_d      = 15'd1;
       y_d        = op_data_i.y;
       source_d   = op_data_i.source;
-      row_side_d = op_data_i.side_address;
-      row_dest_d = op_data_i.dest;
+      row_side_d = block_side_d;
+      row_dest_d = block_dest_d;
     end else if (new_row) begin
       row_d      = row_q + 15'd1;
       y_d        = y_q + $signed(17'(layer_i.y_step));
@@ -119,11 +125,8 @@ module pecring_position_walker (
   assign position_data_o.weight_row   = weight_row_q;
   assign position_data_o.channel_row  = channel_row_q;
   assign position_data_o.lanes        = last_block ? op_data_i.last_lanes : 5'd16;
-  assign position_data_o.side         = side_q +
-                                        ((op_data_i.side == pecring_pkg::SideScalar) ? 18'd0 :
-                                         (op_data_i.side == pecring_pkg::SideSums) ?
-                                         first_lane_q << 2 : first_lane_q);
-  assign position_data_o.dest         = dest_q + (op_data_i.raw ? first_lane_q << 2 : first_lane_q);
+  assign position_data_o.side         = side_q;
+  assign position_data_o.dest         = dest_q;
   assign position_data_o.first_column = first_column;
   assign position_data_o.last_column  = last_column;
   assign position_data_o.last         = last_column && last_row && last_block;
@@ -150,7 +153,8 @@ module pecring_position_walker (
     x_q           <= x_d;
     y_q           <= y_d;
     source_q      <= source_d;
-    first_lane_q  <= first_lane_d;
+    block_side_q  <= block_side_d;
+    block_dest_q  <= block_dest_d;
     row_side_q    <= row_side_d;
     side_q        <= side_d;
     row_dest_q    <= row_dest_d;

@@ -63,18 +63,22 @@ module pecring_read_port (
   );
 
   pecring_pkg::burst_t burst_q;
-  logic [31:0]         offset;
+  logic [31:0]         base;
+  logic [32:0]         end_address;
+  logic [32:0]         limit;
   logic                in_bounds;
   logic                accept;
+  logic                refused_q;
   logic [3:0]          more_beats;
 
   assign burst_ready_o   = free ? requester_grant : 3'd0;
   assign checking_d      = free && |burst_valid_i;
-  assign offset          = burst_q.source - bases_i[burst_q.from[1:0]*32 +: 32];
-  assign in_bounds       = 33'(offset) + 33'(burst_q.bytes) <=
-                           33'(sizes_i[burst_q.from[1:0]*29 +: 29]);
+  assign base            = bases_i[burst_q.from[1:0]*32 +: 32];
+  assign end_address     = 33'(burst_q.source) + 33'(burst_q.bytes);
+  assign limit           = 33'(base) + 33'(sizes_i[burst_q.from[1:0]*29 +: 29]);
+  assign in_bounds       = burst_q.source >= base && end_address <= limit;
   assign accept          = checking_q && in_bounds && !halt_i;
-  assign outside_o       = checking_q && !in_bounds;
+  assign outside_o       = refused_q;
   assign offering_d      = accept || (offering_q && !m_axi_arready_i);
   assign more_beats      = 4'($unsigned(10'(burst_q.source[4:0]) + burst_q.bytes - 10'd1) >> 5);
   assign m_axi_arvalid_o = offering_q;
@@ -99,11 +103,13 @@ module pecring_read_port (
       checking_q  <= 1'b0;
       offering_q  <= 1'b0;
       beats_due_q <= '0;
+      refused_q   <= 1'b0;
       accepted_q  <= 1'b0;
     end else begin
       checking_q  <= checking_d;
       offering_q  <= offering_d;
       beats_due_q <= beats_due_d;
+      refused_q   <= checking_q && !in_bounds;
       accepted_q  <= accept;
     end
   end

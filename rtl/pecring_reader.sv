@@ -19,34 +19,45 @@ module pecring_reader (
   // Request //
   /////////////
 
-  logic               asking_d, asking_q;
-  logic               second_d, second_q;
-  pecring_pkg::scan_t asked_q;
-  logic               complete;
+  logic               asked_valid;
+  logic               asked_ready;
+  pecring_pkg::scan_t asked_data;
+
+  pecring_skid_buffer #(
+    .Width(80)
+  ) u_asked_buffer (
+    .clk_i      (clk_i),
+    .rst_ni     (rst_ni),
+    .in_valid_i (scan_valid_i),
+    .in_ready_o (scan_ready_o),
+    .in_data_i  (scan_data_i),
+    .out_valid_o(asked_valid),
+    .out_ready_i(asked_ready),
+    .out_data_o (asked_data)
+  );
+
+  logic        second_d, second_q;
+  logic        complete;
+  logic [13:0] next_word_q;
 
   assign complete           = second_q ||
-                              6'(asked_q.address[3:0]) + 6'(asked_q.beat.bytes) <= 6'd16;
-  assign read_valid_o       = asking_q;
-  assign read_data_o.shared = asked_q.shared;
-  assign read_data_o.word   = asked_q.address[17:4] + 14'(second_q);
-  assign scan_ready_o       = !asking_q || (read_ready_i && complete);
-  assign asking_d           = scan_ready_o ? scan_valid_i : asking_q;
+                              6'(asked_data.address[3:0]) + 6'(asked_data.beat.bytes) <= 6'd16;
+  assign read_valid_o       = asked_valid;
+  assign read_data_o.shared = asked_data.shared;
+  assign read_data_o.word   = second_q ? next_word_q : asked_data.address[17:4];
+  assign asked_ready        = read_ready_i && complete;
   assign second_d           = (read_valid_o && read_ready_i) ? !complete : second_q;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      asking_q <= 1'b0;
       second_q <= 1'b0;
     end else begin
-      asking_q <= asking_d;
       second_q <= second_d;
     end
   end
 
   always_ff @(posedge clk_i) begin
-    if (scan_ready_o) begin
-      asked_q <= scan_data_i;
-    end
+    next_word_q <= asked_data.address[17:4] + 14'd1;
   end
 
 `ifndef SYNTHESIS
@@ -95,7 +106,7 @@ module pecring_reader (
 
   always_ff @(posedge clk_i) begin
     is_second_q <= second_q;
-    arriving_q  <= asked_q;
+    arriving_q  <= asked_data;
   end
 
   /////////////////////

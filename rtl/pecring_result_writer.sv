@@ -57,12 +57,13 @@ module pecring_result_writer (
   );
 
   // A place can sit in its queue's output register while its bytes are not yet in theirs.
+  logic         room_q;
   logic         unused_spare;
   logic [3:0]   offset;
   logic [31:0]  masks;
   logic [127:0] rotated;
 
-  assign result_room_o   = place_spare > 7'd1;
+  assign result_room_o   = room_q;
   assign unused_spare    = ^content_spare;
   assign stored_result_o = place_data;
   assign stored_bytes_o  = content_data;
@@ -92,8 +93,10 @@ module pecring_result_writer (
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
+      room_q   <= 1'b0;
       second_q <= 1'b0;
     end else begin
+      room_q   <= place_spare > 7'd2;
       second_q <= second_d;
     end
   end

@@ -15,7 +15,7 @@ module pecring_ring #(
   // The cores whose last packet is received
   output logic [Cores-1:0]     delivered_o,
 
-  // The links that carry a packet, and the bytes on them all
+  // The links that carry a packet, and, a cycle later, the bytes on them all
   output logic [Cores-1:0]     hops_o,
   output logic [6:0]           hop_bytes_o
 );
@@ -24,8 +24,12 @@ module pecring_ring #(
   logic [Cores-1:0]     link_valid;
   logic [Cores-1:0]     link_ready;
   logic [Cores*156-1:0] link_data;
+  logic [4:0]           carried [Cores];
 
   for (genvar i = 0; i < Cores; i++) begin : gen_stop
+    logic [4:0] bytes_q;
+    assign carried[i] = bytes_q;
+
     pecring_ring_stop u_stop (
       .clk_i             (clk_i),
       .rst_ni            (rst_ni),
@@ -43,6 +47,14 @@ module pecring_ring #(
       .receive_ready_i   (receive_ready_i[i]),
       .receive_data_o    (receive_data_o[i*156 +: 156])
     );
+
+    always_ff @(posedge clk_i or negedge rst_ni) begin
+      if (!rst_ni) begin
+        bytes_q <= '0;
+      end else begin
+        bytes_q <= hops_o[i] ? link_data[i*156+22 +: 5] : 5'd0;
+      end
+    end
   end
 
   assign hops_o = link_valid & link_ready;
@@ -54,9 +66,7 @@ module pecring_ring #(
       if (receive_valid_o[i] && receive_ready_i[i] && receive_data_o[i*156+27]) begin
         delivered_o = delivered_o | (Cores'(1) << receive_data_o[i*156+2 +: 2]);
       end
-      if (hops_o[i]) begin
-        hop_bytes_o = hop_bytes_o + 7'(link_data[i*156+22 +: 5]);
-      end
+      hop_bytes_o = hop_bytes_o + 7'(carried[i]);
     end
   end
 

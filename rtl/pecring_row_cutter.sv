@@ -1,9 +1,10 @@
-// Walks a transfer's rows in pieces whose size its user chooses. It starts the cycle after start_i
+// Walks a transfer's rows in pieces of at most most_i bytes. It starts the cycle after start_i
 // rises; the transfer stays unchanged until its last piece is taken.
 module pecring_row_cutter #(
   parameter int unsigned SourceBits = 32,
   parameter int unsigned DestBits = 18,
-  parameter int unsigned LengthBits = 18
+  parameter int unsigned LengthBits = 18,
+  parameter int unsigned PieceBits = 10
 ) (
   input  logic                  clk_i,
   input  logic                  rst_ni,
@@ -15,13 +16,13 @@ module pecring_row_cutter #(
   input  logic [DestBits-1:0]   dest_i,
   input  logic [DestBits-1:0]   dest_step_i,
 
-  // What is left of the current row, and how many bytes of it are taken
+  // The next piece
   output logic                  valid_o,
   output logic [SourceBits-1:0] source_o,
   output logic [DestBits-1:0]   dest_o,
-  output logic [LengthBits-1:0] left_o,
+  input  logic [PieceBits-1:0]  most_i,
   input  logic                  take_i,
-  input  logic [LengthBits-1:0] bytes_i,
+  output logic [PieceBits-1:0]  bytes_o,
   output logic                  last_o
 );
 
@@ -34,7 +35,8 @@ module pecring_row_cutter #(
   logic [DestBits-1:0]   dest_d, dest_q;
   logic                  row_ends;
 
-  assign row_ends = bytes_i == left_q;
+  assign row_ends = left_q <= LengthBits'(most_i);
+  assign bytes_o  = row_ends ? left_q[PieceBits-1:0] : most_i;
   assign last_o   = row_ends && rows_left_q == 15'd1;
   assign active_d = active_q ? !(take_i && last_o) : start_i;
 
@@ -53,14 +55,13 @@ module pecring_row_cutter #(
       row_dest_d   = active_q ? row_dest_q + dest_step_i : dest_i;
       dest_d       = row_dest_d;
     end else if (take_i) begin
-      left_d   = left_q - bytes_i;
-      source_d = source_q + SourceBits'(bytes_i);
-      dest_d   = dest_q + DestBits'(bytes_i);
+      left_d   = left_q - LengthBits'(most_i);
+      source_d = source_q + SourceBits'(most_i);
+      dest_d   = dest_q + DestBits'(most_i);
     end
   end
 
   assign valid_o  = active_q;
-  assign left_o   = left_q;
   assign source_o = source_q;
   assign dest_o   = dest_q;
 

@@ -13,10 +13,13 @@ module pecring_scatter (
   // One write, and a handshake for each core, with the shared memory's last
   output pecring_pkg::write_request_t write_o,
   output logic [4:0]                  write_valid_o,
-  input  logic [4:0]                  write_ready_i
+  input  logic [4:0]                  write_ready_i,
+
+  // The last write of the loader's transfer, and of the mover's, is taken
+  output logic [1:0]                  closed_o
 );
 
-  logic       done;
+  logic       accepts;
   logic [1:0] turn_grant;
   logic       turn_index;
 
@@ -27,35 +30,60 @@ module pecring_scatter (
     .clk_i    (clk_i),
     .rst_ni   (rst_ni),
     .request_i({moved_valid_i, loaded_valid_i}),
-    .served_i (done),
+    .served_i (accepts),
     .grant_o  (turn_grant),
     .index_o  (turn_index)
   );
 
   pecring_pkg::write_request_t loaded_write;
   pecring_pkg::write_request_t moved_write;
-  logic [4:0]                  targets;
-  logic [4:0]                  served_d, served_q;
-  logic                        unused_fields;
+  logic [165:0]                chosen;
+  logic                        next_valid;
+  logic                        next_ready;
+  logic [165:0]                next_data;
 
-  assign loaded_write.shared = loaded_data_i.to == pecring_pkg::SpaceShared;
-  assign loaded_write.word   = loaded_data_i.address[17:4];
-  assign loaded_write.mask   = ~({16{1'b1}} << loaded_data_i.bytes) << loaded_data_i.address[3:0];
-  assign loaded_write.data   = loaded_data_i[loaded_data_i.address[4]*128+33 +: 128];
-  assign moved_write.shared  = moved_data_i.to == pecring_pkg::SpaceShared;
-  assign moved_write.word    = moved_data_i.address[17:4];
-  assign moved_write.mask    = ~({16{1'b1}} << moved_data_i.bytes) << moved_data_i.address[3:0];
-  assign moved_write.data    = moved_data_i.data;
-  assign write_o             = turn_index ? moved_write : loaded_write;
-  assign targets             = write_o.shared ? {1'b1, 4'd0} :
-                               {1'b0, turn_index ? moved_data_i.cores : loaded_data_i.cores};
-  assign write_valid_o       = (|turn_grant) ? targets & ~served_q : 5'd0;
-  assign done                = !(|(write_valid_o & ~write_ready_i));
-  assign served_d            = done ? 5'd0 : served_q | (write_valid_o & write_ready_i);
-  assign loaded_ready_o      = done && turn_grant[0];
-  assign moved_ready_o       = done && turn_grant[1];
-  assign unused_fields       = ^{moved_data_i.to_core, moved_data_i.address[31:18],
-                                 moved_data_i.last};
+  assign loaded_write.shared             = loaded_data_i.to == pecring_pkg::SpaceShared;
+  assign loaded_write.word               = loaded_data_i.address[17:4];
+  assign loaded_write.mask               = ~({16{1'b1}} << loaded_data_i.bytes) <<
+                                           loaded_data_i.address[3:0];
+  assign loaded_write.data               = loaded_data_i[loaded_data_i.address[4]*128+33 +: 128];
+  assign moved_write.shared              = moved_data_i.to == pecring_pkg::SpaceShared;
+  assign moved_write.word                = moved_data_i.address[17:4];
+  assign moved_write.mask                = ~({16{1'b1}} << moved_data_i.bytes) <<
+                                           moved_data_i.address[3:0];
+  assign moved_write.data                = moved_data_i.data;
+  assign chosen                          = {turn_grant & {moved_data_i.last, loaded_data_i.last},
+                                            turn_index ?
+                                            {moved_data_i.to == pecring_pkg::SpaceShared,
+                                             (moved_data_i.to == pecring_pkg::SpaceLocal) ?
+                                             moved_data_i.cores : 4'd0} :
+                                            {loaded_data_i.to == pecring_pkg::SpaceShared,
+                                             (loaded_data_i.to == pecring_pkg::SpaceLocal) ?
+                                             loaded_data_i.cores : 4'd0},
+                                            turn_index ? moved_write : loaded_write};
+  assign {moved_ready_o, loaded_ready_o} = accepts ? turn_grant : 2'd0;
+
+  pecring_skid_buffer #(
+    .Width(166)
+  ) u_next_buffer (
+    .clk_i      (clk_i),
+    .rst_ni     (rst_ni),
+    .in_valid_i (|turn_grant),
+    .in_ready_o (accepts),
+    .in_data_i  (chosen),
+    .out_valid_o(next_valid),
+    .out_ready_i(next_ready),
+    .out_data_o (next_data)
+  );
+
+  logic [4:0] served_d, served_q;
+  logic       unused_fields;
+  assign write_o       = next_data[158:0];
+  assign write_valid_o = next_valid ? next_data[163:159] & ~served_q : 5'd0;
+  assign next_ready    = !(|(write_valid_o & ~write_ready_i));
+  assign served_d      = next_ready ? 5'd0 : served_q | (write_valid_o & write_ready_i);
+  assign closed_o      = (next_valid && next_ready) ? next_data[165:164] : 2'd0;
+  assign unused_fields = ^{moved_data_i.to_core, moved_data_i.address[31:18]};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

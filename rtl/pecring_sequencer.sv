@@ -79,25 +79,33 @@ module pecring_sequencer (
     .read_data_o    (state)
   );
 
-  logic [14:0] rows_left;
+  // These are worked out while the producers are read.
+  logic [14:0] rows_left_q;
+  logic [15:0] made;
+  logic        is_last_q;
   logic [14:0] rows;
-  logic [27:0] moved_source;
-  logic [27:0] moved_side;
-  logic [27:0] moved_dest;
+  logic [27:0] moved_source_q;
+  logic [27:0] moved_side_q;
+  logic [27:0] moved_dest_q;
 
-  assign rows_left       = stage.rows - state.rows;
-  assign rows            = (rows_left < stage.part_rows) ? rows_left : stage.part_rows;
-  assign moved_source    = state.source + stage.source.step;
-  assign moved_side      = state.side + stage.side.step;
-  assign moved_dest      = state.dest + stage.dest.step;
-  assign advanced.rows   = state.rows + rows;
+  assign made            = 16'(state.rows) + 16'(stage.part_rows);
+  assign rows            = is_last_q ? rows_left_q : stage.part_rows;
+  assign advanced.rows   = is_last_q ? stage.rows : made[14:0];
   assign advanced.y      = state.y + 17'(stage.y_step);
-  assign advanced.source = (moved_source >= 28'(stage.source.wrap)) ?
-                           moved_source - 28'(stage.source.wrap) : moved_source;
-  assign advanced.side   = (moved_side >= 28'(stage.side.wrap)) ?
-                           moved_side - 28'(stage.side.wrap) : moved_side;
-  assign advanced.dest   = (moved_dest >= 28'(stage.dest.wrap)) ?
-                           moved_dest - 28'(stage.dest.wrap) : moved_dest;
+  assign advanced.source = (moved_source_q >= 28'(stage.source.wrap)) ?
+                           moved_source_q - 28'(stage.source.wrap) : moved_source_q;
+  assign advanced.side   = (moved_side_q >= 28'(stage.side.wrap)) ?
+                           moved_side_q - 28'(stage.side.wrap) : moved_side_q;
+  assign advanced.dest   = (moved_dest_q >= 28'(stage.dest.wrap)) ?
+                           moved_dest_q - 28'(stage.dest.wrap) : moved_dest_q;
+
+  always_ff @(posedge clk_i) begin
+    rows_left_q    <= stage.rows - state.rows;
+    is_last_q      <= made >= 16'(stage.rows);
+    moved_source_q <= state.source + stage.source.step;
+    moved_side_q   <= state.side + stage.side.step;
+    moved_dest_q   <= state.dest + stage.dest.step;
+  end
 
   ///////////////
   // Producers //
@@ -105,7 +113,7 @@ module pecring_sequencer (
 
   logic [15:0] progress;
   logic [15:0] first_progress;
-  assign progress = {rows_left <= stage.part_rows, advanced.rows};
+  assign progress = {is_last_q, advanced.rows};
 
   pecring_ram_1r1w #(
     .Width(16),
@@ -122,12 +130,12 @@ module pecring_sequencer (
     .read_data_o    (first_progress)
   );
 
+  logic signed [16:0] first_needed_q;
   logic signed [16:0] first_lead;
   logic               first_short;
   logic [15:0]        second_progress;
 
-  assign first_lead  = $signed(17'(first_progress[14:0])) - $signed(stage.first.rows) -
-                       $signed(state.y);
+  assign first_lead  = $signed(17'(first_progress[14:0])) - first_needed_q;
   assign first_short = stage.first.present && !first_progress[15] && first_lead < 17'sd0;
 
   pecring_ram_1r1w #(
@@ -145,11 +153,17 @@ module pecring_sequencer (
     .read_data_o    (second_progress)
   );
 
+  logic signed [16:0] second_needed_q;
   logic signed [16:0] second_lead;
   logic               second_short;
-  assign second_lead  = $signed(17'(second_progress[14:0])) - $signed(stage.second.rows) -
-                        $signed(state.y);
+
+  assign second_lead  = $signed(17'(second_progress[14:0])) - second_needed_q;
   assign second_short = stage.second.present && !second_progress[15] && second_lead < 17'sd0;
+
+  always_ff @(posedge clk_i) begin
+    first_needed_q  <= $signed(stage.first.rows) + $signed(state.y);
+    second_needed_q <= $signed(stage.second.rows) + $signed(state.y);
+  end
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
@@ -201,7 +215,7 @@ module pecring_sequencer (
   assign part_valid_o   = queued_valid;
   assign part_data_o    = queued_data;
   assign queued_ready   = part_ready_i;
-  assign can_run        = step_q == pecring_pkg::StepDecide && |rows_left && !first_short &&
+  assign can_run        = step_q == pecring_pkg::StepDecide && |rows_left_q && !first_short &&
                           !second_short && |queued_spare;
   assign chosen_o       = can_run && block_ready_i;
   assign chosen_stage_o = chosen_o ? current_q : 6'd0;
@@ -225,9 +239,9 @@ module pecring_sequencer (
       pecring_pkg::StepRead: step_d = pecring_pkg::StepLook;
       pecring_pkg::StepLook: step_d = pecring_pkg::StepDecide;
       pecring_pkg::StepDecide: begin
-        if (!(|rows_left) && !(|goal_q)) begin
+        if (!(|rows_left_q) && !(|goal_q)) begin
           step_d = pecring_pkg::StepResume;
-        end else if (!(|rows_left)) begin
+        end else if (!(|rows_left_q)) begin
           goal_d    = goal_q - 6'd1;
           current_d = goal_d;
           step_d    = pecring_pkg::StepRead;

@@ -19,8 +19,16 @@ module pecring_tap_walker (
   output pecring_pkg::ticket_t   ticket_o
 );
 
-  logic in_side_d, in_side_q;
-  logic window_beat;
+  // What the loops test is decoded a cycle ahead, as the instruction comes from a RAM.
+  logic       sparse_q;
+  logic       has_side_q;
+  logic       short_run_q;
+  logic [7:0] tap_rows_q;
+  logic [7:0] tap_columns_q;
+  logic [7:0] new_columns_q;
+  logic       in_side_d, in_side_q;
+  logic       window_beat;
+
   assign scan_valid_o = position_valid_i && room_i;
   assign window_beat  = scan_valid_o && scan_ready_i && !in_side_q;
 
@@ -32,6 +40,15 @@ module pecring_tap_walker (
     end
   end
 
+  always_ff @(posedge clk_i) begin
+    sparse_q      <= layer_i.op == pecring_pkg::OperatorConvolve;
+    has_side_q    <= op_i.side != pecring_pkg::SideNone;
+    short_run_q   <= !(layer_i.op == pecring_pkg::OperatorConvolve) || op_i.run_bytes <= 11'd16;
+    tap_rows_q    <= op_i.tap_rows;
+    tap_columns_q <= op_i.tap_columns;
+    new_columns_q <= op_i.tap_columns - layer_i.kept_columns;
+  end
+
   ////////////////
   // The window //
   ////////////////
@@ -41,7 +58,8 @@ module pecring_tap_walker (
   logic [7:0]         tap_column_d, tap_column_q;
   logic [18:0]        column_x_d, column_x_q;
   logic [18:0]        beat_x_d, beat_x_q;
-  logic [10:0]        run_done_d, run_done_q;
+  logic               in_run_d, in_run_q;
+  logic [10:0]        run_rest_d, run_rest_q;
   logic [8:0]         run_row_d, run_row_q;
   logic [8:0]         beat_row_d, beat_row_q;
   logic signed [16:0] lower_y_d, lower_y_q;
@@ -51,7 +69,6 @@ module pecring_tap_walker (
   logic [17:0]        source;
   logic [18:0]        next_source_unwrapped;
   logic [17:0]        next_source;
-  logic               sparse;
   logic [10:0]        run_left;
   logic               run_ends;
   logic               column_ends;
@@ -64,35 +81,35 @@ module pecring_tap_walker (
   assign next_source           = (next_source_unwrapped >= 19'(op_i.source_end)) ?
                                  source + op_i.source_tap_step - op_i.source_wrap :
                                  next_source_unwrapped[17:0];
-  assign sparse                = layer_i.op == pecring_pkg::OperatorConvolve;
-  assign run_left              = op_i.run_bytes - run_done_q;
-  assign run_ends              = !sparse || run_left <= 11'd16;
-  assign column_ends           = run_ends && tap_row_q == op_i.tap_rows;
+  assign run_left              = in_run_q ? run_rest_q : op_i.run_bytes;
+  assign run_ends              = in_run_q ? run_rest_q <= 11'd16 : short_run_q;
+  assign column_ends           = run_ends && tap_row_q == tap_rows_q;
   assign window_ends           = column_ends &&
-                                 tap_column_q +
-                                 (position_data_i.first_column ? 8'd0 : layer_i.kept_columns) ==
-                                 op_i.tap_columns;
+                                 tap_column_q ==
+                                 (position_data_i.first_column ? tap_columns_q : new_columns_q);
 
   always_comb begin
     tap_row_d      = tap_row_q;
     tap_column_d   = tap_column_q;
     column_x_d     = column_x_q;
     beat_x_d       = beat_x_q;
-    run_done_d     = run_done_q;
+    in_run_d       = in_run_q;
+    run_rest_d     = run_rest_q;
     run_row_d      = run_row_q;
     beat_row_d     = beat_row_q;
     lower_y_d      = lower_y_q;
     lower_source_d = lower_source_q;
     if (window_beat && !run_ends) begin
-      run_done_d = run_done_q + 11'd16;
+      in_run_d   = 1'b1;
+      run_rest_d = run_left - 11'd16;
       beat_x_d   = beat_x_q + 19'd16;
       beat_row_d = beat_row_q + 9'd8;
     end else if (window_beat) begin
       tap_row_d      = column_ends ? 8'd1 : tap_row_q + 8'd1;
       lower_y_d      = y + $signed(17'(layer_i.tap_y_step));
       lower_source_d = next_source;
-      if (sparse || layer_i.op == pecring_pkg::OperatorDepthwise) begin
-        run_row_d = run_row_q + (sparse ? op_i.run_rows[8:0] : 9'd1);
+      if (sparse_q || layer_i.op == pecring_pkg::OperatorDepthwise) begin
+        run_row_d = run_row_q + (sparse_q ? op_i.run_rows[8:0] : 9'd1);
       end
       if (window_ends) begin
         tap_column_d = 8'd1;
@@ -102,7 +119,7 @@ module pecring_tap_walker (
         tap_column_d = tap_column_q + 8'd1;
         column_x_d   = column_x_q + 19'(layer_i.tap_x_step);
       end
-      run_done_d = '0;
+      in_run_d   = 1'b0;
       beat_x_d   = column_x_d;
       beat_row_d = run_row_d;
     end
@@ -114,7 +131,7 @@ module pecring_tap_walker (
       tap_column_q <= 8'd1;
       column_x_q   <= '0;
       beat_x_q     <= '0;
-      run_done_q   <= '0;
+      in_run_q     <= 1'b0;
       run_row_q    <= '0;
       beat_row_q   <= '0;
     end else begin
@@ -122,13 +139,14 @@ module pecring_tap_walker (
       tap_column_q <= tap_column_d;
       column_x_q   <= column_x_d;
       beat_x_q     <= beat_x_d;
-      run_done_q   <= run_done_d;
+      in_run_q     <= in_run_d;
       run_row_q    <= run_row_d;
       beat_row_q   <= beat_row_d;
     end
   end
 
   always_ff @(posedge clk_i) begin
+    run_rest_q     <= run_rest_d;
     lower_y_q      <= lower_y_d;
     lower_source_q <= lower_source_d;
   end
@@ -144,7 +162,7 @@ module pecring_tap_walker (
   logic signed [19:0] to_end;
 
   assign x            = $signed(position_data_i.x) + $signed(beat_x_q);
-  assign window_bytes = sparse ? (run_ends ? run_left[4:0] : 5'd16) : position_data_i.lanes;
+  assign window_bytes = sparse_q ? (run_ends ? run_left[4:0] : 5'd16) : position_data_i.lanes;
   assign in_rows      = !y[16] && $unsigned(y) < 17'(op_i.height);
   assign to_start     = -(20'(x));
   assign to_end       = $signed(20'(op_i.row_bytes)) - 20'(x);
@@ -159,7 +177,7 @@ module pecring_tap_walker (
 
   assign close = window_ends ||
                  beats_q ==
-                 (sparse ? 7'd24 : (layer_i.op == pecring_pkg::OperatorMax) ? 7'd1 : 7'd96);
+                 (sparse_q ? 7'd24 : (layer_i.op == pecring_pkg::OperatorMax) ? 7'd1 : 7'd96);
 
   always_comb begin
     beats_d    = beats_q;
@@ -209,46 +227,52 @@ module pecring_tap_walker (
 
   // They follow the window, as the drain takes them only once it has the sums.
   logic [2:0]  term_d, term_q;
-  logic [4:0]  side_lane_d, side_lane_q;
-  logic [17:0] term_offset_d, term_offset_q;
-  logic [4:0]  lanes_left;
+  logic [4:0]  lanes_left_d, lanes_left_q;
+  logic [17:0] step_address_d, step_address_q;
+  logic [17:0] side_address_d, side_address_q;
   logic        last_step;
   logic        last_term;
   logic        side_ends;
 
-  assign lanes_left = position_data_i.lanes - side_lane_q;
-  assign last_step  = lanes_left <= 5'd4;
-  assign last_term  = term_q == op_i.side_terms;
-  assign side_ends  = !(op_i.side == pecring_pkg::SideSums) || (last_term && last_step);
+  assign last_step = lanes_left_q <= 5'd4;
+  assign last_term = term_q == op_i.side_terms;
+  assign side_ends = !(op_i.side == pecring_pkg::SideSums) || (last_term && last_step);
 
   always_comb begin
-    in_side_d     = in_side_q;
-    term_d        = term_q;
-    side_lane_d   = side_lane_q;
-    term_offset_d = term_offset_q;
-    if (window_beat) begin
-      in_side_d = window_ends && !(op_i.side == pecring_pkg::SideNone);
+    in_side_d      = in_side_q;
+    term_d         = term_q;
+    lanes_left_d   = lanes_left_q;
+    step_address_d = step_address_q;
+    side_address_d = side_address_q;
+    if (!in_side_q) begin
+      in_side_d      = window_beat && window_ends && has_side_q;
+      lanes_left_d   = position_data_i.lanes;
+      step_address_d = position_data_i.side;
+      side_address_d = step_address_d;
     end else if (scan_valid_o && scan_ready_i && (side_ends || last_term)) begin
-      in_side_d     = !side_ends;
-      side_lane_d   = side_ends ? 5'd0 : side_lane_q + 5'd4;
-      term_d        = 3'd1;
-      term_offset_d = '0;
+      in_side_d      = !side_ends;
+      term_d         = 3'd1;
+      lanes_left_d   = lanes_left_q - 5'd4;
+      step_address_d = step_address_q + 18'd16;
+      side_address_d = step_address_d;
     end else if (scan_valid_o && scan_ready_i) begin
-      term_d        = term_q + 3'd1;
-      term_offset_d = term_offset_q + op_i.side_term_step;
+      term_d         = term_q + 3'd1;
+      side_address_d = side_address_q + op_i.side_term_step;
     end
   end
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      term_q        <= 3'd1;
-      side_lane_q   <= '0;
-      term_offset_q <= '0;
+      term_q <= 3'd1;
     end else begin
-      term_q        <= term_d;
-      side_lane_q   <= side_lane_d;
-      term_offset_q <= term_offset_d;
+      term_q <= term_d;
     end
+  end
+
+  always_ff @(posedge clk_i) begin
+    lanes_left_q   <= lanes_left_d;
+    step_address_q <= step_address_d;
+    side_address_q <= side_address_d;
   end
 
   /////////////
@@ -262,20 +286,18 @@ module pecring_tap_walker (
 
   assign bytes                = in_side_q ?
                                 ((op_i.side == pecring_pkg::SideSums) ?
-                                 (last_step ? lanes_left : 5'd4) << 2 :
+                                 (last_step ? lanes_left_q : 5'd4) << 2 :
                                  (op_i.side == pecring_pkg::SideBytes) ? position_data_i.lanes :
                                  5'd1) : window_bytes;
   assign purpose.feed         = pecring_pkg::feed_e'(in_side_q ? pecring_pkg::FeedSide :
-                                                     sparse ? pecring_pkg::FeedOperands :
+                                                     sparse_q ? pecring_pkg::FeedOperands :
                                                      pecring_pkg::FeedTaps);
   assign purpose.bytes        = bytes;
   assign purpose.row          = position_data_i.weight_row + beat_row_q;
   assign purpose.close        = close && !in_side_q;
   assign purpose.job          = job;
   assign scan_data_o.shared   = in_side_q ? op_i.side_shared : op_i.source_shared;
-  assign scan_data_o.address  = in_side_q ?
-                                position_data_i.side + term_offset_q + (18'(side_lane_q) << 2) :
-                                source + x[17:0];
+  assign scan_data_o.address  = in_side_q ? side_address_q : source + x[17:0];
   assign scan_data_o.low      = in_side_q ? 5'd0 : to_start[19] ? 5'd0 :
                                 (|to_start[18:5] || to_start[4:0] > window_bytes) ? window_bytes :
                                 to_start[4:0];
@@ -286,8 +308,7 @@ module pecring_tap_walker (
                                  to_end[4:0]) : 5'd0;
   assign scan_data_o.beat     = purpose;
   assign position_ready_o     = scan_valid_o && scan_ready_i &&
-                                (in_side_q ? side_ends :
-                                 window_ends && op_i.side == pecring_pkg::SideNone);
+                                (in_side_q ? side_ends : window_ends && !has_side_q);
   assign spent.weights        = op_i.release_rows ? op_i.weight_rows : 10'd0;
   assign spent.channels       = op_i.release_rows ? op_i.channel_rows : 7'd0;
   assign ticket_valid_o       = window_beat && window_ends;

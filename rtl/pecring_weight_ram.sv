@@ -3,6 +3,7 @@
 // bank, the write wins and conflict_o tells them to try again.
 module pecring_weight_ram (
   input  logic         clk_i,
+  input  logic         fill_valid_i,
   input  logic [8:0]   fill_row_i,
   input  logic         fill_mask_i,
   input  logic [127:0] fill_data_i,
@@ -26,7 +27,7 @@ module pecring_weight_ram (
     logic fill_a;
     logic fill_b;
 
-    assign fill     = fill_mask_i && fill_row_i[0] == 1'(i);
+    assign fill     = fill_valid_i && fill_row_i[0] == 1'(i);
     assign wants_a  = want_i[0] && rows_i[0] == 1'(i);
     assign wants_b  = want_i[1] && rows_i[9] == 1'(i);
     assign fill_a   = fill && wants_b;

@@ -16,6 +16,7 @@ module pecring_weight_store (
   input  pecring_pkg::rows_t  spent_i,
 
   // To the PECs' weight RAMs
+  output logic                fill_valid_o,
   output logic [8:0]          fill_row_o,
   output logic [1:0]          fill_mask_o,
   output logic [255:0]        fill_data_o,
@@ -46,6 +47,8 @@ module pecring_weight_store (
                         ~({32{1'b1}} << moved_data_i.bytes) << moved_data_i.address[4:0] : 32'd0;
   assign relayed_data = {2{moved_data_i.data}};
   assign weight_mask  = loaded_mask | relayed_mask;
+  assign fill_valid_o = (load_valid_i && load_i.to == pecring_pkg::SpaceWeights) ||
+                        (moved_valid_i && moved_ready_o);
 
   for (genvar i = 0; i < 2; i++) begin : gen_slice
     assign fill_mask_o[i] = weight_mask[i*16];

@@ -17,11 +17,11 @@ module pecring_window_queue #(
   input  logic                 finish_i,
   output logic [Banks-1:0]     live_o,
 
-  // Stage B: those banks again, and their weight rows
+  // Stage C: those banks again, and their weight rows
   output logic [Banks-1:0]     tap_valid_o,
   output logic [Banks*9-1:0]   tap_rows_o,
 
-  // Stage C: the taps
+  // Stage D: the taps
   output logic [Banks*128-1:0] tap_bytes_o
 );
 
@@ -44,19 +44,22 @@ module pecring_window_queue #(
     end
   end
 
-  // Stage B may still have to read one entry of each bank that was just dropped.
-  assign room_o = tail_q - head_q < 9'd246;
+  // Stages B and C may each still have to read an entry of each bank that was just dropped.
+  logic [8:0] first_row_q;
+  assign room_o = tail_q - head_q < 9'd241;
 
   for (genvar i = 0; i < Banks; i++) begin : gen_bank
     logic [6:0] tap;
+    logic [8:0] weight_q;
     logic [8:0] row_q;
-    logic [5:0] address_q;
-    logic       is_tap_d, is_tap_q;
+    logic [5:0] address_b_q;
+    logic [5:0] address_c_q;
+    logic [1:0] is_tap_d, is_tap_q;
 
     assign tap                  = first_tap_q | 7'($unsigned(2'(2'(i) - head_q[1:0])));
     assign live_o[i]            = run_i && lanewise && tap < job_i.taps;
-    assign is_tap_d             = step_i ? live_o[i] : is_tap_q;
-    assign tap_valid_o[i]       = is_tap_q;
+    assign is_tap_d             = step_i ? {is_tap_q[0], live_o[i]} : is_tap_q;
+    assign tap_valid_o[i]       = is_tap_q[1];
     assign tap_rows_o[i*9 +: 9] = row_q;
 
     pecring_ram_1r1w #(
@@ -69,14 +72,14 @@ module pecring_window_queue #(
       .write_address_i(tail_q[7:2]),
       .write_mask_i   (1'b1),
       .write_data_i   (data_i),
-      .read_i         (step_i && is_tap_q),
-      .read_address_i (address_q),
+      .read_i         (step_i && tap_valid_o[i]),
+      .read_address_i (address_c_q),
       .read_data_o    (tap_bytes_o[i*128 +: 128])
     );
 
     always_ff @(posedge clk_i or negedge rst_ni) begin
       if (!rst_ni) begin
-        is_tap_q <= 1'b0;
+        is_tap_q <= '0;
       end else begin
         is_tap_q <= is_tap_d;
       end
@@ -84,8 +87,10 @@ module pecring_window_queue #(
 
     always_ff @(posedge clk_i) begin
       if (step_i) begin
-        row_q     <= job_i.row + ((job_i.op == pecring_pkg::OperatorDepthwise) ? 9'(tap) : 9'd0);
-        address_q <= 6'($unsigned(head_q[7:0] + 8'(tap)) >> 2);
+        weight_q    <= (job_i.op == pecring_pkg::OperatorDepthwise) ? 9'(tap) : 9'd0;
+        row_q       <= first_row_q + weight_q;
+        address_b_q <= 6'($unsigned(head_q[7:0] + 8'(tap)) >> 2);
+        address_c_q <= address_b_q;
       end
     end
   end
@@ -105,11 +110,17 @@ module pecring_window_queue #(
     end
   end
 
+  always_ff @(posedge clk_i) begin
+    if (step_i) begin
+      first_row_q <= job_i.row;
+    end
+  end
+
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     // verilator lint_off SYNCASYNCNET
     if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
-      never_overflows: assert (tail_q - head_q <= 9'd252);
+      never_overflows: assert (tail_q - head_q <= 9'd248);
       window_reuses_taps: cover (lanewise && finish_i && job_i.spent < job_i.taps);
     end
     // verilator lint_on SYNCASYNCNET

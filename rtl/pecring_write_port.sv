@@ -73,7 +73,9 @@ module pecring_write_port (
   logic               fetch;
   pecring_pkg::flit_t flit_q;
   logic [4:0]         sender_q;
-  logic [31:0]        offset;
+  logic [31:0]        base;
+  logic [32:0]        end_address;
+  logic [32:0]        limit;
   logic               in_bounds;
 
   assign chosen       = flit_data_i[mover_index*176 +: 176];
@@ -81,8 +83,10 @@ module pecring_write_port (
   assign flit_ready_o = free ? mover_grant : 5'd0;
   assign held_d       = fetch || !free;
   assign allowed_d    = fetch ? (chosen.last ? {5{1'b1}} : mover_grant) : allowed_q;
-  assign offset       = flit_q.address - bases_i[flit_q.to[1:0]*32 +: 32];
-  assign in_bounds    = 33'(offset) + 33'(flit_q.bytes) <= 33'(sizes_i[flit_q.to[1:0]*29 +: 29]);
+  assign base         = bases_i[flit_q.to[1:0]*32 +: 32];
+  assign end_address  = 33'(flit_q.address) + 33'(flit_q.bytes);
+  assign limit        = 33'(base) + 33'(sizes_i[flit_q.to[1:0]*29 +: 29]);
+  assign in_bounds    = flit_q.address >= base && end_address <= limit;
 
   // The check takes a cycle of its own, and nothing leaves the open beat before it has passed.
   logic refused_d, refused_q;

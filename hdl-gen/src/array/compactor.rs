@@ -9,8 +9,8 @@ use crate::cells::low;
 pub fn compactor(t: &Types) -> Module {
     let doc = if t.zero_skip {
         "Packs the non-zero bytes of each beat, with their weight rows, into consecutive slots of the \
-         operand queue, and counts them. A task starts on a fresh group of multipliers. Combinational \
-         from the beat to the slots."
+         operand queue, and counts them. A task starts on a fresh group of multipliers. The count \
+         follows the beat at once, and the slots a cycle later."
     } else {
         "In this dense build each beat is one task and fills one row of the operand queue as it is."
     };
@@ -56,24 +56,27 @@ pub fn compactor(t: &Types) -> Module {
 
     m.section("Packing");
     let source = m.signal("source", Type::from(slot_bits).array(slots));
+    let taken = m.signal("taken", slots);
     let place = m.signal("place", slot_bits);
     m.comb(&[], |b| {
-        b.set(write, 0);
+        b.set(taken, 0);
         b.set(source, 0);
         b.each("i", slots, |b, i| {
             b.set(place, in_row(first + (keep & !(ones(slots) << i)).count_ones(reach)));
             b.when(keep.bit(i), |b| {
-                b.set(write.bit(place), 1);
+                b.set(taken.bit(place), 1);
                 b.set(source.at(place), i);
             });
         });
     });
-    m.assign(ahead, !(ones(slots) << next.q));
+    let written = m.flop("write", taken, 0);
+    let [start, bytes, row] =
+        [("start", next.q), ("bytes", bytes), ("row", row)].map(|(name, value)| m.delay(name, value));
+    m.assign(write, written);
+    m.assign(ahead, !(ones(slots) << start));
     m.generate("gen_slot", "i", slots, |m, i| {
-        m.assign(
-            entries.part(i, entry_bits),
-            cat([row + source.at(i).resize(row_bits(t)), bytes.part(source.at(i), 8)]),
-        );
+        let source = m.delay("source", source.at(i));
+        m.assign(entries.part(i, entry_bits), cat([row + source.resize(row_bits(t)), bytes.part(source, 8)]));
     });
 
     m.section("Counting");
@@ -85,7 +88,8 @@ pub fn compactor(t: &Types) -> Module {
         if p > 1 { finish.mux((first + kept + (p - 1)) / p * p, first + kept) } else { first + kept },
     );
     m.assign(next.d, in_row(reached));
-    m.assign(filled, cat([reached.ge(2 * w), reached.ge(w) & reached.lt(2 * w)]));
+    let rows = m.flop("filled", cat([reached.ge(2 * w), reached.ge(w) & reached.lt(2 * w)]), 0);
+    m.assign(filled, rows);
     m.assign(total, count.q + kept.resize(count_bits(t)));
     m.assign(count.d, finish.mux(0, total));
     m

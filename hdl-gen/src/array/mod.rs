@@ -2,6 +2,7 @@
 
 mod aggregator;
 mod compactor;
+mod dot_product;
 mod operand_queue;
 mod pec;
 mod period_link;
@@ -28,7 +29,8 @@ pub fn pec_array(t: &Types) -> Module {
         "pec_array",
         "The PECs of a core and their aggregator. Beats of activations go in and one sum for each lane \
          comes out. The PECs agree on each task's period while earlier tasks compute, then spend exactly \
-         that long on it together. Stages: A paces, B reads weights, C multiplies, D aggregates.",
+         that long on it together. Stages: A paces, B picks operands, C reads weights, \
+         D multiplies, E aggregates.",
     );
     let pecs = m.local("Pecs", t.pecs_per_chain);
     let (p, scan, taps) = (t.multipliers_per_pec, t.scan_per_pec(), t.window_taps());
@@ -39,7 +41,7 @@ pub fn pec_array(t: &Types) -> Module {
     let beat = m.input("beat", beat(t));
     let bytes = m.input("beat_bytes", 8 * t.scan_bytes().max(t.lanes));
     m.port_group("Writes of one weight row, always accepted");
-    let [fill_row, fill_mask, fill_data] =
+    let [fill_valid, fill_row, fill_mask, fill_data] =
         fill_ports(t, t.pecs_per_chain).map(|(name, width)| m.input(name, width));
     m.port_group("Finished sums");
     let sums = m.stream_out("sums", 32 * t.lanes);
@@ -61,7 +63,7 @@ pub fn pec_array(t: &Types) -> Module {
 
     let [pec_room, agreed, ending, conflict, valid, done] =
         ["pec_room", "agreed", "ending", "conflict", "valid", "done"].map(|name| m.signal(name, pecs));
-    m.comment("Waiting sums hold every stage. A weight write that takes a needed RAM port holds A and B.");
+    m.comment("Waiting sums hold every stage. A weight write that takes a needed RAM port holds A to C.");
     let advance = m.wire("advance", !sums.valid | sums.ready);
     let step = m.wire("step", advance & !conflict.any());
     let run = m.wire("run", step & tasks.out.valid & agreed.all());
@@ -149,6 +151,7 @@ pub fn pec_array(t: &Types) -> Module {
             ])
             .ports(&[("run", run), ("step", step), ("advance", advance), ("conflict", conflict.bit(i))])
             .ports(&[
+                ("fill_valid", fill_valid),
                 ("fill_row", fill_row),
                 ("fill_mask", fill_mask.part(i, slices)),
                 ("fill_data", fill_data.part(i, lane_bits)),
@@ -164,9 +167,9 @@ pub fn pec_array(t: &Types) -> Module {
     m.assign(finished, advance.mux(done, 0));
 
     m.section("Aggregator");
-    m.comment("These follow the task to stage D.");
+    m.comment("These follow the task to stage E.");
     let follow = |m: &mut Module, name: &str, flag: Expr| {
-        let stages = [("b", step), ("c", step), ("d", advance)];
+        let stages = [("b", step), ("c", step), ("d", step), ("e", advance)];
         stages.iter().fold(flag, |flag, (stage, enable)| m.capture(&format!("{name}_{stage}"), *enable, flag))
     };
     let last = follow(&mut m, "last", job.field("last"));

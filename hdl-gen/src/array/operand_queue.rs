@@ -38,8 +38,8 @@ pub fn operand_queue(t: &Types) -> Module {
         .else_when(read, |b| b.set(group.d, group.q + 1));
     });
     let rows = m.wire("rows", tail.q - head.q);
-    m.comment("A beat that closes a task can complete two rows.");
-    m.assign(room, rows.lt(QUEUE_DEPTH - 2 * SCAN_SLACK));
+    m.comment("A beat that closes a task can complete two rows, and the compactor holds one more beat.");
+    m.assign(room, rows.lt(QUEUE_DEPTH - 2 * (SCAN_SLACK + 1)));
     m.assert("never_overflows", rows.lt(QUEUE_DEPTH));
 
     let next_row = m.wire("next_row", low(tail.q, bits) + 1);

@@ -3,6 +3,7 @@
 use pecring_spec::isa::Operator;
 use pecring_sv::*;
 
+use super::dot_product::dot_product;
 use super::period_link::Neighbours;
 use super::records::*;
 use super::weight_ram::weight_ram;
@@ -34,16 +35,16 @@ pub fn pec(t: &Types) -> Module {
     let count = m.input("count", count_bits(t));
     let [agreed, ending] = ["agreed", "ending"].map(|name| m.output(name, 1));
     let live = m.output("live", multipliers);
-    m.port_group("Stage A spends a cycle; A and B move; C and D move");
+    m.port_group("Stage A spends a cycle; A to C move; D and E move");
     let [run, step, advance] = ["run", "step", "advance"].map(|name| m.input(name, 1));
-    m.port_group("Lanewise taps: valid and rows in stage B, bytes in stage C");
+    m.port_group("Lanewise taps: valid and rows in stage C, bytes in stage D");
     let tap_valid = m.input("tap_valid", multipliers);
     let tap_rows = m.input("tap_rows", multipliers * rows);
     let tap_bytes = m.input("tap_bytes", multipliers * lane_bits);
     m.port_group("Weight writes");
     let fill = fill_ports(t, 1).map(|(name, width)| m.input(name, width));
     let conflict = m.output("conflict", 1);
-    m.port_group("Stage D: each lane's sum of one cycle's products, and whether the sync period is reached");
+    m.port_group("Stage E: each lane's sum of one cycle's products, and whether the sync period is reached");
     let [valid, done] = ["valid", "done"].map(|name| m.output(name, 1));
     let sums = m.output("sums", lanes * sum_bits(t));
 
@@ -94,27 +95,40 @@ pub fn pec(t: &Types) -> Module {
     m.assert("period_covers_operands", (run & ending).implies((used + multipliers).ge(count)));
     m.cover("pads_with_zeros", run & !live.any() & job.field("op").eq(t.variant(Operator::Convolve)));
 
-    m.section("Stage B: weights");
-    let [valid_b, valid_c, valid_d] = ["valid_b", "valid_c", "valid_d"].map(|name| m.reg(name, 1, 0));
+    m.section("Stage B: operands");
+    let [valid_b, valid_c, valid_d, valid_e] =
+        ["valid_b", "valid_c", "valid_d", "valid_e"].map(|name| m.reg(name, 1, 0));
     m.assign(valid_b.d, step.mux(run, valid_b.q));
+    let stage = |m: &mut Module, (name, value)| m.capture(name, step, value);
     let [live_b, done_b, zero, first_row] =
         [("live", live), ("done_b", ending), ("zero", job.field("zero")), ("first_row", job.field("row"))]
-            .map(|(name, value)| m.capture(name, step, value));
-    let copies = p.div_ceil(2);
-    let weight_rows = m.signal("weight_rows", 2 * copies * rows);
-    let values = m.signal("values", multipliers * 9);
+            .map(|pair| stage(&mut m, pair));
+    let [picked, picked_rows] =
+        [("picked", 9), ("picked_rows", rows)].map(|(name, bits)| m.signal(name, multipliers * bits));
     m.generate("gen_operand", "j", multipliers, |m, j| {
         let entry = m.wire("entry", operands.part(j, entry_bits));
         m.comment("An idle multiplier takes zero times a weight that is sure to be loaded.");
-        let idle_row = tap_valid.bit(j).mux(tap_rows.part(j, rows), first_row);
-        m.assign(weight_rows.part(j, rows), live_b.bit(j).mux(entry.bits(8, rows), idle_row));
+        m.assign(picked_rows.part(j, rows), live_b.bit(j).mux(entry.bits(8, rows), first_row));
         let value = entry.bits(0, 8).signed().resize(9) - zero.signed().resize(9);
-        m.assign(values.part(j, 9), live_b.bit(j).mux(value.unsigned(), 0));
+        m.assign(picked.part(j, 9), live_b.bit(j).mux(value.unsigned(), 0));
+    });
+
+    m.section("Stage C: weights");
+    m.assign(valid_c.d, step.mux(valid_b.q, valid_c.q));
+    let [values_c, rows_c, done_c] =
+        [("values_c", picked), ("rows", picked_rows), ("done_c", done_b)].map(|pair| stage(&mut m, pair));
+    let copies = p.div_ceil(2);
+    let weight_rows = m.signal("weight_rows", 2 * copies * rows);
+    m.generate("gen_row", "j", multipliers, |m, j| {
+        m.assign(
+            weight_rows.part(j, rows),
+            tap_valid.bit(j).mux(tap_rows.part(j, rows), rows_c.part(j, rows)),
+        );
     });
     if p % 2 == 1 {
         m.assign(weight_rows.part(p, rows), 0);
     }
-    let want = m.wire("want", valid_b.q.repeat(p).resize(2 * copies));
+    let want = m.wire("want", valid_c.q.repeat(p).resize(2 * copies));
     let conflicts = m.signal("conflicts", copies);
     let weights = m.signal("weights", 2 * copies * lane_bits);
     m.generate("gen_copy", "k", copies, |m, k| {
@@ -130,26 +144,28 @@ pub fn pec(t: &Types) -> Module {
     });
     m.assign(conflict, conflicts.any());
 
-    m.section("Stage C: multiplying");
-    m.assign(valid_c.d, advance.mux(valid_b.q & step, valid_c.q));
-    let [values, is_tap, done_c] = [("values", values), ("is_tap", tap_valid), ("done_c", done_b)]
-        .map(|(name, value)| m.capture(name, step, value));
-    let product = |j: u32, lane: Dim| {
-        let tap = tap_bytes.part(j * lanes + lane, 8).signed().resize(9);
-        let activation = is_tap.bit(j).mux(tap, values.part(j, 9).signed());
-        activation.resize(sum_bits(t)) * weights.part(j * lanes + lane, 8).signed().resize(sum_bits(t))
-    };
-    m.clocked(|b| {
-        b.when(advance & valid_c.q, |b| {
-            b.each("lane", lanes, |b, lane| {
-                b.set(sums.part(lane, sum_bits(t)), sum_of((0..p).map(|j| product(j, lane))).unsigned())
-            });
+    m.section("Stage D: multiplying");
+    m.assign(valid_d.d, advance.mux(valid_c.q & step, valid_d.q));
+    let [values, is_tap, done_d] =
+        [("values", values_c), ("is_tap", tap_valid), ("done_d", done_c)].map(|pair| stage(&mut m, pair));
+    m.generate("gen_lane", "i", lanes, |m, i| {
+        let [activations, own] =
+            [("activations", 9), ("lane_weights", 8)].map(|(name, bits)| m.signal(name, multipliers * bits));
+        m.generate("gen_multiplier", "j", multipliers, |m, j| {
+            let tap = tap_bytes.part(j * lanes + i, 8).signed().resize(9).unsigned();
+            m.comment("A multiplier that has a tap has the value zero.");
+            m.assign(activations.part(j, 9), values.part(j, 9) | (tap & is_tap.bit(j).repeat(9)));
+            m.assign(own.part(j, 8), weights.part(j * lanes + i, 8));
         });
+        let sum = m.signal("sum", sum_bits(t));
+        m.instance(&dot_product(t), "u_dot_product").alike(&[activations, sum]).port("weights", own).done();
+        let sum = m.capture("sum", advance, sum);
+        m.assign(sums.part(i, sum_bits(t)), sum);
     });
-    m.assign(valid_d.d, advance.mux(valid_c.q, valid_d.q));
-    let done_d = m.capture("done_d", advance, done_c);
-    m.assign(valid, valid_d.q);
-    m.assign(done, valid_d.q & done_d);
+    m.assign(valid_e.d, advance.mux(valid_d.q, valid_e.q));
+    let done_e = m.capture("done_e", advance, done_d);
+    m.assign(valid, valid_e.q);
+    m.assign(done, valid_e.q & done_e);
     m.unused_rest("bits", &[beat, job, sync.spare, weights]);
     m
 }

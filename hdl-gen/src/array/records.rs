@@ -7,7 +7,7 @@ use pecring_sv::*;
 use crate::Types;
 
 /// Beats that may be between the walker and the queues, and so arrive after the queues report no room.
-pub const SCAN_SLACK: u32 = 6;
+pub const SCAN_SLACK: u32 = 7;
 
 const FEED: Choices = Choices {
     name: "Feed",
@@ -52,9 +52,14 @@ pub fn weight_slice_bytes(t: &Types) -> u32 {
 }
 
 /// The names and widths of the ports that write a weight row of `pecs` PECs.
-pub fn fill_ports(t: &Types, pecs: u32) -> [(&'static str, u32); 3] {
+pub fn fill_ports(t: &Types, pecs: u32) -> [(&'static str, u32); 4] {
     let bytes = pecs * t.lanes;
-    [("fill_row", row_bits(t)), ("fill_mask", bytes / weight_slice_bytes(t)), ("fill_data", 8 * bytes)]
+    [
+        ("fill_valid", 1),
+        ("fill_row", row_bits(t)),
+        ("fill_mask", bytes / weight_slice_bytes(t)),
+        ("fill_data", 8 * bytes),
+    ]
 }
 
 pub fn task(t: &Types) -> Struct {

@@ -14,7 +14,8 @@ pub fn weight_ram(t: &Types) -> Module {
          bank, the write wins and conflict_o tells them to try again.",
     );
     let (width, slice, bits) = (8 * t.lanes, 8 * weight_slice_bytes(t), row_bits(t));
-    let [fill_row, fill_mask, fill_data] = fill_ports(t, 1).map(|(name, width)| m.input(name, width));
+    let [fill_valid, fill_row, fill_mask, fill_data] =
+        fill_ports(t, 1).map(|(name, width)| m.input(name, width));
     m.port_group("Two reads, which happen if step_i is set; the words come a cycle later and hold");
     let want = m.input("want", 2);
     let rows = m.input("rows", 2 * bits);
@@ -26,7 +27,7 @@ pub fn weight_ram(t: &Types) -> Module {
     let clash = m.signal("clash", 2);
     let outputs = ["a_words", "b_words"].map(|name| m.signal(name, Type::from(width).array(2)));
     m.generate("gen_bank", "i", 2, |m, i| {
-        let fill = m.wire("fill", fill_mask.any() & fill_row.bit(0).eq(i));
+        let fill = m.wire("fill", fill_valid & fill_row.bit(0).eq(i));
         let wants = [("wants_a", 0), ("wants_b", 1)]
             .map(|(name, port)| m.wire(name, want.bit(port) & row(port).bit(0).eq(i)));
         let writes = [m.wire("fill_a", fill & wants[1]), m.wire("fill_b", fill & !wants[1])];

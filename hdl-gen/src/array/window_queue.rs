@@ -25,10 +25,10 @@ pub fn window_queue(t: &Types) -> Module {
     let job = m.input("job", task(t));
     let [step, run, finish] = ["step", "run", "finish"].map(|name| m.input(name, 1));
     let live = m.output("live", banks);
-    m.port_group("Stage B: those banks again, and their weight rows");
+    m.port_group("Stage C: those banks again, and their weight rows");
     let valid = m.output("tap_valid", banks);
     let rows = m.output("tap_rows", banks * row_bits(t));
-    m.port_group("Stage C: the taps");
+    m.port_group("Stage D: the taps");
     let bytes = m.output("tap_bytes", banks * width);
 
     let tail = m.reg("tail", bits, 0);
@@ -43,11 +43,12 @@ pub fn window_queue(t: &Types) -> Module {
         })
         .else_when(lanewise & run, |b| b.set(first_tap.d, first_tap.q + taps));
     });
-    m.comment("Stage B may still have to read one entry of each bank that was just dropped.");
-    m.assign(room, (tail.q - head.q).lt((QUEUE_DEPTH - 1) * taps - SCAN_SLACK));
-    m.assert("never_overflows", (tail.q - head.q).le((QUEUE_DEPTH - 1) * taps));
+    m.comment("Stages B and C may each still have to read an entry of each bank that was just dropped.");
+    m.assign(room, (tail.q - head.q).lt((QUEUE_DEPTH - 2) * taps - SCAN_SLACK));
+    m.assert("never_overflows", (tail.q - head.q).le((QUEUE_DEPTH - 2) * taps));
     m.cover("window_reuses_taps", lanewise & finish & job.field("spent").lt(job.field("taps")));
 
+    let first_row = m.capture("first_row", step, job.field("row"));
     m.generate("gen_bank", "i", banks, |m, i| {
         let (turn, own) = match bank_bits {
             0 => (first_tap.q, push),
@@ -59,18 +60,17 @@ pub fn window_queue(t: &Types) -> Module {
         let tap = m.wire("tap", turn);
         m.assign(live.bit(i), run & lanewise & tap.lt(job.field("taps")));
         let weight = job.field("op").eq(t.variant(Operator::Depthwise)).mux(low(tap, row_bits(t)), 0);
-        let row = m.capture("row", step, job.field("row") + weight);
-        let address = m.capture(
-            "address",
-            step,
-            (low(head.q, bits - 1) + tap.resize(bits - 1)).bits(bank_bits, depth_bits),
-        );
-        let is_tap = m.reg("is_tap", 1, 0);
-        m.assign(is_tap.d, step.mux(live.bit(i), is_tap.q));
-        m.assign(valid.bit(i), is_tap.q);
+        let weight = m.capture("weight", step, weight);
+        let row = m.capture("row", step, first_row + weight);
+        let entry = (low(head.q, bits - 1) + tap.resize(bits - 1)).bits(bank_bits, depth_bits);
+        let address =
+            ["address_b", "address_c"].iter().fold(entry, |address, name| m.capture(name, step, address));
+        let is_tap = m.reg("is_tap", 2, 0);
+        m.assign(is_tap.d, step.mux(cat([is_tap.q.bit(0), live.bit(i)]), is_tap.q));
+        m.assign(valid.bit(i), is_tap.q.bit(1));
         m.assign(rows.part(i, row_bits(t)), row);
         let port = RamWrite::whole(own, tail.q.bits(bank_bits, depth_bits), data);
-        storage(m, "bank", QUEUE_DEPTH, port, (step & is_tap.q, address), bytes.part(i, width));
+        storage(m, "bank", QUEUE_DEPTH, port, (step & valid.bit(i), address), bytes.part(i, width));
     });
     m.unused_rest("job", &[job]);
     m

@@ -17,24 +17,19 @@ pub fn distributor(t: &Types) -> Module {
     let bursts = m.stream_in("burst", burst(t));
     let beats = m.stream_in("beat", 8 * bus);
     let out = m.stream_out("piece", piece(t));
-    let field = |name| bursts.data.field(name);
 
-    m.comment("Past a burst's first piece, these continue where the last one ended.");
-    let begun = m.reg("begun", 1, 0);
-    let given =
-        [("source", low(field("source"), beat_bits)), ("dest", field("dest")), ("left", field("bytes"))];
-    let next = given.map(|(name, first)| m.signal(&format!("next_{name}"), first.width()));
-    let go = m.signal("go", 1);
-    let [source, dest, left] = [0, 1, 2].map(|index| {
-        let (name, first) = given[index];
-        let later = m.capture(name, go, next[index]);
-        m.wire(name, begun.q.mux(later, first))
-    });
+    let (active, load) = (m.reg("active", 1, 0), bursts.ready);
+    let field = |name| bursts.data.field(name);
+    let [to, cores, last] = ["to", "cores", "last"].map(|name| m.capture(name, load, field(name)));
+    let shift = m.capture("shift", load, low(field("dest"), beat_bits) - low(field("source"), beat_bits));
+    let cursors = [("source", beat_bits), ("dest", t.address_bits()), ("left", burst_bits(t))]
+        .map(|(name, bits)| m.reg_no_reset(name, bits));
+    let [source, dest, left] = cursors.map(|cursor| cursor.q);
 
     let dest_room = m.signal("dest_room", bits);
     let up_to = |space| to_boundary(dest, t.granule(space).min(bus), bits);
     m.comb(&[], |b| {
-        b.case(field("to"), |c| {
+        b.case(to, |c| {
             for space in [Space::Weights, Space::Channels, Space::Table, Space::Code] {
                 c.arm(t.variant(space), |b| b.set(dest_room, up_to(space)));
             }
@@ -45,29 +40,33 @@ pub fn distributor(t: &Types) -> Module {
     let most = m.wire("most", min(source_room, dest_room));
     let ends = m.wire("ends", left.le(low(most, burst_bits(t))));
     let bytes = m.wire("bytes", ends.mux(low(left, bits), most));
-    m.assign(next[0], source + low(most, beat_bits));
-    m.assign(next[1], dest + low(most, t.address_bits()));
-    m.assign(next[2], left - low(most, burst_bits(t)));
 
     let valid = m.reg("valid", 1, 0);
-    let able = m.wire("able", bursts.valid & (!valid.q | out.ready));
-    m.assign(go, able & beats.valid);
+    let able = m.wire("able", active.q & (!valid.q | out.ready));
+    let go = m.wire("go", able & beats.valid);
     m.assign(beats.ready, able & (ends | source_room.le(dest_room)));
-    m.assign(bursts.ready, go & ends);
-    m.assign(begun.d, go.mux(!ends, begun.q));
+    m.assign(load, !active.q | (go & ends));
+    m.assign(active.d, bursts.valid | !load);
     m.assign(valid.d, go | (valid.q & !out.ready));
-    let data = rotate(
-        &mut m,
-        "rotated",
-        beats.data,
-        low(field("dest"), beat_bits) - low(field("source"), beat_bits),
-    );
+    m.comb(&cursors, |b| {
+        b.when(load, |b| {
+            b.set(cursors[0].d, low(field("source"), beat_bits));
+            b.set(cursors[1].d, field("dest"));
+            b.set(cursors[2].d, field("bytes"));
+        })
+        .else_when(go, |b| {
+            b.set(cursors[0].d, source + low(most, beat_bits));
+            b.set(cursors[1].d, dest + low(most, t.address_bits()));
+            b.set(cursors[2].d, left - low(most, burst_bits(t)));
+        });
+    });
+    let data = rotate(&mut m, "rotated", beats.data, shift);
     let fields = [
-        ("to", field("to")),
-        ("cores", field("cores")),
+        ("to", to),
+        ("cores", cores),
         ("address", dest),
         ("bytes", bytes),
-        ("last", ends & field("last")),
+        ("last", ends & last),
         ("data", data),
     ];
     let piece = m.pack("piece", piece(t), &fields);

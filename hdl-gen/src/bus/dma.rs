@@ -89,8 +89,9 @@ pub fn dma(t: &Types) -> Module {
         .alike(&axi_reads.signals())
         .done();
     let goes_to = |space| pieces.data.field("to").eq(t.variant(space));
-    let to_memory = m.wire("to_memory", goes_to(Space::Local) | goes_to(Space::Shared));
-    let to_buffers = m.wire("to_buffers", goes_to(Space::Weights) | goes_to(Space::Channels));
+    m.comment("A table's pieces pass through the scatter too, so that the data loader finishes in order.");
+    let to_memory =
+        m.wire("to_memory", goes_to(Space::Local) | goes_to(Space::Shared) | goes_to(Space::Table));
     let loaded =
         Stream { valid: pieces.valid & to_memory, ready: m.signal("loaded_ready", 1), data: pieces.data };
     m.assign(pieces.ready, !to_memory | loaded.ready);
@@ -98,7 +99,7 @@ pub fn dma(t: &Types) -> Module {
     m.assign(code, refit(pieces.data.field("data"), pieces.data.field("address"), t.granule(Space::Code)));
     m.assign(load_valid, pieces.valid.mux(pieces.data.field("cores"), 0));
     m.assign(load, pieces.data);
-    let ends = m.wire("ends", pieces.fire() & pieces.data.field("last"));
+    let buffered = m.wire("buffered", pieces.valid & !to_memory & pieces.data.field("last"));
 
     m.section("The controller's mover");
     let flit = m.stream("flit", flit(t));
@@ -115,13 +116,14 @@ pub fn dma(t: &Types) -> Module {
     let [scattered, left, confirmed] = ["scattered", "left", "confirmed"].map(|name| m.signal(name, 1));
     m.assign(flit.ready, scattered | left);
     m.assign(sent_bytes, flit.fire().mux(flit.data.field("bytes"), 0));
+    let closed = m.signal("closed", 2);
     m.instance(&scatter(t), "u_scatter")
+        .alike(&[closed])
         .stream("loaded", loaded)
         .stream("moved", Stream { valid: flit.valid & !to_outside, ready: scattered, data: flit.data })
         .alike(&writes)
         .done();
-    let finished =
-        cat([confirmed | (scattered & flit.data.field("last")), ends & !to_buffers, ends & to_buffers]);
+    let finished = cat([confirmed | closed.bit(1), closed.bit(0), buffered]);
     let finished = m.flop("finished", finished, 0);
     m.assign(done, finished);
 

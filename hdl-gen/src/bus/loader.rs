@@ -2,7 +2,7 @@
 
 use pecring_sv::*;
 
-use super::{burst, burst_bits, burst_length};
+use super::{burst, burst_bits, burst_room};
 use crate::Types;
 use crate::cells::queue;
 use crate::control::{TURN_BITS, has_come};
@@ -24,8 +24,7 @@ pub fn loader(t: &Types) -> Module {
     m.assign(room, errands.spare.any());
     let start = errands.out.valid & has_come(field("turn"), retired);
     let cut = cut_rows(&mut m, start, errands.out.data, [32, t.address_bits(), burst_bits(t)]);
-    let length = burst_length(&mut m, t, cut.source, cut.left);
-    m.assign(cut.bytes, length);
+    m.assign(cut.most, burst_room(t, cut.source));
     m.assign(errands.out.ready, cut.take & cut.last);
 
     let valid = m.reg("valid", 1, 0);

@@ -42,7 +42,8 @@ pub fn read_port(t: &Types) -> Module {
     let (source, bytes) = (burst.field("source"), burst.field("bytes"));
     let in_bounds = buffers.contain(&mut m, burst.field("from"), source, bytes);
     let accept = m.wire("accept", checking.q & in_bounds & !halt);
-    m.assign(outside, checking.q & !in_bounds);
+    let refused = m.flop("refused", checking.q & !in_bounds, 0);
+    m.assign(outside, refused);
     m.assign(offering.d, accept | (offering.q & !axi.get("arready")));
     let reach = low(source, beat_bits).resize(burst_bits(t)) + bytes - 1;
     let more_beats = m.wire("more_beats", reach.bits(beat_bits, index_bits(BURST_BEATS)));

@@ -5,17 +5,16 @@ use pecring_spec::registers::BUFFERS;
 use pecring_sv::*;
 
 use crate::Types;
-use crate::cells::{low, min, to_boundary};
+use crate::cells::to_boundary;
 
 /// Bits of a burst's length in bytes.
 pub fn burst_bits(t: &Types) -> u32 {
     bits_for(BURST_BEATS * t.bus_bytes)
 }
 
-/// The length of a burst that starts at `address` with `left` bytes to go.
-pub fn burst_length(m: &mut Module, t: &Types, address: Expr, left: Expr) -> Expr {
-    let most = m.wire("to_boundary", to_boundary(address, BURST_BEATS * t.bus_bytes, burst_bits(t)));
-    low(min(most, left), burst_bits(t))
+/// The most bytes of a burst that starts at `address`.
+pub fn burst_room(t: &Types, address: Expr) -> Expr {
+    to_boundary(address, BURST_BEATS * t.bus_bytes, burst_bits(t))
 }
 
 pub fn burst(t: &Types) -> Struct {
@@ -64,9 +63,11 @@ impl Buffers {
 
     /// Declares whether `bytes` bytes at an AXI address lie inside a buffer.
     pub fn contain(self, m: &mut Module, space: Expr, address: Expr, bytes: Expr) -> Expr {
-        let offset = m.wire("offset", address - base_of(self.bases, space));
+        let base = m.wire("base", base_of(self.bases, space));
         let size = self.sizes.part(buffer_index(space), Self::SIZE_BITS);
-        m.wire("in_bounds", (offset.resize(33) + bytes.resize(33)).le(size.resize(33)))
+        let [end, limit] = [("end_address", address, bytes), ("limit", base, size)]
+            .map(|(name, from, bytes)| m.wire(name, from.resize(33) + bytes.resize(33)));
+        m.wire("in_bounds", address.ge(base) & end.le(limit))
     }
 }
 

@@ -5,8 +5,8 @@ use pecring_sv::*;
 
 use super::block;
 use crate::Types;
-use crate::bus::{burst, burst_length};
-use crate::cells::{low, queue_of_depth};
+use crate::bus::{burst, burst_room};
+use crate::cells::{low, min, queue_of_depth};
 
 pub fn fetcher(t: &Types) -> Module {
     let mut m = Module::new(
@@ -27,9 +27,9 @@ pub fn fetcher(t: &Types) -> Module {
     let left = m.reg("left", OFFSET_BITS, FIRST_BLOCK_BYTES);
     let reserved = m.reg("reserved", bits_for(capacity), 0);
     let address = m.wire("address", base + offset.q.resize(32));
-    let length = burst_length(&mut m, t, address, left.q);
+    let most = m.wire("most", burst_room(t, address));
     m.comment("The length is worked out in one cycle and offered in the next.");
-    let bytes = m.delay("bytes", length);
+    let bytes = m.delay("bytes", min(most, left.q));
     let offering = m.flop("offering", left.q.any() & reserved.q.le(capacity - longest) & !fetch.ready, 0);
     m.assign(fetch.valid, offering);
     m.assign(blocks.ready, !left.q.any());

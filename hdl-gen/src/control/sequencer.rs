@@ -6,7 +6,7 @@ use pecring_sv::*;
 
 use super::{block, part};
 use crate::Types;
-use crate::cells::{RamWrite, min, queue, storage};
+use crate::cells::{RamWrite, queue, storage};
 
 const STEP: Choices = Choices {
     name: "Step",
@@ -57,21 +57,27 @@ pub fn sequencer(t: &Types) -> Module {
         )
     };
     storage(&mut m, "states", STAGES, update(advanced), (at("Read"), current.q), state);
-    let rows_left = m.wire("rows_left", stage.field("rows") - state.field("rows"));
-    let rows = m.wire("rows", min(rows_left, stage.field("part_rows")));
+    m.comment("These are worked out while the producers are read.");
+    let rows_left = m.delay("rows_left", stage.field("rows") - state.field("rows"));
+    let made = m.wire(
+        "made",
+        state.field("rows").resize(COUNT_BITS + 1) + stage.field("part_rows").resize(COUNT_BITS + 1),
+    );
+    let is_last = m.delay("is_last", made.ge(stage.field("rows").resize(COUNT_BITS + 1)));
+    let rows = m.wire("rows", is_last.mux(rows_left, stage.field("part_rows")));
     let mut fields = vec![
-        ("rows", state.field("rows") + rows),
+        ("rows", is_last.mux(stage.field("rows"), made.bits(0, COUNT_BITS))),
         ("y", state.field("y") + stage.field("y_step").resize(y_bits)),
     ];
     for name in ["source", "side", "dest"] {
-        let moved = m.wire(&format!("moved_{name}"), state.field(name) + stage.field(name).field("step"));
+        let moved = m.delay(&format!("moved_{name}"), state.field(name) + stage.field(name).field("step"));
         let size = stage.field(name).field("wrap").resize(OFFSET_BITS);
         fields.push((name, moved.ge(size).mux(moved - size, moved)));
     }
     m.assign_fields(advanced, &fields);
 
     m.section("Producers");
-    let progress = m.wire("progress", cat([rows_left.le(stage.field("part_rows")), advanced.field("rows")]));
+    let progress = m.wire("progress", cat([is_last, advanced.field("rows")]));
     let short = ["first", "second"].map(|name| {
         let need = stage.field(name);
         let seen = m.signal(&format!("{name}_progress"), progress.width());
@@ -84,7 +90,8 @@ pub fn sequencer(t: &Types) -> Module {
             seen,
         );
         let made = seen.bits(0, COUNT_BITS).resize(y_bits).signed();
-        let lead = m.wire(&format!("{name}_lead"), made - need.field("rows") - state.field("y").signed());
+        let needed = m.delay(&format!("{name}_needed"), need.field("rows") + state.field("y").signed());
+        let lead = m.wire(&format!("{name}_lead"), made - needed);
         let kept = lead.le(need.field("slack").resize(y_bits).signed());
         m.assert(&format!("{name}_rows_are_not_overwritten"), (chosen & need.field("present")).implies(kept));
         m.wire(&format!("{name}_short"), need.field("present") & !seen.msb() & lead.lt(0))

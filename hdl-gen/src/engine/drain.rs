@@ -27,30 +27,37 @@ pub fn drain(t: &Types) -> Module {
     let result_room = m.input("result_room", 1);
     m.port_group("Buffer rows that are free again");
     let spent = m.output("spent", rows(t));
-    let ticket = |field| tickets.data.field(field);
-    let side_is = |side| ticket("side").eq(t.variant(side));
 
     m.section("Steps and terms");
     let [full, valid] = ["full", "valid"].map(|name| m.reg(name, 1, 0));
+    let block = m.capture("block", sums.fire(), sums.data);
+    let held = m.capture("ticket", sums.fire(), tickets.data);
+    m.assign(tickets.ready, sums.fire());
+    m.assert("sums_have_a_ticket", sums.valid.implies(tickets.valid));
+    let ticket = |field| held.field(field);
+    let side_is = |side| ticket("side").eq(t.variant(side));
     let index = m.reg("index", index_bits(t.block_steps()), 0);
     let term = m.reg("term", ticket("side_terms").width(), 1);
-    let block = m.capture("block", sums.fire(), sums.data);
-    let first_lane = m.wire("first_lane", low(index.q, bits_for(t.lanes)) * width);
-    let lanes_left = m.wire("lanes_left", ticket("lanes") - first_lane);
-    let last_step = m.wire("last_step", if t.block_steps() > 1 { lanes_left.le(width) } else { ones(1) });
+    let (left, last) = (m.reg_no_reset("lanes_left", bits_for(t.lanes)), m.reg_no_reset("last_step", 1));
+    let (lanes_left, last_step) = (left.q, last.q);
     let last_term = m.wire("last_term", !side_is(Side::Sums) | term.q.eq(ticket("side_terms")));
-    let supplied = full.q & tickets.valid & result_room & (sides.valid | side_is(Side::None));
+    let supplied = full.q & result_room & (sides.valid | side_is(Side::None));
     let go = m.wire("go", supplied & (!valid.q | out.ready));
     let step_ends = m.wire("step_ends", go & last_term);
     let block_ends = m.wire("block_ends", step_ends & last_step);
-    m.comb(&[index, term], |b| {
+    let count_down = |b: &mut Block, lanes: Expr| {
+        b.set(left.d, lanes);
+        b.set(last.d, if t.block_steps() > 1 { lanes.le(width) } else { ones(1) });
+    };
+    m.comb(&[index, term, left, last], |b| {
         b.when(go, |b| b.set(term.d, last_term.mux(1, term.q + 1)));
         b.when(step_ends, |b| b.set(index.d, last_step.mux(0, index.q + 1)));
+        b.when(sums.ready, |b| count_down(b, tickets.data.field("lanes")))
+            .else_when(step_ends, |b| count_down(b, lanes_left - width));
     });
     m.assign(sums.ready, !full.q | block_ends);
     m.assign(full.d, sums.ready.mux(sums.valid, full.q));
     m.assign(valid.d, step_ends | (valid.q & !out.ready));
-    m.assign(tickets.ready, block_ends);
     m.assign(sides.ready, go & (side_is(Side::Sums) | (last_step & !side_is(Side::None))));
     m.assign(spent, (block_ends & ticket("last")).mux(ticket("spent").unsigned(), 0));
     m.cover("adds_several_partial_sums", go & !last_term);
@@ -91,7 +98,7 @@ pub fn drain(t: &Types) -> Module {
         result,
         &[
             ("shared", ticket("shared")),
-            ("address", ticket("dest") + raw.mux(first_lane.resize(bits) << 2, 0)),
+            ("address", ticket("dest") + raw.mux(index.q.resize(bits) * (4 * width), 0)),
             (
                 "bytes",
                 raw.mux(

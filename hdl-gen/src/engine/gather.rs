@@ -50,7 +50,8 @@ pub fn gather(t: &Types) -> Module {
     let inside = m.reg("blocks_inside", bits, 0);
     let enters = input.fire() & !raw & input.data.field("last");
     m.assign(inside.d, inside.q + enters.resize(bits) - complete.resize(bits));
-    m.assign(input.ready, raw.mux(!inside.q.any(), accepts));
+    let empty = m.flop("empty", !inside.q.any() & !(input.valid & !raw), 1);
+    m.assign(input.ready, raw.mux(empty, accepts));
     m.assign(valid, complete | (input.fire() & raw));
     m.assign(
         gathered,

@@ -13,7 +13,8 @@ pub fn issue(t: &Types) -> Module {
     let mut m = Module::new(
         "issue",
         "Queues the controller's messages, looks up the layer that each names, and starts it once its turn \
-         has come and its weights are there. The instruction is stable from the cycle before op_valid_o.",
+         has come and its weights are there. The instruction and its layer are stable from the cycle \
+         before op_valid_o.",
     );
     let [push, message, set_layer, new_layer, retired] = order_ports(t).map(|(name, ty)| m.input(name, ty));
     let room = m.output("message_room", 1);
@@ -31,7 +32,9 @@ pub fn issue(t: &Types) -> Module {
     let op = queued.out.data.field("op");
     m.assign(room, queued.spare.any());
     let active = m.reg("active", 1, 0);
-    let pending = m.wire("pending", queued.out.valid & !active.q);
+    let ended = m.flop("ended", running.fire(), 0);
+    let pending = m.wire("pending", queued.out.valid & !active.q & !ended);
+    let looked_up = m.flop("looked_up", pending, 0);
     let write = RamWrite::whole(set_layer, new_layer.field("slot"), new_layer.field("layer"));
     storage(&mut m, "layers", LAYER_SLOTS, write, (pending, op.field("slot")), layer);
 
@@ -39,15 +42,18 @@ pub fn issue(t: &Types) -> Module {
     let needs = [("weights", op.field("weight_rows")), ("channels", op.field("channel_rows"))];
     let stocked =
         m.wire("stocked", all_of(needs.map(|(buffer, rows)| stock.field("level").field(buffer).ge(rows))));
-    m.assign(started, pending & in_turn & stocked);
+    m.assign(started, pending & looked_up & in_turn & stocked);
     m.assign(active.d, started | (active.q & !running.ready));
     m.assign(running.valid, active.q);
     m.assign(running.data, op);
-    m.assign(queued.out.ready, running.fire());
-    let releasing = m.wire("releasing", running.fire() & op.field("release_rows"));
+    m.assign(queued.out.ready, ended);
+    let releasing = m.wire("releasing", ended & op.field("release_rows"));
     m.assign_fields(claim, &needs.map(|(buffer, rows)| (buffer, releasing.mux(rows, 0))));
-    let cause = in_turn.mux(t.variant(Activity::WaitWeights), t.variant(Activity::WaitInput));
-    m.assign(waiting, pending.mux(cause, t.variant(Activity::Idle)));
+    let cause = in_turn.mux(
+        stocked.mux(t.variant(Activity::WaitScan), t.variant(Activity::WaitWeights)),
+        t.variant(Activity::WaitInput),
+    );
+    m.assign(waiting, queued.out.valid.mux(cause, t.variant(Activity::Idle)));
     m.unused_rest("heads", &[stock]);
     m
 }

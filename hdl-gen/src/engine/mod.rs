@@ -107,7 +107,8 @@ pub fn engine(t: &Types) -> Module {
         beat_valid & beat.field("feed").eq(feed(t, "Side")),
         bytes.bits(0, 8 * side_bytes(t)),
     );
-    m.assign(scan_room, array_room & tickets.spare.any() & sides.spare.gt(SCAN_SLACK));
+    let roomy = m.flop("room", array_room & tickets.spare.gt(1) & sides.spare.gt(SCAN_SLACK), 0);
+    m.assign(scan_room, roomy);
 
     m.section("Multiply");
     let sums = m.stream("sums", 32 * t.lanes);
@@ -149,7 +150,7 @@ pub fn engine(t: &Types) -> Module {
     m.comment("Sums whose walk is complete and whose multiplication is not.");
     let open = m.reg("open_sums", 7, 0);
     m.assign(open.d, open.q + ticket_valid.resize(7) - sums.fire().resize(7));
-    let draining = sums.valid | tickets.out.valid | step.valid | write.valid;
+    let draining = step.valid | !sums.ready | write.valid;
     let state = |activity| t.variant(activity);
     m.comb(&[], |b| {
         b.when(busy, |b| b.set(activity, state(Activity::Busy)))

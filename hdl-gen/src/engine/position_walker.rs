@@ -25,8 +25,8 @@ pub fn position_walker(t: &Types) -> Module {
         .map(|(name, bits)| m.reg_no_reset(name, bits));
     let [block_x, x] = ["block_x", "x"].map(|name| m.reg_no_reset(name, signed(bits + 1)));
     let y = m.reg_no_reset("y", signed(COUNT_BITS + 2));
-    let [source, first_lane, row_side, side, row_dest, dest] =
-        ["source", "first_lane", "row_side", "side", "row_dest", "dest"]
+    let [source, block_side, block_dest, row_side, side, row_dest, dest] =
+        ["source", "block_side", "block_dest", "row_side", "side", "row_dest", "dest"]
             .map(|name| m.reg_no_reset(name, bits));
     let weight_row = m.reg_no_reset("weight_row", row_bits(t));
     let channel_row = m.reg_no_reset("channel_row", channel_bits(t));
@@ -41,6 +41,8 @@ pub fn position_walker(t: &Types) -> Module {
     m.comment("Past the first column, a window's kept columns are not read again.");
     let x_step = m.wire("x_step", stride("x_step", x) + first_column.mux(stride("kept_x", x), 0));
 
+    let block_bytes = |wide: Expr| wide.mux(lit(bits, 4 * t.lanes), t.lanes);
+    let side_is = |side| op("side").eq(t.variant(side));
     let start_row = |b: &mut Block| {
         b.set(column.d, 1);
         b.set(x.d, block_x.d);
@@ -51,8 +53,8 @@ pub fn position_walker(t: &Types) -> Module {
         b.set(row.d, 1);
         b.set(y.d, op("y"));
         b.set(source.d, op("source"));
-        b.set(row_side.d, op("side_address"));
-        b.set(row_dest.d, op("dest"));
+        b.set(row_side.d, block_side.d);
+        b.set(row_dest.d, block_dest.d);
     };
     let next = m.wire("next", out.fire());
     let new_row = m.wire("new_row", !running.valid | (next & last_column));
@@ -60,7 +62,8 @@ pub fn position_walker(t: &Types) -> Module {
     let all = [
         block,
         block_x,
-        first_lane,
+        block_side,
+        block_dest,
         weight_row,
         channel_row,
         row,
@@ -77,14 +80,19 @@ pub fn position_walker(t: &Types) -> Module {
         b.when(!running.valid, |b| {
             b.set(block.d, 1);
             b.set(block_x.d, op("x"));
-            b.set(first_lane.d, 0);
+            b.set(block_side.d, op("side_address"));
+            b.set(block_dest.d, op("dest"));
             b.set(weight_row.d, stock.field("weight_head") + op("weight_offset"));
             b.set(channel_row.d, stock.field("channel_head") + op("channel_offset"));
         })
         .else_when(new_block, |b| {
             b.set(block.d, block.q + 1);
             b.set(block_x.d, block_x.q + stride("block_x_step", x));
-            b.set(first_lane.d, first_lane.q + t.lanes);
+            b.set(
+                block_side.d,
+                block_side.q + side_is(Side::Scalar).mux(0, block_bytes(side_is(Side::Sums))),
+            );
+            b.set(block_dest.d, block_dest.q + block_bytes(op("raw")));
             b.set(weight_row.d, weight_row.q + op("weight_step"));
             b.when(op("channel_step"), |b| {
                 b.set(channel_row.d, channel_row.q + t.block_steps() % t.channel_rows)
@@ -105,8 +113,6 @@ pub fn position_walker(t: &Types) -> Module {
         });
     });
 
-    let lane_offset = |wide: Expr| wide.mux(first_lane.q << 2, first_lane.q);
-    let side_is = |side| op("side").eq(t.variant(side));
     m.assign(out.valid, running.valid);
     m.assign_fields(
         out.data,
@@ -117,8 +123,8 @@ pub fn position_walker(t: &Types) -> Module {
             ("weight_row", weight_row.q),
             ("channel_row", channel_row.q),
             ("lanes", last_block.mux(op("last_lanes"), t.lanes)),
-            ("side", side.q + side_is(Side::Scalar).mux(0, lane_offset(side_is(Side::Sums)))),
-            ("dest", dest.q + lane_offset(op("raw"))),
+            ("side", side.q),
+            ("dest", dest.q),
             ("first_column", first_column),
             ("last_column", last_column),
             ("last", last_column & last_row & last_block),

@@ -5,7 +5,7 @@ use pecring_sv::*;
 use super::records::{beat_bytes, scan};
 use crate::Types;
 use crate::array::beat;
-use crate::cells::{low, rotate};
+use crate::cells::{low, rotate, skid};
 use crate::fabric::{read_request, word_of};
 
 pub fn reader(t: &Types) -> Module {
@@ -24,19 +24,20 @@ pub fn reader(t: &Types) -> Module {
     let offset = |scan: Expr| low(scan.field("address"), offset_bits);
 
     m.section("Request");
-    let [asking, second] = ["asking", "second"].map(|name| m.reg(name, 1, 0));
-    let asked = m.capture("asked", input.ready, input.data);
+    let queued = skid(&mut m, "asked", input);
+    let asked = queued.data;
+    let second = m.reg("second", 1, 0);
     let wide = offset_bits + 2;
     let reach = offset(asked).resize(wide) + asked.field("beat").field("bytes").resize(wide);
     let complete = m.wire("complete", second.q | reach.le(word));
-    m.assign(read.valid, asking.q);
-    let address = word_of(t, asked.field("address"));
+    let first_word = word_of(t, asked.field("address"));
+    let next_word = m.delay("next_word", first_word + 1);
+    m.assign(read.valid, queued.valid);
     m.assign_fields(
         read.data,
-        &[("shared", asked.field("shared")), ("word", address + second.q.resize(address.width()))],
+        &[("shared", asked.field("shared")), ("word", second.q.mux(next_word, first_word))],
     );
-    m.assign(input.ready, !asking.q | (read.ready & complete));
-    m.assign(asking.d, input.ready.mux(input.valid, asking.q));
+    m.assign(queued.ready, read.ready & complete);
     m.assign(second.d, read.fire().mux(!complete, second.q));
     m.cover("beat_crosses_a_word", read.fire() & second.q);
 

@@ -28,7 +28,8 @@ pub fn result_writer(t: &Types) -> Module {
     let places = queue(&mut m, "place", place_valid, place);
     let contents = queue(&mut m, "content", bytes_valid, bytes);
     m.comment("A place can sit in its queue's output register while its bytes are not yet in theirs.");
-    m.assign(room, places.spare.gt(1));
+    let roomy = m.flop("room", places.spare.gt(2), 0);
+    m.assign(room, roomy);
     m.unused("spare", &[contents.spare]);
     m.assign(stored_result, places.out.data);
     m.assign(stored_bytes, contents.out.data.resize(8 * word));

@@ -27,6 +27,12 @@ pub fn tap_walker(t: &Types) -> Module {
     let (bits, byte_bits, run_bits) = (t.address_bits(), bits_for(t.word_bytes()), op("run_bytes").width());
     let is = |operator| layer.field("op").eq(t.variant(operator));
 
+    m.comment("What the loops test is decoded a cycle ahead, as the instruction comes from a RAM.");
+    let sparse = m.delay("sparse", is(Operator::Convolve));
+    let has_side = m.delay("has_side", op("side").ne(t.variant(Side::None)));
+    let short_run = m.delay("short_run", !is(Operator::Convolve) | op("run_bytes").le(t.scan_bytes()));
+    let [tap_rows, all_columns] = ["tap_rows", "tap_columns"].map(|name| m.delay(name, op(name)));
+    let new_columns = m.delay("new_columns", op("tap_columns") - layer.field("kept_columns"));
     m.assign(out.valid, input.valid & room);
     let in_side = m.reg("in_side", 1, 0);
     let window_beat = m.wire("window_beat", out.fire() & !in_side.q);
@@ -35,7 +41,7 @@ pub fn tap_walker(t: &Types) -> Module {
     m.comment("The counts start at 1. Offsets are from the position.");
     let [tap_row, tap_column] = ["tap_row", "tap_column"].map(|name| m.reg(name, TAP_BITS, 1));
     let [column_x, beat_x] = ["column_x", "beat_x"].map(|name| m.reg(name, bits + 1, 0));
-    let run_done = m.reg("run_done", run_bits, 0);
+    let (in_run, run_rest) = (m.reg("in_run", 1, 0), m.reg_no_reset("run_rest", run_bits));
     let [run_row, beat_row] = ["run_row", "beat_row"].map(|name| m.reg(name, row_bits(t), 0));
     let (lower_y, lower_source) =
         (m.reg_no_reset("lower_y", signed(COUNT_BITS + 2)), m.reg_no_reset("lower_source", bits));
@@ -45,18 +51,17 @@ pub fn tap_walker(t: &Types) -> Module {
     let next_source =
         wrap(&mut m, "next_source", source, op("source_tap_step"), op("source_end"), op("source_wrap"));
 
-    let sparse = m.wire("sparse", is(Operator::Convolve));
-    let run_left = m.wire("run_left", op("run_bytes") - run_done.q);
-    let run_ends = m.wire("run_ends", !sparse | run_left.le(t.scan_bytes()));
-    let column_ends = m.wire("column_ends", run_ends & tap_row.q.eq(op("tap_rows")));
-    let kept_columns = at("first_column").mux(0, layer.field("kept_columns"));
-    let window_ends =
-        m.wire("window_ends", column_ends & (tap_column.q + kept_columns).eq(op("tap_columns")));
+    let run_left = m.wire("run_left", in_run.q.mux(run_rest.q, op("run_bytes")));
+    let run_ends = m.wire("run_ends", in_run.q.mux(run_rest.q.le(t.scan_bytes()), short_run));
+    let column_ends = m.wire("column_ends", run_ends & tap_row.q.eq(tap_rows));
+    let window_ends = m
+        .wire("window_ends", column_ends & tap_column.q.eq(at("first_column").mux(all_columns, new_columns)));
     m.comb(
-        &[tap_row, tap_column, column_x, beat_x, run_done, run_row, beat_row, lower_y, lower_source],
+        &[tap_row, tap_column, column_x, beat_x, in_run, run_rest, run_row, beat_row, lower_y, lower_source],
         |b| {
             b.when(window_beat & !run_ends, |b| {
-                b.set(run_done.d, run_done.q + t.scan_bytes());
+                b.set(in_run.d, 1);
+                b.set(run_rest.d, run_left - t.scan_bytes());
                 b.set(beat_x.d, beat_x.q + t.scan_bytes());
                 b.set(beat_row.d, beat_row.q + t.scan_per_pec());
             })
@@ -76,7 +81,7 @@ pub fn tap_walker(t: &Types) -> Module {
                     b.set(tap_column.d, tap_column.q + 1);
                     b.set(column_x.d, column_x.q + layer.field("tap_x_step").resize(bits + 1));
                 });
-                b.set(run_done.d, 0);
+                b.set(in_run.d, 0);
                 b.set(beat_x.d, column_x.d);
                 b.set(beat_row.d, run_row.d);
             });
@@ -129,30 +134,35 @@ pub fn tap_walker(t: &Types) -> Module {
     m.comment("They follow the window, as the drain takes them only once it has the sums.");
     let side_is = |side| op("side").eq(t.variant(side));
     let term = m.reg("term", op("side_terms").width(), 1);
-    let side_lane = m.reg("side_lane", bits_for(t.lanes), 0);
-    let term_offset = m.reg("term_offset", bits, 0);
-    let lanes_left = m.wire("lanes_left", at("lanes") - side_lane.q);
+    let lanes_left = m.reg_no_reset("lanes_left", bits_for(t.lanes));
+    let [step_address, side_address] =
+        ["step_address", "side_address"].map(|name| m.reg_no_reset(name, bits));
     let last_step =
-        m.wire("last_step", if t.block_steps() > 1 { lanes_left.le(t.step_lanes()) } else { ones(1) });
+        m.wire("last_step", if t.block_steps() > 1 { lanes_left.q.le(t.step_lanes()) } else { ones(1) });
     let last_term = m.wire("last_term", term.q.eq(op("side_terms")));
     let side_ends = m.wire("side_ends", !side_is(Side::Sums) | (last_term & last_step));
-    m.comb(&[in_side, term, side_lane, term_offset], |b| {
-        b.when(window_beat, |b| b.set(in_side.d, window_ends & !side_is(Side::None)))
-            .else_when(out.fire() & (side_ends | last_term), |b| {
-                b.set(in_side.d, !side_ends);
-                b.set(side_lane.d, side_ends.mux(0, side_lane.q + t.step_lanes()));
-                b.set(term.d, 1);
-                b.set(term_offset.d, 0);
-            })
-            .else_when(out.fire(), |b| {
-                b.set(term.d, term.q + 1);
-                b.set(term_offset.d, term_offset.q + op("side_term_step"));
-            });
+    m.comb(&[in_side, term, lanes_left, step_address, side_address], |b| {
+        b.when(!in_side.q, |b| {
+            b.set(in_side.d, window_beat & window_ends & has_side);
+            b.set(lanes_left.d, at("lanes"));
+            b.set(step_address.d, at("side"));
+            b.set(side_address.d, step_address.d);
+        })
+        .else_when(out.fire() & (side_ends | last_term), |b| {
+            b.set(in_side.d, !side_ends);
+            b.set(term.d, 1);
+            b.set(lanes_left.d, lanes_left.q - t.step_lanes());
+            b.set(step_address.d, step_address.q + 4 * t.step_lanes());
+            b.set(side_address.d, step_address.d);
+        })
+        .else_when(out.fire(), |b| {
+            b.set(term.d, term.q + 1);
+            b.set(side_address.d, side_address.q + op("side_term_step"));
+        });
     });
-    let sum_bytes = low(last_step.mux(lanes_left, t.step_lanes()), byte_bits) << 2;
+    let sum_bytes = low(last_step.mux(lanes_left.q, t.step_lanes()), byte_bits) << 2;
     let side_bytes =
         side_is(Side::Sums).mux(sum_bytes, side_is(Side::Bytes).mux(low(at("lanes"), byte_bits), 1));
-    let side_address = at("side") + term_offset.q + (side_lane.q.resize(bits) << 2);
 
     m.section("Outputs");
     let bytes = m.wire("bytes", in_side.q.mux(side_bytes, window_bytes));
@@ -168,13 +178,13 @@ pub fn tap_walker(t: &Types) -> Module {
         out.data,
         &[
             ("shared", in_side.q.mux(op("side_shared"), op("source_shared"))),
-            ("address", in_side.q.mux(side_address, source + low(x, bits))),
+            ("address", in_side.q.mux(side_address.q, source + low(x, bits))),
             ("low", in_side.q.mux(0, clip(to_start))),
             ("high", in_side.q.mux(bytes, in_rows.mux(clip(to_end), 0))),
             ("beat", purpose),
         ],
     );
-    m.assign(input.ready, out.fire() & in_side.q.mux(side_ends, window_ends & side_is(Side::None)));
+    m.assign(input.ready, out.fire() & in_side.q.mux(side_ends, window_ends & !has_side));
     let spent = [("weights", "weight_rows"), ("channels", "channel_rows")];
     let spent = m.pack(
         "spent",

@@ -37,7 +37,7 @@ pub fn weight_store(t: &Types) -> Module {
     let stock = m.output("stock", stock(t));
     let [claim, spent] = ["claim", "spent"].map(|name| m.input(name, rows(t)));
     m.port_group("To the PECs' weight RAMs");
-    let [fill_row, fill_mask, fill_data] =
+    let [fill_valid, fill_row, fill_mask, fill_data] =
         fill_ports(t, t.pecs_per_chain).map(|(name, width)| m.output(name, width));
     m.port_group("To the requantisers");
     let channel_read = m.input("channel_read", 1);
@@ -69,6 +69,7 @@ pub fn weight_store(t: &Types) -> Module {
     let loaded = row_write(&mut m, "loaded", loads(Space::Weights), load, t.weight_row_bytes());
     let relayed = row_write(&mut m, "relayed", moved.fire(), moved.data, t.weight_row_bytes());
     let mask = m.wire("weight_mask", loaded.mask | relayed.mask);
+    m.assign(fill_valid, loads(Space::Weights) | moved.fire());
     let slice = weight_slice_bytes(t);
     m.generate("gen_slice", "i", fill_mask.width(), |m, i| m.assign(fill_mask.bit(i), mask.bit(i * slice)));
     m.assign(

@@ -49,7 +49,11 @@ pub fn core(t: &Types) -> Module {
     let writes = Streams::signals(&mut m, "write", WRITERS, write_request(t));
     let read_word = m.signal("read_word", word);
     let written = m.signal("written", t.of::<WriteTrace>());
+    let [closes, closed] = ["closes", "closed"].map(|name| m.signal(name, WRITERS));
+    m.comment("The ring and the controller write only the local memory, in time for any later reader.");
+    m.assign(closes.bits(2, 2), 0);
     m.instance(&memory_port(t), "u_memory_port")
+        .alike(&[closes, closed])
         .stream("read", reads.all)
         .stream("write", writes.all)
         .ports(&[("read_word", read_word), ("trace", written)])
@@ -93,7 +97,8 @@ pub fn core(t: &Types) -> Module {
     m.assign(store.valid, flit.valid & to_outside);
     m.assign(store.data, flit.data);
     m.assign(flit.ready, copy | weights.fire() | send.fire() | store.fire());
-    let landed = m.flop("landed", arrived | ((copy | weights.fire()) & field("last")), 0);
+    let landed = m.flop("landed", arrived | closed.bit(1) | (weights.fire() & field("last")), 0);
+    m.assign(closes.bit(1), field("last"));
     m.assign(moved, landed);
 
     m.section("Engine");
@@ -110,7 +115,8 @@ pub fn core(t: &Types) -> Module {
         .stream("read", reads.at(0))
         .stream("write", writes.at(0))
         .done();
-    let finished = m.flop("finished", stored & result.field("last"), 0);
+    let finished = m.flop("finished", closed.bit(0), 0);
+    m.assign(closes.bit(0), stored & result.field("last"));
     m.assign(computed, finished);
 
     m.section("Trace");
@@ -119,7 +125,14 @@ pub fn core(t: &Types) -> Module {
     fields.extend(["last", "address", "bytes"].map(|name| (name, stored.mux(result.field(name), 0))));
     fields.extend([("received", receive.fire()), ("write", written)]);
     m.assign_fields(trace, &fields);
-    m.assign(trace_data, stored.mux(bytes & !(ones(word) << cat([result.field("bytes"), zeros(3)])), 0));
-    m.unused_rest("bits", &[result, receive.data]);
+    m.comb(&[], |b| {
+        b.set(trace_data, 0);
+        b.when(stored, |b| {
+            b.each("i", t.word_bytes(), |b, i| {
+                b.when(result.field("bytes").gt(i), |b| b.set(trace_data.part(i, 8), bytes.part(i, 8)));
+            });
+        });
+    });
+    m.unused_rest("bits", &[result, receive.data, closed]);
     m
 }

@@ -29,6 +29,9 @@ pub fn mover(t: &Types) -> Module {
     let field = |name| errands.out.data.field(name);
     m.assign(room, errands.spare.any());
     m.assign(errands.out.ready, landed);
+    m.comment("Copied out of the queue's RAM, as they steer every flit.");
+    let [from, to, to_core, cores] =
+        ["from", "to", "to_core", "cores"].map(|name| m.delay(name, field(name)));
     let sent = m.reg("sent", 1, 0);
     let start = errands.out.valid & !sent.q & has_come(field("turn"), retired);
     let cut = cut_rows(&mut m, start, errands.out.data, [t.address_bits(), 32, bits]);
@@ -36,17 +39,16 @@ pub fn mover(t: &Types) -> Module {
 
     m.section("Reading");
     let up_to = |space| to_boundary(cut.dest, t.granule(space).min(word), bits);
-    let to_weights = field("to").eq(t.variant(Space::Weights));
-    let dest_room = is_external(t, field("to"))
+    let to_weights = to.eq(t.variant(Space::Weights));
+    let dest_room = is_external(t, to)
         .mux(up_to(Space::Output), to_weights.mux(up_to(Space::Weights), up_to(Space::Local)));
     let dest_room = m.wire("dest_room", dest_room);
     let source_room = m.wire("source_room", to_boundary(cut.source, word, bits));
-    let most = m.wire("most", min(source_room, dest_room));
-    m.assign(cut.bytes, min(most, cut.left));
+    m.assign(cut.most, min(source_room, dest_room));
     m.assign(cut.take, read.fire());
     m.assign_fields(
         read.data,
-        &[("shared", field("from").eq(t.variant(Space::Shared))), ("word", word_of(t, cut.source))],
+        &[("shared", from.eq(t.variant(Space::Shared))), ("word", word_of(t, cut.source))],
     );
 
     m.section("Sending");
@@ -55,10 +57,11 @@ pub fn mover(t: &Types) -> Module {
     let place = m.delay("place", cat([cut.last, cut.bytes, cut.dest]));
     let data = rotate(&mut m, "rotated", read_word, shift);
     let flits = queue(&mut m, "outgoing", arrives, cat([data, place]));
-    m.assign(read.valid, cut.valid & flits.spare.gt(1));
+    let roomy = m.flop("room", flits.spare.gt(2), 0);
+    m.assign(read.valid, cut.valid & roomy);
     m.assign(out.valid, flits.out.valid);
     m.assign(flits.out.ready, out.ready);
-    let mut fields = ["to", "to_core", "cores"].map(|name| (name, field(name))).to_vec();
+    let mut fields = vec![("to", to), ("to_core", to_core), ("cores", cores)];
     let layout =
         [("address", 0, 32), ("bytes", 32, bits), ("last", 32 + bits, 1), ("data", 33 + bits, 8 * word)];
     fields.extend(layout.map(|(name, first, width)| (name, flits.out.data.bits(first, width))));

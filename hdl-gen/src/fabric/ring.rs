@@ -56,13 +56,16 @@ pub fn ring(t: &Types) -> Module {
     let receive = Streams::output(&mut m, "receive", cores, packet(t));
     m.port_group("The cores whose last packet is received");
     let delivered = m.output("delivered", cores);
-    m.port_group("The links that carry a packet, and the bytes on them all");
+    m.port_group("The links that carry a packet, and, a cycle later, the bytes on them all");
     let hops = m.output("hops", cores);
     let hop_bytes = m.output("hop_bytes", bits_for(t.cores * t.word_bytes()));
 
     m.comment("Link i leaves stop i.");
     let links = Streams::signals(&mut m, "link", cores, packet(t));
+    let carried = m.signal("carried", Type::from(bytes).array(cores));
     m.generate("gen_stop", "i", cores, |m, i| {
+        let bytes = m.flop("bytes", hops.bit(i).mux(links.at(i).data.field("bytes"), 0), 0);
+        m.assign(carried.at(i), bytes);
         m.instance(&ring_stop(t), "u_stop")
             .port("index", i)
             .stream("upstream", links.at((i + cores - 1) % cores))
@@ -80,8 +83,7 @@ pub fn ring(t: &Types) -> Module {
             b.when(receive.at(i).fire() & packet.field("last"), |b| {
                 b.set(delivered, delivered | (lit(cores, 1) << packet.field("from_core")))
             });
-            let carried = links.at(i).data.field("bytes").bits(0, bytes).resize(hop_bytes.width());
-            b.when(hops.bit(i), |b| b.set(hop_bytes, hop_bytes + carried));
+            b.set(hop_bytes, hop_bytes + carried.at(i).resize(hop_bytes.width()));
         });
     });
     m

@@ -5,26 +5,30 @@ use pecring_sv::*;
 
 use crate::cells::low;
 
-fn row_cutter(source_bits: u32, dest_bits: u32, length_bits: u32) -> Module {
+fn row_cutter(source_bits: u32, dest_bits: u32, length_bits: u32, piece_bits: u32) -> Module {
     let mut m = Module::new(
         "row_cutter",
-        "Walks a transfer's rows in pieces whose size its user chooses. It starts the cycle after start_i \
+        "Walks a transfer's rows in pieces of at most most_i bytes. It starts the cycle after start_i \
          rises; the transfer stays unchanged until its last piece is taken.",
     );
-    let [source_bits, dest_bits, length_bits] =
-        [("SourceBits", source_bits), ("DestBits", dest_bits), ("LengthBits", length_bits)]
-            .map(|(name, bits)| m.parameter(name, bits));
+    let [source_bits, dest_bits, length_bits, piece_bits] = [
+        ("SourceBits", source_bits),
+        ("DestBits", dest_bits),
+        ("LengthBits", length_bits),
+        ("PieceBits", piece_bits),
+    ]
+    .map(|(name, bits)| m.parameter(name, bits));
     let start = m.input("start", 1);
     let rows = m.input("rows", COUNT_BITS);
     let row_bytes = m.input("row_bytes", length_bits);
     let ends = [("source", source_bits), ("dest", dest_bits)];
     let given = ends.map(|(name, bits)| (m.input(name, bits), m.input(&format!("{name}_step"), bits)));
-    m.port_group("What is left of the current row, and how many bytes of it are taken");
+    m.port_group("The next piece");
     let valid = m.output("valid", 1);
     let places = ends.map(|(name, bits)| m.output(name, bits));
-    let rest = m.output("left", length_bits);
+    let most = m.input("most", piece_bits);
     let take = m.input("take", 1);
-    let bytes = m.input("bytes", length_bits);
+    let bytes = m.output("bytes", piece_bits);
     let last = m.output("last", 1);
 
     let active = m.reg("active", 1, 0);
@@ -32,7 +36,8 @@ fn row_cutter(source_bits: u32, dest_bits: u32, length_bits: u32) -> Module {
     let left = m.reg_no_reset("left", length_bits);
     let cursors =
         ends.map(|(name, bits)| (m.reg_no_reset(&format!("row_{name}"), bits), m.reg_no_reset(name, bits)));
-    let row_ends = m.wire("row_ends", bytes.eq(left.q));
+    let row_ends = m.wire("row_ends", left.q.le(most.resize(length_bits)));
+    m.assign(bytes, row_ends.mux(left.q.bits(0, piece_bits), most));
     m.assign(last, row_ends & rows_left.q.eq(1));
     m.assign(active.d, active.q.mux(!(take & last), start));
     m.comb(&[rows_left, left, cursors[0].0, cursors[0].1, cursors[1].0, cursors[1].1], |b| {
@@ -45,26 +50,25 @@ fn row_cutter(source_bits: u32, dest_bits: u32, length_bits: u32) -> Module {
             }
         })
         .else_when(take, |b| {
-            b.set(left.d, left.q - bytes);
+            b.set(left.d, left.q - most.resize(length_bits));
             for (_, cursor) in cursors {
-                b.set(cursor.d, cursor.q + bytes.resize(cursor.q.dim()));
+                b.set(cursor.d, cursor.q + most.resize(cursor.q.dim()));
             }
         });
     });
     m.assign(valid, active.q);
-    m.assign(rest, left.q);
     for (place, (_, cursor)) in places.into_iter().zip(cursors) {
         m.assign(place, cursor.q);
     }
     m
 }
 
-/// The next piece of a transfer. Its user drives `take` and `bytes`.
+/// The next piece of a transfer. Its user drives `most` and `take`.
 pub struct Cut {
     pub valid: Expr,
     pub source: Expr,
     pub dest: Expr,
-    pub left: Expr,
+    pub most: Expr,
     pub take: Expr,
     pub bytes: Expr,
     pub last: Expr,
@@ -77,21 +81,25 @@ pub fn cut_rows(
     errand: Expr,
     [source_bits, dest_bits, piece_bits]: [u32; 3],
 ) -> Cut {
-    let length_bits = errand.field("row_bytes").width();
-    let widths = [("valid", 1), ("source", source_bits), ("dest", dest_bits), ("left", length_bits)];
-    let [valid, source, dest, left] = widths.map(|(name, bits)| m.signal(&format!("cut_{name}"), bits));
+    let length_bits = errand.field("row_bytes").width().max(piece_bits);
+    let widths = [("valid", 1), ("source", source_bits), ("dest", dest_bits), ("most", piece_bits)];
+    let [valid, source, dest, most] = widths.map(|(name, bits)| m.signal(&format!("cut_{name}"), bits));
     let [take, bytes, last] = [("take", 1), ("bytes", piece_bits), ("last", 1)]
         .map(|(name, bits)| m.signal(&format!("cut_{name}"), bits));
     let field = |name, bits| low(errand.field(name), bits);
-    m.instance(&row_cutter(source_bits, dest_bits, length_bits), "u_row_cutter")
-        .ports(&[("start", start), ("rows", errand.field("rows")), ("row_bytes", errand.field("row_bytes"))])
+    m.instance(&row_cutter(source_bits, dest_bits, length_bits, piece_bits), "u_row_cutter")
+        .ports(&[
+            ("start", start),
+            ("rows", errand.field("rows")),
+            ("row_bytes", field("row_bytes", length_bits)),
+        ])
         .ports(&[
             ("source_i", field("source", source_bits)),
             ("source_step", field("source_step", source_bits)),
         ])
         .ports(&[("dest_i", field("dest", dest_bits)), ("dest_step", field("dest_step", dest_bits))])
-        .ports(&[("valid", valid), ("source_o", source), ("dest_o", dest), ("left", left)])
-        .ports(&[("take", take), ("bytes", low(bytes, length_bits)), ("last", last)])
+        .ports(&[("valid", valid), ("source_o", source), ("dest_o", dest), ("most", most)])
+        .ports(&[("take", take), ("bytes", bytes), ("last", last)])
         .done();
-    Cut { valid, source, dest, left, take, bytes, last }
+    Cut { valid, source, dest, most, take, bytes, last }
 }

@@ -6,7 +6,7 @@ use pecring_sv::*;
 use super::{as_write, flit, write_request};
 use crate::Types;
 use crate::bus::piece;
-use crate::cells::arbitrate;
+use crate::cells::{arbitrate, skid};
 
 pub fn scatter(t: &Types) -> Module {
     let mut m = Module::new(
@@ -21,22 +21,35 @@ pub fn scatter(t: &Types) -> Module {
     let valid = m.output("write_valid", t.cores + 1);
     let ready = m.input("write_ready", t.cores + 1);
 
-    let done = m.signal("done", 1);
-    let turn = arbitrate(&mut m, "turn", cat([moved.valid, loaded.valid]), done);
+    m.port_group("The last write of the loader's transfer, and of the mover's, is taken");
+    let closed = m.output("closed", 2);
+
+    let accepts = m.signal("accepts", 1);
+    let turn = arbitrate(&mut m, "turn", cat([moved.valid, loaded.valid]), accepts);
     let [from_loader, from_mover] =
         [("loaded_write", loaded), ("moved_write", moved)].map(|(name, stream)| {
             as_write(&mut m, t, name, stream.data.field("to").eq(t.variant(Space::Shared)), stream.data)
         });
-    m.assign(write, turn.index.mux(from_mover, from_loader));
-    let cores = turn.index.mux(moved.data.field("cores"), loaded.data.field("cores"));
-    let targets =
-        m.wire("targets", write.field("shared").mux(cat([ones(1), zeros(t.cores)]), cat([zeros(1), cores])));
+    let targets = |stream: Stream| {
+        let goes_to = |space| stream.data.field("to").eq(t.variant(space));
+        cat([goes_to(Space::Shared), goes_to(Space::Local).mux(stream.data.field("cores"), 0)])
+    };
+    let closes = turn.grant & cat([moved.data.field("last"), loaded.data.field("last")]);
+    let chosen = cat([
+        closes,
+        turn.index.mux(targets(moved), targets(loaded)),
+        turn.index.mux(from_mover, from_loader),
+    ]);
+    let chosen = m.wire("chosen", chosen);
+    m.assign(cat([moved.ready, loaded.ready]), accepts.mux(turn.grant, 0));
+
+    let next = skid(&mut m, "next", Stream { valid: turn.grant.any(), ready: accepts, data: chosen });
+    m.assign(write, next.data.bits(0, write.width()));
     let served = m.reg("served", t.cores + 1, 0);
-    m.assign(valid, turn.grant.any().mux(targets & !served.q, 0));
-    m.assign(done, !(valid & !ready).any());
-    m.assign(served.d, done.mux(0, served.q | (valid & ready)));
-    m.assign(loaded.ready, done & turn.grant.bit(0));
-    m.assign(moved.ready, done & turn.grant.bit(1));
+    m.assign(valid, next.valid.mux(next.data.bits(write.width(), t.cores + 1) & !served.q, 0));
+    m.assign(next.ready, !(valid & !ready).any());
+    m.assign(served.d, next.ready.mux(0, served.q | (valid & ready)));
+    m.assign(closed, next.fire().mux(next.data.bits(chosen.width() - 2, 2), 0));
     m.unused_rest("fields", &[loaded.data, moved.data]);
     m
 }

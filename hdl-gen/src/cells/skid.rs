@@ -1,0 +1,33 @@
+//! The skid buffer.
+
+use pecring_sv::*;
+
+fn skid_buffer(width: u32) -> Module {
+    let mut m = Module::new(
+        "skid_buffer",
+        "A pipeline stage that cuts every path: valid, data and ready all come from flops. Latency 1, one entry a cycle.",
+    );
+    let width = m.parameter("Width", width);
+    let (input, output) = (m.stream_in("in", width), m.stream_out("out", width));
+    let [valid, skidded] = ["valid", "skidded"].map(|name| m.reg(name, 1, 0));
+    let moves = m.wire("moves", !valid.q | output.ready);
+    m.assign(valid.d, !moves | skidded.q | input.valid);
+    m.assign(skidded.d, !moves & (skidded.q | input.valid));
+    let spare = m.capture("spare", !skidded.q, input.data);
+    let data = m.capture("data", moves, skidded.q.mux(spare, input.data));
+    m.assign(input.ready, !skidded.q);
+    m.assign(output.valid, valid.q);
+    m.assign(output.data, data);
+    m
+}
+
+/// Instantiates `u_<name>_buffer`, which gives `input` a cycle later as the stream `<name>`.
+#[track_caller]
+pub fn skid(m: &mut Module, name: &str, input: Stream) -> Stream {
+    let output = m.stream(name, input.data.ty());
+    m.instance(&skid_buffer(input.data.width()), &format!("u_{name}_buffer"))
+        .stream("in", input)
+        .stream("out", output)
+        .done();
+    output
+}
