@@ -14,7 +14,8 @@ fn check(config: Config, cases: u32) {
     let simulator =
         Simulator::new(&config, Features { wave: wave.is_some(), ..Features::default() }).unwrap();
     let networks = random::strategy(Options::new(config.lanes as usize, 12));
-    let schedules = proptest::sample::select(&[Schedule::Layer, Schedule::Auto, Schedule::DepthFirst]);
+    let fused = if config.has_shared() { Schedule::DepthFirst } else { Schedule::Auto };
+    let schedules = proptest::sample::select(vec![Schedule::Layer, Schedule::Auto, fused]);
     let timings = proptest::sample::select(&[Timing::Fixed, Timing::Random, Timing::Random]);
     let strategy = (networks, schedules, timings, any::<u64>().no_shrink());
     let result = TestRunner::new(verif::cases(cases)).run(&strategy, |(case, schedule, timing, seed)| {

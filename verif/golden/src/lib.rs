@@ -4,6 +4,7 @@
 //! the hardware, so that it can catch their mistakes. [`Builder`] and [`random`] make networks to test on.
 
 mod builder;
+pub mod cases;
 mod conv;
 mod elementwise;
 mod movement;

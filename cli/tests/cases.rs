@@ -1,0 +1,38 @@
+//! Runs the outside models of `PECRING_CASES` on the RTL, against their real runtime's outputs.
+
+use std::process::Command;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use pecring_golden::cases::{self, Case};
+
+/// Smaller models also run on the smallest preset, with random stalls.
+const SMALL_BYTES: u64 = 50_000;
+
+fn main() {
+    let mut trials = Vec::new();
+    for case in cases::find().unwrap() {
+        let mut runs = vec![("mac256", "--samples=1")];
+        if case.model.metadata().unwrap().len() < SMALL_BYTES {
+            runs.push(("mac16", "--samples=2 --stalls"));
+        }
+        for (preset, options) in runs {
+            let case = case.clone();
+            trials.push(Trial::test(format!("{preset}::{}", case.name), move || check(&case, preset, options)));
+        }
+    }
+    if trials.is_empty() {
+        trials.push(Trial::test("cases named in PECRING_CASES", || Err("it is not set".into())).with_ignored_flag(true));
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn check(case: &Case, preset: &str, options: &str) -> Result<(), Failed> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_pecring"));
+    command.arg("run").arg(&case.model).args(["--preset", preset]).args(options.split(' '));
+    for (option, stem) in [("--input", "inputs"), ("--expect", "expected")] {
+        case.files(stem).iter().for_each(|file| _ = command.arg(option).arg(file));
+    }
+    let output = command.output()?;
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    if output.status.success() && text.contains("PASS") { Ok(()) } else { Err(format!("{command:?}\n{text}").into()) }
+}
