@@ -17,11 +17,15 @@ fn main() {
         }
         for (preset, options) in runs {
             let case = case.clone();
-            trials.push(Trial::test(format!("{preset}::{}", case.name), move || check(&case, preset, options)));
+            trials
+                .push(Trial::test(format!("{preset}::{}", case.name), move || check(&case, preset, options)));
         }
     }
     if trials.is_empty() {
-        trials.push(Trial::test("cases named in PECRING_CASES", || Err("it is not set".into())).with_ignored_flag(true));
+        trials.push(
+            Trial::test("cases named in PECRING_CASES", || Err("it is not set".into()))
+                .with_ignored_flag(true),
+        );
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
@@ -34,5 +38,9 @@ fn check(case: &Case, preset: &str, options: &str) -> Result<(), Failed> {
     }
     let output = command.output()?;
     let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    if output.status.success() && text.contains("PASS") { Ok(()) } else { Err(format!("{command:?}\n{text}").into()) }
+    if output.status.success() && text.contains("PASS") {
+        Ok(())
+    } else {
+        Err(format!("{command:?}\n{text}").into())
+    }
 }

@@ -139,7 +139,9 @@ impl Kernel {
             let weight_rows = rows * tap_columns * run_rows;
             return Walk { tap_rows: rows, tap_columns, run_bytes, run_rows, kept_columns: 0, weight_rows };
         }
-        let keeps = stride[1] % dilation[1] == 0 && rows * columns <= config.task_taps() as usize;
+        // Only a window that is one task can keep columns, and `Max` makes a task of each tap.
+        let one_task = self.operator != Operator::Max && rows * columns <= config.task_taps() as usize;
+        let keeps = stride[1] % dilation[1] == 0 && one_task;
         Walk {
             tap_rows: rows,
             tap_columns: columns,

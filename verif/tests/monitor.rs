@@ -29,7 +29,10 @@ fn a_mismatch_names_its_layer_and_coordinate() {
     let tensor = program.graph.nodes[1].output;
     golden.tensors[tensor.0][program.graph[tensor].shape.offset(4, 2, 17)] ^= 1;
     let Err(Fault::Mismatch(mismatch)) = chip.run(&program, &golden) else { panic!("no mismatch") };
-    assert_eq!((mismatch.layer, mismatch.coordinates, mismatch.found ^ mismatch.expected), (1, [4, 2, 17], 1));
+    assert_eq!(
+        (mismatch.layer, mismatch.coordinates, mismatch.found ^ mismatch.expected),
+        (1, [4, 2, 17], 1)
+    );
 }
 
 #[test]
@@ -87,7 +90,10 @@ fn every_value_is_compared_and_only_non_zeros_are_multiplied() {
     let counts = chip.run(&program, &golden).unwrap().counts;
     assert_eq!(counts.compared_values, 36 * 20 + 36 * 32 + 10);
     let products: Vec<_> = counts.layers.iter().map(|layer| layer.products).collect();
-    assert_eq!(products, Vec::from_iter(golden.products.iter().map(|layer| layer.total - layer.zero_activation)));
+    assert_eq!(
+        products,
+        Vec::from_iter(golden.products.iter().map(|layer| layer.total - layer.zero_activation))
+    );
 }
 
 #[test]

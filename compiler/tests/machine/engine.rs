@@ -121,7 +121,9 @@ impl Machine<'_> {
                 [layer.kept_taps, layer.kept_x],
                 [compute.tap_rows, layer.tap_x_step].map(|each| each * layer.kept_columns)
             );
-            assert!(compute.tap_rows * compute.tap_columns <= config.task_taps());
+            assert!(
+                layer.op != Operator::Max && compute.tap_rows * compute.tap_columns <= config.task_taps()
+            );
         }
         let (side, dest) = (self.on_chip(compute.side_shared, core), self.on_chip(compute.dest_shared, core));
         let table = self.memory.bank(Space::Table, core);

@@ -16,19 +16,24 @@ pub struct Case {
 impl Case {
     /// The files for each input or output, by their stem: `inputs`, `expected` or `logits`.
     pub fn files(&self, stem: &str) -> Vec<PathBuf> {
-        let names = [format!("{stem}.npy")].into_iter().chain((1..).map(|number| format!("{stem}_{number}.npy")));
+        let names =
+            [format!("{stem}.npy")].into_iter().chain((1..).map(|number| format!("{stem}_{number}.npy")));
         names.map(|name| self.model.with_file_name(name)).take_while(|path| path.exists()).collect()
     }
 }
 
 /// Every case by name, or none at all where `PECRING_CASES` is unset.
 pub fn find() -> io::Result<Vec<Case>> {
-    let (folders, mut cases) = (std::env::var_os("PECRING_CASES").filter(|value| !value.is_empty()), Vec::new());
+    let (folders, mut cases) =
+        (std::env::var_os("PECRING_CASES").filter(|value| !value.is_empty()), Vec::new());
     for folder in folders.iter().flat_map(std::env::split_paths) {
         let named = |error| io::Error::other(format!("PECRING_CASES names {}: {error}", folder.display()));
         for entry in folder.read_dir().map_err(named)? {
             let entry = entry?;
-            let model = ["model.tflite", "model.onnx"].map(|name| entry.path().join(name)).into_iter().find(|file| file.exists());
+            let model = ["model.tflite", "model.onnx"]
+                .map(|name| entry.path().join(name))
+                .into_iter()
+                .find(|file| file.exists());
             cases.extend(model.map(|model| Case { name: entry.file_name().to_string_lossy().into(), model }));
         }
     }

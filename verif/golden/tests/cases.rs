@@ -13,7 +13,10 @@ fn main() {
     let trial = |case: Case| Trial::test(case.name.clone(), move || check(&case));
     let mut trials: Vec<_> = cases::find().unwrap().into_iter().map(trial).collect();
     if trials.is_empty() {
-        trials.push(Trial::test("cases named in PECRING_CASES", || Err("it is not set".into())).with_ignored_flag(true));
+        trials.push(
+            Trial::test("cases named in PECRING_CASES", || Err("it is not set".into()))
+                .with_ignored_flag(true),
+        );
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
@@ -21,7 +24,11 @@ fn main() {
 fn check(case: &Case) -> Result<(), Failed> {
     let logits = case.files("logits");
     check_outputs(case, &Model::load(&case.model, Tail::Keep)?, &case.files("expected"))?;
-    if logits.is_empty() { Ok(()) } else { check_outputs(case, &Model::load(&case.model, Tail::Drop)?, &logits) }
+    if logits.is_empty() {
+        Ok(())
+    } else {
+        check_outputs(case, &Model::load(&case.model, Tail::Drop)?, &logits)
+    }
 }
 
 fn check_outputs(case: &Case, model: &Model, expected: &[PathBuf]) -> Result<(), Failed> {
