@@ -4,13 +4,17 @@
 
 use pecring_spec::Config;
 use pecring_spec::isa::{Operator, Side};
+use pecring_spec::requant::{Combine, Finish};
 
 use crate::code::Computation;
 use crate::kernel::{Kernel, Walk};
 use crate::rescale::step_cycles;
 
 /// Cycles that an engine loses between two instructions.
-pub const GAP_CYCLES: u64 = 3;
+pub const GAP_CYCLES: u64 = 2;
+/// Cycles that the requantisers stall, on average, for each value and each value of a sum. They redo
+/// exactly whatever is close to a tie.
+const EXACT_CYCLES: [f32; 2] = [0.007, 0.04];
 
 /// Cycles of one block.
 #[derive(Clone, Copy, Debug)]
@@ -57,8 +61,13 @@ struct Access {
     lanes: usize,
     side: Side,
     side_terms: usize,
-    /// Cycles that the requantisers take over a step.
-    step_cycles: usize,
+    finish: Finish,
+    shared: bool,
+}
+
+/// What a read of the shared memory takes when all cores keep reading, and meet at random banks.
+fn contention(config: &Config) -> f32 {
+    1.0 + (config.cores - 1) as f32 / (2 * config.shared_banks) as f32
 }
 
 /// Cycles of the port for a position and for the start of a row, of the drain, and of a lanewise task.
@@ -71,16 +80,24 @@ fn stages(operator: Operator, walk: &Walk, access: &Access, config: &Config) -> 
         Side::Sums => steps * access.side_terms,
         Side::Bytes | Side::Scalar => 1,
     };
-    let drain =
-        (steps * if access.side == Side::Sums { access.side_terms } else { access.step_cycles }) as f32;
+    let step =
+        if access.side == Side::Sums { access.side_terms } else { step_cycles(&access.finish) as usize };
+    let exact = EXACT_CYCLES[usize::from(access.finish.combine == Combine::Add)];
+    let drain = (steps * step) as f32 + access.lanes as f32 * exact;
+    let slowing = if access.shared { contention(config) } else { 1.0 };
     if operator == Operator::Convolve {
         let scan = config.scan_bytes() as usize;
         let (whole, rest) = (walk.run_bytes / scan, walk.run_bytes % scan);
         let step = if whole > 0 { gcd(access.step, scan) } else { access.step };
         let beat = |bytes| if bytes == 0 { 0.0 } else { read_cycles(bytes, access.first, step, word) };
-        return [taps as f32 * (whole as f32 * beat(scan) + beat(rest)) + side as f32, 0.0, drain, 0.0];
+        return [
+            slowing * taps as f32 * (whole as f32 * beat(scan) + beat(rest)) + side as f32,
+            0.0,
+            drain,
+            0.0,
+        ];
     }
-    let read = read_cycles(access.lanes, access.first, access.step, word);
+    let read = slowing * read_cycles(access.lanes, access.first, access.step, word);
     let kept = walk.kept_columns * walk.tap_rows;
     let task = if operator == Operator::Max { taps } else { taps.div_ceil(config.window_taps() as usize) };
     [(taps - kept) as f32 * read + side as f32, kept as f32 * read, drain, task as f32]
@@ -100,6 +117,18 @@ pub fn typical_pace(
     partial: bool,
     config: &Config,
 ) -> Pace {
+    pace_from(config.has_shared(), kernel, pass, channels, partial, config)
+}
+
+/// Likewise, with the source in the shared memory or in the local one.
+pub fn pace_from(
+    shared: bool,
+    kernel: &Kernel,
+    pass: [usize; 3],
+    channels: usize,
+    partial: bool,
+    config: &Config,
+) -> Pace {
     let walk = kernel.walk(pass, config);
     let [pitch, pixel] = kernel.source.strides;
     let lanes = channels.min(config.lanes as usize);
@@ -113,7 +142,8 @@ pub fn typical_pace(
         lanes,
         side: if partial { Side::Sums } else { kernel.side.map_or(Side::None, |(side, _)| side) },
         side_terms: 1,
-        step_cycles: step_cycles(&kernel.finish) as usize,
+        finish: kernel.finish,
+        shared,
     };
     let products = if kernel.convolves() { typical_products(&walk, kernel.density, config) } else { 0.0 };
     pace(stages(kernel.operator, &walk, &access, config), products)
@@ -139,7 +169,8 @@ pub fn cycles(computation: &Computation, rows: u32, products: Option<&[u32]>, co
             lanes: lanes as usize,
             side: compute.side,
             side_terms: compute.side_terms as usize,
-            step_cycles: step_cycles(&layer.finish) as usize,
+            finish: layer.finish,
+            shared: compute.source_shared,
         };
         let stages = stages(layer.op, &walk, &access, config);
         match products {
@@ -161,4 +192,17 @@ pub fn cycles(computation: &Computation, rows: u32, products: Option<&[u32]>, co
     let last = block(compute.last_lanes);
     last + (compute.blocks - 1) as f32
         * if compute.last_lanes == config.lanes { last } else { block(config.lanes) }
+}
+
+/// Cycles for which only one stage of the pipeline works: the scan of the first task, and the last drain.
+pub fn fill_cycles(Computation { compute, layer, .. }: &Computation, config: &Config) -> u64 {
+    let taps = compute.tap_rows * compute.tap_columns;
+    let scan = match layer.op {
+        Operator::Convolve if config.zero_skip => {
+            (taps * compute.run_bytes.div_ceil(config.scan_bytes())).min(config.task_beats())
+        }
+        Operator::Convolve | Operator::Max => 1,
+        Operator::Depthwise | Operator::Sum => taps.min(config.task_taps()).div_ceil(config.window_taps()),
+    };
+    (scan + compute.last_lanes.div_ceil(config.step_lanes())).into()
 }

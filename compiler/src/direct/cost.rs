@@ -1,6 +1,9 @@
 //! A tiling's cycles in closed form: quick, and only good enough to choose between tilings.
 
-use super::tiling::{Search, Tiling};
+use pecring_spec::isa::UNIT_BYTES;
+
+use super::search::{Search, WAVES};
+use super::tiling::{SourceStaging, Tiling};
 use crate::cost::engine::{self, Pace};
 use crate::cost::{BARRIER_CYCLES, MEMORY_LATENCY};
 use crate::view::View;
@@ -25,7 +28,7 @@ impl Search<'_> {
 
     pub fn cycles(&self, tiling: &Tiling) -> f32 {
         let Self { kernel, site, config, .. } = *self;
-        let Tiling { slab, grid, chunk, pass, .. } = *tiling;
+        let Tiling { slab, grid, team, chunk, pass, .. } = *tiling;
         let outputs = site.outputs(kernel);
         let units = [1, 1, config.lanes as usize];
         let slabs: [usize; 3] = std::array::from_fn(|axis| outputs[axis].div_ceil(slab[axis]));
@@ -37,11 +40,13 @@ impl Search<'_> {
         let [rows, columns, blocks] = [0, 1, 2].map(|axis| over_slabs(axis, 1));
         let chunks = [0, 1, 2].map(|axis| over_slabs(axis, chunk[axis] / units[axis]));
         let passes = self.pass_count(pass) as f32;
-        let rounds = chunks.iter().product::<f32>() * passes;
+        let turns = ((passes - 1.0) / team as f32).ceil() + 1.0;
+        let rounds = chunks.iter().product::<f32>() * turns;
 
-        let Pace { position, row } = engine::typical_pace(kernel, pass, slab[2], passes > 1.0, config);
+        let Pace { position, row } =
+            engine::pace_from(!self.stages_locally, kernel, pass, slab[2], passes > 1.0, config);
         let uneven = kernel.convolves() && config.zero_skip && grid[0] * grid[1] > 1;
-        let walking = blocks * rows * (columns * position + chunks[1] * row) * passes;
+        let walking = blocks * rows * (columns * position + chunks[1] * row) * turns;
         let between = if passes > 1.0 { BARRIER_CYCLES } else { engine::GAP_CYCLES };
         let computing = walking * if uneven { IMBALANCE } else { 1.0 } + rounds * between as f32;
 
@@ -56,8 +61,9 @@ impl Search<'_> {
         };
         let distinct = if kernel.is_uniform() { 1.0 } else { (slabs[2] * slab[2].div_ceil(units[2])) as f32 };
         let weights = loads * distinct * (passes * pass_rows * row_cycles + channel_cycles);
+        let instruction_cycles = (2 * UNIT_BYTES).div_ceil(config.bus_bytes.min(UNIT_BYTES)) as f32;
         let half = config.weight_rows as f32 / 2.0;
-        let early = weights.min(grid[2] as f32 * half * row_cycles);
+        let early = weights.min((grid[2] * team) as f32 * half * row_cycles);
         // Rows for which there is no room until the last ones are released.
         let epoch_rows = if tiling.holds_chunk { passes * pass_rows } else { pass_rows };
         let late = (loads * distinct * passes * pass_rows / epoch_rows - grid[2] as f32).max(0.0)
@@ -66,8 +72,9 @@ impl Search<'_> {
             * row_cycles;
 
         let all_slabs = slabs.iter().product::<usize>() as f32;
-        let source_boxes = match (tiling.stages_passes, kernel.convolves()) {
-            (true, _) => rounds,
+        let source_boxes = match (tiling.staging, kernel.convolves()) {
+            (SourceStaging::Passes, _) => rounds,
+            (SourceStaging::Whole, _) => slabs[usize::from(kernel.source.dims[0] == 1)] as f32,
             (_, true) => (slabs[0] * slabs[1]) as f32,
             _ => all_slabs,
         };
@@ -75,14 +82,22 @@ impl Search<'_> {
         let copy = |operand: usize, view: &View, dims| {
             if staged[operand] { self.copy_cycles(view, dims) } else { 0.0 }
         };
-        let source = copy(0, &kernel.source, self.staged_source(slab, pass));
+        let streams = tiling.staging == SourceStaging::Whole;
+        let source = copy(0, &kernel.source, self.staged_source(slab, pass))
+            / if streams { source_boxes } else { 1.0 };
         let side = kernel.side.map_or(0.0, |(_, view)| copy(1, &view, slab));
         let dest = copy(2, &kernel.dest, slab);
-        let reading = weights - early + source * source_boxes + side * all_slabs;
+        let code = rounds * (grid.iter().product::<usize>() * team) as f32 * instruction_cycles;
+        let reading = code + weights - early + source * source_boxes + side * all_slabs;
         // With two buffers, a box cannot be sent for before the one two ahead of it is done with.
-        let turns = if staged.contains(&true) { all_slabs.max(source_boxes) } else { 0.0 };
-        let waiting = turns * (MEMORY_LATENCY + BARRIER_CYCLES) as f32 + reading + dest * all_slabs;
+        let boxes =
+            if staged[usize::from(streams)..].contains(&true) { all_slabs.max(source_boxes) } else { 0.0 };
+        let waiting = boxes * (2 * MEMORY_LATENCY + BARRIER_CYCLES) as f32 + reading + dest * all_slabs;
         let busiest = (computing + late).max(reading).max(dest * all_slabs).max((computing + waiting) / 2.0);
-        busiest + source + side + dest + HIDDEN_TRAFFIC * (reading + weights + dest * all_slabs)
+        let in_waves = slabs[0] * slabs[1] >= WAVES && computing > (WAVES as u64 * BARRIER_CYCLES) as f32;
+        let barrier = if in_waves { 0.0 } else { 2.0 * BARRIER_CYCLES as f32 };
+        // The first box shares the bus with the weights and the code.
+        let ends = 2.0 * (source + side) + dest + barrier;
+        busiest + ends + HIDDEN_TRAFFIC * (reading + weights + dest * all_slabs)
     }
 }

@@ -5,6 +5,8 @@
 //! two staging buffers each, so that the next slab arrives while this one is computed.
 
 mod cost;
+mod rounds;
+mod search;
 mod staging;
 mod tiling;
 
@@ -14,12 +16,14 @@ use std::sync::Arc;
 use pecring_spec::Config;
 use pecring_spec::isa::Space;
 
-pub use tiling::{Tiling, halvings, pass_size, passes};
+pub use tiling::{Tiling, halvings, pass_size};
 
-use crate::code::{Code, Operands, Place, Route, Sums, Task, core_mask};
+use crate::code::{Code, Operands, Place, Route, Sums, core_mask};
 use crate::kernel::Kernel;
-use crate::view::{Bounds, Tile, tiles, whole};
+use crate::view::Bounds;
+use rounds::{rounds, shares};
 use staging::Staging;
+use tiling::SourceStaging;
 
 /// Where a kernel runs.
 #[derive(Clone, Debug)]
@@ -34,6 +38,8 @@ pub struct Site {
     pub part_rows: Option<usize>,
     /// Whether the controller sends the source to the cores, though they could read it.
     pub sends_source: bool,
+    /// Whether memory matters more than cycles.
+    pub frugal: bool,
 }
 
 impl Site {
@@ -43,18 +49,14 @@ impl Site {
         [self.sends_source || !self.source.is_on_chip(), side, !self.dest.is_on_chip()]
     }
 
-    fn stages_locally(&self, config: &Config) -> bool {
-        self.sends_source || !config.has_shared()
-    }
-
     /// Bytes for partial sums, from the start of each local memory.
-    fn sums_bytes(&self, config: &Config) -> usize {
-        config.local_bytes() as usize / if self.stages_locally(config) { 4 } else { 1 }
+    fn sums_bytes(&self, stages_locally: bool, config: &Config) -> usize {
+        config.local_bytes() as usize / if stages_locally || self.frugal { 4 } else { 1 }
     }
 
-    fn staging(&self, config: &Config) -> (Space, Range<usize>) {
-        if self.stages_locally(config) {
-            (Space::Local, self.sums_bytes(config)..config.local_bytes() as usize)
+    fn staging(&self, locally: bool, config: &Config) -> (Space, Range<usize>) {
+        if locally {
+            (Space::Local, self.sums_bytes(locally, config)..config.local_bytes() as usize)
         } else {
             (Space::Shared, self.workspace.clone())
         }
@@ -67,71 +69,12 @@ impl Site {
     }
 }
 
-/// One task for each of some cores, all in the same pass.
-struct Round {
-    slab: Tile,
-    tasks: Vec<(usize, Task)>,
-    is_first_pass: bool,
-    /// Rounds of one epoch keep their weights for one another.
-    epoch: usize,
-    /// What has to be staged of the source.
-    source: Bounds,
-}
-
-/// Each core's share of a slab. Cores that have none are left out.
-fn shares(kernel: &Kernel, tiling: &Tiling, site: &Site, slab: &Tile, config: &Config) -> Vec<(usize, Tile)> {
-    let [rows, columns, blocks] = tiling.grid;
-    let share = |index: usize| {
-        let (row, column, block) = (index / blocks / columns, index / blocks % columns, index % blocks);
-        // Zeros cluster, so positions are dealt out in turn. A lanewise window reuses adjacent columns.
-        let columns = if kernel.convolves() {
-            slab[1].dealt(column, columns)
-        } else {
-            slab[1].share(column, columns, 1)
-        };
-        [slab[0].dealt(row, rows), columns, slab[2].share(block, blocks, config.lanes as usize)]
-    };
-    let shares = site.cores.clone().zip((0..rows * columns * blocks).map(share));
-    shares.filter(|(_, tile)| tile.iter().all(|span| span.count > 0)).collect()
-}
-
-fn rounds(kernel: &Arc<Kernel>, tiling: &Tiling, site: &Site, config: &Config) -> Vec<Round> {
-    let passes = passes(kernel, tiling.pass);
-    let (mut rounds, mut epoch) = (Vec::new(), 0);
-    for slab in tiles(whole(site.outputs(kernel)), tiling.slab) {
-        let shares = shares(kernel, tiling, site, &slab, config);
-        // The first core has the largest share, so its chunks bound everyone's.
-        let chunks = std::array::from_fn(|axis| shares[0].1[axis].count.div_ceil(tiling.chunk[axis]));
-        let [rows, columns, groups] = chunks;
-        for index in 0..rows * columns * groups {
-            let chunk = [index / columns % rows, index % columns, index / columns / rows];
-            let pick = |share: &Tile| {
-                let [rows, columns, channels] =
-                    [0, 1, 2].map(|axis| share[axis].chunks(tiling.chunk[axis]).nth(chunk[axis]));
-                Some([rows?, columns?, channels?])
-            };
-            epoch += usize::from(!tiling.holds_all && chunk[..2] == [0, 0]);
-            for (number, &pass) in passes.iter().enumerate() {
-                epoch += usize::from(!tiling.holds_chunk);
-                let finishes = number + 1 == passes.len();
-                let task = |tile| Task { kernel: kernel.clone(), tile, pass, finishes };
-                let tasks =
-                    shares.iter().filter_map(|(core, share)| Some((*core, task(pick(share)?)))).collect();
-                let taps = if tiling.stages_passes { pass.taps } else { kernel.whole_pass().taps };
-                let source = tiling::staged_bounds(kernel, site, &slab, &taps);
-                rounds.push(Round { slab, tasks, is_first_pass: number == 0, epoch, source });
-            }
-        }
-    }
-    rounds
-}
-
 /// Appends the steps of a kernel.
 pub fn emit(code: &mut Code, kernel: &Arc<Kernel>, site: &Site, tiling: &Tiling) {
     let config = code.config.clone();
     let rounds = rounds(kernel, tiling, site, &config);
     let mask = core_mask(site.cores.clone());
-    let (space, area) = site.staging(&config);
+    let (space, area) = site.staging(tiling.stages_locally, &config);
     let mut next = area.start;
     let [mut source, mut side, mut dest] = tiling.buffers.map(|(count, bytes)| {
         next += count * bytes;
@@ -146,7 +89,8 @@ pub fn emit(code: &mut Code, kernel: &Arc<Kernel>, site: &Site, tiling: &Tiling)
     }
     let mut epochs = vec![None; config.cores as usize];
     for (index, round) in rounds.iter().enumerate() {
-        let source_place = source.fetch(code, index, &kernel.source, &site.source, mask);
+        let fetch = if tiling.staging == SourceStaging::Whole { Staging::stream } else { Staging::fetch };
+        let source_place = fetch(&mut source, code, index, &kernel.source, &site.source, mask);
         let side_place = kernel
             .side
             .zip(site.side.as_ref())
@@ -159,7 +103,13 @@ pub fn emit(code: &mut Code, kernel: &Arc<Kernel>, site: &Site, tiling: &Tiling)
         }
         code.load_weights(round.tasks.iter().map(|(core, task)| (*core, task)));
         for (core, task) in &round.tasks {
-            let sums = Sums::new(Space::Local, 0, task.tile);
+            // A team's sums follow the staging buffers, a term for each member. The last pass adds them all.
+            let (member, term_step) = ((core - site.cores.start) % tiling.team, 4 * round.slab[2].count);
+            let sums = match (tiling.team, task.finishes) {
+                (1, _) => Sums::new(Space::Local, 0, task.tile),
+                (_, false) => Sums::new(Space::Shared, next + member * term_step, round.slab),
+                (terms, true) => Sums { terms, term_step, ..Sums::new(Space::Shared, next, round.slab) },
+            };
             let operands = Operands {
                 source: &source_place,
                 side: side_place.as_ref(),

@@ -3,7 +3,7 @@
 use pecring_spec::isa::Space;
 
 use crate::code::{Code, Place, Route};
-use crate::view::{Bounds, View};
+use crate::view::{Bounds, Span, View, whole};
 
 pub struct Staging {
     space: Space,
@@ -17,6 +17,8 @@ pub struct Staging {
     box_of_round: Vec<usize>,
     /// The places of the boxes that have been given a buffer so far.
     places: Vec<Place>,
+    /// Rows that have been streamed, or columns if there is one row.
+    streamed: usize,
 }
 
 impl Staging {
@@ -29,6 +31,7 @@ impl Staging {
             boxes: Vec::new(),
             box_of_round: Vec::new(),
             places: Vec::new(),
+            streamed: 0,
         }
     }
 
@@ -62,6 +65,30 @@ impl Staging {
             code.fill(route, home, &place);
         }
         self.places[current].clone()
+    }
+
+    /// As [`Self::fetch`], where the buffer holds the whole view and is filled as far as the boxes reach.
+    pub fn stream(&mut self, code: &mut Code, round: usize, view: &View, home: &Place, cores: u32) -> Place {
+        if self.places.is_empty() {
+            self.places.push(Place::packed(
+                view,
+                Bounds::image(view.dims),
+                self.space,
+                self.address,
+                code.new_owner(),
+            ));
+        }
+        let (axis, current) = (usize::from(view.dims[0] == 1), self.box_of_round[round]);
+        for bounds in self.boxes[current..].iter().take(2).filter(|bounds| !bounds.is_empty()) {
+            let end = bounds.start[axis] as usize + bounds.dims[axis];
+            if end > self.streamed {
+                let mut tile = whole(view.dims);
+                tile[axis] = Span::new(self.streamed, end - self.streamed);
+                code.copy(Route::Loader(cores), home, &self.places[0], &tile);
+                self.streamed = end;
+            }
+        }
+        self.places[0].clone()
     }
 
     /// Where a round writes the operand.

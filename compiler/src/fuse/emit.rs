@@ -92,6 +92,7 @@ impl Site<'_> {
                 workspace: 0..0,
                 part_rows: Some(self.group.part_rows.min(stage.rows)),
                 sends_source: self.drive == Drive::Data,
+                frugal: false,
             };
             let tiling = Tiling::choose(&kernel, &site, &config)?;
             direct::emit(code, &Arc::new(kernel), &site, &tiling);

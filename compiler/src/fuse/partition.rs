@@ -46,6 +46,7 @@ fn cycles(layer: &Layer, part_rows: Option<usize>, sends_source: bool, config: &
             workspace: 0..0,
             part_rows: part_rows.map(|part_rows| part_rows.min(rows)),
             sends_source,
+            frugal: false,
         };
         computing += Tiling::choose(&kernel, &site, config)?.cycles;
         weights += kernel.weights.len() * kernel.terms;

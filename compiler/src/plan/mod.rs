@@ -204,6 +204,7 @@ impl Planner<'_> {
                 workspace: workspace.clone(),
                 part_rows: None,
                 sends_source: false,
+                frugal: self.is_frugal(),
             };
             spills |= site.source.space == Space::Scratch || site.dest.space == Space::Scratch;
             let tiling =

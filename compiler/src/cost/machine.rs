@@ -1,0 +1,180 @@
+//! The model of the controller and the units' queues.
+
+use std::collections::VecDeque;
+
+use pecring_spec::isa::{Body, Carrier, Compute, QUEUE_DEPTH, UNIT_BYTES, WINDOW};
+
+use super::carriers::{Fabric, Load, QUEUES};
+use super::fetch::Fetch;
+use super::{Activations, Clock, ENGINE_LATENCY, QUEUE_LATENCY, engine};
+use crate::Estimate;
+use crate::code::{Code, Work};
+use crate::link::Execution;
+
+/// The units that read external memory, the fetcher aside. They come first.
+const LOADERS: usize = 2;
+
+#[derive(Clone, Default)]
+struct Unit {
+    /// Each execution, and when it reaches the unit.
+    queue: VecDeque<(usize, u64)>,
+    free: u64,
+    /// What is left of the first, if it is a transfer that has had its turn.
+    load: Option<Load>,
+}
+
+struct Machine<'a> {
+    code: &'a Code,
+    executions: &'a [Execution],
+    activations: Option<&'a Activations>,
+    clock: Clock,
+    fetch: Fetch,
+    fabric: Fabric<'a>,
+    /// The loaders, the controller's mover, and each core's mover and engine.
+    units: Vec<Unit>,
+    /// The reader that the bus served last; the fetcher follows the loaders.
+    last_reader: usize,
+    dispatched: usize,
+    dispatcher_free: u64,
+    /// When each execution ends, once that is known.
+    ends: Vec<Option<u64>>,
+    /// When each has retired, as far as that is known.
+    retirements: Vec<u64>,
+}
+
+impl Machine<'_> {
+    /// Whether all but the last `overlap` executions before this one have retired.
+    fn has_turn(&mut self, index: usize, overlap: u32) -> bool {
+        let Some(last) = index.checked_sub(overlap as usize + 1) else { return true };
+        self.retirements.get(last).is_some_and(|&time| self.clock.reached(time))
+    }
+
+    fn finish(&mut self, unit: usize, free: u64, end: u64) {
+        let (index, _) = self.units[unit].queue.pop_front().expect("it was running");
+        (self.units[unit].free, self.units[unit].load, self.ends[index]) = (free, None, Some(end));
+        while let Some(&Some(end)) = self.ends.get(self.retirements.len()) {
+            self.retirements.push(end.max(self.retirements.last().map_or(0, |last| last + 1)));
+        }
+    }
+
+    fn dispatch(&mut self) -> Option<()> {
+        let index = self.dispatched;
+        let unit = match self.executions.get(index)?.body {
+            Body::Compute(compute) => LOADERS + 2 + 2 * compute.core as usize,
+            Body::Transfer(transfer) if transfer.carrier == Carrier::Core => {
+                LOADERS + 1 + 2 * transfer.core as usize
+            }
+            Body::Transfer(transfer) => transfer.carrier as usize,
+            _ => unreachable!("only computes and transfers are executions"),
+        };
+        let end = self.fetch.ends[index];
+        let ready = self.clock.reached(self.dispatcher_free)
+            && self.fetch.take(end, &mut self.clock)
+            && self.units[unit].queue.len() < QUEUE_DEPTH as usize
+            && self.has_turn(index, WINDOW - 1);
+        ready.then(|| {
+            let next = self.fetch.ends.get(index + 1).map_or(0, |next| next - end);
+            self.dispatcher_free = self.clock.now + self.fetch.words(next).max(next / u64::from(UNIT_BYTES));
+            self.units[unit].queue.push_back((index, self.clock.now + QUEUE_LATENCY));
+            self.dispatched += 1;
+        })
+    }
+
+    fn compute(&mut self, unit: usize, execution: &Execution, compute: &Compute) -> Option<()> {
+        let (config, now) = (&self.code.config, self.clock.now);
+        let queues = &mut self.fabric.queues[compute.core as usize];
+        let rows = [compute.weight_rows, compute.channel_rows];
+        let bytes = [0, 1].map(|queue| u64::from(rows[queue] * config.granule(QUEUES[queue])));
+        for (queue, bytes) in queues.iter_mut().zip(bytes) {
+            queue.written.reaches(queue.claimed + bytes, &mut self.clock).then_some(())?;
+        }
+        let Work::Compute(computation) = &self.code.steps[execution.step].work else { return None };
+        let tile = execution.tile(self.code)?;
+        let products = self.activations.and_then(|known| known.products(&computation.task, &tile, config));
+        let free =
+            now + engine::cycles(computation, compute.rows, products.as_deref(), config).round() as u64;
+        let end = free + ENGINE_LATENCY + engine::fill_cycles(computation, config);
+        for (queue, bytes) in queues.iter_mut().zip(bytes).filter(|_| compute.release_rows) {
+            queue.claimed += bytes;
+            queue.freed.add(bytes, free + ENGINE_LATENCY / 2);
+        }
+        self.finish(unit, free + engine::GAP_CYCLES, end);
+        Some(())
+    }
+
+    /// Starts a unit's next instruction or burst, if it can.
+    fn advance(&mut self, unit: usize) -> Option<()> {
+        let &(index, arrival) = self.units[unit].queue.front()?;
+        let execution = &self.executions[index];
+        (self.clock.reached(arrival.max(self.units[unit].free)) && self.has_turn(index, execution.overlap))
+            .then_some(())?;
+        match &execution.body {
+            Body::Compute(compute) => self.compute(unit, execution, compute),
+            Body::Transfer(transfer) => {
+                let load =
+                    self.units[unit].load.get_or_insert_with(|| Load::new(transfer, &self.code.config));
+                let (free, end) = self.fabric.carry(transfer, load, &mut self.clock)?;
+                if load.bursts == 0 {
+                    self.finish(unit, free, end);
+                }
+                Some(())
+            }
+            _ => None,
+        }
+    }
+
+    /// Gives the bus to the next reader that wants it.
+    fn read(&mut self) -> Option<()> {
+        self.fabric.can_read(&mut self.clock).then_some(())?;
+        let readers = self.last_reader + 1..=self.last_reader + LOADERS + 1;
+        self.last_reader = readers.map(|reader| reader % (LOADERS + 1)).find(|&reader| {
+            if reader < LOADERS {
+                return self.advance(reader).is_some();
+            }
+            let (bytes, now) = (self.fetch.wanted(&mut self.clock), self.clock.now);
+            bytes
+                .map(|bytes| self.fetch.record(bytes, now, self.fabric.read(self.fetch.words(bytes), now)))
+                .is_some()
+        })?;
+        Some(())
+    }
+}
+
+/// `layers` is the graph's count of nodes.
+pub fn estimate(
+    code: &Code,
+    executions: &[Execution],
+    layers: usize,
+    activations: Option<&Activations>,
+) -> Estimate {
+    let mut machine = Machine {
+        code,
+        executions,
+        activations,
+        clock: Clock { now: QUEUE_LATENCY, wake: None },
+        fetch: Fetch::new(code, executions),
+        fabric: Fabric::new(&code.config),
+        units: vec![Unit::default(); LOADERS + 1 + 2 * code.config.cores as usize],
+        last_reader: 0,
+        dispatched: 0,
+        dispatcher_free: 0,
+        ends: vec![None; executions.len()],
+        retirements: Vec::with_capacity(executions.len()),
+    };
+    while machine.retirements.len() < executions.len() {
+        let mut moved = machine.dispatch().is_some() | machine.read().is_some();
+        for unit in LOADERS..machine.units.len() {
+            moved |= machine.advance(unit).is_some();
+        }
+        if !moved {
+            machine.clock.now =
+                machine.clock.wake.take().expect("a program that keeps the rules cannot deadlock");
+        }
+    }
+    let mut estimate = Estimate { cycles: 0, layers: vec![0; layers] };
+    for (execution, &time) in executions.iter().zip(&machine.retirements) {
+        estimate.layers[code.steps[execution.step].node] += time - estimate.cycles;
+        estimate.cycles = time;
+    }
+    estimate
+}
