@@ -357,8 +357,8 @@ package pecring_pkg;
   typedef enum logic [1:0] {
     // At bit 31 with ties up, then after the exponent's shift with ties away from zero.
     RoundingDouble        = 2'd0,
-    // Every step to float32, then to an integer, with ties to even. A sum's terms are rounded,
-    // added and scaled once more.
+    // Every step to float32, then to an integer, with ties to even. Two terms are rounded,
+    // subtracted and scaled once more.
     RoundingFloat         = 2'd1,
     // As `Float`, but the zero point is added in float32. A sum is two fused multiply-adds.
     RoundingFloatWithZero = 2'd2
@@ -720,6 +720,7 @@ package pecring_pkg;
     logic signed [5:0]  operand_exponent;
     logic [21:0]        operand_multiplier;  // `Add` only: the operand's scale, for the estimate.
     logic signed [5:0]  exponent;
+    // In `Add` with `Float`, its low bits are a fraction that is taken off the last multiplier.
     logic [30:0]        multiplier;
     // Added to the sum. In `Add`, the last multiplier, or the constant of fused multiply-adds.
     logic signed [31:0] bias;
@@ -772,7 +773,8 @@ package pecring_pkg;
     ScaleEarly = 3'd1,  // That of an addition's early term.
     ScaleLate  = 3'd2,  // That of its late term.
     ScaleLast  = 3'd3,  // That of their sum.
-    ScaleFused = 3'd4   // The shift that follows fused multiply-adds.
+    ScaleRest  = 3'd4,  // The fraction that the last multiplier is too high by.
+    ScaleFused = 3'd5   // The shift that follows fused multiply-adds.
   } scale_e;
 
   // The integer that a step of the exact unit takes.
@@ -780,8 +782,9 @@ package pecring_pkg;
     InputValue    = 3'd0,  // The lane's.
     InputTerm     = 3'd1,  // That of the term whose scale the step names.
     InputTotal    = 3'd2,  // The accumulator's whole part.
-    InputZero     = 3'd3,  // The zero point.
-    InputConstant = 3'd4   // That of fused multiply-adds.
+    InputSame     = 3'd3,  // The last multiplicand.
+    InputZero     = 3'd4,  // The zero point.
+    InputConstant = 3'd5   // That of fused multiply-adds.
   } input_e;
 
   // A step of the exact unit, on an accumulator with 31 bits after the point.

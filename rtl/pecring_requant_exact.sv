@@ -52,10 +52,10 @@ module pecring_requant_exact #(
       entry = 7'd32;
     end
     if (rounding_i == pecring_pkg::RoundingFloatWithZero && !adds_i) begin
-      entry = 7'd49;
+      entry = 7'd54;
     end
     if (rounding_i == pecring_pkg::RoundingFloatWithZero && adds_i) begin
-      entry = 7'd61;
+      entry = 7'd66;
     end
   end
 
@@ -119,7 +119,7 @@ module pecring_requant_exact #(
                           pecring_pkg::ScaleLane};
       7'd31: next_step = {pecring_pkg::ExactGive, pecring_pkg::InputValue, pecring_pkg::ScaleLane};
       7'd32: begin
-        // Two float products, their sum, and its product.
+        // Two float products, their difference, and its product with a long reciprocal.
         next_step = {pecring_pkg::ExactStart, pecring_pkg::InputTerm, pecring_pkg::ScaleEarly};
       end
       7'd33: next_step = {pecring_pkg::ExactMultiply, pecring_pkg::InputTerm,
@@ -137,62 +137,68 @@ module pecring_requant_exact #(
       7'd41: next_step = {pecring_pkg::ExactAdd, pecring_pkg::InputValue, pecring_pkg::ScaleLane};
       7'd42: next_step = {pecring_pkg::ExactRoundFloat, pecring_pkg::InputValue,
                           pecring_pkg::ScaleLane};
-      7'd43: next_step = {pecring_pkg::ExactStart, pecring_pkg::InputTotal, pecring_pkg::ScaleLast};
+      7'd43: next_step = {pecring_pkg::ExactStart, pecring_pkg::InputTotal, pecring_pkg::ScaleRest};
       7'd44: next_step = {pecring_pkg::ExactMultiply, pecring_pkg::InputTotal,
+                          pecring_pkg::ScaleRest};
+      7'd45: next_step = {pecring_pkg::ExactShift, pecring_pkg::InputTotal, pecring_pkg::ScaleRest};
+      7'd46: next_step = {pecring_pkg::ExactKeep, pecring_pkg::InputTotal, pecring_pkg::ScaleRest};
+      7'd47: next_step = {pecring_pkg::ExactStart, pecring_pkg::InputSame, pecring_pkg::ScaleLast};
+      7'd48: next_step = {pecring_pkg::ExactMultiply, pecring_pkg::InputSame,
                           pecring_pkg::ScaleLast};
-      7'd45: next_step = {pecring_pkg::ExactRoundFloat, pecring_pkg::InputTotal,
+      7'd49: next_step = {pecring_pkg::ExactAdd, pecring_pkg::InputSame, pecring_pkg::ScaleLast};
+      7'd50: next_step = {pecring_pkg::ExactRoundFloat, pecring_pkg::InputSame,
                           pecring_pkg::ScaleLast};
-      7'd46: next_step = {pecring_pkg::ExactShift, pecring_pkg::InputTotal, pecring_pkg::ScaleLast};
-      7'd47: next_step = {pecring_pkg::ExactRoundEven, pecring_pkg::InputValue,
+      7'd51: next_step = {pecring_pkg::ExactShift, pecring_pkg::InputSame, pecring_pkg::ScaleLast};
+      7'd52: next_step = {pecring_pkg::ExactRoundEven, pecring_pkg::InputValue,
                           pecring_pkg::ScaleLane};
-      7'd48: next_step = {pecring_pkg::ExactGive, pecring_pkg::InputValue, pecring_pkg::ScaleLane};
-      7'd49: begin
+      7'd53: next_step = {pecring_pkg::ExactGive, pecring_pkg::InputValue, pecring_pkg::ScaleLane};
+      7'd54: begin
         // A float product plus the zero point.
         next_step = {pecring_pkg::ExactLoad, pecring_pkg::InputZero, pecring_pkg::ScaleLane};
       end
-      7'd50: next_step = {pecring_pkg::ExactKeep, pecring_pkg::InputZero, pecring_pkg::ScaleLane};
-      7'd51: next_step = {pecring_pkg::ExactLoad, pecring_pkg::InputValue, pecring_pkg::ScaleLane};
-      7'd52: next_step = {pecring_pkg::ExactRoundFloat, pecring_pkg::InputValue,
+      7'd55: next_step = {pecring_pkg::ExactKeep, pecring_pkg::InputZero, pecring_pkg::ScaleLane};
+      7'd56: next_step = {pecring_pkg::ExactLoad, pecring_pkg::InputValue, pecring_pkg::ScaleLane};
+      7'd57: next_step = {pecring_pkg::ExactRoundFloat, pecring_pkg::InputValue,
                           pecring_pkg::ScaleLane};
-      7'd53: next_step = {pecring_pkg::ExactStart, pecring_pkg::InputTotal, pecring_pkg::ScaleLane};
-      7'd54: next_step = {pecring_pkg::ExactMultiply, pecring_pkg::InputTotal,
+      7'd58: next_step = {pecring_pkg::ExactStart, pecring_pkg::InputTotal, pecring_pkg::ScaleLane};
+      7'd59: next_step = {pecring_pkg::ExactMultiply, pecring_pkg::InputTotal,
                           pecring_pkg::ScaleLane};
-      7'd55: next_step = {pecring_pkg::ExactRoundFloat, pecring_pkg::InputTotal,
+      7'd60: next_step = {pecring_pkg::ExactRoundFloat, pecring_pkg::InputTotal,
                           pecring_pkg::ScaleLane};
-      7'd56: next_step = {pecring_pkg::ExactShift, pecring_pkg::InputTotal, pecring_pkg::ScaleLane};
-      7'd57: next_step = {pecring_pkg::ExactAdd, pecring_pkg::InputValue, pecring_pkg::ScaleLane};
-      7'd58: next_step = {pecring_pkg::ExactRoundFloat, pecring_pkg::InputValue,
+      7'd61: next_step = {pecring_pkg::ExactShift, pecring_pkg::InputTotal, pecring_pkg::ScaleLane};
+      7'd62: next_step = {pecring_pkg::ExactAdd, pecring_pkg::InputValue, pecring_pkg::ScaleLane};
+      7'd63: next_step = {pecring_pkg::ExactRoundFloat, pecring_pkg::InputValue,
                           pecring_pkg::ScaleLane};
-      7'd59: next_step = {pecring_pkg::ExactRoundEven, pecring_pkg::InputValue,
+      7'd64: next_step = {pecring_pkg::ExactRoundEven, pecring_pkg::InputValue,
                           pecring_pkg::ScaleLane};
-      7'd60: next_step = {pecring_pkg::ExactGive, pecring_pkg::InputValue, pecring_pkg::ScaleLane};
-      7'd61: begin
+      7'd65: next_step = {pecring_pkg::ExactGive, pecring_pkg::InputValue, pecring_pkg::ScaleLane};
+      7'd66: begin
         // Two fused multiply-adds.
         next_step = {pecring_pkg::ExactLoad, pecring_pkg::InputConstant, pecring_pkg::ScaleLast};
       end
-      7'd62: next_step = {pecring_pkg::ExactShift, pecring_pkg::InputConstant,
+      7'd67: next_step = {pecring_pkg::ExactShift, pecring_pkg::InputConstant,
                           pecring_pkg::ScaleLast};
-      7'd63: next_step = {pecring_pkg::ExactKeep, pecring_pkg::InputTerm, pecring_pkg::ScaleEarly};
-      7'd64: next_step = {pecring_pkg::ExactStart, pecring_pkg::InputTerm, pecring_pkg::ScaleEarly};
-      7'd65: next_step = {pecring_pkg::ExactMultiply, pecring_pkg::InputTerm,
+      7'd68: next_step = {pecring_pkg::ExactKeep, pecring_pkg::InputTerm, pecring_pkg::ScaleEarly};
+      7'd69: next_step = {pecring_pkg::ExactStart, pecring_pkg::InputTerm, pecring_pkg::ScaleEarly};
+      7'd70: next_step = {pecring_pkg::ExactMultiply, pecring_pkg::InputTerm,
                           pecring_pkg::ScaleEarly};
-      7'd66: next_step = {pecring_pkg::ExactShift, pecring_pkg::InputTerm, pecring_pkg::ScaleEarly};
-      7'd67: next_step = {pecring_pkg::ExactAdd, pecring_pkg::InputTerm, pecring_pkg::ScaleEarly};
-      7'd68: next_step = {pecring_pkg::ExactRoundFloat, pecring_pkg::InputValue,
+      7'd71: next_step = {pecring_pkg::ExactShift, pecring_pkg::InputTerm, pecring_pkg::ScaleEarly};
+      7'd72: next_step = {pecring_pkg::ExactAdd, pecring_pkg::InputTerm, pecring_pkg::ScaleEarly};
+      7'd73: next_step = {pecring_pkg::ExactRoundFloat, pecring_pkg::InputValue,
                           pecring_pkg::ScaleLane};
-      7'd69: next_step = {pecring_pkg::ExactKeep, pecring_pkg::InputTerm, pecring_pkg::ScaleLate};
-      7'd70: next_step = {pecring_pkg::ExactStart, pecring_pkg::InputTerm, pecring_pkg::ScaleLate};
-      7'd71: next_step = {pecring_pkg::ExactMultiply, pecring_pkg::InputTerm,
+      7'd74: next_step = {pecring_pkg::ExactKeep, pecring_pkg::InputTerm, pecring_pkg::ScaleLate};
+      7'd75: next_step = {pecring_pkg::ExactStart, pecring_pkg::InputTerm, pecring_pkg::ScaleLate};
+      7'd76: next_step = {pecring_pkg::ExactMultiply, pecring_pkg::InputTerm,
                           pecring_pkg::ScaleLate};
-      7'd72: next_step = {pecring_pkg::ExactShift, pecring_pkg::InputTerm, pecring_pkg::ScaleLate};
-      7'd73: next_step = {pecring_pkg::ExactAdd, pecring_pkg::InputTerm, pecring_pkg::ScaleLate};
-      7'd74: next_step = {pecring_pkg::ExactRoundFloat, pecring_pkg::InputValue,
+      7'd77: next_step = {pecring_pkg::ExactShift, pecring_pkg::InputTerm, pecring_pkg::ScaleLate};
+      7'd78: next_step = {pecring_pkg::ExactAdd, pecring_pkg::InputTerm, pecring_pkg::ScaleLate};
+      7'd79: next_step = {pecring_pkg::ExactRoundFloat, pecring_pkg::InputValue,
                           pecring_pkg::ScaleFused};
-      7'd75: next_step = {pecring_pkg::ExactShift, pecring_pkg::InputValue,
+      7'd80: next_step = {pecring_pkg::ExactShift, pecring_pkg::InputValue,
                           pecring_pkg::ScaleFused};
-      7'd76: next_step = {pecring_pkg::ExactRoundEven, pecring_pkg::InputValue,
+      7'd81: next_step = {pecring_pkg::ExactRoundEven, pecring_pkg::InputValue,
                           pecring_pkg::ScaleFused};
-      7'd77: next_step = {pecring_pkg::ExactGive, pecring_pkg::InputValue, pecring_pkg::ScaleLane};
+      7'd82: next_step = {pecring_pkg::ExactGive, pecring_pkg::InputValue, pecring_pkg::ScaleLane};
       default: next_step = {pecring_pkg::ExactIdle, pecring_pkg::InputValue,
                             pecring_pkg::ScaleLane};
     endcase
@@ -239,9 +245,9 @@ module pecring_requant_exact #(
       runs_float_scale: cover (!(step_q.action == pecring_pkg::ExactIdle) && line_q == 7'd24);
       runs_float_sum: cover (!(step_q.action == pecring_pkg::ExactIdle) && line_q == 7'd32);
       runs_float_with_zero_scale:
-          cover (!(step_q.action == pecring_pkg::ExactIdle) && line_q == 7'd49);
+          cover (!(step_q.action == pecring_pkg::ExactIdle) && line_q == 7'd54);
       runs_float_with_zero_sum:
-          cover (!(step_q.action == pecring_pkg::ExactIdle) && line_q == 7'd61);
+          cover (!(step_q.action == pecring_pkg::ExactIdle) && line_q == 7'd66);
     end
     // verilator lint_on SYNCASYNCNET
   end
@@ -307,6 +313,10 @@ module pecring_requant_exact #(
       pecring_pkg::ScaleLast: begin
         multiplier  = recipe_i.last[30:0];
         right_shift = 6'(recipe_i.pair.last_shift);
+      end
+      pecring_pkg::ScaleRest: begin
+        multiplier  = 31'(problem.multiplier[6:0]);
+        right_shift = 6'd7;
       end
       pecring_pkg::ScaleFused: begin
         multiplier  = recipe_i.last[30:0];
@@ -411,8 +421,10 @@ module pecring_requant_exact #(
     multiplicand_d = multiplicand_q;
     unique case (step_q.action)
       pecring_pkg::ExactStart: begin
-        multiplicand_d = source;
-        total_d        = 72'(multiplier);
+        if (step_q.source != pecring_pkg::InputSame) begin
+          multiplicand_d = source;
+        end
+        total_d = 72'(multiplier);
       end
       pecring_pkg::ExactMultiply: begin
         if (count_q[5]) begin

@@ -77,12 +77,12 @@ module pecring_requant_lane (
       base   = 32'(total_q[23:8]) ^ {32{negative_q}};
       addend = 32'(negative_q);
     end else if (pass_i.factors) begin
-      multiplier = {factor[8] ? -factor[7:0] : factor[7:0], 23'd0};
-      exponent   = '0;
+      multiplier[30:7] = {factor[8] ? -factor[7:0] : factor[7:0], 16'd0};
+      exponent         = '0;
     end else if (pass_i.takes_operand) begin
-      base       = 32'(operand_byte);
-      multiplier = {channel_i.operand_multiplier, 9'd0};
-      exponent   = channel_i.operand_exponent;
+      base             = 32'(operand_byte);
+      multiplier[30:7] = {channel_i.operand_multiplier, 2'd0};
+      exponent         = channel_i.operand_exponent;
     end
   end
 
@@ -188,6 +188,9 @@ module pecring_requant_lane (
   // place of being extended, and the constant makes up for that.
   logic [25:0] scaled;
   logic [24:0] digits;
+  logic [24:0] takes_one;
+  logic [24:0] takes_two;
+  logic        unused_between_digits;
   logic [25:0] row_0;
   logic [23:0] row_1;
   logic [21:0] row_2;
@@ -202,49 +205,45 @@ module pecring_requant_lane (
   logic [3:0]  row_11;
   logic [26:0] estimate;
 
-  assign scaled   = {1'b0, magnitude_q, 3'd0};
-  assign digits   = 25'(multiplier_2_q[30:7]);
-  assign row_0    = (((scaled >> 1) & {26{digits[22] ^ digits[23]}}) |
-                     (scaled & {26{!(digits[22] ^ digits[23]) && digits[23] ^ digits[24]}})) ^
-                    {26{digits[24]}} ^ 26'h2000000;
-  assign row_1    = (((scaled[25:2] >> 1) & {24{digits[20] ^ digits[21]}}) |
-                     (scaled[25:2] & {24{!(digits[20] ^ digits[21]) && digits[21] ^ digits[22]}})) ^
-                    {24{digits[22]}} ^ 24'h800000;
-  assign row_2    = (((scaled[25:4] >> 1) & {22{digits[18] ^ digits[19]}}) |
-                     (scaled[25:4] & {22{!(digits[18] ^ digits[19]) && digits[19] ^ digits[20]}})) ^
-                    {22{digits[20]}} ^ 22'h200000;
-  assign row_3    = (((scaled[25:6] >> 1) & {20{digits[16] ^ digits[17]}}) |
-                     (scaled[25:6] & {20{!(digits[16] ^ digits[17]) && digits[17] ^ digits[18]}})) ^
-                    {20{digits[18]}} ^ 20'h80000;
-  assign row_4    = (((scaled[25:8] >> 1) & {18{digits[14] ^ digits[15]}}) |
-                     (scaled[25:8] & {18{!(digits[14] ^ digits[15]) && digits[15] ^ digits[16]}})) ^
-                    {18{digits[16]}} ^ 18'h20000;
-  assign row_5    = (((scaled[25:10] >> 1) & {16{digits[12] ^ digits[13]}}) |
-                     (scaled[25:10] &
-                      {16{!(digits[12] ^ digits[13]) && digits[13] ^ digits[14]}})) ^
-                    {16{digits[14]}} ^ 16'h8000;
-  assign row_6    = (((scaled[25:12] >> 1) & {14{digits[10] ^ digits[11]}}) |
-                     (scaled[25:12] &
-                      {14{!(digits[10] ^ digits[11]) && digits[11] ^ digits[12]}})) ^
-                    {14{digits[12]}} ^ 14'h2000;
-  assign row_7    = (((scaled[25:14] >> 1) & {12{digits[8] ^ digits[9]}}) |
-                     (scaled[25:14] & {12{!(digits[8] ^ digits[9]) && digits[9] ^ digits[10]}})) ^
-                    {12{digits[10]}} ^ 12'h800;
-  assign row_8    = (((scaled[25:16] >> 1) & {10{digits[6] ^ digits[7]}}) |
-                     (scaled[25:16] & {10{!(digits[6] ^ digits[7]) && digits[7] ^ digits[8]}})) ^
-                    {10{digits[8]}} ^ 10'd512;
-  assign row_9    = (((scaled[25:18] >> 1) & {8{digits[4] ^ digits[5]}}) |
-                     (scaled[25:18] & {8{!(digits[4] ^ digits[5]) && digits[5] ^ digits[6]}})) ^
-                    {8{digits[6]}} ^ 8'd128;
-  assign row_10   = (((scaled[25:20] >> 1) & {6{digits[2] ^ digits[3]}}) |
-                     (scaled[25:20] & {6{!(digits[2] ^ digits[3]) && digits[3] ^ digits[4]}})) ^
-                    {6{digits[4]}} ^ 6'd32;
-  assign row_11   = (((scaled[25:22] >> 1) & {4{digits[0] ^ digits[1]}}) |
-                     (scaled[25:22] & {4{!(digits[0] ^ digits[1]) && digits[1] ^ digits[2]}})) ^
-                    {4{digits[2]}} ^ 4'd8;
-  assign estimate = start + 27'(row_0) + 27'(row_1) + 27'(row_2) + 27'(row_3) + 27'(row_4) +
-                    27'(row_5) + 27'(row_6) + 27'(row_7) + 27'(row_8) + 27'(row_9) + 27'(row_10) +
-                    27'(row_11) + 27'h5555562;
+  assign scaled                = {1'b0, magnitude_q, 3'd0};
+  assign digits                = 25'(multiplier_2_q[30:7]);
+  assign takes_one             = digits ^ (digits >> 1);
+  assign takes_two             = (takes_one >> 1) & ~takes_one;
+  assign unused_between_digits = ^{takes_one, takes_two};
+  assign row_0                 = (((scaled >> 1) & {26{takes_one[22]}}) |
+                                  (scaled & {26{takes_two[22]}})) ^ {26{digits[24]}} ^ 26'h2000000;
+  assign row_1                 = (((scaled[25:2] >> 1) & {24{takes_one[20]}}) |
+                                  (scaled[25:2] & {24{takes_two[20]}})) ^ {24{digits[22]}} ^
+                                 24'h800000;
+  assign row_2                 = (((scaled[25:4] >> 1) & {22{takes_one[18]}}) |
+                                  (scaled[25:4] & {22{takes_two[18]}})) ^ {22{digits[20]}} ^
+                                 22'h200000;
+  assign row_3                 = (((scaled[25:6] >> 1) & {20{takes_one[16]}}) |
+                                  (scaled[25:6] & {20{takes_two[16]}})) ^ {20{digits[18]}} ^
+                                 20'h80000;
+  assign row_4                 = (((scaled[25:8] >> 1) & {18{takes_one[14]}}) |
+                                  (scaled[25:8] & {18{takes_two[14]}})) ^ {18{digits[16]}} ^
+                                 18'h20000;
+  assign row_5                 = (((scaled[25:10] >> 1) & {16{takes_one[12]}}) |
+                                  (scaled[25:10] & {16{takes_two[12]}})) ^ {16{digits[14]}} ^
+                                 16'h8000;
+  assign row_6                 = (((scaled[25:12] >> 1) & {14{takes_one[10]}}) |
+                                  (scaled[25:12] & {14{takes_two[10]}})) ^ {14{digits[12]}} ^
+                                 14'h2000;
+  assign row_7                 = (((scaled[25:14] >> 1) & {12{takes_one[8]}}) |
+                                  (scaled[25:14] & {12{takes_two[8]}})) ^ {12{digits[10]}} ^
+                                 12'h800;
+  assign row_8                 = (((scaled[25:16] >> 1) & {10{takes_one[6]}}) |
+                                  (scaled[25:16] & {10{takes_two[6]}})) ^ {10{digits[8]}} ^ 10'd512;
+  assign row_9                 = (((scaled[25:18] >> 1) & {8{takes_one[4]}}) |
+                                  (scaled[25:18] & {8{takes_two[4]}})) ^ {8{digits[6]}} ^ 8'd128;
+  assign row_10                = (((scaled[25:20] >> 1) & {6{takes_one[2]}}) |
+                                  (scaled[25:20] & {6{takes_two[2]}})) ^ {6{digits[4]}} ^ 6'd32;
+  assign row_11                = (((scaled[25:22] >> 1) & {4{takes_one[0]}}) |
+                                  (scaled[25:22] & {4{takes_two[0]}})) ^ {4{digits[2]}} ^ 4'd8;
+  assign estimate              = start + 27'(row_0) + 27'(row_1) + 27'(row_2) + 27'(row_3) +
+                                 27'(row_4) + 27'(row_5) + 27'(row_6) + 27'(row_7) + 27'(row_8) +
+                                 27'(row_9) + 27'(row_10) + 27'(row_11) + 27'h5555562;
 
   // Overflow need not saturate if another term may cancel it, if double rounding's left shift may
   // wrap, or if the multiplier is below a half.

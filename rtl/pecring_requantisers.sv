@@ -32,7 +32,20 @@ module pecring_requantisers #(
 
   logic [Lanes-1:0] doubts;
   logic             advance;
+  logic [2:0]       giving_d, giving_q;
+  logic [2:0]       adding_d, adding_q;
+
   assign advance = !(|doubts);
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      giving_q <= '0;
+      adding_q <= '0;
+    end else begin
+      giving_q <= giving_d;
+      adding_q <= adding_d;
+    end
+  end
 
   ////////////
   // Passes //
@@ -117,9 +130,6 @@ module pecring_requantisers #(
   assign ticket.tag      = tag_i;
 
   // Only an input's last pass gives a result.
-  logic [2:0] giving_d, giving_q;
-  logic [2:0] adding_d, adding_q;
-
   always_comb begin
     giving_d = giving_q;
     adding_d = adding_q;
@@ -140,13 +150,9 @@ module pecring_requantisers #(
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      giving_q <= '0;
-      adding_q <= '0;
-      left_q   <= 1'b0;
+      left_q <= 1'b0;
     end else begin
-      giving_q <= giving_d;
-      adding_q <= adding_d;
-      left_q   <= leaving;
+      left_q <= leaving;
     end
   end
 
@@ -205,22 +211,27 @@ module pecring_requantisers #(
   // Lanes //
   ///////////
 
-  logic                         nudges_q;
-  logic [3:0]                   margin;
-  logic [10:0]                  checked_q;
-  logic signed [8:0]            floor_q;
-  logic signed [8:0]            ceiling_q;
+  logic              nudges_q;
+  logic [3:0]        margin;
+  logic [10:0]       checked_q;
+  logic signed [8:0] floor_q;
+  logic signed [8:0] ceiling_q;
+
+  assign margin = adding_q[1] ? recipe_q.pair.margin : 4'd0;
+
+  // Empty lanes rest. An earlier pass is in them only while its input is valid.
+  logic                         lanes_move;
   logic [Lanes*ProblemBits-1:0] problems;
   logic [Lanes-1:0]             solved;
   logic signed [10:0]           solution;
 
-  assign margin = adding_q[1] ? recipe_q.pair.margin : 4'd0;
+  assign lanes_move = advance && (in_valid_i || |giving_q[1:0]);
 
   for (genvar i = 0; i < Lanes; i++) begin : gen_lane
     pecring_requant_lane u_lane (
       .clk_i        (clk_i),
       .rst_ni       (rst_ni),
-      .advance_i    (advance),
+      .advance_i    (lanes_move),
       .pass_i       (pass),
       .sum_i        (sums_i[i*32 +: 32]),
       .operand_i    (operands_i[i*8 +: 8]),

@@ -142,13 +142,18 @@ impl Layers {
         self.steps(finish, values.collect())
     }
 
-    /// Of all pairs of bytes, the `count` closest to a tie and as many others.
     fn elementwise(&mut self, op: Op, count: usize, spread: i32) -> Result<Vec<Step>, RescaleError> {
         let shape = Shape::new(1, 1, 2 * count);
         let mut graph = self.graph(op.clone(), &[shape; 2], shape, spread);
         if op == Op::Mul {
             graph.tensors[2].quantization.scale *= 2f32.powi(self.rng.random_range(-4..4));
         }
+        self.pairs(&graph)
+    }
+
+    /// Of all pairs of bytes, half are those closest to a tie.
+    fn pairs(&mut self, graph: &Graph) -> Result<Vec<Step>, RescaleError> {
+        let (op, count) = (graph.nodes[0].op.clone(), graph.tensors[2].shape.channels / 2);
         let [qa, qb, qy] = [0, 1, 2].map(|index| graph.tensors[index].quantization);
         let distance = |&[a, b]: &[i8; 2]| {
             let real =
@@ -169,9 +174,9 @@ impl Layers {
 
         let swapped = self.rng.random();
         let Uniform { finish, channel, weight, .. } =
-            rescale::elementwise(&self.config, &graph, &graph.nodes[0], swapped)?;
+            rescale::elementwise(&self.config, graph, &graph.nodes[0], swapped)?;
         let inputs = [0, 1].map(|index| pairs.iter().map(|pair| pair[index]).collect());
-        let values = pairs.iter().zip(golden(&graph, &inputs)).map(|(pair, expected)| {
+        let values = pairs.iter().zip(golden(graph, &inputs)).map(|(pair, expected)| {
             let sum = i32::from(pair[usize::from(swapped)]) * i32::from(weight);
             Value { sum, operand: pair[usize::from(!swapped)], channel, expected }
         });
@@ -294,6 +299,19 @@ proptest! {
             step.values.truncate(layers.rng.random_range(1..8));
         }
         run(case.0, &steps, case.2, idle)?;
+    }
+}
+
+/// No reciprocal of 31 bits gets all of these ties right.
+#[test]
+fn onnx_subtraction_matches_a_true_division() {
+    for seed in 0..16 {
+        let (mut layers, shape) = (start((0, Arithmetic::Onnx, seed)), Shape::new(1, 1, 2000));
+        let mut graph = layers.graph(Op::Sub, &[shape; 2], shape, 1);
+        for (tensor, scale) in graph.tensors.iter_mut().zip([0.02, 1.0 / 128.0, 0.03]) {
+            tensor.quantization.scale = scale;
+        }
+        run(0, &layers.pairs(&graph).unwrap(), seed, 0.0).unwrap();
     }
 }
 

@@ -15,6 +15,8 @@ struct Exact {
     early: (u32, u32),
     late: (u32, u32),
     last: (i32, u32),
+    /// What the last multiplier is too high by, in `REST_BITS` after its point.
+    rest: u32,
 }
 
 /// One operator, with its inputs in the model's order.
@@ -68,6 +70,7 @@ pub(super) fn constants(
     let tap = Scale::nearest(sum.ratios[usize::from(pair.swapped)], MULTIPLIER_BITS).flushed();
     let operand = Scale::nearest(sum.ratios[usize::from(!pair.swapped)], OPERAND_MULTIPLIER_BITS).flushed();
     Ok(Channel {
+        multiplier: tap.multiplier >> REST_BITS << REST_BITS | exact.rest,
         operand_multiplier: operand.multiplier >> (MULTIPLIER_BITS - OPERAND_MULTIPLIER_BITS),
         operand_exponent: operand.exponent,
         late_multiplier: exact.late.0,
@@ -82,7 +85,7 @@ impl Sum {
         let term = |index: usize| Ok(Scale::double(f64::from(self.scales[index]) / twice)?.below(0));
         let steps = f64::from(1 << DOUBLE_TERM_SHIFT) * f64::from(self.output_scale);
         let (multiplier, shift) = Scale::double(twice / steps)?.below(0);
-        Ok(Exact { early: term(1)?, late: term(0)?, last: (multiplier as i32, shift) })
+        Ok(Exact { early: term(1)?, late: term(0)?, last: (multiplier as i32, shift), rest: 0 })
     }
 
     /// ONNX Runtime's two fused multiply-adds, on values `offset` higher than the graph's.
@@ -105,12 +108,15 @@ impl Sum {
             let ours = to_integer(to_float(partial + (product(a, late.0) >> late.1)) >> point);
             ours == (a as f32).mul_add(ra, (b as f32).mul_add(rb, constant)).round_ties_even() as i128
         });
-        exact.then_some(Exact { early, late, last: (bias, shift) })
+        exact.then_some(Exact { early, late, last: (bias, shift), rest: 0 })
     }
 
     /// ONNX Runtime's float subtraction. A reciprocal that agrees at every tie stands in for its division.
     fn divided(&self, doubt: f64) -> Option<Exact> {
         let [sa, sb] = self.scales;
+        if ((sa + sb) * SPAN as f32).is_infinite() {
+            return None;
+        }
         let reciprocal = Scale::nearest(1.0 / f64::from(self.output_scale), MULTIPLIER_BITS);
         let last_exponent = |unit: i32| reciprocal.exponent + unit - FLOAT_TERM_SHIFT as i32;
         let unit = exactly(sa.max(sb)).exponent.max(MIN_EXPONENT - last_exponent(0));
@@ -118,16 +124,22 @@ impl Sum {
         let shift = last_exponent(unit).unsigned_abs();
 
         let ties = self.near_ties(doubt);
-        let candidates = [0, 1, -1, 2, -2].map(|step| (reciprocal.multiplier as i32).saturating_add(step));
-        let multiplier = candidates.into_iter().find(|&multiplier| {
+        let point = (MULTIPLIER_BITS + REST_BITS) as i32 - reciprocal.exponent;
+        let nearest = (2f64.powi(point) / f64::from(self.output_scale)).round() as u64;
+        let mut candidates = [nearest, nearest + 1, nearest - 1].into_iter().map(|long| {
+            let multiplier = long.div_ceil(1 << REST_BITS);
+            (multiplier as i32, ((multiplier << REST_BITS) - long) as u32)
+        });
+        let (multiplier, rest) = candidates.find(|&(multiplier, rest)| {
             ties.iter().all(|&[a, b]| {
                 let term = |value, (multiplier, shift)| to_float(product(value, multiplier)) >> shift;
                 let difference = to_float(term(a, late) - term(b, early)) >> MULTIPLIER_BITS;
-                let ours = to_integer(to_float(difference * i128::from(multiplier)) >> shift);
+                let excess = (difference * i128::from(rest)) >> REST_BITS;
+                let ours = to_integer(to_float(difference * i128::from(multiplier) - excess) >> shift);
                 ours == ((sa * a as f32 - sb * b as f32) / self.output_scale).round_ties_even() as i128
             })
         })?;
-        Some(Exact { early, late, last: (multiplier, shift) })
+        Some(Exact { early, late, last: (multiplier, shift), rest })
     }
 
     /// The inputs, less their zero points, whose real result is within `doubt` of a tie and does not
@@ -166,4 +178,35 @@ fn to_float(value: i128) -> i128 {
 /// Rounds away the exact unit's fraction. The value has at most 24 significant bits.
 fn to_integer(value: i128) -> i128 {
     (value as f64 / 2f64.powi(MULTIPLIER_BITS as i32)).round_ties_even() as i128
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Round scales put many results exactly on ties, and far-apart ones test the shifts' range.
+    #[test]
+    fn awkward_scales_have_constants() {
+        let scales =
+            [1.0 / 255.0, 1.0 / 127.0, 1.0 / 128.0, 6.0 / 255.0, 0.01, 0.02, 0.03, 0.05, 0.1, 0.25, 1.0];
+        let inputs = || scales.into_iter().chain([1e-6, 1e-9, 1e-20]);
+        let mut refused = Vec::new();
+        for (index, (sa, sb)) in inputs().flat_map(|sa| inputs().map(move |sb| (sa, sb))).enumerate() {
+            for (sy, rounding) in
+                scales.into_iter().flat_map(|sy| [(sy, Rounding::Float), (sy, Rounding::FloatWithZero)])
+            {
+                let zeros = [-128, 0, 127, 37];
+                let pair = Pair { subtract: rounding == Rounding::Float, ..Pair::default() };
+                let zero = zeros[index / 16 % 4];
+                let mut finish =
+                    Finish { zero, rounding, pair, as_uint8: index % 3 == 0, ..Finish::default() };
+                let inputs =
+                    [Quantization::new(sa, zeros[index % 4]), Quantization::new(sb, zeros[index / 4 % 4])];
+                if constants(&mut finish, inputs, sy).is_err() {
+                    refused.push((rounding, sa, sb, sy));
+                }
+            }
+        }
+        assert_eq!(refused, []);
+    }
 }

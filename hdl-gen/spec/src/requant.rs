@@ -7,6 +7,8 @@ pub const CHANNEL_BYTES: u32 = 16;
 pub const MULTIPLIER_BITS: u32 = 31;
 /// Leading bits of a multiplier that `operand_multiplier` keeps.
 pub const OPERAND_MULTIPLIER_BITS: u32 = 22;
+/// Low bits of a multiplier that no estimate reads.
+pub const REST_BITS: u32 = 7;
 pub const EXPONENT_BITS: u32 = 6;
 pub const MIN_EXPONENT: i32 = -31;
 /// A value whose magnitude times `2^exponent` needs more integer bits than this saturates.
@@ -33,8 +35,8 @@ choice! {
     Rounding {
         /// At bit 31 with ties up, then after the exponent's shift with ties away from zero.
         Double,
-        /// Every step to float32, then to an integer, with ties to even. A sum's terms are rounded, added
-        /// and scaled once more.
+        /// Every step to float32, then to an integer, with ties to even. Two terms are rounded,
+        /// subtracted and scaled once more.
         Float,
         /// As `Float`, but the zero point is added in float32. A sum is two fused multiply-adds.
         FloatWithZero,
@@ -98,6 +100,7 @@ record! {
     Channel(config) {
         /// Added to the sum. In `Add`, the last multiplier, or the constant of fused multiply-adds.
         bias: i32,
+        /// In `Add` with `Float`, its low bits are a fraction that is taken off the last multiplier.
         multiplier: u32 = MULTIPLIER_BITS,
         exponent: i32 = EXPONENT_BITS,
         /// `Add` only: the operand's scale, for the estimate.

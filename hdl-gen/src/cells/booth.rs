@@ -7,9 +7,21 @@ use pecring_sv::*;
 /// The row is unsigned, because its sign is inverted, and so too high by its top bit's weight. It is also
 /// too low by the digit's top bit, because it is inverted and not negated.
 pub fn booth_row(single: Expr, double: Expr, digit: Expr) -> Expr {
-    let width = single.width();
     let [low, middle, negative] = [0, 1, 2].map(|index| digit.bit(index));
-    let odd = low ^ middle;
-    let multiple = single & odd.repeat(width) | double & (!odd & (middle ^ negative)).repeat(width);
-    multiple ^ negative.repeat(width) ^ (1u64 << (width - 1))
+    select(single, double, [low ^ middle, !(low ^ middle) & (middle ^ negative), negative])
+}
+
+/// Recodes all of `digits` at once, which simulates faster. Gives [`booth_row`] for the digit at any bit.
+pub fn booth_rows(m: &mut Module, digits: Expr) -> impl Fn(Expr, Expr, u32) -> Expr + use<> {
+    let changes = m.wire("takes_one", digits ^ digits >> 1);
+    let doubles = m.wire("takes_two", changes >> 1 & !changes);
+    m.unused("between_digits", &[changes, doubles]);
+    move |single, double, low| {
+        select(single, double, [changes.bit(low), doubles.bit(low), digits.bit(low + 2)])
+    }
+}
+
+fn select(single: Expr, double: Expr, selects: [Expr; 3]) -> Expr {
+    let [one, two, negative] = selects.map(|select| select.repeat(single.width()));
+    (single & one | double & two) ^ negative ^ (1u64 << (single.width() - 1))
 }

@@ -3,7 +3,7 @@
 use pecring_spec::requant::{EXPONENT_BITS, FRACTION_BITS, INTEGER_BITS};
 use pecring_sv::*;
 
-use crate::cells::booth_row;
+use crate::cells::booth_rows;
 
 /// Bits after the point of a normalised magnitude.
 const WINDOW_POINT: u32 = FRACTION_BITS - 1;
@@ -54,12 +54,13 @@ pub fn multiply(m: &mut Module, magnitude: Expr, multiplier: Expr, addend: Expr)
     let scaled = m.wire("scaled", cat([zeros(1), magnitude, zeros(POINT - WINDOW_POINT)]));
     let digits =
         m.wire("digits", multiplier.bits(multiplier.width() - 2 * DIGITS, 2 * DIGITS).resize(2 * DIGITS + 1));
+    let booth_row = booth_rows(m, digits);
     let mut constant = CENTRE;
     let mut rows = vec![addend];
     for index in 0..DIGITS {
         let row_bits = scaled.width() - 2 * index;
         let double = scaled.bits(2 * index, row_bits);
-        let row = booth_row(double >> 1, double, digits.bits(2 * (DIGITS - 1 - index), 3));
+        let row = booth_row(double >> 1, double, 2 * (DIGITS - 1 - index));
         rows.push(m.wire(&format!("row_{index}"), row).resize(width));
         constant -= 1 << (row_bits - 1);
     }

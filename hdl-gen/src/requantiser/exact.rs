@@ -148,6 +148,8 @@ pub fn exact(types: &Types) -> Module {
             c.arm(s.scale("Last"), |b| set(b, last_multiplier, pair.field("last_shift")));
             if floats {
                 let shift = lit(EXPONENT_BITS, FLOAT_TERM_SHIFT - FUSED_EXPONENT);
+                let rest = problem.field("multiplier").bits(0, REST_BITS).resize(MULTIPLIER_BITS);
+                c.arm(s.scale("Rest"), |b| set(b, rest, lit(EXPONENT_BITS, REST_BITS)));
                 c.arm(s.scale("Fused"), |b| set(b, last_multiplier, shift));
             }
             c.default(|b| set(b, problem.field("multiplier"), -problem.field("exponent")));
@@ -297,7 +299,7 @@ fn calculate(m: &mut Module, s: &Sequencer, total: Reg, operands: Operands) {
     m.comb(&[total, multiplicand], |b| {
         b.case(s.step.field("action"), |c| {
             c.arm(s.action("Start"), |b| {
-                b.set(multiplicand.d, source);
+                b.when(s.step.field("source").ne(s.source("Same")), |b| b.set(multiplicand.d, source));
                 b.set(total.d, multiplier.resize(width).signed());
             });
             c.arm(s.action("Multiply"), |b| {

@@ -77,7 +77,8 @@ pub fn lane(types: &Types) -> Module {
     let [base, addend] = ["base", "addend"].map(|name| m.signal(name, 32));
     let multiplier = m.signal("multiplier", MULTIPLIER_BITS);
     let exponent = m.signal("exponent", signed(EXPONENT_BITS));
-    let fraction = |leading: Expr| cat([leading, zeros(MULTIPLIER_BITS - leading.width())]);
+    let estimated = multiplier.bits(REST_BITS, MULTIPLIER_BITS - REST_BITS);
+    let fraction = |leading: Expr| cat([leading, zeros(estimated.width() - leading.width())]);
     m.comb(&[], |b| {
         b.set(base, sum);
         b.set(
@@ -91,12 +92,12 @@ pub fn lane(types: &Types) -> Module {
             b.set(addend, negative.q.resize(32));
         })
         .else_when(pass.field("factors"), |b| {
-            b.set(multiplier, fraction(factor.msb().mux(-factor.bits(0, 8), factor.bits(0, 8))));
+            b.set(estimated, fraction(factor.msb().mux(-factor.bits(0, 8), factor.bits(0, 8))));
             b.set(exponent, 0);
         })
         .else_when(pass.field("takes_operand"), |b| {
             b.set(base, operand.resize(32).unsigned());
-            b.set(multiplier, fraction(channel.field("operand_multiplier")));
+            b.set(estimated, fraction(channel.field("operand_multiplier")));
             b.set(exponent, channel.field("operand_exponent"));
         });
     });

@@ -44,6 +44,7 @@ pub fn requantisers(config: &Config, types: &Types) -> Module {
     let table = lane::table_ports(&mut m);
     let doubts = m.signal("doubts", lanes);
     let advance = m.wire("advance", !doubts.any());
+    let [giving, adding] = ["giving", "adding"].map(|name| m.reg(name, STAGES, 0));
 
     m.section("Passes");
     m.comment(
@@ -90,7 +91,6 @@ pub fn requantisers(config: &Config, types: &Types) -> Module {
     let factors = m.capture("factors_1", advance, pass.field("factors"));
     let factors = m.capture("factors_2", advance, factors);
     m.comment("Only an input's last pass gives a result.");
-    let [giving, adding] = ["giving", "adding"].map(|name| m.reg(name, STAGES, 0));
     m.comb(&[giving, adding], |b| {
         b.when(advance, |b| {
             b.set(giving.d, cat([giving.q.bits(0, STAGES - 1), valid & last]));
@@ -130,13 +130,15 @@ pub fn requantisers(config: &Config, types: &Types) -> Module {
     let centred = |name| middle.field(name).resize(CENTRED_BITS) - middle.field("zero").resize(CENTRED_BITS);
     let floor = m.capture("floor", advance, centred("min"));
     let ceiling = m.capture("ceiling", advance, centred("max"));
+    m.comment("Empty lanes rest. An earlier pass is in them only while its input is valid.");
+    let moves = m.wire("lanes_move", advance & (valid | giving.q.bits(0, STAGES - 1).any()));
     let problem_bits = m.local("ProblemBits", exact::problem_type(types).width());
     let problems = m.signal("problems", lanes * problem_bits);
     let solved = m.signal("solved", lanes);
     let solution = m.signal("solution", signed(lane::RESULT_BITS));
     m.generate("gen_lane", "i", lanes, |m, i| {
         m.instance(&lane::lane(types), "u_lane")
-            .ports(&[("advance", advance), ("pass", pass)])
+            .ports(&[("advance", moves), ("pass", pass)])
             .ports(&[("sum", sums.part(i, 32)), ("operand", operands.part(i, 8))])
             .port("channel", channels.part(i, channel_type.width()).cast(channel_type))
             .ports(&[("accumulates", adding.q.bit(1)), ("factors", factors), ("nudges", nudges)])

@@ -29,6 +29,7 @@ pub const SOURCES: Choices = Choices {
         ("Value", "The lane's."),
         ("Term", "That of the term whose scale the step names."),
         ("Total", "The accumulator's whole part."),
+        ("Same", "The last multiplicand."),
         ("Zero", "The zero point."),
         ("Constant", "That of fused multiply-adds."),
     ],
@@ -42,6 +43,7 @@ pub const SCALES: Choices = Choices {
         ("Early", "That of an addition's early term."),
         ("Late", "That of its late term."),
         ("Last", "That of their sum."),
+        ("Rest", "The fraction that the last multiplier is too high by."),
         ("Fused", "The shift that follows fused multiply-adds."),
     ],
 };
@@ -98,7 +100,7 @@ pub fn routines(floats: bool) -> Vec<Routine> {
             &[plain(&["Load", "RoundFloat"]), float("Total", "Lane"), plain(&["RoundEven"])],
         ),
         routine(
-            "Two float products, their sum, and its product.",
+            "Two float products, their difference, and its product with a long reciprocal.",
             Rounding::Float,
             true,
             &[
@@ -106,7 +108,8 @@ pub fn routines(floats: bool) -> Vec<Routine> {
                 plain(&["Keep"]),
                 float("Term", "Late"),
                 plain(&["Add", "RoundFloat"]),
-                float("Total", "Last"),
+                with("Total", "Rest", &["Start", "Multiply", "Shift", "Keep"]),
+                with("Same", "Last", &["Start", "Multiply", "Add", "RoundFloat", "Shift"]),
                 plain(&["RoundEven"]),
             ],
         ),

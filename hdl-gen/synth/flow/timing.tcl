@@ -1,4 +1,4 @@
-# Writes the slowest path into each register or RAM port, worst first: a line each to paths.tsv, and
+# Writes the slowest paths, one from each register to each unit, worst first: a line each to paths.tsv, and
 # gate by gate to paths.txt. The clock and the resets are ideal, and the ports take no time outside.
 read_liberty cells.lib
 read_liberty ram.lib
@@ -15,17 +15,21 @@ set_input_delay -clock clk 0 [delete_from_list [all_inputs] [get_ports clk_i]]
 set_output_delay -clock clk 0 [all_outputs]
 
 set lines {}
-foreach end [find_timing_paths -path_group clk -group_count 50000 -endpoint_count 1 -sort_by_slack] {
-  set to [get_full_name [[$end path] pin]]
-  regsub -all {[0-9]+|\$.*} $to {} kind
-  if {![info exists seen($kind)] && [llength $lines] < @PATHS@} {
-    set seen($kind) [[$end path] pin]
-    lappend kinds $kind
-    lappend lines "[expr {$period - [$end slack] * 1e9}]\t[get_full_name [get_property $end startpoint]]\t$to"
+set pins {}
+foreach end [find_timing_paths -path_group clk -group_count 100000 -endpoint_count 1 -sort_by_slack] {
+  set pin [[$end path] pin]
+  set from [get_full_name [get_property $end startpoint]]
+  set to [get_full_name $pin]
+  # Without indices, cell types or the name of the last register, so that copies and neighbours count once.
+  regsub -all {[0-9]+|\$[^ ]*|[a-z_0-9]+_q[^ ]*$} "$from $to" {} kind
+  if {[incr seen($kind)] == 1} {
+    lappend pins $pin
+    lappend lines "[expr {$period - [$end slack] * 1e9}]\t$from\t$to"
+    if {[llength $lines] == @PATHS@} break
   }
 }
-foreach kind $kinds {
-  report_checks -path_group clk -to $seen($kind) -fields {fanout nets} >> paths.txt
+foreach pin $pins {
+  report_checks -path_group clk -to $pin -fields {fanout nets} >> paths.txt
 }
 set file [open paths.tsv w]
 puts $file [join $lines "\n"]

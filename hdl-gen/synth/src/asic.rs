@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::netlist::{Hierarchy, Unit, read, synthesise, units};
 use crate::{Error, MACRO_WORDS, RAM_ACCESS_NS, RAM_SETUP_NS};
 
-const PATHS: usize = 40;
+const PATHS: usize = 100;
 /// ABC assumes that this drives each input, in the library that has it.
 const DRIVER: &str = "sky130_fd_sc_hd__buf_2";
 
@@ -58,7 +58,7 @@ pub struct AsicReport {
     pub ram_macro_bits: u64,
     /// From [`unit_areas`], so their sum is a little more than a flatter design's area.
     pub units: Vec<UnitArea>,
-    /// The slowest path into each of the worst registers and RAM ports, the critical one first.
+    /// The slowest paths, one from each register to each unit, the critical one first.
     pub paths: Vec<TimedPath>,
     /// The file that shows those paths gate by gate.
     pub path_details: PathBuf,
