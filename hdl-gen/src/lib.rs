@@ -16,9 +16,11 @@ pub mod fabric;
 mod files;
 pub mod requantiser;
 mod top;
+mod units;
 
 pub use files::{WriteError, write};
 pub use types::Types;
+pub use units::Unit;
 
 use pecring_spec::Config;
 use pecring_sv::{Design, Module};

@@ -16,25 +16,26 @@ pub fn wave() -> Option<PathBuf> {
     std::env::var_os("PECRING_WAVE").map(PathBuf::from)
 }
 
-/// One of [`crate::units`], just out of reset, with its other state random by `seed`.
-pub fn bench(name: &str, seed: u64) -> Sim {
+/// One of [`crate::units`]: as it was linked, or rebuilt if it has to write a wave.
+pub fn model(name: &str) -> Model {
     let Some(functions) = bindings::find(name) else { panic!("there is no unit bench called `{name}`") };
     if wave().is_some() {
         let (_, design) = crate::units::all().into_iter().find(|unit| unit.0 == name).expect("it was linked");
-        return bench_of(&design, seed);
+        return model_of(&design);
     }
     // SAFETY: the model is linked in, and the test below holds the two layouts equal.
-    unsafe { Model::linked(functions.cast()) }.start(seed, None).unwrap_or_else(|error| panic!("{error}"))
+    unsafe { Model::linked(functions.cast()) }
 }
 
-/// Any other design, built at run time into the cache.
-pub fn bench_of(design: &Design, seed: u64) -> Sim {
+fn model_of(design: &Design) -> Model {
     let mut build = Build::new(&design.top_name(), design.files());
     build.features.wave = wave().is_some();
-    build
-        .load()
-        .and_then(|model| model.start(seed, wave().as_deref()))
-        .unwrap_or_else(|error| panic!("{error}"))
+    build.load().unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// One of [`crate::units`], just out of reset, with its other state random by `seed`.
+pub fn bench(name: &str, seed: u64) -> Sim {
+    model(name).start(seed, wave().as_deref()).unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// Settings for a property test. `PROPTEST_RNG_SEED` and `PROPTEST_CASES` override the seed and count.

@@ -1,23 +1,47 @@
 //! The unit benches. The build script verilates each one, and tests start it by name.
 
-use hdl_gen::Types;
+use hdl_gen::Unit;
 use pecring_spec::Config;
 use pecring_sv::{Design, Module, Package};
 
-pub fn all() -> Vec<(String, Design)> {
-    let mut all = vec![("careless_stage".into(), careless_stage())];
-    for (name, config) in requantiser_builds() {
-        let types = Types::new(&config);
-        let unit = hdl_gen::requantiser::requantisers(&config, &types);
-        all.push((name.into(), Design::new(&types.package(), &unit, name)));
-    }
-    all
+/// Small builds of each unit that differ in shape, with their names.
+pub fn builds() -> Vec<(String, Unit, Config)> {
+    let small = Config::preset("mac16").expect("a preset");
+    let small = Config { weight_rows: 128, shared_kib: 8, shared_banks: 2, ..small };
+    let chain = |pecs_per_chain, multipliers_per_pec, lanes| Config {
+        pecs_per_chain,
+        multipliers_per_pec,
+        lanes,
+        depthwise_taps: 4,
+        ..small.clone()
+    };
+    let cores = |cores| Config { cores, ..small.clone() };
+    let builds = [
+        (Unit::Queue, small.clone()),
+        (Unit::Arbiter, cores(4)),
+        (Unit::PecArray, Config { scan_ratio: 4, ..chain(2, 2, 4) }),
+        (Unit::PecArray, chain(5, 3, 1)),
+        (Unit::PecArray, Config { scan_ratio: 1, ..chain(1, 1, 3) }),
+        (Unit::PecArray, Config { zero_skip: false, ..chain(3, 2, 2) }),
+        (Unit::Requantisers, Config::default()),
+        (Unit::Requantisers, Config { onnx_rounding: false, ..small.clone() }),
+        (Unit::Ring, cores(2)),
+        (Unit::Ring, cores(7)),
+        (Unit::Ring, cores(16)),
+        (Unit::SharedMemory, Config { shared_kib: 11, shared_banks: 4, ..cores(4) }),
+        (Unit::Mover, Config::default()),
+        (Unit::AxiPorts, small.clone()),
+        (Unit::AxiPorts, Config { bus_bytes: 32, ..small.clone() }),
+    ];
+    (0..)
+        .zip(builds)
+        .map(|(number, (unit, config))| (format!("{}_{number}", unit.name()), unit, config))
+        .collect()
 }
 
-/// The default build, and the smallest.
-pub fn requantiser_builds() -> [(&'static str, Config); 2] {
-    let least = Config { requantisers: 1, onnx_rounding: false, ..Config::default() };
-    [("requantisers", Config::default()), ("one_requantiser", least)]
+pub fn all() -> Vec<(String, Design)> {
+    let units = builds().into_iter().map(|(name, unit, config)| (name, unit.design(&config)));
+    units.chain([("careless_stage".into(), careless_stage())]).collect()
 }
 
 /// Shows that the stream monitor can fail.

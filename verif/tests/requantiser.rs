@@ -1,343 +1,62 @@
-//! The requantisers, with the compiler's constants, against the golden model.
+//! The requantisers' rate and limits. Their values are checked with the other units.
 
-use pecring_compiler::rescale::{self, RescaleError, Uniform};
-use pecring_model::*;
+use hdl_gen::Unit;
+use pecring_bench::Failure;
+use pecring_bench::requantisers::{Layers, Step, feed};
+use pecring_compiler::rescale::{self, RescaleError};
+use pecring_model::{Arithmetic, Op, Shape};
 use pecring_spec::Config;
-use pecring_spec::record::Record;
-use pecring_spec::requant::{Channel, Finish};
-use proptest::prelude::*;
-use rand::rngs::SmallRng;
-use rand::seq::{IndexedRandom, SliceRandom};
-use rand::{Rng, SeedableRng};
-use verif::units::requantiser_builds;
 
-/// One lane's input, and the golden model's output for it.
-#[derive(Clone, Copy, Debug)]
-struct Value {
-    sum: i32,
-    operand: i8,
-    channel: Channel,
-    expected: i8,
+fn layers(arithmetic: Arithmetic) -> Layers {
+    Layers::new(&Config::default(), arithmetic, 1)
 }
 
-#[derive(Clone, Debug)]
-struct Step {
-    finish: Finish,
-    values: Vec<Value>,
-}
-
-/// Makes one-node graphs, and the steps that compute them.
-struct Layers {
-    config: Config,
-    arithmetic: Arithmetic,
-    rng: SmallRng,
-    /// Scales share this mantissa, so that their ratios are round and ties are common.
-    mantissa: Option<f32>,
-}
-
-impl Layers {
-    fn new(config: &Config, arithmetic: Arithmetic, seed: u64) -> Self {
-        let mut rng = SmallRng::seed_from_u64(seed);
-        let mantissa = *[None, None, Some(1.0), Some(rng.random_range(1.0..2.0))].choose(&mut rng).unwrap();
-        Self { config: config.clone(), arithmetic, rng, mantissa }
-    }
-
-    fn scale(&mut self, exponents: std::ops::Range<i32>) -> f32 {
-        let mantissa = self.mantissa.unwrap_or_else(|| self.rng.random_range(1.0..2.0));
-        mantissa * 2f32.powi(self.rng.random_range(exponents))
-    }
-
-    fn byte(&mut self) -> i8 {
-        *[-128, 127, 0, self.rng.random(), self.rng.random()].choose(&mut self.rng).unwrap()
-    }
-
-    /// The output's scale is within `2^spread` of each input's.
-    fn graph(&mut self, op: Op, inputs: &[Shape], output: Shape, spread: i32) -> Graph {
-        let mut tensors = Vec::new();
-        for &shape in inputs.iter().chain([&output]) {
-            let quantization = Quantization::new(self.scale(-5..spread - 4), self.byte());
-            tensors.push(Tensor { name: String::new(), shape, quantization, constant: None });
-        }
-        let (a, b, zero) = (self.byte(), self.byte(), tensors[inputs.len()].quantization.zero_point);
-        let clamps = [Clamp::NONE, Clamp { min: zero, max: 127 }, Clamp { min: a.min(b), max: a.max(b) }];
-        let clamp =
-            *clamps.choose_weighted(&mut self.rng, |clamp| 1 + 2 * u8::from(*clamp == Clamp::NONE)).unwrap();
-        let (inputs, output): (Vec<_>, _) =
-            ((0..inputs.len()).map(TensorId).collect(), TensorId(inputs.len()));
-        let node =
-            Node { name: String::new(), source_op: String::new(), op, inputs: inputs.clone(), output, clamp };
-        Graph { arithmetic: self.arithmetic, tensors, nodes: vec![node], inputs, outputs: vec![output] }
-    }
-
-    fn steps(&self, finish: Finish, values: Vec<Value>) -> Vec<Step> {
-        let lanes = self.config.step_lanes() as usize;
-        values.chunks(lanes).map(|values| Step { finish, values: values.to_vec() }).collect()
-    }
-
-    /// Each channel's whole total is its bias in the graph, and is split at random for the hardware.
-    fn convolution(&mut self, channels: usize, exponents: std::ops::Range<i32>, hard: bool) -> Vec<Step> {
-        let mut graph = self.graph(Op::Reshape, &[Shape::new(1, 1, 1)], Shape::new(1, 1, channels), 0);
-        let ratio = f64::from(graph.tensors[0].quantization.scale / graph.tensors[1].quantization.scale);
-        let weight_scales: Vec<_> = (0..channels).map(|_| self.scale(exponents.clone())).collect();
-        let totals = weight_scales.iter().map(|&scale| {
-            let level = self.rng.random_range(-300.0..300.0) / f64::from(1 << self.rng.random_range(0..6));
-            let total = |level: f64| (level / (ratio * f64::from(scale))).round() as i32;
-            let off_by = self.rng.random::<i32>() >> self.rng.random_range(20..32);
-            match self.rng.random_range(0..if hard { 8 } else { 1 }) {
-                0 => total(level),
-                1 => self.rng.random::<i32>() >> self.rng.random_range(0..32),
-                2 => *[i32::MIN, i32::MAX, -1, 0, 1].choose(&mut self.rng).unwrap(),
-                _ => total(level.floor() + 0.5).wrapping_add(off_by),
-            }
-        });
-        let conv = Conv {
-            window: Window::POINT,
-            groups: 1,
-            weights: vec![0; channels],
-            bias: totals.collect(),
-            weight_scales,
-            scale_product: *[ScaleProduct::Double, ScaleProduct::Single].choose(&mut self.rng).unwrap(),
-        };
-        graph.nodes[0].op = Op::Conv(conv.clone());
-        let constants = rescale::convolution(&self.config, &graph, &graph.nodes[0], &conv).unwrap();
-        let values =
-            constants.channels.into_iter().zip(golden(&graph, &[vec![0]])).map(|(channel, expected)| {
-                let sum = self.rng.random();
-                let channel = Channel { bias: channel.bias.wrapping_sub(sum), ..channel };
-                Value { sum, operand: self.rng.random(), channel, expected }
-            });
-        let values = values.collect();
-        self.steps(constants.finish, values)
-    }
-
-    /// A window over a row of pixels, with some padding.
-    fn pool(&mut self, kind: usize) -> Vec<Step> {
-        let (channels, most) = (64, 1 << self.rng.random_range(1..9));
-        let pixels = self.rng.random_range(1..=most);
-        let taps = if kind == 0 { pixels } else { pixels + self.rng.random_range(0..3) };
-        let window = Window { kernel: [1, taps], ..Window::POINT };
-        let count_padding = self.arithmetic.is_onnx() && self.rng.random();
-        let op = [Op::Mean, Op::AveragePool { window, count_padding }, Op::MaxPool(window)][kind].clone();
-        let mut graph = self.graph(op, &[Shape::new(1, pixels, channels)], Shape::new(1, 1, channels), 3);
-        if kind == 2 {
-            graph.tensors[1].quantization = graph.tensors[0].quantization;
-        }
-        let (config, node) = (&self.config, &graph.nodes[0]);
-        let Uniform { finish, channel, weight, padding } = match kind {
-            0 => rescale::mean(config, &graph, node).unwrap(),
-            1 => rescale::average(config, &graph, node, taps, if count_padding { taps } else { pixels })
-                .unwrap(),
-            _ => rescale::identity(node.clamp),
-        };
-        let centres: Vec<_> = (0..channels).map(|_| self.byte()).collect();
-        let near = |index: usize| centres[index % channels].saturating_add(self.rng.random_range(-20..20));
-        let input: Vec<i8> = (0..pixels * channels).map(near).collect();
-        let values =
-            golden(&graph, std::slice::from_ref(&input)).into_iter().enumerate().map(|(lane, expected)| {
-                let byte = |tap: usize| input.get(tap * channels + lane).copied().unwrap_or(padding);
-                let products = (0..taps).map(|tap| i32::from(byte(tap)) * i32::from(weight));
-                let sum = if kind == 2 { products.max().unwrap() } else { products.sum() };
-                Value { sum, operand: 0, channel, expected }
-            });
-        self.steps(finish, values.collect())
-    }
-
-    fn elementwise(&mut self, op: Op, count: usize, spread: i32) -> Result<Vec<Step>, RescaleError> {
-        let shape = Shape::new(1, 1, 2 * count);
-        let mut graph = self.graph(op.clone(), &[shape; 2], shape, spread);
-        if op == Op::Mul {
-            graph.tensors[2].quantization.scale *= 2f32.powi(self.rng.random_range(-4..4));
-        }
-        self.pairs(&graph)
-    }
-
-    /// Of all pairs of bytes, half are those closest to a tie.
-    fn pairs(&mut self, graph: &Graph) -> Result<Vec<Step>, RescaleError> {
-        let (op, count) = (graph.nodes[0].op.clone(), graph.tensors[2].shape.channels / 2);
-        let [qa, qb, qy] = [0, 1, 2].map(|index| graph.tensors[index].quantization);
-        let distance = |&[a, b]: &[i8; 2]| {
-            let real =
-                |value, q: Quantization| (f64::from(value) - f64::from(q.zero_point)) * f64::from(q.scale);
-            let (a, b) = (real(a, qa), real(b, qb));
-            let level = [a + b, a - b, a * b][usize::from(op != Op::Add) + usize::from(op == Op::Mul)];
-            let level = level / f64::from(qy.scale);
-            let saturates = (level + f64::from(qy.zero_point)).abs() > 128.0;
-            (saturates, ((level.fract().abs() - 0.5).abs() * 1e6) as u32)
-        };
-        let mut pairs: Vec<_> =
-            (0..=u16::MAX).map(|pair| pair.to_le_bytes().map(|byte| byte as i8)).collect();
-        pairs.shuffle(&mut self.rng);
-        let others = pairs[..count].to_vec();
-        pairs.sort_by_cached_key(distance);
-        pairs.splice(count.., others);
-        pairs.shuffle(&mut self.rng);
-
-        let swapped = self.rng.random();
-        let Uniform { finish, channel, weight, .. } =
-            rescale::elementwise(&self.config, graph, &graph.nodes[0], swapped)?;
-        let inputs = [0, 1].map(|index| pairs.iter().map(|pair| pair[index]).collect());
-        let values = pairs.iter().zip(golden(graph, &inputs)).map(|(pair, expected)| {
-            let sum = i32::from(pair[usize::from(swapped)]) * i32::from(weight);
-            Value { sum, operand: pair[usize::from(!swapped)], channel, expected }
-        });
-        Ok(self.steps(finish, values.collect()))
-    }
-}
-
-fn golden(graph: &Graph, inputs: &[Vec<i8>]) -> Vec<i8> {
-    pecring_golden::run(graph, inputs).outputs(graph).remove(0)
-}
-
-/// Runs the steps with garbage in every idle cycle and unused lane, and gives the cycles that they took.
-fn run(build: usize, steps: &[Step], seed: u64, idle: f64) -> Result<u64, TestCaseError> {
-    let (name, config) = &requantiser_builds()[build];
-    let (mut dut, mut rng) = (verif::bench(name, seed), SmallRng::seed_from_u64(seed));
-    let table: [u8; 256] = rng.random();
-    dut.set("in_valid", 0);
-    dut.set("table_write", 1);
-    for (row, entries) in table.chunks(4).enumerate() {
-        dut.set("table_row", row as u64);
-        dut.set_bytes("table_data", entries);
-        dut.tick()?;
-    }
-    dut.set("table_write", 0);
-
-    let (start, tag) = (dut.cycle(), |index: usize| u64::from(index.count_ones() % 2));
-    let (mut sent, mut received, mut offering, mut waited) = (0, 0, false, 0);
-    while received < steps.len() {
-        if !offering {
-            offering = sent < steps.len() && !rng.random_bool(idle);
-            let step = steps.get(sent).filter(|_| offering);
-            let values = step.map_or(&[][..], |step| &step.values);
-            let ports: [(_, Vec<u8>); 5] = [
-                ("sums", values.iter().flat_map(|value| value.sum.to_le_bytes()).collect()),
-                ("operands", values.iter().map(|value| value.operand as u8).collect()),
-                ("channels", values.iter().flat_map(|value| value.channel.encode(config).unwrap()).collect()),
-                ("finish", step.map_or(vec![], |step| step.finish.encode(config).unwrap())),
-                ("used", step.map_or(vec![], |_| vec![(1 << values.len()) - 1])),
-            ];
-            for (port, mut bytes) in ports {
-                let width = dut.width(port);
-                bytes.resize_with(width.div_ceil(8) as usize, || rng.random());
-                *bytes.last_mut().unwrap() &= u8::MAX >> (width.wrapping_neg() % 8);
-                dut.set_bytes(port, &bytes);
-            }
-            dut.set("in_valid", offering.into());
-            dut.set("tag_i", tag(sent));
-        }
-        if offering && dut.is_high("in_ready") {
-            (sent, offering) = (sent + 1, false);
-        }
-        dut.tick()?;
-        waited += 1;
-        prop_assert!(waited < 500, "step {received} never came out");
-        if dut.is_high("out_valid") {
-            let Step { finish, values } = &steps[received];
-            for (value, &byte) in values.iter().zip(dut.bytes("bytes")) {
-                let plain = value.expected as u8;
-                let expected = if finish.lookup { table[usize::from(plain)] } else { plain };
-                prop_assert_eq!(byte as i8, expected as i8, "{:?} with {:?}", value, finish);
-            }
-            prop_assert_eq!(dut.get("tag_o"), tag(received));
-            (received, waited) = (received + 1, 0);
-        }
-    }
-    Ok(dut.cycle() - start)
-}
-
-/// A build, and the layers of an arithmetic that it has.
-fn layers() -> impl Strategy<Value = (usize, Arithmetic, u64)> {
-    let builds = requantiser_builds();
-    (0..builds.len(), prop::sample::select(&Arithmetic::ALL[..]), any::<u64>().no_shrink()).prop_map(
-        move |(build, arithmetic, seed)| (if arithmetic.is_onnx() { 0 } else { build }, arithmetic, seed),
-    )
-}
-
-fn start((build, arithmetic, seed): (usize, Arithmetic, u64)) -> Layers {
-    Layers::new(&requantiser_builds()[build].1, arithmetic, seed)
-}
-
-const ELEMENTWISE: [Op; 3] = [Op::Add, Op::Sub, Op::Mul];
-
-proptest! {
-    #![proptest_config(verif::cases(96))]
-
-    #[test]
-    fn convolutions_match_at_ties_and_extremes(case in layers()) {
-        let mut layers = start(case);
-        let steps = [layers.convolution(900, -26..0, true), layers.convolution(300, -38..28, true)];
-        run(case.0, &steps.concat(), case.2, 0.1)?;
-    }
-
-    #[test]
-    fn pools_and_means_match(case in layers()) {
-        let mut layers = start(case);
-        let steps: Vec<_> = [0, 0, 0, 1, 1, 1, 2].into_iter().flat_map(|kind| layers.pool(kind)).collect();
-        run(case.0, &steps, case.2, 0.1)?;
-    }
-
-    #[test]
-    fn elementwise_operators_match_at_ties(case in layers(), op in 0..3usize, spread in 1..9) {
-        let steps = start(case).elementwise(ELEMENTWISE[op].clone(), 200, spread)?;
-        run(case.0, &steps, case.2, 0.1)?;
-    }
-}
-
-proptest! {
-    #![proptest_config(verif::cases(12))]
-
-    #[test]
-    fn layers_may_change_at_any_step(case in layers(), idle in prop::sample::select(&[0.0, 0.5][..])) {
-        let mut layers = start(case);
-        let mut steps = [layers.convolution(200, -12..2, true), layers.pool(1), layers.pool(2)].concat();
-        for op in [Op::Add, Op::Add, Op::Sub, Op::Mul] {
-            steps.extend(layers.elementwise(op, 100, 2)?);
-        }
-        steps.shuffle(&mut layers.rng);
-        for step in &mut steps {
-            step.finish.lookup = layers.rng.random();
-            step.values.truncate(layers.rng.random_range(1..8));
-        }
-        run(case.0, &steps, case.2, idle)?;
-    }
+fn run(steps: &[Step]) -> Result<u64, Failure> {
+    let mut builds = verif::units::builds().into_iter();
+    let (name, _, config) =
+        builds.find(|build| build.1 == Unit::Requantisers && build.2 == Config::default()).unwrap();
+    feed(&mut verif::bench(&name, 1), &config, steps, 1, 0.0)
 }
 
 /// No reciprocal of 31 bits gets all of these ties right.
 #[test]
 fn onnx_subtraction_matches_a_true_division() {
     for seed in 0..16 {
-        let (mut layers, shape) = (start((0, Arithmetic::Onnx, seed)), Shape::new(1, 1, 2000));
+        let (mut layers, shape) =
+            (Layers::new(&Config::default(), Arithmetic::Onnx, seed), Shape::new(1, 1, 2000));
         let mut graph = layers.graph(Op::Sub, &[shape; 2], shape, 1);
         for (tensor, scale) in graph.tensors.iter_mut().zip([0.02, 1.0 / 128.0, 0.03]) {
             tensor.quantization.scale = scale;
         }
-        run(0, &layers.pairs(&graph).unwrap(), seed, 0.0).unwrap();
+        run(&layers.pairs(&graph).unwrap()).unwrap();
     }
 }
 
 #[test]
 fn ordinary_sums_seldom_stall() {
     for arithmetic in [Arithmetic::Tflite, Arithmetic::Onnx] {
-        let mut layers = Layers { mantissa: None, ..start((0, arithmetic, 1)) };
+        let mut layers = layers(arithmetic);
+        layers.mantissa = None;
         let steps: Vec<_> = (0..20).flat_map(|_| layers.convolution(2000, -12..-7, false)).collect();
-        let cycles = run(0, &steps, 1, 0.0).unwrap();
+        let cycles = run(&steps).unwrap();
         assert!(cycles * 100 < steps.len() as u64 * 104, "{} steps took {cycles} cycles", steps.len());
     }
 }
 
 #[test]
 fn a_multiplier_that_is_off_in_a_low_bit_is_caught() {
-    let mut steps = start((0, Arithmetic::Tflite, 1)).convolution(900, -26..-16, true);
+    let mut steps = layers(Arithmetic::Tflite).convolution(900, -26..-16, true);
     steps.iter_mut().flat_map(|step| &mut step.values).for_each(|value| value.channel.multiplier ^= 64);
-    assert!(run(0, &steps, 1, 0.0).is_err());
+    assert!(run(&steps).is_err());
 }
 
 #[test]
 fn what_the_hardware_cannot_do_is_refused() {
-    let refusal = start((1, Arithmetic::Onnx, 1)).elementwise(Op::Add, 1, 1).unwrap_err();
+    let tflite_only = Config { onnx_rounding: false, ..Config::default() };
+    let refusal = Layers::new(&tflite_only, Arithmetic::Onnx, 1).elementwise(Op::Add, 1, 1).unwrap_err();
     assert!(refusal.to_string().contains("onnx_rounding=true"));
     for arithmetic in Arithmetic::ALL {
-        let mut layers = start((0, arithmetic, 1));
+        let mut layers = layers(arithmetic);
         let mut graph = layers.graph(Op::Add, &[Shape::new(1, 1, 1); 2], Shape::new(1, 1, 1), 1);
         graph.tensors[0].quantization.scale = 1e30;
         let refusal = rescale::elementwise(&layers.config, &graph, &graph.nodes[0], false);

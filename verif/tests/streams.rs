@@ -1,17 +1,17 @@
 //! The stream driver and monitor themselves.
 
-use verif::{Bits, Failure, Sink, Source};
+use pecring_bench::{Bits, Failure, Pace, Sink, Source, step};
 
 fn pass_through(careless: bool) -> Result<Vec<i64>, Failure> {
     let mut dut = verif::bench("careless_stage", 1);
     dut.set("careless", careless.into());
-    let mut source = Source::new(&dut, "in", 2).stalling(0.3);
-    let mut sink = Sink::new(&dut, "out", 3).stalling(0.5);
-    (-50..50).for_each(|value| source.push(Bits::pack([(0, 67), (value, 13)])));
+    let pace = Pace { seed: 2, source_stall: 0.3, sink_stall: 0.5, hold: 0 };
+    let (mut source, mut sink) = (Source::new(&dut, "in", pace), Sink::new(&dut, "out", pace));
+    (-50..50).for_each(|value| source.push(0, Bits::pack([(0, 67), (value, 13)])));
     while sink.received.len() < 100 {
-        verif::step(&mut dut, &mut [&mut source, &mut sink])?;
+        step(&mut dut, &mut [&mut source, &mut sink])?;
     }
-    Ok(sink.received.iter().map(|(_, data)| data.get_signed(67, 13)).collect())
+    Ok(sink.received.iter().map(|got| got.data.get_signed(67, 13)).collect())
 }
 
 #[test]

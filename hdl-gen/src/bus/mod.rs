@@ -10,6 +10,7 @@ mod write_port;
 
 pub use axi::Axi;
 pub use dma::dma;
-pub use read_port::read_port;
+pub use loader::loader;
+pub use read_port::{REQUESTERS, read_port};
 pub use records::*;
 pub use write_port::write_port;

@@ -120,7 +120,7 @@ impl Struct {
 
     /// A field's name, type and lowest bit.
     #[track_caller]
-    pub(crate) fn locate(self, name: &str) -> (&'static str, Type, u32) {
+    pub fn locate(self, name: &str) -> (&'static str, Type, u32) {
         let position = self.0.position(name);
         let (name, ty, _) = self.0.entries[position];
         (name, ty, self.fields().take(position).map(|(_, ty)| ty.width()).sum())

@@ -1,0 +1,79 @@
+//! The units that have a bench of their own.
+
+use pecring_spec::Config;
+use pecring_spec::isa::QUEUE_DEPTH;
+use pecring_sv::*;
+
+use crate::bus::{REQUESTERS, burst, loader, read_port, write_port};
+use crate::fabric::{Streams, errand};
+use crate::{Types, array, cells, fabric, requantiser, unit_design};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unit {
+    Queue,
+    Arbiter,
+    PecArray,
+    Requantisers,
+    Ring,
+    SharedMemory,
+    Mover,
+    AxiPorts,
+}
+
+impl Unit {
+    /// Those that a configuration has, each before any that contains it.
+    pub fn all(config: &Config) -> Vec<Unit> {
+        let mut all = vec![Unit::Queue, Unit::Arbiter, Unit::PecArray, Unit::Requantisers];
+        all.extend((config.cores > 1).then_some(Unit::Ring));
+        all.extend(config.has_shared().then_some(Unit::SharedMemory));
+        all.extend([Unit::Mover, Unit::AxiPorts]);
+        all
+    }
+
+    pub fn name(self) -> String {
+        heck::AsSnakeCase(format!("{self:?}")).to_string()
+    }
+
+    pub fn design(self, config: &Config) -> Design {
+        unit_design(config, |t| match self {
+            Unit::Queue => cells::fifo(8 * t.word_bytes(), QUEUE_DEPTH),
+            Unit::Arbiter => cells::arbiter(t.cores + 1),
+            Unit::PecArray => array::pec_array(t),
+            Unit::Requantisers => requantiser::requantisers(config, t),
+            Unit::Ring => fabric::ring(t),
+            Unit::SharedMemory => fabric::shared_memory(t),
+            Unit::Mover => fabric::mover(t),
+            Unit::AxiPorts => axi_ports(t),
+        })
+    }
+}
+
+/// Both halves of the AXI port, so that one memory serves them, with a loader for each requester.
+fn axi_ports(t: &Types) -> Module {
+    let mut m = Module::new("axi_ports", "The read port, its loaders and the write port.");
+    let errands = Streams::input(&mut m, "errand", REQUESTERS, errand(t));
+    let bursts = Streams::signals(&mut m, "burst", REQUESTERS, burst(t));
+    m.generate("gen_loader", "i", REQUESTERS, |m, i| {
+        let errand = errands.at(i);
+        m.instance(&loader(t), "u_loader")
+            .ports(&[("errand_push", errand.fire()), ("errand", errand.data), ("errand_room", errand.ready)])
+            .port("retired", 0)
+            .stream("burst", bursts.at(i))
+            .done();
+    });
+    for (side, unit) in [("read", read_port(t)), ("write", write_port(t))] {
+        let mut connections = Vec::new();
+        for Port { name, direction, width, .. } in unit.ports() {
+            let stem = name.strip_suffix("_i").or(name.strip_suffix("_o"));
+            let Some(stem) = stem.filter(|stem| *stem != "clk" && !stem.starts_with("burst_")) else {
+                continue;
+            };
+            let outer = if stem.starts_with("m_axi") { stem.into() } else { format!("{side}_{stem}") };
+            let declare = if direction == Direction::Input { Module::input } else { Module::output };
+            connections.push((name, declare(&mut m, &outer, width)));
+        }
+        let instance = m.instance(&unit, &format!("u_{side}_port")).ports(&connections);
+        if side == "read" { instance.stream("burst", bursts.all) } else { instance }.done();
+    }
+    m
+}

@@ -1,0 +1,174 @@
+//! The AXI ports move rows of any alignment and length under the protocol checker, touch no other byte,
+//! confirm a write only once memory has it, and refuse the first byte past a buffer.
+
+use std::collections::VecDeque;
+
+use hdl_gen::Types;
+use hdl_gen::bus::{Buffers, piece};
+use hdl_gen::fabric::{errand, flit};
+use pecring_sim::axi::{Access, Memory, MemoryPins, Timing};
+use pecring_spec::isa::Space;
+use pecring_verilator::Sim;
+use proptest::prelude::*;
+use rand::Rng;
+use rand::rngs::SmallRng;
+
+use crate::transfer::{Due, Rows, check_piece};
+use crate::{Agent, Bits, Failure, Pace, Sink, Source, ensure, ensure_eq, step};
+
+/// In the order of their base registers. The first two are read here, and the others written.
+const BUFFERS: [Space; 4] = [Space::Program, Space::Input, Space::Output, Space::Scratch];
+/// Where each requester's bytes may go, which tells their pieces apart.
+const DESTINATIONS: [&[Space]; 3] =
+    [&[Space::Code], &[Space::Weights, Space::Channels, Space::Table], &[Space::Local, Space::Shared]];
+
+#[derive(Clone, Debug)]
+pub struct Case {
+    /// Each transfer's buffer and shape.
+    transfers: Vec<(usize, Rows)>,
+    /// The last transfer's buffer is declared a byte too small.
+    overruns: bool,
+}
+
+pub fn cases() -> impl Strategy<Value = Case> {
+    let transfer = || (0..BUFFERS.len(), Rows::any(900));
+    let transfers = prop_oneof![3 => prop::collection::vec(transfer(), 1..12), 1 => prop::collection::vec(transfer(), 1..60)];
+    (transfers, prop::bool::weighted(0.2)).prop_map(|(transfers, overruns)| Case { transfers, overruns })
+}
+
+/// The memory, and the ports' status as it stood before the last clock edge.
+struct Bus {
+    pins: MemoryPins,
+    memory: Memory,
+    broken: Option<Failure>,
+    written: u64,
+    outside: [bool; 2],
+}
+
+impl Agent for Bus {
+    fn drive(&mut self, dut: &mut Sim) {
+        self.broken = self.pins.drive(dut, &mut self.memory).err().map(Failure::from);
+    }
+
+    fn sample(&mut self, dut: &mut Sim) -> Result<(), Failure> {
+        self.broken.take().map_or(Ok(()), Err)?;
+        self.written = dut.get("write_written");
+        self.outside = ["read_outside", "write_outside"].map(|port| dut.is_high(port));
+        ensure!(
+            !dut.is_high("read_failed") && !dut.is_high("write_failed"),
+            "a good response was taken as bad"
+        );
+        Ok(self.memory.clock(&self.pins.sample(dut))?)
+    }
+
+    fn last_progress(&self) -> u64 {
+        0
+    }
+}
+
+/// The flits that a mover would make of a write.
+fn flits(t: &Types, to: Space, bytes: &[(u32, u8)], rng: &mut SmallRng) -> Vec<Bits> {
+    let (record, granule) = (flit(t), t.bus_bytes.min(t.word_bytes()));
+    let runs: Vec<_> = bytes.chunk_by(|a, b| a.0 + 1 == b.0 && b.0 % granule != 0 && b.1 >= 16).collect();
+    let flit = |(index, run): (usize, &&[(u32, u8)])| {
+        let mut data = Bits::random(rng, 8 * t.word_bytes());
+        run.iter().for_each(|&(address, byte)| data.0[(address % t.word_bytes()) as usize] = byte);
+        let last = (index + 1 == runs.len()).into();
+        let fields = [("to", to as u32), ("address", run[0].0), ("bytes", run.len() as u32), ("last", last)];
+        Bits::random(rng, record.width()).with_numbers(record, &fields).with(record, "data", data)
+    };
+    runs.iter().enumerate().map(flit).collect()
+}
+
+pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Failure> {
+    let mut rng = pace.rng("transfers");
+    let [mut errands, mut writes] = ["errand", "write_flit"].map(|name| Source::new(dut, name, pace));
+    let mut pieces = Sink::new(dut, "read_piece", pace);
+    // Each buffer starts shortly before a 4 KiB boundary, and grows to hold exactly its transfers.
+    let bases = [0, 1, 2, 3]
+        .map(|index| (index << 30) + (rng.random_range(1..1 << 17) << 12) - rng.random_range(0..600));
+    let (mut before, mut after) = (BUFFERS.map(|_| Vec::new()), BUFFERS.map(|_| Vec::new()));
+    let mut reads_due = DESTINATIONS.map(|_| VecDeque::new());
+    let mut writes_due = vec![VecDeque::new(); t.cores as usize + 1];
+    for &(buffer, rows) in &case.transfers {
+        let (space, base, side) = (BUFFERS[buffer], bases[buffer], buffer / 2);
+        let start = base + before[buffer].len() as u32 + rows.gaps[side];
+        let fresh = Bits::random(&mut rng, 8 * (rows.gaps[side] + rows.spans()[side])).0;
+        before[buffer].extend(&fresh);
+        after[buffer].extend(&fresh);
+        if side == 0 {
+            let way = rng.random_range(0..DESTINATIONS.len());
+            let to = DESTINATIONS[way][rng.random_range(0..DESTINATIONS[way].len())];
+            let dest = rng.random_range(0..(1 << t.address_bits()) - rows.spans()[1]);
+            let rest = Bits::random(&mut rng, errand(t).width()).with(errand(t), "turn", 0);
+            let errand = rows.errand(t, rest, (space, start), (to, dest));
+            let bytes = rows
+                .bytes(start, dest)
+                .map(|(source, dest)| (dest, before[buffer][(source - base) as usize]));
+            reads_due[way].push_back(Due { errand: errand.clone(), to, bytes: bytes.collect() });
+            errands.push(way, errand);
+        } else {
+            let way = rng.random_range(0..writes_due.len());
+            let bytes: Vec<(u32, u8)> = rows.bytes(0, start).map(|(_, dest)| (dest, rng.random())).collect();
+            bytes.iter().for_each(|&(address, byte)| after[buffer][(address - base) as usize] = byte);
+            flits(t, space, &bytes, &mut rng).into_iter().for_each(|flit| writes.push(way, flit));
+            writes_due[way].push_back((base, bytes));
+        }
+    }
+
+    let timing = if pace.never_pauses() { Timing::Fixed } else { Timing::Random };
+    let mut memory = Memory::new(t.bus_bytes, timing, pace.seed);
+    let short = case.transfers.last().map(|transfer| transfer.0).filter(|_| case.overruns);
+    let mut sizes = Vec::new();
+    for (buffer, mut bytes) in before.into_iter().enumerate() {
+        bytes.truncate(bytes.len() - usize::from(short == Some(buffer)));
+        sizes.push((bytes.len() as i64, Buffers::SIZE_BITS));
+        memory.storage.map(bases[buffer], bytes, [Access::ReadOnly, Access::ReadWrite][buffer / 2]);
+    }
+    for side in ["read", "write"] {
+        dut.set_bytes(&*format!("{side}_bases"), &Bits::pack(bases.map(|base| (base.into(), 32))).0);
+        dut.set_bytes(&*format!("{side}_sizes"), &Bits::pack(sizes.clone()).0);
+    }
+
+    let mut bus = Bus { pins: MemoryPins::new(dut), memory, broken: None, written: 0, outside: [false; 2] };
+    while reads_due.iter().any(|due| !due.is_empty()) || writes_due.iter().any(|due| !due.is_empty()) {
+        step(dut, &mut [&mut bus, &mut errands, &mut writes, &mut pieces])?;
+        if bus.outside.contains(&true) {
+            let expected = [0, 1].map(|side| short.is_some_and(|buffer| buffer / 2 == side));
+            ensure_eq!(bus.outside, expected, "whether a read, and a write, was refused");
+            return drain(dut, &mut bus);
+        }
+        if let Some(got) = pieces.received.pop() {
+            let to = got.data.number(piece(t), "to");
+            let way = DESTINATIONS.iter().position(|spaces| spaces.iter().any(|space| *space as u64 == to));
+            check_piece(t, piece(t), &got.data, &mut reads_due[way.unwrap_or(0)])?;
+        }
+        for (way, due) in writes_due.iter_mut().enumerate().filter(|(way, _)| bus.written >> way & 1 == 1) {
+            let stored = due.pop_front().is_some_and(|(base, bytes)| {
+                let buffer = bus.memory.storage.buffer(base);
+                bytes.iter().all(|(address, byte)| buffer.get((address - base) as usize) == Some(byte))
+            });
+            ensure!(stored, "mover {way} was told of a write that memory does not hold");
+        }
+    }
+    ensure!(short.is_none(), "a transfer past the end of its buffer was not refused");
+    for (base, expected) in bases.into_iter().zip(after) {
+        ensure!(bus.memory.storage.buffer(base) == expected, "a byte between the rows at {base:#x} changed");
+    }
+    drain(dut, &mut bus)
+}
+
+/// Halts both ports, which must then finish what is open.
+fn drain(dut: &mut Sim, bus: &mut Bus) -> Result<(), Failure> {
+    ["read_halt", "write_halt"].into_iter().for_each(|port| dut.set(port, 1));
+    ["errand_valid", "write_flit_valid"].into_iter().for_each(|port| dut.set(port, 0));
+    let deadline = dut.cycle() + 5000;
+    while !(dut.is_high("read_idle") && dut.is_high("write_idle")) {
+        ensure!(dut.cycle() < deadline, "the halted ports never became idle");
+        bus.drive(dut);
+        bus.sample(dut)?;
+        dut.tick()?;
+    }
+    ensure!(bus.memory.is_idle(), "the ports are idle with AXI transfers still open");
+    Ok(())
+}

@@ -1,0 +1,127 @@
+//! The requantisers, with the compiler's constants, against the golden model.
+
+mod layers;
+
+use hdl_gen::Types;
+use pecring_compiler::rescale::RescaleError;
+use pecring_model::{Arithmetic, Op};
+use pecring_spec::Config;
+use pecring_spec::record::Record;
+use pecring_verilator::Sim;
+use proptest::prelude::*;
+use rand::rngs::SmallRng;
+use rand::seq::SliceRandom;
+use rand::{Rng, SeedableRng};
+
+use crate::{Failure, Pace, ensure, ensure_eq};
+pub use layers::{Layers, Step, Value};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Work {
+    Convolutions,
+    Pools,
+    /// With the spread of its scales.
+    Elementwise(Op, i32),
+    /// The layer changes at every step.
+    Mixed,
+}
+
+pub(crate) fn cases(config: &Config) -> impl Strategy<Value = (Arithmetic, Work)> {
+    let mut arithmetics = Arithmetic::ALL.to_vec();
+    arithmetics.retain(|arithmetic| config.onnx_rounding || !arithmetic.is_onnx());
+    let elementwise = (prop::sample::select(vec![Op::Add, Op::Sub, Op::Mul]), 1..9);
+    let work = prop_oneof![
+        4 => Just(Work::Convolutions),
+        3 => Just(Work::Pools),
+        6 => elementwise.prop_map(|(op, spread)| Work::Elementwise(op, spread)),
+        1 => Just(Work::Mixed),
+    ];
+    (prop::sample::select(arithmetics), work)
+}
+
+pub(crate) fn run(
+    dut: &mut Sim,
+    t: &Types,
+    (arithmetic, work): &(Arithmetic, Work),
+    pace: Pace,
+) -> Result<(), Failure> {
+    let mut layers = Layers::new(t, *arithmetic, pace.seed);
+    // The compiler refuses the rare scales that the hardware cannot match.
+    let refused = |error: RescaleError| Failure::reject(error.to_string());
+    let steps = match work {
+        Work::Convolutions => {
+            [layers.convolution(900, -26..0, true), layers.convolution(300, -38..28, true)].concat()
+        }
+        Work::Pools => [0, 0, 0, 1, 1, 1, 2].into_iter().flat_map(|kind| layers.pool(kind)).collect(),
+        Work::Elementwise(op, spread) => layers.elementwise(op.clone(), 200, *spread).map_err(refused)?,
+        Work::Mixed => {
+            let mut steps = [layers.convolution(200, -12..2, true), layers.pool(1), layers.pool(2)].concat();
+            for op in [Op::Add, Op::Add, Op::Sub, Op::Mul] {
+                steps.extend(layers.elementwise(op, 100, 2).map_err(refused)?);
+            }
+            steps.shuffle(&mut layers.rng);
+            for step in &mut steps {
+                step.finish.lookup = layers.rng.random();
+                step.values.truncate(layers.rng.random_range(1..=2 * t.step_lanes() as usize));
+            }
+            steps
+        }
+    };
+    feed(dut, t, &steps, pace.seed, pace.source_stall).map(drop)
+}
+
+/// Runs the steps with garbage in every idle cycle and unused lane, and gives the cycles that they took.
+pub fn feed(dut: &mut Sim, config: &Config, steps: &[Step], seed: u64, idle: f64) -> Result<u64, Failure> {
+    let mut rng = SmallRng::seed_from_u64(seed);
+    let table: [u8; 256] = rng.random();
+    dut.set("in_valid", 0);
+    dut.set("table_write", 1);
+    for (row, entries) in table.chunks(4).enumerate() {
+        dut.set("table_row", row as u64);
+        dut.set_bytes("table_data", entries);
+        dut.tick()?;
+    }
+    dut.set("table_write", 0);
+
+    let (start, tag) = (dut.cycle(), |index: usize| u64::from(index.count_ones() % 2));
+    let (mut sent, mut received, mut offering, mut waited) = (0, 0, false, 0);
+    while received < steps.len() {
+        if !offering {
+            offering = sent < steps.len() && !rng.random_bool(idle);
+            let step = steps.get(sent).filter(|_| offering);
+            let values = step.map_or(&[][..], |step| &step.values);
+            let ports: [(_, Vec<u8>); 5] = [
+                ("sums", values.iter().flat_map(|value| value.sum.to_le_bytes()).collect()),
+                ("operands", values.iter().map(|value| value.operand as u8).collect()),
+                ("channels", values.iter().flat_map(|value| value.channel.encode(config).unwrap()).collect()),
+                ("finish", step.map_or(vec![], |step| step.finish.encode(config).unwrap())),
+                ("used", step.map_or(vec![], |_| ((1u32 << values.len()) - 1).to_le_bytes().into())),
+            ];
+            for (port, mut bytes) in ports {
+                let width = dut.width(port);
+                bytes.resize_with(width.div_ceil(8) as usize, || rng.random());
+                *bytes.last_mut().unwrap() &= u8::MAX >> (width.wrapping_neg() % 8);
+                dut.set_bytes(port, &bytes);
+            }
+            dut.set("in_valid", offering.into());
+            dut.set("tag_i", tag(sent));
+        }
+        if offering && dut.is_high("in_ready") {
+            (sent, offering) = (sent + 1, false);
+        }
+        dut.tick()?;
+        waited += 1;
+        ensure!(waited < 500, "step {received} never came out");
+        if dut.is_high("out_valid") {
+            let Step { finish, values } = &steps[received];
+            for (value, &byte) in values.iter().zip(dut.bytes("bytes")) {
+                let plain = value.expected as u8;
+                let expected = if finish.lookup { table[usize::from(plain)] } else { plain };
+                ensure_eq!(byte as i8, expected as i8, "{value:?} with {finish:?}");
+            }
+            ensure_eq!(dut.get("tag_o"), tag(received), "the tag of step {received}");
+            (received, waited) = (received + 1, 0);
+        }
+    }
+    Ok(dut.cycle() - start)
+}

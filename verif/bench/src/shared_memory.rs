@@ -1,0 +1,74 @@
+//! The shared memory returns what was written, and keeps no port waiting for more than a round.
+
+use std::collections::HashMap;
+
+use hdl_gen::Types;
+use hdl_gen::fabric::{read_request, write_request};
+use pecring_verilator::Sim;
+use proptest::prelude::*;
+use rand::Rng;
+use rand::seq::IndexedRandom;
+
+use crate::{Agent, Bits, Failure, Pace, Source, ensure, ensure_eq, step};
+
+#[derive(Clone, Debug)]
+pub struct Case {
+    /// How many words the ports compete for.
+    words: usize,
+    /// Reads, and writes, of each port.
+    requests: usize,
+}
+
+pub fn cases() -> impl Strategy<Value = Case> {
+    (prop_oneof![1..3usize, 1..60usize], 1..80usize).prop_map(|(words, requests)| Case { words, requests })
+}
+
+pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Failure> {
+    let (read, write, mut rng) = (read_request(t), write_request(t), pace.rng("requests"));
+    let (ports, size, words) = (t.cores as usize + 1, t.word_bytes(), t.shared_bytes() / t.word_bytes());
+    // Addresses that differ in one bit would show a lost address line.
+    let mut pool = vec![[0, words - 1, rng.random_range(0..words)][rng.random_range(0..3)]];
+    while pool.len() < case.words {
+        pool.push((pool[rng.random_range(0..pool.len())] ^ 1 << rng.random_range(0..=words.ilog2())) % words);
+    }
+    let [mut reads, mut writes] = ["read", "write"].map(|name| Source::new(dut, name, pace));
+    for port in (0..ports).cycle().take(ports * case.requests) {
+        for (source, record) in [(&mut reads, read), (&mut writes, write)] {
+            let word = *pool.choose(&mut rng).expect("the pool has a word");
+            source.push(port, Bits::random(&mut rng, record.width()).with(record, "word", u64::from(word)));
+        }
+    }
+
+    let (mut contents, mut waits) = (HashMap::new(), [vec![0; ports], vec![0; ports]]);
+    while !reads.is_empty() || !writes.is_empty() {
+        step(dut, &mut [&mut reads, &mut writes])?;
+        for (source, waits) in [&reads, &writes].into_iter().zip(&mut waits) {
+            let moved = !source.sent.is_empty() && source.last_progress() + 1 == dut.cycle();
+            ensure!(moved || source.offering == 0, "no request was served in cycle {}", dut.cycle());
+            for (port, wait) in waits.iter_mut().enumerate() {
+                *wait = if source.offering >> port & 1 == 1 { *wait + 1 } else { 0 };
+                ensure!(*wait < ports, "port {port} has waited {wait} cycles");
+            }
+        }
+        // A byte that is read while it is written may have any value.
+        let mut written = HashMap::new();
+        for request in writes.sent.drain(..) {
+            let [word, mask] = ["word", "mask"].map(|name| request.data.number(write, name));
+            let bytes = request.data.field(write, "data").0.into_iter().enumerate();
+            written.extend(bytes.filter(|(at, _)| mask >> at & 1 == 1).map(|(at, byte)| ((word, at), byte)));
+        }
+        let returned = Bits::of(dut, "read_words");
+        for request in reads.sent.drain(..) {
+            let word = request.data.number(read, "word");
+            for (at, byte) in returned.slice(request.way as u32 * 8 * size, 8 * size).0.iter().enumerate() {
+                if let Some(expected) =
+                    contents.get(&(word, at)).filter(|_| !written.contains_key(&(word, at)))
+                {
+                    ensure_eq!(byte, expected, "byte {at} of word {word} at port {}", request.way);
+                }
+            }
+        }
+        contents.extend(written);
+    }
+    Ok(())
+}
