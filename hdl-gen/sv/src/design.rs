@@ -6,7 +6,7 @@ use crate::{Module, Package, module::Item, names::identifier, print};
 pub struct Design {
     package: Package,
     /// One of each module, each after those that it instantiates.
-    modules: Vec<Module>,
+    pub(crate) modules: Vec<Module>,
     prefix: &'static str,
 }
 

@@ -1,0 +1,200 @@
+//! Small faults, many built into one design and chosen at run time, for judging its tests.
+
+use std::collections::HashMap;
+
+use crate::block::{Assignment, Statement};
+use crate::module::{CLOCK, Item, RESET};
+use crate::{BinaryOp, Block, Design, Direction, Expr, Module, Node, Offset, UnaryOp, lit};
+
+/// The input of a mutated design that chooses its fault. It takes effect at the next clock edge.
+pub const MUTANT_PORT: &str = "mutant";
+const MUTANT_BITS: u32 = 16;
+
+/// One change to a module's source, and so to all its instances.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Mutation {
+    pub module: &'static str,
+    /// The signal, port or `if` that changes, and how. No two of a module have the same.
+    pub change: String,
+}
+
+impl std::fmt::Display for Mutation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: {}", self.module, self.change)
+    }
+}
+
+impl Design {
+    /// Every change that can be made. Assertions are left alone.
+    pub fn mutations(&self) -> Vec<Mutation> {
+        self.rewrite(&[]).1
+    }
+
+    /// This design with the input [`MUTANT_PORT`]: n makes it have `chosen[n - 1]`, and 0 no fault.
+    pub fn mutated(&self, chosen: &[Mutation]) -> Design {
+        self.rewrite(chosen).0
+    }
+
+    fn rewrite(&self, chosen: &[Mutation]) -> (Design, Vec<Mutation>) {
+        let (mut design, mut found) = (self.clone(), Vec::new());
+        let numbers = chosen.iter().zip(1..).collect();
+        for module in &mut design.modules {
+            let mut items = std::mem::take(&mut module.items);
+            let mut selector = module.input(MUTANT_PORT, MUTANT_BITS);
+            if module.name == self.top().name {
+                // A simulator evaluates all that hangs on an input again whenever any input changes.
+                selector = module.delay(MUTANT_PORT, selector);
+            }
+            let (name, place, repeats) = (module.name, String::new(), HashMap::new());
+            Rewriter { module: name, selector, numbers: &numbers, place, repeats, found: &mut found }
+                .items(&mut items);
+            module.items.extend(items);
+        }
+        (design, found)
+    }
+}
+
+struct Rewriter<'a> {
+    module: &'static str,
+    selector: Expr,
+    numbers: &'a HashMap<&'a Mutation, u32>,
+    place: String,
+    repeats: HashMap<String, u32>,
+    found: &'a mut Vec<Mutation>,
+}
+
+impl Rewriter<'_> {
+    fn items(&mut self, items: &mut [Item]) {
+        for item in items {
+            match item {
+                Item::Assign(assignment) => self.assignment(assignment, ""),
+                Item::Comb(block) | Item::Clocked(block) => self.block(block, ""),
+                Item::Register { reset, update } => {
+                    reset.iter_mut().for_each(|reset| self.block(reset, "reset of "));
+                    self.block(update, "");
+                }
+                Item::Generate { items, .. } => self.items(items),
+                Item::Instance(instance) => {
+                    for (port, value) in &mut instance.connections {
+                        if port.direction == Direction::Input && ![CLOCK, RESET].contains(&port.name) {
+                            self.place = format!("{}.{}", instance.name, port.name);
+                            *value = self.expr(*value);
+                        }
+                    }
+                    let mut child = Module::new("child", "");
+                    child.input(MUTANT_PORT, MUTANT_BITS);
+                    instance.connections.push((child.ports[0], self.selector));
+                }
+                Item::Declare(_) | Item::Property { .. } | Item::Comment(_) | Item::Section(_) => {}
+            }
+        }
+    }
+
+    fn assignment(&mut self, assignment: &mut Assignment, kind: &str) {
+        self.place = format!("{kind}{}", assignment.target);
+        if !self.place.starts_with("unused_") {
+            assignment.value = self.expr(assignment.value);
+        }
+    }
+
+    fn block(&mut self, block: &mut Block, kind: &str) {
+        for statement in &mut block.0 {
+            match statement {
+                Statement::Set(assignment) => self.assignment(assignment, kind),
+                Statement::If { arms, otherwise } => {
+                    for (condition, body) in arms {
+                        self.place =
+                            first_target(body).map_or("if".into(), |target| format!("if before {target}"));
+                        let inner = self.expr(*condition);
+                        *condition = self.offer(*condition, inner, vec![lit(1, 0), lit(1, 1)]);
+                        self.block(body, kind);
+                    }
+                    otherwise.iter_mut().for_each(|body| self.block(body, kind));
+                }
+                Statement::Case(case) => {
+                    case.arms.iter_mut().for_each(|(_, body)| self.block(body, kind));
+                    self.block(&mut case.default, kind);
+                }
+                Statement::For(_, body) => self.block(body, kind),
+                Statement::Comment(_) => {}
+            }
+        }
+    }
+
+    fn expr(&mut self, expr: Expr) -> Expr {
+        let node = match *expr.node() {
+            Node::Unary(op, a) => Node::Unary(op, self.expr(a)),
+            Node::Binary(op, a, b) => Node::Binary(op, self.expr(a), self.expr(b)),
+            Node::Shift(op, a, amount) => Node::Shift(op, self.expr(a), amount),
+            Node::Mux(condition, a, b) => Node::Mux(self.expr(condition), self.expr(a), self.expr(b)),
+            Node::Concat(ref parts) => Node::Concat(parts.iter().map(|part| self.expr(*part)).collect()),
+            Node::Repeat(times, a) => Node::Repeat(times, self.expr(a)),
+            Node::Resize(a) => Node::Resize(self.expr(a)),
+            Node::Cast(a) => Node::Cast(self.expr(a)),
+            Node::Slice(a, ref at) => Node::Slice(self.expr(a), self.offset(at)),
+            Node::Element(a, ref at) => Node::Element(a, self.offset(at)),
+            ref leaf => leaf.clone(),
+        };
+        self.offer(expr, Expr::new(node, expr.ty()), replacements(expr))
+    }
+
+    fn offset(&mut self, at: &Offset) -> Offset {
+        Offset {
+            scaled: at.scaled.iter().map(|&(index, stride)| (self.expr(index), stride)).collect(),
+            ..*at
+        }
+    }
+
+    /// Records each replacement of `original`, and puts the chosen ones in front of its rewritten form.
+    fn offer(&mut self, original: Expr, mut rewritten: Expr, replacements: Vec<Expr>) -> Expr {
+        for replacement in replacements {
+            let mut change = format!("{}: `{original}` becomes `{replacement}`", self.place);
+            let repeats = self.repeats.entry(change.clone()).or_default();
+            *repeats += 1;
+            if *repeats > 1 {
+                change += &format!(" ({repeats})");
+            }
+            let mutation = Mutation { module: self.module, change };
+            if let Some(&number) = self.numbers.get(&mutation) {
+                rewritten =
+                    Expr::new(Node::Mux(self.selector.eq(number), replacement, rewritten), original.ty());
+            }
+            self.found.push(mutation);
+        }
+        rewritten
+    }
+}
+
+fn first_target(block: &Block) -> Option<Expr> {
+    block.0.iter().find_map(|statement| match statement {
+        Statement::Set(assignment) => Some(assignment.target),
+        Statement::If { arms, .. } => first_target(&arms[0].1),
+        Statement::For(_, body) => first_target(body),
+        Statement::Case(_) | Statement::Comment(_) => None,
+    })
+}
+
+/// The slips that an author might make at the root of an expression.
+fn replacements(expr: Expr) -> Vec<Expr> {
+    use BinaryOp::*;
+    let nodes = match *expr.node() {
+        Node::Literal(value) if expr.width() > 1 || !expr.is_signed() => vec![Node::Literal(value ^ 1)],
+        Node::Unary(UnaryOp::Not | UnaryOp::Negate, a) => return vec![a],
+        Node::Unary(UnaryOp::Any, a) => vec![Node::Unary(UnaryOp::All, a)],
+        Node::Unary(UnaryOp::All, a) => vec![Node::Unary(UnaryOp::Any, a)],
+        Node::Binary(And | Or, a, b) | Node::Mux(_, a, b) => return vec![a, b],
+        Node::Binary(op, a, b) => {
+            let pairs =
+                [(Add, Sub), (Mul, Add), (Div, Mul), (Xor, Or), (Shl, Shr), (Eq, Ne), (Lt, Le), (Gt, Ge)];
+            let other =
+                pairs.iter().find_map(|&(x, y)| if op == x { Some(y) } else { (op == y).then_some(x) });
+            other.map(|op| Node::Binary(op, a, b)).into_iter().collect()
+        }
+        Node::Shift(op, a, amount) => vec![Node::Shift(op, a, amount + 1)],
+        Node::Resize(a) if a.is_signed() && a.width() < expr.width() => {
+            return vec![a.unsigned().resize(expr.dim()).signed()];
+        }
+        _ => Vec::new(),
+    };
+    nodes.into_iter().map(|node| Expr::new(node, expr.ty())).collect()
+}
