@@ -20,6 +20,7 @@ const CXX_FLAGS: &str =
     "-std=gnu++17 -w -fPIC -fvisibility=hidden -faligned-new -pthread -include hooks.h -I. -c";
 /// For the code that runs in every cycle.
 const FAST: &str = "-O2";
+const BRIEF: &str = "-Og";
 /// Generated files are compiled in batches of about this size, since Verilator's headers are slow to parse.
 const BATCH_BYTES: u64 = 1 << 20;
 
@@ -28,6 +29,8 @@ const BATCH_BYTES: u64 = 1 << 20;
 pub struct Features {
     pub wave: bool,
     pub coverage: bool,
+    /// It builds in less time, for runs that are too short to repay more optimisation.
+    pub brief: bool,
 }
 
 /// A design to be built.
@@ -73,8 +76,12 @@ impl Build {
         Ok(Objects { model: files_in(&folder, "o")?, runtime: tools.runtime()? })
     }
 
+    fn level(&self) -> &'static str {
+        if self.features.brief { BRIEF } else { FAST }
+    }
+
     fn ingredients<'a>(&'a self, tools: &'a Toolchain, symbol: &'a str) -> Vec<&'a str> {
-        let fixed = [&tools.identity, VERILATOR_FLAGS, SHIM, ffi::HEADER, symbol, &self.top];
+        let fixed = [&tools.identity, VERILATOR_FLAGS, self.level(), SHIM, ffi::HEADER, symbol, &self.top];
         fixed.into_iter().chain(self.files.iter().flat_map(|(name, text)| [name.as_str(), text])).collect()
     }
 
@@ -92,12 +99,13 @@ impl Build {
         tools.verilator.run(|c| {
             c.current_dir(work).args(VERILATOR_FLAGS.split_whitespace());
             c.args(self.features.wave.then_some(["--trace-fst", "--trace-structs"]).into_iter().flatten());
-            c.args(self.features.coverage.then_some("--coverage"));
+            let coverage = ["--coverage-line", "--coverage-toggle", "--coverage-user"];
+            c.args(self.features.coverage.then_some(coverage).into_iter().flatten());
             c.args(["--prefix", &class, "--top-module", &self.top])
                 .args(self.files.iter().map(|file| &file.0))
         })?;
 
-        let mut jobs = batches(work)?;
+        let mut jobs = batches(work, self.level())?;
         write(work, "design.h", &design_header(work, &class, symbol)?)?;
         write(work, "model.h", ffi::HEADER)?;
         jobs.push((SHIM.into(), "-O1"));
@@ -110,9 +118,9 @@ impl Build {
 type Job = (String, &'static str);
 
 /// Groups the generated files. Those that only run at start-up are not worth optimising.
-fn batches(work: &Path) -> Result<Vec<Job>, Error> {
+fn batches(work: &Path, fast: &'static str) -> Result<Vec<Job>, Error> {
     let mut jobs: Vec<Job> = Vec::new();
-    for (level, slow) in [(FAST, false), ("-O0", true)] {
+    for (level, slow) in [(fast, false), ("-O0", true)] {
         let mut filled = BATCH_BYTES;
         for file in files_in(work, "cpp")? {
             let name = file.file_name().unwrap_or_default().to_string_lossy();

@@ -12,5 +12,5 @@ mod tool;
 pub use build::{Build, Features, Objects};
 pub use cache::{cache_folder, entry as cache_entry};
 pub use error::{Error, at};
-pub use sim::{Model, Pin, Sim, ToPin};
+pub use sim::{Model, Observer, Pin, Sim, ToPin};
 pub use tool::Tool;

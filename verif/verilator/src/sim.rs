@@ -8,7 +8,19 @@ use crate::ffi::Functions;
 
 /// A built design.
 #[derive(Clone, Copy, Debug)]
-pub struct Model(Functions);
+pub struct Model {
+    functions: Functions,
+    /// An input that has this value from before the first reset.
+    pub tied: Option<(&'static str, u64)>,
+    /// An instance that runs this many cycles fails.
+    pub cycle_limit: u64,
+    pub observer: Option<&'static dyn Observer>,
+}
+
+/// Sees every instance of a model just before it is dropped.
+pub trait Observer: Sync + std::fmt::Debug {
+    fn finished(&self, sim: &mut Sim);
+}
 
 /// A port of a design: quicker than its name.
 #[derive(Clone, Copy, Debug)]
@@ -44,7 +56,7 @@ struct Port {
 ///
 /// The clock is `clk_i` and the reset `rst_ni`, where the design has them.
 pub struct Sim {
-    functions: Functions,
+    model: Model,
     handle: *mut c_void,
     ports: Vec<Port>,
     clock: Option<Pin>,
@@ -64,7 +76,7 @@ impl Model {
     /// # Safety
     /// `functions` must be a `pecring_model` that stays loaded.
     pub unsafe fn linked(functions: *const Functions) -> Model {
-        Model(unsafe { *functions })
+        Model { functions: unsafe { *functions }, tied: None, cycle_limit: u64::MAX, observer: None }
     }
 
     pub(crate) fn load(path: &Path, symbol: &str) -> Result<Model, Error> {
@@ -83,9 +95,10 @@ impl Model {
         let seed = (seed % i32::MAX as u64) as i32 + 1;
         // SAFETY: the calls follow model.h, and the ports live as long as the instance.
         let (handle, ports) = unsafe {
-            let handle = (self.0.create)(seed, wave.as_ref().map_or(std::ptr::null(), |wave| wave.as_ptr()));
+            let handle =
+                (self.functions.create)(seed, wave.as_ref().map_or(std::ptr::null(), |wave| wave.as_ptr()));
             let mut count = 0;
-            let first = (self.0.ports)(handle, &mut count);
+            let first = (self.functions.ports)(handle, &mut count);
             let ports = (0..count as usize).map(|index| &*first.add(index)).map(|port| Port {
                 name: CStr::from_ptr(port.name).to_string_lossy().into(),
                 data: port.data.cast(),
@@ -95,7 +108,7 @@ impl Model {
             (handle, ports.collect())
         };
         let mut sim = Sim {
-            functions: self.0,
+            model: self,
             handle,
             ports,
             clock: None,
@@ -110,6 +123,7 @@ impl Model {
                 sim.set(pin, 0);
             }
         }
+        self.tied.into_iter().for_each(|(port, value)| sim.set(port, value));
         sim.reset()?;
         sim.cycle = 0;
         Ok(sim)
@@ -206,7 +220,7 @@ impl Sim {
         if self.failure.is_none() {
             // SAFETY: the handle is live, and the result is null or a C string.
             let failure =
-                unsafe { (self.functions.eval)(self.handle).as_ref().map(|text| CStr::from_ptr(text)) };
+                unsafe { (self.model.functions.eval)(self.handle).as_ref().map(|text| CStr::from_ptr(text)) };
             self.failure = failure.map(|text| first_message(&text.to_string_lossy()));
         }
     }
@@ -221,6 +235,9 @@ impl Sim {
             return Err(Error::Assertion { cycle: self.cycle, message: message.clone() });
         }
         self.cycle += 1;
+        if self.cycle == self.model.cycle_limit {
+            self.failure = Some("it has run for too long".into());
+        }
         Ok(())
     }
 
@@ -240,7 +257,7 @@ impl Sim {
     pub fn write_coverage(&mut self, path: &Path) -> Result<(), Error> {
         let path = output_path(path)?;
         // SAFETY: the handle is live and the path is a C string.
-        unsafe { (self.functions.write_coverage)(self.handle, path.as_ptr()) };
+        unsafe { (self.model.functions.write_coverage)(self.handle, path.as_ptr()) };
         Ok(())
     }
 }
@@ -255,7 +272,8 @@ fn first_message(text: &str) -> String {
 
 impl Drop for Sim {
     fn drop(&mut self) {
+        self.model.observer.into_iter().for_each(|observer| observer.finished(self));
         // SAFETY: the handle is live, and is not used again.
-        unsafe { (self.functions.destroy)(self.handle) }
+        unsafe { (self.model.functions.destroy)(self.handle) }
     }
 }

@@ -56,7 +56,8 @@ fn the_seed_decides_the_initial_state_on_any_thread() {
 fn waves_and_coverage_are_written() {
     let folder = tempfile::tempdir().unwrap();
     let (wave, coverage) = (folder.path().join("a wave.fst"), folder.path().join("coverage.dat"));
-    let model = Build { features: Features { wave: true, coverage: true }, ..counter() }.load().unwrap();
+    let model =
+        Build { features: Features { wave: true, coverage: true, brief: true }, ..counter() }.load().unwrap();
     let mut sim = model.start(1, Some(&wave)).unwrap();
     sim.tick().unwrap();
     sim.write_coverage(&coverage).unwrap();
