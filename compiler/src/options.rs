@@ -6,6 +6,9 @@ use std::str::FromStr;
 use clap::ValueEnum;
 use serde::Serialize;
 
+/// Keeps a part's rows, times any stride, within a stage's fields.
+pub const MAX_PART_ROWS: u8 = 64;
+
 /// Declares a choice that the command line, the report and messages all spell the same way.
 macro_rules! choice {
     ($(#[$doc:meta])+ $name:ident { $($(#[$variant_doc:meta])+ $variant:ident,)+ }) => {
@@ -152,6 +155,9 @@ pub struct PlanOptions {
     /// What the controller sends the cores for each part of a fused layer
     #[arg(long, value_enum, default_value_t)]
     pub drive: Drive,
+    /// Rows that a fused layer makes at a time; more take more memory and fewer cycles [default: auto]
+    #[arg(long, value_name = "ROWS", value_parser = clap::value_parser!(u8).range(1..=i64::from(MAX_PART_ROWS)), hide_short_help = true)]
+    pub part_rows: Option<u8>,
     /// How a data relay slices the input
     #[arg(long, value_enum, default_value_t, hide_short_help = true)]
     pub slices: Slices,

@@ -7,13 +7,13 @@ use pecring_spec::Config;
 use pecring_spec::isa::Space;
 
 use super::rows::{Image, Rows};
-use crate::Drive;
 use crate::code::Place;
 use crate::cost::BARRIER_CYCLES;
 use crate::direct::{Site, Tiling};
 use crate::lower::{Home, Layer, arrange};
 use crate::plan::{Method, Planner, Segment, lifetimes, workspace_bytes};
 use crate::view::{StorageId, View};
+use crate::{Drive, MAX_PART_ROWS};
 
 /// Most layers of a group. With its loads and stores it then fits the stage and layer tables, as a rule.
 const MAX_LAYERS: usize = 30;
@@ -156,16 +156,18 @@ impl Partition {
         }
         let rows = network.layers.iter().map(|layer| Rows::of(layer, network)).collect();
         let survey = Survey { planner, lifetimes, live, rows };
-        let fused_cycles = PART_ROWS.map(|part_rows| {
+        let sizes =
+            options.part_rows.map_or(PART_ROWS.to_vec(), |rows| vec![rows.clamp(1, MAX_PART_ROWS).into()]);
+        let fused_cycles = sizes.iter().map(|&part_rows| {
             let cycles = |(layer, rows): (&Layer, &Option<Rows>)| {
                 rows.and_then(|_| cycles(layer, Some(part_rows), options.drive == Drive::Data, config))
             };
             network.layers.iter().zip(&survey.rows).map(cycles).collect::<Vec<_>>()
         });
-        let mut candidates = Vec::new();
+        let (fused_cycles, mut candidates): (Vec<_>, _) = (fused_cycles.collect(), Vec::new());
         for end in 1..=layers {
             candidates.push(survey.alone(end - 1));
-            for (part_rows, cycles) in PART_ROWS.into_iter().zip(&fused_cycles) {
+            for (&part_rows, cycles) in sizes.iter().zip(&fused_cycles) {
                 candidates.extend(survey.groups(end, part_rows, cycles).into_iter().flatten());
             }
         }
