@@ -5,7 +5,7 @@
 mod scale;
 mod sum;
 
-use pecring_model::{Arithmetic, Clamp, Conv, Graph, Node, Op, Quantization, ScaleProduct};
+use pecring_model::{Arithmetic, Clamp, Conv, Graph, Node, Op, Quantization};
 use pecring_spec::Config;
 use pecring_spec::requant::{Channel, Combine, Finish, MIN_EXPONENT, Pair, Rounding};
 
@@ -65,10 +65,9 @@ pub fn convolution(
     conv: &Conv,
 ) -> Result<PerChannel, RescaleError> {
     let (sx, sy) = (input(graph, node, 0).scale, output(graph, node).scale);
-    let scale = |sw: f32| match conv.scale_product {
-        _ if graph.arithmetic.is_onnx() => Scale::float(sx * sw / sy),
-        ScaleProduct::Double => Scale::double(f64::from(sx) * f64::from(sw) / f64::from(sy)),
-        ScaleProduct::Single => Scale::double(f64::from(sx * sw) / f64::from(sy)),
+    let scale = |sw: f32| match rounds_as_onnx(graph, node) {
+        true => Scale::float(sx * sw / sy),
+        false => Scale::double(f64::from(sx) * f64::from(sw) / f64::from(sy)),
     };
     let channels = conv.weight_scales.iter().zip(&conv.bias).map(|(&sw, &bias)| Ok(scale(sw)?.channel(bias)));
     Ok(PerChannel {
@@ -167,9 +166,13 @@ fn output(graph: &Graph, node: &Node) -> Quantization {
     graph[node.output].quantization
 }
 
+fn rounds_as_onnx(graph: &Graph, node: &Node) -> bool {
+    graph.arithmetic.is_onnx() || matches!(node.op, Op::Conv(Conv { rounds_as_onnx: true, .. }))
+}
+
 /// The node's zero point and clamp, and `float` if that is how its graph rounds.
 fn finish(config: &Config, graph: &Graph, node: &Node, float: Rounding) -> Result<Finish, RescaleError> {
-    let onnx = graph.arithmetic.is_onnx();
+    let onnx = rounds_as_onnx(graph, node);
     if onnx && !config.onnx_rounding {
         return Err(RescaleError::NoOnnxRounding);
     }

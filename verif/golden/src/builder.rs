@@ -153,7 +153,7 @@ impl Builder {
             weights: self.weights(channels * depth, layer.weight_sparsity),
             bias: vec![0; channels],
             weight_scales: vec![0.0; channels],
-            scale_product: *[ScaleProduct::Double, ScaleProduct::Single].choose(&mut self.rng).unwrap(),
+            rounds_as_onnx: false,
         };
         let zero_point = match self.rng.random_range(0..4) {
             0..3 if layer.relu => i8::MIN,

@@ -2,7 +2,7 @@
 
 use crate::rounding::{Multiplier, nearest_even};
 use crate::{Image, Products, pixels};
-use pecring_model::{Arithmetic, Conv, Quantization, ScaleProduct, Shape, Window};
+use pecring_model::{Arithmetic, Conv, Quantization, Shape, Window};
 
 /// The input pixel under each tap of the window at `position`, row by row; none in the padding.
 pub fn taps<'a>(
@@ -61,7 +61,7 @@ pub fn requantize(
     sums: Vec<i32>,
 ) -> Vec<i32> {
     let zero = i32::from(output.zero_point);
-    if arithmetic.is_onnx() {
+    if arithmetic.is_onnx() || conv.rounds_as_onnx {
         let factors = conv.weight_scales.iter().map(|scale| input.scale * scale / output.scale);
         return sums
             .into_iter()
@@ -70,10 +70,7 @@ pub fn requantize(
             .collect();
     }
     let multiplier = |&scale: &f32| {
-        let product = match conv.scale_product {
-            ScaleProduct::Double => f64::from(input.scale) * f64::from(scale),
-            ScaleProduct::Single => f64::from(input.scale * scale),
-        };
+        let product = f64::from(input.scale) * f64::from(scale);
         Multiplier::new(product / f64::from(output.scale))
     };
     let multipliers: Vec<_> = conv.weight_scales.iter().map(multiplier).collect();

@@ -54,7 +54,7 @@ fn decay(graph: &mut Graph, rng: &mut StdRng) {
 #[test]
 fn random_networks_keep_their_outputs() {
     use Kind::*;
-    let moving: &[Kind] = &[Pad, Pad, Pad, Slice, Slice, Conv, MaxPool, Table, Reshape];
+    let moving: &[Kind] = &[Pad, Pad, Pad, Slice, Slice, Conv, MaxPool, Table, Reshape, Resize];
     let layered: &[Kind] = &[Conv, Conv, Conv, Depthwise, MaxPool, AveragePool, Add, Mul, Mean, Pad];
     let (mut merged, mut narrowed) = (0, 0);
     for seed in 0..3000 {

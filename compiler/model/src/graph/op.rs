@@ -36,16 +36,6 @@ impl Window {
     }
 }
 
-/// The precision in which TFLite multiplies the input's scale by a weight's, before it divides by the
-/// output's in `f64`. ONNX does it all in `f32` and ignores this.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ScaleProduct {
-    /// `f64(sx) * f64(sw)`.
-    Double,
-    /// `f64(sx * sw)`.
-    Single,
-}
-
 /// `sum((x - zx) * weight) + bias`, wrapping in 32 bits, scaled by `sx * sw / sy`. Padding adds nothing.
 ///
 /// A depthwise layer has as many groups as input channels. A fully connected layer or a matrix product
@@ -61,7 +51,9 @@ pub struct Conv {
     pub bias: Vec<i32>,
     /// One for each output channel; finite and not negative.
     pub weight_scales: Vec<f32>,
-    pub scale_product: ScaleProduct,
+    /// Scale and round as ONNX does, even in a TFLite graph. That is the nearest that the NPU has to
+    /// LiteRT's uint8 FULLY_CONNECTED, which scales in `f64` and rounds once.
+    pub rounds_as_onnx: bool,
 }
 
 impl Conv {

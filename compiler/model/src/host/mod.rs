@@ -67,7 +67,7 @@ pub struct Model {
     pub graph: Graph,
     pub inputs: Vec<Input>,
     pub outputs: Vec<Output>,
-    /// The layers that may differ from the reference runtime by one step, and why. Show them to the user.
+    /// The layers that may differ from the reference runtime and why. Show them to the user.
     pub warnings: Vec<String>,
 }
 

@@ -52,7 +52,7 @@ fn tflite(differences: &mut [f32], scale: f64, log: bool) {
 fn onnx(differences: &mut [f32], scale: f32, output: Quantization) {
     // Its exponentials are as large as their sum allows, which decides how they round.
     let scale = f64::from(scale);
-    let headroom = (f64::from((f32::MAX / differences.len() as f32).ln()) - 5.0).max(0.0) / scale;
+    let headroom = (f64::from((f32::MAX / differences.len().max(2) as f32).ln()) - 5.0).max(0.0) / scale;
     differences.iter_mut().for_each(|x| *x = ((f64::from(*x) + headroom) * scale).exp() as f32);
     let (sum, steps) = (differences.iter().sum::<f32>(), (1.0 / output.scale).floor());
     for x in differences {

@@ -6,7 +6,7 @@ use super::{Lowered, Lowering, View};
 use crate::array::shape_text;
 use crate::layout::{channels_last, in_order, permuted};
 use crate::limits::{self, product};
-use crate::{Clamp, Conv, Op, Quantization, ScaleProduct, Shape, TensorId, Window};
+use crate::{Clamp, Conv, Op, Quantization, Shape, TensorId, Window};
 
 #[derive(Clone, Copy)]
 pub enum Padding {
@@ -59,9 +59,9 @@ impl Image {
 }
 
 impl Filters {
-    pub fn into_conv(self, window: Window, groups: usize, scale_product: ScaleProduct) -> Op {
+    pub fn into_conv(self, window: Window, groups: usize, rounds_as_onnx: bool) -> Op {
         let Filters { weights, bias, scales: weight_scales, .. } = self;
-        Op::Conv(Conv { window, groups, weights, bias, weight_scales, scale_product })
+        Op::Conv(Conv { window, groups, weights, bias, weight_scales, rounds_as_onnx })
     }
 }
 
@@ -94,7 +94,7 @@ impl Lowering {
         &mut self,
         view: &View,
         mut filters: Filters,
-        scales: ScaleProduct,
+        rounds_as_onnx: bool,
         (to, clamp): Target,
     ) -> Lowered<View> {
         let (outputs, depth, rank) = (filters.dims[0], filters.dims[1], view.dims.len());
@@ -115,7 +115,7 @@ impl Lowering {
         } else {
             self.stored(view, &order, shape)?
         };
-        let op = filters.into_conv(Window::POINT, 1, scales);
+        let op = filters.into_conv(Window::POINT, 1, rounds_as_onnx);
         let tensor = self.node(op, &[input], Shape { channels: outputs, ..shape }, to, clamp)?;
         Ok(View::new(tensor, [&view.dims[..rank - 1], &[outputs]].concat(), order))
     }

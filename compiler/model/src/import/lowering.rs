@@ -74,9 +74,12 @@ impl Lowering {
         result.ok()
     }
 
+    pub fn warn(&mut self, text: &str) {
+        self.warnings.push(format!("{} {:?} {text}", self.op, self.name));
+    }
+
     pub fn warn_inexact(&mut self, why: &str) {
-        let (op, name) = (&self.op, &self.name);
-        self.warnings.push(format!("{op} {name:?} may differ from the reference runtime by one step: {why}"));
+        self.warn(&format!("may differ from the reference runtime by one step: {why}"));
     }
 
     /// Counts constant values before they are made, since a small file can use one constant many times.

@@ -264,6 +264,38 @@ impl Lowering {
         Ok(Some(numbers(dims, (0..rows).flat_map(row_of), arrays[0].is_float())))
     }
 
+    /// Repeats each axis as a whole, as many times as `copies` says.
+    pub fn tile(&mut self, view: &View, copies: &[i64]) -> Lowered<View> {
+        ensure!(copies.len() == view.dims.len(), "it needs a multiple for each axis");
+        let mut view = view.clone();
+        for (axis, copies) in sizes(copies)?.into_iter().enumerate().filter(|&(_, copies)| copies != 1) {
+            let size = view.dims[axis];
+            let dims = with_size(&view.dims, axis, size.saturating_mul(copies));
+            limits::TENSOR_VALUES.check(product(&dims))?;
+            let tiled = if size == 1 && axis > 1 && axis + 1 < dims.len() && dims.len() <= 5 && dims[0] == 1 {
+                // Copies of a new axis repeat each position of the one before: the image is upsampled.
+                let image = self.reshaped(&view, [&dims[..axis], &dims[axis + 1..]].concat());
+                let larger = with_size(&image.dims, axis - 1, dims[axis - 1] * copies);
+                self.resize(
+                    &image,
+                    larger,
+                    |along, position| if along + 1 == axis { position / copies } else { position },
+                )?
+            } else {
+                let rows =
+                    self.reshaped(&view, vec![product(&dims[..axis]), size, product(&dims[axis + 1..])]);
+                let wider = with_size(&rows.dims, 1, size * copies);
+                self.resize(
+                    &rows,
+                    wider,
+                    |along, position| if along == 1 { position % size } else { position },
+                )?
+            };
+            view = self.reshaped(&tiled, dims);
+        }
+        Ok(view)
+    }
+
     /// Nearest-neighbour resizing to `dims`. `source` maps an axis and an output position to the input's.
     pub fn resize(
         &mut self,

@@ -1,6 +1,7 @@
 //! Rewrites of a node together with the one that feeds it.
 
 use super::ranges::Ranges;
+use crate::layout::permuted;
 use crate::{Clamp, Graph, Node, Op, Shape, Tensor, TensorId};
 use std::array::from_fn;
 
@@ -76,6 +77,9 @@ impl Merger<'_> {
                         .min(self.graph[first.inputs[0]].shape.dims()[axis])
                 }),
             },
+            (Op::Resize { rows, columns }, Op::Resize { rows: of_rows, columns: of_columns }) => {
+                Op::Resize { rows: permuted(rows, of_rows), columns: permuted(columns, of_columns) }
+            }
             (Op::Pad { .. }, Op::Slice { .. }) => return self.slice_first(first.clone(), second),
             _ => return None,
         };

@@ -1,7 +1,7 @@
 //! Interval arithmetic: bounds on the stored values of each channel, whatever the inputs are.
 
 use crate::fixed::Factor;
-use crate::{Axis, Clamp, Conv, Graph, Node, Op, ScaleProduct, Window};
+use crate::{Axis, Clamp, Conv, Graph, Node, Op, Window};
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -105,13 +105,10 @@ fn conv_ranges(graph: &Graph, node: &Node, conv: &Conv, inputs: &[Clamp]) -> Opt
 fn requantize(graph: &Graph, node: &Node, conv: &Conv, output: usize, sum: i64) -> Option<i8> {
     let (from, to) = (graph[node.inputs[0]].quantization.scale, graph[node.output].quantization);
     let (sum, weight) = (i32::try_from(sum).ok()?, conv.weight_scales[output]);
-    let steps = if graph.arithmetic.is_onnx() {
+    let steps = if graph.arithmetic.is_onnx() || conv.rounds_as_onnx {
         (sum as f32 * (from * weight / to.scale)).round_ties_even() as i32
     } else {
-        let product = match conv.scale_product {
-            ScaleProduct::Double => f64::from(from) * f64::from(weight),
-            ScaleProduct::Single => f64::from(from * weight),
-        };
+        let product = f64::from(from) * f64::from(weight);
         let factor = Factor::new(product / f64::from(to.scale));
         sum.checked_mul(1 << factor.exponent.max(0))?;
         factor.apply(sum)

@@ -93,7 +93,7 @@ impl Layers {
             weights: vec![0; channels],
             bias: totals.collect(),
             weight_scales,
-            scale_product: *[ScaleProduct::Double, ScaleProduct::Single].choose(&mut self.rng).unwrap(),
+            rounds_as_onnx: false,
         };
         graph.nodes[0].op = Op::Conv(conv.clone());
         let constants = rescale::convolution(&self.config, &graph, &graph.nodes[0], &conv).unwrap();

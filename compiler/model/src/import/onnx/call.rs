@@ -100,6 +100,11 @@ impl<'i, 'a> Call<'i, 'a> {
 
     /// The encoding of an activation. Without a zero point its type is `known`, or else uint8.
     pub fn encoding(&self, position: usize, known: Option<Element>) -> Lowered<Encoding> {
+        if let Some(&merged) =
+            self.node.output.first().and_then(|result| self.importer.merged.get(result.as_str()))
+        {
+            return Ok(merged);
+        }
         let (scaling, element) = self.scaling(position)?;
         let named = (proto::type_name(self.int("output_dtype", 0)) == "int8").then_some(Element::Int8);
         let element = element.or(known).or(named).unwrap_or(Element::Uint8);

@@ -6,7 +6,7 @@ use crate::import::layers::{Image, Padding};
 use crate::import::signal::Encoding;
 use crate::import::{Lowered, Signal, Value, View, resolve_axis, sizes};
 use crate::layout::{channels_last, in_order};
-use crate::{Arithmetic, Clamp, Data, Op, Quantization, ScaleProduct, Shape, Window};
+use crate::{Arithmetic, Clamp, Data, Op, Quantization, Shape, Window};
 
 impl Call<'_, '_> {
     /// Rows and columns from an attribute. One number is for the columns of a single row.
@@ -112,7 +112,7 @@ pub(super) fn conv(call: &mut Call) -> Lowered<Vec<Value>> {
     let (channels_first, groups) = (call.channels_first(), sizes(&[call.int("group", 1)])?[0]);
     let image = call.net().image(&input, channels_first)?;
     let (window, shape) = image.slide(window, padding, filters.dims[0])?;
-    let op = filters.into_conv(window, groups, ScaleProduct::Single);
+    let op = filters.into_conv(window, groups, true);
     let view = call.net().windowed(image, op, shape, (to, Clamp::NONE))?;
     call.gives(view)
 }
@@ -129,7 +129,7 @@ pub(super) fn matmul(call: &mut Call) -> Lowered<Vec<Value>> {
     let (to, input) = (call.target()?.quantization, call.operand(0)?);
     let from = call.net().quantization(&input);
     call.add_bias(&mut filters, from)?;
-    let view = call.net().dense(&input, filters, ScaleProduct::Single, (to, Clamp::NONE))?;
+    let view = call.net().dense(&input, filters, true, (to, Clamp::NONE))?;
     call.gives(view)
 }
 

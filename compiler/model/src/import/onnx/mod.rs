@@ -5,6 +5,7 @@
 //! to the quantisation that its readers will ask for.
 
 mod call;
+mod demands;
 mod file;
 mod functions;
 mod layers;
@@ -23,30 +24,6 @@ use std::collections::HashMap;
 /// The tag of `ir_version`, which writers put first.
 pub(super) const FIRST_BYTE: u8 = 0x08;
 
-/// Operators whose result, once quantised, is the same if their first input is quantised likewise first.
-const COMMUTE_WITH_ROUNDING: &[&str] = &[
-    "Clip",
-    "DepthToSpace",
-    "Dropout",
-    "Flatten",
-    "Gather",
-    "GlobalMaxPool",
-    "Identity",
-    "MaxPool",
-    "Pad",
-    "ReduceMax",
-    "Relu",
-    "Reshape",
-    "Resize",
-    "Slice",
-    "SpaceToDepth",
-    "Split",
-    "Squeeze",
-    "Transpose",
-    "Unsqueeze",
-    "Upsample",
-];
-
 struct Importer<'a> {
     file: &'a File,
     net: Lowering,
@@ -54,18 +31,27 @@ struct Importer<'a> {
     values: HashMap<&'a str, Value>,
     /// For each tensor, the one encoding that all its readers give it, or none if they do not.
     demands: HashMap<&'a str, Option<Encoding>>,
+    /// Encodings that replace the file's, by the node's result.
+    merged: HashMap<&'a str, Encoding>,
 }
 
 impl File {
     pub(super) fn import(&self, channels_first: bool, tail: Tail) -> Result<Model, Failure> {
         let (constant_nodes, nodes) = self.nodes.split_at(self.constant_nodes);
         ensure!(!self.outputs.is_empty(), "it has no output");
-        if !nodes.iter().any(|node| operators::takes_scales(&node.op_type)) {
+        let mut types = self
+            .inputs
+            .iter()
+            .filter_map(|input| Some(input.r#type.as_ref()?.tensor_type.as_ref()?.elem_type));
+        let takes_floats = types.any(|code| proto::type_name(code.into()).contains("float"));
+        if takes_floats && !nodes.iter().any(|node| operators::takes_scales(&node.op_type)) {
             return Err(Failure::NotQuantized("ONNX Runtime's quantize_static"));
         }
         let net = Lowering::new(Arithmetic::Onnx);
-        let mut importer = Importer { file: self, net, values: HashMap::new(), demands: HashMap::new() };
+        let (values, demands, merged) = Default::default();
+        let mut importer = Importer { file: self, net, values, demands, merged };
         constant_nodes.iter().for_each(|node| importer.lower(node));
+        importer.merge_repeated_pairs(nodes);
         importer.find_demands(nodes);
         for input in &self.inputs {
             importer.net.begin(&short_name(input.name.as_bytes()), "input");
@@ -106,28 +92,6 @@ impl<'a> Importer<'a> {
         let values = operators::lower(&mut Call::new(self, node));
         let values = self.net.record(values).unwrap_or_default();
         self.values.extend(node.output.iter().map(String::as_str).zip(values));
-    }
-
-    /// Works back from the outputs, through the operators that rounding may be moved across.
-    fn find_demands(&mut self, nodes: &'a [proto::Node]) {
-        self.demands.extend(self.file.outputs.iter().map(|name| (name.as_str(), None)));
-        for node in nodes.iter().rev().filter(|node| node.op_type != "Shape") {
-            let mut results = node.output.iter().filter_map(|name| self.demands.get(name.as_str()).copied());
-            let first = results.next().flatten();
-            let passed = first.filter(|_| results.all(|other| other == first));
-            for (position, name) in node.input.iter().enumerate() {
-                let op = node.op_type.as_str();
-                let demand = if operators::takes_scales(op) {
-                    Call::new(self, node).encoding(position + 1, None).ok()
-                } else {
-                    passed.filter(|_| op == "Concat" || position == 0 && COMMUTE_WITH_ROUNDING.contains(&op))
-                };
-                self.demands
-                    .entry(name)
-                    .and_modify(|known| *known = known.filter(|_| *known == demand))
-                    .or_insert(demand);
-            }
-        }
     }
 
     fn input(&mut self, input: &proto::ValueInfo, channels_first: bool) -> Lowered<Signal> {

@@ -82,7 +82,7 @@ impl Call<'_> {
 pub(super) fn activation(call: &mut Call) -> Lowered<Vec<Value>> {
     let (input, output) = call.encodings()?;
     let (from, to) = (input.quantization, output.quantization);
-    let ratio = f64::from(from.scale / to.scale);
+    let ratio = f64::from(from.scale) / f64::from(to.scale);
     let clipped = |low, high| linear(from, to, [ratio; 2], bounds(to, low, high));
     let table = match call.name {
         "RELU" => clipped(0.0, f32::INFINITY),
@@ -94,9 +94,9 @@ pub(super) fn activation(call: &mut Call) -> Lowered<Vec<Value>> {
         "RELU_N1_TO_1" => clipped(-1.0, 1.0),
         "RELU_0_TO_1" => clipped(0.0, 1.0),
         "LEAKY_RELU" => {
-            let slope = from.scale * call.options.get::<f32>(0)? / to.scale;
+            let slope = f64::from(from.scale) * f64::from(call.options.get::<f32>(0)?) / f64::from(to.scale);
             ensure!(slope.is_finite(), "its slope is not finite");
-            linear(from, to, [slope.into(), ratio], Clamp::NONE)
+            linear(from, to, [slope, ratio], Clamp::NONE)
         }
         "HARD_SWISH" => hard_swish(from, to),
         _ => sigmoid(input, to, f32::tanh, |x| shift(fixed::tanh(x), -24)),

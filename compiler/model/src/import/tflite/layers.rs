@@ -5,7 +5,7 @@ use crate::import::constant::Filters;
 use crate::import::layers::{Padding, Target};
 use crate::import::{Constant, Lowered, Value, resolve_axis};
 use crate::limits::product;
-use crate::{Arithmetic, Clamp, Data, Element, Op, Quantization, ScaleProduct, Window};
+use crate::{Arithmetic, Clamp, Data, Element, Op, Quantization, Window};
 
 /// The stored values between two real bounds.
 pub(super) fn bounds(to: Quantization, low: f32, high: f32) -> Clamp {
@@ -55,13 +55,12 @@ pub(super) fn conv(call: &mut Call) -> Lowered<Vec<Value>> {
     let filters = call.filters(&weights, if depthwise { &[3, 1, 2, 0] } else { &[0, 1, 2, 3] })?;
     let input = call.operand(0)?;
     let image = call.net.image(&input, false)?;
-    let (stride, dilation) = (call.pair(1, 0)?, call.pair(4 + usize::from(depthwise), 1)?);
+    let (stride, dilation) =
+        (call.pair(1, 0)?, call.dilation.map_or_else(|| call.pair(4 + usize::from(depthwise), 1), Ok)?);
     let window = Window { kernel: [filters.dims[1], filters.dims[2]], stride, dilation, padding: [0; 2] };
     let (window, shape) = image.slide(window, call.padding()?, filters.dims[0])?;
     let groups = image.shape.channels / filters.dims[3];
-    let scales =
-        if weights.element()? == Element::Uint8 { ScaleProduct::Single } else { ScaleProduct::Double };
-    let view = call.net.windowed(image, filters.into_conv(window, groups, scales), shape, target)?;
+    let view = call.net.windowed(image, filters.into_conv(window, groups, false), shape, target)?;
     call.gives(view)
 }
 
@@ -75,9 +74,13 @@ pub(super) fn fully_connected(call: &mut Call) -> Lowered<Vec<Value>> {
     if !keeps_axes && values.is_multiple_of(depth) {
         input = call.net.reshaped(&input, vec![values / depth, depth]);
     }
-    let per_tensor = weights.scaling.is_some_and(|scaling| scaling.is_per_tensor());
-    let scales = if per_tensor { ScaleProduct::Single } else { ScaleProduct::Double };
-    let view = call.net.dense(&input, filters, scales, target)?;
+    let is_uint8 = weights.element()? == Element::Uint8;
+    if is_uint8 {
+        call.net.warn_inexact(
+            "LiteRT scales uint8 sums in float64 and the NPU in float32, which shows only at near ties",
+        );
+    }
+    let view = call.net.dense(&input, filters, is_uint8, target)?;
     call.gives(view)
 }
 
@@ -91,7 +94,7 @@ pub(super) fn matmul(call: &mut Call) -> Lowered<Vec<Value>> {
     let order = if call.options.get::<bool>(1)? { [0, 1] } else { [1, 0] };
     let filters = call.net.filters(&weights.constant("second operand")?, &order)?;
     let input = call.operand(0)?;
-    let view = call.net.dense(&input, filters, ScaleProduct::Single, target)?;
+    let view = call.net.dense(&input, filters, false, target)?;
     call.gives(view)
 }
 

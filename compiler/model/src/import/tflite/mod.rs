@@ -1,5 +1,6 @@
 //! The TFLite importer.
 
+mod dilation;
 mod functions;
 mod layers;
 mod movement;
@@ -10,6 +11,7 @@ use super::signal::{Encoding, Meaning};
 use super::{Constant, Failure, Lowered, Lowering, Refusal, Signal, Value, View};
 use crate::array::shape_text;
 use crate::layout::in_order;
+use crate::limits::product;
 use crate::{Arithmetic, Element, Model, Tail};
 pub(super) use operators::support;
 pub(super) use schema::File;
@@ -24,6 +26,10 @@ enum Slot {
 }
 
 impl Tensor<'_> {
+    fn has_fixed_samples(&self) -> bool {
+        self.open_axes.iter().all(|&axis| axis == 0)
+    }
+
     fn encoding(&self) -> Lowered<Encoding> {
         let (element, name) = (self.element()?, &self.name);
         ensure!(element != Element::Float32, "{name:?} is float32; quantise the whole model to int8");
@@ -42,6 +48,7 @@ impl File<'_> {
             slots[index] = net.record(input).map_or(Slot::Refused, |signal| Slot::Known(signal.into()));
         }
         self.check_order()?;
+        let dilations = self.dilations();
         for (position, operator) in self.operators.iter().enumerate() {
             let name = operator
                 .outputs
@@ -54,6 +61,7 @@ impl File<'_> {
                 operator,
                 name: "",
                 options: operator.options,
+                dilation: dilations.get(&position).copied(),
                 slots: &slots,
                 net: &mut net,
             };
@@ -127,6 +135,7 @@ impl File<'_> {
     fn input(&self, net: &mut Lowering, index: usize, channels_first: bool) -> Lowered<Signal> {
         let tensor = &self.tensors[index];
         let element = tensor.element()?;
+        ensure!(tensor.has_fixed_samples(), "only its first axis may be open; convert it with a fixed size");
         let converted =
             self.only_quantizer(index).map(|operator| self.tensors[operator.outputs[0]].encoding());
         let converted = converted.transpose()?.filter(|to| to.element != element);
@@ -146,7 +155,8 @@ impl File<'_> {
     fn stand_in(&self, net: &mut Lowering, index: usize) -> Option<Value> {
         let (dims, encoding) =
             (self.tensors[index].dims.as_ref().ok()?, self.tensors[index].encoding().ok()?);
-        let view = net.source(dims, in_order(dims.len()), encoding.quantization).ok()?;
+        let view = net.source(dims, in_order(dims.len()), encoding.quantization).ok();
+        let view = view.filter(|_| self.tensors[index].has_fixed_samples())?;
         Some(Signal::integers(view, encoding.element).into())
     }
 }
@@ -157,6 +167,8 @@ struct Call<'a> {
     operator: &'a Operator<'a>,
     name: &'static str,
     options: Table<'a>,
+    /// Set if the operator is part of a dilated convolution that the converter took apart.
+    dilation: Option<[usize; 2]>,
     slots: &'a [Slot],
     net: &'a mut Lowering,
 }
@@ -238,14 +250,11 @@ impl<'a> Call<'a> {
     fn check_results(&self, values: Vec<Value>) -> Lowered<Vec<Value>> {
         ensure!(values.len() == self.operator.outputs.len(), "it has the wrong number of outputs");
         for (value, &index) in values.iter().zip(&self.operator.outputs) {
-            // A shape that depends on the batch size may be declared as a scalar or left with ones.
-            let declared = self.file.tensors[index].dims.clone()?;
-            let [values, declared_values] = [value.dims(), &declared].map(crate::limits::product);
+            let (tensor, declared) = (&self.file.tensors[index], self.file.tensors[index].dims.clone()?);
+            let agree = product(value.dims()) == product(&declared);
             let (found, declared) = (shape_text(value.dims()), shape_text(&declared));
-            ensure!(
-                values == declared_values || declared_values == 1,
-                "it gives {found}, and the file says {declared}"
-            );
+            let is_fixed = tensor.open_axes.is_empty() && self.dilation.is_none();
+            ensure!(agree || !is_fixed, "it gives {found}, and the file says {declared}");
         }
         Ok(values)
     }

@@ -152,19 +152,17 @@ pub(super) fn resize(call: &mut Call) -> Lowered<Vec<Value>> {
 pub(super) fn reshape(call: &mut Call) -> Lowered<Vec<Value>> {
     let value = call.value(0)?;
     Ok(vec![match call.name {
+        _ if call.dilation.is_some() => value,
         "SQUEEZE" => call.net.squeeze(&value, &call.options.integers(0)?)?,
         "EXPAND_DIMS" => {
             let axis = call.integer(1, "axis")?;
             call.net.unsqueeze(&value, &[axis])?
         }
         _ => {
-            // The declared shape is the one that TFLite Micro uses. It is a placeholder only if it is too small.
-            let declared = call.result()?.dims.clone()?;
-            let is_known = declared.iter().product::<usize>() == value.dims().iter().product();
-            let shape = if is_known {
-                declared.iter().map(|&size| size as i64).collect()
-            } else {
+            let shape = if call.has_input(1) && !call.result()?.open_axes.is_empty() {
                 call.integers(1, "shape")?
+            } else {
+                call.result()?.dims.clone()?.iter().map(|&size| size as i64).collect()
             };
             call.net.reshape(&value, &shape)?
         }
@@ -192,4 +190,10 @@ pub(super) fn blocks(call: &mut Call) -> Lowered<Vec<Value>> {
 pub(super) fn shape(call: &mut Call) -> Lowered<Vec<Value>> {
     let value = call.value(0)?;
     Ok(vec![if call.name == "SHAPE" { value.shape() } else { value.product(call.options.get(0)?)? }])
+}
+
+pub(super) fn tile(call: &mut Call) -> Lowered<Vec<Value>> {
+    let (copies, input) = (call.integers(1, "multiples")?, call.operand(0)?);
+    let view = call.net.tile(&input, &copies)?;
+    call.gives(view)
 }

@@ -1,6 +1,6 @@
 //! The TFLite operators that can be imported. The manual's list is printed from this table.
 
-use super::{Call, functions, layers, movement};
+use super::{Call, dilation, functions, layers, movement};
 use crate::import::{Lowered, Support, Value};
 
 type Handler = fn(&mut Call) -> Lowered<Vec<Value>>;
@@ -10,6 +10,11 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
         &["CONV_2D", "DEPTHWISE_CONV_2D"],
         layers::conv,
         "any kernel, stride, dilation, groups and depth multiplier; constant weights, scaled per tensor or per channel",
+    ),
+    (
+        &["SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND"],
+        dilation::pad_or_crop,
+        "only around a convolution, as its dilation",
     ),
     (&["FULLY_CONNECTED"], layers::fully_connected, "constant weights; any number of rows"),
     (&["BATCH_MATMUL"], layers::matmul, "the second operand is one constant matrix"),
@@ -41,6 +46,7 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
     (&["SPLIT", "SPLIT_V", "UNPACK"], movement::split, "any axis"),
     (&["GATHER"], movement::gather, "constant indices, evenly spaced and rising"),
     (&["RESIZE_NEAREST_NEIGHBOR"], movement::resize, "constant size"),
+    (&["TILE"], movement::tile, "constant multiples; Keras writes upsampling this way"),
     (&["RESHAPE", "SQUEEZE", "EXPAND_DIMS"], movement::reshape, "constant shape"),
     (&["TRANSPOSE"], movement::transpose, "folded into its neighbours or the host's steps where possible"),
     (&["SPACE_TO_DEPTH", "DEPTH_TO_SPACE"], movement::blocks, "as transposes"),

@@ -62,6 +62,11 @@ impl<'a> Table<'a> {
         Ok(integers.iter().map(i64::from).collect())
     }
 
+    fn operands(self, field: usize) -> Result<Vec<i64>, Failure> {
+        limits::OPERANDS.check(self.vector::<i32>(field)?.len()).map_err(Failure::TooLarge)?;
+        Ok(self.integers(field)?)
+    }
+
     fn tables(self, field: usize, limit: Limit) -> Result<Vec<Table<'a>>, Failure> {
         let tables = self.vector::<Result<Table, ErrorKind>>(field)?;
         limit.check(tables.len()).map_err(Failure::TooLarge)?;
@@ -73,6 +78,8 @@ pub struct Tensor<'a> {
     pub name: String,
     /// Its shape, or why that is refused.
     pub dims: Result<Vec<usize>, String>,
+    /// The axes whose size is known only when it runs. Their sizes in `dims` are placeholders.
+    pub open_axes: Vec<usize>,
     pub type_name: &'static str,
     /// Empty unless it is a constant.
     pub bytes: &'a [u8],
@@ -147,13 +154,16 @@ impl<'a> File<'a> {
             let valid = usize::try_from(index).ok().filter(|&index| index < tensors.len());
             valid.ok_or(format!("it names tensor {index} of {}", tensors.len()))
         };
-        let indices = |table: Table, field| {
-            table.integers(field)?.into_iter().map(index).collect::<Result<Vec<_>, _>>()
+        let indices = |table: Table, field| -> Result<_, Failure> {
+            Ok(table.operands(field)?.into_iter().map(index).collect::<Result<Vec<_>, _>>()?)
         };
-        let operator = |table: Table<'a>| -> Result<_, String> {
-            let inputs = table.integers(1)?.into_iter().map(|at| (at != -1).then(|| index(at)).transpose());
+        let operator = |table: Table<'a>| -> Result<_, Failure> {
+            let inputs = table.operands(1)?.into_iter().map(|at| (at != -1).then(|| index(at)).transpose());
             Ok(Operator {
-                name: names.get(table.get::<u32>(0)? as usize).ok_or("an operator has no code")?.clone(),
+                name: names
+                    .get(table.get::<u32>(0)? as usize)
+                    .ok_or("an operator has no code".to_owned())?
+                    .clone(),
                 inputs: inputs.collect::<Result<_, _>>()?,
                 outputs: indices(table, 2)?,
                 options: table.get(4)?,
@@ -178,6 +188,11 @@ fn tensor<'a>(table: Table<'a>, buffers: &[Table<'a>], file: &'a [u8]) -> Result
     Ok(Tensor {
         name: short_name(table.get(3)?),
         dims: checked_dims(&table.integers(0)?),
+        open_axes: (0..)
+            .zip(table.integers(7)?)
+            .filter(|&(_, size)| size < 0)
+            .map(|(axis, _)| axis)
+            .collect(),
         type_name: TYPES.split_whitespace().nth(table.get::<u8>(1)?.into()).unwrap_or("of an unknown type"),
         bytes,
         is_sparse: table.optional::<Table>(6)?.is_some(),
