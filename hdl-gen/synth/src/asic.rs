@@ -56,7 +56,7 @@ pub struct AsicReport {
     pub logic_area_um2: f64,
     pub fmax_mhz: f64,
     pub ram_macro_bits: u64,
-    /// From [`unit_areas`], so their sum is a little more than a flatter design's area.
+    /// From [`unit_areas`], so their sum is more than a flatter design's area.
     pub units: Vec<UnitArea>,
     /// The slowest paths, one from each register to each unit, the critical one first.
     pub paths: Vec<TimedPath>,
