@@ -61,6 +61,7 @@ module pecring_aggregator #(
   always @(posedge clk_i) begin
     // verilator lint_off SYNCASYNCNET
     if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+      total_runs_over_several_cycles: cover (finish && !fresh_q);
       pecs_are_in_step: assert ((&valid_i || !(|valid_i)) && (&done_i || !(|done_i)));
     end
     // verilator lint_on SYNCASYNCNET

@@ -133,4 +133,14 @@ module pecring_compactor #(
     end
   end
 
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    // verilator lint_off SYNCASYNCNET
+    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+      skips_a_zero: cover (valid_i && !(&keep));
+    end
+    // verilator lint_on SYNCASYNCNET
+  end
+`endif
+
 endmodule

@@ -170,6 +170,10 @@ module pecring_pec #(
     if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
       period_covers_operands:
           assert (!(run_i && ending_o) || 8'(used + 8'(Multipliers)) >= count_i);
+      every_multiplier_has_an_operand: cover (&live_o);
+      task_without_operands:
+          cover (run_i && !(|count_i) && job_i.op == pecring_pkg::OperatorConvolve);
+      later_periods_wait_in_the_queue: cover (run_i && sync_period_spare < 7'd63);
       pads_with_zeros: cover (run_i && !(|live_o) && job_i.op == pecring_pkg::OperatorConvolve);
     end
     // verilator lint_on SYNCASYNCNET

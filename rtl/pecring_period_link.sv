@@ -71,6 +71,7 @@ module pecring_period_link (
   always @(posedge clk_i) begin
     // verilator lint_off SYNCASYNCNET
     if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+      longer_sync_period_comes_back: cover (down_valid_i && down_period_i > 7'd1);
       own_period_wins: cover (waiting_valid && waiting_ready && waiting_data > up_period_i);
       passed_period_wins: cover (waiting_valid && waiting_ready && waiting_data < up_period_i);
     end

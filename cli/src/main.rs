@@ -6,6 +6,7 @@ mod output;
 mod run;
 mod synth;
 mod table;
+mod verify;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -31,6 +32,8 @@ enum Command {
     Compile(compile::Arguments),
     /// Run a model on the RTL, and compare every layer with the golden model
     Run(run::Arguments),
+    /// Verify a hardware build: regression, proofs, coverage and mutation
+    Verify(verify::Arguments),
     /// Measure area and clock on a cell library, or resources on an FPGA
     Synth(synth::Arguments),
     /// Print the JSON schema of a configuration file
@@ -50,6 +53,7 @@ fn execute(command: Command) -> anyhow::Result<Verdict> {
         Command::Generate(arguments) => arguments.execute()?,
         Command::Compile(arguments) => arguments.execute()?,
         Command::Run(arguments) => return arguments.execute(),
+        Command::Verify(arguments) => return arguments.execute(),
         Command::Synth(arguments) => arguments.execute()?,
         Command::Schema => {
             output::print(&serde_json::to_string_pretty(&schemars::schema_for!(pecring_spec::Config))?)

@@ -27,6 +27,7 @@ pub fn aggregator(t: &Types) -> Module {
     m.assign(complete.d, finish | (complete.q & !sums.ready));
     m.assign(fresh.d, take.mux(finish, fresh.q));
     m.assign(sums.valid, complete.q);
+    m.cover("total_runs_over_several_cycles", finish & !fresh.q);
     m.assert("pecs_are_in_step", (valid.all() | !valid.any()) & (done.all() | !done.any()));
 
     let wide = width + pecs.next_power_of_two().ilog2();

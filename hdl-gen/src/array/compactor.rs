@@ -92,5 +92,6 @@ pub fn compactor(t: &Types) -> Module {
     m.assign(filled, rows);
     m.assign(total, count.q + kept.resize(count_bits(t)));
     m.assign(count.d, finish.mux(0, total));
+    m.cover("skips_a_zero", valid & !keep.all());
     m
 }

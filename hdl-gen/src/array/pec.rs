@@ -1,6 +1,6 @@
 //! The processing-element cluster.
 
-use pecring_spec::isa::Operator;
+use pecring_spec::isa::{Operator, QUEUE_DEPTH};
 use pecring_sv::*;
 
 use super::dot_product::dot_product;
@@ -93,6 +93,9 @@ pub fn pec(t: &Types) -> Module {
     let used = m.wire("used", cycle.q.resize(count_bits(t)) * multipliers);
     m.generate("gen_live", "j", multipliers, |m, j| m.assign(live.bit(j), run & (used + j).lt(count)));
     m.assert("period_covers_operands", (run & ending).implies((used + multipliers).ge(count)));
+    m.cover("every_multiplier_has_an_operand", live.all());
+    m.cover("task_without_operands", run & !count.any() & job.field("op").eq(t.variant(Operator::Convolve)));
+    m.cover("later_periods_wait_in_the_queue", run & sync.spare.lt(QUEUE_DEPTH - 1));
     m.cover("pads_with_zeros", run & !live.any() & job.field("op").eq(t.variant(Operator::Convolve)));
 
     m.section("Stage B: operands");

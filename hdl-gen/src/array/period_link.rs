@@ -58,6 +58,7 @@ pub fn period_link(t: &Types) -> Module {
         m.assign(output.0, hop.0);
         m.assign(output.1, hop.1);
     }
+    m.cover("longer_sync_period_comes_back", down_in.0 & down_in.1.gt(1));
     m.cover("own_period_wins", own.out.fire() & own.out.data.gt(up_in.1));
     m.cover("passed_period_wins", own.out.fire() & own.out.data.lt(up_in.1));
     m

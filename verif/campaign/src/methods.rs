@@ -1,0 +1,284 @@
+//! The ways in which random networks are planned, and the cover points that only a whole job can reach.
+
+use pecring_compiler::*;
+use pecring_golden::random::{Kind, Options};
+use pecring_sim::Outcome;
+use pecring_sim::axi::Timing;
+use pecring_spec::Config;
+use pecring_spec::isa::{Body, Carrier, Side, Space, Transfer};
+
+/// A plan, and the networks that suit it.
+pub struct Scenario {
+    pub name: String,
+    pub plan: PlanOptions,
+    pub networks: Options,
+    pub timing: Timing,
+    /// The cover points that it is there to reach.
+    pub goals: Vec<Goal>,
+}
+
+/// A cover point. It is reached by a job that passes on the RTL and meets the condition.
+pub type Goal = (&'static str, fn(&Program, &Outcome) -> bool);
+
+fn transfers(program: &Program) -> impl Iterator<Item = &Transfer> {
+    program.tracked.iter().filter_map(|tracked| {
+        if let Body::Transfer(transfer) = &tracked.body { Some(transfer) } else { None }
+    })
+}
+
+fn uses(program: &Program, dataflow: Dataflow, transport: Transport) -> bool {
+    program.description.layers.iter().any(|layer| (layer.dataflow, layer.transport) == (dataflow, transport))
+}
+
+fn on_ring(program: &Program, outcome: &Outcome, dataflow: Dataflow) -> bool {
+    uses(program, dataflow, Transport::Ring) && outcome.counts.ring_bytes > 0
+}
+
+fn relays(program: &Program, outcome: &Outcome) -> bool {
+    on_ring(program, outcome, Dataflow::DataRelay)
+}
+
+fn adds_sums(program: &Program) -> bool {
+    program
+        .tracked
+        .iter()
+        .any(|tracked| matches!(tracked.body, Body::Compute(compute) if compute.side == Side::Sums))
+}
+
+fn exchanges_sums(program: &Program, outcome: &Outcome) -> bool {
+    on_ring(program, outcome, Dataflow::PsumExchange) && adds_sums(program)
+}
+
+fn hands_over(program: &Program, outcome: &Outcome) -> bool {
+    relays(program, outcome) && program.description.handover_bytes > 0
+}
+
+/// Whether each core sends to one other only.
+fn keeps_neighbours(program: &Program) -> bool {
+    let hops: Vec<_> = transfers(program)
+        .filter(|transfer| transfer.carrier == Carrier::Core && transfer.to == Space::Local)
+        .collect();
+    hops.iter().all(|a| {
+        hops.iter()
+            .all(|b| a.core != b.core || a.core == a.to_core || b.core == b.to_core || a.to_core == b.to_core)
+    })
+}
+
+/// Whether two relayed layers follow each other with no activations leaving the cores between them.
+fn keeps_results(program: &Program) -> bool {
+    let layers = &program.description.layers;
+    (1..layers.len()).any(|second| {
+        let relayed = layers[second - 1..=second].iter().all(|layer| layer.dataflow == Dataflow::DataRelay);
+        let fetched = |tracked: &Tracked| match &tracked.body {
+            Body::Transfer(transfer) => transfer.to == Space::Local && transfer.from != Space::Local,
+            _ => false,
+        };
+        relayed && !program.tracked.iter().any(|tracked| tracked.layer == second && fetched(tracked))
+    })
+}
+
+/// The stage and number of each part of a fused group, in the order in which they ran.
+fn parts(program: &Program) -> Vec<(u32, u32)> {
+    let mut parts: Vec<_> = program.tracked.iter().filter_map(|tracked| tracked.part).collect();
+    parts.dedup();
+    parts
+}
+
+/// Whether an early stage goes on after one this much later has run.
+fn returns_from(program: &Program, depth: u32) -> bool {
+    parts(program).windows(2).any(|pair| pair[0].0 >= pair[1].0 + depth && pair[1].1 > 0)
+}
+
+fn drives(program: &Program, drive: Drive) -> bool {
+    returns_from(program, 1) && program.description.layers.iter().any(|layer| layer.drive == Some(drive))
+}
+
+/// Those that the configuration can run.
+pub fn scenarios(config: &Config) -> Vec<Scenario> {
+    use Dataflow::*;
+    let (cores, lanes, shared) = (config.cores, config.lanes as usize, config.has_shared());
+    let any = Options::new(lanes, 10);
+    // Every core needs a channel and a row of its own.
+    let spread = Options { steps: 3, ..Options::new(lanes.max(cores as usize), 6.max(cores as usize + 2)) };
+    let convolutions =
+        Options { kinds: &[Kind::Conv, Kind::Conv, Kind::Conv, Kind::Conv, Kind::Dense], ..spread };
+    let windows =
+        &[Kind::Conv, Kind::Conv, Kind::Depthwise, Kind::MaxPool, Kind::AveragePool, Kind::Add, Kind::Table];
+    let images = Options { kinds: windows, ..Options::new(lanes, 16) };
+
+    let auto = PlanOptions::default;
+    let by = |dataflow, transport| PlanOptions { dataflow, transport, schedule: Schedule::Layer, ..auto() };
+    let ring = |dataflow| by(dataflow, Transport::Ring);
+    let relay = |slices, weight_loading| PlanOptions { slices, weight_loading, ..ring(DataRelay) };
+    let bands = |bands| PlanOptions { bands, ..ring(PsumExchange) };
+    let groups = |sizes: [u32; 2], handover, transport| PlanOptions {
+        groups: Groups(sizes.into()),
+        handover,
+        ..by(DataRelay, transport)
+    };
+    let fused = |drive| PlanOptions { schedule: Schedule::DepthFirst, drive, ..auto() };
+
+    let mut all = Vec::new();
+    let mut add = |possible: bool, name: &str, plan, networks, goals: &[Goal]| {
+        let timing = if name.ends_with("steady") { Timing::Fixed } else { Timing::Random };
+        all.extend(possible.then(|| Scenario {
+            name: name.into(),
+            plan,
+            networks,
+            timing,
+            goals: goals.into(),
+        }));
+    };
+    add(true, "auto-steady", auto(), any, &[]);
+    add(true, "auto", auto(), any, &[]);
+    add(true, "layer-by-layer", PlanOptions { schedule: Schedule::Layer, ..auto() }, any, &[]);
+    add(shared, "depth-first", fused(Drive::Auto), any, &[]);
+    add(
+        shared,
+        "depth-first-by-command",
+        fused(Drive::Command),
+        images,
+        &[
+            ("layers take turns part by part", |program, _| returns_from(program, 1)),
+            ("parts go through three layers", |program, _| returns_from(program, 2)),
+            ("the controller sends a part's address", |program, _| drives(program, Drive::Command)),
+        ],
+    );
+    add(
+        shared,
+        "depth-first-by-data",
+        fused(Drive::Data),
+        images,
+        &[("the controller sends a part's data", |program, _| {
+            drives(program, Drive::Data)
+                && transfers(program).any(|transfer| transfer.carrier == Carrier::Controller)
+        })],
+    );
+
+    let several = cores > 1;
+    add(
+        several,
+        "broadcast",
+        ring(Broadcast),
+        convolutions,
+        &[("every core is sent the whole input", |program, _| uses(program, Broadcast, Transport::Ring))],
+    );
+    add(
+        several,
+        "relay-depth",
+        relay(Slices::Depth, WeightLoading::UpFront),
+        convolutions,
+        &[
+            ("depth slices go round the ring and their results are added", |program, outcome| {
+                relays(program, outcome) && adds_sums(program)
+            }),
+            ("a core always sends to the same neighbour", |program, outcome| {
+                relays(program, outcome) && keeps_neighbours(program)
+            }),
+            ("a relay's weights are loaded beforehand", relays),
+            ("a core keeps its result as its next first slice", |program, outcome| {
+                relays(program, outcome) && keeps_results(program)
+            }),
+        ],
+    );
+    add(
+        several,
+        "relay-stepwise",
+        relay(Slices::Depth, WeightLoading::Stepwise),
+        convolutions,
+        &[("a relay's weights are loaded step by step", relays)],
+    );
+    add(
+        several,
+        "relay-rows",
+        relay(Slices::Rows, WeightLoading::Auto),
+        convolutions,
+        &[("row slices go round the ring and their results are joined", |program, outcome| {
+            relays(program, outcome) && !adds_sums(program)
+        })],
+    );
+    add(
+        several,
+        "weight-relay",
+        ring(WeightRelay),
+        convolutions,
+        &[("weights go round the ring", |program, outcome| {
+            let moves =
+                |transfer: &Transfer| transfer.carrier == Carrier::Core && transfer.to == Space::Weights;
+            on_ring(program, outcome, WeightRelay) && transfers(program).any(moves)
+        })],
+    );
+    add(
+        several,
+        "sums-by-rows",
+        bands(Bands::Rows),
+        convolutions,
+        &[("partial sums are exchanged in bands of rows", exchanges_sums)],
+    );
+    add(
+        several,
+        "sums-by-columns",
+        bands(Bands::Columns),
+        convolutions,
+        &[("partial sums are exchanged in bands of columns", exchanges_sums)],
+    );
+    add(
+        several,
+        "sums-by-channels",
+        bands(Bands::Auto),
+        Options { kinds: &[Kind::Dense], ..Options { size: 3, ..spread } },
+        &[("partial sums are exchanged in bands of channels", exchanges_sums)],
+    );
+    add(
+        several && shared,
+        "relay-shared",
+        by(DataRelay, Transport::Shared),
+        convolutions,
+        &[("slices travel through the shared memory", |program, _| {
+            uses(program, DataRelay, Transport::Shared)
+        })],
+    );
+    add(several && shared, "weight-relay-shared", by(WeightRelay, Transport::Shared), spread, &[]);
+    add(several && shared, "sums-shared", by(PsumExchange, Transport::Shared), spread, &[]);
+    add(several, "relay-among-other-layers", ring(DataRelay), spread, &[]);
+
+    let (halves, small) = ([cores / 2; 2], cores.saturating_sub(1) / 2);
+    add(
+        cores > 3,
+        "equal-groups",
+        groups(halves, Handover::Auto, Transport::Ring),
+        convolutions,
+        &[("a group hands its results to an equal group", hands_over)],
+    );
+    add(
+        cores > 2,
+        "groups-merged",
+        groups([cores - small, small], Handover::Merged, Transport::Ring),
+        convolutions,
+        &[("a smaller group takes adjacent results whole", hands_over)],
+    );
+    add(
+        cores > 2,
+        "groups-even",
+        groups([cores - small, small], Handover::Even, Transport::Ring),
+        convolutions,
+        &[("a smaller group takes the results in even runs", hands_over)],
+    );
+    add(
+        cores > 2,
+        "groups-growing",
+        groups([small, cores - small], Handover::Auto, Transport::Ring),
+        convolutions,
+        &[("a larger group takes over", hands_over)],
+    );
+    add(
+        cores > 3 && shared,
+        "groups-shared",
+        groups(halves, Handover::Auto, Transport::Shared),
+        convolutions,
+        &[("a hand-over goes through the shared memory", |program, _| {
+            uses(program, DataRelay, Transport::Shared) && program.description.handover_bytes > 0
+        })],
+    );
+    all
+}

@@ -1,0 +1,190 @@
+//! The tests of the design as it is: unit benches, networks, faults, proofs and four-state runs.
+
+use std::sync::Arc;
+
+use hdl_gen::{PREFIX, Unit};
+use pecring_bench::Bench;
+use pecring_compiler::{PlanOptions, Schedule};
+use pecring_golden::random;
+use pecring_model::Graph;
+use pecring_sim::{Features, Simulator};
+use pecring_spec::Config;
+use pecring_sv::Design;
+use pecring_verilator::{Build, Model};
+
+use crate::coverage::{Collector, Points};
+use crate::methods::{Scenario, scenarios};
+use crate::session::{Network, Session};
+use crate::{Campaign, Error, Lazy, Level, Record, Test, host};
+
+pub struct Regression<'a> {
+    campaign: &'a Campaign,
+    scenarios: Vec<Scenario>,
+    /// The user's models.
+    own: Vec<Session>,
+    chip: Lazy<Simulator>,
+    collector: &'static Collector,
+}
+
+impl Campaign {
+    pub(crate) fn bench(&self, unit: Unit, model: Model) -> Bench<'_> {
+        let cases = match unit {
+            Unit::PecArray | Unit::Requantisers | Unit::AxiPorts => self.options.level.choose(30, 100),
+            _ => self.options.level.choose(15, 40),
+        };
+        Bench {
+            unit,
+            config: &self.config,
+            model,
+            seed: self.seed(&unit.name()),
+            cases,
+            shrink: false,
+            wave: None,
+        }
+    }
+
+    pub(crate) fn session(&self, scenario: &Scenario) -> Session {
+        let count = self.options.level.choose(3, 8);
+        Session::random(&self.config, scenario, count, self.seed(&scenario.name))
+    }
+
+    /// A small network with every kind of layer.
+    pub(crate) fn example(&self, config: &Config) -> Result<Network, Error> {
+        self.network("the example network", &pecring_testbench::example(), config, Schedule::Auto)
+    }
+
+    fn network(
+        &self,
+        name: &str,
+        graph: &Graph,
+        config: &Config,
+        schedule: Schedule,
+    ) -> Result<Network, Error> {
+        let inputs = random::inputs(graph, self.seed(&format!("{schedule}")));
+        Network::new(graph, &inputs, config, &PlanOptions { schedule, ..PlanOptions::default() })
+            .map_err(|cause| Error::Model { name: name.into(), cause })
+    }
+}
+
+impl<'a> Regression<'a> {
+    /// Compiles the user's models, so that a refusal comes before any long work.
+    pub fn new(campaign: &'a Campaign) -> Result<Self, Error> {
+        let mut own = Vec::new();
+        for (name, graph) in &campaign.models {
+            let network = |schedule| campaign.network(name, graph, &campaign.config, schedule);
+            let mut networks = vec![network(Schedule::Auto)?];
+            if campaign.options.level == Level::Full {
+                networks.extend([Schedule::Layer, Schedule::DepthFirst].into_iter().flat_map(network));
+            }
+            own.push(Session::of(networks, campaign.seed("model")));
+        }
+        let (scenarios, collector) = (scenarios(&campaign.config), Box::leak(Box::default()));
+        Ok(Regression { campaign, scenarios, own, chip: Lazy::default(), collector })
+    }
+
+    fn measures_code(&self) -> bool {
+        self.campaign.options.level == Level::Full && self.campaign.wave.is_none()
+    }
+
+    fn build(&self, design: &Design) -> Result<Model, Error> {
+        let features =
+            Features { wave: self.campaign.wave.is_some(), coverage: self.measures_code(), brief: false };
+        let mut model = Build { top: design.top_name(), files: design.files(), features }.load()?;
+        model.observer = features.coverage.then_some(self.collector as _);
+        Ok(model)
+    }
+
+    fn chip(&self) -> Result<Arc<Simulator>, Error> {
+        self.chip.get(|| {
+            let config = self.campaign.config.clone();
+            let design = hdl_gen::design(&config, PREFIX);
+            let model = self.build(&design)?;
+            if self.measures_code() {
+                self.collector.enrol(&design, model)?;
+            }
+            Ok(Simulator { config, model })
+        })
+    }
+
+    fn run(&self, session: &Session, scenario: Option<&Scenario>) -> Result<Record, Error> {
+        if session.networks.is_empty() {
+            return Ok(Record::skipped(format!("no network fits this build: {}", session.refusals[0])));
+        }
+        let chip = self.chip()?;
+        let outcomes = match session.run(&chip, self.campaign.wave.as_deref()) {
+            Ok((outcomes, _)) => outcomes,
+            Err(failure) => return Ok(Record::failed(session.explain(&chip, failure))),
+        };
+        for (name, reached) in scenario.iter().flat_map(|scenario| &scenario.goals) {
+            if session
+                .networks
+                .iter()
+                .zip(&outcomes)
+                .any(|(network, outcome)| reached(&network.program, outcome))
+            {
+                self.collector.reach(name);
+            }
+        }
+        Ok(Record { networks: outcomes.len(), ..Record::default() })
+    }
+
+    pub fn tests(&self) -> Vec<Test<'_>> {
+        let (campaign, config) = (self.campaign, &self.campaign.config);
+        let mut tests = Vec::new();
+        for unit in Unit::all(config) {
+            tests.push(Test::new(format!("unit/{}", unit.name()), move || {
+                let bench = campaign.bench(unit, self.build(&unit.design(config))?);
+                Ok(Bench { shrink: true, wave: campaign.wave.as_deref(), ..bench }.check().into())
+            }));
+        }
+        for (name, check) in host::CHECKS {
+            tests.push(Test::new(format!("host/{name}"), move || {
+                let result = check(
+                    &*self.chip()?,
+                    &campaign.example(config)?,
+                    campaign.seed(name),
+                    campaign.wave.as_deref(),
+                );
+                Ok(result.map_err(|fault| fault.to_string()).into())
+            }));
+        }
+        for scenario in &self.scenarios {
+            let run = move || self.run(&campaign.session(scenario), Some(scenario));
+            tests.push(Test::new(format!("network/{}", scenario.name), run));
+        }
+        for (number, session) in (1..).zip(&self.own) {
+            tests.push(Test::new(format!("model/{number}"), move || self.run(session, None)));
+        }
+        if campaign.options.level == Level::Full {
+            tests.push(Test::new("four-state/rtl".into(), move || {
+                self.four_state(config, pecring_testbench::Level::Rtl)
+            }));
+            // A larger build's netlist takes Icarus hours.
+            let small = Config::preset("mac16").expect("a preset");
+            tests.push(Test::new("four-state/mac16-netlist".into(), move || {
+                self.four_state(&small, pecring_testbench::Level::Netlist)
+            }));
+        }
+        tests
+    }
+
+    fn four_state(&self, config: &Config, level: pecring_testbench::Level) -> Result<Record, Error> {
+        let Network { program, golden, expected, .. } = self.campaign.example(config)?;
+        let inputs = program.graph.inputs.iter().map(|&tensor| golden[tensor].clone()).collect();
+        match pecring_testbench::four_state(&program, &inputs, &expected, level) {
+            Err(pecring_testbench::Error::Tool(error @ pecring_verilator::Error::MissingTool { .. })) => {
+                Err(error.into())
+            }
+            result => Ok(result.map(drop).map_err(|error| error.to_string()).into()),
+        }
+    }
+
+    /// What the tests so far have covered.
+    pub fn points(&self) -> Result<Points, Error> {
+        if self.collector.lacks_enrolment() {
+            self.chip()?;
+        }
+        let goals = self.scenarios.iter().flat_map(|scenario| &scenario.goals).map(|goal| goal.0);
+        self.collector.points(goals)
+    }
+}

@@ -1,0 +1,159 @@
+//! Jobs back to back on one chip, with resets in the middle of some.
+
+use std::path::Path;
+
+use pecring_compiler::{CompileError, PlanOptions, Program};
+use pecring_golden::Trace;
+use pecring_golden::random::{self, Case};
+use pecring_model::{Arithmetic, Graph, Sample};
+use pecring_sim::axi::Timing;
+use pecring_sim::{Chip, Fault, Job, Outcome, Simulator};
+use pecring_spec::Config;
+use proptest::strategy::{Strategy, ValueTree};
+use proptest::test_runner::{self, RngSeed, TestCaseError, TestRunner};
+use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
+
+use crate::methods::Scenario;
+
+/// A compiled network and one sample.
+pub struct Network {
+    pub program: Program,
+    pub golden: Trace,
+    /// From the graph as it was given, where the monitor follows the simplified one.
+    pub expected: Sample,
+    /// What drew it, if it is random.
+    seed: Option<u64>,
+}
+
+impl Network {
+    pub fn new(
+        graph: &Graph,
+        inputs: &Sample,
+        config: &Config,
+        plan: &PlanOptions,
+    ) -> Result<Network, CompileError> {
+        let program = pecring_compiler::compile(graph, config, plan)?;
+        let golden = pecring_golden::run(&program.graph, inputs);
+        Ok(Network {
+            program,
+            golden,
+            expected: pecring_golden::run(graph, inputs).outputs(graph),
+            seed: None,
+        })
+    }
+
+    fn run(&self, chip: &mut Chip) -> Result<Outcome, Fault> {
+        let outcome = crate::host::run_counted(chip, &self.program, &self.golden)?;
+        let same = outcome.outputs == self.expected;
+        same.then_some(outcome)
+            .ok_or_else(|| Fault::Trace("simplifying the graph changed its outputs".into()))
+    }
+
+    /// Starts the job and pulls the reset at some point of it.
+    fn cut_short(&self, chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
+        let mut job = Job::load(chip, &self.program, &self.golden)?;
+        job.start()?;
+        for _ in 0..rng.random_range(0..=self.program.estimate(None).cycles) {
+            if !job.chip.interrupt() {
+                job.step()?;
+            }
+        }
+        chip.reset()
+    }
+}
+
+pub struct Session {
+    seed: u64,
+    timing: Timing,
+    pub networks: Vec<Network>,
+    /// Why the compiler refused the others.
+    pub refusals: Vec<String>,
+    /// How the networks were drawn and planned, if they are random.
+    origin: Option<(random::Options, PlanOptions)>,
+}
+
+fn runner(seed: u64) -> TestRunner {
+    let (rng_seed, failure_persistence) = (RngSeed::Fixed(seed), None);
+    TestRunner::new(test_runner::Config {
+        rng_seed,
+        failure_persistence,
+        max_shrink_iters: 200,
+        ..Default::default()
+    })
+}
+
+fn draw(options: random::Options, seed: u64) -> impl ValueTree<Value = Case> {
+    random::strategy(options).new_tree(&mut runner(seed)).expect("the strategy rejects nothing")
+}
+
+impl Session {
+    pub fn of(networks: Vec<Network>, seed: u64) -> Session {
+        Session { seed, timing: Timing::Random, networks, refusals: Vec::new(), origin: None }
+    }
+
+    pub fn random(config: &Config, scenario: &Scenario, count: usize, seed: u64) -> Session {
+        let mut options = scenario.networks;
+        if !config.onnx_rounding {
+            options.arithmetics = &[Arithmetic::Tflite, Arithmetic::TfliteUint8];
+        }
+        let (mut networks, mut refusals, mut rng) = (Vec::new(), Vec::new(), SmallRng::seed_from_u64(seed));
+        // A small build may refuse some, and others take their place.
+        while networks.len() < count && refusals.len() < 2 * count {
+            let seed = rng.random();
+            let Case { graph, inputs } = draw(options, seed).current();
+            match Network::new(&graph, &inputs, config, &scenario.plan) {
+                Ok(network) => networks.push(Network { seed: Some(seed), ..network }),
+                Err(refusal) => refusals.push(refusal.to_string()),
+            }
+        }
+        Session {
+            seed,
+            timing: scenario.timing,
+            networks,
+            refusals,
+            origin: Some((options, scenario.plan.clone())),
+        }
+    }
+
+    /// Gives each job's outcome and the cycles of the whole, or the first job that fails.
+    pub fn run(
+        &self,
+        simulator: &Simulator,
+        wave: Option<&Path>,
+    ) -> Result<(Vec<Outcome>, u64), (usize, Fault)> {
+        let mut chip = simulator.chip(self.timing, self.seed, wave).map_err(|error| (0, error.into()))?;
+        let (mut outcomes, mut rng) = (Vec::new(), SmallRng::seed_from_u64(!self.seed));
+        for (index, network) in self.networks.iter().enumerate() {
+            if index > 0 && rng.random_bool(0.25) {
+                self.networks[index - 1]
+                    .cut_short(&mut chip, &mut rng)
+                    .map_err(|fault| (index - 1, fault))?;
+            }
+            outcomes.push(network.run(&mut chip).map_err(|fault| (index, fault))?);
+        }
+        Ok((outcomes, chip.sim.cycle()))
+    }
+
+    /// A failure in words, with the smallest network that still fails by itself.
+    pub fn explain(&self, simulator: &Simulator, (index, fault): (usize, Fault)) -> String {
+        let mut text = format!("job {index}: {fault}");
+        let (Some((options, plan)), Some(seed)) = (&self.origin, self.networks[index].seed) else {
+            return text;
+        };
+        let alone = |case: Case| {
+            let Ok(network) = Network::new(&case.graph, &case.inputs, &simulator.config, plan) else {
+                return Ok(());
+            };
+            network
+                .run(&mut simulator.chip(self.timing, self.seed, None)?)
+                .map(drop)
+                .map_err(TestCaseError::from)
+        };
+        text += &match runner(seed).run_one(draw(*options, seed), alone) {
+            Err(smallest) => format!("\n{smallest}"),
+            Ok(_) => format!("\nIt passes on a fresh chip.\n{}", self.networks[index].program.graph),
+        };
+        text
+    }
+}

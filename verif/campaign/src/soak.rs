@@ -1,0 +1,71 @@
+//! Random networks on random configurations.
+
+use pecring_sim::{Features, Simulator};
+use pecring_spec::Config;
+use rand::rngs::SmallRng;
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+
+use crate::methods::scenarios;
+use crate::session::Session;
+use crate::{Campaign, Error, Record, Test};
+
+const NETWORKS: usize = 100;
+const NETWORKS_A_SESSION: usize = 4;
+/// Larger builds take long and have nothing new.
+const MOST_MULTIPLIERS: u32 = 128;
+
+fn configuration(seed: u64) -> Config {
+    let mut rng = SmallRng::seed_from_u64(seed);
+    loop {
+        let (zero_skip, onnx_rounding) = (rng.random_bool(0.8), rng.random_bool(0.7));
+        let mut one_of = |values: &[u32]| *values.choose(&mut rng).expect("there are values");
+        let config = Config {
+            cores: one_of(&[1, 2, 2, 3, 3, 4, 5, 6]),
+            pecs_per_chain: one_of(&[1, 2, 2, 3, 4, 5, 7]),
+            multipliers_per_pec: one_of(&[1, 1, 2, 3, 4, 5]),
+            lanes: one_of(&[1, 2, 3, 4, 5, 6, 8, 12]),
+            zero_skip,
+            scan_ratio: one_of(&[1, 2, 3, 4, 8]),
+            depthwise_taps: one_of(&[1, 2, 4, 8]),
+            requantisers: one_of(&[1, 1, 2, 3, 4]),
+            onnx_rounding,
+            bus_bytes: one_of(&[4, 8, 16, 32, 64, 128]),
+            local_kib: one_of(&[2, 3, 4, 7, 16]),
+            shared_kib: one_of(&[0, 8, 13, 32, 100]),
+            shared_banks: one_of(&[2, 4, 8]),
+            weight_rows: one_of(&[128, 256, 1024]),
+            channel_rows: one_of(&[64, 128]),
+        };
+        if config.multipliers() <= MOST_MULTIPLIERS && config.checked().is_ok() {
+            return config;
+        }
+    }
+}
+
+fn soak(campaign: &Campaign, name: &str) -> Result<Record, Error> {
+    let config = configuration(campaign.seed(name));
+    let settings: String =
+        config.to_toml().lines().map(|line| format!(" --set {}", line.replace(' ', ""))).collect();
+    let features = Features { wave: campaign.wave.is_some(), brief: true, ..Features::default() };
+    let (simulator, mut networks) = (Simulator::new(&config, features)?, 0);
+    for (round, scenario) in scenarios(&config).iter().cycle().take(NETWORKS).enumerate() {
+        let count = NETWORKS_A_SESSION.min(NETWORKS - networks);
+        let session = Session::random(&config, scenario, count, campaign.seed(&format!("{name}/{round}")));
+        if let Err(failure) = session.run(&simulator, campaign.wave.as_deref()) {
+            let failure = session.explain(&simulator, failure);
+            return Ok(Record::failed(format!("{}, {failure}\nThe hardware:{settings}", scenario.name)));
+        }
+        networks += session.networks.len();
+        if networks == NETWORKS {
+            break;
+        }
+    }
+    Ok(Record { networks, message: Some(settings.trim().into()), ..Record::default() })
+}
+
+pub fn tests(campaign: &Campaign) -> Vec<Test<'_>> {
+    let count = campaign.options.soak.unwrap_or(campaign.options.level.choose(0, 20));
+    let names = (1..=count).map(|number| format!("soak/{number}"));
+    names.map(|name| Test::new(name.clone(), move || soak(campaign, &name))).collect()
+}
