@@ -30,7 +30,7 @@ pub fn pec_array(t: &Types) -> Module {
         "The PECs of a core and their aggregator. Beats of activations go in and one sum for each lane \
          comes out. The PECs agree on each task's period while earlier tasks compute, then spend exactly \
          that long on it together. Stages: A paces, B picks operands, C reads weights, \
-         D multiplies, E aggregates.",
+         D holds them, E multiplies, F aggregates.",
     );
     let pecs = m.local("Pecs", t.pecs_per_chain);
     let (p, scan, taps) = (t.multipliers_per_pec, t.scan_per_pec(), t.window_taps());
@@ -167,9 +167,9 @@ pub fn pec_array(t: &Types) -> Module {
     m.assign(finished, advance.mux(done, 0));
 
     m.section("Aggregator");
-    m.comment("These follow the task to stage E.");
+    m.comment("These follow the task to stage F.");
     let follow = |m: &mut Module, name: &str, flag: Expr| {
-        let stages = [("b", step), ("c", step), ("d", step), ("e", advance)];
+        let stages = [("b", step), ("c", step), ("d", step), ("e", advance), ("f", advance)];
         stages.iter().fold(flag, |flag, (stage, enable)| m.capture(&format!("{name}_{stage}"), *enable, flag))
     };
     let last = follow(&mut m, "last", job.field("last"));

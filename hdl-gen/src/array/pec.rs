@@ -35,7 +35,7 @@ pub fn pec(t: &Types) -> Module {
     let count = m.input("count", count_bits(t));
     let [agreed, ending] = ["agreed", "ending"].map(|name| m.output(name, 1));
     let live = m.output("live", multipliers);
-    m.port_group("Stage A spends a cycle; A to C move; D and E move");
+    m.port_group("Stage A spends a cycle; A to C move; D to F move");
     let [run, step, advance] = ["run", "step", "advance"].map(|name| m.input(name, 1));
     m.port_group("Lanewise taps: valid and rows in stage C, bytes in stage D");
     let tap_valid = m.input("tap_valid", multipliers);
@@ -44,7 +44,7 @@ pub fn pec(t: &Types) -> Module {
     m.port_group("Weight writes");
     let fill = fill_ports(t, 1).map(|(name, width)| m.input(name, width));
     let conflict = m.output("conflict", 1);
-    m.port_group("Stage E: each lane's sum of one cycle's products, and whether the sync period is reached");
+    m.port_group("Stage F: each lane's sum of one cycle's products, and whether the sync period is reached");
     let [valid, done] = ["valid", "done"].map(|name| m.output(name, 1));
     let sums = m.output("sums", lanes * sum_bits(t));
 
@@ -99,8 +99,8 @@ pub fn pec(t: &Types) -> Module {
     m.cover("pads_with_zeros", run & !live.any() & job.field("op").eq(t.variant(Operator::Convolve)));
 
     m.section("Stage B: operands");
-    let [valid_b, valid_c, valid_d, valid_e] =
-        ["valid_b", "valid_c", "valid_d", "valid_e"].map(|name| m.reg(name, 1, 0));
+    let [valid_b, valid_c, valid_d, valid_e, valid_f] =
+        ["valid_b", "valid_c", "valid_d", "valid_e", "valid_f"].map(|name| m.reg(name, 1, 0));
     m.assign(valid_b.d, step.mux(run, valid_b.q));
     let stage = |m: &mut Module, (name, value)| m.capture(name, step, value);
     let [live_b, done_b, zero, first_row] =
@@ -147,7 +147,7 @@ pub fn pec(t: &Types) -> Module {
     });
     m.assign(conflict, conflicts.any());
 
-    m.section("Stage D: multiplying");
+    m.section("Stages D and E: operand registers and multipliers");
     m.assign(valid_d.d, advance.mux(valid_c.q & step, valid_d.q));
     let [values, is_tap, done_d] =
         [("values", values_c), ("is_tap", tap_valid), ("done_d", done_c)].map(|pair| stage(&mut m, pair));
@@ -161,14 +161,18 @@ pub fn pec(t: &Types) -> Module {
             m.assign(own.part(j, 8), weights.part(j * lanes + i, 8));
         });
         let sum = m.signal("sum", sum_bits(t));
-        m.instance(&dot_product(t), "u_dot_product").alike(&[activations, sum]).port("weights", own).done();
+        let operands = [("activations", activations), ("weights", own)]
+            .map(|(name, value)| (name, m.capture(name, advance, value)));
+        m.instance(&dot_product(t), "u_dot_product").ports(&operands).port("sum", sum).done();
         let sum = m.capture("sum", advance, sum);
         m.assign(sums.part(i, sum_bits(t)), sum);
     });
     m.assign(valid_e.d, advance.mux(valid_d.q, valid_e.q));
     let done_e = m.capture("done_e", advance, done_d);
-    m.assign(valid, valid_e.q);
-    m.assign(done, valid_e.q & done_e);
+    m.assign(valid_f.d, advance.mux(valid_e.q, valid_f.q));
+    let done_f = m.capture("done_f", advance, done_e);
+    m.assign(valid, valid_f.q);
+    m.assign(done, valid_f.q & done_f);
     m.unused_rest("bits", &[beat, job, sync.spare, weights]);
     m
 }

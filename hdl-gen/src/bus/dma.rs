@@ -61,14 +61,14 @@ pub fn dma(t: &Types) -> Module {
     }
     m.comment("Weights are asked for only once every core that gets them has room.");
     let wanted = weights.data.field("cores");
-    m.assign_fields(
-        ask,
-        &[
-            ("channels", weights.data.field("to").eq(t.variant(Space::Channels))),
-            ("bytes", weights.data.field("bytes")),
-        ],
-    );
-    let cleared = m.flop("cleared", weights.valid & !weights.ready & !(wanted & !fits).any(), 0);
+    let need = [
+        ("channels", weights.data.field("to").eq(t.variant(Space::Channels))),
+        ("bytes", weights.data.field("bytes")),
+    ];
+    let need = need.map(|(name, value)| (name, m.delay(&format!("ask_{name}"), value)));
+    m.assign_fields(ask, &need);
+    let asking = m.flop("asking", weights.valid & !weights.ready, 0);
+    let cleared = m.flop("cleared", asking & !weights.ready & !(wanted & !fits).any(), 0);
     m.assign(reserve, weights.ready.mux(wanted, 0));
     let bursts = Stream {
         valid: cat([data.valid, cleared, fetch.valid]),

@@ -100,12 +100,12 @@ pub fn dispatcher(t: &Types) -> Module {
     m.section("Dispatching");
     let begun = m.reg("begun", 1, 0);
     let [legal, able] = ["legal", "able"].map(|name| m.signal(name, 1));
+    let queued = m.wire("has_room", room.bit(unit) & window_room);
     let fused = lit(1, t.has_shared());
     m.comb(&[], |b| {
         b.case(header.field("opcode"), |c| {
-            let queued = room.bit(unit) & window_room;
             let rules = [
-                (Opcode::Begin, !begun.q, rest.ready),
+                (Opcode::Begin, !begun.q, rest.ready & !foreign),
                 (Opcode::Nop, begun.q, ones(1)),
                 (Opcode::Layer, begun.q, has_come(turn, retired)),
                 (Opcode::Compute, begun.q & compute_legal, queued),
@@ -128,14 +128,14 @@ pub fn dispatcher(t: &Types) -> Module {
         foreign,
         complete.q & is(Opcode::Begin) & start.field("fingerprint").ne(t.fingerprint_constant()),
     );
-    let live = m.wire("live", complete.q & legal & !foreign & (!header.field("in_part") | parts.valid));
+    let live = m.wire("live", complete.q & legal & (!header.field("in_part") | parts.valid));
     m.assign(leaves, live & able);
     m.assign(begun.d, begun.q | leaves);
-    m.assign(dispatch, leaves & (is(Opcode::Compute) | is(Opcode::Transfer)));
+    m.assign(dispatch, live & queued & (is(Opcode::Compute) | is(Opcode::Transfer)));
     m.assign(push, dispatch.mux(lit(units(t), 1) << unit, 0));
     m.assign(set_layer, leaves & is(Opcode::Layer));
     m.assign(set_stage, leaves & is(Opcode::Stage));
-    m.assign(rest.valid, live & is(Opcode::Begin));
+    m.assign(rest.valid, live & is(Opcode::Begin) & !foreign);
     m.assign(run.valid, live & is(Opcode::Run));
     m.assign(parts.ready, leaves & header.field("ends_part"));
     m.assign(ended, live & is(Opcode::End) & has_come(turn, retired));

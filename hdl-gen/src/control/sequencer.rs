@@ -6,7 +6,7 @@ use pecring_sv::*;
 
 use super::{block, part};
 use crate::Types;
-use crate::cells::{RamWrite, queue, storage};
+use crate::cells::{RamWrite, queue, skid, storage};
 
 const STEP: Choices = Choices {
     name: "Step",
@@ -71,7 +71,7 @@ pub fn sequencer(t: &Types) -> Module {
     ];
     for name in ["source", "side", "dest"] {
         let moved = m.delay(&format!("moved_{name}"), state.field(name) + stage.field(name).field("step"));
-        let size = stage.field(name).field("wrap").resize(OFFSET_BITS);
+        let size = m.delay(&format!("{name}_wrap"), stage.field(name).field("wrap")).resize(OFFSET_BITS);
         fields.push((name, moved.ge(size).mux(moved - size, moved)));
     }
     m.assign_fields(advanced, &fields);
@@ -102,9 +102,10 @@ pub fn sequencer(t: &Types) -> Module {
     fields.extend(["y", "source", "side", "dest"].map(|name| (name, state.field(name))));
     let next = m.pack("next_part", part(t), &fields);
     let queued = queue(&mut m, "queued", chosen, next);
-    m.assign(parts.valid, queued.out.valid);
-    m.assign(parts.data, queued.out.data);
-    m.assign(queued.out.ready, parts.ready);
+    let oldest = skid(&mut m, "oldest", queued.out);
+    m.assign(parts.valid, oldest.valid);
+    m.assign(parts.data, oldest.data);
+    m.assign(oldest.ready, parts.ready);
     let can_run =
         m.wire("can_run", at("Decide") & rows_left.any() & !short[0] & !short[1] & queued.spare.any());
     m.assign(chosen, can_run & blocks.ready);

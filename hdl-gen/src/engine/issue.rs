@@ -34,9 +34,17 @@ pub fn issue(t: &Types) -> Module {
     let active = m.reg("active", 1, 0);
     let ended = m.flop("ended", running.fire(), 0);
     let pending = m.wire("pending", queued.out.valid & !active.q & !ended);
-    let looked_up = m.flop("looked_up", pending, 0);
+    let looking = m.flop("looking", pending, 0);
+    let looked_up = m.flop("looked_up", pending & looking, 0);
+    let entry = m.signal("entry", t.of::<Layer>());
     let write = RamWrite::whole(set_layer, new_layer.field("slot"), new_layer.field("layer"));
-    storage(&mut m, "layers", LAYER_SLOTS, write, (pending, op.field("slot")), layer);
+    storage(&mut m, "layers", LAYER_SLOTS, write, (pending, op.field("slot")), entry);
+    m.comment("The walkers add with nearly every field, which a RAM's output leaves no time for.");
+    let [held_op, held_layer] = [("op", op), ("layer", entry)].map(|(name, value)| m.delay(name, value));
+    m.comb(&[], |b| {
+        b.set(layer, held_layer);
+        b.set(layer.field("finish"), entry.field("finish"));
+    });
 
     let in_turn = m.wire("in_turn", has_come(queued.out.data.field("turn"), retired));
     let needs = [("weights", op.field("weight_rows")), ("channels", op.field("channel_rows"))];
@@ -45,7 +53,7 @@ pub fn issue(t: &Types) -> Module {
     m.assign(started, pending & looked_up & in_turn & stocked);
     m.assign(active.d, started | (active.q & !running.ready));
     m.assign(running.valid, active.q);
-    m.assign(running.data, op);
+    m.assign(running.data, held_op);
     m.assign(queued.out.ready, ended);
     let releasing = m.wire("releasing", ended & op.field("release_rows"));
     m.assign_fields(claim, &needs.map(|(buffer, rows)| (buffer, releasing.mux(rows, 0))));
@@ -54,6 +62,6 @@ pub fn issue(t: &Types) -> Module {
         t.variant(Activity::WaitInput),
     );
     m.assign(waiting, queued.out.valid.mux(cause, t.variant(Activity::Idle)));
-    m.unused_rest("heads", &[stock]);
+    m.unused_rest("fields", &[stock, held_layer]);
     m
 }

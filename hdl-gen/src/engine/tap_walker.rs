@@ -27,7 +27,7 @@ pub fn tap_walker(t: &Types) -> Module {
     let (bits, byte_bits, run_bits) = (t.address_bits(), bits_for(t.word_bytes()), op("run_bytes").width());
     let is = |operator| layer.field("op").eq(t.variant(operator));
 
-    m.comment("What the loops test is decoded a cycle ahead, as the instruction comes from a RAM.");
+    m.comment("What the loops test is decoded a cycle ahead.");
     let sparse = m.delay("sparse", is(Operator::Convolve));
     let has_side = m.delay("has_side", op("side").ne(t.variant(Side::None)));
     let short_run = m.delay("short_run", !is(Operator::Convolve) | op("run_bytes").le(t.scan_bytes()));

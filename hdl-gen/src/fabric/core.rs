@@ -50,7 +50,6 @@ pub fn core(t: &Types) -> Module {
     let read_word = m.signal("read_word", word);
     let written = m.signal("written", t.of::<WriteTrace>());
     let [closes, closed] = ["closes", "closed"].map(|name| m.signal(name, WRITERS));
-    m.comment("The ring and the controller write only the local memory, in time for any later reader.");
     m.assign(closes.bits(2, 2), 0);
     m.instance(&memory_port(t), "u_memory_port")
         .alike(&[closes, closed])

@@ -4,7 +4,7 @@ use pecring_sv::*;
 
 use super::{Streams, read_request, trace_write, write_request};
 use crate::Types;
-use crate::cells::{RamWrite, arbitrate, low, storage};
+use crate::cells::{RamWrite, arbitrate, low, skid, storage};
 
 /// The engine and the mover.
 pub const READERS: u32 = 2;
@@ -16,7 +16,7 @@ pub fn memory_port(t: &Types) -> Module {
         "memory_port",
         "Gives a core's units one read and one write a cycle, in turn. Each goes to the local memory, which \
          is here and never waits, or to the shared memory. The word read comes the cycle after its grant. Writes pass \
-         through a register.",
+         through a buffer and stay in order.",
     );
     let (word, depth) = (8 * t.word_bytes(), t.local_bytes() / t.word_bytes());
     let reads = Streams::input(&mut m, "read", READERS, read_request(t));
@@ -42,21 +42,29 @@ pub fn memory_port(t: &Types) -> Module {
     let [read_served, write_served] = ["read_served", "write_served"].map(|name| m.signal(name, 1));
 
     m.section("Reads");
-    let reader = arbitrate(&mut m, "reader", reads.all.valid, read_served);
-    let read = m.wire("read", reads.at(reader.index).data);
-    m.assign(reads.all.ready, read_served.mux(reader.grant, 0));
-    let read_local = route(&mut m, "read", reads.all.valid.any(), read, read_served);
+    m.comment("The engine has the port unless the mover asked a cycle ago. While both ask, they alternate.");
+    let mover_reads = m.reg("mover_reads", 1, 0);
+    let reader = reads.at(mover_reads.q);
+    let (asks, read) = (m.wire("asks", reader.valid), m.wire("read", reader.data));
+    let yields = m.wire("yields", !asks | read_served);
+    let [engine_asks, mover_asks] = [0, 1].map(|unit| reads.at(unit).valid);
+    m.assign(mover_reads.d, mover_asks & mover_reads.q.mux(!yields | !engine_asks, yields));
+    m.assign(reads.all.ready, cat([read_served & mover_reads.q, read_served & !mover_reads.q]));
+    let read_local = route(&mut m, "read", asks, read, read_served);
 
     m.section("Writes");
-    let held = m.reg("held", 1, 0);
-    let free = m.wire("free", !held.q | write_served);
-    let writer = arbitrate(&mut m, "writer", writes.all.valid, free);
-    m.assign(writes.all.ready, free.mux(writer.grant, 0));
-    m.assign(held.d, writes.all.valid.any() | !free);
-    let write = m.capture("write", free, writes.at(writer.index).data);
-    let closing = m.capture("closing", free, writer.grant & closes);
-    m.assign(closed, write_served.mux(closing, 0));
-    let write_local = route(&mut m, "write", held.q, write, write_served);
+    let [accepts, enters] = ["accepts", "enters"].map(|name| m.signal(name, 1));
+    let writer = arbitrate(&mut m, "writer", writes.all.valid, enters);
+    m.assign(writes.all.ready, enters.mux(writer.grant, 0));
+    let chosen = cat([writer.grant & closes, writes.at(writer.index).data]);
+    let held =
+        skid(&mut m, "held", Stream { valid: writes.all.valid.any() & enters, ready: accepts, data: chosen });
+    let write = m.wire("write", held.data.bits(0, writes.ty.width()).cast(writes.ty));
+    m.comment("The ring and the controller count a write as done once it is taken, so it may not wait in the buffer.");
+    m.assign(enters, accepts & !(writer.grant.bits(2, 2).any() & held.valid & write.field("shared")));
+    m.assign(held.ready, write_served);
+    m.assign(closed, write_served.mux(held.data.bits(writes.ty.width(), WRITERS), 0));
+    let write_local = route(&mut m, "write", held.valid, write, write_served);
 
     m.section("The local memory");
     let address = |request: Expr| low(request.field("word"), index_bits(depth));

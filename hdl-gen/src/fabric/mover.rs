@@ -5,7 +5,7 @@ use pecring_sv::*;
 
 use super::{cut_rows, errand, flit, is_external, read_request, word_of};
 use crate::Types;
-use crate::cells::{low, min, queue, rotate, to_boundary};
+use crate::cells::{low, min, queue, rotate, skid, to_boundary};
 use crate::control::{TURN_BITS, has_come};
 
 pub fn mover(t: &Types) -> Module {
@@ -30,8 +30,8 @@ pub fn mover(t: &Types) -> Module {
     m.assign(room, errands.spare.any());
     m.assign(errands.out.ready, landed);
     m.comment("Copied out of the queue's RAM, as they steer every flit.");
-    let [from, to, to_core, cores] =
-        ["from", "to", "to_core", "cores"].map(|name| m.delay(name, field(name)));
+    let from_shared = m.delay("from_shared", field("from").eq(t.variant(Space::Shared)));
+    let [to, to_core, cores] = ["to", "to_core", "cores"].map(|name| m.delay(name, field(name)));
     let sent = m.reg("sent", 1, 0);
     let start = errands.out.valid & !sent.q & has_come(field("turn"), retired);
     let cut = cut_rows(&mut m, start, errands.out.data, [t.address_bits(), 32, bits]);
@@ -45,20 +45,26 @@ pub fn mover(t: &Types) -> Module {
     let dest_room = m.wire("dest_room", dest_room);
     let source_room = m.wire("source_room", to_boundary(cut.source, word, bits));
     m.assign(cut.most, min(source_room, dest_room));
-    m.assign(cut.take, read.fire());
-    m.assign_fields(
-        read.data,
-        &[("shared", from.eq(t.variant(Space::Shared))), ("word", word_of(t, cut.source))],
-    );
+    let shift = low(cut.dest, offset_bits) - low(cut.source, offset_bits);
+    let piece = m.wire("piece", cat([word_of(t, cut.source), shift, cut.last, cut.bytes, cut.dest]));
+    let [roomy, accepts] = ["roomy", "accepts"].map(|name| m.signal(name, 1));
+    let pieces = skid(&mut m, "asked", Stream { valid: cut.valid & roomy, ready: accepts, data: piece });
+    m.assign(cut.take, cut.valid & roomy & accepts);
+    let (place_bits, word_bits) = (33 + bits, word_of(t, cut.source).width());
+    m.assign(read.valid, pieces.valid);
+    m.assign(pieces.ready, read.ready);
+    let source = pieces.data.bits(place_bits + offset_bits, word_bits);
+    m.assign_fields(read.data, &[("shared", from_shared), ("word", source)]);
 
     m.section("Sending");
     let arrives = m.flop("arrives", read.fire(), 0);
-    let shift = m.delay("shift", low(cut.dest, offset_bits) - low(cut.source, offset_bits));
-    let place = m.delay("place", cat([cut.last, cut.bytes, cut.dest]));
+    let shift = m.delay("shift", pieces.data.bits(place_bits, offset_bits));
+    let place = m.delay("place", pieces.data.bits(0, place_bits));
     let data = rotate(&mut m, "rotated", read_word, shift);
     let flits = queue(&mut m, "outgoing", arrives, cat([data, place]));
-    let roomy = m.flop("room", flits.spare.gt(2), 0);
-    m.assign(read.valid, cut.valid & roomy);
+    m.comment("Two pieces may be in the buffer and one in the memory, and the answer is a cycle old.");
+    let spacious = m.flop("room", flits.spare.gt(4), 0);
+    m.assign(roomy, spacious);
     m.assign(out.valid, flits.out.valid);
     m.assign(flits.out.ready, out.ready);
     let mut fields = vec![("to", to), ("to_core", to_core), ("cores", cores)];
