@@ -8,6 +8,7 @@ pecring_fetcher.sv
 pecring_relocator.sv
 pecring_dispatcher.sv
 pecring_tracker.sv
+pecring_skid_buffer.sv
 pecring_sequencer.sv
 pecring_controller.sv
 pecring_arbiter.sv
@@ -18,7 +19,6 @@ pecring_rotator.sv
 pecring_distributor.sv
 pecring_read_port.sv
 pecring_mover.sv
-pecring_skid_buffer.sv
 pecring_scatter.sv
 pecring_write_port.sv
 pecring_dma.sv

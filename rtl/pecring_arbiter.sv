@@ -14,17 +14,18 @@ module pecring_arbiter #(
 
   // Requesters whose turn comes before the wrap to the first.
   logic [Count-1:0] ahead_d, ahead_q;
-  logic [Count-1:0] preferred;
-  logic [Count-1:0] candidates;
 
-  assign preferred  = request_i & ahead_q;
-  assign candidates = (|preferred) ? preferred : request_i;
-  assign grant_o    = candidates & -candidates;
+  for (genvar i = 0; i < Count; i++) begin : gen_grant
+    logic [Count-1:0] rivals;
+    assign rivals     = ahead_q[i] ? ahead_q & ~({Count{1'b1}} << i) :
+                        ahead_q | ~({Count{1'b1}} << i);
+    assign grant_o[i] = request_i[i] && !(|(request_i & rivals));
+  end
 
   always_comb begin
     ahead_d = ahead_q;
     if (|request_i) begin
-      ahead_d = served_i ? candidates ^ -candidates : candidates | -candidates;
+      ahead_d = served_i ? grant_o ^ -grant_o : -grant_o;
     end
   end
 

@@ -68,7 +68,6 @@ module pecring_core (
   logic [3:0]                closes;
   logic [3:0]                closed;
 
-  // The ring and the controller write only the local memory, in time for any later reader.
   assign closes[3:2] = '0;
 
   pecring_memory_port u_memory_port (

@@ -97,6 +97,7 @@ module pecring_dispatcher (
   logic [8:0]             turn;
   logic                   compute_legal;
   logic                   transfer_legal;
+  pecring_pkg::errand_t   errand;
 
   assign header             = code_q[13:0];
   assign start              = code_q[75:16];
@@ -118,7 +119,7 @@ module pecring_dispatcher (
     .message_o       (message_o),
     .compute_legal_o (compute_legal),
     .transfer_i      (transfer),
-    .errand_o        (errand_o),
+    .errand_o        (errand),
     .transfer_legal_o(transfer_legal)
   );
 
@@ -133,12 +134,15 @@ module pecring_dispatcher (
   logic begun_d, begun_q;
   logic legal;
   logic able;
+  logic has_room;
+
+  assign has_room = room_i[unit_o] && window_room_i;
 
   always_comb begin
     unique case (header.opcode)
       pecring_pkg::OpcodeBegin: begin
         legal = !begun_q;
-        able  = rest_ready_i;
+        able  = rest_ready_i && !foreign_o;
       end
       pecring_pkg::OpcodeNop: begin
         legal = begun_q;
@@ -150,11 +154,11 @@ module pecring_dispatcher (
       end
       pecring_pkg::OpcodeCompute: begin
         legal = begun_q && compute_legal;
-        able  = room_i[unit_o] && window_room_i;
+        able  = has_room;
       end
       pecring_pkg::OpcodeTransfer: begin
         legal = begun_q && transfer_legal;
-        able  = room_i[unit_o] && window_room_i;
+        able  = has_room;
       end
       pecring_pkg::OpcodeStage: begin
         legal = begun_q && 1'b1;
@@ -172,21 +176,29 @@ module pecring_dispatcher (
     endcase
   end
 
-  logic live;
-  logic unused_padding;
-  assign illegal_o      = complete_q && !legal;
-  assign foreign_o      = complete_q && header.opcode == pecring_pkg::OpcodeBegin &&
-                          start.fingerprint != pecring_pkg::Fingerprint;
-  assign live           = complete_q && legal && !foreign_o && (!header.in_part || part_valid_i);
-  assign leaves         = live && able;
-  assign begun_d        = begun_q || leaves;
-  assign dispatch_o     = leaves &&
-                          (header.opcode == pecring_pkg::OpcodeCompute ||
-                           header.opcode == pecring_pkg::OpcodeTransfer);
-  assign push_o         = dispatch_o ? 11'd1 << unit_o : 11'd0;
+  logic        live;
+  logic [10:0] chosen;
+  assign illegal_o  = complete_q && !legal;
+  assign foreign_o  = complete_q && header.opcode == pecring_pkg::OpcodeBegin &&
+                      start.fingerprint != pecring_pkg::Fingerprint;
+  assign live       = complete_q && legal && (!header.in_part || part_valid_i);
+  assign leaves     = live && able;
+  assign begun_d    = begun_q || leaves;
+  assign dispatch_o = live && has_room &&
+                      (header.opcode == pecring_pkg::OpcodeCompute ||
+                       header.opcode == pecring_pkg::OpcodeTransfer);
+  assign chosen     = dispatch_o ? 11'd1 << unit_o : 11'd0;
+
+  // A transfer takes a cycle more, for its addresses to reach all the queues.
+  logic [6:0]           carriers_q;
+  pecring_pkg::errand_t errand_q;
+  logic                 unused_padding;
+
+  assign push_o         = {carriers_q, chosen[3:0]};
+  assign errand_o       = errand_q;
   assign set_layer_o    = leaves && header.opcode == pecring_pkg::OpcodeLayer;
   assign set_stage_o    = leaves && header.opcode == pecring_pkg::OpcodeStage;
-  assign rest_valid_o   = live && header.opcode == pecring_pkg::OpcodeBegin;
+  assign rest_valid_o   = live && header.opcode == pecring_pkg::OpcodeBegin && !foreign_o;
   assign run_valid_o    = live && header.opcode == pecring_pkg::OpcodeRun;
   assign part_ready_o   = leaves && header.ends_part;
   assign ended_o        = live && header.opcode == pecring_pkg::OpcodeEnd &&
@@ -195,10 +207,16 @@ module pecring_dispatcher (
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      begun_q <= 1'b0;
+      begun_q    <= 1'b0;
+      carriers_q <= '0;
     end else begin
-      begun_q <= begun_d;
+      begun_q    <= begun_d;
+      carriers_q <= chosen[10:4];
     end
+  end
+
+  always_ff @(posedge clk_i) begin
+    errand_q <= errand;
   end
 
 endmodule

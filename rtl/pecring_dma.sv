@@ -132,6 +132,9 @@ module pecring_dma (
   );
 
   // Weights are asked for only once every core that gets them has room.
+  logic                ask_channels_q;
+  logic [9:0]          ask_bytes_q;
+  logic                asking_q;
   logic                cleared_q;
   logic                piece_valid;
   logic                piece_ready;
@@ -139,8 +142,8 @@ module pecring_dma (
   logic [1:0]          port_idle;
   logic [1:0]          port_outside;
 
-  assign ask_o.channels = weights_data.to == pecring_pkg::SpaceChannels;
-  assign ask_o.bytes    = weights_data.bytes;
+  assign ask_o.channels = ask_channels_q;
+  assign ask_o.bytes    = ask_bytes_q;
   assign reserve_o      = weights_ready ? weights_data.cores : 4'd0;
 
   pecring_read_port u_read_port (
@@ -192,10 +195,17 @@ module pecring_dma (
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
+      asking_q  <= 1'b0;
       cleared_q <= 1'b0;
     end else begin
-      cleared_q <= weights_valid && !weights_ready && !(|(weights_data.cores & ~fits_i));
+      asking_q  <= weights_valid && !weights_ready;
+      cleared_q <= asking_q && !weights_ready && !(|(weights_data.cores & ~fits_i));
     end
+  end
+
+  always_ff @(posedge clk_i) begin
+    ask_channels_q <= weights_data.to == pecring_pkg::SpaceChannels;
+    ask_bytes_q    <= weights_data.bytes;
   end
 
   ////////////////////////////

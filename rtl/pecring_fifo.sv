@@ -31,10 +31,8 @@ module pecring_fifo #(
 
   always_comb begin
     spare_d = spare_q;
-    if (read && !push_i) begin
-      spare_d = spare_q + (AddressBits+1)'(1);
-    end else if (push_i && !read) begin
-      spare_d = spare_q - (AddressBits+1)'(1);
+    if (read ^ push_i) begin
+      spare_d = push_i ? spare_q - (AddressBits+1)'(1) : spare_q + (AddressBits+1)'(1);
     end
   end
 

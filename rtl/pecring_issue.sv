@@ -45,10 +45,12 @@ module pecring_issue (
     .pop_data_o (queued_data)
   );
 
-  logic active_d, active_q;
-  logic ended_q;
-  logic pending;
-  logic looked_up_q;
+  logic                active_d, active_q;
+  logic                ended_q;
+  logic                pending;
+  logic                looking_q;
+  logic                looked_up_q;
+  pecring_pkg::layer_t entry;
 
   assign message_room_o = |queued_spare;
   assign pending        = queued_valid && !active_q && !ended_q;
@@ -65,13 +67,22 @@ module pecring_issue (
     .write_data_i   (new_layer_i.layer),
     .read_i         (pending),
     .read_address_i (queued_data.op.slot),
-    .read_data_o    (layer_o)
+    .read_data_o    (entry)
   );
+
+  // The walkers add with nearly every field, which a RAM's output leaves no time for.
+  pecring_pkg::compute_t op_q;
+  pecring_pkg::layer_t   layer_q;
+
+  always_comb begin
+    layer_o        = layer_q;
+    layer_o.finish = entry.finish;
+  end
 
   logic in_turn;
   logic stocked;
   logic releasing;
-  logic unused_heads;
+  logic unused_fields;
 
   assign in_turn          = $signed(retired_i - queued_data.turn) >= 9'sd0;
   assign stocked          = stock_i.level.weights >= queued_data.op.weight_rows &&
@@ -79,7 +90,7 @@ module pecring_issue (
   assign started_o        = pending && looked_up_q && in_turn && stocked;
   assign active_d         = started_o || (active_q && !op_ready_i);
   assign op_valid_o       = active_q;
-  assign op_data_o        = queued_data.op;
+  assign op_data_o        = op_q;
   assign queued_ready     = ended_q;
   assign releasing        = ended_q && queued_data.op.release_rows;
   assign claim_o.weights  = releasing ? queued_data.op.weight_rows : 10'd0;
@@ -90,18 +101,25 @@ module pecring_issue (
                                                        pecring_pkg::ActivityWaitWeights) :
                                                       pecring_pkg::ActivityWaitInput) :
                                                      pecring_pkg::ActivityIdle);
-  assign unused_heads     = ^{stock_i.weight_head, stock_i.channel_head};
+  assign unused_fields    = ^{stock_i.weight_head, stock_i.channel_head};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       active_q    <= 1'b0;
       ended_q     <= 1'b0;
+      looking_q   <= 1'b0;
       looked_up_q <= 1'b0;
     end else begin
       active_q    <= active_d;
       ended_q     <= op_valid_o && op_ready_i;
-      looked_up_q <= pending;
+      looking_q   <= pending;
+      looked_up_q <= pending && looking_q;
     end
+  end
+
+  always_ff @(posedge clk_i) begin
+    op_q    <= queued_data.op;
+    layer_q <= entry;
   end
 
 endmodule

@@ -31,6 +31,7 @@ module pecring_loader (
     .pop_data_o (queued_data)
   );
 
+  // One transfer may be on its way.
   logic        cut_valid;
   logic [31:0] cut_source;
   logic [17:0] cut_dest;
@@ -39,7 +40,7 @@ module pecring_loader (
   logic [9:0]  cut_bytes;
   logic        cut_last;
 
-  assign errand_room_o = |queued_spare;
+  assign errand_room_o = queued_spare > 7'd1;
 
   pecring_row_cutter #(
     .SourceBits(32),

@@ -1,6 +1,6 @@
 // Gives a core's units one read and one write a cycle, in turn. Each goes to the local memory,
 // which is here and never waits, or to the shared memory. The word read comes the cycle after its
-// grant. Writes pass through a register.
+// grant. Writes pass through a buffer and stay in order.
 module pecring_memory_port (
   input  logic                        clk_i,
   input  logic                        rst_ni,
@@ -32,40 +32,40 @@ module pecring_memory_port (
   // Reads //
   ///////////
 
-  logic [1:0] reader_grant;
-  logic       reader_index;
-
-  pecring_arbiter #(
-    .IndexBits(1),
-    .Count    (2)
-  ) u_reader_arbiter (
-    .clk_i    (clk_i),
-    .rst_ni   (rst_ni),
-    .request_i(read_valid_i),
-    .served_i (read_served),
-    .grant_o  (reader_grant),
-    .index_o  (reader_index)
-  );
-
+  // The engine has the port unless the mover asked a cycle ago. While both ask, they alternate.
+  logic                       mover_reads_d, mover_reads_q;
+  logic                       asks;
   pecring_pkg::read_request_t read;
+  logic                       yields;
   logic                       read_local;
-  assign read                = read_data_i[reader_index*15 +: 15];
-  assign read_ready_o        = read_served ? reader_grant : 2'd0;
-  assign read_local          = |read_valid_i && !read.shared;
-  assign shared_read_valid_o = |read_valid_i && read.shared;
+
+  assign asks                = read_valid_i[mover_reads_q];
+  assign read                = read_data_i[mover_reads_q*15 +: 15];
+  assign yields              = !asks || read_served;
+  assign mover_reads_d       = read_valid_i[1] &&
+                               (mover_reads_q ? !yields || !read_valid_i[0] : yields);
+  assign read_ready_o        = {read_served && mover_reads_q, read_served && !mover_reads_q};
+  assign read_local          = asks && !read.shared;
+  assign shared_read_valid_o = asks && read.shared;
   assign shared_read_data_o  = read;
   assign read_served         = read_local || shared_read_ready_i;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      mover_reads_q <= 1'b0;
+    end else begin
+      mover_reads_q <= mover_reads_d;
+    end
+  end
 
   ////////////
   // Writes //
   ////////////
 
-  logic       held_d, held_q;
-  logic       free;
+  logic       accepts;
+  logic       enters;
   logic [3:0] writer_grant;
   logic [1:0] writer_index;
-
-  assign free = !held_q || write_served;
 
   pecring_arbiter #(
     .IndexBits(2),
@@ -74,37 +74,43 @@ module pecring_memory_port (
     .clk_i    (clk_i),
     .rst_ni   (rst_ni),
     .request_i(write_valid_i),
-    .served_i (free),
+    .served_i (enters),
     .grant_o  (writer_grant),
     .index_o  (writer_index)
   );
 
-  pecring_pkg::write_request_t write_q;
-  logic [3:0]                  closing_q;
-  logic                        write_local;
+  logic         held_valid;
+  logic         held_ready;
+  logic [162:0] held_data;
 
-  assign write_ready_o        = free ? writer_grant : 4'd0;
-  assign held_d               = |write_valid_i || !free;
-  assign closed_o             = write_served ? closing_q : 4'd0;
-  assign write_local          = held_q && !write_q.shared;
-  assign shared_write_valid_o = held_q && write_q.shared;
-  assign shared_write_data_o  = write_q;
+  assign write_ready_o = enters ? writer_grant : 4'd0;
+
+  pecring_skid_buffer #(
+    .Width(163)
+  ) u_held_buffer (
+    .clk_i      (clk_i),
+    .rst_ni     (rst_ni),
+    .in_valid_i (|write_valid_i && enters),
+    .in_ready_o (accepts),
+    .in_data_i  ({writer_grant & closes_i, write_data_i[writer_index*159 +: 159]}),
+    .out_valid_o(held_valid),
+    .out_ready_i(held_ready),
+    .out_data_o (held_data)
+  );
+
+  pecring_pkg::write_request_t write;
+  assign write = held_data[158:0];
+
+  // The ring and the controller count a write as done once it is taken, so it may not wait in the
+  // buffer.
+  logic write_local;
+  assign enters               = accepts && !(|writer_grant[3:2] && held_valid && write.shared);
+  assign held_ready           = write_served;
+  assign closed_o             = write_served ? held_data[162:159] : 4'd0;
+  assign write_local          = held_valid && !write.shared;
+  assign shared_write_valid_o = held_valid && write.shared;
+  assign shared_write_data_o  = write;
   assign write_served         = write_local || shared_write_ready_i;
-
-  always_ff @(posedge clk_i or negedge rst_ni) begin
-    if (!rst_ni) begin
-      held_q <= 1'b0;
-    end else begin
-      held_q <= held_d;
-    end
-  end
-
-  always_ff @(posedge clk_i) begin
-    if (free) begin
-      write_q   <= write_data_i[writer_index*159 +: 159];
-      closing_q <= writer_grant & closes_i;
-    end
-  end
 
   //////////////////////
   // The local memory //
@@ -119,9 +125,9 @@ module pecring_memory_port (
   ) u_local (
     .clk_i          (clk_i),
     .write_i        (write_local),
-    .write_address_i(write_q.word[7:0]),
-    .write_mask_i   (write_q.mask),
-    .write_data_i   (write_q.data),
+    .write_address_i(write.word[7:0]),
+    .write_mask_i   (write.mask),
+    .write_data_i   (write.data),
     .read_i         (read_local),
     .read_address_i (read.word[7:0]),
     .read_data_o    (local_word)
@@ -131,9 +137,9 @@ module pecring_memory_port (
   pecring_pkg::write_trace_t traced;
   assign read_word_o   = was_local_q ? local_word : shared_word_i;
   assign traced.valid  = write_served;
-  assign traced.shared = write_served ? write_q.shared : 1'b0;
-  assign traced.word   = write_served ? write_q.word : 14'd0;
-  assign traced.mask   = write_served ? write_q.mask : 16'd0;
+  assign traced.shared = write_served ? write.shared : 1'b0;
+  assign traced.word   = write_served ? write.word : 14'd0;
+  assign traced.mask   = write_served ? write.mask : 16'd0;
   assign trace_o       = traced;
 
   always_ff @(posedge clk_i) begin
@@ -144,7 +150,7 @@ module pecring_memory_port (
   always @(posedge clk_i) begin
     // verilator lint_off SYNCASYNCNET
     if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
-      writes_stay_inside: assert (!write_local || write_q.word < 14'd256);
+      writes_stay_inside: assert (!write_local || write.word < 14'd256);
     end
     // verilator lint_on SYNCASYNCNET
   end

@@ -38,11 +38,12 @@ module pecring_mover (
     .pop_data_o (queued_data)
   );
 
-  assign errand_room_o = |queued_spare;
+  // One transfer may be on its way.
+  assign errand_room_o = queued_spare > 7'd1;
   assign queued_ready  = landed_i;
 
   // Copied out of the queue's RAM, as they steer every flit.
-  pecring_pkg::space_e from_q;
+  logic                from_shared_q;
   pecring_pkg::space_e to_q;
   logic [1:0]          to_core_q;
   logic [3:0]          cores_q;
@@ -90,26 +91,51 @@ module pecring_mover (
   end
 
   always_ff @(posedge clk_i) begin
-    from_q    <= pecring_pkg::space_e'(queued_data.from);
-    to_q      <= pecring_pkg::space_e'(queued_data.to);
-    to_core_q <= queued_data.to_core;
-    cores_q   <= queued_data.cores;
+    from_shared_q <= queued_data.from == pecring_pkg::SpaceShared;
+    to_q          <= pecring_pkg::space_e'(queued_data.to);
+    to_core_q     <= queued_data.to_core;
+    cores_q       <= queued_data.cores;
   end
 
   /////////////
   // Reading //
   /////////////
 
-  logic [4:0] dest_room;
-  logic [4:0] source_room;
-  assign dest_room          = (to_q <= pecring_pkg::SpaceScratch) ? 5'd16 - 5'(cut_dest[3:0]) :
-                              (to_q == pecring_pkg::SpaceWeights) ? 5'd16 - 5'(cut_dest[3:0]) :
-                              5'd16 - 5'(cut_dest[3:0]);
-  assign source_room        = 5'd16 - 5'(cut_source[3:0]);
-  assign cut_most           = (source_room < dest_room) ? source_room : dest_room;
-  assign cut_take           = read_valid_o && read_ready_i;
-  assign read_data_o.shared = from_q == pecring_pkg::SpaceShared;
-  assign read_data_o.word   = cut_source[17:4];
+  logic [4:0]  dest_room;
+  logic [4:0]  source_room;
+  logic [55:0] piece;
+  logic        roomy;
+  logic        accepts;
+  logic        asked_valid;
+  logic        asked_ready;
+  logic [55:0] asked_data;
+
+  assign dest_room   = (to_q <= pecring_pkg::SpaceScratch) ? 5'd16 - 5'(cut_dest[3:0]) :
+                       (to_q == pecring_pkg::SpaceWeights) ? 5'd16 - 5'(cut_dest[3:0]) :
+                       5'd16 - 5'(cut_dest[3:0]);
+  assign source_room = 5'd16 - 5'(cut_source[3:0]);
+  assign cut_most    = (source_room < dest_room) ? source_room : dest_room;
+  assign piece       = {cut_source[17:4], cut_dest[3:0] - cut_source[3:0], cut_last, cut_bytes,
+                        cut_dest};
+
+  pecring_skid_buffer #(
+    .Width(56)
+  ) u_asked_buffer (
+    .clk_i      (clk_i),
+    .rst_ni     (rst_ni),
+    .in_valid_i (cut_valid && roomy),
+    .in_ready_o (accepts),
+    .in_data_i  (piece),
+    .out_valid_o(asked_valid),
+    .out_ready_i(asked_ready),
+    .out_data_o (asked_data)
+  );
+
+  assign cut_take           = cut_valid && roomy && accepts;
+  assign read_valid_o       = asked_valid;
+  assign asked_ready        = read_ready_i;
+  assign read_data_o.shared = from_shared_q;
+  assign read_data_o.word   = asked_data[55:42];
 
   /////////////
   // Sending //
@@ -147,9 +173,10 @@ module pecring_mover (
     .pop_data_o (outgoing_data)
   );
 
+  // Two pieces may be in the buffer and one in the memory, and the answer is a cycle old.
   logic room_q;
   logic unused_fields;
-  assign read_valid_o        = cut_valid && room_q;
+  assign roomy               = room_q;
   assign flit_valid_o        = outgoing_valid;
   assign outgoing_ready      = flit_ready_i;
   assign flit_data_o.to      = to_q;
@@ -167,13 +194,13 @@ module pecring_mover (
       room_q    <= 1'b0;
     end else begin
       arrives_q <= read_valid_o && read_ready_i;
-      room_q    <= outgoing_spare > 7'd2;
+      room_q    <= outgoing_spare > 7'd4;
     end
   end
 
   always_ff @(posedge clk_i) begin
-    shift_q <= cut_dest[3:0] - cut_source[3:0];
-    place_q <= {cut_last, cut_bytes, cut_dest};
+    shift_q <= asked_data[41:38];
+    place_q <= asked_data[37:0];
   end
 
 endmodule

@@ -34,7 +34,7 @@ module pecring_pec #(
   output logic                       ending_o,
   output logic [Multipliers-1:0]     live_o,
 
-  // Stage A spends a cycle; A to C move; D and E move
+  // Stage A spends a cycle; A to C move; D to F move
   input  logic                       run_i,
   input  logic                       step_i,
   input  logic                       advance_i,
@@ -51,7 +51,7 @@ module pecring_pec #(
   input  logic [127:0]               fill_data_i,
   output logic                       conflict_o,
 
-  // Stage E: each lane's sum of one cycle's products, and whether the sync period is reached
+  // Stage F: each lane's sum of one cycle's products, and whether the sync period is reached
   output logic                       valid_o,
   output logic                       done_o,
   output logic [Lanes*17-1:0]        sums_o
@@ -188,6 +188,7 @@ module pecring_pec #(
   logic                     valid_c_d, valid_c_q;
   logic                     valid_d_d, valid_d_q;
   logic                     valid_e_d, valid_e_q;
+  logic                     valid_f_d, valid_f_q;
   logic [Multipliers-1:0]   live_q;
   logic                     done_b_q;
   logic [7:0]               zero_q;
@@ -213,11 +214,13 @@ module pecring_pec #(
       valid_c_q <= 1'b0;
       valid_d_q <= 1'b0;
       valid_e_q <= 1'b0;
+      valid_f_q <= 1'b0;
     end else begin
       valid_b_q <= valid_b_d;
       valid_c_q <= valid_c_d;
       valid_d_q <= valid_d_d;
       valid_e_q <= valid_e_d;
+      valid_f_q <= valid_f_d;
     end
   end
 
@@ -276,9 +279,9 @@ module pecring_pec #(
     end
   end
 
-  //////////////////////////
-  // Stage D: multiplying //
-  //////////////////////////
+  ///////////////////////////////////////////////////////
+  // Stages D and E: operand registers and multipliers //
+  ///////////////////////////////////////////////////////
 
   logic [Multipliers*9-1:0] values_q;
   logic [Multipliers-1:0]   is_tap_q;
@@ -298,11 +301,13 @@ module pecring_pec #(
       assign lane_weights[j*8 +: 8] = weights[(j*Lanes+i)*8 +: 8];
     end
 
-    logic [16:0] sum;
+    logic [16:0]              sum;
+    logic [Multipliers*9-1:0] activations_q;
+    logic [Multipliers*8-1:0] weights_q;
 
     pecring_dot_product u_dot_product (
-      .activations_i(activations),
-      .weights_i    (lane_weights),
+      .activations_i(activations_q),
+      .weights_i    (weights_q),
       .sum_o        (sum)
     );
 
@@ -311,16 +316,21 @@ module pecring_pec #(
 
     always_ff @(posedge clk_i) begin
       if (advance_i) begin
-        sum_q <= sum;
+        activations_q <= activations;
+        weights_q     <= lane_weights;
+        sum_q         <= sum;
       end
     end
   end
 
   logic done_e_q;
+  logic done_f_q;
   logic unused_bits;
+
   assign valid_e_d   = advance_i ? valid_d_q : valid_e_q;
-  assign valid_o     = valid_e_q;
-  assign done_o      = valid_e_q && done_e_q;
+  assign valid_f_d   = advance_i ? valid_e_q : valid_f_q;
+  assign valid_o     = valid_f_q;
+  assign done_o      = valid_f_q && done_f_q;
   assign unused_bits = ^{beat_i.bytes, beat_i.job.row, beat_i.job.spent, beat_i.job.last, job_i.op,
                          job_i.taps, job_i.spent, job_i.last, sync_period_spare};
 
@@ -332,6 +342,7 @@ module pecring_pec #(
     end
     if (advance_i) begin
       done_e_q <= done_d_q;
+      done_f_q <= done_e_q;
     end
   end
 

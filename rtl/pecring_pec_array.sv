@@ -1,7 +1,7 @@
 // The PECs of a core and their aggregator. Beats of activations go in and one sum for each lane
 // comes out. The PECs agree on each task's period while earlier tasks compute, then spend exactly
-// that long on it together. Stages: A paces, B picks operands, C reads weights, D multiplies, E
-// aggregates.
+// that long on it together. Stages: A paces, B picks operands, C reads weights, D holds them, E
+// multiplies, F aggregates.
 module pecring_pec_array #(
   localparam int unsigned Pecs = 2
 ) (
@@ -203,15 +203,17 @@ module pecring_pec_array #(
   // Aggregator //
   ////////////////
 
-  // These follow the task to stage E.
+  // These follow the task to stage F.
   logic last_b_q;
   logic last_c_q;
   logic last_d_q;
   logic last_e_q;
+  logic last_f_q;
   logic largest_b_q;
   logic largest_c_q;
   logic largest_d_q;
   logic largest_e_q;
+  logic largest_f_q;
 
   pecring_aggregator u_aggregator (
     .clk_i       (clk_i),
@@ -219,8 +221,8 @@ module pecring_pec_array #(
     .valid_i     (valid),
     .done_i      (done),
     .products_i  (products),
-    .last_i      (last_e_q),
-    .largest_i   (largest_e_q),
+    .last_i      (last_f_q),
+    .largest_i   (largest_f_q),
     .sums_valid_o(sums_valid_o),
     .sums_ready_i(sums_ready_i),
     .sums_data_o (sums_data_o)
@@ -234,6 +236,7 @@ module pecring_pec_array #(
     end
     if (advance) begin
       last_e_q <= last_d_q;
+      last_f_q <= last_e_q;
     end
     if (step) begin
       largest_b_q <= job.op == pecring_pkg::OperatorMax;
@@ -242,6 +245,7 @@ module pecring_pec_array #(
     end
     if (advance) begin
       largest_e_q <= largest_d_q;
+      largest_f_q <= largest_e_q;
     end
   end
 

@@ -80,7 +80,7 @@ module pecring_result_writer (
 
   logic second_d, second_q;
   logic complete;
-  assign complete            = second_q || !masks[16];
+  assign complete            = second_q || 6'(offset) + 6'(place_data.bytes) <= 6'd16;
   assign second_d            = (write_valid_o && write_ready_i) ? !complete : second_q;
   assign write_valid_o       = place_valid && content_valid;
   assign write_data_o.shared = place_data.shared;

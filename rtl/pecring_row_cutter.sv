@@ -33,6 +33,10 @@ module pecring_row_cutter #(
   logic [SourceBits-1:0] source_d, source_q;
   logic [DestBits-1:0]   row_dest_d, row_dest_q;
   logic [DestBits-1:0]   dest_d, dest_q;
+
+  // The transfer comes from a RAM, which leaves no time for an addition.
+  logic [SourceBits-1:0] source_step_q;
+  logic [DestBits-1:0]   dest_step_q;
   logic                  row_ends;
 
   assign row_ends = left_q <= LengthBits'(most_i);
@@ -50,9 +54,9 @@ module pecring_row_cutter #(
     if (!active_q || (take_i && row_ends)) begin
       rows_left_d  = active_q ? rows_left_q - 15'd1 : rows_i;
       left_d       = row_bytes_i;
-      row_source_d = active_q ? row_source_q + source_step_i : source_i;
+      row_source_d = active_q ? row_source_q + source_step_q : source_i;
       source_d     = row_source_d;
-      row_dest_d   = active_q ? row_dest_q + dest_step_i : dest_i;
+      row_dest_d   = active_q ? row_dest_q + dest_step_q : dest_i;
       dest_d       = row_dest_d;
     end else if (take_i) begin
       left_d   = left_q - LengthBits'(most_i);
@@ -74,12 +78,14 @@ module pecring_row_cutter #(
   end
 
   always_ff @(posedge clk_i) begin
-    rows_left_q  <= rows_left_d;
-    left_q       <= left_d;
-    row_source_q <= row_source_d;
-    source_q     <= source_d;
-    row_dest_q   <= row_dest_d;
-    dest_q       <= dest_d;
+    rows_left_q   <= rows_left_d;
+    left_q        <= left_d;
+    row_source_q  <= row_source_d;
+    source_q      <= source_d;
+    row_dest_q    <= row_dest_d;
+    dest_q        <= dest_d;
+    source_step_q <= source_step_i;
+    dest_step_q   <= dest_step_i;
   end
 
 endmodule

@@ -81,30 +81,38 @@ module pecring_sequencer (
 
   // These are worked out while the producers are read.
   logic [14:0] rows_left_q;
-  logic [15:0] made;
-  logic        is_last_q;
+  logic [14:0] made_q;
+  logic [16:0] next_y_q;
+  logic        is_last;
   logic [14:0] rows;
   logic [27:0] moved_source_q;
+  logic [17:0] source_wrap_q;
   logic [27:0] moved_side_q;
+  logic [17:0] side_wrap_q;
   logic [27:0] moved_dest_q;
+  logic [17:0] dest_wrap_q;
 
-  assign made            = 16'(state.rows) + 16'(stage.part_rows);
-  assign rows            = is_last_q ? rows_left_q : stage.part_rows;
-  assign advanced.rows   = is_last_q ? stage.rows : made[14:0];
-  assign advanced.y      = state.y + 17'(stage.y_step);
-  assign advanced.source = (moved_source_q >= 28'(stage.source.wrap)) ?
-                           moved_source_q - 28'(stage.source.wrap) : moved_source_q;
-  assign advanced.side   = (moved_side_q >= 28'(stage.side.wrap)) ?
-                           moved_side_q - 28'(stage.side.wrap) : moved_side_q;
-  assign advanced.dest   = (moved_dest_q >= 28'(stage.dest.wrap)) ?
-                           moved_dest_q - 28'(stage.dest.wrap) : moved_dest_q;
+  assign is_last         = rows_left_q <= stage.part_rows;
+  assign rows            = is_last ? rows_left_q : stage.part_rows;
+  assign advanced.rows   = is_last ? stage.rows : made_q;
+  assign advanced.y      = next_y_q;
+  assign advanced.source = (moved_source_q >= 28'(source_wrap_q)) ?
+                           moved_source_q - 28'(source_wrap_q) : moved_source_q;
+  assign advanced.side   = (moved_side_q >= 28'(side_wrap_q)) ? moved_side_q - 28'(side_wrap_q) :
+                           moved_side_q;
+  assign advanced.dest   = (moved_dest_q >= 28'(dest_wrap_q)) ? moved_dest_q - 28'(dest_wrap_q) :
+                           moved_dest_q;
 
   always_ff @(posedge clk_i) begin
     rows_left_q    <= stage.rows - state.rows;
-    is_last_q      <= made >= 16'(stage.rows);
+    made_q         <= state.rows + stage.part_rows;
+    next_y_q       <= state.y + 17'(stage.y_step);
     moved_source_q <= state.source + stage.source.step;
+    source_wrap_q  <= stage.source.wrap;
     moved_side_q   <= state.side + stage.side.step;
+    side_wrap_q    <= stage.side.wrap;
     moved_dest_q   <= state.dest + stage.dest.step;
+    dest_wrap_q    <= stage.dest.wrap;
   end
 
   ///////////////
@@ -113,7 +121,7 @@ module pecring_sequencer (
 
   logic [15:0] progress;
   logic [15:0] first_progress;
-  assign progress = {is_last_q, advanced.rows};
+  assign progress = {is_last, advanced.rows};
 
   pecring_ram_1r1w #(
     .Width(16),
@@ -210,11 +218,28 @@ module pecring_sequencer (
     .pop_data_o (queued_data)
   );
 
+  logic               oldest_valid;
+  logic               oldest_ready;
+  pecring_pkg::part_t oldest_data;
+
+  pecring_skid_buffer #(
+    .Width(116)
+  ) u_oldest_buffer (
+    .clk_i      (clk_i),
+    .rst_ni     (rst_ni),
+    .in_valid_i (queued_valid),
+    .in_ready_o (queued_ready),
+    .in_data_i  (queued_data),
+    .out_valid_o(oldest_valid),
+    .out_ready_i(oldest_ready),
+    .out_data_o (oldest_data)
+  );
+
   logic        can_run;
   logic [55:0] resume_q;
-  assign part_valid_o   = queued_valid;
-  assign part_data_o    = queued_data;
-  assign queued_ready   = part_ready_i;
+  assign part_valid_o   = oldest_valid;
+  assign part_data_o    = oldest_data;
+  assign oldest_ready   = part_ready_i;
   assign can_run        = step_q == pecring_pkg::StepDecide && |rows_left_q && !first_short &&
                           !second_short && |queued_spare;
   assign chosen_o       = can_run && block_ready_i;

@@ -30,11 +30,9 @@ module pecring_shared_memory #(
     assign read_word                  = read_data_i[i*15+1 +: 14];
     assign read_bank[i]               = read_word[2:0] ^ read_word[5:3] ^ read_word[8:6] ^
                                         read_word[11:9] ^ 3'(read_word[13:12]);
-    assign read_ready_o[i]            = read_valid_i[i] && read_grants[read_bank[i]][i];
     assign write_word                 = write_data_i[i*159+1 +: 14];
     assign write_bank[i]              = write_word[2:0] ^ write_word[5:3] ^ write_word[8:6] ^
                                         write_word[11:9] ^ 3'(write_word[13:12]);
-    assign write_ready_o[i]           = write_valid_i[i] && write_grants[write_bank[i]][i];
     assign read_words_o[i*128 +: 128] = words[bank_q];
 
     always_ff @(posedge clk_i) begin
@@ -121,6 +119,17 @@ module pecring_shared_memory #(
       // verilator lint_on SYNCASYNCNET
     end
 `endif
+  end
+
+  always_comb begin
+    read_ready_o = '0;
+    for (int i = 0; i < Banks; i++) begin
+      read_ready_o = read_ready_o | read_grants[i];
+    end
+    write_ready_o = '0;
+    for (int i = 0; i < Banks; i++) begin
+      write_ready_o = write_ready_o | write_grants[i];
+    end
   end
 
 `ifndef SYNTHESIS

@@ -19,7 +19,7 @@ module pecring_tap_walker (
   output pecring_pkg::ticket_t   ticket_o
 );
 
-  // What the loops test is decoded a cycle ahead, as the instruction comes from a RAM.
+  // What the loops test is decoded a cycle ahead.
   logic       sparse_q;
   logic       has_side_q;
   logic       short_run_q;

@@ -21,7 +21,8 @@ pub fn loader(t: &Types) -> Module {
 
     let errands = queue(&mut m, "queued", push, errand);
     let field = |name| errands.out.data.field(name);
-    m.assign(room, errands.spare.any());
+    m.comment("One transfer may be on its way.");
+    m.assign(room, errands.spare.gt(1));
     let start = errands.out.valid & has_come(field("turn"), retired);
     let cut = cut_rows(&mut m, start, errands.out.data, [32, t.address_bits(), burst_bits(t)]);
     m.assign(cut.most, burst_room(t, cut.source));

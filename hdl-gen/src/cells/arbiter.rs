@@ -17,13 +17,13 @@ pub fn arbiter(count: u32) -> Module {
 
     m.comment("Requesters whose turn comes before the wrap to the first.");
     let ahead = m.reg("ahead", count, 0);
-    let preferred = m.wire("preferred", request & ahead.q);
-    let candidates = m.wire("candidates", preferred.any().mux(preferred, request));
-    m.assign(grant, candidates & -candidates);
+    m.generate("gen_grant", "i", count, |m, i| {
+        let lower = !(ones(count) << i);
+        let rivals = m.wire("rivals", ahead.q.bit(i).mux(ahead.q & lower, ahead.q | lower));
+        m.assign(grant.bit(i), request.bit(i) & !(request & rivals).any());
+    });
     m.comb(&[ahead], |b| {
-        b.when(request.any(), |b| {
-            b.set(ahead.d, served.mux(candidates ^ -candidates, candidates | -candidates))
-        });
+        b.when(request.any(), |b| b.set(ahead.d, served.mux(grant ^ -grant, -grant)));
     });
     m.comb(&[], |b| {
         b.set(index, 0);

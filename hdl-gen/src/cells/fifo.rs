@@ -28,8 +28,7 @@ pub fn fifo(width: u32, depth: u32) -> Module {
     m.assign(tail.d, tail.q + push.resize(bits));
     m.assign(valid.d, read | (valid.q & !pop.ready));
     m.comb(&[free], |b| {
-        b.when(read & !push, |b| b.set(free.d, free.q + 1))
-            .else_when(push & !read, |b| b.set(free.d, free.q - 1));
+        b.when(read ^ push, |b| b.set(free.d, push.mux(free.q - 1, free.q + 1)));
     });
     m.assign(spare, free.q);
     m.assign(pop.valid, valid.q);

@@ -24,7 +24,7 @@ pub fn dispatcher(t: &Types) -> Module {
     m.port_group("The units' queues, and the tracker");
     let push = m.output("push", units(t));
     let room = m.input("room", units(t));
-    let orders = [m.output("message", message(t)), m.output("errand", errand(t))];
+    let (message, given_errand) = (m.output("message", message(t)), m.output("errand", errand(t)));
     let dispatch = m.output("dispatch", 1);
     let unit = m.output("unit", unit_bits);
     let window_room = m.input("window_room", 1);
@@ -86,10 +86,11 @@ pub fn dispatcher(t: &Types) -> Module {
     let is = |opcode| header.field("opcode").eq(t.variant(opcode));
     let turn = m.wire("turn", dispatched - header.field("overlap").resize(TURN_BITS));
     let [compute_legal, transfer_legal] = ["compute_legal", "transfer_legal"].map(|name| m.signal(name, 1));
+    let errand = m.signal("errand", errand(t));
     m.instance(&relocator(t), "u_relocator")
         .ports(&[("in_part", header.field("in_part")), ("part", parts.data)])
         .alike(&[turn, bases, compute, transfer, compute_legal, transfer_legal])
-        .alike(&orders)
+        .alike(&[message, errand])
         .done();
     let carrier = transfer.field("carrier");
     let carried_by = carrier
@@ -132,7 +133,12 @@ pub fn dispatcher(t: &Types) -> Module {
     m.assign(leaves, live & able);
     m.assign(begun.d, begun.q | leaves);
     m.assign(dispatch, live & queued & (is(Opcode::Compute) | is(Opcode::Transfer)));
-    m.assign(push, dispatch.mux(lit(units(t), 1) << unit, 0));
+    let chosen = m.wire("chosen", dispatch.mux(lit(units(t), 1) << unit, 0));
+    m.comment("A transfer takes a cycle more, for its addresses to reach all the queues.");
+    let carriers = m.flop("carriers", chosen.bits(t.cores, units(t) - t.cores), 0);
+    let errand = m.delay("errand", errand);
+    m.assign(push, cat([carriers, chosen.bits(0, t.cores)]));
+    m.assign(given_errand, errand);
     m.assign(set_layer, leaves & is(Opcode::Layer));
     m.assign(set_stage, leaves & is(Opcode::Stage));
     m.assign(rest.valid, live & is(Opcode::Begin) & !foreign);

@@ -59,16 +59,11 @@ pub fn sequencer(t: &Types) -> Module {
     storage(&mut m, "states", STAGES, update(advanced), (at("Read"), current.q), state);
     m.comment("These are worked out while the producers are read.");
     let rows_left = m.delay("rows_left", stage.field("rows") - state.field("rows"));
-    let made = m.wire(
-        "made",
-        state.field("rows").resize(COUNT_BITS + 1) + stage.field("part_rows").resize(COUNT_BITS + 1),
-    );
-    let is_last = m.delay("is_last", made.ge(stage.field("rows").resize(COUNT_BITS + 1)));
+    let made = m.delay("made", state.field("rows") + stage.field("part_rows"));
+    let next_y = m.delay("next_y", state.field("y") + stage.field("y_step").resize(y_bits));
+    let is_last = m.wire("is_last", rows_left.le(stage.field("part_rows")));
     let rows = m.wire("rows", is_last.mux(rows_left, stage.field("part_rows")));
-    let mut fields = vec![
-        ("rows", is_last.mux(stage.field("rows"), made.bits(0, COUNT_BITS))),
-        ("y", state.field("y") + stage.field("y_step").resize(y_bits)),
-    ];
+    let mut fields = vec![("rows", is_last.mux(stage.field("rows"), made)), ("y", next_y)];
     for name in ["source", "side", "dest"] {
         let moved = m.delay(&format!("moved_{name}"), state.field(name) + stage.field(name).field("step"));
         let size = m.delay(&format!("{name}_wrap"), stage.field(name).field("wrap")).resize(OFFSET_BITS);

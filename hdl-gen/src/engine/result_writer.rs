@@ -39,7 +39,9 @@ pub fn result_writer(t: &Types) -> Module {
     let masks = m.wire("masks", byte_mask(offset, place("bytes"), 2 * word));
     let data = rotate(&mut m, "rotated", stored_bytes, offset);
     let second = m.reg("second", 1, 0);
-    let complete = m.wire("complete", second.q | !masks.bit(word));
+    let wide = word.ilog2() + 2;
+    let complete =
+        m.wire("complete", second.q | (offset.resize(wide) + place("bytes").resize(wide)).le(word));
     m.assign(second.d, write.fire().mux(!complete, second.q));
     m.assign(write.valid, places.out.valid & contents.out.valid);
     let address = word_of(t, place("address"));

@@ -27,7 +27,8 @@ pub fn mover(t: &Types) -> Module {
 
     let errands = queue(&mut m, "queued", push, errand);
     let field = |name| errands.out.data.field(name);
-    m.assign(room, errands.spare.any());
+    m.comment("One transfer may be on its way.");
+    m.assign(room, errands.spare.gt(1));
     m.assign(errands.out.ready, landed);
     m.comment("Copied out of the queue's RAM, as they steer every flit.");
     let from_shared = m.delay("from_shared", field("from").eq(t.variant(Space::Shared)));

@@ -26,13 +26,12 @@ pub fn shared_memory(t: &Types) -> Module {
     let grants = sides.map(|(name, _)| m.signal(&format!("{name}_grants"), ports.array(banks)));
     let words = m.signal("words", Type::from(word).array(banks));
     m.generate("gen_port", "i", ports, |m, i| {
-        for (((name, streams), target), grants) in sides.into_iter().zip(targets).zip(grants) {
+        for ((name, streams), target) in sides.into_iter().zip(targets) {
             let address = m.wire(&format!("{name}_word"), streams.at(i).data.field("word"));
             let digits = (0..address.width()).step_by(bank_bits as usize);
             let digits = digits
                 .map(|first| low(address.bits(first, bank_bits.min(address.width() - first)), bank_bits));
             m.assign(target.at(i), digits.reduce(|a, b| a ^ b).expect("an address has digits"));
-            m.assign(streams.at(i).ready, streams.at(i).valid & grants.at(target.at(i)).bit(i));
         }
         let bank = m.delay("bank", targets[0].at(i));
         m.assign(read_words.part(i, word), words.at(bank));
@@ -59,6 +58,12 @@ pub fn shared_memory(t: &Types) -> Module {
         storage(m, "bank", depth, port, (reading, row(read)), words.at(i));
         m.assert("writes_stay_inside", writing.implies(write.field("word").lt(depth * t.shared_banks)));
         m.unused_rest("bits", &[read, write]);
+    });
+    m.comb(&[], |b| {
+        for ((_, streams), grants) in sides.into_iter().zip(grants) {
+            b.set(streams.all.ready, 0);
+            b.each("i", banks, |b, i| b.set(streams.all.ready, streams.all.ready | grants.at(i)));
+        }
     });
     m.cover("reads_compete", (reads.all.valid & !reads.all.ready).any());
     m.cover("writes_compete", (writes.all.valid & !writes.all.ready).any());
