@@ -142,23 +142,14 @@ module pecring_pec_array #(
   assign down_period[0]  = up_period[0];
 
   for (genvar i = 0; i < Pecs; i++) begin : gen_pec
-    // Bytes and taps are dealt out in turn, so that a short beat loads the PECs evenly.
+    // Bytes are dealt out in turn, so that a short beat loads the PECs evenly.
     logic [63:0] own_bytes;
 
     for (genvar j = 0; j < 8; j++) begin : gen_byte
       assign own_bytes[j*8 +: 8] = beat_bytes_i[(j*Pecs+i)*8 +: 8];
     end
 
-    logic [1:0]   own_tap_valid;
-    logic [17:0]  own_tap_rows;
-    logic [255:0] own_tap_bytes;
-
-    for (genvar j = 0; j < 2; j++) begin : gen_tap
-      assign own_tap_valid[j]            = tap_valid[j*Pecs+i];
-      assign own_tap_rows[j*9 +: 9]      = tap_rows[(j*Pecs+i)*9 +: 9];
-      assign own_tap_bytes[j*128 +: 128] = tap_bytes[(j*Pecs+i)*128 +: 128];
-    end
-
+    // Adjacent taps go to one PEC, so that its two weight reads are in different banks.
     pecring_pec u_pec (
       .clk_i        (clk_i),
       .rst_ni       (rst_ni),
@@ -183,9 +174,9 @@ module pecring_pec_array #(
       .run_i        (run),
       .step_i       (step),
       .advance_i    (advance),
-      .tap_valid_i  (own_tap_valid),
-      .tap_rows_i   (own_tap_rows),
-      .tap_bytes_i  (own_tap_bytes),
+      .tap_valid_i  (tap_valid[i*2 +: 2]),
+      .tap_rows_i   (tap_rows[i*18 +: 18]),
+      .tap_bytes_i  (tap_bytes[i*256 +: 256]),
       .fill_valid_i (fill_valid_i),
       .fill_row_i   (fill_row_i),
       .fill_mask_i  (fill_mask_i[i]),

@@ -115,16 +115,11 @@ pub fn pec_array(t: &Types) -> Module {
     });
     let products = m.signal("products", pecs * (t.lanes * sum_bits(t)));
     m.generate("gen_pec", "i", pecs, |m, i| {
-        m.comment("Bytes and taps are dealt out in turn, so that a short beat loads the PECs evenly.");
+        m.comment("Bytes are dealt out in turn, so that a short beat loads the PECs evenly.");
         let own = m.signal("own_bytes", 8 * scan);
         m.generate("gen_byte", "j", scan, |m, j| m.assign(own.part(j, 8), bytes.part(j * pecs + i, 8)));
-        let mut ports: Vec<_> =
-            dealt.map(|(name, _, width)| (name, m.signal(&format!("own_{name}"), p * width))).into();
-        m.generate("gen_tap", "j", p, |m, j| {
-            for ((_, own), (_, all, width)) in ports.iter().zip(dealt) {
-                m.assign(own.part(j, width), all.part(j * pecs + i, width));
-            }
-        });
+        m.comment("Adjacent taps go to one PEC, so that its two weight reads are in different banks.");
+        let mut ports: Vec<_> = dealt.map(|(name, all, width)| (name, all.part(i, p * width))).into();
         if let Some((up, down)) = chain {
             ports.extend([("up_valid_i", up.0.at(i + 1)), ("up_period_i", up.1.at(i + 1))]);
             ports.extend([("up_valid_o", up.0.at(i)), ("up_period_o", up.1.at(i))]);
