@@ -22,7 +22,7 @@ def float_model(net: Net) -> Any:
         operands = [x, weights(outputs, inputs, kernel, kernel), weights(outputs)]
         return net.node("Conv", operands, pads=[kernel // 2] * 4, **attributes)
 
-    x = net.node("Sub", ["image", weights(3, 1, 1)])
+    x = net.node("Div", [net.node("Sub", ["image", weights(3, 1, 1)]), net.constant(0.7, np.float32)])
     x = net.node("Relu", [conv(x, 8, 3, 3, strides=[2, 2])])
     y = net.node("Clip", [conv(x, 8, 1, 3, group=8), net.constant(0, np.float32), net.constant(6, np.float32)])
     y = net.node("Mul", [y, net.node("Sigmoid", [conv(net.node("GlobalAveragePool", [y]), 8, 8, 1)])])

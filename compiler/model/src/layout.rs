@@ -45,12 +45,19 @@ impl Layout {
         Self::seen_in(&permuted(dims, order), &inverse(order))
     }
 
+    /// A row-major array of `own` dims, repeated to fill `dims` as NumPy broadcasts it. It can only gather.
+    pub fn broadcast(own: &[usize], dims: &[usize]) -> Self {
+        let own = [&vec![1; dims.len() - own.len()], own].concat();
+        let stride = |axis: usize| if own[axis] == 1 { 0 } else { own[axis + 1..].iter().product() };
+        Self::new(dims.iter().enumerate().map(|(axis, &size)| Factor { size, stride: stride(axis) }))
+    }
+
     pub fn factors(&self) -> &[Factor] {
         &self.factors
     }
 
     pub fn is_contiguous(&self) -> bool {
-        self.factors.len() <= 1
+        matches!(self.factors[..], [] | [Factor { stride: 1, .. }])
     }
 
     /// The layout after a transpose of an array of `dims`; none where an axis ends inside a factor

@@ -21,6 +21,8 @@ impl Limit {
 pub const MODEL_BYTES: Limit = Limit { what: "bytes in a model and its weight files", most: 1 << 28 };
 pub const OPERATORS: Limit = Limit { what: "operators in a model", most: 8192 };
 pub const TENSORS: Limit = Limit { what: "tensors in a model", most: 32768 };
+pub const ONNX_ENTRIES: Limit =
+    Limit { what: "protobuf entries in an ONNX file, weights aside", most: 1 << 20 };
 pub const OPERANDS: Limit = Limit { what: "inputs or outputs of an operator or a model", most: 256 };
 pub const RANK: Limit = Limit { what: "axes in a tensor", most: 6 };
 pub const TENSOR_VALUES: Limit = Limit { what: "values in an activation tensor", most: 1 << 26 };
@@ -32,10 +34,11 @@ pub const TAPS: Limit = Limit { what: "products and pooled values in one inferen
 pub const RESCALE: Limit = Limit { what: "output steps for one step of a sum or an operand", most: 1 << 15 };
 pub const ARRAY_BYTES: Limit = Limit { what: "bytes in a .npy file", most: 1 << 30 };
 
-pub const ALL: [Limit; 12] = [
+pub const ALL: [Limit; 13] = [
     MODEL_BYTES,
     OPERATORS,
     TENSORS,
+    ONNX_ENTRIES,
     OPERANDS,
     RANK,
     TENSOR_VALUES,

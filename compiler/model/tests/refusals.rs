@@ -74,6 +74,13 @@ fn files_that_are_not_models_say_what_they_are() {
     check(folder.path(), "not a regular file");
     check(&folder.path().join("missing.onnx"), "cannot read");
 
+    // A graph of one node with two million empty attributes, which would decode to hundreds of megabytes.
+    let attributes = [0x2a, 0].repeat(1 << 21);
+    let crowded =
+        [&[0x08, 8, 0x3a, 0x85, 0x80, 0x80, 2, 0x0a, 0x80, 0x80, 0x80, 2], &attributes[..]].concat();
+    fs::write(folder.path().join("crowded.onnx"), crowded).unwrap();
+    check(&folder.path().join("crowded.onnx"), "too many protobuf entries");
+
     let oversized = folder.path().join("oversized.tflite");
     fs::File::create(&oversized).unwrap().set_len(limits::MODEL_BYTES.most + 1).unwrap();
     check(&oversized, "too large");

@@ -165,7 +165,9 @@ impl Window {
     }
 
     fn always_meets_image(self, axis: usize, input: usize, output: usize) -> bool {
-        (0..output).all(|position| !self.taps_inside(axis, position, input).is_empty())
+        // Only dilated taps can straddle the image, so otherwise the first and last windows decide.
+        let step = if self.dilation[axis] == 1 { (output - 1).max(1) } else { 1 };
+        (0..output).step_by(step).all(|position| !self.taps_inside(axis, position, input).is_empty())
     }
 }
 

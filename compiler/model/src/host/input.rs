@@ -5,6 +5,30 @@ use crate::array::position;
 use crate::layout::{Layout, channels_last, inverse, permuted};
 use crate::{Arithmetic, Array, Quantization, Table};
 
+/// Float arithmetic with a constant, which normalises an input before it is quantised.
+#[derive(Clone, Debug)]
+pub(crate) struct Adjustment {
+    /// Add, Sub, Mul or Div.
+    pub op: &'static str,
+    /// The constant is the first operand.
+    pub reversed: bool,
+    /// One for each value of a sample, in the graph's order.
+    pub operands: Vec<f32>,
+}
+
+impl Adjustment {
+    fn apply(&self, value: f32, index: usize) -> f32 {
+        let (a, b) =
+            if self.reversed { (self.operands[index], value) } else { (value, self.operands[index]) };
+        match self.op {
+            "Add" => a + b,
+            "Sub" => a - b,
+            "Mul" => a * b,
+            _ => a / b,
+        }
+    }
+}
+
 /// An input as the model declares it.
 #[derive(Clone, Debug)]
 pub struct Input {
@@ -16,6 +40,7 @@ pub struct Input {
     pub quantization: Quantization,
     /// Axis 1 holds the channels, and the graph wants them last.
     pub channels_first: bool,
+    pub(crate) adjustments: Vec<Adjustment>,
     /// The change from uint8 to int8, or back, that the model begins with.
     pub(crate) conversion: Option<Table>,
     pub(crate) host_ops: Vec<&'static str>,
@@ -25,29 +50,31 @@ impl Input {
     /// The graph's values for each sample in `array`.
     pub(super) fn samples(&self, array: Array, arithmetic: Arithmetic) -> Result<Vec<Vec<i8>>, String> {
         let layout = self.layout_of(&array.dims)?;
-        let mut values = Vec::with_capacity(array.len());
-        for index in 0..array.len() {
-            let value = self.convert(array.get(index), array.is_float(), arithmetic).map_err(|needed| {
-                let (found, at) = (array.get(index), position(&array.dims, index));
-                format!(
-                    "it holds {found} at {at:?}, and the {} input {:?} needs {needed}",
-                    self.element, self.name
-                )
-            })?;
-            values.push(self.conversion.as_ref().map_or(value, |table| table.get(value)));
+        let is_real = array.is_float() || self.element == Element::Float32;
+        let lowest = self.element.offset() as f32 - 128.0;
+        let allowed = if is_real { f32::MIN..=f32::MAX } else { lowest..=lowest + 255.0 };
+        let values = array.to_floats();
+        if let Some(index) = values.iter().position(|value| !allowed.contains(value)) {
+            let (found, at, name) = (array.get(index), position(&array.dims, index), &self.name);
+            let integers =
+                format!("integers from {} to {}, or floats to quantise", allowed.start(), allowed.end());
+            let needed = if is_real { "finite numbers" } else { &integers };
+            return Err(format!(
+                "it holds {found} at {at:?}, and the {} input {name:?} needs {needed}",
+                self.element
+            ));
         }
-        Ok(values.chunks(self.dims.iter().product()).map(|sample| layout.gather(sample)).collect())
-    }
-
-    fn convert(&self, value: f64, is_float: bool, arithmetic: Arithmetic) -> Result<i8, String> {
-        ensure!(value.is_finite(), "finite numbers");
-        if is_float || self.element == Element::Float32 {
-            return Ok(self.quantization.quantize(value as f32, arithmetic));
-        }
-        self.element.to_graph(value as i64).ok_or_else(|| {
-            let lowest = self.element.offset() - 128;
-            format!("integers from {lowest} to {}, or floats to quantise", lowest + 255)
-        })
+        let convert = |(index, value): (usize, f32)| {
+            let adjusted = self.adjustments.iter().fold(value, |value, step| step.apply(value, index));
+            let stored = if is_real {
+                self.quantization.quantize(adjusted, arithmetic)
+            } else {
+                (value - lowest - 128.0) as i8
+            };
+            self.conversion.as_ref().map_or(stored, |table| table.get(stored))
+        };
+        let samples = values.chunks(self.dims.iter().product()).map(|sample| layout.gather(sample));
+        Ok(samples.map(|sample| sample.into_iter().enumerate().map(convert).collect()).collect())
     }
 
     /// How to read a sample of an array of `dims` in the graph's order. An image may have its channels at

@@ -6,6 +6,7 @@ mod softmax;
 
 use crate::array::shape_text;
 use crate::{Arithmetic, Array, Error, Graph, Quantization, Sample};
+pub(crate) use input::Adjustment;
 pub use input::Input;
 pub use output::Output;
 pub(crate) use output::Step;

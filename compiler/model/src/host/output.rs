@@ -10,10 +10,10 @@ use std::sync::Arc;
 pub(crate) enum Step {
     /// Replaces each 8-bit value `x` by entry `x + 128`.
     Lookup(Arc<[f32; 256]>),
-    /// Normalises each run of `length` values, taken in the order of `layout`.
+    /// Normalises each run of `length` values, once the layouts have reordered them in turn.
     Softmax {
         rule: Softmax,
-        layout: Layout,
+        layouts: [Layout; 2],
         length: usize,
     },
     Log,
@@ -24,10 +24,10 @@ impl Step {
     fn apply(&self, mut values: Vec<f32>) -> Vec<f32> {
         match self {
             Step::Lookup(table) => values.iter_mut().for_each(|x| *x = table[(*x + 128.0) as usize]),
-            Step::Softmax { rule, layout, length } => {
-                let mut rows = layout.gather(&values);
+            Step::Softmax { rule, layouts: [logical, by_rows], length } => {
+                let mut rows = by_rows.gather(&logical.gather(&values));
                 rows.chunks_mut(*length).for_each(|row| rule.apply(row));
-                values = layout.scatter(&rows);
+                values = logical.scatter(&by_rows.scatter(&rows));
             }
             Step::Log => values.iter_mut().for_each(|x| *x = x.ln()),
             &Step::Quantize(to, arithmetic) => {

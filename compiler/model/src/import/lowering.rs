@@ -44,6 +44,7 @@ pub struct Lowering {
     /// The format keeps channels on axis 1.
     format_channels_first: bool,
     constant_values: usize,
+    activation_values: usize,
 }
 
 impl Lowering {
@@ -58,6 +59,7 @@ impl Lowering {
             op: String::new(),
             format_channels_first: arithmetic.is_onnx(),
             constant_values: 0,
+            activation_values: 0,
         }
     }
 
@@ -68,10 +70,17 @@ impl Lowering {
 
     /// Notes a refusal, so that one message can list them all.
     pub fn record<T>(&mut self, result: Lowered<T>) -> Option<T> {
-        if let Err(Refusal::Because(reason)) = &result {
-            self.faults.push(Fault { name: self.name.clone(), op: self.op.clone(), reason: reason.clone() });
-        }
-        result.ok()
+        let reason = match result {
+            Ok(value) => return Some(value),
+            Err(Refusal::Because(reason)) => reason,
+            // With no earlier fault to blame, it reads a result that is never made, such as a dropout's mask.
+            Err(Refusal::Upstream) if self.faults.is_empty() => {
+                "it needs a tensor that the NPU does not have".into()
+            }
+            Err(Refusal::Upstream) => return None,
+        };
+        self.faults.push(Fault { name: self.name.clone(), op: self.op.clone(), reason });
+        None
     }
 
     pub fn warn(&mut self, text: &str) {
@@ -103,6 +112,8 @@ impl Lowering {
         let tensor = Tensor { name: self.name.clone(), shape, quantization, constant };
         tensor.check()?;
         limits::TENSORS.check(self.graph.tensors.len() + 1)?;
+        self.activation_values += shape.elements();
+        limits::ACTIVATION_VALUES.check(self.activation_values)?;
         Ok(self.graph.add_tensor(tensor))
     }
 
@@ -141,6 +152,7 @@ impl Lowering {
             dims,
             quantization: to,
             channels_first,
+            adjustments: Vec::new(),
             conversion: None,
             host_ops,
         });

@@ -12,6 +12,7 @@ mod onnx;
 mod signal;
 mod tflite;
 
+use crate::array::shape_text;
 use crate::error::read_file;
 use crate::{Error, Fault, Model, Op, Tail, limits};
 use constant::Constant;
@@ -159,7 +160,8 @@ fn sizes(values: &[i64]) -> Result<Vec<usize>, String> {
 fn checked_dims(dims: &[i64]) -> Result<Vec<usize>, String> {
     limits::RANK.check(dims.len())?;
     let dims = sizes(dims)?;
-    limits::CONSTANT_VALUES
-        .check(limits::product(&dims.iter().map(|&dim| dim.max(1)).collect::<Vec<_>>()))?;
+    let values = limits::product(&dims.iter().map(|&dim| dim.max(1)).collect::<Vec<_>>());
+    let (shape, most) = (shape_text(&dims), limits::CONSTANT_VALUES.most);
+    ensure!(values as u64 <= most, "the shape {shape} holds too many values; the limit is {most}");
     Ok(dims)
 }

@@ -5,7 +5,7 @@
 
 use super::{Lowered, Lowering, View};
 use crate::host::{Softmax, Step};
-use crate::layout::{in_order, permuted};
+use crate::layout::{Layout, in_order};
 use crate::{Element, Output, Quantization, Table, Tail, TensorId};
 use std::sync::Arc;
 
@@ -154,22 +154,18 @@ impl Signal {
     }
 
     /// A softmax over `axes`. An integer rule gives integers, and reads them even if they were dequantised.
-    pub fn softmax(&self, op: &'static str, rule: Softmax, axes: std::ops::Range<usize>) -> Lowered<Self> {
+    pub fn softmax(&self, op: &'static str, rule: Softmax, axes: std::ops::Range<usize>) -> Self {
         let View { dims, layout, .. } = &self.view;
         let mut order = in_order(dims.len());
         order[axes.start..].rotate_left(axes.len());
-        let layout = layout.transposed(dims, &order).ok_or("its axis was both transposed and reshaped")?;
-        let step = Step::Softmax {
-            rule,
-            layout,
-            length: permuted(dims, &axes.collect::<Vec<_>>()).iter().product(),
-        };
+        let layouts = [layout.clone(), Layout::seen_in(dims, &order)];
+        let step = Step::Softmax { rule, layouts, length: dims[axes].iter().product() };
         let is_float = matches!(rule, Softmax::Float { .. });
         let mut input = self.clone();
         if !is_float {
             input.meaning = Meaning::Integers;
         }
-        Ok(input.on_host(step, op, if is_float { Meaning::HostFloats } else { Meaning::Integers }))
+        input.on_host(step, op, if is_float { Meaning::HostFloats } else { Meaning::Integers })
     }
 
     fn on_host(&self, step: Step, op: &'static str, meaning: Meaning) -> Self {

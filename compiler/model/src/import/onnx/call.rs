@@ -4,6 +4,7 @@ use super::{Importer, proto};
 use crate::import::constant::Scaling;
 use crate::import::signal::Encoding;
 use crate::import::{Constant, Lowered, Lowering, Signal, Value, View, resolve_axis};
+use crate::limits::product;
 use crate::{Data, Element};
 use std::rc::Rc;
 
@@ -86,7 +87,21 @@ impl<'i, 'a> Call<'i, 'a> {
     }
 
     /// The scale at `position` and the zero point after it, with the zero point's type if there is one.
-    pub fn scaling(&self, position: usize) -> Lowered<(Scaling, Option<Element>)> {
+    pub fn scaling(&mut self, position: usize) -> Lowered<(Scaling, Option<Element>)> {
+        let values = self.scaling_values(position);
+        self.net().charge(values)?;
+        self.read_scaling(position)
+    }
+
+    fn scaling_values(&self, position: usize) -> usize {
+        [position, position + 1]
+            .iter()
+            .filter_map(|&at| self.value(at).ok())
+            .map(|value| product(value.dims()))
+            .sum()
+    }
+
+    fn read_scaling(&self, position: usize) -> Lowered<(Scaling, Option<Element>)> {
         let scales = self.constant(position, "scale")?.array;
         ensure!(scales.is_float() && scales.len() > 0, "its scale is not float32");
         ensure!(scales.dims.len() <= 1 || scales.len() == 1, "it has a scale for each block");
@@ -105,7 +120,8 @@ impl<'i, 'a> Call<'i, 'a> {
         {
             return Ok(merged);
         }
-        let (scaling, element) = self.scaling(position)?;
+        ensure!(self.scaling_values(position) <= 2, "an activation must have one scale and one zero point");
+        let (scaling, element) = self.read_scaling(position)?;
         let named = (proto::type_name(self.int("output_dtype", 0)) == "int8").then_some(Element::Int8);
         let element = element.or(known).or(named).unwrap_or(Element::Uint8);
         ensure!(element != Element::Float32, "its activations are not int8 or uint8");
@@ -122,7 +138,7 @@ impl<'i, 'a> Call<'i, 'a> {
             }
             Value::Constant(Constant { array, .. }) => {
                 let (mut scaling, _) = self.scaling(position + 1)?;
-                self.net().charge(scaling.scales.len() + scaling.zero_points.len())?;
+
                 if !scaling.is_per_tensor() {
                     scaling.axis = resolve_axis(axis, array.dims.len())?;
                 }

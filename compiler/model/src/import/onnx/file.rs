@@ -1,5 +1,6 @@
 //! An ONNX file, checked and put in order, with its external weights read in.
 
+use super::census;
 use super::proto::{self, Node};
 use crate::error::read_file;
 use crate::import::{Constant, Failure, checked_dims, short_name};
@@ -25,17 +26,17 @@ pub struct File {
 impl File {
     pub fn parse(bytes: Vec<u8>, path: &Path) -> Result<Self, Failure> {
         let bytes = Bytes::from(bytes);
-        let invalid = |error: prost::DecodeError| format!("it does not decode as ONNX ({error})");
-        let census = proto::ModelCensus::decode(bytes.clone()).map_err(invalid)?;
-        let counts = census.graph.unwrap_or_default();
         let within = |limit: Limit, count: usize| limit.check(count).map_err(Failure::TooLarge);
-        within(limits::OPERATORS, counts.node.len().max(census.opset_import.len()))?;
-        within(limits::TENSORS, counts.initializer.len().max(counts.input.len()))?;
-        within(limits::OPERANDS, counts.output.len())?;
+
+        within(limits::ONNX_ENTRIES, census::entries(&bytes, limits::ONNX_ENTRIES.most as usize))?;
 
         let mut weights = WeightFiles { model: path, bytes: bytes.len() as u64, files: HashMap::new() };
-        let model = proto::Model::decode(bytes).map_err(invalid)?;
+        let model =
+            proto::Model::decode(bytes).map_err(|error| format!("it does not decode as ONNX ({error})"))?;
         let mut graph = model.graph.ok_or("it has no graph".to_owned())?;
+        within(limits::OPERATORS, graph.node.len())?;
+        within(limits::TENSORS, graph.initializer.len())?;
+        within(limits::OPERANDS, graph.output.len())?;
         let opset = model.opset_import.iter().find(|set| ["", "ai.onnx"].contains(&set.domain.as_str()));
         let opset = opset.ok_or("it names no operator set".to_owned())?.version;
         graph

@@ -121,9 +121,9 @@ pub(super) fn softmax(call: &mut Call) -> Lowered<Vec<Value>> {
     let result = match (input.reals()?.plain, call.demand()) {
         (Some(from), Some(to)) if !log => {
             let rule = Softmax::Onnx { scale: from.scale, output: to.quantization };
-            input.softmax(call.name, rule, axes)?.dequantized(to.quantization, "DequantizeLinear")?
+            input.softmax(call.name, rule, axes).dequantized(to.quantization, "DequantizeLinear")?
         }
-        _ => input.softmax(call.name, Softmax::Float { beta: 1.0, log }, axes)?,
+        _ => input.softmax(call.name, Softmax::Float { beta: 1.0, log }, axes),
     };
     Ok(vec![result.into()])
 }

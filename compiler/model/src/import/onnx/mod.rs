@@ -5,21 +5,23 @@
 //! to the quantisation that its readers will ask for.
 
 mod call;
+mod census;
 mod demands;
 mod file;
 mod functions;
+mod inputs;
 mod layers;
 mod movement;
 mod operators;
 mod proto;
 
 use super::signal::{Encoding, Meaning};
-use super::{Failure, Lowered, Lowering, Refusal, Signal, Value, checked_dims, short_name};
-use crate::{Arithmetic, Element, Model, Quantization, Tail};
+use super::{Failure, Lowered, Lowering, Refusal, Signal, Value, short_name};
+use crate::{Arithmetic, Model, Tail};
 use call::Call;
 pub(super) use file::File;
 pub(super) use operators::support;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// The tag of `ir_version`, which writers put first.
 pub(super) const FIRST_BYTE: u8 = 0x08;
@@ -33,6 +35,8 @@ struct Importer<'a> {
     demands: HashMap<&'a str, Option<Encoding>>,
     /// Encodings that replace the file's, by the node's result.
     merged: HashMap<&'a str, Encoding>,
+    /// The results of the nodes that normalise an input, which the host runs.
+    on_host: HashSet<&'a str>,
 }
 
 impl File {
@@ -48,17 +52,15 @@ impl File {
             return Err(Failure::NotQuantized("ONNX Runtime's quantize_static"));
         }
         let net = Lowering::new(Arithmetic::Onnx);
-        let (values, demands, merged) = Default::default();
-        let mut importer = Importer { file: self, net, values, demands, merged };
+        let (values, demands, merged, on_host) = Default::default();
+        let mut importer = Importer { file: self, net, values, demands, merged, on_host };
         constant_nodes.iter().for_each(|node| importer.lower(node));
         importer.merge_repeated_pairs(nodes);
         importer.find_demands(nodes);
         for input in &self.inputs {
             importer.net.begin(&short_name(input.name.as_bytes()), "input");
-            let signal = importer.input(input, channels_first);
-            importer
-                .values
-                .extend(importer.net.record(signal).map(|signal| (input.name.as_str(), signal.into())));
+            let declared = importer.input(input, channels_first);
+            importer.net.record(declared);
         }
         nodes.iter().for_each(|node| importer.lower(node));
         for name in &self.outputs {
@@ -84,6 +86,9 @@ impl<'a> Importer<'a> {
     }
 
     fn lower(&mut self, node: &'a proto::Node) {
+        if node.output.iter().any(|result| self.on_host.contains(result.as_str())) {
+            return;
+        }
         let name = [&node.name].into_iter().chain(&node.output).find(|name| !name.is_empty());
         self.net.begin(
             &short_name(name.map_or(b"", |name| name.as_bytes())),
@@ -92,41 +97,6 @@ impl<'a> Importer<'a> {
         let values = operators::lower(&mut Call::new(self, node));
         let values = self.net.record(values).unwrap_or_default();
         self.values.extend(node.output.iter().map(String::as_str).zip(values));
-    }
-
-    fn input(&mut self, input: &proto::ValueInfo, channels_first: bool) -> Lowered<Signal> {
-        let declared =
-            input.r#type.as_ref().and_then(|kind| kind.tensor_type.as_ref()).ok_or("it is not a tensor")?;
-        let mut dims: Vec<_> =
-            declared.shape.as_ref().ok_or("it has no shape")?.dim.iter().map(|dim| dim.dim_value).collect();
-        if let Some(batch @ ..=0) = dims.first_mut() {
-            *batch = 1;
-        }
-        ensure!(
-            dims.iter().all(|&dim| dim > 0),
-            "only its first axis may be symbolic; export it with a fixed size"
-        );
-        let (dims, demand) = (checked_dims(&dims)?, self.demands.get(input.name.as_str()).copied());
-        // Nothing reads it, so any scale will do.
-        let unread = Encoding { element: Element::Int8, quantization: Quantization::new(1.0, 0) };
-        let element = match proto::type_name(declared.elem_type.into()) {
-            "int8" => Element::Int8,
-            "uint8" => Element::Uint8,
-            "float32" => Element::Float32,
-            other => return Err(format!("it is {other}, and must be float32, int8 or uint8").into()),
-        };
-        if element != Element::Float32 {
-            let quantization = demand.flatten().unwrap_or(unread).quantization;
-            return Ok(Signal::integers(
-                self.net.input(dims, element, quantization, channels_first)?,
-                element,
-            ));
-        }
-        let to =
-            demand.unwrap_or(Some(unread)).ok_or("its readers must all quantise it, and with one scale")?;
-        let view = self.net.input(dims, element, to.quantization, channels_first)?;
-        self.net.inputs.last_mut().into_iter().for_each(|input| input.host_ops.insert(0, "QuantizeLinear"));
-        Signal::integers(view, to.element).dequantized(to.quantization, "DequantizeLinear")
     }
 }
 

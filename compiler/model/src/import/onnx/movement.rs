@@ -120,7 +120,11 @@ fn resized(call: &Call, from: &[usize], is_old: bool) -> Lowered<(Vec<usize>, Ve
     } else {
         let given = match call.attribute("scales") {
             Some(attribute) => attribute.floats.clone(),
-            None => call.constant(if is_old { 1 } else { 2 }, "scales")?.array.to_floats(),
+            None => call
+                .value(if is_old { 1 } else { 2 })?
+                .numbers()
+                .ok_or("its scales must be constant")?
+                .to_floats(),
         };
         limits::RANK.check(given.len())?;
         for (axis, scale) in call.axes(usize::MAX, given.len(), from.len())?.into_iter().zip(given) {
@@ -150,13 +154,15 @@ pub(super) fn resize(call: &mut Call) -> Lowered<Vec<Value>> {
     let (dims, scales) = resized(call, from, is_old)?;
     let source = |axis: usize, position: usize| {
         let at = transform(position as f32, scales[axis], from[axis] as f32, dims[axis] as f32);
+        let is_tie = (at.fract() - 0.5).abs() <= 1e-6;
         (match rounding {
             _ if scales[axis] == 1.0 => position as f32,
             _ if is_old && scales[axis] < 1.0 => at.ceil(),
             _ if is_old => at.floor(),
             "floor" => at.floor(),
             "ceil" => at.ceil(),
-            "round_prefer_floor" if at.fract() == 0.5 => at.floor(),
+            "round_prefer_floor" if is_tie => at.floor(),
+            _ if is_tie => at.ceil(),
             _ => at.round(),
         }) as usize
     };

@@ -13,27 +13,6 @@ pub struct Model {
     pub opset_import: Vec<OperatorSet>,
 }
 
-/// A [`Model`] read without keeping anything, to count its parts before memory is spent on them.
-#[derive(Message)]
-pub struct ModelCensus {
-    #[prost(message, optional, tag = "7")]
-    pub graph: Option<GraphCensus>,
-    #[prost(message, repeated, tag = "8")]
-    pub opset_import: Vec<()>,
-}
-
-#[derive(Message)]
-pub struct GraphCensus {
-    #[prost(message, repeated, tag = "1")]
-    pub node: Vec<()>,
-    #[prost(message, repeated, tag = "5")]
-    pub initializer: Vec<()>,
-    #[prost(message, repeated, tag = "11")]
-    pub input: Vec<()>,
-    #[prost(message, repeated, tag = "12")]
-    pub output: Vec<()>,
-}
-
 #[derive(Message)]
 pub struct OperatorSet {
     #[prost(string, tag = "1")]

@@ -143,7 +143,7 @@ pub(super) fn softmax(call: &mut Call) -> Lowered<Vec<Value>> {
         Softmax::Tflite { scale: f64::from(from.quantization.scale) * f64::from(beta), log }
     };
     let rank = input.view.dims.len();
-    Ok(vec![input.softmax(call.name, rule, rank.saturating_sub(1)..rank)?.into()])
+    Ok(vec![input.softmax(call.name, rule, rank.saturating_sub(1)..rank).into()])
 }
 
 pub(super) fn quantize(call: &mut Call) -> Lowered<Vec<Value>> {

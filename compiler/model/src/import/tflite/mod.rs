@@ -208,8 +208,6 @@ impl<'a> Call<'a> {
                     "nothing gives {:?} a value",
                     tensor.name
                 );
-                // Whoever uses 8-bit values counts them.
-                self.net.charge(if tensor.type_name.ends_with("int8") { 0 } else { tensor.bytes.len() })?;
                 Ok(Value::Constant(Constant {
                     scaling: tensor.scaling()?,
                     ..Constant::plain(dims, tensor.data()?)

@@ -171,7 +171,22 @@ impl<'a> File<'a> {
         };
         let operators =
             graph.tables(3, limits::OPERATORS)?.into_iter().map(operator).collect::<Result<_, _>>()?;
-        Ok(Self { operators, inputs: indices(graph, 1)?, outputs: indices(graph, 2)?, tensors })
+        let file = Self { operators, inputs: indices(graph, 1)?, outputs: indices(graph, 2)?, tensors };
+        limits::CONSTANT_VALUES.check(file.constant_bytes()?).map_err(Failure::TooLarge)?;
+        Ok(file)
+    }
+
+    /// Many tensors and operators can share one buffer, and each use decodes it.
+    fn constant_bytes(&self) -> Result<usize, String> {
+        let uses = self
+            .operators
+            .iter()
+            .flat_map(|operator| operator.inputs.iter().flatten().chain(&operator.outputs));
+        let size = |&index: &usize| {
+            let Tensor { bytes, quantization, .. } = &self.tensors[index];
+            Ok(bytes.len() + quantization.vector::<f32>(2)?.len() + quantization.vector::<i64>(3)?.len())
+        };
+        uses.chain(&self.inputs).map(size).sum()
     }
 }
 
