@@ -38,13 +38,14 @@ pub fn top(t: &Types) -> Module {
         ["starts", "awake", "halt", "progress"].map(|name| m.signal(name, 1));
     let report: Vec<_> = report_ports(t).into_iter().map(|(name, ty)| m.signal(name, ty)).collect();
     let misaligned = buffers.bases.bits(0, t.bus_bytes.ilog2()).any();
+    let strayed = m.signal("strayed", 1);
     let is_outside = |signal: &&Expr| signal.to_string() == "outside";
     m.comment("Code and weights are fetched in whole words, so the program must be aligned to the bus.");
     m.instance(&job(t), "u_job")
         .alike(&settings)
         .alike(&[starts, awake, halt, progress])
         .alike(&report.iter().filter(|signal| !is_outside(signal)).copied().collect::<Vec<_>>())
-        .port("outside", *report.iter().find(is_outside).expect("it is reported") | misaligned)
+        .port("outside", *report.iter().find(is_outside).expect("it is reported") | misaligned | strayed)
         .done();
 
     m.section("The accelerator");
@@ -60,8 +61,29 @@ pub fn top(t: &Types) -> Module {
         )
         .done();
 
+    m.section("Writes past the end of an on-chip memory");
+    let record = t.of::<CoreTrace>();
+    let is_stray = |write: Expr| {
+        let [local, shared] = [t.local_bytes(), t.shared_bytes()].map(|bytes| bytes / t.word_bytes());
+        let word = write.field("word");
+        let is_past = if t.has_shared() {
+            write.field("shared").mux(word.ge(shared), word.ge(local))
+        } else {
+            word.ge(local)
+        };
+        write.field("valid") & is_past
+    };
+    let strays = m.signal("strays", t.cores);
+    m.generate("gen_stray", "i", t.cores, |m, i| {
+        let core = m.wire("core", trace[0].part(i, record.width()).cast(record));
+        m.assign(strays.bit(i), is_stray(core.field("write")));
+        m.unused_rest("fields", &[core]);
+    });
+    let stray = m.flop("stray", strays.any() | is_stray(trace[2].field("write")), 0);
+    m.assign(strayed, stray);
+
     m.section("Counters");
-    let (bits, record) = (t.choice::<Activity>().width(), t.of::<CoreTrace>());
+    let bits = t.choice::<Activity>().width();
     let activities = m.signal("activities", t.cores * bits);
     let working = m.signal("working", t.cores);
     m.generate("gen_core", "i", t.cores, |m, i| {

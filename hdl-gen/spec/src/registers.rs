@@ -20,7 +20,7 @@ choice! {
         Fingerprint,
         /// The program holds an illegal instruction; check that it was loaded whole.
         Instruction,
-        /// An address lies outside the job's buffers; check the size registers.
+        /// An address lies outside the job's buffers or the on-chip memory; check the base and size registers.
         Address,
         /// Memory answered a read with an error; check the base registers.
         ReadError,
@@ -68,7 +68,8 @@ record! {
     Status(config) {
         /// A job is running, or the bus is still draining after one.
         busy: bool,
-        /// A job has ended, well or not. The interrupt is this bit, if enabled.
+        /// A job has ended, well or not. The interrupt is this bit, if enabled. With `busy`, memory has
+        /// stopped answering, and the buffers are in use until `busy` falls.
         done: bool,
         cause: Cause,
         /// The blocked unit, if there is a cause.

@@ -59,9 +59,11 @@ pub fn read_port(t: &Types) -> Module {
     m.section("Responses");
     let pending = queue(&mut m, "pending", accepted, burst);
     let wanted = m.signal("beat_wanted", 1);
+    m.comment("A beat with an error goes nowhere, so it can never be taken for code.");
+    let is_good = axi.get("rvalid") & !failed & !halt;
     m.instance(&distributor(t), "u_distributor")
         .stream("burst", pending.out)
-        .stream("beat", Stream { valid: axi.get("rvalid") & !halt, ready: wanted, data: axi.get("rdata") })
+        .stream("beat", Stream { valid: is_good, ready: wanted, data: axi.get("rdata") })
         .stream("piece", pieces)
         .done();
     m.assign(axi.get("rready"), wanted | halt);

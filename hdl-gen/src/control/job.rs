@@ -9,7 +9,8 @@ pub fn job(t: &Types) -> Module {
     let mut m = Module::new(
         "job",
         "Starts a job, and ends it at its last instruction or its first fault. Either way the bus drains before \
-         the host is told. Between jobs the accelerator is held in reset, so nothing carries over.",
+         the host is told; if it stops draining, the host is told while the job is still busy, and again \
+         should the drain end. Between jobs the accelerator is held in reset, so nothing carries over.",
     );
     let control = m.input("control", t.of::<Control>());
     let status = m.output("status", t.of::<Status>());
@@ -24,14 +25,15 @@ pub fn job(t: &Types) -> Module {
     let [read_failed, write_failed, outside, foreign, illegal] =
         ["read_failed", "write_failed", "outside", "foreign", "illegal"].map(|name| m.input(name, 1));
 
-    let [busy, draining, done] = ["busy", "draining", "done"].map(|name| m.reg(name, 1, 0));
+    let [busy, draining, stuck, done] = ["busy", "draining", "stuck", "done"].map(|name| m.reg(name, 1, 0));
     let cause = m.reg("cause", t.choice::<Cause>(), t.variant(Cause::None));
     let unit = m.reg("unit", t.choice::<Unit>(), t.variant(Unit::Fetch));
     let core = m.reg("core", 4, 0);
     m.comment("A flop of its own, as it is used as a reset.");
     let released = m.flop("awake", busy.d, 0);
     let quiet = m.reg("quiet", WATCHDOG_BITS, 0);
-    m.assign(quiet.d, (progress | !busy.q).mux(0, quiet.q + 1));
+    let expires = m.wire("expires", watchdog.any() & quiet.q.ge(watchdog));
+    m.assign(quiet.d, (progress | expires | !busy.q).mux(0, quiet.q + 1));
 
     let fault = m.signal("fault", t.choice::<Cause>());
     let faults = [
@@ -39,7 +41,7 @@ pub fn job(t: &Types) -> Module {
         (outside, Cause::Address),
         (foreign, Cause::Fingerprint),
         (illegal, Cause::Instruction),
-        (watchdog.any() & quiet.q.eq(watchdog), Cause::Watchdog),
+        (expires, Cause::Watchdog),
         (control.field("soft_reset"), Cause::Aborted),
     ];
     m.comb(&[], |b| {
@@ -51,7 +53,7 @@ pub fn job(t: &Types) -> Module {
     });
 
     m.assign(starts, control.field("start") & !busy.q);
-    m.comb(&[busy, draining, done, cause, unit, core], |b| {
+    m.comb(&[busy, draining, stuck, done, cause, unit, core], |b| {
         b.when(control.field("acknowledge"), |b| b.set(done.d, 0));
         b.when(starts, |b| {
             b.set(busy.d, 1);
@@ -64,6 +66,12 @@ pub fn job(t: &Types) -> Module {
             b.when(idle, |b| {
                 b.set(busy.d, 0);
                 b.set(draining.d, 0);
+                b.set(stuck.d, 0);
+                b.set(done.d, 1);
+            })
+            .else_when(expires & !stuck.q, |b| {
+                b.when(cause.q.eq(t.variant(Cause::None)), |b| b.set(cause.d, t.variant(Cause::Watchdog)));
+                b.set(stuck.d, 1);
                 b.set(done.d, 1);
             });
         })

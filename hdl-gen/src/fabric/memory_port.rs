@@ -76,7 +76,6 @@ pub fn memory_port(t: &Types) -> Module {
     };
     let local_word = m.signal("local_word", word);
     storage(&mut m, "local", depth, port, (read_local, address(read)), local_word);
-    m.assert("writes_stay_inside", write_local.implies(write.field("word").lt(depth)));
     let chosen = if t.has_shared() {
         let shared_word = m.input("shared_word", word);
         m.delay("was_local", read_local).mux(local_word, shared_word)

@@ -56,7 +56,6 @@ pub fn shared_memory(t: &Types) -> Module {
             data: write.field("data"),
         };
         storage(m, "bank", depth, port, (reading, row(read)), words.at(i));
-        m.assert("writes_stay_inside", writing.implies(write.field("word").lt(depth * t.shared_banks)));
         m.unused_rest("bits", &[read, write]);
     });
     m.comb(&[], |b| {

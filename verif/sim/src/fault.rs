@@ -14,7 +14,7 @@ pub enum Fault {
     Bus(#[from] Violation),
     #[error(transparent)]
     Mismatch(#[from] Box<Mismatch>),
-    #[error("the hardware stopped the job. {} It was waiting for {}, at {place}", meaning(.status.cause), unit(.status))]
+    #[error("the hardware stopped the job. {} It was waiting for {}, at {place}{}", meaning(.status.cause), unit(.status), bus(.status))]
     Stopped { status: Status, place: String },
     #[error("the job hangs in cycle {cycle}, at {place}. The cores' states are {cores:?}")]
     Hang { cycle: u64, place: String, cores: Vec<Activity> },
@@ -22,6 +22,9 @@ pub enum Fault {
     SilentRegister(Name),
     #[error("the register port answered {1} in place of OKAY for {0:?}")]
     RefusedRegister(Name, u8),
+    /// A failure that was provoked on purpose was not handled as it should be.
+    #[error("{0}")]
+    Misreported(String),
     /// The trace ports show something that the program does not ask for.
     #[error("{0}")]
     Trace(String),
@@ -57,6 +60,10 @@ fn meaning<C: Choice + PartialEq>(choice: C) -> &'static str {
         .zip(C::CHOICES.variants)
         .find(|(other, _)| **other == choice)
         .map_or("", |(_, variant)| variant.1)
+}
+
+fn bus(status: &Status) -> &'static str {
+    if status.busy { ". The bus has not drained, as memory still owes an answer" } else { "" }
 }
 
 fn unit(status: &Status) -> String {

@@ -69,6 +69,8 @@ impl<'a> Job<'a> {
             chip.write(Name::Size(space), bytes.len() as u32)?;
             chip.memory.storage.map(bases[index], bytes, access);
         }
+        // The hardware gets the first word on a hang, as it knows which unit is blocked.
+        chip.write(Name::Watchdog, STILL_CYCLES as u32 / 4)?;
         chip.write(Name::InterruptEnable, 1)?;
         let estimate: u64 = description.layers.iter().map(|layer| layer.estimated_cycles).sum();
         let cycle_limit = OVERRUN * (estimate + program.image.len() as u64 + STILL_CYCLES);
@@ -107,10 +109,11 @@ impl<'a> Job<'a> {
         while !self.chip.interrupt() {
             watch(self.step()?);
         }
-        if !self.chip.memory.is_idle() {
+        let drained = self.chip.memory.is_idle();
+        let status = self.chip.status()?;
+        if !drained && !status.busy {
             return Err(Violation::Unfinished.into());
         }
-        let status = self.chip.status()?;
         self.chip.command(Control { acknowledge: true, ..Control::default() })?;
         if status.cause != Cause::None {
             return Err(Fault::Stopped { status, place: self.monitor.place() });

@@ -5,6 +5,7 @@
 
 pub mod axi;
 mod chip;
+pub mod failures;
 mod fault;
 mod footprint;
 mod job;

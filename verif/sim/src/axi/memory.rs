@@ -42,6 +42,8 @@ pub struct Memory {
     pub traffic: Traffic,
     /// Bursts that touch these addresses get this response, and write nothing.
     pub faulty: Option<(Range<u64>, Response)>,
+    /// While this is set, nothing is accepted and no new response is offered.
+    pub silent: bool,
     bus_bytes: u32,
     timing: Timing,
     pub(crate) rng: SmallRng,
@@ -63,6 +65,7 @@ impl Memory {
             storage: Storage::default(),
             traffic: Traffic::default(),
             faulty: None,
+            silent: false,
             bus_bytes,
             timing,
             rng: SmallRng::seed_from_u64(seed),
@@ -90,6 +93,10 @@ impl Memory {
 
     /// What to drive in this cycle, given whether AWVALID and WVALID are high.
     pub fn drive(&mut self, aw_valid: bool, w_valid: bool) -> Result<&Subordinate, Violation> {
+        if self.silent {
+            (self.driven.ar_ready, self.driven.aw_ready, self.driven.w_ready) = (false, false, false);
+            return Ok(&self.driven);
+        }
         if self.timing == Timing::Random && self.cycle.is_multiple_of(256) {
             self.stall_odds = [(); 4].map(|()| [0, 0, 2, 8, 14][self.rng.random_range(0..5)]);
         }
