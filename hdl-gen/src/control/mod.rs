@@ -13,6 +13,7 @@ mod tracker;
 
 pub use controller::controller;
 pub use counters::{counted, counters};
+pub use fetcher::fetcher;
 pub use job::job;
 pub use records::*;
 pub use registers::{lite_port, registers};

@@ -10,7 +10,8 @@ use pecring_verilator::Tool;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
     Rtl,
-    /// The gates and flops that Yosys makes of it. The RAM wrapper stays as it is, like a macro's model.
+    /// The generic gates and flops that Yosys makes of it. The RAM wrapper stays as it is, like a macro's
+    /// model. ABC is left out: it rebuilds multiplexers from gates that let an unselected X through.
     Netlist,
 }
 
@@ -50,7 +51,7 @@ pub fn simulate(
         let ram = format!("{prefix}_ram.sv");
         design.retain(|name| *name != ram);
         let script = format!(
-            "read_verilog -sv -lib {ram}; read_verilog -sv {}; synth -top {prefix}_top; \
+            "read_verilog -sv -lib {ram}; read_verilog -sv {}; synth -noabc -top {prefix}_top; \
              write_verilog -noattr netlist.v",
             design.join(" ")
         );

@@ -11,12 +11,13 @@ use crate::Error;
 pub struct Tool(PathBuf);
 
 impl Tool {
-    /// Looks in the `bin` folder under `PECRING_TOOLS`, then along `PATH`.
+    /// Looks in the `bin` folder under `PECRING_TOOLS`, in the Python environment beside it, then along `PATH`.
     pub fn find(program: &str, remedy: &'static str) -> Result<Tool, Error> {
-        let own = env::var_os("PECRING_TOOLS").map(|tools| Path::new(&tools).join("bin"));
+        let own = env::var_os("PECRING_TOOLS").map(PathBuf::from);
+        let own = own.iter().flat_map(|tools| [tools.join("bin"), tools.with_file_name("venv").join("bin")]);
         let path = env::var_os("PATH").unwrap_or_default();
         let mut candidates =
-            own.into_iter().chain(env::split_paths(&path)).map(|folder| folder.join(program));
+            own.chain(env::split_paths(&path)).map(|folder| folder.join(program));
         let found = candidates.find(|file| file.is_file()).and_then(|file| std::path::absolute(file).ok());
         found.map(Tool).ok_or_else(|| Error::MissingTool { program: program.into(), remedy })
     }

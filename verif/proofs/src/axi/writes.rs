@@ -1,0 +1,117 @@
+//! The write port.
+//!
+//! Addresses and beats leave through a queue each. That a burst has the beats that its address promises is
+//! claimed where both enter; the queues are proved to keep order.
+
+use hdl_gen::Types;
+use hdl_gen::bus::write_port;
+use hdl_gen::cells::low;
+use hdl_gen::fabric::{Streams, flit};
+use pecring_spec::isa::{BURST_BEATS, QUEUE_DEPTH, Space};
+use pecring_sv::*;
+
+use super::{Job, address_channel, channel, is_legal_burst};
+use crate::Proof;
+use crate::harness::Harness;
+use crate::queue::Queue;
+use crate::sby::{About, Method};
+
+pub fn writes(t: &Types) -> Proof {
+    let (bus, beat_bits, length_bits) = (t.bus_bytes, t.bus_bytes.ilog2(), index_bits(BURST_BEATS));
+    let (movers, number_bits) = (t.cores + 1, 32 - beat_bits);
+    let mut h = Harness::new();
+    let job = Job::new(&mut h);
+    let unit = h.place(&write_port(t), "port", &job.ports());
+    let request = address_channel(&unit, "m_axi_aw");
+    let data = channel(&unit, "m_axi_w", &["last", "strb", "data"]);
+    let response = channel(&unit, "m_axi_b", &["resp"]);
+    let [beats, mut addresses, responses] =
+        [("beats", data.data.width()), ("addresses", number_bits + length_bits), ("responses", movers)]
+            .map(|(name, width)| Queue::at(&mut h, &format!("u_port.u_{name}_queue"), width, QUEUE_DEPTH));
+    let [held, open, refused] =
+        ["held", "open", "refused"].map(|name| h.probe(&format!("u_port.{name}_q"), 1));
+
+    h.section("The movers");
+    let is_in_one_beat = |flit: Expr| {
+        (low(flit.field("address"), beat_bits).resize(9) + flit.field("bytes").resize(9)).le(bus)
+    };
+    let flits = Streams { all: unit.stream("flit"), ty: flit(t) };
+    h.assume("flits_lie_in_one_beat", all_of((0..movers).map(|mover| is_in_one_beat(flits.at(mover).data))));
+    let flit = h.probe("u_port.flit_q", flit(t));
+    h.invariant("flit", held.implies(is_in_one_beat(flit)));
+
+    h.section("Bursts, as they enter the queues");
+    let number = h.probe("u_port.beat_q", number_bits);
+    let closes = h.wire("closes", beats.push & beats.data.msb());
+    let earlier = h.since("earlier", length_bits, closes, beats.push);
+    let previous = h.capture("previous", beats.push, number);
+    let own_earlier = h.probe("u_port.earlier_beats_q", length_bits);
+    let goes_on = open & number.eq(previous + 1) & low(number, length_bits).ge(earlier);
+    h.invariant("burst_so_far", own_earlier.eq(earlier) & earlier.any().implies(goes_on));
+    let promised = addresses.data.eq(cat([number - earlier.resize(number_bits), earlier]));
+    h.assert("address_fits_the_beats", addresses.push.eq(closes) & closes.implies(promised));
+    h.assert("beats_are_consecutive", (beats.push & earlier.any()).implies(number.eq(previous + 1)));
+
+    let lane = h.constant("lane", beat_bits);
+    let is_writable = [Space::Output, Space::Scratch].map(|space| {
+        let (address, (base, end)) = (cat([number, lane]).resize(33), job.bounds(space));
+        address.ge(base) & address.lt(end)
+    });
+    let is_writable = h.wire("is_writable", any_of(is_writable));
+    let strobes = h.probe("u_port.strobes_q", bus);
+    h.invariant("open_beat", (open & !refused & strobes.bit(lane)).implies(is_writable));
+    h.assert(
+        "writes_stay_in_the_buffers",
+        (beats.push & beats.data.bits(8 * bus, bus).bit(lane)).implies(is_writable),
+    );
+
+    h.section("The bus");
+    let bits = responses.level.width();
+    let addressed = h.tally("addressed", bits, request.fire(), response.fire());
+    let filled = h.tally("filled", bits, data.fire() & unit.get("m_axi_wlast"), response.fire());
+    h.assume("memory_answers_whole_bursts", response.valid.implies(addressed.any() & filled.any()));
+    let complete = h.probe("u_port.complete_bursts_q", bits);
+    let level = responses.level;
+    h.invariant(
+        "addresses",
+        responses.spare.any() & addressed.le(level) & addresses.level.eq(level - addressed),
+    );
+    h.invariant("bursts", filled.le(level) & complete.eq(level - filled));
+
+    let burst = addresses.follow(&mut h, "burst");
+    let [more_beats, first] = [0, 1].map(|part| burst.value.part(part, length_bits).resize(length_bits + 1));
+    h.invariant("burst_is_short", burst.present.implies((first + more_beats).lt(BURST_BEATS)));
+    let shown =
+        unit.get("m_axi_awaddr").bits(beat_bits, number_bits).eq(burst.value.bits(length_bits, number_bits))
+            & unit.get("m_axi_awlen").eq(more_beats.resize(8));
+    h.assert(
+        "burst_is_legal",
+        (burst.is_first & request.valid).implies(shown & is_legal_burst(t, &unit, "m_axi_aw")),
+    );
+    h.assert(
+        "bus_takes_from_the_queues",
+        request.fire().eq(addresses.out.fire()) & data.fire().eq(beats.out.fire()),
+    );
+    h.assert("data_is_the_oldest_beat", data.valid.implies(data.data.eq(beats.out.data)));
+    for (name, channel) in [("request", request), ("data", data)] {
+        let steady = h.is_steady(name, channel);
+        h.assert(&format!("{name}_is_steady"), steady);
+    }
+    job.check_drain(&mut h, unit.get("idle"), request.valid | data.valid | addressed.any() | filled.any());
+    h.cover("writes_several_beats", burst.leaves & more_beats.any());
+    h.cover("refuses_in_mid_burst", refused & closes);
+    h.fault("ignores_bounds", "u_port.in_bounds", 1);
+    h.fault("miscounts_beats", "u_port.earlier_beats_q", 0);
+    h.finish(
+        t,
+        About {
+            name: "axi_writes_keep_the_rules",
+            claim: "Write addresses and data are steady until taken; a burst stays within 4 KiB, has the beats that it \
+                    promises and strobes only bytes of the output and scratch buffers; no queue overflows; and none is \
+                    open once the port reports that it has drained.",
+            limits: "A flit lies within one beat, and memory answers only whole bursts.",
+            method: Method::Induction(2),
+            quick: false,
+        },
+    )
+}

@@ -1,0 +1,50 @@
+//! Proofs of the units of one configuration, for all time.
+//!
+//! Each proof is a [`harness::Harness`] round a real unit, and a SymbiYosys project that checks it.
+
+mod arbiter;
+mod array;
+mod axi;
+mod compactor;
+mod harness;
+mod queue;
+mod ring;
+mod sby;
+mod window;
+
+use hdl_gen::Types;
+use pecring_spec::Config;
+pub use sby::{Error, Verdict};
+
+/// One proof, ready to run.
+#[derive(Clone, Debug)]
+pub struct Proof {
+    pub name: &'static str,
+    pub claim: &'static str,
+    /// What it assumes of the unit's neighbours, and what it leaves out.
+    pub limits: &'static str,
+    /// Whether it takes only seconds.
+    pub quick: bool,
+    source: String,
+    project: String,
+    /// The tasks that break the unit on purpose.
+    faults: Vec<&'static str>,
+}
+
+/// Every proof that applies to a configuration. A dense build has no compactor, and one core no ring.
+pub fn all(config: &Config) -> Vec<Proof> {
+    let proofs: [(fn(&Types) -> Proof, bool); _] = [
+        (array::chain, true),
+        (compactor::packing, config.zero_skip),
+        (queue::order, true),
+        (compactor::operands, true),
+        (window::taps, true),
+        (ring::delivery, config.cores > 1),
+        (arbiter::fairness, true),
+        (axi::bursts, true),
+        (axi::reads, true),
+        (axi::writes, true),
+        (axi::registers, true),
+    ];
+    proofs.into_iter().filter(|(_, applies)| *applies).map(|(proof, _)| proof(&Types::new(config))).collect()
+}

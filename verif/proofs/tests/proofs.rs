@@ -1,0 +1,36 @@
+//! The proofs hold, and fail on broken units.
+
+use pecring_proofs::{Proof, Verdict, all};
+use pecring_spec::Config;
+
+fn proofs(preset: &str) -> Vec<Proof> {
+    all(&Config::preset(preset).unwrap())
+}
+
+fn check(proof: &Proof) {
+    let folder = tempfile::tempdir().unwrap();
+    for verdict in [proof.run(folder.path()), proof.catches_faults(folder.path())] {
+        if let Verdict::Failed(log) = verdict.unwrap() {
+            panic!("{}, in {}:\n{log}", proof.name, folder.keep().display());
+        }
+    }
+}
+
+#[test]
+fn the_quick_proofs_hold_and_catch_faults() {
+    proofs("mac16").iter().filter(|proof| proof.quick).for_each(check);
+}
+
+#[test]
+#[ignore = "takes minutes; `pecring verify --level full` runs the proofs"]
+fn every_proof_holds_and_catches_faults() {
+    ["signoff", "mac256"].into_iter().flat_map(proofs).for_each(|proof| check(&proof));
+}
+
+#[test]
+fn harnesses_build_for_odd_configurations() {
+    let least = Config { cores: 1, pecs_per_chain: 1, multipliers_per_pec: 1, lanes: 1, ..Config::default() };
+    let dense = Config { zero_skip: false, pecs_per_chain: 5, bus_bytes: 128, ..Config::default() };
+    let every = proofs("mac1024").len();
+    assert_eq!([least, dense].map(|config| all(&config).len()), [every - 1; 2]);
+}
