@@ -1,5 +1,7 @@
 // Starts a job, and ends it at its last instruction or its first fault. Either way the bus drains
-// before the host is told. Between jobs the accelerator is held in reset, so nothing carries over.
+// before the host is told; if it stops draining, the host is told while the job is still busy, and
+// again should the drain end. Between jobs the accelerator is held in reset, so nothing carries
+// over.
 module pecring_job (
   input  logic                  clk_i,
   input  logic                  rst_ni,
@@ -27,6 +29,7 @@ module pecring_job (
 
   logic                busy_d, busy_q;
   logic                draining_d, draining_q;
+  logic                stuck_d, stuck_q;
   logic                done_d, done_q;
   pecring_pkg::cause_e cause_d, cause_q;
   pecring_pkg::unit_e  unit_d, unit_q;
@@ -35,9 +38,11 @@ module pecring_job (
   // A flop of its own, as it is used as a reset.
   logic                awake_q;
   logic [23:0]         quiet_d, quiet_q;
+  logic                expires;
   pecring_pkg::cause_e fault;
 
-  assign quiet_d = (progress_i || !busy_q) ? 24'd0 : quiet_q + 24'd1;
+  assign expires = |watchdog_i && quiet_q >= watchdog_i;
+  assign quiet_d = (progress_i || expires || !busy_q) ? 24'd0 : quiet_q + 24'd1;
 
   always_comb begin
     if (read_failed_i) begin
@@ -50,7 +55,7 @@ module pecring_job (
       fault = pecring_pkg::CauseFingerprint;
     end else if (illegal_i) begin
       fault = pecring_pkg::CauseInstruction;
-    end else if (|watchdog_i && quiet_q == watchdog_i) begin
+    end else if (expires) begin
       fault = pecring_pkg::CauseWatchdog;
     end else if (control_i.soft_reset) begin
       fault = pecring_pkg::CauseAborted;
@@ -64,6 +69,7 @@ module pecring_job (
   always_comb begin
     busy_d     = busy_q;
     draining_d = draining_q;
+    stuck_d    = stuck_q;
     done_d     = done_q;
     cause_d    = cause_q;
     unit_d     = unit_q;
@@ -81,7 +87,14 @@ module pecring_job (
       if (idle_i) begin
         busy_d     = 1'b0;
         draining_d = 1'b0;
+        stuck_d    = 1'b0;
         done_d     = 1'b1;
+      end else if (expires && !stuck_q) begin
+        if (cause_q == pecring_pkg::CauseNone) begin
+          cause_d = pecring_pkg::CauseWatchdog;
+        end
+        stuck_d = 1'b1;
+        done_d  = 1'b1;
       end
     end else if (busy_q && (ended_i || fault != pecring_pkg::CauseNone)) begin
       draining_d = 1'b1;
@@ -103,6 +116,7 @@ module pecring_job (
     if (!rst_ni) begin
       busy_q     <= 1'b0;
       draining_q <= 1'b0;
+      stuck_q    <= 1'b0;
       done_q     <= 1'b0;
       cause_q    <= pecring_pkg::CauseNone;
       unit_q     <= pecring_pkg::UnitFetch;
@@ -112,6 +126,7 @@ module pecring_job (
     end else begin
       busy_q     <= busy_d;
       draining_q <= draining_d;
+      stuck_q    <= stuck_d;
       done_q     <= done_d;
       cause_q    <= cause_d;
       unit_q     <= unit_d;

@@ -146,14 +146,4 @@ module pecring_memory_port (
     was_local_q <= read_local;
   end
 
-`ifndef SYNTHESIS
-  always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
-      writes_stay_inside: assert (!write_local || write.word < 14'd256);
-    end
-    // verilator lint_on SYNCASYNCNET
-  end
-`endif
-
 endmodule

@@ -56,7 +56,8 @@ package pecring_pkg;
     CauseFingerprint = 3'd1,  // The program was compiled for another hardware build; recompile it.
     // The program holds an illegal instruction; check that it was loaded whole.
     CauseInstruction = 3'd2,
-    // An address lies outside the job's buffers; check the size registers.
+    // An address lies outside the job's buffers or the on-chip memory; check the base and size
+    // registers.
     CauseAddress     = 3'd3,
     CauseReadError   = 3'd4,  // Memory answered a read with an error; check the base registers.
     CauseWriteError  = 3'd5,  // Memory answered a write with an error; check the base registers.
@@ -80,7 +81,9 @@ package pecring_pkg;
     logic [3:0] core;   // Its core, if it is in one.
     unit_e      unit;   // The blocked unit, if there is a cause.
     cause_e     cause;
-    logic       done;   // A job has ended, well or not. The interrupt is this bit, if enabled.
+    // A job has ended, well or not. The interrupt is this bit, if enabled. With `busy`, memory has
+    // stopped answering, and the buffers are in use until `busy` falls.
+    logic       done;
     logic       busy;   // A job is running, or the bus is still draining after one.
   } status_t;
 

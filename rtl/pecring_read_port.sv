@@ -145,13 +145,14 @@ module pecring_read_port (
 
   logic beat_wanted;
 
+  // A beat with an error goes nowhere, so it can never be taken for code.
   pecring_distributor u_distributor (
     .clk_i        (clk_i),
     .rst_ni       (rst_ni),
     .burst_valid_i(pending_valid),
     .burst_ready_o(pending_ready),
     .burst_data_i (pending_data),
-    .beat_valid_i (m_axi_rvalid_i && !halt_i),
+    .beat_valid_i (m_axi_rvalid_i && !failed_o && !halt_i),
     .beat_ready_o (beat_wanted),
     .beat_data_i  (m_axi_rdata_i),
     .piece_valid_o(piece_valid_o),

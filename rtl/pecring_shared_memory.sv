@@ -107,18 +107,6 @@ module pecring_shared_memory #(
 
     logic unused_bits;
     assign unused_bits = ^{read.shared, read.word[2:0], write.shared, write.word[2:0]};
-
-`ifndef SYNTHESIS
-    always @(posedge clk_i) begin
-      // verilator lint_off SYNCASYNCNET
-      if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
-        begin : writes_stay_inside
-          assert (!(|write_wanted) || write.word < 14'h3000);
-        end
-      end
-      // verilator lint_on SYNCASYNCNET
-    end
-`endif
   end
 
   always_comb begin

@@ -131,6 +131,7 @@ module pecring_top (
   logic               illegal;
   pecring_pkg::unit_e oldest;
   logic [3:0]         oldest_core;
+  logic               strayed;
 
   // Code and weights are fetched in whole words, so the program must be aligned to the bus.
   pecring_job u_job (
@@ -149,7 +150,7 @@ module pecring_top (
     .oldest_core_i (oldest_core),
     .read_failed_i (read_failed),
     .write_failed_i(write_failed),
-    .outside_i     (outside || |bases[4:0]),
+    .outside_i     (outside || |bases[4:0] || strayed),
     .foreign_i     (foreign),
     .illegal_i     (illegal)
   );
@@ -221,6 +222,37 @@ module pecring_top (
     .trace_data_o       (trace_data_o),
     .trace_hub_o        (trace_hub_o)
   );
+
+  //////////////////////////////////////////////
+  // Writes past the end of an on-chip memory //
+  //////////////////////////////////////////////
+
+  logic [3:0] strays;
+
+  for (genvar i = 0; i < 4; i++) begin : gen_stray
+    pecring_pkg::core_trace_t core;
+    logic                     unused_fields;
+    assign core          = trace_core_o[i*65 +: 65];
+    assign strays[i]     = core.write.valid &&
+                           (core.write.shared ? core.write.word >= 14'h3000 :
+                            core.write.word >= 14'd256);
+    assign unused_fields = ^{core.activity, core.operands, core.started, core.result, core.last,
+                             core.address, core.bytes, core.received, core.write.mask};
+  end
+
+  logic stray_q;
+  assign strayed = stray_q;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      stray_q <= 1'b0;
+    end else begin
+      stray_q <= |strays ||
+                 (trace_hub_o.write.valid &&
+                  (trace_hub_o.write.shared ? trace_hub_o.write.word >= 14'h3000 :
+                   trace_hub_o.write.word >= 14'd256));
+    end
+  end
 
   //////////////
   // Counters //

@@ -31,11 +31,7 @@ pub fn fairness(t: &Types) -> Proof {
         h.assert(&format!("{name}_holds_its_grant"), (kept & request).any().implies(grant.eq(kept)));
         h.cover(&format!("{name}_serves_all_others_first"), passed.eq(count - 1));
     }
-    h.fault(
-        "fixed_priority",
-        &format!("u_of{}.ahead_q", counts.last().expect("the design has arbiters")),
-        0,
-    );
+    h.fault("fixed_priority", &format!("u_of{}.ahead_q", counts.last().expect("the design has arbiters")), 0);
     h.finish(
         t,
         About {

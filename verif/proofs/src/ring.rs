@@ -2,6 +2,7 @@
 
 use hdl_gen::Types;
 use hdl_gen::fabric::{Streams, packet, ring};
+use pecring_spec::Config;
 use pecring_sv::*;
 
 use crate::Proof;
@@ -66,6 +67,14 @@ fn follow(h: &mut Harness, name: &str, links: &mut [Queue], send: Streams, recei
 }
 
 pub fn delivery(t: &Types) -> Proof {
+    // The ring never looks at its data, and the narrowest cores make that one 32-bit word.
+    let t = &Types::new(&Config {
+        pecs_per_chain: 1,
+        multipliers_per_pec: 1,
+        scan_ratio: 1,
+        lanes: 1,
+        ..Config::clone(t)
+    });
     let mut h = Harness::new();
     h.queue_depth = Some(QUEUE_DEPTH);
     let unit = h.place(&ring(t), "ring", &[]);
@@ -124,7 +133,7 @@ pub fn delivery(t: &Types) -> Proof {
             name: "ring_conserves_orders_and_moves",
             claim: "The ring delivers each packet once, whole, to its core and in order, and never overflows. While \
                     the cores take what arrives, some packet moves at least every third cycle.",
-            limits: "The links are shrunk to 4 entries. A core sends only to another core.",
+            limits: "The links are shrunk to 4 entries and 32 bits of data. A core sends only to another core.",
             method: Method::Induction(STILL_CYCLES + 1),
             quick: false,
         },

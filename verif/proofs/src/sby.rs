@@ -50,13 +50,19 @@ pub struct About {
 impl Harness {
     pub fn finish(self, t: &Types, about: About) -> Proof {
         let files = Design::new(&t.package(), &self, PREFIX).files().into_iter().map(|(name, text)| {
-            if name == format!("{PREFIX}_ram_1r1w.sv") { include_str!("../sv/ram_1r1w.sv").into() } else { text }
+            if name == format!("{PREFIX}_ram_1r1w.sv") {
+                include_str!("../sv/ram_1r1w.sv").into()
+            } else {
+                text
+            }
         });
         let mut source = files.collect::<Vec<_>>().join("\n");
         if let Some(depth) = self.queue_depth {
             let (queue, real) = (format!("  {PREFIX}_fifo #("), format!(".Depth({QUEUE_DEPTH})"));
             let mut parts: Vec<_> = source.split(&queue).map(String::from).collect();
-            parts[1..].iter_mut().for_each(|part| *part = part.replacen(&real, &format!(".Depth({depth})"), 1));
+            parts[1..]
+                .iter_mut()
+                .for_each(|part| *part = part.replacen(&real, &format!(".Depth({depth})"), 1));
             source = parts.join(&queue);
         }
         Proof {

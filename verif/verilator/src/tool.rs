@@ -16,8 +16,7 @@ impl Tool {
         let own = env::var_os("PECRING_TOOLS").map(PathBuf::from);
         let own = own.iter().flat_map(|tools| [tools.join("bin"), tools.with_file_name("venv").join("bin")]);
         let path = env::var_os("PATH").unwrap_or_default();
-        let mut candidates =
-            own.chain(env::split_paths(&path)).map(|folder| folder.join(program));
+        let mut candidates = own.chain(env::split_paths(&path)).map(|folder| folder.join(program));
         let found = candidates.find(|file| file.is_file()).and_then(|file| std::path::absolute(file).ok());
         found.map(Tool).ok_or_else(|| Error::MissingTool { program: program.into(), remedy })
     }
