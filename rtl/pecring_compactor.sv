@@ -48,9 +48,9 @@ module pecring_compactor #(
   // Packing //
   /////////////
 
-  logic [2:0]       source [Slots];
-  logic [Slots-1:0] taken;
-  logic [2:0]       place;
+  (* mem2reg *) logic [2:0] source [Slots];
+  logic [Slots-1:0]         taken;
+  logic [2:0]               place;
 
   always_comb begin
     taken = '0;

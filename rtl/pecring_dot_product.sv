@@ -8,7 +8,7 @@ module pecring_dot_product (
   output logic [16:0] sum_o
 );
 
-  logic [9:0] rows [8];
+  (* mem2reg *) logic [9:0] rows [8];
 
   for (genvar i = 0; i < 2; i++) begin : gen_multiplier
     logic [9:0] activation;

@@ -128,12 +128,12 @@ module pecring_pec_array #(
   ///////////////
 
   // Element i lies on the head's side of PEC i. A period of 1 enters at the tail.
-  logic                up_valid [Pecs+1];
-  logic [6:0]          up_period [Pecs+1];
-  logic                down_valid [Pecs+1];
-  logic [6:0]          down_period [Pecs+1];
-  logic                unused_tail;
-  logic [Pecs*272-1:0] products;
+  (* mem2reg *) logic       up_valid [Pecs+1];
+  (* mem2reg *) logic [6:0] up_period [Pecs+1];
+  (* mem2reg *) logic       down_valid [Pecs+1];
+  (* mem2reg *) logic [6:0] down_period [Pecs+1];
+  logic                     unused_tail;
+  logic [Pecs*272-1:0]      products;
 
   assign up_valid[Pecs]  = 1'b1;
   assign up_period[Pecs] = 7'd1;

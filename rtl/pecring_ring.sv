@@ -21,10 +21,10 @@ module pecring_ring #(
 );
 
   // Link i leaves stop i.
-  logic [Cores-1:0]     link_valid;
-  logic [Cores-1:0]     link_ready;
-  logic [Cores*156-1:0] link_data;
-  logic [4:0]           carried [Cores];
+  logic [Cores-1:0]         link_valid;
+  logic [Cores-1:0]         link_ready;
+  logic [Cores*156-1:0]     link_data;
+  (* mem2reg *) logic [4:0] carried [Cores];
 
   for (genvar i = 0; i < Cores; i++) begin : gen_stop
     logic [4:0] bytes_q;

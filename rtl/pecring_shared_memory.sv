@@ -16,11 +16,11 @@ module pecring_shared_memory #(
   input  logic [Ports*159-1:0] write_data_i
 );
 
-  logic [2:0]       read_bank [Ports];
-  logic [2:0]       write_bank [Ports];
-  logic [Ports-1:0] read_grants [Banks];
-  logic [Ports-1:0] write_grants [Banks];
-  logic [127:0]     words [Banks];
+  (* mem2reg *) logic [2:0]       read_bank [Ports];
+  (* mem2reg *) logic [2:0]       write_bank [Ports];
+  (* mem2reg *) logic [Ports-1:0] read_grants [Banks];
+  (* mem2reg *) logic [Ports-1:0] write_grants [Banks];
+  (* mem2reg *) logic [127:0]     words [Banks];
 
   for (genvar i = 0; i < Ports; i++) begin : gen_port
     logic [13:0] read_word;

@@ -16,9 +16,9 @@ module pecring_weight_ram (
   output logic [255:0] words_o
 );
 
-  logic [1:0]   clash;
-  logic [127:0] a_words [2];
-  logic [127:0] b_words [2];
+  logic [1:0]                 clash;
+  (* mem2reg *) logic [127:0] a_words [2];
+  (* mem2reg *) logic [127:0] b_words [2];
 
   for (genvar i = 0; i < 2; i++) begin : gen_bank
     logic fill;

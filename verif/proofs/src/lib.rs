@@ -33,8 +33,8 @@ pub struct Proof {
 
 /// Every proof that applies to a configuration. A dense build has no compactor, and one core no ring.
 pub fn all(config: &Config) -> Vec<Proof> {
-    let proofs: [(fn(&Types) -> Proof, bool); _] = [
-        (array::chain, true),
+    let proofs = [
+        (array::chain as fn(&Types) -> Proof, true),
         (compactor::packing, config.zero_skip),
         (queue::order, true),
         (compactor::operands, true),

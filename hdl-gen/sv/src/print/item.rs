@@ -63,7 +63,11 @@ impl Printer<'_> {
                 Item::Declare(signal) => {
                     let size =
                         signal.ty().elements.map(|elements| format!(" [{elements}]")).unwrap_or_default();
-                    let (ty, name) = (self.ty(signal.ty()), format!("{signal}{size}"));
+                    // Yosys takes an array that only instances drive for a memory that nothing writes.
+                    let is_wires = !size.is_empty() && !signal.to_string().ends_with("_q");
+                    let attribute = if is_wires { "(* mem2reg *) " } else { "" };
+                    let (ty, name) =
+                        (format!("{attribute}{}", self.ty(signal.ty())), format!("{signal}{size}"));
                     let next_value = name.strip_suffix("_q").map(|stem| format!("{stem}_d"));
                     match declarations.last_mut() {
                         Some(last) if last.0 == ty && Some(&last.1) == next_value.as_ref() => {

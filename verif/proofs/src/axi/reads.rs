@@ -93,7 +93,7 @@ pub fn reads(t: &Types) -> Proof {
     h.assert("halted_port_takes_every_beat", job.halt.implies(response.ready));
     job.check_drain(&mut h, unit.get("idle"), request.valid | owed.q.any());
     h.cover("longest_burst_waits", waited & more_beats.eq(BURST_BEATS - 1) & owed.q.any());
-    h.fault("withdraws_requests", "u_port.free", 1);
+    h.fault("overwrites_its_request", "u_port.free", 1);
     h.fault("ignores_bounds", "u_port.in_bounds", 1);
     h.finish(
         t,
