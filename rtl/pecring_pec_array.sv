@@ -14,7 +14,7 @@ module pecring_pec_array #(
   input  pecring_pkg::beat_t beat_i,
   input  logic [127:0]       beat_bytes_i,
 
-  // Writes of one weight row, always accepted
+  // Weight writes, always accepted
   input  logic               fill_valid_i,
   input  logic [8:0]         fill_row_i,
   input  logic [1:0]         fill_mask_i,

@@ -99,7 +99,7 @@ package pecring_pkg;
   localparam logic [11:0] RegFingerprint = 12'd0;
 
   // Identifies the configuration and the instruction set.
-  localparam logic [31:0] Fingerprint = 32'h1e9adecc;
+  localparam logic [31:0] Fingerprint = 32'h2c65fa3e;
 
   // Commands.
   localparam logic [11:0] RegControl = 12'd4;

@@ -12,9 +12,9 @@ module pecring_row_buffer #(
   output logic [ByteBits-1:0] free_o,
   input  logic [ByteBits-1:0] reserve_i,
 
-  // The row being written, and whether this write completes it
+  // The row being written, and how many rows this write completes
   output logic [RowBits-1:0]  tail_o,
-  input  logic                filled_i,
+  input  logic [RowBits:0]    filled_i,
 
   // The stock
   output logic [RowBits-1:0]  head_o,
@@ -31,7 +31,7 @@ module pecring_row_buffer #(
   logic [RowBits:0] spent_q;
   assign free_d  = free_q + (ByteBits'(spent_q) << $clog2(RowBytes)) - reserve_i;
   assign head_d  = head_q + claim_i;
-  assign tail_d  = tail_q + (RowBits+1)'(filled_i);
+  assign tail_d  = tail_q + filled_i;
   assign free_o  = free_q;
   assign tail_o  = tail_q[RowBits-1:0];
   assign head_o  = head_q[RowBits-1:0];

@@ -1,4 +1,4 @@
-// Serves two multipliers at any rows while new rows are written. Even and odd rows lie in two
+// Serves two multipliers at any rows while new rows are written. Consecutive rows lie in different
 // two-port banks, and a write takes whichever port of its bank is free. If both reads want that
 // bank, the write wins and conflict_o tells them to try again.
 module pecring_weight_ram (
@@ -55,13 +55,13 @@ module pecring_weight_ram (
     );
   end
 
-  logic [1:0] odd_q;
+  logic [1:0] banks_q;
   assign conflict_o = |clash;
-  assign words_o    = {b_words[odd_q[1]], a_words[odd_q[0]]};
+  assign words_o    = {b_words[banks_q[1]], a_words[banks_q[0]]};
 
   always_ff @(posedge clk_i) begin
     if (step_i) begin
-      odd_q <= {rows_i[9], rows_i[0]};
+      banks_q <= {rows_i[9], rows_i[0]};
     end
   end
 

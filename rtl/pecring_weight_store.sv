@@ -34,28 +34,24 @@ module pecring_weight_store (
   // Weights //
   /////////////
 
-  logic [31:0]  loaded_mask;
-  logic [255:0] loaded_data;
-  logic [31:0]  relayed_mask;
-  logic [255:0] relayed_data;
+  logic [4:0]   offset;
+  logic [5:0]   bytes;
+  logic [255:0] data;
   logic [31:0]  weight_mask;
 
-  assign loaded_mask  = (load_valid_i && load_i.to == pecring_pkg::SpaceWeights) ?
-                        ~({32{1'b1}} << load_i.bytes) << load_i.address[4:0] : 32'd0;
-  assign loaded_data  = load_i.data;
-  assign relayed_mask = (moved_valid_i && moved_ready_o) ?
-                        ~({32{1'b1}} << moved_data_i.bytes) << moved_data_i.address[4:0] : 32'd0;
-  assign relayed_data = {2{moved_data_i.data}};
-  assign weight_mask  = loaded_mask | relayed_mask;
   assign fill_valid_o = (load_valid_i && load_i.to == pecring_pkg::SpaceWeights) ||
                         (moved_valid_i && moved_ready_o);
+  assign offset       = moved_valid_i ? moved_data_i.address[4:0] : load_i.address[4:0];
+  assign bytes        = moved_valid_i ? 6'(moved_data_i.bytes) : load_i.bytes;
+  assign data         = moved_valid_i ? {2{moved_data_i.data}} : load_i.data;
+  assign weight_mask  = ~({32{1'b1}} << bytes) << offset;
 
   for (genvar i = 0; i < 2; i++) begin : gen_slice
     assign fill_mask_o[i] = weight_mask[i*16];
   end
 
   logic [14:0] free_weights;
-  assign fill_data_o = moved_valid_i ? relayed_data : loaded_data;
+  assign fill_data_o = data;
 
   pecring_row_buffer #(
     .Rows    (512),
@@ -67,7 +63,7 @@ module pecring_weight_store (
     .reserve_i((moved_valid_i && moved_ready_o) ? 15'(moved_data_i.bytes) :
                (reserve_i && !ask_i.channels) ? 15'(ask_i.bytes) : 15'd0),
     .tail_o   (fill_row_o),
-    .filled_i (weight_mask[31]),
+    .filled_i (fill_valid_o ? 10'(weight_mask[31]) : 10'd0),
     .head_o   (stock_o.weight_head),
     .level_o  (stock_o.level.weights),
     .claim_i  (claim_i.weights),
@@ -93,14 +89,14 @@ module pecring_weight_store (
   // Channel constants //
   ///////////////////////
 
-  logic [63:0]  constants_mask;
-  logic [511:0] constants_data;
+  logic [63:0]  channel_mask;
+  logic [511:0] channel_data;
   logic [5:0]   channel_tail;
   logic [12:0]  free_channels;
 
-  assign constants_mask = (load_valid_i && load_i.to == pecring_pkg::SpaceChannels) ?
-                          ~({64{1'b1}} << load_i.bytes) << load_i.address[5:0] : 64'd0;
-  assign constants_data = {2{load_i.data}};
+  assign channel_mask = (load_valid_i && load_i.to == pecring_pkg::SpaceChannels) ?
+                        ~({64{1'b1}} << load_i.bytes) << load_i.address[5:0] : 64'd0;
+  assign channel_data = {2{load_i.data}};
 
   pecring_row_buffer #(
     .Rows    (64),
@@ -111,7 +107,7 @@ module pecring_weight_store (
     .free_o   (free_channels),
     .reserve_i((reserve_i && ask_i.channels) ? 13'(ask_i.bytes) : 13'd0),
     .tail_o   (channel_tail),
-    .filled_i (constants_mask[63]),
+    .filled_i (7'(channel_mask[63])),
     .head_o   (stock_o.channel_head),
     .level_o  (stock_o.level.channels),
     .claim_i  (claim_i.channels),
@@ -121,7 +117,7 @@ module pecring_weight_store (
   for (genvar i = 0; i < 4; i++) begin : gen_requantiser
     logic         mask;
     logic [127:0] word;
-    assign mask = constants_mask[i*16];
+    assign mask = channel_mask[i*16];
 
     pecring_ram_1r1w #(
       .Width(128),
@@ -132,7 +128,7 @@ module pecring_weight_store (
       .write_i        (mask),
       .write_address_i(channel_tail),
       .write_mask_i   (mask),
-      .write_data_i   (constants_data[i*128 +: 128]),
+      .write_data_i   (channel_data[i*128 +: 128]),
       .read_i         (channel_read_i),
       .read_address_i (channel_row_i),
       .read_data_o    (word)
@@ -153,7 +149,7 @@ module pecring_weight_store (
   assign table_data_o  = load_i[load_i.address[4:2]*32+33 +: 32];
   assign unused_bits   = ^{moved_data_i.to, moved_data_i.to_core, moved_data_i.cores,
                            moved_data_i.address[31:5], moved_data_i.last, weight_mask[15:1],
-                           weight_mask[30:17], constants_mask[15:1], constants_mask[31:17],
-                           constants_mask[47:33], constants_mask[62:49]};
+                           weight_mask[30:17], channel_mask[15:1], channel_mask[31:17],
+                           channel_mask[47:33], channel_mask[62:49]};
 
 endmodule

@@ -131,7 +131,7 @@ impl<'a> Fabric<'a> {
         let cores = (0..config.cores as usize).filter(|core| mask >> core & 1 == 1);
         let filled = cores.filter_map(|core| Some((core, queue?)));
         for (core, index) in filled.clone() {
-            let capacity = [config.weight_rows, config.channel_rows][index] * config.granule(transfer.to);
+            let capacity = [config.weight_rows, config.channel_rows][index] * config.row_bytes(transfer.to);
             let queue = &mut self.queues[core][index];
             queue
                 .freed

@@ -84,7 +84,7 @@ impl Machine<'_> {
         let (config, now) = (&self.code.config, self.clock.now);
         let queues = &mut self.fabric.queues[compute.core as usize];
         let rows = [compute.weight_rows, compute.channel_rows];
-        let bytes = [0, 1].map(|queue| u64::from(rows[queue] * config.granule(QUEUES[queue])));
+        let bytes = [0, 1].map(|queue| u64::from(rows[queue] * config.row_bytes(QUEUES[queue])));
         for (queue, bytes) in queues.iter_mut().zip(bytes) {
             queue.written.reaches(queue.claimed + bytes, &mut self.clock).then_some(())?;
         }

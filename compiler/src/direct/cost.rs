@@ -51,7 +51,8 @@ impl Search<'_> {
         let computing = walking * if uneven { IMBALANCE } else { 1.0 } + rounds * between as f32;
 
         let pass_rows = kernel.walk(pass, config).weight_rows as f32;
-        let row_cycles = (config.weight_row_bytes() as f32 / config.bus_bytes as f32).max(1.0);
+        let row_cycles =
+            (config.weight_row_bytes() as f32 / config.bus_bytes as f32).max(1.0 / config.fill_rows() as f32);
         let channel_cycles =
             (config.block_steps() * config.channel_row_bytes().div_ceil(config.bus_bytes)) as f32;
         let loads = match (tiling.holds_all, tiling.holds_chunk) {

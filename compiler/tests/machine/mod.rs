@@ -57,7 +57,7 @@ impl Machine<'_> {
             .collect();
         for core in (0..self.config.cores).filter(|core| cores >> core & 1 == 1) {
             if let Some(index) = [Space::Weights, Space::Channels].iter().position(|&queue| queue == to) {
-                let (queue, row) = (&mut self.queues[core as usize][index], self.config.granule(to));
+                let (queue, row) = (&mut self.queues[core as usize][index], self.config.row_bytes(to));
                 queue.extend(&bytes);
                 assert_eq!(bytes.len() % row as usize, 0);
                 assert!(

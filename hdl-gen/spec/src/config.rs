@@ -15,7 +15,7 @@ pub struct Config {
     pub multipliers_per_pec: u32,
     /// Chains side by side in a core, one an output channel.
     pub lanes: u32,
-    /// Whether products with a zero activation are skipped.
+    /// Whether products with a zero activation are skipped; with one lane, those with a zero weight too.
     pub zero_skip: bool,
     /// Activations scanned a cycle for each one that can be multiplied: the most that skipping gains.
     pub scan_ratio: u32,
@@ -25,6 +25,8 @@ pub struct Config {
     pub requantisers: u32,
     /// Whether the requantisers can round as ONNX Runtime does.
     pub onnx_rounding: bool,
+    /// Whether the PECs use plain `*`, which an FPGA maps to DSP blocks, or Booth rows, which are smaller in gates.
+    pub dsp_multipliers: bool,
     /// Width of the AXI data bus in bytes.
     pub bus_bytes: u32,
     /// Local memory of each core in KiB.
@@ -49,6 +51,7 @@ const MAC256: Config = Config {
     depthwise_taps: 4,
     requantisers: 4,
     onnx_rounding: true,
+    dsp_multipliers: false,
     bus_bytes: 32,
     local_kib: 4,
     shared_kib: 192,
@@ -67,6 +70,7 @@ pub const PRESETS: [(&str, Config); 5] = [
             scan_ratio: 2,
             depthwise_taps: 2,
             requantisers: 1,
+            dsp_multipliers: true,
             bus_bytes: 4,
             local_kib: 15,
             shared_kib: 0,
@@ -78,6 +82,8 @@ pub const PRESETS: [(&str, Config); 5] = [
         Config {
             cores: 2,
             lanes: 8,
+            scan_ratio: 2,
+            dsp_multipliers: true,
             requantisers: 2,
             bus_bytes: 8,
             shared_kib: 55,

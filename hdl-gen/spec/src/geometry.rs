@@ -71,6 +71,21 @@ impl Config {
         (self.pecs_per_chain * self.lanes).next_power_of_two().max(2)
     }
 
+    /// Weight rows that a core can write a cycle. With one lane, most of them may then be skipped.
+    pub fn fill_rows(&self) -> u32 {
+        if self.lanes == 1 { (self.bus_bytes / self.weight_row_bytes()).clamp(1, 8) } else { 1 }
+    }
+
+    /// Whether products with a zero weight are skipped too, which needs that weight to be the only one.
+    pub fn skips_weights(&self) -> bool {
+        self.zero_skip && self.lanes == 1
+    }
+
+    /// Bytes of a row of `Weights` or `Channels`.
+    pub fn row_bytes(&self, buffer: Space) -> u32 {
+        if buffer == Space::Weights { self.weight_row_bytes() } else { self.channel_row_bytes() }
+    }
+
     /// Bytes that a channel row takes in a transfer. Requantiser `i` has bytes `i * CHANNEL_BYTES` on.
     pub fn channel_row_bytes(&self) -> u32 {
         self.step_lanes().next_power_of_two() * CHANNEL_BYTES
@@ -80,7 +95,7 @@ impl Config {
     pub fn granule(&self, space: Space) -> u32 {
         match space {
             Space::Local | Space::Shared => self.word_bytes(),
-            Space::Weights => self.weight_row_bytes(),
+            Space::Weights => self.fill_rows() * self.weight_row_bytes(),
             Space::Channels => self.channel_row_bytes(),
             Space::Table => isa::TABLE_WORD_BYTES,
             Space::Code => isa::UNIT_BYTES.min(self.bus_bytes),

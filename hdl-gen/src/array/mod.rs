@@ -7,6 +7,7 @@ mod operand_queue;
 mod pec;
 mod period_link;
 mod records;
+mod weight_filter;
 mod weight_ram;
 mod window_queue;
 
@@ -34,13 +35,13 @@ pub fn pec_array(t: &Types) -> Module {
     );
     let pecs = m.local("Pecs", t.pecs_per_chain);
     let (p, scan, taps) = (t.multipliers_per_pec, t.scan_per_pec(), t.window_taps());
-    let (lane_bits, slices) = (8 * t.lanes, t.lanes / weight_slice_bytes(t));
+    let (lane_bits, [.., (_, slices), (_, fill_bits)]) = (8 * t.lanes, fill_ports(t, 1));
     m.port_group("Beats. A few more may follow after room_o falls.");
     let room = m.output("room", 1);
     let beat_valid = m.input("beat_valid", 1);
     let beat = m.input("beat", beat(t));
     let bytes = m.input("beat_bytes", 8 * t.scan_bytes().max(t.lanes));
-    m.port_group("Writes of one weight row, always accepted");
+    m.port_group("Weight writes, always accepted");
     let [fill_valid, fill_row, fill_mask, fill_data] =
         fill_ports(t, t.pecs_per_chain).map(|(name, width)| m.input(name, width));
     m.port_group("Finished sums");
@@ -149,7 +150,7 @@ pub fn pec_array(t: &Types) -> Module {
                 ("fill_valid", fill_valid),
                 ("fill_row", fill_row),
                 ("fill_mask", fill_mask.part(i, slices)),
-                ("fill_data", fill_data.part(i, lane_bits)),
+                ("fill_data", fill_data.part(i, fill_bits)),
             ])
             .ports(&[
                 ("valid", valid.bit(i)),

@@ -6,6 +6,7 @@ use pecring_sv::*;
 use super::dot_product::dot_product;
 use super::period_link::Neighbours;
 use super::records::*;
+use super::weight_filter::weight_filter;
 use super::weight_ram::weight_ram;
 use super::{compactor, operand_queue, period_link};
 use crate::Types;
@@ -52,8 +53,13 @@ pub fn pec(t: &Types) -> Module {
     let packed = [("write", scan), ("ahead", scan), ("entries", scan * entry_bits), ("filled", 2)]
         .map(|(name, width)| m.signal(name, width));
     let skipping = [("zero", beat.field("job").field("zero")), ("close", beat.field("close"))];
+    let offered = if t.skips_weights() { m.signal("filtered", 8 * scan) } else { bytes };
+    if t.skips_weights() {
+        let filter = m.instance(&weight_filter(t), "u_weight_filter").alike(&fill).alike(&[bytes, offered]);
+        filter.ports(&[("row", beat.field("row")), skipping[0]]).done();
+    }
     m.instance(&compactor(t), "u_compactor")
-        .ports(&[("valid", beat_valid & beat.field("feed").eq(feed(t, "Operands"))), ("bytes", bytes)])
+        .ports(&[("valid", beat_valid & beat.field("feed").eq(feed(t, "Operands"))), ("bytes", offered)])
         .ports(&[("row", beat.field("row")), ("count", counted)])
         .ports(&present.map_or(skipping.to_vec(), |present| vec![("present", present)]))
         .alike(&packed)

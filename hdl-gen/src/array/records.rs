@@ -51,9 +51,10 @@ pub fn weight_slice_bytes(t: &Types) -> u32 {
     (1 << t.lanes.trailing_zeros()).min(t.bus_bytes)
 }
 
-/// The names and widths of the ports that write a weight row of `pecs` PECs.
+/// The names and widths of the ports that write weights to `pecs` PECs. Each PEC gets `fill_rows`
+/// consecutive rows.
 pub fn fill_ports(t: &Types, pecs: u32) -> [(&'static str, u32); 4] {
-    let bytes = pecs * t.lanes;
+    let bytes = pecs * t.fill_rows() * t.lanes;
     [
         ("fill_valid", 1),
         ("fill_row", row_bits(t)),

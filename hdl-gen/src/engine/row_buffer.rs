@@ -13,9 +13,9 @@ pub fn row_buffer(rows: u32, row_bytes: u32) -> Module {
     let byte_bits = m.local("ByteBits", bits + row_bytes.clog2() + 1);
     let free = m.output("free", byte_bits);
     let reserve = m.input("reserve", byte_bits);
-    m.port_group("The row being written, and whether this write completes it");
+    m.port_group("The row being written, and how many rows this write completes");
     let tail = m.output("tail", bits);
-    let filled = m.input("filled", 1);
+    let filled = m.input("filled", bits + 1);
     m.port_group("The stock");
     let head = m.output("head", bits);
     let level = m.output("level", bits + 1);
@@ -28,7 +28,7 @@ pub fn row_buffer(rows: u32, row_bytes: u32) -> Module {
     let freed = m.flop("spent", spent, 0);
     m.assign(unreserved.d, unreserved.q + (freed.resize(byte_bits) << row_bytes.clog2()) - reserve);
     m.assign(first.d, first.q + claim);
-    m.assign(next.d, next.q + filled.resize(bits + 1));
+    m.assign(next.d, next.q + filled);
     m.assign(free, unreserved.q);
     m.assign(tail, next.q.bits(0, bits));
     m.assign(head, first.q.bits(0, bits));

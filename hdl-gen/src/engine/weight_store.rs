@@ -9,21 +9,8 @@ use super::records::{channel_bits, channel_row_bits, loader_ports, rows, stock, 
 use super::row_buffer::row_buffer;
 use crate::Types;
 use crate::array::{fill_ports, weight_slice_bytes};
-use crate::cells::{RamWrite, byte_mask, low, refit, storage};
+use crate::cells::{RamWrite, byte_mask, low, refit, rotate, storage};
 use crate::fabric::flit;
-
-/// A piece, placed in a buffer's row.
-struct RowWrite {
-    mask: Expr,
-    data: Expr,
-}
-
-fn row_write(m: &mut Module, name: &str, valid: Expr, piece: Expr, row_bytes: u32) -> RowWrite {
-    let address = piece.field("address");
-    let mask = byte_mask(low(address, row_bytes.ilog2()), piece.field("bytes"), row_bytes);
-    let mask = m.wire(&format!("{name}_mask"), valid.mux(mask, 0));
-    RowWrite { mask, data: m.wire(&format!("{name}_data"), refit(piece.field("data"), address, row_bytes)) }
-}
 
 pub fn weight_store(t: &Types) -> Module {
     let mut m = Module::new(
@@ -66,20 +53,39 @@ pub fn weight_store(t: &Types) -> Module {
     let reserved = |wanted: Expr, bits| (reserve & wanted).mux(low(ask.field("bytes"), bits), 0);
 
     m.section("Weights");
-    let loaded = row_write(&mut m, "loaded", loads(Space::Weights), load, t.weight_row_bytes());
-    let relayed = row_write(&mut m, "relayed", moved.fire(), moved.data, t.weight_row_bytes());
-    let mask = m.wire("weight_mask", loaded.mask | relayed.mask);
     m.assign(fill_valid, loads(Space::Weights) | moved.fire());
-    let slice = weight_slice_bytes(t);
-    m.generate("gen_slice", "i", fill_mask.width(), |m, i| m.assign(fill_mask.bit(i), mask.bit(i * slice)));
-    m.assign(
-        fill_data,
-        moved.valid.mux(low(relayed.data, fill_data.width()), low(loaded.data, fill_data.width())),
-    );
+    let (granule, pitch) = (t.granule(Space::Weights), t.weight_row_bytes());
+    let either = |of: &dyn Fn(Expr) -> Expr| moved.valid.mux(of(moved.data), of(load));
+    let offset = m.wire("offset", either(&|piece| low(piece.field("address"), granule.ilog2())));
+    let bytes = m.wire("bytes", either(&|piece| low(piece.field("bytes"), bits_for(granule))));
+    let data = m.wire("data", either(&|piece| refit(piece.field("data"), piece.field("address"), granule)));
+    let (completed, unread) = if t.fill_rows() > 1 {
+        m.comment("A piece has several whole rows, each with one byte for each PEC.");
+        let rows = rotate(&mut m, "rows", data, -offset);
+        m.generate("gen_pec", "i", t.pecs_per_chain, |m, i| {
+            m.generate("gen_row", "j", t.fill_rows(), |m, j| {
+                m.assign(fill_mask.bit(i * t.fill_rows() + j), bytes.gt(j * pitch));
+                m.assign(fill_data.part(i * t.fill_rows() + j, 8), rows.part(j * pitch + i, 8));
+            });
+        });
+        (bytes >> pitch.ilog2(), rows)
+    } else {
+        let (mask, slice) = (m.wire("weight_mask", byte_mask(offset, bytes, pitch)), weight_slice_bytes(t));
+        m.generate("gen_slice", "i", fill_mask.width(), |m, i| {
+            m.assign(fill_mask.bit(i), mask.bit(i * slice))
+        });
+        m.assign(fill_data, low(data, fill_data.width()));
+        (mask.msb(), mask)
+    };
     let bits = bits_for(t.weight_rows * t.weight_row_bytes());
     let taken =
         moved.fire().mux(low(moved.data.field("bytes"), bits), reserved(!ask.field("channels"), bits));
-    let ports = [taken, fill_row, mask.msb(), stock.field("weight_head")];
+    let ports = [
+        taken,
+        fill_row,
+        fill_valid.mux(low(completed, bits_for(t.weight_rows)), 0),
+        stock.field("weight_head"),
+    ];
     let free_weights = books(&mut m, "weights", (t.weight_rows, t.weight_row_bytes()), ports);
     m.assign(moved.ready, free_weights.any());
     m.assert(
@@ -88,10 +94,14 @@ pub fn weight_store(t: &Types) -> Module {
     );
 
     m.section("Channel constants");
-    let written = row_write(&mut m, "constants", loads(Space::Channels), load, t.channel_row_bytes());
+    let (address, pitch) = (load.field("address"), t.channel_row_bytes());
+    let channel_mask =
+        loads(Space::Channels).mux(byte_mask(low(address, pitch.ilog2()), load.field("bytes"), pitch), 0);
+    let channel_mask = m.wire("channel_mask", channel_mask);
+    let channel_data = m.wire("channel_data", refit(load.field("data"), address, pitch));
     let tail = m.signal("channel_tail", channel_bits(t));
     let taken = reserved(ask.field("channels"), bits_for(t.channel_rows * t.channel_row_bytes()));
-    let ports = [taken, tail, written.mask.msb(), stock.field("channel_head")];
+    let ports = [taken, tail, low(channel_mask.msb(), bits_for(t.channel_rows)), stock.field("channel_head")];
     let free_channels = books(&mut m, "channels", (t.channel_rows, t.channel_row_bytes()), ports);
     let (bits, slice) = (Channel::bits(t), t.bus_bytes.min(CHANNEL_BYTES));
     // A channel that arrives in pieces is stored in whole pieces.
@@ -99,13 +109,13 @@ pub fn weight_store(t: &Types) -> Module {
     m.generate("gen_requantiser", "i", t.step_lanes(), |m, i| {
         let pieces = (0..stored.div_ceil(8 * slice))
             .rev()
-            .map(|piece| written.mask.bit(i * CHANNEL_BYTES + piece * slice));
+            .map(|piece| channel_mask.bit(i * CHANNEL_BYTES + piece * slice));
         let mask = m.wire("mask", cat(pieces));
         let write = RamWrite {
             enable: mask.any(),
             address: tail,
             mask,
-            data: written.data.bits(i * (8 * CHANNEL_BYTES), stored),
+            data: channel_data.bits(i * (8 * CHANNEL_BYTES), stored),
         };
         let word = m.signal("word", stored);
         storage(m, "constants", t.channel_rows, write, (channel_read, channel_row), word);
@@ -123,6 +133,6 @@ pub fn weight_store(t: &Types) -> Module {
     m.assign(table_write, loads(Space::Table));
     m.assign(table_row, load.field("address").bits(TABLE_WORD_BYTES.ilog2(), table_row.width()));
     m.assign(table_data, refit(load.field("data"), load.field("address"), TABLE_WORD_BYTES));
-    m.unused_rest("bits", &[load, moved.data, mask, loaded.data, relayed.data, written.mask, written.data]);
+    m.unused_rest("bits", &[load, moved.data, data, unread, channel_mask, channel_data]);
     m
 }

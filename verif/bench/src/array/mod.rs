@@ -64,18 +64,22 @@ struct Filler {
 }
 
 impl Filler {
-    fn load(&mut self, dut: &Sim, weights: &Weights) {
-        let slices = dut.width("fill_mask");
-        for (row, bytes) in weights.rows() {
+    fn load(&mut self, dut: &Sim, t: &Types, weights: &Weights) {
+        let (slices, most) = (dut.width("fill_mask"), t.fill_rows() as usize);
+        let rows: Vec<_> = weights.rows().collect();
+        for rows in rows.chunks(most) {
+            let lanes = t.lanes as usize;
+            let own = |pec| rows.iter().flat_map(move |row| &row.1[pec * lanes..][..lanes]);
+            let bytes: Vec<_> = (0..t.pecs_per_chain as usize).flat_map(own).collect();
             let some = Bits::random(&mut self.rng, slices);
             let others = Bits(some.0.iter().map(|byte| !byte).collect());
             let whole = Bits(vec![u8::MAX; some.0.len()]);
             for mask in if self.rng.random_bool(0.2) { vec![some, others] } else { vec![whole] } {
                 let written = |at: usize| mask.get(at as u32 * slices / bytes.len() as u32, 1) == 1;
                 let byte =
-                    |(at, byte): (usize, &i8)| if written(at) { *byte as u8 } else { self.rng.random() };
+                    |(at, byte): (usize, &&i8)| if written(at) { **byte as u8 } else { self.rng.random() };
                 let data = bytes.iter().enumerate().map(byte).collect();
-                self.writes.push_back((row, mask, data));
+                self.writes.push_back((rows[0].0, mask, data));
             }
         }
     }
@@ -108,7 +112,7 @@ pub fn run(dut: &mut Sim, t: &Types, rounds: &impl AsRef<[Round]>, pace: Pace) -
     let mut rng = pace.rng("values");
     let mut filler = Filler { rng: pace.rng("fill"), rate: 1.0, writes: VecDeque::new(), last_write: 0 };
     let mut weights = Weights::random(t, rng.random_range(0..t.weight_rows), &mut rng);
-    filler.load(dut, &weights);
+    filler.load(dut, t, &weights);
     for round in rounds.as_ref() {
         filler.rate = 1.0;
         while !filler.writes.is_empty() {
@@ -117,7 +121,7 @@ pub fn run(dut: &mut Sim, t: &Types, rounds: &impl AsRef<[Round]>, pace: Pace) -
         let Script { beats, tasks, sums } = Script::new(t, round, &weights, &mut rng);
         // The next round's weights go into the other half of the buffer meanwhile.
         weights = weights.next(t, &mut rng);
-        filler.load(dut, &weights);
+        filler.load(dut, t, &weights);
         filler.rate = round.fill_rate;
 
         let (rng, stall) = (pace.rng("beats"), pace.source_stall);

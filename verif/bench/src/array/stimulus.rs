@@ -60,7 +60,7 @@ pub fn cases(config: &Config) -> impl Strategy<Value = Vec<Round>> {
 
 /// A byte that is often an extreme.
 fn byte(rng: &mut SmallRng) -> i8 {
-    [i8::MIN, i8::MAX, rng.random(), rng.random()][rng.random_range(0..4)]
+    [i8::MIN, i8::MAX, 0, rng.random(), rng.random()][rng.random_range(0..5)]
 }
 
 /// Half of the weight buffer. Its first row holds ones, and in its first half all PECs have the same
@@ -196,8 +196,9 @@ impl Writer<'_> {
                 let other = farthest.unwrap_or_else(|| byte(self.rng));
                 let other = if other == self.zero { other ^ 1 } else { other };
                 let value = if self.rng.random_ratio(odds, 16) { other } else { self.zero };
-                operands[pec as usize] += u32::from(value != self.zero || !t.zero_skip);
                 let weights = &self.weights.rows[row as usize][(pec * t.lanes) as usize..];
+                let skipped = (t.zero_skip && value == self.zero) || (t.skips_weights() && weights[0] == 0);
+                operands[pec as usize] += u32::from(!skipped);
                 for (total, weight) in self.totals.iter_mut().zip(weights) {
                     *total += (i32::from(value) - i32::from(self.zero)) * i32::from(*weight);
                 }
