@@ -44,14 +44,6 @@ pub enum Dest {
     Kept(Vec<Place>),
 }
 
-struct Step {
-    jobs: Vec<Job>,
-    /// Later jobs whose weights are loaded now.
-    preloads: Vec<(usize, Task)>,
-    /// Steps of one epoch keep their weights for one another.
-    epoch: usize,
-}
-
 pub struct Crew<'a> {
     pub code: &'a mut Code,
     pub division: &'a Division,
@@ -61,7 +53,9 @@ pub struct Crew<'a> {
     /// Local memory that is still free.
     room: Range<usize>,
     results: Pair,
-    pending: Option<Step>,
+    /// The step that is held back.
+    pending: Vec<Job>,
+    /// Steps of one epoch keep their weights for one another.
     epoch: usize,
     laps: usize,
     steps: usize,
@@ -85,7 +79,7 @@ impl<'a> Crew<'a> {
             dest,
             room,
             results,
-            pending: None,
+            pending: Vec::new(),
             epoch: 0,
             laps: 0,
             steps: 0,
@@ -113,7 +107,7 @@ impl<'a> Crew<'a> {
         self.laps += 1;
     }
 
-    /// Lists the step before this one, which works on `tile`.
+    /// Lists the step before this one, and the weights of `jobs` and of the later tasks in `preloads`.
     pub fn step(&mut self, tile: &Tile, jobs: Vec<Job>, preloads: Vec<(usize, Task)>) {
         self.flush();
         self.steps += 1;
@@ -123,12 +117,6 @@ impl<'a> Crew<'a> {
             Keep::Lap => self.laps,
             Keep::Step => self.steps,
         };
-        self.pending = Some(Step { jobs, preloads, epoch });
-    }
-
-    /// Lists the step that is held back, so that what follows may use its results.
-    pub fn flush(&mut self) {
-        let Some(Step { jobs, preloads, epoch }) = self.pending.take() else { return };
         if std::mem::replace(&mut self.epoch, epoch) != epoch {
             self.release();
         }
@@ -139,7 +127,12 @@ impl<'a> Crew<'a> {
         let tasks = jobs.iter().map(|job| (job.member, &job.task));
         let tasks = tasks.chain(preloads.iter().map(|(member, task)| (*member, task)));
         self.code.load_weights(tasks.map(|(member, task)| (first + member, task)));
+        self.pending = jobs;
+    }
 
+    /// Lists the step that is held back, so that what follows may use its results.
+    pub fn flush(&mut self) {
+        let (jobs, first) = (std::mem::take(&mut self.pending), self.core(0));
         let staging = if jobs.iter().any(|job| job.task.finishes) { self.results.take() } else { 0 };
         let mut stores = Vec::new();
         for Job { member, task, source, earlier, sums, .. } in jobs {

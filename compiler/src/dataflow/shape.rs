@@ -15,6 +15,10 @@ use crate::{Transport, WeightLoading};
 
 /// Cycles that a mover takes over a transfer, beyond a cycle a word.
 const TRANSFER_CYCLES: usize = 14;
+/// How much of the shorter of computing and loading shows, though it hides behind the other.
+const HIDDEN: f32 = 0.1;
+/// What it is worth not to fetch the input, or have it handed over, once more for further output channels.
+const REFETCH: f32 = 0.05;
 
 /// Bytes of one buffer of each kind, in every core of the group.
 #[derive(Clone, Copy, Debug, Default)]
@@ -275,6 +279,9 @@ impl Search<'_> {
         let code = positions * chunks * instructions * UNIT_BYTES as usize;
         let (busy, bus) =
             ((positions * chunks) as f32 * tile, (weights + code) as f32 / config.bus_bytes as f32);
-        busy.max(bus) + 0.1 * busy.min(bus) + fetching as f32
+        let stays =
+            laps == 1 && keep != Keep::Channels && matches!(self.flow(), Flow::Broadcast | Flow::WeightRelay);
+        let refetches = if stays { 0 } else { chunks - 1 };
+        (busy.max(bus) + HIDDEN * busy.min(bus) + fetching as f32) * (1.0 + REFETCH * refetches.min(4) as f32)
     }
 }
