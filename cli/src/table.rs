@@ -39,14 +39,16 @@ pub fn render(report: &Report) -> String {
             [cycles.to_string(), macs.to_string(), percent(skipped, macs), percent(macs - skipped, capacity)];
         table.add_row(labels.into_iter().chain(figures));
     };
+    let has_groups = report.layers.iter().any(|layer| layer.plan.group > 0);
     for (index, layer) in report.layers.iter().enumerate() {
         let plan = &layer.plan;
         let fused = plan.drive.map(|drive| format!(", fused ({drive})")).unwrap_or_default();
+        let group = if has_groups { format!(", group {}", plan.group) } else { String::new() };
         let labels = [
             index.to_string(),
             short_name(&plan.name),
             plain(&plan.op),
-            format!("{}, {}{fused}", plan.dataflow, plan.transport),
+            format!("{}, {}{group}{fused}", plan.dataflow, plan.transport),
         ];
         row(labels, layer.cycles, plan.macs, layer.skipped_macs);
     }
@@ -67,6 +69,10 @@ pub fn render(report: &Report) -> String {
         let (read, written, ring) =
             (simulated.external_read_bytes, simulated.external_write_bytes, simulated.ring_bytes);
         text += &format!("\nA sample reads {read} bytes, writes {written} and moves {ring} on the ring.");
+        if report.config.has_shared() {
+            let (read, written) = (simulated.shared_read_bytes, simulated.shared_write_bytes);
+            text += &format!("\nIn the shared memory it reads {read} bytes and writes {written}.");
+        }
         let shares = simulated.cores[0].keys().map(|activity| {
             let cycles = simulated.cores.iter().map(|core| core[activity]).sum();
             format!(
@@ -76,6 +82,9 @@ pub fn render(report: &Report) -> String {
             )
         });
         text += &format!("\nThe cores' cycles: {}.", shares.collect::<Vec<_>>().join(", "));
+    }
+    if has_groups {
+        text += &format!("\nThe groups hand over {} bytes.", report.handover_bytes);
     }
     if !report.host_ops.is_empty() {
         text += &format!("\nOn the host: {}.", plain(&report.host_ops.join(", ")));

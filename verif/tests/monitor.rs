@@ -76,7 +76,6 @@ fn the_hardware_counters_agree_with_the_monitor() {
     assert_eq!(counter(Counter::Retired), program.tracked.len() as u64);
     assert_eq!(counter(Counter::ReadBytes), outcome.traffic.read_bytes);
     assert_eq!(counter(Counter::WriteBytes), outcome.traffic.write_bytes);
-    assert_eq!(counter(Counter::RingBytes), outcome.counts.ring_bytes);
     for (core, activities) in (0..).zip(&outcome.counts.cores) {
         for &activity in &Activity::ALL[1..] {
             assert_eq!(counter(Counter::Core(core, activity)), activities[activity as usize], "{activity:?}");

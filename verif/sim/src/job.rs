@@ -4,7 +4,7 @@ use pecring_compiler::Program;
 use pecring_golden::Trace;
 use pecring_model::Sample;
 use pecring_spec::isa::Space;
-use pecring_spec::registers::{BUFFERS, Cause, Control, Name};
+use pecring_spec::registers::{BUFFERS, Cause, Control, Counter, Name};
 use rand::Rng;
 
 use crate::axi::{Access, Timing, Traffic, Violation};
@@ -118,6 +118,12 @@ impl<'a> Job<'a> {
         if status.cause != Cause::None {
             return Err(Fault::Stopped { status, place: self.monitor.place() });
         }
+        let word = u64::from(self.chip.config.word_bytes());
+        let mut counted = |counter| self.chip.read(Name::Count(counter)).map(u64::from);
+        let counts = &mut self.monitor.counts;
+        counts.ring_bytes = counted(Counter::RingBytes)?;
+        counts.shared_read_bytes = word * counted(Counter::SharedReads)?;
+        counts.shared_write_bytes = word * counted(Counter::SharedWrites)?;
         let storage = &self.chip.memory.storage;
         let buffer = storage.buffer(self.base(Space::Output));
         let ports = self

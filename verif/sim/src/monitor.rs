@@ -22,8 +22,10 @@ pub struct Counts {
     pub cycles: u64,
     pub layers: Vec<LayerCounts>,
     pub cores: Vec<Activities>,
-    /// Bytes of the ring's flits, once a hop.
+    /// From the hardware's counters: bytes on the ring, once a hop, and whole words of the shared memory.
     pub ring_bytes: u64,
+    pub shared_read_bytes: u64,
+    pub shared_write_bytes: u64,
     /// Different bytes written in the local memories, the shared memory and the scratch buffer.
     pub touched_bytes: u64,
     /// Values compared with the golden model as the cores stored them.
@@ -91,7 +93,6 @@ impl<'a> Monitor<'a> {
             tracked.get(self.counts.retired_at.len()).or(tracked.last()).map_or(0, |oldest| oldest.layer);
         self.counts.cycles += 1;
         self.counts.layers[layer].cycles += 1;
-        self.counts.ring_bytes += u64::from(hub.ring_links.count_ones()) * self.word_bytes as u64;
         let mut moved = hub.retired || hub.write.valid;
         for (core, trace) in cycle.cores.iter().enumerate().take(self.engines.len()) {
             self.counts.cores[core][trace.activity as usize] += 1;

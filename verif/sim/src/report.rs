@@ -42,6 +42,8 @@ pub struct Simulated {
     pub external_read_bytes: u64,
     pub external_write_bytes: u64,
     pub ring_bytes: u64,
+    pub shared_read_bytes: u64,
+    pub shared_write_bytes: u64,
     /// Different bytes written in the on-chip memories and the scratch buffer, over the whole job.
     pub touched_activation_bytes: u64,
     /// Values of the layers' outputs that were compared with the golden model.
@@ -122,6 +124,8 @@ impl Report {
             external_read_bytes: mean(&outcomes, |outcome| outcome.traffic.read_bytes),
             external_write_bytes: mean(&outcomes, |outcome| outcome.traffic.write_bytes),
             ring_bytes: mean(&counts, |counts| counts.ring_bytes),
+            shared_read_bytes: mean(&counts, |counts| counts.shared_read_bytes),
+            shared_write_bytes: mean(&counts, |counts| counts.shared_write_bytes),
             touched_activation_bytes: mean(&counts, |counts| counts.touched_bytes),
             compared_values: mean(&counts, |counts| counts.compared_values),
             sim_seconds: runs.iter().map(|(_, time)| time.as_secs_f64()).sum(),
