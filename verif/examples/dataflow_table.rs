@@ -6,11 +6,12 @@ use std::fmt::Write;
 
 use pecring_compiler::Dataflow::{Auto, Broadcast, DataRelay, Direct, PsumExchange, WeightRelay};
 use pecring_compiler::{PlanOptions, Transport};
-use pecring_golden::{Builder, Layer, random};
+use pecring_golden::{Builder, Layer};
 use pecring_model::{Arithmetic, Graph};
 use pecring_sim::axi::Timing;
 use pecring_sim::{Features, Simulator};
 use pecring_spec::Config;
+use rand::prelude::*;
 
 const HEADER: &str =
     "| preset | layers | direct | broadcast | data relay | weight relay | psum exchange | auto |\n";
@@ -46,7 +47,8 @@ fn cycles(
     if options.dataflow != Auto && program.description.layers[0].dataflow != options.dataflow {
         return Ok(None);
     }
-    let golden = pecring_golden::run(&program.graph, &random::inputs(graph, 1));
+    let noise = StdRng::seed_from_u64(1).random_iter().take(graph[graph.inputs[0]].shape.elements());
+    let golden = pecring_golden::run(&program.graph, &[noise.collect()]);
     Ok(Some(simulator.chip(Timing::Fixed, 1, None)?.run(&program, &golden)?.counts.cycles))
 }
 
