@@ -177,17 +177,20 @@ module pecring_dispatcher (
   end
 
   logic        live;
+  logic        offered;
   logic [10:0] chosen;
+
   assign illegal_o  = complete_q && !legal;
   assign foreign_o  = complete_q && header.opcode == pecring_pkg::OpcodeBegin &&
                       start.fingerprint != pecring_pkg::Fingerprint;
   assign live       = complete_q && legal && (!header.in_part || part_valid_i);
   assign leaves     = live && able;
   assign begun_d    = begun_q || leaves;
-  assign dispatch_o = live && has_room &&
+  assign offered    = live && window_room_i &&
                       (header.opcode == pecring_pkg::OpcodeCompute ||
                        header.opcode == pecring_pkg::OpcodeTransfer);
-  assign chosen     = dispatch_o ? 11'd1 << unit_o : 11'd0;
+  assign dispatch_o = offered && has_room;
+  assign chosen     = offered ? (11'd1 << unit_o) & room_i : 11'd0;
 
   // A transfer takes a cycle more, for its addresses to reach all the queues.
   logic [6:0]           carriers_q;

@@ -132,8 +132,9 @@ pub fn dispatcher(t: &Types) -> Module {
     let live = m.wire("live", complete.q & legal & (!header.field("in_part") | parts.valid));
     m.assign(leaves, live & able);
     m.assign(begun.d, begun.q | leaves);
-    m.assign(dispatch, live & queued & (is(Opcode::Compute) | is(Opcode::Transfer)));
-    let chosen = m.wire("chosen", dispatch.mux(lit(units(t), 1) << unit, 0));
+    let offered = m.wire("offered", live & window_room & (is(Opcode::Compute) | is(Opcode::Transfer)));
+    m.assign(dispatch, offered & queued);
+    let chosen = m.wire("chosen", offered.mux((lit(units(t), 1) << unit) & room, 0));
     m.comment("A transfer takes a cycle more, for its addresses to reach all the queues.");
     let carriers = m.flop("carriers", chosen.bits(t.cores, units(t) - t.cores), 0);
     let errand = m.delay("errand", errand);
