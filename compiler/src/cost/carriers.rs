@@ -24,6 +24,12 @@ impl Tally {
         self.rises.push_back((amount, time));
     }
 
+    /// Takes away what it has risen by up to `now`.
+    pub fn take(&mut self, now: u64) -> u64 {
+        let risen = self.rises.iter().take_while(|&&(_, time)| time <= now).count();
+        self.rises.drain(..risen).map(|(amount, _)| amount).sum()
+    }
+
     pub fn reaches(&mut self, count: u64, clock: &mut Clock) -> bool {
         while let Some(&(amount, _)) =
             self.rises.front().filter(|&&(_, time)| self.count < count && clock.reached(time))
@@ -42,6 +48,8 @@ pub struct RowQueue {
     pub written: Tally,
     pub claimed: u64,
     pub freed: Tally,
+    /// What has been written, for as long as the engine has not been charged for it.
+    pub uncharged: Tally,
 }
 
 /// The spaces of a core's two queues.
@@ -164,6 +172,7 @@ impl<'a> Fabric<'a> {
         for (core, index) in filled {
             self.queues[core][index].reserved += bytes;
             self.queues[core][index].written.add(bytes, end);
+            self.queues[core][index].uncharged.add(bytes, end);
         }
         *left = Load { bursts: left.bursts - 1, bytes: left.bytes - bytes, cycles: left.cycles - cycles };
         Some((free, end))

@@ -65,9 +65,15 @@ struct Access {
     shared: bool,
 }
 
-/// What a read of the shared memory takes when all cores keep reading, and meet at random banks.
-fn contention(config: &Config) -> f32 {
-    1.0 + (config.cores - 1) as f32 / (2 * config.shared_banks) as f32
+/// What a read of the shared memory takes when all cores keep reading, and meet at random banks. Cores
+/// that read `run` words in a row soon fall into step.
+fn contention(run: usize, config: &Config) -> f32 {
+    1.0 + (config.cores - 1) as f32 / (2 * config.shared_banks) as f32 / run.clamp(1, 4) as f32
+}
+
+/// The chance that a weight row which arrives finds both ports of its bank wanted, and stalls the array.
+pub fn stall_per_weight_row(config: &Config) -> f32 {
+    1.0 - 0.75_f32.powi((config.pecs_per_chain * (config.multipliers_per_pec / 2)) as i32)
 }
 
 /// Cycles of the port for a position and for the start of a row, of the drain, and of a lanewise task.
@@ -84,7 +90,7 @@ fn stages(operator: Operator, walk: &Walk, access: &Access, config: &Config) -> 
         if access.side == Side::Sums { access.side_terms } else { step_cycles(&access.finish) as usize };
     let exact = EXACT_CYCLES[usize::from(access.finish.combine == Combine::Add)];
     let drain = (steps * step) as f32 + access.lanes as f32 * exact;
-    let slowing = if access.shared { contention(config) } else { 1.0 };
+    let slowing = if access.shared { contention(walk.run_bytes / word, config) } else { 1.0 };
     if operator == Operator::Convolve {
         let scan = config.scan_bytes() as usize;
         let (whole, rest) = (walk.run_bytes / scan, walk.run_bytes % scan);

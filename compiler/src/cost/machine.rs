@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use pecring_spec::isa::{Body, Carrier, Compute, QUEUE_DEPTH, UNIT_BYTES, WINDOW};
+use pecring_spec::isa::{Body, Carrier, Compute, QUEUE_DEPTH, Space, UNIT_BYTES, WINDOW};
 
 use super::carriers::{Fabric, Load, QUEUES};
 use super::fetch::Fetch;
@@ -21,6 +21,8 @@ struct Unit {
     free: u64,
     /// What is left of the first, if it is a transfer that has had its turn.
     load: Option<Load>,
+    /// Whether the first has started, if it is a `Compute`.
+    running: bool,
 }
 
 struct Machine<'a> {
@@ -80,25 +82,37 @@ impl Machine<'_> {
         })
     }
 
+    /// Starts an instruction, or ends the one that has had its time.
     fn compute(&mut self, unit: usize, execution: &Execution, compute: &Compute) -> Option<()> {
         let (config, now) = (&self.code.config, self.clock.now);
+        let Work::Compute(computation) = &self.code.steps[execution.step].work else { return None };
         let queues = &mut self.fabric.queues[compute.core as usize];
         let rows = [compute.weight_rows, compute.channel_rows];
         let bytes = [0, 1].map(|queue| u64::from(rows[queue] * config.row_bytes(QUEUES[queue])));
-        for (queue, bytes) in queues.iter_mut().zip(bytes) {
-            queue.written.reaches(queue.claimed + bytes, &mut self.clock).then_some(())?;
+        let new_rows = queues[0].uncharged.take(now) / u64::from(config.granule(Space::Weights));
+        if !self.units[unit].running {
+            for (queue, bytes) in queues.iter_mut().zip(bytes) {
+                queue.written.reaches(queue.claimed + bytes, &mut self.clock).then_some(())?;
+            }
+            let tile = execution.tile(self.code)?;
+            let products =
+                self.activations.and_then(|known| known.products(&computation.task, &tile, config));
+            let cycles = engine::cycles(computation, compute.rows, products.as_deref(), config);
+            (self.units[unit].free, self.units[unit].running) = (now + cycles.round() as u64, true);
+        } else if new_rows > 0 {
+            self.units[unit].free = now + (new_rows as f32 * engine::stall_per_weight_row(config)) as u64;
+        } else {
+            for (queue, bytes) in queues.iter_mut().zip(bytes).filter(|_| compute.release_rows) {
+                queue.claimed += bytes;
+                queue.freed.add(bytes, now + ENGINE_LATENCY / 2);
+            }
+            self.units[unit].running = false;
+            self.finish(
+                unit,
+                now + engine::GAP_CYCLES,
+                now + ENGINE_LATENCY + engine::fill_cycles(computation, config),
+            );
         }
-        let Work::Compute(computation) = &self.code.steps[execution.step].work else { return None };
-        let tile = execution.tile(self.code)?;
-        let products = self.activations.and_then(|known| known.products(&computation.task, &tile, config));
-        let free =
-            now + engine::cycles(computation, compute.rows, products.as_deref(), config).round() as u64;
-        let end = free + ENGINE_LATENCY + engine::fill_cycles(computation, config);
-        for (queue, bytes) in queues.iter_mut().zip(bytes).filter(|_| compute.release_rows) {
-            queue.claimed += bytes;
-            queue.freed.add(bytes, free + ENGINE_LATENCY / 2);
-        }
-        self.finish(unit, free + engine::GAP_CYCLES, end);
         Some(())
     }
 

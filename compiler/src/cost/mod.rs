@@ -14,7 +14,7 @@ pub use zeros::Activations;
 /// From a request to external memory until its first beat is on chip.
 pub const MEMORY_LATENCY: u64 = 36;
 /// From an engine's last read until it retires, beside the time that its last sums take.
-const ENGINE_LATENCY: u64 = 19;
+const ENGINE_LATENCY: u64 = 22;
 /// From a mover's last read until it retires, if it writes on chip.
 const MOVER_LATENCY: u64 = 6;
 /// From an instruction's dispatch until its unit can start it.

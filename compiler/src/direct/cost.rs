@@ -10,6 +10,8 @@ use crate::view::View;
 
 /// What uneven zeros cost when the cores have different positions.
 const IMBALANCE: f32 = 1.03;
+/// What the shared memory's bank conflicts cost where zeros leave the scan to set the pace.
+const CONFLICTS: f32 = 1.04;
 /// Traffic that hides behind computing still gets in the way a little.
 const HIDDEN_TRAFFIC: f32 = 0.03;
 
@@ -47,7 +49,8 @@ impl Search<'_> {
             engine::pace_from(!self.stages_locally, kernel, pass, slab[2], passes > 1.0, config);
         let uneven = kernel.convolves() && config.zero_skip && grid[0] * grid[1] > 1;
         let walking = blocks * rows * (columns * position + chunks[1] * row) * turns;
-        let between = if passes > 1.0 { BARRIER_CYCLES } else { engine::GAP_CYCLES };
+        let walking = walking * if kernel.convolves() && !self.stages_locally { CONFLICTS } else { 1.0 };
+        let between = if passes > 1.0 { BARRIER_CYCLES } else { 3 * engine::GAP_CYCLES };
         let computing = walking * if uneven { IMBALANCE } else { 1.0 } + rounds * between as f32;
 
         let pass_rows = kernel.walk(pass, config).weight_rows as f32;

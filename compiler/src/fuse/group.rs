@@ -61,6 +61,7 @@ impl Group {
         network: &Network,
         layers: &[Layer],
         part_rows: usize,
+        frugal: bool,
         external: impl Fn(StorageId) -> bool,
         passes_through: impl Fn(StorageId) -> bool,
     ) -> Option<Self> {
@@ -87,7 +88,7 @@ impl Group {
             }
         }
         group.stages.extend(stores);
-        (group.stages.len() <= STAGES as usize).then(|| group.played())
+        (group.stages.len() <= STAGES as usize).then(|| group.played(frugal))
     }
 
     fn add_buffer(&mut self, image: Image, is_own: bool, producer: Option<Stage>) -> usize {
@@ -109,7 +110,7 @@ impl Group {
         })
     }
 
-    fn played(mut self) -> Self {
+    fn played(mut self, frugal: bool) -> Self {
         let mut made = vec![0; self.stages.len()];
         while let Some(mut stage) = (0..made.len()).rfind(|&stage| made[stage] < self.stages[stage].rows) {
             while let Some(producer) = self.short_producer(stage, &made) {
@@ -120,7 +121,10 @@ impl Group {
                 let newest = buffer.producer.map_or(0, |producer| made[producer] as isize);
                 let held =
                     (newest - read.first(made[stage] as isize)).max(read.window(self.part_rows) as isize);
-                buffer.rows = buffer.rows.max(held as usize);
+                // With room for one more part's rows, a load need not wait for the part before it.
+                let loaded = buffer.producer.is_some_and(|producer| self.stages[producer].job == Job::Load);
+                let spare = if loaded && !frugal { self.part_rows * read.stride } else { 0 };
+                buffer.rows = buffer.rows.max(held as usize + spare);
             }
             self.order.push((stage as u32, (made[stage] / self.part_rows) as u32));
             made[stage] = self.stages[stage].rows.min(made[stage] + self.part_rows);

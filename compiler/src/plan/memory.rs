@@ -160,9 +160,15 @@ impl Memory {
                 let layers = &network.layers[layers.clone()];
                 let (group, sizes) = match *method {
                     Method::Fused { part_rows } => {
-                        let group =
-                            Group::new(network, layers, part_rows, |id| external[id.0], passes_through)
-                                .ok_or(index)?;
+                        let group = Group::new(
+                            network,
+                            layers,
+                            part_rows,
+                            frugal,
+                            |id| external[id.0],
+                            passes_through,
+                        )
+                        .ok_or(index)?;
                         let sizes = group.own_buffers().collect();
                         (Some(group), sizes)
                     }
