@@ -4,7 +4,7 @@ use pecring_model::{Graph, TensorId};
 use pecring_spec::Config;
 use pecring_spec::isa::{OFFSET_BITS, Space};
 
-use crate::code::{Work, field_max};
+use crate::code::{MAX_STEPS, Work, field_max};
 use crate::link::{Execution, Image};
 use crate::lower::{Home, Network};
 use crate::plan::Plan;
@@ -83,6 +83,12 @@ pub fn assemble(
     plan: Plan,
     config: &Config,
 ) -> Result<Program, CompileError> {
+    if let Some(node) = plan.linked.code.too_long {
+        let problem = format!(
+            "the program would pass the limit of {MAX_STEPS} instructions here; use a build with more lanes and memory"
+        );
+        return Err(CompileError::layer(&graph.nodes[node], problem));
+    }
     let (code, image) = (&plan.linked.code, Image::new(&plan.linked));
     let layer = |(index, node): (usize, &pecring_model::Node)| {
         let choice = plan.choices[index];

@@ -24,6 +24,9 @@ pub use pool::Pool;
 use crate::kernel::{Kernel, Pass};
 use crate::view::Tile;
 
+/// Most steps of a program: about as many as its buffer has room for.
+pub const MAX_STEPS: usize = 1 << 22;
+
 /// Some outputs of a kernel, and a part of their sums.
 #[derive(Clone, Debug)]
 pub struct Task {
@@ -84,6 +87,8 @@ pub struct Code {
     pub node: usize,
     /// Whether new steps are the first part of a stage.
     pub in_part: bool,
+    /// The first node that was left out, since its steps would pass [`MAX_STEPS`].
+    pub too_long: Option<usize>,
     buffers: Vec<weights::Buffer>,
     owners: usize,
 }
@@ -98,6 +103,7 @@ impl Code {
             pool: Pool::default(),
             node: 0,
             in_part: false,
+            too_long: None,
             buffers: vec![weights::Buffer::default(); config.cores as usize],
             owners: storages,
         }
@@ -107,6 +113,14 @@ impl Code {
     pub fn new_owner(&mut self) -> Owner {
         self.owners += 1;
         Owner(self.owners)
+    }
+
+    /// Whether `steps` more may be added. If not, the program will be refused.
+    pub fn has_room(&mut self, steps: usize) -> bool {
+        if self.steps.len().saturating_add(steps) > MAX_STEPS {
+            self.too_long.get_or_insert(self.node);
+        }
+        self.too_long.is_none()
     }
 
     pub fn push_transfer(&mut self, transfer: Transfer, owner: Owner) {

@@ -176,13 +176,14 @@ fn fastest(planner: &Planner, candidates: &[Vec<(Scheme, f32)>]) -> Plan {
             .map(|(scheme, _)| scheme)
     };
     let promising: Vec<_> = layers.iter().zip(candidates).map(promising).collect();
-    if let Some(tried) = best.attempt(planner, promising.clone(), best.plan.estimate.cycles - 1) {
+    if let Some(tried) = best.attempt(planner, promising.clone(), best.plan.estimate.cycles.saturating_sub(1))
+    {
         let gains =
             |(layer, scheme): (&Layer, Option<_>)| scheme.filter(|_| tried[layer.node] < direct[layer.node]);
         best.attempt(
             planner,
             layers.iter().zip(promising).map(gains).collect(),
-            best.plan.estimate.cycles - 1,
+            best.plan.estimate.cycles.saturating_sub(1),
         );
     }
 

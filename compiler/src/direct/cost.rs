@@ -15,6 +15,12 @@ const CONFLICTS: f32 = 1.04;
 /// Traffic that hides behind computing still gets in the way a little.
 const HIDDEN_TRAFFIC: f32 = 0.03;
 
+/// Transfers that copy a box of a view: one, unless both its pixels and its rows are apart.
+fn transfers(view: &View, [rows, columns, channels]: [usize; 3]) -> f32 {
+    let apart = columns > 1 && channels != view.strides[1] && columns * view.strides[1] != view.strides[0];
+    if apart { rows as f32 } else { 1.0 }
+}
+
 impl Search<'_> {
     /// Bus cycles to copy a box of a view.
     fn copy_cycles(&self, view: &View, [rows, columns, channels]: [usize; 3]) -> f32 {
@@ -28,9 +34,10 @@ impl Search<'_> {
         (runs * (1 + bytes.div_ceil(self.config.bus_bytes.min(self.config.word_bytes()) as usize))) as f32
     }
 
-    pub fn cycles(&self, tiling: &Tiling) -> f32 {
+    /// Fills in the cycles and the instructions.
+    pub fn costed(&self, tiling: Tiling) -> Tiling {
         let Self { kernel, site, config, .. } = *self;
-        let Tiling { slab, grid, team, chunk, pass, .. } = *tiling;
+        let Tiling { slab, grid, team, chunk, pass, .. } = tiling;
         let outputs = site.outputs(kernel);
         let units = [1, 1, config.lanes as usize];
         let slabs: [usize; 3] = std::array::from_fn(|axis| outputs[axis].div_ceil(slab[axis]));
@@ -91,8 +98,13 @@ impl Search<'_> {
             / if streams { source_boxes } else { 1.0 };
         let side = kernel.side.map_or(0.0, |(_, view)| copy(1, &view, slab));
         let dest = copy(2, &kernel.dest, slab);
-        let code = rounds * (grid.iter().product::<usize>() * team) as f32 * instruction_cycles;
-        let reading = code + weights - early + source * source_boxes + side * all_slabs;
+        let boxes =
+            [(&kernel.source, self.staged_source(slab, pass), source_boxes), (&kernel.dest, slab, all_slabs)];
+        let boxes = boxes.into_iter().zip([staged[0], staged[2]]).filter(|&(_, staged)| staged);
+        let copies: f32 = boxes.map(|((view, dims, count), _)| count * transfers(view, dims)).sum();
+        let instructions = copies + rounds * (grid.iter().product::<usize>() * team) as f32;
+        let reading =
+            instructions * instruction_cycles + weights - early + source * source_boxes + side * all_slabs;
         // With two buffers, a box cannot be sent for before the one two ahead of it is done with.
         let boxes =
             if staged[usize::from(streams)..].contains(&true) { all_slabs.max(source_boxes) } else { 0.0 };
@@ -102,6 +114,7 @@ impl Search<'_> {
         let barrier = if in_waves { 0.0 } else { 2.0 * BARRIER_CYCLES as f32 };
         // The first box shares the bus with the weights and the code.
         let ends = 2.0 * (source + side) + dest + barrier;
-        busiest + ends + HIDDEN_TRAFFIC * (reading + weights + dest * all_slabs)
+        let cycles = busiest + ends + HIDDEN_TRAFFIC * (reading + weights + dest * all_slabs);
+        Tiling { cycles, instructions: instructions as usize, ..tiling }
     }
 }

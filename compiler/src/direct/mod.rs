@@ -71,6 +71,9 @@ impl Site {
 
 /// Appends the steps of a kernel.
 pub fn emit(code: &mut Code, kernel: &Arc<Kernel>, site: &Site, tiling: &Tiling) {
+    if !code.has_room(tiling.instructions) {
+        return;
+    }
     let config = code.config.clone();
     let rounds = rounds(kernel, tiling, site, &config);
     let mask = core_mask(site.cores.clone());
@@ -89,6 +92,9 @@ pub fn emit(code: &mut Code, kernel: &Arc<Kernel>, site: &Site, tiling: &Tiling)
     }
     let mut epochs = vec![None; config.cores as usize];
     for (index, round) in rounds.iter().enumerate() {
+        if !code.has_room(0) {
+            break;
+        }
         let fetch = if tiling.staging == SourceStaging::Whole { Staging::stream } else { Staging::fetch };
         let source_place = fetch(&mut source, code, index, &kernel.source, &site.source, mask);
         let side_place = kernel

@@ -230,7 +230,8 @@ impl Search<'_> {
             holds_all,
             buffers,
             cycles: 0.0,
+            instructions: 0,
         };
-        Some(Tiling { cycles: self.cycles(&tiling), ..tiling })
+        Some(self.costed(tiling))
     }
 }

@@ -44,6 +44,8 @@ pub struct Tiling {
     pub buffers: [(usize, usize); 3],
     /// A quick estimate, for comparing tilings.
     pub cycles: f32,
+    /// About how many instructions it takes.
+    pub instructions: usize,
 }
 
 /// The largest count up to `most` that fits, where every smaller one fits too.

@@ -7,7 +7,7 @@ use pecring_spec::isa::{self, Cursor, Follow, LAYER_SLOTS, Opcode, PART_CODE_BIT
 
 use super::group::{Group, Job, Stage};
 use crate::Drive;
-use crate::code::{Code, FusedRun, Place, Route, Work, field_max};
+use crate::code::{Code, FusedRun, MAX_STEPS, Place, Route, Work, field_max};
 use crate::direct::{self, Tiling};
 use crate::lower::{Layer, Network, arrange};
 use crate::plan::Memory;
@@ -19,9 +19,10 @@ pub struct Site<'a> {
     pub memory: &'a Memory,
     pub layers: &'a [Layer],
     pub group: &'a Group,
-    /// Of the group's own buffers, in order.
+    /// Of the group's rooms.
     pub addresses: &'a [usize],
     pub drive: Drive,
+    pub frugal: bool,
 }
 
 impl Site<'_> {
@@ -32,12 +33,8 @@ impl Site<'_> {
     }
 
     fn address(&self, buffer: usize, code: &mut Code) -> usize {
-        let buffers = &self.group.buffers;
-        if buffers[buffer].is_own {
-            self.addresses[buffers[..buffer].iter().filter(|buffer| buffer.is_own).count()]
-        } else {
-            self.home(buffer, code).address
-        }
+        let word = code.config.word_bytes() as usize;
+        self.group.address(buffer, self.addresses, word).unwrap_or_else(|| self.home(buffer, code).address)
     }
 
     fn place(&self, view: &View, buffer: usize, code: &mut Code) -> Place {
@@ -92,7 +89,7 @@ impl Site<'_> {
                 workspace: 0..0,
                 part_rows: Some(self.group.part_rows.min(stage.rows)),
                 sends_source: self.drive == Drive::Data,
-                frugal: false,
+                frugal: self.frugal,
             };
             let tiling = Tiling::choose(&kernel, &site, &config)?;
             direct::emit(code, &Arc::new(kernel), &site, &tiling);
@@ -131,7 +128,7 @@ impl Site<'_> {
     pub fn emit(&self, code: &mut Code) -> Result<(), usize> {
         let [compute_bytes, transfer_bytes] =
             [Opcode::Compute, Opcode::Transfer].map(|opcode| opcode.bytes(&code.config));
-        let (mut stages, mut slots) = (Vec::new(), HashSet::new());
+        let (mut stages, mut slots, mut executions) = (Vec::new(), HashSet::new(), 0);
         code.in_part = true;
         for stage in &self.group.stages {
             let first = code.steps.len();
@@ -147,7 +144,12 @@ impl Site<'_> {
                     }
                 };
             }
-            if bytes as usize > field_max(PART_CODE_BITS) || slots.len() > LAYER_SLOTS as usize {
+            executions += (code.steps.len() - first) * stage.rows.div_ceil(self.group.part_rows);
+            if executions > MAX_STEPS
+                || code.steps.len() == first
+                || bytes as usize > field_max(PART_CODE_BITS)
+                || slots.len() > LAYER_SLOTS as usize
+            {
                 return Err(stage.layer);
             }
         }

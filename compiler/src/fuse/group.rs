@@ -7,14 +7,23 @@ use crate::code::field_max;
 use crate::lower::{Layer, Network};
 use crate::view::StorageId;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BufferSite {
+    /// The storage's place in the shared memory.
+    Home,
+    /// Room of its own in the group.
+    Own,
+    /// An end of the room that all such buffers share. Each part in it is used up by the very next one.
+    Passage,
+}
+
 /// The rows of an image that are on chip.
 #[derive(Clone, Debug)]
 pub struct Buffer {
     pub image: Image,
     /// Rows that it holds: all, or a ring of fewer.
     pub rows: usize,
-    /// False if it is the storage's own place in the shared memory.
-    pub is_own: bool,
+    pub site: BufferSite,
     /// The stage that fills it, unless it is full beforehand.
     pub producer: Option<usize>,
 }
@@ -96,7 +105,8 @@ impl Group {
             self.stages.push(Stage { writes: Some(self.buffers.len()), ..stage });
             self.stages.len() - 1
         });
-        self.buffers.push(Buffer { image, rows: if is_own { 1 } else { image.rows }, is_own, producer });
+        let (rows, site) = if is_own { (1, BufferSite::Own) } else { (image.rows, BufferSite::Home) };
+        self.buffers.push(Buffer { image, rows, site, producer });
         self.buffers.len() - 1
     }
 
@@ -132,12 +142,66 @@ impl Group {
         for buffer in &mut self.buffers {
             buffer.rows = buffer.rows.next_multiple_of(self.part_rows).min(buffer.image.rows);
         }
+        if frugal {
+            self.find_passages();
+        }
         self
     }
 
-    /// The bytes of each buffer that the group needs room for.
-    pub fn own_buffers(&self) -> impl Iterator<Item = usize> {
-        self.buffers.iter().filter(|buffer| buffer.is_own).map(Buffer::bytes)
+    fn find_passages(&mut self) {
+        let mut passes_on = vec![true; self.stages.len()];
+        for (index, &(stage, part)) in self.order.iter().enumerate() {
+            passes_on[stage as usize] &= self.order.get(index + 1) == Some(&(stage + 1, part));
+        }
+        for (index, buffer) in
+            self.buffers.iter_mut().enumerate().filter(|(_, buffer)| buffer.site == BufferSite::Own)
+        {
+            let reads = self
+                .stages
+                .iter()
+                .enumerate()
+                .flat_map(|(reader, stage)| stage.reads.iter().map(move |read| (reader, read)));
+            let used_up = |producer: usize| {
+                let mut reads = reads.filter(|(_, (_, buffer))| *buffer == index);
+                passes_on[producer]
+                    && reads.all(|(reader, (read, _))| reader == producer + 1 && read.is_row_for_row())
+            };
+            if buffer.producer.is_some_and(used_up) {
+                buffer.site = BufferSite::Passage;
+            }
+        }
+    }
+
+    /// The bytes that the group needs room for: the passage, then each buffer of its own. `word` aligns them.
+    pub fn rooms(&self, word: usize) -> impl Iterator<Item = usize> {
+        let passing = |stage: &Stage| {
+            let buffer = stage
+                .writes
+                .map(|buffer| &self.buffers[buffer])
+                .filter(|buffer| buffer.site == BufferSite::Passage);
+            buffer.map_or(0, |buffer| buffer.bytes().next_multiple_of(word))
+        };
+        let passage =
+            self.stages.windows(2).map(|pair| passing(&pair[0]) + passing(&pair[1])).max().unwrap_or(0);
+        [passage]
+            .into_iter()
+            .chain(self.buffers.iter().filter(|buffer| buffer.site == BufferSite::Own).map(Buffer::bytes))
+    }
+
+    /// The address of a buffer that is not at home, given those of the [`Self::rooms`].
+    pub fn address(&self, buffer: usize, rooms: &[usize], word: usize) -> Option<usize> {
+        let Buffer { site, producer, .. } = self.buffers[buffer];
+        match site {
+            BufferSite::Home => None,
+            BufferSite::Own => {
+                Some(rooms[self.buffers[..=buffer].iter().filter(|buffer| buffer.site == site).count()])
+            }
+            // A stage reads one end and writes the other.
+            BufferSite::Passage if producer? % 2 == 0 => Some(rooms[0]),
+            BufferSite::Passage => Some(
+                rooms[0] + self.rooms(word).next()? - self.buffers[buffer].bytes().next_multiple_of(word),
+            ),
+        }
     }
 
     pub fn need(&self, (read, buffer): &(Read, usize)) -> Need {

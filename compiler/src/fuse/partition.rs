@@ -62,6 +62,8 @@ struct Demand {
     image: Image,
     oldest: isize,
     end: isize,
+    /// Whether only the layer after its maker reads it, row for row, so that it can share its room.
+    passes: bool,
 }
 
 impl Demand {
@@ -100,7 +102,8 @@ impl Survey<'_> {
     fn groups(&self, end: usize, part_rows: usize, cycles: &[Option<f32>]) -> Option<Vec<Candidate>> {
         let Planner { network, config, .. } = *self.planner;
         let (part, last) = (part_rows as isize, self.rows[end - 1]?.dest);
-        let mut demands = HashMap::from([(last.storage, Demand { image: last, oldest: 0, end: part })]);
+        let mut demands =
+            HashMap::from([(last.storage, Demand { image: last, oldest: 0, end: part, passes: false })]);
         let (mut groups, mut total) = (Vec::new(), 0.0);
         for start in (end.saturating_sub(MAX_LAYERS)..end).rev() {
             let (Some(rows), Some(cycles)) = (self.rows[start], cycles[start]) else { break };
@@ -111,7 +114,10 @@ impl Survey<'_> {
             for read in rows.reads() {
                 let (image, oldest) = (read.image, read.first(newest_part));
                 let end = oldest + read.window(part_rows) as isize;
-                let demand = demands.entry(image.storage).or_insert(Demand { image, oldest, end });
+                let passes = self.planner.is_frugal()
+                    && read.is_row_for_row()
+                    && self.lifetimes[image.storage.0].len() == 2;
+                let demand = demands.entry(image.storage).or_insert(Demand { image, oldest, end, passes });
                 if demand.image != image {
                     return Some(groups);
                 }
@@ -121,8 +127,18 @@ impl Survey<'_> {
             let inside =
                 |id: StorageId| start <= self.lifetimes[id.0].start && self.lifetimes[id.0].end <= end;
             let rolls = |id: StorageId| self.is_external(id) || inside(id);
-            let rolling: usize =
-                demands.iter().filter(|(id, _)| rolls(**id)).map(|(_, demand)| demand.bytes(part_rows)).sum();
+            let mut passing = [0; 2];
+            let mut rolling = 0;
+            for demand in demands.values().filter(|demand| rolls(demand.image.storage)) {
+                let (bytes, side) =
+                    (demand.bytes(part_rows), self.lifetimes[demand.image.storage.0].start % 2);
+                if demand.passes {
+                    passing[side] = bytes.max(passing[side]);
+                } else {
+                    rolling += bytes;
+                }
+            }
+            rolling += passing[0] + passing[1];
             let mut whole: Vec<_> =
                 self.live[start].iter().chain(&self.live[end - 1]).filter(|&&id| !inside(id)).collect();
             whole.sort_unstable();

@@ -39,6 +39,10 @@ impl Read {
         Self { image, stride: 1, span: 1, padding: 0 }
     }
 
+    pub fn is_row_for_row(&self) -> bool {
+        *self == Self::row_for_row(self.image)
+    }
+
     /// The first row that output row `row` reads.
     pub fn first(&self, row: isize) -> isize {
         row * self.stride as isize - self.padding as isize

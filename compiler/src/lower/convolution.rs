@@ -3,9 +3,9 @@
 use pecring_model::{Conv, Op};
 use pecring_spec::isa::Operator;
 
-use super::Lowering;
+use super::{Lowering, Problem};
 use crate::kernel::{Kernel, terms_of};
-use crate::rescale::{self, PerChannel, RescaleError};
+use crate::rescale::{self, PerChannel};
 use crate::view::{Span, View};
 
 /// The share of values that a ReLU is expected to let through.
@@ -21,7 +21,7 @@ impl Lowering<'_> {
         if rectified { RECTIFIED_DENSITY } else { 1.0 }
     }
 
-    pub fn convolution(&self, conv: &Conv, source: View, dest: View) -> Result<Vec<Kernel>, RescaleError> {
+    pub(super) fn convolution(&self, conv: &Conv, source: View, dest: View) -> Result<Vec<Kernel>, Problem> {
         let PerChannel { finish, mut channels } =
             rescale::convolution(self.config, self.graph, self.node(), conv)?;
         let zero = self.graph[self.node().inputs[0]].quantization.zero_point;

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use pecring_model::{Op, TensorId, Window};
 
-use super::{Home, Lowering};
+use super::{Home, Lowering, Problem, allow_pieces};
 use crate::kernel::Kernel;
 use crate::view::{Span, View};
 
@@ -35,7 +35,7 @@ fn progressions(map: &[usize]) -> Vec<(Span, Span)> {
 }
 
 impl Lowering<'_> {
-    /// None if the node at hand makes new values.
+    /// None for other operators.
     pub fn rearrangement(&mut self, output: TensorId) -> Option<Vec<Kernel>> {
         let op = &self.node().op;
         let (source, dims) = (self.input(0), self.graph[output].shape.dims());
@@ -72,22 +72,24 @@ impl Lowering<'_> {
                 };
                 parts.map(pad).collect()
             }
-            Op::Resize { rows, columns } => {
-                let (dest, columns, channels) =
-                    (self.view(output), progressions(columns), Span::new(0, dims[2]));
-                let pairs = progressions(rows)
-                    .into_iter()
-                    .flat_map(|row| columns.iter().map(move |&column| (row, column)));
-                let copy = |(row, column): ((Span, Span), (Span, Span))| {
-                    self.copy(
-                        source.part(&[row.1, column.1, channels]),
-                        dest.part(&[row.0, column.0, channels]),
-                    )
-                };
-                pairs.map(copy).collect()
-            }
             _ => return None,
         })
+    }
+
+    pub(super) fn resize(
+        &self,
+        rows: &[usize],
+        columns: &[usize],
+        source: View,
+        dest: View,
+    ) -> Result<Vec<Kernel>, Problem> {
+        let ([rows, columns], channels) = ([rows, columns].map(progressions), Span::new(0, dest.dims[2]));
+        allow_pieces(rows.len() * columns.len())?;
+        let pairs = rows.iter().flat_map(|&row| columns.iter().map(move |&column| (row, column)));
+        let copy = |(row, column): ((Span, Span), (Span, Span))| {
+            self.copy(source.part(&[row.1, column.1, channels]), dest.part(&[row.0, column.0, channels]))
+        };
+        Ok(pairs.map(copy).collect())
     }
 
     fn reshape(&mut self, source: View, output: TensorId) -> Vec<Kernel> {

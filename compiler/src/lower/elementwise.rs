@@ -2,9 +2,9 @@
 
 use pecring_spec::isa::Side;
 
-use super::Lowering;
+use super::{Lowering, Problem};
 use crate::kernel::Kernel;
-use crate::rescale::{self, RescaleError};
+use crate::rescale;
 use crate::view::View;
 
 /// `view` with its single rows and columns repeated to the size of `dest`.
@@ -15,7 +15,7 @@ fn repeated(view: View, dest: &View) -> View {
 }
 
 impl Lowering<'_> {
-    pub fn elementwise(&mut self, dest: View) -> Result<Vec<Kernel>, RescaleError> {
+    pub(super) fn elementwise(&mut self, dest: View) -> Result<Vec<Kernel>, Problem> {
         let inputs = [self.input(0), self.input(1)];
         // Only the side operand can repeat one channel.
         let size = |view: &View| (view.dims[2], view.dims[0], view.dims[1]);

@@ -21,6 +21,24 @@ use crate::kernel::Kernel;
 use crate::rescale::{self, RescaleError, Uniform};
 use crate::view::{StorageId, View};
 
+/// Most kernels of one layer.
+const MAX_PIECES: usize = 1 << 16;
+
+/// Why a node cannot be lowered.
+#[derive(Debug, thiserror::Error)]
+enum Problem {
+    #[error(transparent)]
+    Rescale(#[from] RescaleError),
+    #[error(
+        "it would run as {0} separate pieces, and the limit is {MAX_PIECES}; use a smaller window or a simpler ratio"
+    )]
+    Pieces(usize),
+}
+
+fn allow_pieces(count: usize) -> Result<(), Problem> {
+    if count > MAX_PIECES { Err(Problem::Pieces(count)) } else { Ok(()) }
+}
+
 /// The kernels of a node that has work to do.
 #[derive(Clone, Debug)]
 pub struct Layer {
@@ -91,19 +109,20 @@ impl<'a> Lowering<'a> {
     }
 
     /// The kernels that make `output` as the node at hand would make its own.
-    fn kernels(&mut self, output: TensorId) -> Result<Vec<Kernel>, RescaleError> {
+    fn kernels(&mut self, output: TensorId) -> Result<Vec<Kernel>, Problem> {
         if let Some(kernels) = self.rearrangement(output) {
             return Ok(kernels);
         }
         let (source, dest) = (self.input(0), self.view(output));
         match &self.node().op {
             Op::Conv(conv) => self.convolution(conv, source, dest),
-            Op::MaxPool(window) => Ok(self.max_pool(*window, source, dest)),
+            Op::MaxPool(window) => self.max_pool(*window, source, dest),
             Op::AveragePool { window, count_padding } => {
                 self.average_pool(*window, *count_padding, source, dest)
             }
             Op::Mean => self.mean(source, dest),
             Op::Table(table) => Ok(vec![looked_up(self.copy(source, dest), table)]),
+            Op::Resize { rows, columns } => self.resize(rows, columns, source, dest),
             _ => self.elementwise(dest),
         }
     }

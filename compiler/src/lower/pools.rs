@@ -3,10 +3,10 @@
 use pecring_model::{Clamp, Window};
 use pecring_spec::isa::Operator;
 
-use super::{Home, Lowering};
+use super::{Home, Lowering, Problem, allow_pieces};
 use crate::code::field_max;
 use crate::kernel::Kernel;
-use crate::rescale::{self, RescaleError};
+use crate::rescale;
 use crate::view::{Span, View, tiles, whole};
 
 /// Most pixels that a maximum's window spans, so that one channel of it can be staged in any build.
@@ -35,7 +35,12 @@ impl Lowering<'_> {
 
     /// Partial sums cannot carry a maximum, so a large window is cut up here: the maxima of its pieces are
     /// stored side by side and pooled again.
-    pub fn max_pool(&mut self, window: Window, source: View, dest: View) -> Vec<Kernel> {
+    pub(super) fn max_pool(
+        &mut self,
+        window: Window,
+        source: View,
+        dest: View,
+    ) -> Result<Vec<Kernel>, Problem> {
         // Only a window that overhangs the image can span more bytes than an address counts.
         let overhangs = window.span(1) > source.dims[1];
         let addressed = field_max(self.config.address_bits() - 1) / source.strides[1].max(1);
@@ -44,8 +49,9 @@ impl Lowering<'_> {
         let columns = taps(1, width);
         let rows = taps(0, MAX_SPAN_PIXELS / ((columns - 1) * window.dilation[1] + 1));
         if [rows, columns] == window.kernel {
-            return vec![self.maximum(window, self.node().clamp, source, dest)];
+            return Ok(vec![self.maximum(window, self.node().clamp, source, dest)]);
         }
+        allow_pieces(window.kernel[0].div_ceil(rows) * window.kernel[1].div_ceil(columns))?;
         let pieces: Vec<_> =
             tiles(whole([window.kernel[0], window.kernel[1], 1]), [rows, columns, 1]).collect();
         let count = pieces.len();
@@ -65,18 +71,18 @@ impl Lowering<'_> {
             Window { kernel: [1, count], stride: [1, count], ..Window::POINT },
             maxima,
             dest,
-        ));
-        kernels
+        )?);
+        Ok(kernels)
     }
 
     /// One kernel for each region whose outputs have the same divisor.
-    pub fn average_pool(
+    pub(super) fn average_pool(
         &self,
         window: Window,
         count_padding: bool,
         source: View,
         dest: View,
-    ) -> Result<Vec<Kernel>, RescaleError> {
+    ) -> Result<Vec<Kernel>, Problem> {
         let [rows, columns] = [0, 1].map(|axis| {
             if count_padding {
                 vec![(Span::new(0, dest.dims[axis]), window.kernel[axis])]
@@ -84,6 +90,7 @@ impl Lowering<'_> {
                 equal_counts(&window, axis, source.dims[axis], dest.dims[axis])
             }
         });
+        allow_pieces(rows.len() * columns.len())?;
         let regions = rows.iter().flat_map(|row| columns.iter().map(move |column| (*row, *column)));
         let kernel = |((rows, height), (columns, width)): ((Span, usize), (Span, usize))| {
             let constants =
@@ -95,7 +102,7 @@ impl Lowering<'_> {
         regions.map(kernel).collect()
     }
 
-    pub fn mean(&self, source: View, dest: View) -> Result<Vec<Kernel>, RescaleError> {
+    pub(super) fn mean(&self, source: View, dest: View) -> Result<Vec<Kernel>, Problem> {
         let window = Window { kernel: [source.dims[0], source.dims[1]], ..Window::POINT };
         let constants = rescale::mean(self.config, self.graph, self.node())?;
         Ok(vec![Kernel { window, ..self.uniform(constants, source, dest) }])

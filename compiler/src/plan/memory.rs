@@ -5,77 +5,12 @@ use std::ops::Range;
 use pecring_spec::Config;
 use pecring_spec::isa::Space;
 
+use super::packing::{Occupancy, Request, admit, pack};
 use super::{Method, Segment};
 use crate::code::{Code, Place};
 use crate::fuse::Group;
 use crate::lower::{Home, Layer, Network};
 use crate::view::{StorageId, View};
-
-/// Bytes that are wanted for some segments.
-#[derive(Clone, Debug)]
-struct Request {
-    bytes: usize,
-    segments: Range<usize>,
-    /// None for a segment's own buffers, which cannot be spilled.
-    storage: Option<StorageId>,
-}
-
-impl Request {
-    fn meets(&self, segments: &Range<usize>) -> bool {
-        self.segments.start < segments.end && segments.start < self.segments.end
-    }
-}
-
-/// The free stretches below `limit` during `segments`, lowest first.
-fn gaps<'a>(
-    placed: impl Iterator<Item = (&'a Request, usize)>,
-    segments: &Range<usize>,
-    limit: usize,
-) -> Vec<Range<usize>> {
-    let taken = placed.filter(|(request, _)| request.meets(segments));
-    let mut taken: Vec<_> = taken.map(|(request, start)| (start, start + request.bytes)).collect();
-    taken.sort_unstable();
-    let mut free = 0;
-    let gap = |(start, end): (usize, usize)| {
-        let gap = free..start;
-        free = free.max(end);
-        gap
-    };
-    taken.into_iter().chain([(limit, limit)]).map(gap).filter(|gap| !gap.is_empty()).collect()
-}
-
-/// An address for each request that fits below `limit`. Each goes as low as it can, in the order of `key`.
-fn first_fit(requests: &[Request], limit: usize, key: fn(&Request) -> usize) -> Vec<Option<usize>> {
-    let mut order: Vec<usize> = (0..requests.len()).collect();
-    order.sort_by_key(|&index| std::cmp::Reverse(key(&requests[index])));
-    let mut addresses = vec![None; requests.len()];
-    for index in order {
-        let Request { bytes, segments, .. } = &requests[index];
-        let placed =
-            requests.iter().zip(&addresses).filter_map(|(request, &address)| Some((request, address?)));
-        addresses[index] =
-            gaps(placed, segments, limit).iter().find(|gap| gap.len() >= *bytes).map(|gap| gap.start);
-    }
-    addresses
-}
-
-/// The tightest of a few packings.
-fn pack(requests: &[Request], limit: usize) -> Vec<Option<usize>> {
-    let keys: [fn(&Request) -> usize; 3] = [
-        |request| request.bytes,
-        |request| request.bytes * request.segments.len(),
-        |request| request.segments.len() << 32 | request.bytes,
-    ];
-    let waste = |addresses: &Vec<Option<usize>>| {
-        let add =
-            |(left_out, end): (usize, usize), (request, address): (&Request, &Option<usize>)| match address {
-                Some(address) => (left_out, end.max(address + request.bytes)),
-                None => (left_out + request.bytes, end),
-            };
-        requests.iter().zip(addresses).fold((0, 0), add)
-    };
-    keys.map(|key| first_fit(requests, limit, key)).into_iter().min_by_key(waste).unwrap_or_default()
-}
 
 /// The segments during which each storage is in use.
 pub fn lifetimes<'a>(network: &Network, segments: impl Iterator<Item = &'a [Layer]>) -> Vec<Range<usize>> {
@@ -112,7 +47,7 @@ pub fn workspace_bytes(
 pub struct Room {
     /// Free shared memory.
     pub workspace: Range<usize>,
-    /// A fused segment's group, and the address of each of its buffers that is not a storage's own.
+    /// A fused segment's group, and the address of each of its rooms.
     pub group: Option<(Group, Vec<usize>)>,
 }
 
@@ -143,14 +78,13 @@ impl Memory {
             network[id].home == Home::Free && lifetime.len() == 1 && is_fused(lifetime.start)
         };
         let free = (0..network.storages.len()).map(StorageId).filter(|&id| network[id].home == Home::Free);
-        let (mut resident, mut spilled): (Vec<_>, Vec<_>) = free
-            .filter(|&id| !lifetimes[id.0].is_empty() && !passes_through(id))
-            .map(|id| Request {
+        let wanted =
+            free.filter(|&id| !lifetimes[id.0].is_empty() && !passes_through(id)).map(|id| Request {
                 bytes: network[id].bytes.next_multiple_of(word),
                 segments: lifetimes[id.0].start..lifetimes[id.0].end + lag,
                 storage: Some(id),
-            })
-            .partition(|request| request.bytes <= limit);
+            });
+        let (mut resident, mut spilled) = admit(wanted.collect(), limit);
         loop {
             let mut external: Vec<bool> =
                 network.storages.iter().map(|storage| storage.home != Home::Free).collect();
@@ -169,7 +103,7 @@ impl Memory {
                             passes_through,
                         )
                         .ok_or(index)?;
-                        let sizes = group.own_buffers().collect();
+                        let sizes = group.rooms(word).collect();
                         (Some(group), sizes)
                     }
                     Method::Exchange(scheme) => (None, vec![scheme.mailbox_bytes(config)]),
@@ -185,23 +119,21 @@ impl Memory {
                 };
                 requests.extend(sizes.into_iter().map(own));
             }
-            let mut addresses = pack(&requests, limit);
-            requests
-                .iter()
-                .zip(&mut addresses)
-                .filter(|(request, _)| request.bytes == 0)
-                .for_each(|(_, address)| *address = Some(0));
+            let addresses = pack(&requests, limit);
             let left_out: Vec<_> =
                 requests.iter().zip(&addresses).filter(|(_, address)| address.is_none()).collect();
             if left_out.is_empty() {
                 let addresses: Vec<usize> = addresses.into_iter().flatten().collect();
+                let mut occupancy = Occupancy::new(segments.len() + lag);
+                resident
+                    .iter()
+                    .zip(&addresses)
+                    .for_each(|(request, &address)| occupancy.take(request, address));
                 let room = |(index, (group, own)): (usize, (Option<Group>, Range<usize>))| match group {
                     Some(group) => Room { workspace: 0..0, group: Some((group, addresses[own].to_vec())) },
                     None => {
                         let least = addresses[own.start]..addresses[own.start] + requests[own.start].bytes;
-                        let placed = resident.iter().zip(addresses.iter().copied());
-                        let widest =
-                            gaps(placed, &(index..index + 1), limit).into_iter().max_by_key(Range::len);
+                        let widest = occupancy.gaps(index..index + 1, limit).max_by_key(Range::len);
                         Room {
                             workspace: widest.filter(|_| !frugal && lag == 0).unwrap_or(least),
                             group: None,

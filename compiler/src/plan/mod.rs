@@ -1,6 +1,7 @@
 //! Plans: a network cut into segments, each run by one method. Whole plans are compared by the cost model.
 
 mod memory;
+mod packing;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -164,7 +165,15 @@ impl Planner<'_> {
                     let drive = if self.options.drive == Drive::Data { Drive::Data } else { Drive::Command };
                     let choice = Choice { fused: Some(code.runs.len()), drive: Some(drive), ..plain };
                     layers.iter().for_each(|layer| choices[layer.node] = choice);
-                    let site = fuse::Site { network, memory: &memory, layers, group, addresses, drive };
+                    let site = fuse::Site {
+                        network,
+                        memory: &memory,
+                        layers,
+                        group,
+                        addresses,
+                        drive,
+                        frugal: self.is_frugal(),
+                    };
                     site.emit(&mut code).map_err(|layer| segment.layers.start + layer)?;
                 }
             }
