@@ -31,7 +31,7 @@ pub struct Kernel {
     pub table: Option<Table>,
     /// Weights outside int8 are the sum of this many int8 terms, each with passes of its own.
     pub terms: usize,
-    /// The share of the source that is expected to differ from `zero`.
+    /// The share of the products that is not expected to be skipped.
     pub density: f32,
     /// Whether each pass reads a copy of the source that has only its own channels.
     pub packed_passes: bool,

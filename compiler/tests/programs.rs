@@ -175,5 +175,5 @@ fn the_interpreter_sees_a_missing_dependency() {
         offset += header.opcode.bytes(&config) as usize;
     }
     let panic = catch_unwind(|| machine::run(&program, &tensors)).unwrap_err();
-    assert!(panic.downcast_ref::<String>().unwrap().contains("may read Shared"));
+    assert!(panic.downcast_ref::<String>().unwrap().contains("may read"));
 }

@@ -157,7 +157,7 @@ pub fn pace_from(
 
 /// Cycles of a placed instruction that has `rows` rows. `products` are the multiplier cycles of each
 /// position, if the activations are known.
-pub fn cycles(computation: &Computation, rows: u32, products: Option<&[u32]>, config: &Config) -> f32 {
+pub fn cycles(computation: &Computation, rows: u32, products: Option<&[f32]>, config: &Config) -> f32 {
     let Computation { compute, layer, task, pitch } = computation;
     let mut walk = task.kernel.walk(task.pass.taps.map(|span| span.count), config);
     walk.kept_columns = layer.kept_columns as usize;
@@ -183,7 +183,7 @@ pub fn cycles(computation: &Computation, rows: u32, products: Option<&[u32]>, co
             Some(products) => {
                 // The queues even out a few positions, and no more.
                 let floor = pace(stages, 0.0).position;
-                let run = |run: &[u32]| (run.iter().sum::<u32>() as f32).max(floor * run.len() as f32);
+                let run = |run: &[f32]| run.iter().sum::<f32>().max(floor * run.len() as f32);
                 products.chunks(4).map(run).sum()
             }
             None => {

@@ -3,8 +3,9 @@
 use pecring_spec::Config;
 
 use crate::code::Task;
+use crate::kernel::weight_term;
 use crate::lower::Network;
-use crate::view::{Span, Tile};
+use crate::view::Tile;
 
 /// The bytes of each storage that tensors fill.
 pub struct Activations(Vec<Vec<i8>>);
@@ -24,49 +25,87 @@ impl Activations {
         Self(storages)
     }
 
-    /// The sync periods of each position of `tile`, summed. None where zeros make no difference or the
-    /// values are not known.
-    pub fn products(&self, task: &Task, tile: &Tile, config: &Config) -> Option<Vec<u32>> {
-        let (kernel, taps) = (&task.kernel, task.pass.taps);
-        let values = &self.0[kernel.source.storage.0];
+    /// The sync periods of each position of `tile`, summed, as a mean over its blocks. None where zeros make
+    /// no difference or the values are not known.
+    pub fn products(&self, task: &Task, tile: &Tile, config: &Config) -> Option<Vec<f32>> {
+        let (kernel, values) = (&task.kernel, &self.0[task.kernel.source.storage.0]);
         if !kernel.convolves() || !config.zero_skip || values.is_empty() {
             return None;
         }
-        let walk = kernel.walk(taps.map(|span| span.count), config);
-        let (window, scan) = (kernel.window, config.scan_bytes() as usize);
-        let position = |axis: usize, output: usize, tap: usize| {
-            let padded = output * window.stride[axis] + tap * window.dilation[axis];
-            padded.checked_sub(window.padding[axis]).filter(|&input| input < kernel.source.dims[axis])
+        let (slots, pecs) = (slots(task, config), config.pecs_per_chain as usize);
+        let mut counts = vec![0_u32; (slots.last()? / pecs + 1) * pecs];
+        // Blocks differ only where zero weights are skipped.
+        let masks: Vec<Option<Vec<bool>>> = match config.skips_weights() {
+            true => tile[2].positions().map(|output| Some(live_weights(task, output))).collect(),
+            false => vec![None],
         };
-        let run_columns = taps[1].count / walk.tap_columns;
-        let run_beats = walk.run_bytes.div_ceil(scan);
-        let task_beats = config.task_beats() as usize;
-        let pecs = config.pecs_per_chain as usize;
-        // The operands of each PEC in each task.
-        let mut counts =
-            vec![0_u32; (walk.tap_rows * walk.tap_columns * run_beats).div_ceil(task_beats) * pecs];
-        let mut periods = Vec::new();
-        for (y, x) in tile[0].positions().flat_map(|y| tile[1].positions().map(move |x| (y, x))) {
-            counts.fill(0);
-            for tap in 0..walk.tap_rows * walk.tap_columns {
-                let Some(row) = position(0, y, taps[0].start + tap % walk.tap_rows) else { continue };
-                let columns =
-                    Span::new(taps[1].start + tap / walk.tap_rows, run_columns).positions().enumerate();
-                for (index, column) in columns.filter_map(|(index, tap)| Some((index, position(1, x, tap)?)))
-                {
-                    let pixel = &values[kernel.source.at([row, column, taps[2].start])..][..taps[2].count];
-                    for (byte, _) in
-                        (index * taps[2].count..).zip(pixel).filter(|&(_, &value)| value != kernel.zero)
-                    {
-                        counts[(tap * run_beats + byte / scan) / task_beats * pecs + byte % pecs] += 1;
-                    }
-                }
-            }
-            let period = |task: &[u32]| {
-                task.iter().fold(1, |most, &count| count.max(most)).div_ceil(config.multipliers_per_pec)
-            };
-            periods.push(counts.chunks(pecs).map(period).sum());
+        let mut live = Vec::new();
+        let mean_period = |(y, x)| {
+            live_activations(task, values, [y, x], &mut live);
+            let periods = masks.iter().map(|mask| {
+                counts.fill(0);
+                let operands = live.iter().filter(|&&operand| mask.as_ref().is_none_or(|mask| mask[operand]));
+                operands.for_each(|&operand| counts[slots[operand]] += 1);
+                let fullest =
+                    counts.chunks(pecs).map(|task| task.iter().fold(1, |most, &count| count.max(most)));
+                fullest.map(|count| count.div_ceil(config.multipliers_per_pec)).sum::<u32>()
+            });
+            periods.sum::<u32>() as f32 / masks.len() as f32
+        };
+        Some(
+            tile[0]
+                .positions()
+                .flat_map(|y| tile[1].positions().map(move |x| (y, x)))
+                .map(mean_period)
+                .collect(),
+        )
+    }
+}
+
+/// A pass's operands are numbered by row, column and channel. For each: its task, times the PECs, plus its PEC.
+fn slots(task: &Task, config: &Config) -> Vec<usize> {
+    let dims = task.pass.taps.map(|span| span.count);
+    let walk = task.kernel.walk(dims, config);
+    let [scan, task_beats, pecs] =
+        [config.scan_bytes(), config.task_beats(), config.pecs_per_chain].map(|size| size as usize);
+    let slot = |operand: usize| {
+        let (run, byte) = (operand / walk.run_bytes, operand % walk.run_bytes);
+        let tap = run % walk.tap_columns * walk.tap_rows + run / walk.tap_columns;
+        (tap * walk.run_bytes.div_ceil(scan) + byte / scan) / task_beats * pecs + byte % pecs
+    };
+    (0..dims.iter().product()).map(slot).collect()
+}
+
+/// The rows and columns of a pass's taps, in the order of its operands.
+fn taps(task: &Task) -> impl Iterator<Item = [usize; 2]> {
+    let [rows, columns, _] = task.pass.taps;
+    rows.positions().flat_map(move |row| columns.positions().map(move |column| [row, column]))
+}
+
+/// Whether each operand's weight for one output is not zero.
+fn live_weights(task: &Task, output: usize) -> Vec<bool> {
+    let ([rows, columns, depth], channels) = (task.kernel.filter_dims(), task.pass.taps[2]);
+    let weights = |[row, column]: [usize; 2]| {
+        &task.kernel.weights[((output * rows + row) * columns + column) * depth + channels.start..]
+            [..channels.count]
+    };
+    taps(task).flat_map(weights).map(|&weight| weight_term(weight, task.pass.term) != 0).collect()
+}
+
+/// Lists the operands that are not zero at one output position.
+fn live_activations(task: &Task, values: &[i8], output: [usize; 2], live: &mut Vec<usize>) {
+    let (kernel, channels) = (&task.kernel, task.pass.taps[2]);
+    let window = kernel.window;
+    live.clear();
+    for (index, tap) in taps(task).enumerate() {
+        let input = [0, 1].map(|axis| {
+            let padded = output[axis] * window.stride[axis] + tap[axis] * window.dilation[axis];
+            padded.checked_sub(window.padding[axis]).filter(|&input| input < kernel.source.dims[axis])
+        });
+        if let [Some(y), Some(x)] = input {
+            let pixel = &values[kernel.source.at([y, x, channels.start])..][..channels.count];
+            let operands = (index * channels.count..).zip(pixel);
+            live.extend(operands.filter(|&(_, &value)| value != kernel.zero).map(|(operand, _)| operand));
         }
-        Some(periods)
     }
 }

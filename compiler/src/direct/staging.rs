@@ -80,7 +80,9 @@ impl Staging {
         }
         let (axis, current) = (usize::from(view.dims[0] == 1), self.box_of_round[round]);
         for bounds in self.boxes[current..].iter().take(2).filter(|bounds| !bounds.is_empty()) {
-            let end = bounds.start[axis] as usize + bounds.dims[axis];
+            // A row that repeats comes once.
+            let end =
+                if view.strides[axis] == 0 { 1 } else { bounds.start[axis] as usize + bounds.dims[axis] };
             if end > self.streamed {
                 let mut tile = whole(view.dims);
                 tile[axis] = Span::new(self.streamed, end - self.streamed);

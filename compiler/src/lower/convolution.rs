@@ -35,7 +35,11 @@ impl Lowering<'_> {
                 channel.bias = channel.bias.wrapping_sub(sum.wrapping_mul(zero.into()));
             }
         }
-        let (terms, density) = (terms_of(&conv.weights), self.density());
+        let live = |weights: &[i16]| {
+            weights.iter().filter(|&&weight| weight != 0).count() as f32 / weights.len() as f32
+        };
+        let density = self.density() * if self.config.skips_weights() { live(&conv.weights) } else { 1.0 };
+        let terms = terms_of(&conv.weights);
         let kernel = |source, dest: View, first: usize, weights| Kernel {
             node: self.index,
             operator: if depthwise { Operator::Depthwise } else { Operator::Convolve },
