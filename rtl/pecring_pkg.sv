@@ -113,25 +113,25 @@ package pecring_pkg;
   // Cycles without progress that stop a job; 0 for never.
   localparam logic [11:0] RegWatchdog = 12'd16;
 
-  // Address of the program buffer, a multiple of 32.
+  // Address of the program buffer, a multiple of the bus width.
   localparam logic [11:0] RegProgramBase = 12'd32;
 
   // Bytes of the program buffer.
   localparam logic [11:0] RegProgramSize = 12'd36;
 
-  // Address of the input buffer, a multiple of 1.
+  // Address of the input buffer, at any alignment.
   localparam logic [11:0] RegInputBase = 12'd40;
 
   // Bytes of the input buffer.
   localparam logic [11:0] RegInputSize = 12'd44;
 
-  // Address of the output buffer, a multiple of 1.
+  // Address of the output buffer, at any alignment.
   localparam logic [11:0] RegOutputBase = 12'd48;
 
   // Bytes of the output buffer.
   localparam logic [11:0] RegOutputSize = 12'd52;
 
-  // Address of the scratch buffer, a multiple of 1.
+  // Address of the scratch buffer, at any alignment.
   localparam logic [11:0] RegScratchBase = 12'd56;
 
   // Bytes of the scratch buffer.

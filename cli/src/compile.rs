@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use pecring_bundle::Prefix;
 use pecring_compiler::{PlanOptions, Program};
 use pecring_model::{Model, Tail};
 use pecring_spec::Hardware;
@@ -37,10 +38,23 @@ impl Source {
 }
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  pecring compile kws.tflite --config ip/config.toml --name kws --out firmware/kws
+  pecring compile kws.tflite --preset mac16 --testbench --input x.npy --out job")]
 pub struct Arguments {
-    /// The folder for the image, its description and its listing
+    /// The folder for the image, its description, its listing and its C
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    /// Starts the names in C, so that one firmware can hold several models
+    #[arg(long, default_value = "model")]
+    name: Prefix,
+    /// Also write the hex files with which the SystemVerilog testbench runs one sample
+    #[arg(long)]
+    testbench: bool,
+    /// The testbench's sample is the first of this file; repeat for each input [default: random]
+    #[arg(long, value_name = "X.npy", requires = "testbench")]
+    input: Vec<PathBuf>,
     #[command(flatten)]
     source: Source,
 }
@@ -50,15 +64,25 @@ impl Arguments {
         let (model, program) = self.source.compile()?;
         let mut description = serde_json::to_value(&program.description)?;
         description["host_ops"] = model.host_ops().into();
-        let files = [
+        let mut files = vec![
             ("program.bin".to_owned(), program.image.clone()),
             ("program.json".to_owned(), format!("{description:#}\n").into_bytes()),
             ("program.txt".to_owned(), program.listing().into_bytes()),
         ];
+        let mut texts = pecring_bundle::c_program(&program, &model.host_ops(), &self.name);
+        if self.testbench {
+            let samples = if self.input.is_empty() {
+                model.random_inputs(1, 1)
+            } else {
+                model.read_inputs(&self.input)?
+            };
+            texts.extend(pecring_bundle::testbench_data(&program, &samples[0]));
+        }
+        files.extend(texts.into_iter().map(|(name, text)| (name, text.into_bytes())));
         hdl_gen::write(&files, &self.out)?;
         print(&format!(
             "Wrote {} to {}: {} bytes, an estimated {} cycles.",
-            files.map(|(name, _)| name).join(", "),
+            files.into_iter().map(|(name, _)| name).collect::<Vec<_>>().join(", "),
             self.out.display(),
             program.image.len(),
             program.estimate(None).cycles

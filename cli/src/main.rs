@@ -1,6 +1,7 @@
 //! The `pecring` command: arguments and printing only.
 
 mod compile;
+mod explore;
 mod generate;
 mod output;
 mod run;
@@ -17,8 +18,10 @@ const EXAMPLES: &str = "\
 Examples:
   pecring run model.tflite --input x.npy --expect y.npy    check a model on the RTL
   pecring run model.onnx --preset mac64 --backend golden   estimate its cycles, without Verilator
-  pecring generate --set cores=8 --out rtl                 write the SystemVerilog
+  pecring generate --set cores=8 --out ip                  write the SystemVerilog and its driver
   pecring compile model.tflite --out build                 write the program
+  pecring synth --preset mac64 --fpga ecp5                 count its resources on an FPGA
+  pecring explore model.tflite --out best.toml             find the best hardware for a model
 
 Exit codes: 0 success; 1 a mismatch or a failed check; 2 refused input or a missing tool.";
 
@@ -26,7 +29,7 @@ Exit codes: 0 success; 1 a mismatch or a failed check; 2 refused input or a miss
 #[derive(Parser)]
 #[command(name = "pecring", version, after_help = EXAMPLES, args_override_self = true)]
 enum Command {
-    /// Write the accelerator's SystemVerilog
+    /// Write the accelerator's SystemVerilog, with its registers, driver, constraints and testbench
     Generate(generate::Arguments),
     /// Compile a model into a program for one hardware build
     Compile(compile::Arguments),
@@ -36,9 +39,13 @@ enum Command {
     Verify(verify::Arguments),
     /// Measure area and clock on a cell library, or resources on an FPGA
     Synth(synth::Arguments),
+    /// Search configurations for the best trade of cycles against area
+    Explore(explore::Arguments),
     /// Print the JSON schema of a configuration file
+    #[command(after_help = "Example:\n  pecring schema > pecring.schema.json")]
     Schema,
     /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(pecring completions bash)")]
     Completions { shell: clap_complete::Shell },
 }
 
@@ -55,9 +62,8 @@ fn execute(command: Command) -> anyhow::Result<Verdict> {
         Command::Run(arguments) => return arguments.execute(),
         Command::Verify(arguments) => return arguments.execute(),
         Command::Synth(arguments) => arguments.execute()?,
-        Command::Schema => {
-            output::print(&serde_json::to_string_pretty(&schemars::schema_for!(pecring_spec::Config))?)
-        }
+        Command::Explore(arguments) => return arguments.execute(),
+        Command::Schema => output::print(&serde_json::to_string_pretty(&pecring_spec::Config::schema())?),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "pecring", &mut script);

@@ -9,7 +9,7 @@ use pecring_compiler::Program;
 use pecring_model::{Array, Model, Sample};
 use pecring_sim::axi::Timing;
 use pecring_sim::report::Report;
-use pecring_sim::{Conditions, Error, Fault, Features, SampleFault, Simulator};
+use pecring_sim::{Conditions, Error, Fault, Features, Outcome, SampleFault, Simulator};
 
 use crate::compile::Source;
 use crate::output::{self, plain, print};
@@ -27,6 +27,10 @@ enum Backend {
 }
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  pecring run model.tflite --input x.npy --expect y.npy --html report.html
+  pecring run model.onnx --set cores=8 --schedule depth-first --backend golden")]
 pub struct Arguments {
     /// Samples along axis 0; repeat for each input, in the model's order [default: random]
     #[arg(long, value_name = "X.npy")]
@@ -46,6 +50,9 @@ pub struct Arguments {
     /// Write the figures as JSON
     #[arg(long, value_name = "R.json")]
     report: Option<PathBuf>,
+    /// Write the figures and a timeline as one web page
+    #[arg(long, value_name = "R.html")]
+    html: Option<PathBuf>,
     /// Write the last sample's waveform
     #[arg(long, value_name = "W.fst")]
     wave: Option<PathBuf>,
@@ -71,7 +78,10 @@ impl Arguments {
             .chain(&self.source.hardware.config)
             .chain(&self.input)
             .chain(&self.expect);
-        output::check_destinations(read, self.output.iter().chain(&self.report).chain(&self.wave))?;
+        output::check_destinations(
+            read,
+            self.output.iter().chain(&self.report).chain(&self.html).chain(&self.wave),
+        )?;
 
         let (model, program) = self.source.compile()?;
         let (wanted, present) = (self.output.len(), model.graph.outputs.len());
@@ -91,8 +101,14 @@ impl Arguments {
         }
 
         let mut report = Report::new(&program, model.host_ops());
+        let mut outcomes = None;
         let outputs = match self.backend {
-            Backend::Rtl => self.simulate(&program, &samples, &mut report)?,
+            Backend::Rtl => {
+                outcomes = self.simulate(&program, &samples, &mut report)?;
+                outcomes
+                    .as_mut()
+                    .map(|all| all.iter_mut().map(|one| std::mem::take(&mut one.outputs)).collect())
+            }
             Backend::Golden => Some(estimate(&program, &samples, &mut report)),
         };
         if let Some(outputs) = outputs {
@@ -102,7 +118,16 @@ impl Arguments {
         if let Some(path) = &self.report {
             output::write(path, (serde_json::to_string_pretty(&report)? + "\n").as_bytes())?;
         }
-        print(&self.verdict(&report));
+        let verdict = self.verdict(&report);
+        if let Some(path) = &self.html {
+            let name = self.source.model.to_string_lossy();
+            let first = outcomes.as_ref().and_then(|all| all.first());
+            output::write(
+                path,
+                pecring_html::run_page(&name, &verdict, &report, &program, first).as_bytes(),
+            )?;
+        }
+        print(&verdict);
         Ok(if report.passed { Verdict::Passed } else { Verdict::Failed })
     }
 
@@ -127,20 +152,20 @@ impl Arguments {
         Ok(model.random_inputs(self.seed, count))
     }
 
-    /// The outputs, unless the RTL failed, which the report then explains.
+    /// Each sample's outcome, unless the RTL failed, which the report then explains.
     fn simulate(
         &self,
         program: &Program,
         samples: &[Sample],
         report: &mut Report,
-    ) -> Result<Option<Vec<Sample>>> {
+    ) -> Result<Option<Vec<Outcome>>> {
         let features = Features { wave: self.wave.is_some(), ..Features::default() };
         let timing = if self.stalls { Timing::Random } else { Timing::Fixed };
         let conditions = Conditions { timing, seed: self.seed, wave: self.wave.clone() };
         match Simulator::new(&program.description.config, features)?.run(program, samples, &conditions) {
             Ok(runs) => {
                 report.add_simulation(&runs);
-                Ok(Some(runs.into_iter().map(|(outcome, _)| outcome.outputs).collect()))
+                Ok(Some(runs.into_iter().map(|(outcome, _)| outcome).collect()))
             }
             Err(SampleFault { fault: Fault::Simulator(error @ Error::File { .. }), .. }) => Err(error.into()),
             Err(fault) => {

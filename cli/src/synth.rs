@@ -17,6 +17,10 @@ enum Fpga {
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("target").required(true))]
+#[command(after_help = "\
+Examples:
+  pecring synth --liberty sky130_fd_sc_hd.lib --report area.json
+  pecring synth --preset mac64 --fpga ecp5")]
 pub struct Arguments {
     /// A standard-cell library, which may be compressed with gzip
     #[arg(long, value_name = "LIB", group = "target")]

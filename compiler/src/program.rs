@@ -161,6 +161,12 @@ impl Program {
         cost::estimate(&linked.code, &linked.executions, self.graph.nodes.len(), activations.as_ref())
     }
 
+    /// For each of [`Self::tracked`], the bytes of local memory, shared memory and scratch whose values are
+    /// still needed. Large memories are followed in cells of several bytes, which rounds up.
+    pub fn live_bytes(&self) -> Vec<[u64; 3]> {
+        self.details.linked.live_bytes()
+    }
+
     /// The instructions as text.
     pub fn listing(&self) -> String {
         self.details.image.listing(&self.details.linked.code, &self.description.layers)

@@ -65,7 +65,12 @@ pub struct Ram {
 }
 
 pub fn rams(config: &Config) -> Vec<Ram> {
-    let rams = design(config, PREFIX).instances_of("ram").into_iter().map(|ram| Ram {
+    // SAFETY: a `Ram` owns all that it holds, and the generator keeps nothing in statics.
+    unsafe { pecring_sv::reclaiming(|| rams_of(&design(config, PREFIX))) }
+}
+
+fn rams_of(design: &Design) -> Vec<Ram> {
+    let rams = design.instances_of("ram").into_iter().map(|ram| Ram {
         path: ram.path.join("."),
         copies: ram.copies,
         width: ram.parameters["Width"],

@@ -3,6 +3,7 @@
 mod access;
 mod image;
 mod listing;
+mod liveness;
 mod parts;
 
 use pecring_spec::isa::{Body, NO_WAIT, Space};

@@ -144,8 +144,9 @@ impl Config {
         PRESETS.into_iter().find(|(preset, _)| *preset == name).map(|(_, config)| config)
     }
 
-    pub(crate) fn violation(&self) -> Option<Violation> {
-        let limits = [
+    /// Each count's key, its value, the least and the most that it may be, and whether it is a power of two.
+    fn limits(&self) -> [(&'static str, u32, u32, u32, bool); 13] {
+        [
             ("cores", self.cores, 1, 16, false),
             ("pecs_per_chain", self.pecs_per_chain, 1, 32, false),
             ("multipliers_per_pec", self.multipliers_per_pec, 1, 16, false),
@@ -159,8 +160,24 @@ impl Config {
             ("shared_banks", self.shared_banks, 2, 32, true),
             ("weight_rows", self.weight_rows, 128, 8192, true),
             ("channel_rows", self.channel_rows, 64, 2048, true),
-        ];
-        for (key, value, low, high, power_of_two) in limits {
+        ]
+    }
+
+    /// The JSON schema of a configuration file.
+    pub fn schema() -> schemars::Schema {
+        let mut schema = schemars::schema_for!(Config);
+        for (key, _, low, high, power_of_two) in MAC256.limits() {
+            let property = schema.pointer_mut(&format!("/properties/{key}")).expect("a limit is on a key");
+            (property["minimum"], property["maximum"]) = (low.into(), high.into());
+            if power_of_two {
+                property["enum"] = (low..=high).filter(|value| value.is_power_of_two()).collect();
+            }
+        }
+        schema
+    }
+
+    pub(crate) fn violation(&self) -> Option<Violation> {
+        for (key, value, low, high, power_of_two) in self.limits() {
             if !(low..=high).contains(&value) || (power_of_two && !value.is_power_of_two()) {
                 let kind = if power_of_two { "power of two" } else { "whole number" };
                 return Some(Violation {

@@ -214,8 +214,9 @@ pub fn table(config: &Config) -> Vec<Register> {
     ];
     for space in BUFFERS {
         let name = snake_case(&format!("{space:?}"));
-        let alignment = if space == Space::Program { config.bus_bytes } else { 1 };
-        let base = format!("Address of the {name} buffer, a multiple of {alignment}.");
+        let alignment =
+            if space == Space::Program { "a multiple of the bus width" } else { "at any alignment" };
+        let base = format!("Address of the {name} buffer, {alignment}.");
         let size = format!("Bytes of the {name} buffer.");
         table.push(register(Name::Base(space), &format!("{name}_base"), Access::ReadWrite, 32, &base));
         table.push(register(

@@ -17,6 +17,7 @@
 //! assert!(m.text("demo").contains("count_d = count_q + 8'd1;"));
 //! ```
 
+mod arena;
 mod block;
 mod check;
 mod design;
@@ -33,6 +34,8 @@ mod select;
 mod types;
 mod unread;
 
+use arena::leak;
+pub use arena::reclaiming;
 pub use block::{Block, Case, When};
 pub use design::{Design, Placement};
 pub use dim::{Dim, bits_for, index_bits};
@@ -44,11 +47,6 @@ pub use ops::{all_of, any_of, cat, sum_of};
 pub use package::{Enum, Package, Struct};
 pub use select::Offset;
 pub use types::{Type, signed};
-
-/// Nodes live until the generator exits, which is what lets expressions and types be `Copy`.
-fn leak<T>(value: T) -> &'static T {
-    Box::leak(Box::new(value))
-}
 
 fn unique_id() -> u64 {
     static NEXT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);

@@ -27,5 +27,5 @@ pub(crate) fn identifier(name: &str) -> &'static str {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     assert!(well_formed, "`{name}` is not a SystemVerilog identifier");
     assert!(!KEYWORDS.split(' ').any(|word| word == name), "`{name}` is a SystemVerilog keyword");
-    name.to_owned().leak()
+    crate::leak(name.to_owned()).as_str()
 }

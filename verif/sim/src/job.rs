@@ -9,7 +9,7 @@ use rand::Rng;
 
 use crate::axi::{Access, Timing, Traffic, Violation};
 use crate::monitor::Monitor;
-use crate::{Chip, Counts, Cycle, Fault};
+use crate::{Chip, Counts, Cycle, Fault, Timeline};
 
 /// A job in which nothing moves for this long has hung.
 const STILL_CYCLES: u64 = 20_000;
@@ -21,6 +21,7 @@ pub struct Job<'a> {
     pub chip: &'a mut Chip,
     program: &'a Program,
     monitor: Monitor<'a>,
+    timeline: Timeline,
     /// Of each buffer, in the order of [`BUFFERS`].
     bases: [u32; 4],
     last_moved: u64,
@@ -33,6 +34,8 @@ pub struct Outcome {
     pub outputs: Sample,
     pub counts: Counts,
     pub traffic: Traffic,
+    /// Of many samples, only the first keeps its own.
+    pub timeline: Timeline,
 }
 
 impl<'a> Job<'a> {
@@ -74,7 +77,15 @@ impl<'a> Job<'a> {
         chip.write(Name::InterruptEnable, 1)?;
         let estimate: u64 = description.layers.iter().map(|layer| layer.estimated_cycles).sum();
         let cycle_limit = OVERRUN * (estimate + program.image.len() as u64 + STILL_CYCLES);
-        Ok(Job { chip, program, monitor: Monitor::new(program, golden), bases, last_moved: 0, cycle_limit })
+        Ok(Job {
+            chip,
+            program,
+            monitor: Monitor::new(program, golden),
+            timeline: Timeline::default(),
+            bases,
+            last_moved: 0,
+            cycle_limit,
+        })
     }
 
     /// Where a buffer lies in external memory.
@@ -91,6 +102,7 @@ impl<'a> Job<'a> {
     /// Runs and checks one cycle.
     pub fn step(&mut self) -> Result<&Cycle, Fault> {
         let traffic = self.chip.memory.traffic;
+        self.timeline.observe(&self.monitor.counts, traffic);
         self.chip.step()?;
         let moved = self.monitor.observe(&self.chip.seen)? || traffic != self.chip.memory.traffic;
         let cycle = self.monitor.counts.cycles;
@@ -135,7 +147,9 @@ impl<'a> Job<'a> {
         let outputs: Sample = ports.map(|bytes| bytes.iter().map(|byte| *byte as i8).collect()).collect();
         let counts =
             self.monitor.finish(&outputs, storage.written_bytes(self.bases[Space::Scratch as usize]))?;
-        Ok(Outcome { outputs, counts, traffic: self.chip.memory.traffic })
+        let traffic = self.chip.memory.traffic;
+        self.timeline.take(&counts, traffic);
+        Ok(Outcome { outputs, counts, traffic, timeline: self.timeline })
     }
 }
 

@@ -12,10 +12,12 @@ mod job;
 mod monitor;
 pub mod report;
 mod simulator;
+mod timeline;
 
 pub use chip::{Chip, Cycle};
 pub use fault::{Fault, Mismatch, SampleFault};
 pub use job::{Job, Outcome};
 pub use monitor::{Activities, Counts, LayerCounts};
-pub use pecring_verilator::{Error, Features};
+pub use pecring_verilator::{Error, Features, Tool};
 pub use simulator::{Conditions, Simulator, map_on_all_cores};
+pub use timeline::{Snapshot, Timeline};

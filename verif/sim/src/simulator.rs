@@ -12,7 +12,7 @@ use pecring_spec::Config;
 use pecring_verilator::{Build, Error, Features, Model};
 
 use crate::axi::Timing;
-use crate::{Chip, Outcome, SampleFault};
+use crate::{Chip, Outcome, SampleFault, Timeline};
 
 pub struct Simulator {
     pub config: Config,
@@ -56,11 +56,11 @@ impl Simulator {
             let wave = conditions.wave.as_deref().filter(|_| sample + 1 == samples.len());
             let chip = self.chip(conditions.timing, seed.wrapping_add(sample as u64), wave);
             let outcome = chip.map_err(Into::into).and_then(|mut chip| chip.run(program, &golden));
-            outcome.map(|outcome| (outcome, started.elapsed())).map_err(|fault| SampleFault {
-                sample,
-                seed,
-                fault,
-            })
+            let mut outcome = outcome.map_err(|fault| SampleFault { sample, seed, fault })?;
+            if sample > 0 {
+                outcome.timeline = Timeline::default();
+            }
+            Ok((outcome, started.elapsed()))
         })
     }
 }

@@ -1,0 +1,105 @@
+/* The pecring driver: freestanding C99, with no state of its own. One copy serves every hardware build. */
+#ifndef PECRING_H
+#define PECRING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "pecring_registers.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* C99 can say neither of these. With a compiler other than GCC or Clang, define them first. */
+#ifndef PECRING_ALIGNED
+#define PECRING_ALIGNED(bytes) __attribute__((aligned(bytes)))
+#endif
+#ifndef PECRING_BARRIER
+#define PECRING_BARRIER() __sync_synchronize()
+#endif
+
+/* How the registers are reached. An access must not pass earlier or later accesses to the buffers. */
+struct pecring_device {
+    uint32_t (*read)(void *context, uint32_t offset);
+    void (*write)(void *context, uint32_t offset, uint32_t value);
+    void *context;
+};
+
+/* An input or output: int8, row by row, with the channels of a pixel adjacent. */
+struct pecring_tensor {
+    const char *name;
+    /* From the start of the input or output buffer. */
+    uint32_t offset, bytes;
+    uint32_t rows, columns, channels;
+    /* A stored value q stands for scale * (q - zero_point). */
+    float scale;
+    int8_t zero_point;
+};
+
+/* What `pecring compile` writes. */
+struct pecring_program {
+    uint32_t fingerprint;
+    const uint8_t *image;
+    uint32_t image_bytes, image_alignment;
+    uint32_t input_bytes, output_bytes, scratch_bytes;
+    /* In the model's own order. */
+    const struct pecring_tensor *inputs, *outputs;
+    uint32_t input_count, output_count;
+    /* The model's operators that are left to the firmware, such as a final softmax. */
+    const char *host_ops;
+};
+
+/* Addresses as the accelerator sees them. Each buffer has the size that the program gives. */
+struct pecring_buffers {
+    uint32_t image, input, output, scratch;
+};
+
+/* A result is one of these, or the PECRING_CAUSE_* with which the hardware stopped the job. */
+enum {
+    PECRING_OK = PECRING_CAUSE_NONE,
+    PECRING_BUSY = -1,
+    PECRING_MISALIGNED = -2,
+    /* Memory has stopped answering. Its buffers are in use until pecring_poll gives the job's result. */
+    PECRING_STUCK = -3
+};
+
+/* Where a stopped job was blocked. */
+struct pecring_blame {
+    /* A PECRING_UNIT_*. */
+    uint32_t unit;
+    uint32_t core;
+    /* Instructions that had finished. */
+    uint32_t retired;
+};
+
+/* A device whose registers are mapped at `registers`. */
+struct pecring_device pecring_mapped(void *registers);
+
+/* Starts a job. With `interrupt`, irq_o rises at its end and stays high until pecring_poll. */
+int pecring_start(const struct pecring_device *device, const struct pecring_program *program,
+                  const struct pecring_buffers *buffers, bool interrupt);
+
+/* PECRING_BUSY, PECRING_STUCK once, or the latest job's result. It clears the interrupt, so a handler can
+ * call it. */
+int pecring_poll(const struct pecring_device *device);
+
+/* Polls until the job ends, or gives PECRING_BUSY after `polls` tries. */
+int pecring_wait(const struct pecring_device *device, uint32_t polls);
+
+/* Asks the running job to stop. Its buffers are in use until pecring_poll gives the job's result. */
+void pecring_abort(const struct pecring_device *device);
+
+struct pecring_blame pecring_blame(const struct pecring_device *device);
+
+/* A count for the latest job, such as PECRING_REG_CYCLES or PECRING_REG_CORE_BUSY(0). */
+uint32_t pecring_counter(const struct pecring_device *device, uint32_t counter);
+
+/* A result in words. */
+const char *pecring_explain(int result);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

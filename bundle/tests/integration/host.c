@@ -1,0 +1,111 @@
+/* Firmware that uses the driver. Its bus is a line protocol on stdin and stdout, which driver.rs serves. */
+#include <assert.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "net_program.h"
+
+/* Sends a request and gives its answer. */
+static uint32_t ask(const char *request, uint32_t first, uint32_t second) {
+    uint32_t answer;
+    printf("%s %" PRIu32 " %" PRIu32 "\n", request, first, second);
+    fflush(stdout);
+    assert(scanf("%" SCNu32, &answer) == 1);
+    return answer;
+}
+
+static uint32_t read_register(void *context, uint32_t offset) {
+    (void)context;
+    return ask("read", offset, 0);
+}
+
+static void write_register(void *context, uint32_t offset, uint32_t value) {
+    (void)context;
+    ask("write", offset, value);
+}
+
+static const struct pecring_device device = {read_register, write_register, NULL};
+static const struct pecring_buffers buffers = {0x10000, 0x20001, 0x30002, 0x40003};
+
+static void place(uint32_t address, const uint8_t *bytes, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) ask("byte", bytes ? bytes[i] : 0, 0);
+    ask("place", address, 0);
+}
+
+static void print_tensor(const struct pecring_tensor *tensor) {
+    printf("tensor %" PRIu32 " %" PRIu32 " %" PRIu32 " %d %.9g ", tensor->rows, tensor->columns, tensor->channels,
+           tensor->zero_point, (double)tensor->scale);
+    for (const char *c = tensor->name; *c; c++) printf("%02x", (unsigned char)*c);
+    puts("");
+}
+
+static void refusals(void) {
+    struct pecring_program other = net_program;
+    struct pecring_buffers moved = buffers;
+    other.fingerprint ^= 1;
+    assert(pecring_start(&device, &other, &buffers, false) == PECRING_CAUSE_FINGERPRINT);
+    moved.image += 1;
+    assert(pecring_start(&device, &net_program, &moved, false) == PECRING_MISALIGNED);
+
+    other = net_program;
+    other.input_bytes = 1;
+    assert(pecring_start(&device, &other, &buffers, false) == PECRING_OK);
+    assert(pecring_wait(&device, 100000) == PECRING_CAUSE_ADDRESS);
+    assert(pecring_blame(&device).unit != PECRING_UNIT_FETCH);
+    assert(strstr(pecring_explain(PECRING_CAUSE_ADDRESS), "size registers"));
+    assert(strstr(pecring_explain(99), "Unknown") && strstr(pecring_explain(-99), "Unknown"));
+
+    assert(pecring_start(&device, &net_program, &buffers, false) == PECRING_OK);
+    assert(pecring_start(&device, &net_program, &buffers, false) == PECRING_BUSY);
+    assert(pecring_wait(&device, 2) == PECRING_BUSY);
+    pecring_abort(&device);
+    assert(pecring_wait(&device, 100000) == PECRING_CAUSE_ABORTED);
+}
+
+static void silent_memory(void) {
+    write_register(NULL, PECRING_REG_WATCHDOG, 1000);
+    ask("silent", true, 0);
+    assert(pecring_start(&device, &net_program, &buffers, true) == PECRING_OK);
+    assert(pecring_wait(&device, 100000) == PECRING_STUCK);
+    assert(!ask("interrupt", 0, 0) && pecring_poll(&device) == PECRING_BUSY);
+    ask("silent", false, 0);
+    assert(pecring_wait(&device, 100000) == PECRING_CAUSE_WATCHDOG);
+}
+
+static void inference(bool interrupt) {
+    const uint32_t output = buffers.output + (interrupt ? 0x1000 : 0);
+    const struct pecring_buffers own = {buffers.image, buffers.input, output, buffers.scratch};
+    place(output, NULL, NET_OUTPUT_BYTES);
+    assert(pecring_start(&device, &net_program, &own, interrupt) == PECRING_OK);
+    while (interrupt && !ask("interrupt", 0, 0)) {}
+    assert(pecring_wait(&device, interrupt ? 1 : 100000) == PECRING_OK);
+    assert(!ask("interrupt", 0, 0));
+    assert(pecring_counter(&device, PECRING_REG_WRITE_BYTES) >= net_program.outputs[0].bytes);
+    assert(pecring_counter(&device, PECRING_REG_CORE_BUSY(1)) < pecring_counter(&device, PECRING_REG_CYCLES));
+    ask("check", output, net_program.outputs[0].offset);
+}
+
+int main(void) {
+    uint32_t plain_memory[0x400] = {0};
+    const struct pecring_device mapped = pecring_mapped(plain_memory);
+    pecring_abort(&mapped);
+    assert(plain_memory[PECRING_REG_CONTROL / 4] == PECRING_CONTROL_SOFT_RESET_MASK);
+    assert(pecring_counter(&mapped, PECRING_REG_CONTROL) == PECRING_CONTROL_SOFT_RESET_MASK);
+
+    uint8_t input[NET_INPUT_BYTES] = {0};
+    const struct pecring_tensor *tensor = &net_program.inputs[0];
+    for (uint32_t i = 0; i < tensor->bytes; i++) input[tensor->offset + i] = (uint8_t)ask("input", i, 0);
+    assert(!strcmp(net_program.host_ops, "SOFTMAX"));
+    print_tensor(tensor);
+    print_tensor(&net_program.outputs[0]);
+    assert((uintptr_t)net_program.image % net_program.image_alignment == 0);
+    place(buffers.image, net_program.image, net_program.image_bytes);
+    place(buffers.input, input, sizeof input);
+    place(buffers.scratch, NULL, NET_SCRATCH_BYTES);
+    inference(false);
+    refusals();
+    silent_memory();
+    inference(true);
+    return 0;
+}
