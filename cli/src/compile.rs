@@ -18,6 +18,9 @@ pub struct Source {
     /// Leave out a final softmax or logistic
     #[arg(long)]
     logits: bool,
+    /// Accept ONNX averages that can be one step from ONNX Runtime's at a tie
+    #[arg(long)]
+    allow_inexact: bool,
     #[command(flatten)]
     pub hardware: Hardware,
     #[command(flatten)]
@@ -29,6 +32,11 @@ impl Source {
     pub fn compile(&self) -> Result<(Model, Program)> {
         let config = self.hardware.resolve()?;
         let model = Model::load(&self.model, if self.logits { Tail::Drop } else { Tail::Keep })?;
+        anyhow::ensure!(
+            self.allow_inexact || !model.often_inexact,
+            "the results would not be exact: {}. Add --allow-inexact to accept that, or export the model as TFLite",
+            plain(&model.warnings.join("; "))
+        );
         let program = pecring_compiler::compile(&model.graph, &config, &self.plan)?;
         for note in model.warnings.iter().chain(&program.description.notes) {
             print(&format!("note: {}", plain(note)));

@@ -70,6 +70,8 @@ pub struct Model {
     pub outputs: Vec<Output>,
     /// The layers that may differ from the reference runtime and why. Show them to the user.
     pub warnings: Vec<String>,
+    /// Whether one of them can differ on ordinary inputs, so that the user has to agree to it.
+    pub often_inexact: bool,
 }
 
 impl Model {

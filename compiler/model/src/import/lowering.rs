@@ -37,6 +37,7 @@ pub struct Lowering {
     pub inputs: Vec<Input>,
     outputs: Vec<Output>,
     warnings: Vec<String>,
+    often_inexact: bool,
     faults: Vec<Fault>,
     /// The name and the operator that new nodes, warnings and faults are put down to.
     name: String,
@@ -54,6 +55,7 @@ impl Lowering {
             inputs: Vec::new(),
             outputs: Vec::new(),
             warnings: Vec::new(),
+            often_inexact: false,
             faults: Vec::new(),
             name: String::new(),
             op: String::new(),
@@ -85,6 +87,13 @@ impl Lowering {
 
     pub fn warn(&mut self, text: &str) {
         self.warnings.push(format!("{} {:?} {text}", self.op, self.name));
+    }
+
+    pub fn warn_tied_mean(&mut self) {
+        self.often_inexact = true;
+        self.warn_inexact(
+            "ONNX Runtime sums it in float, so a mean halfway between two steps may round either way",
+        );
     }
 
     pub fn warn_inexact(&mut self, why: &str) {
@@ -187,7 +196,13 @@ impl Lowering {
         self.graph.remove_unused();
         self.graph.check_totals().map_err(Failure::TooLarge)?;
         self.graph.check()?;
-        Ok(Model { graph: self.graph, inputs: self.inputs, outputs: self.outputs, warnings: self.warnings })
+        Ok(Model {
+            graph: self.graph,
+            inputs: self.inputs,
+            outputs: self.outputs,
+            warnings: self.warnings,
+            often_inexact: self.often_inexact,
+        })
     }
 
     pub fn node(

@@ -149,9 +149,6 @@ fn can_tie(from: Quantization, to: Quantization, count: usize) -> bool {
     (0..256).map(|whole| (f64::from(whole) + 0.5) / step).any(|sum| (sum - sum.round()).abs() * step < noise)
 }
 
-const FLOAT_MEAN: &str =
-    "ONNX Runtime sums it in float, so a mean halfway between two steps may round either way";
-
 pub(super) fn average_pool(call: &mut Call) -> Lowered<Vec<Value>> {
     let (to, input) = (call.target()?, call.operand(0)?);
     let (image, window, shape) = call.pool_window(&input)?;
@@ -175,7 +172,7 @@ pub(super) fn average_pool(call: &mut Call) -> Lowered<Vec<Value>> {
         let (rows, columns) = (counts(0), counts(1));
         let many = rows.len() * columns.len() > 256;
         if many || rows.iter().any(|y| columns.iter().any(|x| can_tie(from, to.quantization, y * x))) {
-            call.net().warn_inexact(FLOAT_MEAN);
+            call.net().warn_tied_mean();
         }
     }
     let op = if is_global { Op::Mean } else { Op::AveragePool { window, count_padding } };
@@ -200,7 +197,7 @@ pub(super) fn reduce(call: &mut Call) -> Lowered<Vec<Value>> {
     let (to, input) = (call.target()?.quantization, call.operand(0)?);
     let count = (0..rank).filter(|axis| axes.contains(axis)).map(|axis| input.dims[axis]).product();
     if call.name == "ReduceMean" && can_tie(call.net().quantization(&input), to, count) {
-        call.net().warn_inexact(FLOAT_MEAN);
+        call.net().warn_tied_mean();
     }
     let view = call.net().reduce(&input, &axes, keep, Some(to))?;
     call.gives(view)

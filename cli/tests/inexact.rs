@@ -1,0 +1,24 @@
+//! A model that cannot be bit-exact runs only if the user agrees.
+
+use std::process::Command;
+
+fn run(model: &str, options: &[&str]) -> (Option<i32>, String) {
+    let model = format!("{}/../compiler/model/tests/models/{model}", env!("CARGO_MANIFEST_DIR"));
+    let output = Command::new(env!("CARGO_BIN_EXE_pecring"))
+        .args(["run", &model, "--backend=golden"])
+        .args(options)
+        .output()
+        .unwrap();
+    (output.status.code(), String::from_utf8_lossy(&output.stderr).into_owned())
+}
+
+#[test]
+fn an_average_that_can_tie_needs_consent() {
+    let (code, message) = run("tied_average.onnx", &[]);
+    assert!(
+        code == Some(2) && message.contains("AveragePool") && message.contains("--allow-inexact"),
+        "{message}"
+    );
+    assert_eq!(run("tied_average.onnx", &["--allow-inexact"]).0, Some(0));
+    assert_eq!(run("odd_average.onnx", &[]).0, Some(0));
+}
