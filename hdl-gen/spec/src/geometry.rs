@@ -18,6 +18,7 @@ impl Config {
     }
 
     /// Activations that a core scans a cycle: one beat.
+    #[inline]
     pub fn scan_bytes(&self) -> u32 {
         self.pecs_per_chain * self.scan_per_pec()
     }
@@ -48,6 +49,7 @@ impl Config {
     }
 
     /// Width of the local memory, the shared memory and the ring.
+    #[inline]
     pub fn word_bytes(&self) -> u32 {
         self.scan_bytes().max(self.lanes).max(4 * self.step_lanes()).next_power_of_two()
     }
@@ -57,6 +59,7 @@ impl Config {
     }
 
     /// Size of the shared memory: whole words in every bank.
+    #[inline]
     pub fn shared_bytes(&self) -> u32 {
         let stripe = self.shared_banks * self.word_bytes();
         self.shared_kib * 1024 / stripe * stripe
@@ -104,6 +107,7 @@ impl Config {
     }
 
     /// Bits of an on-chip byte address or size.
+    #[inline]
     pub fn address_bits(&self) -> u32 {
         bits_for(self.local_bytes().max(self.shared_bytes()))
     }

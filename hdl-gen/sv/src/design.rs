@@ -55,6 +55,14 @@ impl Design {
         }
     }
 
+    /// The module with this name, and that name with the prefix.
+    pub fn module(&self, name: &str) -> Option<(String, &Module)> {
+        self.modules
+            .iter()
+            .find(|module| module.name == name)
+            .map(|module| (format!("{}{name}", self.prefix), module))
+    }
+
     pub fn top(&self) -> &Module {
         self.modules.last().expect("a design has a top")
     }

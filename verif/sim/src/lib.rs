@@ -19,5 +19,5 @@ pub use fault::{Fault, Mismatch, SampleFault};
 pub use job::{Job, Outcome};
 pub use monitor::{Activities, Counts, LayerCounts};
 pub use pecring_verilator::{Error, Features, Tool};
-pub use simulator::{Conditions, Simulator, map_on_all_cores};
+pub use simulator::{Conditions, Simulator, build_of, map_on_all_cores};
 pub use timeline::{Snapshot, Timeline};

@@ -9,10 +9,23 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use pecring_compiler::Program;
 use pecring_model::Sample;
 use pecring_spec::Config;
+use pecring_sv::{Design, Direction};
 use pecring_verilator::{Build, Error, Features, Model};
 
 use crate::axi::Timing;
 use crate::{Chip, Outcome, SampleFault, Timeline};
+
+/// The large modules of which a design has many instances.
+const REPEATED: [&str; 4] = ["core", "pec", "dot_product", "requant_lane"];
+
+/// The quickest build of the accelerator, or of any part of it.
+pub fn build_of(design: &Design, features: Features) -> Build {
+    let repeated = REPEATED.into_iter().filter_map(|name| design.module(name)).map(|(name, module)| {
+        let inputs = module.ports().into_iter().filter(|port| port.direction == Direction::Input);
+        (name, inputs.map(|port| port.name).filter(|name| !["clk_i", "rst_ni"].contains(name)).collect())
+    });
+    Build { top: design.top_name(), files: design.files(), features }.sharing(repeated)
+}
 
 pub struct Simulator {
     pub config: Config,
@@ -33,7 +46,7 @@ impl Simulator {
     /// Generates the RTL and builds it, unless it is in the cache.
     pub fn new(config: &Config, features: Features) -> Result<Simulator, Error> {
         let design = hdl_gen::design(config, hdl_gen::PREFIX);
-        let model = Build { top: design.top_name(), files: design.files(), features }.load()?;
+        let model = build_of(&design, features).load()?;
         Ok(Simulator { config: config.clone(), model })
     }
 

@@ -21,6 +21,10 @@ const CXX_FLAGS: &str =
 /// For the code that runs in every cycle.
 const FAST: &str = "-O2";
 const BRIEF: &str = "-Og";
+/// Starts every batch. No design here switches its assertions off, and asking costs a tenth of the run
+/// time, so the question becomes an inline call that gives 1.
+const PRELUDE: &str = "#include \"verilated.h\"\n#define assertCtlGet(...) threads()\n";
+const SHARING: &str = "sharing.vlt";
 /// Generated files are compiled in batches of about this size, since Verilator's headers are slow to parse.
 const BATCH_BYTES: u64 = 1 << 20;
 
@@ -53,6 +57,21 @@ impl Build {
         Build { top: top.into(), files, features: Features::default() }
     }
 
+    /// Has all instances of each of these modules run one compiled body, which builds in less time and
+    /// stays in the processor's cache. Each comes with its inputs, less the clock and the reset.
+    pub fn sharing<'a>(mut self, modules: impl IntoIterator<Item = (String, Vec<&'a str>)>) -> Build {
+        let mut text = String::from("`verilator_config\n");
+        for (module, inputs) in modules {
+            text += &format!("no_inline -module \"{module}\"\n");
+            // Else each instance would read its parent's signals directly, and so differ from the others.
+            text.extend(
+                inputs.iter().map(|input| format!("public_flat_rd -module \"{module}\" -var \"{input}\"\n")),
+            );
+        }
+        self.files.insert(0, (SHARING.into(), text));
+        self
+    }
+
     /// Loads the design as a shared library, building it unless it is in the cache.
     pub fn load(&self) -> Result<Model, Error> {
         const SYMBOL: &str = "pecring_design";
@@ -81,7 +100,8 @@ impl Build {
     }
 
     fn ingredients<'a>(&'a self, tools: &'a Toolchain, symbol: &'a str) -> Vec<&'a str> {
-        let fixed = [&tools.identity, VERILATOR_FLAGS, self.level(), SHIM, ffi::HEADER, symbol, &self.top];
+        let fixed =
+            [&tools.identity, VERILATOR_FLAGS, self.level(), PRELUDE, SHIM, ffi::HEADER, symbol, &self.top];
         fixed.into_iter().chain(self.files.iter().flat_map(|(name, text)| [name.as_str(), text])).collect()
     }
 
@@ -99,6 +119,8 @@ impl Build {
         tools.verilator.run(|c| {
             c.current_dir(work).args(VERILATOR_FLAGS.split_whitespace());
             c.args(self.features.wave.then_some(["--trace-fst", "--trace-structs"]).into_iter().flatten());
+            // This pass optimises across instances, after which no two are alike.
+            c.args(self.files.iter().any(|file| file.0 == SHARING).then_some("-fno-dfg"));
             let coverage = ["--coverage-line", "--coverage-toggle", "--coverage-user"];
             c.args(self.features.coverage.then_some(coverage).into_iter().flatten());
             c.args(["--prefix", &class, "--top-module", &self.top])
@@ -128,7 +150,7 @@ fn batches(work: &Path, fast: &'static str) -> Result<Vec<Job>, Error> {
                 continue;
             }
             if filled >= BATCH_BYTES {
-                jobs.push((String::new(), level));
+                jobs.push((PRELUDE.into(), level));
                 filled = 0;
             }
             filled += file.metadata().map_err(at(&file))?.len();
