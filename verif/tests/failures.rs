@@ -4,8 +4,9 @@ use pecring_compiler::{PlanOptions, Program, compile};
 use pecring_golden::Trace;
 use pecring_sim::axi::Timing;
 use pecring_sim::failures::CHECKS;
-use pecring_sim::{Features, Job, Simulator};
+use pecring_sim::{Fault, Features, Job, Simulator};
 use pecring_spec::Config;
+use pecring_verilator::Build;
 
 fn setting(preset: &str) -> (Simulator, Program, Trace) {
     let (config, graph) = (Config::preset(preset).unwrap(), pecring_testbench::example());
@@ -46,5 +47,25 @@ fn a_run_gives_the_diagnosis_in_words() {
     let text = job.finish(|_| {}).unwrap_err().to_string();
     for words in ["check that memory answers", "the controller's fetch", "The bus has not drained"] {
         assert!(text.contains(words), "{words:?} is not in: {text}");
+    }
+}
+
+#[test]
+fn every_check_fails_on_hardware_that_gives_the_wrong_cause() {
+    let (simulator, program, golden) = setting("mac16");
+    let design = hdl_gen::design(&simulator.config, hdl_gen::PREFIX);
+    let wrong = "status_o.cause = pecring_pkg::cause_e'(|cause_q ? ~cause_q : 3'd0);";
+    let files = design
+        .files()
+        .into_iter()
+        .map(|(name, text)| (name, text.replace("status_o.cause = cause_q;", wrong)));
+    let model = Build::new(&design.top_name(), files.collect()).load().unwrap();
+    let broken = Simulator { model, ..simulator };
+    for check in CHECKS {
+        assert!(
+            matches!(check.run(&broken, &program, &golden, 0), Err(Fault::Misreported(_))),
+            "{}",
+            check.name
+        );
     }
 }

@@ -4,7 +4,7 @@
 //! That is sound, because the solver may follow the first task that they do not end together.
 
 use hdl_gen::Types;
-use hdl_gen::array::{count_bits, pec_array, period_bits, task};
+use hdl_gen::array::{SCAN_SLACK, count_bits, pec_array, period_bits, task};
 use hdl_gen::cells::low;
 use pecring_spec::isa::Operator;
 use pecring_sv::*;
@@ -15,7 +15,7 @@ use crate::queue::{Followed, Queue};
 use crate::sby::{About, Method};
 
 /// The least that leaves room beyond the scan's slack.
-const QUEUE_DEPTH: u32 = 16;
+const QUEUE_DEPTH: u32 = (SCAN_SLACK + 1).next_power_of_two();
 
 fn pec(index: impl std::fmt::Display) -> String {
     format!("u_array.gen_pec[{index}].u_pec")
@@ -64,10 +64,19 @@ pub fn chain(t: &Types) -> Proof {
 
     h.section("One task, of the solver's choice");
     let task = tasks.follow(&mut h, "task");
-    let own: Vec<_> = (0..pecs).map(|i| h.wire(&format!("own{i}"), own_period(t, task.value, i))).collect();
-    let mut largest = vec![lit(bits, 1)];
-    for (i, own) in own.iter().enumerate().rev() {
-        largest.insert(0, h.wire(&format!("largest_from{i}"), own.gt(largest[0]).mux(*own, largest[0])));
+    h.comment("The periods are worked out once and kept, or the solver would have to do it in every cycle.");
+    let (mut own, mut largest) = (Vec::new(), vec![lit(bits, 1)]);
+    let larger = |a: Expr, b: Expr| a.gt(b).mux(a, b);
+    let mut so_far = largest[0];
+    for i in (0..pecs).rev() {
+        let period = h.wire(&format!("own{i}"), own_period(t, tasks.data, i));
+        so_far = h.wire(&format!("largest_from{i}"), larger(period, so_far));
+        own.insert(0, h.capture(&format!("own{i}"), task.enters, period));
+        largest.insert(0, h.capture(&format!("largest_from{i}"), task.enters, so_far));
+        h.invariant(
+            &format!("largest_from{i}"),
+            task.present.implies(largest[0].eq(larger(own[0], largest[1]))),
+        );
     }
     let period = largest[0];
     let spent = h.since("spent", bits, tasks.out.fire(), busy);
@@ -116,7 +125,7 @@ pub fn chain(t: &Types) -> Proof {
             name: "chain_yields_maximum_and_pecs_finish_together",
             claim: "The chain gives every PEC the largest of their own periods, in order; all spend exactly that \
                     long and finish together; and the task and period queues never overflow.",
-            limits: "The queues are shrunk to 16 entries. Operand counts and stalls are arbitrary, so compactors and multipliers are left out. The scan \
+            limits: "The queues are shrunk to 8 entries. Operand counts and stalls are arbitrary, so compactors and multipliers are left out. The scan \
                      stops within its slack when there is no room.",
             method: Method::Induction(3),
             quick: false,

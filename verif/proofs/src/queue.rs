@@ -72,12 +72,13 @@ impl Queue {
         h.assign(present.d, enters | (present.q & !leaves));
         let is_kept = self.has(number) & self.keeps(h, number, value);
         h.invariant(&format!("{name}_is_kept"), present.q.implies(is_kept));
-        Followed { present: present.q, number, is_first, leaves, value }
+        Followed { enters, present: present.q, number, is_first, leaves, value }
     }
 }
 
 #[derive(Clone, Copy)]
 pub struct Followed {
+    pub enters: Expr,
     pub present: Expr,
     pub number: Expr,
     pub is_first: Expr,

@@ -11,7 +11,7 @@ use pecring_verilator::Tool;
 pub enum Level {
     Rtl,
     /// The generic gates and flops that Yosys makes of it. The RAM wrapper stays as it is, like a macro's
-    /// model. ABC is left out: it rebuilds multiplexers from gates that let an unselected X through.
+    /// model.
     Netlist,
 }
 
@@ -51,7 +51,7 @@ pub fn simulate(
         let ram = format!("{prefix}_ram.sv");
         design.retain(|name| *name != ram);
         let script = format!(
-            "read_verilog -sv -lib {ram}; read_verilog -sv {}; synth -noabc -top {prefix}_top; \
+            "read_verilog -sv -lib {ram}; read_verilog -sv {}; synth -top {prefix}_top; \
              write_verilog -noattr netlist.v",
             design.join(" ")
         );

@@ -31,7 +31,6 @@ fn no_output_is_ever_x() {
 }
 
 #[test]
-#[ignore = "synthesis takes minutes; `pecring verify --level full` runs it"]
 fn the_netlist_takes_the_same_cycles_as_the_rtl() {
     let (program, inputs, expected) = job("mac16");
     let run =
