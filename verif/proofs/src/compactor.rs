@@ -102,7 +102,9 @@ pub fn operands(t: &Types) -> Proof {
         "reader_is_behind",
         group.lt(groups) & !ahead.msb() & (rows.any() | open_slots.ge(group * p)),
     );
-    h.invariant("room", (rows.resize(bits) + filled.resize(bits) + credit + credit).lt(QUEUE_DEPTH));
+    // Only the compactor that skips holds a beat.
+    let held = if t.zero_skip { filled.resize(bits) } else { zeros(bits) };
+    h.invariant("room", (rows.resize(bits) + held + credit + credit).lt(QUEUE_DEPTH));
 
     h.section("One operand, of the solver's choice");
     let slot = h.constant("slot", index_bits(slots));

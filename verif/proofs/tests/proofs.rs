@@ -21,6 +21,18 @@ fn the_quick_proofs_hold_and_catch_faults() {
     proofs("mac16").iter().filter(|proof| proof.quick).for_each(check);
 }
 
+/// The chain's proof leans on more of its unit's registers than any other, so it is the first to go stale.
+#[test]
+fn the_array_is_proved_with_and_without_skipping() {
+    for zero_skip in [true, false] {
+        let config = Config { zero_skip, ..Config::preset("mac16").unwrap() };
+        let proofs = all(&config).into_iter();
+        proofs
+            .filter(|proof| proof.name.starts_with("chain") || proof.name.starts_with("operand"))
+            .for_each(|proof| check(&proof));
+    }
+}
+
 #[test]
 #[ignore = "takes minutes; `pecring verify --level full` runs the proofs"]
 fn every_proof_holds_and_catches_faults() {

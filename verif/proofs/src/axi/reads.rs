@@ -104,7 +104,7 @@ pub fn reads(t: &Types) -> Proof {
             limits: "Bursts are cut as proved of the requesters, and memory sends only beats that it owes. The path of \
                      the data, with its queue of pending bursts, is left out.",
             method: Method::Induction(4),
-            quick: true,
+            quick: false,
         },
     )
 }
