@@ -77,7 +77,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let path = std::env::args_os().nth(1).ok_or("give the path of docs/dataflows.md")?;
     let page = std::fs::read_to_string(&path)?;
     let (before, rest) = page.split_once(HEADER).ok_or("the page has no table of cycles")?;
-    let after = rest.find("\n\n").map_or("", |end| &rest[end + 1..]);
+    let after: String = rest.split_inclusive('\n').skip_while(|line| line.starts_with('|')).collect();
     let mut table = format!("{HEADER}| --- | --- |{}\n", " ---: |".repeat(6));
     for preset in ["mac256", "mac16"] {
         let simulator =
@@ -92,5 +92,5 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
     print!("{table}");
-    Ok(std::fs::write(path, [before, &table, after].concat())?)
+    Ok(std::fs::write(path, [before, &table, &after].concat())?)
 }
