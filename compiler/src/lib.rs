@@ -38,9 +38,27 @@ use plan::Planner;
 pub fn compile(graph: &Graph, config: &Config, options: &PlanOptions) -> Result<Program, CompileError> {
     Planner::check(config, options)?;
     let graph = pecring_model::simplify(graph);
-    let network = lower::lower(&graph, config)?;
+    let network = lower::lower(&graph, config, &Default::default())?;
     assemble::buffer_size(Space::Input, network.input_bytes)?;
     assemble::buffer_size(Space::Output, network.output_bytes)?;
-    let plan = Planner { network: &network, nodes: graph.nodes.len(), config, options }.best();
+    let best =
+        |network: &lower::Network| Planner { network, nodes: graph.nodes.len(), config, options }.best();
+    let plan = best(&network);
+
+    // Aligned pixels trade memory for cycles, so they are tried only where there is memory to spare.
+    let aligned = lower::worth_aligning(&graph, config);
+    let spare = !plan.linked.spills()
+        && plan.linked.code.too_long.is_none()
+        && options.schedule != Schedule::DepthFirst;
+    if spare && !aligned.is_empty() && !dataflow::is_forced(config, options) {
+        let network = lower::lower(&graph, config, &aligned)?;
+        let other = best(&network);
+        if !other.linked.spills()
+            && other.linked.code.too_long.is_none()
+            && other.estimate.cycles < plan.estimate.cycles
+        {
+            return assemble::assemble(graph, network, other, config);
+        }
+    }
     assemble::assemble(graph, network, plan, config)
 }

@@ -66,9 +66,10 @@ struct Access {
 }
 
 /// What a read of the shared memory takes when all cores keep reading, and meet at random banks. Cores
-/// that read `run` words in a row soon fall into step.
-fn contention(run: usize, config: &Config) -> f32 {
-    1.0 + (config.cores - 1) as f32 / (2 * config.shared_banks) as f32 / run.clamp(1, 4) as f32
+/// that read `run` words in a row soon fall into step, unless the run is unaligned: then they read each twice.
+fn contention(run: usize, aligned: bool, config: &Config) -> f32 {
+    let weight = if aligned || run < 2 { 1.0 / run.clamp(1, 4) as f32 } else { 1.5 };
+    1.0 + weight * (config.cores - 1) as f32 / (2 * config.shared_banks) as f32
 }
 
 /// The chance that a weight row which arrives finds both ports of its bank wanted, and stalls the array.
@@ -90,7 +91,8 @@ fn stages(operator: Operator, walk: &Walk, access: &Access, config: &Config) -> 
         if access.side == Side::Sums { access.side_terms } else { step_cycles(&access.finish) as usize };
     let exact = EXACT_CYCLES[usize::from(access.finish.combine == Combine::Add)];
     let drain = (steps * step) as f32 + access.lanes as f32 * exact;
-    let slowing = if access.shared { contention(walk.run_bytes / word, config) } else { 1.0 };
+    let aligned = access.first.is_multiple_of(word) && access.step.is_multiple_of(word);
+    let slowing = if access.shared { contention(walk.run_bytes / word, aligned, config) } else { 1.0 };
     if operator == Operator::Convolve {
         let scan = config.scan_bytes() as usize;
         let (whole, rest) = (walk.run_bytes / scan, walk.run_bytes % scan);

@@ -68,7 +68,7 @@ impl Rows {
         let written: usize =
             layer.kernels.iter().map(|kernel| kernel.dest.dims.iter().product::<usize>()).sum();
         let alike = layer.kernels.iter().all(|kernel| Self::of_kernel(kernel, network) == Some(rows));
-        (alike && written == network[rows.dest.storage].bytes && rows.dest.rows > 1).then_some(rows)
+        (alike && written == network[rows.dest.storage].values && rows.dest.rows > 1).then_some(rows)
     }
 
     fn of_kernel(kernel: &Kernel, network: &Network) -> Option<Self> {

@@ -7,6 +7,7 @@ mod elementwise;
 mod pools;
 mod storage;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use pecring_model::{Clamp, Graph, Node, Op, Table, TensorId, Window};
@@ -14,7 +15,7 @@ use pecring_spec::Config;
 use pecring_spec::isa::Operator;
 
 pub use arrange::arrange;
-pub use storage::{Home, Storage};
+pub use storage::{Home, Storage, worth_aligning};
 
 use crate::CompileError;
 use crate::kernel::Kernel;
@@ -69,6 +70,8 @@ impl std::ops::Index<StorageId> for Network {
 struct Lowering<'a> {
     graph: &'a Graph,
     config: &'a Config,
+    /// Tensors whose pixels start on words, if they get a storage of their own.
+    aligned: &'a HashSet<TensorId>,
     network: Network,
     /// The index of the node at hand.
     index: usize,
@@ -133,12 +136,12 @@ fn looked_up(mut kernel: Kernel, table: &Table) -> Kernel {
     kernel
 }
 
-pub fn lower(graph: &Graph, config: &Config) -> Result<Network, CompileError> {
+pub fn lower(graph: &Graph, config: &Config, aligned: &HashSet<TensorId>) -> Result<Network, CompileError> {
     let mut readers = vec![Vec::new(); graph.tensors.len()];
     for (index, node) in graph.nodes.iter().enumerate() {
         node.inputs.iter().for_each(|input| readers[input.0].push(index));
     }
-    let mut lowering = Lowering { graph, config, network: Network::default(), index: 0 };
+    let mut lowering = Lowering { graph, config, aligned, network: Network::default(), index: 0 };
     lowering.place_ports_and_joins();
     let mut absorbed = vec![false; graph.nodes.len()];
     for (index, node) in graph.nodes.iter().enumerate() {

@@ -1,8 +1,10 @@
 //! Gives tensors their storage. Some are made where they are wanted, so that nothing has to copy them.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use pecring_model::{Axis, Op, TensorId};
+use pecring_model::{Axis, Graph, Op, TensorId};
+use pecring_spec::Config;
 
 use super::Lowering;
 use crate::view::{Span, StorageId, View};
@@ -22,13 +24,37 @@ pub enum Home {
 #[derive(Clone, Debug)]
 pub struct Storage {
     pub bytes: usize,
+    /// The bytes less any gaps between pixels.
+    pub values: usize,
     pub home: Home,
+}
+
+/// Tensors whose pixels might be worth aligning to words: windows read each pixel many times, a read that
+/// crosses a word takes two cycles, and the gaps would add at most half.
+pub fn worth_aligning(graph: &Graph, config: &Config) -> HashSet<TensorId> {
+    let made: HashSet<_> =
+        graph.nodes.iter().map(|node| node.output).filter(|id| !graph.outputs.contains(id)).collect();
+    let windowed = graph.nodes.iter().filter(|node| node.op.window().is_some_and(|window| window.taps() > 1));
+    let has_small_gaps = |&id: &TensorId| {
+        let channels = graph[id].shape.channels;
+        (1..=channels / 2).contains(&(channels.next_multiple_of(config.word_bytes() as usize) - channels))
+    };
+    windowed.map(|node| node.inputs[0]).filter(|id| made.contains(id)).filter(has_small_gaps).collect()
 }
 
 impl Lowering<'_> {
     pub fn new_storage(&mut self, dims: [usize; 3], home: Home) -> View {
-        self.network.storages.push(Storage { bytes: dims.iter().product(), home });
-        View::dense(StorageId(self.network.storages.len() - 1), 0, dims)
+        self.spaced_storage(dims, dims[2], home)
+    }
+
+    fn spaced_storage(&mut self, dims: [usize; 3], pixel: usize, home: Home) -> View {
+        let ([rows, columns, channels], storage) = (dims, StorageId(self.network.storages.len()));
+        self.network.storages.push(Storage {
+            bytes: rows * columns * pixel,
+            values: rows * columns * channels,
+            home,
+        });
+        View { storage, offset: 0, dims, strides: [columns * pixel, pixel] }
     }
 
     /// A tensor's view. One that has none gets a storage of its own.
@@ -36,7 +62,9 @@ impl Lowering<'_> {
         self.network.views[id.0].unwrap_or_else(|| {
             let tensor = &self.graph[id];
             let home = tensor.constant.as_deref().map_or(Home::Free, |values| Home::Constant(values.into()));
-            let view = self.new_storage(tensor.shape.dims(), home);
+            let word = if self.aligned.contains(&id) { self.config.word_bytes() as usize } else { 1 };
+            let view =
+                self.spaced_storage(tensor.shape.dims(), tensor.shape.channels.next_multiple_of(word), home);
             *self.network.views[id.0].insert(view)
         })
     }
