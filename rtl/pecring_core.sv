@@ -176,7 +176,7 @@ module pecring_core (
   ////////////
 
   logic                   stored;
-  logic                   started;
+  logic                   summed;
   pecring_pkg::result_t   stored_result;
   logic [127:0]           stored_bytes;
   pecring_pkg::activity_e activity;
@@ -209,7 +209,7 @@ module pecring_core (
     .stored_o       (stored),
     .stored_result_o(stored_result),
     .stored_bytes_o (stored_bytes),
-    .started_o      (started),
+    .summed_o       (summed),
     .activity_o     (activity),
     .operands_o     (operands)
   );
@@ -232,7 +232,7 @@ module pecring_core (
 
   assign trace_o.activity = activity;
   assign trace_o.operands = operands;
-  assign trace_o.started  = started;
+  assign trace_o.summed   = summed;
   assign trace_o.result   = stored;
   assign trace_o.last     = stored ? stored_result.last : 1'b0;
   assign trace_o.address  = stored ? stored_result.address : 18'd0;

@@ -36,7 +36,7 @@ module pecring_engine (
   output logic                        stored_o,
   output pecring_pkg::result_t        stored_result_o,
   output logic [127:0]                stored_bytes_o,
-  output logic                        started_o,
+  output logic                        summed_o,
   output pecring_pkg::activity_e      activity_o,
   output logic [2:0]                  operands_o
 );
@@ -69,7 +69,6 @@ module pecring_engine (
     .op_ready_i    (op_ready),
     .op_data_o     (op_data),
     .layer_o       (layer),
-    .started_o     (started_o),
     .waiting_o     (waiting)
   );
 
@@ -255,6 +254,7 @@ module pecring_engine (
     .sums_ready_i(sums_ready),
     .sums_data_o (sums_data),
     .busy_o      (busy),
+    .summed_o    (summed_o),
     .live_o      (live),
     .tap_live_o  (tap_live),
     .done_o      (unused_done),

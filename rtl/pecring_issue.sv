@@ -20,7 +20,6 @@ module pecring_issue (
   input  logic                    op_ready_i,
   output pecring_pkg::compute_t   op_data_o,
   output pecring_pkg::layer_t     layer_o,
-  output logic                    started_o,
 
   // Why none runs
   output pecring_pkg::activity_e  waiting_o
@@ -81,14 +80,15 @@ module pecring_issue (
 
   logic in_turn;
   logic stocked;
+  logic started;
   logic releasing;
   logic unused_fields;
 
   assign in_turn          = $signed(retired_i - queued_data.turn) >= 9'sd0;
   assign stocked          = stock_i.level.weights >= queued_data.op.weight_rows &&
                             stock_i.level.channels >= queued_data.op.channel_rows;
-  assign started_o        = pending && looked_up_q && in_turn && stocked;
-  assign active_d         = started_o || (active_q && !op_ready_i);
+  assign started          = pending && looked_up_q && in_turn && stocked;
+  assign active_d         = started || (active_q && !op_ready_i);
   assign op_valid_o       = active_q;
   assign op_data_o        = op_q;
   assign queued_ready     = ended_q;

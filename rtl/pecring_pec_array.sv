@@ -25,8 +25,10 @@ module pecring_pec_array #(
   input  logic               sums_ready_i,
   output logic [511:0]       sums_data_o,
 
-  // Whether stage A spends this cycle on a task, and which multipliers get an operand
+  // Whether stage A spends this cycle on a task, whether that ends a sum, and which multipliers get
+  // an operand
   output logic               busy_o,
+  output logic               summed_o,
   output logic [Pecs*2-1:0]  live_o,
   output logic [3:0]         tap_live_o,
 
@@ -84,6 +86,7 @@ module pecring_pec_array #(
   assign run          = step && queued_valid && &agreed;
   assign queued_ready = run && &ending;
   assign busy_o       = run;
+  assign summed_o     = queued_ready && job.last;
   assign blocked_o    = !advance;
 
 `ifndef SYNTHESIS

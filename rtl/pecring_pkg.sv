@@ -34,7 +34,7 @@ package pecring_pkg;
     // A result has been stored. Results come in loop order: one for each block at each output
     // position, or, if raw, one for each step of it.
     logic         result;
-    logic         started;   // A `Compute` starts.
+    logic         summed;    // These are the last operands of a block of sums.
     // Multipliers of a lane that have a real operand; the others compute zeros.
     logic [2:0]   operands;
     activity_e    activity;

@@ -236,7 +236,7 @@ module pecring_top (
     assign strays[i]     = core.write.valid &&
                            (core.write.shared ? core.write.word >= 14'h3000 :
                             core.write.word >= 14'd256);
-    assign unused_fields = ^{core.activity, core.operands, core.started, core.result, core.last,
+    assign unused_fields = ^{core.activity, core.operands, core.summed, core.result, core.last,
                              core.address, core.bytes, core.received, core.write.mask};
   end
 

@@ -34,7 +34,7 @@ fn check(folder: &Path) -> Result<String, String> {
     let files = std::fs::read_to_string(folder.join("pecring.f")).unwrap().replace('\n', " ");
     // Any memory but the RAM wrapper's is an array of wires that Yosys has misread.
     let script = format!(
-        "read_verilog -sv {files}; hierarchy -check -top pecring_top; proc; flatten; check -assert; \
+        "read_verilog -sv {files}; hierarchy -check -top pecring_top; proc -norom; flatten; check -assert; \
          select -assert-none m:* m:*.words_q %d"
     );
     let yosys = Tool::find("yosys", "Run scripts/test, which installs it.").unwrap();

@@ -39,8 +39,8 @@ record! {
         activity: Activity,
         /// Multipliers of a lane that have a real operand; the others compute zeros.
         operands: u32 = bits_for(config.chain_multipliers()),
-        /// A `Compute` starts.
-        started: bool,
+        /// These are the last operands of a block of sums.
+        summed: bool,
         /// A result has been stored. Results come in loop order: one for each block at each output
         /// position, or, if raw, one for each step of it.
         result: bool,

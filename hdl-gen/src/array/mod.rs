@@ -46,8 +46,8 @@ pub fn pec_array(t: &Types) -> Module {
         fill_ports(t, t.pecs_per_chain).map(|(name, width)| m.input(name, width));
     m.port_group("Finished sums");
     let sums = m.stream_out("sums", 32 * t.lanes);
-    m.port_group("Whether stage A spends this cycle on a task, and which multipliers get an operand");
-    let busy = m.output("busy", 1);
+    m.port_group("Whether stage A spends this cycle on a task, whether that ends a sum, and which multipliers get an operand");
+    let [busy, summed] = ["busy", "summed"].map(|name| m.output(name, 1));
     let live = m.output("live", pecs * p);
     let tap_live = m.output("tap_live", taps);
     m.port_group("The PECs whose done signal the aggregator takes; whether waiting sums hold the array");
@@ -70,6 +70,7 @@ pub fn pec_array(t: &Types) -> Module {
     let run = m.wire("run", step & tasks.out.valid & agreed.all());
     m.assign(tasks.out.ready, run & ending.all());
     m.assign(busy, run);
+    m.assign(summed, tasks.out.ready & job.field("last"));
     m.assign(blocked, !advance);
     m.assert("pecs_end_together", run.implies(ending.all() | !ending.any()));
 

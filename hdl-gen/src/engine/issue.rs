@@ -24,7 +24,6 @@ pub fn issue(t: &Types) -> Module {
     m.port_group("The running instruction");
     let running = m.stream_out("op", t.of::<Compute>());
     let layer = m.output("layer", t.of::<Layer>());
-    let started = m.output("started", 1);
     m.port_group("Why none runs");
     let waiting = m.output("waiting", t.choice::<Activity>());
 
@@ -50,7 +49,7 @@ pub fn issue(t: &Types) -> Module {
     let needs = [("weights", op.field("weight_rows")), ("channels", op.field("channel_rows"))];
     let stocked =
         m.wire("stocked", all_of(needs.map(|(buffer, rows)| stock.field("level").field(buffer).ge(rows))));
-    m.assign(started, pending & looked_up & in_turn & stocked);
+    let started = m.wire("started", pending & looked_up & in_turn & stocked);
     m.assign(active.d, started | (active.q & !running.ready));
     m.assign(running.valid, active.q);
     m.assign(running.data, held_op);

@@ -45,7 +45,7 @@ pub fn engine(t: &Types) -> Module {
     let stored = m.output("stored", 1);
     let stored_result = m.output("stored_result", result(t));
     let stored_bytes = m.output("stored_bytes", word);
-    let started = m.output("started", 1);
+    let summed = m.output("summed", 1);
     let activity = m.output("activity", t.choice::<Activity>());
     let operands = m.output("operands", bits_for(t.chain_multipliers()));
 
@@ -57,7 +57,7 @@ pub fn engine(t: &Types) -> Module {
     let waiting = m.signal("waiting", t.choice::<Activity>());
     m.instance(&issue::issue(t), "u_issue")
         .alike(&orders)
-        .alike(&[room, stock, claim, layer, waiting, started])
+        .alike(&[room, stock, claim, layer, waiting])
         .stream("op", op)
         .done();
     let weights = array::fill_ports(t, t.pecs_per_chain).map(|(name, width)| m.signal(name, width));
@@ -119,7 +119,7 @@ pub fn engine(t: &Types) -> Module {
     m.instance(&pec_array(t), "u_pec_array")
         .ports(&[("room", array_room), ("beat_bytes", bytes.bits(0, 8 * t.scan_bytes().max(t.lanes)))])
         .alike(&weights)
-        .alike(&[beat_valid, beat, busy, live[0], live[1], blocked])
+        .alike(&[beat_valid, beat, busy, summed, live[0], live[1], blocked])
         .port("done", done)
         .stream("sums", sums)
         .done();

@@ -101,7 +101,7 @@ pub fn core(t: &Types) -> Module {
     m.assign(moved, landed);
 
     m.section("Engine");
-    let [stored, started] = ["stored", "started"].map(|name| m.signal(name, 1));
+    let [stored, summed] = ["stored", "summed"].map(|name| m.signal(name, 1));
     let result = m.signal("stored_result", result(t));
     let bytes = m.signal("stored_bytes", word);
     let activity = m.signal("activity", t.choice::<Activity>());
@@ -109,7 +109,7 @@ pub fn core(t: &Types) -> Module {
     m.instance(&engine(t), "u_engine")
         .alike(&orders)
         .alike(&loader)
-        .alike(&[message_room, fits, read_word, stored, result, bytes, started, activity, operands])
+        .alike(&[message_room, fits, read_word, stored, result, bytes, summed, activity, operands])
         .stream("moved", weights)
         .stream("read", reads.at(0))
         .stream("write", writes.at(0))
@@ -120,7 +120,7 @@ pub fn core(t: &Types) -> Module {
 
     m.section("Trace");
     let mut fields =
-        vec![("activity", activity), ("operands", operands), ("started", started), ("result", stored)];
+        vec![("activity", activity), ("operands", operands), ("summed", summed), ("result", stored)];
     fields.extend(["last", "address", "bytes"].map(|name| (name, stored.mux(result.field(name), 0))));
     fields.extend([("received", receive.fire()), ("write", written)]);
     m.assign_fields(trace, &fields);

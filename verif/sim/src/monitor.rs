@@ -50,7 +50,9 @@ struct Engine<'a> {
     /// Each with its index in [`Program::tracked`]. The first is in progress.
     waiting: VecDeque<(usize, &'a Compute)>,
     results: usize,
-    operands: u64,
+    /// The same for the multipliers, which are ahead of the results, and the sums that they have ended.
+    multiplying: VecDeque<(usize, &'a Compute)>,
+    sums: u32,
 }
 
 pub(crate) struct Monitor<'a> {
@@ -71,6 +73,7 @@ impl<'a> Monitor<'a> {
                 engines[compute.core as usize].waiting.push_back((index, compute));
             }
         }
+        engines.iter_mut().for_each(|engine| engine.multiplying = engine.waiting.clone());
         let counts = Counts {
             layers: vec![LayerCounts::default(); program.description.layers.len()],
             cores: vec![Activities::default(); engines.len()],
@@ -98,7 +101,7 @@ impl<'a> Monitor<'a> {
             self.counts.cores[core][trace.activity as usize] += 1;
             self.counts.layers[layer].activities[trace.activity as usize] += 1;
             if trace.activity == Activity::Busy {
-                self.engines[core].operands += u64::from(trace.operands);
+                self.multiply(core, trace)?;
             }
             if trace.result {
                 self.result(core, trace, &cycle.data[core * self.word_bytes..])?;
@@ -120,9 +123,26 @@ impl<'a> Monitor<'a> {
         Ok(moved)
     }
 
+    fn multiply(&mut self, core: usize, trace: &CoreTrace) -> Result<(), Fault> {
+        let engine = &mut self.engines[core];
+        let Some(&(index, compute)) = engine.multiplying.front() else {
+            return Err(self.fault(&format!("core {core} multiplied after its last instruction")));
+        };
+        let positions = compute.rows * compute.columns;
+        let is_last_block = engine.sums / positions + 1 == compute.blocks;
+        let lanes = if is_last_block { compute.last_lanes } else { self.program.description.config.lanes };
+        self.counts.layers[self.program.tracked[index].layer].products += u64::from(trace.operands * lanes);
+        engine.sums += u32::from(trace.summed);
+        if engine.sums == positions * compute.blocks {
+            engine.multiplying.pop_front();
+            engine.sums = 0;
+        }
+        Ok(())
+    }
+
     fn result(&mut self, core: usize, trace: &CoreTrace, data: &[u8]) -> Result<(), Fault> {
-        let Engine { results: number, operands, .. } = self.engines[core];
-        let Some(&(index, compute)) = self.engines[core].waiting.front() else {
+        let number = self.engines[core].results;
+        let Some(&(index, _)) = self.engines[core].waiting.front() else {
             return Err(self.fault(&format!("core {core} stored a result after its last instruction")));
         };
         let tracked = &self.program.tracked[index];
@@ -146,12 +166,8 @@ impl<'a> Monitor<'a> {
         let engine = &mut self.engines[core];
         engine.results += 1;
         if trace.last {
-            // Every block sees as many operands as the others, and only the last may leave lanes unused.
-            let lanes = (compute.blocks - 1) * self.program.description.config.lanes + compute.last_lanes;
-            self.counts.layers[tracked.layer].products +=
-                operands * u64::from(lanes) / u64::from(compute.blocks);
             engine.waiting.pop_front();
-            (engine.results, engine.operands) = (0, 0);
+            engine.results = 0;
         }
         Ok(())
     }
