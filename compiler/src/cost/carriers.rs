@@ -83,7 +83,10 @@ impl Load {
         let cycles = if alike { read.max(written) } else { read + written - u64::from(transfer.rows) };
         let bytes = u64::from(transfer.rows) * u64::from(transfer.row_bytes);
         if matches!(transfer.carrier, Carrier::Core | Carrier::Controller) {
-            return Self { bursts: 1, bytes, cycles };
+            // A mover meets the engines at the banks.
+            let rivals = if transfer.from == Space::Shared { config.cores } else { 0 };
+            let waits = cycles * u64::from(rivals) / u64::from(4 * config.shared_banks);
+            return Self { bursts: 1, bytes, cycles: cycles + waits };
         }
         Self {
             bursts: read.div_ceil(BURST_BEATS.into()),

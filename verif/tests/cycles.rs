@@ -1,0 +1,78 @@
+//! Cycles of a few fixed networks on `mac256`: the cost model must predict them, and they must not grow.
+
+use pecring_compiler::{PlanOptions, Schedule, compile};
+use pecring_golden::{Builder, Layer, random};
+use pecring_model::{Arithmetic, Graph, Op, Shape, TensorId};
+use pecring_sim::axi::Timing;
+use pecring_sim::{Features, Simulator};
+use pecring_spec::Config;
+
+/// How far an estimate may be from the RTL's count.
+const ESTIMATE_TOLERANCE: f64 = 0.05;
+/// A count this far below its ceiling wants a lower one, so that a gain cannot be lost again unseen.
+const CEILING_SLACK: f64 = 0.05;
+
+fn network(dims: [usize; 3], layers: fn(&mut Builder, TensorId) -> TensorId) -> Graph {
+    let mut net = Builder::new(Arithmetic::Tflite, 1);
+    let input = net.input(Shape::from(dims));
+    let output = layers(&mut net, input);
+    net.finish(&[output])
+}
+
+fn separable(net: &mut Builder, input: TensorId) -> TensorId {
+    let mut x = net.conv(input, 8, Layer::same(3, 2).with_relu());
+    for (channels, stride) in [(24, 1), (48, 2), (48, 1), (96, 2)] {
+        x = net.depthwise(x, 1, Layer::same(3, stride).with_relu());
+        x = net.conv(x, channels, Layer::same(1, 1).with_relu());
+    }
+    let x = net.mean(x);
+    net.dense(x, 10, false)
+}
+
+fn residual(net: &mut Builder, input: TensorId) -> TensorId {
+    let x = net.conv(input, 32, Layer::same(3, 1).with_relu());
+    let branch = net.conv(x, 32, Layer::same(3, 1).with_relu());
+    let x = net.binary(Op::Add, x, branch);
+    let x = net.max_pool(x, Layer::valid(2, 2));
+    net.conv(x, 64, Layer::same(5, 2))
+}
+
+fn dense(net: &mut Builder, input: TensorId) -> TensorId {
+    [16, 200, 96].into_iter().fold(input, |x, outputs| net.dense(x, outputs, true))
+}
+
+/// Its wide tensor is larger than the shared memory.
+fn bottleneck(net: &mut Builder, input: TensorId) -> TensorId {
+    let x = net.conv(input, 96, Layer::same(1, 1).with_relu());
+    let x = net.depthwise(x, 1, Layer::same(3, 2).with_relu());
+    net.conv(x, 16, Layer::same(1, 1))
+}
+
+#[test]
+fn cycles_are_predicted_and_do_not_grow() {
+    let cases = [
+        ("separable", network([48, 48, 3], separable), Schedule::Auto, 5_760),
+        ("separable, depth first", network([48, 48, 3], separable), Schedule::DepthFirst, 14_940),
+        ("residual", network([20, 20, 3], residual), Schedule::Auto, 15_830),
+        ("dense", network([1, 1, 3000], dense), Schedule::Auto, 2_830),
+        ("bottleneck, fused", network([48, 48, 16], bottleneck), Schedule::Auto, 24_650),
+        ("bottleneck, spilled", network([48, 48, 16], bottleneck), Schedule::Layer, 37_450),
+    ];
+    let config = Config::default();
+    let simulator = Simulator::new(&config, Features::default()).unwrap();
+    let mut faults = Vec::new();
+    for (name, graph, schedule, ceiling) in cases {
+        let program = compile(&graph, &config, &PlanOptions { schedule, ..PlanOptions::default() }).unwrap();
+        let golden = pecring_golden::run(&program.graph, &random::inputs(&graph, 2));
+        let cycles =
+            simulator.chip(Timing::Fixed, 1, None).unwrap().run(&program, &golden).unwrap().counts.cycles;
+        let estimate = program.estimate(Some(&golden.tensors)).cycles;
+        if (estimate as f64 / cycles as f64 - 1.0).abs() > ESTIMATE_TOLERANCE {
+            faults.push(format!("{name}: {cycles} cycles, but {estimate} are estimated"));
+        }
+        if cycles > ceiling || (cycles as f64) < ceiling as f64 * (1.0 - CEILING_SLACK) {
+            faults.push(format!("{name}: {cycles} cycles, against a ceiling of {ceiling}"));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
