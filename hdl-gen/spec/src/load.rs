@@ -79,6 +79,9 @@ fn read_settings(path: &Path) -> Result<Vec<Setting>, ConfigError> {
     }
     let table: std::collections::BTreeMap<toml::Spanned<String>, Value> =
         toml::from_str(&text).map_err(|cause| error(&name, cause.to_string().trim_end()))?;
+    if table.is_empty() {
+        return Err(error(&name, "the file sets no key; add lines such as `cores = 4`, or use --preset"));
+    }
     let settings = table.into_iter().map(|(key, value)| {
         let line = text[..key.span().start].matches('\n').count() + 1;
         Setting { place: format!("{name}:{line}"), key: key.into_inner(), value }

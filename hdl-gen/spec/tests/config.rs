@@ -28,13 +28,14 @@ fn windows_files_load_and_overrides_win() {
 
 #[test]
 fn errors_point_at_the_key_and_say_what_is_valid() {
-    let cases: [(&[u8], &[&str], &[&str]); 8] = [
+    let cases: [(&[u8], &[&str], &[&str]); 9] = [
         (b"lanes = 4\ncoers = 2", &[], &["npu.toml:2", "`coers`", "cores"]),
         (b"\n\nbus_bytes = 12", &[], &["npu.toml:3", "power of two from 4 to 128"]),
         (b"cores = 2", &["cores=0"], &["--set cores=0", "from 1 to 16"]),
         (b"cores = \"4\"", &[], &["npu.toml:1", "whole number"]),
-        (b"", &["zero_skip=no"], &["true or false"]),
-        (b"", &["cores"], &["key=value"]),
+        (b"lanes = 4", &["zero_skip=no"], &["true or false"]),
+        (b"lanes = 4", &["cores"], &["key=value"]),
+        (b"", &[], &["npu.toml", "sets no key"]),
         (b"cores = ", &[], &["npu.toml", "line 1"]),
         (b"\xff\xfec\0", &[], &["UTF-8"]),
     ];
