@@ -1,0 +1,86 @@
+//! `pecring verify` as a user runs it, on the smallest preset.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+
+/// The exit code, and all that was printed.
+fn verify(folder: &Path, arguments: &str) -> (i32, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_pecring"));
+    let output = command.current_dir(folder).arg("verify").args(arguments.split(' ')).output().unwrap();
+    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+/// A report without its timings.
+fn report(folder: &Path, name: &str) -> Value {
+    let mut report: Value = serde_json::from_slice(&std::fs::read(folder.join(name)).unwrap()).unwrap();
+    report["tests"].as_array_mut().unwrap().iter_mut().for_each(|test| test["seconds"] = 0.into());
+    report
+}
+
+fn passes(folder: &Path, arguments: &str) {
+    let (code, text) = verify(folder, arguments);
+    assert!(code == 0 && text.contains("PASS"), "{text}");
+}
+
+#[test]
+fn shards_merge_into_the_report_of_one_run() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    std::fs::copy("../examples/digits/model.tflite", folder.join("own.tflite")).unwrap();
+    let command = "own.tflite --preset mac16 --only host --only network --only model --only fault";
+    passes(folder, &format!("{command} --report whole.json"));
+    for shard in 1..=2 {
+        passes(folder, &format!("{command} --shard {shard}/2 --report {shard}.json"));
+    }
+    passes(folder, "--merge 2.json 1.json --report merged.json --junit merged.xml");
+
+    let (whole, half) = (report(folder, "whole.json"), report(folder, "1.json"));
+    assert_eq!(report(folder, "merged.json"), whole);
+    assert!(half["coverage"]["functional"].as_f64() < whole["coverage"]["functional"].as_f64());
+    let junit = std::fs::read_to_string(folder.join("merged.xml")).unwrap();
+    assert_eq!(junit.matches("<testcase ").count(), whole["tests"].as_array().unwrap().len());
+    assert!(junit.contains(r#"name="model/1""#));
+
+    for (shards, complaint) in
+        [("1.json", "give each from 1 to 2"), ("1.json 1.json", "once"), ("1.json whole.json", "differ")]
+    {
+        let (code, text) = verify(folder, &format!("--merge {shards}"));
+        assert!(code == 2 && text.contains(complaint), "{text}");
+    }
+
+    let mut broken = half;
+    broken["tests"][0]["status"] = "failed".into();
+    broken["tests"][0]["message"] = "a <b> & \u{1b}c".into();
+    std::fs::write(folder.join("1.json"), broken.to_string()).unwrap();
+    let (code, text) = verify(folder, "--merge 1.json 2.json --junit failed.xml");
+    assert!(code == 1 && text.contains("FAIL host/"), "{text}");
+    let junit = std::fs::read_to_string(folder.join("failed.xml")).unwrap();
+    assert!(junit.contains(r#"<failure message="a &lt;b&gt; &amp;  c">"#), "{junit}");
+}
+
+#[test]
+fn the_full_level_has_every_kind_of_test() {
+    let (code, text) = verify(Path::new("."), "--preset signoff --level full --list");
+    assert_eq!(code, 0);
+    for name in ["unit/ring", "network/groups-even", "four-state/rtl", "mutant/500", "soak/20"] {
+        assert!(text.lines().any(|line| line == name), "{name} is missing");
+    }
+}
+
+#[test]
+fn bad_input_is_refused_with_a_remedy() {
+    for (arguments, remedy) in [
+        ("--shard 0/2", "I from 1 to N"),
+        ("--shard 3/2", "I from 1 to N"),
+        ("--only unit/rin", "--list"),
+        ("--only unit --wave x.fst", "one unit"),
+        ("--merge Cargo.toml", "verify --report"),
+        ("--merge a.json --seed 2", "cannot be used with"),
+        ("--report nowhere/r.json", "folder that exists"),
+    ] {
+        let (code, text) = verify(Path::new("."), arguments);
+        assert!(code == 2 && text.contains(remedy), "{arguments}: {text}");
+    }
+}

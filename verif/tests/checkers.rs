@@ -1,0 +1,88 @@
+//! Every unit bench can fail: faults put into its unit trip each of its checks.
+
+use hdl_gen::Unit;
+use pecring_bench::Bench;
+use pecring_sv::MUTANT_PORT;
+use pecring_verilator::Build;
+
+/// Tries mutants of the named modules until each complaint has been heard.
+fn complains(unit: Unit, modules: &[&str], complaints: &[&str]) {
+    let (_, _, config) = verif::units::builds().into_iter().find(|build| build.1 == unit).unwrap();
+    let design = unit.design(&config);
+    let mut mutations = design.mutations();
+    mutations.retain(|mutation| modules.contains(&mutation.module));
+    let mut build = Build::new(&design.top_name(), design.mutated(&mutations).files());
+    build.features.brief = true;
+    let mut model = build.load().unwrap();
+    model.cycle_limit = 100_000;
+
+    let mut check = |number: usize| {
+        model.tied = Some((MUTANT_PORT, number as u64));
+        Bench { unit, config: &config, model, seed: 1, cases: 12, shrink: false, wave: None }.check()
+    };
+    check(0).unwrap();
+    let mut unheard = complaints.to_vec();
+    for failure in (1..=mutations.len()).filter_map(|number| check(number).err()) {
+        unheard.retain(|complaint| !failure.contains(complaint));
+        if unheard.is_empty() {
+            return;
+        }
+    }
+    panic!("no fault made the bench say {unheard:?}");
+}
+
+#[test]
+fn queue() {
+    complains(Unit::Queue, &["fifo"], &["spare and held", "is late", "the oldest entry", "withdrew"]);
+}
+
+#[test]
+fn arbiter() {
+    complains(Unit::Arbiter, &["arbiter"], &["the grant for", "the index"]);
+}
+
+#[test]
+fn pec_array() {
+    let complaints = [
+        "sum 0: got",
+        "each PEC's operands",
+        "the taps in",
+        "is done before",
+        "before its done",
+        "a bubble",
+        "nothing has moved",
+    ];
+    complains(
+        Unit::PecArray,
+        &["period_link", "aggregator", "window_queue", "pec_array", "weight_ram"],
+        &complaints,
+    );
+}
+
+#[test]
+fn ring() {
+    let complaints = ["the packet from", "whose last packet", "the hops", "nothing has moved"];
+    complains(Unit::Ring, &["ring", "ring_stop"], &complaints);
+}
+
+#[test]
+fn shared_memory() {
+    complains(
+        Unit::SharedMemory,
+        &["shared_memory", "arbiter"],
+        &["of word", "has waited", "no request was served"],
+    );
+}
+
+#[test]
+fn mover() {
+    let complaints = ["the next address and byte", "are the last", "fit a granule", "before its turn"];
+    complains(Unit::Mover, &["mover", "row_cutter"], &complaints);
+}
+
+#[test]
+fn axi_ports() {
+    let complaints =
+        ["4 KiB", "does not hold", "was refused", "was not refused", "still open", "taken as bad"];
+    complains(Unit::AxiPorts, &["read_port", "write_port"], &complaints);
+}
