@@ -29,12 +29,15 @@ pub struct Arguments {
     /// Write the waveform of the one test that --only names
     #[arg(long, value_name = "W.fst", requires = "only")]
     wave: Option<PathBuf>,
+    /// Keep each proof's .sby file, log and traces in a folder under this one
+    #[arg(long, value_name = "DIR")]
+    proofs: Option<PathBuf>,
     /// Name the tests and run nothing
     #[arg(long, conflicts_with_all = ["report", "junit", "wave"])]
     list: bool,
     /// Join the reports of all shards and run nothing
     #[arg(long, value_name = "R.json", num_args = 1..)]
-    #[arg(conflicts_with_all = ["models", "Options", "Hardware", "list", "wave"])]
+    #[arg(conflicts_with_all = ["models", "Options", "Hardware", "list", "wave", "proofs"])]
     merge: Vec<PathBuf>,
     #[command(flatten)]
     hardware: Hardware,
@@ -63,7 +66,13 @@ impl Arguments {
         let load = |path: &PathBuf| Ok((path.display().to_string(), Model::load(path, Tail::Keep)?.graph));
         let (config, models) =
             (self.hardware.resolve()?, self.models.iter().map(load).collect::<Result<_>>()?);
-        Ok(Campaign { config, options: self.options.clone(), models, wave: self.wave.clone() })
+        Ok(Campaign {
+            config,
+            options: self.options.clone(),
+            models,
+            wave: self.wave.clone(),
+            proofs: self.proofs.clone(),
+        })
     }
 
     fn run(&self) -> Result<Report> {
@@ -104,6 +113,7 @@ impl Arguments {
         words.extend(options.soak.map(|count| format!("--soak={count}")));
         words.extend(options.mutants.map(|count| format!("--mutants={count}")));
         words.extend(Campaign::has_wave(name).then(|| "--wave=failure.fst".into()));
+        words.extend(name.starts_with("proof/").then(|| "--proofs=proofs".into()));
         if name.starts_with("model/") {
             words.push("--".into());
             words.extend(self.models.iter().map(|path| path.display().to_string()));

@@ -31,6 +31,8 @@ pub use report::{MergeError, Record, Report, Status};
 pub enum Error {
     #[error(transparent)]
     Tool(#[from] pecring_verilator::Error),
+    #[error(transparent)]
+    Proof(#[from] pecring_proofs::Error),
     #[error("cannot use a temporary file: {0}; set TMPDIR to a folder that can be written")]
     Temporary(#[from] std::io::Error),
     #[error("{name}: {cause}")]
@@ -46,6 +48,8 @@ pub struct Campaign {
     pub models: Vec<(String, Graph)>,
     /// An FST file, for a campaign of one test.
     pub wave: Option<PathBuf>,
+    /// Where the proofs' `.sby` files, logs and traces stay.
+    pub proofs: Option<PathBuf>,
 }
 
 type Run<'a> = Box<dyn Fn() -> Result<Record, Error> + Sync + 'a>;

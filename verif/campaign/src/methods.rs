@@ -280,5 +280,9 @@ pub fn scenarios(config: &Config) -> Vec<Scenario> {
             uses(program, DataRelay, Transport::Shared) && program.description.handover_bytes > 0
         })],
     );
+
+    add(true, "many-layers", auto(), Options { steps: 40, ..Options::new(lanes, 4) }, &[]);
+    add(true, "many-channels", auto(), Options { steps: 2, ..Options::new(16 * lanes.min(4), 4) }, &[]);
+    add(true, "large-images", auto(), Options { steps: 3, ..Options::new(2, 56) }, &[]);
     all
 }

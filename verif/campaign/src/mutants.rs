@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Mutex;
 
 use hdl_gen::{PREFIX, Unit};
-use pecring_sim::{Features, Simulator};
+use pecring_sim::{Features, Simulator, build_of, failures};
 use pecring_sv::{Design, MUTANT_PORT, Mutation};
-use pecring_verilator::{Build, Model};
+use pecring_verilator::Model;
 use serde::{Deserialize, Serialize};
 
 use crate::methods::scenarios;
@@ -102,7 +102,7 @@ impl<'a> Mutator<'a> {
     fn build(&self, design: &Design) -> Result<Model, Error> {
         let (design, features) =
             (design.mutated(&self.chosen), Features { brief: true, ..Features::default() });
-        Ok(Build { top: design.top_name(), files: design.files(), features }.load()?)
+        Ok(build_of(&design, features).load()?)
     }
 
     /// The regression's own tests, the shortest first.
@@ -116,7 +116,8 @@ impl<'a> Mutator<'a> {
                 move |number| campaign.bench(unit, with_mutant(model, number, MOST_CYCLES)).check().is_ok();
             killers.push(Killer { name: format!("unit/{}", unit.name()), reach, passes: Box::new(passes) });
         }
-        let model = self.build(&hdl_gen::design(config, PREFIX))?;
+        let design = hdl_gen::design(config, PREFIX);
+        let model = self.build(&design)?;
         let chip = move |number, limit| Simulator {
             config: config.clone(),
             model: with_mutant(model, number, limit),
@@ -136,6 +137,28 @@ impl<'a> Mutator<'a> {
             let Ok((_, cycles)) = session.run(&chip(0, u64::MAX), None) else { return Ok(Err(name)) };
             let passes = move |number| session.run(&chip(number, PATIENCE * cycles), None).is_ok();
             killers.push(Killer { name, reach: None, passes: Box::new(passes) });
+        }
+        // What the engine computes has no bearing on how a job fails.
+        let engine: HashSet<_> =
+            hdl_gen::unit_design(config, hdl_gen::engine::engine).mutations().into_iter().collect();
+        let others: HashSet<_> =
+            design.mutations().into_iter().filter(|mutation| !engine.contains(mutation)).collect();
+        for check in failures::CHECKS {
+            let (name, example) = (format!("fault/{}", check.name), campaign.example(config)?);
+            let passes = move |number| {
+                check
+                    .run(
+                        &chip(number, MOST_CYCLES),
+                        &example.program,
+                        &example.golden,
+                        campaign.seed(check.name),
+                    )
+                    .is_ok()
+            };
+            if !passes(0) {
+                return Ok(Err(name));
+            }
+            killers.push(Killer { name, reach: Some(others.clone()), passes: Box::new(passes) });
         }
         Ok(Ok(killers))
     }

@@ -7,10 +7,11 @@ use pecring_bench::Bench;
 use pecring_compiler::{PlanOptions, Schedule};
 use pecring_golden::random;
 use pecring_model::Graph;
-use pecring_sim::{Features, Simulator};
+use pecring_proofs::{Proof, Verdict};
+use pecring_sim::{Features, Simulator, build_of, failures};
 use pecring_spec::Config;
 use pecring_sv::Design;
-use pecring_verilator::{Build, Model};
+use pecring_verilator::Model;
 
 use crate::coverage::{Collector, Points};
 use crate::methods::{Scenario, scenarios};
@@ -87,9 +88,12 @@ impl<'a> Regression<'a> {
     }
 
     fn build(&self, design: &Design) -> Result<Model, Error> {
-        let features =
-            Features { wave: self.campaign.wave.is_some(), coverage: self.measures_code(), brief: false };
-        let mut model = Build { top: design.top_name(), files: design.files(), features }.load()?;
+        let features = Features {
+            wave: self.campaign.wave.is_some(),
+            coverage: self.measures_code(),
+            brief: self.measures_code(),
+        };
+        let mut model = build_of(design, features).load()?;
         model.observer = features.coverage.then_some(self.collector as _);
         Ok(model)
     }
@@ -155,7 +159,18 @@ impl<'a> Regression<'a> {
         for (number, session) in (1..).zip(&self.own) {
             tests.push(Test::new(format!("model/{number}"), move || self.run(session, None)));
         }
-        if campaign.options.level == Level::Full {
+        for check in failures::CHECKS {
+            tests.push(Test::new(format!("fault/{}", check.name), move || {
+                let Network { program, golden, .. } = campaign.example(config)?;
+                let result = check.run(&*self.chip()?, &program, &golden, campaign.seed(check.name));
+                Ok(result.map_err(|fault| fault.to_string()).into())
+            }));
+        }
+        let is_full = campaign.options.level == Level::Full;
+        for proof in pecring_proofs::all(config).into_iter().filter(|proof| proof.quick || is_full) {
+            tests.push(Test::new(format!("proof/{}", proof.name), move || self.prove(&proof)));
+        }
+        if is_full {
             tests.push(Test::new("four-state/rtl".into(), move || {
                 self.four_state(config, pecring_testbench::Level::Rtl)
             }));
@@ -166,6 +181,16 @@ impl<'a> Regression<'a> {
             }));
         }
         tests
+    }
+
+    fn prove(&self, proof: &Proof) -> Result<Record, Error> {
+        let scratch = tempfile::tempdir()?;
+        Ok(match proof.run(self.campaign.proofs.as_deref().unwrap_or(scratch.path()))? {
+            Verdict::Proved => {
+                Record { message: Some(format!("{} {}", proof.claim, proof.limits)), ..Record::default() }
+            }
+            Verdict::Failed(log) => Record::failed(log),
+        })
     }
 
     fn four_state(&self, config: &Config, level: pecring_testbench::Level) -> Result<Record, Error> {
