@@ -28,12 +28,15 @@ pub struct Case {
     transfers: Vec<(usize, Rows)>,
     /// The last transfer's buffer is declared a byte too small.
     overruns: bool,
+    /// The cycle in which the ports are halted, if they are still at work.
+    halt: Option<u64>,
 }
 
 pub fn cases() -> impl Strategy<Value = Case> {
     let transfer = || (0..BUFFERS.len(), Rows::any(900));
     let transfers = prop_oneof![3 => prop::collection::vec(transfer(), 1..12), 1 => prop::collection::vec(transfer(), 1..60)];
-    (transfers, prop::bool::weighted(0.2)).prop_map(|(transfers, overruns)| Case { transfers, overruns })
+    (transfers, prop::bool::weighted(0.2), prop::option::weighted(0.25, 1..300u64))
+        .prop_map(|(transfers, overruns, halt)| Case { transfers, overruns, halt })
 }
 
 /// The memory, and the ports' status as it stood before the last clock edge.
@@ -58,6 +61,13 @@ impl Agent for Bus {
             !dut.is_high("read_failed") && !dut.is_high("write_failed"),
             "a good response was taken as bad"
         );
+        let payloads =
+            [("ar", "addr"), ("ar", "len"), ("aw", "addr"), ("aw", "len"), ("w", "strb"), ("w", "last")];
+        for (channel, signal) in payloads {
+            let [valid, value] =
+                ["valid", signal].map(|signal| dut.is_high(&*format!("m_axi_{channel}{signal}")));
+            ensure!(valid || !value, "{channel}{signal} is not 0 while idle");
+        }
         Ok(self.memory.clock(&self.pins.sample(dut))?)
     }
 
@@ -136,7 +146,9 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
         if bus.outside.contains(&true) {
             let expected = [0, 1].map(|side| short.is_some_and(|buffer| buffer / 2 == side));
             ensure_eq!(bus.outside, expected, "whether a read, and a write, was refused");
-            return drain(dut, &mut bus);
+        }
+        if bus.outside.contains(&true) || case.halt == Some(dut.cycle()) {
+            return drain(dut, &mut bus, &mut writes, &mut pieces);
         }
         if let Some(got) = pieces.received.pop() {
             let to = got.data.number(piece(t), "to");
@@ -155,20 +167,18 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
     for (base, expected) in bases.into_iter().zip(after) {
         ensure!(bus.memory.storage.buffer(base) == expected, "a byte between the rows at {base:#x} changed");
     }
-    drain(dut, &mut bus)
+    drain(dut, &mut bus, &mut writes, &mut pieces)
 }
 
-/// Halts both ports, which must then finish what is open.
-fn drain(dut: &mut Sim, bus: &mut Bus) -> Result<(), Failure> {
+/// Halts both ports, which must then finish what is open and pass on no more than their registers hold.
+fn drain(dut: &mut Sim, bus: &mut Bus, writes: &mut Source, pieces: &mut Sink) -> Result<(), Failure> {
     ["read_halt", "write_halt"].into_iter().for_each(|port| dut.set(port, 1));
-    ["errand_valid", "write_flit_valid"].into_iter().for_each(|port| dut.set(port, 0));
-    let deadline = dut.cycle() + 5000;
+    dut.set("errand_valid", 0);
+    let (taken, given) = (writes.sent.len(), pieces.received.len());
     while !(dut.is_high("read_idle") && dut.is_high("write_idle")) {
-        ensure!(dut.cycle() < deadline, "the halted ports never became idle");
-        bus.drive(dut);
-        bus.sample(dut)?;
-        dut.tick()?;
+        step(dut, &mut [bus, writes, pieces])?;
     }
     ensure!(bus.memory.is_idle(), "the ports are idle with AXI transfers still open");
+    ensure!(writes.sent.len() <= taken + 1 && pieces.received.len() <= given + 1, "a halted port went on");
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! What the host sees: the registers, the counters and the interrupt.
 
+use std::path::Path;
+
 use pecring_compiler::Program;
 use pecring_sim::axi::Timing;
 use pecring_sim::{Chip, Cycle, Fault, Job, Outcome, Simulator};
@@ -11,21 +13,48 @@ use pecring_verilator::Sim;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
+use crate::methods::parts;
 use crate::session::Network;
+use crate::{corners, programs};
 
-/// A directed test of the whole chip. It takes a job that passes, a seed and a wave file.
-pub type Check = fn(&Simulator, &Network, u64, Option<&std::path::Path>) -> Result<(), Fault>;
+/// A directed test of the whole chip. It is given a network that it may run.
+pub struct Check {
+    pub name: &'static str,
+    timing: Timing,
+    body: fn(&mut Chip, &Network, &mut SmallRng) -> Result<(), Fault>,
+}
 
-pub const CHECKS: [(&str, Check); 2] = [
-    ("registers", |simulator, _, seed, wave| {
-        registers(&mut simulator.chip(Timing::Fixed, seed, wave)?, seed)
-    }),
-    ("polling", |simulator, network, seed, wave| {
-        polling(&mut simulator.chip(Timing::Random, seed, wave)?, network)
-    }),
+pub const CHECKS: [Check; 7] = [
+    Check { name: "polling", timing: Timing::Random, body: |chip, network, _| polling(chip, network) },
+    Check { name: "products", timing: Timing::Random, body: |chip, _, rng| corners::products(chip, rng) },
+    Check {
+        name: "unfinished-stages",
+        timing: Timing::Random,
+        body: |chip, _, rng| corners::unfinished_stages(chip, rng),
+    },
+    Check { name: "registers", timing: Timing::Fixed, body: |chip, _, rng| registers(chip, rng) },
+    Check { name: "blame", timing: Timing::Fixed, body: |chip, _, rng| programs::blame(chip, rng) },
+    Check { name: "illegal", timing: Timing::Fixed, body: |chip, _, rng| programs::illegal(chip, rng) },
+    Check { name: "flood", timing: Timing::Random, body: |chip, _, rng| programs::flood(chip, rng) },
 ];
 
-fn expect<T: PartialEq + std::fmt::Debug>(
+impl Check {
+    pub fn run(
+        &self,
+        simulator: &Simulator,
+        network: &Network,
+        seed: u64,
+        wave: Option<&Path>,
+    ) -> Result<(), Fault> {
+        (self.body)(
+            &mut simulator.chip(self.timing, seed, wave)?,
+            network,
+            &mut SmallRng::seed_from_u64(seed),
+        )
+    }
+}
+
+pub fn expect<T: PartialEq + std::fmt::Debug>(
     what: impl std::fmt::Display,
     found: T,
     wanted: T,
@@ -66,8 +95,8 @@ fn access(sim: &mut Sim, rng: &mut SmallRng, address: u32, write: Option<(u32, u
 }
 
 /// Random accesses with any strobes at any address, against the register table.
-fn registers(chip: &mut Chip, seed: u64) -> Result<(), Fault> {
-    let (table, mut rng) = (registers::table(&chip.config), SmallRng::seed_from_u64(seed));
+fn registers(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
+    let table = registers::table(&chip.config);
     let mut values: Vec<_> = table.iter().map(|register| register.reset).collect();
     let writable: Vec<_> = table.iter().filter(|register| register.access == Access::ReadWrite).collect();
     for round in 0..2000 {
@@ -78,14 +107,14 @@ fn registers(chip: &mut Chip, seed: u64) -> Result<(), Fault> {
         let address = choices[if round < table.len() { 0 } else { rng.random_range(0..choices.len()) }];
         let index = table.iter().position(|register| register.address == address & !3);
         if round < table.len() || rng.random() {
-            let found = access(&mut chip.sim, &mut rng, address, None)?;
+            let found = access(&mut chip.sim, rng, address, None)?;
             expect(format!("the register at {address:#x}"), found, index.map_or(0, |index| values[index]))?;
             continue;
         }
         // A command without its strobe must do nothing.
         let (data, strobes) =
             (rng.random(), rng.random_range(0..16) & !u32::from(address & !3 == Name::Control.address()));
-        access(&mut chip.sim, &mut rng, address, Some((data, strobes)))?;
+        access(&mut chip.sim, rng, address, Some((data, strobes)))?;
         if let Some(index) = index.filter(|&index| table[index].access == Access::ReadWrite) {
             let mask =
                 u32::from_le_bytes([0, 1, 2, 3].map(|byte| if strobes >> byte & 1 == 1 { 0xff } else { 0 }));
@@ -138,13 +167,23 @@ pub fn run_counted(
     program: &Program,
     golden: &pecring_golden::Trace,
 ) -> Result<Outcome, Fault> {
-    let mut shared_writes = 0;
+    let (mut shared_writes, mut stages, mut is_tidy) = (0, Vec::new(), true);
     let mut job = Job::load(chip, program, golden)?;
     job.start()?;
     let outcome = job.finish(|cycle: &Cycle| {
         let writes = cycle.cores.iter().map(|core| core.write).chain([cycle.hub.write]);
-        shared_writes += writes.filter(|write| write.valid && write.shared).count() as u64;
+        shared_writes += writes.clone().filter(|write| write.valid && write.shared).count() as u64;
+        stages.extend(cycle.hub.part.then_some(cycle.hub.stage));
+        is_tidy &= writes.filter(|write| !write.valid).all(|write| write == Default::default())
+            && cycle
+                .cores
+                .iter()
+                .all(|core| core.result || (core.last, core.address, core.bytes) == (false, 0, 0))
+            && cycle.cores.iter().all(|core| core.activity == Activity::Busy || core.operands == 0)
+            && (cycle.hub.part || cycle.hub.stage == 0);
     })?;
+    expect("whether the trace's idle fields stayed 0", is_tidy, true)?;
+    expect("the order of the parts", stages, parts(program).into_iter().map(|part| part.0).collect())?;
     let cores = chip.config.cores;
     let ring_bytes = program.tracked.iter().map(|tracked| match &tracked.body {
         Body::Transfer(transfer)

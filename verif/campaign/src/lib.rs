@@ -3,12 +3,14 @@
 //! A [`Campaign`] is a list of named tests that follows from its configuration, level and seed alone. So any
 //! test can be replayed by its name, and shards that run apart merge into one [`Report`].
 
+mod corners;
 mod coverage;
 mod host;
 mod junit;
 mod methods;
 mod mutants;
 mod options;
+mod programs;
 mod regression;
 mod report;
 mod session;

@@ -78,7 +78,7 @@ fn keeps_results(program: &Program) -> bool {
 }
 
 /// The stage and number of each part of a fused group, in the order in which they ran.
-fn parts(program: &Program) -> Vec<(u32, u32)> {
+pub fn parts(program: &Program) -> Vec<(u32, u32)> {
     let mut parts: Vec<_> = program.tracked.iter().filter_map(|tracked| tracked.part).collect();
     parts.dedup();
     parts

@@ -122,10 +122,12 @@ impl<'a> Mutator<'a> {
             config: config.clone(),
             model: with_mutant(model, number, limit),
         };
-        for (name, check) in host::CHECKS {
+        for check in host::CHECKS {
+            let name = check.name;
             let example = campaign.example(config)?;
-            let passes =
-                move |number| check(&chip(number, MOST_CYCLES), &example, campaign.seed(name), None).is_ok();
+            let passes = move |number| {
+                check.run(&chip(number, MOST_CYCLES), &example, campaign.seed(name), None).is_ok()
+            };
             killers.push(Killer { name: format!("host/{name}"), reach: None, passes: Box::new(passes) });
         }
         if let Some(broken) = killers.iter().find(|killer| !(killer.passes)(0)) {

@@ -141,9 +141,10 @@ impl<'a> Regression<'a> {
                 Ok(Bench { shrink: true, wave: campaign.wave.as_deref(), ..bench }.check().into())
             }));
         }
-        for (name, check) in host::CHECKS {
+        for check in host::CHECKS {
+            let name = check.name;
             tests.push(Test::new(format!("host/{name}"), move || {
-                let result = check(
+                let result = check.run(
                     &*self.chip()?,
                     &campaign.example(config)?,
                     campaign.seed(name),

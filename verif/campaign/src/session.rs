@@ -43,7 +43,7 @@ impl Network {
         })
     }
 
-    fn run(&self, chip: &mut Chip) -> Result<Outcome, Fault> {
+    pub fn run(&self, chip: &mut Chip) -> Result<Outcome, Fault> {
         let outcome = crate::host::run_counted(chip, &self.program, &self.golden)?;
         let same = outcome.outputs == self.expected;
         same.then_some(outcome)

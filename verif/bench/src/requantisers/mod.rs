@@ -7,6 +7,7 @@ use pecring_compiler::rescale::RescaleError;
 use pecring_model::{Arithmetic, Op};
 use pecring_spec::Config;
 use pecring_spec::record::Record;
+use pecring_spec::requant::Combine;
 use pecring_verilator::Sim;
 use proptest::prelude::*;
 use rand::rngs::SmallRng;
@@ -62,6 +63,8 @@ pub(crate) fn run(
             steps.shuffle(&mut layers.rng);
             for step in &mut steps {
                 step.finish.lookup = layers.rng.random();
+                // Only an addition may heed this.
+                step.finish.pair.subtract |= step.finish.combine != Combine::Add;
                 step.values.truncate(layers.rng.random_range(1..=2 * t.step_lanes() as usize));
             }
             steps

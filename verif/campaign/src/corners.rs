@@ -1,0 +1,46 @@
+//! Networks that random ones seldom resemble.
+
+use pecring_compiler::{PlanOptions, Schedule};
+use pecring_golden::{Builder, Layer, random};
+use pecring_model::{Arithmetic, Graph, Shape};
+use pecring_sim::{Chip, Fault};
+use pecring_spec::Config;
+use rand::Rng;
+use rand::rngs::SmallRng;
+
+use crate::host::expect;
+use crate::session::Network;
+
+fn compile(config: &Config, graph: &Graph, schedule: Schedule, rng: &mut SmallRng) -> Result<Network, Fault> {
+    let plan = PlanOptions { schedule, ..PlanOptions::default() };
+    Network::new(graph, &random::inputs(graph, rng.random()), config, &plan)
+        .map_err(|refusal| Fault::Trace(refusal.to_string()))
+}
+
+/// Fused layers that must go on after the last one has all the rows that it needs.
+pub fn unfinished_stages(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
+    let mut net = Builder::new(Arithmetic::Tflite, rng.random());
+    let input = net.input(Shape::new(30, 6, 3));
+    let first = net.conv(input, 3, Layer::same(3, 1));
+    let second = net.conv(first, 2, Layer { stride: [4, 1], ..Layer::valid(1, 1) });
+    let third = net.conv(second, 2, Layer { stride: [5, 1], ..Layer::valid(1, 1) });
+    let schedule = if chip.config.has_shared() { Schedule::DepthFirst } else { Schedule::Layer };
+    compile(&chip.config, &net.finish(&[first, second, third]), schedule, rng)?.run(chip).map(drop)
+}
+
+/// A convolution, and a depthwise window of several tasks. The multipliers get each non-zero once.
+pub fn products(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
+    let config = chip.config.clone();
+    let mut net = Builder::new(Arithmetic::Tflite, rng.random());
+    let input = net.input(Shape::new(3, 3, 2 * config.scan_bytes() as usize + 1));
+    let mixed = net.conv(input, 2, Layer::same(1, 1));
+    let wide = net.depthwise(mixed, 1, Layer::same(9, 1));
+    let network = compile(&config, &net.finish(&[wide]), Schedule::Layer, rng)?;
+    let counted = network.run(chip)?.counts.layers[0].products;
+    let products = &network.golden.products[0];
+    let skipped = if config.zero_skip { products.zero_activation } else { 0 };
+    // With one lane, zero weights are skipped too.
+    let agrees =
+        counted == products.total - skipped || (config.lanes == 1 && counted < products.total - skipped);
+    expect(format!("whether {counted} products are those of the non-zeros"), agrees, true)
+}

@@ -1,0 +1,266 @@
+//! Programs that no compiler writes: floods of transfers, every illegal instruction, and each unit held up.
+
+use pecring_sim::axi::Access;
+use pecring_sim::{Chip, Fault};
+use pecring_spec::Config;
+use pecring_spec::isa::*;
+use pecring_spec::record::Choice;
+use pecring_spec::registers::{BUFFERS, Cause, Control, Name, Status, Unit};
+use rand::Rng;
+use rand::rngs::SmallRng;
+
+use crate::host::expect;
+
+/// Far longer than any of these programs runs.
+const PATIENCE: u32 = 200_000;
+
+fn encode(config: &Config, steps: &[(u32, Body)]) -> Vec<u8> {
+    let encode =
+        |&(overlap, body)| Instruction { overlap, in_part: false, ends_part: false, body }.encode(config);
+    steps.iter().flat_map(|step| encode(step).expect("the fields fit")).collect()
+}
+
+/// The bodies with their overlaps, between `Begin` and `End`.
+fn assemble(config: &Config, steps: &[(u32, Body)]) -> Vec<u8> {
+    let code = [encode(config, steps), encode(config, &[(0, Body::End)])].concat();
+    let more_bytes = (Opcode::Begin.bytes(config) + code.len() as u32).saturating_sub(FIRST_BLOCK_BYTES);
+    [encode(config, &[(0, Body::Begin(Begin { fingerprint: config.fingerprint(), more_bytes }))]), code]
+        .concat()
+}
+
+/// Starts a job whose buffers are as large as they can be, at random places, and gives their bases.
+fn start(chip: &mut Chip, mut image: Vec<u8>, rng: &mut SmallRng) -> Result<[u32; 4], Fault> {
+    let first = rng.random_range(0..4);
+    let mut bases =
+        [0, 1, 2, 3].map(|index| (((first + index) % 4) << 30) + rng.random_range(0..3 << OFFSET_BITS));
+    bases[0] &= !(chip.config.bus_bytes - 1);
+    image.resize(image.len().max(FIRST_BLOCK_BYTES as usize), 0);
+    chip.memory.storage = Default::default();
+    chip.memory.storage.map(bases[0], image, Access::ReadOnly);
+    for (space, base) in BUFFERS.into_iter().zip(bases) {
+        chip.write(Name::Base(space), base)?;
+        chip.write(Name::Size(space), 1 << OFFSET_BITS)?;
+    }
+    chip.write(Name::InterruptEnable, 1)?;
+    chip.command(Control { start: true, ..Control::default() })?;
+    Ok(bases)
+}
+
+fn wait(chip: &mut Chip, cycles: u32) -> Result<(), Fault> {
+    (0..cycles).try_for_each(|_| if chip.interrupt() { Ok(()) } else { chip.step() })
+}
+
+fn finish(chip: &mut Chip) -> Result<Status, Fault> {
+    wait(chip, PATIENCE)?;
+    expect("whether the job has ended and drained", chip.interrupt() && chip.memory.is_idle(), true)?;
+    let status = chip.status()?;
+    chip.command(Control { acknowledge: true, ..Control::default() })?;
+    Ok(status)
+}
+
+/// A place on the chip. `core` counts only in `Local`.
+#[derive(Clone, Copy)]
+struct Place {
+    space: Space,
+    core: u32,
+    address: u32,
+}
+
+/// Slots are loaded, copied on chip and stored again, with more transfers at a time than any queue holds,
+/// and with rows that lie anywhere in the job's buffers.
+pub fn flood(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
+    const SLOT_BYTES: u32 = 6;
+    let (config, slots) = (chip.config.clone(), WINDOW + 20);
+    // Most use one core and one carrier, so that their queues fill.
+    for (favourite, from, to) in
+        [(Space::Local, Space::Input, Space::Output), (Space::Shared, Space::Scratch, Space::Scratch)]
+    {
+        let (busy_core, mut phases, mut pieces) =
+            (rng.random_range(0..config.cores), [const { Vec::new() }; 3], Vec::new());
+        for slot in 0..slots {
+            let mut place = |half| {
+                let shared = config.has_shared()
+                    && rng.random_bool(if favourite == Space::Shared { 0.9 } else { 0.1 });
+                let (space, size) = if shared {
+                    (Space::Shared, config.shared_bytes())
+                } else {
+                    (Space::Local, config.local_bytes())
+                };
+                let core = if rng.random_bool(0.9) { busy_core } else { rng.random_range(0..config.cores) };
+                let pitch = size / (2 * slots);
+                Place {
+                    space,
+                    core,
+                    address: (2 * slot + half) * pitch + rng.random_range(0..=pitch - SLOT_BYTES),
+                }
+            };
+            let (first, second) = (place(0), place(1));
+            let (rows, row_bytes) = [(1, 6), (2, 3), (3, 2), (6, 1)][rng.random_range(0..4)];
+            // Outside, each row is on a page of its own, at a place that only this slot uses.
+            let [(source, source_step), (dest, dest_step)] = [0, 2560].map(|side| {
+                let pages = (1 << OFFSET_BITS) / 4096 / rows;
+                let first = 4096 * rng.random_range(0..pages) + side + 10 * slot + rng.random_range(0..4);
+                (first, 4096 * rng.random_range(1..pages))
+            });
+            let moving = |from: Place| Transfer {
+                carrier: if from.space == Space::Shared && slot % 8 != 0 {
+                    Carrier::Controller
+                } else {
+                    Carrier::Core
+                },
+                core: from.core,
+                from: from.space,
+                source: from.address,
+                source_step: row_bytes,
+                // Outside a part these mean nothing.
+                follow_source: Follow::ALL[slot as usize % Follow::ALL.len()],
+                follow_dest: slot % 2 == 0,
+                follow_rows: slot % 5 == 0,
+                rows,
+                row_bytes,
+                ..Transfer::default()
+            };
+            let towards = |to: Place, transfer| Transfer {
+                to: to.space,
+                to_core: to.core,
+                cores: 1 << to.core,
+                dest: to.address,
+                dest_step: row_bytes,
+                ..transfer
+            };
+            let load = Transfer { carrier: Carrier::DataLoader, from, source, source_step, ..moving(first) };
+            let store = Transfer { to, dest, dest_step, ..moving(second) };
+            for (phase, transfer) in
+                phases.iter_mut().zip([towards(first, load), towards(second, moving(first)), store])
+            {
+                phase.push((slot, Body::Transfer(transfer)));
+            }
+            for row in 0..rows {
+                let bytes: Vec<u8> = (0..row_bytes).map(|_| rng.random()).collect();
+                pieces.push((source + row * source_step, dest + row * dest_step, bytes));
+            }
+        }
+        phases[0].extend([(0, Body::Nop), (0, Body::Layer(SetLayer::default()))]);
+        let bases = start(chip, assemble(&config, &phases.concat()), rng)?;
+        for (source, dest, bytes) in &pieces {
+            chip.memory.storage.map(bases[from as usize] + source, bytes.clone(), Access::ReadOnly);
+            chip.memory.storage.map(
+                bases[to as usize] + dest,
+                bytes.iter().map(|byte| !byte).collect(),
+                Access::ReadWrite,
+            );
+        }
+        expect("the cause", finish(chip)?.cause, Cause::None)?;
+        for (_, dest, bytes) in &pieces {
+            expect(
+                format!("the output at {dest:#x}"),
+                chip.memory.storage.buffer(bases[to as usize] + dest),
+                bytes,
+            )?;
+        }
+    }
+    Ok(())
+}
+
+/// The routes of the instruction set's manual.
+fn has_route(config: &Config, &Transfer { carrier, from, to, .. }: &Transfer) -> bool {
+    let outside = |space| BUFFERS.contains(&space);
+    let memory = |space| space == Space::Local || (space == Space::Shared && config.has_shared());
+    match carrier {
+        Carrier::WeightLoader => outside(from) && matches!(to, Space::Weights | Space::Channels),
+        Carrier::DataLoader => outside(from) && (memory(to) || to == Space::Table),
+        Carrier::Controller => memory(from) && from != Space::Local && (outside(to) || memory(to)),
+        Carrier::Core => memory(from) && (outside(to) || memory(to) || to == Space::Weights),
+    }
+}
+
+/// Each of these stops the job: a route that does not exist, a count of 0, a missing core, or no `Begin`.
+pub fn illegal(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
+    let config = chip.config.clone();
+    let copy = Transfer {
+        carrier: Carrier::Core,
+        from: Space::Local,
+        to: Space::Local,
+        rows: 1,
+        row_bytes: 1,
+        ..Transfer::default()
+    };
+    let sum = Compute {
+        blocks: 1,
+        last_lanes: 1,
+        rows: 1,
+        columns: 1,
+        tap_rows: 1,
+        tap_columns: 1,
+        ..Compute::default()
+    };
+    let mut transfers = Vec::new();
+    // The job's buffers are all alike here, so one stands for them.
+    let spaces = || Space::ALL.iter().copied().filter(|space| *space >= Space::Scratch);
+    for &carrier in Carrier::ALL {
+        let all = spaces().flat_map(|from| spaces().map(move |to| Transfer { carrier, from, to, ..copy }));
+        transfers.extend(all.filter(|transfer| !has_route(&config, transfer)));
+    }
+    if config.cores < 1 << config.core_bits() {
+        transfers
+            .extend([Transfer { core: config.cores, ..copy }, Transfer { to_core: config.cores, ..copy }]);
+    }
+    let computes = [
+        Compute { blocks: 0, ..sum },
+        Compute { last_lanes: 0, ..sum },
+        Compute { rows: 0, ..sum },
+        Compute { tap_rows: 0, ..sum },
+        Compute { tap_columns: 0, ..sum },
+    ];
+    let bodies = transfers.into_iter().map(Body::Transfer).chain(computes.map(Body::Compute));
+    let mut images: Vec<_> = bodies.map(|body| (body, assemble(&config, &[(0, body)]))).collect();
+    let (layer, stage, run) = Default::default();
+    for body in [
+        Body::Nop,
+        Body::Layer(layer),
+        Body::Compute(sum),
+        Body::Transfer(copy),
+        Body::Stage(stage),
+        Body::Run(run),
+    ] {
+        images.push((body, encode(&config, &[(0, body), (0, Body::End)])));
+    }
+    for (body, image) in images {
+        start(chip, image, rng)?;
+        let status = finish(chip)?;
+        expect(
+            format!("the verdict on {body:?}"),
+            (status.cause, status.unit),
+            (Cause::Instruction, Unit::Fetch),
+        )?;
+    }
+    Ok(())
+}
+
+/// A job that is aborted during an endless transfer names the unit that carries it.
+pub fn blame(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
+    let config = chip.config.clone();
+    let mut routes = vec![
+        (Carrier::WeightLoader, Space::Program, Space::Weights, Unit::WeightLoader, 0),
+        (Carrier::DataLoader, Space::Program, Space::Local, Unit::DataLoader, 0),
+    ];
+    routes.extend(config.has_shared().then_some((
+        Carrier::Controller,
+        Space::Shared,
+        Space::Local,
+        Unit::Controller,
+        0,
+    )));
+    routes
+        .extend((0..config.cores).map(|core| (Carrier::Core, Space::Local, Space::Local, Unit::Mover, core)));
+    for (carrier, from, to, unit, core) in routes {
+        let (rows, row_bytes) = ((1 << COUNT_BITS) - 1, config.weight_row_bytes().min(FIRST_BLOCK_BYTES));
+        let transfer = Transfer { carrier, core, cores: 1, from, to, rows, row_bytes, ..Transfer::default() };
+        start(chip, assemble(&config, &[(0, Body::Transfer(transfer))]), rng)?;
+        wait(chip, 400)?;
+        chip.command(Control { soft_reset: true, ..Control::default() })?;
+        let status = finish(chip)?;
+        expect("the blame", (status.cause, status.unit, status.core), (Cause::Aborted, unit, core))?;
+    }
+    Ok(())
+}
