@@ -64,7 +64,6 @@ pub struct Proof {
 pub struct Report {
     pub passed: bool,
     pub config: Config,
-    #[serde(flatten)]
     pub options: Options,
     pub models: Vec<String>,
     pub coverage: Coverage,

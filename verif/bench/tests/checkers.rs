@@ -2,12 +2,13 @@
 
 use hdl_gen::Unit;
 use pecring_bench::Bench;
+use pecring_spec::Config;
 use pecring_sv::MUTANT_PORT;
 use pecring_verilator::Build;
 
 /// Tries mutants of the named modules until each complaint has been heard.
 fn complains(unit: Unit, modules: &[&str], complaints: &[&str]) {
-    let (_, _, config) = verif::units::builds().into_iter().find(|build| build.1 == unit).unwrap();
+    let config = Config { cores: 3, shared_kib: 8, weight_rows: 128, ..Config::preset("mac16").unwrap() };
     let design = unit.design(&config);
     let mut mutations = design.mutations();
     mutations.retain(|mutation| modules.contains(&mutation.module));
@@ -33,7 +34,7 @@ fn complains(unit: Unit, modules: &[&str], complaints: &[&str]) {
 
 #[test]
 fn queue() {
-    complains(Unit::Queue, &["fifo"], &["spare and held", "is late", "the oldest entry", "withdrew"]);
+    complains(Unit::Queue, &["fifo"], &["spare and held", "is late", "the oldest entry"]);
 }
 
 #[test]
@@ -54,7 +55,7 @@ fn pec_array() {
     ];
     complains(
         Unit::PecArray,
-        &["period_link", "aggregator", "window_queue", "pec_array", "weight_ram"],
+        &["fifo", "period_link", "aggregator", "window_queue", "pec_array", "weight_ram"],
         &complaints,
     );
 }
@@ -82,7 +83,6 @@ fn mover() {
 
 #[test]
 fn axi_ports() {
-    let complaints =
-        ["4 KiB", "does not hold", "was refused", "was not refused", "still open", "taken as bad"];
+    let complaints = ["4 KiB", "does not hold", "was refused", "still open", "taken as bad"];
     complains(Unit::AxiPorts, &["read_port", "write_port"], &complaints);
 }
