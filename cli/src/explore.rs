@@ -14,6 +14,9 @@ use pecring_synth::Liberty;
 use crate::Verdict;
 use crate::output::{self, plain, print};
 
+/// A printed row has at most this share of the cycles of the one before it.
+const ROW_RATIO: f64 = 0.85;
+
 #[derive(clap::Args)]
 #[command(after_help = "\
 The search starts from the given hardware, and keeps its bus and every key that --set names.
@@ -176,18 +179,27 @@ impl Arguments {
     }
 }
 
+/// The front, less the points that gain little over the row before them.
 fn render(found: &Exploration) -> String {
     let mut table = Table::new();
-    table
-        .load_preset(presets::NOTHING)
-        .set_header(found.header())
-        .add_rows(found.front.iter().map(|&index| found.row(index)));
-    table
-        .column_iter_mut()
-        .for_each(|column| column.set_padding((0, 1)).set_cell_alignment(CellAlignment::Right));
+    table.load_preset(presets::NOTHING).set_header(found.header());
+    let mut shown = f64::MAX;
+    for &index in &found.front {
+        let point = &found.points[index];
+        if point.mean_cycles() <= ROW_RATIO * shown || point.rtl_cycles.is_some() || index == found.winner {
+            shown = point.mean_cycles();
+            table.add_row(found.row(index));
+        }
+    }
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 1)).set_cell_alignment(CellAlignment::Right);
+    }
     format!(
-        "{}\n\nThe Pareto front of {} points. Areas are estimates of {}.",
+        "{}\n\n{} of the {} points on the Pareto front, from {} configurations; --html and --report give all.\n\
+         Areas are estimates of {}.",
         table.trim_fmt(),
+        table.row_count(),
+        found.front.len(),
         found.points.len(),
         found.area
     )
