@@ -83,10 +83,11 @@ pub const PRESETS: [(&str, Config); 5] = [
             cores: 2,
             lanes: 8,
             scan_ratio: 2,
+            depthwise_taps: 2,
             dsp_multipliers: true,
             requantisers: 2,
             bus_bytes: 8,
-            shared_kib: 55,
+            shared_kib: 48,
             shared_banks: 4,
             ..MAC256
         },
