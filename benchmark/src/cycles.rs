@@ -24,6 +24,11 @@ fn estimate_error(runner: &Runner, case: &str, preset: &str) -> Result<String> {
     Ok(format!("{:+.1}%", 100.0 * (estimate / mean_cycles(&on(runner, case, preset)?) - 1.0)))
 }
 
+/// The fewest cycles of any design that skips nothing.
+fn dense_limit(report: &Value) -> f64 {
+    items(&report["layers"]).map(|layer| number(&layer["macs"])).sum::<f64>() / number(&report["multipliers"])
+}
+
 pub fn speedups(runner: &Runner, peers: &Peers, preset: &str) -> Result<Vec<(String, f64)>> {
     let speedup = |(case, figures): (&String, &std::collections::BTreeMap<String, f64>)| {
         let peer =
@@ -93,19 +98,35 @@ pub fn others(runner: &Runner, untuned: &Path) -> Result<String> {
     let mut table = Table::new(&["model", "cycles on RTL", "dense limit", "our cost model's error"]);
     for case in ["onnx_resnet18"].into_iter().chain(cases.iter().map(String::as_str)) {
         let report = on(runner, case, "mac256")?;
-        let limit = items(&report["layers"]).map(|layer| number(&layer["macs"])).sum::<f64>()
-            / number(&report["multipliers"]);
-        table.row(case, [whole(mean_cycles(&report)), whole(limit), estimate_error(runner, case, "mac256")?]);
+
+        table.row(
+            case,
+            [
+                whole(mean_cycles(&report)),
+                whole(dense_limit(&report)),
+                estimate_error(runner, case, "mac256")?,
+            ],
+        );
     }
     Ok(table.finish())
 }
 
 pub fn skipping(runner: &Runner) -> Result<String> {
-    let mut table = Table::new(&["model and build", "cycles without", "cycles with", "faster by"]);
+    let mut table = Table::new(&[
+        "model and build",
+        "cycles without",
+        "cycles with",
+        "faster by",
+        "than the dense limit",
+    ]);
     for (case, build) in [("mlperf_resnet8", "--preset mac256"), ("onnx_mnist_pruned", ONE_LANE)] {
         let dense = mean_cycles(&runner.run(case, &format!("{build} --set zero_skip=false"))?);
-        let sparse = mean_cycles(&runner.run(case, build)?);
-        table.row(&format!("{case}, `{build}`"), [whole(dense), whole(sparse), times(dense / sparse)]);
+        let report = runner.run(case, build)?;
+        let sparse = mean_cycles(&report);
+        table.row(
+            &format!("{case}, `{build}`"),
+            [whole(dense), whole(sparse), times(dense / sparse), times(dense_limit(&report) / sparse)],
+        );
     }
     Ok(table.finish())
 }

@@ -34,7 +34,14 @@ fn is_sized_integer(expr: Expr) -> bool {
 pub fn looks_signed(expr: Expr) -> bool {
     let operands = in_context(expr);
     !expr.is_signed()
-        && (is_sized_integer(expr) || (!operands.is_empty() && operands.into_iter().all(looks_signed)))
+        && (is_sized_integer(expr)
+            || is_signed_field(expr)
+            || (!operands.is_empty() && operands.into_iter().all(looks_signed)))
+}
+
+/// Whether this is a field that its struct declares signed, which some tools then read as such.
+fn is_signed_field(expr: Expr) -> bool {
+    matches!(*expr.node(), Node::Field { of, name, .. } if of.field(name).is_signed())
 }
 
 /// Whether Yosys may evaluate this at more bits than it has. It counts a size cast as no narrower than
