@@ -10,7 +10,7 @@ use std::panic::catch_unwind;
 use pecring_compiler::{Drive, PlanOptions, Program, Schedule, compile};
 use pecring_golden::random::{self, Kind, Options};
 use pecring_golden::{Builder, Layer};
-use pecring_model::{Arithmetic, Graph, Op, Sample, Shape};
+use pecring_model::{Arithmetic, Axis, Graph, Op, Sample, Shape};
 use pecring_spec::Config;
 use pecring_spec::isa::{HEADER_BYTES, Header, NO_WAIT, Opcode};
 use pecring_spec::record::Record;
@@ -157,6 +157,18 @@ fn a_fused_program_and_its_memory_do_not_grow_with_the_height() {
         .map(|rows| compile(&chain(3, rows), &Config::default(), &depth_first(Drive::Auto)).unwrap());
     assert_eq!(short.image.len(), tall.image.len());
     assert_eq!(short.description.peak_activation_bytes, tall.description.peak_activation_bytes);
+}
+
+#[test]
+fn padding_surrounds_a_transposed_column() {
+    let mut net = Builder::new(Arithmetic::Tflite, 1);
+    let image = net.input(Shape::new(6, 1, 3));
+    let column = net.conv(image, 1, Layer::same(1, 1));
+    let pixel =
+        net.copy(Op::Transpose([Axis::Width, Axis::Channels, Axis::Height]), &[column], Shape::new(1, 1, 6));
+    let outputs = [net.max_pool(pixel, Layer::same(3, 1)), net.depthwise(pixel, 1, Layer::same(3, 1))];
+    let graph = net.finish(&outputs);
+    check(&graph, &random::inputs(&graph, 1), &Config::default(), &PlanOptions::default());
 }
 
 #[test]

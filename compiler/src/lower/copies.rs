@@ -110,7 +110,9 @@ impl Lowering<'_> {
     fn gather(&mut self, source: View, offset: usize, strides: [usize; 3], output: TensorId) -> Vec<Kernel> {
         let dims = self.graph[output].shape.dims();
         if strides[2] == 1 || dims[2] == 1 {
-            let view = View { offset, dims, strides: [strides[0], strides[1]], ..source };
+            // A lone column may come with any stride, but padding is found by its bytes, so pixels must not overlap.
+            let pixel = if dims[1] == 1 { dims[2] } else { strides[1] };
+            let view = View { offset, dims, strides: [strides[0], pixel], ..source };
             let dest = *self.network.views[output.0].get_or_insert(view);
             return if dest == view { Vec::new() } else { vec![self.copy(view, dest)] };
         }
