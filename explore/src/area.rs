@@ -28,8 +28,8 @@ fn measure(unit: &str, config: &Config) -> (u32, u32) {
     let word = config.word_bytes();
     match unit {
         "dot_product" => (cores * pecs * lanes, multipliers),
-        // Selecting a multiplier's operand costs about as much as three lanes' registers.
-        "pec" => (cores * pecs, lanes + 3 * multipliers),
+        // A lane has registers for each multiplier and for their sum; picking an operand costs about four more.
+        "pec" => (cores * pecs, lanes * (multipliers + 1) + 4 * multipliers),
         "weight_ram" => (cores * pecs, lanes * multipliers),
         "compactor" | "operand_queue" | "period_link" => (cores * pecs, config.scan_per_pec()),
         "aggregator" => (cores, lanes * (pecs + 1)),
@@ -39,7 +39,9 @@ fn measure(unit: &str, config: &Config) -> (u32, u32) {
         "drain" => (cores, lanes + 4 * config.step_lanes()),
         "weight_store" => (cores, config.weight_row_bytes() + config.channel_row_bytes()),
         "tap_walker" | "position_walker" | "issue" | "engine" | "pec_array" => (cores, config.address_bits()),
-        "mover" | "reader" | "result_writer" | "memory_port" | "core" | "ring" | "ring_stop" => (cores, word),
+        "mover" => (cores + u32::from(config.has_shared()), word),
+        "memory_port" => (cores, word << u32::from(config.has_shared())),
+        "reader" | "result_writer" | "core" | "ring" | "ring_stop" => (cores, word),
         "shared_memory" => (config.has_shared().into(), (cores + 1) * config.shared_banks * word),
         "sequencer" => (config.has_shared().into(), 1),
         "relocator" => (1, 1 + u32::from(config.has_shared())),
