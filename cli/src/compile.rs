@@ -18,7 +18,7 @@ pub struct Source {
     /// Leave out a final softmax or logistic
     #[arg(long)]
     logits: bool,
-    /// Accept ONNX averages that can be one step from ONNX Runtime's at a tie
+    /// Accept layers that can be one step from the reference runtime's near a tie
     #[arg(long)]
     allow_inexact: bool,
     #[command(flatten)]
@@ -33,12 +33,12 @@ impl Source {
         let config = self.hardware.resolve()?;
         let model = Model::load(&self.model, if self.logits { Tail::Drop } else { Tail::Keep })?;
         anyhow::ensure!(
-            self.allow_inexact || !model.often_inexact,
-            "the results would not be exact: {}. Add --allow-inexact to accept that, or export the model as TFLite",
-            plain(&model.warnings.join("; "))
+            self.allow_inexact || model.inexact.is_empty(),
+            "the results would not be exact: {}. Add --allow-inexact to accept that, or export the model as int8 TFLite",
+            plain(&model.inexact.join("; "))
         );
         let program = pecring_compiler::compile(&model.graph, &config, &self.plan)?;
-        for note in model.warnings.iter().chain(&program.description.notes) {
+        for note in model.inexact.iter().chain(&model.warnings).chain(&program.description.notes) {
             print(&format!("note: {}", plain(note)));
         }
         Ok((model, program))

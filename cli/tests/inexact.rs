@@ -13,12 +13,13 @@ fn run(model: &str, options: &[&str]) -> (Option<i32>, String) {
 }
 
 #[test]
-fn an_average_that_can_tie_needs_consent() {
-    let (code, message) = run("tied_average.onnx", &[]);
-    assert!(
-        code == Some(2) && message.contains("AveragePool") && message.contains("--allow-inexact"),
-        "{message}"
-    );
-    assert_eq!(run("tied_average.onnx", &["--allow-inexact"]).0, Some(0));
+fn a_layer_that_can_differ_needs_consent() {
+    for (model, layer) in
+        [("tied_average.onnx", "AveragePool"), ("mixed_signs.onnx", "Add"), ("narrowed_conv.onnx", "Relu")]
+    {
+        let (code, message) = run(model, &[]);
+        assert!(code == Some(2) && message.contains(layer) && message.contains("--allow-inexact"), "{message}");
+        assert_eq!(run(model, &["--allow-inexact"]).0, Some(0));
+    }
     assert_eq!(run("odd_average.onnx", &[]).0, Some(0));
 }

@@ -62,6 +62,18 @@ def two_inputs(net: tflite_net.Net, x: Tensor) -> Tensor:
     return net.op("ADD", [x, net.input(net.fresh([1, 3]))], net.fresh(x.shape, 0.5), options="Add")
 
 
+def mixed_signs(net: onnx_net.Net, x: Tensor) -> Tensor:
+    signed = net.real(net.layer("Add", [x, x], x))
+    net.dtype = np.uint8
+    unsigned = net.quantized(net.node("Tanh", [signed]), Tensor("", x.shape, 0.01, 100))
+    return net.layer("Add", [unsigned, unsigned], unsigned)
+
+
+def narrowed_conv(net: onnx_net.Net, x: Tensor) -> Tensor:
+    weights = net.node("DequantizeLinear", [net.constant(np.ones([3, 3, 1, 1]), np.int8), net.constant(0.1, np.float32)])
+    return net.quantized(net.node("Relu", [net.node("Conv", [net.real(x), weights])]), x)
+
+
 def external(model: bytes, folder: Path, name: str, location: str) -> None:
     """Saves the weights as weights.bin, and the model as looking for them at `location`."""
     (folder / "weights.bin").unlink(missing_ok=True)
@@ -91,6 +103,8 @@ def main(folder: Path) -> None:
         "conv.onnx": quantised_onnx(onnx_steps.conv),
         "tied_average.onnx": quantised_onnx(lambda net, x: net.layer("AveragePool", [x], x, kernel_shape=[2, 2])),
         "odd_average.onnx": quantised_onnx(lambda net, x: net.layer("AveragePool", [x], x, kernel_shape=[3, 3])),
+        "mixed_signs.onnx": quantised_onnx(mixed_signs),
+        "narrowed_conv.onnx": quantised_onnx(narrowed_conv),
     }
     folder.mkdir(parents=True, exist_ok=True)
     for name, model in models.items():

@@ -108,7 +108,7 @@ fn external_weights_load_only_from_the_models_folder() {
 }
 
 #[test]
-fn an_onnx_average_warns_only_if_it_can_tie() {
-    let warnings = |name| Model::load(&fixture(name), Tail::Keep).unwrap().warnings.len();
-    assert_eq!([warnings("tied_average.onnx"), warnings("odd_average.onnx")], [1, 0]);
+fn an_onnx_average_is_inexact_only_if_it_can_tie() {
+    let inexact = |name| Model::load(&fixture(name), Tail::Keep).unwrap().inexact.len();
+    assert_eq!([inexact("tied_average.onnx"), inexact("odd_average.onnx")], [1, 0]);
 }

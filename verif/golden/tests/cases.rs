@@ -62,15 +62,15 @@ fn check_outputs(case: &Case, model: &Model, expected: &[PathBuf]) -> Result<(),
         }
     }
     for (actual, expected) in model.outputs_to_arrays(&outputs).iter().zip(model.read_expected(expected)?) {
-        let allowed = !model.warnings.is_empty() && within_one_step(&actual.data, &expected.data);
+        let allowed = !model.inexact.is_empty() && within_one_step(&actual.data, &expected.data);
         if let Some(mismatch) = actual.compare(&expected)?.filter(|_| !allowed) {
-            return Err(format!("{mismatch}\n{graph}\n{:?}", model.warnings).into());
+            return Err(format!("{mismatch}\n{graph}\n{:?}", model.inexact).into());
         }
     }
     Ok(())
 }
 
-/// What a warning of the importer allows.
+/// What a layer that is marked inexact may do.
 fn within_one_step(actual: &Data, expected: &Data) -> bool {
     match (actual, expected) {
         (Data::Int8(actual), Data::Int8(expected)) => {

@@ -51,8 +51,8 @@ pub struct Conv {
     pub bias: Vec<i32>,
     /// One for each output channel; finite and not negative.
     pub weight_scales: Vec<f32>,
-    /// Scale and round as ONNX does, even in a TFLite graph. That is the nearest that the NPU has to
-    /// LiteRT's uint8 FULLY_CONNECTED, which scales in `f64` and rounds once.
+    /// Scale and round as ONNX does, even in a TFLite graph. That is how the NPU follows LiteRT's
+    /// uint8 FULLY_CONNECTED, which rounds only once.
     pub rounds_as_onnx: bool,
 }
 

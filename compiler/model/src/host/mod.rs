@@ -68,10 +68,10 @@ pub struct Model {
     pub graph: Graph,
     pub inputs: Vec<Input>,
     pub outputs: Vec<Output>,
-    /// The layers that may differ from the reference runtime and why. Show them to the user.
+    /// Where the runtimes disagree with each other. Show them to the user.
     pub warnings: Vec<String>,
-    /// Whether one of them can differ on ordinary inputs, so that the user has to agree to it.
-    pub often_inexact: bool,
+    /// The layers that may differ from the reference runtime and why. The user has to agree to them.
+    pub inexact: Vec<String>,
 }
 
 impl Model {

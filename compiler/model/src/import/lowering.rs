@@ -37,7 +37,7 @@ pub struct Lowering {
     pub inputs: Vec<Input>,
     outputs: Vec<Output>,
     warnings: Vec<String>,
-    often_inexact: bool,
+    inexact: Vec<String>,
     faults: Vec<Fault>,
     /// The name and the operator that new nodes, warnings and faults are put down to.
     name: String,
@@ -55,7 +55,7 @@ impl Lowering {
             inputs: Vec::new(),
             outputs: Vec::new(),
             warnings: Vec::new(),
-            often_inexact: false,
+            inexact: Vec::new(),
             faults: Vec::new(),
             name: String::new(),
             op: String::new(),
@@ -89,15 +89,9 @@ impl Lowering {
         self.warnings.push(format!("{} {:?} {text}", self.op, self.name));
     }
 
-    pub fn warn_tied_mean(&mut self) {
-        self.often_inexact = true;
-        self.warn_inexact(
-            "ONNX Runtime sums it in float, so a mean halfway between two steps may round either way",
-        );
-    }
-
-    pub fn warn_inexact(&mut self, why: &str) {
-        self.warn(&format!("may differ from the reference runtime by one step: {why}"));
+    pub fn mark_inexact(&mut self, why: &str) {
+        let Self { op, name, .. } = self;
+        self.inexact.push(format!("{op} {name:?} may differ from the reference runtime by one step: {why}"));
     }
 
     /// Counts constant values before they are made, since a small file can use one constant many times.
@@ -201,7 +195,7 @@ impl Lowering {
             inputs: self.inputs,
             outputs: self.outputs,
             warnings: self.warnings,
-            often_inexact: self.often_inexact,
+            inexact: self.inexact,
         })
     }
 

@@ -62,7 +62,7 @@ pub(super) fn clip(call: &mut Call) -> Lowered<Vec<Value>> {
     let narrows =
         |to: Quantization| [low, high].map(|x| to.quantize(x, Arithmetic::Onnx)) != [i8::MIN, i8::MAX];
     if call.demand().is_some_and(|to| narrows(to.quantization)) && call.follows_float_layer() {
-        call.net().warn_inexact("it keeps ONNX Runtime from running the layer before it in integers");
+        call.net().mark_inexact("it keeps ONNX Runtime from running the layer before it in integers");
     }
     Ok(vec![input.mapped(call.name, |x, _| clip(x))?.into()])
 }

@@ -8,6 +8,8 @@ use crate::import::{Lowered, Signal, Value, View, resolve_axis, sizes};
 use crate::layout::{channels_last, in_order};
 use crate::{Arithmetic, Clamp, Data, Op, Quantization, Shape, Window};
 
+const TIED_MEAN: &str = "ONNX Runtime sums it in float, so a mean halfway between two steps may round either way";
+
 impl Call<'_, '_> {
     /// Rows and columns from an attribute. One number is for the columns of a single row.
     fn pair(&self, name: &str) -> Lowered<[usize; 2]> {
@@ -80,7 +82,7 @@ impl Call<'_, '_> {
                 .iter()
                 .any(|node| matches!(node.op, Op::Add | Op::Mul | Op::AveragePool { .. }))
             {
-                net.warn_inexact("the model mixes int8 and uint8 arithmetic");
+                net.mark_inexact("the model mixes int8 and uint8 arithmetic");
             } else {
                 net.graph.arithmetic = arithmetic;
             }
@@ -172,7 +174,7 @@ pub(super) fn average_pool(call: &mut Call) -> Lowered<Vec<Value>> {
         let (rows, columns) = (counts(0), counts(1));
         let many = rows.len() * columns.len() > 256;
         if many || rows.iter().any(|y| columns.iter().any(|x| can_tie(from, to.quantization, y * x))) {
-            call.net().warn_tied_mean();
+            call.net().mark_inexact(TIED_MEAN);
         }
     }
     let op = if is_global { Op::Mean } else { Op::AveragePool { window, count_padding } };
@@ -197,7 +199,7 @@ pub(super) fn reduce(call: &mut Call) -> Lowered<Vec<Value>> {
     let (to, input) = (call.target()?.quantization, call.operand(0)?);
     let count = (0..rank).filter(|axis| axes.contains(axis)).map(|axis| input.dims[axis]).product();
     if call.name == "ReduceMean" && can_tie(call.net().quantization(&input), to, count) {
-        call.net().warn_tied_mean();
+        call.net().mark_inexact(TIED_MEAN);
     }
     let view = call.net().reduce(&input, &axes, keep, Some(to))?;
     call.gives(view)

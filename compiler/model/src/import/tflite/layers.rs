@@ -1,6 +1,7 @@
 //! TFLite's convolutions, pools and element-wise arithmetic. Options go by their field numbers.
 
 use super::Call;
+use super::uint8_dense::matching_scale;
 use crate::import::constant::Filters;
 use crate::import::layers::{Padding, Target};
 use crate::import::{Constant, Lowered, Value, resolve_axis};
@@ -68,7 +69,7 @@ pub(super) fn fully_connected(call: &mut Call) -> Lowered<Vec<Value>> {
     ensure!(call.options.get::<u8>(1)? == 0, "its weights are shuffled");
     let target = call.target(0)?;
     let weights = call.constant(1, "weights")?;
-    let filters = call.filters(&weights, &[0, 1])?;
+    let mut filters = call.filters(&weights, &[0, 1])?;
     let mut input = call.operand(0)?;
     let (values, depth, keeps_axes) = (product(&input.dims), filters.dims[1], call.options.get::<bool>(2)?);
     if !keeps_axes && values.is_multiple_of(depth) {
@@ -76,9 +77,11 @@ pub(super) fn fully_connected(call: &mut Call) -> Lowered<Vec<Value>> {
     }
     let is_uint8 = weights.element()? == Element::Uint8;
     if is_uint8 {
-        call.net.warn_inexact(
-            "LiteRT scales uint8 sums in float64 and the NPU in float32, which shows only at near ties",
-        );
+        let from = call.net.quantization(&input).scale;
+        match filters.scales.first().and_then(|&scale| matching_scale(from, scale, target.0, target.1)) {
+            Some(scale) if filters.scales.iter().all(|own| *own == filters.scales[0]) => filters.scales.fill(scale),
+            _ => call.net.mark_inexact("LiteRT scales its sums in float64, and no float32 scale rounds them all alike"),
+        }
     }
     let view = call.net.dense(&input, filters, is_uint8, target)?;
     call.gives(view)

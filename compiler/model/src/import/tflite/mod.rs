@@ -6,6 +6,7 @@ mod layers;
 mod movement;
 mod operators;
 mod schema;
+mod uint8_dense;
 
 use super::signal::{Encoding, Meaning};
 use super::{Constant, Failure, Lowered, Lowering, Refusal, Signal, Value, View};
