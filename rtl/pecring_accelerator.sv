@@ -69,7 +69,7 @@ module pecring_accelerator #(
   input  logic [1:0]              m_axi_bresp_i,
 
   // Trace, for simulation; leave open
-  output logic [259:0]            trace_core_o,
+  output logic [263:0]            trace_core_o,
   output logic [511:0]            trace_data_o,
   output pecring_pkg::hub_trace_t trace_hub_o
 );
@@ -313,7 +313,7 @@ module pecring_accelerator #(
       .shared_write_ready_i(shared_write_ready[i]),
       .shared_write_data_o (shared_write_data[i*159 +: 159]),
       .shared_word_i       (shared_words[i*128 +: 128]),
-      .trace_o             (trace_core_o[i*65 +: 65]),
+      .trace_o             (trace_core_o[i*66 +: 66]),
       .trace_data_o        (trace_data_o[i*128 +: 128])
     );
   end

@@ -48,9 +48,21 @@ module pecring_compactor #(
   // Packing //
   /////////////
 
+  (* mem2reg *) logic [2:0] places [Slots];
+
+  for (genvar i = 0; i < Slots; i++) begin : gen_place
+    logic [Slots-1:0] earlier;
+    logic [4:0]       place;
+    logic             unused_carry;
+
+    assign earlier      = keep & ~({Slots{1'b1}} << i);
+    assign place        = first + 5'($countones(earlier));
+    assign places[i]    = place[2:0];
+    assign unused_carry = ^place[4:3];
+  end
+
   (* mem2reg *) logic [2:0] source [Slots];
   logic [Slots-1:0]         taken;
-  logic [2:0]               place;
 
   always_comb begin
     taken = '0;
@@ -58,18 +70,9 @@ module pecring_compactor #(
       source[entry] = '0;
     end
     for (int i = 0; i < Slots; i++) begin
-      place = 3'($unsigned(5'(first +
-                              (5'(1'($unsigned(keep & ~({Slots{1'b1}} << i)))) +
-                               5'(1'($unsigned(keep & ~({Slots{1'b1}} << i)) >> 1)) +
-                               5'(1'($unsigned(keep & ~({Slots{1'b1}} << i)) >> 2)) +
-                               5'(1'($unsigned(keep & ~({Slots{1'b1}} << i)) >> 3)) +
-                               5'(1'($unsigned(keep & ~({Slots{1'b1}} << i)) >> 4)) +
-                               5'(1'($unsigned(keep & ~({Slots{1'b1}} << i)) >> 5)) +
-                               5'(1'($unsigned(keep & ~({Slots{1'b1}} << i)) >> 6)) +
-                               5'(1'($unsigned(keep & ~({Slots{1'b1}} << i)) >> 7))))));
       if (keep[i]) begin
-        taken[place]  = 1'b1;
-        source[place] = 3'(i);
+        taken[places[i]]  = 1'b1;
+        source[places[i]] = 3'(i);
       end
     end
   end

@@ -237,6 +237,7 @@ module pecring_core (
   assign trace_o.last     = stored ? stored_result.last : 1'b0;
   assign trace_o.address  = stored ? stored_result.address : 18'd0;
   assign trace_o.bytes    = stored ? stored_result.bytes : 5'd0;
+  assign trace_o.sent     = flit_valid && flit_ready;
   assign trace_o.received = receive_valid_i && receive_ready_o;
   assign trace_o.write    = written;
 

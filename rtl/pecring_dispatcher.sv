@@ -161,11 +161,11 @@ module pecring_dispatcher (
         able  = has_room;
       end
       pecring_pkg::OpcodeStage: begin
-        legal = begun_q && 1'b1;
+        legal = begun_q;
         able  = 1'b1;
       end
       pecring_pkg::OpcodeRun: begin
-        legal = begun_q && 1'b1;
+        legal = begun_q;
         able  = run_ready_i;
       end
       pecring_pkg::OpcodeEnd: begin

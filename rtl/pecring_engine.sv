@@ -232,12 +232,11 @@ module pecring_engine (
   logic         blocked;
   logic [3:0]   live;
   logic [3:0]   tap_live;
+  logic [7:0]   fed;
   logic [1:0]   unused_done;
 
-  assign operands_o = 3'(1'({live, tap_live})) + 3'(1'({live, tap_live} >> 1)) +
-                      3'(1'({live, tap_live} >> 2)) + 3'(1'({live, tap_live} >> 3)) +
-                      3'(1'({live, tap_live} >> 4)) + 3'(1'({live, tap_live} >> 5)) +
-                      3'(1'({live, tap_live} >> 6)) + 3'(1'({live, tap_live} >> 7));
+  assign fed        = {live, tap_live};
+  assign operands_o = 3'($countones(fed));
 
   pecring_pec_array u_pec_array (
     .clk_i       (clk_i),

@@ -28,6 +28,7 @@ package pecring_pkg;
   typedef struct packed {
     write_trace_t write;     // The core's write port.
     logic         received;  // A flit arrives from the ring.
+    logic         sent;      // The mover sends a flit.
     logic [4:0]   bytes;
     logic [17:0]  address;
     logic         last;      // It is the last of its `Compute`.

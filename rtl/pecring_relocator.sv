@@ -17,22 +17,21 @@ module pecring_relocator (
   // Compute //
   /////////////
 
+  logic [17:0]           source_step;
   logic [18:0]           source_unwrapped;
   logic [17:0]           source;
   pecring_pkg::compute_t op;
 
-  assign source_unwrapped = 19'(compute_i.source) +
-                            19'($unsigned((in_part_i && compute_i.follow_source) ?
-                                          part_i.source[17:0] : 18'd0));
+  assign source_step      = (in_part_i && compute_i.follow_source) ? part_i.source[17:0] : 18'd0;
+  assign source_unwrapped = 19'(compute_i.source) + 19'(source_step);
   assign source           = (source_unwrapped >= 19'(compute_i.source_end)) ?
-                            compute_i.source +
-                            ((in_part_i && compute_i.follow_source) ? part_i.source[17:0] : 18'd0) -
-                            compute_i.source_wrap : source_unwrapped[17:0];
+                            compute_i.source + source_step - compute_i.source_wrap :
+                            source_unwrapped[17:0];
 
   always_comb begin
     op              = compute_i;
     op.rows         = (in_part_i && compute_i.follow_rows) ? part_i.rows : compute_i.rows;
-    op.y            = $signed(compute_i.y) + $signed((in_part_i && 1'b1) ? part_i.y : 17'd0);
+    op.y            = $signed(compute_i.y) + $signed(in_part_i ? part_i.y : 17'd0);
     op.source       = source;
     op.side_address = compute_i.side_address +
                       ((in_part_i && compute_i.follow_side) ? part_i.side[17:0] : 18'd0);
@@ -42,7 +41,7 @@ module pecring_relocator (
 
   assign message_o.turn  = turn_i;
   assign message_o.op    = op;
-  assign compute_legal_o = 1'b1 && |compute_i.blocks && |compute_i.last_lanes && |compute_i.rows &&
+  assign compute_legal_o = |compute_i.blocks && |compute_i.last_lanes && |compute_i.rows &&
                            |compute_i.columns && |compute_i.tap_rows && |compute_i.tap_columns;
 
   //////////////
@@ -104,8 +103,7 @@ module pecring_relocator (
                                                (to_outside ||
                                                 transfer_i.to == pecring_pkg::SpaceLocal ||
                                                 transfer_i.to == pecring_pkg::SpaceShared ||
-                                                transfer_i.to == pecring_pkg::SpaceWeights) &&
-                                               1'b1 && 1'b1;
+                                                transfer_i.to == pecring_pkg::SpaceWeights);
       default: ;
     endcase
   end

@@ -37,6 +37,9 @@ module pecring_scatter (
 
   pecring_pkg::write_request_t loaded_write;
   pecring_pkg::write_request_t moved_write;
+  logic [4:0]                  loaded_targets;
+  logic [4:0]                  moved_targets;
+  logic [1:0]                  closes;
   logic [165:0]                chosen;
   logic                        next_valid;
   logic                        next_ready;
@@ -52,14 +55,14 @@ module pecring_scatter (
   assign moved_write.mask                = ~({16{1'b1}} << moved_data_i.bytes) <<
                                            moved_data_i.address[3:0];
   assign moved_write.data                = moved_data_i.data;
-  assign chosen                          = {turn_grant & {moved_data_i.last, loaded_data_i.last},
-                                            turn_index ?
-                                            {moved_data_i.to == pecring_pkg::SpaceShared,
-                                             (moved_data_i.to == pecring_pkg::SpaceLocal) ?
-                                             moved_data_i.cores : 4'd0} :
-                                            {loaded_data_i.to == pecring_pkg::SpaceShared,
-                                             (loaded_data_i.to == pecring_pkg::SpaceLocal) ?
-                                             loaded_data_i.cores : 4'd0},
+  assign loaded_targets                  = {loaded_data_i.to == pecring_pkg::SpaceShared,
+                                            (loaded_data_i.to == pecring_pkg::SpaceLocal) ?
+                                            loaded_data_i.cores : 4'd0};
+  assign moved_targets                   = {moved_data_i.to == pecring_pkg::SpaceShared,
+                                            (moved_data_i.to == pecring_pkg::SpaceLocal) ?
+                                            moved_data_i.cores : 4'd0};
+  assign closes                          = turn_grant & {moved_data_i.last, loaded_data_i.last};
+  assign chosen                          = {closes, turn_index ? moved_targets : loaded_targets,
                                             turn_index ? moved_write : loaded_write};
   assign {moved_ready_o, loaded_ready_o} = accepts ? turn_grant : 2'd0;
 

@@ -71,7 +71,7 @@ module pecring_top (
   input  logic [1:0]              m_axi_bresp_i,
 
   // Trace, for simulation; leave open
-  output logic [259:0]            trace_core_o,
+  output logic [263:0]            trace_core_o,
   output logic [511:0]            trace_data_o,
   output pecring_pkg::hub_trace_t trace_hub_o
 );
@@ -232,12 +232,12 @@ module pecring_top (
   for (genvar i = 0; i < 4; i++) begin : gen_stray
     pecring_pkg::core_trace_t core;
     logic                     unused_fields;
-    assign core          = trace_core_o[i*65 +: 65];
+    assign core          = trace_core_o[i*66 +: 66];
     assign strays[i]     = core.write.valid &&
                            (core.write.shared ? core.write.word >= 14'h3000 :
                             core.write.word >= 14'd256);
     assign unused_fields = ^{core.activity, core.operands, core.summed, core.result, core.last,
-                             core.address, core.bytes, core.received, core.write.mask};
+                             core.address, core.bytes, core.sent, core.received, core.write.mask};
   end
 
   logic stray_q;
@@ -262,9 +262,9 @@ module pecring_top (
   logic [3:0]  working;
 
   for (genvar i = 0; i < 4; i++) begin : gen_core
-    assign activities[i*3 +: 3] = trace_core_o[i*65 +: 3];
-    assign working[i]           = trace_core_o[i*65 +: 3] == pecring_pkg::ActivityBusy ||
-                                  trace_core_o[i*65+33];
+    assign activities[i*3 +: 3] = trace_core_o[i*66 +: 3];
+    assign working[i]           = trace_core_o[i*66 +: 3] == pecring_pkg::ActivityBusy ||
+                                  trace_core_o[i*66+32] || trace_core_o[i*66+34];
   end
 
   logic moved_q;

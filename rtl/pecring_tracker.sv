@@ -106,4 +106,14 @@ module pecring_tracker #(
     end
   end
 
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    // verilator lint_off SYNCASYNCNET
+    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+      only_dispatched_instructions_finish: assert (!(|finished) || dispatched_o != retired_o);
+    end
+    // verilator lint_on SYNCASYNCNET
+  end
+`endif
+
 endmodule

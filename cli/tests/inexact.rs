@@ -18,7 +18,10 @@ fn a_layer_that_can_differ_needs_consent() {
         [("tied_average.onnx", "AveragePool"), ("mixed_signs.onnx", "Add"), ("narrowed_conv.onnx", "Relu")]
     {
         let (code, message) = run(model, &[]);
-        assert!(code == Some(2) && message.contains(layer) && message.contains("--allow-inexact"), "{message}");
+        assert!(
+            code == Some(2) && message.contains(layer) && message.contains("--allow-inexact"),
+            "{message}"
+        );
         assert_eq!(run(model, &["--allow-inexact"]).0, Some(0));
     }
     assert_eq!(run("odd_average.onnx", &[]).0, Some(0));

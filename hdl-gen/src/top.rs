@@ -89,10 +89,8 @@ pub fn top(t: &Types) -> Module {
     m.generate("gen_core", "i", t.cores, |m, i| {
         let core = trace[0].part(i, record.width()).cast(record);
         m.assign(activities.part(i, bits), core.field("activity"));
-        m.assign(
-            working.bit(i),
-            core.field("activity").eq(t.variant(Activity::Busy)) | core.field("write").field("valid"),
-        );
+        let is_busy = core.field("activity").eq(t.variant(Activity::Busy));
+        m.assign(working.bit(i), is_busy | core.field("sent") | core.field("write").field("valid"));
     });
     m.assign(cycles, status.field("busy"));
     m.assign(retired, trace[2].field("retired"));

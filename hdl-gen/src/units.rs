@@ -55,8 +55,10 @@ fn axi_ports(t: &Types) -> Module {
     let bursts = Streams::signals(&mut m, "burst", REQUESTERS, burst(t));
     m.generate("gen_loader", "i", REQUESTERS, |m, i| {
         let errand = errands.at(i);
+        m.comment("As from the dispatcher, a transfer comes the cycle after there was room for it.");
+        let (push, data) = (m.flop("push", errand.fire(), 0), m.delay("transfer", errand.data));
         m.instance(&loader(t), "u_loader")
-            .ports(&[("errand_push", errand.fire()), ("errand", errand.data), ("errand_room", errand.ready)])
+            .ports(&[("errand_push", push), ("errand", data), ("errand_room", errand.ready)])
             .port("retired", 0)
             .stream("burst", bursts.at(i))
             .done();

@@ -1,7 +1,6 @@
 //! Decodes the image, and chooses the parts of fused groups.
 
 use pecring_spec::isa::*;
-use pecring_spec::record::Record;
 
 use super::Machine;
 
@@ -60,23 +59,11 @@ impl Progress {
 
 impl Machine<'_> {
     /// Decodes the instruction at `offset`, and moves past it.
-    fn fetch(&self, offset: &mut u32) -> (Header, Body) {
-        let (bytes, config, start) =
-            (&self.program.image[*offset as usize..], self.config, 8 * HEADER_BYTES as usize);
-        let header = Header::decode(bytes, 0, config);
-        *offset += header.opcode.bytes(config);
-        let body = match header.opcode {
-            Opcode::Illegal => panic!("the code runs out"),
-            Opcode::Begin => Body::Begin(Record::decode(bytes, start, config)),
-            Opcode::Nop => Body::Nop,
-            Opcode::Layer => Body::Layer(Record::decode(bytes, start, config)),
-            Opcode::Compute => Body::Compute(Record::decode(bytes, start, config)),
-            Opcode::Transfer => Body::Transfer(Record::decode(bytes, start, config)),
-            Opcode::Stage => Body::Stage(Record::decode(bytes, start, config)),
-            Opcode::Run => Body::Run(Record::decode(bytes, start, config)),
-            Opcode::End => Body::End,
-        };
-        (header, body)
+    fn fetch(&self, offset: &mut u32) -> Instruction {
+        let instruction = Instruction::decode(&self.program.image[*offset as usize..], self.config)
+            .expect("the code goes on");
+        *offset += instruction.body.opcode().bytes(self.config);
+        instruction
     }
 
     fn run_stages(&mut self, stages: &mut [Progress]) {
@@ -94,7 +81,7 @@ impl Machine<'_> {
             );
             let (mut offset, end) = (progress.stage.code, progress.stage.code + progress.stage.code_bytes);
             while offset < end {
-                let (header, body) = self.fetch(&mut offset);
+                let header @ Instruction { body, .. } = self.fetch(&mut offset);
                 assert_eq!((header.in_part, header.ends_part), (true, offset == end));
                 self.execute(progress.moved(body), header.overlap);
             }
@@ -106,7 +93,7 @@ impl Machine<'_> {
         let mut stages = [Progress::default(); STAGES as usize];
         let (mut offset, mut fetched) = (0, FIRST_BLOCK_BYTES);
         loop {
-            let (header, body) = self.fetch(&mut offset);
+            let header @ Instruction { body, .. } = self.fetch(&mut offset);
             assert!(offset <= fetched && !header.in_part, "{body:?} is not fetched");
             match body {
                 Body::Begin(begin) => fetched += begin.more_bytes,

@@ -427,6 +427,24 @@ fn padded(bytes: u32) -> u32 {
 }
 
 impl Instruction {
+    /// The one at the start of `bytes`, unless its opcode is illegal.
+    pub fn decode(bytes: &[u8], config: &Config) -> Option<Self> {
+        let Header { opcode, overlap, in_part, ends_part } = Header::decode(bytes, 0, config);
+        let start = 8 * HEADER_BYTES as usize;
+        let body = match opcode {
+            Opcode::Illegal => return None,
+            Opcode::Begin => Body::Begin(Record::decode(bytes, start, config)),
+            Opcode::Nop => Body::Nop,
+            Opcode::Layer => Body::Layer(Record::decode(bytes, start, config)),
+            Opcode::Compute => Body::Compute(Record::decode(bytes, start, config)),
+            Opcode::Transfer => Body::Transfer(Record::decode(bytes, start, config)),
+            Opcode::Stage => Body::Stage(Record::decode(bytes, start, config)),
+            Opcode::Run => Body::Run(Record::decode(bytes, start, config)),
+            Opcode::End => Body::End,
+        };
+        Some(Self { overlap, in_part, ends_part, body })
+    }
+
     pub fn encode(&self, config: &Config) -> Result<Vec<u8>, Overflow> {
         let Self { overlap, in_part, ends_part, body } = *self;
         let mut bytes = Header { opcode: body.opcode(), overlap, in_part, ends_part }.encode(config)?;

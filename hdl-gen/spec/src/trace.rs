@@ -48,6 +48,8 @@ record! {
         last: bool,
         address: u32 = config.address_bits(),
         bytes: u32 = bits_for(config.word_bytes()),
+        /// The mover sends a flit.
+        sent: bool,
         /// A flit arrives from the ring.
         received: bool,
         /// The core's write port.

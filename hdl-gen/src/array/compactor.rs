@@ -49,23 +49,27 @@ pub fn compactor(t: &Types) -> Module {
     let (slot_bits, reach) = (index_bits(w), bits_for(2 * w + p - 1));
     let next = m.reg("next_slot", slot_bits, 0);
     let first = m.wire("first", next.q.resize(reach));
-    let in_row = |place: Expr| match w.is_power_of_two() && w > 1 {
-        true => low(place, slot_bits),
-        false => low(place.ge(2 * w).mux(0, place.ge(w).mux(place - w, place)), slot_bits),
-    };
+    let wraps_by_itself = w.is_power_of_two() && w > 1;
+    let in_row =
+        |place: Expr| low(if wraps_by_itself { place } else { place.ge(w).mux(place - w, place) }, slot_bits);
 
     m.section("Packing");
+    let places = m.signal("places", Type::from(slot_bits).array(slots));
+    m.generate("gen_place", "i", slots, |m, i| {
+        let earlier = m.wire("earlier", keep & !(ones(slots) << i));
+        let place = m.wire("place", first + earlier.count_ones(reach));
+        m.assign(places.at(i), in_row(place));
+        m.unused_rest("carry", &[place]);
+    });
     let source = m.signal("source", Type::from(slot_bits).array(slots));
     let taken = m.signal("taken", slots);
-    let place = m.signal("place", slot_bits);
     m.comb(&[], |b| {
         b.set(taken, 0);
         b.set(source, 0);
         b.each("i", slots, |b, i| {
-            b.set(place, in_row(first + (keep & !(ones(slots) << i)).count_ones(reach)));
             b.when(keep.bit(i), |b| {
-                b.set(taken.bit(place), 1);
-                b.set(source.at(place), i);
+                b.set(taken.bit(places.at(i)), 1);
+                b.set(source.at(places.at(i)), i);
             });
         });
     });
@@ -87,7 +91,10 @@ pub fn compactor(t: &Types) -> Module {
         "reached",
         if p > 1 { finish.mux((first + kept + (p - 1)) / p * p, first + kept) } else { first + kept },
     );
-    m.assign(next.d, in_row(reached));
+    m.assign(
+        next.d,
+        if wraps_by_itself { in_row(reached) } else { reached.ge(2 * w).mux(0, in_row(reached)) },
+    );
     let rows = m.flop("filled", cat([reached.ge(2 * w), reached.ge(w) & reached.lt(2 * w)]), 0);
     m.assign(filled, rows);
     m.assign(total, count.q + kept.resize(count_bits(t)));

@@ -30,18 +30,18 @@ pub fn relocator(t: &Types) -> Module {
     let transfer_legal = m.output("transfer_legal", 1);
     let offset = |follows: Expr, name, bits| (in_part & follows).mux(low(part.field(name), bits), 0);
     let rows = |of: Expr| (in_part & of.field("follow_rows")).mux(part.field("rows"), of.field("rows"));
-    let exists = |core: Expr| if 1 << core.width() > t.cores { core.lt(t.cores) } else { ones(1) };
+    let exists = |core: Expr| if 1 << core.width() > t.cores { core.lt(t.cores) } else { lit(1, 1) };
     let nonzero = |of: Expr, fields: &[&str]| all_of(fields.iter().map(|field| of.field(field).any()));
 
     m.section("Compute");
     let field = |name| compute.field(name);
-    let step = offset(field("follow_source"), "source", bits);
+    let step = m.wire("source_step", offset(field("follow_source"), "source", bits));
     let source = wrap(&mut m, "source", field("source"), step, field("source_end"), field("source_wrap"));
     let op = m.signal("op", t.of::<Compute>());
     m.comb(&[], |b| {
         b.set(op, compute);
         b.set(op.field("rows"), rows(compute));
-        b.set(op.field("y"), field("y") + offset(ones(1), "y", COUNT_BITS + 2).signed());
+        b.set(op.field("y"), field("y") + offset(lit(1, 1), "y", COUNT_BITS + 2).signed());
         b.set(op.field("source"), source);
         b.set(op.field("side_address"), field("side_address") + offset(field("follow_side"), "side", bits));
         b.set(op.field("dest"), field("dest") + offset(field("follow_dest"), "dest", bits));

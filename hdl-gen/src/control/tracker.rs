@@ -45,6 +45,7 @@ pub fn tracker(t: &Types) -> Module {
         m.assign(count.d, count.q + step.resize(TURN_BITS));
         m.assign(output, count.q);
     }
+    m.assert("only_dispatched_instructions_finish", finished.any().implies(dispatched.ne(retired)));
     m.comment("One more sits in the queue's output register.");
     m.assign(room, order.spare.gt(1));
 

@@ -114,7 +114,8 @@ pub fn engine(t: &Types) -> Module {
     let sums = m.stream("sums", 32 * t.lanes);
     let [busy, blocked] = ["busy", "blocked"].map(|name| m.signal(name, 1));
     let live = [m.signal("live", t.chain_multipliers()), m.signal("tap_live", t.window_taps())];
-    m.assign(operands, cat(live).count_ones(operands.width()));
+    let fed = m.wire("fed", cat(live));
+    m.assign(operands, fed.count_ones(operands.width()));
     let done = m.signal("unused_done", t.pecs_per_chain);
     m.instance(&pec_array(t), "u_pec_array")
         .ports(&[("room", array_room), ("beat_bytes", bytes.bits(0, 8 * t.scan_bytes().max(t.lanes)))])

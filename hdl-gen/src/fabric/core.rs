@@ -122,7 +122,7 @@ pub fn core(t: &Types) -> Module {
     let mut fields =
         vec![("activity", activity), ("operands", operands), ("summed", summed), ("result", stored)];
     fields.extend(["last", "address", "bytes"].map(|name| (name, stored.mux(result.field(name), 0))));
-    fields.extend([("received", receive.fire()), ("write", written)]);
+    fields.extend([("sent", flit.fire()), ("received", receive.fire()), ("write", written)]);
     m.assign_fields(trace, &fields);
     m.comb(&[], |b| {
         b.set(trace_data, 0);

@@ -30,17 +30,17 @@ pub fn scatter(t: &Types) -> Module {
         [("loaded_write", loaded), ("moved_write", moved)].map(|(name, stream)| {
             as_write(&mut m, t, name, stream.data.field("to").eq(t.variant(Space::Shared)), stream.data)
         });
-    let targets = |stream: Stream| {
-        let goes_to = |space| stream.data.field("to").eq(t.variant(space));
-        cat([goes_to(Space::Shared), goes_to(Space::Local).mux(stream.data.field("cores"), 0)])
-    };
-    let closes = turn.grant & cat([moved.data.field("last"), loaded.data.field("last")]);
-    let chosen = cat([
-        closes,
-        turn.index.mux(targets(moved), targets(loaded)),
-        turn.index.mux(from_mover, from_loader),
-    ]);
-    let chosen = m.wire("chosen", chosen);
+    let [loader_targets, mover_targets] =
+        [("loaded_targets", loaded), ("moved_targets", moved)].map(|(name, stream)| {
+            let goes_to = |space| stream.data.field("to").eq(t.variant(space));
+            m.wire(
+                name,
+                cat([goes_to(Space::Shared), goes_to(Space::Local).mux(stream.data.field("cores"), 0)]),
+            )
+        });
+    let closes = m.wire("closes", turn.grant & cat([moved.data.field("last"), loaded.data.field("last")]));
+    let targets = turn.index.mux(mover_targets, loader_targets);
+    let chosen = m.wire("chosen", cat([closes, targets, turn.index.mux(from_mover, from_loader)]));
     m.assign(cat([moved.ready, loaded.ready]), accepts.mux(turn.grant, 0));
 
     let next = skid(&mut m, "next", Stream { valid: turn.grant.any(), ready: accepts, data: chosen });

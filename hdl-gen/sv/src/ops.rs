@@ -120,14 +120,26 @@ impl Expr {
     }
 }
 
+/// A condition that the configuration makes true is left out of an AND.
+#[track_caller]
+fn binary(op: BinaryOp, left: Expr, right: Value) -> Expr {
+    let right = right.typed(left.ty(), &left);
+    let is_flag =
+        |operand: Expr| operand.ty().is_scalar() && !operand.is_signed() && operand.ty().name().is_none();
+    match (left.node(), right.node()) {
+        (Node::Literal(1), _) if op == BinaryOp::And && is_flag(right) => right,
+        (_, Node::Literal(1)) if op == BinaryOp::And && is_flag(left) => left,
+        _ => Expr::new(Node::Binary(op, left, right), left.ty().plain()),
+    }
+}
+
 macro_rules! operators {
     ($($name:ident $method:ident $op:ident),*) => {$(
         impl<T: Into<Value>> std::ops::$name<T> for Expr {
             type Output = Expr;
             #[track_caller]
             fn $method(self, right: T) -> Expr {
-                let right = right.into().typed(self.ty(), &self);
-                Expr::new(Node::Binary(BinaryOp::$op, self, right), self.ty().plain())
+                binary(BinaryOp::$op, self, right.into())
             }
         }
     )*};
@@ -180,8 +192,7 @@ fn join(terms: impl IntoIterator<Item = Expr>, op: BinaryOp) -> Option<Expr> {
     let mut terms = terms.into_iter();
     let mut result = terms.next()?;
     for term in terms {
-        let term = Value::from(term).typed(result.ty(), &result);
-        result = Expr::new(Node::Binary(op, result, term), result.ty().plain());
+        result = binary(op, result, term.into());
     }
     Some(result)
 }

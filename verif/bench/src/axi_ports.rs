@@ -7,7 +7,7 @@ use hdl_gen::Types;
 use hdl_gen::bus::{Buffers, piece};
 use hdl_gen::fabric::{errand, flit};
 use pecring_sim::axi::{Access, Memory, MemoryPins, Timing};
-use pecring_spec::isa::Space;
+use pecring_spec::isa::{BURST_BEATS, Space};
 use pecring_verilator::Sim;
 use proptest::prelude::*;
 use rand::Rng;
@@ -34,7 +34,9 @@ pub struct Case {
 
 pub fn cases() -> impl Strategy<Value = Case> {
     let transfer = || (0..BUFFERS.len(), Rows::any(900));
-    let transfers = prop_oneof![3 => prop::collection::vec(transfer(), 1..12), 1 => prop::collection::vec(transfer(), 1..60)];
+    // Enough to fill every queue.
+    let byte = (0..BUFFERS.len(), Just(Rows { rows: 1, row_bytes: 1, gaps: [0; 2] }));
+    let transfers = prop_oneof![4 => prop::collection::vec(transfer(), 1..12), 1 => prop::collection::vec(transfer(), 1..60), 1 => prop::collection::vec(byte, 200..700)];
     (transfers, prop::bool::weighted(0.2), prop::option::weighted(0.25, 1..300u64))
         .prop_map(|(transfers, overruns, halt)| Case { transfers, overruns, halt })
 }
@@ -45,6 +47,7 @@ struct Bus {
     memory: Memory,
     broken: Option<Failure>,
     written: u64,
+    write_bursts: usize,
     outside: [bool; 2],
 }
 
@@ -56,6 +59,8 @@ impl Agent for Bus {
     fn sample(&mut self, dut: &mut Sim) -> Result<(), Failure> {
         self.broken.take().map_or(Ok(()), Err)?;
         self.written = dut.get("write_written");
+        self.write_bursts += usize::from(dut.is_high("m_axi_awvalid") && dut.is_high("m_axi_awready"));
+        ensure!(!dut.is_high("m_axi_arid") && !dut.is_high("m_axi_awid"), "an ID is not 0");
         self.outside = ["read_outside", "write_outside"].map(|port| dut.is_high(port));
         ensure!(
             !dut.is_high("read_failed") && !dut.is_high("write_failed"),
@@ -90,6 +95,12 @@ fn flits(t: &Types, to: Space, bytes: &[(u32, u8)], rng: &mut SmallRng) -> Vec<B
     runs.iter().enumerate().map(flit).collect()
 }
 
+/// The fewest bursts that hold a write.
+fn bursts(t: &Types, bytes: &[(u32, u8)]) -> usize {
+    let beats: Vec<_> = bytes.iter().map(|(address, _)| address / t.bus_bytes).collect();
+    beats.chunk_by(|&a, &b| a == b || (a + 1 == b && b % BURST_BEATS != 0)).count()
+}
+
 pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Failure> {
     let mut rng = pace.rng("transfers");
     let [mut errands, mut writes] = ["errand", "write_flit"].map(|name| Source::new(dut, name, pace));
@@ -99,7 +110,7 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
         .map(|index| (index << 30) + (rng.random_range(1..1 << 17) << 12) - rng.random_range(0..600));
     let (mut before, mut after) = (BUFFERS.map(|_| Vec::new()), BUFFERS.map(|_| Vec::new()));
     let mut reads_due = DESTINATIONS.map(|_| VecDeque::new());
-    let mut writes_due = vec![VecDeque::new(); t.cores as usize + 1];
+    let (mut writes_due, mut write_bursts) = (vec![VecDeque::new(); t.cores as usize + 1], 0);
     for &(buffer, rows) in &case.transfers {
         let (space, base, side) = (BUFFERS[buffer], bases[buffer], buffer / 2);
         let start = base + before[buffer].len() as u32 + rows.gaps[side];
@@ -122,6 +133,7 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
             let bytes: Vec<(u32, u8)> = rows.bytes(0, start).map(|(_, dest)| (dest, rng.random())).collect();
             bytes.iter().for_each(|&(address, byte)| after[buffer][(address - base) as usize] = byte);
             flits(t, space, &bytes, &mut rng).into_iter().for_each(|flit| writes.push(way, flit));
+            write_bursts += bursts(t, &bytes);
             writes_due[way].push_back((base, bytes));
         }
     }
@@ -140,7 +152,14 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
         dut.set_bytes(&*format!("{side}_sizes"), &Bits::pack(sizes.clone()).0);
     }
 
-    let mut bus = Bus { pins: MemoryPins::new(dut), memory, broken: None, written: 0, outside: [false; 2] };
+    let mut bus = Bus {
+        pins: MemoryPins::new(dut),
+        memory,
+        broken: None,
+        written: 0,
+        write_bursts: 0,
+        outside: [false; 2],
+    };
     while reads_due.iter().any(|due| !due.is_empty()) || writes_due.iter().any(|due| !due.is_empty()) {
         step(dut, &mut [&mut bus, &mut errands, &mut writes, &mut pieces])?;
         if bus.outside.contains(&true) {
@@ -148,7 +167,18 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
             ensure_eq!(bus.outside, expected, "whether a read, and a write, was refused");
         }
         if bus.outside.contains(&true) || case.halt == Some(dut.cycle()) {
-            return drain(dut, &mut bus, &mut writes, &mut pieces);
+            drain(dut, &mut bus, &mut writes, &mut pieces)?;
+            let Some(buffer) = short.filter(|_| bus.outside[1] && case.halt.is_none()) else { return Ok(()) };
+            // What a refused write has in the beats before the refused one still arrives.
+            let stored = bus.memory.storage.buffer(bases[buffer]);
+            let refused_beat = (bases[buffer] + stored.len() as u32) / t.bus_bytes * t.bus_bytes;
+            let (rows, end) =
+                (case.transfers[case.transfers.len() - 1].1, bases[buffer] + stored.len() as u32 + 1);
+            let earlier =
+                (end - rows.spans()[1]..refused_beat).map(|address| (address - bases[buffer]) as usize);
+            let arrived = earlier.clone().all(|at| stored[at] == after[buffer][at]);
+            ensure!(arrived, "a refused write lost bytes before the refused beat");
+            return Ok(());
         }
         if let Some(got) = pieces.received.pop() {
             let to = got.data.number(piece(t), "to");
@@ -164,6 +194,7 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
         }
     }
     ensure!(short.is_none(), "a transfer past the end of its buffer was not refused");
+    ensure_eq!(bus.write_bursts, write_bursts, "the write bursts");
     for (base, expected) in bases.into_iter().zip(after) {
         ensure!(bus.memory.storage.buffer(base) == expected, "a byte between the rows at {base:#x} changed");
     }

@@ -11,7 +11,12 @@ use rand::rngs::SmallRng;
 use crate::host::expect;
 use crate::session::Network;
 
-fn compile(config: &Config, graph: &Graph, schedule: Schedule, rng: &mut SmallRng) -> Result<Network, Fault> {
+pub fn compile(
+    config: &Config,
+    graph: &Graph,
+    schedule: Schedule,
+    rng: &mut SmallRng,
+) -> Result<Network, Fault> {
     let plan = PlanOptions { schedule, ..PlanOptions::default() };
     Network::new(graph, &random::inputs(graph, rng.random()), config, &plan)
         .map_err(|refusal| Fault::Trace(refusal.to_string()))
@@ -33,7 +38,8 @@ pub fn products(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
     let config = chip.config.clone();
     let mut net = Builder::new(Arithmetic::Tflite, rng.random());
     let input = net.input(Shape::new(3, 3, 2 * config.scan_bytes() as usize + 1));
-    let mixed = net.conv(input, 2, Layer::same(1, 1));
+    // With lanes to spare, the compiler would give them other pixels and weights of zero.
+    let mixed = net.conv(input, config.lanes as usize + 1, Layer::same(1, 1));
     let wide = net.depthwise(mixed, 1, Layer::same(9, 1));
     let network = compile(&config, &net.finish(&[wide]), Schedule::Layer, rng)?;
     let counted = network.run(chip)?.counts.layers[0].products;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pecring_compiler::Program;
+use pecring_compiler::{Program, Schedule};
 use pecring_sim::axi::Timing;
 use pecring_sim::{Chip, Cycle, Fault, Job, Outcome, Simulator};
 use pecring_spec::isa::{Body, Carrier, Space};
@@ -14,43 +14,41 @@ use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
 use crate::methods::parts;
-use crate::session::Network;
-use crate::{corners, programs};
+use crate::{corners, meetings, programs, rates, stages};
 
-/// A directed test of the whole chip. It is given a network that it may run.
+type Script = fn(&mut Chip, &mut SmallRng) -> Result<(), Fault>;
+
+/// A directed test of the whole chip.
 pub struct Check {
     pub name: &'static str,
     timing: Timing,
-    body: fn(&mut Chip, &Network, &mut SmallRng) -> Result<(), Fault>,
+    body: Script,
 }
 
-pub const CHECKS: [Check; 7] = [
-    Check { name: "polling", timing: Timing::Random, body: |chip, network, _| polling(chip, network) },
-    Check { name: "products", timing: Timing::Random, body: |chip, _, rng| corners::products(chip, rng) },
-    Check {
-        name: "unfinished-stages",
-        timing: Timing::Random,
-        body: |chip, _, rng| corners::unfinished_stages(chip, rng),
-    },
-    Check { name: "registers", timing: Timing::Fixed, body: |chip, _, rng| registers(chip, rng) },
-    Check { name: "blame", timing: Timing::Fixed, body: |chip, _, rng| programs::blame(chip, rng) },
-    Check { name: "illegal", timing: Timing::Fixed, body: |chip, _, rng| programs::illegal(chip, rng) },
-    Check { name: "flood", timing: Timing::Random, body: |chip, _, rng| programs::flood(chip, rng) },
+const fn check(name: &'static str, timing: Timing, body: Script) -> Check {
+    Check { name, timing, body }
+}
+
+/// The shortest first.
+pub const CHECKS: [Check; 13] = [
+    check("polling", Timing::Random, polling),
+    check("registers", Timing::Fixed, registers),
+    check("products", Timing::Random, corners::products),
+    check("raw-after-bytes", Timing::Random, meetings::raw_after_bytes),
+    check("weights-wait-for-room", Timing::Random, meetings::weights_wait_for_room),
+    check("watchdog-period", Timing::Fixed, meetings::watchdog_period),
+    check("stages", Timing::Random, stages::random_tables),
+    check("unfinished-stages", Timing::Random, corners::unfinished_stages),
+    check("blame", Timing::Fixed, programs::blame),
+    check("illegal", Timing::Fixed, programs::illegal),
+    check("transfer-rates", Timing::Fixed, rates::of_transfers),
+    check("compute-rates", Timing::Fixed, rates::of_computes),
+    check("flood", Timing::Random, programs::flood),
 ];
 
 impl Check {
-    pub fn run(
-        &self,
-        simulator: &Simulator,
-        network: &Network,
-        seed: u64,
-        wave: Option<&Path>,
-    ) -> Result<(), Fault> {
-        (self.body)(
-            &mut simulator.chip(self.timing, seed, wave)?,
-            network,
-            &mut SmallRng::seed_from_u64(seed),
-        )
+    pub fn run(&self, simulator: &Simulator, seed: u64, wave: Option<&Path>) -> Result<(), Fault> {
+        (self.body)(&mut simulator.chip(self.timing, seed, wave)?, &mut SmallRng::seed_from_u64(seed))
     }
 }
 
@@ -126,7 +124,8 @@ fn registers(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
 }
 
 /// A job with the interrupt masked, which neither a second start nor writes to its buffers' registers disturb.
-fn polling(chip: &mut Chip, network: &Network) -> Result<(), Fault> {
+fn polling(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
+    let network = &corners::compile(&chip.config, &pecring_testbench::example(), Schedule::Auto, rng)?;
     let mut job = Job::load(chip, &network.program, &network.golden)?;
     job.chip.write(Name::InterruptEnable, 0)?;
     job.chip.write(Name::Watchdog, 0)?;
@@ -168,6 +167,7 @@ pub fn run_counted(
     golden: &pecring_golden::Trace,
 ) -> Result<Outcome, Fault> {
     let (mut shared_writes, mut stages, mut is_tidy) = (0, Vec::new(), true);
+    let word = chip.config.word_bytes() as usize;
     let mut job = Job::load(chip, program, golden)?;
     job.start()?;
     let outcome = job.finish(|cycle: &Cycle| {
@@ -179,6 +179,9 @@ pub fn run_counted(
                 .cores
                 .iter()
                 .all(|core| core.result || (core.last, core.address, core.bytes) == (false, 0, 0))
+            && cycle.cores.iter().zip(cycle.data.chunks(word)).all(|(core, data)| {
+                !core.result || data[core.bytes as usize..].iter().all(|byte| *byte == 0)
+            })
             && cycle.cores.iter().all(|core| core.activity == Activity::Busy || core.operands == 0)
             && (cycle.hub.part || cycle.hub.stage == 0);
     })?;

@@ -18,7 +18,7 @@ const EQUIVALENT: &str = include_str!("../equivalent.toml");
 /// A mutant that makes a session take this many times as long has timed out.
 const PATIENCE: u64 = 4;
 /// No unit bench or fault check comes near this.
-const MOST_CYCLES: u64 = 400_000;
+const MOST_CYCLES: u64 = 1_000_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "fate")]
@@ -57,12 +57,27 @@ impl Mutants {
     }
 }
 
+/// What a test makes of a mutant.
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Fails,
+    Passes,
+    /// It passes, but in more or fewer cycles than the design does.
+    Drifts,
+}
+
+impl<T, E> From<Result<T, E>> for Verdict {
+    fn from(result: Result<T, E>) -> Verdict {
+        if result.is_ok() { Verdict::Passes } else { Verdict::Fails }
+    }
+}
+
 /// A test that passes without a fault. It takes a mutant's number.
 struct Killer<'a> {
     name: String,
     /// The mutants that it can see, if not all.
     reach: Option<HashSet<Mutation>>,
-    passes: Box<dyn Fn(u64) -> bool + Send + Sync + 'a>,
+    run: Box<dyn Fn(u64) -> Verdict + Send + Sync + 'a>,
 }
 
 pub struct Mutator<'a> {
@@ -112,9 +127,9 @@ impl<'a> Mutator<'a> {
         for unit in Unit::all(config) {
             let design = unit.design(config);
             let (model, reach) = (self.build(&design)?, Some(design.mutations().into_iter().collect()));
-            let passes =
-                move |number| campaign.bench(unit, with_mutant(model, number, MOST_CYCLES)).check().is_ok();
-            killers.push(Killer { name: format!("unit/{}", unit.name()), reach, passes: Box::new(passes) });
+            let run =
+                move |number| campaign.bench(unit, with_mutant(model, number, MOST_CYCLES)).check().into();
+            killers.push(Killer { name: format!("unit/{}", unit.name()), reach, run: Box::new(run) });
         }
         let design = hdl_gen::design(config, PREFIX);
         let model = self.build(&design)?;
@@ -124,21 +139,21 @@ impl<'a> Mutator<'a> {
         };
         for check in host::CHECKS {
             let name = check.name;
-            let example = campaign.example(config)?;
-            let passes = move |number| {
-                check.run(&chip(number, MOST_CYCLES), &example, campaign.seed(name), None).is_ok()
-            };
-            killers.push(Killer { name: format!("host/{name}"), reach: None, passes: Box::new(passes) });
+            let run = move |number| check.run(&chip(number, MOST_CYCLES), campaign.seed(name), None).into();
+            killers.push(Killer { name: format!("host/{name}"), reach: None, run: Box::new(run) });
         }
-        if let Some(broken) = killers.iter().find(|killer| !(killer.passes)(0)) {
+        if let Some(broken) = killers.iter().find(|killer| (killer.run)(0) == Verdict::Fails) {
             return Ok(Err(broken.name.clone()));
         }
         for scenario in scenarios(config) {
             let (name, session): (_, Session) =
                 (format!("network/{}", scenario.name), campaign.session(&scenario));
             let Ok((_, cycles)) = session.run(&chip(0, u64::MAX), None) else { return Ok(Err(name)) };
-            let passes = move |number| session.run(&chip(number, PATIENCE * cycles), None).is_ok();
-            killers.push(Killer { name, reach: None, passes: Box::new(passes) });
+            let run = move |number| match session.run(&chip(number, PATIENCE * cycles), None) {
+                Ok((_, taken)) if taken != cycles => Verdict::Drifts,
+                result => result.into(),
+            };
+            killers.push(Killer { name, reach: None, run: Box::new(run) });
         }
         // What the engine computes has no bearing on how a job fails.
         let engine: HashSet<_> =
@@ -147,7 +162,7 @@ impl<'a> Mutator<'a> {
             design.mutations().into_iter().filter(|mutation| !engine.contains(mutation)).collect();
         for check in failures::CHECKS {
             let (name, example) = (format!("fault/{}", check.name), campaign.example(config)?);
-            let passes = move |number| {
+            let run = move |number| {
                 check
                     .run(
                         &chip(number, MOST_CYCLES),
@@ -155,12 +170,12 @@ impl<'a> Mutator<'a> {
                         &example.golden,
                         campaign.seed(check.name),
                     )
-                    .is_ok()
+                    .into()
             };
-            if !passes(0) {
+            if Verdict::Fails == run(0) {
                 return Ok(Err(name));
             }
-            killers.push(Killer { name, reach: Some(others.clone()), passes: Box::new(passes) });
+            killers.push(Killer { name, reach: Some(others.clone()), run: Box::new(run) });
         }
         Ok(Ok(killers))
     }
@@ -178,13 +193,20 @@ impl<'a> Mutator<'a> {
         let mut able = killers
             .iter()
             .filter(|killer| killer.reach.as_ref().is_none_or(|reach| reach.contains(mutation)));
-        // Those said to be equivalent run too, as a check on the reasoning.
-        let fate = match (able.find(|killer| !(killer.passes)(number as u64)), reason) {
+        // Those said to be equivalent run too, as a check on the reasoning, and may not change a cycle.
+        let mut drifts = false;
+        let killer = able.find(|killer| {
+            let verdict = (killer.run)(number as u64);
+            drifts |= verdict == Verdict::Drifts;
+            verdict == Verdict::Fails
+        });
+        let fate = match (killer, reason.filter(|_| !drifts)) {
             (Some(killer), _) => Fate::Killed { by: killer.name.clone() },
             (None, Some(reason)) => Fate::Equivalent { reason },
             (None, None) => Fate::Survived,
         };
         let record = match fate {
+            Fate::Survived if drifts => Record::skipped(format!("only the cycles change with {mutation}")),
             Fate::Survived => Record::skipped(format!("no test notices {mutation}")),
             _ => Record::default(),
         };

@@ -1,61 +1,25 @@
 //! Programs that no compiler writes: floods of transfers, every illegal instruction, and each unit held up.
 
 use pecring_sim::axi::Access;
+use pecring_sim::script::{assemble, copy, encode, one_sum};
 use pecring_sim::{Chip, Fault};
 use pecring_spec::Config;
 use pecring_spec::isa::*;
 use pecring_spec::record::Choice;
-use pecring_spec::registers::{BUFFERS, Cause, Control, Name, Status, Unit};
+use pecring_spec::registers::{BUFFERS, Cause, Control, Unit};
 use rand::Rng;
 use rand::rngs::SmallRng;
 
 use crate::host::expect;
+use crate::logged::{self, finish};
 
-/// Far longer than any of these programs runs.
-const PATIENCE: u32 = 200_000;
-
-fn encode(config: &Config, steps: &[(u32, Body)]) -> Vec<u8> {
-    let encode =
-        |&(overlap, body)| Instruction { overlap, in_part: false, ends_part: false, body }.encode(config);
-    steps.iter().flat_map(|step| encode(step).expect("the fields fit")).collect()
-}
-
-/// The bodies with their overlaps, between `Begin` and `End`.
-fn assemble(config: &Config, steps: &[(u32, Body)]) -> Vec<u8> {
-    let code = [encode(config, steps), encode(config, &[(0, Body::End)])].concat();
-    let more_bytes = (Opcode::Begin.bytes(config) + code.len() as u32).saturating_sub(FIRST_BLOCK_BYTES);
-    [encode(config, &[(0, Body::Begin(Begin { fingerprint: config.fingerprint(), more_bytes }))]), code]
-        .concat()
-}
-
-/// Starts a job whose buffers are as large as they can be, at random places, and gives their bases.
-fn start(chip: &mut Chip, mut image: Vec<u8>, rng: &mut SmallRng) -> Result<[u32; 4], Fault> {
+/// Starts a job whose buffers lie at random places, and gives their bases.
+fn start(chip: &mut Chip, image: Vec<u8>, rng: &mut SmallRng) -> Result<[u32; 4], Fault> {
     let first = rng.random_range(0..4);
     let mut bases =
         [0, 1, 2, 3].map(|index| (((first + index) % 4) << 30) + rng.random_range(0..3 << OFFSET_BITS));
     bases[0] &= !(chip.config.bus_bytes - 1);
-    image.resize(image.len().max(FIRST_BLOCK_BYTES as usize), 0);
-    chip.memory.storage = Default::default();
-    chip.memory.storage.map(bases[0], image, Access::ReadOnly);
-    for (space, base) in BUFFERS.into_iter().zip(bases) {
-        chip.write(Name::Base(space), base)?;
-        chip.write(Name::Size(space), 1 << OFFSET_BITS)?;
-    }
-    chip.write(Name::InterruptEnable, 1)?;
-    chip.command(Control { start: true, ..Control::default() })?;
-    Ok(bases)
-}
-
-fn wait(chip: &mut Chip, cycles: u32) -> Result<(), Fault> {
-    (0..cycles).try_for_each(|_| if chip.interrupt() { Ok(()) } else { chip.step() })
-}
-
-fn finish(chip: &mut Chip) -> Result<Status, Fault> {
-    wait(chip, PATIENCE)?;
-    expect("whether the job has ended and drained", chip.interrupt() && chip.memory.is_idle(), true)?;
-    let status = chip.status()?;
-    chip.command(Control { acknowledge: true, ..Control::default() })?;
-    Ok(status)
+    logged::start(chip, image, bases).map(|()| bases)
 }
 
 /// A place on the chip. `core` counts only in `Local`.
@@ -150,7 +114,7 @@ pub fn flood(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
                 Access::ReadWrite,
             );
         }
-        expect("the cause", finish(chip)?.cause, Cause::None)?;
+        expect("the cause", finish(chip)?.status.cause, Cause::None)?;
         for (_, dest, bytes) in &pieces {
             expect(
                 format!("the output at {dest:#x}"),
@@ -177,23 +141,7 @@ fn has_route(config: &Config, &Transfer { carrier, from, to, .. }: &Transfer) ->
 /// Each of these stops the job: a route that does not exist, a count of 0, a missing core, or no `Begin`.
 pub fn illegal(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
     let config = chip.config.clone();
-    let copy = Transfer {
-        carrier: Carrier::Core,
-        from: Space::Local,
-        to: Space::Local,
-        rows: 1,
-        row_bytes: 1,
-        ..Transfer::default()
-    };
-    let sum = Compute {
-        blocks: 1,
-        last_lanes: 1,
-        rows: 1,
-        columns: 1,
-        tap_rows: 1,
-        tap_columns: 1,
-        ..Compute::default()
-    };
+    let (copy, sum) = (copy(Carrier::Core, 0, [Space::Local; 2], 1), one_sum(0));
     let mut transfers = Vec::new();
     // The job's buffers are all alike here, so one stands for them.
     let spaces = || Space::ALL.iter().copied().filter(|space| *space >= Space::Scratch);
@@ -227,7 +175,7 @@ pub fn illegal(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
     }
     for (body, image) in images {
         start(chip, image, rng)?;
-        let status = finish(chip)?;
+        let status = finish(chip)?.status;
         expect(
             format!("the verdict on {body:?}"),
             (status.cause, status.unit),
@@ -257,9 +205,9 @@ pub fn blame(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
         let (rows, row_bytes) = ((1 << COUNT_BITS) - 1, config.weight_row_bytes().min(FIRST_BLOCK_BYTES));
         let transfer = Transfer { carrier, core, cores: 1, from, to, rows, row_bytes, ..Transfer::default() };
         start(chip, assemble(&config, &[(0, Body::Transfer(transfer))]), rng)?;
-        wait(chip, 400)?;
+        (0..400).try_for_each(|_| chip.step())?;
         chip.command(Control { soft_reset: true, ..Control::default() })?;
-        let status = finish(chip)?;
+        let status = finish(chip)?.status;
         expect("the blame", (status.cause, status.unit, status.core), (Cause::Aborted, unit, core))?;
     }
     Ok(())

@@ -144,12 +144,7 @@ impl<'a> Regression<'a> {
         for check in host::CHECKS {
             let name = check.name;
             tests.push(Test::new(format!("host/{name}"), move || {
-                let result = check.run(
-                    &*self.chip()?,
-                    &campaign.example(config)?,
-                    campaign.seed(name),
-                    campaign.wave.as_deref(),
-                );
+                let result = check.run(&*self.chip()?, campaign.seed(name), campaign.wave.as_deref());
                 Ok(result.map_err(|fault| fault.to_string()).into())
             }));
         }

@@ -15,6 +15,7 @@ use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
 use crate::methods::Scenario;
+use crate::scramble::scramble;
 
 /// A compiled network and one sample.
 pub struct Network {
@@ -41,6 +42,15 @@ impl Network {
             expected: pecring_golden::run(graph, inputs).outputs(graph),
             seed: None,
         })
+    }
+
+    /// Half of these have garbage in the fields that mean nothing.
+    fn drawn(case: Case, seed: u64, config: &Config, plan: &PlanOptions) -> Result<Network, CompileError> {
+        let mut network = Network::new(&case.graph, &case.inputs, config, plan)?;
+        if seed % 2 == 1 {
+            scramble(&mut network.program, &mut SmallRng::seed_from_u64(seed));
+        }
+        Ok(Network { seed: Some(seed), ..network })
     }
 
     pub fn run(&self, chip: &mut Chip) -> Result<Outcome, Fault> {
@@ -101,9 +111,8 @@ impl Session {
         // A small build may refuse some, and others take their place.
         while networks.len() < count && refusals.len() < 2 * count {
             let seed = rng.random();
-            let Case { graph, inputs } = draw(options, seed).current();
-            match Network::new(&graph, &inputs, config, &scenario.plan) {
-                Ok(network) => networks.push(Network { seed: Some(seed), ..network }),
+            match Network::drawn(draw(options, seed).current(), seed, config, &scenario.plan) {
+                Ok(network) => networks.push(network),
                 Err(refusal) => refusals.push(refusal.to_string()),
             }
         }
@@ -142,7 +151,7 @@ impl Session {
             return text;
         };
         let alone = |case: Case| {
-            let Ok(network) = Network::new(&case.graph, &case.inputs, &simulator.config, plan) else {
+            let Ok(network) = Network::drawn(case, seed, &simulator.config, plan) else {
                 return Ok(());
             };
             network

@@ -8,7 +8,7 @@ use rand::{Rng, SeedableRng};
 
 use crate::methods::scenarios;
 use crate::session::Session;
-use crate::{Campaign, Error, Record, Test};
+use crate::{Campaign, Error, Record, Test, host};
 
 const NETWORKS: usize = 100;
 const NETWORKS_A_SESSION: usize = 4;
@@ -50,6 +50,13 @@ fn soak(campaign: &Campaign, name: &str) -> Result<Record, Error> {
         config.to_toml().lines().map(|line| format!(" --set {}", line.replace(' ', ""))).collect();
     let features = Features { wave: campaign.wave.is_some(), brief: true, ..Features::default() };
     let (simulator, mut networks) = (Simulator::new(&config, features)?, 0);
+    for check in host::CHECKS {
+        if let Err(fault) =
+            check.run(&simulator, campaign.seed(&format!("{name}/{}", check.name)), campaign.wave.as_deref())
+        {
+            return Ok(Record::failed(format!("host/{}: {fault}\nThe hardware:{settings}", check.name)));
+        }
+    }
     for (round, scenario) in scenarios(&config).iter().cycle().take(NETWORKS).enumerate() {
         let count = NETWORKS_A_SESSION.min(NETWORKS - networks);
         let session = Session::random(&config, scenario, count, campaign.seed(&format!("{name}/{round}")));

@@ -11,6 +11,7 @@ mod footprint;
 mod job;
 mod monitor;
 pub mod report;
+pub mod script;
 mod simulator;
 mod timeline;
 

@@ -96,7 +96,7 @@ impl<'a> Monitor<'a> {
             tracked.get(self.counts.retired_at.len()).or(tracked.last()).map_or(0, |oldest| oldest.layer);
         self.counts.cycles += 1;
         self.counts.layers[layer].cycles += 1;
-        let mut moved = hub.retired || hub.write.valid;
+        let mut moved = hub.retired || hub.write.valid || hub.sent_bytes > 0;
         for (core, trace) in cycle.cores.iter().enumerate().take(self.engines.len()) {
             self.counts.cores[core][trace.activity as usize] += 1;
             self.counts.layers[layer].activities[trace.activity as usize] += 1;
@@ -109,7 +109,7 @@ impl<'a> Monitor<'a> {
             if trace.write.valid {
                 self.footprint.record(core, &trace.write).map_err(|problem| self.fault(&problem))?;
             }
-            moved |= trace.result || trace.write.valid || trace.activity == Activity::Busy;
+            moved |= trace.result || trace.sent || trace.write.valid || trace.activity == Activity::Busy;
         }
         if hub.write.valid {
             self.footprint.record(0, &hub.write).map_err(|problem| self.fault(&problem))?;

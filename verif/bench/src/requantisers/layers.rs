@@ -75,8 +75,12 @@ impl Layers {
     pub fn convolution(&mut self, channels: usize, exponents: std::ops::Range<i32>, hard: bool) -> Vec<Step> {
         let mut graph = self.graph(Op::Reshape, &[Shape::new(1, 1, 1)], Shape::new(1, 1, channels), 0);
         let ratio = f64::from(graph.tensors[0].quantization.scale / graph.tensors[1].quantization.scale);
-        let weight_scales: Vec<_> = (0..channels).map(|_| self.scale(exponents.clone())).collect();
-        let totals = weight_scales.iter().map(|&scale| {
+        let mut weight_scales: Vec<_> = (0..channels).map(|_| self.scale(exponents.clone())).collect();
+        let totals = weight_scales.iter_mut().map(|scale| {
+            if hard && self.rng.random_ratio(1, 16) {
+                return self.closest_tie(&graph, scale);
+            }
+            let scale = *scale;
             let level = self.rng.random_range(-300.0..300.0) / f64::from(1 << self.rng.random_range(0..6));
             let total = |level: f64| (level / (ratio * f64::from(scale))).round() as i32;
             let off_by = self.rng.random::<i32>() >> self.rng.random_range(20..32);
@@ -87,11 +91,12 @@ impl Layers {
                 _ => total(level.floor() + 0.5).wrapping_add(off_by),
             }
         });
+        let bias = totals.collect();
         let conv = Conv {
             window: Window::POINT,
             groups: 1,
             weights: vec![0; channels],
-            bias: totals.collect(),
+            bias,
             weight_scales,
             rounds_as_onnx: false,
         };
@@ -105,6 +110,22 @@ impl Layers {
             });
         let values = values.collect();
         self.steps(constants.finish, values)
+    }
+
+    /// A sum that fits a float and scales to within a hair of a half. The scale moves a little for that.
+    fn closest_tie(&mut self, graph: &Graph, scale: &mut f32) -> i32 {
+        let [input, output] = [0, 1].map(|index| graph.tensors[index].quantization.scale);
+        let half = if self.rng.random() { 0.5 } else { -0.5 };
+        let attempt = |step| {
+            let scale = f32::from_bits(scale.to_bits() + step);
+            let factor = f64::from(input * scale / output);
+            let sum = ((half / factor) as f32).round() as i32;
+            ((f64::from(sum) * factor - half).abs(), scale, sum)
+        };
+        let best = (0..8192).step_by(7).map(attempt).min_by(|a, b| a.0.total_cmp(&b.0));
+        let (_, closest, sum) = best.expect("there are attempts");
+        *scale = closest;
+        sum
     }
 
     /// A window over a row of pixels, with some padding.
@@ -145,6 +166,15 @@ impl Layers {
         if op == Op::Mul {
             graph.tensors[2].quantization.scale *= 2f32.powi(self.rng.random_range(-4..4));
         }
+        self.pairs(&graph)
+    }
+
+    pub fn lopsided(&mut self, op: Op, count: usize) -> Result<Vec<Step>, RescaleError> {
+        let shape = Shape::new(1, 1, 2 * count);
+        let mut graph = self.graph(op, &[shape; 2], shape, 1);
+        let (fine, output) = (self.rng.random_range(0..2), graph.tensors[2].quantization.scale);
+        graph.tensors[1 - fine].quantization.scale = output * [0.5, 0.25, 1.5][self.rng.random_range(0..3)];
+        graph.tensors[fine].quantization.scale = self.scale(-60..-15);
         self.pairs(&graph)
     }
 

@@ -1,6 +1,7 @@
 //! The requantisers, with the compiler's constants, against the golden model.
 
 mod layers;
+mod timing;
 
 use hdl_gen::Types;
 use pecring_compiler::rescale::RescaleError;
@@ -23,6 +24,8 @@ pub(crate) enum Work {
     Pools,
     /// With the spread of its scales.
     Elementwise(Op, i32),
+    /// One input is so fine that it only breaks the ties of the other.
+    Lopsided(Op),
     /// The layer changes at every step.
     Mixed,
 }
@@ -35,6 +38,7 @@ pub(crate) fn cases(config: &Config) -> impl Strategy<Value = (Arithmetic, Work)
         4 => Just(Work::Convolutions),
         3 => Just(Work::Pools),
         6 => elementwise.prop_map(|(op, spread)| Work::Elementwise(op, spread)),
+        3 => prop::sample::select(vec![Op::Add, Op::Sub]).prop_map(Work::Lopsided),
         1 => Just(Work::Mixed),
     ];
     (prop::sample::select(arithmetics), work)
@@ -55,6 +59,7 @@ pub(crate) fn run(
         }
         Work::Pools => [0, 0, 0, 1, 1, 1, 2].into_iter().flat_map(|kind| layers.pool(kind)).collect(),
         Work::Elementwise(op, spread) => layers.elementwise(op.clone(), 200, *spread).map_err(refused)?,
+        Work::Lopsided(op) => (0..4).flat_map(|_| layers.lopsided(op.clone(), 40)).flatten().collect(),
         Work::Mixed => {
             let mut steps = [layers.convolution(200, -12..2, true), layers.pool(1), layers.pool(2)].concat();
             for op in [Op::Add, Op::Add, Op::Sub, Op::Mul] {
@@ -71,6 +76,16 @@ pub(crate) fn run(
         }
     };
     feed(dut, t, &steps, pace.seed, pace.source_stall).map(drop)
+}
+
+/// Most cycles for which the last step waits for an addition with other constants to leave the lanes.
+fn recipe_wait(steps: &[Step]) -> u64 {
+    let recipe = |step: &Step| {
+        (step.finish.combine == Combine::Add).then(|| (step.finish.pair, step.values[0].channel))
+    };
+    let mut latest = steps.iter().rev().take(4).map(recipe);
+    let own = latest.next().flatten();
+    if own.is_some() && latest.flatten().any(|other| Some(other) != own) { 3 } else { 0 }
 }
 
 /// Runs the steps with garbage in every idle cycle and unused lane, and gives the cycles that they took.
@@ -123,6 +138,11 @@ pub fn feed(dut: &mut Sim, config: &Config, steps: &[Step], seed: u64, idle: f64
                 ensure_eq!(byte as i8, expected as i8, "{value:?} with {finish:?}");
             }
             ensure_eq!(dut.get("tag_o"), tag(received), "the tag of step {received}");
+            if idle == 0.0 && received > 0 {
+                let (least, patience) = (timing::cycles(&steps[received]), recipe_wait(&steps[..=received]));
+                let is_timely = (least..=least + patience).contains(&waited);
+                ensure!(is_timely, "{:?} took {waited} cycles in place of {least}", steps[received]);
+            }
             (received, waited) = (received + 1, 0);
         }
     }

@@ -87,8 +87,12 @@ impl Memory {
     }
 
     pub fn is_idle(&self) -> bool {
-        let offers_nothing = self.driven.r.is_none() && self.driven.b.is_none();
-        offers_nothing && self.reads.is_empty() && self.finished.is_empty() && self.checker.is_idle()
+        !self.is_reading() && self.driven.b.is_none() && self.finished.is_empty() && self.checker.is_idle()
+    }
+
+    /// Whether a read has beats that have not been taken.
+    pub fn is_reading(&self) -> bool {
+        self.driven.r.is_some() || !self.reads.is_empty()
     }
 
     /// What to drive in this cycle, given whether AWVALID and WVALID are high.
@@ -109,7 +113,8 @@ impl Memory {
         if can_read && can_write {
             self.read_has_priority = !reads;
         }
-        (self.driven.ar_ready, self.driven.aw_ready, self.driven.w_ready) = (ar, aw, can_write && !reads);
+        (self.driven.ar_ready, self.driven.aw_ready, self.driven.w_ready) =
+            (ar, aw, if w_valid { can_write && !reads } else { w });
         if reads {
             self.driven.r = self.reads.pop_front().map(|(_, beat)| beat);
         }

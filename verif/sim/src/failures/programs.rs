@@ -1,6 +1,5 @@
 //! Failures that the program causes, or its buffers.
 
-use pecring_spec::Config;
 use pecring_spec::isa::*;
 use pecring_spec::record::Record;
 use pecring_spec::registers::{Cause, Name, Status, Unit};
@@ -9,54 +8,27 @@ use rand::Rng;
 use super::{Trial, require};
 use crate::Fault;
 use crate::axi::Access;
-
-fn begin(config: &Config) -> Body {
-    Body::Begin(Begin { fingerprint: config.fingerprint(), more_bytes: 0 })
-}
-
-fn assemble(config: &Config, bodies: &[Body]) -> Vec<u8> {
-    let encode = |&body| Instruction { overlap: 0, in_part: false, ends_part: false, body }.encode(config);
-    let mut image: Vec<_> = bodies.iter().flat_map(|body| encode(body).expect("the fields fit")).collect();
-    image.resize(FIRST_BLOCK_BYTES as usize, 0);
-    image
-}
+use crate::script::{assemble, begin, copy, encode, one_sum};
 
 /// Runs a program of one instruction.
 fn run_alone(trial: &mut Trial, case: &str, body: Body, cause: Cause) -> Result<Status, Fault> {
     let config = &trial.program.description.config;
-    trial.start(&assemble(config, &[begin(config), body, Body::End]), |_| Ok(()))?;
+    trial.start(&assemble(config, &[(0, body)]), |_| Ok(()))?;
     trial.expect(case, &[cause])
-}
-
-fn copy(carrier: Carrier, from: Space, to: Space, dest: u32, row_bytes: u32) -> Transfer {
-    Transfer { carrier, cores: 1, from, to, rows: 1, row_bytes, dest, ..Transfer::default() }
-}
-
-fn compute(core: u32) -> Compute {
-    Compute {
-        core,
-        blocks: 1,
-        last_lanes: 1,
-        rows: 1,
-        columns: 1,
-        tap_rows: 1,
-        tap_columns: 1,
-        ..Compute::default()
-    }
 }
 
 pub fn illegal_instruction(trial: &mut Trial) -> Result<(), Fault> {
     let (config, image) = (&trial.program.description.config, &trial.program.image);
-    let load = copy(Carrier::DataLoader, Space::Program, Space::Local, 0, 1);
+    let load = copy(Carrier::DataLoader, 0, [Space::Program, Space::Local], 1);
     let mut cases = vec![
-        ("a second Begin", begin(config)),
+        ("a second Begin", begin(config, 0)),
         ("a transfer of no rows", Body::Transfer(Transfer { rows: 0, ..load })),
         ("a transfer of empty rows", Body::Transfer(Transfer { row_bytes: 0, ..load })),
         ("a route that does not exist", Body::Transfer(Transfer { to: Space::Output, ..load })),
-        ("a Compute of no columns", Body::Compute(Compute { columns: 0, ..compute(0) })),
+        ("a Compute of no columns", Body::Compute(Compute { columns: 0, ..one_sum(0) })),
     ];
     if config.cores < 1 << config.core_bits() {
-        cases.push(("a core that does not exist", Body::Compute(compute(config.cores))));
+        cases.push(("a core that does not exist", Body::Compute(one_sum(config.cores))));
     }
     if !config.has_shared() {
         cases.push(("a fused group without a shared memory", Body::Run(Run::default())));
@@ -75,7 +47,7 @@ pub fn illegal_instruction(trial: &mut Trial) -> Result<(), Fault> {
     let late = [&image[..end], &[0xff], &image[end + 1..]].concat();
     let images = [
         ("cleared memory", vec![0; image.len()]),
-        ("a missing Begin", assemble(config, &[Body::End])),
+        ("a missing Begin", encode(config, &[(0, Body::End)])),
         ("an unknown opcode", late),
     ];
     for (case, image) in images {
@@ -112,11 +84,13 @@ pub fn outside_buffers(trial: &mut Trial) -> Result<(), Fault> {
     trial.start(image, |job| job.chip.write(Name::Base(Space::Program), job.base(Space::Program) + 1))?;
     trial.expect("a misaligned program", &[Cause::Address])?;
 
-    let store = |to, dest, bytes| Body::Transfer(copy(Carrier::Core, Space::Local, to, dest, bytes));
+    let store = |to, dest, bytes| {
+        Body::Transfer(Transfer { dest, ..copy(Carrier::Core, 0, [Space::Local, to], bytes) })
+    };
     let (size, bytes) = (description.output_bytes, description.output_bytes.min(256));
     let load = Transfer {
         source: description.input_bytes,
-        ..copy(Carrier::DataLoader, Space::Input, Space::Local, 0, 1)
+        ..copy(Carrier::DataLoader, 0, [Space::Input, Space::Local], 1)
     };
     let cases = [
         ("a write up to the output's end", store(Space::Output, size - bytes, bytes), Cause::None),
@@ -136,11 +110,10 @@ pub fn outside_on_chip_memory(trial: &mut Trial) -> Result<(), Fault> {
         let core = config.cores - 1;
         for (bytes, cause) in [(1, Cause::None), (2, Cause::Address)] {
             let load = Transfer {
-                cores: 1 << core,
-                ..copy(Carrier::DataLoader, Space::Program, space, size - 1, bytes)
+                dest: size - 1,
+                ..copy(Carrier::DataLoader, core, [Space::Program, space], bytes)
             };
-            let send =
-                Transfer { to_core: core, ..copy(Carrier::Core, Space::Local, space, size - 1, bytes) };
+            let send = Transfer { carrier: Carrier::Core, core: 0, from: Space::Local, ..load };
             for transfer in [load, send] {
                 let case =
                     format!("{bytes} bytes from the last one of {space:?} on, by {:?}", transfer.carrier);
@@ -157,7 +130,7 @@ pub fn watchdog(trial: &mut Trial) -> Result<(), Fault> {
         let status = run_alone(
             trial,
             &case,
-            Body::Compute(Compute { weight_rows: 1, ..compute(core) }),
+            Body::Compute(Compute { weight_rows: 1, ..one_sum(core) }),
             Cause::Watchdog,
         )?;
         require((status.unit, status.core) == (Unit::Engine, core), || format!("{case} gave {status:?}"))?;

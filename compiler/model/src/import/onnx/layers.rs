@@ -8,7 +8,8 @@ use crate::import::{Lowered, Signal, Value, View, resolve_axis, sizes};
 use crate::layout::{channels_last, in_order};
 use crate::{Arithmetic, Clamp, Data, Op, Quantization, Shape, Window};
 
-const TIED_MEAN: &str = "ONNX Runtime sums it in float, so a mean halfway between two steps may round either way";
+const TIED_MEAN: &str =
+    "ONNX Runtime sums it in float, so a mean halfway between two steps may round either way";
 
 impl Call<'_, '_> {
     /// Rows and columns from an attribute. One number is for the columns of a single row.

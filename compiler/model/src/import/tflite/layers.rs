@@ -79,8 +79,12 @@ pub(super) fn fully_connected(call: &mut Call) -> Lowered<Vec<Value>> {
     if is_uint8 {
         let from = call.net.quantization(&input).scale;
         match filters.scales.first().and_then(|&scale| matching_scale(from, scale, target.0, target.1)) {
-            Some(scale) if filters.scales.iter().all(|own| *own == filters.scales[0]) => filters.scales.fill(scale),
-            _ => call.net.mark_inexact("LiteRT scales its sums in float64, and no float32 scale rounds them all alike"),
+            Some(scale) if filters.scales.iter().all(|own| *own == filters.scales[0]) => {
+                filters.scales.fill(scale)
+            }
+            _ => call.net.mark_inexact(
+                "LiteRT scales its sums in float64, and no float32 scale rounds them all alike",
+            ),
         }
     }
     let view = call.net.dense(&input, filters, is_uint8, target)?;

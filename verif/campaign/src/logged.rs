@@ -1,0 +1,104 @@
+//! Runs a written program, and logs what the ports show.
+
+use pecring_sim::axi::Access;
+use pecring_sim::script::{Step, assemble, copy};
+use pecring_sim::{Activities, Chip, Fault};
+use pecring_spec::Config;
+use pecring_spec::isa::*;
+use pecring_spec::registers::{BUFFERS, Cause, Control, Name, Status};
+
+use crate::host::expect;
+
+/// Far longer than any of these programs runs.
+const PATIENCE: u64 = 200_000;
+/// Bytes of the input, the output and the scratch buffer.
+const BUFFER_BYTES: u32 = 4096;
+
+#[derive(Default)]
+pub struct Log {
+    /// From the start command to the interrupt.
+    pub cycles: u64,
+    pub retired_at: Vec<u64>,
+    /// The last cycle in which memory gave a beat.
+    pub last_read: u64,
+    /// For each core.
+    pub activities: Vec<Activities>,
+    pub writes: Vec<u64>,
+    /// The bytes and the address of each result, of any core.
+    pub results: Vec<Vec<u8>>,
+    pub addresses: Vec<u32>,
+    /// The stage of each part.
+    pub parts: Vec<u32>,
+    pub status: Status,
+}
+
+pub fn set_layer(slot: u32, layer: Layer) -> Step {
+    (0, Body::Layer(SetLayer { slot, layer }))
+}
+
+/// Appends rows to a buffer of constants, each from the start of one of the job's buffers.
+pub fn fill(config: &Config, core: u32, ends: [Space; 2], rows: u32) -> Step {
+    let pitch = config.row_bytes(ends[1]);
+    (
+        NO_WAIT,
+        Body::Transfer(Transfer { rows, dest_step: pitch, ..copy(Carrier::WeightLoader, core, ends, pitch) }),
+    )
+}
+
+/// Starts a job whose buffers are as large as they can be. Only the program is in memory.
+pub fn start(chip: &mut Chip, image: Vec<u8>, bases: [u32; 4]) -> Result<(), Fault> {
+    chip.memory.storage = Default::default();
+    chip.memory.storage.map(bases[0], image, Access::ReadOnly);
+    for (space, base) in BUFFERS.into_iter().zip(bases) {
+        chip.write(Name::Base(space), base)?;
+        chip.write(Name::Size(space), 1 << OFFSET_BITS)?;
+    }
+    chip.write(Name::InterruptEnable, 1)?;
+    chip.command(Control { start: true, ..Control::default() })
+}
+
+/// Waits for the job's end, and acknowledges it.
+pub fn finish(chip: &mut Chip) -> Result<Log, Fault> {
+    let (cores, word) = (chip.config.cores as usize, chip.config.word_bytes() as usize);
+    let mut log =
+        Log { activities: vec![Activities::default(); cores], writes: vec![0; cores], ..Log::default() };
+    while !chip.interrupt() && log.cycles < PATIENCE {
+        chip.step()?;
+        log.cycles += 1;
+        log.retired_at.extend(chip.seen.hub.retired.then_some(log.cycles));
+        log.parts.extend(chip.seen.hub.part.then_some(chip.seen.hub.stage));
+        if chip.memory.is_reading() {
+            log.last_read = log.cycles + 1;
+        }
+        for (core, trace) in chip.seen.cores.iter().enumerate() {
+            log.activities[core][trace.activity as usize] += 1;
+            log.writes[core] += u64::from(trace.write.valid);
+            log.addresses.extend(trace.result.then_some(trace.address));
+            log.results
+                .extend(trace.result.then(|| chip.seen.data[core * word..][..trace.bytes as usize].to_vec()));
+        }
+    }
+    expect("whether the job has ended and drained", chip.interrupt() && chip.memory.is_idle(), true)?;
+    log.status = chip.status()?;
+    chip.command(Control { acknowledge: true, ..Control::default() })?;
+    Ok(log)
+}
+
+/// Runs the steps to any end, on an input of ones and a scratch buffer of zeros.
+pub fn attempt(chip: &mut Chip, steps: &[Step]) -> Result<Log, Fault> {
+    let bases = [0, 1, 2, 3].map(|index| index << 30);
+    start(chip, assemble(&chip.config, steps), bases)?;
+    for (base, byte) in bases[1..].iter().zip([1, 0, 0]) {
+        chip.memory.storage.map(*base, vec![byte; BUFFER_BYTES as usize], Access::ReadWrite);
+    }
+    finish(chip)
+}
+
+/// Likewise, but all of them must run.
+pub fn run(chip: &mut Chip, steps: &[Step]) -> Result<Log, Fault> {
+    let log = attempt(chip, steps)?;
+    let tracked = steps.iter().filter(|step| matches!(step.1, Body::Compute(_) | Body::Transfer(_)));
+    let ending = (log.status.cause, log.retired_at.len());
+    expect("the cause and the instructions retired", ending, (Cause::None, tracked.count()))?;
+    Ok(log)
+}

@@ -1,0 +1,76 @@
+//! Instructions that meet in ways that the compiler's programs seldom bring about.
+
+use pecring_sim::script::{copy, one_sum};
+use pecring_sim::{Chip, Fault};
+use pecring_spec::isa::Carrier::{Core, DataLoader};
+use pecring_spec::isa::Space::{Channels, Input, Local, Scratch, Weights};
+use pecring_spec::isa::*;
+use pecring_spec::registers::{Cause, Name};
+use pecring_spec::requant::{Combine, Finish};
+use rand::Rng;
+use rand::rngs::SmallRng;
+
+use crate::host::expect;
+use crate::logged::{self, fill, set_layer};
+
+/// Cycles from the watchdog's expiry to the interrupt, on an idle bus.
+const WATCHDOG_LATENCY: u64 = 3;
+
+/// With weights of 1, each sum of padding is `value`.
+fn constant(value: i8, finish: Finish) -> Layer {
+    Layer { op: Operator::Sum, zero: value, finish, ..Layer::default() }
+}
+
+/// Raw sums do not overtake the bytes that are still in the requantisers.
+pub fn raw_after_bytes(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
+    let (config, columns) = (chip.config.clone(), 30);
+    let core = rng.random_range(0..config.cores);
+    for combine in [Combine::None, Combine::Multiply] {
+        // Channel constants of 0 leave only the zero point.
+        let finish = Finish { zero: 7, min: i8::MIN, max: i8::MAX, combine, ..Finish::default() };
+        let bytes = Compute { columns, last_lanes: config.lanes, ..one_sum(core) };
+        let mut steps = vec![set_layer(0, constant(5, finish)), set_layer(1, constant(5, Finish::default()))];
+        steps.extend([
+            fill(&config, core, [Input, Weights], 1),
+            fill(&config, core, [Scratch, Channels], config.block_steps()),
+        ]);
+        for round in 0..4 {
+            let raw = Compute { raw: true, slot: round % 2, ..one_sum(core) };
+            steps.extend(
+                [(if round == 0 { 0 } else { NO_WAIT }, bytes), (2 * round + 1, raw)]
+                    .map(|(overlap, compute)| (overlap, Body::Compute(compute))),
+            );
+        }
+        let round = [vec![vec![7; config.lanes as usize]; columns as usize], vec![vec![5, 0, 0, 0]]].concat();
+        expect("the results", logged::run(chip, &steps)?.results, [&round[..]; 4].concat())?;
+    }
+    Ok(())
+}
+
+/// A mover's weights wait, up to their last flit, for an instruction to free the buffer.
+pub fn weights_wait_for_room(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
+    let config = chip.config.clone();
+    let (core, pitch) = (rng.random_range(0..config.cores), config.weight_row_bytes());
+    let sum = Compute { raw: true, release_rows: true, ..one_sum(core) };
+    let relay = Body::Transfer(copy(Core, core, [Local, Weights], pitch));
+    let steps = [
+        set_layer(0, constant(3, Finish::default())),
+        (0, Body::Transfer(copy(DataLoader, core, [Input, Local], pitch))),
+        fill(&config, core, [Scratch, Weights], config.weight_rows),
+        (0, Body::Compute(Compute { tap_rows: 200, weight_rows: config.weight_rows, dest: pitch, ..sum })),
+        (1, relay),
+        (2, relay),
+        (NO_WAIT, Body::Compute(Compute { weight_rows: 2, weight_offset: 1, dest: pitch, ..sum })),
+    ];
+    let log = logged::run(chip, &steps)?;
+    expect("the results", log.results, vec![vec![0; 4], vec![3, 0, 0, 0]])
+}
+
+/// The watchdog allows exactly as many cycles as its register says.
+pub fn watchdog_period(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
+    let period = rng.random_range(300..3000);
+    chip.write(Name::Watchdog, period)?;
+    let log = logged::attempt(chip, &[(0, Body::Compute(Compute { weight_rows: 1, ..one_sum(0) }))])?;
+    let ending = (log.status.cause, log.cycles - log.last_read);
+    expect("the cause and the quiet cycles", ending, (Cause::Watchdog, u64::from(period) + WATCHDOG_LATENCY))
+}

@@ -1,0 +1,146 @@
+//! The rates of the controller, the loaders, the movers and the ring.
+
+use pecring_sim::Fault;
+use pecring_sim::axi::LATENCY;
+use pecring_sim::script::{Step, copy};
+use pecring_spec::Config;
+use pecring_spec::isa::Carrier::{Controller, Core, DataLoader, WeightLoader};
+use pecring_spec::isa::Space::{Input, Local, Output, Shared, Weights};
+use pecring_spec::isa::*;
+
+use super::Count::{Cycles, CyclesOf, Writes};
+use super::Meter;
+
+/// Cycles of a transfer of one byte that waits for the one before: within a core, and for each hop.
+const COPY_LATENCY: u32 = 9;
+const HOP_LATENCY: u32 = 2;
+
+pub fn rows(transfer: Transfer, rows: u32) -> Step {
+    (NO_WAIT, Body::Transfer(Transfer { rows, ..transfer }))
+}
+
+/// The steps behind a transfer that lasts until they have all been dispatched. Each waits for it, and for
+/// the step before if `in_turn`.
+pub fn held_back(core: u32, bodies: impl IntoIterator<Item = Body>, in_turn: bool) -> Vec<Step> {
+    let held = (0..).zip(bodies).map(|(index, body)| (if in_turn { 0 } else { index }, body));
+    std::iter::once(rows(copy(Core, core, [Local; 2], 1), 1200)).chain(held).collect()
+}
+
+/// Cycles that the controller takes to collect an instruction.
+fn dispatch_cycles(config: &Config, opcode: Opcode) -> u32 {
+    opcode.bytes(config) / config.granule(Space::Code)
+}
+
+pub fn check(meter: &mut Meter, core: u32) -> Result<(), Fault> {
+    let config = &meter.chip.config.clone();
+    alone(meter, config, core)?;
+    together(meter, config, core)?;
+    in_turn(meter, config, core)
+}
+
+/// A carrier moves a granule of its narrower end a cycle.
+fn alone(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
+    let farthest = (core + config.cores - 1) % config.cores;
+    let mut routes = vec![(Core, [Local, Local]), (Core, [Local, Output]), (DataLoader, [Input, Local])];
+    if config.has_shared() {
+        routes.extend([(Core, [Local, Shared]), (DataLoader, [Input, Shared])]);
+        routes.extend(
+            [Local, Shared, Output]
+                .into_iter()
+                .flat_map(|to| [Core, Controller].map(|by| (by, [Shared, to]))),
+        );
+    }
+    for (carrier, ends) in routes {
+        let bytes = (BURST_BEATS * config.bus_bytes.max(config.word_bytes())).min(config.local_bytes());
+        let cycles = bytes / config.granule(ends[0]).min(config.granule(ends[1]));
+        for to_core in if (carrier, ends) == (Core, [Local; 2]) { vec![core, farthest] } else { vec![core] } {
+            let transfer = Transfer { to_core, ..copy(carrier, core, ends, bytes) };
+            let unit =
+                format!("a row of {bytes} bytes by {carrier:?}, {ends:?} of the cores {core} and {to_core},");
+            // A core's write port also serves its mover's writes to the shared memory.
+            let writes = |each| match ends[1] {
+                Local if each == to_core => cycles,
+                Shared if each == core && carrier == Core => cycles,
+                _ => 0,
+            };
+            let each: Vec<_> = (0..config.cores)
+                .map(|each| (Writes(each), writes(each)))
+                .chain([(Cycles, cycles)])
+                .collect();
+            meter.check(&unit, 256 / cycles.min(128), |count| vec![rows(transfer, count)], &each)?;
+        }
+    }
+    let pitch = config.weight_row_bytes();
+    for (carrier, from) in [(WeightLoader, Input), (Core, Local)] {
+        let (row, cycles) = (
+            copy(carrier, core, [from, Weights], 8 * pitch),
+            8 * pitch / config.granule(from).min(config.granule(Weights)),
+        );
+        let load = |count| held_back(core, [rows(Transfer { dest_step: 8 * pitch, ..row }, count).1], true);
+        meter.check(
+            &format!("8 rows of weights by {carrier:?}"),
+            config.weight_rows / 16,
+            load,
+            &[(Cycles, cycles)],
+        )?;
+    }
+    Ok(())
+}
+
+/// What is shared is shared evenly, and nothing else slows a transfer.
+fn together(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
+    let (cores, word) = (config.cores, config.word_bytes());
+    let send = |from: u32, hops: u32| Transfer {
+        to_core: (from + hops) % cores,
+        ..copy(Core, from % cores, [Local; 2], word)
+    };
+    let round = |count| (0..cores).map(|from| rows(send(from, 1), count)).collect();
+    meter.check("a word from every core to its neighbour", 200, round, &[(Cycles, 1)])?;
+    if cores > 2 {
+        let shared_link = |count| vec![rows(send(core, 2), count), rows(send(core + 1, 1), 2000)];
+        meter.check("a word on a link that another core uses", 300, shared_link, &[(CyclesOf(0), 2)])?;
+    }
+    if config.has_shared() {
+        let to_all =
+            Transfer { cores: u32::MAX >> (32 - cores), ..copy(Controller, core, [Shared, Local], word) };
+        let program = |count| vec![rows(to_all, count), rows(send(core, 0), 1000)];
+        let mut each = vec![(CyclesOf(0), 2)];
+        each.extend((0..cores).map(|core| (Writes(core), 1)));
+        meter.check("a word for every core, while one of them writes,", 200, program, &each)?;
+    }
+    Ok(())
+}
+
+/// Instructions follow each other as fast as they are fetched, or as the one before ends.
+fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
+    let nops = |count| vec![(NO_WAIT, Body::Nop); count as usize];
+    meter.check("a Nop", 128, nops, &[(Cycles, dispatch_cycles(config, Opcode::Nop))])?;
+    let (byte, hops) = (copy(Core, core, [Local; 2], 1), config.cores - 1);
+    let memory = LATENCY as u32;
+    let mut latencies = vec![
+        (byte, COPY_LATENCY),
+        (Transfer { to: Output, ..byte }, memory + 12),
+        (copy(DataLoader, core, [Input, Local], 1), memory + 8),
+    ];
+    let farthest = Transfer { to_core: (core + hops) % config.cores, ..byte };
+    latencies.extend((hops > 0).then_some((farthest, COPY_LATENCY - 1 + HOP_LATENCY * hops)));
+    latencies.extend(
+        config.has_shared().then_some((copy(Controller, core, [Shared, Local], 1), COPY_LATENCY - 1)),
+    );
+    // Only their retiring shows that these make progress.
+    latencies.push((
+        copy(Core, core, [Local, Weights], config.weight_row_bytes()),
+        7 + config.weight_row_bytes().div_ceil(config.word_bytes()),
+    ));
+    for (transfer, latency) in latencies {
+        let Transfer { carrier, to, to_core, .. } = transfer;
+        let chain = |count| held_back(core, vec![Body::Transfer(transfer); count as usize], true);
+        meter.check(
+            &format!("a transfer in turn, by {carrier:?} to {to:?} of core {to_core},"),
+            16,
+            chain,
+            &[(Cycles, latency)],
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! Fills the fields that mean nothing with garbage. The compiler leaves them 0, which would hide hardware
+//! that heeds them.
+
+use pecring_compiler::Program;
+use pecring_spec::Config;
+use pecring_spec::isa::*;
+use pecring_spec::record::{BitWriter, Choice, Kind, Record};
+use rand::Rng;
+use rand::rngs::SmallRng;
+use rand::seq::IndexedRandom;
+
+/// A record with any value in each number and flag, and the first variant of each choice.
+fn garbage<T: Record>(config: &Config, rng: &mut SmallRng) -> T {
+    let mut writer = BitWriter::default();
+    for field in T::layout(config).fields {
+        let is_number = matches!(field.kind, Kind::Signed | Kind::Unsigned);
+        for _ in 0..field.bits {
+            writer.push(u64::from(is_number && rng.random()), 1);
+        }
+    }
+    T::decode(&writer.into_bytes(), 0, config)
+}
+
+/// Takes the named fields of `$record` from `$junk` if the condition holds.
+macro_rules! spoil {
+    ($record:expr, $junk:expr, $($condition:expr => $($field:ident)+;)+) => {$(
+        if $condition {
+            $($record.$field = $junk.$field;)+
+        }
+    )+};
+}
+
+fn scramble_one(instruction: &mut Instruction, convolves: &mut [bool], config: &Config, rng: &mut SmallRng) {
+    let fixed = !instruction.in_part;
+    match &mut instruction.body {
+        Body::Layer(set) => convolves[set.slot as usize] = set.layer.op == Operator::Convolve,
+        Body::Compute(compute) => {
+            let junk: Compute = garbage(config, rng);
+            spoil!(compute, junk,
+                fixed => follow_source follow_side follow_dest follow_rows;
+                !convolves[compute.slot as usize] => run_bytes run_rows;
+                compute.side == Side::None => side_shared side_address side_x_step side_y_step;
+                compute.side != Side::Sums => side_terms side_term_step;
+                compute.raw => channel_offset channel_step;
+                compute.blocks == 1 => weight_step channel_step;
+                compute.columns == 1 => side_x_step dest_x_step;
+                compute.rows == 1 && fixed => side_y_step dest_y_step;
+            );
+        }
+        Body::Transfer(transfer) => {
+            let follow_source = *Follow::ALL.choose(rng).expect("there are variants");
+            let junk = Transfer { follow_source, ..garbage(config, rng) };
+            spoil!(transfer, junk,
+                transfer.rows == 1 && fixed => source_step dest_step;
+                fixed => follow_source follow_dest follow_rows;
+                transfer.carrier != Carrier::Core => core to_core;
+                transfer.carrier == Carrier::Core || transfer.to == Space::Shared => cores;
+            );
+        }
+        Body::Stage(set) => {
+            for need in [&mut set.stage.first, &mut set.stage.second].into_iter().filter(|need| !need.present)
+            {
+                *need = Need { present: false, ..garbage(config, rng) };
+            }
+        }
+        Body::Begin(_) | Body::Nop | Body::Run(_) | Body::End => {}
+    }
+}
+
+/// The code from `offset` to the end of the job or of a part, and that of the stages that it names.
+fn scramble_from(
+    image: &mut [u8],
+    mut offset: usize,
+    convolves: &mut [bool],
+    config: &Config,
+    rng: &mut SmallRng,
+) {
+    let mut stages = Vec::new();
+    while let Some(mut instruction) = Instruction::decode(&image[offset..], config) {
+        scramble_one(&mut instruction, convolves, config, rng);
+        let bytes = instruction.encode(config).expect("garbage fits its fields");
+        image[offset..][..bytes.len()].copy_from_slice(&bytes);
+        offset += bytes.len();
+        match instruction.body {
+            Body::Stage(set) => stages.push(set.stage.code as usize),
+            Body::Run(run) => {
+                stages.drain(..).for_each(|code| scramble_from(image, code, convolves, config, rng));
+                offset = run.resume as usize;
+            }
+            body if body == Body::End || instruction.ends_part => return,
+            _ => {}
+        }
+    }
+}
+
+pub fn scramble(program: &mut Program, rng: &mut SmallRng) {
+    scramble_from(
+        &mut program.image,
+        0,
+        &mut [false; LAYER_SLOTS as usize],
+        &program.description.config,
+        rng,
+    );
+}
