@@ -63,15 +63,10 @@ pub fn top(t: &Types) -> Module {
 
     m.section("Writes past the end of an on-chip memory");
     let record = t.of::<CoreTrace>();
+    let is_past = |write: Expr, bytes: u32| write.field("word").ge(bytes / t.word_bytes());
     let is_stray = |write: Expr| {
-        let [local, shared] = [t.local_bytes(), t.shared_bytes()].map(|bytes| bytes / t.word_bytes());
-        let word = write.field("word");
-        let is_past = if t.has_shared() {
-            write.field("shared").mux(word.ge(shared), word.ge(local))
-        } else {
-            word.ge(local)
-        };
-        write.field("valid") & is_past
+        let [local, shared] = [t.local_bytes(), t.shared_bytes()].map(|bytes| is_past(write, bytes));
+        write.field("valid") & if t.has_shared() { write.field("shared").mux(shared, local) } else { local }
     };
     let strays = m.signal("strays", t.cores);
     m.generate("gen_stray", "i", t.cores, |m, i| {
@@ -79,7 +74,9 @@ pub fn top(t: &Types) -> Module {
         m.assign(strays.bit(i), is_stray(core.field("write")));
         m.unused_rest("fields", &[core]);
     });
-    let stray = m.flop("stray", strays.any() | is_stray(trace[2].field("write")), 0);
+    let own = trace[2].field("write");
+    let own = t.has_shared().then(|| own.field("valid") & is_past(own, t.shared_bytes()));
+    let stray = m.flop("stray", any_of([strays.any()].into_iter().chain(own)), 0);
     m.assign(strayed, stray);
 
     m.section("Counters");

@@ -9,8 +9,9 @@ use super::{Clock, MEMORY_LATENCY, MOVER_LATENCY};
 
 /// The read port takes no burst while more beats than this are due.
 const BEATS_AHEAD: u64 = 48;
-/// Cycles from one burst's request to the next, and from a mover's transfer to its next.
+/// Cycles from one burst's request to the next.
 const REQUEST_CYCLES: u64 = 2;
+const HOP_LATENCY: u64 = 2;
 
 /// A count that rises at known times.
 #[derive(Clone, Default)]
@@ -128,12 +129,14 @@ impl<'a> Fabric<'a> {
     /// Gives when the burst has arrived.
     pub fn read(&mut self, cycles: u64, now: u64) -> u64 {
         self.requests = now + REQUEST_CYCLES;
-        self.reads = self.reads.max(now + MEMORY_LATENCY) + cycles;
+        let start = self.reads.max(now + MEMORY_LATENCY);
+        // Memory moves one beat a cycle, so a write that is under way takes every other one.
+        self.reads = start + cycles + cycles.min(self.writes.saturating_sub(start));
         self.reads
     }
 
     /// Starts the next burst of a transfer, if any queues that it fills have room. Gives when its unit is
-    /// free again, and when the burst is done.
+    /// free again, and when the burst is done. A mover takes no transfer before the last has landed.
     pub fn carry(&mut self, transfer: &Transfer, left: &mut Load, clock: &mut Clock) -> Option<(u64, u64)> {
         let (config, now) = (self.config, clock.now);
         let (bytes, cycles) = (left.bytes / left.bursts, left.cycles / left.bursts);
@@ -158,7 +161,8 @@ impl<'a> Fabric<'a> {
                 // A burst is gathered whole before it is offered.
                 let last_burst = pieces(transfer, transfer.dest, transfer.dest_step, config.bus_bytes)
                     .min(BURST_BEATS.into());
-                (self.writes + REQUEST_CYCLES, self.writes + last_burst + MEMORY_LATENCY + MOVER_LATENCY)
+                let end = self.writes + last_burst + MEMORY_LATENCY + MOVER_LATENCY - 1;
+                (end, end)
             }
             (carrier, to) => {
                 let over_ring = carrier == Carrier::Core && to == Space::Local;
@@ -169,7 +173,8 @@ impl<'a> Fabric<'a> {
                     self.links[link] = self.links[link].max(now) + cycles;
                     end = end.max(self.links[link]);
                 }
-                (end + REQUEST_CYCLES, end + MOVER_LATENCY + u64::from(hops))
+                let end = end + MOVER_LATENCY + HOP_LATENCY * u64::from(hops);
+                (end, end)
             }
         };
         for (core, index) in filled {

@@ -202,7 +202,7 @@ pub fn cycles(computation: &Computation, rows: u32, products: Option<&[f32]>, co
         * if compute.last_lanes == config.lanes { last } else { block(config.lanes) }
 }
 
-/// Cycles for which only one stage of the pipeline works: the scan of the first task, and the last drain.
+/// Cycles for which only one stage of the pipeline works: the scan of the first task, its period's way along the chain, and the last drain.
 pub fn fill_cycles(Computation { compute, layer, .. }: &Computation, config: &Config) -> u64 {
     let taps = compute.tap_rows * compute.tap_columns;
     let scan = match layer.op {
@@ -212,5 +212,6 @@ pub fn fill_cycles(Computation { compute, layer, .. }: &Computation, config: &Co
         Operator::Convolve | Operator::Max => 1,
         Operator::Depthwise | Operator::Sum => taps.min(config.task_taps()).div_ceil(config.window_taps()),
     };
-    (scan + compute.last_lanes.div_ceil(config.step_lanes())).into()
+    let chain = if config.zero_skip { 2 * config.pecs_per_chain } else { 0 };
+    (scan + chain + compute.last_lanes.div_ceil(config.step_lanes())).into()
 }

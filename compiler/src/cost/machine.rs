@@ -104,7 +104,7 @@ impl Machine<'_> {
         } else {
             for (queue, bytes) in queues.iter_mut().zip(bytes).filter(|_| compute.release_rows) {
                 queue.claimed += bytes;
-                queue.freed.add(bytes, now + ENGINE_LATENCY / 2);
+                queue.freed.add(bytes, now + ENGINE_LATENCY * 2 / 3);
             }
             self.units[unit].running = false;
             self.finish(

@@ -13,14 +13,14 @@ pub use zeros::Activations;
 
 /// From a request to external memory until its first beat is on chip.
 pub const MEMORY_LATENCY: u64 = 36;
-/// From an engine's last read until it retires, beside the time that its last sums take.
-const ENGINE_LATENCY: u64 = 28;
+/// From an engine's last read until it retires, beside the time that its last sums take and the chain's.
+const ENGINE_LATENCY: u64 = 23;
 /// From a mover's last read until it retires, if it writes on chip.
-const MOVER_LATENCY: u64 = 6;
+const MOVER_LATENCY: u64 = 7;
 /// From an instruction's dispatch until its unit can start it.
 const QUEUE_LATENCY: u64 = 4;
 /// About what an engine loses when it waits for the instruction before.
-pub const BARRIER_CYCLES: u64 = ENGINE_LATENCY + 6;
+pub const BARRIER_CYCLES: u64 = ENGINE_LATENCY + 11;
 
 /// The present, and the earliest time that anything has been found to wait for.
 #[derive(Default)]

@@ -9,6 +9,9 @@ use crate::Types;
 /// Beats that may be between the walker and the queues, and so arrive after the queues report no room.
 pub const SCAN_SLACK: u32 = 7;
 
+/// The longest chain whose round trip the queues always hide. A longer one can leave gaps between tasks.
+pub const HIDDEN_CHAIN: u32 = 8;
+
 const FEED: Choices = Choices {
     name: "Feed",
     doc: "Which queue a beat goes to.",

@@ -63,6 +63,10 @@ pub fn memory_port(t: &Types) -> Module {
     m.comment("The ring and the controller count a write as done once it is taken, so it may not wait in the buffer.");
     m.assign(enters, accepts & !(writer.grant.bits(2, 2).any() & held.valid & write.field("shared")));
     m.assign(held.ready, write_served);
+    m.assert(
+        "outside_writes_never_wait",
+        writes.all.ready.bits(2, 2).any().implies(!held.valid | held.ready),
+    );
     m.assign(closed, write_served.mux(held.data.bits(writes.ty.width(), WRITERS), 0));
     let write_local = route(&mut m, "write", held.valid, write, write_served);
 

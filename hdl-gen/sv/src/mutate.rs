@@ -27,23 +27,28 @@ impl std::fmt::Display for Mutation {
 impl Design {
     /// Every change that can be made. Assertions are left alone.
     pub fn mutations(&self) -> Vec<Mutation> {
-        self.rewrite(&[]).1
+        self.rewrite(&[], true).1
     }
 
     /// This design with the input [`MUTANT_PORT`]: n makes it have `chosen[n - 1]`, and 0 no fault.
     pub fn mutated(&self, chosen: &[Mutation]) -> Design {
-        self.rewrite(chosen).0
+        self.rewrite(chosen, true).0
     }
 
-    fn rewrite(&self, chosen: &[Mutation]) -> (Design, Vec<Mutation>) {
+    /// This design with one change made for good, and its own ports.
+    pub fn changed(&self, mutation: &Mutation) -> Design {
+        self.rewrite(std::slice::from_ref(mutation), false).0
+    }
+
+    fn rewrite(&self, chosen: &[Mutation], selectable: bool) -> (Design, Vec<Mutation>) {
         let (mut design, mut found) = (self.clone(), Vec::new());
         let numbers = chosen.iter().zip(1..).collect();
         for module in &mut design.modules {
             let mut items = std::mem::take(&mut module.items);
-            let mut selector = module.input(MUTANT_PORT, MUTANT_BITS);
+            let mut selector = selectable.then(|| module.input(MUTANT_PORT, MUTANT_BITS));
             if module.name == self.top().name {
                 // A simulator evaluates all that hangs on an input again whenever any input changes.
-                selector = module.delay(MUTANT_PORT, selector);
+                selector = selector.map(|selector| module.delay(MUTANT_PORT, selector));
             }
             let (name, place, repeats) = (module.name, String::new(), HashMap::new());
             Rewriter { module: name, selector, numbers: &numbers, place, repeats, found: &mut found }
@@ -56,7 +61,7 @@ impl Design {
 
 struct Rewriter<'a> {
     module: &'static str,
-    selector: Expr,
+    selector: Option<Expr>,
     numbers: &'a HashMap<&'a Mutation, u32>,
     place: String,
     repeats: HashMap<String, u32>,
@@ -83,7 +88,7 @@ impl Rewriter<'_> {
                     }
                     let mut child = Module::new("child", "");
                     child.input(MUTANT_PORT, MUTANT_BITS);
-                    instance.connections.push((child.ports[0], self.selector));
+                    instance.connections.extend(self.selector.map(|selector| (child.ports[0], selector)));
                 }
                 Item::Declare(_) | Item::Property { .. } | Item::Comment(_) | Item::Section(_) => {}
             }
@@ -156,8 +161,9 @@ impl Rewriter<'_> {
             }
             let mutation = Mutation { module: self.module, change };
             if let Some(&number) = self.numbers.get(&mutation) {
-                rewritten =
-                    Expr::new(Node::Mux(self.selector.eq(number), replacement, rewritten), original.ty());
+                // A multiplexer even without a selector, so that every signal is still read.
+                let is_chosen = self.selector.map_or(lit(1, 1), |selector| selector.eq(number));
+                rewritten = Expr::new(Node::Mux(is_chosen, replacement, rewritten), original.ty());
             }
             self.found.push(mutation);
         }

@@ -22,6 +22,9 @@ const BUFFERS: [Space; 4] = [Space::Program, Space::Input, Space::Output, Space:
 const DESTINATIONS: [&[Space]; 3] =
     [&[Space::Code], &[Space::Weights, Space::Channels, Space::Table], &[Space::Local, Space::Shared]];
 
+const NORMAL_BUFFERABLE: u64 = 0b0011;
+const NON_SECURE_DATA: u64 = 0b010;
+
 #[derive(Clone, Debug)]
 pub struct Case {
     /// Each transfer's buffer and shape.
@@ -60,7 +63,19 @@ impl Agent for Bus {
         self.broken.take().map_or(Ok(()), Err)?;
         self.written = dut.get("write_written");
         self.write_bursts += usize::from(dut.is_high("m_axi_awvalid") && dut.is_high("m_axi_awready"));
-        ensure!(!dut.is_high("m_axi_arid") && !dut.is_high("m_axi_awid"), "an ID is not 0");
+        ensure!(
+            dut.is_high("m_axi_wvalid") || dut.bytes("m_axi_wdata").iter().all(|byte| *byte == 0),
+            "wdata is not 0 while idle"
+        );
+        for channel in ["ar", "aw"] {
+            let attributes =
+                ["id", "cache", "prot"].map(|signal| dut.get(&*format!("m_axi_{channel}{signal}")));
+            ensure_eq!(
+                attributes,
+                [0, NORMAL_BUFFERABLE, NON_SECURE_DATA],
+                "the ID, cache and prot of {channel}"
+            );
+        }
         self.outside = ["read_outside", "write_outside"].map(|port| dut.is_high(port));
         ensure!(
             !dut.is_high("read_failed") && !dut.is_high("write_failed"),

@@ -1,4 +1,4 @@
-//! The shared memory returns what was written, and keeps no port waiting for more than a round.
+//! The shared memory returns what was written, and keeps a port waiting only for its own bank, and for less than a round.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,7 @@ use proptest::prelude::*;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-use crate::{Agent, Bits, Failure, Pace, Source, ensure, ensure_eq, step};
+use crate::{Bits, Failure, Pace, Source, ensure, ensure_eq, step};
 
 #[derive(Clone, Debug)]
 pub struct Case {
@@ -21,6 +21,12 @@ pub struct Case {
 
 pub fn cases() -> impl Strategy<Value = Case> {
     (prop_oneof![1..3usize, 1..60usize], 1..80usize).prop_map(|(words, requests)| Case { words, requests })
+}
+
+/// The XOR of the digits of a word's address.
+fn bank(t: &Types, word: u64) -> u64 {
+    let banks = u64::from(t.shared_banks);
+    if word == 0 { 0 } else { (word % banks) ^ bank(t, word / banks) }
 }
 
 pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Failure> {
@@ -42,9 +48,10 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
     let (mut contents, mut waits) = (HashMap::new(), [vec![0; ports], vec![0; ports]]);
     while !reads.is_empty() || !writes.is_empty() {
         step(dut, &mut [&mut reads, &mut writes])?;
-        for (source, waits) in [&reads, &writes].into_iter().zip(&mut waits) {
-            let moved = !source.sent.is_empty() && source.last_progress() + 1 == dut.cycle();
-            ensure!(moved || source.offering == 0, "no request was served in cycle {}", dut.cycle());
+        for ((source, record), waits) in [(&reads, read), (&writes, write)].into_iter().zip(&mut waits) {
+            let bank = |request: &Bits| bank(t, request.number(record, "word"));
+            let is_busy = |waiting| source.sent.iter().any(|served| bank(&served.data) == bank(waiting));
+            ensure!(source.offers().all(is_busy), "a request waits for a free bank in cycle {}", dut.cycle());
             for (port, wait) in waits.iter_mut().enumerate() {
                 *wait = if source.offering >> port & 1 == 1 { *wait + 1 } else { 0 };
                 ensure!(*wait < ports, "port {port} has waited {wait} cycles");

@@ -119,6 +119,12 @@ impl Source {
         self.queues[way].push_back(value.into());
     }
 
+    /// What is offered and not yet taken.
+    pub fn offers(&self) -> impl Iterator<Item = &Bits> {
+        let offered = self.queues.iter().enumerate().filter(|(way, _)| self.offering >> way & 1 == 1);
+        offered.filter_map(|(_, queue)| queue.front())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.queues.iter().all(VecDeque::is_empty)
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use pecring_compiler::{Program, Schedule};
 use pecring_sim::axi::Timing;
 use pecring_sim::{Chip, Cycle, Fault, Job, Outcome, Simulator};
-use pecring_spec::isa::{Body, Carrier, Space};
+use pecring_spec::isa::{Carrier, Space, Transfer};
 use pecring_spec::record::Choice;
 use pecring_spec::registers::{self, ADDRESS_BITS, Access, BUFFERS, Control, Counter, Name};
 use pecring_spec::trace::Activity;
@@ -13,7 +13,7 @@ use pecring_verilator::Sim;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
-use crate::methods::parts;
+use crate::methods::{parts, transfers};
 use crate::{corners, meetings, programs, rates, stages};
 
 type Script = fn(&mut Chip, &mut SmallRng) -> Result<(), Fault>;
@@ -30,12 +30,14 @@ const fn check(name: &'static str, timing: Timing, body: Script) -> Check {
 }
 
 /// The shortest first.
-pub const CHECKS: [Check; 13] = [
+pub const CHECKS: [Check; 15] = [
     check("polling", Timing::Random, polling),
     check("registers", Timing::Fixed, registers),
     check("products", Timing::Random, corners::products),
     check("raw-after-bytes", Timing::Random, meetings::raw_after_bytes),
     check("weights-wait-for-room", Timing::Random, meetings::weights_wait_for_room),
+    check("full-neighbour", Timing::Random, meetings::full_neighbour),
+    check("long-retirement", Timing::Fixed, meetings::long_retirement),
     check("watchdog-period", Timing::Fixed, meetings::watchdog_period),
     check("stages", Timing::Random, stages::random_tables),
     check("unfinished-stages", Timing::Random, corners::unfinished_stages),
@@ -166,13 +168,14 @@ pub fn run_counted(
     program: &Program,
     golden: &pecring_golden::Trace,
 ) -> Result<Outcome, Fault> {
-    let (mut shared_writes, mut stages, mut is_tidy) = (0, Vec::new(), true);
+    let (mut shared_writes, mut sent_bytes, mut stages, mut is_tidy) = (0, 0, Vec::new(), true);
     let word = chip.config.word_bytes() as usize;
     let mut job = Job::load(chip, program, golden)?;
     job.start()?;
     let outcome = job.finish(|cycle: &Cycle| {
         let writes = cycle.cores.iter().map(|core| core.write).chain([cycle.hub.write]);
         shared_writes += writes.clone().filter(|write| write.valid && write.shared).count() as u64;
+        sent_bytes += cycle.hub.sent_bytes;
         stages.extend(cycle.hub.part.then_some(cycle.hub.stage));
         is_tidy &= writes.filter(|write| !write.valid).all(|write| write == Default::default())
             && cycle
@@ -188,15 +191,14 @@ pub fn run_counted(
     expect("whether the trace's idle fields stayed 0", is_tidy, true)?;
     expect("the order of the parts", stages, parts(program).into_iter().map(|part| part.0).collect())?;
     let cores = chip.config.cores;
-    let ring_bytes = program.tracked.iter().map(|tracked| match &tracked.body {
-        Body::Transfer(transfer)
-            if transfer.carrier == Carrier::Core && matches!(transfer.to, Space::Local | Space::Weights) =>
-        {
-            u64::from((transfer.to_core + cores - transfer.core) % cores)
-                * u64::from(transfer.rows * transfer.row_bytes)
-        }
-        _ => 0,
+    let bytes = |transfer: &Transfer| transfer.rows * transfer.row_bytes;
+    let sent = transfers(program)
+        .filter(|transfer| (transfer.carrier, transfer.to) == (Carrier::Core, Space::Local));
+    let ring_bytes = sent.map(|transfer| {
+        u64::from((transfer.to_core + cores - transfer.core) % cores) * u64::from(bytes(transfer))
     });
+    let by_controller = transfers(program).filter(|transfer| transfer.carrier == Carrier::Controller);
+    expect("the bytes that the controller sent", sent_bytes, by_controller.map(bytes).sum())?;
     let mut expected = vec![
         (Counter::Retired, program.tracked.len() as u64),
         (Counter::ReadBytes, outcome.traffic.read_bytes),

@@ -7,6 +7,7 @@ mod corners;
 mod coverage;
 mod host;
 mod junit;
+mod killers;
 mod logged;
 mod meetings;
 mod methods;
@@ -40,6 +41,8 @@ pub enum Error {
     Tool(#[from] pecring_verilator::Error),
     #[error(transparent)]
     Proof(#[from] pecring_proofs::Error),
+    #[error(transparent)]
+    FourState(#[from] pecring_testbench::Error),
     #[error("cannot use a temporary file: {0}; set TMPDIR to a folder that can be written")]
     Temporary(#[from] std::io::Error),
     #[error("{name}: {cause}")]
@@ -97,7 +100,9 @@ impl Campaign {
         &self,
         work: impl FnOnce(Vec<Test>, &regression::Regression, &mutants::Mutator) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let (regression, mutator) = (regression::Regression::new(self)?, mutants::Mutator::new(self));
+        let chosen = mutants::sample(self);
+        let (regression, mutator) =
+            (regression::Regression::new(self)?, mutants::Mutator::new(self, &chosen));
         let tests = [regression.tests(), mutator.tests(), soak::tests(self)];
         work(self.select(tests.into_iter().flatten().collect())?, &regression, &mutator)
     }

@@ -5,14 +5,12 @@ use pecring_sim::script::{Step, assemble, copy};
 use pecring_sim::{Activities, Chip, Fault};
 use pecring_spec::Config;
 use pecring_spec::isa::*;
-use pecring_spec::registers::{BUFFERS, Cause, Control, Name, Status};
+use pecring_spec::registers::{BUFFERS, Cause, Control, Counter, Name, Status};
 
 use crate::host::expect;
 
-/// Far longer than any of these programs runs.
-const PATIENCE: u64 = 200_000;
-/// Bytes of the input, the output and the scratch buffer.
-const BUFFER_BYTES: u32 = 4096;
+/// Enough for the widest weight row, or the longest burst.
+const BUFFER_BYTES: usize = 4096;
 
 #[derive(Default)]
 pub struct Log {
@@ -29,7 +27,14 @@ pub struct Log {
     pub addresses: Vec<u32>,
     /// The stage of each part.
     pub parts: Vec<u32>,
+    pub shared_reads: u64,
     pub status: Status,
+    pub output: Vec<u8>,
+}
+
+/// Far more cycles than any of these programs takes, even one that fills the weight buffers.
+pub fn patience(config: &Config) -> u64 {
+    200_000 + 16 * u64::from(config.weight_rows * config.weight_row_bytes().div_ceil(config.bus_bytes))
 }
 
 pub fn set_layer(slot: u32, layer: Layer) -> Step {
@@ -62,7 +67,8 @@ pub fn finish(chip: &mut Chip) -> Result<Log, Fault> {
     let (cores, word) = (chip.config.cores as usize, chip.config.word_bytes() as usize);
     let mut log =
         Log { activities: vec![Activities::default(); cores], writes: vec![0; cores], ..Log::default() };
-    while !chip.interrupt() && log.cycles < PATIENCE {
+    let patience = patience(&chip.config);
+    while !chip.interrupt() && log.cycles < patience {
         chip.step()?;
         log.cycles += 1;
         log.retired_at.extend(chip.seen.hub.retired.then_some(log.cycles));
@@ -80,18 +86,25 @@ pub fn finish(chip: &mut Chip) -> Result<Log, Fault> {
     }
     expect("whether the job has ended and drained", chip.interrupt() && chip.memory.is_idle(), true)?;
     log.status = chip.status()?;
+    log.shared_reads = chip.read(Name::Count(Counter::SharedReads))?.into();
     chip.command(Control { acknowledge: true, ..Control::default() })?;
     Ok(log)
 }
 
+/// Runs an image to any end, on an input of ones.
+pub fn attempt_image(chip: &mut Chip, image: Vec<u8>, scratch: &[u8]) -> Result<Log, Fault> {
+    let bases = [0, 1, 2, 3].map(|index| index << 30);
+    start(chip, image, bases)?;
+    for (base, bytes) in bases[1..].iter().zip([&[1; BUFFER_BYTES], &[0; BUFFER_BYTES], scratch]) {
+        chip.memory.storage.map(*base, bytes.into(), Access::ReadWrite);
+    }
+    let log = finish(chip)?;
+    Ok(Log { output: chip.memory.storage.buffer(bases[Space::Output as usize]).into(), ..log })
+}
+
 /// Runs the steps to any end, on an input of ones and a scratch buffer of zeros.
 pub fn attempt(chip: &mut Chip, steps: &[Step]) -> Result<Log, Fault> {
-    let bases = [0, 1, 2, 3].map(|index| index << 30);
-    start(chip, assemble(&chip.config, steps), bases)?;
-    for (base, byte) in bases[1..].iter().zip([1, 0, 0]) {
-        chip.memory.storage.map(*base, vec![byte; BUFFER_BYTES as usize], Access::ReadWrite);
-    }
-    finish(chip)
+    attempt_image(chip, assemble(&chip.config, steps), &[0; BUFFER_BYTES])
 }
 
 /// Likewise, but all of them must run.

@@ -9,6 +9,7 @@ use pecring_spec::registers::{Cause, Name};
 use pecring_spec::requant::{Combine, Finish};
 use rand::Rng;
 use rand::rngs::SmallRng;
+use rand::seq::SliceRandom;
 
 use crate::host::expect;
 use crate::logged::{self, fill, set_layer};
@@ -35,13 +36,15 @@ pub fn raw_after_bytes(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault>
             fill(&config, core, [Scratch, Channels], config.block_steps()),
         ]);
         for round in 0..4 {
-            let raw = Compute { raw: true, slot: round % 2, ..one_sum(core) };
+            let raw = Compute { raw: true, slot: round % 2, columns: 1, ..bytes };
             steps.extend(
                 [(if round == 0 { 0 } else { NO_WAIT }, bytes), (2 * round + 1, raw)]
                     .map(|(overlap, compute)| (overlap, Body::Compute(compute))),
             );
         }
-        let round = [vec![vec![7; config.lanes as usize]; columns as usize], vec![vec![5, 0, 0, 0]]].concat();
+        let mut round = vec![vec![7; config.lanes as usize]; columns as usize];
+        let sums = [5, 0, 0, 0].repeat(config.lanes as usize);
+        round.extend(sums.chunks(4 * config.step_lanes() as usize).map(Vec::from));
         expect("the results", logged::run(chip, &steps)?.results, [&round[..]; 4].concat())?;
     }
     Ok(())
@@ -51,19 +54,39 @@ pub fn raw_after_bytes(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault>
 pub fn weights_wait_for_room(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
     let config = chip.config.clone();
     let (core, pitch) = (rng.random_range(0..config.cores), config.weight_row_bytes());
-    let sum = Compute { raw: true, release_rows: true, ..one_sum(core) };
+    let sum = Compute { raw: true, release_rows: true, dest: config.local_bytes() - 4, ..one_sum(core) };
     let relay = Body::Transfer(copy(Core, core, [Local, Weights], pitch));
     let steps = [
         set_layer(0, constant(3, Finish::default())),
         (0, Body::Transfer(copy(DataLoader, core, [Input, Local], pitch))),
         fill(&config, core, [Scratch, Weights], config.weight_rows),
-        (0, Body::Compute(Compute { tap_rows: 200, weight_rows: config.weight_rows, dest: pitch, ..sum })),
+        (0, Body::Compute(Compute { tap_rows: 200, weight_rows: config.weight_rows, ..sum })),
         (1, relay),
         (2, relay),
-        (NO_WAIT, Body::Compute(Compute { weight_rows: 2, weight_offset: 1, dest: pitch, ..sum })),
+        (NO_WAIT, Body::Compute(Compute { weight_rows: 2, weight_offset: 1, ..sum })),
     ];
     let log = logged::run(chip, &steps)?;
     expect("the results", log.results, vec![vec![0; 4], vec![3, 0, 0, 0]])
+}
+
+/// A core's constants do not wait for room in another core.
+pub fn full_neighbour(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
+    let config = &chip.config.clone();
+    let mut cores: Vec<_> = (0..config.cores).collect();
+    cores.shuffle(rng);
+    let buffers = [(Weights, config.weight_rows), (Channels, config.channel_rows)];
+    let filled = |&core| buffers.map(|(buffer, rows)| fill(config, core, [Scratch, buffer], rows));
+    logged::run(chip, &cores.iter().take(2).flat_map(filled).collect::<Vec<_>>()).map(drop)
+}
+
+/// Retiring is progress, even when nothing else is left to do.
+pub fn long_retirement(chip: &mut Chip, _: &mut SmallRng) -> Result<(), Fault> {
+    let byte = |carrier, from| (NO_WAIT, Body::Transfer(copy(carrier, 0, [from, Local], 1)));
+    let slow = Compute { raw: true, tap_rows: 20, columns: 200, ..one_sum(0) };
+    let mut steps = vec![set_layer(0, constant(0, Finish::default())), (NO_WAIT, Body::Compute(slow))];
+    steps.extend([byte(Core, Local), byte(DataLoader, Input)].repeat(WINDOW as usize / 2 - 1));
+    chip.write(Name::Watchdog, WINDOW - 8)?;
+    logged::run(chip, &steps).map(drop)
 }
 
 /// The watchdog allows exactly as many cycles as its register says.

@@ -20,7 +20,7 @@ pub struct Scenario {
 /// A cover point. It is reached by a job that passes on the RTL and meets the condition.
 pub type Goal = (&'static str, fn(&Program, &Outcome) -> bool);
 
-fn transfers(program: &Program) -> impl Iterator<Item = &Transfer> {
+pub fn transfers(program: &Program) -> impl Iterator<Item = &Transfer> {
     program.tracked.iter().filter_map(|tracked| {
         if let Body::Transfer(transfer) = &tracked.body { Some(transfer) } else { None }
     })

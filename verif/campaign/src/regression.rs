@@ -190,14 +190,7 @@ impl<'a> Regression<'a> {
     }
 
     fn four_state(&self, config: &Config, level: pecring_testbench::Level) -> Result<Record, Error> {
-        let Network { program, golden, expected, .. } = self.campaign.example(config)?;
-        let inputs = program.graph.inputs.iter().map(|&tensor| golden[tensor].clone()).collect();
-        match pecring_testbench::four_state(&program, &inputs, &expected, level) {
-            Err(pecring_testbench::Error::Tool(error @ pecring_verilator::Error::MissingTool { .. })) => {
-                Err(error.into())
-            }
-            result => Ok(result.map(drop).map_err(|error| error.to_string()).into()),
-        }
+        Ok(self.campaign.example(config)?.four_state(&hdl_gen::design(config, PREFIX), level)?.into())
     }
 
     /// What the tests so far have covered.

@@ -49,11 +49,13 @@ fn scramble_one(instruction: &mut Instruction, convolves: &mut [bool], config: &
         }
         Body::Transfer(transfer) => {
             let follow_source = *Follow::ALL.choose(rng).expect("there are variants");
-            let junk = Transfer { follow_source, ..garbage(config, rng) };
+            let to_core = rng.random_range(0..config.cores);
+            let junk = Transfer { follow_source, to_core, ..garbage(config, rng) };
             spoil!(transfer, junk,
                 transfer.rows == 1 && fixed => source_step dest_step;
                 fixed => follow_source follow_dest follow_rows;
                 transfer.carrier != Carrier::Core => core to_core;
+                transfer.to != Space::Local => to_core;
                 transfer.carrier == Carrier::Core || transfer.to == Space::Shared => cores;
             );
         }

@@ -9,11 +9,14 @@ use pecring_model::{Arithmetic, Graph, Sample};
 use pecring_sim::axi::Timing;
 use pecring_sim::{Chip, Fault, Job, Outcome, Simulator};
 use pecring_spec::Config;
+use pecring_sv::Design;
+use pecring_testbench::Level;
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{self, RngSeed, TestCaseError, TestRunner};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
+use crate::Error;
 use crate::methods::Scenario;
 use crate::scramble::scramble;
 
@@ -58,6 +61,16 @@ impl Network {
         let same = outcome.outputs == self.expected;
         same.then_some(outcome)
             .ok_or_else(|| Fault::Trace("simplifying the graph changed its outputs".into()))
+    }
+
+    /// Runs it on Icarus. The inner error is the testbench's complaint.
+    pub fn four_state(&self, design: &Design, level: Level) -> Result<Result<(), String>, Error> {
+        let inputs = self.program.graph.inputs.iter().map(|&tensor| self.golden[tensor].clone()).collect();
+        let data = pecring_testbench::data(&self.program, &inputs, &self.expected);
+        match pecring_testbench::four_state(design, &self.program.description.config, &data, level) {
+            Err(failure @ pecring_testbench::Error::Failed(_)) => Ok(Err(failure.to_string())),
+            result => Ok(result.map(|_| Ok(()))?),
+        }
     }
 
     /// Starts the job and pulls the reset at some point of it.

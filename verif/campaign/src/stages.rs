@@ -1,6 +1,6 @@
 //! Random stage tables, which the sequencer must run part by part as the instruction set says.
 
-use pecring_sim::script::{Step, begin, encode, one_sum};
+use pecring_sim::script::{Step, begin, copy, encode, one_sum};
 use pecring_sim::{Chip, Fault};
 use pecring_spec::Config;
 use pecring_spec::isa::*;
@@ -11,9 +11,14 @@ use rand::rngs::SmallRng;
 use crate::host::expect;
 use crate::logged::{self, set_layer};
 
-/// Bytes from one row's result to the next, and rows that a stage's results go round in.
+/// Bytes from one row to the next, in every buffer.
 const PITCH: u32 = 4;
+/// Rows of a buffer that rolls.
 const RING_ROWS: u32 = 12;
+/// Rows of the source that are no padding.
+const HEIGHT: u32 = 9;
+/// Random bytes at the start of the core's memory, which serve as source and side operands. Results follow.
+const DATA_BYTES: u32 = 128;
 
 fn stage(index: u32, rng: &mut SmallRng) -> Stage {
     let mut need = || Need {
@@ -23,14 +28,15 @@ fn stage(index: u32, rng: &mut SmallRng) -> Stage {
         slack: (1 << COUNT_BITS) - 1,
     };
     let (first, second, part_rows) = (need(), need(), rng.random_range(1..5));
-    let dest = Cursor { step: part_rows * PITCH, wrap: RING_ROWS * PITCH * rng.random_range(0..2) };
-    let (rows, y_step) = (rng.random_range(1..20), rng.random_range(0..5));
-    Stage { rows, part_rows, y_step, first, second, dest, ..Stage::default() }
+    let [source, side, dest] = [(); 3]
+        .map(|()| Cursor { step: part_rows * PITCH, wrap: RING_ROWS * PITCH * rng.random_range(0..2) });
+    let (rows, y_step) = (rng.random_range(1..if index < 8 { 20 } else { 4 }), rng.random_range(0..5));
+    Stage { rows, part_rows, y_step, first, second, source, side, dest, ..Stage::default() }
 }
 
-/// The stage of each part in turn, and the address of each row's result.
-fn expected(stages: &[Stage]) -> (Vec<u32>, Vec<u32>) {
-    let (mut parts, mut order, mut addresses) = (vec![0; stages.len()], Vec::new(), Vec::new());
+/// The stage and number of each part in turn.
+fn order(stages: &[Stage]) -> Vec<(usize, u32)> {
+    let (mut parts, mut order) = (vec![0; stages.len()], Vec::new());
     let made = |parts: &[u32], index: usize| stages[index].rows.min(parts[index] * stages[index].part_rows);
     while let Some(mut index) = (0..stages.len()).rfind(|&index| made(&parts, index) < stages[index].rows) {
         let short_of = |index: usize| {
@@ -44,23 +50,68 @@ fn expected(stages: &[Stage]) -> (Vec<u32>, Vec<u32>) {
         while let Some(producer) = short_of(index) {
             index = producer;
         }
-        let first = made(&parts, index);
+        order.push((index, parts[index]));
         parts[index] += 1;
-        let place = |row: u32| (row * PITCH).checked_rem(stages[index].dest.wrap).unwrap_or(row * PITCH);
-        addresses.extend((first..made(&parts, index)).map(place));
-        order.push(index as u32);
     }
-    (order, addresses)
+    order
 }
 
-/// The stages, their `Run`, and an `End`. All have the same code, which stores a sum for each row.
+/// For each row of a part, where its source, its side operand and its destination are.
+fn places(stage: &Stage, part: u32) -> impl Iterator<Item = [usize; 3]> {
+    let rows = (part * stage.part_rows..stage.rows).take(stage.part_rows as usize);
+    let cursors = [stage.source, stage.side, stage.dest];
+    rows.map(move |row| {
+        cursors.map(|cursor| (row * PITCH).checked_rem(cursor.wrap).unwrap_or(row * PITCH) as usize)
+    })
+}
+
+/// The code of every stage. For each row it stores a byte of the source plus a partial sum, and writes
+/// both operands to the output.
+fn part_code(config: &Config) -> Vec<u8> {
+    let sum = Compute {
+        height: HEIGHT,
+        row_bytes: 1,
+        source_step: PITCH,
+        side: Side::Sums,
+        side_terms: 1,
+        side_y_step: PITCH,
+        raw: true,
+        dest: DATA_BYTES,
+        dest_y_step: PITCH,
+        follow_source: true,
+        follow_side: true,
+        follow_dest: true,
+        follow_rows: true,
+        ..one_sum(0)
+    };
+    let store = |follow_source, dest| {
+        let row = copy(Carrier::Core, 0, [Space::Local, Space::Output], PITCH);
+        let rows = Transfer { source_step: PITCH, dest, dest_step: PITCH, ..row };
+        Body::Transfer(Transfer { follow_source, follow_dest: true, follow_rows: true, ..rows })
+    };
+    let encode =
+        |(body, ends_part)| Instruction { overlap: NO_WAIT, in_part: true, ends_part, body }.encode(config);
+    let code = [
+        (Body::Compute(sum), false),
+        (store(Follow::Source, 0), false),
+        (store(Follow::Side, DATA_BYTES), true),
+    ];
+    code.into_iter().flat_map(|line| encode(line).expect("the fields fit")).collect()
+}
+
+/// The stages, their `Run`, an `End`, and their code.
 fn image(config: &Config, stages: &[Stage]) -> Vec<u8> {
     let length = |steps: &[Step]| steps.iter().map(|step| step.1.opcode().bytes(config)).sum::<u32>();
-    let sum = Compute { raw: true, dest_y_step: PITCH, follow_rows: true, follow_dest: true, ..one_sum(0) };
-    let (end_bytes, code_bytes) = (Opcode::End.bytes(config), Opcode::Compute.bytes(config));
+    let code = part_code(config);
+    let (end_bytes, code_bytes) = (Opcode::End.bytes(config), code.len() as u32);
     let first_run = |resume: u32| {
         let mut steps = vec![(0, begin(config, resume.saturating_sub(FIRST_BLOCK_BYTES)))];
-        steps.push(set_layer(0, Layer::default()));
+        steps.push(logged::fill(config, 0, [Space::Input, Space::Weights], 1));
+        steps.push((
+            0,
+            Body::Transfer(copy(Carrier::DataLoader, 0, [Space::Scratch, Space::Local], DATA_BYTES)),
+        ));
+        steps.push(set_layer(0, Layer { op: Operator::Sum, ..Layer::default() }));
         steps.extend([(0, Body::Nop); (FIRST_BLOCK_BYTES / UNIT_BYTES) as usize]);
         let placed = stages.iter().map(|&stage| Stage { code: resume + end_bytes, code_bytes, ..stage });
         steps.extend((0..).zip(placed).map(|(index, stage)| (0, Body::Stage(SetStage { index, stage }))));
@@ -68,18 +119,32 @@ fn image(config: &Config, stages: &[Stage]) -> Vec<u8> {
         steps
     };
     let steps = [first_run(length(&first_run(0))), vec![(0, Body::End)]].concat();
-    let code = Instruction { overlap: NO_WAIT, in_part: true, ends_part: true, body: Body::Compute(sum) };
-    [encode(config, &steps), code.encode(config).expect("the fields fit")].concat()
+    [encode(config, &steps), code].concat()
 }
 
 pub fn random_tables(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
-    let counts: &[u32] = if chip.config.has_shared() { &[1, 2, 2, 3, 3, 4, 6, STAGES] } else { &[] };
+    let counts: &[u32] = if chip.config.has_shared() { &[1, 2, 2, 3, 4, 6, STAGES] } else { &[] };
     for &count in counts {
         let stages: Vec<_> = (0..count).map(|index| stage(index, rng)).collect();
-        logged::start(chip, image(&chip.config, &stages), [0; 4])?;
-        let (log, (order, addresses)) = (logged::finish(chip)?, expected(&stages));
-        let found = (log.status.cause, log.parts, log.addresses);
-        expect("the cause, the parts and their results' places", found, (Cause::None, order, addresses))?;
+        let data: Vec<u8> = (0..DATA_BYTES).map(|_| rng.random()).collect();
+        let log = logged::attempt_image(chip, image(&chip.config, &stages), &data)?;
+        let order = order(&stages);
+        let wanted = order.iter().map(|part| part.0 as u32).collect();
+        expect("the cause and the parts", (log.status.cause, log.parts), (Cause::None, wanted))?;
+        let (mut results, mut output) = (Vec::new(), vec![0; log.output.len()]);
+        for (stage, part) in order.into_iter().map(|(index, part)| (&stages[index], part)) {
+            for [source, side, dest] in places(stage, part) {
+                let [first, second] = [source, side].map(|at| std::array::from_fn(|byte| data[at + byte]));
+                let byte = if part * stage.y_step < HEIGHT { first[0] as i8 } else { 0 };
+                let sum = i32::from_le_bytes(second).wrapping_add(byte.into());
+                results.push((DATA_BYTES + dest as u32, sum.to_le_bytes().to_vec()));
+                for (start, word) in [(dest, first), (DATA_BYTES as usize + dest, second)] {
+                    output[start..][..word.len()].copy_from_slice(&word);
+                }
+            }
+        }
+        expect("the results", log.addresses.into_iter().zip(log.results).collect(), results)?;
+        expect("the output", log.output, output)?;
     }
     Ok(())
 }

@@ -14,6 +14,7 @@ mod window;
 
 use hdl_gen::Types;
 use pecring_spec::Config;
+use pecring_sv::Design;
 pub use sby::{Error, Verdict};
 
 /// One proof, ready to run.
@@ -25,7 +26,9 @@ pub struct Proof {
     pub limits: &'static str,
     /// Whether it takes only seconds.
     pub quick: bool,
-    source: String,
+    /// The harness and the unit inside it.
+    pub design: Design,
+    queue_depth: Option<u32>,
     project: String,
     /// The tasks that break the unit on purpose.
     faults: Vec<&'static str>,

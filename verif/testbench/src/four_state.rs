@@ -1,9 +1,7 @@
 //! Runs the testbench on Icarus Verilog, where every flop and RAM starts as X.
 
-use hdl_gen::PREFIX;
-use pecring_compiler::Program;
-use pecring_model::Sample;
 use pecring_spec::Config;
+use pecring_sv::Design;
 use pecring_verilator::Tool;
 
 /// What is simulated.
@@ -29,20 +27,18 @@ pub enum Error {
 
 const ICARUS: &str = "Install Icarus Verilog 13 with `conda install -c conda-forge iverilog=13_0`.";
 
-/// Runs one inference, checks its output and that no output of the design is ever X, and gives its cycles.
-pub fn four_state(program: &Program, inputs: &Sample, expected: &Sample, level: Level) -> Result<u64, Error> {
-    simulate(&program.description.config, PREFIX, &crate::data(program, inputs, expected), level)
-}
-
-/// Runs the testbench on the given data files.
-pub fn simulate(
+/// Runs the inference of the files from [`crate::data`] on the whole chip, checks its output and that no
+/// output of the design is ever X, and gives its cycles.
+pub fn four_state(
+    design: &Design,
     config: &Config,
-    prefix: &str,
     data: &[(String, String)],
     level: Level,
 ) -> Result<u64, Error> {
     let (compiler, simulator) = (Tool::find("iverilog", ICARUS)?, Tool::find("vvp", ICARUS)?);
-    let (rtl, bench) = (hdl_gen::design(config, prefix).files(), crate::sources(config, prefix));
+    let top = design.top_name();
+    let prefix = top.strip_suffix("_top").expect("the design is the whole chip");
+    let (rtl, bench) = (design.files(), crate::sources(config, prefix));
     let folder = tempfile::tempdir()?;
     hdl_gen::write(&[&rtl[..], &bench, data].concat(), folder.path())?;
 
@@ -62,7 +58,10 @@ pub fn simulate(
     let top = format!("{prefix}_tb");
     compiler
         .run(|run| run.current_dir(&folder).args(["-g2012", "-o", "tb.vvp", "-s", &top]).args(sources))?;
-    let log = simulator.run(|run| run.current_dir(&folder).args(["-n", "tb.vvp"]))?;
+    let log = match simulator.run(|run| run.current_dir(&folder).args(["-n", "tb.vvp"])) {
+        Err(pecring_verilator::Error::ToolFailed { output, .. }) => return Err(Error::Failed(output)),
+        log => log?,
+    };
 
     // An assertion that fails prints an error and lets the run go on.
     let passed =

@@ -4,7 +4,7 @@ mod example;
 mod four_state;
 
 pub use example::example;
-pub use four_state::{Error, Level, four_state, simulate};
+pub use four_state::{Error, Level, four_state};
 use pecring_compiler::Program;
 use pecring_model::Sample;
 use pecring_spec::Config;

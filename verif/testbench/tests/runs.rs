@@ -1,41 +1,39 @@
 //! The testbench on Icarus Verilog.
 
-use pecring_compiler::{PlanOptions, Program, compile};
-use pecring_model::Sample;
+use pecring_compiler::{PlanOptions, compile};
 use pecring_spec::Config;
-use pecring_testbench::{Level, data, example, four_state, simulate};
+use pecring_testbench::{Error, Level, data, example, four_state};
 
-fn job(preset: &str) -> (Program, Sample, Sample) {
-    let graph = example();
+/// Runs the example once `spoil` has had its way with the files.
+fn run(preset: &str, level: Level, spoil: impl FnOnce(&mut [(String, String)])) -> Result<u64, Error> {
+    let (graph, config) = (example(), Config::preset(preset).unwrap());
     let inputs = pecring_golden::random::inputs(&graph, 1);
     let expected = pecring_golden::run(&graph, &inputs).outputs(&graph);
-    (compile(&graph, &Config::preset(preset).unwrap(), &PlanOptions::default()).unwrap(), inputs, expected)
+    let mut files = data(&compile(&graph, &config, &PlanOptions::default()).unwrap(), &inputs, &expected);
+    spoil(&mut files);
+    four_state(&hdl_gen::design(&config, "npu"), &config, &files, level)
 }
 
 /// What the testbench says once `file` is rewritten.
 fn complaint(file: &str, rewrite: impl FnOnce(&str) -> String) -> String {
-    let (program, inputs, expected) = job("mac16");
-    let mut files = data(&program, &inputs, &expected);
-    let (_, text) = files.iter_mut().find(|(name, _)| name == file).unwrap();
-    *text = rewrite(text);
-    simulate(&program.description.config, "npu", &files, Level::Rtl).unwrap_err().to_string()
+    let spoil = |files: &mut [(String, String)]| {
+        let (_, text) = files.iter_mut().find(|(name, _)| name == file).unwrap();
+        *text = rewrite(text);
+    };
+    run("mac16", Level::Rtl, spoil).unwrap_err().to_string()
 }
 
 #[test]
 fn no_output_is_ever_x() {
     for preset in ["mac16", "mac256", "signoff"] {
-        let (program, inputs, expected) = job(preset);
-        four_state(&program, &inputs, &expected, Level::Rtl)
-            .unwrap_or_else(|error| panic!("{preset}: {error}"));
+        run(preset, Level::Rtl, |_| {}).unwrap_or_else(|error| panic!("{preset}: {error}"));
     }
 }
 
 #[test]
 fn the_netlist_takes_the_same_cycles_as_the_rtl() {
-    let (program, inputs, expected) = job("mac16");
-    let run =
-        |level| four_state(&program, &inputs, &expected, level).unwrap_or_else(|error| panic!("{error}"));
-    assert_eq!(run(Level::Netlist), run(Level::Rtl));
+    let cycles = |level| run("mac16", level, |_| {}).unwrap_or_else(|error| panic!("{error}"));
+    assert_eq!(cycles(Level::Netlist), cycles(Level::Rtl));
 }
 
 #[test]

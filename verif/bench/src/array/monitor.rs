@@ -1,6 +1,7 @@
 //! Follows the array cycle by cycle, and holds it to each task's periods.
 
 use hdl_gen::Types;
+use hdl_gen::array::HIDDEN_CHAIN;
 use pecring_verilator::Sim;
 
 use super::stimulus::Task;
@@ -38,7 +39,7 @@ impl<'a> Monitor<'a> {
         ensure!(latency <= most, "the first task took {latency} cycles to start");
         // Such tasks come at least as fast as they run, so only a lack of room could open a gap.
         let steady = |task: &Task| task.beats == self.tasks[0].beats && task.beats <= self.sync_period(task);
-        let steady = self.tasks.iter().all(steady);
+        let steady = self.t.pecs_per_chain <= HIDDEN_CHAIN && self.tasks.iter().all(steady);
         for (index, task) in self.tasks.iter().enumerate() {
             let free = index.checked_sub(1).map(|previous| self.ended[previous] + 1);
             let start = free.filter(|_| steady).unwrap_or(free.unwrap_or(0).max(closed[index] + latency));

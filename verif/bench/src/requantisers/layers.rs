@@ -112,18 +112,19 @@ impl Layers {
         self.steps(constants.finish, values)
     }
 
-    /// A sum that fits a float and scales to within a hair of a half. The scale moves a little for that.
+    /// A sum that scales to within a hair of a tie. The scale moves a little for that.
     fn closest_tie(&mut self, graph: &Graph, scale: &mut f32) -> i32 {
-        let [input, output] = [0, 1].map(|index| graph.tensors[index].quantization.scale);
-        let half = if self.rng.random() { 0.5 } else { -0.5 };
-        let attempt = |step| {
-            let scale = f32::from_bits(scale.to_bits() + step);
-            let factor = f64::from(input * scale / output);
-            let sum = ((half / factor) as f32).round() as i32;
-            ((f64::from(sum) * factor - half).abs(), scale, sum)
+        let [input, output] = [0, 1].map(|index| f64::from(graph.tensors[index].quantization.scale));
+        let (ratio, reach) = (input / output, 1 << self.rng.random_range(0..8));
+        let attempt = |_| {
+            let tie = f64::from(self.rng.random_range(-reach..reach)) + 0.5;
+            let sum = (tie / (ratio * f64::from(*scale)) * self.rng.random_range(0.8..1.2)) as i32;
+            let sum = if sum == 0 { tie.signum() as i32 } else { sum };
+            let scale = (tie / (ratio * f64::from(sum))) as f32;
+            ((f64::from(sum) * ratio * f64::from(scale) - tie).abs(), scale, sum)
         };
-        let best = (0..8192).step_by(7).map(attempt).min_by(|a, b| a.0.total_cmp(&b.0));
-        let (_, closest, sum) = best.expect("there are attempts");
+        let (_, closest, sum) =
+            (0..300).map(attempt).min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are attempts");
         *scale = closest;
         sum
     }

@@ -129,7 +129,7 @@ pub fn feed(dut: &mut Sim, config: &Config, steps: &[Step], seed: u64, idle: f64
         }
         dut.tick()?;
         waited += 1;
-        ensure!(waited < 500, "step {received} never came out");
+        ensure!(waited < 200 * u64::from(config.step_lanes()), "step {received} never came out");
         if dut.is_high("out_valid") {
             let Step { finish, values } = &steps[received];
             for (value, &byte) in values.iter().zip(dut.bytes("bytes")) {

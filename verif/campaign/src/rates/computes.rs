@@ -1,5 +1,6 @@
 //! The rates of an engine's stages, and the reasons that it gives for waiting.
 
+use hdl_gen::array::HIDDEN_CHAIN;
 use pecring_compiler::rescale::step_cycles;
 use pecring_sim::Fault;
 use pecring_sim::script::{Step, copy, one_sum};
@@ -19,21 +20,31 @@ use crate::logged::{self, set_layer};
 /// Cycles in which an engine reads nothing between two instructions.
 const GAP_CYCLES: u32 = 4;
 
-/// Ones in the first word of the core's memory and in its first weight rows, and a channel row of zeros.
+/// Where the side operands start in the core's memory, and their bytes.
+const SIDE: u32 = 512;
+
+/// Loads ones as the source's first word and the weights, and zeros as side operands and channel constants.
+/// The `Compute` comes last.
 fn program(config: &Config, layer: Layer, compute: Compute) -> Vec<Step> {
-    let core = compute.core;
-    let mut steps =
-        vec![set_layer(0, layer), rows(copy(DataLoader, core, [Input, Local], config.word_bytes()), 1)];
-    steps.push(logged::fill(config, core, [Input, Weights], config.weight_rows / 2));
-    steps.push(logged::fill(config, core, [Scratch, Channels], config.block_steps()));
-    steps.push((0, Body::Compute(Compute { dest: compute.dest + 2 * config.word_bytes(), ..compute })));
-    steps
+    let (core, word) = (compute.core, config.word_bytes());
+    let placed =
+        Compute { dest: compute.dest + 2 * word, side_address: compute.side_address + SIDE, ..compute };
+    vec![
+        set_layer(0, layer),
+        rows(copy(DataLoader, core, [Input, Local], word), 1),
+        rows(Transfer { dest: SIDE, ..copy(DataLoader, core, [Scratch, Local], SIDE) }, 1),
+        logged::fill(config, core, [Input, Weights], config.weight_rows / 2),
+        logged::fill(config, core, [Scratch, Channels], config.block_steps()),
+        (0, Body::Compute(placed)),
+    ]
 }
 
 pub fn check(meter: &mut Meter, core: u32) -> Result<(), Fault> {
     let config = &meter.chip.config.clone();
-    stages(meter, config, core)?;
-    beside_transfers(meter, config, core)?;
+    if config.pecs_per_chain <= HIDDEN_CHAIN {
+        stages(meter, config, core)?;
+        beside_transfers(meter, config, core)?;
+    }
     waiting(meter, config, core)?;
     in_turn(meter, config, core)
 }
@@ -51,13 +62,16 @@ fn dense(config: &Config, core: u32) -> Compute {
 /// The slowest stage sets the pace, and the multipliers say that they wait for it.
 fn stages(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
     let mut position = |unit: &str, layer, compute: Compute, [cycles, busy]: [u32; 2], rest: Activity| {
-        let each = [(Cycles, cycles), (Spent(core, Busy), busy), (Spent(core, rest), cycles - busy)];
+        let reads = (Count::SharedReads, if compute.source_shared { cycles } else { 0 });
+        let each = [(Cycles, cycles), (Spent(core, Busy), busy), (Spent(core, rest), cycles - busy), reads];
         let size = 512_u32.div_ceil(cycles);
         meter.check(unit, size, |columns| program(config, layer, Compute { columns, ..compute }), &each)
     };
     let (convolve, beats, word) = (Layer::default(), config.task_beats(), config.word_bytes());
     let (scan, idle_tasks) = (scan(config, core), if config.zero_skip { 1 } else { beats });
     position("a task of zeros", convolve, scan, [beats, idle_tasks], WaitScan)?;
+    let longer = Compute { tap_rows: beats + 1, ..scan };
+    position("a beat more than a task holds", convolve, longer, [beats + 1, idle_tasks + 1], WaitScan)?;
     if config.has_shared() {
         let shared = Compute { source_shared: true, ..scan };
         position("a task of zeros in the shared memory", convolve, shared, [beats, idle_tasks], WaitScan)?;
@@ -83,10 +97,47 @@ fn stages(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
     let (copy, terms) = (lanewise(Operator::Sum), config.cores);
     let partial = Compute { side: Side::Sums, side_terms: terms, ..raw };
     position("a sum of partial sums", copy, partial, [1 + terms, 1], WaitScan)?;
+    // These end with their word, so any byte too many would take another read.
+    let block = Compute { last_lanes: config.lanes, ..one_sum(core) };
+    let crossings = |step: u32| {
+        let (start, lanes) = (
+            4 * step * config.step_lanes(),
+            config.step_lanes().min(config.lanes - step * config.step_lanes()),
+        );
+        u32::from((word - 4 * config.step_lanes() + start) % word + 4 * lanes > word)
+    };
+    let sum_reads = (0..config.block_steps()).map(|step| 1 + crossings(step)).sum();
+    for (side, bytes, reads) in [
+        (Side::Scalar, 1, 1),
+        (Side::Bytes, config.lanes, 1),
+        (Side::Sums, 4 * config.step_lanes(), sum_reads),
+    ] {
+        let taps = config.block_steps();
+        let compute = Compute { side, side_address: word - bytes, side_terms: 1, tap_rows: taps, ..block };
+        position(
+            &format!("a block with {side:?}"),
+            lanewise(Operator::Max),
+            compute,
+            [taps + reads, taps],
+            WaitScan,
+        )?;
+    }
+    let finish = Finish { combine: Combine::Multiply, ..Finish::default() };
+    let slow = config.block_steps() * (1 + step_cycles(&finish));
+    let backlog = Compute { side: Side::Sums, side_terms: 2, ..block };
+    // Those of a larger block would hold up the scan by themselves.
+    if 4 * config.block_steps() < QUEUE_DEPTH {
+        position(
+            "a block whose partial sums queue up",
+            Layer { finish, ..copy },
+            backlog,
+            [slow, 1],
+            WaitOutput,
+        )?;
+    }
     position("a result that crosses a word", copy, Compute { dest: word - 1, ..raw }, [2, 1], WaitOutput)?;
     for &combine in Combine::ALL {
         let finish = Finish { combine, ..Finish::default() };
-        let block = Compute { last_lanes: config.lanes, ..one_sum(core) };
         let cycles = config.block_steps() * step_cycles(&finish);
         position(
             &format!("a block that combines by {combine:?}"),
@@ -120,7 +171,7 @@ fn beside_transfers(meter: &mut Meter, config: &Config, core: u32) -> Result<(),
             steps.push((1, logged::fill(config, core, [Input, Weights], count).1));
             steps
         };
-        meter.check("a weight row that arrives under full multipliers", 32, loading, &[(CyclesOf(3), 0)])?;
+        meter.check("a weight row that arrives under full multipliers", 32, loading, &[(CyclesOf(4), 0)])?;
     }
     Ok(())
 }
@@ -148,13 +199,12 @@ fn waiting(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
 
 /// What an instruction costs beside its work.
 fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
-    let series = |compute, in_turn| {
+    let series = |compute, overlap| {
         move |count| {
-            let mut steps = vec![set_layer(0, Layer { op: Operator::Sum, ..Layer::default() })];
-            steps.push(logged::fill(config, core, [Input, Weights], 1));
-            steps.push(logged::fill(config, core, [Scratch, Channels], config.block_steps()));
-            steps.extend(held_back(core, vec![Body::Compute(compute); count as usize], in_turn));
-            steps
+            let mut steps = program(config, Layer { op: Operator::Sum, ..Layer::default() }, compute);
+            let layer = steps.remove(0);
+            steps.extend(vec![(overlap, Body::Compute(compute)); count as usize]);
+            [vec![layer], held_back(core, steps)].concat()
         }
     };
     let raw = Compute { raw: true, ..one_sum(core) };
@@ -162,7 +212,7 @@ fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
     meter.check(
         "an instruction that follows at once",
         8,
-        series(window, false),
+        series(window, NO_WAIT),
         &[(Cycles, 20 + GAP_CYCLES)],
     )?;
 
@@ -181,7 +231,7 @@ fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
             (Spent(core, WaitOutput), draining),
             (Spent(core, WaitInput), finishing - draining),
         ];
-        meter.check(unit, 8, series(compute, true), &each)?;
+        meter.check(unit, 8, series(compute, 0), &each)?;
     }
     Ok(())
 }

@@ -14,7 +14,7 @@ use rand::rngs::SmallRng;
 
 use crate::logged::{self, Log};
 
-/// Longer than any pause of these programs, and shorter than their steady stretches. So each of the
+/// Longer than any pause of these programs, a block's drain aside, and shorter than their steady stretches. So each of the
 /// watchdog's signs of progress is at some time the only one.
 const WATCHDOG_CYCLES: u32 = 160;
 
@@ -26,6 +26,7 @@ enum Count {
     CyclesOf(usize),
     Spent(u32, Activity),
     Writes(u32),
+    SharedReads,
 }
 
 impl Count {
@@ -35,6 +36,7 @@ impl Count {
             Count::CyclesOf(index) => log.retired_at[index],
             Count::Spent(core, activity) => log.activities[core as usize][activity as usize],
             Count::Writes(core) => log.writes[core as usize],
+            Count::SharedReads => log.shared_reads,
         }) as i64
     }
 }
@@ -73,7 +75,7 @@ fn measure(
     rng: &mut SmallRng,
     checks: fn(&mut Meter, u32) -> Result<(), Fault>,
 ) -> Result<(), Fault> {
-    chip.write(Name::Watchdog, WATCHDOG_CYCLES)?;
+    chip.write(Name::Watchdog, WATCHDOG_CYCLES + 5 * chip.config.block_steps())?;
     let (core, complaints) = (rng.random_range(0..chip.config.cores), Vec::new());
     let mut meter = Meter { chip, complaints };
     checks(&mut meter, core)?;

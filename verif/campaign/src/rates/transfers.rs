@@ -8,7 +8,7 @@ use pecring_spec::isa::Carrier::{Controller, Core, DataLoader, WeightLoader};
 use pecring_spec::isa::Space::{Input, Local, Output, Shared, Weights};
 use pecring_spec::isa::*;
 
-use super::Count::{Cycles, CyclesOf, Writes};
+use super::Count::{Cycles, CyclesOf, SharedReads, Writes};
 use super::Meter;
 
 /// Cycles of a transfer of one byte that waits for the one before: within a core, and for each hop.
@@ -19,10 +19,9 @@ pub fn rows(transfer: Transfer, rows: u32) -> Step {
     (NO_WAIT, Body::Transfer(Transfer { rows, ..transfer }))
 }
 
-/// The steps behind a transfer that lasts until they have all been dispatched. Each waits for it, and for
-/// the step before if `in_turn`.
-pub fn held_back(core: u32, bodies: impl IntoIterator<Item = Body>, in_turn: bool) -> Vec<Step> {
-    let held = (0..).zip(bodies).map(|(index, body)| (if in_turn { 0 } else { index }, body));
+/// The steps behind a transfer that lasts until they have all been fetched and dispatched.
+pub fn held_back(core: u32, steps: Vec<Step>) -> Vec<Step> {
+    let held = (0..).zip(steps).map(|(index, (overlap, body))| (overlap.min(index), body));
     std::iter::once(rows(copy(Core, core, [Local; 2], 1), 1200)).chain(held).collect()
 }
 
@@ -65,24 +64,21 @@ fn alone(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
             };
             let each: Vec<_> = (0..config.cores)
                 .map(|each| (Writes(each), writes(each)))
-                .chain([(Cycles, cycles)])
+                .chain([(Cycles, cycles), (SharedReads, if ends[0] == Shared { cycles } else { 0 })])
                 .collect();
             meter.check(&unit, 256 / cycles.min(128), |count| vec![rows(transfer, count)], &each)?;
         }
     }
-    let pitch = config.weight_row_bytes();
+    let half = config.weight_rows * config.weight_row_bytes() / 2;
+    let bytes = half.min(1024).max(config.weight_row_bytes());
     for (carrier, from) in [(WeightLoader, Input), (Core, Local)] {
-        let (row, cycles) = (
-            copy(carrier, core, [from, Weights], 8 * pitch),
-            8 * pitch / config.granule(from).min(config.granule(Weights)),
+        let cycles = bytes / config.granule(from).min(config.granule(Weights));
+        let row = Transfer { dest_step: bytes, ..copy(carrier, core, [from, Weights], bytes) };
+        let (unit, size) = (
+            format!("{bytes} bytes of weights by {carrier:?}"),
+            (half / bytes).min(256_u32.div_ceil(cycles)),
         );
-        let load = |count| held_back(core, [rows(Transfer { dest_step: 8 * pitch, ..row }, count).1], true);
-        meter.check(
-            &format!("8 rows of weights by {carrier:?}"),
-            config.weight_rows / 16,
-            load,
-            &[(Cycles, cycles)],
-        )?;
+        meter.check(&unit, size, |count| held_back(core, vec![rows(row, count)]), &[(Cycles, cycles)])?;
     }
     Ok(())
 }
@@ -134,7 +130,7 @@ fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
     ));
     for (transfer, latency) in latencies {
         let Transfer { carrier, to, to_core, .. } = transfer;
-        let chain = |count| held_back(core, vec![Body::Transfer(transfer); count as usize], true);
+        let chain = |count| held_back(core, vec![(0, Body::Transfer(transfer)); count as usize]);
         meter.check(
             &format!("a transfer in turn, by {carrier:?} to {to:?} of core {to_core},"),
             16,
