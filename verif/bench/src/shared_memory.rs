@@ -41,7 +41,11 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
     for port in (0..ports).cycle().take(ports * case.requests) {
         for (source, record) in [(&mut reads, read), (&mut writes, write)] {
             let word = *pool.choose(&mut rng).expect("the pool has a word");
-            source.push(port, Bits::random(&mut rng, record.width()).with(record, "word", u64::from(word)));
+            let request = Bits::random(&mut rng, record.width());
+            // Padding is read from any address, even past the end.
+            let is_padding = record.width() == read.width() && rng.random_bool(0.1);
+            source
+                .push(port, if is_padding { request } else { request.with(record, "word", u64::from(word)) });
         }
     }
 

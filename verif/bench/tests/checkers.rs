@@ -17,9 +17,11 @@ fn complains(unit: Unit, modules: &[&str], complaints: &[&str]) {
     let mut model = build.load().unwrap();
     model.cycle_limit = 100_000;
 
+    // Few cases of the ports end in a refused write.
+    let cases = if unit == Unit::AxiPorts { 50 } else { 12 };
     let mut check = |number: usize| {
         model.tied = Some((MUTANT_PORT, number as u64));
-        Bench { unit, config: &config, model, seed: 1, cases: 12, shrink: false, wave: None }.check()
+        Bench { unit, config: &config, model, seed: 1, cases, shrink: false, wave: None }.check()
     };
     check(0).unwrap();
     let mut unheard = complaints.to_vec();
@@ -68,11 +70,7 @@ fn ring() {
 
 #[test]
 fn shared_memory() {
-    complains(
-        Unit::SharedMemory,
-        &["shared_memory", "arbiter"],
-        &["of word", "has waited", "no request was served"],
-    );
+    complains(Unit::SharedMemory, &["shared_memory", "arbiter"], &["of word", "has waited", "a free bank"]);
 }
 
 #[test]
@@ -83,6 +81,24 @@ fn mover() {
 
 #[test]
 fn axi_ports() {
-    let complaints = ["4 KiB", "does not hold", "was refused", "still open", "taken as bad"];
+    let complaints = [
+        "4 KiB",
+        "does not hold",
+        "was refused",
+        "still open",
+        "taken as bad",
+        "the write bursts",
+        "lost bytes",
+        "cache and prot",
+    ];
     complains(Unit::AxiPorts, &["read_port", "write_port"], &complaints);
+}
+
+#[test]
+fn requantisers() {
+    complains(
+        Unit::Requantisers,
+        &["requantisers"],
+        &["expected", "cycles in place of", "never came out", "the tag"],
+    );
 }

@@ -8,7 +8,7 @@ use pecring_sv::{Design, MUTANT_PORT, Mutation};
 use pecring_verilator::Model;
 
 use crate::methods::scenarios;
-use crate::{Campaign, Error, Level, host, logged};
+use crate::{Campaign, Error, Level, host};
 
 /// A mutant that makes a session take this many times as long has timed out.
 const PATIENCE: u64 = 4;
@@ -60,10 +60,10 @@ pub fn all<'a>(campaign: &'a Campaign, chosen: &'a [Mutation]) -> Result<Vec<Kil
 
 /// No unit bench or directed test comes near this.
 fn most_cycles(campaign: &Campaign) -> u64 {
-    PATIENCE * logged::patience(&campaign.config)
+    PATIENCE * host::patience(&campaign.config)
 }
 
-fn with_mutant(mut model: Model, number: usize, cycle_limit: u64) -> Model {
+pub fn with_mutant(mut model: Model, number: usize, cycle_limit: u64) -> Model {
     (model.tied, model.cycle_limit) = (Some((MUTANT_PORT, number as u64)), cycle_limit);
     model
 }

@@ -3,24 +3,19 @@
 //! A [`Campaign`] is a list of named tests that follows from its configuration, level and seed alone. So any
 //! test can be replayed by its name, and shards that run apart merge into one [`Report`].
 
-mod corners;
+mod counters;
 mod coverage;
 mod host;
 mod junit;
 mod killers;
-mod logged;
-mod meetings;
 mod methods;
 mod mutants;
 mod options;
-mod programs;
-mod rates;
 mod regression;
 mod report;
 mod scramble;
 mod session;
 mod soak;
-mod stages;
 
 use std::path::PathBuf;
 use std::time::Instant;

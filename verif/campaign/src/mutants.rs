@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Mutex;
 
 use hdl_gen::PREFIX;
+use pecring_spec::Config;
 use pecring_sv::Mutation;
 use serde::{Deserialize, Serialize};
 
@@ -72,8 +73,10 @@ pub fn sample(campaign: &Campaign) -> Vec<Mutation> {
     first.into_iter().chain(rest).take(count).collect()
 }
 
-fn equivalents() -> BTreeMap<String, BTreeMap<String, String>> {
-    toml::from_str(EQUIVALENT).expect("a table of reasons for each module")
+/// The arguments rest on one build's sizes, so they hold for no other.
+fn equivalents(config: &Config) -> BTreeMap<String, BTreeMap<String, String>> {
+    let is_argued = Config::preset("signoff").as_ref() == Some(config);
+    toml::from_str(if is_argued { EQUIVALENT } else { "" }).expect("a table of reasons for each module")
 }
 
 impl<'a> Mutator<'a> {
@@ -106,8 +109,9 @@ impl<'a> Mutator<'a> {
                 break;
             }
         }
-        let reason =
-            equivalents().remove(mutation.module).and_then(|mut reasons| reasons.remove(&mutation.change));
+        let reason = equivalents(&self.campaign.config)
+            .remove(mutation.module)
+            .and_then(|mut reasons| reasons.remove(&mutation.change));
         let equivalent = reason.filter(|_| !drifts).map(|reason| Fate::Equivalent { reason });
         let fate = killed.or(equivalent).unwrap_or(Fate::Survived);
         let record = match fate {
@@ -128,5 +132,21 @@ impl<'a> Mutator<'a> {
 
     pub fn fates(&self) -> Mutants {
         Mutants::new(self.fates.lock().expect("no test panics").clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_equivalent_is_a_mutant_of_the_design() {
+        let config = Config::preset("signoff").unwrap();
+        let mut stale = equivalents(&config);
+        assert!(!stale.is_empty() && equivalents(&Config::default()).is_empty());
+        for mutation in hdl_gen::design(&config, PREFIX).mutations() {
+            stale.get_mut(mutation.module).map(|reasons| reasons.remove(&mutation.change));
+        }
+        assert!(stale.values().all(BTreeMap::is_empty), "{stale:#?}");
     }
 }

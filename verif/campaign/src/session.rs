@@ -57,7 +57,7 @@ impl Network {
     }
 
     pub fn run(&self, chip: &mut Chip) -> Result<Outcome, Fault> {
-        let outcome = crate::host::run_counted(chip, &self.program, &self.golden)?;
+        let outcome = crate::counters::run_counted(chip, &self.program, &self.golden)?;
         let same = outcome.outputs == self.expected;
         same.then_some(outcome)
             .ok_or_else(|| Fault::Trace("simplifying the graph changed its outputs".into()))

@@ -11,7 +11,7 @@ use rand::Rng;
 use rand::rngs::SmallRng;
 
 use crate::host::expect;
-use crate::logged::{self, finish};
+use crate::host::logged::{self, finish};
 
 /// Starts a job whose buffers lie at random places, and gives their bases.
 fn start(chip: &mut Chip, image: Vec<u8>, rng: &mut SmallRng) -> Result<[u32; 4], Fault> {

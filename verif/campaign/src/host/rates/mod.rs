@@ -12,7 +12,7 @@ use pecring_spec::trace::Activity;
 use rand::Rng;
 use rand::rngs::SmallRng;
 
-use crate::logged::{self, Log};
+use crate::host::logged::{self, Log};
 
 /// Longer than any pause of these programs, a block's drain aside, and shorter than their steady stretches. So each of the
 /// watchdog's signs of progress is at some time the only one.

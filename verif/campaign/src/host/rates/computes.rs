@@ -12,10 +12,10 @@ use pecring_spec::record::Choice;
 use pecring_spec::requant::{Combine, Finish};
 use pecring_spec::trace::Activity::{self, Busy, WaitInput, WaitOutput, WaitScan, WaitWeights};
 
-use super::Count::{self, Cycles, CyclesOf, Spent};
+use super::Count::{self, Cycles, CyclesOf, SharedReads, Spent};
 use super::Meter;
 use super::transfers::{held_back, rows};
-use crate::logged::{self, set_layer};
+use crate::host::logged::{self, set_layer};
 
 /// Cycles in which an engine reads nothing between two instructions.
 const GAP_CYCLES: u32 = 4;
@@ -41,12 +41,17 @@ fn program(config: &Config, layer: Layer, compute: Compute) -> Vec<Step> {
 
 pub fn check(meter: &mut Meter, core: u32) -> Result<(), Fault> {
     let config = &meter.chip.config.clone();
+    let paces = [convolutions, windows, side_operands, results, beside_transfers];
     if config.pecs_per_chain <= HIDDEN_CHAIN {
-        stages(meter, config, core)?;
-        beside_transfers(meter, config, core)?;
+        paces.into_iter().try_for_each(|check| check(meter, config, core))?;
     }
     waiting(meter, config, core)?;
     in_turn(meter, config, core)
+}
+
+/// One tap for all lanes.
+fn block(config: &Config, core: u32) -> Compute {
+    Compute { last_lanes: config.lanes, ..one_sum(core) }
 }
 
 /// One task of full beats, all of them padding, for one raw sum.
@@ -59,93 +64,108 @@ fn dense(config: &Config, core: u32) -> Compute {
     Compute { height: 1, row_bytes: config.scan_bytes(), ..scan(config, core) }
 }
 
-/// The slowest stage sets the pace, and the multipliers say that they wait for it.
-fn stages(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
-    let mut position = |unit: &str, layer, compute: Compute, [cycles, busy]: [u32; 2], rest: Activity| {
-        let reads = (Count::SharedReads, if compute.source_shared { cycles } else { 0 });
-        let each = [(Cycles, cycles), (Spent(core, Busy), busy), (Spent(core, rest), cycles - busy), reads];
-        let size = 512_u32.div_ceil(cycles);
-        meter.check(unit, size, |columns| program(config, layer, Compute { columns, ..compute }), &each)
-    };
-    let (convolve, beats, word) = (Layer::default(), config.task_beats(), config.word_bytes());
-    let (scan, idle_tasks) = (scan(config, core), if config.zero_skip { 1 } else { beats });
-    position("a task of zeros", convolve, scan, [beats, idle_tasks], WaitScan)?;
-    let longer = Compute { tap_rows: beats + 1, ..scan };
-    position("a beat more than a task holds", convolve, longer, [beats + 1, idle_tasks + 1], WaitScan)?;
-    if config.has_shared() {
-        let shared = Compute { source_shared: true, ..scan };
-        position("a task of zeros in the shared memory", convolve, shared, [beats, idle_tasks], WaitScan)?;
-    }
-    let [last_start, crossing] =
-        [0, 1].map(|more| Compute { source: word - config.scan_bytes() + more, ..scan });
-    position("a task whose beats end with their word", convolve, last_start, [beats, idle_tasks], WaitScan)?;
-    if config.scan_bytes() > 1 {
-        position("a task whose beats cross a word", convolve, crossing, [2 * beats, idle_tasks], WaitScan)?;
-    }
+/// One output position takes `cycles`, and the multipliers are busy for some and wait in the others.
+fn position(
+    meter: &mut Meter,
+    unit: &str,
+    (layer, compute): (Layer, Compute),
+    [cycles, busy]: [u32; 2],
+    waiting: Activity,
+) -> Result<(), Fault> {
+    let (config, core) = (meter.chip.config.clone(), compute.core);
+    let reads = (SharedReads, if compute.source_shared { cycles } else { 0 });
+    let each = [(Cycles, cycles), (Spent(core, Busy), busy), (Spent(core, waiting), cycles - busy), reads];
+    let row = |columns| program(&config, layer, Compute { columns, ..compute });
+    meter.check(unit, 512_u32.div_ceil(cycles), row, &each)
+}
+
+fn layer(op: Operator, combine: Combine) -> Layer {
+    Layer { op, finish: Finish { combine, ..Finish::default() }, ..Layer::default() }
+}
+
+fn convolutions(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
+    let (scan, beats) = (scan(config, core), config.task_beats());
+    let tasks = if config.zero_skip { 1 } else { beats };
+    let flush = Compute { source: config.word_bytes() - config.scan_bytes(), ..scan };
     let products = beats * config.scan_per_pec() / config.multipliers_per_pec;
-    position("a task without zeros", convolve, dense(config, core), [products; 2], WaitScan)?;
-
-    let (raw, taps) = (Compute { raw: true, ..one_sum(core) }, 11);
-    let window = Compute { tap_columns: taps, ..raw };
-    let lanewise = |op| Layer { op, ..convolve };
-    let multiplying = taps.div_ceil(config.window_taps());
-    position("a window", lanewise(Operator::Depthwise), window, [taps, multiplying], WaitScan)?;
-    position("a maximum", lanewise(Operator::Max), window, [taps; 2], WaitScan)?;
-    let sliding = Layer { kept_columns: taps - 1, kept_taps: taps - 1, ..lanewise(Operator::Depthwise) };
-    position("a window that keeps its columns", sliding, window, [multiplying; 2], WaitScan)?;
-
-    let (copy, terms) = (lanewise(Operator::Sum), config.cores);
-    let partial = Compute { side: Side::Sums, side_terms: terms, ..raw };
-    position("a sum of partial sums", copy, partial, [1 + terms, 1], WaitScan)?;
-    // These end with their word, so any byte too many would take another read.
-    let block = Compute { last_lanes: config.lanes, ..one_sum(core) };
-    let crossings = |step: u32| {
-        let (start, lanes) = (
-            4 * step * config.step_lanes(),
-            config.step_lanes().min(config.lanes - step * config.step_lanes()),
-        );
-        u32::from((word - 4 * config.step_lanes() + start) % word + 4 * lanes > word)
-    };
-    let sum_reads = (0..config.block_steps()).map(|step| 1 + crossings(step)).sum();
-    for (side, bytes, reads) in [
-        (Side::Scalar, 1, 1),
-        (Side::Bytes, config.lanes, 1),
-        (Side::Sums, 4 * config.step_lanes(), sum_reads),
-    ] {
-        let taps = config.block_steps();
-        let compute = Compute { side, side_address: word - bytes, side_terms: 1, tap_rows: taps, ..block };
-        position(
-            &format!("a block with {side:?}"),
-            lanewise(Operator::Max),
-            compute,
-            [taps + reads, taps],
-            WaitScan,
-        )?;
+    let mut cases = vec![
+        ("a task of zeros", scan, [beats, tasks]),
+        ("a beat more than a task holds", Compute { tap_rows: beats + 1, ..scan }, [beats + 1, tasks + 1]),
+        ("a task whose beats end with their word", flush, [beats, tasks]),
+        ("a task without zeros", dense(config, core), [products; 2]),
+    ];
+    if config.has_shared() {
+        cases.push(("a task in the shared memory", Compute { source_shared: true, ..scan }, [beats, tasks]));
     }
-    let finish = Finish { combine: Combine::Multiply, ..Finish::default() };
-    let slow = config.block_steps() * (1 + step_cycles(&finish));
-    let backlog = Compute { side: Side::Sums, side_terms: 2, ..block };
-    // Those of a larger block would hold up the scan by themselves.
-    if 4 * config.block_steps() < QUEUE_DEPTH {
-        position(
-            "a block whose partial sums queue up",
-            Layer { finish, ..copy },
-            backlog,
-            [slow, 1],
-            WaitOutput,
-        )?;
+    if config.scan_bytes() > 1 {
+        let crossing = Compute { source: flush.source + 1, ..scan };
+        cases.push(("a task whose beats cross a word", crossing, [2 * beats, tasks]));
     }
-    position("a result that crosses a word", copy, Compute { dest: word - 1, ..raw }, [2, 1], WaitOutput)?;
+    cases.into_iter().try_for_each(|(unit, compute, cycles)| {
+        position(meter, unit, (Layer::default(), compute), cycles, WaitScan)
+    })
+}
+
+fn windows(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
+    const TAPS: u32 = 11;
+    let (window, multiplying) =
+        (Compute { tap_columns: TAPS, raw: true, ..one_sum(core) }, TAPS.div_ceil(config.window_taps()));
+    let [depthwise, max] = [Operator::Depthwise, Operator::Max].map(|op| layer(op, Combine::None));
+    let sliding = Layer { kept_columns: TAPS - 1, kept_taps: TAPS - 1, ..depthwise };
+    position(meter, "a window", (depthwise, window), [TAPS, multiplying], WaitScan)?;
+    position(meter, "a maximum", (max, window), [TAPS; 2], WaitScan)?;
+    position(meter, "a window that keeps its columns", (sliding, window), [multiplying; 2], WaitScan)
+}
+
+fn side_operands(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
+    let (max, word, steps) = (layer(Operator::Max, Combine::None), config.word_bytes(), config.block_steps());
+    let partial = Compute { side: Side::Sums, side_terms: config.cores, raw: true, ..one_sum(core) };
+    position(meter, "a sum of partial sums", (max, partial), [1 + config.cores, 1], WaitScan)?;
+
+    // The first read ends with its word, so any byte too many would take another.
+    let (step_bytes, all_bytes) = (4 * config.step_lanes(), 4 * config.lanes);
+    let crosses = |start: &u32| (word - step_bytes + start) % word + step_bytes.min(all_bytes - start) > word;
+    let crossings = (0..steps).map(|step| step * step_bytes).filter(crosses).count() as u32;
+    let sides =
+        [(Side::Scalar, 1, 1), (Side::Bytes, config.lanes, 1), (Side::Sums, step_bytes, steps + crossings)];
+    for (side, bytes, reads) in sides {
+        let compute = Compute {
+            side,
+            side_address: word - bytes,
+            side_terms: 1,
+            tap_rows: steps,
+            ..block(config, core)
+        };
+        position(meter, &format!("a block with {side:?}"), (max, compute), [steps + reads, steps], WaitScan)?;
+    }
+    Ok(())
+}
+
+fn results(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
+    let (block, steps) = (block(config, core), config.block_steps());
+    let crossing = Compute { dest: config.word_bytes() - 1, raw: true, ..one_sum(core) };
+    position(
+        meter,
+        "a result that crosses a word",
+        (layer(Operator::Sum, Combine::None), crossing),
+        [2, 1],
+        WaitOutput,
+    )?;
     for &combine in Combine::ALL {
-        let finish = Finish { combine, ..Finish::default() };
-        let cycles = config.block_steps() * step_cycles(&finish);
-        position(
-            &format!("a block that combines by {combine:?}"),
-            Layer { finish, ..copy },
-            block,
-            [cycles, 1],
-            WaitOutput,
-        )?;
+        let layer = layer(Operator::Sum, combine);
+        let (unit, passes) = (format!("a block that combines by {combine:?}"), step_cycles(&layer.finish));
+        position(meter, &unit, (layer, block), [steps * passes, 1], WaitOutput)?;
+        // Partial sums fill their queue. Those of a larger block would hold up the scan by themselves.
+        if combine == Combine::Multiply && 4 * steps < QUEUE_DEPTH {
+            let backlog = Compute { side: Side::Sums, side_terms: 2, ..block };
+            position(
+                meter,
+                "a slow block with partial sums",
+                (layer, backlog),
+                [steps * (1 + passes), 1],
+                WaitOutput,
+            )?;
+        }
     }
     Ok(())
 }
@@ -219,7 +239,7 @@ fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
     // A period goes up the chain and comes back.
     let scanning = 13 + if config.zero_skip { 1 + 2 * config.pecs_per_chain } else { 0 };
     let steps = config.block_steps();
-    let block = Compute { last_lanes: config.lanes, ..one_sum(core) };
+    let block = block(config, core);
     for (unit, compute, [finishing, draining]) in [
         ("a raw sum in turn", raw, [6, 2]),
         ("a block of bytes in turn", block, [10 + steps, if steps > 1 { steps + 2 } else { 2 }]),

@@ -9,7 +9,7 @@ use rand::Rng;
 use rand::rngs::SmallRng;
 
 use crate::host::expect;
-use crate::logged::{self, set_layer};
+use crate::host::logged::{self, set_layer};
 
 /// Bytes from one row to the next, in every buffer.
 const PITCH: u32 = 4;

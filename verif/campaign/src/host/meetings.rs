@@ -12,7 +12,7 @@ use rand::rngs::SmallRng;
 use rand::seq::SliceRandom;
 
 use crate::host::expect;
-use crate::logged::{self, fill, set_layer};
+use crate::host::logged::{self, fill, set_layer};
 
 /// Cycles from the watchdog's expiry to the interrupt, on an idle bus.
 const WATCHDOG_LATENCY: u64 = 3;

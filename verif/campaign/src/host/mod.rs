@@ -1,0 +1,67 @@
+//! Directed tests of the whole chip.
+
+mod corners;
+mod logged;
+mod meetings;
+mod programs;
+mod rates;
+mod registers;
+mod stages;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use pecring_sim::axi::Timing;
+use pecring_sim::{Chip, Fault, Simulator};
+use rand::SeedableRng;
+use rand::rngs::SmallRng;
+
+pub use logged::patience;
+
+type Script = fn(&mut Chip, &mut SmallRng) -> Result<(), Fault>;
+
+pub struct Check {
+    pub name: &'static str,
+    timing: Timing,
+    body: Script,
+}
+
+const fn check(name: &'static str, timing: Timing, body: Script) -> Check {
+    Check { name, timing, body }
+}
+
+/// The shortest first.
+pub const CHECKS: [Check; 15] = [
+    check("polling", Timing::Random, registers::polling),
+    check("registers", Timing::Fixed, registers::random_accesses),
+    check("products", Timing::Random, corners::products),
+    check("raw-after-bytes", Timing::Random, meetings::raw_after_bytes),
+    check("weights-wait-for-room", Timing::Random, meetings::weights_wait_for_room),
+    check("full-neighbour", Timing::Random, meetings::full_neighbour),
+    check("long-retirement", Timing::Fixed, meetings::long_retirement),
+    check("watchdog-period", Timing::Fixed, meetings::watchdog_period),
+    check("stages", Timing::Random, stages::random_tables),
+    check("unfinished-stages", Timing::Random, corners::unfinished_stages),
+    check("blame", Timing::Fixed, programs::blame),
+    check("illegal", Timing::Fixed, programs::illegal),
+    check("transfer-rates", Timing::Fixed, rates::of_transfers),
+    check("compute-rates", Timing::Fixed, rates::of_computes),
+    check("flood", Timing::Random, programs::flood),
+];
+
+impl Check {
+    pub fn run(&self, simulator: &Simulator, seed: u64, wave: Option<&Path>) -> Result<(), Fault> {
+        (self.body)(&mut simulator.chip(self.timing, seed, wave)?, &mut SmallRng::seed_from_u64(seed))
+    }
+}
+
+pub fn expect<T: PartialEq + std::fmt::Debug>(
+    what: impl std::fmt::Display,
+    found: T,
+    wanted: T,
+) -> Result<(), Fault> {
+    (found == wanted)
+        .then_some(())
+        .ok_or_else(|| Fault::Trace(format!("{what} is {found:x?} in place of {wanted:x?}")))
+}

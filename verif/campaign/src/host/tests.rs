@@ -1,0 +1,65 @@
+//! Every directed test passes on a build that has all the units, and fails at a fault that it is there for.
+
+use pecring_sim::{Features, Simulator, build_of};
+use pecring_spec::Config;
+
+use super::CHECKS;
+use crate::killers::with_mutant;
+
+/// A test, a module, and the start and the end of a change to it.
+const FAULTS: [(&str, &str, &str, &str); CHECKS.len()] = [
+    ("polling", "job", "starts_o:", "becomes `control_i.start`"),
+    ("registers", "registers", "reset of interrupt_enable_q", ""),
+    ("products", "compactor", "keep[i]:", "becomes `valid_i`"),
+    ("raw-after-bytes", "gather", "step_ready_o:", "becomes `accepts`"),
+    (
+        "weights-wait-for-room",
+        "core",
+        "landed_q:",
+        "weights_ready` becomes `flit_valid && flit_data.to == SpaceWeights`",
+    ),
+    ("full-neighbour", "dma", "cleared_q:", "becomes `~fits_i`"),
+    ("long-retirement", "top", "moved_q:", "`|working || add_retired` becomes `|working`"),
+    ("watchdog-period", "job", "quiet_d:", "`24'd0` becomes `24'd1`"),
+    ("stages", "sequencer", "if before step_d:", "becomes `!(|goal_q)`"),
+    ("unfinished-stages", "sequencer", "goal_d:", "becomes `goal_q + 6'd1`"),
+    ("blame", "tracker", "oldest_core_o:", ""),
+    ("illegal", "dispatcher", "legal:", "transfer_legal` becomes `begun_q`"),
+    ("transfer-rates", "scatter", "served_d:", "write_ready_i)` becomes `served_q`"),
+    ("compute-rates", "engine", "if before activity_o: `blocked`", "`1'b0`"),
+    ("flood", "mover", "errand_room_o:", "`7'd1` becomes `7'd0`"),
+];
+
+#[test]
+fn each_check_can_fail() {
+    let config = Config {
+        cores: 3,
+        shared_kib: 8,
+        weight_rows: 128,
+        bus_bytes: 32,
+        ..Config::preset("mac16").unwrap()
+    };
+    let design = hdl_gen::design(&config, hdl_gen::PREFIX);
+    let all = design.mutations();
+    let chosen = FAULTS.map(|(name, module, start, end)| {
+        let mut own = all.iter().filter(|mutation| mutation.module == module);
+        let found = own.find(|mutation| mutation.change.starts_with(start) && mutation.change.ends_with(end));
+        found.unwrap_or_else(|| panic!("the fault for {name} is gone from the design")).clone()
+    });
+    let model =
+        build_of(&design.mutated(&chosen), Features { brief: true, ..Features::default() }).load().unwrap();
+    let mut blind = Vec::new();
+    for (number, (check, (name, ..))) in (1..).zip(CHECKS.iter().zip(FAULTS)) {
+        assert_eq!(check.name, name);
+        let run = |number| {
+            check.run(
+                &Simulator { config: config.clone(), model: with_mutant(model, number, 1 << 20) },
+                1,
+                None,
+            )
+        };
+        run(0).unwrap_or_else(|fault| panic!("{name}: {fault}"));
+        blind.extend(run(number).is_ok().then_some(name));
+    }
+    assert_eq!(blind, [""; 0]);
+}
