@@ -102,6 +102,8 @@ pub struct Fabric<'a> {
     config: &'a Config,
     /// Each core's two queues.
     pub queues: Vec<[RowQueue; 2]>,
+    /// Cycles for which each core's mover has had the read port, and the engine has not been charged.
+    pub borrowed: Vec<Tally>,
     requests: u64,
     reads: u64,
     writes: u64,
@@ -115,6 +117,7 @@ impl<'a> Fabric<'a> {
         Self {
             config,
             queues: vec![Default::default(); cores],
+            borrowed: vec![Tally::default(); cores],
             requests: 0,
             reads: 0,
             writes: 0,
@@ -177,6 +180,9 @@ impl<'a> Fabric<'a> {
                 (end, end)
             }
         };
+        if transfer.carrier == Carrier::Core {
+            self.borrowed[transfer.core as usize].add(cycles, now + cycles);
+        }
         for (core, index) in filled {
             self.queues[core][index].reserved += bytes;
             self.queues[core][index].written.add(bytes, end);

@@ -157,9 +157,9 @@ pub fn pace_from(
     pace(stages(kernel.operator, &walk, &access, config), products)
 }
 
-/// Cycles of a placed instruction that has `rows` rows. `products` are the multiplier cycles of each
-/// position, if the activations are known.
-pub fn cycles(computation: &Computation, rows: u32, products: Option<&[f32]>, config: &Config) -> f32 {
+/// Cycles of a placed instruction that has `rows` rows, and those of them in which it reads. `products` are
+/// the multiplier cycles of each position, if the activations are known.
+pub fn cycles(computation: &Computation, rows: u32, products: Option<&[f32]>, config: &Config) -> [f32; 2] {
     let Computation { compute, layer, task, pitch } = computation;
     let mut walk = task.kernel.walk(task.pass.taps.map(|span| span.count), config);
     walk.kept_columns = layer.kept_columns as usize;
@@ -181,7 +181,7 @@ pub fn cycles(computation: &Computation, rows: u32, products: Option<&[f32]>, co
             shared: compute.source_shared,
         };
         let stages = stages(layer.op, &walk, &access, config);
-        match products {
+        let cycles = match products {
             Some(products) => {
                 // The queues even out a few positions, and no more.
                 let floor = pace(stages, 0.0).position;
@@ -195,11 +195,12 @@ pub fn cycles(computation: &Computation, rows: u32, products: Option<&[f32]>, co
                 let Pace { position, row } = pace(stages, products);
                 rows as f32 * (compute.columns as f32 * position + row)
             }
-        }
+        };
+        [cycles, (rows * compute.columns) as f32 * stages[0]]
     };
     let last = block(compute.last_lanes);
-    last + (compute.blocks - 1) as f32
-        * if compute.last_lanes == config.lanes { last } else { block(config.lanes) }
+    let full = if compute.last_lanes == config.lanes { last } else { block(config.lanes) };
+    [0, 1].map(|kind| last[kind] + (compute.blocks - 1) as f32 * full[kind])
 }
 
 /// Cycles for which only one stage of the pipeline works: the scan of the first task, its period's way along the chain, and the last drain.

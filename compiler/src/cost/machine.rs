@@ -23,6 +23,8 @@ struct Unit {
     load: Option<Load>,
     /// Whether the first has started, if it is a `Compute`.
     running: bool,
+    /// Cycles in which that one leaves the read port to the mover.
+    spare_reads: u64,
 }
 
 struct Machine<'a> {
@@ -90,6 +92,9 @@ impl Machine<'_> {
         let rows = [compute.weight_rows, compute.channel_rows];
         let bytes = [0, 1].map(|queue| u64::from(rows[queue] * config.row_bytes(QUEUES[queue])));
         let new_rows = queues[0].uncharged.take(now) / u64::from(config.granule(Space::Weights));
+        let borrowed = self.fabric.borrowed[compute.core as usize].take(now);
+        let lost = (new_rows as f32 * engine::stall_per_weight_row(config)) as u64
+            + borrowed.saturating_sub(self.units[unit].spare_reads);
         if !self.units[unit].running {
             for (queue, bytes) in queues.iter_mut().zip(bytes) {
                 queue.written.reaches(queue.claimed + bytes, &mut self.clock).then_some(())?;
@@ -97,10 +102,11 @@ impl Machine<'_> {
             let tile = execution.tile(self.code)?;
             let products =
                 self.activations.and_then(|known| known.products(&computation.task, &tile, config));
-            let cycles = engine::cycles(computation, compute.rows, products.as_deref(), config);
+            let [cycles, reads] = engine::cycles(computation, compute.rows, products.as_deref(), config);
+            self.units[unit].spare_reads = (cycles - reads) as u64;
             (self.units[unit].free, self.units[unit].running) = (now + cycles.round() as u64, true);
-        } else if new_rows > 0 {
-            self.units[unit].free = now + (new_rows as f32 * engine::stall_per_weight_row(config)) as u64;
+        } else if lost > 0 {
+            self.units[unit].free = now + lost;
         } else {
             for (queue, bytes) in queues.iter_mut().zip(bytes).filter(|_| compute.release_rows) {
                 queue.claimed += bytes;

@@ -79,7 +79,7 @@ impl Clock {
     fn run(&mut self, work: &Work, ready: u64, config: &Config) -> u64 {
         let (unit, ready, cycles, latency) = match work {
             Work::Compute(work) => {
-                let cycles = engine::cycles(work, work.compute.rows, None, config) as u64;
+                let cycles = engine::cycles(work, work.compute.rows, None, config)[0] as u64;
                 ((None, work.compute.core), ready.max(self.weights), cycles, BARRIER_CYCLES)
             }
             Work::Transfer(transfer) => {
