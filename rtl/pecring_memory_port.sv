@@ -112,6 +112,16 @@ module pecring_memory_port (
   assign shared_write_data_o  = write;
   assign write_served         = write_local || shared_write_ready_i;
 
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    // verilator lint_off SYNCASYNCNET
+    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+      outside_writes_never_wait: assert (!(|write_ready_o[3:2]) || !held_valid || held_ready);
+    end
+    // verilator lint_on SYNCASYNCNET
+  end
+`endif
+
   //////////////////////
   // The local memory //
   //////////////////////

@@ -247,10 +247,7 @@ module pecring_top (
     if (!rst_ni) begin
       stray_q <= 1'b0;
     end else begin
-      stray_q <= |strays ||
-                 (trace_hub_o.write.valid &&
-                  (trace_hub_o.write.shared ? trace_hub_o.write.word >= 14'h3000 :
-                   trace_hub_o.write.word >= 14'd256));
+      stray_q <= |strays || (trace_hub_o.write.valid && trace_hub_o.write.word >= 14'h3000);
     end
   end
 

@@ -43,7 +43,7 @@ pub fn presets(runner: &Runner) -> Result<String> {
 
 pub fn silicon(runner: &Runner, liberty: &Path) -> Result<String> {
     let mut table = Table::new(&["build", "logic, mm²", "clock, MHz"]);
-    for build in ["mac16", "mac64", "mac256", "mac256 --set zero_skip=false"] {
+    for build in PRESETS.into_iter().chain(["mac256 --set zero_skip=false"]) {
         let report = runner.synth(liberty, &format!("--preset {build}"))?;
         table.row(
             &format!("`{build}`"),

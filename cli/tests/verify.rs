@@ -84,3 +84,37 @@ fn bad_input_is_refused_with_a_remedy() {
         assert!(code == 2 && text.contains(remedy), "{arguments}: {text}");
     }
 }
+
+#[test]
+fn a_failure_is_printed_with_a_command_that_replays_it() {
+    use std::os::unix::fs::PermissionsExt;
+
+    // A stand-in for SymbiYosys that refutes whatever it is given.
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, tools) = (folder.path(), folder.path().join("bin"));
+    std::fs::create_dir(&tools).unwrap();
+    for tool in ["yowasp-sby", "yices-smt2", "yosys"] {
+        std::fs::write(tools.join(tool), "#!/bin/sh\necho 'failed assertion'\nexit 2\n").unwrap();
+        std::fs::set_permissions(tools.join(tool), std::fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    let shell = |command: &str| {
+        let output = Command::new("sh")
+            .current_dir(folder)
+            .env("PECRING_TOOLS", folder)
+            .args(["-c", command])
+            .output();
+        let output = output.unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let first =
+        shell(&format!("'{}' verify --set 'cores = 3' --seed 7 --only proof", env!("CARGO_BIN_EXE_pecring")));
+    let (before, after) = first.split_once("Replay it with: ").unwrap();
+    let name = before.lines().find_map(|line| line.strip_prefix("FAIL ")).unwrap();
+    let command = after.lines().next().unwrap();
+    let second = shell(&format!("{command} --report replay.json"));
+    assert!(second.contains(&format!("FAIL {name}")) && second.contains("1 of 1 tests"), "{second}");
+    let report = report(folder, "replay.json");
+    assert_eq!((&report["config"]["cores"], &report["options"]["seed"]), (&3.into(), &7.into()));
+    assert!(folder.join("proofs").join(name.strip_prefix("proof/").unwrap()).is_dir());
+}

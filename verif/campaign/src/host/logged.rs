@@ -22,6 +22,8 @@ pub struct Log {
     /// For each core.
     pub activities: Vec<Activities>,
     pub writes: Vec<u64>,
+    /// Into on-chip memory, by the cores' ports and the controller's.
+    pub written_bytes: u32,
     /// The bytes and the address of each result, of any core.
     pub results: Vec<Vec<u8>>,
     pub addresses: Vec<u32>,
@@ -73,6 +75,8 @@ pub fn finish(chip: &mut Chip) -> Result<Log, Fault> {
         log.cycles += 1;
         log.retired_at.extend(chip.seen.hub.retired.then_some(log.cycles));
         log.parts.extend(chip.seen.hub.part.then_some(chip.seen.hub.stage));
+        let writes = chip.seen.cores.iter().map(|core| core.write).chain([chip.seen.hub.write]);
+        log.written_bytes += writes.map(|write| write.mask.count_ones()).sum::<u32>();
         if chip.memory.is_reading() {
             log.last_read = log.cycles + 1;
         }

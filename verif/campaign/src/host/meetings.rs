@@ -3,9 +3,9 @@
 use pecring_sim::script::{copy, one_sum};
 use pecring_sim::{Chip, Fault};
 use pecring_spec::isa::Carrier::{Core, DataLoader};
-use pecring_spec::isa::Space::{Channels, Input, Local, Scratch, Weights};
+use pecring_spec::isa::Space::{Channels, Input, Local, Output, Scratch, Shared, Weights};
 use pecring_spec::isa::*;
-use pecring_spec::registers::{Cause, Name};
+use pecring_spec::registers::{Cause, Control, Name};
 use pecring_spec::requant::{Combine, Finish};
 use rand::Rng;
 use rand::rngs::SmallRng;
@@ -69,6 +69,51 @@ pub fn weights_wait_for_room(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), 
     expect("the results", log.results, vec![vec![0; 4], vec![3, 0, 0, 0]])
 }
 
+/// Results that cross a word are stored whole while a mover and the loader compete for the same memory.
+pub fn crowded_writes(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
+    const RESULTS: u32 = 24;
+    const RIVAL_WRITES: u32 = 300;
+    let config = chip.config.clone();
+    let (core, word) = (rng.random_range(0..config.cores), config.word_bytes());
+    let (pitch, first) = (word.max(8), word - 2);
+    let bytes = (RESULTS + 1) * pitch;
+    for taps in 1..=8 {
+        let space = if config.has_shared() && taps % 2 == 0 { Shared } else { Local };
+        let sums = Compute { columns: RESULTS, tap_rows: taps, raw: true, ..one_sum(core) };
+        let rival = |carrier, from| {
+            Body::Transfer(Transfer {
+                rows: RIVAL_WRITES,
+                dest: bytes,
+                ..copy(carrier, core, [from, space], 1)
+            })
+        };
+        let steps = [
+            set_layer(0, constant(5, Finish::default())),
+            fill(&config, core, [Input, Weights], 1),
+            (0, Body::Transfer(copy(DataLoader, core, [Input, space], bytes))),
+            (0, rival(DataLoader, Input)),
+            (1, rival(Core, Local)),
+            (
+                2,
+                Body::Compute(Compute {
+                    dest_shared: space == Shared,
+                    dest: first,
+                    dest_x_step: pitch,
+                    ..sums
+                }),
+            ),
+            (0, Body::Transfer(copy(Core, core, [space, Output], bytes))),
+        ];
+        let (log, mut stored) = (logged::run(chip, &steps)?, vec![1; bytes as usize]);
+        for result in 0..RESULTS {
+            stored[(first + result * pitch) as usize..][..4].copy_from_slice(&(5 * taps).to_le_bytes());
+        }
+        expect("the memory", &log.output[..stored.len()], &stored)?;
+        expect("the bytes in the trace", log.written_bytes, bytes + 2 * RIVAL_WRITES + 4 * RESULTS)?;
+    }
+    Ok(())
+}
+
 /// A core's constants do not wait for room in another core.
 pub fn full_neighbour(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
     let config = &chip.config.clone();
@@ -89,11 +134,23 @@ pub fn long_retirement(chip: &mut Chip, _: &mut SmallRng) -> Result<(), Fault> {
     logged::run(chip, &steps).map(drop)
 }
 
-/// The watchdog allows exactly as many cycles as its register says.
+/// The watchdog allows exactly as many cycles as its register says, and as many again for the bus to drain.
 pub fn watchdog_period(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
     let period = rng.random_range(300..3000);
     chip.write(Name::Watchdog, period)?;
     let log = logged::attempt(chip, &[(0, Body::Compute(Compute { weight_rows: 1, ..one_sum(0) }))])?;
     let ending = (log.status.cause, log.cycles - log.last_read);
-    expect("the cause and the quiet cycles", ending, (Cause::Watchdog, u64::from(period) + WATCHDOG_LATENCY))
+    expect(
+        "the cause and the quiet cycles",
+        ending,
+        (Cause::Watchdog, u64::from(period) + WATCHDOG_LATENCY),
+    )?;
+
+    chip.memory.silent = true;
+    chip.command(Control { start: true, ..Control::default() })?;
+    let start = chip.sim.cycle();
+    while !chip.interrupt() && chip.sim.cycle() < start + 3 * u64::from(period) {
+        chip.step()?;
+    }
+    expect("the cycles on a silent bus", chip.sim.cycle() - start, 2 * u64::from(period + 1))
 }

@@ -32,12 +32,13 @@ const fn check(name: &'static str, timing: Timing, body: Script) -> Check {
 }
 
 /// The shortest first.
-pub const CHECKS: [Check; 15] = [
+pub const CHECKS: [Check; 16] = [
     check("polling", Timing::Random, registers::polling),
     check("registers", Timing::Fixed, registers::random_accesses),
     check("products", Timing::Random, corners::products),
     check("raw-after-bytes", Timing::Random, meetings::raw_after_bytes),
     check("weights-wait-for-room", Timing::Random, meetings::weights_wait_for_room),
+    check("crowded-writes", Timing::Fixed, meetings::crowded_writes),
     check("full-neighbour", Timing::Random, meetings::full_neighbour),
     check("long-retirement", Timing::Fixed, meetings::long_retirement),
     check("watchdog-period", Timing::Fixed, meetings::watchdog_period),

@@ -66,7 +66,7 @@ fn places(stage: &Stage, part: u32) -> impl Iterator<Item = [usize; 3]> {
 }
 
 /// The code of every stage. For each row it stores a byte of the source plus a partial sum, and writes
-/// both operands to the output.
+/// both operands to the output. Then it does each once more without following the part.
 fn part_code(config: &Config) -> Vec<u8> {
     let sum = Compute {
         height: HEIGHT,
@@ -84,8 +84,10 @@ fn part_code(config: &Config) -> Vec<u8> {
         follow_rows: true,
         ..one_sum(0)
     };
+    let fixed =
+        Compute { follow_source: false, follow_side: false, follow_dest: false, follow_rows: false, ..sum };
+    let row = copy(Carrier::Core, 0, [Space::Local, Space::Output], PITCH);
     let store = |follow_source, dest| {
-        let row = copy(Carrier::Core, 0, [Space::Local, Space::Output], PITCH);
         let rows = Transfer { source_step: PITCH, dest, dest_step: PITCH, ..row };
         Body::Transfer(Transfer { follow_source, follow_dest: true, follow_rows: true, ..rows })
     };
@@ -94,7 +96,9 @@ fn part_code(config: &Config) -> Vec<u8> {
     let code = [
         (Body::Compute(sum), false),
         (store(Follow::Source, 0), false),
-        (store(Follow::Side, DATA_BYTES), true),
+        (store(Follow::Side, DATA_BYTES), false),
+        (Body::Compute(fixed), false),
+        (Body::Transfer(Transfer { dest: 2 * DATA_BYTES, dest_step: PITCH, ..row }), true),
     ];
     code.into_iter().flat_map(|line| encode(line).expect("the fields fit")).collect()
 }
@@ -133,14 +137,17 @@ pub fn random_tables(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
         expect("the cause and the parts", (log.status.cause, log.parts), (Cause::None, wanted))?;
         let (mut results, mut output) = (Vec::new(), vec![0; log.output.len()]);
         for (stage, part) in order.into_iter().map(|(index, part)| (&stages[index], part)) {
-            for [source, side, dest] in places(stage, part) {
-                let [first, second] = [source, side].map(|at| std::array::from_fn(|byte| data[at + byte]));
-                let byte = if part * stage.y_step < HEIGHT { first[0] as i8 } else { 0 };
-                let sum = i32::from_le_bytes(second).wrapping_add(byte.into());
+            let word = |at: usize| std::array::from_fn(|byte| data[at + byte]);
+            for [source, side, dest] in places(stage, part).chain([[0; 3]]) {
+                let byte = if part * stage.y_step < HEIGHT { data[source] as i8 } else { 0 };
+                let sum = i32::from_le_bytes(word(side)).wrapping_add(byte.into());
                 results.push((DATA_BYTES + dest as u32, sum.to_le_bytes().to_vec()));
-                for (start, word) in [(dest, first), (DATA_BYTES as usize + dest, second)] {
-                    output[start..][..word.len()].copy_from_slice(&word);
-                }
+            }
+            let region = DATA_BYTES as usize;
+            let copies =
+                places(stage, part).flat_map(|[source, side, dest]| [(source, dest), (side, region + dest)]);
+            for (from, to) in copies.chain([(0, 2 * region)]) {
+                output[to..][..PITCH as usize].copy_from_slice(&word(from));
             }
         }
         expect("the results", log.addresses.into_iter().zip(log.results).collect(), results)?;

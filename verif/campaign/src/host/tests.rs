@@ -18,6 +18,7 @@ const FAULTS: [(&str, &str, &str, &str); CHECKS.len()] = [
         "landed_q:",
         "weights_ready` becomes `flit_valid && flit_data.to == SpaceWeights`",
     ),
+    ("crowded-writes", "result_writer", "second_d:", "write_ready_i` becomes `write_valid_o`"),
     ("full-neighbour", "dma", "cleared_q:", "becomes `~fits_i`"),
     ("long-retirement", "top", "moved_q:", "`|working || add_retired` becomes `|working`"),
     ("watchdog-period", "job", "quiet_d:", "`24'd0` becomes `24'd1`"),

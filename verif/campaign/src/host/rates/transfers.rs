@@ -14,6 +14,8 @@ use super::Meter;
 /// Cycles of a transfer of one byte that waits for the one before: within a core, and for each hop.
 const COPY_LATENCY: u32 = 9;
 const HOP_LATENCY: u32 = 2;
+/// From one read burst to the next.
+const REQUEST_CYCLES: u32 = 2;
 
 pub fn rows(transfer: Transfer, rows: u32) -> Step {
     (NO_WAIT, Body::Transfer(Transfer { rows, ..transfer }))
@@ -68,6 +70,10 @@ fn alone(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
                 .collect();
             meter.check(&unit, 256 / cycles.min(128), |count| vec![rows(transfer, count)], &each)?;
         }
+    }
+    for (carrier, from, cycles) in [(Core, Local, 1), (DataLoader, Input, REQUEST_CYCLES)] {
+        let bytes = |count| vec![rows(copy(carrier, core, [from, Local], 1), count)];
+        meter.check(&format!("a row of one byte by {carrier:?}"), 200, bytes, &[(Cycles, cycles)])?;
     }
     let half = config.weight_rows * config.weight_row_bytes() / 2;
     let bytes = half.min(1024).max(config.weight_row_bytes());
