@@ -155,19 +155,15 @@ fn results(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
         let layer = layer(Operator::Sum, combine);
         let (unit, passes) = (format!("a block that combines by {combine:?}"), step_cycles(&layer.finish));
         position(meter, &unit, (layer, block), [steps * passes, 1], WaitOutput)?;
-        // Partial sums fill their queue. Those of a larger block would hold up the scan by themselves.
-        if combine == Combine::Multiply && 4 * steps < QUEUE_DEPTH {
-            let backlog = Compute { side: Side::Sums, side_terms: 2, ..block };
-            position(
-                meter,
-                "a slow block with partial sums",
-                (layer, backlog),
-                [steps * (1 + passes), 1],
-                WaitOutput,
-            )?;
-        }
     }
-    Ok(())
+    // Partial sums fill their queue, so the multipliers wait for the scan and the drain by turns.
+    let (slow, backlog) =
+        (layer(Operator::Sum, Combine::Multiply), Compute { side: Side::Sums, side_terms: 2, ..block });
+    let (row, cycles) = (
+        |columns| program(config, slow, Compute { columns, ..backlog }),
+        steps * (1 + step_cycles(&slow.finish)),
+    );
+    meter.check("a slow block with partial sums", 512_u32.div_ceil(cycles), row, &[(Cycles, cycles)])
 }
 
 fn beside_transfers(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
