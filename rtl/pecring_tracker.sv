@@ -38,19 +38,19 @@ module pecring_tracker #(
   );
 
   logic [Units-1:0] finished;
+  logic [Units-1:0] leaving;
 
   for (genvar i = 0; i < Units; i++) begin : gen_unit
     // Instructions of this unit that have finished and not retired.
     logic [7:0] count_d, count_q;
-    logic       leaves;
-    assign leaves      = retires_o && order_data == 4'(i);
     assign finished[i] = |count_q || done_i[i];
+    assign leaving[i]  = order_valid && order_data == 4'(i) && finished[i];
 
     always_comb begin
       count_d = count_q;
-      if (done_i[i] && !leaves) begin
+      if (done_i[i] && !leaving[i]) begin
         count_d = count_q + 8'd1;
-      end else if (leaves && !done_i[i]) begin
+      end else if (leaving[i] && !done_i[i]) begin
         count_d = count_q - 8'd1;
       end
     end
@@ -66,7 +66,7 @@ module pecring_tracker #(
 
   logic [8:0] dispatched_d, dispatched_q;
   logic [8:0] retired_d, retired_q;
-  assign retires_o    = order_valid && finished[order_data];
+  assign retires_o    = |leaving;
   assign order_ready  = retires_o;
   assign dispatched_d = dispatched_q + 9'(dispatch_i);
   assign dispatched_o = dispatched_q;

@@ -27,18 +27,19 @@ pub fn tracker(t: &Types) -> Module {
     let oldest_core = m.output("oldest_core", 4);
 
     let order = queue_of_depth(&mut m, "order", WINDOW, dispatch, unit);
-    let finished = m.signal("finished", units);
+    let [finished, leaving] = ["finished", "leaving"].map(|name| m.signal(name, units));
     m.generate("gen_unit", "i", units, |m, i| {
         m.comment("Instructions of this unit that have finished and not retired.");
         let count = m.reg("count", bits_for(WINDOW), 0);
-        let leaves = m.wire("leaves", retires & order.out.data.eq(i));
+        let leaves = leaving.bit(i);
         m.assign(finished.bit(i), count.q.any() | done.bit(i));
+        m.assign(leaves, order.out.valid & order.out.data.eq(i) & finished.bit(i));
         m.comb(&[count], |b| {
             b.when(done.bit(i) & !leaves, |b| b.set(count.d, count.q + 1))
                 .else_when(leaves & !done.bit(i), |b| b.set(count.d, count.q - 1));
         });
     });
-    m.assign(retires, order.out.valid & finished.bit(order.out.data));
+    m.assign(retires, leaving.any());
     m.assign(order.out.ready, retires);
     for (name, output, step) in [("dispatched", dispatched, dispatch), ("retired", retired, retires)] {
         let count = m.reg(name, TURN_BITS, 0);
