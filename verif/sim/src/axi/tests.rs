@@ -38,7 +38,7 @@ fn play(
         memory.clock(&Manager { ar, aw, w, r_ready: true, b_ready: true })?;
         ar.take_if(|_| driven.ar_ready);
         aw.take_if(|_| driven.aw_ready);
-        beats = &beats[usize::from(driven.w_ready)..];
+        beats = &beats[usize::from(w.is_some() && driven.w_ready)..];
         log.reads.extend(driven.r.map(|beat| (cycle, beat)));
         log.responses.extend(driven.b.map(|response| (cycle, response)));
     }
