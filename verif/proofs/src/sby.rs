@@ -12,8 +12,9 @@ use crate::harness::Harness;
 
 /// Cycles from reset within which every cover is reached and every fault shows, whatever the configuration.
 const REACH: u32 = 200;
-/// Seconds after which a task gives up.
+/// Seconds after which a task gives up, and a search for a refutation.
 const PATIENCE: u32 = 3600;
+const HASTE: u32 = 120;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -21,13 +22,6 @@ pub enum Verdict {
     Proved,
     /// With the lines of the log that say why.
     Failed(String),
-}
-
-impl Verdict {
-    /// Whether it failed at an assertion, and not for an unreached cover or a tool's error.
-    pub fn names_an_assertion(&self) -> bool {
-        matches!(self, Verdict::Failed(log) if log.contains("failed assertion"))
-    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -160,6 +154,14 @@ impl Proof {
     /// Proves the claims and reaches the covers. The files, logs and any traces stay in `folder`.
     pub fn run(&self, folder: &Path) -> Result<Verdict, Error> {
         self.run_tasks(folder, &["prove", "cover"])
+    }
+
+    /// Whether an assertion soon fails. A faulty unit can be far harder on the solver than the real one.
+    pub fn is_refuted(mut self, folder: &Path) -> Result<bool, Error> {
+        self.project = self.project.replace(&format!("timeout {PATIENCE}"), &format!("timeout {HASTE}"));
+        Ok(
+            matches!(self.run_tasks(folder, &["prove"])?, Verdict::Failed(log) if log.contains("failed assertion")),
+        )
     }
 
     /// Breaks the unit in each of the proof's ways. `Proved` means that a claim failed every time.

@@ -39,7 +39,7 @@ pub(crate) fn cases(config: &Config) -> impl Strategy<Value = (Arithmetic, Work)
         3 => Just(Work::Pools),
         6 => elementwise.prop_map(|(op, spread)| Work::Elementwise(op, spread)),
         3 => prop::sample::select(vec![Op::Add, Op::Sub]).prop_map(Work::Lopsided),
-        1 => Just(Work::Mixed),
+        2 => Just(Work::Mixed),
     ];
     (prop::sample::select(arithmetics), work)
 }
@@ -55,7 +55,12 @@ pub(crate) fn run(
     let refused = |error: RescaleError| Failure::reject(error.to_string());
     let steps = match work {
         Work::Convolutions => {
-            [layers.convolution(900, -26..0, true), layers.convolution(300, -38..28, true)].concat()
+            // Under a coarse scale, the first of two roundings often decides.
+            let ranges = [(900, -26..0), (900, -8..0), (300, -38..28)];
+            ranges
+                .into_iter()
+                .flat_map(|(count, exponents)| layers.convolution(count, exponents, true))
+                .collect()
         }
         Work::Pools => [0, 0, 0, 1, 1, 1, 2].into_iter().flat_map(|kind| layers.pool(kind)).collect(),
         Work::Elementwise(op, spread) => layers.elementwise(op.clone(), 200, *spread).map_err(refused)?,

@@ -5,7 +5,7 @@ use pecring_sim::{Chip, Fault};
 use pecring_spec::isa::Carrier::{Core, DataLoader};
 use pecring_spec::isa::Space::{Channels, Input, Local, Output, Scratch, Shared, Weights};
 use pecring_spec::isa::*;
-use pecring_spec::registers::{Cause, Control, Name};
+use pecring_spec::registers::{Cause, Control, Name, Unit};
 use pecring_spec::requant::{Combine, Finish};
 use rand::Rng;
 use rand::rngs::SmallRng;
@@ -66,7 +66,16 @@ pub fn weights_wait_for_room(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), 
         (NO_WAIT, Body::Compute(Compute { weight_rows: 2, weight_offset: 1, ..sum })),
     ];
     let log = logged::run(chip, &steps)?;
-    expect("the results", log.results, vec![vec![0; 4], vec![3, 0, 0, 0]])
+    expect("the results", log.results, vec![vec![0; 4], vec![3, 0, 0, 0]])?;
+
+    // Waiting is no progress.
+    chip.write(Name::Watchdog, 300)?;
+    let status = logged::attempt(chip, &[steps[2], (0, relay)])?.status;
+    expect(
+        "the end of a wait in vain",
+        (status.cause, status.unit, status.core),
+        (Cause::Watchdog, Unit::Mover, core),
+    )
 }
 
 /// Results that cross a word are stored whole while a mover and the loader compete for the same memory.

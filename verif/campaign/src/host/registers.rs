@@ -89,6 +89,8 @@ pub fn polling(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
     expect("whether a second start was ignored", chip.read(Name::Count(Counter::Cycles))? > counted, true)?;
     let deadline = chip.sim.cycle() + 100 * network.program.estimate(None).cycles;
     let mut status = chip.status()?;
+    let blame = (status.cause, status.unit, status.core);
+    expect("the blame during a job", blame, Default::default())?;
     while status.busy && !status.done && chip.sim.cycle() < deadline {
         status = chip.status()?;
     }
