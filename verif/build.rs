@@ -5,7 +5,8 @@ use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use pecring_verilator::{Build, Tool, ffi};
+use pecring_tools::Tool;
+use pecring_verilator::{Build, ffi};
 
 #[path = "src/units.rs"]
 mod units;

@@ -1,18 +1,12 @@
 //! The `pecring` command: arguments and printing only.
 
-mod compile;
-mod explore;
-mod generate;
-mod output;
-mod run;
-mod synth;
-mod table;
-mod verify;
+mod commands;
 
 use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use commands::{Verdict, compile, explore, generate, output, run, synth, verify};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -47,12 +41,6 @@ enum Command {
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(pecring completions bash)")]
     Completions { shell: clap_complete::Shell },
-}
-
-/// Whether the command's checks held. An error is input that was refused, or a missing tool.
-pub enum Verdict {
-    Passed,
-    Failed,
 }
 
 fn execute(command: Command) -> anyhow::Result<Verdict> {

@@ -1,7 +1,8 @@
 //! Random expressions mean the same to the builder, to Verilator and to Yosys.
 
 use pecring_sv::{Design, Expr, Module, Package, cat, lit};
-use pecring_verilator::{Build, Tool};
+use pecring_tools::Tool;
+use pecring_verilator::Build;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pecring_spec::{Config, Hardware, PRESETS};
-use pecring_verilator::Tool;
+use pecring_tools::Tool;
 
 /// Builds at the edges of what is valid, where widths shrink to one bit or cease to be powers of two.
 const ODD_BUILDS: [&str; 7] = [

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
 use pecring_sv::Design;
-use pecring_verilator::{Tool, at};
+use pecring_tools::{Tool, at};
 use serde::Serialize;
 
 use crate::netlist::{Hierarchy, Unit, read, synthesise, units};
@@ -156,7 +156,7 @@ fn map(
     })
 }
 
-fn time(sta: &Tool, folder: &Path) -> Result<(), pecring_verilator::Error> {
+fn time(sta: &Tool, folder: &Path) -> Result<(), pecring_tools::Error> {
     // OpenSTA does not read the keyword, which means nothing in a netlist.
     let netlist = folder.join("netlist.v");
     let text = fs::read_to_string(&netlist).map_err(at(&netlist))?;
@@ -165,7 +165,7 @@ fn time(sta: &Tool, folder: &Path) -> Result<(), pecring_verilator::Error> {
     let output = sta.run(|command| command.current_dir(folder).args(arguments))?;
     // It carries on after an error, and exits with 0.
     if output.contains("Error") || output.contains("black box") {
-        return Err(pecring_verilator::Error::ToolFailed { program: "sta".into(), output });
+        return Err(pecring_tools::Error::ToolFailed { program: "sta".into(), output });
     }
     fs::remove_file(&netlist).map_err(at(&netlist))
 }

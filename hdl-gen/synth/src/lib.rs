@@ -20,7 +20,7 @@ pub const RAM_SETUP_NS: f64 = 0.5;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Tool(#[from] pecring_verilator::Error),
+    Tool(#[from] pecring_tools::Error),
     #[error("{} is not a Liberty library of standard cells; name a .lib or .lib.gz file", .0.display())]
     NotLiberty(PathBuf),
     #[error("cannot understand {}; delete its folder to have it made again", .0.display())]

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use pecring_sv::Design;
-use pecring_verilator::{Tool, at, cache_entry};
+use pecring_tools::{Tool, at, cache_entry};
 use serde::Deserialize;
 
 use crate::Error;
@@ -30,7 +30,7 @@ pub(crate) fn synthesise(
     hierarchy: Hierarchy,
     (sources, others): (Files, Files),
     (prepare, map): (&str, &str),
-    finish: impl FnOnce(&Path) -> Result<(), pecring_verilator::Error>,
+    finish: impl FnOnce(&Path) -> Result<(), pecring_tools::Error>,
 ) -> Result<PathBuf, Error> {
     let yosys = Tool::find(
         "yosys",

@@ -148,7 +148,7 @@ impl<'a> Killers<'a> {
             self.add(format!("proof/{}", proof.name), Some(inside(&proof.design)), move |number| {
                 let mut mutated = proof.clone();
                 mutated.design = changed(&proof.design, chosen, number);
-                let is_refuted = mutated.is_refuted(tempfile::tempdir()?.path())?;
+                let is_refuted = mutated.is_refuted(pecring_tools::Scratch::new()?.path())?;
                 Ok(if is_refuted { Verdict::Fails } else { Verdict::Passes })
             });
         }

@@ -33,7 +33,9 @@ pub use report::{MergeError, Record, Report, Status};
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Tool(#[from] pecring_verilator::Error),
+    Tool(#[from] pecring_tools::Error),
+    #[error(transparent)]
+    Simulator(#[from] pecring_verilator::Error),
     #[error(transparent)]
     Proof(#[from] pecring_proofs::Error),
     #[error(transparent)]
@@ -122,7 +124,7 @@ impl Campaign {
         self.with_tests(|tests, regression, mutator| {
             let mut records = Vec::new();
             for kind in tests.chunk_by(|a, b| report::kind(&a.name) == report::kind(&b.name)) {
-                let done = pecring_sim::map_on_all_cores(kind, |_, test| {
+                let done = pecring_tools::map_in_parallel(kind, |_, test| {
                     let started = Instant::now();
                     let record = (test.run)()?;
                     let (name, seconds) = (test.name.clone(), started.elapsed().as_secs_f64());

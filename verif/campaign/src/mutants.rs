@@ -86,7 +86,7 @@ impl<'a> Mutator<'a> {
 
     fn killers(&self) -> Result<Result<Vec<Killer<'a>>, String>, Error> {
         let killers = killers::all(self.campaign, self.chosen)?;
-        let verdicts = pecring_sim::map_on_all_cores(&killers, |_, killer| (killer.run)(0))?;
+        let verdicts = pecring_tools::map_in_parallel(&killers, |_, killer| (killer.run)(0))?;
         let broken = verdicts.iter().position(|verdict| *verdict == Verdict::Fails);
         Ok(broken.map(|index| killers[index].name.clone()).map_or(Ok(killers), Err))
     }

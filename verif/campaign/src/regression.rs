@@ -180,7 +180,7 @@ impl<'a> Regression<'a> {
     }
 
     fn prove(&self, proof: &Proof) -> Result<Record, Error> {
-        let scratch = tempfile::tempdir()?;
+        let scratch = pecring_tools::Scratch::new()?;
         Ok(match proof.run(self.campaign.proofs.as_deref().unwrap_or(scratch.path()))? {
             Verdict::Proved => {
                 Record { message: Some(format!("{} {}", proof.claim, proof.limits)), ..Record::default() }

@@ -5,7 +5,7 @@ use std::path::Path;
 use hdl_gen::{PREFIX, Types};
 use pecring_spec::isa::QUEUE_DEPTH;
 use pecring_sv::Design;
-use pecring_verilator::Tool;
+use pecring_tools::Tool;
 
 use crate::Proof;
 use crate::harness::Harness;
@@ -27,7 +27,7 @@ pub enum Verdict {
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Tool(#[from] pecring_verilator::Error),
+    Tool(#[from] pecring_tools::Error),
     #[error(transparent)]
     Write(#[from] hdl_gen::WriteError),
 }
@@ -184,7 +184,7 @@ impl Proof {
         match sby.run(|run| run.current_dir(&folder).env("PATH", path).args(native).args(options).args(tasks))
         {
             Ok(_) => Ok(Verdict::Proved),
-            Err(pecring_verilator::Error::ToolFailed { output, .. }) => {
+            Err(pecring_tools::Error::ToolFailed { output, .. }) => {
                 let telling = ["ERROR", "failed", "Unreached", "trace:", "DONE", "Error"];
                 let lines = output.lines().filter(|line| telling.iter().any(|word| line.contains(word)));
                 Ok(Verdict::Failed(lines.collect::<Vec<_>>().join("\n")))

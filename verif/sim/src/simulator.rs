@@ -1,15 +1,13 @@
 //! One hardware build's simulator, and runs of many samples on it.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use pecring_compiler::Program;
 use pecring_model::Sample;
 use pecring_spec::Config;
 use pecring_sv::{Design, Direction};
+use pecring_tools::{Progress, map_showing};
 use pecring_verilator::{Build, Error, Features, Model};
 
 use crate::axi::Timing;
@@ -62,13 +60,17 @@ impl Simulator {
         samples: &[Sample],
         conditions: &Conditions,
     ) -> Result<Vec<(Outcome, Duration)>, SampleFault> {
-        map_on_all_cores(samples, |sample, inputs| {
+        let progress = Progress::new("Simulating samples");
+        map_showing(&progress, samples, |sample, inputs| {
             let seed = conditions.seed;
             let golden = pecring_golden::run(&program.graph, inputs);
             let started = Instant::now();
             let wave = conditions.wave.as_deref().filter(|_| sample + 1 == samples.len());
             let chip = self.chip(conditions.timing, seed.wrapping_add(sample as u64), wave);
-            let outcome = chip.map_err(Into::into).and_then(|mut chip| chip.run(program, &golden));
+            let outcome = chip.map_err(Into::into).and_then(|mut chip| {
+                chip.sim.progress = Some(progress.clone());
+                chip.run(program, &golden)
+            });
             let mut outcome = outcome.map_err(|fault| SampleFault { sample, seed, fault })?;
             if sample > 0 {
                 outcome.timeline = Timeline::default();
@@ -76,40 +78,4 @@ impl Simulator {
             Ok((outcome, started.elapsed()))
         })
     }
-}
-
-/// Maps the items in parallel, with a progress bar. It stops at an error, and gives the earliest item's.
-pub fn map_on_all_cores<T: Sync, R: Send, E: Send>(
-    items: &[T],
-    work: impl Fn(usize, &T) -> Result<R, E> + Sync,
-) -> Result<Vec<R>, E> {
-    let style = ProgressStyle::with_template("{spinner} Running {pos}/{len} {bar:24} {elapsed}");
-    let progress = ProgressBar::new(items.len() as u64).with_style(style.expect("a valid template"));
-    let progress = progress.with_finish(ProgressFinish::AndClear);
-    progress.enable_steady_tick(Duration::from_millis(200));
-    let next = AtomicUsize::new(0);
-    let worker = || {
-        let mut done = Vec::new();
-        loop {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(item) = items.get(index) else { return done };
-            let result = work(index, item);
-            if result.is_err() {
-                next.store(items.len(), Ordering::Relaxed);
-            }
-            done.push((index, result));
-            progress.inc(1);
-        }
-    };
-    let mut results: Vec<_> = thread::scope(|scope| {
-        let workers: Vec<_> = (0..thread::available_parallelism().map_or(1, usize::from))
-            .map(|_| scope.spawn(worker))
-            .collect();
-        workers
-            .into_iter()
-            .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    });
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
 }

@@ -2,7 +2,7 @@
 
 use pecring_spec::Config;
 use pecring_sv::Design;
-use pecring_verilator::Tool;
+use pecring_tools::{Scratch, Tool};
 
 /// What is simulated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,11 +16,9 @@ pub enum Level {
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Tool(#[from] pecring_verilator::Error),
+    Tool(#[from] pecring_tools::Error),
     #[error(transparent)]
     Write(#[from] hdl_gen::WriteError),
-    #[error("cannot make a temporary folder: {0}; set TMPDIR to one that can be written")]
-    Folder(#[from] std::io::Error),
     #[error("the testbench did not pass:\n{0}")]
     Failed(String),
 }
@@ -39,7 +37,7 @@ pub fn four_state(
     let top = design.top_name();
     let prefix = top.strip_suffix("_top").expect("the design is the whole chip");
     let (rtl, bench) = (design.files(), crate::sources(config, prefix));
-    let folder = tempfile::tempdir()?;
+    let folder = Scratch::new()?;
     hdl_gen::write(&[&rtl[..], &bench, data].concat(), folder.path())?;
 
     let mut design: Vec<_> = rtl.into_iter().map(|(name, _)| name).collect();
@@ -59,7 +57,7 @@ pub fn four_state(
     compiler
         .run(|run| run.current_dir(&folder).args(["-g2012", "-o", "tb.vvp", "-s", &top]).args(sources))?;
     let log = match simulator.run(|run| run.current_dir(&folder).args(["-n", "tb.vvp"])) {
-        Err(pecring_verilator::Error::ToolFailed { output, .. }) => return Err(Error::Failed(output)),
+        Err(pecring_tools::Error::ToolFailed { output, .. }) => return Err(Error::Failed(output)),
         log => log?,
     };
 

@@ -1,14 +1,11 @@
 //! From SystemVerilog to object files and a shared library.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
-use std::time::Duration;
-use std::{fs, thread};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use pecring_tools::{Error, Progress, Tool, at, cache_entry, map_showing};
 
-use crate::error::{Error, at};
-use crate::{Model, Tool, cache, ffi};
+use crate::{Model, ffi};
 
 const HOOKS: &str = include_str!("../shim/hooks.h");
 const RUNTIME: &str = include_str!("../shim/runtime.cpp");
@@ -73,10 +70,10 @@ impl Build {
     }
 
     /// Loads the design as a shared library, building it unless it is in the cache.
-    pub fn load(&self) -> Result<Model, Error> {
+    pub fn load(&self) -> Result<Model, crate::Error> {
         const SYMBOL: &str = "pecring_design";
         let tools = Toolchain::find(self.features)?;
-        let folder = cache::entry("library", &self.ingredients(&tools, SYMBOL), |folder| {
+        let folder = cache_entry("library", &self.ingredients(&tools, SYMBOL), |folder| {
             let scratch = tempfile::tempdir_in(folder).map_err(at(folder))?;
             self.compile(&tools, SYMBOL, scratch.path())?;
             let objects = [files_in(scratch.path(), "o")?, tools.runtime()?].concat();
@@ -89,7 +86,7 @@ impl Build {
     /// Object files that define `symbol` as a `pecring_model`.
     pub fn objects(&self, symbol: &str) -> Result<Objects, Error> {
         let tools = Toolchain::find(self.features)?;
-        let folder = cache::entry("objects", &self.ingredients(&tools, symbol), |folder| {
+        let folder = cache_entry("objects", &self.ingredients(&tools, symbol), |folder| {
             self.compile(&tools, symbol, folder)
         })?;
         Ok(Objects { model: files_in(&folder, "o")?, runtime: tools.runtime()? })
@@ -106,12 +103,7 @@ impl Build {
     }
 
     fn compile(&self, tools: &Toolchain, symbol: &str, folder: &Path) -> Result<(), Error> {
-        let style =
-            ProgressStyle::with_template("{spinner} Building a simulator of {msg} {bar:24} {elapsed}");
-        let progress = ProgressBar::new(1).with_style(style.expect("a valid template"));
-        let progress = progress.with_message(self.top.clone()).with_finish(ProgressFinish::AndClear);
-        progress.enable_steady_tick(Duration::from_millis(200));
-
+        let progress = Progress::new(&format!("Building a simulator of {}", self.top));
         let scratch = tempfile::tempdir_in(folder).map_err(at(folder))?;
         let work = scratch.path();
         self.files.iter().try_for_each(|(name, text)| write(work, name, text))?;
@@ -127,21 +119,20 @@ impl Build {
                 .args(self.files.iter().map(|file| &file.0))
         })?;
 
-        let mut jobs = batches(work, self.level())?;
+        let mut batches = batch_files(work, self.level())?;
         write(work, "design.h", &design_header(work, &class, symbol)?)?;
         write(work, "model.h", ffi::HEADER)?;
-        jobs.push((SHIM.into(), "-O1"));
-        progress.set_length(jobs.len() as u64);
-        tools.compile(work, folder, symbol, jobs, &progress)
+        batches.push((SHIM.into(), "-O1"));
+        tools.compile(work, folder, symbol, batches, &progress)
     }
 }
 
 /// A source text and its optimisation level.
-type Job = (String, &'static str);
+type Batch = (String, &'static str);
 
 /// Groups the generated files. Those that only run at start-up are not worth optimising.
-fn batches(work: &Path, fast: &'static str) -> Result<Vec<Job>, Error> {
-    let mut jobs: Vec<Job> = Vec::new();
+fn batch_files(work: &Path, fast: &'static str) -> Result<Vec<Batch>, Error> {
+    let mut batches: Vec<Batch> = Vec::new();
     for (level, slow) in [(fast, false), ("-O0", true)] {
         let mut filled = BATCH_BYTES;
         for file in files_in(work, "cpp")? {
@@ -150,14 +141,14 @@ fn batches(work: &Path, fast: &'static str) -> Result<Vec<Job>, Error> {
                 continue;
             }
             if filled >= BATCH_BYTES {
-                jobs.push((PRELUDE.into(), level));
+                batches.push((PRELUDE.into(), level));
                 filled = 0;
             }
             filled += file.metadata().map_err(at(&file))?.len();
-            jobs.last_mut().expect("a batch is open").0 += &format!("#include \"{name}\"\n");
+            batches.last_mut().expect("a batch is open").0 += &format!("#include \"{name}\"\n");
         }
     }
-    Ok(jobs)
+    Ok(batches)
 }
 
 /// Lists the ports, from the lines such as `VL_IN8(&name,7,0);` in Verilator's header.
@@ -213,43 +204,38 @@ impl Toolchain {
     }
 
     fn runtime(&self) -> Result<Vec<PathBuf>, Error> {
-        let folder = cache::entry("runtime", &[&self.identity], |folder| {
-            let mut jobs = vec![(RUNTIME.into(), "-O1")];
-            jobs.extend(self.features.wave.then(|| ("#include \"verilated_fst_c.cpp\"\n".into(), "-O1")));
-            self.compile(folder, folder, "runtime", jobs, &ProgressBar::hidden())
+        let folder = cache_entry("runtime", &[&self.identity], |folder| {
+            let mut batches = vec![(RUNTIME.into(), "-O1")];
+            batches.extend(self.features.wave.then(|| ("#include \"verilated_fst_c.cpp\"\n".into(), "-O1")));
+            self.compile(
+                folder,
+                folder,
+                "runtime",
+                batches,
+                &Progress::new("Building Verilator's run-time library"),
+            )
         })?;
         files_in(&folder, "o")
     }
 
-    /// Compiles the jobs on every core, in `work`, into objects in `out`.
+    /// Compiles the batches on every core, in `work`, into objects in `out`.
     fn compile(
         &self,
         work: &Path,
         out: &Path,
         stem: &str,
-        jobs: Vec<Job>,
-        progress: &ProgressBar,
+        batches: Vec<Batch>,
+        progress: &Progress,
     ) -> Result<(), Error> {
         write(work, "hooks.h", HOOKS)?;
-        let queue = Mutex::new(jobs.into_iter().enumerate());
-        let next = || queue.lock().expect("no worker panics").next();
-        let worker = || {
-            while let Some((number, (text, level))) = next() {
-                let (source, object) = (format!("batch{number}.cc"), out.join(format!("{stem}{number}.o")));
-                write(work, &source, &text)?;
-                self.cxx.run(|c| {
-                    c.current_dir(work).args(&self.flags).args([level, &source, "-o"]).arg(object)
-                })?;
-                progress.inc(1);
-            }
-            Ok(())
-        };
-        thread::scope(|scope| {
-            let workers: Vec<_> = (0..thread::available_parallelism().map_or(1, usize::from))
-                .map(|_| scope.spawn(worker))
-                .collect();
-            workers.into_iter().try_for_each(|worker| worker.join().expect("no worker panics"))
-        })
+        let compiled = map_showing(progress, &batches, |number, (text, level)| {
+            let (source, object) = (format!("batch{number}.cc"), out.join(format!("{stem}{number}.o")));
+            write(work, &source, text)?;
+            self.cxx.run(|c| {
+                c.current_dir(work).args(&self.flags).args([level, source.as_str(), "-o"]).arg(object)
+            })
+        });
+        compiled.map(drop)
     }
 }
 

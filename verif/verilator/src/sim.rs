@@ -3,8 +3,12 @@
 use std::ffi::{CStr, CString, c_void};
 use std::path::Path;
 
-use crate::error::{Error, at};
+use pecring_tools::{Progress, at};
+
+use crate::Error;
 use crate::ffi::Functions;
+
+const PROGRESS_CYCLES: u64 = 1000;
 
 /// A built design.
 #[derive(Clone, Copy, Debug)]
@@ -64,6 +68,8 @@ pub struct Sim {
     inputs_changed: bool,
     clock_is_low: bool,
     failure: Option<String>,
+    /// Shows the cycle count from time to time.
+    pub progress: Option<Progress>,
 }
 
 /// Creates the file, so that a bad path is an error here and not a silent failure in C++.
@@ -116,6 +122,7 @@ impl Model {
             inputs_changed: true,
             clock_is_low: false,
             failure: None,
+            progress: None,
         };
         sim.clock = sim.find("clk_i");
         for pin in (0..sim.ports.len()).map(Pin) {
@@ -235,6 +242,10 @@ impl Sim {
             return Err(Error::Assertion { cycle: self.cycle, message: message.clone() });
         }
         self.cycle += 1;
+        if let Some(progress) = self.progress.as_ref().filter(|_| self.cycle.is_multiple_of(PROGRESS_CYCLES))
+        {
+            progress.detail(format!("cycle {}", self.cycle));
+        }
         if self.cycle == self.model.cycle_limit {
             self.failure = Some("it has run for too long".into());
         }

@@ -1,6 +1,6 @@
 //! Builds and drives a small design.
 
-use pecring_verilator::{Build, Error, Features, Tool};
+use pecring_verilator::{Build, Error, Features};
 
 const COUNTER: &str = "
 module counter (
@@ -64,7 +64,7 @@ fn waves_and_coverage_are_written() {
     drop(sim);
     assert!(std::fs::read(wave).unwrap().len() > 330, "an FST header alone is 330 bytes");
     assert!(std::fs::read_to_string(coverage).unwrap().contains("count_o"));
-    assert!(matches!(model.start(1, Some(&folder.path().join("no/such.fst"))), Err(Error::File { .. })));
+    assert!(matches!(model.start(1, Some(&folder.path().join("no/such.fst"))), Err(Error::Tool(_))));
 }
 
 #[test]
@@ -72,5 +72,4 @@ fn tool_errors_say_what_is_wrong() {
     let broken =
         Build::new("broken", vec![("broken.sv".into(), "module broken; assign = ; endmodule".into())]);
     assert!(broken.load().unwrap_err().to_string().contains("broken.sv:1"));
-    assert!(Tool::find("no-such-tool", "Get it here.").unwrap_err().to_string().ends_with("Get it here."));
 }

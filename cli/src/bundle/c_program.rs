@@ -1,0 +1,103 @@
+//! A compiled model as C, for the driver.
+
+use pecring_compiler::{Description, Port, Program};
+
+use crate::bundle::{Files, Prefix};
+
+/// A literal that holds exactly these bytes. `?` could start a trigraph.
+pub(super) fn string_literal(text: &str) -> String {
+    let escape = |byte: u8| match byte {
+        b' '..=b'~' if !b"\"\\?".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    format!("\"{}\"", text.bytes().map(escape).collect::<String>())
+}
+
+fn tensors(array: &str, ports: &[Port]) -> String {
+    let tensor = |port: &Port| {
+        let Port { name, offset, bytes, shape: [rows, columns, channels], scale, zero_point } = port;
+        format!(
+            "    {{.name = {}, .offset = {offset}, .bytes = {bytes},\n     \
+             .rows = {rows}, .columns = {columns}, .channels = {channels}, \
+             .scale = {scale:e}f, .zero_point = {zero_point}}},\n",
+            string_literal(name)
+        )
+    };
+    format!(
+        "static const struct pecring_tensor {array}[] = {{\n{}}};\n",
+        ports.iter().map(tensor).collect::<String>()
+    )
+}
+
+fn byte_rows(bytes: &[u8]) -> String {
+    let numbers: Vec<_> = (0..=u8::MAX).map(|byte| format!("{byte},")).collect();
+    let mut text = String::new();
+    for row in bytes.chunks(32) {
+        text += "    ";
+        text.extend(row.iter().map(|&byte| numbers[usize::from(byte)].as_str()));
+        text += "\n";
+    }
+    text
+}
+
+/// `<name>_program.h` and `<name>_program.c`, which define `<name>_program`.
+pub fn c_program(program: &Program, host_ops: &[String], Prefix(name): &Prefix) -> Files {
+    let Description {
+        fingerprint,
+        program_bytes,
+        input_bytes,
+        output_bytes,
+        scratch_bytes,
+        inputs,
+        outputs,
+        config,
+        ..
+    } = &program.description;
+    let (upper, alignment) = (name.to_uppercase(), config.bus_bytes);
+    let header = format!(
+        r#"/* A model for the pecring driver. Written by `pecring compile`. */
+#ifndef {upper}_PROGRAM_H
+#define {upper}_PROGRAM_H
+
+#include "pecring.h"
+
+#define {upper}_INPUT_BYTES {input_bytes}u
+#define {upper}_OUTPUT_BYTES {output_bytes}u
+#define {upper}_SCRATCH_BYTES {scratch_bytes}u
+
+extern const struct pecring_program {name}_program;
+
+#endif
+"#
+    );
+    let source = format!(
+        r#"/* Written by `pecring compile`. */
+#include "{name}_program.h"
+
+{}
+{}
+static const uint8_t image[{program_bytes}] PECRING_ALIGNED({alignment}) = {{
+{}}};
+
+const struct pecring_program {name}_program = {{
+    .fingerprint = {fingerprint:#010x}u,
+    .image = image,
+    .image_bytes = sizeof image,
+    .image_alignment = {alignment},
+    .input_bytes = {upper}_INPUT_BYTES,
+    .output_bytes = {upper}_OUTPUT_BYTES,
+    .scratch_bytes = {upper}_SCRATCH_BYTES,
+    .inputs = inputs,
+    .outputs = outputs,
+    .input_count = sizeof inputs / sizeof *inputs,
+    .output_count = sizeof outputs / sizeof *outputs,
+    .host_ops = {},
+}};
+"#,
+        tensors("inputs", inputs),
+        tensors("outputs", outputs),
+        byte_rows(&program.image),
+        string_literal(&host_ops.join(", "))
+    );
+    vec![(format!("{name}_program.h"), header), (format!("{name}_program.c"), source)]
+}

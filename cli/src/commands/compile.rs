@@ -1,0 +1,100 @@
+//! `pecring compile`, and the arguments that `run` shares with it.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use pecring::bundle::Prefix;
+use pecring_compiler::{PlanOptions, Program};
+use pecring_model::{Model, Tail};
+use pecring_spec::Hardware;
+
+use super::output::{plain, print};
+
+/// A model, the hardware for it, and the plan.
+#[derive(clap::Args)]
+pub struct Source {
+    /// An int8 or uint8 model: .tflite or .onnx
+    pub model: PathBuf,
+    /// Leave out a final softmax or logistic
+    #[arg(long)]
+    logits: bool,
+    /// Accept layers that can be one step from the reference runtime's near a tie
+    #[arg(long)]
+    allow_inexact: bool,
+    #[command(flatten)]
+    pub hardware: Hardware,
+    #[command(flatten)]
+    plan: PlanOptions,
+}
+
+impl Source {
+    /// Loads and compiles the model, and prints what the user should know of either.
+    pub fn compile(&self) -> Result<(Model, Program)> {
+        let config = self.hardware.resolve()?;
+        let model = Model::load(&self.model, if self.logits { Tail::Drop } else { Tail::Keep })?;
+        anyhow::ensure!(
+            self.allow_inexact || model.inexact.is_empty(),
+            "the results would not be exact: {}. Add --allow-inexact to accept that, or export the model as int8 TFLite",
+            plain(&model.inexact.join("; "))
+        );
+        let program = pecring_compiler::compile(&model.graph, &config, &self.plan)?;
+        for note in model.inexact.iter().chain(&model.warnings).chain(&program.description.notes) {
+            print(&format!("note: {}", plain(note)));
+        }
+        Ok((model, program))
+    }
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  pecring compile kws.tflite --config ip/config.toml --name kws --out firmware/kws
+  pecring compile kws.tflite --preset mac16 --testbench --input x.npy --out job")]
+pub struct Arguments {
+    /// The folder for the image, its description, its listing and its C
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Starts the names in C, so that one firmware can hold several models
+    #[arg(long, default_value = "model")]
+    name: Prefix,
+    /// Also write the hex files with which the SystemVerilog testbench runs one sample
+    #[arg(long)]
+    testbench: bool,
+    /// The testbench's sample is the first of this file; repeat for each input [default: random]
+    #[arg(long, value_name = "X.npy", requires = "testbench")]
+    input: Vec<PathBuf>,
+    #[command(flatten)]
+    source: Source,
+}
+
+impl Arguments {
+    pub fn execute(&self) -> Result<()> {
+        let (model, program) = self.source.compile()?;
+        let mut description = serde_json::to_value(&program.description)?;
+        description["host_ops"] = model.host_ops().into();
+        let mut files = vec![
+            ("program.bin".to_owned(), program.image.clone()),
+            ("program.json".to_owned(), format!("{description:#}\n").into_bytes()),
+            ("program.txt".to_owned(), program.listing().into_bytes()),
+        ];
+        let mut texts = pecring::bundle::c_program(&program, &model.host_ops(), &self.name);
+        if self.testbench {
+            let samples = if self.input.is_empty() {
+                model.random_inputs(1, 1)
+            } else {
+                model.read_inputs(&self.input)?
+            };
+            texts.extend(pecring::bundle::testbench_data(&program, &samples[0]));
+        }
+        files.extend(texts.into_iter().map(|(name, text)| (name, text.into_bytes())));
+        hdl_gen::write(&files, &self.out)?;
+        print(&format!(
+            "Wrote {} to {}: {} bytes, an estimated {} cycles.",
+            files.into_iter().map(|(name, _)| name).collect::<Vec<_>>().join(", "),
+            self.out.display(),
+            program.image.len(),
+            program.estimate(None).cycles
+        ));
+        Ok(())
+    }
+}

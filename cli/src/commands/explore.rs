@@ -1,0 +1,206 @@
+//! `pecring explore`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::value_parser;
+use comfy_table::{CellAlignment, Table, presets};
+use pecring::explore::{AreaModel, Exploration, Search, Space, Workload};
+use pecring_model::{Model, Tail};
+use pecring_sim::{Conditions, Features, Simulator};
+use pecring_spec::Hardware;
+use pecring_synth::Liberty;
+
+use super::Verdict;
+use super::output::{self, plain, print};
+
+/// A printed row has at most this share of the cycles of the one before it.
+const ROW_RATIO: f64 = 0.85;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+The search starts from the given hardware, and keeps its bus and every key that --set names.
+
+Examples:
+  pecring explore model.tflite --input x.npy --html front.html --out best.toml
+  pecring explore a.tflite b.onnx --preset mac64 --max-ram-kib 96 --set cores=2 --confirm 3")]
+pub struct Arguments {
+    /// The models that the hardware should be good at
+    #[arg(required = true, value_name = "MODEL")]
+    models: Vec<PathBuf>,
+    /// Its first sample gives the activations; repeat for each input of each model [default: random]
+    #[arg(long, value_name = "X.npy")]
+    input: Vec<PathBuf>,
+    /// The budget of multipliers [default: those of the given hardware]
+    #[arg(long, value_name = "N")]
+    max_multipliers: Option<u32>,
+    /// The budget of on-chip RAM [default: that of the given hardware]
+    #[arg(long, value_name = "KIB")]
+    max_ram_kib: Option<u32>,
+    /// How many configurations to estimate
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=20_000))]
+    points: u32,
+    /// How many points of the front to run on the RTL, from the winner down
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    confirm: usize,
+    /// Synthesise the units for this cell library [default: stored areas for sky130_fd_sc_hd]
+    #[arg(long, value_name = "LIB[.gz]")]
+    liberty: Option<PathBuf>,
+    /// Count RAM in the area, at this many square micrometres a bit
+    #[arg(long, value_name = "AREA", default_value_t = 0.0)]
+    ram_um2_per_bit: f64,
+    /// Write the winner's configuration
+    #[arg(long, value_name = "FILE.toml")]
+    out: Option<PathBuf>,
+    /// Write every point as JSON
+    #[arg(long, value_name = "R.json")]
+    report: Option<PathBuf>,
+    /// Write the plot and the front as one web page
+    #[arg(long, value_name = "R.html")]
+    html: Option<PathBuf>,
+    /// Decides the search and random inputs
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    #[command(flatten)]
+    hardware: Hardware,
+}
+
+fn name_of(path: &std::path::Path) -> String {
+    plain(&path.to_string_lossy())
+}
+
+impl Arguments {
+    pub fn execute(&self) -> Result<Verdict> {
+        let ram_area = self.ram_um2_per_bit;
+        ensure!(
+            (0.0..=1000.0).contains(&ram_area),
+            "--ram-um2-per-bit {ram_area} is not valid; use 0 to 1000"
+        );
+        let read = self.models.iter().chain(&self.input).chain(&self.hardware.config).chain(&self.liberty);
+        output::check_destinations(read, self.out.iter().chain(&self.report).chain(&self.html))?;
+        let (space, workloads) = (self.space()?, self.workloads()?);
+        if self.confirm > 0 {
+            pecring_tools::Tool::verilator()
+                .map_err(|missing| anyhow::anyhow!("{missing} Or add --confirm 0."))?;
+        }
+        let (areas, library) = match &self.liberty {
+            Some(path) => (AreaModel::synthesise(&Liberty::read(path)?)?, name_of(path)),
+            None => (AreaModel::sky130(), "sky130_fd_sc_hd".into()),
+        };
+        print(&format!(
+            "Searching within {} multipliers and {} KiB of RAM.",
+            space.max_multipliers,
+            space.max_ram_bytes.div_ceil(1024)
+        ));
+        let (points, seed) = (self.points as usize, self.seed);
+        let mut found =
+            Search { workloads: &workloads, space, areas, library, ram_um2_per_bit: ram_area, points, seed }
+                .run()?;
+        let verdict = self.confirm(&mut found, &workloads)?;
+
+        print(&render(&found));
+        let winner = found.points[found.winner].config.to_toml();
+        match &self.out {
+            Some(path) => output::write(path, winner.as_bytes())?,
+            None => print(&format!("\nThe winner, which --out would write:\n{winner}")),
+        }
+        if let Some(path) = &self.report {
+            output::write(path, (serde_json::to_string_pretty(&found)? + "\n").as_bytes())?;
+        }
+        if let Some(path) = &self.html {
+            output::write(path, pecring::html::explore_page(&found).as_bytes())?;
+        }
+        Ok(verdict)
+    }
+
+    fn space(&self) -> Result<Space> {
+        let base = self.hardware.resolve()?;
+        let keys = self.hardware.set.iter().filter_map(|setting| setting.split_once('='));
+        Ok(Space {
+            fixed: keys.map(|(key, _)| key.trim().into()).collect(),
+            max_multipliers: self.max_multipliers.unwrap_or(base.multipliers()),
+            max_ram_bytes: self
+                .max_ram_kib
+                .map_or(hdl_gen::sram_bytes(&base).into(), |kib| 1024 * u64::from(kib)),
+            base,
+        })
+    }
+
+    fn workloads(&self) -> Result<Vec<Workload>> {
+        let models =
+            self.models.iter().map(|path| Model::load(path, Tail::Keep)).collect::<Result<Vec<_>, _>>()?;
+        let (given, needed) =
+            (self.input.len(), models.iter().map(|model| model.inputs.len()).sum::<usize>());
+        ensure!(
+            given == 0 || given == needed,
+            "--input is given {given} times, but the models have {needed} inputs; give one for each, in order"
+        );
+        if given == 0 {
+            print(&format!("No --input was given, so the data is random (seed {}).", self.seed));
+        }
+        let mut paths = self.input.iter().cloned();
+        let workload = |(model, path): (Model, &PathBuf)| {
+            let own: Vec<_> = paths.by_ref().take(model.inputs.len()).collect();
+            let mut samples =
+                if own.is_empty() { model.random_inputs(self.seed, 1) } else { model.read_inputs(&own)? };
+            Ok(Workload { name: name_of(path), graph: model.graph, sample: samples.swap_remove(0) })
+        };
+        models.into_iter().zip(&self.models).map(workload).collect()
+    }
+
+    /// Runs the chosen points on the RTL, against the golden model.
+    fn confirm(&self, found: &mut Exploration, workloads: &[Workload]) -> Result<Verdict> {
+        for index in found.chosen(self.confirm) {
+            let point = &mut found.points[index];
+            print(&format!("Confirming the point of {:.3} mm² on the RTL.", point.estimated_area_um2 / 1e6));
+            let simulator = Simulator::new(&point.config, Features::default())?;
+            let mut cycles = Vec::new();
+            for workload in workloads {
+                let conditions = Conditions { seed: self.seed, ..Conditions::default() };
+                match simulator.run(
+                    &workload.compile(&point.config)?,
+                    std::slice::from_ref(&workload.sample),
+                    &conditions,
+                ) {
+                    Ok(runs) => cycles.push(runs[0].0.counts.cycles),
+                    Err(fault) => {
+                        print(&format!(
+                            "FAIL: {}: {fault}\nThe configuration:\n{}",
+                            workload.name,
+                            point.config.to_toml()
+                        ));
+                        return Ok(Verdict::Failed);
+                    }
+                }
+            }
+            point.rtl_cycles = Some(cycles);
+        }
+        Ok(Verdict::Passed)
+    }
+}
+
+/// The front, less the points that gain little over the row before them.
+fn render(found: &Exploration) -> String {
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING).set_header(found.header());
+    let mut shown = f64::MAX;
+    for &index in &found.front {
+        let point = &found.points[index];
+        if point.mean_cycles() <= ROW_RATIO * shown || point.rtl_cycles.is_some() || index == found.winner {
+            shown = point.mean_cycles();
+            table.add_row(found.row(index));
+        }
+    }
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 1)).set_cell_alignment(CellAlignment::Right);
+    }
+    format!(
+        "{}\n\n{} of the {} points on the Pareto front, from {} configurations; --html and --report give all.\n\
+         Areas are estimates of {}.",
+        table.trim_fmt(),
+        table.row_count(),
+        found.front.len(),
+        found.points.len(),
+        found.area
+    )
+}

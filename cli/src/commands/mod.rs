@@ -1,0 +1,16 @@
+//! One file a command: its arguments and its printing.
+
+pub mod compile;
+pub mod explore;
+pub mod generate;
+pub mod output;
+pub mod run;
+pub mod synth;
+mod table;
+pub mod verify;
+
+/// Whether the command's checks held. An error is input that was refused, or a missing tool.
+pub enum Verdict {
+    Passed,
+    Failed,
+}

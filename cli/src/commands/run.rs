@@ -1,0 +1,237 @@
+//! `pecring run`.
+
+use std::convert::Infallible;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use pecring::report::Report;
+use pecring_compiler::Program;
+use pecring_model::{Array, Model, Sample};
+use pecring_sim::axi::Timing;
+use pecring_sim::{Conditions, Error, Fault, Features, Outcome, SampleFault, Simulator};
+
+use super::compile::Source;
+use super::output::{self, plain, print};
+use super::{Verdict, table};
+
+/// Most bytes of random input, so that a slip in `--samples` cannot exhaust memory.
+const MAX_RANDOM_BYTES: usize = 1 << 28;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Backend {
+    /// Simulate the RTL with Verilator
+    Rtl,
+    /// Compute with the golden model and estimate the cycles
+    Golden,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  pecring run model.tflite --input x.npy --expect y.npy --html report.html
+  pecring run model.onnx --set cores=8 --schedule depth-first --backend golden")]
+pub struct Arguments {
+    /// Samples along axis 0; repeat for each input, in the model's order [default: random]
+    #[arg(long, value_name = "X.npy")]
+    input: Vec<PathBuf>,
+    /// Where to write an output; repeat in the model's order
+    #[arg(long, value_name = "Y.npy")]
+    output: Vec<PathBuf>,
+    /// What an output must equal; repeat in the model's order
+    #[arg(long, value_name = "E.npy")]
+    expect: Vec<PathBuf>,
+    /// Take the first N samples, or make N random ones
+    #[arg(long, value_name = "N")]
+    samples: Option<NonZeroUsize>,
+    /// What runs the model
+    #[arg(long, value_enum, default_value = "rtl")]
+    backend: Backend,
+    /// Write the figures as JSON
+    #[arg(long, value_name = "R.json")]
+    report: Option<PathBuf>,
+    /// Write the figures and a timeline as one web page
+    #[arg(long, value_name = "R.html")]
+    html: Option<PathBuf>,
+    /// Write the last sample's waveform
+    #[arg(long, value_name = "W.fst")]
+    wave: Option<PathBuf>,
+    /// Give memory random latency and back-pressure, and the buffers random alignment
+    #[arg(long)]
+    stalls: bool,
+    /// Decides random inputs, the initial state and stalls
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    #[command(flatten)]
+    source: Source,
+}
+
+impl Arguments {
+    pub fn execute(&self) -> Result<Verdict> {
+        let needs_rtl = self.wave.is_some() || self.stalls;
+        ensure!(
+            self.backend == Backend::Rtl || !needs_rtl,
+            "--wave and --stalls need the RTL; leave out --backend golden"
+        );
+        let read = [&self.source.model]
+            .into_iter()
+            .chain(&self.source.hardware.config)
+            .chain(&self.input)
+            .chain(&self.expect);
+        output::check_destinations(
+            read,
+            self.output.iter().chain(&self.report).chain(&self.html).chain(&self.wave),
+        )?;
+
+        let (model, program) = self.source.compile()?;
+        let (wanted, present) = (self.output.len(), model.graph.outputs.len());
+        ensure!(
+            wanted <= present,
+            "--output is given {wanted} times, but the model has {present}; give one for each"
+        );
+        let samples = self.samples(&model, &program)?;
+        let expected = model.read_expected(&self.expect)?;
+        for (array, path) in expected.iter().zip(&self.expect) {
+            let (has, needed) = (array.dims[0], samples.len());
+            ensure!(
+                has >= needed,
+                "{} has {has} samples, but {needed} are run; add --samples {has}",
+                path.display()
+            );
+        }
+
+        let mut report = Report::new(&program, model.host_ops());
+        let mut outcomes = None;
+        let outputs = match self.backend {
+            Backend::Rtl => {
+                outcomes = self.simulate(&program, &samples, &mut report)?;
+                outcomes
+                    .as_mut()
+                    .map(|all| all.iter_mut().map(|one| std::mem::take(&mut one.outputs)).collect())
+            }
+            Backend::Golden => Some(estimate(&program, &samples, &mut report)),
+        };
+        if let Some(outputs) = outputs {
+            print(&table::render(&report));
+            self.deliver(&model.outputs_to_arrays(&outputs), &expected, &mut report)?;
+        }
+        if let Some(path) = &self.report {
+            output::write(path, (serde_json::to_string_pretty(&report)? + "\n").as_bytes())?;
+        }
+        let verdict = self.verdict(&report);
+        if let Some(path) = &self.html {
+            let name = self.source.model.to_string_lossy();
+            let first = outcomes.as_ref().and_then(|all| all.first());
+            output::write(
+                path,
+                pecring::html::run_page(&name, &verdict, &report, &program, first).as_bytes(),
+            )?;
+        }
+        print(&verdict);
+        Ok(if report.passed { Verdict::Passed } else { Verdict::Failed })
+    }
+
+    fn samples(&self, model: &Model, program: &Program) -> Result<Vec<Sample>> {
+        let limit = self.samples.map(usize::from);
+        if !self.input.is_empty() {
+            let mut samples = model.read_inputs(&self.input)?;
+            samples.truncate(limit.unwrap_or(usize::MAX));
+            return Ok(samples);
+        }
+        ensure!(
+            self.expect.is_empty(),
+            "--expect needs the inputs that it belongs to; give them with --input"
+        );
+        let (count, most) =
+            (limit.unwrap_or(1), MAX_RANDOM_BYTES / (program.description.input_bytes as usize).max(4096));
+        ensure!(
+            count <= most,
+            "--samples {count} is too many random samples of this model; use at most {most}"
+        );
+        print(&format!("No --input was given, so the data is random (seed {}).", self.seed));
+        Ok(model.random_inputs(self.seed, count))
+    }
+
+    /// Each sample's outcome, unless the RTL failed, which the report then explains.
+    fn simulate(
+        &self,
+        program: &Program,
+        samples: &[Sample],
+        report: &mut Report,
+    ) -> Result<Option<Vec<Outcome>>> {
+        let features = Features { wave: self.wave.is_some(), ..Features::default() };
+        let timing = if self.stalls { Timing::Random } else { Timing::Fixed };
+        let conditions = Conditions { timing, seed: self.seed, wave: self.wave.clone() };
+        match Simulator::new(&program.description.config, features)?.run(program, samples, &conditions) {
+            Ok(runs) => {
+                report.add_simulation(&runs);
+                Ok(Some(runs.into_iter().map(|(outcome, _)| outcome).collect()))
+            }
+            Err(SampleFault { fault: Fault::Simulator(error @ Error::Tool(_)), .. }) => Err(error.into()),
+            Err(fault) => {
+                report.fail(format!("{fault}\nReplay it with: {}", self.replay(fault.sample)));
+                Ok(None)
+            }
+        }
+    }
+
+    /// This command, up to the failing sample and with its wave. A later option overrides an earlier one.
+    fn replay(&self, sample: usize) -> String {
+        let mut words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+        words.extend(["--seed".into(), self.seed.to_string(), "--samples".into(), (sample + 1).to_string()]);
+        words.extend(self.wave.is_none().then(|| "--wave=failure.fst".into()));
+        shlex::try_join(words.iter().map(String::as_str)).expect("arguments hold no NUL")
+    }
+
+    fn deliver(&self, outputs: &[Array], expected: &[Array], report: &mut Report) -> Result<()> {
+        outputs.iter().zip(&self.output).try_for_each(|(array, path)| array.write(path))?;
+        for (index, (array, expected)) in outputs.iter().zip(expected).enumerate() {
+            if let Some(mismatch) = array.compare(expected)? {
+                report.fail(format!(
+                    "output {index} differs from {}: {mismatch}",
+                    self.expect[index].display()
+                ));
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn verdict(&self, report: &Report) -> String {
+        if let Some(failure) = &report.failure {
+            return format!("FAIL: {failure}");
+        }
+        let mut references: Vec<_> =
+            self.expect.iter().map(|path| plain(&path.display().to_string())).collect();
+        let (backend, cycles) = match self.backend {
+            Backend::Rtl => {
+                references.insert(0, "the golden model in every layer".into());
+                ("the RTL", if self.stalls { "cycles, with random stalls," } else { "cycles" })
+            }
+            Backend::Golden => ("the golden model", "estimated cycles"),
+        };
+        let (count, mean) = (report.cycles.len(), report.mean_cycles());
+        let ran = format!(
+            "{count} sample{} on {backend}, {mean} {cycles} an inference",
+            if count == 1 { "" } else { "s" }
+        );
+        if references.is_empty() {
+            format!("Ran {ran}.")
+        } else {
+            format!("PASS: {ran}, equal to {}.", references.join(" and to "))
+        }
+    }
+}
+
+fn estimate(program: &Program, samples: &[Sample], report: &mut Report) -> Vec<Sample> {
+    let Ok(runs) = pecring_tools::map_in_parallel(samples, |_, inputs| {
+        let trace = pecring_golden::run(&program.graph, inputs);
+        Ok::<_, Infallible>((
+            trace.outputs(&program.graph),
+            (program.estimate(Some(&trace.tensors)), trace.products),
+        ))
+    });
+    let (outputs, estimates): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
+    report.add_estimates(program, &estimates);
+    outputs
+}

@@ -1,0 +1,177 @@
+//! `pecring verify`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use pecring_campaign::{Campaign, Options, Record, Report, Status};
+use pecring_model::{Model, Tail};
+use pecring_spec::Hardware;
+
+use super::Verdict;
+use super::output::{self, plain, print};
+
+/// Most lines of a failure, or of a kind's skipped tests, that are printed. The report has them all.
+const SHOWN_LINES: usize = 20;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Your own .tflite or .onnx models, to run beside the random ones
+    #[arg(value_name = "MODEL")]
+    models: Vec<PathBuf>,
+    #[command(flatten)]
+    options: Options,
+    /// Write the results as JSON
+    #[arg(long, value_name = "R.json")]
+    report: Option<PathBuf>,
+    /// Write the results as JUnit XML
+    #[arg(long, value_name = "R.xml")]
+    junit: Option<PathBuf>,
+    /// Write the waveform of the one test that --only names
+    #[arg(long, value_name = "W.fst", requires = "only")]
+    wave: Option<PathBuf>,
+    /// Keep each proof's .sby file, log and traces in a folder under this one
+    #[arg(long, value_name = "DIR")]
+    proofs: Option<PathBuf>,
+    /// Name the tests and run nothing
+    #[arg(long, conflicts_with_all = ["report", "junit", "wave"])]
+    list: bool,
+    /// Join the reports of all shards and run nothing
+    #[arg(long, value_name = "R.json", num_args = 1..)]
+    #[arg(conflicts_with_all = ["models", "Options", "Hardware", "list", "wave", "proofs"])]
+    merge: Vec<PathBuf>,
+    #[command(flatten)]
+    hardware: Hardware,
+}
+
+impl Arguments {
+    pub fn execute(&self) -> Result<Verdict> {
+        let read = self.models.iter().chain(&self.hardware.config).chain(&self.merge);
+        output::check_destinations(read, self.report.iter().chain(&self.junit).chain(&self.wave))?;
+        if self.list {
+            print(&self.campaign()?.names()?.join("\n"));
+            return Ok(Verdict::Passed);
+        }
+        let report = if self.merge.is_empty() { self.run()? } else { self.merged()? };
+        if let Some(path) = &self.report {
+            output::write(path, (serde_json::to_string_pretty(&report)? + "\n").as_bytes())?;
+        }
+        if let Some(path) = &self.junit {
+            output::write(path, &report.junit())?;
+        }
+        print(&summary(&report));
+        Ok(if report.passed { Verdict::Passed } else { Verdict::Failed })
+    }
+
+    fn campaign(&self) -> Result<Campaign> {
+        let load = |path: &PathBuf| Ok((path.display().to_string(), Model::load(path, Tail::Keep)?.graph));
+        let (config, models) =
+            (self.hardware.resolve()?, self.models.iter().map(load).collect::<Result<_>>()?);
+        Ok(Campaign {
+            config,
+            options: self.options.clone(),
+            models,
+            wave: self.wave.clone(),
+            proofs: self.proofs.clone(),
+        })
+    }
+
+    fn run(&self) -> Result<Report> {
+        let campaign = self.campaign()?;
+        if self.wave.is_some() {
+            let simulated = matches!(&campaign.names()?[..], [name] if Campaign::has_wave(name));
+            ensure!(
+                simulated,
+                "--wave needs --only to name one unit, network, model, host or soak test; see --list"
+            );
+        }
+        Ok(campaign.run(|name| self.replay(name), |records| print(&describe(records)))?)
+    }
+
+    fn merged(&self) -> Result<Report> {
+        let read = |path: &PathBuf| -> Result<Report> {
+            let parse = || -> Result<_> {
+                Ok(serde_json::from_reader(std::io::BufReader::new(std::fs::File::open(path)?))?)
+            };
+            parse()
+                .with_context(|| format!("cannot read {}; give what `verify --report` wrote", path.display()))
+        };
+        let report = Report::merge(self.merge.iter().map(read).collect::<Result<_>>()?)?;
+        report.kinds().for_each(|records| print(&describe(records)));
+        Ok(report)
+    }
+
+    /// The command that runs one test alone.
+    fn replay(&self, name: &str) -> String {
+        let (Hardware { preset, config, set }, options) = (&self.hardware, &self.options);
+        let mut words =
+            vec![std::env::args_os().next().unwrap_or_default().display().to_string(), "verify".into()];
+        words.extend(preset.iter().map(|name| format!("--preset={name}")));
+        words.extend(config.iter().map(|path| format!("--config={}", path.display())));
+        words.extend(set.iter().map(|setting| format!("--set={setting}")));
+        words.push(format!("--level={:?}", options.level).to_lowercase());
+        words.extend([format!("--seed={}", options.seed), format!("--only={name}")]);
+        words.extend(options.soak.map(|count| format!("--soak={count}")));
+        words.extend(options.mutants.map(|count| format!("--mutants={count}")));
+        words.extend(Campaign::has_wave(name).then(|| "--wave=failure.fst".into()));
+        words.extend(name.starts_with("proof/").then(|| "--proofs=proofs".into()));
+        if name.starts_with("model/") {
+            words.push("--".into());
+            words.extend(self.models.iter().map(|path| path.display().to_string()));
+        }
+        let words =
+            words.iter().flat_map(|word| match word.split_once('=').filter(|_| word.starts_with("--")) {
+                Some((option, value)) => vec![option, value],
+                None => vec![word.as_str()],
+            });
+        shlex::try_join(words).expect("arguments hold no NUL")
+    }
+}
+
+/// A line for one kind of test, and what did not pass.
+fn describe(records: &[Record]) -> String {
+    let having = |status| records.iter().filter(move |record| record.status == status);
+    let (networks, seconds) =
+        records.iter().fold((0, 0.0), |sum, record| (sum.0 + record.networks, sum.1 + record.seconds));
+    let (kind, passed) = (plain(records[0].kind()), having(Status::Passed).count());
+    let networks = if networks > 0 { format!(", {networks} networks") } else { String::new() };
+    let mut lines =
+        vec![format!("{kind:<11} {passed} of {} passed{networks}, {seconds:.0} s", records.len())];
+    for record in having(Status::Skipped).take(SHOWN_LINES) {
+        lines.push(format!("  {}: {}", record.name, record.message.as_deref().unwrap_or_default()));
+    }
+    for record in having(Status::Failed) {
+        lines.push(format!("FAIL {}", record.name));
+        let message = record.message.iter().flat_map(|message| message.lines()).take(SHOWN_LINES);
+        lines.extend(message.map(|line| format!("  {line:.400}")));
+        lines.extend(record.replay.iter().map(|command| format!("  Replay it with: {command}")));
+    }
+    lines.iter().map(|line| plain(line)).collect::<Vec<_>>().join("\n")
+}
+
+fn summary(report: &Report) -> String {
+    let (coverage, mutants) = (&report.coverage, &report.mutants);
+    let kinds = [
+        ("line", coverage.line),
+        ("branch", coverage.branch),
+        ("toggle", coverage.toggle),
+        ("functional", coverage.functional),
+    ];
+    // Rounded down, so that 100% means all.
+    let measured = kinds
+        .iter()
+        .filter_map(|(kind, percent)| Some(format!("{kind} {:.1}%", ((*percent)? * 10.0).floor() / 10.0)));
+    let measured = measured.collect::<Vec<_>>().join(", ");
+    let mut text = if measured.is_empty() { String::new() } else { format!("Coverage: {measured}.\n") };
+    if mutants.total > 0 {
+        let (total, killed, equivalent) = (mutants.total, mutants.killed, mutants.equivalent);
+        text += &format!(
+            "Mutants: {killed} of {total} killed, {equivalent} equivalent, {} alive.\n",
+            total - killed - equivalent
+        );
+    }
+    let failed = report.tests.iter().filter(|test| test.status == Status::Failed).count();
+    text + &match failed {
+        0 => format!("PASS: none of {} tests failed.", report.tests.len()),
+        _ => format!("FAIL: {failed} of {} tests.", report.tests.len()),
+    }
+}

@@ -1,0 +1,6 @@
+//! What the `pecring` command makes for its users, beyond the RTL and the program.
+
+pub mod bundle;
+pub mod explore;
+pub mod html;
+pub mod report;

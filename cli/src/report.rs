@@ -1,0 +1,155 @@
+//! The report of a run, as `--report` writes it. Figures for one sample are means over the samples.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use pecring_compiler::{Estimate, LayerPlan, Program};
+use pecring_golden::Products;
+use pecring_spec::Config;
+use pecring_spec::record::Choice;
+use pecring_spec::registers::snake_case;
+use pecring_spec::trace::Activity;
+use serde::Serialize;
+
+use pecring_sim::{Activities, Outcome};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    /// Whether the run agreed with the golden model and with every expected output.
+    pub passed: bool,
+    /// Why not.
+    pub failure: Option<String>,
+    /// Whether cycles come from the cost model and not from the RTL.
+    pub estimated: bool,
+    /// One for each sample.
+    pub cycles: Vec<u64>,
+    pub config: Config,
+    pub multipliers: u32,
+    pub bus_bytes: u32,
+    pub sram_bytes: u32,
+    pub host_ops: Vec<String>,
+    pub notes: Vec<String>,
+    pub peak_activation_bytes: u64,
+    pub handover_bytes: u64,
+    #[serde(flatten)]
+    pub simulated: Option<Simulated>,
+    pub layers: Vec<LayerReport>,
+}
+
+/// What only a run on the RTL knows.
+#[derive(Clone, Debug, Serialize)]
+pub struct Simulated {
+    pub external_read_bytes: u64,
+    pub external_write_bytes: u64,
+    pub ring_bytes: u64,
+    pub shared_read_bytes: u64,
+    pub shared_write_bytes: u64,
+    /// Different bytes written in the on-chip memories and the scratch buffer, over the whole job.
+    pub touched_activation_bytes: u64,
+    /// Values of the layers' outputs that were compared with the golden model.
+    pub compared_values: u64,
+    pub sim_seconds: f64,
+    /// For each core, its cycles by activity.
+    pub cores: Vec<BTreeMap<String, u64>>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct LayerReport {
+    #[serde(flatten)]
+    pub plan: LayerPlan,
+    pub cycles: u64,
+    pub skipped_macs: u64,
+    /// The layer's cycles by activity, summed over the cores. Empty for an estimate.
+    pub activity: BTreeMap<String, u64>,
+}
+
+fn mean<T>(samples: &[T], figure: impl Fn(&T) -> u64) -> u64 {
+    let count = samples.len().max(1) as u64;
+    (samples.iter().map(figure).sum::<u64>() + count / 2) / count
+}
+
+fn by_activity<T>(samples: &[T], activities: impl Fn(&T) -> Activities) -> BTreeMap<String, u64> {
+    let names = Activity::CHOICES.variants.iter().map(|(name, _)| snake_case(name));
+    names.enumerate().map(|(index, name)| (name, mean(samples, |sample| activities(sample)[index]))).collect()
+}
+
+impl Report {
+    /// The plan and the hardware, before any sample has run.
+    pub fn new(program: &Program, host_ops: Vec<String>) -> Report {
+        let (description, config) = (&program.description, &program.description.config);
+        Report {
+            passed: true,
+            failure: None,
+            estimated: false,
+            cycles: Vec::new(),
+            config: config.clone(),
+            multipliers: config.multipliers(),
+            bus_bytes: config.bus_bytes,
+            sram_bytes: hdl_gen::sram_bytes(config),
+            host_ops,
+            notes: description.notes.clone(),
+            peak_activation_bytes: description.peak_activation_bytes,
+            handover_bytes: description.handover_bytes,
+            simulated: None,
+            layers: description
+                .layers
+                .iter()
+                .map(|plan| LayerReport {
+                    plan: plan.clone(),
+                    cycles: 0,
+                    skipped_macs: 0,
+                    activity: BTreeMap::new(),
+                })
+                .collect(),
+        }
+    }
+
+    pub fn fail(&mut self, reason: String) {
+        (self.passed, self.failure) = (false, Some(reason));
+    }
+
+    pub fn add_simulation(&mut self, runs: &[(Outcome, Duration)]) {
+        let outcomes: Vec<_> = runs.iter().map(|(outcome, _)| outcome).collect();
+        let counts: Vec<_> = outcomes.iter().map(|outcome| &outcome.counts).collect();
+        self.cycles = counts.iter().map(|counts| counts.cycles).collect();
+        for (index, layer) in self.layers.iter_mut().enumerate() {
+            layer.cycles = mean(&counts, |counts| counts.layers[index].cycles);
+            layer.activity = by_activity(&counts, |counts| counts.layers[index].activities);
+            if self.config.zero_skip {
+                layer.skipped_macs =
+                    mean(&counts, |counts| layer.plan.macs.saturating_sub(counts.layers[index].products));
+            }
+        }
+        self.simulated = Some(Simulated {
+            external_read_bytes: mean(&outcomes, |outcome| outcome.traffic.read_bytes),
+            external_write_bytes: mean(&outcomes, |outcome| outcome.traffic.write_bytes),
+            ring_bytes: mean(&counts, |counts| counts.ring_bytes),
+            shared_read_bytes: mean(&counts, |counts| counts.shared_read_bytes),
+            shared_write_bytes: mean(&counts, |counts| counts.shared_write_bytes),
+            touched_activation_bytes: mean(&counts, |counts| counts.touched_bytes),
+            compared_values: mean(&counts, |counts| counts.compared_values),
+            sim_seconds: runs.iter().map(|(_, time)| time.as_secs_f64()).sum(),
+            cores: (0..self.config.cores as usize)
+                .map(|core| by_activity(&counts, |counts| counts.cores[core]))
+                .collect(),
+        });
+    }
+
+    /// Each sample's estimate, with the golden model's count of each layer's products.
+    pub fn add_estimates(&mut self, program: &Program, samples: &[(Estimate, Vec<Products>)]) {
+        self.estimated = true;
+        self.cycles = samples.iter().map(|(estimate, _)| estimate.cycles).collect();
+        for (index, (layer, node)) in self.layers.iter_mut().zip(&program.graph.nodes).enumerate() {
+            layer.cycles = mean(samples, |(estimate, _)| estimate.layers[index]);
+            // Depthwise layers run lanewise, where nothing is skipped.
+            let depthwise = matches!(&node.op, pecring_model::Op::Conv(conv) if conv.groups > 1 && conv.groups == program.graph[node.inputs[0]].shape.channels);
+            if self.config.zero_skip && !depthwise {
+                layer.skipped_macs = mean(samples, |(_, products)| products[index].zero_activation);
+            }
+        }
+    }
+
+    pub fn mean_cycles(&self) -> u64 {
+        mean(&self.cycles, |cycles| *cycles)
+    }
+}

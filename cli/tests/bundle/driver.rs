@@ -1,0 +1,84 @@
+//! The C driver and a compiled model's C, against the Verilated design.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+use pecring::bundle::c_program;
+use pecring_compiler::{Port, Program};
+use pecring_sim::axi::{Access, Timing};
+use pecring_sim::{Features, Simulator};
+use pecring_spec::registers::table;
+
+use crate::{Project, compile, expect, fixture, mac16, network};
+
+const STRICT: &str = "-std=c99 -pedantic -Wall -Wextra -Wconversion -Werror -O2 -Iip/driver -Inet";
+
+fn with_model() -> (Project, Program) {
+    let mut graph = network();
+    graph.tensors[graph.inputs[0].0].name = "\"}; */ \\ ??/\n#error é%s\u{1}7".into();
+    let (project, program) = (Project::new(), compile(&graph));
+    project.write("net", &c_program(&program, &["SOFTMAX".into()], &"net".parse().unwrap()));
+    (project, program)
+}
+
+#[test]
+fn the_driver_and_a_model_need_no_library() {
+    let (project, _) = with_model();
+    let link = "-ffreestanding -fno-stack-protector -nostdlib -shared -Wl,--no-undefined ip/driver/pecring.c net/net_program.c";
+    expect(true, &mut project.command(&format!("cc {STRICT} -fPIC {link}")));
+    expect(
+        true,
+        &mut project.command("c++ -fsyntax-only -Wall -Werror -Iip/driver -x c++ net/net_program.h"),
+    );
+}
+
+fn check_tensor(words: &[&str], port: &Port) {
+    let name: String = port.name.bytes().map(|byte| format!("{byte:02x}")).collect();
+    assert_eq!(words[..3], port.shape.map(|size| size.to_string()));
+    assert_eq!((words[3].parse(), words[4].parse(), words[5]), (Ok(port.zero_point), Ok(port.scale), &*name));
+}
+
+#[test]
+fn the_driver_runs_inferences_and_reports_errors() {
+    let (project, program) = with_model();
+    let build = format!("cc {STRICT} -o host ip/driver/pecring.c net/net_program.c");
+    expect(true, project.command(&build).arg(fixture("host.c")));
+    let inputs = pecring_golden::random::inputs(&program.graph, 3);
+    let expected = pecring_golden::run(&program.graph, &inputs).outputs(&program.graph).remove(0);
+    let mut chip =
+        Simulator::new(&mac16(), Features::default()).unwrap().chip(Timing::Random, 3, None).unwrap();
+
+    let mut host = project.command("./host").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut answers = host.stdin.take().unwrap();
+    let registers = table(&mac16());
+    let register = |address| registers.iter().find(|register| register.address == address).unwrap().name;
+    let mut ports = program.description.inputs.iter().chain(&program.description.outputs);
+    let (mut bytes, mut checked) = (Vec::new(), 0);
+    for line in BufReader::new(host.stdout.take().unwrap()).lines().map(Result::unwrap) {
+        assert!(chip.sim.cycle() < 1_000_000, "the driver hangs");
+        let words: Vec<_> = line.split(' ').collect();
+        let [first, second]: [u32; 2] = [1, 2].map(|index| words[index].parse().unwrap());
+        let mut answer = 0;
+        match words[0] {
+            "read" => answer = chip.read(register(first)).unwrap(),
+            "write" => chip.write(register(first), second).unwrap(),
+            "interrupt" => answer = chip.step().map(|()| chip.interrupt().into()).unwrap(),
+            "silent" => chip.memory.silent = first == 1,
+            "input" => answer = (inputs[0][first as usize] as u8).into(),
+            "byte" => bytes.push(first as u8),
+            "place" => chip.memory.storage.map(first, std::mem::take(&mut bytes), Access::ReadWrite),
+            "check" => {
+                let output = &chip.memory.storage.buffer(first)[second as usize..][..expected.len()];
+                assert_eq!(output.iter().map(|&byte| byte as i8).collect::<Vec<_>>(), expected);
+                checked += 1;
+            }
+            _ => {
+                check_tensor(&words[1..], ports.next().unwrap());
+                continue;
+            }
+        }
+        writeln!(answers, "{answer}").unwrap();
+    }
+    assert!(host.wait().unwrap().success());
+    assert_eq!((checked, ports.next()), (2, None));
+}

@@ -1,0 +1,30 @@
+//! Finds and runs outside tools, in parallel and through a cache, and leaves nothing behind when interrupted.
+
+mod cache;
+mod cleanup;
+mod parallel;
+mod progress;
+mod tool;
+
+use std::path::{Path, PathBuf};
+
+pub use cache::{cache_entry, cache_folder};
+pub use cleanup::Scratch;
+pub use parallel::{jobs, limit_jobs, map_in_parallel, map_showing};
+pub use progress::Progress;
+pub use tool::Tool;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("`{program}` was not found. {remedy}")]
+    MissingTool { program: String, remedy: &'static str },
+    #[error("`{program}` failed:\n{output}")]
+    ToolFailed { program: String, output: String },
+    #[error("cannot use {}: {cause}", path.display())]
+    File { path: PathBuf, cause: std::io::Error },
+}
+
+/// Names the file that an operation failed on.
+pub fn at(path: &Path) -> impl FnOnce(std::io::Error) -> Error {
+    move |cause| Error::File { path: path.into(), cause }
+}
