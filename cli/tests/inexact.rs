@@ -14,9 +14,7 @@ fn run(model: &str, options: &[&str]) -> (Option<i32>, String) {
 
 #[test]
 fn a_layer_that_can_differ_needs_consent() {
-    for (model, layer) in
-        [("tied_average.onnx", "AveragePool"), ("mixed_signs.onnx", "Add"), ("narrowed_conv.onnx", "Relu")]
-    {
+    for (model, layer) in [("tied_average.onnx", "AveragePool"), ("narrowed_conv.onnx", "Relu")] {
         let (code, message) = run(model, &[]);
         assert!(
             code == Some(2) && message.contains(layer) && message.contains("--allow-inexact"),

@@ -6,12 +6,7 @@ use pecring_spec::Config;
 
 /// Each operator reads the one before, and makes the given shape.
 fn chain(input: [usize; 3], ops: impl IntoIterator<Item = (Op, [usize; 3])>) -> Graph {
-    let tensor = |dims: [usize; 3]| Tensor {
-        name: String::new(),
-        shape: dims.into(),
-        quantization: Quantization::new(1.0, 0),
-        constant: None,
-    };
+    let tensor = |dims: [usize; 3]| Tensor::new(String::new(), dims.into(), Quantization::new(1.0, 0));
     let (mut tensors, mut nodes) = (vec![tensor(input)], Vec::new());
     for (index, (op, dims)) in ops.into_iter().enumerate() {
         let (name, source_op) = (format!("layer{index}"), op.name().to_owned());
@@ -19,6 +14,7 @@ fn chain(input: [usize; 3], ops: impl IntoIterator<Item = (Op, [usize; 3])>) -> 
             name,
             source_op,
             op,
+            arithmetic: Arithmetic::Tflite,
             inputs: vec![TensorId(index)],
             output: TensorId(index + 1),
             clamp: Clamp::NONE,
@@ -26,7 +22,7 @@ fn chain(input: [usize; 3], ops: impl IntoIterator<Item = (Op, [usize; 3])>) -> 
         tensors.push(tensor(dims));
     }
     let outputs = vec![TensorId(nodes.len())];
-    Graph { arithmetic: Arithmetic::Tflite, tensors, nodes, inputs: vec![TensorId(0)], outputs }
+    Graph { tensors, nodes, inputs: vec![TensorId(0)], outputs }
 }
 
 fn pool(size: usize) -> Op {

@@ -2,6 +2,7 @@
 //!
 //! Set `finish.lookup` on any result to send its outputs through the core's function table.
 
+mod float64;
 mod scale;
 mod sum;
 
@@ -21,7 +22,7 @@ pub enum RescaleError {
     )]
     TooLarge(f64),
     #[error(
-        "the requantiser cannot match ONNX Runtime on every input at the scales {0:e}, {1:e} and {2:e}; \
+        "the requantiser cannot match the reference runtime on every input at the scales {0:e}, {1:e} and {2:e}; \
          change the last digit of the output's scale"
     )]
     Inexact(f32, f32, f32),
@@ -65,7 +66,11 @@ pub fn convolution(
     conv: &Conv,
 ) -> Result<PerChannel, RescaleError> {
     let (sx, sy) = (input(graph, node, 0).scale, output(graph, node).scale);
-    let scale = |sw: f32| match rounds_as_onnx(graph, node) {
+    let scale = |sw: f32| match rounds_as_onnx(node) {
+        _ if node.arithmetic == Arithmetic::Float64 => {
+            let matching = float64::matching_scale(sx, sw, output(graph, node), node.clamp);
+            Scale::float(sx * matching.ok_or(RescaleError::Inexact(sx, sw, sy))? / sy)
+        }
         true => Scale::float(sx * sw / sy),
         false => Scale::double(f64::from(sx) * f64::from(sw) / f64::from(sy)),
     };
@@ -93,13 +98,13 @@ pub fn average(
     divisor: usize,
 ) -> Result<Uniform, RescaleError> {
     let finish = finish(config, graph, node, Rounding::FloatWithZero)?;
-    if graph.arithmetic.is_onnx() {
+    if node.arithmetic.is_onnx() {
         return Ok(centred(graph, node, finish, float_mean(graph, node, divisor)?, taps));
     }
     // Double rounding adds between an eighth and a quarter of `1 / divisor` to the magnitude of sums that
     // have this weight. That carries ties away from zero and nothing else past one.
     let weight = 4;
-    let offset = graph.arithmetic.stored_offset();
+    let offset = node.arithmetic.stored_offset();
     let count = divisor as i32 * i32::from(weight);
     Ok(Uniform {
         finish: Finish { zero: -offset as i8, ..finish },
@@ -112,7 +117,7 @@ pub fn average(
 /// A mean whose engine sums every pixel once, and no padding.
 pub fn mean(config: &Config, graph: &Graph, node: &Node) -> Result<Uniform, RescaleError> {
     let pixels = graph[node.inputs[0]].shape.pixels();
-    let scale = if graph.arithmetic.is_onnx() {
+    let scale = if node.arithmetic.is_onnx() {
         float_mean(graph, node, pixels)?
     } else {
         let ratio = f64::from(input(graph, node, 0).scale) / f64::from(output(graph, node).scale);
@@ -166,20 +171,20 @@ fn output(graph: &Graph, node: &Node) -> Quantization {
     graph[node.output].quantization
 }
 
-fn rounds_as_onnx(graph: &Graph, node: &Node) -> bool {
-    graph.arithmetic.is_onnx() || matches!(node.op, Op::Conv(Conv { rounds_as_onnx: true, .. }))
+fn rounds_as_onnx(node: &Node) -> bool {
+    node.arithmetic.is_onnx() || node.arithmetic == Arithmetic::Float64
 }
 
 /// The node's zero point and clamp, and `float` if that is how its graph rounds.
 fn finish(config: &Config, graph: &Graph, node: &Node, float: Rounding) -> Result<Finish, RescaleError> {
-    let onnx = rounds_as_onnx(graph, node);
+    let onnx = rounds_as_onnx(node);
     if onnx && !config.onnx_rounding {
         return Err(RescaleError::NoOnnxRounding);
     }
     Ok(Finish {
         zero: output(graph, node).zero_point,
         rounding: if onnx { float } else { Rounding::Double },
-        as_uint8: graph.arithmetic == Arithmetic::OnnxUint8,
+        as_uint8: node.arithmetic == Arithmetic::OnnxUint8,
         ..identity(node.clamp).finish
     })
 }

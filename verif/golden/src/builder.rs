@@ -72,6 +72,8 @@ impl Layer {
 /// assert_eq!(run(&graph, &random::inputs(&graph, 1))[scores].len(), 10);
 /// ```
 pub struct Builder {
+    /// What the next node follows.
+    pub arithmetic: Arithmetic,
     pub(crate) graph: Graph,
     pub(crate) rng: StdRng,
     /// For each probe, the values of every tensor so far.
@@ -80,7 +82,12 @@ pub struct Builder {
 
 impl Builder {
     pub fn new(arithmetic: Arithmetic, seed: u64) -> Self {
-        Self { graph: Graph::new(arithmetic), rng: StdRng::seed_from_u64(seed), probes: Default::default() }
+        Self {
+            arithmetic,
+            graph: Graph::default(),
+            rng: StdRng::seed_from_u64(seed),
+            probes: Default::default(),
+        }
     }
 
     pub fn shape(&self, tensor: TensorId) -> Shape {
@@ -131,7 +138,8 @@ impl Builder {
     ) -> TensorId {
         let output = self.tensor(shape, output, None);
         let (name, source_op) = (self.graph[output].name.clone(), op.name().to_owned());
-        let node = Node { name, source_op, op, inputs: inputs.to_vec(), output, clamp };
+        let node =
+            Node { name, source_op, op, arithmetic: self.arithmetic, inputs: inputs.to_vec(), output, clamp };
         for probe in &mut self.probes {
             probe.push(run_node(&self.graph, &node, probe).0);
         }
@@ -153,7 +161,7 @@ impl Builder {
             weights: self.weights(channels * depth, layer.weight_sparsity),
             bias: vec![0; channels],
             weight_scales: vec![0.0; channels],
-            rounds_as_onnx: false,
+            bias_fraction_bits: 0,
         };
         let zero_point = match self.rng.random_range(0..4) {
             0..3 if layer.relu => i8::MIN,
@@ -186,7 +194,7 @@ impl Builder {
     pub fn average_pool(&mut self, input: TensorId, layer: Layer, count_padding: bool) -> TensorId {
         let (window, shape) = layer.over(self.shape(input), self.shape(input).channels);
         let mut output = self.quantization(input);
-        if self.graph.arithmetic.is_onnx() && self.rng.random() {
+        if self.arithmetic.is_onnx() && self.rng.random() {
             output.scale *= self.rng.random_range(0.7..1.3);
         }
         self.node(
@@ -255,7 +263,7 @@ impl Builder {
 
     fn tensor(&mut self, shape: Shape, quantization: Quantization, constant: Option<Vec<i8>>) -> TensorId {
         let name = format!("t{}", self.graph.tensors.len());
-        self.graph.add_tensor(Tensor { name, shape, quantization, constant })
+        self.graph.add_tensor(Tensor { constant, ..Tensor::new(name, shape, quantization) })
     }
 
     fn probed(&self, id: TensorId) -> impl Iterator<Item = Image<'_>> {
@@ -265,7 +273,7 @@ impl Builder {
     /// Stored bytes less a zero point, which only uint8 models set. One in eight is an extreme.
     fn weights(&mut self, count: usize, sparsity: f64) -> Vec<i16> {
         let rng = &mut self.rng;
-        let zero_point: i8 = if self.graph.arithmetic.stored_offset() == 0 { 0 } else { rng.random() };
+        let zero_point: i8 = if self.arithmetic.stored_offset() == 0 { 0 } else { rng.random() };
         let mut weight = || {
             let stored = match rng.random_range(0..16) {
                 _ if rng.random_bool(sparsity) => zero_point,

@@ -42,7 +42,11 @@ pub fn sums(conv: &Conv, input: Image, output: Shape) -> (Vec<i32>, Products) {
         let mut filters = conv.weights.chunks_exact(depth).zip(&conv.bias);
         for operands in patch.chunks_exact(depth) {
             let group = filters.by_ref().take(group_outputs);
-            sums.extend(group.map(|(filter, bias)| bias.wrapping_add(dot(operands, filter))));
+            sums.extend(
+                group.map(|(filter, bias)| {
+                    bias.wrapping_add(dot(operands, filter) << conv.bias_fraction_bits)
+                }),
+            );
         }
     }
     let total = output.elements() as u64 * depth as u64;
@@ -61,19 +65,22 @@ pub fn requantize(
     sums: Vec<i32>,
 ) -> Vec<i32> {
     let zero = i32::from(output.zero_point);
-    if arithmetic.is_onnx() || conv.rounds_as_onnx {
-        let factors = conv.weight_scales.iter().map(|scale| input.scale * scale / output.scale);
+    if arithmetic.is_onnx() {
+        let unit = 0.5f32.powi(conv.bias_fraction_bits as i32);
+        let factors = conv.weight_scales.iter().map(|scale| input.scale * scale / output.scale * unit);
         return sums
             .into_iter()
             .zip(factors.cycle())
             .map(|(sum, f)| nearest_even(sum as f32 * f) + zero)
             .collect();
     }
-    let multiplier = |&scale: &f32| {
-        let product = f64::from(input.scale) * f64::from(scale);
-        Multiplier::new(product / f64::from(output.scale))
-    };
-    let multipliers: Vec<_> = conv.weight_scales.iter().map(multiplier).collect();
+    let factor = |&scale: &f32| f64::from(input.scale) * f64::from(scale) / f64::from(output.scale);
+    let factors = conv.weight_scales.iter().map(factor);
+    if arithmetic == Arithmetic::Float64 {
+        let scaled = |(sum, factor): (i32, f64)| (f64::from(sum) * factor).round() as i32;
+        return sums.into_iter().zip(factors.cycle()).map(|each| scaled(each).saturating_add(zero)).collect();
+    }
+    let multipliers: Vec<_> = factors.map(Multiplier::new).collect();
     sums.into_iter()
         .zip(multipliers.iter().cycle())
         .map(|(sum, m)| m.apply(sum).saturating_add(zero))

@@ -64,3 +64,17 @@ pub fn multiply(arithmetic: Arithmetic, a: Image, b: Image, output: &Tensor) -> 
         broadcast(a, b, output.shape, |x, y| multiplier.apply(product(x, y)) + zero)
     }
 }
+
+/// As TFLite's difference, but with 7 bits of headroom, so that the square fits 32 bits.
+pub fn squared_difference(a: Image, b: Image, output: &Tensor) -> Vec<i32> {
+    const HEADROOM: i32 = 1 << 7;
+    let common = 2.0 * f64::from(a.quantization.scale.max(b.quantization.scale));
+    let [scale_a, scale_b] =
+        [a, b].map(|image| Multiplier::new(f64::from(image.quantization.scale) / common));
+    let output_step = (HEADROOM * HEADROOM) as f32 * output.quantization.scale;
+    let scale_square = Multiplier::new(common * common / f64::from(output_step));
+    broadcast(a, b, output.shape, |x, y| {
+        let difference = scale_a.apply(a.centred(x) * HEADROOM) - scale_b.apply(b.centred(y) * HEADROOM);
+        scale_square.apply(difference * difference).saturating_add(output.quantization.zero_point.into())
+    })
+}

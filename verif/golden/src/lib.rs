@@ -105,7 +105,7 @@ fn pixels(shape: Shape) -> impl Iterator<Item = [usize; 2]> {
 
 fn run_node(graph: &Graph, node: &Node, tensors: &[Vec<i8>]) -> (Vec<i8>, Products) {
     let inputs: Vec<_> = node.inputs.iter().map(|&id| Image::of(graph, tensors, id)).collect();
-    let (input, output, arithmetic) = (inputs[0], &graph[node.output], graph.arithmetic);
+    let (input, output, arithmetic) = (inputs[0], &graph[node.output], node.arithmetic);
     let mut products = Products::default();
     let widen = |values: Vec<i8>| values.into_iter().map(i32::from).collect();
     let unclamped: Vec<i32> = match &node.op {
@@ -122,6 +122,9 @@ fn run_node(graph: &Graph, node: &Node, tensors: &[Vec<i8>]) -> (Vec<i8>, Produc
         Op::Add => elementwise::add(arithmetic, input, inputs[1], output),
         Op::Sub => elementwise::subtract(arithmetic, input, inputs[1], output),
         Op::Mul => elementwise::multiply(arithmetic, input, inputs[1], output),
+        Op::SquaredDifference => elementwise::squared_difference(input, inputs[1], output),
+        Op::Max => widen(elementwise::broadcast(input, inputs[1], output.shape, i8::max)),
+        Op::Min => widen(elementwise::broadcast(input, inputs[1], output.shape, i8::min)),
         Op::Table(table) => input.values.iter().map(|&value| table.get(value).into()).collect(),
         &Op::Pad { before, value } => widen(movement::pad(input, before, value, output.shape)),
         &Op::Slice { start, step } => widen(movement::slice(input, start, step, output.shape)),

@@ -57,7 +57,7 @@ impl Graph {
 
     pub(crate) fn check_node(&self, node: &Node) -> Result<(), String> {
         let arity = match node.op {
-            Op::Add | Op::Sub | Op::Mul => 2,
+            _ if node.op.is_binary() => 2,
             Op::Concat(_) => node.inputs.len().max(1),
             _ => 1,
         };
@@ -65,6 +65,16 @@ impl Graph {
         ensure!(node.inputs.iter().any(|&id| self[id].constant.is_none()), "all its inputs are constants");
         ensure!(node.clamp.min <= node.clamp.max, "its activation lets no value through");
         ensure!(node.op.computes() || node.clamp == Clamp::NONE, "it cannot have an activation");
+        let mut operands = node.inputs.iter().chain([&node.output]);
+        ensure!(operands.all(|&id| self[id].data_type == DataType::Int8), "its values are not 8 bits wide");
+        let has_arithmetic = match &node.op {
+            Op::Conv(conv) => conv.bias_fraction_bits == 0 || node.arithmetic.is_onnx(),
+            _ if node.arithmetic == Arithmetic::Float64 => false,
+            Op::AveragePool { count_padding: true, .. } => node.arithmetic.is_onnx(),
+            Op::SquaredDifference => !node.arithmetic.is_onnx(),
+            _ => true,
+        };
+        ensure!(has_arithmetic, "it is not defined in {:?} arithmetic", node.arithmetic);
         self.check_shapes(node)?;
         self.check_scales(node)
     }
@@ -79,14 +89,13 @@ impl Graph {
             Op::MaxPool(window) | Op::AveragePool { window, .. } => {
                 let covered = (0..2).all(|axis| window.always_meets_image(axis, from[axis], to[axis]));
                 ensure!(covered, "one of its windows lies wholly in the padding");
-                if let Op::AveragePool { count_padding, .. } = node.op {
+                if let Op::AveragePool { .. } = node.op {
                     ensure!(window.dilation == [1, 1], "an average pool cannot be dilated");
-                    ensure!(!count_padding || self.arithmetic.is_onnx(), "only ONNX averages over padding");
                 }
                 input.channels == output.channels
             }
             Op::Mean => output == Shape::new(1, 1, input.channels),
-            Op::Add | Op::Sub | Op::Mul => {
+            Op::Add | Op::Sub | Op::Mul | Op::SquaredDifference | Op::Max | Op::Min => {
                 let other = self[node.inputs[1]].shape.dims();
                 (0..3).all(|i| from[i].max(other[i]) == to[i] && [1, to[i]].contains(&from[i].min(other[i])))
             }
@@ -123,6 +132,7 @@ impl Graph {
                 scales.product::<f32>() * conv.weight_scales.iter().copied().fold(0.0, f32::max)
             }
             Op::Mul => scales.product(),
+            Op::SquaredDifference => scales.fold(0.0, f32::max).powi(2),
             Op::Add | Op::Sub | Op::Mean | Op::AveragePool { .. } => scales.fold(0.0, f32::max),
             Op::Table(_) => 0.0,
             _ => {
@@ -181,6 +191,7 @@ impl Conv {
         ensure!(self.weights.len() == weights, "it has {} weights and needs {weights}", self.weights.len());
         let per_output = self.bias.len() == outputs && self.weight_scales.len() == outputs;
         ensure!(per_output, "it needs a bias and a weight scale for each of {outputs} output channels");
+        ensure!(self.bias_fraction_bits <= Conv::MOST_FRACTION_BITS, "its bias has too many fraction bits");
         let widest = self.weights.iter().map(|weight| weight.unsigned_abs()).max();
         ensure!(widest <= Some(255), "a weight is more than 255 from its zero point");
         let valid = self.weight_scales.iter().all(|scale| scale.is_finite() && *scale >= 0.0);

@@ -9,7 +9,6 @@ impl fmt::Display for Graph {
             let Tensor { shape, quantization: Quantization { scale, zero_point }, .. } = self[id];
             format!("t{}: {shape} (scale {scale:e}, zero {zero_point})", id.0)
         };
-        writeln!(f, "{:?} arithmetic", self.arithmetic)?;
         for id in (0..self.tensors.len()).map(TensorId) {
             if self.inputs.contains(&id) {
                 writeln!(f, "{} = input", tensor(id))?;
@@ -19,6 +18,9 @@ impl fmt::Display for Graph {
         }
         for node in &self.nodes {
             write!(f, "{} = {}({})", tensor(node.output), node.op, list(&node.inputs))?;
+            if node.op.computes() {
+                write!(f, " as {:?}", node.arithmetic)?;
+            }
             if node.clamp != Clamp::NONE {
                 write!(f, " clamped to {}..={}", node.clamp.min, node.clamp.max)?;
             }

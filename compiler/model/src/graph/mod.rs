@@ -8,7 +8,7 @@ mod tensor;
 pub use op::*;
 pub use tensor::*;
 
-/// Whose rounding a graph follows. A graph holds scales and never multipliers, so that the golden model
+/// Whose rounding a node follows. A graph holds scales and never multipliers, so that the golden model
 /// and the compiler derive their constants independently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Arithmetic {
@@ -22,9 +22,13 @@ pub enum Arithmetic {
     /// ONNX Runtime's kernels for uint8. They differ from [`Self::Onnx`] where values and zero points
     /// enter `f32` arithmetic as they are stored, 128 higher: [`Op::Add`], [`Op::Mul`], [`Op::AveragePool`].
     OnnxUint8,
+    /// LiteRT's `FULLY_CONNECTED`, so only for [`Op::Conv`]: the sum is scaled in `f64` and rounded once,
+    /// with ties away from zero.
+    Float64,
 }
 
 impl Arithmetic {
+    /// Those that every operator can follow.
     pub const ALL: [Arithmetic; 4] = [Self::Tflite, Self::TfliteUint8, Self::Onnx, Self::OnnxUint8];
 
     pub const fn is_onnx(self) -> bool {
@@ -34,7 +38,7 @@ impl Arithmetic {
     /// What the reference runtime's values and zero points exceed the graph's by.
     pub const fn stored_offset(self) -> i32 {
         match self {
-            Self::Tflite | Self::Onnx => 0,
+            Self::Tflite | Self::Onnx | Self::Float64 => 0,
             Self::TfliteUint8 | Self::OnnxUint8 => 128,
         }
     }
@@ -48,6 +52,7 @@ pub struct Node {
     /// The operator's name in the source format, such as `DEPTHWISE_CONV_2D` or `QLinearConv`.
     pub source_op: String,
     pub op: Op,
+    pub arithmetic: Arithmetic,
     pub inputs: Vec<TensorId>,
     pub output: TensorId,
     /// Applied last, after the output's zero point. It is [`Clamp::NONE`] unless [`Op::computes`].
@@ -55,9 +60,8 @@ pub struct Node {
 }
 
 /// A network for one sample.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Graph {
-    pub arithmetic: Arithmetic,
     /// Each is a graph input, a constant, or the output of exactly one node.
     pub tensors: Vec<Tensor>,
     /// In topological order.
@@ -72,10 +76,6 @@ pub struct Graph {
 pub type Sample = Vec<Vec<i8>>;
 
 impl Graph {
-    pub fn new(arithmetic: Arithmetic) -> Self {
-        Self { arithmetic, tensors: Vec::new(), nodes: Vec::new(), inputs: Vec::new(), outputs: Vec::new() }
-    }
-
     pub fn add_tensor(&mut self, tensor: Tensor) -> TensorId {
         self.tensors.push(tensor);
         TensorId(self.tensors.len() - 1)

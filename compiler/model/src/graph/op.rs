@@ -51,12 +51,14 @@ pub struct Conv {
     pub bias: Vec<i32>,
     /// One for each output channel; finite and not negative.
     pub weight_scales: Vec<f32>,
-    /// Scale and round as ONNX does, even in a TFLite graph. That is how the NPU follows LiteRT's
-    /// uint8 FULLY_CONNECTED, which rounds only once.
-    pub rounds_as_onnx: bool,
+    /// The bits of each bias that lie after its point. The sum is shifted left by as many to meet it, and the
+    /// scale is divided likewise. Only ONNX's float layers have any, and their sums never wrap.
+    pub bias_fraction_bits: u32,
 }
 
 impl Conv {
+    pub const MOST_FRACTION_BITS: u32 = 15;
+
     /// The number of products in one sum.
     pub fn depth(&self) -> usize {
         self.weights.len() / self.bias.len()
@@ -91,8 +93,8 @@ impl Table {
 
 /// What a node does. Each takes one input unless it says otherwise.
 ///
-/// [`Op::MaxPool`] and the operators from [`Op::Pad`] on copy stored values: their inputs and output have
-/// one quantisation.
+/// [`Op::MaxPool`], [`Op::Max`], [`Op::Min`] and the operators from [`Op::Pad`] on copy stored values: their
+/// inputs and output have one quantisation.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Op {
     Conv(Conv),
@@ -116,6 +118,12 @@ pub enum Op {
     Sub,
     /// Two inputs, broadcast as in [`Op::Add`].
     Mul,
+    /// The square of the difference of two inputs, broadcast as in [`Op::Add`]. Only in TFLite.
+    SquaredDifference,
+    /// The larger stored value of two inputs, broadcast as in [`Op::Add`].
+    Max,
+    /// The smaller, likewise.
+    Min,
     /// Any one-input function, requantisation included.
     Table(Table),
     /// The input placed at `before` (rows, columns, channels) in an output filled with `value`.
@@ -145,7 +153,13 @@ impl Op {
     /// Whether it makes new values, and so may have a clamp.
     pub fn computes(&self) -> bool {
         use Op::*;
-        matches!(self, Conv(_) | MaxPool(_) | AveragePool { .. } | Mean | Add | Sub | Mul)
+        matches!(self, Conv(_) | MaxPool(_) | AveragePool { .. } | Mean) || self.is_binary()
+    }
+
+    /// Whether it combines two inputs value by value.
+    pub fn is_binary(&self) -> bool {
+        use Op::*;
+        matches!(self, Add | Sub | Mul | SquaredDifference | Max | Min)
     }
 
     /// The window of a convolution or a pool.
@@ -167,6 +181,9 @@ impl Op {
             Op::Add => "Add",
             Op::Sub => "Sub",
             Op::Mul => "Mul",
+            Op::SquaredDifference => "SquaredDifference",
+            Op::Max => "Max",
+            Op::Min => "Min",
             Op::Table(_) => "Table",
             Op::Pad { .. } => "Pad",
             Op::Slice { .. } => "Slice",

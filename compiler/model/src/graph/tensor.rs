@@ -39,7 +39,7 @@ impl Shape {
         self.height * self.width
     }
 
-    /// The number of values, which is also the number of bytes.
+    /// The number of values.
     pub const fn elements(self) -> usize {
         self.pixels() * self.channels
     }
@@ -84,14 +84,42 @@ impl Quantization {
     }
 }
 
+/// The signed integer type that values are stored in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum DataType {
+    #[default]
+    Int8,
+    Int16,
+    Int32,
+}
+
+impl DataType {
+    pub const fn bytes(self) -> usize {
+        match self {
+            DataType::Int8 => size_of::<i8>(),
+            DataType::Int16 => size_of::<i16>(),
+            DataType::Int32 => size_of::<i32>(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tensor {
     /// The user's name for it. It is arbitrary text and need not be unique.
     pub name: String,
     pub shape: Shape,
+    /// [`Graph::check`](super::Graph::check) lets operators read and write only [`DataType::Int8`].
+    pub data_type: DataType,
     pub quantization: Quantization,
     /// The values, where they are known before any input is.
     pub constant: Option<Vec<i8>>,
+}
+
+impl Tensor {
+    /// An int8 tensor that is not a constant.
+    pub fn new(name: String, shape: Shape, quantization: Quantization) -> Self {
+        Self { name, shape, data_type: DataType::Int8, quantization, constant: None }
+    }
 }
 
 /// The inclusive range of stored values that a fused activation lets through.

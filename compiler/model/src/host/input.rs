@@ -40,6 +40,7 @@ pub struct Input {
     pub quantization: Quantization,
     /// Axis 1 holds the channels, and the graph wants them last.
     pub channels_first: bool,
+    pub(crate) arithmetic: Arithmetic,
     pub(crate) adjustments: Vec<Adjustment>,
     /// The change from uint8 to int8, or back, that the model begins with.
     pub(crate) conversion: Option<Table>,
@@ -48,7 +49,7 @@ pub struct Input {
 
 impl Input {
     /// The graph's values for each sample in `array`.
-    pub(super) fn samples(&self, array: Array, arithmetic: Arithmetic) -> Result<Vec<Vec<i8>>, String> {
+    pub(super) fn samples(&self, array: Array) -> Result<Vec<Vec<i8>>, String> {
         let layout = self.layout_of(&array.dims)?;
         let is_real = array.is_float() || self.element == Element::Float32;
         let lowest = self.element.offset() as f32 - 128.0;
@@ -67,7 +68,7 @@ impl Input {
         let convert = |(index, value): (usize, f32)| {
             let adjusted = self.adjustments.iter().fold(value, |value, step| step.apply(value, index));
             let stored = if is_real {
-                self.quantization.quantize(adjusted, arithmetic)
+                self.quantization.quantize(adjusted, self.arithmetic)
             } else {
                 (value - lowest - 128.0) as i8
             };

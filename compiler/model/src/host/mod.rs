@@ -95,7 +95,7 @@ impl Model {
         let mut samples: Vec<Sample> = Vec::new();
         for (input, path) in self.inputs.iter().zip(paths) {
             let refused = |reason| Error::Array { path: path.clone(), reason };
-            let values = input.samples(Array::read(path)?, self.graph.arithmetic).map_err(refused)?;
+            let values = input.samples(Array::read(path)?).map_err(refused)?;
             if samples.is_empty() {
                 samples.resize(values.len(), Sample::new());
             } else if samples.len() != values.len() {

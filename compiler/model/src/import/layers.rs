@@ -59,9 +59,9 @@ impl Image {
 }
 
 impl Filters {
-    pub fn into_conv(self, window: Window, groups: usize, rounds_as_onnx: bool) -> Op {
+    pub fn into_conv(self, window: Window, groups: usize) -> Op {
         let Filters { weights, bias, scales: weight_scales, .. } = self;
-        Op::Conv(Conv { window, groups, weights, bias, weight_scales, rounds_as_onnx })
+        Op::Conv(Conv { window, groups, weights, bias, weight_scales, bias_fraction_bits: 0 })
     }
 }
 
@@ -90,13 +90,7 @@ impl Lowering {
     }
 
     /// The product of each row along the last axis with `[outputs][inputs]` weights.
-    pub fn dense(
-        &mut self,
-        view: &View,
-        mut filters: Filters,
-        rounds_as_onnx: bool,
-        (to, clamp): Target,
-    ) -> Lowered<View> {
+    pub fn dense(&mut self, view: &View, mut filters: Filters, (to, clamp): Target) -> Lowered<View> {
         let (outputs, depth, rank) = (filters.dims[0], filters.dims[1], view.dims.len());
         let found = shape_text(&view.dims);
         ensure!(
@@ -115,7 +109,7 @@ impl Lowering {
         } else {
             self.stored(view, &order, shape)?
         };
-        let op = filters.into_conv(Window::POINT, 1, rounds_as_onnx);
+        let op = filters.into_conv(Window::POINT, 1);
         let tensor = self.node(op, &[input], Shape { channels: outputs, ..shape }, to, clamp)?;
         Ok(View::new(tensor, [&view.dims[..rank - 1], &[outputs]].concat(), order))
     }

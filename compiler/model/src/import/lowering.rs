@@ -34,6 +34,8 @@ pub fn image_shape(dims: &[usize]) -> Shape {
 
 pub struct Lowering {
     pub graph: Graph,
+    /// What new nodes follow.
+    pub arithmetic: Arithmetic,
     pub inputs: Vec<Input>,
     outputs: Vec<Output>,
     warnings: Vec<String>,
@@ -51,7 +53,8 @@ pub struct Lowering {
 impl Lowering {
     pub fn new(arithmetic: Arithmetic) -> Self {
         Self {
-            graph: Graph::new(arithmetic),
+            graph: Graph::default(),
+            arithmetic,
             inputs: Vec::new(),
             outputs: Vec::new(),
             warnings: Vec::new(),
@@ -112,7 +115,7 @@ impl Lowering {
         quantization: Quantization,
         constant: Option<Vec<i8>>,
     ) -> Lowered<TensorId> {
-        let tensor = Tensor { name: self.name.clone(), shape, quantization, constant };
+        let tensor = Tensor { constant, ..Tensor::new(self.name.clone(), shape, quantization) };
         tensor.check()?;
         limits::TENSORS.check(self.graph.tensors.len() + 1)?;
         self.activation_values += shape.elements();
@@ -154,6 +157,7 @@ impl Lowering {
             element,
             dims,
             quantization: to,
+            arithmetic: self.arithmetic,
             channels_first,
             adjustments: Vec::new(),
             conversion: None,
@@ -212,6 +216,7 @@ impl Lowering {
             name: self.name.clone(),
             source_op: self.op.clone(),
             op,
+            arithmetic: self.arithmetic,
             inputs: inputs.to_vec(),
             output,
             clamp,

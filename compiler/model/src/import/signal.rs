@@ -253,7 +253,7 @@ impl Lowering {
 
     /// The signal's floats, rounded to 8 bits.
     pub fn quantize(&mut self, input: &Signal, op: &'static str, to: Encoding) -> Lowered<Signal> {
-        let arithmetic = self.graph.arithmetic;
+        let arithmetic = self.arithmetic;
         if let Meaning::HostFloats = input.meaning {
             let step = Step::Quantize(to.quantization, arithmetic);
             return Ok(Signal { element: to.element, ..input.on_host(step, op, Meaning::Integers) });

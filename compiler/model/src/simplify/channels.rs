@@ -27,7 +27,8 @@ pub fn fold_constant_channels(graph: &mut Graph, ranges: &Ranges) {
         for (filter, bias) in conv.weights.chunks_mut(depth).zip(&mut conv.bias) {
             for tap in filter.chunks_mut(ranges.len()) {
                 for &(channel, value) in &constants {
-                    *bias = bias.wrapping_add(value * i32::from(std::mem::take(&mut tap[channel])));
+                    let product = value * i32::from(std::mem::take(&mut tap[channel]));
+                    *bias = bias.wrapping_add(product << conv.bias_fraction_bits);
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! Interval arithmetic: bounds on the stored values of each channel, whatever the inputs are.
 
 use crate::fixed::Factor;
-use crate::{Axis, Clamp, Conv, Graph, Node, Op, Window};
+use crate::{Arithmetic, Axis, Clamp, Conv, Graph, Node, Op, Window};
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -45,7 +45,7 @@ fn unclamped(graph: &Graph, node: &Node, ranges: &Ranges) -> Option<Vec<Clamp>> 
         Op::Concat(Axis::Channels) => Some(parts.flatten().collect()),
         _ if input.shape.channels != output.shape.channels => None,
         Op::Concat(_) => parts.reduce(|a, b| a.into_iter().zip(b).map(|(a, b)| hull(a, b)).collect()),
-        Op::AveragePool { .. } if !graph.arithmetic.is_onnx() => Some(bounds.clone()),
+        Op::AveragePool { .. } if !node.arithmetic.is_onnx() => Some(bounds.clone()),
         Op::AveragePool { .. } | Op::Mean => {
             let [from, to] = [input, output].map(|tensor| only(tensor.quantization.zero_point));
             each(&|range| if range == from { to } else { Clamp::NONE })
@@ -55,7 +55,7 @@ fn unclamped(graph: &Graph, node: &Node, ranges: &Ranges) -> Option<Vec<Clamp>> 
         }),
         Op::Pad { value, .. } => each(&|range| hull(range, only(*value))),
         Op::MaxPool(_) | Op::Slice { .. } | Op::Resize { .. } | Op::Reshape => Some(bounds.clone()),
-        Op::Add | Op::Sub | Op::Mul | Op::Transpose(_) => None,
+        _ => None,
     }
 }
 
@@ -82,8 +82,10 @@ fn conv_ranges(graph: &Graph, node: &Node, conv: &Conv, inputs: &[Clamp]) -> Opt
     let bound = |output: usize| {
         let operands = &centred[output / group_outputs * group_inputs..][..group_inputs];
         let tap = |weights: &[i16]| {
-            let products =
-                weights.iter().zip(operands).map(|(&weight, ends)| ends.map(|end| end * i64::from(weight)));
+            let products = weights
+                .iter()
+                .zip(operands)
+                .map(|(&weight, ends)| ends.map(|end| (end * i64::from(weight)) << conv.bias_fraction_bits));
             products.map(|[a, b]| [a.min(b), a.max(b)]).fold([0; 2], add)
         };
         let taps: Vec<_> = conv.filter(output).chunks(group_inputs).map(tap).collect();
@@ -105,11 +107,14 @@ fn conv_ranges(graph: &Graph, node: &Node, conv: &Conv, inputs: &[Clamp]) -> Opt
 fn requantize(graph: &Graph, node: &Node, conv: &Conv, output: usize, sum: i64) -> Option<i8> {
     let (from, to) = (graph[node.inputs[0]].quantization.scale, graph[node.output].quantization);
     let (sum, weight) = (i32::try_from(sum).ok()?, conv.weight_scales[output]);
-    let steps = if graph.arithmetic.is_onnx() || conv.rounds_as_onnx {
-        (sum as f32 * (from * weight / to.scale)).round_ties_even() as i32
+    let real = f64::from(from) * f64::from(weight) / f64::from(to.scale);
+    let steps = if node.arithmetic.is_onnx() {
+        let factor = from * weight / to.scale / (1 << conv.bias_fraction_bits) as f32;
+        (sum as f32 * factor).round_ties_even() as i32
+    } else if node.arithmetic == Arithmetic::Float64 {
+        (f64::from(sum) * real).round() as i32
     } else {
-        let product = f64::from(from) * f64::from(weight);
-        let factor = Factor::new(product / f64::from(to.scale));
+        let factor = Factor::new(real);
         sum.checked_mul(1 << factor.exponent.max(0))?;
         factor.apply(sum)
     };

@@ -53,7 +53,7 @@ impl Layers {
         let mut tensors = Vec::new();
         for &shape in inputs.iter().chain([&output]) {
             let quantization = Quantization::new(self.scale(-5..spread - 4), self.byte());
-            tensors.push(Tensor { name: String::new(), shape, quantization, constant: None });
+            tensors.push(Tensor::new(String::new(), shape, quantization));
         }
         let (a, b, zero) = (self.byte(), self.byte(), tensors[inputs.len()].quantization.zero_point);
         let clamps = [Clamp::NONE, Clamp { min: zero, max: 127 }, Clamp { min: a.min(b), max: a.max(b) }];
@@ -61,9 +61,16 @@ impl Layers {
             *clamps.choose_weighted(&mut self.rng, |clamp| 1 + 2 * u8::from(*clamp == Clamp::NONE)).unwrap();
         let (inputs, output): (Vec<_>, _) =
             ((0..inputs.len()).map(TensorId).collect(), TensorId(inputs.len()));
-        let node =
-            Node { name: String::new(), source_op: String::new(), op, inputs: inputs.clone(), output, clamp };
-        Graph { arithmetic: self.arithmetic, tensors, nodes: vec![node], inputs, outputs: vec![output] }
+        let node = Node {
+            name: String::new(),
+            source_op: String::new(),
+            op,
+            arithmetic: self.arithmetic,
+            inputs: inputs.clone(),
+            output,
+            clamp,
+        };
+        Graph { tensors, nodes: vec![node], inputs, outputs: vec![output] }
     }
 
     fn steps(&self, finish: Finish, values: Vec<Value>) -> Vec<Step> {
@@ -98,7 +105,7 @@ impl Layers {
             weights: vec![0; channels],
             bias,
             weight_scales,
-            rounds_as_onnx: false,
+            bias_fraction_bits: 0,
         };
         graph.nodes[0].op = Op::Conv(conv.clone());
         let constants = rescale::convolution(&self.config, &graph, &graph.nodes[0], &conv).unwrap();

@@ -41,7 +41,7 @@ impl Network {
             }
             Kind::AveragePool => {
                 let (layer, count_padding) = (self.pool(shape), self.chance(0.5));
-                self.net.average_pool(input, layer, count_padding && self.net.graph.arithmetic.is_onnx())
+                self.net.average_pool(input, layer, count_padding && self.net.arithmetic.is_onnx())
             }
             Kind::Mean => self.net.mean(input),
             Kind::Add => self.binary(Op::Add, input),

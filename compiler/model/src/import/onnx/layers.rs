@@ -72,22 +72,9 @@ impl Call<'_, '_> {
         }
     }
 
-    /// Notes that a layer's rounding depends on whether its values are int8 or uint8. A graph follows one.
     fn rounds_as(&mut self, to: Encoding) {
-        let arithmetic = if to.element.offset() == 0 { Arithmetic::Onnx } else { Arithmetic::OnnxUint8 };
-        let net = self.net();
-        if net.graph.arithmetic != arithmetic {
-            if net
-                .graph
-                .nodes
-                .iter()
-                .any(|node| matches!(node.op, Op::Add | Op::Mul | Op::AveragePool { .. }))
-            {
-                net.mark_inexact("the model mixes int8 and uint8 arithmetic");
-            } else {
-                net.graph.arithmetic = arithmetic;
-            }
-        }
+        self.net().arithmetic =
+            if to.element.offset() == 0 { Arithmetic::Onnx } else { Arithmetic::OnnxUint8 };
     }
 
     /// An input whose order is that of its stored values, so that their maximum is its maximum.
@@ -115,7 +102,7 @@ pub(super) fn conv(call: &mut Call) -> Lowered<Vec<Value>> {
     let (channels_first, groups) = (call.channels_first(), sizes(&[call.int("group", 1)])?[0]);
     let image = call.net().image(&input, channels_first)?;
     let (window, shape) = image.slide(window, padding, filters.dims[0])?;
-    let op = filters.into_conv(window, groups, true);
+    let op = filters.into_conv(window, groups);
     let view = call.net().windowed(image, op, shape, (to, Clamp::NONE))?;
     call.gives(view)
 }
@@ -132,7 +119,7 @@ pub(super) fn matmul(call: &mut Call) -> Lowered<Vec<Value>> {
     let (to, input) = (call.target()?.quantization, call.operand(0)?);
     let from = call.net().quantization(&input);
     call.add_bias(&mut filters, from)?;
-    let view = call.net().dense(&input, filters, true, (to, Clamp::NONE))?;
+    let view = call.net().dense(&input, filters, (to, Clamp::NONE))?;
     call.gives(view)
 }
 

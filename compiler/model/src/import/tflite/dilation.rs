@@ -79,7 +79,7 @@ pub(super) fn pad_or_crop(call: &mut Call) -> Lowered<Vec<Value>> {
     if call.name == "SPACE_TO_BATCH_ND" {
         let (input, zero) = (call.operand(0)?, call.result()?.encoding()?.quantization.zero_point);
         if zero != 0
-            && call.net.graph.arithmetic == Arithmetic::Tflite
+            && call.net.arithmetic == Arithmetic::Tflite
             && amounts.clone().any(|amount| amount != [0, 0])
         {
             call.net.warn("pads with real zeros, as LiteRT does; TFLite Micro ignores the zero point there and will differ");

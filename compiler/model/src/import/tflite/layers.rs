@@ -1,7 +1,6 @@
 //! TFLite's convolutions, pools and element-wise arithmetic. Options go by their field numbers.
 
 use super::Call;
-use super::uint8_dense::matching_scale;
 use crate::import::constant::Filters;
 use crate::import::layers::{Padding, Target};
 use crate::import::{Constant, Lowered, Value, resolve_axis};
@@ -61,7 +60,7 @@ pub(super) fn conv(call: &mut Call) -> Lowered<Vec<Value>> {
     let window = Window { kernel: [filters.dims[1], filters.dims[2]], stride, dilation, padding: [0; 2] };
     let (window, shape) = image.slide(window, call.padding()?, filters.dims[0])?;
     let groups = image.shape.channels / filters.dims[3];
-    let view = call.net.windowed(image, filters.into_conv(window, groups, false), shape, target)?;
+    let view = call.net.windowed(image, filters.into_conv(window, groups), shape, target)?;
     call.gives(view)
 }
 
@@ -69,25 +68,19 @@ pub(super) fn fully_connected(call: &mut Call) -> Lowered<Vec<Value>> {
     ensure!(call.options.get::<u8>(1)? == 0, "its weights are shuffled");
     let target = call.target(0)?;
     let weights = call.constant(1, "weights")?;
-    let mut filters = call.filters(&weights, &[0, 1])?;
+    let filters = call.filters(&weights, &[0, 1])?;
     let mut input = call.operand(0)?;
     let (values, depth, keeps_axes) = (product(&input.dims), filters.dims[1], call.options.get::<bool>(2)?);
     if !keeps_axes && values.is_multiple_of(depth) {
         input = call.net.reshaped(&input, vec![values / depth, depth]);
     }
-    let is_uint8 = weights.element()? == Element::Uint8;
-    if is_uint8 {
-        let from = call.net.quantization(&input).scale;
-        match filters.scales.first().and_then(|&scale| matching_scale(from, scale, target.0, target.1)) {
-            Some(scale) if filters.scales.iter().all(|own| *own == filters.scales[0]) => {
-                filters.scales.fill(scale)
-            }
-            _ => call.net.mark_inexact(
-                "LiteRT scales its sums in float64, and no float32 scale rounds them all alike",
-            ),
-        }
+    let usual = call.net.arithmetic;
+    if weights.element()? == Element::Uint8 {
+        call.net.arithmetic = Arithmetic::Float64;
     }
-    let view = call.net.dense(&input, filters, is_uint8, target)?;
+    let view = call.net.dense(&input, filters, target);
+    call.net.arithmetic = usual;
+    let view = view?;
     call.gives(view)
 }
 
@@ -101,7 +94,7 @@ pub(super) fn matmul(call: &mut Call) -> Lowered<Vec<Value>> {
     let order = if call.options.get::<bool>(1)? { [0, 1] } else { [1, 0] };
     let filters = call.net.filters(&weights.constant("second operand")?, &order)?;
     let input = call.operand(0)?;
-    let view = call.net.dense(&input, filters, false, target)?;
+    let view = call.net.dense(&input, filters, target)?;
     call.gives(view)
 }
 

@@ -6,7 +6,6 @@ mod layers;
 mod movement;
 mod operators;
 mod schema;
-mod uint8_dense;
 
 use super::signal::{Encoding, Meaning};
 use super::{Constant, Failure, Lowered, Lowering, Refusal, Signal, Value, View};

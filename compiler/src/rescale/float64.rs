@@ -1,6 +1,6 @@
-//! LiteRT scales the sums of a uint8 `FULLY_CONNECTED` in `f64`, where the NPU has only ONNX's `f32`.
+//! LiteRT scales the sums of a `FULLY_CONNECTED` in `f64`, where the NPU has only ONNX's `f32`.
 
-use crate::{Clamp, Quantization};
+use pecring_model::{Clamp, Quantization};
 
 /// Neighbours of a weight scale that are tried, on each side.
 const REACH: u32 = 4;
