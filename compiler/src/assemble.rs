@@ -1,10 +1,12 @@
 //! Turns the chosen plan into a [`Program`].
 
+use pecring_model::Axis::{self, Height, Width};
 use pecring_model::{Graph, TensorId};
 use pecring_spec::Config;
 use pecring_spec::isa::{OFFSET_BITS, Space};
 
-use crate::code::{MAX_STEPS, Work, field_max};
+use crate::code::{MAX_STEPS, Work};
+use crate::fields::field_max;
 use crate::link::{Execution, Image};
 use crate::lower::{Home, Network};
 use crate::plan::Plan;
@@ -42,14 +44,14 @@ fn port(graph: &Graph, network: &Network, id: TensorId) -> Port {
     }
 }
 
-/// The index in its tensor of the byte at `offset` of a storage.
+/// The index in its tensor of the element at `offset` of a storage.
 fn index_in(view: &View, offset: usize) -> usize {
     let ([_, columns, channels], offset) = (view.dims, offset - view.offset);
     if view.is_dense() {
         return offset;
     }
-    let (row, rest) = (offset / view.strides[0], offset % view.strides[0]);
-    (row * columns + rest / view.strides[1]) * channels + rest % view.strides[1]
+    let (row, rest) = (offset / view.strides[Height], offset % view.strides[Height]);
+    (row * columns + rest / view.strides[Width]) * channels + rest % view.strides[Width]
 }
 
 /// `made` is the tensor that each node's kernels make.
@@ -66,7 +68,7 @@ fn results(
     let view = network.views[tensor.0].filter(|view| view.storage == task.kernel.dest.storage)?;
     let outputs = task.kernel.dest.part(&tile);
     let offset = index_in(&view, outputs.offset);
-    let step = |axis: usize| {
+    let step = |axis: Axis| {
         if tile[axis].count > 1 {
             index_in(&view, outputs.offset + outputs.strides[axis]) - offset
         } else {
@@ -74,7 +76,16 @@ fn results(
         }
     };
     let ([rows, columns, width], lanes) = (outputs.dims, code.config.lanes as usize);
-    Some(Results { tensor, offset, rows, row_step: step(0), columns, column_step: step(1), width, lanes })
+    Some(Results {
+        tensor,
+        offset,
+        rows,
+        row_step: step(Height),
+        columns,
+        column_step: step(Width),
+        width,
+        lanes,
+    })
 }
 
 pub fn assemble(
@@ -128,7 +139,7 @@ pub fn assemble(
     network.layers.iter().for_each(|layer| made[layer.node] = Some(layer.tensor));
     let track = |execution: &Execution| Tracked {
         layer: code.steps[execution.step].node,
-        body: image.placed(execution),
+        body: image.placed(code, execution),
         part: execution.part,
         results: results(execution, &plan, &network, &made),
     };

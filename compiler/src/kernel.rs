@@ -2,12 +2,45 @@
 
 use std::sync::Arc;
 
+use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_model::{Table, Window};
 use pecring_spec::Config;
-use pecring_spec::isa::{Operator, Side};
+use pecring_spec::isa::{Operator, Side, WEIGHT_BITS};
 use pecring_spec::requant::{Channel, Finish};
 
-use crate::view::{Bounds, Span, Tile, View, whole};
+use crate::view::{Bounds, Dims, Span, Tile, View, tile_counts, volume, whole};
+
+/// What a kernel multiplies its source by.
+#[derive(Clone, Debug)]
+pub enum Weights {
+    /// Known beforehand, and packed into the program.
+    Constant {
+        /// `[output][row][column][channel]`. A uniform kernel has one.
+        values: Arc<[i16]>,
+        /// Weights too wide for a multiplier are the sum of this many terms, each with passes of its own.
+        terms: usize,
+    },
+}
+
+impl Weights {
+    pub fn packed(values: impl Into<Arc<[i16]>>) -> Self {
+        let values = values.into();
+        Self::Constant { terms: terms_of(&values), values }
+    }
+
+    /// The values that are known beforehand.
+    pub fn constant(&self) -> &[i16] {
+        match self {
+            Self::Constant { values, .. } => values,
+        }
+    }
+
+    pub fn terms(&self) -> usize {
+        match self {
+            Self::Constant { terms, .. } => *terms,
+        }
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Kernel {
@@ -23,14 +56,11 @@ pub struct Kernel {
     /// The second operand of an element-wise operator, with the size of `dest` or one channel.
     pub side: Option<(Side, View)>,
     pub dest: View,
-    /// `[output][row][column][channel]`, within ±255. A uniform kernel has one.
-    pub weights: Arc<[i16]>,
+    pub weights: Weights,
     /// One for each output channel. A uniform kernel has one.
     pub channels: Arc<[Channel]>,
     pub finish: Finish,
     pub table: Option<Table>,
-    /// Weights outside int8 are the sum of this many int8 terms, each with passes of its own.
-    pub terms: usize,
     /// The share of the products that is not expected to be skipped.
     pub density: f32,
     /// Whether each pass reads a copy of the source that has only its own channels.
@@ -67,14 +97,19 @@ impl Kernel {
     }
 
     /// Rows, columns and channels of one output's filter.
-    pub fn filter_dims(&self) -> [usize; 3] {
+    pub fn filter_dims(&self) -> Dims {
         let [rows, columns] = self.window.kernel;
-        [rows, columns, if self.convolves() { self.source.dims[2] } else { 1 }]
+        [rows, columns, if self.convolves() { self.source.dims[Channels] } else { 1 }]
     }
 
     /// The pass that makes whole sums, if the weights have one term.
     pub fn whole_pass(&self) -> Pass {
         Pass { taps: whole(self.filter_dims()), term: 0 }
+    }
+
+    /// How many passes of this size apply the whole filter.
+    pub fn pass_count(&self, pass: Dims) -> usize {
+        self.weights.terms() * volume(tile_counts(self.filter_dims(), pass))
     }
 
     /// The source, the side operand if any, and the destination.
@@ -86,8 +121,8 @@ impl Kernel {
         [&self.source].into_iter().chain(self.side.as_ref().map(|(_, view)| view))
     }
 
-    /// The kernel whose windows all start `by` rows (`axis` 0) or columns (`axis` 1) further on.
-    pub fn shifted(mut self, axis: usize, by: usize) -> Self {
+    /// The kernel whose windows all start `by` rows or columns further on.
+    pub fn shifted(mut self, axis: Axis, by: usize) -> Self {
         let skipped = by.saturating_sub(self.window.padding[axis]).min(self.source.dims[axis]);
         self.window.padding[axis] = self.window.padding[axis].saturating_sub(by);
         self.source = self.source.along(axis, Span::new(skipped, self.source.dims[axis] - skipped));
@@ -95,7 +130,7 @@ impl Kernel {
     }
 
     /// The kernel that makes only some adjacent rows or columns. It has no side operand.
-    pub fn restricted(mut self, axis: usize, outputs: Span) -> Self {
+    pub fn restricted(mut self, axis: Axis, outputs: Span) -> Self {
         self.dest = self.dest.along(axis, outputs);
         let by = outputs.start * self.window.stride[axis];
         self.shifted(axis, by)
@@ -104,63 +139,69 @@ impl Kernel {
     /// What `taps` of the outputs in `tile` read, padding included.
     pub fn source_bounds(&self, tile: &Tile, taps: &Tile) -> Bounds {
         let Window { stride, dilation, padding, .. } = self.window;
-        let start = |axis: usize| {
+        let start = |axis: Axis| {
             (tile[axis].start * stride[axis] + taps[axis].start * dilation[axis]) as isize
                 - padding[axis] as isize
         };
-        let size = |axis: usize| {
+        let size = |axis: Axis| {
             (tile[axis].extent() - 1) * stride[axis] + (taps[axis].count - 1) * dilation[axis] + 1
         };
         let channels = match (self.convolves(), self.spread) {
-            (true, _) => taps[2],
-            (false, 1) => tile[2],
-            (false, _) => Span::new(0, self.source.dims[2]),
+            (true, _) => taps[Channels],
+            (false, 1) => tile[Channels],
+            (false, _) => Span::new(0, self.source.dims[Channels]),
         };
         Bounds {
-            start: [start(0), start(1), channels.start as isize],
-            dims: [size(0), size(1) + self.spread - 1, channels.count],
+            start: [start(Height), start(Width), channels.start as isize],
+            dims: [size(Height), size(Width) + self.spread - 1, channels.count],
         }
     }
 
     /// The side operands of the outputs in `tile`.
     pub fn side_tile(&self, tile: &Tile) -> Tile {
         let scalar = matches!(self.side, Some((Side::Scalar, _)));
-        [tile[0], tile[1], if scalar { Span::new(0, 1) } else { tile[2] }]
+        [tile[Height], tile[Width], if scalar { Span::new(0, 1) } else { tile[Channels] }]
     }
 
     /// The walk over a pass of this size.
-    pub fn walk(&self, [rows, columns, channels]: [usize; 3], config: &Config) -> Walk {
+    pub fn walk(&self, [rows, columns, channels]: Dims, config: &Config) -> Walk {
         let Window { stride, dilation, .. } = self.window;
         if self.convolves() {
             // Taps that touch in memory are scanned as one run.
-            let joined = dilation[1] == 1 && (self.packed_passes || self.source.strides[1] == channels);
-            let (tap_columns, run_bytes) = if joined { (1, columns * channels) } else { (columns, channels) };
+            let joined =
+                dilation[Width] == 1 && (self.packed_passes || self.source.strides[Width] == channels);
+            let (tap_columns, run) = if joined { (1, columns * channels) } else { (columns, channels) };
+            let run_bytes = run * self.source.data_type.bytes();
             let run_rows = run_bytes.div_ceil(config.pecs_per_chain as usize);
             let weight_rows = rows * tap_columns * run_rows;
             return Walk { tap_rows: rows, tap_columns, run_bytes, run_rows, kept_columns: 0, weight_rows };
         }
         // Only a window that is one task can keep columns, and `Max` makes a task of each tap.
         let one_task = self.operator != Operator::Max && rows * columns <= config.task_taps() as usize;
-        let keeps = stride[1] % dilation[1] == 0 && one_task;
+        let keeps = stride[Width] % dilation[Width] == 0 && one_task;
         Walk {
             tap_rows: rows,
             tap_columns: columns,
             run_bytes: 1,
             run_rows: usize::from(!self.is_uniform()),
-            kept_columns: if keeps { columns.saturating_sub(stride[1] / dilation[1]) } else { 0 },
+            kept_columns: if keeps { columns.saturating_sub(stride[Width] / dilation[Width]) } else { 0 },
             weight_rows: if self.is_uniform() { 1 } else { rows * columns },
         }
     }
 }
 
-/// How many int8 terms the largest of `weights` needs.
-pub fn terms_of(weights: &[i16]) -> usize {
+/// The magnitude of the lowest weight that a multiplier takes.
+const TERM_LIMIT: i16 = 1 << (WEIGHT_BITS - 1);
+
+/// How many terms the largest of `weights` needs.
+fn terms_of(weights: &[i16]) -> usize {
     let (low, high) = weights.iter().fold((0, 1), |(low, high), &weight| (weight.min(low), weight.max(high)));
-    (low.unsigned_abs().div_ceil(128)).max(high.unsigned_abs().div_ceil(127)).into()
+    let terms = |weight: i16, most: i16| weight.unsigned_abs().div_ceil(most.unsigned_abs());
+    terms(low, TERM_LIMIT).max(terms(high, TERM_LIMIT - 1)).into()
 }
 
 /// Term `term` of a weight. Each takes as much as fits of what the earlier ones left.
 pub fn weight_term(weight: i16, term: usize) -> i8 {
-    let fit = |value: i16| value.clamp(-128, 127);
+    let fit = |value: i16| value.clamp(-TERM_LIMIT, TERM_LIMIT - 1);
     fit((0..term).fold(weight, |rest, _| rest - fit(rest))) as i8
 }

@@ -14,6 +14,7 @@ mod cost;
 mod dataflow;
 mod direct;
 mod error;
+mod fields;
 mod fuse;
 mod kernel;
 mod link;
@@ -28,7 +29,9 @@ use pecring_model::Graph;
 use pecring_spec::Config;
 use pecring_spec::isa::Space;
 
+pub use cost::Estimate;
 pub use error::CompileError;
+pub use link::Buffer;
 pub use options::*;
 pub use program::*;
 

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use pecring_model::{Graph, TensorId};
 use pecring_spec::Config;
-use pecring_spec::isa::{Body, Space};
+use pecring_spec::isa::Body;
 use serde::Serialize;
 
-use crate::cost::{self, Activations};
-use crate::link::{Image, Linked};
+use crate::cost::{self, Activations, Estimate};
+use crate::link::{Buffer, Image, Linked};
 use crate::lower::Network;
 use crate::{Dataflow, Drive, Transport};
 
@@ -25,15 +25,6 @@ pub struct Program {
     /// All memory that ever holds activations or partial sums. No two overlap.
     pub buffers: Vec<Buffer>,
     pub(crate) details: Details,
-}
-
-/// A stretch of `Local`, `Shared` or `Scratch`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Buffer {
-    pub space: Space,
-    /// The core, in `Local`; else 0.
-    pub core: u32,
-    pub bytes: Range<u32>,
 }
 
 /// What estimates and listings are made from.
@@ -145,14 +136,6 @@ impl Results {
     }
 }
 
-/// Cycles by the cost model. They are not counted on RTL.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Estimate {
-    pub cycles: u64,
-    /// For each layer, the cycles during which the oldest unfinished instruction is its own.
-    pub layers: Vec<u64>,
-}
-
 impl Program {
     /// `tensors` are the values of each tensor of [`Self::graph`] for one sample, if known.
     pub fn estimate(&self, tensors: Option<&[Vec<i8>]>) -> Estimate {
@@ -169,6 +152,6 @@ impl Program {
 
     /// The instructions as text.
     pub fn listing(&self) -> String {
-        self.details.image.listing(&self.details.linked.code, &self.description.layers)
+        self.details.image.listing(&self.details.linked.code, &self.graph.nodes)
     }
 }

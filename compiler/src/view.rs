@@ -1,69 +1,118 @@
-//! Strided images and their parts. Every triple is rows, columns, channels.
+//! Typed, strided images and their parts. An [`Axis`] indexes every triple and every pair here.
 
-use std::array::from_fn;
+use std::fmt;
 
-/// An index into [`Network::storages`](crate::lower::Network::storages).
+use pecring_model::Axis::{self, Channels, Height, Width};
+use pecring_model::DataType;
+
+/// A size on each of [`Axis::ALL`].
+pub type Dims = [usize; 3];
+
+pub fn volume(dims: Dims) -> usize {
+    dims.iter().product()
+}
+
+/// `values` with that of one axis replaced.
+pub fn with<T>(mut values: [T; 3], axis: Axis, value: T) -> [T; 3] {
+    values[axis] = value;
+    values
+}
+
+/// The number of a storage in its network.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StorageId(pub usize);
 
-/// An image inside a storage. The channels of a pixel are adjacent.
+/// An image inside a storage, measured in elements. The channels of a pixel are adjacent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct View {
     pub storage: StorageId,
+    pub data_type: DataType,
     pub offset: usize,
-    pub dims: [usize; 3],
-    /// Bytes from row to row and from pixel to pixel. 0 repeats one.
+    pub dims: Dims,
+    /// From row to row and from pixel to pixel. 0 repeats one.
     pub strides: [usize; 2],
 }
 
 impl View {
-    pub fn dense(storage: StorageId, offset: usize, dims: [usize; 3]) -> Self {
-        Self { storage, offset, dims, strides: [dims[1] * dims[2], dims[2]] }
+    /// The elements from this view's first one on, as an image of `dims` with no gaps.
+    pub fn reshaped(&self, dims: Dims) -> Self {
+        Self { dims, strides: [dims[Width] * dims[Channels], dims[Channels]], ..*self }
     }
 
     pub fn at(&self, [y, x, channel]: [usize; 3]) -> usize {
-        self.offset + y * self.strides[0] + x * self.strides[1] + channel
+        self.offset + y * self.strides[Height] + x * self.strides[Width] + channel
+    }
+
+    pub fn byte_offset(&self) -> usize {
+        self.offset * self.data_type.bytes()
+    }
+
+    pub fn byte_strides(&self) -> [usize; 2] {
+        self.strides.map(|stride| stride * self.data_type.bytes())
     }
 
     /// Whether each row's pixels are adjacent.
     pub fn has_dense_rows(&self) -> bool {
-        self.dims[1] == 1 || self.strides[1] == self.dims[2]
+        self.dims[Width] == 1 || self.strides[Width] == self.dims[Channels]
     }
 
     pub fn is_dense(&self) -> bool {
-        self.has_dense_rows() && (self.dims[0] == 1 || self.strides[0] == self.dims[1] * self.dims[2])
+        self.has_dense_rows()
+            && (self.dims[Height] == 1 || self.strides[Height] == self.dims[Width] * self.dims[Channels])
     }
 
     /// The part that `tile` picks. Its channels must be adjacent.
     pub fn part(&self, tile: &Tile) -> Self {
         Self {
             offset: self.at(tile.map(|span| span.start)),
-            dims: tile.map(|span| span.count),
-            strides: from_fn(|axis| self.strides[axis] * tile[axis].step),
+            dims: counts(tile),
+            strides: Axis::PLANE.map(|axis| self.strides[axis] * tile[axis].step),
             ..*self
         }
     }
 
     /// The part that has `span` on one axis and all of the others.
-    pub fn along(&self, axis: usize, span: Span) -> Self {
-        let mut tile = whole(self.dims);
-        tile[axis] = span;
-        self.part(&tile)
+    pub fn along(&self, axis: Axis, span: Span) -> Self {
+        self.part(&with(whole(self.dims), axis, span))
     }
 
-    /// Dense rows cut into other pixels: `columns` of `channels` each, from byte `start` of the row.
+    /// Dense rows cut into other pixels: `columns` of `channels` each, from element `start` of the row.
     pub fn regrouped(&self, start: usize, columns: usize, channels: usize) -> Self {
         Self {
             offset: self.offset + start,
-            dims: [self.dims[0], columns, channels],
-            strides: [self.strides[0], channels],
+            dims: [self.dims[Height], columns, channels],
+            strides: [self.strides[Height], channels],
             ..*self
         }
     }
 
     /// Bytes that a copy of `dims` takes, when what repeats is stored once.
-    pub fn packed_bytes(&self, dims: [usize; 3]) -> usize {
-        (0..2).filter(|&axis| self.strides[axis] > 0).map(|axis| dims[axis]).product::<usize>() * dims[2]
+    pub fn packed_bytes(&self, dims: Dims) -> usize {
+        let [rows, columns] = Axis::PLANE.map(|axis| if self.strides[axis] > 0 { dims[axis] } else { 1 });
+        rows * columns * dims[Channels] * self.data_type.bytes()
+    }
+}
+
+impl fmt::Display for View {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "s{}", self.storage.0)?;
+        if self.offset > 0 {
+            write!(f, "+{}", self.offset)?;
+        }
+        write!(f, " {} {:?}", Size(self.dims), self.data_type)?;
+        if !self.is_dense() {
+            write!(f, " by {}", Size(self.strides))?;
+        }
+        Ok(())
+    }
+}
+
+/// Prints as `3x3x16`.
+pub struct Size<const AXES: usize>(pub [usize; AXES]);
+
+impl<const AXES: usize> fmt::Display for Size<AXES> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.map(|size| size.to_string()).join("x"))
     }
 }
 
@@ -89,7 +138,8 @@ impl Span {
         (0..self.count).map(move |index| self.start + index * self.step)
     }
 
-    fn sub(self, first: usize, count: usize) -> Self {
+    /// At most `count` positions, from position `first` on. It may be empty.
+    pub fn run(self, first: usize, count: usize) -> Self {
         Self {
             start: self.start + first * self.step,
             count: count.min(self.count.saturating_sub(first)),
@@ -99,14 +149,14 @@ impl Span {
 
     /// Runs of `size`; the last may be shorter.
     pub fn chunks(self, size: usize) -> impl Iterator<Item = Self> + Clone {
-        (0..self.count).step_by(size).map(move |first| self.sub(first, size))
+        (0..self.count).step_by(size).map(move |first| self.run(first, size))
     }
 
     /// Run `index` of `parts`, which are as even as whole `unit`s allow. It may be empty.
     pub fn share(self, index: usize, parts: usize, unit: usize) -> Self {
         let units = self.count.div_ceil(unit);
         let (each, extra) = (units / parts, units % parts);
-        self.sub((index * each + index.min(extra)) * unit, (each + usize::from(index < extra)) * unit)
+        self.run((index * each + index.min(extra)) * unit, (each + usize::from(index < extra)) * unit)
     }
 
     /// Every `parts`th position, from position `index` on. It may be empty.
@@ -116,20 +166,42 @@ impl Span {
     }
 }
 
+/// Prints as a slice of Python or NumPy: `0:8` or `1:8:2`.
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.count, self.step) {
+            (0 | 1, _) | (_, 1) => write!(f, "{}:{}", self.start, self.start + self.count),
+            (_, step) => write!(f, "{}:{}:{step}", self.start, self.start + self.extent()),
+        }
+    }
+}
+
 /// Some rows, columns and channels of an image, or of a filter.
 pub type Tile = [Span; 3];
 
-pub fn whole(dims: [usize; 3]) -> Tile {
+pub fn whole(dims: Dims) -> Tile {
     dims.map(|count| Span::new(0, count))
 }
 
+pub fn counts(tile: &Tile) -> Dims {
+    tile.map(|span| span.count)
+}
+
+pub fn is_empty(tile: &Tile) -> bool {
+    counts(tile).contains(&0)
+}
+
 /// The tiles of `size` that cover `tile`, channels fastest.
-pub fn tiles(tile: Tile, size: [usize; 3]) -> impl Iterator<Item = Tile> {
-    tile[0].chunks(size[0]).flat_map(move |rows| {
-        let columns = tile[1].chunks(size[1]);
-        columns
-            .flat_map(move |columns| tile[2].chunks(size[2]).map(move |channels| [rows, columns, channels]))
+pub fn tiles(tile: Tile, size: Dims) -> impl Iterator<Item = Tile> {
+    let runs = move |axis: Axis| tile[axis].chunks(size[axis]);
+    runs(Height).flat_map(move |rows| {
+        runs(Width).flat_map(move |columns| runs(Channels).map(move |channels| [rows, columns, channels]))
     })
+}
+
+/// How many tiles of `size` cover `dims`, on each axis.
+pub fn tile_counts(dims: Dims, size: Dims) -> Dims {
+    Axis::ALL.map(|axis| dims[axis].div_ceil(size[axis]))
 }
 
 /// The size that cuts `count` into as few runs as `most` does, but evenly.
@@ -141,7 +213,7 @@ pub fn evened(count: usize, most: usize) -> usize {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bounds {
     pub start: [isize; 3],
-    pub dims: [usize; 3],
+    pub dims: Dims,
 }
 
 impl Bounds {
@@ -149,18 +221,33 @@ impl Bounds {
         Self { start: tile.map(|span| span.start as isize), dims: tile.map(Span::extent) }
     }
 
-    pub fn image(dims: [usize; 3]) -> Self {
+    pub fn image(dims: Dims) -> Self {
         Self { start: [0; 3], dims }
+    }
+
+    /// The positions of a box that lies inside its image.
+    pub fn tile(&self) -> Tile {
+        Axis::ALL.map(|axis| Span::new(self.start[axis] as usize, self.dims[axis]))
     }
 
     pub fn is_empty(&self) -> bool {
         self.dims.contains(&0)
     }
 
+    pub fn end(&self, axis: Axis) -> isize {
+        self.start[axis] + self.dims[axis] as isize
+    }
+
     pub fn intersection(&self, other: &Self) -> Self {
-        let start = from_fn(|axis| self.start[axis].max(other.start[axis]));
-        let end = |bounds: &Self, axis: usize| bounds.start[axis] + bounds.dims[axis] as isize;
-        let dims = from_fn(|axis| (end(self, axis).min(end(other, axis)) - start[axis]).max(0) as usize);
+        let start = Axis::ALL.map(|axis| self.start[axis].max(other.start[axis]));
+        let dims = Axis::ALL.map(|axis| (self.end(axis).min(other.end(axis)) - start[axis]).max(0) as usize);
         Self { start, dims }
+    }
+}
+
+impl fmt::Display for Bounds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ranges = Axis::ALL.map(|axis| format!("{}:{}", self.start[axis], self.end(axis)));
+        write!(f, "[{}]", ranges.join(", "))
     }
 }

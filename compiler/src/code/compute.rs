@@ -1,12 +1,13 @@
 //! Turns a task and the places of its operands into a `Compute` and its `Layer`.
 
-use pecring_spec::isa::{Compute, Layer, Side, Space, TAP_BITS};
+use pecring_model::Axis::{self, Channels, Height, Width};
+use pecring_spec::isa::{Compute, Layer, SUM_BYTES, Side, Space, TAP_BITS};
 
 use super::place::wrapped;
 use super::{Code, Computation, Place, Step, Task, Work, field_max};
 use crate::view::{Bounds, Tile};
 
-/// Int32 partial sums on chip, for the outputs in `bounds`: row by row, with no gaps.
+/// Partial sums on chip, for the outputs in `bounds`: row by row, with no gaps.
 #[derive(Clone, Copy, Debug)]
 pub struct Sums {
     pub space: Space,
@@ -25,13 +26,17 @@ impl Sums {
 
     /// The address of the first sum of `tile`, and the steps to its next column and row.
     fn walk(&self, tile: &Tile) -> [u32; 3] {
-        let strides = [self.tile[1].count * self.tile[2].count * 4, self.tile[2].count * 4, 4];
+        let pixel = self.tile[Channels].count * SUM_BYTES as usize;
+        let strides = [self.tile[Width].count * pixel, pixel, SUM_BYTES as usize];
         let offset =
-            |axis: usize| (tile[axis].start - self.tile[axis].start) / self.tile[axis].step * strides[axis];
-        let step =
-            |axis: usize| if tile[axis].count > 1 { tile[axis].step / self.tile[axis].step } else { 0 };
-        [self.address + offset(0) + offset(1) + offset(2), step(1) * strides[1], step(0) * strides[0]]
-            .map(|value| value as u32)
+            |axis: Axis| (tile[axis].start - self.tile[axis].start) / self.tile[axis].step * strides[axis];
+        let step = |axis: Axis| if tile[axis].count > 1 { tile[axis].step / self.tile[axis].step } else { 0 };
+        [
+            self.address + offset(Height) + offset(Width) + offset(Channels),
+            step(Width) * strides[Width],
+            step(Height) * strides[Height],
+        ]
+        .map(|value| value as u32)
     }
 }
 
@@ -51,8 +56,8 @@ pub struct Operands<'a> {
 
 /// The address of the first byte of `tile`, and the steps to its next column and row.
 fn walk(place: &Place, tile: &Tile) -> [u32; 3] {
-    let step = |axis: usize| if tile[axis].count > 1 { tile[axis].step * place.strides[axis] } else { 0 };
-    [place.at(Bounds::of(tile).start) as u32, step(1) as u32, step(0) as u32]
+    let step = |axis: Axis| if tile[axis].count > 1 { tile[axis].step * place.strides[axis] } else { 0 };
+    [place.at(Bounds::of(tile).start) as u32, step(Width) as u32, step(Height) as u32]
 }
 
 impl Code {
@@ -61,7 +66,7 @@ impl Code {
         let (config, in_part) = (&self.config, self.in_part);
         let (kernel, tile, source) = (&task.kernel, &task.tile, operands.source);
         let lanes = config.lanes as usize;
-        let blocks = tile[2].count.div_ceil(lanes);
+        let blocks = tile[Channels].count.div_ceil(lanes);
         let taps = kernel.walk(task.pass.taps.map(|span| span.count), config);
         let [pitch, pixel] = source.strides;
 
@@ -70,31 +75,35 @@ impl Code {
         let reach = kernel.source_bounds(tile, &task.pass.taps);
         let mut image = reach.intersection(&source.bounds);
         if in_part {
-            (image.start[0], image.dims[0]) = (0, kernel.source.dims[0]);
+            (image.start[Height], image.dims[Height]) = (0, kernel.source.dims[Height]);
         }
-        let lane_offset = if kernel.spread > 1 { tile[2].start } else { 0 };
+        let lane_offset = if kernel.spread > 1 { tile[Channels].start } else { 0 };
         let (y, x, row_bytes) = if image.is_empty() {
             (0, 0, 0)
         } else {
-            let x = (reach.start[1] - image.start[1]) * pixel as isize + lane_offset as isize;
-            (reach.start[0] - image.start[0], x, (image.dims[1] - 1) * pixel + image.dims[2])
+            let x = (reach.start[Width] - image.start[Width]) * pixel as isize + lane_offset as isize;
+            (
+                reach.start[Height] - image.start[Height],
+                x,
+                (image.dims[Width] - 1) * pixel + image.dims[Channels] * source.data_type.bytes(),
+            )
         };
         let ring = source.walked_ring(config);
 
         // A step that is too wide for its field belongs to a loop that tiling has cut to one turn.
         let narrow = |step: usize, bits: u32| if step > field_max(bits) { 0 } else { step as u32 };
         let (stride, dilation) = (kernel.window.stride, kernel.window.dilation);
-        let y_step = narrow(stride[0] * tile[0].step, TAP_BITS);
-        let tap_y_step = narrow(dilation[0], TAP_BITS);
-        let tap_x_step = narrow(dilation[1] * pixel, config.address_bits());
+        let y_step = narrow(stride[Height] * tile[Height].step, TAP_BITS);
+        let tap_y_step = narrow(dilation[Height], TAP_BITS);
+        let tap_x_step = narrow(dilation[Width] * pixel, config.address_bits());
         // Repeated pixels have no edges, so only a window that moves keeps columns.
-        let kept_columns = if tile[1].step == 1 && pixel > 0 { taps.kept_columns as u32 } else { 0 };
+        let kept_columns = if tile[Width].step == 1 && pixel > 0 { taps.kept_columns as u32 } else { 0 };
         let layer = Layer {
             op: kernel.operator,
             zero: kernel.zero,
             y_step,
             tap_y_step,
-            x_step: narrow(stride[1] * tile[1].step * pixel, config.address_bits()),
+            x_step: narrow(stride[Width] * tile[Width].step * pixel, config.address_bits()),
             tap_x_step,
             block_x_step: if kernel.convolves() { 0 } else { config.lanes },
             kept_columns,
@@ -106,19 +115,22 @@ impl Code {
         let mut compute = Compute {
             core: core as u32,
             blocks: blocks as u32,
-            last_lanes: (tile[2].count - (blocks - 1) * lanes) as u32,
-            rows: tile[0].count as u32,
-            columns: tile[1].count as u32,
+            last_lanes: (tile[Channels].count - (blocks - 1) * lanes) as u32,
+            rows: tile[Height].count as u32,
+            columns: tile[Width].count as u32,
             tap_rows: taps.tap_rows as u32,
             tap_columns: taps.tap_columns as u32,
             run_bytes: taps.run_bytes as u32,
             run_rows: taps.run_rows as u32,
             source_shared: source.space == Space::Shared,
             y: y as i32,
-            height: image.dims[0].max(1) as u32,
+            height: image.dims[Height].max(1) as u32,
             x: x as i32,
             row_bytes: row_bytes as u32,
-            source: wrapped(source.at([reach.start[0], image.start[1], image.start[2]]), &ring) as u32,
+            source: wrapped(
+                source.at([reach.start[Height], image.start[Width], image.start[Channels]]),
+                &ring,
+            ) as u32,
             source_step: (y_step as usize * pitch % ring.len()) as u32,
             source_tap_step: (tap_y_step as usize * pitch % ring.len()) as u32,
             source_end: ring.end as u32,

@@ -1,5 +1,6 @@
 //! Turns a copy of a box into transfers.
 
+use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_spec::isa::{COUNT_BITS, Carrier, Follow, Space, Transfer};
 
 use super::{Code, Place, field_max};
@@ -39,24 +40,31 @@ type Loop = (usize, [usize; 2]);
 impl Code {
     /// Copies `tile` of a view between two places that hold it.
     pub fn copy(&mut self, route: Route, from: &Place, to: &Place, tile: &Tile) {
-        let loops = [0, 1]
+        let loops = Axis::PLANE
             .map(|axis| (tile[axis].count, [from, to].map(|place| place.strides[axis] * tile[axis].step)));
-        self.copy_loops(route, from, to, Bounds::of(tile).start, loops, tile[2].count);
+        self.copy_loops(route, from, to, Bounds::of(tile).start, loops, tile[Channels].count);
     }
 
     /// Fills `to` from a place that holds all of its bounds.
     pub fn fill(&mut self, route: Route, from: &Place, to: &Place) {
         let Bounds { start, dims } = to.bounds;
-        let axis = |axis: usize| (dims[axis], [from.strides[axis], to.strides[axis]]);
+        let axis = |axis: Axis| (dims[axis], [from.strides[axis], to.strides[axis]]);
         if to.bounds.is_empty() {
             return;
         }
         if from.ring.is_none() {
-            return self.copy_loops(route, from, to, start, [axis(0), axis(1)], dims[2]);
+            return self.copy_loops(route, from, to, start, [axis(Height), axis(Width)], dims[Channels]);
         }
         // A transfer does not wrap, so each row of a ring has its own.
-        for y in start[0]..start[0] + dims[0] as isize {
-            self.copy_loops(route, from, to, [y, start[1], start[2]], [(1, [0; 2]), axis(1)], dims[2]);
+        for y in start[Height]..start[Height] + dims[Height] as isize {
+            self.copy_loops(
+                route,
+                from,
+                to,
+                [y, start[Width], start[Channels]],
+                [(1, [0; 2]), axis(Width)],
+                dims[Channels],
+            );
         }
     }
 
@@ -67,10 +75,10 @@ impl Code {
         to: &Place,
         start: [isize; 3],
         loops: [Loop; 2],
-        bytes: usize,
+        channels: usize,
     ) {
         // Innermost first. A loop that only repeats is dropped, and loops that continue one another are joined.
-        let mut nest: Vec<Loop> = vec![(bytes, [1, 1])];
+        let mut nest: Vec<Loop> = vec![(channels * to.data_type.bytes(), [1, 1])];
         for (count, steps) in loops.into_iter().rev().filter(|&(count, steps)| count > 1 && steps[1] > 0) {
             let (inner, inner_steps) = nest.last_mut().expect("it starts with the bytes");
             if inner_steps.map(|step| step * *inner) == steps {

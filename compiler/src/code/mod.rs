@@ -21,6 +21,7 @@ pub use copy::Route;
 pub use place::{Owner, Place};
 pub use pool::Pool;
 
+use crate::fields::field_max;
 use crate::kernel::{Kernel, Pass};
 use crate::view::Tile;
 
@@ -131,9 +132,4 @@ impl Code {
 /// A bit for each core.
 pub fn core_mask(cores: impl IntoIterator<Item = usize>) -> u32 {
     cores.into_iter().fold(0, |mask, core| mask | 1 << core)
-}
-
-/// The largest value of an unsigned field.
-pub const fn field_max(bits: u32) -> usize {
-    (1 << bits) - 1
 }

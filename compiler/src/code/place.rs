@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use pecring_model::Axis::{self, Channels, Height, Width};
+use pecring_model::DataType;
 use pecring_spec::Config;
 use pecring_spec::isa::Space;
 
@@ -16,10 +18,12 @@ pub struct Owner(pub(super) usize);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
     pub space: Space,
+    pub data_type: DataType,
     /// Of the box's first byte.
     pub address: usize,
     /// In the view's coordinates.
     pub bounds: Bounds,
+    /// In bytes.
     pub strides: [usize; 2],
     /// The addresses within which rows wrap, in a fused group.
     pub ring: Option<Range<usize>>,
@@ -31,9 +35,10 @@ impl Place {
     pub fn of(view: &View, space: Space, base: usize) -> Self {
         Self {
             space,
-            address: base + view.offset,
+            data_type: view.data_type,
+            address: base + view.byte_offset(),
             bounds: Bounds::image(view.dims),
-            strides: view.strides,
+            strides: view.byte_strides(),
             ring: None,
             owner: Owner(view.storage.0),
         }
@@ -41,10 +46,24 @@ impl Place {
 
     /// A copy of `bounds` of `view` with no gaps. It takes [`View::packed_bytes`].
     pub fn packed(view: &View, bounds: Bounds, space: Space, address: usize, owner: Owner) -> Self {
-        let stride = |axis: usize, dims| if view.strides[axis] == 0 { 0 } else { view.packed_bytes(dims) };
+        let stride = |axis: Axis, dims| if view.strides[axis] == 0 { 0 } else { view.packed_bytes(dims) };
         let [_, columns, channels] = bounds.dims;
-        let strides = [stride(0, [1, columns, channels]), stride(1, [1, 1, channels])];
-        Self { space, address, bounds, strides, ring: None, owner }
+        let strides = [stride(Height, [1, columns, channels]), stride(Width, [1, 1, channels])];
+        Self { space, data_type: view.data_type, address, bounds, strides, ring: None, owner }
+    }
+
+    /// A box with no gaps, in which nothing repeats.
+    pub fn dense(data_type: DataType, bounds: Bounds, space: Space, address: usize, owner: Owner) -> Self {
+        let pixel = bounds.dims[Channels] * data_type.bytes();
+        Self {
+            space,
+            data_type,
+            address,
+            bounds,
+            strides: [bounds.dims[Width] * pixel, pixel],
+            ring: None,
+            owner,
+        }
     }
 
     pub fn is_on_chip(&self) -> bool {
@@ -53,9 +72,11 @@ impl Place {
 
     /// The address of a point. That of a row outside the box may be negative.
     pub fn at(&self, point: [isize; 3]) -> isize {
-        let [y, x, channel] = std::array::from_fn(|axis| point[axis] - self.bounds.start[axis]);
-        let address =
-            self.address as isize + y * self.strides[0] as isize + x * self.strides[1] as isize + channel;
+        let [y, x, channel] = Axis::ALL.map(|axis| point[axis] - self.bounds.start[axis]);
+        let address = self.address as isize
+            + y * self.strides[Height] as isize
+            + x * self.strides[Width] as isize
+            + channel * self.data_type.bytes() as isize;
         self.ring.as_ref().map_or(address, |ring| wrapped(address, ring))
     }
 

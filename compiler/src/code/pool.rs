@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use pecring_model::Axis::{Channels, Height, Width};
 use pecring_model::Table;
 use pecring_spec::Config;
 use pecring_spec::record::{Overflow, Record};
@@ -27,7 +28,7 @@ pub struct Filters {
 impl Filters {
     pub fn of(task: &Task) -> Self {
         let kernel = task.kernel.clone();
-        let outputs = if kernel.is_uniform() { Span::new(0, 1) } else { task.tile[2] };
+        let outputs = if kernel.is_uniform() { Span::new(0, 1) } else { task.tile[Channels] };
         Self { kernel, outputs, pass: task.pass, finishes: task.finishes }
     }
 
@@ -62,12 +63,14 @@ impl Filters {
         } else {
             for tap in 0..walk.tap_rows * walk.tap_columns {
                 let (row, column) =
-                    (taps[0].start + tap % walk.tap_rows, taps[1].start + tap / walk.tap_rows);
+                    (taps[Height].start + tap % walk.tap_rows, taps[Width].start + tap / walk.tap_rows);
                 let (run, first_row) =
-                    ((row * columns + column) * channels + taps[2].start, tap * walk.run_rows);
+                    ((row * columns + column) * channels + taps[Channels].start, tap * walk.run_rows);
                 if kernel.convolves() {
                     let place = |byte: usize| (first_row + byte / pecs) * row_bytes + byte % pecs * lanes;
-                    let weight = |byte: usize| run + byte / taps[2].count * channels + byte % taps[2].count;
+                    let weight = |byte: usize| {
+                        run + byte / taps[Channels].count * channels + byte % taps[Channels].count
+                    };
                     moves.extend((0..walk.run_bytes).map(|byte| (weight(byte), place(byte))));
                 } else {
                     moves.extend((0..pecs).map(|pec| (run, first_row * row_bytes + pec * lanes)));
@@ -75,7 +78,7 @@ impl Filters {
             }
         }
         for (block, lane, output) in self.lanes(config) {
-            let filter = &kernel.weights[output * rows * columns * channels..];
+            let filter = &kernel.weights.constant()[output * rows * columns * channels..];
             let bytes = &mut bytes[block * walk.weight_rows * row_bytes + lane..];
             for &(from, to) in &moves {
                 bytes[to] = weight_term(filter[from], term) as u8;

@@ -1,6 +1,6 @@
 //! Keeps track of each core's queues of weights and channel constants.
 
-use pecring_model::Table;
+use pecring_model::{DataType, Table};
 use pecring_spec::Config;
 use pecring_spec::isa::{Carrier, Compute, Space, Transfer};
 
@@ -92,14 +92,7 @@ impl Code {
         let bytes = constant.bytes(&self.config);
         let address = self.pool.offset(constant, &self.config);
         let bounds = Bounds::image([1, 1, bytes]);
-        Place {
-            space: Space::Program,
-            address,
-            bounds,
-            strides: [bytes; 2],
-            ring: None,
-            owner: WEIGHT_LOADER,
-        }
+        Place::dense(DataType::Int8, bounds, Space::Program, address, WEIGHT_LOADER)
     }
 
     /// As [`Code::load_weights`], but the core's mover copies the weights from `address` in its own memory.

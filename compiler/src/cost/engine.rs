@@ -2,6 +2,7 @@
 //!
 //! Scanning, multiplying and draining are a pipeline with queues between, so the slowest sets the pace.
 
+use pecring_model::Axis::{Height, Width};
 use pecring_spec::Config;
 use pecring_spec::isa::{Operator, Side};
 use pecring_spec::requant::{Combine, Finish};
@@ -138,14 +139,14 @@ pub fn pace_from(
     config: &Config,
 ) -> Pace {
     let walk = kernel.walk(pass, config);
-    let [pitch, pixel] = kernel.source.strides;
+    let [pitch, pixel] = kernel.source.byte_strides();
     let lanes = channels.min(config.lanes as usize);
-    let columns = if walk.tap_columns > 1 { 1 } else { kernel.window.stride[1] };
+    let columns = if walk.tap_columns > 1 { 1 } else { kernel.window.stride[Width] };
     let access = Access {
-        first: kernel.source.offset + kernel.window.padding[1] * pixel,
+        first: kernel.source.byte_offset() + kernel.window.padding[Width] * pixel,
         step: gcd(
-            if kernel.source.dims[0] > 1 { pitch } else { 0 },
-            if kernel.source.dims[1] > 1 { pixel * columns } else { 0 },
+            if kernel.source.dims[Height] > 1 { pitch } else { 0 },
+            if kernel.source.dims[Width] > 1 { pixel * columns } else { 0 },
         ),
         lanes,
         side: if partial { Side::Sums } else { kernel.side.map_or(Side::None, |(side, _)| side) },

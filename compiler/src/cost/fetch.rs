@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use pecring_spec::Config;
-use pecring_spec::isa::{BURST_BEATS, Body, FIRST_BLOCK_BYTES, Opcode, Space};
+use pecring_spec::isa::{BURST_BEATS, FIRST_BLOCK_BYTES, Opcode, Space};
 
 use super::Clock;
 use crate::code::{Code, Work};
@@ -49,7 +49,8 @@ impl Fetch {
             if let (Work::Compute(computation), None) = (&code.steps[execution.step].work, part) {
                 bytes += layer * u64::from(last_layer.replace(computation.layer) != Some(computation.layer));
             }
-            bytes += if matches!(execution.body, Body::Compute(_)) { compute } else { transfer };
+            bytes +=
+                if matches!(code.steps[execution.step].work, Work::Compute(_)) { compute } else { transfer };
             ends.push(bytes);
         }
         blocks.push_back((bytes, choosing));

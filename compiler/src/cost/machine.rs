@@ -6,8 +6,7 @@ use pecring_spec::isa::{Body, Carrier, Compute, QUEUE_DEPTH, Space, UNIT_BYTES, 
 
 use super::carriers::{Fabric, Load, QUEUES};
 use super::fetch::Fetch;
-use super::{Activations, Clock, ENGINE_LATENCY, QUEUE_LATENCY, engine};
-use crate::Estimate;
+use super::{Activations, Clock, ENGINE_LATENCY, Estimate, QUEUE_LATENCY, engine};
 use crate::code::{Code, Work};
 use crate::link::Execution;
 
@@ -63,7 +62,7 @@ impl Machine<'_> {
 
     fn dispatch(&mut self) -> Option<()> {
         let index = self.dispatched;
-        let unit = match self.executions.get(index)?.body {
+        let unit = match self.executions.get(index)?.body(self.code) {
             Body::Compute(compute) => LOADERS + 2 + 2 * compute.core as usize,
             Body::Transfer(transfer) if transfer.carrier == Carrier::Core => {
                 LOADERS + 1 + 2 * transfer.core as usize
@@ -128,7 +127,7 @@ impl Machine<'_> {
         let execution = &self.executions[index];
         (self.clock.reached(arrival.max(self.units[unit].free)) && self.has_turn(index, execution.overlap))
             .then_some(())?;
-        match &execution.body {
+        match &execution.body(self.code) {
             Body::Compute(compute) => self.compute(unit, execution, compute),
             Body::Transfer(transfer) => {
                 let load =

@@ -22,6 +22,14 @@ const QUEUE_LATENCY: u64 = 4;
 /// About what an engine loses when it waits for the instruction before.
 pub const BARRIER_CYCLES: u64 = ENGINE_LATENCY + 11;
 
+/// Cycles by the cost model. They are not counted on RTL.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Estimate {
+    pub cycles: u64,
+    /// For each layer, the cycles during which the oldest unfinished instruction is its own.
+    pub layers: Vec<u64>,
+}
+
 /// The present, and the earliest time that anything has been found to wait for.
 #[derive(Default)]
 struct Clock {

@@ -1,5 +1,6 @@
 //! Counts the multiplier cycles that a convolution takes on known activations.
 
+use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_spec::Config;
 
 use crate::code::Task;
@@ -17,8 +18,8 @@ impl Activations {
             let Some(view) = view else { continue };
             let storage = &mut storages[view.storage.0];
             storage.resize(network.storages[view.storage.0].bytes, 0);
-            for (pixel, values) in values.chunks(view.dims[2]).enumerate() {
-                let start = view.at([pixel / view.dims[1], pixel % view.dims[1], 0]);
+            for (pixel, values) in values.chunks(view.dims[Channels]).enumerate() {
+                let start = view.at([pixel / view.dims[Width], pixel % view.dims[Width], 0]);
                 storage[start..][..values.len()].copy_from_slice(values);
             }
         }
@@ -36,7 +37,7 @@ impl Activations {
         let mut counts = vec![0_u32; (slots.last()? / pecs + 1) * pecs];
         // Blocks differ only where zero weights are skipped.
         let masks: Vec<Option<Vec<bool>>> = match config.skips_weights() {
-            true => tile[2].positions().map(|output| Some(live_weights(task, output))).collect(),
+            true => tile[Channels].positions().map(|output| Some(live_weights(task, output))).collect(),
             false => vec![None],
         };
         let mut live = Vec::new();
@@ -53,9 +54,9 @@ impl Activations {
             periods.sum::<u32>() as f32 / masks.len() as f32
         };
         Some(
-            tile[0]
+            tile[Height]
                 .positions()
-                .flat_map(|y| tile[1].positions().map(move |x| (y, x)))
+                .flat_map(|y| tile[Width].positions().map(move |x| (y, x)))
                 .map(mean_period)
                 .collect(),
         )
@@ -84,9 +85,9 @@ fn taps(task: &Task) -> impl Iterator<Item = [usize; 2]> {
 
 /// Whether each operand's weight for one output is not zero.
 fn live_weights(task: &Task, output: usize) -> Vec<bool> {
-    let ([rows, columns, depth], channels) = (task.kernel.filter_dims(), task.pass.taps[2]);
+    let ([rows, columns, depth], channels) = (task.kernel.filter_dims(), task.pass.taps[Channels]);
     let weights = |[row, column]: [usize; 2]| {
-        &task.kernel.weights[((output * rows + row) * columns + column) * depth + channels.start..]
+        &task.kernel.weights.constant()[((output * rows + row) * columns + column) * depth + channels.start..]
             [..channels.count]
     };
     taps(task).flat_map(weights).map(|&weight| weight_term(weight, task.pass.term) != 0).collect()
@@ -94,11 +95,11 @@ fn live_weights(task: &Task, output: usize) -> Vec<bool> {
 
 /// Lists the operands that are not zero at one output position.
 fn live_activations(task: &Task, values: &[i8], output: [usize; 2], live: &mut Vec<usize>) {
-    let (kernel, channels) = (&task.kernel, task.pass.taps[2]);
+    let (kernel, channels) = (&task.kernel, task.pass.taps[Channels]);
     let window = kernel.window;
     live.clear();
     for (index, tap) in taps(task).enumerate() {
-        let input = [0, 1].map(|axis| {
+        let input = Axis::PLANE.map(|axis| {
             let padded = output[axis] * window.stride[axis] + tap[axis] * window.dilation[axis];
             padded.checked_sub(window.padding[axis]).filter(|&input| input < kernel.source.dims[axis])
         });

@@ -45,7 +45,15 @@ fn part_of(place: &Place, tile: &Tile) -> Place {
 pub fn packed(code: &mut Code, bounds: Bounds, space: Space, address: usize) -> Place {
     let [_, columns, channels] = bounds.dims;
     let strides = [columns * channels, channels];
-    Place { space, address, bounds, strides, ring: None, owner: code.new_owner() }
+    Place {
+        data_type: pecring_model::DataType::Int8,
+        space,
+        address,
+        bounds,
+        strides,
+        ring: None,
+        owner: code.new_owner(),
+    }
 }
 
 pub struct Carrier {

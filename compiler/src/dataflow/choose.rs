@@ -9,7 +9,7 @@ use super::groups::{assign, least_limits};
 use super::shape::{Limits, Shape};
 use super::{Flow, Scheme};
 use crate::kernel::Kernel;
-use crate::lower::Layer;
+use crate::lower::LoweredLayer as Layer;
 use crate::plan::{Method, Plan, Planner, Segment};
 use crate::{Bands, CompileError, Dataflow, PlanOptions, Schedule, Slices, Transport};
 

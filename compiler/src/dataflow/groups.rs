@@ -12,7 +12,7 @@ use super::shape::{Limits, Shape};
 use super::{Flow, Scheme, relay, sums};
 use crate::code::{Code, Place, Work, core_mask};
 use crate::kernel::Kernel;
-use crate::lower::{Home, Layer};
+use crate::lower::{Home, LoweredLayer as Layer};
 use crate::plan::{Choice, Memory, Method, Planner, Segment, lifetimes};
 use crate::view::{Bounds, View};
 use crate::{Dataflow, PlanOptions};

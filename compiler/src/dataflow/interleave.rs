@@ -9,7 +9,7 @@ use pecring_spec::isa::{Carrier, Space};
 
 use crate::code::{Code, Owner, Work};
 use crate::cost::{BARRIER_CYCLES, MEMORY_LATENCY, engine};
-use crate::link::{Access, Accesses};
+use crate::link::{Access, accesses, expand};
 
 /// Bytes of external memory that are tracked as one.
 const EXTERNAL_GRAIN: u32 = 256;
@@ -104,13 +104,14 @@ impl Clock {
 
 /// `groups` has the group of each step. Each group's steps keep their order.
 pub fn interleave(code: &mut Code, groups: &[usize]) {
-    let (accesses, config) = (Accesses::of_steps(code), &code.config);
+    let (accesses, config) =
+        (expand(code).iter().map(|execution| accesses(code, execution)).collect::<Vec<_>>(), &code.config);
     let (mut history, mut clocks) = (History::default(), HashMap::<usize, Clock>::new());
     let mut timed = Vec::with_capacity(groups.len());
     for (index, (step, &group)) in code.steps.drain(..).zip(groups).enumerate() {
-        let ready = history.ready(accesses.of(index), config);
+        let ready = history.ready(&accesses[index], config);
         let end = clocks.entry(group).or_default().run(&step.work, ready, config);
-        history.record(accesses.of(index), end, config);
+        history.record(&accesses[index], end, config);
         timed.push((end, step));
     }
     timed.sort_by_key(|(end, _)| *end);

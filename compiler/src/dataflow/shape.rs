@@ -5,10 +5,10 @@ use pecring_spec::isa::{BLOCK_BITS, COUNT_BITS, TAP_BITS, UNIT_BYTES};
 
 use super::Flow;
 use super::division::Division;
-use crate::code::field_max;
 use crate::cost::BARRIER_CYCLES;
 use crate::cost::engine::typical_pace;
 use crate::direct::{halvings, pass_size};
+use crate::fields::field_max;
 use crate::kernel::Pass;
 use crate::view::{Span, Tile, tiles, whole};
 use crate::{Transport, WeightLoading};
@@ -111,7 +111,7 @@ impl Shape {
 
     pub fn laps(&self, division: &Division) -> Vec<Lap> {
         let [rows, columns, _] = division.kernel.filter_dims();
-        let (parts, terms) = (division.step_depth().div_ceil(self.pass[2]), division.kernel.terms);
+        let (parts, terms) = (division.step_depth().div_ceil(self.pass[2]), division.kernel.weights.terms());
         let lap = move |[rows, columns, depth]: Tile| {
             (0..terms).map(move |term| Lap { taps: [rows, columns], depth: (depth.start, parts), term })
         };
@@ -155,7 +155,8 @@ impl Search<'_> {
     }
 
     fn laps(&self, pass: [usize; 3]) -> usize {
-        self.division.kernel.terms * product([0, 1, 2].map(|axis| self.filter()[axis].div_ceil(pass[axis])))
+        self.division.kernel.weights.terms()
+            * product([0, 1, 2].map(|axis| self.filter()[axis].div_ceil(pass[axis])))
     }
 
     /// The input that a core holds, padding included.

@@ -5,7 +5,7 @@ use pecring_spec::isa::{BLOCK_BITS, COUNT_BITS, Operator, Space, TAP_BITS};
 
 use super::Site;
 use super::tiling::{SourceStaging, Tiling, halvings, largest, pass_size};
-use crate::code::field_max;
+use crate::fields::field_max;
 use crate::kernel::Kernel;
 use crate::view::{evened, whole};
 
@@ -187,7 +187,7 @@ impl Search<'_> {
 
     pub fn pass_count(&self, pass: [usize; 3]) -> usize {
         let filter = self.kernel.filter_dims();
-        self.kernel.terms * (0..3).map(|axis| filter[axis].div_ceil(pass[axis])).product::<usize>()
+        self.kernel.weights.terms() * (0..3).map(|axis| filter[axis].div_ceil(pass[axis])).product::<usize>()
     }
 
     fn tiling(&self, slab: [usize; 3], grid: [usize; 3], team: usize, pass: [usize; 3]) -> Option<Tiling> {

@@ -6,7 +6,7 @@ use pecring_spec::Config;
 use pecring_spec::isa::TAP_BITS;
 
 use super::Site;
-use crate::code::field_max;
+use crate::fields::field_max;
 use crate::kernel::{Kernel, Pass};
 use crate::view::{Bounds, Tile, evened, tiles, whole};
 
@@ -98,7 +98,7 @@ pub fn pass_size(
 
 pub fn passes(kernel: &Kernel, size: [usize; 3]) -> Vec<Pass> {
     let taps = tiles(whole(kernel.filter_dims()), size);
-    taps.flat_map(|taps| (0..kernel.terms).map(move |term| Pass { taps, term })).collect()
+    taps.flat_map(|taps| (0..kernel.weights.terms()).map(move |term| Pass { taps, term })).collect()
 }
 
 /// What is staged of the source for `taps` of a slab. A part moves, so its rows are not clipped.

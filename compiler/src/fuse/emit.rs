@@ -7,9 +7,10 @@ use pecring_spec::isa::{self, Cursor, Follow, LAYER_SLOTS, Opcode, PART_CODE_BIT
 
 use super::group::{Group, Job, Stage};
 use crate::Drive;
-use crate::code::{Code, FusedRun, MAX_STEPS, Place, Route, Work, field_max};
+use crate::code::{Code, FusedRun, MAX_STEPS, Place, Route, Work};
 use crate::direct::{self, Tiling};
-use crate::lower::{Layer, Network, arrange};
+use crate::fields::field_max;
+use crate::lower::{LoweredLayer as Layer, Network, arrange};
 use crate::plan::Memory;
 use crate::view::View;
 
@@ -29,7 +30,7 @@ impl Site<'_> {
     /// A buffer's whole storage, where it is outside the group.
     fn home(&self, buffer: usize, code: &mut Code) -> Place {
         let image = self.group.buffers[buffer].image;
-        self.memory.place(&View::dense(image.storage, 0, [image.rows, 1, image.pitch]), self.network, code)
+        self.memory.place(&image.view(), self.network, code)
     }
 
     fn address(&self, buffer: usize, code: &mut Code) -> usize {
@@ -54,7 +55,7 @@ impl Site<'_> {
     /// Appends a load or a store, and gives the cursor on its external side.
     fn transfer(&self, stage: &Stage, buffer: usize, code: &mut Code) -> Cursor {
         let (image, home) = (self.group.buffers[buffer].image, self.home(buffer, code));
-        let held = self.place(&View::dense(image.storage, 0, [image.rows, 1, image.pitch]), buffer, code);
+        let held = self.place(&image.view(), buffer, code);
         let (route, from, to) = if stage.job == Job::Load {
             (Route::Loader(0), home, held)
         } else {

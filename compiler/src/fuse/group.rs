@@ -3,8 +3,8 @@
 use pecring_spec::isa::{COUNT_BITS, Need, STAGES};
 
 use super::rows::{Image, Read, Rows};
-use crate::code::field_max;
-use crate::lower::{Layer, Network};
+use crate::fields::field_max;
+use crate::lower::{LoweredLayer as Layer, Network};
 use crate::view::StorageId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,7 +10,7 @@ use super::rows::{Image, Rows};
 use crate::code::Place;
 use crate::cost::BARRIER_CYCLES;
 use crate::direct::{Site, Tiling};
-use crate::lower::{Home, Layer, arrange};
+use crate::lower::{Home, LoweredLayer as Layer, arrange};
 use crate::plan::{Method, Planner, Segment, lifetimes, workspace_bytes};
 use crate::view::{StorageId, View};
 use crate::{Drive, MAX_PART_ROWS};
@@ -49,7 +49,7 @@ fn cycles(layer: &Layer, part_rows: Option<usize>, sends_source: bool, config: &
             frugal: false,
         };
         computing += Tiling::choose(&kernel, &site, config)?.cycles;
-        weights += kernel.weights.len() * kernel.terms;
+        weights += kernel.weights.constant().len() * kernel.weights.terms();
     }
     // Every part loads the weights again.
     let part = computing.max(weights as f32 / config.bus_bytes as f32);

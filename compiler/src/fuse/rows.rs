@@ -2,9 +2,9 @@
 
 use pecring_spec::isa::{COUNT_BITS, TAP_BITS};
 
-use crate::code::field_max;
+use crate::fields::field_max;
 use crate::kernel::Kernel;
-use crate::lower::{Layer, Network};
+use crate::lower::{LoweredLayer as Layer, Network};
 use crate::view::{StorageId, View};
 
 /// A storage as rows of bytes.
@@ -16,6 +16,16 @@ pub struct Image {
 }
 
 impl Image {
+    pub fn view(&self) -> View {
+        View {
+            storage: self.storage,
+            data_type: pecring_model::DataType::Int8,
+            offset: 0,
+            dims: [self.rows, 1, self.pitch],
+            strides: [self.pitch; 2],
+        }
+    }
+
     /// None unless each row of the view lies in the same row of its storage.
     fn of(view: &View, network: &Network) -> Option<Self> {
         let ([rows, columns, channels], [pitch, pixel]) = (view.dims, view.strides);

@@ -1,13 +1,22 @@
 //! The memory that an instruction touches, and the dependencies that follow from it.
 
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
 use pecring_spec::Config;
-use pecring_spec::isa::{Body, Carrier, Compute, NO_WAIT, Side, Space, Transfer, WINDOW};
+use pecring_spec::isa::{Body, Carrier, Compute, NO_WAIT, SUM_BYTES, Side, Space, Transfer, WINDOW};
 
 use super::Execution;
-use crate::Buffer;
 use crate::code::{Code, Computation, Owner, Work};
+
+/// A stretch of `Local`, `Shared` or `Scratch`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Buffer {
+    pub space: Space,
+    /// The core, in `Local`; else 0.
+    pub core: u32,
+    pub bytes: Range<u32>,
+}
 
 /// From the first byte that is read or written to the last.
 #[derive(Clone, Debug)]
@@ -24,6 +33,13 @@ impl Access {
     fn read(space: Space, cores: u32, start: u32, bytes: u32) -> Self {
         let own = matches!(space, Space::Local | Space::Table | Space::Weights | Space::Channels);
         Self { space, cores: if own { cores } else { u32::MAX }, bytes: start..start + bytes, writer: None }
+    }
+
+    /// The index in [`ACTIVATION_SPACES`] and the core of each such memory that it touches.
+    pub(super) fn activation_memories(&self, config: &Config) -> impl Iterator<Item = (usize, u32)> {
+        let space = ACTIVATION_SPACES.iter().position(|space| *space == self.space);
+        let copies = if self.space == Space::Local { config.cores } else { 1 };
+        (0..copies).filter(|core| self.cores >> core & 1 == 1).filter_map(move |core| Some((space?, core)))
     }
 
     fn conflicts(&self, other: &Self) -> bool {
@@ -74,7 +90,7 @@ fn of_compute(compute: &Compute, computation: &Computation, config: &Config, lis
     };
     let side_bytes = match compute.side {
         Side::None => 0,
-        Side::Sums => (compute.side_terms - 1) * compute.side_term_step + 4 * width,
+        Side::Sums => (compute.side_terms - 1) * compute.side_term_step + SUM_BYTES * width,
         Side::Bytes => width,
         Side::Scalar => 1,
     };
@@ -85,7 +101,7 @@ fn of_compute(compute: &Compute, computation: &Computation, config: &Config, lis
             extent(compute.side_x_step, compute.side_y_step, side_bytes),
         );
     }
-    let dest_bytes = if compute.raw { 4 * width } else { width };
+    let dest_bytes = if compute.raw { SUM_BYTES * width } else { width };
     push(compute.dest_shared, compute.dest, extent(compute.dest_x_step, compute.dest_y_step, dest_bytes));
     if task.kernel.table.is_some() {
         list.insert(list.len() - 1, Access::read(Space::Table, 1 << compute.core, 0, 1));
@@ -110,70 +126,73 @@ fn of_transfer(transfer: &Transfer, list: &mut Vec<Access>) {
     list.push(Access::read(transfer.to, cores, transfer.dest, extent(transfer.dest_step)));
 }
 
-/// The accesses of every execution.
-pub struct Accesses {
-    all: Vec<Access>,
-    /// Where each execution's begin, and where the last one's end.
-    starts: Vec<usize>,
+/// What an execution reads, and last what it writes.
+pub fn accesses(code: &Code, execution: &Execution) -> Vec<Access> {
+    let (step, mut list) = (&code.steps[execution.step], Vec::new());
+    match (&execution.body(code), &step.work) {
+        (Body::Compute(compute), Work::Compute(computation)) => {
+            of_compute(compute, computation, &code.config, &mut list)
+        }
+        (Body::Transfer(transfer), _) => of_transfer(transfer, &mut list),
+        _ => unreachable!("an execution is of its step's kind"),
+    }
+    let write = list.last_mut().expect("every instruction writes");
+    // A queue has no addresses to reuse, so parts do not matter there.
+    let queued = matches!(write.space, Space::Weights | Space::Channels);
+    write.writer = Some((step.owner, execution.part.filter(|_| !queued)));
+    list
 }
 
-impl Accesses {
-    pub fn new(code: &Code, executions: &[Execution]) -> Self {
-        let (mut all, mut starts) = (Vec::new(), vec![0]);
-        for execution in executions {
-            let step = &code.steps[execution.step];
-            match (&execution.body, &step.work) {
-                (Body::Compute(compute), Work::Compute(computation)) => {
-                    of_compute(compute, computation, &code.config, &mut all)
-                }
-                (Body::Transfer(transfer), _) => of_transfer(transfer, &mut all),
-                _ => unreachable!("an execution is of its step's kind"),
-            }
-            let write = all.last_mut().expect("every instruction writes");
-            // A queue has no addresses to reuse, so parts do not matter there.
-            let queued = matches!(write.space, Space::Weights | Space::Channels);
-            write.writer = Some((step.owner, execution.part.filter(|_| !queued)));
-            starts.push(all.len());
+/// The accesses of the executions that may still be in flight, each with its execution's number.
+#[derive(Default)]
+pub(super) struct Recent {
+    /// For each space, oldest first.
+    spaces: Vec<VecDeque<(u32, Access)>>,
+    executions: u32,
+}
+
+impl Recent {
+    /// Adds an execution. Gives how many just before it it is independent of, if that is less than `known`.
+    pub fn push(&mut self, accesses: Vec<Access>, known: u32) -> u32 {
+        let (now, mut overlap) = (self.executions, known.min(NO_WAIT));
+        for access in &accesses {
+            self.spaces.resize_with(self.spaces.len().max(access.space as usize + 1), VecDeque::new);
+            let earlier = &mut self.spaces[access.space as usize];
+            // Whatever is a whole window back has retired.
+            earlier.drain(..earlier.partition_point(|(then, _)| now - then > WINDOW));
+            let conflict = earlier.iter().rev().find(|(_, other)| other.conflicts(access));
+            overlap = conflict.map_or(overlap, |(then, _)| overlap.min(now - then - 1));
         }
-        Self { all, starts }
+        accesses.into_iter().for_each(|access| self.spaces[access.space as usize].push_back((now, access)));
+        self.executions += 1;
+        overlap
+    }
+}
+
+/// The memories that hold activations.
+pub(super) const ACTIVATION_SPACES: [Space; 3] = [Space::Local, Space::Shared, Space::Scratch];
+
+/// For each of [`ACTIVATION_SPACES`], each core and each address, the end of the longest write there.
+#[derive(Default)]
+pub(super) struct Written(BTreeMap<(usize, u32, u32), u32>);
+
+impl Written {
+    pub fn add(&mut self, accesses: &[Access], config: &Config) {
+        for access in accesses.iter().filter(|access| access.writer.is_some()) {
+            for (space, core) in access.activation_memories(config) {
+                let end = self.0.entry((space, core, access.bytes.start)).or_default();
+                *end = access.bytes.end.max(*end);
+            }
+        }
     }
 
-    /// For code without fused groups, whose steps run once each.
-    pub fn of_steps(code: &Code) -> Self {
-        Self::new(code, &super::parts::expand(code))
-    }
-
-    pub fn of(&self, execution: usize) -> &[Access] {
-        &self.all[self.starts[execution]..self.starts[execution + 1]]
-    }
-
-    /// How many executions just before this one it is independent of, if that is less than `known`.
-    pub fn overlap(&self, execution: usize, known: u32) -> u32 {
-        // Whatever is a whole window back has retired.
-        let earlier = (0..execution).rev().take(known.min(WINDOW) as usize);
-        let conflicts =
-            |other: usize| self.of(other).iter().any(|a| self.of(execution).iter().any(|b| a.conflicts(b)));
-        earlier.map(conflicts).position(|conflict| conflict).map_or(known.min(NO_WAIT), |count| count as u32)
-    }
-
-    /// The stretches of on-chip memory and of `Scratch` that are ever written.
-    pub fn written(&self, config: &Config) -> Vec<Buffer> {
-        let local = (0..config.cores).map(|core| (Space::Local, core));
+    pub fn buffers(self) -> Vec<Buffer> {
         let mut buffers: Vec<Buffer> = Vec::new();
-        for (space, core) in local.chain([(Space::Shared, 0), (Space::Scratch, 0)]) {
-            let writes = self
-                .all
-                .iter()
-                .filter(|a| a.writer.is_some() && a.space == space && a.cores >> core & 1 == 1);
-            let mut ranges: Vec<_> = writes.map(|access| access.bytes.clone()).collect();
-            ranges.sort_unstable_by_key(|range| range.start);
-            for bytes in ranges {
-                match buffers.last_mut().filter(|last| (last.space, last.core) == (space, core)) {
-                    Some(last) if bytes.start <= last.bytes.end => {
-                        last.bytes.end = last.bytes.end.max(bytes.end)
-                    }
-                    _ => buffers.push(Buffer { space, core, bytes }),
-                }
+        for ((space, core, start), end) in self.0 {
+            let space = ACTIVATION_SPACES[space];
+            match buffers.last_mut().filter(|last| (last.space, last.core) == (space, core)) {
+                Some(last) if start <= last.bytes.end => last.bytes.end = last.bytes.end.max(end),
+                _ => buffers.push(Buffer { space, core, bytes: start..end }),
             }
         }
         buffers

@@ -150,7 +150,8 @@ impl Image {
         let pool =
             (main_bytes + length(&parts, config)).max(FIRST_BLOCK_BYTES).next_multiple_of(config.bus_bytes);
 
-        let (mut lines, mut done) = ([main, parts].concat(), 0);
+        main.extend(parts);
+        let (mut lines, mut done) = (main, 0);
         let mut slots = vec![0; code.steps.len()];
         for line in &mut lines {
             match &mut line.instruction.body {
@@ -169,8 +170,8 @@ impl Image {
     }
 
     /// An execution as its unit gets it.
-    pub fn placed(&self, execution: &Execution) -> Body {
-        let mut body = execution.body;
+    pub fn placed(&self, code: &Code, execution: &Execution) -> Body {
+        let mut body = execution.body(code);
         match &mut body {
             Body::Compute(compute) => compute.slot = self.slots[execution.step],
             Body::Transfer(transfer) if transfer.from == Space::Program => {

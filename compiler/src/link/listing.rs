@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
+use pecring_model::Node;
 use pecring_spec::Config;
 use pecring_spec::isa::{Body, Carrier, Compute, Layer, NO_WAIT, Need, Side, Space, Stage, Transfer};
 
 use super::Image;
-use crate::LayerPlan;
 use crate::code::{Code, Work};
 
 fn memory(shared: bool) -> Space {
@@ -64,14 +64,14 @@ fn stage_text(stage: &Stage) -> String {
 }
 
 impl Image {
-    pub fn listing(&self, code: &Code, layers: &[LayerPlan]) -> String {
+    pub fn listing(&self, code: &Code, nodes: &[Node]) -> String {
         let mut text = String::from("offset   overlap instruction\n");
         let (mut offset, mut node) = (0, None);
         for line in &self.lines {
             let (body, step) = (line.instruction.body, line.step.map(|step| &code.steps[step]));
             if let Some(step) = step.filter(|step| node != Some(step.node)) {
                 node = Some(step.node);
-                let LayerPlan { name, op, .. } = &layers[step.node];
+                let Node { name, source_op: op, .. } = &nodes[step.node];
                 let part = if line.instruction.in_part { ", first part" } else { "" };
                 writeln!(text, "# layer {}: {} {name:?}{part}", step.node, op.escape_debug())
                     .expect("a string takes any text");

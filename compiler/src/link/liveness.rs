@@ -2,32 +2,23 @@
 
 use std::collections::HashMap;
 
-use pecring_spec::isa::Space;
-
 use super::Linked;
-use super::access::Accesses;
+use super::access::accesses;
 
 /// Memory is followed in about this many cells, or byte by byte if it is smaller.
 const CELLS: u64 = 1 << 16;
-/// The memories that hold activations.
-const ACTIVATION_SPACES: [Space; 3] = [Space::Local, Space::Shared, Space::Scratch];
 
 impl Linked {
-    /// For each execution, the bytes of each of [`ACTIVATION_SPACES`] that lie between a write and
+    /// For each execution, the bytes of local memory, shared memory and scratch that lie between a write and
     /// the last use of what it wrote. An access counts from its first byte to its last.
     pub fn live_bytes(&self) -> Vec<[u64; 3]> {
-        let accesses = Accesses::new(&self.code, &self.executions);
         let cell_bytes = self.activation_bytes().div_ceil(CELLS).next_power_of_two() as u32;
         // Each cell's latest writer, and the first execution for which the cell is not yet counted.
         let mut cells = HashMap::new();
         let mut changes = vec![[0i64; 3]; self.executions.len() + 1];
-        for now in 0..self.executions.len() {
-            for access in accesses.of(now) {
-                let Some(space) = ACTIVATION_SPACES.iter().position(|space| *space == access.space) else {
-                    continue;
-                };
-                let copies = if access.space == Space::Local { self.code.config.cores } else { 1 };
-                for core in (0..copies).filter(|core| access.cores >> core & 1 == 1) {
+        for (now, execution) in self.executions.iter().enumerate() {
+            for access in accesses(&self.code, execution) {
+                for (space, core) in access.activation_memories(&self.code.config) {
                     let memory: &mut Vec<_> = cells.entry((space, core)).or_default();
                     let touched = (access.bytes.start / cell_bytes) as usize
                         ..access.bytes.end.div_ceil(cell_bytes) as usize;

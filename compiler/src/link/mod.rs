@@ -6,41 +6,24 @@ mod listing;
 mod liveness;
 mod parts;
 
-use pecring_spec::isa::{Body, NO_WAIT, Space};
+use pecring_spec::isa::{NO_WAIT, Space};
 
-pub use access::{Access, Accesses};
+pub use access::{Access, Buffer, accesses};
 pub use image::Image;
+pub use parts::expand;
 
-use crate::Buffer;
-use crate::code::{Code, Work};
-use crate::view::{Span, Tile};
+use crate::code::Code;
+use access::{Recent, Written};
 
 /// One run of a step. A stage's steps run once for each part.
 #[derive(Clone, Debug)]
 pub struct Execution {
     pub step: usize,
-    pub body: Body,
+    /// The fused group, if there is a `part`.
+    run: u32,
     /// The stage and the part.
     pub part: Option<(u32, u32)>,
-    /// Output rows that the part is below the first.
-    rows_down: usize,
     pub overlap: u32,
-}
-
-impl Execution {
-    /// The outputs of a `Compute`.
-    pub fn tile(&self, code: &Code) -> Option<Tile> {
-        let (Body::Compute(compute), Work::Compute(computation)) = (&self.body, &code.steps[self.step].work)
-        else {
-            return None;
-        };
-        let [rows, columns, channels] = computation.task.tile;
-        Some([
-            Span { start: rows.start + self.rows_down, count: compute.rows as usize, ..rows },
-            columns,
-            channels,
-        ])
-    }
 }
 
 /// Steps in the order in which they run, with their dependencies.
@@ -55,14 +38,16 @@ pub struct Linked {
 impl Linked {
     pub fn new(code: Code) -> Self {
         let mut executions = parts::expand(&code);
-        let accesses = Accesses::new(&code, &executions);
+        let (mut recent, mut written) = (Recent::default(), Written::default());
         // A stage's instruction has one `overlap` for all parts: the least that any of them needs.
         let mut overlaps = vec![NO_WAIT; code.steps.len()];
-        for (index, execution) in executions.iter().enumerate() {
-            overlaps[execution.step] = accesses.overlap(index, overlaps[execution.step]);
+        for execution in &executions {
+            let accesses = accesses(&code, execution);
+            written.add(&accesses, &code.config);
+            overlaps[execution.step] = recent.push(accesses, overlaps[execution.step]);
         }
         executions.iter_mut().for_each(|execution| execution.overlap = overlaps[execution.step]);
-        Self { buffers: accesses.written(&code.config), code, executions }
+        Self { buffers: written.buffers(), code, executions }
     }
 
     pub fn spills(&self) -> bool {

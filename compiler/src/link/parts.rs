@@ -4,6 +4,7 @@ use pecring_spec::isa::{Body, Cursor, Follow, NO_WAIT, Stage};
 
 use super::Execution;
 use crate::code::{Code, Work};
+use crate::view::{Span, Tile};
 
 fn offset(cursor: Cursor, part: u32) -> u32 {
     let moved = u64::from(cursor.step) * u64::from(part);
@@ -35,26 +36,44 @@ fn moved(mut body: Body, stage: &Stage, part: u32) -> Body {
     body
 }
 
-pub fn expand(code: &Code) -> Vec<Execution> {
-    let once = |step: usize| {
-        let body = match &code.steps[step].work {
+impl Execution {
+    fn stage<'a>(&self, code: &'a Code) -> Option<(&'a Stage, u32)> {
+        self.part.map(|(stage, part)| (&code.runs[self.run as usize].stages[stage as usize].0, part))
+    }
+
+    /// Its step's instruction, moved to its part.
+    pub fn body(&self, code: &Code) -> Body {
+        let first = match &code.steps[self.step].work {
             Work::Compute(computation) => Body::Compute(computation.compute),
             Work::Transfer(transfer) => Body::Transfer(*transfer),
         };
-        Execution { step, body, part: None, rows_down: 0, overlap: NO_WAIT }
-    };
-    let (mut executions, mut next) = (Vec::new(), 0);
-    for run in &code.runs {
-        executions.extend((next..run.steps().start).map(once));
-        next = run.steps().end;
-        for &(index, part) in &run.order {
-            let (stage, steps) = &run.stages[index as usize];
-            executions.extend(steps.clone().map(once).map(|first| Execution {
-                body: moved(first.body, stage, part),
-                part: Some((index, part)),
-                rows_down: (part * stage.part_rows) as usize,
-                ..first
-            }));
+        self.stage(code).map_or(first, |(stage, part)| moved(first, stage, part))
+    }
+
+    /// The outputs of a `Compute`.
+    pub fn tile(&self, code: &Code) -> Option<Tile> {
+        let (Body::Compute(compute), Work::Compute(computation)) =
+            (self.body(code), &code.steps[self.step].work)
+        else {
+            return None;
+        };
+        let [rows, columns, channels] = computation.task.tile;
+        let start =
+            rows.start + self.stage(code).map_or(0, |(stage, part)| (part * stage.part_rows) as usize);
+        Some([Span { start, count: compute.rows as usize, ..rows }, columns, channels])
+    }
+}
+
+/// The executions of all steps, in order, with no dependencies yet.
+pub fn expand(code: &Code) -> Vec<Execution> {
+    let once = |step: usize| Execution { step, run: 0, part: None, overlap: NO_WAIT };
+    let (mut executions, mut next) = (Vec::with_capacity(code.steps.len()), 0);
+    for (run, fused) in (0..).zip(&code.runs) {
+        executions.extend((next..fused.steps().start).map(once));
+        next = fused.steps().end;
+        for &(stage, part) in &fused.order {
+            let steps = fused.stages[stage as usize].1.clone();
+            executions.extend(steps.map(|step| Execution { run, part: Some((stage, part)), ..once(step) }));
         }
     }
     executions.extend((next..code.steps.len()).map(once));

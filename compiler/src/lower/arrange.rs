@@ -1,27 +1,29 @@
 //! Rewrites a kernel so that it keeps the lanes busy and splits evenly.
 
+use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_model::Window;
 use pecring_spec::Config;
 use pecring_spec::isa::Side;
 
 use crate::cost::engine::typical_pace;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Weights};
 use crate::view::{Span, View};
 
 /// Kernels that together do what `kernel` does. With `keep_rows`, their rows are its rows.
 pub fn arrange(kernel: &Kernel, keep_rows: bool, config: &Config) -> Vec<Kernel> {
-    let pointwise = kernel.window == Window::POINT && kernel.source.dims[..2] == kernel.dest.dims[..2];
+    let pointwise = kernel.window == Window::POINT
+        && Axis::PLANE.iter().all(|&axis| kernel.source.dims[axis] == kernel.dest.dims[axis]);
     let joined = if pointwise && !keep_rows { in_one_row(kernel) } else { None };
     let kernel = joined.as_ref().unwrap_or(kernel);
     if pointwise && kernel.is_uniform() {
         return in_whole_blocks(kernel, config.lanes as usize).unwrap_or_else(|| vec![kernel.clone()]);
     }
-    let (columns, factor) = (kernel.dest.dims[1], best_fold(kernel, config));
+    let (columns, factor) = (kernel.dest.dims[Width], best_fold(kernel, config));
     if factor == 1 {
         return vec![kernel.clone()];
     }
     let rest = Span::new(columns / factor * factor, columns % factor);
-    let rest = (rest.count > 0).then(|| kernel.clone().restricted(1, rest));
+    let rest = (rest.count > 0).then(|| kernel.clone().restricted(Width, rest));
     [with_folded_constants(fold(kernel, factor), kernel, factor)].into_iter().chain(rest).collect()
 }
 
@@ -46,7 +48,7 @@ fn in_one_row(kernel: &Kernel) -> Option<Kernel> {
 
 /// An element-wise kernel whose pixels are whole blocks, and one for what is left of each row.
 fn in_whole_blocks(kernel: &Kernel, lanes: usize) -> Option<Vec<Kernel>> {
-    let bytes = kernel.dest.dims[1] * kernel.dest.dims[2];
+    let row = kernel.dest.dims[Width] * kernel.dest.dims[Channels];
     let scalar = kernel.side.filter(|&(kind, _)| kind == Side::Scalar).map(|(_, view)| view);
     let regrouped = |(start, columns, channels)| {
         let mut part = with_views(
@@ -54,13 +56,16 @@ fn in_whole_blocks(kernel: &Kernel, lanes: usize) -> Option<Vec<Kernel>> {
             |view| view.has_dense_rows().then(|| view.regrouped(start, columns, channels)),
         )?;
         if let Some(view) = scalar {
-            let repeated = View { dims: [view.dims[0], columns, 1], strides: [view.strides[0], 0], ..view };
-            part.side =
-                Some((Side::Scalar, (view.dims[1] == 1 || view.strides[1] == 0).then_some(repeated)?));
+            let repeated =
+                View { dims: [view.dims[Height], columns, 1], strides: [view.strides[Height], 0], ..view };
+            part.side = Some((
+                Side::Scalar,
+                (view.dims[Width] == 1 || view.strides[Width] == 0).then_some(repeated)?,
+            ));
         }
         Some(part)
     };
-    let parts = [(0, bytes / lanes, lanes), (bytes / lanes * lanes, 1, bytes % lanes)];
+    let parts = [(0, row / lanes, lanes), (row / lanes * lanes, 1, row % lanes)];
     parts.into_iter().filter(|&(_, columns, channels)| columns * channels > 0).map(regrouped).collect()
 }
 
@@ -69,10 +74,11 @@ fn fold(kernel: &Kernel, factor: usize) -> Kernel {
     let mut folded = kernel.clone();
     let [_, columns, channels] = kernel.dest.dims;
     folded.dest = kernel.dest.regrouped(0, columns / factor, channels * factor);
-    folded.window.stride[1] *= factor;
+    folded.window.stride[Width] *= factor;
     if kernel.convolves() {
-        folded.window.kernel[1] = (factor - 1) * kernel.window.stride[1] + kernel.window.span(1);
-        folded.window.dilation[1] = 1;
+        folded.window.kernel[Width] =
+            (factor - 1) * kernel.window.stride[Width] + kernel.window.spans()[Width];
+        folded.window.dilation[Width] = 1;
     } else {
         folded.spread = factor;
     }
@@ -86,33 +92,35 @@ fn with_folded_constants(mut folded: Kernel, kernel: &Kernel, factor: usize) -> 
     }
     folded.channels = kernel.channels.repeat(factor).into();
     if !kernel.convolves() {
-        return Kernel { weights: kernel.weights.repeat(factor).into(), ..folded };
+        return Kernel { weights: Weights::packed(kernel.weights.constant().repeat(factor)), ..folded };
     }
-    let ([_, columns, depth], width) = (kernel.filter_dims(), folded.window.kernel[1]);
-    let pixel_weights = kernel.weights.len() / columns * width;
+    let ([_, columns, depth], width) = (kernel.filter_dims(), folded.window.kernel[Width]);
+    let pixel_weights = kernel.weights.constant().len() / columns * width;
     let mut weights = vec![0; factor * pixel_weights];
     for (pixel, weights) in weights.chunks_mut(pixel_weights).enumerate() {
-        for (tap, values) in kernel.weights.chunks(depth).enumerate() {
-            let column = pixel * kernel.window.stride[1] + tap % columns * kernel.window.dilation[1];
+        for (tap, values) in kernel.weights.constant().chunks(depth).enumerate() {
+            let column = pixel * kernel.window.stride[Width] + tap % columns * kernel.window.dilation[Width];
             weights[(tap / columns * width + column) * depth..][..depth].copy_from_slice(values);
         }
     }
-    Kernel { weights: weights.into(), ..folded }
+    Kernel { weights: Weights::packed(weights), ..folded }
 }
 
 fn best_fold(kernel: &Kernel, config: &Config) -> usize {
     let [_, columns, channels] = kernel.dest.dims;
-    let spreads = kernel.window.stride[1] == 1 && kernel.source.strides[1] == channels;
+    let spreads = kernel.window.stride[Width] == 1 && kernel.source.strides[Width] == channels;
     if !kernel.dest.has_dense_rows() || !(kernel.convolves() || spreads) {
         return 1;
     }
     let row = |kernel: &Kernel, columns: usize| {
-        let pace = typical_pace(kernel, kernel.filter_dims(), kernel.dest.dims[2], false, config);
+        let pace = typical_pace(kernel, kernel.filter_dims(), kernel.dest.dims[Channels], false, config);
         if columns == 0 { 0.0 } else { columns as f32 * pace.position + pace.row }
     };
     // A wider window must stay one pass that leaves room for the next layer's weights, and be easy to stage.
     let small = |folded: &Kernel| {
-        let bytes = folded.window.span(0) * (folded.window.span(1) + folded.spread) * kernel.source.dims[2];
+        let bytes = folded.window.spans()[Height]
+            * (folded.window.spans()[Width] + folded.spread)
+            * kernel.source.dims[Channels];
         folded.walk(folded.filter_dims(), config).weight_rows <= config.weight_rows as usize / 2
             && (kernel.convolves() || bytes <= config.local_bytes().min(2048) as usize / 8)
     };

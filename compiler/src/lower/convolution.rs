@@ -1,10 +1,11 @@
 //! Convolutions: dense, depthwise, or a few groups at a time.
 
+use pecring_model::Axis::Channels;
 use pecring_model::{Conv, Op};
 use pecring_spec::isa::Operator;
 
 use super::{Lowering, Problem};
-use crate::kernel::{Kernel, terms_of};
+use crate::kernel::{Kernel, Weights};
 use crate::rescale::{self, PerChannel};
 use crate::view::{Span, View};
 
@@ -25,7 +26,7 @@ impl Lowering<'_> {
         let PerChannel { finish, mut channels } =
             rescale::convolution(self.config, self.graph, self.node(), conv)?;
         let zero = self.graph[self.node().inputs[0]].quantization.zero_point;
-        let (inputs, outputs) = (source.dims[2] / conv.groups, dest.dims[2] / conv.groups);
+        let (inputs, outputs) = (source.dims[Channels] / conv.groups, dest.dims[Channels] / conv.groups);
         let depthwise = conv.groups > 1 && [inputs, outputs] == [1, 1];
         if depthwise {
             // The lanes multiply stored bytes, so the zero point comes off here.
@@ -39,7 +40,6 @@ impl Lowering<'_> {
             weights.iter().filter(|&&weight| weight != 0).count() as f32 / weights.len() as f32
         };
         let density = self.density() * if self.config.skips_weights() { live(&conv.weights) } else { 1.0 };
-        let terms = terms_of(&conv.weights);
         let kernel = |source, dest: View, first: usize, weights| Kernel {
             node: self.index,
             operator: if depthwise { Operator::Depthwise } else { Operator::Convolve },
@@ -50,15 +50,14 @@ impl Lowering<'_> {
             side: None,
             dest,
             weights,
-            channels: channels[first..][..dest.dims[2]].into(),
+            channels: channels[first..][..dest.dims[Channels]].into(),
             finish,
             table: None,
-            terms,
             density,
             packed_passes: false,
         };
         if depthwise || conv.groups == 1 {
-            return Ok(vec![kernel(source, dest, 0, conv.weights[..].into())]);
+            return Ok(vec![kernel(source, dest, 0, Weights::packed(&conv.weights[..]))]);
         }
 
         // As many groups as fill the lanes become one convolution whose weights are zero between groups.
@@ -72,9 +71,15 @@ impl Lowering<'_> {
                     to[output / outputs * inputs..][..inputs].copy_from_slice(from);
                 }
             }
-            let part =
-                |view: View, size: usize| view.along(2, Span::new(groups.start * size, groups.count * size));
-            kernel(part(source, inputs), part(dest, outputs), groups.start * outputs, weights.into())
+            let part = |view: View, size: usize| {
+                view.along(Channels, Span::new(groups.start * size, groups.count * size))
+            };
+            kernel(
+                part(source, inputs),
+                part(dest, outputs),
+                groups.start * outputs,
+                Weights::packed(weights),
+            )
         };
         Ok(Span::new(0, conv.groups).chunks(together).map(joined).collect())
     }

@@ -1,7 +1,6 @@
 //! Operators that only move values. They are free views where they can be, and copies where not.
 
-use std::array::from_fn;
-
+use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_model::{Op, TensorId, Window};
 
 use super::{Home, Lowering, Problem, allow_pieces};
@@ -39,14 +38,17 @@ impl Lowering<'_> {
     pub fn rearrangement(&mut self, output: TensorId) -> Option<Vec<Kernel>> {
         let op = &self.node().op;
         let (source, dims) = (self.input(0), self.graph[output].shape.dims());
-        let strides = [source.strides[0], source.strides[1], 1];
+        let strides = [source.strides[Height], source.strides[Width], 1];
         Some(match op {
             Op::Reshape => self.reshape(source, output),
-            Op::Slice { start, step } => {
-                self.gather(source, source.at(*start), from_fn(|axis| strides[axis] * step[axis]), output)
-            }
+            Op::Slice { start, step } => self.gather(
+                source,
+                source.at(*start),
+                Axis::ALL.map(|axis| strides[axis] * step[axis]),
+                output,
+            ),
             Op::Transpose(order) => {
-                self.gather(source, source.offset, order.map(|axis| strides[axis as usize]), output)
+                self.gather(source, source.offset, order.map(|axis| strides[axis]), output)
             }
             Op::Concat(axis) => {
                 let dest = self.view(output);
@@ -60,15 +62,19 @@ impl Lowering<'_> {
             }
             Op::Pad { before, value } => {
                 let dest = self.view(output);
-                let end = before[2] + source.dims[2];
-                let window = Window { padding: [before[0], before[1]], ..Window::POINT };
+                let end = before[Channels] + source.dims[Channels];
+                let window = Window { padding: [before[Height], before[Width]], ..Window::POINT };
                 let nothing = |channels| View { dims: [0, 0, channels], strides: [0, 0], ..source };
-                let parts = [(0, nothing(before[2])), (before[2], source), (end, nothing(dims[2] - end))];
-                let parts = parts.into_iter().filter(|(_, source)| source.dims[2] > 0);
+                let parts = [
+                    (0, nothing(before[Channels])),
+                    (before[Channels], source),
+                    (end, nothing(dims[Channels] - end)),
+                ];
+                let parts = parts.into_iter().filter(|(_, source)| source.dims[Channels] > 0);
                 let pad = |(start, source): (usize, View)| Kernel {
                     zero: *value,
                     window,
-                    ..self.copy(source, dest.along(2, Span::new(start, source.dims[2])))
+                    ..self.copy(source, dest.along(Channels, Span::new(start, source.dims[Channels])))
                 };
                 parts.map(pad).collect()
             }
@@ -83,7 +89,8 @@ impl Lowering<'_> {
         source: View,
         dest: View,
     ) -> Result<Vec<Kernel>, Problem> {
-        let ([rows, columns], channels) = ([rows, columns].map(progressions), Span::new(0, dest.dims[2]));
+        let ([rows, columns], channels) =
+            ([rows, columns].map(progressions), Span::new(0, dest.dims[Channels]));
         allow_pieces(rows.len() * columns.len())?;
         let pairs = rows.iter().flat_map(|&row| columns.iter().map(move |&column| (row, column)));
         let copy = |(row, column): ((Span, Span), (Span, Span))| {
@@ -96,31 +103,31 @@ impl Lowering<'_> {
         let dims = self.graph[output].shape.dims();
         let dest = match self.network.views[output.0] {
             Some(view) => view,
-            None if source.is_dense() => View::dense(source.storage, source.offset, dims),
-            None => self.new_storage(dims, Home::Free),
+            None if source.is_dense() => source.reshaped(dims),
+            None => self.new_storage(source.data_type, dims, Home::Free),
         };
         self.network.views[output.0] = Some(dest);
         if source.is_dense() && (source.storage, source.offset) == (dest.storage, dest.offset) {
             return Vec::new();
         }
-        vec![self.copy(source, View::dense(dest.storage, dest.offset, source.dims))]
+        vec![self.copy(source, dest.reshaped(source.dims))]
     }
 
-    /// Makes `output` of the bytes of a storage from `offset` on, with a stride for each of its axes.
+    /// Makes `output` of the elements of a storage from `offset` on, with a stride for each of its axes.
     fn gather(&mut self, source: View, offset: usize, strides: [usize; 3], output: TensorId) -> Vec<Kernel> {
         let dims = self.graph[output].shape.dims();
-        if strides[2] == 1 || dims[2] == 1 {
+        if strides[Channels] == 1 || dims[Channels] == 1 {
             // A lone column may come with any stride, but padding is found by its bytes, so pixels must not overlap.
-            let pixel = if dims[1] == 1 { dims[2] } else { strides[1] };
-            let view = View { offset, dims, strides: [strides[0], pixel], ..source };
+            let pixel = if dims[Width] == 1 { dims[Channels] } else { strides[Width] };
+            let view = View { offset, dims, strides: [strides[Height], pixel], ..source };
             let dest = *self.network.views[output.0].get_or_insert(view);
             return if dest == view { Vec::new() } else { vec![self.copy(view, dest)] };
         }
         // Channels that are not adjacent move one at a time: a plane for each place on the shortest axis.
         let dest = self.view(output);
-        let mut axes = [0, 1, 2];
+        let mut axes = Axis::ALL;
         axes.sort_by_key(|&axis| dims[axis]);
-        axes[1..].sort_unstable();
+        axes[1..].sort_by_key(|&axis| axis as usize);
         let [across, rows, columns] = axes;
         let plane = |view: View, offset: usize, strides: [usize; 3], index: usize| View {
             offset: offset + index * strides[across],
@@ -128,7 +135,7 @@ impl Lowering<'_> {
             strides: [strides[rows], strides[columns]],
             ..view
         };
-        let dest_strides = [dest.strides[0], dest.strides[1], 1];
+        let dest_strides = [dest.strides[Height], dest.strides[Width], 1];
         let copy = |index| {
             self.copy(plane(source, offset, strides, index), plane(dest, dest.offset, dest_strides, index))
         };

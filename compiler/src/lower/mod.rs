@@ -18,7 +18,7 @@ pub use arrange::arrange;
 pub use storage::{Home, Storage, worth_aligning};
 
 use crate::CompileError;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Weights};
 use crate::rescale::{self, RescaleError, Uniform};
 use crate::view::{StorageId, View};
 
@@ -42,7 +42,7 @@ fn allow_pieces(count: usize) -> Result<(), Problem> {
 
 /// The kernels of a node that has work to do.
 #[derive(Clone, Debug)]
-pub struct Layer {
+pub struct LoweredLayer {
     pub node: usize,
     /// What it makes: the node's output, or that of a table fused into it.
     pub tensor: TensorId,
@@ -54,7 +54,7 @@ pub struct Network {
     pub storages: Vec<Storage>,
     /// For each tensor, unless it is never stored.
     pub views: Vec<Option<View>>,
-    pub layers: Vec<Layer>,
+    pub layers: Vec<LoweredLayer>,
     pub input_bytes: usize,
     pub output_bytes: usize,
 }
@@ -97,11 +97,10 @@ impl<'a> Lowering<'a> {
             spread: 1,
             side: None,
             dest,
-            weights: Arc::new([constants.weight.into()]),
+            weights: Weights::packed([constants.weight.into()]),
             channels: Arc::new([constants.channel]),
             finish: constants.finish,
             table: None,
-            terms: 1,
             density: 1.0,
             packed_passes: false,
         }
@@ -170,7 +169,7 @@ pub fn lower(graph: &Graph, config: &Config, aligned: &HashSet<TensorId>) -> Res
             kernels = kernels.into_iter().map(finish).collect();
         }
         if !kernels.is_empty() {
-            lowering.network.layers.push(Layer { node: index, tensor, kernels });
+            lowering.network.layers.push(LoweredLayer { node: index, tensor, kernels });
         }
     }
     Ok(lowering.network)

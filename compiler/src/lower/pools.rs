@@ -1,19 +1,20 @@
-//! Pools and means: lanewise kernels with one weight.
+//! Pools and reductions: kernels with one weight.
 
+use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_model::{Clamp, Window};
 use pecring_spec::isa::Operator;
 
 use super::{Home, Lowering, Problem, allow_pieces};
-use crate::code::field_max;
-use crate::kernel::Kernel;
-use crate::rescale;
-use crate::view::{Span, View, tiles, whole};
+use crate::fields::field_max;
+use crate::kernel::{Kernel, Weights};
+use crate::rescale::{self, Uniform};
+use crate::view::{Span, View, tiles, volume, whole};
 
 /// Most pixels that a maximum's window spans, so that one channel of it can be staged in any build.
 const MAX_SPAN_PIXELS: usize = 128;
 
 /// Runs of outputs on one axis, each with the same count of taps inside the image.
-fn equal_counts(window: &Window, axis: usize, inputs: usize, outputs: usize) -> Vec<(Span, usize)> {
+fn equal_counts(window: &Window, axis: Axis, inputs: usize, outputs: usize) -> Vec<(Span, usize)> {
     let inside = |output: usize| {
         let (start, padding) = (output * window.stride[axis], window.padding[axis]);
         (start + window.kernel[axis]).min(padding + inputs) - start.max(padding)
@@ -42,29 +43,35 @@ impl Lowering<'_> {
         dest: View,
     ) -> Result<Vec<Kernel>, Problem> {
         // Only a window that overhangs the image can span more bytes than an address counts.
-        let overhangs = window.span(1) > source.dims[1];
-        let addressed = field_max(self.config.address_bits() - 1) / source.strides[1].max(1);
+        let overhangs = window.spans()[Width] > source.dims[Width];
+        let addressed = field_max(self.config.address_bits() - 1) / source.byte_strides()[Width].max(1);
         let width = if overhangs { addressed.clamp(1, MAX_SPAN_PIXELS) } else { MAX_SPAN_PIXELS };
-        let taps = |axis: usize, span: usize| window.kernel[axis].min((span - 1) / window.dilation[axis] + 1);
-        let columns = taps(1, width);
-        let rows = taps(0, MAX_SPAN_PIXELS / ((columns - 1) * window.dilation[1] + 1));
+        let taps = |axis: Axis, span: usize| window.kernel[axis].min((span - 1) / window.dilation[axis] + 1);
+        let columns = taps(Width, width);
+        let rows = taps(Height, MAX_SPAN_PIXELS / ((columns - 1) * window.dilation[Width] + 1));
         if [rows, columns] == window.kernel {
             return Ok(vec![self.maximum(window, self.node().clamp, source, dest)]);
         }
-        allow_pieces(window.kernel[0].div_ceil(rows) * window.kernel[1].div_ceil(columns))?;
+        allow_pieces(window.kernel[Height].div_ceil(rows) * window.kernel[Width].div_ceil(columns))?;
         let pieces: Vec<_> =
-            tiles(whole([window.kernel[0], window.kernel[1], 1]), [rows, columns, 1]).collect();
+            tiles(whole([window.kernel[Height], window.kernel[Width], 1]), [rows, columns, 1]).collect();
         let count = pieces.len();
-        let maxima = self.new_storage([dest.dims[0], dest.dims[1] * count, dest.dims[2]], Home::Free);
+        let maxima = self.new_storage(
+            dest.data_type,
+            [dest.dims[Height], dest.dims[Width] * count, dest.dims[Channels]],
+            Home::Free,
+        );
         let piece = |(index, taps): (usize, [Span; 3])| {
-            let part = maxima.along(1, Span { start: index, count: dest.dims[1], step: count });
+            let part = maxima.along(Width, Span { start: index, count: dest.dims[Width], step: count });
             let kernel = self.maximum(
-                Window { kernel: [taps[0].count, taps[1].count], ..window },
+                Window { kernel: [taps[Height].count, taps[Width].count], ..window },
                 Clamp::NONE,
                 source,
                 part,
             );
-            (0..2).fold(kernel, |kernel, axis| kernel.shifted(axis, taps[axis].start * window.dilation[axis]))
+            Axis::PLANE
+                .into_iter()
+                .fold(kernel, |kernel, axis| kernel.shifted(axis, taps[axis].start * window.dilation[axis]))
         };
         let mut kernels: Vec<_> = pieces.into_iter().enumerate().map(piece).collect();
         kernels.extend(self.max_pool(
@@ -83,7 +90,7 @@ impl Lowering<'_> {
         source: View,
         dest: View,
     ) -> Result<Vec<Kernel>, Problem> {
-        let [rows, columns] = [0, 1].map(|axis| {
+        let [rows, columns] = Axis::PLANE.map(|axis| {
             if count_padding {
                 vec![(Span::new(0, dest.dims[axis]), window.kernel[axis])]
             } else {
@@ -96,15 +103,26 @@ impl Lowering<'_> {
             let constants =
                 rescale::average(self.config, self.graph, self.node(), window.taps(), height * width)?;
             Ok(Kernel { window, ..self.uniform(constants, source, dest) }
-                .restricted(0, rows)
-                .restricted(1, columns))
+                .restricted(Height, rows)
+                .restricted(Width, columns))
         };
         regions.map(kernel).collect()
     }
 
+    /// Sums `source` over each axis on which `dest` has one position.
+    pub(super) fn reduction(&self, constants: Uniform, source: View, dest: View) -> Kernel {
+        let taps = Axis::ALL.map(|axis| if dest.dims[axis] == 1 { source.dims[axis] } else { 1 });
+        let window = Window { kernel: [taps[Height], taps[Width]], ..Window::POINT };
+        let lanewise = Kernel { window, ..self.uniform(constants, source, dest) };
+        if taps[Channels] == 1 {
+            return lanewise;
+        }
+        // Lanes never meet, so a sum over channels is a convolution with one output.
+        let weights = Weights::packed(vec![constants.weight.into(); volume(taps)]);
+        Kernel { operator: Operator::Convolve, zero: 0, weights, ..lanewise }
+    }
+
     pub(super) fn mean(&self, source: View, dest: View) -> Result<Vec<Kernel>, Problem> {
-        let window = Window { kernel: [source.dims[0], source.dims[1]], ..Window::POINT };
-        let constants = rescale::mean(self.config, self.graph, self.node())?;
-        Ok(vec![Kernel { window, ..self.uniform(constants, source, dest) }])
+        Ok(vec![self.reduction(rescale::mean(self.config, self.graph, self.node())?, source, dest)])
     }
 }

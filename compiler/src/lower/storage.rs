@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use pecring_model::{Axis, Graph, Op, TensorId};
+use pecring_model::Axis::Channels;
+use pecring_model::{Axis, DataType, Graph, Op, TensorId};
 use pecring_spec::Config;
 
 use super::Lowering;
-use crate::view::{Span, StorageId, View};
+use crate::view::{Dims, Span, StorageId, View};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Home {
@@ -24,7 +25,7 @@ pub enum Home {
 #[derive(Clone, Debug)]
 pub struct Storage {
     pub bytes: usize,
-    /// The bytes less any gaps between pixels.
+    /// The elements that it holds, less any gaps between pixels.
     pub values: usize,
     pub home: Home,
 }
@@ -43,18 +44,18 @@ pub fn worth_aligning(graph: &Graph, config: &Config) -> HashSet<TensorId> {
 }
 
 impl Lowering<'_> {
-    pub fn new_storage(&mut self, dims: [usize; 3], home: Home) -> View {
-        self.spaced_storage(dims, dims[2], home)
+    pub fn new_storage(&mut self, data_type: DataType, dims: Dims, home: Home) -> View {
+        self.spaced_storage(data_type, dims, dims[Channels], home)
     }
 
-    fn spaced_storage(&mut self, dims: [usize; 3], pixel: usize, home: Home) -> View {
+    fn spaced_storage(&mut self, data_type: DataType, dims: Dims, pixel: usize, home: Home) -> View {
         let ([rows, columns, channels], storage) = (dims, StorageId(self.network.storages.len()));
         self.network.storages.push(Storage {
-            bytes: rows * columns * pixel,
+            bytes: rows * columns * pixel * data_type.bytes(),
             values: rows * columns * channels,
             home,
         });
-        View { storage, offset: 0, dims, strides: [columns * pixel, pixel] }
+        View { storage, data_type, offset: 0, dims, strides: [columns * pixel, pixel] }
     }
 
     /// A tensor's view. One that has none gets a storage of its own.
@@ -62,9 +63,10 @@ impl Lowering<'_> {
         self.network.views[id.0].unwrap_or_else(|| {
             let tensor = &self.graph[id];
             let home = tensor.constant.as_deref().map_or(Home::Free, |values| Home::Constant(values.into()));
-            let word = if self.aligned.contains(&id) { self.config.word_bytes() as usize } else { 1 };
-            let view =
-                self.spaced_storage(tensor.shape.dims(), tensor.shape.channels.next_multiple_of(word), home);
+            let word = self.config.word_bytes() as usize / tensor.data_type.bytes();
+            let pixel =
+                tensor.shape.channels.next_multiple_of(if self.aligned.contains(&id) { word } else { 1 });
+            let view = self.spaced_storage(tensor.data_type, tensor.shape.dims(), pixel, home);
             *self.network.views[id.0].insert(view)
         })
     }
@@ -72,10 +74,10 @@ impl Lowering<'_> {
     /// Places `ports` one after another, and gives the size of their buffer.
     fn place_ports(&mut self, ports: &[TensorId], home: fn(usize) -> Home) -> usize {
         ports.iter().fold(0, |end, &port| {
-            let (shape, offset) =
-                (self.graph[port].shape, end.next_multiple_of(self.config.bus_bytes as usize));
-            self.network.views[port.0] = Some(self.new_storage(shape.dims(), home(offset)));
-            offset + shape.elements()
+            let (tensor, offset) = (&self.graph[port], end.next_multiple_of(self.config.bus_bytes as usize));
+            let view = self.new_storage(tensor.data_type, tensor.shape.dims(), home(offset));
+            self.network.views[port.0] = Some(view);
+            offset + self.network[view.storage].bytes
         })
     }
 
@@ -83,9 +85,9 @@ impl Lowering<'_> {
     pub fn joined_parts(&self, axis: Axis, output: View) -> Vec<View> {
         let mut start = 0;
         let part = |&input: &TensorId| {
-            let count = self.graph[input].shape.dims()[axis as usize];
+            let count = self.graph[input].shape.dims()[axis];
             start += count;
-            output.along(axis as usize, Span::new(start - count, count))
+            output.along(axis, Span::new(start - count, count))
         };
         self.node().inputs.iter().map(part).collect()
     }
@@ -106,7 +108,7 @@ impl Lowering<'_> {
                     self.joined_parts(axis, output)
                 }
                 (Op::Reshape, Some(view)) => {
-                    vec![View::dense(view.storage, view.offset, graph[node.inputs[0]].shape.dims())]
+                    vec![view.reshaped(graph[node.inputs[0]].shape.dims())]
                 }
                 _ => continue,
             };

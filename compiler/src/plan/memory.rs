@@ -9,7 +9,7 @@ use super::packing::{Occupancy, Request, admit, pack};
 use super::{Method, Segment};
 use crate::code::{Code, Place};
 use crate::fuse::Group;
-use crate::lower::{Home, Layer, Network};
+use crate::lower::{Home, LoweredLayer as Layer, Network};
 use crate::view::{StorageId, View};
 
 /// The segments during which each storage is in use.

@@ -16,7 +16,7 @@ use crate::dataflow::{self, Scheme, Turns};
 use crate::direct::{self, Site, Tiling};
 use crate::fuse::{self, Partition};
 use crate::link::Linked;
-use crate::lower::{Layer, Network, arrange};
+use crate::lower::{LoweredLayer as Layer, Network, arrange};
 use crate::{CompileError, Dataflow, Drive, Estimate, PlanOptions, Schedule, Transport, cost};
 
 /// A plan without spills is preferred unless it takes this much longer.

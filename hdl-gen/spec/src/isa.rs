@@ -33,6 +33,10 @@ pub const PART_CODE_BITS: u32 = 16;
 /// Most beats of an AXI burst. Bursts never cross a multiple of this many beats, so never 4 KiB.
 pub const BURST_BEATS: u32 = 16;
 pub const TABLE_WORD_BYTES: u32 = 4;
+/// Bytes of a partial sum in memory.
+pub const SUM_BYTES: u32 = 4;
+/// Bits of a weight that a multiplier takes, which is signed.
+pub const WEIGHT_BITS: u32 = 8;
 
 choice! {
     /// What an instruction does.

@@ -1,5 +1,6 @@
 //! The graph: int8 images joined by a few operators, whatever format they came from.
 
+mod axis;
 mod check;
 mod listing;
 mod op;
