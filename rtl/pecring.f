@@ -1,9 +1,8 @@
 pecring_pkg.sv
 pecring_registers.sv
 pecring_job.sv
-pecring_ram.sv
 pecring_ram_1r1w.sv
-pecring_fifo.sv
+pecring_ram_fifo.sv
 pecring_fetcher.sv
 pecring_relocator.sv
 pecring_dispatcher.sv
@@ -35,6 +34,7 @@ pecring_window_queue.sv
 pecring_compactor.sv
 pecring_operand_queue.sv
 pecring_period_link.sv
+pecring_ram_1rw.sv
 pecring_weight_ram.sv
 pecring_dot_product.sv
 pecring_pec.sv

@@ -177,7 +177,7 @@ module pecring_engine (
   pecring_pkg::ticket_t ticket_data;
   logic [6:0]           ticket_spare;
 
-  pecring_fifo #(
+  pecring_ram_fifo #(
     .Width(154),
     .Depth(64)
   ) u_ticket_queue (
@@ -196,7 +196,7 @@ module pecring_engine (
   logic [127:0] side_data;
   logic [6:0]   side_spare;
 
-  pecring_fifo #(
+  pecring_ram_fifo #(
     .Width(128),
     .Depth(64)
   ) u_side_queue (

@@ -60,7 +60,7 @@ module pecring_fetcher (
   assign fetch_data_o.bytes  = bytes_q;
   assign fetch_data_o.last   = 1'b0;
 
-  pecring_fifo #(
+  pecring_ram_fifo #(
     .Width(256),
     .Depth(64)
   ) u_buffered_queue (

@@ -30,7 +30,7 @@ module pecring_issue (
   pecring_pkg::message_t queued_data;
   logic [6:0]            queued_spare;
 
-  pecring_fifo #(
+  pecring_ram_fifo #(
     .Width(438),
     .Depth(64)
   ) u_queued_queue (

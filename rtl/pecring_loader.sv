@@ -17,7 +17,7 @@ module pecring_loader (
   pecring_pkg::errand_t queued_data;
   logic [6:0]           queued_spare;
 
-  pecring_fifo #(
+  pecring_ram_fifo #(
     .Width(176),
     .Depth(64)
   ) u_queued_queue (

@@ -24,7 +24,7 @@ module pecring_mover (
   pecring_pkg::errand_t queued_data;
   logic [6:0]           queued_spare;
 
-  pecring_fifo #(
+  pecring_ram_fifo #(
     .Width(176),
     .Depth(64)
   ) u_queued_queue (
@@ -159,7 +159,7 @@ module pecring_mover (
   logic [165:0] outgoing_data;
   logic [6:0]   outgoing_spare;
 
-  pecring_fifo #(
+  pecring_ram_fifo #(
     .Width(166),
     .Depth(64)
   ) u_outgoing_queue (

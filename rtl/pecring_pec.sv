@@ -126,7 +126,7 @@ module pecring_pec #(
   logic [6:0] sync_period_data;
   logic [6:0] sync_period_spare;
 
-  pecring_fifo #(
+  pecring_ram_fifo #(
     .Width(7),
     .Depth(64)
   ) u_sync_period_queue (
@@ -240,7 +240,7 @@ module pecring_pec #(
   logic [Multipliers*9-1:0] values_c_q;
   logic [Multipliers*9-1:0] rows_q;
   logic                     done_c_q;
-  logic [17:0]              weight_rows;
+  logic [Multipliers*9-1:0] weight_rows;
 
   assign valid_c_d = step_i ? valid_b_q : valid_c_q;
 
@@ -248,28 +248,25 @@ module pecring_pec #(
     assign weight_rows[j*9 +: 9] = tap_valid_i[j] ? tap_rows_i[j*9 +: 9] : rows_q[j*9 +: 9];
   end
 
-  logic [1:0]   want;
-  logic         conflicts;
-  logic [255:0] weights;
+  logic [Multipliers-1:0]     conflicts;
+  logic [Multipliers*128-1:0] weights;
 
-  assign want = {2{valid_c_q}};
-
-  for (genvar k = 0; k < 1; k++) begin : gen_copy
+  for (genvar k = 0; k < Multipliers; k++) begin : gen_copy
     pecring_weight_ram u_weights (
       .clk_i       (clk_i),
       .fill_valid_i(fill_valid_i),
       .fill_row_i  (fill_row_i),
       .fill_mask_i (fill_mask_i),
       .fill_data_i (fill_data_i),
-      .want_i      (want),
-      .rows_i      (weight_rows),
-      .conflict_o  (conflicts),
+      .want_i      (valid_c_q),
+      .row_i       (weight_rows[k*9 +: 9]),
+      .conflict_o  (conflicts[k]),
       .step_i      (step_i),
-      .words_o     (weights)
+      .word_o      (weights[k*128 +: 128])
     );
   end
 
-  assign conflict_o = conflicts;
+  assign conflict_o = |conflicts;
 
   always_ff @(posedge clk_i) begin
     if (step_i) begin

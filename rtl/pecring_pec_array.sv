@@ -50,7 +50,7 @@ module pecring_pec_array #(
 
   assign close = beat_valid_i && beat_i.close;
 
-  pecring_fifo #(
+  pecring_ram_fifo #(
     .Width(50),
     .Depth(64)
   ) u_queued_queue (

@@ -25,7 +25,7 @@ module pecring_period_link (
   logic [6:0] waiting_data;
   logic [6:0] waiting_spare;
 
-  pecring_fifo #(
+  pecring_ram_fifo #(
     .Width(7),
     .Depth(64)
   ) u_waiting_queue (

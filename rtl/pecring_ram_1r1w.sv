@@ -1,4 +1,5 @@
-// A RAM whose port A only writes and whose port B only reads.
+// A RAM with a write port and a read port; put vendor macros here. Read data comes one cycle later
+// and holds until the next read. A slice that is read while it is written may give any value.
 module pecring_ram_1r1w #(
   parameter int unsigned Width = 256,
   parameter int unsigned Depth = 64,
@@ -18,26 +19,22 @@ module pecring_ram_1r1w #(
   output logic [Width-1:0]         read_data_o
 );
 
-  logic [Width-1:0] unused_data;
+  logic [Width-1:0] words_q [Depth];
 
-  pecring_ram #(
-    .Width(Width),
-    .Depth(Depth),
-    .Slice(Slice)
-  ) u_ram (
-    .clk_i      (clk_i),
-    .a_read_i   (1'b0),
-    .a_write_i  (write_i),
-    .a_address_i(write_address_i),
-    .a_mask_i   (write_mask_i),
-    .a_data_i   (write_data_i),
-    .a_data_o   (unused_data),
-    .b_read_i   (read_i),
-    .b_write_i  (1'b0),
-    .b_address_i(read_address_i),
-    .b_mask_i   ('0),
-    .b_data_i   ('0),
-    .b_data_o   (read_data_o)
-  );
+  always_ff @(posedge clk_i) begin
+    if (write_i) begin
+      for (int i = 0; i < Width/Slice; i++) begin
+        if (write_mask_i[i]) begin
+          words_q[write_address_i][i*Slice +: Slice] <= write_data_i[i*Slice +: Slice];
+        end
+      end
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (read_i) begin
+      read_data_o <= words_q[read_address_i];
+    end
+  end
 
 endmodule

@@ -129,7 +129,7 @@ module pecring_read_port (
   pecring_pkg::burst_t pending_data;
   logic [6:0]          pending_spare;
 
-  pecring_fifo #(
+  pecring_ram_fifo #(
     .Width(73),
     .Depth(64)
   ) u_pending_queue (

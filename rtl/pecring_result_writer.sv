@@ -23,7 +23,7 @@ module pecring_result_writer (
   pecring_pkg::result_t place_data;
   logic [6:0]           place_spare;
 
-  pecring_fifo #(
+  pecring_ram_fifo #(
     .Width(25),
     .Depth(64)
   ) u_place_queue (
@@ -42,7 +42,7 @@ module pecring_result_writer (
   logic [127:0] content_data;
   logic [6:0]   content_spare;
 
-  pecring_fifo #(
+  pecring_ram_fifo #(
     .Width(128),
     .Depth(64)
   ) u_content_queue (

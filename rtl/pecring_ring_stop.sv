@@ -26,7 +26,7 @@ module pecring_ring_stop (
   pecring_pkg::packet_t link_data;
   logic [6:0]           link_spare;
 
-  pecring_fifo #(
+  pecring_ram_fifo #(
     .Width(156),
     .Depth(64)
   ) u_link_queue (

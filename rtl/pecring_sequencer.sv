@@ -204,7 +204,7 @@ module pecring_sequencer (
   assign next_part.side   = state.side;
   assign next_part.dest   = state.dest;
 
-  pecring_fifo #(
+  pecring_ram_fifo #(
     .Width(116),
     .Depth(64)
   ) u_queued_queue (

@@ -23,7 +23,7 @@ module pecring_tracker #(
   logic [3:0] order_data;
   logic [7:0] order_spare;
 
-  pecring_fifo #(
+  pecring_ram_fifo #(
     .Width(4),
     .Depth(128)
   ) u_order_queue (

@@ -194,7 +194,7 @@ module pecring_write_port (
 
   assign keep = flush && (!refused_q || |earlier_beats_q);
 
-  pecring_fifo #(
+  pecring_ram_fifo #(
     .Width(289),
     .Depth(64)
   ) u_beats_queue (
@@ -213,7 +213,7 @@ module pecring_write_port (
   logic [30:0] addresses_data;
   logic [6:0]  addresses_spare;
 
-  pecring_fifo #(
+  pecring_ram_fifo #(
     .Width(31),
     .Depth(64)
   ) u_addresses_queue (
@@ -232,7 +232,7 @@ module pecring_write_port (
   logic [4:0] responses_data;
   logic [6:0] responses_spare;
 
-  pecring_fifo #(
+  pecring_ram_fifo #(
     .Width(5),
     .Depth(64)
   ) u_responses_queue (

@@ -60,8 +60,8 @@ pub struct Ram {
     pub depth: u32,
     /// Bits that one bit of the write mask covers.
     pub slice: u32,
-    /// Whether both ports read and write; else one does each.
-    pub dual: bool,
+    /// `1RW` or `1R1W`.
+    pub ports: &'static str,
 }
 
 pub fn rams(config: &Config) -> Vec<Ram> {
@@ -70,15 +70,17 @@ pub fn rams(config: &Config) -> Vec<Ram> {
 }
 
 fn rams_of(design: &Design) -> Vec<Ram> {
-    let rams = design.instances_of("ram").into_iter().map(|ram| Ram {
-        path: ram.path.join("."),
-        copies: ram.copies,
-        width: ram.parameters["Width"],
-        depth: ram.parameters["Depth"],
-        slice: ram.parameters["Slice"],
-        dual: ram.path.last() != Some(&"u_ram"),
-    });
-    rams.collect()
+    let of_kind = |(module, ports)| {
+        design.instances_of(module).into_iter().map(move |ram| Ram {
+            path: ram.path.join("."),
+            copies: ram.copies,
+            width: ram.parameters["Width"],
+            depth: ram.parameters["Depth"],
+            slice: ram.parameters["Slice"],
+            ports,
+        })
+    };
+    cells::RAM_KINDS.into_iter().flat_map(of_kind).collect()
 }
 
 /// All on-chip RAM, queues and every copy included.

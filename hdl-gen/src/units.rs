@@ -36,7 +36,7 @@ impl Unit {
 
     pub fn design(self, config: &Config) -> Design {
         unit_design(config, |t| match self {
-            Unit::Queue => cells::fifo(8 * t.word_bytes(), QUEUE_DEPTH),
+            Unit::Queue => cells::ram_fifo(8 * t.word_bytes(), QUEUE_DEPTH),
             Unit::Arbiter => cells::arbiter(t.cores + 1),
             Unit::PecArray => array::pec_array(t),
             Unit::Requantisers => requantiser::requantisers(config, t),

@@ -98,6 +98,6 @@ fn lines(lines: impl Iterator<Item = String>) -> String {
 }
 
 fn ram_row(ram: &hdl_gen::Ram) -> String {
-    let ports = if ram.dual { "2RW" } else { "1R1W" };
+    let ports = ram.ports;
     format!("| `{}` | {} | {} | {} | {} | {ports} |", ram.path, ram.copies, ram.depth, ram.width, ram.slice)
 }

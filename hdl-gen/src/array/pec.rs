@@ -126,29 +126,21 @@ pub fn pec(t: &Types) -> Module {
     m.assign(valid_c.d, step.mux(valid_b.q, valid_c.q));
     let [values_c, rows_c, done_c] =
         [("values_c", picked), ("rows", picked_rows), ("done_c", done_b)].map(|pair| stage(&mut m, pair));
-    let copies = p.div_ceil(2);
-    let weight_rows = m.signal("weight_rows", 2 * copies * rows);
+    let copies = multipliers;
+    let weight_rows = m.signal("weight_rows", copies * rows);
     m.generate("gen_row", "j", multipliers, |m, j| {
         m.assign(
             weight_rows.part(j, rows),
             tap_valid.bit(j).mux(tap_rows.part(j, rows), rows_c.part(j, rows)),
         );
     });
-    if p % 2 == 1 {
-        m.assign(weight_rows.part(p, rows), 0);
-    }
-    let want = m.wire("want", valid_c.q.repeat(p).resize(2 * copies));
     let conflicts = m.signal("conflicts", copies);
-    let weights = m.signal("weights", 2 * copies * lane_bits);
+    let weights = m.signal("weights", copies * lane_bits);
     m.generate("gen_copy", "k", copies, |m, k| {
         m.instance(&weight_ram(t), "u_weights")
             .alike(&fill)
-            .ports(&[
-                ("want", want.part(k, 2)),
-                ("rows", weight_rows.part(k, 2 * rows)),
-                ("conflict", conflicts.bit(k)),
-            ])
-            .ports(&[("step", step), ("words", weights.part(k, 2 * lane_bits))])
+            .ports(&[("want", valid_c.q), ("row", weight_rows.part(k, rows)), ("conflict", conflicts.bit(k))])
+            .ports(&[("step", step), ("word", weights.part(k, lane_bits))])
             .done();
     });
     m.assign(conflict, conflicts.any());

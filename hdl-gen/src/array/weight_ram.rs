@@ -1,62 +1,49 @@
-//! One copy of a PEC's weights.
+//! One multiplier's copy of its PEC's weights.
 
 use pecring_sv::*;
 
-use super::records::{fill_ports, row_bits, weight_slice_bytes};
+use super::records::{fill_ports, row_bits};
 use crate::Types;
-use crate::cells::ram;
+use crate::cells::{RamWrite, single_port};
 
 pub fn weight_ram(t: &Types) -> Module {
     let mut m = Module::new(
         "weight_ram",
-        "Serves two multipliers at any rows while new rows are written. Consecutive rows lie in different \
-         two-port banks, and a write takes whichever port of its bank is free. If both reads want that \
-         bank, the write wins and conflict_o tells them to try again.",
+        "The weights of one multiplier in every lane, in single-port RAM. A write always wins the port, and \
+         conflict_o then tells the read to try again.",
     );
-    let (width, slice, bits) = (8 * t.lanes, 8 * weight_slice_bytes(t), row_bits(t));
+    let (width, bits, banks) = (8 * t.lanes, row_bits(t), t.fill_rows());
     let [fill_valid, fill_row, fill_mask, fill_data] =
         fill_ports(t, 1).map(|(name, width)| m.input(name, width));
-    m.port_group("Two reads, which happen if step_i is set; the words come a cycle later and hold");
-    let want = m.input("want", 2);
-    let rows = m.input("rows", 2 * bits);
+    m.port_group("The read, which happens if step_i is set; the word comes a cycle later and holds");
+    let want = m.input("want", 1);
+    let row = m.input("row", bits);
     let conflict = m.output("conflict", 1);
     let step = m.input("step", 1);
-    let words = m.output("words", 2 * width);
+    let word = m.output("word", width);
 
-    let row = |port: usize| rows.part(port, bits);
-    let banks = t.fill_rows().max(2);
-    let (bank_bits, clash) = (banks.ilog2(), m.signal("clash", banks));
+    m.assign(conflict, fill_valid & want);
+    if banks == 1 {
+        let address = fill_valid.mux(fill_row, row);
+        let access = RamWrite { enable: fill_valid, address, mask: fill_mask, data: fill_data };
+        single_port(&mut m, "rows", t.weight_rows, fill_valid | (step & want), access, word);
+        return m;
+    }
+    m.comment("Several rows arrive in a cycle, so consecutive rows lie in different banks.");
+    let bank_bits = banks.ilog2();
     let bank_of = |row: Expr| row.bits(0, bank_bits);
-    let within = |row: Expr| row.bits(bank_bits, bits - bank_bits);
-    let outputs = ["a_words", "b_words"].map(|name| m.signal(name, Type::from(width).array(banks)));
+    let words = m.signal("words", Type::from(width).array(banks));
     m.generate("gen_bank", "i", banks, |m, i| {
-        let (hits, target, mask, data) = if t.fill_rows() > 1 {
-            m.comment("Which of the arriving rows is this bank's.");
-            let own = m.wire("own", i.resize(bank_bits) - bank_of(fill_row));
-            (fill_mask.bit(own), within(fill_row + own.resize(bits)), ones(1), fill_data.part(own, width))
-        } else {
-            (bank_of(fill_row).eq(i), within(fill_row), fill_mask, fill_data)
-        };
-        let fill = m.wire("fill", fill_valid & hits);
-        let wants = [("wants_a", 0), ("wants_b", 1)]
-            .map(|(name, port)| m.wire(name, want.bit(port) & bank_of(row(port)).eq(i)));
-        let writes = [m.wire("fill_a", fill & wants[1]), m.wire("fill_b", fill & !wants[1])];
-        m.assign(clash.bit(i), writes[0] & wants[0]);
-        let mut bank = m.instance(&ram(width, t.weight_rows / banks, slice), "u_bank");
-        for (port, name) in ["a", "b"].into_iter().enumerate() {
-            let address = writes[port].mux(target, within(row(port)));
-            bank = bank
-                .port(&format!("{name}_read"), step & wants[port])
-                .port(&format!("{name}_write"), writes[port])
-                .port(&format!("{name}_address"), address)
-                .port(&format!("{name}_mask"), mask)
-                .port(&format!("{name}_data_i"), data)
-                .port(&format!("{name}_data_o"), outputs[port].at(i));
-        }
-        bank.done();
+        let own = m.wire("own", i.resize(bank_bits) - bank_of(fill_row));
+        let fill = m.wire("fill", fill_valid & fill_mask.bit(own));
+        let address = m.wire("address", fill.mux(fill_row + own.resize(bits), row));
+        let access =
+            RamWrite::whole(fill, address.bits(bank_bits, bits - bank_bits), fill_data.part(own, width));
+        let select = fill | (step & want & bank_of(row).eq(i));
+        single_port(m, "rows", t.weight_rows / banks, select, access, words.at(i));
+        m.unused_rest("bank", &[address]);
     });
-    m.assign(conflict, clash.any());
-    let read = m.capture("banks", step, cat([bank_of(row(1)), bank_of(row(0))]));
-    m.assign(words, cat([1, 0].map(|port| outputs[port].at(read.part(port, bank_bits)))));
+    let bank = m.capture("bank", step & want, bank_of(row));
+    m.assign(word, words.at(bank));
     m
 }

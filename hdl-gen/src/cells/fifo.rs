@@ -1,14 +1,48 @@
-//! The queue.
+//! Queues: a short one in flops, and a long one in a RAM.
 
 use pecring_spec::isa::QUEUE_DEPTH;
 use pecring_sv::*;
 
-use super::ram_1r1w;
+use super::ram::{ram_1r1w, register_file};
 
 pub fn fifo(width: u32, depth: u32) -> Module {
-    let entries = ram_1r1w(width, depth, width);
+    let entries = register_file(width, depth);
     let mut m = Module::new(
         "fifo",
+        "A queue in flops, of any depth. Latency 1, one entry a cycle from a depth of 2 on. The writer \
+         watches spare_o, so a pipeline can count the entries that it has under way. No input reaches an \
+         output in the same cycle.",
+    );
+    let bits = m.parameter("AddressBits", index_bits(depth));
+    let (width, depth) = (m.parameter("Width", width), m.parameter("Depth", depth));
+    let push = m.input("push", 1);
+    let data = m.input("data", width);
+    let spare = m.output("spare", (depth + 1).clog2());
+    let pop = m.stream_out("pop", width);
+
+    let [tail, head] = ["tail", "head"].map(|name| m.reg(name, bits, 0));
+    let free = m.reg("spare", spare.dim(), depth);
+    m.comb(&[tail, head, free], |b| {
+        for (moves, pointer) in [(push, tail), (pop.fire(), head)] {
+            b.when(moves, |b| b.set(pointer.d, pointer.q.eq(depth - 1).mux(0, pointer.q + 1)));
+        }
+        b.when(push.ne(pop.fire()), |b| b.set(free.d, push.mux(free.q - 1, free.q + 1)));
+    });
+    m.assign(spare, free.q);
+    m.assign(pop.valid, free.q.ne(depth));
+    m.instance(&entries, "u_entries")
+        .parameters(&[("Width", width), ("Depth", depth), ("AddressBits", bits)])
+        .ports(&[("write", push), ("write_address", tail.q), ("write_data", data)])
+        .ports(&[("read_address", head.q), ("read_data", pop.data)])
+        .done();
+    m.assert("never_overflows", push.implies(free.q.any()));
+    m
+}
+
+pub fn ram_fifo(width: u32, depth: u32) -> Module {
+    let entries = ram_1r1w(width, depth, width);
+    let mut m = Module::new(
+        "ram_fifo",
         "A queue in a RAM, whose read register is the output. Latency 2, one entry a cycle. The writer \
          watches spare_o, so a pipeline can count the entries that it has under way. Depth is a power of two.",
     );
@@ -49,17 +83,28 @@ pub struct Queue {
     pub spare: Expr,
 }
 
-/// Instantiates `u_<name>_queue`, which takes `data` when `push` is set and gives the stream `<name>`.
+/// Instantiates `u_<name>_queue` in flops. It takes `data` when `push` is set and gives the stream `<name>`.
 #[track_caller]
-pub fn queue(m: &mut Module, name: &str, push: Expr, data: Expr) -> Queue {
-    queue_of_depth(m, name, QUEUE_DEPTH, push, data)
+pub fn flop_queue(m: &mut Module, name: &str, depth: u32, push: Expr, data: Expr) -> Queue {
+    place(m, &fifo(data.width(), depth), name, depth, push, data)
+}
+
+/// As [`flop_queue`], in a RAM.
+#[track_caller]
+pub fn ram_queue(m: &mut Module, name: &str, depth: u32, push: Expr, data: Expr) -> Queue {
+    place(m, &ram_fifo(data.width(), depth), name, depth, push, data)
 }
 
 #[track_caller]
-pub fn queue_of_depth(m: &mut Module, name: &str, depth: u32, push: Expr, data: Expr) -> Queue {
+pub fn queue(m: &mut Module, name: &str, push: Expr, data: Expr) -> Queue {
+    ram_queue(m, name, QUEUE_DEPTH, push, data)
+}
+
+#[track_caller]
+fn place(m: &mut Module, cell: &Module, name: &str, depth: u32, push: Expr, data: Expr) -> Queue {
     let out = m.stream(name, data.ty());
     let spare = m.signal(&format!("{name}_spare"), bits_for(depth));
-    m.instance(&fifo(data.width(), depth), &format!("u_{name}_queue"))
+    m.instance(cell, &format!("u_{name}_queue"))
         .ports(&[("push", push), ("data", data), ("spare", spare)])
         .stream("pop", out)
         .done();

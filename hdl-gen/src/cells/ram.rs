@@ -1,71 +1,11 @@
-//! The RAM wrapper, and its form with one read and one write port.
+//! The three kinds of array: a RAM with one port, a RAM with two, and a register file.
 
 use pecring_sv::*;
 
-/// The one module that holds a memory array. A bit of a write mask covers `slice` bits.
-pub fn ram(width: u32, depth: u32, slice: u32) -> Module {
-    let mut m = Module::new(
-        "ram",
-        "Every RAM of the design; put vendor macros here. Two ports, each of which reads or writes in a \
-         cycle. Read data comes one cycle later and holds until that port's next read. The ports never \
-         write one word together. Where one reads a word that the other writes, the slices that are not \
-         written must be right.",
-    );
-    let (width, depth, slice) = parameters(&mut m, width, depth, slice);
-    let ports = ["a", "b"].map(|port| {
-        m.port_group(&format!("Port {}", port.to_uppercase()));
-        let [read, write] = ["read", "write"].map(|name| m.input(&format!("{port}_{name}"), 1));
-        let address = m.input(&format!("{port}_address"), depth.clog2());
-        let mask = m.input(&format!("{port}_mask"), width / slice);
-        let data = m.input(&format!("{port}_data"), width);
-        (read, RamWrite { enable: write, address, mask, data }, m.output(&format!("{port}_data"), width))
-    });
-    let words = m.signal("words_q", width.array(depth));
-    m.clocked(|b| {
-        for (read, write, output) in ports {
-            b.when(write.enable, |b| {
-                b.each("i", width / slice, |b, i| {
-                    b.when(write.mask.bit(i), |b| {
-                        b.set(words.at(write.address).part(i, slice), write.data.part(i, slice))
-                    });
-                });
-            })
-            .else_when(read, |b| b.set(output, words.at(write.address)));
-        }
-    });
-    m
-}
+/// The modules that an ASIC replaces with macros, and the ports of each.
+pub const RAM_KINDS: [(&str, &str); 2] = [("ram_1rw", "1RW"), ("ram_1r1w", "1R1W")];
 
-fn parameters(m: &mut Module, width: u32, depth: u32, slice: u32) -> (Dim, Dim, Dim) {
-    (m.parameter("Width", width), m.parameter("Depth", depth), m.parameter("Slice", slice))
-}
-
-pub fn ram_1r1w(width: u32, depth: u32, slice: u32) -> Module {
-    let wrapper = ram(width, depth, slice);
-    let mut m = Module::new("ram_1r1w", "A RAM whose port A only writes and whose port B only reads.");
-    let (width, depth, slice) = parameters(&mut m, width, depth, slice);
-    m.port_group("Write port");
-    let write = m.input("write", 1);
-    let write_address = m.input("write_address", depth.clog2());
-    let write_mask = m.input("write_mask", width / slice);
-    let write_data = m.input("write_data", width);
-    m.port_group("Read port");
-    let read = m.input("read", 1);
-    let read_address = m.input("read_address", depth.clog2());
-    let read_data = m.output("read_data", width);
-
-    let unused = m.signal("unused_data", width);
-    m.instance(&wrapper, "u_ram")
-        .parameters(&[("Width", width), ("Depth", depth), ("Slice", slice)])
-        .ports(&[("a_read", zeros(1)), ("a_write", write), ("a_address", write_address)])
-        .ports(&[("a_mask", write_mask), ("a_data_i", write_data), ("a_data_o", unused)])
-        .ports(&[("b_read", read), ("b_write", zeros(1)), ("b_address", read_address)])
-        .ports(&[("b_mask", zeros(width / slice)), ("b_data_i", zeros(width)), ("b_data_o", read_data)])
-        .done();
-    m
-}
-
-/// A RAM's write port. The mask's width sets the size of a slice.
+/// A write to a RAM. The mask's width sets the size of a slice.
 #[derive(Clone, Copy)]
 pub struct RamWrite {
     pub enable: Expr,
@@ -78,6 +18,110 @@ impl RamWrite {
     pub fn whole(enable: Expr, address: Expr, data: Expr) -> Self {
         Self { enable, address, mask: lit(1, 1), data }
     }
+
+    fn store(self, b: &mut Block, words: Expr, slice: Dim) {
+        b.each("i", self.mask.dim(), |b, i| {
+            b.when(self.mask.bit(i), |b| {
+                b.set(words.at(self.address).part(i, slice), self.data.part(i, slice))
+            });
+        });
+    }
+}
+
+fn parameters(m: &mut Module, width: u32, depth: u32, slice: u32) -> (Dim, Dim, Dim) {
+    (m.parameter("Width", width), m.parameter("Depth", depth), m.parameter("Slice", slice))
+}
+
+/// A bit of the write mask covers `slice` bits.
+pub fn ram_1rw(width: u32, depth: u32, slice: u32) -> Module {
+    let mut m = Module::new(
+        "ram_1rw",
+        "A single-port RAM; put vendor macros here. In a cycle with select_i it writes the slices in the \
+         mask if write_i is set, and else reads. Read data comes one cycle later and holds until the next \
+         read, through writes too.",
+    );
+    let (width, depth, slice) = parameters(&mut m, width, depth, slice);
+    let select = m.input("select", 1);
+    let write = RamWrite {
+        enable: m.input("write", 1),
+        address: m.input("address", depth.clog2()),
+        mask: m.input("write_mask", width / slice),
+        data: m.input("write_data", width),
+    };
+    let read_data = m.output("read_data", width);
+
+    let words = m.signal("words_q", width.array(depth));
+    m.clocked(|b| {
+        b.when(select, |b| {
+            b.when(write.enable, |b| write.store(b, words, slice))
+                .otherwise(|b| b.set(read_data, words.at(write.address)));
+        });
+    });
+    m
+}
+
+pub fn ram_1r1w(width: u32, depth: u32, slice: u32) -> Module {
+    let mut m = Module::new(
+        "ram_1r1w",
+        "A RAM with a write port and a read port; put vendor macros here. Read data comes one cycle later \
+         and holds until the next read. A slice that is read while it is written may give any value.",
+    );
+    let (width, depth, slice) = parameters(&mut m, width, depth, slice);
+    m.port_group("Write port");
+    let write = RamWrite {
+        enable: m.input("write", 1),
+        address: m.input("write_address", depth.clog2()),
+        mask: m.input("write_mask", width / slice),
+        data: m.input("write_data", width),
+    };
+    m.port_group("Read port");
+    let read = m.input("read", 1);
+    let read_address = m.input("read_address", depth.clog2());
+    let read_data = m.output("read_data", width);
+
+    let words = m.signal("words_q", width.array(depth));
+    m.clocked(|b| {
+        b.when(write.enable, |b| write.store(b, words, slice));
+    });
+    m.clocked(|b| {
+        b.when(read, |b| b.set(read_data, words.at(read_address)));
+    });
+    m
+}
+
+pub fn register_file(width: u32, depth: u32) -> Module {
+    let mut m = Module::new(
+        "register_file",
+        "A few words in flops, or in an FPGA's distributed RAM. The read is combinational, and shows a \
+         write from the next cycle on.",
+    );
+    let (width, depth) = (m.parameter("Width", width), m.parameter("Depth", depth));
+    let address_bits = m.parameter("AddressBits", index_bits(depth.value()));
+    m.port_group("Write port");
+    let write = m.input("write", 1);
+    let write_address = m.input("write_address", address_bits);
+    let write_data = m.input("write_data", width);
+    m.port_group("Read port");
+    let read_address = m.input("read_address", address_bits);
+    let read_data = m.output("read_data", width);
+
+    let words = m.signal("words_q", width.array(depth));
+    m.clocked(|b| {
+        b.when(write, |b| b.set(words.at(write_address), write_data));
+    });
+    m.assign(read_data, words.at(read_address));
+    m
+}
+
+/// Instantiates `u_<name>`, a single-port RAM that drives `output`. While `select` is set it uses
+/// `access.address`, for a write if `access.enable` is set and else for a read.
+#[track_caller]
+pub fn single_port(m: &mut Module, name: &str, depth: u32, select: Expr, access: RamWrite, output: Expr) {
+    let width = access.data.width();
+    m.instance(&ram_1rw(width, depth, width / access.mask.width()), &format!("u_{name}"))
+        .ports(&[("select", select), ("write", access.enable), ("address", access.address)])
+        .ports(&[("write_mask", access.mask), ("write_data", access.data), ("read_data", output)])
+        .done();
 }
 
 /// Instantiates `u_<name>`, a RAM with one write and one read port, which drives `output`.
@@ -95,5 +139,16 @@ pub fn storage(
         .ports(&[("write", write.enable), ("write_address", write.address)])
         .ports(&[("write_mask", write.mask), ("write_data", write.data)])
         .ports(&[("read", read), ("read_address", address), ("read_data", output)])
+        .done();
+}
+
+/// Instantiates `u_<name>`, a register file, whose word at `address` drives `output` in the same cycle.
+/// It is written a whole word at a time.
+#[track_caller]
+pub fn registers(m: &mut Module, name: &str, depth: u32, write: RamWrite, address: Expr, output: Expr) {
+    assert_eq!(write.mask.width(), 1, "a register file has no write mask");
+    m.instance(&register_file(write.data.width(), depth), &format!("u_{name}"))
+        .ports(&[("write", write.enable), ("write_address", write.address), ("write_data", write.data)])
+        .ports(&[("read_address", address), ("read_data", output)])
         .done();
 }

@@ -6,7 +6,7 @@ use pecring_sv::*;
 use super::block;
 use crate::Types;
 use crate::bus::{burst, burst_room};
-use crate::cells::{low, min, queue_of_depth};
+use crate::cells::{low, min, ram_queue};
 
 pub fn fetcher(t: &Types) -> Module {
     let mut m = Module::new(
@@ -61,7 +61,7 @@ pub fn fetcher(t: &Types) -> Module {
         ],
     );
 
-    let buffer = queue_of_depth(&mut m, "buffered", capacity / word, code_valid, code);
+    let buffer = ram_queue(&mut m, "buffered", capacity / word, code_valid, code);
     m.assign(out.valid, buffer.out.valid);
     m.assign(out.data, buffer.out.data);
     m.assign(buffer.out.ready, out.ready);

@@ -6,7 +6,7 @@ use pecring_sv::*;
 
 use super::{TURN_BITS, units};
 use crate::Types;
-use crate::cells::{low, queue_of_depth};
+use crate::cells::{low, ram_queue};
 
 pub fn tracker(t: &Types) -> Module {
     let mut m = Module::new(
@@ -26,7 +26,7 @@ pub fn tracker(t: &Types) -> Module {
     let oldest = m.output("oldest", t.choice::<Unit>());
     let oldest_core = m.output("oldest_core", 4);
 
-    let order = queue_of_depth(&mut m, "order", WINDOW, dispatch, unit);
+    let order = ram_queue(&mut m, "order", WINDOW, dispatch, unit);
     let [finished, leaving] = ["finished", "leaving"].map(|name| m.signal(name, units));
     m.generate("gen_unit", "i", units, |m, i| {
         m.comment("Instructions of this unit that have finished and not retired.");

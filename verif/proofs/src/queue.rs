@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hdl_gen::cells::{fifo, low};
+use hdl_gen::cells::{low, ram_fifo};
 use hdl_gen::{PREFIX, Types};
 use pecring_sv::*;
 
@@ -88,7 +88,7 @@ pub struct Followed {
 
 pub fn order(t: &Types) -> Proof {
     let mut widest = BTreeMap::new();
-    for queue in hdl_gen::design(t, PREFIX).instances_of("fifo") {
+    for queue in hdl_gen::design(t, PREFIX).instances_of("ram_fifo") {
         let width = widest.entry(queue.parameters["Depth"]).or_insert(0);
         *width = queue.parameters["Width"].max(*width);
     }
@@ -96,7 +96,7 @@ pub fn order(t: &Types) -> Proof {
     for (&depth, &width) in &widest {
         let name = format!("depth{depth}");
         h.section(&format!("{depth} entries"));
-        let unit = h.place(&fifo(width, depth), &name, &[]);
+        let unit = h.place(&ram_fifo(width, depth), &name, &[]);
         let (push, out) = (unit.get("push"), unit.stream("pop"));
         h.assume(&format!("{name}_writer_waits"), push.implies(unit.get("spare").any()));
         let mut queue = Queue::at(&mut h, &format!("u_{name}"), width, depth);

@@ -137,7 +137,7 @@ impl Proof {
         });
         let source = files.collect::<Vec<_>>().join("\n");
         let Some(depth) = self.queue_depth else { return source };
-        let (queue, real) = (format!("  {PREFIX}_fifo #("), format!(".Depth({QUEUE_DEPTH})"));
+        let (queue, real) = (format!("  {PREFIX}_ram_fifo #("), format!(".Depth({QUEUE_DEPTH})"));
         let mut parts: Vec<_> = source.split(&queue).map(String::from).collect();
         parts[1..].iter_mut().for_each(|part| *part = part.replacen(&real, &format!(".Depth({depth})"), 1));
         parts.join(&queue)

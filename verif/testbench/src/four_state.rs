@@ -42,15 +42,18 @@ pub fn four_state(
 
     let mut design: Vec<_> = rtl.into_iter().map(|(name, _)| name).collect();
     if level == Level::Netlist {
-        let ram = format!("{prefix}_ram.sv");
-        design.retain(|name| *name != ram);
+        let is_ram = |name: &String| {
+            hdl_gen::cells::RAM_KINDS.iter().any(|(kind, _)| *name == format!("{prefix}_{kind}.sv"))
+        };
+        let (rams, logic): (Vec<_>, Vec<_>) = design.into_iter().partition(is_ram);
         let script = format!(
-            "read_verilog -sv -lib {ram}; read_verilog -sv {}; synth -top {prefix}_top; \
+            "read_verilog -sv -lib {}; read_verilog -sv {}; synth -top {prefix}_top; \
              write_verilog -noattr netlist.v",
-            design.join(" ")
+            rams.join(" "),
+            logic.join(" ")
         );
         Tool::yosys()?.run(|yosys| yosys.current_dir(&folder).args(["-q", "-p", &script]))?;
-        design = vec![format!("{prefix}_pkg.sv"), ram, "netlist.v".into()];
+        design = [vec![format!("{prefix}_pkg.sv")], rams, vec!["netlist.v".into()]].concat();
     }
     let sources = design.iter().chain(bench.iter().map(|(name, _)| name));
     let top = format!("{prefix}_tb");

@@ -1,7 +1,7 @@
 // A queue in a RAM, whose read register is the output. Latency 2, one entry a cycle. The writer
 // watches spare_o, so a pipeline can count the entries that it has under way. Depth is a power of
 // two.
-module pecring_fifo #(
+module pecring_ram_fifo #(
   parameter int unsigned Width = 256,
   parameter int unsigned Depth = 64,
   localparam int unsigned AddressBits = $clog2(Depth)
