@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use pecring_compiler::{Estimate, LayerPlan, Program};
 use pecring_golden::Products;
-use pecring_spec::Config;
 use pecring_spec::record::Choice;
 use pecring_spec::registers::snake_case;
 use pecring_spec::trace::Activity;
+use pecring_spec::{Config, ExternalMemory};
 use serde::Serialize;
 
 use pecring_sim::{Activities, Outcome};
@@ -24,6 +24,7 @@ pub struct Report {
     /// One for each sample.
     pub cycles: Vec<u64>,
     pub config: Config,
+    pub memory: ExternalMemory,
     pub multipliers: u32,
     pub bus_bytes: u32,
     pub sram_bytes: u32,
@@ -83,6 +84,7 @@ impl Report {
             estimated: false,
             cycles: Vec::new(),
             config: config.clone(),
+            memory: description.memory,
             multipliers: config.multipliers(),
             bus_bytes: config.bus_bytes,
             sram_bytes: hdl_gen::sram_bytes(config),

@@ -20,7 +20,12 @@ fn search(space: Space) -> Result<Exploration, Error> {
     let first = net.conv(image, 16, Layer::same(3, 1).with_relu());
     let second = net.conv(first, 8, Layer::same(3, 2));
     let graph = net.finish(&[second]);
-    let workloads = [Workload { name: "net".into(), sample: random::inputs(&graph, 0), graph }];
+    let workloads = [Workload {
+        name: "net".into(),
+        sample: random::inputs(&graph, 0),
+        graph,
+        memory: Default::default(),
+    }];
     let (areas, library) = (AreaModel::sky130(), String::new());
     Search { workloads: &workloads, space, areas, library, ram_um2_per_bit: 0.0, points: 60, seed: 1 }.run()
 }

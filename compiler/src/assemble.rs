@@ -119,6 +119,7 @@ pub fn assemble(
         version: DESCRIPTION_VERSION,
         fingerprint: config.fingerprint(),
         config: config.clone(),
+        memory: code.memory,
         program_bytes: buffer_size(Space::Program, image.pool + code.pool.bytes)?,
         input_bytes: network.input_bytes as u32,
         output_bytes: network.output_bytes as u32,

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use clap::ValueEnum;
+use pecring_spec::MemoryOptions;
 use serde::Serialize;
 
 /// Keeps a part's rows, times any stride, within a stage's fields.
@@ -170,4 +171,6 @@ pub struct PlanOptions {
     /// How partial sums are cut for an exchange
     #[arg(long, value_enum, default_value_t, hide_short_help = true)]
     pub bands: Bands,
+    #[command(flatten)]
+    pub memory: MemoryOptions,
 }

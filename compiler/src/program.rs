@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use pecring_model::{Graph, TensorId};
-use pecring_spec::Config;
 use pecring_spec::isa::Body;
 use serde::Serialize;
 
@@ -43,6 +42,8 @@ pub struct Description {
     /// Of the configuration and the instruction set; the hardware has it in a register.
     pub fingerprint: u32,
     pub config: Config,
+    /// What the plan is made for. The program gives the same results with any other.
+    pub memory: ExternalMemory,
     pub program_bytes: u32,
     pub input_bytes: u32,
     pub output_bytes: u32,

@@ -8,7 +8,7 @@ use comfy_table::{CellAlignment, Table, presets};
 use pecring::explore::{AreaModel, Exploration, Search, Space, Workload};
 use pecring_model::{Model, Tail};
 use pecring_sim::{Conditions, Features, Simulator};
-use pecring_spec::Hardware;
+use pecring_spec::{Hardware, MemoryOptions};
 use pecring_synth::Liberty;
 
 use super::Verdict;
@@ -63,6 +63,8 @@ pub struct Arguments {
     seed: u64,
     #[command(flatten)]
     hardware: Hardware,
+    #[command(flatten)]
+    memory: MemoryOptions,
 }
 
 fn name_of(path: &std::path::Path) -> String {
@@ -143,7 +145,12 @@ impl Arguments {
             let own: Vec<_> = paths.by_ref().take(model.inputs.len()).collect();
             let mut samples =
                 if own.is_empty() { model.random_inputs(self.seed, 1) } else { model.read_inputs(&own)? };
-            Ok(Workload { name: name_of(path), graph: model.graph, sample: samples.swap_remove(0) })
+            Ok(Workload {
+                name: name_of(path),
+                graph: model.graph,
+                sample: samples.swap_remove(0),
+                memory: self.memory,
+            })
         };
         models.into_iter().zip(&self.models).map(workload).collect()
     }

@@ -37,7 +37,8 @@ pub struct Arguments {
     list: bool,
     /// Join the reports of all shards and run nothing
     #[arg(long, value_name = "R.json", num_args = 1..)]
-    #[arg(conflicts_with_all = ["models", "Options", "Hardware", "list", "wave", "proofs"])]
+    #[arg(conflicts_with_all = ["models", "MemoryOptions", "Hardware", "list", "wave", "proofs"])]
+    #[arg(conflicts_with_all = ["level", "seed", "shard", "only", "soak", "mutants"])]
     merge: Vec<PathBuf>,
     #[command(flatten)]
     hardware: Hardware,
@@ -112,6 +113,7 @@ impl Arguments {
         words.extend([format!("--seed={}", options.seed), format!("--only={name}")]);
         words.extend(options.soak.map(|count| format!("--soak={count}")));
         words.extend(options.mutants.map(|count| format!("--mutants={count}")));
+        words.extend(options.memory.arguments());
         words.extend(Campaign::has_wave(name).then(|| "--wave=failure.fst".into()));
         words.extend(name.starts_with("proof/").then(|| "--proofs=proofs".into()));
         if name.starts_with("model/") {

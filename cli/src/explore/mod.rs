@@ -12,7 +12,7 @@ use front::front;
 pub use front::{Exploration, Point, geometric_mean};
 use pecring_compiler::{CompileError, PlanOptions, Program, compile};
 use pecring_model::{Graph, Sample};
-use pecring_spec::Config;
+use pecring_spec::{Config, MemoryOptions};
 use rand::prelude::*;
 pub use space::Space;
 
@@ -28,11 +28,12 @@ pub struct Workload {
     pub name: String,
     pub graph: Graph,
     pub sample: Sample,
+    pub memory: MemoryOptions,
 }
 
 impl Workload {
     pub fn compile(&self, config: &Config) -> Result<Program, CompileError> {
-        compile(&self.graph, config, &PlanOptions::default())
+        compile(&self.graph, config, &PlanOptions { memory: self.memory, ..PlanOptions::default() })
     }
 }
 

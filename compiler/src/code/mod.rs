@@ -13,8 +13,8 @@ mod weights;
 use std::ops::Range;
 use std::sync::Arc;
 
-use pecring_spec::Config;
 use pecring_spec::isa::{Compute, Layer, Stage, Transfer};
+use pecring_spec::{Config, ExternalMemory};
 
 pub use compute::{Operands, Sums};
 pub use copy::Route;
@@ -81,6 +81,7 @@ impl FusedRun {
 #[derive(Clone, Debug)]
 pub struct Code {
     pub config: Config,
+    pub memory: ExternalMemory,
     pub steps: Vec<Step>,
     pub runs: Vec<FusedRun>,
     pub pool: Pool,
@@ -96,9 +97,10 @@ pub struct Code {
 
 impl Code {
     /// The first owners are the `storages`.
-    pub fn new(config: &Config, storages: usize) -> Self {
+    pub fn new(config: &Config, memory: ExternalMemory, storages: usize) -> Self {
         Self {
             config: config.clone(),
+            memory,
             steps: Vec::new(),
             runs: Vec::new(),
             pool: Pool::default(),

@@ -2,15 +2,17 @@
 
 use std::collections::VecDeque;
 
-use pecring_spec::Config;
 use pecring_spec::isa::{BURST_BEATS, Carrier, Space, Transfer};
+use pecring_spec::{Config, ExternalMemory};
 
-use super::{Clock, MEMORY_LATENCY, MOVER_LATENCY};
+use super::{Clock, MOVER_LATENCY};
 
 /// The read port takes no burst while more beats than this are due.
 const BEATS_AHEAD: u64 = 48;
 /// Cycles from one burst's request to the next.
 const REQUEST_CYCLES: u64 = 2;
+/// What the AXI ports add to the latency of memory.
+const PORT_LATENCY: u64 = 4;
 const HOP_LATENCY: u64 = 2;
 
 /// A count that rises at known times.
@@ -69,6 +71,8 @@ fn pieces(transfer: &Transfer, address: u32, step: u32, width: u32) -> u64 {
 pub struct Load {
     pub bursts: u64,
     bytes: u64,
+    /// Beats of the bus, if an end is in external memory.
+    beats: u64,
     cycles: u64,
 }
 
@@ -87,11 +91,12 @@ impl Load {
             // A mover meets the engines at the banks.
             let rivals = if transfer.from == Space::Shared { config.cores } else { 0 };
             let waits = cycles * u64::from(rivals) / u64::from(4 * config.shared_banks);
-            return Self { bursts: 1, bytes, cycles: cycles + waits };
+            return Self { bursts: 1, bytes, beats: written, cycles: cycles + waits };
         }
         Self {
             bursts: read.div_ceil(BURST_BEATS.into()),
             bytes,
+            beats: read,
             cycles: cycles.max(REQUEST_CYCLES * u64::from(transfer.rows)),
         }
     }
@@ -100,6 +105,7 @@ impl Load {
 /// When each shared thing is next free.
 pub struct Fabric<'a> {
     config: &'a Config,
+    memory: ExternalMemory,
     /// Each core's two queues.
     pub queues: Vec<[RowQueue; 2]>,
     /// Cycles for which each core's mover has had the read port, and the engine has not been charged.
@@ -112,10 +118,11 @@ pub struct Fabric<'a> {
 }
 
 impl<'a> Fabric<'a> {
-    pub fn new(config: &'a Config) -> Self {
+    pub fn new(config: &'a Config, memory: ExternalMemory) -> Self {
         let cores = config.cores as usize;
         Self {
             config,
+            memory,
             queues: vec![Default::default(); cores],
             borrowed: vec![Tally::default(); cores],
             requests: 0,
@@ -129,10 +136,19 @@ impl<'a> Fabric<'a> {
         clock.reached(self.requests.max(self.reads.saturating_sub(BEATS_AHEAD)))
     }
 
-    /// Gives when the burst has arrived.
-    pub fn read(&mut self, cycles: u64, now: u64) -> u64 {
+    /// The latency of a buffer, and the cycles that it takes over `beats`.
+    fn access(&self, buffer: Space, beats: u64) -> (u64, u64) {
+        let speed = self.memory.of(buffer);
+        let cycles = beats * u64::from(self.config.bus_bytes) / u64::from(speed.bytes_per_cycle);
+        (u64::from(speed.latency) + PORT_LATENCY, cycles)
+    }
+
+    /// Gives when the burst has arrived, which its destination takes `cycles` over.
+    pub fn read(&mut self, buffer: Space, beats: u64, cycles: u64, now: u64) -> u64 {
+        let (latency, least) = self.access(buffer, beats);
+        let cycles = cycles.max(least);
         self.requests = now + REQUEST_CYCLES;
-        let start = self.reads.max(now + MEMORY_LATENCY);
+        let start = self.reads.max(now + latency);
         // Memory moves one beat a cycle, so a write that is under way takes every other one.
         self.reads = start + cycles + cycles.min(self.writes.saturating_sub(start));
         self.reads
@@ -142,7 +158,7 @@ impl<'a> Fabric<'a> {
     /// free again, and when the burst is done. A mover takes no transfer before the last has landed.
     pub fn carry(&mut self, transfer: &Transfer, left: &mut Load, clock: &mut Clock) -> Option<(u64, u64)> {
         let (config, now) = (self.config, clock.now);
-        let (bytes, cycles) = (left.bytes / left.bursts, left.cycles / left.bursts);
+        let [bytes, beats, cycles] = [left.bytes, left.beats, left.cycles].map(|all| all / left.bursts);
         let mask = if transfer.carrier == Carrier::Core { 1 << transfer.core } else { transfer.cores };
         let queue = QUEUES.iter().position(|&space| space == transfer.to);
         let cores = (0..config.cores as usize).filter(|core| mask >> core & 1 == 1);
@@ -157,14 +173,15 @@ impl<'a> Fabric<'a> {
         }
         let (free, end) = match (transfer.carrier, transfer.to) {
             (Carrier::WeightLoader | Carrier::DataLoader, _) => {
-                (now, self.read(cycles, now) + REQUEST_CYCLES)
+                (now, self.read(transfer.from, beats, cycles, now) + REQUEST_CYCLES)
             }
             (_, Space::Output | Space::Scratch) => {
-                self.writes = self.writes.max(now) + cycles;
+                let (latency, least) = self.access(transfer.to, beats);
+                self.writes = self.writes.max(now) + cycles.max(least);
                 // A burst is gathered whole before it is offered.
                 let last_burst = pieces(transfer, transfer.dest, transfer.dest_step, config.bus_bytes)
                     .min(BURST_BEATS.into());
-                let end = self.writes + last_burst + MEMORY_LATENCY + MOVER_LATENCY - 1;
+                let end = self.writes + last_burst + latency + MOVER_LATENCY - 1;
                 (end, end)
             }
             (carrier, to) => {
@@ -188,7 +205,12 @@ impl<'a> Fabric<'a> {
             self.queues[core][index].written.add(bytes, end);
             self.queues[core][index].uncharged.add(bytes, end);
         }
-        *left = Load { bursts: left.bursts - 1, bytes: left.bytes - bytes, cycles: left.cycles - cycles };
+        *left = Load {
+            bursts: left.bursts - 1,
+            bytes: left.bytes - bytes,
+            beats: left.beats - beats,
+            cycles: left.cycles - cycles,
+        };
         Some((free, end))
     }
 }

@@ -151,9 +151,11 @@ impl Machine<'_> {
                 return self.advance(reader).is_some();
             }
             let (bytes, now) = (self.fetch.wanted(&mut self.clock), self.clock.now);
-            bytes
-                .map(|bytes| self.fetch.record(bytes, now, self.fabric.read(self.fetch.words(bytes), now)))
-                .is_some()
+            let Some(bytes) = bytes else { return false };
+            let beats = bytes.div_ceil(self.code.config.bus_bytes.into());
+            let arrival = self.fabric.read(Space::Program, beats, self.fetch.words(bytes), now);
+            self.fetch.record(bytes, now, arrival);
+            true
         })?;
         Some(())
     }
@@ -172,7 +174,7 @@ pub fn estimate(
         activations,
         clock: Clock { now: QUEUE_LATENCY, wake: None },
         fetch: Fetch::new(code, executions),
-        fabric: Fabric::new(&code.config),
+        fabric: Fabric::new(&code.config, code.memory),
         units: vec![Unit::default(); LOADERS + 1 + 2 * code.config.cores as usize],
         last_reader: 0,
         dispatched: 0,

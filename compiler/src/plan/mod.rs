@@ -152,7 +152,7 @@ impl Planner<'_> {
         let middle = |segment: usize| segments[segment].layers.start.midpoint(segments[segment].layers.end);
         let memory = Memory::plan(network, segments, self.is_frugal(), dataflow::lag(self.options), config)
             .map_err(middle)?;
-        let mut code = Code::new(config, network.storages.len());
+        let mut code = Code::new(config, self.options.memory.resolve(config), network.storages.len());
         let transport = if config.has_shared() { Transport::Shared } else { Transport::External };
         let plain = Choice { dataflow: Dataflow::Direct, transport, group: 0, fused: None, drive: None };
         let mut choices = vec![plain; self.nodes];

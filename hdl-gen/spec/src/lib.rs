@@ -10,9 +10,11 @@ mod config;
 mod geometry;
 pub mod isa;
 mod load;
+mod memory;
 pub mod registers;
 pub mod requant;
 pub mod trace;
 
 pub use config::{Config, PRESETS};
 pub use load::{ConfigError, Hardware};
+pub use memory::{ExternalMemory, MemoryKind, MemoryOptions, MemorySpeed};

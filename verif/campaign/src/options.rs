@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use pecring_spec::MemoryOptions;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
@@ -60,4 +61,7 @@ pub struct Options {
     /// Mutants to try [default: 500 at the full level]
     #[arg(long, value_name = "N")]
     pub mutants: Option<u16>,
+    #[command(flatten)]
+    #[serde(default)]
+    pub memory: MemoryOptions,
 }

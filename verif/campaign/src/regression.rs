@@ -62,8 +62,13 @@ impl Campaign {
         schedule: Schedule,
     ) -> Result<Network, Error> {
         let inputs = random::inputs(graph, self.seed(&format!("{schedule}")));
-        Network::new(graph, &inputs, config, &PlanOptions { schedule, ..PlanOptions::default() })
-            .map_err(|cause| Error::Model { name: name.into(), cause })
+        Network::new(
+            graph,
+            &inputs,
+            config,
+            &PlanOptions { schedule, memory: self.options.memory, ..PlanOptions::default() },
+        )
+        .map_err(|cause| Error::Model { name: name.into(), cause })
     }
 }
 

@@ -72,6 +72,8 @@ impl<'a> Job<'a> {
             chip.write(Name::Size(space), bytes.len() as u32)?;
             chip.memory.storage.map(bases[index], bytes, access);
         }
+        let image = u64::from(bases[Space::Program as usize]);
+        chip.memory.set_speeds(description.memory, image..image + program.image.len() as u64);
         // The hardware gets the first word on a hang, as it knows which unit is blocked.
         chip.write(Name::Watchdog, STILL_CYCLES as u32 / 4)?;
         chip.write(Name::InterruptEnable, 1)?;
@@ -101,10 +103,10 @@ impl<'a> Job<'a> {
 
     /// Runs and checks one cycle.
     pub fn step(&mut self) -> Result<&Cycle, Fault> {
-        let traffic = self.chip.memory.traffic;
+        let (traffic, beats) = (self.chip.memory.traffic, self.chip.memory.beats);
         self.timeline.observe(&self.monitor.counts, traffic);
         self.chip.step()?;
-        let moved = self.monitor.observe(&self.chip.seen)? || traffic != self.chip.memory.traffic;
+        let moved = self.monitor.observe(&self.chip.seen)? || beats != self.chip.memory.beats;
         let cycle = self.monitor.counts.cycles;
         if moved {
             self.last_moved = cycle;

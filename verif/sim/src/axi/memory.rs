@@ -6,17 +6,15 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use pecring_spec::{ExternalMemory, MemorySpeed};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
 use super::{Burst, Checker, Manager, ReadBeat, Response, Storage, Subordinate, Violation};
 
-/// Cycles from a read's address to its first word, and from a write's last word to its response.
-pub const LATENCY: u64 = 32;
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Timing {
-    /// [`LATENCY`] cycles, then one bus word a cycle, shared by reads and writes. Cycles are quoted at this.
+    /// Exactly the latency and the bandwidth of the memory. Cycles are quoted at this.
     #[default]
     Fixed,
     /// Seeded latency and back-pressure, whose severity changes every few hundred cycles.
@@ -29,6 +27,35 @@ pub struct Traffic {
     pub read_bytes: u64,
     /// Bytes written with their strobe set.
     pub write_bytes: u64,
+}
+
+/// One of the memories behind the bus.
+#[derive(Clone, Copy)]
+struct Device {
+    speed: MemorySpeed,
+    /// When it is next free, in the bytes that it could have moved since cycle 0.
+    busy_until: u64,
+}
+
+impl Device {
+    fn is_free(&self, cycle: u64) -> bool {
+        self.busy_until < (cycle + 1) * u64::from(self.speed.bytes_per_cycle)
+    }
+
+    fn occupy(&mut self, cycle: u64, bytes: u32) {
+        let now = cycle * u64::from(self.speed.bytes_per_cycle);
+        self.busy_until = self.busy_until.max(now) + u64::from(bytes);
+    }
+}
+
+/// Indices of the devices. Only the first is ever written.
+const DATA: usize = 0;
+const PROGRAM: usize = 1;
+
+struct Read {
+    due: u64,
+    device: usize,
+    beat: ReadBeat,
 }
 
 struct Write {
@@ -44,6 +71,11 @@ pub struct Memory {
     pub faulty: Option<(Range<u64>, Response)>,
     /// While this is set, nothing is accepted and no new response is offered.
     pub silent: bool,
+    /// Beats that have crossed the bus, either way.
+    pub beats: u64,
+    devices: [Device; 2],
+    /// The addresses that the device [`PROGRAM`] holds.
+    program: Range<u64>,
     bus_bytes: u32,
     timing: Timing,
     pub(crate) rng: SmallRng,
@@ -53,8 +85,8 @@ pub struct Memory {
     stall_odds: [u32; 4],
     read_has_priority: bool,
     driven: Subordinate,
-    /// Read beats and finished writes, each with the cycle in which it is due.
-    reads: VecDeque<(u64, ReadBeat)>,
+    reads: VecDeque<Read>,
+    /// Each with the cycle in which its response is due.
     finished: VecDeque<(u64, Write)>,
     filling: VecDeque<Write>,
 }
@@ -66,6 +98,9 @@ impl Memory {
             traffic: Traffic::default(),
             faulty: None,
             silent: false,
+            beats: 0,
+            devices: [Device { speed: ExternalMemory::sram(bus_bytes).data, busy_until: 0 }; 2],
+            program: 0..0,
             bus_bytes,
             timing,
             rng: SmallRng::seed_from_u64(seed),
@@ -80,10 +115,22 @@ impl Memory {
         }
     }
 
+    /// Takes the speeds of `memory`, whose program lies at the addresses `program`.
+    pub fn set_speeds(&mut self, memory: ExternalMemory, program: Range<u64>) {
+        self.devices = [memory.data, memory.program].map(|speed| Device { speed, busy_until: 0 });
+        self.program = if memory.is_split() { program } else { 0..0 };
+    }
+
     /// Forgets every open transfer, as a reset of the bus does. The contents stay.
     pub fn reset(&mut self) {
         let fresh = Memory::new(self.bus_bytes, self.timing, self.rng.random());
-        *self = Memory { storage: std::mem::take(&mut self.storage), ..fresh };
+        let devices = self.devices.map(|device| Device { busy_until: 0, ..device });
+        *self = Memory {
+            storage: std::mem::take(&mut self.storage),
+            devices,
+            program: self.program.clone(),
+            ..fresh
+        };
     }
 
     pub fn is_idle(&self) -> bool {
@@ -105,18 +152,20 @@ impl Memory {
             self.stall_odds = [(); 4].map(|()| [0, 0, 2, 8, 14][self.rng.random_range(0..5)]);
         }
         let [ar, aw, w, r] = self.stall_odds.map(|odds| odds == 0 || !self.rng.random_ratio(odds, 16));
+        let w = w && self.devices[DATA].is_free(self.cycle);
         let has_address = !self.filling.is_empty() || (aw && aw_valid);
         let can_write = w && w_valid && has_address;
-        let can_read =
-            r && self.driven.r.is_none() && self.reads.front().is_some_and(|read| read.0 <= self.cycle);
+        let is_due = |read: &Read| read.due <= self.cycle && self.devices[read.device].is_free(self.cycle);
+        let can_read = r && self.driven.r.is_none() && self.reads.front().is_some_and(is_due);
         let reads = can_read && (self.read_has_priority || !can_write);
         if can_read && can_write {
             self.read_has_priority = !reads;
         }
         (self.driven.ar_ready, self.driven.aw_ready, self.driven.w_ready) =
             (ar, aw, if w_valid { can_write && !reads } else { w });
-        if reads {
-            self.driven.r = self.reads.pop_front().map(|(_, beat)| beat);
+        if reads && let Some(read) = self.reads.pop_front() {
+            self.move_beat(read.device);
+            self.driven.r = Some(read.beat);
         }
         if self.driven.b.is_none()
             && self.finished.front().is_some_and(|write| write.0 <= self.cycle)
@@ -154,9 +203,10 @@ impl Memory {
                     .extend((beat.strobes >> lane & 1 != 0).then_some((address, beat.data[lane as usize])));
             }
             write.beats_taken += 1;
+            self.move_beat(DATA);
             self.traffic.write_bytes += u64::from(beat.strobes.count_ones());
             if beat.last {
-                let due = self.due();
+                let due = self.due(DATA);
                 self.finished.push_back((due, write));
             } else {
                 self.filling.push_front(write);
@@ -166,8 +216,14 @@ impl Memory {
         Ok(())
     }
 
+    fn move_beat(&mut self, device: usize) {
+        self.devices[device].occupy(self.cycle, self.bus_bytes);
+        self.beats += 1;
+    }
+
     fn read(&mut self, burst: Burst) -> Result<(), Violation> {
-        let due = self.due();
+        let device = if self.program.contains(&burst.address.into()) { PROGRAM } else { DATA };
+        let due = self.due(device);
         for beat in 0..burst.beats {
             let (span, mut data) = (burst.span(beat), [0; _]);
             self.rng.fill(&mut data[..self.bus_bytes as usize]);
@@ -177,7 +233,8 @@ impl Memory {
                     .read(span.clone(), &mut data[(span.start % u64::from(self.bus_bytes)) as usize..])?;
             }
             self.traffic.read_bytes += span.end - span.start;
-            self.reads.push_back((due, ReadBeat { data, response, last: beat + 1 == burst.beats }));
+            let beat = ReadBeat { data, response, last: beat + 1 == burst.beats };
+            self.reads.push_back(Read { due, device, beat });
         }
         Ok(())
     }
@@ -189,12 +246,13 @@ impl Memory {
         }
     }
 
-    fn due(&mut self) -> u64 {
+    fn due(&mut self, device: usize) -> u64 {
+        let latency = u64::from(self.devices[device].speed.latency);
         self.cycle
             + match self.timing {
-                Timing::Fixed => LATENCY,
+                Timing::Fixed => latency,
                 Timing::Random => {
-                    let longest = [1, 4, LATENCY, 4 * LATENCY][self.rng.random_range(0..4)];
+                    let longest = [1, 4, latency, 4 * latency][self.rng.random_range(0..4)];
                     self.rng.random_range(1..=longest)
                 }
             }

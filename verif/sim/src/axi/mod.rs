@@ -11,7 +11,7 @@ mod tests;
 
 pub use checker::{Checker, Violation};
 pub use lite::{LiteAccess, LiteHost};
-pub use memory::{LATENCY, Memory, Timing, Traffic};
+pub use memory::{Memory, Timing, Traffic};
 pub use pins::MemoryPins;
 pub use signals::{Burst, Manager, ReadBeat, Response, Subordinate, Word, WriteBeat};
 pub use storage::{Access, Storage};

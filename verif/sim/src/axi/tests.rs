@@ -1,3 +1,5 @@
+use pecring_spec::{Config, MemoryKind, MemoryOptions};
+
 use super::*;
 
 const BASE: u32 = 0x1000;
@@ -61,7 +63,27 @@ fn reads_and_writes_share_the_bus() {
     let log = play(&mut memory(Timing::Fixed), Some(burst(BASE, 20)), Some(burst(2 * BASE, 20)), &beats, 32)
         .unwrap();
     assert_eq!(log.reads[19].0, 32 + 38);
-    assert_eq!(log.responses, [(32 + 39 + LATENCY, Response::Okay)]);
+    assert_eq!(log.responses, [(32 + 39 + 32, Response::Okay)]);
+}
+
+#[test]
+fn each_kind_of_memory_has_its_latency_and_bandwidth() {
+    let config = Config { bus_bytes: 4, ..Config::default() };
+    let beats = [beat(0xf, false), beat(0xf, false), beat(0xf, true)];
+    let odd = MemoryOptions { memory_latency: Some(1), memory_bandwidth: Some(3), ..Default::default() };
+    for (options, write_from, reads, response) in [
+        (MemoryKind::Dram.into(), 0, [200, 202, 204, 206], 4 + 200),
+        // The writes pass between the program's beats, at their own memory's speed.
+        (MemoryKind::Flash.into(), 65, [64, 68, 72, 76], 67 + 32),
+        (odd, 100, [1, 2, 3, 5], 102 + 1),
+    ] {
+        let mut memory = memory(Timing::Fixed);
+        memory.set_speeds(options.resolve(&config), u64::from(BASE)..u64::from(2 * BASE));
+        let log =
+            play(&mut memory, Some(burst(BASE, 4)), Some(burst(2 * BASE, 3)), &beats, write_from).unwrap();
+        assert_eq!(log.reads.iter().map(|(cycle, _)| *cycle).collect::<Vec<_>>(), reads);
+        assert_eq!(log.responses, [(response, Response::Okay)]);
+    }
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! The rates of the controller, the loaders, the movers and the ring.
 
 use pecring_sim::Fault;
-use pecring_sim::axi::LATENCY;
 use pecring_sim::script::{Step, copy};
 use pecring_spec::Config;
+use pecring_spec::ExternalMemory;
 use pecring_spec::isa::Carrier::{Controller, Core, DataLoader, WeightLoader};
 use pecring_spec::isa::Space::{Input, Local, Output, Shared, Weights};
 use pecring_spec::isa::*;
@@ -118,7 +118,7 @@ fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
     let nops = |count| vec![(NO_WAIT, Body::Nop); count as usize];
     meter.check("a Nop", 128, nops, &[(Cycles, dispatch_cycles(config, Opcode::Nop))])?;
     let (byte, hops) = (copy(Core, core, [Local; 2], 1), config.cores - 1);
-    let memory = LATENCY as u32;
+    let memory = ExternalMemory::SRAM_LATENCY;
     let mut latencies = vec![
         (byte, COPY_LATENCY),
         (Transfer { to: Output, ..byte }, memory + 12),
