@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use pecring_model::{Graph, TensorId};
 use pecring_spec::isa::Body;
+use pecring_spec::{Config, ExternalMemory};
 use serde::Serialize;
 
 use crate::cost::{self, Activations, Estimate};
