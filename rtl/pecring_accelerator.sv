@@ -1,78 +1,87 @@
 // The controller, the DMA, the cores on their ring, and any shared memory. It runs one job from
 // reset.
 module pecring_accelerator #(
-  localparam int unsigned Cores = 4
+  localparam int unsigned BusBits        = pecring_pkg::BusBits,
+  localparam int unsigned BusBytes       = pecring_pkg::BusBytes,
+  localparam int unsigned CoreTraceWidth = pecring_pkg::CoreTraceWidth,
+  localparam int unsigned Cores          = pecring_pkg::Cores,
+  localparam int unsigned WordBits       = pecring_pkg::WordBits
 ) (
-  input  logic                    clk_i,
-  input  logic                    rst_ni,
+  input  logic                            clk_i,
+  input  logic                            rst_ni,
 
   // The job
-  input  logic [127:0]            bases_i,
-  input  logic [115:0]            sizes_i,
-  input  logic                    halt_i,
-  output logic                    idle_o,
-  output logic                    ended_o,
-  output logic                    read_failed_o,
-  output logic                    write_failed_o,
-  output logic                    outside_o,
-  output logic                    foreign_o,
-  output logic                    illegal_o,
-  output pecring_pkg::unit_e      oldest_o,
-  output logic [3:0]              oldest_core_o,
+  input  logic [127:0]                    bases_i,
+  input  logic [115:0]                    sizes_i,
+  input  logic                            halt_i,
+  output logic                            idle_o,
+  output logic                            ended_o,
+  output logic                            read_failed_o,
+  output logic                            write_failed_o,
+  output logic                            outside_o,
+  output logic                            foreign_o,
+  output logic                            illegal_o,
+  output pecring_pkg::unit_e              oldest_o,
+  output logic [3:0]                      oldest_core_o,
 
   // On-chip traffic of this cycle
-  output logic [6:0]              add_ring_bytes_o,
-  output logic [2:0]              add_shared_reads_o,
-  output logic [2:0]              add_shared_writes_o,
+  output logic [6:0]                      add_ring_bytes_o,
+  output logic [2:0]                      add_shared_reads_o,
+  output logic [2:0]                      add_shared_writes_o,
 
   // AXI4 read address
-  output logic                    m_axi_arvalid_o,
-  input  logic                    m_axi_arready_i,
-  output logic                    m_axi_arid_o,
-  output logic [31:0]             m_axi_araddr_o,
-  output logic [7:0]              m_axi_arlen_o,
-  output logic [2:0]              m_axi_arsize_o,
-  output logic [1:0]              m_axi_arburst_o,
-  output logic [3:0]              m_axi_arcache_o,
-  output logic [2:0]              m_axi_arprot_o,
+  output logic                            m_axi_arvalid_o,
+  output logic                            m_axi_arid_o,
+  output logic [31:0]                     m_axi_araddr_o,
+  output logic [7:0]                      m_axi_arlen_o,
+  output logic [2:0]                      m_axi_arsize_o,
+  output logic [1:0]                      m_axi_arburst_o,
+  output logic [3:0]                      m_axi_arcache_o,
+  output logic [2:0]                      m_axi_arprot_o,
+  input  logic                            m_axi_arready_i,
 
   // AXI4 read data
-  input  logic                    m_axi_rvalid_i,
-  output logic                    m_axi_rready_o,
-  input  logic                    m_axi_rid_i,
-  input  logic [255:0]            m_axi_rdata_i,
-  input  logic [1:0]              m_axi_rresp_i,
-  input  logic                    m_axi_rlast_i,
+  input  logic                            m_axi_rvalid_i,
+  input  logic                            m_axi_rid_i,
+  input  logic [BusBits-1:0]              m_axi_rdata_i,
+  input  logic [1:0]                      m_axi_rresp_i,
+  input  logic                            m_axi_rlast_i,
+  output logic                            m_axi_rready_o,
 
   // AXI4 write address
-  output logic                    m_axi_awvalid_o,
-  input  logic                    m_axi_awready_i,
-  output logic                    m_axi_awid_o,
-  output logic [31:0]             m_axi_awaddr_o,
-  output logic [7:0]              m_axi_awlen_o,
-  output logic [2:0]              m_axi_awsize_o,
-  output logic [1:0]              m_axi_awburst_o,
-  output logic [3:0]              m_axi_awcache_o,
-  output logic [2:0]              m_axi_awprot_o,
+  output logic                            m_axi_awvalid_o,
+  output logic                            m_axi_awid_o,
+  output logic [31:0]                     m_axi_awaddr_o,
+  output logic [7:0]                      m_axi_awlen_o,
+  output logic [2:0]                      m_axi_awsize_o,
+  output logic [1:0]                      m_axi_awburst_o,
+  output logic [3:0]                      m_axi_awcache_o,
+  output logic [2:0]                      m_axi_awprot_o,
+  input  logic                            m_axi_awready_i,
 
   // AXI4 write data
-  output logic                    m_axi_wvalid_o,
-  input  logic                    m_axi_wready_i,
-  output logic [255:0]            m_axi_wdata_o,
-  output logic [31:0]             m_axi_wstrb_o,
-  output logic                    m_axi_wlast_o,
+  output logic                            m_axi_wvalid_o,
+  output logic [BusBits-1:0]              m_axi_wdata_o,
+  output logic [BusBytes-1:0]             m_axi_wstrb_o,
+  output logic                            m_axi_wlast_o,
+  input  logic                            m_axi_wready_i,
 
   // AXI4 write response
-  input  logic                    m_axi_bvalid_i,
-  output logic                    m_axi_bready_o,
-  input  logic                    m_axi_bid_i,
-  input  logic [1:0]              m_axi_bresp_i,
+  input  logic                            m_axi_bvalid_i,
+  input  logic                            m_axi_bid_i,
+  input  logic [1:0]                      m_axi_bresp_i,
+  output logic                            m_axi_bready_o,
 
   // Trace, for simulation; leave open
-  output logic [263:0]            trace_core_o,
-  output logic [511:0]            trace_data_o,
-  output pecring_pkg::hub_trace_t trace_hub_o
+  output logic [Cores*CoreTraceWidth-1:0] trace_core_o,
+  output logic [Cores*WordBits-1:0]       trace_data_o,
+  output pecring_pkg::hub_trace_t         trace_hub_o
 );
+
+  localparam int unsigned FlitWidth         = pecring_pkg::FlitWidth;
+  localparam int unsigned PacketWidth       = pecring_pkg::PacketWidth;
+  localparam int unsigned ReadRequestWidth  = pecring_pkg::ReadRequestWidth;
+  localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth;
 
   ////////////////
   // Controller //
@@ -131,17 +140,17 @@ module pecring_accelerator #(
   logic [Cores:0]              write_ready;
 
   // Port i is core i's, and the last is the controller's.
-  logic [Cores:0]           shared_read_valid;
-  logic [Cores:0]           shared_read_ready;
-  logic [(Cores+1)*15-1:0]  shared_read_data;
-  logic [Cores:0]           shared_write_valid;
-  logic [Cores:0]           shared_write_ready;
-  logic [(Cores+1)*159-1:0] shared_write_data;
-  logic [(Cores+1)*128-1:0] shared_words;
+  logic [Cores:0]                         shared_read_valid;
+  logic [Cores:0]                         shared_read_ready;
+  logic [(Cores+1)*ReadRequestWidth-1:0]  shared_read_data;
+  logic [Cores:0]                         shared_write_valid;
+  logic [Cores:0]                         shared_write_ready;
+  logic [(Cores+1)*WriteRequestWidth-1:0] shared_write_data;
+  logic [(Cores+1)*128-1:0]               shared_words;
 
-  assign shared_write_valid[Cores]           = write_valid[Cores];
-  assign shared_write_data[Cores*159 +: 159] = write;
-  assign write_ready[Cores]                  = shared_write_ready[Cores];
+  assign shared_write_valid[Cores] = write_valid[Cores];
+  assign shared_write_data[Cores*WriteRequestWidth +: WriteRequestWidth] = write;
+  assign write_ready[Cores]        = shared_write_ready[Cores];
 
   pecring_shared_memory u_shared_memory (
     .clk_i        (clk_i),
@@ -162,16 +171,16 @@ module pecring_accelerator #(
   // DMA //
   /////////
 
-  pecring_pkg::ask_t    ask;
-  pecring_pkg::piece_t  load;
-  logic [Cores-1:0]     fits;
-  logic [Cores-1:0]     reserve;
-  logic [Cores-1:0]     load_valid;
-  logic [Cores-1:0]     stored;
-  logic [Cores-1:0]     store_valid;
-  logic [Cores-1:0]     store_ready;
-  logic [Cores*176-1:0] store_data;
-  logic [4:0]           sent_bytes;
+  pecring_pkg::ask_t          ask;
+  pecring_pkg::piece_t        load;
+  logic [Cores-1:0]           fits;
+  logic [Cores-1:0]           reserve;
+  logic [Cores-1:0]           load_valid;
+  logic [Cores-1:0]           stored;
+  logic [Cores-1:0]           store_valid;
+  logic [Cores-1:0]           store_ready;
+  logic [Cores*FlitWidth-1:0] store_data;
+  logic [4:0]                 sent_bytes;
 
   pecring_dma u_dma (
     .clk_i          (clk_i),
@@ -200,7 +209,7 @@ module pecring_accelerator #(
     .stored_o       (stored),
     .read_valid_o   (shared_read_valid[Cores]),
     .read_ready_i   (shared_read_ready[Cores]),
-    .read_data_o    (shared_read_data[Cores*15 +: 15]),
+    .read_data_o    (shared_read_data[Cores*ReadRequestWidth +: ReadRequestWidth]),
     .read_word_i    (shared_words[Cores*128 +: 128]),
     .bases_i        (bases_i),
     .sizes_i        (sizes_i),
@@ -211,7 +220,6 @@ module pecring_accelerator #(
     .write_failed_o (write_failed_o),
     .sent_bytes_o   (sent_bytes),
     .m_axi_arvalid_o(m_axi_arvalid_o),
-    .m_axi_arready_i(m_axi_arready_i),
     .m_axi_arid_o   (m_axi_arid_o),
     .m_axi_araddr_o (m_axi_araddr_o),
     .m_axi_arlen_o  (m_axi_arlen_o),
@@ -219,14 +227,14 @@ module pecring_accelerator #(
     .m_axi_arburst_o(m_axi_arburst_o),
     .m_axi_arcache_o(m_axi_arcache_o),
     .m_axi_arprot_o (m_axi_arprot_o),
+    .m_axi_arready_i(m_axi_arready_i),
     .m_axi_rvalid_i (m_axi_rvalid_i),
-    .m_axi_rready_o (m_axi_rready_o),
     .m_axi_rid_i    (m_axi_rid_i),
     .m_axi_rdata_i  (m_axi_rdata_i),
     .m_axi_rresp_i  (m_axi_rresp_i),
     .m_axi_rlast_i  (m_axi_rlast_i),
+    .m_axi_rready_o (m_axi_rready_o),
     .m_axi_awvalid_o(m_axi_awvalid_o),
-    .m_axi_awready_i(m_axi_awready_i),
     .m_axi_awid_o   (m_axi_awid_o),
     .m_axi_awaddr_o (m_axi_awaddr_o),
     .m_axi_awlen_o  (m_axi_awlen_o),
@@ -234,29 +242,30 @@ module pecring_accelerator #(
     .m_axi_awburst_o(m_axi_awburst_o),
     .m_axi_awcache_o(m_axi_awcache_o),
     .m_axi_awprot_o (m_axi_awprot_o),
+    .m_axi_awready_i(m_axi_awready_i),
     .m_axi_wvalid_o (m_axi_wvalid_o),
-    .m_axi_wready_i (m_axi_wready_i),
     .m_axi_wdata_o  (m_axi_wdata_o),
     .m_axi_wstrb_o  (m_axi_wstrb_o),
     .m_axi_wlast_o  (m_axi_wlast_o),
+    .m_axi_wready_i (m_axi_wready_i),
     .m_axi_bvalid_i (m_axi_bvalid_i),
-    .m_axi_bready_o (m_axi_bready_o),
     .m_axi_bid_i    (m_axi_bid_i),
-    .m_axi_bresp_i  (m_axi_bresp_i)
+    .m_axi_bresp_i  (m_axi_bresp_i),
+    .m_axi_bready_o (m_axi_bready_o)
   );
 
   //////////////////////////
   // Cores and their ring //
   //////////////////////////
 
-  logic [Cores-1:0]     send_valid;
-  logic [Cores-1:0]     send_ready;
-  logic [Cores*156-1:0] send_data;
-  logic [Cores-1:0]     receive_valid;
-  logic [Cores-1:0]     receive_ready;
-  logic [Cores*156-1:0] receive_data;
-  logic [Cores-1:0]     delivered;
-  logic [Cores-1:0]     hops;
+  logic [Cores-1:0]             send_valid;
+  logic [Cores-1:0]             send_ready;
+  logic [Cores*PacketWidth-1:0] send_data;
+  logic [Cores-1:0]             receive_valid;
+  logic [Cores-1:0]             receive_ready;
+  logic [Cores*PacketWidth-1:0] receive_data;
+  logic [Cores-1:0]             delivered;
+  logic [Cores-1:0]             hops;
 
   pecring_ring u_ring (
     .clk_i          (clk_i),
@@ -298,20 +307,20 @@ module pecring_accelerator #(
       .inbound_data_i      (write),
       .send_valid_o        (send_valid[i]),
       .send_ready_i        (send_ready[i]),
-      .send_data_o         (send_data[i*156 +: 156]),
+      .send_data_o         (send_data[i*PacketWidth +: PacketWidth]),
       .receive_valid_i     (receive_valid[i]),
       .receive_ready_o     (receive_ready[i]),
-      .receive_data_i      (receive_data[i*156 +: 156]),
+      .receive_data_i      (receive_data[i*PacketWidth +: PacketWidth]),
       .store_valid_o       (store_valid[i]),
       .store_ready_i       (store_ready[i]),
-      .store_data_o        (store_data[i*176 +: 176]),
+      .store_data_o        (store_data[i*FlitWidth +: FlitWidth]),
       .arrived_i           (delivered[i] || stored[i]),
       .shared_read_valid_o (shared_read_valid[i]),
       .shared_read_ready_i (shared_read_ready[i]),
-      .shared_read_data_o  (shared_read_data[i*15 +: 15]),
+      .shared_read_data_o  (shared_read_data[i*ReadRequestWidth +: ReadRequestWidth]),
       .shared_write_valid_o(shared_write_valid[i]),
       .shared_write_ready_i(shared_write_ready[i]),
-      .shared_write_data_o (shared_write_data[i*159 +: 159]),
+      .shared_write_data_o (shared_write_data[i*WriteRequestWidth +: WriteRequestWidth]),
       .shared_word_i       (shared_words[i*128 +: 128]),
       .trace_o             (trace_core_o[i*66 +: 66]),
       .trace_data_o        (trace_data_o[i*128 +: 128])

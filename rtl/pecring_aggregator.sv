@@ -1,7 +1,7 @@
 // Holds each lane's running total of what the PECs send, and offers it the cycle after all are done
 // with a sum's last task. The PECs hold their outputs while the totals wait.
 module pecring_aggregator #(
-  localparam int unsigned Lanes = 16
+  localparam int unsigned Lanes = pecring_pkg::Lanes
 ) (
   input  logic                clk_i,
   input  logic                rst_ni,

@@ -2,7 +2,7 @@
 // it is served or withdraws.
 module pecring_arbiter #(
   parameter int unsigned IndexBits = 3,
-  parameter int unsigned Count = 5
+  parameter int unsigned Count     = 5
 ) (
   input  logic                 clk_i,
   input  logic                 rst_ni,

@@ -53,20 +53,23 @@ module pecring_core (
   output logic [127:0]                trace_data_o
 );
 
+  localparam int unsigned ReadRequestWidth  = pecring_pkg::ReadRequestWidth;
+  localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth;
+
   ////////////
   // Memory //
   ////////////
 
-  logic [1:0]                read_valid;
-  logic [1:0]                read_ready;
-  logic [29:0]               read_data;
-  logic [3:0]                write_valid;
-  logic [3:0]                write_ready;
-  logic [635:0]              write_data;
-  logic [127:0]              read_word;
-  pecring_pkg::write_trace_t written;
-  logic [3:0]                closes;
-  logic [3:0]                closed;
+  logic [1:0]                     read_valid;
+  logic [1:0]                     read_ready;
+  logic [2*ReadRequestWidth-1:0]  read_data;
+  logic [3:0]                     write_valid;
+  logic [3:0]                     write_ready;
+  logic [4*WriteRequestWidth-1:0] write_data;
+  logic [127:0]                   read_word;
+  pecring_pkg::write_trace_t      written;
+  logic [3:0]                     closes;
+  logic [3:0]                     closed;
 
   assign closes[3:2] = '0;
 
@@ -93,16 +96,16 @@ module pecring_core (
   );
 
   pecring_pkg::write_request_t received;
-  assign received.shared     = 1'b0;
-  assign received.word       = receive_data_i.address[17:4];
-  assign received.mask       = ~({16{1'b1}} << receive_data_i.bytes) << receive_data_i.address[3:0];
-  assign received.data       = receive_data_i.data;
-  assign write_valid[2]      = receive_valid_i;
-  assign write_data[476:318] = received;
-  assign receive_ready_o     = write_ready[2];
-  assign write_valid[3]      = inbound_valid_i;
-  assign write_data[635:477] = inbound_data_i;
-  assign inbound_ready_o     = write_ready[3];
+  assign received.shared = 1'b0;
+  assign received.word   = receive_data_i.address[17:4];
+  assign received.mask   = ~({16{1'b1}} << receive_data_i.bytes) << receive_data_i.address[3:0];
+  assign received.data   = receive_data_i.data;
+  assign write_valid[2]  = receive_valid_i;
+  assign write_data[2*WriteRequestWidth +: WriteRequestWidth] = received;
+  assign receive_ready_o = write_ready[2];
+  assign write_valid[3]  = inbound_valid_i;
+  assign write_data[3*WriteRequestWidth +: WriteRequestWidth] = inbound_data_i;
+  assign inbound_ready_o = write_ready[3];
 
   ///////////
   // Mover //
@@ -121,7 +124,7 @@ module pecring_core (
     .retired_i    (retired_i),
     .read_valid_o (read_valid[1]),
     .read_ready_i (read_ready[1]),
-    .read_data_o  (read_data[29:15]),
+    .read_data_o  (read_data[ReadRequestWidth +: ReadRequestWidth]),
     .read_word_i  (read_word),
     .flit_valid_o (flit_valid),
     .flit_ready_i (flit_ready),
@@ -144,11 +147,11 @@ module pecring_core (
   assign copied.data           = flit_data.data;
   assign write_valid[1]        = flit_valid && !to_ring && !to_outside &&
                                  !(flit_data.to == pecring_pkg::SpaceWeights);
-  assign write_data[317:159]   = copied;
+  assign write_data[WriteRequestWidth +: WriteRequestWidth] = copied;
   assign send_valid_o          = flit_valid && to_ring;
+  assign send_data_o.to_core   = flit_data.to_core;
   assign send_data_o.from_core = index_i;
   assign send_data_o.address   = flit_data.address[17:0];
-  assign send_data_o.to_core   = flit_data.to_core;
   assign send_data_o.bytes     = flit_data.bytes;
   assign send_data_o.last      = flit_data.last;
   assign send_data_o.data      = flit_data.data;
@@ -201,11 +204,11 @@ module pecring_core (
     .moved_data_i   (flit_data),
     .read_valid_o   (read_valid[0]),
     .read_ready_i   (read_ready[0]),
-    .read_data_o    (read_data[14:0]),
+    .read_data_o    (read_data[ReadRequestWidth-1:0]),
     .read_word_i    (read_word),
     .write_valid_o  (write_valid[0]),
     .write_ready_i  (write_ready[0]),
-    .write_data_o   (write_data[158:0]),
+    .write_data_o   (write_data[WriteRequestWidth-1:0]),
     .stored_o       (stored),
     .stored_result_o(stored_result),
     .stored_bytes_o (stored_bytes),

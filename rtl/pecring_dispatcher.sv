@@ -42,6 +42,13 @@ module pecring_dispatcher (
   output logic                    illegal_o
 );
 
+  localparam int unsigned BeginWidth    = pecring_pkg::BeginWidth;
+  localparam int unsigned ComputeWidth  = pecring_pkg::ComputeWidth;
+  localparam int unsigned RunWidth      = pecring_pkg::RunWidth;
+  localparam int unsigned SetLayerWidth = pecring_pkg::SetLayerWidth;
+  localparam int unsigned SetStageWidth = pecring_pkg::SetStageWidth;
+  localparam int unsigned TransferWidth = pecring_pkg::TransferWidth;
+
   ////////////////
   // Collecting //
   ////////////////
@@ -100,12 +107,12 @@ module pecring_dispatcher (
   pecring_pkg::errand_t   errand;
 
   assign header             = code_q[13:0];
-  assign start              = code_q[75:16];
-  assign compute            = code_q[444:16];
-  assign transfer           = code_q[218:16];
-  assign new_layer_o        = code_q[234:16];
-  assign new_stage_o        = code_q[326:16];
-  assign run_data_o         = code_q[77:16];
+  assign start              = code_q[16 +: BeginWidth];
+  assign compute            = code_q[16 +: ComputeWidth];
+  assign transfer           = code_q[16 +: TransferWidth];
+  assign new_layer_o        = code_q[16 +: SetLayerWidth];
+  assign new_stage_o        = code_q[16 +: SetStageWidth];
+  assign run_data_o         = code_q[16 +: RunWidth];
   assign rest_data_o.offset = 28'd512;
   assign rest_data_o.bytes  = start.more_bytes;
   assign turn               = dispatched_i - 9'(header.overlap);

@@ -1,6 +1,10 @@
 // All transfers that no core carries. Reads of external memory go to the instruction buffer, to the
 // cores' constants or to on-chip memory; the movers' writes go out.
-module pecring_dma (
+module pecring_dma #(
+  localparam int unsigned BusBits   = pecring_pkg::BusBits,
+  localparam int unsigned BusBytes  = pecring_pkg::BusBytes,
+  localparam int unsigned FlitWidth = pecring_pkg::FlitWidth
+) (
   input  logic                        clk_i,
   input  logic                        rst_ni,
 
@@ -33,7 +37,7 @@ module pecring_dma (
   // The cores' writes to external memory
   input  logic [3:0]                  store_valid_i,
   output logic [3:0]                  store_ready_o,
-  input  logic [703:0]                store_data_i,
+  input  logic [4*FlitWidth-1:0]      store_data_i,
   output logic [3:0]                  stored_o,
 
   // The mover's reads of the shared memory
@@ -54,7 +58,6 @@ module pecring_dma (
 
   // AXI4 read address
   output logic                        m_axi_arvalid_o,
-  input  logic                        m_axi_arready_i,
   output logic                        m_axi_arid_o,
   output logic [31:0]                 m_axi_araddr_o,
   output logic [7:0]                  m_axi_arlen_o,
@@ -62,18 +65,18 @@ module pecring_dma (
   output logic [1:0]                  m_axi_arburst_o,
   output logic [3:0]                  m_axi_arcache_o,
   output logic [2:0]                  m_axi_arprot_o,
+  input  logic                        m_axi_arready_i,
 
   // AXI4 read data
   input  logic                        m_axi_rvalid_i,
-  output logic                        m_axi_rready_o,
   input  logic                        m_axi_rid_i,
-  input  logic [255:0]                m_axi_rdata_i,
+  input  logic [BusBits-1:0]          m_axi_rdata_i,
   input  logic [1:0]                  m_axi_rresp_i,
   input  logic                        m_axi_rlast_i,
+  output logic                        m_axi_rready_o,
 
   // AXI4 write address
   output logic                        m_axi_awvalid_o,
-  input  logic                        m_axi_awready_i,
   output logic                        m_axi_awid_o,
   output logic [31:0]                 m_axi_awaddr_o,
   output logic [7:0]                  m_axi_awlen_o,
@@ -81,19 +84,20 @@ module pecring_dma (
   output logic [1:0]                  m_axi_awburst_o,
   output logic [3:0]                  m_axi_awcache_o,
   output logic [2:0]                  m_axi_awprot_o,
+  input  logic                        m_axi_awready_i,
 
   // AXI4 write data
   output logic                        m_axi_wvalid_o,
-  input  logic                        m_axi_wready_i,
-  output logic [255:0]                m_axi_wdata_o,
-  output logic [31:0]                 m_axi_wstrb_o,
+  output logic [BusBits-1:0]          m_axi_wdata_o,
+  output logic [BusBytes-1:0]         m_axi_wstrb_o,
   output logic                        m_axi_wlast_o,
+  input  logic                        m_axi_wready_i,
 
   // AXI4 write response
   input  logic                        m_axi_bvalid_i,
-  output logic                        m_axi_bready_o,
   input  logic                        m_axi_bid_i,
-  input  logic [1:0]                  m_axi_bresp_i
+  input  logic [1:0]                  m_axi_bresp_i,
+  output logic                        m_axi_bready_o
 );
 
   ///////////
@@ -162,7 +166,6 @@ module pecring_dma (
     .outside_o      (port_outside[0]),
     .failed_o       (read_failed_o),
     .m_axi_arvalid_o(m_axi_arvalid_o),
-    .m_axi_arready_i(m_axi_arready_i),
     .m_axi_arid_o   (m_axi_arid_o),
     .m_axi_araddr_o (m_axi_araddr_o),
     .m_axi_arlen_o  (m_axi_arlen_o),
@@ -170,12 +173,13 @@ module pecring_dma (
     .m_axi_arburst_o(m_axi_arburst_o),
     .m_axi_arcache_o(m_axi_arcache_o),
     .m_axi_arprot_o (m_axi_arprot_o),
+    .m_axi_arready_i(m_axi_arready_i),
     .m_axi_rvalid_i (m_axi_rvalid_i),
-    .m_axi_rready_o (m_axi_rready_o),
     .m_axi_rid_i    (m_axi_rid_i),
     .m_axi_rdata_i  (m_axi_rdata_i),
     .m_axi_rresp_i  (m_axi_rresp_i),
-    .m_axi_rlast_i  (m_axi_rlast_i)
+    .m_axi_rlast_i  (m_axi_rlast_i),
+    .m_axi_rready_o (m_axi_rready_o)
   );
 
   // A table's pieces pass through the scatter too, so that the data loader finishes in order.
@@ -287,7 +291,6 @@ module pecring_dma (
     .outside_o      (port_outside[1]),
     .failed_o       (write_failed_o),
     .m_axi_awvalid_o(m_axi_awvalid_o),
-    .m_axi_awready_i(m_axi_awready_i),
     .m_axi_awid_o   (m_axi_awid_o),
     .m_axi_awaddr_o (m_axi_awaddr_o),
     .m_axi_awlen_o  (m_axi_awlen_o),
@@ -295,15 +298,16 @@ module pecring_dma (
     .m_axi_awburst_o(m_axi_awburst_o),
     .m_axi_awcache_o(m_axi_awcache_o),
     .m_axi_awprot_o (m_axi_awprot_o),
+    .m_axi_awready_i(m_axi_awready_i),
     .m_axi_wvalid_o (m_axi_wvalid_o),
-    .m_axi_wready_i (m_axi_wready_i),
     .m_axi_wdata_o  (m_axi_wdata_o),
     .m_axi_wstrb_o  (m_axi_wstrb_o),
     .m_axi_wlast_o  (m_axi_wlast_o),
+    .m_axi_wready_i (m_axi_wready_i),
     .m_axi_bvalid_i (m_axi_bvalid_i),
-    .m_axi_bready_o (m_axi_bready_o),
     .m_axi_bid_i    (m_axi_bid_i),
-    .m_axi_bresp_i  (m_axi_bresp_i)
+    .m_axi_bresp_i  (m_axi_bresp_i),
+    .m_axi_bready_o (m_axi_bready_o)
   );
 
   assign idle_o    = &port_idle;

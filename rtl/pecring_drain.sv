@@ -1,9 +1,7 @@
 // Takes a block of sums, so that the aggregator can start the next, and passes it on in steps of
 // one sum for each requantiser. On the way it adds partial sums, a term a cycle, reads the step's
 // channel constants, and tells the writer where the bytes will go.
-module pecring_drain #(
-  localparam int unsigned StepLanes = 4
-) (
+module pecring_drain (
   input  logic                 clk_i,
   input  logic                 rst_ni,
   input  logic                 sums_valid_i,
@@ -27,6 +25,8 @@ module pecring_drain #(
   // Buffer rows that are free again
   output pecring_pkg::rows_t   spent_o
 );
+
+  localparam int unsigned StepLanes = pecring_pkg::StepLanes;
 
   /////////////////////
   // Steps and terms //
@@ -131,33 +131,33 @@ module pecring_drain #(
                                    side_data_i[i*32 +: 32] : 32'd0) : totals_q[i*32 +: 32];
   end
 
-  logic [31:0]          operands_q;
-  logic [3:0]           used_q;
-  logic                 raw_q;
-  logic                 last_q;
-  pecring_pkg::finish_t finish_q;
+  logic [31:0]          operands_out_q;
+  logic [3:0]           used_out_q;
+  logic                 raw_out_q;
+  logic                 last_out_q;
+  pecring_pkg::finish_t finish_out_q;
 
   assign step_valid_o         = valid_q;
-  assign step_data_o.operands = operands_q;
-  assign step_data_o.used     = used_q;
-  assign step_data_o.raw      = raw_q;
-  assign step_data_o.last     = last_q;
-  assign step_data_o.finish   = finish_q;
   assign step_data_o.sums     = totals_q;
+  assign step_data_o.operands = operands_out_q;
+  assign step_data_o.used     = used_out_q;
+  assign step_data_o.raw      = raw_out_q;
+  assign step_data_o.last     = last_out_q;
+  assign step_data_o.finish   = finish_out_q;
   assign channel_read_o       = go;
   assign channel_row_o        = ticket_q.channel_row + 6'(index_q);
 
   always_ff @(posedge clk_i) begin
     totals_q <= totals_d;
     if (go) begin
-      operands_q <= (ticket_q.side == pecring_pkg::SideBytes ||
-                     ticket_q.side == pecring_pkg::SideScalar) ?
-                    ((ticket_q.side == pecring_pkg::SideBytes) ? side_data_i[index_q*32 +: 32] :
-                     {4{side_data_i[7:0]}}) : 32'd0;
-      used_q     <= ~({4{1'b1}} << lanes_left_q);
-      raw_q      <= ticket_q.raw;
-      last_q     <= last_step_q;
-      finish_q   <= ticket_q.finish;
+      operands_out_q <= (ticket_q.side == pecring_pkg::SideBytes ||
+                         ticket_q.side == pecring_pkg::SideScalar) ?
+                        ((ticket_q.side == pecring_pkg::SideBytes) ? side_data_i[index_q*32 +: 32] :
+                         {4{side_data_i[7:0]}}) : 32'd0;
+      used_out_q     <= ~({4{1'b1}} << lanes_left_q);
+      raw_out_q      <= ticket_q.raw;
+      last_out_q     <= last_step_q;
+      finish_out_q   <= ticket_q.finish;
     end
   end
 

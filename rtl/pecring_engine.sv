@@ -41,6 +41,8 @@ module pecring_engine (
   output logic [2:0]                  operands_o
 );
 
+  localparam int unsigned TicketWidth = pecring_pkg::TicketWidth;
+
   ////////////////////////////////////
   // Instructions and their weights //
   ////////////////////////////////////
@@ -178,7 +180,7 @@ module pecring_engine (
   logic [6:0]           ticket_spare;
 
   pecring_ram_fifo #(
-    .Width(154),
+    .Width(TicketWidth),
     .Depth(64)
   ) u_ticket_queue (
     .clk_i      (clk_i),

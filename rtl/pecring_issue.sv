@@ -25,13 +25,15 @@ module pecring_issue (
   output pecring_pkg::activity_e  waiting_o
 );
 
+  localparam int unsigned MessageWidth = pecring_pkg::MessageWidth;
+
   logic                  queued_valid;
   logic                  queued_ready;
   pecring_pkg::message_t queued_data;
   logic [6:0]            queued_spare;
 
   pecring_ram_fifo #(
-    .Width(438),
+    .Width(MessageWidth),
     .Depth(64)
   ) u_queued_queue (
     .clk_i      (clk_i),

@@ -12,13 +12,15 @@ module pecring_loader (
   output pecring_pkg::burst_t  burst_data_o
 );
 
+  localparam int unsigned ErrandWidth = pecring_pkg::ErrandWidth;
+
   logic                 queued_valid;
   logic                 queued_ready;
   pecring_pkg::errand_t queued_data;
   logic [6:0]           queued_spare;
 
   pecring_ram_fifo #(
-    .Width(176),
+    .Width(ErrandWidth),
     .Depth(64)
   ) u_queued_queue (
     .clk_i      (clk_i),

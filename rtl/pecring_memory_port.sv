@@ -1,28 +1,31 @@
 // Gives a core's units one read and one write a cycle, in turn. Each goes to the local memory,
 // which is here and never waits, or to the shared memory. The word read comes the cycle after its
 // grant. Writes pass through a buffer and stay in order.
-module pecring_memory_port (
-  input  logic                        clk_i,
-  input  logic                        rst_ni,
-  input  logic [1:0]                  read_valid_i,
-  output logic [1:0]                  read_ready_o,
-  input  logic [29:0]                 read_data_i,
-  output logic [127:0]                read_word_o,
-  input  logic [3:0]                  write_valid_i,
-  output logic [3:0]                  write_ready_o,
-  input  logic [635:0]                write_data_i,
+module pecring_memory_port #(
+  localparam int unsigned ReadRequestWidth  = pecring_pkg::ReadRequestWidth,
+  localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth
+) (
+  input  logic                           clk_i,
+  input  logic                           rst_ni,
+  input  logic [1:0]                     read_valid_i,
+  output logic [1:0]                     read_ready_o,
+  input  logic [2*ReadRequestWidth-1:0]  read_data_i,
+  output logic [127:0]                   read_word_o,
+  input  logic [3:0]                     write_valid_i,
+  output logic [3:0]                     write_ready_o,
+  input  logic [4*WriteRequestWidth-1:0] write_data_i,
 
   // The writers whose write ends an instruction; a write that does has reached its memory
-  input  logic [3:0]                  closes_i,
-  output logic [3:0]                  closed_o,
-  output pecring_pkg::write_trace_t   trace_o,
-  output logic                        shared_read_valid_o,
-  input  logic                        shared_read_ready_i,
-  output pecring_pkg::read_request_t  shared_read_data_o,
-  output logic                        shared_write_valid_o,
-  input  logic                        shared_write_ready_i,
-  output pecring_pkg::write_request_t shared_write_data_o,
-  input  logic [127:0]                shared_word_i
+  input  logic [3:0]                     closes_i,
+  output logic [3:0]                     closed_o,
+  output pecring_pkg::write_trace_t      trace_o,
+  output logic                           shared_read_valid_o,
+  input  logic                           shared_read_ready_i,
+  output pecring_pkg::read_request_t     shared_read_data_o,
+  output logic                           shared_write_valid_o,
+  input  logic                           shared_write_ready_i,
+  output pecring_pkg::write_request_t    shared_write_data_o,
+  input  logic [127:0]                   shared_word_i
 );
 
   logic read_served;
@@ -40,7 +43,7 @@ module pecring_memory_port (
   logic                       read_local;
 
   assign asks                = read_valid_i[mover_reads_q];
-  assign read                = read_data_i[mover_reads_q*15 +: 15];
+  assign read                = read_data_i[mover_reads_q*ReadRequestWidth +: ReadRequestWidth];
   assign yields              = !asks || read_served;
   assign mover_reads_d       = read_valid_i[1] &&
                                (mover_reads_q ? !yields || !read_valid_i[0] : yields);
@@ -79,20 +82,21 @@ module pecring_memory_port (
     .index_o  (writer_index)
   );
 
-  logic         held_valid;
-  logic         held_ready;
-  logic [162:0] held_data;
+  logic                           held_valid;
+  logic                           held_ready;
+  logic [4+WriteRequestWidth-1:0] held_data;
 
   assign write_ready_o = enters ? writer_grant : 4'd0;
 
   pecring_skid_buffer #(
-    .Width(163)
+    .Width(4+WriteRequestWidth)
   ) u_held_buffer (
     .clk_i      (clk_i),
     .rst_ni     (rst_ni),
     .in_valid_i (|write_valid_i && enters),
     .in_ready_o (accepts),
-    .in_data_i  ({writer_grant & closes_i, write_data_i[writer_index*159 +: 159]}),
+    .in_data_i  ({writer_grant & closes_i,
+                  write_data_i[writer_index*WriteRequestWidth +: WriteRequestWidth]}),
     .out_valid_o(held_valid),
     .out_ready_i(held_ready),
     .out_data_o (held_data)

@@ -2,8 +2,8 @@
 // offers ceil(count / Multipliers) as its period, and then spends exactly the sync period on the
 // task, computing zeros once its own operands run out.
 module pecring_pec #(
-  localparam int unsigned Multipliers = 2,
-  localparam int unsigned Lanes = 16
+  localparam int unsigned Lanes       = pecring_pkg::Lanes,
+  localparam int unsigned Multipliers = pecring_pkg::Multipliers
 ) (
   input  logic                       clk_i,
   input  logic                       rst_ni,

@@ -3,7 +3,7 @@
 // that long on it together. Stages: A paces, B picks operands, C reads weights, D holds them, E
 // multiplies, F aggregates.
 module pecring_pec_array #(
-  localparam int unsigned Pecs = 2
+  localparam int unsigned Pecs = pecring_pkg::Pecs
 ) (
   input  logic               clk_i,
   input  logic               rst_ni,
@@ -37,21 +37,23 @@ module pecring_pec_array #(
   output logic               blocked_o
 );
 
+  localparam int unsigned TaskWidth = pecring_pkg::TaskWidth;
+
   ///////////
   // Tasks //
   ///////////
 
-  logic [Pecs*8-1:0]  counts;
-  logic               close;
-  logic               queued_valid;
-  logic               queued_ready;
-  logic [Pecs*8+33:0] queued_data;
-  logic [6:0]         queued_spare;
+  logic [Pecs*8-1:0]           counts;
+  logic                        close;
+  logic                        queued_valid;
+  logic                        queued_ready;
+  logic [Pecs*8+TaskWidth-1:0] queued_data;
+  logic [6:0]                  queued_spare;
 
   assign close = beat_valid_i && beat_i.close;
 
   pecring_ram_fifo #(
-    .Width(50),
+    .Width(Pecs*8+TaskWidth),
     .Depth(64)
   ) u_queued_queue (
     .clk_i      (clk_i),
@@ -73,8 +75,8 @@ module pecring_pec_array #(
   logic [Pecs-1:0]    valid;
   logic [Pecs-1:0]    done;
 
-  assign job        = queued_data[33:0];
-  assign job_counts = queued_data[49:34];
+  assign job        = queued_data[TaskWidth-1:0];
+  assign job_counts = queued_data[TaskWidth +: 16];
 
   // Waiting sums hold every stage. A weight write that takes a needed RAM port holds A to C.
   logic advance;
@@ -191,7 +193,7 @@ module pecring_pec_array #(
     );
   end
 
-  assign done_o = advance ? done : Pecs'(0);
+  assign done_o = advance ? done : 2'd0;
 
   ////////////////
   // Aggregator //

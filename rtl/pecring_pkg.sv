@@ -1,8 +1,31 @@
-// Instruction formats, and the records that units pass to each other.
+// The build's sizes, the instruction formats, and the records that units pass on.
 package pecring_pkg;
 
   // Not every module or configuration uses every constant.
   // verilator lint_off UNUSEDPARAM
+
+  localparam int unsigned Cores                 = 4;            // Cores on the ring.
+  localparam int unsigned Pecs                  = 2;            // PECs in a core's chain.
+  // Multipliers of a PEC, for each lane.
+  localparam int unsigned Multipliers           = 2;
+  localparam int unsigned Lanes                 = 16;           // Output channels computed at once.
+  localparam int unsigned StepLanes             = 4;            // Requantisers of a core.
+  localparam int unsigned ScanBytes             = 16;           // Activations scanned a cycle.
+  localparam int unsigned WordBytes             = 16;           // A word of the on-chip memories.
+  localparam int unsigned WordBits              = 8*WordBytes;  // The same in bits.
+  localparam int unsigned BusBytes              = 32;           // A beat of the AXI bus.
+  localparam int unsigned BusBits               = 8*BusBytes;   // The same in bits.
+  localparam int unsigned AddressBits           = 18;           // An on-chip byte address or size.
+  localparam int unsigned LengthBits            = 18;           // A transfer's row length.
+  localparam int unsigned CoreBits              = 2;            // A core's index.
+  localparam int unsigned CountBits             = 15;           // A count of rows or columns.
+  localparam int unsigned OffsetBits            = 28;           // An offset into a buffer.
+  localparam int unsigned BlockBits             = 8;
+  localparam int unsigned TapBits               = 8;
+  localparam int unsigned MultiplierBits        = 31;
+  localparam int unsigned PartCodeBits          = 16;
+  localparam int unsigned ExponentBits          = 6;
+  localparam int unsigned OperandMultiplierBits = 22;
 
   // What a core's multipliers do in a cycle.
   typedef enum logic [2:0] {
@@ -17,39 +40,42 @@ package pecring_pkg;
 
   // One write to on-chip memory, by any unit.
   typedef struct packed {
-    logic [15:0] mask;    // The bytes written, a bit each.
-    logic [13:0] word;    // The address in words.
-    logic        shared;
-    logic        valid;
+    logic [WordBytes-1:0] mask;    // The bytes written, a bit each.
+    logic [13:0]          word;    // The address in words.
+    logic                 shared;
+    logic                 valid;
   } write_trace_t;
+  localparam int unsigned WriteTraceWidth = 32;
 
   // One core. `trace_core_o` has one for each, and `trace_data_o` a word for each: the result's
   // bytes, the first lowest.
   typedef struct packed {
-    write_trace_t write;     // The core's write port.
-    logic         received;  // A flit arrives from the ring.
-    logic         sent;      // The mover sends a flit.
-    logic [4:0]   bytes;
-    logic [17:0]  address;
-    logic         last;      // It is the last of its `Compute`.
+    write_trace_t           write;     // The core's write port.
+    logic                   received;  // A flit arrives from the ring.
+    logic                   sent;      // The mover sends a flit.
+    logic [4:0]             bytes;
+    logic [AddressBits-1:0] address;
+    logic                   last;      // It is the last of its `Compute`.
     // A result has been stored. Results come in loop order: one for each block at each output
     // position, or, if raw, one for each step of it.
-    logic         result;
-    logic         summed;    // These are the last operands of a block of sums.
+    logic                   result;
+    logic                   summed;    // These are the last operands of a block of sums.
     // Multipliers of a lane that have a real operand; the others compute zeros.
-    logic [2:0]   operands;
-    activity_e    activity;
+    logic [2:0]             operands;
+    activity_e              activity;
   } core_trace_t;
+  localparam int unsigned CoreTraceWidth = 66;
 
   // Everything outside the cores: `trace_hub_o`.
   typedef struct packed {
-    write_trace_t write;       // The controller's own write port on the shared memory.
-    logic [3:0]   ring_links;  // Links of the ring that carry a flit.
-    logic [4:0]   sent_bytes;  // Bytes that the controller's mover sends this cycle.
-    logic [5:0]   stage;
-    logic         part;        // The controller has chosen a stage's next part.
-    logic         retired;     // The oldest `Compute` or `Transfer` retires.
+    write_trace_t     write;       // The controller's own write port on the shared memory.
+    logic [Cores-1:0] ring_links;  // Links of the ring that carry a flit.
+    logic [4:0]       sent_bytes;  // Bytes that the controller's mover sends this cycle.
+    logic [5:0]       stage;
+    logic             part;        // The controller has chosen a stage's next part.
+    logic             retired;     // The oldest `Compute` or `Transfer` retires.
   } hub_trace_t;
+  localparam int unsigned HubTraceWidth = 49;
 
   // Why a job stopped early.
   typedef enum logic [2:0] {
@@ -87,6 +113,7 @@ package pecring_pkg;
     logic       done;
     logic       busy;   // A job is running, or the bus is still draining after one.
   } status_t;
+  localparam int unsigned StatusWidth = 12;
 
   // Commands. Writing 1 gives one.
   typedef struct packed {
@@ -95,6 +122,7 @@ package pecring_pkg;
     logic soft_reset;
     logic start;        // Starts a job, unless one is running. Clears the status and the counters.
   } control_t;
+  localparam int unsigned ControlWidth = 3;
 
   // Identifies the hardware build.
   localparam logic [11:0] RegFingerprint = 12'd0;
@@ -252,6 +280,7 @@ package pecring_pkg;
     space_e      to;
     space_e      from;
   } burst_t;
+  localparam int unsigned BurstWidth = 73;
 
   // A transfer, as its carrier gets it.
   typedef struct packed {
@@ -267,6 +296,7 @@ package pecring_pkg;
     space_e      from;
     logic [8:0]  turn;         // It may start when this many instructions have retired.
   } errand_t;
+  localparam int unsigned ErrandWidth = 176;
 
   // What joins each sum on its way to the requantiser.
   typedef enum logic [1:0] {
@@ -279,74 +309,78 @@ package pecring_pkg;
   // Part of a layer, for one core. The loops are, outermost first: block of `lanes` channels,
   // output row, output column, tap column, tap row, byte of the run. Every count is at least 1.
   typedef struct packed {
-    logic               follow_rows;      // In a part, `rows` becomes the part's own count.
-    logic               follow_dest;
-    logic               follow_side;
+    // In a part, `rows` becomes the part's own count.
+    logic                        follow_rows;
+    logic                        follow_dest;
+    logic                        follow_side;
     // In a part, `y` always moves. This moves `source` too, which wraps as a row address does.
-    logic               follow_source;
-    logic [17:0]        dest_y_step;
-    logic [17:0]        dest_x_step;
-    logic [17:0]        dest;             // The first output. Lanes and blocks are adjacent.
-    logic               dest_shared;
+    logic                        follow_source;
+    logic [AddressBits-1:0]      dest_y_step;
+    logic [AddressBits-1:0]      dest_x_step;
+    // The first output. Lanes and blocks are adjacent.
+    logic [AddressBits-1:0]      dest;
+    logic                        dest_shared;
     // Store int32 sums, without bias, in place of requantised bytes.
-    logic               raw;
-    logic [17:0]        side_term_step;
-    logic [2:0]         side_terms;
-    logic [17:0]        side_y_step;
-    logic [17:0]        side_x_step;
+    logic                        raw;
+    logic [AddressBits-1:0]      side_term_step;
+    logic [2:0]                  side_terms;
+    logic [AddressBits-1:0]      side_y_step;
+    logic [AddressBits-1:0]      side_x_step;
     // The first output's side operand. Lanes and blocks are adjacent.
-    logic [17:0]        side_address;
-    logic               side_shared;
-    side_e              side;
+    logic [AddressBits-1:0]      side_address;
+    logic                        side_shared;
+    side_e                       side;
     // Whether `weight_rows` and `channel_rows` leave the buffers afterwards.
-    logic               release_rows;
+    logic                        release_rows;
     // Rows that must be in that buffer before the instruction starts.
-    logic [6:0]         channel_rows;
+    logic [6:0]                  channel_rows;
     // Whether each block has `block_steps` channel rows of its own; else all use the same.
-    logic               channel_step;
+    logic                        channel_step;
     // The first block's biases and scales, in rows from the head of their buffer.
-    logic [5:0]         channel_offset;
+    logic [5:0]                  channel_offset;
     // Rows that must be in the buffer before the instruction starts.
-    logic [9:0]         weight_rows;
-    logic [8:0]         weight_step;      // Weight rows from one block to the next.
+    logic [9:0]                  weight_rows;
+    logic [8:0]                  weight_step;      // Weight rows from one block to the next.
     // The first block's weights, in rows from the head of the buffer.
-    logic [8:0]         weight_offset;
-    logic [17:0]        source_wrap;
+    logic [8:0]                  weight_offset;
+    logic [AddressBits-1:0]      source_wrap;
     // A row address that reaches this has `source_wrap` taken off.
-    logic [17:0]        source_end;
-    logic [17:0]        source_tap_step;  // Added to it for the next tap row; likewise.
+    logic [AddressBits-1:0]      source_end;
+    logic [AddressBits-1:0]      source_tap_step;  // Added to it for the next tap row; likewise.
     // Added to a row's address for the next output row; less than or equal to `source_wrap`.
-    logic [17:0]        source_step;
+    logic [AddressBits-1:0]      source_step;
     // The address of byte 0 of row `y`. The source is a ring of rows, so for a negative `y` it
     // wraps.
-    logic [17:0]        source;
-    logic [17:0]        row_bytes;
+    logic [AddressBits-1:0]      source;
+    logic [AddressBits-1:0]      row_bytes;
     // The first tap's byte in its row. Bytes outside `0..row_bytes` are padding.
-    logic signed [18:0] x;
-    logic [14:0]        height;
+    logic signed [AddressBits:0] x;
+    logic [CountBits-1:0]        height;
     // The input row of the first tap. Rows outside `0..height` are padding.
-    logic signed [16:0] y;
-    logic               source_shared;
+    logic signed [CountBits+1:0] y;
+    logic                        source_shared;
     // Weight rows of a run. Byte `i` of it meets row `i / pecs_per_chain` of PEC `i %
     // pecs_per_chain`. A `Depthwise` tap has one row, the same in every PEC.
-    logic [9:0]         run_rows;
+    logic [9:0]                  run_rows;
     // `Convolve` only: adjacent bytes at each tap. Lanewise operators read one byte a lane.
-    logic [10:0]        run_bytes;
-    logic [7:0]         tap_columns;
-    logic [7:0]         tap_rows;
-    logic [14:0]        columns;
-    logic [14:0]        rows;
-    logic [4:0]         last_lanes;       // Lanes that the last block uses.
-    logic [7:0]         blocks;
-    logic [5:0]         slot;             // The layer table entry.
-    logic [1:0]         core;
+    logic [10:0]                 run_bytes;
+    logic [TapBits-1:0]          tap_columns;
+    logic [TapBits-1:0]          tap_rows;
+    logic [CountBits-1:0]        columns;
+    logic [CountBits-1:0]        rows;
+    logic [4:0]                  last_lanes;       // Lanes that the last block uses.
+    logic [BlockBits-1:0]        blocks;
+    logic [5:0]                  slot;             // The layer table entry.
+    logic [CoreBits-1:0]         core;
   } compute_t;
+  localparam int unsigned ComputeWidth = 429;
 
   // The controller's word to a core: which layer, and which part of it.
   typedef struct packed {
     compute_t   op;
     logic [8:0] turn;  // It may start when this many instructions have retired.
   } message_t;
+  localparam int unsigned MessageWidth = 438;
 
   // How a window is combined.
   typedef enum logic [1:0] {
@@ -378,17 +412,18 @@ package pecring_pkg;
   // The constants of an element-wise operator. Of a sum's two terms, the early one is the
   // operator's second input and the late one its first.
   typedef struct packed {
-    logic [4:0]        last_shift;        // That of `bias`.
-    logic [4:0]        late_shift;        // The late term's.
-    logic [4:0]        early_shift;       // The early term's exponent, negated.
-    logic [30:0]       early_multiplier;
+    logic [4:0]                last_shift;        // That of `bias`.
+    logic [4:0]                late_shift;        // The late term's.
+    logic [4:0]                early_shift;       // The early term's exponent, negated.
+    logic [MultiplierBits-1:0] early_multiplier;
     // Doublings of the distance from a tie within which an estimate is not trusted.
-    logic [3:0]        margin;
-    logic              subtract;          // The early term is subtracted.
-    logic              swapped;           // The sum is the early term; else the operand is.
-    logic signed [8:0] operand_offset;    // Added to the operand.
-    logic signed [8:0] sum_offset;        // Added to the sum, in place of the bias.
+    logic [3:0]                margin;
+    logic                      subtract;          // The early term is subtracted.
+    logic                      swapped;           // The sum is the early term; else the operand is.
+    logic signed [8:0]         operand_offset;    // Added to the operand.
+    logic signed [8:0]         sum_offset;        // Added to the sum, in place of the bias.
   } pair_t;
+  localparam int unsigned PairWidth = 70;
 
   // How a layer's sums become outputs.
   typedef struct packed {
@@ -401,85 +436,97 @@ package pecring_pkg;
     logic signed [7:0] min;
     logic signed [7:0] zero;
   } finish_t;
+  localparam int unsigned FinishWidth = 100;
 
   // What all parts of a layer have in common.
   typedef struct packed {
-    finish_t           finish;
+    finish_t                finish;
     // Input bytes from where a window starts to its first column that is read.
-    logic [17:0]       kept_x;
-    logic [6:0]        kept_taps;     // The taps in those columns.
+    logic [AddressBits-1:0] kept_x;
+    logic [6:0]             kept_taps;     // The taps in those columns.
     // Lanewise only: columns of taps that a window shares with the one on its left and does not
     // read again. If not 0, a window has at most `task_taps` taps.
-    logic [7:0]        kept_columns;
-    logic [17:0]       block_x_step;  // Input bytes from one block to the next.
-    logic [17:0]       tap_x_step;    // Input bytes from one tap to the next on its right.
-    logic [17:0]       x_step;        // Input bytes from one output column to the next.
-    logic [7:0]        tap_y_step;    // Input rows from one tap to the next below.
-    logic [7:0]        y_step;        // Input rows from one output row to the next.
+    logic [TapBits-1:0]     kept_columns;
+    logic [AddressBits-1:0] block_x_step;  // Input bytes from one block to the next.
+    logic [AddressBits-1:0] tap_x_step;    // Input bytes from one tap to the next on its right.
+    logic [AddressBits-1:0] x_step;        // Input bytes from one output column to the next.
+    logic [TapBits-1:0]     tap_y_step;    // Input rows from one tap to the next below.
+    logic [TapBits-1:0]     y_step;        // Input rows from one output row to the next.
     // The value of padding. `Convolve` also subtracts it from every activation and skips what
     // equals it.
-    logic signed [7:0] zero;
-    operator_e         op;
+    logic signed [7:0]      zero;
+    operator_e              op;
   } layer_t;
+  localparam int unsigned LayerWidth = 213;
 
   // Writes a layer table entry. The controller itself waits for `overlap`.
   typedef struct packed {
     layer_t     layer;
     logic [5:0] slot;
   } set_layer_t;
+  localparam int unsigned SetLayerWidth = 219;
 
   // Code to fetch.
   typedef struct packed {
     logic [27:0] bytes;
     logic [27:0] offset;
   } block_t;
+  localparam int unsigned BlockWidth = 56;
 
   // What a stage needs of an earlier stage.
   typedef struct packed {
     // How many more than that it may have made without overwriting one that the part reads.
-    logic [14:0]        slack;
+    logic [CountBits-1:0]        slack;
     // Rows that the producer must have made, or all that it has, before the first part. Each later
     // part needs `y_step` more.
-    logic signed [16:0] rows;
-    logic [5:0]         producer;
-    logic               present;   // False if the input is complete before the stages run.
+    logic signed [CountBits+1:0] rows;
+    logic [5:0]                  producer;
+    logic                        present;   // False if the input is complete before the stages run.
   } need_t;
+  localparam int unsigned NeedWidth = 39;
 
   // An offset that starts at 0 and moves with each part.
   typedef struct packed {
     // An offset that reaches this has it taken off; 0 for a buffer that does not roll.
-    logic [17:0] wrap;
-    logic [27:0] step;
+    logic [AddressBits-1:0] wrap;
+    logic [OffsetBits-1:0]  step;
   } cursor_t;
+  localparam int unsigned CursorWidth = 46;
 
   // One layer of a fused group.
   typedef struct packed {
-    cursor_t     dest;
-    cursor_t     side;
-    cursor_t     source;
-    need_t       second;
-    need_t       first;
-    logic [14:0] y_step;      // Input rows from one part to the next.
-    logic [14:0] part_rows;   // Output rows of each part but the last, which may have fewer.
-    logic [14:0] rows;        // Output rows in all.
-    logic [15:0] code_bytes;
-    logic [27:0] code;        // The offset of the instructions that compute the first part.
+    cursor_t                 dest;
+    cursor_t                 side;
+    cursor_t                 source;
+    need_t                   second;
+    need_t                   first;
+    logic [CountBits-1:0]    y_step;      // Input rows from one part to the next.
+    // Output rows of each part but the last, which may have fewer.
+    logic [CountBits-1:0]    part_rows;
+    logic [CountBits-1:0]    rows;        // Output rows in all.
+    logic [PartCodeBits-1:0] code_bytes;
+    // The offset of the instructions that compute the first part.
+    logic [OffsetBits-1:0]   code;
   } stage_t;
+  localparam int unsigned StageWidth = 305;
 
   // Writes a stage table entry, with no row made yet.
   typedef struct packed {
     stage_t     stage;
     logic [5:0] index;
   } set_stage_t;
+  localparam int unsigned SetStageWidth = 311;
 
   // Ends a run of code, and runs stages `0..=last` to their ends. For each part the controller
   // starts at the last unfinished stage and steps to a producer (the first, then the second) while
   // one is short of rows.
   typedef struct packed {
-    logic [27:0] resume_bytes;
-    logic [27:0] resume;        // The code that follows, up to and including its `Run` or `End`.
-    logic [5:0]  last;
+    logic [OffsetBits-1:0] resume_bytes;
+    // The code that follows, up to and including its `Run` or `End`.
+    logic [OffsetBits-1:0] resume;
+    logic [5:0]            last;
   } run_t;
+  localparam int unsigned RunWidth = 62;
 
   // The part of a layer that a stage's code is moved to.
   typedef struct packed {
@@ -489,6 +536,7 @@ package pecring_pkg;
     logic [16:0] y;       // Input rows from the first part.
     logic [14:0] rows;    // Its output rows.
   } part_t;
+  localparam int unsigned PartWidth = 116;
 
   // What an instruction does.
   typedef enum logic [3:0] {
@@ -513,13 +561,15 @@ package pecring_pkg;
     logic [7:0] overlap;
     opcode_e    opcode;
   } header_t;
+  localparam int unsigned HeaderWidth = 14;
 
   // The first instruction. Its layout is the same in every build.
   typedef struct packed {
     // Bytes of code after the first block, up to and including the first `Run` or `End`.
-    logic [27:0] more_bytes;
-    logic [31:0] fingerprint;
+    logic [OffsetBits-1:0] more_bytes;
+    logic [31:0]           fingerprint;
   } begin_t;
+  localparam int unsigned BeginWidth = 60;
 
   // The unit that runs a transfer. Each runs its own in order.
   typedef enum logic [1:0] {
@@ -542,26 +592,29 @@ package pecring_pkg;
 
   // Copies `rows` rows of `row_bytes` bytes, each at least 1, at any alignment.
   typedef struct packed {
-    logic        follow_rows;    // In a part, `rows` becomes the part's own count.
-    logic        follow_dest;
-    logic [17:0] source_wrap;
+    logic                   follow_rows;    // In a part, `rows` becomes the part's own count.
+    logic                   follow_dest;
+    logic [AddressBits-1:0] source_wrap;
     // In a part, a moved `source` that reaches this has `source_wrap` taken off, once for all rows.
-    logic [17:0] source_end;
-    follow_e     follow_source;
-    logic [27:0] dest_step;      // For `Weights` and `Channels`: `row_bytes`.
+    logic [AddressBits-1:0] source_end;
+    follow_e                follow_source;
+    logic [OffsetBits-1:0]  dest_step;      // For `Weights` and `Channels`: `row_bytes`.
     // For `Weights` and `Channels`, which take whole buffer rows in order: 0.
-    logic [27:0] dest;
-    logic [27:0] source_step;
-    logic [27:0] source;
-    logic [17:0] row_bytes;
-    logic [14:0] rows;
-    space_e      to;
-    space_e      from;
-    logic [3:0]  cores;          // The cores that any other carrier writes to, a bit each.
-    logic [1:0]  to_core;        // The core that such a mover writes `Local` of.
-    logic [1:0]  core;           // The core whose mover runs it, if the carrier is `Core`.
-    carrier_e    carrier;
+    logic [OffsetBits-1:0]  dest;
+    logic [OffsetBits-1:0]  source_step;
+    logic [OffsetBits-1:0]  source;
+    logic [LengthBits-1:0]  row_bytes;
+    logic [CountBits-1:0]   rows;
+    space_e                 to;
+    space_e                 from;
+    // The cores that any other carrier writes to, a bit each.
+    logic [Cores-1:0]       cores;
+    logic [CoreBits-1:0]    to_core;        // The core that such a mover writes `Local` of.
+    // The core whose mover runs it, if the carrier is `Core`.
+    logic [CoreBits-1:0]    core;
+    carrier_e               carrier;
   } transfer_t;
+  localparam int unsigned TransferWidth = 203;
 
   // What the depth-first sequencer does.
   typedef enum logic [2:0] {
@@ -579,18 +632,21 @@ package pecring_pkg;
     logic [13:0]  word;
     logic         shared;
   } write_request_t;
+  localparam int unsigned WriteRequestWidth = 159;
 
   // A read of on-chip memory. The word comes the cycle after it is accepted.
   typedef struct packed {
     logic [13:0] word;
     logic        shared;
   } read_request_t;
+  localparam int unsigned ReadRequestWidth = 15;
 
   // The room that the weight loader's next burst needs.
   typedef struct packed {
     logic [9:0] bytes;
     logic       channels;  // For the channel buffer, not the weight buffer.
   } ask_t;
+  localparam int unsigned AskWidth = 11;
 
   // Bytes of one AXI beat that lie within one granule of their destination.
   typedef struct packed {
@@ -601,6 +657,7 @@ package pecring_pkg;
     logic [3:0]   cores;
     space_e       to;
   } piece_t;
+  localparam int unsigned PieceWidth = 289;
 
   // What a mover sends in a cycle: bytes within one word of their destination.
   typedef struct packed {
@@ -612,6 +669,7 @@ package pecring_pkg;
     logic [1:0]   to_core;
     space_e       to;
   } flit_t;
+  localparam int unsigned FlitWidth = 176;
 
   // A flit on the ring.
   typedef struct packed {
@@ -622,6 +680,7 @@ package pecring_pkg;
     logic [1:0]   from_core;
     logic [1:0]   to_core;
   } packet_t;
+  localparam int unsigned PacketWidth = 156;
 
   // Where finished bytes go.
   typedef struct packed {
@@ -630,12 +689,14 @@ package pecring_pkg;
     logic [17:0] address;
     logic        shared;
   } result_t;
+  localparam int unsigned ResultWidth = 25;
 
   // Counts of rows in the weight buffer and the channel buffer.
   typedef struct packed {
     logic [6:0] channels;
     logic [9:0] weights;
   } rows_t;
+  localparam int unsigned RowsWidth = 17;
 
   // The weights and channel constants that the next instruction may use.
   typedef struct packed {
@@ -643,6 +704,7 @@ package pecring_pkg;
     logic [8:0] weight_head;   // The first of them.
     rows_t      level;         // Rows that have arrived and that no earlier instruction releases.
   } stock_t;
+  localparam int unsigned StockWidth = 32;
 
   // One block of outputs and its window.
   typedef struct packed {
@@ -658,6 +720,7 @@ package pecring_pkg;
     logic signed [16:0] y;
     logic signed [18:0] x;             // The first byte that is read, within its row.
   } position_t;
+  localparam int unsigned PositionWidth = 113;
 
   // Which queue a beat goes to.
   typedef enum logic [1:0] {
@@ -675,6 +738,7 @@ package pecring_pkg;
     logic [7:0] zero;   // The activation that counts as zero.
     operator_e  op;
   } task_t;
+  localparam int unsigned TaskWidth = 34;
 
   // What one read of the scan is for.
   typedef struct packed {
@@ -684,6 +748,7 @@ package pecring_pkg;
     logic [4:0] bytes;  // How many bytes the beat has.
     feed_e      feed;
   } beat_t;
+  localparam int unsigned BeatWidth = 51;
 
   // A read of one beat, at any alignment.
   typedef struct packed {
@@ -693,6 +758,7 @@ package pecring_pkg;
     logic [17:0] address;
     logic        shared;
   } scan_t;
+  localparam int unsigned ScanWidth = 80;
 
   // How to finish one block of sums.
   typedef struct packed {
@@ -707,6 +773,7 @@ package pecring_pkg;
     logic [17:0] dest;
     logic        shared;
   } ticket_t;
+  localparam int unsigned TicketWidth = 154;
 
   // One sum for each requantiser.
   typedef struct packed {
@@ -717,18 +784,21 @@ package pecring_pkg;
     logic [31:0]  operands;  // Second operands of an element-wise operator.
     logic [127:0] sums;
   } step_t;
+  localparam int unsigned StepWidth = 266;
 
   // The constants of one output channel. An element-wise operator has the same in every lane.
   typedef struct packed {
-    logic [30:0]        late_multiplier;     // `Add` only: see `Pair`.
-    logic signed [5:0]  operand_exponent;
-    logic [21:0]        operand_multiplier;  // `Add` only: the operand's scale, for the estimate.
-    logic signed [5:0]  exponent;
+    logic [MultiplierBits-1:0]        late_multiplier;     // `Add` only: see `Pair`.
+    logic signed [ExponentBits-1:0]   operand_exponent;
+    // `Add` only: the operand's scale, for the estimate.
+    logic [OperandMultiplierBits-1:0] operand_multiplier;
+    logic signed [ExponentBits-1:0]   exponent;
     // In `Add` with `Float`, its low bits are a fraction that is taken off the last multiplier.
-    logic [30:0]        multiplier;
+    logic [MultiplierBits-1:0]        multiplier;
     // Added to the sum. In `Add`, the last multiplier, or the constant of fused multiply-adds.
-    logic signed [31:0] bias;
+    logic signed [31:0]               bias;
   } channel_t;
+  localparam int unsigned ChannelWidth = 128;
 
   // What enters a requantiser in one cycle. It is the sum plus `offset` unless a flag says
   // otherwise.
@@ -741,6 +811,7 @@ package pecring_pkg;
     logic              takes_operand;   // The operand and its scale, in place of the sum and its.
     logic              takes_bias;      // The bias in place of the offset.
   } requant_pass_t;
+  localparam int unsigned RequantPassWidth = 23;
 
   // What the requantisers need of an input after its first stage.
   typedef struct packed {
@@ -753,6 +824,7 @@ package pecring_pkg;
     logic signed [7:0] min;
     logic signed [7:0] zero;
   } requant_ticket_t;
+  localparam int unsigned RequantTicketWidth = 30;
 
   // What the exact unit needs to redo an addition.
   typedef struct packed {
@@ -761,6 +833,7 @@ package pecring_pkg;
     logic [30:0]        late_multiplier;
     pair_t              pair;
   } requant_recipe_t;
+  localparam int unsigned RequantRecipeWidth = 133;
 
   // What a requantiser in doubt hands to the exact unit.
   typedef struct packed {
@@ -769,6 +842,7 @@ package pecring_pkg;
     logic signed [8:0]  earlier;     // The value of the pass before.
     logic signed [31:0] value;
   } requant_problem_t;
+  localparam int unsigned RequantProblemWidth = 78;
 
   // The multiplier that a step of the exact unit takes, and the exponent that it leaves for the
   // next.
@@ -814,6 +888,7 @@ package pecring_pkg;
     input_e source;
     scale_e scale;
   } exact_step_t;
+  localparam int unsigned ExactStepWidth = 10;
 
   // verilator lint_on UNUSEDPARAM
 

@@ -2,8 +2,8 @@
 // watches spare_o, so a pipeline can count the entries that it has under way. Depth is a power of
 // two.
 module pecring_ram_fifo #(
-  parameter int unsigned Width = 256,
-  parameter int unsigned Depth = 64,
+  parameter  int unsigned Width       = 256,
+  parameter  int unsigned Depth       = 64,
   localparam int unsigned AddressBits = $clog2(Depth)
 ) (
   input  logic                 clk_i,

@@ -1,40 +1,45 @@
 // Takes bursts in turn, checks them against the job's buffers, reads them, and hands their bytes on
 // in order. Once halted it asks for nothing new and discards what is still due.
-module pecring_read_port (
-  input  logic                clk_i,
-  input  logic                rst_ni,
-  input  logic [2:0]          burst_valid_i,
-  output logic [2:0]          burst_ready_o,
-  input  logic [218:0]        burst_data_i,
-  output logic                piece_valid_o,
-  input  logic                piece_ready_i,
-  output pecring_pkg::piece_t piece_data_o,
-  input  logic [127:0]        bases_i,
-  input  logic [115:0]        sizes_i,
-  input  logic                halt_i,
-  output logic                idle_o,
-  output logic                outside_o,
-  output logic                failed_o,
+module pecring_read_port #(
+  localparam int unsigned BurstWidth = pecring_pkg::BurstWidth,
+  localparam int unsigned BusBits    = pecring_pkg::BusBits
+) (
+  input  logic                    clk_i,
+  input  logic                    rst_ni,
+  input  logic [2:0]              burst_valid_i,
+  output logic [2:0]              burst_ready_o,
+  input  logic [3*BurstWidth-1:0] burst_data_i,
+  output logic                    piece_valid_o,
+  input  logic                    piece_ready_i,
+  output pecring_pkg::piece_t     piece_data_o,
+  input  logic [127:0]            bases_i,
+  input  logic [115:0]            sizes_i,
+  input  logic                    halt_i,
+  output logic                    idle_o,
+  output logic                    outside_o,
+  output logic                    failed_o,
 
   // AXI4 read address
-  output logic                m_axi_arvalid_o,
-  input  logic                m_axi_arready_i,
-  output logic                m_axi_arid_o,
-  output logic [31:0]         m_axi_araddr_o,
-  output logic [7:0]          m_axi_arlen_o,
-  output logic [2:0]          m_axi_arsize_o,
-  output logic [1:0]          m_axi_arburst_o,
-  output logic [3:0]          m_axi_arcache_o,
-  output logic [2:0]          m_axi_arprot_o,
+  output logic                    m_axi_arvalid_o,
+  output logic                    m_axi_arid_o,
+  output logic [31:0]             m_axi_araddr_o,
+  output logic [7:0]              m_axi_arlen_o,
+  output logic [2:0]              m_axi_arsize_o,
+  output logic [1:0]              m_axi_arburst_o,
+  output logic [3:0]              m_axi_arcache_o,
+  output logic [2:0]              m_axi_arprot_o,
+  input  logic                    m_axi_arready_i,
 
   // AXI4 read data
-  input  logic                m_axi_rvalid_i,
-  output logic                m_axi_rready_o,
-  input  logic                m_axi_rid_i,
-  input  logic [255:0]        m_axi_rdata_i,
-  input  logic [1:0]          m_axi_rresp_i,
-  input  logic                m_axi_rlast_i
+  input  logic                    m_axi_rvalid_i,
+  input  logic                    m_axi_rid_i,
+  input  logic [BusBits-1:0]      m_axi_rdata_i,
+  input  logic [1:0]              m_axi_rresp_i,
+  input  logic                    m_axi_rlast_i,
+  output logic                    m_axi_rready_o
 );
+
+  localparam int unsigned BusBytes = pecring_pkg::BusBytes;
 
   //////////////
   // Requests //
@@ -87,7 +92,7 @@ module pecring_read_port (
 
   // Whole beats at rising addresses, of normal bufferable memory; unprivileged, non-secure data.
   assign m_axi_arid_o    = 1'b0;
-  assign m_axi_arsize_o  = 3'd5;
+  assign m_axi_arsize_o  = 3'($clog2(BusBytes));
   assign m_axi_arburst_o = 2'd1;
   assign m_axi_arcache_o = 4'd3;
   assign m_axi_arprot_o  = 3'd2;
@@ -116,7 +121,7 @@ module pecring_read_port (
 
   always_ff @(posedge clk_i) begin
     if (checking_d) begin
-      burst_q <= burst_data_i[requester_index*73 +: 73];
+      burst_q <= burst_data_i[requester_index*BurstWidth +: BurstWidth];
     end
   end
 
@@ -130,7 +135,7 @@ module pecring_read_port (
   logic [6:0]          pending_spare;
 
   pecring_ram_fifo #(
-    .Width(73),
+    .Width(BurstWidth),
     .Depth(64)
   ) u_pending_queue (
     .clk_i      (clk_i),

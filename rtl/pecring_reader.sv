@@ -15,6 +15,8 @@ module pecring_reader (
   output logic [127:0]               beat_bytes_o
 );
 
+  localparam int unsigned ScanWidth = pecring_pkg::ScanWidth;
+
   /////////////
   // Request //
   /////////////
@@ -24,7 +26,7 @@ module pecring_reader (
   pecring_pkg::scan_t asked_data;
 
   pecring_skid_buffer #(
-    .Width(80)
+    .Width(ScanWidth)
   ) u_asked_buffer (
     .clk_i      (clk_i),
     .rst_ni     (rst_ni),

@@ -13,14 +13,16 @@ module pecring_relocator (
   output logic                   transfer_legal_o
 );
 
+  localparam int unsigned AddressBits = pecring_pkg::AddressBits;
+
   /////////////
   // Compute //
   /////////////
 
-  logic [17:0]           source_step;
-  logic [18:0]           source_unwrapped;
-  logic [17:0]           source;
-  pecring_pkg::compute_t op;
+  logic [17:0]            source_step;
+  logic [18:0]            source_unwrapped;
+  logic [AddressBits-1:0] source;
+  pecring_pkg::compute_t  op;
 
   assign source_step      = (in_part_i && compute_i.follow_source) ? part_i.source[17:0] : 18'd0;
   assign source_unwrapped = 19'(compute_i.source) + 19'(source_step);
@@ -68,20 +70,20 @@ module pecring_relocator (
   assign from_outside         = transfer_i.from <= pecring_pkg::SpaceScratch;
   assign to_outside           = transfer_i.to <= pecring_pkg::SpaceScratch;
   assign errand_o.turn        = turn_i;
-  assign errand_o.rows        = (in_part_i && transfer_i.follow_rows) ? part_i.rows :
-                                transfer_i.rows;
-  assign errand_o.source      = from_outside ?
-                                bases_i[transfer_i.from[1:0]*32 +: 32] + 32'(transfer_i.source) +
-                                step : 32'(on_chip);
-  assign errand_o.dest        = (to_outside ? bases_i[transfer_i.to[1:0]*32 +: 32] : 32'd0) +
-                                32'(transfer_i.dest) +
-                                ((in_part_i && transfer_i.follow_dest) ? 32'(part_i.dest) : 32'd0);
   assign errand_o.from        = pecring_pkg::space_e'(transfer_i.from);
   assign errand_o.to          = pecring_pkg::space_e'(transfer_i.to);
   assign errand_o.to_core     = transfer_i.to_core;
   assign errand_o.cores       = transfer_i.cores;
+  assign errand_o.rows        = (in_part_i && transfer_i.follow_rows) ? part_i.rows :
+                                transfer_i.rows;
   assign errand_o.row_bytes   = transfer_i.row_bytes;
+  assign errand_o.source      = from_outside ?
+                                bases_i[transfer_i.from[1:0]*32 +: 32] + 32'(transfer_i.source) +
+                                step : 32'(on_chip);
   assign errand_o.source_step = transfer_i.source_step;
+  assign errand_o.dest        = (to_outside ? bases_i[transfer_i.to[1:0]*32 +: 32] : 32'd0) +
+                                32'(transfer_i.dest) +
+                                ((in_part_i && transfer_i.follow_dest) ? 32'(part_i.dest) : 32'd0);
   assign errand_o.dest_step   = transfer_i.dest_step;
 
   always_comb begin

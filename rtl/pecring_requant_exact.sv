@@ -1,20 +1,20 @@
 // Redoes the product of each lane in doubt, lowest first, with every rounding of the reference
 // runtime. Its inputs hold still meanwhile. The solution leaves out the zero point, and saturates.
 module pecring_requant_exact #(
-  localparam int unsigned Lanes = 4,
+  localparam int unsigned StepLanes   = pecring_pkg::StepLanes,
   localparam int unsigned ProblemBits = 78
 ) (
-  input  logic                         clk_i,
-  input  logic                         rst_ni,
-  input  logic [Lanes-1:0]             doubts_i,
-  input  logic [Lanes*ProblemBits-1:0] problems_i,
-  input  pecring_pkg::requant_recipe_t recipe_i,
-  input  logic signed [7:0]            zero_i,
-  input  pecring_pkg::rounding_e       rounding_i,
-  input  logic                         as_uint8_i,
-  input  logic                         adds_i,
-  output logic [Lanes-1:0]             solved_o,
-  output logic signed [10:0]           solution_o
+  input  logic                             clk_i,
+  input  logic                             rst_ni,
+  input  logic [StepLanes-1:0]             doubts_i,
+  input  logic [StepLanes*ProblemBits-1:0] problems_i,
+  input  pecring_pkg::requant_recipe_t     recipe_i,
+  input  logic signed [7:0]                zero_i,
+  input  pecring_pkg::rounding_e           rounding_i,
+  input  logic                             as_uint8_i,
+  input  logic                             adds_i,
+  output logic [StepLanes-1:0]             solved_o,
+  output logic signed [10:0]               solution_o
 );
 
   logic signed [71:0] total_d, total_q;
@@ -257,12 +257,12 @@ module pecring_requant_exact #(
   // Operands //
   //////////////
 
-  logic [Lanes-1:0]              chosen_q;
+  logic [StepLanes-1:0]          chosen_q;
   pecring_pkg::requant_problem_t problem;
 
   always_comb begin
     problem = problems_i[ProblemBits-1:0];
-    for (int i = 0; i < Lanes; i++) begin
+    for (int i = 0; i < StepLanes; i++) begin
       if (chosen_q[i]) begin
         problem = problems_i[i*ProblemBits +: ProblemBits];
       end
@@ -462,13 +462,13 @@ module pecring_requant_exact #(
   assign bounded    = (&total_q[71:40] || !(|total_q[71:40])) ? 10'(whole) :
                       $signed({total_q[71], {9{!total_q[71]}}});
   assign solution_o = 11'(bounded) - 11'(stored_zero);
-  assign solved_o   = (step_q.action == pecring_pkg::ExactGive) ? chosen_q : Lanes'(0);
+  assign solved_o   = (step_q.action == pecring_pkg::ExactGive) ? chosen_q : 4'd0;
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     // verilator lint_off SYNCASYNCNET
     if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
-      solves_only_doubts: assert (Lanes'(solved_o & ~doubts_i) == Lanes'(0));
+      solves_only_doubts: assert ((solved_o & ~doubts_i) == 4'd0);
     end
     // verilator lint_on SYNCASYNCNET
   end

@@ -3,37 +3,37 @@
 // only estimates its product. Where that is too close to a tie to round, all lanes wait while the
 // exact unit redoes it.
 module pecring_requantisers #(
-  localparam int unsigned Lanes = 4,
+  localparam int unsigned StepLanes   = pecring_pkg::StepLanes,
   localparam int unsigned ProblemBits = 78
 ) (
-  input  logic                 clk_i,
-  input  logic                 rst_ni,
+  input  logic                     clk_i,
+  input  logic                     rst_ni,
 
   // Sums in. Lane 0 is always used
-  input  logic                 in_valid_i,
-  output logic                 in_ready_o,
-  input  logic [Lanes*32-1:0]  sums_i,
-  input  logic [Lanes*8-1:0]   operands_i,
-  input  logic [Lanes*128-1:0] channels_i,
-  input  pecring_pkg::finish_t finish_i,
-  input  logic [Lanes-1:0]     used_i,
-  input  logic                 tag_i,
+  input  logic                     in_valid_i,
+  output logic                     in_ready_o,
+  input  logic [StepLanes*32-1:0]  sums_i,
+  input  logic [StepLanes*8-1:0]   operands_i,
+  input  logic [StepLanes*128-1:0] channels_i,
+  input  pecring_pkg::finish_t     finish_i,
+  input  logic [StepLanes-1:0]     used_i,
+  input  logic                     tag_i,
 
   // Bytes out, with no back-pressure
-  output logic                 out_valid_o,
-  output logic [Lanes*8-1:0]   bytes_o,
-  output logic                 tag_o,
+  output logic                     out_valid_o,
+  output logic [StepLanes*8-1:0]   bytes_o,
+  output logic                     tag_o,
 
   // The function table, which is indexed by the unsigned byte
-  input  logic                 table_write_i,
-  input  logic [5:0]           table_row_i,
-  input  logic [31:0]          table_data_i
+  input  logic                     table_write_i,
+  input  logic [5:0]               table_row_i,
+  input  logic [31:0]              table_data_i
 );
 
-  logic [Lanes-1:0] doubts;
-  logic             advance;
-  logic [2:0]       giving_d, giving_q;
-  logic [2:0]       adding_d, adding_q;
+  logic [StepLanes-1:0] doubts;
+  logic                 advance;
+  logic [2:0]           giving_d, giving_q;
+  logic [2:0]           adding_d, adding_q;
 
   assign advance = !(|doubts);
 
@@ -114,9 +114,9 @@ module pecring_requantisers #(
   pecring_pkg::requant_ticket_t ticket_1_q;
   pecring_pkg::requant_ticket_t ticket_2_q;
   pecring_pkg::requant_ticket_t ticket_3_q;
-  logic [Lanes-1:0]             used_1_q;
-  logic [Lanes-1:0]             used_2_q;
-  logic [Lanes-1:0]             used_3_q;
+  logic [StepLanes-1:0]         used_1_q;
+  logic [StepLanes-1:0]         used_2_q;
+  logic [StepLanes-1:0]         used_3_q;
   logic                         factors_1_q;
   logic                         factors_2_q;
 
@@ -220,14 +220,14 @@ module pecring_requantisers #(
   assign margin = adding_q[1] ? recipe_q.pair.margin : 4'd0;
 
   // Empty lanes rest. An earlier pass is in them only while its input is valid.
-  logic                         lanes_move;
-  logic [Lanes*ProblemBits-1:0] problems;
-  logic [Lanes-1:0]             solved;
-  logic signed [10:0]           solution;
+  logic                             lanes_move;
+  logic [StepLanes*ProblemBits-1:0] problems;
+  logic [StepLanes-1:0]             solved;
+  logic signed [10:0]               solution;
 
   assign lanes_move = advance && (in_valid_i || |giving_q[1:0]);
 
-  for (genvar i = 0; i < Lanes; i++) begin : gen_lane
+  for (genvar i = 0; i < StepLanes; i++) begin : gen_lane
     pecring_requant_lane u_lane (
       .clk_i        (clk_i),
       .rst_ni       (rst_ni),
@@ -287,7 +287,7 @@ module pecring_requantisers #(
   always @(posedge clk_i) begin
     // verilator lint_off SYNCASYNCNET
     if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
-      several_lanes_doubt: cover (|(Lanes'(doubts & (doubts - Lanes'(1)))));
+      several_lanes_doubt: cover (|(doubts & (doubts - 4'd1)));
     end
     // verilator lint_on SYNCASYNCNET
   end

@@ -18,13 +18,15 @@ module pecring_result_writer (
   output logic [127:0]                stored_bytes_o
 );
 
+  localparam int unsigned ResultWidth = pecring_pkg::ResultWidth;
+
   logic                 place_valid;
   logic                 place_ready;
   pecring_pkg::result_t place_data;
   logic [6:0]           place_spare;
 
   pecring_ram_fifo #(
-    .Width(25),
+    .Width(ResultWidth),
     .Depth(64)
   ) u_place_queue (
     .clk_i      (clk_i),

@@ -1,30 +1,31 @@
 // Carries packets one way round the cores, in order between any two. A group of cores closes its
 // own loop through the stops of the others.
 module pecring_ring #(
-  localparam int unsigned Cores = 4
+  localparam int unsigned Cores       = pecring_pkg::Cores,
+  localparam int unsigned PacketWidth = pecring_pkg::PacketWidth
 ) (
-  input  logic                 clk_i,
-  input  logic                 rst_ni,
-  input  logic [Cores-1:0]     send_valid_i,
-  output logic [Cores-1:0]     send_ready_o,
-  input  logic [Cores*156-1:0] send_data_i,
-  output logic [Cores-1:0]     receive_valid_o,
-  input  logic [Cores-1:0]     receive_ready_i,
-  output logic [Cores*156-1:0] receive_data_o,
+  input  logic                         clk_i,
+  input  logic                         rst_ni,
+  input  logic [Cores-1:0]             send_valid_i,
+  output logic [Cores-1:0]             send_ready_o,
+  input  logic [Cores*PacketWidth-1:0] send_data_i,
+  output logic [Cores-1:0]             receive_valid_o,
+  input  logic [Cores-1:0]             receive_ready_i,
+  output logic [Cores*PacketWidth-1:0] receive_data_o,
 
   // The cores whose last packet is received
-  output logic [Cores-1:0]     delivered_o,
+  output logic [Cores-1:0]             delivered_o,
 
   // The links that carry a packet, and, a cycle later, the bytes on them all
-  output logic [Cores-1:0]     hops_o,
-  output logic [6:0]           hop_bytes_o
+  output logic [Cores-1:0]             hops_o,
+  output logic [6:0]                   hop_bytes_o
 );
 
   // Link i leaves stop i.
-  logic [Cores-1:0]         link_valid;
-  logic [Cores-1:0]         link_ready;
-  logic [Cores*156-1:0]     link_data;
-  (* mem2reg *) logic [4:0] carried [Cores];
+  logic [Cores-1:0]             link_valid;
+  logic [Cores-1:0]             link_ready;
+  logic [Cores*PacketWidth-1:0] link_data;
+  (* mem2reg *) logic [4:0]     carried [Cores];
 
   for (genvar i = 0; i < Cores; i++) begin : gen_stop
     logic [4:0] bytes_q;
@@ -36,23 +37,23 @@ module pecring_ring #(
       .index_i           (2'(i)),
       .upstream_valid_i  (link_valid[(i+Cores-1)%Cores]),
       .upstream_ready_o  (link_ready[(i+Cores-1)%Cores]),
-      .upstream_data_i   (link_data[(i+Cores-1)%Cores*156 +: 156]),
+      .upstream_data_i   (link_data[(i+Cores-1)%Cores*PacketWidth +: PacketWidth]),
       .downstream_valid_o(link_valid[i]),
       .downstream_ready_i(link_ready[i]),
-      .downstream_data_o (link_data[i*156 +: 156]),
+      .downstream_data_o (link_data[i*PacketWidth +: PacketWidth]),
       .send_valid_i      (send_valid_i[i]),
       .send_ready_o      (send_ready_o[i]),
-      .send_data_i       (send_data_i[i*156 +: 156]),
+      .send_data_i       (send_data_i[i*PacketWidth +: PacketWidth]),
       .receive_valid_o   (receive_valid_o[i]),
       .receive_ready_i   (receive_ready_i[i]),
-      .receive_data_o    (receive_data_o[i*156 +: 156])
+      .receive_data_o    (receive_data_o[i*PacketWidth +: PacketWidth])
     );
 
     always_ff @(posedge clk_i or negedge rst_ni) begin
       if (!rst_ni) begin
         bytes_q <= '0;
       end else begin
-        bytes_q <= hops_o[i] ? link_data[i*156+22 +: 5] : 5'd0;
+        bytes_q <= hops_o[i] ? link_data[i*PacketWidth+22 +: 5] : 5'd0;
       end
     end
   end
@@ -63,8 +64,8 @@ module pecring_ring #(
     delivered_o = '0;
     hop_bytes_o = '0;
     for (int i = 0; i < Cores; i++) begin
-      if (receive_valid_o[i] && receive_ready_i[i] && receive_data_o[i*156+27]) begin
-        delivered_o = delivered_o | (Cores'(1) << receive_data_o[i*156+2 +: 2]);
+      if (receive_valid_o[i] && receive_ready_i[i] && receive_data_o[i*PacketWidth+27]) begin
+        delivered_o = delivered_o | (4'd1 << receive_data_o[i*PacketWidth+2 +: 2]);
       end
       hop_bytes_o = hop_bytes_o + 7'(carried[i]);
     end

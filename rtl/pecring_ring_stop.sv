@@ -19,6 +19,8 @@ module pecring_ring_stop (
   output pecring_pkg::packet_t receive_data_o
 );
 
+  localparam int unsigned PacketWidth = pecring_pkg::PacketWidth;
+
   logic                 push;
   pecring_pkg::packet_t next;
   logic                 link_valid;
@@ -27,7 +29,7 @@ module pecring_ring_stop (
   logic [6:0]           link_spare;
 
   pecring_ram_fifo #(
-    .Width(156),
+    .Width(PacketWidth),
     .Depth(64)
   ) u_link_queue (
     .clk_i      (clk_i),

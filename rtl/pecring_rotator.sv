@@ -1,6 +1,6 @@
 // Moves every byte of a word up by amount_i places, round the top.
 module pecring_rotator #(
-  parameter int unsigned Bytes = 32,
+  parameter  int unsigned Bytes = 32,
   localparam int unsigned Width = Bytes*8
 ) (
   input  logic [Width-1:0]         data_i,

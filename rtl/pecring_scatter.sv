@@ -19,6 +19,8 @@ module pecring_scatter (
   output logic [1:0]                  closed_o
 );
 
+  localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth;
+
   logic       accepts;
   logic [1:0] turn_grant;
   logic       turn_index;
@@ -35,15 +37,15 @@ module pecring_scatter (
     .index_o  (turn_index)
   );
 
-  pecring_pkg::write_request_t loaded_write;
-  pecring_pkg::write_request_t moved_write;
-  logic [4:0]                  loaded_targets;
-  logic [4:0]                  moved_targets;
-  logic [1:0]                  closes;
-  logic [165:0]                chosen;
-  logic                        next_valid;
-  logic                        next_ready;
-  logic [165:0]                next_data;
+  pecring_pkg::write_request_t    loaded_write;
+  pecring_pkg::write_request_t    moved_write;
+  logic [4:0]                     loaded_targets;
+  logic [4:0]                     moved_targets;
+  logic [1:0]                     closes;
+  logic [7+WriteRequestWidth-1:0] chosen;
+  logic                           next_valid;
+  logic                           next_ready;
+  logic [7+WriteRequestWidth-1:0] next_data;
 
   assign loaded_write.shared             = loaded_data_i.to == pecring_pkg::SpaceShared;
   assign loaded_write.word               = loaded_data_i.address[17:4];
@@ -67,7 +69,7 @@ module pecring_scatter (
   assign {moved_ready_o, loaded_ready_o} = accepts ? turn_grant : 2'd0;
 
   pecring_skid_buffer #(
-    .Width(166)
+    .Width(7+WriteRequestWidth)
   ) u_next_buffer (
     .clk_i      (clk_i),
     .rst_ni     (rst_ni),

@@ -22,6 +22,11 @@ module pecring_sequencer (
   output logic [5:0]              chosen_stage_o
 );
 
+  localparam int unsigned AddressBits = pecring_pkg::AddressBits;
+  localparam int unsigned CountBits   = pecring_pkg::CountBits;
+  localparam int unsigned OffsetBits  = pecring_pkg::OffsetBits;
+  localparam int unsigned PartWidth   = pecring_pkg::PartWidth;
+
   pecring_pkg::step_e step_d, step_q;
   logic [5:0]         goal_d, goal_q;
   logic [5:0]         current_d, current_q;
@@ -80,17 +85,17 @@ module pecring_sequencer (
   );
 
   // These are worked out while the producers are read.
-  logic [14:0] rows_left_q;
-  logic [14:0] made_q;
-  logic [16:0] next_y_q;
-  logic        is_last;
-  logic [14:0] rows;
-  logic [27:0] moved_source_q;
-  logic [17:0] source_wrap_q;
-  logic [27:0] moved_side_q;
-  logic [17:0] side_wrap_q;
-  logic [27:0] moved_dest_q;
-  logic [17:0] dest_wrap_q;
+  logic [CountBits-1:0]   rows_left_q;
+  logic [14:0]            made_q;
+  logic [16:0]            next_y_q;
+  logic                   is_last;
+  logic [CountBits-1:0]   rows;
+  logic [27:0]            moved_source_q;
+  logic [AddressBits-1:0] source_wrap_q;
+  logic [27:0]            moved_side_q;
+  logic [AddressBits-1:0] side_wrap_q;
+  logic [27:0]            moved_dest_q;
+  logic [AddressBits-1:0] dest_wrap_q;
 
   assign is_last         = rows_left_q <= stage.part_rows;
   assign rows            = is_last ? rows_left_q : stage.part_rows;
@@ -138,10 +143,10 @@ module pecring_sequencer (
     .read_data_o    (first_progress)
   );
 
-  logic signed [16:0] first_needed_q;
-  logic signed [16:0] first_lead;
-  logic               first_short;
-  logic [15:0]        second_progress;
+  logic signed [CountBits+1:0] first_needed_q;
+  logic signed [16:0]          first_lead;
+  logic                        first_short;
+  logic [15:0]                 second_progress;
 
   assign first_lead  = $signed(17'(first_progress[14:0])) - first_needed_q;
   assign first_short = stage.first.present && !first_progress[15] && first_lead < 17'sd0;
@@ -161,9 +166,9 @@ module pecring_sequencer (
     .read_data_o    (second_progress)
   );
 
-  logic signed [16:0] second_needed_q;
-  logic signed [16:0] second_lead;
-  logic               second_short;
+  logic signed [CountBits+1:0] second_needed_q;
+  logic signed [16:0]          second_lead;
+  logic                        second_short;
 
   assign second_lead  = $signed(17'(second_progress[14:0])) - second_needed_q;
   assign second_short = stage.second.present && !second_progress[15] && second_lead < 17'sd0;
@@ -205,7 +210,7 @@ module pecring_sequencer (
   assign next_part.dest   = state.dest;
 
   pecring_ram_fifo #(
-    .Width(116),
+    .Width(PartWidth),
     .Depth(64)
   ) u_queued_queue (
     .clk_i      (clk_i),
@@ -223,7 +228,7 @@ module pecring_sequencer (
   pecring_pkg::part_t oldest_data;
 
   pecring_skid_buffer #(
-    .Width(116)
+    .Width(PartWidth)
   ) u_oldest_buffer (
     .clk_i      (clk_i),
     .rst_ni     (rst_ni),
@@ -235,8 +240,8 @@ module pecring_sequencer (
     .out_data_o (oldest_data)
   );
 
-  logic        can_run;
-  logic [55:0] resume_q;
+  logic                             can_run;
+  logic [OffsetBits+OffsetBits-1:0] resume_q;
   assign part_valid_o   = oldest_valid;
   assign part_data_o    = oldest_data;
   assign oldest_ready   = part_ready_i;

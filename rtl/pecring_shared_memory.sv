@@ -2,18 +2,20 @@
 // one write a cycle, round robin. The word read comes the cycle after its grant. A word's bank is
 // the XOR of the digits of its address, so that strided walks spread over all banks.
 module pecring_shared_memory #(
-  localparam int unsigned Ports = 5,
-  localparam int unsigned Banks = 8
+  localparam int unsigned ReadRequestWidth  = pecring_pkg::ReadRequestWidth,
+  localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth,
+  localparam int unsigned Ports             = 5,
+  localparam int unsigned Banks             = 8
 ) (
-  input  logic                 clk_i,
-  input  logic                 rst_ni,
-  input  logic [Ports-1:0]     read_valid_i,
-  output logic [Ports-1:0]     read_ready_o,
-  input  logic [Ports*15-1:0]  read_data_i,
-  output logic [Ports*128-1:0] read_words_o,
-  input  logic [Ports-1:0]     write_valid_i,
-  output logic [Ports-1:0]     write_ready_o,
-  input  logic [Ports*159-1:0] write_data_i
+  input  logic                               clk_i,
+  input  logic                               rst_ni,
+  input  logic [Ports-1:0]                   read_valid_i,
+  output logic [Ports-1:0]                   read_ready_o,
+  input  logic [Ports*ReadRequestWidth-1:0]  read_data_i,
+  output logic [Ports*128-1:0]               read_words_o,
+  input  logic [Ports-1:0]                   write_valid_i,
+  output logic [Ports-1:0]                   write_ready_o,
+  input  logic [Ports*WriteRequestWidth-1:0] write_data_i
 );
 
   (* mem2reg *) logic [2:0]       read_bank [Ports];
@@ -23,17 +25,19 @@ module pecring_shared_memory #(
   (* mem2reg *) logic [127:0]     words [Banks];
 
   for (genvar i = 0; i < Ports; i++) begin : gen_port
-    logic [13:0] read_word;
-    logic [13:0] write_word;
-    logic [2:0]  bank_q;
+    pecring_pkg::read_request_t  read;
+    pecring_pkg::write_request_t write;
+    logic [2:0]                  bank_q;
+    logic                        unused_fields;
 
-    assign read_word                  = read_data_i[i*15+1 +: 14];
-    assign read_bank[i]               = read_word[2:0] ^ read_word[5:3] ^ read_word[8:6] ^
-                                        read_word[11:9] ^ 3'(read_word[13:12]);
-    assign write_word                 = write_data_i[i*159+1 +: 14];
-    assign write_bank[i]              = write_word[2:0] ^ write_word[5:3] ^ write_word[8:6] ^
-                                        write_word[11:9] ^ 3'(write_word[13:12]);
+    assign read                       = read_data_i[i*ReadRequestWidth +: ReadRequestWidth];
+    assign write                      = write_data_i[i*WriteRequestWidth +: WriteRequestWidth];
+    assign read_bank[i]               = read.word[2:0] ^ read.word[5:3] ^ read.word[8:6] ^
+                                        read.word[11:9] ^ 3'(read.word[13:12]);
+    assign write_bank[i]              = write.word[2:0] ^ write.word[5:3] ^ write.word[8:6] ^
+                                        write.word[11:9] ^ 3'(write.word[13:12]);
     assign read_words_o[i*128 +: 128] = words[bank_q];
+    assign unused_fields              = ^{read.shared, write.shared, write.mask, write.data};
 
     always_ff @(posedge clk_i) begin
       bank_q <= read_bank[i];
@@ -62,10 +66,8 @@ module pecring_shared_memory #(
       .index_o  (read_index)
     );
 
-    pecring_pkg::read_request_t read;
-    logic [Ports-1:0]           write_wanted;
+    logic [Ports-1:0] write_wanted;
     assign read_grants[i] = read_grant;
-    assign read           = read_data_i[read_index*15 +: 15];
 
     for (genvar j = 0; j < Ports; j++) begin : gen_write
       assign write_wanted[j] = write_valid_i[j] && write_bank[j] == 3'(i);
@@ -86,9 +88,11 @@ module pecring_shared_memory #(
       .index_o  (write_index)
     );
 
+    pecring_pkg::read_request_t  read;
     pecring_pkg::write_request_t write;
     assign write_grants[i] = write_grant;
-    assign write           = write_data_i[write_index*159 +: 159];
+    assign read            = read_data_i[read_index*ReadRequestWidth +: ReadRequestWidth];
+    assign write           = write_data_i[write_index*WriteRequestWidth +: WriteRequestWidth];
 
     pecring_ram_1r1w #(
       .Width(128),

@@ -19,15 +19,17 @@ module pecring_tap_walker (
   output pecring_pkg::ticket_t   ticket_o
 );
 
+  localparam int unsigned TapBits = pecring_pkg::TapBits;
+
   // What the loops test is decoded a cycle ahead.
-  logic       sparse_q;
-  logic       has_side_q;
-  logic       short_run_q;
-  logic [7:0] tap_rows_q;
-  logic [7:0] tap_columns_q;
-  logic [7:0] new_columns_q;
-  logic       in_side_d, in_side_q;
-  logic       window_beat;
+  logic               sparse_q;
+  logic               has_side_q;
+  logic               short_run_q;
+  logic [TapBits-1:0] tap_rows_q;
+  logic [TapBits-1:0] tap_columns_q;
+  logic [TapBits-1:0] new_columns_q;
+  logic               in_side_d, in_side_q;
+  logic               window_beat;
 
   assign scan_valid_o = position_valid_i && room_i;
   assign window_beat  = scan_valid_o && scan_ready_i && !in_side_q;
@@ -313,15 +315,15 @@ module pecring_tap_walker (
   assign spent.channels       = op_i.release_rows ? op_i.channel_rows : 7'd0;
   assign ticket_valid_o       = window_beat && window_ends;
   assign ticket_o.shared      = op_i.dest_shared;
-  assign ticket_o.finish      = layer_i.finish;
-  assign ticket_o.spent       = spent;
   assign ticket_o.dest        = position_data_i.dest;
   assign ticket_o.lanes       = position_data_i.lanes;
-  assign ticket_o.channel_row = position_data_i.channel_row;
-  assign ticket_o.last        = position_data_i.last;
   assign ticket_o.raw         = op_i.raw;
   assign ticket_o.side        = pecring_pkg::side_e'(op_i.side);
   assign ticket_o.side_terms  = op_i.side_terms;
+  assign ticket_o.channel_row = position_data_i.channel_row;
+  assign ticket_o.finish      = layer_i.finish;
+  assign ticket_o.last        = position_data_i.last;
+  assign ticket_o.spent       = spent;
   assign unused_fields        = ^{op_i.core, op_i.slot, op_i.blocks, op_i.last_lanes, op_i.rows,
                                   op_i.columns, op_i.run_rows[9], $signed(op_i.y), $signed(op_i.x),
                                   op_i.source, op_i.source_step, op_i.weight_offset,

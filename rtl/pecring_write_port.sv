@@ -1,45 +1,49 @@
 // Takes the movers' transfers in turn, checks them against the job's buffers, merges their flits
 // into beats and consecutive beats into bursts. A burst is offered only when all its beats are
 // here. Once halted it takes nothing new and finishes what it has.
-module pecring_write_port (
-  input  logic         clk_i,
-  input  logic         rst_ni,
-  input  logic [4:0]   flit_valid_i,
-  output logic [4:0]   flit_ready_o,
-  input  logic [879:0] flit_data_i,
+module pecring_write_port #(
+  localparam int unsigned BusBits   = pecring_pkg::BusBits,
+  localparam int unsigned BusBytes  = pecring_pkg::BusBytes,
+  localparam int unsigned FlitWidth = pecring_pkg::FlitWidth
+) (
+  input  logic                   clk_i,
+  input  logic                   rst_ni,
+  input  logic [4:0]             flit_valid_i,
+  output logic [4:0]             flit_ready_o,
+  input  logic [5*FlitWidth-1:0] flit_data_i,
 
   // The movers whose transfer memory has confirmed
-  output logic [4:0]   written_o,
-  input  logic [127:0] bases_i,
-  input  logic [115:0] sizes_i,
-  input  logic         halt_i,
-  output logic         idle_o,
-  output logic         outside_o,
-  output logic         failed_o,
+  output logic [4:0]             written_o,
+  input  logic [127:0]           bases_i,
+  input  logic [115:0]           sizes_i,
+  input  logic                   halt_i,
+  output logic                   idle_o,
+  output logic                   outside_o,
+  output logic                   failed_o,
 
   // AXI4 write address
-  output logic         m_axi_awvalid_o,
-  input  logic         m_axi_awready_i,
-  output logic         m_axi_awid_o,
-  output logic [31:0]  m_axi_awaddr_o,
-  output logic [7:0]   m_axi_awlen_o,
-  output logic [2:0]   m_axi_awsize_o,
-  output logic [1:0]   m_axi_awburst_o,
-  output logic [3:0]   m_axi_awcache_o,
-  output logic [2:0]   m_axi_awprot_o,
+  output logic                   m_axi_awvalid_o,
+  output logic                   m_axi_awid_o,
+  output logic [31:0]            m_axi_awaddr_o,
+  output logic [7:0]             m_axi_awlen_o,
+  output logic [2:0]             m_axi_awsize_o,
+  output logic [1:0]             m_axi_awburst_o,
+  output logic [3:0]             m_axi_awcache_o,
+  output logic [2:0]             m_axi_awprot_o,
+  input  logic                   m_axi_awready_i,
 
   // AXI4 write data
-  output logic         m_axi_wvalid_o,
-  input  logic         m_axi_wready_i,
-  output logic [255:0] m_axi_wdata_o,
-  output logic [31:0]  m_axi_wstrb_o,
-  output logic         m_axi_wlast_o,
+  output logic                   m_axi_wvalid_o,
+  output logic [BusBits-1:0]     m_axi_wdata_o,
+  output logic [BusBytes-1:0]    m_axi_wstrb_o,
+  output logic                   m_axi_wlast_o,
+  input  logic                   m_axi_wready_i,
 
   // AXI4 write response
-  input  logic         m_axi_bvalid_i,
-  output logic         m_axi_bready_o,
-  input  logic         m_axi_bid_i,
-  input  logic [1:0]   m_axi_bresp_i
+  input  logic                   m_axi_bvalid_i,
+  input  logic                   m_axi_bid_i,
+  input  logic [1:0]             m_axi_bresp_i,
+  output logic                   m_axi_bready_o
 );
 
   ////////////////////////////
@@ -78,7 +82,7 @@ module pecring_write_port (
   logic [32:0]        limit;
   logic               in_bounds;
 
-  assign chosen       = flit_data_i[mover_index*176 +: 176];
+  assign chosen       = flit_data_i[mover_index*FlitWidth +: FlitWidth];
   assign fetch        = free && |requests;
   assign flit_ready_o = free ? mover_grant : 5'd0;
   assign held_d       = fetch || !free;
@@ -255,7 +259,7 @@ module pecring_write_port (
   logic [6:0] complete_bursts_d, complete_bursts_q;
   logic       unused_bits;
   assign m_axi_awid_o      = 1'b0;
-  assign m_axi_awsize_o    = 3'd5;
+  assign m_axi_awsize_o    = 3'($clog2(BusBytes));
   assign m_axi_awburst_o   = 2'd1;
   assign m_axi_awcache_o   = 4'd3;
   assign m_axi_awprot_o    = 3'd2;

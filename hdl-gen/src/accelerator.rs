@@ -5,23 +5,39 @@ use pecring_spec::registers::Unit;
 use pecring_spec::trace::{CoreTrace, HubTrace};
 use pecring_sv::*;
 
-use crate::Types;
-use crate::bus::{Axi, Buffers, burst, dma, piece};
+use crate::bus::{AxiReads, AxiWrites, Buffers, burst, dma, piece};
 use crate::control::{HUB_UNITS, TURN_BITS, controller, units};
 use crate::engine::{ask, message};
 use crate::fabric::*;
+use crate::{Fields, Spec, Types};
 
-/// The signals by which the accelerator tells how its job is going.
-pub fn report_ports(t: &Types) -> Vec<(&'static str, Type)> {
-    let flags = ["idle", "ended", "read_failed", "write_failed", "outside", "foreign", "illegal"]
-        .map(|name| (name, 1.into()));
-    [&flags[..], &[("oldest", t.choice::<Unit>().into()), ("oldest_core", 4.into())]].concat()
+bundle! {
+    /// How the accelerator tells how its job is going.
+    pub Report(t: &Types) {
+        idle: 1;
+        ended: 1;
+        read_failed: 1;
+        write_failed: 1;
+        outside: 1;
+        foreign: 1;
+        illegal: 1;
+        oldest: t.choice::<Unit>();
+        oldest_core: 4;
+    }
 }
 
-pub fn trace_ports(m: &mut Module, t: &Types) -> [Expr; 3] {
+bundle! {
+    /// What the accelerator shows of each cycle.
+    pub Trace(t: &Types) ["trace_"] {
+        core: t.n.cores * t.of::<CoreTrace>().dim();
+        data: t.n.cores * t.n.word_bits;
+        hub: t.of::<HubTrace>() => Spec<HubTrace>;
+    }
+}
+
+pub fn trace_ports(m: &mut Module, t: &Types) -> Trace {
     m.port_group("Trace, for simulation; leave open");
-    let cores = m.output("trace_core", t.cores * t.of::<CoreTrace>().width());
-    [cores, m.output("trace_data", t.cores * 8 * t.word_bytes()), m.output("trace_hub", t.of::<HubTrace>())]
+    Trace::output(m, t)
 }
 
 pub fn accelerator(t: &Types) -> Module {
@@ -29,41 +45,35 @@ pub fn accelerator(t: &Types) -> Module {
         "accelerator",
         "The controller, the DMA, the cores on their ring, and any shared memory. It runs one job from reset.",
     );
-    let (cores, word, n) = (m.local("Cores", t.cores), 8 * t.word_bytes(), t.cores);
+    let (cores, word, n) = (t.n.cores, 8 * t.word_bytes(), t.cores);
     m.port_group("The job");
-    let buffers = Buffers::declare(&mut m, Module::input);
+    let buffers = Buffers::input(&mut m);
     let halt = m.input("halt", 1);
-    let report: Vec<_> = report_ports(t).into_iter().map(|(name, ty)| m.output(name, ty)).collect();
-    let [idle, ended, read_failed, write_failed, outside, foreign, illegal, oldest, oldest_core] = report[..]
-    else {
-        unreachable!("the report has these signals")
-    };
+    let Report { idle, ended, read_failed, write_failed, outside, foreign, illegal, oldest, oldest_core } =
+        Report::output(&mut m, t);
     m.port_group("On-chip traffic of this cycle");
     let ring_bytes = m.output("add_ring_bytes", bits_for(n * t.word_bytes()));
     let shared_traffic =
         ["add_shared_reads", "add_shared_writes"].map(|name| m.output(name, bits_for(n + 1)));
-    let axi = [Axi::reads(&mut m, t).signals(), Axi::writes(&mut m, t).signals()].concat();
-    let [trace_core, trace_data, trace_hub] = trace_ports(&mut m, t);
+    let axi = (AxiReads::ports(&mut m, t), AxiWrites::ports(&mut m, t));
+    let Trace { core: trace_core, data: trace_data, hub: trace_hub } = trace_ports(&mut m, t);
 
     m.section("Controller");
     let fetch = m.stream("fetch", burst(t));
     let code = [m.signal("code_valid", 1), m.signal("code", 8 * t.granule(Space::Code))];
     let [push, room, done] = ["push", "room", "done"].map(|name| m.signal(name, units(t)));
-    let errands = [m.signal("errand", errand(t)), m.signal("retired", TURN_BITS)];
-    let orders = [
+    let errands = (m.signal("errand", errand(t)), m.signal("retired", TURN_BITS));
+    let orders = (
         m.signal("message", message(t)),
         m.signal("set_layer", 1),
         m.signal("new_layer", t.of::<SetLayer>()),
-    ];
+    );
     let [retires, chosen, stage] = [("retires", 1), ("chosen", 1), ("chosen_stage", index_bits(STAGES))]
         .map(|(name, bits)| m.signal(name, bits));
     m.instance(&controller(t), "u_controller")
         .stream("fetch", fetch)
-        .alike(
-            &[&code[..], &errands, &orders, &[buffers.bases, push, room, done, retires, chosen, stage]]
-                .concat(),
-        )
-        .alike(&[ended, foreign, illegal, oldest, oldest_core])
+        .alike((code, errands, orders, buffers.bases, push, room, done, retires, chosen, stage))
+        .alike((ended, foreign, illegal, oldest, oldest_core))
         .done();
 
     m.section("Shared memory");
@@ -85,8 +95,8 @@ pub fn accelerator(t: &Types) -> Module {
             .stream("write", writes.all)
             .port("read_words", words)
             .done();
-        for (count, streams) in shared_traffic.into_iter().zip([reads, writes]) {
-            m.assign(count, streams.all.ready.count_ones(count.width()));
+        for (count, streams) in shared_traffic.into_iter().zip([reads.all, writes.all]) {
+            m.assign(count, streams.ready.count_ones(count.width()));
         }
         (reads, writes, words)
     });
@@ -98,7 +108,7 @@ pub fn accelerator(t: &Types) -> Module {
     }
 
     m.section("DMA");
-    let constants = [m.signal("ask", ask(t)), m.signal("load", piece(t))];
+    let constants = (m.signal("ask", ask(t)), m.signal("load", piece(t)));
     let [fits, reserve, load_valid, stored] =
         ["fits", "reserve", "load_valid", "stored"].map(|name| m.signal(name, cores));
     let stores = Streams::signals(&mut m, "store", cores, flit(t));
@@ -112,9 +122,9 @@ pub fn accelerator(t: &Types) -> Module {
         .ports(&[("errand_push", hub(push)), ("errand_room", hub(room)), ("done", hub(done))])
         .stream("fetch", fetch)
         .stream("store", stores.all)
-        .alike(&[&errands[..], &code, &constants, &buffers.signals(), &axi].concat())
-        .alike(&[fits, reserve, load_valid, stored, write, write_valid, write_ready, sent_bytes])
-        .alike(&[halt, idle, outside, read_failed, write_failed])
+        .alike((errands, code, constants, buffers, axi))
+        .alike((fits, reserve, load_valid, stored, write, write_valid, write_ready, sent_bytes))
+        .alike((halt, idle, outside, read_failed, write_failed))
         .done();
 
     m.section("Cores and their ring");
@@ -123,7 +133,7 @@ pub fn accelerator(t: &Types) -> Module {
     m.instance(&ring(t), "u_ring")
         .stream("send", send.all)
         .stream("receive", receive.all)
-        .alike(&[delivered, hops])
+        .alike((delivered, hops))
         .port("hop_bytes", ring_bytes)
         .done();
     m.generate("gen_core", "i", cores, |m, i| {
@@ -136,7 +146,7 @@ pub fn accelerator(t: &Types) -> Module {
         }
         instance
             .port("index", i)
-            .alike(&[&orders[..], &errands, &constants].concat())
+            .alike((orders, errands, constants))
             .ports(&[("message_push", push.bit(i)), ("message_room", room.bit(i)), ("computed", done.bit(i))])
             .ports(&[
                 ("errand_push", push.bit(cores + i)),
@@ -158,14 +168,16 @@ pub fn accelerator(t: &Types) -> Module {
 
     m.section("Trace");
     let written = trace_write(&mut m, t, "written", write_valid.bit(cores) & write_ready.bit(cores), write);
-    let fields = [
-        ("retired", retires),
-        ("part", chosen),
-        ("stage", stage),
-        ("sent_bytes", sent_bytes),
-        ("ring_links", hops),
-        ("write", written),
-    ];
-    m.assign_fields(trace_hub, &fields);
+    m.assign_fields(
+        trace_hub,
+        Fields::<HubTrace> {
+            retired: retires,
+            part: chosen,
+            stage,
+            sent_bytes,
+            ring_links: hops,
+            write: written,
+        },
+    );
     m
 }

@@ -15,11 +15,12 @@ pub mod engine;
 pub mod fabric;
 mod files;
 pub mod requantiser;
+mod sizes;
 mod top;
 mod units;
 
 pub use files::{WriteError, write};
-pub use types::Types;
+pub use types::{Fields, Of, Spec, Types};
 pub use units::Unit;
 
 use pecring_spec::Config;

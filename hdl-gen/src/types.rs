@@ -1,28 +1,84 @@
-//! The SystemVerilog package: the records of the specification, and those that units pass to each other.
+//! The SystemVerilog package: the build's sizes, the records of the specification, and those that units
+//! pass to each other.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::marker::PhantomData;
 use std::ops::Deref;
 
-use heck::ToSnakeCase;
+use heck::{ToSnakeCase, ToUpperCamelCase};
 use pecring_spec::Config;
-use pecring_spec::record::{Choice, Choices, Kind, Layout, Record};
-use pecring_sv::{Enum, Expr, Package, Struct, Type, signed};
+use pecring_spec::record::{Choice, Choices, Hardware, Kind, Layout, Record};
+use pecring_sv::{Dim, Enum, Expr, Package, Rec, Struct, StructOf, Type, Wire, signed};
+
+use crate::sizes::Sizes;
 
 /// A configuration and its package. A type joins the package when a unit first asks for it.
 pub struct Types {
     config: Config,
+    /// The sizes that many units share, by their names in the package.
+    pub n: Sizes,
     package: RefCell<Package>,
+    sizes: RefCell<HashMap<String, Dim>>,
     structs: RefCell<HashMap<String, Struct>>,
     enums: RefCell<HashMap<String, Enum>>,
     constants: RefCell<HashMap<String, Expr>>,
 }
 
-/// The fields of a struct, from the least significant bits up: `name: type, "comment";`.
-macro_rules! fields {
-    ($($name:ident: $type:expr $(, $doc:literal)?;)+) => {
-        vec![$((stringify!($name), pecring_sv::Type::from($type), concat!($($doc)?))),+]
+/// Declares a struct of the package: its Rust type, and the function that gives its SystemVerilog type.
+/// Fields run from the least significant bits up, as `name: width, "comment";`. One that is a struct
+/// itself is `name: function(t) => Type;`.
+#[macro_export]
+macro_rules! structure {
+    (
+        $(#[doc = $doc:literal])+ $vis:vis $name:ident = $function:ident($t:ident) {
+            $($field:ident: $shape:expr $(=> $record:ty)? $(, $comment:literal)?;)+
+        }
+    ) => {
+        pecring_sv::record! { $(#[doc = $doc])+ $vis $name { $($field $(=> $record)?),+ } }
+
+        $vis fn $function($t: &$crate::Types) -> pecring_sv::StructOf<$name> {
+            let fields =
+                vec![$((stringify!($field), pecring_sv::Shape::into_type($shape), concat!($($comment)?))),+];
+            pecring_sv::StructOf::new($t.structure(stringify!($function), concat!($($doc),+).trim(), fields))
+        }
     };
+}
+
+/// A record of the specification as a record of the builder.
+pub struct Spec<R>(PhantomData<R>);
+/// A signal that holds a record of the specification.
+pub type Of<R> = Rec<Spec<R>>;
+/// That record's fields, to build one: `Fields::<Status> { busy, .. }`.
+pub type Fields<R> = <R as Record>::Fields<Sv>;
+
+/// Tells the specification what the builder's signals are.
+#[derive(Clone, Copy)]
+pub struct Sv;
+
+impl Hardware for Sv {
+    type Signal = Expr;
+    type Record<R: Record> = Of<R>;
+
+    fn field(whole: Expr, name: &str) -> Expr {
+        whole.field(name)
+    }
+
+    fn record<R: Record>(whole: Expr) -> Of<R> {
+        Rec::of(whole)
+    }
+}
+
+impl<R: Record> pecring_sv::Record for Spec<R> {
+    type Fields = Fields<R>;
+
+    fn split(whole: Expr) -> Fields<R> {
+        R::split(whole)
+    }
+
+    fn join(fields: Fields<R>) -> Vec<Expr> {
+        R::join(fields)
+    }
 }
 
 impl Deref for Types {
@@ -35,11 +91,22 @@ impl Deref for Types {
 
 impl Types {
     pub fn new(config: &Config) -> Self {
-        let package =
-            Package::new("pkg", "Instruction formats, and the records that units pass to each other.");
+        let mut package = Package::new(
+            "pkg",
+            "The build's sizes, the instruction formats, and the records that units pass on.",
+        );
+        let mut sizes = HashMap::new();
+        let n = Sizes::new(config, |name, value, doc| {
+            let name = name.to_upper_camel_case();
+            let size = package.size(&name, value, doc);
+            sizes.insert(name, size);
+            size
+        });
         Self {
             config: config.clone(),
+            n,
             package: package.into(),
+            sizes: sizes.into(),
             structs: RefCell::default(),
             enums: RefCell::default(),
             constants: RefCell::default(),
@@ -51,12 +118,22 @@ impl Types {
         self.package.borrow().clone()
     }
 
-    /// The struct of a record of the specification.
-    pub fn of<R: Record>(&self) -> Struct {
-        self.record(&R::layout(self))
+    /// A size by its name in the package, such as `RowBits`.
+    #[track_caller]
+    pub fn size(&self, name: &str, value: impl Into<Dim>, doc: &str) -> Dim {
+        let value = value.into();
+        let declare = || self.package.borrow_mut().size(name, value, doc);
+        let size = *self.sizes.borrow_mut().entry(name.to_owned()).or_insert_with(declare);
+        assert!(size.value() == value.value(), "the package already has `{name}` = {}", size.value());
+        size
     }
 
-    /// The enum of a choice of the specification.
+    /// The struct of a record of the specification.
+    pub fn of<R: Record>(&self) -> StructOf<Spec<R>> {
+        StructOf::new(self.record(&R::layout(self)))
+    }
+
+    /// The enum of a choice.
     pub fn choice<C: Choice>(&self) -> Enum {
         self.enumeration(&C::CHOICES)
     }
@@ -80,7 +157,8 @@ impl Types {
         )
     }
 
-    /// The struct `<name>_t`.
+    /// The struct `<name>_t`. Units declare theirs with [`structure!`].
+    #[doc(hidden)]
     pub fn structure(&self, name: &str, doc: &str, fields: Vec<(&str, Type, &str)>) -> Struct {
         let declare = || self.package.borrow_mut().structure(&format!("{name}_t"), doc, fields);
         *self.structs.borrow_mut().entry(name.to_owned()).or_insert_with(declare)
@@ -101,13 +179,26 @@ impl Types {
     fn record(&self, layout: &Layout) -> Struct {
         let fields = layout.fields.iter().map(|field| {
             let ty = match &field.kind {
-                Kind::Unsigned => field.bits.into(),
-                Kind::Signed => signed(field.bits),
+                Kind::Unsigned => self.width(field.bits, field.spelling).into(),
+                Kind::Signed => signed(self.width(field.bits, field.spelling)),
                 Kind::Choice(choices) => self.enumeration(choices).into(),
                 Kind::Record(layout) => self.record(layout).into(),
             };
             (field.name, ty, field.doc)
         });
         self.structure(&layout.name.to_snake_case(), layout.doc, fields.collect())
+    }
+
+    /// A field's width, by name where it is spelled as a constant or a size of the configuration, alone or
+    /// with a number added: `COUNT_BITS + 2` gives `CountBits+2`. Flags and other formulas give numbers.
+    fn width(&self, bits: u32, spelling: &str) -> Dim {
+        let (base, more) = spelling.split_once(" + ").unwrap_or((spelling, "0"));
+        let base = base.trim_start_matches("config.").trim_end_matches("()");
+        let is_name =
+            base.starts_with(char::is_alphabetic) && base.chars().all(|c| c.is_alphanumeric() || c == '_');
+        match more.parse::<u32>() {
+            Ok(more) if is_name => self.size(&base.to_upper_camel_case(), bits - more, "") + more,
+            _ => bits.into(),
+        }
     }
 }

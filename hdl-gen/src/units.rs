@@ -5,7 +5,7 @@ use pecring_spec::isa::QUEUE_DEPTH;
 use pecring_sv::*;
 
 use crate::bus::{REQUESTERS, burst, loader, read_port, write_port};
-use crate::fabric::{Streams, errand};
+use crate::fabric::errand;
 use crate::{Types, array, cells, fabric, requantiser, unit_design};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -58,7 +58,7 @@ fn axi_ports(t: &Types) -> Module {
         m.comment("As from the dispatcher, a transfer comes the cycle after there was room for it.");
         let (push, data) = (m.flop("push", errand.fire(), 0), m.delay("transfer", errand.data));
         m.instance(&loader(t), "u_loader")
-            .ports(&[("errand_push", push), ("errand", data), ("errand_room", errand.ready)])
+            .ports(&[("errand_push", push), ("errand", data.whole), ("errand_room", errand.ready)])
             .port("retired", 0)
             .stream("burst", bursts.at(i))
             .done();

@@ -44,7 +44,7 @@ pub struct Placed<'a> {
 pub fn fields(register: &Register) -> Vec<Placed<'_>> {
     let mut next = 0;
     let fields = register.fields.iter().flat_map(|layout| &layout.fields);
-    let placed = fields.map(|Field { name, doc, bits, kind }| {
+    let placed = fields.map(|Field { name, doc, bits, kind, .. }| {
         let choices = if let Kind::Choice(choices) = kind { Some(choices) } else { None };
         let doc = choices.filter(|_| doc.is_empty()).map_or(*doc, |choices| choices.doc);
         next += bits;

@@ -15,6 +15,8 @@ pub struct Field {
     pub name: &'static str,
     pub doc: &'static str,
     pub bits: u32,
+    /// The width as the declaration spells it, from which the RTL takes a name for it.
+    pub spelling: &'static str,
     pub kind: Kind,
 }
 
@@ -107,8 +109,22 @@ impl<'a> BitReader<'a> {
     }
 }
 
+/// The signals of a hardware generator, so that it can reach a record's fields by their Rust names.
+pub trait Hardware: Copy {
+    type Signal: Copy;
+    /// A signal that holds an `R`.
+    type Record<R: Record>: Copy + Into<Self::Signal>;
+
+    fn field(whole: Self::Signal, name: &str) -> Self::Signal;
+    fn record<R: Record>(whole: Self::Signal) -> Self::Record<R>;
+}
+
 /// A type that a field can have.
 pub trait Value: Sized {
+    /// A field of this type in hardware.
+    type In<H: Hardware>: Copy + Into<H::Signal>;
+
+    fn in_hardware<H: Hardware>(signal: H::Signal) -> Self::In<H>;
     fn kind(config: &Config) -> Kind;
     /// The width of a field that states none.
     fn bits(config: &Config) -> u32;
@@ -123,6 +139,11 @@ pub trait Value: Sized {
 }
 
 pub trait Record: Value {
+    /// A struct with a signal for each field.
+    type Fields<H: Hardware>: Copy;
+
+    fn split<H: Hardware>(whole: H::Signal) -> Self::Fields<H>;
+    fn join<H: Hardware>(fields: Self::Fields<H>) -> Vec<H::Signal>;
     fn layout(config: &Config) -> Layout;
 
     fn encode(&self, config: &Config) -> Result<Vec<u8>, Overflow> {
@@ -142,9 +163,24 @@ pub trait Choice: Value + Copy + 'static {
     const ALL: &'static [Self];
 }
 
+/// The items of [`Value`] for a type that has no fields.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! one_signal {
+    () => {
+        type In<H: $crate::record::Hardware> = H::Signal;
+
+        fn in_hardware<H: $crate::record::Hardware>(signal: H::Signal) -> H::Signal {
+            signal
+        }
+    };
+}
+
 macro_rules! integer_value {
     ($($type:ty: $kind:ident),*) => {$(
         impl Value for $type {
+            one_signal!();
+
             fn kind(_: &Config) -> Kind {
                 Kind::$kind
             }
@@ -173,6 +209,8 @@ macro_rules! integer_value {
 integer_value!(u32: Unsigned, u64: Unsigned, i8: Signed, i32: Signed, i64: Signed);
 
 impl Value for bool {
+    one_signal!();
+
     fn kind(_: &Config) -> Kind {
         Kind::Unsigned
     }
@@ -204,14 +242,30 @@ macro_rules! record {
         }
 
         const _: () = {
-            use $crate::record::{BitReader, BitWriter, Field, Kind, Layout, Overflow, Record, Value};
+            use $crate::record::{BitReader, BitWriter, Field, Hardware, Kind, Layout, Overflow, Record, Value};
+
+            #[derive(Clone, Copy)]
+            pub struct Fields<H: Hardware> {
+                $(pub $field: <$type as Value>::In<H>,)+
+            }
 
             impl Record for $name {
+                type Fields<H: Hardware> = Fields<H>;
+
+                fn split<H: Hardware>(whole: H::Signal) -> Fields<H> {
+                    Fields { $($field: <$type>::in_hardware::<H>(H::field(whole, stringify!($field))),)+ }
+                }
+
+                fn join<H: Hardware>(fields: Fields<H>) -> Vec<H::Signal> {
+                    vec![$(fields.$field.into()),+]
+                }
+
                 fn layout($config: &$crate::Config) -> Layout {
                     let fields = vec![$(Field {
                         name: stringify!($field),
                         doc: concat!($($field_doc),*).trim(),
                         bits: record!(@bits $config, $type $(, $bits)?),
+                        spelling: stringify!($($bits)?),
                         kind: <$type>::kind($config),
                     }),+];
                     Layout { name: stringify!($name), doc: concat!($($doc),+).trim(), fields }
@@ -219,6 +273,12 @@ macro_rules! record {
             }
 
             impl Value for $name {
+                type In<H: Hardware> = H::Record<Self>;
+
+                fn in_hardware<H: Hardware>(signal: H::Signal) -> H::Record<Self> {
+                    H::record(signal)
+                }
+
                 fn kind(config: &$crate::Config) -> Kind {
                     Kind::Record(Self::layout(config))
                 }
@@ -245,6 +305,7 @@ macro_rules! record {
 }
 
 /// Declares an enumeration. Its first variant is the default, and what an unassigned code reads as.
+#[macro_export]
 macro_rules! choice {
     ($(#[doc = $doc:literal])+ $name:ident { $($(#[doc = $variant_doc:literal])+ $variant:ident,)+ }) => {
         $(#[doc = $doc])+
@@ -272,6 +333,8 @@ macro_rules! choice {
             }
 
             impl Value for $name {
+                $crate::one_signal!();
+
                 fn kind(_: &$crate::Config) -> Kind {
                     Kind::Choice(Self::CHOICES)
                 }

@@ -12,7 +12,7 @@ pub fn aggregator(t: &Types) -> Module {
          with a sum's last task. The PECs hold their outputs while the totals wait.",
     );
     let (pecs, width) = (t.pecs_per_chain, sum_bits(t));
-    let lanes = m.local("Lanes", t.lanes);
+    let lanes = t.n.lanes;
     let valid = m.input("valid", pecs);
     let done = m.input("done", pecs);
     let products = m.input("products", pecs * t.lanes * width);

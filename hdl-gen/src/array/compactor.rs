@@ -59,7 +59,7 @@ pub fn compactor(t: &Types) -> Module {
         let earlier = m.wire("earlier", keep & !(ones(slots) << i));
         let place = m.wire("place", first + earlier.count_ones(reach));
         m.assign(places.at(i), in_row(place));
-        m.unused_rest("carry", &[place]);
+        m.unused_rest("carry", place);
     });
     let source = m.signal("source", Type::from(slot_bits).array(slots));
     let taken = m.signal("taken", slots);

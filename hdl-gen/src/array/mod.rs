@@ -33,17 +33,18 @@ pub fn pec_array(t: &Types) -> Module {
          that long on it together. Stages: A paces, B picks operands, C reads weights, \
          D holds them, E multiplies, F aggregates.",
     );
-    let pecs = m.local("Pecs", t.pecs_per_chain);
+    let pecs = t.n.pecs;
     let (p, scan, taps) = (t.multipliers_per_pec, t.scan_per_pec(), t.window_taps());
-    let (lane_bits, [.., (_, slices), (_, fill_bits)]) = (8 * t.lanes, fill_ports(t, 1));
+    let lane_bits = 8 * t.lanes;
     m.port_group("Beats. A few more may follow after room_o falls.");
     let room = m.output("room", 1);
     let beat_valid = m.input("beat_valid", 1);
     let beat = m.input("beat", beat(t));
     let bytes = m.input("beat_bytes", 8 * t.scan_bytes().max(t.lanes));
     m.port_group("Weight writes, always accepted");
-    let [fill_valid, fill_row, fill_mask, fill_data] =
-        fill_ports(t, t.pecs_per_chain).map(|(name, width)| m.input(name, width));
+    let Fill { valid: fill_valid, row: fill_row, mask: fill_mask, data: fill_data } =
+        Fill::input(&mut m, t, t.pecs_per_chain);
+    let [slices, fill_bits] = [fill_mask, fill_data].map(|all| all.width() / t.pecs_per_chain);
     m.port_group("Finished sums");
     let sums = m.stream_out("sums", 32 * t.lanes);
     m.port_group("Whether stage A spends this cycle on a task, whether that ends a sum, and which multipliers get an operand");
@@ -56,11 +57,11 @@ pub fn pec_array(t: &Types) -> Module {
 
     m.section("Tasks");
     let counts = m.signal("counts", pecs * count_bits(t));
-    let close = m.wire("close", beat_valid & beat.field("close"));
-    let tasks = queue(&mut m, "queued", close, cat([counts, beat.field("job")]));
+    let close = m.wire("close", beat_valid & beat.close);
+    let tasks = queue(&mut m, "queued", close, cat([counts, beat.job.whole]));
     let job = m.signal("job", task(t));
-    m.assign(job, tasks.out.data.bits(0, job.width()));
-    let job_counts = m.wire("job_counts", tasks.out.data.bits(job.width(), counts.width()));
+    m.assign(job, tasks.out.data.bits(0, job.dim()));
+    let job_counts = m.wire("job_counts", tasks.out.data.bits(job.dim(), counts.width()));
 
     let [pec_room, agreed, ending, conflict, valid, done] =
         ["pec_room", "agreed", "ending", "conflict", "valid", "done"].map(|name| m.signal(name, pecs));
@@ -70,7 +71,7 @@ pub fn pec_array(t: &Types) -> Module {
     let run = m.wire("run", step & tasks.out.valid & agreed.all());
     m.assign(tasks.out.ready, run & ending.all());
     m.assign(busy, run);
-    m.assign(summed, tasks.out.ready & job.field("last"));
+    m.assign(summed, tasks.out.ready & job.last);
     m.assign(blocked, !advance);
     m.assert("pecs_end_together", run.implies(ending.all() | !ending.any()));
 
@@ -86,12 +87,12 @@ pub fn pec_array(t: &Types) -> Module {
         });
     m.instance(&window_queue(t), "u_window_queue")
         .ports(&[
-            ("push", beat_valid & beat.field("feed").eq(feed(t, "Taps"))),
+            ("push", beat_valid & beat.feed.eq(t.variant(Feed::Taps))),
             ("data", bytes.bits(0, lane_bits)),
         ])
         .ports(&[
             ("room", window_room),
-            ("job", job),
+            ("job", job.whole),
             ("step", step),
             ("run", run),
             ("finish", tasks.out.ready),
@@ -110,7 +111,7 @@ pub fn pec_array(t: &Types) -> Module {
         });
         m.assign(up.0.at(pecs), 1);
         m.assign(up.1.at(pecs), 1);
-        m.unused("tail", &[down.0.at(pecs), down.1.at(pecs)]);
+        m.unused("tail", (down.0.at(pecs), down.1.at(pecs)));
         m.assign(down.0.at(0), up.0.at(0));
         m.assign(down.1.at(0), up.1.at(0));
         (up, down)
@@ -130,18 +131,23 @@ pub fn pec_array(t: &Types) -> Module {
         } else {
             let present = m.signal("present", scan);
             m.generate("gen_present", "j", scan, |m, j| {
-                m.assign(present.bit(j), beat.field("bytes").gt(j * pecs + i))
+                m.assign(present.bit(j), beat.bytes.gt(j * pecs + i))
             });
             ports.push(("present", present));
         }
         m.instance(&pec(t), "u_pec")
-            .ports(&[("beat_valid", beat_valid), ("beat", beat), ("bytes", own), ("room", pec_room.bit(i))])
+            .ports(&[
+                ("beat_valid", beat_valid),
+                ("beat", beat.whole),
+                ("bytes", own),
+                ("room", pec_room.bit(i)),
+            ])
             .ports(&[
                 ("count_o", counts.part(i, count_bits(t))),
                 ("count_i", job_counts.part(i, count_bits(t))),
             ])
             .ports(&[
-                ("job", job),
+                ("job", job.whole),
                 ("agreed", agreed.bit(i)),
                 ("ending", ending.bit(i)),
                 ("live", live.part(i, p)),
@@ -169,8 +175,8 @@ pub fn pec_array(t: &Types) -> Module {
         let stages = [("b", step), ("c", step), ("d", step), ("e", advance), ("f", advance)];
         stages.iter().fold(flag, |flag, (stage, enable)| m.capture(&format!("{name}_{stage}"), *enable, flag))
     };
-    let last = follow(&mut m, "last", job.field("last"));
-    let largest = follow(&mut m, "largest", job.field("op").eq(t.variant(Operator::Max)));
+    let last = follow(&mut m, "last", job.last);
+    let largest = follow(&mut m, "largest", job.op.eq(t.variant(Operator::Max)));
     m.instance(&aggregator(t), "u_aggregator")
         .ports(&[
             ("valid", valid),

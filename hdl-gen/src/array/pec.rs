@@ -21,8 +21,8 @@ pub fn pec(t: &Types) -> Module {
     );
     let (p, scan, lane_bits) = (t.multipliers_per_pec, t.scan_per_pec(), 8 * t.lanes);
     let (rows, entry_bits) = (row_bits(t), 8 + row_bits(t));
-    let multipliers = m.local("Multipliers", p);
-    let lanes = m.local("Lanes", t.lanes);
+    let multipliers = t.n.multipliers;
+    let lanes = t.n.lanes;
     m.port_group("This PEC's share of each beat, and its count of operands in the task so far");
     let beat_valid = m.input("beat_valid", 1);
     let beat = m.input("beat", beat(t));
@@ -43,7 +43,7 @@ pub fn pec(t: &Types) -> Module {
     let tap_rows = m.input("tap_rows", multipliers * rows);
     let tap_bytes = m.input("tap_bytes", multipliers * lane_bits);
     m.port_group("Weight writes");
-    let fill = fill_ports(t, 1).map(|(name, width)| m.input(name, width));
+    let fill = Fill::input(&mut m, t, 1);
     let conflict = m.output("conflict", 1);
     m.port_group("Stage F: each lane's sum of one cycle's products, and whether the sync period is reached");
     let [valid, done] = ["valid", "done"].map(|name| m.output(name, 1));
@@ -52,22 +52,22 @@ pub fn pec(t: &Types) -> Module {
     m.section("Packing");
     let packed = [("write", scan), ("ahead", scan), ("entries", scan * entry_bits), ("filled", 2)]
         .map(|(name, width)| m.signal(name, width));
-    let skipping = [("zero", beat.field("job").field("zero")), ("close", beat.field("close"))];
+    let skipping = [("zero", beat.job.zero), ("close", beat.close)];
     let offered = if t.skips_weights() { m.signal("filtered", 8 * scan) } else { bytes };
     if t.skips_weights() {
-        let filter = m.instance(&weight_filter(t), "u_weight_filter").alike(&fill).alike(&[bytes, offered]);
-        filter.ports(&[("row", beat.field("row")), skipping[0]]).done();
+        let filter = m.instance(&weight_filter(t), "u_weight_filter").alike(fill).alike((bytes, offered));
+        filter.ports(&[("row", beat.row), skipping[0]]).done();
     }
     m.instance(&compactor(t), "u_compactor")
-        .ports(&[("valid", beat_valid & beat.field("feed").eq(feed(t, "Operands"))), ("bytes", offered)])
-        .ports(&[("row", beat.field("row")), ("count", counted)])
+        .ports(&[("valid", beat_valid & beat.feed.eq(t.variant(Feed::Operands))), ("bytes", offered)])
+        .ports(&[("row", beat.row), ("count", counted)])
         .ports(&present.map_or(skipping.to_vec(), |present| vec![("present", present)]))
-        .alike(&packed)
+        .alike(packed)
         .done();
     let operands = m.signal("operands", multipliers * entry_bits);
     m.instance(&operand_queue(t), "u_operand_queue")
-        .alike(&packed)
-        .alike(&[room, operands])
+        .alike(packed)
+        .alike((room, operands))
         .port("read", live.bit(0))
         .done();
 
@@ -75,13 +75,10 @@ pub fn pec(t: &Types) -> Module {
     let cycles = |count: Expr, each: u32| {
         low(if each > 1 { (count + (each - 1)) / each } else { count }, period_bits(t))
     };
-    let sparse = beat.field("job").field("op").eq(t.variant(Operator::Convolve));
+    let sparse = beat.job.op.eq(t.variant(Operator::Convolve));
     let operand_cycles = if t.zero_skip { cycles(counted, p) } else { lit(period_bits(t), 1) };
-    let period = m.wire(
-        "own_period",
-        sparse.mux(operand_cycles, cycles(beat.field("job").field("taps"), t.window_taps())),
-    );
-    let close = m.wire("close", beat_valid & beat.field("close"));
+    let period = m.wire("own_period", sparse.mux(operand_cycles, cycles(beat.job.taps, t.window_taps())));
+    let close = m.wire("close", beat_valid & beat.close);
     if let Some(neighbours) = &neighbours {
         let link = m.instance(&period_link(t), "u_period_link");
         link.ports(&[("own_valid", close), ("own_period", period)]).alike(&neighbours.signals()).done();
@@ -100,9 +97,9 @@ pub fn pec(t: &Types) -> Module {
     m.generate("gen_live", "j", multipliers, |m, j| m.assign(live.bit(j), run & (used + j).lt(count)));
     m.assert("period_covers_operands", (run & ending).implies((used + multipliers).ge(count)));
     m.cover("every_multiplier_has_an_operand", live.all());
-    m.cover("task_without_operands", run & !count.any() & job.field("op").eq(t.variant(Operator::Convolve)));
+    m.cover("task_without_operands", run & !count.any() & job.op.eq(t.variant(Operator::Convolve)));
     m.cover("later_periods_wait_in_the_queue", run & sync.spare.lt(QUEUE_DEPTH - 1));
-    m.cover("pads_with_zeros", run & !live.any() & job.field("op").eq(t.variant(Operator::Convolve)));
+    m.cover("pads_with_zeros", run & !live.any() & job.op.eq(t.variant(Operator::Convolve)));
 
     m.section("Stage B: operands");
     let [valid_b, valid_c, valid_d, valid_e, valid_f] =
@@ -110,7 +107,7 @@ pub fn pec(t: &Types) -> Module {
     m.assign(valid_b.d, step.mux(run, valid_b.q));
     let stage = |m: &mut Module, (name, value)| m.capture(name, step, value);
     let [live_b, done_b, zero, first_row] =
-        [("live", live), ("done_b", ending), ("zero", job.field("zero")), ("first_row", job.field("row"))]
+        [("live", live), ("done_b", ending), ("zero", job.zero), ("first_row", job.row)]
             .map(|pair| stage(&mut m, pair));
     let [picked, picked_rows] =
         [("picked", 9), ("picked_rows", rows)].map(|(name, bits)| m.signal(name, multipliers * bits));
@@ -138,7 +135,7 @@ pub fn pec(t: &Types) -> Module {
     let weights = m.signal("weights", copies * lane_bits);
     m.generate("gen_copy", "k", copies, |m, k| {
         m.instance(&weight_ram(t), "u_weights")
-            .alike(&fill)
+            .alike(fill)
             .ports(&[("want", valid_c.q), ("row", weight_rows.part(k, rows)), ("conflict", conflicts.bit(k))])
             .ports(&[("step", step), ("word", weights.part(k, lane_bits))])
             .done();
@@ -171,6 +168,6 @@ pub fn pec(t: &Types) -> Module {
     let done_f = m.capture("done_f", advance, done_e);
     m.assign(valid, valid_f.q);
     m.assign(done, valid_f.q & done_f);
-    m.unused_rest("bits", &[beat, job, sync.spare, weights]);
+    m.unused_rest("bits", (beat, job, sync.spare, weights));
     m
 }

@@ -49,7 +49,7 @@ pub fn period_link(t: &Types) -> Module {
 
     let own = queue(&mut m, "waiting", own_valid, own_period);
     m.assign(own.out.ready, up_in.0);
-    m.unused("spare", &[own.spare]);
+    m.unused("spare", own.spare);
     let larger = own.out.data.gt(up_in.1).mux(own.out.data, up_in.1);
     for (name, (valid, period), output) in
         [("up", (own.out.fire(), larger), up_out), ("down", down_in, down_out)]

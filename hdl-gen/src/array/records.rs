@@ -1,7 +1,6 @@
 //! What the PEC array is told, and the widths that its parts share.
 
 use pecring_spec::isa::Operator;
-use pecring_spec::record::Choices;
 use pecring_sv::*;
 
 use crate::Types;
@@ -12,18 +11,16 @@ pub const SCAN_SLACK: u32 = 7;
 /// The longest chain whose round trip the queues always hide. A longer one can leave gaps between tasks.
 pub const HIDDEN_CHAIN: u32 = 8;
 
-const FEED: Choices = Choices {
-    name: "Feed",
-    doc: "Which queue a beat goes to.",
-    variants: &[
-        ("Operands", "Activations of a convolution, for the compactors."),
-        ("Taps", "One tap of a lanewise window."),
-        ("Side", "Partial sums or second operands, for the drain."),
-    ],
-};
-
-pub fn feed(t: &Types, variant: &str) -> Expr {
-    t.enumeration(&FEED).variant(&format!("Feed{variant}"))
+pecring_spec::choice! {
+    /// Which queue a beat goes to.
+    Feed {
+        /// Activations of a convolution, for the compactors.
+        Operands,
+        /// One tap of a lanewise window.
+        Taps,
+        /// Partial sums or second operands, for the drain.
+        Side,
+    }
 }
 
 pub fn row_bits(t: &Types) -> u32 {
@@ -54,37 +51,35 @@ pub fn weight_slice_bytes(t: &Types) -> u32 {
     (1 << t.lanes.trailing_zeros()).min(t.bus_bytes)
 }
 
-/// The names and widths of the ports that write weights to `pecs` PECs. Each PEC gets `fill_rows`
-/// consecutive rows.
-pub fn fill_ports(t: &Types, pecs: u32) -> [(&'static str, u32); 4] {
-    let bytes = pecs * t.fill_rows() * t.lanes;
-    [
-        ("fill_valid", 1),
-        ("fill_row", row_bits(t)),
-        ("fill_mask", bytes / weight_slice_bytes(t)),
-        ("fill_data", 8 * bytes),
-    ]
+bundle! {
+    /// A write of weights to `pecs` PECs, each of which gets `fill_rows` consecutive rows.
+    pub Fill(t: &Types, pecs: u32) ["fill_"] {
+        valid: 1;
+        row: row_bits(t);
+        mask: pecs * t.fill_rows() * t.lanes / weight_slice_bytes(t);
+        data: pecs * t.fill_rows() * t.lanes * 8;
+    }
 }
 
-pub fn task(t: &Types) -> Struct {
-    let fields = fields![
+structure! {
+    /// A run of products that the PECs share and finish together.
+    pub Task = task(t) {
         op: t.choice::<Operator>();
         zero: 8, "The activation that counts as zero.";
         row: row_bits(t), "The first weight row.";
         taps: tap_bits(t), "Lanewise: entries of the window queue that the task multiplies.";
         spent: tap_bits(t), "Lanewise: entries that leave the queue afterwards.";
         last: 1, "The task completes a sum.";
-    ];
-    t.structure("task", "A run of products that the PECs share and finish together.", fields)
+    }
 }
 
-pub fn beat(t: &Types) -> Struct {
-    let fields = fields![
-        feed: t.enumeration(&FEED);
+structure! {
+    /// What one read of the scan is for.
+    pub Beat = beat(t) {
+        feed: t.choice::<Feed>();
         bytes: bits_for(t.word_bytes()), "How many bytes the beat has.";
         row: row_bits(t), "The weight row of each PEC's first byte.";
         close: 1, "The beat is the last of its task.";
-        job: task(t), "Complete in that beat; before it, only op and zero hold.";
-    ];
-    t.structure("beat", "What one read of the scan is for.", fields)
+        job: task(t) => Task, "Complete in that beat; before it, only op and zero hold.";
+    }
 }

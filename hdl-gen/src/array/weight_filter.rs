@@ -2,7 +2,7 @@
 
 use pecring_sv::*;
 
-use super::records::{fill_ports, row_bits};
+use super::records::{Fill, row_bits};
 use crate::Types;
 
 pub fn weight_filter(t: &Types) -> Module {
@@ -13,8 +13,8 @@ pub fn weight_filter(t: &Types) -> Module {
     );
     let bits = row_bits(t);
     let slots = m.local("Slots", t.scan_per_pec());
-    let [fill_valid, fill_row, fill_mask, fill_data] =
-        fill_ports(t, 1).map(|(name, width)| m.input(name, width));
+    let Fill { valid: fill_valid, row: fill_row, mask: fill_mask, data: fill_data } =
+        Fill::input(&mut m, t, 1);
     let row = m.input("row", bits);
     let zero = m.input("zero", 8);
     let bytes = m.input("bytes", slots * 8);

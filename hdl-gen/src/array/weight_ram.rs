@@ -2,7 +2,7 @@
 
 use pecring_sv::*;
 
-use super::records::{fill_ports, row_bits};
+use super::records::{Fill, row_bits};
 use crate::Types;
 use crate::cells::{RamWrite, single_port};
 
@@ -13,8 +13,8 @@ pub fn weight_ram(t: &Types) -> Module {
          conflict_o then tells the read to try again.",
     );
     let (width, bits, banks) = (8 * t.lanes, row_bits(t), t.fill_rows());
-    let [fill_valid, fill_row, fill_mask, fill_data] =
-        fill_ports(t, 1).map(|(name, width)| m.input(name, width));
+    let Fill { valid: fill_valid, row: fill_row, mask: fill_mask, data: fill_data } =
+        Fill::input(&mut m, t, 1);
     m.port_group("The read, which happens if step_i is set; the word comes a cycle later and holds");
     let want = m.input("want", 1);
     let row = m.input("row", bits);

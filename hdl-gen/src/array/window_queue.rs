@@ -34,11 +34,11 @@ pub fn window_queue(t: &Types) -> Module {
     let tail = m.reg("tail", bits, 0);
     let head = m.reg("head", bits, 0);
     let first_tap = m.reg("first_tap", tap_bits(t), 0);
-    let lanewise = m.wire("lanewise", job.field("op").ne(t.variant(Operator::Convolve)));
+    let lanewise = m.wire("lanewise", job.op.ne(t.variant(Operator::Convolve)));
     m.assign(tail.d, tail.q + push.resize(bits));
     m.comb(&[head, first_tap], |b| {
         b.when(lanewise & finish, |b| {
-            b.set(head.d, head.q + job.field("spent").resize(bits));
+            b.set(head.d, head.q + job.spent.resize(bits));
             b.set(first_tap.d, 0);
         })
         .else_when(lanewise & run, |b| b.set(first_tap.d, first_tap.q + taps));
@@ -46,9 +46,9 @@ pub fn window_queue(t: &Types) -> Module {
     m.comment("Stages B and C may each still have to read an entry of each bank that was just dropped.");
     m.assign(room, (tail.q - head.q).lt((QUEUE_DEPTH - 2) * taps - SCAN_SLACK));
     m.assert("never_overflows", (tail.q - head.q).le((QUEUE_DEPTH - 2) * taps));
-    m.cover("window_reuses_taps", lanewise & finish & job.field("spent").lt(job.field("taps")));
+    m.cover("window_reuses_taps", lanewise & finish & job.spent.lt(job.taps));
 
-    let first_row = m.capture("first_row", step, job.field("row"));
+    let first_row = m.capture("first_row", step, job.row);
     m.generate("gen_bank", "i", banks, |m, i| {
         let (turn, own) = match bank_bits {
             0 => (first_tap.q, push),
@@ -58,8 +58,8 @@ pub fn window_queue(t: &Types) -> Module {
             }
         };
         let tap = m.wire("tap", turn);
-        m.assign(live.bit(i), run & lanewise & tap.lt(job.field("taps")));
-        let weight = job.field("op").eq(t.variant(Operator::Depthwise)).mux(low(tap, row_bits(t)), 0);
+        m.assign(live.bit(i), run & lanewise & tap.lt(job.taps));
+        let weight = job.op.eq(t.variant(Operator::Depthwise)).mux(low(tap, row_bits(t)), 0);
         let weight = m.capture("weight", step, weight);
         let row = m.capture("row", step, first_row + weight);
         let entry = (low(head.q, bits - 1) + tap.resize(bits - 1)).bits(bank_bits, depth_bits);
@@ -72,6 +72,6 @@ pub fn window_queue(t: &Types) -> Module {
         let port = RamWrite::whole(own, tail.q.bits(bank_bits, depth_bits), data);
         storage(m, "bank", QUEUE_DEPTH, port, (step & valid.bit(i), address), bytes.part(i, width));
     });
-    m.unused_rest("job", &[job]);
+    m.unused_rest("job", job);
     m
 }

@@ -4,87 +4,104 @@ use pecring_sv::*;
 
 use crate::Types;
 
-/// Some channels of the port, declared on a module.
-pub struct Axi(Vec<(String, Expr)>);
-
-impl Axi {
-    /// The channels AR and R.
-    pub fn reads(m: &mut Module, t: &Types) -> Self {
-        let mut axi = Self(Vec::new());
-        axi.channel(m, "ar", "AXI4 read address", true, &Self::ADDRESS);
-        axi.channel(
-            m,
-            "r",
-            "AXI4 read data",
-            false,
-            &[("id", 1), ("data", 8 * t.bus_bytes), ("resp", 2), ("last", 1)],
-        );
-        axi
+bundle! {
+    /// The channel AR or AW.
+    pub AddressChannel(channel: &str) [format!("m_axi_{channel}")] {
+        valid: 1;
+        id: 1;
+        addr: 32;
+        len: 8;
+        size: 3;
+        burst: 2;
+        cache: 4;
+        prot: 3;
+    } back {
+        ready: 1;
     }
+}
 
-    /// The channels AW, W and B.
-    pub fn writes(m: &mut Module, t: &Types) -> Self {
-        let mut axi = Self(Vec::new());
-        axi.channel(m, "aw", "AXI4 write address", true, &Self::ADDRESS);
-        axi.channel(
-            m,
-            "w",
-            "AXI4 write data",
-            true,
-            &[("data", 8 * t.bus_bytes), ("strb", t.bus_bytes), ("last", 1)],
-        );
-        axi.channel(m, "b", "AXI4 write response", false, &[("id", 1), ("resp", 2)]);
-        axi
-    }
+bundle! {
+    pub ReadChannel(t: &Types) ["m_axi_r"] { valid: 1; id: 1; data: t.n.bus_bits; resp: 2; last: 1; } back { ready: 1; }
+}
 
-    const ADDRESS: [(&str, u32); 7] =
-        [("id", 1), ("addr", 32), ("len", 8), ("size", 3), ("burst", 2), ("cache", 4), ("prot", 3)];
+bundle! {
+    pub WriteChannel(t: &Types) ["m_axi_w"] { valid: 1; data: t.n.bus_bits; strb: t.n.bus_bytes; last: 1; } back { ready: 1; }
+}
 
-    fn channel(&mut self, m: &mut Module, channel: &str, doc: &str, outgoing: bool, payload: &[(&str, u32)]) {
-        m.port_group(doc);
-        for &(signal, width) in [("valid", 1), ("ready", 1)].iter().chain(payload) {
-            let port = format!("m_axi_{channel}{signal}");
-            let port =
-                if outgoing == (signal == "ready") { m.input(&port, width) } else { m.output(&port, width) };
-            self.0.push((format!("{channel}{signal}"), port));
+bundle! {
+    pub ResponseChannel() ["m_axi_b"] { valid: 1; id: 1; resp: 2; } back { ready: 1; }
+}
+
+macro_rules! handshakes {
+    ($($channel:ty),+) => {$(
+        impl $channel {
+            /// High in the cycle of a transfer.
+            pub fn fire(self) -> Expr {
+                self.valid & self.ready
+            }
         }
-    }
+    )+};
+}
+handshakes!(AddressChannel, ReadChannel, WriteChannel, ResponseChannel);
 
-    /// A signal by its AXI name, such as `arvalid`.
-    #[track_caller]
-    pub fn get(&self, name: &str) -> Expr {
-        self.0.iter().find(|(other, _)| other == name).expect("an AXI signal").1
-    }
+#[derive(Clone, Copy)]
+pub struct AxiReads {
+    pub ar: AddressChannel,
+    pub r: ReadChannel,
+}
 
-    pub fn fire(&self, channel: &str) -> Expr {
-        self.get(&format!("{channel}valid")) & self.get(&format!("{channel}ready"))
-    }
+#[derive(Clone, Copy)]
+pub struct AxiWrites {
+    pub aw: AddressChannel,
+    pub w: WriteChannel,
+    pub b: ResponseChannel,
+}
 
-    pub fn signals(&self) -> Vec<Expr> {
-        self.0.iter().map(|(_, signal)| *signal).collect()
+impl AxiReads {
+    pub fn ports(m: &mut Module, t: &Types) -> Self {
+        m.port_group("AXI4 read address");
+        let ar = AddressChannel::output(m, "ar");
+        m.port_group("AXI4 read data");
+        Self { ar, r: ReadChannel::input(m, t) }
     }
+}
 
-    /// Drives an address channel. Its payload is 0 while it is idle.
-    pub fn request(
-        &self,
-        m: &mut Module,
-        t: &Types,
-        channel: &str,
-        valid: Expr,
-        beat: Expr,
-        more_beats: Expr,
-    ) {
-        let port = |signal: &str| self.get(&format!("{channel}{signal}"));
-        m.assign(port("valid"), valid);
-        m.assign(port("addr"), valid.mux(cat([beat, zeros(t.bus_bytes.ilog2())]), 0));
-        m.assign(port("len"), valid.mux(more_beats.resize(8), 0));
+impl AxiWrites {
+    pub fn ports(m: &mut Module, t: &Types) -> Self {
+        m.port_group("AXI4 write address");
+        let aw = AddressChannel::output(m, "aw");
+        m.port_group("AXI4 write data");
+        let w = WriteChannel::output(m, t);
+        m.port_group("AXI4 write response");
+        Self { aw, w, b: ResponseChannel::input(m) }
+    }
+}
+
+impl Signals for AxiReads {
+    fn list(&self) -> Vec<Expr> {
+        (self.ar, self.r).list()
+    }
+}
+
+impl Signals for AxiWrites {
+    fn list(&self) -> Vec<Expr> {
+        (self.aw, self.w, self.b).list()
+    }
+}
+
+impl AddressChannel {
+    /// Drives the channel. Its payload is 0 while it is idle.
+    pub fn request(self, m: &mut Module, t: &Types, valid: Expr, beat: Expr, more_beats: Expr) {
+        m.assign(self.valid, valid);
+        m.assign(self.addr, valid.mux(cat([beat, zeros(t.bus_bytes.ilog2())]), 0));
+        m.assign(self.len, valid.mux(more_beats.resize(8), 0));
         m.comment(
             "Whole beats at rising addresses, of normal bufferable memory; unprivileged, non-secure data.",
         );
-        for (signal, value) in
-            [("id", 0), ("size", t.bus_bytes.ilog2()), ("burst", 1), ("cache", 3), ("prot", 2)]
-        {
-            m.assign(port(signal), value);
-        }
+        m.assign(self.id, 0);
+        m.assign(self.size, t.n.bus_bytes.clog2());
+        m.assign(self.burst, 1);
+        m.assign(self.cache, 3);
+        m.assign(self.prot, 2);
     }
 }

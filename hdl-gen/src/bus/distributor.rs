@@ -3,7 +3,7 @@
 use pecring_spec::isa::Space;
 use pecring_sv::*;
 
-use super::{burst, burst_bits, piece};
+use super::{Burst, Piece, burst, burst_bits, piece};
 use crate::Types;
 use crate::cells::{low, min, rotate, to_boundary};
 
@@ -19,9 +19,11 @@ pub fn distributor(t: &Types) -> Module {
     let out = m.stream_out("piece", piece(t));
 
     let (active, load) = (m.reg("active", 1, 0), bursts.ready);
-    let field = |name| bursts.data.field(name);
-    let [to, cores, last] = ["to", "cores", "last"].map(|name| m.capture(name, load, field(name)));
-    let shift = m.capture("shift", load, low(field("dest"), beat_bits) - low(field("source"), beat_bits));
+    let Burst { to, cores, last, .. } = *bursts.data;
+    let [to, cores, last] =
+        [("to", to), ("cores", cores), ("last", last)].map(|(name, field)| m.capture(name, load, field));
+    let shift =
+        m.capture("shift", load, low(bursts.data.dest, beat_bits) - low(bursts.data.source, beat_bits));
     let cursors = [("source", beat_bits), ("dest", t.address_bits()), ("left", burst_bits(t))]
         .map(|(name, bits)| m.reg_no_reset(name, bits));
     let [source, dest, left] = cursors.map(|cursor| cursor.q);
@@ -50,9 +52,9 @@ pub fn distributor(t: &Types) -> Module {
     m.assign(valid.d, go | (valid.q & !out.ready));
     m.comb(&cursors, |b| {
         b.when(load, |b| {
-            b.set(cursors[0].d, low(field("source"), beat_bits));
-            b.set(cursors[1].d, field("dest"));
-            b.set(cursors[2].d, field("bytes"));
+            b.set(cursors[0].d, low(bursts.data.source, beat_bits));
+            b.set(cursors[1].d, bursts.data.dest);
+            b.set(cursors[2].d, bursts.data.bytes);
         })
         .else_when(go, |b| {
             b.set(cursors[0].d, source + low(most, beat_bits));
@@ -61,18 +63,11 @@ pub fn distributor(t: &Types) -> Module {
         });
     });
     let data = rotate(&mut m, "rotated", beats.data, shift);
-    let fields = [
-        ("to", to),
-        ("cores", cores),
-        ("address", dest),
-        ("bytes", bytes),
-        ("last", ends & last),
-        ("data", data),
-    ];
-    let piece = m.pack("piece", piece(t), &fields);
+    let fields = Piece { to, cores, address: dest, bytes, last: ends & last, data };
+    let piece = m.pack("piece", piece(t), fields);
     let piece = m.capture("piece", go, piece);
     m.assign(out.valid, valid.q);
     m.assign(out.data, piece);
-    m.unused_rest("fields", &[bursts.data]);
+    m.unused_rest("fields", bursts.data);
     m
 }

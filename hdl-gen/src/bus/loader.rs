@@ -2,11 +2,11 @@
 
 use pecring_sv::*;
 
-use super::{burst, burst_bits, burst_room};
+use super::{Burst, burst, burst_bits, burst_room};
 use crate::Types;
 use crate::cells::queue;
 use crate::control::{TURN_BITS, has_come};
-use crate::fabric::{cut_rows, errand};
+use crate::fabric::{Cut, Errand, cut_rows, errand};
 
 pub fn loader(t: &Types) -> Module {
     let mut m = Module::new(
@@ -20,10 +20,10 @@ pub fn loader(t: &Types) -> Module {
     let out = m.stream_out("burst", burst(t));
 
     let errands = queue(&mut m, "queued", push, errand);
-    let field = |name| errands.out.data.field(name);
+    let Errand { turn, from, to, cores, .. } = *errands.out.data;
     m.comment("One transfer may be on its way.");
     m.assign(room, errands.spare.gt(1));
-    let start = errands.out.valid & has_come(field("turn"), retired);
+    let start = errands.out.valid & has_come(turn, retired);
     let cut = cut_rows(&mut m, start, errands.out.data, [32, t.address_bits(), burst_bits(t)]);
     m.assign(cut.most, burst_room(t, cut.source));
     m.assign(errands.out.ready, cut.take & cut.last);
@@ -31,12 +31,11 @@ pub fn loader(t: &Types) -> Module {
     let valid = m.reg("valid", 1, 0);
     m.assign(cut.take, cut.valid & !valid.q);
     m.assign(valid.d, cut.take | (valid.q & !out.ready));
-    let mut fields = ["from", "to", "cores"].map(|name| (name, field(name))).to_vec();
-    fields.extend([("source", cut.source), ("dest", cut.dest), ("bytes", cut.bytes), ("last", cut.last)]);
-    let next = m.pack("next", burst(t), &fields);
+    let Cut { source, dest, bytes, last, .. } = cut;
+    let next = m.pack("next", burst(t), Burst { from, to, cores, source, dest, bytes, last });
     let held = m.capture("burst", cut.take, next);
     m.assign(out.valid, valid.q);
     m.assign(out.data, held);
-    m.unused_rest("fields", &[errands.out.data]);
+    m.unused_rest("fields", errands.out.data);
     m
 }

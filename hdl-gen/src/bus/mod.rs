@@ -8,7 +8,7 @@ mod read_port;
 mod records;
 mod write_port;
 
-pub use axi::Axi;
+pub use axi::{AxiReads, AxiWrites};
 pub use dma::dma;
 pub use loader::loader;
 pub use read_port::{REQUESTERS, read_port};

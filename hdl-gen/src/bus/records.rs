@@ -17,8 +17,9 @@ pub fn burst_room(t: &Types, address: Expr) -> Expr {
     to_boundary(address, BURST_BEATS * t.bus_bytes, burst_bits(t))
 }
 
-pub fn burst(t: &Types) -> Struct {
-    let fields = fields![
+structure! {
+    /// One AXI read, and where its bytes go.
+    pub Burst = burst(t) {
         from: t.choice::<Space>();
         to: t.choice::<Space>();
         cores: t.cores;
@@ -26,40 +27,31 @@ pub fn burst(t: &Types) -> Struct {
         dest: t.address_bits();
         bytes: burst_bits(t);
         last: 1, "The transfer's last.";
-    ];
-    t.structure("burst", "One AXI read, and where its bytes go.", fields)
+    }
 }
 
-pub fn piece(t: &Types) -> Struct {
-    let fields = fields![
+structure! {
+    /// Bytes of one AXI beat that lie within one granule of their destination.
+    pub Piece = piece(t) {
         to: t.choice::<Space>();
         cores: t.cores;
         address: t.address_bits();
         bytes: bits_for(t.bus_bytes);
         last: 1, "The transfer's last.";
         data: 8 * t.bus_bytes, "Each byte at its address.";
-    ];
-    t.structure("piece", "Bytes of one AXI beat that lie within one granule of their destination.", fields)
+    }
 }
 
-/// The base and size registers of the job's buffers.
-#[derive(Clone, Copy)]
-pub struct Buffers {
-    pub bases: Expr,
-    pub sizes: Expr,
+bundle! {
+    /// The base and size registers of the job's buffers.
+    pub Buffers() {
+        bases: BUFFERS.len() * 32;
+        sizes: BUFFERS.len() as u32 * Self::SIZE_BITS;
+    }
 }
 
 impl Buffers {
     pub const SIZE_BITS: u32 = OFFSET_BITS + 1;
-
-    pub fn declare(m: &mut Module, declare: fn(&mut Module, &str, u32) -> Expr) -> Self {
-        let count = BUFFERS.len() as u32;
-        Self { bases: declare(m, "bases", count * 32), sizes: declare(m, "sizes", count * Self::SIZE_BITS) }
-    }
-
-    pub fn signals(self) -> [Expr; 2] {
-        [self.bases, self.sizes]
-    }
 
     /// Declares whether `bytes` bytes at an AXI address lie inside a buffer.
     pub fn contain(self, m: &mut Module, space: Expr, address: Expr, bytes: Expr) -> Expr {

@@ -3,10 +3,10 @@
 use pecring_spec::isa::{BURST_BEATS, QUEUE_DEPTH, Space};
 use pecring_sv::*;
 
-use super::{Axi, Buffers};
+use super::{AxiWrites, Buffers};
 use crate::Types;
 use crate::cells::{arbitrate, byte_mask, low, queue, refit};
-use crate::fabric::{Streams, flit};
+use crate::fabric::flit;
 
 pub fn write_port(t: &Types) -> Module {
     let mut m = Module::new(
@@ -19,10 +19,10 @@ pub fn write_port(t: &Types) -> Module {
     let flits = Streams::input(&mut m, "flit", movers, flit(t));
     m.port_group("The movers whose transfer memory has confirmed");
     let written = m.output("written", movers);
-    let buffers = Buffers::declare(&mut m, Module::input);
+    let buffers = Buffers::input(&mut m);
     let halt = m.input("halt", 1);
     let [idle, outside, failed] = ["idle", "outside", "failed"].map(|name| m.output(name, 1));
-    let axi = Axi::writes(&mut m, t);
+    let axi = AxiWrites::ports(&mut m, t);
 
     m.section("One transfer at a time");
     let (held, take) = (m.reg("held", 1, 0), m.signal("take", 1));
@@ -34,14 +34,13 @@ pub fn write_port(t: &Types) -> Module {
     let fetch = m.wire("fetch", free & requests.any());
     m.assign(flits.all.ready, free.mux(choice.grant, 0));
     m.assign(held.d, fetch | !free);
-    m.assign(allowed.d, fetch.mux(chosen.field("last").mux(ones(movers), choice.grant), allowed.q));
+    m.assign(allowed.d, fetch.mux(chosen.last.mux(ones(movers), choice.grant), allowed.q));
     let flit = m.capture("flit", fetch, chosen);
     let sender = m.capture("sender", fetch, choice.grant);
-    let (address, bytes) = (flit.field("address"), flit.field("bytes"));
-    let in_bounds = buffers.contain(&mut m, flit.field("to"), address, bytes);
+    let (address, bytes) = (flit.address, flit.bytes);
+    let in_bounds = buffers.contain(&mut m, flit.to, address, bytes);
     m.comment("The check takes a cycle of its own, and nothing leaves the open beat before it has passed.");
-    let writable =
-        flit.field("to").eq(t.variant(Space::Output)) | flit.field("to").eq(t.variant(Space::Scratch));
+    let writable = flit.to.eq(t.variant(Space::Output)) | flit.to.eq(t.variant(Space::Scratch));
     let refused = m.reg("refused", 1, 0);
     m.assign(refused.d, refused.q | (take & !(in_bounds & writable)));
     m.assign(outside, refused.q);
@@ -50,7 +49,7 @@ pub fn write_port(t: &Types) -> Module {
     let open = m.reg("open", 1, 0);
     let number = m.wire("number", address.bits(beat_bits, 32 - beat_bits));
     let beat = m.capture("beat", take, number);
-    let confirm = m.capture("confirm", take, flit.field("last").mux(sender, 0));
+    let confirm = m.capture("confirm", take, flit.last.mux(sender, 0));
     let (strobes, data) = (m.reg_no_reset("strobes", bus), m.reg_no_reset("data", 8 * bus));
     let [room, flush] = ["room", "flush"].map(|name| m.signal(name, 1));
     let stop = m.wire("stop", halt | refused.q);
@@ -59,7 +58,7 @@ pub fn write_port(t: &Types) -> Module {
     m.assign(take, held.q & !stop & (!open.q | flush | joins));
     m.assign(open.d, take | (open.q & !flush));
     let mask = m.wire("mask", byte_mask(low(address, beat_bits), bytes, bus));
-    let placed = m.wire("placed", refit(flit.field("data"), address, bus));
+    let placed = m.wire("placed", refit(flit.data, address, bus));
     m.comb(&[strobes, data], |b| {
         b.when(!open.q | flush, |b| {
             b.set(strobes.d, 0);
@@ -88,30 +87,26 @@ pub fn write_port(t: &Types) -> Module {
     m.assign(room, beats.spare.any() & responses.spare.gt(1));
 
     let request = addresses.out.data;
-    axi.request(
+    axi.aw.request(
         &mut m,
         t,
-        "aw",
         addresses.out.valid,
         request.bits(length_bits, beat.width()),
         low(request, length_bits),
     );
-    m.assign(addresses.out.ready, axi.get("awready"));
+    m.assign(addresses.out.ready, axi.aw.ready);
     let count_bits = bits_for(QUEUE_DEPTH + 1);
     let complete = m.reg("complete_bursts", count_bits, 0);
-    let ended = axi.fire("w") & axi.get("wlast");
+    let ended = axi.w.fire() & axi.w.last;
     m.assign(complete.d, complete.q + (keep & closes).resize(count_bits) - ended.resize(count_bits));
-    m.assign(axi.get("wvalid"), beats.out.valid & complete.q.any());
-    m.assign(
-        cat(["wlast", "wstrb", "wdata"].map(|name| axi.get(name))),
-        axi.get("wvalid").mux(beats.out.data, 0),
-    );
-    m.assign(beats.out.ready, axi.fire("w"));
-    m.assign(axi.get("bready"), responses.out.valid);
-    m.assign(responses.out.ready, axi.get("bvalid"));
-    m.assign(failed, axi.fire("b") & axi.get("bresp").bit(1));
-    m.assign(written, axi.fire("b").mux(responses.out.data, 0));
+    m.assign(axi.w.valid, beats.out.valid & complete.q.any());
+    m.assign(cat([axi.w.last, axi.w.strb, axi.w.data]), axi.w.valid.mux(beats.out.data, 0));
+    m.assign(beats.out.ready, axi.w.fire());
+    m.assign(axi.b.ready, responses.out.valid);
+    m.assign(responses.out.ready, axi.b.valid);
+    m.assign(failed, axi.b.fire() & axi.b.resp.bit(1));
+    m.assign(written, axi.b.fire().mux(responses.out.data, 0));
     m.assign(idle, !open.q & !responses.out.valid & responses.spare.eq(QUEUE_DEPTH));
-    m.unused_rest("bits", &[flit, addresses.spare, axi.get("bid"), axi.get("bresp")]);
+    m.unused_rest("bits", (flit, addresses.spare, axi.b.id, axi.b.resp));
     m
 }

@@ -15,7 +15,7 @@ pub fn booth_row(single: Expr, double: Expr, digit: Expr) -> Expr {
 pub fn booth_rows(m: &mut Module, digits: Expr) -> impl Fn(Expr, Expr, u32) -> Expr + use<> {
     let changes = m.wire("takes_one", digits ^ digits >> 1);
     let doubles = m.wire("takes_two", changes >> 1 & !changes);
-    m.unused("between_digits", &[changes, doubles]);
+    m.unused("between_digits", (changes, doubles));
     move |single, double, low| {
         select(single, double, [changes.bit(low), doubles.bit(low), digits.bit(low + 2)])
     }

@@ -5,8 +5,9 @@ use pecring_sv::*;
 
 use super::ram::{ram_1r1w, register_file};
 
-pub fn fifo(width: u32, depth: u32) -> Module {
-    let entries = register_file(width, depth);
+pub fn fifo(width: impl Into<Dim>, depth: u32) -> Module {
+    let width = width.into();
+    let entries = register_file(width.value(), depth);
     let mut m = Module::new(
         "fifo",
         "A queue in flops, of any depth. Latency 1, one entry a cycle from a depth of 2 on. The writer \
@@ -39,8 +40,9 @@ pub fn fifo(width: u32, depth: u32) -> Module {
     m
 }
 
-pub fn ram_fifo(width: u32, depth: u32) -> Module {
-    let entries = ram_1r1w(width, depth, width);
+pub fn ram_fifo(width: impl Into<Dim>, depth: u32) -> Module {
+    let width = width.into();
+    let entries = ram_1r1w(width.value(), depth, width.value());
     let mut m = Module::new(
         "ram_fifo",
         "A queue in a RAM, whose read register is the output. Latency 2, one entry a cycle. The writer \
@@ -77,36 +79,37 @@ pub fn ram_fifo(width: u32, depth: u32) -> Module {
 
 /// The far end of a queue. Its user drives `ready`.
 #[derive(Clone, Copy)]
-pub struct Queue {
-    pub out: Stream,
+pub struct Queue<W = Expr> {
+    pub out: Stream<W>,
     /// Entries that may still be pushed.
     pub spare: Expr,
 }
 
 /// Instantiates `u_<name>_queue` in flops. It takes `data` when `push` is set and gives the stream `<name>`.
 #[track_caller]
-pub fn flop_queue(m: &mut Module, name: &str, depth: u32, push: Expr, data: Expr) -> Queue {
-    place(m, &fifo(data.width(), depth), name, depth, push, data)
+pub fn flop_queue<W: Wire>(m: &mut Module, name: &str, depth: u32, push: Expr, data: W) -> Queue<W> {
+    place(m, &fifo(data.expr().dim(), depth), name, depth, push, data)
 }
 
 /// As [`flop_queue`], in a RAM.
 #[track_caller]
-pub fn ram_queue(m: &mut Module, name: &str, depth: u32, push: Expr, data: Expr) -> Queue {
-    place(m, &ram_fifo(data.width(), depth), name, depth, push, data)
+pub fn ram_queue<W: Wire>(m: &mut Module, name: &str, depth: u32, push: Expr, data: W) -> Queue<W> {
+    place(m, &ram_fifo(data.expr().dim(), depth), name, depth, push, data)
 }
 
 #[track_caller]
-pub fn queue(m: &mut Module, name: &str, push: Expr, data: Expr) -> Queue {
+pub fn queue<W: Wire>(m: &mut Module, name: &str, push: Expr, data: W) -> Queue<W> {
     ram_queue(m, name, QUEUE_DEPTH, push, data)
 }
 
 #[track_caller]
-fn place(m: &mut Module, cell: &Module, name: &str, depth: u32, push: Expr, data: Expr) -> Queue {
+fn place<W: Wire>(m: &mut Module, cell: &Module, name: &str, depth: u32, push: Expr, data: W) -> Queue<W> {
+    let data = data.expr();
     let out = m.stream(name, data.ty());
     let spare = m.signal(&format!("{name}_spare"), bits_for(depth));
     m.instance(cell, &format!("u_{name}_queue"))
         .ports(&[("push", push), ("data", data), ("spare", spare)])
         .stream("pop", out)
         .done();
-    Queue { out, spare }
+    Queue { out: out.with(W::of(out.data)), spare }
 }

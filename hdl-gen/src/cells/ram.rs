@@ -15,8 +15,8 @@ pub struct RamWrite {
 }
 
 impl RamWrite {
-    pub fn whole(enable: Expr, address: Expr, data: Expr) -> Self {
-        Self { enable, address, mask: lit(1, 1), data }
+    pub fn whole(enable: Expr, address: Expr, data: impl Wire) -> Self {
+        Self { enable, address, mask: lit(1, 1), data: data.expr() }
     }
 
     fn store(self, b: &mut Block, words: Expr, slice: Dim) {
@@ -116,11 +116,18 @@ pub fn register_file(width: u32, depth: u32) -> Module {
 /// Instantiates `u_<name>`, a single-port RAM that drives `output`. While `select` is set it uses
 /// `access.address`, for a write if `access.enable` is set and else for a read.
 #[track_caller]
-pub fn single_port(m: &mut Module, name: &str, depth: u32, select: Expr, access: RamWrite, output: Expr) {
+pub fn single_port(
+    m: &mut Module,
+    name: &str,
+    depth: u32,
+    select: Expr,
+    access: RamWrite,
+    output: impl Wire,
+) {
     let width = access.data.width();
     m.instance(&ram_1rw(width, depth, width / access.mask.width()), &format!("u_{name}"))
         .ports(&[("select", select), ("write", access.enable), ("address", access.address)])
-        .ports(&[("write_mask", access.mask), ("write_data", access.data), ("read_data", output)])
+        .ports(&[("write_mask", access.mask), ("write_data", access.data), ("read_data", output.expr())])
         .done();
 }
 
@@ -132,23 +139,23 @@ pub fn storage(
     depth: u32,
     write: RamWrite,
     (read, address): (Expr, Expr),
-    output: Expr,
+    output: impl Wire,
 ) {
     let width = write.data.width();
     m.instance(&ram_1r1w(width, depth, width / write.mask.width()), &format!("u_{name}"))
         .ports(&[("write", write.enable), ("write_address", write.address)])
         .ports(&[("write_mask", write.mask), ("write_data", write.data)])
-        .ports(&[("read", read), ("read_address", address), ("read_data", output)])
+        .ports(&[("read", read), ("read_address", address), ("read_data", output.expr())])
         .done();
 }
 
 /// Instantiates `u_<name>`, a register file, whose word at `address` drives `output` in the same cycle.
 /// It is written a whole word at a time.
 #[track_caller]
-pub fn registers(m: &mut Module, name: &str, depth: u32, write: RamWrite, address: Expr, output: Expr) {
+pub fn registers(m: &mut Module, name: &str, depth: u32, write: RamWrite, address: Expr, output: impl Wire) {
     assert_eq!(write.mask.width(), 1, "a register file has no write mask");
     m.instance(&register_file(write.data.width(), depth), &format!("u_{name}"))
         .ports(&[("write", write.enable), ("write_address", write.address), ("write_data", write.data)])
-        .ports(&[("read_address", address), ("read_data", output)])
+        .ports(&[("read_address", address), ("read_data", output.expr())])
         .done();
 }

@@ -2,7 +2,7 @@
 
 use pecring_sv::*;
 
-fn skid_buffer(width: u32) -> Module {
+fn skid_buffer(width: Dim) -> Module {
     let mut m = Module::new(
         "skid_buffer",
         "A pipeline stage that cuts every path: valid, data and ready all come from flops. Latency 1, one entry a cycle.",
@@ -23,11 +23,11 @@ fn skid_buffer(width: u32) -> Module {
 
 /// Instantiates `u_<name>_buffer`, which gives `input` a cycle later as the stream `<name>`.
 #[track_caller]
-pub fn skid(m: &mut Module, name: &str, input: Stream) -> Stream {
-    let output = m.stream(name, input.data.ty());
-    m.instance(&skid_buffer(input.data.width()), &format!("u_{name}_buffer"))
+pub fn skid<W: Wire>(m: &mut Module, name: &str, input: Stream<W>) -> Stream<W> {
+    let output = m.stream(name, input.data.expr().ty());
+    m.instance(&skid_buffer(output.data.dim()), &format!("u_{name}_buffer"))
         .stream("in", input)
         .stream("out", output)
         .done();
-    output
+    output.with(W::of(output.data))
 }

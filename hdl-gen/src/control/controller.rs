@@ -25,12 +25,12 @@ pub fn controller(t: &Types) -> Module {
     );
     let queues = [m.output("push", units(t)), m.input("room", units(t))];
     let done = m.input("done", units(t));
-    let orders = [
+    let orders = (
         m.output("message", message(t)),
         m.output("errand", errand(t)),
         m.output("set_layer", 1),
         m.output("new_layer", t.of::<SetLayer>()),
-    ];
+    );
     let retired = m.output("retired", TURN_BITS);
     m.port_group("The state of the job");
     let endings = ["ended", "foreign", "illegal"].map(|name| m.output(name, 1));
@@ -50,7 +50,7 @@ pub fn controller(t: &Types) -> Module {
         .port("base", bases.part(Space::Program as u32, 32))
         .stream("block", blocks)
         .stream("fetch", fetch)
-        .alike(&code)
+        .alike(code)
         .stream("word", words)
         .done();
 
@@ -61,28 +61,34 @@ pub fn controller(t: &Types) -> Module {
         m.signal("dispatched", TURN_BITS),
         retired,
     ];
-    let stages = [m.signal("set_stage", 1), m.signal("new_stage", t.of::<SetStage>())];
+    let stages = (m.signal("set_stage", 1), m.signal("new_stage", t.of::<SetStage>()));
     let (run, parts) = (m.stream("run", t.of::<Run>()), m.stream("part", part(t)));
     m.instance(&dispatcher::dispatcher(t), "u_dispatcher")
         .stream("word", words)
         .stream("rest", rest)
         .stream("run", run)
         .stream("part", parts)
-        .alike(&[&[bases][..], &queues, &orders, &tracking, &stages, &endings].concat())
+        .alike((bases, queues, orders, tracking, stages, endings))
         .done();
-    m.instance(&tracker::tracker(t), "u_tracker").alike(&tracking).alike(&[done]).alike(&progress).done();
+    m.instance(&tracker::tracker(t), "u_tracker").alike(tracking).alike(done).alike(progress).done();
 
     if t.has_shared() {
-        let sequencer = m.instance(&sequencer::sequencer(t), "u_sequencer").alike(&stages).alike(&choices);
+        let sequencer = m.instance(&sequencer::sequencer(t), "u_sequencer").alike(stages).alike(choices);
         sequencer.stream("run", run).stream("block", stage_code).stream("part", parts).done();
     } else {
         m.comment("Fused groups need the shared memory, so this build has no sequencer.");
-        for signal in
-            [run.ready, stage_code.valid, stage_code.data, parts.valid, parts.data, choices[0], choices[1]]
-        {
+        for signal in [
+            run.ready,
+            stage_code.valid,
+            stage_code.data.whole,
+            parts.valid,
+            parts.data.whole,
+            choices[0],
+            choices[1],
+        ] {
             m.assign(signal, 0);
         }
-        m.unused("groups", &[stages[0], stages[1], run.valid, run.data, stage_code.ready, parts.ready]);
+        m.unused("groups", (stages, run.valid, run.data, stage_code.ready, parts.ready));
     }
     m
 }

@@ -6,7 +6,7 @@ use pecring_spec::registers::BUFFERS;
 use pecring_sv::*;
 
 use super::relocator::relocator;
-use super::{TURN_BITS, block, has_come, part, units};
+use super::{CodeBlock, TURN_BITS, block, has_come, part, units};
 use crate::Types;
 use crate::cells::low;
 use crate::engine::message;
@@ -72,31 +72,31 @@ pub fn dispatcher(t: &Types) -> Module {
 
     m.section("Decoding");
     let header = m.wire("header", code.bits(0, t.of::<Header>().width()).cast(t.of::<Header>()));
-    let body = |ty: Struct| code.bits(8 * HEADER_BYTES, ty.width()).cast(ty);
-    let [start, compute, transfer] =
-        [("start", t.of::<Begin>()), ("compute", t.of::<Compute>()), ("transfer", t.of::<Transfer>())]
-            .map(|(name, ty)| m.wire(name, body(ty)));
-    m.assign(new_layer, body(t.of::<SetLayer>()));
-    m.assign(new_stage, body(t.of::<SetStage>()));
-    m.assign(run.data, body(t.of::<Run>()));
+    let body = |ty: Struct| code.bits(8 * HEADER_BYTES, ty.dim());
+    let start = m.wire("start", body(*t.of::<Begin>()).cast(t.of::<Begin>()));
+    let compute = m.wire("compute", body(*t.of::<Compute>()).cast(t.of::<Compute>()));
+    let transfer = m.wire("transfer", body(*t.of::<Transfer>()).cast(t.of::<Transfer>()));
+    m.assign(new_layer, body(*new_layer.ty()));
+    m.assign(new_stage, body(*new_stage.ty()));
+    m.assign(run.data, body(*run.data.ty()));
     m.assign_fields(
         rest.data,
-        &[("offset", lit(OFFSET_BITS, FIRST_BLOCK_BYTES)), ("bytes", start.field("more_bytes"))],
+        CodeBlock { offset: lit(OFFSET_BITS, FIRST_BLOCK_BYTES), bytes: start.more_bytes },
     );
-    let is = |opcode| header.field("opcode").eq(t.variant(opcode));
-    let turn = m.wire("turn", dispatched - header.field("overlap").resize(TURN_BITS));
+    let is = |opcode| header.opcode.eq(t.variant(opcode));
+    let turn = m.wire("turn", dispatched - header.overlap.resize(TURN_BITS));
     let [compute_legal, transfer_legal] = ["compute_legal", "transfer_legal"].map(|name| m.signal(name, 1));
     let errand = m.signal("errand", errand(t));
     m.instance(&relocator(t), "u_relocator")
-        .ports(&[("in_part", header.field("in_part")), ("part", parts.data)])
-        .alike(&[turn, bases, compute, transfer, compute_legal, transfer_legal])
-        .alike(&[message, errand])
+        .ports(&[("in_part", header.in_part), ("part", parts.data.whole)])
+        .alike((turn, bases, compute, transfer, compute_legal, transfer_legal))
+        .alike((message, errand))
         .done();
-    let carrier = transfer.field("carrier");
+    let carrier = transfer.carrier;
     let carried_by = carrier
         .eq(t.variant(Carrier::Core))
-        .mux(low(transfer.field("core"), unit_bits) + t.cores, low(carrier, unit_bits) + 2 * t.cores);
-    m.assign(unit, is(Opcode::Compute).mux(low(compute.field("core"), unit_bits), carried_by));
+        .mux(low(transfer.core, unit_bits) + t.cores, low(carrier, unit_bits) + 2 * t.cores);
+    m.assign(unit, is(Opcode::Compute).mux(low(compute.core, unit_bits), carried_by));
 
     m.section("Dispatching");
     let begun = m.reg("begun", 1, 0);
@@ -104,7 +104,7 @@ pub fn dispatcher(t: &Types) -> Module {
     let queued = m.wire("has_room", room.bit(unit) & window_room);
     let fused = lit(1, t.has_shared());
     m.comb(&[], |b| {
-        b.case(header.field("opcode"), |c| {
+        b.case(header.opcode, |c| {
             let rules = [
                 (Opcode::Begin, !begun.q, rest.ready & !foreign),
                 (Opcode::Nop, begun.q, ones(1)),
@@ -125,11 +125,8 @@ pub fn dispatcher(t: &Types) -> Module {
         });
     });
     m.assign(illegal, complete.q & !legal);
-    m.assign(
-        foreign,
-        complete.q & is(Opcode::Begin) & start.field("fingerprint").ne(t.fingerprint_constant()),
-    );
-    let live = m.wire("live", complete.q & legal & (!header.field("in_part") | parts.valid));
+    m.assign(foreign, complete.q & is(Opcode::Begin) & start.fingerprint.ne(t.fingerprint_constant()));
+    let live = m.wire("live", complete.q & legal & (!header.in_part | parts.valid));
     m.assign(leaves, live & able);
     m.assign(begun.d, begun.q | leaves);
     let offered = m.wire("offered", live & window_room & (is(Opcode::Compute) | is(Opcode::Transfer)));
@@ -144,8 +141,8 @@ pub fn dispatcher(t: &Types) -> Module {
     m.assign(set_stage, leaves & is(Opcode::Stage));
     m.assign(rest.valid, live & is(Opcode::Begin) & !foreign);
     m.assign(run.valid, live & is(Opcode::Run));
-    m.assign(parts.ready, leaves & header.field("ends_part"));
+    m.assign(parts.ready, leaves & header.ends_part);
     m.assign(ended, live & is(Opcode::End) & has_come(turn, retired));
-    m.unused_rest("padding", &[code]);
+    m.unused_rest("padding", code);
     m
 }

@@ -5,7 +5,7 @@ use pecring_sv::*;
 
 use super::block;
 use crate::Types;
-use crate::bus::{burst, burst_room};
+use crate::bus::{Burst, burst, burst_room};
 use crate::cells::{low, min, ram_queue};
 
 pub fn fetcher(t: &Types) -> Module {
@@ -35,8 +35,8 @@ pub fn fetcher(t: &Types) -> Module {
     m.assign(blocks.ready, !left.q.any());
     m.comb(&[offset, left], |b| {
         b.when(blocks.fire(), |b| {
-            b.set(offset.d, blocks.data.field("offset"));
-            b.set(left.d, blocks.data.field("bytes"));
+            b.set(offset.d, blocks.data.offset);
+            b.set(left.d, blocks.data.bytes);
         })
         .else_when(fetch.fire(), |b| {
             b.set(offset.d, offset.q + bytes.resize(OFFSET_BITS));
@@ -50,21 +50,21 @@ pub fn fetcher(t: &Types) -> Module {
     );
     m.assign_fields(
         fetch.data,
-        &[
-            ("from", t.variant(Space::Program)),
-            ("to", t.variant(Space::Code)),
-            ("cores", zeros(t.cores)),
-            ("source", address),
-            ("dest", zeros(t.address_bits())),
-            ("bytes", bytes),
-            ("last", zeros(1)),
-        ],
+        Burst {
+            from: t.variant(Space::Program),
+            to: t.variant(Space::Code),
+            cores: zeros(t.cores),
+            source: address,
+            dest: zeros(t.address_bits()),
+            bytes,
+            last: zeros(1),
+        },
     );
 
     let buffer = ram_queue(&mut m, "buffered", capacity / word, code_valid, code);
     m.assign(out.valid, buffer.out.valid);
     m.assign(out.data, buffer.out.data);
     m.assign(buffer.out.ready, out.ready);
-    m.unused("spare", &[buffer.spare]);
+    m.unused("spare", buffer.spare);
     m
 }

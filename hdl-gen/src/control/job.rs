@@ -3,7 +3,7 @@
 use pecring_spec::registers::{Cause, Control, Status, Unit, WATCHDOG_BITS};
 use pecring_sv::*;
 
-use crate::Types;
+use crate::{Fields, Types};
 
 pub fn job(t: &Types) -> Module {
     let mut m = Module::new(
@@ -42,7 +42,7 @@ pub fn job(t: &Types) -> Module {
         (foreign, Cause::Fingerprint),
         (illegal, Cause::Instruction),
         (expires, Cause::Watchdog),
-        (control.field("soft_reset"), Cause::Aborted),
+        (control.soft_reset, Cause::Aborted),
     ];
     m.comb(&[], |b| {
         let mut chain = b.when(read_failed, |b| b.set(fault, t.variant(Cause::ReadError)));
@@ -52,9 +52,9 @@ pub fn job(t: &Types) -> Module {
         chain.otherwise(|b| b.set(fault, t.variant(Cause::None)));
     });
 
-    m.assign(starts, control.field("start") & !busy.q);
+    m.assign(starts, control.start & !busy.q);
     m.comb(&[busy, draining, stuck, done, cause, unit, core], |b| {
-        b.when(control.field("acknowledge"), |b| b.set(done.d, 0));
+        b.when(control.acknowledge, |b| b.set(done.d, 0));
         b.when(starts, |b| {
             b.set(busy.d, 1);
             b.set(done.d, 0);
@@ -86,7 +86,7 @@ pub fn job(t: &Types) -> Module {
     m.assign(halt, draining.q);
     m.assign_fields(
         status,
-        &[("busy", busy.q), ("done", done.q), ("cause", cause.q), ("unit", unit.q), ("core", core.q)],
+        Fields::<Status> { busy: busy.q, done: done.q, cause: cause.q, unit: unit.q, core: core.q },
     );
     m
 }

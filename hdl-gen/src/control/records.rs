@@ -19,21 +19,21 @@ pub fn has_come(turn: Expr, retired: Expr) -> Expr {
     (retired - turn).signed().ge(0)
 }
 
-pub fn block(t: &Types) -> Struct {
-    let fields = fields![
+structure! {
+    /// Code to fetch.
+    pub CodeBlock = block(t) {
         offset: OFFSET_BITS;
         bytes: OFFSET_BITS;
-    ];
-    t.structure("block", "Code to fetch.", fields)
+    }
 }
 
-pub fn part(t: &Types) -> Struct {
-    let fields = fields![
+structure! {
+    /// The part of a layer that a stage's code is moved to.
+    pub Part = part(t) {
         rows: COUNT_BITS, "Its output rows.";
         y: COUNT_BITS + 2, "Input rows from the first part.";
         source: OFFSET_BITS, "Offsets from the first part's addresses.";
         side: OFFSET_BITS;
         dest: OFFSET_BITS;
-    ];
-    t.structure("part", "The part of a layer that a stage's code is moved to.", fields)
+    }
 }

@@ -5,11 +5,11 @@ use pecring_spec::registers::BUFFERS;
 use pecring_sv::*;
 
 use super::{TURN_BITS, part};
-use crate::Types;
 use crate::bus::base_of;
 use crate::cells::{low, wrap};
-use crate::engine::message;
-use crate::fabric::{errand, is_external};
+use crate::engine::{Message, message};
+use crate::fabric::{Errand, errand, is_external};
+use crate::{Fields, Types};
 
 pub fn relocator(t: &Types) -> Module {
     let mut m = Module::new(
@@ -28,78 +28,89 @@ pub fn relocator(t: &Types) -> Module {
     let transfer = m.input("transfer", t.of::<Transfer>());
     let errand = m.output("errand", errand(t));
     let transfer_legal = m.output("transfer_legal", 1);
-    let offset = |follows: Expr, name, bits| (in_part & follows).mux(low(part.field(name), bits), 0);
-    let rows = |of: Expr| (in_part & of.field("follow_rows")).mux(part.field("rows"), of.field("rows"));
+    let offset = |follows: Expr, offset, bits| (in_part & follows).mux(low(offset, bits), 0);
+    let rows = |follows: Expr, own: Expr| (in_part & follows).mux(part.rows, own);
     let exists = |core: Expr| if 1 << core.width() > t.cores { core.lt(t.cores) } else { lit(1, 1) };
-    let nonzero = |of: Expr, fields: &[&str]| all_of(fields.iter().map(|field| of.field(field).any()));
+    let nonzero = |fields: &[Expr]| all_of(fields.iter().map(|field| field.any()));
 
     m.section("Compute");
-    let field = |name| compute.field(name);
-    let step = m.wire("source_step", offset(field("follow_source"), "source", bits));
-    let source = wrap(&mut m, "source", field("source"), step, field("source_end"), field("source_wrap"));
+    let step = m.wire("source_step", offset(compute.follow_source, part.source, bits));
+    let source = wrap(&mut m, "source", compute.source, step, compute.source_end, compute.source_wrap);
     let op = m.signal("op", t.of::<Compute>());
     m.comb(&[], |b| {
         b.set(op, compute);
-        b.set(op.field("rows"), rows(compute));
-        b.set(op.field("y"), field("y") + offset(lit(1, 1), "y", COUNT_BITS + 2).signed());
-        b.set(op.field("source"), source);
-        b.set(op.field("side_address"), field("side_address") + offset(field("follow_side"), "side", bits));
-        b.set(op.field("dest"), field("dest") + offset(field("follow_dest"), "dest", bits));
+        b.set(op.rows, rows(compute.follow_rows, compute.rows));
+        b.set(op.y, compute.y + offset(lit(1, 1), part.y, COUNT_BITS + 2).signed());
+        b.set(op.source, source);
+        b.set(op.side_address, compute.side_address + offset(compute.follow_side, part.side, bits));
+        b.set(op.dest, compute.dest + offset(compute.follow_dest, part.dest, bits));
     });
-    m.assign_fields(message, &[("turn", turn), ("op", op)]);
-    let counts = nonzero(compute, &["blocks", "last_lanes", "rows", "columns", "tap_rows", "tap_columns"]);
-    m.assign(compute_legal, exists(field("core")) & counts);
+    m.assign_fields(message, Message { turn, op });
+    let counts = nonzero(&[
+        compute.blocks,
+        compute.last_lanes,
+        compute.rows,
+        compute.columns,
+        compute.tap_rows,
+        compute.tap_columns,
+    ]);
+    m.assign(compute_legal, exists(compute.core) & counts);
 
     m.section("Transfer");
-    let field = |name| transfer.field(name);
-    let follows = |stream| field("follow_source").eq(t.variant(stream));
+    let follows = |stream| transfer.follow_source.eq(t.variant(stream));
     let step = m.wire(
         "step",
-        offset(follows(Follow::Source), "source", 32) | offset(follows(Follow::Side), "side", 32),
+        offset(follows(Follow::Source), part.source, 32) | offset(follows(Follow::Side), part.side, 32),
     );
     let on_chip = wrap(
         &mut m,
         "on_chip",
-        low(field("source"), bits),
+        low(transfer.source, bits),
         low(step, bits),
-        field("source_end"),
-        field("source_wrap"),
+        transfer.source_end,
+        transfer.source_wrap,
     );
-    let [from_outside, to_outside] =
-        ["from", "to"].map(|end| m.wire(&format!("{end}_outside"), is_external(t, field(end))));
+    let [from_outside, to_outside] = [("from_outside", transfer.from), ("to_outside", transfer.to)]
+        .map(|(name, end)| m.wire(name, is_external(t, end)));
     let source = from_outside
-        .mux(base_of(bases, field("from")) + field("source").resize(32) + step, on_chip.resize(32));
-    let dest = to_outside.mux(base_of(bases, field("to")), 0)
-        + field("dest").resize(32)
-        + offset(field("follow_dest"), "dest", 32);
-    let mut fields = vec![("turn", turn), ("rows", rows(transfer)), ("source", source), ("dest", dest)];
-    fields.extend(
-        ["from", "to", "to_core", "cores", "row_bytes", "source_step", "dest_step"]
-            .map(|name| (name, field(name))),
+        .mux(base_of(bases, transfer.from) + transfer.source.resize(32) + step, on_chip.resize(32));
+    let dest = to_outside.mux(base_of(bases, transfer.to), 0)
+        + transfer.dest.resize(32)
+        + offset(transfer.follow_dest, part.dest, 32);
+    let Fields::<Transfer> { from, to, to_core, cores, row_bytes, source_step, dest_step, .. } = *transfer;
+    let rows = rows(transfer.follow_rows, transfer.rows);
+    m.assign_fields(
+        errand,
+        Errand { turn, from, to, to_core, cores, rows, row_bytes, source, source_step, dest, dest_step },
     );
-    m.assign_fields(errand, &fields);
 
-    let among = |end, spaces: &[Space]| {
+    let among = |end: Expr, spaces: &[Space]| {
         let present = spaces.iter().filter(|space| t.has_shared() || **space != Space::Shared);
-        any_of(present.map(|space| field(end).eq(t.variant(*space))))
+        any_of(present.map(|space| end.eq(t.variant(*space))))
     };
     let (memories, shared) = ([Space::Local, Space::Shared], [Space::Shared]);
     let route = m.signal("route_exists", 1);
     m.comb(&[], |b| {
-        b.case(field("carrier"), |c| {
+        b.case(transfer.carrier, |c| {
             let mut carrier = |carrier, legal: Expr| c.arm(t.variant(carrier), |b| b.set(route, legal));
-            carrier(Carrier::WeightLoader, from_outside & among("to", &[Space::Weights, Space::Channels]));
+            carrier(
+                Carrier::WeightLoader,
+                from_outside & among(transfer.to, &[Space::Weights, Space::Channels]),
+            );
             carrier(
                 Carrier::DataLoader,
-                from_outside & among("to", &[Space::Local, Space::Shared, Space::Table]),
+                from_outside & among(transfer.to, &[Space::Local, Space::Shared, Space::Table]),
             );
-            carrier(Carrier::Controller, among("from", &shared) & (to_outside | among("to", &memories)));
-            let ends = among("from", &memories)
-                & (to_outside | among("to", &[Space::Local, Space::Shared, Space::Weights]));
-            carrier(Carrier::Core, ends & exists(field("core")) & exists(field("to_core")));
+            carrier(
+                Carrier::Controller,
+                among(transfer.from, &shared) & (to_outside | among(transfer.to, &memories)),
+            );
+            let ends = among(transfer.from, &memories)
+                & (to_outside | among(transfer.to, &[Space::Local, Space::Shared, Space::Weights]));
+            carrier(Carrier::Core, ends & exists(transfer.core) & exists(transfer.to_core));
         });
     });
-    m.assign(transfer_legal, route & nonzero(transfer, &["rows", "row_bytes"]));
-    m.unused_rest("fields", &[transfer]);
+    m.assign(transfer_legal, route & nonzero(&[transfer.rows, transfer.row_bytes]));
+    m.unused_rest("fields", transfer);
     m
 }

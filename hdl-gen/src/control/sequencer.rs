@@ -1,24 +1,27 @@
 //! The depth-first sequencer.
 
 use pecring_spec::isa::{COUNT_BITS, OFFSET_BITS, Run, STAGES, SetStage, Stage};
-use pecring_spec::record::Choices;
 use pecring_sv::*;
 
-use super::{block, part};
+use super::{Part, block, part};
 use crate::Types;
 use crate::cells::{RamWrite, queue, skid, storage};
 
-const STEP: Choices = Choices {
-    name: "Step",
-    doc: "What the depth-first sequencer does.",
-    variants: &[
-        ("Idle", "No group runs."),
-        ("Read", "Reads the current stage."),
-        ("Look", "Reads how far its producers are."),
-        ("Decide", "Runs its next part, or steps to another stage."),
-        ("Resume", "Fetches the code after the group."),
-    ],
-};
+pecring_spec::choice! {
+    /// What the depth-first sequencer does.
+    Step {
+        /// No group runs.
+        Idle,
+        /// Reads the current stage.
+        Read,
+        /// Reads how far its producers are.
+        Look,
+        /// Runs its next part, or steps to another stage.
+        Decide,
+        /// Fetches the code after the group.
+        Resume,
+    }
+}
 
 pub fn sequencer(t: &Types) -> Module {
     let mut m = Module::new(
@@ -37,111 +40,107 @@ pub fn sequencer(t: &Types) -> Module {
     let chosen = m.output("chosen", 1);
     let chosen_stage = m.output("chosen_stage", bits);
 
-    let steps = t.enumeration(&STEP);
-    let named = |name: &str| steps.variant(&format!("Step{name}"));
-    let step = m.reg("step", steps, named("Idle"));
-    let at = |name| step.q.eq(named(name));
+    let step = m.reg("step", t.choice::<Step>(), t.variant(Step::Idle));
+    let at = |state: Step| step.q.eq(t.variant(state));
     let [goal, current] = ["goal", "current"].map(|name| m.reg_no_reset(name, bits));
 
     m.section("Tables");
     let stage = m.signal("stage", t.of::<Stage>());
-    let write = RamWrite::whole(set_stage, new_stage.field("index"), new_stage.field("stage"));
-    storage(&mut m, "stages", STAGES, write, (at("Read"), current.q), stage);
+    let write = RamWrite::whole(set_stage, new_stage.index, new_stage.stage);
+    storage(&mut m, "stages", STAGES, write, (at(Step::Read), current.q), stage);
     m.comment("A stage's state is its next part, with the rows made so far in place of the part's own.");
     let [state, advanced] = ["state", "advanced"].map(|name| m.signal(name, part(t)));
     let update = |value: Expr| {
         RamWrite::whole(
             set_stage | chosen,
-            set_stage.mux(new_stage.field("index"), current.q),
+            set_stage.mux(new_stage.index, current.q),
             set_stage.mux(0, value.unsigned()),
         )
     };
-    storage(&mut m, "states", STAGES, update(advanced), (at("Read"), current.q), state);
+    storage(&mut m, "states", STAGES, update(advanced.whole), (at(Step::Read), current.q), state);
     m.comment("These are worked out while the producers are read.");
-    let rows_left = m.delay("rows_left", stage.field("rows") - state.field("rows"));
-    let made = m.delay("made", state.field("rows") + stage.field("part_rows"));
-    let next_y = m.delay("next_y", state.field("y") + stage.field("y_step").resize(y_bits));
-    let is_last = m.wire("is_last", rows_left.le(stage.field("part_rows")));
-    let rows = m.wire("rows", is_last.mux(rows_left, stage.field("part_rows")));
-    let mut fields = vec![("rows", is_last.mux(stage.field("rows"), made)), ("y", next_y)];
-    for name in ["source", "side", "dest"] {
-        let moved = m.delay(&format!("moved_{name}"), state.field(name) + stage.field(name).field("step"));
-        let size = m.delay(&format!("{name}_wrap"), stage.field(name).field("wrap")).resize(OFFSET_BITS);
-        fields.push((name, moved.ge(size).mux(moved - size, moved)));
-    }
-    m.assign_fields(advanced, &fields);
+    let rows_left = m.delay("rows_left", stage.rows - state.rows);
+    let made = m.delay("made", state.rows + stage.part_rows);
+    let next_y = m.delay("next_y", state.y + stage.y_step.resize(y_bits));
+    let is_last = m.wire("is_last", rows_left.le(stage.part_rows));
+    let rows = m.wire("rows", is_last.mux(rows_left, stage.part_rows));
+    let [source, side, dest] = [
+        ("source", state.source, stage.source),
+        ("side", state.side, stage.side),
+        ("dest", state.dest, stage.dest),
+    ]
+    .map(|(name, offset, walk)| {
+        let moved = m.delay(&format!("moved_{name}"), offset + walk.step);
+        let size = m.delay(&format!("{name}_wrap"), walk.wrap).resize(OFFSET_BITS);
+        moved.ge(size).mux(moved - size, moved)
+    });
+    m.assign_fields(advanced, Part { rows: is_last.mux(stage.rows, made), y: next_y, source, side, dest });
 
     m.section("Producers");
-    let progress = m.wire("progress", cat([is_last, advanced.field("rows")]));
-    let short = ["first", "second"].map(|name| {
-        let need = stage.field(name);
+    let progress = m.wire("progress", cat([is_last, advanced.rows]));
+    let short = [("first", stage.first), ("second", stage.second)].map(|(name, need)| {
         let seen = m.signal(&format!("{name}_progress"), progress.width());
         storage(
             &mut m,
             &format!("{name}_progress"),
             STAGES,
             update(progress),
-            (at("Look"), need.field("producer")),
+            (at(Step::Look), need.producer),
             seen,
         );
         let made = seen.bits(0, COUNT_BITS).resize(y_bits).signed();
-        let needed = m.delay(&format!("{name}_needed"), need.field("rows") + state.field("y").signed());
+        let needed = m.delay(&format!("{name}_needed"), need.rows + state.y.signed());
         let lead = m.wire(&format!("{name}_lead"), made - needed);
-        let kept = lead.le(need.field("slack").resize(y_bits).signed());
-        m.assert(&format!("{name}_rows_are_not_overwritten"), (chosen & need.field("present")).implies(kept));
-        m.wire(&format!("{name}_short"), need.field("present") & !seen.msb() & lead.lt(0))
+        let kept = lead.le(need.slack.resize(y_bits).signed());
+        m.assert(&format!("{name}_rows_are_not_overwritten"), (chosen & need.present).implies(kept));
+        m.wire(&format!("{name}_short"), need.present & !seen.msb() & lead.lt(0))
     });
 
     m.section("Choosing");
-    let mut fields = vec![("rows", rows)];
-    fields.extend(["y", "source", "side", "dest"].map(|name| (name, state.field(name))));
-    let next = m.pack("next_part", part(t), &fields);
+    let next = m.pack("next_part", part(t), Part { rows, ..*state });
     let queued = queue(&mut m, "queued", chosen, next);
     let oldest = skid(&mut m, "oldest", queued.out);
-    m.assign(parts.valid, oldest.valid);
-    m.assign(parts.data, oldest.data);
-    m.assign(oldest.ready, parts.ready);
+    m.connect(parts, oldest);
     let can_run =
-        m.wire("can_run", at("Decide") & rows_left.any() & !short[0] & !short[1] & queued.spare.any());
+        m.wire("can_run", at(Step::Decide) & rows_left.any() & !short[0] & !short[1] & queued.spare.any());
     m.assign(chosen, can_run & blocks.ready);
     m.assign(chosen_stage, chosen.mux(current.q, 0));
-    let resume =
-        m.capture("resume", run.fire(), cat([run.data.field("resume_bytes"), run.data.field("resume")]));
-    m.assign(blocks.valid, can_run | at("Resume"));
+    let resume = m.capture("resume", run.fire(), cat([run.data.resume_bytes, run.data.resume]));
+    m.assign(blocks.valid, can_run | at(Step::Resume));
     m.assign(
         blocks.data,
-        at("Resume").mux(resume, cat([stage.field("code_bytes").resize(OFFSET_BITS), stage.field("code")])),
+        at(Step::Resume).mux(resume, cat([stage.code_bytes.resize(OFFSET_BITS), stage.code])),
     );
-    m.assign(run.ready, at("Idle"));
+    m.assign(run.ready, at(Step::Idle));
     let visit = |b: &mut Block, stage: Expr| {
         b.set(current.d, stage);
-        b.set(step.d, named("Read"));
+        b.set(step.d, t.variant(Step::Read));
     };
     m.comb(&[step, goal, current], |b| {
         b.case(step.q, |c| {
-            c.arm(named("Idle"), |b| {
-                b.set(goal.d, run.data.field("last"));
+            c.arm(t.variant(Step::Idle), |b| {
+                b.set(goal.d, run.data.last);
                 b.when(run.valid, |b| visit(b, goal.d));
             });
-            c.arm(named("Read"), |b| b.set(step.d, named("Look")));
-            c.arm(named("Look"), |b| b.set(step.d, named("Decide")));
-            c.arm(named("Decide"), |b| {
-                b.when(!rows_left.any() & !goal.q.any(), |b| b.set(step.d, named("Resume")))
+            c.arm(t.variant(Step::Read), |b| b.set(step.d, t.variant(Step::Look)));
+            c.arm(t.variant(Step::Look), |b| b.set(step.d, t.variant(Step::Decide)));
+            c.arm(t.variant(Step::Decide), |b| {
+                b.when(!rows_left.any() & !goal.q.any(), |b| b.set(step.d, t.variant(Step::Resume)))
                     .else_when(!rows_left.any(), |b| {
                         b.set(goal.d, goal.q - 1);
                         visit(b, goal.d);
                     })
-                    .else_when(short[0], |b| visit(b, stage.field("first").field("producer")))
-                    .else_when(short[1], |b| visit(b, stage.field("second").field("producer")))
+                    .else_when(short[0], |b| visit(b, stage.first.producer))
+                    .else_when(short[1], |b| visit(b, stage.second.producer))
                     .else_when(chosen, |b| visit(b, goal.q));
             });
             c.default(|b| {
-                b.when(blocks.ready, |b| b.set(step.d, named("Idle")));
+                b.when(blocks.ready, |b| b.set(step.d, t.variant(Step::Idle)));
             });
         });
     });
-    m.cover("last_part_is_short", chosen & rows.lt(stage.field("part_rows")));
-    m.cover("waits_for_second_producer", at("Decide") & !short[0] & short[1]);
-    m.unused_rest("slack", &[stage]);
+    m.cover("last_part_is_short", chosen & rows.lt(stage.part_rows));
+    m.cover("waits_for_second_producer", at(Step::Decide) & !short[0] & short[1]);
+    m.unused_rest("slack", stage);
     m
 }

@@ -3,7 +3,7 @@
 use pecring_spec::isa::Side;
 use pecring_sv::*;
 
-use super::records::{channel_bits, result, rows, side_bytes, step, ticket};
+use super::records::{ResultPlace, Step, channel_bits, result, rows, side_bytes, step, ticket};
 use crate::Types;
 use crate::cells::low;
 
@@ -15,7 +15,7 @@ pub fn drain(t: &Types) -> Module {
          channel constants, and tells the writer where the bytes will go.",
     );
     let (width, bits) = (t.step_lanes(), t.address_bits());
-    let step_lanes = m.local("StepLanes", width);
+    let step_lanes = t.n.step_lanes;
     let sums = m.stream_in("sums", 32 * t.lanes);
     let tickets = m.stream_in("ticket", ticket(t));
     let sides = m.stream_in("side", 8 * side_bytes(t));
@@ -31,16 +31,15 @@ pub fn drain(t: &Types) -> Module {
     m.section("Steps and terms");
     let [full, valid] = ["full", "valid"].map(|name| m.reg(name, 1, 0));
     let block = m.capture("block", sums.fire(), sums.data);
-    let held = m.capture("ticket", sums.fire(), tickets.data);
+    let ticket = m.capture("ticket", sums.fire(), tickets.data);
     m.assign(tickets.ready, sums.fire());
     m.assert("sums_have_a_ticket", sums.valid.implies(tickets.valid));
-    let ticket = |field| held.field(field);
-    let side_is = |side| ticket("side").eq(t.variant(side));
+    let side_is = |side| ticket.side.eq(t.variant(side));
     let index = m.reg("index", index_bits(t.block_steps()), 0);
-    let term = m.reg("term", ticket("side_terms").width(), 1);
+    let term = m.reg("term", ticket.side_terms.width(), 1);
     let (left, last) = (m.reg_no_reset("lanes_left", bits_for(t.lanes)), m.reg_no_reset("last_step", 1));
     let (lanes_left, last_step) = (left.q, last.q);
-    let last_term = m.wire("last_term", !side_is(Side::Sums) | term.q.eq(ticket("side_terms")));
+    let last_term = m.wire("last_term", !side_is(Side::Sums) | term.q.eq(ticket.side_terms));
     let supplied = full.q & result_room & (sides.valid | side_is(Side::None));
     let go = m.wire("go", supplied & (!valid.q | out.ready));
     let step_ends = m.wire("step_ends", go & last_term);
@@ -52,14 +51,14 @@ pub fn drain(t: &Types) -> Module {
     m.comb(&[index, term, left, last], |b| {
         b.when(go, |b| b.set(term.d, last_term.mux(1, term.q + 1)));
         b.when(step_ends, |b| b.set(index.d, last_step.mux(0, index.q + 1)));
-        b.when(sums.ready, |b| count_down(b, tickets.data.field("lanes")))
+        b.when(sums.ready, |b| count_down(b, tickets.data.lanes))
             .else_when(step_ends, |b| count_down(b, lanes_left - width));
     });
     m.assign(sums.ready, !full.q | block_ends);
     m.assign(full.d, sums.ready.mux(sums.valid, full.q));
     m.assign(valid.d, step_ends | (valid.q & !out.ready));
     m.assign(sides.ready, go & (side_is(Side::Sums) | (last_step & !side_is(Side::None))));
-    m.assign(spent, (block_ends & ticket("last")).mux(ticket("spent").unsigned(), 0));
+    m.assign(spent, (block_ends & ticket.last).mux(ticket.spent.whole.unsigned(), 0));
     m.cover("adds_several_partial_sums", go & !last_term);
 
     m.section("The step");
@@ -76,38 +75,35 @@ pub fn drain(t: &Types) -> Module {
     });
     let bytes = side_is(Side::Bytes)
         .mux(select(sides.data.bits(0, 8 * t.lanes), 8), sides.data.bits(0, 8).repeat(width));
-    let fields = [
-        ("operands", (side_is(Side::Bytes) | side_is(Side::Scalar)).mux(bytes, 0)),
-        ("used", !(ones(width) << lanes_left)),
-        ("raw", ticket("raw")),
-        ("last", last_step),
-        ("finish", ticket("finish")),
-    ];
-    let mut fields = fields.map(|(name, value)| (name, m.capture(name, go, value))).to_vec();
-    fields.push(("sums", totals.q));
+    let held = stage!(m, "out", go;
+        operands = (side_is(Side::Bytes) | side_is(Side::Scalar)).mux(bytes, 0),
+        used = !(ones(width) << lanes_left),
+        raw = ticket.raw,
+        last = last_step,
+        finish = ticket.finish,
+    );
+    let (operands, used, finish) = (held.operands, held.used, held.finish);
     m.assign(out.valid, valid.q);
-    m.assign_fields(out.data, &fields);
+    m.assign_fields(
+        out.data,
+        Step { sums: totals.q, operands, used, raw: held.raw, last: held.last, finish },
+    );
     m.assign(channel_read, go);
-    m.assign(channel_row, ticket("channel_row") + low(index.q, channel_bits(t)));
+    m.assign(channel_row, ticket.channel_row + low(index.q, channel_bits(t)));
 
     m.section("Where it goes");
     m.comment("Raw sums are stored a step at a time, and bytes a block at a time.");
-    let (raw, byte_bits) = (ticket("raw"), bits_for(t.word_bytes()));
+    let (raw, byte_bits) = (ticket.raw, bits_for(t.word_bytes()));
     m.assign(result_valid, step_ends & (raw | last_step));
     m.assign_fields(
         result,
-        &[
-            ("shared", ticket("shared")),
-            ("address", ticket("dest") + raw.mux(index.q.resize(bits) * (4 * width), 0)),
-            (
-                "bytes",
-                raw.mux(
-                    low(last_step.mux(lanes_left, width), byte_bits) << 2,
-                    low(ticket("lanes"), byte_bits),
-                ),
-            ),
-            ("last", ticket("last") & last_step),
-        ],
+        ResultPlace {
+            shared: ticket.shared,
+            address: ticket.dest + raw.mux(index.q.resize(bits) * (4 * width), 0),
+            bytes: raw
+                .mux(low(last_step.mux(lanes_left, width), byte_bits) << 2, low(ticket.lanes, byte_bits)),
+            last: ticket.last & last_step,
+        },
     );
     m
 }

@@ -3,7 +3,7 @@
 use pecring_spec::isa::QUEUE_DEPTH;
 use pecring_sv::*;
 
-use super::records::{channel_row_bits, side_bytes, step, table_ports};
+use super::records::{TableWrite, channel_row_bits, side_bytes, step};
 use crate::Types;
 use crate::cells::low;
 use crate::requantiser::requantisers;
@@ -17,23 +17,19 @@ pub fn gather(t: &Types) -> Module {
     let (width, steps) = (8 * t.step_lanes(), t.block_steps());
     let input = m.stream_in("step", step(t));
     let channels = m.input("channels", channel_row_bits(t));
-    let table = table_ports().map(|(name, width)| m.input(name, width));
+    let table = TableWrite::input(&mut m);
     let valid = m.output("gathered_valid", 1);
     let gathered = m.output("gathered", 8 * side_bytes(t));
 
-    let raw = input.data.field("raw");
+    let raw = input.data.raw;
     let [accepts, arrives, ends] = ["accepts", "arrives", "ends_block"].map(|name| m.signal(name, 1));
     let bytes = m.signal("bytes", width);
     m.instance(&requantisers(t, t), "u_requantisers")
         .ports(&[("in_valid", input.valid & !raw), ("in_ready", accepts), ("channels", channels)])
-        .ports(&["sums", "operands", "used", "finish"].map(|name| (name, input.data.field(name))))
-        .ports(&[
-            ("tag_i", input.data.field("last")),
-            ("out_valid", arrives),
-            ("bytes", bytes),
-            ("tag_o", ends),
-        ])
-        .alike(&table)
+        .ports(&[("sums", input.data.sums), ("operands", input.data.operands), ("used", input.data.used)])
+        .port("finish", input.data.finish)
+        .ports(&[("tag_i", input.data.last), ("out_valid", arrives), ("bytes", bytes), ("tag_o", ends)])
+        .alike(table)
         .done();
 
     let index = m.reg("index", index_bits(steps), 0);
@@ -48,18 +44,16 @@ pub fn gather(t: &Types) -> Module {
 
     let bits = bits_for(QUEUE_DEPTH + 1);
     let inside = m.reg("blocks_inside", bits, 0);
-    let enters = input.fire() & !raw & input.data.field("last");
+    let enters = input.fire() & !raw & input.data.last;
     m.assign(inside.d, inside.q + enters.resize(bits) - complete.resize(bits));
     let empty = m.flop("empty", !inside.q.any() & !(input.valid & !raw), 1);
     m.assign(input.ready, raw.mux(empty, accepts));
     m.assign(valid, complete | (input.fire() & raw));
     m.assign(
         gathered,
-        complete.mux(
-            low(block.bits(0, 8 * t.lanes), gathered.width()),
-            low(input.data.field("sums"), gathered.width()),
-        ),
+        complete
+            .mux(low(block.bits(0, 8 * t.lanes), gathered.width()), low(input.data.sums, gathered.width())),
     );
-    m.unused_rest("lanes", &[block]);
+    m.unused_rest("lanes", block);
     m
 }

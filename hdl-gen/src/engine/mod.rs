@@ -11,14 +11,14 @@ mod row_buffer;
 mod tap_walker;
 mod weight_store;
 
-pub use records::{ask, loader_ports, message, order_ports, result};
+pub use records::{Ask, Loads, Message, Orders, ask, message, result};
 
 use pecring_spec::isa::{Compute, Layer};
 use pecring_spec::trace::Activity;
 use pecring_sv::*;
 
 use crate::Types;
-use crate::array::{self, SCAN_SLACK, feed, pec_array};
+use crate::array::{self, Feed, SCAN_SLACK, pec_array};
 use crate::cells::queue;
 use crate::fabric::{flit, read_request, write_request};
 use records::*;
@@ -31,10 +31,10 @@ pub fn engine(t: &Types) -> Module {
     );
     let word = 8 * t.word_bytes();
     m.port_group("From the controller");
-    let orders = order_ports(t).map(|(name, ty)| m.input(name, ty));
+    let orders = Orders::input(&mut m, t);
     let room = m.output("message_room", 1);
     m.port_group("Weights, channel constants and the function table");
-    let loader = loader_ports(t).map(|(name, ty)| m.input(name, ty));
+    let loader = Loads::input(&mut m, t);
     let fits = m.output("fits", 1);
     let moved = m.stream_in("moved", flit(t));
     m.port_group("The core's memory ports");
@@ -50,24 +50,22 @@ pub fn engine(t: &Types) -> Module {
     let operands = m.output("operands", bits_for(t.chain_multipliers()));
 
     m.section("Instructions and their weights");
-    let [stock, claim, spent] =
-        [("stock", stock(t)), ("claim", rows(t)), ("spent", rows(t))].map(|(name, ty)| m.signal(name, ty));
+    let stock = m.signal("stock", stock(t));
+    let [claim, spent] = ["claim", "spent"].map(|name| m.signal(name, rows(t)));
     let op = m.stream("op", t.of::<Compute>());
     let layer = m.signal("layer", t.of::<Layer>());
     let waiting = m.signal("waiting", t.choice::<Activity>());
     m.instance(&issue::issue(t), "u_issue")
-        .alike(&orders)
-        .alike(&[room, stock, claim, layer, waiting])
+        .alike(orders)
+        .alike((room, stock, claim, layer, waiting))
         .stream("op", op)
         .done();
-    let weights = array::fill_ports(t, t.pecs_per_chain).map(|(name, width)| m.signal(name, width));
+    let weights = array::Fill::signals(&mut m, t, t.pecs_per_chain);
     let channel_read = [m.signal("channel_read", 1), m.signal("channel_row", channel_bits(t))];
     let channels = m.signal("channels", channel_row_bits(t));
-    let table = table_ports().map(|(name, width)| m.signal(name, width));
+    let table = TableWrite::signals(&mut m);
     m.instance(&weight_store::weight_store(t), "u_weight_store")
-        .alike(
-            &[&loader[..], &weights, &channel_read, &table, &[fits, stock, claim, spent, channels]].concat(),
-        )
+        .alike((loader, weights, channel_read, table, fits, stock, claim, spent, channels))
         .stream("moved", moved)
         .done();
 
@@ -75,7 +73,7 @@ pub fn engine(t: &Types) -> Module {
     let position = m.stream("position", position(t));
     m.instance(&position_walker::position_walker(t), "u_position_walker")
         .stream("op", op)
-        .alike(&[layer, stock])
+        .alike((layer, stock))
         .stream("position", position)
         .done();
     let scan = m.stream("scan", scan(t));
@@ -84,11 +82,11 @@ pub fn engine(t: &Types) -> Module {
     let ticket = m.signal("new_ticket", ticket(t));
     m.instance(&tap_walker::tap_walker(t), "u_tap_walker")
         .ports(&[
-            ("op", op.data),
-            ("layer", layer),
+            ("op", op.data.whole),
+            ("layer", layer.whole),
             ("room", scan_room),
             ("ticket_valid", ticket_valid),
-            ("ticket", ticket),
+            ("ticket", ticket.whole),
         ])
         .stream("position", position)
         .stream("scan", scan)
@@ -98,13 +96,13 @@ pub fn engine(t: &Types) -> Module {
     m.instance(&reader::reader(t), "u_reader")
         .stream("scan", scan)
         .stream("read", read)
-        .alike(&[read_word, beat_valid, beat, bytes])
+        .alike((read_word, beat_valid, beat, bytes))
         .done();
     let tickets = queue(&mut m, "ticket", ticket_valid, ticket);
     let sides = queue(
         &mut m,
         "side",
-        beat_valid & beat.field("feed").eq(feed(t, "Side")),
+        beat_valid & beat.feed.eq(t.variant(Feed::Side)),
         bytes.bits(0, 8 * side_bytes(t)),
     );
     let roomy = m.flop("room", array_room & tickets.spare.gt(1) & sides.spare.gt(SCAN_SLACK), 0);
@@ -119,31 +117,31 @@ pub fn engine(t: &Types) -> Module {
     let done = m.signal("unused_done", t.pecs_per_chain);
     m.instance(&pec_array(t), "u_pec_array")
         .ports(&[("room", array_room), ("beat_bytes", bytes.bits(0, 8 * t.scan_bytes().max(t.lanes)))])
-        .alike(&weights)
-        .alike(&[beat_valid, beat, busy, summed, live[0], live[1], blocked])
+        .alike(weights)
+        .alike((beat_valid, beat, busy, summed, live[0], live[1], blocked))
         .port("done", done)
         .stream("sums", sums)
         .done();
 
     m.section("Finish");
     let step = m.stream("step", step(t));
-    let results = [m.signal("result_valid", 1), m.signal("result", result(t)), m.signal("result_room", 1)];
+    let results = (m.signal("result_valid", 1), m.signal("result", result(t)), m.signal("result_room", 1));
     m.instance(&drain::drain(t), "u_drain")
         .stream("sums", sums)
         .stream("ticket", tickets.out)
         .stream("side", sides.out)
         .stream("step", step)
-        .alike(&[&channel_read[..], &results, &[spent]].concat())
+        .alike((channel_read, results, spent))
         .done();
     let gathered = [m.signal("gathered_valid", 1), m.signal("gathered", 8 * side_bytes(t))];
     m.instance(&gather::gather(t), "u_gather")
         .stream("step", step)
-        .alike(&[channels])
-        .alike(&table)
-        .alike(&gathered)
+        .alike(channels)
+        .alike(table)
+        .alike(gathered)
         .done();
     m.instance(&result_writer::result_writer(t), "u_result_writer")
-        .alike(&[&results[..], &gathered, &[stored, stored_result, stored_bytes]].concat())
+        .alike((results, gathered, stored, stored_result, stored_bytes))
         .stream("write", write)
         .done();
 

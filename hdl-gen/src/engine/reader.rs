@@ -2,11 +2,11 @@
 
 use pecring_sv::*;
 
-use super::records::{beat_bytes, scan};
+use super::records::{Scan, beat_bytes, scan};
 use crate::Types;
 use crate::array::beat;
 use crate::cells::{low, rotate, skid};
-use crate::fabric::{read_request, word_of};
+use crate::fabric::{ReadRequest, read_request, word_of};
 
 pub fn reader(t: &Types) -> Module {
     let mut m = Module::new(
@@ -21,21 +21,21 @@ pub fn reader(t: &Types) -> Module {
     let beat_valid = m.output("beat_valid", 1);
     let beat = m.output("beat", beat(t));
     let bytes = m.output("beat_bytes", 8 * beat_bytes(t));
-    let offset = |scan: Expr| low(scan.field("address"), offset_bits);
+    let offset = |scan: Rec<Scan>| low(scan.address, offset_bits);
 
     m.section("Request");
     let queued = skid(&mut m, "asked", input);
     let asked = queued.data;
     let second = m.reg("second", 1, 0);
     let wide = offset_bits + 2;
-    let reach = offset(asked).resize(wide) + asked.field("beat").field("bytes").resize(wide);
+    let reach = offset(asked).resize(wide) + asked.beat.bytes.resize(wide);
     let complete = m.wire("complete", second.q | reach.le(word));
-    let first_word = word_of(t, asked.field("address"));
+    let first_word = word_of(t, asked.address);
     let next_word = m.delay("next_word", first_word + 1);
     m.assign(read.valid, queued.valid);
     m.assign_fields(
         read.data,
-        &[("shared", asked.field("shared")), ("word", second.q.mux(next_word, first_word))],
+        ReadRequest { shared: asked.shared, word: second.q.mux(next_word, first_word) },
     );
     m.assign(queued.ready, read.ready & complete);
     m.assign(second.d, read.fire().mux(!complete, second.q));
@@ -62,14 +62,14 @@ pub fn reader(t: &Types) -> Module {
     let held = m.delay("held", arriving);
     let aligned = rotate(&mut m, "aligned", merged, -offset(held));
     let count = beat_bytes(t);
-    let real = m.wire("in_image", (ones(count) << held.field("low")) & !(ones(count) << held.field("high")));
-    let zero = held.field("beat").field("job").field("zero");
+    let real = m.wire("in_image", (ones(count) << held.low) & !(ones(count) << held.high));
+    let zero = held.beat.job.zero;
     m.clocked(|b| {
-        b.set(beat, held.field("beat"));
+        b.set(beat, held.beat);
         b.each("i", count, |b, i| b.set(bytes.part(i, 8), real.bit(i).mux(aligned.part(i, 8), zero)));
     });
     let valid = m.flop("beat_valid", ready, 0);
     m.assign(beat_valid, valid);
-    m.unused_rest("bits", &[held, aligned]);
+    m.unused_rest("bits", (held, aligned));
     m
 }

@@ -5,10 +5,10 @@ use pecring_spec::record::Value;
 use pecring_spec::requant::{Channel, Finish};
 use pecring_sv::*;
 
-use crate::Types;
-use crate::array::{beat, row_bits};
-use crate::bus::{burst_bits, piece};
+use crate::array::{Beat, beat, row_bits};
+use crate::bus::{Piece, burst_bits, piece};
 use crate::control::TURN_BITS;
+use crate::{Spec, Types};
 
 pub fn channel_bits(t: &Types) -> u32 {
     index_bits(t.channel_rows)
@@ -28,65 +28,72 @@ pub fn beat_bytes(t: &Types) -> u32 {
     t.scan_bytes().max(side_bytes(t))
 }
 
-/// The ports through which the controller gives an engine work.
-pub fn order_ports(t: &Types) -> [(&'static str, Type); 5] {
-    [
-        ("message_push", 1.into()),
-        ("message", message(t).into()),
-        ("set_layer", 1.into()),
-        ("new_layer", t.of::<SetLayer>().into()),
-        ("retired", TURN_BITS.into()),
-    ]
+bundle! {
+    /// How the controller gives an engine work.
+    pub Orders(t: &Types) {
+        message_push: 1;
+        message: message(t) => Message;
+        set_layer: 1;
+        new_layer: t.of::<SetLayer>() => Spec<SetLayer>;
+        retired: TURN_BITS;
+    }
 }
 
-/// The ports through which the loaders reach a core's constants.
-pub fn loader_ports(t: &Types) -> [(&'static str, Type); 4] {
-    [("ask", ask(t).into()), ("reserve", 1.into()), ("load_valid", 1.into()), ("load", piece(t).into())]
+bundle! {
+    /// How the loaders reach a core's constants.
+    pub Loads(t: &Types) {
+        ask: ask(t) => Ask;
+        reserve: 1;
+        load_valid: 1;
+        load: piece(t) => Piece;
+    }
 }
 
-pub fn table_ports() -> [(&'static str, u32); 3] {
-    [
-        ("table_write", 1),
-        ("table_row", index_bits(256 / TABLE_WORD_BYTES)),
-        ("table_data", 8 * TABLE_WORD_BYTES),
-    ]
+bundle! {
+    /// A write to the function table.
+    pub TableWrite() ["table_"] {
+        write: 1;
+        row: index_bits(256 / TABLE_WORD_BYTES);
+        data: 8 * TABLE_WORD_BYTES;
+    }
 }
 
-pub fn message(t: &Types) -> Struct {
-    let fields = fields![
+structure! {
+    /// The controller's word to a core: which layer, and which part of it.
+    pub Message = message(t) {
         turn: TURN_BITS, "It may start when this many instructions have retired.";
-        op: t.of::<Compute>();
-    ];
-    t.structure("message", "The controller's word to a core: which layer, and which part of it.", fields)
+        op: t.of::<Compute>() => Spec<Compute>;
+    }
 }
 
-pub fn ask(t: &Types) -> Struct {
-    let fields = fields![
+structure! {
+    /// The room that the weight loader's next burst needs.
+    pub Ask = ask(t) {
         channels: 1, "For the channel buffer, not the weight buffer.";
         bytes: burst_bits(t);
-    ];
-    t.structure("ask", "The room that the weight loader's next burst needs.", fields)
+    }
 }
 
-pub fn rows(t: &Types) -> Struct {
-    let fields = fields![
+structure! {
+    /// Counts of rows in the weight buffer and the channel buffer.
+    pub Rows = rows(t) {
         weights: bits_for(t.weight_rows);
         channels: bits_for(t.channel_rows);
-    ];
-    t.structure("rows", "Counts of rows in the weight buffer and the channel buffer.", fields)
+    }
 }
 
-pub fn stock(t: &Types) -> Struct {
-    let fields = fields![
-        level: rows(t), "Rows that have arrived and that no earlier instruction releases.";
+structure! {
+    /// The weights and channel constants that the next instruction may use.
+    pub Stock = stock(t) {
+        level: rows(t) => Rows, "Rows that have arrived and that no earlier instruction releases.";
         weight_head: row_bits(t), "The first of them.";
         channel_head: channel_bits(t);
-    ];
-    t.structure("stock", "The weights and channel constants that the next instruction may use.", fields)
+    }
 }
 
-pub fn position(t: &Types) -> Struct {
-    let fields = fields![
+structure! {
+    /// One block of outputs and its window.
+    pub Position = position(t) {
         x: signed(t.address_bits() + 1), "The first byte that is read, within its row.";
         y: signed(COUNT_BITS + 2);
         source: t.address_bits(), "The address of row y.";
@@ -98,24 +105,23 @@ pub fn position(t: &Types) -> Struct {
         first_column: 1;
         last_column: 1;
         last: 1, "The instruction's last.";
-    ];
-    t.structure("position", "One block of outputs and its window.", fields)
+    }
 }
 
-pub fn scan(t: &Types) -> Struct {
-    let bytes = bits_for(t.word_bytes());
-    let fields = fields![
+structure! {
+    /// A read of one beat, at any alignment.
+    pub Scan = scan(t) {
         shared: 1;
         address: t.address_bits();
-        low: bytes, "Bytes before this one are padding.";
-        high: bytes, "So are those from this one on.";
-        beat: beat(t);
-    ];
-    t.structure("scan", "A read of one beat, at any alignment.", fields)
+        low: bits_for(t.word_bytes()), "Bytes before this one are padding.";
+        high: bits_for(t.word_bytes()), "So are those from this one on.";
+        beat: beat(t) => Beat;
+    }
 }
 
-pub fn ticket(t: &Types) -> Struct {
-    let fields = fields![
+structure! {
+    /// How to finish one block of sums.
+    pub Ticket = ticket(t) {
         shared: 1;
         dest: t.address_bits();
         lanes: bits_for(t.lanes);
@@ -123,31 +129,30 @@ pub fn ticket(t: &Types) -> Struct {
         side: t.choice::<Side>();
         side_terms: bits_for(t.cores + 1);
         channel_row: channel_bits(t);
-        finish: t.of::<Finish>();
+        finish: t.of::<Finish>() => Spec<Finish>;
         last: 1, "The instruction's last.";
-        spent: rows(t), "Rows that are then released.";
-    ];
-    t.structure("ticket", "How to finish one block of sums.", fields)
+        spent: rows(t) => Rows, "Rows that are then released.";
+    }
 }
 
-pub fn step(t: &Types) -> Struct {
-    let fields = fields![
+structure! {
+    /// One sum for each requantiser.
+    pub Step = step(t) {
         sums: 32 * t.step_lanes();
         operands: 8 * t.step_lanes(), "Second operands of an element-wise operator.";
         used: t.step_lanes(), "The lanes that the layer has.";
         raw: 1;
         last: 1, "The block's last step.";
-        finish: t.of::<Finish>();
-    ];
-    t.structure("step", "One sum for each requantiser.", fields)
+        finish: t.of::<Finish>() => Spec<Finish>;
+    }
 }
 
-pub fn result(t: &Types) -> Struct {
-    let fields = fields![
+structure! {
+    /// Where finished bytes go.
+    pub ResultPlace = result(t) {
         shared: 1;
         address: t.address_bits();
         bytes: bits_for(t.word_bytes());
         last: 1, "The instruction's last.";
-    ];
-    t.structure("result", "Where finished bytes go.", fields)
+    }
 }

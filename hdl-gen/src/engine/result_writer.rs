@@ -5,7 +5,7 @@ use pecring_sv::*;
 use super::records::{result, side_bytes};
 use crate::Types;
 use crate::cells::{byte_mask, low, queue, rotate};
-use crate::fabric::{word_of, write_request};
+use crate::fabric::{WriteRequest, word_of, write_request};
 
 pub fn result_writer(t: &Types) -> Module {
     let mut m = Module::new(
@@ -30,30 +30,24 @@ pub fn result_writer(t: &Types) -> Module {
     m.comment("A place can sit in its queue's output register while its bytes are not yet in theirs.");
     let roomy = m.flop("room", places.spare.gt(2), 0);
     m.assign(room, roomy);
-    m.unused("spare", &[contents.spare]);
+    m.unused("spare", contents.spare);
     m.assign(stored_result, places.out.data);
     m.assign(stored_bytes, contents.out.data.resize(8 * word));
 
-    let place = |field| places.out.data.field(field);
-    let offset = m.wire("offset", low(place("address"), word.ilog2()));
-    let masks = m.wire("masks", byte_mask(offset, place("bytes"), 2 * word));
+    let place = places.out.data;
+    let offset = m.wire("offset", low(place.address, word.ilog2()));
+    let masks = m.wire("masks", byte_mask(offset, place.bytes, 2 * word));
     let data = rotate(&mut m, "rotated", stored_bytes, offset);
     let second = m.reg("second", 1, 0);
     let wide = word.ilog2() + 2;
-    let complete =
-        m.wire("complete", second.q | (offset.resize(wide) + place("bytes").resize(wide)).le(word));
+    let complete = m.wire("complete", second.q | (offset.resize(wide) + place.bytes.resize(wide)).le(word));
     m.assign(second.d, write.fire().mux(!complete, second.q));
     m.assign(write.valid, places.out.valid & contents.out.valid);
-    let address = word_of(t, place("address"));
+    let address = word_of(t, place.address);
     let address = address + second.q.resize(address.width());
     m.assign_fields(
         write.data,
-        &[
-            ("shared", place("shared")),
-            ("word", address),
-            ("mask", masks.part(second.q, word)),
-            ("data", data),
-        ],
+        WriteRequest { shared: place.shared, word: address, mask: masks.part(second.q, word), data },
     );
     m.assign(stored, write.fire() & complete);
     m.assign(places.out.ready, stored);

@@ -5,12 +5,12 @@ use pecring_spec::record::Value;
 use pecring_spec::requant::{CHANNEL_BYTES, Channel};
 use pecring_sv::*;
 
-use super::records::{channel_bits, channel_row_bits, loader_ports, rows, stock, table_ports};
+use super::records::{Loads, Rows, TableWrite, channel_bits, channel_row_bits, rows, stock};
 use super::row_buffer::row_buffer;
 use crate::Types;
-use crate::array::{fill_ports, weight_slice_bytes};
+use crate::array::{Fill, weight_slice_bytes};
 use crate::cells::{RamWrite, byte_mask, low, refit, rotate, storage};
-use crate::fabric::flit;
+use crate::fabric::{Placed, flit};
 
 pub fn weight_store(t: &Types) -> Module {
     let mut m = Module::new(
@@ -18,21 +18,25 @@ pub fn weight_store(t: &Types) -> Module {
         "Appends arriving weights and channel constants to their buffers, and holds the latter. The weight \
          loader reserves room first, so its pieces are always accepted; the core's mover waits for room.",
     );
-    let [ask, reserve, load_valid, load] = loader_ports(t).map(|(name, ty)| m.input(name, ty));
+    let Loads { ask, reserve, load_valid, load } = Loads::input(&mut m, t);
     let fits = m.output("fits", 1);
     let moved = m.stream_in("moved", flit(t));
     let stock = m.output("stock", stock(t));
     let [claim, spent] = ["claim", "spent"].map(|name| m.input(name, rows(t)));
     m.port_group("To the PECs' weight RAMs");
-    let [fill_valid, fill_row, fill_mask, fill_data] =
-        fill_ports(t, t.pecs_per_chain).map(|(name, width)| m.output(name, width));
+    let Fill { valid: fill_valid, row: fill_row, mask: fill_mask, data: fill_data } =
+        Fill::output(&mut m, t, t.pecs_per_chain);
     m.port_group("To the requantisers");
     let channel_read = m.input("channel_read", 1);
     let channel_row = m.input("channel_row", channel_bits(t));
     let channels = m.output("channels", channel_row_bits(t));
-    let [table_write, table_row, table_data] = table_ports().map(|(name, width)| m.output(name, width));
-    let loads = |space| load_valid & load.field("to").eq(t.variant(space));
-    let books = |m: &mut Module, buffer: &str, (rows, row_bytes): (u32, u32), ports: [Expr; 4]| {
+    let TableWrite { write: table_write, row: table_row, data: table_data } = TableWrite::output(&mut m);
+    let loads = |space| load_valid & load.to.eq(t.variant(space));
+    let books = |m: &mut Module,
+                 buffer: &str,
+                 of: fn(Rows) -> Expr,
+                 (rows, row_bytes): (u32, u32),
+                 ports: [Expr; 4]| {
         let free = m.signal(&format!("free_{buffer}"), bits_for(rows * row_bytes));
         m.instance(&row_buffer(rows, row_bytes), &format!("u_{buffer}"))
             .ports(&[
@@ -42,23 +46,19 @@ pub fn weight_store(t: &Types) -> Module {
                 ("filled", ports[2]),
                 ("head", ports[3]),
             ])
-            .ports(&[
-                ("level", stock.field("level").field(buffer)),
-                ("claim", claim.field(buffer)),
-                ("spent", spent.field(buffer)),
-            ])
+            .ports(&[("level", of(*stock.level)), ("claim", of(*claim)), ("spent", of(*spent))])
             .done();
         free
     };
-    let reserved = |wanted: Expr, bits| (reserve & wanted).mux(low(ask.field("bytes"), bits), 0);
+    let reserved = |wanted: Expr, bits| (reserve & wanted).mux(low(ask.bytes, bits), 0);
 
     m.section("Weights");
     m.assign(fill_valid, loads(Space::Weights) | moved.fire());
     let (granule, pitch) = (t.granule(Space::Weights), t.weight_row_bytes());
-    let either = |of: &dyn Fn(Expr) -> Expr| moved.valid.mux(of(moved.data), of(load));
-    let offset = m.wire("offset", either(&|piece| low(piece.field("address"), granule.ilog2())));
-    let bytes = m.wire("bytes", either(&|piece| low(piece.field("bytes"), bits_for(granule))));
-    let data = m.wire("data", either(&|piece| refit(piece.field("data"), piece.field("address"), granule)));
+    let either = |of: &dyn Fn(Placed) -> Expr| moved.valid.mux(of(moved.data.into()), of(load.into()));
+    let offset = m.wire("offset", either(&|piece| low(piece.address, granule.ilog2())));
+    let bytes = m.wire("bytes", either(&|piece| low(piece.bytes, bits_for(granule))));
+    let data = m.wire("data", either(&|piece| refit(piece.data, piece.address, granule)));
     let (completed, unread) = if t.fill_rows() > 1 {
         m.comment("A piece has several whole rows, each with one byte for each PEC.");
         let rows = rotate(&mut m, "rows", data, -offset);
@@ -78,31 +78,28 @@ pub fn weight_store(t: &Types) -> Module {
         (mask.msb(), mask)
     };
     let bits = bits_for(t.weight_rows * t.weight_row_bytes());
-    let taken =
-        moved.fire().mux(low(moved.data.field("bytes"), bits), reserved(!ask.field("channels"), bits));
-    let ports = [
-        taken,
-        fill_row,
-        fill_valid.mux(low(completed, bits_for(t.weight_rows)), 0),
-        stock.field("weight_head"),
-    ];
-    let free_weights = books(&mut m, "weights", (t.weight_rows, t.weight_row_bytes()), ports);
+    let taken = moved.fire().mux(low(moved.data.bytes, bits), reserved(!ask.channels, bits));
+    let ports =
+        [taken, fill_row, fill_valid.mux(low(completed, bits_for(t.weight_rows)), 0), stock.weight_head];
+    let free_weights =
+        books(&mut m, "weights", |rows| rows.weights, (t.weight_rows, t.weight_row_bytes()), ports);
     m.assign(moved.ready, free_weights.any());
     m.assert(
         "one_writer_at_a_time",
-        moved.valid.implies(!loads(Space::Weights) & !(reserve & !ask.field("channels"))),
+        moved.valid.implies(!loads(Space::Weights) & !(reserve & !ask.channels)),
     );
 
     m.section("Channel constants");
-    let (address, pitch) = (load.field("address"), t.channel_row_bytes());
+    let (address, pitch) = (load.address, t.channel_row_bytes());
     let channel_mask =
-        loads(Space::Channels).mux(byte_mask(low(address, pitch.ilog2()), load.field("bytes"), pitch), 0);
+        loads(Space::Channels).mux(byte_mask(low(address, pitch.ilog2()), load.bytes, pitch), 0);
     let channel_mask = m.wire("channel_mask", channel_mask);
-    let channel_data = m.wire("channel_data", refit(load.field("data"), address, pitch));
+    let channel_data = m.wire("channel_data", refit(load.data, address, pitch));
     let tail = m.signal("channel_tail", channel_bits(t));
-    let taken = reserved(ask.field("channels"), bits_for(t.channel_rows * t.channel_row_bytes()));
-    let ports = [taken, tail, low(channel_mask.msb(), bits_for(t.channel_rows)), stock.field("channel_head")];
-    let free_channels = books(&mut m, "channels", (t.channel_rows, t.channel_row_bytes()), ports);
+    let taken = reserved(ask.channels, bits_for(t.channel_rows * t.channel_row_bytes()));
+    let ports = [taken, tail, low(channel_mask.msb(), bits_for(t.channel_rows)), stock.channel_head];
+    let free_channels =
+        books(&mut m, "channels", |rows| rows.channels, (t.channel_rows, t.channel_row_bytes()), ports);
     let (bits, slice) = (Channel::bits(t), t.bus_bytes.min(CHANNEL_BYTES));
     // A channel that arrives in pieces is stored in whole pieces.
     let stored = if slice == CHANNEL_BYTES { bits } else { bits.next_multiple_of(8 * slice) };
@@ -120,19 +117,18 @@ pub fn weight_store(t: &Types) -> Module {
         let word = m.signal("word", stored);
         storage(m, "constants", t.channel_rows, write, (channel_read, channel_row), word);
         m.assign(channels.part(i, bits), word.bits(0, bits));
-        m.unused_rest("padding", &[word]);
+        m.unused_rest("padding", word);
     });
-    let wide = ask.field("bytes").width().max(free_weights.width()).max(free_channels.width());
+    let wide = ask.bytes.width().max(free_weights.width()).max(free_channels.width());
     m.assign(
         fits,
-        low(ask.field("bytes"), wide)
-            .le(ask.field("channels").mux(low(free_channels, wide), low(free_weights, wide))),
+        low(ask.bytes, wide).le(ask.channels.mux(low(free_channels, wide), low(free_weights, wide))),
     );
 
     m.section("Function table");
     m.assign(table_write, loads(Space::Table));
-    m.assign(table_row, load.field("address").bits(TABLE_WORD_BYTES.ilog2(), table_row.width()));
-    m.assign(table_data, refit(load.field("data"), load.field("address"), TABLE_WORD_BYTES));
-    m.unused_rest("bits", &[load, moved.data, data, unread, channel_mask, channel_data]);
+    m.assign(table_row, load.address.bits(TABLE_WORD_BYTES.ilog2(), table_row.width()));
+    m.assign(table_data, refit(load.data, load.address, TABLE_WORD_BYTES));
+    m.unused_rest("bits", (load, moved.data, data, unread, channel_mask, channel_data));
     m
 }

@@ -6,9 +6,9 @@ use pecring_sv::*;
 
 use super::memory_port::{READERS, WRITERS, memory_port};
 use super::*;
-use crate::Types;
 use crate::cells::low;
-use crate::engine::{engine, loader_ports, order_ports, result};
+use crate::engine::{Loads, Orders, engine, result};
+use crate::{Fields, Types};
 
 pub fn core(t: &Types) -> Module {
     let mut m = Module::new(
@@ -18,12 +18,12 @@ pub fn core(t: &Types) -> Module {
     let word = 8 * t.word_bytes();
     let index = m.input("index", t.core_bits());
     m.port_group("Instructions, and the end of each");
-    let orders = order_ports(t).map(|(name, ty)| m.input(name, ty));
-    let errands = [m.input("errand_push", 1), m.input("errand", errand(t)), m.output("errand_room", 1)];
+    let orders = Orders::input(&mut m, t);
+    let errands = (m.input("errand_push", 1), m.input("errand", errand(t)), m.output("errand_room", 1));
     let message_room = m.output("message_room", 1);
     let [computed, moved] = ["computed", "moved"].map(|name| m.output(name, 1));
     m.port_group("From the loaders and the controller's mover");
-    let loader = loader_ports(t).map(|(name, ty)| m.input(name, ty));
+    let loader = Loads::input(&mut m, t);
     let fits = m.output("fits", 1);
     let inbound = m.stream_in("inbound", write_request(t));
     m.port_group("The ring and external memory, and word that a transfer has arrived there");
@@ -34,10 +34,10 @@ pub fn core(t: &Types) -> Module {
     let mut shared = Vec::new();
     if t.has_shared() {
         m.port_group("The shared memory");
-        for (name, ty) in [("shared_read", read_request(t)), ("shared_write", write_request(t))] {
-            let Stream { valid, ready, data } = m.stream_out(name, ty);
-            shared.extend([valid, ready, data]);
-        }
+        shared.extend(
+            (m.stream_out("shared_read", read_request(t)), m.stream_out("shared_write", write_request(t)))
+                .list(),
+        );
         shared.push(m.input("shared_word", word));
     }
     m.port_group("Trace");
@@ -52,36 +52,35 @@ pub fn core(t: &Types) -> Module {
     let [closes, closed] = ["closes", "closed"].map(|name| m.signal(name, WRITERS));
     m.assign(closes.bits(2, 2), 0);
     m.instance(&memory_port(t), "u_memory_port")
-        .alike(&[closes, closed])
+        .alike((closes, closed))
         .stream("read", reads.all)
         .stream("write", writes.all)
-        .ports(&[("read_word", read_word), ("trace", written)])
-        .alike(&shared)
+        .ports(&[("read_word", read_word), ("trace", written.whole)])
+        .alike(shared)
         .done();
-    let connect = |m: &mut Module, port: u32, valid: Expr, request: Expr| {
+    let connect = |m: &mut Module, port: u32, valid: Expr, request: Rec<WriteRequest>| {
         m.assign(writes.at(port).valid, valid);
         m.assign(writes.at(port).data, request);
         writes.at(port).ready
     };
     let received = as_write(&mut m, t, "received", zeros(1), receive.data);
-    for (port, stream, request) in [(2, receive, received), (3, inbound, inbound.data)] {
-        let ready = connect(&mut m, port, stream.valid, request);
+    for (port, stream) in [(2, receive.with(received)), (3, inbound)] {
+        let ready = connect(&mut m, port, stream.valid, stream.data);
         m.assign(stream.ready, ready);
     }
 
     m.section("Mover");
     let flit = m.stream("flit", flit(t));
     m.instance(&mover(t), "u_mover")
-        .alike(&errands)
-        .alike(&[orders[4], read_word])
+        .alike(errands)
+        .alike((orders.retired, read_word))
         .stream("read", reads.at(1))
         .stream("flit", flit)
         .port("landed", moved)
         .done();
-    let field = |name| flit.data.field(name);
-    let goes_to = |space| field("to").eq(t.variant(space));
-    let to_ring = m.wire("to_ring", goes_to(Space::Local) & field("to_core").ne(index));
-    let to_outside = m.wire("to_outside", is_external(t, field("to")));
+    let goes_to = |space| flit.data.to.eq(t.variant(space));
+    let to_ring = m.wire("to_ring", goes_to(Space::Local) & flit.data.to_core.ne(index));
+    let to_outside = m.wire("to_outside", is_external(t, flit.data.to));
     let weights = Stream {
         valid: flit.valid & goes_to(Space::Weights),
         ready: m.signal("weights_ready", 1),
@@ -90,14 +89,14 @@ pub fn core(t: &Types) -> Module {
     let copied = as_write(&mut m, t, "copied", goes_to(Space::Shared), flit.data);
     let copy = connect(&mut m, 1, flit.valid & !to_ring & !to_outside & !goes_to(Space::Weights), copied);
     m.assign(send.valid, flit.valid & to_ring);
-    let mut fields = vec![("from_core", index), ("address", low(field("address"), t.address_bits()))];
-    fields.extend(["to_core", "bytes", "last", "data"].map(|name| (name, field(name))));
-    m.assign_fields(send.data, &fields);
+    let Flit { to_core, address, bytes, last, data, .. } = *flit.data;
+    let address = low(address, t.address_bits());
+    m.assign_fields(send.data, Packet { to_core, from_core: index, address, bytes, last, data });
     m.assign(store.valid, flit.valid & to_outside);
     m.assign(store.data, flit.data);
     m.assign(flit.ready, copy | weights.fire() | send.fire() | store.fire());
-    let landed = m.flop("landed", arrived | closed.bit(1) | (weights.fire() & field("last")), 0);
-    m.assign(closes.bit(1), field("last"));
+    let landed = m.flop("landed", arrived | closed.bit(1) | (weights.fire() & flit.data.last), 0);
+    m.assign(closes.bit(1), flit.data.last);
     m.assign(moved, landed);
 
     m.section("Engine");
@@ -107,31 +106,42 @@ pub fn core(t: &Types) -> Module {
     let activity = m.signal("activity", t.choice::<Activity>());
     let operands = m.signal("operands", bits_for(t.chain_multipliers()));
     m.instance(&engine(t), "u_engine")
-        .alike(&orders)
-        .alike(&loader)
-        .alike(&[message_room, fits, read_word, stored, result, bytes, summed, activity, operands])
+        .alike(orders)
+        .alike(loader)
+        .alike((message_room, fits, read_word, stored, result, bytes, summed, activity, operands))
         .stream("moved", weights)
         .stream("read", reads.at(0))
         .stream("write", writes.at(0))
         .done();
     let finished = m.flop("finished", closed.bit(0), 0);
-    m.assign(closes.bit(0), stored & result.field("last"));
+    m.assign(closes.bit(0), stored & result.last);
     m.assign(computed, finished);
 
     m.section("Trace");
-    let mut fields =
-        vec![("activity", activity), ("operands", operands), ("summed", summed), ("result", stored)];
-    fields.extend(["last", "address", "bytes"].map(|name| (name, stored.mux(result.field(name), 0))));
-    fields.extend([("sent", flit.fire()), ("received", receive.fire()), ("write", written)]);
-    m.assign_fields(trace, &fields);
+    let shown = |field| stored.mux(field, 0);
+    m.assign_fields(
+        trace,
+        Fields::<CoreTrace> {
+            activity,
+            operands,
+            summed,
+            result: stored,
+            last: shown(result.last),
+            address: shown(result.address),
+            bytes: shown(result.bytes),
+            sent: flit.fire(),
+            received: receive.fire(),
+            write: written,
+        },
+    );
     m.comb(&[], |b| {
         b.set(trace_data, 0);
         b.when(stored, |b| {
             b.each("i", t.word_bytes(), |b, i| {
-                b.when(result.field("bytes").gt(i), |b| b.set(trace_data.part(i, 8), bytes.part(i, 8)));
+                b.when(result.bytes.gt(i), |b| b.set(trace_data.part(i, 8), bytes.part(i, 8)));
             });
         });
     });
-    m.unused_rest("bits", &[result, receive.data, closed]);
+    m.unused_rest("bits", (result, receive.data, closed));
     m
 }

@@ -2,7 +2,7 @@
 
 use pecring_sv::*;
 
-use super::{Streams, read_request, trace_write, write_request};
+use super::{read_request, trace_write, write_request};
 use crate::Types;
 use crate::cells::{RamWrite, arbitrate, low, skid, storage};
 
@@ -27,18 +27,19 @@ pub fn memory_port(t: &Types) -> Module {
     let closed = m.output("closed", WRITERS);
     let trace = m.output("trace", t.of::<pecring_spec::trace::WriteTrace>());
 
-    let route = |m: &mut Module, name: &str, valid: Expr, request: Expr, served: Expr| {
-        if !t.has_shared() {
-            m.assign(served, valid);
-            return valid;
-        }
-        let shared = m.stream_out(&format!("shared_{name}"), request.ty());
-        let local = m.wire(&format!("{name}_local"), valid & !request.field("shared"));
-        m.assign(shared.valid, valid & request.field("shared"));
-        m.assign(shared.data, request);
-        m.assign(served, local | shared.ready);
-        local
-    };
+    let route =
+        |m: &mut Module, name: &str, valid: Expr, (request, is_shared): (Expr, Expr), served: Expr| {
+            if !t.has_shared() {
+                m.assign(served, valid);
+                return valid;
+            }
+            let shared = m.stream_out(&format!("shared_{name}"), request.ty());
+            let local = m.wire(&format!("{name}_local"), valid & !is_shared);
+            m.assign(shared.valid, valid & is_shared);
+            m.assign(shared.data, request);
+            m.assign(served, local | shared.ready);
+            local
+        };
     let [read_served, write_served] = ["read_served", "write_served"].map(|name| m.signal(name, 1));
 
     m.section("Reads");
@@ -50,36 +51,32 @@ pub fn memory_port(t: &Types) -> Module {
     let [engine_asks, mover_asks] = [0, 1].map(|unit| reads.at(unit).valid);
     m.assign(mover_reads.d, mover_asks & mover_reads.q.mux(!yields | !engine_asks, yields));
     m.assign(reads.all.ready, cat([read_served & mover_reads.q, read_served & !mover_reads.q]));
-    let read_local = route(&mut m, "read", asks, read, read_served);
+    let read_local = route(&mut m, "read", asks, (read.whole, read.shared), read_served);
 
     m.section("Writes");
     let [accepts, enters] = ["accepts", "enters"].map(|name| m.signal(name, 1));
     let writer = arbitrate(&mut m, "writer", writes.all.valid, enters);
     m.assign(writes.all.ready, enters.mux(writer.grant, 0));
-    let chosen = cat([writer.grant & closes, writes.at(writer.index).data]);
+    let chosen = cat([writer.grant & closes, writes.at(writer.index).data.whole]);
     let held =
         skid(&mut m, "held", Stream { valid: writes.all.valid.any() & enters, ready: accepts, data: chosen });
     let write = m.wire("write", held.data.bits(0, writes.ty.width()).cast(writes.ty));
     m.comment("The ring and the controller count a write as done once it is taken, so it may not wait in the buffer.");
-    m.assign(enters, accepts & !(writer.grant.bits(2, 2).any() & held.valid & write.field("shared")));
+    m.assign(enters, accepts & !(writer.grant.bits(2, 2).any() & held.valid & write.shared));
     m.assign(held.ready, write_served);
     m.assert(
         "outside_writes_never_wait",
         writes.all.ready.bits(2, 2).any().implies(!held.valid | held.ready),
     );
     m.assign(closed, write_served.mux(held.data.bits(writes.ty.width(), WRITERS), 0));
-    let write_local = route(&mut m, "write", held.valid, write, write_served);
+    let write_local = route(&mut m, "write", held.valid, (write.whole, write.shared), write_served);
 
     m.section("The local memory");
-    let address = |request: Expr| low(request.field("word"), index_bits(depth));
-    let port = RamWrite {
-        enable: write_local,
-        address: address(write),
-        mask: write.field("mask"),
-        data: write.field("data"),
-    };
+    let address = |word: Expr| low(word, index_bits(depth));
+    let port =
+        RamWrite { enable: write_local, address: address(write.word), mask: write.mask, data: write.data };
     let local_word = m.signal("local_word", word);
-    storage(&mut m, "local", depth, port, (read_local, address(read)), local_word);
+    storage(&mut m, "local", depth, port, (read_local, address(read.word)), local_word);
     let chosen = if t.has_shared() {
         let shared_word = m.input("shared_word", word);
         m.delay("was_local", read_local).mux(local_word, shared_word)
@@ -89,6 +86,6 @@ pub fn memory_port(t: &Types) -> Module {
     m.assign(read_word, chosen);
     let traced = trace_write(&mut m, t, "traced", write_served, write);
     m.assign(trace, traced);
-    m.unused_rest("bits", &[read]);
+    m.unused_rest("bits", read);
     m
 }

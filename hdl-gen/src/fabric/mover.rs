@@ -3,7 +3,7 @@
 use pecring_spec::isa::Space;
 use pecring_sv::*;
 
-use super::{cut_rows, errand, flit, is_external, read_request, word_of};
+use super::{Flit, ReadRequest, cut_rows, errand, flit, is_external, read_request, word_of};
 use crate::Types;
 use crate::cells::{low, min, queue, rotate, skid, to_boundary};
 use crate::control::{TURN_BITS, has_come};
@@ -26,15 +26,16 @@ pub fn mover(t: &Types) -> Module {
     let landed = m.input("landed", 1);
 
     let errands = queue(&mut m, "queued", push, errand);
-    let field = |name| errands.out.data.field(name);
+    let oldest = errands.out.data;
     m.comment("One transfer may be on its way.");
     m.assign(room, errands.spare.gt(1));
     m.assign(errands.out.ready, landed);
     m.comment("Copied out of the queue's RAM, as they steer every flit.");
-    let from_shared = m.delay("from_shared", field("from").eq(t.variant(Space::Shared)));
-    let [to, to_core, cores] = ["to", "to_core", "cores"].map(|name| m.delay(name, field(name)));
+    let from_shared = m.delay("from_shared", oldest.from.eq(t.variant(Space::Shared)));
+    let [to, to_core, cores] = [("to", oldest.to), ("to_core", oldest.to_core), ("cores", oldest.cores)]
+        .map(|(name, field)| m.delay(name, field));
     let sent = m.reg("sent", 1, 0);
-    let start = errands.out.valid & !sent.q & has_come(field("turn"), retired);
+    let start = errands.out.valid & !sent.q & has_come(oldest.turn, retired);
     let cut = cut_rows(&mut m, start, errands.out.data, [t.address_bits(), 32, bits]);
     m.assign(sent.d, (sent.q & !landed) | (cut.take & cut.last));
 
@@ -55,7 +56,7 @@ pub fn mover(t: &Types) -> Module {
     m.assign(read.valid, pieces.valid);
     m.assign(pieces.ready, read.ready);
     let source = pieces.data.bits(place_bits + offset_bits, word_bits);
-    m.assign_fields(read.data, &[("shared", from_shared), ("word", source)]);
+    m.assign_fields(read.data, ReadRequest { shared: from_shared, word: source });
 
     m.section("Sending");
     let arrives = m.flop("arrives", read.fire(), 0);
@@ -68,11 +69,9 @@ pub fn mover(t: &Types) -> Module {
     m.assign(roomy, spacious);
     m.assign(out.valid, flits.out.valid);
     m.assign(flits.out.ready, out.ready);
-    let mut fields = vec![("to", to), ("to_core", to_core), ("cores", cores)];
-    let layout =
-        [("address", 0, 32), ("bytes", 32, bits), ("last", 32 + bits, 1), ("data", 33 + bits, 8 * word)];
-    fields.extend(layout.map(|(name, first, width)| (name, flits.out.data.bits(first, width))));
-    m.assign_fields(out.data, &fields);
-    m.unused_rest("fields", &[errands.out.data]);
+    let [address, bytes, last, data] = [(0, 32), (32, bits), (32 + bits, 1), (33 + bits, 8 * word)]
+        .map(|(first, width)| flits.out.data.bits(first, width));
+    m.assign_fields(out.data, Flit { to, to_core, cores, address, bytes, last, data });
+    m.unused_rest("fields", errands.out.data);
     m
 }

@@ -4,9 +4,10 @@ use pecring_spec::isa::{COUNT_BITS, OFFSET_BITS, Space};
 use pecring_spec::trace::WriteTrace;
 use pecring_sv::*;
 
-use crate::Types;
+use crate::bus::Piece;
 use crate::cells::{byte_mask, low, refit};
 use crate::control::TURN_BITS;
+use crate::{Fields, Of, Types};
 
 fn word_bits(t: &Types) -> u32 {
     t.address_bits() - t.word_bytes().ilog2()
@@ -22,50 +23,76 @@ pub fn is_external(t: &Types, space: Expr) -> Expr {
     space.le(t.variant(Space::Scratch))
 }
 
-pub fn read_request(t: &Types) -> Struct {
-    let fields = fields![
+structure! {
+    /// A read of on-chip memory. The word comes the cycle after it is accepted.
+    pub ReadRequest = read_request(t) {
         shared: 1;
         word: word_bits(t);
-    ];
-    t.structure(
-        "read_request",
-        "A read of on-chip memory. The word comes the cycle after it is accepted.",
-        fields,
-    )
+    }
 }
 
-pub fn write_request(t: &Types) -> Struct {
-    let fields = fields![
+structure! {
+    /// A write to on-chip memory.
+    pub WriteRequest = write_request(t) {
         shared: 1;
         word: word_bits(t);
         mask: t.word_bytes();
         data: 8 * t.word_bytes();
-    ];
-    t.structure("write_request", "A write to on-chip memory.", fields)
+    }
 }
 
-/// Declares `name`: the write of `piece`, whose `bytes` at `address` lie within a word.
+/// Bytes that lie within a word, each at its address: what pieces, flits and packets have in common.
+#[derive(Clone, Copy)]
+pub struct Placed {
+    pub address: Expr,
+    pub bytes: Expr,
+    pub data: Expr,
+}
+
+macro_rules! placed {
+    ($($record:ty),+) => {$(
+        impl From<Rec<$record>> for Placed {
+            fn from(record: Rec<$record>) -> Self {
+                Self { address: record.address, bytes: record.bytes, data: record.data }
+            }
+        }
+    )+};
+}
+placed!(Piece, Flit, Packet);
+
+/// Declares `name`: the write of `piece`.
 #[track_caller]
-pub fn as_write(m: &mut Module, t: &Types, name: &str, shared: Expr, piece: Expr) -> Expr {
-    let (address, word) = (piece.field("address"), t.word_bytes());
-    let fields = [
-        ("shared", shared),
-        ("word", word_of(t, address)),
-        ("mask", byte_mask(low(address, word.ilog2()), piece.field("bytes"), word)),
-        ("data", refit(piece.field("data"), address, word)),
-    ];
-    m.pack(name, write_request(t), &fields)
+pub fn as_write(
+    m: &mut Module,
+    t: &Types,
+    name: &str,
+    shared: Expr,
+    piece: impl Into<Placed>,
+) -> Rec<WriteRequest> {
+    let (Placed { address, bytes, data }, word) = (piece.into(), t.word_bytes());
+    let mask = byte_mask(low(address, word.ilog2()), bytes, word);
+    m.pack(
+        name,
+        write_request(t),
+        WriteRequest { shared, word: word_of(t, address), mask, data: refit(data, address, word) },
+    )
 }
 
 /// Declares `name`: what the trace shows of a write.
-pub fn trace_write(m: &mut Module, t: &Types, name: &str, valid: Expr, write: Expr) -> Expr {
-    let mut fields = vec![("valid", valid)];
-    fields.extend(["shared", "word", "mask"].map(|field| (field, valid.mux(write.field(field), 0))));
-    m.pack(name, t.of::<WriteTrace>(), &fields)
+pub fn trace_write(
+    m: &mut Module,
+    t: &Types,
+    name: &str,
+    valid: Expr,
+    write: Rec<WriteRequest>,
+) -> Of<WriteTrace> {
+    let [shared, word, mask] = [write.shared, write.word, write.mask].map(|field| valid.mux(field, 0));
+    m.pack(name, t.of::<WriteTrace>(), Fields::<WriteTrace> { valid, shared, word, mask })
 }
 
-pub fn errand(t: &Types) -> Struct {
-    let fields = fields![
+structure! {
+    /// A transfer, as its carrier gets it.
+    pub Errand = errand(t) {
         turn: TURN_BITS, "It may start when this many instructions have retired.";
         from: t.choice::<Space>();
         to: t.choice::<Space>();
@@ -77,12 +104,12 @@ pub fn errand(t: &Types) -> Struct {
         source_step: OFFSET_BITS;
         dest: 32, "Likewise.";
         dest_step: OFFSET_BITS;
-    ];
-    t.structure("errand", "A transfer, as its carrier gets it.", fields)
+    }
 }
 
-pub fn flit(t: &Types) -> Struct {
-    let fields = fields![
+structure! {
+    /// What a mover sends in a cycle: bytes within one word of their destination.
+    pub Flit = flit(t) {
         to: t.choice::<Space>();
         to_core: t.core_bits();
         cores: t.cores;
@@ -90,63 +117,17 @@ pub fn flit(t: &Types) -> Struct {
         bytes: bits_for(t.word_bytes());
         last: 1, "The transfer's last.";
         data: 8 * t.word_bytes(), "Each byte at its address.";
-    ];
-    t.structure("flit", "What a mover sends in a cycle: bytes within one word of their destination.", fields)
+    }
 }
 
-pub fn packet(t: &Types) -> Struct {
-    let fields = fields![
+structure! {
+    /// A flit on the ring.
+    pub Packet = packet(t) {
         to_core: t.core_bits();
         from_core: t.core_bits();
         address: t.address_bits();
         bytes: bits_for(t.word_bytes());
         last: 1, "The transfer's last; its arrival is reported to the sender.";
         data: 8 * t.word_bytes();
-    ];
-    t.structure("packet", "A flit on the ring.", fields)
-}
-
-/// Several streams of one type side by side, as flat vectors.
-#[derive(Clone, Copy)]
-pub struct Streams {
-    pub all: Stream,
-    pub ty: Struct,
-}
-
-impl Streams {
-    pub fn input(m: &mut Module, name: &str, count: impl Into<Dim>, ty: Struct) -> Self {
-        Self::declare(m, name, count.into(), ty, [Module::input, Module::output])
-    }
-
-    pub fn output(m: &mut Module, name: &str, count: impl Into<Dim>, ty: Struct) -> Self {
-        Self::declare(m, name, count.into(), ty, [Module::output, Module::input])
-    }
-
-    pub fn signals(m: &mut Module, name: &str, count: impl Into<Dim>, ty: Struct) -> Self {
-        Self::declare(m, name, count.into(), ty, [Module::signal, Module::signal])
-    }
-
-    fn declare(
-        m: &mut Module,
-        name: &str,
-        count: Dim,
-        ty: Struct,
-        [forward, back]: [fn(&mut Module, &str, Dim) -> Expr; 2],
-    ) -> Self {
-        let all = Stream {
-            valid: forward(m, &format!("{name}_valid"), count),
-            ready: back(m, &format!("{name}_ready"), count),
-            data: forward(m, &format!("{name}_data"), count * ty.width()),
-        };
-        Self { all, ty }
-    }
-
-    pub fn at(self, index: impl Into<Value> + Copy) -> Stream {
-        let Stream { valid, ready, data } = self.all;
-        Stream {
-            valid: valid.bit(index),
-            ready: ready.bit(index),
-            data: data.part(index, self.ty.width()).cast(self.ty),
-        }
     }
 }

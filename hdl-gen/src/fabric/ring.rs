@@ -2,7 +2,7 @@
 
 use pecring_sv::*;
 
-use super::{Streams, packet};
+use super::packet;
 use crate::Types;
 use crate::cells::{arbitrate, queue};
 
@@ -22,11 +22,9 @@ pub fn ring_stop(t: &Types) -> Module {
     let push = m.signal("push", 1);
     let next = m.signal("next", packet(t));
     let link = queue(&mut m, "link", push, next);
-    m.assign(downstream.valid, link.out.valid);
-    m.assign(downstream.data, link.out.data);
-    m.assign(link.out.ready, downstream.ready);
+    m.connect(downstream, link.out);
 
-    let here = m.wire("here", upstream.data.field("to_core").eq(index));
+    let here = m.wire("here", upstream.data.to_core.eq(index));
     m.assign(receive.valid, upstream.valid & here);
     m.assign(receive.data, upstream.data);
     let wants =
@@ -36,10 +34,7 @@ pub fn ring_stop(t: &Types) -> Module {
     m.assign(next, turn.index.mux(send.data, upstream.data));
     m.assign(send.ready, turn.grant.bit(1));
     m.assign(upstream.ready, turn.grant.bit(0) | receive.fire());
-    m.assert(
-        "no_packet_passes_its_sender",
-        upstream.valid.implies(upstream.data.field("from_core").ne(index)),
-    );
+    m.assert("no_packet_passes_its_sender", upstream.valid.implies(upstream.data.from_core.ne(index)));
     m.assert("sending_leaves_a_gap", send.fire().implies(link.spare.gt(1)));
     m.cover("packet_passes_through", turn.grant.bit(0));
     m
@@ -51,7 +46,7 @@ pub fn ring(t: &Types) -> Module {
         "Carries packets one way round the cores, in order between any two. A group of cores closes its own \
          loop through the stops of the others.",
     );
-    let (cores, bytes) = (m.local("Cores", t.cores), bits_for(t.word_bytes()));
+    let (cores, bytes) = (t.n.cores, bits_for(t.word_bytes()));
     let send = Streams::input(&mut m, "send", cores, packet(t));
     let receive = Streams::output(&mut m, "receive", cores, packet(t));
     m.port_group("The cores whose last packet is received");
@@ -64,7 +59,7 @@ pub fn ring(t: &Types) -> Module {
     let links = Streams::signals(&mut m, "link", cores, packet(t));
     let carried = m.signal("carried", Type::from(bytes).array(cores));
     m.generate("gen_stop", "i", cores, |m, i| {
-        let bytes = m.flop("bytes", hops.bit(i).mux(links.at(i).data.field("bytes"), 0), 0);
+        let bytes = m.flop("bytes", hops.bit(i).mux(links.at(i).data.bytes, 0), 0);
         m.assign(carried.at(i), bytes);
         m.instance(&ring_stop(t), "u_stop")
             .port("index", i)
@@ -80,8 +75,8 @@ pub fn ring(t: &Types) -> Module {
         b.set(hop_bytes, 0);
         b.each("i", cores, |b, i| {
             let packet = receive.at(i).data;
-            b.when(receive.at(i).fire() & packet.field("last"), |b| {
-                b.set(delivered, delivered | (lit(cores, 1) << packet.field("from_core")))
+            b.when(receive.at(i).fire() & packet.last, |b| {
+                b.set(delivered, delivered | (lit(cores, 1) << packet.from_core))
             });
             b.set(hop_bytes, hop_bytes + carried.at(i).resize(hop_bytes.width()));
         });

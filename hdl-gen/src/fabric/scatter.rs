@@ -26,19 +26,13 @@ pub fn scatter(t: &Types) -> Module {
 
     let accepts = m.signal("accepts", 1);
     let turn = arbitrate(&mut m, "turn", cat([moved.valid, loaded.valid]), accepts);
-    let [from_loader, from_mover] =
-        [("loaded_write", loaded), ("moved_write", moved)].map(|(name, stream)| {
-            as_write(&mut m, t, name, stream.data.field("to").eq(t.variant(Space::Shared)), stream.data)
-        });
-    let [loader_targets, mover_targets] =
-        [("loaded_targets", loaded), ("moved_targets", moved)].map(|(name, stream)| {
-            let goes_to = |space| stream.data.field("to").eq(t.variant(space));
-            m.wire(
-                name,
-                cat([goes_to(Space::Shared), goes_to(Space::Local).mux(stream.data.field("cores"), 0)]),
-            )
-        });
-    let closes = m.wire("closes", turn.grant & cat([moved.data.field("last"), loaded.data.field("last")]));
+    let is = |to: Expr, space| to.eq(t.variant(space));
+    let from_loader = as_write(&mut m, t, "loaded_write", is(loaded.data.to, Space::Shared), loaded.data);
+    let from_mover = as_write(&mut m, t, "moved_write", is(moved.data.to, Space::Shared), moved.data);
+    let targets = |to, cores| cat([is(to, Space::Shared), is(to, Space::Local).mux(cores, 0)]);
+    let loader_targets = m.wire("loaded_targets", targets(loaded.data.to, loaded.data.cores));
+    let mover_targets = m.wire("moved_targets", targets(moved.data.to, moved.data.cores));
+    let closes = m.wire("closes", turn.grant & cat([moved.data.last, loaded.data.last]));
     let targets = turn.index.mux(mover_targets, loader_targets);
     let chosen = m.wire("chosen", cat([closes, targets, turn.index.mux(from_mover, from_loader)]));
     m.assign(cat([moved.ready, loaded.ready]), accepts.mux(turn.grant, 0));
@@ -50,6 +44,6 @@ pub fn scatter(t: &Types) -> Module {
     m.assign(next.ready, !(valid & !ready).any());
     m.assign(served.d, next.ready.mux(0, served.q | (valid & ready)));
     m.assign(closed, next.fire().mux(next.data.bits(chosen.width() - 2, 2), 0));
-    m.unused_rest("fields", &[loaded.data, moved.data]);
+    m.unused_rest("fields", (loaded.data, moved.data));
     m
 }

@@ -2,7 +2,7 @@
 
 use pecring_sv::*;
 
-use super::{Streams, read_request, write_request};
+use super::{read_request, write_request};
 use crate::Types;
 use crate::cells::{RamWrite, arbitrate, low, storage};
 
@@ -20,14 +20,13 @@ pub fn shared_memory(t: &Types) -> Module {
     let read_words = m.output("read_words", ports * word);
     let writes = Streams::input(&mut m, "write", ports, write_request(t));
 
-    let sides = [("read", reads), ("write", writes)];
-    let targets =
-        sides.map(|(name, _)| m.signal(&format!("{name}_bank"), Type::from(bank_bits).array(ports)));
-    let grants = sides.map(|(name, _)| m.signal(&format!("{name}_grants"), ports.array(banks)));
+    let names = ["read", "write"];
+    let targets = names.map(|name| m.signal(&format!("{name}_bank"), Type::from(bank_bits).array(ports)));
+    let grants = names.map(|name| m.signal(&format!("{name}_grants"), ports.array(banks)));
     let words = m.signal("words", Type::from(word).array(banks));
     m.generate("gen_port", "i", ports, |m, i| {
-        for ((name, streams), target) in sides.into_iter().zip(targets) {
-            let address = m.wire(&format!("{name}_word"), streams.at(i).data.field("word"));
+        let (read, write) = (m.wire("read", reads.at(i).data), m.wire("write", writes.at(i).data));
+        for (address, target) in [read.word, write.word].into_iter().zip(targets) {
             let digits = (0..address.width()).step_by(bank_bits as usize);
             let digits = digits
                 .map(|first| low(address.bits(first, bank_bits.min(address.width() - first)), bank_bits));
@@ -35,33 +34,31 @@ pub fn shared_memory(t: &Types) -> Module {
         }
         let bank = m.delay("bank", targets[0].at(i));
         m.assign(read_words.part(i, word), words.at(bank));
+        m.unused_rest("fields", (read, write));
     });
 
     m.generate("gen_bank", "i", banks, |m, i| {
-        let [(reading, read), (writing, write)] = [0, 1].map(|side| {
-            let (name, streams) = sides[side];
-            let wanted = m.signal(&format!("{name}_wanted"), ports);
-            m.generate(&format!("gen_{name}"), "j", ports, |m, j| {
-                m.assign(wanted.bit(j), streams.at(j).valid & targets[side].at(j).eq(i))
+        let [(reading, reader), (writing, writer)] =
+            [(0, reads.all), (1, writes.all)].map(|(side, streams)| {
+                let name = names[side];
+                let wanted = m.signal(&format!("{name}_wanted"), ports);
+                m.generate(&format!("gen_{name}"), "j", ports, |m, j| {
+                    m.assign(wanted.bit(j), streams.valid.bit(j) & targets[side].at(j).eq(i))
+                });
+                let choice = arbitrate(m, name, wanted, ones(1));
+                m.assign(grants[side].at(i), choice.grant);
+                (wanted.any(), choice.index)
             });
-            let choice = arbitrate(m, name, wanted, ones(1));
-            m.assign(grants[side].at(i), choice.grant);
-            (wanted.any(), m.wire(name, streams.at(choice.index).data))
-        });
-        let row = |request: Expr| request.field("word").bits(bank_bits, index_bits(depth));
-        let port = RamWrite {
-            enable: writing,
-            address: row(write),
-            mask: write.field("mask"),
-            data: write.field("data"),
-        };
-        storage(m, "bank", depth, port, (reading, row(read)), words.at(i));
-        m.unused_rest("bits", &[read, write]);
+        let (read, write) = (m.wire("read", reads.at(reader).data), m.wire("write", writes.at(writer).data));
+        let row = |word: Expr| word.bits(bank_bits, index_bits(depth));
+        let port = RamWrite { enable: writing, address: row(write.word), mask: write.mask, data: write.data };
+        storage(m, "bank", depth, port, (reading, row(read.word)), words.at(i));
+        m.unused_rest("bits", (read, write));
     });
     m.comb(&[], |b| {
-        for ((_, streams), grants) in sides.into_iter().zip(grants) {
-            b.set(streams.all.ready, 0);
-            b.each("i", banks, |b, i| b.set(streams.all.ready, streams.all.ready | grants.at(i)));
+        for (streams, grants) in [reads.all, writes.all].into_iter().zip(grants) {
+            b.set(streams.ready, 0);
+            b.each("i", banks, |b, i| b.set(streams.ready, streams.ready | grants.at(i)));
         }
     });
     m.cover("reads_compete", (reads.all.valid & !reads.all.ready).any());

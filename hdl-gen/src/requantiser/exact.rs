@@ -6,43 +6,46 @@ use pecring_sv::*;
 use super::CENTRED_BITS;
 use super::lane::RESULT_BITS;
 use super::steps::{ACTIONS, IDLE, SCALES, SOURCES, Step, routines};
-use crate::Types;
 use crate::cells::booth_row;
+use crate::{Spec, Types};
 
 /// Bits of the multiplier that one cycle takes.
 const DIGIT_BITS: u32 = 4;
 const POINT: u32 = MULTIPLIER_BITS;
 const FLOAT_BITS: u32 = f32::MANTISSA_DIGITS;
 
-pub fn problem_type(types: &Types) -> Struct {
-    types.structure(
-        "requant_problem",
-        "What a requantiser in doubt hands to the exact unit.",
-        fields! {
-            value: signed(32);
-            earlier: signed(CENTRED_BITS), "The value of the pass before.";
-            multiplier: MULTIPLIER_BITS;
-            exponent: signed(EXPONENT_BITS);
-        },
-    )
+structure! {
+    /// What a requantiser in doubt hands to the exact unit.
+    pub RequantProblem = requant_problem(t) {
+        value: signed(32);
+        earlier: signed(CENTRED_BITS), "The value of the pass before.";
+        multiplier: MULTIPLIER_BITS;
+        exponent: signed(EXPONENT_BITS);
+    }
 }
 
-pub fn recipe_type(types: &Types) -> Struct {
-    types.structure(
-        "requant_recipe",
-        "What the exact unit needs to redo an addition.",
-        fields! {
-            pair: types.of::<Pair>();
-            late_multiplier: MULTIPLIER_BITS;
-            last: signed(32), "The last multiplier, or the constant of fused multiply-adds.";
-        },
-    )
+structure! {
+    /// What the exact unit needs to redo an addition.
+    pub RequantRecipe = requant_recipe(t) {
+        pair: t.of::<Pair>() => Spec<Pair>;
+        late_multiplier: MULTIPLIER_BITS;
+        last: signed(32), "The last multiplier, or the constant of fused multiply-adds.";
+    }
+}
+
+structure! {
+    /// One line of a routine of the exact unit.
+    ExactStep = exact_step(t) {
+        scale: t.enumeration(&SCALES);
+        source: t.enumeration(&SOURCES);
+        action: t.enumeration(&ACTIONS);
+    }
 }
 
 /// The step in hand.
 struct Sequencer<'a> {
     types: &'a Types,
-    step: Expr,
+    step: Rec<ExactStep>,
     /// Cycles into the step, from below zero while a multiplicand doubles.
     count: Reg,
 }
@@ -61,7 +64,7 @@ impl Sequencer<'_> {
     }
 
     fn does(&self, action: &str) -> Expr {
-        self.step.field("action").eq(self.action(action))
+        self.step.action.eq(self.action(action))
     }
 
     fn encode(&self, step: Step) -> Expr {
@@ -75,11 +78,11 @@ pub fn exact(types: &Types) -> Module {
         "Redoes the product of each lane in doubt, lowest first, with every rounding of the reference \
          runtime. Its inputs hold still meanwhile. The solution leaves out the zero point, and saturates.",
     );
-    let lanes = m.local("Lanes", types.step_lanes());
-    let problem_bits = m.local("ProblemBits", problem_type(types).width());
+    let lanes = types.n.step_lanes;
+    let problem_bits = m.local("ProblemBits", requant_problem(types).width());
     let doubts = m.input("doubts", lanes);
     let problems = m.input("problems", lanes * problem_bits);
-    let recipe = m.input("recipe", recipe_type(types));
+    let recipe = m.input("recipe", requant_recipe(types));
     let zero = m.input("zero", signed(8));
     let rounding = m.input("rounding", types.choice::<Rounding>());
     let [as_uint8, adds] = ["as_uint8", "adds"].map(|name| m.input(name, 1));
@@ -95,68 +98,66 @@ pub fn exact(types: &Types) -> Module {
 
     m.section("Operands");
     let chosen = m.capture("chosen", s.does("Idle"), doubts & -doubts);
-    let problem = m.signal("problem", problem_type(types));
+    let problem = m.signal("problem", requant_problem(types));
     m.comb(&[], |b| {
         b.set(problem, problems.part(0, problem_bits).cast(problem.ty()));
         b.each("i", lanes, |b, i| {
             b.when(chosen.bit(i), |b| b.set(problem, problems.part(i, problem_bits).cast(problem.ty())));
         });
     });
-    let pair = recipe.field("pair");
+    let pair = recipe.pair;
     let is = |value: Rounding| rounding.eq(types.variant(value));
-    let from_sum = m.wire("from_sum", s.step.field("scale").eq(s.scale("Late")) ^ pair.field("swapped"));
-    let term =
-        m.wire("term", from_sum.mux(problem.field("earlier"), problem.field("value").resize(CENTRED_BITS)));
+    let from_sum = m.wire("from_sum", s.step.scale.eq(s.scale("Late")) ^ pair.swapped);
+    let term = m.wire("term", from_sum.mux(problem.earlier, problem.value.resize(CENTRED_BITS)));
     let double_term = cat([term.unsigned(), zeros(DOUBLE_TERM_SHIFT)]).signed().resize(operand_bits);
     let mut sources = vec![("Term", double_term), ("Total", whole)];
     let mut added_zero = None;
     if floats {
         m.comment("Where the zero point is added in floats, values enter as the runtime stores them.");
         let lift = m.wire("lift", cat([zeros(1), as_uint8, zeros(7)]).signed());
-        let offset = from_sum.mux(pair.field("sum_offset"), pair.field("operand_offset"));
+        let offset = from_sum.mux(pair.sum_offset, pair.operand_offset);
         let float_term = m.wire("float_term", is(Rounding::FloatWithZero).mux(term - offset + lift, term));
         let float_term = cat([float_term.unsigned(), zeros(FLOAT_TERM_SHIFT)]).signed().resize(operand_bits);
         let stored_zero =
             m.wire("stored_zero", is(Rounding::FloatWithZero).mux(zero.resize(CENTRED_BITS) + lift, 0));
         sources[0].1 = is(Rounding::Double).mux(double_term, float_term);
         sources.push(("Zero", stored_zero.resize(operand_bits)));
-        sources
-            .push(("Constant", cat([recipe.field("last").unsigned(), zeros(FUSED_CONSTANT_SHIFT)]).signed()));
+        sources.push(("Constant", cat([recipe.last.unsigned(), zeros(FUSED_CONSTANT_SHIFT)]).signed()));
         added_zero = Some(stored_zero);
-        m.unused("inputs", &[pair.field("margin")]);
+        m.unused("inputs", pair.margin);
     } else {
-        let fields = ["margin", "sum_offset", "operand_offset"].map(|name| pair.field(name));
-        m.unused("inputs", &[&fields[..], &[recipe.field("last").msb(), zero, as_uint8]].concat());
+        let fields = [pair.margin, pair.sum_offset, pair.operand_offset];
+        m.unused("inputs", (fields, recipe.last.msb(), zero, as_uint8));
     }
     let source = m.signal("source", signed(operand_bits));
     let multiplier = m.signal("multiplier", MULTIPLIER_BITS);
-    let last_multiplier = recipe.field("last").bits(0, MULTIPLIER_BITS);
+    let last_multiplier = recipe.last.bits(0, MULTIPLIER_BITS);
     m.comb(&[], |b| {
-        b.case(s.step.field("source"), |c| {
+        b.case(s.step.source, |c| {
             for (name, value) in sources {
                 c.arm(s.source(name), |b| b.set(source, value));
             }
-            c.default(|b| b.set(source, problem.field("value").resize(operand_bits)));
+            c.default(|b| b.set(source, problem.value.resize(operand_bits)));
         });
         let set = |b: &mut Block, value: Expr, shift: Expr| {
             b.set(multiplier, value);
             b.set(right, shift.resize(EXPONENT_BITS).signed());
         };
-        b.case(s.step.field("scale"), |c| {
-            c.arm(s.scale("Early"), |b| set(b, pair.field("early_multiplier"), pair.field("early_shift")));
-            c.arm(s.scale("Late"), |b| set(b, recipe.field("late_multiplier"), pair.field("late_shift")));
-            c.arm(s.scale("Last"), |b| set(b, last_multiplier, pair.field("last_shift")));
+        b.case(s.step.scale, |c| {
+            c.arm(s.scale("Early"), |b| set(b, pair.early_multiplier, pair.early_shift));
+            c.arm(s.scale("Late"), |b| set(b, recipe.late_multiplier, pair.late_shift));
+            c.arm(s.scale("Last"), |b| set(b, last_multiplier, pair.last_shift));
             if floats {
                 let shift = lit(EXPONENT_BITS, FLOAT_TERM_SHIFT - FUSED_EXPONENT);
-                let rest = problem.field("multiplier").bits(0, REST_BITS).resize(MULTIPLIER_BITS);
+                let rest = problem.multiplier.bits(0, REST_BITS).resize(MULTIPLIER_BITS);
                 c.arm(s.scale("Rest"), |b| set(b, rest, lit(EXPONENT_BITS, REST_BITS)));
                 c.arm(s.scale("Fused"), |b| set(b, last_multiplier, shift));
             }
-            c.default(|b| set(b, problem.field("multiplier"), -problem.field("exponent")));
+            c.default(|b| set(b, problem.multiplier, -problem.exponent));
         });
     });
     let shift = m.delay("shift", right.msb().mux(0, right.bits(0, EXPONENT_BITS - 1)));
-    let subtracts = m.wire("subtracts", adds & pair.field("subtract"));
+    let subtracts = m.wire("subtracts", adds & pair.subtract);
     calculate(&mut m, &s, total, Operands { source, multiplier, shift, subtracts });
 
     m.section("Solution");
@@ -179,15 +180,7 @@ fn sequence<'a>(
     right: Expr,
 ) -> Sequencer<'a> {
     m.section("Routines");
-    let step_type = types.structure(
-        "exact_step",
-        "One line of a routine of the exact unit.",
-        fields! {
-            scale: types.enumeration(&SCALES);
-            source: types.enumeration(&SOURCES);
-            action: types.enumeration(&ACTIONS);
-        },
-    );
+    let step_type = exact_step(types);
     let routines = routines(types.onnx_rounding);
     let lines: usize = routines.iter().map(|routine| routine.steps.len()).sum();
     let step = m.reg("step", step_type, 0);
@@ -225,7 +218,7 @@ fn sequence<'a>(
     let lasts = [("Multiply", 32 / DIGIT_BITS), ("RoundFloat", 2)];
     let lingers =
         m.wire("lingers", any_of(lasts.map(|(action, cycles)| s.does(action) & count.q.ne(cycles - 1))));
-    m.comb(&[step, line, count], |b| {
+    m.comb(&[step.whole(), line, count], |b| {
         b.when(s.does("Give"), |b| b.set(step.d, s.encode(IDLE).cast(step_type)))
             .else_when(lingers, |b| b.set(count.d, count.q + 1))
             .else_when(asked, |b| {
@@ -297,9 +290,9 @@ fn calculate(m: &mut Module, s: &Sequencer, total: Reg, operands: Operands) {
     }
     let partial = m.wire("partial", sum_of(terms) + (-excess).rem_euclid(1 << partial_bits));
     m.comb(&[total, multiplicand], |b| {
-        b.case(s.step.field("action"), |c| {
+        b.case(s.step.action, |c| {
             c.arm(s.action("Start"), |b| {
-                b.when(s.step.field("source").ne(s.source("Same")), |b| b.set(multiplicand.d, source));
+                b.when(s.step.source.ne(s.source("Same")), |b| b.set(multiplicand.d, source));
                 b.set(total.d, multiplier.resize(width).signed());
             });
             c.arm(s.action("Multiply"), |b| {

@@ -5,7 +5,7 @@ use pecring_spec::requant::*;
 use pecring_sv::*;
 
 use super::estimate::{POINT, multiply, normalise};
-use super::exact::problem_type;
+use super::exact::{RequantProblem, requant_problem};
 use super::{CENTRED_BITS, TABLE_ROWS, carry};
 use crate::Types;
 use crate::cells::{RamWrite, storage};
@@ -15,20 +15,17 @@ pub const RESULT_BITS: u32 = INTEGER_BITS + 2;
 /// Bits after an estimate's half that can put it in doubt.
 pub const CHECKED_BITS: u32 = FRACTION_BITS - DOUBT_BITS - 1;
 
-pub fn pass_type(types: &Types) -> Struct {
-    types.structure(
-        "requant_pass",
-        "What enters a requantiser in one cycle. It is the sum plus `offset` unless a flag says otherwise.",
-        fields! {
-            takes_bias: 1, "The bias in place of the offset.";
-            takes_operand: 1, "The operand and its scale, in place of the sum and its.";
-            takes_product: 1, "The product that an earlier pass made.";
-            offset: signed(CENTRED_BITS);
-            operand_offset: signed(CENTRED_BITS);
-            negates: 1;
-            factors: 1, "The scale is the operand plus `operand_offset`, over 256.";
-        },
-    )
+structure! {
+    /// What enters a requantiser in one cycle. It is the sum plus `offset` unless a flag says otherwise.
+    pub RequantPass = requant_pass(t) {
+        takes_bias: 1, "The bias in place of the offset.";
+        takes_operand: 1, "The operand and its scale, in place of the sum and its.";
+        takes_product: 1, "The product that an earlier pass made.";
+        offset: signed(CENTRED_BITS);
+        operand_offset: signed(CENTRED_BITS);
+        negates: 1;
+        factors: 1, "The scale is the operand plus `operand_offset`, over 256.";
+    }
 }
 
 pub fn table_ports(m: &mut Module) -> RamWrite {
@@ -45,7 +42,7 @@ pub fn lane(types: &Types) -> Module {
     );
     let advance = m.input("advance", 1);
     m.port_group("Into stage 1");
-    let pass = m.input("pass", pass_type(types));
+    let pass = m.input("pass", requant_pass(types));
     let sum = m.input("sum", 32);
     let operand = m.input("operand", 8);
     let channel = m.input("channel", types.of::<Channel>());
@@ -59,7 +56,7 @@ pub fn lane(types: &Types) -> Module {
     let lookup = m.input("lookup", 1);
     m.port_group("To and from the exact unit");
     let doubt = m.output("doubt", 1);
-    let problem = m.output("problem", problem_type(types).width());
+    let problem = m.output("problem", requant_problem(types).width());
     let solved = m.input("solved", 1);
     let solution = m.input("solution", signed(RESULT_BITS));
     m.port_group("A cycle after stage 3");
@@ -73,7 +70,7 @@ pub fn lane(types: &Types) -> Module {
 
     m.section("Stage 1: the value and its scale");
     let operand = m.wire("operand_byte", operand.signed());
-    let factor = m.wire("factor", operand.resize(CENTRED_BITS) + pass.field("operand_offset"));
+    let factor = m.wire("factor", operand.resize(CENTRED_BITS) + pass.operand_offset);
     let [base, addend] = ["base", "addend"].map(|name| m.signal(name, 32));
     let multiplier = m.signal("multiplier", MULTIPLIER_BITS);
     let exponent = m.signal("exponent", signed(EXPONENT_BITS));
@@ -81,28 +78,25 @@ pub fn lane(types: &Types) -> Module {
     let fraction = |leading: Expr| cat([leading, zeros(estimated.width() - leading.width())]);
     m.comb(&[], |b| {
         b.set(base, sum);
-        b.set(
-            addend,
-            pass.field("takes_bias").mux(channel.field("bias"), pass.field("offset").resize(32)).unsigned(),
-        );
-        b.set(multiplier, channel.field("multiplier"));
-        b.set(exponent, channel.field("exponent"));
-        b.when(pass.field("takes_product"), |b| {
+        b.set(addend, pass.takes_bias.mux(channel.bias, pass.offset.resize(32)).unsigned());
+        b.set(multiplier, channel.multiplier);
+        b.set(exponent, channel.exponent);
+        b.when(pass.takes_product, |b| {
             b.set(base, total.q.bits(POINT - 8, 16).resize(32) ^ negative.q.repeat(32));
             b.set(addend, negative.q.resize(32));
         })
-        .else_when(pass.field("factors"), |b| {
+        .else_when(pass.factors, |b| {
             b.set(estimated, fraction(factor.msb().mux(-factor.bits(0, 8), factor.bits(0, 8))));
             b.set(exponent, 0);
         })
-        .else_when(pass.field("takes_operand"), |b| {
+        .else_when(pass.takes_operand, |b| {
             b.set(base, operand.resize(32).unsigned());
-            b.set(estimated, fraction(channel.field("operand_multiplier")));
-            b.set(exponent, channel.field("operand_exponent"));
+            b.set(estimated, fraction(channel.operand_multiplier));
+            b.set(exponent, channel.operand_exponent);
         });
     });
-    m.unused("channel", &[channel.field("late_multiplier")]);
-    let flips = m.capture("flips", advance, pass.field("factors").mux(factor.msb(), pass.field("negates")));
+    m.unused("channel", channel.late_multiplier);
+    let flips = m.capture("flips", advance, pass.factors.mux(factor.msb(), pass.negates));
     m.comment("The exact unit may need these three when they reach stage 3.");
     let values = carry(&mut m, "value", advance, base + addend);
     let multipliers = carry(&mut m, "multiplier", advance, multiplier);
@@ -110,15 +104,15 @@ pub fn lane(types: &Types) -> Module {
     let earlier = m.capture("earlier", advance, values[2].bits(0, CENTRED_BITS));
     let kept = m.pack(
         "kept",
-        problem_type(types),
-        &[
-            ("value", values[2].signed()),
-            ("earlier", earlier.signed()),
-            ("multiplier", multipliers[2]),
-            ("exponent", exponents[2]),
-        ],
+        requant_problem(types),
+        RequantProblem {
+            value: values[2].signed(),
+            earlier: earlier.signed(),
+            multiplier: multipliers[2],
+            exponent: exponents[2],
+        },
     );
-    m.assign(problem, kept.cast(kept.width()));
+    m.assign(problem, kept.whole.cast(kept.width()));
 
     m.section("Stage 2: sign and magnitude");
     let (magnitude, overflows) = normalise(&mut m, values[0], exponents[0]);

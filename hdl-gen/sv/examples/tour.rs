@@ -2,6 +2,9 @@
 
 use pecring_sv::*;
 
+record!(Pair { gain, bytes });
+record!(Job { op, pair => Pair, pick });
+
 fn fifo(width: u32, depth: u32) -> Module {
     let mut m = Module::new("fifo", "A queue whose depth is a power of two.");
     let width = m.parameter("Width", width);
@@ -50,6 +53,7 @@ pub fn design() -> Design {
         "A job.",
         vec![("op", op.into(), ""), ("pair", pair.into(), ""), ("pick", 2.into(), "")],
     );
+    let (pair, job) = (StructOf::<Pair>::new(pair), StructOf::<Job>::new(job));
 
     let mut m = Module::new("tour", "Scales four bytes and folds one of them into a total.");
     let input = m.stream_in("job", job);
@@ -60,17 +64,14 @@ pub fn design() -> Design {
     m.instance(&fifo(job.width(), 4), "u_jobs").stream("push", input).stream("pop", queued).done();
 
     m.section("Products");
-    let (operands, pick) = (queued.data.field("pair"), queued.data.field("pick"));
+    let (operands, pick) = (queued.data.pair, queued.data.pick);
     let products = m.signal("products", signed(16).array(4));
     let below = m.signal("below", 4);
     m.generate("gen_lane", "i", 4, |m, i| {
-        let operand = m.wire("operand", operands.field("bytes").part(i, 8));
-        m.assign(products.at(i), operand.signed().resize(16) * operands.field("gain").resize(16));
+        let operand = m.wire("operand", operands.bytes.part(i, 8));
+        m.assign(products.at(i), operand.signed().resize(16) * operands.gain.resize(16));
         m.assign(below.bit(i), operand.lt(limit) & pick.ne(i));
-        m.assert(
-            "sign_is_kept",
-            (operand.eq(1) & operands.field("gain").lt(0)).implies(products.at(i).lt(0)),
-        );
+        m.assert("sign_is_kept", (operand.eq(1) & operands.gain.lt(0)).implies(products.at(i).lt(0)));
     });
     m.assign(small, below.count_ones(3));
 
@@ -87,8 +88,8 @@ pub fn design() -> Design {
         });
         b.when(queued.fire(), |b| {
             b.set(history.d.at(pick.bit(0)), pick);
-            b.set(mode.d, below.all().mux(op.variant("OpMax"), queued.data.field("op")));
-            b.case(queued.data.field("op"), |c| {
+            b.set(mode.d, below.all().mux(op.variant("OpMax"), queued.data.op));
+            b.case(queued.data.op, |c| {
                 c.arm(op.variant("OpAdd"), |b| b.set(total.d, total.q + chosen));
                 c.arm(op.variant("OpMax"), |b| b.set(total.d, chosen.gt(total.q).mux(chosen, total.q)));
             });
@@ -96,12 +97,12 @@ pub fn design() -> Design {
     });
     m.assign(last_op, mode.q);
     m.comment("The picked byte goes out beside the total.");
-    let picked = operands.field("bytes").part(pick, 8);
+    let picked = operands.bytes.part(pick, 8);
     let gain =
         (picked + cat([history.q.at(0), history.q.at(1), zeros(3), picked.bit(7)])).bits(1, 7).resize(8);
-    let data = m.pack("folded", pair, &[("gain", gain.signed()), ("bytes", total.q.unsigned())]);
+    let data = m.pack("folded", pair, Pair { gain: gain.signed(), bytes: total.q.unsigned() });
     m.instance(&fifo(pair.width(), 2), "u_results")
-        .stream("push", Stream { data, ..queued })
+        .stream("push", queued.with(data))
         .stream("pop", result)
         .done();
     Design::new(&package, &m, "demo")

@@ -2,7 +2,7 @@
 
 use std::panic::Location;
 
-use crate::{Dim, Expr, Value, dim::Loop};
+use crate::{Dim, Expr, Value, Wire, dim::Loop};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Assignment {
@@ -41,8 +41,8 @@ impl Block {
 
     /// An assignment. A whole array takes another array, or one value for every element.
     #[track_caller]
-    pub fn set(&mut self, target: Expr, value: impl Into<Value>) {
-        let value = value.into();
+    pub fn set(&mut self, target: impl Wire, value: impl Into<Value>) {
+        let (target, value) = (target.expr(), value.into());
         let Some(elements) = target.ty().elements else {
             return self.0.push(Statement::Set(Assignment::new(target, value)));
         };

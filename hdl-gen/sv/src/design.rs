@@ -39,10 +39,14 @@ impl Design {
         };
         let mut other = module.clone();
         other.parameters.iter_mut().zip(&first.parameters).for_each(|(own, first)| own.1 = first.1);
-        let (first, other) = (print::module(first, self.prefix), print::module(&other, self.prefix));
+        let (first, other) = (self.print(first), self.print(&other));
         if let Some((a, b)) = first.lines().zip(other.lines()).find(|(a, b)| a != b) {
             panic!("two modules called `{}` differ in more than their parameters:\n{a}\n{b}", module.name);
         }
+    }
+
+    fn print(&self, module: &Module) -> String {
+        print::module(module, self.prefix, self.package.name)
     }
 
     fn collect_instances(&mut self, items: &[Item]) {
@@ -103,15 +107,15 @@ impl Design {
     pub fn files(&self) -> Vec<(String, String)> {
         let file = |name, text| (format!("{}{name}.sv", self.prefix), text);
         let package = file(self.package.name, print::package(&self.package, self.prefix));
-        let modules = self.modules.iter().map(|module| file(module.name, print::module(module, self.prefix)));
+        let modules = self.modules.iter().map(|module| file(module.name, self.print(module)));
         std::iter::once(package).chain(modules).collect()
     }
 }
 
 impl Module {
-    /// Checks this module and prints it alone.
+    /// Checks this module and prints it alone, for a package called `pkg`.
     pub fn text(&self, prefix: &str) -> String {
         self.check();
-        print::module(self, &format!("{prefix}_"))
+        print::module(self, &format!("{prefix}_"), "pkg")
     }
 }

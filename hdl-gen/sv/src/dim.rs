@@ -1,6 +1,6 @@
 //! Integers known at elaboration: widths, counts, parameters and loop variables.
 
-use crate::{Expr, leak, lit, names::identifier, unique_id};
+use crate::{Expr, leak, lit, names::identifier, print::SIZE, unique_id};
 
 /// An integer known at elaboration. It has a concrete value for the checks, and prints by name.
 #[derive(Clone, Copy, Debug)]
@@ -9,7 +9,10 @@ pub struct Dim(pub(crate) Term);
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Term {
     Number(i64),
+    /// A parameter of the module.
     Named(&'static str, i64),
+    /// A size of the package. Unlike a parameter, it has one value in the whole design.
+    Size(&'static str, i64),
     Variable(Loop),
     Binary(char, &'static Dim, &'static Dim),
     Clog2(&'static Dim),
@@ -56,6 +59,16 @@ impl Dim {
         }
     }
 
+    /// The bits needed to hold every value up to and including this one.
+    pub fn bits_for(self) -> Dim {
+        if self.value() == 0 { 1.into() } else { (self + 1).clog2() }
+    }
+
+    /// The bits needed to index this many things: at least one.
+    pub fn index_bits(self) -> Dim {
+        if self.value() < 2 { 1.into() } else { self.clog2() }
+    }
+
     /// Two to the power of this.
     pub fn power_of_two(self) -> Dim {
         Dim::combine('^', 2.into(), self)
@@ -71,9 +84,24 @@ impl Dim {
         if let Term::Number(number) = self.0 { Some(number) } else { None }
     }
 
+    /// The value, if it is the same in every instance of the module and every turn of a loop.
+    pub(crate) fn fixed(self) -> Option<i64> {
+        match self.0 {
+            Term::Number(value) | Term::Size(_, value) => Some(value),
+            Term::Named(..) | Term::Variable(_) => None,
+            Term::Binary(op, left, right) => Some(apply(op, left.fixed()?, right.fixed()?)),
+            Term::Clog2(inner) => inner.fixed().map(clog2),
+        }
+    }
+
+    /// Whether the two are equal whatever the module's parameters are.
+    pub(crate) fn same_as(self, other: Dim) -> bool {
+        self.fixed().zip(other.fixed()).map_or_else(|| self.to_string() == other.to_string(), |(a, b)| a == b)
+    }
+
     pub(crate) fn evaluate(self, bindings: &Bindings) -> Option<i64> {
         Some(match self.0 {
-            Term::Number(value) | Term::Named(_, value) => value,
+            Term::Number(value) | Term::Named(_, value) | Term::Size(_, value) => value,
             Term::Variable(variable) => bindings.iter().find(|(id, _)| *id == variable.id)?.1,
             Term::Binary(op, left, right) => apply(op, left.evaluate(bindings)?, right.evaluate(bindings)?),
             Term::Clog2(inner) => clog2(inner.evaluate(bindings)?),
@@ -153,6 +181,7 @@ impl std::fmt::Display for Dim {
         match self.0 {
             Term::Number(number) => write!(f, "{number}"),
             Term::Named(name, _) | Term::Variable(Loop { name, .. }) => f.write_str(name),
+            Term::Size(name, _) => write!(f, "{SIZE}{name}"),
             Term::Clog2(inner) => write!(f, "$clog2({inner})"),
             Term::Binary('^', left, right) => write!(f, "{}**{}", left.atom(), right.atom()),
             Term::Binary(op, left, right) => {

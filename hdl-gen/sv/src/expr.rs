@@ -16,8 +16,9 @@ pub enum Node {
     Ones,
     /// A parameter or loop variable, as a vector.
     Integer(Dim),
+    /// A constant of a package, or of the module itself.
     Constant {
-        package: &'static str,
+        package: Option<&'static str>,
         name: &'static str,
     },
     Unary(UnaryOp, Expr),

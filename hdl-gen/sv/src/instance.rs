@@ -3,7 +3,7 @@
 use std::{panic::Location, sync::Arc};
 
 use crate::module::{CLOCK, Item, RESET};
-use crate::{Dim, Direction, Expr, Module, Port, Stream, Value};
+use crate::{Bundle, Dim, Direction, Expr, Module, Port, Signals, Stream, Value, Wire};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Instance {
@@ -78,18 +78,27 @@ impl InstanceBuilder<'_> {
 
     /// Connects each signal to the port of the same name, whichever of them ends in `_i` or `_o`.
     #[track_caller]
-    pub fn alike(mut self, signals: &[Expr]) -> Self {
-        for signal in signals {
+    pub fn alike(mut self, signals: impl Signals) -> Self {
+        for signal in signals.list() {
             let name = signal.to_string();
             let exact = self.instance.module.ports().iter().any(|port| port.name == name);
             let stem = name.strip_suffix("_i").or(name.strip_suffix("_o")).filter(|_| !exact);
-            self = self.port(stem.unwrap_or(&name), *signal);
+            self = self.port(stem.unwrap_or(&name), signal);
+        }
+        self
+    }
+
+    /// Connects each member of a bundle to the port of its name after `prefix`.
+    #[track_caller]
+    pub fn bundle(mut self, prefix: &str, bundle: impl Bundle) -> Self {
+        for (name, member) in bundle.members() {
+            self = self.port(&format!("{prefix}{name}"), member);
         }
         self
     }
 
     #[track_caller]
-    pub fn stream(self, name: &str, stream: Stream) -> Self {
+    pub fn stream(self, name: &str, stream: Stream<impl Wire>) -> Self {
         self.port(&format!("{name}_valid"), stream.valid)
             .port(&format!("{name}_ready"), stream.ready)
             .port(&format!("{name}_data"), stream.data)

@@ -19,6 +19,7 @@
 
 mod arena;
 mod block;
+mod bundle;
 mod check;
 mod design;
 mod dim;
@@ -30,22 +31,29 @@ mod names;
 mod ops;
 mod package;
 mod print;
+mod record;
+mod register;
 mod select;
+mod stream;
 mod types;
 mod unread;
 
 use arena::leak;
 pub use arena::reclaiming;
 pub use block::{Block, Case, When};
+pub use bundle::{Bundle, Role, Signals};
 pub use design::{Design, Placement};
 pub use dim::{Dim, bits_for, index_bits};
 pub use expr::{BinaryOp, Expr, Node, Signal, UnaryOp, Value, lit, ones, zeros};
 pub use instance::InstanceBuilder;
-pub use module::{Direction, Module, Port, Reg, Stream};
+pub use module::{Direction, Module, Port};
 pub use mutate::{MUTANT_PORT, Mutation};
 pub use ops::{all_of, any_of, cat, sum_of};
 pub use package::{Enum, Package, Struct};
+pub use record::{Rec, Record, Shape, StructOf, Wire};
+pub use register::{Reg, Staged};
 pub use select::Offset;
+pub use stream::{Stream, Streams};
 pub use types::{Type, signed};
 
 fn unique_id() -> u64 {

@@ -2,12 +2,11 @@
 
 use std::panic::Location;
 
-use crate::block::{Assignment, Statement};
+use crate::block::Assignment;
 use crate::dim::{Loop, Term};
 use crate::instance::Instance;
 use crate::names::identifier;
-use crate::types::Kind;
-use crate::{Block, Dim, Expr, Node, Signal, Struct, Type, Value, cat, unique_id};
+use crate::{Block, Dim, Expr, Node, Reg, Shape, Signal, Signals, Type, Value, Wire, cat, lit, unique_id};
 
 pub(crate) const CLOCK: &str = "clk_i";
 pub(crate) const RESET: &str = "rst_ni";
@@ -19,6 +18,7 @@ pub struct Module {
     pub(crate) doc: String,
     pub(crate) parameters: Vec<(&'static str, Dim)>,
     pub(crate) locals: Vec<(&'static str, Dim)>,
+    pub(crate) constants: Vec<Constant>,
     pub(crate) ports: Vec<Port>,
     /// Each comment in the port list, with the position of the port that follows it.
     pub(crate) port_groups: Vec<(usize, String)>,
@@ -26,6 +26,21 @@ pub struct Module {
     pub(crate) clock: Option<Expr>,
     pub(crate) reset: Option<Expr>,
     names: Vec<&'static str>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Constant {
+    pub name: &'static str,
+    pub ty: Type,
+    pub contents: Contents,
+    pub doc: String,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Contents {
+    Value(Expr),
+    /// From the least significant up.
+    Bits(Vec<bool>),
 }
 
 #[derive(Clone, Debug)]
@@ -68,25 +83,9 @@ pub struct Port {
     pub(crate) signal: Expr,
 }
 
-/// A register's next and present values.
-#[derive(Clone, Copy, Debug)]
-pub struct Reg {
-    pub d: Expr,
-    pub q: Expr,
-}
-
-/// A valid/ready handshake and its payload.
-#[derive(Clone, Copy, Debug)]
-pub struct Stream {
-    pub valid: Expr,
-    pub ready: Expr,
-    pub data: Expr,
-}
-
-impl Stream {
-    /// High in the cycle of a transfer.
-    pub fn fire(self) -> Expr {
-        self.valid & self.ready
+impl Port {
+    pub fn ty(self) -> Type {
+        self.signal.ty()
     }
 }
 
@@ -104,6 +103,7 @@ impl Module {
             doc: doc.into(),
             parameters: Vec::new(),
             locals: Vec::new(),
+            constants: Vec::new(),
             ports: Vec::new(),
             port_groups: Vec::new(),
             items: Vec::new(),
@@ -134,9 +134,13 @@ impl Module {
         *self.reset.get_or_insert_with(|| new_signal(RESET, 1.into()))
     }
 
+    pub(crate) fn declares(&self, name: &str) -> bool {
+        self.names.contains(&name)
+    }
+
     #[track_caller]
     pub(crate) fn claim(&mut self, name: &str) -> &'static str {
-        assert!(!self.names.contains(&name), "module `{}` already has a `{name}`", self.name);
+        assert!(!self.declares(name), "module `{}` already has a `{name}`", self.name);
         let name = identifier(name);
         self.names.push(name);
         name
@@ -169,14 +173,14 @@ impl Module {
 
     /// The port `<name>_i`.
     #[track_caller]
-    pub fn input(&mut self, name: &str, ty: impl Into<Type>) -> Expr {
-        self.port(&format!("{name}_i"), Direction::Input, ty.into())
+    pub fn input<S: Shape>(&mut self, name: &str, ty: S) -> S::Wire {
+        Wire::of(self.port(&format!("{name}_i"), Direction::Input, ty.into_type()))
     }
 
     /// The port `<name>_o`.
     #[track_caller]
-    pub fn output(&mut self, name: &str, ty: impl Into<Type>) -> Expr {
-        self.port(&format!("{name}_o"), Direction::Output, ty.into())
+    pub fn output<S: Shape>(&mut self, name: &str, ty: S) -> S::Wire {
+        Wire::of(self.port(&format!("{name}_o"), Direction::Output, ty.into_type()))
     }
 
     /// A comment over the ports that follow.
@@ -184,125 +188,52 @@ impl Module {
         self.port_groups.push((self.ports.len(), comment.into()));
     }
 
-    /// The ports `<name>_valid_i`, `<name>_ready_o` and `<name>_data_i`.
-    #[track_caller]
-    pub fn stream_in(&mut self, name: &str, ty: impl Into<Type>) -> Stream {
-        Stream {
-            valid: self.input(&format!("{name}_valid"), 1),
-            ready: self.output(&format!("{name}_ready"), 1),
-            data: self.input(&format!("{name}_data"), ty),
-        }
-    }
-
-    /// The ports `<name>_valid_o`, `<name>_ready_i` and `<name>_data_o`.
-    #[track_caller]
-    pub fn stream_out(&mut self, name: &str, ty: impl Into<Type>) -> Stream {
-        Stream {
-            valid: self.output(&format!("{name}_valid"), 1),
-            ready: self.input(&format!("{name}_ready"), 1),
-            data: self.output(&format!("{name}_data"), ty),
-        }
-    }
-
-    /// The signals `<name>_valid`, `<name>_ready` and `<name>_data`.
-    #[track_caller]
-    pub fn stream(&mut self, name: &str, ty: impl Into<Type>) -> Stream {
-        Stream {
-            valid: self.signal(&format!("{name}_valid"), 1),
-            ready: self.signal(&format!("{name}_ready"), 1),
-            data: self.signal(&format!("{name}_data"), ty),
-        }
-    }
-
     /// Declares a signal that is driven later.
     #[track_caller]
-    pub fn signal(&mut self, name: &str, ty: impl Into<Type>) -> Expr {
-        let signal = new_signal(self.claim(name), ty.into());
+    pub fn signal<S: Shape>(&mut self, name: &str, ty: S) -> S::Wire {
+        let signal = new_signal(self.claim(name), ty.into_type());
         self.items.push(Item::Declare(signal));
-        signal
+        Wire::of(signal)
     }
 
     /// Declares a signal and assigns to it.
     #[track_caller]
-    pub fn wire(&mut self, name: &str, value: Expr) -> Expr {
-        let signal = self.signal(name, value.ty());
+    pub fn wire<W: Wire>(&mut self, name: &str, value: W) -> W {
+        let signal = self.signal(name, value.expr().ty());
         self.assign(signal, value);
-        signal
+        W::of(signal)
     }
 
     #[track_caller]
-    pub fn assign(&mut self, target: Expr, value: impl Into<Value>) {
-        self.items.push(Item::Assign(Assignment::new(target, value.into())));
+    pub fn assign(&mut self, target: impl Wire, value: impl Into<Value>) {
+        self.items.push(Item::Assign(Assignment::new(target.expr(), value.into())));
     }
 
-    /// Declares a struct and assigns every field.
+    /// A `localparam` vector, so that a number has a name and a comment.
     #[track_caller]
-    pub fn pack(&mut self, name: &str, structure: Struct, fields: &[(&str, Expr)]) -> Expr {
-        let signal = self.signal(name, structure);
-        self.assign_fields(signal, fields);
-        signal
+    pub fn constant(&mut self, name: &str, ty: impl Into<Type>, value: impl Into<Value>, doc: &str) -> Expr {
+        let value = lit(ty, value);
+        self.named(name, value.ty(), Contents::Value(value), doc)
     }
 
-    /// Assigns every field of a struct.
+    /// A `localparam` with the bits set for which `is_set` holds. It prints in binary, or in hex if it is long.
     #[track_caller]
-    pub fn assign_fields(&mut self, target: Expr, fields: &[(&str, Expr)]) {
-        let Kind::Struct(structure) = target.ty().kind else { panic!("`{target}` is not a struct") };
-        for (name, value) in fields {
-            self.assign(target.field(name), *value);
-        }
-        for (name, _) in structure.fields() {
-            assert!(fields.iter().any(|field| field.0 == name), "field `{name}` of `{target}` is not given");
-        }
-    }
-
-    /// The pair `<name>_d` and `<name>_q`.
-    #[track_caller]
-    pub fn reg(&mut self, name: &str, ty: impl Into<Type>, reset_value: impl Into<Value>) -> Reg {
-        let d = self.signal(&format!("{name}_d"), ty);
-        Reg { d, q: self.flop(name, d, reset_value) }
+    pub fn mask(
+        &mut self,
+        name: &str,
+        width: impl Into<Dim>,
+        is_set: impl Fn(u32) -> bool,
+        doc: &str,
+    ) -> Expr {
+        let ty = Type::from(width.into());
+        self.named(name, ty, Contents::Bits((0..ty.width()).map(is_set).collect()), doc)
     }
 
     #[track_caller]
-    pub fn reg_no_reset(&mut self, name: &str, ty: impl Into<Type>) -> Reg {
-        let d = self.signal(&format!("{name}_d"), ty);
-        Reg { d, q: self.delay(name, d) }
-    }
-
-    /// `<name>_q`, which takes `next` in every cycle.
-    #[track_caller]
-    pub fn flop(&mut self, name: &str, next: Expr, reset_value: impl Into<Value>) -> Expr {
-        let (q, update) = self.register(name, next);
-        let mut reset = Block::default();
-        reset.set(q, reset_value);
-        self.reset();
-        self.items.push(Item::Register { reset: Some(reset), update });
-        q
-    }
-
-    /// `<name>_q`, which takes `value` in every cycle and has no reset.
-    #[track_caller]
-    pub fn delay(&mut self, name: &str, value: Expr) -> Expr {
-        let (q, update) = self.register(name, value);
-        self.items.push(Item::Register { reset: None, update });
-        q
-    }
-
-    /// `<name>_q`, which takes `value` when enabled and has no reset.
-    #[track_caller]
-    pub fn capture(&mut self, name: &str, enable: Expr, value: Expr) -> Expr {
-        let (q, update) = self.register(name, value);
-        let update = Block(vec![Statement::If { arms: vec![(enable.condition(), update)], otherwise: None }]);
-        self.items.push(Item::Register { reset: None, update });
-        q
-    }
-
-    #[track_caller]
-    fn register(&mut self, name: &str, next: Expr) -> (Expr, Block) {
-        self.clock();
-        let q = self.signal(&format!("{name}_q"), next.ty());
-        let mut update = Block::default();
-        update.set(q, next);
-        (q, update)
+    fn named(&mut self, name: &str, ty: Type, contents: Contents, doc: &str) -> Expr {
+        let name = self.claim(name);
+        self.constants.push(Constant { name, ty, contents, doc: doc.into() });
+        Expr::new(Node::Constant { package: None, name }, ty)
     }
 
     /// An `always_comb` block, in which the registers in `held` keep their values unless set.
@@ -352,10 +283,11 @@ impl Module {
 
     /// The sink `unused_<name>`, which tells lint that these bits are ignored on purpose.
     #[track_caller]
-    pub fn unused(&mut self, name: &str, values: &[Expr]) {
+    pub fn unused(&mut self, name: &str, values: impl Signals) {
+        let values = values.list();
         if !values.is_empty() {
             let name = name.strip_prefix("unused_").unwrap_or(name);
-            self.wire(&format!("unused_{name}"), cat(values.iter().copied()).parity());
+            self.wire(&format!("unused_{name}"), cat(values).parity());
         }
     }
 

@@ -1,6 +1,6 @@
 //! Operators and conversions.
 
-use crate::{BinaryOp, Dim, Expr, Node, Type, UnaryOp, Value, lit};
+use crate::{BinaryOp, Dim, Expr, Node, Shape, Type, UnaryOp, Value, Wire, lit};
 
 macro_rules! comparisons {
     ($($method:ident $op:ident),*) => {$(
@@ -30,6 +30,12 @@ impl Expr {
         Expr::new(Node::Mux(self.condition(), a, b), ty)
     }
 
+    /// [`mux`](Self::mux) between two structs, which keeps their fields.
+    #[track_caller]
+    pub fn choose<W: Wire>(self, when_set: W, when_clear: W) -> W {
+        W::of(self.mux(when_set, when_clear))
+    }
+
     /// `!self || consequence`, for assertions.
     #[track_caller]
     pub fn implies(self, consequence: Expr) -> Expr {
@@ -41,7 +47,7 @@ impl Expr {
     pub fn resize(self, width: impl Into<Dim>) -> Expr {
         let ty = Type::vector(width.into(), self.is_signed());
         match *self.node() {
-            _ if ty.width.to_string() == self.dim().to_string() => self,
+            _ if ty.width.same_as(self.dim()) => self,
             Node::Literal(value) if ty.width() >= self.width() => lit(ty, value),
             _ => Expr::new(Node::Resize(self), ty),
         }
@@ -49,16 +55,14 @@ impl Expr {
 
     /// The same bits, read as another type of the same width.
     #[track_caller]
-    pub fn cast(self, ty: impl Into<Type>) -> Expr {
-        let ty = ty.into();
+    pub fn cast<S: Shape>(self, ty: S) -> S::Wire {
+        let ty = ty.into_type();
         assert!(ty.width() == self.width(), "`{self}` is {}, so it cannot be read as {ty}", self.ty());
-        if ty.name() == self.ty().name() && ty.is_signed() == self.is_signed() {
-            return self;
-        }
-        match *self.node() {
+        Wire::of(match *self.node() {
+            _ if ty.name() == self.ty().name() && ty.is_signed() == self.is_signed() => self,
             Node::Cast(inner) => inner.cast(ty),
             _ => Expr::new(Node::Cast(self), ty),
-        }
+        })
     }
 
     pub fn signed(self) -> Expr {

@@ -1,6 +1,9 @@
 //! Constants, enums and structs that modules share.
 
-use crate::{Expr, Node, Type, Value, leak, lit, names::identifier};
+use heck::ToUpperCamelCase;
+
+use crate::dim::Term;
+use crate::{Dim, Expr, Node, Type, Value, leak, lit, names::identifier};
 
 /// A SystemVerilog package. Its name is printed after the design's prefix.
 #[derive(Clone, Debug)]
@@ -13,6 +16,7 @@ pub struct Package {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Member {
+    Size(&'static str, Dim),
     Constant(&'static str, Expr),
     Enum(Enum),
     Struct(Struct),
@@ -22,7 +26,7 @@ pub(crate) enum Member {
 pub(crate) struct Definition<T> {
     pub package: &'static str,
     pub name: &'static str,
-    pub width: u32,
+    pub width: Dim,
     /// Each entry's name, content and comment.
     pub entries: Vec<(&'static str, T, String)>,
 }
@@ -48,11 +52,20 @@ impl Package {
         name
     }
 
+    /// A size of the build. A module that uses it gets a `localparam` of the same name.
+    #[track_caller]
+    pub fn size(&mut self, name: &str, value: impl Into<Dim>, doc: &str) -> Dim {
+        let (name, value) = (self.claim(name), value.into());
+        let Some(fixed) = value.fixed() else { panic!("`{name}` depends on a module's parameter") };
+        self.members.push((Member::Size(name, value), doc.into()));
+        Dim(Term::Size(name, fixed))
+    }
+
     #[track_caller]
     pub fn constant(&mut self, name: &str, ty: impl Into<Type>, value: impl Into<Value>, doc: &str) -> Expr {
         let (name, value) = (self.claim(name), lit(ty, value));
         self.members.push((Member::Constant(name, value), doc.into()));
-        Expr::new(Node::Constant { package: self.name, name }, value.ty())
+        Expr::new(Node::Constant { package: Some(self.name), name }, value.ty())
     }
 
     /// Each variant is a name, a value and a comment. Variants share the package's name space.
@@ -68,8 +81,12 @@ impl Package {
         for (variant, value, doc) in variants {
             entries.push((self.claim(variant.as_ref()), lit(width, *value), doc.as_ref().into()));
         }
-        let enumeration =
-            Enum(leak(Definition { package: self.name, name: self.claim(name), width, entries }));
+        let enumeration = Enum(leak(Definition {
+            package: self.name,
+            name: self.claim(name),
+            width: width.into(),
+            entries,
+        }));
         self.members.push((Member::Enum(enumeration), doc.into()));
         enumeration
     }
@@ -89,7 +106,9 @@ impl Package {
             assert!(ty.elements.is_none(), "field `{field}` is an array, which a packed struct cannot hold");
             entries.push((field, ty, doc.as_ref().into()));
         }
-        let width = entries.iter().map(|entry| entry.1.width()).sum();
+        let bits: u32 = entries.iter().map(|entry| entry.1.width()).sum();
+        let stem = name.strip_suffix("_t").unwrap_or(name).to_upper_camel_case();
+        let width = Dim(Term::Size(self.claim(&format!("{stem}Width")), bits.into()));
         let structure =
             Struct(leak(Definition { package: self.name, name: self.claim(name), width, entries }));
         self.members.push((Member::Struct(structure), doc.into()));
@@ -110,6 +129,11 @@ impl<T> Definition<T> {
 
 impl Struct {
     pub fn width(self) -> u32 {
+        self.0.width.value()
+    }
+
+    /// The width by its name in the package: `PairWidth` for `pair_t`.
+    pub fn dim(self) -> Dim {
         self.0.width
     }
 
@@ -129,12 +153,12 @@ impl Struct {
 
 impl Enum {
     pub fn width(self) -> u32 {
-        self.0.width
+        self.0.width.value()
     }
 
     #[track_caller]
     pub fn variant(self, name: &str) -> Expr {
         let name = self.0.entries[self.0.position(name)].0;
-        Expr::new(Node::Constant { package: self.0.package, name }, self.into())
+        Expr::new(Node::Constant { package: Some(self.0.package), name }, self.into())
     }
 }

@@ -63,7 +63,7 @@ impl Expr {
     fn slice(self, offset: Offset, width: Dim) -> Expr {
         assert!(self.ty().elements.is_none(), "`{self}` is an array: choose an element with `at`");
         offset.check(width.value(), self.width(), self);
-        let whole = width.number().is_some() && width.number() == self.dim().number();
+        let whole = width.fixed().is_some() && width.same_as(self.dim());
         match self.node() {
             _ if whole && offset.scaled.is_empty() => self.unsigned(),
             Node::Cast(inner) => inner.slice(offset, width),
@@ -93,7 +93,8 @@ impl Expr {
         Expr::new(Node::Element(self, offset), self.ty().plain())
     }
 
-    /// A field of a struct.
+    /// A field of a struct. Designs reach it through a [`Rec`](crate::Rec), where Rust checks the name.
+    #[doc(hidden)]
     #[track_caller]
     pub fn field(self, name: &str) -> Expr {
         let Kind::Struct(structure) = self.ty().kind else {

@@ -36,6 +36,15 @@ impl Type {
         self.width.value()
     }
 
+    /// The width, keeping the names that it comes from.
+    pub fn dim(self) -> Dim {
+        self.width
+    }
+
+    pub(crate) fn structure(self) -> Option<Struct> {
+        if let Kind::Struct(structure) = self.kind { Some(structure) } else { None }
+    }
+
     pub fn is_signed(self) -> bool {
         matches!(self.kind, Kind::Signed)
     }
@@ -98,7 +107,7 @@ impl<T: Into<Dim>> From<T> for Type {
 
 impl From<Struct> for Type {
     fn from(structure: Struct) -> Type {
-        Type { width: structure.width().into(), kind: Kind::Struct(structure), elements: None }
+        Type { width: structure.dim(), kind: Kind::Struct(structure), elements: None }
     }
 }
 

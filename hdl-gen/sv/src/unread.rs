@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::block::Statement;
 use crate::module::Item;
 use crate::types::Kind;
-use crate::{Block, Direction, Expr, Module, Node};
+use crate::{Block, Direction, Expr, Module, Node, Signals};
 
 /// Which bits of one signal have been read.
 struct Usage {
@@ -17,9 +17,9 @@ impl Module {
     /// Adds the sink `unused_<name>` for the bits of `signals` that nothing so far in this scope reads.
     /// It suits records of which a unit needs only some fields.
     #[track_caller]
-    pub fn unused_rest(&mut self, name: &str, signals: &[Expr]) {
+    pub fn unused_rest(&mut self, name: &str, signals: impl Signals) {
         let mut rest = Vec::new();
-        for &signal in signals {
+        for signal in signals.list() {
             let mut usage = Usage { id: id_of(signal), read: vec![false; signal.width() as usize] };
             usage.items(&self.items);
             unread_parts(signal, &usage.read, &mut rest);

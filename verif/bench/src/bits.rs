@@ -69,26 +69,26 @@ impl Bits {
         (self.get(low, width) << (64 - width)) as i64 >> (64 - width)
     }
 
-    pub fn field(&self, record: Struct, name: &str) -> Bits {
-        let (_, ty, low) = record.locate(name);
+    pub fn field(&self, record: impl Into<Struct>, name: &str) -> Bits {
+        let (_, ty, low) = record.into().locate(name);
         self.slice(low, ty.width())
     }
 
     /// A field of at most 64 bits.
-    pub fn number(&self, record: Struct, name: &str) -> u64 {
-        let (_, ty, low) = record.locate(name);
+    pub fn number(&self, record: impl Into<Struct>, name: &str) -> u64 {
+        let (_, ty, low) = record.into().locate(name);
         self.get(low, ty.width())
     }
 
     /// This record with one field replaced.
-    pub fn with(mut self, record: Struct, name: &str, value: impl Into<Bits>) -> Bits {
-        let (_, ty, low) = record.locate(name);
+    pub fn with(mut self, record: impl Into<Struct>, name: &str, value: impl Into<Bits>) -> Bits {
+        let (_, ty, low) = record.into().locate(name);
         self.splice(low, ty.width(), &value.into());
         self
     }
 
     /// This record with several fields replaced.
-    pub fn with_numbers(self, record: Struct, fields: &[(&str, u32)]) -> Bits {
+    pub fn with_numbers(self, record: impl Into<Struct> + Copy, fields: &[(&str, u32)]) -> Bits {
         fields.iter().fold(self, |bits, &(name, value)| bits.with(record, name, u64::from(value)))
     }
 }

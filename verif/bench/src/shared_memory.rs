@@ -30,7 +30,7 @@ fn bank(t: &Types, word: u64) -> u64 {
 }
 
 pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Failure> {
-    let (read, write, mut rng) = (read_request(t), write_request(t), pace.rng("requests"));
+    let (read, write, mut rng) = (*read_request(t), *write_request(t), pace.rng("requests"));
     let (ports, size, words) = (t.cores as usize + 1, t.word_bytes(), t.shared_bytes() / t.word_bytes());
     // Addresses that differ in one bit would show a lost address line.
     let mut pool = vec![[0, words - 1, rng.random_range(0..words)][rng.random_range(0..3)]];

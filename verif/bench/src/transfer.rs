@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use hdl_gen::{Types, fabric::errand};
 use pecring_spec::isa::Space;
-use pecring_sv::Struct;
+use pecring_sv::{Record, StructOf};
 use proptest::prelude::*;
 
 use crate::{Bits, Failure, ensure, ensure_eq};
@@ -62,7 +62,7 @@ pub struct Due {
 /// Checks a flit or piece against the oldest transfer, and says whether it was the last.
 pub fn check_piece(
     t: &Types,
-    record: Struct,
+    record: StructOf<impl Record>,
     piece: &Bits,
     due: &mut VecDeque<Due>,
 ) -> Result<bool, Failure> {

@@ -4,7 +4,7 @@
 //! That is sound, because the solver may follow the first task that they do not end together.
 
 use hdl_gen::Types;
-use hdl_gen::array::{SCAN_SLACK, count_bits, pec_array, period_bits, task};
+use hdl_gen::array::{SCAN_SLACK, Task, count_bits, pec_array, period_bits, task};
 use hdl_gen::cells::low;
 use pecring_spec::isa::Operator;
 use pecring_sv::*;
@@ -21,22 +21,24 @@ fn pec(index: impl std::fmt::Display) -> String {
     format!("u_array.gen_pec[{index}].u_pec")
 }
 
-/// An entry of the task queue.
-fn queued(t: &Types) -> Struct {
-    let fields = vec![("job", task(t).into(), ""), ("counts", (t.pecs_per_chain * count_bits(t)).into(), "")];
-    t.structure("queued", "A task with each PEC's count of operands.", fields)
+hdl_gen::structure! {
+    /// An entry of the task queue.
+    Queued = queued(t) {
+        job: task(t) => Task;
+        counts: t.pecs_per_chain * count_bits(t);
+    }
 }
 
-fn is_sparse(t: &Types, entry: Expr) -> Expr {
-    entry.field("job").field("op").eq(t.variant(Operator::Convolve))
+fn is_sparse(t: &Types, entry: Rec<Queued>) -> Expr {
+    entry.job.op.eq(t.variant(Operator::Convolve))
 }
 
 /// The cycles that a PEC needs for a task on its own.
-fn own_period(t: &Types, entry: Expr, pec: u32) -> Expr {
+fn own_period(t: &Types, entry: Rec<Queued>, pec: u32) -> Expr {
     let cycles =
         |count: Expr, each: u32| low((count.resize(count.width() + 4) + (each - 1)) / each, period_bits(t));
-    let operands = cycles(entry.field("counts").part(pec, count_bits(t)), t.multipliers_per_pec);
-    is_sparse(t, entry).mux(operands, cycles(entry.field("job").field("taps"), t.window_taps()))
+    let operands = cycles(entry.counts.part(pec, count_bits(t)), t.multipliers_per_pec);
+    is_sparse(t, entry).mux(operands, cycles(entry.job.taps, t.window_taps()))
 }
 
 pub fn chain(t: &Types) -> Proof {
@@ -59,8 +61,9 @@ pub fn chain(t: &Types) -> Proof {
         let count = h.cut(&format!("{}.count_o", pec(i)), count_bits(t));
         h.assume(&format!("count{i}_fits"), count.le(most));
     }
-    let taps = tasks.data.field("job").field("taps");
-    h.assume("taps_fit", is_sparse(t, tasks.data) | (taps.any() & taps.le(t.task_taps())));
+    let entering = tasks.data.cast(queued(t));
+    let taps = entering.job.taps;
+    h.assume("taps_fit", is_sparse(t, entering) | (taps.any() & taps.le(t.task_taps())));
 
     h.section("One task, of the solver's choice");
     let task = tasks.follow(&mut h, "task");
@@ -69,7 +72,7 @@ pub fn chain(t: &Types) -> Proof {
     let larger = |a: Expr, b: Expr| a.gt(b).mux(a, b);
     let mut so_far = largest[0];
     for i in (0..pecs).rev() {
-        let period = h.wire(&format!("own{i}"), own_period(t, tasks.data, i));
+        let period = h.wire(&format!("own{i}"), own_period(t, entering, i));
         so_far = h.wire(&format!("largest_from{i}"), larger(period, so_far));
         own.insert(0, h.capture(&format!("own{i}"), task.enters, period));
         largest.insert(0, h.capture(&format!("largest_from{i}"), task.enters, so_far));

@@ -86,9 +86,9 @@ impl Harness {
     }
 
     /// The value of a signal inside a unit.
-    pub fn probe(&mut self, path: &str, ty: impl Into<Type>) -> Expr {
+    pub fn probe<S: Shape>(&mut self, path: &str, ty: S) -> S::Wire {
         let port = self.input(&format!("probe_{}", flat(path)), ty);
-        self.joins.push((port.to_string(), path.into()));
+        self.joins.push((port.expr().to_string(), path.into()));
         port
     }
 

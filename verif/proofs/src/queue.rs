@@ -34,8 +34,8 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn at(h: &mut Harness, path: &str, ty: impl Into<Type>, depth: u32) -> Self {
-        let (ty, name, bits) = (ty.into(), flat(path), bits_for(depth));
+    pub fn at(h: &mut Harness, path: &str, ty: impl Shape, depth: u32) -> Self {
+        let (ty, name, bits) = (ty.into_type(), flat(path), bits_for(depth));
         let mut probe = |signal: &str, ty: Type| h.probe(&format!("{path}.{signal}"), ty);
         let [push, valid, ready] = ["push_i", "pop_valid_o", "pop_ready_i"].map(|name| probe(name, 1.into()));
         let (data, out) = (probe("data_i", ty), Stream { valid, ready, data: probe("pop_data_o", ty) });

@@ -1,7 +1,7 @@
 //! The whole ring.
 
 use hdl_gen::Types;
-use hdl_gen::fabric::{Streams, packet, ring};
+use hdl_gen::fabric::{Packet, packet, ring};
 use pecring_spec::Config;
 use pecring_sv::*;
 
@@ -20,7 +20,7 @@ const STILL_CYCLES: u32 = 2;
 struct Traveller {
     enters: Expr,
     present: Expr,
-    value: Expr,
+    value: Rec<Packet>,
     /// Links behind it, and packets ahead of it on its own.
     hops: Expr,
     ahead: Expr,
@@ -32,18 +32,25 @@ fn choose(index: Expr, terms: impl Iterator<Item = Expr>) -> Expr {
     any_of(terms.enumerate().map(|(i, term)| index.eq(i).mux(term, 0)))
 }
 
-fn follow(h: &mut Harness, name: &str, links: &mut [Queue], send: Streams, receive: Streams) -> Traveller {
+fn follow(
+    h: &mut Harness,
+    name: &str,
+    links: &mut [Queue],
+    send: Streams<Packet>,
+    receive: Streams<Packet>,
+) -> Traveller {
     let cores = links.len() as u32;
     let bits = bits_for(2 * cores);
     let named = |signal: &str| format!("{name}_{signal}");
     let (enters, sender) = (h.input(&format!("pick_{name}"), 1), h.input(&named("sender"), bits));
-    let sent = |part: fn(Stream) -> Expr| choose(sender, (0..cores).map(|core| part(send.at(core))));
+    let sent =
+        |part: fn(Stream<Rec<Packet>>) -> Expr| choose(sender, (0..cores).map(|core| part(send.at(core))));
     let value = h.signal(&named("offer"), send.ty);
-    h.assign(value, sent(|stream| stream.data.unsigned()));
+    h.assign(value, sent(|stream| stream.data.whole.unsigned()));
     let value = h.capture(name, enters, value);
     let [link, number] = [("link", bits), ("number", links[0].level.width())]
         .map(|(signal, bits)| h.reg(&named(signal), bits, 0));
-    let [from, to] = ["from_core", "to_core"].map(|end| value.field(end).resize(bits));
+    let [from, to] = [value.from_core, value.to_core].map(|end| end.resize(bits));
     let from_sender = |core: Expr| core.ge(from).mux(core - from, core + cores - from);
 
     let arrives = h.signal(&named("arrives"), 1);
@@ -57,10 +64,10 @@ fn follow(h: &mut Harness, name: &str, links: &mut [Queue], send: Streams, recei
     h.assume(&named("is_sent"), enters.implies(!present & sent(Stream::fire)));
 
     let holds: Vec<_> =
-        links.iter_mut().map(|link| link.has(number.q) & link.keeps(h, number.q, value)).collect();
+        links.iter_mut().map(|link| link.has(number.q) & link.keeps(h, number.q, value.whole)).collect();
     let is_on_its_way = from.lt(cores) & to.lt(cores) & from_sender(link.q).lt(from_sender(to));
     h.invariant(&named("is_kept"), present.implies(is_on_its_way & choose(link.q, holds.into_iter())));
-    let is_received = (0..cores).map(|core| receive.at(core).fire() & receive.at(core).data.eq(value));
+    let is_received = (0..cores).map(|core| receive.at(core).fire() & receive.at(core).data.whole.eq(value));
     h.assert(&named("arrives_whole"), arrives.implies(choose(to, is_received)));
     let ahead = h.wire(&named("ahead"), choose(link.q, links.iter().map(|link| number.q - link.popped)));
     Traveller { enters, present, value, hops: from_sender(link.q), ahead, arrives }
@@ -86,11 +93,12 @@ pub fn delivery(t: &Types) -> Proof {
 
     h.section("Every stop");
     for core in 0..t.cores {
-        let (sent, received) = (send.at(core), receive.at(core));
-        let to = sent.data.field("to_core").resize(bits_for(t.cores));
+        let [sent, received] = [("sent", send.at(core)), ("received", receive.at(core))]
+            .map(|(name, stream)| stream.with(h.wire(&format!("{name}{core}"), stream.data)));
+        let to = sent.data.to_core.resize(bits_for(t.cores));
         h.assume(
             &format!("core{core}_addresses_another"),
-            sent.data.field("from_core").eq(core) & to.ne(core) & to.lt(t.cores),
+            sent.data.from_core.eq(core) & to.ne(core) & to.lt(t.cores),
         );
         let (upstream, own) = (&links[((core + t.cores - 1) % t.cores) as usize], &links[core as usize]);
         let count = |a: Expr, b: Expr| a.resize(2) + b.resize(2);
@@ -100,21 +108,21 @@ pub fn delivery(t: &Types) -> Proof {
         );
         h.assert(
             &format!("stop{core}_gives_only_its_own"),
-            received.valid.implies(received.data.field("to_core").eq(core)),
+            received.valid.implies(received.data.to_core.eq(core)),
         );
     }
 
     h.section("Two packets between the same cores, of the solver's choice");
     let [first, second] = ["first", "second"].map(|name| follow(&mut h, name, &mut links, send, receive));
     let same_way =
-        all_of(["from_core", "to_core"].map(|end| first.value.field(end).eq(second.value.field(end))));
+        first.value.from_core.eq(second.value.from_core) & first.value.to_core.eq(second.value.to_core);
     h.assume("first_is_first", first.enters.implies(!second.present) & second.enters.implies(first.present));
     h.assume("both_go_the_same_way", second.present.implies(same_way));
     let is_behind = second.hops.lt(first.hops) | (second.hops.eq(first.hops) & second.ahead.gt(first.ahead));
     h.invariant("second_is_behind", (first.present & second.present).implies(is_behind));
     h.assert("order_is_kept", second.arrives.implies(!first.present));
-    let reported = unit.get("delivered").bit(first.value.field("from_core"));
-    h.assert("sender_is_told", (first.arrives & first.value.field("last")).implies(reported));
+    let reported = unit.get("delivered").bit(first.value.from_core);
+    h.assert("sender_is_told", (first.arrives & first.value.last).implies(reported));
     h.cover("both_arrive", second.arrives & second.hops.ge(u32::from(t.cores > 2)));
 
     h.section("Progress");

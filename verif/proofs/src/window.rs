@@ -17,12 +17,12 @@ pub fn taps(t: &Types) -> Proof {
         (bits_for(QUEUE_DEPTH * banks), banks.ilog2(), index_bits(QUEUE_DEPTH));
     let mut h = Harness::new();
     let job = h.input("job", task(t));
-    let unit = h.place(&window_queue(t), "queue", &[("job", job)]);
+    let unit = h.place(&window_queue(t), "queue", &[("job", job.whole)]);
     let [push, step, run, finish] = ["push", "step", "run", "finish"].map(|port| unit.get(port));
 
     h.section("Where the writer and the reader are");
-    let lanewise = h.wire("lanewise", job.field("op").ne(t.variant(Operator::Convolve)));
-    let [taps, spent] = ["taps", "spent"].map(|field| job.field(field).resize(bits));
+    let lanewise = h.wire("lanewise", job.op.ne(t.variant(Operator::Convolve)));
+    let [taps, spent] = [job.taps, job.spent].map(|field| field.resize(bits));
     let tail = h.tally("tail", bits, push, zeros(1));
     let (head, first) = (h.reg("head", bits, 0), h.reg("first", bits, 0));
     h.assign(head.d, head.q + (lanewise & finish).mux(spent, 0));
@@ -32,7 +32,7 @@ pub fn taps(t: &Types) -> Proof {
     h.assume("stages_agree", finish.implies(run) & run.implies(step));
     let is_whole = taps.le(level) & spent.le(taps) & taps.le(t.task_taps());
     h.assume("tasks_are_whole", (lanewise & run).implies(is_whole & finish.eq((first.q + banks).ge(taps))));
-    let own = [("tail_q", bits), ("head_q", bits), ("first_tap_q", job.field("taps").width())]
+    let own = [("tail_q", bits), ("head_q", bits), ("first_tap_q", job.taps.width())]
         .map(|(name, bits)| h.probe(&format!("u_queue.{name}"), bits).resize(level.width()));
     h.invariant("places", own[0].eq(tail) & own[1].eq(head.q) & own[2].eq(first.q));
     h.invariant("first", first.q.lt(t.task_taps()) & (first.q & (banks - 1)).eq(0));

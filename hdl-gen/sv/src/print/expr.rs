@@ -61,7 +61,7 @@ fn symbol(op: BinaryOp, left: Expr) -> (&'static str, Level) {
 
 fn literal(value: i128, ty: Type) -> String {
     let (sign, mark) = (if value < 0 { "-" } else { "" }, if ty.is_signed() { "s" } else { "" });
-    match (ty.width.number(), value.unsigned_abs()) {
+    match (ty.width.fixed(), value.unsigned_abs()) {
         (Some(1), magnitude) => format!("1'{mark}b{magnitude}"),
         (Some(width), magnitude) if value < 0 && magnitude.ilog2() + 1 == width as u32 => {
             format!("{width}'sh{magnitude:x}")
@@ -180,14 +180,15 @@ impl Printer<'_> {
         let sized = |text| (format!("{}'({text})", expr.dim().atom()), Level::Cast);
         match *expr.node() {
             Node::Signal(signal) => atom(signal.name.into()),
-            Node::Literal(value) if expr.dim().number().is_none() => (literal(value, expr.ty()), Level::Cast),
+            Node::Literal(value) if expr.dim().fixed().is_none() => (literal(value, expr.ty()), Level::Cast),
             Node::Literal(value) => {
                 (literal(value, expr.ty()), if value < 0 { Level::Unary } else { Level::Atom })
             }
             Node::Ones if expr.ty().is_scalar() => atom("1'b1".into()),
             Node::Ones => atom(format!("{{{}{{1'b1}}}}", expr.dim().atom())),
             Node::Integer(dim) => sized(dim.to_string()),
-            Node::Constant { package, name } => atom(self.qualified(package, name)),
+            Node::Constant { package: Some(package), name } => atom(self.qualified(package, name)),
+            Node::Constant { package: None, name } => atom(name.into()),
             Node::Unary(op, a) => {
                 let symbol = match op {
                     UnaryOp::CountOnes => return sized(format!("$countones({})", self.expr(a))),
@@ -223,7 +224,7 @@ impl Printer<'_> {
             }
             Node::Repeat(times, a) => atom(format!("{{{}{{{}}}}}", times.atom(), self.exact(a, Level::Mux))),
             Node::Resize(a) => {
-                let narrows = expr.dim().number().zip(a.dim().number()).is_some_and(|(to, from)| to < from);
+                let narrows = expr.dim().fixed().zip(a.dim().fixed()).is_some_and(|(to, from)| to < from);
                 sized(if narrows && !looks_signed(a) { self.expr(a) } else { self.sealed(a) })
             }
             Node::Cast(a) if a.is_signed() == expr.is_signed() => self.render(a),

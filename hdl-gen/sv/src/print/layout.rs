@@ -1,5 +1,7 @@
 //! Indentation, line wrapping and aligned columns.
 
+use std::collections::BTreeSet;
+
 const COLUMNS: usize = 100;
 /// A wrapped line is aligned with the start of its group, unless that is further right than this.
 const DEEPEST_ALIGNMENT: usize = 56;
@@ -8,10 +10,12 @@ const DEEPEST_ALIGNMENT: usize = 56;
 pub const OPEN: char = '\u{1}';
 pub const CLOSE: char = '\u{2}';
 pub const BREAK: char = '\u{3}';
+/// Comes before the name of a size of the package.
+pub const SIZE: char = '\u{4}';
 
 /// The text on one line, without its marks.
 pub fn flat(text: &str) -> String {
-    text.replace([OPEN, CLOSE], "").replace(BREAK, " ")
+    text.replace([OPEN, CLOSE, SIZE], "").replace(BREAK, " ")
 }
 
 pub fn widest<'a>(texts: impl IntoIterator<Item = &'a String>) -> usize {
@@ -31,6 +35,7 @@ fn run_length(rest: &str) -> usize {
             OPEN => depth += 1,
             CLOSE => depth = depth.saturating_sub(1),
             BREAK if depth == 0 => break,
+            SIZE => {}
             _ => length += 1,
         }
     }
@@ -41,6 +46,8 @@ fn run_length(rest: &str) -> usize {
 pub struct Page {
     pub text: String,
     pub depth: usize,
+    /// The package's sizes that the text names.
+    pub sizes: BTreeSet<String>,
     /// Whether the last line opened a block, so that no blank line should follow.
     just_opened: bool,
 }
@@ -62,6 +69,10 @@ impl Page {
                     self.push(&std::mem::replace(&mut line, " ".repeat(alignment)));
                 }
                 BREAK => line.push(' '),
+                SIZE => {
+                    let name = text[position + 1..].chars().take_while(|c| c.is_alphanumeric() || *c == '_');
+                    self.sizes.insert(name.collect());
+                }
                 c => line.push(c),
             }
         }
@@ -102,7 +113,7 @@ impl Page {
     pub fn comment(&mut self, text: &str) {
         let room = COLUMNS - 2 * self.depth - 3;
         for paragraph in text.lines() {
-            let paragraph = paragraph.replace(char::is_control, " ");
+            let paragraph = paragraph.replace(SIZE, "").replace(char::is_control, " ");
             let mut rest = paragraph.as_str();
             while let Some((end, _)) =
                 rest.match_indices(' ').take_while(|(at, _)| rest.len() > room && *at <= room).last()
@@ -121,7 +132,7 @@ impl Page {
             let beside = format!("{}  // {comment}", padded(code, width));
             if comment.is_empty()
                 || comment.contains(char::is_control)
-                || 2 * self.depth + beside.len() > COLUMNS
+                || 2 * self.depth + flat(&beside).len() > COLUMNS
             {
                 self.comment(comment);
                 self.line(code);

@@ -3,13 +3,18 @@
 mod expr;
 mod item;
 mod layout;
+mod package;
 mod quirks;
 mod statement;
 
-use crate::package::Member;
-use crate::{Direction, Module, Package, Type};
+use std::collections::BTreeSet;
+
+use crate::module::{Constant, Contents};
+use crate::{Direction, Module, Type};
 use expr::Printer;
-use layout::{Page, padded, widest};
+pub(crate) use layout::SIZE;
+use layout::{BREAK, Page, padded, widest};
+pub(crate) use package::package;
 
 fn separator(position: usize, count: usize) -> &'static str {
     if position + 1 < count { "," } else { "" }
@@ -25,91 +30,102 @@ impl Printer<'_> {
     }
 }
 
-pub(crate) fn module(module: &Module, prefix: &str) -> String {
-    let (printer, mut page) = (Printer { prefix, in_package: false }, Page::default());
+pub(crate) fn module(module: &Module, prefix: &str, package: &str) -> String {
+    let printer = Printer { prefix, in_package: false };
+    let mut ports = Page::default();
+    printer.ports(&mut ports, module);
+    let mut body = Page::default();
+    body.depth = 1;
+    printer.constants(&mut body, module);
+    printer.items(&mut body, &module.items);
+    let locals: Vec<_> = module.locals.iter().map(|(name, value)| (*name, value.to_string())).collect();
+    let mut header = Page::default();
+    locals.iter().for_each(|(_, value)| header.line(value));
+
+    // Yosys cannot import a package, so the module repeats the names of the sizes that it uses.
+    let in_header: BTreeSet<_> = ports.sizes.union(&header.sizes).collect();
+    let in_body: Vec<_> = body.sizes.iter().filter(|size| !in_header.contains(size)).collect();
+    for size in in_header.iter().chain(&in_body) {
+        assert!(
+            !module.declares(size),
+            "`{size}` is both a size of the package and a name in `{}`",
+            module.name
+        );
+    }
+    let import = |size: &&String| ("localparam", size.to_string(), printer.qualified(package, size));
+    let parameters = module.parameters.iter();
+    let parameters =
+        parameters.map(|(name, value)| ("parameter", name.to_string(), value.value().to_string()));
+    let locals = locals.into_iter().map(|(name, value)| ("localparam", name.to_string(), value));
+    let header = integers(parameters.chain(in_header.iter().map(import)).chain(locals).collect());
+
+    let mut page = Page::default();
     page.comment(&module.doc);
-    let parameters = module
-        .parameters
-        .iter()
-        .map(|(name, value)| format!("parameter int unsigned {name} = {}", value.value()));
-    let locals =
-        module.locals.iter().map(|(name, value)| format!("localparam int unsigned {name} = {value}"));
-    let header: Vec<_> = parameters.chain(locals).collect();
     if header.is_empty() {
-        page.open(&format!("module {prefix}{} (", module.name));
+        page.line(&format!("module {prefix}{} (", module.name));
     } else {
         page.open(&format!("module {prefix}{} #(", module.name));
         for (position, line) in header.iter().enumerate() {
             page.line(&format!("{line}{}", separator(position, header.len())));
         }
-        page.reopen(") (");
+        page.close(") (");
     }
-
-    let ports = module.ports();
-    let implicit = ports.len() - module.ports.len();
-    let types: Vec<_> = ports.iter().map(|port| printer.ty(port.signal.ty())).collect();
-    for (position, (port, ty)) in ports.iter().zip(&types).enumerate() {
-        for (_, comment) in module.port_groups.iter().filter(|(first, _)| first + implicit == position) {
-            page.blank();
-            page.comment(comment);
-        }
-        let direction = if port.direction == Direction::Input { "input " } else { "output" };
-        page.line(&format!(
-            "{direction} {} {}{}",
-            padded(ty, widest(&types)),
-            port.name,
-            separator(position, ports.len())
-        ));
-    }
-    page.close(");");
-
-    page.depth += 1;
-    printer.items(&mut page, &module.items);
+    page.text += &ports.text;
+    page.line(");");
+    page.blank();
+    page.depth = 1;
+    integers(in_body.iter().map(import).collect()).iter().for_each(|line| page.line(&format!("{line};")));
+    page.blank();
+    page.text += &body.text;
     page.blank();
     page.close("endmodule");
     page.text
 }
 
-pub(crate) fn package(package: &Package, prefix: &str) -> String {
-    let (printer, mut page) = (Printer { prefix, in_package: true }, Page::default());
-    page.comment(&package.doc);
-    page.line(&format!("package {prefix}{};", package.name));
-    page.depth += 1;
-    page.blank();
-    page.comment("Not every module or configuration uses every constant.\nverilator lint_off UNUSEDPARAM");
-    for (member, doc) in &package.members {
-        page.blank();
-        page.comment(doc);
-        match member {
-            Member::Constant(name, value) => page.line(&format!(
-                "localparam {} {name} = {};",
-                printer.ty(value.ty()),
-                printer.expr(*value)
-            )),
-            Member::Enum(enumeration) => {
-                let variants = &enumeration.0.entries;
-                let width = variants.iter().map(|variant| variant.0.len()).max().unwrap_or(0);
-                let rows = variants.iter().enumerate().map(|(position, (name, value, doc))| {
-                    (format!("{name:width$} = {value}{}", separator(position, variants.len())), doc.as_str())
-                });
-                page.open(&format!("typedef enum logic [{}:0] {{", enumeration.width() - 1));
-                page.commented(&rows.collect::<Vec<_>>());
-                page.close(&format!("}} {};", enumeration.0.name));
+/// Declarations of integers, each from its keyword, name and value, with the values aligned.
+fn integers(rows: Vec<(&str, String, String)>) -> Vec<String> {
+    let keywords = rows.iter().map(|row| row.0.len()).max().unwrap_or(0);
+    let names = widest(rows.iter().map(|row| &row.1));
+    rows.iter()
+        .map(|(keyword, name, value)| format!("{keyword:keywords$} int unsigned {name:names$} = {value}"))
+        .collect()
+}
+
+impl Printer<'_> {
+    fn ports(self, page: &mut Page, module: &Module) {
+        page.depth = 1;
+        let ports = module.ports();
+        let implicit = ports.len() - module.ports.len();
+        let types: Vec<_> = ports.iter().map(|port| self.ty(port.signal.ty())).collect();
+        for (position, (port, ty)) in ports.iter().zip(&types).enumerate() {
+            for (_, comment) in module.port_groups.iter().filter(|(first, _)| first + implicit == position) {
+                page.blank();
+                page.comment(comment);
             }
-            Member::Struct(structure) => {
-                let types: Vec<_> = structure.fields().map(|(_, ty)| printer.ty(ty)).collect();
-                let rows = structure.0.entries.iter().zip(&types).rev().map(|((name, _, doc), ty)| {
-                    (format!("{} {name};", padded(ty, widest(&types))), doc.as_str())
-                });
-                page.open("typedef struct packed {");
-                page.commented(&rows.collect::<Vec<_>>());
-                page.close(&format!("}} {};", structure.0.name));
-            }
+            let direction = if port.direction == Direction::Input { "input " } else { "output" };
+            let (ty, separator) = (padded(ty, widest(&types)), separator(position, ports.len()));
+            page.line(&format!("{direction} {ty} {}{separator}", port.name));
         }
     }
-    page.blank();
-    page.comment("verilator lint_on UNUSEDPARAM");
-    page.blank();
-    page.close("endpackage");
-    page.text
+
+    fn constants(self, page: &mut Page, module: &Module) {
+        for Constant { name, ty, contents, doc } in &module.constants {
+            let value = match contents {
+                Contents::Value(value) => self.expr(*value),
+                Contents::Bits(bits) => pattern(bits),
+            };
+            page.comment(doc);
+            page.line(&format!("localparam {} {name} ={BREAK}{value};", self.ty(*ty)));
+        }
+    }
+}
+
+/// A mask in binary, or in hex if it is long, with an underscore between every four digits.
+fn pattern(bits: &[bool]) -> String {
+    let (base, digit_bits) = if bits.len() <= 16 { ('b', 1) } else { ('h', 4) };
+    let digit =
+        |bits: &[bool]| format!("{:x}", bits.iter().rev().fold(0, |digit, &bit| 2 * digit + u8::from(bit)));
+    let group = |bits: &[bool]| bits.chunks(digit_bits).rev().map(digit).collect::<String>();
+    let groups: Vec<_> = bits.chunks(4 * digit_bits).rev().map(group).collect();
+    format!("{}'{base}{}", bits.len(), groups.join("_"))
 }

@@ -25,7 +25,7 @@ pub fn is_logical(operand: Expr) -> bool {
 fn is_sized_integer(expr: Expr) -> bool {
     match expr.node() {
         Node::Integer(_) | Node::Unary(UnaryOp::CountOnes, _) => true,
-        Node::Literal(_) => expr.dim().number().is_none(),
+        Node::Literal(_) => expr.dim().fixed().is_none(),
         _ => false,
     }
 }
@@ -49,7 +49,7 @@ fn is_signed_field(expr: Expr) -> bool {
 pub fn is_widened(expr: Expr) -> bool {
     match *expr.node() {
         Node::Resize(a) => {
-            a.dim().number().zip(expr.dim().number()).is_none_or(|(from, to)| from > to) || is_widened(a)
+            a.dim().fixed().zip(expr.dim().fixed()).is_none_or(|(from, to)| from > to) || is_widened(a)
         }
         Node::Slice(of, _) => !of.is_name() || of.ty().is_scalar(),
         Node::Concat(_) | Node::Repeat(..) | Node::Cast(_) => expr.operands().into_iter().any(is_widened),

@@ -9,12 +9,12 @@ impl Printer<'_> {
     /// A run of assignments with their operators aligned.
     pub(super) fn assignments(self, page: &mut Page, lead: &str, operator: &str, run: &[Assignment]) {
         let targets: Vec<_> = run.iter().map(|assignment| self.target(assignment.target)).collect();
-        let width = widest(targets.iter().filter(|target| target.len() <= 36));
+        let width = widest(targets.iter().filter(|target| flat(target).len() <= 36));
         for (target, assignment) in targets.iter().zip(run) {
             let value = self.value(assignment.value, assignment.target.ty());
             let left = format!("{lead}{} {operator}", padded(target, width));
             // A long value starts beside its target and wraps there; a shorter one moves down whole.
-            let gap = if flat(&value).len() < 60 || left.len() > 44 { BREAK } else { ' ' };
+            let gap = if flat(&value).len() < 60 || flat(&left).len() > 44 { BREAK } else { ' ' };
             page.line(&format!("{left}{gap}{value};"));
         }
     }

@@ -1,10 +1,10 @@
 //! The read port, and the units that ask it for bursts.
 
 use hdl_gen::Types;
-use hdl_gen::bus::{REQUESTERS, burst, burst_bits, loader, read_port};
+use hdl_gen::bus::{Burst, REQUESTERS, burst, burst_bits, loader, read_port};
 use hdl_gen::cells::low;
 use hdl_gen::control::fetcher;
-use hdl_gen::fabric::{Streams, errand, is_external};
+use hdl_gen::fabric::{errand, is_external};
 use pecring_spec::isa::BURST_BEATS;
 use pecring_spec::registers::BUFFERS;
 use pecring_sv::*;
@@ -15,9 +15,9 @@ use crate::harness::Harness;
 use crate::sby::{About, Method};
 
 /// What the requesters guarantee and the port assumes.
-fn is_well_cut(t: &Types, burst: Expr) -> Expr {
-    let (longest, bytes) = (BURST_BEATS * t.bus_bytes, burst.field("bytes"));
-    bytes.any() & (low(burst.field("source"), longest.ilog2()).resize(32) + bytes.resize(32)).le(longest)
+fn is_well_cut(t: &Types, burst: Rec<Burst>) -> Expr {
+    let (longest, bytes) = (BURST_BEATS * t.bus_bytes, burst.bytes);
+    bytes.any() & (low(burst.source, longest.ilog2()).resize(32) + bytes.resize(32)).le(longest)
 }
 
 pub fn bursts(t: &Types) -> Proof {
@@ -25,7 +25,7 @@ pub fn bursts(t: &Types) -> Proof {
     h.ignored = vec!["*.never_overflows"];
     let loads = h.place(&loader(t), "loader", &[]).stream("burst");
     let errand = h.cut("u_loader.queued_data", errand(t).width()).cast(errand(t));
-    h.assume("rows_have_bytes", errand.field("row_bytes").any());
+    h.assume("rows_have_bytes", errand.row_bytes.any());
     let (cutting, left) = (
         h.probe("u_loader.cut_valid", 1),
         h.probe("u_loader.u_row_cutter.left_q", t.length_bits().max(burst_bits(t))),
@@ -38,7 +38,7 @@ pub fn bursts(t: &Types) -> Proof {
         let burst = h.wire(name, stream.data.cast(burst(t)));
         let earlier = h.flag(&format!("{name}_have_begun"), stream.fire(), zeros(1));
         h.assert(&format!("{name}_are_well_cut"), stream.valid.implies(is_well_cut(t, burst)));
-        h.cover(&format!("{name}_go_on"), earlier & stream.valid & burst.field("bytes").gt(t.bus_bytes));
+        h.cover(&format!("{name}_go_on"), earlier & stream.valid & burst.bytes.gt(t.bus_bytes));
     }
     h.fault("loader_ignores_boundary", "u_loader.cut_most", BURST_BEATS * t.bus_bytes);
     h.fault("fetcher_ignores_boundary", "u_fetcher.most", BURST_BEATS * t.bus_bytes);
@@ -63,10 +63,7 @@ pub fn reads(t: &Types) -> Proof {
     let bursts = Streams { all: unit.stream("burst"), ty: burst(t) };
     for i in 0..REQUESTERS {
         let burst = h.wire(&format!("burst{i}"), bursts.at(i).data);
-        h.assume(
-            &format!("burst{i}_is_well_cut"),
-            is_well_cut(t, burst) & is_external(t, burst.field("from")),
-        );
+        h.assume(&format!("burst{i}_is_well_cut"), is_well_cut(t, burst) & is_external(t, burst.from));
     }
 
     let (request, response) = (address_channel(&unit, "m_axi_ar"), channel(&unit, "m_axi_r", &["data"]));

@@ -6,7 +6,7 @@
 use hdl_gen::Types;
 use hdl_gen::bus::write_port;
 use hdl_gen::cells::low;
-use hdl_gen::fabric::{Streams, flit};
+use hdl_gen::fabric::{Flit, flit};
 use pecring_spec::isa::{BURST_BEATS, QUEUE_DEPTH, Space};
 use pecring_sv::*;
 
@@ -32,11 +32,12 @@ pub fn writes(t: &Types) -> Proof {
         ["held", "open", "refused"].map(|name| h.probe(&format!("u_port.{name}_q"), 1));
 
     h.section("The movers");
-    let is_in_one_beat = |flit: Expr| {
-        (low(flit.field("address"), beat_bits).resize(9) + flit.field("bytes").resize(9)).le(bus)
-    };
+    let is_in_one_beat =
+        |flit: Rec<Flit>| (low(flit.address, beat_bits).resize(9) + flit.bytes.resize(9)).le(bus);
     let flits = Streams { all: unit.stream("flit"), ty: flit(t) };
-    h.assume("flits_lie_in_one_beat", all_of((0..movers).map(|mover| is_in_one_beat(flits.at(mover).data))));
+    let offered: Vec<_> =
+        (0..movers).map(|mover| h.wire(&format!("flit{mover}"), flits.at(mover).data)).collect();
+    h.assume("flits_lie_in_one_beat", all_of(offered.into_iter().map(is_in_one_beat)));
     let flit = h.probe("u_port.flit_q", flit(t));
     h.invariant("flit", held.implies(is_in_one_beat(flit)));
 
