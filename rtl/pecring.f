@@ -26,6 +26,8 @@ pecring_ring.sv
 pecring_memory_port.sv
 pecring_issue.sv
 pecring_row_buffer.sv
+pecring_register_file.sv
+pecring_channel_buffer.sv
 pecring_weight_store.sv
 pecring_position_walker.sv
 pecring_tap_walker.sv
@@ -41,8 +43,11 @@ pecring_pec.sv
 pecring_aggregator.sv
 pecring_pec_array.sv
 pecring_drain.sv
-pecring_requant_lane.sv
-pecring_requant_exact.sv
+pecring_float_rounder.sv
+pecring_requant_combiner.sv
+pecring_requant_scaler.sv
+pecring_requant_rounder.sv
+pecring_function_table.sv
 pecring_requantisers.sv
 pecring_gather.sv
 pecring_result_writer.sv

@@ -132,7 +132,6 @@ module pecring_drain (
   end
 
   logic [31:0]          operands_out_q;
-  logic [3:0]           used_out_q;
   logic                 raw_out_q;
   logic                 last_out_q;
   pecring_pkg::finish_t finish_out_q;
@@ -140,7 +139,6 @@ module pecring_drain (
   assign step_valid_o         = valid_q;
   assign step_data_o.sums     = totals_q;
   assign step_data_o.operands = operands_out_q;
-  assign step_data_o.used     = used_out_q;
   assign step_data_o.raw      = raw_out_q;
   assign step_data_o.last     = last_out_q;
   assign step_data_o.finish   = finish_out_q;
@@ -154,7 +152,6 @@ module pecring_drain (
                          ticket_q.side == pecring_pkg::SideScalar) ?
                         ((ticket_q.side == pecring_pkg::SideBytes) ? side_data_i[index_q*32 +: 32] :
                          {4{side_data_i[7:0]}}) : 32'd0;
-      used_out_q     <= ~({4{1'b1}} << lanes_left_q);
       raw_out_q      <= ticket_q.raw;
       last_out_q     <= last_step_q;
       finish_out_q   <= ticket_q.finish;

@@ -80,7 +80,7 @@ module pecring_engine (
   logic [255:0] fill_data;
   logic         channel_read;
   logic [5:0]   channel_row;
-  logic [511:0] channels;
+  logic [287:0] channels;
   logic         table_write;
   logic [5:0]   table_row;
   logic [31:0]  table_data;

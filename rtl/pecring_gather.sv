@@ -6,7 +6,7 @@ module pecring_gather (
   input  logic               step_valid_i,
   output logic               step_ready_o,
   input  pecring_pkg::step_t step_data_i,
-  input  logic [511:0]       channels_i,
+  input  logic [287:0]       channels_i,
   input  logic               table_write_i,
   input  logic [5:0]         table_row_i,
   input  logic [31:0]        table_data_i,
@@ -28,7 +28,6 @@ module pecring_gather (
     .operands_i   (step_data_i.operands),
     .channels_i   (channels_i),
     .finish_i     (step_data_i.finish),
-    .used_i       (step_data_i.used),
     .tag_i        (step_data_i.last),
     .out_valid_o  (arrives),
     .bytes_o      (bytes),
@@ -51,12 +50,12 @@ module pecring_gather (
   end
 
   logic       complete_q;
-  logic [6:0] blocks_inside_d, blocks_inside_q;
+  logic [4:0] blocks_inside_d, blocks_inside_q;
   logic       empty_q;
 
   assign blocks_inside_d  = blocks_inside_q +
-                            7'($unsigned(step_valid_i && step_ready_o && !step_data_i.raw &&
-                                         step_data_i.last)) - 7'(complete_q);
+                            5'($unsigned(step_valid_i && step_ready_o && !step_data_i.raw &&
+                                         step_data_i.last)) - 5'(complete_q);
   assign step_ready_o     = step_data_i.raw ? empty_q : accepts;
   assign gathered_valid_o = complete_q || (step_valid_i && step_ready_o && step_data_i.raw);
   assign gathered_o       = complete_q ? block_q : step_data_i.sums;

@@ -57,9 +57,9 @@ module pecring_issue (
   assign pending        = queued_valid && !active_q && !ended_q;
 
   pecring_ram_1r1w #(
-    .Width(213),
+    .Width(229),
     .Depth(64),
-    .Slice(213)
+    .Slice(229)
   ) u_layers (
     .clk_i          (clk_i),
     .write_i        (set_layer_i),

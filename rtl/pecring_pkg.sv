@@ -4,28 +4,35 @@ package pecring_pkg;
   // Not every module or configuration uses every constant.
   // verilator lint_off UNUSEDPARAM
 
-  localparam int unsigned Cores                 = 4;            // Cores on the ring.
-  localparam int unsigned Pecs                  = 2;            // PECs in a core's chain.
-  // Multipliers of a PEC, for each lane.
-  localparam int unsigned Multipliers           = 2;
-  localparam int unsigned Lanes                 = 16;           // Output channels computed at once.
-  localparam int unsigned StepLanes             = 4;            // Requantisers of a core.
-  localparam int unsigned ScanBytes             = 16;           // Activations scanned a cycle.
-  localparam int unsigned WordBytes             = 16;           // A word of the on-chip memories.
-  localparam int unsigned WordBits              = 8*WordBytes;  // The same in bits.
-  localparam int unsigned BusBytes              = 32;           // A beat of the AXI bus.
-  localparam int unsigned BusBits               = 8*BusBytes;   // The same in bits.
-  localparam int unsigned AddressBits           = 18;           // An on-chip byte address or size.
-  localparam int unsigned LengthBits            = 18;           // A transfer's row length.
-  localparam int unsigned CoreBits              = 2;            // A core's index.
-  localparam int unsigned CountBits             = 15;           // A count of rows or columns.
-  localparam int unsigned OffsetBits            = 28;           // An offset into a buffer.
-  localparam int unsigned BlockBits             = 8;
-  localparam int unsigned TapBits               = 8;
-  localparam int unsigned MultiplierBits        = 31;
-  localparam int unsigned PartCodeBits          = 16;
-  localparam int unsigned ExponentBits          = 6;
-  localparam int unsigned OperandMultiplierBits = 22;
+  localparam int unsigned Cores           = 4;            // Cores on the ring.
+  localparam int unsigned Pecs            = 2;            // PECs in a core's chain.
+  localparam int unsigned Multipliers     = 2;            // Multipliers of a PEC, for each lane.
+  localparam int unsigned Lanes           = 16;           // Output channels computed at once.
+  localparam int unsigned StepLanes       = 4;            // Requantisers of a core.
+  localparam int unsigned ScanBytes       = 16;           // Activations scanned a cycle.
+  localparam int unsigned WordBytes       = 16;           // A word of the on-chip memories.
+  localparam int unsigned WordBits        = 8*WordBytes;  // The same in bits.
+  localparam int unsigned BusBytes        = 32;           // A beat of the AXI bus.
+  localparam int unsigned BusBits         = 8*BusBytes;   // The same in bits.
+  localparam int unsigned AddressBits     = 18;           // An on-chip byte address or size.
+  localparam int unsigned LengthBits      = 18;           // A transfer's row length.
+  localparam int unsigned CoreBits        = 2;            // A core's index.
+  localparam int unsigned CountBits       = 15;           // A count of rows or columns.
+  localparam int unsigned OffsetBits      = 28;           // An offset into a buffer.
+  localparam int unsigned BlockBits       = 8;
+  localparam int unsigned TapBits         = 8;
+  localparam int unsigned SumShiftBits    = 4;
+  localparam int unsigned CentredBits     = 9;
+  localparam int unsigned FloatBits       = 24;
+  localparam int unsigned TermShiftBits   = 5;
+  localparam int unsigned PartCodeBits    = 16;
+  // A row of channel constants in a transfer.
+  localparam int unsigned ChannelRowBytes = 64;
+  localparam int unsigned MultiplierBits  = 34;
+  localparam int unsigned ExponentBits    = 6;
+  localparam int unsigned SumBits         = 32;           // A sum of products.
+  localparam int unsigned TotalBits       = 45;           // What a requantiser scales.
+  localparam int unsigned ScaledBits      = 66;           // A sum times its multiplier.
 
   // What a core's multipliers do in a cycle.
   typedef enum logic [2:0] {
@@ -128,7 +135,7 @@ package pecring_pkg;
   localparam logic [11:0] RegFingerprint = 12'd0;
 
   // Identifies the configuration and the instruction set.
-  localparam logic [31:0] Fingerprint = 32'h2c65fa3e;
+  localparam logic [31:0] Fingerprint = 32'h92d3895;
 
   // Commands.
   localparam logic [11:0] RegControl = 12'd4;
@@ -395,48 +402,62 @@ package pecring_pkg;
   typedef enum logic [1:0] {
     // At bit 31 with ties up, then after the exponent's shift with ties away from zero.
     RoundingDouble        = 2'd0,
-    // Every step to float32, then to an integer, with ties to even. Two terms are rounded,
-    // subtracted and scaled once more.
-    RoundingFloat         = 2'd1,
-    // As `Float`, but the zero point is added in float32. A sum is two fused multiply-adds.
-    RoundingFloatWithZero = 2'd2
+    RoundingSingle        = 2'd1,  // Once, with ties away from zero.
+    // The value and the product to float32, then to an integer, all with ties to even.
+    RoundingFloat         = 2'd2,
+    RoundingFloatWithZero = 2'd3   // As `Float`, but the zero point is added in float32 first.
   } rounding_e;
 
-  // How a lane's operand joins its sum.
-  typedef enum logic [1:0] {
-    CombineNone     = 2'd0,  // Not at all.
-    CombineAdd      = 2'd1,  // Each is scaled, and they are added or subtracted.
-    CombineMultiply = 2'd2   // Their product is scaled.
+  // What is scaled: the sum, or a function of two bytes. Those are the sum's low byte and the side
+  // operand.
+  typedef enum logic [2:0] {
+    CombineNone          = 3'd0,  // The sum plus the bias.
+    CombineMultiply      = 3'd1,  // The product of the two.
+    CombineMax           = 3'd2,  // The larger one.
+    CombineMin           = 3'd3,  // The smaller one.
+    // TFLite's sum. The first is scaled by `bias` and its shift, and the second by a half.
+    CombineAdd           = 3'd4,
+    CombineSquare        = 3'd5,  // The square of such a sum, made with less headroom.
+    // `fma(second, fma(first, bias))` in float32, each with its own scale.
+    CombineFloatAdd      = 3'd6,
+    // The float32 sum of two float32 products. `bias` holds 32 more bits of the multiplier.
+    CombineFloatSubtract = 3'd7
   } combine_e;
 
-  // The constants of an element-wise operator. Of a sum's two terms, the early one is the
-  // operator's second input and the late one its first.
+  // One input of an element-wise operator.
   typedef struct packed {
-    logic [4:0]                last_shift;        // That of `bias`.
-    logic [4:0]                late_shift;        // The late term's.
-    logic [4:0]                early_shift;       // The early term's exponent, negated.
-    logic [MultiplierBits-1:0] early_multiplier;
-    // Doublings of the distance from a tie within which an estimate is not trusted.
-    logic [3:0]                margin;
-    logic                      subtract;          // The early term is subtracted.
-    logic                      swapped;           // The sum is the early term; else the operand is.
-    logic signed [8:0]         operand_offset;    // Added to the operand.
-    logic signed [8:0]         sum_offset;        // Added to the sum, in place of the bias.
+    logic [TermShiftBits-1:0]      shift;       // How far its product is shifted right.
+    logic [FloatBits-1:0]          multiplier;  // The mantissa of its scale, in float32.
+    logic signed [CentredBits-1:0] offset;      // Added to the byte.
+    // The byte is inverted, so that the offset can complete its negation.
+    logic                          inverted;
+  } term_t;
+  localparam int unsigned TermWidth = 39;
+
+  // The constants of an element-wise operator.
+  typedef struct packed {
+    logic [1:0] constant_shift;  // `FloatAdd` only: bytes by which `bias` is shifted left.
+    term_t      second;
+    term_t      first;
+    logic       swapped;         // The first input is the side operand; else the second is.
   } pair_t;
-  localparam int unsigned PairWidth = 70;
+  localparam int unsigned PairWidth = 81;
 
   // How a layer's sums become outputs.
   typedef struct packed {
-    pair_t             pair;
-    combine_e          combine;
-    logic              as_uint8;  // `FloatWithZero` sees stored values and zero points 128 higher.
-    rounding_e         rounding;
-    logic              lookup;    // The clamped value goes through the core's function table.
-    logic signed [7:0] max;
-    logic signed [7:0] min;
-    logic signed [7:0] zero;
+    pair_t                   pair;
+    combine_e                combine;
+    // How far the sum is shifted left before the bias is added. Only with `onnx_rounding`.
+    logic [SumShiftBits-1:0] sum_shift;
+    logic                    as_uint8;   // `FloatWithZero` sees the zero point 128 higher.
+    rounding_e               rounding;
+    // The clamped value goes through the core's function table.
+    logic                    lookup;
+    logic signed [7:0]       max;
+    logic signed [7:0]       min;
+    logic signed [7:0]       zero;
   } finish_t;
-  localparam int unsigned FinishWidth = 100;
+  localparam int unsigned FinishWidth = 116;
 
   // What all parts of a layer have in common.
   typedef struct packed {
@@ -457,14 +478,14 @@ package pecring_pkg;
     logic signed [7:0]      zero;
     operator_e              op;
   } layer_t;
-  localparam int unsigned LayerWidth = 213;
+  localparam int unsigned LayerWidth = 229;
 
   // Writes a layer table entry. The controller itself waits for `overlap`.
   typedef struct packed {
     layer_t     layer;
     logic [5:0] slot;
   } set_layer_t;
-  localparam int unsigned SetLayerWidth = 219;
+  localparam int unsigned SetLayerWidth = 235;
 
   // Code to fetch.
   typedef struct packed {
@@ -706,6 +727,15 @@ package pecring_pkg;
   } stock_t;
   localparam int unsigned StockWidth = 32;
 
+  // The constants of one output channel. An element-wise operator takes those of its first lane.
+  typedef struct packed {
+    logic signed [ExponentBits-1:0] exponent;
+    logic [MultiplierBits-1:0]      multiplier;
+    // Added to the sum. `Combine` gives its other uses.
+    logic signed [31:0]             bias;
+  } channel_t;
+  localparam int unsigned ChannelWidth = 72;
+
   // One block of outputs and its window.
   typedef struct packed {
     logic               last;          // The instruction's last.
@@ -773,122 +803,47 @@ package pecring_pkg;
     logic [17:0] dest;
     logic        shared;
   } ticket_t;
-  localparam int unsigned TicketWidth = 154;
+  localparam int unsigned TicketWidth = 170;
 
   // One sum for each requantiser.
   typedef struct packed {
     finish_t      finish;
     logic         last;      // The block's last step.
     logic         raw;
-    logic [3:0]   used;      // The lanes that the layer has.
     logic [31:0]  operands;  // Second operands of an element-wise operator.
     logic [127:0] sums;
   } step_t;
-  localparam int unsigned StepWidth = 266;
+  localparam int unsigned StepWidth = 278;
 
-  // The constants of one output channel. An element-wise operator has the same in every lane.
+  // How the requantisers turn a step's products into bytes.
   typedef struct packed {
-    logic [MultiplierBits-1:0]        late_multiplier;     // `Add` only: see `Pair`.
-    logic signed [ExponentBits-1:0]   operand_exponent;
-    // `Add` only: the operand's scale, for the estimate.
-    logic [OperandMultiplierBits-1:0] operand_multiplier;
-    logic signed [ExponentBits-1:0]   exponent;
-    // In `Add` with `Float`, its low bits are a fraction that is taken off the last multiplier.
-    logic [MultiplierBits-1:0]        multiplier;
-    // Added to the sum. In `Add`, the last multiplier, or the constant of fused multiply-adds.
-    logic signed [31:0]               bias;
-  } channel_t;
-  localparam int unsigned ChannelWidth = 128;
-
-  // What enters a requantiser in one cycle. It is the sum plus `offset` unless a flag says
-  // otherwise.
-  typedef struct packed {
-    logic              factors;         // The scale is the operand plus `operand_offset`, over 256.
-    logic              negates;
-    logic signed [8:0] operand_offset;
-    logic signed [8:0] offset;
-    logic              takes_product;   // The product that an earlier pass made.
-    logic              takes_operand;   // The operand and its scale, in place of the sum and its.
-    logic              takes_bias;      // The bias in place of the offset.
-  } requant_pass_t;
-  localparam int unsigned RequantPassWidth = 23;
-
-  // What the requantisers need of an input after its first stage.
-  typedef struct packed {
-    logic              tag;
-    logic              adds;
+    logic              tag;       // Comes out with the bytes.
     logic              as_uint8;
     rounding_e         rounding;
     logic              lookup;
     logic signed [7:0] max;
     logic signed [7:0] min;
     logic signed [7:0] zero;
-  } requant_ticket_t;
-  localparam int unsigned RequantTicketWidth = 30;
+  } ending_t;
+  localparam int unsigned EndingWidth = 29;
 
-  // What the exact unit needs to redo an addition.
+  // What a requantiser multiplies by.
   typedef struct packed {
-    // The last multiplier, or the constant of fused multiply-adds.
-    logic signed [31:0] last;
-    logic [30:0]        late_multiplier;
-    pair_t              pair;
-  } requant_recipe_t;
-  localparam int unsigned RequantRecipeWidth = 133;
+    logic signed [5:0] exponent;
+    logic [33:0]       multiplier;
+  } scale_t;
+  localparam int unsigned ScaleWidth = 40;
 
-  // What a requantiser in doubt hands to the exact unit.
+  // What the scaler does with one pass of an element-wise operator.
   typedef struct packed {
-    logic signed [5:0]  exponent;
-    logic [30:0]        multiplier;
-    logic signed [8:0]  earlier;     // The value of the pass before.
-    logic signed [31:0] value;
-  } requant_problem_t;
-  localparam int unsigned RequantProblemWidth = 78;
-
-  // The multiplier that a step of the exact unit takes, and the exponent that it leaves for the
-  // next.
-  typedef enum logic [2:0] {
-    ScaleLane  = 3'd0,  // The lane's.
-    ScaleEarly = 3'd1,  // That of an addition's early term.
-    ScaleLate  = 3'd2,  // That of its late term.
-    ScaleLast  = 3'd3,  // That of their sum.
-    ScaleRest  = 3'd4,  // The fraction that the last multiplier is too high by.
-    ScaleFused = 3'd5   // The shift that follows fused multiply-adds.
-  } scale_e;
-
-  // The integer that a step of the exact unit takes.
-  typedef enum logic [2:0] {
-    InputValue    = 3'd0,  // The lane's.
-    InputTerm     = 3'd1,  // That of the term whose scale the step names.
-    InputTotal    = 3'd2,  // The accumulator's whole part.
-    InputSame     = 3'd3,  // The last multiplicand.
-    InputZero     = 3'd4,  // The zero point.
-    InputConstant = 3'd5   // That of fused multiply-adds.
-  } input_e;
-
-  // A step of the exact unit, on an accumulator with 31 bits after the point.
-  typedef enum logic [3:0] {
-    ExactIdle       = 4'd0,   // Waits for a lane in doubt.
-    ExactStart      = 4'd1,   // Takes a multiplicand and a multiplier.
-    // Doubles the multiplicand for a positive exponent, then takes a digit a cycle.
-    ExactMultiply   = 4'd2,
-    ExactShift      = 4'd3,   // Shifts right for a negative exponent.
-    ExactRoundUp    = 4'd4,   // To an integer, with ties up.
-    ExactRoundAway  = 4'd5,   // To an integer, with ties away from zero.
-    ExactKeep       = 4'd6,   // Sets the accumulator aside.
-    ExactAdd        = 4'd7,   // Adds or subtracts what was set aside.
-    ExactGive       = 4'd8,   // Hands the result to the lane.
-    ExactLoad       = 4'd9,   // Takes an integer.
-    ExactRoundFloat = 4'd10,  // To 24 significant bits, with ties to even, in two cycles.
-    ExactRoundEven  = 4'd11   // To an integer, with ties to even.
-  } exact_e;
-
-  // One line of a routine of the exact unit.
-  typedef struct packed {
-    exact_e action;
-    input_e source;
-    scale_e scale;
-  } exact_step_t;
-  localparam int unsigned ExactStepWidth = 10;
+    ending_t ending;
+    scale_t  scale;
+    logic    gives;        // Its product becomes a byte.
+    logic    squares;      // Multiplies it by itself, and then scales that.
+    logic    lengthens;    // The pass before had the low bits of the multiplier.
+    logic    accumulates;  // Adds it to the total of the pass before.
+  } term_use_t;
+  localparam int unsigned TermUseWidth = 73;
 
   // verilator lint_on UNUSEDPARAM
 

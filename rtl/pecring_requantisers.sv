@@ -1,98 +1,69 @@
-// Turns sums into bytes, in order, four cycles after they are taken. An input takes one cycle, or
-// two in an addition and four in a multiplication, and holds still until it is taken. Each lane
-// only estimates its product. Where that is too close to a tie to round, all lanes wait while the
-// exact unit redoes it.
+// Turns steps of sums into bytes, in order. Sums go straight to the scaler and leave 7 cycles
+// later; element-wise operators take 4 more in the combiner. No stage ever stalls, so when a step
+// is taken depends only on the operators. It must hold still until then.
 module pecring_requantisers #(
-  localparam int unsigned StepLanes   = pecring_pkg::StepLanes,
-  localparam int unsigned ProblemBits = 78
+  localparam int unsigned ChannelWidth = pecring_pkg::ChannelWidth,
+  localparam int unsigned StepLanes    = pecring_pkg::StepLanes,
+  localparam int unsigned SumBits      = pecring_pkg::SumBits
 ) (
-  input  logic                     clk_i,
-  input  logic                     rst_ni,
+  input  logic                              clk_i,
+  input  logic                              rst_ni,
 
-  // Sums in. Lane 0 is always used
-  input  logic                     in_valid_i,
-  output logic                     in_ready_o,
-  input  logic [StepLanes*32-1:0]  sums_i,
-  input  logic [StepLanes*8-1:0]   operands_i,
-  input  logic [StepLanes*128-1:0] channels_i,
-  input  pecring_pkg::finish_t     finish_i,
-  input  logic [StepLanes-1:0]     used_i,
-  input  logic                     tag_i,
+  // Sums in
+  input  logic                              in_valid_i,
+  output logic                              in_ready_o,
+  input  logic [StepLanes*SumBits-1:0]      sums_i,
+  input  logic [StepLanes*8-1:0]            operands_i,
+  input  logic [StepLanes*ChannelWidth-1:0] channels_i,
+  input  pecring_pkg::finish_t              finish_i,
+  input  logic                              tag_i,
 
   // Bytes out, with no back-pressure
-  output logic                     out_valid_o,
-  output logic [StepLanes*8-1:0]   bytes_o,
-  output logic                     tag_o,
+  output logic                              out_valid_o,
+  output logic [StepLanes*8-1:0]            bytes_o,
+  output logic                              tag_o,
 
   // The function table, which is indexed by the unsigned byte
-  input  logic                     table_write_i,
-  input  logic [5:0]               table_row_i,
-  input  logic [31:0]              table_data_i
+  input  logic                              table_write_i,
+  input  logic [5:0]                        table_row_i,
+  input  logic [31:0]                       table_data_i
 );
 
-  logic [StepLanes-1:0] doubts;
-  logic                 advance;
-  logic [2:0]           giving_d, giving_q;
-  logic [2:0]           adding_d, adding_q;
+  localparam int unsigned ScaledBits = pecring_pkg::ScaledBits;
+  localparam int unsigned TotalBits  = pecring_pkg::TotalBits;
 
-  assign advance = !(|doubts);
+  logic holds_any;
+  logic holds_square;
+  logic square_leaves;
+  logic looping;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
-    if (!rst_ni) begin
-      giving_q <= '0;
-      adding_q <= '0;
-    end else begin
-      giving_q <= giving_d;
-      adding_q <= adding_d;
-    end
-  end
+  ///////////////////
+  // Taking a step //
+  ///////////////////
 
-  ////////////
-  // Passes //
-  ////////////
-
-  // An addition sends the sum and then the operand through the lanes. A multiplication sends the
-  // sum with the operand as its scale, waits for that product, and sends it through again.
-  logic [1:0] phase_d, phase_q;
-  logic       adds;
-  logic       multiplies;
+  // No step may overtake one on a longer way. A square enters the scaler again 4 cycles after it
+  // leaves the combiner, which must then have nothing to give.
+  logic       plain;
+  logic       waits;
+  logic       goes;
+  logic [1:0] pass_d, pass_q;
   logic       last_pass;
-  logic       recipe_held;
 
-  assign adds       = finish_i.combine == pecring_pkg::CombineAdd;
-  assign multiplies = finish_i.combine == pecring_pkg::CombineMultiply;
-  assign last_pass  = adds ? phase_q == 2'd1 : !multiplies || phase_q == 2'd3;
-  assign in_ready_o = advance && (!in_valid_i || last_pass);
-
-  always_comb begin
-    phase_d = phase_q;
-    if (in_valid_i && advance) begin
-      if (last_pass) begin
-        phase_d = '0;
-      end else if (!adds || recipe_held) begin
-        phase_d = phase_q + 2'd1;
-      end
-    end
-  end
-
-  logic                       second_pass;
-  pecring_pkg::requant_pass_t pass;
-  assign second_pass         = phase_q == 2'd1;
-  assign pass.takes_bias     = !adds && !multiplies;
-  assign pass.takes_operand  = second_pass;
-  assign pass.takes_product  = phase_q == 2'd3;
-  assign pass.offset         = second_pass ? $signed(finish_i.pair.operand_offset) :
-                               $signed(finish_i.pair.sum_offset);
-  assign pass.operand_offset = finish_i.pair.operand_offset;
-  assign pass.negates        = adds && finish_i.pair.subtract &&
-                               finish_i.pair.swapped ^ second_pass;
-  assign pass.factors        = multiplies && !last_pass;
+  assign plain      = finish_i.combine == pecring_pkg::CombineNone;
+  assign waits      = plain ? holds_any || looping :
+                      (finish_i.combine == pecring_pkg::CombineSquare) ? square_leaves :
+                      holds_square;
+  assign goes       = in_valid_i && !waits;
+  assign last_pass  = !((finish_i.combine == pecring_pkg::CombineFloatAdd && pass_q != 2'd1) ||
+                        (finish_i.combine == pecring_pkg::CombineFloatSubtract && pass_q != 2'd2));
+  assign pass_d     = goes ? (last_pass ? 2'd0 : pass_q + 2'd1) : pass_q;
+  assign in_ready_o = !waits && last_pass;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      phase_q <= '0;
+      pass_q <= '0;
     end else begin
-      phase_q <= phase_d;
+      pass_q <= pass_d;
     end
   end
 
@@ -100,197 +71,111 @@ module pecring_requantisers #(
   always @(posedge clk_i) begin
     // verilator lint_off SYNCASYNCNET
     if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
-      lane_0_is_used: assume (!in_valid_i || used_i[0]);
+      sums_wait_for_the_combiner: cover (in_valid_i && plain && holds_any);
+      sums_wait_for_a_square: cover (in_valid_i && plain && looping);
     end
     // verilator lint_on SYNCASYNCNET
   end
 `endif
 
-  ///////////////////////////////////
-  // What travels beside the lanes //
-  ///////////////////////////////////
+  //////////////////
+  // The pipeline //
+  //////////////////
 
-  pecring_pkg::requant_ticket_t ticket;
-  pecring_pkg::requant_ticket_t ticket_1_q;
-  pecring_pkg::requant_ticket_t ticket_2_q;
-  pecring_pkg::requant_ticket_t ticket_3_q;
-  logic [StepLanes-1:0]         used_1_q;
-  logic [StepLanes-1:0]         used_2_q;
-  logic [StepLanes-1:0]         used_3_q;
-  logic                         factors_1_q;
-  logic                         factors_2_q;
+  pecring_pkg::ending_t   ending;
+  pecring_pkg::channel_t  first_channel;
+  logic [StepLanes*8-1:0] low_bytes;
 
-  assign ticket.zero     = finish_i.zero;
-  assign ticket.min      = finish_i.min;
-  assign ticket.max      = finish_i.max;
-  assign ticket.lookup   = finish_i.lookup;
-  assign ticket.rounding = pecring_pkg::rounding_e'(finish_i.rounding);
-  assign ticket.as_uint8 = finish_i.as_uint8;
-  assign ticket.adds     = adds;
-  assign ticket.tag      = tag_i;
-
-  // Only an input's last pass gives a result.
-  always_comb begin
-    giving_d = giving_q;
-    adding_d = adding_q;
-    if (advance) begin
-      giving_d = {giving_q[1:0], in_valid_i && last_pass};
-      adding_d = {adding_q[1:0], in_valid_i && last_pass && adds};
-    end
-  end
-
-  logic leaving;
-  logic left_q;
-  logic left_tag_q;
-  logic looked_up_q;
-
-  assign leaving     = giving_q[2] && advance;
-  assign out_valid_o = left_q;
-  assign tag_o       = left_tag_q;
-
-  always_ff @(posedge clk_i or negedge rst_ni) begin
-    if (!rst_ni) begin
-      left_q <= 1'b0;
-    end else begin
-      left_q <= leaving;
-    end
-  end
-
-  always_ff @(posedge clk_i) begin
-    if (advance) begin
-      ticket_1_q  <= ticket;
-      ticket_2_q  <= ticket_1_q;
-      ticket_3_q  <= ticket_2_q;
-      used_1_q    <= used_i;
-      used_2_q    <= used_1_q;
-      used_3_q    <= used_2_q;
-      factors_1_q <= pass.factors;
-      factors_2_q <= factors_1_q;
-    end
-    left_tag_q  <= ticket_3_q.tag;
-    looked_up_q <= ticket_3_q.lookup;
-  end
-
-  //////////////////////////////////
-  // The constants of an addition //
-  //////////////////////////////////
-
-  // There is one copy, so an addition with other constants waits for those ahead of it.
-  pecring_pkg::channel_t        first_channel;
-  pecring_pkg::requant_recipe_t wanted_recipe;
-  logic                         unused_first_channel;
-  pecring_pkg::requant_recipe_t recipe_q;
-
-  assign first_channel                 = channels_i[127:0];
-  assign wanted_recipe.pair            = finish_i.pair;
-  assign wanted_recipe.late_multiplier = first_channel.late_multiplier;
-  assign wanted_recipe.last            = first_channel.bias;
-  assign unused_first_channel          = ^{first_channel.multiplier,
-                                           $signed(first_channel.exponent),
-                                           first_channel.operand_multiplier,
-                                           $signed(first_channel.operand_exponent)};
-  assign recipe_held                   = !(|adding_q) || recipe_q == wanted_recipe;
-
-  always_ff @(posedge clk_i) begin
-    if (!(|adding_q)) begin
-      recipe_q <= wanted_recipe;
-    end
-  end
-
-`ifndef SYNTHESIS
-  always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
-      waits_for_recipe: cover (in_valid_i && adds && !recipe_held);
-    end
-    // verilator lint_on SYNCASYNCNET
-  end
-`endif
-
-  ///////////
-  // Lanes //
-  ///////////
-
-  logic              nudges_q;
-  logic [3:0]        margin;
-  logic [10:0]       checked_q;
-  logic signed [8:0] floor_q;
-  logic signed [8:0] ceiling_q;
-
-  assign margin = adding_q[1] ? recipe_q.pair.margin : 4'd0;
-
-  // Empty lanes rest. An earlier pass is in them only while its input is valid.
-  logic                             lanes_move;
-  logic [StepLanes*ProblemBits-1:0] problems;
-  logic [StepLanes-1:0]             solved;
-  logic signed [10:0]               solution;
-
-  assign lanes_move = advance && (in_valid_i || |giving_q[1:0]);
+  assign ending.zero     = finish_i.zero;
+  assign ending.min      = finish_i.min;
+  assign ending.max      = finish_i.max;
+  assign ending.lookup   = finish_i.lookup;
+  assign ending.rounding = pecring_pkg::rounding_e'(finish_i.rounding);
+  assign ending.as_uint8 = finish_i.as_uint8;
+  assign ending.tag      = tag_i;
+  assign first_channel   = channels_i[ChannelWidth-1:0];
 
   for (genvar i = 0; i < StepLanes; i++) begin : gen_lane
-    pecring_requant_lane u_lane (
-      .clk_i        (clk_i),
-      .rst_ni       (rst_ni),
-      .advance_i    (lanes_move),
-      .pass_i       (pass),
-      .sum_i        (sums_i[i*32 +: 32]),
-      .operand_i    (operands_i[i*8 +: 8]),
-      .channel_i    (channels_i[i*128 +: 128]),
-      .accumulates_i(adding_q[1]),
-      .factors_i    (factors_2_q),
-      .nudges_i     (nudges_q),
-      .live_i       (giving_q[2] && used_3_q[i]),
-      .checked_i    (checked_q),
-      .floor_i      (floor_q),
-      .ceiling_i    (ceiling_q),
-      .zero_i       ($signed(ticket_3_q.zero)),
-      .min_i        ($signed(ticket_3_q.min)),
-      .max_i        ($signed(ticket_3_q.max)),
-      .lookup_i     (ticket_3_q.lookup),
-      .doubt_o      (doubts[i]),
-      .problem_o    (problems[i*ProblemBits +: ProblemBits]),
-      .solved_i     (solved[i]),
-      .solution_i   (solution),
-      .looked_up_i  (looked_up_q),
-      .result_o     (bytes_o[i*8 +: 8]),
-      .table_write_i(table_write_i),
-      .table_row_i  (table_row_i),
-      .table_data_i (table_data_i)
-    );
+    assign low_bytes[i*8 +: 8] = sums_i[i*32 +: 8];
   end
 
-  pecring_requant_exact u_exact (
-    .clk_i     (clk_i),
-    .rst_ni    (rst_ni),
-    .doubts_i  (doubts),
-    .problems_i(problems),
-    .recipe_i  (recipe_q),
-    .zero_i    ($signed(ticket_3_q.zero)),
-    .rounding_i(pecring_pkg::rounding_e'(ticket_3_q.rounding)),
-    .as_uint8_i(ticket_3_q.as_uint8),
-    .adds_i    (ticket_3_q.adds),
-    .solved_o  (solved),
-    .solution_o(solution)
+  logic                           term_valid;
+  logic [StepLanes*TotalBits-1:0] term_values;
+  pecring_pkg::term_use_t         term_usage;
+
+  pecring_requant_combiner u_combiner (
+    .clk_i          (clk_i),
+    .rst_ni         (rst_ni),
+    .valid_i        (goes && !plain),
+    .pass_i         (pass_q),
+    .low_bytes_i    (low_bytes),
+    .operands_i     (operands_i),
+    .combine_i      (pecring_pkg::combine_e'(finish_i.combine)),
+    .pair_i         (finish_i.pair),
+    .channel_i      (first_channel),
+    .ending_i       (ending),
+    .holds_any_o    (holds_any),
+    .holds_square_o (holds_square),
+    .square_leaves_o(square_leaves),
+    .term_valid_o   (term_valid),
+    .term_values_o  (term_values),
+    .term_usage_o   (term_usage)
   );
 
-  always_ff @(posedge clk_i) begin
-    if (advance) begin
-      nudges_q  <= giving_q[0] && !ticket_1_q.adds &&
-                   ticket_1_q.rounding == pecring_pkg::RoundingDouble;
-      checked_q <= {11{1'b1}} << margin;
-      floor_q   <= 9'($signed(ticket_2_q.min)) - 9'($signed(ticket_2_q.zero));
-      ceiling_q <= 9'($signed(ticket_2_q.max)) - 9'($signed(ticket_2_q.zero));
-    end
-  end
+  logic                            product_valid;
+  logic [StepLanes*ScaledBits-1:0] product_values;
+  logic [StepLanes*6-1:0]          product_exponents;
+  pecring_pkg::ending_t            product_ending;
 
-`ifndef SYNTHESIS
-  always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
-      several_lanes_doubt: cover (|(doubts & (doubts - 4'd1)));
-    end
-    // verilator lint_on SYNCASYNCNET
-  end
-`endif
+  pecring_requant_scaler u_scaler (
+    .clk_i              (clk_i),
+    .rst_ni             (rst_ni),
+    .valid_i            (goes && plain),
+    .sums_i             (sums_i),
+    .sum_shift_i        (finish_i.sum_shift),
+    .channels_i         (channels_i),
+    .ending_i           (ending),
+    .term_valid_i       (term_valid),
+    .term_values_i      (term_values),
+    .term_usage_i       (term_usage),
+    .looping_o          (looping),
+    .product_valid_o    (product_valid),
+    .product_values_o   (product_values),
+    .product_exponents_o(product_exponents),
+    .product_ending_o   (product_ending)
+  );
+
+  logic                   level_valid;
+  logic [StepLanes*8-1:0] level_values;
+  logic                   level_lookup;
+  logic                   level_tag;
+
+  pecring_requant_rounder u_rounder (
+    .clk_i              (clk_i),
+    .rst_ni             (rst_ni),
+    .product_valid_i    (product_valid),
+    .product_values_i   (product_values),
+    .product_exponents_i(product_exponents),
+    .product_ending_i   (product_ending),
+    .level_valid_o      (level_valid),
+    .level_values_o     (level_values),
+    .level_lookup_o     (level_lookup),
+    .level_tag_o        (level_tag)
+  );
+
+  pecring_function_table u_table (
+    .clk_i         (clk_i),
+    .rst_ni        (rst_ni),
+    .table_write_i (table_write_i),
+    .table_row_i   (table_row_i),
+    .table_data_i  (table_data_i),
+    .level_valid_i (level_valid),
+    .level_values_i(level_values),
+    .level_lookup_i(level_lookup),
+    .level_tag_i   (level_tag),
+    .out_valid_o   (out_valid_o),
+    .bytes_o       (bytes_o),
+    .tag_o         (tag_o)
+  );
 
 endmodule

@@ -24,7 +24,7 @@ module pecring_weight_store (
   // To the requantisers
   input  logic                channel_read_i,
   input  logic [5:0]          channel_row_i,
-  output logic [511:0]        channels_o,
+  output logic [287:0]        channels_o,
   output logic                table_write_o,
   output logic [5:0]          table_row_o,
   output logic [31:0]         table_data_o
@@ -114,28 +114,15 @@ module pecring_weight_store (
     .spent_i  (spent_i.channels)
   );
 
-  for (genvar i = 0; i < 4; i++) begin : gen_requantiser
-    logic         mask;
-    logic [127:0] word;
-    assign mask = channel_mask[i*16];
-
-    pecring_ram_1r1w #(
-      .Width(128),
-      .Depth(64),
-      .Slice(128)
-    ) u_constants (
-      .clk_i          (clk_i),
-      .write_i        (mask),
-      .write_address_i(channel_tail),
-      .write_mask_i   (mask),
-      .write_data_i   (channel_data[i*128 +: 128]),
-      .read_i         (channel_read_i),
-      .read_address_i (channel_row_i),
-      .read_data_o    (word)
-    );
-
-    assign channels_o[i*128 +: 128] = word;
-  end
+  pecring_channel_buffer u_channel_buffer (
+    .clk_i         (clk_i),
+    .write_row_i   (channel_tail),
+    .write_mask_i  (channel_mask),
+    .write_data_i  (channel_data),
+    .channel_read_i(channel_read_i),
+    .channel_row_i (channel_row_i),
+    .channels_o    (channels_o)
+  );
 
   assign fits_o = 15'(ask_i.bytes) <= (ask_i.channels ? 15'(free_channels) : free_weights);
 
@@ -149,7 +136,6 @@ module pecring_weight_store (
   assign table_data_o  = load_i[load_i.address[4:2]*32+33 +: 32];
   assign unused_bits   = ^{moved_data_i.to, moved_data_i.to_core, moved_data_i.cores,
                            moved_data_i.address[31:5], moved_data_i.last, weight_mask[15:1],
-                           weight_mask[30:17], channel_mask[15:1], channel_mask[31:17],
-                           channel_mask[47:33], channel_mask[62:49]};
+                           weight_mask[30:17]};
 
 endmodule

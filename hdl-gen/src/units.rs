@@ -39,7 +39,7 @@ impl Unit {
             Unit::Queue => cells::ram_fifo(8 * t.word_bytes(), QUEUE_DEPTH),
             Unit::Arbiter => cells::arbiter(t.cores + 1),
             Unit::PecArray => array::pec_array(t),
-            Unit::Requantisers => requantiser::requantisers(config, t),
+            Unit::Requantisers => requantiser::requantisers(t),
             Unit::Ring => fabric::ring(t),
             Unit::SharedMemory => fabric::shared_memory(t),
             Unit::Mover => fabric::mover(t),

@@ -5,17 +5,13 @@
 use pecring_model::Axis::{Height, Width};
 use pecring_spec::Config;
 use pecring_spec::isa::{Operator, Side};
-use pecring_spec::requant::{Combine, Finish};
+use pecring_spec::requant::Finish;
 
 use crate::code::Computation;
 use crate::kernel::{Kernel, Walk};
-use crate::rescale::step_cycles;
 
 /// Cycles that an engine loses between two instructions.
 pub const GAP_CYCLES: u64 = 2;
-/// Cycles that the requantisers stall, on average, for each value and each value of a sum. They redo
-/// exactly whatever is close to a tie.
-const EXACT_CYCLES: [f32; 2] = [0.007, 0.04];
 
 /// Cycles of one block.
 #[derive(Clone, Copy, Debug)]
@@ -88,10 +84,12 @@ fn stages(operator: Operator, walk: &Walk, access: &Access, config: &Config) -> 
         Side::Sums => steps * access.side_terms,
         Side::Bytes | Side::Scalar => 1,
     };
-    let step =
-        if access.side == Side::Sums { access.side_terms } else { step_cycles(&access.finish) as usize };
-    let exact = EXACT_CYCLES[usize::from(access.finish.combine == Combine::Add)];
-    let drain = (steps * step) as f32 + access.lanes as f32 * exact;
+    let step = if access.side == Side::Sums {
+        access.side_terms
+    } else {
+        access.finish.combine.step_cycles() as usize
+    };
+    let drain = (steps * step) as f32;
     let aligned = access.first.is_multiple_of(word) && access.step.is_multiple_of(word);
     let slowing = if access.shared { contention(walk.run_bytes / word, aligned, config) } else { 1.0 };
     if operator == Operator::Convolve {
@@ -215,5 +213,6 @@ pub fn fill_cycles(Computation { compute, layer, .. }: &Computation, config: &Co
         Operator::Depthwise | Operator::Sum => taps.min(config.task_taps()).div_ceil(config.window_taps()),
     };
     let chain = if config.zero_skip { 2 * config.pecs_per_chain } else { 0 };
-    (scan + chain + compute.last_lanes.div_ceil(config.step_lanes())).into()
+    let requantisers = if compute.raw { 0 } else { layer.finish.combine.latency() };
+    (scan + chain + requantisers + compute.last_lanes.div_ceil(config.step_lanes())).into()
 }

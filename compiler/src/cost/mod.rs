@@ -14,13 +14,13 @@ pub use zeros::Activations;
 /// From a request to external memory until its first beat is on chip.
 pub const MEMORY_LATENCY: u64 = 36;
 /// From an engine's last read until it retires, beside the time that its last sums take and the chain's.
-const ENGINE_LATENCY: u64 = 23;
+const ENGINE_LATENCY: u64 = 19;
 /// From a mover's last read until it retires, if it writes on chip.
 const MOVER_LATENCY: u64 = 7;
 /// From an instruction's dispatch until its unit can start it.
 const QUEUE_LATENCY: u64 = 4;
 /// About what an engine loses when it waits for the instruction before.
-pub const BARRIER_CYCLES: u64 = ENGINE_LATENCY + 11;
+pub const BARRIER_CYCLES: u64 = ENGINE_LATENCY + 18;
 
 /// Cycles by the cost model. They are not counted on RTL.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -33,7 +33,7 @@ impl Lowering<'_> {
             for (output, channel) in channels.iter_mut().enumerate() {
                 let sum =
                     conv.filter(output).iter().fold(0_i32, |sum, &weight| sum.wrapping_add(weight.into()));
-                channel.bias = channel.bias.wrapping_sub(sum.wrapping_mul(zero.into()));
+                channel.bias = channel.bias.wrapping_sub(sum.wrapping_mul(zero.into()) << finish.sum_shift);
             }
         }
         let live = |weights: &[i16]| {

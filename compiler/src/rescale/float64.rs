@@ -1,53 +1,59 @@
-//! LiteRT scales the sums of a `FULLY_CONNECTED` in `f64`, where the NPU has only ONNX's `f32`.
+//! LiteRT scales the sums of a `FULLY_CONNECTED` in `f64`, where the NPU has a shorter multiplier.
 
-use pecring_model::{Clamp, Quantization};
+use pecring_spec::requant::{Finish, MULTIPLIER_BITS};
 
-/// Neighbours of a weight scale that are tried, on each side.
-const REACH: u32 = 4;
+use super::Scale;
 
-/// A weight scale near `weights` with which `f32` arithmetic gives LiteRT's output for every sum.
-pub(super) fn matching_scale(input: f32, weights: f32, output: Quantization, clamp: Clamp) -> Option<f32> {
-    let real = f64::from(input) * f64::from(weights) / f64::from(output.scale);
-    let [low, high] = [clamp.min, clamp.max].map(|limit| i32::from(limit) - i32::from(output.zero_point));
-    let agrees = |scale: &f32| {
-        let factor = input * scale / output.scale;
+/// A scale with which single rounding gives LiteRT's output for every sum.
+pub(super) fn matching_scale(real: f64, finish: &Finish) -> Option<Scale> {
+    let nearest = Scale::nearest(real, MULTIPLIER_BITS).flushed().capped();
+    let [low, high] = [finish.min, finish.max].map(|limit| i64::from(limit) - i64::from(finish.zero));
+    let agrees = |scale: &Scale| {
         // Both rise with the sum, so they agree everywhere if they do round each of LiteRT's steps.
-        let edges = (low..high).map(|level| ((f64::from(level) + 0.5) / real) as i32);
-        edges.flat_map(|edge| [-1, 0, 1].map(|offset| edge.saturating_add(offset))).all(|sum| {
-            let (theirs, ours) = ((f64::from(sum) * real).round(), (sum as f32 * factor).round_ties_even());
-            (theirs as i32).clamp(low, high) == (ours as i32).clamp(low, high)
-        })
+        let edges = (low..high).map(|level| ((level as f64 + 0.5) / real) as i32);
+        edges
+            .flat_map(|edge| [-1, 0, 1].map(|offset| edge.saturating_add(offset)))
+            .all(|sum| rounded_once(sum, *scale).clamp(low, high) == litert(sum, real).clamp(low, high))
     };
-    let bits = weights.to_bits();
-    (0..=REACH).flat_map(|step| [bits + step, bits.saturating_sub(step)]).map(f32::from_bits).find(agrees)
+    let neighbours = [0, 1, -1].into_iter().filter_map(|step| nearest.multiplier.checked_add_signed(step));
+    let fitting = neighbours.filter(|multiplier| multiplier >> MULTIPLIER_BITS == 0);
+    fitting.map(|multiplier| Scale { multiplier, ..nearest }).find(agrees)
+}
+
+fn litert(sum: i32, real: f64) -> i64 {
+    (f64::from(sum) * real).round() as i64
+}
+
+fn rounded_once(sum: i32, scale: Scale) -> i64 {
+    let product = u128::from(sum.unsigned_abs()) * u128::from(scale.multiplier);
+    let halves = product >> (MULTIPLIER_BITS as i32 - scale.exponent - 1);
+    i64::from(sum.signum()) * halves.div_ceil(2) as i64
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    const FINISH: fn() -> Finish = || Finish { zero: -20, min: i8::MIN, max: i8::MAX, ..Finish::default() };
+
     #[test]
     fn a_matching_scale_gives_every_output_that_litert_does() {
-        let (input, output) = (0.0235, Quantization::new(0.131, -20));
-        let (mut moved, mut unmatched) = (0, 0);
-        for weights in (0..200).map(|step| 0.003 + step as f32 * 1.7e-5) {
-            let Some(scale) = matching_scale(input, weights, output, Clamp::NONE) else {
-                unmatched += 1;
-                continue;
-            };
-            moved += u32::from(scale != weights);
-            let real = f64::from(input) * f64::from(weights) / f64::from(output.scale);
-            let factor = input * scale / output.scale;
+        // The nearest multiplier to a twelfth is too small for its ties.
+        for real in (0..50).map(|step| 5e-4 + f64::from(step) * 3.1e-6).chain([1.0 / 12.0, 1.0 / 6.0, 1e3]) {
+            let scale = matching_scale(real, &FINISH()).unwrap();
             for sum in -300_000..300_000 {
-                let ours = f64::from((sum as f32 * factor).round_ties_even());
-                assert_eq!(ours.clamp(-108.0, 147.0), (f64::from(sum) * real).round().clamp(-108.0, 147.0));
+                assert_eq!(rounded_once(sum, scale).clamp(-108, 147), litert(sum, real).clamp(-108, 147));
             }
         }
-        assert!(moved > 0 && unmatched < 100, "{moved} moved, and {unmatched} have no match");
     }
 
     #[test]
-    fn sums_too_long_for_a_float_have_no_match() {
-        assert_eq!(matching_scale(1e-3, 1.1e-4, Quantization::new(1.0, 0), Clamp::NONE), None);
+    fn only_very_long_sums_lack_a_match() {
+        let unmatched = |power: i32| {
+            let reals = (0..2000).map(|step| (1.0 + f64::from(step).sin().abs()) * 2f64.powi(power));
+            reals.filter(|&real| matching_scale(real, &FINISH()).is_none()).count()
+        };
+        assert_eq!(unmatched(-13), 0);
+        assert!(unmatched(-23) > 0);
     }
 }

@@ -2,14 +2,16 @@
 //!
 //! Set `finish.lookup` on any result to send its outputs through the core's function table.
 
+mod elementwise;
 mod float64;
+mod float_sum;
 mod scale;
-mod sum;
 
-use pecring_model::{Arithmetic, Clamp, Conv, Graph, Node, Op, Quantization};
+use pecring_model::{Arithmetic, Clamp, Conv, Graph, Node, Quantization};
 use pecring_spec::Config;
-use pecring_spec::requant::{Channel, Combine, Finish, MIN_EXPONENT, Pair, Rounding};
+use pecring_spec::requant::{Channel, DOUBLE_BITS, Finish, MIN_EXPONENT, MULTIPLIER_BITS, Rounding};
 
+pub use elementwise::elementwise;
 use scale::Scale;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -48,17 +50,8 @@ pub struct Uniform {
     pub padding: i8,
 }
 
-/// Cycles that the requantisers take over one step of lanes, exact recomputations aside.
-pub fn step_cycles(finish: &Finish) -> u32 {
-    match finish.combine {
-        Combine::None => 1,
-        Combine::Add => 2,
-        Combine::Multiply => 4,
-    }
-}
-
 /// Each bias is the graph's, for sums of `(x - zero point) * weight`. Where the engine sums stored bytes,
-/// the caller takes `zero point * sum of weights` off it, wrapping.
+/// the caller takes `zero point * sum of weights`, shifted left by `sum_shift`, off it, wrapping.
 pub fn convolution(
     config: &Config,
     graph: &Graph,
@@ -66,19 +59,25 @@ pub fn convolution(
     conv: &Conv,
 ) -> Result<PerChannel, RescaleError> {
     let (sx, sy) = (input(graph, node, 0).scale, output(graph, node).scale);
-    let scale = |sw: f32| match rounds_as_onnx(node) {
-        _ if node.arithmetic == Arithmetic::Float64 => {
-            let matching = float64::matching_scale(sx, sw, output(graph, node), node.clamp);
-            Scale::float(sx * matching.ok_or(RescaleError::Inexact(sx, sw, sy))? / sy)
+    let finish =
+        Finish { sum_shift: conv.bias_fraction_bits, ..finish(config, graph, node, Rounding::Float)? };
+    let scale = |sw: f32| {
+        let real = f64::from(sx) * f64::from(sw) / f64::from(sy);
+        match finish.rounding {
+            Rounding::Double => Scale::double(real),
+            Rounding::Single => {
+                float64::matching_scale(real, &finish).ok_or(RescaleError::Inexact(sx, sw, sy))
+            }
+            _ => Scale::float(sx * sw / sy / (1 << finish.sum_shift) as f32),
         }
-        true => Scale::float(sx * sw / sy),
-        false => Scale::double(f64::from(sx) * f64::from(sw) / f64::from(sy)),
     };
-    let channels = conv.weight_scales.iter().zip(&conv.bias).map(|(&sw, &bias)| Ok(scale(sw)?.channel(bias)));
-    Ok(PerChannel {
-        finish: finish(config, graph, node, Rounding::Float)?,
-        channels: channels.collect::<Result<_, _>>()?,
-    })
+    // Each search takes a while, and a layer with one scale repeats it for every channel.
+    let mut scales = Vec::new();
+    for run in conv.weight_scales.chunk_by(|a, b| a == b) {
+        scales.extend(std::iter::repeat_n(scale(run[0])?, run.len()));
+    }
+    let channels = scales.into_iter().zip(&conv.bias).map(|(scale, &bias)| scale.channel(bias));
+    Ok(PerChannel { finish, channels: channels.collect() })
 }
 
 /// Passes a stored byte on: for copies, tables and max pools, which the padding suits.
@@ -123,44 +122,11 @@ pub fn mean(config: &Config, graph: &Graph, node: &Node) -> Result<Uniform, Resc
         let ratio = f64::from(input(graph, node, 0).scale) / f64::from(output(graph, node).scale);
         let Scale { multiplier, exponent } = Scale::double(ratio)?;
         let shift = pixels.ilog2().min((exponent - MIN_EXPONENT) as u32);
-        let multiplier = (u64::from(multiplier) << shift) / pixels as u64;
-        Scale { multiplier: multiplier as u32, exponent: exponent - shift as i32 }
+        let spare = MULTIPLIER_BITS - DOUBLE_BITS;
+        let multiplier = (u128::from(multiplier >> spare) << shift) / pixels as u128;
+        Scale { multiplier: (multiplier as u64) << spare, exponent: exponent - shift as i32 }
     };
     Ok(centred(graph, node, finish(config, graph, node, Rounding::Float)?, scale, pixels))
-}
-
-/// `Add`, `Sub` or `Mul`. The engine's one tap reads the node's first input and its side operand the second,
-/// or the other way round if `swapped`.
-pub fn elementwise(
-    config: &Config,
-    graph: &Graph,
-    node: &Node,
-    swapped: bool,
-) -> Result<Uniform, RescaleError> {
-    let inputs = [0, 1].map(|index| input(graph, node, index));
-    let subtract = node.op == Op::Sub;
-    let float = if subtract { Rounding::Float } else { Rounding::FloatWithZero };
-    let mut finish = finish(config, graph, node, float)?;
-    finish.pair = Pair {
-        sum_offset: -i32::from(inputs[usize::from(swapped)].zero_point),
-        operand_offset: -i32::from(inputs[usize::from(!swapped)].zero_point),
-        swapped,
-        subtract,
-        ..Pair::default()
-    };
-    let [sa, sb, sy] = [inputs[0].scale, inputs[1].scale, output(graph, node).scale];
-    let channel = if node.op == Op::Mul {
-        finish.combine = Combine::Multiply;
-        let scale = match finish.rounding {
-            Rounding::Double => Scale::double(f64::from(sa) * f64::from(sb) / f64::from(sy)),
-            _ => Scale::float(sa * sb / sy),
-        };
-        scale?.channel(0)
-    } else {
-        finish.combine = Combine::Add;
-        sum::constants(&mut finish, inputs, sy)?
-    };
-    Ok(Uniform { finish, channel, weight: 1, padding: 0 })
 }
 
 fn input(graph: &Graph, node: &Node, index: usize) -> Quantization {
@@ -171,19 +137,17 @@ fn output(graph: &Graph, node: &Node) -> Quantization {
     graph[node.output].quantization
 }
 
-fn rounds_as_onnx(node: &Node) -> bool {
-    node.arithmetic.is_onnx() || node.arithmetic == Arithmetic::Float64
-}
-
-/// The node's zero point and clamp, and `float` if that is how its graph rounds.
+/// The node's zero point and clamp, and `float` if it rounds as ONNX Runtime does.
 fn finish(config: &Config, graph: &Graph, node: &Node, float: Rounding) -> Result<Finish, RescaleError> {
-    let onnx = rounds_as_onnx(node);
-    if onnx && !config.onnx_rounding {
-        return Err(RescaleError::NoOnnxRounding);
-    }
+    let rounding = match node.arithmetic {
+        Arithmetic::Tflite | Arithmetic::TfliteUint8 => Rounding::Double,
+        Arithmetic::Float64 => Rounding::Single,
+        Arithmetic::Onnx | Arithmetic::OnnxUint8 if config.onnx_rounding => float,
+        Arithmetic::Onnx | Arithmetic::OnnxUint8 => return Err(RescaleError::NoOnnxRounding),
+    };
     Ok(Finish {
         zero: output(graph, node).zero_point,
-        rounding: if onnx { float } else { Rounding::Double },
+        rounding,
         as_uint8: node.arithmetic == Arithmetic::OnnxUint8,
         ..identity(node.clamp).finish
     })

@@ -2,7 +2,8 @@
 
 use pecring_spec::isa::{Compute, Layer, Operator, Side, Space};
 use pecring_spec::record::Record;
-use pecring_spec::requant::{CHANNEL_BYTES, Channel, Combine, DOUBLE_TERM_SHIFT, Finish, Rounding};
+use pecring_spec::requant::{ADD_HEADROOM, DOUBLE_BITS, MULTIPLIER_BITS, SQUARE_HEADROOM};
+use pecring_spec::requant::{CHANNEL_BYTES, Channel, Combine, Finish, Rounding, Term};
 
 use super::Machine;
 
@@ -15,21 +16,27 @@ fn scaled(value: i32, multiplier: u32, exponent: i32) -> i64 {
 fn requantised(sum: i32, operand: i8, finish: &Finish, channel: &Channel) -> i8 {
     assert_eq!(finish.rounding, Rounding::Double);
     let pair = finish.pair;
-    let (tap, operand) = (sum.wrapping_add(pair.sum_offset), i32::from(operand) + pair.operand_offset);
-    let value = match finish.combine {
-        Combine::None => scaled(sum.wrapping_add(channel.bias), channel.multiplier, channel.exponent),
-        Combine::Multiply => scaled(tap * operand, channel.multiplier, channel.exponent),
-        Combine::Add => {
-            let (early, late) = if pair.swapped { (tap, operand) } else { (operand, tap) };
-            let term = |value: i32, multiplier, shift: u32| {
-                scaled(value << DOUBLE_TERM_SHIFT, multiplier, -(shift as i32))
-            };
-            let early =
-                term(early, pair.early_multiplier, pair.early_shift) * if pair.subtract { -1 } else { 1 };
-            let total = early + term(late, channel.late_multiplier, pair.late_shift);
-            scaled(total as i32, channel.bias as u32, -(pair.last_shift as i32))
-        }
+    let bytes = if pair.swapped { [operand, sum as i8] } else { [sum as i8, operand] };
+    let centred = |byte: i8, term: Term| i32::from(if term.inverted { !byte } else { byte }) + term.offset;
+    let (first, second) = (centred(bytes[0], pair.first), centred(bytes[1], pair.second));
+    let total = |headroom: u32| {
+        // A term is scaled before it is negated.
+        let sign = if pair.first.inverted { -1 } else { 1 };
+        let exponent = (ADD_HEADROOM - headroom) as i32 - pair.first.shift as i32;
+        sign * scaled((sign * first) << headroom, channel.bias as u32, exponent) as i32
+            + (second << (headroom - 1))
     };
+    let value = match finish.combine {
+        Combine::None => sum.wrapping_add(channel.bias),
+        Combine::Multiply => first * second,
+        Combine::Max => first.max(second),
+        Combine::Min => first.min(second),
+        Combine::Add => total(ADD_HEADROOM),
+        Combine::Square => total(SQUARE_HEADROOM).pow(2),
+        Combine::FloatAdd | Combine::FloatSubtract => unreachable!("these round in float32"),
+    };
+    let value =
+        scaled(value, (channel.multiplier >> (MULTIPLIER_BITS - DOUBLE_BITS)) as u32, channel.exponent);
     (value + i64::from(finish.zero)).clamp(finish.min.into(), finish.max.into()) as i8
 }
 

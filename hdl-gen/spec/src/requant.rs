@@ -1,81 +1,97 @@
 //! The constants that turn an int32 sum into an int8 output. `docs/requantiser.md` explains their use.
 //!
-//! A scale is `multiplier * 2^(exponent - 31)`.
+//! A scale is `multiplier * 2^(exponent - MULTIPLIER_BITS)`.
 
 /// Bytes that one channel's constants take in a transfer.
 pub const CHANNEL_BYTES: u32 = 16;
-pub const MULTIPLIER_BITS: u32 = 31;
-/// Leading bits of a multiplier that `operand_multiplier` keeps.
-pub const OPERAND_MULTIPLIER_BITS: u32 = 22;
-/// Low bits of a multiplier that no estimate reads.
-pub const REST_BITS: u32 = 7;
+pub const SUM_BITS: u32 = 32;
+pub const OUTPUT_BITS: u32 = 8;
+/// Bits of a byte less a zero point. A scaled value that needs more saturates.
+pub const CENTRED_BITS: u32 = OUTPUT_BITS + 1;
+/// Significant bits of one of TFLite's multipliers.
+pub const DOUBLE_BITS: u32 = 31;
+/// Significant bits of a float32.
+pub const FLOAT_BITS: u32 = 24;
+/// More than TFLite's, so that nearly every float64 scale has a multiplier that gives the same outputs.
+pub const MULTIPLIER_BITS: u32 = 34;
 pub const EXPONENT_BITS: u32 = 6;
 pub const MIN_EXPONENT: i32 = -31;
-/// A value whose magnitude times `2^exponent` needs more integer bits than this saturates.
-pub const INTEGER_BITS: u32 = 9;
-/// A lane estimates a product to this many bits after the point.
-pub const FRACTION_BITS: u32 = 14;
-/// The most that such an estimate is off by, in units of its last place.
-pub const ESTIMATE_ERROR: f64 = 3.25;
-/// An estimate within `2^(DOUBT_BITS + margin)` of those units of a tie is redone exactly.
-pub const DOUBT_BITS: u32 = 2;
-/// The `margin` that reaches a quarter of an output step.
-pub const MAX_MARGIN: u32 = FRACTION_BITS - DOUBT_BITS - 2;
-/// What the terms of a sum are shifted left by before they are scaled, in double rounding.
-pub const DOUBLE_TERM_SHIFT: u32 = 20;
-/// The same, in float rounding.
-pub const FLOAT_TERM_SHIFT: u32 = 30;
-/// Fused multiply-adds take scales below two to this power, and their shifts count down from it.
-pub const FUSED_EXPONENT: u32 = 12;
-/// What their constant, `bias`, is shifted left by to line up with a term.
-pub const FUSED_CONSTANT_SHIFT: u32 = 8;
+/// The largest exponent in float rounding, where the hardware may add to it.
+pub const MAX_FLOAT_EXPONENT: i32 = 17;
+pub const SUM_SHIFT_BITS: u32 = 4;
+
+/// Bits of the shift of a [`Term`].
+pub const TERM_SHIFT_BITS: u32 = 5;
+/// Bits after the point of a term's scale, before its shift.
+pub const TERM_POINT: u32 = 34;
+/// Bits of the fixed point in which the terms of a float32 sum are added.
+pub const FLOAT_SUM_BITS: u32 = TERM_POINT + CENTRED_BITS + 2;
+/// What TFLite shifts the inputs of `Add` left by before it scales them.
+pub const ADD_HEADROOM: u32 = 20;
+/// The same for `SquaredDifference`.
+pub const SQUARE_HEADROOM: u32 = 7;
+/// The unit of `constant_shift`, in bits.
+pub const CONSTANT_SHIFT_STEP: u32 = 8;
 
 choice! {
     /// How a product becomes an integer.
     Rounding {
         /// At bit 31 with ties up, then after the exponent's shift with ties away from zero.
         Double,
-        /// Every step to float32, then to an integer, with ties to even. Two terms are rounded,
-        /// subtracted and scaled once more.
+        /// Once, with ties away from zero.
+        Single,
+        /// The value and the product to float32, then to an integer, all with ties to even.
         Float,
-        /// As `Float`, but the zero point is added in float32. A sum is two fused multiply-adds.
+        /// As `Float`, but the zero point is added in float32 first.
         FloatWithZero,
     }
 }
 
 choice! {
-    /// How a lane's operand joins its sum.
+    /// What is scaled: the sum, or a function of two bytes. Those are the sum's low byte and the side operand.
     Combine {
-        /// Not at all.
+        /// The sum plus the bias.
         None,
-        /// Each is scaled, and they are added or subtracted.
-        Add,
-        /// Their product is scaled.
+        /// The product of the two.
         Multiply,
+        /// The larger one.
+        Max,
+        /// The smaller one.
+        Min,
+        /// TFLite's sum. The first is scaled by `bias` and its shift, and the second by a half.
+        Add,
+        /// The square of such a sum, made with less headroom.
+        Square,
+        /// `fma(second, fma(first, bias))` in float32, each with its own scale.
+        FloatAdd,
+        /// The float32 sum of two float32 products. `bias` holds 32 more bits of the multiplier.
+        FloatSubtract,
     }
 }
 
 record! {
-    /// The constants of an element-wise operator. Of a sum's two terms, the early one is the operator's
-    /// second input and the late one its first.
+    /// One input of an element-wise operator.
+    Term(config) {
+        /// The byte is inverted, so that the offset can complete its negation.
+        inverted: bool,
+        /// Added to the byte.
+        offset: i32 = CENTRED_BITS,
+        /// The mantissa of its scale, in float32.
+        multiplier: u32 = FLOAT_BITS,
+        /// How far its product is shifted right.
+        shift: u32 = TERM_SHIFT_BITS,
+    }
+}
+
+record! {
+    /// The constants of an element-wise operator.
     Pair(config) {
-        /// Added to the sum, in place of the bias.
-        sum_offset: i32 = 9,
-        /// Added to the operand.
-        operand_offset: i32 = 9,
-        /// The sum is the early term; else the operand is.
+        /// The first input is the side operand; else the second is.
         swapped: bool,
-        /// The early term is subtracted.
-        subtract: bool,
-        /// Doublings of the distance from a tie within which an estimate is not trusted.
-        margin: u32 = 4,
-        early_multiplier: u32 = MULTIPLIER_BITS,
-        /// The early term's exponent, negated.
-        early_shift: u32 = EXPONENT_BITS - 1,
-        /// The late term's.
-        late_shift: u32 = EXPONENT_BITS - 1,
-        /// That of `bias`.
-        last_shift: u32 = EXPONENT_BITS - 1,
+        first: Term,
+        second: Term,
+        /// `FloatAdd` only: bytes by which `bias` is shifted left.
+        constant_shift: u32 = 2,
     }
 }
 
@@ -88,25 +104,46 @@ record! {
         /// The clamped value goes through the core's function table.
         lookup: bool,
         rounding: Rounding,
-        /// `FloatWithZero` sees stored values and zero points 128 higher.
+        /// `FloatWithZero` sees the zero point 128 higher.
         as_uint8: bool,
+        /// How far the sum is shifted left before the bias is added. Only with `onnx_rounding`.
+        sum_shift: u32 = SUM_SHIFT_BITS,
         combine: Combine,
         pair: Pair,
     }
 }
 
 record! {
-    /// The constants of one output channel. An element-wise operator has the same in every lane.
+    /// The constants of one output channel. An element-wise operator takes those of its first lane.
     Channel(config) {
-        /// Added to the sum. In `Add`, the last multiplier, or the constant of fused multiply-adds.
+        /// Added to the sum. `Combine` gives its other uses.
         bias: i32,
-        /// In `Add` with `Float`, its low bits are a fraction that is taken off the last multiplier.
-        multiplier: u32 = MULTIPLIER_BITS,
+        multiplier: u64 = MULTIPLIER_BITS,
         exponent: i32 = EXPONENT_BITS,
-        /// `Add` only: the operand's scale, for the estimate.
-        operand_multiplier: u32 = OPERAND_MULTIPLIER_BITS,
-        operand_exponent: i32 = EXPONENT_BITS,
-        /// `Add` only: see `Pair`.
-        late_multiplier: u32 = MULTIPLIER_BITS,
+    }
+}
+
+impl Combine {
+    /// Cycles for which a step holds the requantisers' input.
+    pub const fn passes(self) -> u32 {
+        match self {
+            Self::FloatAdd => 2,
+            Self::FloatSubtract => 3,
+            _ => 1,
+        }
+    }
+
+    /// Cycles from one step to the next, on average. A square goes through the multiplier twice.
+    pub const fn step_cycles(self) -> u32 {
+        if matches!(self, Self::Square) { 2 } else { self.passes() }
+    }
+
+    /// Cycles from the one in which a step is taken to the one in which its bytes leave.
+    pub const fn latency(self) -> u32 {
+        match self {
+            Self::None => 7,
+            Self::Square => 15,
+            _ => 11,
+        }
     }
 }

@@ -11,16 +11,6 @@ pub fn booth_row(single: Expr, double: Expr, digit: Expr) -> Expr {
     select(single, double, [low ^ middle, !(low ^ middle) & (middle ^ negative), negative])
 }
 
-/// Recodes all of `digits` at once, which simulates faster. Gives [`booth_row`] for the digit at any bit.
-pub fn booth_rows(m: &mut Module, digits: Expr) -> impl Fn(Expr, Expr, u32) -> Expr + use<> {
-    let changes = m.wire("takes_one", digits ^ digits >> 1);
-    let doubles = m.wire("takes_two", changes >> 1 & !changes);
-    m.unused("between_digits", (changes, doubles));
-    move |single, double, low| {
-        select(single, double, [changes.bit(low), doubles.bit(low), digits.bit(low + 2)])
-    }
-}
-
 fn select(single: Expr, double: Expr, selects: [Expr; 3]) -> Expr {
     let [one, two, negative] = selects.map(|select| select.repeat(single.width()));
     (single & one | double & two) ^ negative ^ (1u64 << (single.width() - 1))

@@ -77,17 +77,13 @@ pub fn drain(t: &Types) -> Module {
         .mux(select(sides.data.bits(0, 8 * t.lanes), 8), sides.data.bits(0, 8).repeat(width));
     let held = stage!(m, "out", go;
         operands = (side_is(Side::Bytes) | side_is(Side::Scalar)).mux(bytes, 0),
-        used = !(ones(width) << lanes_left),
         raw = ticket.raw,
         last = last_step,
         finish = ticket.finish,
     );
-    let (operands, used, finish) = (held.operands, held.used, held.finish);
+    let (operands, finish) = (held.operands, held.finish);
     m.assign(out.valid, valid.q);
-    m.assign_fields(
-        out.data,
-        Step { sums: totals.q, operands, used, raw: held.raw, last: held.last, finish },
-    );
+    m.assign_fields(out.data, Step { sums: totals.q, operands, raw: held.raw, last: held.last, finish });
     m.assign(channel_read, go);
     m.assign(channel_row, ticket.channel_row + low(index.q, channel_bits(t)));
 

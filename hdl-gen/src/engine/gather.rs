@@ -1,12 +1,12 @@
 //! The requantisers, and the way round them for raw sums.
 
-use pecring_spec::isa::QUEUE_DEPTH;
+use pecring_spec::requant::Combine;
 use pecring_sv::*;
 
-use super::records::{TableWrite, channel_row_bits, side_bytes, step};
+use super::records::{channel_row_bits, side_bytes, step};
 use crate::Types;
 use crate::cells::low;
-use crate::requantiser::requantisers;
+use crate::requantiser::{TableWrite, requantisers};
 
 pub fn gather(t: &Types) -> Module {
     let mut m = Module::new(
@@ -24,9 +24,9 @@ pub fn gather(t: &Types) -> Module {
     let raw = input.data.raw;
     let [accepts, arrives, ends] = ["accepts", "arrives", "ends_block"].map(|name| m.signal(name, 1));
     let bytes = m.signal("bytes", width);
-    m.instance(&requantisers(t, t), "u_requantisers")
+    m.instance(&requantisers(t), "u_requantisers")
         .ports(&[("in_valid", input.valid & !raw), ("in_ready", accepts), ("channels", channels)])
-        .ports(&[("sums", input.data.sums), ("operands", input.data.operands), ("used", input.data.used)])
+        .ports(&[("sums", input.data.sums), ("operands", input.data.operands)])
         .port("finish", input.data.finish)
         .ports(&[("tag_i", input.data.last), ("out_valid", arrives), ("bytes", bytes), ("tag_o", ends)])
         .alike(table)
@@ -42,7 +42,7 @@ pub fn gather(t: &Types) -> Module {
     });
     let complete = m.flop("complete", arrives & ends, 0);
 
-    let bits = bits_for(QUEUE_DEPTH + 1);
+    let bits = bits_for(Combine::Square.latency() + 1);
     let inside = m.reg("blocks_inside", bits, 0);
     let enters = input.fire() & !raw & input.data.last;
     m.assign(inside.d, inside.q + enters.resize(bits) - complete.resize(bits));

@@ -1,5 +1,6 @@
 //! A core's compute engine: from a queued instruction to stored results.
 
+mod channel_buffer;
 mod drain;
 mod gather;
 mod issue;
@@ -21,6 +22,7 @@ use crate::Types;
 use crate::array::{self, Feed, SCAN_SLACK, pec_array};
 use crate::cells::queue;
 use crate::fabric::{flit, read_request, write_request};
+use crate::requantiser::TableWrite;
 use records::*;
 
 pub fn engine(t: &Types) -> Module {

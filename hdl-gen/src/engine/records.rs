@@ -1,6 +1,6 @@
 //! What the engine is told, and what its stages pass to each other.
 
-use pecring_spec::isa::{COUNT_BITS, Compute, SetLayer, Side, TABLE_WORD_BYTES};
+use pecring_spec::isa::{COUNT_BITS, Compute, SetLayer, Side};
 use pecring_spec::record::Value;
 use pecring_spec::requant::{Channel, Finish};
 use pecring_sv::*;
@@ -46,15 +46,6 @@ bundle! {
         reserve: 1;
         load_valid: 1;
         load: piece(t) => Piece;
-    }
-}
-
-bundle! {
-    /// A write to the function table.
-    pub TableWrite() ["table_"] {
-        write: 1;
-        row: index_bits(256 / TABLE_WORD_BYTES);
-        data: 8 * TABLE_WORD_BYTES;
     }
 }
 
@@ -140,7 +131,6 @@ structure! {
     pub Step = step(t) {
         sums: 32 * t.step_lanes();
         operands: 8 * t.step_lanes(), "Second operands of an element-wise operator.";
-        used: t.step_lanes(), "The lanes that the layer has.";
         raw: 1;
         last: 1, "The block's last step.";
         finish: t.of::<Finish>() => Spec<Finish>;

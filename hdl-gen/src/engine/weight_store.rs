@@ -1,16 +1,16 @@
 //! Where a core's constants arrive.
 
 use pecring_spec::isa::{Space, TABLE_WORD_BYTES};
-use pecring_spec::record::Value;
-use pecring_spec::requant::{CHANNEL_BYTES, Channel};
 use pecring_sv::*;
 
-use super::records::{Loads, Rows, TableWrite, channel_bits, channel_row_bits, rows, stock};
+use super::channel_buffer::channel_buffer;
+use super::records::{Loads, Rows, channel_bits, channel_row_bits, rows, stock};
 use super::row_buffer::row_buffer;
 use crate::Types;
 use crate::array::{Fill, weight_slice_bytes};
-use crate::cells::{RamWrite, byte_mask, low, refit, rotate, storage};
+use crate::cells::{byte_mask, low, refit, rotate};
 use crate::fabric::{Placed, flit};
+use crate::requantiser::TableWrite;
 
 pub fn weight_store(t: &Types) -> Module {
     let mut m = Module::new(
@@ -100,25 +100,10 @@ pub fn weight_store(t: &Types) -> Module {
     let ports = [taken, tail, low(channel_mask.msb(), bits_for(t.channel_rows)), stock.channel_head];
     let free_channels =
         books(&mut m, "channels", |rows| rows.channels, (t.channel_rows, t.channel_row_bytes()), ports);
-    let (bits, slice) = (Channel::bits(t), t.bus_bytes.min(CHANNEL_BYTES));
-    // A channel that arrives in pieces is stored in whole pieces.
-    let stored = if slice == CHANNEL_BYTES { bits } else { bits.next_multiple_of(8 * slice) };
-    m.generate("gen_requantiser", "i", t.step_lanes(), |m, i| {
-        let pieces = (0..stored.div_ceil(8 * slice))
-            .rev()
-            .map(|piece| channel_mask.bit(i * CHANNEL_BYTES + piece * slice));
-        let mask = m.wire("mask", cat(pieces));
-        let write = RamWrite {
-            enable: mask.any(),
-            address: tail,
-            mask,
-            data: channel_data.bits(i * (8 * CHANNEL_BYTES), stored),
-        };
-        let word = m.signal("word", stored);
-        storage(m, "constants", t.channel_rows, write, (channel_read, channel_row), word);
-        m.assign(channels.part(i, bits), word.bits(0, bits));
-        m.unused_rest("padding", word);
-    });
+    m.instance(&channel_buffer(t), "u_channel_buffer")
+        .ports(&[("write_row", tail), ("write_mask", channel_mask), ("write_data", channel_data)])
+        .alike((channel_read, channel_row, channels))
+        .done();
     let wide = ask.bytes.width().max(free_weights.width()).max(free_channels.width());
     m.assign(
         fits,
@@ -129,6 +114,6 @@ pub fn weight_store(t: &Types) -> Module {
     m.assign(table_write, loads(Space::Table));
     m.assign(table_row, load.address.bits(TABLE_WORD_BYTES.ilog2(), table_row.width()));
     m.assign(table_data, refit(load.data, load.address, TABLE_WORD_BYTES));
-    m.unused_rest("bits", (load, moved.data, data, unread, channel_mask, channel_data));
+    m.unused_rest("bits", (load, moved.data, data, unread));
     m
 }

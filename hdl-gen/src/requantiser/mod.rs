@@ -1,199 +1,114 @@
-//! A core's requantisers: narrow lanes that estimate, and one exact unit for what they cannot be sure of.
+//! A core's requantisers: an exact pipeline from sums to bytes. `docs/requantiser.md` has the arithmetic.
 
-mod estimate;
-mod exact;
-mod lane;
-mod steps;
+mod combiner;
+mod float;
+mod records;
+mod rounder;
+mod scaler;
+mod table;
 
-use pecring_spec::Config;
-use pecring_spec::isa::TABLE_WORD_BYTES;
-use pecring_spec::requant::{Channel, Combine, Finish, Rounding};
+pub use table::TableWrite;
+
+use pecring_spec::requant::{Channel, Combine, Finish, OUTPUT_BITS, SUM_BITS};
 use pecring_sv::*;
 
-use crate::{Fields, Types};
+use crate::Types;
+use crate::types::Of;
+use records::*;
 
-/// Cycles from the first pass of an input until its product is in a lane's last register.
-const STAGES: u32 = 3;
-/// Bits of a byte less a zero point.
-const CENTRED_BITS: u32 = 9;
-
-pub fn requantisers(config: &Config, types: &Types) -> Module {
+pub fn requantisers(t: &Types) -> Module {
     let mut m = Module::new(
         "requantisers",
-        "Turns sums into bytes, in order, four cycles after they are taken. An input takes one cycle, or two \
-         in an addition and four in a multiplication, and holds still until it is taken. Each lane only \
-         estimates its product. Where that is too close to a tie to round, all lanes wait while the exact \
-         unit redoes it.",
+        "Turns steps of sums into bytes, in order. Sums go straight to the scaler and leave 7 cycles later; \
+         element-wise operators take 4 more in the combiner. No stage ever stalls, so when a step is taken \
+         depends only on the operators. It must hold still until then.",
     );
-    let lanes = types.n.step_lanes;
-    let channel_type = types.of::<Channel>();
-    m.port_group("Sums in. Lane 0 is always used");
+    let lanes = t.n.step_lanes;
+    m.port_group("Sums in");
     let valid = m.input("in_valid", 1);
     let ready = m.output("in_ready", 1);
-    let sums = m.input("sums", lanes * 32);
-    let operands = m.input("operands", lanes * 8);
-    let channels = m.input("channels", lanes * channel_type.width());
-    let finish = m.input("finish", types.of::<Finish>());
-    let used = m.input("used", lanes);
+    let sums = m.input("sums", lanes * sum_bits(t));
+    let operands = m.input("operands", lanes * OUTPUT_BITS);
+    let channels = m.input("channels", lanes * t.of::<Channel>().dim());
+    let finish = m.input("finish", t.of::<Finish>());
     let tag = m.input("tag", 1);
     m.port_group("Bytes out, with no back-pressure");
     let out_valid = m.output("out_valid", 1);
-    let bytes = m.output("bytes", lanes * 8);
+    let bytes = m.output("bytes", lanes * OUTPUT_BITS);
     let out_tag = m.output("tag", 1);
     m.port_group("The function table, which is indexed by the unsigned byte");
-    let table = lane::table_ports(&mut m);
-    let doubts = m.signal("doubts", lanes);
-    let advance = m.wire("advance", !doubts.any());
-    let [giving, adding] = ["giving", "adding"].map(|name| m.reg(name, STAGES, 0));
+    let table = TableWrite::input(&mut m);
 
-    m.section("Passes");
-    m.comment(
-        "An addition sends the sum and then the operand through the lanes. A multiplication sends the sum \
-         with the operand as its scale, waits for that product, and sends it through again.",
-    );
-    let phase = m.reg("phase", 2, 0);
-    let is = |combine: Combine| finish.combine.eq(types.variant(combine));
-    let adds = m.wire("adds", is(Combine::Add));
-    let multiplies = m.wire("multiplies", is(Combine::Multiply));
-    let last = m.wire("last_pass", adds.mux(phase.q.eq(1), !multiplies | phase.q.eq(STAGES)));
-    let recipe_held = m.signal("recipe_held", 1);
-    m.assign(ready, advance & (!valid | last));
-    m.comb(&[phase], |b| {
-        b.when(valid & advance, |b| {
-            b.when(last, |b| b.set(phase.d, 0))
-                .else_when(!adds | recipe_held, |b| b.set(phase.d, phase.q + 1));
-        });
-    });
-    let pair = finish.pair;
-    let second = m.wire("second_pass", phase.q.eq(1));
-    let pass = m.pack(
-        "pass",
-        lane::requant_pass(types),
-        lane::RequantPass {
-            takes_bias: !adds & !multiplies,
-            takes_operand: second,
-            takes_product: phase.q.eq(STAGES),
-            offset: second.mux(pair.operand_offset, pair.sum_offset),
-            operand_offset: pair.operand_offset,
-            negates: adds & pair.subtract & (pair.swapped ^ second),
-            factors: multiplies & !last,
-        },
-    );
-    m.assume("lane_0_is_used", valid.implies(used.bit(0)));
+    let inside = Occupancy::signals(&mut m);
+    let looping = m.signal("looping", 1);
+    let (takes_sums, takes_pair, pass) = admit(&mut m, t, [valid, ready], finish, inside, looping);
 
-    m.section("What travels beside the lanes");
-    let Fields::<Finish> { zero, min, max, lookup, rounding, as_uint8, .. } = *finish;
-    let entering = m.pack(
-        "ticket",
-        requant_ticket(types),
-        RequantTicket { zero, min, max, lookup, rounding, as_uint8, adds, tag },
-    );
-    let [young, middle, ticket] = carry(&mut m, "ticket", advance, entering);
-    let [_, _, lanes_used] = carry(&mut m, "used", advance, used);
-    let factors = m.capture("factors_1", advance, pass.factors);
-    let factors = m.capture("factors_2", advance, factors);
-    m.comment("Only an input's last pass gives a result.");
-    m.comb(&[giving, adding], |b| {
-        b.when(advance, |b| {
-            b.set(giving.d, cat([giving.q.bits(0, STAGES - 1), valid & last]));
-            b.set(adding.d, cat([adding.q.bits(0, STAGES - 1), valid & last & adds]));
-        });
-    });
-    let leaving = m.wire("leaving", giving.q.msb() & advance);
-    let left = m.flop("left", leaving, 0);
-    m.assign(out_valid, left);
-    let left_tag = m.delay("left_tag", ticket.tag);
-    m.assign(out_tag, left_tag);
-    let looked_up = m.delay("looked_up", ticket.lookup);
-
-    m.section("The constants of an addition");
-    m.comment("There is one copy, so an addition with other constants waits for those ahead of it.");
-    let first_channel = m.wire("first_channel", channels.part(0, channel_type.width()).cast(channel_type));
-    let wanted = m.pack(
-        "wanted_recipe",
-        exact::requant_recipe(types),
-        exact::RequantRecipe {
-            pair,
-            late_multiplier: first_channel.late_multiplier,
-            last: first_channel.bias,
-        },
-    );
-    m.unused_rest("first_channel", first_channel);
-    let recipe = m.capture("recipe", !adding.q.any(), wanted);
-    m.assign(recipe_held, !adding.q.any() | recipe.whole.eq(wanted));
-    m.cover("waits_for_recipe", valid & adds & !recipe_held);
-
-    m.section("Lanes");
-    let rounds_twice = young.rounding.eq(types.variant(Rounding::Double));
-    let nudges = m.capture("nudges", advance, giving.q.bit(0) & !young.adds & rounds_twice);
-    let margin = m.wire("margin", adding.q.bit(1).mux(recipe.pair.margin, 0));
-    let checked = m.capture("checked", advance, ones(lane::CHECKED_BITS) << margin);
-    let centred = |bound: Expr| bound.resize(CENTRED_BITS) - middle.zero.resize(CENTRED_BITS);
-    let floor = m.capture("floor", advance, centred(middle.min));
-    let ceiling = m.capture("ceiling", advance, centred(middle.max));
-    m.comment("Empty lanes rest. An earlier pass is in them only while its input is valid.");
-    let moves = m.wire("lanes_move", advance & (valid | giving.q.bits(0, STAGES - 1).any()));
-    let problem_bits = m.local("ProblemBits", exact::requant_problem(types).width());
-    let problems = m.signal("problems", lanes * problem_bits);
-    let solved = m.signal("solved", lanes);
-    let solution = m.signal("solution", signed(lane::RESULT_BITS));
+    m.section("The pipeline");
+    let ending = Ending {
+        zero: finish.zero,
+        min: finish.min,
+        max: finish.max,
+        lookup: finish.lookup,
+        rounding: finish.rounding,
+        as_uint8: finish.as_uint8,
+        tag,
+    };
+    let ending = m.pack("ending", records::ending(t), ending);
+    let first_channel = m.unpack("first_channel", t.of::<Channel>(), channels, 0);
+    let low_bytes = m.signal("low_bytes", lanes * OUTPUT_BITS);
     m.generate("gen_lane", "i", lanes, |m, i| {
-        m.instance(&lane::lane(types), "u_lane")
-            .ports(&[("advance", moves), ("pass", pass.whole)])
-            .ports(&[("sum", sums.part(i, 32)), ("operand", operands.part(i, 8))])
-            .port("channel", channels.part(i, channel_type.width()).cast(channel_type))
-            .ports(&[("accumulates", adding.q.bit(1)), ("factors", factors), ("nudges", nudges)])
-            .ports(&[("live", giving.q.msb() & lanes_used.bit(i)), ("checked", checked)])
-            .ports(&[("floor", floor), ("ceiling", ceiling), ("doubt", doubts.bit(i))])
-            .ports(&[("problem", problems.part(i, problem_bits)), ("solved", solved.bit(i))])
-            .port("solution", solution)
-            .ports(&[
-                ("zero", ticket.zero),
-                ("min", ticket.min),
-                ("max", ticket.max),
-                ("lookup", ticket.lookup),
-            ])
-            .ports(&[("looked_up", looked_up), ("result", bytes.part(i, 8))])
-            .ports(&[("table_write", table.enable), ("table_row", table.address), ("table_data", table.data)])
-            .done();
+        m.assign(low_bytes.part(i, OUTPUT_BITS), sums.bits(i * SUM_BITS, OUTPUT_BITS));
     });
-    m.instance(&exact::exact(types), "u_exact")
-        .ports(&[("doubts", doubts), ("problems", problems), ("recipe", recipe.whole)])
-        .ports(&[
-            ("zero", ticket.zero),
-            ("rounding", ticket.rounding),
-            ("as_uint8", ticket.as_uint8),
-            ("adds", ticket.adds),
-        ])
-        .ports(&[("solved", solved), ("solution", solution)])
+    let terms = Terms::signals(&mut m, t);
+    m.instance(&combiner::combiner(t), "u_combiner")
+        .ports(&[("valid", takes_pair), ("pass", pass), ("combine", finish.combine)])
+        .port("pair", finish.pair)
+        .port("channel", first_channel)
+        .alike((ending, low_bytes, operands, inside, terms))
         .done();
-    if config.step_lanes() > 1 {
-        m.cover("several_lanes_doubt", (doubts & (doubts - 1)).any());
-    }
+    let products = Products::signals(&mut m, t);
+    m.instance(&scaler::scaler(t), "u_scaler")
+        .ports(&[("valid", takes_sums), ("sum_shift", finish.sum_shift)])
+        .alike((sums, channels, ending, terms, looping, products))
+        .done();
+    let levels = Levels::signals(&mut m, t);
+    m.instance(&rounder::rounder(t), "u_rounder").alike((products, levels)).done();
+    m.instance(&table::function_table(t), "u_table")
+        .alike((table, levels, out_valid, bytes))
+        .port("tag", out_tag)
+        .done();
     m
 }
 
-/// Rows of the function table.
-const TABLE_ROWS: u32 = 256 / TABLE_WORD_BYTES;
-
-structure! {
-    /// What the requantisers need of an input after its first stage.
-    RequantTicket = requant_ticket(t) {
-        zero: signed(8);
-        min: signed(8);
-        max: signed(8);
-        lookup: 1;
-        rounding: t.choice::<Rounding>();
-        as_uint8: 1;
-        adds: 1;
-        tag: 1;
+/// Gives whether the scaler takes the step's sums, whether the combiner takes a pass, and that pass's number.
+fn admit(
+    m: &mut Module,
+    t: &Types,
+    [valid, ready]: [Expr; 2],
+    finish: Of<Finish>,
+    inside: Occupancy,
+    looping: Expr,
+) -> (Expr, Expr, Expr) {
+    m.section("Taking a step");
+    m.comment(
+        "No step may overtake one on a longer way. A square enters the scaler again 4 cycles after it leaves \
+         the combiner, which must then have nothing to give.",
+    );
+    let is = |combine: Combine| finish.combine.eq(t.variant(combine));
+    let plain = m.wire("plain", is(Combine::None));
+    let squares_ahead = is(Combine::Square).mux(inside.square_leaves, inside.holds_square);
+    let waits = m.wire("waits", plain.mux(inside.holds_any | looping, squares_ahead));
+    let goes = m.wire("goes", valid & !waits);
+    m.cover("sums_wait_for_the_combiner", valid & plain & inside.holds_any);
+    m.cover("sums_wait_for_a_square", valid & plain & looping);
+    let mut pass = zeros(PASS_BITS);
+    let mut last = lit(1, 1);
+    if t.onnx_rounding {
+        let count = m.reg("pass", PASS_BITS, 0);
+        last = m.wire("last_pass", is_last_pass(t, finish.combine, count.q));
+        m.assign(count.d, goes.mux(last.mux(0, count.q + 1), count.q));
+        pass = count.q;
     }
-}
-
-/// `<name>_1_q` and so on: the value as it stands in each stage.
-fn carry<W: Wire>(m: &mut Module, name: &str, advance: Expr, mut value: W) -> [W; STAGES as usize] {
-    std::array::from_fn(|index| {
-        value = m.capture(&format!("{name}_{}", index + 1), advance, value);
-        value
-    })
+    m.assign(ready, !waits & last);
+    (goes & plain, goes & !plain, pass)
 }

@@ -99,6 +99,6 @@ fn requantisers() {
     complains(
         Unit::Requantisers,
         &["requantisers"],
-        &["expected", "cycles in place of", "never came out", "the tag"],
+        &["expected", "the cycle in which", "never came out", "the tag"],
     );
 }

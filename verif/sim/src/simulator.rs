@@ -14,7 +14,7 @@ use crate::axi::Timing;
 use crate::{Chip, Outcome, SampleFault, Timeline};
 
 /// The large modules of which a design has many instances.
-const REPEATED: [&str; 4] = ["core", "pec", "dot_product", "requant_lane"];
+const REPEATED: [&str; 3] = ["core", "pec", "dot_product"];
 
 /// The quickest build of the accelerator, or of any part of it.
 pub fn build_of(design: &Design, features: Features) -> Build {

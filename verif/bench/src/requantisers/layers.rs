@@ -61,11 +61,13 @@ impl Layers {
             *clamps.choose_weighted(&mut self.rng, |clamp| 1 + 2 * u8::from(*clamp == Clamp::NONE)).unwrap();
         let (inputs, output): (Vec<_>, _) =
             ((0..inputs.len()).map(TensorId).collect(), TensorId(inputs.len()));
+        // Only TFLite has a squared difference.
+        let arithmetic = if op == Op::SquaredDifference { Arithmetic::Tflite } else { self.arithmetic };
         let node = Node {
             name: String::new(),
             source_op: String::new(),
             op,
-            arithmetic: self.arithmetic,
+            arithmetic,
             inputs: inputs.clone(),
             output,
             clamp,
@@ -83,6 +85,8 @@ impl Layers {
         let mut graph = self.graph(Op::Reshape, &[Shape::new(1, 1, 1)], Shape::new(1, 1, channels), 0);
         let ratio = f64::from(graph.tensors[0].quantization.scale / graph.tensors[1].quantization.scale);
         let mut weight_scales: Vec<_> = (0..channels).map(|_| self.scale(exponents.clone())).collect();
+        let most_fraction_bits = if self.arithmetic.is_onnx() { Conv::MOST_FRACTION_BITS } else { 0 };
+        let bias_fraction_bits = self.rng.random_range(0..=most_fraction_bits);
         let totals = weight_scales.iter_mut().map(|scale| {
             if hard && self.rng.random_ratio(1, 16) {
                 return self.closest_tie(&graph, scale);
@@ -99,20 +103,22 @@ impl Layers {
             }
         });
         let bias = totals.collect();
+        weight_scales.iter_mut().for_each(|scale| *scale *= (1 << bias_fraction_bits) as f32);
         let conv = Conv {
             window: Window::POINT,
             groups: 1,
             weights: vec![0; channels],
             bias,
             weight_scales,
-            bias_fraction_bits: 0,
+            bias_fraction_bits,
         };
         graph.nodes[0].op = Op::Conv(conv.clone());
         let constants = rescale::convolution(&self.config, &graph, &graph.nodes[0], &conv).unwrap();
         let values =
             constants.channels.into_iter().zip(golden(&graph, &[vec![0]])).map(|(channel, expected)| {
-                let sum = self.rng.random();
-                let channel = Channel { bias: channel.bias.wrapping_sub(sum), ..channel };
+                let sum: i32 = self.rng.random();
+                let channel =
+                    Channel { bias: channel.bias.wrapping_sub(sum << bias_fraction_bits), ..channel };
                 Value { sum, operand: self.rng.random(), channel, expected }
             });
         let values = values.collect();
@@ -171,8 +177,17 @@ impl Layers {
     pub fn elementwise(&mut self, op: Op, count: usize, spread: i32) -> Result<Vec<Step>, RescaleError> {
         let shape = Shape::new(1, 1, 2 * count);
         let mut graph = self.graph(op.clone(), &[shape; 2], shape, spread);
-        if op == Op::Mul {
-            graph.tensors[2].quantization.scale *= 2f32.powi(self.rng.random_range(-4..4));
+        match op {
+            Op::Mul => graph.tensors[2].quantization.scale *= 2f32.powi(self.rng.random_range(-4..4)),
+            // The smallest of these steps make TFLite shift the square left.
+            Op::SquaredDifference => {
+                graph.tensors[2].quantization.scale *= 2f32.powi(self.rng.random_range(-20..8))
+            }
+            Op::Max | Op::Min => {
+                let quantization = graph.tensors[2].quantization;
+                graph.tensors.iter_mut().for_each(|tensor| tensor.quantization = quantization);
+            }
+            _ => {}
         }
         self.pairs(&graph)
     }
@@ -194,7 +209,12 @@ impl Layers {
             let real =
                 |value, q: Quantization| (f64::from(value) - f64::from(q.zero_point)) * f64::from(q.scale);
             let (a, b) = (real(a, qa), real(b, qb));
-            let level = [a + b, a - b, a * b][usize::from(op != Op::Add) + usize::from(op == Op::Mul)];
+            let level = match op {
+                Op::Sub => a - b,
+                Op::Mul => a * b,
+                Op::SquaredDifference => (a - b) * (a - b),
+                _ => a + b,
+            };
             let level = level / f64::from(qy.scale);
             let saturates = (level + f64::from(qy.zero_point)).abs() > 128.0;
             (saturates, ((level.fract().abs() - 0.5).abs() * 1e6) as u32)

@@ -1,7 +1,6 @@
 //! The rates of an engine's stages, and the reasons that it gives for waiting.
 
 use hdl_gen::array::HIDDEN_CHAIN;
-use pecring_compiler::rescale::step_cycles;
 use pecring_sim::Fault;
 use pecring_sim::script::{Step, copy, one_sum};
 use pecring_spec::Config;
@@ -151,18 +150,21 @@ fn results(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
         [2, 1],
         WaitOutput,
     )?;
-    for &combine in Combine::ALL {
+    // A square's steps come in bursts, so the bench of the requantisers times those.
+    let steady = |combine: &&Combine| combine.passes() == combine.step_cycles();
+    for &combine in
+        Combine::ALL.iter().filter(steady).filter(|combine| config.onnx_rounding || combine.passes() == 1)
+    {
         let layer = layer(Operator::Sum, combine);
-        let (unit, passes) = (format!("a block that combines by {combine:?}"), step_cycles(&layer.finish));
+        let (unit, passes) = (format!("a block that combines by {combine:?}"), combine.step_cycles());
         position(meter, &unit, (layer, block), [steps * passes, 1], WaitOutput)?;
     }
     // Partial sums fill their queue, so the multipliers wait for the scan and the drain by turns.
+    let slowest = if config.onnx_rounding { Combine::FloatSubtract } else { Combine::Multiply };
     let (slow, backlog) =
-        (layer(Operator::Sum, Combine::Multiply), Compute { side: Side::Sums, side_terms: 2, ..block });
-    let (row, cycles) = (
-        |columns| program(config, slow, Compute { columns, ..backlog }),
-        steps * (1 + step_cycles(&slow.finish)),
-    );
+        (layer(Operator::Sum, slowest), Compute { side: Side::Sums, side_terms: 2, ..block });
+    let (row, cycles) =
+        (|columns| program(config, slow, Compute { columns, ..backlog }), steps * (1 + slowest.passes()));
     meter.check("a slow block with partial sums", 512_u32.div_ceil(cycles), row, &[(Cycles, cycles)])
 }
 

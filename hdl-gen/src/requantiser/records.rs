@@ -1,0 +1,120 @@
+//! What the parts of the requantisers pass to each other.
+
+use pecring_spec::requant::*;
+use pecring_sv::*;
+
+use crate::Types;
+
+pub const PASS_BITS: u32 = 2;
+
+pub fn sum_bits(t: &Types) -> Dim {
+    t.size("SumBits", SUM_BITS, "A sum of products.")
+}
+
+/// Only float sums need more than a sum's bits.
+pub fn total_bits(t: &Types) -> Dim {
+    t.size("TotalBits", if t.onnx_rounding { FLOAT_SUM_BITS } else { SUM_BITS }, "What a requantiser scales.")
+}
+
+pub fn product_bits(t: &Types) -> Dim {
+    t.size("ScaledBits", SUM_BITS + MULTIPLIER_BITS, "A sum times its multiplier.")
+}
+
+pub fn is_last_pass(t: &Types, combine: Expr, pass: Expr) -> Expr {
+    let has_more = |of: Combine| combine.eq(t.variant(of)) & pass.ne(of.passes() - 1);
+    !any_of([Combine::FloatAdd, Combine::FloatSubtract].map(has_more))
+}
+
+pub fn is_float(t: &Types, rounding: Expr) -> Expr {
+    any_of([Rounding::Float, Rounding::FloatWithZero].map(|float| rounding.eq(t.variant(float))))
+}
+
+structure! {
+    /// How the requantisers turn a step's products into bytes.
+    pub Ending = ending(t) {
+        zero: signed(OUTPUT_BITS);
+        min: signed(OUTPUT_BITS);
+        max: signed(OUTPUT_BITS);
+        lookup: 1;
+        rounding: t.choice::<Rounding>();
+        as_uint8: 1;
+        tag: 1, "Comes out with the bytes.";
+    }
+}
+
+structure! {
+    /// What a requantiser multiplies by.
+    pub Scale = scale(_t) {
+        multiplier: MULTIPLIER_BITS;
+        exponent: signed(EXPONENT_BITS);
+    }
+}
+
+structure! {
+    /// What the scaler does with one pass of an element-wise operator.
+    pub TermUse = term_use(t) {
+        accumulates: 1, "Adds it to the total of the pass before.";
+        lengthens: 1, "The pass before had the low bits of the multiplier.";
+        squares: 1, "Multiplies it by itself, and then scales that.";
+        gives: 1, "Its product becomes a byte.";
+        scale: scale(t) => Scale;
+        ending: ending(t) => Ending;
+    }
+}
+
+bundle! {
+    /// What is in the combiner.
+    pub Occupancy() {
+        holds_any: 1;
+        holds_square: 1;
+        square_leaves: 1;
+    }
+}
+
+bundle! {
+    /// From the combiner to the scaler.
+    pub Terms(t: &Types) ["term_"] {
+        valid: 1;
+        values: t.n.step_lanes * total_bits(t);
+        usage: term_use(t) => TermUse;
+    }
+}
+
+bundle! {
+    /// From the scaler to the rounder.
+    pub Products(t: &Types) ["product_"] {
+        valid: 1;
+        values: t.n.step_lanes * product_bits(t);
+        exponents: t.n.step_lanes * EXPONENT_BITS;
+        ending: ending(t) => Ending;
+    }
+}
+
+bundle! {
+    /// From the rounder to the function table.
+    pub Levels(t: &Types) ["level_"] {
+        valid: 1;
+        values: t.n.step_lanes * OUTPUT_BITS;
+        lookup: 1;
+        tag: 1;
+    }
+}
+
+/// `<name>_1_q` and so on: the value as it stands in each of `N` stages. Only the first has an enable,
+/// which keeps all of them still between steps.
+pub fn delayed<W: Wire, const N: usize>(m: &mut Module, name: &str, enable: Expr, value: W) -> [W; N] {
+    let mut value = m.capture(&format!("{name}_1"), enable, value);
+    std::array::from_fn(|stage| {
+        if stage > 0 {
+            value = m.delay(&format!("{name}_{}", stage + 1), value);
+        }
+        value
+    })
+}
+
+/// `<name>_q`, with a bit for each stage, in which `enters` moves up.
+pub fn flags(m: &mut Module, name: &str, stages: u32, enters: Expr) -> Expr {
+    let flags = m.reg(name, stages, 0);
+    m.assign(flags.d, cat([flags.q.bits(0, stages - 1), enters]));
+    flags.q
+}

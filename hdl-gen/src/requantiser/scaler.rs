@@ -1,0 +1,190 @@
+//! The wide multiplier, and what each rounding needs done before it.
+
+use pecring_spec::requant::*;
+use pecring_sv::*;
+
+use super::float::round_to_float;
+use super::records::*;
+use crate::Types;
+use crate::types::Of;
+
+const STAGES: u32 = 4;
+/// The multiplier is used in two halves, each of which fits an FPGA's DSP block with a sign.
+const LOW_BITS: u32 = MULTIPLIER_BITS / 2;
+/// Bits of a difference that is squared.
+const DIFFERENCE_BITS: u32 = CENTRED_BITS + SQUARE_HEADROOM;
+/// How far a float32 can move within a sum's bits.
+const FLOAT_SLACK: u32 = SUM_BITS - 1 - FLOAT_BITS;
+
+/// What all lanes share. A number is the stage whose registers hold it.
+struct Controls {
+    takes_sums: Expr,
+    loops: Expr,
+    takes: Expr,
+    accumulates: Expr,
+    sum_shift: Expr,
+    scale: Rec<Scale>,
+    squares_1: Expr,
+    floats_1: Option<Expr>,
+    twice_1: Expr,
+    twice_3: Expr,
+    once_3: Expr,
+    lengthens_3: Expr,
+}
+
+pub fn scaler(t: &Types) -> Module {
+    let mut m = Module::new(
+        "requant_scaler",
+        "Multiplies sums, or the combiner's terms, by their scales, in 4 stages: add, fit to 32 bits, multiply \
+         by each half of the multiplier, add those. A term that is squared goes round a second time. At most \
+         one of the three may enter in a cycle.",
+    );
+    let (lanes, channel) = (t.n.step_lanes, t.of::<Channel>());
+    m.port_group("Sums");
+    let valid = m.input("valid", 1);
+    let sums = m.input("sums", lanes * sum_bits(t));
+    let sum_shift = m.input("sum_shift", SUM_SHIFT_BITS);
+    let channels = m.input("channels", lanes * channel.dim());
+    let ending = m.input("ending", ending(t));
+    m.port_group("Terms, and whether a square has yet to go round");
+    let terms = Terms::input(&mut m, t);
+    let looping = m.output("looping", 1);
+    m.port_group("To the rounder");
+    let products = Products::output(&mut m, t);
+
+    m.section("What travels beside the lanes");
+    let usage = terms.usage;
+    let squaring = flags(&mut m, "squaring", STAGES, terms.valid & usage.squares);
+    let loops = m.wire("loops", squaring.msb());
+    let takes = m.wire("takes", valid | terms.valid | loops);
+    m.assert("one_enters", !(valid & terms.valid) & loops.implies(!valid & !terms.valid));
+    let giving = flags(&mut m, "giving", STAGES, valid | terms.valid & usage.gives | loops);
+    let lengthening = flags(&mut m, "lengthening", STAGES - 1, terms.valid & usage.lengthens);
+    let entering = m.wire("entering", valid.choose(ending, loops.choose(products.ending, usage.ending)));
+    let [ending_1, _, ending_3, ending_4] = delayed(&mut m, "ending", takes, entering);
+    let [_, _, _, scale_4] = delayed(&mut m, "square_scale", terms.valid, usage.scale);
+    m.assign(looping, squaring.any());
+    m.assign(products.valid, giving.msb());
+    m.assign(products.ending, ending_4);
+    let rounds = |ending: Rec<Ending>, rounding| ending.rounding.eq(t.variant(rounding));
+    let controls = Controls {
+        takes_sums: valid,
+        loops,
+        takes,
+        accumulates: usage.accumulates,
+        sum_shift,
+        scale: m.wire("term_scale", loops.choose(scale_4, usage.scale)),
+        squares_1: squaring.bit(0),
+        floats_1: t.onnx_rounding.then(|| m.wire("floats_1", is_float(t, ending_1.rounding))),
+        twice_1: m.wire("rounds_twice_1", rounds(ending_1, Rounding::Double) & !squaring.bit(0)),
+        twice_3: m.wire("rounds_twice_3", rounds(ending_3, Rounding::Double) & !squaring.bit(2)),
+        once_3: m.wire("rounds_once_3", rounds(ending_3, Rounding::Single)),
+        lengthens_3: lengthening.msb(),
+    };
+
+    m.section("Lanes");
+    m.generate("gen_lane", "i", lanes, |m, i| {
+        let channel = m.unpack("channel", channel, channels, i);
+        let inputs = [sums.part(i, sum_bits(t)), terms.values.part(i, total_bits(t))];
+        let product = m.reg_no_reset("product_4", signed(product_bits(t)));
+        let (total, scale) = add(m, t, &controls, inputs, channel, product.q);
+        let fitted = fit(m, t, &controls, total, scale);
+        let exponent = multiply(m, t, &controls, fitted, product);
+        m.assign(products.values.part(i, product_bits(t)), product.q.unsigned());
+        m.assign(products.exponents.part(i, EXPONENT_BITS), exponent.unsigned());
+    });
+    m.unused_rest("float_controls", (sum_shift, usage, lengthening));
+    m
+}
+
+/// Stage 1 of a lane. Gives the total and its scale.
+fn add(
+    m: &mut Module,
+    t: &Types,
+    shared: &Controls,
+    [sum, term]: [Expr; 2],
+    channel: Of<Channel>,
+    product: Expr,
+) -> (Expr, Rec<Scale>) {
+    m.section("Stage 1: add");
+    m.comment("A sum wraps, as the runtimes' do.");
+    let total = m.reg_no_reset("total_1", signed(total_bits(t)));
+    let (mut sum, mut term) = (sum.signed(), term.signed());
+    if t.onnx_rounding {
+        sum = sum << shared.sum_shift;
+        term = term + shared.accumulates.mux(total.q, 0);
+    }
+    let biased = m.wire("biased", sum + channel.bias);
+    m.comb(&[total], |b| {
+        b.when(shared.takes_sums, |b| b.set(total.d, biased.resize(total_bits(t))))
+            .else_when(shared.loops, |b| b.set(total.d, product.resize(total_bits(t))))
+            .else_when(shared.takes, |b| b.set(total.d, term));
+    });
+    let own =
+        m.pack("own_scale", scale(t), Scale { multiplier: channel.multiplier, exponent: channel.exponent });
+    (total.q, m.capture("scale_1", shared.takes, shared.takes_sums.choose(own, shared.scale)))
+}
+
+/// Stage 2 of a lane. Gives the value, the signed multiplier and the exponent.
+fn fit(m: &mut Module, t: &Types, shared: &Controls, total: Expr, scale: Rec<Scale>) -> [Expr; 3] {
+    m.section("Stage 2: fit to 32 bits");
+    m.comment("For a positive exponent TFLite shifts the value left in 32 bits, which loses those that do not stay.");
+    let sum = m.wire("integer_total", total.bits(0, sum_bits(t)));
+    let left = (shared.twice_1 & !scale.exponent.msb()).mux(scale.exponent.bits(0, EXPONENT_BITS - 1), 0);
+    let left = m.wire("left_shift", left);
+    let stays = m.wire("stays", ones(sum_bits(t)) >> left);
+    let value = m.signal("value", sum_bits(t));
+    let exponent = m.signal("exponent", signed(EXPONENT_BITS));
+    let float = shared.floats_1.map(|floats| {
+        m.comment("A float32 drops whichever multiple of 7 low zeros makes it fit.");
+        let magnitude = m.wire("magnitude", total.unsigned() ^ total.msb().repeat(total_bits(t)));
+        (floats, round_to_float(m, t, total, lit(1, 1)), magnitude)
+    });
+    m.comb(&[], |b| {
+        b.set(value, sum & stays | sum.bit(!left).repeat(sum_bits(t)) & !stays);
+        b.set(exponent, scale.exponent);
+        let Some((floats, rounded, magnitude)) = float else { return };
+        b.when(floats, |b| {
+            b.set(value, rounded.bits(0, sum_bits(t)));
+            for zeros in [FLOAT_SLACK, 2 * FLOAT_SLACK] {
+                b.when((magnitude >> (FLOAT_BITS - 1 + zeros)).any(), |b| {
+                    b.set(value, (rounded >> zeros).resize(sum_bits(t)).unsigned());
+                    b.set(exponent, scale.exponent + zeros);
+                });
+            }
+        });
+    });
+    let difference = total.bits(0, DIFFERENCE_BITS).signed().resize(MULTIPLIER_BITS + 1).unsigned();
+    let multiplier = shared.squares_1.mux(difference, cat([zeros(1), scale.multiplier]));
+    [("value_2", value.signed()), ("multiplier_2", multiplier), ("exponent_2", exponent)]
+        .map(|(name, next)| m.delay(name, next))
+}
+
+/// Stages 3 and 4 of a lane. Drives the product, and gives its exponent.
+fn multiply(m: &mut Module, t: &Types, shared: &Controls, fitted: [Expr; 3], product: Reg) -> Expr {
+    m.section("Stage 3: multiply by each half");
+    let ([value, multiplier, exponent], bits) = (fitted, product_bits(t));
+    let times = |half: Expr| value.resize(bits - LOW_BITS) * half.signed().resize(bits - LOW_BITS);
+    let low = m.delay("low_3", times(cat([zeros(1), multiplier.bits(0, LOW_BITS)])));
+    let high = m.delay("high_3", times(multiplier.bits(LOW_BITS, MULTIPLIER_BITS + 1 - LOW_BITS)));
+    let negative = m.delay("negative_3", value.msb());
+    let exponent = m.delay("exponent_3", exponent);
+
+    m.section("Stage 4: add the halves");
+    m.comment("The nudge lets the rounder take every tie up. TFLite's first rounding moves the product away from zero by \
+         half of that rounding's unit.");
+    let nudge = m.signal("nudge", bits);
+    let away = cat([negative.repeat(sum_bits(t)), ones(1), zeros(MULTIPLIER_BITS - 1)]);
+    m.comb(&[], |b| {
+        b.set(nudge, (shared.once_3 & negative).repeat(bits));
+        b.when(shared.twice_3 & exponent.msb(), |b| b.set(nudge, away));
+        if t.onnx_rounding {
+            b.when(shared.lengthens_3, |b| b.set(nudge, (product.q >> SUM_BITS).unsigned()));
+        }
+    });
+    m.assign(
+        product.d,
+        (cat([high.unsigned(), zeros(LOW_BITS)]) + low.resize(bits).unsigned() + nudge).signed(),
+    );
+    m.delay("exponent_4", exponent)
+}

@@ -1,0 +1,251 @@
+// Makes one number of the two bytes of an element-wise operator, in 4 stages: centre, multiply one
+// by its scale or by the other, shift and add, round. In float32 each pass gives one input's term,
+// and the scaler adds them.
+module pecring_requant_combiner #(
+  localparam int unsigned StepLanes = pecring_pkg::StepLanes,
+  localparam int unsigned TotalBits = pecring_pkg::TotalBits
+) (
+  input  logic                           clk_i,
+  input  logic                           rst_ni,
+  input  logic                           valid_i,
+  input  logic [1:0]                     pass_i,
+  input  logic [StepLanes*8-1:0]         low_bytes_i,
+  input  logic [StepLanes*8-1:0]         operands_i,
+  input  pecring_pkg::combine_e          combine_i,
+  input  pecring_pkg::pair_t             pair_i,
+  input  pecring_pkg::channel_t          channel_i,
+  input  pecring_pkg::ending_t           ending_i,
+  output logic                           holds_any_o,
+  output logic                           holds_square_o,
+  output logic                           square_leaves_o,
+  output logic                           term_valid_o,
+  output logic [StepLanes*TotalBits-1:0] term_values_o,
+  output pecring_pkg::term_use_t         term_usage_o
+);
+
+  localparam int unsigned TermShiftBits = pecring_pkg::TermShiftBits;
+
+  ///////////////////////////////////
+  // What travels beside the lanes //
+  ///////////////////////////////////
+
+  logic [3:0] occupied_d, occupied_q;
+  logic [3:0] squaring_d, squaring_q;
+  logic       last_pass;
+
+  assign occupied_d      = {occupied_q[2:0], valid_i};
+  assign squaring_d      = {squaring_q[2:0], valid_i && combine_i == pecring_pkg::CombineSquare};
+  assign holds_any_o     = |occupied_q;
+  assign holds_square_o  = |squaring_q;
+  assign square_leaves_o = squaring_q[3];
+  assign term_valid_o    = occupied_q[3];
+  assign last_pass       = !((combine_i == pecring_pkg::CombineFloatAdd && pass_i != 2'd1) ||
+                             (combine_i == pecring_pkg::CombineFloatSubtract && pass_i != 2'd2));
+
+  // A float difference is multiplied twice: by the low bits in the bias, and then by the rest.
+  pecring_pkg::scale_t    scale;
+  pecring_pkg::term_use_t usage;
+  pecring_pkg::term_use_t usage_1_q;
+  pecring_pkg::term_use_t usage_2_q;
+  pecring_pkg::term_use_t usage_3_q;
+  pecring_pkg::term_use_t usage_4_q;
+
+  assign scale.multiplier  = last_pass ? channel_i.multiplier : 34'($unsigned(channel_i.bias));
+  assign scale.exponent    = channel_i.exponent;
+  assign usage.accumulates = |pass_i;
+  assign usage.lengthens   = pass_i == 2'd2;
+  assign usage.squares     = combine_i == pecring_pkg::CombineSquare;
+  assign usage.gives       = last_pass && !(combine_i == pecring_pkg::CombineSquare);
+  assign usage.scale       = scale;
+  assign usage.ending      = ending_i;
+  assign term_usage_o      = usage_4_q;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      occupied_q <= '0;
+      squaring_q <= '0;
+    end else begin
+      occupied_q <= occupied_d;
+      squaring_q <= squaring_d;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (valid_i) begin
+      usage_1_q <= usage;
+    end
+    usage_2_q <= usage_1_q;
+    usage_3_q <= usage_2_q;
+    usage_4_q <= usage_3_q;
+  end
+
+  //////////////////////////
+  // The pass's constants //
+  //////////////////////////
+
+  logic               later_pass;
+  pecring_pkg::term_t scaled_term;
+  logic [30:0]        multiplier;
+
+  assign later_pass  = |pass_i;
+  assign scaled_term = later_pass ? pair_i.second : pair_i.first;
+
+  always_comb begin
+    multiplier = channel_i.bias[30:0];
+    if (combine_i == pecring_pkg::CombineMax || combine_i == pecring_pkg::CombineMin) begin
+      multiplier = 31'h800;
+    end else if (pass_i == 2'd2) begin
+      multiplier = '0;
+    end else if (combine_i == pecring_pkg::CombineFloatAdd ||
+                 combine_i == pecring_pkg::CombineFloatSubtract) begin
+      multiplier = {scaled_term.multiplier, 7'd0};
+    end
+  end
+
+  pecring_pkg::combine_e    combine_1_q;
+  pecring_pkg::combine_e    combine_2_q;
+  pecring_pkg::combine_e    combine_3_q;
+  logic [30:0]              multiplier_1_q;
+  logic [TermShiftBits-1:0] shift_1_q;
+  logic [TermShiftBits-1:0] shift_2_q;
+
+  // A half makes the integer round. A negated term's ties go down, so it gets a unit less.
+  logic               negated_1_q;
+  logic               starts_float_add;
+  logic signed [31:0] start_1_q;
+  logic [1:0]         start_shift_1_q;
+  logic               rounds_1_q;
+  logic               rounds_2_q;
+  logic               rounds_3_q;
+  logic               swaps;
+  pecring_pkg::term_t other_term;
+  logic [44:0]        constant_2_q;
+
+  assign starts_float_add = combine_i == pecring_pkg::CombineFloatAdd && !later_pass;
+  assign swaps            = pair_i.swapped ^ later_pass;
+  assign other_term       = pair_i.second;
+
+  always_ff @(posedge clk_i) begin
+    if (valid_i) begin
+      combine_1_q <= combine_i;
+    end
+    combine_2_q <= combine_1_q;
+    combine_3_q <= combine_2_q;
+    if (valid_i) begin
+      multiplier_1_q <= multiplier;
+      shift_1_q      <= scaled_term.shift;
+    end
+    shift_2_q <= shift_1_q;
+    if (valid_i) begin
+      negated_1_q     <= scaled_term.inverted;
+      start_1_q       <= starts_float_add ? $signed(channel_i.bias) : 32'sd0;
+      start_shift_1_q <= pair_i.constant_shift;
+      rounds_1_q      <= starts_float_add || combine_i == pecring_pkg::CombineFloatSubtract;
+    end
+    rounds_2_q   <= rounds_1_q;
+    rounds_3_q   <= rounds_2_q;
+    constant_2_q <= (combine_1_q == pecring_pkg::CombineFloatAdd ||
+                     combine_1_q == pecring_pkg::CombineFloatSubtract) ?
+                    $unsigned(45'(start_1_q)) << {start_shift_1_q, 3'd0} : negated_1_q ? 45'h1fff :
+                    45'h2000;
+  end
+
+  ///////////
+  // Lanes //
+  ///////////
+
+  for (genvar i = 0; i < StepLanes; i++) begin : gen_lane
+    /////////////////////
+    // Stage 1: centre //
+    /////////////////////
+
+    logic signed [7:0] sum_byte;
+    logic signed [7:0] side_byte;
+    logic              swapped;
+    logic signed [8:0] scaled_1_q;
+    logic signed [8:0] other_1_q;
+    logic signed [8:0] other_2_q;
+
+    assign sum_byte  = low_bytes_i[i*8 +: 8];
+    assign side_byte = operands_i[i*8 +: 8];
+    assign swapped   = (combine_i == pecring_pkg::CombineMax ||
+                        combine_i == pecring_pkg::CombineMin) ?
+                       (sum_byte < side_byte) == (combine_i == pecring_pkg::CombineMax) : swaps;
+
+    always_ff @(posedge clk_i) begin
+      if (valid_i) begin
+        scaled_1_q <= 9'($signed(scaled_term.inverted ? ~(swapped ? side_byte : sum_byte) :
+                                 swapped ? side_byte : sum_byte)) + $signed(scaled_term.offset);
+        other_1_q  <= 9'($signed(other_term.inverted ? ~(swapped ? sum_byte : side_byte) :
+                                 swapped ? sum_byte : side_byte)) + $signed(other_term.offset);
+      end
+      other_2_q <= other_1_q;
+    end
+
+    ///////////////////////
+    // Stage 2: multiply //
+    ///////////////////////
+
+    // TFLite's first rounding moves the product away from zero by half of that rounding's unit.
+    logic signed [31:0] factor;
+    logic signed [39:0] nudge;
+    logic signed [39:0] product_2_q;
+
+    assign factor = (combine_1_q == pecring_pkg::CombineMultiply) ?
+                    32'($signed({$unsigned(other_1_q), 11'd0})) : $signed({1'b0, multiplier_1_q});
+    assign nudge  = (combine_1_q == pecring_pkg::CombineAdd) ? {{29{scaled_1_q[8]}}, 1'b1, 10'd0} :
+                    (combine_1_q == pecring_pkg::CombineSquare) ?
+                    {{16{scaled_1_q[8]}}, 1'b1, 23'd0} : 40'd0;
+
+    always_ff @(posedge clk_i) begin
+      product_2_q <= 40'(scaled_1_q) * 40'(factor) + nudge;
+    end
+
+    ////////////////////////////
+    // Stage 3: shift and add //
+    ////////////////////////////
+
+    // The last bit tells whether the shift lost any.
+    logic signed [44:0] guarded;
+    logic               lost;
+    logic signed [44:0] shifted;
+    logic [44:0]        addend;
+    logic signed [44:0] sum_3_q;
+
+    assign guarded = 45'($signed({$unsigned(product_2_q), 3'd0}));
+    assign lost    = |($unsigned(guarded) & ~({45{1'b1}} << shift_2_q));
+    assign shifted = guarded >>> shift_2_q;
+    assign addend  = ((combine_2_q == pecring_pkg::CombineAdd) ? $unsigned(45'(other_2_q)) << 33 :
+                      (combine_2_q == pecring_pkg::CombineSquare) ?
+                      $unsigned(45'(other_2_q)) << 20 : 45'd0) | constant_2_q;
+
+    always_ff @(posedge clk_i) begin
+      sum_3_q <= ($unsigned(shifted) | 45'(lost)) + addend;
+    end
+
+    ///////////////////////////////////////////////
+    // Stage 4: round to an integer or a float32 //
+    ///////////////////////////////////////////////
+
+    logic signed [44:0] rounded;
+
+    pecring_float_rounder u_float (
+      .value_i  (sum_3_q),
+      .enable_i (rounds_3_q),
+      .rounded_o(rounded)
+    );
+
+    logic signed [44:0] term_4_q;
+    assign term_values_o[i*TotalBits +: TotalBits] = term_4_q;
+
+    always_ff @(posedge clk_i) begin
+      term_4_q <= (combine_3_q == pecring_pkg::CombineFloatAdd ||
+                   combine_3_q == pecring_pkg::CombineFloatSubtract) ? rounded :
+                  TotalBits'($signed(sum_3_q[44:14]));
+    end
+  end
+
+  logic unused_constants;
+  assign unused_constants = ^{other_term.multiplier, other_term.shift};
+
+endmodule
