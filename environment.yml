@@ -9,4 +9,5 @@ dependencies:
   - yosys=0.69
   - iverilog=13_0
   - libclang=22
+  - clang-22
   - shellcheck

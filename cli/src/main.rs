@@ -62,7 +62,13 @@ fn execute(command: Command) -> anyhow::Result<Verdict> {
 }
 
 fn main() -> ExitCode {
-    match execute(Command::parse()) {
+    let command = Command::try_parse().unwrap_or_else(|error| {
+        if error.use_stderr() {
+            output::clear_after_usage_error(std::env::args_os());
+        }
+        error.exit()
+    });
+    match execute(command) {
         Ok(Verdict::Passed) => ExitCode::SUCCESS,
         Ok(Verdict::Failed) => ExitCode::from(1),
         Err(error) => {

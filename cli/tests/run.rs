@@ -1,52 +1,11 @@
 //! `pecring run` and `pecring compile` as a user meets them, on the example model.
 
+mod common;
+
 use std::fs;
-use std::path::Path;
-use std::process::Command;
 
-use pecring_model::{Array, Data};
-use serde_json::Value;
-use tempfile::TempDir;
-
-/// A folder with the example's `model.tflite`, `inputs.npy` and `expected.npy`.
-struct Folder(TempDir);
-
-impl Folder {
-    fn new() -> Folder {
-        let (folder, example) =
-            (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples/digits"));
-        for name in ["model.tflite", "inputs.npy", "expected.npy"] {
-            fs::copy(example.join(name), folder.path().join(name)).unwrap();
-        }
-        Folder(folder)
-    }
-
-    fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_pecring"));
-        command.current_dir(self.0.path()).args(arguments.split(' '));
-        command
-    }
-
-    #[track_caller]
-    fn check(&self, arguments: &str, code: i32, message: &str) {
-        check(self.command(arguments), code, message);
-    }
-
-    fn json(&self, name: &str) -> Value {
-        serde_json::from_slice(&fs::read(self.0.path().join(name)).unwrap()).unwrap()
-    }
-
-    fn array(&self, name: &str) -> Array {
-        Array::read(&self.0.path().join(name)).unwrap()
-    }
-}
-
-#[track_caller]
-fn check(mut command: Command, code: i32, message: &str) {
-    let output = command.output().unwrap();
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.code() == Some(code) && text.contains(message), "{}:\n{text}", output.status);
-}
+use common::{Folder, check};
+use pecring_model::Data;
 
 const RUN: &str = "run model.tflite --input inputs.npy";
 
@@ -121,13 +80,6 @@ fn stalls_change_the_cycles_and_not_the_outputs() {
     };
     assert_eq!(cycles(""), cycles(" --seed 2"));
     assert_ne!(cycles(" --stalls"), cycles(" --stalls --seed 2"));
-}
-
-#[test]
-fn a_wave_is_written() {
-    let folder = Folder::new();
-    folder.check("run model.tflite --preset mac16 --wave w.fst", 0, "PASS");
-    assert!(fs::metadata(folder.0.path().join("w.fst")).unwrap().len() > 10_000);
 }
 
 #[test]

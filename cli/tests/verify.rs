@@ -32,7 +32,7 @@ fn shards_merge_into_the_report_of_one_run() {
     let command = "own.tflite --preset mac16 --only host --only network --only model --only fault";
     passes(folder, &format!("{command} --report whole.json"));
     for shard in 1..=2 {
-        passes(folder, &format!("{command} --shard {shard}/2 --report {shard}.json"));
+        passes(folder, &format!("{command} --shard {shard}/2 --jobs {shard} --report {shard}.json"));
     }
     passes(folder, "--merge 2.json 1.json --report merged.json --junit merged.xml");
 
@@ -58,6 +58,77 @@ fn shards_merge_into_the_report_of_one_run() {
     assert!(code == 1 && text.contains("FAIL host/"), "{text}");
     let junit = std::fs::read_to_string(folder.join("failed.xml")).unwrap();
     assert!(junit.contains(r#"<failure message="a &lt;b&gt; &amp;  c">"#), "{junit}");
+}
+
+#[test]
+fn shards_of_other_models_or_versions_do_not_merge() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    let mut model = std::fs::read("../examples/digits/model.tflite").unwrap();
+    for shard in 1..=2 {
+        std::fs::write(folder.join("own.tflite"), &model).unwrap();
+        passes(
+            folder,
+            &format!(
+                "own.tflite --preset mac16 --only unit/arbiter --only unit/axi_ports --shard {shard}/2 --report {shard}.json"
+            ),
+        );
+        model.push(0);
+    }
+    let refused = |complaint: &str| {
+        let (code, text) = verify(folder, "--merge 1.json 2.json");
+        assert!(code == 2 && text.contains(complaint), "{text}");
+    };
+    refused("a model changed");
+
+    let mut second = report(folder, "2.json");
+    assert_eq!(second["tool_version"], env!("CARGO_PKG_VERSION"));
+    second["model_hashes"] = report(folder, "1.json")["model_hashes"].clone();
+    for (key, value, complaint) in [
+        ("rtl_sha256", Value::from("00"), "the RTL changed"),
+        ("tool_version", "9.9.9".into(), "different versions"),
+        ("format_version", 3.into(), "newer than this pecring"),
+    ] {
+        let mut changed = second.clone();
+        changed[key] = value;
+        std::fs::write(folder.join("2.json"), changed.to_string()).unwrap();
+        refused(complaint);
+    }
+    std::fs::copy("tests/released/shard2.json", folder.join("2.json")).unwrap();
+    refused("different versions");
+    std::fs::write(folder.join("2.json"), second.to_string()).unwrap();
+    passes(folder, "--merge 1.json 2.json");
+}
+
+/// Version 0.1.0 wrote the files in `released`.
+#[test]
+fn reports_of_format_1_merge_as_they_did() {
+    let (folder, released) = (tempfile::tempdir().unwrap(), Path::new("tests/released"));
+    let merged = folder.path().join("merged.json");
+    passes(released, &format!("--merge shard2.json shard1.json --report {}", merged.display()));
+    let merged = report(folder.path(), "merged.json");
+    for (key, value) in report(released, "merged.json").as_object().unwrap() {
+        assert_eq!(merged[key], *value, "{key}");
+    }
+    assert_eq!(merged["format_version"], 1);
+}
+
+#[test]
+fn no_test_is_no_pass() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, command) = (folder.path(), "--preset mac16 --only unit/arbiter");
+    let (code, text) = verify(folder, &format!("{command} --shard 2/2 --report 2.json --junit 2.xml"));
+    assert!(code == 1 && text.contains("no test ran") && !text.contains("PASS"), "{text}");
+    assert_eq!(report(folder, "2.json")["passed"], false);
+    assert!(std::fs::read_to_string(folder.join("2.xml")).unwrap().contains("<failure "));
+
+    passes(folder, &format!("{command} --shard 1/2 --report 1.json"));
+    passes(folder, "--merge 1.json 2.json");
+    let mut skipped = report(folder, "1.json");
+    skipped["tests"][0]["status"] = "skipped".into();
+    std::fs::write(folder.join("1.json"), skipped.to_string()).unwrap();
+    let (code, text) = verify(folder, "--merge 1.json 2.json");
+    assert!(code == 1 && text.contains("every test was skipped"), "{text}");
 }
 
 #[test]

@@ -19,7 +19,7 @@ mod sizes;
 mod top;
 mod units;
 
-pub use files::{WriteError, write};
+pub use files::{WriteError, write, write_set};
 pub use types::{Fields, Of, Spec, Types};
 pub use units::Unit;
 

@@ -23,6 +23,12 @@ pub type Files = Vec<(String, String)>;
 #[derive(Clone, Debug)]
 pub struct Prefix(String);
 
+impl Prefix {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
 impl FromStr for Prefix {
     type Err = &'static str;
 

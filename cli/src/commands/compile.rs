@@ -7,8 +7,11 @@ use pecring::bundle::Prefix;
 use pecring_compiler::{PlanOptions, Program};
 use pecring_model::{Model, Tail};
 use pecring_spec::Hardware;
+use pecring_tools::Progress;
 
-use super::output::{plain, print};
+use super::output::{Notes, plain, print};
+
+const DEFAULT_NAME: &str = "model";
 
 /// A model, the hardware for it, and the plan.
 #[derive(clap::Args)]
@@ -28,9 +31,10 @@ pub struct Source {
 }
 
 impl Source {
-    /// Loads and compiles the model, and prints what the user should know of either.
-    pub fn compile(&self) -> Result<(Model, Program)> {
+    /// Loads and compiles the model, and notes what the user should know of either.
+    pub fn compile(&self, notes: &mut Notes) -> Result<(Model, Program)> {
         let config = self.hardware.resolve()?;
+        let progress = Progress::new("Compiling");
         let model = Model::load(&self.model, if self.logits { Tail::Drop } else { Tail::Keep })?;
         anyhow::ensure!(
             self.allow_inexact || model.inexact.is_empty(),
@@ -38,8 +42,9 @@ impl Source {
             plain(&model.inexact.join("; "))
         );
         let program = pecring_compiler::compile(&model.graph, &config, &self.plan)?;
+        drop(progress);
         for note in model.inexact.iter().chain(&model.warnings).chain(&program.description.notes) {
-            print(&format!("note: {}", plain(note)));
+            notes.add(note);
         }
         Ok((model, program))
     }
@@ -54,8 +59,8 @@ pub struct Arguments {
     /// The folder for the image, its description, its listing and its C
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// Starts the names in C, so that one firmware can hold several models
-    #[arg(long, default_value = "model")]
+    /// Starts the names of files and in C, so that one folder and one firmware can hold several models
+    #[arg(long, default_value = DEFAULT_NAME)]
     name: Prefix,
     /// Also write the hex files with which the SystemVerilog testbench runs one sample
     #[arg(long)]
@@ -69,7 +74,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn execute(&self) -> Result<()> {
-        let (model, program) = self.source.compile()?;
+        let (model, program) = self.source.compile(&mut Notes::default())?;
         let mut description = serde_json::to_value(&program.description)?;
         description["host_ops"] = model.host_ops().into();
         let mut files = vec![
@@ -77,6 +82,13 @@ impl Arguments {
             ("program.json".to_owned(), format!("{description:#}\n").into_bytes()),
             ("program.txt".to_owned(), program.listing().into_bytes()),
         ];
+        let name = self.name.as_str();
+        if name != DEFAULT_NAME {
+            // The files without a name are those of whichever model came to the folder last.
+            let named: Vec<_> =
+                files.iter().map(|(file, bytes)| (format!("{name}_{file}"), bytes.clone())).collect();
+            files.extend(named);
+        }
         let mut texts = pecring::bundle::c_program(&program, &model.host_ops(), &self.name);
         if self.testbench {
             let samples = if self.input.is_empty() {
@@ -87,7 +99,7 @@ impl Arguments {
             texts.extend(pecring::bundle::testbench_data(&program, &samples[0]));
         }
         files.extend(texts.into_iter().map(|(name, text)| (name, text.into_bytes())));
-        hdl_gen::write(&files, &self.out)?;
+        hdl_gen::write_set(&format!("compile-{name}"), &files, &self.out)?;
         print(&format!(
             "Wrote {} to {}: {} bytes, an estimated {} cycles.",
             files.into_iter().map(|(name, _)| name).collect::<Vec<_>>().join(", "),

@@ -79,7 +79,7 @@ impl Arguments {
             "--ram-um2-per-bit {ram_area} is not valid; use 0 to 1000"
         );
         let read = self.models.iter().chain(&self.input).chain(&self.hardware.config).chain(&self.liberty);
-        output::check_destinations(read, self.out.iter().chain(&self.report).chain(&self.html))?;
+        output::clear_destinations(read, self.out.iter().chain(&self.report).chain(&self.html))?;
         let (space, workloads) = (self.space()?, self.workloads()?);
         if self.confirm > 0 {
             pecring_tools::Tool::verilator()

@@ -27,7 +27,10 @@ pub struct Arguments {
 impl Arguments {
     pub fn execute(&self) -> Result<()> {
         let files = pecring::bundle::files(&self.hardware.resolve()?, &self.prefix)?;
-        hdl_gen::write(&files, &self.out)?;
+        match self.prefix.as_str() {
+            hdl_gen::PREFIX => hdl_gen::write(&files, &self.out)?,
+            prefix => hdl_gen::write_set(&format!("generate-{prefix}"), &files, &self.out)?,
+        }
         print(&format!("Wrote {} files to {}; start with its README.md.", files.len(), self.out.display()));
         Ok(())
     }

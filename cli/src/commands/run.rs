@@ -12,7 +12,7 @@ use pecring_sim::axi::Timing;
 use pecring_sim::{Conditions, Error, Fault, Features, Outcome, SampleFault, Simulator};
 
 use super::compile::Source;
-use super::output::{self, plain, print};
+use super::output::{self, Notes, Wave, plain, print};
 use super::{Verdict, table};
 
 /// Most bytes of random input, so that a slip in `--samples` cannot exhaust memory.
@@ -68,34 +68,41 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn execute(&self) -> Result<Verdict> {
-        let needs_rtl = self.wave.is_some() || self.stalls;
-        ensure!(
-            self.backend == Backend::Rtl || !needs_rtl,
-            "--wave and --stalls need the RTL; leave out --backend golden"
-        );
         let read = [&self.source.model]
             .into_iter()
             .chain(&self.source.hardware.config)
             .chain(&self.input)
             .chain(&self.expect);
-        output::check_destinations(
+        output::clear_destinations(
             read,
             self.output.iter().chain(&self.report).chain(&self.html).chain(&self.wave),
         )?;
 
-        let (model, program) = self.source.compile()?;
+        let needs_rtl = self.wave.is_some() || self.stalls;
+        ensure!(
+            self.backend == Backend::Rtl || !needs_rtl,
+            "--wave and --stalls need the RTL; leave out --backend golden"
+        );
+
+        let mut notes = Notes::default();
+        let (model, program) = self.source.compile(&mut notes)?;
         let (wanted, present) = (self.output.len(), model.graph.outputs.len());
         ensure!(
             wanted <= present,
             "--output is given {wanted} times, but the model has {present}; give one for each"
         );
-        let samples = self.samples(&model, &program)?;
+        let samples = self.samples(&model, &program, &mut notes)?;
         let expected = model.read_expected(&self.expect)?;
         for (array, path) in expected.iter().zip(&self.expect) {
             let (has, needed) = (array.dims[0], samples.len());
             ensure!(
                 has >= needed,
                 "{} has {has} samples, but {needed} are run; add --samples {has}",
+                path.display()
+            );
+            ensure!(
+                has == needed || self.samples == NonZeroUsize::new(needed),
+                "{} has {has} samples, but --input has only {needed}; add --samples {needed} to check just those",
                 path.display()
             );
         }
@@ -115,6 +122,7 @@ impl Arguments {
             print(&table::render(&report));
             self.deliver(&model.outputs_to_arrays(&outputs), &expected, &mut report)?;
         }
+        report.notes = notes.into_list();
         if let Some(path) = &self.report {
             output::write(path, (serde_json::to_string_pretty(&report)? + "\n").as_bytes())?;
         }
@@ -131,7 +139,7 @@ impl Arguments {
         Ok(if report.passed { Verdict::Passed } else { Verdict::Failed })
     }
 
-    fn samples(&self, model: &Model, program: &Program) -> Result<Vec<Sample>> {
+    fn samples(&self, model: &Model, program: &Program, notes: &mut Notes) -> Result<Vec<Sample>> {
         let limit = self.samples.map(usize::from);
         if !self.input.is_empty() {
             let mut samples = model.read_inputs(&self.input)?;
@@ -148,7 +156,7 @@ impl Arguments {
             count <= most,
             "--samples {count} is too many random samples of this model; use at most {most}"
         );
-        print(&format!("No --input was given, so the data is random (seed {}).", self.seed));
+        notes.add(&format!("No --input was given, so the data is random (seed {}).", self.seed));
         Ok(model.random_inputs(self.seed, count))
     }
 
@@ -161,8 +169,11 @@ impl Arguments {
     ) -> Result<Option<Vec<Outcome>>> {
         let features = Features { wave: self.wave.is_some(), ..Features::default() };
         let timing = if self.stalls { Timing::Random } else { Timing::Fixed };
-        let conditions = Conditions { timing, seed: self.seed, wave: self.wave.clone() };
-        match Simulator::new(&program.description.config, features)?.run(program, samples, &conditions) {
+        let wave = self.wave.as_deref().map(Wave::new).transpose()?;
+        let conditions = Conditions { timing, seed: self.seed, wave: wave.as_ref().map(Wave::draft) };
+        let runs = Simulator::new(&program.description.config, features)?.run(program, samples, &conditions);
+        wave.map(Wave::finish).transpose()?;
+        match runs {
             Ok(runs) => {
                 report.add_simulation(&runs);
                 Ok(Some(runs.into_iter().map(|(outcome, _)| outcome).collect()))

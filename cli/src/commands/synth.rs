@@ -7,7 +7,7 @@ use comfy_table::{CellAlignment, Table, presets};
 use pecring_spec::Hardware;
 use pecring_synth::{AsicReport, FpgaReport, Hierarchy, Liberty, RAM_ACCESS_NS, RAM_SETUP_NS, Resources};
 
-use super::output::{check_destinations, print, write};
+use super::output::{clear_destinations, print, write};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Fpga {
@@ -40,8 +40,8 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn execute(&self) -> Result<()> {
+        clear_destinations(self.liberty.iter().chain(&self.hardware.config), self.report.iter())?;
         let config = self.hardware.resolve()?;
-        check_destinations(self.liberty.iter().chain(&self.hardware.config), self.report.iter())?;
         let liberty = self.liberty.as_deref().map(Liberty::read).transpose()?;
         let design = hdl_gen::design(&config, hdl_gen::PREFIX);
         print(&format!(

@@ -1,14 +1,15 @@
 //! `pecring verify`.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use pecring_campaign::{Campaign, Options, Record, Report, Status};
+use pecring_campaign::{Campaign, ModelHash, Options, Record, Report, Status, UserModel};
 use pecring_model::{Model, Tail};
 use pecring_spec::Hardware;
 
 use super::Verdict;
-use super::output::{self, plain, print};
+use super::output::{self, Wave, plain, print};
 
 /// Most lines of a failure, or of a kind's skipped tests, that are printed. The report has them all.
 const SHOWN_LINES: usize = 20;
@@ -20,6 +21,9 @@ pub struct Arguments {
     models: Vec<PathBuf>,
     #[command(flatten)]
     options: Options,
+    /// How many tests to run at a time [default: one for each processor]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
     /// Write the results as JSON
     #[arg(long, value_name = "R.json")]
     report: Option<PathBuf>,
@@ -47,7 +51,8 @@ pub struct Arguments {
 impl Arguments {
     pub fn execute(&self) -> Result<Verdict> {
         let read = self.models.iter().chain(&self.hardware.config).chain(&self.merge);
-        output::check_destinations(read, self.report.iter().chain(&self.junit).chain(&self.wave))?;
+        output::clear_destinations(read, self.report.iter().chain(&self.junit).chain(&self.wave))?;
+        self.jobs.into_iter().for_each(pecring_tools::limit_jobs);
         if self.list {
             print(&self.campaign()?.names()?.join("\n"));
             return Ok(Verdict::Passed);
@@ -64,20 +69,25 @@ impl Arguments {
     }
 
     fn campaign(&self) -> Result<Campaign> {
-        let load = |path: &PathBuf| Ok((path.display().to_string(), Model::load(path, Tail::Keep)?.graph));
+        let load = |path: &PathBuf| {
+            let graph = Model::load(path, Tail::Keep)?.graph;
+            let hash = ModelHash::new(path, &graph).map_err(pecring_tools::at(path))?;
+            Ok(UserModel { name: path.display().to_string(), graph, hash })
+        };
         let (config, models) =
             (self.hardware.resolve()?, self.models.iter().map(load).collect::<Result<_>>()?);
         Ok(Campaign {
             config,
             options: self.options.clone(),
             models,
-            wave: self.wave.clone(),
+            wave: None,
             proofs: self.proofs.clone(),
         })
     }
 
     fn run(&self) -> Result<Report> {
-        let campaign = self.campaign()?;
+        let wave = self.wave.as_deref().map(Wave::new).transpose()?;
+        let campaign = Campaign { wave: wave.as_ref().map(Wave::draft), ..self.campaign()? };
         if self.wave.is_some() {
             let simulated = matches!(&campaign.names()?[..], [name] if Campaign::has_wave(name));
             ensure!(
@@ -85,7 +95,9 @@ impl Arguments {
                 "--wave needs --only to name one unit, network, model, host or soak test; see --list"
             );
         }
-        Ok(campaign.run(|name| self.replay(name), |records| print(&describe(records)))?)
+        let report = campaign.run(|name| self.replay(name), |records| print(&describe(records)))?;
+        wave.map(Wave::finish).transpose()?;
+        Ok(report)
     }
 
     fn merged(&self) -> Result<Report> {
@@ -171,9 +183,12 @@ fn summary(report: &Report) -> String {
             total - killed - equivalent
         );
     }
-    let failed = report.tests.iter().filter(|test| test.status == Status::Failed).count();
-    text + &match failed {
+    text + &match report.failures() {
+        0 if !report.passed => format!(
+            "FAIL: nothing was checked, as {}. Use fewer shards, or name more tests with --only.",
+            if report.tests.is_empty() { "no test ran" } else { "every test was skipped" }
+        ),
         0 => format!("PASS: none of {} tests failed.", report.tests.len()),
-        _ => format!("FAIL: {failed} of {} tests.", report.tests.len()),
+        failed => format!("FAIL: {failed} of {} tests.", report.tests.len()),
     }
 }

@@ -19,6 +19,7 @@ impl Progress {
     pub fn new(activity: &str) -> Progress {
         let bar = LINES.add(ProgressBar::no_length()).with_style(style("{spinner} {prefix} {elapsed} {msg}"));
         let bar = bar.with_prefix(activity.to_owned()).with_finish(ProgressFinish::AndClear);
+        bar.tick();
         bar.enable_steady_tick(Duration::from_millis(200));
         Progress(bar)
     }

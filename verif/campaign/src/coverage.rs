@@ -123,7 +123,7 @@ impl Collector {
     }
 
     /// Learns the points of the whole chip.
-    pub fn enrol(&self, design: &Design, mut model: Model) -> Result<(), Error> {
+    pub fn learn_points(&self, design: &Design, mut model: Model) -> Result<(), Error> {
         model.observer = None;
         let (text, files) = (read(&mut model.start(0, None)?)?, design.files());
         let lines: HashMap<_, Vec<_>> =
@@ -144,7 +144,7 @@ impl Collector {
     }
 
     /// Whether units have been measured, but the chip's points are not known.
-    pub fn lacks_enrolment(&self) -> bool {
+    pub fn lacks_points(&self) -> bool {
         let state = self.state();
         state.names.is_empty() && !state.reached.is_empty()
     }

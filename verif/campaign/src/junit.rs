@@ -46,14 +46,24 @@ impl Report {
         self.tests.chunk_by(|a, b| a.kind() == b.kind())
     }
 
+    pub fn failures(&self) -> usize {
+        self.tests.iter().filter(|test| test.status == Status::Failed).count()
+    }
+
     /// A suite for each kind of test.
     pub fn junit(&self) -> Vec<u8> {
+        let mut suites_of_tests: Vec<_> = self.kinds().collect();
+        // A CI server takes a file with no failure for a pass.
+        let vacuous = [Record { name: "verify".into(), ..Record::failed("no test checked anything".into()) }];
+        suites_of_tests.extend((!self.passed && self.failures() == 0).then_some(&vacuous[..]));
         let mut writer = Writer::new_with_indent(Vec::new(), b' ', 2);
         let mut write = || {
             writer.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
             let suites = writer.create_element("testsuites");
             suites
-                .write_inner_content(|writer| self.kinds().try_for_each(|tests| test_suite(writer, tests)))
+                .write_inner_content(|writer| {
+                    suites_of_tests.iter().try_for_each(|tests| test_suite(writer, tests))
+                })
                 .map(drop)
         };
         write().expect("memory takes every write");

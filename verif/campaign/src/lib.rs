@@ -5,12 +5,13 @@
 
 mod counters;
 mod coverage;
+mod detectors;
 mod host;
 mod junit;
-mod killers;
 mod methods;
 mod mutants;
 mod options;
+mod provenance;
 mod regression;
 mod report;
 mod scramble;
@@ -25,9 +26,10 @@ use pecring_spec::Config;
 use sha2::{Digest, Sha256};
 
 pub use coverage::{Coverage, Points};
-pub use mutants::{Fate, Mutant, Mutants};
+pub use mutants::{Judgement, Mutant, Mutants};
 pub use options::{Level, Options, Shard};
-pub use report::{MergeError, Record, Report, Status};
+pub use provenance::{ModelHash, Provenance};
+pub use report::{Command, MergeError, Record, Report, Status};
 
 /// Why a campaign could not run. A test that fails is no error.
 #[derive(Debug, thiserror::Error)]
@@ -48,11 +50,17 @@ pub enum Error {
     NoSuchTest(String),
 }
 
+/// A user's own network.
+pub struct UserModel {
+    pub name: String,
+    pub graph: Graph,
+    pub hash: ModelHash,
+}
+
 pub struct Campaign {
     pub config: Config,
     pub options: Options,
-    /// The user's own networks, with their names.
-    pub models: Vec<(String, Graph)>,
+    pub models: Vec<UserModel>,
     /// An FST file, for a campaign of one test.
     pub wave: Option<PathBuf>,
     /// Where the proofs' `.sby` files, logs and traces stay.
@@ -134,7 +142,7 @@ impl Campaign {
                 show(&done);
                 records.extend(done);
             }
-            Ok(Report::new(self, records, regression.points()?, mutator.fates()))
+            Ok(Report::new(self, records, regression.points()?, mutator.judged()))
         })
     }
 }

@@ -8,7 +8,7 @@ use pecring_spec::Config;
 use pecring_sv::Mutation;
 use serde::{Deserialize, Serialize};
 
-use crate::killers::{self, Killer, Verdict};
+use crate::detectors::{self, Detector, Verdict};
 use crate::{Campaign, Error, Lazy, Record, Test};
 
 /// Mutants that cannot change what the chip does, each with its reason.
@@ -16,7 +16,7 @@ const EQUIVALENT: &str = include_str!("../equivalent.toml");
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "fate")]
-pub enum Fate {
+pub enum Judgement {
     Killed { by: String },
     Equivalent { reason: String },
     Survived,
@@ -28,7 +28,7 @@ pub struct Mutant {
     pub module: String,
     pub change: String,
     #[serde(flatten)]
-    pub fate: Fate,
+    pub judgement: Judgement,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -42,10 +42,10 @@ pub struct Mutants {
 impl Mutants {
     pub(crate) fn new(mut list: Vec<Mutant>) -> Mutants {
         list.sort_by_key(|mutant| mutant.number);
-        let count = |is: fn(&Fate) -> bool| list.iter().filter(|mutant| is(&mutant.fate)).count();
+        let count = |is: fn(&Judgement) -> bool| list.iter().filter(|mutant| is(&mutant.judgement)).count();
         let (killed, equivalent) = (
-            count(|fate| matches!(fate, Fate::Killed { .. })),
-            count(|fate| matches!(fate, Fate::Equivalent { .. })),
+            count(|judgement| matches!(judgement, Judgement::Killed { .. })),
+            count(|judgement| matches!(judgement, Judgement::Equivalent { .. })),
         );
         Mutants { total: list.len(), killed, equivalent, list }
     }
@@ -55,8 +55,8 @@ pub struct Mutator<'a> {
     campaign: &'a Campaign,
     chosen: &'a [Mutation],
     /// Or the name of one that fails without a fault.
-    killers: Lazy<Result<Vec<Killer<'a>>, String>>,
-    fates: Mutex<Vec<Mutant>>,
+    detectors: Lazy<Result<Vec<Detector<'a>>, String>>,
+    judged: Mutex<Vec<Mutant>>,
 }
 
 /// One from every module, and the rest evenly from all. A mutation's rank follows from its own text, so a
@@ -81,46 +81,49 @@ fn equivalents(config: &Config) -> BTreeMap<String, BTreeMap<String, String>> {
 
 impl<'a> Mutator<'a> {
     pub fn new(campaign: &'a Campaign, chosen: &'a [Mutation]) -> Self {
-        Mutator { campaign, chosen, killers: Lazy::default(), fates: Mutex::default() }
+        Mutator { campaign, chosen, detectors: Lazy::default(), judged: Mutex::default() }
     }
 
-    fn killers(&self) -> Result<Result<Vec<Killer<'a>>, String>, Error> {
-        let killers = killers::all(self.campaign, self.chosen)?;
-        let verdicts = pecring_tools::map_in_parallel(&killers, |_, killer| (killer.run)(0))?;
+    fn detectors(&self) -> Result<Result<Vec<Detector<'a>>, String>, Error> {
+        let detectors = detectors::all(self.campaign, self.chosen)?;
+        let verdicts = pecring_tools::map_in_parallel(&detectors, |_, detector| (detector.run)(0))?;
         let broken = verdicts.iter().position(|verdict| *verdict == Verdict::Fails);
-        Ok(broken.map(|index| killers[index].name.clone()).map_or(Ok(killers), Err))
+        Ok(broken.map(|index| detectors[index].name.clone()).map_or(Ok(detectors), Err))
     }
 
     fn judge(&self, number: usize, mutation: &Mutation) -> Result<Record, Error> {
-        let killers = self.killers.get(|| self.killers())?;
-        let killers = match killers.as_ref() {
-            Ok(killers) => killers,
+        let detectors = self.detectors.get(|| self.detectors())?;
+        let detectors = match detectors.as_ref() {
+            Ok(detectors) => detectors,
             Err(broken) => {
                 return Ok(Record::failed(format!("{broken} fails without any mutant; mend that first")));
             }
         };
         // Those said to be equivalent run too, as a check on the reasoning, and may not change a cycle.
         let (mut killed, mut drifts) = (None, false);
-        for killer in killers.iter().filter(|killer| killer.sees(mutation)) {
-            let verdict = (killer.run)(number)?;
+        for detector in detectors.iter().filter(|detector| detector.sees(mutation)) {
+            let verdict = (detector.run)(number)?;
             drifts |= verdict == Verdict::Drifts;
             if verdict == Verdict::Fails {
-                killed = Some(Fate::Killed { by: killer.name.clone() });
+                killed = Some(Judgement::Killed { by: detector.name.clone() });
                 break;
             }
         }
         let reason = equivalents(&self.campaign.config)
             .remove(mutation.module)
             .and_then(|mut reasons| reasons.remove(&mutation.change));
-        let equivalent = reason.filter(|_| !drifts).map(|reason| Fate::Equivalent { reason });
-        let fate = killed.or(equivalent).unwrap_or(Fate::Survived);
-        let record = match fate {
-            Fate::Survived if drifts => Record::skipped(format!("only the cycles change with {mutation}")),
-            Fate::Survived => Record::skipped(format!("no test notices {mutation}")),
+        let equivalent = reason.filter(|_| !drifts).map(|reason| Judgement::Equivalent { reason });
+        let judgement = killed.or(equivalent).unwrap_or(Judgement::Survived);
+        let record = match judgement {
+            Judgement::Survived if drifts => {
+                Record::skipped(format!("only the cycles change with {mutation}"))
+            }
+            Judgement::Survived => Record::skipped(format!("no test notices {mutation}")),
             _ => Record::default(),
         };
-        let mutant = Mutant { number, module: mutation.module.into(), change: mutation.change.clone(), fate };
-        self.fates.lock().expect("no test panics").push(mutant);
+        let mutant =
+            Mutant { number, module: mutation.module.into(), change: mutation.change.clone(), judgement };
+        self.judged.lock().expect("no test panics").push(mutant);
         Ok(record)
     }
 
@@ -130,8 +133,8 @@ impl<'a> Mutator<'a> {
         (1..).zip(self.chosen).map(test).collect()
     }
 
-    pub fn fates(&self) -> Mutants {
-        Mutants::new(self.fates.lock().expect("no test panics").clone())
+    pub fn judged(&self) -> Mutants {
+        Mutants::new(self.judged.lock().expect("no test panics").clone())
     }
 }
 

@@ -16,7 +16,7 @@ use pecring_verilator::Model;
 use crate::coverage::{Collector, Points};
 use crate::methods::{Scenario, scenarios};
 use crate::session::{Network, Session};
-use crate::{Campaign, Error, Lazy, Level, Record, Test, host};
+use crate::{Campaign, Error, Lazy, Level, Record, Test, UserModel, host};
 
 pub struct Regression<'a> {
     campaign: &'a Campaign,
@@ -76,7 +76,7 @@ impl<'a> Regression<'a> {
     /// Compiles the user's models, so that a refusal comes before any long work.
     pub fn new(campaign: &'a Campaign) -> Result<Self, Error> {
         let mut own = Vec::new();
-        for (name, graph) in &campaign.models {
+        for UserModel { name, graph, .. } in &campaign.models {
             let network = |schedule| campaign.network(name, graph, &campaign.config, schedule);
             let mut networks = vec![network(Schedule::Auto)?];
             if campaign.options.level == Level::Full {
@@ -109,7 +109,7 @@ impl<'a> Regression<'a> {
             let design = hdl_gen::design(&config, PREFIX);
             let model = self.build(&design)?;
             if self.measures_code() {
-                self.collector.enrol(&design, model)?;
+                self.collector.learn_points(&design, model)?;
             }
             Ok(Simulator { config, model })
         })
@@ -200,7 +200,7 @@ impl<'a> Regression<'a> {
 
     /// What the tests so far have covered.
     pub fn points(&self) -> Result<Points, Error> {
-        if self.collector.lacks_enrolment() {
+        if self.collector.lacks_points() {
             self.chip()?;
         }
         let goals = self.scenarios.iter().flat_map(|scenario| &scenario.goals).map(|goal| goal.0);

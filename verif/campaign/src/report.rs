@@ -1,9 +1,8 @@
 //! What a campaign found, and the merging of shards.
 
-use pecring_spec::Config;
 use serde::{Deserialize, Serialize};
 
-use crate::{Campaign, Coverage, Mutants, Options, Points, Shard};
+use crate::{Campaign, Coverage, Mutants, Options, Points, Provenance, Shard};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -60,12 +59,23 @@ pub struct Proof {
     pub status: String,
 }
 
+/// What was asked for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Report {
-    pub passed: bool,
-    pub config: Config,
+pub struct Command {
+    /// With the keys of the version that wrote it.
+    pub config: serde_json::Value,
     pub options: Options,
     pub models: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    /// Something was checked, and nothing failed.
+    pub passed: bool,
+    #[serde(flatten)]
+    pub provenance: Provenance,
+    #[serde(flatten)]
+    pub command: Command,
     pub coverage: Coverage,
     pub proofs: Vec<Proof>,
     pub mutants: Mutants,
@@ -77,20 +87,31 @@ pub struct Report {
 pub enum MergeError {
     #[error("the reports differ in their hardware, models or options; merge the shards of one command")]
     Unrelated,
+    #[error("the reports come from different versions of pecring: {0} and {1}; run all shards with one")]
+    Versions(String, String),
+    #[error(
+        "a report has format {0}, which is newer than this pecring; merge with the version that wrote it"
+    )]
+    NewerFormat(u32),
+    #[error("{0} changed between the shards, whose hashes of it differ; run all shards again")]
+    Changed(&'static str),
     #[error("the reports are of the shards {found:?} of {count}; give each from 1 to {count} once")]
     Incomplete { found: Vec<u32>, count: u32 },
 }
 
 impl Report {
     pub(crate) fn new(campaign: &Campaign, tests: Vec<Record>, points: Points, mutants: Mutants) -> Report {
-        let models = campaign.models.iter().map(|model| model.0.clone()).collect();
-        Report::summarise(campaign.config.clone(), campaign.options.clone(), models, tests, points, mutants)
+        let command = Command {
+            config: serde_json::to_value(&campaign.config).expect("a configuration is a table"),
+            options: campaign.options.clone(),
+            models: campaign.models.iter().map(|model| model.name.clone()).collect(),
+        };
+        Report::summarise(Provenance::of(campaign), command, tests, points, mutants)
     }
 
     fn summarise(
-        config: Config,
-        options: Options,
-        models: Vec<String>,
+        provenance: Provenance,
+        command: Command,
         tests: Vec<Record>,
         points: Points,
         mutants: Mutants,
@@ -99,35 +120,32 @@ impl Report {
             let status = if test.status == Status::Passed { "proved" } else { "failed" };
             Some(Proof { name: test.name.strip_prefix("proof/")?.into(), status: status.into() })
         };
-        let (passed, proofs) = (
-            tests.iter().all(|test| test.status != Status::Failed),
-            tests.iter().filter_map(proof).collect(),
-        );
-        Report {
-            passed,
-            config,
-            options,
-            models,
-            coverage: points.coverage(),
-            proofs,
-            mutants,
-            tests,
-            points,
-        }
+        let any = |status| tests.iter().any(|test| test.status == status);
+        // A mutant that survives is skipped, but the regression has passed before it was tried.
+        let passed = !any(Status::Failed) && (any(Status::Passed) || mutants.total > 0);
+        let proofs = tests.iter().filter_map(proof).collect();
+        Report { passed, provenance, command, coverage: points.coverage(), proofs, mutants, tests, points }
     }
 
     /// The report that one run of all these shards' tests would have given.
     pub fn merge(mut shards: Vec<Report>) -> Result<Report, MergeError> {
-        shards.sort_by_key(|report| report.options.shard.index);
-        let whole = Shard { index: 1, count: 1 };
-        let command = |report: &Report| {
-            let options = Options { shard: whole, ..report.options.clone() };
-            (report.config.clone(), options, report.models.clone(), report.options.shard.count)
+        shards.sort_by_key(|report| report.command.options.shard.index);
+        let unsharded = |report: &Report| {
+            let mut command = report.command.clone();
+            let count = std::mem::replace(&mut command.options.shard, Shard { index: 1, count: 1 }).count;
+            (command, count)
         };
-        let first =
-            shards.first().map(command).filter(|first| shards.iter().all(|report| command(report) == *first));
-        let (config, options, models, count) = first.ok_or(MergeError::Unrelated)?;
-        let found: Vec<_> = shards.iter().map(|report| report.options.shard.index).collect();
+        let first = shards.first().ok_or(MergeError::Unrelated)?;
+        let provenance = first.provenance.clone();
+        for report in &shards {
+            provenance.check_version(&report.provenance)?;
+            if unsharded(report) != unsharded(first) {
+                return Err(MergeError::Unrelated);
+            }
+            provenance.check_contents(&report.provenance)?;
+        }
+        let (command, count) = unsharded(first);
+        let found: Vec<_> = shards.iter().map(|report| report.command.options.shard.index).collect();
         if !found.iter().copied().eq(1..=count) {
             return Err(MergeError::Incomplete { found, count });
         }
@@ -140,6 +158,6 @@ impl Report {
         // The tests were dealt out in turn.
         tests.sort_by_key(|(round, _)| *round);
         let tests = tests.into_iter().map(|(_, test)| test).collect();
-        Ok(Report::summarise(config, options, models, tests, points, Mutants::new(mutants)))
+        Ok(Report::summarise(provenance, command, tests, points, Mutants::new(mutants)))
     }
 }

@@ -9,6 +9,7 @@ use crate::{Model, ffi};
 
 const HOOKS: &str = include_str!("../shim/hooks.h");
 const RUNTIME: &str = include_str!("../shim/runtime.cpp");
+const WAVE_WRITER: &str = include_str!("../shim/wave.cpp");
 const SHIM: &str = include_str!("../shim/model.cpp");
 
 const VERILATOR_FLAGS: &str = "--cc --assert -O3 --x-assign fast --x-initial unique --no-timing -Wno-fatal \
@@ -199,14 +200,16 @@ impl Toolchain {
             libraries.extend(Path::new(root).join("include/fstcpp").exists().then(|| "-llz4".into()));
         }
         let versions = [verilator.run(|c| c.arg("--version"))?, cxx.run(|c| c.arg("--version"))?];
-        let identity = format!("{versions:?}{flags:?}{FAST}{}{HOOKS}{RUNTIME}", std::env::consts::ARCH);
+        let writer = if features.wave { WAVE_WRITER } else { "" };
+        let identity =
+            format!("{versions:?}{flags:?}{FAST}{}{HOOKS}{RUNTIME}{writer}", std::env::consts::ARCH);
         Ok(Toolchain { verilator, cxx, features, flags, libraries, identity })
     }
 
     fn runtime(&self) -> Result<Vec<PathBuf>, Error> {
         let folder = cache_entry("runtime", &[&self.identity], |folder| {
             let mut batches = vec![(RUNTIME.into(), "-O1")];
-            batches.extend(self.features.wave.then(|| ("#include \"verilated_fst_c.cpp\"\n".into(), "-O1")));
+            batches.extend(self.features.wave.then(|| (WAVE_WRITER.into(), "-O1")));
             self.compile(
                 folder,
                 folder,

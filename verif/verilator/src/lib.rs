@@ -6,7 +6,9 @@ mod build;
 mod error;
 pub mod ffi;
 mod sim;
+mod wave;
 
 pub use build::{Build, Features, Objects};
 pub use error::Error;
 pub use sim::{Model, Observer, Pin, Sim, ToPin};
+pub use wave::is_whole_wave;

@@ -1,6 +1,6 @@
 //! Builds and drives a small design.
 
-use pecring_verilator::{Build, Error, Features};
+use pecring_verilator::{Build, Error, Features, is_whole_wave};
 
 const COUNTER: &str = "
 module counter (
@@ -62,7 +62,12 @@ fn waves_and_coverage_are_written() {
     sim.tick().unwrap();
     sim.write_coverage(&coverage).unwrap();
     drop(sim);
-    assert!(std::fs::read(wave).unwrap().len() > 330, "an FST header alone is 330 bytes");
+    assert!(is_whole_wave(&wave).unwrap());
+    let bytes = std::fs::read(&wave).unwrap();
+    for length in 0..bytes.len() {
+        std::fs::write(&wave, &bytes[..length]).unwrap();
+        assert!(!is_whole_wave(&wave).unwrap(), "{length} of {} bytes", bytes.len());
+    }
     assert!(std::fs::read_to_string(coverage).unwrap().contains("count_o"));
     assert!(matches!(model.start(1, Some(&folder.path().join("no/such.fst"))), Err(Error::Tool(_))));
 }

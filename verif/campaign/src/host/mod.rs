@@ -1,8 +1,8 @@
 //! Directed tests of the whole chip.
 
+mod contention;
 mod corners;
 mod logged;
-mod meetings;
 mod programs;
 mod rates;
 mod registers;
@@ -36,12 +36,12 @@ pub const CHECKS: [Check; 16] = [
     check("polling", Timing::Random, registers::polling),
     check("registers", Timing::Fixed, registers::random_accesses),
     check("products", Timing::Random, corners::products),
-    check("raw-after-bytes", Timing::Random, meetings::raw_after_bytes),
-    check("weights-wait-for-room", Timing::Random, meetings::weights_wait_for_room),
-    check("crowded-writes", Timing::Fixed, meetings::crowded_writes),
-    check("full-neighbour", Timing::Random, meetings::full_neighbour),
-    check("long-retirement", Timing::Fixed, meetings::long_retirement),
-    check("watchdog-period", Timing::Fixed, meetings::watchdog_period),
+    check("raw-after-bytes", Timing::Random, contention::raw_after_bytes),
+    check("weights-wait-for-room", Timing::Random, contention::weights_wait_for_room),
+    check("crowded-writes", Timing::Fixed, contention::crowded_writes),
+    check("full-neighbour", Timing::Random, contention::full_neighbour),
+    check("long-retirement", Timing::Fixed, contention::long_retirement),
+    check("watchdog-period", Timing::Fixed, contention::watchdog_period),
     check("stages", Timing::Random, stages::random_tables),
     check("unfinished-stages", Timing::Random, corners::unfinished_stages),
     check("blame", Timing::Fixed, programs::blame),

@@ -4,7 +4,7 @@ use pecring_sim::{Features, Simulator, build_of};
 use pecring_spec::Config;
 
 use super::CHECKS;
-use crate::killers::with_mutant;
+use crate::detectors::with_mutant;
 
 /// A test, a module, and the start and the end of a change to it.
 const FAULTS: [(&str, &str, &str, &str); CHECKS.len()] = [

@@ -1,4 +1,4 @@
-//! Instructions that meet in ways that the compiler's programs seldom bring about.
+//! Instructions that compete in ways that the compiler's programs seldom bring about.
 
 use pecring_sim::script::{copy, one_sum};
 use pecring_sim::{Chip, Fault};

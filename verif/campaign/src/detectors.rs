@@ -1,4 +1,4 @@
-//! The regression's own tests, as mutants meet them.
+//! The regression's own tests, in the form that takes a mutant.
 
 use std::collections::HashSet;
 
@@ -26,7 +26,7 @@ fn verdict<T, E>(result: Result<T, E>) -> Result<Verdict, Error> {
     Ok(if result.is_ok() { Verdict::Passes } else { Verdict::Fails })
 }
 
-pub struct Killer<'a> {
+pub struct Detector<'a> {
     pub name: String,
     /// The mutants that it can see, if not all.
     reach: Option<HashSet<Mutation>>,
@@ -34,28 +34,28 @@ pub struct Killer<'a> {
     pub run: Box<dyn Fn(usize) -> Result<Verdict, Error> + Send + Sync + 'a>,
 }
 
-impl Killer<'_> {
+impl Detector<'_> {
     pub fn sees(&self, mutation: &Mutation) -> bool {
         self.reach.as_ref().is_none_or(|reach| reach.contains(mutation))
     }
 }
 
-struct Killers<'a> {
+struct Detectors<'a> {
     campaign: &'a Campaign,
     chosen: &'a [Mutation],
-    all: Vec<Killer<'a>>,
+    all: Vec<Detector<'a>>,
 }
 
 /// The shortest first. Mutant n is `chosen[n - 1]`.
-pub fn all<'a>(campaign: &'a Campaign, chosen: &'a [Mutation]) -> Result<Vec<Killer<'a>>, Error> {
-    let mut killers = Killers { campaign, chosen, all: Vec::new() };
-    killers.add_units()?;
-    killers.add_chip()?;
+pub fn all<'a>(campaign: &'a Campaign, chosen: &'a [Mutation]) -> Result<Vec<Detector<'a>>, Error> {
+    let mut detectors = Detectors { campaign, chosen, all: Vec::new() };
+    detectors.add_units()?;
+    detectors.add_chip()?;
     if campaign.options.level == Level::Full {
-        killers.add_proofs();
-        killers.add_four_state()?;
+        detectors.add_proofs();
+        detectors.add_four_state()?;
     }
-    Ok(killers.all)
+    Ok(detectors.all)
 }
 
 /// No unit bench or directed test comes near this.
@@ -77,14 +77,14 @@ fn inside(design: &Design) -> HashSet<Mutation> {
     design.mutations().into_iter().collect()
 }
 
-impl<'a> Killers<'a> {
+impl<'a> Detectors<'a> {
     fn add(
         &mut self,
         name: String,
         reach: Option<HashSet<Mutation>>,
         run: impl Fn(usize) -> Result<Verdict, Error> + Send + Sync + 'a,
     ) {
-        self.all.push(Killer { name, reach, run: Box::new(run) });
+        self.all.push(Detector { name, reach, run: Box::new(run) });
     }
 
     fn build(&self, design: &Design) -> Result<Model, Error> {
