@@ -1,4 +1,5 @@
 pecring_pkg.sv
+pecring_stream_checker.sv
 pecring_registers.sv
 pecring_job.sv
 pecring_ram_1r1w.sv

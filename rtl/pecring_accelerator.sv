@@ -5,82 +5,88 @@ module pecring_accelerator #(
   localparam int unsigned BusBytes       = pecring_pkg::BusBytes,
   localparam int unsigned CoreTraceWidth = pecring_pkg::CoreTraceWidth,
   localparam int unsigned Cores          = pecring_pkg::Cores,
-  localparam int unsigned WordBits       = pecring_pkg::WordBits
+  localparam int unsigned WordBits       = pecring_pkg::WordBits,
+  localparam int unsigned WordBytes      = pecring_pkg::WordBytes
 ) (
-  input  logic                            clk_i,
-  input  logic                            rst_ni,
+  input  logic                                 clk_i,
+  input  logic                                 rst_ni,
 
   // The job
-  input  logic [127:0]                    bases_i,
-  input  logic [115:0]                    sizes_i,
-  input  logic                            halt_i,
-  output logic                            idle_o,
-  output logic                            ended_o,
-  output logic                            read_failed_o,
-  output logic                            write_failed_o,
-  output logic                            outside_o,
-  output logic                            foreign_o,
-  output logic                            illegal_o,
-  output pecring_pkg::unit_e              oldest_o,
-  output logic [3:0]                      oldest_core_o,
+  input  logic [127:0]                         bases_i,
+  input  logic [115:0]                         sizes_i,
+  input  logic                                 halt_i,
+  output logic                                 idle_o,
+  output logic                                 progress_o,
+  output logic                                 ended_o,
+  output logic                                 read_failed_o,
+  output logic                                 write_failed_o,
+  output logic                                 outside_o,
+  output logic                                 foreign_o,
+  output logic                                 illegal_o,
+  output pecring_pkg::unit_e                   oldest_o,
+  output logic [3:0]                           oldest_core_o,
 
-  // On-chip traffic of this cycle
-  output logic [6:0]                      add_ring_bytes_o,
-  output logic [2:0]                      add_shared_reads_o,
-  output logic [2:0]                      add_shared_writes_o,
+  // What the counters add in this cycle
+  output logic                                 add_retired_o,
+  output logic [$clog2(Cores*WordBytes+1)-1:0] add_ring_bytes_o,
+  output logic [$clog2(Cores+2)-1:0]           add_shared_reads_o,
+  output logic [$clog2(Cores+2)-1:0]           add_shared_writes_o,
+  output logic [Cores*3-1:0]                   activities_o,
 
   // AXI4 read address
-  output logic                            m_axi_arvalid_o,
-  output logic                            m_axi_arid_o,
-  output logic [31:0]                     m_axi_araddr_o,
-  output logic [7:0]                      m_axi_arlen_o,
-  output logic [2:0]                      m_axi_arsize_o,
-  output logic [1:0]                      m_axi_arburst_o,
-  output logic [3:0]                      m_axi_arcache_o,
-  output logic [2:0]                      m_axi_arprot_o,
-  input  logic                            m_axi_arready_i,
+  output logic                                 m_axi_arvalid_o,
+  output logic                                 m_axi_arid_o,
+  output logic [31:0]                          m_axi_araddr_o,
+  output logic [7:0]                           m_axi_arlen_o,
+  output logic [2:0]                           m_axi_arsize_o,
+  output logic [1:0]                           m_axi_arburst_o,
+  output logic [3:0]                           m_axi_arcache_o,
+  output logic [2:0]                           m_axi_arprot_o,
+  input  logic                                 m_axi_arready_i,
 
   // AXI4 read data
-  input  logic                            m_axi_rvalid_i,
-  input  logic                            m_axi_rid_i,
-  input  logic [BusBits-1:0]              m_axi_rdata_i,
-  input  logic [1:0]                      m_axi_rresp_i,
-  input  logic                            m_axi_rlast_i,
-  output logic                            m_axi_rready_o,
+  input  logic                                 m_axi_rvalid_i,
+  input  logic                                 m_axi_rid_i,
+  input  logic [BusBits-1:0]                   m_axi_rdata_i,
+  input  logic [1:0]                           m_axi_rresp_i,
+  input  logic                                 m_axi_rlast_i,
+  output logic                                 m_axi_rready_o,
 
   // AXI4 write address
-  output logic                            m_axi_awvalid_o,
-  output logic                            m_axi_awid_o,
-  output logic [31:0]                     m_axi_awaddr_o,
-  output logic [7:0]                      m_axi_awlen_o,
-  output logic [2:0]                      m_axi_awsize_o,
-  output logic [1:0]                      m_axi_awburst_o,
-  output logic [3:0]                      m_axi_awcache_o,
-  output logic [2:0]                      m_axi_awprot_o,
-  input  logic                            m_axi_awready_i,
+  output logic                                 m_axi_awvalid_o,
+  output logic                                 m_axi_awid_o,
+  output logic [31:0]                          m_axi_awaddr_o,
+  output logic [7:0]                           m_axi_awlen_o,
+  output logic [2:0]                           m_axi_awsize_o,
+  output logic [1:0]                           m_axi_awburst_o,
+  output logic [3:0]                           m_axi_awcache_o,
+  output logic [2:0]                           m_axi_awprot_o,
+  input  logic                                 m_axi_awready_i,
 
   // AXI4 write data
-  output logic                            m_axi_wvalid_o,
-  output logic [BusBits-1:0]              m_axi_wdata_o,
-  output logic [BusBytes-1:0]             m_axi_wstrb_o,
-  output logic                            m_axi_wlast_o,
-  input  logic                            m_axi_wready_i,
+  output logic                                 m_axi_wvalid_o,
+  output logic [BusBits-1:0]                   m_axi_wdata_o,
+  output logic [BusBytes-1:0]                  m_axi_wstrb_o,
+  output logic                                 m_axi_wlast_o,
+  input  logic                                 m_axi_wready_i,
 
   // AXI4 write response
-  input  logic                            m_axi_bvalid_i,
-  input  logic                            m_axi_bid_i,
-  input  logic [1:0]                      m_axi_bresp_i,
-  output logic                            m_axi_bready_o,
+  input  logic                                 m_axi_bvalid_i,
+  input  logic                                 m_axi_bid_i,
+  input  logic [1:0]                           m_axi_bresp_i,
+  output logic                                 m_axi_bready_o,
 
   // Trace, for simulation; leave open
-  output logic [Cores*CoreTraceWidth-1:0] trace_core_o,
-  output logic [Cores*WordBits-1:0]       trace_data_o,
-  output pecring_pkg::hub_trace_t         trace_hub_o
+  output logic [Cores*CoreTraceWidth-1:0]      trace_core_o,
+  output logic [Cores*WordBits-1:0]            trace_data_o,
+  output pecring_pkg::hub_trace_t              trace_hub_o
 );
 
   localparam int unsigned FlitWidth         = pecring_pkg::FlitWidth;
+  localparam int unsigned LocalWords        = pecring_pkg::LocalWords;
   localparam int unsigned PacketWidth       = pecring_pkg::PacketWidth;
   localparam int unsigned ReadRequestWidth  = pecring_pkg::ReadRequestWidth;
+  localparam int unsigned SharedWords       = pecring_pkg::SharedWords;
   localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth;
 
   ////////////////
@@ -95,19 +101,19 @@ module pecring_accelerator #(
   logic [10:0]             push;
   logic [10:0]             room;
   logic [10:0]             done;
-  pecring_pkg::errand_t    errand;
-  logic [8:0]              retired;
   pecring_pkg::message_t   message;
   logic                    set_layer;
   pecring_pkg::set_layer_t new_layer;
+  logic [8:0]              retired;
+  pecring_pkg::errand_t    errand;
   logic                    retires;
   logic                    chosen;
   logic [5:0]              chosen_stage;
 
   pecring_controller u_controller (
-    .clk_i         (clk_i),
-    .rst_ni        (rst_ni),
-    .bases_i       (bases_i),
+    .clk_i,
+    .rst_ni,
+    .bases_i,
     .fetch_valid_o (fetch_valid),
     .fetch_ready_i (fetch_ready),
     .fetch_data_o  (fetch_data),
@@ -121,40 +127,34 @@ module pecring_accelerator #(
     .set_layer_o   (set_layer),
     .new_layer_o   (new_layer),
     .retired_o     (retired),
-    .ended_o       (ended_o),
-    .foreign_o     (foreign_o),
-    .illegal_o     (illegal_o),
+    .ended_o,
+    .foreign_o,
+    .illegal_o,
     .retires_o     (retires),
-    .oldest_o      (oldest_o),
-    .oldest_core_o (oldest_core_o),
+    .oldest_o,
+    .oldest_core_o,
     .chosen_o      (chosen),
     .chosen_stage_o(chosen_stage)
   );
+
+  assign add_retired_o = retires;
 
   ///////////////////
   // Shared memory //
   ///////////////////
 
-  pecring_pkg::write_request_t write;
-  logic [Cores:0]              write_valid;
-  logic [Cores:0]              write_ready;
-
-  // Port i is core i's, and the last is the controller's.
+  // Port i is core i's, and the last is the DMA's.
   logic [Cores:0]                         shared_read_valid;
   logic [Cores:0]                         shared_read_ready;
   logic [(Cores+1)*ReadRequestWidth-1:0]  shared_read_data;
   logic [Cores:0]                         shared_write_valid;
   logic [Cores:0]                         shared_write_ready;
   logic [(Cores+1)*WriteRequestWidth-1:0] shared_write_data;
-  logic [(Cores+1)*128-1:0]               shared_words;
-
-  assign shared_write_valid[Cores] = write_valid[Cores];
-  assign shared_write_data[Cores*WriteRequestWidth +: WriteRequestWidth] = write;
-  assign write_ready[Cores]        = shared_write_ready[Cores];
+  logic [(Cores+1)*WordBits-1:0]          shared_words;
 
   pecring_shared_memory u_shared_memory (
-    .clk_i        (clk_i),
-    .rst_ni       (rst_ni),
+    .clk_i,
+    .rst_ni,
     .read_valid_i (shared_read_valid),
     .read_ready_o (shared_read_ready),
     .read_data_i  (shared_read_data),
@@ -164,95 +164,103 @@ module pecring_accelerator #(
     .write_data_i (shared_write_data)
   );
 
-  assign add_shared_reads_o  = 3'($countones(shared_read_ready));
-  assign add_shared_writes_o = 3'($countones(shared_write_ready));
+  assign add_shared_reads_o  = $clog2(Cores+2)'($countones(shared_read_ready));
+  assign add_shared_writes_o = $clog2(Cores+2)'($countones(shared_write_ready));
 
   /////////
   // DMA //
   /////////
 
-  pecring_pkg::ask_t          ask;
-  pecring_pkg::piece_t        load;
-  logic [Cores-1:0]           fits;
-  logic [Cores-1:0]           reserve;
-  logic [Cores-1:0]           load_valid;
-  logic [Cores-1:0]           stored;
-  logic [Cores-1:0]           store_valid;
-  logic [Cores-1:0]           store_ready;
-  logic [Cores*FlitWidth-1:0] store_data;
-  logic [4:0]                 sent_bytes;
+  logic [Cores-1:0]               fits;
+  logic [Cores-1:0]               reserve;
+  logic [Cores-1:0]               load_valid;
+  logic [Cores-1:0]               stored;
+  pecring_pkg::ask_t              ask;
+  pecring_pkg::piece_t            load;
+  pecring_pkg::write_request_t    write;
+  logic [Cores:0]                 write_valid;
+  logic [Cores:0]                 write_ready;
+  logic [Cores-1:0]               store_valid;
+  logic [Cores-1:0]               store_ready;
+  logic [Cores*FlitWidth-1:0]     store_data;
+  logic [$clog2(WordBytes+1)-1:0] sent_bytes;
+  logic                           outside;
 
   pecring_dma u_dma (
-    .clk_i          (clk_i),
-    .rst_ni         (rst_ni),
-    .errand_push_i  (push[10:8]),
-    .errand_room_o  (room[10:8]),
-    .done_o         (done[10:8]),
-    .errand_i       (errand),
-    .retired_i      (retired),
-    .fetch_valid_i  (fetch_valid),
-    .fetch_ready_o  (fetch_ready),
-    .fetch_data_i   (fetch_data),
-    .code_valid_o   (code_valid),
-    .code_o         (code),
-    .ask_o          (ask),
-    .fits_i         (fits),
-    .reserve_o      (reserve),
-    .load_valid_o   (load_valid),
-    .load_o         (load),
-    .write_o        (write),
-    .write_valid_o  (write_valid),
-    .write_ready_i  (write_ready),
-    .store_valid_i  (store_valid),
-    .store_ready_o  (store_ready),
-    .store_data_i   (store_data),
-    .stored_o       (stored),
-    .read_valid_o   (shared_read_valid[Cores]),
-    .read_ready_i   (shared_read_ready[Cores]),
-    .read_data_o    (shared_read_data[Cores*ReadRequestWidth +: ReadRequestWidth]),
-    .read_word_i    (shared_words[Cores*128 +: 128]),
-    .bases_i        (bases_i),
-    .sizes_i        (sizes_i),
-    .halt_i         (halt_i),
-    .idle_o         (idle_o),
-    .outside_o      (outside_o),
-    .read_failed_o  (read_failed_o),
-    .write_failed_o (write_failed_o),
-    .sent_bytes_o   (sent_bytes),
-    .m_axi_arvalid_o(m_axi_arvalid_o),
-    .m_axi_arid_o   (m_axi_arid_o),
-    .m_axi_araddr_o (m_axi_araddr_o),
-    .m_axi_arlen_o  (m_axi_arlen_o),
-    .m_axi_arsize_o (m_axi_arsize_o),
-    .m_axi_arburst_o(m_axi_arburst_o),
-    .m_axi_arcache_o(m_axi_arcache_o),
-    .m_axi_arprot_o (m_axi_arprot_o),
-    .m_axi_arready_i(m_axi_arready_i),
-    .m_axi_rvalid_i (m_axi_rvalid_i),
-    .m_axi_rid_i    (m_axi_rid_i),
-    .m_axi_rdata_i  (m_axi_rdata_i),
-    .m_axi_rresp_i  (m_axi_rresp_i),
-    .m_axi_rlast_i  (m_axi_rlast_i),
-    .m_axi_rready_o (m_axi_rready_o),
-    .m_axi_awvalid_o(m_axi_awvalid_o),
-    .m_axi_awid_o   (m_axi_awid_o),
-    .m_axi_awaddr_o (m_axi_awaddr_o),
-    .m_axi_awlen_o  (m_axi_awlen_o),
-    .m_axi_awsize_o (m_axi_awsize_o),
-    .m_axi_awburst_o(m_axi_awburst_o),
-    .m_axi_awcache_o(m_axi_awcache_o),
-    .m_axi_awprot_o (m_axi_awprot_o),
-    .m_axi_awready_i(m_axi_awready_i),
-    .m_axi_wvalid_o (m_axi_wvalid_o),
-    .m_axi_wdata_o  (m_axi_wdata_o),
-    .m_axi_wstrb_o  (m_axi_wstrb_o),
-    .m_axi_wlast_o  (m_axi_wlast_o),
-    .m_axi_wready_i (m_axi_wready_i),
-    .m_axi_bvalid_i (m_axi_bvalid_i),
-    .m_axi_bid_i    (m_axi_bid_i),
-    .m_axi_bresp_i  (m_axi_bresp_i),
-    .m_axi_bready_o (m_axi_bready_o)
+    .clk_i,
+    .rst_ni,
+    .errand_push_i(push[2*Cores +: 3]),
+    .errand_room_o(room[2*Cores +: 3]),
+    .done_o       (done[2*Cores +: 3]),
+    .errand_i     (errand),
+    .retired_i    (retired),
+    .fetch_valid_i(fetch_valid),
+    .fetch_ready_o(fetch_ready),
+    .fetch_data_i (fetch_data),
+    .code_valid_o (code_valid),
+    .code_o       (code),
+    .ask_o        (ask),
+    .fits_i       (fits),
+    .reserve_o    (reserve),
+    .load_valid_o (load_valid),
+    .load_o       (load),
+    .write_o      (write),
+    .write_valid_o(write_valid),
+    .write_ready_i(write_ready),
+    .store_valid_i(store_valid),
+    .store_ready_o(store_ready),
+    .store_data_i (store_data),
+    .stored_o     (stored),
+    .read_valid_o (shared_read_valid[Cores]),
+    .read_ready_i (shared_read_ready[Cores]),
+    .read_data_o  (shared_read_data[Cores*ReadRequestWidth +: ReadRequestWidth]),
+    .read_word_i  (shared_words[Cores*WordBits +: WordBits]),
+    .bases_i,
+    .sizes_i,
+    .halt_i,
+    .idle_o,
+    .outside_o    (outside),
+    .read_failed_o,
+    .write_failed_o,
+    .sent_bytes_o (sent_bytes),
+    .m_axi_arvalid_o,
+    .m_axi_arid_o,
+    .m_axi_araddr_o,
+    .m_axi_arlen_o,
+    .m_axi_arsize_o,
+    .m_axi_arburst_o,
+    .m_axi_arcache_o,
+    .m_axi_arprot_o,
+    .m_axi_arready_i,
+    .m_axi_rvalid_i,
+    .m_axi_rid_i,
+    .m_axi_rdata_i,
+    .m_axi_rresp_i,
+    .m_axi_rlast_i,
+    .m_axi_rready_o,
+    .m_axi_awvalid_o,
+    .m_axi_awid_o,
+    .m_axi_awaddr_o,
+    .m_axi_awlen_o,
+    .m_axi_awsize_o,
+    .m_axi_awburst_o,
+    .m_axi_awcache_o,
+    .m_axi_awprot_o,
+    .m_axi_awready_i,
+    .m_axi_wvalid_o,
+    .m_axi_wdata_o,
+    .m_axi_wstrb_o,
+    .m_axi_wlast_o,
+    .m_axi_wready_i,
+    .m_axi_bvalid_i,
+    .m_axi_bid_i,
+    .m_axi_bresp_i,
+    .m_axi_bready_o
   );
+
+  assign shared_write_valid[Cores] = write_valid[Cores];
+  assign shared_write_data[Cores*WriteRequestWidth +: WriteRequestWidth] = write;
+  assign write_ready[Cores]        = shared_write_ready[Cores];
 
   //////////////////////////
   // Cores and their ring //
@@ -266,10 +274,12 @@ module pecring_accelerator #(
   logic [Cores*PacketWidth-1:0] receive_data;
   logic [Cores-1:0]             delivered;
   logic [Cores-1:0]             hops;
+  logic [Cores-1:0]             core_progress;
+  logic [Cores-1:0]             core_strays;
 
   pecring_ring u_ring (
-    .clk_i          (clk_i),
-    .rst_ni         (rst_ni),
+    .clk_i,
+    .rst_ni,
     .send_valid_i   (send_valid),
     .send_ready_o   (send_ready),
     .send_data_i    (send_data),
@@ -283,8 +293,8 @@ module pecring_accelerator #(
 
   for (genvar i = 0; i < Cores; i++) begin : gen_core
     pecring_core u_core (
-      .clk_i               (clk_i),
-      .rst_ni              (rst_ni),
+      .clk_i,
+      .rst_ni,
       .index_i             (2'(i)),
       .message_push_i      (push[i]),
       .message_i           (message),
@@ -321,10 +331,39 @@ module pecring_accelerator #(
       .shared_write_valid_o(shared_write_valid[i]),
       .shared_write_ready_i(shared_write_ready[i]),
       .shared_write_data_o (shared_write_data[i*WriteRequestWidth +: WriteRequestWidth]),
-      .shared_word_i       (shared_words[i*128 +: 128]),
-      .trace_o             (trace_core_o[i*66 +: 66]),
-      .trace_data_o        (trace_data_o[i*128 +: 128])
+      .shared_word_i       (shared_words[i*WordBits +: WordBits]),
+      .activity_o          (activities_o[i*3 +: 3]),
+      .progress_o          (core_progress[i]),
+      .stray_o             (core_strays[i]),
+      .trace_o             (trace_core_o[i*CoreTraceWidth +: CoreTraceWidth]),
+      .trace_data_o        (trace_data_o[i*WordBits +: WordBits])
     );
+  end
+
+  ///////////////////////////////////////////
+  // For the watchdog and the bounds check //
+  ///////////////////////////////////////////
+
+  logic wrote;
+  logic progress_q;
+  logic strayed_q;
+
+  assign wrote      = write_valid[Cores] && write_ready[Cores];
+  assign progress_o = progress_q;
+  assign outside_o  = outside || strayed_q;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      progress_q <= 1'b0;
+      strayed_q  <= 1'b0;
+    end else begin
+      progress_q <= (|core_progress) || retires || (m_axi_rvalid_i && m_axi_rready_o) ||
+                    (m_axi_wvalid_o && m_axi_wready_i) || (|sent_bytes);
+      strayed_q  <= (|core_strays) ||
+                    (wrote &&
+                     (write.shared ? write.word >= 14'(SharedWords) :
+                      write.word >= 14'(LocalWords)));
+    end
   end
 
   ///////////
@@ -332,10 +371,10 @@ module pecring_accelerator #(
   ///////////
 
   pecring_pkg::write_trace_t written;
-  assign written.valid          = write_valid[Cores] && write_ready[Cores];
-  assign written.shared         = (write_valid[Cores] && write_ready[Cores]) ? write.shared : 1'b0;
-  assign written.word           = (write_valid[Cores] && write_ready[Cores]) ? write.word : 14'd0;
-  assign written.mask           = (write_valid[Cores] && write_ready[Cores]) ? write.mask : 16'd0;
+  assign written.valid          = wrote;
+  assign written.shared         = wrote && write.shared;
+  assign written.word           = wrote ? write.word : '0;
+  assign written.mask           = wrote ? write.mask : '0;
   assign trace_hub_o.retired    = retires;
   assign trace_hub_o.part       = chosen;
   assign trace_hub_o.stage      = chosen_stage;

@@ -22,8 +22,8 @@ module pecring_aggregator #(
   logic take;
   logic finish;
 
-  assign take         = &valid_i && (!complete_q || sums_ready_i);
-  assign finish       = take && &done_i && last_i;
+  assign take         = (&valid_i) && (!complete_q || sums_ready_i);
+  assign finish       = take && (&done_i) && last_i;
   assign complete_d   = finish || (complete_q && !sums_ready_i);
   assign fresh_d      = take ? finish : fresh_q;
   assign sums_valid_o = complete_q;
@@ -59,13 +59,17 @@ module pecring_aggregator #(
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+    if (rst_ni) begin
       total_runs_over_several_cycles: cover (finish && !fresh_q);
-      pecs_are_in_step: assert ((&valid_i || !(|valid_i)) && (&done_i || !(|done_i)));
+      pecs_are_in_step: assert (((&valid_i) || valid_i == '0) && ((&done_i) || done_i == '0));
     end
-    // verilator lint_on SYNCASYNCNET
   end
+`endif
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(Lanes*32)) u_sums_checker (
+    .clk_i, .rst_ni, .valid_i(sums_valid_o), .ready_i(sums_ready_i), .data_i(sums_data_o)
+  );
 `endif
 
 endmodule

@@ -19,7 +19,7 @@ module pecring_arbiter #(
     logic [Count-1:0] rivals;
     assign rivals     = ahead_q[i] ? ahead_q & ~({Count{1'b1}} << i) :
                         ahead_q | ~({Count{1'b1}} << i);
-    assign grant_o[i] = request_i[i] && !(|(request_i & rivals));
+    assign grant_o[i] = request_i[i] && (request_i & rivals) == '0;
   end
 
   always_comb begin

@@ -33,7 +33,7 @@ module pecring_channel_buffer #(
       .Depth      (64),
       .AddressBits(6)
     ) u_piece_0 (
-      .clk_i          (clk_i),
+      .clk_i,
       .write_i        (writes),
       .write_address_i(write_row_i),
       .write_data_i   (data),

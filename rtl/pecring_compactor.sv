@@ -120,11 +120,11 @@ module pecring_compactor #(
 
   assign kept        = 5'($countones(keep));
   assign finish      = valid_i && close_i;
-  assign reached     = finish ? (5'(first + kept + 5'd1) / 5'd2) * 5'd2 : first + kept;
+  assign reached     = finish ? (5'(first + kept + 1'b1) / 5'd2) * 5'd2 : first + kept;
   assign next_slot_d = reached[2:0];
   assign filled_o    = filled_q;
   assign count_o     = count_q + 8'(kept);
-  assign count_d     = finish ? 8'd0 : count_o;
+  assign count_d     = finish ? '0 : count_o;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -138,11 +138,9 @@ module pecring_compactor #(
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+    if (rst_ni) begin
       skips_a_zero: cover (valid_i && !(&keep));
     end
-    // verilator lint_on SYNCASYNCNET
   end
 `endif
 

@@ -32,6 +32,8 @@ module pecring_controller (
   output logic [5:0]              chosen_stage_o
 );
 
+  localparam int unsigned BurstWidth = pecring_pkg::BurstWidth;
+
   logic                rest_valid;
   logic                rest_ready;
   pecring_pkg::block_t rest_data;
@@ -45,17 +47,17 @@ module pecring_controller (
   assign stage_code_ready = rest_ready;
 
   pecring_fetcher u_fetcher (
-    .clk_i        (clk_i),
-    .rst_ni       (rst_ni),
+    .clk_i,
+    .rst_ni,
     .base_i       (bases_i[31:0]),
     .block_valid_i(rest_valid || stage_code_valid),
     .block_ready_o(rest_ready),
     .block_data_i (rest_valid ? rest_data : stage_code_data),
-    .fetch_valid_o(fetch_valid_o),
-    .fetch_ready_i(fetch_ready_i),
-    .fetch_data_o (fetch_data_o),
-    .code_valid_i (code_valid_i),
-    .code_i       (code_i),
+    .fetch_valid_o,
+    .fetch_ready_i,
+    .fetch_data_o,
+    .code_valid_i,
+    .code_i,
     .word_valid_o (word_valid),
     .word_ready_i (word_ready),
     .word_data_o  (word_data)
@@ -75,23 +77,23 @@ module pecring_controller (
   pecring_pkg::part_t      part_data;
 
   pecring_dispatcher u_dispatcher (
-    .clk_i        (clk_i),
-    .rst_ni       (rst_ni),
+    .clk_i,
+    .rst_ni,
     .word_valid_i (word_valid),
     .word_ready_o (word_ready),
     .word_data_i  (word_data),
-    .bases_i      (bases_i),
-    .push_o       (push_o),
-    .room_i       (room_i),
-    .message_o    (message_o),
-    .errand_o     (errand_o),
+    .bases_i,
+    .push_o,
+    .room_i,
+    .message_o,
+    .errand_o,
     .dispatch_o   (dispatch),
     .unit_o       (unit),
     .window_room_i(window_room),
     .dispatched_i (dispatched),
     .retired_i    (retired_o),
-    .set_layer_o  (set_layer_o),
-    .new_layer_o  (new_layer_o),
+    .set_layer_o,
+    .new_layer_o,
     .rest_valid_o (rest_valid),
     .rest_ready_i (rest_ready),
     .rest_data_o  (rest_data),
@@ -103,41 +105,47 @@ module pecring_controller (
     .part_valid_i (part_valid),
     .part_ready_o (part_ready),
     .part_data_i  (part_data),
-    .ended_o      (ended_o),
-    .foreign_o    (foreign_o),
-    .illegal_o    (illegal_o)
+    .ended_o,
+    .foreign_o,
+    .illegal_o
   );
 
   pecring_tracker u_tracker (
-    .clk_i        (clk_i),
-    .rst_ni       (rst_ni),
+    .clk_i,
+    .rst_ni,
     .dispatch_i   (dispatch),
     .unit_i       (unit),
     .window_room_o(window_room),
-    .done_i       (done_i),
+    .done_i,
     .dispatched_o (dispatched),
-    .retired_o    (retired_o),
-    .retires_o    (retires_o),
-    .oldest_o     (oldest_o),
-    .oldest_core_o(oldest_core_o)
+    .retired_o,
+    .retires_o,
+    .oldest_o,
+    .oldest_core_o
   );
 
   pecring_sequencer u_sequencer (
-    .clk_i         (clk_i),
-    .rst_ni        (rst_ni),
-    .set_stage_i   (set_stage),
-    .new_stage_i   (new_stage),
-    .run_valid_i   (run_valid),
-    .run_ready_o   (run_ready),
-    .run_data_i    (run_data),
-    .block_valid_o (stage_code_valid),
-    .block_ready_i (stage_code_ready),
-    .block_data_o  (stage_code_data),
-    .part_valid_o  (part_valid),
-    .part_ready_i  (part_ready),
-    .part_data_o   (part_data),
-    .chosen_o      (chosen_o),
-    .chosen_stage_o(chosen_stage_o)
+    .clk_i,
+    .rst_ni,
+    .set_stage_i  (set_stage),
+    .new_stage_i  (new_stage),
+    .run_valid_i  (run_valid),
+    .run_ready_o  (run_ready),
+    .run_data_i   (run_data),
+    .block_valid_o(stage_code_valid),
+    .block_ready_i(stage_code_ready),
+    .block_data_o (stage_code_data),
+    .part_valid_o (part_valid),
+    .part_ready_i (part_ready),
+    .part_data_o  (part_data),
+    .chosen_o,
+    .chosen_stage_o
   );
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(BurstWidth)) u_fetch_checker (
+    .clk_i, .rst_ni, .valid_i(fetch_valid_o), .ready_i(fetch_ready_i), .data_i(fetch_data_o)
+  );
+`endif
 
 endmodule

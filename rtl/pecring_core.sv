@@ -48,12 +48,21 @@ module pecring_core (
   output pecring_pkg::write_request_t shared_write_data_o,
   input  logic [127:0]                shared_word_i,
 
+  // For the counters, the watchdog and the bounds check
+  output pecring_pkg::activity_e      activity_o,
+  output logic                        progress_o,
+  output logic                        stray_o,
+
   // Trace
   output pecring_pkg::core_trace_t    trace_o,
   output logic [127:0]                trace_data_o
 );
 
+  localparam int unsigned FlitWidth         = pecring_pkg::FlitWidth;
+  localparam int unsigned LocalWords        = pecring_pkg::LocalWords;
+  localparam int unsigned PacketWidth       = pecring_pkg::PacketWidth;
   localparam int unsigned ReadRequestWidth  = pecring_pkg::ReadRequestWidth;
+  localparam int unsigned SharedWords       = pecring_pkg::SharedWords;
   localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth;
 
   ////////////
@@ -67,32 +76,34 @@ module pecring_core (
   logic [3:0]                     write_ready;
   logic [4*WriteRequestWidth-1:0] write_data;
   logic [127:0]                   read_word;
-  pecring_pkg::write_trace_t      written;
+  logic                           wrote;
+  pecring_pkg::write_request_t    written;
   logic [3:0]                     closes;
   logic [3:0]                     closed;
 
   assign closes[3:2] = '0;
 
   pecring_memory_port u_memory_port (
-    .clk_i               (clk_i),
-    .rst_ni              (rst_ni),
-    .read_valid_i        (read_valid),
-    .read_ready_o        (read_ready),
-    .read_data_i         (read_data),
-    .read_word_o         (read_word),
-    .write_valid_i       (write_valid),
-    .write_ready_o       (write_ready),
-    .write_data_i        (write_data),
-    .closes_i            (closes),
-    .closed_o            (closed),
-    .trace_o             (written),
-    .shared_read_valid_o (shared_read_valid_o),
-    .shared_read_ready_i (shared_read_ready_i),
-    .shared_read_data_o  (shared_read_data_o),
-    .shared_write_valid_o(shared_write_valid_o),
-    .shared_write_ready_i(shared_write_ready_i),
-    .shared_write_data_o (shared_write_data_o),
-    .shared_word_i       (shared_word_i)
+    .clk_i,
+    .rst_ni,
+    .read_valid_i (read_valid),
+    .read_ready_o (read_ready),
+    .read_data_i  (read_data),
+    .read_word_o  (read_word),
+    .write_valid_i(write_valid),
+    .write_ready_o(write_ready),
+    .write_data_i (write_data),
+    .closes_i     (closes),
+    .closed_o     (closed),
+    .wrote_o      (wrote),
+    .written_o    (written),
+    .shared_read_valid_o,
+    .shared_read_ready_i,
+    .shared_read_data_o,
+    .shared_write_valid_o,
+    .shared_write_ready_i,
+    .shared_write_data_o,
+    .shared_word_i
   );
 
   pecring_pkg::write_request_t received;
@@ -116,20 +127,20 @@ module pecring_core (
   pecring_pkg::flit_t flit_data;
 
   pecring_mover u_mover (
-    .clk_i        (clk_i),
-    .rst_ni       (rst_ni),
-    .errand_push_i(errand_push_i),
-    .errand_i     (errand_i),
-    .errand_room_o(errand_room_o),
-    .retired_i    (retired_i),
-    .read_valid_o (read_valid[1]),
-    .read_ready_i (read_ready[1]),
-    .read_data_o  (read_data[ReadRequestWidth +: ReadRequestWidth]),
-    .read_word_i  (read_word),
-    .flit_valid_o (flit_valid),
-    .flit_ready_i (flit_ready),
-    .flit_data_o  (flit_data),
-    .landed_i     (moved_o)
+    .clk_i,
+    .rst_ni,
+    .errand_push_i,
+    .errand_i,
+    .errand_room_o,
+    .retired_i,
+    .read_valid_o(read_valid[1]),
+    .read_ready_i(read_ready[1]),
+    .read_data_o (read_data[ReadRequestWidth +: ReadRequestWidth]),
+    .read_word_i (read_word),
+    .flit_valid_o(flit_valid),
+    .flit_ready_i(flit_ready),
+    .flit_data_o (flit_data),
+    .landed_i    (moved_o)
   );
 
   logic                        to_ring;
@@ -146,7 +157,7 @@ module pecring_core (
   assign copied.mask           = ~({16{1'b1}} << flit_data.bytes) << flit_data.address[3:0];
   assign copied.data           = flit_data.data;
   assign write_valid[1]        = flit_valid && !to_ring && !to_outside &&
-                                 !(flit_data.to == pecring_pkg::SpaceWeights);
+                                 flit_data.to != pecring_pkg::SpaceWeights;
   assign write_data[WriteRequestWidth +: WriteRequestWidth] = copied;
   assign send_valid_o          = flit_valid && to_ring;
   assign send_data_o.to_core   = flit_data.to_core;
@@ -186,19 +197,19 @@ module pecring_core (
   logic [2:0]             operands;
 
   pecring_engine u_engine (
-    .clk_i          (clk_i),
-    .rst_ni         (rst_ni),
-    .message_push_i (message_push_i),
-    .message_i      (message_i),
-    .set_layer_i    (set_layer_i),
-    .new_layer_i    (new_layer_i),
-    .retired_i      (retired_i),
-    .message_room_o (message_room_o),
-    .ask_i          (ask_i),
-    .reserve_i      (reserve_i),
-    .load_valid_i   (load_valid_i),
-    .load_i         (load_i),
-    .fits_o         (fits_o),
+    .clk_i,
+    .rst_ni,
+    .message_push_i,
+    .message_i,
+    .set_layer_i,
+    .new_layer_i,
+    .retired_i,
+    .message_room_o,
+    .ask_i,
+    .reserve_i,
+    .load_valid_i,
+    .load_i,
+    .fits_o,
     .moved_valid_i  (flit_valid && flit_data.to == pecring_pkg::SpaceWeights),
     .moved_ready_o  (weights_ready),
     .moved_data_i   (flit_data),
@@ -220,6 +231,11 @@ module pecring_core (
   logic finished_q;
   assign closes[0]  = stored && stored_result.last;
   assign computed_o = finished_q;
+  assign activity_o = activity;
+  assign progress_o = activity == pecring_pkg::ActivityBusy || (flit_valid && flit_ready) || wrote;
+  assign stray_o    = wrote &&
+                      (written.shared ? written.word >= 14'(SharedWords) :
+                       written.word >= 14'(LocalWords));
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -233,16 +249,21 @@ module pecring_core (
   // Trace //
   ///////////
 
-  assign trace_o.activity = activity;
-  assign trace_o.operands = operands;
-  assign trace_o.summed   = summed;
-  assign trace_o.result   = stored;
-  assign trace_o.last     = stored ? stored_result.last : 1'b0;
-  assign trace_o.address  = stored ? stored_result.address : 18'd0;
-  assign trace_o.bytes    = stored ? stored_result.bytes : 5'd0;
-  assign trace_o.sent     = flit_valid && flit_ready;
-  assign trace_o.received = receive_valid_i && receive_ready_o;
-  assign trace_o.write    = written;
+  pecring_pkg::write_trace_t traced_write;
+  assign traced_write.valid  = wrote;
+  assign traced_write.shared = wrote && written.shared;
+  assign traced_write.word   = wrote ? written.word : '0;
+  assign traced_write.mask   = wrote ? written.mask : '0;
+  assign trace_o.activity    = activity;
+  assign trace_o.operands    = operands;
+  assign trace_o.summed      = summed;
+  assign trace_o.result      = stored;
+  assign trace_o.last        = stored && stored_result.last;
+  assign trace_o.address     = stored ? stored_result.address : '0;
+  assign trace_o.bytes       = stored ? stored_result.bytes : '0;
+  assign trace_o.sent        = flit_valid && flit_ready;
+  assign trace_o.received    = receive_valid_i && receive_ready_o;
+  assign trace_o.write       = traced_write;
 
   always_comb begin
     trace_data_o = '0;
@@ -257,6 +278,23 @@ module pecring_core (
 
   logic unused_bits;
   assign unused_bits = ^{stored_result.shared, receive_data_i.to_core, receive_data_i.from_core,
-                         receive_data_i.last, closed[3:2]};
+                         receive_data_i.last, closed[3:2], written.data};
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(PacketWidth)) u_send_checker (
+    .clk_i, .rst_ni, .valid_i(send_valid_o), .ready_i(send_ready_i), .data_i(send_data_o)
+  );
+  pecring_stream_checker #(.Width(FlitWidth)) u_store_checker (
+    .clk_i, .rst_ni, .valid_i(store_valid_o), .ready_i(store_ready_i), .data_i(store_data_o)
+  );
+  pecring_stream_checker #(.Width(ReadRequestWidth)) u_shared_read_checker (
+    .clk_i, .rst_ni, .valid_i(shared_read_valid_o), .ready_i(shared_read_ready_i),
+        .data_i(shared_read_data_o)
+  );
+  pecring_stream_checker #(.Width(WriteRequestWidth)) u_shared_write_checker (
+    .clk_i, .rst_ni, .valid_i(shared_write_valid_o), .ready_i(shared_write_ready_i),
+        .data_i(shared_write_data_o)
+  );
+`endif
 
 endmodule

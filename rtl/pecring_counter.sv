@@ -11,7 +11,7 @@ module pecring_counter #(
 
   logic [StepBits-1:0] step_q;
   logic [31:0]         total_d, total_q;
-  assign total_d = clear_i ? 32'd0 : total_q + 32'(step_q);
+  assign total_d = clear_i ? '0 : total_q + 32'(step_q);
   assign total_o = total_q;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin

@@ -17,9 +17,9 @@ module pecring_counters (
   pecring_counter #(
     .StepBits(1)
   ) u_cycles (
-    .clk_i  (clk_i),
-    .rst_ni (rst_ni),
-    .clear_i(clear_i),
+    .clk_i,
+    .rst_ni,
+    .clear_i,
     .step_i (add_cycles_i),
     .total_o(counts_o[31:0])
   );
@@ -27,9 +27,9 @@ module pecring_counters (
   pecring_counter #(
     .StepBits(1)
   ) u_retired (
-    .clk_i  (clk_i),
-    .rst_ni (rst_ni),
-    .clear_i(clear_i),
+    .clk_i,
+    .rst_ni,
+    .clear_i,
     .step_i (add_retired_i),
     .total_o(counts_o[63:32])
   );
@@ -37,9 +37,9 @@ module pecring_counters (
   pecring_counter #(
     .StepBits(6)
   ) u_read_bytes (
-    .clk_i  (clk_i),
-    .rst_ni (rst_ni),
-    .clear_i(clear_i),
+    .clk_i,
+    .rst_ni,
+    .clear_i,
     .step_i (add_read_bytes_i),
     .total_o(counts_o[95:64])
   );
@@ -47,9 +47,9 @@ module pecring_counters (
   pecring_counter #(
     .StepBits(6)
   ) u_write_bytes (
-    .clk_i  (clk_i),
-    .rst_ni (rst_ni),
-    .clear_i(clear_i),
+    .clk_i,
+    .rst_ni,
+    .clear_i,
     .step_i (add_write_bytes_i),
     .total_o(counts_o[127:96])
   );
@@ -57,9 +57,9 @@ module pecring_counters (
   pecring_counter #(
     .StepBits(7)
   ) u_ring_bytes (
-    .clk_i  (clk_i),
-    .rst_ni (rst_ni),
-    .clear_i(clear_i),
+    .clk_i,
+    .rst_ni,
+    .clear_i,
     .step_i (add_ring_bytes_i),
     .total_o(counts_o[159:128])
   );
@@ -67,9 +67,9 @@ module pecring_counters (
   pecring_counter #(
     .StepBits(3)
   ) u_shared_reads (
-    .clk_i  (clk_i),
-    .rst_ni (rst_ni),
-    .clear_i(clear_i),
+    .clk_i,
+    .rst_ni,
+    .clear_i,
     .step_i (add_shared_reads_i),
     .total_o(counts_o[191:160])
   );
@@ -77,9 +77,9 @@ module pecring_counters (
   pecring_counter #(
     .StepBits(3)
   ) u_shared_writes (
-    .clk_i  (clk_i),
-    .rst_ni (rst_ni),
-    .clear_i(clear_i),
+    .clk_i,
+    .rst_ni,
+    .clear_i,
     .step_i (add_shared_writes_i),
     .total_o(counts_o[223:192])
   );
@@ -90,9 +90,9 @@ module pecring_counters (
       pecring_counter #(
         .StepBits(1)
       ) u_time (
-        .clk_i  (clk_i),
-        .rst_ni (rst_ni),
-        .clear_i(clear_i),
+        .clk_i,
+        .rst_ni,
+        .clear_i,
         .step_i (activities_i[i*3 +: 3] == 3'(j+1)),
         .total_o(counts_o[(i*5+j+7)*32 +: 32])
       );

@@ -43,6 +43,7 @@ module pecring_dispatcher (
 );
 
   localparam int unsigned BeginWidth    = pecring_pkg::BeginWidth;
+  localparam int unsigned BlockWidth    = pecring_pkg::BlockWidth;
   localparam int unsigned ComputeWidth  = pecring_pkg::ComputeWidth;
   localparam int unsigned RunWidth      = pecring_pkg::RunWidth;
   localparam int unsigned SetLayerWidth = pecring_pkg::SetLayerWidth;
@@ -121,9 +122,9 @@ module pecring_dispatcher (
     .turn_i          (turn),
     .in_part_i       (header.in_part),
     .part_i          (part_data_i),
-    .bases_i         (bases_i),
+    .bases_i,
     .compute_i       (compute),
-    .message_o       (message_o),
+    .message_o,
     .compute_legal_o (compute_legal),
     .transfer_i      (transfer),
     .errand_o        (errand),
@@ -197,7 +198,7 @@ module pecring_dispatcher (
                       (header.opcode == pecring_pkg::OpcodeCompute ||
                        header.opcode == pecring_pkg::OpcodeTransfer);
   assign dispatch_o = offered && has_room;
-  assign chosen     = offered ? (11'd1 << unit_o) & room_i : 11'd0;
+  assign chosen     = offered ? (11'd1 << unit_o) & room_i : '0;
 
   // A transfer takes a cycle more, for its addresses to reach all the queues.
   logic [6:0]           carriers_q;
@@ -228,5 +229,14 @@ module pecring_dispatcher (
   always_ff @(posedge clk_i) begin
     errand_q <= errand;
   end
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(BlockWidth)) u_rest_checker (
+    .clk_i, .rst_ni, .valid_i(rest_valid_o), .ready_i(rest_ready_i), .data_i(rest_data_o)
+  );
+  pecring_stream_checker #(.Width(RunWidth)) u_run_checker (
+    .clk_i, .rst_ni, .valid_i(run_valid_o), .ready_i(run_ready_i), .data_i(run_data_o)
+  );
+`endif
 
 endmodule

@@ -14,6 +14,8 @@ module pecring_distributor (
   output pecring_pkg::piece_t piece_data_o
 );
 
+  localparam int unsigned PieceWidth = pecring_pkg::PieceWidth;
+
   logic                active_d, active_q;
   pecring_pkg::space_e to_q;
   logic [3:0]          cores_q;
@@ -104,7 +106,7 @@ module pecring_distributor (
 
   always_ff @(posedge clk_i) begin
     if (burst_ready_o) begin
-      to_q    <= pecring_pkg::space_e'(burst_data_i.to);
+      to_q    <= burst_data_i.to;
       cores_q <= burst_data_i.cores;
       last_q  <= burst_data_i.last;
       shift_q <= burst_data_i.dest[4:0] - burst_data_i.source[4:0];
@@ -116,5 +118,11 @@ module pecring_distributor (
       piece_q <= piece;
     end
   end
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(PieceWidth)) u_piece_checker (
+    .clk_i, .rst_ni, .valid_i(piece_valid_o), .ready_i(piece_ready_i), .data_i(piece_data_o)
+  );
+`endif
 
 endmodule

@@ -100,6 +100,8 @@ module pecring_dma #(
   output logic                        m_axi_bready_o
 );
 
+  localparam int unsigned ReadRequestWidth = pecring_pkg::ReadRequestWidth;
+
   ///////////
   // Reads //
   ///////////
@@ -112,24 +114,24 @@ module pecring_dma #(
   pecring_pkg::burst_t data_data;
 
   pecring_loader u_weight_loader (
-    .clk_i        (clk_i),
-    .rst_ni       (rst_ni),
+    .clk_i,
+    .rst_ni,
     .errand_push_i(errand_push_i[0]),
-    .errand_i     (errand_i),
+    .errand_i,
     .errand_room_o(errand_room_o[0]),
-    .retired_i    (retired_i),
+    .retired_i,
     .burst_valid_o(weights_valid),
     .burst_ready_i(weights_ready),
     .burst_data_o (weights_data)
   );
 
   pecring_loader u_data_loader (
-    .clk_i        (clk_i),
-    .rst_ni       (rst_ni),
+    .clk_i,
+    .rst_ni,
     .errand_push_i(errand_push_i[1]),
-    .errand_i     (errand_i),
+    .errand_i,
     .errand_room_o(errand_room_o[1]),
-    .retired_i    (retired_i),
+    .retired_i,
     .burst_valid_o(data_valid),
     .burst_ready_i(data_ready),
     .burst_data_o (data_data)
@@ -148,38 +150,38 @@ module pecring_dma #(
 
   assign ask_o.channels = ask_channels_q;
   assign ask_o.bytes    = ask_bytes_q;
-  assign reserve_o      = weights_ready ? weights_data.cores : 4'd0;
+  assign reserve_o      = weights_ready ? weights_data.cores : '0;
 
   pecring_read_port u_read_port (
-    .clk_i          (clk_i),
-    .rst_ni         (rst_ni),
-    .burst_valid_i  ({data_valid, cleared_q, fetch_valid_i}),
-    .burst_ready_o  ({data_ready, weights_ready, fetch_ready_o}),
-    .burst_data_i   ({data_data, weights_data, fetch_data_i}),
-    .piece_valid_o  (piece_valid),
-    .piece_ready_i  (piece_ready),
-    .piece_data_o   (piece_data),
-    .bases_i        (bases_i),
-    .sizes_i        (sizes_i),
-    .halt_i         (halt_i),
-    .idle_o         (port_idle[0]),
-    .outside_o      (port_outside[0]),
-    .failed_o       (read_failed_o),
-    .m_axi_arvalid_o(m_axi_arvalid_o),
-    .m_axi_arid_o   (m_axi_arid_o),
-    .m_axi_araddr_o (m_axi_araddr_o),
-    .m_axi_arlen_o  (m_axi_arlen_o),
-    .m_axi_arsize_o (m_axi_arsize_o),
-    .m_axi_arburst_o(m_axi_arburst_o),
-    .m_axi_arcache_o(m_axi_arcache_o),
-    .m_axi_arprot_o (m_axi_arprot_o),
-    .m_axi_arready_i(m_axi_arready_i),
-    .m_axi_rvalid_i (m_axi_rvalid_i),
-    .m_axi_rid_i    (m_axi_rid_i),
-    .m_axi_rdata_i  (m_axi_rdata_i),
-    .m_axi_rresp_i  (m_axi_rresp_i),
-    .m_axi_rlast_i  (m_axi_rlast_i),
-    .m_axi_rready_o (m_axi_rready_o)
+    .clk_i,
+    .rst_ni,
+    .burst_valid_i({data_valid, cleared_q, fetch_valid_i}),
+    .burst_ready_o({data_ready, weights_ready, fetch_ready_o}),
+    .burst_data_i ({data_data, weights_data, fetch_data_i}),
+    .piece_valid_o(piece_valid),
+    .piece_ready_i(piece_ready),
+    .piece_data_o (piece_data),
+    .bases_i,
+    .sizes_i,
+    .halt_i,
+    .idle_o       (port_idle[0]),
+    .outside_o    (port_outside[0]),
+    .failed_o     (read_failed_o),
+    .m_axi_arvalid_o,
+    .m_axi_arid_o,
+    .m_axi_araddr_o,
+    .m_axi_arlen_o,
+    .m_axi_arsize_o,
+    .m_axi_arburst_o,
+    .m_axi_arcache_o,
+    .m_axi_arprot_o,
+    .m_axi_arready_i,
+    .m_axi_rvalid_i,
+    .m_axi_rid_i,
+    .m_axi_rdata_i,
+    .m_axi_rresp_i,
+    .m_axi_rlast_i,
+    .m_axi_rready_o
   );
 
   // A table's pieces pass through the scatter too, so that the data loader finishes in order.
@@ -193,7 +195,7 @@ module pecring_dma #(
   assign piece_ready  = !to_memory || loaded_ready;
   assign code_valid_o = piece_valid && piece_data.to == pecring_pkg::SpaceCode;
   assign code_o       = piece_data.data;
-  assign load_valid_o = piece_valid ? piece_data.cores : 4'd0;
+  assign load_valid_o = piece_valid ? piece_data.cores : '0;
   assign load_o       = piece_data;
   assign buffered     = piece_valid && !to_memory && piece_data.last;
 
@@ -203,7 +205,7 @@ module pecring_dma #(
       cleared_q <= 1'b0;
     end else begin
       asking_q  <= weights_valid && !weights_ready;
-      cleared_q <= asking_q && !weights_ready && !(|(weights_data.cores & ~fits_i));
+      cleared_q <= asking_q && !weights_ready && (weights_data.cores & ~fits_i) == '0;
     end
   end
 
@@ -221,16 +223,16 @@ module pecring_dma #(
   pecring_pkg::flit_t flit_data;
 
   pecring_mover u_mover (
-    .clk_i        (clk_i),
-    .rst_ni       (rst_ni),
+    .clk_i,
+    .rst_ni,
     .errand_push_i(errand_push_i[2]),
-    .errand_i     (errand_i),
+    .errand_i,
     .errand_room_o(errand_room_o[2]),
-    .retired_i    (retired_i),
-    .read_valid_o (read_valid_o),
-    .read_ready_i (read_ready_i),
-    .read_data_o  (read_data_o),
-    .read_word_i  (read_word_i),
+    .retired_i,
+    .read_valid_o,
+    .read_ready_i,
+    .read_data_o,
+    .read_word_i,
     .flit_valid_o (flit_valid),
     .flit_ready_i (flit_ready),
     .flit_data_o  (flit_data),
@@ -245,20 +247,20 @@ module pecring_dma #(
 
   assign to_outside   = flit_data.to <= pecring_pkg::SpaceScratch;
   assign flit_ready   = scattered || left;
-  assign sent_bytes_o = (flit_valid && flit_ready) ? flit_data.bytes : 5'd0;
+  assign sent_bytes_o = (flit_valid && flit_ready) ? flit_data.bytes : '0;
 
   pecring_scatter u_scatter (
-    .clk_i         (clk_i),
-    .rst_ni        (rst_ni),
+    .clk_i,
+    .rst_ni,
     .loaded_valid_i(piece_valid && to_memory),
     .loaded_ready_o(loaded_ready),
     .loaded_data_i (piece_data),
     .moved_valid_i (flit_valid && !to_outside),
     .moved_ready_o (scattered),
     .moved_data_i  (flit_data),
-    .write_o       (write_o),
-    .write_valid_o (write_valid_o),
-    .write_ready_i (write_ready_i),
+    .write_o,
+    .write_valid_o,
+    .write_ready_i,
     .closed_o      (closed)
   );
 
@@ -278,39 +280,45 @@ module pecring_dma #(
   ////////////
 
   pecring_write_port u_write_port (
-    .clk_i          (clk_i),
-    .rst_ni         (rst_ni),
-    .flit_valid_i   ({flit_valid && to_outside, store_valid_i}),
-    .flit_ready_o   ({left, store_ready_o}),
-    .flit_data_i    ({flit_data, store_data_i}),
-    .written_o      ({confirmed, stored_o}),
-    .bases_i        (bases_i),
-    .sizes_i        (sizes_i),
-    .halt_i         (halt_i),
-    .idle_o         (port_idle[1]),
-    .outside_o      (port_outside[1]),
-    .failed_o       (write_failed_o),
-    .m_axi_awvalid_o(m_axi_awvalid_o),
-    .m_axi_awid_o   (m_axi_awid_o),
-    .m_axi_awaddr_o (m_axi_awaddr_o),
-    .m_axi_awlen_o  (m_axi_awlen_o),
-    .m_axi_awsize_o (m_axi_awsize_o),
-    .m_axi_awburst_o(m_axi_awburst_o),
-    .m_axi_awcache_o(m_axi_awcache_o),
-    .m_axi_awprot_o (m_axi_awprot_o),
-    .m_axi_awready_i(m_axi_awready_i),
-    .m_axi_wvalid_o (m_axi_wvalid_o),
-    .m_axi_wdata_o  (m_axi_wdata_o),
-    .m_axi_wstrb_o  (m_axi_wstrb_o),
-    .m_axi_wlast_o  (m_axi_wlast_o),
-    .m_axi_wready_i (m_axi_wready_i),
-    .m_axi_bvalid_i (m_axi_bvalid_i),
-    .m_axi_bid_i    (m_axi_bid_i),
-    .m_axi_bresp_i  (m_axi_bresp_i),
-    .m_axi_bready_o (m_axi_bready_o)
+    .clk_i,
+    .rst_ni,
+    .flit_valid_i({flit_valid && to_outside, store_valid_i}),
+    .flit_ready_o({left, store_ready_o}),
+    .flit_data_i ({flit_data, store_data_i}),
+    .written_o   ({confirmed, stored_o}),
+    .bases_i,
+    .sizes_i,
+    .halt_i,
+    .idle_o      (port_idle[1]),
+    .outside_o   (port_outside[1]),
+    .failed_o    (write_failed_o),
+    .m_axi_awvalid_o,
+    .m_axi_awid_o,
+    .m_axi_awaddr_o,
+    .m_axi_awlen_o,
+    .m_axi_awsize_o,
+    .m_axi_awburst_o,
+    .m_axi_awcache_o,
+    .m_axi_awprot_o,
+    .m_axi_awready_i,
+    .m_axi_wvalid_o,
+    .m_axi_wdata_o,
+    .m_axi_wstrb_o,
+    .m_axi_wlast_o,
+    .m_axi_wready_i,
+    .m_axi_bvalid_i,
+    .m_axi_bid_i,
+    .m_axi_bresp_i,
+    .m_axi_bready_o
   );
 
   assign idle_o    = &port_idle;
   assign outside_o = |port_outside;
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(ReadRequestWidth)) u_read_checker (
+    .clk_i, .rst_ni, .valid_i(read_valid_o), .ready_i(read_ready_i), .data_i(read_data_o)
+  );
+`endif
 
 endmodule

@@ -27,6 +27,7 @@ module pecring_drain (
 );
 
   localparam int unsigned StepLanes = pecring_pkg::StepLanes;
+  localparam int unsigned StepWidth = pecring_pkg::StepWidth;
 
   /////////////////////
   // Steps and terms //
@@ -46,8 +47,7 @@ module pecring_drain (
   logic                 block_ends;
 
   assign ticket_ready_o = sums_valid_i && sums_ready_o;
-  assign last_term      = !(ticket_q.side == pecring_pkg::SideSums) ||
-                          term_q == ticket_q.side_terms;
+  assign last_term      = ticket_q.side != pecring_pkg::SideSums || term_q == ticket_q.side_terms;
   assign go             = full_q && result_room_i &&
                           (side_valid_i || ticket_q.side == pecring_pkg::SideNone) &&
                           (!valid_q || step_ready_i);
@@ -60,10 +60,10 @@ module pecring_drain (
     lanes_left_d = lanes_left_q;
     last_step_d  = last_step_q;
     if (go) begin
-      term_d = last_term ? 3'd1 : term_q + 3'd1;
+      term_d = last_term ? 3'd1 : term_q + 1'b1;
     end
     if (step_ends) begin
-      index_d = last_step_q ? 2'd0 : index_q + 2'd1;
+      index_d = last_step_q ? '0 : index_q + 1'b1;
     end
     if (sums_ready_o) begin
       lanes_left_d = ticket_data_i.lanes;
@@ -79,8 +79,8 @@ module pecring_drain (
   assign valid_d      = step_ends || (valid_q && !step_ready_i);
   assign side_ready_o = go &&
                         (ticket_q.side == pecring_pkg::SideSums ||
-                         (last_step_q && !(ticket_q.side == pecring_pkg::SideNone)));
-  assign spent_o      = (block_ends && ticket_q.last) ? ticket_q.spent : 17'd0;
+                         (last_step_q && ticket_q.side != pecring_pkg::SideNone));
+  assign spent_o      = (block_ends && ticket_q.last) ? ticket_q.spent : '0;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -107,12 +107,10 @@ module pecring_drain (
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+    if (rst_ni) begin
       sums_have_a_ticket: assert (!sums_valid_i || ticket_valid_i);
       adds_several_partial_sums: cover (go && !last_term);
     end
-    // verilator lint_on SYNCASYNCNET
   end
 `endif
 
@@ -128,7 +126,7 @@ module pecring_drain (
     assign totals_d[i*32 +: 32] = go ?
                                   ((term_q == 3'd1) ? own[i*32 +: 32] : totals_q[i*32 +: 32]) +
                                   ((ticket_q.side == pecring_pkg::SideSums) ?
-                                   side_data_i[i*32 +: 32] : 32'd0) : totals_q[i*32 +: 32];
+                                   side_data_i[i*32 +: 32] : '0) : totals_q[i*32 +: 32];
   end
 
   logic [31:0]          operands_out_q;
@@ -151,7 +149,7 @@ module pecring_drain (
       operands_out_q <= (ticket_q.side == pecring_pkg::SideBytes ||
                          ticket_q.side == pecring_pkg::SideScalar) ?
                         ((ticket_q.side == pecring_pkg::SideBytes) ? side_data_i[index_q*32 +: 32] :
-                         {4{side_data_i[7:0]}}) : 32'd0;
+                         {4{side_data_i[7:0]}}) : '0;
       raw_out_q      <= ticket_q.raw;
       last_out_q     <= last_step_q;
       finish_out_q   <= ticket_q.finish;
@@ -165,9 +163,15 @@ module pecring_drain (
   // Raw sums are stored a step at a time, and bytes a block at a time.
   assign result_valid_o   = step_ends && (ticket_q.raw || last_step_q);
   assign result_o.shared  = ticket_q.shared;
-  assign result_o.address = ticket_q.dest + (ticket_q.raw ? 18'(index_q) * 18'd16 : 18'd0);
+  assign result_o.address = ticket_q.dest + (ticket_q.raw ? 18'(index_q) * 18'd16 : '0);
   assign result_o.bytes   = ticket_q.raw ? (last_step_q ? lanes_left_q : 5'd4) << 2 :
                             ticket_q.lanes;
   assign result_o.last    = ticket_q.last && last_step_q;
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(StepWidth)) u_step_checker (
+    .clk_i, .rst_ni, .valid_i(step_valid_o), .ready_i(step_ready_i), .data_i(step_data_o)
+  );
+`endif
 
 endmodule

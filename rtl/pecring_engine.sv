@@ -41,7 +41,9 @@ module pecring_engine (
   output logic [2:0]                  operands_o
 );
 
-  localparam int unsigned TicketWidth = pecring_pkg::TicketWidth;
+  localparam int unsigned ReadRequestWidth  = pecring_pkg::ReadRequestWidth;
+  localparam int unsigned TicketWidth       = pecring_pkg::TicketWidth;
+  localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth;
 
   ////////////////////////////////////
   // Instructions and their weights //
@@ -57,21 +59,21 @@ module pecring_engine (
   pecring_pkg::activity_e waiting;
 
   pecring_issue u_issue (
-    .clk_i         (clk_i),
-    .rst_ni        (rst_ni),
-    .message_push_i(message_push_i),
-    .message_i     (message_i),
-    .set_layer_i   (set_layer_i),
-    .new_layer_i   (new_layer_i),
-    .retired_i     (retired_i),
-    .message_room_o(message_room_o),
-    .stock_i       (stock),
-    .claim_o       (claim),
-    .op_valid_o    (op_valid),
-    .op_ready_i    (op_ready),
-    .op_data_o     (op_data),
-    .layer_o       (layer),
-    .waiting_o     (waiting)
+    .clk_i,
+    .rst_ni,
+    .message_push_i,
+    .message_i,
+    .set_layer_i,
+    .new_layer_i,
+    .retired_i,
+    .message_room_o,
+    .stock_i   (stock),
+    .claim_o   (claim),
+    .op_valid_o(op_valid),
+    .op_ready_i(op_ready),
+    .op_data_o (op_data),
+    .layer_o   (layer),
+    .waiting_o (waiting)
   );
 
   logic         fill_valid;
@@ -86,16 +88,16 @@ module pecring_engine (
   logic [31:0]  table_data;
 
   pecring_weight_store u_weight_store (
-    .clk_i         (clk_i),
-    .rst_ni        (rst_ni),
-    .ask_i         (ask_i),
-    .reserve_i     (reserve_i),
-    .load_valid_i  (load_valid_i),
-    .load_i        (load_i),
-    .fits_o        (fits_o),
-    .moved_valid_i (moved_valid_i),
-    .moved_ready_o (moved_ready_o),
-    .moved_data_i  (moved_data_i),
+    .clk_i,
+    .rst_ni,
+    .ask_i,
+    .reserve_i,
+    .load_valid_i,
+    .load_i,
+    .fits_o,
+    .moved_valid_i,
+    .moved_ready_o,
+    .moved_data_i,
     .stock_o       (stock),
     .claim_i       (claim),
     .spent_i       (spent),
@@ -120,7 +122,8 @@ module pecring_engine (
   pecring_pkg::position_t position_data;
 
   pecring_position_walker u_position_walker (
-    .clk_i           (clk_i),
+    .clk_i,
+    .rst_ni,
     .op_valid_i      (op_valid),
     .op_ready_o      (op_ready),
     .op_data_i       (op_data),
@@ -140,8 +143,8 @@ module pecring_engine (
   pecring_pkg::ticket_t new_ticket;
 
   pecring_tap_walker u_tap_walker (
-    .clk_i           (clk_i),
-    .rst_ni          (rst_ni),
+    .clk_i,
+    .rst_ni,
     .op_i            (op_data),
     .layer_i         (layer),
     .position_valid_i(position_valid),
@@ -160,15 +163,15 @@ module pecring_engine (
   logic [127:0]       beat_bytes;
 
   pecring_reader u_reader (
-    .clk_i       (clk_i),
-    .rst_ni      (rst_ni),
+    .clk_i,
+    .rst_ni,
     .scan_valid_i(scan_valid),
     .scan_ready_o(scan_ready),
     .scan_data_i (scan_data),
-    .read_valid_o(read_valid_o),
-    .read_ready_i(read_ready_i),
-    .read_data_o (read_data_o),
-    .read_word_i (read_word_i),
+    .read_valid_o,
+    .read_ready_i,
+    .read_data_o,
+    .read_word_i,
     .beat_valid_o(beat_valid),
     .beat_o      (beat),
     .beat_bytes_o(beat_bytes)
@@ -183,8 +186,8 @@ module pecring_engine (
     .Width(TicketWidth),
     .Depth(64)
   ) u_ticket_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (new_ticket_valid),
     .data_i     (new_ticket),
     .spare_o    (ticket_spare),
@@ -202,8 +205,8 @@ module pecring_engine (
     .Width(128),
     .Depth(64)
   ) u_side_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (beat_valid && beat.feed == pecring_pkg::FeedSide),
     .data_i     (beat_bytes),
     .spare_o    (side_spare),
@@ -241,8 +244,8 @@ module pecring_engine (
   assign operands_o = 3'($countones(fed));
 
   pecring_pec_array u_pec_array (
-    .clk_i       (clk_i),
-    .rst_ni      (rst_ni),
+    .clk_i,
+    .rst_ni,
     .room_o      (array_room),
     .beat_valid_i(beat_valid),
     .beat_i      (beat),
@@ -255,7 +258,7 @@ module pecring_engine (
     .sums_ready_i(sums_ready),
     .sums_data_o (sums_data),
     .busy_o      (busy),
-    .summed_o    (summed_o),
+    .summed_o,
     .live_o      (live),
     .tap_live_o  (tap_live),
     .done_o      (unused_done),
@@ -274,8 +277,8 @@ module pecring_engine (
   logic                 result_room;
 
   pecring_drain u_drain (
-    .clk_i         (clk_i),
-    .rst_ni        (rst_ni),
+    .clk_i,
+    .rst_ni,
     .sums_valid_i  (sums_valid),
     .sums_ready_o  (sums_ready),
     .sums_data_i   (sums_data),
@@ -300,8 +303,8 @@ module pecring_engine (
   logic [127:0] gathered;
 
   pecring_gather u_gather (
-    .clk_i           (clk_i),
-    .rst_ni          (rst_ni),
+    .clk_i,
+    .rst_ni,
     .step_valid_i    (step_valid),
     .step_ready_o    (step_ready),
     .step_data_i     (step_data),
@@ -314,19 +317,19 @@ module pecring_engine (
   );
 
   pecring_result_writer u_result_writer (
-    .clk_i           (clk_i),
-    .rst_ni          (rst_ni),
+    .clk_i,
+    .rst_ni,
     .result_valid_i  (result_valid),
     .result_i        (result),
     .result_room_o   (result_room),
     .gathered_valid_i(gathered_valid),
     .gathered_i      (gathered),
-    .write_valid_o   (write_valid_o),
-    .write_ready_i   (write_ready_i),
-    .write_data_o    (write_data_o),
-    .stored_o        (stored_o),
-    .stored_result_o (stored_result_o),
-    .stored_bytes_o  (stored_bytes_o)
+    .write_valid_o,
+    .write_ready_i,
+    .write_data_o,
+    .stored_o,
+    .stored_result_o,
+    .stored_bytes_o
   );
 
   /////////////////////////////
@@ -335,14 +338,14 @@ module pecring_engine (
 
   // Sums whose walk is complete and whose multiplication is not.
   logic [6:0] open_sums_d, open_sums_q;
-  assign open_sums_d = open_sums_q + 7'(new_ticket_valid) - 7'($unsigned(sums_valid && sums_ready));
+  assign open_sums_d = open_sums_q + 7'(new_ticket_valid) - 7'(sums_valid && sums_ready);
 
   always_comb begin
     if (busy) begin
       activity_o = pecring_pkg::ActivityBusy;
     end else if (blocked) begin
       activity_o = pecring_pkg::ActivityWaitOutput;
-    end else if (op_valid || |open_sums_q) begin
+    end else if (op_valid || (|open_sums_q)) begin
       activity_o = pecring_pkg::ActivityWaitScan;
     end else if (step_valid || !sums_ready || write_valid_o) begin
       activity_o = pecring_pkg::ActivityWaitOutput;
@@ -358,5 +361,14 @@ module pecring_engine (
       open_sums_q <= open_sums_d;
     end
   end
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(ReadRequestWidth)) u_read_checker (
+    .clk_i, .rst_ni, .valid_i(read_valid_o), .ready_i(read_ready_i), .data_i(read_data_o)
+  );
+  pecring_stream_checker #(.Width(WriteRequestWidth)) u_write_checker (
+    .clk_i, .rst_ni, .valid_i(write_valid_o), .ready_i(write_ready_i), .data_i(write_data_o)
+  );
+`endif
 
 endmodule

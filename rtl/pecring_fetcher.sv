@@ -17,6 +17,8 @@ module pecring_fetcher (
   output logic [255:0]        word_data_o
 );
 
+  localparam int unsigned BurstWidth = pecring_pkg::BurstWidth;
+
   logic [27:0] offset_d, offset_q;
   logic [27:0] left_d, left_q;
   logic [11:0] reserved_d, reserved_q;
@@ -30,7 +32,7 @@ module pecring_fetcher (
   logic [9:0] bytes_q;
   logic       offering_q;
   assign fetch_valid_o = offering_q;
-  assign block_ready_o = !(|left_q);
+  assign block_ready_o = left_q == '0;
 
   always_comb begin
     offset_d = offset_q;
@@ -49,9 +51,8 @@ module pecring_fetcher (
   logic [255:0] buffered_data;
   logic [6:0]   buffered_spare;
 
-  assign reserved_d          = reserved_q +
-                               ((fetch_valid_o && fetch_ready_i) ? 12'(bytes_q) : 12'd0) -
-                               ((word_valid_o && word_ready_i) ? 12'd32 : 12'd0);
+  assign reserved_d          = reserved_q + ((fetch_valid_o && fetch_ready_i) ? 12'(bytes_q) : '0) -
+                               ((word_valid_o && word_ready_i) ? 12'd32 : '0);
   assign fetch_data_o.from   = pecring_pkg::SpaceProgram;
   assign fetch_data_o.to     = pecring_pkg::SpaceCode;
   assign fetch_data_o.cores  = '0;
@@ -64,8 +65,8 @@ module pecring_fetcher (
     .Width(256),
     .Depth(64)
   ) u_buffered_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (code_valid_i),
     .data_i     (code_i),
     .spare_o    (buffered_spare),
@@ -90,12 +91,21 @@ module pecring_fetcher (
       offset_q   <= offset_d;
       left_q     <= left_d;
       reserved_q <= reserved_d;
-      offering_q <= |left_q && reserved_q <= 12'h600 && !fetch_ready_i;
+      offering_q <= (|left_q) && reserved_q <= 12'h600 && !fetch_ready_i;
     end
   end
 
   always_ff @(posedge clk_i) begin
     bytes_q <= (28'(most) < left_q) ? most : left_q[9:0];
   end
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(BurstWidth)) u_fetch_checker (
+    .clk_i, .rst_ni, .valid_i(fetch_valid_o), .ready_i(fetch_ready_i), .data_i(fetch_data_o)
+  );
+  pecring_stream_checker #(.Width(256)) u_word_checker (
+    .clk_i, .rst_ni, .valid_i(word_valid_o), .ready_i(word_ready_i), .data_i(word_data_o)
+  );
+`endif
 
 endmodule

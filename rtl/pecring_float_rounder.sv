@@ -13,8 +13,7 @@ module pecring_float_rounder #(
   logic [ExcessBits-1:0] dropped;
 
   always_comb begin
-    dropped = enable_i ? value_i[24 +: ExcessBits] ^ {ExcessBits{value_i[TotalBits-1]}} :
-              ExcessBits'(0);
+    dropped = enable_i ? value_i[24 +: ExcessBits] ^ {ExcessBits{value_i[TotalBits-1]}} : '0;
     dropped = dropped | (dropped >> 1);
     dropped = dropped | (dropped >> 2);
     dropped = dropped | (dropped >> 4);

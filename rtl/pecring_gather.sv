@@ -20,26 +20,26 @@ module pecring_gather (
   logic [31:0] bytes;
 
   pecring_requantisers u_requantisers (
-    .clk_i        (clk_i),
-    .rst_ni       (rst_ni),
-    .in_valid_i   (step_valid_i && !step_data_i.raw),
-    .in_ready_o   (accepts),
-    .sums_i       (step_data_i.sums),
-    .operands_i   (step_data_i.operands),
-    .channels_i   (channels_i),
-    .finish_i     (step_data_i.finish),
-    .tag_i        (step_data_i.last),
-    .out_valid_o  (arrives),
-    .bytes_o      (bytes),
-    .tag_o        (ends_block),
-    .table_write_i(table_write_i),
-    .table_row_i  (table_row_i),
-    .table_data_i (table_data_i)
+    .clk_i,
+    .rst_ni,
+    .in_valid_i (step_valid_i && !step_data_i.raw),
+    .in_ready_o (accepts),
+    .sums_i     (step_data_i.sums),
+    .operands_i (step_data_i.operands),
+    .channels_i,
+    .finish_i   (step_data_i.finish),
+    .tag_i      (step_data_i.last),
+    .out_valid_o(arrives),
+    .bytes_o    (bytes),
+    .tag_o      (ends_block),
+    .table_write_i,
+    .table_row_i,
+    .table_data_i
   );
 
   logic [1:0]   index_d, index_q;
   logic [127:0] block_q;
-  assign index_d = arrives ? (ends_block ? 2'd0 : index_q + 2'd1) : index_q;
+  assign index_d = arrives ? (ends_block ? '0 : index_q + 1'b1) : index_q;
 
   always_ff @(posedge clk_i) begin
     for (int i = 0; i < 4; i++) begin
@@ -54,8 +54,8 @@ module pecring_gather (
   logic       empty_q;
 
   assign blocks_inside_d  = blocks_inside_q +
-                            5'($unsigned(step_valid_i && step_ready_o && !step_data_i.raw &&
-                                         step_data_i.last)) - 5'(complete_q);
+                            5'(step_valid_i && step_ready_o && !step_data_i.raw &&
+                               step_data_i.last) - 5'(complete_q);
   assign step_ready_o     = step_data_i.raw ? empty_q : accepts;
   assign gathered_valid_o = complete_q || (step_valid_i && step_ready_o && step_data_i.raw);
   assign gathered_o       = complete_q ? block_q : step_data_i.sums;
@@ -70,7 +70,7 @@ module pecring_gather (
       index_q         <= index_d;
       complete_q      <= arrives && ends_block;
       blocks_inside_q <= blocks_inside_d;
-      empty_q         <= !(|blocks_inside_q) && !(step_valid_i && !step_data_i.raw);
+      empty_q         <= blocks_inside_q == '0 && !(step_valid_i && !step_data_i.raw);
     end
   end
 

@@ -25,6 +25,7 @@ module pecring_issue (
   output pecring_pkg::activity_e  waiting_o
 );
 
+  localparam int unsigned ComputeWidth = pecring_pkg::ComputeWidth;
   localparam int unsigned MessageWidth = pecring_pkg::MessageWidth;
 
   logic                  queued_valid;
@@ -36,8 +37,8 @@ module pecring_issue (
     .Width(MessageWidth),
     .Depth(64)
   ) u_queued_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (message_push_i),
     .data_i     (message_i),
     .spare_o    (queued_spare),
@@ -61,7 +62,7 @@ module pecring_issue (
     .Depth(64),
     .Slice(229)
   ) u_layers (
-    .clk_i          (clk_i),
+    .clk_i,
     .write_i        (set_layer_i),
     .write_address_i(new_layer_i.slot),
     .write_mask_i   (1'b1),
@@ -95,8 +96,8 @@ module pecring_issue (
   assign op_data_o        = op_q;
   assign queued_ready     = ended_q;
   assign releasing        = ended_q && queued_data.op.release_rows;
-  assign claim_o.weights  = releasing ? queued_data.op.weight_rows : 10'd0;
-  assign claim_o.channels = releasing ? queued_data.op.channel_rows : 7'd0;
+  assign claim_o.weights  = releasing ? queued_data.op.weight_rows : '0;
+  assign claim_o.channels = releasing ? queued_data.op.channel_rows : '0;
   assign waiting_o        = pecring_pkg::activity_e'(queued_valid ?
                                                      (in_turn ?
                                                       (stocked ? pecring_pkg::ActivityWaitScan :
@@ -123,5 +124,11 @@ module pecring_issue (
     op_q    <= queued_data.op;
     layer_q <= entry;
   end
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(ComputeWidth)) u_op_checker (
+    .clk_i, .rst_ni, .valid_i(op_valid_o), .ready_i(op_ready_i), .data_i(op_data_o)
+  );
+`endif
 
 endmodule

@@ -41,8 +41,8 @@ module pecring_job (
   logic                expires;
   pecring_pkg::cause_e fault;
 
-  assign expires = |watchdog_i && quiet_q >= watchdog_i;
-  assign quiet_d = (progress_i || expires || !busy_q) ? 24'd0 : quiet_q + 24'd1;
+  assign expires = (|watchdog_i) && quiet_q >= watchdog_i;
+  assign quiet_d = (progress_i || expires || !busy_q) ? '0 : quiet_q + 1'b1;
 
   always_comb begin
     if (read_failed_i) begin

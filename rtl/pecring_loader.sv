@@ -12,6 +12,7 @@ module pecring_loader (
   output pecring_pkg::burst_t  burst_data_o
 );
 
+  localparam int unsigned BurstWidth  = pecring_pkg::BurstWidth;
   localparam int unsigned ErrandWidth = pecring_pkg::ErrandWidth;
 
   logic                 queued_valid;
@@ -23,8 +24,8 @@ module pecring_loader (
     .Width(ErrandWidth),
     .Depth(64)
   ) u_queued_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (errand_push_i),
     .data_i     (errand_i),
     .spare_o    (queued_spare),
@@ -50,8 +51,8 @@ module pecring_loader (
     .LengthBits(18),
     .PieceBits (10)
   ) u_row_cutter (
-    .clk_i        (clk_i),
-    .rst_ni       (rst_ni),
+    .clk_i,
+    .rst_ni,
     .start_i      (queued_valid && $signed(retired_i - queued_data.turn) >= 9'sd0),
     .rows_i       (queued_data.rows),
     .row_bytes_i  (queued_data.row_bytes),
@@ -77,8 +78,8 @@ module pecring_loader (
   assign queued_ready  = cut_take && cut_last;
   assign cut_take      = cut_valid && !valid_q;
   assign valid_d       = cut_take || (valid_q && !burst_ready_i);
-  assign next.from     = pecring_pkg::space_e'(queued_data.from);
-  assign next.to       = pecring_pkg::space_e'(queued_data.to);
+  assign next.from     = queued_data.from;
+  assign next.to       = queued_data.to;
   assign next.cores    = queued_data.cores;
   assign next.source   = cut_source;
   assign next.dest     = cut_dest;
@@ -102,5 +103,11 @@ module pecring_loader (
       burst_q <= next;
     end
   end
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(BurstWidth)) u_burst_checker (
+    .clk_i, .rst_ni, .valid_i(burst_valid_o), .ready_i(burst_ready_i), .data_i(burst_data_o)
+  );
+`endif
 
 endmodule

@@ -18,7 +18,10 @@ module pecring_memory_port #(
   // The writers whose write ends an instruction; a write that does has reached its memory
   input  logic [3:0]                     closes_i,
   output logic [3:0]                     closed_o,
-  output pecring_pkg::write_trace_t      trace_o,
+
+  // The write that reaches its memory
+  output logic                           wrote_o,
+  output pecring_pkg::write_request_t    written_o,
   output logic                           shared_read_valid_o,
   input  logic                           shared_read_ready_i,
   output pecring_pkg::read_request_t     shared_read_data_o,
@@ -74,26 +77,26 @@ module pecring_memory_port #(
     .IndexBits(2),
     .Count    (4)
   ) u_writer_arbiter (
-    .clk_i    (clk_i),
-    .rst_ni   (rst_ni),
+    .clk_i,
+    .rst_ni,
     .request_i(write_valid_i),
     .served_i (enters),
     .grant_o  (writer_grant),
     .index_o  (writer_index)
   );
 
-  logic                           held_valid;
-  logic                           held_ready;
-  logic [4+WriteRequestWidth-1:0] held_data;
+  logic                         held_valid;
+  logic                         held_ready;
+  logic [WriteRequestWidth+3:0] held_data;
 
-  assign write_ready_o = enters ? writer_grant : 4'd0;
+  assign write_ready_o = enters ? writer_grant : '0;
 
   pecring_skid_buffer #(
-    .Width(4+WriteRequestWidth)
+    .Width(WriteRequestWidth+4)
   ) u_held_buffer (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
-    .in_valid_i (|write_valid_i && enters),
+    .clk_i,
+    .rst_ni,
+    .in_valid_i ((|write_valid_i) && enters),
     .in_ready_o (accepts),
     .in_data_i  ({writer_grant & closes_i,
                   write_data_i[writer_index*WriteRequestWidth +: WriteRequestWidth]}),
@@ -108,9 +111,9 @@ module pecring_memory_port #(
   // The ring and the controller count a write as done once it is taken, so it may not wait in the
   // buffer.
   logic write_local;
-  assign enters               = accepts && !(|writer_grant[3:2] && held_valid && write.shared);
+  assign enters               = accepts && !((|writer_grant[3:2]) && held_valid && write.shared);
   assign held_ready           = write_served;
-  assign closed_o             = write_served ? held_data[162:159] : 4'd0;
+  assign closed_o             = write_served ? held_data[162:159] : '0;
   assign write_local          = held_valid && !write.shared;
   assign shared_write_valid_o = held_valid && write.shared;
   assign shared_write_data_o  = write;
@@ -118,11 +121,9 @@ module pecring_memory_port #(
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
-      outside_writes_never_wait: assert (!(|write_ready_o[3:2]) || !held_valid || held_ready);
+    if (rst_ni) begin
+      outside_writes_never_wait: assert (write_ready_o[3:2] == '0 || !held_valid || held_ready);
     end
-    // verilator lint_on SYNCASYNCNET
   end
 `endif
 
@@ -137,7 +138,7 @@ module pecring_memory_port #(
     .Depth(256),
     .Slice(8)
   ) u_local (
-    .clk_i          (clk_i),
+    .clk_i,
     .write_i        (write_local),
     .write_address_i(write.word[7:0]),
     .write_mask_i   (write.mask),
@@ -147,17 +148,24 @@ module pecring_memory_port #(
     .read_data_o    (local_word)
   );
 
-  logic                      was_local_q;
-  pecring_pkg::write_trace_t traced;
-  assign read_word_o   = was_local_q ? local_word : shared_word_i;
-  assign traced.valid  = write_served;
-  assign traced.shared = write_served ? write.shared : 1'b0;
-  assign traced.word   = write_served ? write.word : 14'd0;
-  assign traced.mask   = write_served ? write.mask : 16'd0;
-  assign trace_o       = traced;
+  logic was_local_q;
+  assign read_word_o = was_local_q ? local_word : shared_word_i;
+  assign wrote_o     = write_served;
+  assign written_o   = write;
 
   always_ff @(posedge clk_i) begin
     was_local_q <= read_local;
   end
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(ReadRequestWidth)) u_shared_read_checker (
+    .clk_i, .rst_ni, .valid_i(shared_read_valid_o), .ready_i(shared_read_ready_i),
+        .data_i(shared_read_data_o)
+  );
+  pecring_stream_checker #(.Width(WriteRequestWidth)) u_shared_write_checker (
+    .clk_i, .rst_ni, .valid_i(shared_write_valid_o), .ready_i(shared_write_ready_i),
+        .data_i(shared_write_data_o)
+  );
+`endif
 
 endmodule

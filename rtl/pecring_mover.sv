@@ -19,7 +19,9 @@ module pecring_mover (
   input  logic                       landed_i
 );
 
-  localparam int unsigned ErrandWidth = pecring_pkg::ErrandWidth;
+  localparam int unsigned ErrandWidth      = pecring_pkg::ErrandWidth;
+  localparam int unsigned FlitWidth        = pecring_pkg::FlitWidth;
+  localparam int unsigned ReadRequestWidth = pecring_pkg::ReadRequestWidth;
 
   logic                 queued_valid;
   logic                 queued_ready;
@@ -30,8 +32,8 @@ module pecring_mover (
     .Width(ErrandWidth),
     .Depth(64)
   ) u_queued_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (errand_push_i),
     .data_i     (errand_i),
     .spare_o    (queued_spare),
@@ -64,8 +66,8 @@ module pecring_mover (
     .LengthBits(18),
     .PieceBits (5)
   ) u_row_cutter (
-    .clk_i        (clk_i),
-    .rst_ni       (rst_ni),
+    .clk_i,
+    .rst_ni,
     .start_i      (queued_valid && !sent_q && $signed(retired_i - queued_data.turn) >= 9'sd0),
     .rows_i       (queued_data.rows),
     .row_bytes_i  (queued_data.row_bytes),
@@ -94,7 +96,7 @@ module pecring_mover (
 
   always_ff @(posedge clk_i) begin
     from_shared_q <= queued_data.from == pecring_pkg::SpaceShared;
-    to_q          <= pecring_pkg::space_e'(queued_data.to);
+    to_q          <= queued_data.to;
     to_core_q     <= queued_data.to_core;
     cores_q       <= queued_data.cores;
   end
@@ -123,8 +125,8 @@ module pecring_mover (
   pecring_skid_buffer #(
     .Width(56)
   ) u_asked_buffer (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .in_valid_i (cut_valid && roomy),
     .in_ready_o (accepts),
     .in_data_i  (piece),
@@ -165,8 +167,8 @@ module pecring_mover (
     .Width(166),
     .Depth(64)
   ) u_outgoing_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (arrives_q),
     .data_i     ({rotated, place_q}),
     .spare_o    (outgoing_spare),
@@ -204,5 +206,14 @@ module pecring_mover (
     shift_q <= asked_data[41:38];
     place_q <= asked_data[37:0];
   end
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(ReadRequestWidth)) u_read_checker (
+    .clk_i, .rst_ni, .valid_i(read_valid_o), .ready_i(read_ready_i), .data_i(read_data_o)
+  );
+  pecring_stream_checker #(.Width(FlitWidth)) u_flit_checker (
+    .clk_i, .rst_ni, .valid_i(flit_valid_o), .ready_i(flit_ready_i), .data_i(flit_data_o)
+  );
+`endif
 
 endmodule

@@ -29,9 +29,9 @@ module pecring_operand_queue #(
     group_d = group_q;
     if (read_i && group_q == 2'd3) begin
       group_d = '0;
-      head_d  = head_q + 7'd1;
+      head_d  = head_q + 1'b1;
     end else if (read_i) begin
-      group_d = group_q + 2'd1;
+      group_d = group_q + 1'b1;
     end
   end
 
@@ -42,7 +42,7 @@ module pecring_operand_queue #(
   logic [5:0]          next_row;
   logic [Slots*17-1:0] row;
   assign room_o   = rows < 7'd48;
-  assign next_row = tail_q[5:0] + 6'd1;
+  assign next_row = tail_q[5:0] + 1'b1;
 
   for (genvar i = 0; i < Slots; i++) begin : gen_slot
     pecring_ram_1r1w #(
@@ -50,12 +50,12 @@ module pecring_operand_queue #(
       .Depth(64),
       .Slice(17)
     ) u_slot (
-      .clk_i          (clk_i),
+      .clk_i,
       .write_i        (write_i[i]),
       .write_address_i(ahead_i[i] ? next_row : tail_q[5:0]),
       .write_mask_i   (1'b1),
       .write_data_i   (entries_i[i*17 +: 17]),
-      .read_i         (read_i),
+      .read_i,
       .read_address_i (head_q[5:0]),
       .read_data_o    (row[i*17 +: 17])
     );
@@ -84,11 +84,9 @@ module pecring_operand_queue #(
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+    if (rst_ni) begin
       never_overflows: assert (rows < 7'd64);
     end
-    // verilator lint_on SYNCASYNCNET
   end
 `endif
 

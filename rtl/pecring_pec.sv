@@ -67,12 +67,12 @@ module pecring_pec #(
   logic [1:0]   filled;
 
   pecring_compactor u_compactor (
-    .clk_i    (clk_i),
-    .rst_ni   (rst_ni),
+    .clk_i,
+    .rst_ni,
     .valid_i  (beat_valid_i && beat_i.feed == pecring_pkg::FeedOperands),
-    .bytes_i  (bytes_i),
+    .bytes_i,
     .row_i    (beat_i.row),
-    .count_o  (count_o),
+    .count_o,
     .write_o  (write),
     .ahead_o  (ahead),
     .entries_o(entries),
@@ -84,13 +84,13 @@ module pecring_pec #(
   logic [Multipliers*17-1:0] operands;
 
   pecring_operand_queue u_operand_queue (
-    .clk_i     (clk_i),
-    .rst_ni    (rst_ni),
+    .clk_i,
+    .rst_ni,
     .write_i   (write),
     .ahead_i   (ahead),
     .entries_i (entries),
     .filled_i  (filled),
-    .room_o    (room_o),
+    .room_o,
     .read_i    (live_o[0]),
     .operands_o(operands)
   );
@@ -102,22 +102,22 @@ module pecring_pec #(
   logic [6:0] own_period;
   logic       close;
   assign own_period = (beat_i.job.op == pecring_pkg::OperatorConvolve) ?
-                      7'($unsigned(8'(count_o + 8'd1) / 8'd2)) : 7'(beat_i.job.taps + 7'd3) / 7'd4;
+                      7'($unsigned(8'(count_o + 1'b1) / 8'd2)) : 7'(beat_i.job.taps + 7'd3) / 7'd4;
   assign close      = beat_valid_i && beat_i.close;
 
   pecring_period_link u_period_link (
-    .clk_i        (clk_i),
-    .rst_ni       (rst_ni),
-    .own_valid_i  (close),
-    .own_period_i (own_period),
-    .up_valid_i   (up_valid_i),
-    .up_period_i  (up_period_i),
-    .up_valid_o   (up_valid_o),
-    .up_period_o  (up_period_o),
-    .down_valid_i (down_valid_i),
-    .down_period_i(down_period_i),
-    .down_valid_o (down_valid_o),
-    .down_period_o(down_period_o)
+    .clk_i,
+    .rst_ni,
+    .own_valid_i (close),
+    .own_period_i(own_period),
+    .up_valid_i,
+    .up_period_i,
+    .up_valid_o,
+    .up_period_o,
+    .down_valid_i,
+    .down_period_i,
+    .down_valid_o,
+    .down_period_o
   );
 
   // It cannot overflow: the array's task queue is as deep and holds each task for longer.
@@ -130,8 +130,8 @@ module pecring_pec #(
     .Width(7),
     .Depth(64)
   ) u_sync_period_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (down_valid_i),
     .data_i     (down_period_i),
     .spare_o    (sync_period_spare),
@@ -147,9 +147,9 @@ module pecring_pec #(
   logic [6:0] cycle_d, cycle_q;
   logic [7:0] used;
   assign agreed_o          = sync_period_valid;
-  assign ending_o          = cycle_q + 7'd1 == sync_period_data;
+  assign ending_o          = cycle_q + 1'b1 == sync_period_data;
   assign sync_period_ready = run_i && ending_o;
-  assign cycle_d           = run_i ? (ending_o ? 7'd0 : cycle_q + 7'd1) : cycle_q;
+  assign cycle_d           = run_i ? (ending_o ? '0 : cycle_q + 1'b1) : cycle_q;
   assign used              = 8'(cycle_q) * 8'(Multipliers);
 
   for (genvar j = 0; j < Multipliers; j++) begin : gen_live
@@ -166,17 +166,15 @@ module pecring_pec #(
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+    if (rst_ni) begin
       period_covers_operands:
           assert (!(run_i && ending_o) || 8'(used + 8'(Multipliers)) >= count_i);
       every_multiplier_has_an_operand: cover (&live_o);
       task_without_operands:
-          cover (run_i && !(|count_i) && job_i.op == pecring_pkg::OperatorConvolve);
+          cover (run_i && count_i == '0 && job_i.op == pecring_pkg::OperatorConvolve);
       later_periods_wait_in_the_queue: cover (run_i && sync_period_spare < 7'd63);
-      pads_with_zeros: cover (run_i && !(|live_o) && job_i.op == pecring_pkg::OperatorConvolve);
+      pads_with_zeros: cover (run_i && live_o == '0 && job_i.op == pecring_pkg::OperatorConvolve);
     end
-    // verilator lint_on SYNCASYNCNET
   end
 `endif
 
@@ -205,7 +203,7 @@ module pecring_pec #(
     // An idle multiplier takes zero times a weight that is sure to be loaded.
     assign picked_rows[j*9 +: 9] = live_q[j] ? entry[16:8] : first_row_q;
     assign picked[j*9 +: 9]      = live_q[j] ?
-                                   $unsigned(9'($signed(entry[7:0])) - 9'($signed(zero_q))) : 9'd0;
+                                   $unsigned(9'($signed(entry[7:0])) - 9'($signed(zero_q))) : '0;
   end
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
@@ -253,16 +251,16 @@ module pecring_pec #(
 
   for (genvar k = 0; k < Multipliers; k++) begin : gen_copy
     pecring_weight_ram u_weights (
-      .clk_i       (clk_i),
-      .fill_valid_i(fill_valid_i),
-      .fill_row_i  (fill_row_i),
-      .fill_mask_i (fill_mask_i),
-      .fill_data_i (fill_data_i),
-      .want_i      (valid_c_q),
-      .row_i       (weight_rows[k*9 +: 9]),
-      .conflict_o  (conflicts[k]),
-      .step_i      (step_i),
-      .word_o      (weights[k*128 +: 128])
+      .clk_i,
+      .fill_valid_i,
+      .fill_row_i,
+      .fill_mask_i,
+      .fill_data_i,
+      .want_i    (valid_c_q),
+      .row_i     (weight_rows[k*9 +: 9]),
+      .conflict_o(conflicts[k]),
+      .step_i,
+      .word_o    (weights[k*128 +: 128])
     );
   end
 

@@ -56,8 +56,8 @@ module pecring_pec_array #(
     .Width(Pecs*8+TaskWidth),
     .Depth(64)
   ) u_queued_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (close),
     .data_i     ({counts, beat_i.job}),
     .spare_o    (queued_spare),
@@ -84,20 +84,18 @@ module pecring_pec_array #(
   logic run;
 
   assign advance      = !sums_valid_o || sums_ready_i;
-  assign step         = advance && !(|conflict);
-  assign run          = step && queued_valid && &agreed;
-  assign queued_ready = run && &ending;
+  assign step         = advance && conflict == '0;
+  assign run          = step && queued_valid && (&agreed);
+  assign queued_ready = run && (&ending);
   assign busy_o       = run;
   assign summed_o     = queued_ready && job.last;
   assign blocked_o    = !advance;
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
-      pecs_end_together: assert (!run || &ending || !(|ending));
+    if (rst_ni) begin
+      pecs_end_together: assert (!run || (&ending) || ending == '0);
     end
-    // verilator lint_on SYNCASYNCNET
   end
 `endif
 
@@ -111,8 +109,8 @@ module pecring_pec_array #(
   logic [511:0] tap_bytes;
 
   pecring_window_queue u_window_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (beat_valid_i && beat_i.feed == pecring_pkg::FeedTaps),
     .data_i     (beat_bytes_i),
     .room_o     (window_room),
@@ -126,7 +124,7 @@ module pecring_pec_array #(
     .tap_bytes_o(tap_bytes)
   );
 
-  assign room_o = queued_spare > 7'd7 && &pec_room && window_room;
+  assign room_o = queued_spare > 7'd7 && (&pec_room) && window_room;
 
   ///////////////
   // The chain //
@@ -156,10 +154,10 @@ module pecring_pec_array #(
 
     // Adjacent taps go to one PEC, so that its two weight reads are in different banks.
     pecring_pec u_pec (
-      .clk_i        (clk_i),
-      .rst_ni       (rst_ni),
-      .beat_valid_i (beat_valid_i),
-      .beat_i       (beat_i),
+      .clk_i,
+      .rst_ni,
+      .beat_valid_i,
+      .beat_i,
       .bytes_i      (own_bytes),
       .count_o      (counts[i*8 +: 8]),
       .room_o       (pec_room[i]),
@@ -182,8 +180,8 @@ module pecring_pec_array #(
       .tap_valid_i  (tap_valid[i*2 +: 2]),
       .tap_rows_i   (tap_rows[i*18 +: 18]),
       .tap_bytes_i  (tap_bytes[i*256 +: 256]),
-      .fill_valid_i (fill_valid_i),
-      .fill_row_i   (fill_row_i),
+      .fill_valid_i,
+      .fill_row_i,
       .fill_mask_i  (fill_mask_i[i]),
       .fill_data_i  (fill_data_i[i*128 +: 128]),
       .conflict_o   (conflict[i]),
@@ -193,7 +191,7 @@ module pecring_pec_array #(
     );
   end
 
-  assign done_o = advance ? done : 2'd0;
+  assign done_o = advance ? done : '0;
 
   ////////////////
   // Aggregator //
@@ -212,16 +210,16 @@ module pecring_pec_array #(
   logic largest_f_q;
 
   pecring_aggregator u_aggregator (
-    .clk_i       (clk_i),
-    .rst_ni      (rst_ni),
-    .valid_i     (valid),
-    .done_i      (done),
-    .products_i  (products),
-    .last_i      (last_f_q),
-    .largest_i   (largest_f_q),
-    .sums_valid_o(sums_valid_o),
-    .sums_ready_i(sums_ready_i),
-    .sums_data_o (sums_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i   (valid),
+    .done_i    (done),
+    .products_i(products),
+    .last_i    (last_f_q),
+    .largest_i (largest_f_q),
+    .sums_valid_o,
+    .sums_ready_i,
+    .sums_data_o
   );
 
   always_ff @(posedge clk_i) begin
@@ -244,5 +242,11 @@ module pecring_pec_array #(
       largest_f_q <= largest_e_q;
     end
   end
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(512)) u_sums_checker (
+    .clk_i, .rst_ni, .valid_i(sums_valid_o), .ready_i(sums_ready_i), .data_i(sums_data_o)
+  );
+`endif
 
 endmodule

@@ -29,8 +29,8 @@ module pecring_period_link (
     .Width(7),
     .Depth(64)
   ) u_waiting_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (own_valid_i),
     .data_i     (own_period_i),
     .spare_o    (waiting_spare),
@@ -69,13 +69,11 @@ module pecring_period_link (
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+    if (rst_ni) begin
       longer_sync_period_comes_back: cover (down_valid_i && down_period_i > 7'd1);
       own_period_wins: cover (waiting_valid && waiting_ready && waiting_data > up_period_i);
       passed_period_wins: cover (waiting_valid && waiting_ready && waiting_data < up_period_i);
     end
-    // verilator lint_on SYNCASYNCNET
   end
 `endif
 

@@ -33,6 +33,8 @@ package pecring_pkg;
   localparam int unsigned SumBits         = 32;           // A sum of products.
   localparam int unsigned TotalBits       = 45;           // What a requantiser scales.
   localparam int unsigned ScaledBits      = 66;           // A sum times its multiplier.
+  localparam int unsigned LocalWords      = 256;          // A core's local memory.
+  localparam int unsigned SharedWords     = 12288;        // The shared memory.
 
   // What a core's multipliers do in a cycle.
   typedef enum logic [2:0] {
@@ -84,6 +86,18 @@ package pecring_pkg;
   } hub_trace_t;
   localparam int unsigned HubTraceWidth = 49;
 
+  // Whether the top has the trace ports.
+  localparam logic HasTrace = 1'b1;
+
+  // Commands. Writing 1 gives one.
+  typedef struct packed {
+    logic acknowledge;  // Clears `done`, and with it the interrupt.
+    // Stops the running job, lets the bus drain and resets the engine. The job ends as aborted.
+    logic soft_reset;
+    logic start;        // Starts a job, unless one is running. Clears the status and the counters.
+  } control_t;
+  localparam int unsigned ControlWidth = 3;
+
   // Why a job stopped early.
   typedef enum logic [2:0] {
     CauseNone        = 3'd0,  // It did not.
@@ -122,20 +136,11 @@ package pecring_pkg;
   } status_t;
   localparam int unsigned StatusWidth = 12;
 
-  // Commands. Writing 1 gives one.
-  typedef struct packed {
-    logic acknowledge;  // Clears `done`, and with it the interrupt.
-    // Stops the running job, lets the bus drain and resets the engine. The job ends as aborted.
-    logic soft_reset;
-    logic start;        // Starts a job, unless one is running. Clears the status and the counters.
-  } control_t;
-  localparam int unsigned ControlWidth = 3;
-
   // Identifies the hardware build.
   localparam logic [11:0] RegFingerprint = 12'd0;
 
   // Identifies the configuration and the instruction set.
-  localparam logic [31:0] Fingerprint = 32'h92d3895;
+  localparam logic [31:0] Fingerprint = 32'hf30e78f1;
 
   // Commands.
   localparam logic [11:0] RegControl = 12'd4;
@@ -288,22 +293,6 @@ package pecring_pkg;
     space_e      from;
   } burst_t;
   localparam int unsigned BurstWidth = 73;
-
-  // A transfer, as its carrier gets it.
-  typedef struct packed {
-    logic [27:0] dest_step;
-    logic [31:0] dest;         // Likewise.
-    logic [27:0] source_step;
-    logic [31:0] source;       // In external memory, the AXI address.
-    logic [17:0] row_bytes;
-    logic [14:0] rows;
-    logic [3:0]  cores;
-    logic [1:0]  to_core;
-    space_e      to;
-    space_e      from;
-    logic [8:0]  turn;         // It may start when this many instructions have retired.
-  } errand_t;
-  localparam int unsigned ErrandWidth = 176;
 
   // What joins each sum on its way to the requantiser.
   typedef enum logic [1:0] {
@@ -487,6 +476,22 @@ package pecring_pkg;
   } set_layer_t;
   localparam int unsigned SetLayerWidth = 235;
 
+  // A transfer, as its carrier gets it.
+  typedef struct packed {
+    logic [27:0] dest_step;
+    logic [31:0] dest;         // Likewise.
+    logic [27:0] source_step;
+    logic [31:0] source;       // In external memory, the AXI address.
+    logic [17:0] row_bytes;
+    logic [14:0] rows;
+    logic [3:0]  cores;
+    logic [1:0]  to_core;
+    space_e      to;
+    space_e      from;
+    logic [8:0]  turn;         // It may start when this many instructions have retired.
+  } errand_t;
+  localparam int unsigned ErrandWidth = 176;
+
   // Code to fetch.
   typedef struct packed {
     logic [27:0] bytes;
@@ -646,6 +651,13 @@ package pecring_pkg;
     StepResume = 3'd4   // Fetches the code after the group.
   } step_e;
 
+  // A read of on-chip memory. The word comes the cycle after it is accepted.
+  typedef struct packed {
+    logic [13:0] word;
+    logic        shared;
+  } read_request_t;
+  localparam int unsigned ReadRequestWidth = 15;
+
   // A write to on-chip memory.
   typedef struct packed {
     logic [127:0] data;
@@ -654,13 +666,6 @@ package pecring_pkg;
     logic         shared;
   } write_request_t;
   localparam int unsigned WriteRequestWidth = 159;
-
-  // A read of on-chip memory. The word comes the cycle after it is accepted.
-  typedef struct packed {
-    logic [13:0] word;
-    logic        shared;
-  } read_request_t;
-  localparam int unsigned ReadRequestWidth = 15;
 
   // The room that the weight loader's next burst needs.
   typedef struct packed {
@@ -848,3 +853,11 @@ package pecring_pkg;
   // verilator lint_on UNUSEDPARAM
 
 endpackage
+
+// The asynchronous reset also switches the assertions off, which Verilator takes for a second,
+// synchronous use.
+`ifdef VERILATOR
+`verilator_config
+lint_off -rule SYNCASYNCNET -file "*pecring_*.sv"
+`verilog
+`endif

@@ -2,6 +2,7 @@
 // instruction runs it keeps loading the first position of the next.
 module pecring_position_walker (
   input  logic                   clk_i,
+  input  logic                   rst_ni,
   input  logic                   op_valid_i,
   output logic                   op_ready_o,
   input  pecring_pkg::compute_t  op_data_i,
@@ -11,6 +12,8 @@ module pecring_position_walker (
   input  logic                   position_ready_i,
   output pecring_pkg::position_t position_data_o
 );
+
+  localparam int unsigned PositionWidth = pecring_pkg::PositionWidth;
 
   // The counts start at 1.
   logic [7:0]         block_d, block_q;
@@ -80,10 +83,10 @@ module pecring_position_walker (
       weight_row_d  = stock_i.weight_head + op_data_i.weight_offset;
       channel_row_d = stock_i.channel_head + op_data_i.channel_offset;
     end else if (new_block) begin
-      block_d      = block_q + 8'd1;
+      block_d      = block_q + 1'b1;
       block_x_d    = block_x_q + $signed(19'(layer_i.block_x_step));
       block_side_d = block_side_q +
-                     ((op_data_i.side == pecring_pkg::SideScalar) ? 18'd0 :
+                     ((op_data_i.side == pecring_pkg::SideScalar) ? '0 :
                       (op_data_i.side == pecring_pkg::SideSums) ? 18'd64 : 18'd16);
       block_dest_d = block_dest_q + (op_data_i.raw ? 18'd64 : 18'd16);
       weight_row_d = weight_row_q + op_data_i.weight_step;
@@ -98,7 +101,7 @@ module pecring_position_walker (
       row_side_d = block_side_d;
       row_dest_d = block_dest_d;
     end else if (new_row) begin
-      row_d      = row_q + 15'd1;
+      row_d      = row_q + 1'b1;
       y_d        = y_q + $signed(17'(layer_i.y_step));
       source_d   = next_source;
       row_side_d = row_side_q + op_data_i.side_y_step;
@@ -110,7 +113,7 @@ module pecring_position_walker (
       side_d   = row_side_d;
       dest_d   = row_dest_d;
     end else if (next) begin
-      column_d = column_q + 15'd1;
+      column_d = column_q + 1'b1;
       x_d      = x_q + x_step;
       side_d   = side_q + op_data_i.side_x_step;
       dest_d   = dest_q + op_data_i.dest_x_step;
@@ -162,5 +165,12 @@ module pecring_position_walker (
     weight_row_q  <= weight_row_d;
     channel_row_q <= channel_row_d;
   end
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(PositionWidth)) u_position_checker (
+    .clk_i, .rst_ni, .valid_i(position_valid_o), .ready_i(position_ready_i),
+        .data_i(position_data_o)
+  );
+`endif
 
 endmodule

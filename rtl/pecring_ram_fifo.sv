@@ -32,7 +32,7 @@ module pecring_ram_fifo #(
   always_comb begin
     spare_d = spare_q;
     if (read ^ push_i) begin
-      spare_d = push_i ? spare_q - (AddressBits+1)'(1) : spare_q + (AddressBits+1)'(1);
+      spare_d = push_i ? spare_q - 1'b1 : spare_q + 1'b1;
     end
   end
 
@@ -44,7 +44,7 @@ module pecring_ram_fifo #(
     .Depth(Depth),
     .Slice(Width)
   ) u_entries (
-    .clk_i          (clk_i),
+    .clk_i,
     .write_i        (push_i),
     .write_address_i(tail_q),
     .write_mask_i   (1'b1),
@@ -68,12 +68,16 @@ module pecring_ram_fifo #(
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
-      never_overflows: assert (!push_i || |spare_q);
+    if (rst_ni) begin
+      never_overflows: assert (!push_i || (|spare_q));
     end
-    // verilator lint_on SYNCASYNCNET
   end
+`endif
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(Width)) u_pop_checker (
+    .clk_i, .rst_ni, .valid_i(pop_valid_o), .ready_i(pop_ready_i), .data_i(pop_data_o)
+  );
 `endif
 
 endmodule

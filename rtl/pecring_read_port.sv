@@ -39,7 +39,8 @@ module pecring_read_port #(
   output logic                    m_axi_rready_o
 );
 
-  localparam int unsigned BusBytes = pecring_pkg::BusBytes;
+  localparam int unsigned BusBytes   = pecring_pkg::BusBytes;
+  localparam int unsigned PieceWidth = pecring_pkg::PieceWidth;
 
   //////////////
   // Requests //
@@ -59,8 +60,8 @@ module pecring_read_port #(
     .IndexBits(2),
     .Count    (3)
   ) u_requester_arbiter (
-    .clk_i    (clk_i),
-    .rst_ni   (rst_ni),
+    .clk_i,
+    .rst_ni,
     .request_i(burst_valid_i),
     .served_i (free),
     .grant_o  (requester_grant),
@@ -76,8 +77,8 @@ module pecring_read_port #(
   logic                refused_q;
   logic [3:0]          more_beats;
 
-  assign burst_ready_o   = free ? requester_grant : 3'd0;
-  assign checking_d      = free && |burst_valid_i;
+  assign burst_ready_o   = free ? requester_grant : '0;
+  assign checking_d      = free && (|burst_valid_i);
   assign base            = bases_i[burst_q.from[1:0]*32 +: 32];
   assign end_address     = 33'(burst_q.source) + 33'(burst_q.bytes);
   assign limit           = 33'(base) + 33'(sizes_i[burst_q.from[1:0]*29 +: 29]);
@@ -85,10 +86,10 @@ module pecring_read_port #(
   assign accept          = checking_q && in_bounds && !halt_i;
   assign outside_o       = refused_q;
   assign offering_d      = accept || (offering_q && !m_axi_arready_i);
-  assign more_beats      = 4'($unsigned(10'(burst_q.source[4:0]) + burst_q.bytes - 10'd1) >> 5);
+  assign more_beats      = 4'($unsigned(10'(burst_q.source[4:0]) + burst_q.bytes - 1'b1) >> 5);
   assign m_axi_arvalid_o = offering_q;
-  assign m_axi_araddr_o  = offering_q ? {burst_q.source[31:5], 5'd0} : 32'd0;
-  assign m_axi_arlen_o   = offering_q ? 8'(more_beats) : 8'd0;
+  assign m_axi_araddr_o  = offering_q ? {burst_q.source[31:5], 5'd0} : '0;
+  assign m_axi_arlen_o   = offering_q ? 8'(more_beats) : '0;
 
   // Whole beats at rising addresses, of normal bufferable memory; unprivileged, non-secure data.
   assign m_axi_arid_o    = 1'b0;
@@ -99,9 +100,9 @@ module pecring_read_port #(
 
   // The beats count as due from the cycle after the check.
   logic accepted_q;
-  assign beats_due_d = beats_due_q + (accepted_q ? 7'(more_beats) + 7'd1 : 7'd0) -
-                       7'($unsigned(m_axi_rvalid_i && m_axi_rready_o));
-  assign idle_o      = !offering_q && !(|beats_due_q);
+  assign beats_due_d = beats_due_q + (accepted_q ? 7'(more_beats) + 1'b1 : '0) -
+                       7'(m_axi_rvalid_i && m_axi_rready_o);
+  assign idle_o      = !offering_q && beats_due_q == '0;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -138,8 +139,8 @@ module pecring_read_port #(
     .Width(BurstWidth),
     .Depth(64)
   ) u_pending_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (accepted_q),
     .data_i     (burst_q),
     .spare_o    (pending_spare),
@@ -152,22 +153,28 @@ module pecring_read_port #(
 
   // A beat with an error goes nowhere, so it can never be taken for code.
   pecring_distributor u_distributor (
-    .clk_i        (clk_i),
-    .rst_ni       (rst_ni),
+    .clk_i,
+    .rst_ni,
     .burst_valid_i(pending_valid),
     .burst_ready_o(pending_ready),
     .burst_data_i (pending_data),
     .beat_valid_i (m_axi_rvalid_i && !failed_o && !halt_i),
     .beat_ready_o (beat_wanted),
     .beat_data_i  (m_axi_rdata_i),
-    .piece_valid_o(piece_valid_o),
-    .piece_ready_i(piece_ready_i),
-    .piece_data_o (piece_data_o)
+    .piece_valid_o,
+    .piece_ready_i,
+    .piece_data_o
   );
 
   logic unused_bits;
   assign m_axi_rready_o = beat_wanted || halt_i;
   assign failed_o       = m_axi_rvalid_i && m_axi_rresp_i[1];
   assign unused_bits    = ^{pending_spare, m_axi_rid_i, m_axi_rresp_i[0], m_axi_rlast_i};
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(PieceWidth)) u_piece_checker (
+    .clk_i, .rst_ni, .valid_i(piece_valid_o), .ready_i(piece_ready_i), .data_i(piece_data_o)
+  );
+`endif
 
 endmodule

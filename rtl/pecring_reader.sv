@@ -15,7 +15,8 @@ module pecring_reader (
   output logic [127:0]               beat_bytes_o
 );
 
-  localparam int unsigned ScanWidth = pecring_pkg::ScanWidth;
+  localparam int unsigned ReadRequestWidth = pecring_pkg::ReadRequestWidth;
+  localparam int unsigned ScanWidth        = pecring_pkg::ScanWidth;
 
   /////////////
   // Request //
@@ -28,8 +29,8 @@ module pecring_reader (
   pecring_skid_buffer #(
     .Width(ScanWidth)
   ) u_asked_buffer (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .in_valid_i (scan_valid_i),
     .in_ready_o (scan_ready_o),
     .in_data_i  (scan_data_i),
@@ -59,16 +60,14 @@ module pecring_reader (
   end
 
   always_ff @(posedge clk_i) begin
-    next_word_q <= asked_data.address[17:4] + 14'd1;
+    next_word_q <= asked_data.address[17:4] + 1'b1;
   end
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+    if (rst_ni) begin
       beat_crosses_a_word: cover (read_valid_o && read_ready_i && second_q);
     end
-    // verilator lint_on SYNCASYNCNET
   end
 `endif
 
@@ -155,5 +154,11 @@ module pecring_reader (
   always_ff @(posedge clk_i) begin
     held_q <= arriving_q;
   end
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(ReadRequestWidth)) u_read_checker (
+    .clk_i, .rst_ni, .valid_i(read_valid_o), .ready_i(read_ready_i), .data_i(read_data_o)
+  );
+`endif
 
 endmodule

@@ -66,8 +66,7 @@ module pecring_registers (
   assign mask               = {{8{s_axil_wstrb_i[3]}}, {8{s_axil_wstrb_i[2]}},
                                {8{s_axil_wstrb_i[1]}}, {8{s_axil_wstrb_i[0]}}};
   assign written            = s_axil_wdata_i & mask;
-  assign control_o          = (writing_q && target == pecring_pkg::RegControl) ? written[2:0] :
-                              3'd0;
+  assign control_o          = (writing_q && target == pecring_pkg::RegControl) ? written[2:0] : '0;
   assign interrupt_enable_d = (writing_q && target == pecring_pkg::RegInterruptEnable) ?
                               (interrupt_enable_q && !mask[0]) || written[0] : interrupt_enable_q;
   assign irq_o              = interrupt_enable_q && status_i.done;

@@ -24,7 +24,7 @@ module pecring_relocator (
   logic [AddressBits-1:0] source;
   pecring_pkg::compute_t  op;
 
-  assign source_step      = (in_part_i && compute_i.follow_source) ? part_i.source[17:0] : 18'd0;
+  assign source_step      = (in_part_i && compute_i.follow_source) ? part_i.source[17:0] : '0;
   assign source_unwrapped = 19'(compute_i.source) + 19'(source_step);
   assign source           = (source_unwrapped >= 19'(compute_i.source_end)) ?
                             compute_i.source + source_step - compute_i.source_wrap :
@@ -33,18 +33,19 @@ module pecring_relocator (
   always_comb begin
     op              = compute_i;
     op.rows         = (in_part_i && compute_i.follow_rows) ? part_i.rows : compute_i.rows;
-    op.y            = $signed(compute_i.y) + $signed(in_part_i ? part_i.y : 17'd0);
+    op.y            = $signed(compute_i.y) + $signed(in_part_i ? part_i.y : '0);
     op.source       = source;
     op.side_address = compute_i.side_address +
-                      ((in_part_i && compute_i.follow_side) ? part_i.side[17:0] : 18'd0);
+                      ((in_part_i && compute_i.follow_side) ? part_i.side[17:0] : '0);
     op.dest         = compute_i.dest +
-                      ((in_part_i && compute_i.follow_dest) ? part_i.dest[17:0] : 18'd0);
+                      ((in_part_i && compute_i.follow_dest) ? part_i.dest[17:0] : '0);
   end
 
   assign message_o.turn  = turn_i;
   assign message_o.op    = op;
-  assign compute_legal_o = |compute_i.blocks && |compute_i.last_lanes && |compute_i.rows &&
-                           |compute_i.columns && |compute_i.tap_rows && |compute_i.tap_columns;
+  assign compute_legal_o = (|compute_i.blocks) && (|compute_i.last_lanes) && (|compute_i.rows) &&
+                           (|compute_i.columns) && (|compute_i.tap_rows) &&
+                           (|compute_i.tap_columns);
 
   //////////////
   // Transfer //
@@ -59,10 +60,10 @@ module pecring_relocator (
 
   assign step                 = ((in_part_i &&
                                   transfer_i.follow_source == pecring_pkg::FollowSource) ?
-                                 32'(part_i.source) : 32'd0) |
+                                 32'(part_i.source) : '0) |
                                 ((in_part_i &&
                                   transfer_i.follow_source == pecring_pkg::FollowSide) ?
-                                 32'(part_i.side) : 32'd0);
+                                 32'(part_i.side) : '0);
   assign on_chip_unwrapped    = 19'(transfer_i.source[17:0]) + 19'(step[17:0]);
   assign on_chip              = (on_chip_unwrapped >= 19'(transfer_i.source_end)) ?
                                 transfer_i.source[17:0] + step[17:0] - transfer_i.source_wrap :
@@ -70,8 +71,8 @@ module pecring_relocator (
   assign from_outside         = transfer_i.from <= pecring_pkg::SpaceScratch;
   assign to_outside           = transfer_i.to <= pecring_pkg::SpaceScratch;
   assign errand_o.turn        = turn_i;
-  assign errand_o.from        = pecring_pkg::space_e'(transfer_i.from);
-  assign errand_o.to          = pecring_pkg::space_e'(transfer_i.to);
+  assign errand_o.from        = transfer_i.from;
+  assign errand_o.to          = transfer_i.to;
   assign errand_o.to_core     = transfer_i.to_core;
   assign errand_o.cores       = transfer_i.cores;
   assign errand_o.rows        = (in_part_i && transfer_i.follow_rows) ? part_i.rows :
@@ -81,9 +82,9 @@ module pecring_relocator (
                                 bases_i[transfer_i.from[1:0]*32 +: 32] + 32'(transfer_i.source) +
                                 step : 32'(on_chip);
   assign errand_o.source_step = transfer_i.source_step;
-  assign errand_o.dest        = (to_outside ? bases_i[transfer_i.to[1:0]*32 +: 32] : 32'd0) +
+  assign errand_o.dest        = (to_outside ? bases_i[transfer_i.to[1:0]*32 +: 32] : '0) +
                                 32'(transfer_i.dest) +
-                                ((in_part_i && transfer_i.follow_dest) ? 32'(part_i.dest) : 32'd0);
+                                ((in_part_i && transfer_i.follow_dest) ? 32'(part_i.dest) : '0);
   assign errand_o.dest_step   = transfer_i.dest_step;
 
   always_comb begin
@@ -111,7 +112,7 @@ module pecring_relocator (
   end
 
   logic unused_fields;
-  assign transfer_legal_o = route_exists && |transfer_i.rows && |transfer_i.row_bytes;
+  assign transfer_legal_o = route_exists && (|transfer_i.rows) && (|transfer_i.row_bytes);
   assign unused_fields    = ^transfer_i.core;
 
 endmodule

@@ -55,7 +55,7 @@ module pecring_requant_combiner #(
   assign usage.accumulates = |pass_i;
   assign usage.lengthens   = pass_i == 2'd2;
   assign usage.squares     = combine_i == pecring_pkg::CombineSquare;
-  assign usage.gives       = last_pass && !(combine_i == pecring_pkg::CombineSquare);
+  assign usage.gives       = last_pass && combine_i != pecring_pkg::CombineSquare;
   assign usage.scale       = scale;
   assign usage.ending      = ending_i;
   assign term_usage_o      = usage_4_q;
@@ -195,7 +195,7 @@ module pecring_requant_combiner #(
                     32'($signed({$unsigned(other_1_q), 11'd0})) : $signed({1'b0, multiplier_1_q});
     assign nudge  = (combine_1_q == pecring_pkg::CombineAdd) ? {{29{scaled_1_q[8]}}, 1'b1, 10'd0} :
                     (combine_1_q == pecring_pkg::CombineSquare) ?
-                    {{16{scaled_1_q[8]}}, 1'b1, 23'd0} : 40'd0;
+                    {{16{scaled_1_q[8]}}, 1'b1, 23'd0} : '0;
 
     always_ff @(posedge clk_i) begin
       product_2_q <= 40'(scaled_1_q) * 40'(factor) + nudge;
@@ -217,7 +217,7 @@ module pecring_requant_combiner #(
     assign shifted = guarded >>> shift_2_q;
     assign addend  = ((combine_2_q == pecring_pkg::CombineAdd) ? $unsigned(45'(other_2_q)) << 33 :
                       (combine_2_q == pecring_pkg::CombineSquare) ?
-                      $unsigned(45'(other_2_q)) << 20 : 45'd0) | constant_2_q;
+                      $unsigned(45'(other_2_q)) << 20 : '0) | constant_2_q;
 
     always_ff @(posedge clk_i) begin
       sum_3_q <= ($unsigned(shifted) | 45'(lost)) + addend;

@@ -83,9 +83,9 @@ module pecring_requant_rounder #(
     always_ff @(posedge clk_i) begin
       near_half_1_q <= window_1[24:10] == {15{!window_1[25]}};
       last_bits_1_q <= {window_1[9:0],
-                        (shift[5] && |padded[31:0]) || (shift[4] && |window_32[15:0]) ||
-                        (shift[3] && |window_16[7:0]) || (shift[2] && |window_8[3:0]) ||
-                        (shift[1] && |window_4[1:0]) || (shift[0] && window_2[0])};
+                        (shift[5] && (|padded[31:0])) || (shift[4] && (|window_32[15:0])) ||
+                        (shift[3] && (|window_16[7:0])) || (shift[2] && (|window_8[3:0])) ||
+                        (shift[1] && (|window_4[1:0])) || (shift[0] && window_2[0])};
       whole_1_q     <= window_1[34:26];
       half_1_q      <= window_1[25];
       negative_1_q  <= product[ScaledBits-1];
@@ -153,7 +153,7 @@ module pecring_requant_rounder #(
     logic signed [7:0] clamped_2_q;
 
     assign sum_reach                = with_zero ?
-                                      sum_places & ~(sum_places >> 1) & ~product_places : 11'd0;
+                                      sum_places & ~(sum_places >> 1) & ~product_places : '0;
     assign reach                    = 12'($unsigned(product_reach | sum_reach));
     assign open_ended               = |(sum_reach & (product_reach << 1));
     assign tie                      = (ending_1_q.rounding == pecring_pkg::RoundingFloat ||

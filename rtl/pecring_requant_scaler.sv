@@ -101,11 +101,9 @@ module pecring_requant_scaler #(
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+    if (rst_ni) begin
       one_enters: assert (!(valid_i && term_valid_i) && (!loops || (!valid_i && !term_valid_i)));
     end
-    // verilator lint_on SYNCASYNCNET
   end
 `endif
 
@@ -169,7 +167,7 @@ module pecring_requant_scaler #(
 
     assign integer_total = total_1_q[SumBits-1:0];
     assign left_shift    = (rounds_twice_1 && !scale_1_q.exponent[5]) ? scale_1_q.exponent[4:0] :
-                           5'd0;
+                           '0;
     assign stays         = {SumBits{1'b1}} >> left_shift;
 
     // A float32 drops whichever multiple of 7 low zeros makes it fit.

@@ -56,7 +56,7 @@ module pecring_requantisers #(
   assign goes       = in_valid_i && !waits;
   assign last_pass  = !((finish_i.combine == pecring_pkg::CombineFloatAdd && pass_q != 2'd1) ||
                         (finish_i.combine == pecring_pkg::CombineFloatSubtract && pass_q != 2'd2));
-  assign pass_d     = goes ? (last_pass ? 2'd0 : pass_q + 2'd1) : pass_q;
+  assign pass_d     = goes ? (last_pass ? '0 : pass_q + 1'b1) : pass_q;
   assign in_ready_o = !waits && last_pass;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
@@ -69,12 +69,10 @@ module pecring_requantisers #(
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+    if (rst_ni) begin
       sums_wait_for_the_combiner: cover (in_valid_i && plain && holds_any);
       sums_wait_for_a_square: cover (in_valid_i && plain && looping);
     end
-    // verilator lint_on SYNCASYNCNET
   end
 `endif
 
@@ -90,7 +88,7 @@ module pecring_requantisers #(
   assign ending.min      = finish_i.min;
   assign ending.max      = finish_i.max;
   assign ending.lookup   = finish_i.lookup;
-  assign ending.rounding = pecring_pkg::rounding_e'(finish_i.rounding);
+  assign ending.rounding = finish_i.rounding;
   assign ending.as_uint8 = finish_i.as_uint8;
   assign ending.tag      = tag_i;
   assign first_channel   = channels_i[ChannelWidth-1:0];
@@ -104,13 +102,13 @@ module pecring_requantisers #(
   pecring_pkg::term_use_t         term_usage;
 
   pecring_requant_combiner u_combiner (
-    .clk_i          (clk_i),
-    .rst_ni         (rst_ni),
+    .clk_i,
+    .rst_ni,
     .valid_i        (goes && !plain),
     .pass_i         (pass_q),
     .low_bytes_i    (low_bytes),
-    .operands_i     (operands_i),
-    .combine_i      (pecring_pkg::combine_e'(finish_i.combine)),
+    .operands_i,
+    .combine_i      (finish_i.combine),
     .pair_i         (finish_i.pair),
     .channel_i      (first_channel),
     .ending_i       (ending),
@@ -128,12 +126,12 @@ module pecring_requantisers #(
   pecring_pkg::ending_t            product_ending;
 
   pecring_requant_scaler u_scaler (
-    .clk_i              (clk_i),
-    .rst_ni             (rst_ni),
+    .clk_i,
+    .rst_ni,
     .valid_i            (goes && plain),
-    .sums_i             (sums_i),
+    .sums_i,
     .sum_shift_i        (finish_i.sum_shift),
-    .channels_i         (channels_i),
+    .channels_i,
     .ending_i           (ending),
     .term_valid_i       (term_valid),
     .term_values_i      (term_values),
@@ -151,8 +149,8 @@ module pecring_requantisers #(
   logic                   level_tag;
 
   pecring_requant_rounder u_rounder (
-    .clk_i              (clk_i),
-    .rst_ni             (rst_ni),
+    .clk_i,
+    .rst_ni,
     .product_valid_i    (product_valid),
     .product_values_i   (product_values),
     .product_exponents_i(product_exponents),
@@ -164,18 +162,18 @@ module pecring_requantisers #(
   );
 
   pecring_function_table u_table (
-    .clk_i         (clk_i),
-    .rst_ni        (rst_ni),
-    .table_write_i (table_write_i),
-    .table_row_i   (table_row_i),
-    .table_data_i  (table_data_i),
+    .clk_i,
+    .rst_ni,
+    .table_write_i,
+    .table_row_i,
+    .table_data_i,
     .level_valid_i (level_valid),
     .level_values_i(level_values),
     .level_lookup_i(level_lookup),
     .level_tag_i   (level_tag),
-    .out_valid_o   (out_valid_o),
-    .bytes_o       (bytes_o),
-    .tag_o         (tag_o)
+    .out_valid_o,
+    .bytes_o,
+    .tag_o
   );
 
 endmodule

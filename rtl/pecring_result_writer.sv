@@ -18,7 +18,8 @@ module pecring_result_writer (
   output logic [127:0]                stored_bytes_o
 );
 
-  localparam int unsigned ResultWidth = pecring_pkg::ResultWidth;
+  localparam int unsigned ResultWidth       = pecring_pkg::ResultWidth;
+  localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth;
 
   logic                 place_valid;
   logic                 place_ready;
@@ -29,8 +30,8 @@ module pecring_result_writer (
     .Width(ResultWidth),
     .Depth(64)
   ) u_place_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (result_valid_i),
     .data_i     (result_i),
     .spare_o    (place_spare),
@@ -48,8 +49,8 @@ module pecring_result_writer (
     .Width(128),
     .Depth(64)
   ) u_content_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (gathered_valid_i),
     .data_i     (gathered_i),
     .spare_o    (content_spare),
@@ -102,5 +103,11 @@ module pecring_result_writer (
       second_q <= second_d;
     end
   end
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(WriteRequestWidth)) u_write_checker (
+    .clk_i, .rst_ni, .valid_i(write_valid_o), .ready_i(write_ready_i), .data_i(write_data_o)
+  );
+`endif
 
 endmodule

@@ -22,18 +22,29 @@ module pecring_ring #(
 );
 
   // Link i leaves stop i.
-  logic [Cores-1:0]             link_valid;
-  logic [Cores-1:0]             link_ready;
-  logic [Cores*PacketWidth-1:0] link_data;
-  (* mem2reg *) logic [4:0]     carried [Cores];
+  logic [Cores-1:0]               link_valid;
+  logic [Cores-1:0]               link_ready;
+  logic [Cores*PacketWidth-1:0]   link_data;
+  (* mem2reg *) logic [4:0]       carried [Cores];
+  (* mem2reg *) logic [Cores-1:0] senders [Cores];
 
   for (genvar i = 0; i < Cores; i++) begin : gen_stop
-    logic [4:0] bytes_q;
-    assign carried[i] = bytes_q;
+    pecring_pkg::packet_t leaving;
+    pecring_pkg::packet_t arriving;
+    logic                 unused_fields;
+    logic [4:0]           bytes_q;
+
+    assign leaving       = link_data[i*PacketWidth +: PacketWidth];
+    assign arriving      = receive_data_o[i*PacketWidth +: PacketWidth];
+    assign senders[i]    = (receive_valid_o[i] && receive_ready_i[i] && arriving.last) ?
+                           4'd1 << arriving.from_core : '0;
+    assign unused_fields = ^{leaving, arriving.to_core, arriving.address, arriving.bytes,
+                             arriving.data};
+    assign carried[i]    = bytes_q;
 
     pecring_ring_stop u_stop (
-      .clk_i             (clk_i),
-      .rst_ni            (rst_ni),
+      .clk_i,
+      .rst_ni,
       .index_i           (2'(i)),
       .upstream_valid_i  (link_valid[(i+Cores-1)%Cores]),
       .upstream_ready_o  (link_ready[(i+Cores-1)%Cores]),
@@ -53,7 +64,7 @@ module pecring_ring #(
       if (!rst_ni) begin
         bytes_q <= '0;
       end else begin
-        bytes_q <= hops_o[i] ? link_data[i*PacketWidth+22 +: 5] : 5'd0;
+        bytes_q <= hops_o[i] ? leaving.bytes : '0;
       end
     end
   end
@@ -64,11 +75,15 @@ module pecring_ring #(
     delivered_o = '0;
     hop_bytes_o = '0;
     for (int i = 0; i < Cores; i++) begin
-      if (receive_valid_o[i] && receive_ready_i[i] && receive_data_o[i*PacketWidth+27]) begin
-        delivered_o = delivered_o | (4'd1 << receive_data_o[i*PacketWidth+2 +: 2]);
-      end
+      delivered_o = delivered_o | senders[i];
       hop_bytes_o = hop_bytes_o + 7'(carried[i]);
     end
   end
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(PacketWidth), .Count(Cores)) u_receive_checker (
+    .clk_i, .rst_ni, .valid_i(receive_valid_o), .ready_i(receive_ready_i), .data_i(receive_data_o)
+  );
+`endif
 
 endmodule

@@ -32,8 +32,8 @@ module pecring_ring_stop (
     .Width(PacketWidth),
     .Depth(64)
   ) u_link_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (push),
     .data_i     (next),
     .spare_o    (link_spare),
@@ -54,14 +54,14 @@ module pecring_ring_stop (
   assign receive_valid_o    = upstream_valid_i && here;
   assign receive_data_o     = upstream_data_i;
   assign wants              = {send_valid_i && link_spare > 7'd1,
-                               upstream_valid_i && !here && |link_spare};
+                               upstream_valid_i && !here && (|link_spare)};
 
   pecring_arbiter #(
     .IndexBits(1),
     .Count    (2)
   ) u_turn_arbiter (
-    .clk_i    (clk_i),
-    .rst_ni   (rst_ni),
+    .clk_i,
+    .rst_ni,
     .request_i(wants),
     .served_i (1'b1),
     .grant_o  (turn_grant),
@@ -75,15 +75,23 @@ module pecring_ring_stop (
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+    if (rst_ni) begin
       no_packet_passes_its_sender:
           assert (!upstream_valid_i || upstream_data_i.from_core != index_i);
       sending_leaves_a_gap: assert (!(send_valid_i && send_ready_o) || link_spare > 7'd1);
       packet_passes_through: cover (turn_grant[0]);
     end
-    // verilator lint_on SYNCASYNCNET
   end
+`endif
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(PacketWidth)) u_downstream_checker (
+    .clk_i, .rst_ni, .valid_i(downstream_valid_o), .ready_i(downstream_ready_i),
+        .data_i(downstream_data_o)
+  );
+  pecring_stream_checker #(.Width(PacketWidth)) u_receive_checker (
+    .clk_i, .rst_ni, .valid_i(receive_valid_o), .ready_i(receive_ready_i), .data_i(receive_data_o)
+  );
 `endif
 
 endmodule

@@ -53,11 +53,9 @@ module pecring_row_buffer #(
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+    if (rst_ni) begin
       never_overdrawn: assert (free_q <= ByteBits'(Rows*RowBytes) && level_o <= (RowBits+1)'(Rows));
     end
-    // verilator lint_on SYNCASYNCNET
   end
 `endif
 

@@ -52,7 +52,7 @@ module pecring_row_cutter #(
     row_dest_d   = row_dest_q;
     dest_d       = dest_q;
     if (!active_q || (take_i && row_ends)) begin
-      rows_left_d  = active_q ? rows_left_q - 15'd1 : rows_i;
+      rows_left_d  = active_q ? rows_left_q - 1'b1 : rows_i;
       left_d       = row_bytes_i;
       row_source_d = active_q ? row_source_q + source_step_q : source_i;
       source_d     = row_source_d;

@@ -29,29 +29,31 @@ module pecring_scatter (
     .IndexBits(1),
     .Count    (2)
   ) u_turn_arbiter (
-    .clk_i    (clk_i),
-    .rst_ni   (rst_ni),
+    .clk_i,
+    .rst_ni,
     .request_i({moved_valid_i, loaded_valid_i}),
     .served_i (accepts),
     .grant_o  (turn_grant),
     .index_o  (turn_index)
   );
 
-  pecring_pkg::write_request_t    loaded_write;
-  pecring_pkg::write_request_t    moved_write;
-  logic [4:0]                     loaded_targets;
-  logic [4:0]                     moved_targets;
-  logic [1:0]                     closes;
-  logic [7+WriteRequestWidth-1:0] chosen;
-  logic                           next_valid;
-  logic                           next_ready;
-  logic [7+WriteRequestWidth-1:0] next_data;
+  pecring_pkg::write_request_t  loaded_write;
+  logic [255:0]                 loaded_data_field;
+  pecring_pkg::write_request_t  moved_write;
+  logic [4:0]                   loaded_targets;
+  logic [4:0]                   moved_targets;
+  logic [1:0]                   closes;
+  logic [WriteRequestWidth+6:0] chosen;
+  logic                         next_valid;
+  logic                         next_ready;
+  logic [WriteRequestWidth+6:0] next_data;
 
   assign loaded_write.shared             = loaded_data_i.to == pecring_pkg::SpaceShared;
   assign loaded_write.word               = loaded_data_i.address[17:4];
   assign loaded_write.mask               = ~({16{1'b1}} << loaded_data_i.bytes) <<
                                            loaded_data_i.address[3:0];
-  assign loaded_write.data               = loaded_data_i[loaded_data_i.address[4]*128+33 +: 128];
+  assign loaded_data_field               = loaded_data_i.data;
+  assign loaded_write.data               = loaded_data_field[loaded_data_i.address[4]*128 +: 128];
   assign moved_write.shared              = moved_data_i.to == pecring_pkg::SpaceShared;
   assign moved_write.word                = moved_data_i.address[17:4];
   assign moved_write.mask                = ~({16{1'b1}} << moved_data_i.bytes) <<
@@ -59,20 +61,20 @@ module pecring_scatter (
   assign moved_write.data                = moved_data_i.data;
   assign loaded_targets                  = {loaded_data_i.to == pecring_pkg::SpaceShared,
                                             (loaded_data_i.to == pecring_pkg::SpaceLocal) ?
-                                            loaded_data_i.cores : 4'd0};
+                                            loaded_data_i.cores : '0};
   assign moved_targets                   = {moved_data_i.to == pecring_pkg::SpaceShared,
                                             (moved_data_i.to == pecring_pkg::SpaceLocal) ?
-                                            moved_data_i.cores : 4'd0};
+                                            moved_data_i.cores : '0};
   assign closes                          = turn_grant & {moved_data_i.last, loaded_data_i.last};
   assign chosen                          = {closes, turn_index ? moved_targets : loaded_targets,
                                             turn_index ? moved_write : loaded_write};
-  assign {moved_ready_o, loaded_ready_o} = accepts ? turn_grant : 2'd0;
+  assign {moved_ready_o, loaded_ready_o} = accepts ? turn_grant : '0;
 
   pecring_skid_buffer #(
-    .Width(7+WriteRequestWidth)
+    .Width(WriteRequestWidth+7)
   ) u_next_buffer (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .in_valid_i (|turn_grant),
     .in_ready_o (accepts),
     .in_data_i  (chosen),
@@ -84,10 +86,10 @@ module pecring_scatter (
   logic [4:0] served_d, served_q;
   logic       unused_fields;
   assign write_o       = next_data[158:0];
-  assign write_valid_o = next_valid ? next_data[163:159] & ~served_q : 5'd0;
-  assign next_ready    = !(|(write_valid_o & ~write_ready_i));
-  assign served_d      = next_ready ? 5'd0 : served_q | (write_valid_o & write_ready_i);
-  assign closed_o      = (next_valid && next_ready) ? next_data[165:164] : 2'd0;
+  assign write_valid_o = next_valid ? next_data[163:159] & ~served_q : '0;
+  assign next_ready    = (write_valid_o & ~write_ready_i) == '0;
+  assign served_d      = next_ready ? '0 : served_q | (write_valid_o & write_ready_i);
+  assign closed_o      = (next_valid && next_ready) ? next_data[165:164] : '0;
   assign unused_fields = ^{moved_data_i.to_core, moved_data_i.address[31:18]};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin

@@ -23,6 +23,7 @@ module pecring_sequencer (
 );
 
   localparam int unsigned AddressBits = pecring_pkg::AddressBits;
+  localparam int unsigned BlockWidth  = pecring_pkg::BlockWidth;
   localparam int unsigned CountBits   = pecring_pkg::CountBits;
   localparam int unsigned OffsetBits  = pecring_pkg::OffsetBits;
   localparam int unsigned PartWidth   = pecring_pkg::PartWidth;
@@ -55,7 +56,7 @@ module pecring_sequencer (
     .Depth(64),
     .Slice(305)
   ) u_stages (
-    .clk_i          (clk_i),
+    .clk_i,
     .write_i        (set_stage_i),
     .write_address_i(new_stage_i.index),
     .write_mask_i   (1'b1),
@@ -74,11 +75,11 @@ module pecring_sequencer (
     .Depth(64),
     .Slice(116)
   ) u_states (
-    .clk_i          (clk_i),
+    .clk_i,
     .write_i        (set_stage_i || chosen_o),
     .write_address_i(set_stage_i ? new_stage_i.index : current_q),
     .write_mask_i   (1'b1),
-    .write_data_i   (set_stage_i ? 116'd0 : advanced),
+    .write_data_i   (set_stage_i ? '0 : advanced),
     .read_i         (step_q == pecring_pkg::StepRead),
     .read_address_i (current_q),
     .read_data_o    (state)
@@ -133,11 +134,11 @@ module pecring_sequencer (
     .Depth(64),
     .Slice(16)
   ) u_first_progress (
-    .clk_i          (clk_i),
+    .clk_i,
     .write_i        (set_stage_i || chosen_o),
     .write_address_i(set_stage_i ? new_stage_i.index : current_q),
     .write_mask_i   (1'b1),
-    .write_data_i   (set_stage_i ? 16'd0 : progress),
+    .write_data_i   (set_stage_i ? '0 : progress),
     .read_i         (step_q == pecring_pkg::StepLook),
     .read_address_i (stage.first.producer),
     .read_data_o    (first_progress)
@@ -156,11 +157,11 @@ module pecring_sequencer (
     .Depth(64),
     .Slice(16)
   ) u_second_progress (
-    .clk_i          (clk_i),
+    .clk_i,
     .write_i        (set_stage_i || chosen_o),
     .write_address_i(set_stage_i ? new_stage_i.index : current_q),
     .write_mask_i   (1'b1),
-    .write_data_i   (set_stage_i ? 16'd0 : progress),
+    .write_data_i   (set_stage_i ? '0 : progress),
     .read_i         (step_q == pecring_pkg::StepLook),
     .read_address_i (stage.second.producer),
     .read_data_o    (second_progress)
@@ -180,8 +181,7 @@ module pecring_sequencer (
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+    if (rst_ni) begin
       first_rows_are_not_overwritten:
           assert (!(chosen_o && stage.first.present) ||
                   first_lead <= $signed(17'(stage.first.slack)));
@@ -189,7 +189,6 @@ module pecring_sequencer (
           assert (!(chosen_o && stage.second.present) ||
                   second_lead <= $signed(17'(stage.second.slack)));
     end
-    // verilator lint_on SYNCASYNCNET
   end
 `endif
 
@@ -213,8 +212,8 @@ module pecring_sequencer (
     .Width(PartWidth),
     .Depth(64)
   ) u_queued_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (chosen_o),
     .data_i     (next_part),
     .spare_o    (queued_spare),
@@ -230,8 +229,8 @@ module pecring_sequencer (
   pecring_skid_buffer #(
     .Width(PartWidth)
   ) u_oldest_buffer (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .in_valid_i (queued_valid),
     .in_ready_o (queued_ready),
     .in_data_i  (queued_data),
@@ -245,10 +244,10 @@ module pecring_sequencer (
   assign part_valid_o   = oldest_valid;
   assign part_data_o    = oldest_data;
   assign oldest_ready   = part_ready_i;
-  assign can_run        = step_q == pecring_pkg::StepDecide && |rows_left_q && !first_short &&
-                          !second_short && |queued_spare;
+  assign can_run        = step_q == pecring_pkg::StepDecide && (|rows_left_q) && !first_short &&
+                          !second_short && (|queued_spare);
   assign chosen_o       = can_run && block_ready_i;
-  assign chosen_stage_o = chosen_o ? current_q : 6'd0;
+  assign chosen_stage_o = chosen_o ? current_q : '0;
   assign block_valid_o  = can_run || step_q == pecring_pkg::StepResume;
   assign block_data_o   = (step_q == pecring_pkg::StepResume) ? resume_q :
                           {28'(stage.code_bytes), stage.code};
@@ -269,10 +268,10 @@ module pecring_sequencer (
       pecring_pkg::StepRead: step_d = pecring_pkg::StepLook;
       pecring_pkg::StepLook: step_d = pecring_pkg::StepDecide;
       pecring_pkg::StepDecide: begin
-        if (!(|rows_left_q) && !(|goal_q)) begin
+        if (rows_left_q == '0 && goal_q == '0) begin
           step_d = pecring_pkg::StepResume;
-        end else if (!(|rows_left_q)) begin
-          goal_d    = goal_q - 6'd1;
+        end else if (rows_left_q == '0) begin
+          goal_d    = goal_q - 1'b1;
           current_d = goal_d;
           step_d    = pecring_pkg::StepRead;
         end else if (first_short) begin
@@ -305,14 +304,21 @@ module pecring_sequencer (
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+    if (rst_ni) begin
       last_part_is_short: cover (chosen_o && rows < stage.part_rows);
       waits_for_second_producer:
           cover (step_q == pecring_pkg::StepDecide && !first_short && second_short);
     end
-    // verilator lint_on SYNCASYNCNET
   end
+`endif
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(BlockWidth)) u_block_checker (
+    .clk_i, .rst_ni, .valid_i(block_valid_o), .ready_i(block_ready_i), .data_i(block_data_o)
+  );
+  pecring_stream_checker #(.Width(PartWidth)) u_part_checker (
+    .clk_i, .rst_ni, .valid_i(part_valid_o), .ready_i(part_ready_i), .data_i(part_data_o)
+  );
 `endif
 
 endmodule

@@ -58,8 +58,8 @@ module pecring_shared_memory #(
       .IndexBits(3),
       .Count    (5)
     ) u_read_arbiter (
-      .clk_i    (clk_i),
-      .rst_ni   (rst_ni),
+      .clk_i,
+      .rst_ni,
       .request_i(read_wanted),
       .served_i (1'b1),
       .grant_o  (read_grant),
@@ -80,8 +80,8 @@ module pecring_shared_memory #(
       .IndexBits(3),
       .Count    (5)
     ) u_write_arbiter (
-      .clk_i    (clk_i),
-      .rst_ni   (rst_ni),
+      .clk_i,
+      .rst_ni,
       .request_i(write_wanted),
       .served_i (1'b1),
       .grant_o  (write_grant),
@@ -99,7 +99,7 @@ module pecring_shared_memory #(
       .Depth(1536),
       .Slice(8)
     ) u_bank (
-      .clk_i          (clk_i),
+      .clk_i,
       .write_i        (|write_wanted),
       .write_address_i(write.word[13:3]),
       .write_mask_i   (write.mask),
@@ -126,12 +126,10 @@ module pecring_shared_memory #(
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+    if (rst_ni) begin
       reads_compete: cover (|(read_valid_i & ~read_ready_o));
       writes_compete: cover (|(write_valid_i & ~write_ready_o));
     end
-    // verilator lint_on SYNCASYNCNET
   end
 `endif
 

@@ -45,4 +45,10 @@ module pecring_skid_buffer #(
     end
   end
 
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(Width)) u_out_checker (
+    .clk_i, .rst_ni, .valid_i(out_valid_o), .ready_i(out_ready_i), .data_i(out_data_o)
+  );
+`endif
+
 endmodule

@@ -45,7 +45,7 @@ module pecring_tap_walker (
   always_ff @(posedge clk_i) begin
     sparse_q      <= layer_i.op == pecring_pkg::OperatorConvolve;
     has_side_q    <= op_i.side != pecring_pkg::SideNone;
-    short_run_q   <= !(layer_i.op == pecring_pkg::OperatorConvolve) || op_i.run_bytes <= 11'd16;
+    short_run_q   <= layer_i.op != pecring_pkg::OperatorConvolve || op_i.run_bytes <= 11'd16;
     tap_rows_q    <= op_i.tap_rows;
     tap_columns_q <= op_i.tap_columns;
     new_columns_q <= op_i.tap_columns - layer_i.kept_columns;
@@ -107,7 +107,7 @@ module pecring_tap_walker (
       beat_x_d   = beat_x_q + 19'd16;
       beat_row_d = beat_row_q + 9'd8;
     end else if (window_beat) begin
-      tap_row_d      = column_ends ? 8'd1 : tap_row_q + 8'd1;
+      tap_row_d      = column_ends ? 8'd1 : tap_row_q + 1'b1;
       lower_y_d      = y + $signed(17'(layer_i.tap_y_step));
       lower_source_d = next_source;
       if (sparse_q || layer_i.op == pecring_pkg::OperatorDepthwise) begin
@@ -118,7 +118,7 @@ module pecring_tap_walker (
         column_x_d   = '0;
         run_row_d    = '0;
       end else if (column_ends) begin
-        tap_column_d = tap_column_q + 8'd1;
+        tap_column_d = tap_column_q + 1'b1;
         column_x_d   = column_x_q + 19'(layer_i.tap_x_step);
       end
       in_run_d   = 1'b0;
@@ -188,18 +188,18 @@ module pecring_tap_walker (
       beats_d    = 7'd1;
       task_row_d = beat_row_d;
     end else if (window_beat) begin
-      beats_d = beats_q + 7'd1;
+      beats_d = beats_q + 1'b1;
     end
   end
 
   logic [6:0]         taps;
   pecring_pkg::task_t job;
-  assign taps      = beats_q + (position_data_i.first_column ? 7'd0 : layer_i.kept_taps);
-  assign job.op    = pecring_pkg::operator_e'(layer_i.op);
+  assign taps      = beats_q + (position_data_i.first_column ? '0 : layer_i.kept_taps);
+  assign job.op    = layer_i.op;
   assign job.zero  = layer_i.zero;
   assign job.row   = position_data_i.weight_row + task_row_q;
   assign job.taps  = taps;
-  assign job.spent = taps - (position_data_i.last_column ? 7'd0 : layer_i.kept_taps);
+  assign job.spent = taps - (position_data_i.last_column ? '0 : layer_i.kept_taps);
   assign job.last  = window_ends;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
@@ -214,12 +214,10 @@ module pecring_tap_walker (
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+    if (rst_ni) begin
       kept_window_is_one_task:
-          assert (!(window_beat && close && |layer_i.kept_taps) || window_ends);
+          assert (!(window_beat && close && (|layer_i.kept_taps)) || window_ends);
     end
-    // verilator lint_on SYNCASYNCNET
   end
 `endif
 
@@ -238,7 +236,7 @@ module pecring_tap_walker (
 
   assign last_step = lanes_left_q <= 5'd4;
   assign last_term = term_q == op_i.side_terms;
-  assign side_ends = !(op_i.side == pecring_pkg::SideSums) || (last_term && last_step);
+  assign side_ends = op_i.side != pecring_pkg::SideSums || (last_term && last_step);
 
   always_comb begin
     in_side_d      = in_side_q;
@@ -258,7 +256,7 @@ module pecring_tap_walker (
       step_address_d = step_address_q + 18'd16;
       side_address_d = step_address_d;
     end else if (scan_valid_o && scan_ready_i) begin
-      term_d         = term_q + 3'd1;
+      term_d         = term_q + 1'b1;
       side_address_d = side_address_q + op_i.side_term_step;
     end
   end
@@ -300,25 +298,25 @@ module pecring_tap_walker (
   assign purpose.job          = job;
   assign scan_data_o.shared   = in_side_q ? op_i.side_shared : op_i.source_shared;
   assign scan_data_o.address  = in_side_q ? side_address_q : source + x[17:0];
-  assign scan_data_o.low      = in_side_q ? 5'd0 : to_start[19] ? 5'd0 :
-                                (|to_start[18:5] || to_start[4:0] > window_bytes) ? window_bytes :
+  assign scan_data_o.low      = in_side_q ? '0 : to_start[19] ? '0 :
+                                ((|to_start[18:5]) || to_start[4:0] > window_bytes) ? window_bytes :
                                 to_start[4:0];
   assign scan_data_o.high     = in_side_q ? bytes :
                                 in_rows ?
-                                (to_end[19] ? 5'd0 :
-                                 (|to_end[18:5] || to_end[4:0] > window_bytes) ? window_bytes :
-                                 to_end[4:0]) : 5'd0;
+                                (to_end[19] ? '0 :
+                                 ((|to_end[18:5]) || to_end[4:0] > window_bytes) ? window_bytes :
+                                 to_end[4:0]) : '0;
   assign scan_data_o.beat     = purpose;
   assign position_ready_o     = scan_valid_o && scan_ready_i &&
                                 (in_side_q ? side_ends : window_ends && !has_side_q);
-  assign spent.weights        = op_i.release_rows ? op_i.weight_rows : 10'd0;
-  assign spent.channels       = op_i.release_rows ? op_i.channel_rows : 7'd0;
+  assign spent.weights        = op_i.release_rows ? op_i.weight_rows : '0;
+  assign spent.channels       = op_i.release_rows ? op_i.channel_rows : '0;
   assign ticket_valid_o       = window_beat && window_ends;
   assign ticket_o.shared      = op_i.dest_shared;
   assign ticket_o.dest        = position_data_i.dest;
   assign ticket_o.lanes       = position_data_i.lanes;
   assign ticket_o.raw         = op_i.raw;
-  assign ticket_o.side        = pecring_pkg::side_e'(op_i.side);
+  assign ticket_o.side        = op_i.side;
   assign ticket_o.side_terms  = op_i.side_terms;
   assign ticket_o.channel_row = position_data_i.channel_row;
   assign ticket_o.finish      = layer_i.finish;

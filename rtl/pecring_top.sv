@@ -82,53 +82,59 @@ module pecring_top #(
   output pecring_pkg::hub_trace_t         trace_hub_o
 );
 
-  /////////////////////
-  // The host's side //
-  /////////////////////
+  localparam int unsigned WordBytes = pecring_pkg::WordBytes;
 
-  pecring_pkg::status_t  status;
+  ///////////////
+  // Registers //
+  ///////////////
+
   pecring_pkg::control_t control;
+  pecring_pkg::status_t  status;
   logic [23:0]           watchdog;
   logic [127:0]          bases;
   logic [115:0]          sizes;
   logic [863:0]          counts;
 
   pecring_registers u_registers (
-    .clk_i           (clk_i),
-    .rst_ni          (rst_ni),
-    .s_axil_awvalid_i(s_axil_awvalid_i),
-    .s_axil_awaddr_i (s_axil_awaddr_i),
-    .s_axil_awprot_i (s_axil_awprot_i),
-    .s_axil_wvalid_i (s_axil_wvalid_i),
-    .s_axil_wdata_i  (s_axil_wdata_i),
-    .s_axil_wstrb_i  (s_axil_wstrb_i),
-    .s_axil_bready_i (s_axil_bready_i),
-    .s_axil_arvalid_i(s_axil_arvalid_i),
-    .s_axil_araddr_i (s_axil_araddr_i),
-    .s_axil_arprot_i (s_axil_arprot_i),
-    .s_axil_rready_i (s_axil_rready_i),
-    .s_axil_awready_o(s_axil_awready_o),
-    .s_axil_wready_o (s_axil_wready_o),
-    .s_axil_bvalid_o (s_axil_bvalid_o),
-    .s_axil_bresp_o  (s_axil_bresp_o),
-    .s_axil_arready_o(s_axil_arready_o),
-    .s_axil_rvalid_o (s_axil_rvalid_o),
-    .s_axil_rdata_o  (s_axil_rdata_o),
-    .s_axil_rresp_o  (s_axil_rresp_o),
-    .control_o       (control),
-    .status_i        (status),
-    .irq_o           (irq_o),
-    .watchdog_o      (watchdog),
-    .bases_o         (bases),
-    .sizes_o         (sizes),
-    .counts_i        (counts)
+    .clk_i,
+    .rst_ni,
+    .s_axil_awvalid_i,
+    .s_axil_awaddr_i,
+    .s_axil_awprot_i,
+    .s_axil_wvalid_i,
+    .s_axil_wdata_i,
+    .s_axil_wstrb_i,
+    .s_axil_bready_i,
+    .s_axil_arvalid_i,
+    .s_axil_araddr_i,
+    .s_axil_arprot_i,
+    .s_axil_rready_i,
+    .s_axil_awready_o,
+    .s_axil_wready_o,
+    .s_axil_bvalid_o,
+    .s_axil_bresp_o,
+    .s_axil_arready_o,
+    .s_axil_rvalid_o,
+    .s_axil_rdata_o,
+    .s_axil_rresp_o,
+    .control_o (control),
+    .status_i  (status),
+    .irq_o,
+    .watchdog_o(watchdog),
+    .bases_o   (bases),
+    .sizes_o   (sizes),
+    .counts_i  (counts)
   );
+
+  /////////////
+  // The job //
+  /////////////
 
   logic               starts;
   logic               awake;
   logic               halt;
-  logic               progress;
   logic               idle;
+  logic               progress;
   logic               ended;
   logic               read_failed;
   logic               write_failed;
@@ -137,12 +143,14 @@ module pecring_top #(
   logic               illegal;
   pecring_pkg::unit_e oldest;
   logic [3:0]         oldest_core;
-  logic               strayed;
 
   // Code and weights are fetched in whole words, so the program must be aligned to the bus.
+  logic misaligned;
+  assign misaligned = |bases[$clog2(BusBytes)-1:0];
+
   pecring_job u_job (
-    .clk_i         (clk_i),
-    .rst_ni        (rst_ni),
+    .clk_i,
+    .rst_ni,
     .control_i     (control),
     .status_o      (status),
     .starts_o      (starts),
@@ -156,7 +164,7 @@ module pecring_top #(
     .oldest_core_i (oldest_core),
     .read_failed_i (read_failed),
     .write_failed_i(write_failed),
-    .outside_i     (outside || |bases[4:0] || strayed),
+    .outside_i     (outside || misaligned),
     .foreign_i     (foreign),
     .illegal_i     (illegal)
   );
@@ -165,21 +173,20 @@ module pecring_top #(
   // The accelerator //
   /////////////////////
 
-  logic       add_cycles;
-  logic       add_retired;
-  logic [5:0] add_read_bytes;
-  logic [5:0] add_write_bytes;
-  logic [6:0] add_ring_bytes;
-  logic [2:0] add_shared_reads;
-  logic [2:0] add_shared_writes;
+  logic                                 add_retired;
+  logic [$clog2(Cores*WordBytes+1)-1:0] add_ring_bytes;
+  logic [$clog2(Cores+2)-1:0]           add_shared_reads;
+  logic [$clog2(Cores+2)-1:0]           add_shared_writes;
+  logic [Cores*3-1:0]                   activities;
 
   pecring_accelerator u_accelerator (
-    .clk_i              (clk_i),
+    .clk_i,
     .rst_ni             (awake),
     .bases_i            (bases),
     .sizes_i            (sizes),
     .halt_i             (halt),
     .idle_o             (idle),
+    .progress_o         (progress),
     .ended_o            (ended),
     .read_failed_o      (read_failed),
     .write_failed_o     (write_failed),
@@ -188,101 +195,64 @@ module pecring_top #(
     .illegal_o          (illegal),
     .oldest_o           (oldest),
     .oldest_core_o      (oldest_core),
+    .add_retired_o      (add_retired),
     .add_ring_bytes_o   (add_ring_bytes),
     .add_shared_reads_o (add_shared_reads),
     .add_shared_writes_o(add_shared_writes),
-    .m_axi_arvalid_o    (m_axi_arvalid_o),
-    .m_axi_arid_o       (m_axi_arid_o),
-    .m_axi_araddr_o     (m_axi_araddr_o),
-    .m_axi_arlen_o      (m_axi_arlen_o),
-    .m_axi_arsize_o     (m_axi_arsize_o),
-    .m_axi_arburst_o    (m_axi_arburst_o),
-    .m_axi_arcache_o    (m_axi_arcache_o),
-    .m_axi_arprot_o     (m_axi_arprot_o),
-    .m_axi_arready_i    (m_axi_arready_i),
-    .m_axi_rvalid_i     (m_axi_rvalid_i),
-    .m_axi_rid_i        (m_axi_rid_i),
-    .m_axi_rdata_i      (m_axi_rdata_i),
-    .m_axi_rresp_i      (m_axi_rresp_i),
-    .m_axi_rlast_i      (m_axi_rlast_i),
-    .m_axi_rready_o     (m_axi_rready_o),
-    .m_axi_awvalid_o    (m_axi_awvalid_o),
-    .m_axi_awid_o       (m_axi_awid_o),
-    .m_axi_awaddr_o     (m_axi_awaddr_o),
-    .m_axi_awlen_o      (m_axi_awlen_o),
-    .m_axi_awsize_o     (m_axi_awsize_o),
-    .m_axi_awburst_o    (m_axi_awburst_o),
-    .m_axi_awcache_o    (m_axi_awcache_o),
-    .m_axi_awprot_o     (m_axi_awprot_o),
-    .m_axi_awready_i    (m_axi_awready_i),
-    .m_axi_wvalid_o     (m_axi_wvalid_o),
-    .m_axi_wdata_o      (m_axi_wdata_o),
-    .m_axi_wstrb_o      (m_axi_wstrb_o),
-    .m_axi_wlast_o      (m_axi_wlast_o),
-    .m_axi_wready_i     (m_axi_wready_i),
-    .m_axi_bvalid_i     (m_axi_bvalid_i),
-    .m_axi_bid_i        (m_axi_bid_i),
-    .m_axi_bresp_i      (m_axi_bresp_i),
-    .m_axi_bready_o     (m_axi_bready_o),
-    .trace_core_o       (trace_core_o),
-    .trace_data_o       (trace_data_o),
-    .trace_hub_o        (trace_hub_o)
+    .activities_o       (activities),
+    .m_axi_arvalid_o,
+    .m_axi_arid_o,
+    .m_axi_araddr_o,
+    .m_axi_arlen_o,
+    .m_axi_arsize_o,
+    .m_axi_arburst_o,
+    .m_axi_arcache_o,
+    .m_axi_arprot_o,
+    .m_axi_arready_i,
+    .m_axi_rvalid_i,
+    .m_axi_rid_i,
+    .m_axi_rdata_i,
+    .m_axi_rresp_i,
+    .m_axi_rlast_i,
+    .m_axi_rready_o,
+    .m_axi_awvalid_o,
+    .m_axi_awid_o,
+    .m_axi_awaddr_o,
+    .m_axi_awlen_o,
+    .m_axi_awsize_o,
+    .m_axi_awburst_o,
+    .m_axi_awcache_o,
+    .m_axi_awprot_o,
+    .m_axi_awready_i,
+    .m_axi_wvalid_o,
+    .m_axi_wdata_o,
+    .m_axi_wstrb_o,
+    .m_axi_wlast_o,
+    .m_axi_wready_i,
+    .m_axi_bvalid_i,
+    .m_axi_bid_i,
+    .m_axi_bresp_i,
+    .m_axi_bready_o,
+    .trace_core_o,
+    .trace_data_o,
+    .trace_hub_o
   );
-
-  //////////////////////////////////////////////
-  // Writes past the end of an on-chip memory //
-  //////////////////////////////////////////////
-
-  logic [3:0] strays;
-
-  for (genvar i = 0; i < 4; i++) begin : gen_stray
-    pecring_pkg::core_trace_t core;
-    logic                     unused_fields;
-    assign core          = trace_core_o[i*66 +: 66];
-    assign strays[i]     = core.write.valid &&
-                           (core.write.shared ? core.write.word >= 14'h3000 :
-                            core.write.word >= 14'd256);
-    assign unused_fields = ^{core.activity, core.operands, core.summed, core.result, core.last,
-                             core.address, core.bytes, core.sent, core.received, core.write.mask};
-  end
-
-  logic stray_q;
-  assign strayed = stray_q;
-
-  always_ff @(posedge clk_i or negedge rst_ni) begin
-    if (!rst_ni) begin
-      stray_q <= 1'b0;
-    end else begin
-      stray_q <= |strays || (trace_hub_o.write.valid && trace_hub_o.write.word >= 14'h3000);
-    end
-  end
 
   //////////////
   // Counters //
   //////////////
 
-  logic [11:0] activities;
-  logic [3:0]  working;
-
-  for (genvar i = 0; i < 4; i++) begin : gen_core
-    assign activities[i*3 +: 3] = trace_core_o[i*66 +: 3];
-    assign working[i]           = trace_core_o[i*66 +: 3] == pecring_pkg::ActivityBusy ||
-                                  trace_core_o[i*66+32] || trace_core_o[i*66+34];
-  end
-
-  logic moved_q;
-  assign add_cycles      = status.busy;
-  assign add_retired     = trace_hub_o.retired;
-  assign add_read_bytes  = (m_axi_rvalid_i && m_axi_rready_o) ? 6'd32 : 6'd0;
-  assign add_write_bytes = (m_axi_wvalid_o && m_axi_wready_i) ? 6'($countones(m_axi_wstrb_o)) :
-                           6'd0;
-  assign progress        = moved_q;
+  logic [$clog2(BusBytes+1)-1:0] add_read_bytes;
+  logic [$clog2(BusBytes+1)-1:0] add_write_bytes;
+  assign add_read_bytes  = (m_axi_rvalid_i && m_axi_rready_o) ? $clog2(BusBytes+1)'(BusBytes) : '0;
+  assign add_write_bytes = (m_axi_wvalid_o && m_axi_wready_i) ?
+                           $clog2(BusBytes+1)'($countones(m_axi_wstrb_o)) : '0;
 
   pecring_counters u_counters (
-    .clk_i              (clk_i),
-    .rst_ni             (rst_ni),
+    .clk_i,
+    .rst_ni,
     .clear_i            (starts),
-    .add_cycles_i       (add_cycles),
+    .add_cycles_i       (status.busy),
     .add_retired_i      (add_retired),
     .add_read_bytes_i   (add_read_bytes),
     .add_write_bytes_i  (add_write_bytes),
@@ -292,14 +262,5 @@ module pecring_top #(
     .activities_i       (activities),
     .counts_o           (counts)
   );
-
-  always_ff @(posedge clk_i or negedge rst_ni) begin
-    if (!rst_ni) begin
-      moved_q <= 1'b0;
-    end else begin
-      moved_q <= |working || add_retired || (m_axi_rvalid_i && m_axi_rready_o) ||
-                 (m_axi_wvalid_o && m_axi_wready_i) || |trace_hub_o.sent_bytes;
-    end
-  end
 
 endmodule

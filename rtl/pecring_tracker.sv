@@ -27,8 +27,8 @@ module pecring_tracker #(
     .Width(4),
     .Depth(128)
   ) u_order_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (dispatch_i),
     .data_i     (unit_i),
     .spare_o    (order_spare),
@@ -43,15 +43,15 @@ module pecring_tracker #(
   for (genvar i = 0; i < Units; i++) begin : gen_unit
     // Instructions of this unit that have finished and not retired.
     logic [7:0] count_d, count_q;
-    assign finished[i] = |count_q || done_i[i];
+    assign finished[i] = (|count_q) || done_i[i];
     assign leaving[i]  = order_valid && order_data == 4'(i) && finished[i];
 
     always_comb begin
       count_d = count_q;
       if (done_i[i] && !leaving[i]) begin
-        count_d = count_q + 8'd1;
+        count_d = count_q + 1'b1;
       end else if (leaving[i] && !done_i[i]) begin
-        count_d = count_q - 8'd1;
+        count_d = count_q - 1'b1;
       end
     end
 
@@ -108,11 +108,9 @@ module pecring_tracker #(
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
-      only_dispatched_instructions_finish: assert (!(|finished) || dispatched_o != retired_o);
+    if (rst_ni) begin
+      only_dispatched_instructions_finish: assert (finished == '0 || dispatched_o != retired_o);
     end
-    // verilator lint_on SYNCASYNCNET
   end
 `endif
 

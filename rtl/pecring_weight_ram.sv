@@ -22,7 +22,7 @@ module pecring_weight_ram (
     .Depth(512),
     .Slice(128)
   ) u_rows (
-    .clk_i       (clk_i),
+    .clk_i,
     .select_i    (fill_valid_i || (step_i && want_i)),
     .write_i     (fill_valid_i),
     .address_i   (fill_valid_i ? fill_row_i : row_i),

@@ -57,13 +57,13 @@ module pecring_weight_store (
     .Rows    (512),
     .RowBytes(32)
   ) u_weights (
-    .clk_i    (clk_i),
-    .rst_ni   (rst_ni),
+    .clk_i,
+    .rst_ni,
     .free_o   (free_weights),
     .reserve_i((moved_valid_i && moved_ready_o) ? 15'(moved_data_i.bytes) :
-               (reserve_i && !ask_i.channels) ? 15'(ask_i.bytes) : 15'd0),
+               (reserve_i && !ask_i.channels) ? 15'(ask_i.bytes) : '0),
     .tail_o   (fill_row_o),
-    .filled_i (fill_valid_o ? 10'(weight_mask[31]) : 10'd0),
+    .filled_i (fill_valid_o ? 10'(weight_mask[31]) : '0),
     .head_o   (stock_o.weight_head),
     .level_o  (stock_o.level.weights),
     .claim_i  (claim_i.weights),
@@ -74,14 +74,12 @@ module pecring_weight_store (
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+    if (rst_ni) begin
       one_writer_at_a_time:
           assert (!moved_valid_i ||
                   (!(load_valid_i && load_i.to == pecring_pkg::SpaceWeights) &&
                    !(reserve_i && !ask_i.channels)));
     end
-    // verilator lint_on SYNCASYNCNET
   end
 `endif
 
@@ -95,17 +93,17 @@ module pecring_weight_store (
   logic [12:0]  free_channels;
 
   assign channel_mask = (load_valid_i && load_i.to == pecring_pkg::SpaceChannels) ?
-                        ~({64{1'b1}} << load_i.bytes) << load_i.address[5:0] : 64'd0;
+                        ~({64{1'b1}} << load_i.bytes) << load_i.address[5:0] : '0;
   assign channel_data = {2{load_i.data}};
 
   pecring_row_buffer #(
     .Rows    (64),
     .RowBytes(64)
   ) u_channels (
-    .clk_i    (clk_i),
-    .rst_ni   (rst_ni),
+    .clk_i,
+    .rst_ni,
     .free_o   (free_channels),
-    .reserve_i((reserve_i && ask_i.channels) ? 13'(ask_i.bytes) : 13'd0),
+    .reserve_i((reserve_i && ask_i.channels) ? 13'(ask_i.bytes) : '0),
     .tail_o   (channel_tail),
     .filled_i (7'(channel_mask[63])),
     .head_o   (stock_o.channel_head),
@@ -115,13 +113,13 @@ module pecring_weight_store (
   );
 
   pecring_channel_buffer u_channel_buffer (
-    .clk_i         (clk_i),
-    .write_row_i   (channel_tail),
-    .write_mask_i  (channel_mask),
-    .write_data_i  (channel_data),
-    .channel_read_i(channel_read_i),
-    .channel_row_i (channel_row_i),
-    .channels_o    (channels_o)
+    .clk_i,
+    .write_row_i (channel_tail),
+    .write_mask_i(channel_mask),
+    .write_data_i(channel_data),
+    .channel_read_i,
+    .channel_row_i,
+    .channels_o
   );
 
   assign fits_o = 15'(ask_i.bytes) <= (ask_i.channels ? 15'(free_channels) : free_weights);
@@ -130,12 +128,14 @@ module pecring_weight_store (
   // Function table //
   ////////////////////
 
-  logic unused_bits;
-  assign table_write_o = load_valid_i && load_i.to == pecring_pkg::SpaceTable;
-  assign table_row_o   = load_i.address[7:2];
-  assign table_data_o  = load_i[load_i.address[4:2]*32+33 +: 32];
-  assign unused_bits   = ^{moved_data_i.to, moved_data_i.to_core, moved_data_i.cores,
-                           moved_data_i.address[31:5], moved_data_i.last, weight_mask[15:1],
-                           weight_mask[30:17]};
+  logic [255:0] load_data_field;
+  logic         unused_bits;
+  assign table_write_o   = load_valid_i && load_i.to == pecring_pkg::SpaceTable;
+  assign table_row_o     = load_i.address[7:2];
+  assign load_data_field = load_i.data;
+  assign table_data_o    = load_data_field[load_i.address[4:2]*32 +: 32];
+  assign unused_bits     = ^{load_i.cores, load_i.address[17:8], load_i.last, moved_data_i.to,
+                             moved_data_i.to_core, moved_data_i.cores, moved_data_i.address[31:5],
+                             moved_data_i.last, weight_mask[15:1], weight_mask[30:17]};
 
 endmodule

@@ -67,7 +67,7 @@ module pecring_window_queue #(
       .Depth(64),
       .Slice(128)
     ) u_bank (
-      .clk_i          (clk_i),
+      .clk_i,
       .write_i        (push_i && tail_q[1:0] == 2'(i)),
       .write_address_i(tail_q[7:2]),
       .write_mask_i   (1'b1),
@@ -87,7 +87,7 @@ module pecring_window_queue #(
 
     always_ff @(posedge clk_i) begin
       if (step_i) begin
-        weight_q    <= (job_i.op == pecring_pkg::OperatorDepthwise) ? 9'(tap) : 9'd0;
+        weight_q    <= (job_i.op == pecring_pkg::OperatorDepthwise) ? 9'(tap) : '0;
         row_q       <= first_row_q + weight_q;
         address_b_q <= 6'($unsigned(head_q[7:0] + 8'(tap)) >> 2);
         address_c_q <= address_b_q;
@@ -118,12 +118,10 @@ module pecring_window_queue #(
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
-    // verilator lint_off SYNCASYNCNET
-    if (rst_ni) begin  // Only gates the checks, so it is no synchronous reset.
+    if (rst_ni) begin
       never_overflows: assert (tail_q - head_q <= 9'd248);
       window_reuses_taps: cover (lanewise && finish_i && job_i.spent < job_i.taps);
     end
-    // verilator lint_on SYNCASYNCNET
   end
 `endif
 

@@ -65,8 +65,8 @@ module pecring_write_port #(
     .IndexBits(3),
     .Count    (5)
   ) u_mover_arbiter (
-    .clk_i    (clk_i),
-    .rst_ni   (rst_ni),
+    .clk_i,
+    .rst_ni,
     .request_i(requests),
     .served_i (free),
     .grant_o  (mover_grant),
@@ -83,8 +83,8 @@ module pecring_write_port #(
   logic               in_bounds;
 
   assign chosen       = flit_data_i[mover_index*FlitWidth +: FlitWidth];
-  assign fetch        = free && |requests;
-  assign flit_ready_o = free ? mover_grant : 5'd0;
+  assign fetch        = free && (|requests);
+  assign flit_ready_o = free ? mover_grant : '0;
   assign held_d       = fetch || !free;
   assign allowed_d    = fetch ? (chosen.last ? {5{1'b1}} : mover_grant) : allowed_q;
   assign base         = bases_i[flit_q.to[1:0]*32 +: 32];
@@ -139,8 +139,8 @@ module pecring_write_port #(
 
   assign number = flit_q.address[31:5];
   assign stop   = halt_i || refused_q;
-  assign joins  = number == beat_q && !(|confirm_q);
-  assign flush  = open_q && room && (stop || |confirm_q || (held_q && !joins));
+  assign joins  = number == beat_q && confirm_q == '0;
+  assign flush  = open_q && room && (stop || (|confirm_q) || (held_q && !joins));
   assign take   = held_q && !stop && (!open_q || flush || joins);
   assign open_d = take || (open_q && !flush);
   assign mask   = ~({32{1'b1}} << flit_q.bytes) << flit_q.address[4:0];
@@ -174,7 +174,7 @@ module pecring_write_port #(
   always_ff @(posedge clk_i) begin
     if (take) begin
       beat_q    <= number;
-      confirm_q <= flit_q.last ? sender_q : 5'd0;
+      confirm_q <= flit_q.last ? sender_q : '0;
     end
     strobes_q <= strobes_d;
     data_q    <= data_d;
@@ -186,8 +186,8 @@ module pecring_write_port #(
 
   logic [3:0] earlier_beats_d, earlier_beats_q;
   logic       closes;
-  assign closes          = stop || |confirm_q || &beat_q[3:0] || number != beat_q + 27'd1;
-  assign earlier_beats_d = flush ? (closes ? 4'd0 : earlier_beats_q + 4'd1) : earlier_beats_q;
+  assign closes          = stop || (|confirm_q) || (&beat_q[3:0]) || number != beat_q + 1'b1;
+  assign earlier_beats_d = flush ? (closes ? '0 : earlier_beats_q + 1'b1) : earlier_beats_q;
 
   // A refused beat is dropped, or written with no strobe if it has to end a burst.
   logic         keep;
@@ -196,16 +196,16 @@ module pecring_write_port #(
   logic [288:0] beats_data;
   logic [6:0]   beats_spare;
 
-  assign keep = flush && (!refused_q || |earlier_beats_q);
+  assign keep = flush && (!refused_q || (|earlier_beats_q));
 
   pecring_ram_fifo #(
     .Width(289),
     .Depth(64)
   ) u_beats_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (keep),
-    .data_i     ({closes, refused_q ? 32'd0 : strobes_q, data_q}),
+    .data_i     ({closes, refused_q ? '0 : strobes_q, data_q}),
     .spare_o    (beats_spare),
     .pop_valid_o(beats_valid),
     .pop_ready_i(beats_ready),
@@ -221,8 +221,8 @@ module pecring_write_port #(
     .Width(31),
     .Depth(64)
   ) u_addresses_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (keep && closes),
     .data_i     ({{beat_q[26:4], beat_q[3:0] - earlier_beats_q}, earlier_beats_q}),
     .spare_o    (addresses_spare),
@@ -240,8 +240,8 @@ module pecring_write_port #(
     .Width(5),
     .Depth(64)
   ) u_responses_queue (
-    .clk_i      (clk_i),
-    .rst_ni     (rst_ni),
+    .clk_i,
+    .rst_ni,
     .push_i     (keep && closes),
     .data_i     (confirm_q),
     .spare_o    (responses_spare),
@@ -250,10 +250,10 @@ module pecring_write_port #(
     .pop_data_o (responses_data)
   );
 
-  assign room            = |beats_spare && responses_spare > 7'd1;
+  assign room            = (|beats_spare) && responses_spare > 7'd1;
   assign m_axi_awvalid_o = addresses_valid;
-  assign m_axi_awaddr_o  = addresses_valid ? {addresses_data[30:4], 5'd0} : 32'd0;
-  assign m_axi_awlen_o   = addresses_valid ? 8'(addresses_data[3:0]) : 8'd0;
+  assign m_axi_awaddr_o  = addresses_valid ? {addresses_data[30:4], 5'd0} : '0;
+  assign m_axi_awlen_o   = addresses_valid ? 8'(addresses_data[3:0]) : '0;
 
   // Whole beats at rising addresses, of normal bufferable memory; unprivileged, non-secure data.
   logic [6:0] complete_bursts_d, complete_bursts_q;
@@ -264,15 +264,15 @@ module pecring_write_port #(
   assign m_axi_awcache_o   = 4'd3;
   assign m_axi_awprot_o    = 3'd2;
   assign addresses_ready   = m_axi_awready_i;
-  assign complete_bursts_d = complete_bursts_q + 7'($unsigned(keep && closes)) -
-                             7'($unsigned(m_axi_wvalid_o && m_axi_wready_i && m_axi_wlast_o));
-  assign m_axi_wvalid_o    = beats_valid && |complete_bursts_q;
-  assign {m_axi_wlast_o, m_axi_wstrb_o, m_axi_wdata_o} = m_axi_wvalid_o ? beats_data : 289'd0;
+  assign complete_bursts_d = complete_bursts_q + 7'(keep && closes) -
+                             7'(m_axi_wvalid_o && m_axi_wready_i && m_axi_wlast_o);
+  assign m_axi_wvalid_o    = beats_valid && (|complete_bursts_q);
+  assign {m_axi_wlast_o, m_axi_wstrb_o, m_axi_wdata_o} = m_axi_wvalid_o ? beats_data : '0;
   assign beats_ready       = m_axi_wvalid_o && m_axi_wready_i;
   assign m_axi_bready_o    = responses_valid;
   assign responses_ready   = m_axi_bvalid_i;
   assign failed_o          = m_axi_bvalid_i && m_axi_bready_o && m_axi_bresp_i[1];
-  assign written_o         = (m_axi_bvalid_i && m_axi_bready_o) ? responses_data : 5'd0;
+  assign written_o         = (m_axi_bvalid_i && m_axi_bready_o) ? responses_data : '0;
   assign idle_o            = !open_q && !responses_valid && responses_spare == 7'd64;
   assign unused_bits       = ^{flit_q.to_core, flit_q.cores, addresses_spare, m_axi_bid_i,
                                m_axi_bresp_i[0]};

@@ -2,19 +2,21 @@
 
 use pecring_spec::isa::{STAGES, SetLayer, Space};
 use pecring_spec::registers::Unit;
-use pecring_spec::trace::{CoreTrace, HubTrace};
+use pecring_spec::trace::{Activity, CoreTrace, HubTrace};
 use pecring_sv::*;
 
-use crate::bus::{AxiReads, AxiWrites, Buffers, burst, dma, piece};
+use crate::bus::{AxiReads, AxiWrites, Buffers, Burst, burst, dma, piece};
 use crate::control::{HUB_UNITS, TURN_BITS, controller, units};
-use crate::engine::{ask, message};
+use crate::engine::{Loads, Orders, ask, message};
 use crate::fabric::*;
+use crate::health::{Health, is_stray};
 use crate::{Fields, Spec, Types};
 
 bundle! {
     /// How the accelerator tells how its job is going.
     pub Report(t: &Types) {
         idle: 1;
+        progress: 1;
         ended: 1;
         read_failed: 1;
         write_failed: 1;
@@ -27,7 +29,18 @@ bundle! {
 }
 
 bundle! {
-    /// What the accelerator shows of each cycle.
+    /// What the counters add in this cycle.
+    pub Tally(t: &Types) {
+        add_retired: 1;
+        add_ring_bytes: (t.n.cores * t.n.word_bytes).bits_for();
+        add_shared_reads: (t.n.cores + 1).bits_for();
+        add_shared_writes: (t.n.cores + 1).bits_for();
+        activities: t.n.cores * t.choice::<Activity>().width();
+    }
+}
+
+bundle! {
+    /// What a simulation sees of each cycle.
     pub Trace(t: &Types) ["trace_"] {
         core: t.n.cores * t.of::<CoreTrace>().dim();
         data: t.n.cores * t.n.word_bits;
@@ -35,9 +48,36 @@ bundle! {
     }
 }
 
-pub fn trace_ports(m: &mut Module, t: &Types) -> Trace {
-    m.port_group("Trace, for simulation; leave open");
-    Trace::output(m, t)
+bundle! {
+    /// A bit for each unit that has an instruction queue: the engines, the cores' movers, then the hub's.
+    Queues(t: &Types) { push: units(t); room: units(t); done: units(t); }
+}
+
+bundle! {
+    /// The DMA's writes, with a handshake for each core and, last, for the shared memory.
+    Inbound(t: &Types) {
+        write: write_request(t) => WriteRequest;
+        write_valid: t.n.cores + 1;
+        write_ready: t.n.cores + 1;
+    }
+}
+
+pub fn trace_ports(m: &mut Module, t: &Types) -> Option<Trace> {
+    t.trace.then(|| {
+        m.port_group("Trace, for simulation; leave open");
+        Trace::output(m, t)
+    })
+}
+
+#[derive(Clone, Copy)]
+struct Ports {
+    buffers: Buffers,
+    halt: Expr,
+    report: Report,
+    tally: Tally,
+    reads: AxiReads,
+    writes: AxiWrites,
+    trace: Option<Trace>,
 }
 
 pub fn accelerator(t: &Types) -> Module {
@@ -45,139 +85,215 @@ pub fn accelerator(t: &Types) -> Module {
         "accelerator",
         "The controller, the DMA, the cores on their ring, and any shared memory. It runs one job from reset.",
     );
-    let (cores, word, n) = (t.n.cores, 8 * t.word_bytes(), t.cores);
     m.port_group("The job");
-    let buffers = Buffers::input(&mut m);
-    let halt = m.input("halt", 1);
-    let Report { idle, ended, read_failed, write_failed, outside, foreign, illegal, oldest, oldest_core } =
-        Report::output(&mut m, t);
-    m.port_group("On-chip traffic of this cycle");
-    let ring_bytes = m.output("add_ring_bytes", bits_for(n * t.word_bytes()));
-    let shared_traffic =
-        ["add_shared_reads", "add_shared_writes"].map(|name| m.output(name, bits_for(n + 1)));
-    let axi = (AxiReads::ports(&mut m, t), AxiWrites::ports(&mut m, t));
-    let Trace { core: trace_core, data: trace_data, hub: trace_hub } = trace_ports(&mut m, t);
+    let (buffers, halt) = (Buffers::input(&mut m), m.input("halt", 1));
+    let report = Report::output(&mut m, t);
+    m.port_group("What the counters add in this cycle");
+    let tally = Tally::output(&mut m, t);
+    let (reads, writes) = (AxiReads::ports(&mut m, t), AxiWrites::ports(&mut m, t));
+    let ports = Ports { buffers, halt, report, tally, reads, writes, trace: trace_ports(&mut m, t) };
 
+    let control = place_controller(&mut m, t, ports);
+    let shared = place_shared_memory(&mut m, t, tally);
+    let hub = place_dma(&mut m, t, ports, control, shared);
+    let cores = place_cores(&mut m, t, ports, control, hub, shared);
+    let Inbound { write, write_valid, write_ready } = hub.inbound;
+
+    m.section("For the watchdog and the bounds check");
+    let wrote = m.wire("wrote", write_valid.msb() & write_ready.msb());
+    let moves =
+        [cores.progress.any(), control.retires, reads.r.fire(), writes.w.fire(), hub.sent_bytes.any()];
+    let progress = m.flop("progress", any_of(moves), 0);
+    let strays = [cores.strays.any()].into_iter().chain(t.has_shared().then(|| is_stray(t, wrote, write)));
+    let strayed = m.flop("strayed", any_of(strays), 0);
+    m.assign(report.progress, progress);
+    m.assign(report.outside, hub.outside | strayed);
+
+    let Control { retires: retired, chosen: part, chosen_stage: stage, .. } = control;
+    let Some(trace) = ports.trace else {
+        m.unused("trace", (wrote, part, stage, cores.hops));
+        return m;
+    };
+    m.section("Trace");
+    let write = trace_write(&mut m, t, "written", wrote, write);
+    let (sent_bytes, ring_links) = (hub.sent_bytes, cores.hops);
+    m.assign_fields(trace.hub, Fields::<HubTrace> { retired, part, stage, sent_bytes, ring_links, write });
+    m
+}
+
+/// The controller's signals.
+#[derive(Clone, Copy)]
+struct Control {
+    fetch: Stream<Rec<Burst>>,
+    code: [Expr; 2],
+    queues: Queues,
+    orders: Orders,
+    errand: Rec<Errand>,
+    retires: Expr,
+    chosen: Expr,
+    chosen_stage: Expr,
+}
+
+fn place_controller(m: &mut Module, t: &Types, Ports { buffers, report, tally, .. }: Ports) -> Control {
     m.section("Controller");
     let fetch = m.stream("fetch", burst(t));
     let code = [m.signal("code_valid", 1), m.signal("code", 8 * t.granule(Space::Code))];
-    let [push, room, done] = ["push", "room", "done"].map(|name| m.signal(name, units(t)));
-    let errands = (m.signal("errand", errand(t)), m.signal("retired", TURN_BITS));
-    let orders = (
-        m.signal("message", message(t)),
-        m.signal("set_layer", 1),
-        m.signal("new_layer", t.of::<SetLayer>()),
-    );
-    let [retires, chosen, stage] = [("retires", 1), ("chosen", 1), ("chosen_stage", index_bits(STAGES))]
-        .map(|(name, bits)| m.signal(name, bits));
+    let queues = Queues::signals(m, t);
+    let orders = Orders {
+        message_push: queues.push.bits(0, t.n.cores),
+        message: m.signal("message", message(t)),
+        set_layer: m.signal("set_layer", 1),
+        new_layer: m.signal("new_layer", t.of::<SetLayer>()),
+        retired: m.signal("retired", TURN_BITS),
+    };
+    let errand = m.signal("errand", errand(t));
+    let [retires, chosen] = ["retires", "chosen"].map(|name| m.signal(name, 1));
+    let chosen_stage = m.signal("chosen_stage", index_bits(STAGES));
     m.instance(&controller(t), "u_controller")
-        .stream("fetch", fetch)
-        .alike((code, errands, orders, buffers.bases, push, room, done, retires, chosen, stage))
-        .alike((ended, foreign, illegal, oldest, oldest_core))
+        .alike((fetch, code, queues, errand, buffers.bases, retires, chosen, chosen_stage))
+        .alike((orders.message, orders.set_layer, orders.new_layer, orders.retired))
+        .alike((report.ended, report.foreign, report.illegal, report.oldest, report.oldest_core))
         .done();
+    m.assign(tally.add_retired, retires);
+    Control { fetch, code, queues, orders, errand, retires, chosen, chosen_stage }
+}
 
+/// The shared memory's ports.
+#[derive(Clone, Copy)]
+struct Shared {
+    reads: Streams<ReadRequest>,
+    writes: Streams<WriteRequest>,
+    words: Expr,
+}
+
+fn place_shared_memory(m: &mut Module, t: &Types, tally: Tally) -> Option<Shared> {
     m.section("Shared memory");
-    let (write, write_valid, write_ready) = (
-        m.signal("write", write_request(t)),
-        m.signal("write_valid", cores + 1),
-        m.signal("write_ready", cores + 1),
-    );
-    let shared = t.has_shared().then(|| {
-        m.comment("Port i is core i's, and the last is the controller's.");
-        let reads = Streams::signals(&mut m, "shared_read", cores + 1, read_request(t));
-        let writes = Streams::signals(&mut m, "shared_write", cores + 1, write_request(t));
-        let words = m.signal("shared_words", (cores + 1) * word);
-        m.assign(writes.at(cores).valid, write_valid.bit(cores));
-        m.assign(writes.at(cores).data, write);
-        m.assign(write_ready.bit(cores), writes.at(cores).ready);
-        m.instance(&shared_memory(t), "u_shared_memory")
-            .stream("read", reads.all)
-            .stream("write", writes.all)
-            .port("read_words", words)
-            .done();
-        for (count, streams) in shared_traffic.into_iter().zip([reads.all, writes.all]) {
-            m.assign(count, streams.ready.count_ones(count.width()));
-        }
-        (reads, writes, words)
-    });
-    if shared.is_none() {
+    if !t.has_shared() {
         m.comment("This build has none.");
-        for signal in [write_ready.bit(cores), shared_traffic[0], shared_traffic[1]] {
-            m.assign(signal, 0);
-        }
+        m.assign(tally.add_shared_reads, 0);
+        m.assign(tally.add_shared_writes, 0);
+        return None;
     }
+    m.comment("Port i is core i's, and the last is the DMA's.");
+    let ports = t.n.cores + 1;
+    let reads = Streams::signals(m, "shared_read", ports, read_request(t));
+    let writes = Streams::signals(m, "shared_write", ports, write_request(t));
+    let words = m.signal("shared_words", ports * t.n.word_bits);
+    m.instance(&shared_memory(t), "u_shared_memory")
+        .stream("read", reads.all)
+        .stream("write", writes.all)
+        .port("read_words", words)
+        .done();
+    m.assign(tally.add_shared_reads, reads.all.ready.count_ones(ports.bits_for()));
+    m.assign(tally.add_shared_writes, writes.all.ready.count_ones(ports.bits_for()));
+    Some(Shared { reads, writes, words })
+}
 
+/// The DMA's signals.
+#[derive(Clone, Copy)]
+struct Hub {
+    loads: Loads,
+    fits: Expr,
+    inbound: Inbound,
+    stores: Streams<Flit>,
+    stored: Expr,
+    sent_bytes: Expr,
+    outside: Expr,
+}
+
+fn place_dma(m: &mut Module, t: &Types, ports: Ports, control: Control, shared: Option<Shared>) -> Hub {
     m.section("DMA");
-    let constants = (m.signal("ask", ask(t)), m.signal("load", piece(t)));
+    let (cores, report) = (t.n.cores, ports.report);
     let [fits, reserve, load_valid, stored] =
         ["fits", "reserve", "load_valid", "stored"].map(|name| m.signal(name, cores));
-    let stores = Streams::signals(&mut m, "store", cores, flit(t));
-    let sent_bytes = m.signal("sent_bytes", bits_for(t.word_bytes()));
-    let hub = |all: Expr| all.bits(2 * n, HUB_UNITS);
+    let loads = Loads { ask: m.signal("ask", ask(t)), reserve, load_valid, load: m.signal("load", piece(t)) };
+    let inbound = Inbound::signals(m, t);
+    let stores = Streams::signals(m, "store", cores, flit(t));
+    let sent_bytes = m.signal("sent_bytes", t.n.word_bytes.bits_for());
+    let outside = m.signal("outside", 1);
+    let own = |all: Expr| all.bits(2 * cores, HUB_UNITS);
+    let Queues { push, room, done } = control.queues;
     let mut instance = m.instance(&dma(t), "u_dma");
-    if let Some((reads, _, words)) = shared {
-        instance = instance.stream("read", reads.at(cores)).port("read_word", words.part(cores, word));
+    if let Some(Shared { reads, words, .. }) = shared {
+        instance =
+            instance.stream("read", reads.at(cores)).port("read_word", words.part(cores, t.n.word_bits));
     }
     instance
-        .ports(&[("errand_push", hub(push)), ("errand_room", hub(room)), ("done", hub(done))])
-        .stream("fetch", fetch)
-        .stream("store", stores.all)
-        .alike((errands, code, constants, buffers, axi))
-        .alike((fits, reserve, load_valid, stored, write, write_valid, write_ready, sent_bytes))
-        .alike((halt, idle, outside, read_failed, write_failed))
+        .ports(&[("errand_push", own(push)), ("errand_room", own(room)), ("done", own(done))])
+        .alike((control.fetch, control.code, control.errand, control.orders.retired))
+        .alike((loads, fits, inbound, stores.all, stored, sent_bytes, outside))
+        .alike((ports.buffers, ports.halt, ports.reads, ports.writes))
+        .alike((report.idle, report.read_failed, report.write_failed))
         .done();
+    match shared {
+        Some(shared) => m.connect(shared.writes.at(cores), inbound.at(cores)),
+        None => m.assign(inbound.write_ready.bit(cores), 0),
+    }
+    Hub { loads, fits, inbound, stores, stored, sent_bytes, outside }
+}
 
+impl Inbound {
+    fn at(self, port: Dim) -> Stream<Rec<WriteRequest>> {
+        Stream { valid: self.write_valid.bit(port), ready: self.write_ready.bit(port), data: self.write }
+    }
+}
+
+/// A bit for each core.
+struct Cores {
+    progress: Expr,
+    strays: Expr,
+    hops: Expr,
+}
+
+fn place_cores(
+    m: &mut Module,
+    t: &Types,
+    ports: Ports,
+    control: Control,
+    hub: Hub,
+    shared: Option<Shared>,
+) -> Cores {
     m.section("Cores and their ring");
-    let [send, receive] = ["send", "receive"].map(|name| Streams::signals(&mut m, name, cores, packet(t)));
-    let [delivered, hops] = ["delivered", "hops"].map(|name| m.signal(name, cores));
+    let (cores, word) = (t.n.cores, t.n.word_bits);
+    let [send, receive] = ["send", "receive"].map(|name| Streams::signals(m, name, cores, packet(t)));
+    let [delivered, hops, progress, strays] =
+        ["delivered", "hops", "core_progress", "core_strays"].map(|name| m.signal(name, cores));
     m.instance(&ring(t), "u_ring")
-        .stream("send", send.all)
-        .stream("receive", receive.all)
-        .alike((delivered, hops))
-        .port("hop_bytes", ring_bytes)
+        .alike((send.all, receive.all, delivered, hops))
+        .port("hop_bytes", ports.tally.add_ring_bytes)
         .done();
+    let Queues { push, room, done } = control.queues;
     m.generate("gen_core", "i", cores, |m, i| {
         let mut instance = m.instance(&core(t), "u_core");
-        if let Some((reads, writes, words)) = shared {
+        if let Some(Shared { reads, writes, words }) = shared {
             instance = instance
                 .stream("shared_read", reads.at(i))
                 .stream("shared_write", writes.at(i))
                 .port("shared_word", words.part(i, word));
         }
+        if let Some(trace) = ports.trace {
+            instance = instance
+                .port("trace", trace.core.part(i, t.of::<CoreTrace>().dim()))
+                .port("trace_data", trace.data.part(i, word));
+        }
+        let activity = ports.tally.activities.part(i, t.choice::<Activity>().width());
+        let (reserve, load_valid) = (hub.loads.reserve.bit(i), hub.loads.load_valid.bit(i));
         instance
             .port("index", i)
-            .alike((orders, errands, constants))
-            .ports(&[("message_push", push.bit(i)), ("message_room", room.bit(i)), ("computed", done.bit(i))])
-            .ports(&[
-                ("errand_push", push.bit(cores + i)),
-                ("errand_room", room.bit(cores + i)),
-                ("moved", done.bit(cores + i)),
-            ])
-            .ports(&[("fits", fits.bit(i)), ("reserve", reserve.bit(i)), ("load_valid", load_valid.bit(i))])
-            .stream("inbound", Stream { valid: write_valid.bit(i), ready: write_ready.bit(i), data: write })
+            .bundle("", Orders { message_push: push.bit(i), ..control.orders })
+            .ports(&[("message_room", room.bit(i)), ("computed", done.bit(i))])
+            .port("errand", control.errand)
+            .ports(&[("errand_push", push.bit(cores + i)), ("errand_room", room.bit(cores + i))])
+            .port("moved", done.bit(cores + i))
+            .bundle("", Loads { reserve, load_valid, ..hub.loads })
+            .port("fits", hub.fits.bit(i))
+            .stream("inbound", hub.inbound.at(i))
             .stream("send", send.at(i))
             .stream("receive", receive.at(i))
-            .stream("store", stores.at(i))
-            .port("arrived", delivered.bit(i) | stored.bit(i))
-            .ports(&[
-                ("trace", trace_core.part(i, t.of::<CoreTrace>().width())),
-                ("trace_data", trace_data.part(i, word)),
-            ])
+            .stream("store", hub.stores.at(i))
+            .port("arrived", delivered.bit(i) | hub.stored.bit(i))
+            .bundle("", Health { activity, progress: progress.bit(i), stray: strays.bit(i) })
             .done();
     });
-
-    m.section("Trace");
-    let written = trace_write(&mut m, t, "written", write_valid.bit(cores) & write_ready.bit(cores), write);
-    m.assign_fields(
-        trace_hub,
-        Fields::<HubTrace> {
-            retired: retires,
-            part: chosen,
-            stage,
-            sent_bytes,
-            ring_links: hops,
-            write: written,
-        },
-    );
-    m
+    Cores { progress, strays, hops }
 }

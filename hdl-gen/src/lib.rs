@@ -14,6 +14,7 @@ pub mod control;
 pub mod engine;
 pub mod fabric;
 mod files;
+pub mod health;
 pub mod requantiser;
 mod sizes;
 mod top;
@@ -66,11 +67,7 @@ pub struct Ram {
 }
 
 pub fn rams(config: &Config) -> Vec<Ram> {
-    // SAFETY: a `Ram` owns all that it holds, and the generator keeps nothing in statics.
-    unsafe { pecring_sv::reclaiming(|| rams_of(&design(config, PREFIX))) }
-}
-
-fn rams_of(design: &Design) -> Vec<Ram> {
+    let design = design(config, PREFIX);
     let of_kind = |(module, ports)| {
         design.instances_of(module).into_iter().map(move |ram| Ram {
             path: ram.path.join("."),

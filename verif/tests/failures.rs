@@ -54,12 +54,8 @@ fn a_run_gives_the_diagnosis_in_words() {
 fn every_check_fails_on_hardware_that_gives_the_wrong_cause() {
     let (simulator, program, golden) = setting("mac16");
     let design = hdl_gen::design(&simulator.config, hdl_gen::PREFIX);
-    let wrong = "status_o.cause = pecring_pkg::cause_e'(|cause_q ? ~cause_q : 3'd0);";
-    let files = design
-        .files()
-        .into_iter()
-        .map(|(name, text)| (name, text.replace("status_o.cause = cause_q;", wrong)));
-    let model = Build::new(&design.top_name(), files.collect()).load().unwrap();
+    let design = design.reassigned("job", "status_o.cause", |cause| cause.any().mux(!cause, 0));
+    let model = Build::new(&design.top_name(), design.files()).load().unwrap();
     let broken = Simulator { model, ..simulator };
     for check in CHECKS {
         assert!(

@@ -64,10 +64,8 @@ fn odd_builds_are_clean() {
 #[test]
 fn both_tools_catch_an_undriven_signal() {
     let folder = emit(&PRESETS[0].1);
-    let file = folder.path().join("pecring_job.sv");
-    let text = std::fs::read_to_string(&file).unwrap();
-    let kept: Vec<_> = text.lines().filter(|line| !line.contains("assign halt_o")).collect();
-    std::fs::write(file, kept.join("\n") + "\n").unwrap();
+    let top = "module pecring_top (output logic irq_o);\nendmodule\n";
+    std::fs::write(folder.path().join("pecring_top.sv"), top).unwrap();
     assert!(lint(folder.path()).unwrap_err().contains("UNDRIVEN"));
     assert!(check(folder.path()).unwrap_err().contains("no driver"));
 }

@@ -46,7 +46,7 @@ impl FromStr for Prefix {
 /// The bundle. Every module's name starts with `prefix`.
 pub fn files(config: &Config, Prefix(prefix): &Prefix) -> Result<Files, CompileError> {
     let rtl = inside("rtl", hdl_gen::rtl_files(config, prefix));
-    let testbench = inside("testbench", pecring_testbench::sources(config, prefix));
+    let testbench = inside("testbench", pecring_testbench::sources(prefix));
     let program = pecring_compiler::compile(&pecring_testbench::example(), config, &PlanOptions::default())?;
     let example = testbench_data(&program, &pecring_golden::random::inputs(&program.graph, 0));
 
@@ -76,7 +76,7 @@ pub fn files(config: &Config, Prefix(prefix): &Prefix) -> Result<Files, CompileE
         ("README.md".into(), fill(include_str!("files/README.md"))),
         ("config.toml".into(), config.to_toml()),
         (format!("{prefix}.core"), fill(include_str!("files/fusesoc.core"))),
-        (format!("{prefix}.sdc"), include_str!("files/timing.sdc").into()),
+        (format!("{prefix}.sdc"), [include_str!("files/timing.sdc"), if config.trace { include_str!("files/trace.sdc") } else { "" }].concat()),
         (format!("{prefix}.rdl"), rdl::address_map(config, prefix)),
         ("registers.md".into(), register_manual()),
         ("driver/pecring.c".into(), include_str!("files/pecring.c").into()),

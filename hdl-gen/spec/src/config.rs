@@ -39,6 +39,8 @@ pub struct Config {
     pub weight_rows: u32,
     /// Rows of a core's buffer of biases and scales. A row has one channel for each requantiser.
     pub channel_rows: u32,
+    /// Whether the top has the trace ports. They feed nothing, so the same programs run in the same cycles without them.
+    pub trace: bool,
 }
 
 const MAC256: Config = Config {
@@ -58,6 +60,7 @@ const MAC256: Config = Config {
     shared_banks: 8,
     weight_rows: 512,
     channel_rows: 64,
+    trace: true,
 };
 
 /// The named configurations.

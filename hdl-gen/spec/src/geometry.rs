@@ -123,10 +123,15 @@ impl Config {
         index_bits(self.cores)
     }
 
+    /// The same hardware with its trace ports, through which a simulation watches it.
+    pub fn traced(&self) -> Config {
+        Config { trace: true, ..self.clone() }
+    }
+
     /// Identifies the configuration and the instruction set. Hardware refuses a program with another.
     pub fn fingerprint(&self) -> u32 {
         let mut digest = Sha256::new();
-        digest.update(self.to_toml());
+        digest.update(self.traced().to_toml());
         digest.update(isa::signature(self));
         let bytes = digest.finalize();
         u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]])

@@ -1,4 +1,4 @@
-//! What the top's trace ports show each cycle. They drive nothing, so an SoC leaves them open.
+//! What the top's trace ports show each cycle. They feed nothing, and `trace = false` leaves them out.
 
 use crate::record::{bits_for, index_bits};
 

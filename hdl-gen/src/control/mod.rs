@@ -12,7 +12,7 @@ mod sequencer;
 mod tracker;
 
 pub use controller::controller;
-pub use counters::{counted, counters};
+pub use counters::counters;
 pub use fetcher::fetcher;
 pub use job::job;
 pub use records::*;

@@ -20,7 +20,7 @@ pub fn tap_walker(t: &Types) -> Module {
     let input = m.stream_in("position", position(t));
     m.port_group("Whether every queue downstream can take a beat");
     let room = m.input("room", 1);
-    let out = m.stream_out("scan", scan(t));
+    let out = m.request_out("scan", scan(t));
     let ticket_valid = m.output("ticket_valid", 1);
     let ticket = m.output("ticket", ticket(t));
     let at = input.data;

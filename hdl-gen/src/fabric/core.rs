@@ -1,13 +1,14 @@
 //! One core: its engine, its mover and their memory port.
 
 use pecring_spec::isa::Space;
-use pecring_spec::trace::{Activity, CoreTrace, WriteTrace};
+use pecring_spec::trace::{Activity, CoreTrace};
 use pecring_sv::*;
 
 use super::memory_port::{READERS, WRITERS, memory_port};
 use super::*;
 use crate::cells::low;
 use crate::engine::{Loads, Orders, engine, result};
+use crate::health::{Health, is_stray};
 use crate::{Fields, Types};
 
 pub fn core(t: &Types) -> Module {
@@ -40,22 +41,21 @@ pub fn core(t: &Types) -> Module {
         );
         shared.push(m.input("shared_word", word));
     }
-    m.port_group("Trace");
-    let trace = m.output("trace", t.of::<CoreTrace>());
-    let trace_data = m.output("trace_data", word);
+    m.port_group("For the counters, the watchdog and the bounds check");
+    let health = Health::output(&mut m, t);
 
     m.section("Memory");
     let reads = Streams::signals(&mut m, "read", READERS, read_request(t));
     let writes = Streams::signals(&mut m, "write", WRITERS, write_request(t));
     let read_word = m.signal("read_word", word);
-    let written = m.signal("written", t.of::<WriteTrace>());
+    let (wrote, written) = (m.signal("wrote", 1), m.signal("written", write_request(t)));
     let [closes, closed] = ["closes", "closed"].map(|name| m.signal(name, WRITERS));
     m.assign(closes.bits(2, 2), 0);
     m.instance(&memory_port(t), "u_memory_port")
         .alike((closes, closed))
         .stream("read", reads.all)
         .stream("write", writes.all)
-        .ports(&[("read_word", read_word), ("trace", written.whole)])
+        .alike((read_word, wrote, written))
         .alike(shared)
         .done();
     let connect = |m: &mut Module, port: u32, valid: Expr, request: Rec<WriteRequest>| {
@@ -117,7 +117,19 @@ pub fn core(t: &Types) -> Module {
     m.assign(closes.bit(0), stored & result.last);
     m.assign(computed, finished);
 
+    m.assign(health.activity, activity);
+    m.assign(health.progress, activity.eq(t.variant(Activity::Busy)) | flit.fire() | wrote);
+    m.assign(health.stray, is_stray(t, wrote, written));
+    if !t.trace {
+        m.unused_rest("bits", (result, receive.data, closed, written, summed, operands, bytes));
+        return m;
+    }
+
     m.section("Trace");
+    m.port_group("Trace");
+    let trace = m.output("trace", t.of::<CoreTrace>());
+    let trace_data = m.output("trace_data", word);
+    let write = trace_write(&mut m, t, "traced_write", wrote, written);
     let shown = |field| stored.mux(field, 0);
     m.assign_fields(
         trace,
@@ -131,7 +143,7 @@ pub fn core(t: &Types) -> Module {
             bytes: shown(result.bytes),
             sent: flit.fire(),
             received: receive.fire(),
-            write: written,
+            write,
         },
     );
     m.comb(&[], |b| {
@@ -142,6 +154,6 @@ pub fn core(t: &Types) -> Module {
             });
         });
     });
-    m.unused_rest("bits", (result, receive.data, closed));
+    m.unused_rest("bits", (result, receive.data, closed, written));
     m
 }

@@ -2,7 +2,7 @@
 
 use pecring_sv::*;
 
-use super::{read_request, trace_write, write_request};
+use super::{read_request, write_request};
 use crate::Types;
 use crate::cells::{RamWrite, arbitrate, low, skid, storage};
 
@@ -25,7 +25,8 @@ pub fn memory_port(t: &Types) -> Module {
     m.port_group("The writers whose write ends an instruction; a write that does has reached its memory");
     let closes = m.input("closes", WRITERS);
     let closed = m.output("closed", WRITERS);
-    let trace = m.output("trace", t.of::<pecring_spec::trace::WriteTrace>());
+    m.port_group("The write that reaches its memory");
+    let (wrote, written) = (m.output("wrote", 1), m.output("written", write_request(t)));
 
     let route =
         |m: &mut Module, name: &str, valid: Expr, (request, is_shared): (Expr, Expr), served: Expr| {
@@ -84,8 +85,8 @@ pub fn memory_port(t: &Types) -> Module {
         local_word
     };
     m.assign(read_word, chosen);
-    let traced = trace_write(&mut m, t, "traced", write_served, write);
-    m.assign(trace, traced);
+    m.assign(wrote, write_served);
+    m.assign(written, write);
     m.unused_rest("bits", read);
     m
 }

@@ -58,8 +58,16 @@ pub fn ring(t: &Types) -> Module {
     m.comment("Link i leaves stop i.");
     let links = Streams::signals(&mut m, "link", cores, packet(t));
     let carried = m.signal("carried", Type::from(bytes).array(cores));
+    let senders = m.signal("senders", cores.array(cores));
     m.generate("gen_stop", "i", cores, |m, i| {
-        let bytes = m.flop("bytes", hops.bit(i).mux(links.at(i).data.bytes, 0), 0);
+        let (leaving, arriving) =
+            (m.wire("leaving", links.at(i).data), m.wire("arriving", receive.at(i).data));
+        m.assign(
+            senders.at(i),
+            (receive.at(i).fire() & arriving.last).mux(lit(cores, 1) << arriving.from_core, 0),
+        );
+        m.unused_rest("fields", (leaving.whole, arriving));
+        let bytes = m.flop("bytes", hops.bit(i).mux(leaving.bytes, 0), 0);
         m.assign(carried.at(i), bytes);
         m.instance(&ring_stop(t), "u_stop")
             .port("index", i)
@@ -74,10 +82,7 @@ pub fn ring(t: &Types) -> Module {
         b.set(delivered, 0);
         b.set(hop_bytes, 0);
         b.each("i", cores, |b, i| {
-            let packet = receive.at(i).data;
-            b.when(receive.at(i).fire() & packet.last, |b| {
-                b.set(delivered, delivered | (lit(cores, 1) << packet.from_core))
-            });
+            b.set(delivered, delivered | senders.at(i));
             b.set(hop_bytes, hop_bytes + carried.at(i).resize(hop_bytes.width()));
         });
     });

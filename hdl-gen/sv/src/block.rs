@@ -52,7 +52,11 @@ impl Block {
             value => value,
         };
         let copy = Statement::Set(Assignment::new(target.at(entry.variable()), value));
-        self.0.push(Statement::For(entry, Block(vec![copy])));
+        self.repeat(entry, Block(vec![copy]));
+    }
+
+    fn repeat(&mut self, variable: Loop, body: Block) {
+        if variable.is_single() { self.0.extend(body.0) } else { self.0.push(Statement::For(variable, body)) }
     }
 
     #[track_caller]
@@ -74,7 +78,22 @@ impl Block {
     #[track_caller]
     pub fn each(&mut self, variable: &str, count: impl Into<Dim>, body: impl FnOnce(&mut Block, Dim)) {
         let variable = Loop::new(variable, count.into());
-        self.0.push(Statement::For(variable, Block::build(|block| body(block, variable.variable()))));
+        let body = Block::build(|block| body(block, variable.variable()));
+        assert!(!body.loops_over(variable.name), "two nested loops are both over `{}`", variable.name);
+        self.repeat(variable, body);
+    }
+
+    fn loops_over(&self, name: &str) -> bool {
+        self.0.iter().any(|statement| match statement {
+            Statement::For(variable, body) => variable.name == name || body.loops_over(name),
+            Statement::If { arms, otherwise } => {
+                arms.iter().map(|arm| &arm.1).chain(otherwise).any(|body| body.loops_over(name))
+            }
+            Statement::Case(case) => {
+                case.arms.iter().map(|arm| &arm.1).chain([&case.default]).any(|body| body.loops_over(name))
+            }
+            Statement::Set(_) | Statement::Comment(_) => false,
+        })
     }
 
     pub fn comment(&mut self, text: &str) {

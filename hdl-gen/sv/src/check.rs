@@ -1,4 +1,5 @@
-//! Finds undriven and doubly driven bits, latches, and signals used outside their scope.
+//! Finds undriven and doubly driven bits, latches, signals used outside their scope, and fields that could
+//! only be printed as numeric offsets.
 //!
 //! Loops are unrolled, so the checks are exact for the concrete parameters.
 
@@ -9,7 +10,7 @@ use std::panic::Location;
 use crate::block::{Assignment, Statement};
 use crate::dim::{Bindings, Loop};
 use crate::module::Item;
-use crate::{Block, Direction, Expr, Module, Node, Signal};
+use crate::{Block, Direction, Expr, Module, Node, Signal, Signals};
 
 type Origin = &'static Location<'static>;
 
@@ -47,15 +48,15 @@ struct Reach {
 }
 
 /// The bits that one driver may set, by signal.
-type Writes = BTreeMap<u64, (Signal, Bits, Origin)>;
+type Writes = BTreeMap<u32, (Signal, Bits, Origin)>;
 /// The bits that are set on every path so far, by signal.
-type Certain = BTreeMap<u64, Bits>;
+type Certain = BTreeMap<u32, Bits>;
 
 struct Checker {
     module: &'static str,
     bindings: Bindings,
     /// The driven bits of each signal in scope.
-    driven: BTreeMap<u64, Bits>,
+    driven: BTreeMap<u32, Bits>,
 }
 
 impl Module {
@@ -69,7 +70,9 @@ impl Module {
                 driven.add(bits);
             }
         }
-        checker.scope(&self.items);
+        self.items.iter().for_each(|item| checker.item(item));
+        self.handshakes.iter().flat_map(|check| check.stream.list()).for_each(|signal| checker.read(signal));
+        checker.close_scope(&self.items);
         ports.iter().for_each(|port| checker.close(port.signal));
     }
 }
@@ -81,7 +84,7 @@ impl Checker {
 
     fn unroll(&mut self, variable: Loop, mut body: impl FnMut(&mut Self)) {
         for value in 0..variable.count.evaluate(&self.bindings).expect("a loop's count is in scope") {
-            self.bindings.push((variable.id, value));
+            self.bindings.push((variable, value));
             body(self);
             self.bindings.pop();
         }
@@ -89,6 +92,10 @@ impl Checker {
 
     fn scope(&mut self, items: &[Item]) {
         items.iter().for_each(|item| self.item(item));
+        self.close_scope(items);
+    }
+
+    fn close_scope(&mut self, items: &[Item]) {
         for item in items {
             if let Item::Declare(signal) = item {
                 self.close(*signal);
@@ -218,12 +225,28 @@ impl Checker {
 
     fn read(&self, expr: Expr) {
         match expr.node() {
-            Node::Signal(signal) if !self.driven.contains_key(&signal.id) => self.fail(
-                signal.origin,
-                format!("`{}` is used outside its module or generate loop", signal.name),
-            ),
+            Node::Signal(signal) if signal.module != self.module || !self.driven.contains_key(&signal.id) => {
+                self.fail(
+                    signal.origin,
+                    format!("`{}` is used outside its module or generate loop", signal.name),
+                )
+            }
+            Node::Field { of, name, .. } if !of.is_name() => self
+                .unnamed(*of, &format!("field `{name}` is read of a struct that is only a cast or a part:")),
+            Node::Slice(of, _) if of.ty().structure().is_some() => {
+                self.unnamed(*of, "bits are taken from the struct")
+            }
+            // Icarus takes no variable select on a field.
+            Node::Slice(of, at) if matches!(of.node(), Node::Field { .. }) && at.varies() => {
+                self.unnamed(*of, "a variable part is taken of the field")
+            }
             _ => expr.operands().into_iter().for_each(|operand| self.read(operand)),
         }
+    }
+
+    fn unnamed(&self, value: Expr, what: &str) -> ! {
+        let remedy = "give that a signal of its own first, with `wire` or `unpack`";
+        panic!("in module `{}`, {what} `{value}`; {remedy}", self.module)
     }
 
     fn reach(&self, target: Expr) -> Reach {

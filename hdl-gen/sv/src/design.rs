@@ -108,7 +108,9 @@ impl Design {
         let file = |name, text| (format!("{}{name}.sv", self.prefix), text);
         let package = file(self.package.name, print::package(&self.package, self.prefix));
         let modules = self.modules.iter().map(|module| file(module.name, self.print(module)));
-        std::iter::once(package).chain(modules).collect()
+        let is_checked = self.modules.iter().any(|module| !module.handshakes.is_empty());
+        let checker = is_checked.then(|| file(print::CHECKER, print::checker(self.prefix)));
+        std::iter::once(package).chain(checker).chain(modules).collect()
     }
 }
 

@@ -1,12 +1,14 @@
 //! Integers known at elaboration: widths, counts, parameters and loop variables.
 
-use crate::{Expr, leak, lit, names::identifier, print::SIZE, unique_id};
+use internment::Intern;
+
+use crate::{Expr, lit, names::identifier, print::SIZE};
 
 /// An integer known at elaboration. It has a concrete value for the checks, and prints by name.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Dim(pub(crate) Term);
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Term {
     Number(i64),
     /// A parameter of the module.
@@ -14,30 +16,34 @@ pub(crate) enum Term {
     /// A size of the package. Unlike a parameter, it has one value in the whole design.
     Size(&'static str, i64),
     Variable(Loop),
-    Binary(char, &'static Dim, &'static Dim),
-    Clog2(&'static Dim),
+    Binary(char, Intern<Dim>, Intern<Dim>),
+    Clog2(Intern<Dim>),
 }
 
-/// A loop variable, which runs from zero up to `count`.
-#[derive(Clone, Copy, Debug)]
+/// A loop variable, which runs from zero up to `count`. Loops round each other differ in name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Loop {
-    pub id: u64,
     pub name: &'static str,
-    pub count: &'static Dim,
+    pub count: Intern<Dim>,
     pub is_genvar: bool,
 }
 
 /// The current value of each enclosing loop's variable.
-pub(crate) type Bindings = Vec<(u64, i64)>;
+pub(crate) type Bindings = Vec<(Loop, i64)>;
 
 impl Loop {
     #[track_caller]
     pub fn new(name: &str, count: Dim) -> Self {
-        Self { id: unique_id(), name: identifier(name), count: leak(count), is_genvar: false }
+        Self { name: identifier(name), count: Intern::new(count), is_genvar: false }
+    }
+
+    /// Whether the count is the number 1. A named count that happens to be 1 keeps its loop.
+    pub fn is_single(self) -> bool {
+        self.count.number() == Some(1)
     }
 
     pub fn variable(self) -> Dim {
-        Dim(Term::Variable(self))
+        if self.is_single() { 0.into() } else { Dim(Term::Variable(self)) }
     }
 }
 
@@ -55,7 +61,7 @@ impl Dim {
     pub fn clog2(self) -> Dim {
         match self.number() {
             Some(number) => clog2(number).into(),
-            None => Dim(Term::Clog2(leak(self))),
+            None => Dim(Term::Clog2(Intern::new(self))),
         }
     }
 
@@ -102,7 +108,7 @@ impl Dim {
     pub(crate) fn evaluate(self, bindings: &Bindings) -> Option<i64> {
         Some(match self.0 {
             Term::Number(value) | Term::Named(_, value) | Term::Size(_, value) => value,
-            Term::Variable(variable) => bindings.iter().find(|(id, _)| *id == variable.id)?.1,
+            Term::Variable(variable) => bindings.iter().find(|(bound, _)| *bound == variable)?.1,
             Term::Binary(op, left, right) => apply(op, left.evaluate(bindings)?, right.evaluate(bindings)?),
             Term::Clog2(inner) => clog2(inner.evaluate(bindings)?),
         })
@@ -116,9 +122,7 @@ impl Dim {
         for variable in loops {
             let extend = |case: &Bindings| {
                 let count = variable.count.evaluate(case).expect("outer loops are bound first");
-                (0..count)
-                    .map(|value| [case.as_slice(), &[(variable.id, value)]].concat())
-                    .collect::<Vec<_>>()
+                (0..count).map(|value| [case.as_slice(), &[(variable, value)]].concat()).collect::<Vec<_>>()
             };
             cases = cases.iter().flat_map(extend).collect();
         }
@@ -134,7 +138,7 @@ impl Dim {
 
     fn collect_loops(self, loops: &mut Vec<Loop>) {
         match self.0 {
-            Term::Variable(variable) if loops.iter().all(|seen| seen.id != variable.id) => {
+            Term::Variable(variable) if !loops.contains(&variable) => {
                 variable.count.collect_loops(loops);
                 loops.push(variable);
             }
@@ -150,11 +154,14 @@ impl Dim {
             (_, '+' | '-', Some(0), _) | (_, '*' | '/', Some(1), _) => left,
             (Some(0), '+', ..) | (Some(1), '*', ..) => right,
             (Some(0), '*', ..) | (_, '*', Some(0), _) => 0.into(),
+            // Numbers go last, where they can merge.
+            (Some(_), '+', ..) => Dim::combine('+', right, left),
+            (_, '+', None, Term::Binary('+', base, a)) if a.number().is_some() => (*base + right) + *a,
             (_, '+' | '-', Some(b), Term::Binary(inner @ ('+' | '-'), base, a)) if a.number().is_some() => {
                 let total = apply(op, apply(inner, 0, a.number().unwrap_or_default()), b);
                 Dim::combine(if total < 0 { '-' } else { '+' }, *base, total.abs().into())
             }
-            _ => Dim(Term::Binary(op, leak(left), leak(right))),
+            _ => Dim(Term::Binary(op, Intern::new(left), Intern::new(right))),
         }
     }
 

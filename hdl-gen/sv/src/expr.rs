@@ -2,14 +2,18 @@
 
 use std::panic::Location;
 
-use crate::{Dim, Offset, Type, leak};
+use internment::Intern;
+
+use crate::{Dim, Offset, Type};
 
 /// A typed expression. Every operator's operands have one width, so SystemVerilog's widening of
 /// operands to their context never changes a value.
-#[derive(Clone, Copy, Debug)]
-pub struct Expr(&'static (Node, Type));
+///
+/// Expressions are interned, which makes them `Copy`, and lets the many designs of a search share theirs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Expr(Intern<(Node, Type)>);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
     Signal(Signal),
     Literal(i128),
@@ -41,14 +45,16 @@ pub enum Node {
     },
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Signal {
     pub name: &'static str,
-    pub(crate) id: u64,
+    pub(crate) module: &'static str,
+    /// Its number among the module's signals.
+    pub(crate) id: u32,
     pub(crate) origin: &'static Location<'static>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum UnaryOp {
     Not,
     Negate,
@@ -58,7 +64,7 @@ pub enum UnaryOp {
     CountOnes,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BinaryOp {
     Add,
     Sub,
@@ -79,11 +85,11 @@ pub enum BinaryOp {
 
 impl Expr {
     pub(crate) fn new(node: Node, ty: Type) -> Expr {
-        Expr(leak((node, ty)))
+        Expr(Intern::new((node, ty)))
     }
 
     pub fn node(self) -> &'static Node {
-        &self.0.0
+        &self.0.as_ref().0
     }
 
     pub fn ty(self) -> Type {
@@ -118,6 +124,28 @@ impl Expr {
                 std::iter::once(a).chain(at.scaled.iter().map(|(index, _)| *index)).collect()
             }
         }
+    }
+
+    /// The same operation on other operands.
+    pub(crate) fn map_operands(self, mut map: impl FnMut(Expr) -> Expr) -> Expr {
+        let offset = |at: &Offset, map: &mut dyn FnMut(Expr) -> Expr| Offset {
+            scaled: at.scaled.iter().map(|&(index, stride)| (map(index), stride)).collect(),
+            ..*at
+        };
+        let node = match *self.node() {
+            Node::Unary(op, a) => Node::Unary(op, map(a)),
+            Node::Binary(op, a, b) => Node::Binary(op, map(a), map(b)),
+            Node::Shift(op, a, amount) => Node::Shift(op, map(a), amount),
+            Node::Mux(condition, a, b) => Node::Mux(map(condition), map(a), map(b)),
+            Node::Concat(ref parts) => Node::Concat(parts.iter().map(|part| map(*part)).collect()),
+            Node::Repeat(times, a) => Node::Repeat(times, map(a)),
+            Node::Resize(a) => Node::Resize(map(a)),
+            Node::Cast(a) => Node::Cast(map(a)),
+            Node::Slice(a, ref at) => Node::Slice(map(a), offset(at, &mut map)),
+            Node::Element(a, ref at) => Node::Element(a, offset(at, &mut map)),
+            _ => return self,
+        };
+        Expr::new(node, self.ty())
     }
 
     #[track_caller]

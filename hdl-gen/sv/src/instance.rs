@@ -121,6 +121,6 @@ impl InstanceBuilder<'_> {
             ordered.push((port, value));
         }
         self.instance.connections = ordered;
-        self.parent.items.push(Item::Instance(self.instance));
+        self.parent.add(Item::Instance(self.instance));
     }
 }

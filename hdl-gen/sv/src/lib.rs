@@ -17,7 +17,9 @@
 //! assert!(m.text("demo").contains("count_d = count_q + 8'd1;"));
 //! ```
 
-mod arena;
+#![forbid(unsafe_code)]
+
+mod alias;
 mod block;
 mod bundle;
 mod check;
@@ -38,8 +40,6 @@ mod stream;
 mod types;
 mod unread;
 
-use arena::leak;
-pub use arena::reclaiming;
 pub use block::{Block, Case, When};
 pub use bundle::{Bundle, Role, Signals};
 pub use design::{Design, Placement};
@@ -55,8 +55,3 @@ pub use register::{Reg, Staged};
 pub use select::Offset;
 pub use stream::{Stream, Streams};
 pub use types::{Type, signed};
-
-fn unique_id() -> u64 {
-    static NEXT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
-    NEXT.fetch_add(1, std::sync::atomic::Ordering::Relaxed)
-}

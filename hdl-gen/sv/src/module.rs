@@ -6,7 +6,8 @@ use crate::block::Assignment;
 use crate::dim::{Loop, Term};
 use crate::instance::Instance;
 use crate::names::identifier;
-use crate::{Block, Dim, Expr, Node, Reg, Shape, Signal, Signals, Type, Value, Wire, cat, lit, unique_id};
+use crate::stream::Handshake;
+use crate::{Block, Dim, Expr, Node, Reg, Shape, Signal, Signals, Type, Value, Wire, cat, lit};
 
 pub(crate) const CLOCK: &str = "clk_i";
 pub(crate) const RESET: &str = "rst_ni";
@@ -23,8 +24,12 @@ pub struct Module {
     /// Each comment in the port list, with the position of the port that follows it.
     pub(crate) port_groups: Vec<(usize, String)>,
     pub(crate) items: Vec<Item>,
+    pub(crate) handshakes: Vec<Handshake>,
     pub(crate) clock: Option<Expr>,
     pub(crate) reset: Option<Expr>,
+    /// Fields that have a signal of their own in this scope.
+    pub(crate) aliases: Vec<(Expr, Expr)>,
+    signal_count: u32,
     names: Vec<&'static str>,
 }
 
@@ -89,11 +94,6 @@ impl Port {
     }
 }
 
-#[track_caller]
-fn new_signal(name: &'static str, ty: Type) -> Expr {
-    Expr::new(Node::Signal(Signal { name, id: unique_id(), origin: Location::caller() }), ty)
-}
-
 impl Module {
     #[track_caller]
     pub fn new(name: &str, doc: &str) -> Self {
@@ -107,8 +107,11 @@ impl Module {
             ports: Vec::new(),
             port_groups: Vec::new(),
             items: Vec::new(),
+            handshakes: Vec::new(),
             clock: None,
             reset: None,
+            aliases: Vec::new(),
+            signal_count: 0,
             names: vec![CLOCK, RESET],
         }
     }
@@ -126,12 +129,21 @@ impl Module {
     }
 
     pub(crate) fn clock(&mut self) -> Expr {
-        *self.clock.get_or_insert_with(|| new_signal(CLOCK, 1.into()))
+        let clock = self.clock.unwrap_or_else(|| self.new_signal(CLOCK, 1.into()));
+        *self.clock.insert(clock)
     }
 
     /// The `rst_ni` port: asynchronous, active low.
     pub fn reset(&mut self) -> Expr {
-        *self.reset.get_or_insert_with(|| new_signal(RESET, 1.into()))
+        let reset = self.reset.unwrap_or_else(|| self.new_signal(RESET, 1.into()));
+        *self.reset.insert(reset)
+    }
+
+    #[track_caller]
+    fn new_signal(&mut self, name: &'static str, ty: Type) -> Expr {
+        self.signal_count += 1;
+        let signal = Signal { name, module: self.name, id: self.signal_count, origin: Location::caller() };
+        Expr::new(Node::Signal(signal), ty)
     }
 
     pub(crate) fn declares(&self, name: &str) -> bool {
@@ -166,7 +178,7 @@ impl Module {
     fn port(&mut self, name: &str, direction: Direction, ty: Type) -> Expr {
         assert!(ty.elements.is_none(), "port `{name}` is an array, which not every tool takes");
         let name = self.claim(name);
-        let signal = new_signal(name, ty);
+        let signal = self.new_signal(name, ty);
         self.ports.push(Port { name, direction, width: ty.width(), signal });
         signal
     }
@@ -191,7 +203,8 @@ impl Module {
     /// Declares a signal that is driven later.
     #[track_caller]
     pub fn signal<S: Shape>(&mut self, name: &str, ty: S) -> S::Wire {
-        let signal = new_signal(self.claim(name), ty.into_type());
+        let name = self.claim(name);
+        let signal = self.new_signal(name, ty.into_type());
         self.items.push(Item::Declare(signal));
         Wire::of(signal)
     }
@@ -206,7 +219,7 @@ impl Module {
 
     #[track_caller]
     pub fn assign(&mut self, target: impl Wire, value: impl Into<Value>) {
-        self.items.push(Item::Assign(Assignment::new(target.expr(), value.into())));
+        self.add(Item::Assign(Assignment::new(target.expr(), value.into())));
     }
 
     /// A `localparam` vector, so that a number has a name and a comment.
@@ -244,13 +257,13 @@ impl Module {
             block.set(register.d, register.q);
         }
         body(&mut block);
-        self.items.push(Item::Comb(block));
+        self.add(Item::Comb(block));
     }
 
     /// An `always_ff` block without reset.
     pub fn clocked(&mut self, body: impl FnOnce(&mut Block)) {
         self.clock();
-        self.items.push(Item::Clocked(Block::build(body)));
+        self.add(Item::Clocked(Block::build(body)));
     }
 
     /// A named generate loop from zero up to `count`. The closure runs once.
@@ -265,9 +278,11 @@ impl Module {
         let (label, variable) =
             (self.claim(label), Loop { is_genvar: true, ..Loop::new(variable, count.into()) });
         let (outer_items, outer_names) = (std::mem::take(&mut self.items), self.names.len());
+        let outer_aliases = self.aliases.len();
         self.claim(variable.name);
         body(self, variable.variable());
         self.names.truncate(outer_names);
+        self.aliases.truncate(outer_aliases);
         let items = std::mem::replace(&mut self.items, outer_items);
         self.items.push(Item::Generate { label, variable, items });
     }
@@ -314,6 +329,6 @@ impl Module {
         self.clock();
         self.reset();
         let name = self.claim(name);
-        self.items.push(Item::Property { keyword, name, condition: condition.condition() });
+        self.add(Item::Property { keyword, name, condition: condition.condition() });
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::block::{Assignment, Statement};
 use crate::module::{CLOCK, Item, RESET};
-use crate::{BinaryOp, Block, Design, Direction, Expr, Module, Node, Offset, UnaryOp, lit};
+use crate::{BinaryOp, Block, Design, Direction, Expr, Module, Node, UnaryOp, lit};
 
 /// The input of a mutated design that chooses its fault. It takes effect at the next clock edge.
 pub const MUTANT_PORT: &str = "mutant";
@@ -38,6 +38,24 @@ impl Design {
     /// This design with one change made for good, and its own ports.
     pub fn changed(&self, mutation: &Mutation) -> Design {
         self.rewrite(std::slice::from_ref(mutation), false).0
+    }
+
+    /// This design with the value of one `assign` of a module changed, to see that a test notices.
+    #[track_caller]
+    pub fn reassigned(&self, module: &str, target: &str, change: impl FnOnce(Expr) -> Expr) -> Design {
+        let mut design = self.clone();
+        let items = design
+            .modules
+            .iter_mut()
+            .filter(|other| other.name == module)
+            .flat_map(|module| &mut module.items);
+        let mut assignments = items
+            .filter_map(|item| if let Item::Assign(assignment) = item { Some(assignment) } else { None });
+        let Some(assignment) = assignments.find(|assignment| assignment.target.to_string() == target) else {
+            panic!("`{module}` does not assign `{target}`")
+        };
+        *assignment = Assignment::new(assignment.target, change(assignment.value).into());
+        design
     }
 
     fn rewrite(&self, chosen: &[Mutation], selectable: bool) -> (Design, Vec<Mutation>) {
@@ -127,27 +145,8 @@ impl Rewriter<'_> {
     }
 
     fn expr(&mut self, expr: Expr) -> Expr {
-        let node = match *expr.node() {
-            Node::Unary(op, a) => Node::Unary(op, self.expr(a)),
-            Node::Binary(op, a, b) => Node::Binary(op, self.expr(a), self.expr(b)),
-            Node::Shift(op, a, amount) => Node::Shift(op, self.expr(a), amount),
-            Node::Mux(condition, a, b) => Node::Mux(self.expr(condition), self.expr(a), self.expr(b)),
-            Node::Concat(ref parts) => Node::Concat(parts.iter().map(|part| self.expr(*part)).collect()),
-            Node::Repeat(times, a) => Node::Repeat(times, self.expr(a)),
-            Node::Resize(a) => Node::Resize(self.expr(a)),
-            Node::Cast(a) => Node::Cast(self.expr(a)),
-            Node::Slice(a, ref at) => Node::Slice(self.expr(a), self.offset(at)),
-            Node::Element(a, ref at) => Node::Element(a, self.offset(at)),
-            ref leaf => leaf.clone(),
-        };
-        self.offer(expr, Expr::new(node, expr.ty()), replacements(expr))
-    }
-
-    fn offset(&mut self, at: &Offset) -> Offset {
-        Offset {
-            scaled: at.scaled.iter().map(|&(index, stride)| (self.expr(index), stride)).collect(),
-            ..*at
-        }
+        let rewritten = expr.map_operands(|operand| self.expr(operand));
+        self.offer(expr, rewritten, replacements(expr))
     }
 
     /// Records each replacement of `original`, and puts the chosen ones in front of its rewritten form.

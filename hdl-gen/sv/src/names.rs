@@ -1,5 +1,7 @@
 //! What may be used as a name.
 
+use internment::Intern;
+
 const KEYWORDS: &str = "accept_on alias always always_comb always_ff always_latch and assert assign assume \
     automatic before begin bind bins binsof bit break buf bufif0 bufif1 byte case casex casez cell chandle \
     checker class clocking cmos config const constraint context continue cover covergroup coverpoint cross \
@@ -27,5 +29,5 @@ pub(crate) fn identifier(name: &str) -> &'static str {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     assert!(well_formed, "`{name}` is not a SystemVerilog identifier");
     assert!(!KEYWORDS.split(' ').any(|word| word == name), "`{name}` is a SystemVerilog keyword");
-    crate::leak(name.to_owned()).as_str()
+    Intern::<str>::from(name).as_ref()
 }

@@ -22,6 +22,13 @@ impl Expr {
             panic!("both arms are integers, so the result has no width: make one with `lit`")
         };
         let (a, b) = (when_set.typed(model.ty(), &model), when_clear.typed(model.ty(), &model));
+        if model.ty().is_scalar()
+            && model.ty().plain() == model.ty()
+            && !model.is_signed()
+            && matches!(b.node(), Node::Literal(0))
+        {
+            return self.condition() & a;
+        }
         let ty = if model.ty().name().is_some() && a.ty().name() != b.ty().name() {
             model.ty().plain()
         } else {
@@ -168,8 +175,21 @@ impl<T: Into<Value>> std::ops::Shr<T> for Expr {
 
 impl std::ops::Not for Expr {
     type Output = Expr;
+    /// The opposite of a comparison is the other comparison.
     fn not(self) -> Expr {
-        Expr::new(Node::Unary(UnaryOp::Not, self), self.ty().plain())
+        use BinaryOp::*;
+        let opposite = |op| {
+            [(Eq, Ne), (Lt, Ge), (Gt, Le)]
+                .into_iter()
+                .find_map(|(a, b)| [(a, b), (b, a)].into_iter().find(|pair| pair.0 == op))
+        };
+        let node = match *self.node() {
+            Node::Unary(UnaryOp::Not, a) if a.ty().name().is_none() => return a,
+            Node::Unary(UnaryOp::Any, a) => return a.unsigned().eq(0),
+            Node::Binary(op, a, b) => opposite(op).map(|(_, op)| Node::Binary(op, a, b)),
+            _ => None,
+        };
+        Expr::new(node.unwrap_or(Node::Unary(UnaryOp::Not, self)), self.ty().plain())
     }
 }
 

@@ -1,9 +1,10 @@
 //! Constants, enums and structs that modules share.
 
 use heck::ToUpperCamelCase;
+use internment::Intern;
 
 use crate::dim::Term;
-use crate::{Dim, Expr, Node, Type, Value, leak, lit, names::identifier};
+use crate::{Dim, Expr, Node, Type, Value, lit, names::identifier};
 
 /// A SystemVerilog package. Its name is printed after the design's prefix.
 #[derive(Clone, Debug)]
@@ -22,7 +23,7 @@ pub(crate) enum Member {
     Struct(Struct),
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Definition<T> {
     pub package: &'static str,
     pub name: &'static str,
@@ -32,11 +33,11 @@ pub(crate) struct Definition<T> {
 }
 
 /// A packed struct, whose first field is in the least significant bits.
-#[derive(Clone, Copy, Debug)]
-pub struct Struct(pub(crate) &'static Definition<Type>);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Struct(pub(crate) Intern<Definition<Type>>);
 
-#[derive(Clone, Copy, Debug)]
-pub struct Enum(pub(crate) &'static Definition<Expr>);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Enum(pub(crate) Intern<Definition<Expr>>);
 
 impl Package {
     #[track_caller]
@@ -81,7 +82,7 @@ impl Package {
         for (variant, value, doc) in variants {
             entries.push((self.claim(variant.as_ref()), lit(width, *value), doc.as_ref().into()));
         }
-        let enumeration = Enum(leak(Definition {
+        let enumeration = Enum(Intern::new(Definition {
             package: self.name,
             name: self.claim(name),
             width: width.into(),
@@ -110,7 +111,7 @@ impl Package {
         let stem = name.strip_suffix("_t").unwrap_or(name).to_upper_camel_case();
         let width = Dim(Term::Size(self.claim(&format!("{stem}Width")), bits.into()));
         let structure =
-            Struct(leak(Definition { package: self.name, name: self.claim(name), width, entries }));
+            Struct(Intern::new(Definition { package: self.name, name: self.claim(name), width, entries }));
         self.members.push((Member::Struct(structure), doc.into()));
         structure
     }
@@ -139,7 +140,7 @@ impl Struct {
 
     /// The fields' names and types, from the least significant bits up.
     pub fn fields(self) -> impl Iterator<Item = (&'static str, Type)> {
-        self.0.entries.iter().map(|entry| (entry.0, entry.1))
+        self.0.as_ref().entries.iter().map(|entry| (entry.0, entry.1))
     }
 
     /// A field's name, type and lowest bit.

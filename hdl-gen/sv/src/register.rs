@@ -97,7 +97,7 @@ impl Module {
             self.reset();
             on_reset.insert(Block::default()).set(q, value);
         }
-        self.items.push(Item::Register { reset: on_reset, update });
+        self.add(Item::Register { reset: on_reset, update });
         W::of(q)
     }
 }

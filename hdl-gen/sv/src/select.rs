@@ -3,7 +3,7 @@
 use crate::{Dim, Expr, Node, Type, Value, types::Kind};
 
 /// A position: the sum of each run-time index times its stride, plus a part known at elaboration.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Offset {
     pub(crate) scaled: Vec<(Expr, Dim)>,
     pub(crate) fixed: Dim,
@@ -20,6 +20,11 @@ impl Offset {
                 Offset { scaled: vec![(index, stride)], fixed: 0.into() }
             }
         }
+    }
+
+    /// Whether tools do not take this for a constant.
+    pub(crate) fn varies(&self) -> bool {
+        !self.scaled.is_empty() || self.fixed.is_procedural()
     }
 
     #[track_caller]
@@ -67,14 +72,6 @@ impl Expr {
         match self.node() {
             _ if whole && offset.scaled.is_empty() => self.unsigned(),
             Node::Cast(inner) => inner.slice(offset, width),
-            // Icarus takes no variable select on a field, so the select moves to the whole struct.
-            Node::Field { of, low, .. } if !offset.scaled.is_empty() || offset.fixed.is_procedural() => {
-                of.slice(Offset { fixed: offset.fixed + *low, ..offset }, width)
-            }
-            Node::Slice(inner, outer) if matches!(inner.node(), Node::Field { .. }) => {
-                let scaled = [outer.scaled.clone(), offset.scaled].concat();
-                inner.slice(Offset { scaled, fixed: outer.fixed + offset.fixed }, width)
-            }
             Node::Slice(inner, outer) => {
                 let scaled = [outer.scaled.clone(), offset.scaled].concat();
                 let offset = Offset { scaled, fixed: outer.fixed + offset.fixed };
@@ -101,9 +98,6 @@ impl Expr {
             panic!("`{self}` is {}, so it has no field `{name}`", self.ty())
         };
         let (name, ty, low) = structure.locate(name);
-        if !matches!(self.node(), Node::Signal(_) | Node::Field { .. }) {
-            return self.bits(low, ty.width).cast(ty);
-        }
         // Tools disagree on whether a field keeps its sign, so it is read unsigned and then cast.
         let stored = if ty.is_signed() { ty.width.into() } else { ty };
         Expr::new(Node::Field { of: self, name, low }, stored).cast(ty)
@@ -116,7 +110,7 @@ impl Expr {
             Node::Signal(_) => self,
             Node::Cast(inner) => inner.target(),
             Node::Slice(of, _) | Node::Element(of, _) | Node::Field { of, .. } => {
-                assert!(of.is_name(), "`{self}` cannot be assigned to");
+                assert!(of.is_name(), "`{self}` cannot be assigned to; give `{of}` a signal of its own");
                 self
             }
             Node::Concat(ref parts) => crate::cat(parts.iter().map(|part| part.target())),

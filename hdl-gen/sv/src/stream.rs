@@ -10,6 +10,15 @@ pub struct Stream<W = Expr> {
     pub data: W,
 }
 
+/// The assertions on one stream, or on several side by side.
+#[derive(Clone, Debug)]
+pub(crate) struct Handshake {
+    pub name: &'static str,
+    pub stream: Stream,
+    /// Of one payload.
+    pub width: Dim,
+}
+
 impl<W: Wire> Stream<W> {
     /// High in the cycle of a transfer.
     pub fn fire(self) -> Expr {
@@ -38,10 +47,34 @@ impl Module {
         self.declare_stream(Role::Input, name, 1.into(), ty)
     }
 
-    /// The ports `<name>_valid_o`, `<name>_ready_i` and `<name>_data_o`.
+    /// The ports `<name>_valid_o`, `<name>_ready_i` and `<name>_data_o`, with assertions that an offer
+    /// stays, unchanged, until it is taken.
     #[track_caller]
     pub fn stream_out<S: Shape>(&mut self, name: &str, ty: S) -> Stream<S::Wire> {
+        let stream = self.request_out(name, ty);
+        self.assert_handshake(name, stream);
+        stream
+    }
+
+    /// The same ports for a request to an arbiter, which may change or be withdrawn before it is granted.
+    #[track_caller]
+    pub fn request_out<S: Shape>(&mut self, name: &str, ty: S) -> Stream<S::Wire> {
         self.declare_stream(Role::Output, name, 1.into(), ty)
+    }
+
+    /// Gives the assertions of [`stream_out`](Self::stream_out) to a stream that is not declared by it.
+    #[track_caller]
+    pub fn assert_handshake(&mut self, name: &str, stream: Stream<impl Wire>) {
+        let data = stream.data.expr();
+        self.handshake(name, stream.with(data), data.dim());
+    }
+
+    #[track_caller]
+    fn handshake(&mut self, name: &str, stream: Stream, width: Dim) {
+        self.clock();
+        self.reset();
+        let name = self.claim(&format!("u_{name}_checker"));
+        self.handshakes.push(Handshake { name, stream, width });
     }
 
     /// The signals `<name>_valid`, `<name>_ready` and `<name>_data`.
@@ -71,9 +104,12 @@ impl<R: Record> Streams<R> {
         Self::declare(m, Role::Input, name, count.into(), ty)
     }
 
+    /// Each has the assertions of [`Module::stream_out`].
     #[track_caller]
     pub fn output(m: &mut Module, name: &str, count: impl Into<Dim>, ty: StructOf<R>) -> Self {
-        Self::declare(m, Role::Output, name, count.into(), ty)
+        let streams = Self::declare(m, Role::Output, name, count.into(), ty);
+        m.handshake(name, streams.all, ty.dim());
+        streams
     }
 
     #[track_caller]

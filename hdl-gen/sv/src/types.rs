@@ -3,14 +3,14 @@
 use crate::{Dim, Enum, Struct};
 
 /// A vector, a package struct or enum, or an unpacked array of vectors.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Type {
     pub(crate) width: Dim,
     pub(crate) kind: Kind,
     pub(crate) elements: Option<Dim>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     Unsigned,
     Signed,

@@ -9,7 +9,7 @@ use crate::{Block, Direction, Expr, Module, Node, Signals};
 
 /// Which bits of one signal have been read.
 struct Usage {
-    id: u64,
+    id: u32,
     read: Vec<bool>,
 }
 
@@ -29,7 +29,7 @@ impl Module {
 }
 
 #[track_caller]
-fn id_of(signal: Expr) -> u64 {
+fn id_of(signal: Expr) -> u32 {
     let Node::Signal(signal) = signal.node() else { panic!("`{signal}` is not a signal") };
     signal.id
 }

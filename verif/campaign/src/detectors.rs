@@ -105,7 +105,7 @@ impl<'a> Detectors<'a> {
 
     fn add_chip(&mut self) -> Result<(), Error> {
         let (campaign, config) = (self.campaign, &self.campaign.config);
-        let design = hdl_gen::design(config, PREFIX);
+        let design = hdl_gen::design(&config.traced(), PREFIX);
         let model = self.build(&design)?;
         let chip = move |number, limit| Simulator {
             config: config.clone(),
@@ -156,7 +156,7 @@ impl<'a> Detectors<'a> {
 
     fn add_four_state(&mut self) -> Result<(), Error> {
         let (config, chosen) = (&self.campaign.config, self.chosen);
-        let (design, example) = (hdl_gen::design(config, PREFIX), self.campaign.example(config)?);
+        let (design, example) = (hdl_gen::design(&config.traced(), PREFIX), self.campaign.example(config)?);
         self.add("four-state/rtl".into(), None, move |number| {
             verdict(example.four_state(&changed(&design, chosen, number), pecring_testbench::Level::Rtl)?)
         });

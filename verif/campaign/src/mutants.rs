@@ -66,7 +66,7 @@ pub fn sample(campaign: &Campaign) -> Vec<Mutation> {
     if count == 0 {
         return Vec::new();
     }
-    let mut all = hdl_gen::design(&campaign.config, PREFIX).mutations();
+    let mut all = hdl_gen::design(&campaign.config.traced(), PREFIX).mutations();
     all.sort_by_cached_key(|mutation| campaign.seed(&mutation.to_string()));
     let mut seen = HashSet::new();
     let (first, rest): (Vec<_>, Vec<_>) = all.into_iter().partition(|mutation| seen.insert(mutation.module));

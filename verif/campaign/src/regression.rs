@@ -106,7 +106,7 @@ impl<'a> Regression<'a> {
     fn chip(&self) -> Result<Arc<Simulator>, Error> {
         self.chip.get(|| {
             let config = self.campaign.config.clone();
-            let design = hdl_gen::design(&config, PREFIX);
+            let design = hdl_gen::design(&config.traced(), PREFIX);
             let model = self.build(&design)?;
             if self.measures_code() {
                 self.collector.learn_points(&design, model)?;

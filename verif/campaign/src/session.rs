@@ -67,7 +67,7 @@ impl Network {
     pub fn four_state(&self, design: &Design, level: Level) -> Result<Result<(), String>, Error> {
         let inputs = self.program.graph.inputs.iter().map(|&tensor| self.golden[tensor].clone()).collect();
         let data = pecring_testbench::data(&self.program, &inputs, &self.expected);
-        match pecring_testbench::four_state(design, &self.program.description.config, &data, level) {
+        match pecring_testbench::four_state(design, &data, level) {
             Err(failure @ pecring_testbench::Error::Failed(_)) => Ok(Err(failure.to_string())),
             result => Ok(result.map(|_| Ok(()))?),
         }

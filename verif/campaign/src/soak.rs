@@ -31,6 +31,7 @@ fn configuration(seed: u64) -> Config {
             requantisers: one_of(&[1, 1, 2, 3, 4]),
             onnx_rounding,
             dsp_multipliers: one_of(&[0, 1]) == 1,
+            trace: true,
             bus_bytes: one_of(&[4, 8, 16, 32, 64, 128]),
             local_kib: one_of(&[2, 3, 4, 7, 16]),
             shared_kib: one_of(&[0, 8, 13, 32, 100]),

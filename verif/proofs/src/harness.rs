@@ -100,9 +100,9 @@ impl Harness {
     }
 
     /// Lets a signal inside a unit take any value, which takes the logic behind it out of the proof.
-    pub fn cut(&mut self, path: &str, width: u32) -> Expr {
-        let value = self.input(&format!("any_{}", flat(path)), width);
-        self.force(path, value);
+    pub fn cut<S: Shape>(&mut self, path: &str, ty: S) -> S::Wire {
+        let value = self.input(&format!("any_{}", flat(path)), ty);
+        self.force(path, value.expr());
         value
     }
 

@@ -29,7 +29,10 @@ pub struct Proof {
     /// The harness and the unit inside it.
     pub design: Design,
     queue_depth: Option<u32>,
+    /// The `.sby` file, up to its last option.
     project: String,
+    /// Seconds after which a task gives up.
+    patience: u32,
     /// The tasks that break the unit on purpose.
     faults: Vec<&'static str>,
 }

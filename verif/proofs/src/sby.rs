@@ -58,6 +58,7 @@ impl Harness {
             design: Design::new(&t.package(), &self, PREFIX),
             queue_depth: self.queue_depth,
             project: self.project(&about),
+            patience: PATIENCE,
             faults: self.faults.iter().map(|fault| fault.name).collect(),
         }
     }
@@ -87,15 +88,6 @@ impl Harness {
 prove
 cover
 {tasks}
-[options]
-timeout {PATIENCE}
-prove: mode prove
-prove: depth {depth}
-cover: mode cover
-broken: mode bmc
-broken: expect fail
-~prove: depth {REACH}
-
 [engines]
 prove: {engine}
 ~prove: smtbmc --nomem --unroll --nopresat yices
@@ -111,6 +103,7 @@ setattr -set init 1'b0 w:started_q
 connect -nomap -set rst_ni started_q
 {edits}delete -output w:force_*
 chformal -cover -remove c:u_*
+chformal -assert -remove c:*_checker.*
 cover: chformal -assert -remove
 broken: chformal -assert -remove c:u_* c:invariant_*
 prep
@@ -119,6 +112,14 @@ chformal -early
 
 [files]
 {name}.sv
+
+[options]
+prove: mode prove
+prove: depth {depth}
+cover: mode cover
+broken: mode bmc
+broken: expect fail
+~prove: depth {REACH}
 "
         )
     }
@@ -146,7 +147,7 @@ impl Proof {
     /// The name and text of the `.sby` file and of its source.
     pub fn files(&self) -> Vec<(String, String)> {
         vec![
-            (format!("{}.sby", self.name), self.project.clone()),
+            (format!("{}.sby", self.name), format!("{}timeout {}\n", self.project, self.patience)),
             (format!("{}.sv", self.name), self.source()),
         ]
     }
@@ -158,7 +159,7 @@ impl Proof {
 
     /// Whether an assertion soon fails. A faulty unit can be far harder on the solver than the real one.
     pub fn is_refuted(mut self, folder: &Path) -> Result<bool, Error> {
-        self.project = self.project.replace(&format!("timeout {PATIENCE}"), &format!("timeout {HASTE}"));
+        self.patience = HASTE;
         Ok(
             matches!(self.run_tasks(folder, &["prove"])?, Verdict::Failed(log) if log.contains("failed assertion")),
         )

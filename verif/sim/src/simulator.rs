@@ -41,9 +41,9 @@ pub struct Conditions {
 }
 
 impl Simulator {
-    /// Generates the RTL and builds it, unless it is in the cache.
+    /// Generates the RTL and builds it, unless it is in the cache. It always has the trace, which the monitor reads.
     pub fn new(config: &Config, features: Features) -> Result<Simulator, Error> {
-        let design = hdl_gen::design(config, hdl_gen::PREFIX);
+        let design = hdl_gen::design(&config.traced(), hdl_gen::PREFIX);
         let model = build_of(&design, features).load()?;
         Ok(Simulator { config: config.clone(), model })
     }

@@ -1,6 +1,5 @@
 //! Runs the testbench on Icarus Verilog, where every flop and RAM starts as X.
 
-use pecring_spec::Config;
 use pecring_sv::Design;
 use pecring_tools::{Scratch, Tool};
 
@@ -27,16 +26,11 @@ const ICARUS: &str = "Install Icarus Verilog 13 with `conda install -c conda-for
 
 /// Runs the inference of the files from [`crate::data`] on the whole chip, checks its output and that no
 /// output of the design is ever X, and gives its cycles.
-pub fn four_state(
-    design: &Design,
-    config: &Config,
-    data: &[(String, String)],
-    level: Level,
-) -> Result<u64, Error> {
+pub fn four_state(design: &Design, data: &[(String, String)], level: Level) -> Result<u64, Error> {
     let (compiler, simulator) = (Tool::find("iverilog", ICARUS)?, Tool::find("vvp", ICARUS)?);
     let top = design.top_name();
     let prefix = top.strip_suffix("_top").expect("the design is the whole chip");
-    let (rtl, bench) = (design.files(), crate::sources(config, prefix));
+    let (rtl, bench) = (design.files(), crate::sources(prefix));
     let folder = Scratch::new()?;
     hdl_gen::write(&[&rtl[..], &bench, data].concat(), folder.path())?;
 

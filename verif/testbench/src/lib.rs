@@ -7,17 +7,14 @@ pub use example::example;
 pub use four_state::{Error, Level, four_state};
 use pecring_compiler::Program;
 use pecring_model::Sample;
-use pecring_spec::Config;
 
 /// The name and text of the testbench's sources, which follow the RTL's. The top is `<prefix>_tb`.
-pub fn sources(config: &Config, prefix: &str) -> Vec<(String, String)> {
-    let bus = |config: &Config| format!("localparam int unsigned BusBytes = {};", config.bus_bytes);
+/// They take the build's sizes from its package.
+pub fn sources(prefix: &str) -> Vec<(String, String)> {
     let templates = [("tb_memory", include_str!("../sv/tb_memory.sv")), ("tb", include_str!("../sv/tb.sv"))];
-    let sources = templates.map(|(name, text)| {
-        let text = text.replace(&bus(&Config::default()), &bus(config));
-        (format!("{prefix}_{name}.sv"), text.replace("pecring_", &format!("{prefix}_")))
-    });
-    sources.into()
+    templates
+        .map(|(name, text)| (format!("{prefix}_{name}.sv"), text.replace("pecring_", &format!("{prefix}_"))))
+        .into()
 }
 
 /// The name and text of the files that make the testbench run `program` on `inputs`.

@@ -8,7 +8,7 @@
 //   expected.hex  an offset in the output buffer and the byte that belongs there, for each value
 module pecring_tb;
 
-  localparam int unsigned BusBytes = 32;
+  localparam int unsigned BusBytes = pecring_pkg::BusBytes;
   localparam logic [31:0] MemoryBase = 32'h8000_0000;
   localparam int unsigned PageBytes = 4096;
   // Far longer than the accelerator ever waits for this memory.
@@ -40,6 +40,8 @@ module pecring_tb;
   logic [8*BusBytes-1:0] rdata, wdata;
   logic [BusBytes-1:0]   wstrb;
 
+  // The trace ports, if the build has them, are left open.
+  // verilator lint_off PINMISSING
   pecring_top u_dut (
     .clk_i           (clk),
     .rst_ni          (rst_n),
@@ -95,13 +97,9 @@ module pecring_tb;
     .m_axi_bvalid_i  (bvalid),
     .m_axi_bready_o  (bready),
     .m_axi_bid_i     (1'b0),
-    .m_axi_bresp_i   (bresp),
-    // verilator lint_off PINCONNECTEMPTY
-    .trace_core_o    (),
-    .trace_data_o    (),
-    .trace_hub_o     ()
-    // verilator lint_on PINCONNECTEMPTY
+    .m_axi_bresp_i   (bresp)
   );
+  // verilator lint_on PINMISSING
 
   pecring_tb_memory #(
     .BusBytes(BusBytes),
@@ -147,9 +145,12 @@ module pecring_tb;
     check_known("AW", ^{awvalid, awid, awaddr, awlen, awsize, awburst, awcache, awprot});
     check_known("W", ^{wvalid, wdata, wstrb, wlast});
     check_known("R or B", ^{rready, bready});
-    check_known("trace_core_o", ^u_dut.trace_core_o);
-    check_known("trace_data_o", ^u_dut.trace_data_o);
-    check_known("trace_hub_o", ^u_dut.trace_hub_o);
+  end
+
+  if (pecring_pkg::HasTrace) begin : gen_trace
+    always @(posedge clk) begin
+      check_known("the trace", ^{u_dut.trace_core_o, u_dut.trace_data_o, u_dut.trace_hub_o});
+    end
   end
 
   //////////////

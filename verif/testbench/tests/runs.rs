@@ -11,7 +11,7 @@ fn run(preset: &str, level: Level, spoil: impl FnOnce(&mut [(String, String)])) 
     let expected = pecring_golden::run(&graph, &inputs).outputs(&graph);
     let mut files = data(&compile(&graph, &config, &PlanOptions::default()).unwrap(), &inputs, &expected);
     spoil(&mut files);
-    four_state(&hdl_gen::design(&config, "npu"), &config, &files, level)
+    four_state(&hdl_gen::design(&config, "npu"), &files, level)
 }
 
 /// What the testbench says once `file` is rewritten.

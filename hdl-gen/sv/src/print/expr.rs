@@ -1,7 +1,7 @@
 //! Prints expressions so that SystemVerilog gives them the width and sign that the builder checked.
 
 use super::layout::{BREAK, CLOSE, OPEN, flat};
-use super::quirks::{can_spill, is_constant, is_logical, is_widened, looks_signed};
+use super::quirks::{can_spill, is_constant, is_logical, is_verdict, is_widened, looks_signed};
 use crate::types::Kind;
 use crate::{BinaryOp, Dim, Expr, Node, Offset, Type, UnaryOp, index_bits};
 
@@ -73,6 +73,12 @@ fn literal(value: i128, ty: Type) -> String {
     }
 }
 
+/// `'0` for an unsigned zero, if `other` gives it its width.
+fn unsized_beside(value: Expr, other: Expr) -> Option<String> {
+    let is_zero = |expr: Expr| matches!(expr.node(), Node::Literal(0));
+    (is_zero(value) && !is_zero(other) && !value.is_signed() && !value.ty().is_scalar()).then(|| "'0".into())
+}
+
 impl Printer<'_> {
     pub fn qualified(self, package: &str, name: &str) -> String {
         if self.in_package { name.into() } else { format!("{}{package}::{name}", self.prefix) }
@@ -84,8 +90,8 @@ impl Printer<'_> {
 
     /// The right side of an assignment to something of type `to`.
     pub fn value(self, value: Expr, to: Type) -> String {
-        let keeps_enum =
-            matches!(value.node(), Node::Signal(_) | Node::Constant { .. }) && value.ty().name() == to.name();
+        let keeps_enum = matches!(value.node(), Node::Signal(_) | Node::Field { .. } | Node::Constant { .. })
+            && value.ty().name() == to.name();
         match (to.kind, value.node()) {
             (Kind::Enum(enumeration), _) if !keeps_enum => {
                 format!(
@@ -160,6 +166,7 @@ impl Printer<'_> {
     fn sealed(self, expr: Expr) -> String {
         match self.render(expr) {
             (text, Level::Cast | Level::Atom) if !looks_signed(expr) => text,
+            (text, _) if is_verdict(expr) => format!("({text})"),
             _ => self.with_sign(expr, expr.is_signed()),
         }
     }
@@ -199,8 +206,8 @@ impl Printer<'_> {
                     UnaryOp::All => '&',
                     UnaryOp::Parity => '^',
                 };
-                // `a & &b` is legal but hard to read, so a reduction binds like a comparison.
-                let level = if matches!(symbol, '|' | '&' | '^') { Level::Comparison } else { Level::Unary };
+                // `a & &b` is legal but hard to read, so a reduction that is an operand gets parentheses.
+                let level = if matches!(symbol, '|' | '&' | '^') { Level::Mux } else { Level::Unary };
                 let operand = match symbol {
                     '~' | '-' => self.at_least(a, Level::Atom),
                     _ => self.exact(a, Level::Atom),
@@ -213,9 +220,12 @@ impl Printer<'_> {
                 (format!("{left} {} {}", symbol(op, a).0, amount.atom()), Level::Bitwise)
             }
             Node::Mux(condition, a, b) => {
-                let rest = if let Node::Mux(..) = b.node() { self.render(b).0 } else { self.expr(b) };
-                let (condition, a) =
-                    (self.wrapped(condition, Level::Unary), self.at_least(a, Level::Logical));
+                let rest = match b.node() {
+                    Node::Mux(..) => self.render(b).0,
+                    _ => unsized_beside(b, a).unwrap_or_else(|| self.expr(b)),
+                };
+                let a = unsized_beside(a, b).unwrap_or_else(|| self.at_least(a, Level::Logical));
+                let condition = self.wrapped(condition, Level::Unary);
                 (format!("{OPEN}{condition} ?{BREAK}{a}{CLOSE} :{BREAK}{rest}"), Level::Mux)
             }
             Node::Concat(ref parts) => {
@@ -225,7 +235,11 @@ impl Printer<'_> {
             Node::Repeat(times, a) => atom(format!("{{{}{{{}}}}}", times.atom(), self.exact(a, Level::Mux))),
             Node::Resize(a) => {
                 let narrows = expr.dim().fixed().zip(a.dim().fixed()).is_some_and(|(to, from)| to < from);
-                sized(if narrows && !looks_signed(a) { self.expr(a) } else { self.sealed(a) })
+                sized(if (narrows && !looks_signed(a)) || is_verdict(a) {
+                    self.expr(a)
+                } else {
+                    self.sealed(a)
+                })
             }
             Node::Cast(a) if a.is_signed() == expr.is_signed() => self.render(a),
             Node::Cast(a) => atom(self.with_sign(a, expr.is_signed())),
@@ -282,6 +296,10 @@ impl Printer<'_> {
         };
         let right = match *b.node() {
             Node::Binary(inner, ..) if inner == op && level == Level::Logical => self.render(b).0,
+            Node::Literal(1) if level == Level::Sum && !b.is_signed() => "1'b1".into(),
+            Node::Literal(0) if level == Level::Comparison => {
+                unsized_beside(b, a).unwrap_or_else(|| self.expr(b))
+            }
             _ if is_shift && looks_signed(b) => self.sealed(b),
             _ if is_shift => self.wrapped(b, tighter),
             _ if lowers => self.lowered(b),

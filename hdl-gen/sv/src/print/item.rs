@@ -6,7 +6,7 @@ use super::separator;
 use crate::block::Statement;
 use crate::instance::Instance;
 use crate::module::{CLOCK, Item, RESET};
-use crate::{Block, Direction};
+use crate::{Block, Direction, Node};
 
 impl Printer<'_> {
     pub(super) fn items(self, page: &mut Page, items: &[Item]) {
@@ -142,8 +142,7 @@ impl Printer<'_> {
         let in_generate = page.depth > 1;
         page.push("`ifndef SYNTHESIS");
         page.open(&format!("always @(posedge {CLOCK}) begin"));
-        page.line("// verilator lint_off SYNCASYNCNET");
-        page.open(&format!("if ({RESET}) begin  // Only gates the checks, so it is no synchronous reset."));
+        page.open(&format!("if ({RESET}) begin"));
         for item in section {
             if let Item::Property { keyword, name, condition } = item {
                 let check = format!("{keyword} ({});", self.alone(*condition));
@@ -158,7 +157,6 @@ impl Printer<'_> {
             }
         }
         page.close("end");
-        page.line("// verilator lint_on SYNCASYNCNET");
         page.close("end");
         page.push("`endif");
     }
@@ -171,23 +169,38 @@ impl Printer<'_> {
             page.open(&format!("{module} #("));
             connections(
                 page,
-                instance.module.parameters.iter().map(|(name, value)| (*name, value.to_string())).collect(),
+                instance
+                    .module
+                    .parameters
+                    .iter()
+                    .map(|(name, value)| (*name, Some(value.to_string())))
+                    .collect(),
             );
             page.reopen(&format!(") {} (", instance.name));
         }
-        let ports = instance.connections.iter().map(|&(port, value)| match port.direction {
-            Direction::Input if value.is_signed() => (port.name, self.expr(value)),
-            Direction::Input => (port.name, self.value(value, port.signal.ty())),
-            Direction::Output => (port.name, self.target(value)),
+        let ports = instance.connections.iter().map(|&(port, value)| match (port.direction, value.node()) {
+            (_, Node::Signal(signal))
+                if signal.name == port.name && value.ty().name() == port.ty().name() =>
+            {
+                (port.name, None)
+            }
+            (Direction::Input, _) if value.is_signed() => (port.name, Some(self.expr(value))),
+            (Direction::Input, _) => (port.name, Some(self.value(value, port.ty()))),
+            (Direction::Output, _) => (port.name, Some(self.target(value))),
         });
         connections(page, ports.collect());
         page.close(");");
     }
 }
 
-fn connections(page: &mut Page, rows: Vec<(&str, String)>) {
-    let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+/// A port without a value connects to the signal of its own name.
+fn connections(page: &mut Page, rows: Vec<(&str, Option<String>)>) {
+    let width = rows.iter().filter(|row| row.1.is_some()).map(|(name, _)| name.len()).max().unwrap_or(0);
     for (position, (name, value)) in rows.iter().enumerate() {
-        page.line(&format!(".{name:width$}({value}){}", separator(position, rows.len())));
+        let separator = separator(position, rows.len());
+        match value {
+            Some(value) => page.line(&format!(".{name:width$}({value}){separator}")),
+            None => page.line(&format!(".{name}{separator}")),
+        }
     }
 }

@@ -1,17 +1,20 @@
 //! Prints packages and modules in the lowRISC style.
 
 mod expr;
+mod handshake;
 mod item;
 mod layout;
 mod package;
 mod quirks;
 mod statement;
+mod unroll;
 
 use std::collections::BTreeSet;
 
 use crate::module::{Constant, Contents};
 use crate::{Direction, Module, Type};
 use expr::Printer;
+pub(crate) use handshake::{CHECKER, checker};
 pub(crate) use layout::SIZE;
 use layout::{BREAK, Page, padded, widest};
 pub(crate) use package::package;
@@ -37,7 +40,13 @@ pub(crate) fn module(module: &Module, prefix: &str, package: &str) -> String {
     let mut body = Page::default();
     body.depth = 1;
     printer.constants(&mut body, module);
-    printer.items(&mut body, &module.items);
+    printer.items(&mut body, &unroll::without_single_turns(module));
+    if !module.handshakes.is_empty() {
+        body.blank();
+        body.push("`ifndef SYNTHESIS");
+        module.handshakes.iter().for_each(|handshake| printer.handshake(&mut body, handshake));
+        body.push("`endif");
+    }
     let locals: Vec<_> = module.locals.iter().map(|(name, value)| (*name, value.to_string())).collect();
     let mut header = Page::default();
     locals.iter().for_each(|(_, value)| header.line(value));

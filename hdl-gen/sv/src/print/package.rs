@@ -43,6 +43,11 @@ pub(crate) fn package(package: &Package, prefix: &str) -> String {
     page.comment("verilator lint_on UNUSEDPARAM");
     page.blank();
     page.close("endpackage");
+    page.blank();
+    page.comment("The asynchronous reset also switches the assertions off, which Verilator takes for a second, synchronous use.");
+    page.line("`ifdef VERILATOR\n`verilator_config");
+    page.line(&format!("lint_off -rule SYNCASYNCNET -file \"*{prefix}*.sv\""));
+    page.line("`verilog\n`endif");
     page.text
 }
 

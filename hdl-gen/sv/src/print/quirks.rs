@@ -22,6 +22,13 @@ pub fn is_logical(operand: Expr) -> bool {
     operand.ty().is_scalar() && !operand.is_signed()
 }
 
+/// Whether this is one unsigned bit in any context: a comparison, a reduction or a logical operator.
+pub fn is_verdict(expr: Expr) -> bool {
+    matches!(expr.node(), Node::Binary(..) | Node::Unary(..))
+        && !matches!(expr.node(), Node::Unary(UnaryOp::CountOnes, _))
+        && in_context(expr).is_empty()
+}
+
 fn is_sized_integer(expr: Expr) -> bool {
     match expr.node() {
         Node::Integer(_) | Node::Unary(UnaryOp::CountOnes, _) => true,

@@ -24,7 +24,7 @@ pub fn bursts(t: &Types) -> Proof {
     let mut h = Harness::new();
     h.ignored = vec!["*.never_overflows"];
     let loads = h.place(&loader(t), "loader", &[]).stream("burst");
-    let errand = h.cut("u_loader.queued_data", errand(t).width()).cast(errand(t));
+    let errand = h.cut("u_loader.queued_data", errand(t));
     h.assume("rows_have_bytes", errand.row_bytes.any());
     let (cutting, left) = (
         h.probe("u_loader.cut_valid", 1),

@@ -1,0 +1,83 @@
+//! The module that checks a stream, and its instances.
+
+use super::expr::Printer;
+use super::layout::{BREAK, Page};
+use crate::module::{CLOCK, RESET};
+use crate::stream::Handshake;
+
+/// The module's name, after the prefix.
+pub const CHECKER: &str = "stream_checker";
+
+/// The module's text. It is written out because the builder has no operator that compares unknown bits.
+pub fn checker(prefix: &str) -> String {
+    format!(
+        "// Asserts the rule of a stream on each of Count streams: an offer stays, unchanged, until it is
+// taken. Every module has one on each stream that it sends, except in synthesis.
+module {prefix}{CHECKER} #(
+  parameter int unsigned Width = 1,
+  parameter int unsigned Count = 1
+) (
+  input logic                   clk_i,
+  input logic                   rst_ni,
+  input logic [Count-1:0]       valid_i,
+  input logic [Count-1:0]       ready_i,
+  input logic [Count*Width-1:0] data_i
+);
+
+  // This is no part of the hardware, so it has no part in its coverage.
+  // verilator coverage_off
+`ifndef SYNTHESIS
+  for (genvar i = 0; i < Count; i++) begin : gen_stream
+    logic             waits;
+    logic             waited_q;
+    logic [Width-1:0] offer_q;
+
+    assign waits = valid_i[i] && !ready_i[i];
+
+    always_ff @(posedge clk_i or negedge rst_ni) begin
+      if (!rst_ni) begin
+        waited_q <= 1'b0;
+      end else begin
+        waited_q <= waits;
+      end
+    end
+
+    // Copying only when a wait begins keeps simulation fast.
+    always_ff @(posedge clk_i) begin
+      if (waits && !waited_q) begin
+        offer_q <= data_i[i*Width +: Width];
+      end
+    end
+
+    always @(posedge clk_i) begin
+      if (rst_ni && waited_q) begin
+        begin : offer_stays
+          assert (valid_i[i]);
+        end
+        // Bytes that the receiver ignores may be unknown.
+        begin : offer_is_unchanged
+          assert (data_i[i*Width +: Width] === offer_q);
+        end
+      end
+    end
+  end
+`endif
+  // verilator coverage_on
+
+endmodule
+"
+    )
+}
+
+impl Printer<'_> {
+    pub(super) fn handshake(self, page: &mut Page, Handshake { name, stream, width }: &Handshake) {
+        let count = stream.valid.dim();
+        let count = if count.number() == Some(1) { String::new() } else { format!(", .Count({count})") };
+        let [valid, ready, data] = [stream.valid, stream.ready, stream.data].map(|signal| self.expr(signal));
+        page.open(&format!("{}{CHECKER} #(.Width({width}){count}) {name} (", self.prefix));
+        page.line(&format!(
+            ".{CLOCK}, .{RESET}, .valid_i({valid}), .ready_i({ready}),{BREAK}.data_i({data})"
+        ));
+        page.close(");");
+    }
+}
