@@ -1,18 +1,19 @@
 //! Turns the chosen plan into a [`Program`].
 
-use pecring_model::Axis::{self, Height, Width};
+use std::sync::{Arc, OnceLock};
+
 use pecring_model::{Graph, TensorId};
-use pecring_spec::Config;
 use pecring_spec::isa::{OFFSET_BITS, Space};
 
-use crate::code::{MAX_STEPS, Work};
+use crate::code::MAX_STEPS;
+use crate::error::CompileError;
 use crate::fields::field_max;
-use crate::link::{Execution, Image};
+use crate::link::Image;
 use crate::lower::{Home, Network};
+use crate::options::PlanOptions;
 use crate::plan::Plan;
-use crate::program::Details;
-use crate::view::View;
-use crate::{CompileError, Description, LayerPlan, Port, Program, Results, Tracked};
+use crate::program::{Description, Details, LayerPlan, Port, Program};
+use crate::tracked::TrackedList;
 
 const DESCRIPTION_VERSION: u32 = 1;
 
@@ -37,62 +38,18 @@ fn port(graph: &Graph, network: &Network, id: TensorId) -> Port {
     Port {
         name: tensor.name.clone(),
         offset: offset as u32,
-        bytes: tensor.shape.elements() as u32,
+        bytes: (tensor.shape.elements() * tensor.data_type.bytes()) as u32,
         shape: tensor.shape.dims(),
         scale: tensor.quantization.scale,
         zero_point: tensor.quantization.zero_point,
     }
 }
 
-/// The index in its tensor of the element at `offset` of a storage.
-fn index_in(view: &View, offset: usize) -> usize {
-    let ([_, columns, channels], offset) = (view.dims, offset - view.offset);
-    if view.is_dense() {
-        return offset;
-    }
-    let (row, rest) = (offset / view.strides[Height], offset % view.strides[Height]);
-    (row * columns + rest / view.strides[Width]) * channels + rest % view.strides[Width]
-}
-
-/// `made` is the tensor that each node's kernels make.
-fn results(
-    execution: &Execution,
-    plan: &Plan,
-    network: &Network,
-    made: &[Option<TensorId>],
-) -> Option<Results> {
-    let code = &plan.linked.code;
-    let Work::Compute(computation) = &code.steps[execution.step].work else { return None };
-    let (task, tile) = (&computation.task, execution.tile(code)?);
-    let tensor = made[task.kernel.node].filter(|_| task.finishes)?;
-    let view = network.views[tensor.0].filter(|view| view.storage == task.kernel.dest.storage)?;
-    let outputs = task.kernel.dest.part(&tile);
-    let offset = index_in(&view, outputs.offset);
-    let step = |axis: Axis| {
-        if tile[axis].count > 1 {
-            index_in(&view, outputs.offset + outputs.strides[axis]) - offset
-        } else {
-            0
-        }
-    };
-    let ([rows, columns, width], lanes) = (outputs.dims, code.config.lanes as usize);
-    Some(Results {
-        tensor,
-        offset,
-        rows,
-        row_step: step(Height),
-        columns,
-        column_step: step(Width),
-        width,
-        lanes,
-    })
-}
-
 pub fn assemble(
     graph: Graph,
     network: Network,
     plan: Plan,
-    config: &Config,
+    options: &PlanOptions,
 ) -> Result<Program, CompileError> {
     if let Some(node) = plan.linked.code.too_long {
         let problem = format!(
@@ -100,17 +57,17 @@ pub fn assemble(
         );
         return Err(CompileError::layer(&graph.nodes[node], problem));
     }
-    let (code, image) = (&plan.linked.code, Image::new(&plan.linked));
+    let (code, config, image) = (&plan.linked.code, &plan.linked.code.config, Image::new(&plan.linked));
     let layer = |(index, node): (usize, &pecring_model::Node)| {
         let choice = plan.choices[index];
         LayerPlan {
             name: node.name.clone(),
             op: node.source_op.clone(),
-            dataflow: choice.dataflow,
-            transport: choice.transport,
+            dataflow: choice.label.dataflow,
+            transport: choice.label.transport,
             group: choice.group,
             fused: choice.fused,
-            drive: choice.drive,
+            drive: choice.label.drive,
             macs: graph.macs(node),
             estimated_cycles: plan.estimate.layers[index],
         }
@@ -136,21 +93,13 @@ pub fn assemble(
             "the network cannot be encoded for this build: {overflow}; use a build with more memory"
         ))
     })?;
-    let mut made = vec![None; graph.nodes.len()];
-    network.layers.iter().for_each(|layer| made[layer.node] = Some(layer.tensor));
-    let track = |execution: &Execution| Tracked {
-        layer: code.steps[execution.step].node,
-        body: image.placed(code, execution),
-        part: execution.part,
-        results: results(execution, &plan, &network, &made),
-    };
-    let tracked = plan.linked.executions.iter().map(track).collect();
+    let (network, linked) = (Arc::new(network), Arc::new(plan.linked));
     Ok(Program {
         image: bytes,
         description,
         graph,
-        tracked,
-        buffers: plan.linked.buffers.clone(),
-        details: Details { network, linked: plan.linked, image },
+        tracked: TrackedList { network: network.clone(), linked: linked.clone(), list: OnceLock::new() },
+        buffers: linked.buffers.clone(),
+        details: Details { network, linked, segments: plan.segments, options: options.clone() },
     })
 }

@@ -1,5 +1,6 @@
 //! A kernel: one loop nest that an engine can walk, before it is placed or cut.
 
+use std::fmt;
 use std::sync::Arc;
 
 use pecring_model::Axis::{self, Channels, Height, Width};
@@ -8,7 +9,7 @@ use pecring_spec::Config;
 use pecring_spec::isa::{Operator, Side, WEIGHT_BITS};
 use pecring_spec::requant::{Channel, Finish};
 
-use crate::view::{Bounds, Dims, Span, Tile, View, tile_counts, volume, whole};
+use crate::view::{Bounds, Dims, Size, Span, Tile, View, tile_counts, volume, whole};
 
 /// What a kernel multiplies its source by.
 #[derive(Clone, Debug)]
@@ -157,6 +158,11 @@ impl Kernel {
         }
     }
 
+    /// The size of the box that a `pass` over `outputs` reads, padding included.
+    pub fn reach(&self, outputs: Dims, pass: Dims) -> Dims {
+        self.source_bounds(&whole(outputs), &whole(pass)).dims
+    }
+
     /// The side operands of the outputs in `tile`.
     pub fn side_tile(&self, tile: &Tile) -> Tile {
         let scalar = matches!(self.side, Some((Side::Scalar, _)));
@@ -187,6 +193,25 @@ impl Kernel {
             kept_columns: if keeps { columns.saturating_sub(stride[Width] / dilation[Width]) } else { 0 },
             weight_rows: if self.is_uniform() { 1 } else { rows * columns },
         }
+    }
+}
+
+impl fmt::Display for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Window { kernel, stride, dilation, padding }, point) = (self.window, Window::POINT);
+        write!(f, "{} = {:?} {} of {}", self.dest, self.operator, Size(kernel), self.source)?;
+        let settings = [
+            ("stride", stride, point.stride),
+            ("dilation", dilation, point.dilation),
+            ("padding", padding, point.padding),
+        ];
+        for (name, size, _) in settings.into_iter().filter(|(_, size, usual)| size != usual) {
+            write!(f, ", {name} {}", Size(size))?;
+        }
+        if let Some((_, side)) = &self.side {
+            write!(f, ", with {side}")?;
+        }
+        f.write_str(if self.table.is_some() { ", then a table" } else { "" })
     }
 }
 

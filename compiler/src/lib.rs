@@ -1,29 +1,36 @@
 //! Turns a graph into a program for one hardware build.
 //!
-//! | step | module | makes |
+//! | pass | modules | makes |
 //! | --- | --- | --- |
-//! | lower | `lower` | kernels over strided views, with constants from [`rescale`] |
+//! | lower | [`lower`], [`rescale`] | [`kernel`]s over typed [`view`]s |
 //! | plan | `plan` | segments of layers, and an address for every tensor |
-//! | emit | `direct`, `dataflow`, `fuse` | each segment's steps, through `code` |
-//! | link | `link` | dependencies, layer slots and the image |
-//! | estimate | `cost` | cycles, by which plans are compared |
+//! | schedule | [`dataflow`], with [`tiling`] and [`estimate`] | each segment's [`schedule`] |
+//! | emit | [`schedule`], `code` | steps |
+//! | link | `link` | dependencies and the image |
+//!
+//! The event model in `cost` confirms a plan. No module imports one that imports it.
 
 mod assemble;
 mod code;
 mod cost;
-mod dataflow;
-mod direct;
+pub mod dataflow;
 mod error;
+pub mod estimate;
 mod fields;
-mod fuse;
-mod kernel;
+pub mod kernel;
 mod link;
-mod lower;
+pub mod lower;
 mod options;
 mod plan;
 mod program;
 pub mod rescale;
-mod view;
+pub mod schedule;
+pub mod target;
+pub mod tiling;
+mod tracked;
+pub mod view;
+
+use std::sync::Arc;
 
 use pecring_model::Graph;
 use pecring_spec::Config;
@@ -34,34 +41,58 @@ pub use error::CompileError;
 pub use link::Buffer;
 pub use options::*;
 pub use program::*;
+pub use tracked::{Results, Tracked, TrackedList};
 
-use plan::Planner;
+use dataflow::{Catalogue, Scheduler};
+use lower::Network;
+use plan::Plan;
+use target::Target;
 
 /// `graph` has passed its check, and `config` is valid.
 pub fn compile(graph: &Graph, config: &Config, options: &PlanOptions) -> Result<Program, CompileError> {
-    Planner::check(config, options)?;
+    options.check(config)?;
     let graph = pecring_model::simplify(graph);
-    let network = lower::lower(&graph, config, &Default::default())?;
-    assemble::buffer_size(Space::Input, network.input_bytes)?;
-    assemble::buffer_size(Space::Output, network.output_bytes)?;
-    let best =
-        |network: &lower::Network| Planner { network, nodes: graph.nodes.len(), config, options }.best();
-    let plan = best(&network);
+    let planned = |aligned| {
+        let network = lower::lower(&graph, config, aligned)?;
+        plan(&network, config, options, &Catalogue::new(config, options)).map(|plan| (network, plan))
+    };
+    let (none, aligned) = (Default::default(), lower::worth_aligning(&graph, config));
+    let mut best = planned(&none)?;
 
     // Aligned pixels trade memory for cycles, so they are tried only where there is memory to spare.
-    let aligned = lower::worth_aligning(&graph, config);
-    let spare = !plan.linked.spills()
-        && plan.linked.code.too_long.is_none()
-        && options.schedule != Schedule::DepthFirst;
-    if spare && !aligned.is_empty() && !dataflow::is_forced(config, options) {
-        let network = lower::lower(&graph, config, &aligned)?;
-        let other = best(&network);
-        if !other.linked.spills()
-            && other.linked.code.too_long.is_none()
-            && other.estimate.cycles < plan.estimate.cycles
-        {
-            return assemble::assemble(graph, network, other, config);
+    let has_room = |plan: &Plan| plan.is_complete() && !plan.linked.spills();
+    let may_align = options.schedule != Schedule::DepthFirst && !options.rules_out_fusing(config);
+    if may_align && has_room(&best.1) && !aligned.is_empty() {
+        let other = planned(&aligned)?;
+        if has_room(&other.1) && other.1.estimate.cycles < best.1.estimate.cycles {
+            best = other;
         }
     }
-    assemble::assemble(graph, network, plan, config)
+    assemble::assemble(graph, best.0, best.1, options)
+}
+
+/// Compiles `network`, which is `graph` lowered, for trying out a dataflow or a kernel. Each of `schedulers`
+/// runs every layer that it proposes, and the other layers run direct.
+pub fn compile_network(
+    graph: Graph,
+    network: Network,
+    config: &Config,
+    schedulers: Vec<Arc<dyn Scheduler>>,
+) -> Result<Program, CompileError> {
+    let options = PlanOptions { schedule: Schedule::Layer, ..PlanOptions::default() };
+    let catalogue =
+        Catalogue { alternatives: schedulers, is_forced: true, ..Catalogue::new(config, &options) };
+    let plan = plan(&network, config, &options, &catalogue)?;
+    assemble::assemble(graph, network, plan, &options)
+}
+
+fn plan(
+    network: &Network,
+    config: &Config,
+    options: &PlanOptions,
+    catalogue: &Catalogue,
+) -> Result<Plan, CompileError> {
+    assemble::buffer_size(Space::Input, network.input_bytes)?;
+    assemble::buffer_size(Space::Output, network.output_bytes)?;
+    Ok(plan::best(&Target::new(network, config, options), catalogue))
 }

@@ -4,8 +4,11 @@ use std::fmt;
 use std::str::FromStr;
 
 use clap::ValueEnum;
+use pecring_spec::Config;
 use pecring_spec::MemoryOptions;
 use serde::Serialize;
+
+use crate::error::CompileError;
 
 /// Keeps a part's rows, times any stride, within a stage's fields.
 pub const MAX_PART_ROWS: u8 = 64;
@@ -173,4 +176,50 @@ pub struct PlanOptions {
     pub bands: Bands,
     #[command(flatten)]
     pub memory: MemoryOptions,
+}
+
+impl PlanOptions {
+    /// Whether no convolution is left to the direct dataflow.
+    pub(crate) fn must_exchange(&self) -> bool {
+        !matches!(self.dataflow, Dataflow::Auto | Dataflow::Direct) || self.transport == Transport::Ring
+    }
+
+    /// Fused layers run direct, on all cores.
+    pub(crate) fn rules_out_fusing(&self, config: &Config) -> bool {
+        self.must_exchange() || self.groups.0.iter().any(|&size| size != config.cores)
+    }
+
+    /// Refuses what the hardware lacks, and choices that contradict each other.
+    pub(crate) fn check(&self, config: &Config) -> Result<(), CompileError> {
+        let wants_shared = [
+            (self.transport == Transport::Shared, "--transport shared"),
+            (self.schedule == Schedule::DepthFirst, "--schedule depth-first"),
+            (self.drive != Drive::Auto, "--drive"),
+        ];
+        let lacking = wants_shared.iter().find(|(wanted, _)| *wanted && !config.has_shared());
+        let (cores, wanted) = (config.cores, self.groups.0.iter().map(|&size| u64::from(size)).sum::<u64>());
+        let problem = if let Some((_, flag)) = lacking {
+            let remedy = "leave it out, or add one with --set shared_kib=32";
+            format!("{flag} needs a shared memory, which this build lacks; {remedy}")
+        } else if wanted > cores.into() {
+            let exists =
+                u32::try_from(wanted).is_ok_and(|cores| Config { cores, ..config.clone() }.checked().is_ok());
+            let remedy = if exists { format!(", or add --set cores={wanted}") } else { String::new() };
+            format!("--groups asks for {wanted} cores and this build has {cores}; use smaller groups{remedy}")
+        } else if self.transport == Transport::External {
+            "--transport external cannot be asked for; use auto, ring or shared".to_owned()
+        } else if self.dataflow == Dataflow::Direct && self.transport == Transport::Ring {
+            "--dataflow direct sends nothing over the ring; leave it or --transport ring out".to_owned()
+        } else if self.must_exchange() && cores == 1 {
+            "a single core has none to exchange with; leave --dataflow and --transport out, or add --set cores=2"
+                .to_owned()
+        } else if self.rules_out_fusing(config) && self.schedule == Schedule::DepthFirst {
+            "--schedule depth-first runs every layer directly on all cores; leave it out, or leave out \
+             --dataflow, --groups and --transport ring"
+                .to_owned()
+        } else {
+            return Ok(());
+        };
+        Err(CompileError::Plan(problem))
+    }
 }

@@ -1,16 +1,18 @@
 //! What the compiler hands to a host, a monitor and a report.
 
-use std::ops::Range;
+use std::sync::Arc;
 
-use pecring_model::{Graph, TensorId};
-use pecring_spec::isa::Body;
+use pecring_model::Graph;
 use pecring_spec::{Config, ExternalMemory};
 use serde::Serialize;
 
 use crate::cost::{self, Activations, Estimate};
 use crate::link::{Buffer, Image, Linked};
 use crate::lower::Network;
-use crate::{Dataflow, Drive, Transport};
+use crate::options::{Dataflow, Drive, PlanOptions, Transport};
+use crate::plan::{self, Segment};
+use crate::target::Target;
+use crate::tracked::TrackedList;
 
 /// A compiled network.
 #[derive(Clone, Debug)]
@@ -21,7 +23,7 @@ pub struct Program {
     /// The graph that the image computes: the given one, simplified. It has the same inputs and outputs.
     pub graph: Graph,
     /// Every `Compute` and `Transfer` in the order in which they retire, with fused groups expanded.
-    pub tracked: Vec<Tracked>,
+    pub tracked: TrackedList,
     /// All memory that ever holds activations or partial sums. No two overlap.
     pub buffers: Vec<Buffer>,
     pub(crate) details: Details,
@@ -30,9 +32,10 @@ pub struct Program {
 /// What estimates and listings are made from.
 #[derive(Clone, Debug)]
 pub(crate) struct Details {
-    pub network: Network,
-    pub linked: Linked,
-    pub image: Image,
+    pub network: Arc<Network>,
+    pub linked: Arc<Linked>,
+    pub segments: Vec<Segment>,
+    pub options: PlanOptions,
 }
 
 /// All that a host needs beside the image, and the plan.
@@ -96,46 +99,17 @@ pub struct LayerPlan {
     pub estimated_cycles: u64,
 }
 
-/// One execution of a `Compute` or a `Transfer`.
-#[derive(Clone, Debug)]
-pub struct Tracked {
-    /// An index into [`Description::layers`].
-    pub layer: usize,
-    /// As its unit gets it: in a fused group, moved to its part.
-    pub body: Body,
-    /// The stage and the part, in a fused group.
-    pub part: Option<(u32, u32)>,
-    /// None for a transfer, and for a `Compute` of partial sums or other values that no tensor has.
-    pub results: Option<Results>,
-}
-
-/// Where the results of a `Compute` belong in a tensor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Results {
-    pub tensor: TensorId,
-    /// Of the first result, in values from the tensor's start.
-    pub offset: usize,
-    pub rows: usize,
-    pub row_step: usize,
-    pub columns: usize,
-    pub column_step: usize,
-    /// Adjacent values at each position, over all blocks.
-    pub width: usize,
-    pub lanes: usize,
-}
-
-impl Results {
-    pub fn count(&self) -> usize {
-        self.width.div_ceil(self.lanes) * self.rows * self.columns
-    }
-
-    /// The values of the tensor that a result holds. `Shape::coordinates` names each.
-    pub fn values(&self, result: usize) -> Range<usize> {
-        let (block, position) = (result / (self.rows * self.columns), result % (self.rows * self.columns));
-        let (row, column) = (position / self.columns, position % self.columns);
-        let start = self.offset + row * self.row_step + column * self.column_step;
-        start + block * self.lanes..start + self.width.min((block + 1) * self.lanes)
-    }
+/// A stage of compiling, named after what it makes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Listing {
+    /// The simplified graph
+    Graph,
+    /// The storages, and the kernels of each layer
+    Kernels,
+    /// Each storage's place, and each kernel's tiles and copies
+    Schedule,
+    /// The instructions
+    Instructions,
 }
 
 impl Program {
@@ -154,6 +128,19 @@ impl Program {
 
     /// The instructions as text.
     pub fn listing(&self) -> String {
-        self.details.image.listing(&self.details.linked.code, &self.graph.nodes)
+        Image::new(&self.details.linked).listing(&self.details.linked.code, &self.graph.nodes)
+    }
+
+    /// The network as text, after one of the compiler's passes.
+    pub fn print(&self, listing: Listing) -> String {
+        let Details { network, segments, options, .. } = &self.details;
+        match listing {
+            Listing::Graph => format!("{}\n", self.graph),
+            Listing::Kernels => network.to_string(),
+            Listing::Schedule => {
+                plan::print(&Target::new(network, &self.description.config, options), segments)
+            }
+            Listing::Instructions => self.listing(),
+        }
     }
 }

@@ -51,6 +51,15 @@ impl View {
         self.strides.map(|stride| stride * self.data_type.bytes())
     }
 
+    pub fn pixels(&self) -> usize {
+        self.dims[Height] * self.dims[Width]
+    }
+
+    /// The rows, or the columns if there is one row.
+    pub fn outer_axis(&self) -> Axis {
+        if self.dims[Height] > 1 { Height } else { Width }
+    }
+
     /// Whether each row's pixels are adjacent.
     pub fn has_dense_rows(&self) -> bool {
         self.dims[Width] == 1 || self.strides[Width] == self.dims[Channels]
@@ -131,7 +140,7 @@ impl Span {
 
     /// Positions from the first to the last.
     pub fn extent(self) -> usize {
-        (self.count - 1) * self.step + 1
+        self.count.checked_sub(1).map_or(0, |gaps| gaps * self.step + 1)
     }
 
     pub fn positions(self) -> impl Iterator<Item = usize> + Clone {

@@ -41,17 +41,17 @@ impl Sums {
 }
 
 /// All on chip. A place in `Local` is in the computing core.
-#[derive(Clone, Copy, Debug)]
-pub struct Operands<'a> {
+#[derive(Clone, Debug)]
+pub struct Operands {
     /// Whatever lies outside its bounds is taken for padding.
-    pub source: &'a Place,
-    pub side: Option<&'a Place>,
+    pub source: Place,
+    pub side: Option<Place>,
     /// Sums of earlier passes, which are added.
     pub earlier: Option<Sums>,
     /// Where a task that does not finish leaves its sums.
     pub sums: Option<Sums>,
     /// Where a task that finishes stores its bytes.
-    pub dest: Option<&'a Place>,
+    pub dest: Option<Place>,
 }
 
 /// The address of the first byte of `tile`, and the steps to its next column and row.
@@ -62,9 +62,9 @@ fn walk(place: &Place, tile: &Tile) -> [u32; 3] {
 
 impl Code {
     /// Appends a task for one core, whose weights [`Code::load_weights`] has put in its buffer.
-    pub fn compute(&mut self, core: usize, task: Task, operands: Operands) {
+    pub fn compute(&mut self, core: usize, task: Task, operands: &Operands) {
         let (config, in_part) = (&self.config, self.in_part);
-        let (kernel, tile, source) = (&task.kernel, &task.tile, operands.source);
+        let (kernel, tile, source) = (&task.kernel, &task.tile, &operands.source);
         let lanes = config.lanes as usize;
         let blocks = tile[Channels].count.div_ceil(lanes);
         let taps = kernel.walk(task.pass.taps.map(|span| span.count), config);
@@ -146,14 +146,14 @@ impl Code {
             [compute.side_address, compute.side_x_step, compute.side_y_step] = sums.walk(tile);
             (compute.side, compute.side_shared) = (Side::Sums, sums.space == Space::Shared);
             (compute.side_terms, compute.side_term_step) = (sums.terms as u32, sums.term_step as u32);
-        } else if let Some(((side, _), place)) = kernel.side.zip(operands.side) {
+        } else if let Some(((side, _), place)) = kernel.side.zip(operands.side.as_ref()) {
             [compute.side_address, compute.side_x_step, compute.side_y_step] =
                 walk(place, &kernel.side_tile(tile));
             (compute.side, compute.side_shared) = (side, place.space == Space::Shared);
             compute.follow_side = in_part;
         }
         let owner = if task.finishes {
-            let dest = operands.dest.expect("a task that finishes has a destination");
+            let dest = operands.dest.as_ref().expect("a task that finishes has a destination");
             [compute.dest, compute.dest_x_step, compute.dest_y_step] = walk(dest, tile);
             (compute.dest_shared, compute.follow_dest) = (dest.space == Space::Shared, in_part);
             dest.owner
@@ -161,7 +161,7 @@ impl Code {
             let sums = operands.sums.expect("a task that does not finish has room for its sums");
             [compute.dest, compute.dest_x_step, compute.dest_y_step] = sums.walk(tile);
             compute.dest_shared = sums.space == Space::Shared;
-            self.new_owner()
+            self.owners.fresh()
         };
         self.buffers[core].address(&task, &mut compute, self.steps.len());
         let work = Work::Compute(Box::new(Computation { compute, layer, task, pitch }));

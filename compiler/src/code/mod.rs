@@ -18,7 +18,7 @@ use pecring_spec::{Config, ExternalMemory};
 
 pub use compute::{Operands, Sums};
 pub use copy::Route;
-pub use place::{Owner, Place};
+pub use place::{Owner, Owners, Place};
 pub use pool::Pool;
 
 use crate::fields::field_max;
@@ -92,11 +92,10 @@ pub struct Code {
     /// The first node that was left out, since its steps would pass [`MAX_STEPS`].
     pub too_long: Option<usize>,
     buffers: Vec<weights::Buffer>,
-    owners: usize,
+    pub owners: Owners,
 }
 
 impl Code {
-    /// The first owners are the `storages`.
     pub fn new(config: &Config, memory: ExternalMemory, storages: usize) -> Self {
         Self {
             config: config.clone(),
@@ -108,14 +107,8 @@ impl Code {
             in_part: false,
             too_long: None,
             buffers: vec![weights::Buffer::default(); config.cores as usize],
-            owners: storages,
+            owners: Owners(storages),
         }
-    }
-
-    /// An owner for a new use of some staging memory.
-    pub fn new_owner(&mut self) -> Owner {
-        self.owners += 1;
-        Owner(self.owners)
     }
 
     /// Whether `steps` more may be added. If not, the program will be refused.

@@ -14,6 +14,18 @@ use crate::view::{Bounds, View};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Owner(pub(super) usize);
 
+/// Hands out owners. The first ones are the storages.
+#[derive(Clone, Debug)]
+pub struct Owners(pub(super) usize);
+
+impl Owners {
+    /// An owner for a new use of some memory.
+    pub fn fresh(&mut self) -> Owner {
+        self.0 += 1;
+        Owner(self.0)
+    }
+}
+
 /// A box of a view, in memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {

@@ -12,9 +12,11 @@ use pecring_spec::record::{Overflow, Record};
 use pecring_spec::requant::CHANNEL_BYTES;
 
 use super::Task;
-use super::weights::Rows;
 use crate::kernel::{Kernel, Pass, weight_term};
 use crate::view::Span;
+
+/// Rows of the weight buffer and of the channel buffer.
+pub type Rows = [usize; 2];
 
 /// One pass of some of a kernel's filters.
 #[derive(Clone, Debug)]

@@ -4,12 +4,9 @@ use pecring_model::{DataType, Table};
 use pecring_spec::Config;
 use pecring_spec::isa::{Carrier, Compute, Space, Transfer};
 
-use super::pool::{Constant, Filters};
+use super::pool::{Constant, Filters, Rows};
 use super::{Code, Owner, Place, Route, Task, Work, core_mask};
 use crate::view::Bounds;
-
-/// Rows of the weight buffer and of the channel buffer.
-pub type Rows = [usize; 2];
 
 /// Transfers into a core's queues keep their order as long as one unit makes them.
 const WEIGHT_LOADER: Owner = Owner(usize::MAX);
@@ -41,6 +38,11 @@ impl Buffer {
 }
 
 impl Task {
+    /// The bytes of its weights, as they are relayed.
+    pub fn weight_bytes(&self, config: &Config) -> usize {
+        Constant::Weights(Filters::of(self)).bytes(config)
+    }
+
     /// The rows that its constants take.
     pub fn rows(&self, config: &Config) -> Rows {
         Filters::of(self).rows(config)
@@ -135,7 +137,7 @@ impl Code {
             source: self.pool.offset(constant, &self.config) as u32,
             ..Route::Loader(cores).transfer(Space::Program, Space::Table)
         };
-        let owner = self.new_owner();
+        let owner = self.owners.fresh();
         self.push_transfer(transfer, owner);
     }
 }

@@ -1,68 +1,146 @@
-//! Schedules in which cores exchange data, weights or partial sums, and groups of cores.
+//! The dataflows. Each implements [`Scheduler`], and `catalogue` lists those that the options allow.
 //!
-//! | module | job |
+//! | module | the cores |
 //! | --- | --- |
-//! | `choose` | which layers use which [`Scheme`], and what is refused |
-//! | `groups` | each layer's group, and how its result reaches the next |
-//! | `division`, `shape` | who computes what, in tiles that fit the local memories |
-//! | `relay`, `sums` | the schedules |
-//! | `crew`, `carry` | their computing and their copying |
-//! | `interleave` | lists the groups' steps in time order |
+//! | `direct` | each read what their own outputs need |
+//! | `depth_first` | run several layers a few rows at a time |
+//! | `exchange` | pass inputs, weights or partial sums to one another |
 
-mod carry;
-mod choose;
-mod crew;
-mod division;
-mod groups;
-mod interleave;
-mod relay;
-mod shape;
-mod sums;
+mod catalogue;
+mod depth_first;
+mod direct;
+mod exchange;
 
-use pecring_spec::Config;
+use std::fmt::Display;
+use std::ops::Range;
 
-pub use choose::{check, is_forced, layer_by_layer};
-pub use groups::{Turns, lag};
+pub(crate) use catalogue::Catalogue;
 
-use crate::{Dataflow, Transport};
+use crate::estimate::Cycles;
+use crate::lower::LoweredLayer;
+use crate::options::{Dataflow, Drive, Transport};
+use crate::schedule::{Owners, Place, Placement, SegmentSchedule};
+use crate::target::{CoreGroup, Target};
+use crate::view::{StorageId, View};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flow {
-    Broadcast,
-    DepthRelay,
-    RowRelay,
-    WeightRelay,
-    SumExchange,
-}
+/// One dataflow with its settings. It prints as its name.
+///
+/// The planner collects proposals, picks some that cover the network, finds memory for them, and asks for
+/// their schedules.
+pub trait Scheduler: Display + Send + Sync {
+    /// What the report says of the layers that it runs.
+    fn label(&self) -> Label;
 
-impl Flow {
-    fn dataflow(self) -> Dataflow {
-        match self {
-            Self::Broadcast => Dataflow::Broadcast,
-            Self::DepthRelay | Self::RowRelay => Dataflow::DataRelay,
-            Self::WeightRelay => Dataflow::WeightRelay,
-            Self::SumExchange => Dataflow::PsumExchange,
-        }
+    /// The runs of layers that it could take.
+    fn propose(&self, target: &Target) -> Vec<Proposal>;
+
+    /// The bytes of each stretch of shared memory that it needs for itself, if the storages for which
+    /// `is_external` holds are off chip. None if it cannot then run the layers.
+    fn rooms(
+        &self,
+        _: &Target,
+        _layers: &Range<usize>,
+        _is_external: &dyn Fn(StorageId) -> bool,
+    ) -> Option<Vec<usize>> {
+        Some(Vec::new())
     }
 
-    /// Whether each core makes a share of the output channels, at every position.
-    fn owns_channels(self) -> bool {
-        self.dataflow() == Dataflow::DataRelay || self == Self::Broadcast
+    fn schedule(&self, site: &mut Site) -> Result<SegmentSchedule, Unfit>;
+
+    /// Whether it can take its input from the local memories of the cores that made it.
+    fn takes_kept_results(&self) -> bool {
+        false
+    }
+
+    /// How it departs from the options in a layer, or why it does not propose one. A user who forces it is told.
+    fn remark(&self, _: &Target, _layer: usize) -> Option<&'static str> {
+        None
     }
 }
 
-/// How a group runs one convolution.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Scheme {
-    pub flow: Flow,
-    /// The ring or the shared memory.
+pub struct Label {
+    pub dataflow: Dataflow,
+    /// `Auto` stands for the memory in which the layer's tensors turn out to be.
     pub transport: Transport,
+    /// Only a dataflow that fuses layers has one.
+    pub drive: Option<Drive>,
 }
 
-impl Scheme {
-    /// Shared memory for the messages between cores.
-    pub fn mailbox_bytes(self, config: &Config) -> usize {
-        let bytes = (config.shared_bytes() / 8).min(config.cores * config.local_bytes() / 2);
-        if self.transport == Transport::Shared { bytes as usize / 64 * 64 } else { 0 }
+impl Label {
+    pub const DIRECT: Self = Self { dataflow: Dataflow::Direct, transport: Transport::Auto, drive: None };
+}
+
+/// An offer to run some adjacent layers.
+#[derive(Clone, Debug)]
+pub struct Proposal {
+    pub layers: Range<usize>,
+    /// By the quick estimate, if the tensors are on chip.
+    pub cycles: Cycles,
+    /// About how much shared memory it needs beside the tensors that exist whole.
+    pub room_bytes: usize,
+    /// What it needs in place of each of those that is off chip instead.
+    pub staging_bytes: Vec<(StorageId, usize)>,
+}
+
+impl Proposal {
+    /// For one layer, with no memory of its own.
+    pub fn single(layer: usize, cycles: Cycles) -> Self {
+        Self { layers: layer..layer + 1, cycles, room_bytes: 0, staging_bytes: Vec::new() }
+    }
+}
+
+/// Why a proposal cannot be kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unfit {
+    /// The planner gives this layer to another dataflow.
+    Layer(usize),
+    /// It would take more instructions than a program may have.
+    TooLong,
+}
+
+/// A result that is still in the cores that made it.
+#[derive(Clone, Debug)]
+pub struct Kept {
+    /// Each core, and what it has.
+    pub results: Vec<(usize, Place)>,
+    /// What it takes of each local memory: the start or the end.
+    pub bytes: Range<usize>,
+}
+
+/// Where a proposal is to run.
+pub struct Site<'a> {
+    pub target: &'a Target<'a>,
+    pub layers: Range<usize>,
+    pub placement: &'a Placement,
+    /// One for each that [`Scheduler::rooms`] asked for. A single layer's may be larger than that.
+    pub rooms: &'a [Range<usize>],
+    pub owners: &'a mut Owners,
+    /// The group that last wrote each storage.
+    pub makers: &'a [Option<CoreGroup>],
+    /// The input, if the layer before has left it in the cores. Then the result, if this one does.
+    pub kept: Option<Kept>,
+    /// Whether the next layer alone reads the result, and could take it from the cores.
+    pub may_keep: bool,
+    /// The scheduler adds the bytes that it takes from another group, once for each receiving core.
+    pub handover_bytes: u64,
+    /// The scheduler may leave a remark for a user who has forced it.
+    pub remark: Option<&'static str>,
+}
+
+impl<'a> Site<'a> {
+    /// The first of the layers.
+    pub fn layer(&self) -> &'a LoweredLayer {
+        &self.target.network.layers[self.layers.start]
+    }
+
+    pub fn cores(&self) -> Range<usize> {
+        self.target.groups[self.layers.start].cores.clone()
+    }
+
+    /// The cores that made a view, if they are another group.
+    pub fn other_makers(&self, view: &View) -> Option<Range<usize>> {
+        let makers = self.makers[view.storage.0].as_ref()?;
+        (makers.cores != self.cores()).then(|| makers.cores.clone())
     }
 }

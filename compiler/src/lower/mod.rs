@@ -1,10 +1,10 @@
 //! From a graph to kernels over views of storages. Nothing here depends on where a storage is.
 
-mod arrange;
 mod convolution;
 mod copies;
 mod elementwise;
 mod pools;
+mod print;
 mod storage;
 
 use std::collections::HashSet;
@@ -14,10 +14,9 @@ use pecring_model::{Clamp, Graph, Node, Op, Table, TensorId, Window};
 use pecring_spec::Config;
 use pecring_spec::isa::Operator;
 
-pub use arrange::arrange;
 pub use storage::{Home, Storage, worth_aligning};
 
-use crate::CompileError;
+use crate::error::CompileError;
 use crate::kernel::{Kernel, Weights};
 use crate::rescale::{self, RescaleError, Uniform};
 use crate::view::{StorageId, View};
@@ -49,14 +48,25 @@ pub struct LoweredLayer {
     pub kernels: Vec<Kernel>,
 }
 
+impl LoweredLayer {
+    /// All that its kernels read and write.
+    pub fn views(&self) -> impl Iterator<Item = &View> {
+        self.kernels.iter().flat_map(Kernel::views)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Network {
     pub storages: Vec<Storage>,
     /// For each tensor, unless it is never stored.
     pub views: Vec<Option<View>>,
     pub layers: Vec<LoweredLayer>,
+    /// The graph's count of nodes.
+    pub nodes: usize,
     pub input_bytes: usize,
     pub output_bytes: usize,
+    /// What the storages of [`Home::State`] take.
+    pub state_bytes: usize,
 }
 
 impl std::ops::Index<StorageId> for Network {
@@ -140,7 +150,13 @@ pub fn lower(graph: &Graph, config: &Config, aligned: &HashSet<TensorId>) -> Res
     for (index, node) in graph.nodes.iter().enumerate() {
         node.inputs.iter().for_each(|input| readers[input.0].push(index));
     }
-    let mut lowering = Lowering { graph, config, aligned, network: Network::default(), index: 0 };
+    let mut lowering = Lowering {
+        graph,
+        config,
+        aligned,
+        network: Network { nodes: graph.nodes.len(), ..Network::default() },
+        index: 0,
+    };
     lowering.place_ports_and_joins();
     let mut absorbed = vec![false; graph.nodes.len()];
     for (index, node) in graph.nodes.iter().enumerate() {

@@ -16,6 +16,8 @@ pub enum Home {
     Input(usize),
     /// At this offset of the `Output` buffer.
     Output(usize),
+    /// At this offset of the `Scratch` buffer, which nothing else reuses, so that it outlives the job.
+    State(usize),
     Constant(Arc<[i8]>),
     /// Wherever the plan finds room.
     Free,

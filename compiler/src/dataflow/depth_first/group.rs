@@ -1,10 +1,12 @@
 //! A fused group's stages and buffers. The buffers are sized by playing the controller's policy.
 
+use std::ops::Range;
+
 use pecring_spec::isa::{COUNT_BITS, Need, STAGES};
 
-use super::rows::{Image, Read, Rows};
+use super::rows::{LayerRows, Read, RowImage};
 use crate::fields::field_max;
-use crate::lower::{LoweredLayer as Layer, Network};
+use crate::target::Target;
 use crate::view::StorageId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,13 +16,13 @@ pub enum BufferSite {
     /// Room of its own in the group.
     Own,
     /// An end of the room that all such buffers share. Each part in it is used up by the very next one.
-    Passage,
+    Transient,
 }
 
 /// The rows of an image that are on chip.
 #[derive(Clone, Debug)]
-pub struct Buffer {
-    pub image: Image,
+pub struct RowBuffer {
+    pub image: RowImage,
     /// Rows that it holds: all, or a ring of fewer.
     pub rows: usize,
     pub site: BufferSite,
@@ -28,14 +30,14 @@ pub struct Buffer {
     pub producer: Option<usize>,
 }
 
-impl Buffer {
+impl RowBuffer {
     pub fn bytes(&self) -> usize {
         self.rows * self.image.pitch
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Job {
+pub enum StageKind {
     /// From external memory, for a layer.
     Load,
     Compute,
@@ -44,9 +46,9 @@ pub enum Job {
 }
 
 #[derive(Clone, Debug)]
-pub struct Stage {
-    pub job: Job,
-    /// The layer that it is or serves, counted from the group's first.
+pub struct GroupStage {
+    pub kind: StageKind,
+    /// The layer that it is or serves.
     pub layer: usize,
     pub rows: usize,
     /// The source and any side operand, each with its buffer.
@@ -55,58 +57,78 @@ pub struct Stage {
 }
 
 #[derive(Clone, Debug)]
-pub struct Group {
+pub struct FusedGroup {
     pub part_rows: usize,
-    pub stages: Vec<Stage>,
-    pub buffers: Vec<Buffer>,
+    /// Bytes to which buffers are aligned.
+    word: usize,
+    pub stages: Vec<GroupStage>,
+    pub buffers: Vec<RowBuffer>,
     /// The stage and the part, in the controller's order.
     pub order: Vec<(u32, u32)>,
 }
 
-impl Group {
-    /// A storage that `passes_through` is used nowhere else. None if there are too many stages, or if two
-    /// layers cut one storage into different rows.
+impl FusedGroup {
+    /// None if there are too many stages, or if two layers cut one storage into different rows.
     pub fn new(
-        network: &Network,
-        layers: &[Layer],
+        target: &Target,
+        layers: &Range<usize>,
         part_rows: usize,
-        frugal: bool,
-        external: impl Fn(StorageId) -> bool,
-        passes_through: impl Fn(StorageId) -> bool,
+        external: &dyn Fn(StorageId) -> bool,
     ) -> Option<Self> {
-        let mut group = Self { part_rows, stages: Vec::new(), buffers: Vec::new(), order: Vec::new() };
+        let word = target.config.word_bytes() as usize;
+        let mut group = Self { part_rows, word, stages: Vec::new(), buffers: Vec::new(), order: Vec::new() };
         let mut stores = Vec::new();
-        for (layer, rows) in layers.iter().map(|layer| Rows::of(layer, network)).enumerate() {
-            let (rows, mut reads) = (rows?, Vec::new());
+        for layer in layers.clone() {
+            let (rows, mut reads) =
+                (LayerRows::of(&target.network.layers[layer], target.network)?, Vec::new());
             for read in rows.reads() {
                 let image = read.image;
-                let known = group.buffers.iter().position(|buffer| buffer.image.storage == image.storage);
-                let buffer = known.unwrap_or_else(|| {
-                    let load =
-                        Stage { job: Job::Load, layer, rows: image.rows, reads: Vec::new(), writes: None };
+                let buffer = group.buffer_of(image.storage).unwrap_or_else(|| {
+                    let load = GroupStage {
+                        kind: StageKind::Load,
+                        layer,
+                        rows: image.rows,
+                        reads: Vec::new(),
+                        writes: None,
+                    };
                     group.add_buffer(image, external(image.storage), external(image.storage).then_some(load))
                 });
                 reads.push((read, (group.buffers[buffer].image == image).then_some(buffer)?));
             }
             let (image, storage) = (rows.dest, rows.dest.storage);
-            let compute = Stage { job: Job::Compute, layer, rows: image.rows, reads, writes: None };
-            let buffer = group.add_buffer(image, external(storage) || passes_through(storage), Some(compute));
+            let compute =
+                GroupStage { kind: StageKind::Compute, layer, rows: image.rows, reads, writes: None };
+            let buffer = group.add_buffer(
+                image,
+                external(storage) || target.is_inside(storage, layers),
+                Some(compute),
+            );
             if external(storage) {
                 let reads = vec![(Read::row_for_row(image), buffer)];
-                stores.push(Stage { job: Job::Store, layer, rows: image.rows, reads, writes: None });
+                stores.push(GroupStage {
+                    kind: StageKind::Store,
+                    layer,
+                    rows: image.rows,
+                    reads,
+                    writes: None,
+                });
             }
         }
         group.stages.extend(stores);
-        (group.stages.len() <= STAGES as usize).then(|| group.played(frugal))
+        (group.stages.len() <= STAGES as usize).then(|| group.played(target.saves_memory()))
     }
 
-    fn add_buffer(&mut self, image: Image, is_own: bool, producer: Option<Stage>) -> usize {
+    pub fn buffer_of(&self, storage: StorageId) -> Option<usize> {
+        self.buffers.iter().position(|buffer| buffer.image.storage == storage)
+    }
+
+    fn add_buffer(&mut self, image: RowImage, is_own: bool, producer: Option<GroupStage>) -> usize {
         let producer = producer.map(|stage| {
-            self.stages.push(Stage { writes: Some(self.buffers.len()), ..stage });
+            self.stages.push(GroupStage { writes: Some(self.buffers.len()), ..stage });
             self.stages.len() - 1
         });
         let (rows, site) = if is_own { (1, BufferSite::Own) } else { (image.rows, BufferSite::Home) };
-        self.buffers.push(Buffer { image, rows, site, producer });
+        self.buffers.push(RowBuffer { image, rows, site, producer });
         self.buffers.len() - 1
     }
 
@@ -120,7 +142,7 @@ impl Group {
         })
     }
 
-    fn played(mut self, frugal: bool) -> Self {
+    fn played(mut self, saves_memory: bool) -> Self {
         let mut made = vec![0; self.stages.len()];
         while let Some(mut stage) = (0..made.len()).rfind(|&stage| made[stage] < self.stages[stage].rows) {
             while let Some(producer) = self.short_producer(stage, &made) {
@@ -132,8 +154,9 @@ impl Group {
                 let held =
                     (newest - read.first(made[stage] as isize)).max(read.window(self.part_rows) as isize);
                 // With room for one more part's rows, a load need not wait for the part before it.
-                let loaded = buffer.producer.is_some_and(|producer| self.stages[producer].job == Job::Load);
-                let spare = if loaded && !frugal { self.part_rows * read.stride } else { 0 };
+                let loaded =
+                    buffer.producer.is_some_and(|producer| self.stages[producer].kind == StageKind::Load);
+                let spare = if loaded && !saves_memory { self.part_rows * read.stride } else { 0 };
                 buffer.rows = buffer.rows.max(held as usize + spare);
             }
             self.order.push((stage as u32, (made[stage] / self.part_rows) as u32));
@@ -142,13 +165,13 @@ impl Group {
         for buffer in &mut self.buffers {
             buffer.rows = buffer.rows.next_multiple_of(self.part_rows).min(buffer.image.rows);
         }
-        if frugal {
-            self.find_passages();
+        if saves_memory {
+            self.find_transients();
         }
         self
     }
 
-    fn find_passages(&mut self) {
+    fn find_transients(&mut self) {
         let mut passes_on = vec![true; self.stages.len()];
         for (index, &(stage, part)) in self.order.iter().enumerate() {
             passes_on[stage as usize] &= self.order.get(index + 1) == Some(&(stage + 1, part));
@@ -167,40 +190,40 @@ impl Group {
                     && reads.all(|(reader, (read, _))| reader == producer + 1 && read.is_row_for_row())
             };
             if buffer.producer.is_some_and(used_up) {
-                buffer.site = BufferSite::Passage;
+                buffer.site = BufferSite::Transient;
             }
         }
     }
 
-    /// The bytes that the group needs room for: the passage, then each buffer of its own. `word` aligns them.
-    pub fn rooms(&self, word: usize) -> impl Iterator<Item = usize> {
-        let passing = |stage: &Stage| {
+    /// The bytes that the group needs room for: that of the transient buffers, then each other one.
+    pub fn rooms(&self) -> impl Iterator<Item = usize> {
+        let passing = |stage: &GroupStage| {
             let buffer = stage
                 .writes
                 .map(|buffer| &self.buffers[buffer])
-                .filter(|buffer| buffer.site == BufferSite::Passage);
-            buffer.map_or(0, |buffer| buffer.bytes().next_multiple_of(word))
+                .filter(|buffer| buffer.site == BufferSite::Transient);
+            buffer.map_or(0, |buffer| buffer.bytes().next_multiple_of(self.word))
         };
-        let passage =
+        let transient =
             self.stages.windows(2).map(|pair| passing(&pair[0]) + passing(&pair[1])).max().unwrap_or(0);
-        [passage]
+        [transient]
             .into_iter()
-            .chain(self.buffers.iter().filter(|buffer| buffer.site == BufferSite::Own).map(Buffer::bytes))
+            .chain(self.buffers.iter().filter(|buffer| buffer.site == BufferSite::Own).map(RowBuffer::bytes))
     }
 
     /// The address of a buffer that is not at home, given those of the [`Self::rooms`].
-    pub fn address(&self, buffer: usize, rooms: &[usize], word: usize) -> Option<usize> {
-        let Buffer { site, producer, .. } = self.buffers[buffer];
+    pub fn address(&self, buffer: usize, rooms: &[Range<usize>]) -> Option<usize> {
+        let RowBuffer { site, producer, .. } = self.buffers[buffer];
         match site {
             BufferSite::Home => None,
             BufferSite::Own => {
-                Some(rooms[self.buffers[..=buffer].iter().filter(|buffer| buffer.site == site).count()])
+                Some(rooms[self.buffers[..=buffer].iter().filter(|buffer| buffer.site == site).count()].start)
             }
             // A stage reads one end and writes the other.
-            BufferSite::Passage if producer? % 2 == 0 => Some(rooms[0]),
-            BufferSite::Passage => Some(
-                rooms[0] + self.rooms(word).next()? - self.buffers[buffer].bytes().next_multiple_of(word),
-            ),
+            BufferSite::Transient if producer? % 2 == 0 => Some(rooms[0].start),
+            BufferSite::Transient => {
+                Some(rooms[0].end - self.buffers[buffer].bytes().next_multiple_of(self.word))
+            }
         }
     }
 

@@ -1,25 +1,28 @@
 //! A layer as the controller sees it: rows that are made of other rows.
 
+use pecring_model::Axis::Height;
+use pecring_model::DataType;
 use pecring_spec::isa::{COUNT_BITS, TAP_BITS};
 
 use crate::fields::field_max;
 use crate::kernel::Kernel;
-use crate::lower::{LoweredLayer as Layer, Network};
-use crate::view::{StorageId, View};
+use crate::lower::{LoweredLayer, Network};
+use crate::view::{StorageId, View, volume};
 
 /// A storage as rows of bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Image {
+pub struct RowImage {
     pub storage: StorageId,
     pub rows: usize,
     pub pitch: usize,
 }
 
-impl Image {
+impl RowImage {
+    /// Each row as one pixel of bytes.
     pub fn view(&self) -> View {
         View {
             storage: self.storage,
-            data_type: pecring_model::DataType::Int8,
+            data_type: DataType::Int8,
             offset: 0,
             dims: [self.rows, 1, self.pitch],
             strides: [self.pitch; 2],
@@ -28,8 +31,8 @@ impl Image {
 
     /// None unless each row of the view lies in the same row of its storage.
     fn of(view: &View, network: &Network) -> Option<Self> {
-        let ([rows, columns, channels], [pitch, pixel]) = (view.dims, view.strides);
-        let end = view.offset + columns.checked_sub(1)? * pixel + channels;
+        let ([rows, columns, channels], [pitch, pixel]) = (view.dims, view.byte_strides());
+        let end = view.byte_offset() + columns.checked_sub(1)? * pixel + channels * view.data_type.bytes();
         let fits = rows * pitch == network[view.storage].bytes && end <= pitch;
         fits.then_some(Self { storage: view.storage, rows, pitch })
     }
@@ -38,14 +41,14 @@ impl Image {
 /// The rows of an image that each output row reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Read {
-    pub image: Image,
+    pub image: RowImage,
     pub stride: usize,
     pub span: usize,
     pub padding: usize,
 }
 
 impl Read {
-    pub fn row_for_row(image: Image) -> Self {
+    pub fn row_for_row(image: RowImage) -> Self {
         Self { image, stride: 1, span: 1, padding: 0 }
     }
 
@@ -65,35 +68,38 @@ impl Read {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Rows {
+pub struct LayerRows {
     pub source: Read,
     pub side: Option<Read>,
-    pub dest: Image,
+    pub dest: RowImage,
 }
 
-impl Rows {
+impl LayerRows {
     /// None unless all of a layer's kernels treat all rows alike, and there are several.
-    pub fn of(layer: &Layer, network: &Network) -> Option<Self> {
+    pub fn of(layer: &LoweredLayer, network: &Network) -> Option<Self> {
         let rows = Self::of_kernel(&layer.kernels[0], network)?;
-        let written: usize =
-            layer.kernels.iter().map(|kernel| kernel.dest.dims.iter().product::<usize>()).sum();
+        let written: usize = layer.kernels.iter().map(|kernel| volume(kernel.dest.dims)).sum();
         let alike = layer.kernels.iter().all(|kernel| Self::of_kernel(kernel, network) == Some(rows));
         (alike && written == network[rows.dest.storage].values && rows.dest.rows > 1).then_some(rows)
     }
 
     fn of_kernel(kernel: &Kernel, network: &Network) -> Option<Self> {
         let window = kernel.window;
-        let (image, dest) = (Image::of(&kernel.source, network)?, Image::of(&kernel.dest, network)?);
-        let source =
-            Read { image, stride: window.stride[0], span: window.span(0), padding: window.padding[0] };
+        let (image, dest) = (RowImage::of(&kernel.source, network)?, RowImage::of(&kernel.dest, network)?);
+        let source = Read {
+            image,
+            stride: window.stride[Height],
+            span: window.spans()[Height],
+            padding: window.padding[Height],
+        };
         let side = match kernel.side {
             None => None,
             // What every row reads is one long row.
-            Some((_, view)) if view.strides[0] == 0 => {
-                let image = Image { storage: view.storage, rows: 1, pitch: network[view.storage].bytes };
+            Some((_, view)) if view.strides[Height] == 0 => {
+                let image = RowImage { storage: view.storage, rows: 1, pitch: network[view.storage].bytes };
                 Some(Read { stride: 0, ..Read::row_for_row(image) })
             }
-            Some((_, view)) => Some(Read::row_for_row(Image::of(&view, network)?)),
+            Some((_, view)) => Some(Read::row_for_row(RowImage::of(&view, network)?)),
         };
         // Half the range leaves room for a last part that overhangs.
         let reach = source.window(dest.rows).max(source.padding).max(image.rows);

@@ -8,7 +8,7 @@ use pecring_spec::Config;
 use pecring_spec::isa::{Carrier, Space};
 
 use crate::code::{Code, Owner, Work};
-use crate::cost::{BARRIER_CYCLES, MEMORY_LATENCY, engine};
+use crate::estimate::step_cycles;
 use crate::link::{Access, accesses, expand};
 
 /// Bytes of external memory that are tracked as one.
@@ -77,21 +77,11 @@ struct Clock {
 impl Clock {
     /// When a step that may start at `ready` retires.
     fn run(&mut self, work: &Work, ready: u64, config: &Config) -> u64 {
-        let (unit, ready, cycles, latency) = match work {
-            Work::Compute(work) => {
-                let cycles = engine::cycles(work, work.compute.rows, None, config)[0] as u64;
-                ((None, work.compute.core), ready.max(self.weights), cycles, BARRIER_CYCLES)
-            }
-            Work::Transfer(transfer) => {
-                let width = config.granule(transfer.from).min(config.granule(transfer.to));
-                let cycles = u64::from(transfer.rows * transfer.row_bytes.div_ceil(width));
-                let unit = (Some(transfer.carrier), transfer.core);
-                match transfer.carrier {
-                    Carrier::WeightLoader | Carrier::DataLoader => (unit, ready, cycles, MEMORY_LATENCY),
-                    Carrier::Controller | Carrier::Core => (unit, ready, cycles + BARRIER_CYCLES / 2, 1),
-                }
-            }
+        let (unit, ready) = match work {
+            Work::Compute(work) => ((None, work.compute.core), ready.max(self.weights)),
+            Work::Transfer(transfer) => ((Some(transfer.carrier), transfer.core), ready),
         };
+        let (cycles, latency) = step_cycles(work, config);
         let free = self.units.entry(unit).or_default();
         *free = ready.max(*free) + cycles;
         if matches!(work, Work::Transfer(transfer) if transfer.to == Space::Weights) {

@@ -2,19 +2,55 @@
 
 use std::sync::Arc;
 
-use super::{Flow, Scheme};
+use pecring_model::Axis::{self, Channels, Height, Width};
+use pecring_spec::Config;
+
 use crate::kernel::Kernel;
-use crate::view::{Bounds, Span, Tile};
-use crate::{Bands, Handover, PlanOptions, WeightLoading};
+use crate::options::{Handover, PlanOptions, Transport, WeightLoading};
+use crate::view::{Bounds, Dims, Span, Tile, is_empty, with};
+
+/// What the cores pass to one another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Travels {
+    /// Each has the whole input.
+    Nothing,
+    InputChannels,
+    InputRows,
+    Weights,
+    Sums,
+}
+
+/// The cores that exchange.
+#[derive(Clone, Copy, Debug)]
+pub struct Members {
+    pub count: usize,
+    /// The size of the group that made the input, if that is another.
+    pub makers: Option<usize>,
+    pub transport: Transport,
+}
+
+/// Shared memory for the messages between cores.
+pub fn mailbox_bytes(transport: Transport, config: &Config) -> usize {
+    let (bytes, word) =
+        ((config.shared_bytes() / 8).min(config.cores * config.local_bytes() / 2), config.word_bytes());
+    if transport == Transport::Shared { (bytes / word * word) as usize } else { 0 }
+}
+
+/// The rows, unless there are too few to go round and more columns.
+pub fn longer_axis(kernel: &Kernel, members: Members) -> Axis {
+    let [rows, columns, _] = kernel.dest.dims;
+    if rows < members.count.min(columns) { Width } else { Height }
+}
 
 #[derive(Clone, Debug)]
 pub struct Division {
     pub kernel: Arc<Kernel>,
-    pub scheme: Scheme,
+    pub travels: Travels,
+    pub transport: Transport,
     /// Cores of the group.
     pub members: usize,
     /// The axis on which a tile is cut into row slices, the parts of a weight relay, or bands.
-    pub axis: Option<usize>,
+    pub axis: Option<Axis>,
     /// The input channels that each core starts with, where they are sliced.
     pub depths: Vec<Span>,
     pub loading: WeightLoading,
@@ -43,60 +79,68 @@ fn merged_shares(mut shares: Vec<Span>, members: usize) -> Vec<Span> {
 }
 
 impl Division {
-    /// `makers` is the size of the group that made the input, if each of its cores made some channels.
     pub fn new(
         kernel: &Kernel,
-        scheme: Scheme,
-        members: usize,
-        makers: Option<usize>,
+        travels: Travels,
+        axis: Option<Axis>,
+        members: Members,
         options: &PlanOptions,
     ) -> Self {
-        let ([rows, columns, _], depth) = (kernel.dest.dims, kernel.source.dims[2]);
-        let axis = match (scheme.flow, options.bands) {
-            (Flow::Broadcast | Flow::DepthRelay, _) => None,
-            (Flow::RowRelay, _) => Some(0),
-            (Flow::SumExchange, _) if rows * columns == 1 => Some(2),
-            (Flow::SumExchange, Bands::Rows) if rows > 1 => Some(0),
-            (Flow::SumExchange, Bands::Columns) if columns > 1 => Some(1),
-            _ => Some(usize::from(rows < members.min(columns))),
-        };
+        let (Members { count, makers, transport }, depth) = (members, kernel.source.dims[Channels]);
         let depths = match makers.filter(|_| options.handover == Handover::Merged) {
-            Some(makers) => merged_shares(even_shares(depth, makers), members),
-            None => even_shares(depth, members),
+            Some(makers) => merged_shares(even_shares(depth, makers), count),
+            None => even_shares(depth, count),
         };
         // Only a weight relay keeps more channels of a pixel than one step reads.
-        let kernel = Arc::new(Kernel { packed_passes: scheme.flow != Flow::WeightRelay, ..kernel.clone() });
-        let relays_data = matches!(scheme.flow, Flow::DepthRelay | Flow::RowRelay);
-        let loading = if relays_data { options.weight_loading } else { WeightLoading::Auto };
-        Self { kernel, scheme, members, axis, depths, loading }
+        let kernel = Arc::new(Kernel { packed_passes: travels != Travels::Weights, ..kernel.clone() });
+        Self { kernel, travels, transport, members: count, axis, depths, loading: WeightLoading::Auto }
     }
 
-    /// Steps of a lap, after which every core has seen every slice.
+    pub fn relays_input(&self) -> bool {
+        matches!(self.travels, Travels::InputChannels | Travels::InputRows)
+    }
+
+    /// Whether each core makes a share of the output channels, at every position.
+    pub fn owns_channels(&self) -> bool {
+        self.relays_input() || self.travels == Travels::Nothing
+    }
+
+    /// Steps of a rotation, after which every core has seen every slice.
     pub fn steps(&self) -> usize {
-        if matches!(self.scheme.flow, Flow::Broadcast | Flow::SumExchange) { 1 } else { self.members }
+        if matches!(self.travels, Travels::Nothing | Travels::Sums) { 1 } else { self.members }
     }
 
-    /// The most input channels that a core convolves in a step.
-    pub fn step_depth(&self) -> usize {
-        match self.scheme.flow {
-            Flow::Broadcast | Flow::RowRelay => self.kernel.source.dims[2],
-            Flow::WeightRelay => self.kernel.source.dims[2].div_ceil(self.members),
-            Flow::DepthRelay | Flow::SumExchange => {
+    /// All input channels.
+    pub fn depth(&self) -> Span {
+        Span::new(0, self.kernel.source.dims[Channels])
+    }
+
+    /// The most of the filter that a core applies in a step.
+    pub fn step_filter(&self) -> Dims {
+        let depth = match self.travels {
+            Travels::Nothing | Travels::InputRows => self.depth().count,
+            Travels::Weights => self.depth().count.div_ceil(self.members),
+            Travels::InputChannels | Travels::Sums => {
                 self.depths.iter().map(|depth| depth.count).fold(0, usize::max)
             }
-        }
+        };
+        with(self.kernel.filter_dims(), Channels, depth)
     }
 
     /// The outputs that tiles are cut from: all, or the largest share of the channels.
-    pub fn outputs(&self) -> [usize; 3] {
+    pub fn outputs(&self) -> Dims {
         let [rows, columns, channels] = self.kernel.dest.dims;
-        [rows, columns, channels.div_ceil(if self.scheme.flow.owns_channels() { self.members } else { 1 })]
+        [rows, columns, channels.div_ceil(if self.owns_channels() { self.members } else { 1 })]
+    }
+
+    /// The parts of a tile on each axis.
+    pub fn parts(&self) -> Dims {
+        self.axis.map_or([1; 3], |axis| with([1; 3], axis, self.members))
     }
 
     /// The size of the tile whose parts have the size `part`.
-    pub fn tile_size(&self, part: [usize; 3]) -> [usize; 3] {
-        let parts = |axis| if self.axis == Some(axis) { self.members } else { 1 };
-        std::array::from_fn(|axis| (part[axis] * parts(axis)).min(self.outputs()[axis]))
+    pub fn tile_size(&self, part: Dims) -> Dims {
+        Axis::ALL.map(|axis| (part[axis] * self.parts()[axis]).min(self.outputs()[axis]))
     }
 
     /// Part `index` of a tile, which may be empty.
@@ -109,7 +153,7 @@ impl Division {
 
     /// A tile of [`Self::outputs`] in the channels that `member` owns, which may be empty.
     pub fn owned(&self, [rows, columns, channels]: Tile, member: usize) -> Tile {
-        let share = Span::new(0, self.kernel.dest.dims[2]).share(member, self.members, 1);
+        let share = Span::new(0, self.kernel.dest.dims[Channels]).share(member, self.members, 1);
         let count = channels.count.min(share.count.saturating_sub(channels.start));
         [rows, columns, Span::new(share.start + channels.start, count)]
     }
@@ -121,10 +165,6 @@ impl Division {
         }
         self.kernel.source_bounds(tile, taps).intersection(&Bounds::image(self.kernel.source.dims))
     }
-}
-
-pub fn is_empty(tile: &Tile) -> bool {
-    tile.iter().any(|span| span.count == 0)
 }
 
 #[test]

@@ -1,0 +1,56 @@
+//! The depth-first dataflow: layers run a few rows at a time, through rolling buffers, in the order that the
+//! controller chooses. The cores share each part as in [`super::direct`].
+
+mod group;
+mod rows;
+mod stages;
+mod survey;
+
+use std::fmt;
+use std::ops::Range;
+
+use super::{Label, Proposal, Scheduler, Site, Unfit};
+use crate::options::{Drive, Transport};
+use crate::schedule::SegmentSchedule;
+use crate::target::Target;
+use crate::view::StorageId;
+use group::FusedGroup;
+
+pub struct DepthFirst {
+    /// Rows that a layer makes at a time.
+    pub part_rows: usize,
+    pub drive: Drive,
+}
+
+impl fmt::Display for DepthFirst {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "depth first in parts of {}, {} drive", self.part_rows, self.drive)
+    }
+}
+
+impl Scheduler for DepthFirst {
+    fn label(&self) -> Label {
+        Label { transport: Transport::Shared, drive: Some(self.drive), ..Label::DIRECT }
+    }
+
+    fn propose(&self, target: &Target) -> Vec<Proposal> {
+        survey::proposals(target, self.part_rows, self.drive == Drive::Data)
+    }
+
+    fn rooms(
+        &self,
+        target: &Target,
+        layers: &Range<usize>,
+        is_external: &dyn Fn(StorageId) -> bool,
+    ) -> Option<Vec<usize>> {
+        Some(FusedGroup::new(target, layers, self.part_rows, is_external)?.rooms().collect())
+    }
+
+    fn schedule(&self, site: &mut Site) -> Result<SegmentSchedule, Unfit> {
+        let group =
+            FusedGroup::new(site.target, &site.layers, self.part_rows, &|id| site.placement.is_external(id));
+        let group = group.expect("it has been given rooms");
+        let stages = stages::stages(site, &group, self.drive == Drive::Data)?;
+        Ok(SegmentSchedule::Fused { stages, order: group.order })
+    }
+}

@@ -1,0 +1,144 @@
+//! The direct dataflow: nothing is exchanged, and each core reads what its own outputs need.
+//!
+//! The outputs are cut into tiles, one at a time on chip. The cores share a tile as a grid. A core walks its
+//! share in tasks, and each task applies one pass of the filter. Operands that are not on chip go through two
+//! staging buffers each, so that the next tile arrives while this one is computed.
+
+mod load;
+mod rounds;
+mod space;
+mod staging;
+mod tiling;
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use pecring_model::Axis;
+use pecring_spec::isa::Space;
+
+pub use tiling::KernelSite;
+
+use super::{Label, Proposal, Scheduler, Site, Unfit};
+use crate::code::{MAX_STEPS, core_mask};
+use crate::estimate::{BARRIER, Cycles};
+use crate::kernel::Kernel;
+use crate::lower::LoweredLayer;
+use crate::schedule::{KernelSchedule, Owners, Place, SegmentSchedule};
+use crate::target::Target;
+use crate::tiling::arrange;
+use crate::view::{StorageId, View};
+
+/// Shared memory in which any kernel has a tiling.
+const LEAST_WORKSPACE: usize = 2048;
+
+pub struct Direct;
+
+impl fmt::Display for Direct {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("direct")
+    }
+}
+
+impl Scheduler for Direct {
+    fn label(&self) -> Label {
+        Label::DIRECT
+    }
+
+    fn propose(&self, target: &Target) -> Vec<Proposal> {
+        let propose = |(index, layer): (usize, &LoweredLayer)| {
+            let room_bytes = workspace_bytes(target, layer, &|id| !target.is_free(id));
+            let staging =
+                |view: &View| (view.storage, workspace_bytes(target, layer, &|id| id == view.storage) / 2);
+            let cycles = cycles_on_chip(target, layer, None, false).unwrap_or_default();
+            Proposal {
+                room_bytes,
+                staging_bytes: layer.views().map(staging).collect(),
+                ..Proposal::single(index, cycles)
+            }
+        };
+        target.network.layers.iter().enumerate().map(propose).collect()
+    }
+
+    fn rooms(
+        &self,
+        target: &Target,
+        layers: &Range<usize>,
+        is_external: &dyn Fn(StorageId) -> bool,
+    ) -> Option<Vec<usize>> {
+        Some(vec![workspace_bytes(target, &target.network.layers[layers.start], is_external)])
+    }
+
+    fn schedule(&self, site: &mut Site) -> Result<SegmentSchedule, Unfit> {
+        let mut kernels = Vec::new();
+        for kernel in
+            site.layer().kernels.iter().flat_map(|kernel| arrange(kernel, false, site.target.config))
+        {
+            let at = KernelSite {
+                workspace: site.rooms[0].clone(),
+                ..KernelSite::new(site.target, &kernel, site.cores(), |view| site.placement.place(view))
+            };
+            kernels.push(schedule(kernel, &at, site.layers.start, site.owners)?);
+        }
+        site.handover_bytes += handover_bytes(site, &kernels);
+        Ok(SegmentSchedule::Whole(kernels))
+    }
+}
+
+/// Schedules a kernel of layer `layer` by its fastest tiling.
+pub fn schedule(
+    kernel: Kernel,
+    site: &KernelSite,
+    layer: usize,
+    owners: &mut Owners,
+) -> Result<KernelSchedule, Unfit> {
+    let found = space::choose(&kernel, site).ok_or(Unfit::Layer(layer))?;
+    if found.load.instructions > MAX_STEPS as f32 {
+        return Err(Unfit::TooLong);
+    }
+    let kernel = Arc::new(kernel);
+    let rounds = rounds::rounds(&kernel, &found.tiling, site, owners);
+    Ok(KernelSchedule { kernel, cores: site.cores.clone(), summary: found.tiling.to_string(), rounds })
+}
+
+/// The quick estimate of a layer, or of one part of it, whose operands are all in the shared memory.
+pub fn cycles_on_chip(
+    target: &Target,
+    layer: &LoweredLayer,
+    part_rows: Option<usize>,
+    sends_source: bool,
+) -> Option<Cycles> {
+    let kernels = layer.kernels.iter().flat_map(|kernel| arrange(kernel, part_rows.is_some(), target.config));
+    let mut cycles = Cycles { total: BARRIER, bus: 0.0 };
+    for kernel in kernels {
+        let cores = 0..target.config.cores as usize;
+        let whole = KernelSite::new(target, &kernel, cores, |view| Place::of(view, Space::Shared, 0));
+        let found = space::choose(&kernel, &KernelSite { part_rows, sends_source, ..whole })?;
+        cycles = cycles + Cycles::of(&found.load, target);
+    }
+    Some(cycles)
+}
+
+/// Shared memory with which a layer is sure to have a tiling, if the external storages are staged.
+fn workspace_bytes(target: &Target, layer: &LoweredLayer, is_external: &dyn Fn(StorageId) -> bool) -> usize {
+    let word = target.config.word_bytes() as usize;
+    let buffers = |view: &View| 2 * view.packed_bytes(view.dims).next_multiple_of(word);
+    let staged = |kernel: &Kernel| kernel.views().filter(|view| is_external(view.storage)).map(buffers).sum();
+    let quarter = target.config.shared_bytes() as usize / 4 / word * word;
+    let most = if target.saves_memory() { LEAST_WORKSPACE.min(quarter) } else { quarter };
+    layer.kernels.iter().map(staged).max().unwrap_or(0).min(most)
+}
+
+/// What another group made is read once, or once for each core that has other channels of the same outputs.
+fn handover_bytes(site: &Site, kernels: &[KernelSchedule]) -> u64 {
+    let assignments = kernels.iter().flat_map(|kernel| &kernel.rounds).flat_map(|round| &round.assignments);
+    let at_origin = assignments
+        .filter(|assignment| Axis::PLANE.iter().all(|&axis| assignment.task.tile[axis].start == 0));
+    let sharing = core_mask(at_origin.map(|assignment| assignment.core)).count_ones() as usize;
+    let bytes = |kernel: &Kernel| {
+        let foreign = kernel.reads().filter(|view| site.other_makers(view).is_some());
+        foreign.map(|view| view.packed_bytes(view.dims)).sum::<usize>()
+            * if kernel.convolves() { sharing } else { 1 }
+    };
+    site.layer().kernels.iter().map(bytes).sum::<usize>() as u64
+}

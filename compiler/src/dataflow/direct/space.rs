@@ -1,0 +1,206 @@
+//! The tilings of a kernel that fit the memories.
+
+use pecring_model::Axis::{self, Channels, Height, Width};
+use pecring_spec::isa::{BLOCK_BITS, SUM_BYTES, Space, TAP_BITS};
+
+use super::load::{WAVES, load};
+use super::tiling::{KernelSite, PerOperand, SourceStaging, StagingBuffers, Tiling};
+use crate::estimate::Load;
+use crate::fields::field_max;
+use crate::kernel::Kernel;
+use crate::tiling::{Extent, Found, TileSpace, fastest, fits_fields, holds, search};
+use crate::view::{Dims, counts, evened, whole, with};
+
+/// The fastest tiling. Only a site in a fused group can lack the room for any.
+pub fn choose(kernel: &Kernel, site: &KernelSite) -> Option<Found<Tiling>> {
+    let best = |stages_locally, staging| {
+        fastest(search(&Staged { kernel, site, stages_locally, staging }, site.target))
+    };
+    let must = site.sends_source || !site.target.config.has_shared();
+    let usual = best(must, SourceStaging::Tiles).or_else(|| best(must, SourceStaging::Passes))?;
+    if site.target.saves_memory() || site.source.is_on_chip() {
+        return Some(usual);
+    }
+    // These take more memory.
+    let may = !must && site.staged() == PerOperand { source: true, side: false, dest: false };
+    let local =
+        [SourceStaging::Tiles, SourceStaging::Whole].map(|staging| may.then(|| best(true, staging))?);
+    fastest([Some(usual), best(must, SourceStaging::Whole)].into_iter().chain(local).flatten())
+}
+
+/// A kernel with one way of staging.
+struct Staged<'a> {
+    kernel: &'a Kernel,
+    site: &'a KernelSite<'a>,
+    stages_locally: bool,
+    staging: SourceStaging,
+}
+
+impl TileSpace for Staged<'_> {
+    type Tiling = Tiling;
+
+    fn kernel(&self) -> &Kernel {
+        self.kernel
+    }
+
+    fn extent(&self) -> Extent {
+        let most = self.site.outputs(self.kernel);
+        let tile_sizes = match (self.is_staged(), most[Height]) {
+            (false, _) => [1; 3],
+            (true, 1) => [1, 5, 3],
+            (true, _) => [5, 3, 3],
+        };
+        Extent {
+            most,
+            least: [self.site.part_rows.unwrap_or(1), 1, 1],
+            filter: self.kernel.filter_dims(),
+            weight_rows: self.site.target.config.weight_rows as usize,
+            tile_sizes,
+            pass_sizes: 2,
+        }
+    }
+
+    fn fits(&self, tile: Dims, pass: Dims) -> bool {
+        let Self { kernel, site, .. } = *self;
+        let pixel = match site.staged().source {
+            true => self.staged_source(tile, pass)[Channels],
+            false => kernel.source.strides[Width],
+        };
+        fits_fields(kernel, tile, pass, pixel, site.target.config) && self.spare_bytes(tile, pass).is_some()
+    }
+
+    /// Tiles that cut `tile` into [`WAVES`]: evenly, and into what the cores can share evenly.
+    fn other_tiles(&self, tile: Dims) -> Vec<Dims> {
+        if self.is_staged() || self.site.part_rows.is_some() {
+            return Vec::new();
+        }
+        let axis = if tile[Height] > 1 { Height } else { Width };
+        let sizes = [1, self.site.cores.len()].map(|unit| tile[axis].div_ceil(WAVES).next_multiple_of(unit));
+        sizes.into_iter().filter(|&size| size < tile[axis]).map(|size| with(tile, axis, size)).collect()
+    }
+
+    /// One for each way to lay the cores over the tile.
+    fn tilings(&self, tile: Dims, pass: Dims) -> Vec<(Tiling, Load)> {
+        let Self { kernel, site, .. } = *self;
+        let cores = site.cores.len();
+        let most_rows = match site.part_rows {
+            Some(_) => 1,
+            None => tile[Height].min(field_max(TAP_BITS) / kernel.window.stride[Height]).max(1),
+        };
+        let mut tilings = Vec::new();
+        for blocks in (1..=cores.min(tile[Channels].div_ceil(site.target.config.lanes as usize))).rev() {
+            for rows in (1..=most_rows.min(cores / blocks)).rev() {
+                let grid = [rows, tile[Width].min(cores / blocks / rows), blocks];
+                let pass_cores = [1].into_iter().chain(self.pass_cores(tile, grid, pass));
+                tilings.extend(pass_cores.filter_map(|pass_cores| self.tiling(tile, grid, pass_cores, pass)));
+            }
+        }
+        let source = self.staged_source(tile, pass);
+        tilings.into_iter().map(|tiling| (tiling, load(kernel, site, &tiling, source))).collect()
+    }
+}
+
+impl Staged<'_> {
+    fn is_staged(&self) -> bool {
+        self.site.staged().all().contains(&true)
+    }
+
+    /// The largest box of the source that a tile stages at once.
+    fn staged_source(&self, tile: Dims, pass: Dims) -> Dims {
+        let image = self.kernel.source.dims;
+        let reach = match self.staging {
+            SourceStaging::Whole => return image,
+            SourceStaging::Tiles => self.kernel.reach(tile, self.kernel.filter_dims()),
+            SourceStaging::Passes => self.kernel.reach(tile, pass),
+        };
+        // A part moves, so its rows are not clipped.
+        let moves = |axis| axis == Height && self.site.part_rows.is_some();
+        Axis::ALL.map(|axis| if moves(axis) { reach[axis] } else { reach[axis].min(image[axis]) })
+    }
+
+    fn buffers(&self, tile: Dims, pass: Dims) -> PerOperand<StagingBuffers> {
+        let (kernel, outputs, staged) = (self.kernel, self.site.outputs(self.kernel), self.site.staged());
+        let one_source = match self.staging {
+            SourceStaging::Whole => true,
+            SourceStaging::Tiles if kernel.convolves() => with(tile, Channels, outputs[Channels]) == outputs,
+            SourceStaging::Tiles => tile == outputs,
+            SourceStaging::Passes => false,
+        };
+        let buffers = |is_staged: bool, is_single: bool, bytes: usize| StagingBuffers {
+            count: usize::from(is_staged) * if is_single { 1 } else { 2 },
+            bytes: bytes.next_multiple_of(self.site.target.config.word_bytes() as usize),
+        };
+        let side =
+            kernel.side.map_or(0, |(_, view)| view.packed_bytes(counts(&kernel.side_tile(&whole(tile)))));
+        PerOperand {
+            source: buffers(
+                staged.source,
+                one_source,
+                kernel.source.packed_bytes(self.staged_source(tile, pass)),
+            ),
+            side: buffers(staged.side, tile == outputs, side),
+            dest: buffers(staged.dest, tile == outputs, kernel.dest.packed_bytes(tile)),
+        }
+    }
+
+    /// What the staging buffers leave of their area, if they fit it.
+    fn spare_bytes(&self, tile: Dims, pass: Dims) -> Option<usize> {
+        let taken = self.buffers(tile, pass).all().iter().map(|buffers| buffers.count * buffers.bytes).sum();
+        self.site.staging_area(self.stages_locally).1.len().checked_sub(taken)
+    }
+
+    /// Cores that can share each block's passes, where a single position would leave them idle.
+    fn pass_cores(&self, tile: Dims, grid: Dims, pass: Dims) -> Option<usize> {
+        let Self { kernel, site, .. } = *self;
+        let cores = (site.cores.len() / grid[Channels]).min(kernel.pass_count(pass) - 1);
+        let suits = cores > 1
+            && site.outputs(kernel) == [1, 1, tile[Channels]]
+            && self.staging != SourceStaging::Passes
+            && site.staging_area(self.stages_locally).0 == Space::Shared
+            && self.spare_bytes(tile, pass)? >= cores * tile[Channels] * SUM_BYTES as usize;
+        suits.then_some(cores)
+    }
+
+    /// The outputs of one instruction, within a core's share of `blocks` blocks at `rows` by `columns` positions.
+    fn task(&self, [rows, columns, blocks]: Dims, tile: Dims, pass: Dims) -> Option<Dims> {
+        let Self { kernel, site, .. } = *self;
+        let (config, lanes) = (site.target.config, site.target.config.lanes as usize);
+        if kernel.pass_count(pass) > 1 {
+            let positions =
+                site.sums_bytes(self.stages_locally) / (SUM_BYTES as usize * lanes.min(tile[Channels]));
+            let width =
+                evened(columns, Some(positions / site.part_rows.unwrap_or(1)).filter(|&most| most > 0)?);
+            return Some([evened(rows, positions / width), width, lanes]);
+        }
+        // A quarter of each buffer, so that what comes next has room to arrive.
+        let by_weights = config.weight_rows as usize / kernel.walk(pass, config).weight_rows;
+        let room = by_weights.min((config.channel_rows / config.block_steps()) as usize) / 4;
+        let most = if kernel.is_uniform() { blocks } else { room };
+        Some([rows, columns, evened(blocks, most.clamp(1, field_max(BLOCK_BITS))) * lanes])
+    }
+
+    fn tiling(&self, tile: Dims, grid: Dims, pass_cores: usize, pass: Dims) -> Option<Tiling> {
+        let Self { kernel, site, stages_locally, staging } = *self;
+        let config = site.target.config;
+        let blocks = tile[Channels].div_ceil(config.lanes as usize).div_ceil(grid[Channels]);
+        let [rows, columns] = Axis::PLANE.map(|axis| tile[axis].div_ceil(grid[axis]));
+        let block_rows = kernel.pass_count(pass) * kernel.walk(pass, config).weight_rows;
+        let all_blocks = if kernel.is_uniform() {
+            1
+        } else {
+            blocks * kernel.dest.dims[Channels].div_ceil(tile[Channels])
+        };
+        Some(Tiling {
+            tile,
+            grid,
+            pass_cores,
+            task: self.task([rows, columns, blocks], tile, pass)?,
+            pass,
+            stages_locally,
+            staging,
+            holds_passes: holds(block_rows, 1, config),
+            holds_all: holds(all_blocks * block_rows, all_blocks, config),
+            buffers: self.buffers(tile, pass),
+        })
+    }
+}

@@ -1,0 +1,135 @@
+//! Where a kernel runs, and how it is cut.
+
+use std::fmt;
+use std::ops::Range;
+
+use pecring_model::Axis::Height;
+use pecring_spec::isa::Space;
+
+use crate::kernel::Kernel;
+use crate::schedule::Place;
+use crate::target::Target;
+use crate::view::{Dims, Size, View, with};
+
+/// One value for each operand of a kernel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PerOperand<T> {
+    pub source: T,
+    pub side: T,
+    pub dest: T,
+}
+
+impl<T> PerOperand<T> {
+    pub fn all(self) -> [T; 3] {
+        [self.source, self.side, self.dest]
+    }
+}
+
+#[derive(Clone)]
+pub struct KernelSite<'a> {
+    pub target: &'a Target<'a>,
+    pub source: Place,
+    pub side: Option<Place>,
+    pub dest: Place,
+    pub cores: Range<usize>,
+    /// Free shared memory.
+    pub workspace: Range<usize>,
+    /// In a fused group: only this many rows are computed, and every instruction covers them all.
+    pub part_rows: Option<usize>,
+    /// Whether the controller sends the source to the cores, though they could read it.
+    pub sends_source: bool,
+}
+
+impl<'a> KernelSite<'a> {
+    /// For all of a kernel, with no workspace.
+    pub fn new(
+        target: &'a Target<'a>,
+        kernel: &Kernel,
+        cores: Range<usize>,
+        place: impl Fn(&View) -> Place,
+    ) -> Self {
+        let (source, side, dest) =
+            (place(&kernel.source), kernel.side.map(|(_, view)| place(&view)), place(&kernel.dest));
+        Self { target, source, side, dest, cores, workspace: 0..0, part_rows: None, sends_source: false }
+    }
+
+    /// Whether each operand passes through staging buffers.
+    pub(super) fn staged(&self) -> PerOperand<bool> {
+        PerOperand {
+            source: self.sends_source || !self.source.is_on_chip(),
+            side: self.side.as_ref().is_some_and(|side| !side.is_on_chip()),
+            dest: !self.dest.is_on_chip(),
+        }
+    }
+
+    /// Bytes for partial sums, from the start of each local memory.
+    pub(super) fn sums_bytes(&self, stages_locally: bool) -> usize {
+        self.target.config.local_bytes() as usize
+            / if stages_locally || self.target.saves_memory() { 4 } else { 1 }
+    }
+
+    /// The memory that staging buffers may take.
+    pub(super) fn staging_area(&self, locally: bool) -> (Space, Range<usize>) {
+        if locally {
+            (Space::Local, self.sums_bytes(locally)..self.target.config.local_bytes() as usize)
+        } else {
+            (Space::Shared, self.workspace.clone())
+        }
+    }
+
+    /// The outputs to compute.
+    pub(super) fn outputs(&self, kernel: &Kernel) -> Dims {
+        self.part_rows.map_or(kernel.dest.dims, |rows| with(kernel.dest.dims, Height, rows))
+    }
+}
+
+/// What is brought on chip at a time of a source that the cores do not read where it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SourceStaging {
+    /// There is room for all of it, so each tile adds only its new rows.
+    Whole,
+    /// All that a tile reads.
+    Tiles,
+    /// What a tile reads in one pass, since whole windows do not fit.
+    Passes,
+}
+
+/// Staging buffers of one size. There is none if the cores reach the operand where it is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct StagingBuffers {
+    pub count: usize,
+    pub bytes: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Tiling {
+    /// Outputs that are on chip together.
+    pub tile: Dims,
+    /// Cores along each axis of a tile.
+    pub grid: Dims,
+    /// Cores that have the same outputs and different passes. Their partial sums meet in the shared memory.
+    pub pass_cores: usize,
+    /// Outputs of one instruction.
+    pub task: Dims,
+    /// The part of the filter that one instruction applies.
+    pub pass: Dims,
+    /// Whether operands are staged in the local memories, where reads never wait for a bank.
+    pub stages_locally: bool,
+    pub staging: SourceStaging,
+    /// Whether a core's buffers hold the constants of all passes of a task's outputs.
+    pub holds_passes: bool,
+    /// Whether they hold those of all its tasks.
+    pub holds_all: bool,
+    pub buffers: PerOperand<StagingBuffers>,
+}
+
+impl fmt::Display for Tiling {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [tile, grid, task, pass] = [self.tile, self.grid, self.task, self.pass].map(Size);
+        write!(f, "tiles of {tile} on {grid} cores, tasks of {task}, passes of {pass}")?;
+        if self.pass_cores > 1 {
+            write!(f, " on {} cores", self.pass_cores)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,113 @@
+//! Each core convolves its own slice of the depth. Bands of the partial sums are exchanged, and every core
+//! adds up one.
+
+use pecring_model::Axis::{Channels, Height, Width};
+use pecring_model::DataType;
+use pecring_spec::isa::Space;
+
+use super::division::{Division, Members, Travels, longer_axis};
+use super::messages::Message;
+use super::rounds::Rounds;
+use super::scheduler::Exchange;
+use super::space::FilterPart;
+use crate::kernel::{Kernel, Pass};
+use crate::options::{Bands, Dataflow, PlanOptions};
+use crate::schedule::{Sums, Task};
+use crate::view::{Bounds, is_empty, whole};
+
+pub struct PartialSums;
+
+impl Exchange for PartialSums {
+    const DATAFLOW: Dataflow = Dataflow::PsumExchange;
+
+    fn divide(&self, kernel: &Kernel, members: Members, options: &PlanOptions) -> Option<Division> {
+        let axis = match (options.bands, kernel.dest.dims) {
+            (_, [1, 1, _]) => Channels,
+            (Bands::Rows, [rows, _, _]) if rows > 1 => Height,
+            (Bands::Columns, [_, columns, _]) if columns > 1 => Width,
+            _ => longer_axis(kernel, members),
+        };
+        Some(Division::new(kernel, Travels::Sums, Some(axis), members, options))
+    }
+
+    /// One tile's bands travel while the next tile is convolved.
+    fn list(&self, rounds: &mut Rounds) {
+        let (division, tiling) = (rounds.division, rounds.tiling);
+        let (mut inputs, mut buffers) = (rounds.pair(tiling.buffers.input), rounds.pair(tiling.buffers.sums));
+        let inbox = rounds.reserve(division.members * tiling.buffers.band);
+        let (parts, mut unsent) = (tiling.filter_parts(division), None);
+        for tile in tiling.tiles(division) {
+            let sums = Sums::new(Space::Local, buffers.take(), tile);
+            for (index, part) in parts.iter().enumerate() {
+                convolve(rounds, sums, part, index == 0, inputs.take());
+            }
+            unsent.replace(sums).into_iter().for_each(|earlier| exchange(rounds, earlier, inbox));
+        }
+        rounds.wait_for_results();
+        unsent.into_iter().for_each(|last| exchange(rounds, last, inbox));
+    }
+
+    fn remark(&self, kernel: &Kernel, options: &PlanOptions) -> Option<&'static str> {
+        match (options.bands, kernel.dest.dims) {
+            (Bands::Auto, _) => None,
+            (_, [1, 1, _]) => Some("the bands are output channels, since there is one output position"),
+            (Bands::Rows, [1, _, _]) => Some("the bands are columns of the one row"),
+            (Bands::Columns, [_, 1, _]) => Some("the bands are rows of the one column"),
+            _ => None,
+        }
+    }
+}
+
+/// Each core applies a part of the filter to its own slice.
+fn convolve(rounds: &mut Rounds, sums: Sums, part: &FilterPart, is_first: bool, input: usize) {
+    let (division, tile) = (rounds.division, sums.tile);
+    let passes: Vec<_> = division.depths.iter().map(|&depth| part.pass(depth)).collect();
+    let boxes: Vec<_> = passes.iter().map(|pass| division.input(&tile, &pass.taps)).collect();
+    let sources = rounds.messenger.scatter(&boxes, input);
+    rounds.begin(&tile);
+    for (member, (pass, source)) in passes.into_iter().zip(sources).enumerate() {
+        if !is_empty(&pass.taps) {
+            let task = Task { kernel: division.kernel.clone(), tile, pass, finishes: false };
+            rounds.assign(member, task, source, (!is_first).then_some(sums), Some(sums));
+        }
+    }
+}
+
+/// Sends band `i` of every core's sums to the `inbox` of core `i`, which adds them and requantises.
+fn exchange(rounds: &mut Rounds, sums: Sums, inbox: usize) {
+    let (division, term_step, messenger) =
+        (rounds.division, rounds.tiling.buffers.band, &mut rounds.messenger);
+    let members = division.members;
+    let senders: Vec<_> = (0..members).filter(|&member| division.depths[member].count > 0).collect();
+    let from = messenger.local(DataType::Int32, Bounds::of(&sums.tile), sums.address);
+    let mut messages = Vec::new();
+    for distance in (0..members).rev() {
+        for (term, &sender) in senders.iter().enumerate() {
+            let receiver = (sender + distance) % members;
+            let (band, core) = (division.part(sums.tile, receiver), messenger.core(receiver));
+            if !is_empty(&band) {
+                let to = messenger.local(DataType::Int32, Bounds::of(&band), inbox + term * term_step);
+                messages.push(Message {
+                    sender: messenger.core(sender),
+                    from: from.clone(),
+                    receivers: core..core + 1,
+                    to,
+                });
+            }
+        }
+    }
+    messenger.send(messages);
+
+    // A window of one value of padding adds nothing of its own.
+    let padding = messenger.local(division.kernel.source.data_type, Bounds::image([0; 3]), 0);
+    let pass = Pass { taps: whole([1; 3]), term: 0 };
+    rounds.begin(&sums.tile);
+    for member in 0..members {
+        let tile = division.part(sums.tile, member);
+        if !is_empty(&tile) {
+            let task = Task { kernel: division.kernel.clone(), tile, pass, finishes: true };
+            let terms = Sums { terms: senders.len(), term_step, ..Sums::new(Space::Local, inbox, tile) };
+            rounds.assign(member, task, padding.clone(), Some(terms), None);
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Turns a schedule into steps.
+
+use std::collections::HashSet;
+
+use pecring_model::Axis::Height;
+use pecring_spec::isa::{Follow, LAYER_SLOTS, Opcode, PART_CODE_BITS, Space, Transfer};
+
+use super::{KernelSchedule, Move, Round, SegmentSchedule, StageSchedule, StageWork};
+use crate::code::{Code, FusedRun, MAX_STEPS, Place, Route, Work, core_mask};
+use crate::fields::field_max;
+use crate::lower::Network;
+
+/// Appends a segment's steps. Fails with a layer whose stage is too long for the controller.
+pub fn emit(code: &mut Code, network: &Network, schedule: SegmentSchedule) -> Result<(), usize> {
+    match schedule {
+        SegmentSchedule::Whole(kernels) => kernels.into_iter().for_each(|schedule| kernel(code, schedule)),
+        SegmentSchedule::Fused { stages, order } => fused(code, network, stages, order)?,
+    }
+    Ok(())
+}
+
+fn kernel(code: &mut Code, KernelSchedule { kernel, cores, rounds, .. }: KernelSchedule) {
+    code.node = kernel.node;
+    if let Some(table) = &kernel.table {
+        code.load_table(table, core_mask(cores.clone()));
+    }
+    let mut weight_sets = vec![None; cores.end];
+    for round in rounds {
+        if !code.has_room(0) {
+            break;
+        }
+        copy(code, &round.fetches);
+        load_weights(code, &round, &mut weight_sets);
+        copy(code, &round.prefetches);
+        for assignment in round.assignments {
+            code.compute(assignment.core, assignment.task, &assignment.operands);
+        }
+        copy(code, &round.stores);
+    }
+    cores.for_each(|core| code.release_weights(core));
+}
+
+/// `weight_sets` has the set that each core holds.
+fn load_weights(code: &mut Code, round: &Round, weight_sets: &mut [Option<usize>]) {
+    let tasks = round.assignments.iter().map(|assignment| (assignment.core, &assignment.task));
+    let tasks = tasks.chain(round.preloads.iter().map(|(core, task)| (*core, task)));
+    for (core, _) in tasks.clone() {
+        if weight_sets[core].replace(round.weight_set) != Some(round.weight_set) {
+            code.release_weights(core);
+        }
+    }
+    for assignment in &round.assignments {
+        if let Some(address) = assignment.relayed_weights {
+            code.take_weights(assignment.core, &assignment.task, address);
+        }
+    }
+    code.load_weights(tasks);
+}
+
+fn copy(code: &mut Code, moves: &[Move]) {
+    for next in moves {
+        match next {
+            Move::Fill { route, from, to } => code.fill(*route, from, to),
+            Move::Tile { route, from, to, tile } => code.copy(*route, from, to, tile),
+            Move::Weights { core, task, address } => {
+                let home = code.weights_home(task);
+                let to = Place {
+                    space: Space::Local,
+                    address: *address,
+                    owner: code.owners.fresh(),
+                    ..home.clone()
+                };
+                code.fill(Route::Loader(1 << core), &home, &to);
+            }
+        }
+    }
+}
+
+/// One transfer of `rows` whole rows, which moves with the part.
+fn copy_rows(code: &mut Code, route: Route, from: &Place, to: &Place, rows: u32) {
+    let pitch = to.strides[Height] as u32;
+    let transfer = Transfer {
+        rows,
+        row_bytes: pitch,
+        source: from.address as u32,
+        source_step: pitch,
+        dest: to.address as u32,
+        dest_step: pitch,
+        follow_source: Follow::Source,
+        follow_dest: true,
+        follow_rows: true,
+        ..route.transfer(from.space, to.space)
+    };
+    code.push_transfer(transfer, to.owner);
+}
+
+fn fused(
+    code: &mut Code,
+    network: &Network,
+    stages: Vec<StageSchedule>,
+    order: Vec<(u32, u32)>,
+) -> Result<(), usize> {
+    let [compute_bytes, transfer_bytes] =
+        [Opcode::Compute, Opcode::Transfer].map(|opcode| opcode.bytes(&code.config));
+    let (mut run, mut slots, mut executions) = (FusedRun { stages: Vec::new(), order }, HashSet::new(), 0);
+    code.in_part = true;
+    for StageSchedule { layer, stage, work } in stages {
+        let first = code.steps.len();
+        code.node = network.layers[layer].node;
+        match work {
+            StageWork::Rows { route, from, to } => {
+                copy_rows(code, route, &from, &to, stage.part_rows.min(stage.rows))
+            }
+            StageWork::Kernels(kernels) => kernels.into_iter().for_each(|schedule| kernel(code, schedule)),
+        }
+        let steps = &code.steps[first..];
+        let mut bytes = 0;
+        for step in steps {
+            bytes += match &step.work {
+                Work::Transfer(_) => transfer_bytes,
+                Work::Compute(computation) => {
+                    slots.insert(computation.layer);
+                    compute_bytes
+                }
+            } as usize;
+        }
+        executions += steps.len() * stage.rows.div_ceil(stage.part_rows) as usize;
+        if executions > MAX_STEPS
+            || steps.is_empty()
+            || bytes > field_max(PART_CODE_BITS)
+            || slots.len() > LAYER_SLOTS as usize
+        {
+            return Err(layer);
+        }
+        run.stages.push((stage, first..code.steps.len()));
+    }
+    code.in_part = false;
+    code.runs.push(run);
+    Ok(())
+}
