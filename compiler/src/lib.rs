@@ -60,11 +60,12 @@ pub fn compile(graph: &Graph, config: &Config, options: &PlanOptions) -> Result<
     let mut best = planned(&none)?;
 
     // Aligned pixels trade memory for cycles, so they are tried only where there is memory to spare.
-    let has_room = |plan: &Plan| plan.is_complete() && !plan.linked.spills();
+    let has_room =
+        |(network, plan): &(Network, Plan)| plan.is_complete() && !plan.linked.spills(network.state_bytes);
     let may_align = options.schedule != Schedule::DepthFirst && !options.rules_out_fusing(config);
-    if may_align && has_room(&best.1) && !aligned.is_empty() {
+    if may_align && has_room(&best) && !aligned.is_empty() {
         let other = planned(&aligned)?;
-        if has_room(&other.1) && other.1.estimate.cycles < best.1.estimate.cycles {
+        if has_room(&other) && other.1.estimate.cycles < best.1.estimate.cycles {
             best = other;
         }
     }

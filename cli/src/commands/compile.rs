@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use pecring::bundle::Prefix;
-use pecring_compiler::{PlanOptions, Program};
+use pecring_compiler::{Listing, PlanOptions, Program};
 use pecring_model::{Model, Tail};
 use pecring_spec::Hardware;
 use pecring_tools::Progress;
@@ -68,6 +68,9 @@ pub struct Arguments {
     /// The testbench's sample is the first of this file; repeat for each input [default: random]
     #[arg(long, value_name = "X.npy", requires = "testbench")]
     input: Vec<PathBuf>,
+    /// Print the network after a pass of the compiler; may be repeated
+    #[arg(long, value_name = "PASS", value_enum)]
+    print: Vec<Listing>,
     #[command(flatten)]
     source: Source,
 }
@@ -75,6 +78,7 @@ pub struct Arguments {
 impl Arguments {
     pub fn execute(&self) -> Result<()> {
         let (model, program) = self.source.compile(&mut Notes::default())?;
+        self.print.iter().for_each(|&pass| print(program.print(pass).trim_end()));
         let mut description = serde_json::to_value(&program.description)?;
         description["host_ops"] = model.host_ops().into();
         let mut files = vec![

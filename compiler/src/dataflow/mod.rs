@@ -13,6 +13,7 @@ mod exchange;
 
 use std::fmt::Display;
 use std::ops::Range;
+use std::panic::RefUnwindSafe;
 
 pub(crate) use catalogue::Catalogue;
 
@@ -27,7 +28,7 @@ use crate::view::{StorageId, View};
 ///
 /// The planner collects proposals, picks some that cover the network, finds memory for them, and asks for
 /// their schedules.
-pub trait Scheduler: Display + Send + Sync {
+pub trait Scheduler: Display + Send + Sync + RefUnwindSafe {
     /// What the report says of the layers that it runs.
     fn label(&self) -> Label;
 
@@ -122,6 +123,10 @@ pub struct Site<'a> {
     pub kept: Option<Kept>,
     /// Whether the next layer alone reads the result, and could take it from the cores.
     pub may_keep: bool,
+    /// Which of its best tilings the scheduler is to take. The quick estimate's favourite is 0.
+    pub variant: usize,
+    /// The scheduler may say how many of those are worth trying.
+    pub variants: usize,
     /// The scheduler adds the bytes that it takes from another group, once for each receiving core.
     pub handover_bytes: u64,
     /// The scheduler may leave a remark for a user who has forced it.

@@ -50,8 +50,11 @@ impl Linked {
         Self { buffers: written.buffers(), code, executions }
     }
 
-    pub fn spills(&self) -> bool {
-        self.buffers.iter().any(|buffer| buffer.space == Space::Scratch)
+    /// Whether anything is written to `Scratch` beyond the state at its start.
+    pub fn spills(&self, state_bytes: usize) -> bool {
+        self.buffers
+            .iter()
+            .any(|buffer| buffer.space == Space::Scratch && buffer.bytes.end as usize > state_bytes)
     }
 
     pub fn activation_bytes(&self) -> u64 {

@@ -31,6 +31,8 @@ pub struct Plan {
     pub estimate: Estimate,
     /// For each node.
     pub choices: Vec<Choice>,
+    /// How many each segment has.
+    pub variants: Vec<usize>,
     pub scratch_bytes: usize,
     pub handover_bytes: u64,
     /// What the schedulers had to say, and of which node.
@@ -46,6 +48,7 @@ struct Builder<'a> {
     code: Code,
     makers: Vec<Option<CoreGroup>>,
     kept: Option<Kept>,
+    variants: Vec<usize>,
     handover_bytes: u64,
     remarks: Vec<(usize, &'static str)>,
 }
@@ -64,6 +67,7 @@ impl<'a> Builder<'a> {
             code,
             makers,
             kept: None,
+            variants: vec![1; segments.len()],
             handover_bytes: 0,
             remarks: Vec::new(),
         })
@@ -84,7 +88,7 @@ impl<'a> Builder<'a> {
 
     /// Fails with a layer that has to run otherwise.
     fn schedule(&mut self, index: usize) -> Result<SegmentSchedule, usize> {
-        let (Segment { layers, scheduler }, target) = (&self.segments[index], self.target);
+        let (Segment { layers, scheduler, variant }, target) = (&self.segments[index], self.target);
         let (node, may_keep) = (target.network.layers[layers.start].node, self.may_keep(index));
         let mut site = Site {
             target,
@@ -95,12 +99,15 @@ impl<'a> Builder<'a> {
             makers: &self.makers,
             kept: self.kept.take(),
             may_keep,
+            variant: *variant,
+            variants: 1,
             handover_bytes: 0,
             remark: None,
         };
         let schedule = scheduler.schedule(&mut site);
         self.handover_bytes += site.handover_bytes;
         self.remarks.extend(site.remark.map(|remark| (node, remark)));
+        self.variants[index] = site.variants;
         self.kept = site.kept;
         for kernel in target.network.layers[layers.clone()].iter().flat_map(|layer| &layer.kernels) {
             self.makers[kernel.dest.storage.0] = Some(target.groups[layers.start].clone());
@@ -125,7 +132,7 @@ impl<'a> Builder<'a> {
         if spills || !self.target.config.has_shared() { Transport::External } else { Transport::Shared }
     }
 
-    fn choice(&self, Segment { layers, scheduler }: &Segment) -> Choice {
+    fn choice(&self, Segment { layers, scheduler, .. }: &Segment) -> Choice {
         let mut label = scheduler.label();
         if label.transport == Transport::Auto {
             label.transport = self.transport(layers);
@@ -155,7 +162,7 @@ impl Plan {
             emit(&mut builder.code, network, schedule)?;
             step_groups.resize(builder.code.steps.len(), choice.group);
         }
-        let Builder { memory, mut code, handover_bytes, remarks, .. } = builder;
+        let Builder { memory, mut code, variants, handover_bytes, remarks, .. } = builder;
         if step_groups.iter().any(|&group| group > 0) {
             interleave(&mut code, &step_groups);
         }
@@ -166,6 +173,7 @@ impl Plan {
             estimate: cost::estimate(&linked.code, &linked.executions, network.nodes, None),
             linked,
             choices,
+            variants,
             scratch_bytes: memory.scratch_bytes,
             handover_bytes,
             remarks,
@@ -183,7 +191,7 @@ impl Plan {
 pub fn print(target: &Target, segments: &[Segment]) -> String {
     let mut builder = Builder::new(target, segments).expect("the plan has been built before");
     let mut text = builder.memory.placement.to_string();
-    for (index, Segment { layers, scheduler }) in segments.iter().enumerate() {
+    for (index, Segment { layers, scheduler, .. }) in segments.iter().enumerate() {
         let nodes: Vec<_> =
             target.network.layers[layers.clone()].iter().map(|layer| layer.node.to_string()).collect();
         let (plural, schedule) = (if nodes.len() > 1 { "s" } else { "" }, builder.schedule(index));

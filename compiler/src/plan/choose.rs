@@ -1,167 +1,128 @@
-//! Tries the plans that the quick estimate favours, and keeps the best by the event model.
+//! Decides which plans to try.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::build::Plan;
 use super::partition::Partition;
+use super::refine::refine;
 use super::segment::Segment;
+use super::trials::{Trial, Trials};
 use crate::dataflow::Catalogue;
 use crate::options::{Drive, Schedule};
 use crate::target::Target;
 
-/// A plan that keeps all activations on chip is preferred unless it takes this much longer.
-const SPILL_TOLERANCE: f64 = 1.05;
 /// Shares of the shared memory, in percent, that fused groups are sized for until they really fit.
 const BUDGETS: [usize; 3] = [100, 90, 75];
-
-/// What is remembered of a plan that has been tried.
-#[derive(Clone)]
-struct Trial {
-    segments: Vec<Segment>,
-    /// The cycles of each node.
-    nodes: Vec<u64>,
-    spills: bool,
-    /// Lower is better.
-    score: f64,
-}
 
 struct Chooser<'a> {
     target: &'a Target<'a>,
     catalogue: &'a Catalogue,
-    /// The plan that was built last. Only one is held at a time, since a plan is as large as its program.
-    latest: Option<Plan>,
+    trials: Trials<'a>,
 }
 
 pub fn best(target: &Target, catalogue: &Catalogue) -> Plan {
-    let mut chooser = Chooser { target, catalogue, latest: None };
-    let trial = if target.saves_memory() { chooser.smallest() } else { chooser.fastest() };
-    chooser.build(&trial.segments).expect("it has been built before");
-    let mut plan = chooser.latest.take().expect("it was just built");
+    let mut chooser = Chooser { target, catalogue, trials: Trials::new(target) };
+    let trial = match (catalogue.is_forced, target.saves_memory()) {
+        (true, _) => chooser.forced(),
+        (_, true) => chooser.smallest(),
+        _ => chooser.fastest(),
+    };
+    let mut plan = chooser.trials.plan(&trial.segments).expect("it has been built before");
     plan.notes = chooser.notes(&plan);
     plan
 }
 
-fn better(best: Trial, other: Trial) -> Trial {
-    if other.score < best.score { other } else { best }
-}
-
-impl Chooser<'_> {
-    /// Fails with a layer that cannot run as its segment says.
-    fn build(&mut self, segments: &[Segment]) -> Result<Trial, usize> {
-        let plan = match self.latest.take().filter(|plan| plan.segments == segments) {
-            Some(plan) => plan,
-            None => Plan::new(self.target, segments)?,
-        };
-        let (plan, segments) = (self.latest.insert(plan), segments.to_vec());
-        let spills = plan.linked.spills();
-        let cycles = if plan.is_complete() { plan.estimate.cycles as f64 } else { f64::INFINITY };
-        let score = cycles * if spills && self.target.config.has_shared() { SPILL_TOLERANCE } else { 1.0 };
-        Ok(Trial { segments, nodes: plan.estimate.layers.clone(), spills, score })
+impl<'a> Chooser<'a> {
+    /// For each layer, the alternatives that propose it and their quick estimates, fastest first.
+    fn alternatives(&self) -> Vec<Vec<(Segment, f32)>> {
+        let mut layers = vec![Vec::new(); self.target.network.layers.len()];
+        for scheduler in &self.catalogue.alternatives {
+            for proposal in scheduler.propose(self.target) {
+                layers[proposal.layers.start]
+                    .push((Segment::new(proposal.layers, scheduler), proposal.cycles.total));
+            }
+        }
+        layers.iter_mut().for_each(|layer| layer.sort_by(|a, b| a.1.total_cmp(&b.1)));
+        layers
     }
 
-    /// Builds one segment for each layer. Those that turn out not to fit run direct.
-    fn build_singles(&mut self, mut segments: Vec<Segment>) -> Trial {
+    fn direct(&self, layer: usize) -> Segment {
+        Segment::new(layer..layer + 1, &self.catalogue.direct)
+    }
+
+    fn all_direct(&mut self) -> Trial {
+        let segments: Vec<_> =
+            (0..self.target.network.layers.len()).map(|layer| self.direct(layer)).collect();
+        self.trials.run(&segments).expect("a layer on its own always has a tiling")
+    }
+
+    /// Each layer has its quickest alternative. One that has none, or turns out not to fit it, runs direct.
+    fn forced(&mut self) -> Trial {
+        let quickest = |(layer, own): (usize, &Vec<(Segment, f32)>)| {
+            own.first().map_or(self.direct(layer), |own| own.0.clone())
+        };
+        let mut segments: Vec<_> = self.alternatives().iter().enumerate().map(quickest).collect();
         loop {
-            let layer = match self.build(&segments) {
+            match self.trials.run(&segments) {
                 Ok(trial) => return trial,
-                Err(layer) => layer,
-            };
-            let direct = Segment::single(layer, &self.catalogue.direct);
-            assert_ne!(segments[layer], direct, "a layer on its own always has a tiling");
-            segments[layer] = direct;
+                Err(layer) => {
+                    assert_ne!(segments[layer], self.direct(layer), "a layer on its own always has a tiling");
+                    segments[layer] = self.direct(layer);
+                }
+            }
         }
     }
 
-    /// Builds the segments that `pick` picks. A layer that turns out not to fit its group is left out of the
+    fn partition(&self) -> Partition<'a> {
+        Partition::new(self.target, [&self.catalogue.direct].into_iter().chain(&self.catalogue.fusing))
+    }
+
+    /// Tries the segments that `pick` picks. A layer that turns out not to fit its group is left out of the
     /// next pick.
-    fn build_fused(
+    fn fused(
         &mut self,
         partition: &mut Partition,
         pick: impl Fn(&Partition) -> Option<Vec<Segment>>,
     ) -> Option<Trial> {
         loop {
-            match self.build(&pick(partition)?) {
+            match self.trials.run(&pick(partition)?) {
                 Ok(trial) => return Some(trial),
                 Err(layer) => partition.exclude(layer),
             }
         }
     }
 
-    /// For each layer, the alternative with the least quick estimate.
-    fn quickest(&self) -> Vec<Option<(Segment, f32)>> {
-        let mut quickest: Vec<Option<(Segment, f32)>> = vec![None; self.target.network.layers.len()];
-        for scheduler in &self.catalogue.alternatives {
-            for proposal in scheduler.propose(self.target) {
-                let (layer, cycles) = (proposal.layers.start, proposal.cycles.total);
-                if quickest[layer].as_ref().is_none_or(|(_, least)| cycles < *least) {
-                    quickest[layer] = Some((Segment::single(layer, scheduler), cycles));
-                }
-            }
-        }
-        quickest
-    }
-
-    /// The best plan that runs each layer whole.
-    fn layer_by_layer(&mut self) -> Trial {
-        let (layers, quickest) = (&self.target.network.layers, self.quickest());
-        let direct: Vec<_> =
-            (0..layers.len()).map(|layer| Segment::single(layer, &self.catalogue.direct)).collect();
-        let taking = |takes: &dyn Fn(usize, f32) -> bool| {
-            let segment = |layer: usize| match &quickest[layer] {
-                Some((segment, cycles)) if takes(layers[layer].node, *cycles) => segment.clone(),
-                _ => direct[layer].clone(),
-            };
-            (0..layers.len()).map(segment).collect()
-        };
-        if self.catalogue.is_forced {
-            return self.build_singles(taking(&|_, _| true));
-        }
-        let plain = self.build_singles(direct.clone());
-        let promises = |node: usize, cycles: f32| cycles < plain.nodes[node] as f32;
-        let promising = self.build_singles(taking(&promises));
-        let gains = |node, cycles| promises(node, cycles) && promising.nodes[node] < plain.nodes[node];
-        let gaining: Vec<_> = taking(&gains);
-        if gaining == plain.segments {
-            return better(plain, promising);
-        }
-        let gaining = self.build_singles(gaining);
-        better(better(plain, promising), gaining)
-    }
-
-    fn partition<'t>(target: &'t Target<'t>, catalogue: &Catalogue) -> Partition<'t> {
-        Partition::new(target, [&catalogue.direct].into_iter().chain(&catalogue.fusing))
-    }
-
     fn smallest(&mut self) -> Trial {
-        let mut partition = Self::partition(self.target, self.catalogue);
-        self.build_fused(&mut partition, |partition| partition.smallest())
-            .unwrap_or_else(|| self.layer_by_layer())
+        self.fused(&mut self.partition(), |partition| partition.smallest())
+            .unwrap_or_else(|| self.all_direct())
     }
 
-    /// Layers are fused only to keep tensors out of external memory.
     fn fastest(&mut self) -> Trial {
-        let mut best = self.layer_by_layer();
-        if !best.spills || self.catalogue.fusing.is_empty() {
-            return best;
+        let mut best = self.all_direct();
+        if best.spills && !self.catalogue.fusing.is_empty() {
+            best = self.with_fewer_spills(best);
         }
-        let mut partition = Self::partition(self.target, self.catalogue);
+        let alternatives = self.alternatives();
+        refine(&mut self.trials, best, &alternatives)
+    }
+
+    /// Fuses layers to keep all tensors out of external memory, or else those for which that pays.
+    fn with_fewer_spills(&mut self, mut best: Trial) -> Trial {
+        let mut partition = self.partition();
         let budgets = BUDGETS.map(|percent| self.target.config.shared_bytes() as usize * percent / 100);
         for budget in budgets {
-            let Some(trial) = self.build_fused(&mut partition, |partition| partition.on_chip(budget)) else {
+            let Some(trial) = self.fused(&mut partition, |partition| partition.on_chip(budget)) else {
                 break;
             };
             let fits = !trial.spills;
-            best = better(best, trial);
+            best = best.or_better(Some(trial));
             if fits {
                 break;
             }
         }
-        if best.spills {
-            for budget in budgets {
-                best = self
-                    .build_fused(&mut partition, |partition| partition.spilling(budget))
-                    .into_iter()
-                    .fold(best, better);
+        for budget in budgets {
+            if best.spills {
+                best = best.or_better(self.fused(&mut partition, |partition| partition.spilling(budget)));
             }
         }
         best
@@ -170,8 +131,8 @@ impl Chooser<'_> {
     /// Where a forced choice could not apply, and why.
     fn notes(&self, plan: &Plan) -> Vec<String> {
         let Self { target, catalogue, .. } = *self;
-        let remark = |Segment { layers, scheduler }: &Segment| {
-            let is_direct = std::sync::Arc::ptr_eq(scheduler, &catalogue.direct);
+        let remark = |segment @ Segment { layers, scheduler, .. }: &Segment| {
+            let is_direct = segment.has_scheduler(&catalogue.direct);
             let asked = if is_direct { &catalogue.alternatives[..] } else { std::slice::from_ref(scheduler) };
             let remark = asked.iter().find_map(|scheduler| scheduler.remark(target, layers.start))?;
             Some((target.network.layers[layers.start].node, remark))

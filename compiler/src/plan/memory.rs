@@ -66,7 +66,7 @@ impl<'a> Residence<'a> {
             self.target.network.storages.iter().map(|storage| storage.home != Home::Free).collect();
         self.spilled.iter().flat_map(|request| request.storage).for_each(|id| external[id.0] = true);
         let mut requests = Vec::new();
-        for (index, Segment { layers, scheduler }) in self.segments.iter().enumerate() {
+        for (index, Segment { layers, scheduler, .. }) in self.segments.iter().enumerate() {
             let request = |bytes: usize| Request {
                 bytes: bytes.next_multiple_of(self.target.config.word_bytes() as usize),
                 segments: index..index + 1 + self.lag,

@@ -2,7 +2,8 @@
 //!
 //! | module | job |
 //! | --- | --- |
-//! | `choose` | tries plans, and keeps the best |
+//! | `choose`, `refine` | decide which plans to try |
+//! | `trials` | compares them |
 //! | `partition` | picks proposals that cover the network |
 //! | `build` | schedules, emits, links and estimates the segments |
 //! | `memory`, `packing` | an address for every tensor |
@@ -14,7 +15,9 @@ mod interleave;
 mod memory;
 mod packing;
 mod partition;
+mod refine;
 mod segment;
+mod trials;
 
 pub use build::{Plan, print};
 pub use choose::best;

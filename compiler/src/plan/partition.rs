@@ -58,7 +58,7 @@ impl<'a> Partition<'a> {
                 whole.dedup();
                 let bytes = proposal.room_bytes + whole.iter().map(|&id| network[id].bytes).sum::<usize>();
                 candidates.push(Candidate {
-                    segment: Segment { layers, scheduler: scheduler.clone() },
+                    segment: Segment::new(layers, scheduler),
                     proposal,
                     whole,
                     bytes,

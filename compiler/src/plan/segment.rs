@@ -11,17 +11,23 @@ use crate::dataflow::Scheduler;
 pub struct Segment {
     pub layers: Range<usize>,
     pub scheduler: Arc<dyn Scheduler>,
+    /// Which of the scheduler's best tilings it has.
+    pub variant: usize,
 }
 
 impl Segment {
-    pub fn single(layer: usize, scheduler: &Arc<dyn Scheduler>) -> Self {
-        Self { layers: layer..layer + 1, scheduler: scheduler.clone() }
+    pub fn new(layers: Range<usize>, scheduler: &Arc<dyn Scheduler>) -> Self {
+        Self { layers, scheduler: scheduler.clone(), variant: 0 }
+    }
+
+    pub fn has_scheduler(&self, scheduler: &Arc<dyn Scheduler>) -> bool {
+        Arc::ptr_eq(&self.scheduler, scheduler)
     }
 }
 
 impl PartialEq for Segment {
     fn eq(&self, other: &Self) -> bool {
-        self.layers == other.layers && Arc::ptr_eq(&self.scheduler, &other.scheduler)
+        self.layers == other.layers && self.has_scheduler(&other.scheduler) && self.variant == other.variant
     }
 }
 

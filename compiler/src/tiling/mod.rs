@@ -17,6 +17,11 @@ use crate::kernel::{Kernel, Pass};
 use crate::target::Target;
 use crate::view::{Dims, evened, tiles, whole, with};
 
+/// The quick estimate cannot be trusted to rank tilings that are within this ratio.
+const CLOSE: f32 = 1.15;
+/// Most tilings of a kernel that the event model is asked to compare.
+const SHORTLIST: usize = 5;
+
 /// Where a search looks.
 pub struct Extent {
     /// The largest tile, and the smallest.
@@ -63,6 +68,21 @@ pub struct Found<T> {
 /// Of equally fast tilings, the first.
 pub fn fastest<T>(found: impl IntoIterator<Item = Found<T>>) -> Option<Found<T>> {
     found.into_iter().min_by(|a, b| a.cycles.total_cmp(&b.cycles))
+}
+
+/// The fastest tiling of each `kind` that comes close to the fastest of all, fastest first.
+pub fn shortlist<T, K: PartialEq>(mut found: Vec<Found<T>>, kind: impl Fn(&T) -> K) -> Vec<Found<T>> {
+    let least = found.iter().map(|found| found.cycles).fold(f32::INFINITY, f32::min);
+    found.retain(|found| found.cycles <= CLOSE * least);
+    found.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
+    let mut kinds = Vec::new();
+    found.retain(|found| {
+        let kind = kind(&found.tiling);
+        let is_new = kinds.len() < SHORTLIST && !kinds.contains(&kind);
+        kinds.extend(is_new.then_some(kind));
+        is_new
+    });
+    found
 }
 
 /// The tilings worth comparing, largest first. There is none if nothing fits.

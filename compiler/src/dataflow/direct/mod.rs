@@ -24,7 +24,7 @@ use crate::code::{MAX_STEPS, core_mask};
 use crate::estimate::{BARRIER, Cycles};
 use crate::kernel::Kernel;
 use crate::lower::LoweredLayer;
-use crate::schedule::{KernelSchedule, Owners, Place, SegmentSchedule};
+use crate::schedule::{KernelSchedule, Place, SegmentSchedule};
 use crate::target::Target;
 use crate::tiling::arrange;
 use crate::view::{StorageId, View};
@@ -78,27 +78,29 @@ impl Scheduler for Direct {
                 workspace: site.rooms[0].clone(),
                 ..KernelSite::new(site.target, &kernel, site.cores(), |view| site.placement.place(view))
             };
-            kernels.push(schedule(kernel, &at, site.layers.start, site.owners)?);
+            kernels.push(schedule(kernel, &at, site.layers.start, site)?);
         }
         site.handover_bytes += handover_bytes(site, &kernels);
         Ok(SegmentSchedule::Whole(kernels))
     }
 }
 
-/// Schedules a kernel of layer `layer` by its fastest tiling.
+/// Schedules a kernel of layer `layer`.
 pub fn schedule(
     kernel: Kernel,
-    site: &KernelSite,
+    at: &KernelSite,
     layer: usize,
-    owners: &mut Owners,
+    site: &mut Site,
 ) -> Result<KernelSchedule, Unfit> {
-    let found = space::choose(&kernel, site).ok_or(Unfit::Layer(layer))?;
+    let best = space::best(&kernel, at);
+    let found = best.get(site.variant).or(best.first()).ok_or(Unfit::Layer(layer))?;
+    site.variants = site.variants.max(best.len());
     if found.load.instructions > MAX_STEPS as f32 {
         return Err(Unfit::TooLong);
     }
     let kernel = Arc::new(kernel);
-    let rounds = rounds::rounds(&kernel, &found.tiling, site, owners);
-    Ok(KernelSchedule { kernel, cores: site.cores.clone(), summary: found.tiling.to_string(), rounds })
+    let rounds = rounds::rounds(&kernel, &found.tiling, at, site.owners);
+    Ok(KernelSchedule { kernel, cores: at.cores.clone(), summary: found.tiling.to_string(), rounds })
 }
 
 /// The quick estimate of a layer, or of one part of it, whose operands are all in the shared memory.
@@ -113,7 +115,7 @@ pub fn cycles_on_chip(
     for kernel in kernels {
         let cores = 0..target.config.cores as usize;
         let whole = KernelSite::new(target, &kernel, cores, |view| Place::of(view, Space::Shared, 0));
-        let found = space::choose(&kernel, &KernelSite { part_rows, sends_source, ..whole })?;
+        let found = *space::best(&kernel, &KernelSite { part_rows, sends_source, ..whole }).first()?;
         cycles = cycles + Cycles::of(&found.load, target);
     }
     Some(cycles)

@@ -8,24 +8,33 @@ use super::tiling::{KernelSite, PerOperand, SourceStaging, StagingBuffers, Tilin
 use crate::estimate::Load;
 use crate::fields::field_max;
 use crate::kernel::Kernel;
-use crate::tiling::{Extent, Found, TileSpace, fastest, fits_fields, holds, search};
-use crate::view::{Dims, counts, evened, whole, with};
+use crate::tiling::{Extent, Found, TileSpace, fits_fields, holds, search, shortlist};
+use crate::view::{Dims, counts, evened, tile_counts, volume, whole, with};
 
-/// The fastest tiling. Only a site in a fused group can lack the room for any.
-pub fn choose(kernel: &Kernel, site: &KernelSite) -> Option<Found<Tiling>> {
-    let best = |stages_locally, staging| {
-        fastest(search(&Staged { kernel, site, stages_locally, staging }, site.target))
-    };
+/// The fastest tilings of different kinds, fastest first. Only a site in a fused group can lack the room for any.
+pub fn best(kernel: &Kernel, site: &KernelSite) -> Vec<Found<Tiling>> {
+    let all =
+        |stages_locally, staging| search(&Staged { kernel, site, stages_locally, staging }, site.target);
     let must = site.sends_source || !site.target.config.has_shared();
-    let usual = best(must, SourceStaging::Tiles).or_else(|| best(must, SourceStaging::Passes))?;
-    if site.target.saves_memory() || site.source.is_on_chip() {
-        return Some(usual);
+    let mut found = all(must, SourceStaging::Tiles);
+    if found.is_empty() {
+        found = all(must, SourceStaging::Passes);
     }
     // These take more memory.
-    let may = !must && site.staged() == PerOperand { source: true, side: false, dest: false };
-    let local =
-        [SourceStaging::Tiles, SourceStaging::Whole].map(|staging| may.then(|| best(true, staging))?);
-    fastest([Some(usual), best(must, SourceStaging::Whole)].into_iter().chain(local).flatten())
+    if !site.target.saves_memory() && !site.source.is_on_chip() {
+        found.extend(all(must, SourceStaging::Whole));
+        if !must && site.staged() == (PerOperand { source: true, side: false, dest: false }) {
+            found.extend(
+                [SourceStaging::Tiles, SourceStaging::Whole]
+                    .into_iter()
+                    .flat_map(|staging| all(true, staging)),
+            );
+        }
+    }
+    shortlist(found, |tiling| {
+        let waves = volume(tile_counts(site.outputs(kernel), tiling.tile)).next_power_of_two();
+        (tiling.grid, tiling.pass, tiling.pass_cores, tiling.stages_locally, waves)
+    })
 }
 
 /// A kernel with one way of staging.

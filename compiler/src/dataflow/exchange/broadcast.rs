@@ -13,8 +13,8 @@ pub struct Broadcast;
 impl Exchange for Broadcast {
     const DATAFLOW: Dataflow = Dataflow::Broadcast;
 
-    fn divide(&self, kernel: &Kernel, members: Members, options: &PlanOptions) -> Option<Division> {
-        Some(Division::new(kernel, Travels::Nothing, None, members, options))
+    fn divide(&self, kernel: &Kernel, members: Members, options: &PlanOptions) -> Division {
+        Division::new(kernel, Travels::Nothing, None, members, options)
     }
 
     fn list(&self, rounds: &mut Rounds) {

@@ -20,23 +20,23 @@ pub enum DataRelay {
 impl Exchange for DataRelay {
     const DATAFLOW: Dataflow = Dataflow::DataRelay;
 
-    fn divide(&self, kernel: &Kernel, members: Members, options: &PlanOptions) -> Option<Division> {
-        let suits = match options.slices {
+    fn suits(&self, kernel: &Kernel, members: usize, options: &PlanOptions) -> bool {
+        match options.slices {
             _ if kernel.dest.dims[Height] == 1 => *self == Self::ByDepth,
             Slices::Depth => *self == Self::ByDepth,
             Slices::Rows => *self == Self::ByRows,
-            Slices::Auto if kernel.source.dims[Channels] < members.count => *self == Self::ByRows,
+            Slices::Auto if kernel.source.dims[Channels] < members => *self == Self::ByRows,
             // What a core hands over to another group is a slice of the depth.
             Slices::Auto => *self == Self::ByDepth || options.groups.0.is_empty(),
-        };
+        }
+    }
+
+    fn divide(&self, kernel: &Kernel, members: Members, options: &PlanOptions) -> Division {
         let (travels, axis) = match self {
             Self::ByDepth => (Travels::InputChannels, None),
             Self::ByRows => (Travels::InputRows, Some(Height)),
         };
-        suits.then(|| Division {
-            loading: options.weight_loading,
-            ..Division::new(kernel, travels, axis, members, options)
-        })
+        Division { loading: options.weight_loading, ..Division::new(kernel, travels, axis, members, options) }
     }
 
     fn list(&self, rounds: &mut Rounds) {

@@ -20,14 +20,14 @@ pub struct PartialSums;
 impl Exchange for PartialSums {
     const DATAFLOW: Dataflow = Dataflow::PsumExchange;
 
-    fn divide(&self, kernel: &Kernel, members: Members, options: &PlanOptions) -> Option<Division> {
+    fn divide(&self, kernel: &Kernel, members: Members, options: &PlanOptions) -> Division {
         let axis = match (options.bands, kernel.dest.dims) {
             (_, [1, 1, _]) => Channels,
             (Bands::Rows, [rows, _, _]) if rows > 1 => Height,
             (Bands::Columns, [_, columns, _]) if columns > 1 => Width,
             _ => longer_axis(kernel, members),
         };
-        Some(Division::new(kernel, Travels::Sums, Some(axis), members, options))
+        Division::new(kernel, Travels::Sums, Some(axis), members, options)
     }
 
     /// One tile's bands travel while the next tile is convolved.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::panic::RefUnwindSafe;
 
 use pecring_model::Axis::Channels;
 use pecring_spec::isa::Space;
@@ -24,11 +25,15 @@ use crate::view::{Bounds, StorageId, whole, with};
 const KEPT_PART: usize = 4;
 
 /// What tells one exchange from another.
-pub trait Exchange: Send + Sync {
+pub trait Exchange: Send + Sync + RefUnwindSafe {
     const DATAFLOW: Dataflow;
 
-    /// None if it does not suit the kernel or the options.
-    fn divide(&self, kernel: &Kernel, members: Members, options: &PlanOptions) -> Option<Division>;
+    /// Whether it suits the options and a layer that starts with this kernel, in a group of `members` cores.
+    fn suits(&self, _: &Kernel, _members: usize, _: &PlanOptions) -> bool {
+        true
+    }
+
+    fn divide(&self, kernel: &Kernel, members: Members, options: &PlanOptions) -> Division;
 
     fn list(&self, rounds: &mut Rounds);
 
@@ -91,6 +96,9 @@ impl<E: Exchange> Over<E> {
         if count == 1 {
             return Err(Some("run direct, since the group has one core"));
         }
+        if !self.0.suits(&kernels[0], count, target.options) {
+            return Err(self.0.remark(&kernels[0], target.options));
+        }
         let local_bytes = target.config.local_bytes() as usize;
         let least = Limits { local_bytes: local_bytes - 2 * (local_bytes / KEPT_PART), stages_results: true };
         let usual = Limits { local_bytes, stages_results: !target.config.has_shared() };
@@ -98,7 +106,6 @@ impl<E: Exchange> Over<E> {
         for kernel in kernels {
             let division =
                 self.0.divide(kernel, Members { count, makers: None, transport: self.1 }, target.options);
-            let division = division.ok_or(self.0.remark(kernel, target.options))?;
             let found =
                 Tiling::exists(&division, least, target).then(|| Tiling::choose(&division, usual, target));
             let found = found
@@ -113,7 +120,7 @@ impl<E: Exchange> Over<E> {
         let (target, cores, makers) = (site.target, site.cores(), site.other_makers(&kernel.source));
         let members =
             Members { count: cores.len(), makers: makers.as_ref().map(Range::len), transport: self.1 };
-        let division = self.0.divide(kernel, members, target.options).expect("it was proposed");
+        let division = self.0.divide(kernel, members, target.options);
 
         let mut room = 0..target.config.local_bytes() as usize;
         let source = match site.kept.take() {

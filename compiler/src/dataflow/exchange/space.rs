@@ -293,6 +293,9 @@ impl Divided<'_> {
             computing,
             moving: tiles * tile.moving,
             constants,
+            early_constants: constants.min(
+                division.members as f32 * target.config.weight_rows as f32 / 2.0 * weight_row_cycles(target),
+            ),
             instructions: tiles * tile.instructions,
             exposed: tiles * tile.exposed
                 + self.fetching(tiling, part) as f32

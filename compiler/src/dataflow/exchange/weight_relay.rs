@@ -12,9 +12,12 @@ pub struct WeightRelay;
 impl Exchange for WeightRelay {
     const DATAFLOW: Dataflow = Dataflow::WeightRelay;
 
-    fn divide(&self, kernel: &Kernel, members: Members, options: &PlanOptions) -> Option<Division> {
-        let axis = Some(longer_axis(kernel, members));
-        (kernel.dest.pixels() > 1).then(|| Division::new(kernel, Travels::Weights, axis, members, options))
+    fn suits(&self, kernel: &Kernel, _: usize, _: &PlanOptions) -> bool {
+        kernel.dest.pixels() > 1
+    }
+
+    fn divide(&self, kernel: &Kernel, members: Members, options: &PlanOptions) -> Division {
+        Division::new(kernel, Travels::Weights, Some(longer_axis(kernel, members)), members, options)
     }
 
     fn list(&self, rounds: &mut Rounds) {
