@@ -82,6 +82,7 @@ module pecring_accelerator #(
   output pecring_pkg::hub_trace_t              trace_hub_o
 );
 
+  localparam int unsigned ByteCountBits     = pecring_pkg::ByteCountBits;
   localparam int unsigned FlitWidth         = pecring_pkg::FlitWidth;
   localparam int unsigned LocalWords        = pecring_pkg::LocalWords;
   localparam int unsigned PacketWidth       = pecring_pkg::PacketWidth;
@@ -171,20 +172,20 @@ module pecring_accelerator #(
   // DMA //
   /////////
 
-  logic [Cores-1:0]               fits;
-  logic [Cores-1:0]               reserve;
-  logic [Cores-1:0]               load_valid;
-  logic [Cores-1:0]               stored;
-  pecring_pkg::ask_t              ask;
-  pecring_pkg::piece_t            load;
-  pecring_pkg::write_request_t    write;
-  logic [Cores:0]                 write_valid;
-  logic [Cores:0]                 write_ready;
-  logic [Cores-1:0]               store_valid;
-  logic [Cores-1:0]               store_ready;
-  logic [Cores*FlitWidth-1:0]     store_data;
-  logic [$clog2(WordBytes+1)-1:0] sent_bytes;
-  logic                           outside;
+  logic [Cores-1:0]            fits;
+  logic [Cores-1:0]            reserve;
+  logic [Cores-1:0]            load_valid;
+  logic [Cores-1:0]            stored;
+  pecring_pkg::ask_t           ask;
+  pecring_pkg::piece_t         load;
+  pecring_pkg::write_request_t write;
+  logic [Cores:0]              write_valid;
+  logic [Cores:0]              write_ready;
+  logic [Cores-1:0]            store_valid;
+  logic [Cores-1:0]            store_ready;
+  logic [Cores*FlitWidth-1:0]  store_data;
+  logic [ByteCountBits-1:0]    sent_bytes;
+  logic                        outside;
 
   pecring_dma u_dma (
     .clk_i,

@@ -4,21 +4,25 @@ package pecring_pkg;
   // Not every module or configuration uses every constant.
   // verilator lint_off UNUSEDPARAM
 
-  localparam int unsigned Cores           = 4;            // Cores on the ring.
-  localparam int unsigned Pecs            = 2;            // PECs in a core's chain.
-  localparam int unsigned Multipliers     = 2;            // Multipliers of a PEC, for each lane.
-  localparam int unsigned Lanes           = 16;           // Output channels computed at once.
-  localparam int unsigned StepLanes       = 4;            // Requantisers of a core.
-  localparam int unsigned ScanBytes       = 16;           // Activations scanned a cycle.
-  localparam int unsigned WordBytes       = 16;           // A word of the on-chip memories.
-  localparam int unsigned WordBits        = 8*WordBytes;  // The same in bits.
-  localparam int unsigned BusBytes        = 32;           // A beat of the AXI bus.
-  localparam int unsigned BusBits         = 8*BusBytes;   // The same in bits.
-  localparam int unsigned AddressBits     = 18;           // An on-chip byte address or size.
-  localparam int unsigned LengthBits      = 18;           // A transfer's row length.
-  localparam int unsigned CoreBits        = 2;            // A core's index.
-  localparam int unsigned CountBits       = 15;           // A count of rows or columns.
-  localparam int unsigned OffsetBits      = 28;           // An offset into a buffer.
+  localparam int unsigned Cores           = 4;                    // Cores on the ring.
+  localparam int unsigned Pecs            = 2;                    // PECs in a core's chain.
+  // Multipliers of a PEC, for each lane.
+  localparam int unsigned Multipliers     = 2;
+  // Output channels computed at once.
+  localparam int unsigned Lanes           = 16;
+  localparam int unsigned StepLanes       = 4;                    // Requantisers of a core.
+  localparam int unsigned ScanBytes       = 16;                   // Activations scanned a cycle.
+  localparam int unsigned WordBytes       = 16;                   // A word of the on-chip memories.
+  localparam int unsigned WordBits        = 8*WordBytes;          // The same in bits.
+  localparam int unsigned ByteCountBits   = $clog2(WordBytes+1);  // A count of a word's bytes.
+  localparam int unsigned BusBytes        = 32;                   // A beat of the AXI bus.
+  localparam int unsigned BusBits         = 8*BusBytes;           // The same in bits.
+  // An on-chip byte address or size.
+  localparam int unsigned AddressBits     = 18;
+  localparam int unsigned LengthBits      = 18;                   // A transfer's row length.
+  localparam int unsigned CoreBits        = 2;                    // A core's index.
+  localparam int unsigned CountBits       = 15;                   // A count of rows or columns.
+  localparam int unsigned OffsetBits      = 28;                   // An offset into a buffer.
   localparam int unsigned BlockBits       = 8;
   localparam int unsigned TapBits         = 8;
   localparam int unsigned SumShiftBits    = 4;
@@ -30,11 +34,11 @@ package pecring_pkg;
   localparam int unsigned ChannelRowBytes = 64;
   localparam int unsigned MultiplierBits  = 34;
   localparam int unsigned ExponentBits    = 6;
-  localparam int unsigned SumBits         = 32;           // A sum of products.
-  localparam int unsigned TotalBits       = 45;           // What a requantiser scales.
-  localparam int unsigned ScaledBits      = 66;           // A sum times its multiplier.
-  localparam int unsigned LocalWords      = 256;          // A core's local memory.
-  localparam int unsigned SharedWords     = 12288;        // The shared memory.
+  localparam int unsigned SumBits         = 32;                   // A sum of products.
+  localparam int unsigned TotalBits       = 45;                   // What a requantiser scales.
+  localparam int unsigned ScaledBits      = 66;                   // A sum times its multiplier.
+  localparam int unsigned LocalWords      = 256;                  // A core's local memory.
+  localparam int unsigned SharedWords     = 12288;                // The shared memory.
 
   // What a core's multipliers do in a cycle.
   typedef enum logic [2:0] {

@@ -209,7 +209,7 @@ fn place_dma(m: &mut Module, t: &Types, ports: Ports, control: Control, shared: 
     let loads = Loads { ask: m.signal("ask", ask(t)), reserve, load_valid, load: m.signal("load", piece(t)) };
     let inbound = Inbound::signals(m, t);
     let stores = Streams::signals(m, "store", cores, flit(t));
-    let sent_bytes = m.signal("sent_bytes", t.n.word_bytes.bits_for());
+    let sent_bytes = m.signal("sent_bytes", t.n.byte_count_bits);
     let outside = m.signal("outside", 1);
     let own = |all: Expr| all.bits(2 * cores, HUB_UNITS);
     let Queues { push, room, done } = control.queues;

@@ -27,6 +27,10 @@ pub use units::Unit;
 use pecring_spec::Config;
 use pecring_sv::{Design, Module};
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/builder.md")]
+struct Guide;
+
 /// Starts every module's name, unless the user chooses another.
 pub const PREFIX: &str = "pecring";
 

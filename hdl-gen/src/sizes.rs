@@ -39,6 +39,8 @@ sizes! {
     word_bytes = config.word_bytes();
     /// The same in bits.
     word_bits = 8 * word_bytes;
+    /// A count of a word's bytes.
+    byte_count_bits = word_bytes.bits_for();
     /// A beat of the AXI bus.
     bus_bytes = config.bus_bytes;
     /// The same in bits.

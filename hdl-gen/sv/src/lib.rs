@@ -14,7 +14,7 @@
 //!     b.when(step, |b| b.set(count.d, count.q + 1));
 //! });
 //! m.assign(total, count.q);
-//! assert!(m.text("demo").contains("count_d = count_q + 8'd1;"));
+//! assert!(m.text("demo").contains("count_d = count_q + 1'b1;"));
 //! ```
 
 #![forbid(unsafe_code)]

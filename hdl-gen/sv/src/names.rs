@@ -1,5 +1,8 @@
 //! What may be used as a name.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use internment::Intern;
 
 const KEYWORDS: &str = "accept_on alias always always_comb always_ff always_latch and assert assign assume \
@@ -23,11 +26,13 @@ const KEYWORDS: &str = "accept_on alias always always_comb always_ff always_latc
     uwire var vectored virtual void wait wait_order wand weak weak0 weak1 while wildcard wire with within \
     wor xnor xor bool wone wreal";
 
+static RESERVED: LazyLock<HashSet<&str>> = LazyLock::new(|| KEYWORDS.split(' ').collect());
+
 #[track_caller]
 pub(crate) fn identifier(name: &str) -> &'static str {
     let well_formed = name.starts_with(|c: char| c.is_ascii_alphabetic())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     assert!(well_formed, "`{name}` is not a SystemVerilog identifier");
-    assert!(!KEYWORDS.split(' ').any(|word| word == name), "`{name}` is a SystemVerilog keyword");
+    assert!(!RESERVED.contains(name), "`{name}` is a SystemVerilog keyword");
     Intern::<str>::from(name).as_ref()
 }

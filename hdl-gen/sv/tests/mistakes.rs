@@ -78,3 +78,25 @@ fn comments_cannot_escape() {
     let text = Module::new("unit", "one\nendmodule\rendmodule").text("test");
     assert!(text.starts_with("// one\n// endmodule endmodule\nmodule test_unit"), "{text}");
 }
+
+record!(Halves { low, high });
+
+#[test]
+fn a_field_is_never_reached_by_its_offset() {
+    let fields = vec![("low", 4.into(), ""), ("high", 4.into(), "")];
+    let halves = StructOf::<Halves>::new(Package::new("pkg", "").structure("halves_t", "", fields));
+    check("field `high` is read of a struct that is only a cast or a part", |m, a, y| {
+        m.assign(y, a.cast(halves).high.resize(8))
+    });
+    check("bits are taken from the struct `named`", |m, a, y| {
+        let named = m.wire("named", a.cast(halves));
+        m.assign(y, named.whole.bits(4, 4).resize(8))
+    });
+}
+
+#[test]
+fn nested_loops_differ_in_name() {
+    check("both over `i`", |m, a, y| {
+        m.comb(&[], |b| b.each("i", 2, |b, _| b.each("i", 2, |b, _| b.set(y, a))))
+    });
+}

@@ -4,9 +4,13 @@ use pecring_compiler::{PlanOptions, compile};
 use pecring_spec::Config;
 use pecring_testbench::{Error, Level, data, example, four_state};
 
+fn preset(name: &str) -> Config {
+    Config::preset(name).unwrap()
+}
+
 /// Runs the example once `spoil` has had its way with the files.
-fn run(preset: &str, level: Level, spoil: impl FnOnce(&mut [(String, String)])) -> Result<u64, Error> {
-    let (graph, config) = (example(), Config::preset(preset).unwrap());
+fn run(config: Config, level: Level, spoil: impl FnOnce(&mut [(String, String)])) -> Result<u64, Error> {
+    let graph = example();
     let inputs = pecring_golden::random::inputs(&graph, 1);
     let expected = pecring_golden::run(&graph, &inputs).outputs(&graph);
     let mut files = data(&compile(&graph, &config, &PlanOptions::default()).unwrap(), &inputs, &expected);
@@ -20,20 +24,21 @@ fn complaint(file: &str, rewrite: impl FnOnce(&str) -> String) -> String {
         let (_, text) = files.iter_mut().find(|(name, _)| name == file).unwrap();
         *text = rewrite(text);
     };
-    run("mac16", Level::Rtl, spoil).unwrap_err().to_string()
+    run(preset("mac16"), Level::Rtl, spoil).unwrap_err().to_string()
 }
 
 #[test]
 fn no_output_is_ever_x() {
-    for preset in ["mac16", "mac256", "signoff"] {
-        run(preset, Level::Rtl, |_| {}).unwrap_or_else(|error| panic!("{preset}: {error}"));
+    for name in ["mac16", "mac256", "signoff"] {
+        run(preset(name), Level::Rtl, |_| {}).unwrap_or_else(|error| panic!("{name}: {error}"));
     }
 }
 
 #[test]
-fn the_netlist_takes_the_same_cycles_as_the_rtl() {
-    let cycles = |level| run("mac16", level, |_| {}).unwrap_or_else(|error| panic!("{error}"));
-    assert_eq!(cycles(Level::Netlist), cycles(Level::Rtl));
+fn the_netlist_without_a_trace_takes_the_same_cycles_as_the_rtl_with_one() {
+    let cycles = |config, level| run(config, level, |_| {}).unwrap_or_else(|error| panic!("{error}"));
+    let bare = Config { trace: false, ..preset("mac16") };
+    assert_eq!(cycles(bare, Level::Netlist), cycles(preset("mac16"), Level::Rtl));
 }
 
 #[test]

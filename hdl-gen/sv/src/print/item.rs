@@ -100,7 +100,7 @@ impl Printer<'_> {
             match item {
                 Item::Register { reset: Some(reset), update } => {
                     resets.extend_from_slice(&reset.0);
-                    updates.extend_from_slice(&update.0);
+                    self.share_enable(&mut updates, update);
                 }
                 Item::Register { reset: None, update } => self.share_enable(&mut plain, update),
                 _ => {}

@@ -37,7 +37,7 @@ fn random_term(rng: &mut SmallRng, leaves: &[Term], depth: u32) -> Term {
     let (x, width) = (a.0, a.0.width());
     let (b, amount, flag) = (b.convert(width, x.is_signed()), c.convert(2, false), c.convert(1, false));
     let low = rng.random_range(0..width);
-    match rng.random_range(0..18) {
+    match rng.random_range(0..23) {
         0 => Term::new(x + b.0, |v| a.at(v) + b.at(v)),
         1 => Term::new(b.0 - x, |v| b.at(v) - a.at(v)),
         2 => Term::new(x * b.0, |v| a.at(v).wrapping_mul(b.at(v))),
@@ -55,6 +55,11 @@ fn random_term(rng: &mut SmallRng, leaves: &[Term], depth: u32) -> Term {
         14 => Term::new(cat([x, amount.0]), |v| a.at(v) << 2 | amount.at(v)),
         15 if depth == 1 => Term::new(x.count_ones(5), |v| a.1[v].count_ones().into()),
         16 => Term::new(x.parity(), |v| a.1[v].count_ones().into()),
+        17 => Term::new(!x.ge(b.0), |v| (a.at(v) < b.at(v)).into()),
+        18 => Term::new(!x.any(), |v| (a.at(v) == 0).into()),
+        19 => Term::new(flag.0.mux(x, 0), |v| a.at(v) * flag.at(v)),
+        20 => Term::new(flag.0.mux(0, x), |v| a.at(v) * (1 - flag.at(v))),
+        21 if width > 1 => Term::new(x - 1, |v| a.at(v) - 1),
         _ => a.convert(rng.random_range(1..24), rng.random()),
     }
 }
@@ -68,7 +73,11 @@ fn tools_compute_what_the_builder_means() {
         leaves.push(Term::new(m.input(&format!("in{width}"), width), |v| values[v]));
     }
     let (size, five) = (m.parameter("Size", 3), m.parameter("Five", 5));
+    let mut package = Package::new("pkg", "");
+    let six = package.size("Six", 6, "");
     leaves.extend([
+        Term::new(six.resize(4), |_| 6),
+        Term::new(leaves[3].0.resize(six), |v| leaves[3].at(v)),
         Term::new(five.resize(3), |_| 5),
         Term::new(lit(size, 6), |_| 6),
         leaves[2].convert(8, true),
@@ -79,10 +88,10 @@ fn tools_compute_what_the_builder_means() {
         let output = m.output(&format!("out{index}"), term.0.ty());
         m.assign(output, term.0);
     }
-    let files = Design::new(&Package::new("pkg", ""), &m, "random").files();
+    let files = Design::new(&package, &m, "random").files();
 
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("top.sv"), &files[1].1).unwrap();
+    std::fs::write(folder.path().join("top.sv"), [&*files[0].1, &files[1].1].concat()).unwrap();
     let script = "read_verilog -sv top.sv; proc; opt_clean; write_verilog -noattr /dev/stdout";
     let yosys = Tool::find("yosys", "Run scripts/test.").unwrap();
     let netlist = yosys.run(|c| c.current_dir(folder.path()).args(["-q", "-p", script])).unwrap();
