@@ -88,6 +88,7 @@ module pecring_accelerator #(
   localparam int unsigned PacketWidth       = pecring_pkg::PacketWidth;
   localparam int unsigned ReadRequestWidth  = pecring_pkg::ReadRequestWidth;
   localparam int unsigned SharedWords       = pecring_pkg::SharedWords;
+  localparam int unsigned WordAddressBits   = pecring_pkg::WordAddressBits;
   localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth;
 
   ////////////////
@@ -329,10 +330,10 @@ module pecring_accelerator #(
       .shared_read_valid_o (shared_read_valid[i]),
       .shared_read_ready_i (shared_read_ready[i]),
       .shared_read_data_o  (shared_read_data[i*ReadRequestWidth +: ReadRequestWidth]),
+      .shared_word_i       (shared_words[i*WordBits +: WordBits]),
       .shared_write_valid_o(shared_write_valid[i]),
       .shared_write_ready_i(shared_write_ready[i]),
       .shared_write_data_o (shared_write_data[i*WriteRequestWidth +: WriteRequestWidth]),
-      .shared_word_i       (shared_words[i*WordBits +: WordBits]),
       .activity_o          (activities_o[i*3 +: 3]),
       .progress_o          (core_progress[i]),
       .stray_o             (core_strays[i]),
@@ -362,8 +363,8 @@ module pecring_accelerator #(
                     (m_axi_wvalid_o && m_axi_wready_i) || (|sent_bytes);
       strayed_q  <= (|core_strays) ||
                     (wrote &&
-                     (write.shared ? write.word >= 14'(SharedWords) :
-                      write.word >= 14'(LocalWords)));
+                     (write.shared ? write.word >= WordAddressBits'(SharedWords) :
+                      write.word >= WordAddressBits'(LocalWords)));
     end
   end
 

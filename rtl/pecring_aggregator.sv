@@ -1,20 +1,24 @@
 // Holds each lane's running total of what the PECs send, and offers it the cycle after all are done
 // with a sum's last task. The PECs hold their outputs while the totals wait.
 module pecring_aggregator #(
-  localparam int unsigned Lanes = pecring_pkg::Lanes
+  localparam int unsigned CycleSumBits  = pecring_pkg::CycleSumBits,
+  localparam int unsigned LaneTotalBits = pecring_pkg::LaneTotalBits,
+  localparam int unsigned Lanes         = pecring_pkg::Lanes,
+  localparam int unsigned Pecs          = pecring_pkg::Pecs,
+  localparam int unsigned ChainSumBits  = CycleSumBits+$clog2(Pecs)
 ) (
-  input  logic                clk_i,
-  input  logic                rst_ni,
-  input  logic [1:0]          valid_i,
-  input  logic [1:0]          done_i,
-  input  logic [543:0]        products_i,
+  input  logic                               clk_i,
+  input  logic                               rst_ni,
+  input  logic [Pecs-1:0]                    valid_i,
+  input  logic [Pecs-1:0]                    done_i,
+  input  logic [Pecs*Lanes*CycleSumBits-1:0] products_i,
 
   // The task completes a sum; it keeps the largest byte in place of adding
-  input  logic                last_i,
-  input  logic                largest_i,
-  output logic                sums_valid_o,
-  input  logic                sums_ready_i,
-  output logic [Lanes*32-1:0] sums_data_o
+  input  logic                               last_i,
+  input  logic                               largest_i,
+  output logic                               sums_valid_o,
+  input  logic                               sums_ready_i,
+  output logic [Lanes*LaneTotalBits-1:0]     sums_data_o
 );
 
   logic complete_d, complete_q;
@@ -29,22 +33,26 @@ module pecring_aggregator #(
   assign sums_valid_o = complete_q;
 
   for (genvar i = 0; i < Lanes; i++) begin : gen_lane
-    logic signed [31:0] total_q;
-    logic signed [17:0] sum;
-    assign sum = 18'($signed(products_i[i*17 +: 17])) +
-                 18'($signed(products_i[(Lanes+i)*17 +: 17]));
+    logic signed [LaneTotalBits-1:0] total_q;
+    logic signed [ChainSumBits-1:0]  sum;
+    assign sum = ChainSumBits'($signed(products_i[i*CycleSumBits +: CycleSumBits])) +
+                 ChainSumBits'($signed(products_i[(Lanes+i)*CycleSumBits +: CycleSumBits])) +
+                 ChainSumBits'($signed(products_i[(Lanes*2+i)*CycleSumBits +: CycleSumBits])) +
+                 ChainSumBits'($signed(products_i[(Lanes*3+i)*CycleSumBits +: CycleSumBits]));
 
-    // For a maximum, one PEC sends a byte and the others zero.
+    // For a maximum, one of the PECs that take taps sends a byte and the others zero.
     logic signed [7:0] candidate;
-    assign candidate = products_i[i*17 +: 8] | products_i[(Lanes+i)*17 +: 8];
+    assign candidate = products_i[i*CycleSumBits +: 8] | products_i[(Lanes+i)*CycleSumBits +: 8] |
+                       products_i[(Lanes*2+i)*CycleSumBits +: 8] |
+                       products_i[(Lanes*3+i)*CycleSumBits +: 8];
 
     always_ff @(posedge clk_i) begin
       if (take && (fresh_q || !largest_i || candidate > $signed(total_q[7:0]))) begin
-        total_q <= ((fresh_q || largest_i) ? 32'sd0 : total_q) + 32'(sum);
+        total_q <= ((fresh_q || largest_i) ? 32'sd0 : total_q) + LaneTotalBits'(sum);
       end
     end
 
-    assign sums_data_o[i*32 +: 32] = total_q;
+    assign sums_data_o[i*LaneTotalBits +: LaneTotalBits] = total_q;
   end
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
@@ -67,7 +75,7 @@ module pecring_aggregator #(
 `endif
 
 `ifndef SYNTHESIS
-  pecring_stream_checker #(.Width(Lanes*32)) u_sums_checker (
+  pecring_stream_checker #(.Width(Lanes*LaneTotalBits)) u_sums_checker (
     .clk_i, .rst_ni, .valid_i(sums_valid_o), .ready_i(sums_ready_i), .data_i(sums_data_o)
   );
 `endif

@@ -1,19 +1,20 @@
 // Holds rows of channel constants, one channel for each requantiser, without the padding that they
 // arrive with. A row that is read comes one cycle later and holds until the next read.
 module pecring_channel_buffer #(
+  localparam int unsigned ChannelRowBits  = pecring_pkg::ChannelRowBits,
   localparam int unsigned ChannelRowBytes = pecring_pkg::ChannelRowBytes,
   localparam int unsigned ChannelBytes    = 16
 ) (
   input  logic                         clk_i,
 
   // Writes, with a mask bit for each byte
-  input  logic [5:0]                   write_row_i,
+  input  logic [ChannelRowBits-1:0]    write_row_i,
   input  logic [ChannelRowBytes-1:0]   write_mask_i,
   input  logic [8*ChannelRowBytes-1:0] write_data_i,
 
   // Reads
   input  logic                         channel_read_i,
-  input  logic [5:0]                   channel_row_i,
+  input  logic [ChannelRowBits-1:0]    channel_row_i,
   output logic [287:0]                 channels_o
 );
 

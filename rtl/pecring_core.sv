@@ -1,8 +1,11 @@
 // A compute engine and a mover, which share a local memory and a port on the shared one.
-module pecring_core (
+module pecring_core #(
+  localparam int unsigned CoreBits = pecring_pkg::CoreBits,
+  localparam int unsigned WordBits = pecring_pkg::WordBits
+) (
   input  logic                        clk_i,
   input  logic                        rst_ni,
-  input  logic [1:0]                  index_i,
+  input  logic [CoreBits-1:0]         index_i,
 
   // Instructions, and the end of each
   input  logic                        message_push_i,
@@ -43,10 +46,10 @@ module pecring_core (
   output logic                        shared_read_valid_o,
   input  logic                        shared_read_ready_i,
   output pecring_pkg::read_request_t  shared_read_data_o,
+  input  logic [WordBits-1:0]         shared_word_i,
   output logic                        shared_write_valid_o,
   input  logic                        shared_write_ready_i,
   output pecring_pkg::write_request_t shared_write_data_o,
-  input  logic [127:0]                shared_word_i,
 
   // For the counters, the watchdog and the bounds check
   output pecring_pkg::activity_e      activity_o,
@@ -55,14 +58,17 @@ module pecring_core (
 
   // Trace
   output pecring_pkg::core_trace_t    trace_o,
-  output logic [127:0]                trace_data_o
+  output logic [WordBits-1:0]         trace_data_o
 );
 
+  localparam int unsigned AddressBits       = pecring_pkg::AddressBits;
   localparam int unsigned FlitWidth         = pecring_pkg::FlitWidth;
   localparam int unsigned LocalWords        = pecring_pkg::LocalWords;
   localparam int unsigned PacketWidth       = pecring_pkg::PacketWidth;
   localparam int unsigned ReadRequestWidth  = pecring_pkg::ReadRequestWidth;
   localparam int unsigned SharedWords       = pecring_pkg::SharedWords;
+  localparam int unsigned WordAddressBits   = pecring_pkg::WordAddressBits;
+  localparam int unsigned WordBytes         = pecring_pkg::WordBytes;
   localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth;
 
   ////////////
@@ -75,13 +81,11 @@ module pecring_core (
   logic [3:0]                     write_valid;
   logic [3:0]                     write_ready;
   logic [4*WriteRequestWidth-1:0] write_data;
-  logic [127:0]                   read_word;
+  logic [WordBits-1:0]            read_word;
   logic                           wrote;
   pecring_pkg::write_request_t    written;
-  logic [3:0]                     closes;
-  logic [3:0]                     closed;
-
-  assign closes[3:2] = '0;
+  logic [1:0]                     closes;
+  logic [1:0]                     closed;
 
   pecring_memory_port u_memory_port (
     .clk_i,
@@ -100,15 +104,15 @@ module pecring_core (
     .shared_read_valid_o,
     .shared_read_ready_i,
     .shared_read_data_o,
+    .shared_word_i,
     .shared_write_valid_o,
     .shared_write_ready_i,
-    .shared_write_data_o,
-    .shared_word_i
+    .shared_write_data_o
   );
 
   pecring_pkg::write_request_t received;
   assign received.shared = 1'b0;
-  assign received.word   = receive_data_i.address[17:4];
+  assign received.word   = receive_data_i.address[$clog2(WordBytes) +: WordAddressBits];
   assign received.mask   = ~({16{1'b1}} << receive_data_i.bytes) << receive_data_i.address[3:0];
   assign received.data   = receive_data_i.data;
   assign write_valid[2]  = receive_valid_i;
@@ -125,6 +129,9 @@ module pecring_core (
   logic               flit_valid;
   logic               flit_ready;
   pecring_pkg::flit_t flit_data;
+  logic               weights_valid;
+  logic               weights_ready;
+  pecring_pkg::flit_t weights_data;
 
   pecring_mover u_mover (
     .clk_i,
@@ -145,7 +152,6 @@ module pecring_core (
 
   logic                        to_ring;
   logic                        to_outside;
-  logic                        weights_ready;
   pecring_pkg::write_request_t copied;
   logic                        landed_q;
 
@@ -153,25 +159,25 @@ module pecring_core (
                                  flit_data.to_core != index_i;
   assign to_outside            = flit_data.to <= pecring_pkg::SpaceScratch;
   assign copied.shared         = flit_data.to == pecring_pkg::SpaceShared;
-  assign copied.word           = flit_data.address[17:4];
+  assign copied.word           = flit_data.address[$clog2(WordBytes) +: WordAddressBits];
   assign copied.mask           = ~({16{1'b1}} << flit_data.bytes) << flit_data.address[3:0];
   assign copied.data           = flit_data.data;
   assign write_valid[1]        = flit_valid && !to_ring && !to_outside &&
                                  flit_data.to != pecring_pkg::SpaceWeights;
   assign write_data[WriteRequestWidth +: WriteRequestWidth] = copied;
+  assign weights_valid         = flit_valid && flit_data.to == pecring_pkg::SpaceWeights;
+  assign weights_data          = flit_data;
   assign send_valid_o          = flit_valid && to_ring;
   assign send_data_o.to_core   = flit_data.to_core;
   assign send_data_o.from_core = index_i;
-  assign send_data_o.address   = flit_data.address[17:0];
+  assign send_data_o.address   = flit_data.address[AddressBits-1:0];
   assign send_data_o.bytes     = flit_data.bytes;
   assign send_data_o.last      = flit_data.last;
   assign send_data_o.data      = flit_data.data;
   assign store_valid_o         = flit_valid && to_outside;
   assign store_data_o          = flit_data;
-  assign flit_ready            = write_ready[1] ||
-                                 (flit_valid && flit_data.to == pecring_pkg::SpaceWeights &&
-                                  weights_ready) || (send_valid_o && send_ready_i) ||
-                                 (store_valid_o && store_ready_i);
+  assign flit_ready            = write_ready[1] || (weights_valid && weights_ready) ||
+                                 (send_valid_o && send_ready_i) || (store_valid_o && store_ready_i);
   assign closes[1]             = flit_data.last;
   assign moved_o               = landed_q;
 
@@ -179,9 +185,7 @@ module pecring_core (
     if (!rst_ni) begin
       landed_q <= 1'b0;
     end else begin
-      landed_q <= arrived_i || closed[1] ||
-                  (flit_valid && flit_data.to == pecring_pkg::SpaceWeights && weights_ready &&
-                   flit_data.last);
+      landed_q <= arrived_i || closed[1] || (weights_valid && weights_ready && flit_data.last);
     end
   end
 
@@ -189,12 +193,12 @@ module pecring_core (
   // Engine //
   ////////////
 
-  logic                   stored;
-  logic                   summed;
-  pecring_pkg::result_t   stored_result;
-  logic [127:0]           stored_bytes;
+  logic                   stored_valid;
+  pecring_pkg::result_t   stored_place;
+  logic [WordBits-1:0]    stored_bytes;
   pecring_pkg::activity_e activity;
   logic [2:0]             operands;
+  logic                   summed;
 
   pecring_engine u_engine (
     .clk_i,
@@ -210,32 +214,32 @@ module pecring_core (
     .load_valid_i,
     .load_i,
     .fits_o,
-    .moved_valid_i  (flit_valid && flit_data.to == pecring_pkg::SpaceWeights),
-    .moved_ready_o  (weights_ready),
-    .moved_data_i   (flit_data),
-    .read_valid_o   (read_valid[0]),
-    .read_ready_i   (read_ready[0]),
-    .read_data_o    (read_data[ReadRequestWidth-1:0]),
-    .read_word_i    (read_word),
-    .write_valid_o  (write_valid[0]),
-    .write_ready_i  (write_ready[0]),
-    .write_data_o   (write_data[WriteRequestWidth-1:0]),
-    .stored_o       (stored),
-    .stored_result_o(stored_result),
-    .stored_bytes_o (stored_bytes),
-    .summed_o       (summed),
-    .activity_o     (activity),
-    .operands_o     (operands)
+    .moved_valid_i (weights_valid),
+    .moved_ready_o (weights_ready),
+    .moved_data_i  (weights_data),
+    .read_valid_o  (read_valid[0]),
+    .read_ready_i  (read_ready[0]),
+    .read_data_o   (read_data[ReadRequestWidth-1:0]),
+    .read_word_i   (read_word),
+    .write_valid_o (write_valid[0]),
+    .write_ready_i (write_ready[0]),
+    .write_data_o  (write_data[WriteRequestWidth-1:0]),
+    .stored_valid_o(stored_valid),
+    .stored_place_o(stored_place),
+    .stored_bytes_o(stored_bytes),
+    .activity_o    (activity),
+    .operands_o    (operands),
+    .summed_o      (summed)
   );
 
   logic finished_q;
-  assign closes[0]  = stored && stored_result.last;
+  assign closes[0]  = stored_valid && stored_place.last;
   assign computed_o = finished_q;
   assign activity_o = activity;
   assign progress_o = activity == pecring_pkg::ActivityBusy || (flit_valid && flit_ready) || wrote;
   assign stray_o    = wrote &&
-                      (written.shared ? written.word >= 14'(SharedWords) :
-                       written.word >= 14'(LocalWords));
+                      (written.shared ? written.word >= WordAddressBits'(SharedWords) :
+                       written.word >= WordAddressBits'(LocalWords));
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -257,28 +261,28 @@ module pecring_core (
   assign trace_o.activity    = activity;
   assign trace_o.operands    = operands;
   assign trace_o.summed      = summed;
-  assign trace_o.result      = stored;
-  assign trace_o.last        = stored && stored_result.last;
-  assign trace_o.address     = stored ? stored_result.address : '0;
-  assign trace_o.bytes       = stored ? stored_result.bytes : '0;
+  assign trace_o.result      = stored_valid;
+  assign trace_o.last        = stored_valid && stored_place.last;
+  assign trace_o.address     = stored_valid ? stored_place.address : '0;
+  assign trace_o.bytes       = stored_valid ? stored_place.bytes : '0;
   assign trace_o.sent        = flit_valid && flit_ready;
   assign trace_o.received    = receive_valid_i && receive_ready_o;
   assign trace_o.write       = traced_write;
 
   always_comb begin
     trace_data_o = '0;
-    if (stored) begin
-      for (int i = 0; i < 16; i++) begin
-        if (stored_result.bytes > 5'(i)) begin
+    if (stored_valid) begin
+      for (int i = 0; i < WordBytes; i++) begin
+        if (stored_place.bytes > $clog2(WordBytes+1)'(i)) begin
           trace_data_o[i*8 +: 8] = stored_bytes[i*8 +: 8];
         end
       end
     end
   end
 
-  logic unused_bits;
-  assign unused_bits = ^{stored_result.shared, receive_data_i.to_core, receive_data_i.from_core,
-                         receive_data_i.last, closed[3:2], written.data};
+  logic unused_fields;
+  assign unused_fields = ^{stored_place.shared, receive_data_i.to_core, receive_data_i.from_core,
+                           receive_data_i.last, written.data};
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(PacketWidth)) u_send_checker (

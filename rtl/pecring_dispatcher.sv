@@ -214,7 +214,7 @@ module pecring_dispatcher (
   assign part_ready_o   = leaves && header.ends_part;
   assign ended_o        = live && header.opcode == pecring_pkg::OpcodeEnd &&
                           $signed(retired_i - turn) >= 9'sd0;
-  assign unused_padding = ^{code_q[15:14], code_q[511:445]};
+  assign unused_padding = ^{code_q[15:14], code_q[511:427]};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

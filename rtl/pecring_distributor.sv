@@ -22,7 +22,7 @@ module pecring_distributor (
   logic                last_q;
   logic [4:0]          shift_q;
   logic [4:0]          source_d, source_q;
-  logic [17:0]         dest_d, dest_q;
+  logic [16:0]         dest_d, dest_q;
   logic [9:0]          left_d, left_q;
   logic [5:0]          dest_room;
 
@@ -65,7 +65,7 @@ module pecring_distributor (
       left_d   = burst_data_i.bytes;
     end else if (go) begin
       source_d = source_q + most[4:0];
-      dest_d   = dest_q + 18'(most);
+      dest_d   = dest_q + 17'(most);
       left_d   = left_q - 10'(most);
     end
   end

@@ -1,32 +1,50 @@
 // The sum of nine-bit activations times eight-bit weights, all signed. Combinational. Each weight
-// picks four radix-4 Booth rows, a third smaller than a plain product. A row is inverted where it
-// should be negated, which the digits' signs make up for; its own sign is inverted and not
-// extended, which the constant makes up for.
-module pecring_dot_product (
-  input  logic [17:0] activations_i,
-  input  logic [15:0] weights_i,
-  output logic [16:0] sum_o
+// picks radix-4 Booth rows, which are a third smaller than a plain product.
+module pecring_dot_product #(
+  localparam int unsigned CycleSumBits = pecring_pkg::CycleSumBits,
+  localparam int unsigned Multipliers  = pecring_pkg::Multipliers,
+  localparam int unsigned Digits       = 4,
+  localparam int unsigned RowBits      = 10
+) (
+  input  logic [Multipliers*9-1:0] activations_i,
+  input  logic [Multipliers*8-1:0] weights_i,
+  output logic [CycleSumBits-1:0]  sum_o
 );
 
-  (* mem2reg *) logic [9:0] rows [8];
+  // A row's sign is inverted, and not extended.
+  localparam logic [RowBits-1:0] RowSign = 10'b10_0000_0000;
+  // Takes off what the inverted signs of all rows add.
+  localparam logic [CycleSumBits-1:0] Correction = 16'h5600;
+  // A negative digit's row is only inverted, so the digit's sign adds the missing one.
+  localparam logic [7:0] DigitSigns = 8'b1010_1010;
 
-  for (genvar i = 0; i < 2; i++) begin : gen_multiplier
-    logic [9:0] activation;
-    logic [8:0] digits;
-    assign activation = 10'($signed(activations_i[i*9 +: 9]));
-    assign digits     = {weights_i[i*8 +: 8], 1'b0};
+  (* mem2reg *) logic [RowBits-1:0] rows [Multipliers*Digits];
 
-    for (genvar k = 0; k < 4; k++) begin : gen_row
-      assign rows[i*4+k] = ((activation & {10{digits[k*2] ^ digits[k*2+1]}}) |
-                            ((activation << 1) &
-                             {10{!(digits[k*2] ^ digits[k*2+1]) &&
-                                 digits[k*2+1] ^ digits[k*2+2]}})) ^ {10{digits[k*2+2]}} ^ 10'd512;
+  for (genvar i = 0; i < Multipliers; i++) begin : gen_multiplier
+    logic [RowBits-1:0]     single;
+    logic [Multipliers*8:0] weight;
+    assign single = RowBits'($signed(activations_i));
+    assign weight = {weights_i, 1'b0};
+
+    for (genvar k = 0; k < Digits; k++) begin : gen_row
+      logic takes_one;
+      logic takes_two;
+      assign takes_one        = weight[k*2] ^ weight[k*2+1];
+      assign takes_two        = !takes_one && weight[k*2+1] ^ weight[k*2+2];
+      assign rows[i*Digits+k] = ((single & {RowBits{takes_one}}) |
+                                 ((single << 1) & {RowBits{takes_two}})) ^
+                                {RowBits{weight[k*2+2]}} ^ RowSign;
     end
   end
 
-  assign sum_o = 17'(rows[0]) + (17'(rows[1]) << 2) + (17'(rows[2]) << 4) + (17'(rows[3]) << 6) +
-                 17'($unsigned((weights_i[7:0] & 8'd170) >> 1)) + 17'(rows[4]) +
-                 (17'(rows[5]) << 2) + (17'(rows[6]) << 4) + (17'(rows[7]) << 6) +
-                 17'($unsigned((weights_i[15:8] & 8'd170) >> 1)) + 17'hac00;
+  always_comb begin
+    sum_o = Correction;
+    for (int i = 0; i < Multipliers; i++) begin
+      sum_o = sum_o + CycleSumBits'($unsigned((weights_i & DigitSigns) >> 1));
+      for (int k = 0; k < Digits; k++) begin
+        sum_o = sum_o + (CycleSumBits'(rows[i*Digits+k]) << (k*2));
+      end
+    end
+  end
 
 endmodule

@@ -1,58 +1,166 @@
 // Takes a block of sums, so that the aggregator can start the next, and passes it on in steps of
 // one sum for each requantiser. On the way it adds partial sums, a term a cycle, reads the step's
 // channel constants, and tells the writer where the bytes will go.
-module pecring_drain (
-  input  logic                 clk_i,
-  input  logic                 rst_ni,
-  input  logic                 sums_valid_i,
-  output logic                 sums_ready_o,
-  input  logic [511:0]         sums_data_i,
-  input  logic                 ticket_valid_i,
-  output logic                 ticket_ready_o,
-  input  pecring_pkg::ticket_t ticket_data_i,
-  input  logic                 side_valid_i,
-  output logic                 side_ready_o,
-  input  logic [127:0]         side_data_i,
-  output logic                 step_valid_o,
-  input  logic                 step_ready_i,
-  output pecring_pkg::step_t   step_data_o,
-  output logic                 channel_read_o,
-  output logic [5:0]           channel_row_o,
-  output logic                 result_valid_o,
-  output pecring_pkg::result_t result_o,
-  input  logic                 result_room_i,
+module pecring_drain #(
+  localparam int unsigned ChannelRowBits = pecring_pkg::ChannelRowBits,
+  localparam int unsigned LaneTotalBits  = pecring_pkg::LaneTotalBits,
+  localparam int unsigned Lanes          = pecring_pkg::Lanes,
+  localparam int unsigned ResultBytes    = pecring_pkg::ResultBytes
+) (
+  input  logic                           clk_i,
+  input  logic                           rst_ni,
+  input  logic                           sums_valid_i,
+  output logic                           sums_ready_o,
+  input  logic [Lanes*LaneTotalBits-1:0] sums_data_i,
+
+  // From the scan; pending_o says that a block is scanned and its sums have not come
+  input  logic                           settings_valid_i,
+  input  pecring_pkg::drain_settings_t   settings_i,
+  input  logic                           target_valid_i,
+  input  pecring_pkg::target_t           target_i,
+  output logic                           settings_room_o,
+  output logic                           target_room_o,
+  input  logic                           side_valid_i,
+  input  logic [ResultBytes*8-1:0]       side_i,
+  output logic                           side_room_o,
+  output logic                           pending_o,
+
+  // To the requantisers and the writer
+  output logic                           step_valid_o,
+  input  logic                           step_ready_i,
+  output pecring_pkg::step_t             step_data_o,
+  output logic                           channel_read_o,
+  output logic [ChannelRowBits-1:0]      channel_row_o,
+  output logic                           result_valid_o,
+  output pecring_pkg::result_t           result_place_o,
+  input  logic                           result_room_i,
 
   // Buffer rows that are free again
-  output pecring_pkg::rows_t   spent_o
+  output pecring_pkg::rows_t             spent_o
 );
 
-  localparam int unsigned StepLanes = pecring_pkg::StepLanes;
-  localparam int unsigned StepWidth = pecring_pkg::StepWidth;
+  localparam int unsigned AddressBits        = pecring_pkg::AddressBits;
+  localparam int unsigned Cores              = pecring_pkg::Cores;
+  localparam int unsigned DrainSettingsWidth = pecring_pkg::DrainSettingsWidth;
+  localparam int unsigned StepLanes          = pecring_pkg::StepLanes;
+  localparam int unsigned StepWidth          = pecring_pkg::StepWidth;
+  localparam int unsigned TargetWidth        = pecring_pkg::TargetWidth;
+
+  //////////////////////////////////
+  // What the scan has sent ahead //
+  //////////////////////////////////
+
+  logic                         running_valid;
+  logic                         running_ready;
+  pecring_pkg::drain_settings_t running_data;
+  logic [1:0]                   running_spare;
+
+  pecring_fifo #(
+    .AddressBits(2),
+    .Width      (DrainSettingsWidth),
+    .Depth      (3)
+  ) u_running_queue (
+    .clk_i,
+    .rst_ni,
+    .push_i     (settings_valid_i),
+    .data_i     (settings_i),
+    .spare_o    (running_spare),
+    .pop_valid_o(running_valid),
+    .pop_ready_i(running_ready),
+    .pop_data_o (running_data)
+  );
+
+  logic                 next_target_valid;
+  logic                 next_target_ready;
+  pecring_pkg::target_t next_target_data;
+  logic [3:0]           next_target_spare;
+
+  pecring_fifo #(
+    .AddressBits(4),
+    .Width      (TargetWidth),
+    .Depth      (13)
+  ) u_next_target_queue (
+    .clk_i,
+    .rst_ni,
+    .push_i     (target_valid_i),
+    .data_i     (target_i),
+    .spare_o    (next_target_spare),
+    .pop_valid_o(next_target_valid),
+    .pop_ready_i(next_target_ready),
+    .pop_data_o (next_target_data)
+  );
+
+  logic                     next_side_valid;
+  logic                     next_side_ready;
+  logic [ResultBytes*8-1:0] next_side_data;
+  logic [3:0]               next_side_spare;
+
+  pecring_fifo #(
+    .AddressBits(3),
+    .Width      (ResultBytes*8),
+    .Depth      (8)
+  ) u_next_side_queue (
+    .clk_i,
+    .rst_ni,
+    .push_i     (side_valid_i),
+    .data_i     (side_i),
+    .spare_o    (next_side_spare),
+    .pop_valid_o(next_side_valid),
+    .pop_ready_i(next_side_ready),
+    .pop_data_o (next_side_data)
+  );
+
+  // The walker sees these a cycle late. Its instructions start at least two cycles apart.
+  logic settings_valid_late_q;
+  logic target_valid_late_q;
+  assign settings_room_o   = settings_valid_late_q;
+  assign target_room_o     = target_valid_late_q;
+  assign side_room_o       = next_side_spare >= 4'd2;
+  assign pending_o         = next_target_valid;
+  assign next_target_ready = sums_valid_i && sums_ready_o;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      settings_valid_late_q <= 1'b0;
+      target_valid_late_q   <= 1'b0;
+    end else begin
+      settings_valid_late_q <= |running_spare;
+      target_valid_late_q   <= next_target_spare > 4'd1;
+    end
+  end
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      sums_have_a_target: assert (!sums_valid_i || (next_target_valid && running_valid));
+    end
+  end
+`endif
 
   /////////////////////
   // Steps and terms //
   /////////////////////
 
-  logic                 full_d, full_q;
-  logic                 valid_d, valid_q;
-  logic [511:0]         block_q;
-  pecring_pkg::ticket_t ticket_q;
-  logic [1:0]           index_d, index_q;
-  logic [2:0]           term_d, term_q;
-  logic [4:0]           lanes_left_d, lanes_left_q;
-  logic                 last_step_d, last_step_q;
-  logic                 last_term;
-  logic                 go;
-  logic                 step_ends;
-  logic                 block_ends;
+  logic [Lanes*LaneTotalBits-1:0] block_q;
+  pecring_pkg::target_t           target_q;
+  logic                           full_d, full_q;
+  logic                           valid_d, valid_q;
+  logic [1:0]                     index_d, index_q;
+  logic [$clog2(Cores+2)-1:0]     term_d, term_q;
+  logic [$clog2(Lanes+1)-1:0]     lanes_left_d, lanes_left_q;
+  logic                           last_step_d, last_step_q;
+  logic                           last_term;
+  logic                           go;
+  logic                           step_ends;
+  logic                           block_ends;
 
-  assign ticket_ready_o = sums_valid_i && sums_ready_o;
-  assign last_term      = ticket_q.side != pecring_pkg::SideSums || term_q == ticket_q.side_terms;
-  assign go             = full_q && result_room_i &&
-                          (side_valid_i || ticket_q.side == pecring_pkg::SideNone) &&
-                          (!valid_q || step_ready_i);
-  assign step_ends      = go && last_term;
-  assign block_ends     = step_ends && last_step_q;
+  assign last_term  = running_data.side != pecring_pkg::SideSums ||
+                      term_q == running_data.side_terms;
+  assign go         = full_q && result_room_i &&
+                      (next_side_valid || running_data.side == pecring_pkg::SideNone) &&
+                      (!valid_q || step_ready_i);
+  assign step_ends  = go && last_term;
+  assign block_ends = step_ends && last_step_q;
 
   always_comb begin
     index_d      = index_q;
@@ -66,21 +174,26 @@ module pecring_drain (
       index_d = last_step_q ? '0 : index_q + 1'b1;
     end
     if (sums_ready_o) begin
-      lanes_left_d = ticket_data_i.lanes;
-      last_step_d  = ticket_data_i.lanes <= 5'd4;
+      lanes_left_d = next_target_data.lanes;
+      last_step_d  = next_target_data.lanes <= $clog2(Lanes+1)'(StepLanes);
     end else if (step_ends) begin
-      lanes_left_d = lanes_left_q - 5'd4;
-      last_step_d  = lanes_left_q - 5'd4 <= 5'd4;
+      lanes_left_d = lanes_left_q - $clog2(Lanes+1)'(StepLanes);
+      last_step_d  = $clog2(Lanes+1)'(lanes_left_q - $clog2(Lanes+1)'(StepLanes)) <=
+                     $clog2(Lanes+1)'(StepLanes);
     end
   end
 
-  assign sums_ready_o = !full_q || block_ends;
-  assign full_d       = sums_ready_o ? sums_valid_i : full_q;
-  assign valid_d      = step_ends || (valid_q && !step_ready_i);
-  assign side_ready_o = go &&
-                        (ticket_q.side == pecring_pkg::SideSums ||
-                         (last_step_q && ticket_q.side != pecring_pkg::SideNone));
-  assign spent_o      = (block_ends && ticket_q.last) ? ticket_q.spent : '0;
+  assign sums_ready_o    = !full_q || block_ends;
+  assign full_d          = sums_ready_o ? sums_valid_i : full_q;
+  assign valid_d         = step_ends || (valid_q && !step_ready_i);
+  assign step_valid_o    = valid_q;
+  assign next_side_ready = go &&
+                           (running_data.side == pecring_pkg::SideSums ||
+                            (last_step_q && running_data.side != pecring_pkg::SideNone));
+  assign running_ready   = block_ends && target_q.last;
+  assign spent_o         = running_ready ? running_data.spent : '0;
+  assign channel_read_o  = go;
+  assign channel_row_o   = target_q.channel_row + ChannelRowBits'(index_q);
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -99,7 +212,7 @@ module pecring_drain (
   always_ff @(posedge clk_i) begin
     if (sums_valid_i && sums_ready_o) begin
       block_q  <= sums_data_i;
-      ticket_q <= ticket_data_i;
+      target_q <= next_target_data;
     end
     lanes_left_q <= lanes_left_d;
     last_step_q  <= last_step_d;
@@ -108,7 +221,6 @@ module pecring_drain (
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
-      sums_have_a_ticket: assert (!sums_valid_i || ticket_valid_i);
       adds_several_partial_sums: cover (go && !last_term);
     end
   end
@@ -118,41 +230,42 @@ module pecring_drain (
   // The step //
   //////////////
 
-  logic [127:0]            own;
-  logic [StepLanes*32-1:0] totals_d, totals_q;
-  assign own = block_q[index_q*128 +: 128];
+  logic [StepLanes*LaneTotalBits-1:0] own;
+  logic [StepLanes*LaneTotalBits-1:0] totals_d, totals_q;
+  assign own = block_q[index_q*(StepLanes*LaneTotalBits) +: StepLanes*LaneTotalBits];
 
   for (genvar i = 0; i < StepLanes; i++) begin : gen_lane
-    assign totals_d[i*32 +: 32] = go ?
-                                  ((term_q == 3'd1) ? own[i*32 +: 32] : totals_q[i*32 +: 32]) +
-                                  ((ticket_q.side == pecring_pkg::SideSums) ?
-                                   side_data_i[i*32 +: 32] : '0) : totals_q[i*32 +: 32];
+    assign totals_d[i*LaneTotalBits +: LaneTotalBits] =
+        go ?
+        ((term_q == 3'd1) ? own[i*LaneTotalBits +: LaneTotalBits] :
+         totals_q[i*LaneTotalBits +: LaneTotalBits]) +
+        ((running_data.side == pecring_pkg::SideSums) ?
+         next_side_data[i*LaneTotalBits +: LaneTotalBits] : '0) :
+        totals_q[i*LaneTotalBits +: LaneTotalBits];
   end
 
-  logic [31:0]          operands_out_q;
-  logic                 raw_out_q;
-  logic                 last_out_q;
-  pecring_pkg::finish_t finish_out_q;
+  logic [StepLanes*8-1:0] operands_step_q;
+  logic                   raw_step_q;
+  logic                   ends_step_q;
+  pecring_pkg::finish_t   finish_step_q;
 
-  assign step_valid_o         = valid_q;
   assign step_data_o.sums     = totals_q;
-  assign step_data_o.operands = operands_out_q;
-  assign step_data_o.raw      = raw_out_q;
-  assign step_data_o.last     = last_out_q;
-  assign step_data_o.finish   = finish_out_q;
-  assign channel_read_o       = go;
-  assign channel_row_o        = ticket_q.channel_row + 6'(index_q);
+  assign step_data_o.operands = operands_step_q;
+  assign step_data_o.raw      = raw_step_q;
+  assign step_data_o.last     = ends_step_q;
+  assign step_data_o.finish   = finish_step_q;
 
   always_ff @(posedge clk_i) begin
     totals_q <= totals_d;
     if (go) begin
-      operands_out_q <= (ticket_q.side == pecring_pkg::SideBytes ||
-                         ticket_q.side == pecring_pkg::SideScalar) ?
-                        ((ticket_q.side == pecring_pkg::SideBytes) ? side_data_i[index_q*32 +: 32] :
-                         {4{side_data_i[7:0]}}) : '0;
-      raw_out_q      <= ticket_q.raw;
-      last_out_q     <= last_step_q;
-      finish_out_q   <= ticket_q.finish;
+      operands_step_q <= (running_data.side == pecring_pkg::SideBytes ||
+                          running_data.side == pecring_pkg::SideScalar) ?
+                         ((running_data.side == pecring_pkg::SideBytes) ?
+                          next_side_data[index_q*(StepLanes*8) +: StepLanes*8] :
+                          {StepLanes{next_side_data[7:0]}}) : '0;
+      raw_step_q      <= running_data.raw;
+      ends_step_q     <= last_step_q;
+      finish_step_q   <= running_data.finish;
     end
   end
 
@@ -161,12 +274,15 @@ module pecring_drain (
   ///////////////////
 
   // Raw sums are stored a step at a time, and bytes a block at a time.
-  assign result_valid_o   = step_ends && (ticket_q.raw || last_step_q);
-  assign result_o.shared  = ticket_q.shared;
-  assign result_o.address = ticket_q.dest + (ticket_q.raw ? 18'(index_q) * 18'd16 : '0);
-  assign result_o.bytes   = ticket_q.raw ? (last_step_q ? lanes_left_q : 5'd4) << 2 :
-                            ticket_q.lanes;
-  assign result_o.last    = ticket_q.last && last_step_q;
+  assign result_valid_o         = step_ends && (running_data.raw || last_step_q);
+  assign result_place_o.shared  = running_data.shared;
+  assign result_place_o.address = target_q.dest +
+                                  (running_data.raw ?
+                                   AddressBits'(index_q) * AddressBits'(StepLanes*4) : '0);
+  assign result_place_o.bytes   = running_data.raw ?
+                                  (last_step_q ? lanes_left_q : $clog2(Lanes+1)'(StepLanes)) << 2 :
+                                  target_q.lanes;
+  assign result_place_o.last    = target_q.last && last_step_q;
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(StepWidth)) u_step_checker (

@@ -1,7 +1,9 @@
 // Runs a core's compute instructions: walks the windows, reads and pads them, multiplies,
 // requantises and stores. Queues part the stages, so one instruction's scan overlaps the drain of
 // the one before.
-module pecring_engine (
+module pecring_engine #(
+  localparam int unsigned WordBits = pecring_pkg::WordBits
+) (
   input  logic                        clk_i,
   input  logic                        rst_ni,
 
@@ -27,22 +29,31 @@ module pecring_engine (
   output logic                        read_valid_o,
   input  logic                        read_ready_i,
   output pecring_pkg::read_request_t  read_data_o,
-  input  logic [127:0]                read_word_i,
+  input  logic [WordBits-1:0]         read_word_i,
   output logic                        write_valid_o,
   input  logic                        write_ready_i,
   output pecring_pkg::write_request_t write_data_o,
 
   // Each stored result, and what the multipliers do
-  output logic                        stored_o,
-  output pecring_pkg::result_t        stored_result_o,
-  output logic [127:0]                stored_bytes_o,
-  output logic                        summed_o,
+  output logic                        stored_valid_o,
+  output pecring_pkg::result_t        stored_place_o,
+  output logic [WordBits-1:0]         stored_bytes_o,
   output pecring_pkg::activity_e      activity_o,
-  output logic [2:0]                  operands_o
+  output logic [2:0]                  operands_o,
+  output logic                        summed_o
 );
 
+  localparam int unsigned BeatBytes         = pecring_pkg::BeatBytes;
+  localparam int unsigned BlockBytesBits    = pecring_pkg::BlockBytesBits;
+  localparam int unsigned ChannelRowBits    = pecring_pkg::ChannelRowBits;
+  localparam int unsigned LaneTotalBits     = pecring_pkg::LaneTotalBits;
+  localparam int unsigned Lanes             = pecring_pkg::Lanes;
+  localparam int unsigned Multipliers       = pecring_pkg::Multipliers;
+  localparam int unsigned Pecs              = pecring_pkg::Pecs;
   localparam int unsigned ReadRequestWidth  = pecring_pkg::ReadRequestWidth;
-  localparam int unsigned TicketWidth       = pecring_pkg::TicketWidth;
+  localparam int unsigned ResultBytes       = pecring_pkg::ResultBytes;
+  localparam int unsigned WeightRowBits     = pecring_pkg::WeightRowBits;
+  localparam int unsigned WindowBanks       = pecring_pkg::WindowBanks;
   localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth;
 
   ////////////////////////////////////
@@ -76,16 +87,16 @@ module pecring_engine (
     .waiting_o (waiting)
   );
 
-  logic         fill_valid;
-  logic [8:0]   fill_row;
-  logic [1:0]   fill_mask;
-  logic [255:0] fill_data;
-  logic         channel_read;
-  logic [5:0]   channel_row;
-  logic [287:0] channels;
-  logic         table_write;
-  logic [5:0]   table_row;
-  logic [31:0]  table_data;
+  logic                           fill_valid;
+  logic [WeightRowBits-1:0]       fill_row;
+  logic [Pecs-1:0]                fill_mask;
+  logic [Pecs*BlockBytesBits-1:0] fill_data;
+  logic                           channel_read;
+  logic [ChannelRowBits-1:0]      channel_row;
+  logic [287:0]                   channels;
+  logic                           table_write;
+  logic [5:0]                     table_row;
+  logic [31:0]                    table_data;
 
   pecring_weight_store u_weight_store (
     .clk_i,
@@ -117,6 +128,9 @@ module pecring_engine (
   // Scan //
   //////////
 
+  logic                   array_room;
+  logic                   side_room;
+  logic                   beat_room_q;
   logic                   position_valid;
   logic                   position_ready;
   pecring_pkg::position_t position_data;
@@ -134,13 +148,15 @@ module pecring_engine (
     .position_data_o (position_data)
   );
 
-  logic                 scan_valid;
-  logic                 scan_ready;
-  pecring_pkg::scan_t   scan_data;
-  logic                 scan_room;
-  logic                 array_room;
-  logic                 new_ticket_valid;
-  pecring_pkg::ticket_t new_ticket;
+  logic                         scan_valid;
+  logic                         scan_ready;
+  pecring_pkg::scan_t           scan_data;
+  logic                         settings_valid;
+  pecring_pkg::drain_settings_t settings;
+  logic                         target_valid;
+  pecring_pkg::target_t         target;
+  logic                         settings_room;
+  logic                         target_room;
 
   pecring_tap_walker u_tap_walker (
     .clk_i,
@@ -150,17 +166,20 @@ module pecring_engine (
     .position_valid_i(position_valid),
     .position_ready_o(position_ready),
     .position_data_i (position_data),
-    .room_i          (scan_room),
     .scan_valid_o    (scan_valid),
     .scan_ready_i    (scan_ready),
     .scan_data_o     (scan_data),
-    .ticket_valid_o  (new_ticket_valid),
-    .ticket_o        (new_ticket)
+    .settings_valid_o(settings_valid),
+    .settings_o      (settings),
+    .target_valid_o  (target_valid),
+    .target_o        (target),
+    .settings_room_i (settings_room),
+    .target_room_i   (target_room)
   );
 
-  logic               beat_valid;
-  pecring_pkg::beat_t beat;
-  logic [127:0]       beat_bytes;
+  logic                   beat_valid;
+  pecring_pkg::beat_t     beat;
+  logic [BeatBytes*8-1:0] beat_bytes;
 
   pecring_reader u_reader (
     .clk_i,
@@ -172,57 +191,17 @@ module pecring_engine (
     .read_ready_i,
     .read_data_o,
     .read_word_i,
+    .room_i      (beat_room_q),
     .beat_valid_o(beat_valid),
     .beat_o      (beat),
     .beat_bytes_o(beat_bytes)
   );
 
-  logic                 ticket_valid;
-  logic                 ticket_ready;
-  pecring_pkg::ticket_t ticket_data;
-  logic [6:0]           ticket_spare;
-
-  pecring_ram_fifo #(
-    .Width(TicketWidth),
-    .Depth(64)
-  ) u_ticket_queue (
-    .clk_i,
-    .rst_ni,
-    .push_i     (new_ticket_valid),
-    .data_i     (new_ticket),
-    .spare_o    (ticket_spare),
-    .pop_valid_o(ticket_valid),
-    .pop_ready_i(ticket_ready),
-    .pop_data_o (ticket_data)
-  );
-
-  logic         side_valid;
-  logic         side_ready;
-  logic [127:0] side_data;
-  logic [6:0]   side_spare;
-
-  pecring_ram_fifo #(
-    .Width(128),
-    .Depth(64)
-  ) u_side_queue (
-    .clk_i,
-    .rst_ni,
-    .push_i     (beat_valid && beat.feed == pecring_pkg::FeedSide),
-    .data_i     (beat_bytes),
-    .spare_o    (side_spare),
-    .pop_valid_o(side_valid),
-    .pop_ready_i(side_ready),
-    .pop_data_o (side_data)
-  );
-
-  logic room_q;
-  assign scan_room = room_q;
-
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      room_q <= 1'b0;
+      beat_room_q <= 1'b0;
     end else begin
-      room_q <= array_room && ticket_spare > 7'd1 && side_spare > 7'd7;
+      beat_room_q <= array_room && side_room;
     end
   end
 
@@ -230,15 +209,15 @@ module pecring_engine (
   // Multiply //
   //////////////
 
-  logic         sums_valid;
-  logic         sums_ready;
-  logic [511:0] sums_data;
-  logic         busy;
-  logic         blocked;
-  logic [3:0]   live;
-  logic [3:0]   tap_live;
-  logic [7:0]   fed;
-  logic [1:0]   unused_done;
+  logic                                    sums_valid;
+  logic                                    sums_ready;
+  logic [Lanes*LaneTotalBits-1:0]          sums_data;
+  logic                                    busy;
+  logic                                    blocked;
+  logic [Pecs*Multipliers-1:0]             live;
+  logic [WindowBanks-1:0]                  tap_live;
+  logic [Pecs*Multipliers+WindowBanks-1:0] fed;
+  logic [Pecs-1:0]                         unused_done;
 
   assign fed        = {live, tap_live};
   assign operands_o = 3'($countones(fed));
@@ -272,35 +251,40 @@ module pecring_engine (
   logic                 step_valid;
   logic                 step_ready;
   pecring_pkg::step_t   step_data;
+  logic                 pending;
   logic                 result_valid;
-  pecring_pkg::result_t result;
+  pecring_pkg::result_t result_place;
   logic                 result_room;
 
   pecring_drain u_drain (
     .clk_i,
     .rst_ni,
-    .sums_valid_i  (sums_valid),
-    .sums_ready_o  (sums_ready),
-    .sums_data_i   (sums_data),
-    .ticket_valid_i(ticket_valid),
-    .ticket_ready_o(ticket_ready),
-    .ticket_data_i (ticket_data),
-    .side_valid_i  (side_valid),
-    .side_ready_o  (side_ready),
-    .side_data_i   (side_data),
-    .step_valid_o  (step_valid),
-    .step_ready_i  (step_ready),
-    .step_data_o   (step_data),
-    .channel_read_o(channel_read),
-    .channel_row_o (channel_row),
-    .result_valid_o(result_valid),
-    .result_o      (result),
-    .result_room_i (result_room),
-    .spent_o       (spent)
+    .sums_valid_i    (sums_valid),
+    .sums_ready_o    (sums_ready),
+    .sums_data_i     (sums_data),
+    .settings_valid_i(settings_valid),
+    .settings_i      (settings),
+    .target_valid_i  (target_valid),
+    .target_i        (target),
+    .settings_room_o (settings_room),
+    .target_room_o   (target_room),
+    .side_valid_i    (beat_valid && beat.feed == pecring_pkg::FeedSide),
+    .side_i          (beat_bytes),
+    .side_room_o     (side_room),
+    .pending_o       (pending),
+    .step_valid_o    (step_valid),
+    .step_ready_i    (step_ready),
+    .step_data_o     (step_data),
+    .channel_read_o  (channel_read),
+    .channel_row_o   (channel_row),
+    .result_valid_o  (result_valid),
+    .result_place_o  (result_place),
+    .result_room_i   (result_room),
+    .spent_o         (spent)
   );
 
-  logic         gathered_valid;
-  logic [127:0] gathered;
+  logic                     gathered_valid;
+  logic [ResultBytes*8-1:0] gathered;
 
   pecring_gather u_gather (
     .clk_i,
@@ -320,15 +304,15 @@ module pecring_engine (
     .clk_i,
     .rst_ni,
     .result_valid_i  (result_valid),
-    .result_i        (result),
+    .result_place_i  (result_place),
     .result_room_o   (result_room),
     .gathered_valid_i(gathered_valid),
     .gathered_i      (gathered),
     .write_valid_o,
     .write_ready_i,
     .write_data_o,
-    .stored_o,
-    .stored_result_o,
+    .stored_valid_o,
+    .stored_place_o,
     .stored_bytes_o
   );
 
@@ -336,29 +320,19 @@ module pecring_engine (
   // What the multipliers do //
   /////////////////////////////
 
-  // Sums whose walk is complete and whose multiplication is not.
-  logic [6:0] open_sums_d, open_sums_q;
-  assign open_sums_d = open_sums_q + 7'(new_ticket_valid) - 7'(sums_valid && sums_ready);
-
   always_comb begin
     if (busy) begin
       activity_o = pecring_pkg::ActivityBusy;
+    end else if (fill_valid && !blocked && pending) begin
+      activity_o = pecring_pkg::ActivityWaitWeights;
     end else if (blocked) begin
       activity_o = pecring_pkg::ActivityWaitOutput;
-    end else if (op_valid || (|open_sums_q)) begin
+    end else if (op_valid || pending) begin
       activity_o = pecring_pkg::ActivityWaitScan;
     end else if (step_valid || !sums_ready || write_valid_o) begin
       activity_o = pecring_pkg::ActivityWaitOutput;
     end else begin
       activity_o = waiting;
-    end
-  end
-
-  always_ff @(posedge clk_i or negedge rst_ni) begin
-    if (!rst_ni) begin
-      open_sums_q <= '0;
-    end else begin
-      open_sums_q <= open_sums_d;
     end
   end
 

@@ -1,17 +1,19 @@
 // Requantises each step and gathers a block's bytes into one result. Raw sums go round the
 // requantisers once those are empty, so results stay in order.
-module pecring_gather (
-  input  logic               clk_i,
-  input  logic               rst_ni,
-  input  logic               step_valid_i,
-  output logic               step_ready_o,
-  input  pecring_pkg::step_t step_data_i,
-  input  logic [287:0]       channels_i,
-  input  logic               table_write_i,
-  input  logic [5:0]         table_row_i,
-  input  logic [31:0]        table_data_i,
-  output logic               gathered_valid_o,
-  output logic [127:0]       gathered_o
+module pecring_gather #(
+  localparam int unsigned ResultBytes = pecring_pkg::ResultBytes
+) (
+  input  logic                     clk_i,
+  input  logic                     rst_ni,
+  input  logic                     step_valid_i,
+  output logic                     step_ready_o,
+  input  pecring_pkg::step_t       step_data_i,
+  input  logic [287:0]             channels_i,
+  input  logic                     table_write_i,
+  input  logic [5:0]               table_row_i,
+  input  logic [31:0]              table_data_i,
+  output logic                     gathered_valid_o,
+  output logic [ResultBytes*8-1:0] gathered_o
 );
 
   logic        accepts;

@@ -58,9 +58,9 @@ module pecring_issue (
   assign pending        = queued_valid && !active_q && !ended_q;
 
   pecring_ram_1r1w #(
-    .Width(229),
+    .Width(223),
     .Depth(64),
-    .Slice(229)
+    .Slice(223)
   ) u_layers (
     .clk_i,
     .write_i        (set_layer_i),

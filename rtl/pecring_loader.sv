@@ -37,7 +37,7 @@ module pecring_loader (
   // One transfer may be on its way.
   logic        cut_valid;
   logic [31:0] cut_source;
-  logic [17:0] cut_dest;
+  logic [16:0] cut_dest;
   logic [9:0]  cut_most;
   logic        cut_take;
   logic [9:0]  cut_bytes;
@@ -47,8 +47,8 @@ module pecring_loader (
 
   pecring_row_cutter #(
     .SourceBits(32),
-    .DestBits  (18),
-    .LengthBits(18),
+    .DestBits  (17),
+    .LengthBits(17),
     .PieceBits (10)
   ) u_row_cutter (
     .clk_i,
@@ -58,8 +58,8 @@ module pecring_loader (
     .row_bytes_i  (queued_data.row_bytes),
     .source_i     (queued_data.source),
     .source_step_i(32'(queued_data.source_step)),
-    .dest_i       (queued_data.dest[17:0]),
-    .dest_step_i  (queued_data.dest_step[17:0]),
+    .dest_i       (queued_data.dest[16:0]),
+    .dest_step_i  (queued_data.dest_step[16:0]),
     .valid_o      (cut_valid),
     .source_o     (cut_source),
     .dest_o       (cut_dest),
@@ -87,8 +87,8 @@ module pecring_loader (
   assign next.last     = cut_last;
   assign burst_valid_o = valid_q;
   assign burst_data_o  = burst_q;
-  assign unused_fields = ^{queued_data.to_core, queued_data.dest[31:18],
-                           queued_data.dest_step[27:18]};
+  assign unused_fields = ^{queued_data.to_core, queued_data.dest[31:17],
+                           queued_data.dest_step[27:17]};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

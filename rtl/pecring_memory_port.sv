@@ -1,8 +1,9 @@
 // Gives a core's units one read and one write a cycle, in turn. Each goes to the local memory,
-// which is here and never waits, or to the shared memory. The word read comes the cycle after its
-// grant. Writes pass through a buffer and stay in order.
+// which is here, or to the shared memory. The word read comes two cycles after its grant. Writes
+// pass through a buffer and stay in order.
 module pecring_memory_port #(
   localparam int unsigned ReadRequestWidth  = pecring_pkg::ReadRequestWidth,
+  localparam int unsigned WordBits          = pecring_pkg::WordBits,
   localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth
 ) (
   input  logic                           clk_i,
@@ -10,29 +11,34 @@ module pecring_memory_port #(
   input  logic [1:0]                     read_valid_i,
   output logic [1:0]                     read_ready_o,
   input  logic [2*ReadRequestWidth-1:0]  read_data_i,
-  output logic [127:0]                   read_word_o,
+  output logic [WordBits-1:0]            read_word_o,
   input  logic [3:0]                     write_valid_i,
   output logic [3:0]                     write_ready_o,
   input  logic [4*WriteRequestWidth-1:0] write_data_i,
 
-  // The writers whose write ends an instruction; a write that does has reached its memory
-  input  logic [3:0]                     closes_i,
-  output logic [3:0]                     closed_o,
+  // For the engine and the mover: their write ends an instruction; one that does has reached its
+  // memory
+  input  logic [1:0]                     closes_i,
+  output logic [1:0]                     closed_o,
 
   // The write that reaches its memory
   output logic                           wrote_o,
   output pecring_pkg::write_request_t    written_o,
+
+  // The shared memory
   output logic                           shared_read_valid_o,
   input  logic                           shared_read_ready_i,
   output pecring_pkg::read_request_t     shared_read_data_o,
+  input  logic [WordBits-1:0]            shared_word_i,
   output logic                           shared_write_valid_o,
   input  logic                           shared_write_ready_i,
-  output pecring_pkg::write_request_t    shared_write_data_o,
-  input  logic [127:0]                   shared_word_i
+  output pecring_pkg::write_request_t    shared_write_data_o
 );
 
-  logic read_served;
-  logic write_served;
+  localparam int unsigned HeldWriteWidth = pecring_pkg::HeldWriteWidth;
+
+  // The ring and the controller.
+  localparam logic [3:0] OutsideWriters = 4'b1100;
 
   ///////////
   // Reads //
@@ -42,19 +48,14 @@ module pecring_memory_port #(
   logic                       mover_reads_d, mover_reads_q;
   logic                       asks;
   pecring_pkg::read_request_t read;
+  logic                       read_served;
   logic                       yields;
-  logic                       read_local;
 
-  assign asks                = read_valid_i[mover_reads_q];
-  assign read                = read_data_i[mover_reads_q*ReadRequestWidth +: ReadRequestWidth];
-  assign yields              = !asks || read_served;
-  assign mover_reads_d       = read_valid_i[1] &&
-                               (mover_reads_q ? !yields || !read_valid_i[0] : yields);
-  assign read_ready_o        = {read_served && mover_reads_q, read_served && !mover_reads_q};
-  assign read_local          = asks && !read.shared;
-  assign shared_read_valid_o = asks && read.shared;
-  assign shared_read_data_o  = read;
-  assign read_served         = read_local || shared_read_ready_i;
+  assign asks          = read_valid_i[mover_reads_q];
+  assign read          = read_data_i[mover_reads_q*ReadRequestWidth +: ReadRequestWidth];
+  assign yields        = !asks || read_served;
+  assign mover_reads_d = read_valid_i[1] && (mover_reads_q ? !yields || !read_valid_i[0] : yields);
+  assign read_ready_o  = {read_served && mover_reads_q, read_served && !mover_reads_q};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -85,76 +86,77 @@ module pecring_memory_port #(
     .index_o  (writer_index)
   );
 
-  logic                         held_valid;
-  logic                         held_ready;
-  logic [WriteRequestWidth+3:0] held_data;
+  pecring_pkg::held_write_t chosen;
+  logic                     held_valid;
+  logic                     held_ready;
+  pecring_pkg::held_write_t held_data;
 
-  assign write_ready_o = enters ? writer_grant : '0;
+  assign write_ready_o  = enters ? writer_grant : '0;
+  assign chosen.request = write_data_i[writer_index*WriteRequestWidth +: WriteRequestWidth];
+  assign chosen.closes  = writer_grant[1:0] & closes_i;
 
   pecring_skid_buffer #(
-    .Width(WriteRequestWidth+4)
+    .Width(HeldWriteWidth)
   ) u_held_buffer (
     .clk_i,
     .rst_ni,
     .in_valid_i ((|write_valid_i) && enters),
     .in_ready_o (accepts),
-    .in_data_i  ({writer_grant & closes_i,
-                  write_data_i[writer_index*WriteRequestWidth +: WriteRequestWidth]}),
+    .in_data_i  (chosen),
     .out_valid_o(held_valid),
     .out_ready_i(held_ready),
     .out_data_o (held_data)
   );
 
   pecring_pkg::write_request_t write;
-  assign write = held_data[158:0];
+  assign write = held_data.request;
 
-  // The ring and the controller count a write as done once it is taken, so it may not wait in the
-  // buffer.
-  logic write_local;
-  assign enters               = accepts && !((|writer_grant[3:2]) && held_valid && write.shared);
-  assign held_ready           = write_served;
-  assign closed_o             = write_served ? held_data[162:159] : '0;
-  assign write_local          = held_valid && !write.shared;
-  assign shared_write_valid_o = held_valid && write.shared;
-  assign shared_write_data_o  = write;
-  assign write_served         = write_local || shared_write_ready_i;
+  // An outside writer counts a write as done once it is taken, so it may not wait in the buffer.
+  assign enters    = accepts && !((|(writer_grant & OutsideWriters)) && held_valid && write.shared);
+  assign closed_o  = (held_valid && held_ready) ? held_data.closes : '0;
+  assign wrote_o   = held_valid && held_ready;
+  assign written_o = write;
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
-      outside_writes_never_wait: assert (write_ready_o[3:2] == '0 || !held_valid || held_ready);
+      outside_writes_never_wait:
+          assert ((write_ready_o & OutsideWriters) == '0 || !held_valid || held_ready);
     end
   end
 `endif
 
-  //////////////////////
-  // The local memory //
-  //////////////////////
+  //////////////////
+  // The memories //
+  //////////////////
 
-  logic [127:0] local_word;
+  logic                local_granted;
+  logic [WordBits-1:0] local_word;
 
-  pecring_ram_1r1w #(
-    .Width(128),
-    .Depth(256),
-    .Slice(8)
-  ) u_local (
+  pecring_local_memory u_local (
     .clk_i,
-    .write_i        (write_local),
-    .write_address_i(write.word[7:0]),
-    .write_mask_i   (write.mask),
-    .write_data_i   (write.data),
-    .read_i         (read_local),
-    .read_address_i (read.word[7:0]),
-    .read_data_o    (local_word)
+    .rst_ni,
+    .read_valid_i  (asks && !read.shared),
+    .read_i        (read),
+    .read_granted_o(local_granted),
+    .read_word_o   (local_word),
+    .write_valid_i (held_valid && !write.shared),
+    .write_i       (write)
   );
 
-  logic was_local_q;
-  assign read_word_o = was_local_q ? local_word : shared_word_i;
-  assign wrote_o     = write_served;
-  assign written_o   = write;
+  logic was_shared_in_ram_q;
+  logic was_shared_q;
+  assign shared_read_valid_o  = asks && read.shared;
+  assign shared_read_data_o   = read;
+  assign read_served          = local_granted || shared_read_ready_i;
+  assign read_word_o          = was_shared_q ? shared_word_i : local_word;
+  assign shared_write_valid_o = held_valid && write.shared;
+  assign shared_write_data_o  = write;
+  assign held_ready           = !write.shared || shared_write_ready_i;
 
   always_ff @(posedge clk_i) begin
-    was_local_q <= read_local;
+    was_shared_in_ram_q <= read.shared;
+    was_shared_q        <= was_shared_in_ram_q;
   end
 
 `ifndef SYNTHESIS

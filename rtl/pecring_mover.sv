@@ -1,6 +1,8 @@
 // Runs transfers out of on-chip memory, one at a time. Each flit lies within one word of its source
 // and one granule of its destination, so rows that are aligned alike move a word a cycle.
-module pecring_mover (
+module pecring_mover #(
+  localparam int unsigned WordBits = pecring_pkg::WordBits
+) (
   input  logic                       clk_i,
   input  logic                       rst_ni,
   input  logic                       errand_push_i,
@@ -10,7 +12,7 @@ module pecring_mover (
   output logic                       read_valid_o,
   input  logic                       read_ready_i,
   output pecring_pkg::read_request_t read_data_o,
-  input  logic [127:0]               read_word_i,
+  input  logic [WordBits-1:0]        read_word_i,
   output logic                       flit_valid_o,
   input  logic                       flit_ready_i,
   output pecring_pkg::flit_t         flit_data_o,
@@ -20,8 +22,12 @@ module pecring_mover (
 );
 
   localparam int unsigned ErrandWidth      = pecring_pkg::ErrandWidth;
+  localparam int unsigned FlitReadWidth    = pecring_pkg::FlitReadWidth;
   localparam int unsigned FlitWidth        = pecring_pkg::FlitWidth;
+  localparam int unsigned PlannedFlitWidth = pecring_pkg::PlannedFlitWidth;
   localparam int unsigned ReadRequestWidth = pecring_pkg::ReadRequestWidth;
+  localparam int unsigned WordAddressBits  = pecring_pkg::WordAddressBits;
+  localparam int unsigned WordBytes        = pecring_pkg::WordBytes;
 
   logic                 queued_valid;
   logic                 queued_ready;
@@ -53,7 +59,7 @@ module pecring_mover (
   logic [3:0]          cores_q;
   logic                sent_d, sent_q;
   logic                cut_valid;
-  logic [17:0]         cut_source;
+  logic [16:0]         cut_source;
   logic [31:0]         cut_dest;
   logic [4:0]          cut_most;
   logic                cut_take;
@@ -61,9 +67,9 @@ module pecring_mover (
   logic                cut_last;
 
   pecring_row_cutter #(
-    .SourceBits(18),
+    .SourceBits(17),
     .DestBits  (32),
-    .LengthBits(18),
+    .LengthBits(17),
     .PieceBits (5)
   ) u_row_cutter (
     .clk_i,
@@ -71,8 +77,8 @@ module pecring_mover (
     .start_i      (queued_valid && !sent_q && $signed(retired_i - queued_data.turn) >= 9'sd0),
     .rows_i       (queued_data.rows),
     .row_bytes_i  (queued_data.row_bytes),
-    .source_i     (queued_data.source[17:0]),
-    .source_step_i(queued_data.source_step[17:0]),
+    .source_i     (queued_data.source[16:0]),
+    .source_step_i(queued_data.source_step[16:0]),
     .dest_i       (queued_data.dest),
     .dest_step_i  (32'(queued_data.dest_step)),
     .valid_o      (cut_valid),
@@ -105,107 +111,139 @@ module pecring_mover (
   // Reading //
   /////////////
 
-  logic [4:0]  dest_room;
-  logic [4:0]  source_room;
-  logic [55:0] piece;
-  logic        roomy;
-  logic        accepts;
-  logic        asked_valid;
-  logic        asked_ready;
-  logic [55:0] asked_data;
+  logic [4:0]                 dest_room;
+  logic [4:0]                 source_room;
+  pecring_pkg::planned_flit_t planned;
+  pecring_pkg::read_request_t request;
+  pecring_pkg::flit_read_t    next;
+  logic                       accepts;
+  logic                       asked_valid;
+  logic                       asked_ready;
+  pecring_pkg::flit_read_t    asked_data;
 
-  assign dest_room   = (to_q <= pecring_pkg::SpaceScratch) ? 5'd16 - 5'(cut_dest[3:0]) :
-                       (to_q == pecring_pkg::SpaceWeights) ? 5'd16 - 5'(cut_dest[3:0]) :
-                       5'd16 - 5'(cut_dest[3:0]);
-  assign source_room = 5'd16 - 5'(cut_source[3:0]);
-  assign cut_most    = (source_room < dest_room) ? source_room : dest_room;
-  assign piece       = {cut_source[17:4], cut_dest[3:0] - cut_source[3:0], cut_last, cut_bytes,
-                        cut_dest};
+  assign dest_room       = (to_q <= pecring_pkg::SpaceScratch) ? 5'd16 - 5'(cut_dest[3:0]) :
+                           (to_q == pecring_pkg::SpaceWeights) ? 5'd16 - 5'(cut_dest[3:0]) :
+                           5'd16 - 5'(cut_dest[3:0]);
+  assign source_room     = 5'd16 - 5'(cut_source[3:0]);
+  assign cut_most        = (source_room < dest_room) ? source_room : dest_room;
+  assign planned.address = cut_dest;
+  assign planned.bytes   = cut_bytes;
+  assign planned.last    = cut_last;
+  assign planned.shift   = cut_dest[3:0] - cut_source[3:0];
+  assign request.shared  = from_shared_q;
+  assign request.word    = cut_source[$clog2(WordBytes) +: WordAddressBits];
+  assign next.request    = request;
+  assign next.planned    = planned;
 
   pecring_skid_buffer #(
-    .Width(56)
+    .Width(FlitReadWidth)
   ) u_asked_buffer (
     .clk_i,
     .rst_ni,
-    .in_valid_i (cut_valid && roomy),
+    .in_valid_i (cut_valid),
     .in_ready_o (accepts),
-    .in_data_i  (piece),
+    .in_data_i  (next),
     .out_valid_o(asked_valid),
     .out_ready_i(asked_ready),
     .out_data_o (asked_data)
   );
 
-  assign cut_take           = cut_valid && roomy && accepts;
-  assign read_valid_o       = asked_valid;
-  assign asked_ready        = read_ready_i;
-  assign read_data_o.shared = from_shared_q;
-  assign read_data_o.word   = asked_data[55:42];
+  assign cut_take = cut_valid && accepts;
+
+  // A read takes its entry here when it is granted, which reserves one for its word.
+  logic                       tag_valid;
+  logic                       tag_ready;
+  pecring_pkg::planned_flit_t tag_data;
+  logic [2:0]                 tag_spare;
+
+  pecring_fifo #(
+    .AddressBits(2),
+    .Width      (PlannedFlitWidth),
+    .Depth      (4)
+  ) u_tag_queue (
+    .clk_i,
+    .rst_ni,
+    .push_i     (read_valid_o && read_ready_i),
+    .data_i     (asked_data.planned),
+    .spare_o    (tag_spare),
+    .pop_valid_o(tag_valid),
+    .pop_ready_i(tag_ready),
+    .pop_data_o (tag_data)
+  );
+
+  logic [1:0]          reading_d, reading_q;
+  logic                word_waits;
+  logic                waiting_word_valid;
+  logic                waiting_word_ready;
+  logic [WordBits-1:0] waiting_word_data;
+  logic [2:0]          waiting_word_spare;
+
+  assign read_valid_o = asked_valid && (|tag_spare);
+  assign read_data_o  = asked_data.request;
+  assign asked_ready  = read_ready_i && (|tag_spare);
+  assign reading_d    = {reading_q[0], read_valid_o && read_ready_i};
+
+  pecring_fifo #(
+    .AddressBits(2),
+    .Width      (WordBits),
+    .Depth      (4)
+  ) u_waiting_word_queue (
+    .clk_i,
+    .rst_ni,
+    .push_i     (word_waits),
+    .data_i     (read_word_i),
+    .spare_o    (waiting_word_spare),
+    .pop_valid_o(waiting_word_valid),
+    .pop_ready_i(waiting_word_ready),
+    .pop_data_o (waiting_word_data)
+  );
+
+  logic unused_spare_words;
+  assign word_waits         = reading_q[1];
+  assign tag_ready          = waiting_word_valid && waiting_word_ready;
+  assign unused_spare_words = ^waiting_word_spare;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      reading_q <= '0;
+    end else begin
+      reading_q <= reading_d;
+    end
+  end
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      word_has_a_tag: assert (!waiting_word_valid || tag_valid);
+    end
+  end
+`endif
 
   /////////////
   // Sending //
   /////////////
 
-  logic         arrives_q;
-  logic [3:0]   shift_q;
-  logic [37:0]  place_q;
   logic [127:0] rotated;
 
   pecring_rotator #(
     .Bytes(16)
   ) u_rotated (
-    .data_i  (read_word_i),
-    .amount_i(shift_q),
+    .data_i  (waiting_word_data),
+    .amount_i(tag_data.shift),
     .data_o  (rotated)
   );
 
-  logic         outgoing_valid;
-  logic         outgoing_ready;
-  logic [165:0] outgoing_data;
-  logic [6:0]   outgoing_spare;
-
-  pecring_ram_fifo #(
-    .Width(166),
-    .Depth(64)
-  ) u_outgoing_queue (
-    .clk_i,
-    .rst_ni,
-    .push_i     (arrives_q),
-    .data_i     ({rotated, place_q}),
-    .spare_o    (outgoing_spare),
-    .pop_valid_o(outgoing_valid),
-    .pop_ready_i(outgoing_ready),
-    .pop_data_o (outgoing_data)
-  );
-
-  // Two pieces may be in the buffer and one in the memory, and the answer is a cycle old.
-  logic room_q;
   logic unused_fields;
-  assign roomy               = room_q;
-  assign flit_valid_o        = outgoing_valid;
-  assign outgoing_ready      = flit_ready_i;
+  assign flit_valid_o        = waiting_word_valid;
+  assign waiting_word_ready  = flit_ready_i;
   assign flit_data_o.to      = to_q;
   assign flit_data_o.to_core = to_core_q;
   assign flit_data_o.cores   = cores_q;
-  assign flit_data_o.address = outgoing_data[31:0];
-  assign flit_data_o.bytes   = outgoing_data[36:32];
-  assign flit_data_o.last    = outgoing_data[37];
-  assign flit_data_o.data    = outgoing_data[165:38];
-  assign unused_fields       = ^{queued_data.source[31:18], queued_data.source_step[27:18]};
-
-  always_ff @(posedge clk_i or negedge rst_ni) begin
-    if (!rst_ni) begin
-      arrives_q <= 1'b0;
-      room_q    <= 1'b0;
-    end else begin
-      arrives_q <= read_valid_o && read_ready_i;
-      room_q    <= outgoing_spare > 7'd4;
-    end
-  end
-
-  always_ff @(posedge clk_i) begin
-    shift_q <= asked_data[41:38];
-    place_q <= asked_data[37:0];
-  end
+  assign flit_data_o.address = tag_data.address;
+  assign flit_data_o.bytes   = tag_data.bytes;
+  assign flit_data_o.last    = tag_data.last;
+  assign flit_data_o.data    = rotated;
+  assign unused_fields       = ^{queued_data.source[31:17], queued_data.source_step[27:17]};
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(ReadRequestWidth)) u_read_checker (

@@ -1,33 +1,39 @@
-// Holds packed operands, a RAM for each slot of a row. It takes up to a row a cycle and gives one
-// group, an operand for each multiplier, the cycle after a read.
+// Holds packed operands, a register file for each slot of a row. It takes up to a row a cycle and
+// gives one group, an operand for each multiplier, the cycle after a read.
 module pecring_operand_queue #(
-  localparam int unsigned Slots = 8
+  localparam int unsigned Multipliers  = pecring_pkg::Multipliers,
+  localparam int unsigned OperandWidth = pecring_pkg::OperandWidth,
+  localparam int unsigned Slots        = pecring_pkg::Slots,
+  localparam int unsigned Rows         = 16,
+  localparam int unsigned RowBits      = $clog2(Rows),
+  localparam int unsigned Groups       = Slots/Multipliers,
+  localparam int unsigned RowsUnderWay = 3
 ) (
-  input  logic                clk_i,
-  input  logic                rst_ni,
+  input  logic                                clk_i,
+  input  logic                                rst_ni,
 
   // From the compactor
-  input  logic [Slots-1:0]    write_i,
-  input  logic [Slots-1:0]    ahead_i,
-  input  logic [Slots*17-1:0] entries_i,
-  input  logic [1:0]          filled_i,
-  output logic                room_o,
+  input  logic [Slots-1:0]                    write_i,
+  input  logic [Slots-1:0]                    ahead_i,
+  input  logic [Slots*OperandWidth-1:0]       entries_i,
+  input  logic [1:0]                          filled_i,
+  output logic                                room_o,
 
   // To the multipliers
-  input  logic                read_i,
-  output logic [33:0]         operands_o
+  input  logic                                read_i,
+  output logic [Multipliers*OperandWidth-1:0] operands_o
 );
 
-  logic [6:0] tail_d, tail_q;
-  logic [6:0] head_d, head_q;
-  logic [1:0] group_d, group_q;
+  logic [RowBits:0]          tail_d, tail_q;
+  logic [RowBits:0]          head_d, head_q;
+  logic [$clog2(Groups)-1:0] group_d, group_q;
 
-  assign tail_d = tail_q + 7'(filled_i);
+  assign tail_d = tail_q + (RowBits+1)'(filled_i);
 
   always_comb begin
     head_d  = head_q;
     group_d = group_q;
-    if (read_i && group_q == 2'd3) begin
+    if (read_i && group_q == $clog2(Groups)'(Groups-1)) begin
       group_d = '0;
       head_d  = head_q + 1'b1;
     end else if (read_i) begin
@@ -35,34 +41,32 @@ module pecring_operand_queue #(
     end
   end
 
-  logic [6:0] rows;
+  logic [RowBits:0] rows;
   assign rows = tail_q - head_q;
 
-  // A beat that closes a task can complete two rows, and the compactor holds one more beat.
-  logic [5:0]          next_row;
-  logic [Slots*17-1:0] row;
-  assign room_o   = rows < 7'd48;
-  assign next_row = tail_q[5:0] + 1'b1;
+  // The compactor holds a beat, and more may come before the scan stops.
+  logic [RowBits-1:0]            next_row;
+  logic [Slots*OperandWidth-1:0] row;
+  assign room_o   = rows < (RowBits+1)'(Rows-RowsUnderWay);
+  assign next_row = tail_q[RowBits-1:0] + 1'b1;
 
   for (genvar i = 0; i < Slots; i++) begin : gen_slot
-    pecring_ram_1r1w #(
-      .Width(17),
-      .Depth(64),
-      .Slice(17)
+    pecring_register_file #(
+      .Width      (16),
+      .Depth      (16),
+      .AddressBits(4)
     ) u_slot (
       .clk_i,
       .write_i        (write_i[i]),
-      .write_address_i(ahead_i[i] ? next_row : tail_q[5:0]),
-      .write_mask_i   (1'b1),
-      .write_data_i   (entries_i[i*17 +: 17]),
-      .read_i,
-      .read_address_i (head_q[5:0]),
-      .read_data_o    (row[i*17 +: 17])
+      .write_address_i(ahead_i[i] ? next_row : tail_q[RowBits-1:0]),
+      .write_data_i   (entries_i[i*OperandWidth +: OperandWidth]),
+      .read_address_i (head_q[RowBits-1:0]),
+      .read_data_o    (row[i*OperandWidth +: OperandWidth])
     );
   end
 
-  logic [1:0] read_group_q;
-  assign operands_o = row[read_group_q*34 +: 34];
+  logic [Multipliers*OperandWidth-1:0] operands_q;
+  assign operands_o = operands_q;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -78,14 +82,14 @@ module pecring_operand_queue #(
 
   always_ff @(posedge clk_i) begin
     if (read_i) begin
-      read_group_q <= group_q;
+      operands_q <= row[group_q*(Multipliers*OperandWidth) +: Multipliers*OperandWidth];
     end
   end
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
-      never_overflows: assert (rows < 7'd64);
+      never_overflows: assert (rows < (RowBits+1)'(Rows));
     end
   end
 `endif

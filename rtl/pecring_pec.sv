@@ -2,69 +2,78 @@
 // offers ceil(count / Multipliers) as its period, and then spends exactly the sync period on the
 // task, computing zeros once its own operands run out.
 module pecring_pec #(
-  localparam int unsigned Lanes       = pecring_pkg::Lanes,
-  localparam int unsigned Multipliers = pecring_pkg::Multipliers
+  localparam int unsigned BlockBytesBits   = pecring_pkg::BlockBytesBits,
+  localparam int unsigned CycleSumBits     = pecring_pkg::CycleSumBits,
+  localparam int unsigned Lanes            = pecring_pkg::Lanes,
+  localparam int unsigned Multipliers      = pecring_pkg::Multipliers,
+  localparam int unsigned OperandCountBits = pecring_pkg::OperandCountBits,
+  localparam int unsigned PeriodBits       = pecring_pkg::PeriodBits,
+  localparam int unsigned Slots            = pecring_pkg::Slots,
+  localparam int unsigned WeightRowBits    = pecring_pkg::WeightRowBits
 ) (
-  input  logic                       clk_i,
-  input  logic                       rst_ni,
+  input  logic                                  clk_i,
+  input  logic                                  rst_ni,
 
   // This PEC's share of each beat, and its count of operands in the task so far
-  input  logic                       beat_valid_i,
-  input  pecring_pkg::beat_t         beat_i,
-  input  logic [63:0]                bytes_i,
-  output logic [7:0]                 count_o,
-  output logic                       room_o,
+  input  logic                                  beat_valid_i,
+  input  pecring_pkg::beat_t                    beat_i,
+  input  logic [Slots*8-1:0]                    bytes_i,
+  output logic [OperandCountBits-1:0]           count_o,
+  output logic                                  room_o,
 
   // Towards the head: the largest period so far
-  input  logic                       up_valid_i,
-  input  logic [6:0]                 up_period_i,
-  output logic                       up_valid_o,
-  output logic [6:0]                 up_period_o,
+  input  logic                                  up_valid_i,
+  input  logic [PeriodBits-1:0]                 up_period_i,
+  output logic                                  up_valid_o,
+  output logic [PeriodBits-1:0]                 up_period_o,
 
   // Back towards the tail: the sync period
-  input  logic                       down_valid_i,
-  input  logic [6:0]                 down_period_i,
-  output logic                       down_valid_o,
-  output logic [6:0]                 down_period_o,
+  input  logic                                  down_valid_i,
+  input  logic [PeriodBits-1:0]                 down_period_i,
+  output logic                                  down_valid_o,
+  output logic [PeriodBits-1:0]                 down_period_o,
 
   // Stage A: the oldest task. It runs when every PEC has its sync period.
-  input  pecring_pkg::task_t         job_i,
-  input  logic [7:0]                 count_i,
-  output logic                       agreed_o,
-  output logic                       ending_o,
-  output logic [Multipliers-1:0]     live_o,
+  input  pecring_pkg::task_t                    work_i,
+  input  logic [OperandCountBits-1:0]           count_i,
+  output logic                                  agreed_o,
+  output logic                                  ending_o,
+  output logic [Multipliers-1:0]                live_o,
 
   // Stage A spends a cycle; A to C move; D to F move
-  input  logic                       run_i,
-  input  logic                       step_i,
-  input  logic                       advance_i,
+  input  logic                                  run_i,
+  input  logic                                  step_i,
+  input  logic                                  advance_i,
 
   // Lanewise taps: valid and rows in stage C, bytes in stage D
-  input  logic [Multipliers-1:0]     tap_valid_i,
-  input  logic [Multipliers*9-1:0]   tap_rows_i,
-  input  logic [Multipliers*128-1:0] tap_bytes_i,
+  input  logic [Multipliers-1:0]                tap_valid_i,
+  input  logic [Multipliers*WeightRowBits-1:0]  tap_rows_i,
+  input  logic [Multipliers*BlockBytesBits-1:0] tap_bytes_i,
 
   // Weight writes
-  input  logic                       fill_valid_i,
-  input  logic [8:0]                 fill_row_i,
-  input  logic                       fill_mask_i,
-  input  logic [127:0]               fill_data_i,
-  output logic                       conflict_o,
+  input  logic                                  fill_valid_i,
+  input  logic [WeightRowBits-1:0]              fill_row_i,
+  input  logic                                  fill_mask_i,
+  input  logic [BlockBytesBits-1:0]             fill_data_i,
+  output logic                                  conflict_o,
 
   // Stage F: each lane's sum of one cycle's products, and whether the sync period is reached
-  output logic                       valid_o,
-  output logic                       done_o,
-  output logic [Lanes*17-1:0]        sums_o
+  output logic                                  valid_o,
+  output logic                                  done_o,
+  output logic [Lanes*CycleSumBits-1:0]         sums_o
 );
+
+  localparam int unsigned OperandWidth = pecring_pkg::OperandWidth;
+  localparam int unsigned WindowBanks  = pecring_pkg::WindowBanks;
 
   /////////////
   // Packing //
   /////////////
 
-  logic [7:0]   write;
-  logic [7:0]   ahead;
-  logic [135:0] entries;
-  logic [1:0]   filled;
+  logic [Slots-1:0]              write;
+  logic [Slots-1:0]              ahead;
+  logic [Slots*OperandWidth-1:0] entries;
+  logic [1:0]                    filled;
 
   pecring_compactor u_compactor (
     .clk_i,
@@ -77,11 +86,11 @@ module pecring_pec #(
     .ahead_o  (ahead),
     .entries_o(entries),
     .filled_o (filled),
-    .zero_i   (beat_i.job.zero),
+    .zero_i   (beat_i.work.zero),
     .close_i  (beat_i.close)
   );
 
-  logic [Multipliers*17-1:0] operands;
+  logic [Multipliers*OperandWidth-1:0] operands;
 
   pecring_operand_queue u_operand_queue (
     .clk_i,
@@ -91,7 +100,7 @@ module pecring_pec #(
     .entries_i (entries),
     .filled_i  (filled),
     .room_o,
-    .read_i    (live_o[0]),
+    .read_i    (live_o),
     .operands_o(operands)
   );
 
@@ -99,11 +108,11 @@ module pecring_pec #(
   // Agreeing on the period //
   ////////////////////////////
 
-  logic [6:0] own_period;
-  logic       close;
-  assign own_period = (beat_i.job.op == pecring_pkg::OperatorConvolve) ?
-                      7'($unsigned(8'(count_o + 1'b1) / 8'd2)) : 7'(beat_i.job.taps + 7'd3) / 7'd4;
+  logic                        close;
+  logic [OperandCountBits-1:0] own_period;
   assign close      = beat_valid_i && beat_i.close;
+  assign own_period = (beat_i.work.op == pecring_pkg::OperatorConvolve) ? count_o :
+                      6'(6'(beat_i.work.taps) + 6'(WindowBanks-1)) / {6'(WindowBanks)};
 
   pecring_period_link u_period_link (
     .clk_i,
@@ -121,14 +130,15 @@ module pecring_pec #(
   );
 
   // It cannot overflow: the array's task queue is as deep and holds each task for longer.
-  logic       sync_period_valid;
-  logic       sync_period_ready;
-  logic [6:0] sync_period_data;
-  logic [6:0] sync_period_spare;
+  logic                  sync_period_valid;
+  logic                  sync_period_ready;
+  logic [PeriodBits-1:0] sync_period_data;
+  logic [3:0]            sync_period_spare;
 
-  pecring_ram_fifo #(
-    .Width(7),
-    .Depth(64)
+  pecring_fifo #(
+    .AddressBits(4),
+    .Width      (PeriodBits),
+    .Depth      (12)
   ) u_sync_period_queue (
     .clk_i,
     .rst_ni,
@@ -144,16 +154,16 @@ module pecring_pec #(
   // Stage A: pacing //
   /////////////////////
 
-  logic [6:0] cycle_d, cycle_q;
-  logic [7:0] used;
+  logic [PeriodBits-1:0] cycle_d, cycle_q;
+  logic [6:0]            used;
   assign agreed_o          = sync_period_valid;
   assign ending_o          = cycle_q + 1'b1 == sync_period_data;
   assign sync_period_ready = run_i && ending_o;
   assign cycle_d           = run_i ? (ending_o ? '0 : cycle_q + 1'b1) : cycle_q;
-  assign used              = 8'(cycle_q) * 8'(Multipliers);
+  assign used              = 7'(cycle_q) * 7'(Multipliers);
 
   for (genvar j = 0; j < Multipliers; j++) begin : gen_live
-    assign live_o[j] = run_i && 8'(used + 8'(j)) < count_i;
+    assign live_o = run_i && 7'(used + 7'(j)) < 7'(count_i);
   end
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
@@ -168,12 +178,12 @@ module pecring_pec #(
   always @(posedge clk_i) begin
     if (rst_ni) begin
       period_covers_operands:
-          assert (!(run_i && ending_o) || 8'(used + 8'(Multipliers)) >= count_i);
+          assert (!(run_i && ending_o) || 7'(used + 7'(Multipliers)) >= 7'(count_i));
       every_multiplier_has_an_operand: cover (&live_o);
       task_without_operands:
-          cover (run_i && count_i == '0 && job_i.op == pecring_pkg::OperatorConvolve);
-      later_periods_wait_in_the_queue: cover (run_i && sync_period_spare < 7'd63);
-      pads_with_zeros: cover (run_i && live_o == '0 && job_i.op == pecring_pkg::OperatorConvolve);
+          cover (run_i && work_i.op == pecring_pkg::OperatorConvolve && 7'(count_i) == '0);
+      later_periods_wait_in_the_queue: cover (run_i && sync_period_spare < 4'd11);
+      pads_with_zeros: cover (run_i && work_i.op == pecring_pkg::OperatorConvolve && live_o == '0);
     end
   end
 `endif
@@ -182,52 +192,39 @@ module pecring_pec #(
   // Stage B: operands //
   ///////////////////////
 
-  logic                     valid_b_d, valid_b_q;
-  logic                     valid_c_d, valid_c_q;
-  logic                     valid_d_d, valid_d_q;
-  logic                     valid_e_d, valid_e_q;
-  logic                     valid_f_d, valid_f_q;
-  logic [Multipliers-1:0]   live_q;
-  logic                     done_b_q;
-  logic [7:0]               zero_q;
-  logic [8:0]               first_row_q;
-  logic [Multipliers*9-1:0] picked;
-  logic [Multipliers*9-1:0] picked_rows;
-
-  assign valid_b_d = step_i ? run_i : valid_b_q;
+  logic                                 valid_b_q;
+  logic                                 done_b_q;
+  logic [Multipliers-1:0]               live_b_q;
+  logic [7:0]                           zero_b_q;
+  logic [WeightRowBits-1:0]             row_b_q;
+  logic [Multipliers*9-1:0]             values;
+  logic [Multipliers*WeightRowBits-1:0] rows;
 
   for (genvar j = 0; j < Multipliers; j++) begin : gen_operand
-    logic [16:0] entry;
-    assign entry = operands[j*17 +: 17];
+    pecring_pkg::operand_t picked;
+    assign picked = operands;
 
     // An idle multiplier takes zero times a weight that is sure to be loaded.
-    assign picked_rows[j*9 +: 9] = live_q[j] ? entry[16:8] : first_row_q;
-    assign picked[j*9 +: 9]      = live_q[j] ?
-                                   $unsigned(9'($signed(entry[7:0])) - 9'($signed(zero_q))) : '0;
+    assign values = live_b_q ? $unsigned(9'($signed(picked.value)) - 9'($signed(zero_b_q))) : '0;
+    assign rows   = live_b_q ? picked.row : row_b_q;
   end
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       valid_b_q <= 1'b0;
-      valid_c_q <= 1'b0;
-      valid_d_q <= 1'b0;
-      valid_e_q <= 1'b0;
-      valid_f_q <= 1'b0;
     end else begin
-      valid_b_q <= valid_b_d;
-      valid_c_q <= valid_c_d;
-      valid_d_q <= valid_d_d;
-      valid_e_q <= valid_e_d;
-      valid_f_q <= valid_f_d;
+      if (step_i) begin
+        valid_b_q <= run_i;
+      end
     end
   end
 
   always_ff @(posedge clk_i) begin
     if (step_i) begin
-      live_q      <= live_o;
-      done_b_q    <= ending_o;
-      zero_q      <= job_i.zero;
-      first_row_q <= job_i.row;
+      done_b_q <= ending_o;
+      live_b_q <= live_o;
+      zero_b_q <= work_i.zero;
+      row_b_q  <= work_i.row;
     end
   end
 
@@ -235,105 +232,94 @@ module pecring_pec #(
   // Stage C: weights //
   //////////////////////
 
-  logic [Multipliers*9-1:0] values_c_q;
-  logic [Multipliers*9-1:0] rows_q;
-  logic                     done_c_q;
-  logic [Multipliers*9-1:0] weight_rows;
+  logic                                  valid_c_q;
+  logic                                  done_c_q;
+  logic [Multipliers*9-1:0]              values_c_q;
+  logic [Multipliers*WeightRowBits-1:0]  rows_c_q;
+  logic [Multipliers*BlockBytesBits-1:0] weights;
 
-  assign valid_c_d = step_i ? valid_b_q : valid_c_q;
+  assign conflict_o = fill_valid_i && valid_c_q;
 
-  for (genvar j = 0; j < Multipliers; j++) begin : gen_row
-    assign weight_rows[j*9 +: 9] = tap_valid_i[j] ? tap_rows_i[j*9 +: 9] : rows_q[j*9 +: 9];
-  end
-
-  logic [Multipliers-1:0]     conflicts;
-  logic [Multipliers*128-1:0] weights;
-
-  for (genvar k = 0; k < Multipliers; k++) begin : gen_copy
+  for (genvar j = 0; j < Multipliers; j++) begin : gen_weights
     pecring_weight_ram u_weights (
       .clk_i,
+      .rst_ni,
       .fill_valid_i,
       .fill_row_i,
       .fill_mask_i,
       .fill_data_i,
-      .want_i    (valid_c_q),
-      .row_i     (weight_rows[k*9 +: 9]),
-      .conflict_o(conflicts[k]),
-      .step_i,
-      .word_o    (weights[k*128 +: 128])
+      .read_i(step_i && valid_c_q),
+      .row_i (tap_valid_i ? tap_rows_i : rows_c_q),
+      .word_o(weights)
     );
   end
 
-  assign conflict_o = |conflicts;
-
-  always_ff @(posedge clk_i) begin
-    if (step_i) begin
-      values_c_q <= picked;
-      rows_q     <= picked_rows;
-      done_c_q   <= done_b_q;
-    end
-  end
-
-  ///////////////////////////////////////////////////////
-  // Stages D and E: operand registers and multipliers //
-  ///////////////////////////////////////////////////////
-
-  logic [Multipliers*9-1:0] values_q;
-  logic [Multipliers-1:0]   is_tap_q;
-  logic                     done_d_q;
-
-  assign valid_d_d = advance_i ? valid_c_q && step_i : valid_d_q;
-
-  for (genvar i = 0; i < Lanes; i++) begin : gen_lane
-    logic [Multipliers*9-1:0] activations;
-    logic [Multipliers*8-1:0] lane_weights;
-
-    for (genvar j = 0; j < Multipliers; j++) begin : gen_multiplier
-      // A multiplier that has a tap has the value zero.
-      assign activations[j*9 +: 9]  = values_q[j*9 +: 9] |
-                                      ($unsigned(9'($signed(tap_bytes_i[(j*Lanes+i)*8 +: 8]))) &
-                                       {9{is_tap_q[j]}});
-      assign lane_weights[j*8 +: 8] = weights[(j*Lanes+i)*8 +: 8];
-    end
-
-    logic [16:0]              sum;
-    logic [Multipliers*9-1:0] activations_q;
-    logic [Multipliers*8-1:0] weights_q;
-
-    pecring_dot_product u_dot_product (
-      .activations_i(activations_q),
-      .weights_i    (weights_q),
-      .sum_o        (sum)
-    );
-
-    logic [16:0] sum_q;
-    assign sums_o[i*17 +: 17] = sum_q;
-
-    always_ff @(posedge clk_i) begin
-      if (advance_i) begin
-        activations_q <= activations;
-        weights_q     <= lane_weights;
-        sum_q         <= sum;
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      valid_c_q <= 1'b0;
+    end else begin
+      if (step_i) begin
+        valid_c_q <= valid_b_q;
       end
     end
   end
 
-  logic done_e_q;
-  logic done_f_q;
-  logic unused_bits;
+  always_ff @(posedge clk_i) begin
+    if (step_i) begin
+      done_c_q   <= done_b_q;
+      values_c_q <= values;
+      rows_c_q   <= rows;
+    end
+  end
 
-  assign valid_e_d   = advance_i ? valid_d_q : valid_e_q;
-  assign valid_f_d   = advance_i ? valid_e_q : valid_f_q;
-  assign valid_o     = valid_f_q;
-  assign done_o      = valid_f_q && done_f_q;
-  assign unused_bits = ^{beat_i.bytes, beat_i.job.row, beat_i.job.spent, beat_i.job.last, job_i.op,
-                         job_i.taps, job_i.spent, job_i.last, sync_period_spare};
+  ////////////////////////////////
+  // Stages D to F: multipliers //
+  ////////////////////////////////
+
+  logic                     valid_d_q;
+  logic                     done_d_q;
+  logic [Multipliers*9-1:0] values_d_q;
+  logic [Multipliers-1:0]   is_tap_d_q;
+  logic                     valid_e_q;
+  logic                     done_e_q;
+  logic                     valid_f_q;
+  logic                     done_f_q;
+
+  pecring_lane_multipliers u_multipliers (
+    .clk_i,
+    .advance_i,
+    .values_i (values_d_q),
+    .is_tap_i (is_tap_d_q),
+    .tap_bytes_i,
+    .weights_i(weights),
+    .sums_o
+  );
+
+  logic unused_fields;
+  assign valid_o       = valid_f_q;
+  assign done_o        = valid_f_q && done_f_q;
+  assign unused_fields = ^{beat_i.bytes, beat_i.work.row, beat_i.work.spent, beat_i.work.last,
+                           work_i.op, work_i.taps, work_i.spent, work_i.last, sync_period_spare};
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      valid_d_q <= 1'b0;
+      valid_e_q <= 1'b0;
+      valid_f_q <= 1'b0;
+    end else begin
+      if (advance_i) begin
+        valid_d_q <= valid_c_q && step_i;
+        valid_e_q <= valid_d_q;
+        valid_f_q <= valid_e_q;
+      end
+    end
+  end
 
   always_ff @(posedge clk_i) begin
     if (step_i) begin
-      values_q <= values_c_q;
-      is_tap_q <= tap_valid_i;
-      done_d_q <= done_c_q;
+      done_d_q   <= done_c_q;
+      values_d_q <= values_c_q;
+      is_tap_d_q <= tap_valid_i;
     end
     if (advance_i) begin
       done_e_q <= done_d_q;

@@ -3,80 +3,95 @@
 // that long on it together. Stages: A paces, B picks operands, C reads weights, D holds them, E
 // multiplies, F aggregates.
 module pecring_pec_array #(
-  localparam int unsigned Pecs = pecring_pkg::Pecs
+  localparam int unsigned BlockBytesBits = pecring_pkg::BlockBytesBits,
+  localparam int unsigned LaneTotalBits  = pecring_pkg::LaneTotalBits,
+  localparam int unsigned Lanes          = pecring_pkg::Lanes,
+  localparam int unsigned Multipliers    = pecring_pkg::Multipliers,
+  localparam int unsigned Pecs           = pecring_pkg::Pecs,
+  localparam int unsigned WeightRowBits  = pecring_pkg::WeightRowBits,
+  localparam int unsigned WindowBanks    = pecring_pkg::WindowBanks
 ) (
-  input  logic               clk_i,
-  input  logic               rst_ni,
+  input  logic                           clk_i,
+  input  logic                           rst_ni,
 
-  // Beats. A few more may follow after room_o falls.
-  output logic               room_o,
-  input  logic               beat_valid_i,
-  input  pecring_pkg::beat_t beat_i,
-  input  logic [127:0]       beat_bytes_i,
+  // Beats. One more may follow in the cycle in which room_o falls.
+  output logic                           room_o,
+  input  logic                           beat_valid_i,
+  input  pecring_pkg::beat_t             beat_i,
+  input  logic [127:0]                   beat_bytes_i,
 
   // Weight writes, always accepted
-  input  logic               fill_valid_i,
-  input  logic [8:0]         fill_row_i,
-  input  logic [1:0]         fill_mask_i,
-  input  logic [255:0]       fill_data_i,
+  input  logic                           fill_valid_i,
+  input  logic [WeightRowBits-1:0]       fill_row_i,
+  input  logic [Pecs-1:0]                fill_mask_i,
+  input  logic [Pecs*BlockBytesBits-1:0] fill_data_i,
 
   // Finished sums
-  output logic               sums_valid_o,
-  input  logic               sums_ready_i,
-  output logic [511:0]       sums_data_o,
+  output logic                           sums_valid_o,
+  input  logic                           sums_ready_i,
+  output logic [Lanes*LaneTotalBits-1:0] sums_data_o,
 
   // Whether stage A spends this cycle on a task, whether that ends a sum, and which multipliers get
   // an operand
-  output logic               busy_o,
-  output logic               summed_o,
-  output logic [Pecs*2-1:0]  live_o,
-  output logic [3:0]         tap_live_o,
+  output logic                           busy_o,
+  output logic                           summed_o,
+  output logic [Pecs*Multipliers-1:0]    live_o,
+  output logic [WindowBanks-1:0]         tap_live_o,
 
   // The PECs whose done signal the aggregator takes; whether waiting sums hold the array
-  output logic [Pecs-1:0]    done_o,
-  output logic               blocked_o
+  output logic [Pecs-1:0]                done_o,
+  output logic                           blocked_o
 );
 
-  localparam int unsigned TaskWidth = pecring_pkg::TaskWidth;
+  localparam int unsigned CountedTaskWidth = pecring_pkg::CountedTaskWidth;
+  localparam int unsigned CycleSumBits     = pecring_pkg::CycleSumBits;
+  localparam int unsigned OperandCountBits = pecring_pkg::OperandCountBits;
+  localparam int unsigned PeriodBits       = pecring_pkg::PeriodBits;
+  localparam int unsigned Slots            = pecring_pkg::Slots;
 
   ///////////
   // Tasks //
   ///////////
 
-  logic [Pecs*8-1:0]           counts;
-  logic                        close;
-  logic                        queued_valid;
-  logic                        queued_ready;
-  logic [Pecs*8+TaskWidth-1:0] queued_data;
-  logic [6:0]                  queued_spare;
+  logic [Pecs-1:0]                    pec_room;
+  logic [Pecs*OperandCountBits-1:0]   pec_counts;
+  logic [Pecs-1:0]                    pec_agreed;
+  logic [Pecs-1:0]                    pec_ending;
+  logic [Pecs*Multipliers-1:0]        pec_live;
+  logic [Pecs-1:0]                    pec_conflict;
+  logic [Pecs-1:0]                    pec_valid;
+  logic [Pecs-1:0]                    pec_done;
+  logic [Pecs*Lanes*CycleSumBits-1:0] pec_sums;
+  logic                               close;
+  pecring_pkg::counted_task_t         closed;
+  logic                               oldest_valid;
+  logic                               oldest_ready;
+  pecring_pkg::counted_task_t         oldest_data;
+  logic [3:0]                         oldest_spare;
 
-  assign close = beat_valid_i && beat_i.close;
+  assign close         = beat_valid_i && beat_i.close;
+  assign closed.work   = beat_i.work;
+  assign closed.counts = pec_counts;
 
-  pecring_ram_fifo #(
-    .Width(Pecs*8+TaskWidth),
-    .Depth(64)
-  ) u_queued_queue (
+  pecring_fifo #(
+    .AddressBits(4),
+    .Width      (CountedTaskWidth),
+    .Depth      (12)
+  ) u_oldest_queue (
     .clk_i,
     .rst_ni,
     .push_i     (close),
-    .data_i     ({counts, beat_i.job}),
-    .spare_o    (queued_spare),
-    .pop_valid_o(queued_valid),
-    .pop_ready_i(queued_ready),
-    .pop_data_o (queued_data)
+    .data_i     (closed),
+    .spare_o    (oldest_spare),
+    .pop_valid_o(oldest_valid),
+    .pop_ready_i(oldest_ready),
+    .pop_data_o (oldest_data)
   );
 
-  pecring_pkg::task_t job;
-  logic [15:0]        job_counts;
-  logic [Pecs-1:0]    pec_room;
-  logic [Pecs-1:0]    agreed;
-  logic [Pecs-1:0]    ending;
-  logic [Pecs-1:0]    conflict;
-  logic [Pecs-1:0]    valid;
-  logic [Pecs-1:0]    done;
-
-  assign job        = queued_data[TaskWidth-1:0];
-  assign job_counts = queued_data[TaskWidth +: 16];
+  pecring_pkg::task_t               work;
+  logic [Pecs*OperandCountBits-1:0] counts;
+  assign work   = oldest_data.work;
+  assign counts = oldest_data.counts;
 
   // Waiting sums hold every stage. A weight write that takes a needed RAM port holds A to C.
   logic advance;
@@ -84,17 +99,20 @@ module pecring_pec_array #(
   logic run;
 
   assign advance      = !sums_valid_o || sums_ready_i;
-  assign step         = advance && conflict == '0;
-  assign run          = step && queued_valid && (&agreed);
-  assign queued_ready = run && (&ending);
+  assign step         = advance && pec_conflict == '0;
+  assign run          = step && oldest_valid && (&pec_agreed);
+  assign oldest_ready = run && (&pec_ending);
   assign busy_o       = run;
-  assign summed_o     = queued_ready && job.last;
+  assign summed_o     = oldest_ready && work.last;
+  assign live_o       = pec_live;
+  assign done_o       = advance ? pec_done : '0;
   assign blocked_o    = !advance;
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
-      pecs_end_together: assert (!run || (&ending) || ending == '0);
+      pecs_end_together: assert (!run || (&pec_ending) || pec_ending == '0);
+      weight_write_holds_the_array: cover (advance && !step);
     end
   end
 `endif
@@ -103,10 +121,10 @@ module pecring_pec_array #(
   // Lanewise taps //
   ///////////////////
 
-  logic         window_room;
-  logic [3:0]   tap_valid;
-  logic [35:0]  tap_rows;
-  logic [511:0] tap_bytes;
+  logic                                  window_room;
+  logic [WindowBanks-1:0]                bank_valid;
+  logic [WindowBanks*WeightRowBits-1:0]  bank_rows;
+  logic [WindowBanks*BlockBytesBits-1:0] bank_bytes;
 
   pecring_window_queue u_window_queue (
     .clk_i,
@@ -114,52 +132,61 @@ module pecring_pec_array #(
     .push_i     (beat_valid_i && beat_i.feed == pecring_pkg::FeedTaps),
     .data_i     (beat_bytes_i),
     .room_o     (window_room),
-    .job_i      (job),
+    .work_i     (work),
     .step_i     (step),
     .run_i      (run),
-    .finish_i   (queued_ready),
+    .finish_i   (oldest_ready),
     .live_o     (tap_live_o),
-    .tap_valid_o(tap_valid),
-    .tap_rows_o (tap_rows),
-    .tap_bytes_o(tap_bytes)
+    .tap_valid_o(bank_valid),
+    .tap_rows_o (bank_rows),
+    .tap_bytes_o(bank_bytes)
   );
 
-  assign room_o = queued_spare > 7'd7 && (&pec_room) && window_room;
+  logic [Pecs*Multipliers-1:0]                tap_valid;
+  logic [Pecs*Multipliers*WeightRowBits-1:0]  tap_rows;
+  logic [Pecs*Multipliers*BlockBytesBits-1:0] tap_bytes;
+
+  for (genvar i = 0; i < WindowBanks; i++) begin : gen_fed
+    assign tap_valid[i] = bank_valid[i];
+    assign tap_rows[i*WeightRowBits +: WeightRowBits] = bank_rows[i*WeightRowBits +: WeightRowBits];
+    assign tap_bytes[i*BlockBytesBits +: BlockBytesBits] =
+        bank_bytes[i*BlockBytesBits +: BlockBytesBits];
+  end
+
+  assign room_o = oldest_spare > 4'd2 && (&pec_room) && window_room;
 
   ///////////////
   // The chain //
   ///////////////
 
   // Element i lies on the head's side of PEC i. A period of 1 enters at the tail.
-  (* mem2reg *) logic       up_valid [Pecs+1];
-  (* mem2reg *) logic [6:0] up_period [Pecs+1];
-  (* mem2reg *) logic       down_valid [Pecs+1];
-  (* mem2reg *) logic [6:0] down_period [Pecs+1];
-  logic                     unused_tail;
-  logic [Pecs*272-1:0]      products;
+  (* mem2reg *) logic                  up_valid [Pecs+1];
+  (* mem2reg *) logic [PeriodBits-1:0] up_period [Pecs+1];
+  (* mem2reg *) logic                  down_valid [Pecs+1];
+  (* mem2reg *) logic [PeriodBits-1:0] down_period [Pecs+1];
+  logic                                unused_tail;
 
   assign up_valid[Pecs]  = 1'b1;
-  assign up_period[Pecs] = 7'd1;
-  assign unused_tail     = ^{down_valid[Pecs], down_period[Pecs]};
+  assign up_period[Pecs] = 6'd1;
   assign down_valid[0]   = up_valid[0];
   assign down_period[0]  = up_period[0];
+  assign unused_tail     = ^{down_valid[Pecs], down_period[Pecs]};
 
   for (genvar i = 0; i < Pecs; i++) begin : gen_pec
     // Bytes are dealt out in turn, so that a short beat loads the PECs evenly.
-    logic [63:0] own_bytes;
+    logic [Slots*8-1:0] own_bytes;
 
-    for (genvar j = 0; j < 8; j++) begin : gen_byte
+    for (genvar j = 0; j < Slots; j++) begin : gen_byte
       assign own_bytes[j*8 +: 8] = beat_bytes_i[(j*Pecs+i)*8 +: 8];
     end
 
-    // Adjacent taps go to one PEC, so that its two weight reads are in different banks.
     pecring_pec u_pec (
       .clk_i,
       .rst_ni,
       .beat_valid_i,
       .beat_i,
       .bytes_i      (own_bytes),
-      .count_o      (counts[i*8 +: 8]),
+      .count_o      (pec_counts[i*OperandCountBits +: OperandCountBits]),
       .room_o       (pec_room[i]),
       .up_valid_i   (up_valid[i+1]),
       .up_period_i  (up_period[i+1]),
@@ -169,29 +196,27 @@ module pecring_pec_array #(
       .down_period_i(down_period[i]),
       .down_valid_o (down_valid[i+1]),
       .down_period_o(down_period[i+1]),
-      .job_i        (job),
-      .count_i      (job_counts[i*8 +: 8]),
-      .agreed_o     (agreed[i]),
-      .ending_o     (ending[i]),
-      .live_o       (live_o[i*2 +: 2]),
+      .work_i       (work),
+      .count_i      (counts[i*OperandCountBits +: OperandCountBits]),
+      .agreed_o     (pec_agreed[i]),
+      .ending_o     (pec_ending[i]),
+      .live_o       (pec_live[i*Multipliers +: Multipliers]),
       .run_i        (run),
       .step_i       (step),
       .advance_i    (advance),
-      .tap_valid_i  (tap_valid[i*2 +: 2]),
-      .tap_rows_i   (tap_rows[i*18 +: 18]),
-      .tap_bytes_i  (tap_bytes[i*256 +: 256]),
+      .tap_valid_i  (tap_valid[i*Multipliers +: Multipliers]),
+      .tap_rows_i   (tap_rows[i*(Multipliers*WeightRowBits) +: Multipliers*WeightRowBits]),
+      .tap_bytes_i  (tap_bytes[i*(Multipliers*BlockBytesBits) +: Multipliers*BlockBytesBits]),
       .fill_valid_i,
       .fill_row_i,
       .fill_mask_i  (fill_mask_i[i]),
-      .fill_data_i  (fill_data_i[i*128 +: 128]),
-      .conflict_o   (conflict[i]),
-      .valid_o      (valid[i]),
-      .done_o       (done[i]),
-      .sums_o       (products[i*272 +: 272])
+      .fill_data_i  (fill_data_i[i*BlockBytesBits +: BlockBytesBits]),
+      .conflict_o   (pec_conflict[i]),
+      .valid_o      (pec_valid[i]),
+      .done_o       (pec_done[i]),
+      .sums_o       (pec_sums[i*(Lanes*CycleSumBits) +: Lanes*CycleSumBits])
     );
   end
-
-  assign done_o = advance ? done : '0;
 
   ////////////////
   // Aggregator //
@@ -199,22 +224,22 @@ module pecring_pec_array #(
 
   // These follow the task to stage F.
   logic last_b_q;
-  logic last_c_q;
-  logic last_d_q;
-  logic last_e_q;
-  logic last_f_q;
   logic largest_b_q;
+  logic last_c_q;
   logic largest_c_q;
+  logic last_d_q;
   logic largest_d_q;
+  logic last_e_q;
   logic largest_e_q;
+  logic last_f_q;
   logic largest_f_q;
 
   pecring_aggregator u_aggregator (
     .clk_i,
     .rst_ni,
-    .valid_i   (valid),
-    .done_i    (done),
-    .products_i(products),
+    .valid_i   (pec_valid),
+    .done_i    (pec_done),
+    .products_i(pec_sums),
     .last_i    (last_f_q),
     .largest_i (largest_f_q),
     .sums_valid_o,
@@ -224,27 +249,23 @@ module pecring_pec_array #(
 
   always_ff @(posedge clk_i) begin
     if (step) begin
-      last_b_q <= job.last;
-      last_c_q <= last_b_q;
-      last_d_q <= last_c_q;
-    end
-    if (advance) begin
-      last_e_q <= last_d_q;
-      last_f_q <= last_e_q;
-    end
-    if (step) begin
-      largest_b_q <= job.op == pecring_pkg::OperatorMax;
+      last_b_q    <= work.last;
+      largest_b_q <= work.op == pecring_pkg::OperatorMax;
+      last_c_q    <= last_b_q;
       largest_c_q <= largest_b_q;
+      last_d_q    <= last_c_q;
       largest_d_q <= largest_c_q;
     end
     if (advance) begin
+      last_e_q    <= last_d_q;
       largest_e_q <= largest_d_q;
+      last_f_q    <= last_e_q;
       largest_f_q <= largest_e_q;
     end
   end
 
 `ifndef SYNTHESIS
-  pecring_stream_checker #(.Width(512)) u_sums_checker (
+  pecring_stream_checker #(.Width(Lanes*LaneTotalBits)) u_sums_checker (
     .clk_i, .rst_ni, .valid_i(sums_valid_o), .ready_i(sums_ready_i), .data_i(sums_data_o)
   );
 `endif

@@ -4,41 +4,77 @@ package pecring_pkg;
   // Not every module or configuration uses every constant.
   // verilator lint_off UNUSEDPARAM
 
-  localparam int unsigned Cores           = 4;                    // Cores on the ring.
-  localparam int unsigned Pecs            = 2;                    // PECs in a core's chain.
+  localparam int unsigned Cores            = 4;                              // Cores on the ring.
+  // PECs in a core's chain.
+  localparam int unsigned Pecs             = 4;
   // Multipliers of a PEC, for each lane.
-  localparam int unsigned Multipliers     = 2;
+  localparam int unsigned Multipliers      = 1;
   // Output channels computed at once.
-  localparam int unsigned Lanes           = 16;
-  localparam int unsigned StepLanes       = 4;                    // Requantisers of a core.
-  localparam int unsigned ScanBytes       = 16;                   // Activations scanned a cycle.
-  localparam int unsigned WordBytes       = 16;                   // A word of the on-chip memories.
-  localparam int unsigned WordBits        = 8*WordBytes;          // The same in bits.
-  localparam int unsigned ByteCountBits   = $clog2(WordBytes+1);  // A count of a word's bytes.
-  localparam int unsigned BusBytes        = 32;                   // A beat of the AXI bus.
-  localparam int unsigned BusBits         = 8*BusBytes;           // The same in bits.
+  localparam int unsigned Lanes            = 16;
+  // Requantisers of a core.
+  localparam int unsigned StepLanes        = 4;
+  // Activations scanned a cycle.
+  localparam int unsigned ScanBytes        = 16;
+  // A word of the on-chip memories.
+  localparam int unsigned WordBytes        = 16;
+  localparam int unsigned WordBits         = 8*WordBytes;                    // The same in bits.
+  // A count of a word's bytes.
+  localparam int unsigned ByteCountBits    = $clog2(WordBytes+1);
+  // A beat of the AXI bus.
+  localparam int unsigned BusBytes         = 32;
+  localparam int unsigned BusBits          = 8*BusBytes;                     // The same in bits.
   // An on-chip byte address or size.
-  localparam int unsigned AddressBits     = 18;
-  localparam int unsigned LengthBits      = 18;                   // A transfer's row length.
-  localparam int unsigned CoreBits        = 2;                    // A core's index.
-  localparam int unsigned CountBits       = 15;                   // A count of rows or columns.
-  localparam int unsigned OffsetBits      = 28;                   // An offset into a buffer.
-  localparam int unsigned BlockBits       = 8;
-  localparam int unsigned TapBits         = 8;
-  localparam int unsigned SumShiftBits    = 4;
-  localparam int unsigned CentredBits     = 9;
-  localparam int unsigned FloatBits       = 24;
-  localparam int unsigned TermShiftBits   = 5;
-  localparam int unsigned PartCodeBits    = 16;
+  localparam int unsigned AddressBits      = 17;
+  // A transfer's row length.
+  localparam int unsigned LengthBits       = 17;
+  localparam int unsigned CoreBits         = 2;                              // A core's index.
+  // A count of rows or columns.
+  localparam int unsigned CountBits        = 15;
+  // An offset into a buffer.
+  localparam int unsigned OffsetBits       = 28;
+  localparam int unsigned BlockBits        = 8;
+  localparam int unsigned TapBits          = 8;
+  localparam int unsigned SumShiftBits     = 4;
+  localparam int unsigned CentredBits      = 9;
+  localparam int unsigned FloatBits        = 24;
+  localparam int unsigned TermShiftBits    = 5;
+  localparam int unsigned PartCodeBits     = 16;
+  // An on-chip word's address.
+  localparam int unsigned WordAddressBits  = AddressBits-$clog2(WordBytes);
+  // A row of the weight buffer.
+  localparam int unsigned WeightRowBits    = 8;
+  // A row of the channel buffer.
+  localparam int unsigned ChannelRowBits   = 6;
+  // A byte for each lane.
+  localparam int unsigned BlockBytesBits   = Lanes*8;
   // A row of channel constants in a transfer.
-  localparam int unsigned ChannelRowBytes = 64;
-  localparam int unsigned MultiplierBits  = 34;
-  localparam int unsigned ExponentBits    = 6;
-  localparam int unsigned SumBits         = 32;                   // A sum of products.
-  localparam int unsigned TotalBits       = 45;                   // What a requantiser scales.
-  localparam int unsigned ScaledBits      = 66;                   // A sum times its multiplier.
-  localparam int unsigned LocalWords      = 256;                  // A core's local memory.
-  localparam int unsigned SharedWords     = 12288;                // The shared memory.
+  localparam int unsigned ChannelRowBytes  = 64;
+  localparam int unsigned MultiplierBits   = 34;
+  localparam int unsigned ExponentBits     = 6;
+  // A task's count of taps.
+  localparam int unsigned TaskTapBits      = 5;
+  // Activations that a PEC scans a cycle.
+  localparam int unsigned Slots            = 4;
+  // A side operand or a result: a block of int8, or a step of int32.
+  localparam int unsigned ResultBytes      = 16;
+  // The longest read of the scan.
+  localparam int unsigned BeatBytes        = 16;
+  localparam int unsigned LaneTotalBits    = 32;                             // A lane's whole sum.
+  // Lanewise taps that a core multiplies a cycle.
+  localparam int unsigned WindowBanks      = 4;
+  // One PEC's count of operands in a task, in whole cycles.
+  localparam int unsigned OperandCountBits = 6;
+  // The sum of a PEC's products of one cycle, in one lane.
+  localparam int unsigned CycleSumBits     = 16;
+  localparam int unsigned PeriodBits       = 6;                              // A task's cycles.
+  localparam int unsigned SumBits          = 32;                             // A sum of products.
+  // What a requantiser scales.
+  localparam int unsigned TotalBits        = 45;
+  // A sum times its multiplier.
+  localparam int unsigned ScaledBits       = 66;
+  // A core's local memory.
+  localparam int unsigned LocalWords       = 256;
+  localparam int unsigned SharedWords      = 5120;                           // The shared memory.
 
   // What a core's multipliers do in a cycle.
   typedef enum logic [2:0] {
@@ -46,7 +82,8 @@ package pecring_pkg;
     ActivityBusy        = 3'd1,  // They work on a task.
     // The next instruction waits for earlier ones: its input, or room for its output.
     ActivityWaitInput   = 3'd2,
-    ActivityWaitWeights = 3'd3,  // The next instruction waits for its weights.
+    // The next instruction waits for its weights, or arriving weights have the port of their RAM.
+    ActivityWaitWeights = 3'd3,
     ActivityWaitScan    = 3'd4,  // Operands are still being scanned.
     ActivityWaitOutput  = 3'd5   // Finished sums are still being requantised or stored.
   } activity_e;
@@ -54,11 +91,11 @@ package pecring_pkg;
   // One write to on-chip memory, by any unit.
   typedef struct packed {
     logic [WordBytes-1:0] mask;    // The bytes written, a bit each.
-    logic [13:0]          word;    // The address in words.
+    logic [12:0]          word;    // The address in words.
     logic                 shared;
     logic                 valid;
   } write_trace_t;
-  localparam int unsigned WriteTraceWidth = 32;
+  localparam int unsigned WriteTraceWidth = 31;
 
   // One core. `trace_core_o` has one for each, and `trace_data_o` a word for each: the result's
   // bytes, the first lowest.
@@ -77,7 +114,7 @@ package pecring_pkg;
     logic [2:0]             operands;
     activity_e              activity;
   } core_trace_t;
-  localparam int unsigned CoreTraceWidth = 66;
+  localparam int unsigned CoreTraceWidth = 64;
 
   // Everything outside the cores: `trace_hub_o`.
   typedef struct packed {
@@ -88,7 +125,7 @@ package pecring_pkg;
     logic             part;        // The controller has chosen a stage's next part.
     logic             retired;     // The oldest `Compute` or `Transfer` retires.
   } hub_trace_t;
-  localparam int unsigned HubTraceWidth = 49;
+  localparam int unsigned HubTraceWidth = 48;
 
   // Whether the top has the trace ports.
   localparam logic HasTrace = 1'b1;
@@ -144,7 +181,7 @@ package pecring_pkg;
   localparam logic [11:0] RegFingerprint = 12'd0;
 
   // Identifies the configuration and the instruction set.
-  localparam logic [31:0] Fingerprint = 32'hf30e78f1;
+  localparam logic [31:0] Fingerprint = 32'h19233bdd;
 
   // Commands.
   localparam logic [11:0] RegControl = 12'd4;
@@ -210,7 +247,8 @@ package pecring_pkg;
   // input, or room for its output.
   localparam logic [11:0] RegCore0WaitInput = 12'd264;
 
-  // Cycles of core 0's multipliers in this state: The next instruction waits for its weights.
+  // Cycles of core 0's multipliers in this state: The next instruction waits for its weights, or
+  // arriving weights have the port of their RAM.
   localparam logic [11:0] RegCore0WaitWeights = 12'd268;
 
   // Cycles of core 0's multipliers in this state: Operands are still being scanned.
@@ -227,7 +265,8 @@ package pecring_pkg;
   // input, or room for its output.
   localparam logic [11:0] RegCore1WaitInput = 12'd296;
 
-  // Cycles of core 1's multipliers in this state: The next instruction waits for its weights.
+  // Cycles of core 1's multipliers in this state: The next instruction waits for its weights, or
+  // arriving weights have the port of their RAM.
   localparam logic [11:0] RegCore1WaitWeights = 12'd300;
 
   // Cycles of core 1's multipliers in this state: Operands are still being scanned.
@@ -244,7 +283,8 @@ package pecring_pkg;
   // input, or room for its output.
   localparam logic [11:0] RegCore2WaitInput = 12'd328;
 
-  // Cycles of core 2's multipliers in this state: The next instruction waits for its weights.
+  // Cycles of core 2's multipliers in this state: The next instruction waits for its weights, or
+  // arriving weights have the port of their RAM.
   localparam logic [11:0] RegCore2WaitWeights = 12'd332;
 
   // Cycles of core 2's multipliers in this state: Operands are still being scanned.
@@ -261,7 +301,8 @@ package pecring_pkg;
   // input, or room for its output.
   localparam logic [11:0] RegCore3WaitInput = 12'd360;
 
-  // Cycles of core 3's multipliers in this state: The next instruction waits for its weights.
+  // Cycles of core 3's multipliers in this state: The next instruction waits for its weights, or
+  // arriving weights have the port of their RAM.
   localparam logic [11:0] RegCore3WaitWeights = 12'd364;
 
   // Cycles of core 3's multipliers in this state: Operands are still being scanned.
@@ -290,13 +331,13 @@ package pecring_pkg;
   typedef struct packed {
     logic        last;    // The transfer's last.
     logic [9:0]  bytes;
-    logic [17:0] dest;
+    logic [16:0] dest;
     logic [31:0] source;
     logic [3:0]  cores;
     space_e      to;
     space_e      from;
   } burst_t;
-  localparam int unsigned BurstWidth = 73;
+  localparam int unsigned BurstWidth = 72;
 
   // What joins each sum on its way to the requantiser.
   typedef enum logic [1:0] {
@@ -339,10 +380,10 @@ package pecring_pkg;
     // The first block's biases and scales, in rows from the head of their buffer.
     logic [5:0]                  channel_offset;
     // Rows that must be in the buffer before the instruction starts.
-    logic [9:0]                  weight_rows;
-    logic [8:0]                  weight_step;      // Weight rows from one block to the next.
+    logic [8:0]                  weight_rows;
+    logic [7:0]                  weight_step;      // Weight rows from one block to the next.
     // The first block's weights, in rows from the head of the buffer.
-    logic [8:0]                  weight_offset;
+    logic [7:0]                  weight_offset;
     logic [AddressBits-1:0]      source_wrap;
     // A row address that reaches this has `source_wrap` taken off.
     logic [AddressBits-1:0]      source_end;
@@ -359,9 +400,9 @@ package pecring_pkg;
     // The input row of the first tap. Rows outside `0..height` are padding.
     logic signed [CountBits+1:0] y;
     logic                        source_shared;
-    // Weight rows of a run. Byte `i` of it meets row `i / pecs_per_chain` of PEC `i %
-    // pecs_per_chain`. A `Depthwise` tap has one row, the same in every PEC.
-    logic [9:0]                  run_rows;
+    // Weight rows of a run. Byte `i` of it meets row `i / pecs_per_chain` of the PEC that it is
+    // dealt to. A `Depthwise` tap has one row, the same in every PEC.
+    logic [8:0]                  run_rows;
     // `Convolve` only: adjacent bytes at each tap. Lanewise operators read one byte a lane.
     logic [10:0]                 run_bytes;
     logic [TapBits-1:0]          tap_columns;
@@ -373,14 +414,14 @@ package pecring_pkg;
     logic [5:0]                  slot;             // The layer table entry.
     logic [CoreBits-1:0]         core;
   } compute_t;
-  localparam int unsigned ComputeWidth = 429;
+  localparam int unsigned ComputeWidth = 411;
 
   // The controller's word to a core: which layer, and which part of it.
   typedef struct packed {
     compute_t   op;
     logic [8:0] turn;  // It may start when this many instructions have retired.
   } message_t;
-  localparam int unsigned MessageWidth = 438;
+  localparam int unsigned MessageWidth = 420;
 
   // How a window is combined.
   typedef enum logic [1:0] {
@@ -457,7 +498,7 @@ package pecring_pkg;
     finish_t                finish;
     // Input bytes from where a window starts to its first column that is read.
     logic [AddressBits-1:0] kept_x;
-    logic [6:0]             kept_taps;     // The taps in those columns.
+    logic [4:0]             kept_taps;     // The taps in those columns.
     // Lanewise only: columns of taps that a window shares with the one on its left and does not
     // read again. If not 0, a window has at most `task_taps` taps.
     logic [TapBits-1:0]     kept_columns;
@@ -471,14 +512,14 @@ package pecring_pkg;
     logic signed [7:0]      zero;
     operator_e              op;
   } layer_t;
-  localparam int unsigned LayerWidth = 229;
+  localparam int unsigned LayerWidth = 223;
 
   // Writes a layer table entry. The controller itself waits for `overlap`.
   typedef struct packed {
     layer_t     layer;
     logic [5:0] slot;
   } set_layer_t;
-  localparam int unsigned SetLayerWidth = 235;
+  localparam int unsigned SetLayerWidth = 229;
 
   // A transfer, as its carrier gets it.
   typedef struct packed {
@@ -486,7 +527,7 @@ package pecring_pkg;
     logic [31:0] dest;         // Likewise.
     logic [27:0] source_step;
     logic [31:0] source;       // In external memory, the AXI address.
-    logic [17:0] row_bytes;
+    logic [16:0] row_bytes;
     logic [14:0] rows;
     logic [3:0]  cores;
     logic [1:0]  to_core;
@@ -494,7 +535,7 @@ package pecring_pkg;
     space_e      from;
     logic [8:0]  turn;         // It may start when this many instructions have retired.
   } errand_t;
-  localparam int unsigned ErrandWidth = 176;
+  localparam int unsigned ErrandWidth = 175;
 
   // Code to fetch.
   typedef struct packed {
@@ -521,7 +562,7 @@ package pecring_pkg;
     logic [AddressBits-1:0] wrap;
     logic [OffsetBits-1:0]  step;
   } cursor_t;
-  localparam int unsigned CursorWidth = 46;
+  localparam int unsigned CursorWidth = 45;
 
   // One layer of a fused group.
   typedef struct packed {
@@ -538,14 +579,14 @@ package pecring_pkg;
     // The offset of the instructions that compute the first part.
     logic [OffsetBits-1:0]   code;
   } stage_t;
-  localparam int unsigned StageWidth = 305;
+  localparam int unsigned StageWidth = 302;
 
   // Writes a stage table entry, with no row made yet.
   typedef struct packed {
     stage_t     stage;
     logic [5:0] index;
   } set_stage_t;
-  localparam int unsigned SetStageWidth = 311;
+  localparam int unsigned SetStageWidth = 308;
 
   // Ends a run of code, and runs stages `0..=last` to their ends. For each part the controller
   // starts at the last unfinished stage and steps to a producer (the first, then the second) while
@@ -644,7 +685,7 @@ package pecring_pkg;
     logic [CoreBits-1:0]    core;
     carrier_e               carrier;
   } transfer_t;
-  localparam int unsigned TransferWidth = 203;
+  localparam int unsigned TransferWidth = 200;
 
   // What the depth-first sequencer does.
   typedef enum logic [2:0] {
@@ -655,21 +696,21 @@ package pecring_pkg;
     StepResume = 3'd4   // Fetches the code after the group.
   } step_e;
 
-  // A read of on-chip memory. The word comes the cycle after it is accepted.
+  // A read of on-chip memory. The word comes two cycles after it is accepted.
   typedef struct packed {
-    logic [13:0] word;
-    logic        shared;
+    logic [WordAddressBits-1:0] word;
+    logic                       shared;
   } read_request_t;
-  localparam int unsigned ReadRequestWidth = 15;
+  localparam int unsigned ReadRequestWidth = 14;
 
   // A write to on-chip memory.
   typedef struct packed {
-    logic [127:0] data;
-    logic [15:0]  mask;
-    logic [13:0]  word;
-    logic         shared;
+    logic [WordBits-1:0]        data;
+    logic [WordBytes-1:0]       mask;
+    logic [WordAddressBits-1:0] word;
+    logic                       shared;
   } write_request_t;
-  localparam int unsigned WriteRequestWidth = 159;
+  localparam int unsigned WriteRequestWidth = 158;
 
   // The room that the weight loader's next burst needs.
   typedef struct packed {
@@ -683,58 +724,84 @@ package pecring_pkg;
     logic [255:0] data;     // Each byte at its address.
     logic         last;     // The transfer's last.
     logic [5:0]   bytes;
-    logic [17:0]  address;
+    logic [16:0]  address;
     logic [3:0]   cores;
     space_e       to;
   } piece_t;
-  localparam int unsigned PieceWidth = 289;
+  localparam int unsigned PieceWidth = 288;
 
   // What a mover sends in a cycle: bytes within one word of their destination.
   typedef struct packed {
-    logic [127:0] data;     // Each byte at its address.
-    logic         last;     // The transfer's last.
-    logic [4:0]   bytes;
-    logic [31:0]  address;
-    logic [3:0]   cores;
-    logic [1:0]   to_core;
-    space_e       to;
+    logic [WordBits-1:0]            data;     // Each byte at its address.
+    logic                           last;     // The transfer's last.
+    logic [$clog2(WordBytes+1)-1:0] bytes;
+    logic [31:0]                    address;
+    logic [Cores-1:0]               cores;
+    logic [CoreBits-1:0]            to_core;
+    space_e                         to;
   } flit_t;
   localparam int unsigned FlitWidth = 176;
 
+  // A flit whose bytes are still to be read.
+  typedef struct packed {
+    // From a byte's place in its source word to that in its destination.
+    logic [$clog2(WordBytes)-1:0]   shift;
+    logic                           last;
+    logic [$clog2(WordBytes+1)-1:0] bytes;
+    logic [31:0]                    address;
+  } planned_flit_t;
+  localparam int unsigned PlannedFlitWidth = 42;
+
+  // A mover's read, and what it is for.
+  typedef struct packed {
+    planned_flit_t planned;
+    read_request_t request;
+  } flit_read_t;
+  localparam int unsigned FlitReadWidth = 56;
+
   // A flit on the ring.
   typedef struct packed {
-    logic [127:0] data;
-    logic         last;       // The transfer's last; its arrival is reported to the sender.
-    logic [4:0]   bytes;
-    logic [17:0]  address;
-    logic [1:0]   from_core;
-    logic [1:0]   to_core;
+    logic [WordBits-1:0]            data;
+    // The transfer's last; its arrival is reported to the sender.
+    logic                           last;
+    logic [$clog2(WordBytes+1)-1:0] bytes;
+    logic [AddressBits-1:0]         address;
+    logic [CoreBits-1:0]            from_core;
+    logic [CoreBits-1:0]            to_core;
   } packet_t;
-  localparam int unsigned PacketWidth = 156;
+  localparam int unsigned PacketWidth = 155;
+
+  // A write on its way to a core's memories.
+  typedef struct packed {
+    logic [1:0]     closes;   // It ends an instruction of the engine or of the mover.
+    write_request_t request;
+  } held_write_t;
+  localparam int unsigned HeldWriteWidth = 160;
 
   // Where finished bytes go.
   typedef struct packed {
-    logic        last;     // The instruction's last.
-    logic [4:0]  bytes;
-    logic [17:0] address;
-    logic        shared;
+    logic                           last;     // The instruction's last.
+    logic [$clog2(WordBytes+1)-1:0] bytes;
+    logic [AddressBits-1:0]         address;
+    logic                           shared;
   } result_t;
-  localparam int unsigned ResultWidth = 25;
+  localparam int unsigned ResultWidth = 24;
 
   // Counts of rows in the weight buffer and the channel buffer.
   typedef struct packed {
-    logic [6:0] channels;
-    logic [9:0] weights;
+    logic [ChannelRowBits:0] channels;
+    logic [WeightRowBits:0]  weights;
   } rows_t;
-  localparam int unsigned RowsWidth = 17;
+  localparam int unsigned RowsWidth = 16;
 
   // The weights and channel constants that the next instruction may use.
   typedef struct packed {
-    logic [5:0] channel_head;
-    logic [8:0] weight_head;   // The first of them.
-    rows_t      level;         // Rows that have arrived and that no earlier instruction releases.
+    logic [ChannelRowBits-1:0] channel_head;
+    logic [WeightRowBits-1:0]  weight_head;   // The first of them.
+    // Rows that have arrived and that no earlier instruction releases.
+    rows_t                     level;
   } stock_t;
-  localparam int unsigned StockWidth = 32;
+  localparam int unsigned StockWidth = 30;
 
   // The constants of one output channel. An element-wise operator takes those of its first lane.
   typedef struct packed {
@@ -747,19 +814,19 @@ package pecring_pkg;
 
   // One block of outputs and its window.
   typedef struct packed {
-    logic               last;          // The instruction's last.
-    logic               last_column;
-    logic               first_column;
-    logic [17:0]        dest;
-    logic [17:0]        side;
-    logic [4:0]         lanes;
-    logic [5:0]         channel_row;
-    logic [8:0]         weight_row;
-    logic [17:0]        source;        // The address of row y.
-    logic signed [16:0] y;
-    logic signed [18:0] x;             // The first byte that is read, within its row.
+    logic                        last;          // The instruction's last.
+    logic                        last_column;
+    logic                        first_column;
+    logic [AddressBits-1:0]      dest;
+    logic [AddressBits-1:0]      side;
+    logic [$clog2(Lanes+1)-1:0]  lanes;
+    logic [ChannelRowBits-1:0]   channel_row;
+    logic [WeightRowBits-1:0]    weight_row;
+    logic [AddressBits-1:0]      source;        // The address of row y.
+    logic signed [CountBits+1:0] y;
+    logic signed [AddressBits:0] x;             // The first byte that is read, within its row.
   } position_t;
-  localparam int unsigned PositionWidth = 113;
+  localparam int unsigned PositionWidth = 108;
 
   // Which queue a beat goes to.
   typedef enum logic [1:0] {
@@ -770,57 +837,95 @@ package pecring_pkg;
 
   // A run of products that the PECs share and finish together.
   typedef struct packed {
-    logic       last;   // The task completes a sum.
-    logic [6:0] spent;  // Lanewise: entries that leave the queue afterwards.
-    logic [6:0] taps;   // Lanewise: entries of the window queue that the task multiplies.
-    logic [8:0] row;    // The first weight row.
-    logic [7:0] zero;   // The activation that counts as zero.
-    operator_e  op;
+    logic                     last;   // The task completes a sum.
+    logic [TaskTapBits-1:0]   spent;  // Lanewise: entries that leave the queue afterwards.
+    // Lanewise: entries of the window queue that the task multiplies.
+    logic [TaskTapBits-1:0]   taps;
+    logic [WeightRowBits-1:0] row;    // The first weight row.
+    logic [7:0]               zero;   // The activation that counts as zero.
+    operator_e                op;
   } task_t;
-  localparam int unsigned TaskWidth = 34;
+  localparam int unsigned TaskWidth = 29;
 
   // What one read of the scan is for.
   typedef struct packed {
-    task_t      job;    // Complete in that beat; before it, only op and zero hold.
-    logic       close;  // The beat is the last of its task.
-    logic [8:0] row;    // The weight row of each PEC's first byte.
-    logic [4:0] bytes;  // How many bytes the beat has.
-    feed_e      feed;
+    // Complete in that beat; before it, only op and zero hold.
+    task_t                          work;
+    logic                           close;  // The beat is the last of its task.
+    logic [WeightRowBits-1:0]       row;    // The weight row of each PEC's first byte.
+    logic [$clog2(WordBytes+1)-1:0] bytes;  // How many bytes the beat has.
+    feed_e                          feed;
   } beat_t;
-  localparam int unsigned BeatWidth = 51;
+  localparam int unsigned BeatWidth = 45;
+
+  // What becomes of a beat's bytes.
+  typedef struct packed {
+    beat_t                          beat;
+    // How many PECs earlier each byte is dealt than in a window's first beat.
+    logic [$clog2(Pecs)-1:0]        rotation;
+    logic [$clog2(WordBytes+1)-1:0] high;      // So are those from this one on.
+    logic [$clog2(WordBytes+1)-1:0] low;       // Bytes before this one are padding.
+  } purpose_t;
+  localparam int unsigned PurposeWidth = 57;
 
   // A read of one beat, at any alignment.
   typedef struct packed {
-    beat_t       beat;
-    logic [4:0]  high;     // So are those from this one on.
-    logic [4:0]  low;      // Bytes before this one are padding.
-    logic [17:0] address;
-    logic        shared;
+    purpose_t               purpose;
+    logic [AddressBits-1:0] address;
+    logic                   shared;
   } scan_t;
-  localparam int unsigned ScanWidth = 80;
+  localparam int unsigned ScanWidth = 75;
 
-  // How to finish one block of sums.
+  // How the drain finishes all the sums of one instruction.
   typedef struct packed {
-    rows_t       spent;        // Rows that are then released.
-    logic        last;         // The instruction's last.
-    finish_t     finish;
-    logic [5:0]  channel_row;
-    logic [2:0]  side_terms;
-    side_e       side;
-    logic        raw;
-    logic [4:0]  lanes;
-    logic [17:0] dest;
-    logic        shared;
-  } ticket_t;
-  localparam int unsigned TicketWidth = 170;
+    rows_t                      spent;       // Rows that are released at the end.
+    finish_t                    finish;
+    logic [$clog2(Cores+2)-1:0] side_terms;
+    side_e                      side;
+    logic                       raw;
+    logic                       shared;
+  } drain_settings_t;
+  localparam int unsigned DrainSettingsWidth = 139;
+
+  // Where one block of sums goes.
+  typedef struct packed {
+    logic                       last;         // The instruction's last.
+    logic [ChannelRowBits-1:0]  channel_row;
+    logic [$clog2(Lanes+1)-1:0] lanes;
+    logic [AddressBits-1:0]     dest;
+  } target_t;
+  localparam int unsigned TargetWidth = 29;
+
+  // What one word of a beat is for.
+  typedef struct packed {
+    purpose_t                     purpose;
+    logic                         complete;  // The beat needs no further word.
+    logic                         second;    // The beat crosses into this word.
+    logic [$clog2(WordBytes)-1:0] offset;    // Where the beat starts in its first word.
+  } beat_word_t;
+  localparam int unsigned BeatWordWidth = 63;
+
+  // A task that waits for its period to be agreed.
+  typedef struct packed {
+    logic [Pecs*OperandCountBits-1:0] counts;  // Each PEC's count of operands.
+    task_t                            work;
+  } counted_task_t;
+  localparam int unsigned CountedTaskWidth = 53;
+
+  // An activation that is to be multiplied.
+  typedef struct packed {
+    logic [WeightRowBits-1:0] row;    // The row of its weights.
+    logic [7:0]               value;
+  } operand_t;
+  localparam int unsigned OperandWidth = 16;
 
   // One sum for each requantiser.
   typedef struct packed {
-    finish_t      finish;
-    logic         last;      // The block's last step.
-    logic         raw;
-    logic [31:0]  operands;  // Second operands of an element-wise operator.
-    logic [127:0] sums;
+    finish_t                            finish;
+    logic                               last;      // The block's last step.
+    logic                               raw;
+    logic [StepLanes*8-1:0]             operands;  // Second operands of an element-wise operator.
+    logic [StepLanes*LaneTotalBits-1:0] sums;
   } step_t;
   localparam int unsigned StepWidth = 278;
 

@@ -1,6 +1,8 @@
 // Walks an instruction's blocks, output rows and output columns, a position a cycle. While no
-// instruction runs it keeps loading the first position of the next.
-module pecring_position_walker (
+// instruction runs it keeps loading the first position of the next. The counts start at 1.
+module pecring_position_walker #(
+  localparam int unsigned ChannelStep = 4
+) (
   input  logic                   clk_i,
   input  logic                   rst_ni,
   input  logic                   op_valid_i,
@@ -13,51 +15,34 @@ module pecring_position_walker (
   output pecring_pkg::position_t position_data_o
 );
 
-  localparam int unsigned PositionWidth = pecring_pkg::PositionWidth;
+  localparam int unsigned AddressBits    = pecring_pkg::AddressBits;
+  localparam int unsigned BlockBits      = pecring_pkg::BlockBits;
+  localparam int unsigned ChannelRowBits = pecring_pkg::ChannelRowBits;
+  localparam int unsigned CountBits      = pecring_pkg::CountBits;
+  localparam int unsigned Lanes          = pecring_pkg::Lanes;
+  localparam int unsigned PositionWidth  = pecring_pkg::PositionWidth;
+  localparam int unsigned WeightRowBits  = pecring_pkg::WeightRowBits;
 
-  // The counts start at 1.
-  logic [7:0]         block_d, block_q;
-  logic [14:0]        row_d, row_q;
-  logic [14:0]        column_d, column_q;
-  logic signed [18:0] block_x_d, block_x_q;
-  logic signed [18:0] x_d, x_q;
-  logic signed [16:0] y_d, y_q;
-  logic [17:0]        source_d, source_q;
-  logic [17:0]        block_side_d, block_side_q;
-  logic [17:0]        block_dest_d, block_dest_q;
-  logic [17:0]        row_side_d, row_side_q;
-  logic [17:0]        side_d, side_q;
-  logic [17:0]        row_dest_d, row_dest_q;
-  logic [17:0]        dest_d, dest_q;
-  logic [8:0]         weight_row_d, weight_row_q;
-  logic [5:0]         channel_row_d, channel_row_q;
-  logic               first_column;
-  logic               last_column;
-  logic               last_row;
-  logic               last_block;
-  logic [18:0]        next_source_unwrapped;
-  logic [17:0]        next_source;
+  logic last_column;
+  logic last_row;
+  logic next;
+  logic new_row;
+  logic new_block;
 
-  assign first_column          = column_q == 15'd1;
-  assign last_column           = column_q == op_data_i.columns;
-  assign last_row              = row_q == op_data_i.rows;
-  assign last_block            = block_q == op_data_i.blocks;
-  assign next_source_unwrapped = 19'(source_q) + 19'(op_data_i.source_step);
-  assign next_source           = (next_source_unwrapped >= 19'(op_data_i.source_end)) ?
-                                 source_q + op_data_i.source_step - op_data_i.source_wrap :
-                                 next_source_unwrapped[17:0];
-
-  // Past the first column, a window's kept columns are not read again.
-  logic signed [18:0] x_step;
-  logic               next;
-  logic               new_row;
-  logic               new_block;
-
-  assign x_step    = $signed(19'(layer_i.x_step)) +
-                     (first_column ? $signed(19'(layer_i.kept_x)) : 19'sd0);
   assign next      = position_valid_o && position_ready_i;
   assign new_row   = !op_valid_i || (next && last_column);
   assign new_block = !op_valid_i || (new_row && last_row);
+
+  ////////////
+  // Blocks //
+  ////////////
+
+  logic [BlockBits-1:0]        block_d, block_q;
+  logic signed [AddressBits:0] block_x_d, block_x_q;
+  logic [AddressBits-1:0]      block_side_d, block_side_q;
+  logic [AddressBits-1:0]      block_dest_d, block_dest_q;
+  logic [WeightRowBits-1:0]    weight_row_d, weight_row_q;
+  logic [ChannelRowBits-1:0]   channel_row_d, channel_row_q;
 
   always_comb begin
     block_d       = block_q;
@@ -66,15 +51,6 @@ module pecring_position_walker (
     block_dest_d  = block_dest_q;
     weight_row_d  = weight_row_q;
     channel_row_d = channel_row_q;
-    row_d         = row_q;
-    y_d           = y_q;
-    source_d      = source_q;
-    row_side_d    = row_side_q;
-    row_dest_d    = row_dest_q;
-    column_d      = column_q;
-    x_d           = x_q;
-    side_d        = side_q;
-    dest_d        = dest_q;
     if (!op_valid_i) begin
       block_d       = 8'd1;
       block_x_d     = op_data_i.x;
@@ -84,16 +60,55 @@ module pecring_position_walker (
       channel_row_d = stock_i.channel_head + op_data_i.channel_offset;
     end else if (new_block) begin
       block_d      = block_q + 1'b1;
-      block_x_d    = block_x_q + $signed(19'(layer_i.block_x_step));
+      block_x_d    = block_x_q + $signed((AddressBits+1)'(layer_i.block_x_step));
       block_side_d = block_side_q +
                      ((op_data_i.side == pecring_pkg::SideScalar) ? '0 :
-                      (op_data_i.side == pecring_pkg::SideSums) ? 18'd64 : 18'd16);
-      block_dest_d = block_dest_q + (op_data_i.raw ? 18'd64 : 18'd16);
+                      (op_data_i.side == pecring_pkg::SideSums) ? AddressBits'(Lanes*4) :
+                      AddressBits'(Lanes));
+      block_dest_d = block_dest_q + (op_data_i.raw ? AddressBits'(Lanes*4) : AddressBits'(Lanes));
       weight_row_d = weight_row_q + op_data_i.weight_step;
       if (op_data_i.channel_step) begin
-        channel_row_d = channel_row_q + 6'd4;
+        channel_row_d = channel_row_q + ChannelRowBits'(ChannelStep);
       end
     end
+  end
+
+  logic last_block;
+  assign last_block = block_q == op_data_i.blocks;
+
+  always_ff @(posedge clk_i) begin
+    block_q       <= block_d;
+    block_x_q     <= block_x_d;
+    block_side_q  <= block_side_d;
+    block_dest_q  <= block_dest_d;
+    weight_row_q  <= weight_row_d;
+    channel_row_q <= channel_row_d;
+  end
+
+  //////////
+  // Rows //
+  //////////
+
+  logic [CountBits-1:0]        row_d, row_q;
+  logic signed [CountBits+1:0] y_d, y_q;
+  logic [AddressBits-1:0]      source_d, source_q;
+  logic [AddressBits-1:0]      row_side_d, row_side_q;
+  logic [AddressBits-1:0]      row_dest_d, row_dest_q;
+  logic [17:0]                 next_source_unwrapped;
+  logic [AddressBits-1:0]      next_source;
+
+  assign next_source_unwrapped = 18'(source_q) + 18'(op_data_i.source_step);
+  assign next_source           = (next_source_unwrapped >= 18'(op_data_i.source_end)) ?
+                                 source_q + op_data_i.source_step - op_data_i.source_wrap :
+                                 next_source_unwrapped[16:0];
+  assign last_row              = row_q == op_data_i.rows;
+
+  always_comb begin
+    row_d      = row_q;
+    y_d        = y_q;
+    source_d   = source_q;
+    row_side_d = row_side_q;
+    row_dest_d = row_dest_q;
     if (new_block) begin
       row_d      = 15'd1;
       y_d        = op_data_i.y;
@@ -102,11 +117,44 @@ module pecring_position_walker (
       row_dest_d = block_dest_d;
     end else if (new_row) begin
       row_d      = row_q + 1'b1;
-      y_d        = y_q + $signed(17'(layer_i.y_step));
+      y_d        = y_q + $signed((CountBits+2)'(layer_i.y_step));
       source_d   = next_source;
       row_side_d = row_side_q + op_data_i.side_y_step;
       row_dest_d = row_dest_q + op_data_i.dest_y_step;
     end
+  end
+
+  always_ff @(posedge clk_i) begin
+    row_q      <= row_d;
+    y_q        <= y_d;
+    source_q   <= source_d;
+    row_side_q <= row_side_d;
+    row_dest_q <= row_dest_d;
+  end
+
+  /////////////
+  // Columns //
+  /////////////
+
+  logic [CountBits-1:0]        column_d, column_q;
+  logic signed [AddressBits:0] x_d, x_q;
+  logic [AddressBits-1:0]      side_d, side_q;
+  logic [AddressBits-1:0]      dest_d, dest_q;
+  logic                        first_column;
+
+  assign first_column = column_q == 15'd1;
+  assign last_column  = column_q == op_data_i.columns;
+
+  // Past the first column, a window's kept columns are not read again.
+  logic signed [AddressBits:0] x_step;
+  assign x_step = $signed((AddressBits+1)'(layer_i.x_step)) +
+                  (first_column ? $signed((AddressBits+1)'(layer_i.kept_x)) : 18'sd0);
+
+  always_comb begin
+    column_d = column_q;
+    x_d      = x_q;
+    side_d   = side_q;
+    dest_d   = dest_q;
     if (new_row) begin
       column_d = 15'd1;
       x_d      = block_x_d;
@@ -120,20 +168,22 @@ module pecring_position_walker (
     end
   end
 
+  logic last;
   logic unused_fields;
+  assign last                         = last_column && last_row && last_block;
   assign position_valid_o             = op_valid_i;
   assign position_data_o.x            = x_q;
   assign position_data_o.y            = y_q;
   assign position_data_o.source       = source_q;
   assign position_data_o.weight_row   = weight_row_q;
   assign position_data_o.channel_row  = channel_row_q;
-  assign position_data_o.lanes        = last_block ? op_data_i.last_lanes : 5'd16;
+  assign position_data_o.lanes        = last_block ? op_data_i.last_lanes : 5'(Lanes);
   assign position_data_o.side         = side_q;
   assign position_data_o.dest         = dest_q;
   assign position_data_o.first_column = first_column;
   assign position_data_o.last_column  = last_column;
-  assign position_data_o.last         = last_column && last_row && last_block;
-  assign op_ready_o                   = position_ready_i && last_column && last_row && last_block;
+  assign position_data_o.last         = last;
+  assign op_ready_o                   = position_ready_i && last;
   assign unused_fields                = ^{op_data_i.core, op_data_i.slot, op_data_i.tap_rows,
                                           op_data_i.tap_columns, op_data_i.run_bytes,
                                           op_data_i.run_rows, op_data_i.source_shared,
@@ -149,21 +199,10 @@ module pecring_position_walker (
                                           layer_i.kept_taps, layer_i.finish, stock_i.level};
 
   always_ff @(posedge clk_i) begin
-    block_q       <= block_d;
-    row_q         <= row_d;
-    column_q      <= column_d;
-    block_x_q     <= block_x_d;
-    x_q           <= x_d;
-    y_q           <= y_d;
-    source_q      <= source_d;
-    block_side_q  <= block_side_d;
-    block_dest_q  <= block_dest_d;
-    row_side_q    <= row_side_d;
-    side_q        <= side_d;
-    row_dest_q    <= row_dest_d;
-    dest_q        <= dest_d;
-    weight_row_q  <= weight_row_d;
-    channel_row_q <= channel_row_d;
+    column_q <= column_d;
+    x_q      <= x_d;
+    side_q   <= side_d;
+    dest_q   <= dest_d;
   end
 
 `ifndef SYNTHESIS

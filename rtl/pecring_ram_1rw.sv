@@ -3,8 +3,8 @@
 // read, through writes too.
 module pecring_ram_1rw #(
   parameter int unsigned Width = 128,
-  parameter int unsigned Depth = 512,
-  parameter int unsigned Slice = 128
+  parameter int unsigned Depth = 640,
+  parameter int unsigned Slice = 8
 ) (
   input  logic                     clk_i,
   input  logic                     select_i,

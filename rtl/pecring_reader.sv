@@ -1,6 +1,10 @@
-// Reads each beat from one word, or from two if it crosses, lines it up and fills in the padding.
-// Only the request waits; the beat leaves three cycles after its last word is granted.
-module pecring_reader (
+// Reads each beat from one word, or from two if it crosses, lines it up, fills in the padding and
+// rotates its deal to the PECs. A beat leaves four cycles after its last word is granted, unless it
+// waits for room_i.
+module pecring_reader #(
+  localparam int unsigned BeatBytes = pecring_pkg::BeatBytes,
+  localparam int unsigned WordBits  = pecring_pkg::WordBits
+) (
   input  logic                       clk_i,
   input  logic                       rst_ni,
   input  logic                       scan_valid_i,
@@ -9,14 +13,22 @@ module pecring_reader (
   output logic                       read_valid_o,
   input  logic                       read_ready_i,
   output pecring_pkg::read_request_t read_data_o,
-  input  logic [127:0]               read_word_i,
+  input  logic [WordBits-1:0]        read_word_i,
+
+  // A beat leaves only while every queue has room
+  input  logic                       room_i,
   output logic                       beat_valid_o,
   output pecring_pkg::beat_t         beat_o,
-  output logic [127:0]               beat_bytes_o
+  output logic [BeatBytes*8-1:0]     beat_bytes_o
 );
 
+  localparam int unsigned BeatWordWidth    = pecring_pkg::BeatWordWidth;
+  localparam int unsigned Pecs             = pecring_pkg::Pecs;
   localparam int unsigned ReadRequestWidth = pecring_pkg::ReadRequestWidth;
   localparam int unsigned ScanWidth        = pecring_pkg::ScanWidth;
+  localparam int unsigned Slots            = pecring_pkg::Slots;
+  localparam int unsigned WordAddressBits  = pecring_pkg::WordAddressBits;
+  localparam int unsigned WordBytes        = pecring_pkg::WordBytes;
 
   /////////////
   // Request //
@@ -39,34 +51,106 @@ module pecring_reader (
     .out_data_o (asked_data)
   );
 
-  logic        second_d, second_q;
-  logic        complete;
-  logic [13:0] next_word_q;
+  logic                         second_d, second_q;
+  logic [$clog2(WordBytes)-1:0] offset;
+  logic                         complete;
+  logic [WordAddressBits-1:0]   next_word_q;
+  pecring_pkg::read_request_t   request;
+  logic                         granted;
+  pecring_pkg::beat_word_t      new_tag;
 
-  assign complete           = second_q ||
-                              6'(asked_data.address[3:0]) + 6'(asked_data.beat.bytes) <= 6'd16;
-  assign read_valid_o       = asked_valid;
-  assign read_data_o.shared = asked_data.shared;
-  assign read_data_o.word   = second_q ? next_word_q : asked_data.address[17:4];
-  assign asked_ready        = read_ready_i && complete;
-  assign second_d           = (read_valid_o && read_ready_i) ? !complete : second_q;
+  assign offset           = asked_data.address[$clog2(WordBytes)-1:0];
+  assign complete         = second_q ||
+                            ($clog2(WordBytes)+2)'(($clog2(WordBytes)+2)'(offset) +
+                                                   ($clog2(WordBytes)+2)'(asked_data.purpose.beat.bytes)) <=
+                            ($clog2(WordBytes)+2)'(WordBytes);
+  assign request.shared   = asked_data.shared;
+  assign request.word     = second_q ? next_word_q :
+                            asked_data.address[$clog2(WordBytes) +: WordAddressBits];
+  assign new_tag.offset   = offset;
+  assign new_tag.second   = second_q;
+  assign new_tag.complete = complete;
+  assign new_tag.purpose  = asked_data.purpose;
+
+  // A read takes its entry here when it is granted, which reserves one for its word.
+  logic                    tag_valid;
+  logic                    tag_ready;
+  pecring_pkg::beat_word_t tag_data;
+  logic [1:0]              tag_spare;
+
+  pecring_fifo #(
+    .AddressBits(2),
+    .Width      (BeatWordWidth),
+    .Depth      (3)
+  ) u_tag_queue (
+    .clk_i,
+    .rst_ni,
+    .push_i     (read_valid_o && read_ready_i),
+    .data_i     (new_tag),
+    .spare_o    (tag_spare),
+    .pop_valid_o(tag_valid),
+    .pop_ready_i(tag_ready),
+    .pop_data_o (tag_data)
+  );
+
+  logic [1:0]          reading_d, reading_q;
+  logic                word_waits;
+  logic                waiting_word_valid;
+  logic                waiting_word_ready;
+  logic [WordBits-1:0] waiting_word_data;
+  logic [1:0]          waiting_word_spare;
+
+  assign read_valid_o = asked_valid && (|tag_spare);
+  assign read_data_o  = request;
+  assign granted      = read_ready_i && (|tag_spare);
+  assign reading_d    = {reading_q[0], read_valid_o && read_ready_i};
+
+  pecring_fifo #(
+    .AddressBits(2),
+    .Width      (WordBits),
+    .Depth      (3)
+  ) u_waiting_word_queue (
+    .clk_i,
+    .rst_ni,
+    .push_i     (word_waits),
+    .data_i     (read_word_i),
+    .spare_o    (waiting_word_spare),
+    .pop_valid_o(waiting_word_valid),
+    .pop_ready_i(waiting_word_ready),
+    .pop_data_o (waiting_word_data)
+  );
+
+  logic                word_valid;
+  logic [WordBits-1:0] word;
+  logic                unused_spare_words;
+
+  assign word_valid         = waiting_word_valid || reading_q[1];
+  assign word               = waiting_word_valid ? waiting_word_data : read_word_i;
+  assign word_waits         = reading_q[1] && (waiting_word_valid || !waiting_word_ready);
+  assign tag_ready          = word_valid && waiting_word_ready;
+  assign unused_spare_words = ^waiting_word_spare;
+  assign asked_ready        = granted && complete;
+  assign second_d           = (asked_valid && granted) ? !complete : second_q;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      second_q <= 1'b0;
+      second_q  <= 1'b0;
+      reading_q <= '0;
     end else begin
-      second_q <= second_d;
+      second_q  <= second_d;
+      reading_q <= reading_d;
     end
   end
 
   always_ff @(posedge clk_i) begin
-    next_word_q <= asked_data.address[17:4] + 1'b1;
+    next_word_q <= asked_data.address[$clog2(WordBytes) +: WordAddressBits] + 1'b1;
   end
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
-      beat_crosses_a_word: cover (read_valid_o && read_ready_i && second_q);
+      word_has_a_tag: assert (!word_valid || tag_valid);
+      beat_crosses_a_word: cover (asked_valid && granted && second_q);
     end
   end
 `endif
@@ -75,85 +159,106 @@ module pecring_reader (
   // Merge //
   ///////////
 
-  logic               arrives_q;
-  logic               completes_q;
-  logic               is_second_q;
-  pecring_pkg::scan_t arriving_q;
-
   // A second word supplies only the bytes below the offset.
-  logic [15:0]  taken;
-  logic [127:0] merged_q;
-  assign taken = is_second_q ? ~({16{1'b1}} << arriving_q.address[3:0]) : {16{1'b1}};
+  logic [WordBytes-1:0] taken;
+  logic [WordBits-1:0]  merged_q;
+  assign taken = tag_data.second ? ~({WordBytes{1'b1}} << tag_data.offset) : {WordBytes{1'b1}};
 
   always_ff @(posedge clk_i) begin
-    if (arrives_q) begin
-      for (int i = 0; i < 16; i++) begin
+    if (word_valid && waiting_word_ready) begin
+      for (int i = 0; i < WordBytes; i++) begin
         if (taken[i]) begin
-          merged_q[i*8 +: 8] <= read_word_i[i*8 +: 8];
+          merged_q[i*8 +: 8] <= word[i*8 +: 8];
         end
       end
     end
   end
 
+  logic                         valid_merged_q;
+  logic [$clog2(WordBytes)-1:0] offset_merged_q;
+  pecring_pkg::purpose_t        purpose_merged_q;
+
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      arrives_q   <= 1'b0;
-      completes_q <= 1'b0;
+      valid_merged_q <= 1'b0;
     end else begin
-      arrives_q   <= read_valid_o && read_ready_i;
-      completes_q <= read_valid_o && read_ready_i && complete;
+      if (waiting_word_ready) begin
+        valid_merged_q <= word_valid && tag_data.complete;
+      end
     end
   end
 
   always_ff @(posedge clk_i) begin
-    is_second_q <= second_q;
-    arriving_q  <= asked_data;
+    if (waiting_word_ready) begin
+      offset_merged_q  <= tag_data.offset;
+      purpose_merged_q <= tag_data.purpose;
+    end
   end
 
-  /////////////////////
-  // Line up and pad //
-  /////////////////////
+  ///////////////////////////
+  // Line up, pad and deal //
+  ///////////////////////////
 
-  logic               merged_valid_q;
-  pecring_pkg::scan_t held_q;
-  logic [127:0]       aligned;
+  logic [127:0] aligned;
 
   pecring_rotator #(
     .Bytes(16)
   ) u_aligned (
     .data_i  (merged_q),
-    .amount_i(-held_q.address[3:0]),
+    .amount_i(-offset_merged_q),
     .data_o  (aligned)
   );
 
-  logic [15:0] in_image;
-  assign in_image = ({16{1'b1}} << held_q.low) & ~({16{1'b1}} << held_q.high);
+  logic [BeatBytes-1:0]   in_image;
+  logic [BeatBytes*8-1:0] padded;
+  assign in_image = ({BeatBytes{1'b1}} << purpose_merged_q.low) &
+                    ~({BeatBytes{1'b1}} << purpose_merged_q.high);
 
-  always_ff @(posedge clk_i) begin
-    beat_o <= held_q.beat;
-    for (int i = 0; i < 16; i++) begin
-      beat_bytes_o[i*8 +: 8] <= in_image[i] ? aligned[i*8 +: 8] : held_q.beat.job.zero;
-    end
+  for (genvar i = 0; i < BeatBytes; i++) begin : gen_byte
+    assign padded[i*8 +: 8] = in_image[i] ? aligned[i*8 +: 8] : purpose_merged_q.beat.work.zero;
   end
 
-  logic beat_valid_q;
-  logic unused_bits;
-  assign beat_valid_o = beat_valid_q;
-  assign unused_bits  = ^{held_q.shared, held_q.address[17:4]};
+  logic [BeatBytes*8-1:0] dealt;
+
+  for (genvar i = 0; i < Slots; i++) begin : gen_round
+    logic [Pecs*8*2-1:0] twice;
+    assign twice                       = {2{padded[i*(Pecs*8) +: Pecs*8]}};
+    assign dealt[i*(Pecs*8) +: Pecs*8] = (Pecs*8)'(twice >> {purpose_merged_q.rotation, 3'd0});
+  end
+
+  logic                   valid_out_q;
+  pecring_pkg::beat_t     beat_out_q;
+  logic [BeatBytes*8-1:0] bytes_out_q;
+
+  assign waiting_word_ready = !valid_out_q || room_i;
+  assign beat_valid_o       = valid_out_q && room_i;
+  assign beat_o             = beat_out_q;
+  assign beat_bytes_o       = bytes_out_q;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      merged_valid_q <= 1'b0;
-      beat_valid_q   <= 1'b0;
+      valid_out_q <= 1'b0;
     end else begin
-      merged_valid_q <= completes_q;
-      beat_valid_q   <= merged_valid_q;
+      if (waiting_word_ready) begin
+        valid_out_q <= valid_merged_q;
+      end
     end
   end
 
   always_ff @(posedge clk_i) begin
-    held_q <= arriving_q;
+    if (waiting_word_ready) begin
+      beat_out_q  <= purpose_merged_q.beat;
+      bytes_out_q <= dealt;
+    end
   end
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      beat_waits_for_room: cover (!waiting_word_ready);
+    end
+  end
+`endif
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(ReadRequestWidth)) u_read_checker (

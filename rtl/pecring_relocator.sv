@@ -19,16 +19,16 @@ module pecring_relocator (
   // Compute //
   /////////////
 
-  logic [17:0]            source_step;
-  logic [18:0]            source_unwrapped;
+  logic [16:0]            source_step;
+  logic [17:0]            source_unwrapped;
   logic [AddressBits-1:0] source;
   pecring_pkg::compute_t  op;
 
-  assign source_step      = (in_part_i && compute_i.follow_source) ? part_i.source[17:0] : '0;
-  assign source_unwrapped = 19'(compute_i.source) + 19'(source_step);
-  assign source           = (source_unwrapped >= 19'(compute_i.source_end)) ?
+  assign source_step      = (in_part_i && compute_i.follow_source) ? part_i.source[16:0] : '0;
+  assign source_unwrapped = 18'(compute_i.source) + 18'(source_step);
+  assign source           = (source_unwrapped >= 18'(compute_i.source_end)) ?
                             compute_i.source + source_step - compute_i.source_wrap :
-                            source_unwrapped[17:0];
+                            source_unwrapped[16:0];
 
   always_comb begin
     op              = compute_i;
@@ -36,9 +36,9 @@ module pecring_relocator (
     op.y            = $signed(compute_i.y) + $signed(in_part_i ? part_i.y : '0);
     op.source       = source;
     op.side_address = compute_i.side_address +
-                      ((in_part_i && compute_i.follow_side) ? part_i.side[17:0] : '0);
+                      ((in_part_i && compute_i.follow_side) ? part_i.side[16:0] : '0);
     op.dest         = compute_i.dest +
-                      ((in_part_i && compute_i.follow_dest) ? part_i.dest[17:0] : '0);
+                      ((in_part_i && compute_i.follow_dest) ? part_i.dest[16:0] : '0);
   end
 
   assign message_o.turn  = turn_i;
@@ -52,8 +52,8 @@ module pecring_relocator (
   //////////////
 
   logic [31:0] step;
-  logic [18:0] on_chip_unwrapped;
-  logic [17:0] on_chip;
+  logic [17:0] on_chip_unwrapped;
+  logic [16:0] on_chip;
   logic        from_outside;
   logic        to_outside;
   logic        route_exists;
@@ -64,10 +64,10 @@ module pecring_relocator (
                                 ((in_part_i &&
                                   transfer_i.follow_source == pecring_pkg::FollowSide) ?
                                  32'(part_i.side) : '0);
-  assign on_chip_unwrapped    = 19'(transfer_i.source[17:0]) + 19'(step[17:0]);
-  assign on_chip              = (on_chip_unwrapped >= 19'(transfer_i.source_end)) ?
-                                transfer_i.source[17:0] + step[17:0] - transfer_i.source_wrap :
-                                on_chip_unwrapped[17:0];
+  assign on_chip_unwrapped    = 18'(transfer_i.source[16:0]) + 18'(step[16:0]);
+  assign on_chip              = (on_chip_unwrapped >= 18'(transfer_i.source_end)) ?
+                                transfer_i.source[16:0] + step[16:0] - transfer_i.source_wrap :
+                                on_chip_unwrapped[16:0];
   assign from_outside         = transfer_i.from <= pecring_pkg::SpaceScratch;
   assign to_outside           = transfer_i.to <= pecring_pkg::SpaceScratch;
   assign errand_o.turn        = turn_i;

@@ -1,53 +1,60 @@
 // Stores each result at any alignment, in two writes if it crosses a word. A result's place is
-// queued before its bytes leave the requantisers, which reserves room for them.
-module pecring_result_writer (
+// queued before its bytes enter the requantisers, which reserves room for them.
+module pecring_result_writer #(
+  localparam int unsigned ResultBytes = pecring_pkg::ResultBytes,
+  localparam int unsigned WordBits    = pecring_pkg::WordBits
+) (
   input  logic                        clk_i,
   input  logic                        rst_ni,
   input  logic                        result_valid_i,
-  input  pecring_pkg::result_t        result_i,
+  input  pecring_pkg::result_t        result_place_i,
   output logic                        result_room_o,
   input  logic                        gathered_valid_i,
-  input  logic [127:0]                gathered_i,
+  input  logic [ResultBytes*8-1:0]    gathered_i,
   output logic                        write_valid_o,
   input  logic                        write_ready_i,
   output pecring_pkg::write_request_t write_data_o,
 
   // A result is written in full
-  output logic                        stored_o,
-  output pecring_pkg::result_t        stored_result_o,
-  output logic [127:0]                stored_bytes_o
+  output logic                        stored_valid_o,
+  output pecring_pkg::result_t        stored_place_o,
+  output logic [WordBits-1:0]         stored_bytes_o
 );
 
   localparam int unsigned ResultWidth       = pecring_pkg::ResultWidth;
+  localparam int unsigned WordAddressBits   = pecring_pkg::WordAddressBits;
+  localparam int unsigned WordBytes         = pecring_pkg::WordBytes;
   localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth;
 
   logic                 place_valid;
   logic                 place_ready;
   pecring_pkg::result_t place_data;
-  logic [6:0]           place_spare;
+  logic [3:0]           place_spare;
 
-  pecring_ram_fifo #(
-    .Width(ResultWidth),
-    .Depth(64)
+  pecring_fifo #(
+    .AddressBits(3),
+    .Width      (ResultWidth),
+    .Depth      (8)
   ) u_place_queue (
     .clk_i,
     .rst_ni,
     .push_i     (result_valid_i),
-    .data_i     (result_i),
+    .data_i     (result_place_i),
     .spare_o    (place_spare),
     .pop_valid_o(place_valid),
     .pop_ready_i(place_ready),
     .pop_data_o (place_data)
   );
 
-  logic         content_valid;
-  logic         content_ready;
-  logic [127:0] content_data;
-  logic [6:0]   content_spare;
+  logic                     content_valid;
+  logic                     content_ready;
+  logic [ResultBytes*8-1:0] content_data;
+  logic [3:0]               content_spare;
 
-  pecring_ram_fifo #(
-    .Width(128),
-    .Depth(64)
+  pecring_fifo #(
+    .AddressBits(3),
+    .Width      (ResultBytes*8),
+    .Depth      (8)
   ) u_content_queue (
     .clk_i,
     .rst_ni,
@@ -59,19 +66,19 @@ module pecring_result_writer (
     .pop_data_o (content_data)
   );
 
-  // A place can sit in its queue's output register while its bytes are not yet in theirs.
-  logic         room_q;
-  logic         unused_spare;
-  logic [3:0]   offset;
-  logic [31:0]  masks;
-  logic [127:0] rotated;
+  // The drain sees this a cycle late.
+  logic                         room_q;
+  logic                         unused_spare;
+  logic [$clog2(WordBytes)-1:0] offset;
+  logic [31:0]                  masks;
+  logic [127:0]                 rotated;
 
-  assign result_room_o   = room_q;
-  assign unused_spare    = ^content_spare;
-  assign stored_result_o = place_data;
-  assign stored_bytes_o  = content_data;
-  assign offset          = place_data.address[3:0];
-  assign masks           = ~({32{1'b1}} << place_data.bytes) << offset;
+  assign result_room_o  = room_q;
+  assign unused_spare   = ^content_spare;
+  assign stored_place_o = place_data;
+  assign stored_bytes_o = content_data;
+  assign offset         = place_data.address[$clog2(WordBytes)-1:0];
+  assign masks          = ~({32{1'b1}} << place_data.bytes) << offset;
 
   pecring_rotator #(
     .Bytes(16)
@@ -83,26 +90,38 @@ module pecring_result_writer (
 
   logic second_d, second_q;
   logic complete;
-  assign complete            = second_q || 6'(offset) + 6'(place_data.bytes) <= 6'd16;
+  assign complete            = second_q ||
+                               ($clog2(WordBytes)+2)'(($clog2(WordBytes)+2)'(offset) +
+                                                      ($clog2(WordBytes)+2)'(place_data.bytes)) <=
+                               ($clog2(WordBytes)+2)'(WordBytes);
   assign second_d            = (write_valid_o && write_ready_i) ? !complete : second_q;
-  assign write_valid_o       = place_valid && content_valid;
+  assign write_valid_o       = content_valid;
   assign write_data_o.shared = place_data.shared;
-  assign write_data_o.word   = place_data.address[17:4] + 14'(second_q);
-  assign write_data_o.mask   = masks[second_q*16 +: 16];
+  assign write_data_o.word   = place_data.address[$clog2(WordBytes) +: WordAddressBits] +
+                               WordAddressBits'(second_q);
+  assign write_data_o.mask   = masks[second_q*WordBytes +: WordBytes];
   assign write_data_o.data   = rotated;
-  assign stored_o            = write_valid_o && write_ready_i && complete;
-  assign place_ready         = stored_o;
-  assign content_ready       = stored_o;
+  assign stored_valid_o      = write_valid_o && write_ready_i && complete;
+  assign place_ready         = stored_valid_o;
+  assign content_ready       = stored_valid_o;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       room_q   <= 1'b0;
       second_q <= 1'b0;
     end else begin
-      room_q   <= place_spare > 7'd2;
+      room_q   <= place_spare > 4'd1;
       second_q <= second_d;
     end
   end
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      bytes_have_a_place: assert (!content_valid || place_valid);
+    end
+  end
+`endif
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(WriteRequestWidth)) u_write_checker (

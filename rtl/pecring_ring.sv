@@ -21,6 +21,8 @@ module pecring_ring #(
   output logic [6:0]                   hop_bytes_o
 );
 
+  localparam int unsigned WordBytes = pecring_pkg::WordBytes;
+
   // Link i leaves stop i.
   logic [Cores-1:0]               link_valid;
   logic [Cores-1:0]               link_ready;
@@ -29,10 +31,10 @@ module pecring_ring #(
   (* mem2reg *) logic [Cores-1:0] senders [Cores];
 
   for (genvar i = 0; i < Cores; i++) begin : gen_stop
-    pecring_pkg::packet_t leaving;
-    pecring_pkg::packet_t arriving;
-    logic                 unused_fields;
-    logic [4:0]           bytes_q;
+    pecring_pkg::packet_t           leaving;
+    pecring_pkg::packet_t           arriving;
+    logic                           unused_fields;
+    logic [$clog2(WordBytes+1)-1:0] bytes_q;
 
     assign leaving       = link_data[i*PacketWidth +: PacketWidth];
     assign arriving      = receive_data_o[i*PacketWidth +: PacketWidth];

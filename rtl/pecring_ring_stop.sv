@@ -1,10 +1,12 @@
 // One core's place on the ring. A packet from upstream leaves here or passes through, in turn with
 // the core's own. The core may not take the link's last free entry, so the ring always has a gap
-// and cannot deadlock. A hop takes two cycles.
-module pecring_ring_stop (
+// and cannot deadlock. A hop takes a cycle.
+module pecring_ring_stop #(
+  localparam int unsigned CoreBits = pecring_pkg::CoreBits
+) (
   input  logic                 clk_i,
   input  logic                 rst_ni,
-  input  logic [1:0]           index_i,
+  input  logic [CoreBits-1:0]  index_i,
   input  logic                 upstream_valid_i,
   output logic                 upstream_ready_o,
   input  pecring_pkg::packet_t upstream_data_i,
@@ -26,11 +28,12 @@ module pecring_ring_stop (
   logic                 link_valid;
   logic                 link_ready;
   pecring_pkg::packet_t link_data;
-  logic [6:0]           link_spare;
+  logic [1:0]           link_spare;
 
-  pecring_ram_fifo #(
-    .Width(PacketWidth),
-    .Depth(64)
+  pecring_fifo #(
+    .AddressBits(2),
+    .Width      (PacketWidth),
+    .Depth      (3)
   ) u_link_queue (
     .clk_i,
     .rst_ni,
@@ -53,7 +56,7 @@ module pecring_ring_stop (
   assign here               = upstream_data_i.to_core == index_i;
   assign receive_valid_o    = upstream_valid_i && here;
   assign receive_data_o     = upstream_data_i;
-  assign wants              = {send_valid_i && link_spare > 7'd1,
+  assign wants              = {send_valid_i && link_spare > 2'd1,
                                upstream_valid_i && !here && (|link_spare)};
 
   pecring_arbiter #(
@@ -78,7 +81,7 @@ module pecring_ring_stop (
     if (rst_ni) begin
       no_packet_passes_its_sender:
           assert (!upstream_valid_i || upstream_data_i.from_core != index_i);
-      sending_leaves_a_gap: assert (!(send_valid_i && send_ready_o) || link_spare > 7'd1);
+      sending_leaves_a_gap: assert (!(send_valid_i && send_ready_o) || link_spare > 2'd1);
       packet_passes_through: cover (turn_grant[0]);
     end
   end

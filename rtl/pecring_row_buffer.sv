@@ -2,8 +2,8 @@
 // from when it is written until an instruction claims it, and free once that instruction has spent
 // it.
 module pecring_row_buffer #(
-  parameter  int unsigned Rows     = 512,
-  parameter  int unsigned RowBytes = 32,
+  parameter  int unsigned Rows     = 256,
+  parameter  int unsigned RowBytes = 64,
   localparam int unsigned RowBits  = $clog2(Rows),
   localparam int unsigned ByteBits = RowBits+$clog2(RowBytes)+1
 ) (

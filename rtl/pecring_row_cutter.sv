@@ -2,8 +2,8 @@
 // rises; the transfer stays unchanged until its last piece is taken.
 module pecring_row_cutter #(
   parameter int unsigned SourceBits = 32,
-  parameter int unsigned DestBits   = 18,
-  parameter int unsigned LengthBits = 18,
+  parameter int unsigned DestBits   = 17,
+  parameter int unsigned LengthBits = 17,
   parameter int unsigned PieceBits  = 10
 ) (
   input  logic                  clk_i,

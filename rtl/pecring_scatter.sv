@@ -19,6 +19,9 @@ module pecring_scatter (
   output logic [1:0]                  closed_o
 );
 
+  localparam int unsigned Cores             = pecring_pkg::Cores;
+  localparam int unsigned WordAddressBits   = pecring_pkg::WordAddressBits;
+  localparam int unsigned WordBytes         = pecring_pkg::WordBytes;
   localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth;
 
   logic       accepts;
@@ -37,25 +40,27 @@ module pecring_scatter (
     .index_o  (turn_index)
   );
 
-  pecring_pkg::write_request_t  loaded_write;
-  logic [255:0]                 loaded_data_field;
-  pecring_pkg::write_request_t  moved_write;
-  logic [4:0]                   loaded_targets;
-  logic [4:0]                   moved_targets;
-  logic [1:0]                   closes;
-  logic [WriteRequestWidth+6:0] chosen;
-  logic                         next_valid;
-  logic                         next_ready;
-  logic [WriteRequestWidth+6:0] next_data;
+  pecring_pkg::write_request_t        loaded_write;
+  logic [255:0]                       loaded_data_field;
+  pecring_pkg::write_request_t        moved_write;
+  logic [4:0]                         loaded_targets;
+  logic [Cores:0]                     moved_targets;
+  logic [1:0]                         closes;
+  logic [Cores+WriteRequestWidth+2:0] chosen;
+  logic                               next_valid;
+  logic                               next_ready;
+  logic [Cores+WriteRequestWidth+2:0] next_data;
 
   assign loaded_write.shared             = loaded_data_i.to == pecring_pkg::SpaceShared;
-  assign loaded_write.word               = loaded_data_i.address[17:4];
+  assign loaded_write.word               =
+      loaded_data_i.address[$clog2(WordBytes) +: WordAddressBits];
   assign loaded_write.mask               = ~({16{1'b1}} << loaded_data_i.bytes) <<
                                            loaded_data_i.address[3:0];
   assign loaded_data_field               = loaded_data_i.data;
   assign loaded_write.data               = loaded_data_field[loaded_data_i.address[4]*128 +: 128];
   assign moved_write.shared              = moved_data_i.to == pecring_pkg::SpaceShared;
-  assign moved_write.word                = moved_data_i.address[17:4];
+  assign moved_write.word                =
+      moved_data_i.address[$clog2(WordBytes) +: WordAddressBits];
   assign moved_write.mask                = ~({16{1'b1}} << moved_data_i.bytes) <<
                                            moved_data_i.address[3:0];
   assign moved_write.data                = moved_data_i.data;
@@ -71,7 +76,7 @@ module pecring_scatter (
   assign {moved_ready_o, loaded_ready_o} = accepts ? turn_grant : '0;
 
   pecring_skid_buffer #(
-    .Width(WriteRequestWidth+7)
+    .Width(Cores+WriteRequestWidth+3)
   ) u_next_buffer (
     .clk_i,
     .rst_ni,
@@ -85,12 +90,12 @@ module pecring_scatter (
 
   logic [4:0] served_d, served_q;
   logic       unused_fields;
-  assign write_o       = next_data[158:0];
-  assign write_valid_o = next_valid ? next_data[163:159] & ~served_q : '0;
+  assign write_o       = next_data[157:0];
+  assign write_valid_o = next_valid ? next_data[162:158] & ~served_q : '0;
   assign next_ready    = (write_valid_o & ~write_ready_i) == '0;
   assign served_d      = next_ready ? '0 : served_q | (write_valid_o & write_ready_i);
-  assign closed_o      = (next_valid && next_ready) ? next_data[165:164] : '0;
-  assign unused_fields = ^{moved_data_i.to_core, moved_data_i.address[31:18]};
+  assign closed_o      = (next_valid && next_ready) ? next_data[164:163] : '0;
+  assign unused_fields = ^{moved_data_i.to_core, moved_data_i.address[31:17]};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

@@ -52,9 +52,9 @@ module pecring_sequencer (
   pecring_pkg::stage_t stage;
 
   pecring_ram_1r1w #(
-    .Width(305),
+    .Width(302),
     .Depth(64),
-    .Slice(305)
+    .Slice(302)
   ) u_stages (
     .clk_i,
     .write_i        (set_stage_i),

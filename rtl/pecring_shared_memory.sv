@@ -1,10 +1,13 @@
-// Banks of RAM with a port for each core and one for the controller. Each bank serves one read and
-// one write a cycle, round robin. The word read comes the cycle after its grant. A word's bank is
-// the XOR of the digits of its address, so that strided walks spread over all banks.
+// Single-port banks with a read and a write port for each core and for the controller. A bank takes
+// its readers in turn, and its writers in turn. Reads go first, since a scan has no time to spare;
+// but a port that has asked to write for three cycles running gets every other cycle of a bank that
+// readers want. The word read comes two cycles after its grant.
 module pecring_shared_memory #(
+  localparam int unsigned Cores             = pecring_pkg::Cores,
   localparam int unsigned ReadRequestWidth  = pecring_pkg::ReadRequestWidth,
+  localparam int unsigned WordBits          = pecring_pkg::WordBits,
   localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth,
-  localparam int unsigned Ports             = 5,
+  localparam int unsigned Ports             = Cores+1,
   localparam int unsigned Banks             = 8
 ) (
   input  logic                               clk_i,
@@ -12,47 +15,60 @@ module pecring_shared_memory #(
   input  logic [Ports-1:0]                   read_valid_i,
   output logic [Ports-1:0]                   read_ready_o,
   input  logic [Ports*ReadRequestWidth-1:0]  read_data_i,
-  output logic [Ports*128-1:0]               read_words_o,
+  output logic [Ports*WordBits-1:0]          read_words_o,
   input  logic [Ports-1:0]                   write_valid_i,
   output logic [Ports-1:0]                   write_ready_o,
   input  logic [Ports*WriteRequestWidth-1:0] write_data_i
 );
 
-  (* mem2reg *) logic [2:0]       read_bank [Ports];
-  (* mem2reg *) logic [2:0]       write_bank [Ports];
-  (* mem2reg *) logic [Ports-1:0] read_grants [Banks];
-  (* mem2reg *) logic [Ports-1:0] write_grants [Banks];
-  (* mem2reg *) logic [127:0]     words [Banks];
+  (* mem2reg *) logic [$clog2(Banks)-1:0] read_bank [Ports];
+  (* mem2reg *) logic [$clog2(Banks)-1:0] write_bank [Ports];
+  (* mem2reg *) logic [Ports-1:0]         read_grants [Banks];
+  (* mem2reg *) logic [Ports-1:0]         write_grants [Banks];
+  (* mem2reg *) logic [WordBits-1:0]      words [Banks];
 
   for (genvar i = 0; i < Ports; i++) begin : gen_port
     pecring_pkg::read_request_t  read;
     pecring_pkg::write_request_t write;
-    logic [2:0]                  bank_q;
+    logic [$clog2(Banks)-1:0]    bank_in_ram_q;
+    logic [$clog2(Banks)-1:0]    bank_q;
     logic                        unused_fields;
 
-    assign read                       = read_data_i[i*ReadRequestWidth +: ReadRequestWidth];
-    assign write                      = write_data_i[i*WriteRequestWidth +: WriteRequestWidth];
-    assign read_bank[i]               = read.word[2:0] ^ read.word[5:3] ^ read.word[8:6] ^
-                                        read.word[11:9] ^ 3'(read.word[13:12]);
-    assign write_bank[i]              = write.word[2:0] ^ write.word[5:3] ^ write.word[8:6] ^
-                                        write.word[11:9] ^ 3'(write.word[13:12]);
-    assign read_words_o[i*128 +: 128] = words[bank_q];
-    assign unused_fields              = ^{read.shared, write.shared, write.mask, write.data};
+    assign read                                 =
+        read_data_i[i*ReadRequestWidth +: ReadRequestWidth];
+    assign write                                =
+        write_data_i[i*WriteRequestWidth +: WriteRequestWidth];
+    assign read_bank[i]                         =
+        read.word[2:0] ^ read.word[5:3] ^ read.word[8:6] ^ read.word[11:9] ^ 3'(read.word[12]);
+    assign write_bank[i]                        =
+        write.word[2:0] ^ write.word[5:3] ^ write.word[8:6] ^ write.word[11:9] ^ 3'(write.word[12]);
+    assign read_words_o[i*WordBits +: WordBits] = words[bank_q];
+    assign unused_fields                        =
+        ^{read.shared, write.shared, write.mask, write.data};
 
     always_ff @(posedge clk_i) begin
-      bank_q <= read_bank[i];
+      bank_in_ram_q <= read_bank[i];
+      bank_q        <= bank_in_ram_q;
     end
   end
 
-  for (genvar i = 0; i < Banks; i++) begin : gen_bank
-    logic [Ports-1:0] read_wanted;
+  logic [Ports-1:0] asked_q;
+  logic [Ports-1:0] urgent_q;
 
-    for (genvar j = 0; j < Ports; j++) begin : gen_read
-      assign read_wanted[j] = read_valid_i[j] && read_bank[j] == 3'(i);
+  for (genvar i = 0; i < Banks; i++) begin : gen_bank
+    logic [Ports-1:0] readers;
+    logic [Ports-1:0] writers;
+
+    for (genvar j = 0; j < Ports; j++) begin : gen_wanted
+      assign readers[j] = read_valid_i[j] && read_bank[j] == $clog2(Banks)'(i);
+      assign writers[j] = write_valid_i[j] && write_bank[j] == $clog2(Banks)'(i);
     end
 
+    logic             writing_d, writing_q;
     logic [Ports-1:0] read_grant;
     logic [2:0]       read_index;
+
+    assign writing_d = (|readers) ? (|(writers & urgent_q)) && !writing_q : |writers;
 
     pecring_arbiter #(
       .IndexBits(3),
@@ -60,18 +76,11 @@ module pecring_shared_memory #(
     ) u_read_arbiter (
       .clk_i,
       .rst_ni,
-      .request_i(read_wanted),
-      .served_i (1'b1),
+      .request_i(readers),
+      .served_i (!writing_d),
       .grant_o  (read_grant),
       .index_o  (read_index)
     );
-
-    logic [Ports-1:0] write_wanted;
-    assign read_grants[i] = read_grant;
-
-    for (genvar j = 0; j < Ports; j++) begin : gen_write
-      assign write_wanted[j] = write_valid_i[j] && write_bank[j] == 3'(i);
-    end
 
     logic [Ports-1:0] write_grant;
     logic [2:0]       write_index;
@@ -82,35 +91,62 @@ module pecring_shared_memory #(
     ) u_write_arbiter (
       .clk_i,
       .rst_ni,
-      .request_i(write_wanted),
-      .served_i (1'b1),
+      .request_i(writers),
+      .served_i (writing_d),
       .grant_o  (write_grant),
       .index_o  (write_index)
     );
 
     pecring_pkg::read_request_t  read;
     pecring_pkg::write_request_t write;
-    assign write_grants[i] = write_grant;
+    logic [WordBits-1:0]         word;
+
+    assign read_grants[i]  = writing_d ? '0 : read_grant;
+    assign write_grants[i] = writing_d ? write_grant : '0;
     assign read            = read_data_i[read_index*ReadRequestWidth +: ReadRequestWidth];
     assign write           = write_data_i[write_index*WriteRequestWidth +: WriteRequestWidth];
 
-    pecring_ram_1r1w #(
+    pecring_ram_1rw #(
       .Width(128),
-      .Depth(1536),
+      .Depth(640),
       .Slice(8)
     ) u_bank (
       .clk_i,
-      .write_i        (|write_wanted),
-      .write_address_i(write.word[13:3]),
-      .write_mask_i   (write.mask),
-      .write_data_i   (write.data),
-      .read_i         (|read_wanted),
-      .read_address_i (read.word[13:3]),
-      .read_data_o    (words[i])
+      .select_i    (writing_d || (|readers)),
+      .write_i     (writing_d),
+      .address_i   (writing_d ? write.word[12:3] : read.word[12:3]),
+      .write_mask_i(write.mask),
+      .write_data_i(write.data),
+      .read_data_o (word)
     );
 
-    logic unused_bits;
-    assign unused_bits = ^{read.shared, read.word[2:0], write.shared, write.word[2:0]};
+    // A RAM's data comes too late in the cycle for any logic.
+    logic [WordBits-1:0] word_q;
+    logic                unused_fields;
+    assign words[i]      = word_q;
+    assign unused_fields = ^{read.shared, read.word[2:0], write.shared, write.word[2:0]};
+
+    always_ff @(posedge clk_i or negedge rst_ni) begin
+      if (!rst_ni) begin
+        writing_q <= 1'b0;
+      end else begin
+        writing_q <= writing_d;
+      end
+    end
+
+    always_ff @(posedge clk_i) begin
+      word_q <= word;
+    end
+
+`ifndef SYNTHESIS
+    always @(posedge clk_i) begin
+      if (rst_ni) begin
+        begin : write_goes_before_a_read
+          cover (writing_d && (|readers));
+        end
+      end
+    end
+`endif
   end
 
   always_comb begin
@@ -121,6 +157,16 @@ module pecring_shared_memory #(
     write_ready_o = '0;
     for (int i = 0; i < Banks; i++) begin
       write_ready_o = write_ready_o | write_grants[i];
+    end
+  end
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      asked_q  <= '0;
+      urgent_q <= '0;
+    end else begin
+      asked_q  <= write_valid_i;
+      urgent_q <= write_valid_i & asked_q;
     end
   end
 

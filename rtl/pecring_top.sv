@@ -1,4 +1,4 @@
-// A sparse int8 neural accelerator with 256 multipliers: 4 cores x 2 PECs x 2 multipliers x 16
+// A sparse int8 neural accelerator with 256 multipliers: 4 cores x 4 PECs x 1 multipliers x 16
 // lanes. The host gives the addresses of a program and its buffers, starts the job and waits for
 // irq_o.
 module pecring_top #(

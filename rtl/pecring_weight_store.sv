@@ -1,52 +1,59 @@
 // Appends arriving weights and channel constants to their buffers, and holds the latter. The weight
 // loader reserves room first, so its pieces are always accepted; the core's mover waits for room.
-module pecring_weight_store (
-  input  logic                clk_i,
-  input  logic                rst_ni,
-  input  pecring_pkg::ask_t   ask_i,
-  input  logic                reserve_i,
-  input  logic                load_valid_i,
-  input  pecring_pkg::piece_t load_i,
-  output logic                fits_o,
-  input  logic                moved_valid_i,
-  output logic                moved_ready_o,
-  input  pecring_pkg::flit_t  moved_data_i,
-  output pecring_pkg::stock_t stock_o,
-  input  pecring_pkg::rows_t  claim_i,
-  input  pecring_pkg::rows_t  spent_i,
+module pecring_weight_store #(
+  localparam int unsigned BlockBytesBits = pecring_pkg::BlockBytesBits,
+  localparam int unsigned ChannelRowBits = pecring_pkg::ChannelRowBits,
+  localparam int unsigned Pecs           = pecring_pkg::Pecs,
+  localparam int unsigned WeightRowBits  = pecring_pkg::WeightRowBits
+) (
+  input  logic                           clk_i,
+  input  logic                           rst_ni,
+  input  pecring_pkg::ask_t              ask_i,
+  input  logic                           reserve_i,
+  input  logic                           load_valid_i,
+  input  pecring_pkg::piece_t            load_i,
+  output logic                           fits_o,
+  input  logic                           moved_valid_i,
+  output logic                           moved_ready_o,
+  input  pecring_pkg::flit_t             moved_data_i,
+  output pecring_pkg::stock_t            stock_o,
+  input  pecring_pkg::rows_t             claim_i,
+  input  pecring_pkg::rows_t             spent_i,
 
   // To the PECs' weight RAMs
-  output logic                fill_valid_o,
-  output logic [8:0]          fill_row_o,
-  output logic [1:0]          fill_mask_o,
-  output logic [255:0]        fill_data_o,
+  output logic                           fill_valid_o,
+  output logic [WeightRowBits-1:0]       fill_row_o,
+  output logic [Pecs-1:0]                fill_mask_o,
+  output logic [Pecs*BlockBytesBits-1:0] fill_data_o,
 
   // To the requantisers
-  input  logic                channel_read_i,
-  input  logic [5:0]          channel_row_i,
-  output logic [287:0]        channels_o,
-  output logic                table_write_o,
-  output logic [5:0]          table_row_o,
-  output logic [31:0]         table_data_o
+  input  logic                           channel_read_i,
+  input  logic [ChannelRowBits-1:0]      channel_row_i,
+  output logic [287:0]                   channels_o,
+  output logic                           table_write_o,
+  output logic [5:0]                     table_row_o,
+  output logic [31:0]                    table_data_o
 );
+
+  localparam int unsigned WordBits = pecring_pkg::WordBits;
 
   /////////////
   // Weights //
   /////////////
 
-  logic [4:0]   offset;
-  logic [5:0]   bytes;
-  logic [255:0] data;
-  logic [31:0]  weight_mask;
+  logic [5:0]            offset;
+  logic [6:0]            bytes;
+  logic [WordBits*4-1:0] data;
+  logic [63:0]           weight_mask;
 
   assign fill_valid_o = (load_valid_i && load_i.to == pecring_pkg::SpaceWeights) ||
                         (moved_valid_i && moved_ready_o);
-  assign offset       = moved_valid_i ? moved_data_i.address[4:0] : load_i.address[4:0];
-  assign bytes        = moved_valid_i ? 6'(moved_data_i.bytes) : load_i.bytes;
-  assign data         = moved_valid_i ? {2{moved_data_i.data}} : load_i.data;
-  assign weight_mask  = ~({32{1'b1}} << bytes) << offset;
+  assign offset       = moved_valid_i ? moved_data_i.address[5:0] : load_i.address[5:0];
+  assign bytes        = moved_valid_i ? 7'(moved_data_i.bytes) : 7'(load_i.bytes);
+  assign data         = moved_valid_i ? {4{moved_data_i.data}} : {2{load_i.data}};
+  assign weight_mask  = ~({64{1'b1}} << bytes) << offset;
 
-  for (genvar i = 0; i < 2; i++) begin : gen_slice
+  for (genvar i = 0; i < 4; i++) begin : gen_slice
     assign fill_mask_o[i] = weight_mask[i*16];
   end
 
@@ -54,8 +61,8 @@ module pecring_weight_store (
   assign fill_data_o = data;
 
   pecring_row_buffer #(
-    .Rows    (512),
-    .RowBytes(32)
+    .Rows    (256),
+    .RowBytes(64)
   ) u_weights (
     .clk_i,
     .rst_ni,
@@ -63,7 +70,7 @@ module pecring_weight_store (
     .reserve_i((moved_valid_i && moved_ready_o) ? 15'(moved_data_i.bytes) :
                (reserve_i && !ask_i.channels) ? 15'(ask_i.bytes) : '0),
     .tail_o   (fill_row_o),
-    .filled_i (fill_valid_o ? 10'(weight_mask[31]) : '0),
+    .filled_i (fill_valid_o ? 9'(weight_mask[63]) : '0),
     .head_o   (stock_o.weight_head),
     .level_o  (stock_o.level.weights),
     .claim_i  (claim_i.weights),
@@ -87,10 +94,10 @@ module pecring_weight_store (
   // Channel constants //
   ///////////////////////
 
-  logic [63:0]  channel_mask;
-  logic [511:0] channel_data;
-  logic [5:0]   channel_tail;
-  logic [12:0]  free_channels;
+  logic [63:0]               channel_mask;
+  logic [511:0]              channel_data;
+  logic [ChannelRowBits-1:0] channel_tail;
+  logic [12:0]               free_channels;
 
   assign channel_mask = (load_valid_i && load_i.to == pecring_pkg::SpaceChannels) ?
                         ~({64{1'b1}} << load_i.bytes) << load_i.address[5:0] : '0;
@@ -134,8 +141,9 @@ module pecring_weight_store (
   assign table_row_o     = load_i.address[7:2];
   assign load_data_field = load_i.data;
   assign table_data_o    = load_data_field[load_i.address[4:2]*32 +: 32];
-  assign unused_bits     = ^{load_i.cores, load_i.address[17:8], load_i.last, moved_data_i.to,
-                             moved_data_i.to_core, moved_data_i.cores, moved_data_i.address[31:5],
-                             moved_data_i.last, weight_mask[15:1], weight_mask[30:17]};
+  assign unused_bits     = ^{load_i.cores, load_i.address[16:8], load_i.last, moved_data_i.to,
+                             moved_data_i.to_core, moved_data_i.cores, moved_data_i.address[31:6],
+                             moved_data_i.last, weight_mask[15:1], weight_mask[31:17],
+                             weight_mask[47:33], weight_mask[62:49]};
 
 endmodule

@@ -1,126 +1,157 @@
 // Holds lanewise taps, a byte for each lane, column by column. A task multiplies the oldest ones
-// and drops only those that the next window does not share. Entry n lies in bank n % Banks, and
-// each bank feeds one multiplier of every lane, so the weight rows rotate and the data does not.
+// and drops only those that the next window does not share. Entry n lies in bank n % WindowBanks,
+// and each bank feeds one multiplier of every lane, so the weight rows rotate and the data does
+// not.
 module pecring_window_queue #(
-  localparam int unsigned Banks = 4
+  localparam int unsigned BlockBytesBits = pecring_pkg::BlockBytesBits,
+  localparam int unsigned WeightRowBits  = pecring_pkg::WeightRowBits,
+  localparam int unsigned WindowBanks    = pecring_pkg::WindowBanks,
+  localparam int unsigned Entries        = 32,
+  localparam int unsigned EntryBits      = $clog2(Entries)
 ) (
-  input  logic                 clk_i,
-  input  logic                 rst_ni,
-  input  logic                 push_i,
-  input  logic [127:0]         data_i,
-  output logic                 room_o,
+  input  logic                                  clk_i,
+  input  logic                                  rst_ni,
+  input  logic                                  push_i,
+  input  logic [BlockBytesBits-1:0]             data_i,
+  output logic                                  room_o,
 
   // Stage A: the task, and the banks that have one of its taps this cycle
-  input  pecring_pkg::task_t   job_i,
-  input  logic                 step_i,
-  input  logic                 run_i,
-  input  logic                 finish_i,
-  output logic [Banks-1:0]     live_o,
+  input  pecring_pkg::task_t                    work_i,
+  input  logic                                  step_i,
+  input  logic                                  run_i,
+  input  logic                                  finish_i,
+  output logic [WindowBanks-1:0]                live_o,
 
-  // Stage C: those banks again, and their weight rows
-  output logic [Banks-1:0]     tap_valid_o,
-  output logic [Banks*9-1:0]   tap_rows_o,
-
-  // Stage D: the taps
-  output logic [Banks*128-1:0] tap_bytes_o
+  // Those banks again and their weight rows in stage C, and the taps in stage D
+  output logic [WindowBanks-1:0]                tap_valid_o,
+  output logic [WindowBanks*WeightRowBits-1:0]  tap_rows_o,
+  output logic [WindowBanks*BlockBytesBits-1:0] tap_bytes_o
 );
 
-  logic [8:0] tail_d, tail_q;
-  logic [8:0] head_d, head_q;
-  logic [6:0] first_tap_d, first_tap_q;
-  logic       lanewise;
+  localparam int unsigned TaskTapBits = pecring_pkg::TaskTapBits;
 
-  assign lanewise = job_i.op != pecring_pkg::OperatorConvolve;
-  assign tail_d   = tail_q + 9'(push_i);
+  logic [EntryBits:0]     tail_d, tail_q;
+  logic [EntryBits:0]     head_d, head_q;
+  logic [TaskTapBits-1:0] first_tap_d, first_tap_q;
+  logic                   lanewise;
+
+  assign lanewise = work_i.op != pecring_pkg::OperatorConvolve;
+  assign tail_d   = tail_q + (EntryBits+1)'(push_i);
 
   always_comb begin
     head_d      = head_q;
     first_tap_d = first_tap_q;
     if (lanewise && finish_i) begin
-      head_d      = head_q + 9'(job_i.spent);
+      head_d      = head_q + (EntryBits+1)'(work_i.spent);
       first_tap_d = '0;
     end else if (lanewise && run_i) begin
-      first_tap_d = first_tap_q + 7'd4;
+      first_tap_d = first_tap_q + TaskTapBits'(WindowBanks);
     end
   end
 
-  // Stages B and C may each still have to read an entry of each bank that was just dropped.
-  logic [8:0] first_row_q;
-  assign room_o = tail_q - head_q < 9'd241;
+  // An entry is free once the task that dropped it has left stage D.
+  logic [EntryBits:0]       head_b_d, head_b_q;
+  logic [EntryBits:0]       head_c_d, head_c_q;
+  logic [EntryBits:0]       head_d_d, head_d_q;
+  logic [EntryBits:0]       level;
+  logic [WeightRowBits-1:0] first_row_b_q;
 
-  for (genvar i = 0; i < Banks; i++) begin : gen_bank
-    logic [6:0] tap;
-    logic [8:0] weight_q;
-    logic [8:0] row_q;
-    logic [5:0] address_b_q;
-    logic [5:0] address_c_q;
-    logic [1:0] is_tap_d, is_tap_q;
+  assign head_b_d = step_i ? head_q : head_b_q;
+  assign head_c_d = step_i ? head_b_q : head_c_q;
+  assign head_d_d = step_i ? head_c_q : head_d_q;
+  assign level    = tail_q - head_d_q;
+  assign room_o   = level <= (EntryBits+1)'(Entries-2);
 
-    assign tap                  = first_tap_q | 7'($unsigned(2'(2'(i) - head_q[1:0])));
-    assign live_o[i]            = run_i && lanewise && tap < job_i.taps;
-    assign is_tap_d             = step_i ? {is_tap_q[0], live_o[i]} : is_tap_q;
-    assign tap_valid_o[i]       = is_tap_q[1];
-    assign tap_rows_o[i*9 +: 9] = row_q;
+  for (genvar i = 0; i < WindowBanks; i++) begin : gen_bank
+    logic [TaskTapBits-1:0]                   tap;
+    logic [EntryBits-1:0]                     entry;
+    logic                                     valid_b_q;
+    logic [EntryBits-$clog2(WindowBanks)-1:0] address_b_q;
+    logic [WeightRowBits-1:0]                 offset_b_q;
+    logic                                     valid_c_q;
+    logic [EntryBits-$clog2(WindowBanks)-1:0] address_c_q;
+    logic [WeightRowBits-1:0]                 row_c_q;
+    logic [EntryBits-$clog2(WindowBanks)-1:0] address_d_q;
 
-    pecring_ram_1r1w #(
-      .Width(128),
-      .Depth(64),
-      .Slice(128)
+    assign tap            = first_tap_q |
+                            TaskTapBits'($unsigned($clog2(WindowBanks)'($clog2(WindowBanks)'(i) -
+                              head_q[$clog2(WindowBanks)-1:0])));
+    assign entry          = head_q[EntryBits-1:0] + EntryBits'(tap);
+    assign live_o[i]      = run_i && lanewise && tap < work_i.taps;
+    assign tap_valid_o[i] = valid_c_q;
+    assign tap_rows_o[i*WeightRowBits +: WeightRowBits] = row_c_q;
+
+    pecring_register_file #(
+      .Width      (128),
+      .Depth      (8),
+      .AddressBits(3)
     ) u_bank (
       .clk_i,
-      .write_i        (push_i && tail_q[1:0] == 2'(i)),
-      .write_address_i(tail_q[7:2]),
-      .write_mask_i   (1'b1),
+      .write_i        (push_i && tail_q[$clog2(WindowBanks)-1:0] == $clog2(WindowBanks)'(i)),
+      .write_address_i(tail_q[$clog2(WindowBanks) +: EntryBits-$clog2(WindowBanks)]),
       .write_data_i   (data_i),
-      .read_i         (step_i && tap_valid_o[i]),
-      .read_address_i (address_c_q),
-      .read_data_o    (tap_bytes_o[i*128 +: 128])
+      .read_address_i (address_d_q),
+      .read_data_o    (tap_bytes_o[i*BlockBytesBits +: BlockBytesBits])
     );
+
+    logic unused_bank;
+    assign unused_bank = ^entry[1:0];
 
     always_ff @(posedge clk_i or negedge rst_ni) begin
       if (!rst_ni) begin
-        is_tap_q <= '0;
+        valid_b_q <= 1'b0;
+        valid_c_q <= 1'b0;
       end else begin
-        is_tap_q <= is_tap_d;
+        if (step_i) begin
+          valid_b_q <= live_o[i];
+          valid_c_q <= valid_b_q;
+        end
       end
     end
 
     always_ff @(posedge clk_i) begin
       if (step_i) begin
-        weight_q    <= (job_i.op == pecring_pkg::OperatorDepthwise) ? 9'(tap) : '0;
-        row_q       <= first_row_q + weight_q;
-        address_b_q <= 6'($unsigned(head_q[7:0] + 8'(tap)) >> 2);
+        address_b_q <= entry[$clog2(WindowBanks) +: EntryBits-$clog2(WindowBanks)];
+        offset_b_q  <= (work_i.op == pecring_pkg::OperatorDepthwise) ? WeightRowBits'(tap) : '0;
         address_c_q <= address_b_q;
+        row_c_q     <= first_row_b_q + offset_b_q;
+        address_d_q <= address_c_q;
       end
     end
   end
 
-  logic unused_job;
-  assign unused_job = ^{job_i.zero, job_i.last};
+  logic unused_fields;
+  assign unused_fields = ^{work_i.zero, work_i.last};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       tail_q      <= '0;
       head_q      <= '0;
       first_tap_q <= '0;
+      head_b_q    <= '0;
+      head_c_q    <= '0;
+      head_d_q    <= '0;
     end else begin
       tail_q      <= tail_d;
       head_q      <= head_d;
       first_tap_q <= first_tap_d;
+      head_b_q    <= head_b_d;
+      head_c_q    <= head_c_d;
+      head_d_q    <= head_d_d;
     end
   end
 
   always_ff @(posedge clk_i) begin
     if (step_i) begin
-      first_row_q <= job_i.row;
+      first_row_b_q <= work_i.row;
     end
   end
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
-      never_overflows: assert (tail_q - head_q <= 9'd248);
-      window_reuses_taps: cover (lanewise && finish_i && job_i.spent < job_i.taps);
+      never_overflows: assert (level <= (EntryBits+1)'(Entries));
+      window_reuses_taps: cover (lanewise && finish_i && work_i.spent < work_i.taps);
     end
   end
 `endif

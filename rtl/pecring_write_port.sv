@@ -46,6 +46,8 @@ module pecring_write_port #(
   output logic                   m_axi_bready_o
 );
 
+  localparam int unsigned WordBits = pecring_pkg::WordBits;
+
   ////////////////////////////
   // One transfer at a time //
   ////////////////////////////
@@ -124,18 +126,18 @@ module pecring_write_port #(
   // The open beat //
   ///////////////////
 
-  logic         open_d, open_q;
-  logic [26:0]  number;
-  logic [26:0]  beat_q;
-  logic [4:0]   confirm_q;
-  logic [31:0]  strobes_d, strobes_q;
-  logic [255:0] data_d, data_q;
-  logic         room;
-  logic         flush;
-  logic         stop;
-  logic         joins;
-  logic [31:0]  mask;
-  logic [255:0] placed;
+  logic                  open_d, open_q;
+  logic [26:0]           number;
+  logic [26:0]           beat_q;
+  logic [4:0]            confirm_q;
+  logic [31:0]           strobes_d, strobes_q;
+  logic [255:0]          data_d, data_q;
+  logic                  room;
+  logic                  flush;
+  logic                  stop;
+  logic                  joins;
+  logic [31:0]           mask;
+  logic [WordBits*2-1:0] placed;
 
   assign number = flit_q.address[31:5];
   assign stop   = halt_i || refused_q;

@@ -1,7 +1,6 @@
 //! The units that have a bench of their own.
 
 use pecring_spec::Config;
-use pecring_spec::isa::QUEUE_DEPTH;
 use pecring_sv::*;
 
 use crate::bus::{REQUESTERS, burst, loader, read_port, write_port};
@@ -36,7 +35,7 @@ impl Unit {
 
     pub fn design(self, config: &Config) -> Design {
         unit_design(config, |t| match self {
-            Unit::Queue => cells::ram_fifo(8 * t.word_bytes(), QUEUE_DEPTH),
+            Unit::Queue => cells::fifo(8 * t.word_bytes(), t.task_depth()),
             Unit::Arbiter => cells::arbiter(t.cores + 1),
             Unit::PecArray => array::pec_array(t),
             Unit::Requantisers => requantiser::requantisers(t),

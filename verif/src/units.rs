@@ -7,7 +7,14 @@ use pecring_sv::{Design, Module, Package};
 /// Small builds of each unit that differ in shape, with their names.
 pub fn builds() -> Vec<(String, Unit, Config)> {
     let small = Config::preset("mac16").expect("a preset");
-    let small = Config { dsp_multipliers: false, weight_rows: 128, shared_kib: 8, shared_banks: 2, ..small };
+    let small = Config {
+        cores: 2,
+        dsp_multipliers: false,
+        weight_rows: 128,
+        shared_kib: 8,
+        shared_banks: 2,
+        ..small
+    };
     let chain = |pecs_per_chain, multipliers_per_pec, lanes| Config {
         pecs_per_chain,
         multipliers_per_pec,
@@ -24,6 +31,7 @@ pub fn builds() -> Vec<(String, Unit, Config)> {
         (Unit::PecArray, Config { scan_ratio: 1, ..chain(1, 1, 3) }),
         (Unit::PecArray, Config { bus_bytes: 8, ..chain(2, 2, 1) }),
         (Unit::PecArray, Config { zero_skip: false, dsp_multipliers: true, ..chain(3, 2, 2) }),
+        (Unit::PecArray, Config { dsp_multipliers: true, paired_multipliers: true, ..chain(4, 1, 4) }),
         (Unit::Requantisers, Config::default()),
         (Unit::Requantisers, Config { onnx_rounding: false, ..small.clone() }),
         (Unit::Ring, cores(2)),

@@ -76,7 +76,14 @@ pub fn files(config: &Config, Prefix(prefix): &Prefix) -> Result<Files, CompileE
         ("README.md".into(), fill(include_str!("files/README.md"))),
         ("config.toml".into(), config.to_toml()),
         (format!("{prefix}.core"), fill(include_str!("files/fusesoc.core"))),
-        (format!("{prefix}.sdc"), [include_str!("files/timing.sdc"), if config.trace { include_str!("files/trace.sdc") } else { "" }].concat()),
+        (
+            format!("{prefix}.sdc"),
+            [
+                include_str!("files/timing.sdc"),
+                if config.trace { include_str!("files/trace.sdc") } else { "" },
+            ]
+            .concat(),
+        ),
         (format!("{prefix}.rdl"), rdl::address_map(config, prefix)),
         ("registers.md".into(), register_manual()),
         ("driver/pecring.c".into(), include_str!("files/pecring.c").into()),

@@ -69,7 +69,10 @@ impl Filters {
                 let (run, first_row) =
                     ((row * columns + column) * channels + taps[Channels].start, tap * walk.run_rows);
                 if kernel.convolves() {
-                    let place = |byte: usize| (first_row + byte / pecs) * row_bytes + byte % pecs * lanes;
+                    let scan = config.scan_bytes() as usize;
+                    let pec =
+                        |byte: usize| config.pec_of(tap * walk.run_bytes.div_ceil(scan) + byte / scan, byte);
+                    let place = |byte: usize| (first_row + byte / pecs) * row_bytes + pec(byte) * lanes;
                     let weight = |byte: usize| {
                         run + byte / taps[Channels].count * channels + byte % taps[Channels].count
                     };

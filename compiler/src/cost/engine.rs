@@ -69,9 +69,9 @@ fn contention(run: usize, aligned: bool, config: &Config) -> f32 {
     1.0 + weight * (config.cores - 1) as f32 / (2 * config.shared_banks) as f32
 }
 
-/// The chance that a weight row which arrives finds both ports of its bank wanted, and stalls the array.
-pub fn stall_per_weight_row(config: &Config) -> f32 {
-    1.0 - 0.75_f32.powi((config.pecs_per_chain * (config.multipliers_per_pec / 2)) as i32)
+/// The chance that a write of weights finds the multipliers reading, and stalls them.
+pub fn stall_per_weight_row(_: &Config) -> f32 {
+    1.0
 }
 
 /// Cycles of the port for a position and for the start of a row, of the drain, and of a lanewise task.

@@ -72,7 +72,8 @@ fn slots(task: &Task, config: &Config) -> Vec<usize> {
     let slot = |operand: usize| {
         let (run, byte) = (operand / walk.run_bytes, operand % walk.run_bytes);
         let tap = run % walk.tap_columns * walk.tap_rows + run / walk.tap_columns;
-        (tap * walk.run_bytes.div_ceil(scan) + byte / scan) / task_beats * pecs + byte % pecs
+        let beat = tap * walk.run_bytes.div_ceil(scan) + byte / scan;
+        beat / task_beats * pecs + config.pec_of(beat, byte)
     };
     (0..dims.iter().product()).map(slot).collect()
 }

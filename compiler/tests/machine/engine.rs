@@ -86,10 +86,12 @@ impl Machine<'_> {
             if layer.op == Operator::Convolve {
                 for byte in 0..compute.run_bytes {
                     let value = read(byte) - i32::from(layer.zero);
+                    let beat =
+                        tap * compute.run_bytes.div_ceil(config.scan_bytes()) + byte / config.scan_bytes();
+                    let pec = config.pec_of(beat as usize, byte as usize) as u32;
                     for (lane, sum) in (0..).zip(&mut sums) {
-                        *sum = sum.wrapping_add(
-                            value * weight(tap * compute.run_rows + byte / pecs, byte % pecs, lane),
-                        );
+                        *sum =
+                            sum.wrapping_add(value * weight(tap * compute.run_rows + byte / pecs, pec, lane));
                     }
                 }
                 continue;

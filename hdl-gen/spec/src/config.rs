@@ -3,9 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// One hardware build. A configuration file may leave keys out; they keep the value of `mac256`.
+use crate::presets::{MAC256, PRESETS};
+
+/// One hardware build. A key that a configuration file leaves out has the default given here, or the value
+/// of the file's `preset`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default = "Config::file_defaults", deny_unknown_fields)]
 pub struct Config {
     /// Cores on the ring.
     pub cores: u32,
@@ -21,16 +24,22 @@ pub struct Config {
     pub scan_ratio: u32,
     /// Most taps of a depthwise window that a core multiplies a cycle.
     pub depthwise_taps: u32,
+    /// Taps that a core's window queue holds. A depthwise window with at most four fewer reuses its columns.
+    pub window_entries: u32,
     /// Most outputs that a core requantises a cycle.
     pub requantisers: u32,
     /// Whether the requantisers can round as ONNX Runtime does.
     pub onnx_rounding: bool,
     /// Whether the PECs use plain `*`, which an FPGA maps to DSP blocks, or Booth rows, which are smaller in gates.
     pub dsp_multipliers: bool,
+    /// Whether two lanes share one 25 by 9 bit multiplier, such as a DSP48. It can halve the depthwise taps.
+    pub paired_multipliers: bool,
     /// Width of the AXI data bus in bytes.
     pub bus_bytes: u32,
     /// Local memory of each core in KiB.
     pub local_kib: u32,
+    /// Banks of each local memory. A read waits while its bank is written.
+    pub local_banks: u32,
     /// Shared memory in KiB, or 0 for none.
     pub shared_kib: u32,
     /// Banks of the shared memory.
@@ -43,7 +52,9 @@ pub struct Config {
     pub trace: bool,
 }
 
-const MAC256: Config = Config {
+/// What a file's missing keys mean. These never change, so a file gives the same build in every version,
+/// however the presets are tuned.
+const FILE_DEFAULTS: Config = Config {
     cores: 4,
     pecs_per_chain: 2,
     multipliers_per_pec: 2,
@@ -51,82 +62,20 @@ const MAC256: Config = Config {
     zero_skip: true,
     scan_ratio: 4,
     depthwise_taps: 4,
+    window_entries: 64,
     requantisers: 4,
     onnx_rounding: true,
     dsp_multipliers: false,
+    paired_multipliers: false,
     bus_bytes: 32,
     local_kib: 4,
+    local_banks: 2,
     shared_kib: 192,
     shared_banks: 8,
     weight_rows: 512,
     channel_rows: 64,
     trace: true,
 };
-
-/// The named configurations.
-pub const PRESETS: [(&str, Config); 5] = [
-    (
-        "mac16",
-        Config {
-            cores: 2,
-            lanes: 2,
-            scan_ratio: 2,
-            depthwise_taps: 2,
-            requantisers: 1,
-            dsp_multipliers: true,
-            bus_bytes: 4,
-            local_kib: 15,
-            shared_kib: 0,
-            ..MAC256
-        },
-    ),
-    (
-        "mac64",
-        Config {
-            cores: 2,
-            lanes: 8,
-            scan_ratio: 2,
-            depthwise_taps: 2,
-            dsp_multipliers: true,
-            requantisers: 2,
-            bus_bytes: 8,
-            shared_kib: 48,
-            shared_banks: 4,
-            ..MAC256
-        },
-    ),
-    ("mac256", MAC256),
-    (
-        "mac1024",
-        Config {
-            cores: 8,
-            pecs_per_chain: 4,
-            depthwise_taps: 8,
-            requantisers: 8,
-            local_kib: 8,
-            shared_kib: 368,
-            shared_banks: 16,
-            ..MAC256
-        },
-    ),
-    (
-        "signoff",
-        Config {
-            cores: 7,
-            pecs_per_chain: 4,
-            multipliers_per_pec: 3,
-            lanes: 2,
-            scan_ratio: 2,
-            depthwise_taps: 2,
-            requantisers: 1,
-            bus_bytes: 8,
-            shared_kib: 32,
-            shared_banks: 4,
-            weight_rows: 256,
-            ..MAC256
-        },
-    ),
-];
 
 impl Default for Config {
     fn default() -> Self {
@@ -144,12 +93,16 @@ pub(crate) struct Violation {
 }
 
 impl Config {
+    pub(crate) fn file_defaults() -> Self {
+        FILE_DEFAULTS
+    }
+
     pub fn preset(name: &str) -> Option<Self> {
         PRESETS.into_iter().find(|(preset, _)| *preset == name).map(|(_, config)| config)
     }
 
     /// Each count's key, its value, the least and the most that it may be, and whether it is a power of two.
-    fn limits(&self) -> [(&'static str, u32, u32, u32, bool); 13] {
+    fn limits(&self) -> [(&'static str, u32, u32, u32, bool); 15] {
         [
             ("cores", self.cores, 1, 16, false),
             ("pecs_per_chain", self.pecs_per_chain, 1, 32, false),
@@ -157,9 +110,11 @@ impl Config {
             ("lanes", self.lanes, 1, MAX_WORD_BYTES, false),
             ("scan_ratio", self.scan_ratio, 1, 8, false),
             ("depthwise_taps", self.depthwise_taps, 1, 8, true),
+            ("window_entries", self.window_entries, 16, 256, true),
             ("requantisers", self.requantisers, 1, MAX_WORD_BYTES / 4, false),
             ("bus_bytes", self.bus_bytes, 4, 128, true),
             ("local_kib", self.local_kib, 2, 2048, false),
+            ("local_banks", self.local_banks, 1, 8, true),
             ("shared_kib", self.shared_kib, 0, 8192, false),
             ("shared_banks", self.shared_banks, 2, 32, true),
             ("weight_rows", self.weight_rows, 128, 8192, true),
@@ -177,6 +132,11 @@ impl Config {
                 property["enum"] = (low..=high).filter(|value| value.is_power_of_two()).collect();
             }
         }
+        let preset = schemars::json_schema!({
+            "description": "The preset whose values the other keys change.",
+            "enum": PRESETS.map(|(name, _)| name),
+        });
+        schema.pointer_mut("/properties").expect("it has keys")["preset"] = preset.into();
         schema
     }
 
@@ -202,6 +162,12 @@ impl Config {
             let remedy =
                 format!("{} is not valid; use 0 for no shared memory, or at least 8", self.shared_kib);
             return Some(Violation { key: "shared_kib", remedy });
+        }
+        let can_pair = self.dsp_multipliers && self.lanes.is_multiple_of(2) && self.chain_multipliers() > 1;
+        if self.paired_multipliers && !can_pair {
+            let remedy = "it needs dsp_multipliers, an even number of lanes and at least two multipliers a \
+                          chain; change those, or set it to false";
+            return Some(Violation { key: "paired_multipliers", remedy: remedy.into() });
         }
         None
     }

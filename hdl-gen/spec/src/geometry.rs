@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use crate::Config;
-use crate::isa::{self, QUEUE_DEPTH, Space};
+use crate::isa::{self, Space};
 use crate::record::{bits_for, index_bits};
 use crate::requant::CHANNEL_BYTES;
 
@@ -25,7 +25,13 @@ impl Config {
 
     /// Taps of a lanewise window that a core multiplies a cycle.
     pub fn window_taps(&self) -> u32 {
-        self.depthwise_taps.min(1 << self.chain_multipliers().ilog2())
+        self.depthwise_taps.min(1 << (self.chain_multipliers() / self.lanes_per_multiplier()).ilog2())
+    }
+
+    /// Lanes whose products one physical multiplier makes. They must share an activation, so a lanewise tap
+    /// takes this many multipliers.
+    pub fn lanes_per_multiplier(&self) -> u32 {
+        1 + u32::from(self.paired_multipliers)
     }
 
     /// Lanes that leave the aggregator a cycle: the requantisers that a core really has.
@@ -38,14 +44,19 @@ impl Config {
         self.lanes.div_ceil(self.step_lanes())
     }
 
-    /// Most beats of one convolution task. Two tasks and the scan's pipeline fit the operand queue.
-    pub fn task_beats(&self) -> u32 {
-        QUEUE_DEPTH * 3 / 8
+    /// Whether the bytes of a window's later beats are dealt to other PECs than those of its first.
+    pub fn rotates_beats(&self) -> bool {
+        self.zero_skip && self.pecs_per_chain > 1
     }
 
-    /// Most taps of one lanewise task, and so of a window whose columns are reused.
-    pub fn task_taps(&self) -> u32 {
-        self.task_beats() * self.window_taps()
+    /// The PEC that gets byte `byte` of a run, which lies in beat `beat` of its window. Neighbouring pixels
+    /// have their zeros in the same channels, so the deal moves on with each beat to even out the loads,
+    /// and once more after each round, so that it does not repeat from pixel to pixel.
+    #[inline]
+    pub fn pec_of(&self, beat: usize, byte: usize) -> usize {
+        let pecs = self.pecs_per_chain as usize;
+        let rotation = if self.rotates_beats() { (beat + beat / pecs) % pecs } else { 0 };
+        (byte + pecs - rotation) % pecs
     }
 
     /// Width of the local memory, the shared memory and the ring.

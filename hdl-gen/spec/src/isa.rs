@@ -217,7 +217,7 @@ record! {
         tap_columns: u32 = TAP_BITS,
         /// `Convolve` only: adjacent bytes at each tap. Lanewise operators read one byte a lane.
         run_bytes: u32 = bits_for(config.weight_rows * config.pecs_per_chain),
-        /// Weight rows of a run. Byte `i` of it meets row `i / pecs_per_chain` of PEC `i % pecs_per_chain`.
+        /// Weight rows of a run. Byte `i` of it meets row `i / pecs_per_chain` of the PEC that it is dealt to.
         /// A `Depthwise` tap has one row, the same in every PEC.
         run_rows: u32 = bits_for(config.weight_rows),
         source_shared: bool,

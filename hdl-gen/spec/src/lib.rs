@@ -11,10 +11,13 @@ mod geometry;
 pub mod isa;
 mod load;
 mod memory;
+mod presets;
+pub mod queues;
 pub mod registers;
 pub mod requant;
 pub mod trace;
 
-pub use config::{Config, PRESETS};
+pub use config::Config;
 pub use load::{ConfigError, Hardware};
 pub use memory::{ExternalMemory, MemoryKind, MemoryOptions, MemorySpeed};
+pub use presets::PRESETS;

@@ -15,7 +15,7 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Hardware")]
 pub struct Hardware {
-    /// Start from a preset: mac16, mac64, mac256 (the default), mac1024 or signoff
+    /// Start from a preset: mac16, mac64, mac256 (the default), fpga256, mac1024 or signoff
     #[arg(long, value_name = "NAME", conflicts_with = "config")]
     pub preset: Option<String>,
     /// Start from a TOML file
@@ -48,6 +48,13 @@ struct Setting {
 impl Hardware {
     pub fn resolve(&self) -> Result<Config, ConfigError> {
         let mut settings = self.config.as_deref().map_or(Ok(Vec::new()), read_settings)?;
+        let named = settings.iter().position(|setting| setting.key == "preset").map(|at| settings.remove(at));
+        let base = match (&self.preset, named) {
+            (Some(name), _) => preset(&format!("--preset {name}"), name)?,
+            (None, Some(Setting { place, value, .. })) => preset(&place, value.as_str().unwrap_or_default())?,
+            (None, None) if self.config.is_some() => Config::file_defaults(),
+            (None, None) => Config::default(),
+        };
         for text in &self.set {
             let place = format!("--set {text}");
             let (key, value) =
@@ -55,17 +62,13 @@ impl Hardware {
             let value = value.trim().parse().unwrap_or_else(|_| Value::from(value));
             settings.push(Setting { place, key: key.trim().to_owned(), value });
         }
-        let base = match &self.preset {
-            Some(name) => Config::preset(name).ok_or_else(|| {
-                error(
-                    format!("--preset {name}"),
-                    format!("no such preset; use one of {}", PRESETS.map(|(name, _)| name).join(", ")),
-                )
-            })?,
-            None => Config::default(),
-        };
         apply(&base, &settings)
     }
+}
+
+fn preset(place: &str, name: &str) -> Result<Config, ConfigError> {
+    let names = PRESETS.map(|(name, _)| name).join(", ");
+    Config::preset(name).ok_or_else(|| error(place, format!("no such preset; use one of {names}")))
 }
 
 fn read_settings(path: &Path) -> Result<Vec<Setting>, ConfigError> {

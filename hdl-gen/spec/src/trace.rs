@@ -11,7 +11,7 @@ choice! {
         Busy,
         /// The next instruction waits for earlier ones: its input, or room for its output.
         WaitInput,
-        /// The next instruction waits for its weights.
+        /// The next instruction waits for its weights, or arriving weights have the port of their RAM.
         WaitWeights,
         /// Operands are still being scanned.
         WaitScan,

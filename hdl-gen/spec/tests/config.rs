@@ -23,12 +23,37 @@ fn presets_are_valid_and_survive_a_file() {
 #[test]
 fn windows_files_load_and_overrides_win() {
     let config = load(b"\xef\xbb\xbf# mine\r\ncores = 3\r\nlanes = 5\r\n", &["lanes = 7", "zero_skip=false"]);
-    assert_eq!(config, Ok(Config { cores: 3, lanes: 7, zero_skip: false, ..Config::default() }));
+    assert_eq!(config.map(|config| (config.cores, config.lanes, config.zero_skip)), Ok((3, 7, false)));
+}
+
+/// What version 1 wrote for its `mac256`, and took for the keys that a file left out.
+const FIRST_MAC256: &str = "cores = 4\npecs_per_chain = 2\nmultipliers_per_pec = 2\nlanes = 16\n\
+    zero_skip = true\nscan_ratio = 4\ndepthwise_taps = 4\nrequantisers = 4\nonnx_rounding = true\n\
+    dsp_multipliers = false\nbus_bytes = 32\nlocal_kib = 4\nshared_kib = 192\nshared_banks = 8\n\
+    weight_rows = 512\nchannel_rows = 64\n";
+
+#[test]
+fn a_file_of_version_1_gives_the_same_build_whole_or_in_part() {
+    let whole = load(FIRST_MAC256.as_bytes(), &[]).unwrap();
+    let text = whole.to_toml();
+    assert!(FIRST_MAC256.lines().all(|line| text.lines().any(|own| own == line)), "{text}");
+    assert_eq!(toml::from_str(FIRST_MAC256), Ok(whole.clone()), "as a report holds it");
+    let part = load(b"pecs_per_chain = 4", &[]).unwrap();
+    assert_eq!(part.multipliers(), 512);
+    assert_eq!(part, Config { pecs_per_chain: 4, ..whole });
+}
+
+#[test]
+fn a_file_may_start_from_a_preset() {
+    let config = load(b"cores = 3\npreset = 'mac64'", &["lanes=4"]);
+    assert_eq!(config, Ok(Config { cores: 3, lanes: 4, ..Config::preset("mac64").unwrap() }));
 }
 
 #[test]
 fn errors_point_at_the_key_and_say_what_is_valid() {
-    let cases: [(&[u8], &[&str], &[&str]); 9] = [
+    let cases: [(&[u8], &[&str], &[&str]); 11] = [
+        (b"\npreset = 'mac2'", &[], &["npu.toml:2", "no such preset", "mac256"]),
+        (b"paired_multipliers = true", &[], &["npu.toml:1", "needs dsp_multipliers"]),
         (b"lanes = 4\ncoers = 2", &[], &["npu.toml:2", "`coers`", "cores"]),
         (b"\n\nbus_bytes = 12", &[], &["npu.toml:3", "power of two from 4 to 128"]),
         (b"cores = 2", &["cores=0"], &["--set cores=0", "from 1 to 16"]),

@@ -2,7 +2,7 @@
 
 use pecring_sv::*;
 
-use super::records::sum_bits;
+use super::records::{sum_bits, total_bits};
 use crate::Types;
 
 pub fn aggregator(t: &Types) -> Module {
@@ -11,14 +11,13 @@ pub fn aggregator(t: &Types) -> Module {
         "Holds each lane's running total of what the PECs send, and offers it the cycle after all are done \
          with a sum's last task. The PECs hold their outputs while the totals wait.",
     );
-    let (pecs, width) = (t.pecs_per_chain, sum_bits(t));
-    let lanes = t.n.lanes;
+    let (pecs, lanes, width, total_bits) = (t.n.pecs, t.n.lanes, sum_bits(t), total_bits(t));
     let valid = m.input("valid", pecs);
     let done = m.input("done", pecs);
-    let products = m.input("products", pecs * t.lanes * width);
+    let products = m.input("products", pecs * lanes * width);
     m.port_group("The task completes a sum; it keeps the largest byte in place of adding");
     let [last, largest] = ["last", "largest"].map(|name| m.input(name, 1));
-    let sums = m.stream_out("sums", lanes * 32);
+    let sums = m.stream_out("sums", lanes * total_bits);
 
     let complete = m.reg("complete", 1, 0);
     let fresh = m.reg("fresh", 1, 1);
@@ -30,18 +29,21 @@ pub fn aggregator(t: &Types) -> Module {
     m.cover("total_runs_over_several_cycles", finish & !fresh.q);
     m.assert("pecs_are_in_step", (valid.all() | !valid.any()) & (done.all() | !done.any()));
 
-    let wide = width + pecs.next_power_of_two().ilog2();
+    let wide = m.local("ChainSumBits", width + pecs.clog2());
+    let with_taps = (t.window_taps() * t.lanes_per_multiplier()).div_ceil(t.multipliers_per_pec);
     m.generate("gen_lane", "i", lanes, |m, i| {
-        let parts = || (0..pecs).map(|pec| products.part(pec * lanes + i, width));
-        let total = m.signal("total_q", signed(32));
-        let sum = m.wire("sum", sum_of(parts().map(|part| part.signed().resize(wide))));
-        m.comment("For a maximum, one PEC sends a byte and the others zero.");
-        let candidate = m.wire("candidate", any_of(parts().map(|part| part.bits(0, 8))).signed());
+        let part = |pec: u32| products.part(lanes * pec + i, width);
+        let total = m.signal("total_q", signed(total_bits));
+        let sum = m.wire("sum", sum_of((0..pecs.value()).map(|pec| part(pec).signed().resize(wide))));
+        m.comment("For a maximum, one of the PECs that take taps sends a byte and the others zero.");
+        let candidate = m.wire("candidate", any_of((0..with_taps).map(|pec| part(pec).bits(0, 8))).signed());
         let counts = fresh.q | !largest | candidate.gt(total.bits(0, 8).signed());
         m.clocked(|b| {
-            b.when(take & counts, |b| b.set(total, (fresh.q | largest).mux(0, total) + sum.resize(32)));
+            b.when(take & counts, |b| {
+                b.set(total, (fresh.q | largest).mux(0, total) + sum.resize(total_bits))
+            });
         });
-        m.assign(sums.data.part(i, 32), total.unsigned());
+        m.assign(sums.data.part(i, total_bits), total.unsigned());
     });
     m
 }

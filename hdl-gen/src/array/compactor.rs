@@ -2,103 +2,125 @@
 
 use pecring_sv::*;
 
-use super::records::{count_bits, row_bits};
+use super::records::{Operand, Packed, count_bits, operand, row_bits, slots};
 use crate::Types;
 use crate::cells::low;
 
+/// The ports of both builds.
+struct Ports {
+    valid: Expr,
+    bytes: Expr,
+    row: Expr,
+    count: Expr,
+    out: Packed,
+}
+
+impl Ports {
+    fn declare(m: &mut Module, t: &Types) -> Self {
+        let (valid, bytes, row) =
+            (m.input("valid", 1), m.input("bytes", slots(t) * 8), m.input("row", row_bits(t)));
+        m.port_group("Operands of the task so far, this beat's included");
+        let count = m.output("count", count_bits(t));
+        m.port_group(
+            "For each slot: whether it is written, whether in the queue's next row, and with what. Then the \
+             rows that are completed.",
+        );
+        Self { valid, bytes, row, count, out: Packed::output(m, t) }
+    }
+}
+
+fn fill_slot(m: &mut Module, t: &Types, entries: Expr, slot: Dim, fields: Operand) {
+    let entry = m.pack("slot", operand(t), fields);
+    m.assign(entries.part(slot, entry.dim()), entry.whole.unsigned());
+}
+
 pub fn compactor(t: &Types) -> Module {
-    let doc = if t.zero_skip {
+    if t.zero_skip { skipping(t) } else { dense(t) }
+}
+
+fn dense(t: &Types) -> Module {
+    let doc = "In this dense build each beat is one task and fills one row of the operand queue as it is.";
+    let mut m = Module::new("compactor", doc);
+    let Ports { valid, bytes, row, count, out } = Ports::declare(&mut m, t);
+    m.port_group("The bytes that the beat has");
+    let present = m.input("present", slots(t));
+    m.assign(count, valid.mux(present.count_ones(count_bits(t)), 0));
+    m.assign(out.write, valid.repeat(slots(t)));
+    m.assign(out.ahead, 0);
+    m.assign(out.filled, (valid & present.bit(0)).resize(2));
+    m.generate("gen_slot", "i", slots(t), |m, i| {
+        fill_slot(m, t, out.entries, i, Operand { value: bytes.part(i, 8), row: row + i })
+    });
+    m
+}
+
+fn skipping(t: &Types) -> Module {
+    let mut m = Module::new(
+        "compactor",
         "Packs the non-zero bytes of each beat, with their weight rows, into consecutive slots of the \
          operand queue, and counts them. A task starts on a fresh group of multipliers. The count \
-         follows the beat at once, and the slots a cycle later."
-    } else {
-        "In this dense build each beat is one task and fills one row of the operand queue as it is."
-    };
-    let mut m = Module::new("compactor", doc);
-    let (w, p, entry_bits) = (t.scan_per_pec(), t.multipliers_per_pec, 8 + row_bits(t));
-    let slots = m.local("Slots", w);
-    let valid = m.input("valid", 1);
-    let bytes = m.input("bytes", slots * 8);
-    let row = m.input("row", row_bits(t));
-    m.port_group("Operands of the task so far, this beat's included");
-    let total = m.output("count", count_bits(t));
-    m.port_group("For each slot: whether it is written, whether in the queue's next row, and with what");
-    let write = m.output("write", slots);
-    let ahead = m.output("ahead", slots);
-    let entries = m.output("entries", slots * entry_bits);
-    m.port_group("Rows of the queue that this beat completes");
-    let filled = m.output("filled", 2);
-    if !t.zero_skip {
-        m.port_group("The bytes that the beat has");
-        let present = m.input("present", slots);
-        m.assign(total, valid.mux(present.count_ones(count_bits(t)), 0));
-        m.assign(write, valid.repeat(slots));
-        m.assign(ahead, 0);
-        m.assign(filled, (valid & present.bit(0)).resize(2));
-        m.generate("gen_slot", "i", slots, |m, i| {
-            m.assign(entries.part(i, entry_bits), cat([row + i, bytes.part(i, 8)]))
-        });
-        return m;
-    }
+         follows the beat at once, and the slots a cycle later.",
+    );
+    let Ports { valid, bytes, row, count, out } = Ports::declare(&mut m, t);
     m.port_group("The value that is skipped, and whether the beat ends its task");
-    let zero = m.input("zero", 8);
-    let close = m.input("close", 1);
+    let (zero, close) = (m.input("zero", 8), m.input("close", 1));
+    let (slots, group) = (slots(t), t.n.multipliers);
+    let slot_bits = m.local("SlotBits", slots.index_bits());
+    let reach = m.local("PlaceBits", (slots * 2 + group - 1).bits_for());
 
     let keep = m.signal("keep", slots);
     m.generate("gen_keep", "i", slots, |m, i| m.assign(keep.bit(i), valid & bytes.part(i, 8).ne(zero)));
-    let (slot_bits, reach) = (index_bits(w), bits_for(2 * w + p - 1));
     let next = m.reg("next_slot", slot_bits, 0);
     let first = m.wire("first", next.q.resize(reach));
-    let wraps_by_itself = w.is_power_of_two() && w > 1;
-    let in_row =
-        |place: Expr| low(if wraps_by_itself { place } else { place.ge(w).mux(place - w, place) }, slot_bits);
+    let wraps_by_itself = slots.value().is_power_of_two() && slots.value() > 1;
+    let in_row = |place: Expr| {
+        low(if wraps_by_itself { place } else { place.ge(slots).mux(place - slots, place) }, slot_bits)
+    };
 
     m.section("Packing");
-    let places = m.signal("places", Type::from(slot_bits).array(slots));
+    let places = m.signal("places", slot_bits.array(slots));
     m.generate("gen_place", "i", slots, |m, i| {
         let earlier = m.wire("earlier", keep & !(ones(slots) << i));
         let place = m.wire("place", first + earlier.count_ones(reach));
         m.assign(places.at(i), in_row(place));
         m.unused_rest("carry", place);
     });
-    let source = m.signal("source", Type::from(slot_bits).array(slots));
+    let sources = m.signal("sources", slot_bits.array(slots));
     let taken = m.signal("taken", slots);
     m.comb(&[], |b| {
         b.set(taken, 0);
-        b.set(source, 0);
+        b.set(sources, 0);
         b.each("i", slots, |b, i| {
             b.when(keep.bit(i), |b| {
                 b.set(taken.bit(places.at(i)), 1);
-                b.set(source.at(places.at(i)), i);
+                b.set(sources.at(places.at(i)), i);
             });
         });
     });
-    let written = m.flop("write", taken, 0);
-    let [start, bytes, row] =
-        [("start", next.q), ("bytes", bytes), ("row", row)].map(|(name, value)| m.delay(name, value));
-    m.assign(write, written);
-    m.assign(ahead, !(ones(slots) << start));
+    let held = stage!(m, "held", ones(1); slots_valid = taken, start = next.q, bytes, row);
+    m.assign(out.write, held.slots_valid);
+    m.assign(out.ahead, !(ones(slots) << held.start));
     m.generate("gen_slot", "i", slots, |m, i| {
-        let source = m.delay("source", source.at(i));
-        m.assign(entries.part(i, entry_bits), cat([row + source.resize(row_bits(t)), bytes.part(source, 8)]));
+        let source = m.delay("source", sources.at(i));
+        let fields =
+            Operand { value: held.bytes.part(source, 8), row: held.row + source.resize(row_bits(t)) };
+        fill_slot(m, t, out.entries, i, fields);
     });
 
     m.section("Counting");
-    let count = m.reg("count", count_bits(t), 0);
+    let so_far = m.reg("count", count_bits(t), 0);
     let kept = m.wire("kept", keep.count_ones(reach));
     let finish = m.wire("finish", valid & close);
-    let reached = m.wire(
-        "reached",
-        if p > 1 { finish.mux((first + kept + (p - 1)) / p * p, first + kept) } else { first + kept },
-    );
-    m.assign(
-        next.d,
-        if wraps_by_itself { in_row(reached) } else { reached.ge(2 * w).mux(0, in_row(reached)) },
-    );
-    let rows = m.flop("filled", cat([reached.ge(2 * w), reached.ge(w) & reached.lt(2 * w)]), 0);
-    m.assign(filled, rows);
-    m.assign(total, count.q + kept.resize(count_bits(t)));
-    m.assign(count.d, finish.mux(0, total));
+    let past = first + kept;
+    let reached =
+        if group.value() > 1 { finish.mux((past + (group - 1)) / group * group, past) } else { past };
+    let reached = m.wire("reached", reached);
+    let two_rows = reached.ge(slots * 2);
+    m.assign(next.d, if wraps_by_itself { in_row(reached) } else { two_rows.mux(0, in_row(reached)) });
+    let filled = m.flop("filled", cat([two_rows, reached.ge(slots) & !two_rows]), 0);
+    m.assign(out.filled, filled);
+    m.assign(count, so_far.q + kept.resize(count_bits(t)));
+    m.assign(so_far.d, finish.mux(0, count));
     m.cover("skips_a_zero", valid & !keep.all());
     m
 }

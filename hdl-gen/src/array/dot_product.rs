@@ -1,52 +1,95 @@
-//! The multipliers of one lane of a PEC.
+//! The multipliers of one lane of a PEC, or of a pair of lanes.
 
 use pecring_sv::*;
 
-use super::records::sum_bits;
+use super::records::{ACTIVATION_BITS, PRODUCT_BITS, WEIGHT_BITS, sum_bits};
 use crate::Types;
-use crate::cells::booth_row;
 
-const ROW_BITS: u32 = 10;
-const DIGITS: u32 = 4;
+/// A Booth row holds up to twice an activation.
+const ROW_BITS: u32 = ACTIVATION_BITS + 1;
+/// Radix-4 digits of a weight.
+const DIGITS: u32 = WEIGHT_BITS / 2;
+
+/// Declares the activations, and the weights and the sum of `lanes` lanes.
+fn ports(m: &mut Module, t: &Types, lanes: u32) -> [Expr; 3] {
+    [
+        m.input("activations", t.n.multipliers * ACTIVATION_BITS),
+        m.input("weights", t.n.multipliers * (lanes * WEIGHT_BITS)),
+        m.output("sum", sum_bits(t) * lanes),
+    ]
+}
 
 pub fn dot_product(t: &Types) -> Module {
-    let method = if t.dsp_multipliers {
-        ""
-    } else {
-        " Each weight picks four radix-4 Booth rows, a third smaller than a plain product. A row is inverted \
-         where it should be negated, which the digits' signs make up for; its own sign is inverted and not \
-         extended, which the constant makes up for."
-    };
-    let doc = format!(
-        "The sum of nine-bit activations times eight-bit weights, all signed. Combinational.{method}"
-    );
-    let mut m = Module::new("dot_product", &doc);
-    let (count, bits) = (t.multipliers_per_pec, sum_bits(t));
-    let activations = m.input("activations", 9 * count);
-    let weights = m.input("weights", 8 * count);
-    let sum = m.output("sum", bits);
-
-    if t.dsp_multipliers {
-        let factor = |all: Expr, i, width| all.part(i, width).signed().resize(bits);
-        m.assign(
-            sum,
-            sum_of((0..count).map(|i| factor(activations, i, 9) * factor(weights, i, 8))).unsigned(),
-        );
-        return m;
+    const DOC: &str = "The sum of nine-bit activations times eight-bit weights, all signed. Combinational.";
+    if !t.dsp_multipliers {
+        let method = "Each weight picks radix-4 Booth rows, which are a third smaller than a plain product.";
+        return booth_dot_product(Module::new("dot_product", &format!("{DOC} {method}")), t);
     }
-    let rows = m.signal("rows", Type::from(ROW_BITS).array(count * DIGITS));
+    let mut m = Module::new("dot_product", DOC);
+    let [activations, weights, sum] = ports(&mut m, t, 1);
+    let factor = |all: Expr, i, width| all.part(i, width).signed().resize(sum_bits(t));
+    let product = |i| factor(activations, i, ACTIVATION_BITS) * factor(weights, i, WEIGHT_BITS);
+    m.assign(sum, sum_of((0..t.multipliers_per_pec).map(product)).unsigned());
+    m
+}
+
+fn booth_dot_product(mut m: Module, t: &Types) -> Module {
+    let [activations, weights, sum] = ports(&mut m, t, 1);
+    let (count, bits) = (t.n.multipliers, sum_bits(t));
+    let (digits, row_bits) = (m.local("Digits", DIGITS), m.local("RowBits", ROW_BITS));
+    let sign =
+        m.mask("RowSign", row_bits, |bit| bit == ROW_BITS - 1, "A row's sign is inverted, and not extended.");
+    let excess: i64 = (0..DIGITS).map(|k| i64::from(count.value()) << (ROW_BITS - 1 + 2 * k)).sum();
+    let doc = "Takes off what the inverted signs of all rows add.";
+    let correction = m.constant("Correction", bits, (-excess).rem_euclid(1 << bits.value()), doc);
+    let doc = "A negative digit's row is only inverted, so the digit's sign adds the missing one.";
+    let digit_signs = m.mask("DigitSigns", WEIGHT_BITS, |bit| bit % 2 == 1, doc);
+
+    let rows = m.signal("rows", row_bits.array(count * digits));
     m.generate("gen_multiplier", "i", count, |m, i| {
-        let activation = m.wire("activation", activations.part(i, 9).signed().resize(ROW_BITS).unsigned());
-        let digits = m.wire("digits", cat([weights.part(i, 8), zeros(1)]));
-        m.generate("gen_row", "k", DIGITS, |m, k| {
-            m.assign(rows.at(i * DIGITS + k), booth_row(activation, activation << 1, digits.bits(k * 2, 3)));
+        let single =
+            m.wire("single", activations.part(i, ACTIVATION_BITS).signed().resize(row_bits).unsigned());
+        let weight = m.wire("weight", cat([weights.part(i, WEIGHT_BITS), zeros(1)]));
+        m.generate("gen_row", "k", digits, |m, k| {
+            let [below, middle, negative] = [0, 1, 2].map(|bit| weight.bit(k * 2 + bit));
+            let one = m.wire("takes_one", below ^ middle);
+            let two = m.wire("takes_two", !one & (middle ^ negative));
+            let [one, two, negative] = [one, two, negative].map(|select| select.repeat(row_bits));
+            m.assign(rows.at(i * digits + k), (single & one | (single << 1) & two) ^ negative ^ sign);
         });
     });
-    let terms = (0..count).flat_map(|i| {
-        let shifted = (0..DIGITS).map(move |k| rows.at(i * DIGITS + k).resize(bits) << (2 * k));
-        shifted.chain([((weights.part(i, 8) & 0xaa) >> 1).resize(bits)])
+    m.comb(&[], |b| {
+        b.set(sum, correction);
+        b.each("i", count, |b, i| {
+            b.set(sum, sum + ((weights.part(i, WEIGHT_BITS) & digit_signs) >> 1).resize(bits));
+            b.each("k", digits, |b, k| b.set(sum, sum + (rows.at(i * digits + k).resize(bits) << (k * 2))));
+        });
     });
-    let excess: i64 = (0..DIGITS).map(|k| i64::from(count) << (ROW_BITS - 1 + 2 * k)).sum();
-    m.assign(sum, sum_of(terms) + (-excess).rem_euclid(1 << bits));
+    m
+}
+
+pub fn paired_dot_product(t: &Types) -> Module {
+    let mut m = Module::new(
+        "dot_product",
+        "The sums of nine-bit activations times the eight-bit weights of two lanes, all signed, the even lane \
+         lowest. Combinational. One 25 by 9 bit multiplication makes both products, side by side.",
+    );
+    let [activations, weights, sum] = ports(&mut m, t, 2);
+    let (count, half) = (t.n.multipliers, m.local("ProductBits", PRODUCT_BITS));
+    let doc = "Keeps the lower product from going negative, so that it borrows nothing from the upper.";
+    let offset = m.mask("Offset", half * 2, |bit| bit == PRODUCT_BITS - 1, doc);
+    let products = m.signal("products", (half * 2).array(count));
+    m.generate("gen_multiplier", "i", count, |m, i| {
+        let [lower, upper] = [0, 1]
+            .map(|lane| weights.part(i * 2 + lane, WEIGHT_BITS).signed().resize(half + WEIGHT_BITS + 1));
+        let both = m.wire("both_weights", (upper << half) + lower);
+        let activation = activations.part(i, ACTIVATION_BITS).signed().resize(half * 2);
+        let raised = m.wire("raised", activation * both.resize(half * 2) + offset.signed());
+        m.assign(products.at(i), raised.unsigned() ^ offset);
+    });
+    for lane in 0..2 {
+        let product = |i| products.at(i).part(lane, half).signed().resize(sum_bits(t));
+        m.assign(sum.part(lane, sum_bits(t)), sum_of((0..count.value()).map(product)).unsigned());
+    }
     m
 }

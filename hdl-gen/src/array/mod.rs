@@ -3,6 +3,7 @@
 mod aggregator;
 mod compactor;
 mod dot_product;
+mod lane_multipliers;
 mod operand_queue;
 mod pec;
 mod period_link;
@@ -15,15 +16,41 @@ pub use aggregator::aggregator;
 pub use compactor::compactor;
 pub use operand_queue::operand_queue;
 pub use pec::pec;
-pub use period_link::period_link;
+pub use period_link::{period_link, waiting_depth};
 pub use records::*;
 pub use window_queue::window_queue;
 
 use pecring_spec::isa::Operator;
+use pecring_spec::queues::SCAN_SLACK;
 use pecring_sv::*;
 
 use crate::Types;
-use crate::cells::queue;
+use crate::cells::flop_queue;
+use pec::Pace;
+use period_link::Chain;
+
+/// The array's inputs from the scan.
+#[derive(Clone, Copy)]
+struct Scanned {
+    valid: Expr,
+    beat: Rec<Beat>,
+    bytes: Expr,
+}
+
+bundle! {
+    /// What the PECs report, side by side.
+    Reports(t: &Types) ["pec_"] {
+        room: t.n.pecs;
+        counts: t.n.pecs * count_bits(t);
+        agreed: t.n.pecs;
+        ending: t.n.pecs;
+        live: t.n.pecs * t.n.multipliers;
+        conflict: t.n.pecs;
+        valid: t.n.pecs;
+        done: t.n.pecs;
+        sums: t.n.pecs * t.n.lanes * sum_bits(t);
+    }
+}
 
 pub fn pec_array(t: &Types) -> Module {
     let mut m = Module::new(
@@ -33,159 +60,153 @@ pub fn pec_array(t: &Types) -> Module {
          that long on it together. Stages: A paces, B picks operands, C reads weights, \
          D holds them, E multiplies, F aggregates.",
     );
-    let pecs = t.n.pecs;
-    let (p, scan, taps) = (t.multipliers_per_pec, t.scan_per_pec(), t.window_taps());
-    let lane_bits = 8 * t.lanes;
-    m.port_group("Beats. A few more may follow after room_o falls.");
+    m.port_group("Beats. One more may follow in the cycle in which room_o falls.");
     let room = m.output("room", 1);
-    let beat_valid = m.input("beat_valid", 1);
-    let beat = m.input("beat", beat(t));
-    let bytes = m.input("beat_bytes", 8 * t.scan_bytes().max(t.lanes));
+    let scanned = Scanned {
+        valid: m.input("beat_valid", 1),
+        beat: m.input("beat", beat(t)),
+        bytes: m.input("beat_bytes", 8 * t.scan_bytes().max(t.lanes)),
+    };
     m.port_group("Weight writes, always accepted");
-    let Fill { valid: fill_valid, row: fill_row, mask: fill_mask, data: fill_data } =
-        Fill::input(&mut m, t, t.pecs_per_chain);
-    let [slices, fill_bits] = [fill_mask, fill_data].map(|all| all.width() / t.pecs_per_chain);
+    let fill = Fill::input(&mut m, t, t.n.pecs);
     m.port_group("Finished sums");
-    let sums = m.stream_out("sums", 32 * t.lanes);
+    let sums = m.stream_out("sums", t.n.lanes * total_bits(t));
     m.port_group("Whether stage A spends this cycle on a task, whether that ends a sum, and which multipliers get an operand");
     let [busy, summed] = ["busy", "summed"].map(|name| m.output(name, 1));
-    let live = m.output("live", pecs * p);
-    let tap_live = m.output("tap_live", taps);
+    let live = m.output("live", t.n.pecs * t.n.multipliers);
+    let tap_live = m.output("tap_live", window_banks(t));
     m.port_group("The PECs whose done signal the aggregator takes; whether waiting sums hold the array");
-    let finished = m.output("done", pecs);
+    let done = m.output("done", t.n.pecs);
     let blocked = m.output("blocked", 1);
 
     m.section("Tasks");
-    let counts = m.signal("counts", pecs * count_bits(t));
-    let close = m.wire("close", beat_valid & beat.close);
-    let tasks = queue(&mut m, "queued", close, cat([counts, beat.job.whole]));
-    let job = m.signal("job", task(t));
-    m.assign(job, tasks.out.data.bits(0, job.dim()));
-    let job_counts = m.wire("job_counts", tasks.out.data.bits(job.dim(), counts.width()));
-
-    let [pec_room, agreed, ending, conflict, valid, done] =
-        ["pec_room", "agreed", "ending", "conflict", "valid", "done"].map(|name| m.signal(name, pecs));
+    let pecs = Reports::signals(&mut m, t);
+    let close = m.wire("close", scanned.valid & scanned.beat.close);
+    let closed =
+        m.pack("closed", counted_task(t), CountedTask { work: scanned.beat.work, counts: pecs.counts });
+    let tasks = flop_queue(&mut m, "oldest", t.task_depth(), close, closed);
+    let work = m.wire("work", tasks.out.data.work);
+    let counts = m.wire("counts", tasks.out.data.counts);
     m.comment("Waiting sums hold every stage. A weight write that takes a needed RAM port holds A to C.");
     let advance = m.wire("advance", !sums.valid | sums.ready);
-    let step = m.wire("step", advance & !conflict.any());
-    let run = m.wire("run", step & tasks.out.valid & agreed.all());
-    m.assign(tasks.out.ready, run & ending.all());
+    let step = m.wire("step", advance & !pecs.conflict.any());
+    let run = m.wire("run", step & tasks.out.valid & pecs.agreed.all());
+    m.assign(tasks.out.ready, run & pecs.ending.all());
     m.assign(busy, run);
-    m.assign(summed, tasks.out.ready & job.last);
+    m.assign(summed, tasks.out.ready & work.last);
+    m.assign(live, pecs.live);
+    m.assign(done, advance.mux(pecs.done, 0));
     m.assign(blocked, !advance);
-    m.assert("pecs_end_together", run.implies(ending.all() | !ending.any()));
+    m.assert("pecs_end_together", run.implies(pecs.ending.all() | !pecs.ending.any()));
+    m.cover("weight_write_holds_the_array", advance & !step);
 
     m.section("Lanewise taps");
     let window_room = m.signal("window_room", 1);
-    let dealt =
-        [("tap_valid", 1), ("tap_rows", row_bits(t)), ("tap_bytes", lane_bits)].map(|(name, width)| {
-            let all = m.signal(name, t.chain_multipliers() * width);
-            if taps < t.chain_multipliers() {
-                m.assign(all.bits(taps * width, all.width() - taps * width), 0);
-            }
-            (name, all, width)
-        });
+    let banks = Taps::signals(&mut m, t, "bank_", window_banks(t));
     m.instance(&window_queue(t), "u_window_queue")
-        .ports(&[
-            ("push", beat_valid & beat.feed.eq(t.variant(Feed::Taps))),
-            ("data", bytes.bits(0, lane_bits)),
-        ])
-        .ports(&[
-            ("room", window_room),
-            ("job", job.whole),
-            ("step", step),
-            ("run", run),
-            ("finish", tasks.out.ready),
-        ])
-        .port("live", tap_live)
-        .ports(&dealt.map(|(name, all, width)| (name, all.bits(0, taps * width))))
+        .port("push", scanned.valid & scanned.beat.feed.eq(t.variant(Feed::Taps)))
+        .ports(&[("data", scanned.bytes.bits(0, lane_bits(t))), ("room", window_room)])
+        .alike((work, step, run))
+        .ports(&[("finish", tasks.out.ready), ("live", tap_live)])
+        .bundle("tap_", banks)
         .done();
-    m.assign(room, tasks.spare.gt(SCAN_SLACK) & pec_room.all() & window_room);
+    let taps = deal_taps(&mut m, t, banks);
+    m.assign(room, tasks.spare.gt(SCAN_SLACK) & pecs.room.all() & window_room);
 
     m.section("The chain");
-    let chain = t.zero_skip.then(|| {
-        m.comment("Element i lies on the head's side of PEC i. A period of 1 enters at the tail.");
-        let [up, down] = ["up", "down"].map(|name| {
-            let valid = m.signal(&format!("{name}_valid"), Type::from(1).array(pecs + 1));
-            (valid, m.signal(&format!("{name}_period"), Type::from(period_bits(t)).array(pecs + 1)))
-        });
-        m.assign(up.0.at(pecs), 1);
-        m.assign(up.1.at(pecs), 1);
-        m.unused("tail", (down.0.at(pecs), down.1.at(pecs)));
-        m.assign(down.0.at(0), up.0.at(0));
-        m.assign(down.1.at(0), up.1.at(0));
-        (up, down)
+    place_pecs(&mut m, t, scanned, (work, counts), Pace { run, step, advance }, (taps, fill), pecs);
+
+    m.section("Aggregator");
+    m.comment("These follow the task to stage F.");
+    let is_max = work.op.eq(t.variant(Operator::Max));
+    let mut flags = (work.last, is_max);
+    for (name, enable) in [("b", step), ("c", step), ("d", step), ("e", advance), ("f", advance)] {
+        let stage = stage!(m, name, enable; last = flags.0, largest = flags.1);
+        flags = (stage.last, stage.largest);
+    }
+    m.instance(&aggregator(t), "u_aggregator")
+        .ports(&[("valid", pecs.valid), ("done", pecs.done), ("products", pecs.sums)])
+        .ports(&[("last", flags.0), ("largest", flags.1)])
+        .stream("sums", sums)
+        .done();
+    m
+}
+
+/// Gives each bank of the window queue to the next multipliers of the chain.
+fn deal_taps(m: &mut Module, t: &Types, banks: Taps) -> Taps {
+    let all = t.n.pecs * t.n.multipliers;
+    let taps = Taps::signals(m, t, "tap_", all);
+    let (each, fed) = (t.lanes_per_multiplier(), t.window_taps() * t.lanes_per_multiplier());
+    let members = [
+        (taps.valid, banks.valid, 1.into()),
+        (taps.rows, banks.rows, row_bits(t)),
+        (taps.bytes, banks.bytes, lane_bits(t)),
+    ];
+    if t.paired_multipliers {
+        m.comment("A paired multiplier takes a tap for one lane of each pair, so two of them share a bank.");
+    }
+    m.generate("gen_fed", "i", window_banks(t) * each, |m, i| {
+        for (to, from, width) in members {
+            m.assign(to.part(i, width), from.part(i / each, width));
+        }
     });
-    let products = m.signal("products", pecs * (t.lanes * sum_bits(t)));
+    if fed < all.value() {
+        m.generate("gen_unfed", "i", all - fed, |m, i| {
+            members.into_iter().for_each(|(to, _, width)| m.assign(to.part(i + fed, width), 0));
+        });
+    }
+    taps
+}
+
+fn place_pecs(
+    m: &mut Module,
+    t: &Types,
+    Scanned { valid, beat, bytes }: Scanned,
+    (work, counts): (Rec<Task>, Expr),
+    pace: Pace,
+    (taps, fill): (Taps, Fill),
+    reports: Reports,
+) {
+    let (pecs, multipliers) = (t.n.pecs, t.n.multipliers);
+    let chain = t.zero_skip.then(|| Chain::declare(m, t));
     m.generate("gen_pec", "i", pecs, |m, i| {
+        let share = |all: Expr| all.part(i, all.width() / t.pecs_per_chain);
         m.comment("Bytes are dealt out in turn, so that a short beat loads the PECs evenly.");
-        let own = m.signal("own_bytes", 8 * scan);
-        m.generate("gen_byte", "j", scan, |m, j| m.assign(own.part(j, 8), bytes.part(j * pecs + i, 8)));
-        m.comment("Adjacent taps go to one PEC, so that its two weight reads are in different banks.");
-        let mut ports: Vec<_> = dealt.map(|(name, all, width)| (name, all.part(i, p * width))).into();
-        if let Some((up, down)) = chain {
-            ports.extend([("up_valid_i", up.0.at(i + 1)), ("up_period_i", up.1.at(i + 1))]);
-            ports.extend([("up_valid_o", up.0.at(i)), ("up_period_o", up.1.at(i))]);
-            ports.extend([("down_valid_i", down.0.at(i)), ("down_period_i", down.1.at(i))]);
-            ports.extend([("down_valid_o", down.0.at(i + 1)), ("down_period_o", down.1.at(i + 1))]);
-        } else {
-            let present = m.signal("present", scan);
-            m.generate("gen_present", "j", scan, |m, j| {
+        let own = m.signal("own_bytes", slots(t) * 8);
+        m.generate("gen_byte", "j", slots(t), |m, j| m.assign(own.part(j, 8), bytes.part(j * pecs + i, 8)));
+        let mut ports = chain.map_or(Vec::new(), |chain| chain.ports(i));
+        if !t.zero_skip {
+            let present = m.signal("present", slots(t));
+            m.generate("gen_present", "j", slots(t), |m, j| {
                 m.assign(present.bit(j), beat.bytes.gt(j * pecs + i))
             });
             ports.push(("present", present));
         }
+        if t.paired_multipliers {
+            let odd = m.signal("takes_odd_lanes", multipliers);
+            m.generate("gen_parity", "j", multipliers, |m, j| {
+                m.assign(odd.bit(j), ((i * multipliers + j) % 2).resize(1));
+            });
+            ports.push(("takes_odd_lanes", odd));
+        }
+        let taps = Taps {
+            valid: taps.valid.part(i, multipliers),
+            rows: taps.rows.part(i, multipliers * row_bits(t)),
+            bytes: taps.bytes.part(i, multipliers * lane_bits(t)),
+        };
+        let data = fill.data.part(i, lane_bits(t) * t.fill_rows());
         m.instance(&pec(t), "u_pec")
-            .ports(&[
-                ("beat_valid", beat_valid),
-                ("beat", beat.whole),
-                ("bytes", own),
-                ("room", pec_room.bit(i)),
-            ])
-            .ports(&[
-                ("count_o", counts.part(i, count_bits(t))),
-                ("count_i", job_counts.part(i, count_bits(t))),
-            ])
-            .ports(&[
-                ("job", job.whole),
-                ("agreed", agreed.bit(i)),
-                ("ending", ending.bit(i)),
-                ("live", live.part(i, p)),
-            ])
-            .ports(&[("run", run), ("step", step), ("advance", advance), ("conflict", conflict.bit(i))])
-            .ports(&[
-                ("fill_valid", fill_valid),
-                ("fill_row", fill_row),
-                ("fill_mask", fill_mask.part(i, slices)),
-                ("fill_data", fill_data.part(i, fill_bits)),
-            ])
-            .ports(&[
-                ("valid", valid.bit(i)),
-                ("done", done.bit(i)),
-                ("sums", products.part(i, t.lanes * sum_bits(t))),
-            ])
+            .alike((valid, beat, work, pace))
+            .ports(&[("bytes", own), ("room", reports.room.bit(i))])
+            .port("count_o", reports.counts.part(i, count_bits(t)))
+            .port("count_i", counts.part(i, count_bits(t)))
+            .ports(&[("agreed", reports.agreed.bit(i)), ("ending", reports.ending.bit(i))])
+            .ports(&[("live", reports.live.part(i, multipliers)), ("conflict", reports.conflict.bit(i))])
+            .bundle("tap_", taps)
+            .bundle("fill_", Fill { mask: share(fill.mask), data, ..fill })
+            .ports(&[("valid", reports.valid.bit(i)), ("done", reports.done.bit(i))])
+            .port("sums", reports.sums.part(i, t.n.lanes * sum_bits(t)))
             .ports(&ports)
             .done();
     });
-    m.assign(finished, advance.mux(done, 0));
-
-    m.section("Aggregator");
-    m.comment("These follow the task to stage F.");
-    let follow = |m: &mut Module, name: &str, flag: Expr| {
-        let stages = [("b", step), ("c", step), ("d", step), ("e", advance), ("f", advance)];
-        stages.iter().fold(flag, |flag, (stage, enable)| m.capture(&format!("{name}_{stage}"), *enable, flag))
-    };
-    let last = follow(&mut m, "last", job.last);
-    let largest = follow(&mut m, "largest", job.op.eq(t.variant(Operator::Max)));
-    m.instance(&aggregator(t), "u_aggregator")
-        .ports(&[
-            ("valid", valid),
-            ("done", done),
-            ("products", products),
-            ("last", last),
-            ("largest", largest),
-        ])
-        .stream("sums", sums)
-        .done();
-    m
 }

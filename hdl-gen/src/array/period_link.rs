@@ -4,36 +4,81 @@ use pecring_sv::*;
 
 use super::records::period_bits;
 use crate::Types;
-use crate::cells::queue;
+use crate::cells::flop_queue;
 
-/// The ports that join a link to its neighbours, as pairs of valid and period.
+bundle! {
+    /// A period on its way from one link to the next.
+    pub(super) Hop(t: &Types, way: &str) [way] {
+        valid: 1;
+        period: period_bits(t);
+    }
+}
+
+/// The ports that join a link to its neighbours.
+#[derive(Clone, Copy)]
 pub(super) struct Neighbours {
-    pub up_in: (Expr, Expr),
-    pub up_out: (Expr, Expr),
-    pub down_in: (Expr, Expr),
-    pub down_out: (Expr, Expr),
+    pub up_in: Hop,
+    pub up_out: Hop,
+    pub down_in: Hop,
+    pub down_out: Hop,
 }
 
 impl Neighbours {
     pub fn declare(m: &mut Module, t: &Types) -> Self {
-        let pairs = |m: &mut Module, way: &str| {
-            let (valid, period) = (format!("{way}_valid"), format!("{way}_period"));
-            let input = (m.input(&valid, 1), m.input(&period, period_bits(t)));
-            (input, (m.output(&valid, 1), m.output(&period, period_bits(t))))
-        };
         m.port_group("Towards the head: the largest period so far");
-        let (up_in, up_out) = pairs(m, "up");
+        let (up_in, up_out) = (Hop::input(m, t, "up_"), Hop::output(m, t, "up_"));
         m.port_group("Back towards the tail: the sync period");
-        let (down_in, down_out) = pairs(m, "down");
+        let (down_in, down_out) = (Hop::input(m, t, "down_"), Hop::output(m, t, "down_"));
         Self { up_in, up_out, down_in, down_out }
     }
 
-    pub fn signals(&self) -> Vec<Expr> {
+    pub fn hops(self) -> [Hop; 4] {
         [self.up_in, self.up_out, self.down_in, self.down_out]
-            .into_iter()
-            .flat_map(<[Expr; 2]>::from)
-            .collect()
     }
+}
+
+/// The hops of a whole chain, as arrays.
+#[derive(Clone, Copy)]
+pub(super) struct Chain {
+    up: Hop,
+    down: Hop,
+}
+
+impl Chain {
+    pub fn declare(m: &mut Module, t: &Types) -> Self {
+        let tail = t.n.pecs;
+        m.comment("Element i lies on the head's side of PEC i. A period of 1 enters at the tail.");
+        let [up, down] = ["up", "down"].map(|way| Hop {
+            valid: m.signal(&format!("{way}_valid"), Type::from(1).array(tail + 1)),
+            period: m.signal(&format!("{way}_period"), period_bits(t).array(tail + 1)),
+        });
+        m.assign(up.valid.at(tail), 1);
+        m.assign(up.period.at(tail), 1);
+        m.assign(down.valid.at(0), up.valid.at(0));
+        m.assign(down.period.at(0), up.period.at(0));
+        m.unused("tail", (down.valid.at(tail), down.period.at(tail)));
+        Self { up, down }
+    }
+
+    /// The connections of PEC `i`.
+    pub fn ports(self, i: Dim) -> Vec<(&'static str, Expr)> {
+        let Self { up, down } = self;
+        vec![
+            ("up_valid_i", up.valid.at(i + 1)),
+            ("up_period_i", up.period.at(i + 1)),
+            ("up_valid_o", up.valid.at(i)),
+            ("up_period_o", up.period.at(i)),
+            ("down_valid_i", down.valid.at(i)),
+            ("down_period_i", down.period.at(i)),
+            ("down_valid_o", down.valid.at(i + 1)),
+            ("down_period_o", down.period.at(i + 1)),
+        ]
+    }
+}
+
+/// A link's own period waits a cycle for each link up to the tail, and the next may come meanwhile.
+pub fn waiting_depth(t: &Types) -> u32 {
+    t.pecs_per_chain + 1
 }
 
 pub fn period_link(t: &Types) -> Module {
@@ -43,23 +88,21 @@ pub fn period_link(t: &Types) -> Module {
          sync period back. Each hop takes a cycle and nothing stalls. All links get their own periods \
          together, so each queues its own until the chain reaches it.",
     );
-    let own_valid = m.input("own_valid", 1);
-    let own_period = m.input("own_period", period_bits(t));
+    let own = Hop::input(&mut m, t, "own_");
     let Neighbours { up_in, up_out, down_in, down_out } = Neighbours::declare(&mut m, t);
 
-    let own = queue(&mut m, "waiting", own_valid, own_period);
-    m.assign(own.out.ready, up_in.0);
-    m.unused("spare", own.spare);
-    let larger = own.out.data.gt(up_in.1).mux(own.out.data, up_in.1);
-    for (name, (valid, period), output) in
-        [("up", (own.out.fire(), larger), up_out), ("down", down_in, down_out)]
-    {
-        let hop = (m.flop(&format!("{name}_valid"), valid, 0), m.delay(&format!("{name}_period"), period));
-        m.assign(output.0, hop.0);
-        m.assign(output.1, hop.1);
+    let waiting = flop_queue(&mut m, "waiting", waiting_depth(t), own.valid, own.period);
+    let (passes, period) = (waiting.out.fire(), waiting.out.data);
+    m.assign(waiting.out.ready, up_in.valid);
+    m.unused("spare", waiting.spare);
+    let larger = Hop { valid: passes, period: period.gt(up_in.period).mux(period, up_in.period) };
+    for (way, from, to) in [("up", larger, up_out), ("down", down_in, down_out)] {
+        let hop = m.stage(way, ones(1), from.valid, from.period);
+        m.assign(to.valid, hop.valid);
+        m.assign(to.period, hop.data);
     }
-    m.cover("longer_sync_period_comes_back", down_in.0 & down_in.1.gt(1));
-    m.cover("own_period_wins", own.out.fire() & own.out.data.gt(up_in.1));
-    m.cover("passed_period_wins", own.out.fire() & own.out.data.lt(up_in.1));
+    m.cover("longer_sync_period_comes_back", down_in.valid & down_in.period.gt(1));
+    m.cover("own_period_wins", passes & period.gt(up_in.period));
+    m.cover("passed_period_wins", passes & period.lt(up_in.period));
     m
 }

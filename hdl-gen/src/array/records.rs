@@ -1,15 +1,16 @@
-//! What the PEC array is told, and the widths that its parts share.
+//! What the PEC array is told, and the sizes that its parts share.
 
 use pecring_spec::isa::Operator;
 use pecring_sv::*;
 
 use crate::Types;
 
-/// Beats that may be between the walker and the queues, and so arrive after the queues report no room.
-pub const SCAN_SLACK: u32 = 7;
-
-/// The longest chain whose round trip the queues always hide. A longer one can leave gaps between tasks.
-pub const HIDDEN_CHAIN: u32 = 8;
+/// Bits of an activation less its zero point.
+pub const ACTIVATION_BITS: u32 = 9;
+/// Bits of a weight.
+pub const WEIGHT_BITS: u32 = 8;
+/// Bits of their product.
+pub const PRODUCT_BITS: u32 = 16;
 
 pecring_spec::choice! {
     /// Which queue a beat goes to.
@@ -23,27 +24,43 @@ pecring_spec::choice! {
     }
 }
 
-pub fn row_bits(t: &Types) -> u32 {
-    index_bits(t.weight_rows)
+pub fn row_bits(t: &Types) -> Dim {
+    t.size("WeightRowBits", index_bits(t.weight_rows), "A row of the weight buffer.")
 }
 
-/// Bits of a task's count of taps.
-pub fn tap_bits(t: &Types) -> u32 {
-    bits_for(t.task_taps())
+pub fn tap_bits(t: &Types) -> Dim {
+    t.size("TaskTapBits", bits_for(t.task_taps()), "A task's count of taps.")
 }
 
-/// Bits of one PEC's count of operands in a task, rounded up to whole cycles.
-pub fn count_bits(t: &Types) -> u32 {
-    bits_for(t.task_beats() * t.scan_per_pec() + t.multipliers_per_pec)
+pub fn count_bits(t: &Types) -> Dim {
+    let most = t.task_beats() * t.scan_per_pec() + t.multipliers_per_pec;
+    t.size("OperandCountBits", bits_for(most), "One PEC's count of operands in a task, in whole cycles.")
 }
 
-pub fn period_bits(t: &Types) -> u32 {
-    bits_for(t.task_beats() * t.scan_per_pec() / t.multipliers_per_pec)
+pub fn period_bits(t: &Types) -> Dim {
+    let sparse = t.task_beats() * t.scan_per_pec() / t.multipliers_per_pec;
+    t.size("PeriodBits", bits_for(sparse.max(t.task_taps().div_ceil(t.window_taps()))), "A task's cycles.")
 }
 
-/// Bits of the sum of one cycle's products. A nine-bit activation times a weight fits 16.
-pub fn sum_bits(t: &Types) -> u32 {
-    16 + t.multipliers_per_pec.next_power_of_two().ilog2()
+pub fn sum_bits(t: &Types) -> Dim {
+    let bits = PRODUCT_BITS + t.multipliers_per_pec.next_power_of_two().ilog2();
+    t.size("CycleSumBits", bits, "The sum of a PEC's products of one cycle, in one lane.")
+}
+
+pub fn total_bits(t: &Types) -> Dim {
+    t.size("LaneTotalBits", 32, "A lane's whole sum.")
+}
+
+pub fn lane_bits(t: &Types) -> Dim {
+    t.size("BlockBytesBits", t.n.lanes * 8, "A byte for each lane.")
+}
+
+pub fn slots(t: &Types) -> Dim {
+    t.size("Slots", t.scan_per_pec(), "Activations that a PEC scans a cycle.")
+}
+
+pub fn window_banks(t: &Types) -> Dim {
+    t.size("WindowBanks", t.window_taps(), "Lanewise taps that a core multiplies a cycle.")
 }
 
 /// The largest piece of a PEC's weight word that no writer splits.
@@ -53,11 +70,39 @@ pub fn weight_slice_bytes(t: &Types) -> u32 {
 
 bundle! {
     /// A write of weights to `pecs` PECs, each of which gets `fill_rows` consecutive rows.
-    pub Fill(t: &Types, pecs: u32) ["fill_"] {
+    pub Fill(t: &Types, pecs: impl Into<Dim> + Copy) ["fill_"] {
         valid: 1;
         row: row_bits(t);
-        mask: pecs * t.fill_rows() * t.lanes / weight_slice_bytes(t);
-        data: pecs * t.fill_rows() * t.lanes * 8;
+        mask: pecs.into() * (t.fill_rows() * t.lanes / weight_slice_bytes(t));
+        data: pecs.into() * lane_bits(t) * t.fill_rows();
+    }
+}
+
+bundle! {
+    /// What a compactor writes: for each slot, whether it is written, whether in the queue's next row, and
+    /// with what; and how many rows that completes.
+    pub Packed(t: &Types) {
+        write: slots(t);
+        ahead: slots(t);
+        entries: slots(t) * operand(t).dim();
+        filled: 2;
+    }
+}
+
+bundle! {
+    /// Lanewise taps for `count` multipliers: valid and rows in stage C, bytes in stage D.
+    pub Taps(t: &Types, prefix: &str, count: Dim) [prefix] {
+        valid: count;
+        rows: count * row_bits(t);
+        bytes: count * lane_bits(t);
+    }
+}
+
+structure! {
+    /// An activation that is to be multiplied.
+    pub Operand = operand(t) {
+        value: 8;
+        row: row_bits(t), "The row of its weights.";
     }
 }
 
@@ -74,12 +119,20 @@ structure! {
 }
 
 structure! {
+    /// A task that waits for its period to be agreed.
+    pub CountedTask = counted_task(t) {
+        work: task(t) => Task;
+        counts: t.n.pecs * count_bits(t), "Each PEC's count of operands.";
+    }
+}
+
+structure! {
     /// What one read of the scan is for.
     pub Beat = beat(t) {
         feed: t.choice::<Feed>();
-        bytes: bits_for(t.word_bytes()), "How many bytes the beat has.";
+        bytes: t.n.word_bytes.bits_for(), "How many bytes the beat has.";
         row: row_bits(t), "The weight row of each PEC's first byte.";
         close: 1, "The beat is the last of its task.";
-        job: task(t) => Task, "Complete in that beat; before it, only op and zero hold.";
+        work: task(t) => Task, "Complete in that beat; before it, only op and zero hold.";
     }
 }

@@ -2,7 +2,7 @@
 
 use pecring_sv::*;
 
-use super::records::{Fill, row_bits};
+use super::records::{Fill, WEIGHT_BITS, row_bits, slots};
 use crate::Types;
 
 pub fn weight_filter(t: &Types) -> Module {
@@ -11,24 +11,21 @@ pub fn weight_filter(t: &Types) -> Module {
         "With one lane, a product can be skipped for its weight too. This notes which weights are zero as they \
          are written, and turns the activations that would meet them into zeros. Combinational from the beat.",
     );
-    let bits = row_bits(t);
-    let slots = m.local("Slots", t.scan_per_pec());
-    let Fill { valid: fill_valid, row: fill_row, mask: fill_mask, data: fill_data } =
-        Fill::input(&mut m, t, 1);
-    let row = m.input("row", bits);
+    let fill = Fill::input(&mut m, t, 1);
+    let row = m.input("row", row_bits(t));
     let zero = m.input("zero", 8);
-    let bytes = m.input("bytes", slots * 8);
-    let filtered = m.output("filtered", slots * 8);
+    let bytes = m.input("bytes", slots(t) * 8);
+    let filtered = m.output("filtered", slots(t) * 8);
 
     let useful = m.signal("useful_q", t.weight_rows);
     m.clocked(|b| {
         b.each("i", t.fill_rows(), |b, i| {
-            b.when(fill_valid & fill_mask.bit(i), |b| {
-                b.set(useful.bit(fill_row + i), fill_data.part(i, 8).any())
+            b.when(fill.valid & fill.mask.bit(i), |b| {
+                b.set(useful.bit(fill.row + i), fill.data.part(i, WEIGHT_BITS).any())
             });
         });
     });
-    m.generate("gen_slot", "i", slots, |m, i| {
+    m.generate("gen_slot", "i", slots(t), |m, i| {
         m.assign(filtered.part(i, 8), useful.bit(row + i).mux(bytes.part(i, 8), zero));
     });
     m

@@ -4,8 +4,9 @@ use pecring_sv::*;
 
 /// The low `bits` of a value, extended if it has fewer.
 #[track_caller]
-pub fn low(value: Expr, bits: u32) -> Expr {
-    if bits <= value.width() { value.bits(0, bits) } else { value.unsigned().resize(bits) }
+pub fn low(value: Expr, bits: impl Into<Dim>) -> Expr {
+    let bits = bits.into();
+    if bits.value() <= value.width() { value.bits(0, bits) } else { value.unsigned().resize(bits) }
 }
 
 /// The smaller of two unsigned values, at the narrower one's width.

@@ -1,14 +1,12 @@
 //! Small parts that many units use.
 
 mod arbiter;
-mod booth;
 mod bytes;
 mod fifo;
 mod ram;
 mod skid;
 
 pub use arbiter::{Choice, arbiter, arbitrate};
-pub use booth::booth_row;
 pub use bytes::{byte_mask, low, min, refit, rotate, to_boundary, wrap};
 pub use fifo::{Queue, fifo, flop_queue, queue, ram_fifo, ram_queue};
 pub use ram::{RAM_KINDS, RamWrite, ram_1r1w, ram_1rw, registers, single_port, storage};

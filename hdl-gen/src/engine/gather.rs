@@ -19,7 +19,7 @@ pub fn gather(t: &Types) -> Module {
     let channels = m.input("channels", channel_row_bits(t));
     let table = TableWrite::input(&mut m);
     let valid = m.output("gathered_valid", 1);
-    let gathered = m.output("gathered", 8 * side_bytes(t));
+    let gathered = m.output("gathered", side_bytes(t) * 8);
 
     let raw = input.data.raw;
     let [accepts, arrives, ends] = ["accepts", "arrives", "ends_block"].map(|name| m.signal(name, 1));

@@ -2,74 +2,98 @@
 
 use pecring_sv::*;
 
-use super::records::{Scan, beat_bytes, scan};
+use super::records::{Purpose, beat_bytes, purpose, scan};
 use crate::Types;
-use crate::array::beat;
+use crate::array::{beat, slots};
 use crate::cells::{low, rotate, skid};
-use crate::fabric::{ReadRequest, read_request, word_of};
+use crate::fabric::{Landing, ReadPort, ReadRequest, buffered_reads, read_request, word_of};
+
+structure! {
+    /// What one word of a beat is for.
+    BeatWord = beat_word(t) {
+        offset: t.n.word_bytes.clog2(), "Where the beat starts in its first word.";
+        second: 1, "The beat crosses into this word.";
+        complete: 1, "The beat needs no further word.";
+        purpose: purpose(t) => Purpose;
+    }
+}
 
 pub fn reader(t: &Types) -> Module {
     let mut m = Module::new(
         "reader",
-        "Reads each beat from one word, or from two if it crosses, lines it up and fills in the padding. \
-         Only the request waits; the beat leaves three cycles after its last word is granted.",
+        "Reads each beat from one word, or from two if it crosses, lines it up, fills in the padding and \
+         rotates its deal to the PECs. A beat leaves four cycles after its last word is granted, unless it \
+         waits for room_i.",
     );
-    let (word, offset_bits) = (t.word_bytes(), t.word_bytes().ilog2());
+    let (word, offset_bits) = (t.n.word_bytes, t.n.word_bytes.clog2());
     let input = m.stream_in("scan", scan(t));
-    let read = m.stream_out("read", read_request(t));
-    let read_word = m.input("read_word", 8 * word);
-    let beat_valid = m.output("beat_valid", 1);
-    let beat = m.output("beat", beat(t));
-    let bytes = m.output("beat_bytes", 8 * beat_bytes(t));
-    let offset = |scan: Rec<Scan>| low(scan.address, offset_bits);
+    let port = ReadPort::declare(&mut m, t);
+    m.port_group("A beat leaves only while every queue has room");
+    let room = m.input("room", 1);
+    let (beat_valid, beat) = (m.output("beat_valid", 1), m.output("beat", beat(t)));
+    let bytes = m.output("beat_bytes", beat_bytes(t) * 8);
 
     m.section("Request");
-    let queued = skid(&mut m, "asked", input);
-    let asked = queued.data;
+    let asked = skid(&mut m, "asked", input);
     let second = m.reg("second", 1, 0);
-    let wide = offset_bits + 2;
-    let reach = offset(asked).resize(wide) + asked.beat.bytes.resize(wide);
+    let offset = m.wire("offset", low(asked.data.address, offset_bits));
+    let reach = offset.resize(offset_bits + 2) + asked.data.purpose.beat.bytes.resize(offset_bits + 2);
     let complete = m.wire("complete", second.q | reach.le(word));
-    let first_word = word_of(t, asked.address);
+    let first_word = word_of(t, asked.data.address);
     let next_word = m.delay("next_word", first_word + 1);
-    m.assign(read.valid, queued.valid);
-    m.assign_fields(
-        read.data,
-        ReadRequest { shared: asked.shared, word: second.q.mux(next_word, first_word) },
-    );
-    m.assign(queued.ready, read.ready & complete);
-    m.assign(second.d, read.fire().mux(!complete, second.q));
-    m.cover("beat_crosses_a_word", read.fire() & second.q);
+    let request = ReadRequest { shared: asked.data.shared, word: second.q.mux(next_word, first_word) };
+    let request = m.pack("request", read_request(t), request);
+    let request = Stream { valid: asked.valid, ready: m.signal("granted", 1), data: request };
+    let tag = BeatWord { offset, second: second.q, complete, purpose: asked.data.purpose };
+    let tag = m.pack("new_tag", beat_word(t), tag);
+    let (words, tag) = buffered_reads(&mut m, port, request, tag, Landing::Direct);
+    m.assign(asked.ready, request.ready & complete);
+    m.assign(second.d, request.fire().mux(!complete, second.q));
+    m.cover("beat_crosses_a_word", request.fire() & second.q);
 
     m.section("Merge");
-    let arrives = m.flop("arrives", read.fire(), 0);
-    let completes = m.flop("completes", read.fire() & complete, 0);
-    let is_second = m.delay("is_second", second.q);
-    let arriving = m.delay("arriving", asked);
+    let advance = words.ready;
     m.comment("A second word supplies only the bytes below the offset.");
-    let taken = m.wire("taken", is_second.mux(!(ones(word) << offset(arriving)), ones(word)));
-    let merged = m.signal("merged_q", 8 * word);
+    let taken = m.wire("taken", tag.second.mux(!(ones(word) << tag.offset), ones(word)));
+    let merged = m.signal("merged_q", t.n.word_bits);
     m.clocked(|b| {
-        b.when(arrives, |b| {
+        b.when(words.fire(), |b| {
             b.each("i", word, |b, i| {
-                b.when(taken.bit(i), |b| b.set(merged.part(i, 8), read_word.part(i, 8)));
+                b.when(taken.bit(i), |b| b.set(merged.part(i, 8), words.data.part(i, 8)));
             });
         });
     });
+    let whole = stage!(m, "merged", advance; valid = words.valid & tag.complete, offset = tag.offset, purpose = tag.purpose);
 
-    m.section("Line up and pad");
-    let ready = m.flop("merged_valid", completes, 0);
-    let held = m.delay("held", arriving);
-    let aligned = rotate(&mut m, "aligned", merged, -offset(held));
-    let count = beat_bytes(t);
-    let real = m.wire("in_image", (ones(count) << held.low) & !(ones(count) << held.high));
-    let zero = held.beat.job.zero;
-    m.clocked(|b| {
-        b.set(beat, held.beat);
-        b.each("i", count, |b, i| b.set(bytes.part(i, 8), real.bit(i).mux(aligned.part(i, 8), zero)));
+    m.section("Line up, pad and deal");
+    let aligned = rotate(&mut m, "aligned", merged, -whole.offset);
+    let (count, purpose) = (beat_bytes(t), whole.purpose);
+    let real = m.wire("in_image", (ones(count) << purpose.low) & !(ones(count) << purpose.high));
+    let padded = m.signal("padded", count * 8);
+    m.generate("gen_byte", "i", count, |m, i| {
+        m.assign(padded.part(i, 8), real.bit(i).mux(aligned.part(i, 8), purpose.beat.work.zero));
     });
-    let valid = m.flop("beat_valid", ready, 0);
-    m.assign(beat_valid, valid);
-    m.unused_rest("bits", (held, aligned));
+    let dealt = if t.rotates_beats() { rotate_deal(&mut m, t, padded, purpose.rotation) } else { padded };
+    let out = stage!(m, "out", advance; valid = whole.valid, beat = purpose.beat, bytes = dealt);
+    m.assign(advance, !out.valid | room);
+    m.assign(beat_valid, out.valid & room);
+    m.assign(beat, out.beat);
+    m.assign(bytes, out.bytes);
+    m.cover("beat_waits_for_room", !advance);
+    m.unused_rest("bits", (purpose, aligned));
     m
+}
+
+/// Within each run of a byte for every PEC, moves the bytes down by `rotation` places.
+fn rotate_deal(m: &mut Module, t: &Types, bytes: Expr, rotation: Expr) -> Expr {
+    let (dealt, round) = (m.signal("dealt", bytes.dim()), t.n.pecs * 8);
+    m.generate("gen_round", "i", slots(t), |m, i| {
+        let twice = m.wire("twice", bytes.part(i, round).repeat(2));
+        m.assign(dealt.part(i, round), (twice >> cat([rotation, zeros(3)])).resize(round));
+    });
+    let (scanned, rest) = (t.n.scan_bytes * 8, bytes.dim() - t.n.scan_bytes * 8);
+    if rest.value() > 0 {
+        m.assign(dealt.bits(scanned, rest), bytes.bits(scanned, rest));
+    }
+    dealt
 }

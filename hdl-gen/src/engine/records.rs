@@ -1,17 +1,18 @@
 //! What the engine is told, and what its stages pass to each other.
 
-use pecring_spec::isa::{COUNT_BITS, Compute, SetLayer, Side};
+use pecring_spec::isa::{Compute, SetLayer, Side};
 use pecring_spec::record::Value;
 use pecring_spec::requant::{Channel, Finish};
+use pecring_spec::trace::Activity;
 use pecring_sv::*;
 
-use crate::array::{Beat, beat, row_bits};
+use crate::array::{Beat, beat, row_bits, total_bits};
 use crate::bus::{Piece, burst_bits, piece};
 use crate::control::TURN_BITS;
 use crate::{Spec, Types};
 
-pub fn channel_bits(t: &Types) -> u32 {
-    index_bits(t.channel_rows)
+pub fn channel_bits(t: &Types) -> Dim {
+    t.size("ChannelRowBits", index_bits(t.channel_rows), "A row of the channel buffer.")
 }
 
 /// Bits of the constants of one step's channels.
@@ -19,13 +20,13 @@ pub fn channel_row_bits(t: &Types) -> u32 {
     t.step_lanes() * Channel::bits(t)
 }
 
-/// Bytes of a side operand or a result: a block of int8, or a step of int32.
-pub fn side_bytes(t: &Types) -> u32 {
-    t.lanes.max(4 * t.step_lanes())
+pub fn side_bytes(t: &Types) -> Dim {
+    let doc = "A side operand or a result: a block of int8, or a step of int32.";
+    t.size("ResultBytes", t.lanes.max(4 * t.step_lanes()), doc)
 }
 
-pub fn beat_bytes(t: &Types) -> u32 {
-    t.scan_bytes().max(side_bytes(t))
+pub fn beat_bytes(t: &Types) -> Dim {
+    t.size("BeatBytes", t.scan_bytes().max(side_bytes(t).value()), "The longest read of the scan.")
 }
 
 bundle! {
@@ -68,8 +69,8 @@ structure! {
 structure! {
     /// Counts of rows in the weight buffer and the channel buffer.
     pub Rows = rows(t) {
-        weights: bits_for(t.weight_rows);
-        channels: bits_for(t.channel_rows);
+        weights: row_bits(t) + 1;
+        channels: channel_bits(t) + 1;
     }
 }
 
@@ -85,14 +86,14 @@ structure! {
 structure! {
     /// One block of outputs and its window.
     pub Position = position(t) {
-        x: signed(t.address_bits() + 1), "The first byte that is read, within its row.";
-        y: signed(COUNT_BITS + 2);
-        source: t.address_bits(), "The address of row y.";
+        x: signed(t.n.address_bits + 1), "The first byte that is read, within its row.";
+        y: signed(t.n.count_bits + 2);
+        source: t.n.address_bits, "The address of row y.";
         weight_row: row_bits(t);
         channel_row: channel_bits(t);
-        lanes: bits_for(t.lanes);
-        side: t.address_bits();
-        dest: t.address_bits();
+        lanes: t.n.lanes.bits_for();
+        side: t.n.address_bits;
+        dest: t.n.address_bits;
         first_column: 1;
         last_column: 1;
         last: 1, "The instruction's last.";
@@ -100,37 +101,79 @@ structure! {
 }
 
 structure! {
-    /// A read of one beat, at any alignment.
-    pub Scan = scan(t) {
-        shared: 1;
-        address: t.address_bits();
-        low: bits_for(t.word_bytes()), "Bytes before this one are padding.";
-        high: bits_for(t.word_bytes()), "So are those from this one on.";
+    /// What becomes of a beat's bytes.
+    pub Purpose = purpose(t) {
+        low: t.n.word_bytes.bits_for(), "Bytes before this one are padding.";
+        high: t.n.word_bytes.bits_for(), "So are those from this one on.";
+        rotation: t.n.pecs.index_bits(), "How many PECs earlier each byte is dealt than in a window's first beat.";
         beat: beat(t) => Beat;
     }
 }
 
 structure! {
-    /// How to finish one block of sums.
-    pub Ticket = ticket(t) {
+    /// A read of one beat, at any alignment.
+    pub Scan = scan(t) {
         shared: 1;
-        dest: t.address_bits();
-        lanes: bits_for(t.lanes);
+        address: t.n.address_bits;
+        purpose: purpose(t) => Purpose;
+    }
+}
+
+structure! {
+    /// How the drain finishes all the sums of one instruction.
+    pub Settings = drain_settings(t) {
+        shared: 1;
         raw: 1;
         side: t.choice::<Side>();
-        side_terms: bits_for(t.cores + 1);
-        channel_row: channel_bits(t);
+        side_terms: (t.n.cores + 1).bits_for();
         finish: t.of::<Finish>() => Spec<Finish>;
-        last: 1, "The instruction's last.";
-        spent: rows(t) => Rows, "Rows that are then released.";
+        spent: rows(t) => Rows, "Rows that are released at the end.";
     }
+}
+
+structure! {
+    /// Where one block of sums goes.
+    pub Target = target(t) {
+        dest: t.n.address_bits;
+        lanes: t.n.lanes.bits_for();
+        channel_row: channel_bits(t);
+        last: 1, "The instruction's last.";
+    }
+}
+
+bundle! {
+    /// What the scan sends ahead to the drain, and whether there is room for it.
+    pub DrainNotes(t: &Types) {
+        settings_valid: 1;
+        settings: drain_settings(t) => Settings;
+        target_valid: 1;
+        target: target(t) => Target;
+    } back {
+        settings_room: 1;
+        target_room: 1;
+    }
+}
+
+bundle! {
+    /// The place of a result whose bytes are still to come.
+    pub NewResult(t: &Types) ["result_"] { valid: 1; place: result(t) => ResultPlace; } back { room: 1; }
+}
+
+bundle! {
+    /// A result that is written in full.
+    pub Stored(t: &Types) ["stored_"] { valid: 1; place: result(t) => ResultPlace; bytes: t.n.word_bits; }
+}
+
+bundle! {
+    /// What the multipliers do in a cycle, how many have an operand, and whether those end a sum.
+    pub Usage(t: &Types) { activity: t.choice::<Activity>(); operands: bits_for(t.chain_multipliers()); summed: 1; }
 }
 
 structure! {
     /// One sum for each requantiser.
     pub Step = step(t) {
-        sums: 32 * t.step_lanes();
-        operands: 8 * t.step_lanes(), "Second operands of an element-wise operator.";
+        sums: t.n.step_lanes * total_bits(t);
+        operands: t.n.step_lanes * 8, "Second operands of an element-wise operator.";
         raw: 1;
         last: 1, "The block's last step.";
         finish: t.of::<Finish>() => Spec<Finish>;
@@ -141,8 +184,8 @@ structure! {
     /// Where finished bytes go.
     pub ResultPlace = result(t) {
         shared: 1;
-        address: t.address_bits();
-        bytes: bits_for(t.word_bytes());
+        address: t.n.address_bits;
+        bytes: t.n.word_bytes.bits_for();
         last: 1, "The instruction's last.";
     }
 }

@@ -2,55 +2,54 @@
 
 use pecring_sv::*;
 
-use super::records::{result, side_bytes};
+use super::records::{NewResult, Stored, side_bytes};
 use crate::Types;
-use crate::cells::{byte_mask, low, queue, rotate};
+use crate::cells::{byte_mask, flop_queue, low, rotate};
 use crate::fabric::{WriteRequest, word_of, write_request};
 
 pub fn result_writer(t: &Types) -> Module {
     let mut m = Module::new(
         "result_writer",
         "Stores each result at any alignment, in two writes if it crosses a word. A result's place is \
-         queued before its bytes leave the requantisers, which reserves room for them.",
+         queued before its bytes enter the requantisers, which reserves room for them.",
     );
-    let word = t.word_bytes();
-    let place_valid = m.input("result_valid", 1);
-    let place = m.input("result", result(t));
-    let room = m.output("result_room", 1);
+    let (word, offset_bits) = (t.n.word_bytes, t.n.word_bytes.clog2());
+    let new = NewResult::input(&mut m, t);
     let bytes_valid = m.input("gathered_valid", 1);
-    let bytes = m.input("gathered", 8 * side_bytes(t));
+    let bytes = m.input("gathered", side_bytes(t) * 8);
     let write = m.stream_out("write", write_request(t));
     m.port_group("A result is written in full");
-    let stored = m.output("stored", 1);
-    let stored_result = m.output("stored_result", result(t));
-    let stored_bytes = m.output("stored_bytes", 8 * word);
+    let stored = Stored::output(&mut m, t);
 
-    let places = queue(&mut m, "place", place_valid, place);
-    let contents = queue(&mut m, "content", bytes_valid, bytes);
-    m.comment("A place can sit in its queue's output register while its bytes are not yet in theirs.");
-    let roomy = m.flop("room", places.spare.gt(2), 0);
-    m.assign(room, roomy);
+    let places = flop_queue(&mut m, "place", t.result_depth(), new.valid, new.place);
+    let contents = flop_queue(&mut m, "content", t.result_depth(), bytes_valid, bytes);
+    m.comment("The drain sees this a cycle late.");
+    let room = m.flop("room", places.spare.gt(1), 0);
+    m.assign(new.room, room);
     m.unused("spare", contents.spare);
-    m.assign(stored_result, places.out.data);
-    m.assign(stored_bytes, contents.out.data.resize(8 * word));
-
     let place = places.out.data;
-    let offset = m.wire("offset", low(place.address, word.ilog2()));
-    let masks = m.wire("masks", byte_mask(offset, place.bytes, 2 * word));
-    let data = rotate(&mut m, "rotated", stored_bytes, offset);
+    m.assign(stored.place, place);
+    m.assign(stored.bytes, contents.out.data.resize(t.n.word_bits));
+
+    let offset = m.wire("offset", low(place.address, offset_bits));
+    let masks = m.wire("masks", byte_mask(offset, place.bytes, 2 * word.value()));
+    let data = rotate(&mut m, "rotated", stored.bytes, offset);
     let second = m.reg("second", 1, 0);
-    let wide = word.ilog2() + 2;
-    let complete = m.wire("complete", second.q | (offset.resize(wide) + place.bytes.resize(wide)).le(word));
+    let reach = offset.resize(offset_bits + 2) + place.bytes.resize(offset_bits + 2);
+    let complete = m.wire("complete", second.q | reach.le(word));
     m.assign(second.d, write.fire().mux(!complete, second.q));
-    m.assign(write.valid, places.out.valid & contents.out.valid);
-    let address = word_of(t, place.address);
-    let address = address + second.q.resize(address.width());
-    m.assign_fields(
-        write.data,
-        WriteRequest { shared: place.shared, word: address, mask: masks.part(second.q, word), data },
-    );
-    m.assign(stored, write.fire() & complete);
-    m.assign(places.out.ready, stored);
-    m.assign(contents.out.ready, stored);
+    m.assign(write.valid, contents.out.valid);
+    let first_word = word_of(t, place.address);
+    let request = WriteRequest {
+        shared: place.shared,
+        word: first_word + second.q.resize(first_word.dim()),
+        mask: masks.part(second.q, word),
+        data,
+    };
+    m.assign_fields(write.data, request);
+    m.assign(stored.valid, write.fire() & complete);
+    m.assign(places.out.ready, stored.valid);
+    m.assign(contents.out.ready, stored.valid);
+    m.assert("bytes_have_a_place", contents.out.valid.implies(places.out.valid));
     m
 }

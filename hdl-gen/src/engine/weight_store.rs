@@ -25,7 +25,7 @@ pub fn weight_store(t: &Types) -> Module {
     let [claim, spent] = ["claim", "spent"].map(|name| m.input(name, rows(t)));
     m.port_group("To the PECs' weight RAMs");
     let Fill { valid: fill_valid, row: fill_row, mask: fill_mask, data: fill_data } =
-        Fill::output(&mut m, t, t.pecs_per_chain);
+        Fill::output(&mut m, t, t.n.pecs);
     m.port_group("To the requantisers");
     let channel_read = m.input("channel_read", 1);
     let channel_row = m.input("channel_row", channel_bits(t));

@@ -4,10 +4,10 @@ use pecring_spec::isa::Space;
 use pecring_spec::trace::{Activity, CoreTrace};
 use pecring_sv::*;
 
-use super::memory_port::{READERS, WRITERS, memory_port};
+use super::memory_port::{CONTROLLER, ENGINE, MOVER, READERS, RING, SharedPort, WRITERS, memory_port};
 use super::*;
 use crate::cells::low;
-use crate::engine::{Loads, Orders, engine, result};
+use crate::engine::{Loads, Orders, Stored, Usage, engine};
 use crate::health::{Health, is_stray};
 use crate::{Fields, Types};
 
@@ -16,8 +16,7 @@ pub fn core(t: &Types) -> Module {
         "core",
         "A compute engine and a mover, which share a local memory and a port on the shared one.",
     );
-    let word = 8 * t.word_bytes();
-    let index = m.input("index", t.core_bits());
+    let index = m.input("index", t.n.core_bits);
     m.port_group("Instructions, and the end of each");
     let orders = Orders::input(&mut m, t);
     let errands = (m.input("errand_push", 1), m.input("errand", errand(t)), m.output("errand_room", 1));
@@ -32,128 +31,117 @@ pub fn core(t: &Types) -> Module {
     let receive = m.stream_in("receive", packet(t));
     let store = m.stream_out("store", flit(t));
     let arrived = m.input("arrived", 1);
-    let mut shared = Vec::new();
-    if t.has_shared() {
-        m.port_group("The shared memory");
-        shared.extend(
-            (m.stream_out("shared_read", read_request(t)), m.stream_out("shared_write", write_request(t)))
-                .list(),
-        );
-        shared.push(m.input("shared_word", word));
-    }
+    let shared = SharedPort::declare(&mut m, t);
     m.port_group("For the counters, the watchdog and the bounds check");
     let health = Health::output(&mut m, t);
 
     m.section("Memory");
     let reads = Streams::signals(&mut m, "read", READERS, read_request(t));
     let writes = Streams::signals(&mut m, "write", WRITERS, write_request(t));
-    let read_word = m.signal("read_word", word);
+    let read_word = m.signal("read_word", t.n.word_bits);
     let (wrote, written) = (m.signal("wrote", 1), m.signal("written", write_request(t)));
-    let [closes, closed] = ["closes", "closed"].map(|name| m.signal(name, WRITERS));
-    m.assign(closes.bits(2, 2), 0);
+    let [closes, closed] = ["closes", "closed"].map(|name| m.signal(name, READERS));
     m.instance(&memory_port(t), "u_memory_port")
-        .alike((closes, closed))
-        .stream("read", reads.all)
-        .stream("write", writes.all)
-        .alike((read_word, wrote, written))
-        .alike(shared)
+        .alike((reads.all, read_word, writes.all, closes, closed, wrote, written, shared))
         .done();
-    let connect = |m: &mut Module, port: u32, valid: Expr, request: Rec<WriteRequest>| {
-        m.assign(writes.at(port).valid, valid);
-        m.assign(writes.at(port).data, request);
-        writes.at(port).ready
-    };
     let received = as_write(&mut m, t, "received", zeros(1), receive.data);
-    for (port, stream) in [(2, receive.with(received)), (3, inbound)] {
-        let ready = connect(&mut m, port, stream.valid, stream.data);
-        m.assign(stream.ready, ready);
-    }
+    m.connect(writes.at(RING), receive.with(received));
+    m.connect(writes.at(CONTROLLER), inbound);
 
     m.section("Mover");
-    let flit = m.stream("flit", flit(t));
+    let [flit, weights] = ["flit", "weights"].map(|name| m.stream(name, flit(t)));
     m.instance(&mover(t), "u_mover")
-        .alike(errands)
-        .alike((orders.retired, read_word))
-        .stream("read", reads.at(1))
-        .stream("flit", flit)
+        .alike((errands, orders.retired, read_word, flit))
+        .stream("read", reads.at(MOVER))
         .port("landed", moved)
         .done();
-    let goes_to = |space| flit.data.to.eq(t.variant(space));
-    let to_ring = m.wire("to_ring", goes_to(Space::Local) & flit.data.to_core.ne(index));
-    let to_outside = m.wire("to_outside", is_external(t, flit.data.to));
-    let weights = Stream {
-        valid: flit.valid & goes_to(Space::Weights),
-        ready: m.signal("weights_ready", 1),
-        data: flit.data,
-    };
-    let copied = as_write(&mut m, t, "copied", goes_to(Space::Shared), flit.data);
-    let copy = connect(&mut m, 1, flit.valid & !to_ring & !to_outside & !goes_to(Space::Weights), copied);
-    m.assign(send.valid, flit.valid & to_ring);
-    let Flit { to_core, address, bytes, last, data, .. } = *flit.data;
-    let address = low(address, t.address_bits());
-    m.assign_fields(send.data, Packet { to_core, from_core: index, address, bytes, last, data });
-    m.assign(store.valid, flit.valid & to_outside);
-    m.assign(store.data, flit.data);
-    m.assign(flit.ready, copy | weights.fire() | send.fire() | store.fire());
-    let landed = m.flop("landed", arrived | closed.bit(1) | (weights.fire() & flit.data.last), 0);
-    m.assign(closes.bit(1), flit.data.last);
+    route(&mut m, t, index, flit, Routes { copy: writes.at(MOVER), weights, send, store });
+    let landed = m.flop("landed", arrived | closed.bit(MOVER) | (weights.fire() & flit.data.last), 0);
+    m.assign(closes.bit(MOVER), flit.data.last);
     m.assign(moved, landed);
 
     m.section("Engine");
-    let [stored, summed] = ["stored", "summed"].map(|name| m.signal(name, 1));
-    let result = m.signal("stored_result", result(t));
-    let bytes = m.signal("stored_bytes", word);
-    let activity = m.signal("activity", t.choice::<Activity>());
-    let operands = m.signal("operands", bits_for(t.chain_multipliers()));
+    let (stored, usage) = (Stored::signals(&mut m, t), Usage::signals(&mut m, t));
     m.instance(&engine(t), "u_engine")
-        .alike(orders)
-        .alike(loader)
-        .alike((message_room, fits, read_word, stored, result, bytes, summed, activity, operands))
+        .alike((orders, loader, message_room, fits, read_word, stored, usage))
         .stream("moved", weights)
-        .stream("read", reads.at(0))
-        .stream("write", writes.at(0))
+        .stream("read", reads.at(ENGINE))
+        .stream("write", writes.at(ENGINE))
         .done();
-    let finished = m.flop("finished", closed.bit(0), 0);
-    m.assign(closes.bit(0), stored & result.last);
+    let finished = m.flop("finished", closed.bit(ENGINE), 0);
+    m.assign(closes.bit(ENGINE), stored.valid & stored.place.last);
     m.assign(computed, finished);
 
-    m.assign(health.activity, activity);
-    m.assign(health.progress, activity.eq(t.variant(Activity::Busy)) | flit.fire() | wrote);
+    m.assign(health.activity, usage.activity);
+    m.assign(health.progress, usage.activity.eq(t.variant(Activity::Busy)) | flit.fire() | wrote);
     m.assign(health.stray, is_stray(t, wrote, written));
-    if !t.trace {
-        m.unused_rest("bits", (result, receive.data, closed, written, summed, operands, bytes));
-        return m;
+    if t.trace {
+        m.section("Trace");
+        trace(&mut m, t, stored, usage, [flit.fire(), receive.fire()], (wrote, written));
     }
+    m.unused_rest("fields", (stored, usage, receive.data, written));
+    m
+}
 
-    m.section("Trace");
+/// Where a mover's flits can go.
+struct Routes {
+    copy: Stream<Rec<WriteRequest>>,
+    weights: Stream<Rec<Flit>>,
+    send: Stream<Rec<Packet>>,
+    store: Stream<Rec<Flit>>,
+}
+
+fn route(m: &mut Module, t: &Types, index: Expr, flit: Stream<Rec<Flit>>, routes: Routes) {
+    let Routes { copy, weights, send, store } = routes;
+    let Flit { to, to_core, address, bytes, last, data, .. } = *flit.data;
+    let goes_to = |space| to.eq(t.variant(space));
+    let to_ring = m.wire("to_ring", goes_to(Space::Local) & to_core.ne(index));
+    let to_outside = m.wire("to_outside", is_external(t, to));
+    let copied = as_write(m, t, "copied", goes_to(Space::Shared), flit.data);
+    m.assign(copy.valid, flit.valid & !to_ring & !to_outside & !goes_to(Space::Weights));
+    m.assign(copy.data, copied);
+    m.assign(weights.valid, flit.valid & goes_to(Space::Weights));
+    m.assign(weights.data, flit.data);
+    m.assign(send.valid, flit.valid & to_ring);
+    let address = low(address, t.n.address_bits);
+    m.assign_fields(send.data, Packet { to_core, from_core: index, address, bytes, last, data });
+    m.assign(store.valid, flit.valid & to_outside);
+    m.assign(store.data, flit.data);
+    m.assign(flit.ready, copy.ready | weights.fire() | send.fire() | store.fire());
+}
+
+fn trace(
+    m: &mut Module,
+    t: &Types,
+    stored: Stored,
+    Usage { activity, operands, summed }: Usage,
+    [sent, received]: [Expr; 2],
+    (wrote, written): (Expr, Rec<WriteRequest>),
+) {
     m.port_group("Trace");
-    let trace = m.output("trace", t.of::<CoreTrace>());
-    let trace_data = m.output("trace_data", word);
-    let write = trace_write(&mut m, t, "traced_write", wrote, written);
-    let shown = |field| stored.mux(field, 0);
-    m.assign_fields(
-        trace,
-        Fields::<CoreTrace> {
-            activity,
-            operands,
-            summed,
-            result: stored,
-            last: shown(result.last),
-            address: shown(result.address),
-            bytes: shown(result.bytes),
-            sent: flit.fire(),
-            received: receive.fire(),
-            write,
-        },
-    );
+    let (trace, trace_data) = (m.output("trace", t.of::<CoreTrace>()), m.output("trace_data", t.n.word_bits));
+    let write = trace_write(m, t, "traced_write", wrote, written);
+    let (result, place) = (stored.valid, stored.place);
+    let [last, address, bytes] = [place.last, place.address, place.bytes].map(|field| result.mux(field, 0));
+    let fields = Fields::<CoreTrace> {
+        activity,
+        operands,
+        summed,
+        result,
+        last,
+        address,
+        bytes,
+        sent,
+        received,
+        write,
+    };
+    m.assign_fields(trace, fields);
     m.comb(&[], |b| {
         b.set(trace_data, 0);
-        b.when(stored, |b| {
-            b.each("i", t.word_bytes(), |b, i| {
-                b.when(result.bytes.gt(i), |b| b.set(trace_data.part(i, 8), bytes.part(i, 8)));
+        b.when(result, |b| {
+            b.each("i", t.n.word_bytes, |b, i| {
+                b.when(place.bytes.gt(i), |b| b.set(trace_data.part(i, 8), stored.bytes.part(i, 8)));
             });
         });
     });
-    m.unused_rest("bits", (result, receive.data, closed, written));
-    m
 }

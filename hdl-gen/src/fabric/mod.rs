@@ -1,8 +1,11 @@
 //! On-chip data movement: the cores' shells, their movers, the ring and the shared memory.
 
+mod banks;
 mod core;
+mod local_memory;
 mod memory_port;
 mod mover;
+mod read_buffer;
 mod records;
 mod ring;
 mod row_cutter;
@@ -11,6 +14,7 @@ mod shared_memory;
 
 pub use self::core::core;
 pub use mover::mover;
+pub use read_buffer::{Landing, ReadPort, buffered_reads};
 pub use records::*;
 pub use ring::{ring, ring_stop};
 pub use row_cutter::{Cut, cut_rows};

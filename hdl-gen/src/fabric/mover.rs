@@ -3,10 +3,28 @@
 use pecring_spec::isa::Space;
 use pecring_sv::*;
 
-use super::{Flit, ReadRequest, cut_rows, errand, flit, is_external, read_request, word_of};
+use super::*;
 use crate::Types;
 use crate::cells::{low, min, queue, rotate, skid, to_boundary};
 use crate::control::{TURN_BITS, has_come};
+
+structure! {
+    /// A flit whose bytes are still to be read.
+    PlannedFlit = planned_flit(t) {
+        address: 32;
+        bytes: t.n.word_bytes.bits_for();
+        last: 1;
+        shift: t.n.word_bytes.clog2(), "From a byte's place in its source word to that in its destination.";
+    }
+}
+
+structure! {
+    /// A mover's read, and what it is for.
+    FlitRead = flit_read(t) {
+        request: read_request(t) => ReadRequest;
+        planned: planned_flit(t) => PlannedFlit;
+    }
+}
 
 pub fn mover(t: &Types) -> Module {
     let mut m = Module::new(
@@ -19,8 +37,7 @@ pub fn mover(t: &Types) -> Module {
     let errand = m.input("errand", errand(t));
     let room = m.output("errand_room", 1);
     let retired = m.input("retired", TURN_BITS);
-    let read = m.stream_out("read", read_request(t));
-    let read_word = m.input("read_word", 8 * word);
+    let port = ReadPort::declare(&mut m, t);
     let out = m.stream_out("flit", flit(t));
     m.port_group("The last flit is written, which ends the transfer");
     let landed = m.input("landed", 1);
@@ -48,29 +65,22 @@ pub fn mover(t: &Types) -> Module {
     let source_room = m.wire("source_room", to_boundary(cut.source, word, bits));
     m.assign(cut.most, min(source_room, dest_room));
     let shift = low(cut.dest, offset_bits) - low(cut.source, offset_bits);
-    let piece = m.wire("piece", cat([word_of(t, cut.source), shift, cut.last, cut.bytes, cut.dest]));
-    let [roomy, accepts] = ["roomy", "accepts"].map(|name| m.signal(name, 1));
-    let pieces = skid(&mut m, "asked", Stream { valid: cut.valid & roomy, ready: accepts, data: piece });
-    m.assign(cut.take, cut.valid & roomy & accepts);
-    let (place_bits, word_bits) = (33 + bits, word_of(t, cut.source).width());
-    m.assign(read.valid, pieces.valid);
-    m.assign(pieces.ready, read.ready);
-    let source = pieces.data.bits(place_bits + offset_bits, word_bits);
-    m.assign_fields(read.data, ReadRequest { shared: from_shared, word: source });
+    let planned = PlannedFlit { address: cut.dest, bytes: cut.bytes, last: cut.last, shift };
+    let planned = m.pack("planned", planned_flit(t), planned);
+    let request =
+        m.pack("request", read_request(t), ReadRequest { shared: from_shared, word: word_of(t, cut.source) });
+    let next = m.pack("next", flit_read(t), FlitRead { request, planned });
+    let accepts = m.signal("accepts", 1);
+    let asked = skid(&mut m, "asked", Stream { valid: cut.valid, ready: accepts, data: next });
+    m.assign(cut.take, cut.valid & accepts);
+    let (words, planned) =
+        buffered_reads(&mut m, port, asked.with(asked.data.request), asked.data.planned, Landing::Buffered);
 
     m.section("Sending");
-    let arrives = m.flop("arrives", read.fire(), 0);
-    let shift = m.delay("shift", pieces.data.bits(place_bits, offset_bits));
-    let place = m.delay("place", pieces.data.bits(0, place_bits));
-    let data = rotate(&mut m, "rotated", read_word, shift);
-    let flits = queue(&mut m, "outgoing", arrives, cat([data, place]));
-    m.comment("Two pieces may be in the buffer and one in the memory, and the answer is a cycle old.");
-    let spacious = m.flop("room", flits.spare.gt(4), 0);
-    m.assign(roomy, spacious);
-    m.assign(out.valid, flits.out.valid);
-    m.assign(flits.out.ready, out.ready);
-    let [address, bytes, last, data] = [(0, 32), (32, bits), (32 + bits, 1), (33 + bits, 8 * word)]
-        .map(|(first, width)| flits.out.data.bits(first, width));
+    let PlannedFlit { address, bytes, last, shift } = *planned;
+    let data = rotate(&mut m, "rotated", words.data, shift);
+    m.assign(out.valid, words.valid);
+    m.assign(words.ready, out.ready);
     m.assign_fields(out.data, Flit { to, to_core, cores, address, bytes, last, data });
     m.unused_rest("fields", errands.out.data);
     m

@@ -9,13 +9,13 @@ use crate::cells::{byte_mask, low, refit};
 use crate::control::TURN_BITS;
 use crate::{Fields, Of, Types};
 
-fn word_bits(t: &Types) -> u32 {
-    t.address_bits() - t.word_bytes().ilog2()
+fn word_bits(t: &Types) -> Dim {
+    t.size("WordAddressBits", t.n.address_bits - t.n.word_bytes.clog2(), "An on-chip word's address.")
 }
 
 /// The word that holds an on-chip byte address.
 pub fn word_of(t: &Types, address: Expr) -> Expr {
-    address.bits(t.word_bytes().ilog2(), word_bits(t))
+    address.bits(t.n.word_bytes.clog2(), word_bits(t))
 }
 
 /// Whether a space is one of the job's buffers.
@@ -24,7 +24,7 @@ pub fn is_external(t: &Types, space: Expr) -> Expr {
 }
 
 structure! {
-    /// A read of on-chip memory. The word comes the cycle after it is accepted.
+    /// A read of on-chip memory. The word comes two cycles after it is accepted.
     pub ReadRequest = read_request(t) {
         shared: 1;
         word: word_bits(t);
@@ -36,8 +36,8 @@ structure! {
     pub WriteRequest = write_request(t) {
         shared: 1;
         word: word_bits(t);
-        mask: t.word_bytes();
-        data: 8 * t.word_bytes();
+        mask: t.n.word_bytes;
+        data: t.n.word_bits;
     }
 }
 
@@ -111,23 +111,23 @@ structure! {
     /// What a mover sends in a cycle: bytes within one word of their destination.
     pub Flit = flit(t) {
         to: t.choice::<Space>();
-        to_core: t.core_bits();
-        cores: t.cores;
+        to_core: t.n.core_bits;
+        cores: t.n.cores;
         address: 32;
-        bytes: bits_for(t.word_bytes());
+        bytes: t.n.word_bytes.bits_for();
         last: 1, "The transfer's last.";
-        data: 8 * t.word_bytes(), "Each byte at its address.";
+        data: t.n.word_bits, "Each byte at its address.";
     }
 }
 
 structure! {
     /// A flit on the ring.
     pub Packet = packet(t) {
-        to_core: t.core_bits();
-        from_core: t.core_bits();
-        address: t.address_bits();
-        bytes: bits_for(t.word_bytes());
+        to_core: t.n.core_bits;
+        from_core: t.n.core_bits;
+        address: t.n.address_bits;
+        bytes: t.n.word_bytes.bits_for();
         last: 1, "The transfer's last; its arrival is reported to the sender.";
-        data: 8 * t.word_bytes();
+        data: t.n.word_bits;
     }
 }

@@ -1,19 +1,20 @@
 //! The ring.
 
+use pecring_spec::queues::LINK_DEPTH;
 use pecring_sv::*;
 
 use super::packet;
 use crate::Types;
-use crate::cells::{arbitrate, queue};
+use crate::cells::{arbitrate, flop_queue};
 
 pub fn ring_stop(t: &Types) -> Module {
     let mut m = Module::new(
         "ring_stop",
         "One core's place on the ring. A packet from upstream leaves here or passes through, in turn with the \
          core's own. The core may not take the link's last free entry, so the ring always has a gap and \
-         cannot deadlock. A hop takes two cycles.",
+         cannot deadlock. A hop takes a cycle.",
     );
-    let index = m.input("index", t.core_bits());
+    let index = m.input("index", t.n.core_bits);
     let upstream = m.stream_in("upstream", packet(t));
     let downstream = m.stream_out("downstream", packet(t));
     let send = m.stream_in("send", packet(t));
@@ -21,7 +22,7 @@ pub fn ring_stop(t: &Types) -> Module {
 
     let push = m.signal("push", 1);
     let next = m.signal("next", packet(t));
-    let link = queue(&mut m, "link", push, next);
+    let link = flop_queue(&mut m, "link", LINK_DEPTH, push, next);
     m.connect(downstream, link.out);
 
     let here = m.wire("here", upstream.data.to_core.eq(index));
@@ -55,6 +56,14 @@ pub fn ring(t: &Types) -> Module {
     let hops = m.output("hops", cores);
     let hop_bytes = m.output("hop_bytes", bits_for(t.cores * t.word_bytes()));
 
+    if t.cores == 1 {
+        m.comment("A single core has no other to send to.");
+        for output in [send.all.ready, receive.all.valid, receive.all.data, delivered, hops, hop_bytes] {
+            m.assign(output, 0);
+        }
+        m.unused("inputs", (send.all.valid, send.all.data, receive.all.ready));
+        return m;
+    }
     m.comment("Link i leaves stop i.");
     let links = Streams::signals(&mut m, "link", cores, packet(t));
     let carried = m.signal("carried", Type::from(bytes).array(cores));

@@ -2,63 +2,64 @@
 
 use pecring_sv::*;
 
+use super::banks::{Banks, at_read};
 use super::{read_request, write_request};
 use crate::Types;
-use crate::cells::{RamWrite, arbitrate, low, storage};
+use crate::cells::arbitrate;
 
 pub fn shared_memory(t: &Types) -> Module {
     let mut m = Module::new(
         "shared_memory",
-        "Banks of RAM with a port for each core and one for the controller. Each bank serves one read and one \
-         write a cycle, round robin. The word read comes the cycle after its grant. A word's bank is the XOR \
-         of the digits of its address, so that strided walks spread over all banks.",
+        "Single-port banks with a read and a write port for each core and for the controller. A bank takes its \
+         readers in turn, and its writers in turn. Reads go first, since a scan has no time to spare; but a \
+         port that has asked to write for three cycles running gets every other cycle of a bank that readers \
+         want. The word read comes two cycles after its grant.",
     );
-    let (word, bank_bits) = (8 * t.word_bytes(), t.shared_banks.ilog2());
-    let depth = t.shared_bytes() / t.word_bytes() / t.shared_banks;
-    let (ports, banks) = (m.local("Ports", t.cores + 1), m.local("Banks", t.shared_banks));
+    let ports = m.local("Ports", t.n.cores + 1);
+    let banks = Banks::new(&mut m, t, t.shared_banks, t.shared_bytes());
     let reads = Streams::input(&mut m, "read", ports, read_request(t));
-    let read_words = m.output("read_words", ports * word);
+    let read_words = m.output("read_words", ports * t.n.word_bits);
     let writes = Streams::input(&mut m, "write", ports, write_request(t));
 
-    let names = ["read", "write"];
-    let targets = names.map(|name| m.signal(&format!("{name}_bank"), Type::from(bank_bits).array(ports)));
-    let grants = names.map(|name| m.signal(&format!("{name}_grants"), ports.array(banks)));
-    let words = m.signal("words", Type::from(word).array(banks));
+    let [read_bank, write_bank] =
+        ["read_bank", "write_bank"].map(|name| m.signal(name, banks.count.clog2().array(ports)));
+    let [read_grants, write_grants] =
+        ["read_grants", "write_grants"].map(|name| m.signal(name, ports.array(banks.count)));
+    let words = m.signal("words", t.n.word_bits.array(banks.count));
     m.generate("gen_port", "i", ports, |m, i| {
         let (read, write) = (m.wire("read", reads.at(i).data), m.wire("write", writes.at(i).data));
-        for (address, target) in [read.word, write.word].into_iter().zip(targets) {
-            let digits = (0..address.width()).step_by(bank_bits as usize);
-            let digits = digits
-                .map(|first| low(address.bits(first, bank_bits.min(address.width() - first)), bank_bits));
-            m.assign(target.at(i), digits.reduce(|a, b| a ^ b).expect("an address has digits"));
-        }
-        let bank = m.delay("bank", targets[0].at(i));
-        m.assign(read_words.part(i, word), words.at(bank));
+        m.assign(read_bank.at(i), banks.of(read.word));
+        m.assign(write_bank.at(i), banks.of(write.word));
+        let bank = at_read(m, "bank", read_bank.at(i));
+        m.assign(read_words.part(i, t.n.word_bits), words.at(bank));
         m.unused_rest("fields", (read, write));
     });
+    let asked = m.flop("asked", writes.all.valid, 0);
+    let urgent = m.flop("urgent", writes.all.valid & asked, 0);
 
-    m.generate("gen_bank", "i", banks, |m, i| {
-        let [(reading, reader), (writing, writer)] =
-            [(0, reads.all), (1, writes.all)].map(|(side, streams)| {
-                let name = names[side];
-                let wanted = m.signal(&format!("{name}_wanted"), ports);
-                m.generate(&format!("gen_{name}"), "j", ports, |m, j| {
-                    m.assign(wanted.bit(j), streams.valid.bit(j) & targets[side].at(j).eq(i))
-                });
-                let choice = arbitrate(m, name, wanted, ones(1));
-                m.assign(grants[side].at(i), choice.grant);
-                (wanted.any(), choice.index)
-            });
-        let (read, write) = (m.wire("read", reads.at(reader).data), m.wire("write", writes.at(writer).data));
-        let row = |word: Expr| word.bits(bank_bits, index_bits(depth));
-        let port = RamWrite { enable: writing, address: row(write.word), mask: write.mask, data: write.data };
-        storage(m, "bank", depth, port, (reading, row(read.word)), words.at(i));
-        m.unused_rest("bits", (read, write));
+    m.generate("gen_bank", "i", banks.count, |m, i| {
+        let [readers, writers] = ["readers", "writers"].map(|name| m.signal(name, ports));
+        m.generate("gen_wanted", "j", ports, |m, j| {
+            m.assign(readers.bit(j), reads.all.valid.bit(j) & read_bank.at(j).eq(i));
+            m.assign(writers.bit(j), writes.all.valid.bit(j) & write_bank.at(j).eq(i));
+        });
+        let writing = m.reg("writing", 1, 0);
+        m.assign(writing.d, readers.any().mux((writers & urgent).any() & !writing.q, writers.any()));
+        let reader = arbitrate(m, "read", readers, !writing.d);
+        let writer = arbitrate(m, "write", writers, writing.d);
+        m.assign(read_grants.at(i), writing.d.mux(0, reader.grant));
+        m.assign(write_grants.at(i), writing.d.mux(writer.grant, 0));
+        let (read, write) =
+            (m.wire("read", reads.at(reader.index).data), m.wire("write", writes.at(writer.index).data));
+        let word = banks.place(m, (writing.d, write), (readers.any(), read.word));
+        m.assign(words.at(i), word);
+        m.cover("write_goes_before_a_read", writing.d & readers.any());
+        m.unused_rest("fields", (read, write));
     });
     m.comb(&[], |b| {
-        for (streams, grants) in [reads.all, writes.all].into_iter().zip(grants) {
-            b.set(streams.ready, 0);
-            b.each("i", banks, |b, i| b.set(streams.ready, streams.ready | grants.at(i)));
+        for (ready, grants) in [(reads.all.ready, read_grants), (writes.all.ready, write_grants)] {
+            b.set(ready, 0);
+            b.each("i", banks.count, |b, i| b.set(ready, ready | grants.at(i)));
         }
     });
     m.cover("reads_compete", (reads.all.valid & !reads.all.ready).any());

@@ -27,21 +27,25 @@ fn content(shared: bool, address: u32) -> u8 {
     ((2 * address + u32::from(shared)).wrapping_mul(0x9e37_79b1) >> 24) as u8
 }
 
-/// Grants reads, and answers in the next cycle.
+/// Grants reads, and answers two cycles later.
 struct Memory<'a> {
     t: &'a Types,
     rng: rand::rngs::SmallRng,
     stall: f64,
     granted: Option<Bits>,
+    in_ram: Option<Bits>,
 }
 
 impl Agent for Memory<'_> {
     fn drive(&mut self, dut: &mut Sim) {
         let (record, size) = (read_request(self.t), self.t.word_bytes());
-        let word = self.granted.take().map_or(Bits::random(&mut self.rng, 8 * size), |request| {
-            let [shared, word] = ["shared", "word"].map(|name| request.number(record, name) as u32);
-            Bits((0..size).map(|at| content(shared == 1, word * size + at)).collect())
-        });
+        let word = std::mem::replace(&mut self.in_ram, self.granted.take()).map_or(
+            Bits::random(&mut self.rng, 8 * size),
+            |request| {
+                let [shared, word] = ["shared", "word"].map(|name| request.number(record, name) as u32);
+                Bits((0..size).map(|at| content(shared == 1, word * size + at)).collect())
+            },
+        );
         dut.set_bytes("read_word", &word.0);
         dut.set("read_ready", (!self.rng.random_bool(self.stall)).into());
     }
@@ -59,7 +63,8 @@ impl Agent for Memory<'_> {
 
 pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Failure> {
     let (mut rng, mut sink) = (pace.rng("errands"), Sink::new(dut, "flit", pace));
-    let mut memory = Memory { t, rng: pace.rng("memory"), stall: pace.source_stall, granted: None };
+    let mut memory =
+        Memory { t, rng: pace.rng("memory"), stall: pace.source_stall, granted: None, in_ram: None };
     let (mut errands, mut due) = (VecDeque::new(), VecDeque::new());
     // The count of retired instructions starts anywhere, as it wraps. Transfer n waits for n more.
     let first_turn = u32::from(rng.random::<u16>());

@@ -3,38 +3,33 @@
 use std::collections::VecDeque;
 
 use hdl_gen::Types;
-use pecring_spec::isa::QUEUE_DEPTH;
 use pecring_verilator::Sim;
 use proptest::prelude::Strategy;
 use rand::Rng;
 
 use crate::{Bits, Failure, Pace, Sink, ensure, ensure_eq, step};
 
-const LATENCY: u64 = 2;
-
 /// How many entries pass.
 pub fn cases() -> impl Strategy<Value = usize> {
     1..300usize
 }
 
-pub fn run(dut: &mut Sim, _: &Types, &count: &usize, pace: Pace) -> Result<(), Failure> {
+pub fn run(dut: &mut Sim, t: &Types, &count: &usize, pace: Pace) -> Result<(), Failure> {
     let (mut sink, mut rng) = (Sink::new(dut, "pop", pace), pace.rng("push"));
     let (mut held, mut pushed) = (VecDeque::new(), 0);
     while pushed < count || !held.is_empty() {
         let (spare, shown) = (dut.get("spare"), dut.get("pop_valid"));
-        ensure_eq!(spare + held.len() as u64, u64::from(QUEUE_DEPTH) + shown, "spare and held entries");
+        ensure_eq!(spare + held.len() as u64, u64::from(t.task_depth()), "spare and held entries");
         let data = Bits::random(&mut rng, dut.width("data"));
         let push = pushed < count && spare > 0 && !rng.random_bool(pace.source_stall);
         dut.set("push", push.into());
         dut.set_bytes("data", &data.0);
-        if let Some((since, _)) = held.front() {
-            ensure!(shown == 1 || dut.cycle() < since + LATENCY, "an entry is late in cycle {}", dut.cycle());
-        }
-        held.extend(push.then_some((dut.cycle(), data)));
+        ensure!(shown == 1 || held.is_empty(), "an entry is late in cycle {}", dut.cycle());
+        held.extend(push.then_some(data));
         pushed += usize::from(push);
         step(dut, &mut [&mut sink])?;
         if let Some(popped) = sink.received.pop() {
-            ensure_eq!(Some(popped.data), held.pop_front().map(|entry| entry.1), "the oldest entry");
+            ensure_eq!(Some(popped.data), held.pop_front(), "the oldest entry");
         }
     }
     Ok(())

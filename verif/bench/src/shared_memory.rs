@@ -1,9 +1,11 @@
-//! The shared memory returns what was written, and keeps a port waiting only for its own bank, and for less than a round.
+//! The shared memory returns what was written, serves each bank once a cycle and reads first, and keeps a
+//! port waiting only for its own bank, and for at most two rounds.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use hdl_gen::Types;
 use hdl_gen::fabric::{read_request, write_request};
+use pecring_sv::Struct;
 use pecring_verilator::Sim;
 use proptest::prelude::*;
 use rand::Rng;
@@ -49,37 +51,79 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
         }
     }
 
-    let (mut contents, mut waits) = (HashMap::new(), [vec![0; ports], vec![0; ports]]);
-    while !reads.is_empty() || !writes.is_empty() {
+    let (mut contents, mut fairness) = (HashMap::new(), Fairness::new(ports));
+    // The words granted a cycle before, by port, as far as they are known.
+    let mut in_ram: Vec<(usize, Vec<Option<u8>>)> = Vec::new();
+    while !reads.is_empty() || !writes.is_empty() || !in_ram.is_empty() {
         step(dut, &mut [&mut reads, &mut writes])?;
-        for ((source, record), waits) in [(&reads, read), (&writes, write)].into_iter().zip(&mut waits) {
-            let bank = |request: &Bits| bank(t, request.number(record, "word"));
-            let is_busy = |waiting| source.sent.iter().any(|served| bank(&served.data) == bank(waiting));
-            ensure!(source.offers().all(is_busy), "a request waits for a free bank in cycle {}", dut.cycle());
-            for (port, wait) in waits.iter_mut().enumerate() {
-                *wait = if source.offering >> port & 1 == 1 { *wait + 1 } else { 0 };
-                ensure!(*wait < ports, "port {port} has waited {wait} cycles");
+        fairness.check(t, [(&reads, read), (&writes, write)], dut.cycle())?;
+        let returned = Bits::of(dut, "read_words");
+        for (port, expected) in in_ram.drain(..) {
+            let word = returned.slice(port as u32 * 8 * size, 8 * size).0;
+            for (at, (byte, expected)) in word.into_iter().zip(expected).enumerate() {
+                ensure_eq!(byte, expected.unwrap_or(byte), "byte {at} of a word at port {port}");
             }
         }
-        // A byte that is read while it is written may have any value.
-        let mut written = HashMap::new();
+        for request in reads.sent.drain(..) {
+            let word = request.data.number(read, "word");
+            in_ram.push((
+                request.way,
+                (0..size as usize).map(|at| contents.get(&(word, at)).copied()).collect(),
+            ));
+        }
         for request in writes.sent.drain(..) {
             let [word, mask] = ["word", "mask"].map(|name| request.data.number(write, name));
             let bytes = request.data.field(write, "data").0.into_iter().enumerate();
-            written.extend(bytes.filter(|(at, _)| mask >> at & 1 == 1).map(|(at, byte)| ((word, at), byte)));
+            contents.extend(bytes.filter(|(at, _)| mask >> at & 1 == 1).map(|(at, byte)| ((word, at), byte)));
         }
-        let returned = Bits::of(dut, "read_words");
-        for request in reads.sent.drain(..) {
-            let word = request.data.number(read, "word");
-            for (at, byte) in returned.slice(request.way as u32 * 8 * size, 8 * size).0.iter().enumerate() {
-                if let Some(expected) =
-                    contents.get(&(word, at)).filter(|_| !written.contains_key(&(word, at)))
-                {
-                    ensure_eq!(byte, expected, "byte {at} of word {word} at port {}", request.way);
-                }
-            }
-        }
-        contents.extend(written);
     }
     Ok(())
+}
+
+/// Cycles for which a port asks to write before it may go ahead of a read.
+const PATIENCE: usize = 2;
+
+/// Holds the banks to their rules of turn.
+struct Fairness {
+    /// Cycles for which each port's read, and its write, has waited.
+    waits: [Vec<usize>; 2],
+    /// Cycles running in which each port has asked to write.
+    asked: Vec<usize>,
+}
+
+impl Fairness {
+    fn new(ports: usize) -> Self {
+        Self { waits: [vec![0; ports], vec![0; ports]], asked: vec![0; ports] }
+    }
+
+    fn check(&mut self, t: &Types, sides: [(&Source, Struct); 2], cycle: u64) -> Result<(), Failure> {
+        let bank = |request: &Bits, record| bank(t, request.number(record, "word"));
+        let served = sides.map(|(source, record)| {
+            source.sent.iter().map(|sent| bank(&sent.data, record)).collect::<Vec<_>>()
+        });
+        let waiting = sides
+            .map(|(source, record)| source.offers().map(|offer| bank(offer, record)).collect::<Vec<_>>());
+        let busy: HashSet<_> = served.iter().flatten().collect();
+        ensure_eq!(busy.len(), served[0].len() + served[1].len(), "the banks that serve in cycle {cycle}");
+        ensure!(
+            waiting.iter().flatten().all(|bank| busy.contains(bank)),
+            "a request waits for a free bank in cycle {cycle}"
+        );
+
+        let (writes, ports) = (sides[1].0, self.asked.len());
+        for (port, asked) in self.asked.iter_mut().enumerate() {
+            let asks = writes.offering >> port & 1 == 1 || writes.sent.iter().any(|sent| sent.way == port);
+            *asked = if asks { *asked + 1 } else { 0 };
+        }
+        let is_overtaken = waiting[0].iter().any(|bank| served[1].contains(bank));
+        let is_urgent = self.asked.iter().any(|&asked| asked > PATIENCE);
+        ensure!(is_urgent || !is_overtaken, "a write goes before a read too soon in cycle {cycle}");
+        for (((source, _), waits), patience) in sides.into_iter().zip(&mut self.waits).zip([0, PATIENCE]) {
+            for (port, wait) in waits.iter_mut().enumerate() {
+                *wait = if source.offering >> port & 1 == 1 { *wait + 1 } else { 0 };
+                ensure!(*wait < patience + 2 * ports, "port {port} has waited {wait} cycles");
+            }
+        }
+        Ok(())
+    }
 }

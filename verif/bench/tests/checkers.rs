@@ -36,7 +36,7 @@ fn complains(unit: Unit, modules: &[&str], complaints: &[&str]) {
 
 #[test]
 fn queue() {
-    complains(Unit::Queue, &["ram_fifo"], &["spare and held", "is late", "the oldest entry"]);
+    complains(Unit::Queue, &["fifo"], &["spare and held", "is late", "the oldest entry"]);
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn pec_array() {
     ];
     complains(
         Unit::PecArray,
-        &["ram_fifo", "period_link", "aggregator", "window_queue", "pec_array", "weight_ram"],
+        &["fifo", "period_link", "aggregator", "window_queue", "pec_array", "weight_ram"],
         &complaints,
     );
 }

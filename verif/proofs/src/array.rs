@@ -4,7 +4,7 @@
 //! That is sound, because the solver may follow the first task that they do not end together.
 
 use hdl_gen::Types;
-use hdl_gen::array::{SCAN_SLACK, Task, count_bits, pec_array, period_bits, task};
+use hdl_gen::array::{CountedTask, count_bits, counted_task, pec_array, period_bits, waiting_depth};
 use hdl_gen::cells::low;
 use pecring_spec::isa::Operator;
 use pecring_sv::*;
@@ -14,43 +14,32 @@ use crate::harness::Harness;
 use crate::queue::{Followed, Queue};
 use crate::sby::{About, Method};
 
-/// The least that leaves room beyond the scan's slack.
-const QUEUE_DEPTH: u32 = (SCAN_SLACK + 1).next_power_of_two();
-
 fn pec(index: impl std::fmt::Display) -> String {
     format!("u_array.gen_pec[{index}].u_pec")
 }
 
-hdl_gen::structure! {
-    /// An entry of the task queue.
-    Queued = queued(t) {
-        job: task(t) => Task;
-        counts: t.pecs_per_chain * count_bits(t);
-    }
-}
-
-fn is_sparse(t: &Types, entry: Rec<Queued>) -> Expr {
-    entry.job.op.eq(t.variant(Operator::Convolve))
+fn is_sparse(t: &Types, entry: Rec<CountedTask>) -> Expr {
+    entry.work.op.eq(t.variant(Operator::Convolve))
 }
 
 /// The cycles that a PEC needs for a task on its own.
-fn own_period(t: &Types, entry: Rec<Queued>, pec: u32) -> Expr {
+fn own_period(t: &Types, entry: Rec<CountedTask>, pec: u32) -> Expr {
     let cycles =
         |count: Expr, each: u32| low((count.resize(count.width() + 4) + (each - 1)) / each, period_bits(t));
     let operands = cycles(entry.counts.part(pec, count_bits(t)), t.multipliers_per_pec);
-    is_sparse(t, entry).mux(operands, cycles(entry.job.taps, t.window_taps()))
+    is_sparse(t, entry).mux(operands, cycles(entry.work.taps, t.window_taps()))
 }
 
 pub fn chain(t: &Types) -> Proof {
-    let (pecs, bits) = (t.pecs_per_chain, period_bits(t));
+    let (pecs, bits) = (t.pecs_per_chain, period_bits(t).value());
     let mut h = Harness::new();
-    h.queue_depth = Some(QUEUE_DEPTH);
     let unit = h.place(&pec_array(t), "array", &[]);
-    let busy = unit.get("busy");
-    h.ignored = vec!["*u_operand_queue.*", "*u_window_queue.*", "*.period_covers_operands"];
+    let (busy, depth) = (unit.get("busy"), t.task_depth());
+    h.ignored = vec!["*u_operand_queue.*", "*u_window_queue.*", "*.period_covers_operands", "*.has_one_port"];
 
     h.section("Any counts that fit a task, and any stalls");
-    let mut tasks = Queue::at(&mut h, "u_array.u_queued_queue", queued(t), QUEUE_DEPTH);
+    let mut tasks =
+        Queue::in_flops(&mut h, "u_array.u_oldest_queue", counted_task(t), depth, bits_for(depth));
     let credit = h.limit_scan(unit.get("room"), tasks.push, tasks.level.width());
     h.invariant("room", tasks.spare.gt(credit));
     h.cut("u_array.window_room", 1);
@@ -61,8 +50,8 @@ pub fn chain(t: &Types) -> Proof {
         let count = h.cut(&format!("{}.count_o", pec(i)), count_bits(t));
         h.assume(&format!("count{i}_fits"), count.le(most));
     }
-    let entering = tasks.data.cast(queued(t));
-    let taps = entering.job.taps;
+    let entering = tasks.data.cast(counted_task(t));
+    let taps = entering.work.taps;
     h.assume("taps_fit", is_sparse(t, entering) | (taps.any() & taps.le(t.task_taps())));
 
     h.section("One task, of the solver's choice");
@@ -87,7 +76,8 @@ pub fn chain(t: &Types) -> Proof {
     h.section("The PECs");
     let mut queues = Vec::new();
     for i in 0..pecs {
-        let mut queue = Queue::at(&mut h, &format!("{}.u_sync_period_queue", pec(i)), bits, QUEUE_DEPTH);
+        let mut queue =
+            Queue::in_flops(&mut h, &format!("{}.u_sync_period_queue", pec(i)), bits, depth, bits_for(depth));
         let keeps = queue.keeps(&mut h, task.number, period);
         let cycle = h.probe(&format!("{}.cycle_q", pec(i)), bits);
         h.invariant(&format!("pec{i}_keeps_it"), (task.present & queue.has(task.number)).implies(keeps));
@@ -102,12 +92,12 @@ pub fn chain(t: &Types) -> Proof {
         );
         queues.push(queue);
     }
-    let ending = h.probe("u_array.ending", pecs);
+    let ending = h.probe("u_array.pec_ending", pecs);
     h.assume("others_end_together", (busy & !task.is_first).implies(ending.all() | !ending.any()));
     h.invariant("period_is_not_over", task.is_first.implies(spent.lt(period)));
     stages_agree(&mut h, t);
     if t.zero_skip {
-        links(&mut h, &tasks, &queues, task, &own, &largest);
+        links(&mut h, t, &tasks, &queues, task, &own, &largest);
     } else {
         h.invariant("levels", all_of(queues.iter().map(|queue| queue.pushed.eq(tasks.pushed))));
     }
@@ -128,7 +118,7 @@ pub fn chain(t: &Types) -> Proof {
             name: "chain_yields_maximum_and_pecs_finish_together",
             claim: "The chain gives every PEC the largest of their own periods, in order; all spend exactly that \
                     long and finish together; and the task and period queues never overflow.",
-            limits: "The queues are shrunk to 8 entries. Operand counts and stalls are arbitrary, so compactors and multipliers are left out. The scan \
+            limits: "Operand counts and stalls are arbitrary, so compactors and multipliers are left out. The scan \
                      stops within its slack when there is no room.",
             method: Method::Induction(3),
             quick: false,
@@ -148,7 +138,15 @@ fn stages_agree(h: &mut Harness, t: &Types) {
 }
 
 /// Every task is at one place on its way up the chain and back, and the followed one has the right period there.
-fn links(h: &mut Harness, tasks: &Queue, queues: &[Queue], task: Followed, own: &[Expr], largest: &[Expr]) {
+fn links(
+    h: &mut Harness,
+    t: &Types,
+    tasks: &Queue,
+    queues: &[Queue],
+    task: Followed,
+    own: &[Expr],
+    largest: &[Expr],
+) {
     let is_followed = |valid: Expr, number: Expr| valid & task.present & task.number.eq(number);
     let after = |number: Expr, valid: Expr| number + valid.resize(number.width());
     h.section("The chain");
@@ -156,12 +154,19 @@ fn links(h: &mut Harness, tasks: &Queue, queues: &[Queue], task: Followed, own: 
     let mut next = queues[0].pushed;
     for (i, queue) in queues.iter().enumerate() {
         let bits = own[i].width();
-        let mut waiting =
-            Queue::at(h, &format!("{}.u_period_link.u_waiting_queue", pec(i)), bits, QUEUE_DEPTH);
+        let mut waiting = Queue::in_flops(
+            h,
+            &format!("{}.u_period_link.u_waiting_queue", pec(i)),
+            bits,
+            waiting_depth(t),
+            tasks.level.width(),
+        );
         let keeps = waiting.keeps(h, task.number, own[i]);
         h.invariant(
             &format!("link{i}_tasks"),
-            waiting.pushed.eq(tasks.pushed) & waiting.level.le(tasks.level),
+            waiting.pushed.eq(tasks.pushed)
+                & waiting.level.le(tasks.level)
+                & waiting.level.le(queues.len() - i),
         );
         h.invariant(
             &format!("link{i}_keeps_its_own"),

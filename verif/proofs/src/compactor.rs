@@ -3,7 +3,6 @@
 use hdl_gen::Types;
 use hdl_gen::array::{compactor, operand_queue};
 use hdl_gen::cells::low;
-use pecring_spec::isa::QUEUE_DEPTH;
 use pecring_sv::*;
 
 use crate::Proof;
@@ -73,7 +72,8 @@ pub fn packing(t: &Types) -> Proof {
 
 pub fn operands(t: &Types) -> Proof {
     let (slots, p) = (t.scan_per_pec(), t.multipliers_per_pec);
-    let (row_bits, bits, groups) = (bits_for(QUEUE_DEPTH), bits_for(2 * QUEUE_DEPTH + slots), slots / p);
+    let (row_bits, bits, groups) =
+        (bits_for(t.operand_rows()), bits_for(2 * t.operand_rows() + slots), slots / p);
     let mut h = Harness::new();
     let source = h.place(&compactor(t), "compactor", &[]);
     let packed = ["write", "ahead", "entries", "filled"].map(|port| (port, source.get(port)));
@@ -104,7 +104,7 @@ pub fn operands(t: &Types) -> Proof {
     );
     // Only the compactor that skips holds a beat.
     let held = if t.zero_skip { filled.resize(bits) } else { zeros(bits) };
-    h.invariant("room", (rows.resize(bits) + held + credit + credit).lt(QUEUE_DEPTH));
+    h.invariant("room", (rows.resize(bits) + held + credit * t.rows_per_beat()).lt(t.operand_rows()));
 
     h.section("One operand, of the solver's choice");
     let slot = h.constant("slot", index_bits(slots));
@@ -116,7 +116,7 @@ pub fn operands(t: &Types) -> Proof {
     let value = h.capture("value", enters, entries.part(slot, width));
     h.assign(enters, pick & !present & write.bit(slot));
     h.assign(leaves, present & read & head.q.eq(row) & group.eq(own_group));
-    let address = low(row, index_bits(QUEUE_DEPTH));
+    let address = low(row, index_bits(t.operand_rows()));
     let stored =
         (0..slots).rev().map(|i| peek(&mut h, &format!("u_queue.gen_slot[{i}].u_slot"), 0, address, width));
     let stored = cat(stored.collect::<Vec<_>>());

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use hdl_gen::array::SCAN_SLACK;
+use pecring_spec::queues::SCAN_SLACK;
 use pecring_sv::*;
 
 pub struct Harness {
@@ -12,8 +12,6 @@ pub struct Harness {
     /// Patterns for those of the unit's own assertions that this proof leaves out.
     pub ignored: Vec<&'static str>,
     pub faults: Vec<Fault>,
-    /// Replaces the depth of every queue. The solver's work grows steeply with the width of their counters.
-    pub queue_depth: Option<u32>,
 }
 
 /// A signal of the unit that is stuck at a value, which the proof must notice.
@@ -66,7 +64,7 @@ impl Harness {
                    the unit, and holds reset for the first cycle. The solver chooses all other inputs.";
         let mut module = Module::new("harness", doc);
         module.delay("started", ones(1));
-        Self { module, joins: Vec::new(), ignored: Vec::new(), faults: Vec::new(), queue_depth: None }
+        Self { module, joins: Vec::new(), ignored: Vec::new(), faults: Vec::new() }
     }
 
     /// Instantiates `u_<name>`. Inputs that are not `given` are free.

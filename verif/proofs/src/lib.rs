@@ -28,7 +28,6 @@ pub struct Proof {
     pub quick: bool,
     /// The harness and the unit inside it.
     pub design: Design,
-    queue_depth: Option<u32>,
     /// The `.sby` file, up to its last option.
     project: String,
     /// Seconds after which a task gives up.

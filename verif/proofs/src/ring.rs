@@ -3,6 +3,7 @@
 use hdl_gen::Types;
 use hdl_gen::fabric::{Packet, packet, ring};
 use pecring_spec::Config;
+use pecring_spec::queues::LINK_DEPTH;
 use pecring_sv::*;
 
 use crate::Proof;
@@ -10,11 +11,8 @@ use crate::harness::Harness;
 use crate::queue::Queue;
 use crate::sby::{About, Method};
 
-/// The least that has both a gap and room to send.
-const QUEUE_DEPTH: u32 = 4;
-
 /// The longest that no packet moves, while the cores take what arrives.
-const STILL_CYCLES: u32 = 2;
+const STILL_CYCLES: u32 = 1;
 
 /// A packet that is followed from its sender to its receiver.
 struct Traveller {
@@ -80,16 +78,17 @@ pub fn delivery(t: &Types) -> Proof {
         multipliers_per_pec: 1,
         scan_ratio: 1,
         lanes: 1,
+        paired_multipliers: false,
         ..Config::clone(t)
     });
     let mut h = Harness::new();
-    h.queue_depth = Some(QUEUE_DEPTH);
     let unit = h.place(&ring(t), "ring", &[]);
     let [send, receive] = ["send", "receive"].map(|name| Streams { all: unit.stream(name), ty: packet(t) });
     h.ignored = vec!["*.no_packet_passes_its_sender"];
     let link = |core| format!("u_ring.gen_stop[{core}].u_stop.u_link_queue");
-    let mut links: Vec<_> =
-        (0..t.cores).map(|core| Queue::at(&mut h, &link(core), packet(t), QUEUE_DEPTH)).collect();
+    let mut links: Vec<_> = (0..t.cores)
+        .map(|core| Queue::in_flops(&mut h, &link(core), packet(t), LINK_DEPTH, bits_for(LINK_DEPTH)))
+        .collect();
 
     h.section("Every stop");
     for core in 0..t.cores {
@@ -134,14 +133,14 @@ pub fn delivery(t: &Types) -> Proof {
 
     h.fault("loses_packets", "u_ring.gen_stop[0].u_stop.push", 0);
     h.fault("blocks", "u_ring.gen_stop[0].u_stop.upstream_ready_o", 0);
-    h.fault("reorders", &format!("{}.head", link(0)), 1);
+    h.fault("reorders", &format!("{}.head_q", link(0)), 1);
     h.finish(
         t,
         About {
             name: "ring_conserves_orders_and_moves",
             claim: "The ring delivers each packet once, whole, to its core and in order, and never overflows. While \
-                    the cores take what arrives, some packet moves at least every third cycle.",
-            limits: "The links are shrunk to 4 entries and 32 bits of data. A core sends only to another core.",
+                    the cores take what arrives, some packet moves at least every other cycle.",
+            limits: "A packet has 32 bits of data. A core sends only to another core.",
             method: Method::Induction(STILL_CYCLES + 1),
             quick: false,
         },

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use hdl_gen::{PREFIX, Types};
-use pecring_spec::isa::QUEUE_DEPTH;
 use pecring_sv::Design;
 use pecring_tools::Tool;
 
@@ -56,7 +55,6 @@ impl Harness {
             limits: about.limits,
             quick: about.quick,
             design: Design::new(&t.package(), &self, PREFIX),
-            queue_depth: self.queue_depth,
             project: self.project(&about),
             patience: PATIENCE,
             faults: self.faults.iter().map(|fault| fault.name).collect(),
@@ -129,19 +127,15 @@ const PYTHON_TOOLS: &str = "Install SymbiYosys and Yices with `pip install yowas
 
 impl Proof {
     fn source(&self) -> String {
+        let stand_ins = [
+            ("ram_1r1w", include_str!("../sv/ram_1r1w.sv")),
+            ("register_file", include_str!("../sv/register_file.sv")),
+        ];
         let files = self.design.files().into_iter().map(|(name, text)| {
-            if name == format!("{PREFIX}_ram_1r1w.sv") {
-                include_str!("../sv/ram_1r1w.sv").into()
-            } else {
-                text
-            }
+            let stand_in = stand_ins.iter().find(|(module, _)| name == format!("{PREFIX}_{module}.sv"));
+            stand_in.map_or(text, |(_, text)| text.to_string())
         });
-        let source = files.collect::<Vec<_>>().join("\n");
-        let Some(depth) = self.queue_depth else { return source };
-        let (queue, real) = (format!("  {PREFIX}_ram_fifo #("), format!(".Depth({QUEUE_DEPTH})"));
-        let mut parts: Vec<_> = source.split(&queue).map(String::from).collect();
-        parts[1..].iter_mut().for_each(|part| *part = part.replacen(&real, &format!(".Depth({depth})"), 1));
-        parts.join(&queue)
+        files.collect::<Vec<_>>().join("\n")
     }
 
     /// The name and text of the `.sby` file and of its source.

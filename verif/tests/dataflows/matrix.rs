@@ -73,7 +73,11 @@ fn every_choice_on_a_random_network() {
 
 #[test]
 fn two_cores_without_a_shared_memory() {
-    random_networks(&simulator(&Config::preset("mac16").unwrap()), matrix(&[Transport::Ring], &[&[2]]), 4);
+    random_networks(
+        &simulator(&Config { cores: 2, ..Config::preset("mac16").unwrap() }),
+        matrix(&[Transport::Ring], &[&[2]]),
+        4,
+    );
 }
 
 #[test]

@@ -6,7 +6,8 @@ mod stimulus;
 use std::collections::VecDeque;
 
 use hdl_gen::Types;
-use hdl_gen::array::{SCAN_SLACK, beat};
+use hdl_gen::array::beat;
+use pecring_spec::queues::SCAN_SLACK;
 use pecring_verilator::Sim;
 use rand::Rng;
 use rand::rngs::SmallRng;
@@ -30,7 +31,7 @@ struct Feeder<'a> {
 impl Agent for Feeder<'_> {
     fn drive(&mut self, dut: &mut Sim) {
         if dut.is_high("room") {
-            self.slack = SCAN_SLACK + 1;
+            self.slack = SCAN_SLACK;
         }
         let goes = self.slack > 0 && !self.rng.random_bool(self.stall);
         let next = if goes { self.beats.pop_front() } else { None };

@@ -1,14 +1,11 @@
 //! Follows the array cycle by cycle, and holds it to each task's periods.
 
 use hdl_gen::Types;
-use hdl_gen::array::HIDDEN_CHAIN;
+use pecring_spec::queues::SCAN_SLACK;
 use pecring_verilator::Sim;
 
 use super::stimulus::Task;
 use crate::{Agent, Bits, Failure, ensure, ensure_eq};
-
-/// Most cycles from a task's last beat to its start, besides a hop each way for every PEC.
-const START_CYCLES: u64 = 8;
 
 pub struct Monitor<'a> {
     t: &'a Types,
@@ -35,11 +32,13 @@ impl<'a> Monitor<'a> {
     /// For a run that was fed and drained without pause, given the cycle of each task's last beat.
     pub fn check_timing(&self, closed: &[u64]) -> Result<(), Failure> {
         let (latency, done_after) = (self.started[0] - closed[0], self.done[0] - self.ended[0]);
-        let most = START_CYCLES + 2 * u64::from(self.t.pecs_per_chain);
-        ensure!(latency <= most, "the first task took {latency} cycles to start");
+        ensure_eq!(latency, u64::from(self.t.chain_cycles()), "the cycles that the first task took to start");
         // Such tasks come at least as fast as they run, so only a lack of room could open a gap.
         let steady = |task: &Task| task.beats == self.tasks[0].beats && task.beats <= self.sync_period(task);
-        let steady = self.t.pecs_per_chain <= HIDDEN_CHAIN && self.tasks.iter().all(steady);
+        // The window queue must hold two tasks, and the taps that come while a period is agreed and three stages pass.
+        let fits =
+            |task: &Task| 2 * task.taps + self.t.chain_cycles() + 3 + SCAN_SLACK <= self.t.window_entries;
+        let steady = self.tasks.iter().all(|task| steady(task) && (task.taps == 0 || fits(task)));
         for (index, task) in self.tasks.iter().enumerate() {
             let free = index.checked_sub(1).map(|previous| self.ended[previous] + 1);
             let start = free.filter(|_| steady).unwrap_or(free.unwrap_or(0).max(closed[index] + latency));

@@ -163,12 +163,13 @@ impl Writer<'_> {
     /// `closing` has the fields that only a task's last beat gives. All else is garbage.
     fn beat(&mut self, feed: u32, row: u32, mut bytes: Vec<i8>, closing: Option<&[(&str, u32)]>) {
         let (beat, task, closes) = (beat(self.t), task(self.t), closing.is_some());
-        let job = Bits::random(self.rng, task.width())
+        let work = Bits::random(self.rng, task.width())
             .with_numbers(task, &[("op", self.op as u32), ("zero", self.zero as u32)])
             .with_numbers(task, closing.unwrap_or_default());
         let row = self.weights.first_row + row;
         let fields = [("feed", feed), ("bytes", bytes.len() as u32), ("row", row), ("close", closes.into())];
-        let record = Bits::random(self.rng, beat.width()).with_numbers(beat, &fields).with(beat, "job", job);
+        let record =
+            Bits::random(self.rng, beat.width()).with_numbers(beat, &fields).with(beat, "work", work);
         if feed == OPERANDS {
             bytes.resize(self.t.scan_bytes() as usize, self.zero);
         }

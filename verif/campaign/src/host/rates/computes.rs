@@ -1,6 +1,5 @@
 //! The rates of an engine's stages, and the reasons that it gives for waiting.
 
-use hdl_gen::array::HIDDEN_CHAIN;
 use pecring_sim::Fault;
 use pecring_sim::script::{Step, copy, one_sum};
 use pecring_spec::Config;
@@ -41,9 +40,7 @@ fn program(config: &Config, layer: Layer, compute: Compute) -> Vec<Step> {
 pub fn check(meter: &mut Meter, core: u32) -> Result<(), Fault> {
     let config = &meter.chip.config.clone();
     let paces = [convolutions, windows, side_operands, results, beside_transfers];
-    if config.pecs_per_chain <= HIDDEN_CHAIN {
-        paces.into_iter().try_for_each(|check| check(meter, config, core))?;
-    }
+    paces.into_iter().try_for_each(|check| check(meter, config, core))?;
     waiting(meter, config, core)?;
     in_turn(meter, config, core)
 }

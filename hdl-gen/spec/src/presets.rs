@@ -1,0 +1,100 @@
+//! The named configurations.
+
+use crate::Config;
+
+pub(crate) const MAC256: Config = Config {
+    cores: 4,
+    pecs_per_chain: 4,
+    multipliers_per_pec: 1,
+    lanes: 16,
+    zero_skip: true,
+    scan_ratio: 4,
+    depthwise_taps: 4,
+    window_entries: 32,
+    requantisers: 4,
+    onnx_rounding: true,
+    dsp_multipliers: false,
+    paired_multipliers: false,
+    bus_bytes: 32,
+    local_kib: 4,
+    local_banks: 1,
+    shared_kib: 80,
+    shared_banks: 8,
+    weight_rows: 256,
+    channel_rows: 64,
+    trace: true,
+};
+
+const MAC16: Config = Config {
+    cores: 1,
+    lanes: 4,
+    scan_ratio: 2,
+    depthwise_taps: 2,
+    requantisers: 1,
+    dsp_multipliers: true,
+    bus_bytes: 4,
+    local_kib: 32,
+    local_banks: 2,
+    shared_kib: 0,
+    weight_rows: 512,
+    ..MAC256
+};
+
+/// Its requantisers need a third of an LFE5U-45F's DSP blocks, so its PECs multiply in LUTs.
+const MAC64: Config = Config {
+    cores: 2,
+    lanes: 8,
+    scan_ratio: 2,
+    window_entries: 64,
+    requantisers: 2,
+    bus_bytes: 8,
+    shared_kib: 96,
+    shared_banks: 4,
+    weight_rows: 512,
+    ..MAC256
+};
+
+const FPGA256: Config = Config {
+    depthwise_taps: 2,
+    window_entries: 64,
+    dsp_multipliers: true,
+    paired_multipliers: true,
+    shared_kib: 128,
+    weight_rows: 512,
+    ..MAC256
+};
+
+const MAC1024: Config = Config {
+    cores: 8,
+    pecs_per_chain: 8,
+    depthwise_taps: 8,
+    window_entries: 64,
+    requantisers: 8,
+    local_kib: 8,
+    shared_kib: 256,
+    shared_banks: 16,
+    ..MAC256
+};
+
+const SIGNOFF: Config = Config {
+    cores: 7,
+    multipliers_per_pec: 3,
+    lanes: 2,
+    scan_ratio: 2,
+    depthwise_taps: 2,
+    requantisers: 1,
+    bus_bytes: 8,
+    local_banks: 2,
+    shared_kib: 32,
+    shared_banks: 4,
+    ..MAC256
+};
+
+pub const PRESETS: [(&str, Config); 6] = [
+    ("mac16", MAC16),
+    ("mac64", MAC64),
+    ("mac256", MAC256),
+    ("fpga256", FPGA256),
+    ("mac1024", MAC1024),
+    ("signoff", SIGNOFF),
+];

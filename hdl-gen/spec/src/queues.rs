@@ -1,0 +1,80 @@
+//! The depths of a core's queues, which are flops. Each covers the cycles between its two ends at the
+//! rate that it must keep, and no more. The sizes of tasks follow from them.
+
+use crate::Config;
+
+/// Cycles from the grant of an on-chip read to its word.
+pub const READ_LATENCY: u32 = 2;
+/// Beats that a queue must still take from the last cycle in which it reports room, as the scan sees
+/// that a cycle late.
+pub const SCAN_SLACK: u32 = 2;
+/// Entries of a link of the ring: one in flight, one that a core may fill, and the gap.
+pub const LINK_DEPTH: u32 = 3;
+/// Instructions that may be between the start of their scan and the end of their drain.
+pub const INSTRUCTIONS_IN_FLIGHT: u32 = 3;
+
+/// Cycles from a task's last beat to the drain, beside the chain's and the task's own.
+const ARRAY_CYCLES: u32 = 10;
+/// The fewest beats that a task of a convolution may hold, and the most that gain anything. Longer
+/// tasks even out the PECs' loads better.
+const TASK_BEATS: (u32, u32) = (8, 24);
+
+impl Config {
+    /// Cycles from a task's last beat until it can start: its period goes up the chain and comes back.
+    pub fn chain_cycles(&self) -> u32 {
+        1 + if self.zero_skip { 2 * self.pecs_per_chain } else { 0 }
+    }
+
+    /// Entries of the task queue and of each sync-period queue: enough for a task a cycle.
+    pub fn task_depth(&self) -> u32 {
+        self.chain_cycles() + SCAN_SLACK + 1
+    }
+
+    /// Most rows of an operand queue that one beat completes. A task's last beat is rounded up to a whole
+    /// group of multipliers.
+    pub fn rows_per_beat(&self) -> u32 {
+        if self.zero_skip && self.multipliers_per_pec > 1 { 2 } else { 1 }
+    }
+
+    /// Rows of an operand queue that no task can count on: those of beats under way, and those that keep
+    /// the multipliers busy while the next period is agreed.
+    fn spare_operand_rows(&self) -> u32 {
+        let cycles_a_row = self.scan_per_pec() / self.multipliers_per_pec;
+        (SCAN_SLACK + 1) * self.rows_per_beat() + (self.chain_cycles() + 2).div_ceil(cycles_a_row) + 1
+    }
+
+    /// Rows of a PEC's operand queue. A row holds its share of a beat without zeros.
+    pub fn operand_rows(&self) -> u32 {
+        (self.spare_operand_rows() + TASK_BEATS.0).next_power_of_two()
+    }
+
+    /// Most beats of one convolution task.
+    pub fn task_beats(&self) -> u32 {
+        (self.operand_rows() - self.spare_operand_rows()).min(TASK_BEATS.1)
+    }
+
+    /// Most taps of one lanewise task, and so of a window whose columns are reused.
+    pub fn task_taps(&self) -> u32 {
+        self.window_entries - 2 * SCAN_SLACK
+    }
+
+    /// Taps of each task of a lanewise window that reuses no columns. Several such tasks fit the queue.
+    pub fn streamed_taps(&self) -> u32 {
+        (self.window_entries / 4).max(self.window_taps())
+    }
+
+    /// Entries of the queue of blocks that are scanned and not yet drained: enough for one every other cycle.
+    pub fn block_depth(&self) -> u32 {
+        (self.chain_cycles() + ARRAY_CYCLES + READ_LATENCY) / 2 + 3
+    }
+
+    /// Entries of the queue of side operands: enough for one with every block.
+    pub fn side_depth(&self) -> u32 {
+        (self.chain_cycles() + ARRAY_CYCLES).div_ceil(self.block_steps().min(4)) + SCAN_SLACK + 1
+    }
+
+    /// Results that may be in the requantisers or wait for the memory.
+    pub fn result_depth(&self) -> u32 {
+        if self.block_steps() < 4 { 16 } else { 8 }
+    }
+}

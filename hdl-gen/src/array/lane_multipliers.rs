@@ -1,0 +1,59 @@
+//! A PEC's multipliers, for all lanes.
+
+use pecring_sv::*;
+
+use super::dot_product::{dot_product, paired_dot_product};
+use super::records::{ACTIVATION_BITS, WEIGHT_BITS, lane_bits, sum_bits};
+use crate::Types;
+
+pub fn lane_multipliers(t: &Types) -> Module {
+    let mut m = Module::new(
+        "lane_multipliers",
+        "Registers each lane's activations and weights, multiplies them, and registers their sum. Latency \
+         2; both registers hold unless advance_i is set. The weights come from RAM and go straight into \
+         theirs.",
+    );
+    let (multipliers, lanes, together) = (t.n.multipliers, t.n.lanes, t.lanes_per_multiplier());
+    let advance = m.input("advance", 1);
+    m.port_group(
+        "For each multiplier, one value for all lanes or a tap with a byte for each. The other is zero.",
+    );
+    let values = m.input("values", multipliers * ACTIVATION_BITS);
+    let is_tap = m.input("is_tap", multipliers);
+    let tap_bytes = m.input("tap_bytes", multipliers * lane_bits(t));
+    let takes_odd = t.paired_multipliers.then(|| m.input("takes_odd_lanes", multipliers));
+    let weights = m.input("weights", multipliers * lane_bits(t));
+    let sums = m.output("sums", lanes * sum_bits(t));
+
+    let label = if t.paired_multipliers { "gen_pair" } else { "gen_lane" };
+    m.generate(label, "i", lanes / together, |m, i| {
+        let activations = m.signal("activations", multipliers * ACTIVATION_BITS);
+        let own = m.signal("own_weights", multipliers * (together * WEIGHT_BITS));
+        m.generate("gen_multiplier", "j", multipliers, |m, j| {
+            let lane = |offset: u32| j * lanes + i * together + offset;
+            let (tap, weight) =
+                (|offset| tap_bytes.part(lane(offset), 8), |offset| weights.part(lane(offset), WEIGHT_BITS));
+            let (tap, weight) = match takes_odd.map(|odd| odd.bit(j)) {
+                None => (tap(0), weight(0)),
+                Some(odd) => {
+                    m.comment("A tap is for one lane of the pair, so the other's weight is cleared.");
+                    let kept =
+                        [(1, !odd), (0, odd)].map(|(lane, idle)| (is_tap.bit(j) & idle).mux(0, weight(lane)));
+                    (odd.mux(tap(1), tap(0)), cat(kept))
+                }
+            };
+            let tap = tap.signed().resize(ACTIVATION_BITS).unsigned() & is_tap.bit(j).repeat(ACTIVATION_BITS);
+            m.assign(activations.part(j, ACTIVATION_BITS), values.part(j, ACTIVATION_BITS) | tap);
+            m.assign(own.part(j, together * WEIGHT_BITS), weight);
+        });
+        let e = stage!(m, "e", advance; activations, weights = own);
+        let sum = m.signal("sum", sum_bits(t) * together);
+        let multiplier = if t.paired_multipliers { paired_dot_product(t) } else { dot_product(t) };
+        m.instance(&multiplier, "u_dot_product")
+            .ports(&[("activations", e.activations), ("weights", e.weights), ("sum", sum)])
+            .done();
+        let f = stage!(m, "f", advance; sum);
+        m.assign(sums.part(i, sum_bits(t) * together), f.sum);
+    });
+    m
+}

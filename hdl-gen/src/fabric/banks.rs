@@ -1,0 +1,54 @@
+//! What the local and the shared memory have in common: single-port banks, and which word lies in which.
+
+use pecring_sv::*;
+
+use super::WriteRequest;
+use crate::Types;
+use crate::cells::{RamWrite, low, single_port};
+
+/// The banks of one memory.
+#[derive(Clone, Copy)]
+pub struct Banks {
+    pub count: Dim,
+    depth: u32,
+}
+
+impl Banks {
+    pub fn new(m: &mut Module, t: &Types, count: u32, bytes: u32) -> Self {
+        Self { count: m.local("Banks", count), depth: bytes / t.word_bytes() / count }
+    }
+
+    /// A word's bank: the XOR of the digits of its address, so that strided walks spread over all banks.
+    pub fn of(self, word: Expr) -> Expr {
+        let bits = self.count.value().ilog2();
+        if bits == 0 {
+            return zeros(1);
+        }
+        let digit = |first: u32| low(word.bits(first, bits.min(word.width() - first)), bits);
+        let digits = (0..word.width()).step_by(bits as usize).map(digit);
+        digits.reduce(|a, b| a ^ b).expect("an address has digits")
+    }
+
+    /// Instantiates one bank, which does the write if that is enabled and else the read. Gives the word that
+    /// was read two cycles before.
+    pub fn place(
+        self,
+        m: &mut Module,
+        (writes, write): (Expr, Rec<WriteRequest>),
+        (reads, word): (Expr, Expr),
+    ) -> Expr {
+        let row = |word: Expr| word.bits(self.count.value().ilog2(), index_bits(self.depth));
+        let address = writes.mux(row(write.word), row(word));
+        let output = m.signal("word", write.data.dim());
+        let access = RamWrite { enable: writes, address, mask: write.mask, data: write.data };
+        single_port(m, "bank", self.depth, writes | reads, access, output);
+        m.comment("A RAM's data comes too late in the cycle for any logic.");
+        m.delay("word", output)
+    }
+}
+
+/// Declares `name`: `value` as it was when the word that now leaves a bank was asked for.
+pub fn at_read(m: &mut Module, name: &str, value: Expr) -> Expr {
+    let in_ram = m.delay(&format!("{name}_in_ram"), value);
+    m.delay(name, in_ram)
+}

@@ -1,0 +1,76 @@
+//! Reads of on-chip memory for a unit that may stall.
+
+use pecring_spec::queues::READ_LATENCY;
+use pecring_sv::*;
+
+use super::{ReadRequest, read_request};
+use crate::Types;
+use crate::cells::flop_queue;
+
+/// A unit's way to read on-chip memory.
+#[derive(Clone, Copy)]
+pub struct ReadPort {
+    pub request: Stream<Rec<ReadRequest>>,
+    /// It comes `READ_LATENCY` cycles after the grant, and does not hold.
+    pub word: Expr,
+}
+
+impl ReadPort {
+    pub fn declare(m: &mut Module, t: &Types) -> Self {
+        Self { request: m.stream_out("read", read_request(t)), word: m.input("read_word", t.n.word_bits) }
+    }
+}
+
+impl Signals for ReadPort {
+    fn list(&self) -> Vec<Expr> {
+        (self.request, self.word).list()
+    }
+}
+
+/// How a word reaches its user.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Landing {
+    /// In the cycle in which it arrives, unless older ones wait.
+    Direct,
+    /// From the buffer, a cycle later.
+    Buffered,
+}
+
+/// Passes a request on only when there is room for its word, and gives the words as a stream, each with the
+/// `tag` of its request. The caller drives that stream's ready.
+pub fn buffered_reads<W: Wire>(
+    m: &mut Module,
+    port: ReadPort,
+    request: Stream<Rec<ReadRequest>>,
+    tag: W,
+    landing: Landing,
+) -> (Stream, W) {
+    let depth = READ_LATENCY + if landing == Landing::Direct { 1 } else { 2 };
+    m.comment("A read takes its entry here when it is granted, which reserves one for its word.");
+    let tags = flop_queue(m, "tag", depth, port.request.fire(), tag);
+    m.assign(port.request.valid, request.valid & tags.spare.any());
+    m.assign(port.request.data, request.data);
+    m.assign(request.ready, port.request.ready & tags.spare.any());
+    let granted = m.reg("reading", READ_LATENCY, 0);
+    m.assign(granted.d, cat([granted.q.bits(0, READ_LATENCY - 1), port.request.fire()]));
+    let arrives = granted.q.msb();
+
+    let push = m.signal("word_waits", 1);
+    let words = flop_queue(m, "waiting_word", depth, push, port.word);
+    let out = match landing {
+        Landing::Direct => {
+            let valid = m.wire("word_valid", words.out.valid | arrives);
+            let data = m.wire("word", words.out.valid.mux(words.out.data, port.word));
+            m.assign(push, arrives & (words.out.valid | !words.out.ready));
+            Stream { valid, data, ..words.out }
+        }
+        Landing::Buffered => {
+            m.assign(push, arrives);
+            words.out
+        }
+    };
+    m.assign(tags.out.ready, out.fire());
+    m.assert("word_has_a_tag", out.valid.implies(tags.out.valid));
+    m.unused("spare_words", words.spare);
+    (out, tags.out.data)
+}

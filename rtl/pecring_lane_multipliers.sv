@@ -1,0 +1,54 @@
+// Registers each lane's activations and weights, multiplies them, and registers their sum. Latency
+// 2; both registers hold unless advance_i is set. The weights come from RAM and go straight into
+// theirs.
+module pecring_lane_multipliers #(
+  localparam int unsigned BlockBytesBits = pecring_pkg::BlockBytesBits,
+  localparam int unsigned CycleSumBits   = pecring_pkg::CycleSumBits,
+  localparam int unsigned Lanes          = pecring_pkg::Lanes,
+  localparam int unsigned Multipliers    = pecring_pkg::Multipliers
+) (
+  input  logic                                  clk_i,
+  input  logic                                  advance_i,
+
+  // For each multiplier, one value for all lanes or a tap with a byte for each. The other is zero.
+  input  logic [Multipliers*9-1:0]              values_i,
+  input  logic [Multipliers-1:0]                is_tap_i,
+  input  logic [Multipliers*BlockBytesBits-1:0] tap_bytes_i,
+  input  logic [Multipliers*BlockBytesBits-1:0] weights_i,
+  output logic [Lanes*CycleSumBits-1:0]         sums_o
+);
+
+  for (genvar i = 0; i < Lanes; i++) begin : gen_lane
+    logic [Multipliers*9-1:0] activations;
+    logic [Multipliers*8-1:0] own_weights;
+
+    for (genvar j = 0; j < Multipliers; j++) begin : gen_multiplier
+      assign activations = values_i |
+                           ($unsigned(9'($signed(tap_bytes_i[(j*Lanes+i)*8 +: 8]))) &
+                            {9{is_tap_i}});
+      assign own_weights = weights_i[(j*Lanes+i)*8 +: 8];
+    end
+
+    logic [Multipliers*9-1:0] activations_e_q;
+    logic [Multipliers*8-1:0] weights_e_q;
+    logic [CycleSumBits-1:0]  sum;
+
+    pecring_dot_product u_dot_product (
+      .activations_i(activations_e_q),
+      .weights_i    (weights_e_q),
+      .sum_o        (sum)
+    );
+
+    logic [CycleSumBits-1:0] sum_f_q;
+    assign sums_o[i*CycleSumBits +: CycleSumBits] = sum_f_q;
+
+    always_ff @(posedge clk_i) begin
+      if (advance_i) begin
+        activations_e_q <= activations;
+        weights_e_q     <= own_weights;
+        sum_f_q         <= sum;
+      end
+    end
+  end
+
+endmodule
