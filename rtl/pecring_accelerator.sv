@@ -83,11 +83,17 @@ module pecring_accelerator #(
 );
 
   localparam int unsigned ByteCountBits     = pecring_pkg::ByteCountBits;
+  localparam int unsigned CodeWordBytes     = pecring_pkg::CodeWordBytes;
   localparam int unsigned FlitWidth         = pecring_pkg::FlitWidth;
+  localparam int unsigned HubUnits          = pecring_pkg::HubUnits;
   localparam int unsigned LocalWords        = pecring_pkg::LocalWords;
   localparam int unsigned PacketWidth       = pecring_pkg::PacketWidth;
+  localparam int unsigned ReadAheadBits     = pecring_pkg::ReadAheadBits;
   localparam int unsigned ReadRequestWidth  = pecring_pkg::ReadRequestWidth;
   localparam int unsigned SharedWords       = pecring_pkg::SharedWords;
+  localparam int unsigned StageBits         = pecring_pkg::StageBits;
+  localparam int unsigned TurnBits          = pecring_pkg::TurnBits;
+  localparam int unsigned Units             = pecring_pkg::Units;
   localparam int unsigned WordAddressBits   = pecring_pkg::WordAddressBits;
   localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth;
 
@@ -95,22 +101,21 @@ module pecring_accelerator #(
   // Controller //
   ////////////////
 
-  logic                    fetch_valid;
-  logic                    fetch_ready;
-  pecring_pkg::burst_t     fetch_data;
-  logic                    code_valid;
-  logic [255:0]            code;
-  logic [10:0]             push;
-  logic [10:0]             room;
-  logic [10:0]             done;
-  pecring_pkg::message_t   message;
-  logic                    set_layer;
-  pecring_pkg::set_layer_t new_layer;
-  logic [8:0]              retired;
-  pecring_pkg::errand_t    errand;
-  logic                    retires;
-  logic                    chosen;
-  logic [5:0]              chosen_stage;
+  logic                       fetch_valid;
+  logic                       fetch_ready;
+  pecring_pkg::burst_t        fetch_data;
+  logic                       code_valid;
+  logic [8*CodeWordBytes-1:0] code;
+  logic [ReadAheadBits-1:0]   read_ahead;
+  logic [Units-1:0]           push;
+  logic [Units-1:0]           taken;
+  logic [Units-1:0]           done;
+  pecring_pkg::message_t      message;
+  pecring_pkg::errand_t       errand;
+  logic [TurnBits-1:0]        retired;
+  logic                       retires;
+  logic                       chosen;
+  logic [StageBits-1:0]       chosen_stage;
 
   pecring_controller u_controller (
     .clk_i,
@@ -121,13 +126,12 @@ module pecring_accelerator #(
     .fetch_data_o  (fetch_data),
     .code_valid_i  (code_valid),
     .code_i        (code),
+    .read_ahead_o  (read_ahead),
     .push_o        (push),
-    .room_i        (room),
+    .taken_i       (taken),
     .done_i        (done),
     .message_o     (message),
     .errand_o      (errand),
-    .set_layer_o   (set_layer),
-    .new_layer_o   (new_layer),
     .retired_o     (retired),
     .ended_o,
     .foreign_o,
@@ -191,9 +195,9 @@ module pecring_accelerator #(
   pecring_dma u_dma (
     .clk_i,
     .rst_ni,
-    .errand_push_i(push[2*Cores +: 3]),
-    .errand_room_o(room[2*Cores +: 3]),
-    .done_o       (done[2*Cores +: 3]),
+    .push_i       (push[2*Cores +: HubUnits]),
+    .taken_o      (taken[2*Cores +: HubUnits]),
+    .done_o       (done[2*Cores +: HubUnits]),
     .errand_i     (errand),
     .retired_i    (retired),
     .fetch_valid_i(fetch_valid),
@@ -201,9 +205,10 @@ module pecring_accelerator #(
     .fetch_data_i (fetch_data),
     .code_valid_o (code_valid),
     .code_o       (code),
+    .read_ahead_i (read_ahead),
     .ask_o        (ask),
-    .fits_i       (fits),
     .reserve_o    (reserve),
+    .fits_i       (fits),
     .load_valid_o (load_valid),
     .load_o       (load),
     .write_o      (write),
@@ -293,6 +298,9 @@ module pecring_accelerator #(
     .hop_bytes_o    (add_ring_bytes_o)
   );
 
+  // A mover keeps a transfer in its queue until it is done.
+  assign taken[Cores +: Cores] = done[Cores +: Cores];
+
   for (genvar i = 0; i < Cores; i++) begin : gen_core
     pecring_core u_core (
       .clk_i,
@@ -300,13 +308,10 @@ module pecring_accelerator #(
       .index_i             (2'(i)),
       .message_push_i      (push[i]),
       .message_i           (message),
-      .set_layer_i         (set_layer),
-      .new_layer_i         (new_layer),
       .retired_i           (retired),
       .errand_push_i       (push[Cores+i]),
       .errand_i            (errand),
-      .errand_room_o       (room[Cores+i]),
-      .message_room_o      (room[i]),
+      .message_taken_o     (taken[i]),
       .computed_o          (done[i]),
       .moved_o             (done[Cores+i]),
       .ask_i               (ask),

@@ -1,30 +1,36 @@
 // Cuts each beat of the oldest burst at the granules of its destination, a piece a cycle, and moves
 // every byte to its place there. The output is registered.
-module pecring_distributor (
-  input  logic                clk_i,
-  input  logic                rst_ni,
-  input  logic                burst_valid_i,
-  output logic                burst_ready_o,
-  input  pecring_pkg::burst_t burst_data_i,
-  input  logic                beat_valid_i,
-  output logic                beat_ready_o,
-  input  logic [255:0]        beat_data_i,
-  output logic                piece_valid_o,
-  input  logic                piece_ready_i,
-  output pecring_pkg::piece_t piece_data_o
+module pecring_distributor #(
+  localparam int unsigned BusBits = pecring_pkg::BusBits
+) (
+  input  logic                     clk_i,
+  input  logic                     rst_ni,
+  input  logic                     burst_valid_i,
+  output logic                     burst_ready_o,
+  input  pecring_pkg::open_burst_t burst_data_i,
+  input  logic                     beat_valid_i,
+  output logic                     beat_ready_o,
+  input  logic [BusBits-1:0]       beat_data_i,
+  output logic                     piece_valid_o,
+  input  logic                     piece_ready_i,
+  output pecring_pkg::piece_t      piece_data_o
 );
 
-  localparam int unsigned PieceWidth = pecring_pkg::PieceWidth;
+  localparam int unsigned AddressBits    = pecring_pkg::AddressBits;
+  localparam int unsigned BeatOffsetBits = pecring_pkg::BeatOffsetBits;
+  localparam int unsigned BurstBits      = pecring_pkg::BurstBits;
+  localparam int unsigned Cores          = pecring_pkg::Cores;
+  localparam int unsigned PieceWidth     = pecring_pkg::PieceWidth;
 
-  logic                active_d, active_q;
-  pecring_pkg::space_e to_q;
-  logic [3:0]          cores_q;
-  logic                last_q;
-  logic [4:0]          shift_q;
-  logic [4:0]          source_d, source_q;
-  logic [16:0]         dest_d, dest_q;
-  logic [9:0]          left_d, left_q;
-  logic [5:0]          dest_room;
+  logic                      active_d, active_q;
+  pecring_pkg::space_e       to_q;
+  logic [Cores-1:0]          cores_q;
+  logic                      last_q;
+  logic [BeatOffsetBits-1:0] shift_q;
+  logic [BeatOffsetBits-1:0] source_d, source_q;
+  logic [AddressBits-1:0]    dest_d, dest_q;
+  logic [BurstBits-1:0]      left_d, left_q;
+  logic [5:0]                dest_room;
 
   always_comb begin
     unique case (to_q)
@@ -46,7 +52,7 @@ module pecring_distributor (
 
   assign source_room   = 6'd32 - 6'(source_q);
   assign most          = (source_room < dest_room) ? source_room : dest_room;
-  assign ends          = left_q <= 10'(most);
+  assign ends          = left_q <= BurstBits'(most);
   assign bytes         = ends ? left_q[5:0] : most;
   assign able          = active_q && (!valid_q || piece_ready_i);
   assign go            = able && beat_valid_i;
@@ -60,13 +66,13 @@ module pecring_distributor (
     dest_d   = dest_q;
     left_d   = left_q;
     if (burst_ready_o) begin
-      source_d = burst_data_i.source[4:0];
+      source_d = burst_data_i.first_byte;
       dest_d   = burst_data_i.dest;
       left_d   = burst_data_i.bytes;
     end else if (go) begin
-      source_d = source_q + most[4:0];
-      dest_d   = dest_q + 17'(most);
-      left_d   = left_q - 10'(most);
+      source_d = source_q + most[BeatOffsetBits-1:0];
+      dest_d   = dest_q + AddressBits'(most);
+      left_d   = left_q - BurstBits'(most);
     end
   end
 
@@ -82,8 +88,6 @@ module pecring_distributor (
 
   pecring_pkg::piece_t piece;
   pecring_pkg::piece_t piece_q;
-  logic                unused_fields;
-
   assign piece.to      = to_q;
   assign piece.cores   = cores_q;
   assign piece.address = dest_q;
@@ -92,7 +96,6 @@ module pecring_distributor (
   assign piece.data    = rotated;
   assign piece_valid_o = valid_q;
   assign piece_data_o  = piece_q;
-  assign unused_fields = ^{burst_data_i.from, burst_data_i.source[31:5]};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -109,7 +112,7 @@ module pecring_distributor (
       to_q    <= burst_data_i.to;
       cores_q <= burst_data_i.cores;
       last_q  <= burst_data_i.last;
-      shift_q <= burst_data_i.dest[4:0] - burst_data_i.source[4:0];
+      shift_q <= burst_data_i.dest[BeatOffsetBits-1:0] - burst_data_i.first_byte;
     end
     source_q <= source_d;
     dest_q   <= dest_d;

@@ -1,106 +1,126 @@
 // All transfers that no core carries. Reads of external memory go to the instruction buffer, to the
 // cores' constants or to on-chip memory; the movers' writes go out.
 module pecring_dma #(
-  localparam int unsigned BusBits   = pecring_pkg::BusBits,
-  localparam int unsigned BusBytes  = pecring_pkg::BusBytes,
-  localparam int unsigned FlitWidth = pecring_pkg::FlitWidth
+  localparam int unsigned BusBits       = pecring_pkg::BusBits,
+  localparam int unsigned BusBytes      = pecring_pkg::BusBytes,
+  localparam int unsigned CodeWordBytes = pecring_pkg::CodeWordBytes,
+  localparam int unsigned Cores         = pecring_pkg::Cores,
+  localparam int unsigned FlitWidth     = pecring_pkg::FlitWidth,
+  localparam int unsigned HubUnits      = pecring_pkg::HubUnits,
+  localparam int unsigned ReadAheadBits = pecring_pkg::ReadAheadBits,
+  localparam int unsigned TurnBits      = pecring_pkg::TurnBits,
+  localparam int unsigned WordBits      = pecring_pkg::WordBits,
+  localparam int unsigned WordBytes     = pecring_pkg::WordBytes
 ) (
-  input  logic                        clk_i,
-  input  logic                        rst_ni,
+  input  logic                           clk_i,
+  input  logic                           rst_ni,
 
   // The weight loader, the data loader and the controller's mover, a bit each
-  input  logic [2:0]                  errand_push_i,
-  output logic [2:0]                  errand_room_o,
-  output logic [2:0]                  done_o,
-  input  pecring_pkg::errand_t        errand_i,
-  input  logic [8:0]                  retired_i,
+  input  logic [HubUnits-1:0]            push_i,
+  output logic [HubUnits-1:0]            taken_o,
+  output logic [HubUnits-1:0]            done_o,
+  input  pecring_pkg::errand_t           errand_i,
+  input  logic [TurnBits-1:0]            retired_i,
 
   // Instruction fetch
-  input  logic                        fetch_valid_i,
-  output logic                        fetch_ready_o,
-  input  pecring_pkg::burst_t         fetch_data_i,
-  output logic                        code_valid_o,
-  output logic [255:0]                code_o,
+  input  logic                           fetch_valid_i,
+  output logic                           fetch_ready_o,
+  input  pecring_pkg::burst_t            fetch_data_i,
+  output logic                           code_valid_o,
+  output logic [8*CodeWordBytes-1:0]     code_o,
+  input  logic [ReadAheadBits-1:0]       read_ahead_i,
 
   // The cores' constants
-  output pecring_pkg::ask_t           ask_o,
-  input  logic [3:0]                  fits_i,
-  output logic [3:0]                  reserve_o,
-  output logic [3:0]                  load_valid_o,
-  output pecring_pkg::piece_t         load_o,
+  output pecring_pkg::ask_t              ask_o,
+  output logic [Cores-1:0]               reserve_o,
+  input  logic [Cores-1:0]               fits_i,
+  output logic [Cores-1:0]               load_valid_o,
+  output pecring_pkg::piece_t            load_o,
 
   // Writes to each core's local memory and, last, to the shared memory
-  output pecring_pkg::write_request_t write_o,
-  output logic [4:0]                  write_valid_o,
-  input  logic [4:0]                  write_ready_i,
+  output pecring_pkg::write_request_t    write_o,
+  output logic [Cores:0]                 write_valid_o,
+  input  logic [Cores:0]                 write_ready_i,
 
   // The cores' writes to external memory
-  input  logic [3:0]                  store_valid_i,
-  output logic [3:0]                  store_ready_o,
-  input  logic [4*FlitWidth-1:0]      store_data_i,
-  output logic [3:0]                  stored_o,
+  input  logic [Cores-1:0]               store_valid_i,
+  output logic [Cores-1:0]               store_ready_o,
+  input  logic [Cores*FlitWidth-1:0]     store_data_i,
+  output logic [Cores-1:0]               stored_o,
 
   // The mover's reads of the shared memory
-  output logic                        read_valid_o,
-  input  logic                        read_ready_i,
-  output pecring_pkg::read_request_t  read_data_o,
-  input  logic [127:0]                read_word_i,
+  output logic                           read_valid_o,
+  input  logic                           read_ready_i,
+  output pecring_pkg::read_request_t     read_data_o,
+  input  logic [WordBits-1:0]            read_word_i,
 
   // The job
-  input  logic [127:0]                bases_i,
-  input  logic [115:0]                sizes_i,
-  input  logic                        halt_i,
-  output logic                        idle_o,
-  output logic                        outside_o,
-  output logic                        read_failed_o,
-  output logic                        write_failed_o,
-  output logic [4:0]                  sent_bytes_o,
+  input  logic [127:0]                   bases_i,
+  input  logic [115:0]                   sizes_i,
+  input  logic                           halt_i,
+  output logic                           idle_o,
+  output logic                           outside_o,
+  output logic                           read_failed_o,
+  output logic                           write_failed_o,
+  output logic [$clog2(WordBytes+1)-1:0] sent_bytes_o,
 
   // AXI4 read address
-  output logic                        m_axi_arvalid_o,
-  output logic                        m_axi_arid_o,
-  output logic [31:0]                 m_axi_araddr_o,
-  output logic [7:0]                  m_axi_arlen_o,
-  output logic [2:0]                  m_axi_arsize_o,
-  output logic [1:0]                  m_axi_arburst_o,
-  output logic [3:0]                  m_axi_arcache_o,
-  output logic [2:0]                  m_axi_arprot_o,
-  input  logic                        m_axi_arready_i,
+  output logic                           m_axi_arvalid_o,
+  output logic                           m_axi_arid_o,
+  output logic [31:0]                    m_axi_araddr_o,
+  output logic [7:0]                     m_axi_arlen_o,
+  output logic [2:0]                     m_axi_arsize_o,
+  output logic [1:0]                     m_axi_arburst_o,
+  output logic [3:0]                     m_axi_arcache_o,
+  output logic [2:0]                     m_axi_arprot_o,
+  input  logic                           m_axi_arready_i,
 
   // AXI4 read data
-  input  logic                        m_axi_rvalid_i,
-  input  logic                        m_axi_rid_i,
-  input  logic [BusBits-1:0]          m_axi_rdata_i,
-  input  logic [1:0]                  m_axi_rresp_i,
-  input  logic                        m_axi_rlast_i,
-  output logic                        m_axi_rready_o,
+  input  logic                           m_axi_rvalid_i,
+  input  logic                           m_axi_rid_i,
+  input  logic [BusBits-1:0]             m_axi_rdata_i,
+  input  logic [1:0]                     m_axi_rresp_i,
+  input  logic                           m_axi_rlast_i,
+  output logic                           m_axi_rready_o,
 
   // AXI4 write address
-  output logic                        m_axi_awvalid_o,
-  output logic                        m_axi_awid_o,
-  output logic [31:0]                 m_axi_awaddr_o,
-  output logic [7:0]                  m_axi_awlen_o,
-  output logic [2:0]                  m_axi_awsize_o,
-  output logic [1:0]                  m_axi_awburst_o,
-  output logic [3:0]                  m_axi_awcache_o,
-  output logic [2:0]                  m_axi_awprot_o,
-  input  logic                        m_axi_awready_i,
+  output logic                           m_axi_awvalid_o,
+  output logic                           m_axi_awid_o,
+  output logic [31:0]                    m_axi_awaddr_o,
+  output logic [7:0]                     m_axi_awlen_o,
+  output logic [2:0]                     m_axi_awsize_o,
+  output logic [1:0]                     m_axi_awburst_o,
+  output logic [3:0]                     m_axi_awcache_o,
+  output logic [2:0]                     m_axi_awprot_o,
+  input  logic                           m_axi_awready_i,
 
   // AXI4 write data
-  output logic                        m_axi_wvalid_o,
-  output logic [BusBits-1:0]          m_axi_wdata_o,
-  output logic [BusBytes-1:0]         m_axi_wstrb_o,
-  output logic                        m_axi_wlast_o,
-  input  logic                        m_axi_wready_i,
+  output logic                           m_axi_wvalid_o,
+  output logic [BusBits-1:0]             m_axi_wdata_o,
+  output logic [BusBytes-1:0]            m_axi_wstrb_o,
+  output logic                           m_axi_wlast_o,
+  input  logic                           m_axi_wready_i,
 
   // AXI4 write response
-  input  logic                        m_axi_bvalid_i,
-  input  logic                        m_axi_bid_i,
-  input  logic [1:0]                  m_axi_bresp_i,
-  output logic                        m_axi_bready_o
+  input  logic                           m_axi_bvalid_i,
+  input  logic                           m_axi_bid_i,
+  input  logic [1:0]                     m_axi_bresp_i,
+  output logic                           m_axi_bready_o
 );
 
   localparam int unsigned ReadRequestWidth = pecring_pkg::ReadRequestWidth;
+
+  logic reads_idle;
+  logic reads_outside;
+  logic reads_failed;
+  logic writes_idle;
+  logic writes_outside;
+  logic writes_failed;
+
+  assign idle_o         = reads_idle && writes_idle;
+  assign outside_o      = reads_outside || writes_outside;
+  assign read_failed_o  = reads_failed;
+  assign write_failed_o = writes_failed;
 
   ///////////
   // Reads //
@@ -113,60 +133,53 @@ module pecring_dma #(
   logic                data_ready;
   pecring_pkg::burst_t data_data;
 
-  pecring_loader u_weight_loader (
+  pecring_weight_loader u_weight_loader (
     .clk_i,
     .rst_ni,
-    .errand_push_i(errand_push_i[0]),
+    .errand_push_i (push_i[0]),
     .errand_i,
-    .errand_room_o(errand_room_o[0]),
+    .errand_taken_o(taken_o[0]),
     .retired_i,
-    .burst_valid_o(weights_valid),
-    .burst_ready_i(weights_ready),
-    .burst_data_o (weights_data)
+    .ask_o,
+    .reserve_o,
+    .fits_i,
+    .read_valid_o  (weights_valid),
+    .read_ready_i  (weights_ready),
+    .read_data_o   (weights_data)
   );
 
-  pecring_loader u_data_loader (
+  pecring_data_loader u_data_loader (
     .clk_i,
     .rst_ni,
-    .errand_push_i(errand_push_i[1]),
+    .errand_push_i (push_i[1]),
     .errand_i,
-    .errand_room_o(errand_room_o[1]),
+    .errand_taken_o(taken_o[1]),
     .retired_i,
-    .burst_valid_o(data_valid),
-    .burst_ready_i(data_ready),
-    .burst_data_o (data_data)
+    .read_valid_o  (data_valid),
+    .read_ready_i  (data_ready),
+    .read_data_o   (data_data)
   );
 
-  // Weights are asked for only once every core that gets them has room.
-  logic                ask_channels_q;
-  logic [9:0]          ask_bytes_q;
-  logic                asking_q;
-  logic                cleared_q;
   logic                piece_valid;
   logic                piece_ready;
   pecring_pkg::piece_t piece_data;
-  logic [1:0]          port_idle;
-  logic [1:0]          port_outside;
-
-  assign ask_o.channels = ask_channels_q;
-  assign ask_o.bytes    = ask_bytes_q;
-  assign reserve_o      = weights_ready ? weights_data.cores : '0;
 
   pecring_read_port u_read_port (
     .clk_i,
     .rst_ni,
-    .burst_valid_i({data_valid, cleared_q, fetch_valid_i}),
+    .burst_valid_i({data_valid, weights_valid, fetch_valid_i}),
     .burst_ready_o({data_ready, weights_ready, fetch_ready_o}),
     .burst_data_i ({data_data, weights_data, fetch_data_i}),
     .piece_valid_o(piece_valid),
     .piece_ready_i(piece_ready),
     .piece_data_o (piece_data),
+    .read_ahead_i,
     .bases_i,
     .sizes_i,
     .halt_i,
-    .idle_o       (port_idle[0]),
-    .outside_o    (port_outside[0]),
-    .failed_o     (read_failed_o),
+    .idle_o       (reads_idle),
+    .outside_o    (reads_outside),
+    .failed_o     (reads_failed),
     .m_axi_arvalid_o,
     .m_axi_arid_o,
     .m_axi_araddr_o,
@@ -196,23 +209,8 @@ module pecring_dma #(
   assign code_valid_o = piece_valid && piece_data.to == pecring_pkg::SpaceCode;
   assign code_o       = piece_data.data;
   assign load_valid_o = piece_valid ? piece_data.cores : '0;
-  assign load_o       = piece_data;
   assign buffered     = piece_valid && !to_memory && piece_data.last;
-
-  always_ff @(posedge clk_i or negedge rst_ni) begin
-    if (!rst_ni) begin
-      asking_q  <= 1'b0;
-      cleared_q <= 1'b0;
-    end else begin
-      asking_q  <= weights_valid && !weights_ready;
-      cleared_q <= asking_q && !weights_ready && (weights_data.cores & ~fits_i) == '0;
-    end
-  end
-
-  always_ff @(posedge clk_i) begin
-    ask_channels_q <= weights_data.to == pecring_pkg::SpaceChannels;
-    ask_bytes_q    <= weights_data.bytes;
-  end
+  assign load_o       = piece_data;
 
   ////////////////////////////
   // The controller's mover //
@@ -222,12 +220,13 @@ module pecring_dma #(
   logic               flit_ready;
   pecring_pkg::flit_t flit_data;
 
+  assign taken_o[2] = done_o[2];
+
   pecring_mover u_mover (
     .clk_i,
     .rst_ni,
-    .errand_push_i(errand_push_i[2]),
+    .errand_push_i(push_i[2]),
     .errand_i,
-    .errand_room_o(errand_room_o[2]),
     .retired_i,
     .read_valid_o,
     .read_ready_i,
@@ -239,11 +238,12 @@ module pecring_dma #(
     .landed_i     (done_o[2])
   );
 
-  logic       to_outside;
-  logic       scattered;
-  logic       left;
-  logic       confirmed;
-  logic [1:0] closed;
+  logic to_outside;
+  logic scattered;
+  logic left;
+  logic confirmed;
+  logic load_closed;
+  logic move_closed;
 
   assign to_outside   = flit_data.to <= pecring_pkg::SpaceScratch;
   assign flit_ready   = scattered || left;
@@ -261,7 +261,8 @@ module pecring_dma #(
     .write_o,
     .write_valid_o,
     .write_ready_i,
-    .closed_o      (closed)
+    .load_closed_o (load_closed),
+    .move_closed_o (move_closed)
   );
 
   logic [2:0] finished_q;
@@ -271,7 +272,7 @@ module pecring_dma #(
     if (!rst_ni) begin
       finished_q <= '0;
     end else begin
-      finished_q <= {confirmed || closed[1], closed[0], buffered};
+      finished_q <= {confirmed || move_closed, load_closed, buffered};
     end
   end
 
@@ -289,9 +290,9 @@ module pecring_dma #(
     .bases_i,
     .sizes_i,
     .halt_i,
-    .idle_o      (port_idle[1]),
-    .outside_o   (port_outside[1]),
-    .failed_o    (write_failed_o),
+    .idle_o      (writes_idle),
+    .outside_o   (writes_outside),
+    .failed_o    (writes_failed),
     .m_axi_awvalid_o,
     .m_axi_awid_o,
     .m_axi_awaddr_o,
@@ -311,9 +312,6 @@ module pecring_dma #(
     .m_axi_bresp_i,
     .m_axi_bready_o
   );
-
-  assign idle_o    = &port_idle;
-  assign outside_o = |port_outside;
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(ReadRequestWidth)) u_read_checker (

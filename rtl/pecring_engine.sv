@@ -10,10 +10,8 @@ module pecring_engine #(
   // From the controller
   input  logic                        message_push_i,
   input  pecring_pkg::message_t       message_i,
-  input  logic                        set_layer_i,
-  input  pecring_pkg::set_layer_t     new_layer_i,
   input  logic [8:0]                  retired_i,
-  output logic                        message_room_o,
+  output logic                        message_taken_o,
 
   // Weights, channel constants and the function table
   input  pecring_pkg::ask_t           ask_i,
@@ -74,10 +72,8 @@ module pecring_engine #(
     .rst_ni,
     .message_push_i,
     .message_i,
-    .set_layer_i,
-    .new_layer_i,
     .retired_i,
-    .message_room_o,
+    .message_taken_o,
     .stock_i   (stock),
     .claim_o   (claim),
     .op_valid_o(op_valid),

@@ -1,69 +1,133 @@
-// Fetches the program's first block, then each block that it is given, into the instruction buffer.
-// It reserves room before it asks, so code never holds up the bus.
-module pecring_fetcher (
-  input  logic                clk_i,
-  input  logic                rst_ni,
-  input  logic [31:0]         base_i,
-  input  logic                block_valid_i,
-  output logic                block_ready_o,
-  input  pecring_pkg::block_t block_data_i,
-  output logic                fetch_valid_o,
-  input  logic                fetch_ready_i,
-  output pecring_pkg::burst_t fetch_data_o,
-  input  logic                code_valid_i,
-  input  logic [255:0]        code_i,
-  output logic                word_valid_o,
-  input  logic                word_ready_i,
-  output logic [255:0]        word_data_o
+// Fetches the program's first block, then the rest of its first run, then each block that it is
+// given, into the instruction buffer. It reserves room before it asks, so code never holds up the
+// bus.
+module pecring_fetcher #(
+  localparam int unsigned CodeWordBytes   = pecring_pkg::CodeWordBytes,
+  localparam int unsigned OffsetBits      = pecring_pkg::OffsetBits,
+  localparam int unsigned BufferBytes     = 1024,
+  localparam int unsigned LongestBurst    = 256,
+  localparam int unsigned FirstBlockBytes = 512
+) (
+  input  logic                       clk_i,
+  input  logic                       rst_ni,
+  input  logic [31:0]                base_i,
+  input  logic                       rest_valid_i,
+  output logic                       rest_ready_o,
+  input  logic [OffsetBits-1:0]      rest_data_i,
+  input  logic                       block_valid_i,
+  output logic                       block_ready_o,
+  input  pecring_pkg::block_t        block_data_i,
+  output logic                       fetch_valid_o,
+  input  logic                       fetch_ready_i,
+  output pecring_pkg::burst_t        fetch_data_o,
+  input  logic                       code_valid_i,
+  input  logic [8*CodeWordBytes-1:0] code_i,
+  output logic                       word_valid_o,
+  input  logic                       word_ready_i,
+  output logic [8*CodeWordBytes-1:0] word_data_o
 );
 
+  localparam int unsigned BurstBits  = pecring_pkg::BurstBits;
   localparam int unsigned BurstWidth = pecring_pkg::BurstWidth;
 
-  logic [27:0] offset_d, offset_q;
-  logic [27:0] left_d, left_q;
-  logic [11:0] reserved_d, reserved_q;
-  logic [31:0] address;
-  logic [9:0]  most;
+  //////////////
+  // Requests //
+  //////////////
 
-  assign address = base_i + 32'(offset_q);
-  assign most    = 10'd512 - 10'(address[8:0]);
+  logic begun_q;
 
-  // The length is worked out in one cycle and offered in the next.
-  logic [9:0] bytes_q;
-  logic       offering_q;
-  assign fetch_valid_o = offering_q;
-  assign block_ready_o = left_q == '0;
+  // Held here, so that the dispatcher goes on while the first block is still being asked for.
+  logic                  more_ready;
+  logic                  more_valid_q;
+  logic [OffsetBits-1:0] more_q;
+  logic [OffsetBits-1:0] offset;
+  logic [31:0]           address;
+  logic [OffsetBits-1:0] bytes;
+  logic                  burst_valid;
+  logic [31:0]           burst_address;
+  logic [BurstBits-1:0]  burst_bytes;
+  logic                  burst_last;
+  logic                  burst_take;
 
-  always_comb begin
-    offset_d = offset_q;
-    left_d   = left_q;
-    if (block_valid_i && block_ready_o) begin
-      offset_d = block_data_i.offset;
-      left_d   = block_data_i.bytes;
-    end else if (fetch_valid_o && fetch_ready_i) begin
-      offset_d = offset_q + 28'(bytes_q);
-      left_d   = left_q - 28'(bytes_q);
-    end
-  end
+  assign rest_ready_o = !more_valid_q || more_ready;
+  assign offset       = more_valid_q ? OffsetBits'(FirstBlockBytes) :
+                        begun_q ? block_data_i.offset : '0;
+  assign address      = base_i + 32'(offset);
+  assign bytes        = more_valid_q ? more_q : begun_q ? block_data_i.bytes :
+                        OffsetBits'(FirstBlockBytes);
 
-  logic         buffered_valid;
-  logic         buffered_ready;
-  logic [255:0] buffered_data;
-  logic [6:0]   buffered_spare;
+  pecring_burst_cutter #(
+    .RunBits(28),
+    .Longest(256)
+  ) u_cutter (
+    .clk_i,
+    .rst_ni,
+    .start_i        (!begun_q || more_valid_q || block_valid_i),
+    .address_i      (address),
+    .bytes_i        (bytes),
+    .burst_valid_o  (burst_valid),
+    .burst_address_o(burst_address),
+    .burst_bytes_o  (burst_bytes),
+    .burst_last_o   (burst_last),
+    .burst_take_i   (burst_take)
+  );
 
-  assign reserved_d          = reserved_q + ((fetch_valid_o && fetch_ready_i) ? 12'(bytes_q) : '0) -
-                               ((word_valid_o && word_ready_i) ? 12'd32 : '0);
+  logic [$clog2(BufferBytes+1)-1:0] reserved_d, reserved_q;
+  logic                             pausing_q;
+  assign more_ready          = !burst_valid;
+  assign block_ready_o       = begun_q && !more_valid_q && !burst_valid;
+  assign fetch_valid_o       = burst_valid && !pausing_q &&
+                               reserved_q <= $clog2(BufferBytes+1)'(BufferBytes-LongestBurst);
+  assign burst_take          = fetch_valid_o && fetch_ready_i;
   assign fetch_data_o.from   = pecring_pkg::SpaceProgram;
   assign fetch_data_o.to     = pecring_pkg::SpaceCode;
   assign fetch_data_o.cores  = '0;
-  assign fetch_data_o.source = address;
+  assign fetch_data_o.source = burst_address;
   assign fetch_data_o.dest   = '0;
-  assign fetch_data_o.bytes  = bytes_q;
+  assign fetch_data_o.bytes  = burst_bytes;
   assign fetch_data_o.last   = 1'b0;
 
-  pecring_ram_fifo #(
-    .Width(256),
-    .Depth(64)
+  // A burst is counted in the pause after it is taken.
+  logic [BurstBits-1:0] asked_q;
+  assign reserved_d = reserved_q + (pausing_q ? $clog2(BufferBytes+1)'(asked_q) : '0) -
+                      ((word_valid_o && word_ready_i) ? $clog2(BufferBytes+1)'(32) : '0);
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      begun_q      <= 1'b0;
+      more_valid_q <= 1'b0;
+      reserved_q   <= '0;
+      pausing_q    <= 1'b0;
+    end else begin
+      begun_q <= 1'b1;
+      if (rest_ready_o) begin
+        more_valid_q <= rest_valid_i;
+      end
+      reserved_q <= reserved_d;
+      pausing_q  <= fetch_valid_o && fetch_ready_i;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (rest_valid_i && rest_ready_o) begin
+      more_q <= rest_data_i;
+    end
+    asked_q <= burst_bytes;
+  end
+
+  ////////////////////////////
+  // The instruction buffer //
+  ////////////////////////////
+
+  logic                       buffered_valid;
+  logic                       buffered_ready;
+  logic [8*CodeWordBytes-1:0] buffered_data;
+  logic [5:0]                 buffered_spare;
+
+  pecring_fifo #(
+    .AddressBits(5),
+    .Width      (8*CodeWordBytes),
+    .Depth      (32)
   ) u_buffered_queue (
     .clk_i,
     .rst_ni,
@@ -75,35 +139,17 @@ module pecring_fetcher (
     .pop_data_o (buffered_data)
   );
 
-  logic unused_spare;
+  logic unused_counts;
   assign word_valid_o   = buffered_valid;
   assign word_data_o    = buffered_data;
   assign buffered_ready = word_ready_i;
-  assign unused_spare   = ^buffered_spare;
-
-  always_ff @(posedge clk_i or negedge rst_ni) begin
-    if (!rst_ni) begin
-      offset_q   <= '0;
-      left_q     <= 28'd512;
-      reserved_q <= '0;
-      offering_q <= 1'b0;
-    end else begin
-      offset_q   <= offset_d;
-      left_q     <= left_d;
-      reserved_q <= reserved_d;
-      offering_q <= (|left_q) && reserved_q <= 12'h600 && !fetch_ready_i;
-    end
-  end
-
-  always_ff @(posedge clk_i) begin
-    bytes_q <= (28'(most) < left_q) ? most : left_q[9:0];
-  end
+  assign unused_counts  = ^{buffered_spare, burst_last};
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(BurstWidth)) u_fetch_checker (
     .clk_i, .rst_ni, .valid_i(fetch_valid_o), .ready_i(fetch_ready_i), .data_i(fetch_data_o)
   );
-  pecring_stream_checker #(.Width(256)) u_word_checker (
+  pecring_stream_checker #(.Width(8*CodeWordBytes)) u_word_checker (
     .clk_i, .rst_ni, .valid_i(word_valid_o), .ready_i(word_ready_i), .data_i(word_data_o)
   );
 `endif

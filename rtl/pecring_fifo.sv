@@ -2,9 +2,9 @@
 // watches spare_o, so a pipeline can count the entries that it has under way. No input reaches an
 // output in the same cycle.
 module pecring_fifo #(
-  parameter int unsigned AddressBits = 2,
-  parameter int unsigned Width       = 42,
-  parameter int unsigned Depth       = 4
+  parameter int unsigned AddressBits = 5,
+  parameter int unsigned Width       = 256,
+  parameter int unsigned Depth       = 32
 ) (
   input  logic                       clk_i,
   input  logic                       rst_ni,

@@ -1,28 +1,25 @@
-// Queues the controller's messages, looks up the layer that each names, and starts it once its turn
-// has come and its weights are there. The instruction and its layer are stable from the cycle
-// before op_valid_o.
+// Queues the controller's messages, and starts each once its turn has come and its weights are
+// there. The instruction and its layer are stable from the cycle before op_valid_o.
 module pecring_issue (
-  input  logic                    clk_i,
-  input  logic                    rst_ni,
-  input  logic                    message_push_i,
-  input  pecring_pkg::message_t   message_i,
-  input  logic                    set_layer_i,
-  input  pecring_pkg::set_layer_t new_layer_i,
-  input  logic [8:0]              retired_i,
-  output logic                    message_room_o,
+  input  logic                   clk_i,
+  input  logic                   rst_ni,
+  input  logic                   message_push_i,
+  input  pecring_pkg::message_t  message_i,
+  input  logic [8:0]             retired_i,
+  output logic                   message_taken_o,
 
   // Rows in the buffers, and those that an instruction takes out of stock as its walk ends
-  input  pecring_pkg::stock_t     stock_i,
-  output pecring_pkg::rows_t      claim_o,
+  input  pecring_pkg::stock_t    stock_i,
+  output pecring_pkg::rows_t     claim_o,
 
   // The running instruction
-  output logic                    op_valid_o,
-  input  logic                    op_ready_i,
-  output pecring_pkg::compute_t   op_data_o,
-  output pecring_pkg::layer_t     layer_o,
+  output logic                   op_valid_o,
+  input  logic                   op_ready_i,
+  output pecring_pkg::compute_t  op_data_o,
+  output pecring_pkg::layer_t    layer_o,
 
   // Why none runs
-  output pecring_pkg::activity_e  waiting_o
+  output pecring_pkg::activity_e waiting_o
 );
 
   localparam int unsigned ComputeWidth = pecring_pkg::ComputeWidth;
@@ -31,11 +28,12 @@ module pecring_issue (
   logic                  queued_valid;
   logic                  queued_ready;
   pecring_pkg::message_t queued_data;
-  logic [6:0]            queued_spare;
+  logic                  queued_spare;
 
-  pecring_ram_fifo #(
-    .Width(MessageWidth),
-    .Depth(64)
+  pecring_fifo #(
+    .AddressBits(1),
+    .Width      (MessageWidth),
+    .Depth      (1)
   ) u_queued_queue (
     .clk_i,
     .rst_ni,
@@ -47,82 +45,59 @@ module pecring_issue (
     .pop_data_o (queued_data)
   );
 
-  logic                active_d, active_q;
-  logic                ended_q;
-  logic                pending;
-  logic                looking_q;
-  logic                looked_up_q;
-  pecring_pkg::layer_t entry;
+  logic                  current_ready;
+  logic                  current_valid_q;
+  pecring_pkg::message_t current_q;
 
-  assign message_room_o = |queued_spare;
-  assign pending        = queued_valid && !active_q && !ended_q;
+  assign message_taken_o = queued_valid && queued_ready;
+  assign queued_ready    = !current_valid_q || current_ready;
 
-  pecring_ram_1r1w #(
-    .Width(223),
-    .Depth(64),
-    .Slice(223)
-  ) u_layers (
-    .clk_i,
-    .write_i        (set_layer_i),
-    .write_address_i(new_layer_i.slot),
-    .write_mask_i   (1'b1),
-    .write_data_i   (new_layer_i.layer),
-    .read_i         (pending),
-    .read_address_i (queued_data.op.slot),
-    .read_data_o    (entry)
-  );
-
-  // The walkers add with nearly every field, which a RAM's output leaves no time for.
-  pecring_pkg::compute_t op_q;
-  pecring_pkg::layer_t   layer_q;
-
-  always_comb begin
-    layer_o        = layer_q;
-    layer_o.finish = entry.finish;
-  end
-
+  // It leaves a cycle after its walk, as the walk's handshake has no time to steer so many flops.
+  logic ended_q;
   logic in_turn;
   logic stocked;
-  logic started;
+  logic active_d, active_q;
   logic releasing;
   logic unused_fields;
 
-  assign in_turn          = $signed(retired_i - queued_data.turn) >= 9'sd0;
-  assign stocked          = stock_i.level.weights >= queued_data.op.weight_rows &&
-                            stock_i.level.channels >= queued_data.op.channel_rows;
-  assign started          = pending && looked_up_q && in_turn && stocked;
-  assign active_d         = started || (active_q && !op_ready_i);
+  assign current_ready    = ended_q;
+  assign in_turn          = $signed(retired_i - current_q.turn) >= 9'sd0;
+  assign stocked          = stock_i.level.weights >= current_q.op.weight_rows &&
+                            stock_i.level.channels >= current_q.op.channel_rows;
+  assign active_d         = active_q ? !op_ready_i :
+                            current_valid_q && !ended_q && in_turn && stocked;
   assign op_valid_o       = active_q;
-  assign op_data_o        = op_q;
-  assign queued_ready     = ended_q;
-  assign releasing        = ended_q && queued_data.op.release_rows;
-  assign claim_o.weights  = releasing ? queued_data.op.weight_rows : '0;
-  assign claim_o.channels = releasing ? queued_data.op.channel_rows : '0;
-  assign waiting_o        = pecring_pkg::activity_e'(queued_valid ?
+  assign op_data_o        = current_q.op;
+  assign layer_o          = current_q.layer;
+  assign releasing        = ended_q && current_q.op.release_rows;
+  assign claim_o.weights  = releasing ? current_q.op.weight_rows : '0;
+  assign claim_o.channels = releasing ? current_q.op.channel_rows : '0;
+  assign waiting_o        = pecring_pkg::activity_e'(current_valid_q ?
                                                      (in_turn ?
                                                       (stocked ? pecring_pkg::ActivityWaitScan :
                                                        pecring_pkg::ActivityWaitWeights) :
                                                       pecring_pkg::ActivityWaitInput) :
                                                      pecring_pkg::ActivityIdle);
-  assign unused_fields    = ^{stock_i.weight_head, stock_i.channel_head};
+  assign unused_fields    = ^{stock_i.weight_head, stock_i.channel_head, queued_spare};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      active_q    <= 1'b0;
-      ended_q     <= 1'b0;
-      looking_q   <= 1'b0;
-      looked_up_q <= 1'b0;
+      current_valid_q <= 1'b0;
+      ended_q         <= 1'b0;
+      active_q        <= 1'b0;
     end else begin
-      active_q    <= active_d;
-      ended_q     <= op_valid_o && op_ready_i;
-      looking_q   <= pending;
-      looked_up_q <= pending && looking_q;
+      if (queued_ready) begin
+        current_valid_q <= queued_valid;
+      end
+      ended_q  <= op_valid_o && op_ready_i;
+      active_q <= active_d;
     end
   end
 
   always_ff @(posedge clk_i) begin
-    op_q    <= queued_data.op;
-    layer_q <= entry;
+    if (queued_valid && queued_ready) begin
+      current_q <= queued_data;
+    end
   end
 
 `ifndef SYNTHESIS

@@ -7,7 +7,6 @@ module pecring_mover #(
   input  logic                       rst_ni,
   input  logic                       errand_push_i,
   input  pecring_pkg::errand_t       errand_i,
-  output logic                       errand_room_o,
   input  logic [8:0]                 retired_i,
   output logic                       read_valid_o,
   input  logic                       read_ready_i,
@@ -21,38 +20,68 @@ module pecring_mover #(
   input  logic                       landed_i
 );
 
-  localparam int unsigned ErrandWidth      = pecring_pkg::ErrandWidth;
-  localparam int unsigned FlitReadWidth    = pecring_pkg::FlitReadWidth;
-  localparam int unsigned FlitWidth        = pecring_pkg::FlitWidth;
-  localparam int unsigned PlannedFlitWidth = pecring_pkg::PlannedFlitWidth;
-  localparam int unsigned ReadRequestWidth = pecring_pkg::ReadRequestWidth;
-  localparam int unsigned WordAddressBits  = pecring_pkg::WordAddressBits;
-  localparam int unsigned WordBytes        = pecring_pkg::WordBytes;
+  localparam int unsigned AddressBits         = pecring_pkg::AddressBits;
+  localparam int unsigned FlitReadWidth       = pecring_pkg::FlitReadWidth;
+  localparam int unsigned FlitWidth           = pecring_pkg::FlitWidth;
+  localparam int unsigned OffsetBits          = pecring_pkg::OffsetBits;
+  localparam int unsigned PlannedFlitWidth    = pecring_pkg::PlannedFlitWidth;
+  localparam int unsigned QueuedTransferWidth = pecring_pkg::QueuedTransferWidth;
+  localparam int unsigned ReadRequestWidth    = pecring_pkg::ReadRequestWidth;
+  localparam int unsigned WordAddressBits     = pecring_pkg::WordAddressBits;
+  localparam int unsigned WordBytes           = pecring_pkg::WordBytes;
 
-  logic                 queued_valid;
-  logic                 queued_ready;
-  pecring_pkg::errand_t queued_data;
-  logic [6:0]           queued_spare;
+  pecring_pkg::queued_transfer_t narrowed;
+  logic                          queued_valid;
+  logic                          queued_ready;
+  pecring_pkg::queued_transfer_t queued_data;
+  logic [3:0]                    queued_spare;
 
-  pecring_ram_fifo #(
-    .Width(ErrandWidth),
-    .Depth(64)
+  assign narrowed.turn      = errand_i.turn;
+  assign narrowed.from      = errand_i.from;
+  assign narrowed.to        = errand_i.to;
+  assign narrowed.to_core   = errand_i.to_core;
+  assign narrowed.cores     = errand_i.cores;
+  assign narrowed.rows      = errand_i.rows;
+  assign narrowed.row_bytes = errand_i.row_bytes;
+  assign narrowed.near      = errand_i.source[AddressBits-1:0];
+  assign narrowed.near_step = errand_i.source_step[AddressBits-1:0];
+  assign narrowed.far       = errand_i.dest;
+  assign narrowed.far_step  = errand_i.dest_step;
+
+  pecring_fifo #(
+    .AddressBits(3),
+    .Width      (QueuedTransferWidth),
+    .Depth      (8)
   ) u_queued_queue (
     .clk_i,
     .rst_ni,
     .push_i     (errand_push_i),
-    .data_i     (errand_i),
+    .data_i     (narrowed),
     .spare_o    (queued_spare),
     .pop_valid_o(queued_valid),
     .pop_ready_i(queued_ready),
     .pop_data_o (queued_data)
   );
 
-  // One transfer may be on its way.
-  assign errand_room_o = queued_spare > 7'd1;
-  assign queued_ready  = landed_i;
+  pecring_pkg::errand_t oldest;
+  logic                 unused_given;
+  assign oldest.turn        = queued_data.turn;
+  assign oldest.prefetch    = 1'b0;
+  assign oldest.from        = queued_data.from;
+  assign oldest.to          = queued_data.to;
+  assign oldest.to_core     = queued_data.to_core;
+  assign oldest.cores       = queued_data.cores;
+  assign oldest.rows        = queued_data.rows;
+  assign oldest.row_bytes   = queued_data.row_bytes;
+  assign oldest.source      = 32'(queued_data.near);
+  assign oldest.source_step = OffsetBits'(queued_data.near_step);
+  assign oldest.dest        = queued_data.far;
+  assign oldest.dest_step   = queued_data.far_step;
+  assign unused_given       = ^{errand_i.prefetch, errand_i.source[31:17],
+                                errand_i.source_step[27:17], queued_spare};
+  assign queued_ready       = landed_i;
 
-  // Copied out of the queue's RAM, as they steer every flit.
+  // Copied out of the queue, as they steer every flit.
   logic                from_shared_q;
   pecring_pkg::space_e to_q;
   logic [1:0]          to_core_q;
@@ -74,13 +103,13 @@ module pecring_mover #(
   ) u_row_cutter (
     .clk_i,
     .rst_ni,
-    .start_i      (queued_valid && !sent_q && $signed(retired_i - queued_data.turn) >= 9'sd0),
-    .rows_i       (queued_data.rows),
-    .row_bytes_i  (queued_data.row_bytes),
-    .source_i     (queued_data.source[16:0]),
-    .source_step_i(queued_data.source_step[16:0]),
-    .dest_i       (queued_data.dest),
-    .dest_step_i  (32'(queued_data.dest_step)),
+    .start_i      (queued_valid && !sent_q && $signed(retired_i - oldest.turn) >= 9'sd0),
+    .rows_i       (oldest.rows),
+    .row_bytes_i  (oldest.row_bytes),
+    .source_i     (oldest.source[16:0]),
+    .source_step_i(oldest.source_step[16:0]),
+    .dest_i       (oldest.dest),
+    .dest_step_i  (32'(oldest.dest_step)),
     .valid_o      (cut_valid),
     .source_o     (cut_source),
     .dest_o       (cut_dest),
@@ -101,10 +130,10 @@ module pecring_mover #(
   end
 
   always_ff @(posedge clk_i) begin
-    from_shared_q <= queued_data.from == pecring_pkg::SpaceShared;
-    to_q          <= queued_data.to;
-    to_core_q     <= queued_data.to_core;
-    cores_q       <= queued_data.cores;
+    from_shared_q <= oldest.from == pecring_pkg::SpaceShared;
+    to_q          <= oldest.to;
+    to_core_q     <= oldest.to_core;
+    cores_q       <= oldest.cores;
   end
 
   /////////////
@@ -243,7 +272,7 @@ module pecring_mover #(
   assign flit_data_o.bytes   = tag_data.bytes;
   assign flit_data_o.last    = tag_data.last;
   assign flit_data_o.data    = rotated;
-  assign unused_fields       = ^{queued_data.source[31:17], queued_data.source_step[27:17]};
+  assign unused_fields       = ^{oldest.prefetch, oldest.source[31:17], oldest.source_step[27:17]};
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(ReadRequestWidth)) u_read_checker (

@@ -32,15 +32,39 @@ package pecring_pkg;
   localparam int unsigned CountBits        = 15;
   // An offset into a buffer.
   localparam int unsigned OffsetBits       = 28;
+  // A read burst's length in bytes.
+  localparam int unsigned BurstBits        = 10;
+  // Code that the controller takes a cycle.
+  localparam int unsigned CodeWordBytes    = 32;
+  // A count of beats that may be due from memory.
+  localparam int unsigned ReadAheadBits    = 9;
+  // The weight loader, the data loader and the controller's mover.
+  localparam int unsigned HubUnits         = 3;
+  // Units that have an instruction queue: the engines, the cores' movers, then those of the hub.
+  localparam int unsigned Units            = 2*Cores+HubUnits;
   localparam int unsigned BlockBits        = 8;
   localparam int unsigned TapBits          = 8;
   localparam int unsigned SumShiftBits     = 4;
   localparam int unsigned CentredBits      = 9;
   localparam int unsigned FloatBits        = 24;
   localparam int unsigned TermShiftBits    = 5;
+  // A count of instructions, which wraps.
+  localparam int unsigned TurnBits         = 9;
+  // An index into the stage table.
+  localparam int unsigned StageBits        = 5;
+  // Words of the longest instruction.
+  localparam int unsigned InstructionWords = 2;
+  // A unit's index, or Units for a prefetch, which none reports.
+  localparam int unsigned OwnerBits        = 4;
   localparam int unsigned PartCodeBits     = 16;
+  // A word of the stage table.
+  localparam int unsigned StageWordBits    = 74;
   // An on-chip word's address.
   localparam int unsigned WordAddressBits  = AddressBits-$clog2(WordBytes);
+  // A byte's place in a beat of the bus.
+  localparam int unsigned BeatOffsetBits   = $clog2(BusBytes);
+  // The beats of a write burst, less one.
+  localparam int unsigned WriteLengthBits  = 2;
   // A row of the weight buffer.
   localparam int unsigned WeightRowBits    = 8;
   // A row of the channel buffer.
@@ -121,11 +145,11 @@ package pecring_pkg;
     write_trace_t     write;       // The controller's own write port on the shared memory.
     logic [Cores-1:0] ring_links;  // Links of the ring that carry a flit.
     logic [4:0]       sent_bytes;  // Bytes that the controller's mover sends this cycle.
-    logic [5:0]       stage;
+    logic [4:0]       stage;
     logic             part;        // The controller has chosen a stage's next part.
     logic             retired;     // The oldest `Compute` or `Transfer` retires.
   } hub_trace_t;
-  localparam int unsigned HubTraceWidth = 48;
+  localparam int unsigned HubTraceWidth = 47;
 
   // Whether the top has the trace ports.
   localparam logic HasTrace = 1'b1;
@@ -181,7 +205,7 @@ package pecring_pkg;
   localparam logic [11:0] RegFingerprint = 12'd0;
 
   // Identifies the configuration and the instruction set.
-  localparam logic [31:0] Fingerprint = 32'h19233bdd;
+  localparam logic [31:0] Fingerprint = 32'hb359ac8;
 
   // Commands.
   localparam logic [11:0] RegControl = 12'd4;
@@ -329,13 +353,13 @@ package pecring_pkg;
 
   // One AXI read, and where its bytes go.
   typedef struct packed {
-    logic        last;    // The transfer's last.
-    logic [9:0]  bytes;
-    logic [16:0] dest;
-    logic [31:0] source;
-    logic [3:0]  cores;
-    space_e      to;
-    space_e      from;
+    logic                   last;    // The transfer's last.
+    logic [BurstBits-1:0]   bytes;
+    logic [AddressBits-1:0] dest;
+    logic [31:0]            source;
+    logic [Cores-1:0]       cores;
+    space_e                 to;
+    space_e                 from;
   } burst_t;
   localparam int unsigned BurstWidth = 72;
 
@@ -411,17 +435,9 @@ package pecring_pkg;
     logic [CountBits-1:0]        rows;
     logic [4:0]                  last_lanes;       // Lanes that the last block uses.
     logic [BlockBits-1:0]        blocks;
-    logic [5:0]                  slot;             // The layer table entry.
     logic [CoreBits-1:0]         core;
   } compute_t;
-  localparam int unsigned ComputeWidth = 411;
-
-  // The controller's word to a core: which layer, and which part of it.
-  typedef struct packed {
-    compute_t   op;
-    logic [8:0] turn;  // It may start when this many instructions have retired.
-  } message_t;
-  localparam int unsigned MessageWidth = 420;
+  localparam int unsigned ComputeWidth = 405;
 
   // How a window is combined.
   typedef enum logic [1:0] {
@@ -493,7 +509,7 @@ package pecring_pkg;
   } finish_t;
   localparam int unsigned FinishWidth = 116;
 
-  // What all parts of a layer have in common.
+  // What all parts of a layer have in common. The controller sends the latest with each `Compute`.
   typedef struct packed {
     finish_t                finish;
     // Input bytes from where a window starts to its first column that is read.
@@ -514,12 +530,13 @@ package pecring_pkg;
   } layer_t;
   localparam int unsigned LayerWidth = 223;
 
-  // Writes a layer table entry. The controller itself waits for `overlap`.
+  // The controller's word to a core: which layer, and which part of it.
   typedef struct packed {
     layer_t     layer;
-    logic [5:0] slot;
-  } set_layer_t;
-  localparam int unsigned SetLayerWidth = 229;
+    compute_t   op;
+    logic [8:0] turn;   // It may start when this many instructions have retired.
+  } message_t;
+  localparam int unsigned MessageWidth = 637;
 
   // A transfer, as its carrier gets it.
   typedef struct packed {
@@ -533,16 +550,31 @@ package pecring_pkg;
     logic [1:0]  to_core;
     space_e      to;
     space_e      from;
+    // For the weight loader: it need not wait for its turn, and has retired.
+    logic        prefetch;
     logic [8:0]  turn;         // It may start when this many instructions have retired.
   } errand_t;
-  localparam int unsigned ErrandWidth = 175;
+  localparam int unsigned ErrandWidth = 176;
 
   // Code to fetch.
   typedef struct packed {
-    logic [27:0] bytes;
-    logic [27:0] offset;
+    logic [OffsetBits-1:0] bytes;
+    logic [OffsetBits-1:0] offset;
   } block_t;
   localparam int unsigned BlockWidth = 56;
+
+  // What an instruction does.
+  typedef enum logic [3:0] {
+    OpcodeIllegal  = 4'd0,  // Cleared memory is no program.
+    OpcodeBegin    = 4'd1,  // Checks the fingerprint and fetches the rest of the first run of code.
+    OpcodeNop      = 4'd2,  // Does nothing.
+    OpcodeLayer    = 4'd3,  // Describes the layer of the `Compute` instructions that follow.
+    OpcodeCompute  = 4'd4,  // Computes part of a layer on one core.
+    OpcodeTransfer = 4'd5,  // Copies bytes.
+    OpcodeStage    = 4'd6,  // Writes an entry of the stage table.
+    OpcodeRun      = 4'd7,  // Runs the stages depth first.
+    OpcodeEnd      = 4'd8   // Ends the job.
+  } opcode_e;
 
   // What a stage needs of an earlier stage.
   typedef struct packed {
@@ -551,10 +583,10 @@ package pecring_pkg;
     // Rows that the producer must have made, or all that it has, before the first part. Each later
     // part needs `y_step` more.
     logic signed [CountBits+1:0] rows;
-    logic [5:0]                  producer;
+    logic [4:0]                  producer;
     logic                        present;   // False if the input is complete before the stages run.
   } need_t;
-  localparam int unsigned NeedWidth = 39;
+  localparam int unsigned NeedWidth = 38;
 
   // An offset that starts at 0 and moves with each part.
   typedef struct packed {
@@ -579,14 +611,14 @@ package pecring_pkg;
     // The offset of the instructions that compute the first part.
     logic [OffsetBits-1:0]   code;
   } stage_t;
-  localparam int unsigned StageWidth = 302;
+  localparam int unsigned StageWidth = 300;
 
   // Writes a stage table entry, with no row made yet.
   typedef struct packed {
     stage_t     stage;
-    logic [5:0] index;
+    logic [4:0] index;
   } set_stage_t;
-  localparam int unsigned SetStageWidth = 308;
+  localparam int unsigned SetStageWidth = 305;
 
   // Ends a run of code, and runs stages `0..=last` to their ends. For each part the controller
   // starts at the last unfinished stage and steps to a producer (the first, then the second) while
@@ -595,32 +627,19 @@ package pecring_pkg;
     logic [OffsetBits-1:0] resume_bytes;
     // The code that follows, up to and including its `Run` or `End`.
     logic [OffsetBits-1:0] resume;
-    logic [5:0]            last;
+    logic [4:0]            last;
   } run_t;
-  localparam int unsigned RunWidth = 62;
+  localparam int unsigned RunWidth = 61;
 
   // The part of a layer that a stage's code is moved to.
   typedef struct packed {
-    logic [27:0] dest;
-    logic [27:0] side;
-    logic [27:0] source;  // Offsets from the first part's addresses.
-    logic [16:0] y;       // Input rows from the first part.
-    logic [14:0] rows;    // Its output rows.
+    logic [OffsetBits-1:0] dest;
+    logic [OffsetBits-1:0] side;
+    logic [OffsetBits-1:0] source;  // Offsets from the first part's addresses.
+    logic [CountBits+1:0]  y;       // Input rows from the first part.
+    logic [CountBits-1:0]  rows;    // Its output rows.
   } part_t;
   localparam int unsigned PartWidth = 116;
-
-  // What an instruction does.
-  typedef enum logic [3:0] {
-    OpcodeIllegal  = 4'd0,  // Cleared memory is no program.
-    OpcodeBegin    = 4'd1,  // Checks the fingerprint and fetches the rest of the first run of code.
-    OpcodeNop      = 4'd2,  // Does nothing.
-    OpcodeLayer    = 4'd3,  // Writes an entry of every core's layer table.
-    OpcodeCompute  = 4'd4,  // Computes part of a layer on one core.
-    OpcodeTransfer = 4'd5,  // Copies bytes.
-    OpcodeStage    = 4'd6,  // Writes an entry of the stage table.
-    OpcodeRun      = 4'd7,  // Runs the stages depth first.
-    OpcodeEnd      = 4'd8   // Ends the job.
-  } opcode_e;
 
   // The start of every instruction.
   typedef struct packed {
@@ -636,15 +655,18 @@ package pecring_pkg;
 
   // The first instruction. Its layout is the same in every build.
   typedef struct packed {
+    // No read is asked for while more beats than this are due. It suits the latency of the memory.
+    logic [ReadAheadBits-1:0] read_ahead;
     // Bytes of code after the first block, up to and including the first `Run` or `End`.
-    logic [OffsetBits-1:0] more_bytes;
-    logic [31:0]           fingerprint;
+    logic [OffsetBits-1:0]    more_bytes;
+    logic [31:0]              fingerprint;
   } begin_t;
-  localparam int unsigned BeginWidth = 60;
+  localparam int unsigned BeginWidth = 69;
 
   // The unit that runs a transfer. Each runs its own in order.
   typedef enum logic [1:0] {
-    // External memory to `Weights` or `Channels`. It runs ahead as far as those have room.
+    // One row from external memory to `Weights` or `Channels`. It runs ahead as far as those have
+    // room.
     CarrierWeightLoader = 2'd0,
     CarrierDataLoader   = 2'd1,  // External memory to `Local`, `Shared` or `Table`.
     // The controller's mover: `Shared` to `Local` (not over the ring), `Shared` or external memory.
@@ -663,6 +685,9 @@ package pecring_pkg;
 
   // Copies `rows` rows of `row_bytes` bytes, each at least 1, at any alignment.
   typedef struct packed {
+    // For the weight loader: the transfer ignores `overlap`, and retires without waiting for its
+    // bytes. A `Compute` waits for its rows in any case.
+    logic                   prefetch;
     logic                   follow_rows;    // In a part, `rows` becomes the part's own count.
     logic                   follow_dest;
     logic [AddressBits-1:0] source_wrap;
@@ -685,16 +710,85 @@ package pecring_pkg;
     logic [CoreBits-1:0]    core;
     carrier_e               carrier;
   } transfer_t;
-  localparam int unsigned TransferWidth = 200;
+  localparam int unsigned TransferWidth = 201;
 
   // What the depth-first sequencer does.
   typedef enum logic [2:0] {
-    StepIdle   = 3'd0,  // No group runs.
-    StepRead   = 3'd1,  // Reads the current stage.
-    StepLook   = 3'd2,  // Reads how far its producers are.
-    StepDecide = 3'd3,  // Runs its next part, or steps to another stage.
-    StepResume = 3'd4   // Fetches the code after the group.
+    StepIdle    = 3'd0,  // No group runs.
+    StepLook    = 3'd1,  // Asks for a stage's progress.
+    StepWait    = 3'd2,  // Waits for it.
+    StepDecide  = 3'd3,  // Steps to that stage, or stays at the current one.
+    StepAdvance = 3'd4,  // Runs the current stage's next part.
+    StepResume  = 3'd5   // Fetches the code after the group.
   } step_e;
+
+  // What a stage's next part needs of an earlier stage.
+  typedef struct packed {
+    logic signed [CountBits+1:0] rows;
+    logic [StageBits-1:0]        producer;
+    logic                        present;
+  } demand_t;
+  localparam int unsigned DemandWidth = 23;
+
+  // All that the search for the next part reads of a stage.
+  typedef struct packed {
+    demand_t              second;
+    demand_t              first;
+    logic                 finished;
+    logic [CountBits-1:0] made;      // Output rows so far.
+  } stage_progress_t;
+  localparam int unsigned StageProgressWidth = 62;
+
+  // A stage's code, and what an assertion holds its producers to.
+  typedef struct packed {
+    logic [CountBits-1:0]    second_slack;
+    logic [CountBits-1:0]    first_slack;
+    logic [PartCodeBits-1:0] bytes;
+    logic [OffsetBits-1:0]   offset;
+  } stage_code_t;
+  localparam int unsigned StageCodeWidth = 74;
+
+  // The words of a stage's entry, in the order in which a part goes through them.
+  typedef enum logic [2:0] {
+    StageWordRows     = 3'd0,  // Its rows.
+    StageWordSource   = 3'd1,  // The cursor of its first input.
+    StageWordSide     = 3'd2,  // That of its second.
+    StageWordDest     = 3'd3,  // That of its output.
+    StageWordCode     = 3'd4,  // Where its code is.
+    StageWordProgress = 3'd5   // The rows that it has made and needs.
+  } stage_word_e;
+
+  // What the stage table does with a word as it moves a stage on.
+  typedef enum logic [1:0] {
+    WordPhaseRead  = 2'd0,  // Asks the RAM for it.
+    WordPhaseCopy  = 2'd1,  // Copies it into a register.
+    WordPhaseAdd   = 2'd2,  // Adds its step.
+    WordPhaseWrite = 2'd3   // Wraps the sum and writes it back.
+  } word_phase_e;
+
+  // A stage's rows.
+  typedef struct packed {
+    logic [CountBits-1:0] rows;
+    logic [CountBits-1:0] part_rows;
+    logic [CountBits-1:0] y_step;
+    logic [CountBits+1:0] y;          // Input rows from the first part to the next one.
+  } stage_rows_t;
+  localparam int unsigned StageRowsWidth = 62;
+
+  // One of a stage's moving offsets.
+  typedef struct packed {
+    logic [AddressBits-1:0] wrap;
+    logic [OffsetBits-1:0]  step;
+    logic [OffsetBits-1:0]  offset;
+  } stage_cursor_t;
+  localparam int unsigned StageCursorWidth = 73;
+
+  // Which stage the sequencer looks at.
+  typedef enum logic [1:0] {
+    TargetGoal   = 2'd0,  // The last one that may be unfinished.
+    TargetFirst  = 2'd1,  // The producer of the current stage's first input.
+    TargetSecond = 2'd2   // That of its second.
+  } target_e;
 
   // A read of on-chip memory. The word comes two cycles after it is accepted.
   typedef struct packed {
@@ -714,19 +808,19 @@ package pecring_pkg;
 
   // The room that the weight loader's next burst needs.
   typedef struct packed {
-    logic [9:0] bytes;
-    logic       channels;  // For the channel buffer, not the weight buffer.
+    logic [BurstBits-1:0] bytes;
+    logic                 channels;  // For the channel buffer, not the weight buffer.
   } ask_t;
   localparam int unsigned AskWidth = 11;
 
   // Bytes of one AXI beat that lie within one granule of their destination.
   typedef struct packed {
-    logic [255:0] data;     // Each byte at its address.
-    logic         last;     // The transfer's last.
-    logic [5:0]   bytes;
-    logic [16:0]  address;
-    logic [3:0]   cores;
-    space_e       to;
+    logic [BusBits-1:0]            data;     // Each byte at its address.
+    logic                          last;     // The transfer's last.
+    logic [$clog2(BusBytes+1)-1:0] bytes;
+    logic [AddressBits-1:0]        address;
+    logic [Cores-1:0]              cores;
+    space_e                        to;
   } piece_t;
   localparam int unsigned PieceWidth = 288;
 
@@ -741,6 +835,45 @@ package pecring_pkg;
     space_e                         to;
   } flit_t;
   localparam int unsigned FlitWidth = 176;
+
+  // A transfer as the weight loader queues it.
+  typedef struct packed {
+    logic [LengthBits-1:0] bytes;
+    logic [31:0]           source;
+    logic [Cores-1:0]      cores;
+    logic                  channels;  // For the channel buffer, not the weight buffer.
+    space_e                from;
+    logic                  prefetch;  // It ignores its turn, and its end is not reported.
+    logic [TurnBits-1:0]   turn;
+  } weight_load_t;
+  localparam int unsigned WeightLoadWidth = 68;
+
+  // A transfer as it is queued. One end is always on the chip, where addresses are short.
+  typedef struct packed {
+    logic [OffsetBits-1:0]  far_step;
+    logic [31:0]            far;        // The other end.
+    logic [AddressBits-1:0] near_step;
+    logic [AddressBits-1:0] near;       // A mover's source, or a loader's destination.
+    logic [LengthBits-1:0]  row_bytes;
+    logic [CountBits-1:0]   rows;
+    logic [Cores-1:0]       cores;
+    logic [CoreBits-1:0]    to_core;
+    space_e                 to;
+    space_e                 from;
+    logic [TurnBits-1:0]    turn;
+  } queued_transfer_t;
+  localparam int unsigned QueuedTransferWidth = 149;
+
+  // A read whose beats are due, and where its bytes go.
+  typedef struct packed {
+    logic                      last;        // The transfer's last.
+    logic [BurstBits-1:0]      bytes;
+    logic [AddressBits-1:0]    dest;
+    logic [BeatOffsetBits-1:0] first_byte;  // Its place in the first beat.
+    logic [Cores-1:0]          cores;
+    space_e                    to;
+  } open_burst_t;
+  localparam int unsigned OpenBurstWidth = 41;
 
   // A flit whose bytes are still to be read.
   typedef struct packed {
@@ -758,6 +891,30 @@ package pecring_pkg;
     read_request_t request;
   } flit_read_t;
   localparam int unsigned FlitReadWidth = 56;
+
+  // A write on its way to several memories.
+  typedef struct packed {
+    logic           last;     // The transfer's last.
+    logic           moved;    // It is the mover's, not the loader's.
+    logic [Cores:0] targets;  // The cores, and last the shared memory.
+    write_request_t write;
+  } multicast_t;
+  localparam int unsigned MulticastWidth = 165;
+
+  // A beat of a write burst.
+  typedef struct packed {
+    logic                last;
+    logic [BusBytes-1:0] strobes;
+    logic [BusBits-1:0]  data;
+  } write_beat_t;
+  localparam int unsigned WriteBeatWidth = 289;
+
+  // Where a write burst goes.
+  typedef struct packed {
+    logic [32-BeatOffsetBits-1:0] first_beat;  // Its address in beats.
+    logic [WriteLengthBits-1:0]   more_beats;
+  } write_address_t;
+  localparam int unsigned WriteAddressWidth = 29;
 
   // A flit on the ring.
   typedef struct packed {

@@ -184,19 +184,19 @@ module pecring_position_walker #(
   assign position_data_o.last_column  = last_column;
   assign position_data_o.last         = last;
   assign op_ready_o                   = position_ready_i && last;
-  assign unused_fields                = ^{op_data_i.core, op_data_i.slot, op_data_i.tap_rows,
-                                          op_data_i.tap_columns, op_data_i.run_bytes,
-                                          op_data_i.run_rows, op_data_i.source_shared,
-                                          op_data_i.height, op_data_i.row_bytes,
-                                          op_data_i.source_tap_step, op_data_i.weight_rows,
-                                          op_data_i.channel_rows, op_data_i.release_rows,
-                                          op_data_i.side_shared, op_data_i.side_terms,
-                                          op_data_i.side_term_step, op_data_i.dest_shared,
-                                          op_data_i.follow_source, op_data_i.follow_side,
-                                          op_data_i.follow_dest, op_data_i.follow_rows, layer_i.op,
-                                          $signed(layer_i.zero), layer_i.tap_y_step,
-                                          layer_i.tap_x_step, layer_i.kept_columns,
-                                          layer_i.kept_taps, layer_i.finish, stock_i.level};
+  assign unused_fields                = ^{op_data_i.core, op_data_i.tap_rows, op_data_i.tap_columns,
+                                          op_data_i.run_bytes, op_data_i.run_rows,
+                                          op_data_i.source_shared, op_data_i.height,
+                                          op_data_i.row_bytes, op_data_i.source_tap_step,
+                                          op_data_i.weight_rows, op_data_i.channel_rows,
+                                          op_data_i.release_rows, op_data_i.side_shared,
+                                          op_data_i.side_terms, op_data_i.side_term_step,
+                                          op_data_i.dest_shared, op_data_i.follow_source,
+                                          op_data_i.follow_side, op_data_i.follow_dest,
+                                          op_data_i.follow_rows, layer_i.op, $signed(layer_i.zero),
+                                          layer_i.tap_y_step, layer_i.tap_x_step,
+                                          layer_i.kept_columns, layer_i.kept_taps, layer_i.finish,
+                                          stock_i.level};
 
   always_ff @(posedge clk_i) begin
     column_q <= column_d;

@@ -2,9 +2,9 @@
 // mask if write_i is set, and else reads. Read data comes one cycle later and holds until the next
 // read, through writes too.
 module pecring_ram_1rw #(
-  parameter int unsigned Width = 128,
-  parameter int unsigned Depth = 640,
-  parameter int unsigned Slice = 8
+  parameter int unsigned Width = 74,
+  parameter int unsigned Depth = 192,
+  parameter int unsigned Slice = 74
 ) (
   input  logic                     clk_i,
   input  logic                     select_i,

@@ -1,9 +1,9 @@
 // A few words in flops, or in an FPGA's distributed RAM. The read is combinational, and shows a
 // write from the next cycle on.
 module pecring_register_file #(
-  parameter int unsigned Width       = 42,
-  parameter int unsigned Depth       = 4,
-  parameter int unsigned AddressBits = 2
+  parameter int unsigned Width       = 256,
+  parameter int unsigned Depth       = 32,
+  parameter int unsigned AddressBits = 5
 ) (
   input  logic                   clk_i,
 

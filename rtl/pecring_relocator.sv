@@ -1,12 +1,14 @@
 // Moves an instruction of a stage's code to the current part, turns buffer offsets into AXI
 // addresses, and says whether the hardware can run the instruction. Combinational.
-module pecring_relocator (
-  input  logic [8:0]             turn_i,
+module pecring_relocator #(
+  localparam int unsigned TurnBits = pecring_pkg::TurnBits
+) (
+  input  logic [TurnBits-1:0]    turn_i,
   input  logic                   in_part_i,
   input  pecring_pkg::part_t     part_i,
   input  logic [127:0]           bases_i,
   input  pecring_pkg::compute_t  compute_i,
-  output pecring_pkg::message_t  message_o,
+  output pecring_pkg::compute_t  op_o,
   output logic                   compute_legal_o,
   input  pecring_pkg::transfer_t transfer_i,
   output pecring_pkg::errand_t   errand_o,
@@ -22,7 +24,6 @@ module pecring_relocator (
   logic [16:0]            source_step;
   logic [17:0]            source_unwrapped;
   logic [AddressBits-1:0] source;
-  pecring_pkg::compute_t  op;
 
   assign source_step      = (in_part_i && compute_i.follow_source) ? part_i.source[16:0] : '0;
   assign source_unwrapped = 18'(compute_i.source) + 18'(source_step);
@@ -31,20 +32,18 @@ module pecring_relocator (
                             source_unwrapped[16:0];
 
   always_comb begin
-    op              = compute_i;
-    op.rows         = (in_part_i && compute_i.follow_rows) ? part_i.rows : compute_i.rows;
-    op.y            = $signed(compute_i.y) + $signed(in_part_i ? part_i.y : '0);
-    op.source       = source;
-    op.side_address = compute_i.side_address +
-                      ((in_part_i && compute_i.follow_side) ? part_i.side[16:0] : '0);
-    op.dest         = compute_i.dest +
-                      ((in_part_i && compute_i.follow_dest) ? part_i.dest[16:0] : '0);
+    op_o              = compute_i;
+    op_o.rows         = (in_part_i && compute_i.follow_rows) ? part_i.rows : compute_i.rows;
+    op_o.y            = $signed(compute_i.y) + $signed(in_part_i ? part_i.y : '0);
+    op_o.source       = source;
+    op_o.side_address = compute_i.side_address +
+                        ((in_part_i && compute_i.follow_side) ? part_i.side[16:0] : '0);
+    op_o.dest         = compute_i.dest +
+                        ((in_part_i && compute_i.follow_dest) ? part_i.dest[16:0] : '0);
   end
 
-  assign message_o.turn  = turn_i;
-  assign message_o.op    = op;
-  assign compute_legal_o = (|compute_i.blocks) && (|compute_i.last_lanes) && (|compute_i.rows) &&
-                           (|compute_i.columns) && (|compute_i.tap_rows) &&
+  assign compute_legal_o = 1'b1 && (|compute_i.blocks) && (|compute_i.last_lanes) &&
+                           (|compute_i.rows) && (|compute_i.columns) && (|compute_i.tap_rows) &&
                            (|compute_i.tap_columns);
 
   //////////////
@@ -71,6 +70,8 @@ module pecring_relocator (
   assign from_outside         = transfer_i.from <= pecring_pkg::SpaceScratch;
   assign to_outside           = transfer_i.to <= pecring_pkg::SpaceScratch;
   assign errand_o.turn        = turn_i;
+  assign errand_o.prefetch    = transfer_i.prefetch &&
+                                transfer_i.carrier == pecring_pkg::CarrierWeightLoader;
   assign errand_o.from        = transfer_i.from;
   assign errand_o.to          = transfer_i.to;
   assign errand_o.to_core     = transfer_i.to_core;
@@ -92,7 +93,7 @@ module pecring_relocator (
       pecring_pkg::CarrierWeightLoader: route_exists =
           from_outside &&
           (transfer_i.to == pecring_pkg::SpaceWeights ||
-           transfer_i.to == pecring_pkg::SpaceChannels);
+           transfer_i.to == pecring_pkg::SpaceChannels) && transfer_i.rows == 15'd1;
       pecring_pkg::CarrierDataLoader: route_exists =
           from_outside &&
           (transfer_i.to == pecring_pkg::SpaceLocal || transfer_i.to == pecring_pkg::SpaceShared ||
@@ -106,7 +107,8 @@ module pecring_relocator (
                                                (to_outside ||
                                                 transfer_i.to == pecring_pkg::SpaceLocal ||
                                                 transfer_i.to == pecring_pkg::SpaceShared ||
-                                                transfer_i.to == pecring_pkg::SpaceWeights);
+                                                transfer_i.to == pecring_pkg::SpaceWeights) &&
+                                               1'b1 && 1'b1;
       default: ;
     endcase
   end

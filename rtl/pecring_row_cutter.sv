@@ -34,7 +34,7 @@ module pecring_row_cutter #(
   logic [DestBits-1:0]   row_dest_d, row_dest_q;
   logic [DestBits-1:0]   dest_d, dest_q;
 
-  // The transfer comes from a RAM, which leaves no time for an addition.
+  // The transfer comes from a queue, which leaves no time for an addition.
   logic [SourceBits-1:0] source_step_q;
   logic [DestBits-1:0]   dest_step_q;
   logic                  row_ends;

@@ -1,6 +1,8 @@
 // Writes the data loader's pieces and the flits of the controller's mover, in turn, to the shared
 // memory or to the local memories of several cores. Each core takes a write when it can.
-module pecring_scatter (
+module pecring_scatter #(
+  localparam int unsigned Cores = pecring_pkg::Cores
+) (
   input  logic                        clk_i,
   input  logic                        rst_ni,
   input  logic                        loaded_valid_i,
@@ -12,21 +14,49 @@ module pecring_scatter (
 
   // One write, and a handshake for each core, with the shared memory's last
   output pecring_pkg::write_request_t write_o,
-  output logic [4:0]                  write_valid_o,
-  input  logic [4:0]                  write_ready_i,
+  output logic [Cores:0]              write_valid_o,
+  input  logic [Cores:0]              write_ready_i,
 
-  // The last write of the loader's transfer, and of the mover's, is taken
-  output logic [1:0]                  closed_o
+  // The last write of the loader's transfer, or of the mover's, is taken
+  output logic                        load_closed_o,
+  output logic                        move_closed_o
 );
 
-  localparam int unsigned Cores             = pecring_pkg::Cores;
-  localparam int unsigned WordAddressBits   = pecring_pkg::WordAddressBits;
-  localparam int unsigned WordBytes         = pecring_pkg::WordBytes;
-  localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth;
+  localparam int unsigned BusBits         = pecring_pkg::BusBits;
+  localparam int unsigned MulticastWidth  = pecring_pkg::MulticastWidth;
+  localparam int unsigned WordAddressBits = pecring_pkg::WordAddressBits;
+  localparam int unsigned WordBytes       = pecring_pkg::WordBytes;
 
-  logic       accepts;
-  logic [1:0] turn_grant;
-  logic       turn_index;
+  pecring_pkg::write_request_t loaded_write;
+  logic [BusBits-1:0]          loaded_data_field;
+  pecring_pkg::multicast_t     loaded_offer;
+  pecring_pkg::write_request_t moved_write;
+  pecring_pkg::multicast_t     moved_offer;
+  logic                        accepts;
+  logic [1:0]                  turn_grant;
+  logic                        turn_index;
+
+  assign loaded_write.shared  = loaded_data_i.to == pecring_pkg::SpaceShared;
+  assign loaded_write.word    = loaded_data_i.address[$clog2(WordBytes) +: WordAddressBits];
+  assign loaded_write.mask    = ~({16{1'b1}} << loaded_data_i.bytes) << loaded_data_i.address[3:0];
+  assign loaded_data_field    = loaded_data_i.data;
+  assign loaded_write.data    = loaded_data_field[loaded_data_i.address[4]*128 +: 128];
+  assign loaded_offer.write   = loaded_write;
+  assign loaded_offer.targets = {loaded_data_i.to == pecring_pkg::SpaceShared,
+                                 (loaded_data_i.to == pecring_pkg::SpaceLocal) ?
+                                 loaded_data_i.cores : '0};
+  assign loaded_offer.moved   = 1'b0;
+  assign loaded_offer.last    = loaded_data_i.last;
+  assign moved_write.shared   = moved_data_i.to == pecring_pkg::SpaceShared;
+  assign moved_write.word     = moved_data_i.address[$clog2(WordBytes) +: WordAddressBits];
+  assign moved_write.mask     = ~({16{1'b1}} << moved_data_i.bytes) << moved_data_i.address[3:0];
+  assign moved_write.data     = moved_data_i.data;
+  assign moved_offer.write    = moved_write;
+  assign moved_offer.targets  = {moved_data_i.to == pecring_pkg::SpaceShared,
+                                 (moved_data_i.to == pecring_pkg::SpaceLocal) ? moved_data_i.cores :
+                                 '0};
+  assign moved_offer.moved    = 1'b1;
+  assign moved_offer.last     = moved_data_i.last;
 
   pecring_arbiter #(
     .IndexBits(1),
@@ -40,43 +70,16 @@ module pecring_scatter (
     .index_o  (turn_index)
   );
 
-  pecring_pkg::write_request_t        loaded_write;
-  logic [255:0]                       loaded_data_field;
-  pecring_pkg::write_request_t        moved_write;
-  logic [4:0]                         loaded_targets;
-  logic [Cores:0]                     moved_targets;
-  logic [1:0]                         closes;
-  logic [Cores+WriteRequestWidth+2:0] chosen;
-  logic                               next_valid;
-  logic                               next_ready;
-  logic [Cores+WriteRequestWidth+2:0] next_data;
+  pecring_pkg::multicast_t chosen;
+  logic                    next_valid;
+  logic                    next_ready;
+  pecring_pkg::multicast_t next_data;
 
-  assign loaded_write.shared             = loaded_data_i.to == pecring_pkg::SpaceShared;
-  assign loaded_write.word               =
-      loaded_data_i.address[$clog2(WordBytes) +: WordAddressBits];
-  assign loaded_write.mask               = ~({16{1'b1}} << loaded_data_i.bytes) <<
-                                           loaded_data_i.address[3:0];
-  assign loaded_data_field               = loaded_data_i.data;
-  assign loaded_write.data               = loaded_data_field[loaded_data_i.address[4]*128 +: 128];
-  assign moved_write.shared              = moved_data_i.to == pecring_pkg::SpaceShared;
-  assign moved_write.word                =
-      moved_data_i.address[$clog2(WordBytes) +: WordAddressBits];
-  assign moved_write.mask                = ~({16{1'b1}} << moved_data_i.bytes) <<
-                                           moved_data_i.address[3:0];
-  assign moved_write.data                = moved_data_i.data;
-  assign loaded_targets                  = {loaded_data_i.to == pecring_pkg::SpaceShared,
-                                            (loaded_data_i.to == pecring_pkg::SpaceLocal) ?
-                                            loaded_data_i.cores : '0};
-  assign moved_targets                   = {moved_data_i.to == pecring_pkg::SpaceShared,
-                                            (moved_data_i.to == pecring_pkg::SpaceLocal) ?
-                                            moved_data_i.cores : '0};
-  assign closes                          = turn_grant & {moved_data_i.last, loaded_data_i.last};
-  assign chosen                          = {closes, turn_index ? moved_targets : loaded_targets,
-                                            turn_index ? moved_write : loaded_write};
   assign {moved_ready_o, loaded_ready_o} = accepts ? turn_grant : '0;
+  assign chosen                          = turn_index ? moved_offer : loaded_offer;
 
   pecring_skid_buffer #(
-    .Width(Cores+WriteRequestWidth+3)
+    .Width(MulticastWidth)
   ) u_next_buffer (
     .clk_i,
     .rst_ni,
@@ -88,13 +91,14 @@ module pecring_scatter (
     .out_data_o (next_data)
   );
 
-  logic [4:0] served_d, served_q;
-  logic       unused_fields;
-  assign write_o       = next_data[157:0];
-  assign write_valid_o = next_valid ? next_data[162:158] & ~served_q : '0;
+  logic [Cores:0] served_d, served_q;
+  logic           unused_fields;
+  assign write_o       = next_data.write;
+  assign write_valid_o = next_valid ? next_data.targets & ~served_q : '0;
   assign next_ready    = (write_valid_o & ~write_ready_i) == '0;
   assign served_d      = next_ready ? '0 : served_q | (write_valid_o & write_ready_i);
-  assign closed_o      = (next_valid && next_ready) ? next_data[164:163] : '0;
+  assign load_closed_o = next_valid && next_ready && next_data.last && !next_data.moved;
+  assign move_closed_o = next_valid && next_ready && next_data.last && next_data.moved;
   assign unused_fields = ^{moved_data_i.to_core, moved_data_i.address[31:17]};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin

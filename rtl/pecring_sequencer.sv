@@ -2,11 +2,14 @@
 // last unfinished stage it steps to a producer while one is short of rows, and has the next part of
 // the stage where it stops fetched and dispatched. Parts run in that order, so it can work ahead of
 // the cores.
-module pecring_sequencer (
+module pecring_sequencer #(
+  localparam int unsigned StageBits = pecring_pkg::StageBits
+) (
   input  logic                    clk_i,
   input  logic                    rst_ni,
-  input  logic                    set_stage_i,
-  input  pecring_pkg::set_stage_t new_stage_i,
+  input  logic                    stage_valid_i,
+  output logic                    stage_ready_o,
+  input  pecring_pkg::set_stage_t stage_data_i,
   input  logic                    run_valid_i,
   output logic                    run_ready_o,
   input  pecring_pkg::run_t       run_data_i,
@@ -19,270 +22,111 @@ module pecring_sequencer (
 
   // A part of this stage is chosen
   output logic                    chosen_o,
-  output logic [5:0]              chosen_stage_o
+  output logic [StageBits-1:0]    chosen_stage_o
 );
 
-  localparam int unsigned AddressBits = pecring_pkg::AddressBits;
-  localparam int unsigned BlockWidth  = pecring_pkg::BlockWidth;
-  localparam int unsigned CountBits   = pecring_pkg::CountBits;
-  localparam int unsigned OffsetBits  = pecring_pkg::OffsetBits;
-  localparam int unsigned PartWidth   = pecring_pkg::PartWidth;
+  localparam int unsigned BlockWidth = pecring_pkg::BlockWidth;
+  localparam int unsigned CountBits  = pecring_pkg::CountBits;
+  localparam int unsigned OffsetBits = pecring_pkg::OffsetBits;
+  localparam int unsigned PartWidth  = pecring_pkg::PartWidth;
 
-  pecring_pkg::step_e step_d, step_q;
-  logic [5:0]         goal_d, goal_q;
-  logic [5:0]         current_d, current_q;
+  ////////////////
+  // The search //
+  ////////////////
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
-    if (!rst_ni) begin
-      step_q <= pecring_pkg::StepIdle;
-    end else begin
-      step_q <= step_d;
-    end
-  end
+  pecring_pkg::step_e           step_d, step_q;
+  logic [StageBits-1:0]         index;
+  logic                         look;
+  pecring_pkg::stage_progress_t seen;
+  logic                         advance;
+  pecring_pkg::stage_progress_t progress;
+  logic                         accept;
+  logic                         advanced;
+  pecring_pkg::part_t           next_part;
+  pecring_pkg::stage_code_t     code;
 
-  always_ff @(posedge clk_i) begin
-    goal_q    <= goal_d;
-    current_q <= current_d;
-  end
-
-  ////////////
-  // Tables //
-  ////////////
-
-  pecring_pkg::stage_t stage;
-
-  pecring_ram_1r1w #(
-    .Width(302),
-    .Depth(64),
-    .Slice(302)
-  ) u_stages (
-    .clk_i,
-    .write_i        (set_stage_i),
-    .write_address_i(new_stage_i.index),
-    .write_mask_i   (1'b1),
-    .write_data_i   (new_stage_i.stage),
-    .read_i         (step_q == pecring_pkg::StepRead),
-    .read_address_i (current_q),
-    .read_data_o    (stage)
-  );
-
-  // A stage's state is its next part, with the rows made so far in place of the part's own.
-  pecring_pkg::part_t state;
-  pecring_pkg::part_t advanced;
-
-  pecring_ram_1r1w #(
-    .Width(116),
-    .Depth(64),
-    .Slice(116)
-  ) u_states (
-    .clk_i,
-    .write_i        (set_stage_i || chosen_o),
-    .write_address_i(set_stage_i ? new_stage_i.index : current_q),
-    .write_mask_i   (1'b1),
-    .write_data_i   (set_stage_i ? '0 : advanced),
-    .read_i         (step_q == pecring_pkg::StepRead),
-    .read_address_i (current_q),
-    .read_data_o    (state)
-  );
-
-  // These are worked out while the producers are read.
-  logic [CountBits-1:0]   rows_left_q;
-  logic [14:0]            made_q;
-  logic [16:0]            next_y_q;
-  logic                   is_last;
-  logic [CountBits-1:0]   rows;
-  logic [27:0]            moved_source_q;
-  logic [AddressBits-1:0] source_wrap_q;
-  logic [27:0]            moved_side_q;
-  logic [AddressBits-1:0] side_wrap_q;
-  logic [27:0]            moved_dest_q;
-  logic [AddressBits-1:0] dest_wrap_q;
-
-  assign is_last         = rows_left_q <= stage.part_rows;
-  assign rows            = is_last ? rows_left_q : stage.part_rows;
-  assign advanced.rows   = is_last ? stage.rows : made_q;
-  assign advanced.y      = next_y_q;
-  assign advanced.source = (moved_source_q >= 28'(source_wrap_q)) ?
-                           moved_source_q - 28'(source_wrap_q) : moved_source_q;
-  assign advanced.side   = (moved_side_q >= 28'(side_wrap_q)) ? moved_side_q - 28'(side_wrap_q) :
-                           moved_side_q;
-  assign advanced.dest   = (moved_dest_q >= 28'(dest_wrap_q)) ? moved_dest_q - 28'(dest_wrap_q) :
-                           moved_dest_q;
-
-  always_ff @(posedge clk_i) begin
-    rows_left_q    <= stage.rows - state.rows;
-    made_q         <= state.rows + stage.part_rows;
-    next_y_q       <= state.y + 17'(stage.y_step);
-    moved_source_q <= state.source + stage.source.step;
-    source_wrap_q  <= stage.source.wrap;
-    moved_side_q   <= state.side + stage.side.step;
-    side_wrap_q    <= stage.side.wrap;
-    moved_dest_q   <= state.dest + stage.dest.step;
-    dest_wrap_q    <= stage.dest.wrap;
-  end
-
-  ///////////////
-  // Producers //
-  ///////////////
-
-  logic [15:0] progress;
-  logic [15:0] first_progress;
-  assign progress = {is_last, advanced.rows};
-
-  pecring_ram_1r1w #(
-    .Width(16),
-    .Depth(64),
-    .Slice(16)
-  ) u_first_progress (
-    .clk_i,
-    .write_i        (set_stage_i || chosen_o),
-    .write_address_i(set_stage_i ? new_stage_i.index : current_q),
-    .write_mask_i   (1'b1),
-    .write_data_i   (set_stage_i ? '0 : progress),
-    .read_i         (step_q == pecring_pkg::StepLook),
-    .read_address_i (stage.first.producer),
-    .read_data_o    (first_progress)
-  );
-
-  logic signed [CountBits+1:0] first_needed_q;
-  logic signed [16:0]          first_lead;
-  logic                        first_short;
-  logic [15:0]                 second_progress;
-
-  assign first_lead  = $signed(17'(first_progress[14:0])) - first_needed_q;
-  assign first_short = stage.first.present && !first_progress[15] && first_lead < 17'sd0;
-
-  pecring_ram_1r1w #(
-    .Width(16),
-    .Depth(64),
-    .Slice(16)
-  ) u_second_progress (
-    .clk_i,
-    .write_i        (set_stage_i || chosen_o),
-    .write_address_i(set_stage_i ? new_stage_i.index : current_q),
-    .write_mask_i   (1'b1),
-    .write_data_i   (set_stage_i ? '0 : progress),
-    .read_i         (step_q == pecring_pkg::StepLook),
-    .read_address_i (stage.second.producer),
-    .read_data_o    (second_progress)
-  );
-
-  logic signed [CountBits+1:0] second_needed_q;
-  logic signed [16:0]          second_lead;
-  logic                        second_short;
-
-  assign second_lead  = $signed(17'(second_progress[14:0])) - second_needed_q;
-  assign second_short = stage.second.present && !second_progress[15] && second_lead < 17'sd0;
-
-  always_ff @(posedge clk_i) begin
-    first_needed_q  <= $signed(stage.first.rows) + $signed(state.y);
-    second_needed_q <= $signed(stage.second.rows) + $signed(state.y);
-  end
-
-`ifndef SYNTHESIS
-  always @(posedge clk_i) begin
-    if (rst_ni) begin
-      first_rows_are_not_overwritten:
-          assert (!(chosen_o && stage.first.present) ||
-                  first_lead <= $signed(17'(stage.first.slack)));
-      second_rows_are_not_overwritten:
-          assert (!(chosen_o && stage.second.present) ||
-                  second_lead <= $signed(17'(stage.second.slack)));
-    end
-  end
-`endif
-
-  //////////////
-  // Choosing //
-  //////////////
-
-  pecring_pkg::part_t next_part;
-  logic               queued_valid;
-  logic               queued_ready;
-  pecring_pkg::part_t queued_data;
-  logic [6:0]         queued_spare;
-
-  assign next_part.rows   = rows;
-  assign next_part.y      = state.y;
-  assign next_part.source = state.source;
-  assign next_part.side   = state.side;
-  assign next_part.dest   = state.dest;
-
-  pecring_ram_fifo #(
-    .Width(PartWidth),
-    .Depth(64)
-  ) u_queued_queue (
+  pecring_stage_table u_stage_table (
     .clk_i,
     .rst_ni,
-    .push_i     (chosen_o),
-    .data_i     (next_part),
-    .spare_o    (queued_spare),
-    .pop_valid_o(queued_valid),
-    .pop_ready_i(queued_ready),
-    .pop_data_o (queued_data)
+    .stage_valid_i(stage_valid_i && step_q == pecring_pkg::StepIdle),
+    .stage_ready_o,
+    .stage_data_i,
+    .index_i      (index),
+    .look_i       (look),
+    .seen_o       (seen),
+    .advance_i    (advance),
+    .progress_i   (progress),
+    .accept_i     (accept),
+    .advanced_o   (advanced),
+    .next_part_o  (next_part),
+    .code_o       (code)
   );
 
-  logic               oldest_valid;
-  logic               oldest_ready;
-  pecring_pkg::part_t oldest_data;
+  pecring_pkg::target_e         target_d, target_q;
+  logic [StageBits-1:0]         goal_d, goal_q;
+  logic [StageBits-1:0]         index_d, index_q;
+  logic signed [CountBits+1:0]  lead;
+  logic                         steps_there;
+  logic [StageBits-1:0]         index_current_q;
+  pecring_pkg::stage_progress_t progress_current_q;
 
-  pecring_skid_buffer #(
-    .Width(PartWidth)
-  ) u_oldest_buffer (
-    .clk_i,
-    .rst_ni,
-    .in_valid_i (queued_valid),
-    .in_ready_o (queued_ready),
-    .in_data_i  (queued_data),
-    .out_valid_o(oldest_valid),
-    .out_ready_i(oldest_ready),
-    .out_data_o (oldest_data)
-  );
-
-  logic                             can_run;
-  logic [OffsetBits+OffsetBits-1:0] resume_q;
-  assign part_valid_o   = oldest_valid;
-  assign part_data_o    = oldest_data;
-  assign oldest_ready   = part_ready_i;
-  assign can_run        = step_q == pecring_pkg::StepDecide && (|rows_left_q) && !first_short &&
-                          !second_short && (|queued_spare);
-  assign chosen_o       = can_run && block_ready_i;
-  assign chosen_stage_o = chosen_o ? current_q : '0;
-  assign block_valid_o  = can_run || step_q == pecring_pkg::StepResume;
-  assign block_data_o   = (step_q == pecring_pkg::StepResume) ? resume_q :
-                          {28'(stage.code_bytes), stage.code};
-  assign run_ready_o    = step_q == pecring_pkg::StepIdle;
+  assign lead        = $signed((CountBits+2)'(seen.made)) -
+                       ((target_q == pecring_pkg::TargetFirst) ? $signed(progress.first.rows) :
+                        $signed(progress.second.rows));
+  assign steps_there = !seen.finished && (target_q == pecring_pkg::TargetGoal || lead < 17'sd0);
+  assign progress    = progress_current_q;
+  assign index       = index_q;
+  assign look        = step_q == pecring_pkg::StepLook;
+  assign advance     = step_q == pecring_pkg::StepAdvance;
 
   always_comb begin
-    step_d    = step_q;
-    goal_d    = goal_q;
-    current_d = current_q;
+    step_d   = step_q;
+    target_d = target_q;
+    goal_d   = goal_q;
+    index_d  = index_q;
     unique case (step_q)
       pecring_pkg::StepIdle: begin
-        goal_d = run_data_i.last;
         if (run_valid_i) begin
-          current_d = goal_d;
-          step_d    = pecring_pkg::StepRead;
+          goal_d   = run_data_i.last;
+          target_d = pecring_pkg::TargetGoal;
+          index_d  = goal_d;
+          step_d   = pecring_pkg::StepLook;
         end
       end
-      pecring_pkg::StepRead: step_d = pecring_pkg::StepLook;
-      pecring_pkg::StepLook: step_d = pecring_pkg::StepDecide;
+      pecring_pkg::StepLook: step_d = pecring_pkg::StepWait;
+      pecring_pkg::StepWait: step_d = pecring_pkg::StepDecide;
       pecring_pkg::StepDecide: begin
-        if (rows_left_q == '0 && goal_q == '0) begin
+        if (steps_there && seen.first.present) begin
+          target_d = pecring_pkg::TargetFirst;
+          index_d  = seen.first.producer;
+          step_d   = pecring_pkg::StepLook;
+        end else if (steps_there && seen.second.present) begin
+          target_d = pecring_pkg::TargetSecond;
+          index_d  = seen.second.producer;
+          step_d   = pecring_pkg::StepLook;
+        end else if (steps_there) begin
+          step_d = pecring_pkg::StepAdvance;
+        end else if (target_q == pecring_pkg::TargetGoal && goal_q == '0) begin
           step_d = pecring_pkg::StepResume;
-        end else if (rows_left_q == '0) begin
-          goal_d    = goal_q - 1'b1;
-          current_d = goal_d;
-          step_d    = pecring_pkg::StepRead;
-        end else if (first_short) begin
-          current_d = stage.first.producer;
-          step_d    = pecring_pkg::StepRead;
-        end else if (second_short) begin
-          current_d = stage.second.producer;
-          step_d    = pecring_pkg::StepRead;
-        end else if (chosen_o) begin
-          current_d = goal_q;
-          step_d    = pecring_pkg::StepRead;
+        end else if (target_q == pecring_pkg::TargetGoal) begin
+          goal_d   = goal_q - 1'b1;
+          target_d = pecring_pkg::TargetGoal;
+          index_d  = goal_d;
+          step_d   = pecring_pkg::StepLook;
+        end else if (target_q == pecring_pkg::TargetFirst && progress.second.present) begin
+          target_d = pecring_pkg::TargetSecond;
+          index_d  = progress.second.producer;
+          step_d   = pecring_pkg::StepLook;
+        end else begin
+          index_d = index_current_q;
+          step_d  = pecring_pkg::StepAdvance;
+        end
+      end
+      pecring_pkg::StepAdvance: begin
+        if (accept) begin
+          target_d = pecring_pkg::TargetGoal;
+          index_d  = goal_q;
+          step_d   = pecring_pkg::StepLook;
         end
       end
       default: begin
@@ -293,21 +137,124 @@ module pecring_sequencer (
     endcase
   end
 
-  logic unused_slack;
-  assign unused_slack = ^{stage.first.slack, stage.second.slack};
+  logic signed [CountBits+1:0] first_lead_q;
+  logic                        unused_first_check;
+  logic signed [CountBits+1:0] second_lead_q;
+  logic                        unused_second_check;
+
+  assign unused_first_check  = ^{first_lead_q, code.first_slack};
+  assign unused_second_check = ^{second_lead_q, code.second_slack};
+  assign run_ready_o         = step_q == pecring_pkg::StepIdle;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      step_q <= pecring_pkg::StepIdle;
+    end else begin
+      step_q <= step_d;
+    end
+  end
 
   always_ff @(posedge clk_i) begin
-    if (run_valid_i && run_ready_o) begin
-      resume_q <= {run_data_i.resume_bytes, run_data_i.resume};
+    target_q <= target_d;
+    goal_q   <= goal_d;
+    index_q  <= index_d;
+    if (step_q == pecring_pkg::StepDecide && steps_there) begin
+      index_current_q    <= index_q;
+      progress_current_q <= seen;
+    end
+    if (step_q == pecring_pkg::StepDecide && target_q == pecring_pkg::TargetFirst) begin
+      first_lead_q <= lead;
+    end
+    if (step_q == pecring_pkg::StepDecide && target_q == pecring_pkg::TargetSecond) begin
+      second_lead_q <= lead;
     end
   end
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
-      last_part_is_short: cover (chosen_o && rows < stage.part_rows);
+      first_rows_are_not_overwritten:
+          assert (!(accept && progress.first.present) ||
+                  first_lead_q <= $signed((CountBits+2)'(code.first_slack)));
+      second_rows_are_not_overwritten:
+          assert (!(accept && progress.second.present) ||
+                  second_lead_q <= $signed((CountBits+2)'(code.second_slack)));
       waits_for_second_producer:
-          cover (step_q == pecring_pkg::StepDecide && !first_short && second_short);
+          cover (step_q == pecring_pkg::StepDecide && target_q == pecring_pkg::TargetSecond &&
+                 steps_there);
+    end
+  end
+`endif
+
+  //////////////////
+  // Chosen parts //
+  //////////////////
+
+  // The oldest has a register of its own, as the dispatcher adds with it.
+  logic               queued_valid;
+  logic               queued_ready;
+  pecring_pkg::part_t queued_data;
+  logic [1:0]         queued_spare;
+
+  pecring_fifo #(
+    .AddressBits(2),
+    .Width      (PartWidth),
+    .Depth      (3)
+  ) u_queued_queue (
+    .clk_i,
+    .rst_ni,
+    .push_i     (accept),
+    .data_i     (next_part),
+    .spare_o    (queued_spare),
+    .pop_valid_o(queued_valid),
+    .pop_ready_i(queued_ready),
+    .pop_data_o (queued_data)
+  );
+
+  logic                  oldest_ready;
+  logic                  oldest_valid_q;
+  pecring_pkg::part_t    oldest_q;
+  logic                  offers_part;
+  logic [OffsetBits-1:0] offset_resume_q;
+  logic [OffsetBits-1:0] bytes_resume_q;
+
+  assign queued_ready        = !oldest_valid_q || oldest_ready;
+  assign part_valid_o        = oldest_valid_q;
+  assign part_data_o         = oldest_q;
+  assign oldest_ready        = part_ready_i;
+  assign offers_part         = advanced && (|queued_spare);
+  assign accept              = offers_part && block_ready_i;
+  assign chosen_o            = accept;
+  assign chosen_stage_o      = accept ? index : '0;
+  assign block_valid_o       = offers_part || step_q == pecring_pkg::StepResume;
+  assign block_data_o.offset = (step_q == pecring_pkg::StepResume) ? offset_resume_q : code.offset;
+  assign block_data_o.bytes  = (step_q == pecring_pkg::StepResume) ? bytes_resume_q :
+                               OffsetBits'(code.bytes);
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      oldest_valid_q <= 1'b0;
+    end else begin
+      if (queued_ready) begin
+        oldest_valid_q <= queued_valid;
+      end
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (queued_valid && queued_ready) begin
+      oldest_q <= queued_data;
+    end
+    if (run_valid_i && run_ready_o) begin
+      offset_resume_q <= run_data_i.resume;
+      bytes_resume_q  <= run_data_i.resume_bytes;
+    end
+  end
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      parts_wait_for_room: cover (advanced && !offers_part);
     end
   end
 `endif

@@ -57,17 +57,17 @@ module pecring_side_walker #(
   assign bytes_o       = (op_i.side == pecring_pkg::SideSums) ?
                          (last_step ? lanes_left_q : $clog2(Lanes+1)'(StepLanes)) << 2 :
                          (op_i.side == pecring_pkg::SideBytes) ? lanes_i : 5'd1;
-  assign unused_fields = ^{op_i.core, op_i.slot, op_i.blocks, op_i.last_lanes, op_i.rows,
-                           op_i.columns, op_i.tap_rows, op_i.tap_columns, op_i.run_bytes,
-                           op_i.run_rows, op_i.source_shared, $signed(op_i.y), op_i.height,
-                           $signed(op_i.x), op_i.row_bytes, op_i.source, op_i.source_step,
-                           op_i.source_tap_step, op_i.source_end, op_i.source_wrap,
-                           op_i.weight_offset, op_i.weight_step, op_i.weight_rows,
-                           op_i.channel_offset, op_i.channel_step, op_i.channel_rows,
-                           op_i.release_rows, op_i.side_shared, op_i.side_address, op_i.side_x_step,
-                           op_i.side_y_step, op_i.raw, op_i.dest_shared, op_i.dest,
-                           op_i.dest_x_step, op_i.dest_y_step, op_i.follow_source, op_i.follow_side,
-                           op_i.follow_dest, op_i.follow_rows};
+  assign unused_fields = ^{op_i.core, op_i.blocks, op_i.last_lanes, op_i.rows, op_i.columns,
+                           op_i.tap_rows, op_i.tap_columns, op_i.run_bytes, op_i.run_rows,
+                           op_i.source_shared, $signed(op_i.y), op_i.height, $signed(op_i.x),
+                           op_i.row_bytes, op_i.source, op_i.source_step, op_i.source_tap_step,
+                           op_i.source_end, op_i.source_wrap, op_i.weight_offset, op_i.weight_step,
+                           op_i.weight_rows, op_i.channel_offset, op_i.channel_step,
+                           op_i.channel_rows, op_i.release_rows, op_i.side_shared,
+                           op_i.side_address, op_i.side_x_step, op_i.side_y_step, op_i.raw,
+                           op_i.dest_shared, op_i.dest, op_i.dest_x_step, op_i.dest_y_step,
+                           op_i.follow_source, op_i.follow_side, op_i.follow_dest,
+                           op_i.follow_rows};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

@@ -35,6 +35,7 @@ module pecring_weight_store #(
   output logic [31:0]                    table_data_o
 );
 
+  localparam int unsigned BusBits  = pecring_pkg::BusBits;
   localparam int unsigned WordBits = pecring_pkg::WordBits;
 
   /////////////
@@ -95,7 +96,7 @@ module pecring_weight_store #(
   ///////////////////////
 
   logic [63:0]               channel_mask;
-  logic [511:0]              channel_data;
+  logic [BusBits*2-1:0]      channel_data;
   logic [ChannelRowBits-1:0] channel_tail;
   logic [12:0]               free_channels;
 
@@ -135,8 +136,8 @@ module pecring_weight_store #(
   // Function table //
   ////////////////////
 
-  logic [255:0] load_data_field;
-  logic         unused_bits;
+  logic [BusBits-1:0] load_data_field;
+  logic               unused_bits;
   assign table_write_o   = load_valid_i && load_i.to == pecring_pkg::SpaceTable;
   assign table_row_o     = load_i.address[7:2];
   assign load_data_field = load_i.data;

@@ -1,64 +1,70 @@
 // Takes the movers' transfers in turn, checks them against the job's buffers, merges their flits
 // into beats and consecutive beats into bursts. A burst is offered only when all its beats are
-// here. Once halted it takes nothing new and finishes what it has.
+// here. Once halted it takes nothing new and finishes what it has. It is idle only after the last
+// response.
 module pecring_write_port #(
   localparam int unsigned BusBits   = pecring_pkg::BusBits,
   localparam int unsigned BusBytes  = pecring_pkg::BusBytes,
+  localparam int unsigned Cores     = pecring_pkg::Cores,
   localparam int unsigned FlitWidth = pecring_pkg::FlitWidth
 ) (
-  input  logic                   clk_i,
-  input  logic                   rst_ni,
-  input  logic [4:0]             flit_valid_i,
-  output logic [4:0]             flit_ready_o,
-  input  logic [5*FlitWidth-1:0] flit_data_i,
+  input  logic                           clk_i,
+  input  logic                           rst_ni,
+  input  logic [Cores:0]                 flit_valid_i,
+  output logic [Cores:0]                 flit_ready_o,
+  input  logic [(Cores+1)*FlitWidth-1:0] flit_data_i,
 
   // The movers whose transfer memory has confirmed
-  output logic [4:0]             written_o,
-  input  logic [127:0]           bases_i,
-  input  logic [115:0]           sizes_i,
-  input  logic                   halt_i,
-  output logic                   idle_o,
-  output logic                   outside_o,
-  output logic                   failed_o,
+  output logic [Cores:0]                 written_o,
+  input  logic [127:0]                   bases_i,
+  input  logic [115:0]                   sizes_i,
+  input  logic                           halt_i,
+  output logic                           idle_o,
+  output logic                           outside_o,
+  output logic                           failed_o,
 
   // AXI4 write address
-  output logic                   m_axi_awvalid_o,
-  output logic                   m_axi_awid_o,
-  output logic [31:0]            m_axi_awaddr_o,
-  output logic [7:0]             m_axi_awlen_o,
-  output logic [2:0]             m_axi_awsize_o,
-  output logic [1:0]             m_axi_awburst_o,
-  output logic [3:0]             m_axi_awcache_o,
-  output logic [2:0]             m_axi_awprot_o,
-  input  logic                   m_axi_awready_i,
+  output logic                           m_axi_awvalid_o,
+  output logic                           m_axi_awid_o,
+  output logic [31:0]                    m_axi_awaddr_o,
+  output logic [7:0]                     m_axi_awlen_o,
+  output logic [2:0]                     m_axi_awsize_o,
+  output logic [1:0]                     m_axi_awburst_o,
+  output logic [3:0]                     m_axi_awcache_o,
+  output logic [2:0]                     m_axi_awprot_o,
+  input  logic                           m_axi_awready_i,
 
   // AXI4 write data
-  output logic                   m_axi_wvalid_o,
-  output logic [BusBits-1:0]     m_axi_wdata_o,
-  output logic [BusBytes-1:0]    m_axi_wstrb_o,
-  output logic                   m_axi_wlast_o,
-  input  logic                   m_axi_wready_i,
+  output logic                           m_axi_wvalid_o,
+  output logic [BusBits-1:0]             m_axi_wdata_o,
+  output logic [BusBytes-1:0]            m_axi_wstrb_o,
+  output logic                           m_axi_wlast_o,
+  input  logic                           m_axi_wready_i,
 
   // AXI4 write response
-  input  logic                   m_axi_bvalid_i,
-  input  logic                   m_axi_bid_i,
-  input  logic [1:0]             m_axi_bresp_i,
-  output logic                   m_axi_bready_o
+  input  logic                           m_axi_bvalid_i,
+  input  logic                           m_axi_bid_i,
+  input  logic [1:0]                     m_axi_bresp_i,
+  output logic                           m_axi_bready_o
 );
 
-  localparam int unsigned WordBits = pecring_pkg::WordBits;
+  localparam int unsigned BeatOffsetBits    = pecring_pkg::BeatOffsetBits;
+  localparam int unsigned WordBits          = pecring_pkg::WordBits;
+  localparam int unsigned WriteAddressWidth = pecring_pkg::WriteAddressWidth;
+  localparam int unsigned WriteBeatWidth    = pecring_pkg::WriteBeatWidth;
+  localparam int unsigned WriteLengthBits   = pecring_pkg::WriteLengthBits;
 
   ////////////////////////////
   // One transfer at a time //
   ////////////////////////////
 
-  logic       held_d, held_q;
-  logic       take;
-  logic [4:0] allowed_d, allowed_q;
-  logic       free;
-  logic [4:0] requests;
-  logic [4:0] mover_grant;
-  logic [2:0] mover_index;
+  logic           held_d, held_q;
+  logic           take;
+  logic [Cores:0] allowed_d, allowed_q;
+  logic           free;
+  logic [Cores:0] requests;
+  logic [Cores:0] mover_grant;
+  logic [2:0]     mover_index;
 
   assign free     = !held_q || take;
   assign requests = flit_valid_i & allowed_q;
@@ -78,30 +84,30 @@ module pecring_write_port #(
   pecring_pkg::flit_t chosen;
   logic               fetch;
   pecring_pkg::flit_t flit_q;
-  logic [4:0]         sender_q;
-  logic [31:0]        base;
-  logic [32:0]        end_address;
-  logic [32:0]        limit;
-  logic               in_bounds;
+  logic [Cores:0]     sender_q;
 
   assign chosen       = flit_data_i[mover_index*FlitWidth +: FlitWidth];
   assign fetch        = free && (|requests);
   assign flit_ready_o = free ? mover_grant : '0;
   assign held_d       = fetch || !free;
-  assign allowed_d    = fetch ? (chosen.last ? {5{1'b1}} : mover_grant) : allowed_q;
-  assign base         = bases_i[flit_q.to[1:0]*32 +: 32];
-  assign end_address  = 33'(flit_q.address) + 33'(flit_q.bytes);
-  assign limit        = 33'(base) + 33'(sizes_i[flit_q.to[1:0]*29 +: 29]);
-  assign in_bounds    = flit_q.address >= base && end_address <= limit;
+  assign allowed_d    = fetch ? (chosen.last ? {(Cores+1){1'b1}} : mover_grant) : allowed_q;
 
   // The check takes a cycle of its own, and nothing leaves the open beat before it has passed.
-  logic refused_d, refused_q;
-  assign refused_d = refused_q ||
-                     (take &&
-                      !(in_bounds &&
-                        (flit_q.to == pecring_pkg::SpaceOutput ||
-                         flit_q.to == pecring_pkg::SpaceScratch)));
-  assign outside_o = refused_q;
+  pecring_pkg::space_e buffer;
+  logic [31:0]         base;
+  logic [32:0]         end_address;
+  logic [32:0]         limit;
+  logic                in_bounds;
+  logic                refused_d, refused_q;
+
+  assign buffer      = pecring_pkg::space_e'((flit_q.to == pecring_pkg::SpaceScratch) ?
+                                             pecring_pkg::SpaceScratch : pecring_pkg::SpaceOutput);
+  assign base        = bases_i[buffer[1:0]*32 +: 32];
+  assign end_address = 33'(flit_q.address) + 33'(flit_q.bytes);
+  assign limit       = 33'(base) + 33'(sizes_i[buffer[1:0]*29 +: 29]);
+  assign in_bounds   = flit_q.address >= base && end_address <= limit;
+  assign refused_d   = refused_q || (take && !(in_bounds && flit_q.to == buffer));
+  assign outside_o   = refused_q;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -126,26 +132,26 @@ module pecring_write_port #(
   // The open beat //
   ///////////////////
 
-  logic                  open_d, open_q;
-  logic [26:0]           number;
-  logic [26:0]           beat_q;
-  logic [4:0]            confirm_q;
-  logic [31:0]           strobes_d, strobes_q;
-  logic [255:0]          data_d, data_q;
-  logic                  room;
-  logic                  flush;
-  logic                  stop;
-  logic                  joins;
-  logic [31:0]           mask;
-  logic [WordBits*2-1:0] placed;
+  logic                         room;
+  logic                         stop;
+  logic                         open_d, open_q;
+  logic [32-BeatOffsetBits-1:0] number;
+  logic [32-BeatOffsetBits-1:0] beat_q;
+  logic [Cores:0]               confirm_q;
+  logic [BusBytes-1:0]          strobes_d, strobes_q;
+  logic [BusBits-1:0]           data_d, data_q;
+  logic                         joins;
+  logic                         flush;
+  logic [31:0]                  mask;
+  logic [WordBits*2-1:0]        placed;
 
-  assign number = flit_q.address[31:5];
   assign stop   = halt_i || refused_q;
+  assign number = flit_q.address[BeatOffsetBits +: 32-BeatOffsetBits];
   assign joins  = number == beat_q && confirm_q == '0;
   assign flush  = open_q && room && (stop || (|confirm_q) || (held_q && !joins));
   assign take   = held_q && !stop && (!open_q || flush || joins);
   assign open_d = take || (open_q && !flush);
-  assign mask   = ~({32{1'b1}} << flit_q.bytes) << flit_q.address[4:0];
+  assign mask   = ~({32{1'b1}} << flit_q.bytes) << flit_q.address[BeatOffsetBits-1:0];
   assign placed = {2{flit_q.data}};
 
   always_comb begin
@@ -153,17 +159,19 @@ module pecring_write_port #(
     data_d    = data_q;
     if (!open_q || flush) begin
       strobes_d = '0;
-      data_d    = '0;
     end
     if (take) begin
       strobes_d = strobes_d | mask;
-      for (int i = 0; i < 32; i++) begin
+      for (int i = 0; i < BusBytes; i++) begin
         if (mask[i]) begin
           data_d[i*8 +: 8] = placed[i*8 +: 8];
         end
       end
     end
   end
+
+  logic ends_run;
+  assign ends_run = stop || (|confirm_q) || number != beat_q + 1'b1;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -186,65 +194,79 @@ module pecring_write_port #(
   // Bursts //
   ////////////
 
-  logic [3:0] earlier_beats_d, earlier_beats_q;
-  logic       closes;
-  assign closes          = stop || (|confirm_q) || (&beat_q[3:0]) || number != beat_q + 1'b1;
+  logic [WriteLengthBits-1:0] earlier_beats_d, earlier_beats_q;
+  logic                       closes;
+  assign closes          = ends_run || (&beat_q[WriteLengthBits-1:0]);
   assign earlier_beats_d = flush ? (closes ? '0 : earlier_beats_q + 1'b1) : earlier_beats_q;
 
   // A refused beat is dropped, or written with no strobe if it has to end a burst.
-  logic         keep;
-  logic         beats_valid;
-  logic         beats_ready;
-  logic [288:0] beats_data;
-  logic [6:0]   beats_spare;
+  logic                     keep;
+  logic                     closed;
+  pecring_pkg::write_beat_t new_beat;
+  logic                     beats_valid;
+  logic                     beats_ready;
+  pecring_pkg::write_beat_t beats_data;
+  logic [2:0]               beats_spare;
 
-  assign keep = flush && (!refused_q || (|earlier_beats_q));
+  assign keep             = flush && (!refused_q || (|earlier_beats_q));
+  assign closed           = keep && closes;
+  assign new_beat.data    = data_q;
+  assign new_beat.strobes = refused_q ? '0 : strobes_q;
+  assign new_beat.last    = closes;
 
-  pecring_ram_fifo #(
-    .Width(289),
-    .Depth(64)
+  pecring_fifo #(
+    .AddressBits(3),
+    .Width      (WriteBeatWidth),
+    .Depth      (6)
   ) u_beats_queue (
     .clk_i,
     .rst_ni,
     .push_i     (keep),
-    .data_i     ({closes, refused_q ? '0 : strobes_q, data_q}),
+    .data_i     (new_beat),
     .spare_o    (beats_spare),
     .pop_valid_o(beats_valid),
     .pop_ready_i(beats_ready),
     .pop_data_o (beats_data)
   );
 
-  logic        addresses_valid;
-  logic        addresses_ready;
-  logic [30:0] addresses_data;
-  logic [6:0]  addresses_spare;
+  pecring_pkg::write_address_t new_address;
+  logic                        addresses_valid;
+  logic                        addresses_ready;
+  pecring_pkg::write_address_t addresses_data;
+  logic [1:0]                  addresses_spare;
 
-  pecring_ram_fifo #(
-    .Width(31),
-    .Depth(64)
+  assign new_address.more_beats = earlier_beats_q;
+  assign new_address.first_beat = {beat_q[WriteLengthBits +: 32-BeatOffsetBits-WriteLengthBits],
+                                   beat_q[WriteLengthBits-1:0] - earlier_beats_q};
+
+  pecring_fifo #(
+    .AddressBits(1),
+    .Width      (WriteAddressWidth),
+    .Depth      (2)
   ) u_addresses_queue (
     .clk_i,
     .rst_ni,
-    .push_i     (keep && closes),
-    .data_i     ({{beat_q[26:4], beat_q[3:0] - earlier_beats_q}, earlier_beats_q}),
+    .push_i     (closed),
+    .data_i     (new_address),
     .spare_o    (addresses_spare),
     .pop_valid_o(addresses_valid),
     .pop_ready_i(addresses_ready),
     .pop_data_o (addresses_data)
   );
 
-  logic       responses_valid;
-  logic       responses_ready;
-  logic [4:0] responses_data;
-  logic [6:0] responses_spare;
+  logic           responses_valid;
+  logic           responses_ready;
+  logic [Cores:0] responses_data;
+  logic [6:0]     responses_spare;
 
-  pecring_ram_fifo #(
-    .Width(5),
-    .Depth(64)
+  pecring_fifo #(
+    .AddressBits(6),
+    .Width      (Cores+1),
+    .Depth      (64)
   ) u_responses_queue (
     .clk_i,
     .rst_ni,
-    .push_i     (keep && closes),
+    .push_i     (closed),
     .data_i     (confirm_q),
     .spare_o    (responses_spare),
     .pop_valid_o(responses_valid),
@@ -252,39 +274,57 @@ module pecring_write_port #(
     .pop_data_o (responses_data)
   );
 
-  assign room            = (|beats_spare) && responses_spare > 7'd1;
-  assign m_axi_awvalid_o = addresses_valid;
-  assign m_axi_awaddr_o  = addresses_valid ? {addresses_data[30:4], 5'd0} : '0;
-  assign m_axi_awlen_o   = addresses_valid ? 8'(addresses_data[3:0]) : '0;
-
-  // Whole beats at rising addresses, of normal bufferable memory; unprivileged, non-secure data.
-  logic [6:0] complete_bursts_d, complete_bursts_q;
-  logic       unused_bits;
-  assign m_axi_awid_o      = 1'b0;
-  assign m_axi_awsize_o    = 3'($clog2(BusBytes));
-  assign m_axi_awburst_o   = 2'd1;
-  assign m_axi_awcache_o   = 4'd3;
-  assign m_axi_awprot_o    = 3'd2;
-  assign addresses_ready   = m_axi_awready_i;
-  assign complete_bursts_d = complete_bursts_q + 7'(keep && closes) -
-                             7'(m_axi_wvalid_o && m_axi_wready_i && m_axi_wlast_o);
-  assign m_axi_wvalid_o    = beats_valid && (|complete_bursts_q);
-  assign {m_axi_wlast_o, m_axi_wstrb_o, m_axi_wdata_o} = m_axi_wvalid_o ? beats_data : '0;
-  assign beats_ready       = m_axi_wvalid_o && m_axi_wready_i;
-  assign m_axi_bready_o    = responses_valid;
-  assign responses_ready   = m_axi_bvalid_i;
-  assign failed_o          = m_axi_bvalid_i && m_axi_bready_o && m_axi_bresp_i[1];
-  assign written_o         = (m_axi_bvalid_i && m_axi_bready_o) ? responses_data : '0;
-  assign idle_o            = !open_q && !responses_valid && responses_spare == 7'd64;
-  assign unused_bits       = ^{flit_q.to_core, flit_q.cores, addresses_spare, m_axi_bid_i,
-                               m_axi_bresp_i[0]};
+  assign room = (|beats_spare) && (|addresses_spare) && (|responses_spare);
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      earlier_beats_q   <= '0;
+      earlier_beats_q <= '0;
+    end else begin
+      earlier_beats_q <= earlier_beats_d;
+    end
+  end
+
+  /////////////
+  // The bus //
+  /////////////
+
+  assign m_axi_awvalid_o = addresses_valid;
+  assign m_axi_awaddr_o  = addresses_valid ? {addresses_data.first_beat, 5'd0} : '0;
+  assign m_axi_awlen_o   = addresses_valid ? 8'(addresses_data.more_beats) : '0;
+
+  // Whole beats at rising addresses, of normal memory; unprivileged, non-secure data.
+  logic [2:0]         complete_bursts_d, complete_bursts_q;
+  logic [BusBits-1:0] oldest_bytes;
+  assign m_axi_awid_o      = 1'b0;
+  assign m_axi_awsize_o    = 3'($clog2(BusBytes));
+  assign m_axi_awburst_o   = 2'd1;
+  assign m_axi_awcache_o   = 4'd2;
+  assign m_axi_awprot_o    = 3'd2;
+  assign addresses_ready   = m_axi_awready_i;
+  assign complete_bursts_d = complete_bursts_q + 3'(closed) -
+                             3'(m_axi_wvalid_o && m_axi_wready_i && m_axi_wlast_o);
+  assign m_axi_wvalid_o    = beats_valid && (|complete_bursts_q);
+  assign m_axi_wlast_o     = m_axi_wvalid_o && beats_data.last;
+  assign m_axi_wstrb_o     = m_axi_wvalid_o ? beats_data.strobes : '0;
+  assign oldest_bytes      = beats_data.data;
+
+  for (genvar i = 0; i < BusBytes; i++) begin : gen_byte
+    assign m_axi_wdata_o[i*8 +: 8] = m_axi_wstrb_o[i] ? oldest_bytes[i*8 +: 8] : '0;
+  end
+
+  logic unused_bits;
+  assign beats_ready     = m_axi_wvalid_o && m_axi_wready_i;
+  assign m_axi_bready_o  = responses_valid;
+  assign responses_ready = m_axi_bvalid_i;
+  assign failed_o        = m_axi_bvalid_i && m_axi_bready_o && m_axi_bresp_i[1];
+  assign written_o       = (m_axi_bvalid_i && m_axi_bready_o) ? responses_data : '0;
+  assign idle_o          = !open_q && !responses_valid;
+  assign unused_bits     = ^{flit_q.to_core, flit_q.cores, m_axi_bid_i, m_axi_bresp_i[0]};
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
       complete_bursts_q <= '0;
     end else begin
-      earlier_beats_q   <= earlier_beats_d;
       complete_bursts_q <= complete_bursts_d;
     end
   end

@@ -1,13 +1,14 @@
 //! Everything that works on a job.
 
-use pecring_spec::isa::{STAGES, SetLayer, Space};
 use pecring_spec::registers::Unit;
 use pecring_spec::trace::{Activity, CoreTrace, HubTrace};
 use pecring_sv::*;
 
 use crate::bus::{AxiReads, AxiWrites, Buffers, Burst, burst, dma, piece};
-use crate::control::{HUB_UNITS, TURN_BITS, controller, units};
-use crate::engine::{Loads, Orders, ask, message};
+use crate::control::{
+    Broadcast, Chosen, CodeArrival, Delivery, controller, hub_units, read_ahead_bits, turn_bits, units,
+};
+use crate::engine::{Loads, Orders, ask};
 use crate::fabric::*;
 use crate::health::{Health, is_stray};
 use crate::{Fields, Spec, Types};
@@ -48,20 +49,6 @@ bundle! {
     }
 }
 
-bundle! {
-    /// A bit for each unit that has an instruction queue: the engines, the cores' movers, then the hub's.
-    Queues(t: &Types) { push: units(t); room: units(t); done: units(t); }
-}
-
-bundle! {
-    /// The DMA's writes, with a handshake for each core and, last, for the shared memory.
-    Inbound(t: &Types) {
-        write: write_request(t) => WriteRequest;
-        write_valid: t.n.cores + 1;
-        write_ready: t.n.cores + 1;
-    }
-}
-
 pub fn trace_ports(m: &mut Module, t: &Types) -> Option<Trace> {
     t.trace.then(|| {
         m.port_group("Trace, for simulation; leave open");
@@ -97,7 +84,7 @@ pub fn accelerator(t: &Types) -> Module {
     let shared = place_shared_memory(&mut m, t, tally);
     let hub = place_dma(&mut m, t, ports, control, shared);
     let cores = place_cores(&mut m, t, ports, control, hub, shared);
-    let Inbound { write, write_valid, write_ready } = hub.inbound;
+    let Scattered { write, write_valid, write_ready } = hub.inbound;
 
     m.section("For the watchdog and the bounds check");
     let wrote = m.wire("wrote", write_valid.msb() & write_ready.msb());
@@ -109,7 +96,7 @@ pub fn accelerator(t: &Types) -> Module {
     m.assign(report.progress, progress);
     m.assign(report.outside, hub.outside | strayed);
 
-    let Control { retires: retired, chosen: part, chosen_stage: stage, .. } = control;
+    let Control { retires: retired, chosen: Chosen { chosen: part, chosen_stage: stage }, .. } = control;
     let Some(trace) = ports.trace else {
         m.unused("trace", (wrote, part, stage, cores.hops));
         return m;
@@ -125,37 +112,28 @@ pub fn accelerator(t: &Types) -> Module {
 #[derive(Clone, Copy)]
 struct Control {
     fetch: Stream<Rec<Burst>>,
-    code: [Expr; 2],
-    queues: Queues,
-    orders: Orders,
-    errand: Rec<Errand>,
+    code: CodeArrival,
+    read_ahead: Expr,
+    delivery: Delivery,
+    broadcast: Broadcast,
+    retired: Expr,
     retires: Expr,
-    chosen: Expr,
-    chosen_stage: Expr,
+    chosen: Chosen,
 }
 
 fn place_controller(m: &mut Module, t: &Types, Ports { buffers, report, tally, .. }: Ports) -> Control {
     m.section("Controller");
-    let fetch = m.stream("fetch", burst(t));
-    let code = [m.signal("code_valid", 1), m.signal("code", 8 * t.granule(Space::Code))];
-    let queues = Queues::signals(m, t);
-    let orders = Orders {
-        message_push: queues.push.bits(0, t.n.cores),
-        message: m.signal("message", message(t)),
-        set_layer: m.signal("set_layer", 1),
-        new_layer: m.signal("new_layer", t.of::<SetLayer>()),
-        retired: m.signal("retired", TURN_BITS),
-    };
-    let errand = m.signal("errand", errand(t));
-    let [retires, chosen] = ["retires", "chosen"].map(|name| m.signal(name, 1));
-    let chosen_stage = m.signal("chosen_stage", index_bits(STAGES));
+    let (fetch, code) = (m.stream("fetch", burst(t)), CodeArrival::signals(m, t));
+    let read_ahead = m.signal("read_ahead", read_ahead_bits(t));
+    let (delivery, broadcast) = (Delivery::signals(m, units(t)), Broadcast::signals(m, t));
+    let (retired, retires) = (m.signal("retired", turn_bits(t)), m.signal("retires", 1));
+    let chosen = Chosen::signals(m, t);
     m.instance(&controller(t), "u_controller")
-        .alike((fetch, code, queues, errand, buffers.bases, retires, chosen, chosen_stage))
-        .alike((orders.message, orders.set_layer, orders.new_layer, orders.retired))
+        .alike((buffers.bases, fetch, code, read_ahead, delivery, broadcast, retired, retires, chosen))
         .alike((report.ended, report.foreign, report.illegal, report.oldest, report.oldest_core))
         .done();
     m.assign(tally.add_retired, retires);
-    Control { fetch, code, queues, orders, errand, retires, chosen, chosen_stage }
+    Control { fetch, code, read_ahead, delivery, broadcast, retired, retires, chosen }
 }
 
 /// The shared memory's ports.
@@ -194,7 +172,7 @@ fn place_shared_memory(m: &mut Module, t: &Types, tally: Tally) -> Option<Shared
 struct Hub {
     loads: Loads,
     fits: Expr,
-    inbound: Inbound,
+    inbound: Scattered,
     stores: Streams<Flit>,
     stored: Expr,
     sent_bytes: Expr,
@@ -207,20 +185,20 @@ fn place_dma(m: &mut Module, t: &Types, ports: Ports, control: Control, shared: 
     let [fits, reserve, load_valid, stored] =
         ["fits", "reserve", "load_valid", "stored"].map(|name| m.signal(name, cores));
     let loads = Loads { ask: m.signal("ask", ask(t)), reserve, load_valid, load: m.signal("load", piece(t)) };
-    let inbound = Inbound::signals(m, t);
+    let inbound = Scattered::signals(m, t);
     let stores = Streams::signals(m, "store", cores, flit(t));
     let sent_bytes = m.signal("sent_bytes", t.n.byte_count_bits);
     let outside = m.signal("outside", 1);
-    let own = |all: Expr| all.bits(2 * cores, HUB_UNITS);
-    let Queues { push, room, done } = control.queues;
+    let own = |all: Expr| all.bits(2 * cores, hub_units(t));
+    let Delivery { push, taken, done } = control.delivery;
     let mut instance = m.instance(&dma(t), "u_dma");
     if let Some(Shared { reads, words, .. }) = shared {
         instance =
             instance.stream("read", reads.at(cores)).port("read_word", words.part(cores, t.n.word_bits));
     }
     instance
-        .ports(&[("errand_push", own(push)), ("errand_room", own(room)), ("done", own(done))])
-        .alike((control.fetch, control.code, control.errand, control.orders.retired))
+        .bundle("", Delivery { push: own(push), taken: own(taken), done: own(done) })
+        .alike((control.fetch, control.code, control.read_ahead, control.broadcast.errand, control.retired))
         .alike((loads, fits, inbound, stores.all, stored, sent_bytes, outside))
         .alike((ports.buffers, ports.halt, ports.reads, ports.writes))
         .alike((report.idle, report.read_failed, report.write_failed))
@@ -230,12 +208,6 @@ fn place_dma(m: &mut Module, t: &Types, ports: Ports, control: Control, shared: 
         None => m.assign(inbound.write_ready.bit(cores), 0),
     }
     Hub { loads, fits, inbound, stores, stored, sent_bytes, outside }
-}
-
-impl Inbound {
-    fn at(self, port: Dim) -> Stream<Rec<WriteRequest>> {
-        Stream { valid: self.write_valid.bit(port), ready: self.write_ready.bit(port), data: self.write }
-    }
 }
 
 /// A bit for each core.
@@ -262,7 +234,9 @@ fn place_cores(
         .alike((send.all, receive.all, delivered, hops))
         .port("hop_bytes", ports.tally.add_ring_bytes)
         .done();
-    let Queues { push, room, done } = control.queues;
+    let Delivery { push, taken, done } = control.delivery;
+    m.comment("A mover keeps a transfer in its queue until it is done.");
+    m.assign(taken.bits(cores, cores), done.bits(cores, cores));
     m.generate("gen_core", "i", cores, |m, i| {
         let mut instance = m.instance(&core(t), "u_core");
         if let Some(Shared { reads, writes, words }) = shared {
@@ -280,10 +254,17 @@ fn place_cores(
         let (reserve, load_valid) = (hub.loads.reserve.bit(i), hub.loads.load_valid.bit(i));
         instance
             .port("index", i)
-            .bundle("", Orders { message_push: push.bit(i), ..control.orders })
-            .ports(&[("message_room", room.bit(i)), ("computed", done.bit(i))])
-            .port("errand", control.errand)
-            .ports(&[("errand_push", push.bit(cores + i)), ("errand_room", room.bit(cores + i))])
+            .bundle(
+                "",
+                Orders {
+                    message_push: push.bit(i),
+                    message: control.broadcast.message,
+                    retired: control.retired,
+                },
+            )
+            .ports(&[("message_taken", taken.bit(i)), ("computed", done.bit(i))])
+            .port("errand", control.broadcast.errand)
+            .port("errand_push", push.bit(cores + i))
             .port("moved", done.bit(cores + i))
             .bundle("", Loads { reserve, load_valid, ..hub.loads })
             .port("fits", hub.fits.bit(i))

@@ -3,7 +3,7 @@
 use pecring_spec::Config;
 use pecring_sv::*;
 
-use crate::bus::{REQUESTERS, burst, loader, read_port, write_port};
+use crate::bus::{REQUESTERS, burst, data_loader, read_port, write_port};
 use crate::fabric::errand;
 use crate::{Types, array, cells, fabric, requantiser, unit_design};
 
@@ -52,14 +52,20 @@ fn axi_ports(t: &Types) -> Module {
     let mut m = Module::new("axi_ports", "The read port, its loaders and the write port.");
     let errands = Streams::input(&mut m, "errand", REQUESTERS, errand(t));
     let bursts = Streams::signals(&mut m, "burst", REQUESTERS, burst(t));
+    let depth = t.transfer_queue_depth(pecring_spec::isa::Carrier::DataLoader);
     m.generate("gen_loader", "i", REQUESTERS, |m, i| {
         let errand = errands.at(i);
-        m.comment("As from the dispatcher, a transfer comes the cycle after there was room for it.");
-        let (push, data) = (m.flop("push", errand.fire(), 0), m.delay("transfer", errand.data));
-        m.instance(&loader(t), "u_loader")
-            .ports(&[("errand_push", push), ("errand", data.whole), ("errand_room", errand.ready)])
+        let credits = m.reg("credits", bits_for(depth), depth);
+        let taken = m.signal("taken", 1);
+        m.assign(errand.ready, credits.q.any());
+        m.assign(
+            credits.d,
+            credits.q + taken.resize(credits.q.dim()) - errand.fire().resize(credits.q.dim()),
+        );
+        m.instance(&data_loader(t), "u_loader")
+            .ports(&[("errand_push", errand.fire()), ("errand", errand.data.whole), ("errand_taken", taken)])
             .port("retired", 0)
-            .stream("burst", bursts.at(i))
+            .stream("read", bursts.at(i))
             .done();
     });
     for (side, unit) in [("read", read_port(t)), ("write", write_port(t))] {

@@ -40,7 +40,6 @@ pub struct Task {
 
 #[derive(Clone, Debug)]
 pub struct Computation {
-    /// Its `slot` is chosen later.
     pub compute: Compute,
     pub layer: Layer,
     pub task: Task,

@@ -5,14 +5,9 @@ use std::collections::VecDeque;
 use pecring_spec::isa::{BURST_BEATS, Carrier, Space, Transfer};
 use pecring_spec::{Config, ExternalMemory};
 
+use super::bus::{Bus, REQUEST_CYCLES, Turn};
 use super::{Clock, MOVER_LATENCY};
 
-/// The read port takes no burst while more beats than this are due.
-const BEATS_AHEAD: u64 = 48;
-/// Cycles from one burst's request to the next.
-const REQUEST_CYCLES: u64 = 2;
-/// What the AXI ports add to the latency of memory.
-const PORT_LATENCY: u64 = 4;
 const HOP_LATENCY: u64 = 2;
 
 /// A count that rises at known times.
@@ -60,20 +55,22 @@ pub const QUEUES: [Space; 2] = [Space::Weights, Space::Channels];
 
 /// Pieces of at most `width` bytes, none crossing a multiple of it, in a transfer's rows.
 fn pieces(transfer: &Transfer, address: u32, step: u32, width: u32) -> u64 {
-    let row =
-        |row: u32| u64::from(((address + row * (step % width)) % width + transfer.row_bytes).div_ceil(width));
-    let period = transfer.rows.min(width);
+    let row = |row: u32| {
+        u64::from(((address % width + row * (step % width)) % width + transfer.row_bytes).div_ceil(width))
+    };
+    let period = transfer.rows.min(width >> (step | width).trailing_zeros());
     (0..period).map(row).sum::<u64>() * u64::from(transfer.rows) / u64::from(period)
 }
 
-/// What is left of a transfer.
+/// What is left of a transfer, which moves in steps: turns on the bus, or all at once on the chip.
 #[derive(Clone, Copy)]
 pub struct Load {
-    pub bursts: u64,
+    pub steps: u64,
     bytes: u64,
-    /// Beats of the bus, if an end is in external memory.
-    beats: u64,
     cycles: u64,
+    /// These two are 0 unless an end is in external memory.
+    bursts: u64,
+    beats: u64,
 }
 
 impl Load {
@@ -87,32 +84,67 @@ impl Load {
             && (transfer.rows == 1 || transfer.source_step % width == transfer.dest_step % width);
         let cycles = if alike { read.max(written) } else { read + written - u64::from(transfer.rows) };
         let bytes = u64::from(transfer.rows) * u64::from(transfer.row_bytes);
-        if matches!(transfer.carrier, Carrier::Core | Carrier::Controller) {
-            // A mover meets the engines at the banks.
-            let rivals = if transfer.from == Space::Shared { config.cores } else { 0 };
-            let waits = cycles * u64::from(rivals) / u64::from(4 * config.shared_banks);
-            return Self { bursts: 1, bytes, beats: written, cycles: cycles + waits };
+        let turns = |beats: u64| beats.div_ceil(BURST_BEATS.into());
+        if matches!(transfer.carrier, Carrier::WeightLoader | Carrier::DataLoader) {
+            let bursts = pieces(transfer, transfer.source, transfer.source_step, BURST_BEATS * from);
+            return Self {
+                steps: turns(read),
+                bytes,
+                cycles: cycles.max(REQUEST_CYCLES * bursts),
+                bursts,
+                beats: read,
+            };
         }
+        // A mover meets the engines at the banks.
+        let rivals = if transfer.from == Space::Shared { config.cores } else { 0 };
+        let cycles = cycles + cycles * u64::from(rivals) / u64::from(4 * config.shared_banks);
+        if !matches!(transfer.to, Space::Output | Space::Scratch) {
+            return Self { steps: 1, bytes, cycles, bursts: 0, beats: 0 };
+        }
+        // Rows that follow each other without a gap share their beats and their bursts.
+        let whole = Transfer { rows: 1, row_bytes: bytes as u32, ..*transfer };
+        let shape = if transfer.dest_step == transfer.row_bytes { &whole } else { transfer };
+        let [beats, bursts] = [to, to * config.write_burst_beats()]
+            .map(|width| pieces(shape, shape.dest, shape.dest_step, width));
+        Self { steps: turns(beats), bytes, cycles, bursts, beats }
+    }
+
+    /// An even share of what is left.
+    fn next_step(&self) -> Self {
+        let share = |all: u64| all / self.steps;
+        let bursts = self.bursts.div_ceil(self.steps).max(1);
         Self {
-            bursts: read.div_ceil(BURST_BEATS.into()),
-            bytes,
-            beats: read,
-            cycles: cycles.max(REQUEST_CYCLES * u64::from(transfer.rows)),
+            steps: 1,
+            bytes: share(self.bytes),
+            cycles: share(self.cycles),
+            bursts,
+            beats: share(self.beats),
         }
+    }
+
+    fn take(&mut self, step: Self) {
+        self.steps -= 1;
+        self.bytes -= step.bytes;
+        self.cycles -= step.cycles;
+        self.bursts = self.bursts.saturating_sub(step.bursts);
+        self.beats -= step.beats;
+    }
+
+    fn turn(&self, buffer: Space) -> Turn {
+        Turn { buffer, bursts: self.bursts, beats: self.beats, cycles: self.cycles }
     }
 }
 
 /// When each shared thing is next free.
 pub struct Fabric<'a> {
     config: &'a Config,
-    memory: ExternalMemory,
+    pub bus: Bus,
     /// Each core's two queues.
     pub queues: Vec<[RowQueue; 2]>,
     /// Cycles for which each core's mover has had the read port, and the engine has not been charged.
     pub borrowed: Vec<Tally>,
-    requests: u64,
-    reads: u64,
-    writes: u64,
+    /// The mover whose transfer has the write port, as its carrier and its core.
+    writer: Option<(Carrier, u32)>,
     /// The link that leaves each core.
     links: Vec<u64>,
 }
@@ -122,43 +154,46 @@ impl<'a> Fabric<'a> {
         let cores = config.cores as usize;
         Self {
             config,
-            memory,
+            bus: Bus::new(config, memory),
             queues: vec![Default::default(); cores],
             borrowed: vec![Tally::default(); cores],
-            requests: 0,
-            reads: 0,
-            writes: 0,
+            writer: None,
             links: vec![0; cores],
         }
     }
 
-    pub fn can_read(&self, clock: &mut Clock) -> bool {
-        clock.reached(self.requests.max(self.reads.saturating_sub(BEATS_AHEAD)))
+    /// A step of a write to external memory, unless another transfer has the port.
+    fn store(&mut self, transfer: &Transfer, step: Load, is_last: bool, now: u64) -> Option<(u64, u64)> {
+        let mover = (transfer.carrier, transfer.core);
+        (*self.writer.get_or_insert(mover) == mover).then_some(())?;
+        let sent = self.bus.write(step.turn(transfer.to), now);
+        if !is_last {
+            return Some((sent, sent));
+        }
+        self.writer = None;
+        // A burst is gathered whole before it is offered.
+        let end = sent + step.beats / step.bursts + self.bus.latency(transfer.to) + MOVER_LATENCY - 1;
+        Some((end, end))
     }
 
-    /// The latency of a buffer, and the cycles that it takes over `beats`.
-    fn access(&self, buffer: Space, beats: u64) -> (u64, u64) {
-        let speed = self.memory.of(buffer);
-        let cycles = beats * u64::from(self.config.bus_bytes) / u64::from(speed.bytes_per_cycle);
-        (u64::from(speed.latency) + PORT_LATENCY, cycles)
+    /// Gives when a copy on the chip has landed.
+    fn copy(&mut self, transfer: &Transfer, cycles: u64, now: u64) -> u64 {
+        let cores = self.config.cores;
+        let over_ring = transfer.carrier == Carrier::Core && transfer.to == Space::Local;
+        let hops = u32::from(over_ring) * ((transfer.to_core + cores - transfer.core) % cores);
+        let mut end = now + cycles;
+        for link in (0..hops).map(|hop| ((transfer.core + hop) % cores) as usize) {
+            self.links[link] = self.links[link].max(now) + cycles;
+            end = end.max(self.links[link]);
+        }
+        end + MOVER_LATENCY + HOP_LATENCY * u64::from(hops)
     }
 
-    /// Gives when the burst has arrived, which its destination takes `cycles` over.
-    pub fn read(&mut self, buffer: Space, beats: u64, cycles: u64, now: u64) -> u64 {
-        let (latency, least) = self.access(buffer, beats);
-        let cycles = cycles.max(least);
-        self.requests = now + REQUEST_CYCLES;
-        let start = self.reads.max(now + latency);
-        // Memory moves one beat a cycle, so a write that is under way takes every other one.
-        self.reads = start + cycles + cycles.min(self.writes.saturating_sub(start));
-        self.reads
-    }
-
-    /// Starts the next burst of a transfer, if any queues that it fills have room. Gives when its unit is
-    /// free again, and when the burst is done. A mover takes no transfer before the last has landed.
+    /// Starts the next step of a transfer, if any queues that it fills have room. Gives when its unit is
+    /// free again, and when the step is done. A mover takes no transfer before the last has landed.
     pub fn carry(&mut self, transfer: &Transfer, left: &mut Load, clock: &mut Clock) -> Option<(u64, u64)> {
-        let (config, now) = (self.config, clock.now);
-        let [bytes, beats, cycles] = [left.bytes, left.beats, left.cycles].map(|all| all / left.bursts);
+        let (config, now, step) = (self.config, clock.now, left.next_step());
+        let Load { bytes, cycles, .. } = step;
         let mask = if transfer.carrier == Carrier::Core { 1 << transfer.core } else { transfer.cores };
         let queue = QUEUES.iter().position(|&space| space == transfer.to);
         let cores = (0..config.cores as usize).filter(|core| mask >> core & 1 == 1);
@@ -173,27 +208,11 @@ impl<'a> Fabric<'a> {
         }
         let (free, end) = match (transfer.carrier, transfer.to) {
             (Carrier::WeightLoader | Carrier::DataLoader, _) => {
-                (now, self.read(transfer.from, beats, cycles, now) + REQUEST_CYCLES)
+                (now, self.bus.read(step.turn(transfer.from), now).1 + REQUEST_CYCLES)
             }
-            (_, Space::Output | Space::Scratch) => {
-                let (latency, least) = self.access(transfer.to, beats);
-                self.writes = self.writes.max(now) + cycles.max(least);
-                // A burst is gathered whole before it is offered.
-                let last_burst = pieces(transfer, transfer.dest, transfer.dest_step, config.bus_bytes)
-                    .min(BURST_BEATS.into());
-                let end = self.writes + last_burst + latency + MOVER_LATENCY - 1;
-                (end, end)
-            }
-            (carrier, to) => {
-                let over_ring = carrier == Carrier::Core && to == Space::Local;
-                let hops =
-                    u32::from(over_ring) * ((transfer.to_core + config.cores - transfer.core) % config.cores);
-                let mut end = now + cycles;
-                for link in (0..hops).map(|hop| ((transfer.core + hop) % config.cores) as usize) {
-                    self.links[link] = self.links[link].max(now) + cycles;
-                    end = end.max(self.links[link]);
-                }
-                let end = end + MOVER_LATENCY + HOP_LATENCY * u64::from(hops);
+            (_, Space::Output | Space::Scratch) => self.store(transfer, step, left.steps == 1, now)?,
+            _ => {
+                let end = self.copy(transfer, cycles, now);
                 (end, end)
             }
         };
@@ -205,12 +224,7 @@ impl<'a> Fabric<'a> {
             self.queues[core][index].written.add(bytes, end);
             self.queues[core][index].uncharged.add(bytes, end);
         }
-        *left = Load {
-            bursts: left.bursts - 1,
-            bytes: left.bytes - bytes,
-            beats: left.beats - beats,
-            cycles: left.cycles - cycles,
-        };
+        left.take(step);
         Some((free, end))
     }
 }

@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
-use pecring_spec::isa::{Body, Carrier, Compute, QUEUE_DEPTH, Space, UNIT_BYTES, WINDOW};
+use pecring_spec::Config;
+use pecring_spec::isa::{Body, Carrier, Compute, Space};
 
-use super::carriers::{Fabric, Load, QUEUES};
+use super::carriers::{Fabric, Load, QUEUES, Tally};
 use super::fetch::Fetch;
 use super::{Activations, Clock, ENGINE_LATENCY, Estimate, QUEUE_LATENCY, engine};
 use crate::code::{Code, Work};
@@ -12,11 +13,16 @@ use crate::link::Execution;
 
 /// The units that read external memory, the fetcher aside. They come first.
 const LOADERS: usize = 2;
+/// From when an instruction leaves a queue until the dispatcher may send another.
+const CREDIT_LATENCY: u64 = 1;
 
 #[derive(Clone, Default)]
 struct Unit {
     /// Each execution, and when it reaches the unit.
     queue: VecDeque<(usize, u64)>,
+    /// The executions that it has been sent, and those that it has ever had room for.
+    sent: u64,
+    credits: Tally,
     free: u64,
     /// What is left of the first, if it is a transfer that has had its turn.
     load: Option<Load>,
@@ -24,6 +30,14 @@ struct Unit {
     running: bool,
     /// Cycles in which that one leaves the read port to the mover.
     spare_reads: u64,
+}
+
+impl Unit {
+    fn new(capacity: u32) -> Self {
+        let mut unit = Self::default();
+        unit.credits.add(capacity.into(), 0);
+        unit
+    }
 }
 
 struct Machine<'a> {
@@ -54,7 +68,14 @@ impl Machine<'_> {
 
     fn finish(&mut self, unit: usize, free: u64, end: u64) {
         let (index, _) = self.units[unit].queue.pop_front().expect("it was running");
-        (self.units[unit].free, self.units[unit].load, self.ends[index]) = (free, None, Some(end));
+        (self.units[unit].free, self.units[unit].load) = (free, None);
+        self.units[unit].credits.add(1, free + CREDIT_LATENCY);
+        self.end(index, end);
+    }
+
+    /// Notes when an execution counts as finished, unless it already does.
+    fn end(&mut self, index: usize, end: u64) {
+        self.ends[index].get_or_insert(end);
         while let Some(&Some(end)) = self.ends.get(self.retirements.len()) {
             self.retirements.push(end.max(self.retirements.last().map_or(0, |last| last + 1)));
         }
@@ -62,24 +83,28 @@ impl Machine<'_> {
 
     fn dispatch(&mut self) -> Option<()> {
         let index = self.dispatched;
-        let unit = match self.executions.get(index)?.body(self.code) {
-            Body::Compute(compute) => LOADERS + 2 + 2 * compute.core as usize,
-            Body::Transfer(transfer) if transfer.carrier == Carrier::Core => {
+        let work = &self.code.steps[self.executions.get(index)?.step].work;
+        let unit = match work {
+            Work::Compute(computation) => LOADERS + 2 + 2 * computation.compute.core as usize,
+            Work::Transfer(transfer) if transfer.carrier == Carrier::Core => {
                 LOADERS + 1 + 2 * transfer.core as usize
             }
-            Body::Transfer(transfer) => transfer.carrier as usize,
-            _ => unreachable!("only computes and transfers are executions"),
+            Work::Transfer(transfer) => transfer.carrier as usize,
         };
-        let end = self.fetch.ends[index];
+        let (end, sent) = (self.fetch.ends[index], self.units[unit].sent);
         let ready = self.clock.reached(self.dispatcher_free)
             && self.fetch.take(end, &mut self.clock)
-            && self.units[unit].queue.len() < QUEUE_DEPTH as usize
-            && self.has_turn(index, WINDOW - 1);
+            && self.units[unit].credits.reaches(sent + 1, &mut self.clock)
+            && self.has_turn(index, self.code.config.window() - 1);
         ready.then(|| {
             let next = self.fetch.ends.get(index + 1).map_or(0, |next| next - end);
-            self.dispatcher_free = self.clock.now + self.fetch.words(next).max(next / u64::from(UNIT_BYTES));
+            self.dispatcher_free = self.clock.now + self.fetch.words(next);
+            self.units[unit].sent += 1;
             self.units[unit].queue.push_back((index, self.clock.now + QUEUE_LATENCY));
             self.dispatched += 1;
+            if matches!(work, Work::Transfer(transfer) if transfer.prefetch) {
+                self.end(index, self.clock.now + 1);
+            }
         })
     }
 
@@ -125,15 +150,16 @@ impl Machine<'_> {
     fn advance(&mut self, unit: usize) -> Option<()> {
         let &(index, arrival) = self.units[unit].queue.front()?;
         let execution = &self.executions[index];
-        (self.clock.reached(arrival.max(self.units[unit].free)) && self.has_turn(index, execution.overlap))
-            .then_some(())?;
+        self.clock.reached(arrival.max(self.units[unit].free)).then_some(())?;
+        // A prefetch has ended as it was dispatched, and waits for nothing.
+        (self.ends[index].is_some() || self.has_turn(index, execution.overlap)).then_some(())?;
         match &execution.body(self.code) {
             Body::Compute(compute) => self.compute(unit, execution, compute),
             Body::Transfer(transfer) => {
                 let load =
                     self.units[unit].load.get_or_insert_with(|| Load::new(transfer, &self.code.config));
                 let (free, end) = self.fabric.carry(transfer, load, &mut self.clock)?;
-                if load.bursts == 0 {
+                if load.steps == 0 {
                     self.finish(unit, free, end);
                 }
                 Some(())
@@ -144,21 +170,26 @@ impl Machine<'_> {
 
     /// Gives the bus to the next reader that wants it.
     fn read(&mut self) -> Option<()> {
-        self.fabric.can_read(&mut self.clock).then_some(())?;
+        self.fabric.bus.can_read(&mut self.clock).then_some(())?;
         let readers = self.last_reader + 1..=self.last_reader + LOADERS + 1;
         self.last_reader = readers.map(|reader| reader % (LOADERS + 1)).find(|&reader| {
             if reader < LOADERS {
                 return self.advance(reader).is_some();
             }
-            let (bytes, now) = (self.fetch.wanted(&mut self.clock), self.clock.now);
-            let Some(bytes) = bytes else { return false };
-            let beats = bytes.div_ceil(self.code.config.bus_bytes.into());
-            let arrival = self.fabric.read(Space::Program, beats, self.fetch.words(bytes), now);
-            self.fetch.record(bytes, now, arrival);
-            true
+            self.fetch.read(&mut self.fabric.bus, &mut self.clock).is_some()
         })?;
         Some(())
     }
+}
+
+/// In the order of [`Machine::units`].
+fn units(config: &Config) -> Vec<Unit> {
+    let carrier = |carrier| config.transfer_queue_depth(carrier);
+    // The weight loader and the engines take an instruction out of its queue to run it.
+    let hub =
+        [carrier(Carrier::WeightLoader) + 1, carrier(Carrier::DataLoader), carrier(Carrier::Controller)];
+    let cores = [carrier(Carrier::Core), config.compute_queue_depth() + 1].repeat(config.cores as usize);
+    hub.into_iter().chain(cores).map(Unit::new).collect()
 }
 
 /// `layers` is the graph's count of nodes.
@@ -175,7 +206,7 @@ pub fn estimate(
         clock: Clock { now: QUEUE_LATENCY, wake: None },
         fetch: Fetch::new(code, executions),
         fabric: Fabric::new(&code.config, code.memory),
-        units: vec![Unit::default(); LOADERS + 1 + 2 * code.config.cores as usize],
+        units: units(&code.config),
         last_reader: 0,
         dispatched: 0,
         dispatcher_free: 0,

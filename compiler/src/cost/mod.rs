@@ -2,6 +2,7 @@
 //!
 //! The latencies here are the RTL's, in cycles. A test holds whole estimates to the RTL.
 
+mod bus;
 mod carriers;
 pub mod engine;
 mod fetch;

@@ -1,12 +1,10 @@
 //! Lays out and encodes the image: the main code, then the stages' code, then the constants.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use pecring_spec::Config;
-use pecring_spec::isa::{
-    Begin, Body, FIRST_BLOCK_BYTES, Instruction, LAYER_SLOTS, Layer, NO_WAIT, Run, SetLayer, SetStage, Space,
-    WINDOW,
-};
+use pecring_spec::isa::{Begin, Body, FIRST_BLOCK_BYTES, Instruction, NO_WAIT, Run, SetStage, Space};
 use pecring_spec::record::Overflow;
 
 use super::{Execution, Linked};
@@ -25,40 +23,10 @@ pub struct Image {
     pub lines: Vec<Line>,
     /// Where the constants start.
     pub pool: usize,
-    /// The layer table entry of each step.
-    slots: Vec<u32>,
 }
 
 fn control(overlap: u32, body: Body) -> Line {
     Line { instruction: Instruction { overlap, in_part: false, ends_part: false, body }, step: None }
-}
-
-/// The layer table, filled as the code needs it.
-#[derive(Default)]
-struct Slots {
-    /// Each slot's layer, and the count of executions up to its last use.
-    entries: Vec<(Layer, usize)>,
-}
-
-impl Slots {
-    /// The slot of `layer`, which is in use until `until` executions are done. If it has to be set, the
-    /// instruction goes to `lines`, after `now` executions.
-    fn claim(&mut self, layer: Layer, now: usize, until: usize, lines: &mut Vec<Line>) -> u32 {
-        let slot = self.entries.iter().position(|(held, _)| *held == layer).unwrap_or_else(|| {
-            let (slot, overlap) = if self.entries.len() < LAYER_SLOTS as usize {
-                self.entries.push((layer, 0));
-                (self.entries.len() - 1, NO_WAIT)
-            } else {
-                let oldest = self.entries.iter().enumerate().min_by_key(|(_, (_, used))| *used);
-                let (slot, (_, used)) = oldest.expect("the table is full");
-                (slot, (now - used).min(WINDOW as usize) as u32)
-            };
-            lines.push(control(overlap, Body::Layer(SetLayer { slot: slot as u32, layer })));
-            slot
-        });
-        self.entries[slot] = (layer, until);
-        slot as u32
-    }
 }
 
 fn length(lines: &[Line], config: &Config) -> u32 {
@@ -70,43 +38,41 @@ fn length(lines: &[Line], config: &Config) -> u32 {
 struct Layout<'a> {
     code: &'a Code,
     overlaps: Vec<u32>,
-    slots: Slots,
     main: Vec<Line>,
     parts: Vec<Line>,
-    /// Executions so far.
-    now: usize,
 }
 
 impl Layout<'_> {
-    fn line(&mut self, step: usize, until: usize) -> Line {
-        let body = match &self.code.steps[step].work {
-            Work::Transfer(transfer) => Body::Transfer(*transfer),
-            Work::Compute(computation) => {
-                let slot = self.slots.claim(computation.layer, self.now, until, &mut self.main);
-                Body::Compute(pecring_spec::isa::Compute { slot, ..computation.compute })
-            }
-        };
-        Line { step: Some(step), ..control(self.overlaps[step], body) }
+    /// The steps, with a `Layer` before the first `Compute` and wherever the layer changes.
+    fn lines(&self, steps: Range<usize>) -> Vec<Line> {
+        let (mut lines, mut current) = (Vec::new(), None);
+        for step in steps {
+            let body = match &self.code.steps[step].work {
+                Work::Transfer(transfer) => Body::Transfer(*transfer),
+                Work::Compute(computation) => {
+                    if current.replace(computation.layer) != Some(computation.layer) {
+                        lines.push(control(NO_WAIT, Body::Layer(computation.layer)));
+                    }
+                    Body::Compute(computation.compute)
+                }
+            };
+            lines.push(Line { step: Some(step), ..control(self.overlaps[step], body) });
+        }
+        lines
     }
 
-    fn steps(&mut self, steps: std::ops::Range<usize>) {
-        for step in steps {
-            let line = self.line(step, self.now + 1);
-            self.main.push(line);
-            self.now += 1;
-        }
+    fn steps(&mut self, steps: Range<usize>) {
+        self.main.extend(self.lines(steps));
     }
 
     /// Each stage's `code` is left as an offset among the stages' code.
     fn run(&mut self, run: &FusedRun) {
-        let until =
-            self.now + run.order.iter().map(|&(stage, _)| run.stages[stage as usize].1.len()).sum::<usize>();
         let mut offset = length(&self.parts, &self.code.config);
         for (index, (stage, steps)) in run.stages.iter().enumerate() {
             let first = self.parts.len();
-            for step in steps.clone() {
-                let mut line = self.line(step, until);
-                (line.instruction.in_part, line.instruction.ends_part) = (true, step + 1 == steps.end);
+            for mut line in self.lines(steps.clone()) {
+                (line.instruction.in_part, line.instruction.ends_part) =
+                    (true, line.step == Some(steps.end - 1));
                 self.parts.push(line);
             }
             let code_bytes = length(&self.parts[first..], &self.code.config);
@@ -116,7 +82,6 @@ impl Layout<'_> {
         }
         self.main
             .push(control(NO_WAIT, Body::Run(Run { last: run.stages.len() as u32 - 1, ..Run::default() })));
-        self.now = until;
     }
 }
 
@@ -125,9 +90,10 @@ impl Image {
         let (code, config) = (&linked.code, &linked.code.config);
         let mut overlaps = vec![NO_WAIT; code.steps.len()];
         linked.executions.iter().for_each(|execution| overlaps[execution.step] = execution.overlap);
-        let main =
-            vec![control(NO_WAIT, Body::Begin(Begin { fingerprint: config.fingerprint(), more_bytes: 0 }))];
-        let mut layout = Layout { code, overlaps, slots: Slots::default(), main, parts: Vec::new(), now: 0 };
+        let read_ahead = code.memory.read_ahead(config);
+        let begin = Begin { fingerprint: config.fingerprint(), more_bytes: 0, read_ahead };
+        let mut layout =
+            Layout { code, overlaps, main: vec![control(NO_WAIT, Body::Begin(begin))], parts: Vec::new() };
         let mut next = 0;
         for run in &code.runs {
             layout.steps(next..run.steps().start);
@@ -152,10 +118,8 @@ impl Image {
 
         main.extend(parts);
         let (mut lines, mut done) = (main, 0);
-        let mut slots = vec![0; code.steps.len()];
         for line in &mut lines {
             match &mut line.instruction.body {
-                Body::Compute(compute) => line.step.into_iter().for_each(|step| slots[step] = compute.slot),
                 Body::Begin(begin) => begin.more_bytes = runs[0].saturating_sub(FIRST_BLOCK_BYTES),
                 Body::Stage(set) => set.stage.code += main_bytes,
                 Body::Run(run) => {
@@ -166,18 +130,16 @@ impl Image {
                 _ => {}
             }
         }
-        Self { lines, pool: pool as usize, slots }
+        Self { lines, pool: pool as usize }
     }
 
     /// An execution as its unit gets it.
     pub fn placed(&self, code: &Code, execution: &Execution) -> Body {
         let mut body = execution.body(code);
-        match &mut body {
-            Body::Compute(compute) => compute.slot = self.slots[execution.step],
-            Body::Transfer(transfer) if transfer.from == Space::Program => {
-                transfer.source += self.pool as u32
-            }
-            _ => {}
+        if let Body::Transfer(transfer) = &mut body
+            && transfer.from == Space::Program
+        {
+            transfer.source += self.pool as u32;
         }
         body
     }

@@ -14,8 +14,7 @@ fn memory(shared: bool) -> Space {
 }
 
 fn compute_text(compute: &Compute, first: [usize; 3], config: &Config) -> String {
-    let Compute { core, slot, rows, columns, tap_rows, tap_columns, run_bytes, source, dest, y, x, .. } =
-        *compute;
+    let Compute { core, rows, columns, tap_rows, tap_columns, run_bytes, source, dest, y, x, .. } = *compute;
     let channels = (compute.blocks - 1) * config.lanes + compute.last_lanes;
     let (from, to) = (memory(compute.source_shared), memory(compute.dest_shared));
     let side = match compute.side {
@@ -23,7 +22,7 @@ fn compute_text(compute: &Compute, first: [usize; 3], config: &Config) -> String
         side => format!(" + {side:?} {:?} {:#x}", memory(compute.side_shared), compute.side_address),
     };
     format!(
-        "core {core}, slot {slot}: {rows}x{columns}x{channels} outputs from {first:?}, {tap_rows}x{tap_columns}x{run_bytes} \
+        "core {core}: {rows}x{columns}x{channels} outputs from {first:?}, {tap_rows}x{tap_columns}x{run_bytes} \
          taps of {from:?} {source:#x} at ({y}, {x}){side} -> {}{to:?} {dest:#x}, weight row {}{}",
         if compute.raw { "sums in " } else { "" },
         compute.weight_offset,
@@ -82,7 +81,7 @@ impl Image {
                 }
                 (Body::Transfer(transfer), _) => transfer_text(transfer),
                 (Body::Begin(begin), _) => format!("fingerprint {:#010x}", begin.fingerprint),
-                (Body::Layer(set), _) => format!("slot {}: {}", set.slot, layer_text(&set.layer)),
+                (Body::Layer(layer), _) => layer_text(layer),
                 (Body::Stage(set), _) => format!("stage {}: {}", set.index, stage_text(&set.stage)),
                 (Body::Run(run), _) => format!("stages 0 to {}", run.last),
                 _ => String::new(),

@@ -1,10 +1,11 @@
-//! From steps to an image: the order of execution, the dependencies, the layer slots and the bytes.
+//! From steps to an image: the order of execution, the dependencies and the bytes.
 
 mod access;
 mod image;
 mod listing;
 mod liveness;
 mod parts;
+mod prefetch;
 
 use pecring_spec::isa::{NO_WAIT, Space};
 
@@ -36,7 +37,8 @@ pub struct Linked {
 }
 
 impl Linked {
-    pub fn new(code: Code) -> Self {
+    pub fn new(mut code: Code) -> Self {
+        prefetch::hoist(&mut code);
         let mut executions = parts::expand(&code);
         let (mut recent, mut written) = (Recent::default(), Written::default());
         // A stage's instruction has one `overlap` for all parts: the least that any of them needs.

@@ -1,9 +1,7 @@
 //! Turns a schedule into steps.
 
-use std::collections::HashSet;
-
 use pecring_model::Axis::Height;
-use pecring_spec::isa::{Follow, LAYER_SLOTS, Opcode, PART_CODE_BITS, Space, Transfer};
+use pecring_spec::isa::{Follow, Opcode, PART_CODE_BITS, Space, Transfer};
 
 use super::{KernelSchedule, Move, Round, SegmentSchedule, StageSchedule, StageWork};
 use crate::code::{Code, FusedRun, MAX_STEPS, Place, Route, Work, core_mask};
@@ -100,9 +98,9 @@ fn fused(
     stages: Vec<StageSchedule>,
     order: Vec<(u32, u32)>,
 ) -> Result<(), usize> {
-    let [compute_bytes, transfer_bytes] =
-        [Opcode::Compute, Opcode::Transfer].map(|opcode| opcode.bytes(&code.config));
-    let (mut run, mut slots, mut executions) = (FusedRun { stages: Vec::new(), order }, HashSet::new(), 0);
+    let [layer_bytes, compute_bytes, transfer_bytes] =
+        [Opcode::Layer, Opcode::Compute, Opcode::Transfer].map(|opcode| opcode.bytes(&code.config));
+    let (mut run, mut executions) = (FusedRun { stages: Vec::new(), order }, 0);
     code.in_part = true;
     for StageSchedule { layer, stage, work } in stages {
         let first = code.steps.len();
@@ -118,18 +116,11 @@ fn fused(
         for step in steps {
             bytes += match &step.work {
                 Work::Transfer(_) => transfer_bytes,
-                Work::Compute(computation) => {
-                    slots.insert(computation.layer);
-                    compute_bytes
-                }
+                Work::Compute(_) => layer_bytes + compute_bytes,
             } as usize;
         }
         executions += steps.len() * stage.rows.div_ceil(stage.part_rows) as usize;
-        if executions > MAX_STEPS
-            || steps.is_empty()
-            || bytes > field_max(PART_CODE_BITS)
-            || slots.len() > LAYER_SLOTS as usize
-        {
+        if executions > MAX_STEPS || steps.is_empty() || bytes > field_max(PART_CODE_BITS) {
             return Err(layer);
         }
         run.stages.push((stage, first..code.steps.len()));

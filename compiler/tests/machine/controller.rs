@@ -83,7 +83,10 @@ impl Machine<'_> {
             while offset < end {
                 let header @ Instruction { body, .. } = self.fetch(&mut offset);
                 assert_eq!((header.in_part, header.ends_part), (true, offset == end));
-                self.execute(progress.moved(body), header.overlap);
+                match body {
+                    Body::Layer(layer) => self.layer = Some(layer),
+                    _ => self.execute(progress.moved(body), header.overlap),
+                }
             }
             stages[index].advance();
         }
@@ -98,13 +101,7 @@ impl Machine<'_> {
             match body {
                 Body::Begin(begin) => fetched += begin.more_bytes,
                 Body::Nop => {}
-                Body::Layer(SetLayer { slot, layer }) => {
-                    let user = self.layers.insert(slot, (layer, 0)).map_or(0, |(_, user)| user);
-                    assert!(
-                        user == 0 || user + header.overlap.min(WINDOW) as usize <= self.memory.now,
-                        "slot {slot} is in use"
-                    );
-                }
+                Body::Layer(layer) => self.layer = Some(layer),
                 Body::Stage(SetStage { index, stage }) => {
                     stages[index as usize] = Progress { stage, ..Progress::default() }
                 }

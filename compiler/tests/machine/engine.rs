@@ -118,9 +118,7 @@ impl Machine<'_> {
     /// Gives the bytes of each result, unless they are raw.
     pub(super) fn compute(&mut self, compute: &Compute) -> Vec<Vec<i8>> {
         let (config, core) = (self.config, compute.core);
-        let (layer, user) = self.layers.get_mut(&compute.slot).expect("the slot is set");
-        *user = self.memory.now;
-        let layer = *layer;
+        let layer = self.layer.expect("a Layer comes first");
         if layer.kept_columns > 0 {
             assert_eq!(
                 layer.x_step + layer.kept_x,

@@ -22,8 +22,7 @@ struct Machine<'a> {
     memory: Memory,
     /// Each core's weight and channel rows.
     queues: Vec<[Vec<u8>; 2]>,
-    /// Each slot's layer and its last user.
-    layers: HashMap<u32, (Layer, usize)>,
+    layer: Option<Layer>,
 }
 
 impl Machine<'_> {
@@ -115,7 +114,7 @@ pub fn run(program: &Program, tensors: &[Vec<i8>]) -> Vec<Vec<i8>> {
         memory.add(Space::Table, core, junk(256));
     }
     let queues = repeat_n(Default::default(), config.cores as usize).collect();
-    let mut machine = Machine { config, program, tensors, memory, queues, layers: HashMap::new() };
+    let mut machine = Machine { config, program, tensors, memory, queues, layer: None };
     machine.run_code();
     assert_eq!(machine.memory.now, program.tracked.len());
 

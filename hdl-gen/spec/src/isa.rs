@@ -5,21 +5,19 @@ use crate::record::{Kind, Layout, Overflow, Record, bits_for, index_bits};
 use crate::requant::{Channel, Finish};
 
 /// Raised whenever an instruction changes its meaning but not its layout.
-const REVISION: u32 = 1;
-/// Every instruction is padded to a multiple of this, and code is aligned to it.
+const REVISION: u32 = 2;
+/// Most bytes of a word of code, which is otherwise a beat of the bus. Instructions are whole words.
 pub const UNIT_BYTES: u32 = 32;
 /// Code that the controller fetches at the start, before it has read `Begin`.
 pub const FIRST_BLOCK_BYTES: u32 = 512;
 /// Entries of every queue that is a RAM, each unit's instruction queue among them.
 pub const QUEUE_DEPTH: u32 = 64;
-/// Most `Compute` and `Transfer` instructions that are dispatched and not yet retired.
+/// No build has more `Compute` and `Transfer` instructions that are dispatched and not yet retired.
 pub const WINDOW: u32 = 128;
 /// An `overlap` that waits for nothing.
 pub const NO_WAIT: u32 = 255;
-/// Entries of each core's layer table.
-pub const LAYER_SLOTS: u32 = 64;
 /// Entries of the controller's stage table.
-pub const STAGES: u32 = 64;
+pub const STAGES: u32 = 32;
 /// Bits of an offset into one of the job's buffers.
 pub const OFFSET_BITS: u32 = 28;
 /// Bits of a count of rows or columns.
@@ -32,6 +30,8 @@ pub const BLOCK_BITS: u32 = 8;
 pub const PART_CODE_BITS: u32 = 16;
 /// Most beats of an AXI burst. Bursts never cross a multiple of this many beats, so never 4 KiB.
 pub const BURST_BEATS: u32 = 16;
+/// Bits of the count of beats that may be due from memory.
+pub const READ_AHEAD_BITS: u32 = 9;
 pub const TABLE_WORD_BYTES: u32 = 4;
 /// Bytes of a partial sum in memory.
 pub const SUM_BYTES: u32 = 4;
@@ -47,7 +47,7 @@ choice! {
         Begin,
         /// Does nothing.
         Nop,
-        /// Writes an entry of every core's layer table.
+        /// Describes the layer of the `Compute` instructions that follow.
         Layer,
         /// Computes part of a layer on one core.
         Compute,
@@ -91,7 +91,7 @@ choice! {
 choice! {
     /// The unit that runs a transfer. Each runs its own in order.
     Carrier {
-        /// External memory to `Weights` or `Channels`. It runs ahead as far as those have room.
+        /// One row from external memory to `Weights` or `Channels`. It runs ahead as far as those have room.
         WeightLoader,
         /// External memory to `Local`, `Shared` or `Table`.
         DataLoader,
@@ -163,11 +163,13 @@ record! {
         fingerprint: u32,
         /// Bytes of code after the first block, up to and including the first `Run` or `End`.
         more_bytes: u32 = OFFSET_BITS,
+        /// No read is asked for while more beats than this are due. It suits the latency of the memory.
+        read_ahead: u32 = READ_AHEAD_BITS,
     }
 }
 
 record! {
-    /// What all parts of a layer have in common.
+    /// What all parts of a layer have in common. The controller sends the latest with each `Compute`.
     Layer(config) {
         op: Operator,
         /// The value of padding. `Convolve` also subtracts it from every activation and skips what equals it.
@@ -194,20 +196,10 @@ record! {
 }
 
 record! {
-    /// Writes a layer table entry. The controller itself waits for `overlap`.
-    SetLayer(config) {
-        slot: u32 = index_bits(LAYER_SLOTS),
-        layer: Layer,
-    }
-}
-
-record! {
     /// Part of a layer, for one core. The loops are, outermost first: block of `lanes` channels, output row,
     /// output column, tap column, tap row, byte of the run. Every count is at least 1.
     Compute(config) {
         core: u32 = config.core_bits(),
-        /// The layer table entry.
-        slot: u32 = index_bits(LAYER_SLOTS),
         blocks: u32 = BLOCK_BITS,
         /// Lanes that the last block uses.
         last_lanes: u32 = bits_for(config.lanes),
@@ -301,6 +293,16 @@ record! {
         follow_dest: bool,
         /// In a part, `rows` becomes the part's own count.
         follow_rows: bool,
+        /// For the weight loader: the transfer ignores `overlap`, and retires without waiting for its bytes.
+        /// A `Compute` waits for its rows in any case.
+        prefetch: bool,
+    }
+}
+
+impl Transfer {
+    /// The rows that it appends to `Weights` or `Channels`.
+    pub fn buffer_rows(&self, config: &Config) -> u32 {
+        self.rows * self.row_bytes / config.row_bytes(self.to)
     }
 }
 
@@ -371,7 +373,7 @@ record! {
 pub enum Body {
     Begin(Begin),
     Nop,
-    Layer(SetLayer),
+    Layer(Layer),
     Compute(Compute),
     Transfer(Transfer),
     Stage(SetStage),
@@ -411,7 +413,7 @@ impl Opcode {
     pub fn body(self, config: &Config) -> Option<Layout> {
         match self {
             Self::Begin => Some(Begin::layout(config)),
-            Self::Layer => Some(SetLayer::layout(config)),
+            Self::Layer => Some(Layer::layout(config)),
             Self::Compute => Some(Compute::layout(config)),
             Self::Transfer => Some(Transfer::layout(config)),
             Self::Stage => Some(SetStage::layout(config)),
@@ -422,12 +424,12 @@ impl Opcode {
 
     /// The length of an instruction with this opcode.
     pub fn bytes(self, config: &Config) -> u32 {
-        padded(HEADER_BYTES + self.body(config).map_or(0, |layout| layout.bits().div_ceil(8)))
+        padded(HEADER_BYTES + self.body(config).map_or(0, |layout| layout.bits().div_ceil(8)), config)
     }
 }
 
-fn padded(bytes: u32) -> u32 {
-    bytes.next_multiple_of(UNIT_BYTES)
+fn padded(bytes: u32, config: &Config) -> u32 {
+    bytes.next_multiple_of(config.granule(Space::Code))
 }
 
 impl Instruction {
@@ -461,7 +463,7 @@ impl Instruction {
             Body::Run(body) => body.encode(config)?,
             Body::Nop | Body::End => Vec::new(),
         });
-        bytes.resize(padded(bytes.len() as u32) as usize, 0);
+        bytes.resize(padded(bytes.len() as u32, config) as usize, 0);
         Ok(bytes)
     }
 }

@@ -7,6 +7,7 @@
 pub mod record;
 
 mod config;
+pub mod delivery;
 mod geometry;
 pub mod isa;
 mod load;

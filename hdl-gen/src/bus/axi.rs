@@ -4,6 +4,11 @@ use pecring_sv::*;
 
 use crate::Types;
 
+/// `AxCACHE` for normal memory that is not cached. A write that is not bufferable is answered by the memory
+/// itself, so the interrupt cannot overtake its data.
+pub const BUFFERABLE: u32 = 0b0011;
+pub const NOT_BUFFERABLE: u32 = 0b0010;
+
 bundle! {
     /// The channel AR or AW.
     pub AddressChannel(channel: &str) [format!("m_axi_{channel}")] {
@@ -91,17 +96,15 @@ impl Signals for AxiWrites {
 
 impl AddressChannel {
     /// Drives the channel. Its payload is 0 while it is idle.
-    pub fn request(self, m: &mut Module, t: &Types, valid: Expr, beat: Expr, more_beats: Expr) {
+    pub fn request(self, m: &mut Module, t: &Types, cache: u32, valid: Expr, beat: Expr, more_beats: Expr) {
         m.assign(self.valid, valid);
         m.assign(self.addr, valid.mux(cat([beat, zeros(t.bus_bytes.ilog2())]), 0));
         m.assign(self.len, valid.mux(more_beats.resize(8), 0));
-        m.comment(
-            "Whole beats at rising addresses, of normal bufferable memory; unprivileged, non-secure data.",
-        );
+        m.comment("Whole beats at rising addresses, of normal memory; unprivileged, non-secure data.");
         m.assign(self.id, 0);
         m.assign(self.size, t.n.bus_bytes.clog2());
         m.assign(self.burst, 1);
-        m.assign(self.cache, 3);
+        m.assign(self.cache, cache);
         m.assign(self.prot, 2);
     }
 }

@@ -3,9 +3,21 @@
 use pecring_spec::isa::Space;
 use pecring_sv::*;
 
-use super::{Burst, Piece, burst, burst_bits, piece};
+use super::{Piece, beat_offset_bits, burst_bits, piece};
 use crate::Types;
 use crate::cells::{low, min, rotate, to_boundary};
+
+structure! {
+    /// A read whose beats are due, and where its bytes go.
+    pub OpenBurst = open_burst(t) {
+        to: t.choice::<Space>();
+        cores: t.n.cores;
+        first_byte: beat_offset_bits(t), "Its place in the first beat.";
+        dest: t.n.address_bits;
+        bytes: burst_bits(t);
+        last: 1, "The transfer's last.";
+    }
+}
 
 pub fn distributor(t: &Types) -> Module {
     let mut m = Module::new(
@@ -13,18 +25,17 @@ pub fn distributor(t: &Types) -> Module {
         "Cuts each beat of the oldest burst at the granules of its destination, a piece a cycle, and moves \
          every byte to its place there. The output is registered.",
     );
-    let (bus, beat_bits, bits) = (t.bus_bytes, t.bus_bytes.ilog2(), bits_for(t.bus_bytes));
-    let bursts = m.stream_in("burst", burst(t));
-    let beats = m.stream_in("beat", 8 * bus);
+    let (bus, beat_bits, bits) = (t.bus_bytes, beat_offset_bits(t), bits_for(t.bus_bytes));
+    let bursts = m.stream_in("burst", open_burst(t));
+    let beats = m.stream_in("beat", t.n.bus_bits);
     let out = m.stream_out("piece", piece(t));
 
     let (active, load) = (m.reg("active", 1, 0), bursts.ready);
-    let Burst { to, cores, last, .. } = *bursts.data;
+    let OpenBurst { to, cores, last, .. } = *bursts.data;
     let [to, cores, last] =
         [("to", to), ("cores", cores), ("last", last)].map(|(name, field)| m.capture(name, load, field));
-    let shift =
-        m.capture("shift", load, low(bursts.data.dest, beat_bits) - low(bursts.data.source, beat_bits));
-    let cursors = [("source", beat_bits), ("dest", t.address_bits()), ("left", burst_bits(t))]
+    let shift = m.capture("shift", load, bursts.data.dest.bits(0, beat_bits) - bursts.data.first_byte);
+    let cursors = [("source", beat_bits), ("dest", t.n.address_bits), ("left", burst_bits(t))]
         .map(|(name, bits)| m.reg_no_reset(name, bits));
     let [source, dest, left] = cursors.map(|cursor| cursor.q);
 
@@ -40,7 +51,7 @@ pub fn distributor(t: &Types) -> Module {
     });
     let source_room = m.wire("source_room", to_boundary(source, bus, bits));
     let most = m.wire("most", min(source_room, dest_room));
-    let ends = m.wire("ends", left.le(low(most, burst_bits(t))));
+    let ends = m.wire("ends", left.le(most.resize(burst_bits(t))));
     let bytes = m.wire("bytes", ends.mux(low(left, bits), most));
 
     let valid = m.reg("valid", 1, 0);
@@ -52,14 +63,14 @@ pub fn distributor(t: &Types) -> Module {
     m.assign(valid.d, go | (valid.q & !out.ready));
     m.comb(&cursors, |b| {
         b.when(load, |b| {
-            b.set(cursors[0].d, low(bursts.data.source, beat_bits));
+            b.set(cursors[0].d, bursts.data.first_byte);
             b.set(cursors[1].d, bursts.data.dest);
             b.set(cursors[2].d, bursts.data.bytes);
         })
         .else_when(go, |b| {
-            b.set(cursors[0].d, source + low(most, beat_bits));
-            b.set(cursors[1].d, dest + low(most, t.address_bits()));
-            b.set(cursors[2].d, left - low(most, burst_bits(t)));
+            b.set(cursors[0].d, source + most.bits(0, beat_bits));
+            b.set(cursors[1].d, dest + most.resize(t.n.address_bits));
+            b.set(cursors[2].d, left - most.resize(burst_bits(t)));
         });
     });
     let data = rotate(&mut m, "rotated", beats.data, shift);
@@ -68,6 +79,5 @@ pub fn distributor(t: &Types) -> Module {
     let piece = m.capture("piece", go, piece);
     m.assign(out.valid, valid.q);
     m.assign(out.data, piece);
-    m.unused_rest("fields", bursts.data);
     m
 }

@@ -1,16 +1,20 @@
 //! The AXI4 manager: everything that reads or writes external memory.
 
 mod axi;
+mod burst_cutter;
+mod data_loader;
 mod distributor;
 mod dma;
-mod loader;
 mod read_port;
 mod records;
+mod weight_loader;
 mod write_port;
 
-pub use axi::{AxiReads, AxiWrites};
+pub use axi::{AddressChannel, AxiReads, AxiWrites};
+pub use burst_cutter::cut_bursts;
+pub use data_loader::data_loader;
 pub use dma::dma;
-pub use loader::loader;
 pub use read_port::{REQUESTERS, read_port};
 pub use records::*;
-pub use write_port::write_port;
+pub use weight_loader::weight_loader;
+pub use write_port::{write_address, write_beat, write_port};

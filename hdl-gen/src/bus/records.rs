@@ -8,13 +8,17 @@ use crate::Types;
 use crate::cells::to_boundary;
 
 /// Bits of a burst's length in bytes.
-pub fn burst_bits(t: &Types) -> u32 {
-    bits_for(BURST_BEATS * t.bus_bytes)
+pub fn burst_bits(t: &Types) -> Dim {
+    t.size("BurstBits", bits_for(BURST_BEATS * t.bus_bytes), "A read burst's length in bytes.")
+}
+
+pub fn beat_offset_bits(t: &Types) -> Dim {
+    t.size("BeatOffsetBits", t.n.bus_bytes.clog2(), "A byte's place in a beat of the bus.")
 }
 
 /// The most bytes of a burst that starts at `address`.
 pub fn burst_room(t: &Types, address: Expr) -> Expr {
-    to_boundary(address, BURST_BEATS * t.bus_bytes, burst_bits(t))
+    to_boundary(address, BURST_BEATS * t.bus_bytes, burst_bits(t).value())
 }
 
 structure! {
@@ -22,9 +26,9 @@ structure! {
     pub Burst = burst(t) {
         from: t.choice::<Space>();
         to: t.choice::<Space>();
-        cores: t.cores;
+        cores: t.n.cores;
         source: 32;
-        dest: t.address_bits();
+        dest: t.n.address_bits;
         bytes: burst_bits(t);
         last: 1, "The transfer's last.";
     }
@@ -34,12 +38,17 @@ structure! {
     /// Bytes of one AXI beat that lie within one granule of their destination.
     pub Piece = piece(t) {
         to: t.choice::<Space>();
-        cores: t.cores;
-        address: t.address_bits();
-        bytes: bits_for(t.bus_bytes);
+        cores: t.n.cores;
+        address: t.n.address_bits;
+        bytes: t.n.bus_bytes.bits_for();
         last: 1, "The transfer's last.";
-        data: 8 * t.bus_bytes, "Each byte at its address.";
+        data: t.n.bus_bits, "Each byte at its address.";
     }
+}
+
+bundle! {
+    /// Whether a port has nothing open, has refused an address, or is told of an error.
+    pub PortStatus(prefix: &str) [prefix] { idle: 1; outside: 1; failed: 1; }
 }
 
 bundle! {

@@ -1,112 +1,176 @@
 //! The AXI write channels.
 
-use pecring_spec::isa::{BURST_BEATS, QUEUE_DEPTH, Space};
+use pecring_spec::delivery::OPEN_WRITES;
+use pecring_spec::isa::Space;
 use pecring_sv::*;
 
-use super::{AxiWrites, Buffers};
+use super::axi::NOT_BUFFERABLE;
+use super::{AxiWrites, Buffers, PortStatus, beat_offset_bits};
 use crate::Types;
-use crate::cells::{arbitrate, byte_mask, low, queue, refit};
-use crate::fabric::flit;
+use crate::cells::{arbitrate, byte_mask, flop_queue, refit};
+use crate::fabric::{Flit, flit};
+
+/// Addresses that may wait for the bus. Two let one leave in every cycle.
+const ADDRESS_QUEUE_DEPTH: u32 = 2;
+
+fn length_bits(t: &Types) -> Dim {
+    t.size("WriteLengthBits", t.write_burst_beats().ilog2(), "The beats of a write burst, less one.")
+}
+
+structure! {
+    /// A beat of a write burst.
+    pub WriteBeat = write_beat(t) {
+        data: t.n.bus_bits;
+        strobes: t.n.bus_bytes;
+        last: 1;
+    }
+}
+
+structure! {
+    /// Where a write burst goes.
+    pub WriteAddress = write_address(t) {
+        more_beats: length_bits(t);
+        first_beat: 32 - beat_offset_bits(t), "Its address in beats.";
+    }
+}
+
+/// The beat that flits are being merged into.
+struct OpenBeat {
+    /// It leaves in this cycle.
+    flush: Expr,
+    /// Its address in beats.
+    number: Expr,
+    strobes: Expr,
+    data: Expr,
+    /// The mover whose transfer it ends, if any.
+    confirm: Expr,
+    /// The next beat will not follow it directly.
+    ends_run: Expr,
+    valid: Expr,
+}
+
+/// Holds a flit and the bit of its sender. No other mover is heard until a transfer's last.
+fn choose_flit(m: &mut Module, flits: Streams<Flit>) -> (Stream<Rec<Flit>>, Expr) {
+    let movers = flits.all.valid.dim();
+    let (held, take) = (m.reg("held", 1, 0), m.signal("take", 1));
+    let allowed = m.reg("allowed", movers, ones(movers));
+    let free = m.wire("free", !held.q | take);
+    let requests = m.wire("requests", flits.all.valid & allowed.q);
+    let choice = arbitrate(m, "mover", requests, free);
+    let chosen = m.wire("chosen", flits.at(choice.index).data);
+    let fetch = m.wire("fetch", free & requests.any());
+    m.assign(flits.all.ready, free.mux(choice.grant, 0));
+    m.assign(held.d, fetch | !free);
+    m.assign(allowed.d, fetch.mux(chosen.last.mux(ones(movers), choice.grant), allowed.q));
+    let data = m.capture("flit", fetch, chosen);
+    (Stream { valid: held.q, ready: take, data }, m.capture("sender", fetch, choice.grant))
+}
+
+fn merge(
+    m: &mut Module,
+    t: &Types,
+    flits: Stream<Rec<Flit>>,
+    sender: Expr,
+    room: Expr,
+    stop: Expr,
+) -> OpenBeat {
+    let (flit, take, offset_bits) = (flits.data, flits.ready, beat_offset_bits(t));
+    let open = m.reg("open", 1, 0);
+    let next_number = m.wire("number", flit.address.bits(offset_bits, 32 - offset_bits));
+    let number = m.capture("beat", take, next_number);
+    let confirm = m.capture("confirm", take, flit.last.mux(sender, 0));
+    let (strobes, data) = (m.reg_no_reset("strobes", t.n.bus_bytes), m.reg_no_reset("data", t.n.bus_bits));
+    let joins = m.wire("joins", next_number.eq(number) & !confirm.any());
+    let flush = m.wire("flush", open.q & room & (stop | confirm.any() | (flits.valid & !joins)));
+    m.assign(take, flits.valid & !stop & (!open.q | flush | joins));
+    m.assign(open.d, take | (open.q & !flush));
+    let mask = m.wire("mask", byte_mask(flit.address.bits(0, offset_bits), flit.bytes, t.bus_bytes));
+    let placed = m.wire("placed", refit(flit.data, flit.address, t.bus_bytes));
+    m.comb(&[strobes, data], |b| {
+        b.when(!open.q | flush, |b| b.set(strobes.d, 0));
+        b.when(take, |b| {
+            b.set(strobes.d, strobes.d | mask);
+            b.each("i", t.n.bus_bytes, |b, i| {
+                b.when(mask.bit(i), |b| b.set(data.d.part(i, 8), placed.part(i, 8)));
+            });
+        });
+    });
+    let ends_run = m.wire("ends_run", stop | confirm.any() | next_number.ne(number + 1));
+    OpenBeat { flush, number, strobes: strobes.q, data: data.q, confirm, ends_run, valid: open.q }
+}
+
+/// Gives the beats to the bus once their burst is whole. Bytes without a strobe are 0.
+fn send_data(m: &mut Module, t: &Types, axi: AxiWrites, beats: Stream<Rec<WriteBeat>>, closed: Expr) {
+    let complete = m.reg("complete_bursts", bits_for(t.write_queue_beats()), 0);
+    let (bits, ended) = (complete.q.dim(), axi.w.fire() & axi.w.last);
+    m.assign(complete.d, complete.q + closed.resize(bits) - ended.resize(bits));
+    m.assign(axi.w.valid, beats.valid & complete.q.any());
+    m.assign(axi.w.last, axi.w.valid & beats.data.last);
+    m.assign(axi.w.strb, axi.w.valid.mux(beats.data.strobes, 0));
+    let bytes = m.wire("oldest_bytes", beats.data.data);
+    m.generate("gen_byte", "i", t.n.bus_bytes, |m, i| {
+        m.assign(axi.w.data.part(i, 8), axi.w.strb.bit(i).mux(bytes.part(i, 8), 0));
+    });
+    m.assign(beats.ready, axi.w.fire());
+}
 
 pub fn write_port(t: &Types) -> Module {
     let mut m = Module::new(
         "write_port",
         "Takes the movers' transfers in turn, checks them against the job's buffers, merges their flits into \
          beats and consecutive beats into bursts. A burst is offered only when all its beats are here. Once \
-         halted it takes nothing new and finishes what it has.",
+         halted it takes nothing new and finishes what it has. It is idle only after the last response.",
     );
-    let (movers, bus, beat_bits) = (t.cores + 1, t.bus_bytes, t.bus_bytes.ilog2());
-    let flits = Streams::input(&mut m, "flit", movers, flit(t));
+    let flits = Streams::input(&mut m, "flit", t.n.cores + 1, flit(t));
     m.port_group("The movers whose transfer memory has confirmed");
-    let written = m.output("written", movers);
+    let written = m.output("written", t.n.cores + 1);
     let buffers = Buffers::input(&mut m);
     let halt = m.input("halt", 1);
-    let [idle, outside, failed] = ["idle", "outside", "failed"].map(|name| m.output(name, 1));
+    let status = PortStatus::output(&mut m, "");
     let axi = AxiWrites::ports(&mut m, t);
 
     m.section("One transfer at a time");
-    let (held, take) = (m.reg("held", 1, 0), m.signal("take", 1));
-    let allowed = m.reg("allowed", movers, ones(movers));
-    let free = m.wire("free", !held.q | take);
-    let requests = m.wire("requests", flits.all.valid & allowed.q);
-    let choice = arbitrate(&mut m, "mover", requests, free);
-    let chosen = m.wire("chosen", flits.at(choice.index).data);
-    let fetch = m.wire("fetch", free & requests.any());
-    m.assign(flits.all.ready, free.mux(choice.grant, 0));
-    m.assign(held.d, fetch | !free);
-    m.assign(allowed.d, fetch.mux(chosen.last.mux(ones(movers), choice.grant), allowed.q));
-    let flit = m.capture("flit", fetch, chosen);
-    let sender = m.capture("sender", fetch, choice.grant);
-    let (address, bytes) = (flit.address, flit.bytes);
-    let in_bounds = buffers.contain(&mut m, flit.to, address, bytes);
+    let (held, sender) = choose_flit(&mut m, flits);
+    let flit = held.data;
     m.comment("The check takes a cycle of its own, and nothing leaves the open beat before it has passed.");
-    let writable = flit.to.eq(t.variant(Space::Output)) | flit.to.eq(t.variant(Space::Scratch));
+    let [output, scratch] = [Space::Output, Space::Scratch].map(|space| t.variant(space));
+    let buffer = m.wire("buffer", flit.to.eq(scratch).mux(scratch, output));
+    let in_bounds = buffers.contain(&mut m, buffer, flit.address, flit.bytes);
     let refused = m.reg("refused", 1, 0);
-    m.assign(refused.d, refused.q | (take & !(in_bounds & writable)));
-    m.assign(outside, refused.q);
+    m.assign(refused.d, refused.q | (held.ready & !(in_bounds & flit.to.eq(buffer))));
+    m.assign(status.outside, refused.q);
 
     m.section("The open beat");
-    let open = m.reg("open", 1, 0);
-    let number = m.wire("number", address.bits(beat_bits, 32 - beat_bits));
-    let beat = m.capture("beat", take, number);
-    let confirm = m.capture("confirm", take, flit.last.mux(sender, 0));
-    let (strobes, data) = (m.reg_no_reset("strobes", bus), m.reg_no_reset("data", 8 * bus));
-    let [room, flush] = ["room", "flush"].map(|name| m.signal(name, 1));
-    let stop = m.wire("stop", halt | refused.q);
-    let joins = m.wire("joins", number.eq(beat) & !confirm.any());
-    m.assign(flush, open.q & room & (stop | confirm.any() | (held.q & !joins)));
-    m.assign(take, held.q & !stop & (!open.q | flush | joins));
-    m.assign(open.d, take | (open.q & !flush));
-    let mask = m.wire("mask", byte_mask(low(address, beat_bits), bytes, bus));
-    let placed = m.wire("placed", refit(flit.data, address, bus));
-    m.comb(&[strobes, data], |b| {
-        b.when(!open.q | flush, |b| {
-            b.set(strobes.d, 0);
-            b.set(data.d, 0);
-        });
-        b.when(take, |b| {
-            b.set(strobes.d, strobes.d | mask);
-            b.each("i", bus, |b, i| {
-                b.when(mask.bit(i), |b| b.set(data.d.part(i, 8), placed.part(i, 8)));
-            });
-        });
-    });
+    let (room, stop) = (m.signal("room", 1), m.wire("stop", halt | refused.q));
+    let open = merge(&mut m, t, held, sender, room, stop);
 
     m.section("Bursts");
-    let length_bits = index_bits(BURST_BEATS);
-    let earlier = m.reg("earlier_beats", length_bits, 0);
-    let closes = m.wire("closes", stop | confirm.any() | low(beat, length_bits).all() | number.ne(beat + 1));
-    m.assign(earlier.d, flush.mux(closes.mux(0, earlier.q + 1), earlier.q));
+    let (earlier, place) = (m.reg("earlier_beats", length_bits(t), 0), open.number.bits(0, length_bits(t)));
+    let closes = m.wire("closes", open.ends_run | place.all());
+    m.assign(earlier.d, open.flush.mux(closes.mux(0, earlier.q + 1), earlier.q));
     m.comment("A refused beat is dropped, or written with no strobe if it has to end a burst.");
-    let keep = m.wire("keep", flush & (!refused.q | earlier.q.any()));
-    let beats = queue(&mut m, "beats", keep, cat([closes, refused.q.mux(0, strobes.q), data.q]));
+    let keep = m.wire("keep", open.flush & (!refused.q | earlier.q.any()));
+    let closed = m.wire("closed", keep & closes);
+    let fields = WriteBeat { data: open.data, strobes: refused.q.mux(0, open.strobes), last: closes };
+    let beat = m.pack("new_beat", write_beat(t), fields);
+    let beats = flop_queue(&mut m, "beats", t.write_queue_beats(), keep, beat);
     let first_beat =
-        cat([beat.bits(length_bits, beat.width() - length_bits), low(beat, length_bits) - earlier.q]);
-    let addresses = queue(&mut m, "addresses", keep & closes, cat([first_beat, earlier.q]));
-    let responses = queue(&mut m, "responses", keep & closes, confirm);
-    m.assign(room, beats.spare.any() & responses.spare.gt(1));
+        cat([open.number.bits(length_bits(t), open.number.dim() - length_bits(t)), place - earlier.q]);
+    let address = m.pack("new_address", write_address(t), WriteAddress { more_beats: earlier.q, first_beat });
+    let addresses = flop_queue(&mut m, "addresses", ADDRESS_QUEUE_DEPTH, closed, address);
+    let responses = flop_queue(&mut m, "responses", OPEN_WRITES, closed, open.confirm);
+    m.assign(room, beats.spare.any() & addresses.spare.any() & responses.spare.any());
 
-    let request = addresses.out.data;
-    axi.aw.request(
-        &mut m,
-        t,
-        addresses.out.valid,
-        request.bits(length_bits, beat.width()),
-        low(request, length_bits),
-    );
+    m.section("The bus");
+    let WriteAddress { more_beats, first_beat } = *addresses.out.data;
+    axi.aw.request(&mut m, t, NOT_BUFFERABLE, addresses.out.valid, first_beat, more_beats);
     m.assign(addresses.out.ready, axi.aw.ready);
-    let count_bits = bits_for(QUEUE_DEPTH + 1);
-    let complete = m.reg("complete_bursts", count_bits, 0);
-    let ended = axi.w.fire() & axi.w.last;
-    m.assign(complete.d, complete.q + (keep & closes).resize(count_bits) - ended.resize(count_bits));
-    m.assign(axi.w.valid, beats.out.valid & complete.q.any());
-    m.assign(cat([axi.w.last, axi.w.strb, axi.w.data]), axi.w.valid.mux(beats.out.data, 0));
-    m.assign(beats.out.ready, axi.w.fire());
+    send_data(&mut m, t, axi, beats.out, closed);
     m.assign(axi.b.ready, responses.out.valid);
     m.assign(responses.out.ready, axi.b.valid);
-    m.assign(failed, axi.b.fire() & axi.b.resp.bit(1));
+    m.assign(status.failed, axi.b.fire() & axi.b.resp.bit(1));
     m.assign(written, axi.b.fire().mux(responses.out.data, 0));
-    m.assign(idle, !open.q & !responses.out.valid & responses.spare.eq(QUEUE_DEPTH));
-    m.unused_rest("bits", (flit, addresses.spare, axi.b.id, axi.b.resp));
+    m.assign(status.idle, !open.valid & !responses.out.valid);
+    m.unused_rest("bits", (flit, buffer, axi.b.id, axi.b.resp));
     m
 }

@@ -1,120 +1,72 @@
 //! Decode and dispatch.
 
 use pecring_spec::isa::*;
-use pecring_spec::record::Choice;
+use pecring_spec::record::Record;
 use pecring_spec::registers::BUFFERS;
 use pecring_sv::*;
 
+use super::collector::instruction_bits;
+use super::credits::credits;
 use super::relocator::relocator;
-use super::{CodeBlock, TURN_BITS, block, has_come, part, units};
-use crate::Types;
-use crate::cells::low;
-use crate::engine::message;
-use crate::fabric::errand;
+use super::*;
+use crate::engine::{Message, message};
+use crate::fabric::{Errand, errand};
+use crate::{Of, Types};
 
-pub fn dispatcher(t: &Types) -> Module {
-    let mut m = Module::new(
-        "dispatcher",
-        "Collects each instruction, a word a cycle, and hands it to its unit with the turn at which it may \
-         start. It stops for good at an illegal instruction or another build's program.",
-    );
-    let (word, unit_bits) = (t.granule(Space::Code), index_bits(units(t)));
-    let words = m.stream_in("word", 8 * word);
-    let bases = m.input("bases", 32 * BUFFERS.len());
-    m.port_group("The units' queues, and the tracker");
-    let push = m.output("push", units(t));
-    let room = m.input("room", units(t));
-    let (message, given_errand) = (m.output("message", message(t)), m.output("errand", errand(t)));
-    let dispatch = m.output("dispatch", 1);
-    let unit = m.output("unit", unit_bits);
-    let window_room = m.input("window_room", 1);
-    let [dispatched, retired] = ["dispatched", "retired"].map(|name| m.input(name, TURN_BITS));
-    let set_layer = m.output("set_layer", 1);
-    let new_layer = m.output("new_layer", t.of::<SetLayer>());
-    m.port_group("The rest of the first run of code");
-    let rest = m.stream_out("rest", block(t));
-    m.port_group("Fused groups");
-    let set_stage = m.output("set_stage", 1);
-    let new_stage = m.output("new_stage", t.of::<SetStage>());
-    let run = m.stream_out("run", t.of::<Run>());
-    let parts = m.stream_in("part", part(t));
-    m.port_group("The end of the job");
-    let [ended, foreign, illegal] = ["ended", "foreign", "illegal"].map(|name| m.output(name, 1));
+/// Beats that may be due until `Begin` has said how many.
+const FIRST_READ_AHEAD: u32 = 48;
 
-    m.section("Collecting");
-    let length = |opcode: Opcode| opcode.bytes(t) / word;
-    let longest = Opcode::ALL.iter().map(|opcode| length(*opcode)).max().expect("there are opcodes");
-    let code = m.signal("code_q", longest * 8 * word);
-    let index = m.reg("index", index_bits(longest), 0);
-    let (complete, leaves) = (m.reg("complete", 1, 0), m.signal("leaves", 1));
-    let opcodes = t.choice::<Opcode>();
-    let arriving = m.wire(
-        "arriving",
-        index.q.any().mux(code.bits(0, opcodes.width()), words.data.bits(0, opcodes.width())),
-    );
-    let last_index = m.signal("last_index", index.q.width());
-    m.comb(&[], |b| {
-        b.case(arriving, |c| {
-            for &opcode in Opcode::ALL.iter().filter(|opcode| opcode.bytes(t) > UNIT_BYTES) {
-                c.arm(t.variant(opcode), |b| b.set(last_index, length(opcode) - 1));
-            }
-            c.default(|b| b.set(last_index, UNIT_BYTES / word - 1));
-        });
-    });
-    m.assign(words.ready, !complete.q | leaves);
-    m.assign(index.d, words.fire().mux(index.q.eq(last_index).mux(0, index.q + 1), index.q));
-    m.assign(complete.d, (words.fire() & index.q.eq(last_index)) | !words.ready);
-    m.clocked(|b| {
-        b.each("i", longest, |b, i| {
-            b.when(words.fire() & index.q.eq(i), |b| b.set(code.part(i, 8 * word), words.data));
-        });
-    });
+bundle! {
+    /// The latest instruction for an engine and for a carrier. Every unit sees them.
+    pub Broadcast(t: &Types) {
+        message: message(t) => Message;
+        errand: errand(t) => Errand;
+    }
+}
 
-    m.section("Decoding");
-    let header = m.wire("header", code.bits(0, t.of::<Header>().width()).cast(t.of::<Header>()));
-    let body = |ty: Struct| code.bits(8 * HEADER_BYTES, ty.dim());
-    let start = m.wire("start", body(*t.of::<Begin>()).cast(t.of::<Begin>()));
-    let compute = m.wire("compute", body(*t.of::<Compute>()).cast(t.of::<Compute>()));
-    let transfer = m.wire("transfer", body(*t.of::<Transfer>()).cast(t.of::<Transfer>()));
-    m.assign(new_layer, body(*new_layer.ty()));
-    m.assign(new_stage, body(*new_stage.ty()));
-    m.assign(run.data, body(*run.data.ty()));
-    m.assign_fields(
-        rest.data,
-        CodeBlock { offset: lit(OFFSET_BITS, FIRST_BLOCK_BYTES), bytes: start.more_bytes },
-    );
-    let is = |opcode| header.opcode.eq(t.variant(opcode));
-    let turn = m.wire("turn", dispatched - header.overlap.resize(TURN_BITS));
-    let [compute_legal, transfer_legal] = ["compute_legal", "transfer_legal"].map(|name| m.signal(name, 1));
-    let errand = m.signal("errand", errand(t));
-    m.instance(&relocator(t), "u_relocator")
-        .ports(&[("in_part", header.in_part), ("part", parts.data.whole)])
-        .alike((turn, bases, compute, transfer, compute_legal, transfer_legal))
-        .alike((message, errand))
-        .done();
-    let carrier = transfer.carrier;
-    let carried_by = carrier
-        .eq(t.variant(Carrier::Core))
-        .mux(low(transfer.core, unit_bits) + t.cores, low(carrier, unit_bits) + 2 * t.cores);
-    m.assign(unit, is(Opcode::Compute).mux(low(compute.core, unit_bits), carried_by));
+/// The collected instruction, seen as each kind.
+struct Decoded {
+    header: Of<Header>,
+    begin: Of<Begin>,
+    layer: Of<Layer>,
+    compute: Of<Compute>,
+    transfer: Of<Transfer>,
+}
 
-    m.section("Dispatching");
-    let begun = m.reg("begun", 1, 0);
+fn body<R: Record>(t: &Types, code: Expr) -> Of<R> {
+    code.bits(8 * HEADER_BYTES, t.of::<R>().dim()).cast(t.of::<R>())
+}
+
+impl Decoded {
+    fn new(m: &mut Module, t: &Types, code: Expr) -> Self {
+        Self {
+            header: m.unpack("header", t.of::<Header>(), code, 0),
+            begin: m.wire("start", body(t, code)),
+            layer: m.wire("layer", body(t, code)),
+            compute: m.wire("compute", body(t, code)),
+            transfer: m.wire("transfer", body(t, code)),
+        }
+    }
+
+    fn is(&self, t: &Types, opcode: Opcode) -> Expr {
+        self.header.opcode.eq(t.variant(opcode))
+    }
+
+    /// Declares the index of the unit that runs a `Compute` or a `Transfer`.
+    fn unit(&self, m: &mut Module, t: &Types) -> Expr {
+        let (bits, carrier) = (owner_bits(t), self.transfer.carrier);
+        let mover = self.transfer.core.resize(bits) + t.n.cores;
+        let carried_by =
+            carrier.eq(t.variant(Carrier::Core)).mux(mover, carrier.unsigned().resize(bits) + 2 * t.n.cores);
+        m.wire("unit", self.is(t, Opcode::Compute).mux(self.compute.core.resize(bits), carried_by))
+    }
+}
+
+/// Declares whether the instruction is legal, and whether it can be carried out in this cycle.
+fn judge(m: &mut Module, t: &Types, opcode: Expr, rules: [(Opcode, Expr, Expr); 8]) -> [Expr; 2] {
     let [legal, able] = ["legal", "able"].map(|name| m.signal(name, 1));
-    let queued = m.wire("has_room", room.bit(unit) & window_room);
-    let fused = lit(1, t.has_shared());
     m.comb(&[], |b| {
-        b.case(header.opcode, |c| {
-            let rules = [
-                (Opcode::Begin, !begun.q, rest.ready & !foreign),
-                (Opcode::Nop, begun.q, ones(1)),
-                (Opcode::Layer, begun.q, has_come(turn, retired)),
-                (Opcode::Compute, begun.q & compute_legal, queued),
-                (Opcode::Transfer, begun.q & transfer_legal, queued),
-                (Opcode::Stage, begun.q & fused, ones(1)),
-                (Opcode::Run, begun.q & fused, run.ready),
-                (Opcode::End, begun.q, zeros(1)),
-            ];
+        b.case(opcode, |c| {
             for (opcode, is_legal, is_able) in rules {
                 c.arm(t.variant(opcode), |b| {
                     b.set(legal, is_legal);
@@ -124,25 +76,94 @@ pub fn dispatcher(t: &Types) -> Module {
             c.default(|b| b.set(cat([legal, able]), 0));
         });
     });
-    m.assign(illegal, complete.q & !legal);
-    m.assign(foreign, complete.q & is(Opcode::Begin) & start.fingerprint.ne(t.fingerprint_constant()));
-    let live = m.wire("live", complete.q & legal & (!header.in_part | parts.valid));
-    m.assign(leaves, live & able);
-    m.assign(begun.d, begun.q | leaves);
-    let offered = m.wire("offered", live & window_room & (is(Opcode::Compute) | is(Opcode::Transfer)));
-    m.assign(dispatch, offered & queued);
-    let chosen = m.wire("chosen", offered.mux((lit(units(t), 1) << unit) & room, 0));
-    m.comment("A transfer takes a cycle more, for its addresses to reach all the queues.");
-    let carriers = m.flop("carriers", chosen.bits(t.cores, units(t) - t.cores), 0);
-    let errand = m.delay("errand", errand);
-    m.assign(push, cat([carriers, chosen.bits(0, t.cores)]));
-    m.assign(given_errand, errand);
-    m.assign(set_layer, leaves & is(Opcode::Layer));
-    m.assign(set_stage, leaves & is(Opcode::Stage));
-    m.assign(rest.valid, live & is(Opcode::Begin) & !foreign);
+    [legal, able]
+}
+
+pub fn dispatcher(t: &Types) -> Module {
+    let mut m = Module::new(
+        "dispatcher",
+        "Hands each instruction to its unit with the turn at which it may start, and each Compute with the \
+         latest Layer. What goes to the units is registered. It stops for good at an illegal instruction or \
+         another build's program.",
+    );
+    let instruction = m.stream_in("instruction", instruction_bits(t));
+    let bases = m.input("bases", 32 * BUFFERS.len());
+    m.port_group("The units, and the tracker");
+    let (push, taken) = (m.output("push", units(t)), m.input("taken", units(t)));
+    let broadcast = Broadcast::output(&mut m, t);
+    let tracking = Tracking::output(&mut m, t);
+    let retired = m.input("retired", turn_bits(t));
+    m.port_group("What Begin says: the bytes of code after the first block, and how far reads run ahead");
+    let rest = m.stream_out("rest", t.n.offset_bits);
+    let read_ahead = m.output("read_ahead", read_ahead_bits(t));
+    m.port_group("Fused groups");
+    let stages = m.stream_out("stage", t.of::<SetStage>());
+    let run = m.stream_out("run", t.of::<Run>());
+    let parts = m.stream_in("part", part(t));
+    m.port_group("The end of the job");
+    let ending = Ending::output(&mut m);
+
+    m.section("Decoding");
+    let decoded = Decoded::new(&mut m, t, instruction.data);
+    let Decoded { header, begin, compute, transfer, .. } = decoded;
+    let is = |opcode| decoded.is(t, opcode);
+    m.assign(stages.data, body::<SetStage>(t, instruction.data));
+    m.assign(run.data, body::<Run>(t, instruction.data));
+    m.assign(rest.data, begin.more_bytes);
+    let turn = m.wire("turn", tracking.dispatched - header.overlap.resize(turn_bits(t)));
+    let [compute_legal, transfer_legal] = ["compute_legal", "transfer_legal"].map(|name| m.signal(name, 1));
+    let (op, errand) = (m.signal("op", t.of::<Compute>()), m.signal("errand", errand(t)));
+    m.instance(&relocator(t), "u_relocator")
+        .ports(&[("in_part", header.in_part), ("part", parts.data.whole)])
+        .alike((turn, bases, compute, op, compute_legal, transfer, errand, transfer_legal))
+        .done();
+    let unit = decoded.unit(&mut m, t);
+
+    m.section("Dispatching");
+    let [sent, room] = ["sent", "room"].map(|name| m.signal(name, units(t)));
+    m.instance(&credits(t), "u_credits").alike((sent, taken, room)).done();
+    let places = m.wire("places", tracking.window_room.mux((lit(units(t), 1) << unit) & room, 0));
+    let [begun, has_layer] = ["begun", "has_layer"].map(|name| m.reg(name, 1, 0));
+    let fuses = if t.has_shared() { begun.q } else { zeros(1) };
+    let rules = [
+        (Opcode::Begin, !begun.q, rest.ready & !ending.foreign),
+        (Opcode::Nop, begun.q, ones(1)),
+        (Opcode::Layer, begun.q, ones(1)),
+        (Opcode::Compute, has_layer.q & compute_legal, places.any()),
+        (Opcode::Transfer, begun.q & transfer_legal, places.any()),
+        (Opcode::Stage, fuses, stages.ready),
+        (Opcode::Run, fuses, run.ready),
+        (Opcode::End, begun.q, zeros(1)),
+    ];
+    let [legal, able] = judge(&mut m, t, header.opcode, rules);
+    let live = m.wire("live", instruction.valid & legal & (!header.in_part | parts.valid));
+    m.assign(instruction.ready, live & able);
+    m.assign(begun.d, begun.q | instruction.ready);
+    m.assign(has_layer.d, has_layer.q | (live & is(Opcode::Layer)));
+    m.assign(sent, (live & (is(Opcode::Compute) | is(Opcode::Transfer))).mux(places, 0));
+    m.assign(tracking.dispatch, sent.any());
+    m.assign(tracking.owner, (is(Opcode::Transfer) & errand.prefetch).mux(units(t), unit));
+    m.assign(rest.valid, live & is(Opcode::Begin) & !ending.foreign);
+    m.assign(stages.valid, live & is(Opcode::Stage));
     m.assign(run.valid, live & is(Opcode::Run));
-    m.assign(parts.ready, leaves & header.ends_part);
-    m.assign(ended, live & is(Opcode::End) & has_come(turn, retired));
-    m.unused_rest("padding", code);
+    m.assign(parts.ready, instruction.ready & header.ends_part);
+    m.assign(ending.illegal, instruction.valid & !legal);
+    let is_foreign = begin.fingerprint.ne(t.fingerprint_constant());
+    m.assign(ending.foreign, instruction.valid & is(Opcode::Begin) & is_foreign);
+    m.assign(ending.ended, live & is(Opcode::End) & has_come(turn, retired));
+
+    m.section("What the units see");
+    let holds = |opcode| instruction.valid & is(opcode);
+    let layer = m.capture("layer", holds(Opcode::Layer), decoded.layer);
+    let computing = stage!(m, "sent", holds(Opcode::Compute); turn, op);
+    m.assign_fields(broadcast.message, Message { turn: computing.turn, op: computing.op, layer });
+    let errand = m.capture("errand", holds(Opcode::Transfer), errand);
+    m.assign(broadcast.errand, errand);
+    let pushed = m.flop("push", sent, 0);
+    m.assign(push, pushed);
+    let limit = m.reg("read_ahead", read_ahead_bits(t), FIRST_READ_AHEAD);
+    m.assign(limit.d, holds(Opcode::Begin).mux(begin.read_ahead, limit.q));
+    m.assign(read_ahead, limit.q);
+    m.unused_rest("padding", instruction.data);
     m
 }

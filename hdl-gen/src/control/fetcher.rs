@@ -1,70 +1,61 @@
 //! Instruction fetch.
 
-use pecring_spec::isa::{BURST_BEATS, FIRST_BLOCK_BYTES, OFFSET_BITS, Space};
+use pecring_spec::isa::{FIRST_BLOCK_BYTES, Space};
 use pecring_sv::*;
 
-use super::block;
+use super::{CodeArrival, block, code_word_bits};
 use crate::Types;
-use crate::bus::{Burst, burst, burst_room};
-use crate::cells::{low, min, ram_queue};
+use crate::bus::{Burst, burst, cut_bursts};
+use crate::cells::{flop_queue, ram_queue, skid};
+
+/// A buffer of more words than this is smaller as a RAM than as flops.
+const MOST_FLOP_WORDS: u32 = 32;
 
 pub fn fetcher(t: &Types) -> Module {
     let mut m = Module::new(
         "fetcher",
-        "Fetches the program's first block, then each block that it is given, into the instruction buffer. It \
+        "Fetches the program's first block, then the rest of its first run, then each block that it is given, into the instruction buffer. It \
          reserves room before it asks, so code never holds up the bus.",
     );
-    let (word, longest) = (t.granule(Space::Code), BURST_BEATS * t.bus_bytes);
-    let capacity = (2 * FIRST_BLOCK_BYTES).max(4 * longest);
     let base = m.input("base", 32);
+    let rest = m.stream_in("rest", t.n.offset_bits);
     let blocks = m.stream_in("block", block(t));
     let fetch = m.stream_out("fetch", burst(t));
-    let code_valid = m.input("code_valid", 1);
-    let code = m.input("code", 8 * word);
-    let out = m.stream_out("word", 8 * word);
+    let arrival = CodeArrival::input(&mut m, t);
+    let out = m.stream_out("word", code_word_bits(t));
+    let capacity = m.local("BufferBytes", t.code_buffer_bytes());
+    let longest = m.local("LongestBurst", t.code_burst_bytes());
+    let first_bytes = m.local("FirstBlockBytes", FIRST_BLOCK_BYTES);
 
-    let offset = m.reg("offset", OFFSET_BITS, 0);
-    let left = m.reg("left", OFFSET_BITS, FIRST_BLOCK_BYTES);
-    let reserved = m.reg("reserved", bits_for(capacity), 0);
-    let address = m.wire("address", base + offset.q.resize(32));
-    let most = m.wire("most", burst_room(t, address));
-    m.comment("The length is worked out in one cycle and offered in the next.");
-    let bytes = m.delay("bytes", min(most, left.q));
-    let offering = m.flop("offering", left.q.any() & reserved.q.le(capacity - longest) & !fetch.ready, 0);
-    m.assign(fetch.valid, offering);
-    m.assign(blocks.ready, !left.q.any());
-    m.comb(&[offset, left], |b| {
-        b.when(blocks.fire(), |b| {
-            b.set(offset.d, blocks.data.offset);
-            b.set(left.d, blocks.data.bytes);
-        })
-        .else_when(fetch.fire(), |b| {
-            b.set(offset.d, offset.q + bytes.resize(OFFSET_BITS));
-            b.set(left.d, left.q - bytes.resize(OFFSET_BITS));
-        });
-    });
-    let bits = reserved.q.width();
-    m.assign(
-        reserved.d,
-        reserved.q + fetch.fire().mux(low(bytes, bits), 0) - out.fire().mux(lit(bits, word), 0),
-    );
-    m.assign_fields(
-        fetch.data,
-        Burst {
-            from: t.variant(Space::Program),
-            to: t.variant(Space::Code),
-            cores: zeros(t.cores),
-            source: address,
-            dest: zeros(t.address_bits()),
-            bytes,
-            last: zeros(1),
-        },
-    );
+    m.section("Requests");
+    let begun = m.flop("begun", ones(1), 0);
+    m.comment("Held here, so that the dispatcher goes on while the first block is still being asked for.");
+    let rest = m.pipe("more", rest);
+    let offset = m.wire("offset", rest.valid.mux(first_bytes, begun.mux(blocks.data.offset, 0)));
+    let address = m.wire("address", base + offset.resize(32));
+    let bytes = m.wire("bytes", rest.valid.mux(rest.data, begun.mux(blocks.data.bytes, first_bytes)));
+    let cut = cut_bursts(&mut m, t, longest.value(), !begun | rest.valid | blocks.valid, address, bytes);
+    m.assign(rest.ready, !cut.valid);
+    m.assign(blocks.ready, begun & !rest.valid & !cut.valid);
+    let reserved = m.reg("reserved", capacity.bits_for(), 0);
+    let pausing = m.flop("pausing", fetch.fire(), 0);
+    m.assign(fetch.valid, cut.valid & !pausing & reserved.q.le(capacity - longest));
+    m.assign(cut.take, fetch.fire());
+    let [from, to] = [Space::Program, Space::Code].map(|space| t.variant(space));
+    let (cores, dest, last) = (zeros(t.n.cores), zeros(t.n.address_bits), zeros(1));
+    m.assign_fields(fetch.data, Burst { from, to, cores, source: cut.address, dest, bytes: cut.bytes, last });
+    m.comment("A burst is counted in the pause after it is taken.");
+    let asked = m.delay("asked", cut.bytes);
+    let freed = out.fire().mux(lit(reserved.q.dim(), t.granule(Space::Code)), 0);
+    m.assign(reserved.d, reserved.q + pausing.mux(asked.resize(reserved.q.dim()), 0) - freed);
 
-    let buffer = ram_queue(&mut m, "buffered", capacity / word, code_valid, code);
-    m.assign(out.valid, buffer.out.valid);
-    m.assign(out.data, buffer.out.data);
-    m.assign(buffer.out.ready, out.ready);
-    m.unused("spare", buffer.spare);
+    m.section("The instruction buffer");
+    let words = t.code_buffer_bytes() / t.granule(Space::Code);
+    let is_small = words <= MOST_FLOP_WORDS;
+    let queue = if is_small { flop_queue } else { ram_queue };
+    let buffer = queue(&mut m, "buffered", words, arrival.code_valid, arrival.code);
+    let oldest = if is_small { buffer.out } else { skid(&mut m, "oldest", buffer.out) };
+    m.connect(out, oldest);
+    m.unused("counts", (buffer.spare, cut.last));
     m
 }

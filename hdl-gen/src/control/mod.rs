@@ -1,7 +1,9 @@
 //! The controller, and the host's side of a job.
 
+mod collector;
 mod controller;
 mod counters;
+mod credits;
 mod dispatcher;
 mod fetcher;
 mod job;
@@ -9,11 +11,15 @@ mod records;
 mod registers;
 mod relocator;
 mod sequencer;
+mod stage_table;
 mod tracker;
+mod transfer_queue;
 
 pub use controller::controller;
 pub use counters::counters;
+pub use dispatcher::Broadcast;
 pub use fetcher::fetcher;
 pub use job::job;
 pub use records::*;
 pub use registers::{lite_port, registers};
+pub use transfer_queue::queue_transfers;

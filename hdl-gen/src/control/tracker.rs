@@ -1,12 +1,11 @@
 //! In-order retirement.
 
-use pecring_spec::isa::WINDOW;
 use pecring_spec::registers::Unit;
 use pecring_sv::*;
 
-use super::{TURN_BITS, units};
+use super::{Oldest, Tracking, owner_bits, turn_bits, units};
 use crate::Types;
-use crate::cells::{low, ram_queue};
+use crate::cells::{RamWrite, low, registers};
 
 pub fn tracker(t: &Types) -> Module {
     let mut m = Module::new(
@@ -14,59 +13,67 @@ pub fn tracker(t: &Types) -> Module {
         "Counts the instructions that are dispatched, and those that have retired: finished, along with all \
          before them. Each unit finishes in order, so it only needs to know which unit has the oldest.",
     );
-    let (bits, cores) = (index_bits(units(t)), t.cores);
-    let units = m.local("Units", units(t));
-    let dispatch = m.input("dispatch", 1);
-    let unit = m.input("unit", bits);
-    let room = m.output("window_room", 1);
-    let done = m.input("done", units);
-    let [dispatched, retired] = ["dispatched", "retired"].map(|name| m.output(name, TURN_BITS));
-    let retires = m.output("retires", 1);
-    m.port_group("Who has the oldest instruction");
-    let oldest = m.output("oldest", t.choice::<Unit>());
-    let oldest_core = m.output("oldest_core", 4);
+    let tracking = Tracking::input(&mut m, t);
+    let done = m.input("done", units(t));
+    let count = m.output("retired", turn_bits(t));
+    let oldest = Oldest::output(&mut m, t);
+    let window = m.local("Window", t.window());
 
-    let order = ram_queue(&mut m, "order", WINDOW, dispatch, unit);
-    let [finished, leaving] = ["finished", "leaving"].map(|name| m.signal(name, units));
-    m.generate("gen_unit", "i", units, |m, i| {
+    let [dispatched, retired] = ["dispatched", "retired"].map(|name| m.reg(name, turn_bits(t), 0));
+    m.assign(dispatched.d, dispatched.q + tracking.dispatch.resize(turn_bits(t)));
+    m.assign(retired.d, retired.q + oldest.retires.resize(turn_bits(t)));
+    m.assign(tracking.dispatched, dispatched.q);
+    m.assign(count, retired.q);
+    m.comment("The two counts name the same entry when the window is empty, and when it is full.");
+    let [tail, head] = [dispatched, retired].map(|count| count.q.bits(0, window.clog2()));
+    let waiting = m.wire("waiting", dispatched.q.ne(retired.q));
+    m.assign(tracking.window_room, tail.ne(head) | !waiting);
+    let owner = m.signal("owner", owner_bits(t));
+    registers(
+        &mut m,
+        "owners",
+        t.window(),
+        RamWrite::whole(tracking.dispatch, tail, tracking.owner),
+        head,
+        owner,
+    );
+
+    let [finished, leaving] = ["finished", "leaving"].map(|name| m.signal(name, units(t)));
+    m.generate("gen_unit", "i", units(t), |m, i| {
         m.comment("Instructions of this unit that have finished and not retired.");
-        let count = m.reg("count", bits_for(WINDOW), 0);
-        let leaves = leaving.bit(i);
+        let count = m.reg("count", window.bits_for(), 0);
         m.assign(finished.bit(i), count.q.any() | done.bit(i));
-        m.assign(leaves, order.out.valid & order.out.data.eq(i) & finished.bit(i));
+        m.assign(leaving.bit(i), waiting & owner.eq(i) & finished.bit(i));
         m.comb(&[count], |b| {
-            b.when(done.bit(i) & !leaves, |b| b.set(count.d, count.q + 1))
-                .else_when(leaves & !done.bit(i), |b| b.set(count.d, count.q - 1));
+            b.when(done.bit(i).ne(leaving.bit(i)), |b| {
+                b.set(count.d, done.bit(i).mux(count.q + 1, count.q - 1))
+            });
         });
     });
-    m.assign(retires, leaving.any());
-    m.assign(order.out.ready, retires);
-    for (name, output, step) in [("dispatched", dispatched, dispatch), ("retired", retired, retires)] {
-        let count = m.reg(name, TURN_BITS, 0);
-        m.assign(count.d, count.q + step.resize(TURN_BITS));
-        m.assign(output, count.q);
-    }
-    m.assert("only_dispatched_instructions_finish", finished.any().implies(dispatched.ne(retired)));
-    m.comment("One more sits in the queue's output register.");
-    m.assign(room, order.spare.gt(1));
+    m.assign(oldest.retires, leaving.any() | (waiting & owner.eq(units(t))));
+    m.assert("only_dispatched_instructions_finish", finished.any().implies(waiting));
+    name_owner(&mut m, t, waiting, owner, oldest);
+    m
+}
 
-    let owner = order.out.data;
+/// Tells the host's name for the unit that has the oldest instruction.
+fn name_owner(m: &mut Module, t: &Types, waiting: Expr, owner: Expr, oldest: Oldest) {
+    let (cores, Oldest { oldest: unit, oldest_core: core, .. }) = (t.n.cores, oldest);
     m.comb(&[], |b| {
-        b.set(oldest, t.variant(Unit::Fetch));
-        b.set(oldest_core, 0);
-        b.when(order.out.valid, |b| {
+        b.set(unit, t.variant(Unit::Fetch));
+        b.set(core, 0);
+        b.when(waiting, |b| {
             b.when(owner.lt(cores), |b| {
-                b.set(oldest, t.variant(Unit::Engine));
-                b.set(oldest_core, low(owner, 4));
+                b.set(unit, t.variant(Unit::Engine));
+                b.set(core, low(owner, core.width()));
             })
             .else_when(owner.lt(2 * cores), |b| {
-                b.set(oldest, t.variant(Unit::Mover));
-                b.set(oldest_core, low(owner - cores, 4));
+                b.set(unit, t.variant(Unit::Mover));
+                b.set(core, low(owner - cores, core.width()));
             })
-            .else_when(owner.eq(2 * cores), |b| b.set(oldest, t.variant(Unit::WeightLoader)))
-            .else_when(owner.eq(2 * cores + 1), |b| b.set(oldest, t.variant(Unit::DataLoader)))
-            .otherwise(|b| b.set(oldest, t.variant(Unit::Controller)));
+            .else_when(owner.eq(2 * cores + 1), |b| b.set(unit, t.variant(Unit::DataLoader)))
+            .else_when(owner.eq(2 * cores + 2), |b| b.set(unit, t.variant(Unit::Controller)))
+            .otherwise(|b| b.set(unit, t.variant(Unit::WeightLoader)));
         });
     });
-    m
 }

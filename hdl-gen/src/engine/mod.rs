@@ -38,7 +38,7 @@ pub fn engine(t: &Types) -> Module {
     );
     m.port_group("From the controller");
     let orders = Orders::input(&mut m, t);
-    let room = m.output("message_room", 1);
+    let taken = m.output("message_taken", 1);
     m.port_group("Weights, channel constants and the function table");
     let loader = Loads::input(&mut m, t);
     let fits = m.output("fits", 1);
@@ -57,7 +57,7 @@ pub fn engine(t: &Types) -> Module {
     let waiting = m.signal("waiting", t.choice::<Activity>());
     m.instance(&issue::issue(t), "u_issue")
         .alike(orders)
-        .alike((room, stock, claim, layer, waiting))
+        .alike((taken, stock, claim, layer, waiting))
         .stream("op", op)
         .done();
     let weights = Fill::signals(&mut m, t, t.n.pecs);

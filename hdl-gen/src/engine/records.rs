@@ -1,6 +1,6 @@
 //! What the engine is told, and what its stages pass to each other.
 
-use pecring_spec::isa::{Compute, SetLayer, Side};
+use pecring_spec::isa::{Compute, Layer, Side};
 use pecring_spec::record::Value;
 use pecring_spec::requant::{Channel, Finish};
 use pecring_spec::trace::Activity;
@@ -34,8 +34,6 @@ bundle! {
     pub Orders(t: &Types) {
         message_push: 1;
         message: message(t) => Message;
-        set_layer: 1;
-        new_layer: t.of::<SetLayer>() => Spec<SetLayer>;
         retired: TURN_BITS;
     }
 }
@@ -55,6 +53,7 @@ structure! {
     pub Message = message(t) {
         turn: TURN_BITS, "It may start when this many instructions have retired.";
         op: t.of::<Compute>() => Spec<Compute>;
+        layer: t.of::<Layer>() => Spec<Layer>;
     }
 }
 

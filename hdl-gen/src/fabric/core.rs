@@ -19,8 +19,8 @@ pub fn core(t: &Types) -> Module {
     let index = m.input("index", t.n.core_bits);
     m.port_group("Instructions, and the end of each");
     let orders = Orders::input(&mut m, t);
-    let errands = (m.input("errand_push", 1), m.input("errand", errand(t)), m.output("errand_room", 1));
-    let message_room = m.output("message_room", 1);
+    let errands = (m.input("errand_push", 1), m.input("errand", errand(t)));
+    let message_taken = m.output("message_taken", 1);
     let [computed, moved] = ["computed", "moved"].map(|name| m.output(name, 1));
     m.port_group("From the loaders and the controller's mover");
     let loader = Loads::input(&mut m, t);
@@ -63,7 +63,7 @@ pub fn core(t: &Types) -> Module {
     m.section("Engine");
     let (stored, usage) = (Stored::signals(&mut m, t), Usage::signals(&mut m, t));
     m.instance(&engine(t), "u_engine")
-        .alike((orders, loader, message_room, fits, read_word, stored, usage))
+        .alike((orders, loader, message_taken, fits, read_word, stored, usage))
         .stream("moved", weights)
         .stream("read", reads.at(ENGINE))
         .stream("write", writes.at(ENGINE))

@@ -18,5 +18,5 @@ pub use read_buffer::{Landing, ReadPort, buffered_reads};
 pub use records::*;
 pub use ring::{ring, ring_stop};
 pub use row_cutter::{Cut, cut_rows};
-pub use scatter::scatter;
+pub use scatter::{Scattered, scatter};
 pub use shared_memory::shared_memory;

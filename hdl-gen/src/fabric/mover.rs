@@ -1,12 +1,12 @@
 //! The mover.
 
-use pecring_spec::isa::Space;
+use pecring_spec::isa::{Carrier, Space};
 use pecring_sv::*;
 
 use super::*;
 use crate::Types;
 use crate::cells::{low, min, queue, rotate, skid, to_boundary};
-use crate::control::{TURN_BITS, has_come};
+use crate::control::{TURN_BITS, has_come, queue_transfers};
 
 structure! {
     /// A flit whose bytes are still to be read.
@@ -35,25 +35,22 @@ pub fn mover(t: &Types) -> Module {
     let (word, offset_bits, bits) = (t.word_bytes(), t.word_bytes().ilog2(), bits_for(t.word_bytes()));
     let push = m.input("errand_push", 1);
     let errand = m.input("errand", errand(t));
-    let room = m.output("errand_room", 1);
     let retired = m.input("retired", TURN_BITS);
     let port = ReadPort::declare(&mut m, t);
     let out = m.stream_out("flit", flit(t));
     m.port_group("The last flit is written, which ends the transfer");
     let landed = m.input("landed", 1);
 
-    let errands = queue(&mut m, "queued", push, errand);
-    let oldest = errands.out.data;
-    m.comment("One transfer may be on its way.");
-    m.assign(room, errands.spare.gt(1));
-    m.assign(errands.out.ready, landed);
-    m.comment("Copied out of the queue's RAM, as they steer every flit.");
+    let errands = queue_transfers(&mut m, t, Carrier::Core, push, errand);
+    let oldest = errands.data;
+    m.assign(errands.ready, landed);
+    m.comment("Copied out of the queue, as they steer every flit.");
     let from_shared = m.delay("from_shared", oldest.from.eq(t.variant(Space::Shared)));
     let [to, to_core, cores] = [("to", oldest.to), ("to_core", oldest.to_core), ("cores", oldest.cores)]
         .map(|(name, field)| m.delay(name, field));
     let sent = m.reg("sent", 1, 0);
-    let start = errands.out.valid & !sent.q & has_come(oldest.turn, retired);
-    let cut = cut_rows(&mut m, start, errands.out.data, [t.address_bits(), 32, bits]);
+    let start = errands.valid & !sent.q & has_come(oldest.turn, retired);
+    let cut = cut_rows(&mut m, start, errands.data, [t.address_bits(), 32, bits]);
     m.assign(sent.d, (sent.q & !landed) | (cut.take & cut.last));
 
     m.section("Reading");
@@ -82,6 +79,6 @@ pub fn mover(t: &Types) -> Module {
     m.assign(out.valid, words.valid);
     m.assign(words.ready, out.ready);
     m.assign_fields(out.data, Flit { to, to_core, cores, address, bytes, last, data });
-    m.unused_rest("fields", errands.out.data);
+    m.unused_rest("fields", errands.data);
     m
 }

@@ -94,6 +94,7 @@ structure! {
     /// A transfer, as its carrier gets it.
     pub Errand = errand(t) {
         turn: TURN_BITS, "It may start when this many instructions have retired.";
+        prefetch: 1, "For the weight loader: it need not wait for its turn, and has retired.";
         from: t.choice::<Space>();
         to: t.choice::<Space>();
         to_core: t.core_bits();

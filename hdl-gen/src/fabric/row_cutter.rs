@@ -37,7 +37,7 @@ fn row_cutter(source_bits: u32, dest_bits: u32, length_bits: u32, piece_bits: u3
     let left = m.reg_no_reset("left", length_bits);
     let cursors =
         ends.map(|(name, bits)| (m.reg_no_reset(&format!("row_{name}"), bits), m.reg_no_reset(name, bits)));
-    m.comment("The transfer comes from a RAM, which leaves no time for an addition.");
+    m.comment("The transfer comes from a queue, which leaves no time for an addition.");
     let given = [0, 1].map(|end| (given[end].0, m.delay(&format!("{}_step", ends[end].0), given[end].1)));
     let row_ends = m.wire("row_ends", left.q.le(most.resize(length_bits)));
     m.assign(bytes, row_ends.mux(left.q.bits(0, piece_bits), most));

@@ -7,7 +7,7 @@ use hdl_gen::Types;
 use hdl_gen::bus::{Buffers, piece};
 use hdl_gen::fabric::{errand, flit};
 use pecring_sim::axi::{Access, Memory, MemoryPins, Timing};
-use pecring_spec::isa::{BURST_BEATS, Space};
+use pecring_spec::isa::{READ_AHEAD_BITS, Space};
 use pecring_verilator::Sim;
 use proptest::prelude::*;
 use rand::Rng;
@@ -23,6 +23,7 @@ const DESTINATIONS: [&[Space]; 3] =
     [&[Space::Code], &[Space::Weights, Space::Channels, Space::Table], &[Space::Local, Space::Shared]];
 
 const NORMAL_BUFFERABLE: u64 = 0b0011;
+const NORMAL_NOT_BUFFERABLE: u64 = 0b0010;
 const NON_SECURE_DATA: u64 = 0b010;
 
 #[derive(Clone, Debug)]
@@ -67,14 +68,10 @@ impl Agent for Bus {
             dut.is_high("m_axi_wvalid") || dut.bytes("m_axi_wdata").iter().all(|byte| *byte == 0),
             "wdata is not 0 while idle"
         );
-        for channel in ["ar", "aw"] {
+        for (channel, cache) in [("ar", NORMAL_BUFFERABLE), ("aw", NORMAL_NOT_BUFFERABLE)] {
             let attributes =
                 ["id", "cache", "prot"].map(|signal| dut.get(&*format!("m_axi_{channel}{signal}")));
-            ensure_eq!(
-                attributes,
-                [0, NORMAL_BUFFERABLE, NON_SECURE_DATA],
-                "the ID, cache and prot of {channel}"
-            );
+            ensure_eq!(attributes, [0, cache, NON_SECURE_DATA], "the ID, cache and prot of {channel}");
         }
         self.outside = ["read_outside", "write_outside"].map(|port| dut.is_high(port));
         ensure!(
@@ -113,7 +110,7 @@ fn flits(t: &Types, to: Space, bytes: &[(u32, u8)], rng: &mut SmallRng) -> Vec<B
 /// The fewest bursts that hold a write.
 fn bursts(t: &Types, bytes: &[(u32, u8)]) -> usize {
     let beats: Vec<_> = bytes.iter().map(|(address, _)| address / t.bus_bytes).collect();
-    beats.chunk_by(|&a, &b| a == b || (a + 1 == b && b % BURST_BEATS != 0)).count()
+    beats.chunk_by(|&a, &b| a == b || (a + 1 == b && b % t.write_burst_beats() != 0)).count()
 }
 
 pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Failure> {
@@ -162,6 +159,8 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
         sizes.push((bytes.len() as i64, Buffers::SIZE_BITS));
         memory.storage.map(bases[buffer], bytes, [Access::ReadOnly, Access::ReadWrite][buffer / 2]);
     }
+    let read_ahead = [0, 48, (1 << READ_AHEAD_BITS) - 1][rng.random_range(0..3)];
+    dut.set("read_read_ahead", read_ahead);
     for side in ["read", "write"] {
         dut.set_bytes(&*format!("{side}_bases"), &Bits::pack(bases.map(|base| (base.into(), 32))).0);
         dut.set_bytes(&*format!("{side}_sizes"), &Bits::pack(sizes.clone()).0);

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use hdl_gen::Types;
 use hdl_gen::fabric::{errand, flit, read_request};
-use pecring_spec::isa::Space;
+use pecring_spec::isa::{Carrier, Space};
 use pecring_verilator::Sim;
 use proptest::prelude::*;
 use rand::Rng;
@@ -83,7 +83,8 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
 
     let (mut retired, mut landed, mut in_flight) = (0, 0, 0);
     while landed < case.len() as u32 {
-        let next = errands.front().filter(|_| dut.is_high("errand_room")).cloned();
+        let queued = (case.len() - errands.len()) as u32 - landed;
+        let next = errands.front().filter(|_| queued < t.transfer_queue_depth(Carrier::Core)).cloned();
         dut.set("errand_push", next.is_some().into());
         errands.drain(..usize::from(next.is_some()));
         dut.set_bytes("errand", &next.unwrap_or_else(|| Bits::random(&mut rng, errand(t).width())).0);

@@ -30,15 +30,15 @@ macro_rules! spoil {
     )+};
 }
 
-fn scramble_one(instruction: &mut Instruction, convolves: &mut [bool], config: &Config, rng: &mut SmallRng) {
+fn scramble_one(instruction: &mut Instruction, convolves: &mut bool, config: &Config, rng: &mut SmallRng) {
     let fixed = !instruction.in_part;
     match &mut instruction.body {
-        Body::Layer(set) => convolves[set.slot as usize] = set.layer.op == Operator::Convolve,
+        Body::Layer(layer) => *convolves = layer.op == Operator::Convolve,
         Body::Compute(compute) => {
             let junk: Compute = garbage(config, rng);
             spoil!(compute, junk,
                 fixed => follow_source follow_side follow_dest follow_rows;
-                !convolves[compute.slot as usize] => run_bytes run_rows;
+                !*convolves => run_bytes run_rows;
                 compute.side == Side::None => side_shared side_address side_x_step side_y_step;
                 compute.side != Side::Sums => side_terms side_term_step;
                 compute.raw => channel_offset channel_step;
@@ -55,6 +55,7 @@ fn scramble_one(instruction: &mut Instruction, convolves: &mut [bool], config: &
                 transfer.rows == 1 && fixed => source_step dest_step;
                 fixed => follow_source follow_dest follow_rows;
                 transfer.carrier != Carrier::Core => core to_core;
+                transfer.carrier != Carrier::WeightLoader => prefetch;
                 transfer.to != Space::Local => to_core;
                 transfer.carrier == Carrier::Core || transfer.to == Space::Shared => cores;
             );
@@ -73,7 +74,7 @@ fn scramble_one(instruction: &mut Instruction, convolves: &mut [bool], config: &
 fn scramble_from(
     image: &mut [u8],
     mut offset: usize,
-    convolves: &mut [bool],
+    convolves: &mut bool,
     config: &Config,
     rng: &mut SmallRng,
 ) {
@@ -96,11 +97,5 @@ fn scramble_from(
 }
 
 pub fn scramble(program: &mut Program, rng: &mut SmallRng) {
-    scramble_from(
-        &mut program.image,
-        0,
-        &mut [false; LAYER_SLOTS as usize],
-        &program.description.config,
-        rng,
-    );
+    scramble_from(&mut program.image, 0, &mut false, &program.description.config, rng);
 }

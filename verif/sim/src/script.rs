@@ -1,7 +1,7 @@
 //! Programs that are written instruction by instruction, for tests.
 
-use pecring_spec::Config;
 use pecring_spec::isa::*;
+use pecring_spec::{Config, ExternalMemory};
 
 /// An instruction's `overlap` and its body.
 pub type Step = (u32, Body);
@@ -20,7 +20,8 @@ pub fn encode(config: &Config, steps: &[Step]) -> Vec<u8> {
 }
 
 pub fn begin(config: &Config, more_bytes: u32) -> Body {
-    Body::Begin(Begin { fingerprint: config.fingerprint(), more_bytes })
+    let read_ahead = ExternalMemory::sram(config.bus_bytes).read_ahead(config);
+    Body::Begin(Begin { fingerprint: config.fingerprint(), more_bytes, read_ahead })
 }
 
 /// An image of these steps between `Begin` and `End`.
@@ -45,7 +46,7 @@ pub fn copy(carrier: Carrier, core: u32, [from, to]: [Space; 2], row_bytes: u32)
     }
 }
 
-/// The smallest legal `Compute`: one tap of padding for one lane, by the layer in slot 0.
+/// The smallest legal `Compute`: one tap of padding for one lane. A `Layer` must come before it.
 pub fn one_sum(core: u32) -> Compute {
     Compute {
         core,

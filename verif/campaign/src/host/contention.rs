@@ -30,17 +30,18 @@ pub fn raw_after_bytes(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault>
         // Channel constants of 0 leave only the zero point.
         let finish = Finish { zero: 7, min: i8::MIN, max: i8::MAX, combine, ..Finish::default() };
         let bytes = Compute { columns, last_lanes: config.lanes, ..one_sum(core) };
-        let mut steps = vec![set_layer(0, constant(5, finish)), set_layer(1, constant(5, Finish::default()))];
-        steps.extend([
+        let mut steps = vec![
             fill(&config, core, [Input, Weights], 1),
             fill(&config, core, [Scratch, Channels], config.block_steps()),
-        ]);
+        ];
         for round in 0..4 {
-            let raw = Compute { raw: true, slot: round % 2, columns: 1, ..bytes };
-            steps.extend(
-                [(if round == 0 { 0 } else { NO_WAIT }, bytes), (2 * round + 1, raw)]
-                    .map(|(overlap, compute)| (overlap, Body::Compute(compute))),
-            );
+            let raw = Compute { raw: true, columns: 1, ..bytes };
+            steps.extend([
+                set_layer(constant(5, finish)),
+                (if round == 0 { 0 } else { NO_WAIT }, Body::Compute(bytes)),
+            ]);
+            steps.extend((round % 2 == 1).then(|| set_layer(constant(5, Finish::default()))));
+            steps.push((2 * round + 1, Body::Compute(raw)));
         }
         let mut round = vec![vec![7; config.lanes as usize]; columns as usize];
         let sums = [5, 0, 0, 0].repeat(config.lanes as usize);
@@ -57,7 +58,7 @@ pub fn weights_wait_for_room(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), 
     let sum = Compute { raw: true, release_rows: true, dest: config.local_bytes() - 4, ..one_sum(core) };
     let relay = Body::Transfer(copy(Core, core, [Local, Weights], pitch));
     let steps = [
-        set_layer(0, constant(3, Finish::default())),
+        set_layer(constant(3, Finish::default())),
         (0, Body::Transfer(copy(DataLoader, core, [Input, Local], pitch))),
         fill(&config, core, [Scratch, Weights], config.weight_rows),
         (0, Body::Compute(Compute { tap_rows: 200, weight_rows: config.weight_rows, ..sum })),
@@ -97,7 +98,7 @@ pub fn crowded_writes(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> 
             })
         };
         let steps = [
-            set_layer(0, constant(5, Finish::default())),
+            set_layer(constant(5, Finish::default())),
             fill(&config, core, [Input, Weights], 1),
             (0, Body::Transfer(copy(DataLoader, core, [Input, space], bytes))),
             (0, rival(DataLoader, Input)),
@@ -137,9 +138,10 @@ pub fn full_neighbour(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> 
 pub fn long_retirement(chip: &mut Chip, _: &mut SmallRng) -> Result<(), Fault> {
     let byte = |carrier, from| (NO_WAIT, Body::Transfer(copy(carrier, 0, [from, Local], 1)));
     let slow = Compute { raw: true, tap_rows: 20, columns: 200, ..one_sum(0) };
-    let mut steps = vec![set_layer(0, constant(0, Finish::default())), (NO_WAIT, Body::Compute(slow))];
-    steps.extend([byte(Core, Local), byte(DataLoader, Input)].repeat(WINDOW as usize / 2 - 1));
-    chip.write(Name::Watchdog, WINDOW - 8)?;
+    let mut steps = vec![set_layer(constant(0, Finish::default())), (NO_WAIT, Body::Compute(slow))];
+    steps.extend([byte(Core, Local), byte(DataLoader, Input)].repeat(chip.config.window() as usize / 2 - 1));
+    // The first fetch must fit the period too, which a small window's retiring then does as well.
+    chip.write(Name::Watchdog, chip.config.window().max(64) - 8)?;
     logged::run(chip, &steps).map(drop)
 }
 
@@ -147,7 +149,8 @@ pub fn long_retirement(chip: &mut Chip, _: &mut SmallRng) -> Result<(), Fault> {
 pub fn watchdog_period(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
     let period = rng.random_range(300..3000);
     chip.write(Name::Watchdog, period)?;
-    let log = logged::attempt(chip, &[(0, Body::Compute(Compute { weight_rows: 1, ..one_sum(0) }))])?;
+    let starved = Body::Compute(Compute { weight_rows: 1, ..one_sum(0) });
+    let log = logged::attempt(chip, &[set_layer(Layer::default()), (0, starved)])?;
     let ending = (log.status.cause, log.cycles - log.last_read);
     expect(
         "the cause and the quiet cycles",

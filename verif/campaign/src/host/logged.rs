@@ -39,17 +39,25 @@ pub fn patience(config: &Config) -> u64 {
     200_000 + 16 * u64::from(config.weight_rows * config.weight_row_bytes().div_ceil(config.bus_bytes))
 }
 
-pub fn set_layer(slot: u32, layer: Layer) -> Step {
-    (0, Body::Layer(SetLayer { slot, layer }))
+/// Bytes of the input and of the scratch buffer, from which a buffer of constants can be filled.
+fn source_bytes(config: &Config) -> usize {
+    let buffers =
+        [config.weight_rows * config.weight_row_bytes(), config.channel_rows * config.channel_row_bytes()];
+    buffers.into_iter().fold(BUFFER_BYTES, |most, bytes| most.max(bytes as usize))
 }
 
-/// Appends rows to a buffer of constants, each from the start of one of the job's buffers.
+pub fn set_layer(layer: Layer) -> Step {
+    (NO_WAIT, Body::Layer(layer))
+}
+
+/// The transfer that appends rows to a buffer of constants, from the start of one of the job's buffers.
+pub fn constants(config: &Config, core: u32, ends: [Space; 2], rows: u32) -> Transfer {
+    let bytes = rows * config.row_bytes(ends[1]);
+    Transfer { dest_step: bytes, ..copy(Carrier::WeightLoader, core, ends, bytes) }
+}
+
 pub fn fill(config: &Config, core: u32, ends: [Space; 2], rows: u32) -> Step {
-    let pitch = config.row_bytes(ends[1]);
-    (
-        NO_WAIT,
-        Body::Transfer(Transfer { rows, dest_step: pitch, ..copy(Carrier::WeightLoader, core, ends, pitch) }),
-    )
+    (NO_WAIT, Body::Transfer(constants(config, core, ends, rows)))
 }
 
 /// Starts a job whose buffers are as large as they can be. Only the program is in memory.
@@ -99,7 +107,8 @@ pub fn finish(chip: &mut Chip) -> Result<Log, Fault> {
 pub fn attempt_image(chip: &mut Chip, image: Vec<u8>, scratch: &[u8]) -> Result<Log, Fault> {
     let bases = [0, 1, 2, 3].map(|index| index << 30);
     start(chip, image, bases)?;
-    for (base, bytes) in bases[1..].iter().zip([&[1; BUFFER_BYTES], &[0; BUFFER_BYTES], scratch]) {
+    let input = vec![1; source_bytes(&chip.config)];
+    for (base, bytes) in bases[1..].iter().zip([&input, &[0; BUFFER_BYTES][..], scratch]) {
         chip.memory.storage.map(*base, bytes.into(), Access::ReadWrite);
     }
     let log = finish(chip)?;
@@ -108,7 +117,7 @@ pub fn attempt_image(chip: &mut Chip, image: Vec<u8>, scratch: &[u8]) -> Result<
 
 /// Runs the steps to any end, on an input of ones and a scratch buffer of zeros.
 pub fn attempt(chip: &mut Chip, steps: &[Step]) -> Result<Log, Fault> {
-    attempt_image(chip, assemble(&chip.config, steps), &[0; BUFFER_BYTES])
+    attempt_image(chip, assemble(&chip.config, steps), &vec![0; source_bytes(&chip.config)])
 }
 
 /// Likewise, but all of them must run.

@@ -104,7 +104,7 @@ pub fn flood(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
                 pieces.push((source + row * source_step, dest + row * dest_step, bytes));
             }
         }
-        phases[0].extend([(0, Body::Nop), (0, Body::Layer(SetLayer::default()))]);
+        phases[0].extend([(0, Body::Nop), (0, Body::Layer(Layer::default()))]);
         let bases = start(chip, assemble(&config, &phases.concat()), rng)?;
         for (source, dest, bytes) in &pieces {
             chip.memory.storage.map(bases[from as usize] + source, bytes.clone(), Access::ReadOnly);
@@ -138,7 +138,8 @@ fn has_route(config: &Config, &Transfer { carrier, from, to, .. }: &Transfer) ->
     }
 }
 
-/// Each of these stops the job: a route that does not exist, a count of 0, a missing core, or no `Begin`.
+/// Each of these stops the job: a route that does not exist, a count of 0, a missing core, or no `Begin`
+/// or `Layer` before it.
 pub fn illegal(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
     let config = chip.config.clone();
     let (copy, sum) = (copy(Carrier::Core, 0, [Space::Local; 2], 1), one_sum(0));
@@ -149,6 +150,8 @@ pub fn illegal(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
         let all = spaces().flat_map(|from| spaces().map(move |to| Transfer { carrier, from, to, ..copy }));
         transfers.extend(all.filter(|transfer| !has_route(&config, transfer)));
     }
+    transfers
+        .push(Transfer { rows: 2, ..logged::constants(&config, 0, [Space::Program, Space::Weights], 1) });
     if config.cores < 1 << config.core_bits() {
         transfers
             .extend([Transfer { core: config.cores, ..copy }, Transfer { to_core: config.cores, ..copy }]);
@@ -161,8 +164,10 @@ pub fn illegal(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
         Compute { tap_columns: 0, ..sum },
     ];
     let bodies = transfers.into_iter().map(Body::Transfer).chain(computes.map(Body::Compute));
-    let mut images: Vec<_> = bodies.map(|body| (body, assemble(&config, &[(0, body)]))).collect();
     let (layer, stage, run) = Default::default();
+    let mut images: Vec<_> =
+        bodies.map(|body| (body, assemble(&config, &[logged::set_layer(layer), (0, body)]))).collect();
+    images.push((Body::Compute(sum), assemble(&config, &[(0, Body::Compute(sum))])));
     for body in [
         Body::Nop,
         Body::Layer(layer),
@@ -204,7 +209,15 @@ pub fn blame(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
     for (carrier, from, to, unit, core) in routes {
         let (rows, row_bytes) = ((1 << COUNT_BITS) - 1, config.weight_row_bytes().min(FIRST_BLOCK_BYTES));
         let transfer = Transfer { carrier, core, cores: 1, from, to, rows, row_bytes, ..Transfer::default() };
-        start(chip, assemble(&config, &[(0, Body::Transfer(transfer))]), rng)?;
+        let steps = if carrier == Carrier::WeightLoader {
+            // It takes one row at a time, and waits for room in the end.
+            let load = Transfer { rows: 1, row_bytes: FIRST_BLOCK_BYTES, ..transfer };
+            let count = 1 + (config.weight_rows * config.weight_row_bytes()).div_ceil(FIRST_BLOCK_BYTES);
+            vec![(NO_WAIT, Body::Transfer(load)); count as usize]
+        } else {
+            vec![(0, Body::Transfer(transfer))]
+        };
+        start(chip, assemble(&config, &steps), rng)?;
         (0..400).try_for_each(|_| chip.step())?;
         chip.command(Control { soft_reset: true, ..Control::default() })?;
         let status = finish(chip)?.status;

@@ -115,8 +115,8 @@ fn image(config: &Config, stages: &[Stage]) -> Vec<u8> {
             0,
             Body::Transfer(copy(Carrier::DataLoader, 0, [Space::Scratch, Space::Local], DATA_BYTES)),
         ));
-        steps.push(set_layer(0, Layer { op: Operator::Sum, ..Layer::default() }));
-        steps.extend([(0, Body::Nop); (FIRST_BLOCK_BYTES / UNIT_BYTES) as usize]);
+        steps.push(set_layer(Layer { op: Operator::Sum, ..Layer::default() }));
+        steps.extend(vec![(0, Body::Nop); (FIRST_BLOCK_BYTES / Opcode::Nop.bytes(config)) as usize]);
         let placed = stages.iter().map(|&stage| Stage { code: resume + end_bytes, code_bytes, ..stage });
         steps.extend((0..).zip(placed).map(|(index, stage)| (0, Body::Stage(SetStage { index, stage }))));
         steps.push((0, Body::Run(Run { last: stages.len() as u32 - 1, resume, resume_bytes: end_bytes })));

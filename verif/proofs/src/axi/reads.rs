@@ -1,11 +1,11 @@
 //! The read port, and the units that ask it for bursts.
 
 use hdl_gen::Types;
-use hdl_gen::bus::{Burst, REQUESTERS, burst, burst_bits, loader, read_port};
+use hdl_gen::bus::{Burst, REQUESTERS, burst, burst_bits, data_loader, read_port, weight_loader};
 use hdl_gen::cells::low;
 use hdl_gen::control::fetcher;
 use hdl_gen::fabric::{errand, is_external};
-use pecring_spec::isa::BURST_BEATS;
+use pecring_spec::isa::{BURST_BEATS, OFFSET_BITS, READ_AHEAD_BITS};
 use pecring_spec::registers::BUFFERS;
 use pecring_sv::*;
 
@@ -23,25 +23,30 @@ fn is_well_cut(t: &Types, burst: Rec<Burst>) -> Expr {
 pub fn bursts(t: &Types) -> Proof {
     let mut h = Harness::new();
     h.ignored = vec!["*.never_overflows"];
-    let loads = h.place(&loader(t), "loader", &[]).stream("burst");
-    let errand = h.cut("u_loader.queued_data", errand(t));
+    let loads = h.place(&data_loader(t), "loader", &[]).stream("read");
+    let errand = h.cut("u_loader.oldest", errand(t));
     h.assume("rows_have_bytes", errand.row_bytes.any());
-    let (cutting, left) = (
-        h.probe("u_loader.cut_valid", 1),
-        h.probe("u_loader.u_row_cutter.left_q", t.length_bits().max(burst_bits(t))),
-    );
+    let left_bits = t.length_bits().max(burst_bits(t).value());
+    let (cutting, left) =
+        (h.probe("u_loader.cut_valid", 1), h.probe("u_loader.u_row_cutter.left_q", left_bits));
     h.invariant("row_has_bytes_left", cutting.implies(left.any()));
 
     let base = h.constant("base", 32);
     let fetches = h.place(&fetcher(t), "fetcher", &[("base", base)]).stream("fetch");
-    for (name, stream) in [("loads", loads), ("fetches", fetches)] {
+    let weights = h.place(&weight_loader(t), "weight_loader", &[]).stream("read");
+    for (unit, bits) in [("fetcher", OFFSET_BITS), ("weight_loader", left_bits)] {
+        let [cutting, left] = [("active_q", 1), ("left_q", bits)]
+            .map(|(name, bits)| h.probe(&format!("u_{unit}.u_cutter.{name}"), bits));
+        h.invariant(&format!("{unit}_has_bytes_left"), cutting.implies(left.any()));
+    }
+    for (name, stream) in [("loads", loads), ("fetches", fetches), ("weights", weights)] {
         let burst = h.wire(name, stream.data.cast(burst(t)));
         let earlier = h.flag(&format!("{name}_have_begun"), stream.fire(), zeros(1));
         h.assert(&format!("{name}_are_well_cut"), stream.valid.implies(is_well_cut(t, burst)));
         h.cover(&format!("{name}_go_on"), earlier & stream.valid & burst.bytes.gt(t.bus_bytes));
     }
     h.fault("loader_ignores_boundary", "u_loader.cut_most", BURST_BEATS * t.bus_bytes);
-    h.fault("fetcher_ignores_boundary", "u_fetcher.most", BURST_BEATS * t.bus_bytes);
+    h.fault("fetcher_ignores_boundary", "u_fetcher.u_cutter.most", BURST_BEATS * t.bus_bytes);
     h.finish(
         t,
         About {
@@ -60,6 +65,7 @@ pub fn reads(t: &Types) -> Proof {
     let unit = h.place(&read_port(t), "port", &job.ports());
     h.ignored = vec!["*.never_overflows"];
     h.cut("u_port.beat_wanted", 1);
+    h.cut("u_port.has_room", 1);
     let bursts = Streams { all: unit.stream("burst"), ty: burst(t) };
     for i in 0..REQUESTERS {
         let burst = h.wire(&format!("burst{i}"), bursts.at(i).data);
@@ -67,12 +73,13 @@ pub fn reads(t: &Types) -> Proof {
     }
 
     let (request, response) = (address_channel(&unit, "m_axi_ar"), channel(&unit, "m_axi_r", &["data"]));
+    let bits = READ_AHEAD_BITS + 2;
     let more_beats = unit.get("m_axi_arlen");
-    let owed = h.reg("beats_owed", 9, 0);
-    let beats = more_beats.resize(9) + 1;
-    h.assign(owed.d, owed.q + request.fire().mux(beats, 0) - response.fire().resize(9));
+    let owed = h.reg("beats_owed", bits, 0);
+    let beats = more_beats.resize(bits) + 1;
+    h.assign(owed.d, owed.q + request.fire().mux(beats, 0) - response.fire().resize(bits));
     h.assume("memory_sends_what_is_owed", response.valid.implies(owed.q.any()));
-    let due = h.probe("u_port.beats_due_q", 7).resize(9);
+    let due = h.probe("u_port.beats_due_q", READ_AHEAD_BITS + 1).resize(bits);
     let waited = h.flop("waited", request.valid & !request.ready, 0);
     h.invariant("beats_due", due.eq(owed.q + waited.mux(beats, 0)) & owed.q.le(due));
 
@@ -99,7 +106,7 @@ pub fn reads(t: &Types) -> Proof {
             claim: "A read request is steady until taken, stays within 4 KiB and within a buffer of the job, and \
                     none is open once the port reports that it has drained.",
             limits: "Bursts are cut as proved of the requesters, and memory sends only beats that it owes. The path of \
-                     the data, with its queue of pending bursts, is left out.",
+                     the data, with its queue of open bursts, is left out.",
             method: Method::Induction(4),
             quick: false,
         },

@@ -10,10 +10,10 @@ use crate::Fault;
 use crate::axi::Access;
 use crate::script::{assemble, begin, copy, encode, one_sum};
 
-/// Runs a program of one instruction.
+/// Runs a program of a `Layer` and one other instruction.
 fn run_alone(trial: &mut Trial, case: &str, body: Body, cause: Cause) -> Result<Status, Fault> {
     let config = &trial.program.description.config;
-    trial.start(&assemble(config, &[(0, body)]), |_| Ok(()))?;
+    trial.start(&assemble(config, &[(0, Body::Layer(Layer::default())), (0, body)]), |_| Ok(()))?;
     trial.expect(case, &[cause])
 }
 

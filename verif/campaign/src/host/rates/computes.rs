@@ -16,7 +16,7 @@ use super::transfers::{held_back, rows};
 use crate::host::logged::{self, set_layer};
 
 /// Cycles in which an engine reads nothing between two instructions.
-const GAP_CYCLES: u32 = 4;
+const GAP_CYCLES: u32 = 2;
 
 /// Where the side operands start in the core's memory, and their bytes.
 const SIDE: u32 = 512;
@@ -28,7 +28,7 @@ fn program(config: &Config, layer: Layer, compute: Compute) -> Vec<Step> {
     let placed =
         Compute { dest: compute.dest + 2 * word, side_address: compute.side_address + SIDE, ..compute };
     vec![
-        set_layer(0, layer),
+        set_layer(layer),
         rows(copy(DataLoader, core, [Input, Local], word), 1),
         rows(Transfer { dest: SIDE, ..copy(DataLoader, core, [Scratch, Local], SIDE) }, 1),
         logged::fill(config, core, [Input, Weights], config.weight_rows / 2),
@@ -166,7 +166,7 @@ fn results(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
 }
 
 fn beside_transfers(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
-    let (layer, scan) = (set_layer(0, Layer::default()), scan(config, core));
+    let (layer, scan) = (set_layer(Layer::default()), scan(config, core));
     let scanning = |columns| (NO_WAIT, Body::Compute(Compute { columns, ..scan }));
     let moving = |count| rows(copy(Core, core, [Local; 2], config.word_bytes()), count);
     let first = |cycles| [(CyclesOf(0), cycles)];
@@ -192,7 +192,7 @@ fn beside_transfers(meter: &mut Meter, config: &Config, core: u32) -> Result<(),
 }
 
 fn waiting(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
-    let layer = set_layer(0, Layer { op: Operator::Sum, ..Layer::default() });
+    let layer = set_layer(Layer { op: Operator::Sum, ..Layer::default() });
     let raw = Compute { raw: true, ..one_sum(core) };
     let moving = |count| rows(copy(Core, core, [Local; 2], 1), count);
     let only = |activity| -> Vec<(Count, u32)> {
@@ -226,7 +226,7 @@ fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
     let window = Compute { tap_rows: 20, ..raw };
     meter.check(
         "an instruction that follows at once",
-        8,
+        4,
         series(window, NO_WAIT),
         &[(Cycles, 20 + GAP_CYCLES)],
     )?;
@@ -246,7 +246,7 @@ fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
             (Spent(core, WaitOutput), draining),
             (Spent(core, WaitInput), finishing - draining),
         ];
-        meter.check(unit, 8, series(compute, 0), &each)?;
+        meter.check(unit, 4, series(compute, 0), &each)?;
     }
     Ok(())
 }

@@ -10,10 +10,13 @@ use pecring_spec::isa::*;
 
 use super::Count::{Cycles, CyclesOf, SharedReads, Writes};
 use super::Meter;
+use crate::host::logged::constants;
 
 /// Cycles of a transfer of one byte that waits for the one before: within a core, and for each hop.
 const COPY_LATENCY: u32 = 9;
 const HOP_LATENCY: u32 = 2;
+/// What the fetcher and the port add to the latency of memory.
+const REFILL_LATENCY: u32 = 5;
 /// From one read burst to the next.
 const REQUEST_CYCLES: u32 = 2;
 
@@ -21,15 +24,10 @@ pub fn rows(transfer: Transfer, rows: u32) -> Step {
     (NO_WAIT, Body::Transfer(Transfer { rows, ..transfer }))
 }
 
-/// The steps behind a transfer that lasts until they have all been fetched and dispatched.
+/// The steps behind a transfer that lasts until they have all been fetched.
 pub fn held_back(core: u32, steps: Vec<Step>) -> Vec<Step> {
     let held = (0..).zip(steps).map(|(index, (overlap, body))| (overlap.min(index), body));
     std::iter::once(rows(copy(Core, core, [Local; 2], 1), 1200)).chain(held).collect()
-}
-
-/// Cycles that the controller takes to collect an instruction.
-fn dispatch_cycles(config: &Config, opcode: Opcode) -> u32 {
-    opcode.bytes(config) / config.granule(Space::Code)
 }
 
 pub fn check(meter: &mut Meter, core: u32) -> Result<(), Fault> {
@@ -79,13 +77,17 @@ fn alone(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
     let bytes = half.min(1024).max(config.weight_row_bytes());
     for (carrier, from) in [(WeightLoader, Input), (Core, Local)] {
         let cycles = bytes / config.granule(from).min(config.granule(Weights));
-        let row = Transfer { dest_step: bytes, ..copy(carrier, core, [from, Weights], bytes) };
+        let load = |count| rows(copy(carrier, core, [from, Weights], count * bytes), 1);
         let (unit, size) = (
             format!("{bytes} bytes of weights by {carrier:?}"),
             (half / bytes).min(256_u32.div_ceil(cycles)),
         );
-        meter.check(&unit, size, |count| held_back(core, vec![rows(row, count)]), &[(Cycles, cycles)])?;
+        meter.check(&unit, size, |count| held_back(core, vec![load(count)]), &[(Cycles, cycles)])?;
     }
+    let prefetch = |count| {
+        vec![rows(Transfer { prefetch: true, ..constants(config, core, [Input, Weights], count) }, 1)]
+    };
+    meter.check("a row that is prefetched", 32, prefetch, &[(CyclesOf(0), 0)])?;
     Ok(())
 }
 
@@ -115,13 +117,15 @@ fn together(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> 
 
 /// Instructions follow each other as fast as they are fetched, or as the one before ends.
 fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
-    let nops = |count| vec![(NO_WAIT, Body::Nop); count as usize];
-    meter.check("a Nop", 128, nops, &[(Cycles, dispatch_cycles(config, Opcode::Nop))])?;
-    let (byte, hops) = (copy(Core, core, [Local; 2], 1), config.cores - 1);
     let memory = ExternalMemory::SRAM_LATENCY;
+    let [words, burst] = [config.code_buffer_bytes(), config.code_burst_bytes()]
+        .map(|bytes| bytes / config.granule(Space::Code));
+    let nops = |count| vec![(NO_WAIT, Body::Nop); (count * words) as usize];
+    meter.check("a buffer of code", 2, nops, &[(Cycles, words.max(burst + memory + REFILL_LATENCY))])?;
+    let (byte, hops) = (copy(Core, core, [Local; 2], 1), config.cores - 1);
     let mut latencies = vec![
         (byte, COPY_LATENCY),
-        (Transfer { to: Output, ..byte }, memory + 12),
+        (Transfer { to: Output, ..byte }, memory + 11),
         (copy(DataLoader, core, [Input, Local], 1), memory + 8),
     ];
     let farthest = Transfer { to_core: (core + hops) % config.cores, ..byte };
@@ -139,7 +143,7 @@ fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
         let chain = |count| held_back(core, vec![(0, Body::Transfer(transfer)); count as usize]);
         meter.check(
             &format!("a transfer in turn, by {carrier:?} to {to:?} of core {to_core},"),
-            16,
+            8,
             chain,
             &[(Cycles, latency)],
         )?;

@@ -1,0 +1,151 @@
+//! Moves loads of weights and channel constants up the program.
+//!
+//! The controller dispatches in order, and a core queues few `Compute` instructions. A load that stood just
+//! before its first use would so be seen only a round or two ahead, however much room its buffer had.
+
+use std::ops::Range;
+
+use pecring_spec::Config;
+use pecring_spec::isa::{Carrier, Space, Transfer};
+
+use crate::code::{Code, Step, Work};
+
+fn weight_load(step: &Step) -> Option<&Transfer> {
+    match &step.work {
+        Work::Transfer(transfer) if transfer.carrier == Carrier::WeightLoader => Some(transfer),
+        _ => None,
+    }
+}
+
+/// The core whose mover fills its weight buffer in this step.
+fn relayed_to(step: &Step) -> Option<usize> {
+    match &step.work {
+        Work::Transfer(Transfer { carrier: Carrier::Core, to: Space::Weights, core, .. }) => {
+            Some(*core as usize)
+        }
+        _ => None,
+    }
+}
+
+fn receivers(transfer: &Transfer, config: &Config) -> impl Iterator<Item = usize> + use<> {
+    let mask = if transfer.carrier == Carrier::Core { 1 << transfer.core } else { transfer.cores };
+    (0..config.cores as usize).filter(move |core| mask >> core & 1 == 1)
+}
+
+/// The rows that are free in each core's two buffers, in program order.
+struct Room<'a> {
+    config: &'a Config,
+    free: Vec<[u32; 2]>,
+}
+
+impl Room<'_> {
+    /// The buffer that a transfer fills, and by how many rows.
+    fn need(&self, transfer: &Transfer) -> Option<(usize, u32)> {
+        let buffer = [Space::Weights, Space::Channels].iter().position(|&space| space == transfer.to)?;
+        Some((buffer, transfer.buffer_rows(self.config)))
+    }
+
+    fn fits(&self, transfer: &Transfer) -> bool {
+        self.need(transfer).is_some_and(|(buffer, rows)| {
+            receivers(transfer, self.config).all(|core| self.free[core][buffer] >= rows)
+        })
+    }
+
+    fn apply(&mut self, step: &Step) {
+        match &step.work {
+            Work::Transfer(transfer) => {
+                let Some((buffer, rows)) = self.need(transfer) else { return };
+                receivers(transfer, self.config).for_each(|core| self.free[core][buffer] -= rows);
+            }
+            Work::Compute(computation) if computation.compute.release_rows => {
+                let (compute, free) =
+                    (computation.compute, &mut self.free[computation.compute.core as usize]);
+                *free = [free[0] + compute.weight_rows, free[1] + compute.channel_rows];
+            }
+            Work::Compute(_) => {}
+        }
+    }
+
+    /// The steps' indices, with each load behind the first `Compute` after which it fits. Only so many are
+    /// early at a time that the weight loader's queue never keeps other instructions waiting for them.
+    fn order(&mut self, steps: &[Step]) -> Vec<usize> {
+        let most_early = self.config.transfer_queue_depth(Carrier::WeightLoader);
+        let fills =
+            |&index: &usize| weight_load(&steps[index]).is_some() || relayed_to(&steps[index]).is_some();
+        let mut waiting = (0..steps.len()).filter(fills).peekable();
+        let (mut order, mut early) = (Vec::with_capacity(steps.len()), 0);
+        for (index, step) in steps.iter().enumerate() {
+            if fills(&index) && waiting.next_if_eq(&index).is_none() {
+                early -= 1;
+                continue;
+            }
+            self.apply(step);
+            order.push(index);
+            while matches!(step.work, Work::Compute(_))
+                && early < most_early
+                && let Some(load) =
+                    waiting.next_if(|&next| weight_load(&steps[next]).is_some_and(|load| self.fits(load)))
+            {
+                self.apply(&steps[load]);
+                order.push(load);
+                early += 1;
+            }
+        }
+        order
+    }
+}
+
+/// Puts `items[order[i]]` at `i`, in place.
+fn permute<T>(items: &mut [T], mut order: Vec<usize>) {
+    for start in 0..order.len() {
+        let mut place = start;
+        while let from = std::mem::replace(&mut order[place], place)
+            && from != start
+            && from != place
+        {
+            items.swap(place, from);
+            place = from;
+        }
+    }
+}
+
+/// Makes every load a prefetch, but for those that keep the order with a mover's weights: the last one
+/// before them, and the first one after. The loader runs in order, so those stand for the others.
+fn mark(steps: &mut [Step], config: &Config) {
+    let cores = config.cores as usize;
+    let (mut last_load, mut relayed) = (vec![None; cores], vec![false; cores]);
+    let mut prefetches = vec![false; steps.len()];
+    for (index, step) in steps.iter().enumerate() {
+        if let Some(core) = relayed_to(step) {
+            relayed[core] = true;
+            last_load[core].take().into_iter().for_each(|load: usize| prefetches[load] = false);
+        }
+        let Some(load) = weight_load(step) else { continue };
+        prefetches[index] = true;
+        for core in receivers(load, config).filter(|_| load.to == Space::Weights) {
+            prefetches[index] &= !std::mem::take(&mut relayed[core]);
+            last_load[core] = Some(index);
+        }
+    }
+    for (step, prefetch) in steps.iter_mut().zip(prefetches) {
+        if let Work::Transfer(transfer) = &mut step.work {
+            transfer.prefetch = prefetch;
+        }
+    }
+}
+
+/// A fused group's steps keep their places, and no load passes them.
+pub fn hoist(code: &mut Code) {
+    let Code { config, steps, runs, .. } = code;
+    let mut room =
+        Room { config, free: vec![[config.weight_rows, config.channel_rows]; config.cores as usize] };
+    let mut next = 0;
+    let end = steps.len()..steps.len();
+    for Range { start, end } in runs.iter().map(|run| run.steps()).chain([end]) {
+        let order = room.order(&steps[next..start]);
+        permute(&mut steps[next..start], order);
+        steps[start..end].iter().for_each(|step| room.apply(step));
+        next = end;
+    }
+    mark(steps, config);
+}

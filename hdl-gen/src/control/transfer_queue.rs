@@ -1,0 +1,69 @@
+//! The queue in which a mover or the data loader keeps its transfers.
+
+use pecring_spec::isa::{Carrier, Space};
+use pecring_sv::*;
+
+use super::turn_bits;
+use crate::Types;
+use crate::cells::{flop_queue, low};
+use crate::fabric::{Errand, errand};
+
+structure! {
+    /// A transfer as it is queued. One end is always on the chip, where addresses are short.
+    QueuedTransfer = queued_transfer(t) {
+        turn: turn_bits(t);
+        from: t.choice::<Space>();
+        to: t.choice::<Space>();
+        to_core: t.n.core_bits;
+        cores: t.n.cores;
+        rows: t.n.count_bits;
+        row_bytes: t.n.length_bits;
+        near: t.n.address_bits, "A mover's source, or a loader's destination.";
+        near_step: t.n.address_bits;
+        far: 32, "The other end.";
+        far_step: t.n.offset_bits;
+    }
+}
+
+/// Declares the queue of `carrier`, and gives its oldest transfer. The caller drives `ready`.
+pub fn queue_transfers(
+    m: &mut Module,
+    t: &Types,
+    carrier: Carrier,
+    push: Expr,
+    given: Rec<Errand>,
+) -> Stream<Rec<Errand>> {
+    let swap = |[first, second]: [[Expr; 2]; 2]| {
+        if carrier == Carrier::DataLoader { [second, first] } else { [first, second] }
+    };
+    let Errand { turn, from, to, to_core, cores, rows, row_bytes, .. } = *given;
+    let [near, [far, far_step]] = swap([[given.source, given.source_step], [given.dest, given.dest_step]]);
+    let [near, near_step] = near.map(|wide| wide.bits(0, t.n.address_bits));
+    let fields =
+        QueuedTransfer { turn, from, to, to_core, cores, rows, row_bytes, near, near_step, far, far_step };
+    let narrowed = m.pack("narrowed", queued_transfer(t), fields);
+    let queue = flop_queue(m, "queued", t.transfer_queue_depth(carrier), push, narrowed);
+
+    let QueuedTransfer { turn, from, to, to_core, cores, rows, row_bytes, near, near_step, far, far_step } =
+        *queue.out.data;
+    let [[source, source_step], [dest, dest_step]] =
+        swap([[low(near, 32), near_step.resize(t.n.offset_bits)], [far, far_step]]);
+    let prefetch = zeros(1);
+    let fields = Errand {
+        turn,
+        prefetch,
+        from,
+        to,
+        to_core,
+        cores,
+        rows,
+        row_bytes,
+        source,
+        source_step,
+        dest,
+        dest_step,
+    };
+    let oldest = m.pack("oldest", errand(t), fields);
+    m.unused_rest("given", (given, queue.spare));
+    queue.out.with(oldest)
+}

@@ -1,0 +1,141 @@
+// Cuts loads of weights and channel constants into bursts. It offers each only once every core that
+// gets it has room, so the data needs no queue however late it comes.
+module pecring_weight_loader #(
+  localparam int unsigned Cores    = pecring_pkg::Cores,
+  localparam int unsigned TurnBits = pecring_pkg::TurnBits
+) (
+  input  logic                 clk_i,
+  input  logic                 rst_ni,
+  input  logic                 errand_push_i,
+  input  pecring_pkg::errand_t errand_i,
+  output logic                 errand_taken_o,
+  input  logic [TurnBits-1:0]  retired_i,
+  output pecring_pkg::ask_t    ask_o,
+  output logic [Cores-1:0]     reserve_o,
+  input  logic [Cores-1:0]     fits_i,
+  output logic                 read_valid_o,
+  input  logic                 read_ready_i,
+  output pecring_pkg::burst_t  read_data_o
+);
+
+  localparam int unsigned AddressBits     = pecring_pkg::AddressBits;
+  localparam int unsigned BurstBits       = pecring_pkg::BurstBits;
+  localparam int unsigned BurstWidth      = pecring_pkg::BurstWidth;
+  localparam int unsigned WeightLoadWidth = pecring_pkg::WeightLoadWidth;
+
+  pecring_pkg::weight_load_t narrowed;
+  logic                      queued_valid;
+  logic                      queued_ready;
+  pecring_pkg::weight_load_t queued_data;
+  logic [5:0]                queued_spare;
+
+  assign narrowed.turn     = errand_i.turn;
+  assign narrowed.prefetch = errand_i.prefetch;
+  assign narrowed.from     = errand_i.from;
+  assign narrowed.channels = errand_i.to == pecring_pkg::SpaceChannels;
+  assign narrowed.cores    = errand_i.cores;
+  assign narrowed.source   = errand_i.source;
+  assign narrowed.bytes    = errand_i.row_bytes;
+
+  pecring_fifo #(
+    .AddressBits(5),
+    .Width      (WeightLoadWidth),
+    .Depth      (32)
+  ) u_queued_queue (
+    .clk_i,
+    .rst_ni,
+    .push_i     (errand_push_i),
+    .data_i     (narrowed),
+    .spare_o    (queued_spare),
+    .pop_valid_o(queued_valid),
+    .pop_ready_i(queued_ready),
+    .pop_data_o (queued_data)
+  );
+
+  logic                 start;
+  logic                 burst_valid;
+  logic [31:0]          burst_address;
+  logic [BurstBits-1:0] burst_bytes;
+  logic                 burst_last;
+  logic                 burst_take;
+
+  assign start = queued_valid &&
+                 (queued_data.prefetch || $signed(retired_i - queued_data.turn) >= 9'sd0);
+
+  pecring_burst_cutter #(
+    .RunBits(17),
+    .Longest(512)
+  ) u_cutter (
+    .clk_i,
+    .rst_ni,
+    .start_i        (start),
+    .address_i      (queued_data.source),
+    .bytes_i        (queued_data.bytes),
+    .burst_valid_o  (burst_valid),
+    .burst_address_o(burst_address),
+    .burst_bytes_o  (burst_bytes),
+    .burst_last_o   (burst_last),
+    .burst_take_i   (burst_take)
+  );
+
+  logic                   prefetch_load_q;
+  pecring_pkg::space_e    from_load_q;
+  logic                   channels_load_q;
+  logic [Cores-1:0]       cores_load_q;
+  logic [AddressBits-1:0] first_load_q;
+
+  assign queued_ready   = start && !burst_valid;
+  assign errand_taken_o = queued_ready;
+
+  // The question takes a cycle to reach the cores, and their answer another.
+  logic                 valid_asked_q;
+  logic [BurstBits-1:0] bytes_asked_q;
+  logic                 last_asked_q;
+  logic                 cleared_q;
+  logic                 unused_fields;
+
+  assign ask_o.channels     = channels_load_q;
+  assign ask_o.bytes        = bytes_asked_q;
+  assign read_valid_o       = cleared_q;
+  assign burst_take         = read_valid_o && read_ready_i;
+  assign reserve_o          = burst_take ? cores_load_q : '0;
+  assign read_data_o.from   = from_load_q;
+  assign read_data_o.to     = pecring_pkg::space_e'(channels_load_q ? pecring_pkg::SpaceChannels :
+                                                    pecring_pkg::SpaceWeights);
+  assign read_data_o.cores  = cores_load_q;
+  assign read_data_o.source = burst_address;
+  assign read_data_o.dest   = burst_address[AddressBits-1:0] - first_load_q;
+  assign read_data_o.bytes  = bytes_asked_q;
+  assign read_data_o.last   = last_asked_q && !prefetch_load_q;
+  assign unused_fields      = ^{errand_i.to_core, errand_i.rows, errand_i.source_step,
+                                errand_i.dest, errand_i.dest_step, queued_spare};
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      valid_asked_q <= 1'b0;
+      cleared_q     <= 1'b0;
+    end else begin
+      valid_asked_q <= burst_valid && !burst_take;
+      cleared_q     <= valid_asked_q && !burst_take && (cores_load_q & ~fits_i) == '0;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (!burst_valid) begin
+      prefetch_load_q <= queued_data.prefetch;
+      from_load_q     <= queued_data.from;
+      channels_load_q <= queued_data.channels;
+      cores_load_q    <= queued_data.cores;
+      first_load_q    <= queued_data.source[AddressBits-1:0];
+    end
+    bytes_asked_q <= burst_bytes;
+    last_asked_q  <= burst_last;
+  end
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(BurstWidth)) u_read_checker (
+    .clk_i, .rst_ni, .valid_i(read_valid_o), .ready_i(read_ready_i), .data_i(read_data_o)
+  );
+`endif
+
+endmodule
