@@ -22,13 +22,18 @@ module pecring_float_rounder #(
   end
 
   logic [ExcessBits-1:0] half;
-  logic                  tie;
   assign half = dropped & ~(dropped >> 1);
-  assign tie  = (value_i[ExcessBits-1:0] & dropped) == half;
 
-  // A tie goes up, and clearing the last place as well makes it even.
-  logic [ExcessBits:0] cleared;
-  assign cleared   = tie ? {dropped, dropped[0]} : {1'b0, dropped};
-  assign rounded_o = ($unsigned(value_i) + TotalBits'(half)) & ~(TotalBits'(cleared));
+  // It goes up from a half on, unless that is all and the last place is even.
+  logic [ExcessBits:0]  others;
+  logic                 up;
+  logic [TotalBits-1:0] filled;
+  logic [TotalBits-1:0] carries;
+
+  assign others    = {half, 1'b0} | (ExcessBits+1)'($unsigned(dropped >> 1));
+  assign up        = (|(value_i[ExcessBits-1:0] & half)) && (|(value_i[ExcessBits:0] & others));
+  assign filled    = $unsigned(value_i) | TotalBits'(dropped);
+  assign carries   = filled ^ (filled + 1'b1);
+  assign rounded_o = ($unsigned(value_i) ^ (up ? carries : '0)) & ~(TotalBits'(dropped));
 
 endmodule

@@ -48,6 +48,7 @@ package pecring_pkg;
   localparam int unsigned CentredBits      = 9;
   localparam int unsigned FloatBits        = 24;
   localparam int unsigned TermShiftBits    = 5;
+  localparam int unsigned ExponentBits     = 6;
   // A count of instructions, which wraps.
   localparam int unsigned TurnBits         = 9;
   // An index into the stage table.
@@ -74,7 +75,6 @@ package pecring_pkg;
   // A row of channel constants in a transfer.
   localparam int unsigned ChannelRowBytes  = 64;
   localparam int unsigned MultiplierBits   = 34;
-  localparam int unsigned ExponentBits     = 6;
   // A task's count of taps.
   localparam int unsigned TaskTapBits      = 5;
   // Activations that a PEC scans a cycle.
@@ -205,7 +205,7 @@ package pecring_pkg;
   localparam logic [11:0] RegFingerprint = 12'd0;
 
   // Identifies the configuration and the instruction set.
-  localparam logic [31:0] Fingerprint = 32'hb359ac8;
+  localparam logic [31:0] Fingerprint = 32'h61981fbb;
 
   // Commands.
   localparam logic [11:0] RegControl = 12'd4;
@@ -460,18 +460,21 @@ package pecring_pkg;
 
   // What is scaled: the sum, or a function of two bytes. Those are the sum's low byte and the side
   // operand.
-  typedef enum logic [2:0] {
-    CombineNone          = 3'd0,  // The sum plus the bias.
-    CombineMultiply      = 3'd1,  // The product of the two.
-    CombineMax           = 3'd2,  // The larger one.
-    CombineMin           = 3'd3,  // The smaller one.
+  typedef enum logic [3:0] {
+    CombineNone          = 4'd0,  // The sum plus the bias.
+    CombineMultiply      = 4'd1,  // The product of the two.
+    // That product if the first is negative. Else the first alone, with `bias` and `bias_exponent`
+    // as its scale.
+    CombinePrelu         = 4'd2,
+    CombineMax           = 4'd3,  // The larger one.
+    CombineMin           = 4'd4,  // The smaller one.
     // TFLite's sum. The first is scaled by `bias` and its shift, and the second by a half.
-    CombineAdd           = 3'd4,
-    CombineSquare        = 3'd5,  // The square of such a sum, made with less headroom.
+    CombineAdd           = 4'd5,
+    CombineSquare        = 4'd6,  // The square of such a sum, made with less headroom.
     // `fma(second, fma(first, bias))` in float32, each with its own scale.
-    CombineFloatAdd      = 3'd6,
+    CombineFloatAdd      = 4'd7,
     // The float32 sum of two float32 products. `bias` holds 32 more bits of the multiplier.
-    CombineFloatSubtract = 3'd7
+    CombineFloatSubtract = 4'd8
   } combine_e;
 
   // One input of an element-wise operator.
@@ -486,12 +489,14 @@ package pecring_pkg;
 
   // The constants of an element-wise operator.
   typedef struct packed {
-    logic [1:0] constant_shift;  // `FloatAdd` only: bytes by which `bias` is shifted left.
-    term_t      second;
-    term_t      first;
-    logic       swapped;         // The first input is the side operand; else the second is.
+    // The exponent of `bias`, as the constant of `FloatAdd` or the multiplier of `Prelu`.
+    logic signed [ExponentBits-1:0] bias_exponent;
+    term_t                          second;
+    term_t                          first;
+    // The first input is the side operand; else the second is.
+    logic                           swapped;
   } pair_t;
-  localparam int unsigned PairWidth = 81;
+  localparam int unsigned PairWidth = 85;
 
   // How a layer's sums become outputs.
   typedef struct packed {
@@ -507,7 +512,7 @@ package pecring_pkg;
     logic signed [7:0]       min;
     logic signed [7:0]       zero;
   } finish_t;
-  localparam int unsigned FinishWidth = 116;
+  localparam int unsigned FinishWidth = 121;
 
   // What all parts of a layer have in common. The controller sends the latest with each `Compute`.
   typedef struct packed {
@@ -528,7 +533,7 @@ package pecring_pkg;
     logic signed [7:0]      zero;
     operator_e              op;
   } layer_t;
-  localparam int unsigned LayerWidth = 223;
+  localparam int unsigned LayerWidth = 228;
 
   // The controller's word to a core: which layer, and which part of it.
   typedef struct packed {
@@ -536,7 +541,7 @@ package pecring_pkg;
     compute_t   op;
     logic [8:0] turn;   // It may start when this many instructions have retired.
   } message_t;
-  localparam int unsigned MessageWidth = 637;
+  localparam int unsigned MessageWidth = 642;
 
   // A transfer, as its carrier gets it.
   typedef struct packed {
@@ -1042,7 +1047,7 @@ package pecring_pkg;
     logic                       raw;
     logic                       shared;
   } drain_settings_t;
-  localparam int unsigned DrainSettingsWidth = 139;
+  localparam int unsigned DrainSettingsWidth = 144;
 
   // Where one block of sums goes.
   typedef struct packed {
@@ -1084,7 +1089,7 @@ package pecring_pkg;
     logic [StepLanes*8-1:0]             operands;  // Second operands of an element-wise operator.
     logic [StepLanes*LaneTotalBits-1:0] sums;
   } step_t;
-  localparam int unsigned StepWidth = 278;
+  localparam int unsigned StepWidth = 283;
 
   // How the requantisers turn a step's products into bytes.
   typedef struct packed {
@@ -1107,14 +1112,17 @@ package pecring_pkg;
 
   // What the scaler does with one pass of an element-wise operator.
   typedef struct packed {
-    ending_t ending;
-    scale_t  scale;
-    logic    gives;        // Its product becomes a byte.
-    logic    squares;      // Multiplies it by itself, and then scales that.
-    logic    lengthens;    // The pass before had the low bits of the multiplier.
-    logic    accumulates;  // Adds it to the total of the pass before.
+    ending_t            ending;
+    logic signed [5:0]  bias_exponent;
+    // With its exponent, the scale of the lanes that ask for it.
+    logic signed [31:0] bias;
+    scale_t             scale;
+    logic               gives;          // Its product becomes a byte.
+    logic               squares;        // Multiplies it by itself, and then scales that.
+    logic               lengthens;      // The pass before had the low bits of the multiplier.
+    logic               accumulates;    // Adds it to the total of the pass before.
   } term_use_t;
-  localparam int unsigned TermUseWidth = 73;
+  localparam int unsigned TermUseWidth = 111;
 
   // verilator lint_on UNUSEDPARAM
 

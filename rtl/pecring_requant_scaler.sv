@@ -21,6 +21,7 @@ module pecring_requant_scaler #(
   // Terms, and whether a square has yet to go round
   input  logic                              term_valid_i,
   input  logic [StepLanes*TotalBits-1:0]    term_values_i,
+  input  logic [StepLanes-1:0]              term_by_bias_i,
   input  pecring_pkg::term_use_t            term_usage_i,
   output logic                              looping_o,
 
@@ -50,27 +51,33 @@ module pecring_requant_scaler #(
   pecring_pkg::scale_t  square_scale_3_q;
   pecring_pkg::scale_t  square_scale_4_q;
   pecring_pkg::scale_t  term_scale;
+  pecring_pkg::scale_t  bias_scale;
   logic                 floats_1;
   logic                 rounds_twice_1;
   logic                 rounds_twice_3;
   logic                 rounds_once_3;
 
-  assign squaring_d       = {squaring_q[2:0], term_valid_i && term_usage_i.squares};
-  assign loops            = squaring_q[3];
-  assign takes            = valid_i || term_valid_i || loops;
-  assign giving_d         = {giving_q[2:0],
-                             valid_i || (term_valid_i && term_usage_i.gives) || loops};
-  assign lengthening_d    = {lengthening_q[1:0], term_valid_i && term_usage_i.lengthens};
-  assign entering         = valid_i ? ending_i : loops ? product_ending_o : term_usage_i.ending;
-  assign looping_o        = |squaring_q;
-  assign product_valid_o  = giving_q[3];
-  assign product_ending_o = ending_4_q;
-  assign term_scale       = loops ? square_scale_4_q : term_usage_i.scale;
-  assign floats_1         = ending_1_q.rounding == pecring_pkg::RoundingFloat ||
-                            ending_1_q.rounding == pecring_pkg::RoundingFloatWithZero;
-  assign rounds_twice_1   = ending_1_q.rounding == pecring_pkg::RoundingDouble && !squaring_q[0];
-  assign rounds_twice_3   = ending_3_q.rounding == pecring_pkg::RoundingDouble && !squaring_q[2];
-  assign rounds_once_3    = ending_3_q.rounding == pecring_pkg::RoundingSingle;
+  assign squaring_d            = {squaring_q[2:0], term_valid_i && term_usage_i.squares};
+  assign loops                 = squaring_q[3];
+  assign takes                 = valid_i || term_valid_i || loops;
+  assign giving_d              = {giving_q[2:0],
+                                  valid_i || (term_valid_i && term_usage_i.gives) || loops};
+  assign lengthening_d         = {lengthening_q[1:0], term_valid_i && term_usage_i.lengthens};
+  assign entering              = valid_i ? ending_i : loops ? product_ending_o :
+                                 term_usage_i.ending;
+  assign looping_o             = |squaring_q;
+  assign product_valid_o       = giving_q[3];
+  assign product_ending_o      = ending_4_q;
+  assign term_scale            = loops ? square_scale_4_q : term_usage_i.scale;
+  assign bias_scale.multiplier = {term_usage_i.bias, 2'd0};
+  assign bias_scale.exponent   = term_usage_i.bias_exponent;
+  assign floats_1              = ending_1_q.rounding == pecring_pkg::RoundingFloat ||
+                                 ending_1_q.rounding == pecring_pkg::RoundingFloatWithZero;
+  assign rounds_twice_1        = ending_1_q.rounding == pecring_pkg::RoundingDouble &&
+                                 !squaring_q[0];
+  assign rounds_twice_3        = ending_3_q.rounding == pecring_pkg::RoundingDouble &&
+                                 !squaring_q[2];
+  assign rounds_once_3         = ending_3_q.rounding == pecring_pkg::RoundingSingle;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -149,7 +156,8 @@ module pecring_requant_scaler #(
     always_ff @(posedge clk_i) begin
       total_1_q <= total_1_d;
       if (takes) begin
-        scale_1_q <= valid_i ? own_scale : term_scale;
+        scale_1_q <= valid_i ? own_scale : (term_valid_i && term_by_bias_i[i]) ? bias_scale :
+                     term_scale;
       end
     end
 
@@ -240,7 +248,7 @@ module pecring_requant_scaler #(
         nudge = {{SumBits{negative_3_q}}, 1'b1, 33'd0};
       end
       if (lengthening_q[2]) begin
-        nudge = product_4_q >>> 32;
+        nudge = product_4_q >>> 34;
       end
     end
 

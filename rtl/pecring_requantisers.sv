@@ -1,5 +1,5 @@
 // Turns steps of sums into bytes, in order. Sums go straight to the scaler and leave 7 cycles
-// later; element-wise operators take 4 more in the combiner. No stage ever stalls, so when a step
+// later; element-wise operators take 5 more in the combiner. No stage ever stalls, so when a step
 // is taken depends only on the operators. It must hold still until then.
 module pecring_requantisers #(
   localparam int unsigned ChannelWidth = pecring_pkg::ChannelWidth,
@@ -34,7 +34,7 @@ module pecring_requantisers #(
 
   logic holds_any;
   logic holds_square;
-  logic square_leaves;
+  logic square_collides;
   logic looping;
 
   ///////////////////
@@ -51,7 +51,7 @@ module pecring_requantisers #(
 
   assign plain      = finish_i.combine == pecring_pkg::CombineNone;
   assign waits      = plain ? holds_any || looping :
-                      (finish_i.combine == pecring_pkg::CombineSquare) ? square_leaves :
+                      (finish_i.combine == pecring_pkg::CombineSquare) ? square_collides :
                       holds_square;
   assign goes       = in_valid_i && !waits;
   assign last_pass  = !((finish_i.combine == pecring_pkg::CombineFloatAdd && pass_q != 2'd1) ||
@@ -99,25 +99,27 @@ module pecring_requantisers #(
 
   logic                           term_valid;
   logic [StepLanes*TotalBits-1:0] term_values;
+  logic [StepLanes-1:0]           term_by_bias;
   pecring_pkg::term_use_t         term_usage;
 
   pecring_requant_combiner u_combiner (
     .clk_i,
     .rst_ni,
-    .valid_i        (goes && !plain),
-    .pass_i         (pass_q),
-    .low_bytes_i    (low_bytes),
+    .valid_i          (goes && !plain),
+    .pass_i           (pass_q),
+    .low_bytes_i      (low_bytes),
     .operands_i,
-    .combine_i      (finish_i.combine),
-    .pair_i         (finish_i.pair),
-    .channel_i      (first_channel),
-    .ending_i       (ending),
-    .holds_any_o    (holds_any),
-    .holds_square_o (holds_square),
-    .square_leaves_o(square_leaves),
-    .term_valid_o   (term_valid),
-    .term_values_o  (term_values),
-    .term_usage_o   (term_usage)
+    .combine_i        (finish_i.combine),
+    .pair_i           (finish_i.pair),
+    .channel_i        (first_channel),
+    .ending_i         (ending),
+    .holds_any_o      (holds_any),
+    .holds_square_o   (holds_square),
+    .square_collides_o(square_collides),
+    .term_valid_o     (term_valid),
+    .term_values_o    (term_values),
+    .term_by_bias_o   (term_by_bias),
+    .term_usage_o     (term_usage)
   );
 
   logic                            product_valid;
@@ -135,6 +137,7 @@ module pecring_requantisers #(
     .ending_i           (ending),
     .term_valid_i       (term_valid),
     .term_values_i      (term_values),
+    .term_by_bias_i     (term_by_bias),
     .term_usage_i       (term_usage),
     .looping_o          (looping),
     .product_valid_o    (product_valid),

@@ -22,7 +22,7 @@ const KEYS: [(&str, Key, &[u32]); 12] = [
     ),
     ("shared_banks", |config| &mut config.shared_banks, &[2, 4, 8, 16]),
     ("weight_rows", |config| &mut config.weight_rows, &[128, 256, 512, 1024, 2048]),
-    ("channel_rows", |config| &mut config.channel_rows, &[64, 128, 256]),
+    ("channel_rows", |config| &mut config.channel_rows, &[16, 32, 64]),
 ];
 
 #[derive(Clone, Debug)]

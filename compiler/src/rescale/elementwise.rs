@@ -26,7 +26,13 @@ pub fn elementwise(
             finish.combine = if node.op == Op::Max { Combine::Max } else { Combine::Min };
             Scale::ONE.channel(0)
         }
-        Op::Mul => product(&mut finish, inputs, output.scale)?,
+        Op::Mul => product(&mut finish, inputs, output.scale)?.channel(0),
+        Op::Prelu => {
+            let above = product_scale(finish.rounding, [inputs[0].scale, 1.0], output.scale)?;
+            let below = product(&mut finish, inputs, output.scale)?;
+            (finish.combine, finish.pair.bias_exponent) = (Combine::Prelu, above.exponent);
+            below.channel(above.leading(SUM_BITS) as i32)
+        }
         _ if finish.rounding == Rounding::Double => tflite_sum(&mut finish, &node.op, inputs, output.scale)?,
         Op::Add => FloatSum { inputs, output }.add(&mut finish)?,
         _ => FloatSum { inputs, output }.subtract(&mut finish)?,
@@ -41,14 +47,17 @@ pub(super) fn centred(zero: i8, negated: bool) -> Term {
     Term { inverted: negated, offset, ..Term::default() }
 }
 
-fn product(finish: &mut Finish, [a, b]: [Quantization; 2], output: f32) -> Result<Channel, RescaleError> {
+fn product(finish: &mut Finish, inputs: [Quantization; 2], output: f32) -> Result<Scale, RescaleError> {
     finish.combine = Combine::Multiply;
-    [finish.pair.first, finish.pair.second] = [a, b].map(|input| centred(input.zero_point, false));
-    let scale = match finish.rounding {
-        Rounding::Double => Scale::double(f64::from(a.scale) * f64::from(b.scale) / f64::from(output)),
-        _ => Scale::float(a.scale * b.scale / output),
-    };
-    Ok(scale?.channel(0))
+    [finish.pair.first, finish.pair.second] = inputs.map(|input| centred(input.zero_point, false));
+    product_scale(finish.rounding, inputs.map(|input| input.scale), output)
+}
+
+fn product_scale(rounding: Rounding, [a, b]: [f32; 2], output: f32) -> Result<Scale, RescaleError> {
+    match rounding {
+        Rounding::Double => Scale::double(f64::from(a) * f64::from(b) / f64::from(output)),
+        _ => Scale::float(a * b / output),
+    }
 }
 
 /// TFLite scales both inputs to twice the coarser one's step. That is a half for the coarser one, so only
@@ -75,7 +84,7 @@ fn tflite_sum(
     let shift = (scale.exponent.unsigned_abs() + ADD_HEADROOM - headroom).min((1 << TERM_SHIFT_BITS) - 1);
     let term = |index: usize| centred(inputs[index].zero_point, index == 1 && *op != Op::Add);
     let (first, second) = (Term { shift, ..term(finer) }, term(1 - finer));
-    (finish.combine, finish.pair) = (combine, Pair { swapped: finer == 1, first, second, constant_shift: 0 });
+    (finish.combine, finish.pair) = (combine, Pair { swapped: finer == 1, first, second, bias_exponent: 0 });
     let step = if combine == Combine::Square { unit * unit } else { unit };
     Ok(Scale::double(step / f64::from(output))?.channel(scale.leading(DOUBLE_BITS) as i32))
 }

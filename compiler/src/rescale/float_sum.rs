@@ -38,15 +38,15 @@ impl FloatSum {
             let unit = top - TERM_POINT as i32;
             let [second, first] = ratios.map(|ratio| scaled(centred(zero, false), ratio, top));
             let start = ((f64::from(constant) * 2f64.powi(-unit)) as i64).saturating_add(step);
-            let shifted = |steps: u32| i32::try_from(start >> (CONSTANT_SHIFT_STEP * steps)).ok();
-            let (constant_shift, bias) = (0..3).find_map(|steps| Some((steps, shifted(steps)?)))?;
-            let start = i64::from(bias) << (CONSTANT_SHIFT_STEP * constant_shift);
+            let shifted = |shift: u32| Some((shift, i32::try_from(start >> shift).ok()?));
+            let (shift, bias) = (0..3).find_map(|steps| shifted(steps * CONSTANT_SHIFT_STEP))?;
+            let start = i64::from(bias) << shift;
             let scale = Scale::power_of_two(unit.min(MAX_FLOAT_EXPONENT - 1)).raised_to(MIN_EXPONENT);
             let step = scale.multiplier as f32 * 2f32.powi(scale.exponent - MULTIPLIER_BITS as i32);
             let ours = |a: i8, b: i8| {
                 to_float(to_float(product(first, b) + start) + product(second, a)) as f32 * step
             };
-            let pair = Pair { swapped: true, first, second, constant_shift };
+            let pair = Pair { swapped: true, first, second, bias_exponent: shift as i32 };
             agree(finish, runtime, ours).then_some((pair, scale.channel(bias)))
         });
         self.complete(finish, found)

@@ -28,15 +28,18 @@ fn requantised(sum: i32, operand: i8, finish: &Finish, channel: &Channel) -> i8 
     };
     let value = match finish.combine {
         Combine::None => sum.wrapping_add(channel.bias),
-        Combine::Multiply => first * second,
+        Combine::Prelu if first >= 0 => first,
+        Combine::Multiply | Combine::Prelu => first * second,
         Combine::Max => first.max(second),
         Combine::Min => first.min(second),
         Combine::Add => total(ADD_HEADROOM),
         Combine::Square => total(SQUARE_HEADROOM).pow(2),
         Combine::FloatAdd | Combine::FloatSubtract => unreachable!("these round in float32"),
     };
-    let value =
-        scaled(value, (channel.multiplier >> (MULTIPLIER_BITS - DOUBLE_BITS)) as u32, channel.exponent);
+    let value = match finish.combine {
+        Combine::Prelu if first >= 0 => scaled(value, channel.bias as u32 >> 1, pair.bias_exponent),
+        _ => scaled(value, (channel.multiplier >> (MULTIPLIER_BITS - DOUBLE_BITS)) as u32, channel.exponent),
+    };
     (value + i64::from(finish.zero)).clamp(finish.min.into(), finish.max.into()) as i8
 }
 

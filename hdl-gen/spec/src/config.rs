@@ -118,7 +118,7 @@ impl Config {
             ("shared_kib", self.shared_kib, 0, 8192, false),
             ("shared_banks", self.shared_banks, 2, 32, true),
             ("weight_rows", self.weight_rows, 128, 8192, true),
-            ("channel_rows", self.channel_rows, 64, 2048, true),
+            ("channel_rows", self.channel_rows, 8, 2048, true),
         ]
     }
 
@@ -157,6 +157,14 @@ impl Config {
                 self.chain_multipliers()
             );
             return Some(Violation { key: "pecs_per_chain", remedy });
+        }
+        if self.channel_rows < self.block_steps() {
+            let least = self.block_steps().next_power_of_two();
+            let remedy = format!(
+                "one block of lanes takes {} rows; use at least {least}, or more requantisers",
+                self.block_steps()
+            );
+            return Some(Violation { key: "channel_rows", remedy });
         }
         if (1..8).contains(&self.shared_kib) {
             let remedy =

@@ -30,7 +30,7 @@ pub const FLOAT_SUM_BITS: u32 = TERM_POINT + CENTRED_BITS + 2;
 pub const ADD_HEADROOM: u32 = 20;
 /// The same for `SquaredDifference`.
 pub const SQUARE_HEADROOM: u32 = 7;
-/// The unit of `constant_shift`, in bits.
+/// `FloatAdd` shifts its constant by this, twice this or not at all.
 pub const CONSTANT_SHIFT_STEP: u32 = 8;
 
 choice! {
@@ -54,6 +54,9 @@ choice! {
         None,
         /// The product of the two.
         Multiply,
+        /// That product if the first is negative. Else the first alone, with `bias` and `bias_exponent` as
+        /// its scale.
+        Prelu,
         /// The larger one.
         Max,
         /// The smaller one.
@@ -90,8 +93,8 @@ record! {
         swapped: bool,
         first: Term,
         second: Term,
-        /// `FloatAdd` only: bytes by which `bias` is shifted left.
-        constant_shift: u32 = 2,
+        /// The exponent of `bias`, as the constant of `FloatAdd` or the multiplier of `Prelu`.
+        bias_exponent: i32 = EXPONENT_BITS,
     }
 }
 
@@ -142,8 +145,8 @@ impl Combine {
     pub const fn latency(self) -> u32 {
         match self {
             Self::None => 7,
-            Self::Square => 15,
-            _ => 11,
+            Self::Square => 16,
+            _ => 12,
         }
     }
 }

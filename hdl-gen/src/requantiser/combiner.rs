@@ -8,7 +8,7 @@ use super::records::*;
 use crate::Types;
 use crate::types::Of;
 
-const STAGES: u32 = 4;
+const STAGES: u32 = 5;
 const PRODUCT_BITS: u32 = CENTRED_BITS + DOUBLE_BITS;
 /// Bits after the point of a product that becomes an integer.
 const PRODUCT_POINT: u32 = DOUBLE_BITS - ADD_HEADROOM;
@@ -23,18 +23,19 @@ struct Controls {
     combine: Expr,
     first: Of<Term>,
     second: Of<Term>,
-    combines: [Expr; 3],
+    combines: [Expr; 4],
     multiplier_1: Expr,
     shift_2: Expr,
-    constant_2: Expr,
-    rounds_3: Option<Expr>,
+    gives_2: Expr,
+    constant_3: Expr,
+    rounds_4: Option<Expr>,
 }
 
 pub fn combiner(t: &Types) -> Module {
     let mut m = Module::new(
         "requant_combiner",
-        "Makes one number of the two bytes of an element-wise operator, in 4 stages: centre, multiply one by \
-         its scale or by the other, shift and add, round. In float32 each pass gives one input's term, and \
+        "Makes one number of the two bytes of an element-wise operator, in 5 stages: centre, multiply one by \
+         its scale or by the other, shift, add, round. In float32 each pass gives one input's term, and \
          the scaler adds them.",
     );
     let lanes = t.n.step_lanes;
@@ -51,32 +52,37 @@ pub fn combiner(t: &Types) -> Module {
     m.section("What travels beside the lanes");
     let is = |of: Combine| combine.eq(t.variant(of));
     let occupied = flags(&mut m, "occupied", STAGES, valid);
-    let squaring = flags(&mut m, "squaring", STAGES, valid & is(Combine::Square));
+    let squaring = flags(&mut m, "squaring", SCALER_STAGES, valid & is(Combine::Square));
     m.assign(inside.holds_any, occupied.any());
     m.assign(inside.holds_square, squaring.any());
-    m.assign(inside.square_leaves, squaring.msb());
+    m.assign(inside.square_collides, squaring.msb());
     m.assign(terms.valid, occupied.msb());
     let last = m.wire("last_pass", is_last_pass(t, combine, pass));
-    m.comment("A float difference is multiplied twice: by the low bits in the bias, and then by the rest.");
-    let multiplier = last.mux(channel.multiplier, channel.bias.unsigned().resize(MULTIPLIER_BITS));
     let usage = TermUse {
         accumulates: pass.any(),
         lengthens: pass.eq(Combine::FloatSubtract.passes() - 1),
         squares: is(Combine::Square),
         gives: last & !is(Combine::Square),
-        scale: m.pack("scale", scale(t), Scale { multiplier, exponent: channel.exponent }),
+        scale: m.pack(
+            "scale",
+            scale(t),
+            Scale { multiplier: channel.multiplier, exponent: channel.exponent },
+        ),
+        bias: channel.bias,
+        bias_exponent: pair.bias_exponent,
         ending,
     };
     let usage = m.pack("usage", term_use(t), usage);
-    let [.., leaving] = delayed::<_, { STAGES as usize }>(&mut m, "usage", valid, usage);
-    m.assign(terms.usage, leaving);
+    let [_, usage_2, _, _, usage_5] = delayed(&mut m, "usage", valid, usage);
+    m.assign(terms.usage, usage_5);
 
-    let controls = controls(&mut m, t, [valid, pass, combine], pair, channel.bias);
+    let controls = controls(&mut m, t, [valid, pass, combine], pair, channel.bias, usage_2);
     m.section("Lanes");
     m.generate("gen_lane", "i", lanes, |m, i| {
         let [byte, operand] = [bytes, operands].map(|all| all.part(i, OUTPUT_BITS).signed());
-        let (product, other) = multiply(m, t, &controls, byte, operand);
-        let term = align(m, t, &controls, product, other);
+        let multiplied = multiply(m, t, &controls, byte, operand);
+        let (term, by_bias) = align(m, t, &controls, multiplied);
+        m.assign(terms.by_bias.bit(i), by_bias);
         m.assign(terms.values.part(i, total_bits(t)), term.unsigned());
     });
     m.unused_rest("constants", (pair, controls.first, controls.second));
@@ -89,6 +95,7 @@ fn controls(
     [takes, pass, combine]: [Expr; 3],
     pair: Of<Pair>,
     bias: Expr,
+    usage_2: Rec<TermUse>,
 ) -> Controls {
     m.section("The pass's constants");
     let is = |of: Combine| combine.eq(t.variant(of));
@@ -97,7 +104,8 @@ fn controls(
     let multiplier = m.signal("multiplier", DOUBLE_BITS);
     m.comb(&[], |b| {
         b.set(multiplier, bias.bits(0, DOUBLE_BITS));
-        let picks = b.when(is(Combine::Max) | is(Combine::Min), |b| b.set(multiplier, 1 << PRODUCT_POINT));
+        let passes_on = any_of([Combine::Prelu, Combine::Max, Combine::Min].map(is));
+        let picks = b.when(passes_on, |b| b.set(multiplier, 1 << PRODUCT_POINT));
         if t.onnx_rounding {
             picks
                 .else_when(pass.eq(Combine::FloatSubtract.passes() - 1), |b| b.set(multiplier, 0))
@@ -111,19 +119,19 @@ fn controls(
     let [_, shift_2] = delayed(m, "shift", takes, first.shift);
 
     m.comment("A half makes the integer round. A negated term's ties go down, so it gets a unit less.");
-    let [negated_1] = delayed(m, "negated", takes, first.inverted);
+    let [_, negated_2] = delayed(m, "negated", takes, first.inverted);
     let half = lit(FLOAT_SUM_BITS, 1 << (INTEGER_POINT - 1));
-    let mut constant = negated_1.mux(lit(FLOAT_SUM_BITS, (1 << (INTEGER_POINT - 1)) - 1), half);
-    let mut rounds_3 = None;
+    let mut constant = negated_2.mux(lit(FLOAT_SUM_BITS, (1 << (INTEGER_POINT - 1)) - 1), half);
+    let mut rounds_4 = None;
     if t.onnx_rounding {
-        let starts = m.wire("starts_float_add", is(Combine::FloatAdd) & !later);
-        let [start_1] = delayed(m, "start", takes, starts.mux(bias, 0));
-        let [bytes_1] = delayed(m, "start_shift", takes, pair.constant_shift);
+        let step = CONSTANT_SHIFT_STEP.ilog2();
         let start =
-            start_1.resize(FLOAT_SUM_BITS).unsigned() << cat([bytes_1, zeros(CONSTANT_SHIFT_STEP.ilog2())]);
-        constant = is_float_sum(t, combines[0]).mux(start, constant);
-        let [_, _, rounds] = delayed(m, "rounds", takes, starts | is(Combine::FloatSubtract));
-        rounds_3 = Some(rounds);
+            usage_2.bias.resize(FLOAT_SUM_BITS) << cat([usage_2.bias_exponent.bits(step, 2), zeros(step)]);
+        let starts = combines[1].eq(t.variant(Combine::FloatAdd)) & !usage_2.accumulates;
+        constant = is_float_sum(t, combines[1]).mux(starts.mux(start.unsigned(), 0), constant);
+        m.comment("Of two fused multiply-adds, the second is rounded only after the scaler adds them.");
+        let [_, _, _, rounds] = delayed(m, "rounds", takes, !(is(Combine::FloatAdd) & later));
+        rounds_4 = Some(rounds);
     }
     Controls {
         takes,
@@ -134,8 +142,9 @@ fn controls(
         combines,
         multiplier_1,
         shift_2,
-        constant_2: m.delay("constant_2", constant),
-        rounds_3,
+        gives_2: usage_2.gives,
+        constant_3: m.delay("constant_3", constant),
+        rounds_4,
     }
 }
 
@@ -143,8 +152,8 @@ fn is_float_sum(t: &Types, combine: Expr) -> Expr {
     any_of([Combine::FloatAdd, Combine::FloatSubtract].map(|float| combine.eq(t.variant(float))))
 }
 
-/// Stages 1 and 2 of a lane. Gives the product, and the input that is not scaled.
-fn multiply(m: &mut Module, t: &Types, shared: &Controls, byte: Expr, operand: Expr) -> (Expr, Expr) {
+/// Stages 1 and 2 of a lane. Gives the product, the sign of the input that is scaled, and the other input.
+fn multiply(m: &mut Module, t: &Types, shared: &Controls, byte: Expr, operand: Expr) -> [Expr; 3] {
     m.section("Stage 1: centre");
     let is = |of: Combine| shared.combine.eq(t.variant(of));
     let [byte, operand] =
@@ -158,42 +167,55 @@ fn multiply(m: &mut Module, t: &Types, shared: &Controls, byte: Expr, operand: E
         delayed(m, "other", shared.takes, centred(swapped.mux(byte, operand), shared.second));
 
     m.section("Stage 2: multiply");
-    m.comment("TFLite's first rounding moves the product away from zero by half of that rounding's unit.");
     let is = |of: Combine| shared.combines[0].eq(t.variant(of));
     let by_other = cat([other_1.unsigned(), zeros(PRODUCT_POINT)]).signed().resize(DOUBLE_BITS + 1);
-    let factor =
-        m.wire("factor", is(Combine::Multiply).mux(by_other, cat([zeros(1), shared.multiplier_1]).signed()));
-    let away = |headroom: u32| {
-        let place = DOUBLE_BITS - headroom - 1;
-        cat([scaled.msb().repeat(PRODUCT_BITS - place - 1), ones(1), zeros(place)])
-    };
-    let nudge = is(Combine::Add).mux(away(ADD_HEADROOM), is(Combine::Square).mux(away(SQUARE_HEADROOM), 0));
-    let nudge = m.wire("nudge", nudge.signed());
-    (m.delay("product_2", scaled.resize(PRODUCT_BITS) * factor.resize(PRODUCT_BITS) + nudge), other_2)
+    let multiplies = is(Combine::Multiply) | is(Combine::Prelu) & scaled.msb();
+    let factor = m.wire("factor", multiplies.mux(by_other, cat([zeros(1), shared.multiplier_1]).signed()));
+    let product = m.delay("product_2", scaled.resize(PRODUCT_BITS) * factor.resize(PRODUCT_BITS));
+    [product, m.delay("negative_2", scaled.msb()), other_2]
 }
 
-/// Stages 3 and 4 of a lane. Gives the term.
-fn align(m: &mut Module, t: &Types, shared: &Controls, product: Expr, other: Expr) -> Expr {
-    m.section("Stage 3: shift and add");
-    m.comment("The last bit tells whether the shift lost any.");
+/// Stages 3 to 5 of a lane. Gives the term, and whether the bias is its scale.
+fn align(
+    m: &mut Module,
+    t: &Types,
+    shared: &Controls,
+    [product, negative, other]: [Expr; 3],
+) -> (Expr, Expr) {
+    m.section("Stage 3: shift");
+    m.comment("TFLite's first rounding moves the product away from zero by half of that rounding's unit.");
     let is = |of: Combine| shared.combines[1].eq(t.variant(of));
-    let guarded =
-        m.wire("guarded", cat([product.unsigned(), zeros(GUARD_BITS)]).signed().resize(FLOAT_SUM_BITS));
-    let lost = m.wire("lost", (guarded.unsigned() & !(ones(FLOAT_SUM_BITS) << shared.shift_2)).any());
-    let shifted = m.wire("shifted", guarded >> shared.shift_2);
+    let away = |headroom: u32| {
+        let place = DOUBLE_BITS - headroom - 1;
+        cat([negative.repeat(PRODUCT_BITS - place - 1), ones(1), zeros(place)])
+    };
+    let nudge = is(Combine::Add).mux(away(ADD_HEADROOM), is(Combine::Square).mux(away(SQUARE_HEADROOM), 0));
+    let nudged = m.wire("nudged", product.unsigned() + nudge);
+    let guarded = m.wire("guarded", cat([nudged, zeros(GUARD_BITS)]).signed());
+    m.comment("The last bit tells whether the shift lost any.");
+    let lost = m.wire("lost", (guarded.unsigned() & !(ones(guarded.dim()) << shared.shift_2)).any());
+    let shifted = m.delay("shifted_3", (guarded >> shared.shift_2) | lost.resize(guarded.dim()).signed());
+    let other = m.delay("other_3", other);
+    m.comment("A float difference is multiplied twice: by the low bits in the bias, and then by the rest.");
+    let by_bias =
+        m.delay("by_bias_3", is(Combine::Prelu) & !negative | is(Combine::FloatSubtract) & !shared.gives_2);
+
+    m.section("Stage 4: add");
+    let is = |of: Combine| shared.combines[2].eq(t.variant(of));
     let halved = |headroom: u32| other.resize(FLOAT_SUM_BITS).unsigned() << (INTEGER_POINT + headroom - 1);
     let whole =
         is(Combine::Add).mux(halved(ADD_HEADROOM), is(Combine::Square).mux(halved(SQUARE_HEADROOM), 0));
-    let addend = m.wire("addend", whole | shared.constant_2);
-    let sum = m.delay("sum_3", ((shifted.unsigned() | lost.resize(FLOAT_SUM_BITS)) + addend).signed());
+    let addend = m.wire("addend", whole | shared.constant_3);
+    let sum = m.delay("sum_4", shifted.resize(FLOAT_SUM_BITS) + addend.signed());
+    let by_bias = m.delay("by_bias_4", by_bias);
 
-    m.section("Stage 4: round to an integer or a float32");
+    m.section("Stage 5: round to an integer or a float32");
     let mut term = sum.bits(INTEGER_POINT, FLOAT_SUM_BITS - INTEGER_POINT).signed().resize(total_bits(t));
-    match shared.rounds_3 {
+    match shared.rounds_4 {
         Some(rounds) => {
-            term = is_float_sum(t, shared.combines[2]).mux(round_to_float(m, t, sum, rounds), term)
+            term = is_float_sum(t, shared.combines[3]).mux(round_to_float(m, t, sum, rounds), term)
         }
-        None => m.unused("fraction", [sum.bits(0, INTEGER_POINT), shared.combines[2]]),
+        None => m.unused("fraction", [sum.bits(0, INTEGER_POINT), shared.combines[3]]),
     }
-    m.delay("term_4", term)
+    (m.delay("term_5", term), m.delay("by_bias_5", by_bias))
 }

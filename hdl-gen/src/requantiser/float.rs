@@ -41,10 +41,13 @@ fn float_rounder(t: &Types) -> Module {
     let excess = value.bits(FLOAT_BITS, excess_bits) ^ value.msb().repeat(excess_bits);
     let dropped = filled_down(&mut m, "dropped", enable.mux(excess, 0));
     let half = m.wire("half", highest(dropped));
-    let tie = m.wire("tie", (value.bits(0, excess_bits) & dropped).eq(half));
-    m.comment("A tie goes up, and clearing the last place as well makes it even.");
-    let cleared = m.wire("cleared", tie.mux(cat([dropped, dropped.bit(0)]), cat([zeros(1), dropped])));
-    m.assign(rounded, ((value.unsigned() + half.resize(bits)) & !cleared.resize(bits)).signed());
+    m.comment("It goes up from a half on, unless that is all and the last place is even.");
+    let others = m.wire("others", cat([half, zeros(1)]) | (dropped >> 1).resize(excess_bits + 1));
+    let has = |mask: Expr| (value.bits(0, mask.dim()) & mask).any();
+    let up = m.wire("up", has(half) & has(others));
+    let filled = m.wire("filled", value.unsigned() | dropped.resize(bits));
+    let carries = m.wire("carries", filled ^ (filled + 1));
+    m.assign(rounded, ((value.unsigned() ^ up.mux(carries, 0)) & !dropped.resize(bits)).signed());
     m
 }
 

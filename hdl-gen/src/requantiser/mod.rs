@@ -20,7 +20,7 @@ pub fn requantisers(t: &Types) -> Module {
     let mut m = Module::new(
         "requantisers",
         "Turns steps of sums into bytes, in order. Sums go straight to the scaler and leave 7 cycles later; \
-         element-wise operators take 4 more in the combiner. No stage ever stalls, so when a step is taken \
+         element-wise operators take 5 more in the combiner. No stage ever stalls, so when a step is taken \
          depends only on the operators. It must hold still until then.",
     );
     let lanes = t.n.step_lanes;
@@ -96,7 +96,7 @@ fn admit(
     );
     let is = |combine: Combine| finish.combine.eq(t.variant(combine));
     let plain = m.wire("plain", is(Combine::None));
-    let squares_ahead = is(Combine::Square).mux(inside.square_leaves, inside.holds_square);
+    let squares_ahead = is(Combine::Square).mux(inside.square_collides, inside.holds_square);
     let waits = m.wire("waits", plain.mux(inside.holds_any | looping, squares_ahead));
     let goes = m.wire("goes", valid & !waits);
     m.cover("sums_wait_for_the_combiner", valid & plain & inside.holds_any);

@@ -6,6 +6,8 @@ use pecring_sv::*;
 use crate::Types;
 
 pub const PASS_BITS: u32 = 2;
+/// Also the cycles between a square's two entries into the scaler.
+pub const SCALER_STAGES: u32 = 4;
 
 pub fn sum_bits(t: &Types) -> Dim {
     t.size("SumBits", SUM_BITS, "A sum of products.")
@@ -58,16 +60,19 @@ structure! {
         squares: 1, "Multiplies it by itself, and then scales that.";
         gives: 1, "Its product becomes a byte.";
         scale: scale(t) => Scale;
+        bias: signed(SUM_BITS), "With its exponent, the scale of the lanes that ask for it.";
+        bias_exponent: signed(EXPONENT_BITS);
         ending: ending(t) => Ending;
     }
 }
 
 bundle! {
-    /// What is in the combiner.
+    /// What is in the combiner. A square counts for as long as a new step would reach the scaler before its
+    /// second entry or with it.
     pub Occupancy() {
         holds_any: 1;
         holds_square: 1;
-        square_leaves: 1;
+        square_collides: 1;
     }
 }
 
@@ -76,6 +81,7 @@ bundle! {
     pub Terms(t: &Types) ["term_"] {
         valid: 1;
         values: t.n.step_lanes * total_bits(t);
+        by_bias: t.n.step_lanes;
         usage: term_use(t) => TermUse;
     }
 }

@@ -8,7 +8,6 @@ use super::records::*;
 use crate::Types;
 use crate::types::Of;
 
-const STAGES: u32 = 4;
 /// The multiplier is used in two halves, each of which fits an FPGA's DSP block with a sign.
 const LOW_BITS: u32 = MULTIPLIER_BITS / 2;
 /// Bits of a difference that is squared.
@@ -24,6 +23,7 @@ struct Controls {
     accumulates: Expr,
     sum_shift: Expr,
     scale: Rec<Scale>,
+    bias_scale: Rec<Scale>,
     squares_1: Expr,
     floats_1: Option<Expr>,
     twice_1: Expr,
@@ -54,12 +54,12 @@ pub fn scaler(t: &Types) -> Module {
 
     m.section("What travels beside the lanes");
     let usage = terms.usage;
-    let squaring = flags(&mut m, "squaring", STAGES, terms.valid & usage.squares);
+    let squaring = flags(&mut m, "squaring", SCALER_STAGES, terms.valid & usage.squares);
     let loops = m.wire("loops", squaring.msb());
     let takes = m.wire("takes", valid | terms.valid | loops);
     m.assert("one_enters", !(valid & terms.valid) & loops.implies(!valid & !terms.valid));
-    let giving = flags(&mut m, "giving", STAGES, valid | terms.valid & usage.gives | loops);
-    let lengthening = flags(&mut m, "lengthening", STAGES - 1, terms.valid & usage.lengthens);
+    let giving = flags(&mut m, "giving", SCALER_STAGES, valid | terms.valid & usage.gives | loops);
+    let lengthening = flags(&mut m, "lengthening", SCALER_STAGES - 1, terms.valid & usage.lengthens);
     let entering = m.wire("entering", valid.choose(ending, loops.choose(products.ending, usage.ending)));
     let [ending_1, _, ending_3, ending_4] = delayed(&mut m, "ending", takes, entering);
     let [_, _, _, scale_4] = delayed(&mut m, "square_scale", terms.valid, usage.scale);
@@ -67,6 +67,7 @@ pub fn scaler(t: &Types) -> Module {
     m.assign(products.valid, giving.msb());
     m.assign(products.ending, ending_4);
     let rounds = |ending: Rec<Ending>, rounding| ending.rounding.eq(t.variant(rounding));
+    let multiplier = cat([usage.bias.unsigned(), zeros(MULTIPLIER_BITS - SUM_BITS)]);
     let controls = Controls {
         takes_sums: valid,
         loops,
@@ -74,6 +75,7 @@ pub fn scaler(t: &Types) -> Module {
         accumulates: usage.accumulates,
         sum_shift,
         scale: m.wire("term_scale", loops.choose(scale_4, usage.scale)),
+        bias_scale: m.pack("bias_scale", scale(t), Scale { multiplier, exponent: usage.bias_exponent }),
         squares_1: squaring.bit(0),
         floats_1: t.onnx_rounding.then(|| m.wire("floats_1", is_float(t, ending_1.rounding))),
         twice_1: m.wire("rounds_twice_1", rounds(ending_1, Rounding::Double) & !squaring.bit(0)),
@@ -85,7 +87,8 @@ pub fn scaler(t: &Types) -> Module {
     m.section("Lanes");
     m.generate("gen_lane", "i", lanes, |m, i| {
         let channel = m.unpack("channel", channel, channels, i);
-        let inputs = [sums.part(i, sum_bits(t)), terms.values.part(i, total_bits(t))];
+        let by_bias = terms.valid & terms.by_bias.bit(i);
+        let inputs = [sums.part(i, sum_bits(t)), terms.values.part(i, total_bits(t)), by_bias];
         let product = m.reg_no_reset("product_4", signed(product_bits(t)));
         let (total, scale) = add(m, t, &controls, inputs, channel, product.q);
         let fitted = fit(m, t, &controls, total, scale);
@@ -102,7 +105,7 @@ fn add(
     m: &mut Module,
     t: &Types,
     shared: &Controls,
-    [sum, term]: [Expr; 2],
+    [sum, term, by_bias]: [Expr; 3],
     channel: Of<Channel>,
     product: Expr,
 ) -> (Expr, Rec<Scale>) {
@@ -122,7 +125,8 @@ fn add(
     });
     let own =
         m.pack("own_scale", scale(t), Scale { multiplier: channel.multiplier, exponent: channel.exponent });
-    (total.q, m.capture("scale_1", shared.takes, shared.takes_sums.choose(own, shared.scale)))
+    let scale = shared.takes_sums.choose(own, by_bias.choose(shared.bias_scale, shared.scale));
+    (total.q, m.capture("scale_1", shared.takes, scale))
 }
 
 /// Stage 2 of a lane. Gives the value, the signed multiplier and the exponent.
@@ -179,7 +183,7 @@ fn multiply(m: &mut Module, t: &Types, shared: &Controls, fitted: [Expr; 3], pro
         b.set(nudge, (shared.once_3 & negative).repeat(bits));
         b.when(shared.twice_3 & exponent.msb(), |b| b.set(nudge, away));
         if t.onnx_rounding {
-            b.when(shared.lengthens_3, |b| b.set(nudge, (product.q >> SUM_BITS).unsigned()));
+            b.when(shared.lengthens_3, |b| b.set(nudge, (product.q >> MULTIPLIER_BITS).unsigned()));
         }
     });
     m.assign(

@@ -40,7 +40,7 @@ fn configuration(seed: u64) -> Config {
             shared_kib: one_of(&[0, 8, 13, 32, 100]),
             shared_banks: one_of(&[2, 4, 8]),
             weight_rows: one_of(&[128, 256, 1024]),
-            channel_rows: one_of(&[64, 128]),
+            channel_rows: one_of(&[16, 32, 64, 128]),
         };
         if config.multipliers() <= MOST_MULTIPLIERS && config.checked().is_ok() {
             return config;

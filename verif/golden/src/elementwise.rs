@@ -20,7 +20,7 @@ fn tflite_sum(a: Image, b: Image, sign: i32, output: &Tensor) -> Vec<i32> {
     let scale_sum = Multiplier::new(common / (f64::from(HEADROOM) * f64::from(output.quantization.scale)));
     broadcast(a, b, output.shape, |x, y| {
         let sum = scale_a.apply(a.centred(x) * HEADROOM) + sign * scale_b.apply(b.centred(y) * HEADROOM);
-        scale_sum.apply(sum) + i32::from(output.quantization.zero_point)
+        scale_sum.apply(sum).saturating_add(output.quantization.zero_point.into())
     })
 }
 
@@ -61,7 +61,7 @@ pub fn multiply(arithmetic: Arithmetic, a: Image, b: Image, output: &Tensor) -> 
         broadcast(a, b, output.shape, scaled)
     } else {
         let multiplier = Multiplier::new(f64::from(scale_a) * f64::from(scale_b) / f64::from(scale));
-        broadcast(a, b, output.shape, |x, y| multiplier.apply(product(x, y)) + zero)
+        broadcast(a, b, output.shape, |x, y| multiplier.apply(product(x, y)).saturating_add(zero))
     }
 }
 
@@ -76,5 +76,21 @@ pub fn squared_difference(a: Image, b: Image, output: &Tensor) -> Vec<i32> {
     broadcast(a, b, output.shape, |x, y| {
         let difference = scale_a.apply(a.centred(x) * HEADROOM) - scale_b.apply(b.centred(y) * HEADROOM);
         scale_square.apply(difference * difference).saturating_add(output.quantization.zero_point.into())
+    })
+}
+
+pub fn prelu(arithmetic: Arithmetic, input: Image, slopes: Image, output: &Tensor) -> Vec<i32> {
+    let [from, to] = [input.quantization.scale, output.quantization.scale];
+    let [above, below] = [1.0, slopes.quantization.scale].map(|gain| {
+        let multiplier = Multiplier::new(f64::from(from) * f64::from(gain) / f64::from(to));
+        move |value: i32| match arithmetic.is_onnx() {
+            true => nearest_even(value as f32 * (from * gain / to)),
+            false => multiplier.apply(value),
+        }
+    });
+    broadcast(input, slopes, output.shape, |x, slope| {
+        let value = input.centred(x);
+        let scaled = if value >= 0 { above(value) } else { below(value * slopes.centred(slope)) };
+        scaled.saturating_add(output.quantization.zero_point.into())
     })
 }

@@ -122,6 +122,7 @@ fn run_node(graph: &Graph, node: &Node, tensors: &[Vec<i8>]) -> (Vec<i8>, Produc
         Op::Add => elementwise::add(arithmetic, input, inputs[1], output),
         Op::Sub => elementwise::subtract(arithmetic, input, inputs[1], output),
         Op::Mul => elementwise::multiply(arithmetic, input, inputs[1], output),
+        Op::Prelu => elementwise::prelu(arithmetic, input, inputs[1], output),
         Op::SquaredDifference => elementwise::squared_difference(input, inputs[1], output),
         Op::Max => widen(elementwise::broadcast(input, inputs[1], output.shape, i8::max)),
         Op::Min => widen(elementwise::broadcast(input, inputs[1], output.shape, i8::min)),

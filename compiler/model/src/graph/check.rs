@@ -95,7 +95,7 @@ impl Graph {
                 input.channels == output.channels
             }
             Op::Mean => output == Shape::new(1, 1, input.channels),
-            Op::Add | Op::Sub | Op::Mul | Op::SquaredDifference | Op::Max | Op::Min => {
+            Op::Add | Op::Sub | Op::Mul | Op::Prelu | Op::SquaredDifference | Op::Max | Op::Min => {
                 let other = self[node.inputs[1]].shape.dims();
                 (0..3).all(|i| from[i].max(other[i]) == to[i] && [1, to[i]].contains(&from[i].min(other[i])))
             }
@@ -132,6 +132,7 @@ impl Graph {
                 scales.product::<f32>() * conv.weight_scales.iter().copied().fold(0.0, f32::max)
             }
             Op::Mul => scales.product(),
+            Op::Prelu => scales.product::<f32>().max(self[node.inputs[0]].quantization.scale),
             Op::SquaredDifference => scales.fold(0.0, f32::max).powi(2),
             Op::Add | Op::Sub | Op::Mean | Op::AveragePool { .. } => scales.fold(0.0, f32::max),
             Op::Table(_) => 0.0,

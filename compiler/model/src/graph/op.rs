@@ -118,6 +118,9 @@ pub enum Op {
     Sub,
     /// Two inputs, broadcast as in [`Op::Add`].
     Mul,
+    /// The first input requantised, or below its zero point its product with the second, which holds the
+    /// slopes. They are broadcast as in [`Op::Add`].
+    Prelu,
     /// The square of the difference of two inputs, broadcast as in [`Op::Add`]. Only in TFLite.
     SquaredDifference,
     /// The larger stored value of two inputs, broadcast as in [`Op::Add`].
@@ -159,7 +162,7 @@ impl Op {
     /// Whether it combines two inputs value by value.
     pub fn is_binary(&self) -> bool {
         use Op::*;
-        matches!(self, Add | Sub | Mul | SquaredDifference | Max | Min)
+        matches!(self, Add | Sub | Mul | Prelu | SquaredDifference | Max | Min)
     }
 
     /// The window of a convolution or a pool.
@@ -181,6 +184,7 @@ impl Op {
             Op::Add => "Add",
             Op::Sub => "Sub",
             Op::Mul => "Mul",
+            Op::Prelu => "Prelu",
             Op::SquaredDifference => "SquaredDifference",
             Op::Max => "Max",
             Op::Min => "Min",

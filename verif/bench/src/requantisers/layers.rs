@@ -178,7 +178,9 @@ impl Layers {
         let shape = Shape::new(1, 1, 2 * count);
         let mut graph = self.graph(op.clone(), &[shape; 2], shape, spread);
         match op {
-            Op::Mul => graph.tensors[2].quantization.scale *= 2f32.powi(self.rng.random_range(-4..4)),
+            Op::Mul | Op::Prelu => {
+                graph.tensors[2].quantization.scale *= 2f32.powi(self.rng.random_range(-4..4))
+            }
             // The smallest of these steps make TFLite shift the square left.
             Op::SquaredDifference => {
                 graph.tensors[2].quantization.scale *= 2f32.powi(self.rng.random_range(-20..8))
@@ -211,7 +213,8 @@ impl Layers {
             let (a, b) = (real(a, qa), real(b, qb));
             let level = match op {
                 Op::Sub => a - b,
-                Op::Mul => a * b,
+                Op::Prelu if a >= 0.0 => a,
+                Op::Mul | Op::Prelu => a * b,
                 Op::SquaredDifference => (a - b) * (a - b),
                 _ => a + b,
             };

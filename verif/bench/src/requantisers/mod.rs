@@ -33,8 +33,8 @@ pub(crate) enum Work {
     Mixed,
 }
 
-const ELEMENTWISE: [Op; 8] =
-    [Op::Add, Op::Add, Op::Sub, Op::Sub, Op::Mul, Op::SquaredDifference, Op::Max, Op::Min];
+const ELEMENTWISE: [Op; 9] =
+    [Op::Add, Op::Add, Op::Sub, Op::Sub, Op::Mul, Op::Prelu, Op::SquaredDifference, Op::Max, Op::Min];
 
 pub(crate) fn cases(config: &Config) -> impl Strategy<Value = (Arithmetic, Work)> {
     let mut arithmetics = Arithmetic::ALL.to_vec();
