@@ -6,7 +6,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use commands::{Verdict, compile, explore, generate, output, run, synth, verify};
+use commands::{Verdict, compile, explore, generate, inspect, output, run, synth, verify};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -25,6 +25,8 @@ Exit codes: 0 success; 1 a mismatch or a failed check; 2 refused input or a miss
 enum Command {
     /// Write the accelerator's SystemVerilog, with its registers, driver, constraints and testbench
     Generate(generate::Arguments),
+    /// List a model's ports and layers, where each would run, and what blocks it
+    Inspect(inspect::Arguments),
     /// Compile a model into a program for one hardware build
     Compile(compile::Arguments),
     /// Run a model on the RTL, and compare every layer with the golden model
@@ -46,6 +48,7 @@ enum Command {
 fn execute(command: Command) -> anyhow::Result<Verdict> {
     match command {
         Command::Generate(arguments) => arguments.execute()?,
+        Command::Inspect(arguments) => arguments.execute()?,
         Command::Compile(arguments) => arguments.execute()?,
         Command::Run(arguments) => return arguments.execute(),
         Command::Verify(arguments) => return arguments.execute(),

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use pecring_compiler::{Estimate, LayerPlan, Program};
 use pecring_golden::Products;
+use pecring_model::{Model, Reference};
 use pecring_spec::record::Choice;
 use pecring_spec::registers::snake_case;
 use pecring_spec::trace::Activity;
@@ -28,6 +29,10 @@ pub struct Report {
     pub multipliers: u32,
     pub bus_bytes: u32,
     pub sram_bytes: u32,
+    /// The runtime whose results the model gives.
+    pub reference: Reference,
+    /// The layers that the format defines in float.
+    pub float_layers: Vec<String>,
     pub host_ops: Vec<String>,
     pub notes: Vec<String>,
     pub peak_activation_bytes: u64,
@@ -76,7 +81,7 @@ fn by_activity<T>(samples: &[T], activities: impl Fn(&T) -> Activities) -> BTree
 
 impl Report {
     /// The plan and the hardware, before any sample has run.
-    pub fn new(program: &Program, host_ops: Vec<String>) -> Report {
+    pub fn new(program: &Program, model: &Model) -> Report {
         let (description, config) = (&program.description, &program.description.config);
         Report {
             passed: true,
@@ -88,7 +93,9 @@ impl Report {
             multipliers: config.multipliers(),
             bus_bytes: config.bus_bytes,
             sram_bytes: hdl_gen::sram_bytes(config),
-            host_ops,
+            reference: model.reference,
+            float_layers: model.float_layers.clone(),
+            host_ops: model.host_ops(),
             notes: description.notes.clone(),
             peak_activation_bytes: description.peak_activation_bytes,
             handover_bytes: description.handover_bytes,

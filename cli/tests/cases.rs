@@ -10,7 +10,7 @@ const SMALL_BYTES: u64 = 50_000;
 
 fn main() {
     let mut trials = Vec::new();
-    for case in cases::find().unwrap() {
+    for case in cases::find().unwrap().into_iter().filter(|case| !case.must_be_refused()) {
         let mut runs = vec![("mac256", "--samples=1")];
         if case.model.metadata().unwrap().len() < SMALL_BYTES {
             runs.push(("mac16", "--samples=2 --stalls"));
@@ -33,12 +33,15 @@ fn main() {
 fn check(case: &Case, preset: &str, options: &str) -> Result<(), Failed> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_pecring"));
     command.arg("run").arg(&case.model).args(["--preset", preset]).args(options.split(' '));
+    command.arg(format!("--tolerance={}", case.tolerance()));
+    command.args(case.reference().map(|name| format!("--reference={name}")));
     for (option, stem) in [("--input", "inputs"), ("--expect", "expected")] {
         case.files(stem).iter().for_each(|file| _ = command.arg(option).arg(file));
     }
     let output = command.output()?;
     let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    if output.status.success() && text.contains("PASS") {
+    let refused = output.status.code() == Some(2) && text.contains("cannot run on the NPU");
+    if output.status.success() && text.contains("PASS") || refused && case.may_be_refused() {
         Ok(())
     } else {
         Err(format!("{command:?}\n{text}").into())

@@ -6,7 +6,7 @@ use pecring::explore::{Exploration, Point};
 use pecring::report::Report;
 use pecring_compiler::{PlanOptions, Program};
 use pecring_golden::{Builder, Layer, random};
-use pecring_model::{Arithmetic, Shape};
+use pecring_model::{Arithmetic, Model, Reference, Shape};
 use pecring_sim::{Conditions, Features, Outcome, Simulator};
 use pecring_spec::Config;
 
@@ -26,6 +26,12 @@ fn run() -> (Program, Vec<(Outcome, Duration)>) {
     (program, runs)
 }
 
+fn model_of(program: &Program) -> Model {
+    let (inputs, outputs, warnings) = Default::default();
+    let (graph, float_layers) = (program.graph.clone(), vec![HOSTILE.into()]);
+    Model { graph, inputs, outputs, reference: Reference::Micro, warnings, float_layers }
+}
+
 #[track_caller]
 fn check_inert(page: &str) {
     assert!(page.contains("&quot;&gt;&lt;script&gt;alert(1)&lt;/script&gt;"));
@@ -38,7 +44,8 @@ fn check_inert(page: &str) {
 #[test]
 fn a_run_shows_its_figures_and_hostile_names_as_text() {
     let (program, runs) = run();
-    let mut report = Report::new(&program, vec![HOSTILE.into()]);
+    let mut report = Report::new(&program, &model_of(&program));
+    report.host_ops.push(HOSTILE.into());
     report.notes.push(HOSTILE.into());
     report.add_simulation(&runs);
     let outcome = &runs[0].0;
@@ -53,7 +60,7 @@ fn a_run_shows_its_figures_and_hostile_names_as_text() {
     let fullest = program.live_bytes().iter().map(|bytes| bytes.iter().sum()).max().unwrap();
     assert!((8 * 8 * 8..=program.description.peak_activation_bytes).contains(&fullest), "{fullest}");
 
-    let mut failed = Report::new(&program, Vec::new());
+    let mut failed = Report::new(&program, &model_of(&program));
     failed.fail(HOSTILE.into());
     let page = pecring::html::run_page("model", HOSTILE, &failed, &program, None);
     check_inert(&page);

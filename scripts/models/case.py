@@ -22,10 +22,21 @@ class Case:
     model: bytes
     inputs: list[list[Array]]
     outputs: list[list[Array]]
+    # The largest difference allowed, where the runtime computes a layer in float.
+    tolerance: float = 0.0
+    # For each sample, the first output before it is rounded.
+    real: Sequence[Array] = ()
+    # The runtime, if it is not the one that pecring would choose.
+    reference: str = ""
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True)
         (folder / self.file_name).write_bytes(self.model)
+        for name, text in (("tolerance.txt", self.tolerance), ("reference.txt", self.reference)):
+            if text:
+                (folder / name).write_text(f"{text}\n")
+        if self.real:
+            np.save(folder / "real.npy", np.concatenate(self.real))
         for stem, samples in (("inputs", self.inputs), ("expected", self.outputs)):
             for index, arrays in enumerate(zip(*samples, strict=True)):
                 np.save(folder / (f"{stem}_{index}.npy" if index else f"{stem}.npy"), np.stack(arrays))

@@ -13,6 +13,7 @@ import onnx_net
 import onnx_steps
 import tflite_net
 import tflite_steps
+from ai_edge_litert import schema_py_generated as schema
 from case import Tensor
 
 
@@ -37,14 +38,65 @@ def float_tflite(net: tflite_net.Net, x: Tensor) -> Tensor:
 
 
 def unsupported_tflite(net: tflite_net.Net, x: Tensor) -> Tensor:
-    x = tflite_steps.softmax(net, net.op("ELU", [x], net.fresh(x.shape)))
     x = net.op("RELU", [x], net.fresh(x.shape))
-    return net.op("BATCH_MATMUL", [x, x], net.fresh([1, 4, 5, 5]), options="BatchMatMul", adjY=True)
+    for _ in range(2):
+        x = net.op("L2_NORMALIZATION", [x], net.fresh(x.shape))
+    x = tflite_steps.softmax(net, x)
+    return net.op("GATHER", [x, x], net.fresh(x.shape))
 
 
 def unsupported_onnx(net: onnx_net.Net, x: Tensor) -> Tensor:
-    x = net.layer("Erf", [net.layer("Relu", [net.layer("Elu", [x], x)], x)], x)
-    return net.layer("Resize", [x], x, mode="linear")
+    x = net.layer("Tanh", [x], x)
+    x = net.layer("LRN", [net.layer("Softmax", [net.layer("Sin", [x], x)], x)], x, size=3)
+    return net.layer("Resize", [x], x, mode="cubic")
+
+
+def unsupported_reader(net: onnx_net.Net, x: Tensor) -> Tensor:
+    """The pool's result stays in float only because of the operator after it."""
+    return net.quantized(net.node("Sin", [net.node("GlobalAveragePool", [net.real(x)])]), x)
+
+
+def int16_tflite(net: tflite_net.Net, x: Tensor) -> Tensor:
+    net.graph.tensors[x.key].type = schema.TensorType.INT16
+    return net.op("RELU", [x], net.tensor(x.shape, 0.5, 0, np.int16))
+
+
+def int16_onnx(net: onnx_net.Net, x: Tensor) -> Tensor:
+    net.dtype = np.int16
+    return net.quantized(net.node("GlobalAveragePool", [net.real(x)]), x)
+
+
+def conv_tflite(weights_zero: int = 0, bias_scale: float = 0.005, **options: int) -> bytes:
+    def build(net: tflite_net.Net, x: Tensor) -> Tensor:
+        weights = net.constant(np.ones([2, 1, 1, 3], np.int8), [0.01], weights_zero)
+        inputs, y = [x, weights, net.constant(np.full(2, 900, np.int32), [bias_scale])], net.fresh([1, 4, 5, 2])
+        return net.op("CONV_2D", inputs, y, options="Conv2D", strideH=1, strideW=1, **options)
+
+    return tflite(build)
+
+
+def unequal_concat(net: tflite_net.Net, x: Tensor) -> Tensor:
+    other = net.op("RELU", [x], net.fresh(x.shape))
+    return net.op("CONCATENATION", [x, other], net.like(x, [1, 4, 5, 6]), options="Concatenation", axis=3)
+
+
+def activated_concat(net: tflite_net.Net, x: Tensor) -> Tensor:
+    y = net.like(x, [1, 4, 5, 6])
+    return net.op("CONCATENATION", [x, x], y, options="Concatenation", axis=3, fusedActivationFunction=1)
+
+
+def wide_conv(bias_zero: int) -> bytes:
+    """As PyTorch writes it, with the bias's zero points made by ConstantOfShape."""
+
+    def build(net: onnx_net.Net, x: Tensor) -> Tensor:
+        value = onnx.numpy_helper.from_array(np.array([bias_zero], np.int32))
+        zeros = net.node("Cast", [net.node("ConstantOfShape", [net.constant([300])], value=value)], to=6)
+        bias = [net.constant(np.ones(300), np.int32), net.constant(np.full(300, 0.05), np.float32), zeros]
+        weights = [net.constant(np.ones([300, 3, 1, 1]), np.int8), net.constant(0.1, np.float32)]
+        operands = [net.real(x), net.node("DequantizeLinear", weights), net.node("DequantizeLinear", bias, axis=0)]
+        return net.quantized(net.node("Conv", operands), x)
+
+    return quantised_onnx(build)
 
 
 def cyclic_tflite(net: tflite_net.Net, x: Tensor) -> Tensor:
@@ -60,13 +112,6 @@ def cyclic_onnx(net: onnx_net.Net, x: Tensor) -> Tensor:
 
 def two_inputs(net: tflite_net.Net, x: Tensor) -> Tensor:
     return net.op("ADD", [x, net.input(net.fresh([1, 3]))], net.fresh(x.shape, 0.5), options="Add")
-
-
-def mixed_signs(net: onnx_net.Net, x: Tensor) -> Tensor:
-    signed = net.real(net.layer("Add", [x, x], x))
-    net.dtype = np.uint8
-    unsigned = net.quantized(net.node("Tanh", [signed]), Tensor("", x.shape, 0.01, 100))
-    return net.layer("Add", [unsigned, unsigned], unsigned)
 
 
 def narrowed_conv(net: onnx_net.Net, x: Tensor) -> Tensor:
@@ -102,8 +147,20 @@ def main(folder: Path) -> None:
         "two_inputs.tflite": tflite(two_inputs),
         "conv.onnx": quantised_onnx(onnx_steps.conv),
         "tied_average.onnx": quantised_onnx(lambda net, x: net.layer("AveragePool", [x], x, kernel_shape=[2, 2])),
-        "odd_average.onnx": quantised_onnx(lambda net, x: net.layer("AveragePool", [x], x, kernel_shape=[3, 3])),
-        "mixed_signs.onnx": quantised_onnx(mixed_signs),
+        "unsupported_reader.onnx": quantised_onnx(unsupported_reader),
+        "int16.tflite": tflite(int16_tflite),
+        "int16.onnx": quantised_onnx(int16_onnx),
+        "weight_zero_point.tflite": conv_tflite(weights_zero=9),
+        "bias_scale.tflite": conv_tflite(bias_scale=0.05),
+        "wide_sums.tflite": conv_tflite(quantizedBiasType=schema.TensorType.INT64),
+        "unequal_concat.tflite": tflite(unequal_concat),
+        "activated_concat.tflite": tflite(activated_concat),
+        "relu6.tflite": tflite(tflite_steps.function("RELU6")),
+        "wide_conv.onnx": wide_conv(0),
+        "bias_zero_point.onnx": wide_conv(5),
+        "unknown_attribute.onnx": quantised_onnx(lambda net, x: net.layer("Tanh", [x], x, steepness=2)),
+        "mistyped_attribute.onnx": quantised_onnx(lambda net, x: net.layer("LeakyRelu", [x], x, alpha=1)),
+        "extra_input.onnx": quantised_onnx(lambda net, x: net.layer("Tanh", [x, x], x)),
         "narrowed_conv.onnx": quantised_onnx(narrowed_conv),
     }
     folder.mkdir(parents=True, exist_ok=True)

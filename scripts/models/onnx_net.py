@@ -1,14 +1,25 @@
 """Writes quantised ONNX models, in QDQ or QOperator form, and runs them on ONNX Runtime."""
 
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import onnxruntime
 from case import SAMPLES, Array, Case, Dice, Tensor
 from onnx import helper, numpy_helper
 
+onnxruntime.set_default_logger_severity(4)
+
 STANDARD_QOPERATORS = {"QLinearConv", "QLinearMatMul"}
+# What is left of a sum in an optimised graph if the runtime has not fused it into an integer kernel.
+FLOAT_SUMS = {"Conv", "FusedConv", "NhwcFusedConv", "ConvTranspose", "Gemm", "FusedGemm", "MatMul", "FusedMatMul"}
+FLOAT_SUMS |= {"AveragePool", "GlobalAveragePool", "ReduceMean", "BatchNormalization", "Softmax"}
+# These too can be a step off, in some of their forms.
+FLOAT_LAYERS = FLOAT_SUMS | {"QLinearAveragePool", "Add", "Sub", "Mul", "Div", "Pow", "PRelu", "Resize", "Upsample"}
+FLOAT_LAYERS |= {"Elu", "Erf", "Exp", "Gelu", "Mish", "Reciprocal", "Softplus", "Sqrt", "LogSoftmax"}
 
 
 class Net(Dice):
@@ -21,7 +32,8 @@ class Net(Dice):
         self.constants: list[Any] = []
         self.inputs: list[Any] = []
         self.feeds: list[list[Array]] = [[] for _ in range(SAMPLES)]
-        self.float_outputs: set[str] = set()
+        self.opset = 17
+        self.float_inputs = True
 
     def constant(self, values: Any, dtype: Any = np.int64) -> str:
         self.constants.append(numpy_helper.from_array(np.array(values, dtype), f"c{len(self.constants)}"))
@@ -38,7 +50,7 @@ class Net(Dice):
         return Tensor("", list(shape), self.near(scale), self.zero())
 
     def input(self, x: Tensor) -> Tensor:
-        name, is_float = f"input{len(self.inputs)}", self.chance()
+        name, is_float = f"input{len(self.inputs)}", self.chance() and self.float_inputs
         for feed in self.feeds:
             feed.append(self.reals(x) if is_float else self.values(x.shape))
         kind = helper.np_dtype_to_tensor_dtype(self.feeds[0][-1].dtype)
@@ -73,25 +85,32 @@ class Net(Dice):
         return y if self.packed else self.quantized(y.key, y)
 
     def as_float(self, name: str, shape: list[int]) -> Tensor:
-        self.float_outputs.add(name)
         return Tensor(name, shape, 0.0, 0)
 
     def serialized(self, outputs: Sequence[Tensor]) -> bytes:
-        types = [np.dtype(np.float32 if y.key in self.float_outputs else self.dtype) for y in outputs]
-        kinds = map(helper.np_dtype_to_tensor_dtype, types)
-        ports = [helper.make_tensor_value_info(y.key, kind, None) for y, kind in zip(outputs, kinds, strict=True)]
+        ports = [onnx.ValueInfoProto(name=y.key) for y in outputs]
         graph = helper.make_graph(self.nodes, "random", self.inputs, ports, self.constants)
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-        return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString())
+        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid("com.microsoft", 1)]
+        return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString())
 
     def case(self, outputs: Sequence[Tensor]) -> Case:
         return run(self.serialized(outputs), self.feeds)
 
 
-def run(model: bytes, feeds: list[list[Array]]) -> Case:
+def session(model: bytes) -> tuple[Any, set[str]]:
+    """A session, and the operators of the graph that it runs."""
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.qdqisint8allowed", "1")
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    session = onnxruntime.InferenceSession(model, options)
-    names = [port.name for port in session.get_inputs()]
-    return Case("model.onnx", model, feeds, [session.run(None, dict(zip(names, feed, strict=True))) for feed in feeds])
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    with tempfile.TemporaryDirectory() as folder:
+        options.optimized_model_filepath = str(Path(folder, "optimised.onnx"))
+        made = onnxruntime.InferenceSession(model, options, enable_fallback=False)
+        return made, {node.op_type for node in onnx.load(options.optimized_model_filepath).graph.node}
+
+
+def run(model: bytes, feeds: list[list[Array]], step: float = 1.0) -> Case:
+    """`step` is one step of the outputs, in their own units."""
+    runtime, operators = session(model)
+    names = [port.name for port in runtime.get_inputs()]
+    outputs = [runtime.run(None, dict(zip(names, feed, strict=True))) for feed in feeds]
+    return Case("model.onnx", model, feeds, outputs, 1.01 * step if operators & FLOAT_LAYERS else 0.0)

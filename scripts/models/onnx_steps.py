@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 from case import Case, Tensor, slide
-from onnx_net import Net
+from onnx import helper
+from onnx_net import FLOAT_SUMS, Net, session
 
 Step = Callable[[Net, Tensor], Tensor]
 
@@ -125,7 +126,7 @@ def binary(op: str) -> Step:
         else:
             other.key = net.constant(net.values(shape), net.dtype)
         y = net.fresh(x.shape, 128 * x.scale * other.scale if op == "Mul" else x.scale + other.scale)
-        return net.layer(op, net.one_of([[x, other], [other, x]]), y, op != "Sub")
+        return net.layer(op, net.one_of([[x, other], [other, x]]), y, op in ("Add", "Mul"))
 
     return named(op, step)
 
@@ -158,6 +159,34 @@ def pad(net: Net, x: Tensor) -> Tensor:
     shape = list(map(sum, zip(x.shape, before, after, strict=True)))
     value = net.constant(x.zero, net.dtype) if net.packed else net.constant(net.one_of([0, net.near(0.5)]), np.float32)
     return net.move("Pad", x, shape, [net.constant(before + after), value])
+
+
+def mirror_pad(net: Net, x: Tensor) -> Tensor:
+    before, after = ([0, 0, *(net.within(0, min(2, size - 1)) for size in x.shape[2:])] for _ in range(2))
+    shape = list(map(sum, zip(x.shape, before, after, strict=True)))
+    return net.move("Pad", x, shape, [net.constant(before + after)], mode=net.one_of(["reflect", "edge"]))
+
+
+def repeat(net: Net, x: Tensor) -> Tensor:
+    if net.chance():
+        copies = [1, *(net.within(1, 2) for _ in range(3))]
+        return net.move("Tile", x, [size * more for size, more in zip(x.shape, copies, strict=True)], [net.constant(copies)])
+    row = net.move("Gather", x, [*x.shape[:2], 1, x.shape[3]], [net.constant([0])], axis=2)
+    return net.move("Expand", row, [*x.shape[:2], 3, x.shape[3]], [net.constant([3, 1])])
+
+
+def retype(net: Net, x: Tensor) -> Tensor:
+    """From int8 to uint8 or back, so that one network adds and multiplies in both."""
+    real = net.node("Tanh", [net.real(x)])
+    net.dtype, net.lowest = (np.int8, -128) if net.dtype == np.uint8 else (np.uint8, 0)
+    return net.quantized(real, net.fresh(x.shape, 0.01))
+
+
+def no_ops(net: Net, x: Tensor) -> Tensor:
+    """What PyTorch's exporter leaves between a quantiser and the next dequantiser."""
+    kind = helper.np_dtype_to_tensor_dtype(np.dtype(net.dtype))
+    real = net.real(Tensor(net.node("Cast", [x.key], to=kind), x.shape, x.scale, x.zero))
+    return net.quantized(net.node("Abs", [net.node("Dropout", [net.node("Cast", [real], to=1)])]), x)
 
 
 def concat(net: Net, x: Tensor) -> Tensor:
@@ -250,6 +279,11 @@ def softmax(net: Net, x: Tensor) -> Tensor:
     return net.layer("Softmax", [x], y, axis=net.one_of([1, -1]), **opset)
 
 
+def arg_max(net: Net, x: Tensor) -> Tensor:
+    attributes = {"axis": net.within(1, 3), "keepdims": net.within(0, 1), "select_last_index": net.within(0, 1)}
+    return Tensor(net.node("ArgMax", [net.real(x)], 1, **attributes), [], 0.0, 0)
+
+
 def dequantize(net: Net, x: Tensor) -> Tensor:
     return net.as_float(net.real(x), x.shape)
 
@@ -268,10 +302,11 @@ def named(name: str, step: Step) -> Step:
 
 BODY: list[Step] = [conv, conv, conv, conv_1d, gemm, matmul, max_pool, global_average_pool, reduce_max, swish]
 BODY += [pad, concat, slices, split, gather, resize, transpose, blocks, shape_arithmetic, requantize]
-BODY += map(binary, ["Add", "Sub", "Mul"])
-BODY += map(function, ["Relu", "Clip", "Div", "LeakyRelu", "Sigmoid", "Tanh", "HardSigmoid", "HardSwish"])
+BODY += [mirror_pad, repeat, retype, no_ops]
+BODY += map(binary, ["Add", "Sub", "Mul", "Max", "Min"])
+BODY += map(function, ["Relu", "Clip", "Div", "LeakyRelu", "Sigmoid", "Tanh", "HardSigmoid", "HardSwish", "Neg", "Floor"])
 # The two means may be a step off, which a later layer could magnify.
-ENDS: list[Step] = [average_pool, reduce_mean, softmax, dequantize, float_tail]
+ENDS: list[Step] = [average_pool, reduce_mean, softmax, arg_max, dequantize, float_tail]
 FOCUSES = [(form, step) for form in ("onnx_qdq", "onnx_qoperator") for step in dict.fromkeys(BODY + ENDS)]
 
 
@@ -282,4 +317,14 @@ def case(rng: np.random.Generator, form: str, focus: Step) -> Case:
     for _ in range(net.within(0, 3)):
         x = net.one_of(BODY)(net, x)
         outputs += [x] * net.chance(0.3)
+    # Two quantisers in a row can leave a layer in float, whose ties a later layer would magnify.
+    if net.nodes and session(net.serialized([x]))[1] & FLOAT_SUMS:
+        return case(rng, form, focus)
     return net.case([focus(net, x), *outputs])
+
+
+def alone(rng: np.random.Generator, packed: bool, step: Step) -> tuple[Net, Tensor]:
+    """A network of one step on an 8-bit input, and its result."""
+    net = Net(rng, bool(rng.integers(2)), packed)
+    net.float_inputs = False
+    return net, step(net, net.input(net.fresh([1, net.within(2, 6), *net.pair(4, 8)])))

@@ -2,6 +2,7 @@
 
 Each network is written as a model file and run by TFLite Micro, LiteRT or ONNX Runtime. The folders
 that result are cases for the golden model's `cases` test, and models for `pecring run`.
+Some vary one attribute, scale or neighbour of a layer; each of those must match or be refused.
 """
 
 import argparse
@@ -13,20 +14,26 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import onnx_float_steps
 import onnx_recipe
 import onnx_steps
+import onnx_variants
 import tflite_steps
+import tflite_variants
 from case import Case
 
 
 def cases(seed: int, rounds: int) -> Iterator[tuple[str, Case]]:
-    """In each round, every step ends a network once in every form that has it."""
+    """In each round, every step ends a network once in every form that has it. The variants follow."""
     for number in range(seed, seed + rounds):
-        for module in (tflite_steps, onnx_steps):
+        for module in (tflite_steps, onnx_steps, onnx_float_steps):
             for form, step in module.FOCUSES:
                 name = f"{form}_{step.__name__}_{number}"
                 yield name, module.case(np.random.default_rng(list(name.encode())), form, step)
         yield f"onnx_recipe_{number}", onnx_recipe.case(np.random.default_rng(number))
+    for variants in (tflite_variants.variants, onnx_variants.attribute_variants, onnx_variants.neighbour_variants):
+        for name, case in variants(np.random.default_rng(seed)):
+            yield f"doubtful_{name}", case
 
 
 def check_recipes() -> None:
@@ -47,6 +54,7 @@ def main() -> int:
     if arguments.keep and arguments.keep.exists():
         parser.error(f"{arguments.keep} exists; name a new folder")
     check_recipes()
+    tflite_variants.check_tables()
     with tempfile.TemporaryDirectory() as scratch:
         folder = (arguments.keep or Path(scratch)).resolve()
         for name, case in cases(arguments.seed, arguments.rounds):

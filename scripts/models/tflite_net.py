@@ -10,8 +10,8 @@ from ai_edge_litert import schema_py_generated as schema
 from case import SAMPLES, Array, Case, Dice, Tensor
 from tflite_micro.python.tflite_micro import runtime as micro
 
-# LiteRT's reference kernels stand in for these, which TFLite Micro lacks.
-NOT_IN_MICRO = {"RELU_N1_TO_1", "RELU_0_TO_1", "TILE"}
+# A model with one of these, which TFLite Micro lacks, follows LiteRT.
+NOT_IN_MICRO = {"GELU", "REDUCE_PROD", "RELU_N1_TO_1", "RELU_0_TO_1", "TILE"}
 
 
 def table(kind: str, **fields: Any) -> Any:
@@ -23,8 +23,9 @@ def table(kind: str, **fields: Any) -> Any:
 
 
 class Net(Dice):
-    def __init__(self, rng: np.random.Generator, unsigned: bool) -> None:
+    def __init__(self, rng: np.random.Generator, unsigned: bool, reference: str = "") -> None:
         super().__init__(rng, unsigned)
+        self.reference = reference
         self.graph = table("SubGraph", tensors=[], operators=[], inputs=[], outputs=[])
         self.buffers = [table("Buffer")]
         self.names: list[str] = []
@@ -76,6 +77,9 @@ class Net(Dice):
         self.graph.outputs = [output.key for output in outputs]
         numbers = [getattr(schema.BuiltinOperator, name) for name in self.names]
         codes = [table("OperatorCode", builtinCode=code, deprecatedBuiltinCode=min(code, 127)) for code in numbers]
+        for code in codes:
+            # LiteRT has no first version of this one.
+            code.version = 2 if code.builtinCode == schema.BuiltinOperator.BROADCAST_TO else 1
         model = table("Model", version=3, operatorCodes=codes, subgraphs=[self.graph], buffers=self.buffers)
         builder = flatbuffers.Builder()
         builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
@@ -83,8 +87,9 @@ class Net(Dice):
 
     def case(self, outputs: Sequence[Tensor]) -> Case:
         data = self.serialized(outputs)
-        run = run_litert if self.dtype == np.uint8 or NOT_IN_MICRO & set(self.names) else run_micro
-        return Case("model.tflite", data, self.feeds, [run(data, feed, len(outputs)) for feed in self.feeds])
+        run = run_litert if self.reference or self.dtype == np.uint8 or NOT_IN_MICRO & set(self.names) else run_micro
+        results = [run(data, feed, len(outputs)) for feed in self.feeds]
+        return Case("model.tflite", data, self.feeds, results, reference=self.reference)
 
 
 def run_micro(model: bytes, inputs: list[Array], outputs: int) -> list[Array]:

@@ -47,6 +47,15 @@ def depthwise(net: Net, x: Tensor) -> Tensor:
     return net.op("DEPTHWISE_CONV_2D", inputs, y, options="DepthwiseConv2D", depthMultiplier=multiplier, **options)
 
 
+def transposed_conv(net: Net, x: Tensor) -> Tensor:
+    kernel, stride, valid = net.pair(1, 4), net.pair(1, 3), net.within(0, 1)
+    size = [x.shape[1 + axis] * stride[axis] + valid * max(0, kernel[axis] - stride[axis]) for axis in (0, 1)]
+    y = net.fresh([1, *size, net.within(1, 6)])
+    _, weights, bias = weighted(net, x, y, [y.shape[3], *kernel, x.shape[3]], 0)
+    options = {"padding": valid, "strideH": stride[0], "strideW": stride[1], "fusedActivationFunction": net.within(0, 1)}
+    return net.op("TRANSPOSE_CONV", [net.integers(y.shape), weights, x, bias], y, options="TransposeConv", **options)
+
+
 def conv_1d(net: Net, x: Tensor) -> Tensor:
     row = reshape(net, x, [1, x.shape[1] * x.shape[2], x.shape[3]])
     y = conv(net, net.op("EXPAND_DIMS", [row, net.integers(1)], net.like(x, [1, *row.shape])))
@@ -120,6 +129,32 @@ def binary(name: str) -> Step:
     return named(name, step)
 
 
+def paired(name: str) -> Step:
+    """An operator on two tensors that has no options."""
+
+    def step(net: Net, x: Tensor) -> Tensor:
+        shape = net.one_of([x.shape, x.shape[3:], [1]])
+        if name == "PRELU":
+            return net.op(name, [x, net.constant(net.values(shape), [0.004], net.zero())], net.fresh(x.shape, x.scale))
+        if name == "SQUARED_DIFFERENCE":
+            return net.op(name, [x, net.input(net.fresh(shape, x.scale))], net.fresh(x.shape, 200 * x.scale**2))
+        return net.op(name, [x, net.input(net.like(x, shape))], net.like(x, x.shape))
+
+    return named(f"paired_{name}", step)
+
+
+def swish(net: Net, x: Tensor) -> Tensor:
+    return net.op("MUL", [x, function("LOGISTIC")(net, x)], net.fresh(x.shape, x.scale), options="Mul")
+
+
+def in_float(name: str) -> Step:
+    def step(net: Net, x: Tensor) -> Tensor:
+        real = dequantize(net, function("RELU")(net, x) if name == "SQRT" else x)
+        return net.op("QUANTIZE", [net.op(name, [real], net.tensor(x.shape, dtype=np.float32))], net.fresh(x.shape))
+
+    return named(name, step)
+
+
 def function(name: str) -> Step:
     def step(net: Net, x: Tensor) -> Tensor:
         match name:
@@ -129,6 +164,10 @@ def function(name: str) -> Step:
                 return net.op(name, [x], net.tensor(x.shape, 1 / 128, net.lowest + 128))
             case "LEAKY_RELU":
                 return net.op(name, [x], net.fresh(x.shape, x.scale), options="LeakyRelu", alpha=net.near(0.2))
+            case "GELU":
+                return net.op(name, [x], net.fresh(x.shape, x.scale), options="Gelu", approximate=net.chance())
+            case "RSQRT":
+                return net.op(name, [function("RELU")(net, x)], net.fresh(x.shape, 0.2 / x.scale**0.5 / 50))
             case "MAXIMUM" | "MINIMUM":
                 return net.op(name, [x, net.constant(net.values([1]), [x.scale], x.zero)], net.like(x, x.shape))
         return net.op(name, [x], net.fresh(x.shape, x.scale))
@@ -142,6 +181,18 @@ def pad(net: Net, x: Tensor) -> Tensor:
     if net.chance():
         return net.op("PAD", [x, net.integers(amounts)], y)
     return net.op("PADV2", [x, net.integers(amounts), net.constant(net.values([1]), [x.scale], x.zero)], y)
+
+
+def mirror_pad(net: Net, x: Tensor) -> Tensor:
+    amounts = [[0, 0], *(net.pair(0, min(2, size - 1)) for size in x.shape[1:3]), [0, 0]]
+    y = net.like(x, [size + sum(amount) for size, amount in zip(x.shape, amounts, strict=True)])
+    return net.op("MIRROR_PAD", [x, net.integers(amounts)], y, options="MirrorPad", mode=net.within(0, 1))
+
+
+def broadcast(net: Net, x: Tensor) -> Tensor:
+    row = reshape(net, x, [1, 1, x.shape[1] * x.shape[2], x.shape[3]])
+    y = net.like(x, [1, 2, *row.shape[2:]])
+    return net.op("BROADCAST_TO", [row, net.integers(y.shape)], y)
 
 
 def concat(net: Net, x: Tensor) -> Tensor:
@@ -207,6 +258,14 @@ def resize(net: Net, x: Tensor) -> Tensor:
     return net.op("RESIZE_NEAREST_NEIGHBOR", [x, net.integers(size)], y, options="ResizeNearestNeighbor", **mode)
 
 
+def bilinear(net: Net, x: Tensor) -> Tensor:
+    mode = net.one_of([{}, {"alignCorners": True}, {"halfPixelCenters": True}])
+    ends = int("alignCorners" in mode)
+    size = [(each - ends) * net.one_of([1, 2, 2, 4, 8 << ends]) + ends for each in x.shape[1:3]]
+    y = net.like(x, [1, *size, x.shape[3]])
+    return net.op("RESIZE_BILINEAR", [x, net.integers(size)], y, options="ResizeBilinear", **mode)
+
+
 def tile(net: Net, x: Tensor) -> Tensor:
     axis, copies = net.within(1, 3), net.within(2, 3)
     shape = [size * copies if index == axis else size for index, size in enumerate(x.shape)]
@@ -266,6 +325,18 @@ def log_softmax(net: Net, x: Tensor) -> Tensor:
     return net.op("LOG_SOFTMAX", [x], net.tensor(x.shape, 1 / 16, net.lowest + 255))
 
 
+def arg_max(net: Net, x: Tensor) -> Tensor:
+    axis = net.within(1, 3)
+    y = net.tensor(x.shape[:axis] + x.shape[axis + 1 :], dtype=np.int32)
+    return net.op("ARG_MAX", [x, net.integers([axis])], y, options="ArgMax", outputType=2)
+
+
+def product_of_shape(net: Net, x: Tensor) -> Tensor:
+    shape, size = net.op("SHAPE", [x], net.tensor([4], dtype=np.int32), options="Shape", outType=2), math.prod(x.shape)
+    total = net.op("REDUCE_PROD", [shape, net.integers([0])], net.tensor([1], dtype=np.int32), options="Reducer", keepDims=True)
+    return net.op("RESHAPE", [x, total], net.like(x, [size]))
+
+
 def dequantize(net: Net, x: Tensor) -> Tensor:
     return net.op("DEQUANTIZE", [x], net.tensor(x.shape, dtype=np.float32))
 
@@ -292,24 +363,23 @@ COMMON += [*map(reduce, ["MEAN", "REDUCE_MAX"]), *map(binary, ["ADD", "SUB", "MU
 COMMON += map(
     function, ["RELU", "RELU6", "LEAKY_RELU", "HARD_SWISH", "TANH", "LOGISTIC", "QUANTIZE", "MAXIMUM", "MINIMUM"]
 )
-BODY = {"tflite_int8": [*COMMON, fully_connected, matmul, shape_arithmetic], "tflite_uint8": COMMON}
-ENDS: dict[str, list[Step]] = {
-    "tflite_int8": [softmax, log_softmax, dequantize, float_tail, to_uint8],
-    "tflite_uint8": [
-        fully_connected,
-        batched_dilation,
-        tile,
-        softmax,
-        log_softmax,
-        dequantize,
-        *map(function, ["RELU_N1_TO_1", "RELU_0_TO_1"]),
-    ],
-}
+COMMON += [mirror_pad, broadcast, swish, fully_connected, *map(paired, ["MAXIMUM", "MINIMUM", "PRELU"])]
+INT8: list[Step] = [*COMMON, matmul, shape_arithmetic, paired("SQUARED_DIFFERENCE")]
+INT8 += [*map(function, ["GELU", "ELU", "ABS", "RSQRT"]), *map(in_float, ["SQUARE", "SQRT", "NEG"])]
+BODY = {"tflite_int8": INT8, "tflite_litert": INT8, "tflite_uint8": COMMON}
+# Steps that end a network, or that would make it large.
+LAST: list[Step] = [softmax, log_softmax, arg_max, dequantize, bilinear, tile, *map(function, ["RELU_N1_TO_1", "RELU_0_TO_1"])]
+LAST_INT8: list[Step] = [*LAST, float_tail, to_uint8, transposed_conv, product_of_shape, in_float("EXP")]
+ENDS = {"tflite_int8": LAST_INT8, "tflite_litert": [*LAST_INT8, batched_dilation], "tflite_uint8": [*LAST, batched_dilation]}
 FOCUSES = [(form, step) for form, body in BODY.items() for step in dict.fromkeys(body + ENDS[form])]
 
 
+def network(rng: np.random.Generator, form: str) -> Net:
+    return Net(rng, form == "tflite_uint8", "litert" if form == "tflite_litert" else "")
+
+
 def case(rng: np.random.Generator, form: str, focus: Step) -> Case:
-    net = Net(rng, form == "tflite_uint8")
+    net = network(rng, form)
     x = net.fresh([1, *net.pair(2, 12), net.within(1, 18)], net.one_of([0.01, 0.04, 0.15]))
     if net.chance(0.2):
         net.op(

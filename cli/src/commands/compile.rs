@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use pecring::bundle::Prefix;
 use pecring_compiler::{Listing, PlanOptions, Program};
-use pecring_model::{Model, Tail};
+use pecring_model::{ImportOptions, Model};
 use pecring_spec::Hardware;
 use pecring_tools::Progress;
 
-use super::output::{Notes, plain, print};
+use super::output::{Notes, print};
 
 const DEFAULT_NAME: &str = "model";
 
@@ -18,32 +18,28 @@ const DEFAULT_NAME: &str = "model";
 pub struct Source {
     /// An int8 or uint8 model: .tflite or .onnx
     pub model: PathBuf,
-    /// Leave out a final softmax or logistic
-    #[arg(long)]
-    logits: bool,
-    /// Accept layers that can be one step from the reference runtime's near a tie
-    #[arg(long)]
-    allow_inexact: bool,
+    #[command(flatten)]
+    import: ImportOptions,
     #[command(flatten)]
     pub hardware: Hardware,
     #[command(flatten)]
-    plan: PlanOptions,
+    pub plan: PlanOptions,
 }
 
 impl Source {
-    /// Loads and compiles the model, and notes what the user should know of either.
-    pub fn compile(&self, notes: &mut Notes) -> Result<(Model, Program)> {
+    /// How to read the model, given the files that will be fed to it.
+    pub fn import_options(&self, inputs: &[PathBuf]) -> ImportOptions {
+        ImportOptions { input_files: inputs.to_vec(), ..self.import.clone() }
+    }
+
+    /// Loads and compiles the model for these input files, and notes what the user should know of either.
+    pub fn compile(&self, inputs: &[PathBuf], notes: &mut Notes) -> Result<(Model, Program)> {
         let config = self.hardware.resolve()?;
         let progress = Progress::new("Compiling");
-        let model = Model::load(&self.model, if self.logits { Tail::Drop } else { Tail::Keep })?;
-        anyhow::ensure!(
-            self.allow_inexact || model.inexact.is_empty(),
-            "the results would not be exact: {}. Add --allow-inexact to accept that, or export the model as int8 TFLite",
-            plain(&model.inexact.join("; "))
-        );
+        let model = Model::load(&self.model, &self.import_options(inputs))?;
         let program = pecring_compiler::compile(&model.graph, &config, &self.plan)?;
         drop(progress);
-        for note in model.inexact.iter().chain(&model.warnings).chain(&program.description.notes) {
+        for note in model.warnings.iter().chain(&program.description.notes) {
             notes.add(note);
         }
         Ok((model, program))
@@ -77,7 +73,8 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn execute(&self) -> Result<()> {
-        let (model, program) = self.source.compile(&mut Notes::default())?;
+        let mut notes = Notes::default();
+        let (model, program) = self.source.compile(&self.input, &mut notes)?;
         self.print.iter().for_each(|&pass| print(program.print(pass).trim_end()));
         let mut description = serde_json::to_value(&program.description)?;
         description["host_ops"] = model.host_ops().into();
@@ -98,7 +95,7 @@ impl Arguments {
             let samples = if self.input.is_empty() {
                 model.random_inputs(1, 1)
             } else {
-                model.read_inputs(&self.input)?
+                notes.take_from(model.read_inputs(&self.input)?)
             };
             texts.extend(pecring::bundle::testbench_data(&program, &samples[0]));
         }

@@ -6,13 +6,13 @@ use anyhow::{Result, ensure};
 use clap::value_parser;
 use comfy_table::{CellAlignment, Table, presets};
 use pecring::explore::{AreaModel, Exploration, Search, Space, Workload};
-use pecring_model::{Model, Tail};
+use pecring_model::{ImportOptions, Model};
 use pecring_sim::{Conditions, Features, Simulator};
 use pecring_spec::{Hardware, MemoryOptions};
 use pecring_synth::Liberty;
 
 use super::Verdict;
-use super::output::{self, plain, print};
+use super::output::{self, Notes, plain, print};
 
 /// A printed row has at most this share of the cycles of the one before it.
 const ROW_RATIO: f64 = 0.85;
@@ -28,6 +28,8 @@ pub struct Arguments {
     /// The models that the hardware should be good at
     #[arg(required = true, value_name = "MODEL")]
     models: Vec<PathBuf>,
+    #[command(flatten)]
+    import: ImportOptions,
     /// Its first sample gives the activations; repeat for each input of each model [default: random]
     #[arg(long, value_name = "X.npy")]
     input: Vec<PathBuf>,
@@ -130,7 +132,7 @@ impl Arguments {
 
     fn workloads(&self) -> Result<Vec<Workload>> {
         let models =
-            self.models.iter().map(|path| Model::load(path, Tail::Keep)).collect::<Result<Vec<_>, _>>()?;
+            self.models.iter().map(|path| Model::load(path, &self.import)).collect::<Result<Vec<_>, _>>()?;
         let (given, needed) =
             (self.input.len(), models.iter().map(|model| model.inputs.len()).sum::<usize>());
         ensure!(
@@ -143,8 +145,11 @@ impl Arguments {
         let mut paths = self.input.iter().cloned();
         let workload = |(model, path): (Model, &PathBuf)| {
             let own: Vec<_> = paths.by_ref().take(model.inputs.len()).collect();
-            let mut samples =
-                if own.is_empty() { model.random_inputs(self.seed, 1) } else { model.read_inputs(&own)? };
+            let mut samples = if own.is_empty() {
+                model.random_inputs(self.seed, 1)
+            } else {
+                Notes::default().take_from(model.read_inputs(&own)?)
+            };
             Ok(Workload {
                 name: name_of(path),
                 graph: model.graph,

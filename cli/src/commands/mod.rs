@@ -1,8 +1,10 @@
 //! One file a command: its arguments and its printing.
 
 pub mod compile;
+mod expect;
 pub mod explore;
 pub mod generate;
+pub mod inspect;
 pub mod output;
 pub mod run;
 pub mod synth;

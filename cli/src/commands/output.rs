@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use pecring_model::{Inputs, Sample};
 use pecring_tools::Scratch;
 
 /// As many symbolic links as Linux follows.
@@ -33,6 +34,12 @@ impl Notes {
     pub fn add(&mut self, note: &str) {
         print(&format!("note: {}", plain(note)));
         self.0.push(note.into());
+    }
+
+    /// Notes what is known of the inputs, and gives their samples.
+    pub fn take_from(&mut self, inputs: Inputs) -> Vec<Sample> {
+        inputs.notes.iter().for_each(|note| self.add(note));
+        inputs.samples
     }
 
     pub fn into_list(self) -> Vec<String> {

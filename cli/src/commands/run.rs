@@ -7,12 +7,13 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use pecring::report::Report;
 use pecring_compiler::Program;
-use pecring_model::{Array, Model, Sample};
+use pecring_model::{Model, Sample};
 use pecring_sim::axi::Timing;
 use pecring_sim::{Conditions, Error, Fault, Features, Outcome, SampleFault, Simulator};
 
 use super::compile::Source;
-use super::output::{self, Notes, Wave, plain, print};
+use super::expect::{Expectation, float_layers};
+use super::output::{self, Notes, Wave, print};
 use super::{Verdict, table};
 
 /// Most bytes of random input, so that a slip in `--samples` cannot exhaust memory.
@@ -38,9 +39,8 @@ pub struct Arguments {
     /// Where to write an output; repeat in the model's order
     #[arg(long, value_name = "Y.npy")]
     output: Vec<PathBuf>,
-    /// What an output must equal; repeat in the model's order
-    #[arg(long, value_name = "E.npy")]
-    expect: Vec<PathBuf>,
+    #[command(flatten)]
+    expect: Expectation,
     /// Take the first N samples, or make N random ones
     #[arg(long, value_name = "N")]
     samples: Option<NonZeroUsize>,
@@ -72,7 +72,7 @@ impl Arguments {
             .into_iter()
             .chain(&self.source.hardware.config)
             .chain(&self.input)
-            .chain(&self.expect);
+            .chain(&self.expect.files);
         output::clear_destinations(
             read,
             self.output.iter().chain(&self.report).chain(&self.html).chain(&self.wave),
@@ -85,31 +85,18 @@ impl Arguments {
         );
 
         let mut notes = Notes::default();
-        let (model, program) = self.source.compile(&mut notes)?;
+        let (model, program) = self.source.compile(&self.input, &mut notes)?;
         let (wanted, present) = (self.output.len(), model.graph.outputs.len());
         ensure!(
             wanted <= present,
             "--output is given {wanted} times, but the model has {present}; give one for each"
         );
         let samples = self.samples(&model, &program, &mut notes)?;
-        let expected = model.read_expected(&self.expect)?;
-        for (array, path) in expected.iter().zip(&self.expect) {
-            let (has, needed) = (array.dims[0], samples.len());
-            ensure!(
-                has >= needed,
-                "{} has {has} samples, but {needed} are run; add --samples {has}",
-                path.display()
-            );
-            ensure!(
-                has == needed || self.samples == NonZeroUsize::new(needed),
-                "{} has {has} samples, but --input has only {needed}; add --samples {needed} to check just those",
-                path.display()
-            );
-        }
+        let expected = self.expect.read(&model, samples.len(), self.samples)?;
 
-        let mut report = Report::new(&program, model.host_ops());
+        let mut report = Report::new(&program, &model);
         let mut outcomes = None;
-        let outputs = match self.backend {
+        let outputs: Option<Vec<_>> = match self.backend {
             Backend::Rtl => {
                 outcomes = self.simulate(&program, &samples, &mut report)?;
                 outcomes
@@ -120,13 +107,20 @@ impl Arguments {
         };
         if let Some(outputs) = outputs {
             print(&table::render(&report));
-            self.deliver(&model.outputs_to_arrays(&outputs), &expected, &mut report)?;
+            let arrays = model.outputs_to_arrays(&outputs);
+            arrays.iter().zip(&self.output).try_for_each(|(array, path)| array.write(path))?;
+            let source = (self.source.model.as_path(), self.source.import_options(&self.input));
+            let failure = match check_as_imported(&model, &program, &samples, &outputs) {
+                Ok(()) => self.expect.failure(&model, source, &samples, &arrays, &expected)?,
+                Err(failure) => Some(failure),
+            };
+            failure.into_iter().for_each(|failure| report.fail(failure));
         }
         report.notes = notes.into_list();
         if let Some(path) = &self.report {
             output::write(path, (serde_json::to_string_pretty(&report)? + "\n").as_bytes())?;
         }
-        let verdict = self.verdict(&report);
+        let verdict = self.verdict(&report, &model);
         if let Some(path) = &self.html {
             let name = self.source.model.to_string_lossy();
             let first = outcomes.as_ref().and_then(|all| all.first());
@@ -142,12 +136,12 @@ impl Arguments {
     fn samples(&self, model: &Model, program: &Program, notes: &mut Notes) -> Result<Vec<Sample>> {
         let limit = self.samples.map(usize::from);
         if !self.input.is_empty() {
-            let mut samples = model.read_inputs(&self.input)?;
+            let mut samples = notes.take_from(model.read_inputs(&self.input)?);
             samples.truncate(limit.unwrap_or(usize::MAX));
             return Ok(samples);
         }
         ensure!(
-            self.expect.is_empty(),
+            self.expect.files.is_empty(),
             "--expect needs the inputs that it belongs to; give them with --input"
         );
         let (count, most) =
@@ -194,26 +188,11 @@ impl Arguments {
         shlex::try_join(words.iter().map(String::as_str)).expect("arguments hold no NUL")
     }
 
-    fn deliver(&self, outputs: &[Array], expected: &[Array], report: &mut Report) -> Result<()> {
-        outputs.iter().zip(&self.output).try_for_each(|(array, path)| array.write(path))?;
-        for (index, (array, expected)) in outputs.iter().zip(expected).enumerate() {
-            if let Some(mismatch) = array.compare(expected)? {
-                report.fail(format!(
-                    "output {index} differs from {}: {mismatch}",
-                    self.expect[index].display()
-                ));
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    fn verdict(&self, report: &Report) -> String {
+    fn verdict(&self, report: &Report, model: &Model) -> String {
         if let Some(failure) = &report.failure {
             return format!("FAIL: {failure}");
         }
-        let mut references: Vec<_> =
-            self.expect.iter().map(|path| plain(&path.display().to_string())).collect();
+        let mut references = Vec::from_iter(self.expect.met());
         let (backend, cycles) = match self.backend {
             Backend::Rtl => {
                 references.insert(0, "the golden model in every layer".into());
@@ -226,11 +205,30 @@ impl Arguments {
             "{count} sample{} on {backend}, {mean} {cycles} an inference",
             if count == 1 { "" } else { "s" }
         );
+        let in_float = float_layers(model).map(|layers| format!(" {layers}")).unwrap_or_default();
         if references.is_empty() {
-            format!("Ran {ran}.")
+            format!("Ran {ran}.{in_float}")
         } else {
-            format!("PASS: {ran}, equal to {}.", references.join(" and to "))
+            format!("PASS: {ran}, equal to {}.{in_float}", references.join(" and to "))
         }
+    }
+}
+
+/// The layers are checked against the simplified graph, so only this can show a wrong simplification.
+fn check_as_imported(
+    model: &Model,
+    program: &Program,
+    samples: &[Sample],
+    outputs: &[Sample],
+) -> Result<(), String> {
+    let check = |index: usize, inputs: &Sample| {
+        pecring_golden::check_outputs(&model.graph, inputs, &outputs[index])
+            .map_err(|reason| format!("in sample {index}, {reason}"))
+    };
+    if model.graph == program.graph {
+        Ok(())
+    } else {
+        pecring_tools::map_in_parallel(samples, check).map(drop)
     }
 }
 

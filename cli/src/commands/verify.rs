@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use pecring_campaign::{Campaign, ModelHash, Options, Record, Report, Status, UserModel};
-use pecring_model::{Model, Tail};
+use pecring_model::{ImportOptions, Model};
 use pecring_spec::Hardware;
 
 use super::Verdict;
@@ -19,6 +19,8 @@ pub struct Arguments {
     /// Your own .tflite or .onnx models, to run beside the random ones
     #[arg(value_name = "MODEL")]
     models: Vec<PathBuf>,
+    #[command(flatten)]
+    import: ImportOptions,
     #[command(flatten)]
     options: Options,
     /// How many tests to run at a time [default: one for each processor]
@@ -41,7 +43,7 @@ pub struct Arguments {
     list: bool,
     /// Join the reports of all shards and run nothing
     #[arg(long, value_name = "R.json", num_args = 1..)]
-    #[arg(conflicts_with_all = ["models", "MemoryOptions", "Hardware", "list", "wave", "proofs"])]
+    #[arg(conflicts_with_all = ["models", "ImportOptions", "MemoryOptions", "Hardware", "list", "wave", "proofs"])]
     #[arg(conflicts_with_all = ["level", "seed", "shard", "only", "soak", "mutants"])]
     merge: Vec<PathBuf>,
     #[command(flatten)]
@@ -70,7 +72,7 @@ impl Arguments {
 
     fn campaign(&self) -> Result<Campaign> {
         let load = |path: &PathBuf| {
-            let graph = Model::load(path, Tail::Keep)?.graph;
+            let graph = Model::load(path, &self.import)?.graph;
             let hash = ModelHash::new(path, &graph).map_err(pecring_tools::at(path))?;
             Ok(UserModel { name: path.display().to_string(), graph, hash })
         };

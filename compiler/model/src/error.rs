@@ -1,6 +1,7 @@
 //! Why a model or an array was refused.
 
 use crate::limits::Limit;
+use std::collections::HashMap;
 use std::fmt;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -26,10 +27,19 @@ pub enum Error {
     )]
     NotQuantized { path: PathBuf, tool: &'static str },
     #[error(
-        "{path:?} cannot run on the NPU:{}\nreplace or remove these; docs/operators.md lists what is supported",
-        faults.iter().map(|fault| format!("\n  {fault}")).collect::<String>()
+        "{path:?} cannot run on the NPU:{}\nreplace or remove these; docs/operators.md lists what is supported{}",
+        grouped(faults),
+        way_round(until)
     )]
-    Unsupported { path: PathBuf, faults: Vec<Fault> },
+    Unsupported {
+        path: PathBuf,
+        faults: Vec<Fault>,
+        /// The tensors that end the largest part that does run, if there is one.
+        until: Vec<String>,
+    },
+    /// An option that does not suit the model.
+    #[error("{path:?}: {reason}")]
+    Option { path: PathBuf, reason: String },
     /// An array that does not suit the model.
     #[error("{path:?}: {reason}")]
     Array { path: PathBuf, reason: String },
@@ -50,6 +60,32 @@ pub struct Fault {
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {:?}: {}", self.op.escape_debug(), self.name, self.reason)
+    }
+}
+
+/// A line for each operator and reason, in the order that they first occur.
+fn grouped<'a>(faults: &'a [Fault]) -> String {
+    let mut counts = HashMap::new();
+    faults.iter().for_each(|fault| *counts.entry((&fault.op, &fault.reason)).or_insert(0) += 1);
+    let line = |fault: &'a Fault| match counts.remove(&(&fault.op, &fault.reason))? {
+        1 => Some(format!("\n  {fault}")),
+        count => Some(format!(
+            "\n  {count} × {}, first {:?}: {}",
+            fault.op.escape_debug(),
+            fault.name,
+            fault.reason
+        )),
+    };
+    faults.iter().filter_map(line).collect()
+}
+
+fn way_round(until: &[String]) -> String {
+    let words = until.iter().flat_map(|tensor| ["--until", tensor]);
+    match shlex::try_join(words) {
+        Ok(flags) if !until.is_empty() && !flags.contains(char::is_control) => {
+            format!("\nthe part before them runs with: {flags}")
+        }
+        _ => String::new(),
     }
 }
 

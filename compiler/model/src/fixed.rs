@@ -105,6 +105,21 @@ pub fn tanh(x: i32) -> i32 {
     x.signum() * shift(twice_reciprocal(exp_of_negative(-x.saturating_abs(), 5)) - (1 << 29), 2)
 }
 
+/// `1 / sqrt(x)` for an integer above zero, by five Newton steps in Q3.
+pub fn reciprocal_root(x: i32) -> Factor {
+    if x == 1 {
+        return Factor { mantissa: i32::MAX, exponent: 0 };
+    }
+    let pairs = (x.leading_zeros() as i32 - 1) / 2 - 1;
+    let half_input = shift(x << (2 * pairs) >> 1, -1);
+    let root = (0..5).fold(constant(1.0, 3), |y, _| {
+        let cube = shift(multiply(multiply(y, y), y), 6);
+        shift(multiply(constant(1.5, 3), y) - multiply(half_input, cube), 3)
+    });
+    let (mantissa, exponent) = (multiply(root, constant(0.5f64.sqrt(), 0)), pairs - 11);
+    Factor { mantissa: mantissa << exponent.max(0), exponent: exponent.min(0) }
+}
+
 /// The natural logarithm in Q5 of `x >= 1` in Q12.
 pub fn log(x: i32) -> i32 {
     let (root2, root_half) = (2f64.sqrt().sqrt(), constant(0.5f64.sqrt(), 0));

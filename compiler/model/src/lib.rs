@@ -2,12 +2,12 @@
 
 /// Returns the formatted reason as an error unless the condition holds.
 macro_rules! ensure {
-    ($condition:expr, $($reason:tt)+) => {
+    ($condition:expr, $($reason:tt)+) => {{
         let holds: bool = $condition;
         if !holds {
             return Err(format!($($reason)+).into());
         }
-    };
+    }};
 }
 
 mod array;
@@ -23,6 +23,8 @@ mod simplify;
 pub use array::{Array, Data, Mismatch};
 pub use error::{Error, Fault};
 pub use graph::*;
-pub use host::{Element, Input, Model, Output, Tail};
-pub use import::{Support, supported_operators};
+pub use host::{Element, Input, Inputs, Model, Output};
+pub use import::{
+    ImportOptions, Inspection, Place, Port, Reference, SourceLayer, Support, supported_operators,
+};
 pub use simplify::simplify;

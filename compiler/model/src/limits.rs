@@ -24,6 +24,7 @@ pub const TENSORS: Limit = Limit { what: "tensors in a model", most: 32768 };
 pub const ONNX_ENTRIES: Limit =
     Limit { what: "protobuf entries in an ONNX file, weights aside", most: 1 << 20 };
 pub const OPERANDS: Limit = Limit { what: "inputs or outputs of an operator or a model", most: 256 };
+pub const LIST: Limit = Limit { what: "numbers in a shape, a list of indices or the like", most: 256 };
 pub const RANK: Limit = Limit { what: "axes in a tensor", most: 6 };
 pub const TENSOR_VALUES: Limit = Limit { what: "values in an activation tensor", most: 1 << 26 };
 pub const ACTIVATION_VALUES: Limit = Limit { what: "values in all activation tensors", most: 1 << 29 };
@@ -34,12 +35,13 @@ pub const TAPS: Limit = Limit { what: "products and pooled values in one inferen
 pub const RESCALE: Limit = Limit { what: "output steps for one step of a sum or an operand", most: 1 << 15 };
 pub const ARRAY_BYTES: Limit = Limit { what: "bytes in a .npy file", most: 1 << 30 };
 
-pub const ALL: [Limit; 13] = [
+pub const ALL: [Limit; 14] = [
     MODEL_BYTES,
     OPERATORS,
     TENSORS,
     ONNX_ENTRIES,
     OPERANDS,
+    LIST,
     RANK,
     TENSOR_VALUES,
     ACTIVATION_VALUES,

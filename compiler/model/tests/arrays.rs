@@ -1,6 +1,6 @@
 //! Inputs and expected outputs, in the forms that people save them.
 
-use pecring_model::{Array, Data, Error, Model, Sample, Tail};
+use pecring_model::{Array, Data, Error, ImportOptions, Model, Sample};
 use rand::prelude::*;
 use std::io::Write;
 use std::path::Path;
@@ -8,7 +8,11 @@ use tempfile::NamedTempFile;
 
 /// Both `relu.tflite` and `conv.onnx` take 4 rows, 5 columns and 3 channels, with scale 0.5 and zero point -10.
 fn model(name: &str) -> Model {
-    Model::load(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/models").join(name), Tail::Keep).unwrap()
+    Model::load(
+        &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/models").join(name),
+        &ImportOptions::default(),
+    )
+    .unwrap()
 }
 
 fn npy(descr: &str, fortran: bool, shape: &str, body: impl IntoIterator<Item = u8>) -> Vec<u8> {
@@ -30,7 +34,7 @@ fn saved(bytes: &[u8]) -> NamedTempFile {
 }
 
 fn read(model: &Model, bytes: &[u8]) -> Result<Vec<Sample>, Error> {
-    model.read_inputs(&[saved(bytes).path().into()])
+    model.read_inputs(&[saved(bytes).path().into()]).map(|inputs| inputs.samples)
 }
 
 /// The test image's stored values, with its axes taken in `order`.
@@ -83,6 +87,7 @@ fn a_wrong_array_is_told_what_was_found_and_what_is_needed() {
         (npy("'<f4'", false, "4, 5, 3", vec![255; 240]), "holds NaN at [0, 0, 0]"),
         (npy("'<f2'", false, "4, 5, 3", zeros(120)), "save it as an integer type, float32 or float64"),
         (npy("'|i1'", false, "4, 5, 3", zeros(59)), "needs 60 bytes and it has 59"),
+        (npy("'|i1'", false, "4, 5, 3", zeros(60)).repeat(2), "as when numpy.save appends"),
         (npy("'|i1'", false, "4294967296, 4294967296, 4294967296", []), "impossible shape"),
         (npy(&("[".repeat(60) + &"]".repeat(60)), false, "1,", [0]), "does not hold plain numbers"),
         (b"PK\x03\x04".to_vec(), ".npz"),
@@ -94,12 +99,38 @@ fn a_wrong_array_is_told_what_was_found_and_what_is_needed() {
 }
 
 #[test]
+fn saturated_inputs_are_counted_beside_the_models_range() {
+    let notes = |step: f32| {
+        let file = saved(&npy(
+            "'<f4'",
+            false,
+            "4, 5, 3",
+            (0..60u8).flat_map(|x| (f32::from(x) * step).to_le_bytes()),
+        ));
+        model("relu.tflite").read_inputs(&[file.path().into()]).unwrap().notes
+    };
+    let expected = r#"70.0% of its values (42 of 60) saturate: they run from 0 to 236, and the model's range for the input "t0" is from -59 to 68.5"#;
+    assert!(notes(4.0)[0].ends_with(expected), "{:?}", notes(4.0));
+    assert_eq!(notes(1.0), [""; 0]);
+}
+
+#[test]
+fn a_tolerance_is_in_the_outputs_own_units() {
+    let [actual, expected] =
+        [[1.0, 2.0, 3.0], [1.25, 2.0, 1.0]].map(|values| Array::new(vec![1, 3], Data::Float(values.into())));
+    let found = |tolerance| {
+        actual.compare(&expected, tolerance).unwrap().map(|found| (found.differing, found.largest))
+    };
+    assert_eq!([0.0, 0.25, 2.0].map(found), [Some((2, 2.0)), Some((1, 2.0)), None]);
+}
+
+#[test]
 fn several_inputs_need_a_file_each_and_as_many_samples() {
     let model = model("two_inputs.tflite");
     let files = [("2, 4, 5, 3", 120), ("2, 3", 6), ("3,", 3)]
         .map(|(shape, count)| saved(&npy("'|i1'", false, shape, 0..count)));
     let [images, vectors, one_vector] = files.each_ref().map(|file| file.path().to_owned());
-    assert_eq!(model.read_inputs(&[images.clone(), vectors]).unwrap()[1][1], [3, 4, 5]);
+    assert_eq!(model.read_inputs(&[images.clone(), vectors]).unwrap().samples[1][1], [3, 4, 5]);
     let message = |paths: &[_]| model.read_inputs(paths).unwrap_err().to_string();
     assert!(message(&[images.clone(), one_vector]).contains("it has 1 samples and needs 2"));
     assert!(message(&[images]).contains(r#"give one for each of ["t0", "t1"]"#));
@@ -111,7 +142,7 @@ fn written_outputs_compare_equal_until_a_value_changes() {
     let mut samples = model.random_inputs(0, 3);
     model.outputs_to_arrays(&samples)[0].write(file.path()).unwrap();
     let expected = &model.read_expected(&[file.path().into()]).unwrap()[0];
-    let compare = |samples: &[Sample]| model.outputs_to_arrays(samples)[0].compare(expected);
+    let compare = |samples: &[Sample]| model.outputs_to_arrays(samples)[0].compare(expected, 0.0);
     assert_eq!(compare(&samples[..2]).unwrap(), None);
     samples[2][0][19] ^= 1;
     let mismatch = compare(&samples).unwrap().unwrap();
@@ -122,7 +153,7 @@ fn written_outputs_compare_equal_until_a_value_changes() {
     assert!(
         [1.0 + f32::EPSILON, f32::NAN]
             .iter()
-            .all(|&value| floats(1.0).compare(&floats(value)).unwrap().is_some())
+            .all(|&value| floats(1.0).compare(&floats(value), 0.0).unwrap().is_some())
     );
 }
 

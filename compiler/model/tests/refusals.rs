@@ -1,6 +1,6 @@
 //! Models that cannot run get one message that says why. `scripts/models/fixtures.py` writes the files.
 
-use pecring_model::{Error, Model, Tail, limits};
+use pecring_model::{Error, ImportOptions, Model, Reference, limits};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -8,33 +8,96 @@ fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/models").join(name)
 }
 
+fn load(path: &Path) -> Result<Model, Error> {
+    Model::load(path, &ImportOptions::default())
+}
+
 #[track_caller]
 fn check(path: &Path, expected: &str) {
-    let message = Model::load(path, Tail::Keep).expect_err("it loaded").to_string();
+    let message = load(path).expect_err("it loaded").to_string();
     assert!(message.contains(expected), "{message}");
 }
 
+/// The lines of a refusal that name what is at fault.
 fn faults(name: &str) -> Vec<String> {
-    match Model::load(&fixture(name), Tail::Keep) {
-        Err(Error::Unsupported { faults, .. }) => faults.iter().map(ToString::to_string).collect(),
-        other => panic!("{other:?}"),
+    let message = load(&fixture(name)).expect_err("it loaded").to_string();
+    message.lines().filter_map(|line| line.strip_prefix("  ")).map(String::from).collect()
+}
+
+#[test]
+fn every_blocker_is_listed_once_with_its_count() {
+    let tflite = [
+        r#"2 × L2_NORMALIZATION, first "t2": this operator is not supported"#,
+        r#"SOFTMAX "t4": more layers follow it, and it can only end a model, on the host"#,
+        r#"GATHER "t5": its indices must be constant"#,
+    ];
+    assert_eq!(faults("unsupported.tflite"), tflite);
+    let onnx = [
+        r#"Sin "Sin5_0": this operator is not supported"#,
+        r#"Softmax "Softmax8_0": more layers follow it, and it can only end a model, on the host"#,
+        r#"LRN "LRN11_0": this operator is not supported"#,
+        r#"Resize "Resize14_0": its mode is "cubic", and must be one of ["nearest", "linear"]"#,
+    ];
+    assert_eq!(faults("unsupported.onnx"), onnx);
+}
+
+#[test]
+fn an_operator_is_not_blamed_for_its_neighbour() {
+    assert_eq!(faults("unsupported_reader.onnx"), [r#"Sin "Sin3_0": this operator is not supported"#]);
+    assert_eq!(faults("int16.onnx").iter().filter(|fault| !fault.contains("int16")).count(), 0);
+}
+
+#[test]
+fn a_refusal_gives_the_cut_that_runs() {
+    for (name, tensor, nodes) in
+        [("unsupported.tflite", "t1", 1), ("unsupported.onnx", "DequantizeLinear4_0", 1)]
+    {
+        check(&fixture(name), &format!("the part before them runs with: --until {tensor}"));
+        let options = ImportOptions { until: vec![tensor.into()], ..ImportOptions::default() };
+        let model = Model::load(&fixture(name), &options).unwrap();
+        assert_eq!(
+            (model.outputs[0].name.as_str(), model.outputs.len(), model.graph.nodes.len()),
+            (tensor, 1, nodes)
+        );
+    }
+    let options = ImportOptions { until: vec!["absent".into()], ..ImportOptions::default() };
+    assert!(
+        Model::load(&fixture("relu.tflite"), &options).unwrap_err().to_string().contains("pecring inspect")
+    );
+}
+
+#[test]
+fn whatever_a_handler_does_not_use_or_the_format_forbids_is_refused() {
+    for (name, expected) in [
+        ("unknown_attribute.onnx", r#"its attribute "steepness" is not supported"#),
+        ("mistyped_attribute.onnx", r#"its attribute "alpha" is of the wrong type"#),
+        ("extra_input.onnx", "its input 1 is not supported"),
+        ("bias_zero_point.onnx", "its int32 values have a zero point"),
+        ("activated_concat.tflite", "it sets the field fused_activation_function"),
+        ("wide_sums.tflite", "it sums in int64"),
+        ("weight_zero_point.tflite", "its int8 weights have a zero point"),
+        ("bias_scale.tflite", "its bias's scale is not the product"),
+        ("unequal_concat.tflite", "differ in scale or zero point"),
+        ("int16.tflite", "its activations are int16"),
+        ("int16.onnx", "int16"),
+    ] {
+        check(&fixture(name), expected);
     }
 }
 
 #[test]
-fn every_operator_at_fault_is_listed() {
-    let tflite = [
-        r#"ELU "t1": this operator is not supported"#,
-        r#"RELU "t3": it follows SOFTMAX, which can only end a model, on the host"#,
-        r#"BATCH_MATMUL "t4": its second operand must be constant"#,
-    ];
-    assert_eq!(faults("unsupported.tflite"), tflite);
-    let onnx = [
-        r#"Elu "Elu2_0": this operator is not supported"#,
-        r#"Erf "Erf8_0": this operator is not supported"#,
-        r#"Resize "Resize11_0": its mode is "linear", and only nearest is supported"#,
-    ];
-    assert_eq!(faults("unsupported.onnx"), onnx);
+fn a_constant_of_shape_may_be_large() {
+    assert_eq!(load(&fixture("wide_conv.onnx")).unwrap().outputs[0].dims, [1, 300, 4, 5]);
+}
+
+#[test]
+fn open_axes_take_the_given_sizes() {
+    let load = |sizes: &str| {
+        let options = ImportOptions { input_shape: vec![sizes.parse().unwrap()], ..ImportOptions::default() };
+        Model::load(&fixture("open_size.onnx"), &options).map(|model| model.inputs[0].dims.clone())
+    };
+    assert_eq!([load("1,3,9,7").unwrap(), load("3,9,7").unwrap()], [[1, 3, 9, 7]; 2]);
+    assert!(load("1,9,7,3").unwrap_err().to_string().contains("--input-shape gives (1, 9, 7, 3)"));
 }
 
 #[test]
@@ -46,7 +109,7 @@ fn models_that_are_float_cyclic_or_too_large_say_so() {
         ("cyclic.onnx", "cycle"),
         ("huge.tflite", "the limit is"),
         ("huge.onnx", "192000000 values in an activation tensor; the limit is 67108864"),
-        ("open_size.onnx", "only its first axis may be symbolic"),
+        ("open_size.onnx", "its shape is (1, 3, any, any); fix the open axes with --input-shape"),
     ] {
         check(&fixture(name), expected);
     }
@@ -88,7 +151,7 @@ fn files_that_are_not_models_say_what_they_are() {
 
 #[test]
 fn external_weights_load_only_from_the_models_folder() {
-    let graph = |path: &Path| Model::load(path, Tail::Keep).unwrap().graph;
+    let graph = |path: &Path| load(path).unwrap().graph;
     assert_eq!(graph(&fixture("external.onnx")), graph(&fixture("conv.onnx")));
 
     let outer = tempfile::tempdir().unwrap();
@@ -108,7 +171,17 @@ fn external_weights_load_only_from_the_models_folder() {
 }
 
 #[test]
-fn an_onnx_average_is_inexact_only_if_it_can_tie() {
-    let inexact = |name| Model::load(&fixture(name), Tail::Keep).unwrap().inexact.len();
-    assert_eq!([inexact("tied_average.onnx"), inexact("odd_average.onnx")], [1, 0]);
+fn a_model_names_its_runtime_and_its_layers_in_float() {
+    for (name, reference, in_float) in [
+        ("relu.tflite", Reference::Micro, &[][..]),
+        ("conv.onnx", Reference::OnnxRuntime, &[]),
+        ("tied_average.onnx", Reference::OnnxRuntime, &["AveragePool2_0"]),
+        ("narrowed_conv.onnx", Reference::OnnxRuntime, &["Conv3_0"]),
+    ] {
+        let model = load(&fixture(name)).unwrap();
+        assert_eq!(
+            (model.reference, model.float_layers),
+            (reference, in_float.iter().map(|&name| name.into()).collect())
+        );
+    }
 }

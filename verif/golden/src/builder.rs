@@ -169,6 +169,13 @@ impl Builder {
         };
         let output = Quantization { zero_point, ..self.any_quantization() };
         self.calibrate(&mut conv, input, shape, output);
+        if self.arithmetic.is_onnx() && self.rng.random_ratio(1, 4) {
+            let bits = self.rng.random_range(1..=4);
+            conv.bias
+                .iter_mut()
+                .for_each(|bias| *bias = (*bias << bits) + self.rng.random_range(0..1 << bits));
+            conv.bias_fraction_bits = bits;
+        }
         self.node(Op::Conv(conv), &[input], shape, output, clamp(layer.relu, output))
     }
 
@@ -218,13 +225,19 @@ impl Builder {
         self.node(Op::Mean, &[input], Shape::new(1, 1, shape.channels), output, Clamp::NONE)
     }
 
-    /// [`Op::Add`], [`Op::Sub`] or [`Op::Mul`].
+    /// Any operator with two inputs. For [`Op::Max`] and [`Op::Min`] they are first given one quantisation.
     pub fn binary(&mut self, op: Op, a: TensorId, b: TensorId) -> TensorId {
         let shape =
             std::array::from_fn(|axis| self.shape(a).dims()[axis].max(self.shape(b).dims()[axis])).into();
+        if matches!(op, Op::Max | Op::Min) {
+            let leader = if self.graph[a].constant.is_some() { a } else { b };
+            let inputs = [a, b].map(|id| self.matched(id, self.quantization(leader)));
+            return self.copy(op, &inputs, shape);
+        }
         let combine = |x: f32, y: f32| match op {
             Op::Add => x + y,
             Op::Sub => x - y,
+            Op::SquaredDifference => (x - y).powi(2),
             _ => x * y,
         };
         let results = self
@@ -233,8 +246,12 @@ impl Builder {
             .flat_map(|(a, b)| elementwise::broadcast(a, b, shape, |x, y| combine(real(a, x), real(b, y))));
         let results: Vec<_> = results.collect();
         let [scale_a, scale_b] = [a, b].map(|id| self.quantization(id).scale);
-        let output =
-            self.fit(&results, if op == Op::Mul { scale_a * scale_b } else { scale_a.max(scale_b) / 8.0 });
+        let finest = match op {
+            Op::Mul => scale_a * scale_b,
+            Op::SquaredDifference => scale_a.max(scale_b).powi(2),
+            _ => scale_a.max(scale_b) / 8.0,
+        };
+        let output = self.fit(&results, finest);
         self.node(op, &[a, b], shape, output, Clamp::NONE)
     }
 
@@ -248,11 +265,14 @@ impl Builder {
     /// Inputs whose quantisation is not the first one's go through a table.
     pub fn concat(&mut self, inputs: &[TensorId], axis: Axis) -> TensorId {
         let common = self.quantization(inputs[0]);
-        let mut matched = |id| if self.quantization(id) == common { id } else { self.table(id, common) };
-        let inputs: Vec<_> = inputs.iter().map(|&id| matched(id)).collect();
+        let inputs: Vec<_> = inputs.iter().map(|&id| self.matched(id, common)).collect();
         let mut dims = self.shape(inputs[0]).dims();
         dims[axis as usize] = inputs.iter().map(|&id| self.shape(id).dims()[axis as usize]).sum();
         self.copy(Op::Concat(axis), &inputs, dims.into())
+    }
+
+    fn matched(&mut self, tensor: TensorId, common: Quantization) -> TensorId {
+        if self.quantization(tensor) == common { tensor } else { self.table(tensor, common) }
     }
 
     pub(crate) fn any_quantization(&mut self) -> Quantization {

@@ -2,7 +2,13 @@
 //!
 //! `PECRING_CASES` names folders of cases, separated by colons. A case is a folder with `model.tflite` or
 //! `model.onnx`, `inputs.npy`, `expected.npy` and perhaps `logits.npy`; further inputs and outputs are
-//! `inputs_1.npy`, `expected_1.npy` and so on.
+//! `inputs_1.npy`, `expected_1.npy` and so on. It may also hold:
+//!
+//! - `tolerance.txt`, the largest difference allowed if the model has layers that are defined in float;
+//! - `real.npy`, the first output before it is rounded, from a float64 evaluation;
+//! - `reference.txt`, a value for `--reference`.
+//!
+//! A case whose name starts with `doubtful_` may be refused. Those that `PECRING_REFUSED` names must be.
 
 use std::io;
 use std::path::PathBuf;
@@ -14,6 +20,27 @@ pub struct Case {
 }
 
 impl Case {
+    fn text(&self, name: &str) -> Option<String> {
+        std::fs::read_to_string(self.model.with_file_name(name)).ok().map(|text| text.trim().into())
+    }
+
+    pub fn tolerance(&self) -> f64 {
+        self.text("tolerance.txt").map_or(0.0, |text| text.parse().expect("tolerance.txt holds a number"))
+    }
+
+    pub fn reference(&self) -> Option<String> {
+        self.text("reference.txt")
+    }
+
+    pub fn may_be_refused(&self) -> bool {
+        self.name.starts_with("doubtful_") || self.must_be_refused()
+    }
+
+    pub fn must_be_refused(&self) -> bool {
+        std::env::var("PECRING_REFUSED")
+            .is_ok_and(|names| names.split_whitespace().any(|name| name == self.name))
+    }
+
     /// The files for each input or output, by their stem: `inputs`, `expected` or `logits`.
     pub fn files(&self, stem: &str) -> Vec<PathBuf> {
         let names =

@@ -67,6 +67,17 @@ pub fn run(graph: &Graph, inputs: &[Vec<i8>]) -> Trace {
     Trace { tensors, products }
 }
 
+/// Says where `outputs`, which came from a simplified copy of `graph`, are not those of the graph itself.
+pub fn check_outputs(graph: &Graph, inputs: &[Vec<i8>], outputs: &[Vec<i8>]) -> Result<(), String> {
+    let expected = run(graph, inputs).outputs(graph);
+    let differing = (0..expected.len()).find(|&index| outputs.get(index) != Some(&expected[index]));
+    differing.map_or(Ok(()), |index| {
+        Err(format!(
+            "output {index} is not that of the model as imported, so the compiler has simplified it wrongly"
+        ))
+    })
+}
+
 /// A tensor with its values.
 #[derive(Clone, Copy)]
 struct Image<'a> {

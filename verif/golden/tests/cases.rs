@@ -4,7 +4,7 @@
 use libtest_mimic::{Arguments, Failed, Trial};
 use pecring_golden::cases::{self, Case};
 use pecring_golden::run;
-use pecring_model::{Data, Model, Tail, Window, simplify};
+use pecring_model::{Array, Error, ImportOptions, Model, Reference, Window, simplify};
 use rand::prelude::*;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -14,6 +14,9 @@ const PRODUCTS: u64 = 2_000_000_000;
 
 /// Models up to this size are also mutated.
 const SMALL_BYTES: u64 = 20_000;
+
+/// How far, in steps, the result of a layer that is defined in float may be from the real one.
+const ROUNDED: f64 = 0.5 + 1.0 / 256.0;
 
 fn main() {
     let (mut cases, mut trials) = (cases::find().unwrap(), Vec::new());
@@ -36,12 +39,22 @@ fn main() {
 }
 
 fn check(case: &Case) -> Result<(), Failed> {
-    let logits = case.files("logits");
-    check_outputs(case, &Model::load(&case.model, Tail::Keep)?, &case.files("expected"))?;
-    if logits.is_empty() {
-        Ok(())
-    } else {
-        check_outputs(case, &Model::load(&case.model, Tail::Drop)?, &logits)
+    let reference =
+        case.reference().map(|name| if name == "micro" { Reference::Micro } else { Reference::Litert });
+    let options = ImportOptions { reference, input_files: case.files("inputs"), ..ImportOptions::default() };
+    let model = match Model::load(&case.model, &options) {
+        Err(Error::Unsupported { .. }) if case.may_be_refused() => return Ok(()),
+        Ok(_) if case.must_be_refused() => return Err("it loads; take it out of PECRING_REFUSED".into()),
+        loaded => loaded?,
+    };
+    check_outputs(case, &model, &case.files("expected"))?;
+    match &case.files("logits")[..] {
+        [] => Ok(()),
+        logits => check_outputs(
+            case,
+            &Model::load(&case.model, &ImportOptions { logits: true, ..options })?,
+            logits,
+        ),
     }
 }
 
@@ -53,34 +66,31 @@ fn check_outputs(case: &Case, model: &Model, expected: &[PathBuf]) -> Result<(),
     simplified.check()?;
     let products: u64 = graph.nodes.iter().map(|node| graph.macs(node)).sum();
     let mut outputs = Vec::new();
-    for sample in
-        model.read_inputs(&case.files("inputs"))?.iter().take(1 + (PRODUCTS / products.max(1)) as usize)
+    for sample in model
+        .read_inputs(&case.files("inputs"))?
+        .samples
+        .iter()
+        .take(1 + (PRODUCTS / products.max(1)) as usize)
     {
         outputs.push(run(graph, sample).outputs(graph));
         if simplified != *graph && outputs.last() != Some(&run(&simplified, sample).outputs(&simplified)) {
             return Err(format!("simplifying changes the outputs\n{graph}\n\n{simplified}").into());
         }
     }
-    for (actual, expected) in model.outputs_to_arrays(&outputs).iter().zip(model.read_expected(expected)?) {
-        let allowed = !model.inexact.is_empty() && within_one_step(&actual.data, &expected.data);
-        if let Some(mismatch) = actual.compare(&expected)?.filter(|_| !allowed) {
-            return Err(format!("{mismatch}\n{graph}\n{:?}", model.inexact).into());
+    // A model that names no float layer has no excuse.
+    let tolerance = if model.float_layers.is_empty() { 0.0 } else { case.tolerance() };
+    let arrays = model.outputs_to_arrays(&outputs);
+    for (actual, expected) in arrays.iter().zip(model.read_expected(expected)?) {
+        if let Some(mismatch) = actual.compare(&expected, tolerance)? {
+            return Err(format!("{mismatch}\n{graph}\nin float: {:?}", model.float_layers).into());
+        }
+    }
+    for real in case.files("real") {
+        if let Some(mismatch) = arrays[0].compare(&Array::read(&real)?, ROUNDED)? {
+            return Err(format!("against float64, {mismatch}\n{graph}").into());
         }
     }
     Ok(())
-}
-
-/// What a layer that is marked inexact may do.
-fn within_one_step(actual: &Data, expected: &Data) -> bool {
-    match (actual, expected) {
-        (Data::Int8(actual), Data::Int8(expected)) => {
-            actual.iter().zip(expected).all(|(a, b)| a.abs_diff(*b) <= 1)
-        }
-        (Data::Uint8(actual), Data::Uint8(expected)) => {
-            actual.iter().zip(expected).all(|(a, b)| a.abs_diff(*b) <= 1)
-        }
-        _ => false,
-    }
 }
 
 /// A damaged file is either refused or a model that runs. `PECRING_MUTANTS` sets how many are tried.
@@ -92,7 +102,7 @@ fn mutate(file: &Path) -> Result<(), Failed> {
         let damaged = tempfile::NamedTempFile::new()?;
         damaged.as_file().write_all(&mutant(&original, seed))?;
         let outcome = std::panic::catch_unwind(|| {
-            Model::load(damaged.path(), Tail::Keep).map(|model| exercise(&model))
+            Model::load(damaged.path(), &ImportOptions::default()).map(|model| exercise(&model))
         });
         refused += u64::from(outcome.map_err(|_| format!("mutant {seed} panics"))?.is_err());
     }

@@ -1,7 +1,7 @@
 //! `simplify` keeps every output bit, and makes the savings that it is there for.
 
 use pecring_golden::random::{self, Kind, Options};
-use pecring_golden::{Builder, Layer, run};
+use pecring_golden::{Builder, Layer, check_outputs, run};
 use pecring_model::{Arithmetic, Clamp, Graph, Op, Shape, Table, TensorId, simplify};
 use rand::prelude::*;
 
@@ -10,8 +10,8 @@ fn check(graph: &Graph) -> Graph {
     let simplified = simplify(graph);
     assert_eq!(simplified.check(), Ok(()), "\n{graph}\n\n{simplified}");
     for inputs in (0..3).map(|seed| random::inputs(graph, seed)) {
-        let same = run(graph, &inputs).outputs(graph) == run(&simplified, &inputs).outputs(&simplified);
-        assert!(same, "the outputs differ\n{graph}\n\n{simplified}");
+        let outputs = run(&simplified, &inputs).outputs(&simplified);
+        assert_eq!(check_outputs(graph, &inputs, &outputs), Ok(()), "\n{graph}\n\n{simplified}");
     }
     simplified
 }
@@ -68,6 +68,48 @@ fn random_networks_keep_their_outputs() {
         narrowed += usize::from(macs(&simplified) < macs(&graph));
     }
     assert!(merged > 500 && narrowed > 200, "only {merged} lost nodes and {narrowed} lost products");
+}
+
+#[test]
+fn a_wrong_simplification_is_noticed() {
+    let mut net = Builder::new(Arithmetic::Tflite, 0);
+    let input = net.input(Shape::new(4, 4, 3));
+    let output = net.conv(input, 4, Layer::same(3, 1));
+    let graph = net.finish(&[output]);
+    let (mut wrong, inputs) = (simplify(&graph), random::inputs(&graph, 0));
+    wrong.nodes[0].clamp.min = 0;
+    assert!(check_outputs(&graph, &inputs, &run(&wrong, &inputs).outputs(&wrong)).is_err());
+}
+
+#[test]
+fn chains_and_diamonds_on_one_tensor_become_one_table() {
+    for seed in 0..400 {
+        let (arithmetic, mut rng) = (Arithmetic::ALL[seed as usize % 4], StdRng::seed_from_u64(seed));
+        let mut net = Builder::new(arithmetic, seed);
+        let mut results = vec![net.input(Shape::new(1, 1, 256))];
+        for _ in 0..3 {
+            let last = results[results.len() - 1];
+            let other = match rng.random_range(0..3) {
+                // A scale in a simple ratio makes ties.
+                0 => net.constant(Shape::new(1, 1, 1), net.quantization(last)),
+                1 => net.table(results[0], net.quantization(last)),
+                _ => *results.choose(&mut rng).unwrap(),
+            };
+            let op = [Op::Add, Op::Sub, Op::Mul, Op::Max, Op::Min, Op::SquaredDifference]
+                .choose(&mut rng)
+                .unwrap()
+                .clone();
+            let op = if op == Op::SquaredDifference && arithmetic.is_onnx() { Op::Add } else { op };
+            results.push(net.binary(op, last, other));
+        }
+        let graph = net.finish(&results[3..]);
+        let (simplified, every_value) = (simplify(&graph), [Vec::from_iter(i8::MIN..=i8::MAX)]);
+        assert_eq!(operators(&simplified), ["Table"]);
+        assert_eq!(
+            check_outputs(&graph, &every_value, &run(&simplified, &every_value).outputs(&simplified)),
+            Ok(())
+        );
+    }
 }
 
 fn padded(net: &mut Builder, input: TensorId, before: [usize; 3], value: i8) -> TensorId {

@@ -5,7 +5,7 @@
 
 use pecring_compiler::{Bands, Dataflow, Handover, PlanOptions, Program, Slices, Transport, WeightLoading};
 use pecring_golden::random::{self, Kind, Options};
-use pecring_model::{Graph, Model, Op, Sample, Tail};
+use pecring_model::{Graph, ImportOptions, Model, Op, Sample};
 use pecring_sim::axi::Timing;
 use pecring_sim::{Outcome, Simulator};
 use pecring_spec::Config;
@@ -98,8 +98,12 @@ fn case(name: &str) -> (Graph, Sample) {
     let folders = std::env::var_os("PECRING_CASES").expect("PECRING_CASES names the folders of models");
     let folder = std::env::split_paths(&folders).map(|folder| folder.join(name)).find(|case| case.exists());
     let folder = folder.unwrap_or_else(|| panic!("no folder in PECRING_CASES has {name}"));
-    let model = Model::load(&folder.join("model.tflite"), Tail::Drop).unwrap();
-    let inputs = model.read_inputs(&[folder.join("inputs.npy")]).unwrap().swap_remove(0);
+    let model = Model::load(
+        &folder.join("model.tflite"),
+        &ImportOptions { logits: true, ..ImportOptions::default() },
+    )
+    .unwrap();
+    let inputs = model.read_inputs(&[folder.join("inputs.npy")]).unwrap().samples.swap_remove(0);
     (model.graph, inputs)
 }
 

@@ -6,9 +6,9 @@ use std::fmt;
 
 /// How far an output of a floating-point softmax or logistic may be from the expected value: this much
 /// of that value's size, and this much again.
-const TOLERANCE: f64 = 1e-5;
+const LIBRARY_ERROR: f64 = 1e-5;
 
-/// The first value that differs, and how many do.
+/// The first value that differs, how many do, and by how much.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mismatch {
     pub sample: usize,
@@ -18,22 +18,26 @@ pub struct Mismatch {
     pub expected: f32,
     pub differing: usize,
     pub compared: usize,
+    /// The largest difference.
+    pub largest: f64,
 }
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Mismatch { sample, position, actual, expected, differing, compared } = self;
+        let Mismatch { sample, position, actual, expected, differing, compared, largest } = self;
         write!(
             f,
-            "{differing} of {compared} values differ; the first is in sample {sample} at {position:?}: "
+            "{differing} of {compared} values differ, by up to {}; the first is in sample {sample} at {position:?}: ",
+            *largest as f32
         )?;
         write!(f, "got {actual}, expected {expected}")
     }
 }
 
 impl Array {
-    /// Compares each of this array's samples with the same one of `expected`, which may hold more.
-    pub fn compare(&self, expected: &Array) -> Result<Option<Mismatch>, Error> {
+    /// Compares each of this array's samples with the same one of `expected`, which may hold more. Values
+    /// agree if they are at most `tolerance` apart.
+    pub fn compare(&self, expected: &Array, tolerance: f64) -> Result<Option<Mismatch>, Error> {
         if self.dims.get(1..) != expected.dims.get(1..) || self.len() > expected.len() {
             let [actual, expected] = [self, expected].map(|array| shape_text(&array.dims));
             return Err(Error::Arrays(format!(
@@ -41,23 +45,26 @@ impl Array {
                  give an expected value for every sample, or run fewer with --samples"
             )));
         }
-        let tolerance = if self.approximate { TOLERANCE } else { 0.0 };
+        let relative = if self.approximate { LIBRARY_ERROR } else { 0.0 };
         let agree = |actual: f64, expected: f64| {
             actual == expected
-                || expected.is_finite() && (actual - expected).abs() <= tolerance * (1.0 + expected.abs())
+                || expected.is_finite()
+                    && (actual - expected).abs() <= tolerance + relative * (1.0 + expected.abs())
         };
-        let mut differing = (0..self.len()).filter(|&index| !agree(self.get(index), expected.get(index)));
-        Ok(differing.next().map(|index| {
-            let mut position = position(&self.dims, index);
+        let differing = (0..self.len()).filter(|&index| !agree(self.get(index), expected.get(index)));
+        Ok(differing.clone().next().map(|first| {
+            let mut position = position(&self.dims, first);
             let sample = if position.is_empty() { 0 } else { position.remove(0) };
-            let (actual, expected) = (self.get(index) as f32, expected.get(index) as f32);
+            let gaps = differing.clone().map(|index| (self.get(index) - expected.get(index)).abs());
+            let largest = gaps.fold(0.0, f64::max);
             Mismatch {
                 sample,
                 position,
-                actual,
-                expected,
-                differing: 1 + differing.count(),
+                actual: self.get(first) as f32,
+                expected: expected.get(first) as f32,
+                differing: differing.count(),
                 compared: self.len(),
+                largest,
             }
         }))
     }

@@ -11,12 +11,13 @@ pub use compare::Mismatch;
 pub enum Data {
     Int8(Vec<i8>),
     Uint8(Vec<u8>),
+    Int32(Vec<i32>),
     Int(Vec<i64>),
     Float(Vec<f32>),
 }
 
 impl Data {
-    /// `count` values of a model's constant. An error continues a sentence that begins with its name.
+    /// `count` values of a model's constant.
     pub(crate) fn from_le_bytes(type_name: &str, bytes: &[u8], count: usize) -> Result<Self, String> {
         fn read<const N: usize, T>(
             bytes: &[u8],
@@ -25,19 +26,47 @@ impl Data {
         ) -> Result<Vec<T>, String> {
             ensure!(
                 bytes.len() == count * N,
-                "has {} bytes for {count} values, so the file is corrupt",
+                "a constant has {} bytes for {count} values, so the file is corrupt",
                 bytes.len()
             );
             Ok(bytes.as_chunks().0.iter().map(|&chunk| value(chunk)).collect())
         }
         match type_name {
             "int8" => read(bytes, count, i8::from_le_bytes).map(Data::Int8),
+            "int4" => {
+                let pairs = read(bytes, count.div_ceil(2), i8::from_le_bytes)?;
+                Ok(Data::Int8(
+                    pairs.into_iter().flat_map(|pair| [pair << 4 >> 4, pair >> 4]).take(count).collect(),
+                ))
+            }
             "uint8" | "bool" => read(bytes, count, u8::from_le_bytes).map(Data::Uint8),
-            "int32" => read(bytes, count, |chunk| i32::from_le_bytes(chunk).into()).map(Data::Int),
+            "int32" => read(bytes, count, i32::from_le_bytes).map(Data::Int32),
             "int64" => read(bytes, count, i64::from_le_bytes).map(Data::Int),
             "float32" => read(bytes, count, f32::from_le_bytes).map(Data::Float),
-            other => Err(format!("is {other}, and weights must be int8 or uint8")),
+            other => Err(format!("it has an operand of type {other}, and the NPU takes int8 and uint8")),
         }
+    }
+
+    pub(crate) fn type_name(&self) -> &'static str {
+        match self {
+            Data::Int8(_) => "int8",
+            Data::Uint8(_) => "uint8",
+            Data::Int32(_) => "int32",
+            Data::Int(_) => "int64",
+            Data::Float(_) => "float32",
+        }
+    }
+
+    /// The values in the named type. Integers are truncated and wrap, as in a C cast.
+    pub(crate) fn cast(values: impl Iterator<Item = f64>, type_name: &str) -> Result<Self, String> {
+        Ok(match type_name {
+            "int8" => Data::Int8(values.map(|x| x as i64 as i8).collect()),
+            "uint8" => Data::Uint8(values.map(|x| x as i64 as u8).collect()),
+            "int32" => Data::Int32(values.map(|x| x as i64 as i32).collect()),
+            "int64" => Data::Int(values.map(|x| x as i64).collect()),
+            "float32" => Data::Float(values.map(|x| x as f32).collect()),
+            other => return Err(format!("it gives {other}, which is not supported")),
+        })
     }
 }
 
@@ -47,6 +76,7 @@ macro_rules! map_data {
         match $data {
             Data::Int8($values) => Data::Int8($new),
             Data::Uint8($values) => Data::Uint8($new),
+            Data::Int32($values) => Data::Int32($new),
             Data::Int($values) => Data::Int($new),
             Data::Float($values) => Data::Float($new),
         }
@@ -78,6 +108,7 @@ impl Array {
         match &self.data {
             Data::Int8(values) => values.len(),
             Data::Uint8(values) => values.len(),
+            Data::Int32(values) => values.len(),
             Data::Int(values) => values.len(),
             Data::Float(values) => values.len(),
         }
@@ -91,9 +122,14 @@ impl Array {
         match &self.data {
             Data::Int8(values) => values[index].into(),
             Data::Uint8(values) => values[index].into(),
+            Data::Int32(values) => values[index].into(),
             Data::Int(values) => values[index] as f64,
             Data::Float(values) => values[index].into(),
         }
+    }
+
+    pub(crate) fn values(&self) -> impl Iterator<Item = f64> {
+        (0..self.len()).map(|index| self.get(index))
     }
 
     /// Floats are truncated.

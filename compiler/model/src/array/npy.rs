@@ -19,6 +19,7 @@ impl Array {
         let bytes = match &self.data {
             Data::Int8(values) => encode(&self.dims, values),
             Data::Uint8(values) => encode(&self.dims, values),
+            Data::Int32(values) => encode(&self.dims, values),
             Data::Int(values) => encode(&self.dims, values),
             Data::Float(values) => encode(&self.dims, values),
         };
@@ -67,6 +68,12 @@ fn parse(bytes: &[u8]) -> Result<Array, String> {
         needed <= held,
         "it is truncated: the shape {shape} needs {needed} bytes and it has {held}; save it again"
     );
+    ensure!(
+        needed == held,
+        "{} more bytes follow its array of shape {shape}, as when numpy.save appends to an open file; \
+         join the arrays with numpy.stack and save them once",
+        held - needed
+    );
 
     let file = NpyFile::with_header(header.clone(), body);
     let data = match (element.type_char(), element.size_field()) {
@@ -74,7 +81,7 @@ fn parse(bytes: &[u8]) -> Result<Array, String> {
         (TypeChar::Uint, 1) => decode(file, |x: u8| x).map(Data::Uint8),
         (TypeChar::Int, 2) => decode(file, |x: i16| x.into()).map(Data::Int),
         (TypeChar::Uint, 2) => decode(file, |x: u16| x.into()).map(Data::Int),
-        (TypeChar::Int, 4) => decode(file, |x: i32| x.into()).map(Data::Int),
+        (TypeChar::Int, 4) => decode(file, |x: i32| x).map(Data::Int32),
         (TypeChar::Uint, 4) => decode(file, |x: u32| x.into()).map(Data::Int),
         (TypeChar::Int, 8) => decode(file, |x: i64| x).map(Data::Int),
         (TypeChar::Uint, 8) => decode(file, |x: u64| x.try_into().unwrap_or(i64::MAX)).map(Data::Int),

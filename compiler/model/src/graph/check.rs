@@ -69,7 +69,7 @@ impl Graph {
         ensure!(operands.all(|&id| self[id].data_type == DataType::Int8), "its values are not 8 bits wide");
         let has_arithmetic = match &node.op {
             Op::Conv(conv) => conv.bias_fraction_bits == 0 || node.arithmetic.is_onnx(),
-            _ if node.arithmetic == Arithmetic::Float64 => false,
+            op if node.arithmetic == Arithmetic::Float64 => !op.computes(),
             Op::AveragePool { count_padding: true, .. } => node.arithmetic.is_onnx(),
             Op::SquaredDifference => !node.arithmetic.is_onnx(),
             _ => true,

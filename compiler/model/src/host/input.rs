@@ -27,6 +27,18 @@ impl Adjustment {
             _ => a / b,
         }
     }
+
+    /// The value that [`Self::apply`] turns into `result`.
+    fn undo(&self, result: f32, index: usize) -> f32 {
+        let operand = self.operands[index];
+        match self.op {
+            "Add" => result - operand,
+            "Mul" => result / operand,
+            _ if self.reversed => self.apply(result, index),
+            "Sub" => result + operand,
+            _ => result * operand,
+        }
+    }
 }
 
 /// An input as the model declares it.
@@ -48,8 +60,8 @@ pub struct Input {
 }
 
 impl Input {
-    /// The graph's values for each sample in `array`.
-    pub(super) fn samples(&self, array: Array) -> Result<Vec<Vec<i8>>, String> {
+    /// The graph's values for each sample in `array`, and a note if any of them saturated.
+    pub(super) fn samples(&self, array: Array) -> Result<(Vec<Vec<i8>>, Option<String>), String> {
         let layout = self.layout_of(&array.dims)?;
         let is_real = array.is_float() || self.element == Element::Float32;
         let lowest = self.element.offset() as f32 - 128.0;
@@ -65,17 +77,39 @@ impl Input {
                 self.element
             ));
         }
-        let convert = |(index, value): (usize, f32)| {
+        let mut saturated = 0;
+        let mut convert = |(index, value): (usize, f32)| {
             let adjusted = self.adjustments.iter().fold(value, |value, step| step.apply(value, index));
-            let stored = if is_real {
-                self.quantization.quantize(adjusted, self.arithmetic)
+            let steps = if is_real {
+                self.quantization.unsaturated(adjusted, self.arithmetic)
             } else {
-                (value - lowest - 128.0) as i8
+                value - lowest - 128.0
             };
+            let stored = steps as i8;
+            saturated += usize::from(f32::from(stored) != steps);
             self.conversion.as_ref().map_or(stored, |table| table.get(stored))
         };
         let samples = values.chunks(self.dims.iter().product()).map(|sample| layout.gather(sample));
-        Ok(samples.map(|sample| sample.into_iter().enumerate().map(convert).collect()).collect())
+        let samples =
+            samples.map(|sample| sample.into_iter().enumerate().map(&mut convert).collect()).collect();
+        Ok((samples, (saturated > 0).then(|| self.saturation(saturated, &values))))
+    }
+
+    fn saturation(&self, saturated: usize, values: &[f32]) -> String {
+        let ends = [i8::MIN, i8::MAX].map(|end| self.quantization.dequantize(end));
+        let positions = self.adjustments.first().map_or(1, |step| step.operands.len());
+        let unadjusted =
+            |index| ends.map(|end| self.adjustments.iter().rfold(end, |value, step| step.undo(value, index)));
+        let (takes, given) = (extent((0..positions).flat_map(unadjusted)), extent(values.iter().copied()));
+        let (total, name) = (values.len(), &self.name);
+        let percent = match 100.0 * saturated as f64 / total as f64 {
+            ..0.1 => "under 0.1".into(),
+            percent => format!("{percent:.1}"),
+        };
+        format!(
+            "{percent}% of its values ({saturated} of {total}) saturate: they run {given}, \
+             and the model's range for the input {name:?} is {takes}"
+        )
     }
 
     /// How to read a sample of an array of `dims` in the graph's order. An image may have its channels at
@@ -97,4 +131,11 @@ impl Input {
         form.map(|(_, layout)| layout)
             .ok_or_else(|| wrong_shape(dims, "input", &self.name, sample_dims(&self.dims)))
     }
+}
+
+/// The least and the greatest value, to four significant digits.
+fn extent(values: impl Iterator<Item = f32>) -> String {
+    let (low, high) = values.fold((f32::MAX, f32::MIN), |(low, high), x| (low.min(x), high.max(x)));
+    let [low, high] = [low, high].map(|x| format!("{x:.3e}").parse().unwrap_or(x));
+    format!("from {low} to {high}")
 }

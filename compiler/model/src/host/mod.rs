@@ -5,7 +5,7 @@ mod output;
 mod softmax;
 
 use crate::array::shape_text;
-use crate::{Arithmetic, Array, Error, Graph, Quantization, Sample};
+use crate::{Arithmetic, Array, Error, Graph, Quantization, Reference, Sample};
 pub(crate) use input::Adjustment;
 pub use input::Input;
 pub use output::Output;
@@ -15,20 +15,15 @@ pub(crate) use softmax::Softmax;
 use std::fmt;
 use std::path::PathBuf;
 
-/// Whether to keep a final softmax or logistic.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tail {
-    Keep,
-    /// The output is then the logits, as 8-bit integers.
-    Drop,
-}
-
 /// The type of a model's input or output, as the user sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Element {
     Int8,
     Uint8,
     Float32,
+    /// Only for the indices of an argmax, as is the next.
+    Int32,
+    Int64,
 }
 
 impl Element {
@@ -43,6 +38,13 @@ impl Element {
     }
 }
 
+impl Arithmetic {
+    /// ONNX Runtime's, on values of this type.
+    pub(crate) fn onnx(element: Element) -> Self {
+        if element == Element::Uint8 { Self::OnnxUint8 } else { Self::Onnx }
+    }
+}
+
 impl fmt::Display for Element {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&format!("{self:?}").to_lowercase())
@@ -52,9 +54,13 @@ impl fmt::Display for Element {
 impl Quantization {
     /// The stored value nearest to `real`. TFLite rounds ties away from zero, and ONNX to even.
     pub(crate) fn quantize(self, real: f32, arithmetic: Arithmetic) -> i8 {
+        self.unsaturated(real, arithmetic) as i8
+    }
+
+    fn unsaturated(self, real: f32, arithmetic: Arithmetic) -> f32 {
         let steps = real / self.scale;
         let rounded = if arithmetic.is_onnx() { steps.round_ties_even() } else { steps.round() };
-        (rounded + f32::from(self.zero_point)) as i8
+        rounded + f32::from(self.zero_point)
     }
 
     pub(crate) fn dequantize(self, stored: i8) -> f32 {
@@ -68,10 +74,21 @@ pub struct Model {
     pub graph: Graph,
     pub inputs: Vec<Input>,
     pub outputs: Vec<Output>,
+    /// The runtime whose results it gives.
+    pub reference: Reference,
     /// Where the runtimes disagree with each other. Show them to the user.
     pub warnings: Vec<String>,
-    /// The layers that may differ from the reference runtime and why. The user has to agree to them.
-    pub inexact: Vec<String>,
+    /// The layers that the format defines in float. Beside a tie they may be a step from the runtime's.
+    pub float_layers: Vec<String>,
+}
+
+/// What was read from a model's input files.
+#[derive(Clone, Debug)]
+pub struct Inputs {
+    /// At least one.
+    pub samples: Vec<Sample>,
+    /// How much of each input saturated, if any did. Show them to the user.
+    pub notes: Vec<String>,
 }
 
 impl Model {
@@ -87,15 +104,16 @@ impl Model {
         names
     }
 
-    /// Reads one `.npy` file for each input, and returns at least one sample for the graph.
-    pub fn read_inputs(&self, paths: &[PathBuf]) -> Result<Vec<Sample>, Error> {
+    /// Reads one `.npy` file for each input.
+    pub fn read_inputs(&self, paths: &[PathBuf]) -> Result<Inputs, Error> {
         if paths.len() != self.inputs.len() {
             return Err(wrong_count("input", paths, self.inputs.iter().map(|input| &input.name)));
         }
-        let mut samples: Vec<Sample> = Vec::new();
+        let (mut samples, mut notes) = (Vec::<Sample>::new(), Vec::new());
         for (input, path) in self.inputs.iter().zip(paths) {
             let refused = |reason| Error::Array { path: path.clone(), reason };
-            let values = input.samples(Array::read(path)?).map_err(refused)?;
+            let (values, saturation) = input.samples(Array::read(path)?).map_err(refused)?;
+            notes.extend(saturation.map(|note| format!("{}: {note}", path.display())));
             if samples.is_empty() {
                 samples.resize(values.len(), Sample::new());
             } else if samples.len() != values.len() {
@@ -107,7 +125,7 @@ impl Model {
             }
             samples.iter_mut().zip(values).for_each(|(sample, values)| sample.push(values));
         }
-        Ok(samples)
+        Ok(Inputs { samples, notes })
     }
 
     /// Samples of uniformly random values.

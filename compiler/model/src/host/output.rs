@@ -16,6 +16,13 @@ pub(crate) enum Step {
         layouts: [Layout; 2],
         length: usize,
     },
+    /// The position of the largest of each run of `length` values, once the layouts have reordered them in turn.
+    /// Of equal values it takes the first, unless `last`.
+    ArgMax {
+        layouts: [Layout; 2],
+        length: usize,
+        last: bool,
+    },
     Log,
     Quantize(Quantization, Arithmetic),
 }
@@ -28,6 +35,13 @@ impl Step {
                 let mut rows = by_rows.gather(&logical.gather(&values));
                 rows.chunks_mut(*length).for_each(|row| rule.apply(row));
                 values = logical.scatter(&by_rows.scatter(&rows));
+            }
+            Step::ArgMax { layouts: [logical, by_rows], length, last } => {
+                let position = |row: &[f32]| {
+                    let wins = |at: usize, best: usize| row[at] > row[best] || *last && row[at] == row[best];
+                    (0..row.len()).fold(0, |best, at| if wins(at, best) { at } else { best }) as f32
+                };
+                values = by_rows.gather(&logical.gather(&values)).chunks(*length).map(position).collect();
             }
             Step::Log => values.iter_mut().for_each(|x| *x = x.ln()),
             &Step::Quantize(to, arithmetic) => {
@@ -63,6 +77,8 @@ impl Output {
             Element::Int8 => Data::Int8(values.map(|x| x as i8).collect()),
             Element::Uint8 => Data::Uint8(values.map(|x| (x + 128.0) as u8).collect()),
             Element::Float32 => Data::Float(values.collect()),
+            Element::Int32 => Data::Int32(values.map(|x| x as i32).collect()),
+            Element::Int64 => Data::Int(values.map(|x| x as i64).collect()),
         };
         Array::new(dims, data).approximate(self.approximate)
     }

@@ -6,7 +6,7 @@ use super::{Lowered, Lowering, View};
 use crate::array::shape_text;
 use crate::layout::{channels_last, in_order, permuted};
 use crate::limits::{self, product};
-use crate::{Clamp, Conv, Op, Quantization, Shape, TensorId, Window};
+use crate::{Clamp, Conv, Op, Quantization, Shape, Tensor, TensorId, Window};
 
 #[derive(Clone, Copy)]
 pub enum Padding {
@@ -25,7 +25,7 @@ pub type Target = (Quantization, Clamp);
 
 /// A view of one image, stored as the graph wants it.
 pub struct Image {
-    tensor: TensorId,
+    pub tensor: TensorId,
     pub shape: Shape,
     order: Vec<usize>,
 }
@@ -60,8 +60,8 @@ impl Image {
 
 impl Filters {
     pub fn into_conv(self, window: Window, groups: usize) -> Op {
-        let Filters { weights, bias, scales: weight_scales, .. } = self;
-        Op::Conv(Conv { window, groups, weights, bias, weight_scales, bias_fraction_bits: 0 })
+        let Filters { weights, bias, scales: weight_scales, bias_fraction_bits, .. } = self;
+        Op::Conv(Conv { window, groups, weights, bias, weight_scales, bias_fraction_bits })
     }
 }
 
@@ -76,17 +76,31 @@ impl Lowering {
         Ok(Image { tensor: self.stored(view, &order, shape)?, shape, order })
     }
 
+    /// `image` with `value` before and after its rows and its columns.
+    pub fn padded(&mut self, image: Image, sizes: [[usize; 2]; 2], value: i8) -> Lowered<Image> {
+        let Shape { height, width, channels } = image.shape;
+        let [[top, bottom], [left, right]] = sizes;
+        let shape = Shape::new(top + height + bottom, left + width + right, channels);
+        let tensor = self.copy(Op::Pad { before: [top, left, 0], value }, &[image.tensor], shape)?;
+        Ok(Image { tensor, shape, ..image })
+    }
+
     /// A convolution or a pool of `image`, viewed as the image was.
     pub fn windowed(&mut self, image: Image, op: Op, shape: Shape, (to, clamp): Target) -> Lowered<View> {
         let tensor = self.node(op, &[image.tensor], shape, to, clamp)?;
-        let mut dims = vec![1; image.order.len()];
+        Ok(self.viewed_like(image, tensor))
+    }
+
+    /// A tensor that was computed from `image`, viewed as the image was.
+    pub fn viewed_like(&self, image: Image, tensor: TensorId) -> View {
+        let (shape, mut dims) = (self.graph[tensor].shape, vec![1; image.order.len()]);
         image
             .order
             .iter()
             .rev()
             .zip(shape.dims().into_iter().rev())
             .for_each(|(&axis, size)| dims[axis] = size);
-        Ok(View::new(tensor, dims, image.order))
+        View::new(tensor, dims, image.order)
     }
 
     /// The product of each row along the last axis with `[outputs][inputs]` weights.
@@ -122,19 +136,39 @@ impl Lowering {
         keep: bool,
         mean: Option<Quantization>,
     ) -> Lowered<View> {
+        self.reduce_with(view, axes, keep, |net, input| {
+            let Tensor { shape, quantization, .. } = net.graph[input];
+            let whole = Window { kernel: [shape.height, shape.width], ..Window::POINT };
+            let (op, to) = mean.map_or((Op::MaxPool(whole), quantization), |to| (Op::Mean, to));
+            net.node(op, &[input], Shape::new(1, 1, shape.channels), to, Clamp::NONE)
+        })
+    }
+
+    /// `pool` is given an image whose pixels are the positions of `axes`, and makes one pixel of them.
+    pub fn reduce_with(
+        &mut self,
+        view: &View,
+        axes: &[usize],
+        keep: bool,
+        pool: impl FnOnce(&mut Self, TensorId) -> Lowered<TensorId>,
+    ) -> Lowered<View> {
         let (reduced, kept): (Vec<_>, Vec<_>) = view.order.iter().partition(|axis| axes.contains(axis));
         let channels = product(&permuted(&view.dims, &kept));
         let shape = image_shape(&[permuted(&view.dims, &reduced), vec![channels]].concat());
         let input = self.stored(view, &[reduced, kept].concat(), shape)?;
-        let whole = Window { kernel: [shape.height, shape.width], ..Window::POINT };
-        let (op, to) = mean.map_or((Op::MaxPool(whole), self.quantization(view)), |to| (Op::Mean, to));
-        let tensor = self.node(op, &[input], Shape::new(1, 1, channels), to, Clamp::NONE)?;
+        let tensor = pool(self, input)?;
 
         let size = |axis: usize| if axes.contains(&axis) { keep.then_some(1) } else { Some(view.dims[axis]) };
         let sizes = (0..view.dims.len()).map(size);
         let result =
             View::new(tensor, sizes.clone().map(|size| size.unwrap_or(1)).collect(), view.order.clone());
         Ok(if keep { result } else { self.reshaped(&result, sizes.flatten().collect()) })
+    }
+
+    /// Joins two parts of a function, each of which is the zero point wherever the other is not.
+    pub fn join_parts(&mut self, parts: [View; 2]) -> Lowered<View> {
+        let to = self.quantization(&parts[0]);
+        self.binary(Op::Add, parts, (to, Clamp::NONE))
     }
 
     /// Both views with as many axes, as NumPy aligns them, and the order to store their result in.
@@ -149,7 +183,7 @@ impl Lowering {
         (operands, order)
     }
 
-    /// Add, Sub or Mul, with NumPy's broadcasting.
+    /// An operator on two values, with NumPy's broadcasting.
     pub fn binary(&mut self, op: Op, operands: [View; 2], (to, clamp): Target) -> Lowered<View> {
         let ([a, b], order) = self.aligned(operands);
         let pairs = a.dims.iter().zip(&b.dims);

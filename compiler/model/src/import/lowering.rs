@@ -1,9 +1,12 @@
 //! The graph under construction, and views of its tensors under the source model's shapes.
 
-use super::{Failure, Lowered, Refusal, Signal};
+use super::log::Log;
+use super::wiring::Wiring;
+use super::{Failure, Imported, Lowered, Signal};
 use crate::layout::{Factor, Layout, channels_last, in_order, inverse, permuted};
 use crate::limits::{self, product};
 use crate::*;
+use std::hash::Hash;
 
 /// A tensor of the graph, seen as an array of the source model.
 #[derive(Clone, PartialEq)]
@@ -38,63 +41,37 @@ pub struct Lowering {
     pub arithmetic: Arithmetic,
     pub inputs: Vec<Input>,
     outputs: Vec<Output>,
-    warnings: Vec<String>,
-    inexact: Vec<String>,
-    faults: Vec<Fault>,
-    /// The name and the operator that new nodes, warnings and faults are put down to.
-    name: String,
-    op: String,
-    /// The format keeps channels on axis 1.
-    format_channels_first: bool,
+    pub reference: Reference,
+    pub log: Log,
     constant_values: usize,
     activation_values: usize,
 }
 
 impl Lowering {
-    pub fn new(arithmetic: Arithmetic) -> Self {
+    pub fn new(reference: Reference, arithmetic: Arithmetic) -> Self {
         Self {
             graph: Graph::default(),
             arithmetic,
             inputs: Vec::new(),
             outputs: Vec::new(),
-            warnings: Vec::new(),
-            inexact: Vec::new(),
-            faults: Vec::new(),
-            name: String::new(),
-            op: String::new(),
-            format_channels_first: arithmetic.is_onnx(),
+            reference,
+            log: Log::default(),
             constant_values: 0,
             activation_values: 0,
         }
     }
 
-    /// Names what is lowered next.
-    pub fn begin(&mut self, name: &str, op: &str) {
-        (self.name, self.op) = (name.into(), op.into());
+    /// Whether the format keeps channels on axis 1.
+    fn format_channels_first(&self) -> bool {
+        self.reference == Reference::OnnxRuntime
     }
 
-    /// Notes a refusal, so that one message can list them all.
-    pub fn record<T>(&mut self, result: Lowered<T>) -> Option<T> {
-        let reason = match result {
-            Ok(value) => return Some(value),
-            Err(Refusal::Because(reason)) => reason,
-            // With no earlier fault to blame, it reads a result that is never made, such as a dropout's mask.
-            Err(Refusal::Upstream) if self.faults.is_empty() => {
-                "it needs a tensor that the NPU does not have".into()
-            }
-            Err(Refusal::Upstream) => return None,
-        };
-        self.faults.push(Fault { name: self.name.clone(), op: self.op.clone(), reason });
-        None
-    }
-
-    pub fn warn(&mut self, text: &str) {
-        self.warnings.push(format!("{} {:?} {text}", self.op, self.name));
-    }
-
-    pub fn mark_inexact(&mut self, why: &str) {
-        let Self { op, name, .. } = self;
-        self.inexact.push(format!("{op} {name:?} may differ from the reference runtime by one step: {why}"));
+    /// Lowers something in an arithmetic of its own.
+    pub fn following<T>(&mut self, arithmetic: Arithmetic, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let usual = std::mem::replace(&mut self.arithmetic, arithmetic);
+        let result = lower(self);
+        self.arithmetic = usual;
+        result
     }
 
     /// Counts constant values before they are made, since a small file can use one constant many times.
@@ -115,7 +92,7 @@ impl Lowering {
         quantization: Quantization,
         constant: Option<Vec<i8>>,
     ) -> Lowered<TensorId> {
-        let tensor = Tensor { constant, ..Tensor::new(self.name.clone(), shape, quantization) };
+        let tensor = Tensor { constant, ..Tensor::new(self.log.name.clone(), shape, quantization) };
         tensor.check()?;
         limits::TENSORS.check(self.graph.tensors.len() + 1)?;
         self.activation_values += shape.elements();
@@ -147,7 +124,7 @@ impl Lowering {
         to: Quantization,
         first: bool,
     ) -> Lowered<View> {
-        let (name, rank) = (self.name.clone(), dims.len());
+        let (name, rank) = (self.log.name.clone(), dims.len());
         let channels_first = first && (3..=4).contains(&rank);
         let view =
             self.source(&dims, if channels_first { channels_last(rank) } else { in_order(rank) }, to)?;
@@ -168,8 +145,8 @@ impl Lowering {
     }
 
     /// Declares an output of the model.
-    pub fn output(&mut self, signal: Signal, tail: Tail) -> Lowered<()> {
-        let (mut tensor, mut output) = signal.into_output(self.name.clone(), tail);
+    pub fn output(&mut self, signal: Signal, logits: bool) -> Lowered<()> {
+        let (mut tensor, mut output) = signal.into_output(self.log.name.clone(), logits);
         if !output.layout.is_contiguous() {
             output.host_ops.push(self.transpose_name());
         }
@@ -183,23 +160,32 @@ impl Lowering {
     }
 
     fn transpose_name(&self) -> &'static str {
-        if self.format_channels_first { "Transpose" } else { "TRANSPOSE" }
+        if self.format_channels_first() { "Transpose" } else { "TRANSPOSE" }
     }
 
-    pub fn finish(mut self) -> Result<Model, Failure> {
-        if !self.faults.is_empty() {
-            return Err(Failure::Unsupported(self.faults));
+    /// `signal_name` gives the name of a tensor that depends on the model's inputs, and none for another.
+    pub fn finish<T: Copy + Eq + Hash>(
+        self,
+        wiring: &Wiring<T>,
+        signal_name: impl Fn(T) -> Option<String>,
+    ) -> Result<Imported, Failure> {
+        let Self { mut graph, inputs, outputs, reference, mut log, .. } = self;
+        let faults = log.faults().to_vec();
+        if faults.is_empty() {
+            ensure!(!outputs.is_empty(), "it has no output");
+            graph.remove_unused();
+            graph.check_totals().map_err(Failure::TooLarge)?;
+            graph.check()?;
         }
-        ensure!(!self.outputs.is_empty(), "it has no output");
-        self.graph.remove_unused();
-        self.graph.check_totals().map_err(Failure::TooLarge)?;
-        self.graph.check()?;
-        Ok(Model {
-            graph: self.graph,
-            inputs: self.inputs,
-            outputs: self.outputs,
-            warnings: self.warnings,
-            inexact: self.inexact,
+        let (warnings, float_layers) = (log.warnings.clone(), log.float_layers.clone());
+        let model = Model { graph, inputs, outputs, reference, warnings, float_layers };
+        log.place(&model, wiring);
+        let frontier =
+            wiring.frontier(|layer| log.is_refused(layer)).into_iter().filter_map(signal_name).collect();
+        Ok(Imported {
+            layers: log.layers,
+            model: if faults.is_empty() { Ok(model) } else { Err(faults) },
+            frontier,
         })
     }
 
@@ -213,8 +199,8 @@ impl Lowering {
     ) -> Lowered<TensorId> {
         let output = self.tensor(shape, to, None)?;
         let node = Node {
-            name: self.name.clone(),
-            source_op: self.op.clone(),
+            name: self.log.name.clone(),
+            source_op: self.log.op.clone(),
             op,
             arithmetic: self.arithmetic,
             inputs: inputs.to_vec(),
@@ -251,7 +237,7 @@ impl Lowering {
     pub fn reshaped(&self, view: &View, dims: Vec<usize>) -> View {
         let rank = dims.len();
         let mut orders = [in_order(rank), channels_last(rank), inverse(&channels_last(rank))];
-        if self.format_channels_first {
+        if self.format_channels_first() {
             orders.swap(0, 1);
         }
         let stored = orders.into_iter().find(|order| Layout::stored_in(&dims, order) == view.layout);

@@ -6,26 +6,41 @@
 
 mod constant;
 mod layers;
+mod log;
 mod lowering;
 mod movement;
 mod onnx;
+mod options;
+mod reals;
 mod signal;
 mod tflite;
+mod upsampling;
+mod wiring;
 
 use crate::array::shape_text;
 use crate::error::read_file;
-use crate::{Error, Fault, Model, Op, Tail, limits};
+use crate::{Error, Fault, Model, Op, limits};
 use constant::Constant;
+pub use log::{Inspection, Place, Port, SourceLayer};
 use lowering::{Lowering, View};
+pub use options::{ImportOptions, Reference};
 use signal::Signal;
 use std::path::Path;
 
 /// Why one operator cannot be lowered.
 enum Refusal {
     Because(String),
-    /// An operator before it was refused, so nothing is known of its input.
-    Upstream,
+    /// It most likely fails only because a neighbour is refused. The reason is given if none is.
+    Neighbour(&'static str),
 }
+
+impl Refusal {
+    /// With no refused operator to blame, it reads a result that is never made, such as a dropout's mask.
+    const UPSTREAM: Self = Self::Neighbour("it needs a tensor that the NPU does not have");
+}
+
+/// The reason for refusing an operator of the host's that more layers follow.
+const INSIDE_NETWORK: &str = "more layers follow it, and it can only end a model, on the host";
 
 impl<T: Into<String>> From<T> for Refusal {
     fn from(reason: T) -> Self {
@@ -41,7 +56,28 @@ enum Failure {
     TooLarge(String),
     /// It names the tool that quantises the format.
     NotQuantized(&'static str),
-    Unsupported(Vec<Fault>),
+    Unsupported(Fault),
+    /// An option does not suit it.
+    Option(String),
+}
+
+/// A file whose operators have all been tried.
+struct Imported {
+    layers: Vec<SourceLayer>,
+    model: Result<Model, Vec<Fault>>,
+    /// The last tensors before the refused operators.
+    frontier: Vec<String>,
+}
+
+/// A parsed file of either format.
+trait Format {
+    /// Whether the format's habit is to keep channels on axis 1.
+    const CHANNELS_FIRST: bool;
+
+    /// Its inputs, then its outputs.
+    fn ports(&self) -> [Vec<Port>; 2];
+
+    fn import(&self, channels_first: bool, options: &ImportOptions) -> Result<Imported, Failure>;
 }
 
 impl From<String> for Failure {
@@ -60,9 +96,14 @@ enum Value {
 impl Value {
     fn dims(&self) -> &[usize] {
         match self {
-            Value::Constant(constant) => &constant.array.dims,
+            Value::Constant(constant) => constant.dims(),
             Value::Signal(signal) => &signal.view.dims,
         }
+    }
+
+    /// Its shape, unless it is a constant.
+    fn signal_dims(&self) -> Option<Vec<usize>> {
+        matches!(self, Value::Signal(_)).then(|| self.dims().to_vec())
     }
 
     fn signal(self) -> Lowered<Signal> {
@@ -100,42 +141,77 @@ pub fn supported_operators() -> [Vec<Support>; 2] {
 
 impl Model {
     /// Imports a TFLite or ONNX file, whatever its name ends in.
-    pub fn load(path: &Path, tail: Tail) -> Result<Self, Error> {
+    pub fn load(path: &Path, options: &ImportOptions) -> Result<Self, Error> {
+        Self::inspect(path, options)?.model
+    }
+
+    /// Imports a file, and describes it even if some of its operators are refused.
+    pub fn inspect(path: &Path, options: &ImportOptions) -> Result<Inspection, Error> {
         let bytes = read_file(path, limits::MODEL_BYTES)?;
         let named =
             |extension: &str| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension));
-        let imported = if bytes.get(4..8) == Some(b"TFL3") {
-            tflite::File::parse(&bytes).and_then(|file| best_layout(false, |first| file.import(first, tail)))
+        let inspection = if bytes.get(4..8) == Some(b"TFL3") {
+            tflite::File::parse(&bytes).and_then(|file| inspect(&file, path, options))
         } else if bytes.first() == Some(&onnx::FIRST_BYTE) || named("onnx") {
-            onnx::File::parse(bytes, path)
-                .and_then(|file| best_layout(true, |first| file.import(first, tail)))
+            onnx::File::parse(bytes, path).and_then(|file| inspect(&file, path, options))
         } else if named("tflite") {
             Err(Failure::Corrupt("it does not begin as a TFLite file does".into()))
         } else {
             return Err(Error::UnknownFormat { path: path.into() });
         };
         let path = path.into();
-        imported.map_err(|failure| match failure {
+        inspection.map_err(|failure| match failure {
             Failure::Corrupt(reason) => Error::Corrupt { path, reason },
             Failure::TooLarge(reason) => Error::TooLarge { path, reason },
             Failure::NotQuantized(tool) => Error::NotQuantized { path, tool },
-            Failure::Unsupported(faults) => Error::Unsupported { path, faults },
+            Failure::Unsupported(fault) => {
+                Error::Unsupported { path, faults: vec![fault], until: Vec::new() }
+            }
+            Failure::Option(reason) => Error::Option { path, reason },
         })
     }
 }
 
+fn inspect<F: Format>(file: &F, path: &Path, options: &ImportOptions) -> Result<Inspection, Failure> {
+    let [inputs, outputs] = file.ports();
+    let (given, needed) = (options.input_shape.len(), inputs.len());
+    if given > needed {
+        let reason =
+            format!("--input-shape is given {given} times, and it has {needed} input(s); give one for each");
+        return Err(Failure::Option(reason));
+    }
+    let Imported { layers, model, frontier } = best_layout(file, options)?;
+    let model = model.map_err(|faults| {
+        let cut = ImportOptions { until: frontier, ..options.clone() };
+        let runs = !cut.until.is_empty()
+            && file.import(F::CHANNELS_FIRST, &cut).is_ok_and(|part| part.model.is_ok());
+        Error::Unsupported { path: path.into(), faults, until: if runs { cut.until } else { Vec::new() } }
+    });
+    Ok(Inspection { inputs, outputs, layers, model })
+}
+
 /// A file does not say which axis of an input holds the channels. If the format's habit leaves the NPU
 /// with transposes, the other reading is tried, and the one that moves less is kept.
-fn best_layout(habit: bool, import: impl Fn(bool) -> Result<Model, Failure>) -> Result<Model, Failure> {
-    let moved = |model: &Model| -> usize {
-        let transposes = model.graph.nodes.iter().filter(|node| matches!(node.op, Op::Transpose(_)));
-        transposes.map(|node| model.graph[node.output].shape.elements()).sum()
+fn best_layout<F: Format>(file: &F, options: &ImportOptions) -> Result<Imported, Failure> {
+    let moved = |imported: &Imported| -> Option<usize> {
+        let graph = &imported.model.as_ref().ok()?.graph;
+        let transposes = graph.nodes.iter().filter(|node| matches!(node.op, Op::Transpose(_)));
+        Some(transposes.map(|node| graph[node.output].shape.elements()).sum())
     };
-    let usual = import(habit)?;
-    if moved(&usual) == 0 {
-        return Ok(usual);
-    }
-    Ok(import(!habit).ok().filter(|other| moved(other) < moved(&usual)).unwrap_or(usual))
+    let usual = file.import(F::CHANNELS_FIRST, options)?;
+    let Some(most @ 1..) = moved(&usual) else { return Ok(usual) };
+    let other = file.import(!F::CHANNELS_FIRST, options).ok();
+    Ok(other.filter(|other| moved(other).is_some_and(|moved| moved < most)).unwrap_or(usual))
+}
+
+/// The tensors that `--until` names, given a way to look one up.
+fn find_until<T>(options: &ImportOptions, find: impl Fn(&str) -> Option<T>) -> Result<Vec<T>, Failure> {
+    let unknown = |name: &String| {
+        Failure::Option(format!(
+            "none of its operators gives a tensor {name:?}; `pecring inspect` lists them"
+        ))
+    };
+    options.until.iter().map(|name| find(name).ok_or_else(|| unknown(name))).collect()
 }
 
 /// A name from a file, cut to a length that suits a table or a message.

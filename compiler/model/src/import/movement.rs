@@ -1,13 +1,11 @@
 //! The operators that only move values, on signals and on constants alike.
 
-use super::constant::Scaling;
 use super::lowering::image_shape;
 use super::{Constant, Lowered, Lowering, Value, View, checked_dims, resolve_axis, sizes};
 use crate::array::shape_text;
 use crate::layout::{channels_last, in_order, inverse, permuted};
 use crate::limits::{self, product};
 use crate::{Array, Axis, Data, Op, Shape};
-use std::rc::Rc;
 
 /// `count` positions of an axis, `step` apart.
 #[derive(Clone, Copy)]
@@ -51,20 +49,15 @@ fn with_size(dims: &[usize], axis: usize, size: usize) -> Vec<usize> {
 }
 
 impl Lowering {
-    /// A constant made from `from`'s values, which must then share one scale.
+    /// A constant of so many `values`, made from `from`'s.
     fn rearranged(
         &mut self,
         from: &Constant,
         values: usize,
         make: impl FnOnce(&Array) -> Array,
     ) -> Lowered<Value> {
-        let per_tensor = from.scaling.as_ref().is_none_or(|scaling| scaling.is_per_tensor());
-        ensure!(
-            per_tensor,
-            "it rearranges a constant with a scale for each channel; fold that into the model"
-        );
         self.charge(values)?;
-        Ok(Value::Constant(Constant { array: Rc::new(make(&from.array)), scaling: from.scaling.clone() }))
+        Ok(Value::Constant(from.rearranged(make)?))
     }
 
     /// One size may be -1, for whatever is left.
@@ -114,18 +107,9 @@ impl Lowering {
         ensure!(valid, "{order:?} is not an order of {rank} axes");
         match value {
             Value::Signal(signal) => Ok(signal.viewed(self.transposed(&signal.view, &axes)?)?.into()),
-            Value::Constant(Constant { array, scaling }) => {
-                self.charge(array.len())?;
-                let follow = |old: &Rc<Scaling>| {
-                    Rc::new(Scaling {
-                        axis: inverse(&axes).get(old.axis).copied().unwrap_or(0),
-                        ..Scaling::clone(old)
-                    })
-                };
-                Ok(Value::Constant(Constant {
-                    array: Rc::new(array.transposed(&axes)),
-                    scaling: scaling.as_ref().map(follow),
-                }))
+            Value::Constant(constant) => {
+                self.charge(constant.count())?;
+                Ok(Value::Constant(constant.transposed(&axes)))
             }
         }
     }
@@ -202,7 +186,7 @@ impl Lowering {
                 self.slice(value, axis, Span { start: at[0] as usize, step, count: at.len() })?
             }
         };
-        let shape = [&dims[..axis], &indices.array.dims, &dims[axis + 1..]].concat();
+        let shape = [&dims[..axis], indices.dims(), &dims[axis + 1..]].concat();
         self.reshape(&taken, &shape.iter().map(|&size| size as i64).collect::<Vec<_>>())
     }
 
@@ -236,6 +220,50 @@ impl Lowering {
         Ok(view)
     }
 
+    /// Pads with the values inside each edge, in reverse. With `repeats_edge` those begin with the edge itself.
+    pub fn mirror(&mut self, view: &View, amounts: &[[i64; 2]], repeats_edge: bool) -> Lowered<View> {
+        let skip = i64::from(!repeats_edge);
+        let fits =
+            amounts.iter().zip(&view.dims).all(|(two, &size)| two[0].max(two[1]) <= size as i64 - skip);
+        ensure!(fits, "it reflects more than its input holds");
+        self.pad_from_inside(view, amounts, |at, size| match at {
+            ..0 => skip - 1 - at,
+            _ if at >= size => 2 * size - 1 - skip - at,
+            _ => at,
+        })
+    }
+
+    /// Pads with copies. `inside` maps a position, which may lie outside an axis of some size, to the one to copy.
+    pub fn pad_from_inside(
+        &mut self,
+        view: &View,
+        amounts: &[[i64; 2]],
+        inside: impl Fn(i64, i64) -> i64,
+    ) -> Lowered<View> {
+        ensure!(amounts.len() == view.dims.len(), "it pads {} axes of {}", amounts.len(), view.dims.len());
+        let added = sizes(&amounts.concat()).map_err(|_| "its padding is negative")?;
+        let padded = |(&size, two): (&usize, &[usize])| size.saturating_add(two[0]).saturating_add(two[1]);
+        let dims = view.dims.iter().zip(added.chunks(2)).map(padded).collect();
+        self.resize(view, dims, |axis, at| {
+            inside(at as i64 - amounts[axis][0], view.dims[axis] as i64) as usize
+        })
+    }
+
+    /// Repeats the axes of size 1 to fill `shape`, as NumPy broadcasts.
+    pub fn expand(&mut self, view: &View, shape: &[i64]) -> Lowered<View> {
+        let shape = checked_dims(shape)?;
+        let rank = view.dims.len().max(shape.len());
+        let [own, wanted] =
+            [&view.dims, &shape].map(|dims| [vec![1; rank - dims.len()], dims.clone()].concat());
+        let copies = own.iter().zip(&wanted).map(|(&own, &wanted)| match own {
+            1 => Some(wanted as i64),
+            _ => [1, own].contains(&wanted).then_some(1),
+        });
+        let unfit = format!("{} does not broadcast to {}", shape_text(&view.dims), shape_text(&shape));
+        let copies: Vec<_> = copies.collect::<Option<_>>().ok_or(unfit)?;
+        self.tile(&self.reshaped(view, own), &copies)
+    }
+
     /// Joins views that have one quantisation.
     pub fn concat(&mut self, views: &[View], axis: i64) -> Lowered<View> {
         let (axis, dims) = joined(views.iter().map(|view| &view.dims[..]), axis)?;
@@ -254,14 +282,14 @@ impl Lowering {
             return Ok(None);
         };
         let (axis, dims) = joined(values.iter().map(Value::dims), axis)?;
-        limits::OPERANDS.check(product(&dims))?;
+        limits::LIST.check(product(&dims))?;
         let rows = if product(&dims) == 0 { 0 } else { product(&dims[..axis]) };
         let row_of = |row: usize| {
             arrays.iter().flat_map(move |array| {
                 (0..array.len() / rows).map(move |i| array.get(row * array.len() / rows + i))
             })
         };
-        Ok(Some(numbers(dims, (0..rows).flat_map(row_of), arrays[0].is_float())))
+        numbers(dims, (0..rows).flat_map(row_of), arrays[0].data.type_name()).map(Some)
     }
 
     /// Repeats each axis as a whole, as many times as `copies` says.
@@ -334,29 +362,24 @@ fn joined<'a>(mut shapes: impl Iterator<Item = &'a [usize]>, axis: i64) -> Lower
     Ok((axis, dims))
 }
 
-/// A constant of shape arithmetic.
-pub fn numbers(dims: Vec<usize>, values: impl Iterator<Item = f64>, float: bool) -> Value {
-    let data = if float {
-        Data::Float(values.map(|x| x as f32).collect())
-    } else {
-        Data::Int(values.map(|x| x as i64).collect())
-    };
-    Value::Constant(Constant::plain(dims, data))
+/// A constant of shape arithmetic, in the named type.
+pub fn numbers(dims: Vec<usize>, values: impl Iterator<Item = f64>, type_name: &str) -> Lowered<Value> {
+    Ok(Value::Constant(Constant::plain(dims, Data::cast(values, type_name)?)))
 }
 
 impl Value {
     /// The array, if this is a short constant that is not quantised.
     pub fn numbers(&self) -> Option<&Array> {
         match self {
-            Value::Constant(Constant { array, scaling: None }) => {
-                limits::OPERANDS.check(array.len()).is_ok().then_some(array)
+            Value::Constant(constant) => {
+                constant.unscaled().ok().filter(|_| limits::LIST.check(constant.count()).is_ok())
             }
-            _ => None,
+            Value::Signal(_) => None,
         }
     }
 
-    pub fn shape(&self) -> Value {
-        numbers(vec![self.dims().len()], self.dims().iter().map(|&size| size as f64), false)
+    pub fn shape(&self, type_name: &str) -> Lowered<Value> {
+        numbers(vec![self.dims().len()], self.dims().iter().map(|&size| size as f64), type_name)
     }
 
     /// Shape arithmetic on two constants of one shape, or where one is a single number.
@@ -364,15 +387,14 @@ impl Value {
         let (a, b) = (self.numbers()?, other.numbers()?);
         let larger = if (b.len(), b.dims.len()) > (a.len(), a.dims.len()) { b } else { a };
         let values = (0..larger.len()).map(|i| operation(a.get(i % a.len()), b.get(i % b.len())));
-        (a.dims == b.dims || a.len().min(b.len()) == 1)
-            .then(|| numbers(larger.dims.clone(), values, a.is_float()))
+        let fits = a.dims == b.dims || a.len().min(b.len()) == 1;
+        fits.then(|| numbers(larger.dims.clone(), values, a.data.type_name()).ok())?
     }
 
-    /// The product of a list of sizes.
-    pub fn product(&self, keep_axis: bool) -> Lowered<Value> {
-        let sizes =
-            self.numbers().filter(|array| array.dims.len() == 1).ok_or("it is supported only on shapes")?;
-        let product = (0..sizes.len()).map(|index| sizes.get(index)).product();
-        Ok(numbers(vec![1; keep_axis.into()], [product].into_iter(), sizes.is_float()))
+    /// The product of a list of sizes, over `axes`, which can only name its one axis.
+    pub fn product(&self, axes: &[i64], keep_axis: bool) -> Lowered<Value> {
+        let list = self.numbers().filter(|array| array.dims.len() == 1 && matches!(axes, [0 | -1]));
+        let sizes = list.ok_or("it is supported only on shapes")?;
+        numbers(vec![1; keep_axis.into()], [sizes.values().product()].into_iter(), sizes.data.type_name())
     }
 }

@@ -6,7 +6,7 @@
 use super::{Lowered, Lowering, View};
 use crate::host::{Softmax, Step};
 use crate::layout::{Layout, in_order};
-use crate::{Element, Output, Quantization, Table, Tail, TensorId};
+use crate::{Element, Output, Quantization, Table, TensorId};
 use std::sync::Arc;
 
 /// Floats that are a function of 8-bit values, one for one.
@@ -27,6 +27,8 @@ pub enum Meaning {
     Reals(Reals),
     /// The floats that the host's steps end with.
     HostFloats,
+    /// The positions that the host's argmax gives.
+    Indices,
 }
 
 /// The way from a tensor of the graph to a signal, on the host.
@@ -64,8 +66,8 @@ impl Signal {
     pub fn on_npu(&self) -> Lowered<&View> {
         match &self.host {
             Some(path) if path.only => {
-                let ops = path.ops.join(", ");
-                Err(format!("it follows {ops}, which can only end a model, on the host").into())
+                let op = path.ops.last().copied().unwrap_or_default();
+                Err(format!("it follows the host's {op}, which can only end a model").into())
             }
             _ => Ok(&self.view),
         }
@@ -89,11 +91,20 @@ impl Signal {
         match &self.meaning {
             Meaning::Reals(reals) => Ok(reals),
             Meaning::HostFloats => self.on_npu().and(Err("its input is not quantised".into())),
-            Meaning::Integers => Err("it needs a dequantised input".into()),
+            Meaning::Integers | Meaning::Indices => Err("it needs a dequantised input".into()),
         }
     }
 
-    fn is_host_only(&self) -> bool {
+    /// Its type in the source model.
+    pub fn type_name(&self) -> String {
+        match self.meaning {
+            Meaning::Integers | Meaning::Indices => self.element,
+            Meaning::Reals(_) | Meaning::HostFloats => Element::Float32,
+        }
+        .to_string()
+    }
+
+    pub fn is_host_only(&self) -> bool {
         self.host.as_ref().is_some_and(|path| path.only)
     }
 
@@ -155,17 +166,39 @@ impl Signal {
 
     /// A softmax over `axes`. An integer rule gives integers, and reads them even if they were dequantised.
     pub fn softmax(&self, op: &'static str, rule: Softmax, axes: std::ops::Range<usize>) -> Self {
-        let View { dims, layout, .. } = &self.view;
-        let mut order = in_order(dims.len());
-        order[axes.start..].rotate_left(axes.len());
-        let layouts = [layout.clone(), Layout::seen_in(dims, &order)];
-        let step = Step::Softmax { rule, layouts, length: dims[axes].iter().product() };
+        let (layouts, length) = self.rows(axes);
+        let step = Step::Softmax { rule, layouts, length };
         let is_float = matches!(rule, Softmax::Float { .. });
         let mut input = self.clone();
         if !is_float {
             input.meaning = Meaning::Integers;
         }
         input.on_host(step, op, if is_float { Meaning::HostFloats } else { Meaning::Integers })
+    }
+
+    /// The position of the largest value along `axis`, which is left with size 1.
+    pub fn arg_max(&self, op: &'static str, axis: usize, last: bool, element: Element) -> Lowered<Self> {
+        ensure!(!matches!(self.meaning, Meaning::Indices), "its input is itself an argmax");
+        let (layouts, length) = self.rows(axis..axis + 1);
+        ensure!(length <= 1 << f32::MANTISSA_DIGITS, "its axis is longer than 2^24");
+        let mut input = self.clone();
+        input.host = Some(Box::new(HostPath { only: true, ..*self.path(false) }));
+        let mut dims = self.view.dims.clone();
+        dims[axis] = 1;
+        let view = View::new(self.view.tensor, dims, in_order(self.view.dims.len()));
+        Ok(Self {
+            view,
+            element,
+            ..input.on_host(Step::ArgMax { layouts, length, last }, op, Meaning::Indices)
+        })
+    }
+
+    /// The layouts that in turn make the values along `axes` adjacent, and how many those are.
+    fn rows(&self, axes: std::ops::Range<usize>) -> ([Layout; 2], usize) {
+        let View { dims, layout, .. } = &self.view;
+        let mut order = in_order(dims.len());
+        order[axes.start..].rotate_left(axes.len());
+        ([layout.clone(), Layout::seen_in(dims, &order)], dims[axes].iter().product())
     }
 
     fn on_host(&self, step: Step, op: &'static str, meaning: Meaning) -> Self {
@@ -181,15 +214,15 @@ impl Signal {
     }
 
     /// The graph's tensor that an output reads, and what the host does with it.
-    pub fn into_output(self, name: String, tail: Tail) -> (TensorId, Output) {
+    pub fn into_output(self, name: String, logits: bool) -> (TensorId, Output) {
         let mut path = self.host.clone().unwrap_or_else(|| self.path(false));
         let (mut view, mut element, mut approximate) = (self.view, self.element, false);
         match self.meaning {
-            _ if path.from_logits && tail == Tail::Drop => {
+            _ if path.from_logits && logits => {
                 (view, element, path.steps, path.ops) =
                     (path.source.clone(), path.element, Vec::new(), Vec::new());
             }
-            Meaning::Integers => {}
+            Meaning::Integers | Meaning::Indices => {}
             Meaning::Reals(reals) => {
                 path.steps.push(Step::Lookup(reals.values));
                 path.ops.extend(reals.ops);
@@ -233,6 +266,7 @@ impl Lowering {
         to: Encoding,
         role: Role,
     ) -> Lowered<Signal> {
+        ensure!(!matches!(input.meaning, Meaning::Indices), "its input is an argmax");
         let mut host = match role {
             Role::Layer => input.host.clone().filter(|path| path.only),
             Role::Conversion => input.host.clone().or_else(|| Some(input.path(false))),

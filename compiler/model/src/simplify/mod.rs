@@ -3,15 +3,17 @@
 mod channels;
 mod merge;
 mod ranges;
+mod tables;
 
 use crate::Graph;
 
 /// A cheaper graph with the same inputs and outputs. Its inner tensors may differ.
 ///
-/// It merges neighbouring nodes, folds padding into windows, and removes the channels that are constant
+/// It turns functions of one tensor into tables, merges neighbouring nodes, folds padding into windows, and removes the channels that are constant
 /// or that nothing reads.
 pub fn simplify(graph: &Graph) -> Graph {
     let mut graph = graph.clone();
+    tables::tabulate(&mut graph);
     merge::merge_neighbours(&mut graph);
     let ranges = ranges::channel_ranges(&graph);
     merge::fold_padding(&mut graph, &ranges);

@@ -21,6 +21,8 @@ pub enum Kind {
     Add,
     Sub,
     Mul,
+    /// A maximum, a minimum or, in TFLite, a squared difference.
+    OtherBinary,
     Table,
     Pad,
     Slice,
@@ -50,6 +52,7 @@ impl Kind {
             Add,
             Sub,
             Mul,
+            OtherBinary,
             Table,
             Pad,
             Slice,

@@ -47,6 +47,11 @@ impl Network {
             Kind::Add => self.binary(Op::Add, input),
             Kind::Sub => self.binary(Op::Sub, input),
             Kind::Mul => self.binary(Op::Mul, input),
+            Kind::OtherBinary => {
+                let choices = if self.net.arithmetic.is_onnx() { 2 } else { 3 };
+                let op = [Op::Max, Op::Min, Op::SquaredDifference][self.within(0..choices)].clone();
+                self.binary(op, input)
+            }
             Kind::Table => {
                 let output = self.net.any_quantization();
                 self.net.table(input, output)

@@ -1,12 +1,17 @@
-//! One ONNX node being lowered: its attributes, its inputs, and where its result is going.
+//! One ONNX node being lowered. It records which attributes and inputs its handler uses, so that a node with
+//! any other is refused and never misread.
 
-use super::{Importer, proto};
-use crate::import::constant::Scaling;
+use super::proto::{Attribute, Kind, Node};
+use super::{Importer, named};
 use crate::import::signal::Encoding;
-use crate::import::{Constant, Lowered, Lowering, Signal, Value, View, resolve_axis};
-use crate::limits::product;
-use crate::{Data, Element};
-use std::rc::Rc;
+use crate::import::{Constant, Lowered, Lowering, Signal, Value, short_name};
+use crate::limits;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+
+/// Attributes that change nothing at zero, which is their default in every operator that has them.
+const ZERO_BY_DEFAULT: &[&str] =
+    &["antialias", "block_size", "channels_last", "exclude_outside", "storage_order", "training_mode"];
 
 /// The operands and the result's encoding of a QOperator, as its QDQ form would have them.
 pub struct Unpacked {
@@ -15,50 +20,81 @@ pub struct Unpacked {
 }
 
 pub struct Call<'i, 'a> {
-    importer: &'i mut Importer<'a>,
-    pub node: &'a proto::Node,
+    pub(super) importer: &'i mut Importer<'a>,
+    pub node: &'a Node,
     /// The operator's name; for a QOperator, that of the float operator it stands for.
     pub name: &'static str,
-    pub unpacked: Option<Unpacked>,
+    unpacked: Option<Unpacked>,
+    /// Each with the kind that it was read as.
+    used_attributes: RefCell<HashMap<&'static str, Kind>>,
+    used_inputs: RefCell<HashSet<usize>>,
 }
 
 impl<'i, 'a> Call<'i, 'a> {
-    pub(super) fn new(importer: &'i mut Importer<'a>, node: &'a proto::Node) -> Self {
-        Self { importer, node, name: "", unpacked: None }
+    pub(super) fn new(importer: &'i mut Importer<'a>, node: &'a Node) -> Self {
+        let (used_attributes, used_inputs) = Default::default();
+        Self { importer, node, name: "", unpacked: None, used_attributes, used_inputs }
     }
 
     pub fn net(&mut self) -> &mut Lowering {
         &mut self.importer.net
     }
 
+    /// A QOperator names the version of the float operator that it follows.
     pub fn opset(&self) -> i64 {
-        self.int("opset", self.importer.file.opset)
+        let own = self.importer.file.opset;
+        if self.unpacked.is_some() { self.int("opset", own) } else { own }
     }
 
-    pub fn attribute(&self, name: &str) -> Option<&'a proto::Attribute> {
+    pub fn attribute(&self, name: &'static str, kind: Kind) -> Option<&'a Attribute> {
+        self.used_attributes.borrow_mut().insert(name, kind);
         self.node.attribute.iter().find(|attribute| attribute.name == name)
     }
 
-    pub fn int(&self, name: &str, default: i64) -> i64 {
-        self.attribute(name).map_or(default, |attribute| attribute.i)
+    /// Accepts attributes that cannot change this node's result, whatever they hold.
+    pub fn ignore(&self, names: &[&'static str]) {
+        self.used_attributes.borrow_mut().extend(names.iter().map(|&name| (name, Kind::Undefined)));
     }
 
-    pub fn float(&self, name: &str, default: f32) -> f32 {
-        self.attribute(name).map_or(default, |attribute| attribute.f)
+    /// The same for an input.
+    pub fn ignore_input(&self, position: usize) {
+        self.used_inputs.borrow_mut().insert(position);
     }
 
-    pub fn text(&self, name: &str, default: &'static str) -> &'a str {
-        self.attribute(name)
-            .map_or(default, |attribute| std::str::from_utf8(&attribute.s).unwrap_or_default())
+    pub fn int(&self, name: &'static str, default: i64) -> i64 {
+        self.attribute(name, Kind::Int).map_or(default, |attribute| attribute.i)
+    }
+
+    pub fn flag(&self, name: &'static str, default: bool) -> Lowered<bool> {
+        let value = self.int(name, default.into());
+        ensure!([0, 1].contains(&value), "its {name} is {value}, and must be 0 or 1");
+        Ok(value == 1)
+    }
+
+    pub fn float(&self, name: &'static str, default: f32) -> f32 {
+        self.attribute(name, Kind::Float).map_or(default, |attribute| attribute.f)
+    }
+
+    /// One of the `supported` words, the first of which is the default.
+    pub fn choice(&self, name: &'static str, supported: &[&'static str]) -> Lowered<&'static str> {
+        let Some(attribute) = self.attribute(name, Kind::Text) else { return Ok(supported[0]) };
+        let word = supported.iter().copied().find(|word| word.as_bytes() == attribute.s);
+        Ok(word.ok_or_else(|| {
+            format!("its {name} is {:?}, and must be one of {supported:?}", short_name(&attribute.s))
+        })?)
+    }
+
+    pub fn ints(&self, name: &'static str) -> Lowered<Option<Vec<i64>>> {
+        let Some(attribute) = self.attribute(name, Kind::Ints) else { return Ok(None) };
+        limits::LIST.check(attribute.ints.len())?;
+        Ok(Some(attribute.ints.clone()))
     }
 
     /// A list that older operator sets hold in the attribute `name`, and newer ones in an input.
-    pub fn list(&self, name: &str, position: usize) -> Lowered<Option<Vec<i64>>> {
-        match self.attribute(name) {
-            Some(attribute) => Constant::plain(vec![attribute.ints.len()], Data::Int(attribute.ints.clone()))
-                .integers()
-                .map(Some),
+    pub fn list(&self, name: &'static str, position: usize) -> Lowered<Option<Vec<i64>>> {
+        match self.ints(name)? {
             None => self.has_input(position).then(|| self.constant(position, name)?.integers()).transpose(),
+            list => Ok(list),
         }
     }
 
@@ -72,6 +108,7 @@ impl<'i, 'a> Call<'i, 'a> {
 
     pub fn value(&self, position: usize) -> Lowered<Value> {
         ensure!(self.has_input(position), "it lacks input {position}");
+        self.used_inputs.borrow_mut().insert(position);
         match &self.unpacked {
             Some(unpacked) => Ok(unpacked.operands[position].clone()),
             None => self.importer.value(&self.node.input[position]),
@@ -86,106 +123,49 @@ impl<'i, 'a> Call<'i, 'a> {
         self.value(position)?.signal()
     }
 
-    /// The scale at `position` and the zero point after it, with the zero point's type if there is one.
-    pub fn scaling(&mut self, position: usize) -> Lowered<(Scaling, Option<Element>)> {
-        let values = self.scaling_values(position);
-        self.net().charge(values)?;
-        self.read_scaling(position)
+    /// The name of its first result.
+    pub fn result(&self) -> &'a str {
+        self.node.output.first().map_or("", String::as_str)
     }
 
-    fn scaling_values(&self, position: usize) -> usize {
-        [position, position + 1]
-            .iter()
-            .filter_map(|&at| self.value(at).ok())
-            .map(|value| product(value.dims()))
-            .sum()
+    /// From here on the inputs are the QOperator's operands.
+    pub fn unpack(&mut self, unpacked: Unpacked) -> Lowered<()> {
+        self.check_inputs_used()?;
+        self.used_inputs.take();
+        self.unpacked = Some(unpacked);
+        Ok(())
     }
 
-    fn read_scaling(&self, position: usize) -> Lowered<(Scaling, Option<Element>)> {
-        let scales = self.constant(position, "scale")?.array;
-        ensure!(scales.is_float() && scales.len() > 0, "its scale is not float32");
-        ensure!(scales.dims.len() <= 1 || scales.len() == 1, "it has a scale for each block");
-        let zero_points =
-            self.has_input(position + 1).then(|| self.constant(position + 1, "zero point")).transpose()?;
-        let element =
-            zero_points.as_ref().map(|zero_points| zero_points.element().unwrap_or(Element::Float32));
-        let zero_points = zero_points.map(|zero_points| zero_points.array.to_integers()).unwrap_or_default();
-        Ok((Scaling { scales: scales.to_floats(), zero_points, axis: 0 }, element))
+    /// The result's encoding, if it is a QOperator.
+    pub fn packed_target(&self) -> Option<Encoding> {
+        self.unpacked.as_ref().map(|unpacked| unpacked.target)
     }
 
-    /// The encoding of an activation. Without a zero point its type is `known`, or else uint8.
-    pub fn encoding(&self, position: usize, known: Option<Element>) -> Lowered<Encoding> {
-        if let Some(&merged) =
-            self.node.output.first().and_then(|result| self.importer.merged.get(result.as_str()))
-        {
-            return Ok(merged);
+    fn check_inputs_used(&self) -> Lowered<()> {
+        let unused =
+            (0..self.input_count()).find(|at| self.has_input(*at) && !self.used_inputs.borrow().contains(at));
+        unused.map_or(Ok(()), |position| Err(format!("its input {position} is not supported").into()))
+    }
+
+    /// Refuses whatever the handler, which gave so many `results`, did not look at.
+    pub fn check_all_used(&self, results: usize) -> Lowered<()> {
+        self.check_inputs_used()?;
+        let mut further = named(self.node.output.get(results..).unwrap_or_default());
+        let is_read =
+            |name: &str| self.importer.readers.contains_key(name) || self.importer.outputs.contains(&name);
+        ensure!(!further.any(is_read), "only its first output is supported");
+        let mut seen = HashSet::new();
+        for attribute in &self.node.attribute {
+            let name = short_name(attribute.name.as_bytes());
+            ensure!(seen.insert(&attribute.name), "it has the attribute {name:?} twice");
+            let kind = match self.used_attributes.borrow().get(name.as_str()) {
+                Some(&kind) => kind,
+                None if ZERO_BY_DEFAULT.contains(&name.as_str()) && attribute.i == 0 => Kind::Int,
+                None => return Err(format!("its attribute {name:?} is not supported").into()),
+            };
+            let fits = kind == Kind::Undefined || attribute.kind == kind as i32;
+            ensure!(fits, "its attribute {name:?} is of the wrong type");
         }
-        ensure!(self.scaling_values(position) <= 2, "an activation must have one scale and one zero point");
-        let (scaling, element) = self.read_scaling(position)?;
-        let named = (proto::type_name(self.int("output_dtype", 0)) == "int8").then_some(Element::Int8);
-        let element = element.or(known).or(named).unwrap_or(Element::Uint8);
-        ensure!(element != Element::Float32, "its activations are not int8 or uint8");
-        Ok(Encoding { element, quantization: scaling.quantization(element)? })
-    }
-
-    /// The input at `position`, dequantised by the two after it. Scales for each channel run along `axis`.
-    pub fn dequantized(&mut self, position: usize, axis: i64) -> Lowered<Value> {
-        match self.value(position)? {
-            Value::Signal(signal) => {
-                let from = self.encoding(position + 1, Some(signal.element))?;
-                ensure!(from.element == signal.element, "its zero point and its input differ in type");
-                Ok(signal.dequantized(from.quantization, "DequantizeLinear")?.into())
-            }
-            Value::Constant(Constant { array, .. }) => {
-                let (mut scaling, _) = self.scaling(position + 1)?;
-
-                if !scaling.is_per_tensor() {
-                    scaling.axis = resolve_axis(axis, array.dims.len())?;
-                }
-                Ok(Value::Constant(Constant { array, scaling: Some(Rc::new(scaling)) }))
-            }
-        }
-    }
-
-    /// An input that an integer kernel can read: a dequantised tensor or constant.
-    pub fn operand(&mut self, position: usize) -> Lowered<View> {
-        match self.value(position)? {
-            Value::Constant(constant) => self.net().constant_view(&constant),
-            Value::Signal(signal) => {
-                let from = signal
-                    .reals()?
-                    .plain
-                    .ok_or("its input comes from a float operator and is not quantised")?;
-                self.net().read_as(signal.on_npu()?, from)
-            }
-        }
-    }
-
-    /// The encoding that all readers of the result give it, if there is one.
-    pub fn demand(&self) -> Option<Encoding> {
-        let demanded = || *self.importer.demands.get(self.node.output.first()?.as_str())?;
-        self.unpacked.as_ref().map(|unpacked| unpacked.target).or_else(demanded)
-    }
-
-    pub fn target(&self) -> Lowered<Encoding> {
-        Ok(self.demand().ok_or("its result stays in float; it must go to QuantizeLinear, with one scale")?)
-    }
-
-    /// The only result: `view`, which is already rounded to the target.
-    pub fn gives(&self, view: View) -> Lowered<Vec<Value>> {
-        let to = self.target()?;
-        Ok(vec![Signal::integers(view, to.element).dequantized(to.quantization, "DequantizeLinear")?.into()])
-    }
-
-    /// Whether the first input comes straight from a float operator that computes.
-    pub fn follows_float_layer(&self) -> bool {
-        let layers = ["Conv", "Gemm", "MatMul", "Add", "Mul", "AveragePool", "GlobalAveragePool"];
-        let feeds = |node: &&proto::Node| node.output.first() == self.node.input.first();
-        self.importer
-            .file
-            .nodes
-            .iter()
-            .find(feeds)
-            .is_some_and(|node| layers.contains(&node.op_type.as_str()))
+        Ok(())
     }
 }

@@ -40,7 +40,7 @@ fn walk(mut bytes: &[u8], message: Message, count: &mut usize, most: usize) -> O
             (Graph, 1) => Node,
             (Node, 5) => Attribute,
             (Graph | Attribute, 5) => Tensor,
-            (Graph, 11 | 12) => Port(0),
+            (Graph, 11..=13) => Port(0),
             (Port(level @ (0 | 2)), 2) | (Port(level @ 1), 1) => Port(level + 1),
             // Packed 64-bit integers.
             (Attribute, 8) | (Tensor, 1 | 7) => {

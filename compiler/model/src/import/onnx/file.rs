@@ -20,7 +20,9 @@ pub struct File {
     pub constant_nodes: usize,
     pub initializers: HashMap<String, Result<Constant, String>>,
     pub inputs: Vec<proto::ValueInfo>,
-    pub outputs: Vec<String>,
+    pub outputs: Vec<proto::ValueInfo>,
+    /// The inner tensors' shapes, where the file has them.
+    pub shapes: HashMap<String, Vec<i64>>,
 }
 
 impl File {
@@ -51,7 +53,7 @@ impl File {
             weights.fill(tensor).map_err(|reason| {
                 let fault =
                     Fault { name: short_name(tensor.name.as_bytes()), op: "initializer".into(), reason };
-                Failure::Unsupported(vec![fault])
+                Failure::Unsupported(fault)
             })?;
         }
         let values = graph.initializer.iter().map(|tensor| tensor.raw_data.len()).sum();
@@ -61,9 +63,17 @@ impl File {
         graph.input.retain(|input| !initializers.contains_key(&input.name));
         within(limits::OPERANDS, graph.input.len())?;
 
-        let outputs = graph.output.into_iter().map(|output| output.name).collect();
-        let mut file =
-            Self { opset, nodes: graph.node, constant_nodes: 0, initializers, inputs: graph.input, outputs };
+        let shapes =
+            graph.value_info.iter().filter_map(|info| Some((info.name.clone(), info.dims()?))).collect();
+        let mut file = Self {
+            opset,
+            nodes: graph.node,
+            constant_nodes: 0,
+            initializers,
+            inputs: graph.input,
+            outputs: graph.output,
+            shapes,
+        };
         file.sort()?;
         Ok(file)
     }
@@ -90,7 +100,7 @@ impl File {
 
         // For each node that an output needs: how many of its inputs are awaited, and who reads it.
         let (mut awaited, mut readers) = (HashMap::new(), vec![Vec::new(); self.nodes.len()]);
-        let mut needed = sources(&self.outputs)?;
+        let mut needed = sources(&self.outputs.iter().map(|output| output.name.clone()).collect::<Vec<_>>())?;
         while let Some(index) = needed.pop() {
             if let std::collections::hash_map::Entry::Vacant(slot) = awaited.entry(index) {
                 let sources = sources(&self.nodes[index].input)?;
@@ -124,17 +134,13 @@ pub fn constant(tensor: &proto::Tensor) -> Result<Constant, String> {
     let (dims, type_name) = (checked_dims(&tensor.dims)?, proto::type_name(tensor.data_type.into()));
     let narrow = tensor.int32_data.iter().copied();
     let listed: Vec<u8> = match type_name {
-        "int8" | "uint8" | "bool" => narrow.map(|value| value as u8).collect(),
+        "int8" | "uint8" | "int4" | "bool" => narrow.map(|value| value as u8).collect(),
         "int32" => narrow.flat_map(i32::to_le_bytes).collect(),
         "int64" => tensor.int64_data.iter().flat_map(|value| value.to_le_bytes()).collect(),
         _ => tensor.float_data.iter().flat_map(|value| value.to_le_bytes()).collect(),
     };
     let bytes = if listed.is_empty() { &tensor.raw_data[..] } else { &listed };
-    let data = Data::from_le_bytes(type_name, bytes, product(&dims));
-    Ok(Constant::plain(
-        dims,
-        data.map_err(|reason| format!("{:?} {reason}", short_name(tensor.name.as_bytes())))?,
-    ))
+    Ok(Constant::plain(dims.clone(), Data::from_le_bytes(type_name, bytes, product(&dims))?))
 }
 
 /// The files that hold a model's external weights.

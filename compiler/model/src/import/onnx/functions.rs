@@ -1,56 +1,26 @@
-//! ONNX's functions of one value, and its conversions between floats and 8 bits.
+//! ONNX's functions of one value, and those of a row that the host computes.
 
-use super::{Call, is_integers};
+use super::{Call, is_integers, shapes};
 use crate::host::Softmax;
 use crate::import::signal::{Encoding, Role};
-use crate::import::{Constant, Lowered, Value, resolve_axis};
-use crate::{Arithmetic, Data, Element, Quantization, Table};
+use crate::import::{INSIDE_NETWORK, Lowered, Value, resolve_axis};
+use crate::{Element, Table};
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 
-pub(super) fn quantize(call: &mut Call) -> Lowered<Vec<Value>> {
-    match call.value(0)? {
-        Value::Signal(signal) => {
-            let to = call.encoding(1, None)?;
-            Ok(vec![call.net().quantize(&signal, "QuantizeLinear", to)?.into()])
-        }
-        Value::Constant(constant) => Ok(vec![Value::Constant(quantize_weights(call, &constant)?)]),
-    }
-}
-
-/// Training with quantisation leaves float weights behind a QuantizeLinear.
-fn quantize_weights(call: &mut Call, weights: &Constant) -> Lowered<Constant> {
-    let (Data::Float(values), dims) = (&weights.array.data, &weights.array.dims) else {
-        return Err("it requantises a constant; fold that into the model".into());
-    };
-    let (mut scaling, element) = call.scaling(1)?;
-    if !scaling.is_per_tensor() {
-        scaling.axis = resolve_axis(call.int("axis", 1), dims.len())?;
-    }
-    scaling.check(dims)?;
-    call.net().charge(values.len())?;
-    let inner: usize = dims.iter().skip(scaling.axis + 1).product();
-    let steps = values.iter().enumerate().map(|(index, value)| {
-        let (scale, zero_point) = scaling.at(index / inner % dims.get(scaling.axis).unwrap_or(&1));
-        (value / scale).round_ties_even() + zero_point as f32
-    });
-    let data = match element.unwrap_or(Element::Uint8) {
-        Element::Int8 => Data::Int8(steps.map(|steps| steps as i8).collect()),
-        Element::Uint8 => Data::Uint8(steps.map(|steps| steps as u8).collect()),
-        Element::Float32 => return Err("its result is not int8 or uint8".into()),
-    };
-    Ok(Constant::plain(dims.clone(), data))
-}
-
-pub(super) fn dequantize(call: &mut Call) -> Lowered<Vec<Value>> {
-    Ok(vec![call.dequantized(0, call.int("axis", 1))?])
-}
-
-pub(super) fn clip(call: &mut Call) -> Lowered<Vec<Value>> {
+/// The bounds of a Relu or a Clip.
+pub(super) fn clip_bounds(call: &Call) -> Lowered<[f32; 2]> {
     let bound = |name, position, default| match call.has_input(position) {
         true => call.constant(position, name)?.scalar(),
         false => Ok(call.float(name, default)),
     };
-    let low = if call.name == "Relu" { 0.0 } else { bound("min", 1, f32::NEG_INFINITY)? };
-    let (high, input) = (bound("max", 2, f32::INFINITY)?, call.signal(0)?);
+    if call.node.op_type == "Relu" {
+        return Ok([0.0, f32::INFINITY]);
+    }
+    Ok([bound("min", 1, f32::NEG_INFINITY)?, bound("max", 2, f32::INFINITY)?])
+}
+
+pub(super) fn clip(call: &mut Call) -> Lowered<Vec<Value>> {
+    let ([low, high], input) = (clip_bounds(call)?, call.signal(0)?);
     let clip = |x: f32| x.max(low).min(high);
     if is_integers(&input) {
         let offset = input.element.offset() as f32;
@@ -58,11 +28,6 @@ pub(super) fn clip(call: &mut Call) -> Lowered<Vec<Value>> {
         let to = Encoding { element: input.element, quantization: call.net().quantization(input.on_npu()?) };
         let name = call.name;
         return Ok(vec![call.net().function(&input, name, table, to, Role::Layer)?.into()]);
-    }
-    let narrows =
-        |to: Quantization| [low, high].map(|x| to.quantize(x, Arithmetic::Onnx)) != [i8::MIN, i8::MAX];
-    if call.demand().is_some_and(|to| narrows(to.quantization)) && call.follows_float_layer() {
-        call.net().mark_inexact("it keeps ONNX Runtime from running the layer before it in integers");
     }
     Ok(vec![input.mapped(call.name, |x, _| clip(x))?.into()])
 }
@@ -96,15 +61,27 @@ fn tanh(x: f32) -> f32 {
     rational(x.clamp(-9.0, 9.0), &odd, &even)
 }
 
+/// The functions whose float32 steps are known, so that each entry of their table is ONNX Runtime's.
 pub(super) fn activation(call: &mut Call) -> Lowered<Vec<Value>> {
+    if let ("Floor", Value::Constant(constant)) = (call.name, call.value(0)?) {
+        return Ok(vec![shapes::mapped(call, &constant, f64::floor, constant.type_name())?]);
+    }
     let (input, name) = (call.signal(0)?, call.name);
     let ramp = |x: f32, alpha: f32, beta: f32| (alpha * x + beta).clamp(0.0, 1.0);
+    let exact = |function: &dyn Fn(f32) -> f32| input.mapped(name, |x, _| function(x));
     let result = match name {
-        "LeakyRelu" => input.mapped(name, |x, _| if x < 0.0 { x * call.float("alpha", 0.01) } else { x }),
-        "HardSigmoid" => {
-            input.mapped(name, |x, _| ramp(x, call.float("alpha", 0.2), call.float("beta", 0.5)))
+        "LeakyRelu" => {
+            let slope = call.float("alpha", 0.01);
+            exact(&|x| if x < 0.0 { x * slope } else { x })
         }
-        "HardSwish" => input.mapped(name, |x, _| x * ramp(x, 1.0 / 6.0, 0.5)),
+        "HardSigmoid" => {
+            let (alpha, beta) = (call.float("alpha", 0.2), call.float("beta", 0.5));
+            exact(&|x| ramp(x, alpha, beta))
+        }
+        "HardSwish" => exact(&|x| x * ramp(x, 1.0 / 6.0, 0.5)),
+        "Abs" => exact(&f32::abs),
+        "Neg" => exact(&|x| -x),
+        "Floor" => exact(&f32::floor),
         "Tanh" => input.approximated(name, tanh),
         "Sigmoid" => input.logistic(name, logistic),
         _ => input.logarithm(name),
@@ -112,18 +89,58 @@ pub(super) fn activation(call: &mut Call) -> Lowered<Vec<Value>> {
     Ok(vec![result?.into()])
 }
 
+/// The functions that are taken from their definitions.
+pub(super) fn real_function(call: &mut Call) -> Lowered<Vec<Value>> {
+    let softplus = |x: f64| x.max(0.0) + (-x.abs()).exp().ln_1p();
+    let function: Box<dyn Fn(f64) -> f64> = match call.name {
+        "Elu" => {
+            let alpha = f64::from(call.float("alpha", 1.0));
+            Box::new(move |x| if x < 0.0 { alpha * x.exp_m1() } else { x })
+        }
+        "Gelu" if call.choice("approximate", &["none", "tanh"])? == "tanh" => {
+            Box::new(|x| x * (1.0 + (FRAC_2_PI.sqrt() * (x + 0.044715 * x.powi(3))).tanh()) / 2.0)
+        }
+        "Gelu" => Box::new(|x| x * libm::erfc(-x * FRAC_1_SQRT_2) / 2.0),
+        "Erf" => Box::new(libm::erf),
+        "Exp" => Box::new(f64::exp),
+        "Mish" => Box::new(move |x| x * softplus(x).tanh()),
+        "Reciprocal" => Box::new(f64::recip),
+        "Softplus" => Box::new(softplus),
+        _ => Box::new(f64::sqrt),
+    };
+    let result = call.signal(0)?.approximated(call.name, |x| function(x.into()) as f32)?;
+    call.net().log.mark_float();
+    Ok(vec![result.into()])
+}
+
 pub(super) fn softmax(call: &mut Call) -> Lowered<Vec<Value>> {
+    ensure!(!call.importer.inner.contains(call.result()), "{INSIDE_NETWORK}");
     // Before operator set 13 it runs over all the axes from the named one on.
     let (input, log, flattens) = (call.signal(0)?, call.name == "LogSoftmax", call.opset() < 13);
     let rank = input.view.dims.len();
-    let axis = resolve_axis(call.int("axis", if flattens { 1 } else { -1 }), rank)?;
+    // QLinearSoftmax has one default, whichever operator set it follows.
+    let default = if flattens && call.packed_target().is_none() { 1 } else { -1 };
+    let axis = resolve_axis(call.int("axis", default), rank)?;
     let axes = axis..if flattens { rank } else { axis + 1 };
+    let fused = !log && call.is_fused(1);
     let result = match (input.reals()?.plain, call.demand()) {
-        (Some(from), Some(to)) if !log => {
+        (Some(from), Some(to)) if fused => {
             let rule = Softmax::Onnx { scale: from.scale, output: to.quantization };
             input.softmax(call.name, rule, axes).dequantized(to.quantization, "DequantizeLinear")?
         }
-        _ => input.softmax(call.name, Softmax::Float { beta: 1.0, log }, axes),
+        (_, demand) => {
+            call.runs_in_float_unless(demand.is_none());
+            input.softmax(call.name, Softmax::Float { beta: 1.0, log }, axes)
+        }
     };
     Ok(vec![result.into()])
+}
+
+pub(super) fn arg_max(call: &mut Call) -> Lowered<Vec<Value>> {
+    ensure!(!call.importer.inner.contains(call.result()), "{INSIDE_NETWORK}");
+    let (input, last) = (call.signal(0)?, call.flag("select_last_index", false)?);
+    let axis = call.int("axis", 0);
+    let result =
+        input.arg_max(call.name, resolve_axis(axis, input.view.dims.len())?, last, Element::Int64)?.into();
+    Ok(vec![if call.flag("keepdims", true)? { result } else { call.net().squeeze(&result, &[axis])? }])
 }

@@ -1,51 +1,76 @@
 //! The ONNX operators that can be imported. The manual's list is printed from these tables.
 
 use super::call::{Call, Unpacked};
-use super::{functions, layers, movement};
+use super::{arithmetic, functions, movement, pools, quantization, resize, shapes, weighted};
 use crate::import::{Lowered, Support, Value};
 
 type Handler = fn(&mut Call) -> Lowered<Vec<Value>>;
 
+const ON_IMPORT: &str = "shape arithmetic, folded on import";
+
 const OPERATORS: &[(&[&str], Handler, &str)] = &[
-    (&["QuantizeLinear"], functions::quantize, "int8 or uint8; one scale for an activation"),
+    (&["QuantizeLinear"], quantization::quantize, "int8 or uint8; one scale for an activation"),
     (
         &["DequantizeLinear"],
-        functions::dequantize,
-        "weights may have a scale and a zero point for each output channel",
+        quantization::dequantize,
+        "to float32; weights may have a scale and a zero point for each output channel",
     ),
     (
         &["Conv"],
-        layers::conv,
+        weighted::conv,
         "1-D or 2-D; any kernel, stride, dilation, padding and groups; constant weights",
     ),
+    (&["ConvTranspose"], weighted::conv_transpose, "as `Conv`, with explicit `pads`"),
     (
         &["Gemm", "MatMul"],
-        layers::matmul,
+        weighted::matmul,
         "the second operand is one constant matrix; `alpha` and `beta` are 1",
     ),
-    (&["MaxPool"], layers::max_pool, "1-D or 2-D; no indices"),
-    (&["AveragePool"], layers::average_pool, "1-D or 2-D; no dilation"),
-    (&["GlobalAveragePool", "GlobalMaxPool", "ReduceMean", "ReduceMax"], layers::reduce, "any constant axes"),
+    (&["MaxPool"], pools::max_pool, "1-D or 2-D; no indices"),
+    (&["AveragePool"], pools::average_pool, "1-D or 2-D; no dilation"),
+    (&["GlobalAveragePool", "GlobalMaxPool", "ReduceMean", "ReduceMax"], pools::reduce, "any constant axes"),
     (
         &["Add", "Sub", "Mul"],
-        layers::binary,
-        "broadcasting; one operand may be a quantised constant or one float",
+        arithmetic::binary,
+        "broadcasting; one operand may be a quantised constant, one float, or a float for each channel",
     ),
-    (&["Div"], layers::binary, "by one constant value, through a table"),
+    (
+        &["Div", "Pow"],
+        arithmetic::binary,
+        "with one constant value, through a table; a divisor may differ by channel",
+    ),
+    (&["Max", "Min"], arithmetic::extreme, "two operands, with broadcasting"),
+    (&["BatchNormalization"], arithmetic::batch_norm, "in evaluation mode"),
+    (&["PRelu"], arithmetic::prelu, "one constant slope, or one for each channel"),
     (&["Relu", "Clip"], functions::clip, "constant bounds; fused into the layer before, or through a table"),
-    (&["LeakyRelu", "HardSigmoid", "HardSwish", "Tanh"], functions::activation, "through a table"),
+    (
+        &["LeakyRelu", "HardSigmoid", "HardSwish", "Tanh", "Abs", "Neg", "Floor"],
+        functions::activation,
+        "through a table",
+    ),
+    (
+        &["Elu", "Erf", "Exp", "Gelu", "Mish", "Reciprocal", "Softplus", "Sqrt"],
+        functions::real_function,
+        "through a table",
+    ),
     (&["Sigmoid", "Log"], functions::activation, "through a table, or on the host where it ends the model"),
     (
         &["Softmax", "LogSoftmax"],
         functions::softmax,
         "only at the end of the model, on the host; 8-bit or float",
     ),
-    (&["Pad"], movement::pad, "constant mode; any axes"),
+    (&["ArgMax"], functions::arg_max, "only at the end of the model, on the host"),
+    (&["Pad"], movement::pad, "constant mode on any axes; reflect and edge modes on rows and columns"),
     (&["Concat"], movement::concat, "any axis; inputs may be constant and differ in scale"),
     (&["Slice"], movement::slice, "constant bounds; positive steps"),
     (&["Split"], movement::split, "any axis"),
     (&["Gather"], movement::gather, "constant indices, evenly spaced and rising"),
-    (&["Resize", "Upsample"], movement::resize, "nearest mode, over rows and columns; no cropping"),
+    (
+        &["Resize", "Upsample"],
+        resize::resize,
+        "over rows and columns, with no cropping; nearest mode, or linear by a whole factor up to 8",
+    ),
+    (&["Expand", "Tile"], movement::repeat, "constant sizes"),
     (
         &["Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Dropout"],
         movement::reshape,
@@ -53,12 +78,19 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
     ),
     (&["Transpose"], movement::transpose, "folded into its neighbours or the host's steps where possible"),
     (&["SpaceToDepth", "DepthToSpace"], movement::blocks, "as transposes"),
-    (
-        &["Shape", "Constant", "ConstantOfShape", "Cast", "Floor", "ReduceProd"],
-        movement::shape,
-        "shape arithmetic, folded on import",
-    ),
+    (&["Cast"], shapes::cast, "of a constant, or to the type that a tensor already has"),
+    (&["Constant"], shapes::constant, ON_IMPORT),
+    (&["ConstantOfShape"], shapes::constant_of_shape, ON_IMPORT),
+    (&["Shape"], shapes::shape, ON_IMPORT),
+    (&["ReduceProd"], shapes::reduce_product, ON_IMPORT),
 ];
+
+/// The operators that the host can run after a softmax or an argmax.
+const MAY_END_ON_HOST: &str = "ArgMax Cast DequantizeLinear Dropout Flatten Identity Log LogSoftmax QLinearSoftmax \
+    QuantizeLinear Reshape Shape Softmax Squeeze Transpose Unsqueeze";
+
+/// The operators of ONNX Runtime's own domain, beside the QOperators that the standard lacks.
+const ALSO_MICROSOFT: [&str; 3] = ["DequantizeLinear", "Gelu", "QuantizeLinear"];
 
 /// A QOperator: the float operator that it stands for, and where its inputs are.
 struct Packed {
@@ -94,7 +126,7 @@ impl Packed {
     fn unpack(&self, call: &mut Call) -> Lowered<Unpacked> {
         let weight_axis = match self.float {
             "Conv" => 0,
-            "Gemm" if call.int("transB", 0) != 0 => 0,
+            "Gemm" if call.flag("transB", false)? => 0,
             _ => -1,
         };
         let positions = (self.first..call.input_count()).step_by(3).take(self.operands.unwrap_or(usize::MAX));
@@ -113,32 +145,54 @@ pub(super) fn takes_scales(op: &str) -> bool {
     ["QuantizeLinear", "DequantizeLinear"].contains(&op) || PACKED.iter().any(|packed| packed.name == op)
 }
 
-pub(super) fn lower(call: &mut Call) -> Lowered<Vec<Value>> {
-    let (op, domain) = (call.node.op_type.as_str(), call.node.domain.as_str());
-    ensure!(
-        ["", "ai.onnx", "com.microsoft"].contains(&domain),
-        "operators of the domain {domain:?} are not supported"
-    );
+pub(super) fn may_end_on_host(op: &str) -> bool {
+    MAY_END_ON_HOST.split(' ').any(|name| name == op)
+}
+
+/// The QOperator that `op` is, if any, and its float operator's name and handler.
+fn find(op: &str) -> Option<(Option<&'static Packed>, &'static str, Handler)> {
     let packed = PACKED.iter().find(|packed| packed.name == op);
     let op = packed.map_or(op, |packed| packed.float);
-    let known = OPERATORS
+    OPERATORS
         .iter()
-        .find_map(|(names, handler, _)| Some((*names.iter().find(|&&name| name == op)?, handler)));
-    let (name, handler) = known.ok_or("this operator is not supported")?;
-    call.name = name;
-    let Some(packed) = packed else { return handler(call) };
+        .find_map(|&(names, handler, _)| Some((packed, *names.iter().find(|&&name| name == op)?, handler)))
+}
 
-    let unpacked = packed.unpack(call)?;
-    let target = unpacked.target;
-    call.unpacked = Some(unpacked);
-    let result = handler(call)?.remove(0).signal()?;
-    Ok(vec![call.net().quantize(&result, "QuantizeLinear", target)?.into()])
+pub(super) fn is_supported(op: &str) -> bool {
+    find(op).is_some()
+}
+
+pub(super) fn lower(call: &mut Call) -> Lowered<Vec<Value>> {
+    let (op, domain) = (call.node.op_type.as_str(), call.node.domain.as_str());
+    let (packed, name, handler) = find(op).ok_or("this operator is not supported")?;
+    let is_known = match domain {
+        "" | "ai.onnx" => true,
+        "com.microsoft" => packed.is_some() || ALSO_MICROSOFT.contains(&op),
+        _ => false,
+    };
+    ensure!(is_known, "this operator of the domain {domain:?} is not supported");
+    call.name = name;
+    if let Some(packed) = packed {
+        let unpacked = packed.unpack(call)?;
+        call.unpack(unpacked)?;
+    }
+    let mut results = handler(call)?;
+    call.check_all_used(results.len())?;
+    if let Some(target) = call.packed_target() {
+        results[0] = call.net().quantize(&results[0].clone().signal()?, "QuantizeLinear", target)?.into();
+    }
+    Ok(results)
 }
 
 pub fn support() -> Vec<Support> {
-    let line = |&(names, _, conditions): &(&[&'static str], Handler, _)| {
-        let packed = PACKED.iter().filter(|packed| names.contains(&packed.float)).map(|packed| packed.name);
-        Support { operators: names.iter().copied().chain(packed).collect(), conditions }
+    let with_packed = |names: &'static [&'static str]| {
+        let packed =
+            PACKED.iter().filter(move |packed| names.contains(&packed.float)).map(|packed| packed.name);
+        names.iter().copied().chain(packed)
     };
-    OPERATORS.iter().map(line).collect()
+    let line = |rows: &[(&'static [&'static str], Handler, &'static str)]| Support {
+        operators: rows.iter().flat_map(|&(names, ..)| with_packed(names)).collect(),
+        conditions: rows[0].2,
+    };
+    OPERATORS.chunk_by(|a, b| a.2 == b.2).map(line).collect()
 }

@@ -31,6 +31,8 @@ pub struct Graph {
     pub input: Vec<ValueInfo>,
     #[prost(message, repeated, tag = "12")]
     pub output: Vec<ValueInfo>,
+    #[prost(message, repeated, tag = "13")]
+    pub value_info: Vec<ValueInfo>,
 }
 
 #[derive(Message)]
@@ -65,6 +67,20 @@ pub struct Attribute {
     pub floats: Vec<f32>,
     #[prost(int64, repeated, tag = "8")]
     pub ints: Vec<i64>,
+    #[prost(enumeration = "Kind", tag = "20")]
+    pub kind: i32,
+}
+
+/// `AttributeProto.AttributeType`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, prost::Enumeration)]
+pub enum Kind {
+    Undefined = 0,
+    Float = 1,
+    Int = 2,
+    Text = 3,
+    Tensor = 4,
+    Floats = 6,
+    Ints = 7,
 }
 
 #[derive(Message)]
@@ -104,6 +120,21 @@ pub struct ValueInfo {
     pub name: String,
     #[prost(message, optional, tag = "2")]
     pub r#type: Option<Type>,
+}
+
+impl ValueInfo {
+    fn tensor_type(&self) -> Option<&TensorType> {
+        self.r#type.as_ref()?.tensor_type.as_ref()
+    }
+
+    pub fn type_name(&self) -> &'static str {
+        type_name(self.tensor_type().map_or(0, |tensor| tensor.elem_type.into()))
+    }
+
+    /// A size is not above zero where it is symbolic.
+    pub fn dims(&self) -> Option<Vec<i64>> {
+        Some(self.tensor_type()?.shape.as_ref()?.dim.iter().map(|dim| dim.dim_value).collect())
+    }
 }
 
 #[derive(Message)]

@@ -1,73 +1,42 @@
-//! TFLite's functions of one value, as tables that equal its kernels on all 256 inputs.
+//! TFLite's functions of one value, its conversions, and the functions of a row that the host computes.
 
 use super::Call;
-use super::layers::bounds;
-use crate::fixed::{self, Factor, shift};
+use super::call::is_same;
+use super::schema::type_name;
+use super::tables::{self, bounds, linear, sampled};
+use crate::fixed::{self, shift};
 use crate::host::Softmax;
-use crate::import::signal::{Encoding, Role};
-use crate::import::{Lowered, Value};
-use crate::{Arithmetic, Clamp, Element, Quantization, Table, limits};
+use crate::import::signal::Role;
+use crate::import::{INSIDE_NETWORK, Lowered, Value, resolve_axis};
+use crate::{Clamp, Element, Quantization, Reference, Table, limits};
+use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
-/// A table of `function`, which takes an input less its zero point.
-fn centred(from: Quantization, clamp: Clamp, function: impl Fn(i32) -> i32) -> Table {
-    Table::from_fn(|x| clamp.apply(function(i32::from(x) - i32::from(from.zero_point))))
-}
-
-/// A table that multiplies by one factor below zero and by another from zero up.
-fn linear(from: Quantization, to: Quantization, [below, above]: [f64; 2], clamp: Clamp) -> Table {
-    centred(from, clamp, |x| {
-        Factor::new(if x < 0 { below } else { above }).apply(x).saturating_add(to.zero_point.into())
-    })
-}
-
-pub(super) fn requantization(from: Quantization, to: Quantization) -> Table {
-    linear(from, to, [f64::from(from.scale) / f64::from(to.scale); 2], Clamp::NONE)
-}
-
-/// A logistic or a tanh. The int8 kernels work in fixed point and assume the output's quantisation.
-fn sigmoid(from: Encoding, to: Quantization, real: fn(f32) -> f32, fixed: fn(i32) -> i32) -> Table {
-    let Encoding { element, quantization: from } = from;
-    if element == Element::Uint8 {
-        let steps = |x| real(from.dequantize(x)) * (1.0 / to.scale);
-        return Table::from_fn(|x| {
-            Quantization { scale: 1.0, ..to }.quantize(steps(x), Arithmetic::TfliteUint8)
-        });
-    }
-    let to_q4 = Factor::new(f64::from(from.scale) * 2f64.powi(27));
-    centred(from, Clamp::NONE, |x| match x {
-        _ if x <= -to_q4.radius(4) => i32::MIN,
-        _ if x >= to_q4.radius(4) => i32::MAX,
-        _ => fixed(to_q4.apply(x)),
-    })
-}
-
-/// `x * relu6(x + 3) / 6` in 16-bit fixed point, from an input raised by seven bits.
-fn hard_swish(from: Quantization, to: Quantization) -> Table {
-    let narrow = |x: i32| x.clamp(i16::MIN.into(), i16::MAX.into());
-    let multiply = |a: i32, factor: Factor| {
-        narrow((a * (factor.mantissa.saturating_add(1 << 15) >> 16) + (1 << 14)) >> 15)
-    };
-    let raised_scale = from.scale / 128.0;
-    let to_output = Factor::new((raised_scale / to.scale).into());
-    let to_ramp = Factor::new((raised_scale / (3.0 / 32768.0)).into());
-    centred(from, Clamp::NONE, |x| {
-        // The ramp runs from -1 to 1 as x goes from -3 to 3. Its last doubling comes after the product.
-        let early = (to_ramp.exponent - 1).max(0);
-        let ramp = narrow(shift(multiply(narrow(shift(x << 7, early)), to_ramp), to_ramp.exponent - early));
-        let gated = ((ramp + (1 << 15)) >> 1) * multiply(x << 7, to_output) / (1 << 15);
-        shift(gated, to_output.exponent).saturating_add(to.zero_point.into())
-    })
-}
+const PROBABILITY: Quantization = Quantization::new(1.0 / 256.0, i8::MIN);
+const LOG_PROBABILITY: Quantization = Quantization::new(1.0 / 16.0, i8::MAX);
+const SIGNED_UNIT: Quantization = Quantization::new(1.0 / 128.0, 0);
 
 impl Call<'_> {
-    fn encodings(&self) -> Lowered<(Encoding, Encoding)> {
+    /// The input's and the result's, which have one type unless it converts.
+    fn quantizations(&self) -> Lowered<(Quantization, Quantization)> {
         let (from, to) = (self.declared(0)?.encoding()?, self.result()?.encoding()?);
+        ensure!(from.element == to.element || self.name == "QUANTIZE", "it mixes int8 and uint8");
         limits::RESCALE.check((from.quantization.scale / to.quantization.scale).ceil() as u64)?;
-        Ok((from, to))
+        Ok((from.quantization, to.quantization))
     }
 
-    fn apply(&mut self, position: usize, table: Table, role: Role) -> Lowered<Vec<Value>> {
-        let (input, to) = (self.value(position)?.signal()?, self.result()?.encoding()?);
+    /// Refuses a result that is not quantised as its kernel assumes.
+    fn require_result(&self, fixed: Quantization) -> Lowered<()> {
+        let (to, steps) = (self.result()?.encoding()?, 1.0 / fixed.scale);
+        let zero_point = i64::from(fixed.zero_point) + to.element.offset();
+        ensure!(
+            is_same(to.quantization, fixed),
+            "its result must have the scale 1/{steps} and the zero point {zero_point}"
+        );
+        Ok(())
+    }
+
+    fn apply(&mut self, table: Table, role: Role) -> Lowered<Vec<Value>> {
+        let (input, to) = (self.value(0)?.signal()?, self.result()?.encoding()?);
         if role == Role::Layer {
             input.on_npu()?;
         }
@@ -77,42 +46,63 @@ impl Call<'_> {
     fn is_float(&self) -> Lowered<bool> {
         Ok(self.declared(0)?.element()? == Element::Float32)
     }
+
+    fn follows_micro(&self) -> bool {
+        self.net.reference == Reference::Micro
+    }
+}
+
+fn gelu(x: f32, approximate: bool) -> f32 {
+    match approximate {
+        true => 0.5 * x * (1.0 + (FRAC_2_SQRT_PI * FRAC_1_SQRT_2 * (x + 0.044715 * x * x * x)).tanh()),
+        false => 0.5 * x * libm::erfcf(-x * FRAC_1_SQRT_2),
+    }
 }
 
 pub(super) fn activation(call: &mut Call) -> Lowered<Vec<Value>> {
-    let (input, output) = call.encodings()?;
-    let (from, to) = (input.quantization, output.quantization);
+    let (from, to) = call.quantizations()?;
     let ratio = f64::from(from.scale) / f64::from(to.scale);
     let clipped = |low, high| linear(from, to, [ratio; 2], bounds(to, low, high));
     let table = match call.name {
         "RELU" => clipped(0.0, f32::INFINITY),
         // TFLite Micro's kernel does not rescale.
-        "RELU6" if input.element == Element::Int8 => {
-            Table::from_fn(|x| bounds(from, 0.0, 6.0).apply(x.into()))
-        }
+        "RELU6" if call.follows_micro() => Table::from_fn(|x| bounds(from, 0.0, 6.0).apply(x.into())),
         "RELU6" => clipped(0.0, 6.0),
         "RELU_N1_TO_1" => clipped(-1.0, 1.0),
         "RELU_0_TO_1" => clipped(0.0, 1.0),
         "LEAKY_RELU" => {
-            let slope = f64::from(from.scale) * f64::from(call.options.get::<f32>(0)?) / f64::from(to.scale);
-            ensure!(slope.is_finite(), "its slope is not finite");
+            let slope = f64::from(from.scale) * f64::from(call.options.float("alpha")?) / f64::from(to.scale);
+            ensure!(slope.is_finite() && slope >= 0.0, "its slope is negative or not finite");
             linear(from, to, [slope, ratio], Clamp::NONE)
         }
-        "HARD_SWISH" => hard_swish(from, to),
-        _ => sigmoid(input, to, f32::tanh, |x| shift(fixed::tanh(x), -24)),
+        "HARD_SWISH" => tables::hard_swish(from, to),
+        "GELU" => {
+            let approximate = call.options.flag("approximate")?;
+            sampled(from, to, |x| gelu(x, approximate))
+        }
+        "ELU" => sampled(from, to, |x| if x < 0.0 { x.exp_m1() } else { x }),
+        "ABS" if call.follows_micro() => tables::magnitude(from, to, ratio),
+        "ABS" => tables::magnitude(from, to, (from.scale / to.scale).into()),
+        "RSQRT" => tables::reciprocal_root(from, to),
+        _ if call.follows_micro() => {
+            call.require_result(SIGNED_UNIT)?;
+            tables::sigmoid(from, |x| shift(fixed::tanh(x), -24))
+        }
+        _ => sampled(from, to, f32::tanh),
     };
-    call.apply(0, table, Role::Layer)
+    call.apply(table, Role::Layer)
 }
 
-/// MAXIMUM and MINIMUM compare stored values, whatever their scales.
-pub(super) fn bound(call: &mut Call) -> Lowered<Vec<Value>> {
-    let element = call.result()?.encoding()?.element;
-    let constant_at = usize::from(call.declared(0)?.bytes.is_empty());
-    let constant = call.constant(constant_at, "bound")?.integers();
-    let Ok(&[bound]) = constant.as_deref() else { return Err("its bound must be one value".into()) };
-    let bound = element.to_graph(bound).ok_or("its bound is out of range")?;
-    let table = Table::from_fn(|x| if call.name == "MAXIMUM" { x.max(bound) } else { x.min(bound) });
-    call.apply(1 - constant_at, table, Role::Layer)
+pub(super) fn in_float(call: &mut Call) -> Lowered<Vec<Value>> {
+    ensure!(call.is_float()?, "it is supported only in float, between DEQUANTIZE and QUANTIZE");
+    let (input, name) = (call.value(0)?.signal()?, call.name);
+    let result = match name {
+        "SQUARE" => input.mapped(name, |x, _| x * x),
+        "SQRT" => input.mapped(name, |x, _| x.sqrt()),
+        "NEG" => input.mapped(name, |x, _| -x),
+        _ => input.approximated(name, f32::exp),
+    };
+    Ok(vec![result?.into()])
 }
 
 pub(super) fn logistic(call: &mut Call) -> Lowered<Vec<Value>> {
@@ -120,30 +110,43 @@ pub(super) fn logistic(call: &mut Call) -> Lowered<Vec<Value>> {
     if call.is_float()? {
         return Ok(vec![call.value(0)?.signal()?.logistic(call.name, real)?.into()]);
     }
-    let (from, to) = call.encodings()?;
-    call.apply(
-        0,
-        sigmoid(from, to.quantization, real, |x| shift(fixed::logistic(x), -23) - 128),
-        Role::Logistic,
-    )
+    let (from, to) = call.quantizations()?;
+    call.require_result(PROBABILITY)?;
+    let table = match call.follows_micro() {
+        true => tables::sigmoid(from, |x| shift(fixed::logistic(x), -23) - 128),
+        false => sampled(from, to, real),
+    };
+    call.apply(table, Role::Logistic)
 }
 
 pub(super) fn softmax(call: &mut Call) -> Lowered<Vec<Value>> {
+    ensure!(!call.is_inner, "{INSIDE_NETWORK}");
     let log = call.name == "LOG_SOFTMAX";
-    let beta = if log { 1.0 } else { call.options.get::<f32>(0)? };
+    let beta = if log { 1.0 } else { call.options.float("beta")? };
     ensure!(beta.is_finite() && beta > 0.0, "its beta is {beta} and must be above zero");
-    let mut input = call.value(0)?.signal()?;
     let rule = if call.is_float()? {
-        input.reals()?;
+        call.value(0)?.signal()?.reals()?;
         Softmax::Float { beta, log }
     } else {
-        let (from, to) = call.encodings()?;
-        ensure!(from.element == to.element, "its input and output differ in type");
-        input.element = from.element;
-        Softmax::Tflite { scale: f64::from(from.quantization.scale) * f64::from(beta), log }
+        let (from, _) = call.quantizations()?;
+        call.require_result(if log { LOG_PROBABILITY } else { PROBABILITY })?;
+        Softmax::Tflite { scale: f64::from(from.scale) * f64::from(beta), log }
     };
+    let input = call.value(0)?.signal()?;
     let rank = input.view.dims.len();
     Ok(vec![input.softmax(call.name, rule, rank.saturating_sub(1)..rank).into()])
+}
+
+pub(super) fn arg_max(call: &mut Call) -> Lowered<Vec<Value>> {
+    ensure!(!call.is_inner, "{INSIDE_NETWORK}");
+    let element = match type_name(call.options.int("output_type")?) {
+        "int32" => Element::Int32,
+        "int64" => Element::Int64,
+        other => return Err(format!("it gives {other}, and must give int32 or int64").into()),
+    };
+    let (input, axis) = (call.value(0)?.signal()?, call.integer(1, "axis")?);
+    let result = input.arg_max(call.name, resolve_axis(axis, input.view.dims.len())?, false, element)?;
+    Ok(vec![call.net.squeeze(&result.into(), &[axis])?])
 }
 
 pub(super) fn quantize(call: &mut Call) -> Lowered<Vec<Value>> {
@@ -156,8 +159,8 @@ pub(super) fn quantize(call: &mut Call) -> Lowered<Vec<Value>> {
     if call.is_float()? {
         return Ok(vec![call.net.quantize(&input, call.name, to)?.into()]);
     }
-    let table = requantization(call.encodings()?.0.quantization, to.quantization);
-    call.apply(0, table, if changes_type || input.on_npu().is_err() { Role::Conversion } else { Role::Layer })
+    let table = tables::requantization(call.quantizations()?.0, to.quantization);
+    call.apply(table, if changes_type || input.is_host_only() { Role::Conversion } else { Role::Layer })
 }
 
 pub(super) fn dequantize(call: &mut Call) -> Lowered<Vec<Value>> {

@@ -1,22 +1,23 @@
-//! TFLite's convolutions, pools and element-wise arithmetic. Options go by their field numbers.
+//! TFLite's convolutions, pools and element-wise arithmetic.
 
 use super::Call;
+use super::schema::type_name;
+use super::tables::{self, bounds};
 use crate::import::constant::Filters;
 use crate::import::layers::{Padding, Target};
-use crate::import::{Constant, Lowered, Value, resolve_axis};
-use crate::limits::product;
-use crate::{Arithmetic, Clamp, Data, Element, Op, Quantization, Window};
+use crate::import::upsampling::{Interpolation, Spread, Ties};
+use crate::import::{Constant, Lowered, Value, View, resolve_axis, sizes};
+use crate::limits::{self, product};
+use crate::{Arithmetic, Clamp, Element, Op, Reference, Table, Window};
 
-/// The stored values between two real bounds.
-pub(super) fn bounds(to: Quantization, low: f32, high: f32) -> Clamp {
-    Clamp { min: to.quantize(low, Arithmetic::Tflite), max: to.quantize(high, Arithmetic::Tflite) }
-}
+/// RESIZE_BILINEAR counts positions in these parts of a pixel.
+const BILINEAR_UNIT: i64 = 1 << 10;
 
 impl Call<'_> {
-    /// The output's quantisation, and the activation that the options hold in `field`.
-    fn target(&self, field: usize) -> Lowered<Target> {
-        let to = self.result()?.encoding()?.quantization;
-        let clamp = match self.options.get::<u8>(field)? {
+    /// The output's quantisation, and the fused activation if its options have one.
+    fn target(&self) -> Lowered<Target> {
+        let (to, field) = (self.result()?.encoding()?.quantization, "fused_activation_function");
+        let clamp = match if self.options.has_field(field) { self.options.int(field)? } else { 0 } {
             0 => Clamp::NONE,
             1 => bounds(to, 0.0, f32::INFINITY),
             2 => bounds(to, -1.0, 1.0),
@@ -26,37 +27,73 @@ impl Call<'_> {
         Ok((to, clamp))
     }
 
-    /// Rows and columns, from options that hold the width in `field` and the height in the next.
-    fn pair(&self, field: usize, default: u32) -> Lowered<[usize; 2]> {
-        Ok([self.options.or(field + 1, default)? as usize, self.options.or(field, default)? as usize])
+    /// The options for the rows and for the columns.
+    fn pair(&self, fields: [&str; 2]) -> Lowered<[usize; 2]> {
+        let sizes = sizes(&[self.options.int(fields[0])?, self.options.int(fields[1])?])?;
+        Ok([sizes[0], sizes[1]])
     }
 
     fn padding(&self) -> Lowered<Padding> {
-        Ok(if self.options.get::<u8>(0)? == 0 { Padding::Same { before: false } } else { Padding::VALID })
+        match self.options.int("padding")? {
+            0 => Ok(Padding::Same { before: false }),
+            1 => Ok(Padding::VALID),
+            _ => Err("its padding is neither SAME nor VALID".into()),
+        }
     }
 
-    fn filters(&mut self, weights: &Constant, order: &[usize]) -> Lowered<Filters> {
+    /// The weights with their axes in `order`, and the bias at `bias_position` if there is one.
+    fn filters(
+        &mut self,
+        weights: &Constant,
+        order: &[usize],
+        input: &View,
+        bias_position: usize,
+    ) -> Lowered<Filters> {
+        // It acts only on float inputs, which are refused.
+        self.options.ignore(&["asymmetric_quantize_inputs"]);
+        let to = self.result()?.encoding()?;
+        ensure!(weights.element()? == to.element, "it mixes int8 and uint8");
+        let scaling = weights.scaling().ok_or("its weights have no scale")?;
+        match to.element {
+            Element::Uint8 => ensure!(scaling.is_per_tensor(), "its uint8 weights have more than one scale"),
+            _ => ensure!(
+                scaling.is_symmetric(),
+                "its int8 weights have a zero point, which the format does not allow"
+            ),
+        }
+        if self.options.has_field("quantized_bias_type") {
+            // Float32 is the default, and stands for the usual type.
+            let sums = type_name(self.options.int("quantized_bias_type")?);
+            ensure!(["float32", "int32"].contains(&sums), "it sums in {sums}, and only int32 is supported");
+        }
         let mut filters = self.net.filters(weights, order)?;
-        if self.has_input(2) {
-            let Data::Int(bias) = &self.constant(2, "bias")?.array.data else {
-                return Err("its bias is not int32".into());
-            };
-            filters.set_bias(bias)?;
+        if self.has_input(bias_position) {
+            let bias = self.constant(bias_position, "bias")?;
+            ensure!(bias.count() == filters.bias.len(), "it needs one bias for each output channel");
+            let (declared, from) = (bias.scaling().map(|_| bias.reals()), self.net.quantization(input));
+            filters.set_bias(&bias.raw_bias()?, declared.as_deref(), [from.scale, to.quantization.scale])?;
         }
         Ok(filters)
     }
 }
 
 pub(super) fn conv(call: &mut Call) -> Lowered<Vec<Value>> {
-    // A depthwise layer's options have the depth multiplier before the activation.
     let depthwise = call.name == "DEPTHWISE_CONV_2D";
-    let target = call.target(3 + usize::from(depthwise))?;
-    let weights = call.constant(1, "weights")?;
-    let filters = call.filters(&weights, if depthwise { &[3, 1, 2, 0] } else { &[0, 1, 2, 3] })?;
-    let input = call.operand(0)?;
+    let (target, input, weights) = (call.target()?, call.operand(0)?, call.constant(1, "weights")?);
+    let filters = call.filters(&weights, if depthwise { &[3, 1, 2, 0] } else { &[0, 1, 2, 3] }, &input, 2)?;
     let image = call.net.image(&input, false)?;
-    let (stride, dilation) =
-        (call.pair(1, 0)?, call.dilation.map_or_else(|| call.pair(4 + usize::from(depthwise), 1), Ok)?);
+    if depthwise {
+        // TFLite Micro goes by this option, and LiteRT by the shapes. Some converters leave it at zero.
+        let multiplier = call.options.int("depth_multiplier")? as usize;
+        let agrees = multiplier == 0 || multiplier.checked_mul(image.shape.channels) == Some(filters.dims[0]);
+        ensure!(
+            agrees && filters.dims[3] == 1,
+            "its depth multiplier and its weights do not match its input"
+        );
+    }
+    let (stride, own) =
+        (call.pair(["stride_h", "stride_w"])?, call.pair(["dilation_h_factor", "dilation_w_factor"])?);
+    let dilation = call.dilation.unwrap_or(own);
     let window = Window { kernel: [filters.dims[1], filters.dims[2]], stride, dilation, padding: [0; 2] };
     let (window, shape) = image.slide(window, call.padding()?, filters.dims[0])?;
     let groups = image.shape.channels / filters.dims[3];
@@ -64,52 +101,75 @@ pub(super) fn conv(call: &mut Call) -> Lowered<Vec<Value>> {
     call.gives(view)
 }
 
+pub(super) fn transposed_conv(call: &mut Call) -> Lowered<Vec<Value>> {
+    let (target, input, weights) = (call.target()?, call.operand(2)?, call.constant(1, "weights")?);
+    ensure!(call.result()?.type_name == "int8", "it is supported only on int8");
+    let filters = call.filters(&weights, &[0, 1, 2, 3], &input, 3)?;
+    let [1, height, width, _] = sizes(&call.integers(0, "output shape")?)?[..] else {
+        return Err("its output must be one image".into());
+    };
+    let (stride, padding) = (call.pair(["stride_h", "stride_w"])?, call.padding()?);
+    let window = Window { kernel: [filters.dims[1], filters.dims[2]], stride, ..Window::POINT };
+    window.check()?;
+    // It is cropped by the padding that a convolution from its output to its input would have.
+    let spreads = [(0, height), (1, width)].map(|(axis, outputs)| {
+        let spanned = outputs.saturating_sub(1) / stride[axis] * stride[axis] + window.kernel[axis];
+        let cropped =
+            if matches!(padding, Padding::Same { .. }) { spanned.saturating_sub(outputs) / 2 } else { 0 };
+        Spread { stride: stride[axis], dilation: 1, cropped: cropped as i64, outputs }
+    });
+    let image = call.net.image(&input, false)?;
+    let view = call.net.transposed_conv(image, &filters, 1, spreads, target)?;
+    call.gives(view)
+}
+
 pub(super) fn fully_connected(call: &mut Call) -> Lowered<Vec<Value>> {
-    ensure!(call.options.get::<u8>(1)? == 0, "its weights are shuffled");
-    let target = call.target(0)?;
-    let weights = call.constant(1, "weights")?;
-    let filters = call.filters(&weights, &[0, 1])?;
-    let mut input = call.operand(0)?;
-    let (values, depth, keeps_axes) = (product(&input.dims), filters.dims[1], call.options.get::<bool>(2)?);
-    if !keeps_axes && values.is_multiple_of(depth) {
+    let (target, mut input, weights) = (call.target()?, call.operand(0)?, call.constant(1, "weights")?);
+    let filters = call.filters(&weights, &[0, 1], &input, 2)?;
+    let (values, depth) = (product(&input.dims), filters.dims[1]);
+    if !call.options.flag("keep_num_dims")? && values.is_multiple_of(depth) {
         input = call.net.reshaped(&input, vec![values / depth, depth]);
     }
-    let usual = call.net.arithmetic;
-    if weights.element()? == Element::Uint8 {
-        call.net.arithmetic = Arithmetic::Float64;
-    }
-    let view = call.net.dense(&input, filters, target);
-    call.net.arithmetic = usual;
-    let view = view?;
+    let arithmetic =
+        if call.net.reference == Reference::Litert { Arithmetic::Float64 } else { Arithmetic::Tflite };
+    let view = call.net.following(arithmetic, |net| net.dense(&input, filters, target))?;
     call.gives(view)
 }
 
 pub(super) fn matmul(call: &mut Call) -> Lowered<Vec<Value>> {
-    ensure!(!call.options.get::<bool>(0)?, "it transposes its first operand");
-    let target = (call.result()?.encoding()?.quantization, Clamp::NONE);
-    let mut weights = call.value(1)?;
+    let (target, mut weights) = (call.target()?, call.value(1)?);
     while weights.dims().len() > 2 && weights.dims()[0] == 1 {
         weights = call.net.squeeze(&weights, &[0])?;
     }
-    let order = if call.options.get::<bool>(1)? { [0, 1] } else { [1, 0] };
-    let filters = call.net.filters(&weights.constant("second operand")?, &order)?;
-    let input = call.operand(0)?;
+    let (weights, input) = (weights.constant("second operand")?, call.operand(0)?);
+    ensure!(
+        weights.scaling().is_none_or(|scaling| scaling.is_per_tensor()),
+        "its second operand has several scales"
+    );
+    let order = if call.options.flag("adj_y")? { [0, 1] } else { [1, 0] };
+    call.options.ignore(&["asymmetric_quantize_inputs"]);
+    ensure!(
+        weights.element()? == Element::Int8 && call.result()?.type_name == "int8",
+        "it is supported only on int8"
+    );
+    let filters = call.net.filters(&weights, &order)?;
     let view = call.net.dense(&input, filters, target)?;
     call.gives(view)
 }
 
 pub(super) fn pool(call: &mut Call) -> Lowered<Vec<Value>> {
-    let (_, clamp) = call.target(5)?;
-    let input = call.operand(0)?;
+    let (target, input) = (call.target()?, call.copied_operand(0)?);
     let image = call.net.image(&input, false)?;
-    let window = Window { kernel: call.pair(3, 0)?, stride: call.pair(1, 0)?, ..Window::POINT };
-    let (window, shape) = image.slide(window, call.padding()?, image.shape.channels)?;
+    let (kernel, stride) =
+        (call.pair(["filter_height", "filter_width"])?, call.pair(["stride_h", "stride_w"])?);
+    let (window, shape) =
+        image.slide(Window { kernel, stride, ..Window::POINT }, call.padding()?, image.shape.channels)?;
     let op = if call.name == "MAX_POOL_2D" {
         Op::MaxPool(window)
     } else {
         Op::AveragePool { window, count_padding: false }
     };
-    let view = call.net.windowed(image, op, shape, (call.net.quantization(&input), clamp))?;
+    let view = call.net.windowed(image, op, shape, target)?;
     call.gives(view)
 }
 
@@ -117,22 +177,65 @@ pub(super) fn reduce(call: &mut Call) -> Lowered<Vec<Value>> {
     let to = call.result()?.encoding()?.quantization;
     let (axes, input) = (call.integers(1, "axes")?, call.operand(0)?);
     let axes = axes.iter().map(|&axis| resolve_axis(axis, input.dims.len())).collect::<Lowered<Vec<_>>>()?;
-    let view = call.net.reduce(&input, &axes, call.options.get(0)?, (call.name == "MEAN").then_some(to))?;
+    let view = call.net.reduce(
+        &input,
+        &axes,
+        call.options.flag("keep_dims")?,
+        (call.name == "MEAN").then_some(to),
+    )?;
     call.gives(view)
 }
 
 pub(super) fn binary(call: &mut Call) -> Lowered<Vec<Value>> {
+    // It acts only on int16, which is refused.
+    call.options.ignore(&["pot_scale_int16"]);
     let (op, on_numbers): (Op, fn(f64, f64) -> f64) = match call.name {
         "ADD" => (Op::Add, |a, b| a + b),
         "SUB" => (Op::Sub, |a, b| a - b),
-        _ => (Op::Mul, |a, b| a * b),
+        "MUL" => (Op::Mul, |a, b| a * b),
+        "MAXIMUM" => (Op::Max, f64::max),
+        "MINIMUM" => (Op::Min, f64::min),
+        _ => (Op::SquaredDifference, |a, b| (a - b).powi(2)),
     };
     if ["int32", "int64"].contains(&call.result()?.type_name) {
         return Ok(vec![
             call.value(0)?.combine(&call.value(1)?, on_numbers).ok_or("it computes in 32 or 64 bits")?,
         ]);
     }
-    let (target, operands) = (call.target(0)?, [call.operand(0)?, call.operand(1)?]);
+    let read = if matches!(op, Op::Max | Op::Min) { Call::copied_operand } else { Call::operand };
+    let (target, operands) = (call.target()?, [read(call, 0)?, read(call, 1)?]);
     let view = call.net.binary(op, operands, target)?;
+    call.gives(view)
+}
+
+/// Below zero it is a product, and from zero up a requantisation.
+pub(super) fn prelu(call: &mut Call) -> Lowered<Vec<Value>> {
+    let (target, input, slopes) = (call.target()?, call.operand(0)?, call.operand(1)?);
+    let (from, to) = (call.net.quantization(&input), target.0);
+    let below = call.net.table(&input, Table::from_fn(|x| x.min(from.zero_point)), from)?;
+    let below = call.net.binary(Op::Mul, [below, slopes], target)?;
+    let rescaled = tables::requantization(from, to);
+    let above = call.net.table(&input, Table::from_fn(|x| rescaled.get(x.max(from.zero_point))), to)?;
+    let view = call.net.join_parts([below, above])?;
+    call.gives(view)
+}
+
+pub(super) fn bilinear(call: &mut Call) -> Lowered<Vec<Value>> {
+    let (input, (align_corners, half_pixel, size)) = (call.copied_operand(0)?, call.resizing()?);
+    let image = call.net.image(&input, false)?;
+    let interpolation = |axis: usize| -> Lowered<Interpolation> {
+        limits::TENSOR_VALUES.check(size[axis])?;
+        let ends = usize::from(align_corners && size[axis] > 1);
+        let (from, to) =
+            (BILINEAR_UNIT * (image.shape.dims()[axis] - ends) as i64, (size[axis] - ends) as i64);
+        // With any other ratio the runtimes round the positions, each in its own way.
+        let is_exact = to > 0 && (from % (2 * to) == 0 || image.shape.dims()[axis] == 1);
+        ensure!(is_exact, "bilinear resizing is supported only by a power of two");
+        let start = if half_pixel { (from / to - BILINEAR_UNIT) / 2 } else { 0 };
+        Ok(Interpolation { outputs: size[axis], step: from / to, start, denominator: BILINEAR_UNIT })
+    };
+    let axes = [interpolation(0)?, interpolation(1)?];
+    let stored_zero = -call.result()?.encoding()?.element.offset() as i8;
+    let view = call.net.bilinear(image, axes, Ties::AwayFrom(stored_zero))?;
     call.gives(view)
 }

@@ -1,21 +1,23 @@
 //! The TFLite importer.
 
+mod call;
 mod dilation;
 mod functions;
 mod layers;
 mod movement;
 mod operators;
 mod schema;
+mod table;
+mod tables;
 
-use super::signal::{Encoding, Meaning};
-use super::{Constant, Failure, Lowered, Lowering, Refusal, Signal, Value, View};
-use crate::array::shape_text;
+use super::wiring::{Links, Wiring};
+use super::*;
 use crate::layout::in_order;
-use crate::limits::product;
-use crate::{Arithmetic, Element, Model, Tail};
+use crate::{Arithmetic, Element};
+use call::Call;
 pub(super) use operators::support;
 pub(super) use schema::File;
-use schema::{Operator, Table, Tensor};
+use schema::{Operator, Tensor};
 
 /// What is known of a tensor so far.
 #[derive(Clone)]
@@ -25,81 +27,103 @@ enum Slot {
     Known(Value),
 }
 
-impl Tensor<'_> {
-    fn has_fixed_samples(&self) -> bool {
-        self.open_axes.iter().all(|&axis| axis == 0)
+fn wiring<'a>(operators: impl IntoIterator<Item = &'a Operator<'a>>) -> Wiring<usize> {
+    let links = |operator: &Operator| Links {
+        inputs: operator.inputs.iter().flatten().copied().collect(),
+        outputs: operator.outputs.clone(),
+    };
+    Wiring(operators.into_iter().map(links).collect())
+}
+
+impl Format for File<'_> {
+    const CHANNELS_FIRST: bool = false;
+
+    fn ports(&self) -> [Vec<Port>; 2] {
+        let port = |&index: &usize| {
+            let tensor = &self.tensors[index];
+            Port {
+                name: tensor.name.clone(),
+                type_name: tensor.type_name,
+                dims: tensor.declared_dims().unwrap_or_default(),
+            }
+        };
+        [&self.inputs, &self.outputs].map(|ports| ports.iter().map(port).collect())
     }
 
-    fn encoding(&self) -> Lowered<Encoding> {
-        let (element, name) = (self.element()?, &self.name);
-        ensure!(element != Element::Float32, "{name:?} is float32; quantise the whole model to int8");
-        let scaling = self.scaling()?.ok_or(format!("{name:?} has no scale"))?;
-        Ok(Encoding { element, quantization: scaling.quantization(element)? })
+    fn import(&self, channels_first: bool, options: &ImportOptions) -> Result<Imported, Failure> {
+        self.check_order()?;
+        let results = || self.operators.iter().flat_map(|operator| operator.outputs.iter().copied());
+        let until = find_until(options, |name| results().find(|&index| self.tensors[index].name == name))?;
+        let (outputs, stays) = wiring(&self.operators).cut(&self.outputs, &until);
+        let positions: Vec<_> = (0..stays.len()).filter(|&position| stays[position]).collect();
+        let wiring = wiring(positions.iter().map(|&position| &self.operators[position]));
+        let inner = wiring.feeding(|at| !operators::may_end_on_host(&self.operators[positions[at]].name));
+
+        let mut net = self.lowering(options.reference)?;
+        let mut slots = vec![Slot::Unwritten; self.tensors.len()];
+        for (port, &index) in self.inputs.iter().enumerate() {
+            net.log.begin(&self.tensors[index].name, "input");
+            let dims = self.tensors[index].declared_dims().map_err(Refusal::from);
+            let dims = dims.and_then(|dims| options.input_dims(port, &dims));
+            let input = dims.and_then(|dims| self.input(&mut net, index, dims, channels_first));
+            slots[index] = net.log.record(input).map_or(Slot::Refused, |signal| Slot::Known(signal.into()));
+        }
+        let dilations = self.dilations(&outputs);
+        for &position in &positions {
+            let operator = &self.operators[position];
+            let names: Vec<_> =
+                operator.outputs.iter().map(|&index| self.tensors[index].name.clone()).collect();
+            net.log.begin(names.first().unwrap_or(&format!("#{position}")), &operator.name);
+            let mut call = Call::new(self, operator, &slots, &mut net);
+            call.dilation = dilations.get(&position).copied();
+            call.is_inner = operator.outputs.iter().any(|output| inner.contains(output));
+            let values = operators::lower(&mut call);
+            let (values, refused): (Vec<_>, _) = match net.log.record(values) {
+                Ok(values) => (values.into_iter().map(Some).collect(), None),
+                Err(place) => (
+                    operator.outputs.iter().map(|&index| self.stand_in(&mut net, index)).collect(),
+                    Some(place),
+                ),
+            };
+            net.log.end(names, values.first().and_then(|value| value.as_ref()?.signal_dims()), refused);
+            for (&index, value) in operator.outputs.iter().zip(values) {
+                slots[index] = value.map_or(Slot::Refused, Slot::Known);
+            }
+        }
+        for &index in &outputs {
+            net.log.begin(&self.tensors[index].name, "output");
+            let output = match &slots[index] {
+                Slot::Known(Value::Signal(signal)) => net.output(signal.clone(), options.logits),
+                Slot::Refused => Err(Refusal::UPSTREAM),
+                _ => Err("it does not depend on any input".into()),
+            };
+            net.log.record(output).ok();
+        }
+        net.finish(&wiring, |index| {
+            matches!(slots[index], Slot::Known(Value::Signal(_))).then(|| self.tensors[index].name.clone())
+        })
     }
 }
 
 impl File<'_> {
-    pub(super) fn import(&self, channels_first: bool, tail: Tail) -> Result<Model, Failure> {
-        let mut net = Lowering::new(self.arithmetic()?);
-        let mut slots = vec![Slot::Unwritten; self.tensors.len()];
-        for &index in &self.inputs {
-            net.begin(&self.tensors[index].name, "input");
-            let input = self.input(&mut net, index, channels_first);
-            slots[index] = net.record(input).map_or(Slot::Refused, |signal| Slot::Known(signal.into()));
-        }
-        self.check_order()?;
-        let dilations = self.dilations();
-        for (position, operator) in self.operators.iter().enumerate() {
-            let name = operator
-                .outputs
-                .first()
-                .map(|&index| &self.tensors[index].name)
-                .filter(|name| !name.is_empty());
-            net.begin(name.unwrap_or(&format!("#{position}")), &operator.name);
-            let mut call = Call {
-                file: self,
-                operator,
-                name: "",
-                options: operator.options,
-                dilation: dilations.get(&position).copied(),
-                slots: &slots,
-                net: &mut net,
-            };
-            let values = operators::lower(&mut call).and_then(|values| call.check_results(values));
-            let mut values = net.record(values).into_iter().flatten();
-            for &index in &operator.outputs {
-                slots[index] = values
-                    .next()
-                    .or_else(|| self.stand_in(&mut net, index))
-                    .map_or(Slot::Refused, Slot::Known);
-            }
-        }
-        for &index in &self.outputs {
-            net.begin(&self.tensors[index].name, "output");
-            let output = match &slots[index] {
-                Slot::Known(Value::Signal(signal)) => net.output(signal.clone(), tail),
-                Slot::Refused => Err(Refusal::Upstream),
-                _ => Err("it does not depend on any input".into()),
-            };
-            net.record(output);
-        }
-        net.finish()
-    }
-
-    /// A model computes in uint8 if that is the type of a result that is more than a conversion.
-    fn arithmetic(&self) -> Result<Arithmetic, Failure> {
-        let mut activations = self.tensors.iter().filter(|tensor| tensor.bytes.is_empty());
+    /// An empty graph that follows the runtime that the user asks for, or else TFLite Micro if it can.
+    fn lowering(&self, asked: Option<Reference>) -> Result<Lowering, Failure> {
         ensure!(!self.operators.is_empty(), "it has no operators");
-        if !activations.any(|tensor| ["int8", "uint8"].contains(&tensor.type_name)) {
+        let mut activations = self.tensors.iter().filter(|tensor| tensor.bytes.is_empty());
+        if !activations.any(|tensor| ["int8", "uint8", "int16"].contains(&tensor.type_name)) {
             return Err(Failure::NotQuantized("TensorFlow's converter"));
         }
-        let computing = self.operators.iter().filter(|operator| operator.name != "QUANTIZE");
-        let mut results =
-            computing.flat_map(|operator| &operator.outputs).map(|&index| self.tensors[index].type_name);
-        Ok(match results.find(|name| ["int8", "uint8"].contains(name)) {
-            Some("uint8") => Arithmetic::TfliteUint8,
-            _ => Arithmetic::Tflite,
-        })
+        let lacking =
+            self.operators.iter().find_map(|operator| operators::lacking_in_micro(operator, &self.tensors));
+        let reference = match (asked, lacking) {
+            (Some(Reference::Micro), Some(what)) => {
+                return Err(Failure::Option(format!("TFLite Micro has no {what}; leave out --reference")));
+            }
+            (Some(asked), _) => asked,
+            (None, None) if !self.pads_batches_with_zero_point() => Reference::Micro,
+            (None, _) => Reference::Litert,
+        };
+        Ok(Lowering::new(reference, Arithmetic::Tflite))
     }
 
     /// TFLite runs operators in the file's order, so each result must come before its readers.
@@ -132,20 +156,26 @@ impl File<'_> {
     }
 
     /// The host does a leading QUANTIZE if it changes the type.
-    fn input(&self, net: &mut Lowering, index: usize, channels_first: bool) -> Lowered<Signal> {
+    fn input(
+        &self,
+        net: &mut Lowering,
+        index: usize,
+        dims: Vec<usize>,
+        channels_first: bool,
+    ) -> Lowered<Signal> {
         let tensor = &self.tensors[index];
         let element = tensor.element()?;
-        ensure!(tensor.has_fixed_samples(), "only its first axis may be open; convert it with a fixed size");
+        tensor.check_all_read()?;
         let converted =
             self.only_quantizer(index).map(|operator| self.tensors[operator.outputs[0]].encoding());
         let converted = converted.transpose()?.filter(|to| to.element != element);
         let stored = converted.map_or_else(|| tensor.encoding(), Ok)?;
-        let view = net.input(tensor.dims.clone()?, element, stored.quantization, channels_first)?;
+        let view = net.input(dims, element, stored.quantization, channels_first)?;
         if let (Some(to), Some(input)) = (converted, net.inputs.last_mut()) {
             input.host_ops.push("QUANTIZE");
             if element != Element::Float32 {
                 input.quantization = tensor.encoding()?.quantization;
-                input.conversion = Some(functions::requantization(input.quantization, to.quantization));
+                input.conversion = Some(tables::requantization(input.quantization, to.quantization));
             }
         }
         Ok(Signal::integers(view, stored.element))
@@ -153,107 +183,10 @@ impl File<'_> {
 
     /// A value with a refused result's declared shape and type, so that later operators are checked too.
     fn stand_in(&self, net: &mut Lowering, index: usize) -> Option<Value> {
-        let (dims, encoding) =
-            (self.tensors[index].dims.as_ref().ok()?, self.tensors[index].encoding().ok()?);
+        let tensor = &self.tensors[index];
+        let (dims, encoding) = (tensor.dims.as_ref().ok()?, tensor.encoding().ok()?);
         let view = net.source(dims, in_order(dims.len()), encoding.quantization).ok();
-        let view = view.filter(|_| self.tensors[index].has_fixed_samples())?;
+        let view = view.filter(|_| tensor.open_axes.iter().all(|&axis| axis == 0))?;
         Some(Signal::integers(view, encoding.element).into())
-    }
-}
-
-/// One operator being lowered.
-struct Call<'a> {
-    file: &'a File<'a>,
-    operator: &'a Operator<'a>,
-    name: &'static str,
-    options: Table<'a>,
-    /// Set if the operator is part of a dilated convolution that the converter took apart.
-    dilation: Option<[usize; 2]>,
-    slots: &'a [Slot],
-    net: &'a mut Lowering,
-}
-
-impl<'a> Call<'a> {
-    fn has_input(&self, position: usize) -> bool {
-        self.index(position).is_ok()
-    }
-
-    fn index(&self, position: usize) -> Lowered<usize> {
-        Ok(self
-            .operator
-            .inputs
-            .get(position)
-            .copied()
-            .flatten()
-            .ok_or(format!("it lacks input {position}"))?)
-    }
-
-    fn declared(&self, position: usize) -> Lowered<&'a Tensor<'a>> {
-        Ok(&self.file.tensors[self.index(position)?])
-    }
-
-    fn result(&self) -> Lowered<&'a Tensor<'a>> {
-        Ok(&self.file.tensors[*self.operator.outputs.first().ok_or("it has no output")?])
-    }
-
-    fn value(&mut self, position: usize) -> Lowered<Value> {
-        let tensor = self.declared(position)?;
-        match &self.slots[self.index(position)?] {
-            Slot::Known(value) => Ok(value.clone()),
-            Slot::Refused => Err(Refusal::Upstream),
-            Slot::Unwritten => {
-                let dims = tensor.dims.clone()?;
-                ensure!(
-                    !tensor.bytes.is_empty() || dims.contains(&0),
-                    "nothing gives {:?} a value",
-                    tensor.name
-                );
-                Ok(Value::Constant(Constant {
-                    scaling: tensor.scaling()?,
-                    ..Constant::plain(dims, tensor.data()?)
-                }))
-            }
-        }
-    }
-
-    fn constant(&mut self, position: usize, role: &str) -> Lowered<Constant> {
-        self.value(position)?.constant(role)
-    }
-
-    fn integers(&mut self, position: usize, role: &str) -> Lowered<Vec<i64>> {
-        self.constant(position, role)?.integers()
-    }
-
-    fn integer(&mut self, position: usize, role: &str) -> Lowered<i64> {
-        Ok(self.constant(position, role)?.scalar()? as i64)
-    }
-
-    /// An 8-bit input on the NPU, quantised as the file declares it.
-    fn operand(&mut self, position: usize) -> Lowered<View> {
-        let declared = self.declared(position)?.encoding()?;
-        match self.value(position)? {
-            Value::Constant(constant) => self.net.constant_view(&constant),
-            Value::Signal(signal) => {
-                ensure!(matches!(signal.meaning, Meaning::Integers), "its input is not quantised");
-                self.net.read_as(signal.on_npu()?, declared.quantization)
-            }
-        }
-    }
-
-    /// The only result, in the type that the file declares.
-    fn gives(&self, view: View) -> Lowered<Vec<Value>> {
-        Ok(vec![Signal::integers(view, self.result()?.encoding()?.element).into()])
-    }
-
-    fn check_results(&self, values: Vec<Value>) -> Lowered<Vec<Value>> {
-        ensure!(values.len() == self.operator.outputs.len(), "it has the wrong number of outputs");
-        for (value, &index) in values.iter().zip(&self.operator.outputs) {
-            let (tensor, declared) = (&self.file.tensors[index], self.file.tensors[index].dims.clone()?);
-            let agree = product(value.dims()) == product(&declared);
-            let (found, declared) = (shape_text(value.dims()), shape_text(&declared));
-            let is_fixed = tensor.open_axes.is_empty() && self.dilation.is_none();
-            ensure!(agree || !is_fixed, "it gives {found}, and the file says {declared}");
-        }
-        Ok(values)
     }
 }

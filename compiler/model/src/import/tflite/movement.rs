@@ -1,21 +1,53 @@
 //! TFLite's operators that move values or work on shapes.
 
 use super::Call;
+use super::schema::type_name;
 use crate::import::movement::Span;
 use crate::import::{Lowered, Signal, Value, resolve_axis, sizes};
 use crate::{Clamp, Element, Quantization, Table};
 
+impl Call<'_> {
+    /// How much to add before and after each axis.
+    fn amounts(&self) -> Lowered<Vec<[i64; 2]>> {
+        Ok(self.integers(1, "amounts")?.as_chunks().0.to_vec())
+    }
+
+    /// Whether a resize aligns corners, whether it takes pixels by their centres, and its rows and columns.
+    pub(super) fn resizing(&self) -> Lowered<(bool, bool, [usize; 2])> {
+        let (align_corners, half_pixel) =
+            (self.options.flag("align_corners")?, self.options.flag("half_pixel_centers")?);
+        ensure!(!(align_corners && half_pixel), "it has both align_corners and half_pixel_centers");
+        let size =
+            sizes(&self.integers(1, "size")?)?.try_into().map_err(|_| "it must resize rows and columns")?;
+        Ok((align_corners, half_pixel, size))
+    }
+
+    /// Refuses an option that does not give the number of parts.
+    fn require_count(&self, field: &str, parts: usize) -> Lowered<()> {
+        ensure!(self.options.int(field)? == parts as i64, "its {field} is not its number of parts");
+        Ok(())
+    }
+}
+
 pub(super) fn pad(call: &mut Call) -> Lowered<Vec<Value>> {
-    let to = call.result()?.encoding()?;
+    let (input, amounts) = (call.operand(0)?, call.amounts()?);
     let value = if call.has_input(2) {
-        let stored = call.integers(2, "value")?.first().and_then(|&value| to.element.to_graph(value));
-        stored.ok_or("its value is out of range")?
+        let value = call.copied_operand(2)?;
+        let Some(&[value]) = call.net.graph[value.tensor].constant.as_deref() else {
+            return Err("its value must be one constant".into());
+        };
+        value
     } else {
-        to.quantization.zero_point
+        call.net.quantization(&input).zero_point
     };
-    let amounts: Vec<_> = call.integers(1, "amounts")?.chunks_exact(2).map(|two| [two[0], two[1]]).collect();
-    let input = call.operand(0)?;
     let view = call.net.pad(&input, &amounts, value)?;
+    call.gives(view)
+}
+
+pub(super) fn mirror_pad(call: &mut Call) -> Lowered<Vec<Value>> {
+    let (input, amounts, mode) = (call.operand(0)?, call.amounts()?, call.options.int("mode")?);
+    ensure!([0, 1].contains(&mode), "its mode is neither REFLECT nor SYMMETRIC");
+    let view = call.net.mirror(&input, &amounts, mode == 1)?;
     call.gives(view)
 }
 
@@ -31,19 +63,24 @@ fn rescaling(from: Quantization, to: Quantization) -> Table {
 
 pub(super) fn concat(call: &mut Call) -> Lowered<Vec<Value>> {
     let packs = call.name == "PACK";
-    let axis = call.options.get::<i32>(packs.into())?.into();
-    ensure!(packs || call.options.get::<u8>(1)? == 0, "it has a fused activation");
+    let axis = call.options.int("axis")?;
+    if packs {
+        call.require_count("values_count", call.operator.inputs.len())?;
+    }
     let on_shapes = ["int32", "int64"].contains(&call.result()?.type_name);
     let mut parts = Vec::new();
     for position in 0..call.operator.inputs.len() {
         let part = if on_shapes {
             call.value(position)?
         } else {
-            let (to, view) = (call.result()?.encoding()?, call.operand(position)?);
-            let from = call.net.quantization(&view);
-            let rescales = to.element == Element::Uint8 && !packs && from != to.quantization;
-            let table = if rescales { rescaling(from, to.quantization) } else { Table::from_fn(|x| x) };
-            Signal::integers(call.net.table(&view, table, to.quantization)?, to.element).into()
+            let (from, to) = (call.declared(position)?.encoding()?.quantization, call.result()?.encoding()?);
+            let view = if to.element == Element::Uint8 && !packs && from != to.quantization {
+                let view = call.operand(position)?;
+                call.net.table(&view, rescaling(from, to.quantization), to.quantization)?
+            } else {
+                call.copied_operand(position)?
+            };
+            Signal::integers(view, to.element).into()
         };
         parts.push(if packs { call.net.unsqueeze(&part, &[axis])? } else { part });
     }
@@ -64,7 +101,7 @@ pub(super) fn slice(call: &mut Call) -> Lowered<Vec<Value>> {
         "it needs a start and a size for each axis"
     );
     for (axis, (&start, &count)) in starts.iter().zip(&counts).enumerate() {
-        let count = count.try_into().unwrap_or(dims[axis].saturating_sub(start));
+        let count = if count == -1 { dims[axis].saturating_sub(start) } else { sizes(&[count])?[0] };
         value = call.net.slice(&value, axis, Span::range(start, count))?;
     }
     Ok(vec![value])
@@ -72,9 +109,9 @@ pub(super) fn slice(call: &mut Call) -> Lowered<Vec<Value>> {
 
 pub(super) fn strided_slice(call: &mut Call) -> Lowered<Vec<Value>> {
     let [begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_mask] =
-        [0, 1, 2, 3, 4].map(|f| call.options.get::<u32>(f));
+        ["begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"]
+            .map(|mask| call.options.int(mask));
     let masks = [begin_mask?, end_mask?, ellipsis_mask?, new_axis_mask?, shrink_mask?];
-    ensure!(!call.options.get::<bool>(5)?, "its ends are offsets");
     let (begins, ends, steps) =
         (call.integers(1, "start")?, call.integers(2, "end")?, call.integers(3, "step")?);
     let entries = begins.len();
@@ -112,9 +149,10 @@ pub(super) fn split(call: &mut Call) -> Lowered<Vec<Value>> {
     let (value, axis) = match call.name {
         "SPLIT" => (call.value(1)?, call.integer(0, "axis")?),
         "SPLIT_V" => (call.value(0)?, call.integer(2, "axis")?),
-        _ => (call.value(0)?, call.options.get::<i32>(1)?.into()),
+        _ => (call.value(0)?, call.options.int("axis")?),
     };
     let (count, along) = (call.operator.outputs.len(), resolve_axis(axis, value.dims().len())?);
+    call.require_count(if call.name == "UNPACK" { "num" } else { "num_splits" }, count)?;
     let equal = vec![(value.dims()[along] / count.max(1)) as i64; count];
     let sizes = if call.name == "SPLIT_V" { call.integers(1, "sizes")? } else { equal };
     let parts = call.net.split(&value, along, &sizes)?;
@@ -126,16 +164,14 @@ pub(super) fn split(call: &mut Call) -> Lowered<Vec<Value>> {
 }
 
 pub(super) fn gather(call: &mut Call) -> Lowered<Vec<Value>> {
-    ensure!(call.options.get::<i32>(1)? == 0, "it has batch axes");
     let (indices, value) = (call.constant(1, "indices")?, call.value(0)?);
-    let axis = resolve_axis(call.options.get::<i32>(0)?.into(), value.dims().len())?;
+    let axis = resolve_axis(call.options.int("axis")?, value.dims().len())?;
     Ok(vec![call.net.gather(&value, axis, &indices)?])
 }
 
 pub(super) fn resize(call: &mut Call) -> Lowered<Vec<Value>> {
-    let (align_corners, half_pixel) = (call.options.get::<bool>(0)?, call.options.get::<bool>(1)?);
-    let (size, input) = (sizes(&call.integers(1, "size")?)?, call.operand(0)?);
-    let (&[batch, _, _, channels], &[height, width]) = (&input.dims[..], &size[..]) else {
+    let (input, (align_corners, half_pixel, [height, width])) = (call.operand(0)?, call.resizing()?);
+    let &[batch, _, _, channels] = &input.dims[..] else {
         return Err("it must resize the rows and columns of one image".into());
     };
     let dims = vec![batch, height, width, channels];
@@ -151,21 +187,25 @@ pub(super) fn resize(call: &mut Call) -> Lowered<Vec<Value>> {
 
 pub(super) fn reshape(call: &mut Call) -> Lowered<Vec<Value>> {
     let value = call.value(0)?;
+    let sizes = match call.name {
+        "SQUEEZE" => call.options.integers("squeeze_dims")?,
+        "EXPAND_DIMS" => vec![call.integer(1, "axis")?],
+        // As in LiteRT, a list among the inputs comes before the option.
+        _ => {
+            let (option, input) =
+                (call.options.integers("new_shape")?, call.has_input(1).then(|| call.constant(1, "shape")));
+            match input.transpose()?.filter(|shape| shape.dims().len() == 1) {
+                Some(shape) => shape.integers()?,
+                None if option.is_empty() => call.result()?.declared_dims()?,
+                None => option,
+            }
+        }
+    };
     Ok(vec![match call.name {
         _ if call.dilation.is_some() => value,
-        "SQUEEZE" => call.net.squeeze(&value, &call.options.integers(0)?)?,
-        "EXPAND_DIMS" => {
-            let axis = call.integer(1, "axis")?;
-            call.net.unsqueeze(&value, &[axis])?
-        }
-        _ => {
-            let shape = if call.has_input(1) && !call.result()?.open_axes.is_empty() {
-                call.integers(1, "shape")?
-            } else {
-                call.result()?.dims.clone()?.iter().map(|&size| size as i64).collect()
-            };
-            call.net.reshape(&value, &shape)?
-        }
+        "SQUEEZE" => call.net.squeeze(&value, &sizes)?,
+        "EXPAND_DIMS" => call.net.unsqueeze(&value, &sizes)?,
+        _ => call.net.reshape(&value, &sizes)?,
     }])
 }
 
@@ -175,11 +215,13 @@ pub(super) fn transpose(call: &mut Call) -> Lowered<Vec<Value>> {
 }
 
 pub(super) fn blocks(call: &mut Call) -> Lowered<Vec<Value>> {
-    let (block, value) = (i64::from(call.options.get::<u16>(0)?.max(1)), call.value(0)?);
+    let (block, value) = (call.options.int("block_size")?, call.value(0)?);
+    ensure!((1..=u16::MAX.into()).contains(&block), "its block size is {block}");
     let &[1, height, width, _] = value.dims() else { return Err("its input must be one image".into()) };
     let (height, width) = (height as i64, width as i64);
     let (split, joined) = match call.name {
         "SPACE_TO_DEPTH" => {
+            ensure!(height % block == 0 && width % block == 0, "its block size does not divide its image");
             ([height / block, block, width / block, block, -1], [1, height / block, width / block, -1])
         }
         _ => ([height, width, block, block, -1], [1, height * block, width * block, -1]),
@@ -189,11 +231,15 @@ pub(super) fn blocks(call: &mut Call) -> Lowered<Vec<Value>> {
 
 pub(super) fn shape(call: &mut Call) -> Lowered<Vec<Value>> {
     let value = call.value(0)?;
-    Ok(vec![if call.name == "SHAPE" { value.shape() } else { value.product(call.options.get(0)?)? }])
+    Ok(vec![match call.name {
+        "SHAPE" => value.shape(type_name(call.options.int("out_type")?))?,
+        _ => value.product(&call.integers(1, "axes")?, call.options.flag("keep_dims")?)?,
+    }])
 }
 
-pub(super) fn tile(call: &mut Call) -> Lowered<Vec<Value>> {
-    let (copies, input) = (call.integers(1, "multiples")?, call.operand(0)?);
-    let view = call.net.tile(&input, &copies)?;
+pub(super) fn repeat(call: &mut Call) -> Lowered<Vec<Value>> {
+    let (sizes, input) = (call.integers(1, "sizes")?, call.operand(0)?);
+    let view =
+        if call.name == "TILE" { call.net.tile(&input, &sizes)? } else { call.net.expand(&input, &sizes)? };
     call.gives(view)
 }

@@ -1,6 +1,7 @@
 //! The TFLite operators that can be imported. The manual's list is printed from this table.
 
-use super::{Call, dilation, functions, layers, movement};
+use super::{Call, Operator, Tensor, dilation, functions, layers, movement};
+use crate::Arithmetic;
 use crate::import::{Lowered, Support, Value};
 
 type Handler = fn(&mut Call) -> Lowered<Vec<Value>>;
@@ -11,6 +12,7 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
         layers::conv,
         "any kernel, stride, dilation, groups and depth multiplier; constant weights, scaled per tensor or per channel",
     ),
+    (&["TRANSPOSE_CONV"], layers::transposed_conv, "int8; any kernel and stride"),
     (
         &["SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND"],
         dilation::pad_or_crop,
@@ -20,47 +22,97 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
     (&["BATCH_MATMUL"], layers::matmul, "the second operand is one constant matrix"),
     (&["AVERAGE_POOL_2D", "MAX_POOL_2D"], layers::pool, "any kernel and stride"),
     (&["MEAN", "REDUCE_MAX"], layers::reduce, "any constant axes"),
-    (&["ADD", "SUB", "MUL"], layers::binary, "broadcasting; one operand may be constant"),
     (
-        &["RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", "LEAKY_RELU", "HARD_SWISH", "TANH"],
+        &["ADD", "SUB", "MUL", "SQUARED_DIFFERENCE", "MAXIMUM", "MINIMUM"],
+        layers::binary,
+        "broadcasting; one operand may be constant",
+    ),
+    (&["PRELU"], layers::prelu, "slopes that broadcast to the input"),
+    (
+        &[
+            "RELU",
+            "RELU6",
+            "RELU_N1_TO_1",
+            "RELU_0_TO_1",
+            "LEAKY_RELU",
+            "HARD_SWISH",
+            "TANH",
+            "GELU",
+            "ELU",
+            "ABS",
+            "RSQRT",
+        ],
         functions::activation,
         "through a table",
     ),
-    (&["MAXIMUM", "MINIMUM"], functions::bound, "with one constant value, through a table"),
+    (
+        &["SQUARE", "SQRT", "NEG", "EXP"],
+        functions::in_float,
+        "in float after a `DEQUANTIZE`, through a table",
+    ),
     (&["LOGISTIC"], functions::logistic, "through a table, or on the host where it ends the model"),
     (
         &["SOFTMAX", "LOG_SOFTMAX"],
         functions::softmax,
         "only at the end of the model, on the host; 8-bit or float",
     ),
+    (&["ARG_MAX"], functions::arg_max, "only at the end of the model, on the host"),
     (
         &["QUANTIZE"],
         functions::quantize,
         "through a table, or on the host where it changes an input's or output's type",
     ),
-    (&["DEQUANTIZE"], functions::dequantize, "before an output, on the host"),
+    (&["DEQUANTIZE"], functions::dequantize, "before a function in float, or before an output, on the host"),
     (&["PAD", "PADV2"], movement::pad, "any axes; constant amounts and value"),
+    (&["MIRROR_PAD"], movement::mirror_pad, "rows and columns; constant amounts"),
     (&["CONCATENATION", "PACK"], movement::concat, "any axis; inputs may be constant"),
     (&["SLICE"], movement::slice, "constant bounds"),
     (&["STRIDED_SLICE"], movement::strided_slice, "constant bounds; positive steps"),
     (&["SPLIT", "SPLIT_V", "UNPACK"], movement::split, "any axis"),
     (&["GATHER"], movement::gather, "constant indices, evenly spaced and rising"),
     (&["RESIZE_NEAREST_NEIGHBOR"], movement::resize, "constant size"),
-    (&["TILE"], movement::tile, "constant multiples; Keras writes upsampling this way"),
+    (&["RESIZE_BILINEAR"], layers::bilinear, "by a factor of 1, 2, 4 or 8, or of 16 with aligned corners"),
+    (&["TILE", "BROADCAST_TO"], movement::repeat, "constant sizes; Keras writes upsampling this way"),
     (&["RESHAPE", "SQUEEZE", "EXPAND_DIMS"], movement::reshape, "constant shape"),
     (&["TRANSPOSE"], movement::transpose, "folded into its neighbours or the host's steps where possible"),
     (&["SPACE_TO_DEPTH", "DEPTH_TO_SPACE"], movement::blocks, "as transposes"),
     (&["SHAPE", "REDUCE_PROD"], movement::shape, "shape arithmetic, folded on import"),
 ];
 
-pub(super) fn lower(call: &mut Call) -> Lowered<Vec<Value>> {
-    for (names, handler, _) in OPERATORS {
-        if let Some(name) = names.iter().find(|&&name| name == call.operator.name) {
-            call.name = name;
-            return handler(call);
-        }
+/// Of those above, the ones that TFLite Micro lacks.
+const NOT_IN_MICRO: [&str; 5] = ["GELU", "REDUCE_PROD", "RELU_0_TO_1", "RELU_N1_TO_1", "TILE"];
+
+pub(super) fn is_reshape(name: &str) -> bool {
+    ["RESHAPE", "SQUEEZE", "EXPAND_DIMS"].contains(&name)
+}
+
+/// Whether the host can run it after a softmax or an argmax.
+pub(super) fn may_end_on_host(name: &str) -> bool {
+    is_reshape(name) || ["ARG_MAX", "DEQUANTIZE", "QUANTIZE", "SHAPE", "TRANSPOSE"].contains(&name)
+}
+
+/// What TFLite Micro would need to run the operator, if it lacks that. Of uint8 it has only the conversions.
+pub(super) fn lacking_in_micro(operator: &Operator, tensors: &[Tensor]) -> Option<String> {
+    let name = operator.name.as_ref();
+    let gives_uint8 = operator.outputs.iter().any(|&index| tensors[index].type_name == "uint8");
+    match name {
+        _ if NOT_IN_MICRO.contains(&name) => Some(name.into()),
+        "QUANTIZE" => None,
+        _ => gives_uint8.then(|| format!("uint8 {name}")),
     }
-    Err("this operator is not supported".into())
+}
+
+pub(super) fn lower(call: &mut Call) -> Lowered<Vec<Value>> {
+    let own = |&(names, handler, _): &(&[&'static str], Handler, _)| {
+        Some((*names.iter().find(|&&name| name == call.operator.name)?, handler))
+    };
+    let (name, handler) = OPERATORS.iter().find_map(own).ok_or("this operator is not supported")?;
+    call.name = name;
+    // Each layer rounds as its own type does.
+    let is_uint8 = call.result()?.type_name == "uint8";
+    call.net.arithmetic = if is_uint8 { Arithmetic::TfliteUint8 } else { Arithmetic::Tflite };
+    let values = handler(call)?;
+    call.checked(values)
 }
 
 pub fn support() -> Vec<Support> {

@@ -1,13 +1,12 @@
-//! The parts of a TFLite flatbuffer that the importer reads. Fields go by their number in TFLite's schema.
+//! The parts of a TFLite file that the importer reads: its main subgraph's tensors and operators.
 
+use super::table::{Schema, Table, out_of_bounds};
 use crate::import::constant::Scaling;
-use crate::import::{Failure, checked_dims, short_name};
-use crate::limits::{self, Limit};
+use crate::import::{Constant, Failure, Lowered, checked_dims, short_name};
+use crate::limits;
 use crate::{Data, Element};
-use planus::errors::ErrorKind;
-use planus::{SliceWithStartOffset, TableRead, Vector, VectorRead, VectorReadInner};
+use planus::Vector;
 use std::borrow::Cow;
-use std::rc::Rc;
 
 /// The names of `BuiltinOperator`, in the order of their codes.
 const BUILTINS: &str = include_str!("builtins.txt");
@@ -15,66 +14,12 @@ const BUILTINS: &str = include_str!("builtins.txt");
 const TYPES: &str = "float32 float16 int32 uint8 int64 string bool int16 complex64 int8 float64 complex128 \
                      uint64 resource variant uint32 uint16 int4 bfloat16 int2 uint4";
 
-/// A table whose every read is checked against the file's bounds. The default has no fields.
-#[derive(Clone, Copy, Default)]
-pub struct Table<'a>(Option<planus::table_reader::Table<'a>>);
-
-impl<'a> TableRead<'a> for Table<'a> {
-    fn from_buffer(buffer: SliceWithStartOffset<'a>, offset: usize) -> Result<Self, ErrorKind> {
-        planus::table_reader::Table::from_buffer(buffer, offset).map(|table| Self(Some(table)))
-    }
-}
-
-impl<'a> VectorReadInner<'a> for Table<'a> {
-    type Error = ErrorKind;
-    const STRIDE: usize = 4;
-
-    unsafe fn from_buffer(buffer: SliceWithStartOffset<'a>, offset: usize) -> Result<Self, ErrorKind> {
-        TableRead::from_buffer(buffer, offset)
-    }
-}
-
-fn out_of_bounds<E>(_: E) -> String {
-    "a part of it lies past the end of the file".into()
-}
-
-impl<'a> Table<'a> {
-    fn optional<T: TableRead<'a>>(self, field: usize) -> Result<Option<T>, String> {
-        self.0.map_or(Ok(None), |table| table.access(field, "", "").map_err(out_of_bounds))
-    }
-
-    pub fn or<T: TableRead<'a>>(self, field: usize, default: T) -> Result<T, String> {
-        Ok(self.optional(field)?.unwrap_or(default))
-    }
-
-    pub fn get<T: TableRead<'a> + Default>(self, field: usize) -> Result<T, String> {
-        self.or(field, T::default())
-    }
-
-    fn vector<T: VectorRead<'a>>(self, field: usize) -> Result<Vector<'a, T>, String> {
-        self.or(field, Vector::new_empty())
-    }
-
-    /// A short list of 32-bit integers.
-    pub fn integers(self, field: usize) -> Result<Vec<i64>, String> {
-        let integers = self.vector::<i32>(field)?;
-        limits::OPERANDS.check(integers.len())?;
-        Ok(integers.iter().map(i64::from).collect())
-    }
-
-    fn operands(self, field: usize) -> Result<Vec<i64>, Failure> {
-        limits::OPERANDS.check(self.vector::<i32>(field)?.len()).map_err(Failure::TooLarge)?;
-        Ok(self.integers(field)?)
-    }
-
-    fn tables(self, field: usize, limit: Limit) -> Result<Vec<Table<'a>>, Failure> {
-        let tables = self.vector::<Result<Table, ErrorKind>>(field)?;
-        limit.check(tables.len()).map_err(Failure::TooLarge)?;
-        Ok(tables.iter().collect::<Result<_, _>>().map_err(out_of_bounds)?)
-    }
+pub fn type_name(code: i64) -> &'static str {
+    TYPES.split_whitespace().nth(code as usize).unwrap_or("of an unknown type")
 }
 
 pub struct Tensor<'a> {
+    /// Never empty.
     pub name: String,
     /// Its shape, or why that is refused.
     pub dims: Result<Vec<usize>, String>,
@@ -83,8 +28,11 @@ pub struct Tensor<'a> {
     pub type_name: &'static str,
     /// Empty unless it is a constant.
     pub bytes: &'a [u8],
-    is_sparse: bool,
-    quantization: Table<'a>,
+    scales: Vector<'a, f32>,
+    zero_points: Vector<'a, i64>,
+    scaled_axis: usize,
+    /// A field that it sets and that the importer does not know what to do with.
+    pub unread: Option<String>,
 }
 
 impl Tensor<'_> {
@@ -93,29 +41,42 @@ impl Tensor<'_> {
             "int8" => Ok(Element::Int8),
             "uint8" => Ok(Element::Uint8),
             "float32" => Ok(Element::Float32),
-            other => Err(format!("{:?} is {other}, and activations must be int8 or uint8", self.name)),
+            other => Err(format!("its activations are {other}, and the NPU takes int8 and uint8")),
         }
     }
 
-    pub fn scaling(&self) -> Result<Option<Rc<Scaling>>, String> {
-        let (scales, zero_points) =
-            (self.quantization.vector::<f32>(2)?, self.quantization.vector::<i64>(3)?);
-        let longest_axis = self.dims.clone()?.into_iter().max().unwrap_or(1).max(1);
-        ensure!(
-            scales.len().max(zero_points.len()) <= longest_axis,
-            "{:?} has more scales than channels",
-            self.name
-        );
-        let axis = self.quantization.get::<u32>(6)? as usize;
-        let scaling =
-            Scaling { scales: scales.iter().collect(), zero_points: zero_points.iter().collect(), axis };
-        Ok((!scales.is_empty()).then(|| Rc::new(scaling)))
+    /// Its shape, with -1 for an open axis.
+    pub fn declared_dims(&self) -> Result<Vec<i64>, String> {
+        let size =
+            |(axis, size): (usize, usize)| if self.open_axes.contains(&axis) { -1 } else { size as i64 };
+        Ok(self.dims.clone()?.into_iter().enumerate().map(size).collect())
     }
 
-    pub fn data(&self) -> Result<Data, String> {
-        ensure!(!self.is_sparse, "{:?} is stored in a sparse format; convert without sparsity", self.name);
-        Data::from_le_bytes(self.type_name, self.bytes, limits::product(&self.dims.clone()?))
-            .map_err(|reason| format!("{:?} {reason}", self.name))
+    pub fn scaling(&self) -> Result<Option<Scaling>, String> {
+        let dims = self.dims.clone()?;
+        let longest_axis = dims.iter().copied().max().unwrap_or(1).max(1);
+        let count = self.scales.len().max(self.zero_points.len());
+        ensure!(count <= longest_axis, "it has a tensor with more scales than channels");
+        // Some converters give a bias the axis that its layer's weights are scaled along.
+        let axis = if dims.len() == 1 { 0 } else { self.scaled_axis };
+        let scaling = Scaling {
+            scales: self.scales.iter().collect(),
+            zero_points: self.zero_points.iter().collect(),
+            axis,
+        };
+        Ok((!self.scales.is_empty()).then_some(scaling))
+    }
+
+    pub fn constant(&self) -> Lowered<Constant> {
+        let dims = self.dims.clone()?;
+        ensure!(!self.bytes.is_empty() || dims.contains(&0), "nothing gives {:?} a value", self.name);
+        let data = Data::from_le_bytes(self.type_name, self.bytes, limits::product(&dims))?;
+        let (constant, scaling) = (Constant::plain(dims, data), self.scaling()?);
+        // Floats keep the ranges that calibration measured, which mean nothing to their kernels.
+        match scaling.filter(|_| self.type_name != "float32") {
+            Some(scaling) => constant.with_scaling(scaling),
+            None => Ok(constant),
+        }
     }
 }
 
@@ -125,6 +86,8 @@ pub struct Operator<'a> {
     pub inputs: Vec<Option<usize>>,
     pub outputs: Vec<usize>,
     pub options: Table<'a>,
+    /// As in [`Tensor`].
+    pub unread: Option<String>,
 }
 
 /// A file's main subgraph. Every index in it is in range.
@@ -137,89 +100,114 @@ pub struct File<'a> {
 
 impl<'a> File<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Failure> {
-        let buffer = SliceWithStartOffset { buffer: bytes, offset_from_start: 0 };
-        let model: Table = TableRead::from_buffer(buffer, 0).map_err(out_of_bounds)?;
-        let graph = *model.tables(2, limits::OPERATORS)?.first().ok_or("it has no graph".to_owned())?;
-        let buffers = model.tables(4, limits::TENSORS)?;
-        let tensors =
-            graph.tables(0, limits::TENSORS)?.into_iter().map(|table| tensor(table, &buffers, bytes));
+        let model = Table::root(bytes)?;
+        let graphs = model.tables("subgraphs", "SubGraph", limits::OPERATORS)?;
+        let graph = graphs.first().ok_or("it has no graph".to_owned())?;
+        let buffers = model.tables("buffers", "Buffer", limits::TENSORS)?;
+        let tensors = graph.tables("tensors", "Tensor", limits::TENSORS)?;
+        let tensors = tensors.iter().enumerate().map(|(index, table)| tensor(index, table, &buffers, bytes));
         let tensors = tensors.collect::<Result<Vec<_>, _>>()?;
-        let names = model
-            .tables(1, limits::OPERATORS)?
-            .into_iter()
-            .map(operator_name)
-            .collect::<Result<Vec<_>, _>>()?;
-
-        let index = |index: i64| {
-            let valid = usize::try_from(index).ok().filter(|&index| index < tensors.len());
-            valid.ok_or(format!("it names tensor {index} of {}", tensors.len()))
-        };
-        let indices = |table: Table, field| -> Result<_, Failure> {
-            Ok(table.operands(field)?.into_iter().map(index).collect::<Result<Vec<_>, _>>()?)
-        };
-        let operator = |table: Table<'a>| -> Result<_, Failure> {
-            let inputs = table.operands(1)?.into_iter().map(|at| (at != -1).then(|| index(at)).transpose());
-            Ok(Operator {
-                name: names
-                    .get(table.get::<u32>(0)? as usize)
-                    .ok_or("an operator has no code".to_owned())?
-                    .clone(),
-                inputs: inputs.collect::<Result<_, _>>()?,
-                outputs: indices(table, 2)?,
-                options: table.get(4)?,
-            })
-        };
+        let codes = model.tables("operator_codes", "OperatorCode", limits::OPERATORS)?;
+        let names = codes.iter().map(operator_name).collect::<Result<Vec<_>, _>>()?;
+        let operators = graph.tables("operators", "Operator", limits::OPERATORS)?;
         let operators =
-            graph.tables(3, limits::OPERATORS)?.into_iter().map(operator).collect::<Result<_, _>>()?;
-        let file = Self { operators, inputs: indices(graph, 1)?, outputs: indices(graph, 2)?, tensors };
-        limits::CONSTANT_VALUES.check(file.constant_bytes()?).map_err(Failure::TooLarge)?;
+            operators.iter().map(|table| operator(table, &names, tensors.len())).collect::<Result<_, _>>()?;
+        let [inputs, outputs] =
+            ["inputs", "outputs"].map(|field| required_operands(graph, field, tensors.len()));
+        let file = Self { operators, inputs: inputs?, outputs: outputs?, tensors };
+        limits::CONSTANT_VALUES.check(file.constant_bytes()).map_err(Failure::TooLarge)?;
         Ok(file)
     }
 
     /// Many tensors and operators can share one buffer, and each use decodes it.
-    fn constant_bytes(&self) -> Result<usize, String> {
+    fn constant_bytes(&self) -> usize {
         let uses = self
             .operators
             .iter()
             .flat_map(|operator| operator.inputs.iter().flatten().chain(&operator.outputs));
-        let size = |&index: &usize| {
-            let Tensor { bytes, quantization, .. } = &self.tensors[index];
-            Ok(bytes.len() + quantization.vector::<f32>(2)?.len() + quantization.vector::<i64>(3)?.len())
+        let size = |Tensor { bytes, scales, zero_points, .. }: &Tensor| {
+            bytes.len() + scales.len() + zero_points.len()
         };
-        uses.chain(&self.inputs).map(size).sum()
+        uses.chain(&self.inputs).map(|&index| size(&self.tensors[index])).sum()
     }
 }
 
-fn tensor<'a>(table: Table<'a>, buffers: &[Table<'a>], file: &'a [u8]) -> Result<Tensor<'a>, String> {
-    let buffer = match table.get::<u32>(2)? {
-        0 => Table::default(),
-        index => *buffers.get(index as usize).ok_or("a tensor's buffer is missing")?,
+/// A list of indices among so many `tensors`, where -1 leaves one out.
+fn operands(table: &Table, field: &str, tensors: usize) -> Result<Vec<Option<usize>>, Failure> {
+    let indices = table.vector::<i32>(field)?;
+    limits::OPERANDS.check(indices.len()).map_err(Failure::TooLarge)?;
+    let index = |index: i32| {
+        ensure!((-1..tensors as i32).contains(&index), "it names tensor {index} of {tensors}");
+        Ok(usize::try_from(index).ok())
     };
-    // Large models keep their buffers after the flatbuffer. Offsets 0 and 1 mean that this one is not there.
-    let bytes = match (buffer.get::<u64>(1)? as usize, buffer.get::<u64>(2)? as usize) {
-        (0 | 1, _) => buffer.get(0)?,
-        (offset, size) => file.get(offset..offset.saturating_add(size)).ok_or_else(|| out_of_bounds(()))?,
+    indices.iter().map(index).collect()
+}
+
+fn required_operands(table: &Table, field: &str, tensors: usize) -> Result<Vec<usize>, Failure> {
+    let all = operands(table, field, tensors)?.into_iter().collect::<Option<_>>();
+    Ok(all.ok_or(format!("one of its {field} is left out"))?)
+}
+
+fn operator<'a>(
+    table: &Table<'a>,
+    names: &[Cow<'static, str>],
+    tensors: usize,
+) -> Result<Operator<'a>, Failure> {
+    let name =
+        names.get(table.int("opcode_index")? as usize).ok_or("an operator has no code".to_owned())?.clone();
+    let (inputs, outputs) =
+        (operands(table, "inputs", tensors)?, required_operands(table, "outputs", tensors)?);
+    let ((schema, own_kind), kind) = (Schema::of_options(&name), table.int("builtin_options_type")?);
+    let options = table.table("builtin_options", schema)?;
+    table.ignore(&["debug_metadata_index"]);
+    // The runtimes would not read options of another kind.
+    let is_foreign = own_kind.is_some_and(|own| own != kind) && options.unread()?.is_some();
+    let unread = table.unread()?.or(is_foreign.then(|| "builtin_options_type".into()));
+    Ok(Operator { name, inputs, outputs, options, unread })
+}
+
+fn tensor<'a>(
+    index: usize,
+    table: &Table<'a>,
+    buffers: &[Table<'a>],
+    file: &'a [u8],
+) -> Result<Tensor<'a>, String> {
+    let bytes = match table.int("buffer")? {
+        0 => &[],
+        index => contents(buffers.get(index as usize).ok_or("a tensor's buffer is missing")?, file)?,
     };
+    let quantization = table.table("quantization", Schema::named("QuantizationParameters"))?;
+    table.ignore(&["has_rank"]);
+    quantization.ignore(&["min", "max"]);
+    let open = (0..).zip(table.integers("shape_signature")?).filter(|&(_, size)| size < 0);
     Ok(Tensor {
-        name: short_name(table.get(3)?),
-        dims: checked_dims(&table.integers(0)?),
-        open_axes: (0..)
-            .zip(table.integers(7)?)
-            .filter(|&(_, size)| size < 0)
-            .map(|(axis, _)| axis)
-            .collect(),
-        type_name: TYPES.split_whitespace().nth(table.get::<u8>(1)?.into()).unwrap_or("of an unknown type"),
+        name: Some(short_name(table.bytes("name")?))
+            .filter(|name| !name.is_empty())
+            .unwrap_or(format!("#{index}")),
+        dims: checked_dims(&table.integers("shape")?),
+        open_axes: open.map(|(axis, _)| axis).collect(),
+        type_name: type_name(table.int("type")?),
         bytes,
-        is_sparse: table.optional::<Table>(6)?.is_some(),
-        quantization: table.get(4)?,
+        scales: quantization.vector("scale")?,
+        zero_points: quantization.vector("zero_point")?,
+        scaled_axis: quantization.int("quantized_dimension")? as usize,
+        unread: table.unread()?.or(quantization.unread()?),
     })
 }
 
-fn operator_name(table: Table) -> Result<Cow<'static, str>, String> {
+fn contents<'a>(buffer: &Table<'a>, file: &'a [u8]) -> Result<&'a [u8], String> {
+    // Large models keep their buffers after the flatbuffer. Offsets 0 and 1 mean that this one is not there.
+    match (buffer.int("offset")? as usize, buffer.int("size")? as usize) {
+        (0 | 1, _) => buffer.bytes("data"),
+        (offset, size) => file.get(offset..offset.saturating_add(size)).ok_or_else(|| out_of_bounds(())),
+    }
+}
+
+fn operator_name(table: &Table) -> Result<Cow<'static, str>, String> {
     // Codes below 128 may be only in the older, narrower field.
-    let code = table.get::<i32>(3)?.max(table.get::<i8>(0)?.into());
+    let code = table.int("builtin_code")?.max(table.int("deprecated_builtin_code")?);
     Ok(match BUILTINS.split_whitespace().nth(code as usize) {
-        Some("CUSTOM") => format!("CUSTOM:{}", short_name(table.get(1)?)).into(),
+        Some("CUSTOM") => format!("CUSTOM:{}", short_name(table.bytes("custom_code")?)).into(),
         Some(name) => name.into(),
         None => format!("BUILTIN:{code}").into(),
     })
