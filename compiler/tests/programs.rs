@@ -3,6 +3,7 @@
 //! `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make a run longer or different.
 
 mod dataflows;
+mod extending;
 mod machine;
 
 use std::panic::catch_unwind;
@@ -42,11 +43,15 @@ fn configs(shared_kib: &'static [u32]) -> impl Strategy<Value = Config> {
 
 fn check(graph: &Graph, inputs: &Sample, config: &Config, options: &PlanOptions) -> Program {
     let program = compile(graph, config, options).unwrap();
+    verify(&program, graph, inputs);
+    program
+}
+
+fn verify(program: &Program, graph: &Graph, inputs: &Sample) {
     let tensors = pecring_golden::run(&program.graph, inputs).tensors;
-    assert_eq!(machine::run(&program, &tensors), pecring_golden::run(graph, inputs).outputs(graph));
+    assert_eq!(machine::run(program, &tensors), pecring_golden::run(graph, inputs).outputs(graph));
     let estimate = program.estimate(Some(&tensors));
     assert_eq!(estimate.layers.iter().sum::<u64>(), estimate.cycles);
-    program
 }
 
 fn depth_first(drive: Drive) -> PlanOptions {

@@ -4,7 +4,7 @@ use pecring_model::{Graph, Node, Op, Quantization};
 use pecring_spec::Config;
 use pecring_spec::requant::*;
 
-use super::float_sum::FloatSum;
+use super::float_sum::{FloatSum, centred};
 use super::{RescaleError, Scale, Uniform, finish, identity, input, output};
 
 /// An operator on two inputs. The engine's one tap reads the node's first input and its side operand the
@@ -39,12 +39,6 @@ pub fn elementwise(
     };
     finish.pair.swapped ^= swapped;
     Ok(Uniform { finish, channel, weight: 1, padding: 0 })
-}
-
-/// A byte less `zero`, or the negative of that.
-pub(super) fn centred(zero: i8, negated: bool) -> Term {
-    let offset = if negated { i32::from(zero) + 1 } else { -i32::from(zero) };
-    Term { inverted: negated, offset, ..Term::default() }
 }
 
 fn product(finish: &mut Finish, inputs: [Quantization; 2], output: f32) -> Result<Scale, RescaleError> {

@@ -6,13 +6,18 @@
 use pecring_model::Quantization;
 use pecring_spec::requant::*;
 
-use super::elementwise::centred;
 use super::{RescaleError, Scale};
 
 /// Units by which the constant of `Add` may be moved.
 const CONSTANT_STEPS: [i64; 5] = [0, 1, -1, 2, -2];
 /// The last place of a float32, by which the finer scale of `Sub` may be moved.
 const SCALE_STEPS: [f32; 3] = [1.0, 1.0 + f32::EPSILON, 1.0 - f32::EPSILON];
+
+/// A byte less `zero`, or the negative of that.
+pub(super) fn centred(zero: i8, negated: bool) -> Term {
+    let offset = if negated { i32::from(zero) + 1 } else { -i32::from(zero) };
+    Term { inverted: negated, offset, ..Term::default() }
+}
 
 /// One operator, with its inputs in the model's order.
 pub(super) struct FloatSum {

@@ -7,7 +7,7 @@ use std::iter::successors;
 
 use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_spec::Config;
-use pecring_spec::isa::{COUNT_BITS, Operator, TAP_BITS};
+use pecring_spec::isa::{BLOCK_BITS, COUNT_BITS, Operator, TAP_BITS};
 
 pub use arrange::arrange;
 
@@ -197,6 +197,17 @@ pub fn fits_fields(kernel: &Kernel, outputs: Dims, pass: Dims, pixel: usize, con
 pub fn holds(weight_rows: usize, blocks: usize, config: &Config) -> bool {
     weight_rows <= config.weight_rows as usize
         && blocks * config.block_steps() as usize <= config.channel_rows as usize
+}
+
+/// Whether one `Compute` can make all of a kernel, if its operands are on chip.
+pub fn is_one_task(kernel: &Kernel, config: &Config) -> bool {
+    let (filter, blocks) = (kernel.filter_dims(), kernel.dest.dims[Channels].div_ceil(config.lanes as usize));
+    let fits = |pass| {
+        holds(blocks * kernel.walk(pass, config).weight_rows, blocks, config)
+            && fits_fields(kernel, kernel.dest.dims, pass, kernel.source.strides[Width], config)
+    };
+    let pass = largest_pass(kernel, filter, usize::MAX, config, fits);
+    pass.is_some_and(|pass| kernel.pass_count(pass) == 1) && blocks <= field_max(BLOCK_BITS)
 }
 
 /// The passes of `size` that apply all of `filter`, with each term of the weights.
