@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use expect_test::expect_file;
 use pecring_compiler::{Dataflow, Listing, PlanOptions, Program, Schedule, Transport, compile};
 use pecring_golden::Builder;
-use pecring_model::{Arithmetic, Graph, Model, Shape, Tail};
+use pecring_model::{Arithmetic, Graph, Model, Shape};
 use pecring_spec::Hardware;
 
 /// The layer of the example that the manual follows.
@@ -24,7 +24,7 @@ fn compiled(graph: &Graph, options: &PlanOptions) -> Program {
 }
 
 fn example() -> Program {
-    let model = Model::load(&path("../examples/digits/model.tflite"), Tail::Keep).unwrap();
+    let model = Model::load(&path("../examples/digits/model.tflite"), &Default::default()).unwrap();
     compiled(&model.graph, &PlanOptions::default())
 }
 
