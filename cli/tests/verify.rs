@@ -106,7 +106,9 @@ fn reports_of_format_1_merge_as_they_did() {
     let (folder, released) = (tempfile::tempdir().unwrap(), Path::new("tests/released"));
     let merged = folder.path().join("merged.json");
     passes(released, &format!("--merge shard2.json shard1.json --report {}", merged.display()));
-    let merged = report(folder.path(), "merged.json");
+    let mut merged = report(folder.path(), "merged.json");
+    let memory = merged["options"].as_object_mut().unwrap().remove("memory");
+    assert_eq!(memory.unwrap()["kind"], "sram", "format 1 knew no other memory");
     for (key, value) in report(released, "merged.json").as_object().unwrap() {
         assert_eq!(merged[key], *value, "{key}");
     }

@@ -12,6 +12,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Parser;
+use pecring_tools::{Value, fill};
 
 use runner::Runner;
 
@@ -68,8 +69,9 @@ fn main() -> Result<()> {
         ("silicon", hardware::silicon(&runner, liberty)?),
         ("tools", tools::speeds(&runner, &peers)?),
     ];
-    let fill = |page: String, (name, table): &(&str, String)| page.replace(&format!("{{{name}}}\n"), table);
-    let page = sections.iter().fold(include_str!("performance.md").to_owned(), fill);
+    let tables: Value =
+        sections.into_iter().map(|(name, table)| (name, table.trim_end().to_owned())).collect();
+    let page = fill(include_str!("performance.md"), &tables);
     std::fs::write(
         arguments.docs.join("performance.svg"),
         chart::bars(&cycles::speedups(&runner, &peers, "mac256")?),

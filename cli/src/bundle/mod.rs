@@ -2,6 +2,7 @@
 //!
 //! [`files`] is the bundle of one hardware build, and [`c_program`] is a compiled model for its driver.
 
+mod amd;
 mod c_header;
 mod c_program;
 mod manual;
@@ -15,6 +16,7 @@ pub use manual::register_manual;
 use pecring_compiler::{CompileError, PlanOptions, Program};
 use pecring_model::Sample;
 use pecring_spec::Config;
+use pecring_tools::{context, fill};
 
 /// Each file's path and text.
 pub type Files = Vec<(String, String)>;
@@ -47,50 +49,43 @@ impl FromStr for Prefix {
 pub fn files(config: &Config, Prefix(prefix): &Prefix) -> Result<Files, CompileError> {
     let rtl = inside("rtl", hdl_gen::rtl_files(config, prefix));
     let testbench = inside("testbench", pecring_testbench::sources(prefix));
-    let program = pecring_compiler::compile(&pecring_testbench::example(), config, &PlanOptions::default())?;
+    let graph = pecring_testbench::example_with_ties(config);
+    let program = pecring_compiler::compile(&graph, config, &PlanOptions::default())?;
     let example = testbench_data(&program, &pecring_golden::random::inputs(&program.graph, 0));
 
-    let listed = |files: &Files| {
-        lines(
-            files.iter().filter(|(path, _)| path.ends_with(".sv")).map(|(path, _)| format!("      - {path}")),
-        )
-    };
-    let copied = |(name, _): &(String, String)| {
-        format!("      - testbench/example/{name}: {{copyto: example/{name}}}")
-    };
-    let values = [
-        ("PREFIX", prefix.clone()),
-        ("VERSION", env!("CARGO_PKG_VERSION").into()),
-        ("MULTIPLIERS", config.multipliers().to_string()),
-        ("FINGERPRINT", format!("{:#010x}", config.fingerprint())),
-        ("RAM_BYTES", hdl_gen::sram_bytes(config).to_string()),
-        ("RAMS", lines(hdl_gen::rams(config).iter().map(ram_row))),
-        ("RTL", listed(&rtl)),
-        ("TESTBENCH", listed(&testbench)),
-        ("EXAMPLE", lines(example.iter().map(copied))),
-    ];
-    let fill = |form: &str| {
-        values.iter().fold(form.to_owned(), |text, (key, value)| text.replace(&format!("@{key}@"), value))
+    let ram = |hdl_gen::Ram { path, copies, depth, width, slice, ports }| context! { path, copies, depth, width, slice, ports };
+    let values = context! {
+        prefix,
+        version => env!("CARGO_PKG_VERSION"),
+        multipliers => config.multipliers(),
+        fingerprint => format!("{:#010x}", config.fingerprint()),
+        trace => config.trace,
+        ram_bytes => hdl_gen::sram_bytes(config),
+        rams => hdl_gen::rams(config).into_iter().map(ram).collect::<Vec<_>>(),
+        rtl => paths(&rtl, ".sv"),
+        testbench => paths(&testbench, ".sv"),
+        example => paths(&example, ".hex"),
     };
     let others = vec![
-        ("README.md".into(), fill(include_str!("files/README.md"))),
+        ("README.md".into(), fill(include_str!("files/README.md"), &values)),
         ("config.toml".into(), config.to_toml()),
-        (format!("{prefix}.core"), fill(include_str!("files/fusesoc.core"))),
-        (
-            format!("{prefix}.sdc"),
-            [
-                include_str!("files/timing.sdc"),
-                if config.trace { include_str!("files/trace.sdc") } else { "" },
-            ]
-            .concat(),
-        ),
+        (format!("{prefix}.core"), fill(include_str!("files/fusesoc.core"), &values)),
+        (format!("{prefix}.sdc"), fill(include_str!("files/timing.sdc"), &values)),
         (format!("{prefix}.rdl"), rdl::address_map(config, prefix)),
         ("registers.md".into(), register_manual()),
-        ("driver/pecring.c".into(), include_str!("files/pecring.c").into()),
-        ("driver/pecring.h".into(), include_str!("files/pecring.h").into()),
-        ("driver/pecring_registers.h".into(), c_header::registers()),
     ];
-    Ok([others, rtl, testbench, inside("testbench/example", example)].concat())
+    let amd = amd::files(&hdl_gen::design(config, prefix), prefix, &paths(&rtl, ".sv"));
+    Ok([others, inside("driver", driver()), rtl, amd, testbench, inside("testbench/example", example)]
+        .concat())
+}
+
+/// The C driver, which is the same for every build.
+pub fn driver() -> Files {
+    vec![
+        ("pecring.c".into(), include_str!("files/pecring.c").into()),
+        ("pecring.h".into(), include_str!("files/pecring.h").into()),
+        ("pecring_registers.h".into(), c_header::registers()),
+    ]
 }
 
 /// The files with which the testbench runs one sample, and expects the golden model's outputs.
@@ -106,11 +101,6 @@ fn inside(folder: &str, files: Files) -> Files {
     files.into_iter().map(|(name, text)| (format!("{folder}/{name}"), text)).collect()
 }
 
-fn lines(lines: impl Iterator<Item = String>) -> String {
-    lines.collect::<Vec<_>>().join("\n")
-}
-
-fn ram_row(ram: &hdl_gen::Ram) -> String {
-    let ports = ram.ports;
-    format!("| `{}` | {} | {} | {} | {} | {ports} |", ram.path, ram.copies, ram.depth, ram.width, ram.slice)
+fn paths<'a>(files: &'a Files, ending: &str) -> Vec<&'a str> {
+    files.iter().map(|(path, _)| path.as_str()).filter(|path| path.ends_with(ending)).collect()
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use pecring_campaign::{Campaign, ModelHash, Options, Record, Report, Status, UserModel};
 use pecring_model::{ImportOptions, Model};
+use pecring_sim::EditedRtl;
 use pecring_spec::Hardware;
 
 use super::Verdict;
@@ -23,6 +24,9 @@ pub struct Arguments {
     import: ImportOptions,
     #[command(flatten)]
     options: Options,
+    /// Test the files of this bundle, as you have edited them, with its config.toml
+    #[arg(long, value_name = "BUNDLE_DIR", conflicts_with_all = ["Hardware", "mutants", "soak"])]
+    rtl: Option<PathBuf>,
     /// How many tests to run at a time [default: one for each processor]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -43,7 +47,7 @@ pub struct Arguments {
     list: bool,
     /// Join the reports of all shards and run nothing
     #[arg(long, value_name = "R.json", num_args = 1..)]
-    #[arg(conflicts_with_all = ["models", "ImportOptions", "MemoryOptions", "Hardware", "list", "wave", "proofs"])]
+    #[arg(conflicts_with_all = ["models", "ImportOptions", "MemoryOptions", "Hardware", "list", "wave", "proofs", "rtl"])]
     #[arg(conflicts_with_all = ["level", "seed", "shard", "only", "soak", "mutants"])]
     merge: Vec<PathBuf>,
     #[command(flatten)]
@@ -76,10 +80,12 @@ impl Arguments {
             let hash = ModelHash::new(path, &graph).map_err(pecring_tools::at(path))?;
             Ok(UserModel { name: path.display().to_string(), graph, hash })
         };
-        let (config, models) =
-            (self.hardware.resolve()?, self.models.iter().map(load).collect::<Result<_>>()?);
+        let rtl = self.rtl.as_deref().map(EditedRtl::read).transpose()?;
+        let config = rtl.as_ref().map_or_else(|| self.hardware.resolve(), |rtl| Ok(rtl.config.clone()))?;
+        let models = self.models.iter().map(load).collect::<Result<_>>()?;
         Ok(Campaign {
             config,
+            rtl,
             options: self.options.clone(),
             models,
             wave: None,
@@ -122,6 +128,7 @@ impl Arguments {
             vec![std::env::args_os().next().unwrap_or_default().display().to_string(), "verify".into()];
         words.extend(preset.iter().map(|name| format!("--preset={name}")));
         words.extend(config.iter().map(|path| format!("--config={}", path.display())));
+        words.extend(self.rtl.iter().map(|path| format!("--rtl={}", path.display())));
         words.extend(set.iter().map(|setting| format!("--set={setting}")));
         words.push(format!("--level={:?}", options.level).to_lowercase());
         words.extend([format!("--seed={}", options.seed), format!("--only={name}")]);

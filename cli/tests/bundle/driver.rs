@@ -32,6 +32,35 @@ fn the_driver_and_a_model_need_no_library() {
     );
 }
 
+#[test]
+fn the_barrier_orders_device_accesses_under_clang() {
+    let project = Project::new();
+    let compile = |target: &str| {
+        project.command(&format!(
+            "clang-22 --target={target} {STRICT} -ffreestanding -S -o - ip/driver/pecring.c"
+        ))
+    };
+    // A RISC-V fence with no operands covers devices and memory both ways.
+    for (target, barrier) in [
+        ("riscv32", "fence"),
+        ("riscv64", "fence"),
+        ("aarch64", "dsb sy"),
+        ("armv7a-none-eabi", "dsb sy"),
+        ("thumbv6m-none-eabi", "dsb sy"),
+        ("x86_64", "mfence"),
+    ] {
+        let assembly =
+            expect(true, &mut compile(target)).replace('\t', " ").replace("fence iorw, iorw", "fence");
+        let barriers = assembly
+            .lines()
+            .map(str::trim)
+            .filter(|line| ["fence", "mfence", "dmb", "dsb"].iter().any(|start| line.starts_with(start)));
+        assert_eq!(barriers.collect::<Vec<_>>(), [barrier; 3], "{target}");
+    }
+    assert!(expect(false, &mut compile("mips")).contains("Define PECRING_BARRIER"));
+    expect(true, compile("mips").arg("-DPECRING_BARRIER()=__asm__ __volatile__(\"sync\")"));
+}
+
 fn check_tensor(words: &[&str], port: &Port) {
     let name: String = port.name.bytes().map(|byte| format!("{byte:02x}")).collect();
     assert_eq!(words[..3], port.shape.map(|size| size.to_string()));

@@ -28,9 +28,9 @@ static void write_register(void *context, uint32_t offset, uint32_t value) {
 static const struct pecring_device device = {read_register, write_register, NULL};
 static const struct pecring_buffers buffers = {0x10000, 0x20001, 0x30002, 0x40003};
 
-static void place(uint32_t address, const uint8_t *bytes, uint32_t count) {
+static void place(uint64_t address, const uint8_t *bytes, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) ask("byte", bytes ? bytes[i] : 0, 0);
-    ask("place", address, 0);
+    ask("place", (uint32_t)address, 0);
 }
 
 static void print_tensor(const struct pecring_tensor *tensor) {
@@ -47,6 +47,18 @@ static void refusals(void) {
     assert(pecring_start(&device, &other, &buffers, false) == PECRING_CAUSE_FINGERPRINT);
     moved.image += 1;
     assert(pecring_start(&device, &net_program, &moved, false) == PECRING_MISALIGNED);
+    uint64_t *const addresses[] = {&moved.image, &moved.input, &moved.output};
+    for (uint32_t i = 0; i < 3; i++) {
+        moved = buffers;
+        *addresses[i] += UINT64_C(1) << 32;
+        assert(pecring_start(&device, &net_program, &moved, false) == PECRING_OUT_OF_REACH);
+    }
+    other = net_program;
+    other.scratch_bytes = 2;
+    moved = buffers;
+    moved.scratch = UINT32_MAX;
+    assert(pecring_start(&device, &other, &moved, false) == PECRING_OUT_OF_REACH);
+    assert(strstr(pecring_explain(PECRING_OUT_OF_REACH), "4 GiB"));
 
     other = net_program;
     other.input_bytes = 1;
@@ -74,7 +86,7 @@ static void silent_memory(void) {
 }
 
 static void inference(bool interrupt) {
-    const uint32_t output = buffers.output + (interrupt ? 0x1000 : 0);
+    const uint32_t output = (uint32_t)buffers.output + (interrupt ? 0x1000 : 0);
     const struct pecring_buffers own = {buffers.image, buffers.input, output, buffers.scratch};
     place(output, NULL, NET_OUTPUT_BYTES);
     assert(pecring_start(&device, &net_program, &own, interrupt) == PECRING_OK);
@@ -92,6 +104,14 @@ int main(void) {
     pecring_abort(&mapped);
     assert(plain_memory[PECRING_REG_CONTROL / 4] == PECRING_CONTROL_SOFT_RESET_MASK);
     assert(pecring_counter(&mapped, PECRING_REG_CONTROL) == PECRING_CONTROL_SOFT_RESET_MASK);
+
+    static struct {
+        char before;
+        PECRING_BUFFER(empty, 0);
+        PECRING_BUFFER(odd, PECRING_CACHE_LINE + 1);
+    } padded;
+    assert((uintptr_t)padded.empty % PECRING_CACHE_LINE == 0 && sizeof padded.empty == PECRING_CACHE_LINE);
+    assert((uintptr_t)padded.odd % PECRING_CACHE_LINE == 0 && sizeof padded.odd == 2 * PECRING_CACHE_LINE);
 
     uint8_t input[NET_INPUT_BYTES] = {0};
     const struct pecring_tensor *tensor = &net_program.inputs[0];

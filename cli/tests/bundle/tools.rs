@@ -1,4 +1,4 @@
-//! FuseSoC, PeakRDL, slang and cocotbext-axi.
+//! FuseSoC, PeakRDL, slang, cocotbext-axi and the schema of IP-XACT.
 
 use pecring_golden::random;
 use pecring_spec::Config;
@@ -103,4 +103,22 @@ fn cocotbext_axi_runs_an_inference_with_random_pauses() {
     let project = Project::new();
     project.write(".", &vec![("job.json".into(), job.to_string())]);
     assert!(expect(true, project.command("python3").arg(fixture("axi_bench.py"))).contains("TESTS=1 PASS=1"));
+}
+
+#[test]
+fn the_ip_xact_is_valid_and_its_files_make_the_top_for_vivado() {
+    let project = Project::new();
+    let validate = || {
+        let mut command = project.command("python3");
+        command.arg(fixture("ipxact.py")).arg("ip/component.xml");
+        command
+    };
+    let files: Vec<_> = expect(true, &mut validate()).lines().map(|path| format!("ip/{path}")).collect();
+    let lint = "verilator --lint-only -Wall +1364-2001ext+v --top-module pecring_axi";
+    expect(true, project.command(lint).args(files));
+
+    let component = project.0.path().join("ip/component.xml");
+    let text = std::fs::read_to_string(&component).unwrap();
+    std::fs::write(component, text.replace("spirit:direction>in<", "spirit:direction>input<")).unwrap();
+    expect(false, &mut validate());
 }

@@ -8,6 +8,8 @@ pub struct Design {
     /// One of each module, each after those that it instantiates.
     pub(crate) modules: Vec<Module>,
     prefix: &'static str,
+    /// What stands for the printed files.
+    edited: Option<Vec<(String, String)>>,
 }
 
 /// Where a module is instantiated.
@@ -23,9 +25,18 @@ impl Design {
     #[track_caller]
     pub fn new(package: &Package, top: &Module, prefix: &str) -> Design {
         let prefix = identifier(&format!("{prefix}_"));
-        let mut design = Design { package: package.clone(), modules: Vec::new(), prefix };
+        let mut design = Design { package: package.clone(), modules: Vec::new(), prefix, edited: None };
         design.collect(top);
         design
+    }
+
+    pub fn with_prefix(self, prefix: &str) -> Design {
+        Design { prefix: identifier(&format!("{prefix}_")), ..self }
+    }
+
+    /// The design as someone has edited its text, which [`Design::files`] then gives.
+    pub fn with_files(self, files: Vec<(String, String)>) -> Design {
+        Design { edited: Some(files), ..self }
     }
 
     fn collect(&mut self, module: &Module) {
@@ -105,6 +116,9 @@ impl Design {
 
     /// Each file's name and text, in an order in which tools can read them.
     pub fn files(&self) -> Vec<(String, String)> {
+        if let Some(files) = &self.edited {
+            return files.clone();
+        }
         let file = |name, text| (format!("{}{name}.sv", self.prefix), text);
         let package = file(self.package.name, print::package(&self.package, self.prefix));
         let modules = self.modules.iter().map(|module| file(module.name, self.print(module)));

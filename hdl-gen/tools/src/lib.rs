@@ -1,18 +1,22 @@
 //! Finds and runs outside tools, in parallel and through a cache, and leaves nothing behind when interrupted.
+//! It also fills the templates of the files that those tools read.
 
 mod cache;
 mod cleanup;
 mod parallel;
 mod progress;
+mod template;
 mod tool;
 
 use std::path::{Path, PathBuf};
 
 pub use cache::{cache_entry, cache_folder};
 pub use cleanup::Scratch;
+pub use minijinja::{Value, context};
 pub use parallel::{jobs, limit_jobs, map_in_parallel, map_showing};
 pub use progress::Progress;
-pub use tool::Tool;
+pub use template::fill;
+pub use tool::{Tool, is_header};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -64,3 +64,8 @@ impl Tool {
         Err(Error::ToolFailed { program: self.0.display().to_string(), output })
     }
 }
+
+/// Whether a Verilog file is included by others, and so is not given to a tool itself.
+pub fn is_header(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "svh" || extension == "vh")
+}

@@ -128,10 +128,10 @@ impl Collector {
         let (text, files) = (read(&mut model.start(0, None)?)?, design.files());
         let lines: HashMap<_, Vec<_>> =
             files.iter().map(|(name, text)| (name, text.lines().collect())).collect();
+        let top = design.top_name();
         let name = |point: &Point| {
             let Point { kind, file, line, column, what } = point;
-            let module =
-                file.trim_start_matches(hdl_gen::PREFIX).trim_start_matches('_').trim_end_matches(".sv");
+            let module = file.trim_start_matches(top.trim_end_matches("top")).trim_end_matches(".sv");
             let source = lines.get(file).and_then(|lines| lines.get(line - 1)).map_or("", |line| line.trim());
             match *kind {
                 "toggle" => format!("{module}: {what} (line {line})"),

@@ -22,7 +22,9 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use pecring_model::Graph;
+use pecring_sim::EditedRtl;
 use pecring_spec::Config;
+use pecring_sv::Design;
 use sha2::{Digest, Sha256};
 
 pub use coverage::{Coverage, Points};
@@ -38,6 +40,8 @@ pub enum Error {
     Tool(#[from] pecring_tools::Error),
     #[error(transparent)]
     Simulator(#[from] pecring_verilator::Error),
+    #[error(transparent)]
+    Bundle(#[from] pecring_sim::BundleError),
     #[error(transparent)]
     Proof(#[from] pecring_proofs::Error),
     #[error(transparent)]
@@ -59,6 +63,8 @@ pub struct UserModel {
 
 pub struct Campaign {
     pub config: Config,
+    /// The files to test in place of those that `config` gives.
+    pub rtl: Option<EditedRtl>,
     pub options: Options,
     pub models: Vec<UserModel>,
     /// An FST file, for a campaign of one test.
@@ -82,6 +88,18 @@ impl<'a> Test<'a> {
 }
 
 impl Campaign {
+    /// The chip under test.
+    fn design(&self) -> Design {
+        self.rtl
+            .as_ref()
+            .map_or_else(|| hdl_gen::design(&self.config.traced(), hdl_gen::PREFIX), EditedRtl::chip)
+    }
+
+    /// How many mutants or soaks the level has by default. Both make RTL of their own, so edited RTL has none.
+    fn at_full_level(&self, count: u16) -> u16 {
+        if self.rtl.is_some() { 0 } else { self.options.level.choose(0, count) }
+    }
+
     /// A seed of its own for each name, so that no test depends on which others run.
     fn seed(&self, name: &str) -> u64 {
         let digest =

@@ -62,7 +62,7 @@ pub struct Mutator<'a> {
 /// One from every module, and the rest evenly from all. A mutation's rank follows from its own text, so a
 /// change to the design leaves most of the sample as it was.
 pub fn sample(campaign: &Campaign) -> Vec<Mutation> {
-    let count = campaign.options.mutants.unwrap_or(campaign.options.level.choose(0, 500)).into();
+    let count = campaign.options.mutants.unwrap_or(campaign.at_full_level(500)).into();
     if count == 0 {
         return Vec::new();
     }

@@ -53,7 +53,7 @@ impl Default for Provenance {
 
 impl Provenance {
     pub(crate) fn of(campaign: &Campaign) -> Provenance {
-        let files = hdl_gen::design(&campaign.config, hdl_gen::PREFIX).files();
+        let files = campaign.design().files();
         Provenance {
             format_version: FORMAT_VERSION,
             tool_version: Some(env!("CARGO_PKG_VERSION").into()),

@@ -99,6 +99,7 @@ impl<'a> Regression<'a> {
             brief: self.measures_code(),
         };
         let mut model = build_of(design, features).load()?;
+        self.campaign.rtl.iter().try_for_each(|rtl| rtl.check_ports(design, model))?;
         model.observer = features.coverage.then_some(self.collector as _);
         Ok(model)
     }
@@ -106,7 +107,7 @@ impl<'a> Regression<'a> {
     fn chip(&self) -> Result<Arc<Simulator>, Error> {
         self.chip.get(|| {
             let config = self.campaign.config.clone();
-            let design = hdl_gen::design(&config.traced(), PREFIX);
+            let design = self.campaign.design();
             let model = self.build(&design)?;
             if self.measures_code() {
                 self.collector.learn_points(&design, model)?;
@@ -142,7 +143,17 @@ impl<'a> Regression<'a> {
         let mut tests = Vec::new();
         for unit in Unit::all(config) {
             tests.push(Test::new(format!("unit/{}", unit.name()), move || {
-                let bench = campaign.bench(unit, self.build(&unit.design(config))?);
+                let design = unit.design(config);
+                let design = match campaign.rtl.as_ref().map(|rtl| rtl.unit(&design)) {
+                    Some(Err(file)) => {
+                        return Ok(Record::skipped(format!(
+                            "{file} is edited, and this bench needs it with other sizes"
+                        )));
+                    }
+                    Some(Ok(edited)) => edited,
+                    None => design,
+                };
+                let bench = campaign.bench(unit, self.build(&design)?);
                 Ok(Bench { shrink: true, wave: campaign.wave.as_deref(), ..bench }.check().into())
             }));
         }
@@ -173,18 +184,27 @@ impl<'a> Regression<'a> {
         }
         if is_full {
             tests.push(Test::new("four-state/rtl".into(), move || {
-                self.four_state(config, pecring_testbench::Level::Rtl)
+                let design =
+                    campaign.rtl.as_ref().map_or_else(|| hdl_gen::design(config, PREFIX), |rtl| rtl.chip());
+                self.four_state(&design, config, pecring_testbench::Level::Rtl)
             }));
+        }
+        if is_full && campaign.rtl.is_none() {
             // A larger build's netlist takes Icarus hours.
             let small = Config::preset("mac16").expect("a preset");
             tests.push(Test::new("four-state/mac16-netlist".into(), move || {
-                self.four_state(&small, pecring_testbench::Level::Netlist)
+                self.four_state(&hdl_gen::design(&small, PREFIX), &small, pecring_testbench::Level::Netlist)
             }));
         }
         tests
     }
 
     fn prove(&self, proof: &Proof) -> Result<Record, Error> {
+        if let Some(file) = self.campaign.rtl.iter().flat_map(|rtl| rtl.changed_in(&proof.design)).next() {
+            return Ok(Record::skipped(format!(
+                "{file} is edited, and a proof holds only for the generated text"
+            )));
+        }
         let scratch = pecring_tools::Scratch::new()?;
         Ok(match proof.run(self.campaign.proofs.as_deref().unwrap_or(scratch.path()))? {
             Verdict::Proved => {
@@ -194,8 +214,13 @@ impl<'a> Regression<'a> {
         })
     }
 
-    fn four_state(&self, config: &Config, level: pecring_testbench::Level) -> Result<Record, Error> {
-        Ok(self.campaign.example(config)?.four_state(&hdl_gen::design(config, PREFIX), level)?.into())
+    fn four_state(
+        &self,
+        design: &Design,
+        config: &Config,
+        level: pecring_testbench::Level,
+    ) -> Result<Record, Error> {
+        Ok(self.campaign.example(config)?.four_state(design, level)?.into())
     }
 
     /// What the tests so far have covered.

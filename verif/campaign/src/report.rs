@@ -10,7 +10,7 @@ pub enum Status {
     #[default]
     Passed,
     Failed,
-    /// It shows nothing either way: no network fits, or a mutant survives.
+    /// It shows nothing either way: no network fits, a mutant survives, or it does not apply to edited RTL.
     Skipped,
 }
 
@@ -55,7 +55,7 @@ impl From<Result<(), String>> for Record {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Proof {
     pub name: String,
-    /// `proved` or `failed`. Every proof is unbounded.
+    /// `proved`, `failed`, or `skipped` for edited RTL. Every proof is unbounded.
     pub status: String,
 }
 
@@ -117,7 +117,11 @@ impl Report {
         mutants: Mutants,
     ) -> Report {
         let proof = |test: &Record| {
-            let status = if test.status == Status::Passed { "proved" } else { "failed" };
+            let status = match test.status {
+                Status::Passed => "proved",
+                Status::Failed => "failed",
+                Status::Skipped => "skipped",
+            };
             Some(Proof { name: test.name.strip_prefix("proof/")?.into(), status: status.into() })
         };
         let any = |status| tests.iter().any(|test| test.status == status);

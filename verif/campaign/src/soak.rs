@@ -77,7 +77,7 @@ fn soak(campaign: &Campaign, name: &str) -> Result<Record, Error> {
 }
 
 pub fn tests(campaign: &Campaign) -> Vec<Test<'_>> {
-    let count = campaign.options.soak.unwrap_or(campaign.options.level.choose(0, 20));
+    let count = campaign.options.soak.unwrap_or(campaign.at_full_level(20));
     let names = (1..=count).map(|number| format!("soak/{number}"));
     names.map(|name| Test::new(name.clone(), move || soak(campaign, &name))).collect()
 }

@@ -5,6 +5,7 @@
 
 pub mod axi;
 mod chip;
+mod edited;
 pub mod failures;
 mod fault;
 mod footprint;
@@ -15,6 +16,7 @@ mod simulator;
 mod timeline;
 
 pub use chip::{Chip, Cycle};
+pub use edited::{BundleError, EditedRtl};
 pub use fault::{Fault, Mismatch, SampleFault};
 pub use job::{Job, Outcome};
 pub use monitor::{Activities, Counts, LayerCounts};

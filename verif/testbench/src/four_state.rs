@@ -1,7 +1,7 @@
 //! Runs the testbench on Icarus Verilog, where every flop and RAM starts as X.
 
 use pecring_sv::Design;
-use pecring_tools::{Scratch, Tool};
+use pecring_tools::{Scratch, Tool, is_header};
 
 /// What is simulated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub enum Error {
 const ICARUS: &str = "Install Icarus Verilog 13 with `conda install -c conda-forge iverilog=13_0`.";
 
 /// Runs the inference of the files from [`crate::data`] on the whole chip, checks its output and that no
-/// output of the design is ever X, and gives its cycles.
+/// output of the design is ever X, and gives its cycles. The memory stalls.
 pub fn four_state(design: &Design, data: &[(String, String)], level: Level) -> Result<u64, Error> {
     let (compiler, simulator) = (Tool::find("iverilog", ICARUS)?, Tool::find("vvp", ICARUS)?);
     let top = design.top_name();
@@ -49,11 +49,12 @@ pub fn four_state(design: &Design, data: &[(String, String)], level: Level) -> R
         Tool::yosys()?.run(|yosys| yosys.current_dir(&folder).args(["-q", "-p", &script]))?;
         design = [vec![format!("{prefix}_pkg.sv")], rams, vec!["netlist.v".into()]].concat();
     }
-    let sources = design.iter().chain(bench.iter().map(|(name, _)| name));
+    let sources =
+        design.iter().filter(|name| !is_header(name.as_ref())).chain(bench.iter().map(|(name, _)| name));
     let top = format!("{prefix}_tb");
     compiler
         .run(|run| run.current_dir(&folder).args(["-g2012", "-o", "tb.vvp", "-s", &top]).args(sources))?;
-    let log = match simulator.run(|run| run.current_dir(&folder).args(["-n", "tb.vvp"])) {
+    let log = match simulator.run(|run| run.current_dir(&folder).args(["-n", "tb.vvp", "+stalls=1"])) {
         Err(pecring_tools::Error::ToolFailed { output, .. }) => return Err(Error::Failed(output)),
         log => log?,
     };

@@ -3,18 +3,21 @@
 mod example;
 mod four_state;
 
-pub use example::example;
+pub use example::{example, example_with_ties};
 pub use four_state::{Error, Level, four_state};
 use pecring_compiler::Program;
 use pecring_model::Sample;
+use pecring_tools::{context, fill};
 
 /// The name and text of the testbench's sources, which follow the RTL's. The top is `<prefix>_tb`.
 /// They take the build's sizes from its package.
 pub fn sources(prefix: &str) -> Vec<(String, String)> {
-    let templates = [("tb_memory", include_str!("../sv/tb_memory.sv")), ("tb", include_str!("../sv/tb.sv"))];
-    templates
-        .map(|(name, text)| (format!("{prefix}_{name}.sv"), text.replace("pecring_", &format!("{prefix}_"))))
-        .into()
+    let templates = [
+        ("tb_memory", include_str!("../sv/tb_memory.sv")),
+        ("tb_checker", include_str!("../sv/tb_checker.sv")),
+        ("tb", include_str!("../sv/tb.sv")),
+    ];
+    templates.map(|(name, text)| (format!("{prefix}_{name}.sv"), fill(text, &context! { prefix }))).into()
 }
 
 /// The name and text of the files that make the testbench run `program` on `inputs`.

@@ -1,14 +1,17 @@
 // Runs one compiled model on the accelerator, as a host would, and checks the output. It prints
 // "PASS: <n> cycles" or ends in $fatal. On a four-state simulator, an X on any output is fatal too.
 //
+// The job runs twice. First the memory never pauses, which gives the cycles. Then every channel pauses
+// at random and the buffers start at odd addresses. +stalls=0 or +stalls=1 runs only one of the two.
+//
 // It reads these files of hexadecimal numbers from the folder +data=<folder>, by default ".":
 //   job.hex       the fingerprint, then the sizes of the program, input, output and scratch buffers
 //   program.hex   the program's bytes
 //   input.hex     the input buffer's bytes
 //   expected.hex  an offset in the output buffer and the byte that belongs there, for each value
-module pecring_tb;
+module {{ prefix }}_tb;
 
-  localparam int unsigned BusBytes = pecring_pkg::BusBytes;
+  localparam int unsigned BusBytes = {{ prefix }}_pkg::BusBytes;
   localparam logic [31:0] MemoryBase = 32'h8000_0000;
   localparam int unsigned PageBytes = 4096;
   // Far longer than the accelerator ever waits for this memory.
@@ -16,6 +19,7 @@ module pecring_tb;
 
   logic clk = 1'b0;
   logic rst_n = 1'b1;
+  logic stalls = 1'b0;
   logic irq;
 
   initial forever #5 clk = !clk;
@@ -42,7 +46,7 @@ module pecring_tb;
 
   // The trace ports, if the build has them, are left open.
   // verilator lint_off PINMISSING
-  pecring_top u_dut (
+  {{ prefix }}_top u_dut (
     .clk_i           (clk),
     .rst_ni          (rst_n),
     .irq_o           (irq),
@@ -101,12 +105,13 @@ module pecring_tb;
   );
   // verilator lint_on PINMISSING
 
-  pecring_tb_memory #(
+  {{ prefix }}_tb_memory #(
     .BusBytes(BusBytes),
     .Base    (MemoryBase)
   ) u_memory (
     .clk_i    (clk),
     .rst_ni   (rst_n),
+    .stalls_i (stalls),
     .arvalid_i(arvalid),
     .arready_o(arready),
     .araddr_i (araddr),
@@ -129,6 +134,37 @@ module pecring_tb;
     .bresp_o  (bresp)
   );
 
+  {{ prefix }}_tb_checker #(
+    .BusBytes(BusBytes)
+  ) u_checker (
+    .clk_i         (clk),
+    .rst_ni        (rst_n),
+    .irq_i         (irq),
+    .arvalid_i     (arvalid),
+    .arready_i     (arready),
+    .araddr_i      (araddr),
+    .arlen_i       (arlen),
+    .arsize_i      (arsize),
+    .arburst_i     (arburst),
+    .rvalid_i      (rvalid),
+    .rready_i      (rready),
+    .rlast_i       (rlast),
+    .awvalid_i     (awvalid),
+    .awready_i     (awready),
+    .awaddr_i      (awaddr),
+    .awlen_i       (awlen),
+    .awsize_i      (awsize),
+    .awburst_i     (awburst),
+    .awbufferable_i(awcache[0]),
+    .wvalid_i      (wvalid),
+    .wready_i      (wready),
+    .wdata_i       (wdata),
+    .wstrb_i       (wstrb),
+    .wlast_i       (wlast),
+    .bvalid_i      (bvalid),
+    .bready_i      (bready)
+  );
+
   /////////////////////////
   // No output is ever X //
   /////////////////////////
@@ -147,7 +183,7 @@ module pecring_tb;
     check_known("R or B", ^{rready, bready});
   end
 
-  if (pecring_pkg::HasTrace) begin : gen_trace
+  if ({{ prefix }}_pkg::HasTrace) begin : gen_trace
     always @(posedge clk) begin
       check_known("the trace", ^{u_dut.trace_core_o, u_dut.trace_data_o, u_dut.trace_hub_o});
     end
@@ -206,16 +242,63 @@ module pecring_tb;
     $fclose(file);
   endtask
 
-  // Where the next buffer starts.
+  // Where the next buffer starts. The bytes before it are guards, which nothing may write.
   function automatic logic [31:0] after(input logic [31:0] base, input logic [31:0] size);
-    after = base + (size / PageBytes + 1) * PageBytes;
+    after = base + (size / PageBytes + 2) * PageBytes + 32'(stalls);
   endfunction
 
-  int                    job_file;
+  int                    job_file, only;
   logic [31:0]           fingerprint, program_size, input_size, output_size, scratch_size;
-  logic [31:0]           input_base, output_base, scratch_base, word;
-  pecring_pkg::control_t control;
-  pecring_pkg::status_t  status;
+  logic [31:0]           input_base, output_base, scratch_base, word, cycles;
+  {{ prefix }}_pkg::control_t control;
+  {{ prefix }}_pkg::status_t  status;
+
+  task automatic run_job(input logic with_stalls, output logic [31:0] taken);
+    stalls       = with_stalls;
+    input_base   = after(MemoryBase, program_size);
+    output_base  = after(input_base, input_size);
+    scratch_base = after(output_base, output_size);
+    u_memory.allocate(after(scratch_base, scratch_size) - MemoryBase);
+    u_memory.make_writable(output_base, output_size);
+    u_memory.make_writable(scratch_base, scratch_size);
+    load("program.hex", MemoryBase, program_size);
+    load("input.hex", input_base, input_size);
+
+    #1 rst_n = 1'b0;
+    repeat (2) @(negedge clk);
+    rst_n = 1'b1;
+    @(negedge clk);
+
+    read_register({{ prefix }}_pkg::RegFingerprint, word);
+    if (word != fingerprint) begin
+      $fatal(1, "FAIL: the program is for build %h and this is %h; recompile it", fingerprint, word);
+    end
+    write_register({{ prefix }}_pkg::RegProgramBase, MemoryBase);
+    write_register({{ prefix }}_pkg::RegProgramSize, program_size);
+    write_register({{ prefix }}_pkg::RegInputBase, input_base);
+    write_register({{ prefix }}_pkg::RegInputSize, input_size);
+    write_register({{ prefix }}_pkg::RegOutputBase, output_base);
+    write_register({{ prefix }}_pkg::RegOutputSize, output_size);
+    write_register({{ prefix }}_pkg::RegScratchBase, scratch_base);
+    write_register({{ prefix }}_pkg::RegScratchSize, scratch_size);
+    write_register({{ prefix }}_pkg::RegWatchdog, WatchdogCycles);
+    write_register({{ prefix }}_pkg::RegInterruptEnable, 1);
+    control       = '0;
+    control.start = 1'b1;
+    write_register({{ prefix }}_pkg::RegControl, 32'(control));
+
+    // The accelerator's watchdog ends a job that hangs.
+    while (!irq) @(negedge clk);
+
+    read_register({{ prefix }}_pkg::RegStatus, word);
+    status = word[$bits(status)-1:0];
+    if (status.cause != {{ prefix }}_pkg::CauseNone) begin
+      $fatal(1, "FAIL: the job stopped with status %h: cause %0d, unit %0d, core %0d", status,
+             status.cause, status.unit, status.core);
+    end
+    check_output(output_base);
+    read_register({{ prefix }}_pkg::RegCycles, taken);
+  endtask
 
   initial begin
     if (!$value$plusargs("data=%s", folder)) folder = ".";
@@ -225,48 +308,13 @@ module pecring_tb;
       $fatal(1, "FAIL: job.hex has fewer than five numbers");
     end
     $fclose(job_file);
-    input_base   = after(MemoryBase, program_size);
-    output_base  = after(input_base, input_size);
-    scratch_base = after(output_base, output_size);
-    u_memory.allocate(after(scratch_base, scratch_size) - MemoryBase);
-    load("program.hex", MemoryBase, program_size);
-    load("input.hex", input_base, input_size);
-
-    #1 rst_n = 1'b0;
-    repeat (2) @(negedge clk);
-    rst_n = 1'b1;
-    @(negedge clk);
-
-    read_register(pecring_pkg::RegFingerprint, word);
-    if (word != fingerprint) begin
-      $fatal(1, "FAIL: the program is for build %h and this is %h; recompile it", fingerprint, word);
+    if ($value$plusargs("stalls=%d", only)) begin
+      run_job(only != 0, cycles);
+    end else begin
+      run_job(1'b0, cycles);
+      run_job(1'b1, word);
     end
-    write_register(pecring_pkg::RegProgramBase, MemoryBase);
-    write_register(pecring_pkg::RegProgramSize, program_size);
-    write_register(pecring_pkg::RegInputBase, input_base);
-    write_register(pecring_pkg::RegInputSize, input_size);
-    write_register(pecring_pkg::RegOutputBase, output_base);
-    write_register(pecring_pkg::RegOutputSize, output_size);
-    write_register(pecring_pkg::RegScratchBase, scratch_base);
-    write_register(pecring_pkg::RegScratchSize, scratch_size);
-    write_register(pecring_pkg::RegWatchdog, WatchdogCycles);
-    write_register(pecring_pkg::RegInterruptEnable, 1);
-    control       = '0;
-    control.start = 1'b1;
-    write_register(pecring_pkg::RegControl, 32'(control));
-
-    // The accelerator's watchdog ends a job that hangs.
-    while (!irq) @(negedge clk);
-
-    read_register(pecring_pkg::RegStatus, word);
-    status = word[$bits(status)-1:0];
-    if (status.cause != pecring_pkg::CauseNone) begin
-      $fatal(1, "FAIL: the job stopped with status %h: cause %0d, unit %0d, core %0d", status,
-             status.cause, status.unit, status.core);
-    end
-    check_output(output_base);
-    read_register(pecring_pkg::RegCycles, word);
-    $display("PASS: %0d cycles", word);
+    $display("PASS: %0d cycles", cycles);
     $finish;
   end
 

@@ -1,12 +1,15 @@
 // An AXI4 memory for the testbench. It takes whole-word INCR bursts, answers them in order after
 // Latency cycles, and answers DECERR outside itself. A byte that was never written reads as X.
-module pecring_tb_memory #(
+// A write to any byte that has not been made writable is fatal. With stalls_i, every channel pauses
+// at random.
+module {{ prefix }}_tb_memory #(
   parameter int unsigned BusBytes = 4,
   parameter int unsigned Latency = 32,
   parameter logic [31:0] Base = 32'h8000_0000
 ) (
   input  logic                  clk_i,
   input  logic                  rst_ni,
+  input  logic                  stalls_i,
 
   input  logic                  arvalid_i,
   output logic                  arready_o,
@@ -37,10 +40,23 @@ module pecring_tb_memory #(
   localparam logic [1:0] Okay = 2'b00, DecodeError = 2'b11;
 
   logic [7:0]  contents[];
+  bit   [0:0]  writable[];
   int unsigned cycle;
 
   task automatic allocate(input int unsigned size);
     contents = new[size];
+    writable = new[size];
+  endtask
+
+  task automatic make_writable(input logic [31:0] address, input int unsigned size);
+    for (int unsigned i = 0; i < size; i++) writable[address - Base + i] = 1'b1;
+  endtask
+
+  task automatic store(input logic [31:0] address, input logic [7:0] value);
+    if (address - Base >= writable.size() || !writable[address - Base]) begin
+      $fatal(1, "FAIL: byte %h was written, which is outside the output and scratch buffers", address);
+    end
+    poke(address, value);
   endtask
 
   task automatic poke(input logic [31:0] address, input logic [7:0] value);
@@ -57,6 +73,14 @@ module pecring_tb_memory #(
 
   always @(posedge clk_i or negedge rst_ni) cycle <= !rst_ni ? 0 : cycle + 1;
 
+  // A multiplicative hash of the cycle, so that every simulator makes the same pauses.
+  logic [31:0] square, noise;
+  logic        ar_pause, r_pause, aw_pause, w_pause, b_pause;
+
+  assign square = (cycle + 1) * (cycle + 32'h9e37_79b9);
+  assign noise  = (square ^ square >> 15) * 32'h85eb_ca6b;
+  assign {ar_pause, r_pause, aw_pause, w_pause, b_pause} = stalls_i ? 5'(noise >> 27) : '0;
+
   // The queues and the contents belong to one process each, and no port shows them directly.
   // verilator lint_off BLKSEQ
 
@@ -70,19 +94,19 @@ module pecring_tb_memory #(
   logic [31:0] read_address;
   logic        read_last;
 
-  assign arready_o = 1'b1;
+  assign arready_o = !ar_pause;
 
   always @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       rvalid_o <= 1'b0;
     end else begin
-      for (int beat = 0; arvalid_i && beat <= arlen_i; beat++) begin
+      for (int beat = 0; arvalid_i && arready_o && beat <= arlen_i; beat++) begin
         read_due.push_back(cycle + Latency - 1);
         read_beats.push_back({beat == int'(arlen_i), araddr_i + beat * BusBytes});
       end
       if (!rvalid_o || rready_i) begin
         rvalid_o <= 1'b0;
-        if (read_due.size() != 0 && read_due[0] <= cycle) begin
+        if (!r_pause && read_due.size() != 0 && read_due[0] <= cycle) begin
           read_due.delete(0);
           {read_last, read_address} = read_beats.pop_front();
           rvalid_o <= 1'b1;
@@ -100,38 +124,38 @@ module pecring_tb_memory #(
 
   // An entry for each response that is owed.
   int unsigned write_due[$];
-  logic [1:0]  write_responses[$];
   logic [31:0] write_address;
+  logic        in_burst;
 
   // One burst at a time: its address, then its data.
-  assign awready_o = !wready_o;
+  assign awready_o = !in_burst && !aw_pause;
+  assign wready_o  = in_burst && !w_pause;
+  assign bresp_o   = Okay;
 
   always @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      wready_o <= 1'b0;
+      in_burst <= 1'b0;
       bvalid_o <= 1'b0;
     end else begin
       if (awvalid_i && awready_o) begin
         write_address <= awaddr_i;
-        wready_o      <= 1'b1;
+        in_burst      <= 1'b1;
       end
       if (wvalid_i && wready_o) begin
         for (int i = 0; i < BusBytes; i++) begin
-          if (wstrb_i[i] && response(write_address) == Okay) poke(write_address + i, wdata_i[8*i+:8]);
+          if (wstrb_i[i]) store(write_address + i, wdata_i[8*i+:8]);
         end
         write_address <= write_address + BusBytes;
-        wready_o      <= !wlast_i;
+        in_burst      <= !wlast_i;
         if (wlast_i) begin
           write_due.push_back(cycle + Latency - 1);
-          write_responses.push_back(response(write_address));
         end
       end
       if (!bvalid_o || bready_i) begin
         bvalid_o <= 1'b0;
-        if (write_due.size() != 0 && write_due[0] <= cycle) begin
+        if (!b_pause && write_due.size() != 0 && write_due[0] <= cycle) begin
           write_due.delete(0);
           bvalid_o <= 1'b1;
-          bresp_o  <= write_responses.pop_front();
         end
       end
     end

@@ -1,8 +1,9 @@
 //! The testbench on Icarus Verilog.
 
 use pecring_compiler::{PlanOptions, compile};
+use pecring_model::Arithmetic;
 use pecring_spec::Config;
-use pecring_testbench::{Error, Level, data, example, four_state};
+use pecring_testbench::{Error, Level, data, example, example_with_ties, four_state};
 
 fn preset(name: &str) -> Config {
     Config::preset(name).unwrap()
@@ -55,5 +56,64 @@ fn each_check_can_fail() {
     ];
     for (found, expected) in cases {
         assert!(found.contains(expected), "{expected:?} is not in: {found}");
+    }
+}
+
+/// What the testbench says of the bundle's example once the top's connection of `port` is rewritten.
+/// An output's `value` is made from `right`.
+fn with_fault(port: &str, value: &str) -> String {
+    let config = Config::preset("mac16").unwrap();
+    let (graph, design) = (example_with_ties(&config), hdl_gen::design(&config, "npu"));
+    let mut files = design.files();
+    let (top, connection) = (&mut files.last_mut().unwrap().1, format!(".{port},"));
+    assert!(top.contains(&connection), "{port}");
+    *top = if port.ends_with("_i") {
+        top.replace(&connection, &format!(".{port}({value}),"))
+    } else {
+        let width = design.top().ports().iter().find(|other| other.name == port).unwrap().width;
+        let signal = format!("\n);\n  logic [{width}-1:0] right;\n  assign {port} = {value};\n");
+        top.replace(&connection, &format!(".{port}(right),")).replacen("\n);\n", &signal, 1)
+    };
+    let inputs = pecring_golden::random::inputs(&graph, 0);
+    let expected = pecring_golden::run(&graph, &inputs).outputs(&graph);
+    let data = data(&compile(&graph, &config, &PlanOptions::default()).unwrap(), &inputs, &expected);
+    four_state(&design.with_files(files), &data, Level::Rtl)
+        .map_or_else(|error| error.to_string(), |_| "passes".into())
+}
+
+#[test]
+fn faults_on_the_bus_are_found() {
+    for (port, value, complaint) in [
+        ("m_axi_wstrb_o", "right", "passes"),
+        ("m_axi_wstrb_o", "right | right << 1", "outside the output and scratch buffers"),
+        ("m_axi_wstrb_o", "right | right >> 1", "outside the output and scratch buffers"),
+        ("m_axi_arready_i", "1'b1", "AR changed before ARREADY"),
+        ("m_axi_awready_i", "1'b1", "AW changed before AWREADY"),
+        ("m_axi_wready_i", "1'b1", "W changed before WREADY"),
+        ("m_axi_wlast_o", "m_axi_wvalid_o", "WLAST"),
+        ("m_axi_arburst_o", "0", "not INCR"),
+        ("m_axi_arsize_o", "0", "whole bus words"),
+        ("m_axi_awcache_o", "right | 1", "bufferable"),
+    ] {
+        let found = with_fault(port, value);
+        assert!(found.contains(complaint), "{port} = {value}: {found}");
+    }
+}
+
+#[test]
+fn ties_that_are_rounded_wrongly_are_found() {
+    let config = Config { onnx_rounding: true, ..Config::preset("mac16").unwrap() };
+    let (graph, design) = (example_with_ties(&config), hdl_gen::design(&config, "npu"));
+    let inputs = pecring_golden::random::inputs(&graph, 0);
+    let expected = pecring_golden::run(&graph, &inputs).outputs(&graph);
+    // The hardware is told to round one layer by the other rule.
+    for (output, arithmetic) in [(1, Arithmetic::Onnx), (2, Arithmetic::Float64)] {
+        let mut wrong = graph.clone();
+        wrong.nodes.iter_mut().find(|node| node.output == graph.outputs[output]).unwrap().arithmetic =
+            arithmetic;
+        let data = data(&compile(&wrong, &config, &PlanOptions::default()).unwrap(), &inputs, &expected);
+        assert!(
+            four_state(&design, &data, Level::Rtl).unwrap_err().to_string().contains("FAIL: output byte")
+        );
     }
 }

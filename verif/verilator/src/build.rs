@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use pecring_tools::{Error, Progress, Tool, at, cache_entry, map_showing};
+use pecring_tools::{Error, Progress, Tool, at, cache_entry, is_header, map_showing};
 
 use crate::{Model, ffi};
 
@@ -117,7 +117,7 @@ impl Build {
             let coverage = ["--coverage-line", "--coverage-toggle", "--coverage-user"];
             c.args(self.features.coverage.then_some(coverage).into_iter().flatten());
             c.args(["--prefix", &class, "--top-module", &self.top])
-                .args(self.files.iter().map(|file| &file.0))
+                .args(self.files.iter().map(|file| &file.0).filter(|name| !is_header(name.as_ref())))
         })?;
 
         let mut batches = batch_files(work, self.level())?;

@@ -94,10 +94,18 @@ impl Model {
         }
     }
 
-    /// An instance just out of reset, with its inputs at zero. All other state is random by `seed`.
-    /// `wave` names an FST file, for a model built with that feature.
-    pub fn start(self, seed: u64, wave: Option<&Path>) -> Result<Sim, Error> {
-        let wave = wave.map(output_path).transpose()?;
+    /// The name and the width of each port, and whether it is an input.
+    pub fn ports(self) -> Vec<(String, u32, bool)> {
+        let unobserved = Model { observer: None, ..self };
+        unobserved
+            .create(0, None)
+            .ports
+            .iter()
+            .map(|port| (port.name.clone(), port.width, port.is_input))
+            .collect()
+    }
+
+    fn create(self, seed: u64, wave: Option<CString>) -> Sim {
         let seed = (seed % i32::MAX as u64) as i32 + 1;
         // SAFETY: the calls follow model.h, and the ports live as long as the instance.
         let (handle, ports) = unsafe {
@@ -113,7 +121,7 @@ impl Model {
             });
             (handle, ports.collect())
         };
-        let mut sim = Sim {
+        Sim {
             model: self,
             handle,
             ports,
@@ -123,7 +131,13 @@ impl Model {
             clock_is_low: false,
             failure: None,
             progress: None,
-        };
+        }
+    }
+
+    /// An instance just out of reset, with its inputs at zero. All other state is random by `seed`.
+    /// `wave` names an FST file, for a model built with that feature.
+    pub fn start(self, seed: u64, wave: Option<&Path>) -> Result<Sim, Error> {
+        let mut sim = self.create(seed, wave.map(output_path).transpose()?);
         sim.clock = sim.find("clk_i");
         for pin in (0..sim.ports.len()).map(Pin) {
             if sim.ports[pin.0].is_input {

@@ -27,21 +27,30 @@ static void set(const struct pecring_device *device, uint32_t offset, uint32_t v
     device->write(device->context, offset, value);
 }
 
+static bool is_in_reach(uint64_t address, uint32_t bytes) {
+    const uint64_t end = (uint64_t)1 << 32;
+    return bytes == 0 || address <= end - bytes;
+}
+
 int pecring_start(const struct pecring_device *device, const struct pecring_program *program,
                   const struct pecring_buffers *buffers, bool interrupt) {
     if (get(device, PECRING_REG_FINGERPRINT) != program->fingerprint) return PECRING_CAUSE_FINGERPRINT;
     if (buffers->image & (program->image_alignment - 1)) return PECRING_MISALIGNED;
+    if (!is_in_reach(buffers->image, program->image_bytes) || !is_in_reach(buffers->input, program->input_bytes) ||
+        !is_in_reach(buffers->output, program->output_bytes) || !is_in_reach(buffers->scratch, program->scratch_bytes)) {
+        return PECRING_OUT_OF_REACH;
+    }
     if (get(device, PECRING_REG_STATUS) & PECRING_STATUS_BUSY_MASK) return PECRING_BUSY;
 
     /* Otherwise an earlier job that was never polled would interrupt in this one's place. */
     set(device, PECRING_REG_CONTROL, PECRING_CONTROL_ACKNOWLEDGE_MASK);
-    set(device, PECRING_REG_PROGRAM_BASE, buffers->image);
+    set(device, PECRING_REG_PROGRAM_BASE, (uint32_t)buffers->image);
     set(device, PECRING_REG_PROGRAM_SIZE, program->image_bytes);
-    set(device, PECRING_REG_INPUT_BASE, buffers->input);
+    set(device, PECRING_REG_INPUT_BASE, (uint32_t)buffers->input);
     set(device, PECRING_REG_INPUT_SIZE, program->input_bytes);
-    set(device, PECRING_REG_OUTPUT_BASE, buffers->output);
+    set(device, PECRING_REG_OUTPUT_BASE, (uint32_t)buffers->output);
     set(device, PECRING_REG_OUTPUT_SIZE, program->output_bytes);
-    set(device, PECRING_REG_SCRATCH_BASE, buffers->scratch);
+    set(device, PECRING_REG_SCRATCH_BASE, (uint32_t)buffers->scratch);
     set(device, PECRING_REG_SCRATCH_SIZE, program->scratch_bytes);
     set(device, PECRING_REG_INTERRUPT_ENABLE, interrupt);
     set(device, PECRING_REG_CONTROL, PECRING_CONTROL_START_MASK);
@@ -67,6 +76,30 @@ int pecring_wait(const struct pecring_device *device, uint32_t polls) {
     return result;
 }
 
+/* Hands a buffer to the accelerator, and gives its address there. Buffers that the job writes are cleaned too,
+ * as a changed line could otherwise be evicted over its results. */
+static uint64_t share(const struct pecring_system *system, const void *buffer, uint32_t bytes) {
+    if (system->clean) system->clean(system->context, buffer, bytes);
+    return system->address ? system->address(system->context, buffer) : (uintptr_t)buffer;
+}
+
+int pecring_run(const struct pecring_system *system, const struct pecring_program *program, const int8_t *input,
+                int8_t *output, int8_t *scratch) {
+    struct pecring_buffers buffers;
+    buffers.image = share(system, program->image, program->image_bytes);
+    buffers.input = share(system, input, PECRING_PADDED(program->input_bytes));
+    buffers.output = share(system, output, PECRING_PADDED(program->output_bytes));
+    buffers.scratch = share(system, scratch, PECRING_PADDED(program->scratch_bytes));
+    int result = pecring_start(&system->device, program, &buffers, system->sleep != 0);
+    if (result != PECRING_OK) return result;
+    /* The hardware's watchdog ends a job that hangs. */
+    while ((result = pecring_poll(&system->device)) == PECRING_BUSY) {
+        if (system->sleep) system->sleep(system->context);
+    }
+    if (system->invalidate) system->invalidate(system->context, output, PECRING_PADDED(program->output_bytes));
+    return result;
+}
+
 void pecring_abort(const struct pecring_device *device) {
     set(device, PECRING_REG_CONTROL, PECRING_CONTROL_SOFT_RESET_MASK);
 }
@@ -89,6 +122,7 @@ const char *pecring_explain(int result) {
     case PECRING_BUSY: return "A job is running; wait for it or abort it.";
     case PECRING_MISALIGNED: return "The image is not aligned; put it at a multiple of image_alignment.";
     case PECRING_STUCK: return "Memory has stopped answering; check the bus, or reset it and the accelerator.";
+    case PECRING_OUT_OF_REACH: return "A buffer lies past 4 GiB; move it lower, or translate its address.";
     default: return (unsigned)result < sizeof causes / sizeof *causes ? causes[result] : "Unknown result.";
     }
 }

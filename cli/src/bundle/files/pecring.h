@@ -16,8 +16,26 @@ extern "C" {
 #define PECRING_ALIGNED(bytes) __attribute__((aligned(bytes)))
 #endif
 #ifndef PECRING_BARRIER
-#define PECRING_BARRIER() __sync_synchronize()
+/* It orders accesses to devices and to memory. A compiler's own fence may order only those between CPUs. */
+#if defined(__riscv)
+#define PECRING_BARRIER() __asm__ __volatile__("fence iorw, iorw" ::: "memory")
+#elif defined(__aarch64__) || (defined(__arm__) && (__ARM_ARCH >= 7 || __ARM_ARCH_PROFILE == 'M'))
+#define PECRING_BARRIER() __asm__ __volatile__("dsb sy" ::: "memory")
+#elif defined(__x86_64__)
+#define PECRING_BARRIER() __asm__ __volatile__("mfence" ::: "memory")
+#else
+#error "Define PECRING_BARRIER() as this CPU's barrier between accesses to devices and to memory."
 #endif
+#endif
+
+/* At least the longest line of the CPU's data caches, and the same in every file of a firmware. */
+#ifndef PECRING_CACHE_LINE
+#define PECRING_CACHE_LINE 128
+#endif
+/* A size in whole cache lines, which is never 0. */
+#define PECRING_PADDED(bytes) (((bytes) / PECRING_CACHE_LINE + 1) * PECRING_CACHE_LINE)
+/* Declares a buffer that shares no cache line, so that invalidating it discards no neighbour's data. */
+#define PECRING_BUFFER(name, bytes) int8_t name[PECRING_PADDED(bytes)] PECRING_ALIGNED(PECRING_CACHE_LINE)
 
 /* How the registers are reached. An access must not pass earlier or later accesses to the buffers. */
 struct pecring_device {
@@ -50,9 +68,25 @@ struct pecring_program {
     const char *host_ops;
 };
 
-/* Addresses as the accelerator sees them. Each buffer has the size that the program gives. */
+/* Addresses as the accelerator sees them. Each buffer has the size that the program gives, and must lie in the
+ * first 4 GiB. */
 struct pecring_buffers {
-    uint32_t image, input, output, scratch;
+    uint64_t image, input, output, scratch;
+};
+
+/* The device, and what the CPU must do to share memory with it. Any of the functions may be null. */
+struct pecring_system {
+    struct pecring_device device;
+    /* Is passed to each function. */
+    void *context;
+    /* Where the accelerator sees a buffer, which must be contiguous there. By default, at the pointer's value. */
+    uint64_t (*address)(void *context, const void *buffer);
+    /* Writes the data cache's changed lines in this range to memory. */
+    void (*clean)(void *context, const void *start, uint32_t bytes);
+    /* Discards the data cache's lines in this range. */
+    void (*invalidate)(void *context, void *start, uint32_t bytes);
+    /* Sleeps until irq_o is high, or returns sooner. Without it the driver polls, and irq_o stays low. */
+    void (*sleep)(void *context);
 };
 
 /* A result is one of these, or the PECRING_CAUSE_* with which the hardware stopped the job. */
@@ -61,7 +95,8 @@ enum {
     PECRING_BUSY = -1,
     PECRING_MISALIGNED = -2,
     /* Memory has stopped answering. Its buffers are in use until pecring_poll gives the job's result. */
-    PECRING_STUCK = -3
+    PECRING_STUCK = -3,
+    PECRING_OUT_OF_REACH = -4
 };
 
 /* Where a stopped job was blocked. */
@@ -86,6 +121,10 @@ int pecring_poll(const struct pecring_device *device);
 
 /* Polls until the job ends, or gives PECRING_BUSY after `polls` tries. */
 int pecring_wait(const struct pecring_device *device, uint32_t polls);
+
+/* Runs a job to its end, on buffers that PECRING_BUFFER declared. */
+int pecring_run(const struct pecring_system *system, const struct pecring_program *program, const int8_t *input,
+                int8_t *output, int8_t *scratch);
 
 /* Asks the running job to stop. Its buffers are in use until pecring_poll gives the job's result. */
 void pecring_abort(const struct pecring_device *device);

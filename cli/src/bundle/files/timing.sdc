@@ -10,3 +10,8 @@ set_output_delay -clock clk $outside [get_ports {s_axil_*_o* m_axi_*_o* irq_o}]
 # rst_ni may fall at any time but rises with the clock, so its recovery and removal are timed.
 # So are those of the internal reset that u_job drives between jobs: do not make it a false path.
 set_input_delay -clock clk $outside [get_ports rst_ni]
+{% if trace %}
+
+# The trace ports are for simulation, and are left open in a chip.
+set_false_path -to [get_ports trace_*]
+{% endif %}
