@@ -41,13 +41,13 @@ def unsupported_tflite(net: tflite_net.Net, x: Tensor) -> Tensor:
     x = net.op("RELU", [x], net.fresh(x.shape))
     for _ in range(2):
         x = net.op("L2_NORMALIZATION", [x], net.fresh(x.shape))
-    x = tflite_steps.softmax(net, x)
+    x = tflite_steps.log_softmax(net, x)
     return net.op("GATHER", [x, x], net.fresh(x.shape))
 
 
 def unsupported_onnx(net: onnx_net.Net, x: Tensor) -> Tensor:
     x = net.layer("Tanh", [x], x)
-    x = net.layer("LRN", [net.layer("Softmax", [net.layer("Sin", [x], x)], x)], x, size=3)
+    x = net.layer("LRN", [net.layer("LogSoftmax", [net.layer("Sin", [x], x)], x)], x, size=3)
     return net.layer("Resize", [x], x, mode="cubic")
 
 

@@ -93,6 +93,23 @@ def reduce_mean(net: Net, x: Tensor) -> Tensor:
     return net.quantized(net.node("ReduceMean", [source(net, x)], axes=axes, keepdims=net.within(0, 1)), y)
 
 
+def reduce_sum(net: Net, x: Tensor) -> Tensor:
+    axes = net.constant(net.one_of([[2, 3], [1], [3]]))
+    return net.quantized(net.node("ReduceSum", [net.real(x), axes]), net.fresh([], 3 * x.scale))
+
+
+def layer_norm(net: Net, x: Tensor) -> Tensor:
+    axis = net.one_of([-1, -1, 2])
+    parameters = [floats(net, x.shape[axis:], *bounds) for bounds in [(-2.0, 2.0), (-1.0, 1.0)]]
+    return net.quantized(net.node("LayerNormalization", [net.real(x), *parameters], axis=axis), net.fresh([], 0.03))
+
+
+def inner_softmax(net: Net, x: Tensor) -> Tensor:
+    """The padding, of nothing, makes it a layer of the NPU and keeps the runtime from fusing it."""
+    padded = net.node("Pad", [net.node("Softmax", [net.real(x)], axis=net.one_of([1, -1])), net.constant([0] * 8)])
+    return net.quantized(padded, Tensor("", [], net.near(1 / 255), net.lowest))
+
+
 def bilinear(net: Net, x: Tensor) -> Tensor:
     mode = net.one_of(["half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners"])
     ends = int(mode == "align_corners")
@@ -102,6 +119,7 @@ def bilinear(net: Net, x: Tensor) -> Tensor:
 
 
 STEPS: list[Step] = [own_bias, conv_transpose, batch_norm, average_pool, overhanging_pool, reduce_mean, bilinear]
+STEPS += [reduce_sum, layer_norm, inner_softmax]
 STEPS += map(per_channel, ["Add", "Sub", "Mul", "Div", "PRelu"])
 STEPS += map(function, ["Elu", "Erf", "Exp", "Gelu", "Mish", "Pow", "Reciprocal", "Softplus", "Sqrt"])
 FOCUSES = [("onnx_float", step) for step in STEPS]

@@ -17,9 +17,10 @@ STANDARD_QOPERATORS = {"QLinearConv", "QLinearMatMul"}
 # What is left of a sum in an optimised graph if the runtime has not fused it into an integer kernel.
 FLOAT_SUMS = {"Conv", "FusedConv", "NhwcFusedConv", "ConvTranspose", "Gemm", "FusedGemm", "MatMul", "FusedMatMul"}
 FLOAT_SUMS |= {"AveragePool", "GlobalAveragePool", "ReduceMean", "BatchNormalization", "Softmax"}
+FLOAT_SUMS |= {"LayerNormalization", "ReduceSum"}
 # These too can be a step off, in some of their forms.
 FLOAT_LAYERS = FLOAT_SUMS | {"QLinearAveragePool", "Add", "Sub", "Mul", "Div", "Pow", "PRelu", "Resize", "Upsample"}
-FLOAT_LAYERS |= {"Elu", "Erf", "Exp", "Gelu", "Mish", "Reciprocal", "Softplus", "Sqrt", "LogSoftmax"}
+FLOAT_LAYERS |= {"Elu", "Erf", "Exp", "Gelu", "Mish", "Reciprocal", "Softplus", "Sqrt", "LogSoftmax", "QLinearSoftmax"}
 
 
 class Net(Dice):

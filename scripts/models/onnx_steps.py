@@ -77,6 +77,12 @@ def matmul(net: Net, x: Tensor) -> Tensor:
     return weighted(net, "MatMul", x, y, [x.shape[3], y.shape[3]], 1)
 
 
+def product(net: Net, x: Tensor) -> Tensor:
+    other = net.input(net.fresh([1, net.one_of([1, x.shape[1]]), x.shape[3], net.within(1, 9)]))
+    y = net.fresh([*x.shape[:3], other.shape[3]], 100 * x.scale * other.scale * x.shape[3] ** 0.5)
+    return net.layer("MatMul", [x, other], y)
+
+
 def max_pool(net: Net, x: Tensor) -> Tensor:
     sizes, attributes = window(net, x, True)
     if len(sizes) == 2 and min(x.shape[2:]) > 2 and net.chance(0.3):
@@ -302,7 +308,7 @@ def named(name: str, step: Step) -> Step:
 
 BODY: list[Step] = [conv, conv, conv, conv_1d, gemm, matmul, max_pool, global_average_pool, reduce_max, swish]
 BODY += [pad, concat, slices, split, gather, resize, transpose, blocks, shape_arithmetic, requantize]
-BODY += [mirror_pad, repeat, retype, no_ops]
+BODY += [product, mirror_pad, repeat, retype, no_ops]
 BODY += map(binary, ["Add", "Sub", "Mul", "Max", "Min"])
 BODY += map(function, ["Relu", "Clip", "Div", "LeakyRelu", "Sigmoid", "Tanh", "HardSigmoid", "HardSwish", "Neg", "Floor"])
 # The two means may be a step off, which a later layer could magnify.

@@ -133,7 +133,7 @@ def neighbour_variants(rng: np.random.Generator) -> Iterator[tuple[str, Case]]:
     ways += [("nothing", "nothing", "no_zero_point")]
     for op, (before, after, ending) in itertools.product(["Conv", "Gemm", "Add", "Mul", "GlobalAveragePool", "Softmax"], dict.fromkeys(ways)):
         has_bias = op in ("Conv", "Gemm")
-        for ratio in BIAS_RATIOS if has_bias and before == after == "nothing" else [1.008, 0.0] if has_bias else [1.0]:
+        for ratio in BIAS_RATIOS if has_bias and before == after == "nothing" else [1.008, 40.0, 0.0] if has_bias else [1.0]:
             net = Net(rng, bool(rng.integers(2)), False)
             net.float_inputs = False
             model = net.serialized([layer_between(net, op, before, after, ratio, ending)])

@@ -95,6 +95,19 @@ def matmul(net: Net, x: Tensor) -> Tensor:
     )
 
 
+def attention(net: Net, x: Tensor) -> Tensor:
+    """Products of two tensors, each way round, and a softmax between them."""
+    _, heads, rows, depth = x.shape
+    adjoint_x, adjoint_y, columns = net.chance(0.3), net.chance(), net.within(1, 9)
+    rows, depth = (depth, rows) if adjoint_x else (rows, depth)
+    matrix = [columns, depth] if adjoint_y else [depth, columns]
+    keys = net.input(net.fresh([1, net.one_of([1, heads, heads]), *matrix]))
+    scores = net.fresh([1, heads, rows, columns], 100 * x.scale * keys.scale * depth**0.5)
+    net.op("BATCH_MATMUL", [x, keys], scores, options="BatchMatMul", adjX=adjoint_x, adjY=adjoint_y)
+    values, y = net.input(net.fresh([1, heads, columns, 3])), net.fresh([1, heads, rows, 3])
+    return net.op("BATCH_MATMUL", [softmax(net, scores), values], y, options="BatchMatMul")
+
+
 def pool(name: str) -> Step:
     def step(net: Net, x: Tensor) -> Tensor:
         kernel, size, options = window(net, x, False)
@@ -109,7 +122,7 @@ def reduce(name: str) -> Step:
         axes, keeps = net.one_of([[1, 2], [1, 2], [2, 1], [1], [2], [3]]), net.chance()
         kept = [1 if axis in axes else size for axis, size in enumerate(x.shape)]
         shape = kept if keeps else [size for axis, size in enumerate(x.shape) if axis not in axes]
-        y = net.fresh(shape, x.scale / 2) if name == "MEAN" and net.chance(0.8) else net.like(x, shape)
+        y = net.fresh(shape, x.scale / 2) if name != "REDUCE_MAX" and net.chance(0.8) else net.like(x, shape)
         return reshape(net, net.op(name, [x, net.integers(axes)], y, options="Reducer", keepDims=keeps), kept)
 
     return named(name, step)
@@ -364,7 +377,7 @@ COMMON += map(
     function, ["RELU", "RELU6", "LEAKY_RELU", "HARD_SWISH", "TANH", "LOGISTIC", "QUANTIZE", "MAXIMUM", "MINIMUM"]
 )
 COMMON += [mirror_pad, broadcast, swish, fully_connected, *map(paired, ["MAXIMUM", "MINIMUM", "PRELU"])]
-INT8: list[Step] = [*COMMON, matmul, shape_arithmetic, paired("SQUARED_DIFFERENCE")]
+INT8: list[Step] = [*COMMON, matmul, shape_arithmetic, paired("SQUARED_DIFFERENCE"), attention, reduce("SUM")]
 INT8 += [*map(function, ["GELU", "ELU", "ABS", "RSQRT"]), *map(in_float, ["SQUARE", "SQRT", "NEG"])]
 BODY = {"tflite_int8": INT8, "tflite_litert": INT8, "tflite_uint8": COMMON}
 # Steps that end a network, or that would make it large.

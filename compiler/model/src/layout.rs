@@ -82,6 +82,18 @@ impl Layout {
         Some(Self::new(order.iter().flat_map(|&axis| axes[axis].clone())))
     }
 
+    /// The order that the axes of an array of `dims` are stored in, if each is stored whole.
+    pub fn stored_order(&self, dims: &[usize]) -> Option<Vec<usize>> {
+        let stride = |axis: usize| {
+            let last: Vec<_> = (0..dims.len()).filter(|&other| other != axis).chain([axis]).collect();
+            let innermost = self.transposed(dims, &last).and_then(|layout| layout.factors.last().copied());
+            innermost.filter(|_| dims[axis] > 1).map_or(usize::MAX, |factor| factor.stride)
+        };
+        let mut order = in_order(dims.len());
+        order.sort_by_cached_key(|&axis| std::cmp::Reverse(stride(axis)));
+        (Self::stored_in(dims, &order) == *self).then_some(order)
+    }
+
     /// Visits the stored offset of each value, in row-major order.
     fn each_offset(factors: &[Factor], base: usize, visit: &mut impl FnMut(usize)) {
         match factors {

@@ -33,9 +33,10 @@ pub const WINDOW: Limit =
     Limit { what: "rows or columns in a kernel, stride, dilation or padding", most: 65535 };
 pub const TAPS: Limit = Limit { what: "products and pooled values in one inference", most: 1 << 36 };
 pub const RESCALE: Limit = Limit { what: "output steps for one step of a sum or an operand", most: 1 << 15 };
+pub const MEAN_RESCALE: Limit = Limit { what: "output steps for one step of a mean's input", most: 1 << 29 };
 pub const ARRAY_BYTES: Limit = Limit { what: "bytes in a .npy file", most: 1 << 30 };
 
-pub const ALL: [Limit; 14] = [
+pub const ALL: [Limit; 15] = [
     MODEL_BYTES,
     OPERATORS,
     TENSORS,
@@ -49,6 +50,7 @@ pub const ALL: [Limit; 14] = [
     WINDOW,
     TAPS,
     RESCALE,
+    MEAN_RESCALE,
     ARRAY_BYTES,
 ];
 

@@ -28,13 +28,13 @@ fn faults(name: &str) -> Vec<String> {
 fn every_blocker_is_listed_once_with_its_count() {
     let tflite = [
         r#"2 × L2_NORMALIZATION, first "t2": this operator is not supported"#,
-        r#"SOFTMAX "t4": more layers follow it, and it can only end a model, on the host"#,
+        r#"LOG_SOFTMAX "t4": more layers follow it, and it can only end a model, on the host"#,
         r#"GATHER "t5": its indices must be constant"#,
     ];
     assert_eq!(faults("unsupported.tflite"), tflite);
     let onnx = [
         r#"Sin "Sin5_0": this operator is not supported"#,
-        r#"Softmax "Softmax8_0": more layers follow it, and it can only end a model, on the host"#,
+        r#"LogSoftmax "LogSoftmax8_0": more layers follow it, and it can only end a model, on the host"#,
         r#"LRN "LRN11_0": this operator is not supported"#,
         r#"Resize "Resize14_0": its mode is "cubic", and must be one of ["nearest", "linear"]"#,
     ];

@@ -33,6 +33,8 @@ enum Problem {
         "it would run as {0} separate pieces, and the limit is {MAX_PIECES}; use a smaller window or a simpler ratio"
     )]
     Pieces(usize),
+    #[error("this hardware has no unit for it")]
+    Unsupported,
 }
 
 fn allow_pieces(count: usize) -> Result<(), Problem> {
@@ -135,7 +137,8 @@ impl<'a> Lowering<'a> {
             Op::Mean => self.mean(source, dest),
             Op::Table(table) => Ok(vec![looked_up(self.copy(source, dest), table)]),
             Op::Resize { rows, columns } => self.resize(rows, columns, source, dest),
-            _ => self.elementwise(dest),
+            op if op.is_binary() => self.elementwise(dest),
+            _ => Err(Problem::Unsupported),
         }
     }
 }

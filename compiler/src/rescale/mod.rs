@@ -113,20 +113,20 @@ pub fn average(
     })
 }
 
-/// A mean whose engine sums every pixel once, and no padding.
+/// A mean whose engine sums every value once, and no padding.
 pub fn mean(config: &Config, graph: &Graph, node: &Node) -> Result<Uniform, RescaleError> {
-    let pixels = graph[node.inputs[0]].shape.pixels();
+    let count = graph[node.inputs[0]].shape.elements() / graph[node.output].shape.elements();
     let scale = if node.arithmetic.is_onnx() {
-        float_mean(graph, node, pixels)?
+        float_mean(graph, node, count)?
     } else {
         let ratio = f64::from(input(graph, node, 0).scale) / f64::from(output(graph, node).scale);
         let Scale { multiplier, exponent } = Scale::double(ratio)?;
-        let shift = pixels.ilog2().min((exponent - MIN_EXPONENT) as u32);
+        let shift = count.ilog2().min((exponent - MIN_EXPONENT) as u32);
         let spare = MULTIPLIER_BITS - DOUBLE_BITS;
-        let multiplier = (u128::from(multiplier >> spare) << shift) / pixels as u128;
+        let multiplier = (u128::from(multiplier >> spare) << shift) / count as u128;
         Scale { multiplier: (multiplier as u64) << spare, exponent: exponent - shift as i32 }
     };
-    Ok(centred(graph, node, finish(config, graph, node, Rounding::Float)?, scale, pixels))
+    Ok(centred(graph, node, finish(config, graph, node, Rounding::Float)?, scale, count))
 }
 
 fn input(graph: &Graph, node: &Node, index: usize) -> Quantization {

@@ -225,6 +225,18 @@ impl Builder {
         self.node(Op::Mean, &[input], Shape::new(1, 1, shape.channels), output, Clamp::NONE)
     }
 
+    /// The mean of each pixel's channels.
+    pub fn channel_mean(&mut self, input: TensorId) -> TensorId {
+        let shape = self.shape(input);
+        let means = self.probed(input).flat_map(|image| {
+            let pixels = image.values.chunks(shape.channels);
+            pixels
+                .map(move |pixel| pixel.iter().map(|&x| real(image, x)).sum::<f32>() / shape.channels as f32)
+        });
+        let output = self.fit(&means.collect::<Vec<_>>(), self.quantization(input).scale / 8.0);
+        self.node(Op::Mean, &[input], Shape { channels: 1, ..shape }, output, Clamp::NONE)
+    }
+
     /// Any operator with two inputs. For [`Op::Max`] and [`Op::Min`] they are first given one quantisation.
     pub fn binary(&mut self, op: Op, a: TensorId, b: TensorId) -> TensorId {
         let shape =

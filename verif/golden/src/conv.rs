@@ -2,7 +2,7 @@
 
 use crate::rounding::{Multiplier, nearest_even};
 use crate::{Image, Products, pixels};
-use pecring_model::{Arithmetic, Conv, Quantization, Shape, Window};
+use pecring_model::{Arithmetic, Conv, Quantization, Shape, Tensor, Window};
 
 /// The input pixel under each tap of the window at `position`, row by row; none in the padding.
 pub fn taps<'a>(
@@ -51,6 +51,37 @@ pub fn sums(conv: &Conv, input: Image, output: Shape) -> (Vec<i32>, Products) {
     }
     let total = output.elements() as u64 * depth as u64;
     (sums, Products { total, zero_activation: zeros as u64 * group_outputs as u64 })
+}
+
+/// Each row of the second image is the weights of a fully connected layer on the same row of the first.
+pub fn matmul(
+    arithmetic: Arithmetic,
+    a: Image,
+    b: Image,
+    transposed: bool,
+    output: &Tensor,
+) -> (Vec<i32>, Products) {
+    let (depth, columns) = (a.shape.channels, output.shape.channels);
+    let (mut values, mut products) = (Vec::new(), Products::default());
+    for (batch, rows) in a.values.chunks(a.shape.width * depth).enumerate() {
+        let weight = |column, at| b.at(if transposed { [batch, column, at] } else { [batch, at, column] });
+        let conv = Conv {
+            window: Window::POINT,
+            groups: 1,
+            weights: (0..columns * depth)
+                .map(|index| b.centred(weight(index / depth, index % depth)) as i16)
+                .collect(),
+            bias: vec![0; columns],
+            weight_scales: vec![b.quantization.scale; columns],
+            bias_fraction_bits: 0,
+        };
+        let row = Image { shape: Shape { height: 1, ..a.shape }, values: rows, ..a };
+        let (sums, counted) = sums(&conv, row, Shape { height: 1, ..output.shape });
+        values.extend(requantize(arithmetic, &conv, a.quantization, output.quantization, sums));
+        products.total += counted.total;
+        products.zero_activation += counted.zero_activation;
+    }
+    (values, products)
 }
 
 fn dot(left: &[i16], right: &[i16]) -> i32 {

@@ -11,11 +11,12 @@ mod movement;
 mod pool;
 pub mod random;
 mod rounding;
+mod rows;
 
 pub use builder::{Builder, Layer};
 use pecring_model::{Graph, Node, Op, Quantization, Sample, Shape, TensorId};
 
-/// The products of one node. Only convolutions have any.
+/// The products of one node. Only convolutions and matrix products have any.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Products {
     pub total: u64,
@@ -129,7 +130,16 @@ fn run_node(graph: &Graph, node: &Node, tensors: &[Vec<i8>]) -> (Vec<i8>, Produc
         &Op::AveragePool { window, count_padding } => {
             pool::average(arithmetic, window, count_padding, input, output)
         }
-        Op::Mean => pool::mean(arithmetic, input, output.quantization),
+        Op::Mean => pool::mean(arithmetic, input, output),
+        &Op::MatMul { transposed } => {
+            let values;
+            (values, products) = conv::matmul(arithmetic, input, inputs[1], transposed, output);
+            values
+        }
+        &Op::Softmax { beta, steps } => rows::softmax(arithmetic, input, beta, steps, output.quantization),
+        Op::LayerNorm { gains, offsets, epsilon } => {
+            rows::layer_norm(input, gains, offsets, *epsilon, output.quantization)
+        }
         Op::Add => elementwise::add(arithmetic, input, inputs[1], output),
         Op::Sub => elementwise::subtract(arithmetic, input, inputs[1], output),
         Op::Mul => elementwise::multiply(arithmetic, input, inputs[1], output),

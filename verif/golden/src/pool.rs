@@ -3,7 +3,7 @@
 use crate::conv::taps;
 use crate::rounding::{Multiplier, nearest_even};
 use crate::{Image, pixels};
-use pecring_model::{Arithmetic, Quantization, Shape, Tensor, Window};
+use pecring_model::{Arithmetic, Shape, Tensor, Window};
 
 /// Applies `reduce` to the values that each window holds of each channel, padding aside.
 fn each_window(window: Window, input: Image, output: Shape, reduce: impl Fn(&[i32]) -> i32) -> Vec<i32> {
@@ -48,17 +48,20 @@ pub fn average(
     })
 }
 
-pub fn mean(arithmetic: Arithmetic, input: Image, output: Quantization) -> Vec<i32> {
-    let Image { shape, quantization: Quantization { scale, .. }, values } = input;
-    let mean = |channel: usize| {
-        let values = values[channel..].iter().step_by(shape.channels);
-        let sum = values.fold(0, |sum: i32, &value| sum.wrapping_add(input.centred(value)));
+pub fn mean(arithmetic: Arithmetic, input: Image, output: &Tensor) -> Vec<i32> {
+    let (scale, to, results) = (input.quantization.scale, output.quantization, output.shape.elements());
+    let count = input.shape.elements() / results;
+    let over_pixels = output.shape.channels == input.shape.channels && output.shape.pixels() == 1;
+    let mean = |result: usize| {
+        let value =
+            |at: usize| input.values[if over_pixels { at * results + result } else { result * count + at }];
+        let sum = (0..count).fold(0, |sum: i32, at| sum.wrapping_add(input.centred(value(at))));
         let scaled = if arithmetic.is_onnx() {
-            nearest_even(sum as f32 * (scale / (output.scale * shape.pixels() as f32)))
+            nearest_even(sum as f32 * (scale / (to.scale * count as f32)))
         } else {
-            Multiplier::new(f64::from(scale) / f64::from(output.scale)).divided_by(shape.pixels()).apply(sum)
+            Multiplier::new(f64::from(scale) / f64::from(to.scale)).divided_by(count).apply(sum)
         };
-        scaled.saturating_add(output.zero_point.into())
+        scaled.saturating_add(to.zero_point.into())
     };
-    (0..shape.channels).map(mean).collect()
+    (0..results).map(mean).collect()
 }

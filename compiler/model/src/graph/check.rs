@@ -50,6 +50,7 @@ impl Graph {
     fn taps(&self, node: &Node) -> usize {
         let each = match &node.op {
             Op::Conv(conv) => conv.depth(),
+            Op::MatMul { .. } => self[node.inputs[0]].shape.channels,
             op => op.window().map_or(0, Window::taps),
         };
         self[node.output].shape.elements().saturating_mul(each)
@@ -58,6 +59,7 @@ impl Graph {
     pub(crate) fn check_node(&self, node: &Node) -> Result<(), String> {
         let arity = match node.op {
             _ if node.op.is_binary() => 2,
+            Op::MatMul { .. } => 2,
             Op::Concat(_) => node.inputs.len().max(1),
             _ => 1,
         };
@@ -70,7 +72,7 @@ impl Graph {
         let has_arithmetic = match &node.op {
             Op::Conv(conv) => conv.bias_fraction_bits == 0 || node.arithmetic.is_onnx(),
             op if node.arithmetic == Arithmetic::Float64 => !op.computes(),
-            Op::AveragePool { count_padding: true, .. } => node.arithmetic.is_onnx(),
+            Op::AveragePool { count_padding: true, .. } | Op::LayerNorm { .. } => node.arithmetic.is_onnx(),
             Op::SquaredDifference => !node.arithmetic.is_onnx(),
             _ => true,
         };
@@ -94,7 +96,26 @@ impl Graph {
                 }
                 input.channels == output.channels
             }
-            Op::Mean => output == Shape::new(1, 1, input.channels),
+            Op::Mean => [Shape::new(1, 1, input.channels), Shape { channels: 1, ..input }].contains(&output),
+            &Op::MatMul { transposed } => {
+                let [depth, columns] = [input.channels, output.channels];
+                let second = if transposed { [from[0], columns, depth] } else { [from[0], depth, columns] };
+                from[..2] == to[..2] && self[node.inputs[1]].shape.dims() == second
+            }
+            &Op::Softmax { beta, steps } => {
+                ensure!(
+                    beta.is_finite() && beta > 0.0 && steps.is_finite(),
+                    "its scale is not a number above zero"
+                );
+                let is_fixed =
+                    node.arithmetic.is_onnx() || self[node.output].quantization == Quantization::PROBABILITY;
+                input == output && is_fixed
+            }
+            Op::LayerNorm { gains, offsets, epsilon } => {
+                let finite = gains.iter().chain(offsets).chain([epsilon]).all(|value| value.is_finite());
+                ensure!(finite && *epsilon > 0.0, "its constants must be finite, and its epsilon above zero");
+                input == output && [gains.len(), offsets.len()] == [input.channels; 2]
+            }
             Op::Add | Op::Sub | Op::Mul | Op::Prelu | Op::SquaredDifference | Op::Max | Op::Min => {
                 let other = self[node.inputs[1]].shape.dims();
                 (0..3).all(|i| from[i].max(other[i]) == to[i] && [1, to[i]].contains(&from[i].min(other[i])))
@@ -131,11 +152,15 @@ impl Graph {
             Op::Conv(conv) => {
                 scales.product::<f32>() * conv.weight_scales.iter().copied().fold(0.0, f32::max)
             }
-            Op::Mul => scales.product(),
+            Op::Mul | Op::MatMul { .. } => scales.product(),
             Op::Prelu => scales.product::<f32>().max(self[node.inputs[0]].quantization.scale),
             Op::SquaredDifference => scales.fold(0.0, f32::max).powi(2),
-            Op::Add | Op::Sub | Op::Mean | Op::AveragePool { .. } => scales.fold(0.0, f32::max),
-            Op::Table(_) => 0.0,
+            // The mean of values that were centred before has almost no range.
+            Op::Mean => {
+                return limits::MEAN_RESCALE.check((scales.product::<f32>() / output.scale).ceil() as u64);
+            }
+            Op::Add | Op::Sub | Op::AveragePool { .. } => scales.fold(0.0, f32::max),
+            Op::Table(_) | Op::Softmax { .. } | Op::LayerNorm { .. } => 0.0,
             _ => {
                 let same = node.inputs.iter().all(|&id| self[id].quantization == output);
                 ensure!(same, "it copies values between tensors that differ in scale or zero point");

@@ -38,7 +38,7 @@ impl fmt::Display for Op {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Op::Conv(Conv { window, groups, .. }) => write!(f, "Conv {{ {window:?}, groups: {groups} }}"),
-            Op::Table(_) => f.write_str("Table"),
+            Op::Table(_) | Op::LayerNorm { .. } => f.write_str(self.name()),
             op => write!(f, "{op:?}"),
         }
     }

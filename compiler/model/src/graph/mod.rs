@@ -114,11 +114,12 @@ impl Graph {
         (0..self.nodes.len()).filter(move |&index| self.nodes[index].inputs.contains(&tensor))
     }
 
-    /// The products of a convolution, those with padding included; zero for any other node.
+    /// The products of a convolution, those with padding included, or of two matrices; zero for any other node.
     pub fn macs(&self, node: &Node) -> u64 {
         let output = self[node.output].shape;
         match &node.op {
             Op::Conv(conv) => output.pixels() as u64 * conv.weights.len() as u64,
+            Op::MatMul { .. } => output.elements() as u64 * self[node.inputs[0]].shape.channels as u64,
             _ => 0,
         }
     }

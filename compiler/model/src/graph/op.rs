@@ -109,8 +109,27 @@ pub enum Op {
         /// Only in ONNX.
         count_padding: bool,
     },
-    /// The mean of each channel over the whole image, rescaled. The output is one pixel.
+    /// A rescaled mean: of each channel over the whole image, if the output is one pixel with the input's channels,
+    /// and else of each pixel's channels.
     Mean,
+    /// Two inputs, with a matrix in each row of their images: `[batch, M, K]` times `[batch, K, N]`, or if `transposed`
+    /// times `[batch, N, K]`. The sums of `(a - za) * (b - zb)` are scaled and rounded as a convolution's are.
+    MatMul {
+        transposed: bool,
+    },
+    /// The softmax of `beta` times each pixel's channels. In TFLite the output is quantised as
+    /// [`Quantization::PROBABILITY`](super::Quantization::PROBABILITY); in ONNX a probability of 1 is `steps` steps.
+    Softmax {
+        beta: f32,
+        steps: f32,
+    },
+    /// Each pixel's channels less their mean, over the root of their variance and `epsilon`, and then times a gain
+    /// and plus an offset for each channel. Only in ONNX.
+    LayerNorm {
+        gains: Vec<f32>,
+        offsets: Vec<f32>,
+        epsilon: f32,
+    },
     /// Two inputs. On each axis an input has the output's size, or size 1 and is repeated.
     /// One of them may be a constant, and both may be the same tensor.
     Add,
@@ -156,7 +175,7 @@ impl Op {
     /// Whether it makes new values, and so may have a clamp.
     pub fn computes(&self) -> bool {
         use Op::*;
-        matches!(self, Conv(_) | MaxPool(_) | AveragePool { .. } | Mean) || self.is_binary()
+        matches!(self, Conv(_) | MaxPool(_) | AveragePool { .. } | Mean | MatMul { .. }) || self.is_binary()
     }
 
     /// Whether it combines two inputs value by value.
@@ -181,6 +200,9 @@ impl Op {
             Op::MaxPool(_) => "MaxPool",
             Op::AveragePool { .. } => "AveragePool",
             Op::Mean => "Mean",
+            Op::MatMul { .. } => "MatMul",
+            Op::Softmax { .. } => "Softmax",
+            Op::LayerNorm { .. } => "LayerNorm",
             Op::Add => "Add",
             Op::Sub => "Sub",
             Op::Mul => "Mul",

@@ -79,6 +79,9 @@ pub struct Quantization {
 }
 
 impl Quantization {
+    /// What TFLite's softmax and logistic give.
+    pub const PROBABILITY: Self = Self::new(1.0 / 256.0, i8::MIN);
+
     pub const fn new(scale: f32, zero_point: i8) -> Self {
         Self { scale, zero_point }
     }

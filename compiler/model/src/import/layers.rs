@@ -4,9 +4,10 @@ use super::constant::Filters;
 use super::lowering::image_shape;
 use super::{Lowered, Lowering, View};
 use crate::array::shape_text;
-use crate::layout::{channels_last, in_order, permuted};
+use crate::layout::{Layout, channels_last, in_order, permuted};
 use crate::limits::{self, product};
-use crate::{Clamp, Conv, Op, Quantization, Shape, Tensor, TensorId, Window};
+use crate::{Clamp, Conv, Op, Quantization, Shape, TensorId, Window};
+use std::ops::Range;
 
 #[derive(Clone, Copy)]
 pub enum Padding {
@@ -128,41 +129,49 @@ impl Lowering {
         Ok(View::new(tensor, [&view.dims[..rank - 1], &[outputs]].concat(), order))
     }
 
-    /// The mean over `axes`, quantised as `mean`, or without it the maximum.
-    pub fn reduce(
-        &mut self,
-        view: &View,
-        axes: &[usize],
-        keep: bool,
-        mean: Option<Quantization>,
-    ) -> Lowered<View> {
-        self.reduce_with(view, axes, keep, |net, input| {
-            let Tensor { shape, quantization, .. } = net.graph[input];
-            let whole = Window { kernel: [shape.height, shape.width], ..Window::POINT };
-            let (op, to) = mean.map_or((Op::MaxPool(whole), quantization), |to| (Op::Mean, to));
-            net.node(op, &[input], Shape::new(1, 1, shape.channels), to, Clamp::NONE)
-        })
+    /// The product of two tensors' last two axes. Their other axes broadcast.
+    pub fn matmul(&mut self, operands: [View; 2], (to, clamp): Target) -> Lowered<View> {
+        ensure!(operands.iter().all(|view| view.dims.len() >= 2), "its operands must have two axes or more");
+        let ([mut a, mut b], _) = self.aligned(operands);
+        let rank = a.dims.len();
+        let (rows, depth, columns) = (a.dims[rank - 2], a.dims[rank - 1], b.dims[rank - 1]);
+        ensure!(b.dims[rank - 2] == depth, "{} cannot multiply {}", shape_text(&a.dims), shape_text(&b.dims));
+        let outer: Vec<_> = a.dims.iter().zip(&b.dims).take(rank - 2).map(|(x, y)| *x.max(y)).collect();
+        // One matrix serves all rows at once.
+        let batch = if product(&b.dims[..rank - 2]) == 1 { 1 } else { product(&outer) };
+        for view in [&mut a, &mut b].into_iter().filter(|_| batch > 1) {
+            *view =
+                self.expand(view, &outer.iter().chain(&[1, 1]).map(|&size| size as i64).collect::<Vec<_>>())?;
+        }
+        let mut swapped = in_order(rank);
+        swapped.swap(rank - 2, rank - 1);
+        let adjacent = |layout: &Layout| layout.factors().last().is_none_or(|factor| factor.stride == 1);
+        let transposed = !adjacent(&b.layout)
+            && b.layout.transposed(&b.dims, &swapped).is_some_and(|layout| adjacent(&layout));
+        let all_rows = product(&outer) / batch * rows;
+        let first = self.stored(&a, &in_order(rank), Shape::new(batch, all_rows, depth))?;
+        let second = match transposed {
+            true => self.stored(&b, &swapped, Shape::new(batch, columns, depth))?,
+            false => self.stored(&b, &in_order(rank), Shape::new(batch, depth, columns))?,
+        };
+        let tensor = self.node(
+            Op::MatMul { transposed },
+            &[first, second],
+            Shape::new(batch, all_rows, columns),
+            to,
+            clamp,
+        )?;
+        Ok(View::new(tensor, [outer, vec![rows, columns]].concat(), in_order(rank)))
     }
 
-    /// `pool` is given an image whose pixels are the positions of `axes`, and makes one pixel of them.
-    pub fn reduce_with(
-        &mut self,
-        view: &View,
-        axes: &[usize],
-        keep: bool,
-        pool: impl FnOnce(&mut Self, TensorId) -> Lowered<TensorId>,
-    ) -> Lowered<View> {
-        let (reduced, kept): (Vec<_>, Vec<_>) = view.order.iter().partition(|axis| axes.contains(axis));
-        let channels = product(&permuted(&view.dims, &kept));
-        let shape = image_shape(&[permuted(&view.dims, &reduced), vec![channels]].concat());
-        let input = self.stored(view, &[reduced, kept].concat(), shape)?;
-        let tensor = pool(self, input)?;
-
-        let size = |axis: usize| if axes.contains(&axis) { keep.then_some(1) } else { Some(view.dims[axis]) };
-        let sizes = (0..view.dims.len()).map(size);
-        let result =
-            View::new(tensor, sizes.clone().map(|size| size.unwrap_or(1)).collect(), view.order.clone());
-        Ok(if keep { result } else { self.reshaped(&result, sizes.flatten().collect()) })
+    /// A softmax or a normalisation of the values along `axes`, taken in that order.
+    pub fn over_rows(&mut self, view: &View, axes: Range<usize>, op: Op, to: Quantization) -> Lowered<View> {
+        let others: Vec<_> = view.order.iter().copied().filter(|axis| !axes.contains(axis)).collect();
+        let shape =
+            image_shape(&[permuted(&view.dims, &others), vec![product(&view.dims[axes.clone()])]].concat());
+        let order: Vec<_> = others.into_iter().chain(axes).collect();
+        let input = self.stored(view, &order, shape)?;
+        Ok(View::new(self.node(op, &[input], shape, to, Clamp::NONE)?, view.dims.clone(), order))
     }
 
     /// Joins two parts of a function, each of which is the zero point wherever the other is not.
@@ -194,6 +203,17 @@ impl Lowering {
         );
         let dims: Vec<_> = pairs.map(|(x, y)| *x.max(y)).collect();
         limits::TENSOR_VALUES.check(product(&dims))?;
+
+        // With one value for the other operand, the order that a tensor is stored in does not matter.
+        if let Some(single) = [&b, &a].into_iter().position(|view| product(&view.dims) == 1) {
+            let (whole, one) = if single == 0 { (&a, &b) } else { (&b, &a) };
+            let mut inputs = [whole.tensor, self.with_shape(one.tensor, Shape::new(1, 1, 1))?];
+            inputs.rotate_left(single);
+            return Ok(View {
+                tensor: self.node(op, &inputs, self.graph[whole.tensor].shape, to, clamp)?,
+                ..whole.clone()
+            });
+        }
 
         // The graph has three axes. Neighbours that repeat in the same operands can be one.
         let mut sizes: Vec<[usize; 2]> = order.iter().map(|&axis| [a.dims[axis], b.dims[axis]]).collect();

@@ -241,7 +241,11 @@ impl Lowering {
             orders.swap(0, 1);
         }
         let stored = orders.into_iter().find(|order| Layout::stored_in(&dims, order) == view.layout);
-        View { order: stored.unwrap_or(in_order(rank)), dims, ..view.clone() }
+        View {
+            order: stored.or_else(|| view.layout.stored_order(&dims)).unwrap_or(in_order(rank)),
+            dims,
+            ..view.clone()
+        }
     }
 
     /// Axis `i` of the result is axis `order[i]` of the view. It seldom needs a node.

@@ -12,6 +12,7 @@ mod movement;
 mod onnx;
 mod options;
 mod reals;
+mod reduction;
 mod signal;
 mod tflite;
 mod upsampling;

@@ -53,6 +53,7 @@ fn link(graph: &Graph, node: &Node, input: TensorId) -> Link {
         _ if channels != graph[node.output].shape.channels => Link::Fixed,
         Op::Conv(conv) if conv.groups != channels => Link::Fixed,
         Op::Transpose(_) | Op::Concat(Axis::Channels) => Link::Fixed,
+        Op::MatMul { .. } | Op::Softmax { .. } | Op::LayerNorm { .. } => Link::Fixed,
         _ => Link::Same,
     }
 }

@@ -43,6 +43,7 @@ impl Network {
                 let (layer, count_padding) = (self.pool(shape), self.chance(0.5));
                 self.net.average_pool(input, layer, count_padding && self.net.arithmetic.is_onnx())
             }
+            Kind::Mean if self.chance(0.3) => self.net.channel_mean(input),
             Kind::Mean => self.net.mean(input),
             Kind::Add => self.binary(Op::Add, input),
             Kind::Sub => self.binary(Op::Sub, input),

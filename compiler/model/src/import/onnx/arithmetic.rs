@@ -1,7 +1,7 @@
 //! ONNX's element-wise operators with two operands or with constants for each channel.
 
-use super::{Call, is_integers};
-use crate::import::{Constant, Lowered, Signal, Value};
+use super::{Call, is_integers, proto};
+use crate::import::{Constant, Lowered, Signal, Value, resolve_axis};
 use crate::layout::in_order;
 use crate::{Arithmetic, Clamp, Op, Table};
 
@@ -133,6 +133,28 @@ pub(super) fn batch_norm(call: &mut Call) -> Lowered<Vec<Value>> {
         [gain, bias - mean * gain]
     };
     call.affine(0, 1, &(0..dims[1]).map(line).collect::<Vec<_>>())
+}
+
+pub(super) fn layer_norm(call: &mut Call) -> Lowered<Vec<Value>> {
+    ensure!(proto::type_name(call.int("stash_type", 1)) == "float32", "it must compute in float32");
+    let (to, input) = (call.target()?.quantization, call.operand(0)?);
+    let axes = resolve_axis(call.int("axis", -1), input.dims.len())?..input.dims.len();
+    let row = &input.dims[axes.clone()];
+    call.net().charge(2 * row.iter().product::<usize>())?;
+    let parameter = |position: usize| -> Lowered<Vec<f32>> {
+        let constant = call.constant(position, "scale and bias")?;
+        ensure!(
+            constant.dims() == row,
+            "its scale and bias must have the shape of the axes that it normalises"
+        );
+        Ok(constant.reals())
+    };
+    let gains = parameter(1)?;
+    let offsets = if call.has_input(2) { parameter(2)? } else { vec![0.0; gains.len()] };
+    let op = Op::LayerNorm { gains, offsets, epsilon: call.float("epsilon", 1e-5) };
+    call.net().log.mark_float();
+    let view = call.net().over_rows(&input, axes, op, to)?;
+    call.gives(view)
 }
 
 pub(super) fn prelu(call: &mut Call) -> Lowered<Vec<Value>> {

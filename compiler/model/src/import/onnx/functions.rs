@@ -4,7 +4,7 @@ use super::{Call, is_integers, shapes};
 use crate::host::Softmax;
 use crate::import::signal::{Encoding, Role};
 use crate::import::{INSIDE_NETWORK, Lowered, Value, resolve_axis};
-use crate::{Element, Table};
+use crate::{Element, Op, Table};
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 
 /// The bounds of a Relu or a Clip.
@@ -114,7 +114,8 @@ pub(super) fn real_function(call: &mut Call) -> Lowered<Vec<Value>> {
 }
 
 pub(super) fn softmax(call: &mut Call) -> Lowered<Vec<Value>> {
-    ensure!(!call.importer.inner.contains(call.result()), "{INSIDE_NETWORK}");
+    let is_inner = call.importer.inner.contains(call.result());
+    ensure!(!is_inner || call.name == "Softmax", "{INSIDE_NETWORK}");
     // Before operator set 13 it runs over all the axes from the named one on.
     let (input, log, flattens) = (call.signal(0)?, call.name == "LogSoftmax", call.opset() < 13);
     let rank = input.view.dims.len();
@@ -123,6 +124,14 @@ pub(super) fn softmax(call: &mut Call) -> Lowered<Vec<Value>> {
     let axis = resolve_axis(call.int("axis", default), rank)?;
     let axes = axis..if flattens { rank } else { axis + 1 };
     let fused = !log && call.is_fused(1);
+    if is_inner {
+        let (to, input) = (call.target()?.quantization, call.operand(0)?);
+        // The runtime's own kernel sums in float too, and counts a whole number of steps.
+        let steps = if fused { (1.0 / to.scale).floor() } else { 1.0 / to.scale };
+        call.net().log.mark_float();
+        let view = call.net().over_rows(&input, axes, Op::Softmax { beta: 1.0, steps }, to)?;
+        return call.gives(view);
+    }
     let result = match (input.reals()?.plain, call.demand()) {
         (Some(from), Some(to)) if fused => {
             let rule = Softmax::Onnx { scale: from.scale, output: to.quantization };

@@ -30,7 +30,7 @@ impl<'a> Importer<'a> {
     }
 
     /// The DequantizeLinear that a tensor comes from, or that the runtime will put a copy of before it.
-    fn dequantizer(&self, mut name: &'a str) -> Option<&'a Node> {
+    fn dequantizer<'n>(&'n self, mut name: &'n str) -> Option<&'a Node> {
         while let Some(&node) = self.producers.get(name) {
             let op = node.op_type.as_str();
             if !REMOVED.contains(&op) && !CROSSED.contains(&op) {
@@ -71,8 +71,6 @@ impl Call<'_, '_> {
     pub fn is_fused(&mut self, operands: usize) -> bool {
         let Some(to) = self.demand() else { return false };
         let has_weights = ["Conv", "Gemm", "MatMul"].contains(&self.name);
-        // Its kernel for a Gemm has to be given the zero points.
-        let is_complete = |node: &Node| self.name != "Gemm" || named(&node.input).count() == 3;
         let suits = |position: usize| {
             let element = match self.value(position) {
                 Ok(Value::Signal(signal)) => {
@@ -82,9 +80,18 @@ impl Call<'_, '_> {
                 Err(_) => None,
             };
             (element == Some(to.element) || has_weights && position == 1 && element == Some(Element::Int8))
-                && self.importer.dequantizer(&self.node.input[position]).is_some_and(is_complete)
+                && self.importer.dequantizer(&self.node.input[position]).is_some()
         };
         self.packed_target().is_some() || (0..operands).all(suits) && self.importer.is_quantized(self.node)
+    }
+
+    /// Whether the runtime sums a Gemm in integers, as it does even where the result stays in float. That kernel
+    /// has to be given both zero points.
+    pub fn is_integer_gemm(&self) -> bool {
+        let is_complete = |name: &String| {
+            self.importer.dequantizer(name).is_some_and(|node| named(&node.input).count() == 3)
+        };
+        self.packed_target().is_some() || self.node.input.iter().take(2).all(is_complete)
     }
 
     /// Notes the layer as one that runs in float, unless it is `fused`.

@@ -24,11 +24,15 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
     (
         &["Gemm", "MatMul"],
         weighted::matmul,
-        "the second operand is one constant matrix; `alpha` and `beta` are 1",
+        "`alpha` and `beta` are 1; `MatMul` may multiply two tensors, with batches",
     ),
     (&["MaxPool"], pools::max_pool, "1-D or 2-D; no indices"),
     (&["AveragePool"], pools::average_pool, "1-D or 2-D; no dilation"),
-    (&["GlobalAveragePool", "GlobalMaxPool", "ReduceMean", "ReduceMax"], pools::reduce, "any constant axes"),
+    (
+        &["GlobalAveragePool", "GlobalMaxPool", "ReduceMean", "ReduceMax", "ReduceSum"],
+        pools::reduce,
+        "any constant axes",
+    ),
     (
         &["Add", "Sub", "Mul"],
         arithmetic::binary,
@@ -41,6 +45,7 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
     ),
     (&["Max", "Min"], arithmetic::extreme, "two operands, with broadcasting"),
     (&["BatchNormalization"], arithmetic::batch_norm, "in evaluation mode"),
+    (&["LayerNormalization"], arithmetic::layer_norm, "constant scale and bias"),
     (&["PRelu"], arithmetic::prelu, "one constant slope, or one for each channel"),
     (&["Relu", "Clip"], functions::clip, "constant bounds; fused into the layer before, or through a table"),
     (
@@ -57,7 +62,7 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
     (
         &["Softmax", "LogSoftmax"],
         functions::softmax,
-        "only at the end of the model, on the host; 8-bit or float",
+        "on the host where it ends the model; `Softmax` also inside a network",
     ),
     (&["ArgMax"], functions::arg_max, "only at the end of the model, on the host"),
     (&["Pad"], movement::pad, "constant mode on any axes; reflect and edge modes on rows and columns"),

@@ -3,6 +3,7 @@
 use super::{Call, is_integers};
 use crate::import::layers::Padding;
 use crate::import::movement::Span;
+use crate::import::reduction::Reduction;
 use crate::import::{Lowered, Signal, Value, View, resolve_axis};
 use crate::layout::in_order;
 use crate::{Arithmetic, Clamp, Op, Window, limits};
@@ -27,10 +28,10 @@ impl Call<'_, '_> {
         let (to, reals, view) = (self.target()?.quantization, input.reals()?, input.on_npu()?);
         let net = self.net();
         match reals.plain {
-            Some(from) => net.read_as(view, from).and_then(|view| net.reduce(&view, axes, keep, Some(to))),
-            None => {
-                net.reduce_with(view, axes, keep, |net, image| net.mean_of_function(image, &reals.values, to))
+            Some(from) => {
+                net.read_as(view, from).and_then(|view| net.reduce(&view, axes, keep, Reduction::Mean(to)))
             }
+            None => net.reduce(view, axes, keep, Reduction::MeanOf(&reals.values, to)),
         }
     }
 }
@@ -146,10 +147,17 @@ pub(super) fn reduce(call: &mut Call) -> Lowered<Vec<Value>> {
     };
     if call.name.contains("Max") {
         let input = call.rising()?;
-        return Ok(vec![input.moved(call.net().reduce(input.on_npu()?, &axes, keep, None)?).into()]);
+        return Ok(vec![
+            input.moved(call.net().reduce(input.on_npu()?, &axes, keep, Reduction::Max)?).into(),
+        ]);
     }
     let fused = is_global && call.is_fused(1);
     call.runs_in_float_unless(fused);
-    let view = call.mean(&call.signal(0)?, &axes, keep)?;
+    let view = if call.name == "ReduceSum" {
+        let (to, input) = (call.target()?.quantization, call.operand(0)?);
+        call.net().reduce(&input, &axes, keep, Reduction::Sum(to))?
+    } else {
+        call.mean(&call.signal(0)?, &axes, keep)?
+    };
     call.gives(view)
 }

@@ -33,12 +33,18 @@ impl Bias {
         Self { raw, reals: is_real.then(|| pick(constant.reals(), positions)) }
     }
 
-    fn apply(&self, filters: &mut Filters, fused: bool, from: Quantization, to: Quantization) -> Lowered<()> {
+    fn apply(
+        &self,
+        filters: &mut Filters,
+        in_integers: bool,
+        from: Quantization,
+        to: Quantization,
+    ) -> Lowered<()> {
         let scales = [from.scale, to.scale];
         match (&self.raw, &self.reals) {
-            (Some(raw), reals) if fused => filters.set_bias(raw, reals.as_deref(), scales),
+            (Some(raw), reals) if in_integers => filters.set_bias(raw, reals.as_deref(), scales),
             // The runtime rounds a float bias to the scale of the products when it loads the model.
-            (None, Some(reals)) if fused => {
+            (None, Some(reals)) if in_integers => {
                 let steps =
                     reals.iter().zip(&filters.scales).map(|(bias, scale)| bias / (from.scale * scale));
                 filters.set_bias(
@@ -60,7 +66,8 @@ struct Operands {
     input: View,
     filters: Filters,
     bias: Option<Constant>,
-    fused: bool,
+    /// Whether the runtime sums in integers.
+    in_integers: bool,
     from: Quantization,
     to: Quantization,
 }
@@ -81,9 +88,14 @@ impl Operands {
             };
             bias.element().is_err() && (call.name == "Gemm" || filters.scales.iter().enumerate().all(near))
         });
-        let fused = call.name != "ConvTranspose" && bias_suits && call.is_fused(2);
-        call.runs_in_float_unless(fused);
-        Ok(Self { input, filters, bias, fused, from, to })
+        let (summed, rounded) = match call.name {
+            "ConvTranspose" => (false, false),
+            "Gemm" => (call.is_integer_gemm(), call.is_fused(2)),
+            _ => [call.is_fused(2); 2].into(),
+        };
+        let in_integers = bias_suits && summed;
+        call.runs_in_float_unless(in_integers && rounded);
+        Ok(Self { input, filters, bias, in_integers, from, to })
     }
 
     /// The filters with a convolution's bias.
@@ -93,7 +105,7 @@ impl Operands {
             ensure!(bias.dims() == [outputs], "it needs one bias for each output channel");
             Bias::new(bias, &Vec::from_iter(0..outputs)).apply(
                 &mut filters,
-                self.fused,
+                self.in_integers,
                 self.from,
                 self.to,
             )?;
@@ -178,6 +190,13 @@ pub(super) fn matmul(call: &mut Call) -> Lowered<Vec<Value>> {
     let unscaled =
         !is_gemm || call.float("alpha", 1.0) == 1.0 && (call.float("beta", 1.0) == 1.0 || !call.has_input(2));
     ensure!(unscaled, "its alpha and beta must be 1");
+    if !is_gemm && !matches!(call.value(1)?, Value::Constant(matrix) if matrix.dims().len() == 2) {
+        let (to, operands) = (call.target()?.quantization, [call.operand(0)?, call.operand(1)?]);
+        let fused = call.is_fused(2);
+        call.runs_in_float_unless(fused);
+        let view = call.net().matmul(operands, (to, Clamp::NONE))?;
+        return call.gives(view);
+    }
     let weights = call.constant(1, "second operand")?;
     let filters = call.net().filters(&weights, if weights_transposed { &[0, 1] } else { &[1, 0] })?;
     let mut operands = Operands::read(call, filters)?;
@@ -210,7 +229,7 @@ fn biased_product(call: &mut Call, operands: &Operands, bias: &Constant) -> Lowe
         net.charge(bias.count() + if row == 0 { 0 } else { operands.filters.weights.len() })?;
         let positions: Vec<_> = (0..outputs).map(|column| row * own_columns + column % own_columns).collect();
         let mut filters = operands.filters.clone();
-        Bias::new(bias, &positions).apply(&mut filters, operands.fused, operands.from, operands.to)?;
+        Bias::new(bias, &positions).apply(&mut filters, operands.in_integers, operands.from, operands.to)?;
         let part = net.slice(&input, 0, Span::range(row, rows / own_rows))?.signal()?;
         parts.push(net.dense(&part.view, filters, (operands.to, Clamp::NONE))?);
     }

@@ -8,10 +8,9 @@ use crate::fixed::{self, shift};
 use crate::host::Softmax;
 use crate::import::signal::Role;
 use crate::import::{INSIDE_NETWORK, Lowered, Value, resolve_axis};
-use crate::{Clamp, Element, Quantization, Reference, Table, limits};
+use crate::{Clamp, Element, Op, Quantization, Reference, Table, limits};
 use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
-const PROBABILITY: Quantization = Quantization::new(1.0 / 256.0, i8::MIN);
 const LOG_PROBABILITY: Quantization = Quantization::new(1.0 / 16.0, i8::MAX);
 const SIGNED_UNIT: Quantization = Quantization::new(1.0 / 128.0, 0);
 
@@ -111,7 +110,7 @@ pub(super) fn logistic(call: &mut Call) -> Lowered<Vec<Value>> {
         return Ok(vec![call.value(0)?.signal()?.logistic(call.name, real)?.into()]);
     }
     let (from, to) = call.quantizations()?;
-    call.require_result(PROBABILITY)?;
+    call.require_result(Quantization::PROBABILITY)?;
     let table = match call.follows_micro() {
         true => tables::sigmoid(from, |x| shift(fixed::logistic(x), -23) - 128),
         false => sampled(from, to, real),
@@ -120,8 +119,8 @@ pub(super) fn logistic(call: &mut Call) -> Lowered<Vec<Value>> {
 }
 
 pub(super) fn softmax(call: &mut Call) -> Lowered<Vec<Value>> {
-    ensure!(!call.is_inner, "{INSIDE_NETWORK}");
     let log = call.name == "LOG_SOFTMAX";
+    ensure!(!call.is_inner || !log && !call.is_float()?, "{INSIDE_NETWORK}");
     let beta = if log { 1.0 } else { call.options.float("beta")? };
     ensure!(beta.is_finite() && beta > 0.0, "its beta is {beta} and must be above zero");
     let rule = if call.is_float()? {
@@ -129,12 +128,22 @@ pub(super) fn softmax(call: &mut Call) -> Lowered<Vec<Value>> {
         Softmax::Float { beta, log }
     } else {
         let (from, _) = call.quantizations()?;
-        call.require_result(if log { LOG_PROBABILITY } else { PROBABILITY })?;
+        call.require_result(if log { LOG_PROBABILITY } else { Quantization::PROBABILITY })?;
         Softmax::Tflite { scale: f64::from(from.scale) * f64::from(beta), log }
     };
     let input = call.value(0)?.signal()?;
-    let rank = input.view.dims.len();
-    Ok(vec![input.softmax(call.name, rule, rank.saturating_sub(1)..rank).into()])
+    let last_axis = input.view.dims.len().saturating_sub(1)..input.view.dims.len();
+    if call.is_inner {
+        let to = Quantization::PROBABILITY;
+        let view = call.net.over_rows(
+            input.on_npu()?,
+            last_axis,
+            Op::Softmax { beta, steps: 1.0 / to.scale },
+            to,
+        )?;
+        return call.gives(view);
+    }
+    Ok(vec![input.softmax(call.name, rule, last_axis).into()])
 }
 
 pub(super) fn arg_max(call: &mut Call) -> Lowered<Vec<Value>> {

@@ -5,8 +5,10 @@ use super::schema::type_name;
 use super::tables::{self, bounds};
 use crate::import::constant::Filters;
 use crate::import::layers::{Padding, Target};
+use crate::import::reduction::Reduction;
 use crate::import::upsampling::{Interpolation, Spread, Ties};
 use crate::import::{Constant, Lowered, Value, View, resolve_axis, sizes};
+use crate::layout::in_order;
 use crate::limits::{self, product};
 use crate::{Arithmetic, Clamp, Element, Op, Reference, Table, Window};
 
@@ -137,23 +139,35 @@ pub(super) fn fully_connected(call: &mut Call) -> Lowered<Vec<Value>> {
 }
 
 pub(super) fn matmul(call: &mut Call) -> Lowered<Vec<Value>> {
-    let (target, mut weights) = (call.target()?, call.value(1)?);
-    while weights.dims().len() > 2 && weights.dims()[0] == 1 {
-        weights = call.net.squeeze(&weights, &[0])?;
-    }
-    let (weights, input) = (weights.constant("second operand")?, call.operand(0)?);
-    ensure!(
-        weights.scaling().is_none_or(|scaling| scaling.is_per_tensor()),
-        "its second operand has several scales"
-    );
-    let order = if call.options.flag("adj_y")? { [0, 1] } else { [1, 0] };
+    // It acts only on float inputs, which are refused.
     call.options.ignore(&["asymmetric_quantize_inputs"]);
-    ensure!(
-        weights.element()? == Element::Int8 && call.result()?.type_name == "int8",
-        "it is supported only on int8"
-    );
-    let filters = call.net.filters(&weights, &order)?;
-    let view = call.net.dense(&input, filters, target)?;
+    let (target, first, mut second) = (call.target()?, call.operand(0)?, call.value(1)?);
+    let is_int8 =
+        call.result()?.type_name == "int8" && call.declared(1)?.encoding()?.element == Element::Int8;
+    ensure!(is_int8, "it is supported only on int8");
+    let [first_swapped, second_swapped] = ["adj_x", "adj_y"].map(|field| call.options.flag(field));
+    let oriented = |call: &mut Call, view: View, swapped: bool| {
+        let mut order = in_order(view.dims.len());
+        if let ([.., rows, columns], true) = (&mut order[..], swapped) {
+            std::mem::swap(rows, columns);
+        }
+        call.net.transposed(&view, &order)
+    };
+    let first = oriented(call, first, first_swapped?)?;
+    while second.dims().len() > 2 && second.dims()[0] == 1 && second.dims().len() <= first.dims.len() {
+        second = call.net.squeeze(&second, &[0])?;
+    }
+    let view = match second {
+        Value::Constant(weights) if weights.dims().len() == 2 => {
+            let filters = call.net.filters(&weights, if second_swapped? { &[0, 1] } else { &[1, 0] })?;
+            call.net.dense(&first, filters, target)?
+        }
+        _ => {
+            let second = call.operand(1)?;
+            let second = oriented(call, second, second_swapped?)?;
+            call.net.matmul([first, second], target)?
+        }
+    };
     call.gives(view)
 }
 
@@ -177,12 +191,12 @@ pub(super) fn reduce(call: &mut Call) -> Lowered<Vec<Value>> {
     let to = call.result()?.encoding()?.quantization;
     let (axes, input) = (call.integers(1, "axes")?, call.operand(0)?);
     let axes = axes.iter().map(|&axis| resolve_axis(axis, input.dims.len())).collect::<Lowered<Vec<_>>>()?;
-    let view = call.net.reduce(
-        &input,
-        &axes,
-        call.options.flag("keep_dims")?,
-        (call.name == "MEAN").then_some(to),
-    )?;
+    let reduction = match call.name {
+        "MEAN" => Reduction::Mean(to),
+        "SUM" => Reduction::Sum(to),
+        _ => Reduction::Max,
+    };
+    let view = call.net.reduce(&input, &axes, call.options.flag("keep_dims")?, reduction)?;
     call.gives(view)
 }
 

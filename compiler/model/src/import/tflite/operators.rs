@@ -19,9 +19,13 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
         "only around a convolution, as its dilation",
     ),
     (&["FULLY_CONNECTED"], layers::fully_connected, "constant weights; any number of rows"),
-    (&["BATCH_MATMUL"], layers::matmul, "the second operand is one constant matrix"),
+    (
+        &["BATCH_MATMUL"],
+        layers::matmul,
+        "int8; two tensors or a tensor and a constant, with batches and either transposed",
+    ),
     (&["AVERAGE_POOL_2D", "MAX_POOL_2D"], layers::pool, "any kernel and stride"),
-    (&["MEAN", "REDUCE_MAX"], layers::reduce, "any constant axes"),
+    (&["MEAN", "SUM", "REDUCE_MAX"], layers::reduce, "any constant axes"),
     (
         &["ADD", "SUB", "MUL", "SQUARED_DIFFERENCE", "MAXIMUM", "MINIMUM"],
         layers::binary,
@@ -54,7 +58,7 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
     (
         &["SOFTMAX", "LOG_SOFTMAX"],
         functions::softmax,
-        "only at the end of the model, on the host; 8-bit or float",
+        "on the host where it ends the model, in 8 bits or float; `SOFTMAX` also inside a network",
     ),
     (&["ARG_MAX"], functions::arg_max, "only at the end of the model, on the host"),
     (
