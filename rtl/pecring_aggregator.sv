@@ -72,11 +72,13 @@ module pecring_aggregator #(
       pecs_are_in_step: assert (((&valid_i) || valid_i == '0) && ((&done_i) || done_i == '0));
     end
   end
-`endif
 
-`ifndef SYNTHESIS
   pecring_stream_checker #(.Width(Lanes*LaneTotalBits)) u_sums_checker (
-    .clk_i, .rst_ni, .valid_i(sums_valid_o), .ready_i(sums_ready_i), .data_i(sums_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(sums_valid_o),
+    .ready_i(sums_ready_i),
+    .data_i (sums_data_o)
   );
 `endif
 

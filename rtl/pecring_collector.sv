@@ -59,8 +59,11 @@ module pecring_collector #(
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(InstructionWords*(8*CodeWordBytes))) u_instruction_checker (
-    .clk_i, .rst_ni, .valid_i(instruction_valid_o), .ready_i(instruction_ready_i),
-        .data_i(instruction_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(instruction_valid_o),
+    .ready_i(instruction_ready_i),
+    .data_i (instruction_data_o)
   );
 `endif
 

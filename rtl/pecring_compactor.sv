@@ -67,7 +67,7 @@ module pecring_compactor #(
   end
 
   (* mem2reg *) logic [SlotBits-1:0] sources [Slots];
-  logic [Slots-1:0]                  taken;
+  logic [Slots-1:0]    taken;
 
   always_comb begin
     taken = '0;

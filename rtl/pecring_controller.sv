@@ -170,7 +170,11 @@ module pecring_controller #(
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(BurstWidth)) u_fetch_checker (
-    .clk_i, .rst_ni, .valid_i(fetch_valid_o), .ready_i(fetch_ready_i), .data_i(fetch_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(fetch_valid_o),
+    .ready_i(fetch_ready_i),
+    .data_i (fetch_data_o)
   );
 `endif
 

@@ -280,18 +280,35 @@ module pecring_core #(
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(PacketWidth)) u_send_checker (
-    .clk_i, .rst_ni, .valid_i(send_valid_o), .ready_i(send_ready_i), .data_i(send_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(send_valid_o),
+    .ready_i(send_ready_i),
+    .data_i (send_data_o)
   );
+
   pecring_stream_checker #(.Width(FlitWidth)) u_store_checker (
-    .clk_i, .rst_ni, .valid_i(store_valid_o), .ready_i(store_ready_i), .data_i(store_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(store_valid_o),
+    .ready_i(store_ready_i),
+    .data_i (store_data_o)
   );
+
   pecring_stream_checker #(.Width(ReadRequestWidth)) u_shared_read_checker (
-    .clk_i, .rst_ni, .valid_i(shared_read_valid_o), .ready_i(shared_read_ready_i),
-        .data_i(shared_read_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(shared_read_valid_o),
+    .ready_i(shared_read_ready_i),
+    .data_i (shared_read_data_o)
   );
+
   pecring_stream_checker #(.Width(WriteRequestWidth)) u_shared_write_checker (
-    .clk_i, .rst_ni, .valid_i(shared_write_valid_o), .ready_i(shared_write_ready_i),
-        .data_i(shared_write_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(shared_write_valid_o),
+    .ready_i(shared_write_ready_i),
+    .data_i (shared_write_data_o)
   );
 `endif
 

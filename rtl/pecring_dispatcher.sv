@@ -243,13 +243,27 @@ module pecring_dispatcher #(
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(OffsetBits)) u_rest_checker (
-    .clk_i, .rst_ni, .valid_i(rest_valid_o), .ready_i(rest_ready_i), .data_i(rest_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(rest_valid_o),
+    .ready_i(rest_ready_i),
+    .data_i (rest_data_o)
   );
+
   pecring_stream_checker #(.Width(SetStageWidth)) u_stage_checker (
-    .clk_i, .rst_ni, .valid_i(stage_valid_o), .ready_i(stage_ready_i), .data_i(stage_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(stage_valid_o),
+    .ready_i(stage_ready_i),
+    .data_i (stage_data_o)
   );
+
   pecring_stream_checker #(.Width(RunWidth)) u_run_checker (
-    .clk_i, .rst_ni, .valid_i(run_valid_o), .ready_i(run_ready_i), .data_i(run_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(run_valid_o),
+    .ready_i(run_ready_i),
+    .data_i (run_data_o)
   );
 `endif
 

@@ -124,7 +124,11 @@ module pecring_distributor #(
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(PieceWidth)) u_piece_checker (
-    .clk_i, .rst_ni, .valid_i(piece_valid_o), .ready_i(piece_ready_i), .data_i(piece_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(piece_valid_o),
+    .ready_i(piece_ready_i),
+    .data_i (piece_data_o)
   );
 `endif
 

@@ -286,7 +286,11 @@ module pecring_drain #(
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(StepWidth)) u_step_checker (
-    .clk_i, .rst_ni, .valid_i(step_valid_o), .ready_i(step_ready_i), .data_i(step_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(step_valid_o),
+    .ready_i(step_ready_i),
+    .data_i (step_data_o)
   );
 `endif
 

@@ -334,10 +334,19 @@ module pecring_engine #(
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(ReadRequestWidth)) u_read_checker (
-    .clk_i, .rst_ni, .valid_i(read_valid_o), .ready_i(read_ready_i), .data_i(read_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(read_valid_o),
+    .ready_i(read_ready_i),
+    .data_i (read_data_o)
   );
+
   pecring_stream_checker #(.Width(WriteRequestWidth)) u_write_checker (
-    .clk_i, .rst_ni, .valid_i(write_valid_o), .ready_i(write_ready_i), .data_i(write_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(write_valid_o),
+    .ready_i(write_ready_i),
+    .data_i (write_data_o)
   );
 `endif
 

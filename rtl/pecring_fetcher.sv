@@ -53,8 +53,8 @@ module pecring_fetcher #(
   assign offset       = more_valid_q ? OffsetBits'(FirstBlockBytes) :
                         begun_q ? block_data_i.offset : '0;
   assign address      = base_i + 32'(offset);
-  assign bytes        = more_valid_q ? more_q : begun_q ? block_data_i.bytes :
-                        OffsetBits'(FirstBlockBytes);
+  assign bytes        = more_valid_q ? more_q :
+                        begun_q ? block_data_i.bytes : OffsetBits'(FirstBlockBytes);
 
   pecring_burst_cutter #(
     .RunBits(28),
@@ -147,10 +147,19 @@ module pecring_fetcher #(
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(BurstWidth)) u_fetch_checker (
-    .clk_i, .rst_ni, .valid_i(fetch_valid_o), .ready_i(fetch_ready_i), .data_i(fetch_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(fetch_valid_o),
+    .ready_i(fetch_ready_i),
+    .data_i (fetch_data_o)
   );
+
   pecring_stream_checker #(.Width(8*CodeWordBytes)) u_word_checker (
-    .clk_i, .rst_ni, .valid_i(word_valid_o), .ready_i(word_ready_i), .data_i(word_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(word_valid_o),
+    .ready_i(word_ready_i),
+    .data_i (word_data_o)
   );
 `endif
 

@@ -69,11 +69,13 @@ module pecring_fifo #(
       never_overflows: assert (!push_i || (|spare_q));
     end
   end
-`endif
 
-`ifndef SYNTHESIS
   pecring_stream_checker #(.Width(Width)) u_pop_checker (
-    .clk_i, .rst_ni, .valid_i(pop_valid_o), .ready_i(pop_ready_i), .data_i(pop_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(pop_valid_o),
+    .ready_i(pop_ready_i),
+    .data_i (pop_data_o)
   );
 `endif
 

@@ -102,7 +102,11 @@ module pecring_issue (
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(ComputeWidth)) u_op_checker (
-    .clk_i, .rst_ni, .valid_i(op_valid_o), .ready_i(op_ready_i), .data_i(op_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(op_valid_o),
+    .ready_i(op_ready_i),
+    .data_i (op_data_o)
   );
 `endif
 

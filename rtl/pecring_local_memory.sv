@@ -14,8 +14,8 @@ module pecring_local_memory #(
   input  pecring_pkg::write_request_t write_i
 );
 
-  logic                              read_bank;
-  logic                              write_bank;
+  logic                read_bank;
+  logic                write_bank;
   (* mem2reg *) logic [WordBits-1:0] words [Banks];
 
   assign read_bank      = 1'b0;

@@ -161,12 +161,19 @@ module pecring_memory_port #(
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(ReadRequestWidth)) u_shared_read_checker (
-    .clk_i, .rst_ni, .valid_i(shared_read_valid_o), .ready_i(shared_read_ready_i),
-        .data_i(shared_read_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(shared_read_valid_o),
+    .ready_i(shared_read_ready_i),
+    .data_i (shared_read_data_o)
   );
+
   pecring_stream_checker #(.Width(WriteRequestWidth)) u_shared_write_checker (
-    .clk_i, .rst_ni, .valid_i(shared_write_valid_o), .ready_i(shared_write_ready_i),
-        .data_i(shared_write_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(shared_write_valid_o),
+    .ready_i(shared_write_ready_i),
+    .data_i (shared_write_data_o)
   );
 `endif
 

@@ -276,10 +276,19 @@ module pecring_mover #(
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(ReadRequestWidth)) u_read_checker (
-    .clk_i, .rst_ni, .valid_i(read_valid_o), .ready_i(read_ready_i), .data_i(read_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(read_valid_o),
+    .ready_i(read_ready_i),
+    .data_i (read_data_o)
   );
+
   pecring_stream_checker #(.Width(FlitWidth)) u_flit_checker (
-    .clk_i, .rst_ni, .valid_i(flit_valid_o), .ready_i(flit_ready_i), .data_i(flit_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(flit_valid_o),
+    .ready_i(flit_ready_i),
+    .data_i (flit_data_o)
   );
 `endif
 

@@ -212,10 +212,8 @@ module pecring_pec #(
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       valid_b_q <= 1'b0;
-    end else begin
-      if (step_i) begin
-        valid_b_q <= run_i;
-      end
+    end else if (step_i) begin
+      valid_b_q <= run_i;
     end
   end
 
@@ -257,10 +255,8 @@ module pecring_pec #(
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       valid_c_q <= 1'b0;
-    end else begin
-      if (step_i) begin
-        valid_c_q <= valid_b_q;
-      end
+    end else if (step_i) begin
+      valid_c_q <= valid_b_q;
     end
   end
 
@@ -306,12 +302,10 @@ module pecring_pec #(
       valid_d_q <= 1'b0;
       valid_e_q <= 1'b0;
       valid_f_q <= 1'b0;
-    end else begin
-      if (advance_i) begin
-        valid_d_q <= valid_c_q && step_i;
-        valid_e_q <= valid_d_q;
-        valid_f_q <= valid_e_q;
-      end
+    end else if (advance_i) begin
+      valid_d_q <= valid_c_q && step_i;
+      valid_e_q <= valid_d_q;
+      valid_f_q <= valid_e_q;
     end
   end
 

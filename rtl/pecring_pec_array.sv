@@ -147,8 +147,9 @@ module pecring_pec_array #(
   logic [Pecs*Multipliers*BlockBytesBits-1:0] tap_bytes;
 
   for (genvar i = 0; i < WindowBanks; i++) begin : gen_fed
-    assign tap_valid[i] = bank_valid[i];
-    assign tap_rows[i*WeightRowBits +: WeightRowBits] = bank_rows[i*WeightRowBits +: WeightRowBits];
+    assign tap_valid[i]                                  = bank_valid[i];
+    assign tap_rows[i*WeightRowBits +: WeightRowBits]    =
+        bank_rows[i*WeightRowBits +: WeightRowBits];
     assign tap_bytes[i*BlockBytesBits +: BlockBytesBits] =
         bank_bytes[i*BlockBytesBits +: BlockBytesBits];
   end
@@ -164,7 +165,7 @@ module pecring_pec_array #(
   (* mem2reg *) logic [PeriodBits-1:0] up_period [Pecs+1];
   (* mem2reg *) logic                  down_valid [Pecs+1];
   (* mem2reg *) logic [PeriodBits-1:0] down_period [Pecs+1];
-  logic                                unused_tail;
+  logic                  unused_tail;
 
   assign up_valid[Pecs]  = 1'b1;
   assign up_period[Pecs] = 6'd1;
@@ -266,7 +267,11 @@ module pecring_pec_array #(
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(Lanes*LaneTotalBits)) u_sums_checker (
-    .clk_i, .rst_ni, .valid_i(sums_valid_o), .ready_i(sums_ready_i), .data_i(sums_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(sums_valid_o),
+    .ready_i(sums_ready_i),
+    .data_i (sums_data_o)
   );
 `endif
 

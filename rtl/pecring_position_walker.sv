@@ -207,8 +207,11 @@ module pecring_position_walker #(
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(PositionWidth)) u_position_checker (
-    .clk_i, .rst_ni, .valid_i(position_valid_o), .ready_i(position_ready_i),
-        .data_i(position_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(position_valid_o),
+    .ready_i(position_ready_i),
+    .data_i (position_data_o)
   );
 `endif
 

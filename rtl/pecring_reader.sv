@@ -181,10 +181,8 @@ module pecring_reader #(
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       valid_merged_q <= 1'b0;
-    end else begin
-      if (waiting_word_ready) begin
-        valid_merged_q <= word_valid && tag_data.complete;
-      end
+    end else if (waiting_word_ready) begin
+      valid_merged_q <= word_valid && tag_data.complete;
     end
   end
 
@@ -222,7 +220,7 @@ module pecring_reader #(
 
   for (genvar i = 0; i < Slots; i++) begin : gen_round
     logic [Pecs*8*2-1:0] twice;
-    assign twice                       = {2{padded[i*(Pecs*8) +: Pecs*8]}};
+    assign twice = {2{padded[i*(Pecs*8) +: Pecs*8]}};
     assign dealt[i*(Pecs*8) +: Pecs*8] = (Pecs*8)'(twice >> {purpose_merged_q.rotation, 3'd0});
   end
 
@@ -238,10 +236,8 @@ module pecring_reader #(
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       valid_out_q <= 1'b0;
-    end else begin
-      if (waiting_word_ready) begin
-        valid_out_q <= valid_merged_q;
-      end
+    end else if (waiting_word_ready) begin
+      valid_out_q <= valid_merged_q;
     end
   end
 
@@ -258,11 +254,13 @@ module pecring_reader #(
       beat_waits_for_room: cover (!waiting_word_ready);
     end
   end
-`endif
 
-`ifndef SYNTHESIS
   pecring_stream_checker #(.Width(ReadRequestWidth)) u_read_checker (
-    .clk_i, .rst_ni, .valid_i(read_valid_o), .ready_i(read_ready_i), .data_i(read_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(read_valid_o),
+    .ready_i(read_ready_i),
+    .data_i (read_data_o)
   );
 `endif
 

@@ -152,20 +152,18 @@ module pecring_requant_rounder #(
     logic              up;
     logic signed [7:0] clamped_2_q;
 
-    assign sum_reach                = with_zero ?
-                                      sum_places & ~(sum_places >> 1) & ~product_places : '0;
-    assign reach                    = 12'($unsigned(product_reach | sum_reach));
-    assign open_ended               = |(sum_reach & (product_reach << 1));
-    assign tie                      = (ending_1_q.rounding == pecring_pkg::RoundingFloat ||
-                                       ending_1_q.rounding == pecring_pkg::RoundingFloatWithZero) &&
-                                      near_half_1_q &&
-                                      (open_ended ? distance < reach : distance <= reach);
-    assign up                       = tie ? (with_zero ? level[0] : whole_1_q[0]) : half_1_q;
+    assign sum_reach  = with_zero ? sum_places & ~(sum_places >> 1) & ~product_places : '0;
+    assign reach      = 12'($unsigned(product_reach | sum_reach));
+    assign open_ended = |(sum_reach & (product_reach << 1));
+    assign tie        = (ending_1_q.rounding == pecring_pkg::RoundingFloat ||
+                         ending_1_q.rounding == pecring_pkg::RoundingFloatWithZero) &&
+                        near_half_1_q && (open_ended ? distance < reach : distance <= reach);
+    assign up         = tie ? (with_zero ? level[0] : whole_1_q[0]) : half_1_q;
     assign level_values_o[i*8 +: 8] = clamped_2_q;
 
     always_ff @(posedge clk_i) begin
-      clamped_2_q <= too_low ? $signed(ending_1_q.min) : too_high ? $signed(ending_1_q.max) :
-                     8'(level) + $signed(8'(up));
+      clamped_2_q <= too_low ? $signed(ending_1_q.min) :
+                     too_high ? $signed(ending_1_q.max) : 8'(level) + $signed(8'(up));
     end
   end
 

@@ -63,8 +63,8 @@ module pecring_requant_scaler #(
   assign giving_d              = {giving_q[2:0],
                                   valid_i || (term_valid_i && term_usage_i.gives) || loops};
   assign lengthening_d         = {lengthening_q[1:0], term_valid_i && term_usage_i.lengthens};
-  assign entering              = valid_i ? ending_i : loops ? product_ending_o :
-                                 term_usage_i.ending;
+  assign entering              = valid_i ? ending_i :
+                                 loops ? product_ending_o : term_usage_i.ending;
   assign looping_o             = |squaring_q;
   assign product_valid_o       = giving_q[3];
   assign product_ending_o      = ending_4_q;
@@ -156,8 +156,8 @@ module pecring_requant_scaler #(
     always_ff @(posedge clk_i) begin
       total_1_q <= total_1_d;
       if (takes) begin
-        scale_1_q <= valid_i ? own_scale : (term_valid_i && term_by_bias_i[i]) ? bias_scale :
-                     term_scale;
+        scale_1_q <= valid_i ? own_scale :
+                     (term_valid_i && term_by_bias_i[i]) ? bias_scale : term_scale;
       end
     end
 

@@ -121,11 +121,13 @@ module pecring_result_writer #(
       bytes_have_a_place: assert (!content_valid || place_valid);
     end
   end
-`endif
 
-`ifndef SYNTHESIS
   pecring_stream_checker #(.Width(WriteRequestWidth)) u_write_checker (
-    .clk_i, .rst_ni, .valid_i(write_valid_o), .ready_i(write_ready_i), .data_i(write_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(write_valid_o),
+    .ready_i(write_ready_i),
+    .data_i (write_data_o)
   );
 `endif
 

@@ -24,11 +24,11 @@ module pecring_ring #(
   localparam int unsigned WordBytes = pecring_pkg::WordBytes;
 
   // Link i leaves stop i.
-  logic [Cores-1:0]               link_valid;
-  logic [Cores-1:0]               link_ready;
-  logic [Cores*PacketWidth-1:0]   link_data;
-  (* mem2reg *) logic [4:0]       carried [Cores];
-  (* mem2reg *) logic [Cores-1:0] senders [Cores];
+  logic [Cores-1:0]             link_valid;
+  logic [Cores-1:0]             link_ready;
+  logic [Cores*PacketWidth-1:0] link_data;
+  (* mem2reg *) logic [4:0]                   carried [Cores];
+  (* mem2reg *) logic [Cores-1:0]             senders [Cores];
 
   for (genvar i = 0; i < Cores; i++) begin : gen_stop
     pecring_pkg::packet_t           leaving;
@@ -84,7 +84,11 @@ module pecring_ring #(
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(PacketWidth), .Count(Cores)) u_receive_checker (
-    .clk_i, .rst_ni, .valid_i(receive_valid_o), .ready_i(receive_ready_i), .data_i(receive_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(receive_valid_o),
+    .ready_i(receive_ready_i),
+    .data_i (receive_data_o)
   );
 `endif
 

@@ -85,15 +85,21 @@ module pecring_ring_stop #(
       packet_passes_through: cover (turn_grant[0]);
     end
   end
-`endif
 
-`ifndef SYNTHESIS
   pecring_stream_checker #(.Width(PacketWidth)) u_downstream_checker (
-    .clk_i, .rst_ni, .valid_i(downstream_valid_o), .ready_i(downstream_ready_i),
-        .data_i(downstream_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(downstream_valid_o),
+    .ready_i(downstream_ready_i),
+    .data_i (downstream_data_o)
   );
+
   pecring_stream_checker #(.Width(PacketWidth)) u_receive_checker (
-    .clk_i, .rst_ni, .valid_i(receive_valid_o), .ready_i(receive_ready_i), .data_i(receive_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(receive_valid_o),
+    .ready_i(receive_ready_i),
+    .data_i (receive_data_o)
   );
 `endif
 

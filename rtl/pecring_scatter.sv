@@ -76,7 +76,7 @@ module pecring_scatter #(
   pecring_pkg::multicast_t next_data;
 
   assign {moved_ready_o, loaded_ready_o} = accepts ? turn_grant : '0;
-  assign chosen                          = turn_index ? moved_offer : loaded_offer;
+  assign chosen = turn_index ? moved_offer : loaded_offer;
 
   pecring_skid_buffer #(
     .Width(MulticastWidth)

@@ -234,10 +234,8 @@ module pecring_sequencer #(
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       oldest_valid_q <= 1'b0;
-    end else begin
-      if (queued_ready) begin
-        oldest_valid_q <= queued_valid;
-      end
+    end else if (queued_ready) begin
+      oldest_valid_q <= queued_valid;
     end
   end
 
@@ -257,14 +255,21 @@ module pecring_sequencer #(
       parts_wait_for_room: cover (advanced && !offers_part);
     end
   end
-`endif
 
-`ifndef SYNTHESIS
   pecring_stream_checker #(.Width(BlockWidth)) u_block_checker (
-    .clk_i, .rst_ni, .valid_i(block_valid_o), .ready_i(block_ready_i), .data_i(block_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(block_valid_o),
+    .ready_i(block_ready_i),
+    .data_i (block_data_o)
   );
+
   pecring_stream_checker #(.Width(PartWidth)) u_part_checker (
-    .clk_i, .rst_ni, .valid_i(part_valid_o), .ready_i(part_ready_i), .data_i(part_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(part_valid_o),
+    .ready_i(part_ready_i),
+    .data_i (part_data_o)
   );
 `endif
 

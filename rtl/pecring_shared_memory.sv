@@ -34,17 +34,14 @@ module pecring_shared_memory #(
     logic [$clog2(Banks)-1:0]    bank_q;
     logic                        unused_fields;
 
-    assign read                                 =
-        read_data_i[i*ReadRequestWidth +: ReadRequestWidth];
-    assign write                                =
-        write_data_i[i*WriteRequestWidth +: WriteRequestWidth];
-    assign read_bank[i]                         =
-        read.word[2:0] ^ read.word[5:3] ^ read.word[8:6] ^ read.word[11:9] ^ 3'(read.word[12]);
-    assign write_bank[i]                        =
-        write.word[2:0] ^ write.word[5:3] ^ write.word[8:6] ^ write.word[11:9] ^ 3'(write.word[12]);
+    assign read          = read_data_i[i*ReadRequestWidth +: ReadRequestWidth];
+    assign write         = write_data_i[i*WriteRequestWidth +: WriteRequestWidth];
+    assign read_bank[i]  = read.word[2:0] ^ read.word[5:3] ^ read.word[8:6] ^ read.word[11:9] ^
+                           3'(read.word[12]);
+    assign write_bank[i] = write.word[2:0] ^ write.word[5:3] ^ write.word[8:6] ^ write.word[11:9] ^
+                           3'(write.word[12]);
     assign read_words_o[i*WordBits +: WordBits] = words[bank_q];
-    assign unused_fields                        =
-        ^{read.shared, write.shared, write.mask, write.data};
+    assign unused_fields = ^{read.shared, write.shared, write.mask, write.data};
 
     always_ff @(posedge clk_i) begin
       bank_in_ram_q <= read_bank[i];

@@ -47,7 +47,11 @@ module pecring_skid_buffer #(
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(Width)) u_out_checker (
-    .clk_i, .rst_ni, .valid_i(out_valid_o), .ready_i(out_ready_i), .data_i(out_data_o)
+    .clk_i,
+    .rst_ni,
+    .valid_i(out_valid_o),
+    .ready_i(out_ready_i),
+    .data_i (out_data_o)
   );
 `endif
 

@@ -316,7 +316,8 @@ module pecring_tap_walker #(
   assign beat.row            = position_data_i.weight_row + beat_row_q;
   assign beat.close          = close && !in_side_q;
   assign beat.work           = work;
-  assign purpose.low         = in_side_q ? '0 : to_start[AddressBits+1] ? '0 :
+  assign purpose.low         = in_side_q ? '0 :
+                               to_start[AddressBits+1] ? '0 :
                                ((|to_start[$clog2(WordBytes+1) +: AddressBits+1-$clog2(WordBytes+1)]) ||
                                 to_start[$clog2(WordBytes+1)-1:0] > window_bytes) ? window_bytes :
                                to_start[$clog2(WordBytes+1)-1:0];

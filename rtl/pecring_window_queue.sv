@@ -101,11 +101,9 @@ module pecring_window_queue #(
       if (!rst_ni) begin
         valid_b_q <= 1'b0;
         valid_c_q <= 1'b0;
-      end else begin
-        if (step_i) begin
-          valid_b_q <= live_o[i];
-          valid_c_q <= valid_b_q;
-        end
+      end else if (step_i) begin
+        valid_b_q <= live_o[i];
+        valid_c_q <= valid_b_q;
       end
     end
 

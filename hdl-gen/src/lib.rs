@@ -3,6 +3,8 @@
 //! `top` holds the registers and the `accelerator`: the controller (`control`), the DMA (`bus`), and the
 //! cores with their ring and shared memory (`fabric`). A core's `engine` is built round the PEC `array`.
 
+#![warn(clippy::too_many_lines)]
+
 #[macro_use]
 mod types;
 

@@ -78,7 +78,7 @@ fn masks_are_binary_or_hex() {
 #[test]
 fn only_the_valid_of_a_stage_has_a_reset() {
     let lines = [
-        "if (!rst_ni) begin valid_b_q <= 1'b0; end else begin if (a_i[0]) begin valid_b_q <= a_i[1]; end end",
+        "if (!rst_ni) begin valid_b_q <= 1'b0; end else if (a_i[0]) begin valid_b_q <= a_i[1]; end",
         "always_ff @(posedge clk_i) begin if (a_i[0]) begin b_b_q <= b_i; sum_b_q <= a_i + b_i; end end",
     ];
     check(&lines, |m, _, [a, b]| {

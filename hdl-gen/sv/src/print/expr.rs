@@ -1,6 +1,6 @@
 //! Prints expressions so that SystemVerilog gives them the width and sign that the builder checked.
 
-use super::layout::{BREAK, CLOSE, OPEN, flat};
+use super::layout::{ARM, BREAK, CLOSE, OPEN, flat};
 use super::quirks::{can_spill, is_constant, is_logical, is_verdict, is_widened, looks_signed};
 use crate::types::Kind;
 use crate::{BinaryOp, Dim, Expr, Node, Offset, Type, UnaryOp, index_bits};
@@ -221,12 +221,12 @@ impl Printer<'_> {
             }
             Node::Mux(condition, a, b) => {
                 let rest = match b.node() {
-                    Node::Mux(..) => self.render(b).0,
-                    _ => unsized_beside(b, a).unwrap_or_else(|| self.expr(b)),
+                    Node::Mux(..) => format!("{ARM}{}", self.render(b).0),
+                    _ => format!("{BREAK}{}", unsized_beside(b, a).unwrap_or_else(|| self.expr(b))),
                 };
                 let a = unsized_beside(a, b).unwrap_or_else(|| self.at_least(a, Level::Logical));
                 let condition = self.wrapped(condition, Level::Unary);
-                (format!("{OPEN}{condition} ?{BREAK}{a}{CLOSE} :{BREAK}{rest}"), Level::Mux)
+                (format!("{OPEN}{condition} ?{BREAK}{a}{CLOSE} :{rest}"), Level::Mux)
             }
             Node::Concat(ref parts) => {
                 let parts: Vec<_> = parts.iter().map(|part| self.exact(*part, Level::Mux)).collect();

@@ -1,7 +1,8 @@
 //! The module that checks a stream, and its instances.
 
 use super::expr::Printer;
-use super::layout::{BREAK, Page};
+use super::item::connections;
+use super::layout::Page;
 use crate::module::{CLOCK, RESET};
 use crate::stream::Handshake;
 
@@ -73,11 +74,10 @@ impl Printer<'_> {
     pub(super) fn handshake(self, page: &mut Page, Handshake { name, stream, width }: &Handshake) {
         let count = stream.valid.dim();
         let count = if count.number() == Some(1) { String::new() } else { format!(", .Count({count})") };
-        let [valid, ready, data] = [stream.valid, stream.ready, stream.data].map(|signal| self.expr(signal));
+        let signals = [("valid_i", stream.valid), ("ready_i", stream.ready), ("data_i", stream.data)];
+        let signals = signals.map(|(port, signal)| (port, Some(self.expr(signal))));
         page.open(&format!("{}{CHECKER} #(.Width({width}){count}) {name} (", self.prefix));
-        page.line(&format!(
-            ".{CLOCK}, .{RESET}, .valid_i({valid}), .ready_i({ready}),{BREAK}.data_i({data})"
-        ));
+        connections(page, [(CLOCK, None), (RESET, None)].into_iter().chain(signals).collect());
         page.close(");");
     }
 }

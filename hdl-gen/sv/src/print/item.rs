@@ -57,7 +57,7 @@ impl Printer<'_> {
 
     /// Neighbouring declarations and assignments, as one aligned group of each.
     fn wiring(self, page: &mut Page, run: &[Item]) {
-        let (mut declarations, mut assignments) = (Vec::<(String, String)>::new(), Vec::new());
+        let (mut declarations, mut assignments) = (Vec::<(String, String, bool)>::new(), Vec::new());
         for item in run {
             match item {
                 Item::Declare(signal) => {
@@ -65,23 +65,24 @@ impl Printer<'_> {
                         signal.ty().elements.map(|elements| format!(" [{elements}]")).unwrap_or_default();
                     // Yosys takes an array that only instances drive for a memory that nothing writes.
                     let is_wires = !size.is_empty() && !signal.to_string().ends_with("_q");
-                    let attribute = if is_wires { "(* mem2reg *) " } else { "" };
-                    let (ty, name) =
-                        (format!("{attribute}{}", self.ty(signal.ty())), format!("{signal}{size}"));
+                    let (ty, name) = (self.ty(signal.ty()), format!("{signal}{size}"));
                     let next_value = name.strip_suffix("_q").map(|stem| format!("{stem}_d"));
                     match declarations.last_mut() {
                         Some(last) if last.0 == ty && Some(&last.1) == next_value.as_ref() => {
                             last.1 += &format!(", {name}")
                         }
-                        _ => declarations.push((ty, name)),
+                        _ => declarations.push((ty, name, is_wires)),
                     }
                 }
                 Item::Assign(assignment) => assignments.push(*assignment),
                 _ => {}
             }
         }
-        let width = widest(declarations.iter().map(|(ty, _)| ty));
-        declarations.iter().for_each(|(ty, names)| page.line(&format!("{} {names};", padded(ty, width))));
+        let width = widest(declarations.iter().map(|(ty, ..)| ty));
+        for (ty, names, is_wires) in &declarations {
+            let attribute = if *is_wires { "(* mem2reg *) " } else { "" };
+            page.line(&format!("{attribute}{} {names};", padded(ty, width)));
+        }
         if declarations.len() > 2 && !assignments.is_empty() {
             page.blank();
         }
@@ -111,8 +112,13 @@ impl Printer<'_> {
             page.open(&format!("always_ff @(posedge {CLOCK} or negedge {RESET}) begin"));
             page.open(&format!("if (!{RESET}) begin"));
             self.statements(page, "<=", &resets);
-            page.reopen("end else begin");
-            self.statements(page, "<=", &updates);
+            if let [Statement::If { arms, .. }] = &updates[..] {
+                page.reopen(&format!("end else if ({}) begin", self.alone(arms[0].0)));
+                self.statements(page, "<=", &arms[0].1.0);
+            } else {
+                page.reopen("end else begin");
+                self.statements(page, "<=", &updates);
+            }
             page.close("end");
             page.close("end");
         }
@@ -138,9 +144,8 @@ impl Printer<'_> {
         if !section.iter().any(|item| matches!(item, Item::Property { .. })) {
             return;
         }
-        page.blank();
         let in_generate = page.depth > 1;
-        page.push("`ifndef SYNTHESIS");
+        page.begin_checks();
         page.open(&format!("always @(posedge {CLOCK}) begin"));
         page.open(&format!("if ({RESET}) begin"));
         for item in section {
@@ -158,7 +163,7 @@ impl Printer<'_> {
         }
         page.close("end");
         page.close("end");
-        page.push("`endif");
+        page.end_checks();
     }
 
     fn instance(self, page: &mut Page, instance: &Instance) {
@@ -194,7 +199,7 @@ impl Printer<'_> {
 }
 
 /// A port without a value connects to the signal of its own name.
-fn connections(page: &mut Page, rows: Vec<(&str, Option<String>)>) {
+pub(super) fn connections(page: &mut Page, rows: Vec<(&str, Option<String>)>) {
     let width = rows.iter().filter(|row| row.1.is_some()).map(|(name, _)| name.len()).max().unwrap_or(0);
     for (position, (name, value)) in rows.iter().enumerate() {
         let separator = separator(position, rows.len());

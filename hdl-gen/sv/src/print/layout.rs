@@ -6,16 +6,20 @@ const COLUMNS: usize = 100;
 /// A wrapped line is aligned with the start of its group, unless that is further right than this.
 const DEEPEST_ALIGNMENT: usize = 56;
 
+const END_OF_CHECKS: &str = "`endif\n";
+
 /// Marks in a line's text: the start and end of a group, and a space at which the group may wrap.
 pub const OPEN: char = '\u{1}';
 pub const CLOSE: char = '\u{2}';
 pub const BREAK: char = '\u{3}';
+/// A space between the arms of a choice. If its group does not fit one line, it wraps at all of these.
+pub const ARM: char = '\u{5}';
 /// Comes before the name of a size of the package.
 pub const SIZE: char = '\u{4}';
 
 /// The text on one line, without its marks.
 pub fn flat(text: &str) -> String {
-    text.replace([OPEN, CLOSE, SIZE], "").replace(BREAK, " ")
+    text.replace([OPEN, CLOSE, SIZE], "").replace([BREAK, ARM], " ")
 }
 
 pub fn widest<'a>(texts: impl IntoIterator<Item = &'a String>) -> usize {
@@ -34,12 +38,23 @@ fn run_length(rest: &str) -> usize {
         match c {
             OPEN => depth += 1,
             CLOSE => depth = depth.saturating_sub(1),
-            BREAK if depth == 0 => break,
+            BREAK | ARM if depth == 0 => break,
             SIZE => {}
             _ => length += 1,
         }
     }
     length
+}
+
+/// The columns up to the end of the group that `rest` is in, and on to where the line may next wrap.
+fn group_length(rest: &str) -> usize {
+    let mut depth = 0;
+    let end = rest.find(|c| {
+        depth += i32::from(c == OPEN) - i32::from(c == CLOSE);
+        depth < 0
+    });
+    let (group, after) = rest.split_at(end.unwrap_or(rest.len()));
+    flat(group).len() + run_length(after)
 }
 
 #[derive(Default)]
@@ -55,28 +70,51 @@ pub struct Page {
 impl Page {
     pub fn line(&mut self, text: &str) {
         let mut line = "  ".repeat(self.depth);
-        let mut alignments = vec![line.len() + 4];
+        // Each open group's alignment, and whether it fits the rest of its line.
+        let mut groups = vec![(line.len() + 4, true)];
         for (position, c) in text.char_indices() {
-            let alignment = alignments[alignments.len() - 1];
+            let (alignment, fits) = groups[groups.len() - 1];
+            let rest = &text[position + c.len_utf8()..];
             match c {
-                OPEN if line.len() > DEEPEST_ALIGNMENT => alignments.push(alignment + 2),
-                OPEN => alignments.push(line.len()),
-                CLOSE => drop(alignments.pop()),
-                BREAK
+                OPEN => {
+                    let column = if line.len() > DEEPEST_ALIGNMENT { alignment + 2 } else { line.len() };
+                    groups.push((column, line.len() + group_length(rest) <= COLUMNS));
+                }
+                CLOSE => drop(groups.pop()),
+                BREAK | ARM
                     if line.len() >= alignment
-                        && line.len() + run_length(&text[position + 1..]) >= COLUMNS =>
+                        && ((c == ARM && !fits) || line.len() + run_length(rest) >= COLUMNS) =>
                 {
                     self.push(&std::mem::replace(&mut line, " ".repeat(alignment)));
                 }
-                BREAK => line.push(' '),
+                BREAK | ARM => line.push(' '),
                 SIZE => {
-                    let name = text[position + 1..].chars().take_while(|c| c.is_alphanumeric() || *c == '_');
+                    let name = rest.chars().take_while(|c| c.is_alphanumeric() || *c == '_');
                     self.sizes.insert(name.collect());
                 }
                 c => line.push(c),
             }
         }
         self.push(&line);
+    }
+
+    fn fits(&self, text: &str) -> bool {
+        2 * self.depth + flat(text).len() <= COLUMNS
+    }
+
+    /// Starts lines that synthesis leaves out. They join any that have just ended.
+    pub fn begin_checks(&mut self) {
+        match self.text.strip_suffix(END_OF_CHECKS) {
+            Some(before) => self.text = format!("{before}\n"),
+            None => {
+                self.blank();
+                self.push("`ifndef SYNTHESIS");
+            }
+        }
+    }
+
+    pub fn end_checks(&mut self) {
+        self.text.push_str(END_OF_CHECKS);
     }
 
     /// A line at the left margin.
@@ -130,10 +168,7 @@ impl Page {
         let width = widest(rows.iter().map(|row| &row.0));
         for (code, comment) in rows {
             let beside = format!("{}  // {comment}", padded(code, width));
-            if comment.is_empty()
-                || comment.contains(char::is_control)
-                || 2 * self.depth + flat(&beside).len() > COLUMNS
-            {
+            if comment.is_empty() || comment.contains(char::is_control) || !self.fits(&beside) {
                 self.comment(comment);
                 self.line(code);
             } else {

@@ -41,11 +41,10 @@ pub(crate) fn module(module: &Module, prefix: &str, package: &str) -> String {
     body.depth = 1;
     printer.constants(&mut body, module);
     printer.items(&mut body, &unroll::without_single_turns(module));
-    if !module.handshakes.is_empty() {
-        body.blank();
-        body.push("`ifndef SYNTHESIS");
-        module.handshakes.iter().for_each(|handshake| printer.handshake(&mut body, handshake));
-        body.push("`endif");
+    for handshake in &module.handshakes {
+        body.begin_checks();
+        printer.handshake(&mut body, handshake);
+        body.end_checks();
     }
     let locals: Vec<_> = module.locals.iter().map(|(name, value)| (*name, value.to_string())).collect();
     let mut header = Page::default();

@@ -1,7 +1,7 @@
 //! Prints assignments and the statements of procedural blocks.
 
 use super::expr::Printer;
-use super::layout::{BREAK, Page, flat, padded, widest};
+use super::layout::{ARM, BREAK, Page, flat, padded, widest};
 use crate::Case;
 use crate::block::{Assignment, Statement};
 
@@ -9,12 +9,20 @@ impl Printer<'_> {
     /// A run of assignments with their operators aligned.
     pub(super) fn assignments(self, page: &mut Page, lead: &str, operator: &str, run: &[Assignment]) {
         let targets: Vec<_> = run.iter().map(|assignment| self.target(assignment.target)).collect();
-        let width = widest(targets.iter().filter(|target| flat(target).len() <= 36));
+        // A target that is much longer than the rest does not push them to the right.
+        let mut lengths: Vec<_> = targets.iter().map(|target| flat(target).len()).collect();
+        lengths.sort();
+        let longest = lengths.get(lengths.len().saturating_sub(1) / 2).map_or(0, |median| median + 14);
+        let width = widest(targets.iter().filter(|target| flat(target).len() <= longest));
         for (target, assignment) in targets.iter().zip(run) {
             let value = self.value(assignment.value, assignment.target.ty());
             let left = format!("{lead}{} {operator}", padded(target, width));
             // A long value starts beside its target and wraps there; a shorter one moves down whole.
-            let gap = if flat(&value).len() < 60 || flat(&left).len() > 44 { BREAK } else { ' ' };
+            let gap = if (flat(&value).len() < 60 && !value.contains(ARM)) || flat(&left).len() > 44 {
+                BREAK
+            } else {
+                ' '
+            };
             page.line(&format!("{left}{gap}{value};"));
         }
     }
