@@ -16,12 +16,14 @@ module pecring_counter #(
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      step_q  <= '0;
-      total_q <= '0;
+      step_q <= '0;
     end else begin
-      step_q  <= step_i;
-      total_q <= total_d;
+      step_q <= step_i;
     end
+  end
+
+  always_ff @(posedge clk_i) begin
+    total_q <= total_d;
   end
 
 endmodule

@@ -14,12 +14,17 @@ module pecring_counters (
   output logic [863:0] counts_o
 );
 
+  // The totals have no reset of their own, so an FPGA's flops can clear them without logic.
+  logic fresh_q;
+  logic clear;
+  assign clear = clear_i || fresh_q;
+
   pecring_counter #(
     .StepBits(1)
   ) u_cycles (
     .clk_i,
     .rst_ni,
-    .clear_i,
+    .clear_i(clear),
     .step_i (add_cycles_i),
     .total_o(counts_o[31:0])
   );
@@ -29,7 +34,7 @@ module pecring_counters (
   ) u_retired (
     .clk_i,
     .rst_ni,
-    .clear_i,
+    .clear_i(clear),
     .step_i (add_retired_i),
     .total_o(counts_o[63:32])
   );
@@ -39,7 +44,7 @@ module pecring_counters (
   ) u_read_bytes (
     .clk_i,
     .rst_ni,
-    .clear_i,
+    .clear_i(clear),
     .step_i (add_read_bytes_i),
     .total_o(counts_o[95:64])
   );
@@ -49,7 +54,7 @@ module pecring_counters (
   ) u_write_bytes (
     .clk_i,
     .rst_ni,
-    .clear_i,
+    .clear_i(clear),
     .step_i (add_write_bytes_i),
     .total_o(counts_o[127:96])
   );
@@ -59,7 +64,7 @@ module pecring_counters (
   ) u_ring_bytes (
     .clk_i,
     .rst_ni,
-    .clear_i,
+    .clear_i(clear),
     .step_i (add_ring_bytes_i),
     .total_o(counts_o[159:128])
   );
@@ -69,7 +74,7 @@ module pecring_counters (
   ) u_shared_reads (
     .clk_i,
     .rst_ni,
-    .clear_i,
+    .clear_i(clear),
     .step_i (add_shared_reads_i),
     .total_o(counts_o[191:160])
   );
@@ -79,7 +84,7 @@ module pecring_counters (
   ) u_shared_writes (
     .clk_i,
     .rst_ni,
-    .clear_i,
+    .clear_i(clear),
     .step_i (add_shared_writes_i),
     .total_o(counts_o[223:192])
   );
@@ -92,10 +97,18 @@ module pecring_counters (
       ) u_time (
         .clk_i,
         .rst_ni,
-        .clear_i,
+        .clear_i(clear),
         .step_i (activities_i[i*3 +: 3] == 3'(j+1)),
         .total_o(counts_o[(i*5+j+7)*32 +: 32])
       );
+    end
+  end
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      fresh_q <= 1'b1;
+    end else begin
+      fresh_q <= 1'b0;
     end
   end
 

@@ -54,6 +54,7 @@ module pecring_dispatcher #(
   localparam int unsigned BeginWidth    = pecring_pkg::BeginWidth;
   localparam int unsigned ComputeWidth  = pecring_pkg::ComputeWidth;
   localparam int unsigned Cores         = pecring_pkg::Cores;
+  localparam int unsigned HeaderBits    = pecring_pkg::HeaderBits;
   localparam int unsigned HeaderWidth   = pecring_pkg::HeaderWidth;
   localparam int unsigned LayerWidth    = pecring_pkg::LayerWidth;
   localparam int unsigned RunWidth      = pecring_pkg::RunWidth;
@@ -76,12 +77,12 @@ module pecring_dispatcher #(
   pecring_pkg::errand_t   errand;
 
   assign header       = instruction_data_i[HeaderWidth-1:0];
-  assign start        = instruction_data_i[16 +: BeginWidth];
-  assign layer        = instruction_data_i[16 +: LayerWidth];
-  assign compute      = instruction_data_i[16 +: ComputeWidth];
-  assign transfer     = instruction_data_i[16 +: TransferWidth];
-  assign stage_data_o = instruction_data_i[16 +: SetStageWidth];
-  assign run_data_o   = instruction_data_i[16 +: RunWidth];
+  assign start        = instruction_data_i[HeaderBits +: BeginWidth];
+  assign layer        = instruction_data_i[HeaderBits +: LayerWidth];
+  assign compute      = instruction_data_i[HeaderBits +: ComputeWidth];
+  assign transfer     = instruction_data_i[HeaderBits +: TransferWidth];
+  assign stage_data_o = instruction_data_i[HeaderBits +: SetStageWidth];
+  assign run_data_o   = instruction_data_i[HeaderBits +: RunWidth];
   assign rest_data_o  = start.more_bytes;
   assign turn         = dispatched_i - TurnBits'(header.overlap);
 

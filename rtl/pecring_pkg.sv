@@ -58,6 +58,8 @@ package pecring_pkg;
   // A unit's index, or Units for a prefetch, which none reports.
   localparam int unsigned OwnerBits        = 4;
   localparam int unsigned PartCodeBits     = 16;
+  // What comes before an instruction's body.
+  localparam int unsigned HeaderBits       = 16;
   // A word of the stage table.
   localparam int unsigned StageWordBits    = 74;
   // An on-chip word's address.

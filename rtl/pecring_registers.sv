@@ -43,65 +43,214 @@ module pecring_registers (
   logic        writing_d, writing_q;
   logic        bvalid_d, bvalid_q;
   logic [11:0] target;
-  logic [31:0] mask;
-  logic [31:0] written;
   logic        interrupt_enable_d, interrupt_enable_q;
-  logic [23:0] watchdog_d, watchdog_q;
-  logic [31:0] program_base_d, program_base_q;
-  logic [28:0] program_size_d, program_size_q;
-  logic [31:0] input_base_d, input_base_q;
-  logic [28:0] input_size_d, input_size_q;
-  logic [31:0] output_base_d, output_base_q;
-  logic [28:0] output_size_d, output_size_q;
-  logic [31:0] scratch_base_d, scratch_base_q;
-  logic [28:0] scratch_size_d, scratch_size_q;
 
-  assign writing_d          = s_axil_awvalid_i && s_axil_wvalid_i && !writing_q && !bvalid_q;
-  assign bvalid_d           = writing_q || (bvalid_q && !s_axil_bready_i);
-  assign s_axil_awready_o   = writing_q;
-  assign s_axil_wready_o    = writing_q;
-  assign s_axil_bvalid_o    = bvalid_q;
-  assign s_axil_bresp_o     = '0;
-  assign target             = {s_axil_awaddr_i[11:2], 2'd0};
-  assign mask               = {{8{s_axil_wstrb_i[3]}}, {8{s_axil_wstrb_i[2]}},
-                               {8{s_axil_wstrb_i[1]}}, {8{s_axil_wstrb_i[0]}}};
-  assign written            = s_axil_wdata_i & mask;
-  assign control_o          = (writing_q && target == pecring_pkg::RegControl) ? written[2:0] : '0;
-  assign interrupt_enable_d = (writing_q && target == pecring_pkg::RegInterruptEnable) ?
-                              (interrupt_enable_q && !mask[0]) || written[0] : interrupt_enable_q;
-  assign irq_o              = interrupt_enable_q && status_i.done;
-  assign watchdog_d         = (writing_q && target == pecring_pkg::RegWatchdog) ?
-                              (watchdog_q & ~mask[23:0]) | written[23:0] : watchdog_q;
-  assign watchdog_o         = watchdog_q;
-  assign program_base_d     = (writing_q && target == pecring_pkg::RegProgramBase &&
-                               !status_i.busy) ? (program_base_q & ~mask) | written :
-                              program_base_q;
-  assign bases_o[31:0]      = program_base_q;
-  assign program_size_d     = (writing_q && target == pecring_pkg::RegProgramSize &&
-                               !status_i.busy) ? (program_size_q & ~mask[28:0]) | written[28:0] :
-                              program_size_q;
-  assign sizes_o[28:0]      = program_size_q;
-  assign input_base_d       = (writing_q && target == pecring_pkg::RegInputBase && !status_i.busy) ?
-                              (input_base_q & ~mask) | written : input_base_q;
-  assign bases_o[63:32]     = input_base_q;
-  assign input_size_d       = (writing_q && target == pecring_pkg::RegInputSize && !status_i.busy) ?
-                              (input_size_q & ~mask[28:0]) | written[28:0] : input_size_q;
-  assign sizes_o[57:29]     = input_size_q;
-  assign output_base_d      = (writing_q && target == pecring_pkg::RegOutputBase &&
-                               !status_i.busy) ? (output_base_q & ~mask) | written : output_base_q;
-  assign bases_o[95:64]     = output_base_q;
-  assign output_size_d      = (writing_q && target == pecring_pkg::RegOutputSize &&
-                               !status_i.busy) ? (output_size_q & ~mask[28:0]) | written[28:0] :
-                              output_size_q;
-  assign sizes_o[86:58]     = output_size_q;
-  assign scratch_base_d     = (writing_q && target == pecring_pkg::RegScratchBase &&
-                               !status_i.busy) ? (scratch_base_q & ~mask) | written :
-                              scratch_base_q;
-  assign bases_o[127:96]    = scratch_base_q;
-  assign scratch_size_d     = (writing_q && target == pecring_pkg::RegScratchSize &&
-                               !status_i.busy) ? (scratch_size_q & ~mask[28:0]) | written[28:0] :
-                              scratch_size_q;
-  assign sizes_o[115:87]    = scratch_size_q;
+  assign writing_d        = s_axil_awvalid_i && s_axil_wvalid_i && !writing_q && !bvalid_q;
+  assign bvalid_d         = writing_q || (bvalid_q && !s_axil_bready_i);
+  assign s_axil_awready_o = writing_q;
+  assign s_axil_wready_o  = writing_q;
+  assign s_axil_bvalid_o  = bvalid_q;
+  assign s_axil_bresp_o   = '0;
+  assign target           = {s_axil_awaddr_i[11:2], 2'd0};
+  assign control_o        = (writing_q && target == pecring_pkg::RegControl && s_axil_wstrb_i[0]) ?
+                            s_axil_wdata_i[2:0] : '0;
+
+  always_comb begin
+    interrupt_enable_d = interrupt_enable_q;
+    if (writing_q && target == pecring_pkg::RegInterruptEnable) begin
+      if (s_axil_wstrb_i[0]) begin
+        interrupt_enable_d = s_axil_wdata_i[0];
+      end
+    end
+  end
+
+  logic [23:0] watchdog_d, watchdog_q;
+  assign irq_o = interrupt_enable_q && status_i.done;
+
+  always_comb begin
+    watchdog_d = watchdog_q;
+    if (writing_q && target == pecring_pkg::RegWatchdog) begin
+      if (s_axil_wstrb_i[0]) begin
+        watchdog_d[7:0] = s_axil_wdata_i[7:0];
+      end
+      if (s_axil_wstrb_i[1]) begin
+        watchdog_d[15:8] = s_axil_wdata_i[15:8];
+      end
+      if (s_axil_wstrb_i[2]) begin
+        watchdog_d[23:16] = s_axil_wdata_i[23:16];
+      end
+    end
+  end
+
+  logic [31:0] program_base_d, program_base_q;
+  assign watchdog_o = watchdog_q;
+
+  always_comb begin
+    program_base_d = program_base_q;
+    if (writing_q && target == pecring_pkg::RegProgramBase && !status_i.busy) begin
+      if (s_axil_wstrb_i[0]) begin
+        program_base_d[7:0] = s_axil_wdata_i[7:0];
+      end
+      if (s_axil_wstrb_i[1]) begin
+        program_base_d[15:8] = s_axil_wdata_i[15:8];
+      end
+      if (s_axil_wstrb_i[2]) begin
+        program_base_d[23:16] = s_axil_wdata_i[23:16];
+      end
+      if (s_axil_wstrb_i[3]) begin
+        program_base_d[31:24] = s_axil_wdata_i[31:24];
+      end
+    end
+  end
+
+  logic [28:0] program_size_d, program_size_q;
+  assign bases_o[31:0] = program_base_q;
+
+  always_comb begin
+    program_size_d = program_size_q;
+    if (writing_q && target == pecring_pkg::RegProgramSize && !status_i.busy) begin
+      if (s_axil_wstrb_i[0]) begin
+        program_size_d[7:0] = s_axil_wdata_i[7:0];
+      end
+      if (s_axil_wstrb_i[1]) begin
+        program_size_d[15:8] = s_axil_wdata_i[15:8];
+      end
+      if (s_axil_wstrb_i[2]) begin
+        program_size_d[23:16] = s_axil_wdata_i[23:16];
+      end
+      if (s_axil_wstrb_i[3]) begin
+        program_size_d[28:24] = s_axil_wdata_i[28:24];
+      end
+    end
+  end
+
+  logic [31:0] input_base_d, input_base_q;
+  assign sizes_o[28:0] = program_size_q;
+
+  always_comb begin
+    input_base_d = input_base_q;
+    if (writing_q && target == pecring_pkg::RegInputBase && !status_i.busy) begin
+      if (s_axil_wstrb_i[0]) begin
+        input_base_d[7:0] = s_axil_wdata_i[7:0];
+      end
+      if (s_axil_wstrb_i[1]) begin
+        input_base_d[15:8] = s_axil_wdata_i[15:8];
+      end
+      if (s_axil_wstrb_i[2]) begin
+        input_base_d[23:16] = s_axil_wdata_i[23:16];
+      end
+      if (s_axil_wstrb_i[3]) begin
+        input_base_d[31:24] = s_axil_wdata_i[31:24];
+      end
+    end
+  end
+
+  logic [28:0] input_size_d, input_size_q;
+  assign bases_o[63:32] = input_base_q;
+
+  always_comb begin
+    input_size_d = input_size_q;
+    if (writing_q && target == pecring_pkg::RegInputSize && !status_i.busy) begin
+      if (s_axil_wstrb_i[0]) begin
+        input_size_d[7:0] = s_axil_wdata_i[7:0];
+      end
+      if (s_axil_wstrb_i[1]) begin
+        input_size_d[15:8] = s_axil_wdata_i[15:8];
+      end
+      if (s_axil_wstrb_i[2]) begin
+        input_size_d[23:16] = s_axil_wdata_i[23:16];
+      end
+      if (s_axil_wstrb_i[3]) begin
+        input_size_d[28:24] = s_axil_wdata_i[28:24];
+      end
+    end
+  end
+
+  logic [31:0] output_base_d, output_base_q;
+  assign sizes_o[57:29] = input_size_q;
+
+  always_comb begin
+    output_base_d = output_base_q;
+    if (writing_q && target == pecring_pkg::RegOutputBase && !status_i.busy) begin
+      if (s_axil_wstrb_i[0]) begin
+        output_base_d[7:0] = s_axil_wdata_i[7:0];
+      end
+      if (s_axil_wstrb_i[1]) begin
+        output_base_d[15:8] = s_axil_wdata_i[15:8];
+      end
+      if (s_axil_wstrb_i[2]) begin
+        output_base_d[23:16] = s_axil_wdata_i[23:16];
+      end
+      if (s_axil_wstrb_i[3]) begin
+        output_base_d[31:24] = s_axil_wdata_i[31:24];
+      end
+    end
+  end
+
+  logic [28:0] output_size_d, output_size_q;
+  assign bases_o[95:64] = output_base_q;
+
+  always_comb begin
+    output_size_d = output_size_q;
+    if (writing_q && target == pecring_pkg::RegOutputSize && !status_i.busy) begin
+      if (s_axil_wstrb_i[0]) begin
+        output_size_d[7:0] = s_axil_wdata_i[7:0];
+      end
+      if (s_axil_wstrb_i[1]) begin
+        output_size_d[15:8] = s_axil_wdata_i[15:8];
+      end
+      if (s_axil_wstrb_i[2]) begin
+        output_size_d[23:16] = s_axil_wdata_i[23:16];
+      end
+      if (s_axil_wstrb_i[3]) begin
+        output_size_d[28:24] = s_axil_wdata_i[28:24];
+      end
+    end
+  end
+
+  logic [31:0] scratch_base_d, scratch_base_q;
+  assign sizes_o[86:58] = output_size_q;
+
+  always_comb begin
+    scratch_base_d = scratch_base_q;
+    if (writing_q && target == pecring_pkg::RegScratchBase && !status_i.busy) begin
+      if (s_axil_wstrb_i[0]) begin
+        scratch_base_d[7:0] = s_axil_wdata_i[7:0];
+      end
+      if (s_axil_wstrb_i[1]) begin
+        scratch_base_d[15:8] = s_axil_wdata_i[15:8];
+      end
+      if (s_axil_wstrb_i[2]) begin
+        scratch_base_d[23:16] = s_axil_wdata_i[23:16];
+      end
+      if (s_axil_wstrb_i[3]) begin
+        scratch_base_d[31:24] = s_axil_wdata_i[31:24];
+      end
+    end
+  end
+
+  logic [28:0] scratch_size_d, scratch_size_q;
+  assign bases_o[127:96] = scratch_base_q;
+
+  always_comb begin
+    scratch_size_d = scratch_size_q;
+    if (writing_q && target == pecring_pkg::RegScratchSize && !status_i.busy) begin
+      if (s_axil_wstrb_i[0]) begin
+        scratch_size_d[7:0] = s_axil_wdata_i[7:0];
+      end
+      if (s_axil_wstrb_i[1]) begin
+        scratch_size_d[15:8] = s_axil_wdata_i[15:8];
+      end
+      if (s_axil_wstrb_i[2]) begin
+        scratch_size_d[23:16] = s_axil_wdata_i[23:16];
+      end
+      if (s_axil_wstrb_i[3]) begin
+        scratch_size_d[28:24] = s_axil_wdata_i[28:24];
+      end
+    end
+  end
+
+  assign sizes_o[115:87] = scratch_size_q;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

@@ -16,32 +16,39 @@ module pecring_relocator #(
 );
 
   localparam int unsigned AddressBits = pecring_pkg::AddressBits;
+  localparam int unsigned OffsetBits  = pecring_pkg::OffsetBits;
 
   /////////////
   // Compute //
   /////////////
 
-  logic [16:0]            source_step;
+  logic [AddressBits-1:0] source_step;
   logic [17:0]            source_unwrapped;
   logic [AddressBits-1:0] source;
+  pecring_pkg::compute_t  moved_compute;
 
-  assign source_step      = (in_part_i && compute_i.follow_source) ? part_i.source[16:0] : '0;
+  assign source_step      = (in_part_i && compute_i.follow_source) ?
+                            part_i.source[AddressBits-1:0] : '0;
   assign source_unwrapped = 18'(compute_i.source) + 18'(source_step);
   assign source           = (source_unwrapped >= 18'(compute_i.source_end)) ?
                             compute_i.source + source_step - compute_i.source_wrap :
                             source_unwrapped[16:0];
 
   always_comb begin
-    op_o              = compute_i;
-    op_o.rows         = (in_part_i && compute_i.follow_rows) ? part_i.rows : compute_i.rows;
-    op_o.y            = $signed(compute_i.y) + $signed(in_part_i ? part_i.y : '0);
-    op_o.source       = source;
-    op_o.side_address = compute_i.side_address +
-                        ((in_part_i && compute_i.follow_side) ? part_i.side[16:0] : '0);
-    op_o.dest         = compute_i.dest +
-                        ((in_part_i && compute_i.follow_dest) ? part_i.dest[16:0] : '0);
+    moved_compute              = compute_i;
+    moved_compute.rows         = (in_part_i && compute_i.follow_rows) ? part_i.rows :
+                                 compute_i.rows;
+    moved_compute.y            = $signed(compute_i.y) + $signed(in_part_i ? part_i.y : '0);
+    moved_compute.source       = source;
+    moved_compute.side_address = compute_i.side_address +
+                                 ((in_part_i && compute_i.follow_side) ?
+                                  part_i.side[AddressBits-1:0] : '0);
+    moved_compute.dest         = compute_i.dest +
+                                 ((in_part_i && compute_i.follow_dest) ?
+                                  part_i.dest[AddressBits-1:0] : '0);
   end
 
+  assign op_o            = moved_compute;
   assign compute_legal_o = 1'b1 && (|compute_i.blocks) && (|compute_i.last_lanes) &&
                            (|compute_i.rows) && (|compute_i.columns) && (|compute_i.tap_rows) &&
                            (|compute_i.tap_columns);
@@ -50,25 +57,36 @@ module pecring_relocator #(
   // Transfer //
   //////////////
 
-  logic [31:0] step;
-  logic [17:0] on_chip_unwrapped;
-  logic [16:0] on_chip;
-  logic        from_outside;
-  logic        to_outside;
-  logic        route_exists;
+  logic [OffsetBits-1:0]  step;
+  logic [OffsetBits-1:0]  dest_step;
+  logic [17:0]            on_chip_unwrapped;
+  logic [AddressBits-1:0] on_chip;
+  logic                   from_outside;
+  logic                   to_outside;
 
-  assign step                 = ((in_part_i &&
-                                  transfer_i.follow_source == pecring_pkg::FollowSource) ?
-                                 32'(part_i.source) : '0) |
-                                ((in_part_i &&
-                                  transfer_i.follow_source == pecring_pkg::FollowSide) ?
-                                 32'(part_i.side) : '0);
-  assign on_chip_unwrapped    = 18'(transfer_i.source[16:0]) + 18'(step[16:0]);
-  assign on_chip              = (on_chip_unwrapped >= 18'(transfer_i.source_end)) ?
-                                transfer_i.source[16:0] + step[16:0] - transfer_i.source_wrap :
-                                on_chip_unwrapped[16:0];
-  assign from_outside         = transfer_i.from <= pecring_pkg::SpaceScratch;
-  assign to_outside           = transfer_i.to <= pecring_pkg::SpaceScratch;
+  assign step              = ((in_part_i && transfer_i.follow_source == pecring_pkg::FollowSource) ?
+                              part_i.source : '0) |
+                             ((in_part_i && transfer_i.follow_source == pecring_pkg::FollowSide) ?
+                              part_i.side : '0);
+  assign dest_step         = (in_part_i && transfer_i.follow_dest) ? part_i.dest : '0;
+  assign on_chip_unwrapped = 18'(transfer_i.source[AddressBits-1:0]) + 18'(step[AddressBits-1:0]);
+  assign on_chip           = (on_chip_unwrapped >= 18'(transfer_i.source_end)) ?
+                             transfer_i.source[AddressBits-1:0] + step[AddressBits-1:0] -
+                             transfer_i.source_wrap : on_chip_unwrapped[16:0];
+  assign from_outside      = transfer_i.from <= pecring_pkg::SpaceScratch;
+  assign to_outside        = transfer_i.to <= pecring_pkg::SpaceScratch;
+
+  // At most one end is in external memory.
+  pecring_pkg::space_e buffer;
+  logic [31:0]         outside;
+  logic                route_exists;
+
+  assign buffer               = pecring_pkg::space_e'(from_outside ? transfer_i.from :
+                                                      transfer_i.to);
+  assign outside              = bases_i[buffer[1:0]*32 +: 32] +
+                                32'($unsigned(from_outside ? transfer_i.source : transfer_i.dest)) +
+                                32'($unsigned((transfer_i.from <= pecring_pkg::SpaceScratch) ?
+                                              step : dest_step));
   assign errand_o.turn        = turn_i;
   assign errand_o.prefetch    = transfer_i.prefetch &&
                                 transfer_i.carrier == pecring_pkg::CarrierWeightLoader;
@@ -79,13 +97,11 @@ module pecring_relocator #(
   assign errand_o.rows        = (in_part_i && transfer_i.follow_rows) ? part_i.rows :
                                 transfer_i.rows;
   assign errand_o.row_bytes   = transfer_i.row_bytes;
-  assign errand_o.source      = from_outside ?
-                                bases_i[transfer_i.from[1:0]*32 +: 32] + 32'(transfer_i.source) +
-                                step : 32'(on_chip);
+  assign errand_o.source      = from_outside ? outside : 32'(on_chip);
   assign errand_o.source_step = transfer_i.source_step;
-  assign errand_o.dest        = (to_outside ? bases_i[transfer_i.to[1:0]*32 +: 32] : '0) +
-                                32'(transfer_i.dest) +
-                                ((in_part_i && transfer_i.follow_dest) ? 32'(part_i.dest) : '0);
+  assign errand_o.dest        = to_outside ? outside :
+                                32'($unsigned(transfer_i.dest[AddressBits-1:0] +
+                                              dest_step[AddressBits-1:0]));
   assign errand_o.dest_step   = transfer_i.dest_step;
 
   always_comb begin
@@ -115,6 +131,6 @@ module pecring_relocator #(
 
   logic unused_fields;
   assign transfer_legal_o = route_exists && (|transfer_i.rows) && (|transfer_i.row_bytes);
-  assign unused_fields    = ^transfer_i.core;
+  assign unused_fields    = ^{transfer_i.core, buffer[3:2]};
 
 endmodule

@@ -140,19 +140,26 @@ module pecring_write_port #(
   logic [Cores:0]               confirm_q;
   logic [BusBytes-1:0]          strobes_d, strobes_q;
   logic [BusBits-1:0]           data_d, data_q;
-  logic                         joins;
-  logic                         flush;
-  logic [31:0]                  mask;
-  logic [WordBits*2-1:0]        placed;
 
   assign stop   = halt_i || refused_q;
   assign number = flit_q.address[BeatOffsetBits +: 32-BeatOffsetBits];
-  assign joins  = number == beat_q && confirm_q == '0;
-  assign flush  = open_q && room && (stop || (|confirm_q) || (held_q && !joins));
-  assign take   = held_q && !stop && (!open_q || flush || joins);
-  assign open_d = take || (open_q && !flush);
-  assign mask   = ~({32{1'b1}} << flit_q.bytes) << flit_q.address[BeatOffsetBits-1:0];
-  assign placed = {2{flit_q.data}};
+
+  // A burst stays within an aligned group of beats.
+  logic                  same_group;
+  logic                  joins;
+  logic                  flush;
+  logic [31:0]           mask;
+  logic [WordBits*2-1:0] placed;
+
+  assign same_group = number[WriteLengthBits +: 32-BeatOffsetBits-WriteLengthBits] ==
+                      beat_q[WriteLengthBits +: 32-BeatOffsetBits-WriteLengthBits];
+  assign joins      = same_group && number[WriteLengthBits-1:0] == beat_q[WriteLengthBits-1:0] &&
+                      confirm_q == '0;
+  assign flush      = open_q && room && (stop || (|confirm_q) || (held_q && !joins));
+  assign take       = held_q && !stop && (!open_q || flush || joins);
+  assign open_d     = take || (open_q && !flush);
+  assign mask       = ~({32{1'b1}} << flit_q.bytes) << flit_q.address[BeatOffsetBits-1:0];
+  assign placed     = {2{flit_q.data}};
 
   always_comb begin
     strobes_d = strobes_q;
@@ -170,8 +177,11 @@ module pecring_write_port #(
     end
   end
 
-  logic ends_run;
-  assign ends_run = stop || (|confirm_q) || number != beat_q + 1'b1;
+  logic goes_on;
+  logic closes;
+  assign goes_on = same_group && !(&beat_q[WriteLengthBits-1:0]) &&
+                   number[WriteLengthBits-1:0] == beat_q[WriteLengthBits-1:0] + 1'b1;
+  assign closes  = stop || (|confirm_q) || !goes_on;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -195,8 +205,6 @@ module pecring_write_port #(
   ////////////
 
   logic [WriteLengthBits-1:0] earlier_beats_d, earlier_beats_q;
-  logic                       closes;
-  assign closes          = ends_run || (&beat_q[WriteLengthBits-1:0]);
   assign earlier_beats_d = flush ? (closes ? '0 : earlier_beats_q + 1'b1) : earlier_beats_q;
 
   // A refused beat is dropped, or written with no strobe if it has to end a burst.

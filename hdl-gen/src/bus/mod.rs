@@ -17,4 +17,4 @@ pub use dma::dma;
 pub use read_port::{REQUESTERS, read_port};
 pub use records::*;
 pub use weight_loader::weight_loader;
-pub use write_port::{write_address, write_beat, write_port};
+pub use write_port::{ADDRESS_QUEUE_DEPTH, write_port};

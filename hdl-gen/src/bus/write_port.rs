@@ -11,15 +11,20 @@ use crate::cells::{arbitrate, byte_mask, flop_queue, refit};
 use crate::fabric::{Flit, flit};
 
 /// Addresses that may wait for the bus. Two let one leave in every cycle.
-const ADDRESS_QUEUE_DEPTH: u32 = 2;
+pub const ADDRESS_QUEUE_DEPTH: u32 = 2;
 
 fn length_bits(t: &Types) -> Dim {
     t.size("WriteLengthBits", t.write_burst_beats().ilog2(), "The beats of a write burst, less one.")
 }
 
+/// What the addresses in beats of one burst have in common.
+fn group_of(t: &Types, beat: Expr) -> Expr {
+    beat.bits(length_bits(t), beat.dim() - length_bits(t))
+}
+
 structure! {
     /// A beat of a write burst.
-    pub WriteBeat = write_beat(t) {
+    WriteBeat = write_beat(t) {
         data: t.n.bus_bits;
         strobes: t.n.bus_bytes;
         last: 1;
@@ -28,7 +33,7 @@ structure! {
 
 structure! {
     /// Where a write burst goes.
-    pub WriteAddress = write_address(t) {
+    WriteAddress = write_address(t) {
         more_beats: length_bits(t);
         first_beat: 32 - beat_offset_bits(t), "Its address in beats.";
     }
@@ -44,8 +49,8 @@ struct OpenBeat {
     data: Expr,
     /// The mover whose transfer it ends, if any.
     confirm: Expr,
-    /// The next beat will not follow it directly.
-    ends_run: Expr,
+    /// It is the last of its burst.
+    closes: Expr,
     valid: Expr,
 }
 
@@ -80,7 +85,10 @@ fn merge(
     let number = m.capture("beat", take, next_number);
     let confirm = m.capture("confirm", take, flit.last.mux(sender, 0));
     let (strobes, data) = (m.reg_no_reset("strobes", t.n.bus_bytes), m.reg_no_reset("data", t.n.bus_bits));
-    let joins = m.wire("joins", next_number.eq(number) & !confirm.any());
+    m.comment("A burst stays within an aligned group of beats.");
+    let [place, next_place] = [number, next_number].map(|number| number.bits(0, length_bits(t)));
+    let same_group = m.wire("same_group", group_of(t, next_number).eq(group_of(t, number)));
+    let joins = m.wire("joins", same_group & next_place.eq(place) & !confirm.any());
     let flush = m.wire("flush", open.q & room & (stop | confirm.any() | (flits.valid & !joins)));
     m.assign(take, flits.valid & !stop & (!open.q | flush | joins));
     m.assign(open.d, take | (open.q & !flush));
@@ -95,8 +103,9 @@ fn merge(
             });
         });
     });
-    let ends_run = m.wire("ends_run", stop | confirm.any() | next_number.ne(number + 1));
-    OpenBeat { flush, number, strobes: strobes.q, data: data.q, confirm, ends_run, valid: open.q }
+    let goes_on = m.wire("goes_on", same_group & !place.all() & next_place.eq(place + 1));
+    let closes = m.wire("closes", stop | confirm.any() | !goes_on);
+    OpenBeat { flush, number, strobes: strobes.q, data: data.q, confirm, closes, valid: open.q }
 }
 
 /// Gives the beats to the bus once their burst is whole. Bytes without a strobe are 0.
@@ -146,7 +155,7 @@ pub fn write_port(t: &Types) -> Module {
 
     m.section("Bursts");
     let (earlier, place) = (m.reg("earlier_beats", length_bits(t), 0), open.number.bits(0, length_bits(t)));
-    let closes = m.wire("closes", open.ends_run | place.all());
+    let closes = open.closes;
     m.assign(earlier.d, open.flush.mux(closes.mux(0, earlier.q + 1), earlier.q));
     m.comment("A refused beat is dropped, or written with no strobe if it has to end a burst.");
     let keep = m.wire("keep", open.flush & (!refused.q | earlier.q.any()));
@@ -154,8 +163,7 @@ pub fn write_port(t: &Types) -> Module {
     let fields = WriteBeat { data: open.data, strobes: refused.q.mux(0, open.strobes), last: closes };
     let beat = m.pack("new_beat", write_beat(t), fields);
     let beats = flop_queue(&mut m, "beats", t.write_queue_beats(), keep, beat);
-    let first_beat =
-        cat([open.number.bits(length_bits(t), open.number.dim() - length_bits(t)), place - earlier.q]);
+    let first_beat = cat([group_of(t, open.number), place - earlier.q]);
     let address = m.pack("new_address", write_address(t), WriteAddress { more_beats: earlier.q, first_beat });
     let addresses = flop_queue(&mut m, "addresses", ADDRESS_QUEUE_DEPTH, closed, address);
     let responses = flop_queue(&mut m, "responses", OPEN_WRITES, closed, open.confirm);

@@ -34,7 +34,7 @@ fn counter(step_bits: u32) -> Module {
     let step = m.input("step", step_bits);
     let output = m.output("total", 32);
     let step = m.flop("step", step, 0);
-    let total = m.reg("total", 32, 0);
+    let total = m.reg_no_reset("total", 32);
     m.assign(total.d, clear.mux(0, total.q + step.resize(32)));
     m.assign(output, total.q);
     m
@@ -47,6 +47,9 @@ pub fn counters(t: &Types) -> Module {
     let steps: Vec<_> = counted(t).into_iter().map(|(name, bits)| (m.input(&name, bits), name)).collect();
     let activities = m.input("activities", t.cores * activity_bits);
     let counts = m.output("counts", 32 * count(t));
+    m.comment("The totals have no reset of their own, so an FPGA's flops can clear them without logic.");
+    let fresh = m.flop("fresh", zeros(1), 1);
+    let clear = m.wire("clear", clear | fresh);
     let add = |m: &mut Module, name: &str, step: Expr, place: Dim| {
         m.instance(&counter(step.width()), name)
             .ports(&[("clear", clear), ("step", step), ("total", counts.part(place, 32))])

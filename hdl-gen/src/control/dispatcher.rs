@@ -34,7 +34,11 @@ struct Decoded {
 }
 
 fn body<R: Record>(t: &Types, code: Expr) -> Of<R> {
-    code.bits(8 * HEADER_BYTES, t.of::<R>().dim()).cast(t.of::<R>())
+    code.bits(
+        t.size("HeaderBits", 8 * HEADER_BYTES, "What comes before an instruction's body."),
+        t.of::<R>().dim(),
+    )
+    .cast(t.of::<R>())
 }
 
 impl Decoded {

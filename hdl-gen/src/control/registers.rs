@@ -39,6 +39,62 @@ pub fn lite_port(m: &mut Module) -> Lite {
     Lite::input(m)
 }
 
+fn address_of(t: &Types, register: &Register) -> Expr {
+    let name = format!("Reg{}", heck::AsUpperCamelCase(&register.label));
+    t.constant(&name, ADDRESS_BITS, register.address, &register.doc)
+}
+
+fn aligned(address: Expr) -> Expr {
+    cat([address.bits(2, ADDRESS_BITS - 2), zeros(2)])
+}
+
+/// Answers the write channels, and gives the cycle in which a write takes effect.
+fn take_writes(m: &mut Module, axi: Lite) -> Expr {
+    m.comment("Ready follows valid by a cycle, as AXI allows no path from an input to an output.");
+    let [writing, answering] = ["writing", "bvalid"].map(|name| m.reg(name, 1, 0));
+    m.assign(writing.d, axi.awvalid & axi.wvalid & !writing.q & !answering.q);
+    m.assign(answering.d, writing.q | (answering.q & !axi.bready));
+    m.assign(axi.awready, writing.q);
+    m.assign(axi.wready, writing.q);
+    m.assign(axi.bvalid, answering.q);
+    m.assign(axi.bresp, 0);
+    writing.q
+}
+
+/// Declares a register whose bytes take those of a write that have their strobes.
+fn writable(m: &mut Module, axi: Lite, register: &Register, enable: Expr) -> Expr {
+    let value = m.reg(&register.label, register.bits, register.reset);
+    m.comb(&[value], |b| {
+        b.when(enable, |b| {
+            for byte in 0..register.bits.div_ceil(8) {
+                let field = |word: Expr| word.bits(8 * byte, (register.bits - 8 * byte).min(8));
+                b.when(axi.wstrb.bit(byte), |b| b.set(field(value.d), field(axi.wdata)));
+            }
+        });
+    });
+    value.q
+}
+
+/// Answers a read of each address with its value.
+fn answer_reads(m: &mut Module, axi: Lite, values: &[(Expr, Expr)]) {
+    let (answering, data) = (m.reg("rvalid", 1, 0), m.reg("rdata", 32, 0));
+    m.assign(answering.d, answering.q.mux(!axi.rready, axi.arvalid));
+    m.comb(&[data], |b| {
+        b.when(axi.arvalid & !answering.q, |b| {
+            b.case(aligned(axi.araddr), |c| {
+                for (address, value) in values {
+                    c.arm(*address, |b| b.set(data.d, value.resize(32)));
+                }
+                c.default(|b| b.set(data.d, 0));
+            });
+        });
+    });
+    m.assign(axi.arready, !answering.q);
+    m.assign(axi.rvalid, answering.q);
+    m.assign(axi.rdata, data.q);
+    m.assign(axi.rresp, 0);
+}
+
 pub fn registers(t: &Types) -> Module {
     let mut m = Module::new(
         "registers",
@@ -53,78 +109,46 @@ pub fn registers(t: &Types) -> Module {
     let watchdog = m.output("watchdog", WATCHDOG_BITS);
     let buffers = Buffers::output(&mut m);
     let counts = m.input("counts", 32 * count(t));
-    let number = |register: &Register| {
-        let name = format!("Reg{}", heck::AsUpperCamelCase(&register.label));
-        t.constant(&name, ADDRESS_BITS, register.address, &register.doc)
-    };
-    let aligned = |address: Expr| cat([address.bits(2, ADDRESS_BITS - 2), zeros(2)]);
 
     m.section("Writes");
-    m.comment("Ready follows valid by a cycle, as AXI allows no path from an input to an output.");
-    let [writing, answering] = ["writing", "bvalid"].map(|name| m.reg(name, 1, 0));
-    m.assign(writing.d, axi.awvalid & axi.wvalid & !writing.q & !answering.q);
-    m.assign(answering.d, writing.q | (answering.q & !axi.bready));
-    for (port, value) in
-        [(axi.awready, writing.q), (axi.wready, writing.q), (axi.bvalid, answering.q), (axi.bresp, zeros(2))]
-    {
-        m.assign(port, value);
-    }
+    let writing = take_writes(&mut m, axi);
     let target = m.wire("target", aligned(axi.awaddr));
-    let mask = m.wire("mask", cat((0..4).rev().map(|byte| axi.wstrb.bit(byte).repeat(8))));
-    let written = m.wire("written", axi.wdata & mask);
     let mut counters = (0..count(t)).map(|place| counts.part(place, 32));
     let mut values = Vec::new();
     for register in table(t) {
-        let selected = writing.q & target.eq(number(&register));
+        let address = address_of(t, &register);
+        let selected = writing & target.eq(address);
         let value = match (register.name, register.access) {
             (Name::Fingerprint, _) => t.fingerprint_constant(),
             (Name::Status, _) => status.whole.unsigned(),
             (_, Access::ReadOnly) => counters.next().expect("the other read-only registers are counters"),
             (_, Access::WriteOnly) => {
-                m.assign(control, selected.mux(low(written, register.bits), 0));
+                assert!(register.bits <= 8, "the commands share a strobe");
+                m.assign(control, (selected & axi.wstrb.bit(0)).mux(low(axi.wdata, register.bits), 0));
                 continue;
             }
             (name, Access::ReadWrite) => {
-                let value = m.reg(&register.label, register.bits, register.reset);
-                let (output, source, enable) = match name {
-                    Name::Base(space) => {
-                        (buffers.bases.part(space as u32, 32), value.q, selected & !status.busy)
-                    }
-                    Name::Size(space) => {
-                        (buffers.sizes.part(space as u32, register.bits), value.q, selected & !status.busy)
-                    }
-                    Name::Watchdog => (watchdog, value.q, selected),
-                    _ => (interrupt, value.q & status.done, selected),
-                };
-                m.assign(
-                    value.d,
-                    enable.mux((value.q & !low(mask, register.bits)) | low(written, register.bits), value.q),
+                let is_locked = matches!(name, Name::Base(_) | Name::Size(_));
+                let value = writable(
+                    &mut m,
+                    axi,
+                    &register,
+                    if is_locked { selected & !status.busy } else { selected },
                 );
-                m.assign(output, source);
-                value.q
+                match name {
+                    Name::Base(space) => m.assign(buffers.bases.part(space as u32, 32), value),
+                    Name::Size(space) => m.assign(buffers.sizes.part(space as u32, register.bits), value),
+                    Name::Watchdog => m.assign(watchdog, value),
+                    _ => m.assign(interrupt, value & status.done),
+                }
+                value
             }
         };
-        values.push((number(&register), value));
+        values.push((address, value));
     }
 
     m.section("Reads");
-    let (answering, data) = (m.reg("rvalid", 1, 0), m.reg("rdata", 32, 0));
-    m.assign(answering.d, answering.q.mux(!axi.rready, axi.arvalid));
-    m.comb(&[data], |b| {
-        b.when(axi.arvalid & !answering.q, |b| {
-            b.case(aligned(axi.araddr), |c| {
-                values
-                    .iter()
-                    .for_each(|(address, value)| c.arm(*address, |b| b.set(data.d, value.resize(32))));
-                c.default(|b| b.set(data.d, 0));
-            });
-        });
-    });
-    for (port, value) in
-        [(axi.arready, !answering.q), (axi.rvalid, answering.q), (axi.rdata, data.q), (axi.rresp, zeros(2))]
-    {
-        m.assign(port, value);
-    }
+    answer_reads(&mut m, axi, &values);
     m.unused_rest("bits", (axi.awaddr, axi.awprot, axi.araddr, axi.arprot));
     m
 }

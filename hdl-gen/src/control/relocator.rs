@@ -4,9 +4,9 @@ use pecring_spec::isa::{Carrier, Compute, Follow, Space, Transfer};
 use pecring_spec::registers::BUFFERS;
 use pecring_sv::*;
 
-use super::{part, turn_bits};
+use super::{Part, part, turn_bits};
 use crate::bus::base_of;
-use crate::cells::{low, wrap};
+use crate::cells::wrap;
 use crate::fabric::{Errand, errand, is_external};
 use crate::{Fields, Of, Types};
 
@@ -46,13 +46,76 @@ fn route_exists(
     route
 }
 
+/// Declares the instruction as it is in the current part, if it is `in_part`.
+fn moved_compute(
+    m: &mut Module,
+    t: &Types,
+    compute: Of<Compute>,
+    in_part: Expr,
+    part: Rec<Part>,
+) -> Of<Compute> {
+    let offset = |follows: Expr, offset: Expr| (in_part & follows).mux(offset.bits(0, t.n.address_bits), 0);
+    let step = m.wire("source_step", offset(compute.follow_source, part.source));
+    let source = wrap(m, "source", compute.source, step, compute.source_end, compute.source_wrap);
+    let op = m.signal("moved_compute", t.of::<Compute>());
+    m.comb(&[], |b| {
+        b.set(op, compute);
+        b.set(op.rows, (in_part & compute.follow_rows).mux(part.rows, compute.rows));
+        b.set(op.y, compute.y + in_part.mux(part.y, 0).signed());
+        b.set(op.source, source);
+        b.set(op.side_address, compute.side_address + offset(compute.follow_side, part.side));
+        b.set(op.dest, compute.dest + offset(compute.follow_dest, part.dest));
+    });
+    op
+}
+
+/// A transfer's rows, and where each end would be on the chip.
+struct Ends {
+    rows: Expr,
+    /// What the part adds to the end that is in external memory.
+    outside_step: Option<Expr>,
+    on_chip_source: Expr,
+    on_chip_dest: Expr,
+}
+
+impl Ends {
+    fn fixed(t: &Types, transfer: Of<Transfer>) -> Self {
+        let [on_chip_source, on_chip_dest] =
+            [transfer.source, transfer.dest].map(|end| end.bits(0, t.n.address_bits));
+        Self { rows: transfer.rows, outside_step: None, on_chip_source, on_chip_dest }
+    }
+
+    fn moved(m: &mut Module, t: &Types, transfer: Of<Transfer>, in_part: Expr, part: Rec<Part>) -> Self {
+        let offset = |follows: Expr, offset: Expr| (in_part & follows).mux(offset, 0);
+        let follows = |stream| transfer.follow_source.eq(t.variant(stream));
+        let step = m.wire(
+            "step",
+            offset(follows(Follow::Source), part.source) | offset(follows(Follow::Side), part.side),
+        );
+        let dest_step = m.wire("dest_step", offset(transfer.follow_dest, part.dest));
+        let (fixed, near) = (Self::fixed(t, transfer), |step: Expr| step.bits(0, t.n.address_bits));
+        Self {
+            rows: (in_part & transfer.follow_rows).mux(part.rows, transfer.rows),
+            outside_step: Some(is_external(t, transfer.from).mux(step, dest_step)),
+            on_chip_source: wrap(
+                m,
+                "on_chip",
+                fixed.on_chip_source,
+                near(step),
+                transfer.source_end,
+                transfer.source_wrap,
+            ),
+            on_chip_dest: fixed.on_chip_dest + near(dest_step),
+        }
+    }
+}
+
 pub fn relocator(t: &Types) -> Module {
     let mut m = Module::new(
         "relocator",
         "Moves an instruction of a stage's code to the current part, turns buffer offsets into AXI addresses, \
          and says whether the hardware can run the instruction. Combinational.",
     );
-    let bits = t.address_bits();
     let turn = m.input("turn", turn_bits(t));
     let in_part = m.input("in_part", 1);
     let part = m.input("part", part(t));
@@ -63,54 +126,33 @@ pub fn relocator(t: &Types) -> Module {
     let transfer = m.input("transfer", t.of::<Transfer>());
     let errand = m.output("errand", errand(t));
     let transfer_legal = m.output("transfer_legal", 1);
-    let offset = |follows: Expr, offset, bits| (in_part & follows).mux(low(offset, bits), 0);
-    let rows = |follows: Expr, own: Expr| (in_part & follows).mux(part.rows, own);
     let nonzero = |fields: &[Expr]| all_of(fields.iter().map(|field| field.any()));
 
     m.section("Compute");
-    let step = m.wire("source_step", offset(compute.follow_source, part.source, bits));
-    let source = wrap(&mut m, "source", compute.source, step, compute.source_end, compute.source_wrap);
-    m.comb(&[], |b| {
-        b.set(op, compute);
-        b.set(op.rows, rows(compute.follow_rows, compute.rows));
-        b.set(op.y, compute.y + offset(lit(1, 1), part.y, part.y.width()).signed());
-        b.set(op.source, source);
-        b.set(op.side_address, compute.side_address + offset(compute.follow_side, part.side, bits));
-        b.set(op.dest, compute.dest + offset(compute.follow_dest, part.dest, bits));
-    });
-    let counts = nonzero(&[
-        compute.blocks,
-        compute.last_lanes,
-        compute.rows,
-        compute.columns,
-        compute.tap_rows,
-        compute.tap_columns,
-    ]);
-    m.assign(compute_legal, exists(t, compute.core) & counts);
+    let moved = if t.has_shared() { moved_compute(&mut m, t, compute, in_part, part) } else { compute };
+    m.assign(op, moved);
+    let Fields::<Compute> { blocks, last_lanes, rows, columns, tap_rows, tap_columns, .. } = *compute;
+    m.assign(
+        compute_legal,
+        exists(t, compute.core) & nonzero(&[blocks, last_lanes, rows, columns, tap_rows, tap_columns]),
+    );
 
     m.section("Transfer");
-    let follows = |stream| transfer.follow_source.eq(t.variant(stream));
-    let step = m.wire(
-        "step",
-        offset(follows(Follow::Source), part.source, 32) | offset(follows(Follow::Side), part.side, 32),
-    );
-    let on_chip = wrap(
-        &mut m,
-        "on_chip",
-        low(transfer.source, bits),
-        low(step, bits),
-        transfer.source_end,
-        transfer.source_wrap,
-    );
+    let Ends { rows, outside_step, on_chip_source, on_chip_dest } = if t.has_shared() {
+        Ends::moved(&mut m, t, transfer, in_part, part)
+    } else {
+        Ends::fixed(t, transfer)
+    };
     let [from_outside, to_outside] = [("from_outside", transfer.from), ("to_outside", transfer.to)]
         .map(|(name, end)| m.wire(name, is_external(t, end)));
-    let source = from_outside
-        .mux(base_of(bases, transfer.from) + transfer.source.resize(32) + step, on_chip.resize(32));
-    let dest = to_outside.mux(base_of(bases, transfer.to), 0)
-        + transfer.dest.resize(32)
-        + offset(transfer.follow_dest, part.dest, 32);
+    m.comment("At most one end is in external memory.");
+    let buffer = m.wire("buffer", from_outside.mux(transfer.from, transfer.to));
+    let offsets = [from_outside.mux(transfer.source, transfer.dest)].into_iter().chain(outside_step);
+    let outside =
+        m.wire("outside", offsets.fold(base_of(bases, buffer), |sum, offset| sum + offset.resize(32)));
+    let source = from_outside.mux(outside, on_chip_source.resize(32));
+    let dest = to_outside.mux(outside, on_chip_dest.resize(32));
     let Fields::<Transfer> { from, to, to_core, cores, row_bytes, source_step, dest_step, .. } = *transfer;
-    let rows = rows(transfer.follow_rows, transfer.rows);
     let prefetch = transfer.prefetch & transfer.carrier.eq(t.variant(Carrier::WeightLoader));
     m.assign_fields(
         errand,
@@ -131,6 +173,6 @@ pub fn relocator(t: &Types) -> Module {
     );
     let route = route_exists(&mut m, t, transfer, [from_outside, to_outside]);
     m.assign(transfer_legal, route & nonzero(&[transfer.rows, transfer.row_bytes]));
-    m.unused_rest("fields", transfer);
+    m.unused_rest("fields", (transfer, buffer, in_part, part));
     m
 }

@@ -5,7 +5,7 @@ use pecring_sv::*;
 
 use super::*;
 use crate::Types;
-use crate::cells::{low, min, queue, rotate, skid, to_boundary};
+use crate::cells::{low, min, rotate, skid, to_boundary};
 use crate::control::{TURN_BITS, has_come, queue_transfers};
 
 structure! {

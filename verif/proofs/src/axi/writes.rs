@@ -4,10 +4,11 @@
 //! claimed where both enter; the queues are proved to keep order.
 
 use hdl_gen::Types;
-use hdl_gen::bus::write_port;
+use hdl_gen::bus::{ADDRESS_QUEUE_DEPTH, write_port};
 use hdl_gen::cells::low;
 use hdl_gen::fabric::{Flit, flit};
-use pecring_spec::isa::{BURST_BEATS, QUEUE_DEPTH, Space};
+use pecring_spec::delivery::OPEN_WRITES;
+use pecring_spec::isa::Space;
 use pecring_sv::*;
 
 use super::{Job, address_channel, channel, is_legal_burst};
@@ -17,7 +18,7 @@ use crate::queue::Queue;
 use crate::sby::{About, Method};
 
 pub fn writes(t: &Types) -> Proof {
-    let (bus, beat_bits, length_bits) = (t.bus_bytes, t.bus_bytes.ilog2(), index_bits(BURST_BEATS));
+    let (bus, beat_bits, length_bits) = (t.bus_bytes, t.bus_bytes.ilog2(), t.write_burst_beats().ilog2());
     let (movers, number_bits) = (t.cores + 1, 32 - beat_bits);
     let mut h = Harness::new();
     let job = Job::new(&mut h);
@@ -25,9 +26,15 @@ pub fn writes(t: &Types) -> Proof {
     let request = address_channel(&unit, "m_axi_aw");
     let data = channel(&unit, "m_axi_w", &["last", "strb", "data"]);
     let response = channel(&unit, "m_axi_b", &["resp"]);
-    let [beats, mut addresses, responses] =
-        [("beats", data.data.width()), ("addresses", number_bits + length_bits), ("responses", movers)]
-            .map(|(name, width)| Queue::at(&mut h, &format!("u_port.u_{name}_queue"), width, QUEUE_DEPTH));
+    let bits = bits_for(OPEN_WRITES);
+    let queues = [
+        ("beats", data.data.width(), t.write_queue_beats()),
+        ("addresses", number_bits + length_bits, ADDRESS_QUEUE_DEPTH),
+        ("responses", movers, OPEN_WRITES),
+    ];
+    let [beats, mut addresses, responses] = queues.map(|(name, width, depth)| {
+        Queue::in_flops(&mut h, &format!("u_port.u_{name}_queue"), width, depth, bits)
+    });
     let [held, open, refused] =
         ["held", "open", "refused"].map(|name| h.probe(&format!("u_port.{name}_q"), 1));
 
@@ -67,21 +74,17 @@ pub fn writes(t: &Types) -> Proof {
     );
 
     h.section("The bus");
-    let bits = responses.level.width();
     let addressed = h.tally("addressed", bits, request.fire(), response.fire());
     let filled = h.tally("filled", bits, data.fire() & unit.get("m_axi_wlast"), response.fire());
     h.assume("memory_answers_whole_bursts", response.valid.implies(addressed.any() & filled.any()));
-    let complete = h.probe("u_port.complete_bursts_q", bits);
+    let complete = h.probe("u_port.complete_bursts_q", bits_for(t.write_queue_beats())).resize(bits);
     let level = responses.level;
-    h.invariant(
-        "addresses",
-        responses.spare.any() & addressed.le(level) & addresses.level.eq(level - addressed),
-    );
+    h.invariant("addresses", addressed.le(level) & addresses.level.eq(level - addressed));
     h.invariant("bursts", filled.le(level) & complete.eq(level - filled));
 
     let burst = addresses.follow(&mut h, "burst");
     let [more_beats, first] = [0, 1].map(|part| burst.value.part(part, length_bits).resize(length_bits + 1));
-    h.invariant("burst_is_short", burst.present.implies((first + more_beats).lt(BURST_BEATS)));
+    h.invariant("burst_is_short", burst.present.implies((first + more_beats).lt(t.write_burst_beats())));
     let shown =
         unit.get("m_axi_awaddr").bits(beat_bits, number_bits).eq(burst.value.bits(length_bits, number_bits))
             & unit.get("m_axi_awlen").eq(more_beats.resize(8));
@@ -93,7 +96,9 @@ pub fn writes(t: &Types) -> Proof {
         "bus_takes_from_the_queues",
         request.fire().eq(addresses.out.fire()) & data.fire().eq(beats.out.fire()),
     );
-    h.assert("data_is_the_oldest_beat", data.valid.implies(data.data.eq(beats.out.data)));
+    let mask = cat((0..bus).rev().map(|byte| unit.get("m_axi_wstrb").bit(byte).repeat(8)));
+    let shown = beats.out.data & cat([ones(bus + 1), mask]);
+    h.assert("data_is_the_oldest_beat", data.valid.implies(data.data.eq(shown)));
     for (name, channel) in [("request", request), ("data", data)] {
         let steady = h.is_steady(name, channel);
         h.assert(&format!("{name}_is_steady"), steady);
