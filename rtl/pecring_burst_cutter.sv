@@ -17,12 +17,14 @@ module pecring_burst_cutter #(
   input  logic                 burst_take_i
 );
 
+  localparam int unsigned Log2Longest = $clog2(Longest);
+
   logic                 active_d, active_q;
   logic [31:0]          address_d, address_q;
   logic [RunBits-1:0]   left_d, left_q;
   logic [BurstBits-1:0] most;
 
-  assign most            = BurstBits'(Longest) - BurstBits'(address_q[$clog2(Longest)-1:0]);
+  assign most            = BurstBits'(Longest) - BurstBits'(address_q[Log2Longest-1:0]);
   assign burst_valid_o   = active_q;
   assign burst_address_o = address_q;
   assign burst_last_o    = left_q <= RunBits'(most);

@@ -30,9 +30,9 @@ module pecring_channel_buffer #(
     assign data   = write_data_i[i*ChannelBytes*8 +: ChannelWidth];
 
     pecring_register_file #(
-      .Width      (72),
+      .Width      (ChannelWidth),
       .Depth      (64),
-      .AddressBits(6)
+      .AddressBits(ChannelRowBits)
     ) u_piece_0 (
       .clk_i,
       .write_i        (writes),

@@ -4,21 +4,23 @@ module pecring_collector #(
   localparam int unsigned CodeWordBytes    = pecring_pkg::CodeWordBytes,
   localparam int unsigned InstructionWords = pecring_pkg::InstructionWords
 ) (
-  input  logic                                          clk_i,
-  input  logic                                          rst_ni,
-  input  logic                                          word_valid_i,
-  output logic                                          word_ready_o,
-  input  logic [8*CodeWordBytes-1:0]                    word_data_i,
-  output logic                                          instruction_valid_o,
-  input  logic                                          instruction_ready_i,
-  output logic [InstructionWords*(8*CodeWordBytes)-1:0] instruction_data_o
+  input  logic                                        clk_i,
+  input  logic                                        rst_ni,
+  input  logic                                        word_valid_i,
+  output logic                                        word_ready_o,
+  input  logic [8*CodeWordBytes-1:0]                  word_data_i,
+  output logic                                        instruction_valid_o,
+  input  logic                                        instruction_ready_i,
+  output logic [InstructionWords*8*CodeWordBytes-1:0] instruction_data_o
 );
 
-  logic [InstructionWords*(8*CodeWordBytes)-1:0] code_q;
-  logic [$clog2(InstructionWords)-1:0]           index_d, index_q;
-  logic                                          complete_d, complete_q;
-  logic [3:0]                                    opcode;
-  logic [$clog2(InstructionWords)-1:0]           last_index;
+  localparam int unsigned Log2InstructionWords = $clog2(InstructionWords);
+
+  logic [InstructionWords*8*CodeWordBytes-1:0] code_q;
+  logic [Log2InstructionWords-1:0]             index_d, index_q;
+  logic                                        complete_d, complete_q;
+  logic [3:0]                                  opcode;
+  logic [Log2InstructionWords-1:0]             last_index;
 
   assign opcode = (|index_q) ? code_q[3:0] : word_data_i[3:0];
 
@@ -38,8 +40,8 @@ module pecring_collector #(
 
   always_ff @(posedge clk_i) begin
     for (int i = 0; i < InstructionWords; i++) begin
-      if (word_valid_i && word_ready_o && index_q == $clog2(InstructionWords)'(i)) begin
-        code_q[i*(8*CodeWordBytes) +: 8*CodeWordBytes] <= word_data_i;
+      if (word_valid_i && word_ready_o && index_q == Log2InstructionWords'(i)) begin
+        code_q[i*8*CodeWordBytes +: 8*CodeWordBytes] <= word_data_i;
       end
     end
   end
@@ -58,7 +60,7 @@ module pecring_collector #(
   end
 
 `ifndef SYNTHESIS
-  pecring_stream_checker #(.Width(InstructionWords*(8*CodeWordBytes))) u_instruction_checker (
+  pecring_stream_checker #(.Width(InstructionWords*8*CodeWordBytes)) u_instruction_checker (
     .clk_i,
     .rst_ni,
     .valid_i(instruction_valid_o),

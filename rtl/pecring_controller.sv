@@ -72,9 +72,9 @@ module pecring_controller #(
     .word_data_o  (word_data)
   );
 
-  logic                                          instruction_valid;
-  logic                                          instruction_ready;
-  logic [InstructionWords*(8*CodeWordBytes)-1:0] instruction_data;
+  logic                                        instruction_valid;
+  logic                                        instruction_ready;
+  logic [InstructionWords*8*CodeWordBytes-1:0] instruction_data;
 
   pecring_collector u_collector (
     .clk_i,

@@ -67,6 +67,8 @@ module pecring_core #(
   localparam int unsigned WordAddressBits   = pecring_pkg::WordAddressBits;
   localparam int unsigned WordBytes         = pecring_pkg::WordBytes;
   localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth;
+  localparam int unsigned Log2WordBytes     = $clog2(WordBytes);
+  localparam int unsigned WordBytesW        = $clog2(WordBytes+1);
 
   ////////////
   // Memory //
@@ -109,7 +111,7 @@ module pecring_core #(
 
   pecring_pkg::write_request_t received;
   assign received.shared = 1'b0;
-  assign received.word   = receive_data_i.address[$clog2(WordBytes) +: WordAddressBits];
+  assign received.word   = receive_data_i.address[Log2WordBytes +: WordAddressBits];
   assign received.mask   = ~({16{1'b1}} << receive_data_i.bytes) << receive_data_i.address[3:0];
   assign received.data   = receive_data_i.data;
   assign write_valid[2]  = receive_valid_i;
@@ -155,7 +157,7 @@ module pecring_core #(
                                  flit_data.to_core != index_i;
   assign to_outside            = flit_data.to <= pecring_pkg::SpaceScratch;
   assign copied.shared         = flit_data.to == pecring_pkg::SpaceShared;
-  assign copied.word           = flit_data.address[$clog2(WordBytes) +: WordAddressBits];
+  assign copied.word           = flit_data.address[Log2WordBytes +: WordAddressBits];
   assign copied.mask           = ~({16{1'b1}} << flit_data.bytes) << flit_data.address[3:0];
   assign copied.data           = flit_data.data;
   assign write_valid[1]        = flit_valid && !to_ring && !to_outside &&
@@ -267,7 +269,7 @@ module pecring_core #(
     trace_data_o = '0;
     if (stored_valid) begin
       for (int i = 0; i < WordBytes; i++) begin
-        if (stored_place.bytes > $clog2(WordBytes+1)'(i)) begin
+        if (stored_place.bytes > WordBytesW'(i)) begin
           trace_data_o[i*8 +: 8] = stored_bytes[i*8 +: 8];
         end
       end

@@ -9,7 +9,9 @@ module pecring_credit_counter #(
   output logic room_o
 );
 
-  logic [$clog2(Depth+1)-1:0] credits_d, credits_q;
+  localparam int unsigned DepthW = $clog2(Depth+1);
+
+  logic [DepthW-1:0] credits_d, credits_q;
 
   always_comb begin
     credits_d = credits_q;
@@ -22,7 +24,7 @@ module pecring_credit_counter #(
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      credits_q <= $clog2(Depth+1)'(Depth);
+      credits_q <= DepthW'(Depth);
     end else begin
       credits_q <= credits_d;
     end
@@ -31,7 +33,7 @@ module pecring_credit_counter #(
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
-      only_what_was_sent_is_taken: assert (!taken_i || credits_q != $clog2(Depth+1)'(Depth));
+      only_what_was_sent_is_taken: assert (!taken_i || credits_q != DepthW'(Depth));
     end
   end
 `endif

@@ -10,45 +10,45 @@ module pecring_dispatcher #(
   localparam int unsigned TurnBits         = pecring_pkg::TurnBits,
   localparam int unsigned Units            = pecring_pkg::Units
 ) (
-  input  logic                                          clk_i,
-  input  logic                                          rst_ni,
-  input  logic                                          instruction_valid_i,
-  output logic                                          instruction_ready_o,
-  input  logic [InstructionWords*(8*CodeWordBytes)-1:0] instruction_data_i,
-  input  logic [127:0]                                  bases_i,
+  input  logic                                        clk_i,
+  input  logic                                        rst_ni,
+  input  logic                                        instruction_valid_i,
+  output logic                                        instruction_ready_o,
+  input  logic [InstructionWords*8*CodeWordBytes-1:0] instruction_data_i,
+  input  logic [127:0]                                bases_i,
 
   // The units, and the tracker
-  output logic [Units-1:0]                              push_o,
-  input  logic [Units-1:0]                              taken_i,
-  output pecring_pkg::message_t                         message_o,
-  output pecring_pkg::errand_t                          errand_o,
-  output logic                                          dispatch_o,
-  output logic [OwnerBits-1:0]                          owner_o,
-  input  logic                                          window_room_i,
-  input  logic [TurnBits-1:0]                           dispatched_i,
-  input  logic [TurnBits-1:0]                           retired_i,
+  output logic [Units-1:0]                            push_o,
+  input  logic [Units-1:0]                            taken_i,
+  output pecring_pkg::message_t                       message_o,
+  output pecring_pkg::errand_t                        errand_o,
+  output logic                                        dispatch_o,
+  output logic [OwnerBits-1:0]                        owner_o,
+  input  logic                                        window_room_i,
+  input  logic [TurnBits-1:0]                         dispatched_i,
+  input  logic [TurnBits-1:0]                         retired_i,
 
   // What Begin says: the bytes of code after the first block, and how far reads run ahead
-  output logic                                          rest_valid_o,
-  input  logic                                          rest_ready_i,
-  output logic [OffsetBits-1:0]                         rest_data_o,
-  output logic [ReadAheadBits-1:0]                      read_ahead_o,
+  output logic                                        rest_valid_o,
+  input  logic                                        rest_ready_i,
+  output logic [OffsetBits-1:0]                       rest_data_o,
+  output logic [ReadAheadBits-1:0]                    read_ahead_o,
 
   // Fused groups
-  output logic                                          stage_valid_o,
-  input  logic                                          stage_ready_i,
-  output pecring_pkg::set_stage_t                       stage_data_o,
-  output logic                                          run_valid_o,
-  input  logic                                          run_ready_i,
-  output pecring_pkg::run_t                             run_data_o,
-  input  logic                                          part_valid_i,
-  output logic                                          part_ready_o,
-  input  pecring_pkg::part_t                            part_data_i,
+  output logic                                        stage_valid_o,
+  input  logic                                        stage_ready_i,
+  output pecring_pkg::set_stage_t                     stage_data_o,
+  output logic                                        run_valid_o,
+  input  logic                                        run_ready_i,
+  output pecring_pkg::run_t                           run_data_o,
+  input  logic                                        part_valid_i,
+  output logic                                        part_ready_o,
+  input  pecring_pkg::part_t                          part_data_i,
 
   // The end of the job
-  output logic                                          ended_o,
-  output logic                                          foreign_o,
-  output logic                                          illegal_o
+  output logic                                        ended_o,
+  output logic                                        foreign_o,
+  output logic                                        illegal_o
 );
 
   localparam int unsigned BeginWidth    = pecring_pkg::BeginWidth;

@@ -76,7 +76,7 @@ module pecring_distributor #(
     end
   end
 
-  logic [255:0] rotated;
+  logic [BusBits-1:0] rotated;
 
   pecring_rotator #(
     .Bytes(32)

@@ -21,16 +21,16 @@ module pecring_dot_product #(
   (* mem2reg *) logic [RowBits-1:0] rows [Multipliers*Digits];
 
   for (genvar i = 0; i < Multipliers; i++) begin : gen_multiplier
-    logic [RowBits-1:0]     single;
-    logic [Multipliers*8:0] weight;
-    assign single = RowBits'($signed(activations_i));
-    assign weight = {weights_i, 1'b0};
+    logic [RowBits-1:0] single;
+    logic [8:0]         weight;
+    assign single = RowBits'($signed(activations_i[i*9 +: 9]));
+    assign weight = {weights_i[i*8 +: 8], 1'b0};
 
     for (genvar k = 0; k < Digits; k++) begin : gen_row
       logic takes_one;
       logic takes_two;
       assign takes_one        = weight[k*2] ^ weight[k*2+1];
-      assign takes_two        = !takes_one && weight[k*2+1] ^ weight[k*2+2];
+      assign takes_two        = !takes_one && (weight[k*2+1] ^ weight[k*2+2]);
       assign rows[i*Digits+k] = ((single & {RowBits{takes_one}}) |
                                  ((single << 1) & {RowBits{takes_two}})) ^
                                 {RowBits{weight[k*2+2]}} ^ RowSign;
@@ -40,7 +40,7 @@ module pecring_dot_product #(
   always_comb begin
     sum_o = Correction;
     for (int i = 0; i < Multipliers; i++) begin
-      sum_o = sum_o + CycleSumBits'($unsigned((weights_i & DigitSigns) >> 1));
+      sum_o = sum_o + CycleSumBits'($unsigned((weights_i[i*8 +: 8] & DigitSigns) >> 1));
       for (int k = 0; k < Digits; k++) begin
         sum_o = sum_o + (CycleSumBits'(rows[i*Digits+k]) << (k*2));
       end

@@ -45,6 +45,7 @@ module pecring_drain #(
   localparam int unsigned StepLanes          = pecring_pkg::StepLanes;
   localparam int unsigned StepWidth          = pecring_pkg::StepWidth;
   localparam int unsigned TargetWidth        = pecring_pkg::TargetWidth;
+  localparam int unsigned LanesW             = $clog2(Lanes+1);
 
   //////////////////////////////////
   // What the scan has sent ahead //
@@ -147,7 +148,7 @@ module pecring_drain #(
   logic                           valid_d, valid_q;
   logic [1:0]                     index_d, index_q;
   logic [$clog2(Cores+2)-1:0]     term_d, term_q;
-  logic [$clog2(Lanes+1)-1:0]     lanes_left_d, lanes_left_q;
+  logic [LanesW-1:0]              lanes_left_d, lanes_left_q;
   logic                           last_step_d, last_step_q;
   logic                           last_term;
   logic                           go;
@@ -175,11 +176,10 @@ module pecring_drain #(
     end
     if (sums_ready_o) begin
       lanes_left_d = next_target_data.lanes;
-      last_step_d  = next_target_data.lanes <= $clog2(Lanes+1)'(StepLanes);
+      last_step_d  = next_target_data.lanes <= LanesW'(StepLanes);
     end else if (step_ends) begin
-      lanes_left_d = lanes_left_q - $clog2(Lanes+1)'(StepLanes);
-      last_step_d  = $clog2(Lanes+1)'(lanes_left_q - $clog2(Lanes+1)'(StepLanes)) <=
-                     $clog2(Lanes+1)'(StepLanes);
+      lanes_left_d = lanes_left_q - LanesW'(StepLanes);
+      last_step_d  = LanesW'(lanes_left_q - LanesW'(StepLanes)) <= LanesW'(StepLanes);
     end
   end
 
@@ -280,7 +280,7 @@ module pecring_drain #(
                                   (running_data.raw ?
                                    AddressBits'(index_q) * AddressBits'(StepLanes*4) : '0);
   assign result_place_o.bytes   = running_data.raw ?
-                                  (last_step_q ? lanes_left_q : $clog2(Lanes+1)'(StepLanes)) << 2 :
+                                  (last_step_q ? lanes_left_q : LanesW'(StepLanes)) << 2 :
                                   target_q.lanes;
   assign result_place_o.last    = target_q.last && last_step_q;
 

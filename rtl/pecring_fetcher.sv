@@ -27,8 +27,9 @@ module pecring_fetcher #(
   output logic [8*CodeWordBytes-1:0] word_data_o
 );
 
-  localparam int unsigned BurstBits  = pecring_pkg::BurstBits;
-  localparam int unsigned BurstWidth = pecring_pkg::BurstWidth;
+  localparam int unsigned BurstBits    = pecring_pkg::BurstBits;
+  localparam int unsigned BurstWidth   = pecring_pkg::BurstWidth;
+  localparam int unsigned BufferBytesW = $clog2(BufferBytes+1);
 
   //////////////
   // Requests //
@@ -57,7 +58,7 @@ module pecring_fetcher #(
                         begun_q ? block_data_i.bytes : OffsetBits'(FirstBlockBytes);
 
   pecring_burst_cutter #(
-    .RunBits(28),
+    .RunBits(OffsetBits),
     .Longest(256)
   ) u_cutter (
     .clk_i,
@@ -72,12 +73,12 @@ module pecring_fetcher #(
     .burst_take_i   (burst_take)
   );
 
-  logic [$clog2(BufferBytes+1)-1:0] reserved_d, reserved_q;
-  logic                             pausing_q;
+  logic [BufferBytesW-1:0] reserved_d, reserved_q;
+  logic                    pausing_q;
   assign more_ready          = !burst_valid;
   assign block_ready_o       = begun_q && !more_valid_q && !burst_valid;
   assign fetch_valid_o       = burst_valid && !pausing_q &&
-                               reserved_q <= $clog2(BufferBytes+1)'(BufferBytes-LongestBurst);
+                               reserved_q <= BufferBytesW'(BufferBytes-LongestBurst);
   assign burst_take          = fetch_valid_o && fetch_ready_i;
   assign fetch_data_o.from   = pecring_pkg::SpaceProgram;
   assign fetch_data_o.to     = pecring_pkg::SpaceCode;
@@ -89,8 +90,8 @@ module pecring_fetcher #(
 
   // A burst is counted in the pause after it is taken.
   logic [BurstBits-1:0] asked_q;
-  assign reserved_d = reserved_q + (pausing_q ? $clog2(BufferBytes+1)'(asked_q) : '0) -
-                      ((word_valid_o && word_ready_i) ? $clog2(BufferBytes+1)'(32) : '0);
+  assign reserved_d = reserved_q + (pausing_q ? BufferBytesW'(asked_q) : '0) -
+                      ((word_valid_o && word_ready_i) ? BufferBytesW'(32) : '0);
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

@@ -2,23 +2,24 @@
 // watches spare_o, so a pipeline can count the entries that it has under way. No input reaches an
 // output in the same cycle.
 module pecring_fifo #(
-  parameter int unsigned AddressBits = 5,
-  parameter int unsigned Width       = 256,
-  parameter int unsigned Depth       = 32
+  parameter  int unsigned AddressBits = 5,
+  parameter  int unsigned Width       = 256,
+  parameter  int unsigned Depth       = 32,
+  localparam int unsigned DepthW      = $clog2(Depth+1)
 ) (
-  input  logic                       clk_i,
-  input  logic                       rst_ni,
-  input  logic                       push_i,
-  input  logic [Width-1:0]           data_i,
-  output logic [$clog2(Depth+1)-1:0] spare_o,
-  output logic                       pop_valid_o,
-  input  logic                       pop_ready_i,
-  output logic [Width-1:0]           pop_data_o
+  input  logic              clk_i,
+  input  logic              rst_ni,
+  input  logic              push_i,
+  input  logic [Width-1:0]  data_i,
+  output logic [DepthW-1:0] spare_o,
+  output logic              pop_valid_o,
+  input  logic              pop_ready_i,
+  output logic [Width-1:0]  pop_data_o
 );
 
-  logic [AddressBits-1:0]     tail_d, tail_q;
-  logic [AddressBits-1:0]     head_d, head_q;
-  logic [$clog2(Depth+1)-1:0] spare_d, spare_q;
+  logic [AddressBits-1:0] tail_d, tail_q;
+  logic [AddressBits-1:0] head_d, head_q;
+  logic [DepthW-1:0]      spare_d, spare_q;
 
   always_comb begin
     tail_d  = tail_q;
@@ -36,7 +37,7 @@ module pecring_fifo #(
   end
 
   assign spare_o     = spare_q;
-  assign pop_valid_o = spare_q != $clog2(Depth+1)'(Depth);
+  assign pop_valid_o = spare_q != DepthW'(Depth);
 
   pecring_register_file #(
     .Width      (Width),
@@ -55,7 +56,7 @@ module pecring_fifo #(
     if (!rst_ni) begin
       tail_q  <= '0;
       head_q  <= '0;
-      spare_q <= $clog2(Depth+1)'(Depth);
+      spare_q <= DepthW'(Depth);
     end else begin
       tail_q  <= tail_d;
       head_q  <= head_d;

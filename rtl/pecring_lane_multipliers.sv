@@ -23,10 +23,10 @@ module pecring_lane_multipliers #(
     logic [Multipliers*8-1:0] own_weights;
 
     for (genvar j = 0; j < Multipliers; j++) begin : gen_multiplier
-      assign activations = values_i |
-                           ($unsigned(9'($signed(tap_bytes_i[(j*Lanes+i)*8 +: 8]))) &
-                            {9{is_tap_i}});
-      assign own_weights = weights_i[(j*Lanes+i)*8 +: 8];
+      assign activations[j*9 +: 9] = values_i[j*9 +: 9] |
+                                     ($unsigned(9'($signed(tap_bytes_i[(j*Lanes+i)*8 +: 8]))) &
+                                      {9{is_tap_i[j]}});
+      assign own_weights[j*8 +: 8] = weights_i[(j*Lanes+i)*8 +: 8];
     end
 
     logic [Multipliers*9-1:0] activations_e_q;

@@ -28,7 +28,7 @@ module pecring_local_memory #(
     assign writes = write_valid_i && write_bank == 1'(i);
 
     pecring_ram_1rw #(
-      .Width(128),
+      .Width(WordBits),
       .Depth(256),
       .Slice(8)
     ) u_bank (

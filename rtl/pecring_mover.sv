@@ -29,6 +29,7 @@ module pecring_mover #(
   localparam int unsigned ReadRequestWidth    = pecring_pkg::ReadRequestWidth;
   localparam int unsigned WordAddressBits     = pecring_pkg::WordAddressBits;
   localparam int unsigned WordBytes           = pecring_pkg::WordBytes;
+  localparam int unsigned Log2WordBytes       = $clog2(WordBytes);
 
   pecring_pkg::queued_transfer_t narrowed;
   logic                          queued_valid;
@@ -160,7 +161,7 @@ module pecring_mover #(
   assign planned.last    = cut_last;
   assign planned.shift   = cut_dest[3:0] - cut_source[3:0];
   assign request.shared  = from_shared_q;
-  assign request.word    = cut_source[$clog2(WordBytes) +: WordAddressBits];
+  assign request.word    = cut_source[Log2WordBytes +: WordAddressBits];
   assign next.request    = request;
   assign next.planned    = planned;
 
@@ -252,7 +253,7 @@ module pecring_mover #(
   // Sending //
   /////////////
 
-  logic [127:0] rotated;
+  logic [WordBits-1:0] rotated;
 
   pecring_rotator #(
     .Bytes(16)

@@ -24,16 +24,18 @@ module pecring_operand_queue #(
   output logic [Multipliers*OperandWidth-1:0] operands_o
 );
 
-  logic [RowBits:0]          tail_d, tail_q;
-  logic [RowBits:0]          head_d, head_q;
-  logic [$clog2(Groups)-1:0] group_d, group_q;
+  localparam int unsigned Log2Groups = $clog2(Groups);
+
+  logic [RowBits:0]      tail_d, tail_q;
+  logic [RowBits:0]      head_d, head_q;
+  logic [Log2Groups-1:0] group_d, group_q;
 
   assign tail_d = tail_q + (RowBits+1)'(filled_i);
 
   always_comb begin
     head_d  = head_q;
     group_d = group_q;
-    if (read_i && group_q == $clog2(Groups)'(Groups-1)) begin
+    if (read_i && group_q == Log2Groups'(Groups-1)) begin
       group_d = '0;
       head_d  = head_q + 1'b1;
     end else if (read_i) begin
@@ -52,9 +54,9 @@ module pecring_operand_queue #(
 
   for (genvar i = 0; i < Slots; i++) begin : gen_slot
     pecring_register_file #(
-      .Width      (16),
+      .Width      (OperandWidth),
       .Depth      (16),
-      .AddressBits(4)
+      .AddressBits(RowBits)
     ) u_slot (
       .clk_i,
       .write_i        (write_i[i]),

@@ -163,7 +163,7 @@ module pecring_pec #(
   assign used              = 7'(cycle_q) * 7'(Multipliers);
 
   for (genvar j = 0; j < Multipliers; j++) begin : gen_live
-    assign live_o = run_i && 7'(used + 7'(j)) < 7'(count_i);
+    assign live_o[j] = run_i && 7'(used + 7'(j)) < 7'(count_i);
   end
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
@@ -202,11 +202,12 @@ module pecring_pec #(
 
   for (genvar j = 0; j < Multipliers; j++) begin : gen_operand
     pecring_pkg::operand_t picked;
-    assign picked = operands;
+    assign picked = operands[j*OperandWidth +: OperandWidth];
 
     // An idle multiplier takes zero times a weight that is sure to be loaded.
-    assign values = live_b_q ? $unsigned(9'($signed(picked.value)) - 9'($signed(zero_b_q))) : '0;
-    assign rows   = live_b_q ? picked.row : row_b_q;
+    assign values[j*9 +: 9] = live_b_q[j] ?
+                              $unsigned(9'($signed(picked.value)) - 9'($signed(zero_b_q))) : '0;
+    assign rows[j*WeightRowBits +: WeightRowBits] = live_b_q[j] ? picked.row : row_b_q;
   end
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
@@ -247,8 +248,9 @@ module pecring_pec #(
       .fill_mask_i,
       .fill_data_i,
       .read_i(step_i && valid_c_q),
-      .row_i (tap_valid_i ? tap_rows_i : rows_c_q),
-      .word_o(weights)
+      .row_i (tap_valid_i[j] ? tap_rows_i[j*WeightRowBits +: WeightRowBits] :
+              rows_c_q[j*WeightRowBits +: WeightRowBits]),
+      .word_o(weights[j*BlockBytesBits +: BlockBytesBits])
     );
   end
 

@@ -206,8 +206,8 @@ module pecring_pec_array #(
       .step_i       (step),
       .advance_i    (advance),
       .tap_valid_i  (tap_valid[i*Multipliers +: Multipliers]),
-      .tap_rows_i   (tap_rows[i*(Multipliers*WeightRowBits) +: Multipliers*WeightRowBits]),
-      .tap_bytes_i  (tap_bytes[i*(Multipliers*BlockBytesBits) +: Multipliers*BlockBytesBits]),
+      .tap_rows_i   (tap_rows[i*Multipliers*WeightRowBits +: Multipliers*WeightRowBits]),
+      .tap_bytes_i  (tap_bytes[i*Multipliers*BlockBytesBits +: Multipliers*BlockBytesBits]),
       .fill_valid_i,
       .fill_row_i,
       .fill_mask_i  (fill_mask_i[i]),
@@ -215,7 +215,7 @@ module pecring_pec_array #(
       .conflict_o   (pec_conflict[i]),
       .valid_o      (pec_valid[i]),
       .done_o       (pec_done[i]),
-      .sums_o       (pec_sums[i*(Lanes*CycleSumBits) +: Lanes*CycleSumBits])
+      .sums_o       (pec_sums[i*Lanes*CycleSumBits +: Lanes*CycleSumBits])
     );
   end
 

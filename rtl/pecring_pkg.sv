@@ -4,103 +4,73 @@ package pecring_pkg;
   // Not every module or configuration uses every constant.
   // verilator lint_off UNUSEDPARAM
 
-  localparam int unsigned Cores            = 4;                              // Cores on the ring.
-  // PECs in a core's chain.
-  localparam int unsigned Pecs             = 4;
-  // Multipliers of a PEC, for each lane.
-  localparam int unsigned Multipliers      = 1;
-  // Output channels computed at once.
-  localparam int unsigned Lanes            = 16;
-  // Requantisers of a core.
-  localparam int unsigned StepLanes        = 4;
-  // Activations scanned a cycle.
-  localparam int unsigned ScanBytes        = 16;
-  // A word of the on-chip memories.
-  localparam int unsigned WordBytes        = 16;
-  localparam int unsigned WordBits         = 8*WordBytes;                    // The same in bits.
-  // A count of a word's bytes.
-  localparam int unsigned ByteCountBits    = $clog2(WordBytes+1);
-  // A beat of the AXI bus.
-  localparam int unsigned BusBytes         = 32;
-  localparam int unsigned BusBits          = 8*BusBytes;                     // The same in bits.
-  // An on-chip byte address or size.
-  localparam int unsigned AddressBits      = 17;
-  // A transfer's row length.
-  localparam int unsigned LengthBits       = 17;
-  localparam int unsigned CoreBits         = 2;                              // A core's index.
-  // A count of rows or columns.
-  localparam int unsigned CountBits        = 15;
-  // An offset into a buffer.
-  localparam int unsigned OffsetBits       = 28;
-  // A read burst's length in bytes.
-  localparam int unsigned BurstBits        = 10;
-  // Code that the controller takes a cycle.
-  localparam int unsigned CodeWordBytes    = 32;
-  // A count of beats that may be due from memory.
-  localparam int unsigned ReadAheadBits    = 9;
+  localparam int unsigned Cores            = 4;     // Cores on the ring.
+  localparam int unsigned Pecs             = 4;     // PECs in a core's chain.
+  localparam int unsigned Multipliers      = 1;     // Multipliers of a PEC, for each lane.
+  localparam int unsigned Lanes            = 16;    // Output channels computed at once.
+  localparam int unsigned StepLanes        = 4;     // Requantisers of a core.
+  localparam int unsigned ScanBytes        = 16;    // Activations scanned a cycle.
+  localparam int unsigned WordBytes        = 16;    // A word of the on-chip memories.
+  localparam int unsigned WordBits         = 8*WordBytes;  // The same in bits.
+  localparam int unsigned ByteCountBits    = $clog2(WordBytes+1);  // A count of a word's bytes.
+  // The bytes on all links of the ring.
+  localparam int unsigned RingByteBits     = $clog2(Cores*WordBytes+1);
+  localparam int unsigned BusBytes         = 32;    // A beat of the AXI bus.
+  localparam int unsigned BusBits          = 8*BusBytes;  // The same in bits.
+  localparam int unsigned AddressBits      = 17;    // An on-chip byte address or size.
+  localparam int unsigned LengthBits       = 17;    // A transfer's row length.
+  localparam int unsigned CoreBits         = 2;     // A core's index.
+  localparam int unsigned CountBits        = 15;    // A count of rows or columns.
+  localparam int unsigned OffsetBits       = 28;    // An offset into a buffer.
+  localparam int unsigned BurstBits        = 10;    // A read burst's length in bytes.
+  localparam int unsigned CodeWordBytes    = 32;    // Code that the controller takes a cycle.
+  localparam int unsigned ReadAheadBits    = 9;     // A count of beats that may be due from memory.
   // The weight loader, the data loader and the controller's mover.
   localparam int unsigned HubUnits         = 3;
   // Units that have an instruction queue: the engines, the cores' movers, then those of the hub.
   localparam int unsigned Units            = 2*Cores+HubUnits;
-  localparam int unsigned BlockBits        = 8;
-  localparam int unsigned TapBits          = 8;
-  localparam int unsigned SumShiftBits     = 4;
-  localparam int unsigned CentredBits      = 9;
-  localparam int unsigned FloatBits        = 24;
-  localparam int unsigned TermShiftBits    = 5;
-  localparam int unsigned ExponentBits     = 6;
-  // A count of instructions, which wraps.
-  localparam int unsigned TurnBits         = 9;
-  // An index into the stage table.
-  localparam int unsigned StageBits        = 5;
-  // Words of the longest instruction.
-  localparam int unsigned InstructionWords = 2;
+  localparam int unsigned BlockBits        = 8;     // As of compute.blocks.
+  localparam int unsigned TapBits          = 8;     // As of compute.tap_rows.
+  localparam int unsigned SumShiftBits     = 4;     // As of finish.sum_shift.
+  localparam int unsigned CentredBits      = 9;     // As of term.offset.
+  localparam int unsigned FloatBits        = 24;    // As of term.multiplier.
+  localparam int unsigned TermShiftBits    = 5;     // As of term.shift.
+  localparam int unsigned ExponentBits     = 6;     // As of pair.bias_exponent.
+  localparam int unsigned TurnBits         = 9;     // A count of instructions, which wraps.
+  localparam int unsigned StageBits        = 5;     // An index into the stage table.
+  localparam int unsigned InstructionWords = 2;     // Words of the longest instruction.
   // A unit's index, or Units for a prefetch, which none reports.
   localparam int unsigned OwnerBits        = 4;
-  localparam int unsigned PartCodeBits     = 16;
-  // What comes before an instruction's body.
-  localparam int unsigned HeaderBits       = 16;
-  // A word of the stage table.
-  localparam int unsigned StageWordBits    = 74;
+  localparam int unsigned PartCodeBits     = 16;    // As of stage.code_bytes.
+  localparam int unsigned HeaderBits       = 16;    // What comes before an instruction's body.
+  localparam int unsigned StageWordBits    = 74;    // A word of the stage table.
   // An on-chip word's address.
   localparam int unsigned WordAddressBits  = AddressBits-$clog2(WordBytes);
   // A byte's place in a beat of the bus.
   localparam int unsigned BeatOffsetBits   = $clog2(BusBytes);
-  // The beats of a write burst, less one.
-  localparam int unsigned WriteLengthBits  = 2;
-  // A row of the weight buffer.
-  localparam int unsigned WeightRowBits    = 8;
-  // A row of the channel buffer.
-  localparam int unsigned ChannelRowBits   = 6;
-  // A byte for each lane.
-  localparam int unsigned BlockBytesBits   = Lanes*8;
-  // A row of channel constants in a transfer.
-  localparam int unsigned ChannelRowBytes  = 64;
-  localparam int unsigned MultiplierBits   = 34;
-  // A task's count of taps.
-  localparam int unsigned TaskTapBits      = 5;
-  // Activations that a PEC scans a cycle.
-  localparam int unsigned Slots            = 4;
+  localparam int unsigned WriteLengthBits  = 2;     // The beats of a write burst, less one.
+  localparam int unsigned WeightRowBits    = 8;     // A row of the weight buffer.
+  localparam int unsigned ChannelRowBits   = 6;     // A row of the channel buffer.
+  localparam int unsigned BlockBytesBits   = Lanes*8;  // A byte for each lane.
+  localparam int unsigned ChannelRowBytes  = 64;    // A row of channel constants in a transfer.
+  localparam int unsigned MultiplierBits   = 34;    // As of channel.multiplier.
+  localparam int unsigned TaskTapBits      = 5;     // A task's count of taps.
+  localparam int unsigned Slots            = 4;     // Activations that a PEC scans a cycle.
   // A side operand or a result: a block of int8, or a step of int32.
   localparam int unsigned ResultBytes      = 16;
-  // The longest read of the scan.
-  localparam int unsigned BeatBytes        = 16;
-  localparam int unsigned LaneTotalBits    = 32;                             // A lane's whole sum.
-  // Lanewise taps that a core multiplies a cycle.
-  localparam int unsigned WindowBanks      = 4;
+  localparam int unsigned BeatBytes        = 16;    // The longest read of the scan.
+  localparam int unsigned LaneTotalBits    = 32;    // A lane's whole sum.
+  localparam int unsigned WindowBanks      = 4;     // Lanewise taps that a core multiplies a cycle.
   // One PEC's count of operands in a task, in whole cycles.
   localparam int unsigned OperandCountBits = 6;
   // The sum of a PEC's products of one cycle, in one lane.
   localparam int unsigned CycleSumBits     = 16;
-  localparam int unsigned PeriodBits       = 6;                              // A task's cycles.
-  localparam int unsigned SumBits          = 32;                             // A sum of products.
-  // What a requantiser scales.
-  localparam int unsigned TotalBits        = 45;
-  // A sum times its multiplier.
-  localparam int unsigned ScaledBits       = 66;
-  // A core's local memory.
-  localparam int unsigned LocalWords       = 256;
-  localparam int unsigned SharedWords      = 5120;                           // The shared memory.
+  localparam int unsigned PeriodBits       = 6;     // A task's cycles.
+  localparam int unsigned SumBits          = 32;    // A sum of products.
+  localparam int unsigned TotalBits        = 45;    // What a requantiser scales.
+  localparam int unsigned ScaledBits       = 66;    // A sum times its multiplier.
+  localparam int unsigned LocalWords       = 256;   // A core's local memory.
+  localparam int unsigned SharedWords      = 5120;  // The shared memory.
 
   // What a core's multipliers do in a cycle.
   typedef enum logic [2:0] {
@@ -204,139 +174,139 @@ package pecring_pkg;
   localparam int unsigned StatusWidth = 12;
 
   // Identifies the hardware build.
-  localparam logic [11:0] RegFingerprint = 12'd0;
+  localparam logic [11:0] RegFingerprint = 12'h000;
 
   // Identifies the configuration and the instruction set.
   localparam logic [31:0] Fingerprint = 32'h61981fbb;
 
   // Commands.
-  localparam logic [11:0] RegControl = 12'd4;
+  localparam logic [11:0] RegControl = 12'h004;
 
   // The state of the job.
-  localparam logic [11:0] RegStatus = 12'd8;
+  localparam logic [11:0] RegStatus = 12'h008;
 
   // Lets the end of a job interrupt.
-  localparam logic [11:0] RegInterruptEnable = 12'd12;
+  localparam logic [11:0] RegInterruptEnable = 12'h00c;
 
   // Cycles without progress that stop a job; 0 for never.
-  localparam logic [11:0] RegWatchdog = 12'd16;
+  localparam logic [11:0] RegWatchdog = 12'h010;
 
   // Address of the program buffer, a multiple of the bus width.
-  localparam logic [11:0] RegProgramBase = 12'd32;
+  localparam logic [11:0] RegProgramBase = 12'h020;
 
   // Bytes of the program buffer.
-  localparam logic [11:0] RegProgramSize = 12'd36;
+  localparam logic [11:0] RegProgramSize = 12'h024;
 
   // Address of the input buffer, at any alignment.
-  localparam logic [11:0] RegInputBase = 12'd40;
+  localparam logic [11:0] RegInputBase = 12'h028;
 
   // Bytes of the input buffer.
-  localparam logic [11:0] RegInputSize = 12'd44;
+  localparam logic [11:0] RegInputSize = 12'h02c;
 
   // Address of the output buffer, at any alignment.
-  localparam logic [11:0] RegOutputBase = 12'd48;
+  localparam logic [11:0] RegOutputBase = 12'h030;
 
   // Bytes of the output buffer.
-  localparam logic [11:0] RegOutputSize = 12'd52;
+  localparam logic [11:0] RegOutputSize = 12'h034;
 
   // Address of the scratch buffer, at any alignment.
-  localparam logic [11:0] RegScratchBase = 12'd56;
+  localparam logic [11:0] RegScratchBase = 12'h038;
 
   // Bytes of the scratch buffer.
-  localparam logic [11:0] RegScratchSize = 12'd60;
+  localparam logic [11:0] RegScratchSize = 12'h03c;
 
   // Clock cycles from the start command to the end of the job.
-  localparam logic [11:0] RegCycles = 12'd64;
+  localparam logic [11:0] RegCycles = 12'h040;
 
   // Compute and transfer instructions finished, in program order.
-  localparam logic [11:0] RegRetired = 12'd68;
+  localparam logic [11:0] RegRetired = 12'h044;
 
   // Bytes read over AXI, in whole beats.
-  localparam logic [11:0] RegReadBytes = 12'd72;
+  localparam logic [11:0] RegReadBytes = 12'h048;
 
   // Bytes written over AXI.
-  localparam logic [11:0] RegWriteBytes = 12'd76;
+  localparam logic [11:0] RegWriteBytes = 12'h04c;
 
   // Bytes carried by the ring, once a hop.
-  localparam logic [11:0] RegRingBytes = 12'd80;
+  localparam logic [11:0] RegRingBytes = 12'h050;
 
   // Words read from the shared memory.
-  localparam logic [11:0] RegSharedReads = 12'd84;
+  localparam logic [11:0] RegSharedReads = 12'h054;
 
   // Words written to the shared memory.
-  localparam logic [11:0] RegSharedWrites = 12'd88;
+  localparam logic [11:0] RegSharedWrites = 12'h058;
 
   // Cycles of core 0's multipliers in this state: They work on a task.
-  localparam logic [11:0] RegCore0Busy = 12'd260;
+  localparam logic [11:0] RegCore0Busy = 12'h104;
 
   // Cycles of core 0's multipliers in this state: The next instruction waits for earlier ones: its
   // input, or room for its output.
-  localparam logic [11:0] RegCore0WaitInput = 12'd264;
+  localparam logic [11:0] RegCore0WaitInput = 12'h108;
 
   // Cycles of core 0's multipliers in this state: The next instruction waits for its weights, or
   // arriving weights have the port of their RAM.
-  localparam logic [11:0] RegCore0WaitWeights = 12'd268;
+  localparam logic [11:0] RegCore0WaitWeights = 12'h10c;
 
   // Cycles of core 0's multipliers in this state: Operands are still being scanned.
-  localparam logic [11:0] RegCore0WaitScan = 12'd272;
+  localparam logic [11:0] RegCore0WaitScan = 12'h110;
 
   // Cycles of core 0's multipliers in this state: Finished sums are still being requantised or
   // stored.
-  localparam logic [11:0] RegCore0WaitOutput = 12'd276;
+  localparam logic [11:0] RegCore0WaitOutput = 12'h114;
 
   // Cycles of core 1's multipliers in this state: They work on a task.
-  localparam logic [11:0] RegCore1Busy = 12'd292;
+  localparam logic [11:0] RegCore1Busy = 12'h124;
 
   // Cycles of core 1's multipliers in this state: The next instruction waits for earlier ones: its
   // input, or room for its output.
-  localparam logic [11:0] RegCore1WaitInput = 12'd296;
+  localparam logic [11:0] RegCore1WaitInput = 12'h128;
 
   // Cycles of core 1's multipliers in this state: The next instruction waits for its weights, or
   // arriving weights have the port of their RAM.
-  localparam logic [11:0] RegCore1WaitWeights = 12'd300;
+  localparam logic [11:0] RegCore1WaitWeights = 12'h12c;
 
   // Cycles of core 1's multipliers in this state: Operands are still being scanned.
-  localparam logic [11:0] RegCore1WaitScan = 12'd304;
+  localparam logic [11:0] RegCore1WaitScan = 12'h130;
 
   // Cycles of core 1's multipliers in this state: Finished sums are still being requantised or
   // stored.
-  localparam logic [11:0] RegCore1WaitOutput = 12'd308;
+  localparam logic [11:0] RegCore1WaitOutput = 12'h134;
 
   // Cycles of core 2's multipliers in this state: They work on a task.
-  localparam logic [11:0] RegCore2Busy = 12'd324;
+  localparam logic [11:0] RegCore2Busy = 12'h144;
 
   // Cycles of core 2's multipliers in this state: The next instruction waits for earlier ones: its
   // input, or room for its output.
-  localparam logic [11:0] RegCore2WaitInput = 12'd328;
+  localparam logic [11:0] RegCore2WaitInput = 12'h148;
 
   // Cycles of core 2's multipliers in this state: The next instruction waits for its weights, or
   // arriving weights have the port of their RAM.
-  localparam logic [11:0] RegCore2WaitWeights = 12'd332;
+  localparam logic [11:0] RegCore2WaitWeights = 12'h14c;
 
   // Cycles of core 2's multipliers in this state: Operands are still being scanned.
-  localparam logic [11:0] RegCore2WaitScan = 12'd336;
+  localparam logic [11:0] RegCore2WaitScan = 12'h150;
 
   // Cycles of core 2's multipliers in this state: Finished sums are still being requantised or
   // stored.
-  localparam logic [11:0] RegCore2WaitOutput = 12'd340;
+  localparam logic [11:0] RegCore2WaitOutput = 12'h154;
 
   // Cycles of core 3's multipliers in this state: They work on a task.
-  localparam logic [11:0] RegCore3Busy = 12'd356;
+  localparam logic [11:0] RegCore3Busy = 12'h164;
 
   // Cycles of core 3's multipliers in this state: The next instruction waits for earlier ones: its
   // input, or room for its output.
-  localparam logic [11:0] RegCore3WaitInput = 12'd360;
+  localparam logic [11:0] RegCore3WaitInput = 12'h168;
 
   // Cycles of core 3's multipliers in this state: The next instruction waits for its weights, or
   // arriving weights have the port of their RAM.
-  localparam logic [11:0] RegCore3WaitWeights = 12'd364;
+  localparam logic [11:0] RegCore3WaitWeights = 12'h16c;
 
   // Cycles of core 3's multipliers in this state: Operands are still being scanned.
-  localparam logic [11:0] RegCore3WaitScan = 12'd368;
+  localparam logic [11:0] RegCore3WaitScan = 12'h170;
 
   // Cycles of core 3's multipliers in this state: Finished sums are still being requantised or
   // stored.
-  localparam logic [11:0] RegCore3WaitOutput = 12'd372;
+  localparam logic [11:0] RegCore3WaitOutput = 12'h174;
 
   // Where bytes are. The first four are the job's buffers in external memory.
   typedef enum logic [3:0] {
@@ -506,10 +476,9 @@ package pecring_pkg;
     combine_e                combine;
     // How far the sum is shifted left before the bias is added. Only with `onnx_rounding`.
     logic [SumShiftBits-1:0] sum_shift;
-    logic                    as_uint8;   // `FloatWithZero` sees the zero point 128 higher.
+    logic                    as_uint8;  // `FloatWithZero` sees the zero point 128 higher.
     rounding_e               rounding;
-    // The clamped value goes through the core's function table.
-    logic                    lookup;
+    logic                    lookup;    // The clamped value goes through the core's function table.
     logic signed [7:0]       max;
     logic signed [7:0]       min;
     logic signed [7:0]       zero;
@@ -695,13 +664,13 @@ package pecring_pkg;
     // For the weight loader: the transfer ignores `overlap`, and retires without waiting for its
     // bytes. A `Compute` waits for its rows in any case.
     logic                   prefetch;
-    logic                   follow_rows;    // In a part, `rows` becomes the part's own count.
+    logic                   follow_rows;  // In a part, `rows` becomes the part's own count.
     logic                   follow_dest;
     logic [AddressBits-1:0] source_wrap;
     // In a part, a moved `source` that reaches this has `source_wrap` taken off, once for all rows.
     logic [AddressBits-1:0] source_end;
     follow_e                follow_source;
-    logic [OffsetBits-1:0]  dest_step;      // For `Weights` and `Channels`: `row_bytes`.
+    logic [OffsetBits-1:0]  dest_step;    // For `Weights` and `Channels`: `row_bytes`.
     // For `Weights` and `Channels`, which take whole buffer rows in order: 0.
     logic [OffsetBits-1:0]  dest;
     logic [OffsetBits-1:0]  source_step;
@@ -710,11 +679,9 @@ package pecring_pkg;
     logic [CountBits-1:0]   rows;
     space_e                 to;
     space_e                 from;
-    // The cores that any other carrier writes to, a bit each.
-    logic [Cores-1:0]       cores;
-    logic [CoreBits-1:0]    to_core;        // The core that such a mover writes `Local` of.
-    // The core whose mover runs it, if the carrier is `Core`.
-    logic [CoreBits-1:0]    core;
+    logic [Cores-1:0]       cores;        // The cores that any other carrier writes to, a bit each.
+    logic [CoreBits-1:0]    to_core;      // The core that such a mover writes `Local` of.
+    logic [CoreBits-1:0]    core;         // The core whose mover runs it, if the carrier is `Core`.
     carrier_e               carrier;
   } transfer_t;
   localparam int unsigned TransferWidth = 201;

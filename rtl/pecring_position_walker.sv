@@ -94,13 +94,14 @@ module pecring_position_walker #(
   logic [AddressBits-1:0]      source_d, source_q;
   logic [AddressBits-1:0]      row_side_d, row_side_q;
   logic [AddressBits-1:0]      row_dest_d, row_dest_q;
-  logic [17:0]                 next_source_unwrapped;
+  logic [AddressBits:0]        next_source_unwrapped;
   logic [AddressBits-1:0]      next_source;
 
-  assign next_source_unwrapped = 18'(source_q) + 18'(op_data_i.source_step);
-  assign next_source           = (next_source_unwrapped >= 18'(op_data_i.source_end)) ?
+  assign next_source_unwrapped = (AddressBits+1)'(source_q) +
+                                 (AddressBits+1)'(op_data_i.source_step);
+  assign next_source           = (next_source_unwrapped >= (AddressBits+1)'(op_data_i.source_end)) ?
                                  source_q + op_data_i.source_step - op_data_i.source_wrap :
-                                 next_source_unwrapped[16:0];
+                                 next_source_unwrapped[AddressBits-1:0];
   assign last_row              = row_q == op_data_i.rows;
 
   always_comb begin
@@ -184,19 +185,7 @@ module pecring_position_walker #(
   assign position_data_o.last_column  = last_column;
   assign position_data_o.last         = last;
   assign op_ready_o                   = position_ready_i && last;
-  assign unused_fields                = ^{op_data_i.core, op_data_i.tap_rows, op_data_i.tap_columns,
-                                          op_data_i.run_bytes, op_data_i.run_rows,
-                                          op_data_i.source_shared, op_data_i.height,
-                                          op_data_i.row_bytes, op_data_i.source_tap_step,
-                                          op_data_i.weight_rows, op_data_i.channel_rows,
-                                          op_data_i.release_rows, op_data_i.side_shared,
-                                          op_data_i.side_terms, op_data_i.side_term_step,
-                                          op_data_i.dest_shared, op_data_i.follow_source,
-                                          op_data_i.follow_side, op_data_i.follow_dest,
-                                          op_data_i.follow_rows, layer_i.op, $signed(layer_i.zero),
-                                          layer_i.tap_y_step, layer_i.tap_x_step,
-                                          layer_i.kept_columns, layer_i.kept_taps, layer_i.finish,
-                                          stock_i.level};
+  assign unused_fields                = ^{op_data_i, layer_i, stock_i.level};
 
   always_ff @(posedge clk_i) begin
     column_q <= column_d;

@@ -48,6 +48,7 @@ module pecring_read_port #(
   localparam int unsigned BusBytes       = pecring_pkg::BusBytes;
   localparam int unsigned OpenBurstWidth = pecring_pkg::OpenBurstWidth;
   localparam int unsigned PieceWidth     = pecring_pkg::PieceWidth;
+  localparam int unsigned Log2BusBytes   = $clog2(BusBytes);
 
   //////////////
   // Requests //
@@ -94,7 +95,7 @@ module pecring_read_port #(
   assign burst_ready_o = free ? requester_grant : '0;
   assign takes         = free && (|burst_valid_i);
   assign more_beats    = 4'($unsigned(BurstBits'(burst_q.source[BeatOffsetBits-1:0]) +
-                                      burst_q.bytes - 1'b1) >> (BeatOffsetBits));
+                                      burst_q.bytes - 1'b1) >> BeatOffsetBits);
   assign total_beats   = 5'(served_beats_q) + 5'(more_beats) + 1'b1;
 
   always_comb begin
@@ -126,13 +127,12 @@ module pecring_read_port #(
   assign outside_o       = refused_q;
   assign offering_d      = accept || (offering_q && !m_axi_arready_i);
   assign m_axi_arvalid_o = offering_q;
-  assign m_axi_araddr_o  = offering_q ?
-                           {burst_q.source[BeatOffsetBits +: 32-BeatOffsetBits], 5'd0} : '0;
+  assign m_axi_araddr_o  = offering_q ? {burst_q.source[31:BeatOffsetBits], 5'd0} : '0;
   assign m_axi_arlen_o   = offering_q ? 8'(more_beats) : '0;
 
   // Whole beats at rising addresses, of normal memory; unprivileged, non-secure data.
   assign m_axi_arid_o    = 1'b0;
-  assign m_axi_arsize_o  = 3'($clog2(BusBytes));
+  assign m_axi_arsize_o  = 3'(Log2BusBytes);
   assign m_axi_arburst_o = 2'd1;
   assign m_axi_arcache_o = 4'd3;
   assign m_axi_arprot_o  = 3'd2;

@@ -29,6 +29,7 @@ module pecring_reader #(
   localparam int unsigned Slots            = pecring_pkg::Slots;
   localparam int unsigned WordAddressBits  = pecring_pkg::WordAddressBits;
   localparam int unsigned WordBytes        = pecring_pkg::WordBytes;
+  localparam int unsigned Log2WordBytes    = $clog2(WordBytes);
 
   /////////////
   // Request //
@@ -51,22 +52,22 @@ module pecring_reader #(
     .out_data_o (asked_data)
   );
 
-  logic                         second_d, second_q;
-  logic [$clog2(WordBytes)-1:0] offset;
-  logic                         complete;
-  logic [WordAddressBits-1:0]   next_word_q;
-  pecring_pkg::read_request_t   request;
-  logic                         granted;
-  pecring_pkg::beat_word_t      new_tag;
+  logic                       second_d, second_q;
+  logic [Log2WordBytes-1:0]   offset;
+  logic                       complete;
+  logic [WordAddressBits-1:0] next_word_q;
+  pecring_pkg::read_request_t request;
+  logic                       granted;
+  pecring_pkg::beat_word_t    new_tag;
 
-  assign offset           = asked_data.address[$clog2(WordBytes)-1:0];
+  assign offset           = asked_data.address[Log2WordBytes-1:0];
   assign complete         = second_q ||
-                            ($clog2(WordBytes)+2)'(($clog2(WordBytes)+2)'(offset) +
-                                                   ($clog2(WordBytes)+2)'(asked_data.purpose.beat.bytes)) <=
-                            ($clog2(WordBytes)+2)'(WordBytes);
+                            (Log2WordBytes+2)'(offset) +
+                            (Log2WordBytes+2)'(asked_data.purpose.beat.bytes) <=
+                            (Log2WordBytes+2)'(WordBytes);
   assign request.shared   = asked_data.shared;
   assign request.word     = second_q ? next_word_q :
-                            asked_data.address[$clog2(WordBytes) +: WordAddressBits];
+                            asked_data.address[Log2WordBytes +: WordAddressBits];
   assign new_tag.offset   = offset;
   assign new_tag.second   = second_q;
   assign new_tag.complete = complete;
@@ -143,7 +144,7 @@ module pecring_reader #(
   end
 
   always_ff @(posedge clk_i) begin
-    next_word_q <= asked_data.address[$clog2(WordBytes) +: WordAddressBits] + 1'b1;
+    next_word_q <= asked_data.address[Log2WordBytes +: WordAddressBits] + 1'b1;
   end
 
 `ifndef SYNTHESIS
@@ -174,9 +175,9 @@ module pecring_reader #(
     end
   end
 
-  logic                         valid_merged_q;
-  logic [$clog2(WordBytes)-1:0] offset_merged_q;
-  pecring_pkg::purpose_t        purpose_merged_q;
+  logic                     valid_merged_q;
+  logic [Log2WordBytes-1:0] offset_merged_q;
+  pecring_pkg::purpose_t    purpose_merged_q;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -197,7 +198,7 @@ module pecring_reader #(
   // Line up, pad and deal //
   ///////////////////////////
 
-  logic [127:0] aligned;
+  logic [WordBits-1:0] aligned;
 
   pecring_rotator #(
     .Bytes(16)
@@ -220,8 +221,8 @@ module pecring_reader #(
 
   for (genvar i = 0; i < Slots; i++) begin : gen_round
     logic [Pecs*8*2-1:0] twice;
-    assign twice = {2{padded[i*(Pecs*8) +: Pecs*8]}};
-    assign dealt[i*(Pecs*8) +: Pecs*8] = (Pecs*8)'(twice >> {purpose_merged_q.rotation, 3'd0});
+    assign twice = {2{padded[i*Pecs*8 +: Pecs*8]}};
+    assign dealt[i*Pecs*8 +: Pecs*8] = (Pecs*8)'(twice >> {purpose_merged_q.rotation, 3'd0});
   end
 
   logic                   valid_out_q;

@@ -23,16 +23,16 @@ module pecring_relocator #(
   /////////////
 
   logic [AddressBits-1:0] source_step;
-  logic [17:0]            source_unwrapped;
+  logic [AddressBits:0]   source_unwrapped;
   logic [AddressBits-1:0] source;
   pecring_pkg::compute_t  moved_compute;
 
   assign source_step      = (in_part_i && compute_i.follow_source) ?
                             part_i.source[AddressBits-1:0] : '0;
-  assign source_unwrapped = 18'(compute_i.source) + 18'(source_step);
-  assign source           = (source_unwrapped >= 18'(compute_i.source_end)) ?
+  assign source_unwrapped = (AddressBits+1)'(compute_i.source) + (AddressBits+1)'(source_step);
+  assign source           = (source_unwrapped >= (AddressBits+1)'(compute_i.source_end)) ?
                             compute_i.source + source_step - compute_i.source_wrap :
-                            source_unwrapped[16:0];
+                            source_unwrapped[AddressBits-1:0];
 
   always_comb begin
     moved_compute              = compute_i;
@@ -49,8 +49,8 @@ module pecring_relocator #(
   end
 
   assign op_o            = moved_compute;
-  assign compute_legal_o = 1'b1 && (|compute_i.blocks) && (|compute_i.last_lanes) &&
-                           (|compute_i.rows) && (|compute_i.columns) && (|compute_i.tap_rows) &&
+  assign compute_legal_o = (|compute_i.blocks) && (|compute_i.last_lanes) && (|compute_i.rows) &&
+                           (|compute_i.columns) && (|compute_i.tap_rows) &&
                            (|compute_i.tap_columns);
 
   //////////////
@@ -59,7 +59,7 @@ module pecring_relocator #(
 
   logic [OffsetBits-1:0]  step;
   logic [OffsetBits-1:0]  dest_step;
-  logic [17:0]            on_chip_unwrapped;
+  logic [AddressBits:0]   on_chip_unwrapped;
   logic [AddressBits-1:0] on_chip;
   logic                   from_outside;
   logic                   to_outside;
@@ -69,10 +69,11 @@ module pecring_relocator #(
                              ((in_part_i && transfer_i.follow_source == pecring_pkg::FollowSide) ?
                               part_i.side : '0);
   assign dest_step         = (in_part_i && transfer_i.follow_dest) ? part_i.dest : '0;
-  assign on_chip_unwrapped = 18'(transfer_i.source[AddressBits-1:0]) + 18'(step[AddressBits-1:0]);
-  assign on_chip           = (on_chip_unwrapped >= 18'(transfer_i.source_end)) ?
+  assign on_chip_unwrapped = (AddressBits+1)'(transfer_i.source[AddressBits-1:0]) +
+                             (AddressBits+1)'(step[AddressBits-1:0]);
+  assign on_chip           = (on_chip_unwrapped >= (AddressBits+1)'(transfer_i.source_end)) ?
                              transfer_i.source[AddressBits-1:0] + step[AddressBits-1:0] -
-                             transfer_i.source_wrap : on_chip_unwrapped[16:0];
+                             transfer_i.source_wrap : on_chip_unwrapped[AddressBits-1:0];
   assign from_outside      = transfer_i.from <= pecring_pkg::SpaceScratch;
   assign to_outside        = transfer_i.to <= pecring_pkg::SpaceScratch;
 
@@ -123,8 +124,7 @@ module pecring_relocator #(
                                                (to_outside ||
                                                 transfer_i.to == pecring_pkg::SpaceLocal ||
                                                 transfer_i.to == pecring_pkg::SpaceShared ||
-                                                transfer_i.to == pecring_pkg::SpaceWeights) &&
-                                               1'b1 && 1'b1;
+                                                transfer_i.to == pecring_pkg::SpaceWeights);
       default: ;
     endcase
   end

@@ -133,23 +133,17 @@ module pecring_requant_combiner #(
 
   always_ff @(posedge clk_i) begin
     if (valid_i) begin
-      combine_1_q <= combine_i;
-    end
-    combine_2_q <= combine_1_q;
-    combine_3_q <= combine_2_q;
-    combine_4_q <= combine_3_q;
-    if (valid_i) begin
+      combine_1_q    <= combine_i;
       multiplier_1_q <= multiplier;
       shift_1_q      <= scaled_term.shift;
+      negated_1_q    <= scaled_term.inverted;
+      rounds_1_q     <= !(combine_i == pecring_pkg::CombineFloatAdd && later_pass);
     end
-    shift_2_q <= shift_1_q;
-    if (valid_i) begin
-      negated_1_q <= scaled_term.inverted;
-    end
-    negated_2_q <= negated_1_q;
-    if (valid_i) begin
-      rounds_1_q <= !(combine_i == pecring_pkg::CombineFloatAdd && later_pass);
-    end
+    combine_2_q  <= combine_1_q;
+    combine_3_q  <= combine_2_q;
+    combine_4_q  <= combine_3_q;
+    shift_2_q    <= shift_1_q;
+    negated_2_q  <= negated_1_q;
     rounds_2_q   <= rounds_1_q;
     rounds_3_q   <= rounds_2_q;
     rounds_4_q   <= rounds_3_q;

@@ -25,6 +25,7 @@ module pecring_result_writer #(
   localparam int unsigned WordAddressBits   = pecring_pkg::WordAddressBits;
   localparam int unsigned WordBytes         = pecring_pkg::WordBytes;
   localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth;
+  localparam int unsigned Log2WordBytes     = $clog2(WordBytes);
 
   logic                 place_valid;
   logic                 place_ready;
@@ -67,17 +68,17 @@ module pecring_result_writer #(
   );
 
   // The drain sees this a cycle late.
-  logic                         room_q;
-  logic                         unused_spare;
-  logic [$clog2(WordBytes)-1:0] offset;
-  logic [31:0]                  masks;
-  logic [127:0]                 rotated;
+  logic                     room_q;
+  logic                     unused_spare;
+  logic [Log2WordBytes-1:0] offset;
+  logic [31:0]              masks;
+  logic [WordBits-1:0]      rotated;
 
   assign result_room_o  = room_q;
   assign unused_spare   = ^content_spare;
   assign stored_place_o = place_data;
   assign stored_bytes_o = content_data;
-  assign offset         = place_data.address[$clog2(WordBytes)-1:0];
+  assign offset         = place_data.address[Log2WordBytes-1:0];
   assign masks          = ~({32{1'b1}} << place_data.bytes) << offset;
 
   pecring_rotator #(
@@ -91,13 +92,12 @@ module pecring_result_writer #(
   logic second_d, second_q;
   logic complete;
   assign complete            = second_q ||
-                               ($clog2(WordBytes)+2)'(($clog2(WordBytes)+2)'(offset) +
-                                                      ($clog2(WordBytes)+2)'(place_data.bytes)) <=
-                               ($clog2(WordBytes)+2)'(WordBytes);
+                               (Log2WordBytes+2)'(offset) + (Log2WordBytes+2)'(place_data.bytes) <=
+                               (Log2WordBytes+2)'(WordBytes);
   assign second_d            = (write_valid_o && write_ready_i) ? !complete : second_q;
   assign write_valid_o       = content_valid;
   assign write_data_o.shared = place_data.shared;
-  assign write_data_o.word   = place_data.address[$clog2(WordBytes) +: WordAddressBits] +
+  assign write_data_o.word   = place_data.address[Log2WordBytes +: WordAddressBits] +
                                WordAddressBits'(second_q);
   assign write_data_o.mask   = masks[second_q*WordBytes +: WordBytes];
   assign write_data_o.data   = rotated;

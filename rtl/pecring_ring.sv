@@ -1,8 +1,9 @@
 // Carries packets one way round the cores, in order between any two. A group of cores closes its
 // own loop through the stops of the others.
 module pecring_ring #(
-  localparam int unsigned Cores       = pecring_pkg::Cores,
-  localparam int unsigned PacketWidth = pecring_pkg::PacketWidth
+  localparam int unsigned Cores        = pecring_pkg::Cores,
+  localparam int unsigned PacketWidth  = pecring_pkg::PacketWidth,
+  localparam int unsigned RingByteBits = pecring_pkg::RingByteBits
 ) (
   input  logic                         clk_i,
   input  logic                         rst_ni,
@@ -18,23 +19,25 @@ module pecring_ring #(
 
   // The links that carry a packet, and, a cycle later, the bytes on them all
   output logic [Cores-1:0]             hops_o,
-  output logic [6:0]                   hop_bytes_o
+  output logic [RingByteBits-1:0]      hop_bytes_o
 );
 
-  localparam int unsigned WordBytes = pecring_pkg::WordBytes;
+  localparam int unsigned ByteCountBits = pecring_pkg::ByteCountBits;
+  localparam int unsigned WordBytes     = pecring_pkg::WordBytes;
+  localparam int unsigned WordBytesW    = $clog2(WordBytes+1);
 
   // Link i leaves stop i.
   logic [Cores-1:0]             link_valid;
   logic [Cores-1:0]             link_ready;
   logic [Cores*PacketWidth-1:0] link_data;
-  (* mem2reg *) logic [4:0]                   carried [Cores];
+  (* mem2reg *) logic [ByteCountBits-1:0]     carried [Cores];
   (* mem2reg *) logic [Cores-1:0]             senders [Cores];
 
   for (genvar i = 0; i < Cores; i++) begin : gen_stop
-    pecring_pkg::packet_t           leaving;
-    pecring_pkg::packet_t           arriving;
-    logic                           unused_fields;
-    logic [$clog2(WordBytes+1)-1:0] bytes_q;
+    pecring_pkg::packet_t  leaving;
+    pecring_pkg::packet_t  arriving;
+    logic                  unused_fields;
+    logic [WordBytesW-1:0] bytes_q;
 
     assign leaving       = link_data[i*PacketWidth +: PacketWidth];
     assign arriving      = receive_data_o[i*PacketWidth +: PacketWidth];
@@ -78,7 +81,7 @@ module pecring_ring #(
     hop_bytes_o = '0;
     for (int i = 0; i < Cores; i++) begin
       delivered_o = delivered_o | senders[i];
-      hop_bytes_o = hop_bytes_o + 7'(carried[i]);
+      hop_bytes_o = hop_bytes_o + RingByteBits'(carried[i]);
     end
   end
 

@@ -23,13 +23,15 @@ module pecring_row_buffer #(
   input  logic [RowBits:0]    spent_i
 );
 
+  localparam int unsigned Log2RowBytes = $clog2(RowBytes);
+
   logic [ByteBits-1:0] free_d, free_q;
   logic [RowBits:0]    head_d, head_q;
   logic [RowBits:0]    tail_d, tail_q;
 
   // Registered, as it comes at the end of the drain's handshake.
   logic [RowBits:0] spent_q;
-  assign free_d  = free_q + (ByteBits'(spent_q) << $clog2(RowBytes)) - reserve_i;
+  assign free_d  = free_q + (ByteBits'(spent_q) << Log2RowBytes) - reserve_i;
   assign head_d  = head_q + claim_i;
   assign tail_d  = tail_q + filled_i;
   assign free_o  = free_q;

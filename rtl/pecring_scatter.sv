@@ -26,6 +26,7 @@ module pecring_scatter #(
   localparam int unsigned MulticastWidth  = pecring_pkg::MulticastWidth;
   localparam int unsigned WordAddressBits = pecring_pkg::WordAddressBits;
   localparam int unsigned WordBytes       = pecring_pkg::WordBytes;
+  localparam int unsigned Log2WordBytes   = $clog2(WordBytes);
 
   pecring_pkg::write_request_t loaded_write;
   logic [BusBits-1:0]          loaded_data_field;
@@ -37,7 +38,7 @@ module pecring_scatter #(
   logic                        turn_index;
 
   assign loaded_write.shared  = loaded_data_i.to == pecring_pkg::SpaceShared;
-  assign loaded_write.word    = loaded_data_i.address[$clog2(WordBytes) +: WordAddressBits];
+  assign loaded_write.word    = loaded_data_i.address[Log2WordBytes +: WordAddressBits];
   assign loaded_write.mask    = ~({16{1'b1}} << loaded_data_i.bytes) << loaded_data_i.address[3:0];
   assign loaded_data_field    = loaded_data_i.data;
   assign loaded_write.data    = loaded_data_field[loaded_data_i.address[4]*128 +: 128];
@@ -48,7 +49,7 @@ module pecring_scatter #(
   assign loaded_offer.moved   = 1'b0;
   assign loaded_offer.last    = loaded_data_i.last;
   assign moved_write.shared   = moved_data_i.to == pecring_pkg::SpaceShared;
-  assign moved_write.word     = moved_data_i.address[$clog2(WordBytes) +: WordAddressBits];
+  assign moved_write.word     = moved_data_i.address[Log2WordBytes +: WordAddressBits];
   assign moved_write.mask     = ~({16{1'b1}} << moved_data_i.bytes) << moved_data_i.address[3:0];
   assign moved_write.data     = moved_data_i.data;
   assign moved_offer.write    = moved_write;

@@ -21,17 +21,20 @@ module pecring_shared_memory #(
   input  logic [Ports*WriteRequestWidth-1:0] write_data_i
 );
 
-  (* mem2reg *) logic [$clog2(Banks)-1:0] read_bank [Ports];
-  (* mem2reg *) logic [$clog2(Banks)-1:0] write_bank [Ports];
-  (* mem2reg *) logic [Ports-1:0]         read_grants [Banks];
-  (* mem2reg *) logic [Ports-1:0]         write_grants [Banks];
-  (* mem2reg *) logic [WordBits-1:0]      words [Banks];
+  localparam int unsigned Log2Banks = $clog2(Banks);
+  localparam int unsigned Log2Ports = $clog2(Ports);
+
+  (* mem2reg *) logic [Log2Banks-1:0] read_bank [Ports];
+  (* mem2reg *) logic [Log2Banks-1:0] write_bank [Ports];
+  (* mem2reg *) logic [Ports-1:0]     read_grants [Banks];
+  (* mem2reg *) logic [Ports-1:0]     write_grants [Banks];
+  (* mem2reg *) logic [WordBits-1:0]  words [Banks];
 
   for (genvar i = 0; i < Ports; i++) begin : gen_port
     pecring_pkg::read_request_t  read;
     pecring_pkg::write_request_t write;
-    logic [$clog2(Banks)-1:0]    bank_in_ram_q;
-    logic [$clog2(Banks)-1:0]    bank_q;
+    logic [Log2Banks-1:0]        bank_in_ram_q;
+    logic [Log2Banks-1:0]        bank_q;
     logic                        unused_fields;
 
     assign read          = read_data_i[i*ReadRequestWidth +: ReadRequestWidth];
@@ -57,19 +60,19 @@ module pecring_shared_memory #(
     logic [Ports-1:0] writers;
 
     for (genvar j = 0; j < Ports; j++) begin : gen_wanted
-      assign readers[j] = read_valid_i[j] && read_bank[j] == $clog2(Banks)'(i);
-      assign writers[j] = write_valid_i[j] && write_bank[j] == $clog2(Banks)'(i);
+      assign readers[j] = read_valid_i[j] && read_bank[j] == Log2Banks'(i);
+      assign writers[j] = write_valid_i[j] && write_bank[j] == Log2Banks'(i);
     end
 
-    logic             writing_d, writing_q;
-    logic [Ports-1:0] read_grant;
-    logic [2:0]       read_index;
+    logic                 writing_d, writing_q;
+    logic [Ports-1:0]     read_grant;
+    logic [Log2Ports-1:0] read_index;
 
     assign writing_d = (|readers) ? (|(writers & urgent_q)) && !writing_q : |writers;
 
     pecring_arbiter #(
-      .IndexBits(3),
-      .Count    (5)
+      .IndexBits(Log2Ports),
+      .Count    (Ports)
     ) u_read_arbiter (
       .clk_i,
       .rst_ni,
@@ -79,12 +82,12 @@ module pecring_shared_memory #(
       .index_o  (read_index)
     );
 
-    logic [Ports-1:0] write_grant;
-    logic [2:0]       write_index;
+    logic [Ports-1:0]     write_grant;
+    logic [Log2Ports-1:0] write_index;
 
     pecring_arbiter #(
-      .IndexBits(3),
-      .Count    (5)
+      .IndexBits(Log2Ports),
+      .Count    (Ports)
     ) u_write_arbiter (
       .clk_i,
       .rst_ni,
@@ -104,7 +107,7 @@ module pecring_shared_memory #(
     assign write           = write_data_i[write_index*WriteRequestWidth +: WriteRequestWidth];
 
     pecring_ram_1rw #(
-      .Width(128),
+      .Width(WordBits),
       .Depth(640),
       .Slice(8)
     ) u_bank (

@@ -3,32 +3,34 @@
 module pecring_side_walker #(
   localparam int unsigned AddressBits = pecring_pkg::AddressBits,
   localparam int unsigned Lanes       = pecring_pkg::Lanes,
-  localparam int unsigned WordBytes   = pecring_pkg::WordBytes
+  localparam int unsigned WordBytes   = pecring_pkg::WordBytes,
+  localparam int unsigned LanesW      = $clog2(Lanes+1),
+  localparam int unsigned WordBytesW  = $clog2(WordBytes+1)
 ) (
-  input  logic                           clk_i,
-  input  logic                           rst_ni,
-  input  pecring_pkg::compute_t          op_i,
-  input  logic [AddressBits-1:0]         first_i,
-  input  logic [$clog2(Lanes+1)-1:0]     lanes_i,
-  input  logic                           active_i,
-  input  logic                           next_i,
+  input  logic                   clk_i,
+  input  logic                   rst_ni,
+  input  pecring_pkg::compute_t  op_i,
+  input  logic [AddressBits-1:0] first_i,
+  input  logic [LanesW-1:0]      lanes_i,
+  input  logic                   active_i,
+  input  logic                   next_i,
 
   // The next read, and whether it is the block's last
-  output logic [AddressBits-1:0]         address_o,
-  output logic [$clog2(WordBytes+1)-1:0] bytes_o,
-  output logic                           last_o
+  output logic [AddressBits-1:0] address_o,
+  output logic [WordBytesW-1:0]  bytes_o,
+  output logic                   last_o
 );
 
   localparam int unsigned StepLanes = pecring_pkg::StepLanes;
 
-  logic [2:0]                 term_d, term_q;
-  logic [$clog2(Lanes+1)-1:0] lanes_left_d, lanes_left_q;
-  logic [AddressBits-1:0]     step_address_d, step_address_q;
-  logic [AddressBits-1:0]     term_address_d, term_address_q;
-  logic                       last_step;
-  logic                       last_term;
+  logic [2:0]             term_d, term_q;
+  logic [LanesW-1:0]      lanes_left_d, lanes_left_q;
+  logic [AddressBits-1:0] step_address_d, step_address_q;
+  logic [AddressBits-1:0] term_address_d, term_address_q;
+  logic                   last_step;
+  logic                   last_term;
 
-  assign last_step = lanes_left_q <= $clog2(Lanes+1)'(StepLanes);
+  assign last_step = lanes_left_q <= LanesW'(StepLanes);
   assign last_term = term_q == op_i.side_terms;
   assign last_o    = op_i.side != pecring_pkg::SideSums || (last_term && last_step);
 
@@ -43,7 +45,7 @@ module pecring_side_walker #(
       term_address_d = first_i;
     end else if (next_i && (last_o || last_term)) begin
       term_d         = 3'd1;
-      lanes_left_d   = lanes_left_q - $clog2(Lanes+1)'(StepLanes);
+      lanes_left_d   = lanes_left_q - LanesW'(StepLanes);
       step_address_d = step_address_q + AddressBits'(StepLanes*4);
       term_address_d = step_address_d;
     end else if (next_i) begin
@@ -55,19 +57,9 @@ module pecring_side_walker #(
   logic unused_fields;
   assign address_o     = term_address_q;
   assign bytes_o       = (op_i.side == pecring_pkg::SideSums) ?
-                         (last_step ? lanes_left_q : $clog2(Lanes+1)'(StepLanes)) << 2 :
+                         (last_step ? lanes_left_q : LanesW'(StepLanes)) << 2 :
                          (op_i.side == pecring_pkg::SideBytes) ? lanes_i : 5'd1;
-  assign unused_fields = ^{op_i.core, op_i.blocks, op_i.last_lanes, op_i.rows, op_i.columns,
-                           op_i.tap_rows, op_i.tap_columns, op_i.run_bytes, op_i.run_rows,
-                           op_i.source_shared, $signed(op_i.y), op_i.height, $signed(op_i.x),
-                           op_i.row_bytes, op_i.source, op_i.source_step, op_i.source_tap_step,
-                           op_i.source_end, op_i.source_wrap, op_i.weight_offset, op_i.weight_step,
-                           op_i.weight_rows, op_i.channel_offset, op_i.channel_step,
-                           op_i.channel_rows, op_i.release_rows, op_i.side_shared,
-                           op_i.side_address, op_i.side_x_step, op_i.side_y_step, op_i.raw,
-                           op_i.dest_shared, op_i.dest, op_i.dest_x_step, op_i.dest_y_step,
-                           op_i.follow_source, op_i.follow_side, op_i.follow_dest,
-                           op_i.follow_rows};
+  assign unused_fields = ^op_i;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

@@ -188,7 +188,7 @@ module pecring_stage_table #(
                                   (advance_i && phase_q == pecring_pkg::WordPhaseRead);
 
   pecring_ram_1rw #(
-    .Width(74),
+    .Width(StageWordBits),
     .Depth(192),
     .Slice(74)
   ) u_entries (

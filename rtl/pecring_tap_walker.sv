@@ -36,6 +36,8 @@ module pecring_tap_walker #(
   localparam int unsigned TaskTapBits   = pecring_pkg::TaskTapBits;
   localparam int unsigned WeightRowBits = pecring_pkg::WeightRowBits;
   localparam int unsigned WordBytes     = pecring_pkg::WordBytes;
+  localparam int unsigned Log2Pecs      = $clog2(Pecs);
+  localparam int unsigned WordBytesW    = $clog2(WordBytes+1);
 
   // What the loops test is decoded a cycle ahead.
   logic sparse_q;
@@ -85,7 +87,7 @@ module pecring_tap_walker #(
   logic                        top_row;
   logic signed [CountBits+1:0] y;
   logic [AddressBits-1:0]      source;
-  logic [17:0]                 next_source_unwrapped;
+  logic [AddressBits:0]        next_source_unwrapped;
   logic [AddressBits-1:0]      next_source;
   logic [10:0]                 run_left;
   logic                        run_ends;
@@ -95,10 +97,10 @@ module pecring_tap_walker #(
   assign top_row               = tap_row_q == 8'd1;
   assign y                     = top_row ? $signed(position_data_i.y) : lower_y_q;
   assign source                = top_row ? position_data_i.source : lower_source_q;
-  assign next_source_unwrapped = 18'(source) + 18'(op_i.source_tap_step);
-  assign next_source           = (next_source_unwrapped >= 18'(op_i.source_end)) ?
+  assign next_source_unwrapped = (AddressBits+1)'(source) + (AddressBits+1)'(op_i.source_tap_step);
+  assign next_source           = (next_source_unwrapped >= (AddressBits+1)'(op_i.source_end)) ?
                                  source + op_i.source_tap_step - op_i.source_wrap :
-                                 next_source_unwrapped[16:0];
+                                 next_source_unwrapped[AddressBits-1:0];
   assign run_left              = in_run_q ? run_rest_q : op_i.run_bytes;
   assign run_ends              = in_run_q ? run_rest_q <= 11'(ScanBytes) : short_run_q;
   assign column_ends           = run_ends && tap_row_q == tap_rows_q;
@@ -143,17 +145,16 @@ module pecring_tap_walker #(
     end
   end
 
-  logic [$clog2(WordBytes+1)-1:0] window_bytes;
-  logic signed [AddressBits:0]    x;
-  assign window_bytes = sparse_q ?
-                        (run_ends ? run_left[$clog2(WordBytes+1)-1:0] :
-                         $clog2(WordBytes+1)'(ScanBytes)) : position_data_i.lanes;
+  logic [WordBytesW-1:0]       window_bytes;
+  logic signed [AddressBits:0] x;
+  assign window_bytes = sparse_q ? (run_ends ? run_left[WordBytesW-1:0] : WordBytesW'(ScanBytes)) :
+                        position_data_i.lanes;
   assign x            = $signed(position_data_i.x) + $signed(beat_x_q);
 
   // The deal moves on by one PEC with each beat, and by one more after each round of them.
-  logic [$clog2(Pecs)-1:0] rotation_d, rotation_q;
-  logic [$clog2(Pecs)-1:0] in_round_d, in_round_q;
-  logic [$clog2(Pecs)-1:0] moved_on;
+  logic [Log2Pecs-1:0] rotation_d, rotation_q;
+  logic [Log2Pecs-1:0] in_round_d, in_round_q;
+  logic [Log2Pecs-1:0] moved_on;
 
   assign moved_on = rotation_q + 1'b1;
 
@@ -164,7 +165,7 @@ module pecring_tap_walker #(
       rotation_d = '0;
       in_round_d = '0;
     end else if (window_beat && sparse_q) begin
-      rotation_d = (in_round_q == $clog2(Pecs)'(Pecs-1)) ? moved_on + 1'b1 : moved_on;
+      rotation_d = (in_round_q == Log2Pecs'(Pecs-1)) ? moved_on + 1'b1 : moved_on;
       in_round_d = in_round_q + 1'b1;
     end
   end
@@ -278,9 +279,9 @@ module pecring_tap_walker #(
   ///////////////////
 
   // They follow the window, as the drain takes them only once it has the sums.
-  logic [AddressBits-1:0]         side_address;
-  logic [$clog2(WordBytes+1)-1:0] side_bytes;
-  logic                           side_ends;
+  logic [AddressBits-1:0] side_address;
+  logic [WordBytesW-1:0]  side_bytes;
+  logic                   side_ends;
 
   pecring_side_walker u_side_walker (
     .clk_i,
@@ -304,9 +305,9 @@ module pecring_tap_walker #(
   // The read //
   //////////////
 
-  logic [$clog2(WordBytes+1)-1:0] bytes;
-  pecring_pkg::beat_t             beat;
-  pecring_pkg::purpose_t          purpose;
+  logic [WordBytesW-1:0] bytes;
+  pecring_pkg::beat_t    beat;
+  pecring_pkg::purpose_t purpose;
 
   assign bytes               = in_side_q ? side_bytes : window_bytes;
   assign beat.feed           = pecring_pkg::feed_e'(in_side_q ? pecring_pkg::FeedSide :
@@ -318,15 +319,15 @@ module pecring_tap_walker #(
   assign beat.work           = work;
   assign purpose.low         = in_side_q ? '0 :
                                to_start[AddressBits+1] ? '0 :
-                               ((|to_start[$clog2(WordBytes+1) +: AddressBits+1-$clog2(WordBytes+1)]) ||
-                                to_start[$clog2(WordBytes+1)-1:0] > window_bytes) ? window_bytes :
-                               to_start[$clog2(WordBytes+1)-1:0];
+                               ((|to_start[AddressBits:WordBytesW]) ||
+                                to_start[WordBytesW-1:0] > window_bytes) ? window_bytes :
+                               to_start[WordBytesW-1:0];
   assign purpose.high        = in_side_q ? bytes :
                                in_rows ?
                                (to_end[AddressBits+1] ? '0 :
-                                ((|to_end[$clog2(WordBytes+1) +: AddressBits+1-$clog2(WordBytes+1)]) ||
-                                 to_end[$clog2(WordBytes+1)-1:0] > window_bytes) ? window_bytes :
-                                to_end[$clog2(WordBytes+1)-1:0]) : '0;
+                                ((|to_end[AddressBits:WordBytesW]) ||
+                                 to_end[WordBytesW-1:0] > window_bytes) ? window_bytes :
+                                to_end[WordBytesW-1:0]) : '0;
   assign purpose.rotation    = rotation_q;
   assign purpose.beat        = beat;
   assign scan_data_o.shared  = in_side_q ? op_i.side_shared : op_i.source_shared;

@@ -82,7 +82,9 @@ module pecring_top #(
   output pecring_pkg::hub_trace_t         trace_hub_o
 );
 
-  localparam int unsigned WordBytes = pecring_pkg::WordBytes;
+  localparam int unsigned WordBytes    = pecring_pkg::WordBytes;
+  localparam int unsigned BusBytesW    = $clog2(BusBytes+1);
+  localparam int unsigned Log2BusBytes = $clog2(BusBytes);
 
   ///////////////
   // Registers //
@@ -146,7 +148,7 @@ module pecring_top #(
 
   // Code and weights are fetched in whole words, so the program must be aligned to the bus.
   logic misaligned;
-  assign misaligned = |bases[$clog2(BusBytes)-1:0];
+  assign misaligned = |bases[Log2BusBytes-1:0];
 
   pecring_job u_job (
     .clk_i,
@@ -242,11 +244,11 @@ module pecring_top #(
   // Counters //
   //////////////
 
-  logic [$clog2(BusBytes+1)-1:0] add_read_bytes;
-  logic [$clog2(BusBytes+1)-1:0] add_write_bytes;
-  assign add_read_bytes  = (m_axi_rvalid_i && m_axi_rready_o) ? $clog2(BusBytes+1)'(BusBytes) : '0;
+  logic [BusBytesW-1:0] add_read_bytes;
+  logic [BusBytesW-1:0] add_write_bytes;
+  assign add_read_bytes  = (m_axi_rvalid_i && m_axi_rready_o) ? BusBytesW'(BusBytes) : '0;
   assign add_write_bytes = (m_axi_wvalid_o && m_axi_wready_i) ?
-                           $clog2(BusBytes+1)'($countones(m_axi_wstrb_o)) : '0;
+                           BusBytesW'($countones(m_axi_wstrb_o)) : '0;
 
   pecring_counters u_counters (
     .clk_i,

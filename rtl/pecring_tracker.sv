@@ -19,7 +19,9 @@ module pecring_tracker #(
   output logic [3:0]           oldest_core_o
 );
 
-  localparam int unsigned Cores = pecring_pkg::Cores;
+  localparam int unsigned Cores      = pecring_pkg::Cores;
+  localparam int unsigned Log2Window = $clog2(Window);
+  localparam int unsigned WindowW    = $clog2(Window+1);
 
   logic [TurnBits-1:0] dispatched_d, dispatched_q;
   logic [TurnBits-1:0] retired_d, retired_q;
@@ -32,19 +34,18 @@ module pecring_tracker #(
   logic                 waiting;
   logic [OwnerBits-1:0] owner;
   assign waiting       = dispatched_q != retired_q;
-  assign window_room_o = dispatched_q[$clog2(Window)-1:0] != retired_q[$clog2(Window)-1:0] ||
-                         !waiting;
+  assign window_room_o = dispatched_q[Log2Window-1:0] != retired_q[Log2Window-1:0] || !waiting;
 
   pecring_register_file #(
-    .Width      (4),
+    .Width      (OwnerBits),
     .Depth      (64),
-    .AddressBits(6)
+    .AddressBits(Log2Window)
   ) u_owners (
     .clk_i,
     .write_i        (dispatch_i),
-    .write_address_i(dispatched_q[$clog2(Window)-1:0]),
+    .write_address_i(dispatched_q[Log2Window-1:0]),
     .write_data_i   (owner_i),
-    .read_address_i (retired_q[$clog2(Window)-1:0]),
+    .read_address_i (retired_q[Log2Window-1:0]),
     .read_data_o    (owner)
   );
 
@@ -53,7 +54,7 @@ module pecring_tracker #(
 
   for (genvar i = 0; i < Units; i++) begin : gen_unit
     // Instructions of this unit that have finished and not retired.
-    logic [$clog2(Window+1)-1:0] count_d, count_q;
+    logic [WindowW-1:0] count_d, count_q;
     assign finished[i] = (|count_q) || done_i[i];
     assign leaving[i]  = waiting && owner == OwnerBits'(i) && finished[i];
 

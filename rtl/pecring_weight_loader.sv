@@ -21,6 +21,7 @@ module pecring_weight_loader #(
   localparam int unsigned AddressBits     = pecring_pkg::AddressBits;
   localparam int unsigned BurstBits       = pecring_pkg::BurstBits;
   localparam int unsigned BurstWidth      = pecring_pkg::BurstWidth;
+  localparam int unsigned LengthBits      = pecring_pkg::LengthBits;
   localparam int unsigned WeightLoadWidth = pecring_pkg::WeightLoadWidth;
 
   pecring_pkg::weight_load_t narrowed;
@@ -63,7 +64,7 @@ module pecring_weight_loader #(
                  (queued_data.prefetch || $signed(retired_i - queued_data.turn) >= 9'sd0);
 
   pecring_burst_cutter #(
-    .RunBits(17),
+    .RunBits(LengthBits),
     .Longest(512)
   ) u_cutter (
     .clk_i,

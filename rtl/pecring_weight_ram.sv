@@ -18,7 +18,7 @@ module pecring_weight_ram #(
 );
 
   pecring_ram_1rw #(
-    .Width(128),
+    .Width(BlockBytesBits),
     .Depth(256),
     .Slice(128)
   ) u_rows (

@@ -28,7 +28,8 @@ module pecring_window_queue #(
   output logic [WindowBanks*BlockBytesBits-1:0] tap_bytes_o
 );
 
-  localparam int unsigned TaskTapBits = pecring_pkg::TaskTapBits;
+  localparam int unsigned TaskTapBits     = pecring_pkg::TaskTapBits;
+  localparam int unsigned Log2WindowBanks = $clog2(WindowBanks);
 
   logic [EntryBits:0]     tail_d, tail_q;
   logic [EntryBits:0]     head_d, head_q;
@@ -63,32 +64,32 @@ module pecring_window_queue #(
   assign room_o   = level <= (EntryBits+1)'(Entries-2);
 
   for (genvar i = 0; i < WindowBanks; i++) begin : gen_bank
-    logic [TaskTapBits-1:0]                   tap;
-    logic [EntryBits-1:0]                     entry;
-    logic                                     valid_b_q;
-    logic [EntryBits-$clog2(WindowBanks)-1:0] address_b_q;
-    logic [WeightRowBits-1:0]                 offset_b_q;
-    logic                                     valid_c_q;
-    logic [EntryBits-$clog2(WindowBanks)-1:0] address_c_q;
-    logic [WeightRowBits-1:0]                 row_c_q;
-    logic [EntryBits-$clog2(WindowBanks)-1:0] address_d_q;
+    logic [TaskTapBits-1:0]               tap;
+    logic [EntryBits-1:0]                 entry;
+    logic                                 valid_b_q;
+    logic [EntryBits-Log2WindowBanks-1:0] address_b_q;
+    logic [WeightRowBits-1:0]             offset_b_q;
+    logic                                 valid_c_q;
+    logic [EntryBits-Log2WindowBanks-1:0] address_c_q;
+    logic [WeightRowBits-1:0]             row_c_q;
+    logic [EntryBits-Log2WindowBanks-1:0] address_d_q;
 
     assign tap            = first_tap_q |
-                            TaskTapBits'($unsigned($clog2(WindowBanks)'($clog2(WindowBanks)'(i) -
-                              head_q[$clog2(WindowBanks)-1:0])));
+                            TaskTapBits'($unsigned(Log2WindowBanks'(Log2WindowBanks'(i) -
+                              head_q[Log2WindowBanks-1:0])));
     assign entry          = head_q[EntryBits-1:0] + EntryBits'(tap);
     assign live_o[i]      = run_i && lanewise && tap < work_i.taps;
     assign tap_valid_o[i] = valid_c_q;
     assign tap_rows_o[i*WeightRowBits +: WeightRowBits] = row_c_q;
 
     pecring_register_file #(
-      .Width      (128),
+      .Width      (BlockBytesBits),
       .Depth      (8),
-      .AddressBits(3)
+      .AddressBits(EntryBits-Log2WindowBanks)
     ) u_bank (
       .clk_i,
-      .write_i        (push_i && tail_q[$clog2(WindowBanks)-1:0] == $clog2(WindowBanks)'(i)),
-      .write_address_i(tail_q[$clog2(WindowBanks) +: EntryBits-$clog2(WindowBanks)]),
+      .write_i        (push_i && tail_q[Log2WindowBanks-1:0] == Log2WindowBanks'(i)),
+      .write_address_i(tail_q[EntryBits-1:Log2WindowBanks]),
       .write_data_i   (data_i),
       .read_address_i (address_d_q),
       .read_data_o    (tap_bytes_o[i*BlockBytesBits +: BlockBytesBits])
@@ -109,7 +110,7 @@ module pecring_window_queue #(
 
     always_ff @(posedge clk_i) begin
       if (step_i) begin
-        address_b_q <= entry[$clog2(WindowBanks) +: EntryBits-$clog2(WindowBanks)];
+        address_b_q <= entry[EntryBits-1:Log2WindowBanks];
         offset_b_q  <= (work_i.op == pecring_pkg::OperatorDepthwise) ? WeightRowBits'(tap) : '0;
         address_c_q <= address_b_q;
         row_c_q     <= first_row_b_q + offset_b_q;

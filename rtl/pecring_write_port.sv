@@ -53,25 +53,27 @@ module pecring_write_port #(
   localparam int unsigned WriteAddressWidth = pecring_pkg::WriteAddressWidth;
   localparam int unsigned WriteBeatWidth    = pecring_pkg::WriteBeatWidth;
   localparam int unsigned WriteLengthBits   = pecring_pkg::WriteLengthBits;
+  localparam int unsigned CoresW            = $clog2(Cores+1);
+  localparam int unsigned Log2BusBytes      = $clog2(BusBytes);
 
   ////////////////////////////
   // One transfer at a time //
   ////////////////////////////
 
-  logic           held_d, held_q;
-  logic           take;
-  logic [Cores:0] allowed_d, allowed_q;
-  logic           free;
-  logic [Cores:0] requests;
-  logic [Cores:0] mover_grant;
-  logic [2:0]     mover_index;
+  logic              held_d, held_q;
+  logic              take;
+  logic [Cores:0]    allowed_d, allowed_q;
+  logic              free;
+  logic [Cores:0]    requests;
+  logic [Cores:0]    mover_grant;
+  logic [CoresW-1:0] mover_index;
 
   assign free     = !held_q || take;
   assign requests = flit_valid_i & allowed_q;
 
   pecring_arbiter #(
-    .IndexBits(3),
-    .Count    (5)
+    .IndexBits(CoresW),
+    .Count    (Cores+1)
   ) u_mover_arbiter (
     .clk_i,
     .rst_ni,
@@ -142,7 +144,7 @@ module pecring_write_port #(
   logic [BusBits-1:0]           data_d, data_q;
 
   assign stop   = halt_i || refused_q;
-  assign number = flit_q.address[BeatOffsetBits +: 32-BeatOffsetBits];
+  assign number = flit_q.address[31:BeatOffsetBits];
 
   // A burst stays within an aligned group of beats.
   logic                  same_group;
@@ -151,8 +153,8 @@ module pecring_write_port #(
   logic [31:0]           mask;
   logic [WordBits*2-1:0] placed;
 
-  assign same_group = number[WriteLengthBits +: 32-BeatOffsetBits-WriteLengthBits] ==
-                      beat_q[WriteLengthBits +: 32-BeatOffsetBits-WriteLengthBits];
+  assign same_group = number[32-BeatOffsetBits-1:WriteLengthBits] ==
+                      beat_q[32-BeatOffsetBits-1:WriteLengthBits];
   assign joins      = same_group && number[WriteLengthBits-1:0] == beat_q[WriteLengthBits-1:0] &&
                       confirm_q == '0;
   assign flush      = open_q && room && (stop || (|confirm_q) || (held_q && !joins));
@@ -244,7 +246,7 @@ module pecring_write_port #(
   logic [1:0]                  addresses_spare;
 
   assign new_address.more_beats = earlier_beats_q;
-  assign new_address.first_beat = {beat_q[WriteLengthBits +: 32-BeatOffsetBits-WriteLengthBits],
+  assign new_address.first_beat = {beat_q[32-BeatOffsetBits-1:WriteLengthBits],
                                    beat_q[WriteLengthBits-1:0] - earlier_beats_q};
 
   pecring_fifo #(
@@ -304,7 +306,7 @@ module pecring_write_port #(
   logic [2:0]         complete_bursts_d, complete_bursts_q;
   logic [BusBits-1:0] oldest_bytes;
   assign m_axi_awid_o      = 1'b0;
-  assign m_axi_awsize_o    = 3'($clog2(BusBytes));
+  assign m_axi_awsize_o    = 3'(Log2BusBytes);
   assign m_axi_awburst_o   = 2'd1;
   assign m_axi_awcache_o   = 4'd2;
   assign m_axi_awprot_o    = 3'd2;

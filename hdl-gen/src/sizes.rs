@@ -41,6 +41,8 @@ sizes! {
     word_bits = 8 * word_bytes;
     /// A count of a word's bytes.
     byte_count_bits = word_bytes.bits_for();
+    /// The bytes on all links of the ring.
+    ring_byte_bits = (cores * word_bytes).bits_for();
     /// A beat of the AXI bus.
     bus_bytes = config.bus_bytes;
     /// The same in bits.

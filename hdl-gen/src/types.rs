@@ -8,7 +8,7 @@ use std::ops::Deref;
 
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use pecring_spec::Config;
-use pecring_spec::record::{Choice, Choices, Hardware, Kind, Layout, Record};
+use pecring_spec::record::{Choice, Choices, Field, Hardware, Kind, Layout, Record};
 use pecring_sv::{Dim, Enum, Expr, Package, Rec, Struct, StructOf, Type, Wire, signed};
 
 use crate::sizes::Sizes;
@@ -179,8 +179,8 @@ impl Types {
     fn record(&self, layout: &Layout) -> Struct {
         let fields = layout.fields.iter().map(|field| {
             let ty = match &field.kind {
-                Kind::Unsigned => self.width(field.bits, field.spelling).into(),
-                Kind::Signed => signed(self.width(field.bits, field.spelling)),
+                Kind::Unsigned => self.width(layout, field).into(),
+                Kind::Signed => signed(self.width(layout, field)),
                 Kind::Choice(choices) => self.enumeration(choices).into(),
                 Kind::Record(layout) => self.record(layout).into(),
             };
@@ -191,13 +191,19 @@ impl Types {
 
     /// A field's width, by name where it is spelled as a constant or a size of the configuration, alone or
     /// with a number added: `COUNT_BITS + 2` gives `CountBits+2`. Flags and other formulas give numbers.
-    fn width(&self, bits: u32, spelling: &str) -> Dim {
+    fn width(&self, record: &Layout, &Field { name, bits, spelling, .. }: &Field) -> Dim {
         let (base, more) = spelling.split_once(" + ").unwrap_or((spelling, "0"));
         let base = base.trim_start_matches("config.").trim_end_matches("()");
         let is_name =
             base.starts_with(char::is_alphabetic) && base.chars().all(|c| c.is_alphanumeric() || c == '_');
         match more.parse::<u32>() {
-            Ok(more) if is_name => self.size(&base.to_upper_camel_case(), bits - more, "") + more,
+            Ok(more) if is_name => {
+                self.size(
+                    &base.to_upper_camel_case(),
+                    bits - more,
+                    &format!("As of {}.{name}.", record.name.to_snake_case()),
+                ) + more
+            }
             _ => bits.into(),
         }
     }

@@ -46,7 +46,7 @@ pub struct Choice {
 #[track_caller]
 pub fn arbitrate(m: &mut Module, name: &str, request: Expr, served: Expr) -> Choice {
     let grant = m.signal(&format!("{name}_grant"), request.dim());
-    let index = m.signal(&format!("{name}_index"), index_bits(request.width()));
+    let index = m.signal(&format!("{name}_index"), request.dim().index_bits());
     m.instance(&arbiter(request.width()), &format!("u_{name}_arbiter"))
         .ports(&[("request", request), ("served", served), ("grant", grant), ("index", index)])
         .done();

@@ -12,19 +12,20 @@ pub fn low(value: Expr, bits: impl Into<Dim>) -> Expr {
 /// The smaller of two unsigned values, at the narrower one's width.
 #[track_caller]
 pub fn min(a: Expr, b: Expr) -> Expr {
-    let (wide, narrow) = (a.width().max(b.width()), a.width().min(b.width()));
+    let (wide, narrow) = if a.width() < b.width() { (b.dim(), a.dim()) } else { (a.dim(), b.dim()) };
     low(a, wide).lt(low(b, wide)).mux(low(a, narrow), low(b, narrow))
 }
 
 /// Bytes from `address` up to the next multiple of `size`, a power of two, at `bits` bits.
 #[track_caller]
-pub fn to_boundary(address: Expr, size: u32, bits: u32) -> Expr {
-    lit(bits, size) - low(address, size.ilog2()).resize(bits)
+pub fn to_boundary(address: Expr, size: impl Into<Dim>, bits: impl Into<Dim>) -> Expr {
+    let (size, bits) = (size.into(), bits.into());
+    lit(bits, size) - low(address, size.clog2()).resize(bits)
 }
 
 /// A mask of `size` bits with `count` of them set from `first` on.
 #[track_caller]
-pub fn byte_mask(first: Expr, count: Expr, size: u32) -> Expr {
+pub fn byte_mask(first: Expr, count: Expr, size: impl Into<Dim>) -> Expr {
     !(ones(size) << count) << first
 }
 
@@ -41,7 +42,7 @@ pub fn refit(data: Expr, address: Expr, bytes: u32) -> Expr {
 /// Declares `name`: `address + step` in a ring of `size` bytes that ends at `end`.
 #[track_caller]
 pub fn wrap(m: &mut Module, name: &str, address: Expr, step: Expr, end: Expr, size: Expr) -> Expr {
-    let bits = address.width();
+    let bits = address.dim();
     let moved = m.wire(&format!("{name}_unwrapped"), address.resize(bits + 1) + step.resize(bits + 1));
     m.wire(name, moved.ge(end.resize(bits + 1)).mux(address + step - low(size, bits), low(moved, bits)))
 }
@@ -66,7 +67,7 @@ fn rotator(bytes: u32) -> Module {
 /// Declares `name`: `data` with every byte moved up by `amount` places, round the top.
 #[track_caller]
 pub fn rotate(m: &mut Module, name: &str, data: Expr, amount: Expr) -> Expr {
-    let rotated = m.signal(name, data.width());
+    let rotated = m.signal(name, data.dim());
     m.instance(&rotator(data.width() / 8), &format!("u_{name}"))
         .ports(&[("data_i", data), ("amount", amount), ("data_o", rotated)])
         .done();

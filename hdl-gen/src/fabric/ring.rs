@@ -47,14 +47,14 @@ pub fn ring(t: &Types) -> Module {
         "Carries packets one way round the cores, in order between any two. A group of cores closes its own \
          loop through the stops of the others.",
     );
-    let (cores, bytes) = (t.n.cores, bits_for(t.word_bytes()));
+    let (cores, bytes) = (t.n.cores, t.n.byte_count_bits);
     let send = Streams::input(&mut m, "send", cores, packet(t));
     let receive = Streams::output(&mut m, "receive", cores, packet(t));
     m.port_group("The cores whose last packet is received");
     let delivered = m.output("delivered", cores);
     m.port_group("The links that carry a packet, and, a cycle later, the bytes on them all");
     let hops = m.output("hops", cores);
-    let hop_bytes = m.output("hop_bytes", bits_for(t.cores * t.word_bytes()));
+    let hop_bytes = m.output("hop_bytes", t.n.ring_byte_bits);
 
     if t.cores == 1 {
         m.comment("A single core has no other to send to.");
@@ -75,7 +75,7 @@ pub fn ring(t: &Types) -> Module {
             senders.at(i),
             (receive.at(i).fire() & arriving.last).mux(lit(cores, 1) << arriving.from_core, 0),
         );
-        m.unused_rest("fields", (leaving.whole, arriving));
+        m.unused_rest("fields", (leaving, arriving));
         let bytes = m.flop("bytes", hops.bit(i).mux(leaving.bytes, 0), 0);
         m.assign(carried.at(i), bytes);
         m.instance(&ring_stop(t), "u_stop")
@@ -92,7 +92,7 @@ pub fn ring(t: &Types) -> Module {
         b.set(hop_bytes, 0);
         b.each("i", cores, |b, i| {
             b.set(delivered, delivered | senders.at(i));
-            b.set(hop_bytes, hop_bytes + carried.at(i).resize(hop_bytes.width()));
+            b.set(hop_bytes, hop_bytes + carried.at(i).resize(hop_bytes.dim()));
         });
     });
     m

@@ -2,7 +2,11 @@
 
 use internment::Intern;
 
-use crate::{Expr, lit, names::identifier, print::SIZE};
+use crate::{
+    Expr, lit,
+    names::identifier,
+    print::{DERIVED, SIZE},
+};
 
 /// An integer known at elaboration. It has a concrete value for the checks, and prints by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -175,25 +179,54 @@ impl Dim {
 
     /// The text, in parentheses unless it is a single term.
     pub(crate) fn atom(self) -> String {
-        self.at_least(2)
+        if self.precedence() < 2 { format!("({self})") } else { self.to_string() }
     }
 
-    fn at_least(self, precedence: u8) -> String {
-        if self.precedence() < precedence { format!("({self})") } else { self.to_string() }
+    pub(crate) fn name(self) -> Option<&'static str> {
+        if let Term::Named(name, _) | Term::Size(name, _) = self.0 { Some(name) } else { None }
+    }
+
+    /// Whether this only multiplies, so that it needs no parentheses in a product.
+    fn is_product(self) -> bool {
+        match self.0 {
+            Term::Binary('*', left, right) => left.is_product() && right.is_product(),
+            term => !matches!(term, Term::Binary(..)),
+        }
     }
 }
 
+/// A width that follows from one name prints as a name of its own, which the module declares: `Log2Depth`
+/// for `$clog2(Depth)`, and `DepthW` for `$clog2(Depth+1)`. The alternate form spells these out.
 impl std::fmt::Display for Dim {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let spelled = f.alternate();
+        let operand = |dim: Dim, precedence| {
+            let text = if spelled { format!("{dim:#}") } else { dim.to_string() };
+            if dim.precedence() < precedence { format!("({text})") } else { text }
+        };
         match self.0 {
             Term::Number(number) => write!(f, "{number}"),
             Term::Named(name, _) | Term::Variable(Loop { name, .. }) => f.write_str(name),
             Term::Size(name, _) => write!(f, "{SIZE}{name}"),
-            Term::Clog2(inner) => write!(f, "$clog2({inner})"),
-            Term::Binary('^', left, right) => write!(f, "{}**{}", left.atom(), right.atom()),
+            Term::Clog2(inner) => match inner.0 {
+                Term::Named(name, _) | Term::Size(name, _) if !spelled => write!(f, "{DERIVED}Log2{name}"),
+                Term::Binary('+', base, more)
+                    if !spelled && more.number() == Some(1) && base.name().is_some() =>
+                {
+                    write!(f, "{DERIVED}{}W", base.name().unwrap_or_default())
+                }
+                _ => write!(f, "$clog2({})", operand(*inner, 0)),
+            },
+            Term::Binary('^', left, right) => write!(f, "{}**{}", operand(*left, 2), operand(*right, 2)),
             Term::Binary(op, left, right) => {
                 let level = self.precedence();
-                write!(f, "{}{op}{}", left.at_least(level), right.at_least(level + u8::from(op != '+')))
+                let is_associative = op == '+' || (op == '*' && right.is_product());
+                write!(
+                    f,
+                    "{}{op}{}",
+                    operand(*left, level),
+                    operand(*right, level + u8::from(!is_associative))
+                )
             }
         }
     }

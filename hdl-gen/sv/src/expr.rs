@@ -223,5 +223,6 @@ pub fn zeros(ty: impl Into<Type>) -> Expr {
 
 #[track_caller]
 pub fn ones(width: impl Into<Dim>) -> Expr {
-    Expr::new(Node::Ones, Type::vector(width.into(), false))
+    let ty = Type::vector(width.into(), false);
+    Expr::new(if ty.is_scalar() { Node::Literal(1) } else { Node::Ones }, ty)
 }

@@ -104,6 +104,18 @@ impl InstanceBuilder<'_> {
             .port(&format!("{name}_data"), stream.data)
     }
 
+    /// A parameter that was given as a number and is the width of a port takes the name of what is connected there.
+    fn name_parameters(&mut self) {
+        let Instance { module, connections, .. } = &mut self.instance;
+        for (name, value) in
+            Arc::make_mut(module).parameters.iter_mut().filter(|(_, value)| value.number().is_some())
+        {
+            let sized = connections.iter().filter(|(port, _)| port.ty().width.name() == Some(name));
+            *value =
+                sized.map(|(_, signal)| signal.dim()).find(|dim| dim.number().is_none()).unwrap_or(*value);
+        }
+    }
+
     fn connection(&self, port: Port) -> Option<Expr> {
         self.instance.connections.iter().find(|(other, _)| other.name == port.name).map(|(_, value)| *value)
     }
@@ -121,6 +133,7 @@ impl InstanceBuilder<'_> {
             ordered.push((port, value));
         }
         self.instance.connections = ordered;
+        self.name_parameters();
         self.parent.add(Item::Instance(self.instance));
     }
 }

@@ -88,8 +88,7 @@ impl Module {
         let q = self.signal(&format!("{name}_q"), next.expr().ty());
         let mut update = Block::default();
         update.set(q, next);
-        if let Some(enable) = enable.filter(|enable| !matches!(enable.node(), Node::Ones | Node::Literal(1)))
-        {
+        if let Some(enable) = enable.filter(|enable| !matches!(enable.node(), Node::Literal(1))) {
             update = Block(vec![Statement::If { arms: vec![(enable.condition(), update)], otherwise: None }]);
         }
         let mut on_reset = None;

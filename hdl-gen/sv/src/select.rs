@@ -68,7 +68,12 @@ impl Expr {
     fn slice(self, offset: Offset, width: Dim) -> Expr {
         assert!(self.ty().elements.is_none(), "`{self}` is an array: choose an element with `at`");
         offset.check(width.value(), self.width(), self);
-        let whole = width.fixed().is_some() && width.same_as(self.dim());
+        // In a loop whose named count is 1, a vector that is sized by that name keeps its index.
+        let is_indexed = offset.fixed.fixed().is_none()
+            && self.dim().number().is_none()
+            && self.ty().name().is_none()
+            && self.is_name();
+        let whole = width.fixed().is_some() && width.same_as(self.dim()) && !is_indexed;
         match self.node() {
             _ if whole && offset.scaled.is_empty() => self.unsigned(),
             Node::Cast(inner) => inner.slice(offset, width),

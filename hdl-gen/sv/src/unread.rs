@@ -7,6 +7,9 @@ use crate::module::Item;
 use crate::types::Kind;
 use crate::{Block, Direction, Expr, Module, Node, Signals};
 
+/// A signal with more unread parts than this goes into the sink whole.
+const MOST_PARTS: usize = 6;
+
 /// Which bits of one signal have been read.
 struct Usage {
     id: u32,
@@ -22,7 +25,9 @@ impl Module {
         for signal in signals.list() {
             let mut usage = Usage { id: id_of(signal), read: vec![false; signal.width() as usize] };
             usage.items(&self.items);
-            unread_parts(signal, &usage.read, &mut rest);
+            let mut parts = Vec::new();
+            unread_parts(signal, &usage.read, &mut parts);
+            rest.extend(if parts.len() > MOST_PARTS { vec![signal] } else { parts });
         }
         self.unused(name, &rest);
     }
@@ -36,7 +41,11 @@ fn id_of(signal: Expr) -> u32 {
 
 fn unread_parts(value: Expr, read: &[bool], parts: &mut Vec<Expr>) {
     if !read.contains(&true) {
-        return parts.push(value);
+        return parts.push(if value.is_signed() && matches!(value.node(), Node::Cast(_)) {
+            value.unsigned()
+        } else {
+            value
+        });
     }
     let mut low = 0;
     if let Kind::Struct(structure) = value.ty().kind {

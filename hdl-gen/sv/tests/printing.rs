@@ -51,6 +51,21 @@ fn a_module_names_the_sizes_that_it_uses() {
 }
 
 #[test]
+fn a_width_that_follows_from_a_name_gets_one() {
+    let lines = [
+        "Depth = 4, localparam int unsigned DepthW = $clog2(Depth+1) )",
+        "Log2Depth = $clog2(Depth);",
+        "= a_i[Log2Depth-1:0];",
+    ];
+    check(&lines, |m, _, [a, _]| {
+        let depth = m.parameter("Depth", 4);
+        let level = m.output("level", depth.bits_for());
+        m.assign(level, depth);
+        m.wire("index", a.bits(0, depth.index_bits()));
+    });
+}
+
+#[test]
 fn structs_are_unpacked_and_their_fields_named() {
     let lines = [
         "assign one = pairs_i[i*PairWidth +: PairWidth];",

@@ -2,6 +2,7 @@
 
 use super::layout::{ARM, BREAK, CLOSE, OPEN, flat};
 use super::quirks::{can_spill, is_constant, is_logical, is_verdict, is_widened, looks_signed};
+use crate::dim::Term;
 use crate::types::Kind;
 use crate::{BinaryOp, Dim, Expr, Node, Offset, Type, UnaryOp, index_bits};
 
@@ -101,7 +102,7 @@ impl Printer<'_> {
                 )
             }
             (_, Node::Literal(0)) if !value.ty().is_scalar() => "'0".into(),
-            (_, Node::Ones) if !value.ty().is_scalar() => "'1".into(),
+            (_, Node::Ones) => "'1".into(),
             (_, Node::Cast(inner)) => self.value(*inner, to),
             _ => self.expr(value),
         }
@@ -191,7 +192,6 @@ impl Printer<'_> {
             Node::Literal(value) => {
                 (literal(value, expr.ty()), if value < 0 { Level::Unary } else { Level::Atom })
             }
-            Node::Ones if expr.ty().is_scalar() => atom("1'b1".into()),
             Node::Ones => atom(format!("{{{}{{1'b1}}}}", expr.dim().atom())),
             Node::Integer(dim) => sized(dim.to_string()),
             Node::Constant { package: Some(package), name } => atom(self.qualified(package, name)),
@@ -251,7 +251,7 @@ impl Printer<'_> {
                 let whole = self.sealed(of.unsigned());
                 match self.offset(at, of.dim()).as_str() {
                     "0" => sized(whole),
-                    low if low.chars().all(|c| c.is_alphanumeric() || c == '_') => {
+                    low if flat(low).chars().all(|c| c.is_alphanumeric() || c == '_') => {
                         sized(format!("{whole} >> {low}"))
                     }
                     low => sized(format!("{whole} >> ({low})")),
@@ -262,7 +262,14 @@ impl Printer<'_> {
                 atom(match (at.fixed.number().filter(|_| at.scaled.is_empty()), width.number()) {
                     (_, Some(1)) => format!("{name}[{low}]"),
                     (Some(_), Some(_)) | (Some(0), _) => format!("{name}[{}:{low}]", at.fixed + width - 1),
-                    _ => format!("{name}[{low} +: {width}]"),
+                    _ => match width.0 {
+                        Term::Binary('-', end, start)
+                            if at.scaled.is_empty() && *start == at.fixed && !at.varies() =>
+                        {
+                            format!("{name}[{}:{low}]", *end - 1)
+                        }
+                        _ => format!("{name}[{low} +: {width}]"),
+                    },
                 })
             }
         }
@@ -282,6 +289,13 @@ impl Printer<'_> {
             Level::Comparison => (is_widened(a) || is_widened(b)) && can_spill(operand),
             _ => false,
         };
+        let tighter = |operand: Expr| {
+            if level == Level::Logical && matches!(operand.node(), Node::Binary(BinaryOp::Xor, ..)) {
+                Level::Unary
+            } else {
+                tighter
+            }
+        };
         let lowers = matches!(op, BinaryOp::Shr | BinaryOp::Div);
         let left = match *a.node() {
             _ if lowers => self.lowered(a),
@@ -292,7 +306,7 @@ impl Printer<'_> {
             Node::Binary(inner, ..) if inner == op && level != Level::Comparison && !is_shift => {
                 self.render(a).0
             }
-            _ => self.confined(a, tighter, confine(a)),
+            _ => self.confined(a, tighter(a), confine(a)),
         };
         let right = match *b.node() {
             Node::Binary(inner, ..) if inner == op && level == Level::Logical => self.render(b).0,
@@ -301,9 +315,9 @@ impl Printer<'_> {
                 unsized_beside(b, a).unwrap_or_else(|| self.expr(b))
             }
             _ if is_shift && looks_signed(b) => self.sealed(b),
-            _ if is_shift => self.wrapped(b, tighter),
+            _ if is_shift => self.wrapped(b, tighter(b)),
             _ if lowers => self.lowered(b),
-            _ => self.confined(b, tighter, confine(b)),
+            _ => self.confined(b, tighter(b), confine(b)),
         };
         (format!("{left} {text}{BREAK}{right}"), level)
     }

@@ -128,16 +128,18 @@ impl Printer<'_> {
         }
     }
 
-    /// Appends a register's update, under the previous register's `if` when their enables match.
+    /// Appends a register's update, under an earlier register's `if` where their enables match.
     fn share_enable(self, statements: &mut Vec<Statement>, update: &Block) {
-        match (statements.last_mut(), &update.0[..]) {
-            (Some(Statement::If { arms: last, .. }), [Statement::If { arms, .. }])
-                if self.expr(last[0].0) == self.expr(arms[0].0) =>
-            {
-                last[0].1.0.extend_from_slice(&arms[0].1.0)
+        if let [Statement::If { arms, .. }] = &update.0[..] {
+            for statement in statements.iter_mut() {
+                if let Statement::If { arms: earlier, .. } = statement
+                    && earlier[0].0 == arms[0].0
+                {
+                    return earlier[0].1.0.extend_from_slice(&arms[0].1.0);
+                }
             }
-            (_, update) => statements.extend_from_slice(update),
         }
+        statements.extend_from_slice(&update.0);
     }
 
     fn properties(self, page: &mut Page, section: &[Item]) {

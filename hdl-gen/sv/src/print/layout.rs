@@ -14,12 +14,14 @@ pub const CLOSE: char = '\u{2}';
 pub const BREAK: char = '\u{3}';
 /// A space between the arms of a choice. If its group does not fit one line, it wraps at all of these.
 pub const ARM: char = '\u{5}';
+/// Comes before the name of a width that follows from another name.
+pub const DERIVED: char = '\u{6}';
 /// Comes before the name of a size of the package.
 pub const SIZE: char = '\u{4}';
 
 /// The text on one line, without its marks.
 pub fn flat(text: &str) -> String {
-    text.replace([OPEN, CLOSE, SIZE], "").replace([BREAK, ARM], " ")
+    text.replace([OPEN, CLOSE, SIZE, DERIVED], "").replace([BREAK, ARM], " ")
 }
 
 pub fn widest<'a>(texts: impl IntoIterator<Item = &'a String>) -> usize {
@@ -39,7 +41,7 @@ fn run_length(rest: &str) -> usize {
             OPEN => depth += 1,
             CLOSE => depth = depth.saturating_sub(1),
             BREAK | ARM if depth == 0 => break,
-            SIZE => {}
+            SIZE | DERIVED => {}
             _ => length += 1,
         }
     }
@@ -63,6 +65,7 @@ pub struct Page {
     pub depth: usize,
     /// The package's sizes that the text names.
     pub sizes: BTreeSet<String>,
+    pub derived: BTreeSet<String>,
     /// Whether the last line opened a block, so that no blank line should follow.
     just_opened: bool,
 }
@@ -88,9 +91,9 @@ impl Page {
                     self.push(&std::mem::replace(&mut line, " ".repeat(alignment)));
                 }
                 BREAK | ARM => line.push(' '),
-                SIZE => {
+                SIZE | DERIVED => {
                     let name = rest.chars().take_while(|c| c.is_alphanumeric() || *c == '_');
-                    self.sizes.insert(name.collect());
+                    if c == SIZE { &mut self.sizes } else { &mut self.derived }.insert(name.collect());
                 }
                 c => line.push(c),
             }
@@ -151,7 +154,7 @@ impl Page {
     pub fn comment(&mut self, text: &str) {
         let room = COLUMNS - 2 * self.depth - 3;
         for paragraph in text.lines() {
-            let paragraph = paragraph.replace(SIZE, "").replace(char::is_control, " ");
+            let paragraph = paragraph.replace([SIZE, DERIVED], "").replace(char::is_control, " ");
             let mut rest = paragraph.as_str();
             while let Some((end, _)) =
                 rest.match_indices(' ').take_while(|(at, _)| rest.len() > room && *at <= room).last()
@@ -165,7 +168,15 @@ impl Page {
 
     /// Lines with their comments beside them, or above where there is no room.
     pub fn commented(&mut self, rows: &[(String, &str)]) {
-        let width = widest(rows.iter().map(|row| &row.0));
+        // The column is the one that leaves room for the most comments.
+        let room = |width: usize| {
+            let is_beside = |(code, comment): &&(String, &str)| {
+                flat(code).len() <= width && self.fits(&format!("{:width$}  // {comment}", ""))
+            };
+            rows.iter().filter(is_beside).count()
+        };
+        let width =
+            rows.iter().map(|row| flat(&row.0).len()).max_by_key(|&width| (room(width), width)).unwrap_or(0);
         for (code, comment) in rows {
             let beside = format!("{}  // {comment}", padded(code, width));
             if comment.is_empty() || comment.contains(char::is_control) || !self.fits(&beside) {

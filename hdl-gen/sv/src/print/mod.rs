@@ -2,6 +2,7 @@
 
 mod expr;
 mod handshake;
+mod integers;
 mod item;
 mod layout;
 mod package;
@@ -9,14 +10,12 @@ mod quirks;
 mod statement;
 mod unroll;
 
-use std::collections::BTreeSet;
-
 use crate::module::{Constant, Contents};
 use crate::{Direction, Module, Type};
 use expr::Printer;
 pub(crate) use handshake::{CHECKER, checker};
-pub(crate) use layout::SIZE;
 use layout::{BREAK, Page, padded, widest};
+pub(crate) use layout::{DERIVED, SIZE};
 pub(crate) use package::package;
 
 fn separator(position: usize, count: usize) -> &'static str {
@@ -28,7 +27,11 @@ impl Printer<'_> {
         if let Some((package, name)) = ty.name() {
             return self.qualified(package, name);
         }
-        let range = if ty.is_scalar() { String::new() } else { format!(" [{}:0]", ty.width - 1) };
+        let range = match ty.width - 1 {
+            _ if ty.is_scalar() => String::new(),
+            top if self.in_package => format!(" [{top:#}:0]"),
+            top => format!(" [{top}:0]"),
+        };
         format!("logic{}{range}", if ty.is_signed() { " signed" } else { "" })
     }
 }
@@ -46,26 +49,7 @@ pub(crate) fn module(module: &Module, prefix: &str, package: &str) -> String {
         printer.handshake(&mut body, handshake);
         body.end_checks();
     }
-    let locals: Vec<_> = module.locals.iter().map(|(name, value)| (*name, value.to_string())).collect();
-    let mut header = Page::default();
-    locals.iter().for_each(|(_, value)| header.line(value));
-
-    // Yosys cannot import a package, so the module repeats the names of the sizes that it uses.
-    let in_header: BTreeSet<_> = ports.sizes.union(&header.sizes).collect();
-    let in_body: Vec<_> = body.sizes.iter().filter(|size| !in_header.contains(size)).collect();
-    for size in in_header.iter().chain(&in_body) {
-        assert!(
-            !module.declares(size),
-            "`{size}` is both a size of the package and a name in `{}`",
-            module.name
-        );
-    }
-    let import = |size: &&String| ("localparam", size.to_string(), printer.qualified(package, size));
-    let parameters = module.parameters.iter();
-    let parameters =
-        parameters.map(|(name, value)| ("parameter", name.to_string(), value.value().to_string()));
-    let locals = locals.into_iter().map(|(name, value)| ("localparam", name.to_string(), value));
-    let header = integers(parameters.chain(in_header.iter().map(import)).chain(locals).collect());
+    let [header, inner] = integers::declarations(printer, package, module, &ports, &body);
 
     let mut page = Page::default();
     page.comment(&module.doc);
@@ -82,21 +66,12 @@ pub(crate) fn module(module: &Module, prefix: &str, package: &str) -> String {
     page.line(");");
     page.blank();
     page.depth = 1;
-    integers(in_body.iter().map(import).collect()).iter().for_each(|line| page.line(&format!("{line};")));
+    inner.iter().for_each(|line| page.line(&format!("{line};")));
     page.blank();
     page.text += &body.text;
     page.blank();
     page.close("endmodule");
     page.text
-}
-
-/// Declarations of integers, each from its keyword, name and value, with the values aligned.
-fn integers(rows: Vec<(&str, String, String)>) -> Vec<String> {
-    let keywords = rows.iter().map(|row| row.0.len()).max().unwrap_or(0);
-    let names = widest(rows.iter().map(|row| &row.1));
-    rows.iter()
-        .map(|(keyword, name, value)| format!("{keyword:keywords$} int unsigned {name:names$} = {value}"))
-        .collect()
 }
 
 impl Printer<'_> {

@@ -4,7 +4,7 @@ use super::expr::Printer;
 use super::layout::{Page, flat, padded, widest};
 use super::separator;
 use crate::package::Member;
-use crate::{Enum, Package, Struct};
+use crate::{Enum, Expr, Node, Package, Struct};
 
 pub(crate) fn package(package: &Package, prefix: &str) -> String {
     let (printer, mut page) = (Printer { prefix, in_package: true }, Page::default());
@@ -17,7 +17,7 @@ pub(crate) fn package(package: &Package, prefix: &str) -> String {
     let leading = leading_sizes(package);
     let rows = leading.iter().map(|&position| &package.members[position]).filter_map(|(member, doc)| {
         let Member::Size(name, value) = member else { return None };
-        Some((*name, flat(&value.to_string()), doc.as_str()))
+        Some((*name, flat(&format!("{value:#}")), doc.as_str()))
     });
     let rows: Vec<_> = rows.collect();
     let width = rows.iter().map(|row| row.0.len()).max().unwrap_or(0);
@@ -29,11 +29,11 @@ pub(crate) fn package(package: &Package, prefix: &str) -> String {
         page.blank();
         page.comment(doc);
         match member {
-            Member::Size(name, value) => page.line(&format!("localparam int unsigned {name} = {value};")),
+            Member::Size(name, value) => page.line(&format!("localparam int unsigned {name} = {value:#};")),
             Member::Constant(name, value) => page.line(&format!(
                 "localparam {} {name} = {};",
                 printer.ty(value.ty()),
-                printer.expr(*value)
+                address(printer, *value)
             )),
             Member::Enum(enumeration) => printer.enumeration(&mut page, *enumeration),
             Member::Struct(structure) => printer.structure(&mut page, *structure),
@@ -51,13 +51,23 @@ pub(crate) fn package(package: &Package, prefix: &str) -> String {
     page.text
 }
 
+/// The package's constants are addresses and codes, which read best in hex.
+fn address(printer: Printer, value: Expr) -> String {
+    match *value.node() {
+        Node::Literal(number) if value.width() > 1 && !value.is_signed() => {
+            format!("{}'h{number:01$x}", value.width(), value.width().div_ceil(4) as usize)
+        }
+        _ => printer.expr(value),
+    }
+}
+
 /// The positions of the sizes that need no struct's width, and so can stand together at the top.
 fn leading_sizes(package: &Package) -> Vec<usize> {
     let (mut names, mut positions) = (Vec::new(), Vec::new());
     for (position, (member, _)) in package.members.iter().enumerate() {
         let Member::Size(name, value) = member else { continue };
         let mut page = Page::default();
-        page.line(&value.to_string());
+        page.line(&format!("{value:#}"));
         if page.sizes.iter().all(|used| names.contains(&used.as_str())) {
             names.push(name);
             positions.push(position);

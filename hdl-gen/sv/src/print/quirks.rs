@@ -69,11 +69,17 @@ pub fn can_spill(expr: Expr) -> bool {
     use BinaryOp::*;
     match *expr.node() {
         Node::Unary(UnaryOp::Not, a) => !is_logical(a),
+        Node::Binary(Add, a, b) if is_zero_extended(a) && is_zero_extended(b) => false,
         Node::Unary(UnaryOp::Negate, _) | Node::Binary(Add | Sub | Mul | Shl, ..) | Node::Shift(Shl, ..) => {
             true
         }
         _ => in_context(expr).into_iter().any(can_spill),
     }
+}
+
+fn is_zero_extended(expr: Expr) -> bool {
+    let is_narrower = |a: Expr| a.dim().fixed().zip(expr.dim().fixed()).is_some_and(|(from, to)| from < to);
+    matches!(*expr.node(), Node::Resize(a) if !a.is_signed() && is_narrower(a))
 }
 
 pub fn is_constant(expr: Expr) -> bool {
