@@ -24,6 +24,7 @@ pecring_data_loader.sv
 pecring_rotator.sv
 pecring_distributor.sv
 pecring_read_port.sv
+pecring_weight_unpacker.sv
 pecring_skid_buffer.sv
 pecring_mover.sv
 pecring_scatter.sv

@@ -82,12 +82,14 @@ module pecring_accelerator #(
   output pecring_pkg::hub_trace_t              trace_hub_o
 );
 
+  localparam int unsigned BlockBytesBits    = pecring_pkg::BlockBytesBits;
   localparam int unsigned ByteCountBits     = pecring_pkg::ByteCountBits;
   localparam int unsigned CodeWordBytes     = pecring_pkg::CodeWordBytes;
   localparam int unsigned FlitWidth         = pecring_pkg::FlitWidth;
   localparam int unsigned HubUnits          = pecring_pkg::HubUnits;
   localparam int unsigned LocalWords        = pecring_pkg::LocalWords;
   localparam int unsigned PacketWidth       = pecring_pkg::PacketWidth;
+  localparam int unsigned Pecs              = pecring_pkg::Pecs;
   localparam int unsigned ReadAheadBits     = pecring_pkg::ReadAheadBits;
   localparam int unsigned ReadRequestWidth  = pecring_pkg::ReadRequestWidth;
   localparam int unsigned SharedWords       = pecring_pkg::SharedWords;
@@ -177,59 +179,65 @@ module pecring_accelerator #(
   // DMA //
   /////////
 
-  logic [Cores-1:0]            fits;
-  logic [Cores-1:0]            reserve;
-  logic [Cores-1:0]            load_valid;
-  logic [Cores-1:0]            stored;
-  pecring_pkg::ask_t           ask;
-  pecring_pkg::piece_t         load;
-  pecring_pkg::write_request_t write;
-  logic [Cores:0]              write_valid;
-  logic [Cores:0]              write_ready;
-  logic [Cores-1:0]            store_valid;
-  logic [Cores-1:0]            store_ready;
-  logic [Cores*FlitWidth-1:0]  store_data;
-  logic [ByteCountBits-1:0]    sent_bytes;
-  logic                        outside;
+  logic [Cores-1:0]               fits;
+  logic [Cores-1:0]               reserve;
+  logic [Cores-1:0]               load_valid;
+  logic [Cores-1:0]               stored;
+  pecring_pkg::ask_t              ask;
+  pecring_pkg::piece_t            load;
+  logic [Cores-1:0]               unpacked_valid;
+  logic                           unpacked_rows;
+  logic [Pecs*BlockBytesBits-1:0] unpacked_data;
+  pecring_pkg::write_request_t    write;
+  logic [Cores:0]                 write_valid;
+  logic [Cores:0]                 write_ready;
+  logic [Cores-1:0]               store_valid;
+  logic [Cores-1:0]               store_ready;
+  logic [Cores*FlitWidth-1:0]     store_data;
+  logic [ByteCountBits-1:0]       sent_bytes;
+  logic                           outside;
 
   pecring_dma u_dma (
     .clk_i,
     .rst_ni,
-    .push_i       (push[2*Cores +: HubUnits]),
-    .taken_o      (taken[2*Cores +: HubUnits]),
-    .done_o       (done[2*Cores +: HubUnits]),
-    .errand_i     (errand),
-    .retired_i    (retired),
-    .fetch_valid_i(fetch_valid),
-    .fetch_ready_o(fetch_ready),
-    .fetch_data_i (fetch_data),
-    .code_valid_o (code_valid),
-    .code_o       (code),
-    .read_ahead_i (read_ahead),
-    .ask_o        (ask),
-    .reserve_o    (reserve),
-    .fits_i       (fits),
-    .load_valid_o (load_valid),
-    .load_o       (load),
-    .write_o      (write),
-    .write_valid_o(write_valid),
-    .write_ready_i(write_ready),
-    .store_valid_i(store_valid),
-    .store_ready_o(store_ready),
-    .store_data_i (store_data),
-    .stored_o     (stored),
-    .read_valid_o (shared_read_valid[Cores]),
-    .read_ready_i (shared_read_ready[Cores]),
-    .read_data_o  (shared_read_data[Cores*ReadRequestWidth +: ReadRequestWidth]),
-    .read_word_i  (shared_words[Cores*WordBits +: WordBits]),
+    .push_i          (push[2*Cores +: HubUnits]),
+    .taken_o         (taken[2*Cores +: HubUnits]),
+    .done_o          (done[2*Cores +: HubUnits]),
+    .errand_i        (errand),
+    .retired_i       (retired),
+    .fetch_valid_i   (fetch_valid),
+    .fetch_ready_o   (fetch_ready),
+    .fetch_data_i    (fetch_data),
+    .code_valid_o    (code_valid),
+    .code_o          (code),
+    .read_ahead_i    (read_ahead),
+    .ask_o           (ask),
+    .reserve_o       (reserve),
+    .fits_i          (fits),
+    .load_valid_o    (load_valid),
+    .load_o          (load),
+    .unpacked_valid_o(unpacked_valid),
+    .unpacked_rows_o (unpacked_rows),
+    .unpacked_data_o (unpacked_data),
+    .write_o         (write),
+    .write_valid_o   (write_valid),
+    .write_ready_i   (write_ready),
+    .store_valid_i   (store_valid),
+    .store_ready_o   (store_ready),
+    .store_data_i    (store_data),
+    .stored_o        (stored),
+    .read_valid_o    (shared_read_valid[Cores]),
+    .read_ready_i    (shared_read_ready[Cores]),
+    .read_data_o     (shared_read_data[Cores*ReadRequestWidth +: ReadRequestWidth]),
+    .read_word_i     (shared_words[Cores*WordBits +: WordBits]),
     .bases_i,
     .sizes_i,
     .halt_i,
     .idle_o,
-    .outside_o    (outside),
+    .outside_o       (outside),
     .read_failed_o,
     .write_failed_o,
-    .sent_bytes_o (sent_bytes),
+    .sent_bytes_o    (sent_bytes),
     .m_axi_arvalid_o,
     .m_axi_arid_o,
     .m_axi_araddr_o,
@@ -319,6 +327,9 @@ module pecring_accelerator #(
       .load_valid_i        (load_valid[i]),
       .load_i              (load),
       .fits_o              (fits[i]),
+      .unpacked_valid_i    (unpacked_valid[i]),
+      .unpacked_rows_i     (unpacked_rows),
+      .unpacked_data_i     (unpacked_data),
       .inbound_valid_i     (write_valid[i]),
       .inbound_ready_o     (write_ready[i]),
       .inbound_data_i      (write),

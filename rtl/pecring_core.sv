@@ -1,61 +1,66 @@
 // A compute engine and a mover, which share a local memory and a port on the shared one.
 module pecring_core #(
-  localparam int unsigned CoreBits = pecring_pkg::CoreBits,
-  localparam int unsigned WordBits = pecring_pkg::WordBits
+  localparam int unsigned BlockBytesBits = pecring_pkg::BlockBytesBits,
+  localparam int unsigned CoreBits       = pecring_pkg::CoreBits,
+  localparam int unsigned Pecs           = pecring_pkg::Pecs,
+  localparam int unsigned WordBits       = pecring_pkg::WordBits
 ) (
-  input  logic                        clk_i,
-  input  logic                        rst_ni,
-  input  logic [CoreBits-1:0]         index_i,
+  input  logic                           clk_i,
+  input  logic                           rst_ni,
+  input  logic [CoreBits-1:0]            index_i,
 
   // Instructions, and the end of each
-  input  logic                        message_push_i,
-  input  pecring_pkg::message_t       message_i,
-  input  logic [8:0]                  retired_i,
-  input  logic                        errand_push_i,
-  input  pecring_pkg::errand_t        errand_i,
-  output logic                        message_taken_o,
-  output logic                        computed_o,
-  output logic                        moved_o,
+  input  logic                           message_push_i,
+  input  pecring_pkg::message_t          message_i,
+  input  logic [8:0]                     retired_i,
+  input  logic                           errand_push_i,
+  input  pecring_pkg::errand_t           errand_i,
+  output logic                           message_taken_o,
+  output logic                           computed_o,
+  output logic                           moved_o,
 
   // From the loaders and the controller's mover
-  input  pecring_pkg::ask_t           ask_i,
-  input  logic                        reserve_i,
-  input  logic                        load_valid_i,
-  input  pecring_pkg::piece_t         load_i,
-  output logic                        fits_o,
-  input  logic                        inbound_valid_i,
-  output logic                        inbound_ready_o,
-  input  pecring_pkg::write_request_t inbound_data_i,
+  input  pecring_pkg::ask_t              ask_i,
+  input  logic                           reserve_i,
+  input  logic                           load_valid_i,
+  input  pecring_pkg::piece_t            load_i,
+  output logic                           fits_o,
+  input  logic                           unpacked_valid_i,
+  input  logic                           unpacked_rows_i,
+  input  logic [Pecs*BlockBytesBits-1:0] unpacked_data_i,
+  input  logic                           inbound_valid_i,
+  output logic                           inbound_ready_o,
+  input  pecring_pkg::write_request_t    inbound_data_i,
 
   // The ring and external memory, and word that a transfer has arrived there
-  output logic                        send_valid_o,
-  input  logic                        send_ready_i,
-  output pecring_pkg::packet_t        send_data_o,
-  input  logic                        receive_valid_i,
-  output logic                        receive_ready_o,
-  input  pecring_pkg::packet_t        receive_data_i,
-  output logic                        store_valid_o,
-  input  logic                        store_ready_i,
-  output pecring_pkg::flit_t          store_data_o,
-  input  logic                        arrived_i,
+  output logic                           send_valid_o,
+  input  logic                           send_ready_i,
+  output pecring_pkg::packet_t           send_data_o,
+  input  logic                           receive_valid_i,
+  output logic                           receive_ready_o,
+  input  pecring_pkg::packet_t           receive_data_i,
+  output logic                           store_valid_o,
+  input  logic                           store_ready_i,
+  output pecring_pkg::flit_t             store_data_o,
+  input  logic                           arrived_i,
 
   // The shared memory
-  output logic                        shared_read_valid_o,
-  input  logic                        shared_read_ready_i,
-  output pecring_pkg::read_request_t  shared_read_data_o,
-  input  logic [WordBits-1:0]         shared_word_i,
-  output logic                        shared_write_valid_o,
-  input  logic                        shared_write_ready_i,
-  output pecring_pkg::write_request_t shared_write_data_o,
+  output logic                           shared_read_valid_o,
+  input  logic                           shared_read_ready_i,
+  output pecring_pkg::read_request_t     shared_read_data_o,
+  input  logic [WordBits-1:0]            shared_word_i,
+  output logic                           shared_write_valid_o,
+  input  logic                           shared_write_ready_i,
+  output pecring_pkg::write_request_t    shared_write_data_o,
 
   // For the counters, the watchdog and the bounds check
-  output pecring_pkg::activity_e      activity_o,
-  output logic                        progress_o,
-  output logic                        stray_o,
+  output pecring_pkg::activity_e         activity_o,
+  output logic                           progress_o,
+  output logic                           stray_o,
 
   // Trace
-  output pecring_pkg::core_trace_t    trace_o,
-  output logic [WordBits-1:0]         trace_data_o
+  output pecring_pkg::core_trace_t       trace_o,
+  output logic [WordBits-1:0]            trace_data_o
 );
 
   localparam int unsigned AddressBits       = pecring_pkg::AddressBits;
@@ -210,6 +215,9 @@ module pecring_core #(
     .load_valid_i,
     .load_i,
     .fits_o,
+    .unpacked_valid_i,
+    .unpacked_rows_i,
+    .unpacked_data_i,
     .moved_valid_i (weights_valid),
     .moved_ready_o (weights_ready),
     .moved_data_i  (weights_data),

@@ -65,6 +65,7 @@ module pecring_data_loader #(
 
   assign oldest.turn        = queued_data.turn;
   assign oldest.prefetch    = 1'b0;
+  assign oldest.format      = '0;
   assign oldest.from        = queued_data.from;
   assign oldest.to          = queued_data.to;
   assign oldest.to_core     = queued_data.to_core;
@@ -75,8 +76,8 @@ module pecring_data_loader #(
   assign oldest.source_step = queued_data.far_step;
   assign oldest.dest        = 32'(queued_data.near);
   assign oldest.dest_step   = OffsetBits'(queued_data.near_step);
-  assign unused_given       = ^{errand_i.prefetch, errand_i.dest[31:17], errand_i.dest_step[27:17],
-                                queued_spare};
+  assign unused_given       = ^{errand_i.prefetch, errand_i.format, errand_i.dest[31:17],
+                                errand_i.dest_step[27:17], queued_spare};
   assign start              = queued_valid && $signed(retired_i - oldest.turn) >= 9'sd0;
 
   pecring_row_cutter #(
@@ -116,13 +117,14 @@ module pecring_data_loader #(
   assign next.from      = oldest.from;
   assign next.to        = oldest.to;
   assign next.cores     = oldest.cores;
+  assign next.format    = '0;
   assign next.source    = cut_source;
   assign next.dest      = cut_dest;
   assign next.bytes     = cut_bytes;
   assign next.last      = cut_last;
   assign read_valid_o   = valid_q;
   assign read_data_o    = burst_q;
-  assign unused_fields  = ^{oldest.prefetch, oldest.to_core, oldest.dest[31:17],
+  assign unused_fields  = ^{oldest.prefetch, oldest.format, oldest.to_core, oldest.dest[31:17],
                             oldest.dest_step[27:17]};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin

@@ -26,6 +26,7 @@ module pecring_distributor #(
   pecring_pkg::space_e       to_q;
   logic [Cores-1:0]          cores_q;
   logic                      last_q;
+  pecring_pkg::row_format_t  format_q;
   logic [BeatOffsetBits-1:0] shift_q;
   logic [BeatOffsetBits-1:0] source_d, source_q;
   logic [AddressBits-1:0]    dest_d, dest_q;
@@ -90,6 +91,7 @@ module pecring_distributor #(
   pecring_pkg::piece_t piece_q;
   assign piece.to      = to_q;
   assign piece.cores   = cores_q;
+  assign piece.format  = format_q;
   assign piece.address = dest_q;
   assign piece.bytes   = bytes;
   assign piece.last    = ends && last_q;
@@ -109,10 +111,11 @@ module pecring_distributor #(
 
   always_ff @(posedge clk_i) begin
     if (burst_ready_o) begin
-      to_q    <= burst_data_i.to;
-      cores_q <= burst_data_i.cores;
-      last_q  <= burst_data_i.last;
-      shift_q <= burst_data_i.dest[BeatOffsetBits-1:0] - burst_data_i.first_byte;
+      to_q     <= burst_data_i.to;
+      cores_q  <= burst_data_i.cores;
+      last_q   <= burst_data_i.last;
+      format_q <= burst_data_i.format;
+      shift_q  <= burst_data_i.dest[BeatOffsetBits-1:0] - burst_data_i.first_byte;
     end
     source_q <= source_d;
     dest_q   <= dest_d;

@@ -2,52 +2,55 @@
 // requantises and stores. Queues part the stages, so one instruction's scan overlaps the drain of
 // the one before.
 module pecring_engine #(
-  localparam int unsigned WordBits = pecring_pkg::WordBits
+  localparam int unsigned BlockBytesBits = pecring_pkg::BlockBytesBits,
+  localparam int unsigned Pecs           = pecring_pkg::Pecs,
+  localparam int unsigned WordBits       = pecring_pkg::WordBits
 ) (
-  input  logic                        clk_i,
-  input  logic                        rst_ni,
+  input  logic                           clk_i,
+  input  logic                           rst_ni,
 
   // From the controller
-  input  logic                        message_push_i,
-  input  pecring_pkg::message_t       message_i,
-  input  logic [8:0]                  retired_i,
-  output logic                        message_taken_o,
+  input  logic                           message_push_i,
+  input  pecring_pkg::message_t          message_i,
+  input  logic [8:0]                     retired_i,
+  output logic                           message_taken_o,
 
   // Weights, channel constants and the function table
-  input  pecring_pkg::ask_t           ask_i,
-  input  logic                        reserve_i,
-  input  logic                        load_valid_i,
-  input  pecring_pkg::piece_t         load_i,
-  output logic                        fits_o,
-  input  logic                        moved_valid_i,
-  output logic                        moved_ready_o,
-  input  pecring_pkg::flit_t          moved_data_i,
+  input  pecring_pkg::ask_t              ask_i,
+  input  logic                           reserve_i,
+  input  logic                           load_valid_i,
+  input  pecring_pkg::piece_t            load_i,
+  output logic                           fits_o,
+  input  logic                           unpacked_valid_i,
+  input  logic                           unpacked_rows_i,
+  input  logic [Pecs*BlockBytesBits-1:0] unpacked_data_i,
+  input  logic                           moved_valid_i,
+  output logic                           moved_ready_o,
+  input  pecring_pkg::flit_t             moved_data_i,
 
   // The core's memory ports
-  output logic                        read_valid_o,
-  input  logic                        read_ready_i,
-  output pecring_pkg::read_request_t  read_data_o,
-  input  logic [WordBits-1:0]         read_word_i,
-  output logic                        write_valid_o,
-  input  logic                        write_ready_i,
-  output pecring_pkg::write_request_t write_data_o,
+  output logic                           read_valid_o,
+  input  logic                           read_ready_i,
+  output pecring_pkg::read_request_t     read_data_o,
+  input  logic [WordBits-1:0]            read_word_i,
+  output logic                           write_valid_o,
+  input  logic                           write_ready_i,
+  output pecring_pkg::write_request_t    write_data_o,
 
   // Each stored result, and what the multipliers do
-  output logic                        stored_valid_o,
-  output pecring_pkg::result_t        stored_place_o,
-  output logic [WordBits-1:0]         stored_bytes_o,
-  output pecring_pkg::activity_e      activity_o,
-  output logic [2:0]                  operands_o,
-  output logic                        summed_o
+  output logic                           stored_valid_o,
+  output pecring_pkg::result_t           stored_place_o,
+  output logic [WordBits-1:0]            stored_bytes_o,
+  output pecring_pkg::activity_e         activity_o,
+  output logic [2:0]                     operands_o,
+  output logic                           summed_o
 );
 
   localparam int unsigned BeatBytes         = pecring_pkg::BeatBytes;
-  localparam int unsigned BlockBytesBits    = pecring_pkg::BlockBytesBits;
   localparam int unsigned ChannelRowBits    = pecring_pkg::ChannelRowBits;
   localparam int unsigned LaneTotalBits     = pecring_pkg::LaneTotalBits;
   localparam int unsigned Lanes             = pecring_pkg::Lanes;
   localparam int unsigned Multipliers       = pecring_pkg::Multipliers;
-  localparam int unsigned Pecs              = pecring_pkg::Pecs;
   localparam int unsigned ReadRequestWidth  = pecring_pkg::ReadRequestWidth;
   localparam int unsigned ResultBytes       = pecring_pkg::ResultBytes;
   localparam int unsigned WeightRowBits     = pecring_pkg::WeightRowBits;
@@ -102,6 +105,9 @@ module pecring_engine #(
     .load_valid_i,
     .load_i,
     .fits_o,
+    .unpacked_valid_i,
+    .unpacked_rows_i,
+    .unpacked_data_i,
     .moved_valid_i,
     .moved_ready_o,
     .moved_data_i,

@@ -83,6 +83,7 @@ module pecring_fetcher #(
   assign fetch_data_o.from   = pecring_pkg::SpaceProgram;
   assign fetch_data_o.to     = pecring_pkg::SpaceCode;
   assign fetch_data_o.cores  = '0;
+  assign fetch_data_o.format = '0;
   assign fetch_data_o.source = burst_address;
   assign fetch_data_o.dest   = '0;
   assign fetch_data_o.bytes  = burst_bytes;

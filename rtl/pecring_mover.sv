@@ -68,6 +68,7 @@ module pecring_mover #(
   logic                 unused_given;
   assign oldest.turn        = queued_data.turn;
   assign oldest.prefetch    = 1'b0;
+  assign oldest.format      = '0;
   assign oldest.from        = queued_data.from;
   assign oldest.to          = queued_data.to;
   assign oldest.to_core     = queued_data.to_core;
@@ -78,7 +79,7 @@ module pecring_mover #(
   assign oldest.source_step = OffsetBits'(queued_data.near_step);
   assign oldest.dest        = queued_data.far;
   assign oldest.dest_step   = queued_data.far_step;
-  assign unused_given       = ^{errand_i.prefetch, errand_i.source[31:17],
+  assign unused_given       = ^{errand_i.prefetch, errand_i.format, errand_i.source[31:17],
                                 errand_i.source_step[27:17], queued_spare};
   assign queued_ready       = landed_i;
 
@@ -273,7 +274,8 @@ module pecring_mover #(
   assign flit_data_o.bytes   = tag_data.bytes;
   assign flit_data_o.last    = tag_data.last;
   assign flit_data_o.data    = rotated;
-  assign unused_fields       = ^{oldest.prefetch, oldest.source[31:17], oldest.source_step[27:17]};
+  assign unused_fields       = ^{oldest.prefetch, oldest.format, oldest.source[31:17],
+                                 oldest.source_step[27:17]};
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(ReadRequestWidth)) u_read_checker (

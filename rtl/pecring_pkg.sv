@@ -46,12 +46,12 @@ package pecring_pkg;
   localparam int unsigned StageWordBits    = 74;    // A word of the stage table.
   // An on-chip word's address.
   localparam int unsigned WordAddressBits  = AddressBits-$clog2(WordBytes);
+  localparam int unsigned BlockBytesBits   = Lanes*8;  // A byte for each lane.
   // A byte's place in a beat of the bus.
   localparam int unsigned BeatOffsetBits   = $clog2(BusBytes);
   localparam int unsigned WriteLengthBits  = 2;     // The beats of a write burst, less one.
   localparam int unsigned WeightRowBits    = 8;     // A row of the weight buffer.
   localparam int unsigned ChannelRowBits   = 6;     // A row of the channel buffer.
-  localparam int unsigned BlockBytesBits   = Lanes*8;  // A byte for each lane.
   localparam int unsigned ChannelRowBytes  = 64;    // A row of channel constants in a transfer.
   localparam int unsigned MultiplierBits   = 34;    // As of channel.multiplier.
   localparam int unsigned TaskTapBits      = 5;     // A task's count of taps.
@@ -177,7 +177,7 @@ package pecring_pkg;
   localparam logic [11:0] RegFingerprint = 12'h000;
 
   // Identifies the configuration and the instruction set.
-  localparam logic [31:0] Fingerprint = 32'h61981fbb;
+  localparam logic [31:0] Fingerprint = 32'h2b159e24;
 
   // Commands.
   localparam logic [11:0] RegControl = 12'h004;
@@ -323,17 +323,28 @@ package pecring_pkg;
     SpaceCode     = 4'd9
   } space_e;
 
+  // How rows of weights are packed in external memory. A row holds, for each lane that is used in
+  // turn, a weight for each PEC. Rows follow each other without a gap.
+  typedef struct packed {
+    // A row holds one weight a lane, which every PEC gets, and is padded to a multiple of
+    // `packed_unit` bytes. A build with one lane ignores this.
+    logic       repeated;
+    logic [3:0] unused_lanes;  // The last lanes, which a row leaves out. Their weights become 0.
+  } row_format_t;
+  localparam int unsigned RowFormatWidth = 5;
+
   // One AXI read, and where its bytes go.
   typedef struct packed {
     logic                   last;    // The transfer's last.
     logic [BurstBits-1:0]   bytes;
     logic [AddressBits-1:0] dest;
     logic [31:0]            source;
+    row_format_t            format;
     logic [Cores-1:0]       cores;
     space_e                 to;
     space_e                 from;
   } burst_t;
-  localparam int unsigned BurstWidth = 72;
+  localparam int unsigned BurstWidth = 77;
 
   // What joins each sum on its way to the requantiser.
   typedef enum logic [1:0] {
@@ -526,11 +537,12 @@ package pecring_pkg;
     logic [1:0]  to_core;
     space_e      to;
     space_e      from;
+    row_format_t format;
     // For the weight loader: it need not wait for its turn, and has retired.
     logic        prefetch;
     logic [8:0]  turn;         // It may start when this many instructions have retired.
   } errand_t;
-  localparam int unsigned ErrandWidth = 176;
+  localparam int unsigned ErrandWidth = 181;
 
   // Code to fetch.
   typedef struct packed {
@@ -661,6 +673,8 @@ package pecring_pkg;
 
   // Copies `rows` rows of `row_bytes` bytes, each at least 1, at any alignment.
   typedef struct packed {
+    // For the weight loader's `Weights`. A mover's are padded: see `weight_row_bytes`.
+    row_format_t            format;
     // For the weight loader: the transfer ignores `overlap`, and retires without waiting for its
     // bytes. A `Compute` waits for its rows in any case.
     logic                   prefetch;
@@ -684,7 +698,7 @@ package pecring_pkg;
     logic [CoreBits-1:0]    core;         // The core whose mover runs it, if the carrier is `Core`.
     carrier_e               carrier;
   } transfer_t;
-  localparam int unsigned TransferWidth = 201;
+  localparam int unsigned TransferWidth = 206;
 
   // What the depth-first sequencer does.
   typedef enum logic [2:0] {
@@ -782,10 +796,10 @@ package pecring_pkg;
 
   // The room that the weight loader's next burst needs.
   typedef struct packed {
-    logic [BurstBits-1:0] bytes;
+    logic [BurstBits+5:0] bytes;     // Weights count as whole padded rows.
     logic                 channels;  // For the channel buffer, not the weight buffer.
   } ask_t;
-  localparam int unsigned AskWidth = 11;
+  localparam int unsigned AskWidth = 17;
 
   // Bytes of one AXI beat that lie within one granule of their destination.
   typedef struct packed {
@@ -793,10 +807,11 @@ package pecring_pkg;
     logic                          last;     // The transfer's last.
     logic [$clog2(BusBytes+1)-1:0] bytes;
     logic [AddressBits-1:0]        address;
+    row_format_t                   format;
     logic [Cores-1:0]              cores;
     space_e                        to;
   } piece_t;
-  localparam int unsigned PieceWidth = 288;
+  localparam int unsigned PieceWidth = 293;
 
   // What a mover sends in a cycle: bytes within one word of their destination.
   typedef struct packed {
@@ -814,13 +829,14 @@ package pecring_pkg;
   typedef struct packed {
     logic [LengthBits-1:0] bytes;
     logic [31:0]           source;
+    row_format_t           format;
     logic [Cores-1:0]      cores;
     logic                  channels;  // For the channel buffer, not the weight buffer.
     space_e                from;
     logic                  prefetch;  // It ignores its turn, and its end is not reported.
     logic [TurnBits-1:0]   turn;
   } weight_load_t;
-  localparam int unsigned WeightLoadWidth = 68;
+  localparam int unsigned WeightLoadWidth = 73;
 
   // A transfer as it is queued. One end is always on the chip, where addresses are short.
   typedef struct packed {
@@ -844,10 +860,11 @@ package pecring_pkg;
     logic [BurstBits-1:0]      bytes;
     logic [AddressBits-1:0]    dest;
     logic [BeatOffsetBits-1:0] first_byte;  // Its place in the first beat.
+    row_format_t               format;
     logic [Cores-1:0]          cores;
     space_e                    to;
   } open_burst_t;
-  localparam int unsigned OpenBurstWidth = 41;
+  localparam int unsigned OpenBurstWidth = 46;
 
   // A flit whose bytes are still to be read.
   typedef struct packed {

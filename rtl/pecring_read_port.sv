@@ -181,6 +181,7 @@ module pecring_read_port #(
 
   assign opened.to         = burst_q.to;
   assign opened.cores      = burst_q.cores;
+  assign opened.format     = burst_q.format;
   assign opened.first_byte = burst_q.source[BeatOffsetBits-1:0];
   assign opened.dest       = burst_q.dest;
   assign opened.bytes      = burst_q.bytes;

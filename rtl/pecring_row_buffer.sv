@@ -9,18 +9,14 @@ module pecring_row_buffer #(
 ) (
   input  logic                clk_i,
   input  logic                rst_ni,
-  output logic [ByteBits-1:0] free_o,
   input  logic [ByteBits-1:0] reserve_i,
-
-  // The row being written, and how many rows this write completes
-  output logic [RowBits-1:0]  tail_o,
   input  logic [RowBits:0]    filled_i,
-
-  // The stock
-  output logic [RowBits-1:0]  head_o,
-  output logic [RowBits:0]    level_o,
   input  logic [RowBits:0]    claim_i,
-  input  logic [RowBits:0]    spent_i
+  input  logic [RowBits:0]    spent_i,
+  output logic [ByteBits-1:0] free_o,
+  output logic [RowBits-1:0]  tail_o,
+  output logic [RowBits-1:0]  head_o,
+  output logic [RowBits:0]    level_o
 );
 
   localparam int unsigned Log2RowBytes = $clog2(RowBytes);

@@ -1,8 +1,10 @@
 // Cuts loads of weights and channel constants into bursts. It offers each only once every core that
 // gets it has room, so the data needs no queue however late it comes.
 module pecring_weight_loader #(
-  localparam int unsigned Cores    = pecring_pkg::Cores,
-  localparam int unsigned TurnBits = pecring_pkg::TurnBits
+  localparam int unsigned Cores      = pecring_pkg::Cores,
+  localparam int unsigned TurnBits   = pecring_pkg::TurnBits,
+  localparam int unsigned RowsAtOnce = 4,
+  localparam int unsigned SpanBits   = 11
 ) (
   input  logic                 clk_i,
   input  logic                 rst_ni,
@@ -21,7 +23,9 @@ module pecring_weight_loader #(
   localparam int unsigned AddressBits     = pecring_pkg::AddressBits;
   localparam int unsigned BurstBits       = pecring_pkg::BurstBits;
   localparam int unsigned BurstWidth      = pecring_pkg::BurstWidth;
+  localparam int unsigned Lanes           = pecring_pkg::Lanes;
   localparam int unsigned LengthBits      = pecring_pkg::LengthBits;
+  localparam int unsigned Pecs            = pecring_pkg::Pecs;
   localparam int unsigned WeightLoadWidth = pecring_pkg::WeightLoadWidth;
 
   pecring_pkg::weight_load_t narrowed;
@@ -35,6 +39,7 @@ module pecring_weight_loader #(
   assign narrowed.from     = errand_i.from;
   assign narrowed.channels = errand_i.to == pecring_pkg::SpaceChannels;
   assign narrowed.cores    = errand_i.cores;
+  assign narrowed.format   = errand_i.format;
   assign narrowed.source   = errand_i.source;
   assign narrowed.bytes    = errand_i.row_bytes;
 
@@ -79,11 +84,12 @@ module pecring_weight_loader #(
     .burst_take_i   (burst_take)
   );
 
-  logic                   prefetch_load_q;
-  pecring_pkg::space_e    from_load_q;
-  logic                   channels_load_q;
-  logic [Cores-1:0]       cores_load_q;
-  logic [AddressBits-1:0] first_load_q;
+  logic                     prefetch_load_q;
+  pecring_pkg::space_e      from_load_q;
+  logic                     channels_load_q;
+  logic [Cores-1:0]         cores_load_q;
+  pecring_pkg::row_format_t format_load_q;
+  logic [AddressBits-1:0]   first_load_q;
 
   assign queued_ready   = start && !burst_valid;
   assign errand_taken_o = queued_ready;
@@ -92,11 +98,47 @@ module pecring_weight_loader #(
   logic                 valid_asked_q;
   logic [BurstBits-1:0] bytes_asked_q;
   logic                 last_asked_q;
-  logic                 cleared_q;
-  logic                 unused_fields;
+  logic [SpanBits-1:0]  row_bytes_lanes;
+  logic [SpanBits-1:0]  row_bytes;
+  logic [SpanBits-1:0]  pitch_q;
+
+  assign row_bytes_lanes = SpanBits'(Lanes) - SpanBits'(format_load_q.unused_lanes);
+  assign row_bytes       = format_load_q.repeated ?
+                           (SpanBits'(row_bytes_lanes + SpanBits'(3)) / {SpanBits'(4)}) *
+                           SpanBits'(4) : row_bytes_lanes * SpanBits'(Pecs);
+
+  // The bytes, from the burst's start on, of the rows that are counted so far.
+  logic [SpanBits-1:0]  covered_d, covered_q;
+  logic [BurstBits-1:0] rows_d, rows_q;
+  logic                 counted;
+  logic [SpanBits-1:0]  further;
+
+  assign counted = covered_q >= SpanBits'(bytes_asked_q);
+  assign further = covered_q + pitch_q * SpanBits'(RowsAtOnce);
+
+  always_comb begin
+    covered_d = covered_q;
+    rows_d    = rows_q;
+    if (!(burst_valid && !channels_load_q) || burst_take) begin
+      covered_d = (burst_valid && !channels_load_q) ? covered_q - SpanBits'(bytes_asked_q) : '0;
+      rows_d    = '0;
+    end else if (valid_asked_q && further <= SpanBits'(bytes_asked_q)) begin
+      covered_d = further;
+      rows_d    = rows_q + BurstBits'(RowsAtOnce);
+    end else if (valid_asked_q && !counted) begin
+      covered_d = covered_q + pitch_q;
+      rows_d    = rows_q + 1'b1;
+    end
+  end
+
+  logic all_fit;
+  logic cleared_q;
+  logic unused_fields;
 
   assign ask_o.channels     = channels_load_q;
-  assign ask_o.bytes        = bytes_asked_q;
+  assign ask_o.bytes        = channels_load_q ? (BurstBits+6)'(bytes_asked_q) :
+                              (BurstBits+6)'(rows_q) << 6;
+  assign all_fit            = (channels_load_q || counted) && (cores_load_q & ~fits_i) == '0;
   assign read_valid_o       = cleared_q;
   assign burst_take         = read_valid_o && read_ready_i;
   assign reserve_o          = burst_take ? cores_load_q : '0;
@@ -104,6 +146,7 @@ module pecring_weight_loader #(
   assign read_data_o.to     = pecring_pkg::space_e'(channels_load_q ? pecring_pkg::SpaceChannels :
                                                     pecring_pkg::SpaceWeights);
   assign read_data_o.cores  = cores_load_q;
+  assign read_data_o.format = format_load_q;
   assign read_data_o.source = burst_address;
   assign read_data_o.dest   = burst_address[AddressBits-1:0] - first_load_q;
   assign read_data_o.bytes  = bytes_asked_q;
@@ -117,7 +160,7 @@ module pecring_weight_loader #(
       cleared_q     <= 1'b0;
     end else begin
       valid_asked_q <= burst_valid && !burst_take;
-      cleared_q     <= valid_asked_q && !burst_take && (cores_load_q & ~fits_i) == '0;
+      cleared_q     <= valid_asked_q && !burst_take && all_fit;
     end
   end
 
@@ -127,10 +170,14 @@ module pecring_weight_loader #(
       from_load_q     <= queued_data.from;
       channels_load_q <= queued_data.channels;
       cores_load_q    <= queued_data.cores;
+      format_load_q   <= queued_data.format;
       first_load_q    <= queued_data.source[AddressBits-1:0];
     end
     bytes_asked_q <= burst_bytes;
     last_asked_q  <= burst_last;
+    pitch_q       <= row_bytes;
+    covered_q     <= covered_d;
+    rows_q        <= rows_d;
   end
 
 `ifndef SYNTHESIS

@@ -1,10 +1,12 @@
 // Appends arriving weights and channel constants to their buffers, and holds the latter. The weight
-// loader reserves room first, so its pieces are always accepted; the core's mover waits for room.
+// loader reserves room first, so what it sends is always accepted; the core's mover waits for room.
 module pecring_weight_store #(
   localparam int unsigned BlockBytesBits = pecring_pkg::BlockBytesBits,
   localparam int unsigned ChannelRowBits = pecring_pkg::ChannelRowBits,
   localparam int unsigned Pecs           = pecring_pkg::Pecs,
-  localparam int unsigned WeightRowBits  = pecring_pkg::WeightRowBits
+  localparam int unsigned WeightRowBits  = pecring_pkg::WeightRowBits,
+  localparam int unsigned SlicesPerRow   = 1,
+  localparam int unsigned SliceBytes     = 16
 ) (
   input  logic                           clk_i,
   input  logic                           rst_ni,
@@ -13,6 +15,9 @@ module pecring_weight_store #(
   input  logic                           load_valid_i,
   input  pecring_pkg::piece_t            load_i,
   output logic                           fits_o,
+  input  logic                           unpacked_valid_i,
+  input  logic                           unpacked_rows_i,
+  input  logic [Pecs*BlockBytesBits-1:0] unpacked_data_i,
   input  logic                           moved_valid_i,
   output logic                           moved_ready_o,
   input  pecring_pkg::flit_t             moved_data_i,
@@ -36,30 +41,43 @@ module pecring_weight_store #(
 );
 
   localparam int unsigned BusBits  = pecring_pkg::BusBits;
+  localparam int unsigned Lanes    = pecring_pkg::Lanes;
   localparam int unsigned WordBits = pecring_pkg::WordBits;
 
   /////////////
   // Weights //
   /////////////
 
-  logic [5:0]            offset;
-  logic [6:0]            bytes;
-  logic [WordBits*4-1:0] data;
-  logic [63:0]           weight_mask;
+  // The mover writes part or all of one padded row, in which each PEC's lanes are adjacent.
+  logic [63:0]           moved_mask;
+  logic [WordBits*4-1:0] moved_row;
+  assign moved_mask   = ~({64{1'b1}} << moved_data_i.bytes) << moved_data_i.address[5:0];
+  assign moved_row    = {4{moved_data_i.data}};
+  assign fill_valid_o = unpacked_valid_i || (moved_valid_i && moved_ready_o);
 
-  assign fill_valid_o = (load_valid_i && load_i.to == pecring_pkg::SpaceWeights) ||
-                        (moved_valid_i && moved_ready_o);
-  assign offset       = moved_valid_i ? moved_data_i.address[5:0] : load_i.address[5:0];
-  assign bytes        = moved_valid_i ? 7'(moved_data_i.bytes) : 7'(load_i.bytes);
-  assign data         = moved_valid_i ? {4{moved_data_i.data}} : {2{load_i.data}};
-  assign weight_mask  = ~({64{1'b1}} << bytes) << offset;
+  for (genvar i = 0; i < Pecs; i++) begin : gen_pec
+    logic [SlicesPerRow-1:0] own_mask;
 
-  for (genvar i = 0; i < 4; i++) begin : gen_slice
-    assign fill_mask_o[i] = weight_mask[i*16];
+    for (genvar j = 0; j < SlicesPerRow; j++) begin : gen_slice
+      assign own_mask[j] = moved_mask[i*Lanes+j*SliceBytes];
+    end
+
+    assign fill_mask_o[i*SlicesPerRow +: SlicesPerRow] =
+        unpacked_valid_i ? {SlicesPerRow{unpacked_rows_i}} : own_mask;
+    assign fill_data_o[i*Lanes*8 +: Lanes*8]           =
+        unpacked_valid_i ? unpacked_data_i[i*Lanes*8 +: Lanes*8] : moved_row[i*Lanes*8 +: Lanes*8];
   end
 
-  logic [14:0] free_weights;
-  assign fill_data_o = data;
+  logic                   unused_padding;
+  logic [WeightRowBits:0] filled;
+  logic [14:0]            free_weights;
+  logic                   reserves_weights;
+
+  assign unused_padding   = ^{moved_mask[15:1], moved_mask[31:17], moved_mask[47:33],
+                              moved_mask[63:49]};
+  assign filled           = unpacked_valid_i ? (WeightRowBits+1)'($countones(unpacked_rows_i)) :
+                            (WeightRowBits+1)'(moved_valid_i && moved_ready_o && moved_mask[63]);
+  assign reserves_weights = reserve_i && !ask_i.channels;
 
   pecring_row_buffer #(
     .Rows    (256),
@@ -67,15 +85,15 @@ module pecring_weight_store #(
   ) u_weights (
     .clk_i,
     .rst_ni,
-    .free_o   (free_weights),
     .reserve_i((moved_valid_i && moved_ready_o) ? 15'(moved_data_i.bytes) :
-               (reserve_i && !ask_i.channels) ? 15'(ask_i.bytes) : '0),
-    .tail_o   (fill_row_o),
-    .filled_i (fill_valid_o ? 9'(weight_mask[63]) : '0),
-    .head_o   (stock_o.weight_head),
-    .level_o  (stock_o.level.weights),
+               reserves_weights ? ask_i.bytes[14:0] : '0),
+    .filled_i (filled),
     .claim_i  (claim_i.weights),
-    .spent_i  (spent_i.weights)
+    .spent_i  (spent_i.weights),
+    .free_o   (free_weights),
+    .tail_o   (fill_row_o),
+    .head_o   (stock_o.weight_head),
+    .level_o  (stock_o.level.weights)
   );
 
   assign moved_ready_o = |free_weights;
@@ -83,10 +101,7 @@ module pecring_weight_store #(
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
-      one_writer_at_a_time:
-          assert (!moved_valid_i ||
-                  (!(load_valid_i && load_i.to == pecring_pkg::SpaceWeights) &&
-                   !(reserve_i && !ask_i.channels)));
+      one_writer_at_a_time: assert (!moved_valid_i || (!unpacked_valid_i && !reserves_weights));
     end
   end
 `endif
@@ -110,14 +125,14 @@ module pecring_weight_store #(
   ) u_channels (
     .clk_i,
     .rst_ni,
-    .free_o   (free_channels),
-    .reserve_i((reserve_i && ask_i.channels) ? 13'(ask_i.bytes) : '0),
-    .tail_o   (channel_tail),
-    .filled_i (7'(channel_mask[63])),
-    .head_o   (stock_o.channel_head),
-    .level_o  (stock_o.level.channels),
+    .reserve_i((reserve_i && ask_i.channels) ? ask_i.bytes[12:0] : '0),
+    .filled_i ((ChannelRowBits+1)'(channel_mask[63])),
     .claim_i  (claim_i.channels),
-    .spent_i  (spent_i.channels)
+    .spent_i  (spent_i.channels),
+    .free_o   (free_channels),
+    .tail_o   (channel_tail),
+    .head_o   (stock_o.channel_head),
+    .level_o  (stock_o.level.channels)
   );
 
   pecring_channel_buffer u_channel_buffer (
@@ -130,21 +145,20 @@ module pecring_weight_store #(
     .channels_o
   );
 
-  assign fits_o = 15'(ask_i.bytes) <= (ask_i.channels ? 15'(free_channels) : free_weights);
+  assign fits_o = ask_i.bytes <= (ask_i.channels ? 16'(free_channels) : 16'(free_weights));
 
   ////////////////////
   // Function table //
   ////////////////////
 
   logic [BusBits-1:0] load_data_field;
-  logic               unused_bits;
+  logic               unused_fields;
   assign table_write_o   = load_valid_i && load_i.to == pecring_pkg::SpaceTable;
   assign table_row_o     = load_i.address[7:2];
   assign load_data_field = load_i.data;
   assign table_data_o    = load_data_field[load_i.address[4:2]*32 +: 32];
-  assign unused_bits     = ^{load_i.cores, load_i.address[16:8], load_i.last, moved_data_i.to,
-                             moved_data_i.to_core, moved_data_i.cores, moved_data_i.address[31:6],
-                             moved_data_i.last, weight_mask[15:1], weight_mask[31:17],
-                             weight_mask[47:33], weight_mask[62:49]};
+  assign unused_fields   = ^{load_i.cores, load_i.format, load_i.address[16:8], load_i.last,
+                             moved_data_i.to, moved_data_i.to_core, moved_data_i.cores,
+                             moved_data_i.address[31:6], moved_data_i.last};
 
 endmodule

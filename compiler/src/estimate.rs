@@ -5,10 +5,11 @@
 
 use pecring_model::Axis::{Height, Width};
 use pecring_spec::Config;
-use pecring_spec::isa::{Carrier, UNIT_BYTES};
+use pecring_spec::isa::{Carrier, RowFormat, UNIT_BYTES};
 
 use crate::code::Work;
 use crate::cost::{BARRIER_CYCLES, MEMORY_LATENCY, engine};
+use crate::kernel::Kernel;
 use crate::target::Target;
 use crate::view::{Dims, View};
 
@@ -98,11 +99,16 @@ fn program_beat(target: &Target) -> f32 {
     target.memory.program.beat_cycles(target.config)
 }
 
-/// Bus cycles to load one row of weights.
-pub fn weight_row_cycles(target: &Target) -> f32 {
-    let config = target.config;
-    (config.weight_row_bytes() as f32 / target.memory.program.bytes_per_cycle as f32)
-        .max(1.0 / config.fill_rows() as f32)
+/// Bus cycles to load one row of a kernel's weights, on average over the blocks of `channels` outputs.
+pub fn weight_row_cycles(kernel: &Kernel, channels: usize, target: &Target) -> f32 {
+    let (config, lanes) = (target.config, target.config.lanes as usize);
+    let blocks = channels.div_ceil(lanes).max(1);
+    let cycles = |unused: usize| {
+        let format = RowFormat { unused_lanes: unused.min(lanes - 1) as u32, repeated: !kernel.convolves() };
+        (format.bytes(config) as f32 / target.memory.program.bytes_per_cycle as f32)
+            .max(1.0 / config.fill_rows() as f32)
+    };
+    ((blocks - 1) as f32 * cycles(0) + cycles(blocks * lanes - channels)) / blocks as f32
 }
 
 /// Bus cycles to load the biases and scales of one block.
@@ -149,7 +155,7 @@ pub fn step_cycles(work: &Work, config: &Config) -> (u64, u64) {
             (engine::cycles(work, work.compute.rows, None, config)[0] as u64, BARRIER_CYCLES)
         }
         Work::Transfer(transfer) => {
-            let width = config.granule(transfer.from).min(config.granule(transfer.to));
+            let width = config.granule(transfer.from).min(transfer.dest_granule(config));
             let cycles = u64::from(transfer.rows * transfer.row_bytes.div_ceil(width));
             match transfer.carrier {
                 Carrier::WeightLoader | Carrier::DataLoader => (cycles, MEMORY_LATENCY),

@@ -4,7 +4,7 @@ use pecring_spec::registers::Unit;
 use pecring_spec::trace::{Activity, CoreTrace, HubTrace};
 use pecring_sv::*;
 
-use crate::bus::{AxiReads, AxiWrites, Buffers, Burst, burst, dma, piece};
+use crate::bus::{AxiReads, AxiWrites, Buffers, Burst, UnpackedRows, burst, dma, piece};
 use crate::control::{
     Broadcast, Chosen, CodeArrival, Delivery, controller, hub_units, read_ahead_bits, turn_bits, units,
 };
@@ -171,6 +171,7 @@ fn place_shared_memory(m: &mut Module, t: &Types, tally: Tally) -> Option<Shared
 #[derive(Clone, Copy)]
 struct Hub {
     loads: Loads,
+    unpacked: UnpackedRows,
     fits: Expr,
     inbound: Scattered,
     stores: Streams<Flit>,
@@ -185,6 +186,7 @@ fn place_dma(m: &mut Module, t: &Types, ports: Ports, control: Control, shared: 
     let [fits, reserve, load_valid, stored] =
         ["fits", "reserve", "load_valid", "stored"].map(|name| m.signal(name, cores));
     let loads = Loads { ask: m.signal("ask", ask(t)), reserve, load_valid, load: m.signal("load", piece(t)) };
+    let unpacked = UnpackedRows::signals(m, t, cores);
     let inbound = Scattered::signals(m, t);
     let stores = Streams::signals(m, "store", cores, flit(t));
     let sent_bytes = m.signal("sent_bytes", t.n.byte_count_bits);
@@ -199,7 +201,7 @@ fn place_dma(m: &mut Module, t: &Types, ports: Ports, control: Control, shared: 
     instance
         .bundle("", Delivery { push: own(push), taken: own(taken), done: own(done) })
         .alike((control.fetch, control.code, control.read_ahead, control.broadcast.errand, control.retired))
-        .alike((loads, fits, inbound, stores.all, stored, sent_bytes, outside))
+        .alike((loads, unpacked, fits, inbound, stores.all, stored, sent_bytes, outside))
         .alike((ports.buffers, ports.halt, ports.reads, ports.writes))
         .alike((report.idle, report.read_failed, report.write_failed))
         .done();
@@ -207,7 +209,7 @@ fn place_dma(m: &mut Module, t: &Types, ports: Ports, control: Control, shared: 
         Some(shared) => m.connect(shared.writes.at(cores), inbound.at(cores)),
         None => m.assign(inbound.write_ready.bit(cores), 0),
     }
-    Hub { loads, fits, inbound, stores, stored, sent_bytes, outside }
+    Hub { loads, unpacked, fits, inbound, stores, stored, sent_bytes, outside }
 }
 
 /// A bit for each core.
@@ -267,6 +269,7 @@ fn place_cores(
             .port("errand_push", push.bit(cores + i))
             .port("moved", done.bit(cores + i))
             .bundle("", Loads { reserve, load_valid, ..hub.loads })
+            .bundle("unpacked_", UnpackedRows { valid: hub.unpacked.valid.bit(i), ..hub.unpacked })
             .port("fits", hub.fits.bit(i))
             .stream("inbound", hub.inbound.at(i))
             .stream("send", send.at(i))

@@ -3,11 +3,13 @@
 
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 use std::sync::Arc;
 
 use pecring_model::Axis::{Channels, Height, Width};
 use pecring_model::Table;
 use pecring_spec::Config;
+use pecring_spec::isa::{Opcode, RowFormat};
 use pecring_spec::record::{Overflow, Record};
 use pecring_spec::requant::CHANNEL_BYTES;
 
@@ -51,42 +53,72 @@ impl Filters {
         (0..count).map(move |index| (index / lanes, index % lanes, if uniform { 0 } else { start + index }))
     }
 
-    fn write_weights(&self, bytes: &mut [u8], config: &Config) {
-        let (kernel, Pass { taps, term }) = (&self.kernel, self.pass);
-        let walk = kernel.walk(taps.map(|span| span.count), config);
-        let [pecs, lanes, row_bytes] =
-            [config.pecs_per_chain, config.lanes, config.weight_row_bytes()].map(|size| size as usize);
-        let [rows, columns, channels] = kernel.filter_dims();
+    /// The weight loader's transfers: the blocks of each, and how it packs their rows. A last block with few
+    /// lanes gets its own, where that saves more bytes than the instruction takes.
+    pub(super) fn loads(&self, config: &Config) -> Vec<(Range<usize>, RowFormat)> {
+        let lanes = config.lanes as usize;
+        let count = if self.kernel.is_uniform() { lanes } else { self.outputs.count };
+        let (blocks, repeated) = (count.div_ceil(lanes), !self.kernel.convolves());
+        let full = RowFormat { unused_lanes: 0, repeated };
+        let last = RowFormat { unused_lanes: (blocks * lanes - count) as u32, repeated };
+        let saved = self.block_rows(config) as u32 * (full.bytes(config) - last.bytes(config));
+        match blocks {
+            1 => vec![(0..1, last)],
+            _ if saved > 2 * Opcode::Transfer.bytes(config) => {
+                vec![(0..blocks - 1, full), (blocks - 1..blocks, last)]
+            }
+            _ => vec![(0..blocks, full)],
+        }
+    }
 
-        // Where each weight of a filter goes, from its lane's place in its block.
-        let mut moves = Vec::new();
+    fn block_rows(&self, config: &Config) -> usize {
+        self.kernel.walk(self.pass.taps.map(|span| span.count), config).weight_rows
+    }
+
+    /// For each weight of a filter that the pass uses: its index, and the row of its block and the PEC that
+    /// it goes to.
+    fn deal(&self, config: &Config) -> Vec<[usize; 3]> {
+        let (kernel, taps) = (&self.kernel, self.pass.taps);
+        let walk = kernel.walk(taps.map(|span| span.count), config);
+        let [pecs, scan] = [config.pecs_per_chain, config.scan_bytes()].map(|size| size as usize);
+        let [_, columns, channels] = kernel.filter_dims();
         if kernel.is_uniform() {
-            moves.extend((0..pecs).map(|pec| (0, pec * lanes)));
-        } else {
-            for tap in 0..walk.tap_rows * walk.tap_columns {
-                let (row, column) =
-                    (taps[Height].start + tap % walk.tap_rows, taps[Width].start + tap / walk.tap_rows);
-                let (run, first_row) =
-                    ((row * columns + column) * channels + taps[Channels].start, tap * walk.run_rows);
-                if kernel.convolves() {
-                    let scan = config.scan_bytes() as usize;
-                    let pec =
-                        |byte: usize| config.pec_of(tap * walk.run_bytes.div_ceil(scan) + byte / scan, byte);
-                    let place = |byte: usize| (first_row + byte / pecs) * row_bytes + pec(byte) * lanes;
-                    let weight = |byte: usize| {
-                        run + byte / taps[Channels].count * channels + byte % taps[Channels].count
-                    };
-                    moves.extend((0..walk.run_bytes).map(|byte| (weight(byte), place(byte))));
-                } else {
-                    moves.extend((0..pecs).map(|pec| (run, first_row * row_bytes + pec * lanes)));
-                }
+            return (0..pecs).map(|pec| [0, 0, pec]).collect();
+        }
+        let mut dealt = Vec::new();
+        for tap in 0..walk.tap_rows * walk.tap_columns {
+            let (row, column) =
+                (taps[Height].start + tap % walk.tap_rows, taps[Width].start + tap / walk.tap_rows);
+            let (run, first_row) =
+                ((row * columns + column) * channels + taps[Channels].start, tap * walk.run_rows);
+            if kernel.convolves() {
+                dealt.extend((0..walk.run_bytes).map(|byte| {
+                    let weight = run + byte / taps[Channels].count * channels + byte % taps[Channels].count;
+                    let beat = tap * walk.run_bytes.div_ceil(scan) + byte / scan;
+                    [weight, first_row + byte / pecs, config.pec_of(beat, byte)]
+                }));
+            } else {
+                dealt.extend((0..pecs).map(|pec| [run, first_row, pec]));
             }
         }
-        for (block, lane, output) in self.lanes(config) {
-            let filter = &kernel.weights.constant()[output * rows * columns * channels..];
-            let bytes = &mut bytes[block * walk.weight_rows * row_bytes + lane..];
-            for &(from, to) in &moves {
-                bytes[to] = weight_term(filter[from], term) as u8;
+        dealt
+    }
+
+    /// Writes `blocks` as rows of `pitch` bytes, in which `place` gives the byte of a PEC and a lane.
+    fn write_weights(
+        &self,
+        bytes: &mut [u8],
+        blocks: Range<usize>,
+        (pitch, place): (usize, impl Fn(usize, usize) -> usize),
+        config: &Config,
+    ) {
+        let (dealt, block_bytes) = (self.deal(config), self.block_rows(config) * pitch);
+        let filter_size = self.kernel.filter_dims().into_iter().product::<usize>();
+        for (block, lane, output) in self.lanes(config).filter(|(block, ..)| blocks.contains(block)) {
+            let filter = &self.kernel.weights.constant()[output * filter_size..];
+            let bytes = &mut bytes[(block - blocks.start) * block_bytes..];
+            for &[weight, row, pec] in &dealt {
+                bytes[row * pitch + place(pec, lane)] = weight_term(filter[weight], self.pass.term) as u8;
             }
         }
     }
@@ -120,7 +152,10 @@ impl Hash for Filters {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Constant {
+    /// Padded rows, as movers carry them.
     Weights(Filters),
+    /// Some blocks, as the weight loader takes them.
+    Packed(Filters, Range<usize>, RowFormat),
     Channels(Filters),
     Table(Table),
     Tensor(Arc<[i8]>),
@@ -130,6 +165,9 @@ impl Constant {
     pub fn bytes(&self, config: &Config) -> usize {
         match self {
             Self::Weights(filters) => filters.rows(config)[0] * config.weight_row_bytes() as usize,
+            Self::Packed(filters, blocks, format) => {
+                blocks.len() * filters.block_rows(config) * format.bytes(config) as usize
+            }
             Self::Channels(filters) => filters.rows(config)[1] * config.channel_row_bytes() as usize,
             Self::Table(table) => table.0.len(),
             Self::Tensor(values) => values.len(),
@@ -163,7 +201,15 @@ impl Pool {
         for (constant, &offset) in &self.offsets {
             let bytes = &mut bytes[offset..];
             match constant {
-                Constant::Weights(filters) => filters.write_weights(bytes, config),
+                Constant::Weights(filters) => {
+                    let layout =
+                        (config.weight_row_bytes() as usize, |pec, lane| pec * config.lanes as usize + lane);
+                    filters.write_weights(bytes, 0..usize::MAX, layout, config);
+                }
+                Constant::Packed(filters, blocks, format) => {
+                    let layout = (format.bytes(config) as usize, |pec, lane| format.place(pec, lane, config));
+                    filters.write_weights(bytes, blocks.clone(), layout, config);
+                }
                 Constant::Channels(filters) => filters.write_channels(bytes, config)?,
                 Constant::Table(table) => {
                     (0..=u8::MAX)

@@ -2,7 +2,7 @@
 
 use pecring_model::{DataType, Table};
 use pecring_spec::Config;
-use pecring_spec::isa::{Carrier, Compute, Space, Transfer};
+use pecring_spec::isa::{Carrier, Compute, RowFormat, Space, Transfer};
 
 use super::pool::{Constant, Filters, Rows};
 use super::{Code, Owner, Place, Route, Task, Work, core_mask};
@@ -66,7 +66,10 @@ impl Code {
         }
         for (filters, cores) in loads {
             self.load(Space::Channels, Constant::Channels(filters.clone()), core_mask(cores.iter().copied()));
-            self.load(Space::Weights, Constant::Weights(filters), core_mask(cores));
+            for (blocks, format) in filters.loads(&self.config) {
+                let packed = Constant::Packed(filters.clone(), blocks, format);
+                self.load(Space::Weights, packed, core_mask(cores.iter().copied()));
+            }
         }
     }
 
@@ -76,6 +79,11 @@ impl Code {
             let transfer = Transfer {
                 carrier: Carrier::WeightLoader,
                 cores,
+                format: if let Constant::Packed(.., format) = constant {
+                    format
+                } else {
+                    RowFormat::default()
+                },
                 from: Space::Program,
                 to,
                 rows: 1,

@@ -8,7 +8,7 @@ use pecring_spec::{Config, ExternalMemory};
 use super::bus::{Bus, REQUEST_CYCLES, Turn};
 use super::{Clock, MOVER_LATENCY};
 
-const HOP_LATENCY: u64 = 2;
+const HOP_LATENCY: u64 = 1;
 
 /// A count that rises at known times.
 #[derive(Clone, Default)]
@@ -46,7 +46,7 @@ pub struct RowQueue {
     pub written: Tally,
     pub claimed: u64,
     pub freed: Tally,
-    /// What has been written, for as long as the engine has not been charged for it.
+    /// Writes that take the weight RAMs' port, for as long as the engine has not been charged for them.
     pub uncharged: Tally,
 }
 
@@ -66,7 +66,9 @@ fn pieces(transfer: &Transfer, address: u32, step: u32, width: u32) -> u64 {
 #[derive(Clone, Copy)]
 pub struct Load {
     pub steps: u64,
+    /// For a queue of constants, the room that they take there.
     bytes: u64,
+    weight_writes: u64,
     cycles: u64,
     /// These two are 0 unless an end is in external memory.
     bursts: u64,
@@ -75,7 +77,7 @@ pub struct Load {
 
 impl Load {
     pub fn new(transfer: &Transfer, config: &Config) -> Self {
-        let [from, to] = [transfer.from, transfer.to].map(|space| config.granule(space));
+        let [from, to] = [config.granule(transfer.from), transfer.dest_granule(config)];
         let read = pieces(transfer, transfer.source, transfer.source_step, from);
         let written = pieces(transfer, transfer.dest, transfer.dest_step, to);
         // A piece ends at every edge on either side, and the edges meet only if the two are aligned alike.
@@ -84,29 +86,40 @@ impl Load {
             && (transfer.rows == 1 || transfer.source_step % width == transfer.dest_step % width);
         let cycles = if alike { read.max(written) } else { read + written - u64::from(transfer.rows) };
         let bytes = u64::from(transfer.rows) * u64::from(transfer.row_bytes);
+        let is_queued = QUEUES.contains(&transfer.to);
+        let rows = if is_queued { u64::from(transfer.buffer_rows(config)) } else { 0 };
+        let queued_bytes = if is_queued { rows * u64::from(config.row_bytes(transfer.to)) } else { bytes };
         let turns = |beats: u64| beats.div_ceil(BURST_BEATS.into());
         if matches!(transfer.carrier, Carrier::WeightLoader | Carrier::DataLoader) {
             let bursts = pieces(transfer, transfer.source, transfer.source_step, BURST_BEATS * from);
+            let writes =
+                if transfer.to == Space::Weights { rows.div_ceil(config.fill_rows().into()) } else { 0 };
             return Self {
                 steps: turns(read),
-                bytes,
-                cycles: cycles.max(REQUEST_CYCLES * bursts),
+                bytes: queued_bytes,
+                weight_writes: writes,
+                cycles: cycles.max(REQUEST_CYCLES * bursts).max(writes),
                 bursts,
                 beats: read,
             };
         }
+        let weight_writes = if is_queued { cycles } else { 0 };
+        // A copy within a local memory reads a bank only while it does not write it.
+        let is_own =
+            (transfer.from, transfer.to, transfer.to_core) == (Space::Local, Space::Local, transfer.core);
+        let cycles = cycles + u64::from(is_own) * cycles / u64::from(config.local_banks);
         // A mover meets the engines at the banks.
         let rivals = if transfer.from == Space::Shared { config.cores } else { 0 };
         let cycles = cycles + cycles * u64::from(rivals) / u64::from(4 * config.shared_banks);
         if !matches!(transfer.to, Space::Output | Space::Scratch) {
-            return Self { steps: 1, bytes, cycles, bursts: 0, beats: 0 };
+            return Self { steps: 1, bytes, weight_writes, cycles, bursts: 0, beats: 0 };
         }
         // Rows that follow each other without a gap share their beats and their bursts.
         let whole = Transfer { rows: 1, row_bytes: bytes as u32, ..*transfer };
         let shape = if transfer.dest_step == transfer.row_bytes { &whole } else { transfer };
         let [beats, bursts] = [to, to * config.write_burst_beats()]
             .map(|width| pieces(shape, shape.dest, shape.dest_step, width));
-        Self { steps: turns(beats), bytes, cycles, bursts, beats }
+        Self { steps: turns(beats), bytes, weight_writes, cycles, bursts, beats }
     }
 
     /// An even share of what is left.
@@ -116,6 +129,7 @@ impl Load {
         Self {
             steps: 1,
             bytes: share(self.bytes),
+            weight_writes: share(self.weight_writes),
             cycles: share(self.cycles),
             bursts,
             beats: share(self.beats),
@@ -125,6 +139,7 @@ impl Load {
     fn take(&mut self, step: Self) {
         self.steps -= 1;
         self.bytes -= step.bytes;
+        self.weight_writes -= step.weight_writes;
         self.cycles -= step.cycles;
         self.bursts = self.bursts.saturating_sub(step.bursts);
         self.beats -= step.beats;
@@ -222,7 +237,7 @@ impl<'a> Fabric<'a> {
         for (core, index) in filled {
             self.queues[core][index].reserved += bytes;
             self.queues[core][index].written.add(bytes, end);
-            self.queues[core][index].uncharged.add(bytes, end);
+            self.queues[core][index].uncharged.add(step.weight_writes, end);
         }
         left.take(step);
         Some((free, end))

@@ -60,6 +60,8 @@ struct Access {
     side_terms: usize,
     finish: Finish,
     shared: bool,
+    /// Writes of each block to the memory that is read.
+    own_writes: usize,
 }
 
 /// What a read of the shared memory takes when all cores keep reading, and meet at random banks. Cores
@@ -67,11 +69,6 @@ struct Access {
 fn contention(run: usize, aligned: bool, config: &Config) -> f32 {
     let weight = if aligned || run < 2 { 1.0 / run.clamp(1, 4) as f32 } else { 1.5 };
     1.0 + weight * (config.cores - 1) as f32 / (2 * config.shared_banks) as f32
-}
-
-/// The chance that a write of weights finds the multipliers reading, and stalls them.
-pub fn stall_per_weight_row(_: &Config) -> f32 {
-    1.0
 }
 
 /// Cycles of the port for a position and for the start of a row, of the drain, and of a lanewise task.
@@ -92,22 +89,42 @@ fn stages(operator: Operator, walk: &Walk, access: &Access, config: &Config) -> 
     let drain = (steps * step) as f32;
     let aligned = access.first.is_multiple_of(word) && access.step.is_multiple_of(word);
     let slowing = if access.shared { contention(walk.run_bytes / word, aligned, config) } else { 1.0 };
+    // A write to the local memory takes its bank from a read. One to the shared memory mostly waits for a gap.
+    let port =
+        side as f32 + if access.shared { 0.0 } else { access.own_writes as f32 / config.local_banks as f32 };
+    let drain = drain.max(queue_limit(side, config));
     if operator == Operator::Convolve {
         let scan = config.scan_bytes() as usize;
         let (whole, rest) = (walk.run_bytes / scan, walk.run_bytes % scan);
         let step = if whole > 0 { gcd(access.step, scan) } else { access.step };
         let beat = |bytes| if bytes == 0 { 0.0 } else { read_cycles(bytes, access.first, step, word) };
-        return [
-            slowing * taps as f32 * (whole as f32 * beat(scan) + beat(rest)) + side as f32,
-            0.0,
-            drain,
-            0.0,
-        ];
+        return [slowing * taps as f32 * (whole as f32 * beat(scan) + beat(rest)) + port, 0.0, drain, 0.0];
     }
     let read = slowing * read_cycles(access.lanes, access.first, access.step, word);
     let kept = walk.kept_columns * walk.tap_rows;
     let task = if operator == Operator::Max { taps } else { taps.div_ceil(config.window_taps() as usize) };
-    [(taps - kept) as f32 * read + side as f32, kept as f32 * read, drain, task as f32]
+    let task = if kept > 0 { window_cycles([taps, kept, task], read, config) } else { task as f32 };
+    [(taps - kept) as f32 * read + port, kept as f32 * read, drain, task]
+}
+
+/// The fewest cycles for each block that the drain's queues allow, if it has `side` side operands.
+fn queue_limit(side: usize, config: &Config) -> f32 {
+    let blocks = config.scan_to_drain_cycles() as f32 / (config.block_depth() - 1) as f32;
+    let (wait, held) = (config.side_wait_cycles() as f32, (config.side_depth() - 1) as f32);
+    // The next window is scanned only once this block's side operands are all in their queue.
+    let side = side as f32;
+    blocks.max(if side > held { side + wait - held } else { wait * side / held })
+}
+
+/// Cycles for each window of `taps` taps that keeps `kept`, and takes `task` cycles to multiply. Its new taps
+/// hold their entries of the window queue until it is done, which limits the windows that are under way.
+fn window_cycles([taps, kept, task]: [usize; 3], read: f32, config: &Config) -> f32 {
+    /// Cycles from a task's end until the scan uses the entries that it frees.
+    const RELEASE_CYCLES: usize = 4;
+    let new = taps - kept;
+    let under_way = 1.0 + (config.window_entries as usize - 1 - taps) as f32 / new.max(1) as f32;
+    let round_trip = new as f32 * read + (config.chain_cycles() as usize + task + RELEASE_CYCLES) as f32;
+    (round_trip / under_way).max(task as f32)
 }
 
 fn pace([port, row, drain, task]: [f32; 4], products: f32) -> Pace {
@@ -151,6 +168,7 @@ pub fn pace_from(
         side_terms: 1,
         finish: kernel.finish,
         shared,
+        own_writes: usize::from(shared == config.has_shared()),
     };
     let products = if kernel.convolves() { typical_products(&walk, kernel.density, config) } else { 0.0 };
     pace(stages(kernel.operator, &walk, &access, config), products)
@@ -178,6 +196,11 @@ pub fn cycles(computation: &Computation, rows: u32, products: Option<&[f32]>, co
             side_terms: compute.side_terms as usize,
             finish: layer.finish,
             shared: compute.source_shared,
+            own_writes: match (compute.dest_shared == compute.source_shared, compute.raw) {
+                (false, _) => 0,
+                (true, false) => 1,
+                (true, true) => lanes.div_ceil(config.step_lanes()) as usize,
+            },
         };
         let stages = stages(layer.op, &walk, &access, config);
         let cycles = match products {

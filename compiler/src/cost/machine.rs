@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use pecring_spec::Config;
-use pecring_spec::isa::{Body, Carrier, Compute, Space};
+use pecring_spec::isa::{Body, Carrier, Compute};
 
 use super::carriers::{Fabric, Load, QUEUES, Tally};
 use super::fetch::Fetch;
@@ -115,10 +115,9 @@ impl Machine<'_> {
         let queues = &mut self.fabric.queues[compute.core as usize];
         let rows = [compute.weight_rows, compute.channel_rows];
         let bytes = [0, 1].map(|queue| u64::from(rows[queue] * config.row_bytes(QUEUES[queue])));
-        let new_rows = queues[0].uncharged.take(now) / u64::from(config.granule(Space::Weights));
+        let weight_writes = queues[0].uncharged.take(now);
         let borrowed = self.fabric.borrowed[compute.core as usize].take(now);
-        let lost = (new_rows as f32 * engine::stall_per_weight_row(config)) as u64
-            + borrowed.saturating_sub(self.units[unit].spare_reads);
+        let lost = weight_writes + borrowed.saturating_sub(self.units[unit].spare_reads);
         if !self.units[unit].running {
             for (queue, bytes) in queues.iter_mut().zip(bytes) {
                 queue.written.reaches(queue.claimed + bytes, &mut self.clock).then_some(())?;

@@ -80,12 +80,17 @@ impl Config {
         self.shared_kib > 0
     }
 
-    /// Bytes that a weight row takes in a transfer. PEC `i` has bytes `i * lanes` on; the rest is padding.
+    /// Bytes of a weight row that a mover carries. PEC `i` has bytes `i * lanes` on; the rest is padding.
     pub fn weight_row_bytes(&self) -> u32 {
         (self.pecs_per_chain * self.lanes).next_power_of_two().max(2)
     }
 
-    /// Weight rows that a core can write a cycle. With one lane, most of them may then be skipped.
+    /// Every packed row of weights is a multiple of this many bytes.
+    pub fn packed_unit(&self) -> u32 {
+        (1 << self.pecs_per_chain.trailing_zeros()).min(self.bus_bytes)
+    }
+
+    /// Weight rows that the loader can write a cycle. With one lane, most of them may then be skipped.
     pub fn fill_rows(&self) -> u32 {
         if self.lanes == 1 { (self.bus_bytes / self.weight_row_bytes()).clamp(1, 8) } else { 1 }
     }
@@ -109,7 +114,7 @@ impl Config {
     pub fn granule(&self, space: Space) -> u32 {
         match space {
             Space::Local | Space::Shared => self.word_bytes(),
-            Space::Weights => self.fill_rows() * self.weight_row_bytes(),
+            Space::Weights => self.bus_bytes.max(self.weight_row_bytes()),
             Space::Channels => self.channel_row_bytes(),
             Space::Table => isa::TABLE_WORD_BYTES,
             Space::Code => isa::UNIT_BYTES.min(self.bus_bytes),

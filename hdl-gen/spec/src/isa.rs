@@ -267,6 +267,39 @@ record! {
 }
 
 record! {
+    /// How rows of weights are packed in external memory. A row holds, for each lane that is used in turn, a
+    /// weight for each PEC. Rows follow each other without a gap.
+    RowFormat(config) {
+        /// The last lanes, which a row leaves out. Their weights become 0.
+        unused_lanes: u32 = index_bits(config.lanes),
+        /// A row holds one weight a lane, which every PEC gets, and is padded to a multiple of `packed_unit`
+        /// bytes. A build with one lane ignores this.
+        repeated: bool,
+    }
+}
+
+impl RowFormat {
+    pub fn bytes(self, config: &Config) -> u32 {
+        let lanes = config.lanes - self.unused_lanes;
+        if self.repeats(config) {
+            lanes.next_multiple_of(config.packed_unit())
+        } else {
+            lanes * config.pecs_per_chain
+        }
+    }
+
+    fn repeats(self, config: &Config) -> bool {
+        self.repeated && config.lanes > 1
+    }
+
+    /// The byte of a row that holds a PEC's weight for a lane that is used.
+    #[inline]
+    pub fn place(self, pec: usize, lane: usize, config: &Config) -> usize {
+        if self.repeats(config) { lane } else { lane * config.pecs_per_chain as usize + pec }
+    }
+}
+
+record! {
     /// Copies `rows` rows of `row_bytes` bytes, each at least 1, at any alignment.
     Transfer(config) {
         carrier: Carrier,
@@ -296,13 +329,23 @@ record! {
         /// For the weight loader: the transfer ignores `overlap`, and retires without waiting for its bytes.
         /// A `Compute` waits for its rows in any case.
         prefetch: bool,
+        /// For the weight loader's `Weights`. A mover's are padded: see `weight_row_bytes`.
+        format: RowFormat,
     }
 }
 
 impl Transfer {
     /// The rows that it appends to `Weights` or `Channels`.
     pub fn buffer_rows(&self, config: &Config) -> u32 {
-        self.rows * self.row_bytes / config.row_bytes(self.to)
+        let is_packed = (self.carrier, self.to) == (Carrier::WeightLoader, Space::Weights);
+        self.rows * self.row_bytes
+            / if is_packed { self.format.bytes(config) } else { config.row_bytes(self.to) }
+    }
+
+    /// Most bytes that its destination accepts a cycle. A mover writes weights a row at a time.
+    pub fn dest_granule(&self, config: &Config) -> u32 {
+        let moves_weights = (self.carrier, self.to) == (Carrier::Core, Space::Weights);
+        if moves_weights { config.weight_row_bytes() } else { config.granule(self.to) }
     }
 }
 

@@ -54,6 +54,8 @@ const MAC64: Config = Config {
     ..MAC256
 };
 
+const RING256: Config = Config { local_kib: 20, local_banks: 2, shared_kib: 0, ..MAC256 };
+
 const FPGA256: Config = Config {
     depthwise_taps: 2,
     window_entries: 64,
@@ -90,10 +92,11 @@ const SIGNOFF: Config = Config {
     ..MAC256
 };
 
-pub const PRESETS: [(&str, Config); 6] = [
+pub const PRESETS: [(&str, Config); 7] = [
     ("mac16", MAC16),
     ("mac64", MAC64),
     ("mac256", MAC256),
+    ("ring256", RING256),
     ("fpga256", FPGA256),
     ("mac1024", MAC1024),
     ("signoff", SIGNOFF),

@@ -63,14 +63,24 @@ impl Config {
         (self.window_entries / 4).max(self.window_taps())
     }
 
+    /// The fewest cycles for which a side operand waits for its sums.
+    pub fn side_wait_cycles(&self) -> u32 {
+        self.chain_cycles() + ARRAY_CYCLES
+    }
+
+    /// The fewest cycles from when the walker ends a window until it knows that the drain has the sums.
+    pub fn scan_to_drain_cycles(&self) -> u32 {
+        self.side_wait_cycles() + READ_LATENCY + 3
+    }
+
     /// Entries of the queue of blocks that are scanned and not yet drained: enough for one every other cycle.
     pub fn block_depth(&self) -> u32 {
-        (self.chain_cycles() + ARRAY_CYCLES + READ_LATENCY) / 2 + 3
+        self.scan_to_drain_cycles().div_ceil(2) + 1
     }
 
     /// Entries of the queue of side operands: enough for one with every block.
     pub fn side_depth(&self) -> u32 {
-        (self.chain_cycles() + ARRAY_CYCLES).div_ceil(self.block_steps().min(4)) + SCAN_SLACK + 1
+        self.side_wait_cycles().div_ceil(self.block_steps().min(4)) + SCAN_SLACK + 1
     }
 
     /// Results that may be in the requantisers or wait for the memory.

@@ -3,7 +3,7 @@
 use pecring_spec::isa::Carrier;
 use pecring_sv::*;
 
-use super::{Burst, burst, burst_bits, burst_room};
+use super::{Burst, burst, burst_bits, burst_room, no_format};
 use crate::Types;
 use crate::control::{has_come, queue_transfers, turn_bits};
 use crate::fabric::{Cut, Errand, cut_rows, errand};
@@ -31,7 +31,8 @@ pub fn data_loader(t: &Types) -> Module {
     m.assign(cut.take, cut.valid & !valid.q);
     m.assign(valid.d, cut.take | (valid.q & !out.ready));
     let Cut { source, dest, bytes, last, .. } = cut;
-    let next = m.pack("next", burst(t), Burst { from, to, cores, source, dest, bytes, last });
+    let format = no_format(t);
+    let next = m.pack("next", burst(t), Burst { from, to, cores, format, source, dest, bytes, last });
     let held = m.capture("burst", cut.take, next);
     m.assign(out.valid, valid.q);
     m.assign(out.data, held);

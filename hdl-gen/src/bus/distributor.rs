@@ -1,17 +1,18 @@
 //! From AXI beats to pieces that their destination can take.
 
-use pecring_spec::isa::Space;
+use pecring_spec::isa::{RowFormat, Space};
 use pecring_sv::*;
 
 use super::{Piece, beat_offset_bits, burst_bits, piece};
-use crate::Types;
 use crate::cells::{low, min, rotate, to_boundary};
+use crate::{Spec, Types};
 
 structure! {
     /// A read whose beats are due, and where its bytes go.
     pub OpenBurst = open_burst(t) {
         to: t.choice::<Space>();
         cores: t.n.cores;
+        format: t.of::<RowFormat>() => Spec<RowFormat>;
         first_byte: beat_offset_bits(t), "Its place in the first beat.";
         dest: t.n.address_bits;
         bytes: burst_bits(t);
@@ -34,6 +35,7 @@ pub fn distributor(t: &Types) -> Module {
     let OpenBurst { to, cores, last, .. } = *bursts.data;
     let [to, cores, last] =
         [("to", to), ("cores", cores), ("last", last)].map(|(name, field)| m.capture(name, load, field));
+    let format = m.capture("format", load, bursts.data.format);
     let shift = m.capture("shift", load, bursts.data.dest.bits(0, beat_bits) - bursts.data.first_byte);
     let cursors = [("source", beat_bits), ("dest", t.n.address_bits), ("left", burst_bits(t))]
         .map(|(name, bits)| m.reg_no_reset(name, bits));
@@ -74,7 +76,7 @@ pub fn distributor(t: &Types) -> Module {
         });
     });
     let data = rotate(&mut m, "rotated", beats.data, shift);
-    let fields = Piece { to, cores, address: dest, bytes, last: ends & last, data };
+    let fields = Piece { to, cores, format, address: dest, bytes, last: ends & last, data };
     let piece = m.pack("piece", piece(t), fields);
     let piece = m.capture("piece", go, piece);
     m.assign(out.valid, valid.q);

@@ -62,17 +62,31 @@ fn route(
     t: &Types,
     pieces: Stream<Rec<Piece>>,
     code: CodeArrival,
-    load_valid: Expr,
+    (load_valid, unpacked): (Expr, UnpackedRows),
 ) -> (Stream<Rec<Piece>>, Expr) {
     let (piece, goes_to) = (pieces.data, |space| pieces.data.to.eq(t.variant(space)));
     m.comment("A table's pieces pass through the scatter too, so that the data loader finishes in order.");
     let to_memory = m.wire("to_memory", any_of([Space::Local, Space::Shared, Space::Table].map(goes_to)));
     let loaded = Stream { valid: pieces.valid & to_memory, ready: m.signal("loaded_ready", 1), data: piece };
-    m.assign(pieces.ready, !to_memory | loaded.ready);
+    let weights = Stream {
+        valid: pieces.valid & goes_to(Space::Weights),
+        ready: m.signal("unpacker_ready", 1),
+        data: piece,
+    };
+    let [closing, closed] = ["weights_closing", "weights_closed"].map(|name| m.signal(name, 1));
+    m.instance(&weight_unpacker(t), "u_weight_unpacker")
+        .stream("piece", weights)
+        .ports(&[("closing", closing), ("closed", closed)])
+        .alike(unpacked)
+        .done();
+    m.comment("The weight loader's transfers end in order.");
+    let ends_channels = m.wire("ends_channels", goes_to(Space::Channels) & piece.last);
+    let waits = m.wire("waits", ends_channels & closing);
+    m.assign(pieces.ready, to_memory.mux(loaded.ready, goes_to(Space::Weights).mux(weights.ready, !waits)));
     m.assign(code.code_valid, pieces.valid & goes_to(Space::Code));
     m.assign(code.code, refit(piece.data, piece.address, t.granule(Space::Code)));
-    m.assign(load_valid, pieces.valid.mux(piece.cores, 0));
-    (loaded, m.wire("buffered", pieces.valid & !to_memory & piece.last))
+    m.assign(load_valid, (pieces.valid & !waits).mux(piece.cores, 0));
+    (loaded, m.wire("buffered", closed | (pieces.valid & ends_channels & !closing)))
 }
 
 /// The flits of the controller's mover, which has this port on the shared memory.
@@ -116,6 +130,7 @@ pub fn dma(t: &Types) -> Module {
     m.port_group("The cores' constants");
     let reservation = Reservation::output(&mut m, t);
     let (load_valid, load) = (m.output("load_valid", t.n.cores), m.output("load", piece(t)));
+    let unpacked = UnpackedRows::output(&mut m, t, t.n.cores);
     m.port_group("Writes to each core's local memory and, last, to the shared memory");
     let writes = Scattered::output(&mut m, t);
     m.port_group("The cores' writes to external memory");
@@ -145,7 +160,7 @@ pub fn dma(t: &Types) -> Module {
         .bundle("", reading)
         .alike((pieces, read_ahead, job, axi_reads))
         .done();
-    let (loaded, buffered) = route(&mut m, t, pieces, code, load_valid);
+    let (loaded, buffered) = route(&mut m, t, pieces, code, (load_valid, unpacked));
     m.assign(load, pieces.data);
 
     m.section("The controller's mover");

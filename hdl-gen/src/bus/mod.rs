@@ -8,6 +8,7 @@ mod dma;
 mod read_port;
 mod records;
 mod weight_loader;
+mod weight_unpacker;
 mod write_port;
 
 pub use axi::{AddressChannel, AxiReads, AxiWrites};
@@ -17,4 +18,5 @@ pub use dma::dma;
 pub use read_port::{REQUESTERS, read_port};
 pub use records::*;
 pub use weight_loader::weight_loader;
+pub use weight_unpacker::{UnpackedRows, weight_unpacker};
 pub use write_port::{ADDRESS_QUEUE_DEPTH, write_port};

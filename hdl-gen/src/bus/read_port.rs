@@ -82,8 +82,9 @@ pub fn read_port(t: &Types) -> Module {
     m.assign(status.idle, !offering.q & !due.q.any());
 
     m.section("Responses");
-    let Burst { to, cores, dest, bytes, last, .. } = *burst;
-    let fields = OpenBurst { to, cores, first_byte: burst.source.bits(0, offset_bits), dest, bytes, last };
+    let Burst { to, cores, format, dest, bytes, last, .. } = *burst;
+    let fields =
+        OpenBurst { to, cores, format, first_byte: burst.source.bits(0, offset_bits), dest, bytes, last };
     let opened = m.pack("opened", open_burst(t), fields);
     let open = flop_queue(&mut m, "open", OPEN_READS, accepted, opened);
     m.comment("The burst before may be entering the queue.");

@@ -1,11 +1,11 @@
 //! Bursts, and the job's buffers that they must stay inside.
 
-use pecring_spec::isa::{BURST_BEATS, OFFSET_BITS, Space};
+use pecring_spec::isa::{BURST_BEATS, OFFSET_BITS, RowFormat, Space};
 use pecring_spec::registers::BUFFERS;
 use pecring_sv::*;
 
-use crate::Types;
 use crate::cells::to_boundary;
+use crate::{Of, Spec, Types};
 
 /// Bits of a burst's length in bytes.
 pub fn burst_bits(t: &Types) -> Dim {
@@ -27,6 +27,7 @@ structure! {
         from: t.choice::<Space>();
         to: t.choice::<Space>();
         cores: t.n.cores;
+        format: t.of::<RowFormat>() => Spec<RowFormat>;
         source: 32;
         dest: t.n.address_bits;
         bytes: burst_bits(t);
@@ -39,11 +40,17 @@ structure! {
     pub Piece = piece(t) {
         to: t.choice::<Space>();
         cores: t.n.cores;
+        format: t.of::<RowFormat>() => Spec<RowFormat>;
         address: t.n.address_bits;
         bytes: t.n.bus_bytes.bits_for();
         last: 1, "The transfer's last.";
         data: t.n.bus_bits, "Each byte at its address.";
     }
+}
+
+/// The format of a burst that holds no weights.
+pub fn no_format(t: &Types) -> Of<RowFormat> {
+    zeros(t.of::<RowFormat>().dim()).cast(t.of::<RowFormat>())
 }
 
 bundle! {

@@ -1,14 +1,15 @@
 //! The weight loader.
 
-use pecring_spec::isa::{BURST_BEATS, Carrier, Space};
+use pecring_spec::isa::{BURST_BEATS, Carrier, RowFormat, Space};
 use pecring_sv::*;
 
-use super::{Burst, burst, cut_bursts};
-use crate::Types;
+use super::weight_unpacker::packed_row_bytes;
+use super::{Burst, burst, burst_bits, cut_bursts};
 use crate::cells::flop_queue;
 use crate::control::{has_come, turn_bits};
 use crate::engine::{Ask, ask};
 use crate::fabric::errand;
+use crate::{Of, Spec, Types};
 
 structure! {
     /// A transfer as the weight loader queues it.
@@ -18,6 +19,7 @@ structure! {
         from: t.choice::<Space>();
         channels: 1, "For the channel buffer, not the weight buffer.";
         cores: t.n.cores;
+        format: t.of::<RowFormat>() => Spec<RowFormat>;
         source: 32;
         bytes: t.n.length_bits;
     }
@@ -51,6 +53,7 @@ pub fn weight_loader(t: &Types) -> Module {
         from: given.from,
         channels: given.to.eq(t.variant(Space::Channels)),
         cores: given.cores,
+        format: given.format,
         source: given.source,
         bytes: given.row_bytes,
     };
@@ -62,13 +65,18 @@ pub fn weight_loader(t: &Types) -> Module {
     m.assign(queue.out.ready, start & !cut.valid);
     m.assign(taken, queue.out.ready);
     let load = stage!(m, "load", !cut.valid; prefetch = oldest.prefetch, from = oldest.from,
-        channels = oldest.channels, cores = oldest.cores, first = oldest.source.bits(0, t.n.address_bits));
+        channels = oldest.channels, cores = oldest.cores, format = oldest.format, first = oldest.source.bits(0, t.n.address_bits));
 
     m.comment("The question takes a cycle to reach the cores, and their answer another.");
     let asked =
         stage!(m, "asked", ones(1); valid = cut.valid & !cut.take, bytes = cut.bytes, last = cut.last);
-    m.assign_fields(reservation.ask, Ask { channels: load.channels, bytes: asked.bytes });
-    let cleared = m.flop("cleared", asked.valid & !cut.take & !(load.cores & !reservation.fits).any(), 0);
+    let (rows, counted) =
+        count_rows(&mut m, t, load.format, [cut.valid & !load.channels, asked.valid, cut.take], asked.bytes);
+    let [bytes, rows] = [asked.bytes, rows].map(|count| count.resize(reservation.ask.bytes.dim()));
+    let bytes = load.channels.mux(bytes, rows << t.weight_row_bytes().ilog2());
+    m.assign_fields(reservation.ask, Ask { channels: load.channels, bytes });
+    let fits = m.wire("all_fit", (load.channels | counted) & !(load.cores & !reservation.fits).any());
+    let cleared = m.flop("cleared", asked.valid & !cut.take & fits, 0);
     m.assign(out.valid, cleared);
     m.assign(cut.take, out.fire());
     m.assign(reservation.reserve, cut.take.mux(load.cores, 0));
@@ -76,6 +84,7 @@ pub fn weight_loader(t: &Types) -> Module {
         from: load.from,
         to: load.channels.mux(t.variant(Space::Channels), t.variant(Space::Weights)),
         cores: load.cores,
+        format: load.format,
         source: cut.address,
         dest: cut.address.bits(0, t.n.address_bits) - load.first,
         bytes: asked.bytes,
@@ -84,4 +93,39 @@ pub fn weight_loader(t: &Types) -> Module {
     m.assign_fields(out.data, fields);
     m.unused_rest("fields", (given, queue.spare));
     m
+}
+
+/// Counts the weight rows that start in a burst of `bytes` bytes, and says when it has them all.
+fn count_rows(
+    m: &mut Module,
+    t: &Types,
+    format: Of<RowFormat>,
+    [loading, asked, take]: [Expr; 3],
+    bytes: Expr,
+) -> (Expr, Expr) {
+    let many = m.local("RowsAtOnce", 4 * t.fill_rows());
+    let longest = (BURST_BEATS * t.bus_bytes).max(many.value() * t.pecs_per_chain * t.lanes);
+    let bits = m.local("SpanBits", bits_for(2 * longest));
+    let pitch = packed_row_bytes(m, t, "row_bytes", format, bits);
+    let pitch = m.delay("pitch", pitch);
+    m.comment("The bytes, from the burst's start on, of the rows that are counted so far.");
+    let (covered, rows) = (m.reg_no_reset("covered", bits), m.reg_no_reset("rows", burst_bits(t)));
+    let bytes = bytes.resize(bits);
+    let counted = m.wire("counted", covered.q.ge(bytes));
+    let further = m.wire("further", covered.q + pitch * many);
+    m.comb(&[covered, rows], |b| {
+        b.when(!loading | take, |b| {
+            b.set(covered.d, loading.mux(covered.q - bytes, 0));
+            b.set(rows.d, 0);
+        })
+        .else_when(asked & further.le(bytes), |b| {
+            b.set(covered.d, further);
+            b.set(rows.d, rows.q + many);
+        })
+        .else_when(asked & !counted, |b| {
+            b.set(covered.d, covered.q + pitch);
+            b.set(rows.d, rows.q + 1);
+        });
+    });
+    (rows.q, counted)
 }

@@ -43,7 +43,11 @@ pub fn fetcher(t: &Types) -> Module {
     m.assign(cut.take, fetch.fire());
     let [from, to] = [Space::Program, Space::Code].map(|space| t.variant(space));
     let (cores, dest, last) = (zeros(t.n.cores), zeros(t.n.address_bits), zeros(1));
-    m.assign_fields(fetch.data, Burst { from, to, cores, source: cut.address, dest, bytes: cut.bytes, last });
+    let format = crate::bus::no_format(t);
+    m.assign_fields(
+        fetch.data,
+        Burst { from, to, cores, format, source: cut.address, dest, bytes: cut.bytes, last },
+    );
     m.comment("A burst is counted in the pause after it is taken.");
     let asked = m.delay("asked", cut.bytes);
     let freed = out.fire().mux(lit(reserved.q.dim(), t.granule(Space::Code)), 0);

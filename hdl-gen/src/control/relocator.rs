@@ -28,9 +28,11 @@ fn route_exists(
     };
     let (from, to) = (|spaces| among(transfer.from, spaces), |spaces| among(transfer.to, spaces));
     let is_one_row = transfer.rows.eq(1);
+    let unused = transfer.format.unused_lanes;
+    let has_lanes = if 1 << unused.width() > t.lanes { unused.lt(t.n.lanes) } else { ones(1) };
     let cores_exist = exists(t, transfer.core) & exists(t, transfer.to_core);
     let routes = [
-        (Carrier::WeightLoader, from_outside & to(&[Weights, Channels]) & is_one_row),
+        (Carrier::WeightLoader, from_outside & to(&[Weights, Channels]) & is_one_row & has_lanes),
         (Carrier::DataLoader, from_outside & to(&[Local, Shared, Table])),
         (Carrier::Controller, from(&[Shared]) & (to_outside | to(&[Local, Shared]))),
         (Carrier::Core, from(&[Local, Shared]) & (to_outside | to(&[Local, Shared, Weights])) & cores_exist),
@@ -159,6 +161,7 @@ pub fn relocator(t: &Types) -> Module {
         Errand {
             turn,
             prefetch,
+            format: transfer.format,
             from,
             to,
             to_core,

@@ -50,6 +50,7 @@ pub fn queue_transfers(
         swap([[low(near, 32), near_step.resize(t.n.offset_bits)], [far, far_step]]);
     let prefetch = zeros(1);
     let fields = Errand {
+        format: crate::bus::no_format(t),
         turn,
         prefetch,
         from,

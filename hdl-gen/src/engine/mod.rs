@@ -20,6 +20,7 @@ use pecring_spec::trace::Activity;
 use pecring_sv::*;
 
 use crate::array::{self, Beat, Feed, Fill, pec_array, total_bits, window_banks};
+use crate::bus::UnpackedRows;
 use crate::fabric::{ReadPort, flit, write_request};
 use crate::requantiser::TableWrite;
 use crate::{Of, Types};
@@ -42,6 +43,7 @@ pub fn engine(t: &Types) -> Module {
     m.port_group("Weights, channel constants and the function table");
     let loader = Loads::input(&mut m, t);
     let fits = m.output("fits", 1);
+    let unpacked = UnpackedRows::input(&mut m, t, 1);
     let moved = m.stream_in("moved", flit(t));
     m.port_group("The core's memory ports");
     let read = ReadPort::declare(&mut m, t);
@@ -65,7 +67,7 @@ pub fn engine(t: &Types) -> Module {
     let channels = m.signal("channels", channel_row_bits(t));
     let table = TableWrite::signals(&mut m);
     m.instance(&weight_store::weight_store(t), "u_weight_store")
-        .alike((loader, weights, channel_read, table, fits, stock, claim, spent, channels))
+        .alike((loader, unpacked, weights, channel_read, table, fits, stock, claim, spent, channels))
         .stream("moved", moved)
         .done();
 

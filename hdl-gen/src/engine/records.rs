@@ -61,7 +61,7 @@ structure! {
     /// The room that the weight loader's next burst needs.
     pub Ask = ask(t) {
         channels: 1, "For the channel buffer, not the weight buffer.";
-        bytes: burst_bits(t);
+        bytes: burst_bits(t) + t.weight_row_bytes().ilog2(), "Weights count as whole padded rows.";
     }
 }
 

@@ -2,7 +2,23 @@
 
 use pecring_sv::*;
 
-pub fn row_buffer(rows: u32, row_bytes: u32) -> Module {
+bundle! {
+    /// The ports of a row buffer. `tail` is the row being written and `filled` how many rows this write
+    /// completes; `head` and `level` are the stock.
+    pub Books(row_bits: Dim, byte_bits: Dim) {
+        reserve: byte_bits;
+        filled: row_bits + 1;
+        claim: row_bits + 1;
+        spent: row_bits + 1;
+    } back {
+        free: byte_bits;
+        tail: row_bits;
+        head: row_bits;
+        level: row_bits + 1;
+    }
+}
+
+pub fn row_buffer((rows, row_bytes): (u32, u32)) -> Module {
     let mut m = Module::new(
         "row_buffer",
         "Keeps the books of a ring of rows. Bytes are reserved before they are fetched. A row is in stock \
@@ -11,16 +27,8 @@ pub fn row_buffer(rows: u32, row_bytes: u32) -> Module {
     let (rows, row_bytes) = (m.parameter("Rows", rows), m.parameter("RowBytes", row_bytes));
     let bits = m.local("RowBits", rows.clog2());
     let byte_bits = m.local("ByteBits", bits + row_bytes.clog2() + 1);
-    let free = m.output("free", byte_bits);
-    let reserve = m.input("reserve", byte_bits);
-    m.port_group("The row being written, and how many rows this write completes");
-    let tail = m.output("tail", bits);
-    let filled = m.input("filled", bits + 1);
-    m.port_group("The stock");
-    let head = m.output("head", bits);
-    let level = m.output("level", bits + 1);
-    let claim = m.input("claim", bits + 1);
-    let spent = m.input("spent", bits + 1);
+    let Books { reserve, filled, claim, spent, free, tail, head, level } =
+        Books::input(&mut m, bits, byte_bits);
 
     let unreserved = m.reg("free", byte_bits, rows * row_bytes);
     let [first, next] = ["head", "tail"].map(|name| m.reg(name, bits + 1, 0));

@@ -4,105 +4,76 @@ use pecring_spec::isa::{Space, TABLE_WORD_BYTES};
 use pecring_sv::*;
 
 use super::channel_buffer::channel_buffer;
-use super::records::{Loads, Rows, channel_bits, channel_row_bits, rows, stock};
-use super::row_buffer::row_buffer;
+use super::records::{Loads, channel_bits, channel_row_bits, rows, stock};
+use super::row_buffer::{Books, row_buffer};
 use crate::Types;
 use crate::array::{Fill, weight_slice_bytes};
-use crate::cells::{byte_mask, low, refit, rotate};
-use crate::fabric::{Placed, flit};
+use crate::bus::UnpackedRows;
+use crate::cells::{byte_mask, low, refit};
+use crate::fabric::{Flit, flit};
 use crate::requantiser::TableWrite;
 
 pub fn weight_store(t: &Types) -> Module {
     let mut m = Module::new(
         "weight_store",
         "Appends arriving weights and channel constants to their buffers, and holds the latter. The weight \
-         loader reserves room first, so its pieces are always accepted; the core's mover waits for room.",
+         loader reserves room first, so what it sends is always accepted; the core's mover waits for room.",
     );
     let Loads { ask, reserve, load_valid, load } = Loads::input(&mut m, t);
     let fits = m.output("fits", 1);
+    let unpacked = UnpackedRows::input(&mut m, t, 1);
     let moved = m.stream_in("moved", flit(t));
     let stock = m.output("stock", stock(t));
     let [claim, spent] = ["claim", "spent"].map(|name| m.input(name, rows(t)));
     m.port_group("To the PECs' weight RAMs");
-    let Fill { valid: fill_valid, row: fill_row, mask: fill_mask, data: fill_data } =
-        Fill::output(&mut m, t, t.n.pecs);
+    let fill = Fill::output(&mut m, t, t.n.pecs);
     m.port_group("To the requantisers");
-    let channel_read = m.input("channel_read", 1);
-    let channel_row = m.input("channel_row", channel_bits(t));
+    let channel_read = [m.input("channel_read", 1), m.input("channel_row", channel_bits(t))];
     let channels = m.output("channels", channel_row_bits(t));
-    let TableWrite { write: table_write, row: table_row, data: table_data } = TableWrite::output(&mut m);
+    let table = TableWrite::output(&mut m);
     let loads = |space| load_valid & load.to.eq(t.variant(space));
-    let books = |m: &mut Module,
-                 buffer: &str,
-                 of: fn(Rows) -> Expr,
-                 (rows, row_bytes): (u32, u32),
-                 ports: [Expr; 4]| {
-        let free = m.signal(&format!("free_{buffer}"), bits_for(rows * row_bytes));
-        m.instance(&row_buffer(rows, row_bytes), &format!("u_{buffer}"))
-            .ports(&[
-                ("free", free),
-                ("reserve", ports[0]),
-                ("tail", ports[1]),
-                ("filled", ports[2]),
-                ("head", ports[3]),
-            ])
-            .ports(&[("level", of(*stock.level)), ("claim", of(*claim)), ("spent", of(*spent))])
-            .done();
-        free
-    };
-    let reserved = |wanted: Expr, bits| (reserve & wanted).mux(low(ask.bytes, bits), 0);
 
     m.section("Weights");
-    m.assign(fill_valid, loads(Space::Weights) | moved.fire());
-    let (granule, pitch) = (t.granule(Space::Weights), t.weight_row_bytes());
-    let either = |of: &dyn Fn(Placed) -> Expr| moved.valid.mux(of(moved.data.into()), of(load.into()));
-    let offset = m.wire("offset", either(&|piece| low(piece.address, granule.ilog2())));
-    let bytes = m.wire("bytes", either(&|piece| low(piece.bytes, bits_for(granule))));
-    let data = m.wire("data", either(&|piece| refit(piece.data, piece.address, granule)));
-    let (completed, unread) = if t.fill_rows() > 1 {
-        m.comment("A piece has several whole rows, each with one byte for each PEC.");
-        let rows = rotate(&mut m, "rows", data, -offset);
-        m.generate("gen_pec", "i", t.pecs_per_chain, |m, i| {
-            m.generate("gen_row", "j", t.fill_rows(), |m, j| {
-                m.assign(fill_mask.bit(i * t.fill_rows() + j), bytes.gt(j * pitch));
-                m.assign(fill_data.part(i * t.fill_rows() + j, 8), rows.part(j * pitch + i, 8));
-            });
-        });
-        (bytes >> pitch.ilog2(), rows)
-    } else {
-        let (mask, slice) = (m.wire("weight_mask", byte_mask(offset, bytes, pitch)), weight_slice_bytes(t));
-        m.generate("gen_slice", "i", fill_mask.width(), |m, i| {
-            m.assign(fill_mask.bit(i), mask.bit(i * slice))
-        });
-        m.assign(fill_data, low(data, fill_data.width()));
-        (mask.msb(), mask)
+    let filled = write_weights(&mut m, t, unpacked, moved, fill);
+    let shape = (t.weight_rows, t.weight_row_bytes());
+    let free_weights = m.signal("free_weights", bits_for(shape.0 * shape.1));
+    let reserves = m.wire("reserves_weights", reserve & !ask.channels);
+    let [reserved, carried] = [ask.bytes, moved.data.bytes].map(|bytes| low(bytes, free_weights.dim()));
+    let books = Books {
+        reserve: moved.fire().mux(carried, reserves.mux(reserved, 0)),
+        filled,
+        claim: claim.weights,
+        spent: spent.weights,
+        free: free_weights,
+        tail: fill.row,
+        head: stock.weight_head,
+        level: stock.level.weights,
     };
-    let bits = bits_for(t.weight_rows * t.weight_row_bytes());
-    let taken = moved.fire().mux(low(moved.data.bytes, bits), reserved(!ask.channels, bits));
-    let ports =
-        [taken, fill_row, fill_valid.mux(low(completed, bits_for(t.weight_rows)), 0), stock.weight_head];
-    let free_weights =
-        books(&mut m, "weights", |rows| rows.weights, (t.weight_rows, t.weight_row_bytes()), ports);
+    m.instance(&row_buffer(shape), "u_weights").bundle("", books).done();
     m.assign(moved.ready, free_weights.any());
-    m.assert(
-        "one_writer_at_a_time",
-        moved.valid.implies(!loads(Space::Weights) & !(reserve & !ask.channels)),
-    );
+    m.assert("one_writer_at_a_time", moved.valid.implies(!unpacked.valid & !reserves));
 
     m.section("Channel constants");
-    let (address, pitch) = (load.address, t.channel_row_bytes());
-    let channel_mask =
-        loads(Space::Channels).mux(byte_mask(low(address, pitch.ilog2()), load.bytes, pitch), 0);
-    let channel_mask = m.wire("channel_mask", channel_mask);
-    let channel_data = m.wire("channel_data", refit(load.data, address, pitch));
-    let tail = m.signal("channel_tail", channel_bits(t));
-    let taken = reserved(ask.channels, bits_for(t.channel_rows * t.channel_row_bytes()));
-    let ports = [taken, tail, low(channel_mask.msb(), bits_for(t.channel_rows)), stock.channel_head];
-    let free_channels =
-        books(&mut m, "channels", |rows| rows.channels, (t.channel_rows, t.channel_row_bytes()), ports);
+    let shape @ (_, pitch) = (t.channel_rows, t.channel_row_bytes());
+    let mask = loads(Space::Channels).mux(byte_mask(low(load.address, pitch.ilog2()), load.bytes, pitch), 0);
+    let mask = m.wire("channel_mask", mask);
+    let data = m.wire("channel_data", refit(load.data, load.address, pitch));
+    let (tail, free_channels) =
+        (m.signal("channel_tail", channel_bits(t)), m.signal("free_channels", bits_for(shape.0 * pitch)));
+    let books = Books {
+        reserve: (reserve & ask.channels).mux(low(ask.bytes, free_channels.dim()), 0),
+        filled: mask.msb().resize(channel_bits(t) + 1),
+        claim: claim.channels,
+        spent: spent.channels,
+        free: free_channels,
+        tail,
+        head: stock.channel_head,
+        level: stock.level.channels,
+    };
+    m.instance(&row_buffer(shape), "u_channels").bundle("", books).done();
     m.instance(&channel_buffer(t), "u_channel_buffer")
-        .ports(&[("write_row", tail), ("write_mask", channel_mask), ("write_data", channel_data)])
-        .alike((channel_read, channel_row, channels))
+        .ports(&[("write_row", tail), ("write_mask", mask), ("write_data", data)])
+        .alike((channel_read, channels))
         .done();
     let wide = ask.bytes.width().max(free_weights.width()).max(free_channels.width());
     m.assign(
@@ -111,9 +82,43 @@ pub fn weight_store(t: &Types) -> Module {
     );
 
     m.section("Function table");
-    m.assign(table_write, loads(Space::Table));
-    m.assign(table_row, load.address.bits(TABLE_WORD_BYTES.ilog2(), table_row.width()));
-    m.assign(table_data, refit(load.data, load.address, TABLE_WORD_BYTES));
-    m.unused_rest("bits", (load, moved.data, data, unread));
+    m.assign(table.write, loads(Space::Table));
+    m.assign(table.row, load.address.bits(TABLE_WORD_BYTES.ilog2(), table.row.dim()));
+    m.assign(table.data, refit(load.data, load.address, TABLE_WORD_BYTES));
+    m.unused_rest("fields", (load, moved.data));
     m
+}
+
+/// Drives all of `fill` but its row, and gives how many rows that completes.
+fn write_weights(
+    m: &mut Module,
+    t: &Types,
+    unpacked: UnpackedRows,
+    moved: Stream<Rec<Flit>>,
+    fill: Fill,
+) -> Expr {
+    let (pitch, rows, flit) = (t.weight_row_bytes(), t.fill_rows(), moved.data);
+    let slices = m.local("SlicesPerRow", t.lanes / weight_slice_bytes(t));
+    let slice_bytes = m.local("SliceBytes", weight_slice_bytes(t));
+    m.comment("The mover writes part or all of one padded row, in which each PEC's lanes are adjacent.");
+    let mask = m.wire("moved_mask", byte_mask(low(flit.address, pitch.ilog2()), flit.bytes, pitch));
+    let row = m.wire("moved_row", refit(flit.data, flit.address, pitch));
+    m.assign(fill.valid, unpacked.valid | moved.fire());
+    m.generate("gen_pec", "i", t.n.pecs, |m, i| {
+        let own = m.signal("own_mask", slices);
+        m.generate("gen_slice", "j", slices, |m, j| {
+            m.assign(own.bit(j), mask.bit(i * t.n.lanes + j * slice_bytes))
+        });
+        let (own_mask, own_data) =
+            (fill.mask.part(i, slices * rows), fill.data.part(i, t.n.lanes * 8 * rows));
+        m.assign(own_mask, unpacked.valid.mux(unpacked.rows.repeat(slices), own.resize(own_mask.dim())));
+        let moved = row.part(i, t.n.lanes * 8).repeat(rows);
+        m.assign(own_data, unpacked.valid.mux(unpacked.data.part(i, own_data.dim()), moved));
+    });
+    m.unused_rest("padding", (mask, row));
+    let bits = fill.row.dim() + 1;
+    m.wire(
+        "filled",
+        unpacked.valid.mux(unpacked.rows.count_ones(bits), (moved.fire() & mask.msb()).resize(bits)),
+    )
 }

@@ -6,6 +6,7 @@ use pecring_sv::*;
 
 use super::memory_port::{CONTROLLER, ENGINE, MOVER, READERS, RING, SharedPort, WRITERS, memory_port};
 use super::*;
+use crate::bus::UnpackedRows;
 use crate::cells::low;
 use crate::engine::{Loads, Orders, Stored, Usage, engine};
 use crate::health::{Health, is_stray};
@@ -25,6 +26,7 @@ pub fn core(t: &Types) -> Module {
     m.port_group("From the loaders and the controller's mover");
     let loader = Loads::input(&mut m, t);
     let fits = m.output("fits", 1);
+    let unpacked = UnpackedRows::input(&mut m, t, 1);
     let inbound = m.stream_in("inbound", write_request(t));
     m.port_group("The ring and external memory, and word that a transfer has arrived there");
     let send = m.stream_out("send", packet(t));
@@ -63,7 +65,7 @@ pub fn core(t: &Types) -> Module {
     m.section("Engine");
     let (stored, usage) = (Stored::signals(&mut m, t), Usage::signals(&mut m, t));
     m.instance(&engine(t), "u_engine")
-        .alike((orders, loader, message_taken, fits, read_word, stored, usage))
+        .alike((orders, loader, unpacked, message_taken, fits, read_word, stored, usage))
         .stream("moved", weights)
         .stream("read", reads.at(ENGINE))
         .stream("write", writes.at(ENGINE))

@@ -56,8 +56,10 @@ pub fn mover(t: &Types) -> Module {
     m.section("Reading");
     let up_to = |space| to_boundary(cut.dest, t.granule(space).min(word), bits);
     let to_weights = to.eq(t.variant(Space::Weights));
-    let dest_room = is_external(t, to)
-        .mux(up_to(Space::Output), to_weights.mux(up_to(Space::Weights), up_to(Space::Local)));
+    let dest_room = is_external(t, to).mux(
+        up_to(Space::Output),
+        to_weights.mux(to_boundary(cut.dest, t.weight_row_bytes().min(word), bits), up_to(Space::Local)),
+    );
     let dest_room = m.wire("dest_room", dest_room);
     let source_room = m.wire("source_room", to_boundary(cut.source, word, bits));
     m.assign(cut.most, min(source_room, dest_room));

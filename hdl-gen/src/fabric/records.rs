@@ -1,13 +1,13 @@
 //! What travels between the memories.
 
-use pecring_spec::isa::{COUNT_BITS, OFFSET_BITS, Space};
+use pecring_spec::isa::{COUNT_BITS, OFFSET_BITS, RowFormat, Space};
 use pecring_spec::trace::WriteTrace;
 use pecring_sv::*;
 
 use crate::bus::Piece;
 use crate::cells::{byte_mask, low, refit};
 use crate::control::TURN_BITS;
-use crate::{Fields, Of, Types};
+use crate::{Fields, Of, Spec, Types};
 
 fn word_bits(t: &Types) -> Dim {
     t.size("WordAddressBits", t.n.address_bits - t.n.word_bytes.clog2(), "An on-chip word's address.")
@@ -95,6 +95,7 @@ structure! {
     pub Errand = errand(t) {
         turn: TURN_BITS, "It may start when this many instructions have retired.";
         prefetch: 1, "For the weight loader: it need not wait for its turn, and has retired.";
+        format: t.of::<RowFormat>() => Spec<RowFormat>;
         from: t.choice::<Space>();
         to: t.choice::<Space>();
         to_core: t.core_bits();

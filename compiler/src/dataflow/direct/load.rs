@@ -91,8 +91,10 @@ impl Counts<'_> {
     fn add_constants(&self, load: &mut Load) {
         let Self { kernel, tiling, passes, .. } = *self;
         let (target, config) = (self.site.target, self.site.target.config);
-        let (pass_rows, row_cycles) =
-            (kernel.walk(tiling.pass, config).weight_rows as f32, weight_row_cycles(target));
+        let (pass_rows, row_cycles) = (
+            kernel.walk(tiling.pass, config).weight_rows as f32,
+            weight_row_cycles(kernel, tiling.tile[Channels], target),
+        );
         let loads = match (tiling.holds_all, tiling.holds_passes) {
             (true, _) => 1.0,
             (_, true) => self.places(),

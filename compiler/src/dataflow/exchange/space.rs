@@ -281,9 +281,9 @@ impl Divided<'_> {
             (Travels::Weights, _) | (Travels::InputRows, Holding::Rotation) => places,
             _ => places * division.steps(),
         };
+        let row_cycles = weight_row_cycles(self.kernel(), self.task(part)[Channels], target);
         let rows = loads * rotations * self.weight_rows(part, pass);
-        let constants =
-            rows as f32 * weight_row_cycles(target) + self.blocks(part) as f32 * channel_cycles(target);
+        let constants = rows as f32 * row_cycles + self.blocks(part) as f32 * channel_cycles(target);
         let input_stays = rotations == 1
             && holding != Holding::Channels
             && matches!(self.travels(), Travels::Nothing | Travels::Weights);
@@ -293,9 +293,8 @@ impl Divided<'_> {
             computing,
             moving: tiles * tile.moving,
             constants,
-            early_constants: constants.min(
-                division.members as f32 * target.config.weight_rows as f32 / 2.0 * weight_row_cycles(target),
-            ),
+            early_constants: constants
+                .min(division.members as f32 * target.config.weight_rows as f32 / 2.0 * row_cycles),
             instructions: tiles * tile.instructions,
             exposed: tiles * tile.exposed
                 + self.fetching(tiling, part) as f32

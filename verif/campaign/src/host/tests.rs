@@ -12,12 +12,7 @@ const FAULTS: [(&str, &str, &str, &str); CHECKS.len()] = [
     ("registers", "registers", "reset of interrupt_enable_q", ""),
     ("products", "compactor", "keep[i]:", "becomes `valid_i`"),
     ("raw-after-bytes", "gather", "step_ready_o:", "becomes `accepts`"),
-    (
-        "weights-wait-for-room",
-        "core",
-        "landed_q:",
-        "weights_ready` becomes `weights_valid`",
-    ),
+    ("weights-wait-for-room", "core", "landed_q:", "weights_ready` becomes `weights_valid`"),
     ("crowded-writes", "result_writer", "second_d:", "write_ready_i` becomes `write_valid_o`"),
     ("full-neighbour", "weight_loader", "cleared_q:", "becomes `~fits_i`"),
     ("long-retirement", "accelerator", "progress_q:", "retires` becomes `|core_progress`"),

@@ -22,11 +22,15 @@ const GAP_CYCLES: u32 = 2;
 const SIDE: u32 = 512;
 
 /// Loads ones as the source's first word and the weights, and zeros as side operands and channel constants.
-/// The `Compute` comes last.
+/// The `Compute` comes last, and stores in the other memory than it reads, if there are two.
 fn program(config: &Config, layer: Layer, compute: Compute) -> Vec<Step> {
     let (core, word) = (compute.core, config.word_bytes());
-    let placed =
-        Compute { dest: compute.dest + 2 * word, side_address: compute.side_address + SIDE, ..compute };
+    let placed = Compute {
+        dest: compute.dest + 2 * word,
+        side_address: compute.side_address + SIDE,
+        dest_shared: config.has_shared() && !compute.source_shared,
+        ..compute
+    };
     vec![
         set_layer(layer),
         rows(copy(DataLoader, core, [Input, Local], word), 1),
@@ -72,7 +76,12 @@ fn position(
     let reads = (SharedReads, if compute.source_shared { cycles } else { 0 });
     let each = [(Cycles, cycles), (Spent(core, Busy), busy), (Spent(core, waiting), cycles - busy), reads];
     let row = |columns| program(&config, layer, Compute { columns, ..compute });
-    meter.check(unit, 512_u32.div_ceil(cycles), row, &each)
+    meter.check_sharing(unit, 512_u32.div_ceil(cycles), row, &each, own_writes(&config, compute))
+}
+
+/// A position's writes to the memory that it reads.
+fn own_writes(config: &Config, compute: Compute) -> u32 {
+    if config.has_shared() { 0 } else { 1 + u32::from(compute.dest > 0) }
 }
 
 fn layer(op: Operator, combine: Combine) -> Layer {
@@ -167,26 +176,34 @@ fn results(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
 
 fn beside_transfers(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
     let (layer, scan) = (set_layer(Layer::default()), scan(config, core));
+    let scan = Compute { dest_shared: config.has_shared(), ..scan };
     let scanning = |columns| (NO_WAIT, Body::Compute(Compute { columns, ..scan }));
-    let moving = |count| rows(copy(Core, core, [Local; 2], config.word_bytes()), count);
+    let to = if config.has_shared() { Space::Shared } else { Local };
+    let moving = |count| rows(copy(Core, core, [Local, to], config.word_bytes()), count);
+    let rivals = |count| if config.has_shared() { 0 } else { count };
     let first = |cycles| [(CyclesOf(0), cycles)];
-    meter.check(
-        "a word that is moved beside a scan",
-        240,
-        |count| vec![layer, moving(count), scanning(50)],
-        &first(2),
+    let beside = |count| vec![layer, moving(count), scanning(1000 / config.task_beats())];
+    meter.check_sharing("a word that is moved beside a scan", 240, beside, &first(2), rivals(2))?;
+    let (beside, beats) = (|columns| vec![layer, scanning(columns), moving(1000)], config.task_beats());
+    meter.check_sharing(
+        "a task that is scanned beside a move",
+        8,
+        beside,
+        &first(2 * beats),
+        rivals(beats + 1),
     )?;
-    let beside = |columns| vec![layer, scanning(columns), moving(1000)];
-    meter.check("a task that is scanned beside a move", 8, beside, &first(2 * config.task_beats()))?;
 
-    // Multipliers that all have an operand read consecutive rows, which lie in different banks.
-    if !config.skips_weights() {
+    // Each write takes the weight RAMs' one port. Rows that arrive together are one write.
+    if config.fill_rows() == 1 {
+        let products = config.task_beats() * config.scan_per_pec() / config.multipliers_per_pec;
+        let columns = (400 + 64 * config.weight_row_bytes().div_ceil(config.bus_bytes)).div_ceil(products);
         let loading = |count| {
-            let mut steps = program(config, Layer::default(), Compute { columns: 40, ..dense(config, core) });
+            let mut steps = program(config, Layer::default(), Compute { columns, ..dense(config, core) });
             steps.push((1, logged::fill(config, core, [Input, Weights], count).1));
             steps
         };
-        meter.check("a weight row that arrives under full multipliers", 32, loading, &[(CyclesOf(4), 0)])?;
+        let each = [(CyclesOf(4), 1)];
+        meter.check_sharing("a weight row that arrives under full multipliers", 32, loading, &each, 0)?;
     }
     Ok(())
 }
@@ -232,7 +249,7 @@ fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
     )?;
 
     // A period goes up the chain and comes back.
-    let scanning = 13 + if config.zero_skip { 1 + 2 * config.pecs_per_chain } else { 0 };
+    let scanning = 12 + config.chain_cycles();
     let steps = config.block_steps();
     let block = block(config, core);
     for (unit, compute, [finishing, draining]) in [

@@ -14,7 +14,7 @@ use crate::host::logged::constants;
 
 /// Cycles of a transfer of one byte that waits for the one before: within a core, and for each hop.
 const COPY_LATENCY: u32 = 9;
-const HOP_LATENCY: u32 = 2;
+const HOP_LATENCY: u32 = 1;
 /// What the fetcher and the port add to the latency of memory.
 const REFILL_LATENCY: u32 = 5;
 /// From one read burst to the next.
@@ -66,23 +66,42 @@ fn alone(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
                 .map(|each| (Writes(each), writes(each)))
                 .chain([(Cycles, cycles), (SharedReads, if ends[0] == Shared { cycles } else { 0 })])
                 .collect();
-            meter.check(&unit, 256 / cycles.min(128), |count| vec![rows(transfer, count)], &each)?;
+            let is_one_memory = ends[0] == ends[1] && to_core == core;
+            let (program, rivals) = (|count| vec![rows(transfer, count)], u32::from(is_one_memory) * cycles);
+            meter.check_sharing(&unit, 256 / cycles.min(128), program, &each, rivals)?;
         }
     }
-    for (carrier, from, cycles) in [(Core, Local, 1), (DataLoader, Input, REQUEST_CYCLES)] {
+    // The mover reads and writes one bank, by turns.
+    for (carrier, from, cycles) in [(Core, Local, 2), (DataLoader, Input, REQUEST_CYCLES)] {
         let bytes = |count| vec![rows(copy(carrier, core, [from, Local], 1), count)];
         meter.check(&format!("a row of one byte by {carrier:?}"), 200, bytes, &[(Cycles, cycles)])?;
     }
-    let half = config.weight_rows * config.weight_row_bytes() / 2;
-    let bytes = half.min(1024).max(config.weight_row_bytes());
-    for (carrier, from) in [(WeightLoader, Input), (Core, Local)] {
-        let cycles = bytes / config.granule(from).min(config.granule(Weights));
-        let load = |count| rows(copy(carrier, core, [from, Weights], count * bytes), 1);
-        let (unit, size) = (
-            format!("{bytes} bytes of weights by {carrier:?}"),
-            (half / bytes).min(256_u32.div_ceil(cycles)),
-        );
-        meter.check(&unit, size, |count| held_back(core, vec![load(count)]), &[(Cycles, cycles)])?;
+    let padded = config.weight_row_bytes();
+    let moved = |count| held_back(core, vec![rows(copy(Core, core, [Local, Weights], count * padded), 1)]);
+    let size = (config.weight_rows / 4).min(config.local_bytes() / 2 / padded);
+    meter.check(
+        "a row of weights by Core",
+        size,
+        moved,
+        &[(Cycles, padded.div_ceil(config.word_bytes()))],
+    )?;
+    // The loader is as fast as the bus or as a write of rows a cycle, whatever the rows' length.
+    let narrow = RowFormat { unused_lanes: config.lanes - 1, repeated: false };
+    for format in [RowFormat::default(), narrow, RowFormat { unused_lanes: 0, repeated: true }] {
+        let (count, pitch) = (config.weight_rows / 2, format.bytes(config));
+        let load = |loads| {
+            let transfer = copy(WeightLoader, core, [Input, Weights], loads * count * pitch);
+            held_back(core, vec![rows(Transfer { format, ..transfer }, 1)])
+        };
+        let cycles = (count * pitch / config.bus_bytes).max(count / config.fill_rows());
+        let unit = format!("half a buffer of weights in {format:?}");
+        meter.check_sharing(
+            &unit,
+            1,
+            load,
+            &[(Cycles, cycles)],
+            u32::from(count * pitch % config.bus_bytes > 0),
+        )?;
     }
     let prefetch = |count| {
         vec![rows(Transfer { prefetch: true, ..constants(config, core, [Input, Weights], count) }, 1)]
@@ -99,7 +118,7 @@ fn together(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> 
         ..copy(Core, from % cores, [Local; 2], word)
     };
     let round = |count| (0..cores).map(|from| rows(send(from, 1), count)).collect();
-    meter.check("a word from every core to its neighbour", 200, round, &[(Cycles, 1)])?;
+    meter.check("a word from every core to the bank that its neighbour reads", 200, round, &[(Cycles, 2)])?;
     if cores > 2 {
         let shared_link = |count| vec![rows(send(core, 2), count), rows(send(core + 1, 1), 2000)];
         meter.check("a word on a link that another core uses", 300, shared_link, &[(CyclesOf(0), 2)])?;

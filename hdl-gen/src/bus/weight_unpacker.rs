@@ -1,0 +1,143 @@
+//! From the packed weights of a program to whole rows.
+
+use pecring_spec::isa::{RowFormat, Space};
+use pecring_sv::*;
+
+use super::piece;
+use crate::array::lane_bits;
+use crate::cells::{byte_mask, low};
+use crate::{Of, Types};
+
+bundle! {
+    /// Rows of weights for the cores whose `valid` is set. `rows` has a bit for each row that is there. Each
+    /// PEC's rows are adjacent.
+    pub UnpackedRows(t: &Types, cores: impl Into<Dim> + Copy) ["unpacked_"] {
+        valid: cores.into();
+        rows: t.fill_rows();
+        data: t.n.pecs * lane_bits(t) * t.fill_rows();
+    }
+}
+
+/// Declares `name`: the bytes that a row of this format has in the program.
+pub fn packed_row_bytes(m: &mut Module, t: &Types, name: &str, format: Of<RowFormat>, bits: Dim) -> Expr {
+    if t.lanes == 1 {
+        m.unused(&format!("{name}_format"), format);
+        return lit(bits, t.n.pecs);
+    }
+    let unit = t.packed_unit();
+    let lanes = m.wire(&format!("{name}_lanes"), lit(bits, t.n.lanes) - format.unused_lanes.resize(bits));
+    let once = if unit > 1 { (lanes + (unit - 1)) / unit * unit } else { lanes };
+    m.wire(name, format.repeated.mux(once, lanes * t.n.pecs))
+}
+
+pub fn weight_unpacker(t: &Types) -> Module {
+    let mut m = Module::new(
+        "weight_unpacker",
+        "Gathers the pieces of a weight load in a ring of bytes, and gives a whole row a cycle, whatever its \
+         length and alignment. A piece that does not continue the rows in the ring waits until those have \
+         left. A row leaves two cycles after its last piece is taken.",
+    );
+    let longest = t.fill_rows() * t.pecs_per_chain * t.lanes;
+    let size = m.local("RingBytes", (longest + 2 * t.bus_bytes - t.packed_unit()).next_power_of_two());
+    let (place_bits, bits) = (size.clog2(), m.local("LevelBits", size.bits_for()));
+    let input = m.stream_in("piece", piece(t));
+    let out = UnpackedRows::output(&mut m, t, t.n.cores);
+    m.port_group("A load's last piece is taken and its rows have not all left; they now have");
+    let [closing, closed] = ["closing", "closed"].map(|name| m.output(name, 1));
+    let piece = input.data;
+    m.assert("takes_only_weights", input.valid.implies(piece.to.eq(t.variant(Space::Weights))));
+
+    m.section("Pieces");
+    let [head, tail] = ["head", "tail"].map(|name| m.reg(name, place_bits, 0));
+    let (level, pitch) = (m.reg("level", bits, 0), m.reg("pitch", bits, 1));
+    let (cores, format) = (m.reg("cores", t.n.cores, 0), m.reg("format", t.of::<RowFormat>(), 0));
+    let is_closing = m.reg("closing", 1, 0);
+    let place = m.wire("place", low(piece.address, place_bits));
+    let continues =
+        m.wire("continues", place.eq(tail.q) & piece.cores.eq(cores.q) & piece.format.whole.eq(format.q));
+    let rows = m.signal("rows", t.fill_rows());
+    m.generate("gen_row", "i", t.fill_rows(), |m, i| m.assign(rows.bit(i), level.q.ge(pitch.q * (i + 1))));
+    let has_row = rows.bit(0);
+    m.assign(input.ready, !is_closing.q & continues.mux(level.q.le(size - t.n.bus_bytes), !has_row));
+    let take = m.wire("take", input.fire());
+    let new_pitch = packed_row_bytes(&mut m, t, "new_pitch", piece.format, bits);
+    let leaving = m.wire(
+        "leaving",
+        if t.fill_rows() > 1 { rows.count_ones(bits) * t.n.pecs } else { has_row.mux(pitch.q, 0) },
+    );
+    m.comb(&[head, tail, level, pitch, cores, format.whole()], |b| {
+        b.set(head.d, head.q + low(leaving, place_bits));
+        b.set(level.d, level.q - leaving);
+        b.when(take & !continues, |b| {
+            b.set(head.d, place);
+            b.set(level.d, 0);
+            b.set(pitch.d, new_pitch);
+            b.set(cores.d, piece.cores);
+            b.set(format.d, piece.format);
+        });
+        b.when(take, |b| {
+            b.set(tail.d, place + low(piece.bytes, place_bits));
+            b.set(level.d, level.d + piece.bytes.resize(bits));
+        });
+    });
+    m.assign(closing, is_closing.q);
+    m.assign(closed, is_closing.q & !has_row);
+    m.assign(is_closing.d, (take & piece.last) | (is_closing.q & has_row));
+    m.cover("row_wraps_round_the_ring", has_row & (head.q.resize(bits) + pitch.q).gt(size));
+
+    let ring = m.signal("ring_q", size * 8);
+    let written = m.wire("written", take.mux(byte_mask(place, piece.bytes, size.value()), 0));
+    m.clocked(|b| {
+        b.each("i", size, |b, i| {
+            b.when(written.bit(i), |b| b.set(ring.part(i, 8), piece.data.part(i % t.n.bus_bytes, 8)));
+        });
+    });
+
+    m.section("Rows");
+    m.comment(
+        "A row's bytes count as taken only from the next cycle, so none is overwritten before it is read.",
+    );
+    let chosen = stage!(m, "out", ones(1); cores_valid = has_row.mux(cores.q, 0), rows, head = head.q, format = format.q);
+    m.assign(out.valid, chosen.cores_valid);
+    m.assign(out.rows, chosen.rows);
+    let bytes = line_up(&mut m, t, ring, chosen.head, longest);
+    spread(&mut m, t, bytes, chosen.format, out.data);
+    m.unused_rest("fields", (piece, chosen.head, chosen.format));
+    m
+}
+
+/// The `count` bytes of the ring from `head` on. The longest shift comes first, so each needs fewer bytes.
+fn line_up(m: &mut Module, t: &Types, ring: Expr, head: Expr, count: u32) -> Expr {
+    let unit = t.packed_unit();
+    let mut bytes = ring.repeat(2);
+    for bit in (unit.ilog2()..head.width()).rev() {
+        let (shift, all) = (1 << bit, bytes);
+        let all = if bit + 1 == head.width() { m.wire("ring_twice", all) } else { all };
+        let kept = 8 * (count + shift - unit);
+        bytes = m.wire(
+            &format!("shifted_by_{shift}"),
+            head.bit(bit).mux(all.bits(8 * shift, kept), all.bits(0, kept)),
+        );
+        m.unused_rest(&format!("beyond_{shift}"), all);
+    }
+    bytes
+}
+
+/// Gives each PEC its weight for each lane.
+fn spread(m: &mut Module, t: &Types, bytes: Expr, format: Of<RowFormat>, out: Expr) {
+    let (pecs, lanes, rows) = (t.n.pecs, t.n.lanes, t.fill_rows());
+    if t.lanes == 1 {
+        return m.generate("gen_pec", "i", pecs, |m, i| {
+            m.generate("gen_weight", "j", rows, |m, j| {
+                m.assign(out.part(i * rows + j, 8), bytes.part(j * pecs + i, 8))
+            });
+        });
+    }
+    let used = m.wire("used_lanes", ones(lanes) >> format.unused_lanes);
+    m.generate("gen_pec", "i", pecs, |m, i| {
+        m.generate("gen_lane", "j", lanes, |m, j| {
+            let weight = format.repeated.mux(bytes.part(j, 8), bytes.part(j * pecs + i, 8));
+            m.assign(out.part(i * lanes + j, 8), used.bit(j).mux(weight, 0));
+        });
+    });
+}
