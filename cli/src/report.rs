@@ -14,6 +14,8 @@ use serde::Serialize;
 
 use pecring_sim::{Activities, Outcome};
 
+use crate::accuracy::Accuracy;
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
     /// Whether the run agreed with the golden model and with every expected output.
@@ -24,6 +26,10 @@ pub struct Report {
     pub estimated: bool,
     /// One for each sample.
     pub cycles: Vec<u64>,
+    #[serde(flatten)]
+    pub time: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accuracy: Option<Accuracy>,
     pub config: Config,
     pub memory: ExternalMemory,
     pub multipliers: u32,
@@ -40,6 +46,20 @@ pub struct Report {
     #[serde(flatten)]
     pub simulated: Option<Simulated>,
     pub layers: Vec<LayerReport>,
+}
+
+/// Of one inference, at a clock that the user gave.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Time {
+    pub clock_mhz: f64,
+    pub milliseconds: f64,
+}
+
+impl Time {
+    /// To four significant digits.
+    pub fn rounded_milliseconds(self) -> f64 {
+        format!("{:.3e}", self.milliseconds).parse().unwrap_or(self.milliseconds)
+    }
 }
 
 /// What only a run on the RTL knows.
@@ -88,6 +108,8 @@ impl Report {
             failure: None,
             estimated: false,
             cycles: Vec::new(),
+            time: None,
+            accuracy: None,
             config: config.clone(),
             memory: description.memory,
             multipliers: config.multipliers(),
@@ -156,6 +178,10 @@ impl Report {
                 layer.skipped_macs = mean(samples, |(_, products)| products[index].zero_activation);
             }
         }
+    }
+
+    pub fn set_clock(&mut self, clock_mhz: f64) {
+        self.time = Some(Time { clock_mhz, milliseconds: self.mean_cycles() as f64 / clock_mhz / 1e3 });
     }
 
     pub fn mean_cycles(&self) -> u64 {

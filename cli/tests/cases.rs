@@ -1,9 +1,15 @@
-//! Runs the outside models of `PECRING_CASES` on the RTL, against their real runtime's outputs.
+//! Runs the outside models of `PECRING_CASES` on the RTL, and their host's steps in C, against their real
+//! runtime's outputs.
+
+mod common;
 
 use std::process::Command;
 
+use common::firmware::Firmware;
 use libtest_mimic::{Arguments, Failed, Trial};
 use pecring_golden::cases::{self, Case};
+use pecring_model::{Array, ImportOptions, Model};
+use pecring_spec::Config;
 
 /// Smaller models also run on the smallest preset, with random stalls.
 const SMALL_BYTES: u64 = 50_000;
@@ -15,6 +21,8 @@ fn main() {
         if case.model.metadata().unwrap().len() < SMALL_BYTES {
             runs.push(("mac16", "--samples=2 --stalls"));
         }
+        let own = case.clone();
+        trials.push(Trial::test(format!("firmware::{}", case.name), move || check_firmware(&own)));
         for (preset, options) in runs {
             let case = case.clone();
             trials
@@ -46,4 +54,22 @@ fn check(case: &Case, preset: &str, options: &str) -> Result<(), Failed> {
     } else {
         Err(format!("{command:?}\n{text}").into())
     }
+}
+
+/// The golden model stands in for the accelerator, on the first sample.
+fn check_firmware(case: &Case) -> Result<(), Failed> {
+    let reference = case.reference().map(|name| clap::ValueEnum::from_str(&name, false)).transpose()?;
+    let options = ImportOptions { reference, input_files: case.files("inputs"), ..ImportOptions::default() };
+    let model = match Model::load(&case.model, &options) {
+        Err(_) if case.may_be_refused() => return Ok(()),
+        model => model?,
+    };
+    let sample = &model.read_inputs(&options.input_files)?.samples[0];
+    let results = pecring_golden::run(&model.graph, sample).outputs(&model.graph);
+    let inputs = options.input_files.iter().map(|path| Array::read(path)).collect::<Result<Vec<_>, _>>()?;
+    let outputs = Firmware::new(&model, &Config::default()).check(&inputs, &[results])?;
+    for (output, expected) in outputs.iter().zip(model.read_expected(&case.files("expected"))?) {
+        output.compare(&expected, case.tolerance())?.map_or(Ok(()), Err)?;
+    }
+    Ok(())
 }

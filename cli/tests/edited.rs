@@ -28,6 +28,8 @@ fn an_untouched_bundle_passes() {
         "PASS: none of 2",
     );
     assert_eq!(folder.json("r.json")["config"]["bus_bytes"], 4);
+    folder.check("run model.tflite --rtl ip", 0, "PASS: 1 sample on the bundle's RTL");
+    folder.check("run model.tflite --rtl ip --backend golden", 2, "need the RTL");
     let names = folder.command("verify --rtl ip --level full --list").output().unwrap().stdout;
     let names = String::from_utf8(names).unwrap();
     assert!(
@@ -41,6 +43,7 @@ fn a_fault_in_the_top_is_found() {
     let folder = bundle(" --prefix npu");
     edit(&folder, "ip/rtl/npu_top.sv", ".m_axi_arready_i,", ".m_axi_arready_i(1'b1),");
     folder.check("verify --rtl ip --only network", 1, "verify --rtl ip --level quick");
+    folder.check("run model.tflite --rtl ip --stalls", 1, "AXI channel AR");
 }
 
 #[test]
@@ -62,11 +65,9 @@ fn a_unit_bench_takes_the_users_files_headers_and_macros() {
         "assign m_axi_arvalid_o",
         "logic valid;\n  vendor_gate u_gate (valid, m_axi_arvalid_o);\n  assign valid",
     );
-    folder.check(
-        "verify --rtl ip --only unit/axi_ports --only proof/axi_reads_keep_the_rules --report r.json",
-        0,
-        "npu_read_port.sv is edited",
-    );
+    folder.check("verify --rtl ip --only unit/axi_ports", 0, "PASS");
+    let prove = "verify --rtl ip --level full --only proof/axi_reads_keep_the_rules --report r.json";
+    folder.check(prove, 1, "npu_read_port.sv is edited");
     assert_eq!(folder.json("r.json")["proofs"][0]["status"], "skipped");
 
     edit(&folder, "ip/rtl/npu.f", "ENABLE=1'b1", "ENABLE=1'b0");

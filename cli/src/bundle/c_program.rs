@@ -29,15 +29,19 @@ fn tensors(array: &str, ports: &[Port]) -> String {
     )
 }
 
+/// The lines of an array's initialiser. Each entry ends in its comma.
+pub(super) fn array_rows(entries: impl Iterator<Item = impl AsRef<str>>, a_row: usize) -> String {
+    let mut text = String::from("    ");
+    for (index, entry) in entries.enumerate() {
+        text += if index > 0 && index % a_row == 0 { "\n    " } else { "" };
+        text += entry.as_ref();
+    }
+    text + "\n"
+}
+
 fn byte_rows(bytes: &[u8]) -> String {
     let numbers: Vec<_> = (0..=u8::MAX).map(|byte| format!("{byte},")).collect();
-    let mut text = String::new();
-    for row in bytes.chunks(32) {
-        text += "    ";
-        text.extend(row.iter().map(|&byte| numbers[usize::from(byte)].as_str()));
-        text += "\n";
-    }
-    text
+    array_rows(bytes.iter().map(|&byte| &numbers[usize::from(byte)]), 32)
 }
 
 /// `<name>_program.h` and `<name>_program.c`, which define `<name>_program`.

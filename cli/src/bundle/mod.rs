@@ -1,10 +1,12 @@
 //! What an integrator needs, as files that are usable without Rust.
 //!
-//! [`files`] is the bundle of one hardware build, and [`c_program`] is a compiled model for its driver.
+//! [`files`] is the bundle of one hardware build, and [`c_model`] is a compiled model for its driver.
 
 mod amd;
 mod c_header;
+mod c_infer;
 mod c_program;
+mod host_steps;
 mod manual;
 mod map;
 mod rdl;
@@ -12,9 +14,10 @@ mod rdl;
 use std::str::FromStr;
 
 pub use c_program::c_program;
+pub use host_steps::HostSteps;
 pub use manual::register_manual;
 use pecring_compiler::{CompileError, PlanOptions, Program};
-use pecring_model::Sample;
+use pecring_model::{Model, Sample};
 use pecring_spec::Config;
 use pecring_tools::{context, fill};
 
@@ -84,8 +87,15 @@ pub fn driver() -> Files {
     vec![
         ("pecring.c".into(), include_str!("files/pecring.c").into()),
         ("pecring.h".into(), include_str!("files/pecring.h").into()),
+        ("pecring_host.h".into(), include_str!("files/pecring_host.h").into()),
         ("pecring_registers.h".into(), c_header::registers()),
     ]
+}
+
+/// A compiled model as C: its program, and the function that runs a whole inference.
+pub fn c_model(program: &Program, model: &Model, name: &Prefix) -> Files {
+    let infer = c_infer::c_infer(&program.description, &HostSteps::of(model), name);
+    [c_program(program, &model.host_ops(), name), infer].concat()
 }
 
 /// The files with which the testbench runs one sample, and expects the golden model's outputs.

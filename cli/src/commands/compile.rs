@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use pecring::bundle::Prefix;
+use pecring::bundle::{HostSteps, Prefix};
 use pecring_compiler::{Listing, PlanOptions, Program};
 use pecring_model::{ImportOptions, Model};
-use pecring_spec::Hardware;
+use pecring_spec::{Config, Hardware};
 use pecring_tools::Progress;
 
 use super::output::{Notes, print};
@@ -33,11 +33,15 @@ impl Source {
     }
 
     /// Loads and compiles the model for these input files, and notes what the user should know of either.
-    pub fn compile(&self, inputs: &[PathBuf], notes: &mut Notes) -> Result<(Model, Program)> {
-        let config = self.hardware.resolve()?;
+    pub fn compile(
+        &self,
+        inputs: &[PathBuf],
+        config: &Config,
+        notes: &mut Notes,
+    ) -> Result<(Model, Program)> {
         let progress = Progress::new("Compiling");
         let model = Model::load(&self.model, &self.import_options(inputs))?;
-        let program = pecring_compiler::compile(&model.graph, &config, &self.plan)?;
+        let program = pecring_compiler::compile(&model.graph, config, &self.plan)?;
         drop(progress);
         for note in model.warnings.iter().chain(&program.description.notes) {
             notes.add(note);
@@ -74,10 +78,12 @@ pub struct Arguments {
 impl Arguments {
     pub fn execute(&self) -> Result<()> {
         let mut notes = Notes::default();
-        let (model, program) = self.source.compile(&self.input, &mut notes)?;
+        let (model, program) =
+            self.source.compile(&self.input, &self.source.hardware.resolve()?, &mut notes)?;
         self.print.iter().for_each(|&pass| print(program.print(pass).trim_end()));
         let mut description = serde_json::to_value(&program.description)?;
         description["host_ops"] = model.host_ops().into();
+        description["host_steps"] = serde_json::to_value(HostSteps::of(&model))?;
         let mut files = vec![
             ("program.bin".to_owned(), program.image.clone()),
             ("program.json".to_owned(), format!("{description:#}\n").into_bytes()),
@@ -90,7 +96,7 @@ impl Arguments {
                 files.iter().map(|(file, bytes)| (format!("{name}_{file}"), bytes.clone())).collect();
             files.extend(named);
         }
-        let mut texts = pecring::bundle::c_program(&program, &model.host_ops(), &self.name);
+        let mut texts = pecring::bundle::c_model(&program, &model, &self.name);
         if self.testbench {
             let samples = if self.input.is_empty() {
                 model.random_inputs(1, 1)

@@ -4,9 +4,10 @@ use std::convert::Infallible;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use pecring_model::{Array, ImportOptions, Mismatch, Model, Sample};
 
+use super::inputs::check_count;
 use super::output::plain;
 
 /// The most float layers that a verdict names one by one.
@@ -32,12 +33,7 @@ impl Expectation {
     pub fn read(&self, model: &Model, samples: usize, asked: Option<NonZeroUsize>) -> Result<Vec<Array>> {
         let expected = model.read_expected(&self.files)?;
         for (array, path) in expected.iter().zip(&self.files) {
-            let (has, path) = (array.dims[0], path.display());
-            ensure!(has >= samples, "{path} has {has} samples, but {samples} are run; add --samples {has}");
-            ensure!(
-                has == samples || asked == NonZeroUsize::new(samples),
-                "{path} has {has} samples, but --input has only {samples}; add --samples {samples} to check just those"
-            );
+            check_count(path, array.dims[0], samples, asked)?;
         }
         Ok(expected)
     }

@@ -4,6 +4,7 @@ pub mod compile;
 mod expect;
 pub mod explore;
 pub mod generate;
+mod inputs;
 pub mod inspect;
 pub mod output;
 pub mod run;

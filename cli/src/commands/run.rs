@@ -1,7 +1,6 @@
 //! `pecring run`.
 
 use std::convert::Infallible;
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -9,15 +8,13 @@ use pecring::report::Report;
 use pecring_compiler::Program;
 use pecring_model::{Model, Sample};
 use pecring_sim::axi::Timing;
-use pecring_sim::{Conditions, Error, Fault, Features, Outcome, SampleFault, Simulator};
+use pecring_sim::{Conditions, EditedRtl, Error, Fault, Features, Outcome, SampleFault, Simulator, build_of};
 
 use super::compile::Source;
 use super::expect::{Expectation, float_layers};
+use super::inputs::Stimulus;
 use super::output::{self, Notes, Wave, print};
 use super::{Verdict, table};
-
-/// Most bytes of random input, so that a slip in `--samples` cannot exhaust memory.
-const MAX_RANDOM_BYTES: usize = 1 << 28;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Backend {
@@ -33,17 +30,17 @@ Examples:
   pecring run model.tflite --input x.npy --expect y.npy --html report.html
   pecring run model.onnx --set cores=8 --schedule depth-first --backend golden")]
 pub struct Arguments {
-    /// Samples along axis 0; repeat for each input, in the model's order [default: random]
-    #[arg(long, value_name = "X.npy")]
-    input: Vec<PathBuf>,
     /// Where to write an output; repeat in the model's order
     #[arg(long, value_name = "Y.npy")]
     output: Vec<PathBuf>,
     #[command(flatten)]
     expect: Expectation,
-    /// Take the first N samples, or make N random ones
-    #[arg(long, value_name = "N")]
-    samples: Option<NonZeroUsize>,
+    /// Also give the time of an inference at this clock
+    #[arg(long, value_name = "MHZ", value_parser = megahertz)]
+    clock: Option<f64>,
+    /// Simulate the files of this bundle, as you have edited them, with its config.toml
+    #[arg(long, value_name = "BUNDLE_DIR", conflicts_with = "Hardware")]
+    rtl: Option<PathBuf>,
     /// What runs the model
     #[arg(long, value_enum, default_value = "rtl")]
     backend: Backend,
@@ -63,7 +60,14 @@ pub struct Arguments {
     #[arg(long, default_value_t = 1)]
     seed: u64,
     #[command(flatten)]
+    stimulus: Stimulus,
+    #[command(flatten)]
     source: Source,
+}
+
+fn megahertz(text: &str) -> Result<f64, &'static str> {
+    let valid = text.trim().parse().ok().filter(|clock| (0.001..=100_000.0).contains(clock));
+    valid.ok_or("give megahertz from 0.001 to 100000, such as 200")
 }
 
 impl Arguments {
@@ -71,34 +75,42 @@ impl Arguments {
         let read = [&self.source.model]
             .into_iter()
             .chain(&self.source.hardware.config)
-            .chain(&self.input)
+            .chain(&self.stimulus.input)
+            .chain(&self.stimulus.labels)
             .chain(&self.expect.files);
         output::clear_destinations(
             read,
             self.output.iter().chain(&self.report).chain(&self.html).chain(&self.wave),
         )?;
 
-        let needs_rtl = self.wave.is_some() || self.stalls;
+        let needs_rtl = self.wave.is_some() || self.stalls || self.rtl.is_some();
         ensure!(
             self.backend == Backend::Rtl || !needs_rtl,
-            "--wave and --stalls need the RTL; leave out --backend golden"
+            "--wave, --stalls and --rtl need the RTL; leave out --backend golden"
         );
 
+        ensure!(
+            self.expect.files.is_empty() || !self.stimulus.input.is_empty(),
+            "--expect needs the inputs that it belongs to; give them with --input"
+        );
+        let rtl = self.rtl.as_deref().map(EditedRtl::read).transpose()?;
+        let config = EditedRtl::config_or(rtl.as_ref(), &self.source.hardware)?;
         let mut notes = Notes::default();
-        let (model, program) = self.source.compile(&self.input, &mut notes)?;
+        let (model, program) = self.source.compile(&self.stimulus.input, &config, &mut notes)?;
         let (wanted, present) = (self.output.len(), model.graph.outputs.len());
         ensure!(
             wanted <= present,
             "--output is given {wanted} times, but the model has {present}; give one for each"
         );
-        let samples = self.samples(&model, &program, &mut notes)?;
-        let expected = self.expect.read(&model, samples.len(), self.samples)?;
+        let samples = self.stimulus.read(&model, self.seed, &mut notes)?;
+        let expected = self.expect.read(&model, samples.len(), self.stimulus.samples)?;
+        let labels = self.stimulus.labels(&model, samples.len())?;
 
         let mut report = Report::new(&program, &model);
         let mut outcomes = None;
         let outputs: Option<Vec<_>> = match self.backend {
             Backend::Rtl => {
-                outcomes = self.simulate(&program, &samples, &mut report)?;
+                outcomes = self.simulate(rtl.as_ref(), &program, &samples, &mut report)?;
                 outcomes
                     .as_mut()
                     .map(|all| all.iter_mut().map(|one| std::mem::take(&mut one.outputs)).collect())
@@ -106,10 +118,12 @@ impl Arguments {
             Backend::Golden => Some(estimate(&program, &samples, &mut report)),
         };
         if let Some(outputs) = outputs {
-            print(&table::render(&report));
             let arrays = model.outputs_to_arrays(&outputs);
+            report.accuracy = labels.map(|labels| labels.accuracy(&arrays[0]));
+            self.clock.into_iter().for_each(|clock| report.set_clock(clock));
+            print(&table::render(&report));
             arrays.iter().zip(&self.output).try_for_each(|(array, path)| array.write(path))?;
-            let source = (self.source.model.as_path(), self.source.import_options(&self.input));
+            let source = (self.source.model.as_path(), self.source.import_options(&self.stimulus.input));
             let failure = match check_as_imported(&model, &program, &samples, &outputs) {
                 Ok(()) => self.expect.failure(&model, source, &samples, &arrays, &expected)?,
                 Err(failure) => Some(failure),
@@ -133,30 +147,10 @@ impl Arguments {
         Ok(if report.passed { Verdict::Passed } else { Verdict::Failed })
     }
 
-    fn samples(&self, model: &Model, program: &Program, notes: &mut Notes) -> Result<Vec<Sample>> {
-        let limit = self.samples.map(usize::from);
-        if !self.input.is_empty() {
-            let mut samples = notes.take_from(model.read_inputs(&self.input)?);
-            samples.truncate(limit.unwrap_or(usize::MAX));
-            return Ok(samples);
-        }
-        ensure!(
-            self.expect.files.is_empty(),
-            "--expect needs the inputs that it belongs to; give them with --input"
-        );
-        let (count, most) =
-            (limit.unwrap_or(1), MAX_RANDOM_BYTES / (program.description.input_bytes as usize).max(4096));
-        ensure!(
-            count <= most,
-            "--samples {count} is too many random samples of this model; use at most {most}"
-        );
-        notes.add(&format!("No --input was given, so the data is random (seed {}).", self.seed));
-        Ok(model.random_inputs(self.seed, count))
-    }
-
     /// Each sample's outcome, unless the RTL failed, which the report then explains.
     fn simulate(
         &self,
+        rtl: Option<&EditedRtl>,
         program: &Program,
         samples: &[Sample],
         report: &mut Report,
@@ -165,7 +159,16 @@ impl Arguments {
         let timing = if self.stalls { Timing::Random } else { Timing::Fixed };
         let wave = self.wave.as_deref().map(Wave::new).transpose()?;
         let conditions = Conditions { timing, seed: self.seed, wave: wave.as_ref().map(Wave::draft) };
-        let runs = Simulator::new(&program.description.config, features)?.run(program, samples, &conditions);
+        let simulator = match rtl {
+            None => Simulator::new(&program.description.config, features)?,
+            Some(rtl) => {
+                let (design, config) = (rtl.chip(), rtl.config.clone());
+                let model = build_of(&design, features).load()?;
+                rtl.check_ports(&design, model)?;
+                Simulator { config, model }
+            }
+        };
+        let runs = simulator.run(program, samples, &conditions);
         wave.map(Wave::finish).transpose()?;
         match runs {
             Ok(runs) => {
@@ -196,7 +199,10 @@ impl Arguments {
         let (backend, cycles) = match self.backend {
             Backend::Rtl => {
                 references.insert(0, "the golden model in every layer".into());
-                ("the RTL", if self.stalls { "cycles, with random stalls," } else { "cycles" })
+                (
+                    if self.rtl.is_some() { "the bundle's RTL" } else { "the RTL" },
+                    if self.stalls { "cycles, with random stalls," } else { "cycles" },
+                )
             }
             Backend::Golden => ("the golden model", "estimated cycles"),
         };

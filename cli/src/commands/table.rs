@@ -1,6 +1,7 @@
 //! The table that `run` prints.
 
 use comfy_table::{CellAlignment, Table, presets};
+use pecring::accuracy::Accuracy;
 use pecring::report::Report;
 
 use super::output::plain;
@@ -88,6 +89,16 @@ pub fn render(report: &Report) -> String {
     }
     if !report.host_ops.is_empty() {
         text += &format!("\nOn the host: {}.", plain(&report.host_ops.join(", ")));
+    }
+    if let Some(time) = report.time {
+        let (milliseconds, clock) = (time.rounded_milliseconds(), time.clock_mhz);
+        let about = if report.estimated { "an estimated " } else { "" };
+        text += &format!(
+            "\nAn inference takes {about}{milliseconds} ms at {clock} MHz, without the host's steps."
+        );
+    }
+    if let Some(Accuracy { correct, total, top1 }) = report.accuracy {
+        text += &format!("\nTop-1 accuracy: {:.1}% ({correct} of {total}).", 100.0 * top1);
     }
     text
 }

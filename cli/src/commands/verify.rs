@@ -81,7 +81,7 @@ impl Arguments {
             Ok(UserModel { name: path.display().to_string(), graph, hash })
         };
         let rtl = self.rtl.as_deref().map(EditedRtl::read).transpose()?;
-        let config = rtl.as_ref().map_or_else(|| self.hardware.resolve(), |rtl| Ok(rtl.config.clone()))?;
+        let config = EditedRtl::config_or(rtl.as_ref(), &self.hardware)?;
         let models = self.models.iter().map(load).collect::<Result<_>>()?;
         Ok(Campaign {
             config,

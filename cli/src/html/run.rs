@@ -96,6 +96,12 @@ fn headlines(report: &Report) -> Markup {
     html! {
         div.tiles {
             (tile(&count(cycles), if report.estimated { "estimated cycles" } else { "cycles an inference" }))
+            @if let Some(time) = report.time {
+                (tile(&format!("{} ms", time.rounded_milliseconds()), &format!("at {} MHz", time.clock_mhz)))
+            }
+            @if let Some(accuracy) = report.accuracy {
+                (tile(&format!("{:.1}%", 100.0 * accuracy.top1), "top-1 accuracy"))
+            }
             (tile(&percent(all - skipped, slots), "utilisation"))
             (tile(&percent(skipped, all), "of products skipped"))
             (tile(&format!("{:.2}×", all as f64 / slots.max(1) as f64), "ideal dense speed"))

@@ -1,6 +1,9 @@
 //! Tries the bundle of `mac16` with tools that others wrote.
 
+#[path = "../common/mod.rs"]
+mod common;
 mod driver;
+mod firmware;
 mod tools;
 
 use std::path::{Path, PathBuf};

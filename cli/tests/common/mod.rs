@@ -1,6 +1,8 @@
 //! Runs the command in a folder of its own.
 #![allow(dead_code, reason = "each test crate uses a part")]
 
+pub mod firmware;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;

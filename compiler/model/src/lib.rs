@@ -23,8 +23,9 @@ mod simplify;
 pub use array::{Array, Data, Mismatch};
 pub use error::{Error, Fault};
 pub use graph::*;
-pub use host::{Element, Input, Inputs, Model, Output};
+pub use host::{Adjustment, Element, Input, Inputs, Model, Output, Softmax, SoftmaxRule, Step};
 pub use import::{
     ImportOptions, Inspection, Place, Port, Reference, SourceLayer, Support, supported_operators,
 };
+pub use layout::Layout;
 pub use simplify::simplify;

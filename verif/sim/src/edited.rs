@@ -122,6 +122,11 @@ impl EditedRtl {
         })
     }
 
+    /// The bundle's configuration, if there is a bundle, and else that of the command line.
+    pub fn config_or(rtl: Option<&EditedRtl>, hardware: &Hardware) -> Result<Config, ConfigError> {
+        rtl.map_or_else(|| hardware.resolve(), |rtl| Ok(rtl.config.clone()))
+    }
+
     /// The whole accelerator.
     pub fn chip(&self) -> Design {
         self.emitted.clone().with_files(self.files.clone())

@@ -64,7 +64,7 @@ struct pecring_program {
     /* In the model's own order. */
     const struct pecring_tensor *inputs, *outputs;
     uint32_t input_count, output_count;
-    /* The model's operators that are left to the firmware, such as a final softmax. */
+    /* The model's operators that run on the host, such as a final softmax. */
     const char *host_ops;
 };
 

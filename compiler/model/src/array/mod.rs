@@ -118,7 +118,7 @@ impl Array {
         matches!(self.data, Data::Float(_))
     }
 
-    pub(crate) fn get(&self, index: usize) -> f64 {
+    pub fn get(&self, index: usize) -> f64 {
         match &self.data {
             Data::Int8(values) => values[index].into(),
             Data::Uint8(values) => values[index].into(),

@@ -7,7 +7,7 @@ use crate::{Arithmetic, Array, Quantization, Table};
 
 /// Float arithmetic with a constant, which normalises an input before it is quantised.
 #[derive(Clone, Debug)]
-pub(crate) struct Adjustment {
+pub struct Adjustment {
     /// Add, Sub, Mul or Div.
     pub op: &'static str,
     /// The constant is the first operand.
@@ -52,11 +52,11 @@ pub struct Input {
     pub quantization: Quantization,
     /// Axis 1 holds the channels, and the graph wants them last.
     pub channels_first: bool,
-    pub(crate) arithmetic: Arithmetic,
-    pub(crate) adjustments: Vec<Adjustment>,
+    pub arithmetic: Arithmetic,
+    pub adjustments: Vec<Adjustment>,
     /// The change from uint8 to int8, or back, that the model begins with.
-    pub(crate) conversion: Option<Table>,
-    pub(crate) host_ops: Vec<&'static str>,
+    pub conversion: Option<Table>,
+    pub host_ops: Vec<&'static str>,
 }
 
 impl Input {
@@ -110,6 +110,11 @@ impl Input {
             "{percent}% of its values ({saturated} of {total}) saturate: they run {given}, \
              and the model's range for the input {name:?} is {takes}"
         )
+    }
+
+    /// How to read a sample of the model's own shape in the graph's order.
+    pub fn layout(&self) -> Layout {
+        self.layout_of(&self.dims).expect("an input takes its own shape")
     }
 
     /// How to read a sample of an array of `dims` in the graph's order. An image may have its channels at

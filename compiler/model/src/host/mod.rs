@@ -6,14 +6,12 @@ mod softmax;
 
 use crate::array::shape_text;
 use crate::{Arithmetic, Array, Error, Graph, Quantization, Reference, Sample};
-pub(crate) use input::Adjustment;
-pub use input::Input;
-pub use output::Output;
-pub(crate) use output::Step;
+pub use input::{Adjustment, Input};
+pub use output::{Output, Step};
 use rand::prelude::*;
-pub(crate) use softmax::Softmax;
+pub use softmax::{Softmax, SoftmaxRule};
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The type of a model's input or output, as the user sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,13 +104,22 @@ impl Model {
 
     /// Reads one `.npy` file for each input.
     pub fn read_inputs(&self, paths: &[PathBuf]) -> Result<Inputs, Error> {
+        self.read_inputs_with(paths, |_, path| Array::read(path))
+    }
+
+    /// Takes each input's array from `read`, for files of other kinds.
+    pub fn read_inputs_with(
+        &self,
+        paths: &[PathBuf],
+        mut read: impl FnMut(&Input, &Path) -> Result<Array, Error>,
+    ) -> Result<Inputs, Error> {
         if paths.len() != self.inputs.len() {
             return Err(wrong_count("input", paths, self.inputs.iter().map(|input| &input.name)));
         }
         let (mut samples, mut notes) = (Vec::<Sample>::new(), Vec::new());
         for (input, path) in self.inputs.iter().zip(paths) {
             let refused = |reason| Error::Array { path: path.clone(), reason };
-            let (values, saturation) = input.samples(Array::read(path)?).map_err(refused)?;
+            let (values, saturation) = input.samples(read(input, path)?).map_err(refused)?;
             notes.extend(saturation.map(|note| format!("{}: {note}", path.display())));
             if samples.is_empty() {
                 samples.resize(values.len(), Sample::new());

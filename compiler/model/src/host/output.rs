@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 /// One thing that the host does to an output. Values stay in the graph's order, and 8-bit ones in its range.
 #[derive(Clone, Debug)]
-pub(crate) enum Step {
+pub enum Step {
     /// Replaces each 8-bit value `x` by entry `x + 128`.
     Lookup(Arc<[f32; 256]>),
     /// Normalises each run of `length` values, once the layouts have reordered them in turn.
@@ -33,6 +33,7 @@ impl Step {
             Step::Lookup(table) => values.iter_mut().for_each(|x| *x = table[(*x + 128.0) as usize]),
             Step::Softmax { rule, layouts: [logical, by_rows], length } => {
                 let mut rows = by_rows.gather(&logical.gather(&values));
+                let rule = rule.for_rows_of(*length);
                 rows.chunks_mut(*length).for_each(|row| rule.apply(row));
                 values = logical.scatter(&by_rows.scatter(&rows));
             }
@@ -59,11 +60,11 @@ pub struct Output {
     pub element: Element,
     /// With the batch axis, where the model has one.
     pub dims: Vec<usize>,
-    pub(crate) steps: Vec<Step>,
-    pub(crate) layout: Layout,
+    pub steps: Vec<Step>,
+    pub layout: Layout,
     /// A step works in floating point with `exp` or `log`.
-    pub(crate) approximate: bool,
-    pub(crate) host_ops: Vec<&'static str>,
+    pub approximate: bool,
+    pub host_ops: Vec<&'static str>,
 }
 
 impl Output {

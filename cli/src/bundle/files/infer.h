@@ -1,0 +1,30 @@
+/* A model's inference in one call. Written by `pecring compile`. */
+#ifndef {{ upper }}_INFER_H
+#define {{ upper }}_INFER_H
+
+#include "{{ name }}_program.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+{{ counts }}
+/* All that an inference writes. Put it where the accelerator can reach it; it needs no initial contents. */
+struct {{ name }}_memory {
+    PECRING_BUFFER(input, {{ upper }}_INPUT_BYTES);
+    PECRING_BUFFER(output, {{ upper }}_OUTPUT_BYTES);
+    PECRING_BUFFER(scratch, {{ upper }}_SCRATCH_BYTES);
+{{ members }}};
+
+/* Takes the model's own inputs and gives its own outputs, each with its last axis fastest. The result is
+ * pecring_run's, and the outputs are written only if that is PECRING_OK. */
+int {{ name }}_infer(
+    const struct pecring_system *system,
+    struct {{ name }}_memory *memory,
+    {{ parameters }});
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,157 @@
+//! The C function that runs a whole inference, against the host's steps in Rust.
+
+use std::sync::Arc;
+
+use pecring::bundle::HostSteps;
+use pecring_golden::Builder;
+use pecring_model::*;
+use rand::prelude::*;
+
+use crate::Project;
+use crate::common::firmware::Firmware;
+
+const DIMS: [usize; 4] = [1, 3, 4, 5];
+const VALUES: usize = 60;
+const SAMPLES: usize = 200;
+
+/// The example model's first input and output, as patterns for others.
+fn example() -> Model {
+    let path = crate::fixture("../../../examples/digits/model.tflite");
+    Model::load(&path, &ImportOptions::default()).unwrap()
+}
+
+fn inputs(pattern: &Input, rng: &mut StdRng) -> Vec<(Input, Data)> {
+    let plain = Input { name: "*/ #error".into(), dims: DIMS.into(), ..pattern.clone() };
+    let float = Input {
+        element: Element::Float32,
+        quantization: Quantization { scale: 0.5, zero_point: -3 },
+        ..plain.clone()
+    };
+    let adjust = |op, reversed, operands: &[f32]| Adjustment {
+        op,
+        reversed,
+        operands: operands.repeat(VALUES / operands.len()),
+    };
+    let adjustments = vec![
+        adjust("Mul", false, &[0.3, -1.7, 2.0]),
+        adjust("Add", false, &[0.1]),
+        adjust("Sub", true, &[-1.5]),
+        adjust("Div", false, &[-0.7, 1.0, 1.1]),
+    ];
+    let count = SAMPLES * VALUES;
+    // Quarters, so that half of them are ties. Some saturate.
+    let floats = Data::Float((0..count).map(|_| rng.random_range(-300..300) as f32 / 4.0).collect());
+    let bytes: Vec<u8> = (0..count).map(|_| rng.random()).collect();
+    let conversion = Some(Table::from_fn(|x| x.wrapping_mul(3)));
+    vec![
+        (float.clone(), floats.clone()),
+        (Input { arithmetic: Arithmetic::Onnx, ..float.clone() }, floats.clone()),
+        (Input { channels_first: true, adjustments, ..float }, floats),
+        (Input { element: Element::Uint8, conversion, ..plain.clone() }, Data::Uint8(bytes.clone())),
+        (plain, Data::Int8(bytes.into_iter().map(u8::cast_signed).collect())),
+    ]
+}
+
+fn outputs(pattern: &Output) -> Vec<Output> {
+    let layouts = || [Layout::seen_in(&[4, 5, 3], &[2, 0, 1]), Layout::seen_in(&[3, 4, 5], &[0, 2, 1])];
+    let softmax = |rule| Step::Softmax { rule, layouts: layouts(), length: 4 };
+    let whole = |rule| Step::Softmax {
+        rule,
+        layouts: [Layout::contiguous(VALUES), Layout::contiguous(VALUES)],
+        length: VALUES,
+    };
+    let argmax = |last| Step::ArgMax { layouts: layouts(), length: 4, last };
+    let real = || Step::Lookup(Arc::new(std::array::from_fn(|index| (index as f32 - 100.0) / 8.0)));
+    let coarse = || Step::Lookup(Arc::new(std::array::from_fn(|index| (index / 100) as f32)));
+    let output = Quantization { scale: 1.0 / 256.0, zero_point: -128 };
+    let mut all = vec![
+        (Element::Int8, vec![]),
+        (Element::Uint8, vec![coarse()]),
+        (Element::Float32, vec![real(), softmax(Softmax::Float { beta: 0.7, log: false }), Step::Log]),
+        (Element::Float32, vec![real(), softmax(Softmax::Float { beta: 1.0, log: true })]),
+        (
+            Element::Int8,
+            vec![real(), Step::Quantize(Quantization { scale: 0.25, zero_point: 7 }, Arithmetic::Onnx)],
+        ),
+        (Element::Int32, vec![coarse(), argmax(false)]),
+        (Element::Int64, vec![real(), softmax(Softmax::Float { beta: 1.0, log: false }), argmax(true)]),
+        (Element::Int32, vec![coarse(), argmax(true)]),
+    ];
+    for scale in [0.004, 0.06, 0.9] {
+        let rules = [false, true].map(|log| Softmax::Tflite { scale, log });
+        for rule in rules.into_iter().chain([Softmax::Onnx { scale: scale as f32, output }]) {
+            all.extend([(Element::Int8, vec![softmax(rule)]), (Element::Uint8, vec![whole(rule)])]);
+        }
+    }
+    let output = |(element, steps)| {
+        let dims = if matches!(element, Element::Int32 | Element::Int64) { vec![5, 3] } else { vec![5, 12] };
+        let (layout, approximate) =
+            (Layout::seen_in(&[dims[1], dims[0]], &[1, 0]), element == Element::Float32);
+        Output { element, steps, dims, layout, approximate, ..pattern.clone() }
+    };
+    all.into_iter().map(output).collect()
+}
+
+/// A model with every kind of step, its inputs, and made-up outputs of its graph.
+fn every_step() -> (Model, Vec<Array>, Vec<Sample>) {
+    let (mut model, mut rng) = (example(), StdRng::seed_from_u64(1));
+    let (inputs, data): (Vec<_>, Vec<_>) = inputs(&model.inputs[0], &mut rng).into_iter().unzip();
+    (model.inputs, model.outputs) = (inputs, outputs(&model.outputs[0]));
+    let mut net = Builder::new(Arithmetic::Tflite, 0);
+    let tensors: Vec<_> = model.inputs.iter().map(|_| net.input(Shape::new(4, 5, 3))).collect();
+    let sources = tensors.iter().cycle().take(model.outputs.len());
+    let results: Vec<_> = sources.map(|&tensor| net.table(tensor, net.quantization(tensor))).collect();
+    model.graph = net.finish(&results);
+    let arrays = data.into_iter().map(|data| Array::new([&[SAMPLES], &DIMS[1..]].concat(), data)).collect();
+    let mut values = || (0..VALUES).map(|_| rng.random()).collect();
+    let results = (0..SAMPLES).map(|_| results.iter().map(|_| values()).collect()).collect();
+    (model, arrays, results)
+}
+
+#[test]
+fn every_step_gives_what_run_gives() {
+    let (model, arrays, results) = every_step();
+    let firmware = Firmware::new(&model, &crate::mac16());
+    let outputs = firmware.check(&arrays, &results).unwrap();
+    assert_eq!(outputs.len(), model.outputs.len());
+
+    let mut other = model.clone();
+    other.inputs[0].arithmetic = Arithmetic::Onnx;
+    assert!(
+        Firmware { model: &other, ..firmware }.check(&arrays, &results).unwrap_err().contains("input buffer")
+    );
+}
+
+#[test]
+fn an_inference_needs_no_library() {
+    let (model, ..) = every_step();
+    let (project, program) = (Project::new(), crate::compile(&model.graph));
+    let name = "net".parse().unwrap();
+    project.write("net", &pecring::bundle::c_model(&program, &model, &name));
+    let link = "-ffreestanding -fno-stack-protector -nostdlib -fPIC -shared -Wl,--no-undefined -O2 -Iip/driver \
+                ip/driver/pecring.c net/net_program.c net/net_infer.c";
+    crate::expect(true, &mut project.command(&format!("cc {link}")));
+    crate::expect(
+        true,
+        &mut project.command("c++ -fsyntax-only -Wall -Werror -Iip/driver -x c++ net/net_infer.h"),
+    );
+}
+
+#[test]
+fn the_steps_are_listed_with_their_constants() {
+    let steps = serde_json::to_value(HostSteps::of(&every_step().0)).unwrap();
+    let listed = &steps["inputs"][2];
+    assert_eq!((&listed["type"], &listed["shape"]), (&"float32".into(), &serde_json::json!(DIMS)));
+    assert_eq!(
+        listed["steps"][0],
+        serde_json::json!({"step": "reorder", "sizes": [20, 3], "strides": [1, 20]})
+    );
+    assert_eq!(
+        listed["steps"][3],
+        serde_json::json!({"step": "arithmetic", "op": "sub", "constant_first": true, "operands": [-1.5]})
+    );
+    assert_eq!(
+        listed["steps"][5],
+        serde_json::json!({"step": "quantize", "scale": 0.5, "zero_point": -3, "ties_to_even": false})
+    );
+}
