@@ -1,85 +1,88 @@
 // The controller, the DMA, the cores on their ring, and any shared memory. It runs one job from
 // reset.
 module pecring_accelerator #(
+  localparam int unsigned ActivityBits   = pecring_pkg::ActivityBits,
   localparam int unsigned BusBits        = pecring_pkg::BusBits,
   localparam int unsigned BusBytes       = pecring_pkg::BusBytes,
   localparam int unsigned CoreTraceWidth = pecring_pkg::CoreTraceWidth,
   localparam int unsigned Cores          = pecring_pkg::Cores,
+  localparam int unsigned RingByteBits   = pecring_pkg::RingByteBits,
+  localparam int unsigned SharedPorts    = pecring_pkg::SharedPorts,
   localparam int unsigned WordBits       = pecring_pkg::WordBits,
-  localparam int unsigned WordBytes      = pecring_pkg::WordBytes
+  localparam int unsigned SharedPortsW   = $clog2(SharedPorts+1)
 ) (
-  input  logic                                 clk_i,
-  input  logic                                 rst_ni,
+  input  logic                            clk_i,
+  input  logic                            rst_ni,
 
   // The job
-  input  logic [127:0]                         bases_i,
-  input  logic [115:0]                         sizes_i,
-  input  logic                                 halt_i,
-  output logic                                 idle_o,
-  output logic                                 progress_o,
-  output logic                                 ended_o,
-  output logic                                 read_failed_o,
-  output logic                                 write_failed_o,
-  output logic                                 outside_o,
-  output logic                                 foreign_o,
-  output logic                                 illegal_o,
-  output pecring_pkg::unit_e                   oldest_o,
-  output logic [3:0]                           oldest_core_o,
+  input  logic [127:0]                    bases_i,
+  input  logic [115:0]                    sizes_i,
+  input  logic                            halt_i,
+  output logic                            idle_o,
+  output logic                            progress_o,
+  output logic                            ended_o,
+  output logic                            read_failed_o,
+  output logic                            write_failed_o,
+  output logic                            outside_o,
+  output logic                            foreign_o,
+  output logic                            illegal_o,
+  output pecring_pkg::unit_e              oldest_o,
+  output logic [3:0]                      oldest_core_o,
 
   // What the counters add in this cycle
-  output logic                                 add_retired_o,
-  output logic [$clog2(Cores*WordBytes+1)-1:0] add_ring_bytes_o,
-  output logic [$clog2(Cores+2)-1:0]           add_shared_reads_o,
-  output logic [$clog2(Cores+2)-1:0]           add_shared_writes_o,
-  output logic [Cores*3-1:0]                   activities_o,
+  output logic                            add_retired_o,
+  output logic [RingByteBits-1:0]         add_ring_bytes_o,
+  output logic [SharedPortsW-1:0]         add_shared_reads_o,
+  output logic [SharedPortsW-1:0]         add_shared_writes_o,
+  output logic [Cores*ActivityBits-1:0]   activities_o,
 
   // AXI4 read address
-  output logic                                 m_axi_arvalid_o,
-  output logic                                 m_axi_arid_o,
-  output logic [31:0]                          m_axi_araddr_o,
-  output logic [7:0]                           m_axi_arlen_o,
-  output logic [2:0]                           m_axi_arsize_o,
-  output logic [1:0]                           m_axi_arburst_o,
-  output logic [3:0]                           m_axi_arcache_o,
-  output logic [2:0]                           m_axi_arprot_o,
-  input  logic                                 m_axi_arready_i,
+  output logic                            m_axi_arvalid_o,
+  output logic                            m_axi_arid_o,
+  output logic [31:0]                     m_axi_araddr_o,
+  output logic [7:0]                      m_axi_arlen_o,
+  output logic [2:0]                      m_axi_arsize_o,
+  output logic [1:0]                      m_axi_arburst_o,
+  output logic [3:0]                      m_axi_arcache_o,
+  output logic [2:0]                      m_axi_arprot_o,
+  input  logic                            m_axi_arready_i,
 
   // AXI4 read data
-  input  logic                                 m_axi_rvalid_i,
-  input  logic                                 m_axi_rid_i,
-  input  logic [BusBits-1:0]                   m_axi_rdata_i,
-  input  logic [1:0]                           m_axi_rresp_i,
-  input  logic                                 m_axi_rlast_i,
-  output logic                                 m_axi_rready_o,
+  input  logic                            m_axi_rvalid_i,
+  input  logic                            m_axi_rid_i,
+  input  logic [BusBits-1:0]              m_axi_rdata_i,
+  input  logic [1:0]                      m_axi_rresp_i,
+  input  logic                            m_axi_rlast_i,
+  output logic                            m_axi_rready_o,
 
   // AXI4 write address
-  output logic                                 m_axi_awvalid_o,
-  output logic                                 m_axi_awid_o,
-  output logic [31:0]                          m_axi_awaddr_o,
-  output logic [7:0]                           m_axi_awlen_o,
-  output logic [2:0]                           m_axi_awsize_o,
-  output logic [1:0]                           m_axi_awburst_o,
-  output logic [3:0]                           m_axi_awcache_o,
-  output logic [2:0]                           m_axi_awprot_o,
-  input  logic                                 m_axi_awready_i,
+  output logic                            m_axi_awvalid_o,
+  output logic                            m_axi_awid_o,
+  output logic [31:0]                     m_axi_awaddr_o,
+  output logic [7:0]                      m_axi_awlen_o,
+  output logic [2:0]                      m_axi_awsize_o,
+  output logic [1:0]                      m_axi_awburst_o,
+  output logic [3:0]                      m_axi_awcache_o,
+  output logic [2:0]                      m_axi_awprot_o,
+  input  logic                            m_axi_awready_i,
 
   // AXI4 write data
-  output logic                                 m_axi_wvalid_o,
-  output logic [BusBits-1:0]                   m_axi_wdata_o,
-  output logic [BusBytes-1:0]                  m_axi_wstrb_o,
-  output logic                                 m_axi_wlast_o,
-  input  logic                                 m_axi_wready_i,
+  output logic                            m_axi_wvalid_o,
+  output logic [BusBits-1:0]              m_axi_wdata_o,
+  output logic [BusBytes-1:0]             m_axi_wstrb_o,
+  output logic                            m_axi_wlast_o,
+  input  logic                            m_axi_wready_i,
 
   // AXI4 write response
-  input  logic                                 m_axi_bvalid_i,
-  input  logic                                 m_axi_bid_i,
-  input  logic [1:0]                           m_axi_bresp_i,
-  output logic                                 m_axi_bready_o,
+  input  logic                            m_axi_bvalid_i,
+  input  logic                            m_axi_bid_i,
+  input  logic [1:0]                      m_axi_bresp_i,
+  output logic                            m_axi_bready_o,
 
   // Trace, for simulation; leave open
-  output logic [Cores*CoreTraceWidth-1:0]      trace_core_o,
-  output logic [Cores*WordBits-1:0]            trace_data_o,
-  output pecring_pkg::hub_trace_t              trace_hub_o
+  output logic [Cores*CoreTraceWidth-1:0] trace_core_o,
+  output logic [Cores*WordBits-1:0]       trace_data_o,
+  output pecring_pkg::hub_trace_t         trace_hub_o
 );
 
   localparam int unsigned BlockBytesBits    = pecring_pkg::BlockBytesBits;
@@ -152,13 +155,13 @@ module pecring_accelerator #(
   ///////////////////
 
   // Port i is core i's, and the last is the DMA's.
-  logic [Cores:0]                         shared_read_valid;
-  logic [Cores:0]                         shared_read_ready;
-  logic [(Cores+1)*ReadRequestWidth-1:0]  shared_read_data;
-  logic [Cores:0]                         shared_write_valid;
-  logic [Cores:0]                         shared_write_ready;
-  logic [(Cores+1)*WriteRequestWidth-1:0] shared_write_data;
-  logic [(Cores+1)*WordBits-1:0]          shared_words;
+  logic [SharedPorts-1:0]                   shared_read_valid;
+  logic [SharedPorts-1:0]                   shared_read_ready;
+  logic [SharedPorts*ReadRequestWidth-1:0]  shared_read_data;
+  logic [SharedPorts-1:0]                   shared_write_valid;
+  logic [SharedPorts-1:0]                   shared_write_ready;
+  logic [SharedPorts*WriteRequestWidth-1:0] shared_write_data;
+  logic [SharedPorts*WordBits-1:0]          shared_words;
 
   pecring_shared_memory u_shared_memory (
     .clk_i,
@@ -172,8 +175,8 @@ module pecring_accelerator #(
     .write_data_i (shared_write_data)
   );
 
-  assign add_shared_reads_o  = $clog2(Cores+2)'($countones(shared_read_ready));
-  assign add_shared_writes_o = $clog2(Cores+2)'($countones(shared_write_ready));
+  assign add_shared_reads_o  = SharedPortsW'($countones(shared_read_ready));
+  assign add_shared_writes_o = SharedPortsW'($countones(shared_write_ready));
 
   /////////
   // DMA //
@@ -350,7 +353,7 @@ module pecring_accelerator #(
       .shared_write_valid_o(shared_write_valid[i]),
       .shared_write_ready_i(shared_write_ready[i]),
       .shared_write_data_o (shared_write_data[i*WriteRequestWidth +: WriteRequestWidth]),
-      .activity_o          (activities_o[i*3 +: 3]),
+      .activity_o          (activities_o[i*ActivityBits +: ActivityBits]),
       .progress_o          (core_progress[i]),
       .stray_o             (core_strays[i]),
       .trace_o             (trace_core_o[i*CoreTraceWidth +: CoreTraceWidth]),

@@ -4,73 +4,84 @@ package pecring_pkg;
   // Not every module or configuration uses every constant.
   // verilator lint_off UNUSEDPARAM
 
-  localparam int unsigned Cores            = 4;     // Cores on the ring.
-  localparam int unsigned Pecs             = 4;     // PECs in a core's chain.
-  localparam int unsigned Multipliers      = 1;     // Multipliers of a PEC, for each lane.
-  localparam int unsigned Lanes            = 16;    // Output channels computed at once.
-  localparam int unsigned StepLanes        = 4;     // Requantisers of a core.
-  localparam int unsigned ScanBytes        = 16;    // Activations scanned a cycle.
-  localparam int unsigned WordBytes        = 16;    // A word of the on-chip memories.
-  localparam int unsigned WordBits         = 8*WordBytes;  // The same in bits.
+  localparam int unsigned Cores            = 4;             // Cores on the ring.
+  localparam int unsigned Pecs             = 4;             // PECs in a core's chain.
+  localparam int unsigned Multipliers      = 1;             // Multipliers of a PEC, for each lane.
+  localparam int unsigned Lanes            = 16;            // Output channels computed at once.
+  localparam int unsigned StepLanes        = 4;             // Requantisers of a core.
+  localparam int unsigned ScanBytes        = 16;            // Activations scanned a cycle.
+  localparam int unsigned WordBytes        = 16;            // A word of the on-chip memories.
+  localparam int unsigned WordBits         = 8*WordBytes;   // The same in bits.
   localparam int unsigned ByteCountBits    = $clog2(WordBytes+1);  // A count of a word's bytes.
   // The bytes on all links of the ring.
   localparam int unsigned RingByteBits     = $clog2(Cores*WordBytes+1);
-  localparam int unsigned BusBytes         = 32;    // A beat of the AXI bus.
-  localparam int unsigned BusBits          = 8*BusBytes;  // The same in bits.
-  localparam int unsigned AddressBits      = 17;    // An on-chip byte address or size.
-  localparam int unsigned LengthBits       = 17;    // A transfer's row length.
-  localparam int unsigned CoreBits         = 2;     // A core's index.
-  localparam int unsigned CountBits        = 15;    // A count of rows or columns.
-  localparam int unsigned OffsetBits       = 28;    // An offset into a buffer.
-  localparam int unsigned BurstBits        = 10;    // A read burst's length in bytes.
-  localparam int unsigned CodeWordBytes    = 32;    // Code that the controller takes a cycle.
-  localparam int unsigned ReadAheadBits    = 9;     // A count of beats that may be due from memory.
+  localparam int unsigned BusBytes         = 32;            // A beat of the AXI bus.
+  localparam int unsigned BusBits          = 8*BusBytes;    // The same in bits.
+  localparam int unsigned AddressBits      = 17;            // An on-chip byte address or size.
+  localparam int unsigned LengthBits       = 17;            // A transfer's row length.
+  localparam int unsigned CoreBits         = 2;             // A core's index.
+  localparam int unsigned CountBits        = 15;            // A count of rows or columns.
+  localparam int unsigned OffsetBits       = 28;            // An offset into a buffer.
+  localparam int unsigned SharedPorts      = Cores+1;       // The cores, then the DMA.
+  localparam int unsigned ActivityBits     = 3;             // What a core does in a cycle.
+  localparam int unsigned WatchdogBits     = 24;            // The watchdog's period.
+  localparam int unsigned Buffers          = 4;             // A job's buffers in external memory.
+  localparam int unsigned AxiAddressBits   = 32;            // An address there.
+  localparam int unsigned BufferSizeBits   = OffsetBits+1;  // A buffer's size.
+  localparam int unsigned BurstBits        = 10;            // A read burst's length in bytes.
+  // Code that the controller takes a cycle.
+  localparam int unsigned CodeWordBytes    = 32;
+  // A count of beats that may be due from memory.
+  localparam int unsigned ReadAheadBits    = 9;
   // The weight loader, the data loader and the controller's mover.
   localparam int unsigned HubUnits         = 3;
   // Units that have an instruction queue: the engines, the cores' movers, then those of the hub.
   localparam int unsigned Units            = 2*Cores+HubUnits;
-  localparam int unsigned BlockBits        = 8;     // As of compute.blocks.
-  localparam int unsigned TapBits          = 8;     // As of compute.tap_rows.
-  localparam int unsigned SumShiftBits     = 4;     // As of finish.sum_shift.
-  localparam int unsigned CentredBits      = 9;     // As of term.offset.
-  localparam int unsigned FloatBits        = 24;    // As of term.multiplier.
-  localparam int unsigned TermShiftBits    = 5;     // As of term.shift.
-  localparam int unsigned ExponentBits     = 6;     // As of pair.bias_exponent.
-  localparam int unsigned TurnBits         = 9;     // A count of instructions, which wraps.
-  localparam int unsigned StageBits        = 5;     // An index into the stage table.
-  localparam int unsigned InstructionWords = 2;     // Words of the longest instruction.
+  localparam int unsigned BlockBits        = 8;             // As of compute.blocks.
+  localparam int unsigned TapBits          = 8;             // As of compute.tap_rows.
+  localparam int unsigned SumShiftBits     = 4;             // As of finish.sum_shift.
+  localparam int unsigned CentredBits      = 9;             // As of term.offset.
+  localparam int unsigned FloatBits        = 24;            // As of term.multiplier.
+  localparam int unsigned TermShiftBits    = 5;             // As of term.shift.
+  localparam int unsigned ExponentBits     = 6;             // As of pair.bias_exponent.
+  localparam int unsigned TurnBits         = 9;             // A count of instructions, which wraps.
+  localparam int unsigned StageBits        = 5;             // An index into the stage table.
+  localparam int unsigned InstructionWords = 2;             // Words of the longest instruction.
   // A unit's index, or Units for a prefetch, which none reports.
   localparam int unsigned OwnerBits        = 4;
-  localparam int unsigned PartCodeBits     = 16;    // As of stage.code_bytes.
-  localparam int unsigned HeaderBits       = 16;    // What comes before an instruction's body.
-  localparam int unsigned StageWordBits    = 74;    // A word of the stage table.
+  localparam int unsigned PartCodeBits     = 16;            // As of stage.code_bytes.
+  // What comes before an instruction's body.
+  localparam int unsigned HeaderBits       = 16;
+  localparam int unsigned StageWordBits    = 74;            // A word of the stage table.
   // An on-chip word's address.
   localparam int unsigned WordAddressBits  = AddressBits-$clog2(WordBytes);
-  localparam int unsigned BlockBytesBits   = Lanes*8;  // A byte for each lane.
+  localparam int unsigned BlockBytesBits   = Lanes*8;       // A byte for each lane.
   // A byte's place in a beat of the bus.
   localparam int unsigned BeatOffsetBits   = $clog2(BusBytes);
-  localparam int unsigned WriteLengthBits  = 2;     // The beats of a write burst, less one.
-  localparam int unsigned WeightRowBits    = 8;     // A row of the weight buffer.
-  localparam int unsigned ChannelRowBits   = 6;     // A row of the channel buffer.
-  localparam int unsigned ChannelRowBytes  = 64;    // A row of channel constants in a transfer.
-  localparam int unsigned MultiplierBits   = 34;    // As of channel.multiplier.
-  localparam int unsigned TaskTapBits      = 5;     // A task's count of taps.
-  localparam int unsigned Slots            = 4;     // Activations that a PEC scans a cycle.
+  localparam int unsigned WriteLengthBits  = 2;             // The beats of a write burst, less one.
+  localparam int unsigned WeightRowBits    = 8;             // A row of the weight buffer.
+  localparam int unsigned ChannelRowBits   = 6;             // A row of the channel buffer.
+  // A row of channel constants in a transfer.
+  localparam int unsigned ChannelRowBytes  = 64;
+  localparam int unsigned MultiplierBits   = 34;            // As of channel.multiplier.
+  localparam int unsigned TaskTapBits      = 5;             // A task's count of taps.
+  localparam int unsigned Slots            = 4;             // Activations that a PEC scans a cycle.
   // A side operand or a result: a block of int8, or a step of int32.
   localparam int unsigned ResultBytes      = 16;
-  localparam int unsigned BeatBytes        = 16;    // The longest read of the scan.
-  localparam int unsigned LaneTotalBits    = 32;    // A lane's whole sum.
-  localparam int unsigned WindowBanks      = 4;     // Lanewise taps that a core multiplies a cycle.
+  localparam int unsigned BeatBytes        = 16;            // The longest read of the scan.
+  localparam int unsigned LaneTotalBits    = 32;            // A lane's whole sum.
+  // Lanewise taps that a core multiplies a cycle.
+  localparam int unsigned WindowBanks      = 4;
   // One PEC's count of operands in a task, in whole cycles.
   localparam int unsigned OperandCountBits = 6;
   // The sum of a PEC's products of one cycle, in one lane.
   localparam int unsigned CycleSumBits     = 16;
-  localparam int unsigned PeriodBits       = 6;     // A task's cycles.
-  localparam int unsigned SumBits          = 32;    // A sum of products.
-  localparam int unsigned TotalBits        = 45;    // What a requantiser scales.
-  localparam int unsigned ScaledBits       = 66;    // A sum times its multiplier.
-  localparam int unsigned LocalWords       = 256;   // A core's local memory.
-  localparam int unsigned SharedWords      = 5120;  // The shared memory.
+  localparam int unsigned PeriodBits       = 6;             // A task's cycles.
+  localparam int unsigned SumBits          = 32;            // A sum of products.
+  localparam int unsigned TotalBits        = 45;            // What a requantiser scales.
+  localparam int unsigned ScaledBits       = 66;            // A sum times its multiplier.
+  localparam int unsigned LocalWords       = 256;           // A core's local memory.
+  localparam int unsigned SharedWords      = 5120;          // The shared memory.
 
   // What a core's multipliers do in a cycle.
   typedef enum logic [2:0] {
@@ -172,6 +183,28 @@ package pecring_pkg;
     logic       busy;   // A job is running, or the bus is still draining after one.
   } status_t;
   localparam int unsigned StatusWidth = 12;
+
+  // The counts of the whole accelerator.
+  typedef struct packed {
+    logic [31:0] shared_writes;
+    logic [31:0] shared_reads;
+    logic [31:0] ring_bytes;
+    logic [31:0] write_bytes;
+    logic [31:0] read_bytes;
+    logic [31:0] retired;
+    logic [31:0] cycles;
+  } job_counts_t;
+  localparam int unsigned JobCountsWidth = 224;
+
+  // The cycles that one core has spent on each activity.
+  typedef struct packed {
+    logic [31:0] wait_output;
+    logic [31:0] wait_scan;
+    logic [31:0] wait_weights;
+    logic [31:0] wait_input;
+    logic [31:0] busy;
+  } core_counts_t;
+  localparam int unsigned CoreCountsWidth = 160;
 
   // Identifies the hardware build.
   localparam logic [11:0] RegFingerprint = 12'h000;

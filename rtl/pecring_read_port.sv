@@ -50,6 +50,13 @@ module pecring_read_port #(
   localparam int unsigned PieceWidth     = pecring_pkg::PieceWidth;
   localparam int unsigned Log2BusBytes   = $clog2(BusBytes);
 
+  // AxBURST: rising addresses.
+  localparam logic [1:0] Incrementing = 2'b01;
+  // AxCACHE: normal memory that is not cached. Bit 0 makes it bufferable.
+  localparam logic [3:0] Normal = 4'b0011;
+  // AxPROT: unprivileged, non-secure data.
+  localparam logic [2:0] NonSecureData = 3'b010;
+
   //////////////
   // Requests //
   //////////////
@@ -129,13 +136,11 @@ module pecring_read_port #(
   assign m_axi_arvalid_o = offering_q;
   assign m_axi_araddr_o  = offering_q ? {burst_q.source[31:BeatOffsetBits], 5'd0} : '0;
   assign m_axi_arlen_o   = offering_q ? 8'(more_beats) : '0;
-
-  // Whole beats at rising addresses, of normal memory; unprivileged, non-secure data.
   assign m_axi_arid_o    = 1'b0;
   assign m_axi_arsize_o  = 3'(Log2BusBytes);
-  assign m_axi_arburst_o = 2'd1;
-  assign m_axi_arcache_o = 4'd3;
-  assign m_axi_arprot_o  = 3'd2;
+  assign m_axi_arburst_o = Incrementing;
+  assign m_axi_arcache_o = Normal;
+  assign m_axi_arprot_o  = NonSecureData;
 
   // The beats count as due from the cycle after the check.
   logic accepted_q;

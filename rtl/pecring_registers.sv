@@ -1,39 +1,54 @@
 // The host's view of the accelerator, one read and one write at a time. An address without a
 // register reads as 0. While a job runs, its buffers' registers ignore writes.
-module pecring_registers (
-  input  logic                  clk_i,
-  input  logic                  rst_ni,
+module pecring_registers #(
+  localparam int unsigned CoreCountsWidth = pecring_pkg::CoreCountsWidth,
+  localparam int unsigned Cores           = pecring_pkg::Cores,
+  localparam int unsigned WatchdogBits    = pecring_pkg::WatchdogBits
+) (
+  input  logic                             clk_i,
+  input  logic                             rst_ni,
 
   // AXI4-Lite registers
-  input  logic                  s_axil_awvalid_i,
-  input  logic [11:0]           s_axil_awaddr_i,
-  input  logic [2:0]            s_axil_awprot_i,
-  input  logic                  s_axil_wvalid_i,
-  input  logic [31:0]           s_axil_wdata_i,
-  input  logic [3:0]            s_axil_wstrb_i,
-  input  logic                  s_axil_bready_i,
-  input  logic                  s_axil_arvalid_i,
-  input  logic [11:0]           s_axil_araddr_i,
-  input  logic [2:0]            s_axil_arprot_i,
-  input  logic                  s_axil_rready_i,
-  output logic                  s_axil_awready_o,
-  output logic                  s_axil_wready_o,
-  output logic                  s_axil_bvalid_o,
-  output logic [1:0]            s_axil_bresp_o,
-  output logic                  s_axil_arready_o,
-  output logic                  s_axil_rvalid_o,
-  output logic [31:0]           s_axil_rdata_o,
-  output logic [1:0]            s_axil_rresp_o,
+  input  logic                             s_axil_awvalid_i,
+  input  logic [11:0]                      s_axil_awaddr_i,
+  input  logic [2:0]                       s_axil_awprot_i,
+  input  logic                             s_axil_wvalid_i,
+  input  logic [31:0]                      s_axil_wdata_i,
+  input  logic [3:0]                       s_axil_wstrb_i,
+  input  logic                             s_axil_bready_i,
+  input  logic                             s_axil_arvalid_i,
+  input  logic [11:0]                      s_axil_araddr_i,
+  input  logic [2:0]                       s_axil_arprot_i,
+  input  logic                             s_axil_rready_i,
+  output logic                             s_axil_awready_o,
+  output logic                             s_axil_wready_o,
+  output logic                             s_axil_bvalid_o,
+  output logic [1:0]                       s_axil_bresp_o,
+  output logic                             s_axil_arready_o,
+  output logic                             s_axil_rvalid_o,
+  output logic [31:0]                      s_axil_rdata_o,
+  output logic [1:0]                       s_axil_rresp_o,
 
   // The job
-  output pecring_pkg::control_t control_o,
-  input  pecring_pkg::status_t  status_i,
-  output logic                  irq_o,
-  output logic [23:0]           watchdog_o,
-  output logic [127:0]          bases_o,
-  output logic [115:0]          sizes_o,
-  input  logic [863:0]          counts_i
+  output pecring_pkg::control_t            control_o,
+  input  pecring_pkg::status_t             status_i,
+  output logic                             irq_o,
+  output logic [WatchdogBits-1:0]          watchdog_o,
+  output logic [127:0]                     bases_o,
+  output logic [115:0]                     sizes_o,
+  input  pecring_pkg::job_counts_t         job_counts_i,
+  input  logic [Cores*CoreCountsWidth-1:0] core_counts_i
 );
+
+  pecring_pkg::core_counts_t core0_counts;
+  pecring_pkg::core_counts_t core1_counts;
+  pecring_pkg::core_counts_t core2_counts;
+  pecring_pkg::core_counts_t core3_counts;
+
+  assign core0_counts = core_counts_i[CoreCountsWidth-1:0];
+  assign core1_counts = core_counts_i[CoreCountsWidth +: CoreCountsWidth];
+  assign core2_counts = core_counts_i[2*CoreCountsWidth +: CoreCountsWidth];
+  assign core3_counts = core_counts_i[3*CoreCountsWidth +: CoreCountsWidth];
 
   ////////////
   // Writes //
@@ -306,33 +321,33 @@ module pecring_registers (
         pecring_pkg::RegOutputSize: rdata_d = 32'(output_size_q);
         pecring_pkg::RegScratchBase: rdata_d = scratch_base_q;
         pecring_pkg::RegScratchSize: rdata_d = 32'(scratch_size_q);
-        pecring_pkg::RegCycles: rdata_d = counts_i[31:0];
-        pecring_pkg::RegRetired: rdata_d = counts_i[63:32];
-        pecring_pkg::RegReadBytes: rdata_d = counts_i[95:64];
-        pecring_pkg::RegWriteBytes: rdata_d = counts_i[127:96];
-        pecring_pkg::RegRingBytes: rdata_d = counts_i[159:128];
-        pecring_pkg::RegSharedReads: rdata_d = counts_i[191:160];
-        pecring_pkg::RegSharedWrites: rdata_d = counts_i[223:192];
-        pecring_pkg::RegCore0Busy: rdata_d = counts_i[255:224];
-        pecring_pkg::RegCore0WaitInput: rdata_d = counts_i[287:256];
-        pecring_pkg::RegCore0WaitWeights: rdata_d = counts_i[319:288];
-        pecring_pkg::RegCore0WaitScan: rdata_d = counts_i[351:320];
-        pecring_pkg::RegCore0WaitOutput: rdata_d = counts_i[383:352];
-        pecring_pkg::RegCore1Busy: rdata_d = counts_i[415:384];
-        pecring_pkg::RegCore1WaitInput: rdata_d = counts_i[447:416];
-        pecring_pkg::RegCore1WaitWeights: rdata_d = counts_i[479:448];
-        pecring_pkg::RegCore1WaitScan: rdata_d = counts_i[511:480];
-        pecring_pkg::RegCore1WaitOutput: rdata_d = counts_i[543:512];
-        pecring_pkg::RegCore2Busy: rdata_d = counts_i[575:544];
-        pecring_pkg::RegCore2WaitInput: rdata_d = counts_i[607:576];
-        pecring_pkg::RegCore2WaitWeights: rdata_d = counts_i[639:608];
-        pecring_pkg::RegCore2WaitScan: rdata_d = counts_i[671:640];
-        pecring_pkg::RegCore2WaitOutput: rdata_d = counts_i[703:672];
-        pecring_pkg::RegCore3Busy: rdata_d = counts_i[735:704];
-        pecring_pkg::RegCore3WaitInput: rdata_d = counts_i[767:736];
-        pecring_pkg::RegCore3WaitWeights: rdata_d = counts_i[799:768];
-        pecring_pkg::RegCore3WaitScan: rdata_d = counts_i[831:800];
-        pecring_pkg::RegCore3WaitOutput: rdata_d = counts_i[863:832];
+        pecring_pkg::RegCycles: rdata_d = job_counts_i.cycles;
+        pecring_pkg::RegRetired: rdata_d = job_counts_i.retired;
+        pecring_pkg::RegReadBytes: rdata_d = job_counts_i.read_bytes;
+        pecring_pkg::RegWriteBytes: rdata_d = job_counts_i.write_bytes;
+        pecring_pkg::RegRingBytes: rdata_d = job_counts_i.ring_bytes;
+        pecring_pkg::RegSharedReads: rdata_d = job_counts_i.shared_reads;
+        pecring_pkg::RegSharedWrites: rdata_d = job_counts_i.shared_writes;
+        pecring_pkg::RegCore0Busy: rdata_d = core0_counts.busy;
+        pecring_pkg::RegCore0WaitInput: rdata_d = core0_counts.wait_input;
+        pecring_pkg::RegCore0WaitWeights: rdata_d = core0_counts.wait_weights;
+        pecring_pkg::RegCore0WaitScan: rdata_d = core0_counts.wait_scan;
+        pecring_pkg::RegCore0WaitOutput: rdata_d = core0_counts.wait_output;
+        pecring_pkg::RegCore1Busy: rdata_d = core1_counts.busy;
+        pecring_pkg::RegCore1WaitInput: rdata_d = core1_counts.wait_input;
+        pecring_pkg::RegCore1WaitWeights: rdata_d = core1_counts.wait_weights;
+        pecring_pkg::RegCore1WaitScan: rdata_d = core1_counts.wait_scan;
+        pecring_pkg::RegCore1WaitOutput: rdata_d = core1_counts.wait_output;
+        pecring_pkg::RegCore2Busy: rdata_d = core2_counts.busy;
+        pecring_pkg::RegCore2WaitInput: rdata_d = core2_counts.wait_input;
+        pecring_pkg::RegCore2WaitWeights: rdata_d = core2_counts.wait_weights;
+        pecring_pkg::RegCore2WaitScan: rdata_d = core2_counts.wait_scan;
+        pecring_pkg::RegCore2WaitOutput: rdata_d = core2_counts.wait_output;
+        pecring_pkg::RegCore3Busy: rdata_d = core3_counts.busy;
+        pecring_pkg::RegCore3WaitInput: rdata_d = core3_counts.wait_input;
+        pecring_pkg::RegCore3WaitWeights: rdata_d = core3_counts.wait_weights;
+        pecring_pkg::RegCore3WaitScan: rdata_d = core3_counts.wait_scan;
+        pecring_pkg::RegCore3WaitOutput: rdata_d = core3_counts.wait_output;
         default: rdata_d = '0;
       endcase
     end

@@ -82,20 +82,26 @@ module pecring_top #(
   output pecring_pkg::hub_trace_t         trace_hub_o
 );
 
-  localparam int unsigned WordBytes    = pecring_pkg::WordBytes;
-  localparam int unsigned BusBytesW    = $clog2(BusBytes+1);
-  localparam int unsigned Log2BusBytes = $clog2(BusBytes);
+  localparam int unsigned ActivityBits    = pecring_pkg::ActivityBits;
+  localparam int unsigned CoreCountsWidth = pecring_pkg::CoreCountsWidth;
+  localparam int unsigned RingByteBits    = pecring_pkg::RingByteBits;
+  localparam int unsigned SharedPorts     = pecring_pkg::SharedPorts;
+  localparam int unsigned WatchdogBits    = pecring_pkg::WatchdogBits;
+  localparam int unsigned BusBytesW       = $clog2(BusBytes+1);
+  localparam int unsigned Log2BusBytes    = $clog2(BusBytes);
+  localparam int unsigned SharedPortsW    = $clog2(SharedPorts+1);
 
   ///////////////
   // Registers //
   ///////////////
 
-  pecring_pkg::control_t control;
-  pecring_pkg::status_t  status;
-  logic [23:0]           watchdog;
-  logic [127:0]          bases;
-  logic [115:0]          sizes;
-  logic [863:0]          counts;
+  pecring_pkg::control_t            control;
+  pecring_pkg::status_t             status;
+  logic [WatchdogBits-1:0]          watchdog;
+  logic [127:0]                     bases;
+  logic [115:0]                     sizes;
+  pecring_pkg::job_counts_t         job_counts;
+  logic [Cores*CoreCountsWidth-1:0] core_counts;
 
   pecring_registers u_registers (
     .clk_i,
@@ -119,13 +125,14 @@ module pecring_top #(
     .s_axil_rvalid_o,
     .s_axil_rdata_o,
     .s_axil_rresp_o,
-    .control_o (control),
-    .status_i  (status),
+    .control_o    (control),
+    .status_i     (status),
     .irq_o,
-    .watchdog_o(watchdog),
-    .bases_o   (bases),
-    .sizes_o   (sizes),
-    .counts_i  (counts)
+    .watchdog_o   (watchdog),
+    .bases_o      (bases),
+    .sizes_o      (sizes),
+    .job_counts_i (job_counts),
+    .core_counts_i(core_counts)
   );
 
   /////////////
@@ -175,11 +182,11 @@ module pecring_top #(
   // The accelerator //
   /////////////////////
 
-  logic                                 add_retired;
-  logic [$clog2(Cores*WordBytes+1)-1:0] add_ring_bytes;
-  logic [$clog2(Cores+2)-1:0]           add_shared_reads;
-  logic [$clog2(Cores+2)-1:0]           add_shared_writes;
-  logic [Cores*3-1:0]                   activities;
+  logic                          add_retired;
+  logic [RingByteBits-1:0]       add_ring_bytes;
+  logic [SharedPortsW-1:0]       add_shared_reads;
+  logic [SharedPortsW-1:0]       add_shared_writes;
+  logic [Cores*ActivityBits-1:0] activities;
 
   pecring_accelerator u_accelerator (
     .clk_i,
@@ -255,14 +262,15 @@ module pecring_top #(
     .rst_ni,
     .clear_i            (starts),
     .add_cycles_i       (status.busy),
-    .add_retired_i      (add_retired),
     .add_read_bytes_i   (add_read_bytes),
     .add_write_bytes_i  (add_write_bytes),
+    .add_retired_i      (add_retired),
     .add_ring_bytes_i   (add_ring_bytes),
     .add_shared_reads_i (add_shared_reads),
     .add_shared_writes_i(add_shared_writes),
     .activities_i       (activities),
-    .counts_o           (counts)
+    .job_counts_o       (job_counts),
+    .core_counts_o      (core_counts)
   );
 
 endmodule

@@ -56,6 +56,13 @@ module pecring_write_port #(
   localparam int unsigned CoresW            = $clog2(Cores+1);
   localparam int unsigned Log2BusBytes      = $clog2(BusBytes);
 
+  // AxBURST: rising addresses.
+  localparam logic [1:0] Incrementing = 2'b01;
+  // AxCACHE: normal memory that is not cached. Bit 0 makes it bufferable.
+  localparam logic [3:0] Normal = 4'b0010;
+  // AxPROT: unprivileged, non-secure data.
+  localparam logic [2:0] NonSecureData = 3'b010;
+
   ////////////////////////////
   // One transfer at a time //
   ////////////////////////////
@@ -298,18 +305,16 @@ module pecring_write_port #(
   // The bus //
   /////////////
 
-  assign m_axi_awvalid_o = addresses_valid;
-  assign m_axi_awaddr_o  = addresses_valid ? {addresses_data.first_beat, 5'd0} : '0;
-  assign m_axi_awlen_o   = addresses_valid ? 8'(addresses_data.more_beats) : '0;
-
-  // Whole beats at rising addresses, of normal memory; unprivileged, non-secure data.
   logic [2:0]         complete_bursts_d, complete_bursts_q;
   logic [BusBits-1:0] oldest_bytes;
+  assign m_axi_awvalid_o   = addresses_valid;
+  assign m_axi_awaddr_o    = addresses_valid ? {addresses_data.first_beat, 5'd0} : '0;
+  assign m_axi_awlen_o     = addresses_valid ? 8'(addresses_data.more_beats) : '0;
   assign m_axi_awid_o      = 1'b0;
   assign m_axi_awsize_o    = 3'(Log2BusBytes);
-  assign m_axi_awburst_o   = 2'd1;
-  assign m_axi_awcache_o   = 4'd2;
-  assign m_axi_awprot_o    = 3'd2;
+  assign m_axi_awburst_o   = Incrementing;
+  assign m_axi_awcache_o   = Normal;
+  assign m_axi_awprot_o    = NonSecureData;
   assign addresses_ready   = m_axi_awready_i;
   assign complete_bursts_d = complete_bursts_q + 3'(closed) -
                              3'(m_axi_wvalid_o && m_axi_wready_i && m_axi_wlast_o);

@@ -1,12 +1,12 @@
 //! Everything that works on a job.
 
 use pecring_spec::registers::Unit;
-use pecring_spec::trace::{Activity, CoreTrace, HubTrace};
+use pecring_spec::trace::{CoreTrace, HubTrace};
 use pecring_sv::*;
 
 use crate::bus::{AxiReads, AxiWrites, Buffers, Burst, UnpackedRows, burst, dma, piece};
 use crate::control::{
-    Broadcast, Chosen, CodeArrival, Delivery, controller, hub_units, read_ahead_bits, turn_bits, units,
+    Broadcast, Chosen, CodeArrival, Delivery, Tally, controller, hub_units, read_ahead_bits, turn_bits, units,
 };
 use crate::engine::{Loads, Orders, ask};
 use crate::fabric::*;
@@ -26,17 +26,6 @@ bundle! {
         illegal: 1;
         oldest: t.choice::<Unit>();
         oldest_core: 4;
-    }
-}
-
-bundle! {
-    /// What the counters add in this cycle.
-    pub Tally(t: &Types) {
-        add_retired: 1;
-        add_ring_bytes: (t.n.cores * t.n.word_bytes).bits_for();
-        add_shared_reads: (t.n.cores + 1).bits_for();
-        add_shared_writes: (t.n.cores + 1).bits_for();
-        activities: t.n.cores * t.choice::<Activity>().width();
     }
 }
 
@@ -153,7 +142,7 @@ fn place_shared_memory(m: &mut Module, t: &Types, tally: Tally) -> Option<Shared
         return None;
     }
     m.comment("Port i is core i's, and the last is the DMA's.");
-    let ports = t.n.cores + 1;
+    let ports = t.n.shared_ports;
     let reads = Streams::signals(m, "shared_read", ports, read_request(t));
     let writes = Streams::signals(m, "shared_write", ports, write_request(t));
     let words = m.signal("shared_words", ports * t.n.word_bits);
@@ -252,7 +241,7 @@ fn place_cores(
                 .port("trace", trace.core.part(i, t.of::<CoreTrace>().dim()))
                 .port("trace_data", trace.data.part(i, word));
         }
-        let activity = ports.tally.activities.part(i, t.choice::<Activity>().width());
+        let activity = ports.tally.activities.part(i, t.n.activity_bits);
         let (reserve, load_valid) = (hub.loads.reserve.bit(i), hub.loads.load_valid.bit(i));
         instance
             .port("index", i)

@@ -2,6 +2,9 @@
 
 use pecring_spec::Config;
 use pecring_spec::isa::{COUNT_BITS, OFFSET_BITS};
+use pecring_spec::record::Choice;
+use pecring_spec::registers::{BUFFERS, WATCHDOG_BITS};
+use pecring_spec::trace::Activity;
 use pecring_sv::Dim;
 
 macro_rules! sizes {
@@ -57,4 +60,16 @@ sizes! {
     count_bits = COUNT_BITS;
     /// An offset into a buffer.
     offset_bits = OFFSET_BITS;
+    /// The cores, then the DMA.
+    shared_ports = cores + 1;
+    /// What a core does in a cycle.
+    activity_bits = Activity::CHOICES.bits();
+    /// The watchdog's period.
+    watchdog_bits = WATCHDOG_BITS;
+    /// A job's buffers in external memory.
+    buffers = BUFFERS.len();
+    /// An address there.
+    axi_address_bits = 32;
+    /// A buffer's size.
+    buffer_size_bits = offset_bits + 1;
 }

@@ -1,12 +1,12 @@
 //! The top: the accelerator behind its registers.
 
-use pecring_spec::registers::{Control, Status, WATCHDOG_BITS};
+use pecring_spec::registers::{Control, Status};
 use pecring_sv::*;
 
 use crate::Types;
-use crate::accelerator::{Report, Tally, accelerator, trace_ports};
+use crate::accelerator::{Report, accelerator, trace_ports};
 use crate::bus::{AxiReads, AxiWrites, Buffers};
-use crate::control::{counters, job, lite_port, registers};
+use crate::control::{Counts, Tally, counters, job, lite_port, registers};
 
 pub fn top(t: &Types) -> Module {
     let doc = format!(
@@ -27,10 +27,9 @@ pub fn top(t: &Types) -> Module {
 
     m.section("Registers");
     let (control, status) = (m.signal("control", t.of::<Control>()), m.signal("status", t.of::<Status>()));
-    let settings = (control, status, m.signal("watchdog", WATCHDOG_BITS));
+    let settings = (control, status, m.signal("watchdog", t.n.watchdog_bits));
     let buffers = Buffers::signals(&mut m);
-    let counters = counters(t);
-    let counts = m.signal("counts", counters.ports().last().expect("the counts are the last port").ty());
+    let counts = Counts::signals(&mut m, t);
     m.instance(&registers(t), "u_registers").alike((lite, settings, buffers, interrupt, counts)).done();
 
     m.section("The job");
@@ -54,7 +53,7 @@ pub fn top(t: &Types) -> Module {
     let bytes = t.n.bus_bytes.bits_for();
     let read_bytes = m.wire("add_read_bytes", reads.r.fire().mux(lit(bytes, t.n.bus_bytes), 0));
     let write_bytes = m.wire("add_write_bytes", writes.w.fire().mux(writes.w.strb.count_ones(bytes), 0));
-    m.instance(&counters, "u_counters")
+    m.instance(&counters(t), "u_counters")
         .ports(&[("clear", starts), ("add_cycles", status.busy)])
         .alike((read_bytes, write_bytes, tally, counts))
         .done();

@@ -100,11 +100,21 @@ impl AddressChannel {
         m.assign(self.valid, valid);
         m.assign(self.addr, valid.mux(cat([beat, zeros(t.bus_bytes.ilog2())]), 0));
         m.assign(self.len, valid.mux(more_beats.resize(8), 0));
-        m.comment("Whole beats at rising addresses, of normal memory; unprivileged, non-secure data.");
         m.assign(self.id, 0);
         m.assign(self.size, t.n.bus_bytes.clog2());
-        m.assign(self.burst, 1);
-        m.assign(self.cache, cache);
-        m.assign(self.prot, 2);
+        let bits = |value: u32| move |bit: u32| value >> bit & 1 == 1;
+        for (port, name, value, doc) in [
+            (self.burst, "Incrementing", 0b01, "AxBURST: rising addresses."),
+            (
+                self.cache,
+                "Normal",
+                cache,
+                "AxCACHE: normal memory that is not cached. Bit 0 makes it bufferable.",
+            ),
+            (self.prot, "NonSecureData", 0b010, "AxPROT: unprivileged, non-secure data."),
+        ] {
+            let code = m.mask(name, port.width(), bits(value), doc);
+            m.assign(port, code);
+        }
     }
 }

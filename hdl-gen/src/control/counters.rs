@@ -1,30 +1,90 @@
 //! The performance counters.
 
 use pecring_spec::record::Choice;
-use pecring_spec::registers::{Counter, Name, table};
+use pecring_spec::registers::{Counter, snake_case};
 use pecring_spec::trace::Activity;
 use pecring_sv::*;
 
 use crate::Types;
 
-/// The counters outside the cores: each one's name and the width of what it adds in a cycle.
-pub fn counted(t: &Types) -> Vec<(String, u32)> {
-    let widths = table(t).into_iter().filter_map(|register| {
-        let most = match register.name {
-            Name::Count(Counter::Cycles | Counter::Retired) => 1,
-            Name::Count(Counter::ReadBytes | Counter::WriteBytes) => t.bus_bytes,
-            Name::Count(Counter::RingBytes) => t.cores * t.word_bytes(),
-            Name::Count(Counter::SharedReads | Counter::SharedWrites) => t.cores + 1,
-            _ => return None,
-        };
-        Some((format!("add_{}", register.label), bits_for(most)))
-    });
-    widths.collect()
+/// Bits of a count, as of every register.
+const TOTAL_BITS: u32 = 32;
+
+structure! {
+    /// The counts of the whole accelerator.
+    pub JobCounts = job_counts(t) {
+        cycles: TOTAL_BITS;
+        retired: TOTAL_BITS;
+        read_bytes: TOTAL_BITS;
+        write_bytes: TOTAL_BITS;
+        ring_bytes: TOTAL_BITS;
+        shared_reads: TOTAL_BITS;
+        shared_writes: TOTAL_BITS;
+    }
 }
 
-/// How many counters there are.
-pub(super) fn count(t: &Types) -> u32 {
-    table(t).iter().filter(|register| matches!(register.name, Name::Count(_))).count() as u32
+structure! {
+    /// The cycles that one core has spent on each activity.
+    pub CoreCounts = core_counts(t) {
+        busy: TOTAL_BITS;
+        wait_input: TOTAL_BITS;
+        wait_weights: TOTAL_BITS;
+        wait_scan: TOTAL_BITS;
+        wait_output: TOTAL_BITS;
+    }
+}
+
+bundle! {
+    /// Every count of the latest job.
+    pub Counts(t: &Types) {
+        job_counts: job_counts(t) => JobCounts;
+        core_counts: t.n.cores * core_counts(t).dim();
+    }
+}
+
+bundle! {
+    /// What the accelerator adds to the counts in this cycle.
+    pub Tally(t: &Types) {
+        add_retired: 1;
+        add_ring_bytes: t.n.ring_byte_bits;
+        add_shared_reads: t.n.shared_ports.bits_for();
+        add_shared_writes: t.n.shared_ports.bits_for();
+        activities: t.n.cores * t.n.activity_bits;
+    }
+}
+
+impl CoreCounts {
+    /// Idle cycles are not counted.
+    fn of(self, activity: Activity) -> Option<Expr> {
+        match activity {
+            Activity::Idle => None,
+            Activity::Busy => Some(self.busy),
+            Activity::WaitInput => Some(self.wait_input),
+            Activity::WaitWeights => Some(self.wait_weights),
+            Activity::WaitScan => Some(self.wait_scan),
+            Activity::WaitOutput => Some(self.wait_output),
+        }
+    }
+}
+
+impl Counts {
+    /// Unpacks the cores' counts, and gives the way from a counter to its value.
+    pub(super) fn unpack(self, m: &mut Module, t: &Types) -> impl Fn(Counter) -> Expr + use<> {
+        let unpack = |core| m.unpack(&format!("core{core}_counts"), core_counts(t), self.core_counts, core);
+        let (job, cores): (_, Vec<_>) = (self.job_counts, (0..t.cores).map(unpack).collect());
+        move |counter| match counter {
+            Counter::Cycles => job.cycles,
+            Counter::Retired => job.retired,
+            Counter::ReadBytes => job.read_bytes,
+            Counter::WriteBytes => job.write_bytes,
+            Counter::RingBytes => job.ring_bytes,
+            Counter::SharedReads => job.shared_reads,
+            Counter::SharedWrites => job.shared_writes,
+            Counter::Core(core, activity) => {
+                cores[core as usize].of(activity).expect("idle cycles have no register")
+            }
+        }
+    }
 }
 
 fn counter(step_bits: u32) -> Module {
@@ -32,37 +92,50 @@ fn counter(step_bits: u32) -> Module {
     let step_bits = m.parameter("StepBits", step_bits);
     let clear = m.input("clear", 1);
     let step = m.input("step", step_bits);
-    let output = m.output("total", 32);
+    let output = m.output("total", TOTAL_BITS);
     let step = m.flop("step", step, 0);
-    let total = m.reg_no_reset("total", 32);
-    m.assign(total.d, clear.mux(0, total.q + step.resize(32)));
+    let total = m.reg_no_reset("total", TOTAL_BITS);
+    m.assign(total.d, clear.mux(0, total.q + step.resize(TOTAL_BITS)));
     m.assign(output, total.q);
     m
 }
 
 pub fn counters(t: &Types) -> Module {
-    let mut m = Module::new("counters", "The counts of the latest job, in the order of their registers.");
-    let (activity_bits, states) = (t.choice::<Activity>().width(), Activity::ALL.len() as u32 - 1);
+    let mut m = Module::new("counters", "The counts of the latest job.");
     let clear = m.input("clear", 1);
-    let steps: Vec<_> = counted(t).into_iter().map(|(name, bits)| (m.input(&name, bits), name)).collect();
-    let activities = m.input("activities", t.cores * activity_bits);
-    let counts = m.output("counts", 32 * count(t));
+    m.port_group("What this cycle adds");
+    let cycles = m.input("add_cycles", 1);
+    let [read_bytes, write_bytes] =
+        ["add_read_bytes", "add_write_bytes"].map(|name| m.input(name, t.n.bus_bytes.bits_for()));
+    let tally = Tally::input(&mut m, t);
+    m.port_group("The totals");
+    let Counts { job_counts: job, core_counts: cores } = Counts::output(&mut m, t);
+
     m.comment("The totals have no reset of their own, so an FPGA's flops can clear them without logic.");
     let fresh = m.flop("fresh", zeros(1), 1);
     let clear = m.wire("clear", clear | fresh);
-    let add = |m: &mut Module, name: &str, step: Expr, place: Dim| {
-        m.instance(&counter(step.width()), name)
-            .ports(&[("clear", clear), ("step", step), ("total", counts.part(place, 32))])
+    let add = |m: &mut Module, name: &str, step: Expr, total: Expr| {
+        m.instance(&counter(step.width()), &format!("u_{name}"))
+            .ports(&[("clear", clear), ("step", step), ("total", total)])
             .done();
     };
-    for (place, (step, name)) in steps.iter().enumerate() {
-        add(&mut m, &name.replace("add_", "u_"), *step, place.into());
-    }
-    m.generate("gen_core", "i", t.cores, |m, i| {
-        m.comment("Every activity but idle.");
-        m.generate("gen_activity", "j", states, |m, j| {
-            add(m, "u_time", activities.part(i, activity_bits).eq(j + 1), i * states + j + steps.len());
-        });
+    add(&mut m, "cycles", cycles, job.cycles);
+    add(&mut m, "retired", tally.add_retired, job.retired);
+    add(&mut m, "read_bytes", read_bytes, job.read_bytes);
+    add(&mut m, "write_bytes", write_bytes, job.write_bytes);
+    add(&mut m, "ring_bytes", tally.add_ring_bytes, job.ring_bytes);
+    add(&mut m, "shared_reads", tally.add_shared_reads, job.shared_reads);
+    add(&mut m, "shared_writes", tally.add_shared_writes, job.shared_writes);
+    m.generate("gen_core", "i", t.n.cores, |m, i| {
+        let activities = t.choice::<Activity>();
+        let now = m.wire("activity", tally.activities.part(i, t.n.activity_bits).cast(activities));
+        let counts = m.signal("counts", core_counts(t));
+        m.assign(cores.part(i, counts.dim()), counts);
+        for &activity in Activity::ALL {
+            if let Some(total) = counts.of(activity) {
+                add(m, &snake_case(&format!("{activity:?}")), now.eq(t.variant(activity)), total);
+            }
+        }
     });
     m
 }

@@ -1,6 +1,6 @@
 //! The life of a job.
 
-use pecring_spec::registers::{Cause, Control, Status, Unit, WATCHDOG_BITS};
+use pecring_spec::registers::{Cause, Control, Status, Unit};
 use pecring_sv::*;
 
 use crate::{Fields, Types};
@@ -15,7 +15,7 @@ pub fn job(t: &Types) -> Module {
     let control = m.input("control", t.of::<Control>());
     let status = m.output("status", t.of::<Status>());
     let starts = m.output("starts", 1);
-    let watchdog = m.input("watchdog", WATCHDOG_BITS);
+    let watchdog = m.input("watchdog", t.n.watchdog_bits);
     m.port_group("The accelerator");
     let awake = m.output("awake", 1);
     let halt = m.output("halt", 1);
@@ -31,7 +31,7 @@ pub fn job(t: &Types) -> Module {
     let core = m.reg("core", 4, 0);
     m.comment("A flop of its own, as it is used as a reset.");
     let released = m.flop("awake", busy.d, 0);
-    let quiet = m.reg("quiet", WATCHDOG_BITS, 0);
+    let quiet = m.reg("quiet", t.n.watchdog_bits, 0);
     let expires = m.wire("expires", watchdog.any() & quiet.q.ge(watchdog));
     m.assign(quiet.d, (progress | expires | !busy.q).mux(0, quiet.q + 1));
 

@@ -16,7 +16,7 @@ mod tracker;
 mod transfer_queue;
 
 pub use controller::controller;
-pub use counters::counters;
+pub use counters::{Counts, Tally, counters};
 pub use dispatcher::Broadcast;
 pub use fetcher::fetcher;
 pub use job::job;

@@ -1,9 +1,9 @@
 //! The AXI4-Lite registers.
 
-use pecring_spec::registers::{ADDRESS_BITS, Access, Control, Name, Register, Status, WATCHDOG_BITS, table};
+use pecring_spec::registers::{ADDRESS_BITS, Access, Control, Name, Register, Status, table};
 use pecring_sv::*;
 
-use super::counters::count;
+use super::Counts;
 use crate::Types;
 use crate::bus::Buffers;
 use crate::cells::low;
@@ -106,14 +106,14 @@ pub fn registers(t: &Types) -> Module {
     let control = m.output("control", t.of::<Control>());
     let status = m.input("status", t.of::<Status>());
     let interrupt = m.output("irq", 1);
-    let watchdog = m.output("watchdog", WATCHDOG_BITS);
+    let watchdog = m.output("watchdog", t.n.watchdog_bits);
     let buffers = Buffers::output(&mut m);
-    let counts = m.input("counts", 32 * count(t));
+    let counts = Counts::input(&mut m, t);
+    let count = counts.unpack(&mut m, t);
 
     m.section("Writes");
     let writing = take_writes(&mut m, axi);
     let target = m.wire("target", aligned(axi.awaddr));
-    let mut counters = (0..count(t)).map(|place| counts.part(place, 32));
     let mut values = Vec::new();
     for register in table(t) {
         let address = address_of(t, &register);
@@ -121,7 +121,8 @@ pub fn registers(t: &Types) -> Module {
         let value = match (register.name, register.access) {
             (Name::Fingerprint, _) => t.fingerprint_constant(),
             (Name::Status, _) => status.whole.unsigned(),
-            (_, Access::ReadOnly) => counters.next().expect("the other read-only registers are counters"),
+            (Name::Count(counter), _) => count(counter),
+            (name, Access::ReadOnly) => unreachable!("{name:?} has no value"),
             (_, Access::WriteOnly) => {
                 assert!(register.bits <= 8, "the commands share a strobe");
                 m.assign(control, (selected & axi.wstrb.bit(0)).mux(low(axi.wdata, register.bits), 0));
