@@ -1,40 +1,42 @@
 // Fetches the program, hands each instruction to its unit, and retires them in order.
 module pecring_controller #(
-  localparam int unsigned CodeWordBytes = pecring_pkg::CodeWordBytes,
-  localparam int unsigned ReadAheadBits = pecring_pkg::ReadAheadBits,
-  localparam int unsigned StageBits     = pecring_pkg::StageBits,
-  localparam int unsigned TurnBits      = pecring_pkg::TurnBits,
-  localparam int unsigned Units         = pecring_pkg::Units
+  localparam int unsigned AxiAddressBits = pecring_pkg::AxiAddressBits,
+  localparam int unsigned Buffers        = pecring_pkg::Buffers,
+  localparam int unsigned CodeWordBytes  = pecring_pkg::CodeWordBytes,
+  localparam int unsigned ReadAheadBits  = pecring_pkg::ReadAheadBits,
+  localparam int unsigned StageBits      = pecring_pkg::StageBits,
+  localparam int unsigned TurnBits       = pecring_pkg::TurnBits,
+  localparam int unsigned Units          = pecring_pkg::Units
 ) (
-  input  logic                       clk_i,
-  input  logic                       rst_ni,
-  input  logic [127:0]               bases_i,
+  input  logic                              clk_i,
+  input  logic                              rst_ni,
+  input  logic [Buffers*AxiAddressBits-1:0] bases_i,
 
   // Instruction fetch
-  output logic                       fetch_valid_o,
-  input  logic                       fetch_ready_i,
-  output pecring_pkg::burst_t        fetch_data_o,
-  input  logic                       code_valid_i,
-  input  logic [8*CodeWordBytes-1:0] code_i,
-  output logic [ReadAheadBits-1:0]   read_ahead_o,
+  output logic                              fetch_valid_o,
+  input  logic                              fetch_ready_i,
+  output pecring_pkg::burst_t               fetch_data_o,
+  input  logic                              code_valid_i,
+  input  logic [8*CodeWordBytes-1:0]        code_i,
+  output logic [ReadAheadBits-1:0]          read_ahead_o,
 
   // The units: an instruction enters a queue, leaves it, and is finished
-  output logic [Units-1:0]           push_o,
-  input  logic [Units-1:0]           taken_i,
-  input  logic [Units-1:0]           done_i,
-  output pecring_pkg::message_t      message_o,
-  output pecring_pkg::errand_t       errand_o,
-  output logic [TurnBits-1:0]        retired_o,
+  output logic [Units-1:0]                  push_o,
+  input  logic [Units-1:0]                  taken_i,
+  input  logic [Units-1:0]                  done_i,
+  output pecring_pkg::message_t             message_o,
+  output pecring_pkg::errand_t              errand_o,
+  output logic [TurnBits-1:0]               retired_o,
 
   // The state of the job
-  output logic                       ended_o,
-  output logic                       foreign_o,
-  output logic                       illegal_o,
-  output logic                       retires_o,
-  output pecring_pkg::unit_e         oldest_o,
-  output logic [3:0]                 oldest_core_o,
-  output logic                       chosen_o,
-  output logic [StageBits-1:0]       chosen_stage_o
+  output logic                              ended_o,
+  output logic                              foreign_o,
+  output logic                              illegal_o,
+  output logic                              retires_o,
+  output pecring_pkg::unit_e                oldest_o,
+  output logic [3:0]                        oldest_core_o,
+  output logic                              chosen_o,
+  output logic [StageBits-1:0]              chosen_stage_o
 );
 
   localparam int unsigned BurstWidth       = pecring_pkg::BurstWidth;
@@ -55,7 +57,7 @@ module pecring_controller #(
   pecring_fetcher u_fetcher (
     .clk_i,
     .rst_ni,
-    .base_i       (bases_i[31:0]),
+    .base_i       (bases_i[AxiAddressBits-1:0]),
     .rest_valid_i (rest_valid),
     .rest_ready_o (rest_ready),
     .rest_data_i  (rest_data),

@@ -25,17 +25,17 @@ module pecring_data_loader #(
   pecring_pkg::queued_transfer_t queued_data;
   logic [2:0]                    queued_spare;
 
-  assign narrowed.turn      = errand_i.turn;
-  assign narrowed.from      = errand_i.from;
-  assign narrowed.to        = errand_i.to;
-  assign narrowed.to_core   = errand_i.to_core;
-  assign narrowed.cores     = errand_i.cores;
-  assign narrowed.rows      = errand_i.rows;
-  assign narrowed.row_bytes = errand_i.row_bytes;
-  assign narrowed.near      = errand_i.dest[AddressBits-1:0];
-  assign narrowed.near_step = errand_i.dest_step[AddressBits-1:0];
-  assign narrowed.far       = errand_i.source;
-  assign narrowed.far_step  = errand_i.source_step;
+  assign narrowed.turn         = errand_i.turn;
+  assign narrowed.from         = errand_i.from;
+  assign narrowed.to           = errand_i.to;
+  assign narrowed.to_core      = errand_i.to_core;
+  assign narrowed.cores        = errand_i.cores;
+  assign narrowed.rows         = errand_i.rows;
+  assign narrowed.row_bytes    = errand_i.row_bytes;
+  assign narrowed.on_chip      = errand_i.dest[AddressBits-1:0];
+  assign narrowed.on_chip_step = errand_i.dest_step[AddressBits-1:0];
+  assign narrowed.other        = errand_i.source;
+  assign narrowed.other_step   = errand_i.source_step;
 
   pecring_fifo #(
     .AddressBits(2),
@@ -72,10 +72,10 @@ module pecring_data_loader #(
   assign oldest.cores       = queued_data.cores;
   assign oldest.rows        = queued_data.rows;
   assign oldest.row_bytes   = queued_data.row_bytes;
-  assign oldest.source      = queued_data.far;
-  assign oldest.source_step = queued_data.far_step;
-  assign oldest.dest        = 32'(queued_data.near);
-  assign oldest.dest_step   = OffsetBits'(queued_data.near_step);
+  assign oldest.source      = queued_data.other;
+  assign oldest.source_step = queued_data.other_step;
+  assign oldest.dest        = 32'(queued_data.on_chip);
+  assign oldest.dest_step   = OffsetBits'(queued_data.on_chip_step);
   assign unused_given       = ^{errand_i.prefetch, errand_i.format, errand_i.dest[31:17],
                                 errand_i.dest_step[27:17], queued_spare};
   assign start              = queued_valid && $signed(retired_i - oldest.turn) >= 9'sd0;

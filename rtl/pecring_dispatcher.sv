@@ -2,6 +2,8 @@
 // latest Layer. What goes to the units is registered. It stops for good at an illegal instruction
 // or another build's program.
 module pecring_dispatcher #(
+  localparam int unsigned AxiAddressBits   = pecring_pkg::AxiAddressBits,
+  localparam int unsigned Buffers          = pecring_pkg::Buffers,
   localparam int unsigned CodeWordBytes    = pecring_pkg::CodeWordBytes,
   localparam int unsigned InstructionWords = pecring_pkg::InstructionWords,
   localparam int unsigned OffsetBits       = pecring_pkg::OffsetBits,
@@ -15,7 +17,7 @@ module pecring_dispatcher #(
   input  logic                                        instruction_valid_i,
   output logic                                        instruction_ready_o,
   input  logic [InstructionWords*8*CodeWordBytes-1:0] instruction_data_i,
-  input  logic [127:0]                                bases_i,
+  input  logic [Buffers*AxiAddressBits-1:0]           bases_i,
 
   // The units, and the tracker
   output logic [Units-1:0]                            push_o,

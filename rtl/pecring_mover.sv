@@ -37,17 +37,17 @@ module pecring_mover #(
   pecring_pkg::queued_transfer_t queued_data;
   logic [3:0]                    queued_spare;
 
-  assign narrowed.turn      = errand_i.turn;
-  assign narrowed.from      = errand_i.from;
-  assign narrowed.to        = errand_i.to;
-  assign narrowed.to_core   = errand_i.to_core;
-  assign narrowed.cores     = errand_i.cores;
-  assign narrowed.rows      = errand_i.rows;
-  assign narrowed.row_bytes = errand_i.row_bytes;
-  assign narrowed.near      = errand_i.source[AddressBits-1:0];
-  assign narrowed.near_step = errand_i.source_step[AddressBits-1:0];
-  assign narrowed.far       = errand_i.dest;
-  assign narrowed.far_step  = errand_i.dest_step;
+  assign narrowed.turn         = errand_i.turn;
+  assign narrowed.from         = errand_i.from;
+  assign narrowed.to           = errand_i.to;
+  assign narrowed.to_core      = errand_i.to_core;
+  assign narrowed.cores        = errand_i.cores;
+  assign narrowed.rows         = errand_i.rows;
+  assign narrowed.row_bytes    = errand_i.row_bytes;
+  assign narrowed.on_chip      = errand_i.source[AddressBits-1:0];
+  assign narrowed.on_chip_step = errand_i.source_step[AddressBits-1:0];
+  assign narrowed.other        = errand_i.dest;
+  assign narrowed.other_step   = errand_i.dest_step;
 
   pecring_fifo #(
     .AddressBits(3),
@@ -75,10 +75,10 @@ module pecring_mover #(
   assign oldest.cores       = queued_data.cores;
   assign oldest.rows        = queued_data.rows;
   assign oldest.row_bytes   = queued_data.row_bytes;
-  assign oldest.source      = 32'(queued_data.near);
-  assign oldest.source_step = OffsetBits'(queued_data.near_step);
-  assign oldest.dest        = queued_data.far;
-  assign oldest.dest_step   = queued_data.far_step;
+  assign oldest.source      = 32'(queued_data.on_chip);
+  assign oldest.source_step = OffsetBits'(queued_data.on_chip_step);
+  assign oldest.dest        = queued_data.other;
+  assign oldest.dest_step   = queued_data.other_step;
   assign unused_given       = ^{errand_i.prefetch, errand_i.format, errand_i.source[31:17],
                                 errand_i.source_step[27:17], queued_spare};
   assign queued_ready       = landed_i;

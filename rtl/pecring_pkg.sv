@@ -368,14 +368,14 @@ package pecring_pkg;
 
   // One AXI read, and where its bytes go.
   typedef struct packed {
-    logic                   last;    // The transfer's last.
-    logic [BurstBits-1:0]   bytes;
-    logic [AddressBits-1:0] dest;
-    logic [31:0]            source;
-    row_format_t            format;
-    logic [Cores-1:0]       cores;
-    space_e                 to;
-    space_e                 from;
+    logic                      last;    // The transfer's last.
+    logic [BurstBits-1:0]      bytes;
+    logic [AddressBits-1:0]    dest;
+    logic [AxiAddressBits-1:0] source;
+    row_format_t               format;
+    logic [Cores-1:0]          cores;
+    space_e                    to;
+    space_e                    from;
   } burst_t;
   localparam int unsigned BurstWidth = 77;
 
@@ -873,10 +873,10 @@ package pecring_pkg;
 
   // A transfer as it is queued. One end is always on the chip, where addresses are short.
   typedef struct packed {
-    logic [OffsetBits-1:0]  far_step;
-    logic [31:0]            far;        // The other end.
-    logic [AddressBits-1:0] near_step;
-    logic [AddressBits-1:0] near;       // A mover's source, or a loader's destination.
+    logic [OffsetBits-1:0]  other_step;
+    logic [31:0]            other;         // The other end.
+    logic [AddressBits-1:0] on_chip_step;
+    logic [AddressBits-1:0] on_chip;       // A mover's source, or a loader's destination.
     logic [LengthBits-1:0]  row_bytes;
     logic [CountBits-1:0]   rows;
     logic [Cores-1:0]       cores;

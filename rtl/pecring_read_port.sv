@@ -3,44 +3,47 @@
 // urgent read waits behind prefetches. Once halted it asks for nothing new and discards what is
 // still due.
 module pecring_read_port #(
-  localparam int unsigned BurstWidth    = pecring_pkg::BurstWidth,
-  localparam int unsigned BusBits       = pecring_pkg::BusBits,
-  localparam int unsigned ReadAheadBits = pecring_pkg::ReadAheadBits
+  localparam int unsigned AxiAddressBits = pecring_pkg::AxiAddressBits,
+  localparam int unsigned BufferSizeBits = pecring_pkg::BufferSizeBits,
+  localparam int unsigned Buffers        = pecring_pkg::Buffers,
+  localparam int unsigned BurstWidth     = pecring_pkg::BurstWidth,
+  localparam int unsigned BusBits        = pecring_pkg::BusBits,
+  localparam int unsigned ReadAheadBits  = pecring_pkg::ReadAheadBits
 ) (
-  input  logic                     clk_i,
-  input  logic                     rst_ni,
-  input  logic [2:0]               burst_valid_i,
-  output logic [2:0]               burst_ready_o,
-  input  logic [3*BurstWidth-1:0]  burst_data_i,
-  output logic                     piece_valid_o,
-  input  logic                     piece_ready_i,
-  output pecring_pkg::piece_t      piece_data_o,
-  input  logic [ReadAheadBits-1:0] read_ahead_i,
-  input  logic [127:0]             bases_i,
-  input  logic [115:0]             sizes_i,
-  input  logic                     halt_i,
-  output logic                     idle_o,
-  output logic                     outside_o,
-  output logic                     failed_o,
+  input  logic                              clk_i,
+  input  logic                              rst_ni,
+  input  logic [2:0]                        burst_valid_i,
+  output logic [2:0]                        burst_ready_o,
+  input  logic [3*BurstWidth-1:0]           burst_data_i,
+  output logic                              piece_valid_o,
+  input  logic                              piece_ready_i,
+  output pecring_pkg::piece_t               piece_data_o,
+  input  logic [ReadAheadBits-1:0]          read_ahead_i,
+  input  logic [Buffers*AxiAddressBits-1:0] bases_i,
+  input  logic [Buffers*BufferSizeBits-1:0] sizes_i,
+  input  logic                              halt_i,
+  output logic                              idle_o,
+  output logic                              outside_o,
+  output logic                              failed_o,
 
   // AXI4 read address
-  output logic                     m_axi_arvalid_o,
-  output logic                     m_axi_arid_o,
-  output logic [31:0]              m_axi_araddr_o,
-  output logic [7:0]               m_axi_arlen_o,
-  output logic [2:0]               m_axi_arsize_o,
-  output logic [1:0]               m_axi_arburst_o,
-  output logic [3:0]               m_axi_arcache_o,
-  output logic [2:0]               m_axi_arprot_o,
-  input  logic                     m_axi_arready_i,
+  output logic                              m_axi_arvalid_o,
+  output logic                              m_axi_arid_o,
+  output logic [31:0]                       m_axi_araddr_o,
+  output logic [7:0]                        m_axi_arlen_o,
+  output logic [2:0]                        m_axi_arsize_o,
+  output logic [1:0]                        m_axi_arburst_o,
+  output logic [3:0]                        m_axi_arcache_o,
+  output logic [2:0]                        m_axi_arprot_o,
+  input  logic                              m_axi_arready_i,
 
   // AXI4 read data
-  input  logic                     m_axi_rvalid_i,
-  input  logic                     m_axi_rid_i,
-  input  logic [BusBits-1:0]       m_axi_rdata_i,
-  input  logic [1:0]               m_axi_rresp_i,
-  input  logic                     m_axi_rlast_i,
-  output logic                     m_axi_rready_o
+  input  logic                              m_axi_rvalid_i,
+  input  logic                              m_axi_rid_i,
+  input  logic [BusBits-1:0]                m_axi_rdata_i,
+  input  logic [1:0]                        m_axi_rresp_i,
+  input  logic                              m_axi_rlast_i,
+  output logic                              m_axi_rready_o
 );
 
   localparam int unsigned BeatOffsetBits = pecring_pkg::BeatOffsetBits;
@@ -118,17 +121,18 @@ module pecring_read_port #(
     end
   end
 
-  logic [31:0] base;
-  logic [32:0] end_address;
-  logic [32:0] limit;
-  logic        in_bounds;
-  logic        accept;
-  logic        refused_q;
+  logic [AxiAddressBits-1:0] base;
+  logic [AxiAddressBits:0]   end_address;
+  logic [AxiAddressBits:0]   limit;
+  logic                      in_bounds;
+  logic                      accept;
+  logic                      refused_q;
 
   assign checking_d      = free && (|burst_valid_i);
-  assign base            = bases_i[burst_q.from[1:0]*32 +: 32];
-  assign end_address     = 33'(burst_q.source) + 33'(burst_q.bytes);
-  assign limit           = 33'(base) + 33'(sizes_i[burst_q.from[1:0]*29 +: 29]);
+  assign base            = bases_i[burst_q.from[1:0]*AxiAddressBits +: AxiAddressBits];
+  assign end_address     = (AxiAddressBits+1)'(burst_q.source) + (AxiAddressBits+1)'(burst_q.bytes);
+  assign limit           = (AxiAddressBits+1)'(base) +
+                           (AxiAddressBits+1)'(sizes_i[burst_q.from[1:0]*BufferSizeBits +: BufferSizeBits]);
   assign in_bounds       = burst_q.source >= base && end_address <= limit;
   assign accept          = checking_q && in_bounds && !halt_i;
   assign outside_o       = refused_q;
@@ -232,7 +236,7 @@ module pecring_read_port #(
   logic unused_bits;
   assign m_axi_rready_o = beat_wanted || halt_i;
   assign failed_o       = m_axi_rvalid_i && m_axi_rresp_i[1];
-  assign unused_bits    = ^{m_axi_rid_i, m_axi_rresp_i[0], m_axi_rlast_i};
+  assign unused_bits    = ^{burst_q.from[3:2], m_axi_rid_i, m_axi_rresp_i[0], m_axi_rlast_i};
 
 `ifndef SYNTHESIS
   pecring_stream_checker #(.Width(PieceWidth)) u_piece_checker (

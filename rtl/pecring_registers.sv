@@ -1,43 +1,46 @@
 // The host's view of the accelerator, one read and one write at a time. An address without a
 // register reads as 0. While a job runs, its buffers' registers ignore writes.
 module pecring_registers #(
+  localparam int unsigned AxiAddressBits  = pecring_pkg::AxiAddressBits,
+  localparam int unsigned BufferSizeBits  = pecring_pkg::BufferSizeBits,
+  localparam int unsigned Buffers         = pecring_pkg::Buffers,
   localparam int unsigned CoreCountsWidth = pecring_pkg::CoreCountsWidth,
   localparam int unsigned Cores           = pecring_pkg::Cores,
   localparam int unsigned WatchdogBits    = pecring_pkg::WatchdogBits
 ) (
-  input  logic                             clk_i,
-  input  logic                             rst_ni,
+  input  logic                              clk_i,
+  input  logic                              rst_ni,
 
   // AXI4-Lite registers
-  input  logic                             s_axil_awvalid_i,
-  input  logic [11:0]                      s_axil_awaddr_i,
-  input  logic [2:0]                       s_axil_awprot_i,
-  input  logic                             s_axil_wvalid_i,
-  input  logic [31:0]                      s_axil_wdata_i,
-  input  logic [3:0]                       s_axil_wstrb_i,
-  input  logic                             s_axil_bready_i,
-  input  logic                             s_axil_arvalid_i,
-  input  logic [11:0]                      s_axil_araddr_i,
-  input  logic [2:0]                       s_axil_arprot_i,
-  input  logic                             s_axil_rready_i,
-  output logic                             s_axil_awready_o,
-  output logic                             s_axil_wready_o,
-  output logic                             s_axil_bvalid_o,
-  output logic [1:0]                       s_axil_bresp_o,
-  output logic                             s_axil_arready_o,
-  output logic                             s_axil_rvalid_o,
-  output logic [31:0]                      s_axil_rdata_o,
-  output logic [1:0]                       s_axil_rresp_o,
+  input  logic                              s_axil_awvalid_i,
+  input  logic [11:0]                       s_axil_awaddr_i,
+  input  logic [2:0]                        s_axil_awprot_i,
+  input  logic                              s_axil_wvalid_i,
+  input  logic [31:0]                       s_axil_wdata_i,
+  input  logic [3:0]                        s_axil_wstrb_i,
+  input  logic                              s_axil_bready_i,
+  input  logic                              s_axil_arvalid_i,
+  input  logic [11:0]                       s_axil_araddr_i,
+  input  logic [2:0]                        s_axil_arprot_i,
+  input  logic                              s_axil_rready_i,
+  output logic                              s_axil_awready_o,
+  output logic                              s_axil_wready_o,
+  output logic                              s_axil_bvalid_o,
+  output logic [1:0]                        s_axil_bresp_o,
+  output logic                              s_axil_arready_o,
+  output logic                              s_axil_rvalid_o,
+  output logic [31:0]                       s_axil_rdata_o,
+  output logic [1:0]                        s_axil_rresp_o,
 
   // The job
-  output pecring_pkg::control_t            control_o,
-  input  pecring_pkg::status_t             status_i,
-  output logic                             irq_o,
-  output logic [WatchdogBits-1:0]          watchdog_o,
-  output logic [127:0]                     bases_o,
-  output logic [115:0]                     sizes_o,
-  input  pecring_pkg::job_counts_t         job_counts_i,
-  input  logic [Cores*CoreCountsWidth-1:0] core_counts_i
+  output pecring_pkg::control_t             control_o,
+  input  pecring_pkg::status_t              status_i,
+  output logic                              irq_o,
+  output logic [WatchdogBits-1:0]           watchdog_o,
+  output logic [Buffers*AxiAddressBits-1:0] bases_o,
+  output logic [Buffers*BufferSizeBits-1:0] sizes_o,
+  input  pecring_pkg::job_counts_t          job_counts_i,
+  input  logic [Cores*CoreCountsWidth-1:0]  core_counts_i
 );
 
   pecring_pkg::core_counts_t core0_counts;
@@ -119,7 +122,7 @@ module pecring_registers #(
   end
 
   logic [28:0] program_size_d, program_size_q;
-  assign bases_o[31:0] = program_base_q;
+  assign bases_o[AxiAddressBits-1:0] = program_base_q;
 
   always_comb begin
     program_size_d = program_size_q;
@@ -140,7 +143,7 @@ module pecring_registers #(
   end
 
   logic [31:0] input_base_d, input_base_q;
-  assign sizes_o[28:0] = program_size_q;
+  assign sizes_o[BufferSizeBits-1:0] = program_size_q;
 
   always_comb begin
     input_base_d = input_base_q;
@@ -161,7 +164,7 @@ module pecring_registers #(
   end
 
   logic [28:0] input_size_d, input_size_q;
-  assign bases_o[63:32] = input_base_q;
+  assign bases_o[AxiAddressBits +: AxiAddressBits] = input_base_q;
 
   always_comb begin
     input_size_d = input_size_q;
@@ -182,7 +185,7 @@ module pecring_registers #(
   end
 
   logic [31:0] output_base_d, output_base_q;
-  assign sizes_o[57:29] = input_size_q;
+  assign sizes_o[BufferSizeBits +: BufferSizeBits] = input_size_q;
 
   always_comb begin
     output_base_d = output_base_q;
@@ -203,7 +206,7 @@ module pecring_registers #(
   end
 
   logic [28:0] output_size_d, output_size_q;
-  assign bases_o[95:64] = output_base_q;
+  assign bases_o[2*AxiAddressBits +: AxiAddressBits] = output_base_q;
 
   always_comb begin
     output_size_d = output_size_q;
@@ -224,7 +227,7 @@ module pecring_registers #(
   end
 
   logic [31:0] scratch_base_d, scratch_base_q;
-  assign sizes_o[86:58] = output_size_q;
+  assign sizes_o[2*BufferSizeBits +: BufferSizeBits] = output_size_q;
 
   always_comb begin
     scratch_base_d = scratch_base_q;
@@ -245,7 +248,7 @@ module pecring_registers #(
   end
 
   logic [28:0] scratch_size_d, scratch_size_q;
-  assign bases_o[127:96] = scratch_base_q;
+  assign bases_o[3*AxiAddressBits +: AxiAddressBits] = scratch_base_q;
 
   always_comb begin
     scratch_size_d = scratch_size_q;
@@ -265,7 +268,7 @@ module pecring_registers #(
     end
   end
 
-  assign sizes_o[115:87] = scratch_size_q;
+  assign sizes_o[3*BufferSizeBits +: BufferSizeBits] = scratch_size_q;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

@@ -1,18 +1,20 @@
 // Moves an instruction of a stage's code to the current part, turns buffer offsets into AXI
 // addresses, and says whether the hardware can run the instruction. Combinational.
 module pecring_relocator #(
-  localparam int unsigned TurnBits = pecring_pkg::TurnBits
+  localparam int unsigned AxiAddressBits = pecring_pkg::AxiAddressBits,
+  localparam int unsigned Buffers        = pecring_pkg::Buffers,
+  localparam int unsigned TurnBits       = pecring_pkg::TurnBits
 ) (
-  input  logic [TurnBits-1:0]    turn_i,
-  input  logic                   in_part_i,
-  input  pecring_pkg::part_t     part_i,
-  input  logic [127:0]           bases_i,
-  input  pecring_pkg::compute_t  compute_i,
-  output pecring_pkg::compute_t  op_o,
-  output logic                   compute_legal_o,
-  input  pecring_pkg::transfer_t transfer_i,
-  output pecring_pkg::errand_t   errand_o,
-  output logic                   transfer_legal_o
+  input  logic [TurnBits-1:0]               turn_i,
+  input  logic                              in_part_i,
+  input  pecring_pkg::part_t                part_i,
+  input  logic [Buffers*AxiAddressBits-1:0] bases_i,
+  input  pecring_pkg::compute_t             compute_i,
+  output pecring_pkg::compute_t             op_o,
+  output logic                              compute_legal_o,
+  input  pecring_pkg::transfer_t            transfer_i,
+  output pecring_pkg::errand_t              errand_o,
+  output logic                              transfer_legal_o
 );
 
   localparam int unsigned AddressBits = pecring_pkg::AddressBits;
@@ -78,13 +80,13 @@ module pecring_relocator #(
   assign to_outside        = transfer_i.to <= pecring_pkg::SpaceScratch;
 
   // At most one end is in external memory.
-  pecring_pkg::space_e buffer;
-  logic [31:0]         outside;
-  logic                route_exists;
+  pecring_pkg::space_e       buffer;
+  logic [AxiAddressBits-1:0] outside;
+  logic                      route_exists;
 
   assign buffer               = pecring_pkg::space_e'(from_outside ? transfer_i.from :
                                                       transfer_i.to);
-  assign outside              = bases_i[buffer[1:0]*32 +: 32] +
+  assign outside              = bases_i[buffer[1:0]*AxiAddressBits +: AxiAddressBits] +
                                 32'($unsigned(from_outside ? transfer_i.source : transfer_i.dest)) +
                                 32'($unsigned((transfer_i.from <= pecring_pkg::SpaceScratch) ?
                                               step : dest_step));

@@ -83,6 +83,9 @@ module pecring_top #(
 );
 
   localparam int unsigned ActivityBits    = pecring_pkg::ActivityBits;
+  localparam int unsigned AxiAddressBits  = pecring_pkg::AxiAddressBits;
+  localparam int unsigned BufferSizeBits  = pecring_pkg::BufferSizeBits;
+  localparam int unsigned Buffers         = pecring_pkg::Buffers;
   localparam int unsigned CoreCountsWidth = pecring_pkg::CoreCountsWidth;
   localparam int unsigned RingByteBits    = pecring_pkg::RingByteBits;
   localparam int unsigned SharedPorts     = pecring_pkg::SharedPorts;
@@ -95,13 +98,13 @@ module pecring_top #(
   // Registers //
   ///////////////
 
-  pecring_pkg::control_t            control;
-  pecring_pkg::status_t             status;
-  logic [WatchdogBits-1:0]          watchdog;
-  logic [127:0]                     bases;
-  logic [115:0]                     sizes;
-  pecring_pkg::job_counts_t         job_counts;
-  logic [Cores*CoreCountsWidth-1:0] core_counts;
+  pecring_pkg::control_t             control;
+  pecring_pkg::status_t              status;
+  logic [WatchdogBits-1:0]           watchdog;
+  logic [Buffers*AxiAddressBits-1:0] bases;
+  logic [Buffers*BufferSizeBits-1:0] sizes;
+  pecring_pkg::job_counts_t          job_counts;
+  logic [Cores*CoreCountsWidth-1:0]  core_counts;
 
   pecring_registers u_registers (
     .clk_i,

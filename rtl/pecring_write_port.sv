@@ -3,49 +3,52 @@
 // here. Once halted it takes nothing new and finishes what it has. It is idle only after the last
 // response.
 module pecring_write_port #(
-  localparam int unsigned BusBits   = pecring_pkg::BusBits,
-  localparam int unsigned BusBytes  = pecring_pkg::BusBytes,
-  localparam int unsigned Cores     = pecring_pkg::Cores,
-  localparam int unsigned FlitWidth = pecring_pkg::FlitWidth
+  localparam int unsigned AxiAddressBits = pecring_pkg::AxiAddressBits,
+  localparam int unsigned BufferSizeBits = pecring_pkg::BufferSizeBits,
+  localparam int unsigned Buffers        = pecring_pkg::Buffers,
+  localparam int unsigned BusBits        = pecring_pkg::BusBits,
+  localparam int unsigned BusBytes       = pecring_pkg::BusBytes,
+  localparam int unsigned Cores          = pecring_pkg::Cores,
+  localparam int unsigned FlitWidth      = pecring_pkg::FlitWidth
 ) (
-  input  logic                           clk_i,
-  input  logic                           rst_ni,
-  input  logic [Cores:0]                 flit_valid_i,
-  output logic [Cores:0]                 flit_ready_o,
-  input  logic [(Cores+1)*FlitWidth-1:0] flit_data_i,
+  input  logic                              clk_i,
+  input  logic                              rst_ni,
+  input  logic [Cores:0]                    flit_valid_i,
+  output logic [Cores:0]                    flit_ready_o,
+  input  logic [(Cores+1)*FlitWidth-1:0]    flit_data_i,
 
   // The movers whose transfer memory has confirmed
-  output logic [Cores:0]                 written_o,
-  input  logic [127:0]                   bases_i,
-  input  logic [115:0]                   sizes_i,
-  input  logic                           halt_i,
-  output logic                           idle_o,
-  output logic                           outside_o,
-  output logic                           failed_o,
+  output logic [Cores:0]                    written_o,
+  input  logic [Buffers*AxiAddressBits-1:0] bases_i,
+  input  logic [Buffers*BufferSizeBits-1:0] sizes_i,
+  input  logic                              halt_i,
+  output logic                              idle_o,
+  output logic                              outside_o,
+  output logic                              failed_o,
 
   // AXI4 write address
-  output logic                           m_axi_awvalid_o,
-  output logic                           m_axi_awid_o,
-  output logic [31:0]                    m_axi_awaddr_o,
-  output logic [7:0]                     m_axi_awlen_o,
-  output logic [2:0]                     m_axi_awsize_o,
-  output logic [1:0]                     m_axi_awburst_o,
-  output logic [3:0]                     m_axi_awcache_o,
-  output logic [2:0]                     m_axi_awprot_o,
-  input  logic                           m_axi_awready_i,
+  output logic                              m_axi_awvalid_o,
+  output logic                              m_axi_awid_o,
+  output logic [31:0]                       m_axi_awaddr_o,
+  output logic [7:0]                        m_axi_awlen_o,
+  output logic [2:0]                        m_axi_awsize_o,
+  output logic [1:0]                        m_axi_awburst_o,
+  output logic [3:0]                        m_axi_awcache_o,
+  output logic [2:0]                        m_axi_awprot_o,
+  input  logic                              m_axi_awready_i,
 
   // AXI4 write data
-  output logic                           m_axi_wvalid_o,
-  output logic [BusBits-1:0]             m_axi_wdata_o,
-  output logic [BusBytes-1:0]            m_axi_wstrb_o,
-  output logic                           m_axi_wlast_o,
-  input  logic                           m_axi_wready_i,
+  output logic                              m_axi_wvalid_o,
+  output logic [BusBits-1:0]                m_axi_wdata_o,
+  output logic [BusBytes-1:0]               m_axi_wstrb_o,
+  output logic                              m_axi_wlast_o,
+  input  logic                              m_axi_wready_i,
 
   // AXI4 write response
-  input  logic                           m_axi_bvalid_i,
-  input  logic                           m_axi_bid_i,
-  input  logic [1:0]                     m_axi_bresp_i,
-  output logic                           m_axi_bready_o
+  input  logic                              m_axi_bvalid_i,
+  input  logic                              m_axi_bid_i,
+  input  logic [1:0]                        m_axi_bresp_i,
+  output logic                              m_axi_bready_o
 );
 
   localparam int unsigned BeatOffsetBits    = pecring_pkg::BeatOffsetBits;
@@ -102,18 +105,19 @@ module pecring_write_port #(
   assign allowed_d    = fetch ? (chosen.last ? {(Cores+1){1'b1}} : mover_grant) : allowed_q;
 
   // The check takes a cycle of its own, and nothing leaves the open beat before it has passed.
-  pecring_pkg::space_e buffer;
-  logic [31:0]         base;
-  logic [32:0]         end_address;
-  logic [32:0]         limit;
-  logic                in_bounds;
-  logic                refused_d, refused_q;
+  pecring_pkg::space_e       buffer;
+  logic [AxiAddressBits-1:0] base;
+  logic [AxiAddressBits:0]   end_address;
+  logic [AxiAddressBits:0]   limit;
+  logic                      in_bounds;
+  logic                      refused_d, refused_q;
 
   assign buffer      = pecring_pkg::space_e'((flit_q.to == pecring_pkg::SpaceScratch) ?
                                              pecring_pkg::SpaceScratch : pecring_pkg::SpaceOutput);
-  assign base        = bases_i[buffer[1:0]*32 +: 32];
-  assign end_address = 33'(flit_q.address) + 33'(flit_q.bytes);
-  assign limit       = 33'(base) + 33'(sizes_i[buffer[1:0]*29 +: 29]);
+  assign base        = bases_i[buffer[1:0]*AxiAddressBits +: AxiAddressBits];
+  assign end_address = (AxiAddressBits+1)'(flit_q.address) + (AxiAddressBits+1)'(flit_q.bytes);
+  assign limit       = (AxiAddressBits+1)'(base) +
+                       (AxiAddressBits+1)'(sizes_i[buffer[1:0]*BufferSizeBits +: BufferSizeBits]);
   assign in_bounds   = flit_q.address >= base && end_address <= limit;
   assign refused_d   = refused_q || (take && !(in_bounds && flit_q.to == buffer));
   assign outside_o   = refused_q;

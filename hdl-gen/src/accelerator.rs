@@ -62,7 +62,7 @@ pub fn accelerator(t: &Types) -> Module {
         "The controller, the DMA, the cores on their ring, and any shared memory. It runs one job from reset.",
     );
     m.port_group("The job");
-    let (buffers, halt) = (Buffers::input(&mut m), m.input("halt", 1));
+    let (buffers, halt) = (Buffers::input(&mut m, t), m.input("halt", 1));
     let report = Report::output(&mut m, t);
     m.port_group("What the counters add in this cycle");
     let tally = Tally::output(&mut m, t);

@@ -28,7 +28,7 @@ pub fn top(t: &Types) -> Module {
     m.section("Registers");
     let (control, status) = (m.signal("control", t.of::<Control>()), m.signal("status", t.of::<Status>()));
     let settings = (control, status, m.signal("watchdog", t.n.watchdog_bits));
-    let buffers = Buffers::signals(&mut m);
+    let buffers = Buffers::signals(&mut m, t);
     let counts = Counts::signals(&mut m, t);
     m.instance(&registers(t), "u_registers").alike((lite, settings, buffers, interrupt, counts)).done();
 

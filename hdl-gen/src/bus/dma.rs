@@ -141,7 +141,7 @@ pub fn dma(t: &Types) -> Module {
         (m.stream_out("read", read_request(t)), m.input("read_word", t.n.word_bits))
     });
     m.port_group("The job");
-    let job = (Buffers::input(&mut m), m.input("halt", 1));
+    let job = (Buffers::input(&mut m, t), m.input("halt", 1));
     let [idle, outside, read_failed, write_failed] =
         ["idle", "outside", "read_failed", "write_failed"].map(|name| m.output(name, 1));
     let sent_bytes = m.output("sent_bytes", t.n.word_bytes.bits_for());

@@ -55,7 +55,7 @@ pub fn read_port(t: &Types) -> Module {
     let bursts = Streams::input(&mut m, "burst", REQUESTERS, burst(t));
     let pieces = m.stream_out("piece", piece(t));
     let read_ahead = m.input("read_ahead", read_ahead_bits(t));
-    let buffers = Buffers::input(&mut m);
+    let buffers = Buffers::input(&mut m, t);
     let halt = m.input("halt", 1);
     let status = PortStatus::output(&mut m, "");
     let axi = AxiReads::ports(&mut m, t);
@@ -69,7 +69,7 @@ pub fn read_port(t: &Types) -> Module {
     let free = m.wire("free", may_ask & (!offering.q | axi.ar.ready));
     let Taken { burst, more_beats } = take_turns(&mut m, t, bursts, free, checking.q);
     m.assign(checking.d, free & bursts.all.valid.any());
-    let in_bounds = buffers.contain(&mut m, burst.from, burst.source, burst.bytes);
+    let in_bounds = buffers.contain(&mut m, t, burst.from, burst.source, burst.bytes);
     let accept = m.wire("accept", checking.q & in_bounds & !halt);
     let refused = m.flop("refused", checking.q & !in_bounds, 0);
     m.assign(status.outside, refused);
@@ -99,6 +99,6 @@ pub fn read_port(t: &Types) -> Module {
         .done();
     m.assign(axi.r.ready, wanted | halt);
     m.assign(status.failed, axi.r.valid & axi.r.resp.bit(1));
-    m.unused_rest("bits", (axi.r.id, axi.r.resp, axi.r.last));
+    m.unused_rest("bits", (burst, axi.r.id, axi.r.resp, axi.r.last));
     m
 }

@@ -28,7 +28,7 @@ structure! {
         to: t.choice::<Space>();
         cores: t.n.cores;
         format: t.of::<RowFormat>() => Spec<RowFormat>;
-        source: 32;
+        source: t.n.axi_address_bits;
         dest: t.n.address_bits;
         bytes: burst_bits(t);
         last: 1, "The transfer's last.";
@@ -60,9 +60,9 @@ bundle! {
 
 bundle! {
     /// The base and size registers of the job's buffers.
-    pub Buffers() {
-        bases: BUFFERS.len() * 32;
-        sizes: BUFFERS.len() as u32 * Self::SIZE_BITS;
+    pub Buffers(t: &Types) {
+        bases: t.n.buffers * t.n.axi_address_bits;
+        sizes: t.n.buffers * t.n.buffer_size_bits;
     }
 }
 
@@ -70,11 +70,13 @@ impl Buffers {
     pub const SIZE_BITS: u32 = OFFSET_BITS + 1;
 
     /// Declares whether `bytes` bytes at an AXI address lie inside a buffer.
-    pub fn contain(self, m: &mut Module, space: Expr, address: Expr, bytes: Expr) -> Expr {
-        let base = m.wire("base", base_of(self.bases, space));
-        let size = self.sizes.part(buffer_index(space), Self::SIZE_BITS);
-        let [end, limit] = [("end_address", address, bytes), ("limit", base, size)]
-            .map(|(name, from, bytes)| m.wire(name, from.resize(33) + bytes.resize(33)));
+    pub fn contain(self, m: &mut Module, t: &Types, space: Expr, address: Expr, bytes: Expr) -> Expr {
+        let base = m.wire("base", base_of(t, self.bases, space));
+        let size = self.sizes.part(buffer_index(space), t.n.buffer_size_bits);
+        let [end, limit] =
+            [("end_address", address, bytes), ("limit", base, size)].map(|(name, from, bytes)| {
+                m.wire(name, from.resize(base.dim() + 1) + bytes.resize(base.dim() + 1))
+            });
         m.wire("in_bounds", address.ge(base) & end.le(limit))
     }
 }
@@ -83,6 +85,6 @@ fn buffer_index(space: Expr) -> Expr {
     space.bits(0, index_bits(BUFFERS.len()))
 }
 
-pub fn base_of(bases: Expr, space: Expr) -> Expr {
-    bases.part(buffer_index(space), 32)
+pub fn base_of(t: &Types, bases: Expr, space: Expr) -> Expr {
+    bases.part(buffer_index(space), t.n.axi_address_bits)
 }

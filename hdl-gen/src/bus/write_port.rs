@@ -133,7 +133,7 @@ pub fn write_port(t: &Types) -> Module {
     let flits = Streams::input(&mut m, "flit", t.n.cores + 1, flit(t));
     m.port_group("The movers whose transfer memory has confirmed");
     let written = m.output("written", t.n.cores + 1);
-    let buffers = Buffers::input(&mut m);
+    let buffers = Buffers::input(&mut m, t);
     let halt = m.input("halt", 1);
     let status = PortStatus::output(&mut m, "");
     let axi = AxiWrites::ports(&mut m, t);
@@ -144,7 +144,7 @@ pub fn write_port(t: &Types) -> Module {
     m.comment("The check takes a cycle of its own, and nothing leaves the open beat before it has passed.");
     let [output, scratch] = [Space::Output, Space::Scratch].map(|space| t.variant(space));
     let buffer = m.wire("buffer", flit.to.eq(scratch).mux(scratch, output));
-    let in_bounds = buffers.contain(&mut m, buffer, flit.address, flit.bytes);
+    let in_bounds = buffers.contain(&mut m, t, buffer, flit.address, flit.bytes);
     let refused = m.reg("refused", 1, 0);
     m.assign(refused.d, refused.q | (held.ready & !(in_bounds & flit.to.eq(buffer))));
     m.assign(status.outside, refused.q);

@@ -1,7 +1,6 @@
 //! The controller's parts, wired together.
 
 use pecring_spec::isa::{Run, SetStage, Space};
-use pecring_spec::registers::BUFFERS;
 use pecring_sv::*;
 
 use super::collector::{collector, instruction_bits};
@@ -17,7 +16,7 @@ pub fn controller(t: &Types) -> Module {
         "controller",
         "Fetches the program, hands each instruction to its unit, and retires them in order.",
     );
-    let bases = m.input("bases", 32 * BUFFERS.len());
+    let bases = m.input("bases", t.n.buffers * t.n.axi_address_bits);
     m.port_group("Instruction fetch");
     let fetch = m.stream_out("fetch", burst(t));
     let code = CodeArrival::input(&mut m, t);
@@ -33,7 +32,7 @@ pub fn controller(t: &Types) -> Module {
     let (rest, stage_code) = (m.stream("rest", t.n.offset_bits), m.stream("stage_code", block(t)));
     let words = m.stream("word", code_word_bits(t));
     m.instance(&fetcher(t), "u_fetcher")
-        .port("base", bases.part(Space::Program as u32, 32))
+        .port("base", bases.part(Space::Program as u32, t.n.axi_address_bits))
         .stream("block", stage_code)
         .alike((rest, fetch, code, words))
         .done();

@@ -2,7 +2,6 @@
 
 use pecring_spec::isa::*;
 use pecring_spec::record::Record;
-use pecring_spec::registers::BUFFERS;
 use pecring_sv::*;
 
 use super::collector::instruction_bits;
@@ -91,7 +90,7 @@ pub fn dispatcher(t: &Types) -> Module {
          another build's program.",
     );
     let instruction = m.stream_in("instruction", instruction_bits(t));
-    let bases = m.input("bases", 32 * BUFFERS.len());
+    let bases = m.input("bases", t.n.buffers * t.n.axi_address_bits);
     m.port_group("The units, and the tracker");
     let (push, taken) = (m.output("push", units(t)), m.input("taken", units(t)));
     let broadcast = Broadcast::output(&mut m, t);

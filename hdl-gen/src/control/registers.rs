@@ -107,7 +107,7 @@ pub fn registers(t: &Types) -> Module {
     let status = m.input("status", t.of::<Status>());
     let interrupt = m.output("irq", 1);
     let watchdog = m.output("watchdog", t.n.watchdog_bits);
-    let buffers = Buffers::output(&mut m);
+    let buffers = Buffers::output(&mut m, t);
     let counts = Counts::input(&mut m, t);
     let count = counts.unpack(&mut m, t);
 
@@ -137,8 +137,12 @@ pub fn registers(t: &Types) -> Module {
                     if is_locked { selected & !status.busy } else { selected },
                 );
                 match name {
-                    Name::Base(space) => m.assign(buffers.bases.part(space as u32, 32), value),
-                    Name::Size(space) => m.assign(buffers.sizes.part(space as u32, register.bits), value),
+                    Name::Base(space) => {
+                        m.assign(buffers.bases.part(space as u32, t.n.axi_address_bits), value)
+                    }
+                    Name::Size(space) => {
+                        m.assign(buffers.sizes.part(space as u32, t.n.buffer_size_bits), value)
+                    }
                     Name::Watchdog => m.assign(watchdog, value),
                     _ => m.assign(interrupt, value & status.done),
                 }

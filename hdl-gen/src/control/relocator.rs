@@ -1,7 +1,6 @@
 //! From an instruction to what its unit is given.
 
 use pecring_spec::isa::{Carrier, Compute, Follow, Space, Transfer};
-use pecring_spec::registers::BUFFERS;
 use pecring_sv::*;
 
 use super::{Part, part, turn_bits};
@@ -121,7 +120,7 @@ pub fn relocator(t: &Types) -> Module {
     let turn = m.input("turn", turn_bits(t));
     let in_part = m.input("in_part", 1);
     let part = m.input("part", part(t));
-    let bases = m.input("bases", 32 * BUFFERS.len());
+    let bases = m.input("bases", t.n.buffers * t.n.axi_address_bits);
     let compute = m.input("compute", t.of::<Compute>());
     let op = m.output("op", t.of::<Compute>());
     let compute_legal = m.output("compute_legal", 1);
@@ -151,7 +150,7 @@ pub fn relocator(t: &Types) -> Module {
     let buffer = m.wire("buffer", from_outside.mux(transfer.from, transfer.to));
     let offsets = [from_outside.mux(transfer.source, transfer.dest)].into_iter().chain(outside_step);
     let outside =
-        m.wire("outside", offsets.fold(base_of(bases, buffer), |sum, offset| sum + offset.resize(32)));
+        m.wire("outside", offsets.fold(base_of(t, bases, buffer), |sum, offset| sum + offset.resize(32)));
     let source = from_outside.mux(outside, on_chip_source.resize(32));
     let dest = to_outside.mux(outside, on_chip_dest.resize(32));
     let Fields::<Transfer> { from, to, to_core, cores, row_bytes, source_step, dest_step, .. } = *transfer;

@@ -18,10 +18,10 @@ structure! {
         cores: t.n.cores;
         rows: t.n.count_bits;
         row_bytes: t.n.length_bits;
-        near: t.n.address_bits, "A mover's source, or a loader's destination.";
-        near_step: t.n.address_bits;
-        far: 32, "The other end.";
-        far_step: t.n.offset_bits;
+        on_chip: t.n.address_bits, "A mover's source, or a loader's destination.";
+        on_chip_step: t.n.address_bits;
+        other: 32, "The other end.";
+        other_step: t.n.offset_bits;
     }
 }
 
@@ -37,17 +37,40 @@ pub fn queue_transfers(
         if carrier == Carrier::DataLoader { [second, first] } else { [first, second] }
     };
     let Errand { turn, from, to, to_core, cores, rows, row_bytes, .. } = *given;
-    let [near, [far, far_step]] = swap([[given.source, given.source_step], [given.dest, given.dest_step]]);
-    let [near, near_step] = near.map(|wide| wide.bits(0, t.n.address_bits));
-    let fields =
-        QueuedTransfer { turn, from, to, to_core, cores, rows, row_bytes, near, near_step, far, far_step };
+    let [on_chip, [other, other_step]] =
+        swap([[given.source, given.source_step], [given.dest, given.dest_step]]);
+    let [on_chip, on_chip_step] = on_chip.map(|wide| wide.bits(0, t.n.address_bits));
+    let fields = QueuedTransfer {
+        turn,
+        from,
+        to,
+        to_core,
+        cores,
+        rows,
+        row_bytes,
+        on_chip,
+        on_chip_step,
+        other,
+        other_step,
+    };
     let narrowed = m.pack("narrowed", queued_transfer(t), fields);
     let queue = flop_queue(m, "queued", t.transfer_queue_depth(carrier), push, narrowed);
 
-    let QueuedTransfer { turn, from, to, to_core, cores, rows, row_bytes, near, near_step, far, far_step } =
-        *queue.out.data;
+    let QueuedTransfer {
+        turn,
+        from,
+        to,
+        to_core,
+        cores,
+        rows,
+        row_bytes,
+        on_chip,
+        on_chip_step,
+        other,
+        other_step,
+    } = *queue.out.data;
     let [[source, source_step], [dest, dest_step]] =
-        swap([[low(near, 32), near_step.resize(t.n.offset_bits)], [far, far_step]]);
+        swap([[low(on_chip, 32), on_chip_step.resize(t.n.offset_bits)], [other, other_step]]);
     let prefetch = zeros(1);
     let fields = Errand {
         format: crate::bus::no_format(t),
