@@ -27,7 +27,9 @@ pub fn channel_buffer(t: &Types) -> Module {
     let read_row = m.input("channel_row", channel_bits(t));
     let channels = m.output("channels", channel_row_bits(t));
 
-    let (bits, pitch) = (t.of::<Channel>().dim(), m.local("ChannelBytes", CHANNEL_BYTES));
+    // The buffer knows a channel only as bits.
+    let bits = m.local("StoredBits", t.of::<Channel>().dim());
+    let pitch = m.local("ChannelBytes", CHANNEL_BYTES);
     // A narrow bus brings a channel in pieces.
     let piece_bits = (8 * t.bus_bytes).min(bits.value());
     let starts: Vec<_> = (0..bits.value()).step_by(piece_bits as usize).collect();
@@ -44,7 +46,7 @@ pub fn channel_buffer(t: &Types) -> Module {
                 registers(m, &format!("piece_{piece}"), t.channel_rows, write, read_row, to);
             }
             let word = m.capture("word", read, word);
-            m.assign(channels.part(i, bits), word);
+            m.assign(channels.part(i, t.of::<Channel>().dim()), word);
         } else {
             let word = m.signal("word", piece_bits * writes.width());
             let write = RamWrite {
@@ -54,7 +56,7 @@ pub fn channel_buffer(t: &Types) -> Module {
                 data: data.resize(word.dim()),
             };
             storage(m, "constants", t.channel_rows, write, (read, read_row), word);
-            m.assign(channels.part(i, bits), word.bits(0, bits));
+            m.assign(channels.part(i, t.of::<Channel>().dim()), word.bits(0, bits));
             m.unused_rest("padding", word);
         }
     });

@@ -14,10 +14,10 @@ pub fn gather(t: &Types) -> Module {
         "Requantises each step and gathers a block's bytes into one result. Raw sums go round the \
          requantisers once those are empty, so results stay in order.",
     );
-    let (width, steps) = (8 * t.step_lanes(), t.block_steps());
+    let (width, steps) = (t.n.step_lanes * 8, m.local("BlockSteps", t.block_steps()));
     let input = m.stream_in("step", step(t));
     let channels = m.input("channels", channel_row_bits(t));
-    let table = TableWrite::input(&mut m);
+    let table = TableWrite::input(&mut m, t);
     let valid = m.output("gathered_valid", 1);
     let gathered = m.output("gathered", side_bytes(t) * 8);
 
@@ -32,7 +32,7 @@ pub fn gather(t: &Types) -> Module {
         .alike(table)
         .done();
 
-    let index = m.reg("index", index_bits(steps), 0);
+    let index = m.reg("index", steps.index_bits(), 0);
     m.assign(index.d, arrives.mux(ends.mux(0, index.q + 1), index.q));
     let block = m.signal("block_q", steps * width);
     m.clocked(|b| {
@@ -42,7 +42,7 @@ pub fn gather(t: &Types) -> Module {
     });
     let complete = m.flop("complete", arrives & ends, 0);
 
-    let bits = bits_for(Combine::Square.latency() + 1);
+    let bits = m.local("InsideBits", bits_for(Combine::Square.latency() + 1));
     let inside = m.reg("blocks_inside", bits, 0);
     let enters = input.fire() & !raw & input.data.last;
     m.assign(inside.d, inside.q + enters.resize(bits) - complete.resize(bits));
@@ -51,8 +51,7 @@ pub fn gather(t: &Types) -> Module {
     m.assign(valid, complete | (input.fire() & raw));
     m.assign(
         gathered,
-        complete
-            .mux(low(block.bits(0, 8 * t.lanes), gathered.width()), low(input.data.sums, gathered.width())),
+        complete.mux(low(block.bits(0, t.n.lanes * 8), gathered.dim()), low(input.data.sums, gathered.dim())),
     );
     m.unused_rest("lanes", block);
     m

@@ -65,7 +65,7 @@ pub fn engine(t: &Types) -> Module {
     let weights = Fill::signals(&mut m, t, t.n.pecs);
     let channel_read = [m.signal("channel_read", 1), m.signal("channel_row", channel_bits(t))];
     let channels = m.signal("channels", channel_row_bits(t));
-    let table = TableWrite::signals(&mut m);
+    let table = TableWrite::signals(&mut m, t);
     m.instance(&weight_store::weight_store(t), "u_weight_store")
         .alike((loader, unpacked, weights, channel_read, table, fits, stock, claim, spent, channels))
         .stream("moved", moved)

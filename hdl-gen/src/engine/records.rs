@@ -1,7 +1,6 @@
 //! What the engine is told, and what its stages pass to each other.
 
 use pecring_spec::isa::{Compute, Layer, Side};
-use pecring_spec::record::Value;
 use pecring_spec::requant::{Channel, Finish};
 use pecring_spec::trace::Activity;
 use pecring_sv::*;
@@ -16,8 +15,8 @@ pub fn channel_bits(t: &Types) -> Dim {
 }
 
 /// Bits of the constants of one step's channels.
-pub fn channel_row_bits(t: &Types) -> u32 {
-    t.step_lanes() * Channel::bits(t)
+pub fn channel_row_bits(t: &Types) -> Dim {
+    t.n.step_lanes * t.of::<Channel>().dim()
 }
 
 pub fn side_bytes(t: &Types) -> Dim {

@@ -30,7 +30,7 @@ pub fn weight_store(t: &Types) -> Module {
     m.port_group("To the requantisers");
     let channel_read = [m.input("channel_read", 1), m.input("channel_row", channel_bits(t))];
     let channels = m.output("channels", channel_row_bits(t));
-    let table = TableWrite::output(&mut m);
+    let table = TableWrite::output(&mut m, t);
     let loads = |space| load_valid & load.to.eq(t.variant(space));
 
     m.section("Weights");

@@ -9,26 +9,74 @@ use crate::Types;
 use crate::types::Of;
 
 const STAGES: u32 = 5;
-const PRODUCT_BITS: u32 = CENTRED_BITS + DOUBLE_BITS;
-/// Bits after the point of a product that becomes an integer.
-const PRODUCT_POINT: u32 = DOUBLE_BITS - ADD_HEADROOM;
-/// Zeros below a product, for its shift to move into.
-const GUARD_BITS: u32 = TERM_POINT - DOUBLE_BITS;
-const INTEGER_POINT: u32 = PRODUCT_POINT + GUARD_BITS;
+
+structure! {
+    /// What the combiner's lanes do with one pass.
+    Recipe = recipe(t) {
+        shift: t.size("TermShiftBits", TERM_SHIFT_BITS, "");
+        negated: 1, "The input that is scaled is subtracted.";
+        multiplies: 1, "The other input is its scale.";
+        slopes: 1, "So it is where the first is negative.";
+        adds: 1, "It rounds twice, and adds half of the other input.";
+        squares: 1, "The same, with less headroom.";
+        floats: 1, "The term keeps its fraction.";
+        starts: 1, "The bias is added to it.";
+        rounds: 1, "It is rounded to float32.";
+        by_bias: 1, "The scaler multiplies it by the bias.";
+    }
+}
+
+/// The places of the bits in a lane.
+#[derive(Clone, Copy)]
+struct Format {
+    multiplier_bits: Dim,
+    product_bits: Dim,
+    product_point: Dim,
+    guard_bits: Dim,
+    integer_point: Dim,
+    sum_bits: Dim,
+    /// Of `Add` and of `Square`.
+    headrooms: [Dim; 2],
+}
+
+impl Format {
+    fn new(m: &mut Module, t: &Types) -> Self {
+        let multiplier_bits = t.size("DoubleBits", DOUBLE_BITS, "One of TFLite's multipliers.");
+        let headrooms = [
+            t.size("AddHeadroom", ADD_HEADROOM, "How far TFLite shifts the inputs of an addition left."),
+            t.size("SquareHeadroom", SQUARE_HEADROOM, "And those of a squared difference."),
+        ];
+        let product_point = m.local("ProductPoint", multiplier_bits - headrooms[0]);
+        let guard_bits = m.local("GuardBits", TERM_POINT - DOUBLE_BITS);
+        Self {
+            multiplier_bits,
+            product_bits: m.local("ProductBits", centred_bits(t) + multiplier_bits),
+            product_point,
+            guard_bits,
+            integer_point: m.local("IntegerPoint", product_point + guard_bits),
+            sum_bits: m.local("TermBits", FLOAT_SUM_BITS),
+            headrooms,
+        }
+    }
+
+    /// `of(headroom)` in the two operators that have a headroom, and else zero.
+    fn by_headroom(self, recipe: Rec<Recipe>, of: impl Fn(Dim) -> Expr) -> Expr {
+        recipe.adds.mux(of(self.headrooms[0]), recipe.squares.mux(of(self.headrooms[1]), 0))
+    }
+}
 
 /// What all lanes share. A number is the stage whose registers hold it.
 struct Controls {
+    format: Format,
     takes: Expr,
+    picks: Expr,
+    picks_larger: Expr,
     swaps: Expr,
-    combine: Expr,
-    first: Of<Term>,
-    second: Of<Term>,
-    combines: [Expr; 4],
+    /// The input that is scaled, and the other.
+    terms: [Of<Term>; 2],
     multiplier_1: Expr,
-    shift_2: Expr,
-    gives_2: Expr,
+    recipes: [Rec<Recipe>; 4],
     constant_3: Expr,
-    rounds_4: Option<Expr>,
 }
 
 pub fn combiner(t: &Types) -> Module {
@@ -38,31 +86,35 @@ pub fn combiner(t: &Types) -> Module {
          its scale or by the other, shift, add, round. In float32 each pass gives one input's term, and \
          the scaler adds them.",
     );
-    let lanes = t.n.step_lanes;
+    let (lanes, byte_bits) = (t.n.step_lanes, output_bits(t));
+    m.port_group("A pass");
     let valid = m.input("valid", 1);
-    let pass = m.input("pass", PASS_BITS);
-    let [bytes, operands] = ["low_bytes", "operands"].map(|name| m.input(name, lanes * OUTPUT_BITS));
+    let pass = m.input("pass", pass_bits(t));
+    let last = m.input("last_pass", 1);
+    let [bytes, operands] = ["low_bytes", "operands"].map(|name| m.input(name, lanes * byte_bits));
     let combine = m.input("combine", t.choice::<Combine>());
     let pair = m.input("pair", t.of::<Pair>());
     let channel = m.input("channel", t.of::<Channel>());
     let ending = m.input("ending", ending(t));
+    m.port_group("What is under way");
     let inside = Occupancy::output(&mut m);
+    m.port_group("To the scaler");
     let terms = Terms::output(&mut m, t);
 
-    m.section("What travels beside the lanes");
-    let is = |of: Combine| combine.eq(t.variant(of));
-    let occupied = flags(&mut m, "occupied", STAGES, valid);
-    let squaring = flags(&mut m, "squaring", SCALER_STAGES, valid & is(Combine::Square));
+    m.section("What the scaler will need");
+    let squares = m.wire("squares", combine.eq(t.variant(Combine::Square)));
+    let stages = m.local("Stages", STAGES);
+    let occupied = flags(&mut m, "occupied", stages, valid);
+    let squaring = flags(&mut m, "squaring", scaler_stages(t), valid & squares);
     m.assign(inside.holds_any, occupied.any());
     m.assign(inside.holds_square, squaring.any());
     m.assign(inside.square_collides, squaring.msb());
     m.assign(terms.valid, occupied.msb());
-    let last = m.wire("last_pass", is_last_pass(t, combine, pass));
     let usage = TermUse {
         accumulates: pass.any(),
         lengthens: pass.eq(Combine::FloatSubtract.passes() - 1),
-        squares: is(Combine::Square),
-        gives: last & !is(Combine::Square),
+        squares,
+        gives: last & !squares,
         scale: m.pack(
             "scale",
             scale(t),
@@ -76,103 +128,117 @@ pub fn combiner(t: &Types) -> Module {
     let [_, usage_2, _, _, usage_5] = delayed(&mut m, "usage", valid, usage);
     m.assign(terms.usage, usage_5);
 
-    let controls = controls(&mut m, t, [valid, pass, combine], pair, channel.bias, usage_2);
+    let controls = controls(&mut m, t, valid, combine, pair, [usage, usage_2]);
     m.section("Lanes");
     m.generate("gen_lane", "i", lanes, |m, i| {
-        let [byte, operand] = [bytes, operands].map(|all| all.part(i, OUTPUT_BITS).signed());
+        let [byte, operand] = [bytes, operands].map(|all| all.part(i, byte_bits).signed());
         let multiplied = multiply(m, t, &controls, byte, operand);
         let (term, by_bias) = align(m, t, &controls, multiplied);
         m.assign(terms.by_bias.bit(i), by_bias);
         m.assign(terms.values.part(i, total_bits(t)), term.unsigned());
     });
-    m.unused_rest("constants", (pair, controls.first, controls.second));
+    m.unused_rest("constants", (controls.terms, controls.recipes));
     m
 }
 
 fn controls(
     m: &mut Module,
     t: &Types,
-    [takes, pass, combine]: [Expr; 3],
+    takes: Expr,
+    combine: Expr,
     pair: Of<Pair>,
-    bias: Expr,
-    usage_2: Rec<TermUse>,
+    [usage, usage_2]: [Rec<TermUse>; 2],
 ) -> Controls {
-    m.section("The pass's constants");
+    m.section("What the lanes share");
+    let (format, later) = (Format::new(m, t), usage.accumulates);
     let is = |of: Combine| combine.eq(t.variant(of));
-    let later = m.wire("later_pass", pass.any());
-    let first = m.wire("scaled_term", later.choose(pair.second, pair.first));
-    let multiplier = m.signal("multiplier", DOUBLE_BITS);
+    let terms =
+        [m.wire("scaled_term", later.choose(pair.second, pair.first)), m.wire("other_term", pair.second)];
+    let picks = m.wire("picks", is(Combine::Max) | is(Combine::Min));
+    m.comment("The second of two fused multiply-adds is rounded only after the scaler has added it.");
+    let decoded = Recipe {
+        shift: terms[0].shift,
+        negated: terms[0].inverted,
+        multiplies: is(Combine::Multiply),
+        slopes: is(Combine::Prelu),
+        adds: is(Combine::Add),
+        squares: usage.squares,
+        floats: is(Combine::FloatAdd) | is(Combine::FloatSubtract),
+        starts: is(Combine::FloatAdd) & !later,
+        rounds: is(Combine::FloatSubtract) | !later,
+        by_bias: is(Combine::FloatSubtract) & !usage.gives,
+    };
+    let decoded = m.pack("recipe", recipe(t), decoded);
+    let recipes: [_; 4] = delayed(m, "recipe", takes, decoded);
+
+    let bits = format.multiplier_bits;
+    let one =
+        m.constant("One", bits, 1 << format.product_point.value(), "The multiplier that passes a byte on.");
+    let multiplier = m.signal("multiplier", bits);
     m.comb(&[], |b| {
-        b.set(multiplier, bias.bits(0, DOUBLE_BITS));
-        let passes_on = any_of([Combine::Prelu, Combine::Max, Combine::Min].map(is));
-        let picks = b.when(passes_on, |b| b.set(multiplier, 1 << PRODUCT_POINT));
+        b.set(multiplier, (picks | decoded.slopes).mux(one, usage.bias.bits(0, bits)));
         if t.onnx_rounding {
-            picks
-                .else_when(pass.eq(Combine::FloatSubtract.passes() - 1), |b| b.set(multiplier, 0))
-                .else_when(is_float_sum(t, combine), |b| {
-                    b.set(multiplier, cat([first.multiplier, zeros(DOUBLE_BITS - FLOAT_BITS)]))
-                });
+            b.comment("The pass that only lengthens the scaler's multiplier adds nothing.");
+            let mantissa = cat([terms[0].multiplier, zeros(bits - float_bits(t))]);
+            b.when(decoded.floats, |b| b.set(multiplier, usage.lengthens.mux(0, mantissa)));
         }
     });
-    let combines = delayed(m, "combine", takes, combine);
     let [multiplier_1] = delayed(m, "multiplier", takes, multiplier);
-    let [_, shift_2] = delayed(m, "shift", takes, first.shift);
-
-    m.comment("A half makes the integer round. A negated term's ties go down, so it gets a unit less.");
-    let [_, negated_2] = delayed(m, "negated", takes, first.inverted);
-    let half = lit(FLOAT_SUM_BITS, 1 << (INTEGER_POINT - 1));
-    let mut constant = negated_2.mux(lit(FLOAT_SUM_BITS, (1 << (INTEGER_POINT - 1)) - 1), half);
-    let mut rounds_4 = None;
-    if t.onnx_rounding {
-        let step = CONSTANT_SHIFT_STEP.ilog2();
-        let start =
-            usage_2.bias.resize(FLOAT_SUM_BITS) << cat([usage_2.bias_exponent.bits(step, 2), zeros(step)]);
-        let starts = combines[1].eq(t.variant(Combine::FloatAdd)) & !usage_2.accumulates;
-        constant = is_float_sum(t, combines[1]).mux(starts.mux(start.unsigned(), 0), constant);
-        m.comment("Of two fused multiply-adds, the second is rounded only after the scaler adds them.");
-        let [_, _, _, rounds] = delayed(m, "rounds", takes, !(is(Combine::FloatAdd) & later));
-        rounds_4 = Some(rounds);
-    }
+    let constant_3 = constant(m, t, format, recipes[1], usage_2);
+    let swaps = m.wire("swaps", pair.swapped ^ later);
     Controls {
+        format,
         takes,
-        swaps: m.wire("swaps", pair.swapped ^ later),
-        combine,
-        first,
-        second: m.wire("other_term", pair.second),
-        combines,
+        picks,
+        picks_larger: is(Combine::Max),
+        swaps,
+        terms,
         multiplier_1,
-        shift_2,
-        gives_2: usage_2.gives,
-        constant_3: m.delay("constant_3", constant),
-        rounds_4,
+        recipes,
+        constant_3,
     }
 }
 
-fn is_float_sum(t: &Types, combine: Expr) -> Expr {
-    any_of([Combine::FloatAdd, Combine::FloatSubtract].map(|float| combine.eq(t.variant(float))))
+/// What every lane adds to its shifted product, from what stage 2 holds.
+fn constant(m: &mut Module, t: &Types, format: Format, recipe: Rec<Recipe>, usage: Rec<TermUse>) -> Expr {
+    let (bits, half) = (format.sum_bits, 1 << (format.integer_point.value() - 1));
+    let half_up = m.constant("HalfUp", bits, half, "Rounds to an integer, with ties up.");
+    let half_down = m.constant("HalfDown", bits, half - 1, "With ties down, as a negated term needs.");
+    let constant = m.reg_no_reset("constant_3", bits);
+    let step = CONSTANT_SHIFT_STEP.ilog2();
+    let start = usage.bias.resize(bits) << cat([usage.bias_exponent.bits(step, 2), zeros(step)]);
+    m.comb(&[], |b| {
+        b.set(constant.d, recipe.negated.mux(half_down, half_up));
+        if t.onnx_rounding {
+            b.when(recipe.floats, |b| b.set(constant.d, recipe.starts.mux(start.unsigned(), 0)));
+        }
+    });
+    constant.q
 }
 
 /// Stages 1 and 2 of a lane. Gives the product, the sign of the input that is scaled, and the other input.
 fn multiply(m: &mut Module, t: &Types, shared: &Controls, byte: Expr, operand: Expr) -> [Expr; 3] {
     m.section("Stage 1: centre");
-    let is = |of: Combine| shared.combine.eq(t.variant(of));
     let [byte, operand] =
         [("sum_byte", byte), ("side_byte", operand)].map(|(name, value)| m.wire(name, value));
-    let picked = byte.lt(operand).eq(is(Combine::Max));
-    let swapped = m.wire("swapped", (is(Combine::Max) | is(Combine::Min)).mux(picked, shared.swaps));
-    let centred =
-        |byte: Expr, term: Of<Term>| term.inverted.mux(!byte, byte).resize(CENTRED_BITS) + term.offset;
-    let [scaled] = delayed(m, "scaled", shared.takes, centred(swapped.mux(operand, byte), shared.first));
-    let [other_1, other_2] =
-        delayed(m, "other", shared.takes, centred(swapped.mux(byte, operand), shared.second));
+    let swapped = m.wire("swapped", shared.picks.mux(byte.lt(operand).eq(shared.picks_larger), shared.swaps));
+    let bytes =
+        [m.wire("scaled_byte", swapped.mux(operand, byte)), m.wire("other_byte", swapped.mux(byte, operand))];
+    let [scaled, other] = [0, 1].map(|index| {
+        let (byte, term) = (bytes[index], shared.terms[index]);
+        term.inverted.mux(!byte, byte).resize(centred_bits(t)) + term.offset
+    });
+    let [scaled] = delayed(m, "scaled", shared.takes, scaled);
+    let [other] = delayed(m, "other", shared.takes, other);
 
     m.section("Stage 2: multiply");
-    let is = |of: Combine| shared.combines[0].eq(t.variant(of));
-    let by_other = cat([other_1.unsigned(), zeros(PRODUCT_POINT)]).signed().resize(DOUBLE_BITS + 1);
-    let multiplies = is(Combine::Multiply) | is(Combine::Prelu) & scaled.msb();
+    let (format, recipe) = (shared.format, shared.recipes[0]);
+    let by_other = other.resize(format.multiplier_bits + 1) << format.product_point;
+    let multiplies = recipe.multiplies | recipe.slopes & scaled.msb();
     let factor = m.wire("factor", multiplies.mux(by_other, cat([zeros(1), shared.multiplier_1]).signed()));
-    let product = m.delay("product_2", scaled.resize(PRODUCT_BITS) * factor.resize(PRODUCT_BITS));
-    [product, m.delay("negative_2", scaled.msb()), other_2]
+    let product = scaled.resize(format.product_bits) * factor.resize(format.product_bits);
+    [("product_2", product), ("negative_2", scaled.msb()), ("other_2", other)]
+        .map(|(name, next)| m.delay(name, next))
 }
 
 /// Stages 3 to 5 of a lane. Gives the term, and whether the bias is its scale.
@@ -182,40 +248,34 @@ fn align(
     shared: &Controls,
     [product, negative, other]: [Expr; 3],
 ) -> (Expr, Expr) {
+    let (format, [_, recipe_2, recipe_3, recipe_4]) = (shared.format, shared.recipes);
     m.section("Stage 3: shift");
     m.comment("TFLite's first rounding moves the product away from zero by half of that rounding's unit.");
-    let is = |of: Combine| shared.combines[1].eq(t.variant(of));
-    let away = |headroom: u32| {
-        let place = DOUBLE_BITS - headroom - 1;
-        cat([negative.repeat(PRODUCT_BITS - place - 1), ones(1), zeros(place)])
+    let away = |headroom: Dim| {
+        cat([
+            negative.repeat(centred_bits(t) + headroom),
+            ones(1),
+            zeros(format.multiplier_bits - headroom - 1),
+        ])
     };
-    let nudge = is(Combine::Add).mux(away(ADD_HEADROOM), is(Combine::Square).mux(away(SQUARE_HEADROOM), 0));
-    let nudged = m.wire("nudged", product.unsigned() + nudge);
-    let guarded = m.wire("guarded", cat([nudged, zeros(GUARD_BITS)]).signed());
+    let nudge = m.wire("nudge", format.by_headroom(recipe_2, away));
+    let guarded = m.wire("guarded", cat([product.unsigned() + nudge, zeros(format.guard_bits)]).signed());
     m.comment("The last bit tells whether the shift lost any.");
-    let lost = m.wire("lost", (guarded.unsigned() & !(ones(guarded.dim()) << shared.shift_2)).any());
-    let shifted = m.delay("shifted_3", (guarded >> shared.shift_2) | lost.resize(guarded.dim()).signed());
+    let lost = m.wire("lost", (guarded.unsigned() & !(ones(guarded.dim()) << recipe_2.shift)).any());
+    let shifted = m.delay("shifted_3", (guarded >> recipe_2.shift) | lost.resize(guarded.dim()).signed());
     let other = m.delay("other_3", other);
-    m.comment("A float difference is multiplied twice: by the low bits in the bias, and then by the rest.");
-    let by_bias =
-        m.delay("by_bias_3", is(Combine::Prelu) & !negative | is(Combine::FloatSubtract) & !shared.gives_2);
+    let by_bias = m.delay("by_bias_3", recipe_2.by_bias | recipe_2.slopes & !negative);
 
     m.section("Stage 4: add");
-    let is = |of: Combine| shared.combines[2].eq(t.variant(of));
-    let halved = |headroom: u32| other.resize(FLOAT_SUM_BITS).unsigned() << (INTEGER_POINT + headroom - 1);
-    let whole =
-        is(Combine::Add).mux(halved(ADD_HEADROOM), is(Combine::Square).mux(halved(SQUARE_HEADROOM), 0));
-    let addend = m.wire("addend", whole | shared.constant_3);
-    let sum = m.delay("sum_4", shifted.resize(FLOAT_SUM_BITS) + addend.signed());
+    let halved = |headroom: Dim| other.resize(format.sum_bits) << (format.integer_point + headroom - 1);
+    let whole = m.wire("other_halved", format.by_headroom(recipe_3, halved));
+    let sum = m.delay("sum_4", shifted.resize(format.sum_bits) + (whole | shared.constant_3.signed()));
     let by_bias = m.delay("by_bias_4", by_bias);
 
     m.section("Stage 5: round to an integer or a float32");
-    let mut term = sum.bits(INTEGER_POINT, FLOAT_SUM_BITS - INTEGER_POINT).signed().resize(total_bits(t));
-    match shared.rounds_4 {
-        Some(rounds) => {
-            term = is_float_sum(t, shared.combines[3]).mux(round_to_float(m, t, sum, rounds), term)
-        }
-        None => m.unused("fraction", [sum.bits(0, INTEGER_POINT), shared.combines[3]]),
+    let mut term = (sum >> format.integer_point).resize(total_bits(t));
+    if t.onnx_rounding {
+        term = recipe_4.floats.mux(round_to_float(m, t, sum, recipe_4.rounds), term);
     }
     (m.delay("term_5", term), m.delay("by_bias_5", by_bias))
 }

@@ -1,9 +1,8 @@
 //! Float32's rounding, on numbers in fixed point.
 
-use pecring_spec::requant::FLOAT_BITS;
 use pecring_sv::*;
 
-use super::records::total_bits;
+use super::records::{float_bits, total_bits};
 use crate::Types;
 
 /// The wire `name`, which has the highest set bit of `value` and all bits below it set.
@@ -34,11 +33,11 @@ fn float_rounder(t: &Types) -> Module {
     let enable = m.input("enable", 1);
     let rounded = m.output("rounded", signed(bits));
 
-    let excess_bits = m.local("ExcessBits", bits - 1 - FLOAT_BITS);
+    let excess_bits = m.local("ExcessBits", bits - 1 - float_bits(t));
     m.comment(
         "Inverting is one short of negating. That matters only to a power of two, which is exact anyway.",
     );
-    let excess = value.bits(FLOAT_BITS, excess_bits) ^ value.msb().repeat(excess_bits);
+    let excess = value.bits(float_bits(t), excess_bits) ^ value.msb().repeat(excess_bits);
     let dropped = filled_down(&mut m, "dropped", enable.mux(excess, 0));
     let half = m.wire("half", highest(dropped));
     m.comment("It goes up from a half on, unless that is all and the last place is even.");

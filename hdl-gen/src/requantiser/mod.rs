@@ -9,7 +9,7 @@ mod table;
 
 pub use table::TableWrite;
 
-use pecring_spec::requant::{Channel, Combine, Finish, OUTPUT_BITS, SUM_BITS};
+use pecring_spec::requant::{Channel, Combine, Finish};
 use pecring_sv::*;
 
 use crate::Types;
@@ -28,20 +28,21 @@ pub fn requantisers(t: &Types) -> Module {
     let valid = m.input("in_valid", 1);
     let ready = m.output("in_ready", 1);
     let sums = m.input("sums", lanes * sum_bits(t));
-    let operands = m.input("operands", lanes * OUTPUT_BITS);
+    let operands = m.input("operands", lanes * output_bits(t));
     let channels = m.input("channels", lanes * t.of::<Channel>().dim());
     let finish = m.input("finish", t.of::<Finish>());
     let tag = m.input("tag", 1);
     m.port_group("Bytes out, with no back-pressure");
     let out_valid = m.output("out_valid", 1);
-    let bytes = m.output("bytes", lanes * OUTPUT_BITS);
+    let bytes = m.output("bytes", lanes * output_bits(t));
     let out_tag = m.output("tag", 1);
     m.port_group("The function table, which is indexed by the unsigned byte");
-    let table = TableWrite::input(&mut m);
+    let table = TableWrite::input(&mut m, t);
 
     let inside = Occupancy::signals(&mut m);
     let looping = m.signal("looping", 1);
-    let (takes_sums, takes_pair, pass) = admit(&mut m, t, [valid, ready], finish, inside, looping);
+    let Admitted { takes_sums, takes_pair, pass, last_pass } =
+        admit(&mut m, t, [valid, ready], finish, inside, looping);
 
     m.section("The pipeline");
     let ending = Ending {
@@ -55,13 +56,18 @@ pub fn requantisers(t: &Types) -> Module {
     };
     let ending = m.pack("ending", records::ending(t), ending);
     let first_channel = m.unpack("first_channel", t.of::<Channel>(), channels, 0);
-    let low_bytes = m.signal("low_bytes", lanes * OUTPUT_BITS);
+    let low_bytes = m.signal("low_bytes", lanes * output_bits(t));
     m.generate("gen_lane", "i", lanes, |m, i| {
-        m.assign(low_bytes.part(i, OUTPUT_BITS), sums.bits(i * SUM_BITS, OUTPUT_BITS));
+        m.assign(low_bytes.part(i, output_bits(t)), sums.bits(i * sum_bits(t), output_bits(t)));
     });
     let terms = Terms::signals(&mut m, t);
     m.instance(&combiner::combiner(t), "u_combiner")
-        .ports(&[("valid", takes_pair), ("pass", pass), ("combine", finish.combine)])
+        .ports(&[
+            ("valid", takes_pair),
+            ("pass", pass),
+            ("last_pass", last_pass),
+            ("combine", finish.combine),
+        ])
         .port("pair", finish.pair)
         .port("channel", first_channel)
         .alike((ending, low_bytes, operands, inside, terms))
@@ -80,7 +86,14 @@ pub fn requantisers(t: &Types) -> Module {
     m
 }
 
-/// Gives whether the scaler takes the step's sums, whether the combiner takes a pass, and that pass's number.
+/// What enters the pipeline in this cycle.
+struct Admitted {
+    takes_sums: Expr,
+    takes_pair: Expr,
+    pass: Expr,
+    last_pass: Expr,
+}
+
 fn admit(
     m: &mut Module,
     t: &Types,
@@ -88,7 +101,7 @@ fn admit(
     finish: Of<Finish>,
     inside: Occupancy,
     looping: Expr,
-) -> (Expr, Expr, Expr) {
+) -> Admitted {
     m.section("Taking a step");
     m.comment(
         "No step may overtake one on a longer way. A square enters the scaler again 4 cycles after it leaves \
@@ -101,14 +114,16 @@ fn admit(
     let goes = m.wire("goes", valid & !waits);
     m.cover("sums_wait_for_the_combiner", valid & plain & inside.holds_any);
     m.cover("sums_wait_for_a_square", valid & plain & looping);
-    let mut pass = zeros(PASS_BITS);
+    let mut pass = zeros(pass_bits(t));
     let mut last = lit(1, 1);
     if t.onnx_rounding {
-        let count = m.reg("pass", PASS_BITS, 0);
-        last = m.wire("last_pass", is_last_pass(t, finish.combine, count.q));
+        let count = m.reg("pass", pass_bits(t), 0);
+        let ends = |of: Combine| count.q.eq(of.passes() - 1);
+        let [two, three] = [Combine::FloatAdd, Combine::FloatSubtract];
+        last = m.wire("last_pass", is(two).mux(ends(two), !is(three) | ends(three)));
         m.assign(count.d, goes.mux(last.mux(0, count.q + 1), count.q));
         pass = count.q;
     }
     m.assign(ready, !waits & last);
-    (goes & plain, goes & !plain, pass)
+    Admitted { takes_sums: goes & plain, takes_pair: goes & !plain, pass, last_pass: last }
 }

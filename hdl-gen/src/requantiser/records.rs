@@ -5,9 +5,33 @@ use pecring_sv::*;
 
 use crate::Types;
 
-pub const PASS_BITS: u32 = 2;
-/// Also the cycles between a square's two entries into the scaler.
-pub const SCALER_STAGES: u32 = 4;
+pub fn pass_bits(t: &Types) -> Dim {
+    t.size("PassBits", index_bits(Combine::FloatSubtract.passes()), "A pass of an element-wise operator.")
+}
+
+pub fn scaler_stages(t: &Types) -> Dim {
+    t.size("ScalerStages", 4, "Also the cycles between a square's two entries into the scaler.")
+}
+
+pub fn output_bits(t: &Types) -> Dim {
+    t.size("OutputBits", OUTPUT_BITS, "A requantised value.")
+}
+
+pub fn centred_bits(t: &Types) -> Dim {
+    t.size("CentredBits", CENTRED_BITS, "A requantised value less its zero point.")
+}
+
+pub fn float_bits(t: &Types) -> Dim {
+    t.size("FloatBits", FLOAT_BITS, "Significant bits of a float32.")
+}
+
+pub fn multiplier_bits(t: &Types) -> Dim {
+    t.size("MultiplierBits", MULTIPLIER_BITS, "A scale's multiplier.")
+}
+
+pub fn exponent_bits(t: &Types) -> Dim {
+    t.size("ExponentBits", EXPONENT_BITS, "A scale's exponent.")
+}
 
 pub fn sum_bits(t: &Types) -> Dim {
     t.size("SumBits", SUM_BITS, "A sum of products.")
@@ -19,12 +43,7 @@ pub fn total_bits(t: &Types) -> Dim {
 }
 
 pub fn product_bits(t: &Types) -> Dim {
-    t.size("ScaledBits", SUM_BITS + MULTIPLIER_BITS, "A sum times its multiplier.")
-}
-
-pub fn is_last_pass(t: &Types, combine: Expr, pass: Expr) -> Expr {
-    let has_more = |of: Combine| combine.eq(t.variant(of)) & pass.ne(of.passes() - 1);
-    !any_of([Combine::FloatAdd, Combine::FloatSubtract].map(has_more))
+    t.size("ScaledBits", sum_bits(t) + multiplier_bits(t), "A sum times its multiplier.")
 }
 
 pub fn is_float(t: &Types, rounding: Expr) -> Expr {
@@ -34,9 +53,9 @@ pub fn is_float(t: &Types, rounding: Expr) -> Expr {
 structure! {
     /// How the requantisers turn a step's products into bytes.
     pub Ending = ending(t) {
-        zero: signed(OUTPUT_BITS);
-        min: signed(OUTPUT_BITS);
-        max: signed(OUTPUT_BITS);
+        zero: signed(output_bits(t));
+        min: signed(output_bits(t));
+        max: signed(output_bits(t));
         lookup: 1;
         rounding: t.choice::<Rounding>();
         as_uint8: 1;
@@ -46,9 +65,9 @@ structure! {
 
 structure! {
     /// What a requantiser multiplies by.
-    pub Scale = scale(_t) {
-        multiplier: MULTIPLIER_BITS;
-        exponent: signed(EXPONENT_BITS);
+    pub Scale = scale(t) {
+        multiplier: multiplier_bits(t);
+        exponent: signed(exponent_bits(t));
     }
 }
 
@@ -60,8 +79,8 @@ structure! {
         squares: 1, "Multiplies it by itself, and then scales that.";
         gives: 1, "Its product becomes a byte.";
         scale: scale(t) => Scale;
-        bias: signed(SUM_BITS), "With its exponent, the scale of the lanes that ask for it.";
-        bias_exponent: signed(EXPONENT_BITS);
+        bias: signed(sum_bits(t)), "With its exponent, the scale of the lanes that ask for it.";
+        bias_exponent: signed(exponent_bits(t));
         ending: ending(t) => Ending;
     }
 }
@@ -91,7 +110,7 @@ bundle! {
     pub Products(t: &Types) ["product_"] {
         valid: 1;
         values: t.n.step_lanes * product_bits(t);
-        exponents: t.n.step_lanes * EXPONENT_BITS;
+        exponents: t.n.step_lanes * exponent_bits(t);
         ending: ending(t) => Ending;
     }
 }
@@ -100,7 +119,7 @@ bundle! {
     /// From the rounder to the function table.
     pub Levels(t: &Types) ["level_"] {
         valid: 1;
-        values: t.n.step_lanes * OUTPUT_BITS;
+        values: t.n.step_lanes * output_bits(t);
         lookup: 1;
         tag: 1;
     }
@@ -119,7 +138,7 @@ pub fn delayed<W: Wire, const N: usize>(m: &mut Module, name: &str, enable: Expr
 }
 
 /// `<name>_q`, with a bit for each stage, in which `enters` moves up.
-pub fn flags(m: &mut Module, name: &str, stages: u32, enters: Expr) -> Expr {
+pub fn flags(m: &mut Module, name: &str, stages: Dim, enters: Expr) -> Expr {
     let flags = m.reg(name, stages, 0);
     m.assign(flags.d, cat([flags.q.bits(0, stages - 1), enters]));
     flags.q

@@ -8,12 +8,8 @@ use super::records::*;
 use crate::Types;
 
 const STAGES: u32 = 2;
-/// Bits after the point that float32 can round at. The finest is just under a half.
-const FLOAT_POINT: u32 = FLOAT_BITS + 2;
 /// Bits after the point of a product with the largest exponent.
 const LEAST_POINT: u32 = MULTIPLIER_BITS + 1 - (1 << (EXPONENT_BITS - 1));
-/// The last bits of the fraction, within which float32 can round a value onto a tie.
-const REACH_BITS: u32 = OUTPUT_BITS + 2;
 
 /// A product in output steps, as the first stage holds it.
 struct Fixed {
@@ -34,7 +30,7 @@ pub fn rounder(t: &Types) -> Module {
     let products = Products::input(&mut m, t);
     let levels = Levels::output(&mut m, t);
 
-    let occupied = flags(&mut m, "occupied", STAGES, products.valid);
+    let occupied = flags(&mut m, "occupied", STAGES.into(), products.valid);
     let ending = m.delay("ending_1", products.ending);
     m.assign(levels.valid, occupied.msb());
     for (output, name, flag) in
@@ -47,19 +43,19 @@ pub fn rounder(t: &Types) -> Module {
     m.section("Lanes");
     m.generate("gen_lane", "i", t.n.step_lanes, |m, i| {
         let product = m.wire("product", products.values.part(i, product_bits(t)));
-        let exponent = m.wire("exponent", products.exponents.part(i, EXPONENT_BITS));
+        let exponent = m.wire("exponent", products.exponents.part(i, exponent_bits(t)));
         let fixed = shift(m, t, product, exponent);
 
         m.section("Stage 2: round and clamp");
         m.comment("The result is `level` or one more, so the limits need not wait for the rounding.");
-        let wide = |value: Expr| value.resize(CENTRED_BITS + 1);
+        let wide = |value: Expr| value.resize(centred_bits(t) + 1);
         let level = m.wire("level", wide(fixed.whole) + wide(ending.zero));
         let low = m.wire("too_low", fixed.overflows.mux(fixed.negative, level.lt(wide(ending.min))));
         let high = m.wire("too_high", fixed.overflows | level.ge(wide(ending.max)));
         let up = fixed.near_half.map_or(fixed.half, |near| rounds_up(m, t, &fixed, near, level, ending));
-        let rounded = level.resize(OUTPUT_BITS) + up.resize(OUTPUT_BITS).signed();
+        let rounded = level.resize(output_bits(t)) + up.resize(output_bits(t)).signed();
         let clamped = m.delay("clamped_2", low.mux(ending.min, high.mux(ending.max, rounded)));
-        m.assign(levels.values.part(i, OUTPUT_BITS), clamped.unsigned());
+        m.assign(levels.values.part(i, output_bits(t)), clamped.unsigned());
     });
     m.unused_rest("float_controls", ending);
     m
@@ -69,16 +65,22 @@ pub fn rounder(t: &Types) -> Module {
 fn shift(m: &mut Module, t: &Types, product: Expr, exponent: Expr) -> Fixed {
     m.section("Stage 1: shift");
     m.comment("Each step shifts right or not, and keeps only the bits that later steps can reach.");
-    let point = if t.onnx_rounding { FLOAT_POINT } else { LEAST_POINT + 1 };
-    let (bits, sign) = (CENTRED_BITS + point, product.msb());
-    let differs = |value: Expr| value.ne(sign.repeat(value.width()));
-    let shift = m.wire("shift", cat([exponent.msb(), !exponent.bits(0, EXPONENT_BITS - 1)]));
-    let padded = cat([product, zeros(point - LEAST_POINT)]).signed().resize(bits + (1 << EXPONENT_BITS) - 1);
+    // The finest place that float32 rounds at is that of a value just under a half.
+    let point = if t.onnx_rounding { float_bits(t) + 2 } else { Dim::from(LEAST_POINT + 1) };
+    let point = t.size("FractionBits", point, "Bits after the point that a requantiser rounds by.");
+    let (bits, sign) = (
+        t.size("FixedBits", centred_bits(t) + point, "A product in output steps."),
+        m.wire("negative", product.msb()),
+    );
+    let differs = |value: Expr| value.ne(sign.repeat(value.dim()));
+    let shift = m.wire("shift", cat([exponent.msb(), !exponent.bits(0, exponent_bits(t) - 1)]));
+    let padded =
+        cat([product, zeros(point - LEAST_POINT)]).signed().resize(bits + ((1 << exponent.width()) - 1));
     let mut window = m.wire("padded", padded.unsigned());
     let (mut above, mut below) = (Vec::new(), Vec::new());
-    for bit in (0..EXPONENT_BITS).rev() {
+    for bit in (0..exponent.width()).rev() {
         let (step, shifts) = (1 << bit, shift.bit(bit));
-        let kept = window.width() - step;
+        let kept = if step == 1 { bits } else { bits + (step - 1) };
         above.push(!shifts & differs(window.bits(kept, step)));
         below.push(shifts & window.bits(0, step).any());
         window = m.wire(&format!("window_{step}"), shifts.mux(window.bits(step, kept), window.bits(0, kept)));
@@ -86,15 +88,17 @@ fn shift(m: &mut Module, t: &Types, product: Expr, exponent: Expr) -> Fixed {
     above.push(differs(window.msb()));
     let half = window.bit(point - 1);
     let near_half = t.onnx_rounding.then(|| {
-        let between = window.bits(REACH_BITS, point - 1 - REACH_BITS);
-        let near = m.delay("near_half_1", between.eq((!half).repeat(between.width())));
-        (near, m.delay("last_bits_1", cat([window.bits(0, REACH_BITS), any_of(below)])))
+        let reach =
+            t.size("ReachBits", output_bits(t) + 2, "Those within which float32 can round onto a tie.");
+        let between = window.bits(reach, point - 1 - reach);
+        let near = m.delay("near_half_1", between.eq((!half).repeat(between.dim())));
+        (near, m.delay("last_bits_1", cat([window.bits(0, reach), any_of(below)])))
     });
     if !t.onnx_rounding {
         m.unused("fraction", window.bits(0, point - 1));
     }
     Fixed {
-        whole: m.delay("whole_1", window.bits(point, CENTRED_BITS).signed()),
+        whole: m.delay("whole_1", window.bits(point, centred_bits(t)).signed()),
         half: m.delay("half_1", half),
         negative: m.delay("negative_1", sign),
         overflows: m.delay("overflows_1", any_of(above)),
@@ -117,7 +121,8 @@ fn rounds_up(
         "Float32 rounds onto the tie what is within half of its last place. That place follows the tie's \
          leading bit, and is finer on the side of 0.5 that faces zero.",
     );
-    let magnitude = |value: Expr, negative: Expr| value.bits(0, OUTPUT_BITS) ^ negative.repeat(OUTPUT_BITS);
+    let magnitude =
+        |value: Expr, negative: Expr| value.bits(0, output_bits(t)) ^ negative.repeat(output_bits(t));
     let leading =
         cat([magnitude(fixed.whole, fixed.negative), fixed.half ^ fixed.negative, ones(1), zeros(1)]);
     let product_places = filled_down(m, "product_places", leading);
@@ -128,11 +133,11 @@ fn rounds_up(
          just twice as coarse, the very end of that reach has gone the other way.",
     );
     let with_zero = m.wire("with_zero", ending.rounding.eq(t.variant(Rounding::FloatWithZero)));
-    let unsigned = level.bits(0, OUTPUT_BITS) ^ (1 << (OUTPUT_BITS - 1));
+    let unsigned = level.bits(0, output_bits(t)) ^ (1 << (output_bits(t).value() - 1));
     let stored = ending.as_uint8.mux(unsigned, magnitude(level, level.msb()));
     let sum_places = filled_down(m, "sum_places", cat([stored, ones(1), zeros(2)]));
     let sum_reach = m.wire("sum_reach", with_zero.mux(highest(sum_places) & !product_places, 0));
-    let reach = m.wire("reach", (product_reach | sum_reach).resize(distance.width()));
+    let reach = m.wire("reach", (product_reach | sum_reach).resize(distance.dim()));
     let open_ended = m.wire("open_ended", (sum_reach & product_reach << 1).any());
     let within = open_ended.mux(distance.lt(reach), distance.le(reach));
     let tie = m.wire("tie", is_float(t, ending.rounding) & near & within);

@@ -8,15 +8,13 @@ use super::records::*;
 use crate::Types;
 use crate::types::Of;
 
-/// The multiplier is used in two halves, each of which fits an FPGA's DSP block with a sign.
-const LOW_BITS: u32 = MULTIPLIER_BITS / 2;
-/// Bits of a difference that is squared.
-const DIFFERENCE_BITS: u32 = CENTRED_BITS + SQUARE_HEADROOM;
-/// How far a float32 can move within a sum's bits.
-const FLOAT_SLACK: u32 = SUM_BITS - 1 - FLOAT_BITS;
-
 /// What all lanes share. A number is the stage whose registers hold it.
 struct Controls {
+    /// The multiplier is used in two halves, each of which fits an FPGA's DSP block with a sign.
+    low_bits: Dim,
+    /// Of a term that is squared.
+    difference_bits: Dim,
+    float_slack: Dim,
     takes_sums: Expr,
     loops: Expr,
     takes: Expr,
@@ -43,7 +41,7 @@ pub fn scaler(t: &Types) -> Module {
     m.port_group("Sums");
     let valid = m.input("valid", 1);
     let sums = m.input("sums", lanes * sum_bits(t));
-    let sum_shift = m.input("sum_shift", SUM_SHIFT_BITS);
+    let sum_shift = m.input("sum_shift", t.size("SumShiftBits", SUM_SHIFT_BITS, ""));
     let channels = m.input("channels", lanes * channel.dim());
     let ending = m.input("ending", ending(t));
     m.port_group("Terms, and whether a square has yet to go round");
@@ -54,12 +52,12 @@ pub fn scaler(t: &Types) -> Module {
 
     m.section("What travels beside the lanes");
     let usage = terms.usage;
-    let squaring = flags(&mut m, "squaring", SCALER_STAGES, terms.valid & usage.squares);
+    let squaring = flags(&mut m, "squaring", scaler_stages(t), terms.valid & usage.squares);
     let loops = m.wire("loops", squaring.msb());
     let takes = m.wire("takes", valid | terms.valid | loops);
     m.assert("one_enters", !(valid & terms.valid) & loops.implies(!valid & !terms.valid));
-    let giving = flags(&mut m, "giving", SCALER_STAGES, valid | terms.valid & usage.gives | loops);
-    let lengthening = flags(&mut m, "lengthening", SCALER_STAGES - 1, terms.valid & usage.lengthens);
+    let giving = flags(&mut m, "giving", scaler_stages(t), valid | terms.valid & usage.gives | loops);
+    let lengthening = flags(&mut m, "lengthening", scaler_stages(t) - 1, terms.valid & usage.lengthens);
     let entering = m.wire("entering", valid.choose(ending, loops.choose(products.ending, usage.ending)));
     let [ending_1, _, ending_3, ending_4] = delayed(&mut m, "ending", takes, entering);
     let [_, _, _, scale_4] = delayed(&mut m, "square_scale", terms.valid, usage.scale);
@@ -67,8 +65,15 @@ pub fn scaler(t: &Types) -> Module {
     m.assign(products.valid, giving.msb());
     m.assign(products.ending, ending_4);
     let rounds = |ending: Rec<Ending>, rounding| ending.rounding.eq(t.variant(rounding));
-    let multiplier = cat([usage.bias.unsigned(), zeros(MULTIPLIER_BITS - SUM_BITS)]);
+    let multiplier = cat([usage.bias.unsigned(), zeros(multiplier_bits(t) - sum_bits(t))]);
     let controls = Controls {
+        low_bits: m.local("LowBits", multiplier_bits(t) / 2),
+        difference_bits: m.local("DifferenceBits", centred_bits(t) + SQUARE_HEADROOM),
+        float_slack: t.size(
+            "FloatSlack",
+            sum_bits(t) - 1 - float_bits(t),
+            "How far a float32 can move within a sum.",
+        ),
         takes_sums: valid,
         loops,
         takes,
@@ -94,7 +99,7 @@ pub fn scaler(t: &Types) -> Module {
         let fitted = fit(m, t, &controls, total, scale);
         let exponent = multiply(m, t, &controls, fitted, product);
         m.assign(products.values.part(i, product_bits(t)), product.q.unsigned());
-        m.assign(products.exponents.part(i, EXPONENT_BITS), exponent.unsigned());
+        m.assign(products.exponents.part(i, exponent_bits(t)), exponent.unsigned());
     });
     m.unused_rest("float_controls", (sum_shift, usage, lengthening));
     m
@@ -134,13 +139,13 @@ fn fit(m: &mut Module, t: &Types, shared: &Controls, total: Expr, scale: Rec<Sca
     m.section("Stage 2: fit to 32 bits");
     m.comment("For a positive exponent TFLite shifts the value left in 32 bits, which loses those that do not stay.");
     let sum = m.wire("integer_total", total.bits(0, sum_bits(t)));
-    let left = (shared.twice_1 & !scale.exponent.msb()).mux(scale.exponent.bits(0, EXPONENT_BITS - 1), 0);
+    let left = (shared.twice_1 & !scale.exponent.msb()).mux(scale.exponent.bits(0, exponent_bits(t) - 1), 0);
     let left = m.wire("left_shift", left);
     let stays = m.wire("stays", ones(sum_bits(t)) >> left);
     let value = m.signal("value", sum_bits(t));
-    let exponent = m.signal("exponent", signed(EXPONENT_BITS));
+    let exponent = m.signal("exponent", signed(exponent_bits(t)));
     let float = shared.floats_1.map(|floats| {
-        m.comment("A float32 drops whichever multiple of 7 low zeros makes it fit.");
+        m.comment("A float32 drops as many of its low zeros as make it fit, in steps of FloatSlack.");
         let magnitude = m.wire("magnitude", total.unsigned() ^ total.msb().repeat(total_bits(t)));
         (floats, round_to_float(m, t, total, lit(1, 1)), magnitude)
     });
@@ -150,15 +155,15 @@ fn fit(m: &mut Module, t: &Types, shared: &Controls, total: Expr, scale: Rec<Sca
         let Some((floats, rounded, magnitude)) = float else { return };
         b.when(floats, |b| {
             b.set(value, rounded.bits(0, sum_bits(t)));
-            for zeros in [FLOAT_SLACK, 2 * FLOAT_SLACK] {
-                b.when((magnitude >> (FLOAT_BITS - 1 + zeros)).any(), |b| {
+            for zeros in [shared.float_slack, shared.float_slack * 2] {
+                b.when((magnitude >> (float_bits(t) - 1 + zeros)).any(), |b| {
                     b.set(value, (rounded >> zeros).resize(sum_bits(t)).unsigned());
                     b.set(exponent, scale.exponent + zeros);
                 });
             }
         });
     });
-    let difference = total.bits(0, DIFFERENCE_BITS).signed().resize(MULTIPLIER_BITS + 1).unsigned();
+    let difference = total.bits(0, shared.difference_bits).signed().resize(multiplier_bits(t) + 1).unsigned();
     let multiplier = shared.squares_1.mux(difference, cat([zeros(1), scale.multiplier]));
     [("value_2", value.signed()), ("multiplier_2", multiplier), ("exponent_2", exponent)]
         .map(|(name, next)| m.delay(name, next))
@@ -168,9 +173,11 @@ fn fit(m: &mut Module, t: &Types, shared: &Controls, total: Expr, scale: Rec<Sca
 fn multiply(m: &mut Module, t: &Types, shared: &Controls, fitted: [Expr; 3], product: Reg) -> Expr {
     m.section("Stage 3: multiply by each half");
     let ([value, multiplier, exponent], bits) = (fitted, product_bits(t));
-    let times = |half: Expr| value.resize(bits - LOW_BITS) * half.signed().resize(bits - LOW_BITS);
-    let low = m.delay("low_3", times(cat([zeros(1), multiplier.bits(0, LOW_BITS)])));
-    let high = m.delay("high_3", times(multiplier.bits(LOW_BITS, MULTIPLIER_BITS + 1 - LOW_BITS)));
+    let times =
+        |half: Expr| value.resize(bits - shared.low_bits) * half.signed().resize(bits - shared.low_bits);
+    let low = m.delay("low_3", times(cat([zeros(1), multiplier.bits(0, shared.low_bits)])));
+    let high =
+        m.delay("high_3", times(multiplier.bits(shared.low_bits, multiplier_bits(t) + 1 - shared.low_bits)));
     let negative = m.delay("negative_3", value.msb());
     let exponent = m.delay("exponent_3", exponent);
 
@@ -178,17 +185,17 @@ fn multiply(m: &mut Module, t: &Types, shared: &Controls, fitted: [Expr; 3], pro
     m.comment("The nudge lets the rounder take every tie up. TFLite's first rounding moves the product away from zero by \
          half of that rounding's unit.");
     let nudge = m.signal("nudge", bits);
-    let away = cat([negative.repeat(sum_bits(t)), ones(1), zeros(MULTIPLIER_BITS - 1)]);
+    let away = cat([negative.repeat(sum_bits(t)), ones(1), zeros(multiplier_bits(t) - 1)]);
     m.comb(&[], |b| {
         b.set(nudge, (shared.once_3 & negative).repeat(bits));
         b.when(shared.twice_3 & exponent.msb(), |b| b.set(nudge, away));
         if t.onnx_rounding {
-            b.when(shared.lengthens_3, |b| b.set(nudge, (product.q >> MULTIPLIER_BITS).unsigned()));
+            b.when(shared.lengthens_3, |b| b.set(nudge, (product.q >> multiplier_bits(t)).unsigned()));
         }
     });
     m.assign(
         product.d,
-        (cat([high.unsigned(), zeros(LOW_BITS)]) + low.resize(bits).unsigned() + nudge).signed(),
+        (cat([high.unsigned(), zeros(shared.low_bits)]) + low.resize(bits).unsigned() + nudge).signed(),
     );
     m.delay("exponent_4", exponent)
 }

@@ -4,18 +4,19 @@ use pecring_spec::isa::TABLE_WORD_BYTES;
 use pecring_spec::requant::OUTPUT_BITS;
 use pecring_sv::*;
 
-use super::records::Levels;
+use super::records::{Levels, output_bits};
 use crate::Types;
 
-const ROWS: u32 = (1 << OUTPUT_BITS) / TABLE_WORD_BYTES;
-const ROW_BITS: u32 = OUTPUT_BITS * TABLE_WORD_BYTES;
+fn rows_of(t: &Types) -> Dim {
+    t.size("TableRows", (1 << OUTPUT_BITS) / TABLE_WORD_BYTES, "Words of the function table.")
+}
 
 bundle! {
     /// A write to the function table.
-    pub TableWrite() ["table_"] {
+    pub TableWrite(t: &Types) ["table_"] {
         write: 1;
-        row: index_bits(ROWS);
-        data: ROW_BITS;
+        row: t.size("TableRowBits", rows_of(t).index_bits(), "An index of one.");
+        data: t.size("TableWordBits", output_bits(t) * TABLE_WORD_BYTES, "One such word.");
     }
 }
 
@@ -25,13 +26,13 @@ pub fn function_table(t: &Types) -> Module {
         "Replaces each byte by its entry, or passes it on, in one cycle. The entries are flops with a read \
          port for each lane, which is smaller than a macro for each.",
     );
-    let table = TableWrite::input(&mut m);
+    let table = TableWrite::input(&mut m, t);
     let levels = Levels::input(&mut m, t);
     let out_valid = m.output("out_valid", 1);
-    let bytes = m.output("bytes", t.n.step_lanes * OUTPUT_BITS);
+    let bytes = m.output("bytes", t.n.step_lanes * output_bits(t));
     let tag = m.output("tag", 1);
 
-    let rows = m.signal("rows_q", Dim::from(ROW_BITS).array(ROWS));
+    let rows = m.signal("rows_q", table.data.dim().array(rows_of(t)));
     m.clocked(|b| {
         b.when(table.write, |b| b.set(rows.at(table.row), table.data));
     });
@@ -41,13 +42,13 @@ pub fn function_table(t: &Types) -> Module {
     m.assign(tag, left_tag);
 
     m.section("Lanes");
-    let place_bits = index_bits(TABLE_WORD_BYTES);
+    let place_bits = m.local("PlaceBits", index_bits(TABLE_WORD_BYTES));
     m.generate("gen_lane", "i", t.n.step_lanes, |m, i| {
-        let level = m.wire("level", levels.values.part(i, OUTPUT_BITS));
-        let row = m.wire("row", rows.at(level.bits(place_bits, OUTPUT_BITS - place_bits)));
+        let level = m.wire("level", levels.values.part(i, output_bits(t)));
+        let row = m.wire("row", rows.at(level.bits(place_bits, output_bits(t) - place_bits)));
         let byte =
-            m.delay("result", levels.lookup.mux(row.part(level.bits(0, place_bits), OUTPUT_BITS), level));
-        m.assign(bytes.part(i, OUTPUT_BITS), byte);
+            m.delay("result", levels.lookup.mux(row.part(level.bits(0, place_bits), output_bits(t)), level));
+        m.assign(bytes.part(i, output_bits(t)), byte);
     });
     m
 }
