@@ -219,7 +219,7 @@ module pecring_dispatcher #(
   assign read_ahead_d    = (instruction_valid_i && header.opcode == pecring_pkg::OpcodeBegin) ?
                            start.read_ahead : read_ahead_q;
   assign read_ahead_o    = read_ahead_q;
-  assign unused_padding  = ^{instruction_data_i[15:14], instruction_data_i[511:421]};
+  assign unused_padding  = ^{instruction_data_i[15:14], instruction_data_i[511:417]};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

@@ -48,11 +48,15 @@ module pecring_engine #(
 
   localparam int unsigned BeatBytes         = pecring_pkg::BeatBytes;
   localparam int unsigned ChannelRowBits    = pecring_pkg::ChannelRowBits;
+  localparam int unsigned ChannelWidth      = pecring_pkg::ChannelWidth;
   localparam int unsigned LaneTotalBits     = pecring_pkg::LaneTotalBits;
   localparam int unsigned Lanes             = pecring_pkg::Lanes;
   localparam int unsigned Multipliers       = pecring_pkg::Multipliers;
   localparam int unsigned ReadRequestWidth  = pecring_pkg::ReadRequestWidth;
   localparam int unsigned ResultBytes       = pecring_pkg::ResultBytes;
+  localparam int unsigned StepLanes         = pecring_pkg::StepLanes;
+  localparam int unsigned TableRowBits      = pecring_pkg::TableRowBits;
+  localparam int unsigned TableWordBits     = pecring_pkg::TableWordBits;
   localparam int unsigned WeightRowBits     = pecring_pkg::WeightRowBits;
   localparam int unsigned WindowBanks       = pecring_pkg::WindowBanks;
   localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth;
@@ -86,16 +90,16 @@ module pecring_engine #(
     .waiting_o (waiting)
   );
 
-  logic                           fill_valid;
-  logic [WeightRowBits-1:0]       fill_row;
-  logic [Pecs-1:0]                fill_mask;
-  logic [Pecs*BlockBytesBits-1:0] fill_data;
-  logic                           channel_read;
-  logic [ChannelRowBits-1:0]      channel_row;
-  logic [287:0]                   channels;
-  logic                           table_write;
-  logic [5:0]                     table_row;
-  logic [31:0]                    table_data;
+  logic                              fill_valid;
+  logic [WeightRowBits-1:0]          fill_row;
+  logic [Pecs-1:0]                   fill_mask;
+  logic [Pecs*BlockBytesBits-1:0]    fill_data;
+  logic                              channel_read;
+  logic [ChannelRowBits-1:0]         channel_row;
+  logic [StepLanes*ChannelWidth-1:0] channels;
+  logic                              table_write;
+  logic [TableRowBits-1:0]           table_row;
+  logic [TableWordBits-1:0]          table_data;
 
   pecring_weight_store u_weight_store (
     .clk_i,

@@ -1,8 +1,9 @@
 // Rounds a two's complement number to the 24 significant bits of a float32, with ties to even. It
 // is combinational.
 module pecring_float_rounder #(
+  localparam int unsigned FloatBits  = pecring_pkg::FloatBits,
   localparam int unsigned TotalBits  = pecring_pkg::TotalBits,
-  localparam int unsigned ExcessBits = TotalBits-25
+  localparam int unsigned ExcessBits = TotalBits-1-FloatBits
 ) (
   input  logic signed [TotalBits-1:0] value_i,
   input  logic                        enable_i,
@@ -13,7 +14,7 @@ module pecring_float_rounder #(
   logic [ExcessBits-1:0] dropped;
 
   always_comb begin
-    dropped = enable_i ? value_i[24 +: ExcessBits] ^ {ExcessBits{value_i[TotalBits-1]}} : '0;
+    dropped = enable_i ? value_i[FloatBits +: ExcessBits] ^ {ExcessBits{value_i[TotalBits-1]}} : '0;
     dropped = dropped | (dropped >> 1);
     dropped = dropped | (dropped >> 2);
     dropped = dropped | (dropped >> 4);

@@ -1,23 +1,29 @@
 // Replaces each byte by its entry, or passes it on, in one cycle. The entries are flops with a read
 // port for each lane, which is smaller than a macro for each.
 module pecring_function_table #(
-  localparam int unsigned StepLanes = pecring_pkg::StepLanes
+  localparam int unsigned OutputBits    = pecring_pkg::OutputBits,
+  localparam int unsigned StepLanes     = pecring_pkg::StepLanes,
+  localparam int unsigned TableRowBits  = pecring_pkg::TableRowBits,
+  localparam int unsigned TableWordBits = pecring_pkg::TableWordBits,
+  localparam int unsigned PlaceBits     = 2
 ) (
-  input  logic                   clk_i,
-  input  logic                   rst_ni,
-  input  logic                   table_write_i,
-  input  logic [5:0]             table_row_i,
-  input  logic [31:0]            table_data_i,
-  input  logic                   level_valid_i,
-  input  logic [StepLanes*8-1:0] level_values_i,
-  input  logic                   level_lookup_i,
-  input  logic                   level_tag_i,
-  output logic                   out_valid_o,
-  output logic [StepLanes*8-1:0] bytes_o,
-  output logic                   tag_o
+  input  logic                            clk_i,
+  input  logic                            rst_ni,
+  input  logic                            table_write_i,
+  input  logic [TableRowBits-1:0]         table_row_i,
+  input  logic [TableWordBits-1:0]        table_data_i,
+  input  logic                            level_valid_i,
+  input  logic [StepLanes*OutputBits-1:0] level_values_i,
+  input  logic                            level_lookup_i,
+  input  logic                            level_tag_i,
+  output logic                            out_valid_o,
+  output logic [StepLanes*OutputBits-1:0] bytes_o,
+  output logic                            tag_o
 );
 
-  logic [31:0] rows_q [64];
+  localparam int unsigned TableRows = pecring_pkg::TableRows;
+
+  logic [TableWordBits-1:0] rows_q [TableRows];
 
   always_ff @(posedge clk_i) begin
     if (table_write_i) begin
@@ -47,16 +53,16 @@ module pecring_function_table #(
   ///////////
 
   for (genvar i = 0; i < StepLanes; i++) begin : gen_lane
-    logic [7:0]  level;
-    logic [31:0] row;
-    logic [7:0]  result_q;
+    logic [OutputBits-1:0]    level;
+    logic [TableWordBits-1:0] row;
+    logic [OutputBits-1:0]    result_q;
 
-    assign level             = level_values_i[i*8 +: 8];
-    assign row               = rows_q[level[7:2]];
-    assign bytes_o[i*8 +: 8] = result_q;
+    assign level = level_values_i[i*OutputBits +: OutputBits];
+    assign row   = rows_q[level[OutputBits-1:PlaceBits]];
+    assign bytes_o[i*OutputBits +: OutputBits] = result_q;
 
     always_ff @(posedge clk_i) begin
-      result_q <= level_lookup_i ? row[level[1:0]*8 +: 8] : level;
+      result_q <= level_lookup_i ? row[level[PlaceBits-1:0]*OutputBits +: OutputBits] : level;
     end
   end
 

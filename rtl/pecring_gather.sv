@@ -1,25 +1,34 @@
 // Requantises each step and gathers a block's bytes into one result. Raw sums go round the
 // requantisers once those are empty, so results stay in order.
 module pecring_gather #(
-  localparam int unsigned ResultBytes = pecring_pkg::ResultBytes
+  localparam int unsigned ChannelWidth  = pecring_pkg::ChannelWidth,
+  localparam int unsigned ResultBytes   = pecring_pkg::ResultBytes,
+  localparam int unsigned StepLanes     = pecring_pkg::StepLanes,
+  localparam int unsigned TableRowBits  = pecring_pkg::TableRowBits,
+  localparam int unsigned TableWordBits = pecring_pkg::TableWordBits,
+  localparam int unsigned BlockSteps    = 4,
+  localparam int unsigned InsideBits    = 5
 ) (
-  input  logic                     clk_i,
-  input  logic                     rst_ni,
-  input  logic                     step_valid_i,
-  output logic                     step_ready_o,
-  input  pecring_pkg::step_t       step_data_i,
-  input  logic [287:0]             channels_i,
-  input  logic                     table_write_i,
-  input  logic [5:0]               table_row_i,
-  input  logic [31:0]              table_data_i,
-  output logic                     gathered_valid_o,
-  output logic [ResultBytes*8-1:0] gathered_o
+  input  logic                              clk_i,
+  input  logic                              rst_ni,
+  input  logic                              step_valid_i,
+  output logic                              step_ready_o,
+  input  pecring_pkg::step_t                step_data_i,
+  input  logic [StepLanes*ChannelWidth-1:0] channels_i,
+  input  logic                              table_write_i,
+  input  logic [TableRowBits-1:0]           table_row_i,
+  input  logic [TableWordBits-1:0]          table_data_i,
+  output logic                              gathered_valid_o,
+  output logic [ResultBytes*8-1:0]          gathered_o
 );
 
-  logic        accepts;
-  logic        arrives;
-  logic        ends_block;
-  logic [31:0] bytes;
+  localparam int unsigned Lanes          = pecring_pkg::Lanes;
+  localparam int unsigned Log2BlockSteps = $clog2(BlockSteps);
+
+  logic                   accepts;
+  logic                   arrives;
+  logic                   ends_block;
+  logic [StepLanes*8-1:0] bytes;
 
   pecring_requantisers u_requantisers (
     .clk_i,
@@ -39,28 +48,28 @@ module pecring_gather #(
     .table_data_i
   );
 
-  logic [1:0]   index_d, index_q;
-  logic [127:0] block_q;
+  logic [Log2BlockSteps-1:0]         index_d, index_q;
+  logic [BlockSteps*StepLanes*8-1:0] block_q;
   assign index_d = arrives ? (ends_block ? '0 : index_q + 1'b1) : index_q;
 
   always_ff @(posedge clk_i) begin
-    for (int i = 0; i < 4; i++) begin
-      if (arrives && index_q == 2'(i)) begin
-        block_q[i*32 +: 32] <= bytes;
+    for (int i = 0; i < BlockSteps; i++) begin
+      if (arrives && index_q == Log2BlockSteps'(i)) begin
+        block_q[i*StepLanes*8 +: StepLanes*8] <= bytes;
       end
     end
   end
 
-  logic       complete_q;
-  logic [4:0] blocks_inside_d, blocks_inside_q;
-  logic       empty_q;
+  logic                  complete_q;
+  logic [InsideBits-1:0] blocks_inside_d, blocks_inside_q;
+  logic                  empty_q;
 
   assign blocks_inside_d  = blocks_inside_q +
-                            5'(step_valid_i && step_ready_o && !step_data_i.raw &&
-                               step_data_i.last) - 5'(complete_q);
+                            InsideBits'(step_valid_i && step_ready_o && !step_data_i.raw &&
+                                        step_data_i.last) - InsideBits'(complete_q);
   assign step_ready_o     = step_data_i.raw ? empty_q : accepts;
   assign gathered_valid_o = complete_q || (step_valid_i && step_ready_o && step_data_i.raw);
-  assign gathered_o       = complete_q ? block_q : step_data_i.sums;
+  assign gathered_o       = complete_q ? block_q[Lanes*8-1:0] : step_data_i.sums;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

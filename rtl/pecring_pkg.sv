@@ -60,10 +60,14 @@ package pecring_pkg;
   localparam int unsigned BeatOffsetBits   = $clog2(BusBytes);
   localparam int unsigned WriteLengthBits  = 2;             // The beats of a write burst, less one.
   localparam int unsigned WeightRowBits    = 8;             // A row of the weight buffer.
-  localparam int unsigned ChannelRowBits   = 6;             // A row of the channel buffer.
+  localparam int unsigned ChannelRowBits   = 4;             // A row of the channel buffer.
+  localparam int unsigned MultiplierBits   = 34;            // As of channel.multiplier.
+  localparam int unsigned TableRows        = 64;            // Words of the function table.
+  localparam int unsigned TableRowBits     = $clog2(TableRows);  // An index of one.
+  localparam int unsigned OutputBits       = 8;             // A requantised value.
+  localparam int unsigned TableWordBits    = OutputBits*4;  // One such word.
   // A row of channel constants in a transfer.
   localparam int unsigned ChannelRowBytes  = 64;
-  localparam int unsigned MultiplierBits   = 34;            // As of channel.multiplier.
   localparam int unsigned TaskTapBits      = 5;             // A task's count of taps.
   localparam int unsigned Slots            = 4;             // Activations that a PEC scans a cycle.
   // A side operand or a result: a block of int8, or a step of int32.
@@ -78,8 +82,23 @@ package pecring_pkg;
   localparam int unsigned CycleSumBits     = 16;
   localparam int unsigned PeriodBits       = 6;             // A task's cycles.
   localparam int unsigned SumBits          = 32;            // A sum of products.
+  localparam int unsigned PassBits         = 2;             // A pass of an element-wise operator.
   localparam int unsigned TotalBits        = 45;            // What a requantiser scales.
-  localparam int unsigned ScaledBits       = 66;            // A sum times its multiplier.
+  // Also the cycles between a square's two entries into the scaler.
+  localparam int unsigned ScalerStages     = 4;
+  localparam int unsigned DoubleBits       = 31;            // One of TFLite's multipliers.
+  // How far TFLite shifts the inputs of an addition left.
+  localparam int unsigned AddHeadroom      = 20;
+  localparam int unsigned SquareHeadroom   = 7;             // And those of a squared difference.
+  localparam int unsigned ScaledBits       = SumBits+MultiplierBits;  // A sum times its multiplier.
+  // How far a float32 can move within a sum.
+  localparam int unsigned FloatSlack       = SumBits-1-FloatBits;
+  // Bits after the point that a requantiser rounds by.
+  localparam int unsigned FractionBits     = FloatBits+2;
+  // A product in output steps.
+  localparam int unsigned FixedBits        = CentredBits+FractionBits;
+  // Those within which float32 can round onto a tie.
+  localparam int unsigned ReachBits        = OutputBits+2;
   localparam int unsigned LocalWords       = 256;           // A core's local memory.
   localparam int unsigned SharedWords      = 5120;          // The shared memory.
 
@@ -210,7 +229,7 @@ package pecring_pkg;
   localparam logic [11:0] RegFingerprint = 12'h000;
 
   // Identifies the configuration and the instruction set.
-  localparam logic [31:0] Fingerprint = 32'h2b159e24;
+  localparam logic [31:0] Fingerprint = 32'h3a5d80c0;
 
   // Commands.
   localparam logic [11:0] RegControl = 12'h004;
@@ -414,11 +433,11 @@ package pecring_pkg;
     // Whether `weight_rows` and `channel_rows` leave the buffers afterwards.
     logic                        release_rows;
     // Rows that must be in that buffer before the instruction starts.
-    logic [6:0]                  channel_rows;
+    logic [4:0]                  channel_rows;
     // Whether each block has `block_steps` channel rows of its own; else all use the same.
     logic                        channel_step;
     // The first block's biases and scales, in rows from the head of their buffer.
-    logic [5:0]                  channel_offset;
+    logic [3:0]                  channel_offset;
     // Rows that must be in the buffer before the instruction starts.
     logic [8:0]                  weight_rows;
     logic [7:0]                  weight_step;      // Weight rows from one block to the next.
@@ -453,7 +472,7 @@ package pecring_pkg;
     logic [BlockBits-1:0]        blocks;
     logic [CoreBits-1:0]         core;
   } compute_t;
-  localparam int unsigned ComputeWidth = 405;
+  localparam int unsigned ComputeWidth = 401;
 
   // How a window is combined.
   typedef enum logic [1:0] {
@@ -556,7 +575,7 @@ package pecring_pkg;
     compute_t   op;
     logic [8:0] turn;   // It may start when this many instructions have retired.
   } message_t;
-  localparam int unsigned MessageWidth = 642;
+  localparam int unsigned MessageWidth = 638;
 
   // A transfer, as its carrier gets it.
   typedef struct packed {
@@ -973,7 +992,7 @@ package pecring_pkg;
     logic [ChannelRowBits:0] channels;
     logic [WeightRowBits:0]  weights;
   } rows_t;
-  localparam int unsigned RowsWidth = 16;
+  localparam int unsigned RowsWidth = 14;
 
   // The weights and channel constants that the next instruction may use.
   typedef struct packed {
@@ -982,7 +1001,7 @@ package pecring_pkg;
     // Rows that have arrived and that no earlier instruction releases.
     rows_t                     level;
   } stock_t;
-  localparam int unsigned StockWidth = 30;
+  localparam int unsigned StockWidth = 26;
 
   // The constants of one output channel. An element-wise operator takes those of its first lane.
   typedef struct packed {
@@ -1007,7 +1026,7 @@ package pecring_pkg;
     logic signed [CountBits+1:0] y;
     logic signed [AddressBits:0] x;             // The first byte that is read, within its row.
   } position_t;
-  localparam int unsigned PositionWidth = 108;
+  localparam int unsigned PositionWidth = 106;
 
   // Which queue a beat goes to.
   typedef enum logic [1:0] {
@@ -1066,7 +1085,7 @@ package pecring_pkg;
     logic                       raw;
     logic                       shared;
   } drain_settings_t;
-  localparam int unsigned DrainSettingsWidth = 144;
+  localparam int unsigned DrainSettingsWidth = 142;
 
   // Where one block of sums goes.
   typedef struct packed {
@@ -1075,7 +1094,7 @@ package pecring_pkg;
     logic [$clog2(Lanes+1)-1:0] lanes;
     logic [AddressBits-1:0]     dest;
   } target_t;
-  localparam int unsigned TargetWidth = 29;
+  localparam int unsigned TargetWidth = 27;
 
   // What one word of a beat is for.
   typedef struct packed {
@@ -1112,36 +1131,53 @@ package pecring_pkg;
 
   // How the requantisers turn a step's products into bytes.
   typedef struct packed {
-    logic              tag;       // Comes out with the bytes.
-    logic              as_uint8;
-    rounding_e         rounding;
-    logic              lookup;
-    logic signed [7:0] max;
-    logic signed [7:0] min;
-    logic signed [7:0] zero;
+    logic                         tag;       // Comes out with the bytes.
+    logic                         as_uint8;
+    rounding_e                    rounding;
+    logic                         lookup;
+    logic signed [OutputBits-1:0] max;
+    logic signed [OutputBits-1:0] min;
+    logic signed [OutputBits-1:0] zero;
   } ending_t;
   localparam int unsigned EndingWidth = 29;
 
   // What a requantiser multiplies by.
   typedef struct packed {
-    logic signed [5:0] exponent;
-    logic [33:0]       multiplier;
+    logic signed [ExponentBits-1:0] exponent;
+    logic [MultiplierBits-1:0]      multiplier;
   } scale_t;
   localparam int unsigned ScaleWidth = 40;
 
   // What the scaler does with one pass of an element-wise operator.
   typedef struct packed {
-    ending_t            ending;
-    logic signed [5:0]  bias_exponent;
+    ending_t                        ending;
+    logic signed [ExponentBits-1:0] bias_exponent;
     // With its exponent, the scale of the lanes that ask for it.
-    logic signed [31:0] bias;
-    scale_t             scale;
-    logic               gives;          // Its product becomes a byte.
-    logic               squares;        // Multiplies it by itself, and then scales that.
-    logic               lengthens;      // The pass before had the low bits of the multiplier.
-    logic               accumulates;    // Adds it to the total of the pass before.
+    logic signed [SumBits-1:0]      bias;
+    scale_t                         scale;
+    logic                           gives;          // Its product becomes a byte.
+    // Multiplies it by itself, and then scales that.
+    logic                           squares;
+    // The pass before had the low bits of the multiplier.
+    logic                           lengthens;
+    logic                           accumulates;    // Adds it to the total of the pass before.
   } term_use_t;
   localparam int unsigned TermUseWidth = 111;
+
+  // What the combiner's lanes do with one pass.
+  typedef struct packed {
+    logic                     by_bias;     // The scaler multiplies it by the bias.
+    logic                     rounds;      // It is rounded to float32.
+    logic                     starts;      // The bias is added to it.
+    logic                     floats;      // The term keeps its fraction.
+    logic                     squares;     // The same, with less headroom.
+    logic                     adds;        // It rounds twice, and adds half of the other input.
+    logic                     slopes;      // So it is where the first is negative.
+    logic                     multiplies;  // The other input is its scale.
+    logic                     negated;     // The input that is scaled is subtracted.
+    logic [TermShiftBits-1:0] shift;
+  } recipe_t;
+  localparam int unsigned RecipeWidth = 14;
 
   // verilator lint_on UNUSEDPARAM
 

@@ -2,61 +2,84 @@
 // by its scale or by the other, shift, add, round. In float32 each pass gives one input's term, and
 // the scaler adds them.
 module pecring_requant_combiner #(
-  localparam int unsigned StepLanes = pecring_pkg::StepLanes,
-  localparam int unsigned TotalBits = pecring_pkg::TotalBits
+  localparam int unsigned AddHeadroom  = pecring_pkg::AddHeadroom,
+  localparam int unsigned CentredBits  = pecring_pkg::CentredBits,
+  localparam int unsigned DoubleBits   = pecring_pkg::DoubleBits,
+  localparam int unsigned OutputBits   = pecring_pkg::OutputBits,
+  localparam int unsigned PassBits     = pecring_pkg::PassBits,
+  localparam int unsigned StepLanes    = pecring_pkg::StepLanes,
+  localparam int unsigned TotalBits    = pecring_pkg::TotalBits,
+  localparam int unsigned Stages       = 5,
+  localparam int unsigned ProductPoint = DoubleBits-AddHeadroom,
+  localparam int unsigned GuardBits    = 3,
+  localparam int unsigned ProductBits  = CentredBits+DoubleBits,
+  localparam int unsigned IntegerPoint = ProductPoint+GuardBits,
+  localparam int unsigned TermBits     = 45
 ) (
-  input  logic                           clk_i,
-  input  logic                           rst_ni,
-  input  logic                           valid_i,
-  input  logic [1:0]                     pass_i,
-  input  logic [StepLanes*8-1:0]         low_bytes_i,
-  input  logic [StepLanes*8-1:0]         operands_i,
-  input  pecring_pkg::combine_e          combine_i,
-  input  pecring_pkg::pair_t             pair_i,
-  input  pecring_pkg::channel_t          channel_i,
-  input  pecring_pkg::ending_t           ending_i,
-  output logic                           holds_any_o,
-  output logic                           holds_square_o,
-  output logic                           square_collides_o,
-  output logic                           term_valid_o,
-  output logic [StepLanes*TotalBits-1:0] term_values_o,
-  output logic [StepLanes-1:0]           term_by_bias_o,
-  output pecring_pkg::term_use_t         term_usage_o
+  input  logic                            clk_i,
+  input  logic                            rst_ni,
+
+  // A pass
+  input  logic                            valid_i,
+  input  logic [PassBits-1:0]             pass_i,
+  input  logic                            last_pass_i,
+  input  logic [StepLanes*OutputBits-1:0] low_bytes_i,
+  input  logic [StepLanes*OutputBits-1:0] operands_i,
+  input  pecring_pkg::combine_e           combine_i,
+  input  pecring_pkg::pair_t              pair_i,
+  input  pecring_pkg::channel_t           channel_i,
+  input  pecring_pkg::ending_t            ending_i,
+
+  // What is under way
+  output logic                            holds_any_o,
+  output logic                            holds_square_o,
+  output logic                            square_collides_o,
+
+  // To the scaler
+  output logic                            term_valid_o,
+  output logic [StepLanes*TotalBits-1:0]  term_values_o,
+  output logic [StepLanes-1:0]            term_by_bias_o,
+  output pecring_pkg::term_use_t          term_usage_o
 );
 
-  localparam int unsigned TermShiftBits = pecring_pkg::TermShiftBits;
+  localparam int unsigned ScalerStages   = pecring_pkg::ScalerStages;
+  localparam int unsigned SquareHeadroom = pecring_pkg::SquareHeadroom;
 
-  ///////////////////////////////////
-  // What travels beside the lanes //
-  ///////////////////////////////////
+  // The multiplier that passes a byte on.
+  localparam logic [DoubleBits-1:0] One = 31'h800;
+  // Rounds to an integer, with ties up.
+  localparam logic [TermBits-1:0] HalfUp = TermBits'(8192);
+  // With ties down, as a negated term needs.
+  localparam logic [TermBits-1:0] HalfDown = TermBits'(8191);
 
-  logic [4:0]             occupied_d, occupied_q;
-  logic [3:0]             squaring_d, squaring_q;
-  logic                   last_pass;
-  pecring_pkg::scale_t    scale;
-  pecring_pkg::term_use_t usage;
-  pecring_pkg::term_use_t usage_1_q;
-  pecring_pkg::term_use_t usage_2_q;
-  pecring_pkg::term_use_t usage_3_q;
-  pecring_pkg::term_use_t usage_4_q;
-  pecring_pkg::term_use_t usage_5_q;
+  ///////////////////////////////
+  // What the scaler will need //
+  ///////////////////////////////
 
-  assign occupied_d          = {occupied_q[3:0], valid_i};
-  assign squaring_d          = {squaring_q[2:0],
-                                valid_i && combine_i == pecring_pkg::CombineSquare};
+  logic                    squares;
+  logic [Stages-1:0]       occupied_d, occupied_q;
+  logic [ScalerStages-1:0] squaring_d, squaring_q;
+  pecring_pkg::scale_t     scale;
+  pecring_pkg::term_use_t  usage;
+  pecring_pkg::term_use_t  usage_1_q;
+  pecring_pkg::term_use_t  usage_2_q;
+  pecring_pkg::term_use_t  usage_3_q;
+  pecring_pkg::term_use_t  usage_4_q;
+  pecring_pkg::term_use_t  usage_5_q;
+
+  assign squares             = combine_i == pecring_pkg::CombineSquare;
+  assign occupied_d          = {occupied_q[Stages-2:0], valid_i};
+  assign squaring_d          = {squaring_q[ScalerStages-2:0], valid_i && squares};
   assign holds_any_o         = |occupied_q;
   assign holds_square_o      = |squaring_q;
-  assign square_collides_o   = squaring_q[3];
-  assign term_valid_o        = occupied_q[4];
-  assign last_pass           = !((combine_i == pecring_pkg::CombineFloatAdd && pass_i != 2'd1) ||
-                                 (combine_i == pecring_pkg::CombineFloatSubtract &&
-                                  pass_i != 2'd2));
+  assign square_collides_o   = squaring_q[ScalerStages-1];
+  assign term_valid_o        = occupied_q[Stages-1];
   assign scale.multiplier    = channel_i.multiplier;
   assign scale.exponent      = channel_i.exponent;
   assign usage.accumulates   = |pass_i;
   assign usage.lengthens     = pass_i == 2'd2;
-  assign usage.squares       = combine_i == pecring_pkg::CombineSquare;
-  assign usage.gives         = last_pass && combine_i != pecring_pkg::CombineSquare;
+  assign usage.squares       = squares;
+  assign usage.gives         = last_pass_i && !squares;
   assign usage.scale         = scale;
   assign usage.bias          = channel_i.bias;
   assign usage.bias_exponent = pair_i.bias_exponent;
@@ -84,75 +107,69 @@ module pecring_requant_combiner #(
   end
 
   //////////////////////////
-  // The pass's constants //
+  // What the lanes share //
   //////////////////////////
 
-  logic               later_pass;
   pecring_pkg::term_t scaled_term;
-  logic [30:0]        multiplier;
+  pecring_pkg::term_t other_term;
+  logic               picks;
 
-  assign later_pass  = |pass_i;
-  assign scaled_term = later_pass ? pair_i.second : pair_i.first;
+  assign scaled_term = usage.accumulates ? pair_i.second : pair_i.first;
+  assign other_term  = pair_i.second;
+  assign picks       = combine_i == pecring_pkg::CombineMax || combine_i == pecring_pkg::CombineMin;
+
+  // The second of two fused multiply-adds is rounded only after the scaler has added it.
+  pecring_pkg::recipe_t  recipe;
+  pecring_pkg::recipe_t  recipe_1_q;
+  pecring_pkg::recipe_t  recipe_2_q;
+  pecring_pkg::recipe_t  recipe_3_q;
+  pecring_pkg::recipe_t  recipe_4_q;
+  logic [DoubleBits-1:0] multiplier;
+
+  assign recipe.shift      = scaled_term.shift;
+  assign recipe.negated    = scaled_term.inverted;
+  assign recipe.multiplies = combine_i == pecring_pkg::CombineMultiply;
+  assign recipe.slopes     = combine_i == pecring_pkg::CombinePrelu;
+  assign recipe.adds       = combine_i == pecring_pkg::CombineAdd;
+  assign recipe.squares    = usage.squares;
+  assign recipe.floats     = combine_i == pecring_pkg::CombineFloatAdd ||
+                             combine_i == pecring_pkg::CombineFloatSubtract;
+  assign recipe.starts     = combine_i == pecring_pkg::CombineFloatAdd && !usage.accumulates;
+  assign recipe.rounds     = combine_i == pecring_pkg::CombineFloatSubtract || !usage.accumulates;
+  assign recipe.by_bias    = combine_i == pecring_pkg::CombineFloatSubtract && !usage.gives;
 
   always_comb begin
-    multiplier = channel_i.bias[30:0];
-    if (combine_i == pecring_pkg::CombinePrelu || combine_i == pecring_pkg::CombineMax ||
-        combine_i == pecring_pkg::CombineMin) begin
-      multiplier = 31'h800;
-    end else if (pass_i == 2'd2) begin
-      multiplier = '0;
-    end else if (combine_i == pecring_pkg::CombineFloatAdd ||
-                 combine_i == pecring_pkg::CombineFloatSubtract) begin
-      multiplier = {scaled_term.multiplier, 7'd0};
+    multiplier = (picks || recipe.slopes) ? One : usage.bias[DoubleBits-1:0];
+    // The pass that only lengthens the scaler's multiplier adds nothing.
+    if (recipe.floats) begin
+      multiplier = usage.lengthens ? '0 : {scaled_term.multiplier, 7'd0};
     end
   end
 
-  pecring_pkg::combine_e    combine_1_q;
-  pecring_pkg::combine_e    combine_2_q;
-  pecring_pkg::combine_e    combine_3_q;
-  pecring_pkg::combine_e    combine_4_q;
-  logic [30:0]              multiplier_1_q;
-  logic [TermShiftBits-1:0] shift_1_q;
-  logic [TermShiftBits-1:0] shift_2_q;
+  logic [DoubleBits-1:0] multiplier_1_q;
+  logic [TermBits-1:0]   constant_3_d, constant_3_q;
 
-  // A half makes the integer round. A negated term's ties go down, so it gets a unit less.
-  logic negated_1_q;
-  logic negated_2_q;
+  always_comb begin
+    constant_3_d = recipe_2_q.negated ? HalfDown : HalfUp;
+    if (recipe_2_q.floats) begin
+      constant_3_d = recipe_2_q.starts ?
+                     $unsigned(TermBits'(TermBits'($signed(usage_2_q.bias)) <<
+                                         {usage_2_q.bias_exponent[4:3], 3'd0})) : '0;
+    end
+  end
 
-  // Of two fused multiply-adds, the second is rounded only after the scaler adds them.
-  logic               rounds_1_q;
-  logic               rounds_2_q;
-  logic               rounds_3_q;
-  logic               rounds_4_q;
-  logic               swaps;
-  pecring_pkg::term_t other_term;
-  logic [44:0]        constant_3_q;
-
-  assign swaps      = pair_i.swapped ^ later_pass;
-  assign other_term = pair_i.second;
+  logic swaps;
+  assign swaps = pair_i.swapped ^ usage.accumulates;
 
   always_ff @(posedge clk_i) begin
     if (valid_i) begin
-      combine_1_q    <= combine_i;
+      recipe_1_q     <= recipe;
       multiplier_1_q <= multiplier;
-      shift_1_q      <= scaled_term.shift;
-      negated_1_q    <= scaled_term.inverted;
-      rounds_1_q     <= !(combine_i == pecring_pkg::CombineFloatAdd && later_pass);
     end
-    combine_2_q  <= combine_1_q;
-    combine_3_q  <= combine_2_q;
-    combine_4_q  <= combine_3_q;
-    shift_2_q    <= shift_1_q;
-    negated_2_q  <= negated_1_q;
-    rounds_2_q   <= rounds_1_q;
-    rounds_3_q   <= rounds_2_q;
-    rounds_4_q   <= rounds_3_q;
-    constant_3_q <= (combine_2_q == pecring_pkg::CombineFloatAdd ||
-                     combine_2_q == pecring_pkg::CombineFloatSubtract) ?
-                    ((combine_2_q == pecring_pkg::CombineFloatAdd && !usage_2_q.accumulates) ?
-                     $unsigned(45'($signed(usage_2_q.bias)) <<
-                               {usage_2_q.bias_exponent[4:3], 3'd0}) : '0) :
-                    negated_2_q ? 45'h1fff : 45'h2000;
+    recipe_2_q   <= recipe_1_q;
+    recipe_3_q   <= recipe_2_q;
+    recipe_4_q   <= recipe_3_q;
+    constant_3_q <= constant_3_d;
   end
 
   ///////////
@@ -164,44 +181,46 @@ module pecring_requant_combiner #(
     // Stage 1: centre //
     /////////////////////
 
-    logic signed [7:0] sum_byte;
-    logic signed [7:0] side_byte;
-    logic              swapped;
-    logic signed [8:0] scaled_1_q;
-    logic signed [8:0] other_1_q;
-    logic signed [8:0] other_2_q;
+    logic signed [OutputBits-1:0]  sum_byte;
+    logic signed [OutputBits-1:0]  side_byte;
+    logic                          swapped;
+    logic signed [OutputBits-1:0]  scaled_byte;
+    logic signed [OutputBits-1:0]  other_byte;
+    logic signed [CentredBits-1:0] scaled_1_q;
+    logic signed [CentredBits-1:0] other_1_q;
 
-    assign sum_byte  = low_bytes_i[i*8 +: 8];
-    assign side_byte = operands_i[i*8 +: 8];
-    assign swapped   = (combine_i == pecring_pkg::CombineMax ||
-                        combine_i == pecring_pkg::CombineMin) ?
-                       (sum_byte < side_byte) == (combine_i == pecring_pkg::CombineMax) : swaps;
+    assign sum_byte    = low_bytes_i[i*OutputBits +: OutputBits];
+    assign side_byte   = operands_i[i*OutputBits +: OutputBits];
+    assign swapped     = picks ? (sum_byte < side_byte) == (combine_i == pecring_pkg::CombineMax) :
+                         swaps;
+    assign scaled_byte = swapped ? side_byte : sum_byte;
+    assign other_byte  = swapped ? sum_byte : side_byte;
 
     always_ff @(posedge clk_i) begin
       if (valid_i) begin
-        scaled_1_q <= 9'($signed(scaled_term.inverted ? ~(swapped ? side_byte : sum_byte) :
-                                 swapped ? side_byte : sum_byte)) + $signed(scaled_term.offset);
-        other_1_q  <= 9'($signed(other_term.inverted ? ~(swapped ? sum_byte : side_byte) :
-                                 swapped ? sum_byte : side_byte)) + $signed(other_term.offset);
+        scaled_1_q <= CentredBits'($signed(scaled_term.inverted ? ~scaled_byte : scaled_byte)) +
+                      $signed(scaled_term.offset);
+        other_1_q  <= CentredBits'($signed(other_term.inverted ? ~other_byte : other_byte)) +
+                      $signed(other_term.offset);
       end
-      other_2_q <= other_1_q;
     end
 
     ///////////////////////
     // Stage 2: multiply //
     ///////////////////////
 
-    logic signed [31:0] factor;
-    logic signed [39:0] product_2_q;
-    logic               negative_2_q;
+    logic signed [DoubleBits:0]    factor;
+    logic signed [ProductBits-1:0] product_2_q;
+    logic                          negative_2_q;
+    logic signed [CentredBits-1:0] other_2_q;
 
-    assign factor = (combine_1_q == pecring_pkg::CombineMultiply ||
-                     (combine_1_q == pecring_pkg::CombinePrelu && scaled_1_q[8])) ?
-                    32'($signed({$unsigned(other_1_q), 11'd0})) : $signed({1'b0, multiplier_1_q});
+    assign factor = (recipe_1_q.multiplies || (recipe_1_q.slopes && scaled_1_q[CentredBits-1])) ?
+                    (DoubleBits+1)'(other_1_q) << ProductPoint : $signed({1'b0, multiplier_1_q});
 
     always_ff @(posedge clk_i) begin
-      product_2_q  <= 40'(scaled_1_q) * 40'(factor);
-      negative_2_q <= scaled_1_q[8];
+      product_2_q  <= ProductBits'(scaled_1_q) * ProductBits'(factor);
+      negative_2_q <= scaled_1_q[CentredBits-1];
+      other_2_q    <= other_1_q;
     end
 
     ////////////////////
@@ -209,45 +228,41 @@ module pecring_requant_combiner #(
     ////////////////////
 
     // TFLite's first rounding moves the product away from zero by half of that rounding's unit.
-    logic [39:0]        nudged;
-    logic signed [42:0] guarded;
-    assign nudged  = $unsigned(product_2_q) +
-                     ((combine_2_q == pecring_pkg::CombineAdd) ? {{29{negative_2_q}}, 1'b1, 10'd0} :
-                      (combine_2_q == pecring_pkg::CombineSquare) ?
-                      {{16{negative_2_q}}, 1'b1, 23'd0} : '0);
-    assign guarded = {nudged, 3'd0};
+    logic [CentredBits+AddHeadroom+DoubleBits-AddHeadroom-1:0] nudge;
+    logic signed [ProductBits+GuardBits-1:0]                   guarded;
+    assign nudge   = recipe_2_q.adds ? {{(CentredBits+AddHeadroom){negative_2_q}}, 1'b1, 10'd0} :
+                     recipe_2_q.squares ?
+                     {{(CentredBits+SquareHeadroom){negative_2_q}}, 1'b1, 23'd0} : '0;
+    assign guarded = {$unsigned(product_2_q) + nudge, GuardBits'(0)};
 
     // The last bit tells whether the shift lost any.
-    logic               lost;
-    logic signed [42:0] shifted_3_q;
-    logic signed [8:0]  other_3_q;
+    logic                                    lost;
+    logic signed [ProductBits+GuardBits-1:0] shifted_3_q;
+    logic signed [CentredBits-1:0]           other_3_q;
+    logic                                    by_bias_3_q;
 
-    assign lost = |($unsigned(guarded) & ~({43{1'b1}} << shift_2_q));
-
-    // A float difference is multiplied twice: by the low bits in the bias, and then by the rest.
-    logic by_bias_3_q;
+    assign lost = |($unsigned(guarded) & ~({(ProductBits+GuardBits){1'b1}} << recipe_2_q.shift));
 
     always_ff @(posedge clk_i) begin
-      shifted_3_q <= (guarded >>> shift_2_q) | $signed(43'(lost));
+      shifted_3_q <= (guarded >>> recipe_2_q.shift) | $signed((ProductBits+GuardBits)'(lost));
       other_3_q   <= other_2_q;
-      by_bias_3_q <= (combine_2_q == pecring_pkg::CombinePrelu && !negative_2_q) ||
-                     (combine_2_q == pecring_pkg::CombineFloatSubtract && !usage_2_q.gives);
+      by_bias_3_q <= recipe_2_q.by_bias || (recipe_2_q.slopes && !negative_2_q);
     end
 
     //////////////////
     // Stage 4: add //
     //////////////////
 
-    logic [44:0]        addend;
-    logic signed [44:0] sum_4_q;
-    logic               by_bias_4_q;
+    logic signed [TermBits-1:0] other_halved;
+    logic signed [TermBits-1:0] sum_4_q;
+    logic                       by_bias_4_q;
 
-    assign addend = ((combine_3_q == pecring_pkg::CombineAdd) ? $unsigned(45'(other_3_q)) << 33 :
-                     (combine_3_q == pecring_pkg::CombineSquare) ? $unsigned(45'(other_3_q)) << 20 :
-                     '0) | constant_3_q;
+    assign other_halved = recipe_3_q.adds ? TermBits'(other_3_q) << (IntegerPoint+AddHeadroom-1) :
+                          recipe_3_q.squares ?
+                          TermBits'(other_3_q) << (IntegerPoint+SquareHeadroom-1) : TermBits'(0);
 
     always_ff @(posedge clk_i) begin
-      sum_4_q     <= 45'(shifted_3_q) + $signed(addend);
+      sum_4_q     <= TermBits'(shifted_3_q) + (other_halved | $signed(constant_3_q));
       by_bias_4_q <= by_bias_3_q;
     end
 
@@ -255,28 +270,26 @@ module pecring_requant_combiner #(
     // Stage 5: round to an integer or a float32 //
     ///////////////////////////////////////////////
 
-    logic signed [44:0] rounded;
+    logic signed [TermBits-1:0] rounded;
 
     pecring_float_rounder u_float (
       .value_i  (sum_4_q),
-      .enable_i (rounds_4_q),
+      .enable_i (recipe_4_q.rounds),
       .rounded_o(rounded)
     );
 
-    logic signed [44:0] term_5_q;
-    logic               by_bias_5_q;
+    logic signed [TermBits-1:0] term_5_q;
+    logic                       by_bias_5_q;
     assign term_by_bias_o[i] = by_bias_5_q;
     assign term_values_o[i*TotalBits +: TotalBits] = term_5_q;
 
     always_ff @(posedge clk_i) begin
-      term_5_q    <= (combine_4_q == pecring_pkg::CombineFloatAdd ||
-                      combine_4_q == pecring_pkg::CombineFloatSubtract) ? rounded :
-                     TotalBits'($signed(sum_4_q[44:14]));
+      term_5_q    <= recipe_4_q.floats ? rounded : TotalBits'($signed(sum_4_q >>> IntegerPoint));
       by_bias_5_q <= by_bias_4_q;
     end
   end
 
   logic unused_constants;
-  assign unused_constants = ^{other_term.multiplier, other_term.shift};
+  assign unused_constants = ^{other_term.multiplier, other_term.shift, recipe_4_q};
 
 endmodule

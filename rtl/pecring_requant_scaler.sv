@@ -2,11 +2,17 @@
 // multiply by each half of the multiplier, add those. A term that is squared goes round a second
 // time. At most one of the three may enter in a cycle.
 module pecring_requant_scaler #(
-  localparam int unsigned ChannelWidth = pecring_pkg::ChannelWidth,
-  localparam int unsigned ScaledBits   = pecring_pkg::ScaledBits,
-  localparam int unsigned StepLanes    = pecring_pkg::StepLanes,
-  localparam int unsigned SumBits      = pecring_pkg::SumBits,
-  localparam int unsigned TotalBits    = pecring_pkg::TotalBits
+  localparam int unsigned CentredBits    = pecring_pkg::CentredBits,
+  localparam int unsigned ChannelWidth   = pecring_pkg::ChannelWidth,
+  localparam int unsigned ExponentBits   = pecring_pkg::ExponentBits,
+  localparam int unsigned MultiplierBits = pecring_pkg::MultiplierBits,
+  localparam int unsigned ScaledBits     = pecring_pkg::ScaledBits,
+  localparam int unsigned StepLanes      = pecring_pkg::StepLanes,
+  localparam int unsigned SumBits        = pecring_pkg::SumBits,
+  localparam int unsigned SumShiftBits   = pecring_pkg::SumShiftBits,
+  localparam int unsigned TotalBits      = pecring_pkg::TotalBits,
+  localparam int unsigned LowBits        = MultiplierBits/2,
+  localparam int unsigned DifferenceBits = CentredBits+7
 ) (
   input  logic                              clk_i,
   input  logic                              rst_ni,
@@ -14,7 +20,7 @@ module pecring_requant_scaler #(
   // Sums
   input  logic                              valid_i,
   input  logic [StepLanes*SumBits-1:0]      sums_i,
-  input  logic [3:0]                        sum_shift_i,
+  input  logic [SumShiftBits-1:0]           sum_shift_i,
   input  logic [StepLanes*ChannelWidth-1:0] channels_i,
   input  pecring_pkg::ending_t              ending_i,
 
@@ -28,45 +34,51 @@ module pecring_requant_scaler #(
   // To the rounder
   output logic                              product_valid_o,
   output logic [StepLanes*ScaledBits-1:0]   product_values_o,
-  output logic [StepLanes*6-1:0]            product_exponents_o,
+  output logic [StepLanes*ExponentBits-1:0] product_exponents_o,
   output pecring_pkg::ending_t              product_ending_o
 );
+
+  localparam int unsigned FloatBits    = pecring_pkg::FloatBits;
+  localparam int unsigned FloatSlack   = pecring_pkg::FloatSlack;
+  localparam int unsigned ScalerStages = pecring_pkg::ScalerStages;
 
   ///////////////////////////////////
   // What travels beside the lanes //
   ///////////////////////////////////
 
-  logic [3:0]           squaring_d, squaring_q;
-  logic                 loops;
-  logic                 takes;
-  logic [3:0]           giving_d, giving_q;
-  logic [2:0]           lengthening_d, lengthening_q;
-  pecring_pkg::ending_t entering;
-  pecring_pkg::ending_t ending_1_q;
-  pecring_pkg::ending_t ending_2_q;
-  pecring_pkg::ending_t ending_3_q;
-  pecring_pkg::ending_t ending_4_q;
-  pecring_pkg::scale_t  square_scale_1_q;
-  pecring_pkg::scale_t  square_scale_2_q;
-  pecring_pkg::scale_t  square_scale_3_q;
-  pecring_pkg::scale_t  square_scale_4_q;
-  pecring_pkg::scale_t  term_scale;
-  pecring_pkg::scale_t  bias_scale;
-  logic                 floats_1;
-  logic                 rounds_twice_1;
-  logic                 rounds_twice_3;
-  logic                 rounds_once_3;
+  logic [ScalerStages-1:0] squaring_d, squaring_q;
+  logic                    loops;
+  logic                    takes;
+  logic [ScalerStages-1:0] giving_d, giving_q;
+  logic [ScalerStages-2:0] lengthening_d, lengthening_q;
+  pecring_pkg::ending_t    entering;
+  pecring_pkg::ending_t    ending_1_q;
+  pecring_pkg::ending_t    ending_2_q;
+  pecring_pkg::ending_t    ending_3_q;
+  pecring_pkg::ending_t    ending_4_q;
+  pecring_pkg::scale_t     square_scale_1_q;
+  pecring_pkg::scale_t     square_scale_2_q;
+  pecring_pkg::scale_t     square_scale_3_q;
+  pecring_pkg::scale_t     square_scale_4_q;
+  pecring_pkg::scale_t     term_scale;
+  pecring_pkg::scale_t     bias_scale;
+  logic                    floats_1;
+  logic                    rounds_twice_1;
+  logic                    rounds_twice_3;
+  logic                    rounds_once_3;
 
-  assign squaring_d            = {squaring_q[2:0], term_valid_i && term_usage_i.squares};
-  assign loops                 = squaring_q[3];
+  assign squaring_d            = {squaring_q[ScalerStages-2:0],
+                                  term_valid_i && term_usage_i.squares};
+  assign loops                 = squaring_q[ScalerStages-1];
   assign takes                 = valid_i || term_valid_i || loops;
-  assign giving_d              = {giving_q[2:0],
+  assign giving_d              = {giving_q[ScalerStages-2:0],
                                   valid_i || (term_valid_i && term_usage_i.gives) || loops};
-  assign lengthening_d         = {lengthening_q[1:0], term_valid_i && term_usage_i.lengthens};
+  assign lengthening_d         = {lengthening_q[ScalerStages-3:0],
+                                  term_valid_i && term_usage_i.lengthens};
   assign entering              = valid_i ? ending_i :
                                  loops ? product_ending_o : term_usage_i.ending;
   assign looping_o             = |squaring_q;
-  assign product_valid_o       = giving_q[3];
+  assign product_valid_o       = giving_q[ScalerStages-1];
   assign product_ending_o      = ending_4_q;
   assign term_scale            = loops ? square_scale_4_q : term_usage_i.scale;
   assign bias_scale.multiplier = {term_usage_i.bias, 2'd0};
@@ -167,18 +179,18 @@ module pecring_requant_scaler #(
 
     // For a positive exponent TFLite shifts the value left in 32 bits, which loses those that do
     // not stay.
-    logic [SumBits-1:0] integer_total;
-    logic [4:0]         left_shift;
-    logic [SumBits-1:0] stays;
-    logic [SumBits-1:0] value;
-    logic signed [5:0]  exponent;
+    logic [SumBits-1:0]             integer_total;
+    logic [ExponentBits-2:0]        left_shift;
+    logic [SumBits-1:0]             stays;
+    logic [SumBits-1:0]             value;
+    logic signed [ExponentBits-1:0] exponent;
 
     assign integer_total = total_1_q[SumBits-1:0];
-    assign left_shift    = (rounds_twice_1 && !scale_1_q.exponent[5]) ? scale_1_q.exponent[4:0] :
-                           '0;
+    assign left_shift    = (rounds_twice_1 && !scale_1_q.exponent[ExponentBits-1]) ?
+                           scale_1_q.exponent[ExponentBits-2:0] : '0;
     assign stays         = {SumBits{1'b1}} >> left_shift;
 
-    // A float32 drops whichever multiple of 7 low zeros makes it fit.
+    // A float32 drops as many of its low zeros as make it fit, in steps of FloatSlack.
     logic [TotalBits-1:0]        magnitude;
     logic signed [TotalBits-1:0] rounded;
     assign magnitude = $unsigned(total_1_q) ^ {TotalBits{total_1_q[TotalBits-1]}};
@@ -194,24 +206,25 @@ module pecring_requant_scaler #(
       exponent = scale_1_q.exponent;
       if (floats_1) begin
         value = rounded[SumBits-1:0];
-        if (|(magnitude >> 30)) begin
-          value    = SumBits'(rounded >>> 7);
-          exponent = $signed(scale_1_q.exponent) + 6'sd7;
+        if (|(magnitude >> (FloatBits-1+FloatSlack))) begin
+          value    = SumBits'(rounded >>> FloatSlack);
+          exponent = $signed(scale_1_q.exponent) + ExponentBits'(FloatSlack);
         end
-        if (|(magnitude >> 37)) begin
-          value    = SumBits'(rounded >>> 14);
-          exponent = $signed(scale_1_q.exponent) + 6'sd14;
+        if (|(magnitude >> (FloatBits-1+FloatSlack*2))) begin
+          value    = SumBits'(rounded >>> (FloatSlack*2));
+          exponent = $signed(scale_1_q.exponent) + ExponentBits'(FloatSlack*2);
         end
       end
     end
 
-    logic signed [SumBits-1:0] value_2_q;
-    logic [34:0]               multiplier_2_q;
-    logic signed [5:0]         exponent_2_q;
+    logic signed [SumBits-1:0]      value_2_q;
+    logic [MultiplierBits:0]        multiplier_2_q;
+    logic signed [ExponentBits-1:0] exponent_2_q;
 
     always_ff @(posedge clk_i) begin
       value_2_q      <= value;
-      multiplier_2_q <= squaring_q[0] ? $unsigned(35'($signed(total_1_q[15:0]))) :
+      multiplier_2_q <= squaring_q[0] ?
+                        $unsigned((MultiplierBits+1)'($signed(total_1_q[DifferenceBits-1:0]))) :
                         {1'b0, scale_1_q.multiplier};
       exponent_2_q   <= exponent;
     end
@@ -220,16 +233,16 @@ module pecring_requant_scaler #(
     // Stage 3: multiply by each half //
     ////////////////////////////////////
 
-    logic signed [ScaledBits-18:0] low_3_q;
-    logic signed [ScaledBits-18:0] high_3_q;
-    logic                          negative_3_q;
-    logic signed [5:0]             exponent_3_q;
+    logic signed [ScaledBits-LowBits-1:0] low_3_q;
+    logic signed [ScaledBits-LowBits-1:0] high_3_q;
+    logic                                 negative_3_q;
+    logic signed [ExponentBits-1:0]       exponent_3_q;
 
     always_ff @(posedge clk_i) begin
-      low_3_q      <= (ScaledBits-17)'(value_2_q) *
-                      (ScaledBits-17)'($signed({1'b0, multiplier_2_q[16:0]}));
-      high_3_q     <= (ScaledBits-17)'(value_2_q) *
-                      (ScaledBits-17)'($signed(multiplier_2_q[34:17]));
+      low_3_q      <= (ScaledBits-LowBits)'(value_2_q) *
+                      (ScaledBits-LowBits)'($signed({1'b0, multiplier_2_q[LowBits-1:0]}));
+      high_3_q     <= (ScaledBits-LowBits)'(value_2_q) *
+                      (ScaledBits-LowBits)'($signed(multiplier_2_q[MultiplierBits:LowBits]));
       negative_3_q <= value_2_q[SumBits-1];
       exponent_3_q <= exponent_2_q;
     end
@@ -244,19 +257,19 @@ module pecring_requant_scaler #(
 
     always_comb begin
       nudge = {ScaledBits{rounds_once_3 && negative_3_q}};
-      if (rounds_twice_3 && exponent_3_q[5]) begin
+      if (rounds_twice_3 && exponent_3_q[ExponentBits-1]) begin
         nudge = {{SumBits{negative_3_q}}, 1'b1, 33'd0};
       end
-      if (lengthening_q[2]) begin
-        nudge = product_4_q >>> 34;
+      if (lengthening_q[ScalerStages-2]) begin
+        nudge = product_4_q >>> MultiplierBits;
       end
     end
 
-    logic signed [5:0] exponent_4_q;
-    assign product_4_d                   = {$unsigned(high_3_q), 17'd0} +
-                                           $unsigned(ScaledBits'(low_3_q)) + nudge;
-    assign product_values_o[i*ScaledBits +: ScaledBits] = product_4_q;
-    assign product_exponents_o[i*6 +: 6] = exponent_4_q;
+    logic signed [ExponentBits-1:0] exponent_4_q;
+    assign product_4_d                                         =
+        {$unsigned(high_3_q), LowBits'(0)} + $unsigned(ScaledBits'(low_3_q)) + nudge;
+    assign product_values_o[i*ScaledBits +: ScaledBits]        = product_4_q;
+    assign product_exponents_o[i*ExponentBits +: ExponentBits] = exponent_4_q;
 
     always_ff @(posedge clk_i) begin
       exponent_4_q <= exponent_3_q;

@@ -2,9 +2,12 @@
 // later; element-wise operators take 5 more in the combiner. No stage ever stalls, so when a step
 // is taken depends only on the operators. It must hold still until then.
 module pecring_requantisers #(
-  localparam int unsigned ChannelWidth = pecring_pkg::ChannelWidth,
-  localparam int unsigned StepLanes    = pecring_pkg::StepLanes,
-  localparam int unsigned SumBits      = pecring_pkg::SumBits
+  localparam int unsigned ChannelWidth  = pecring_pkg::ChannelWidth,
+  localparam int unsigned OutputBits    = pecring_pkg::OutputBits,
+  localparam int unsigned StepLanes     = pecring_pkg::StepLanes,
+  localparam int unsigned SumBits       = pecring_pkg::SumBits,
+  localparam int unsigned TableRowBits  = pecring_pkg::TableRowBits,
+  localparam int unsigned TableWordBits = pecring_pkg::TableWordBits
 ) (
   input  logic                              clk_i,
   input  logic                              rst_ni,
@@ -13,24 +16,26 @@ module pecring_requantisers #(
   input  logic                              in_valid_i,
   output logic                              in_ready_o,
   input  logic [StepLanes*SumBits-1:0]      sums_i,
-  input  logic [StepLanes*8-1:0]            operands_i,
+  input  logic [StepLanes*OutputBits-1:0]   operands_i,
   input  logic [StepLanes*ChannelWidth-1:0] channels_i,
   input  pecring_pkg::finish_t              finish_i,
   input  logic                              tag_i,
 
   // Bytes out, with no back-pressure
   output logic                              out_valid_o,
-  output logic [StepLanes*8-1:0]            bytes_o,
+  output logic [StepLanes*OutputBits-1:0]   bytes_o,
   output logic                              tag_o,
 
   // The function table, which is indexed by the unsigned byte
   input  logic                              table_write_i,
-  input  logic [5:0]                        table_row_i,
-  input  logic [31:0]                       table_data_i
+  input  logic [TableRowBits-1:0]           table_row_i,
+  input  logic [TableWordBits-1:0]          table_data_i
 );
 
-  localparam int unsigned ScaledBits = pecring_pkg::ScaledBits;
-  localparam int unsigned TotalBits  = pecring_pkg::TotalBits;
+  localparam int unsigned ExponentBits = pecring_pkg::ExponentBits;
+  localparam int unsigned PassBits     = pecring_pkg::PassBits;
+  localparam int unsigned ScaledBits   = pecring_pkg::ScaledBits;
+  localparam int unsigned TotalBits    = pecring_pkg::TotalBits;
 
   logic holds_any;
   logic holds_square;
@@ -43,19 +48,19 @@ module pecring_requantisers #(
 
   // No step may overtake one on a longer way. A square enters the scaler again 4 cycles after it
   // leaves the combiner, which must then have nothing to give.
-  logic       plain;
-  logic       waits;
-  logic       goes;
-  logic [1:0] pass_d, pass_q;
-  logic       last_pass;
+  logic                plain;
+  logic                waits;
+  logic                goes;
+  logic [PassBits-1:0] pass_d, pass_q;
+  logic                last_pass;
 
   assign plain      = finish_i.combine == pecring_pkg::CombineNone;
   assign waits      = plain ? holds_any || looping :
                       (finish_i.combine == pecring_pkg::CombineSquare) ? square_collides :
                       holds_square;
   assign goes       = in_valid_i && !waits;
-  assign last_pass  = !((finish_i.combine == pecring_pkg::CombineFloatAdd && pass_q != 2'd1) ||
-                        (finish_i.combine == pecring_pkg::CombineFloatSubtract && pass_q != 2'd2));
+  assign last_pass  = (finish_i.combine == pecring_pkg::CombineFloatAdd) ? pass_q == 2'd1 :
+                      finish_i.combine != pecring_pkg::CombineFloatSubtract || pass_q == 2'd2;
   assign pass_d     = goes ? (last_pass ? '0 : pass_q + 1'b1) : pass_q;
   assign in_ready_o = !waits && last_pass;
 
@@ -80,9 +85,9 @@ module pecring_requantisers #(
   // The pipeline //
   //////////////////
 
-  pecring_pkg::ending_t   ending;
-  pecring_pkg::channel_t  first_channel;
-  logic [StepLanes*8-1:0] low_bytes;
+  pecring_pkg::ending_t            ending;
+  pecring_pkg::channel_t           first_channel;
+  logic [StepLanes*OutputBits-1:0] low_bytes;
 
   assign ending.zero     = finish_i.zero;
   assign ending.min      = finish_i.min;
@@ -94,7 +99,7 @@ module pecring_requantisers #(
   assign first_channel   = channels_i[ChannelWidth-1:0];
 
   for (genvar i = 0; i < StepLanes; i++) begin : gen_lane
-    assign low_bytes[i*8 +: 8] = sums_i[i*32 +: 8];
+    assign low_bytes[i*OutputBits +: OutputBits] = sums_i[i*SumBits +: OutputBits];
   end
 
   logic                           term_valid;
@@ -107,6 +112,7 @@ module pecring_requantisers #(
     .rst_ni,
     .valid_i          (goes && !plain),
     .pass_i           (pass_q),
+    .last_pass_i      (last_pass),
     .low_bytes_i      (low_bytes),
     .operands_i,
     .combine_i        (finish_i.combine),
@@ -122,10 +128,10 @@ module pecring_requantisers #(
     .term_usage_o     (term_usage)
   );
 
-  logic                            product_valid;
-  logic [StepLanes*ScaledBits-1:0] product_values;
-  logic [StepLanes*6-1:0]          product_exponents;
-  pecring_pkg::ending_t            product_ending;
+  logic                              product_valid;
+  logic [StepLanes*ScaledBits-1:0]   product_values;
+  logic [StepLanes*ExponentBits-1:0] product_exponents;
+  pecring_pkg::ending_t              product_ending;
 
   pecring_requant_scaler u_scaler (
     .clk_i,
@@ -146,10 +152,10 @@ module pecring_requantisers #(
     .product_ending_o   (product_ending)
   );
 
-  logic                   level_valid;
-  logic [StepLanes*8-1:0] level_values;
-  logic                   level_lookup;
-  logic                   level_tag;
+  logic                            level_valid;
+  logic [StepLanes*OutputBits-1:0] level_values;
+  logic                            level_lookup;
+  logic                            level_tag;
 
   pecring_requant_rounder u_rounder (
     .clk_i,

@@ -3,41 +3,45 @@
 module pecring_weight_store #(
   localparam int unsigned BlockBytesBits = pecring_pkg::BlockBytesBits,
   localparam int unsigned ChannelRowBits = pecring_pkg::ChannelRowBits,
+  localparam int unsigned ChannelWidth   = pecring_pkg::ChannelWidth,
   localparam int unsigned Pecs           = pecring_pkg::Pecs,
+  localparam int unsigned StepLanes      = pecring_pkg::StepLanes,
+  localparam int unsigned TableRowBits   = pecring_pkg::TableRowBits,
+  localparam int unsigned TableWordBits  = pecring_pkg::TableWordBits,
   localparam int unsigned WeightRowBits  = pecring_pkg::WeightRowBits,
   localparam int unsigned SlicesPerRow   = 1,
   localparam int unsigned SliceBytes     = 16
 ) (
-  input  logic                           clk_i,
-  input  logic                           rst_ni,
-  input  pecring_pkg::ask_t              ask_i,
-  input  logic                           reserve_i,
-  input  logic                           load_valid_i,
-  input  pecring_pkg::piece_t            load_i,
-  output logic                           fits_o,
-  input  logic                           unpacked_valid_i,
-  input  logic                           unpacked_rows_i,
-  input  logic [Pecs*BlockBytesBits-1:0] unpacked_data_i,
-  input  logic                           moved_valid_i,
-  output logic                           moved_ready_o,
-  input  pecring_pkg::flit_t             moved_data_i,
-  output pecring_pkg::stock_t            stock_o,
-  input  pecring_pkg::rows_t             claim_i,
-  input  pecring_pkg::rows_t             spent_i,
+  input  logic                              clk_i,
+  input  logic                              rst_ni,
+  input  pecring_pkg::ask_t                 ask_i,
+  input  logic                              reserve_i,
+  input  logic                              load_valid_i,
+  input  pecring_pkg::piece_t               load_i,
+  output logic                              fits_o,
+  input  logic                              unpacked_valid_i,
+  input  logic                              unpacked_rows_i,
+  input  logic [Pecs*BlockBytesBits-1:0]    unpacked_data_i,
+  input  logic                              moved_valid_i,
+  output logic                              moved_ready_o,
+  input  pecring_pkg::flit_t                moved_data_i,
+  output pecring_pkg::stock_t               stock_o,
+  input  pecring_pkg::rows_t                claim_i,
+  input  pecring_pkg::rows_t                spent_i,
 
   // To the PECs' weight RAMs
-  output logic                           fill_valid_o,
-  output logic [WeightRowBits-1:0]       fill_row_o,
-  output logic [Pecs-1:0]                fill_mask_o,
-  output logic [Pecs*BlockBytesBits-1:0] fill_data_o,
+  output logic                              fill_valid_o,
+  output logic [WeightRowBits-1:0]          fill_row_o,
+  output logic [Pecs-1:0]                   fill_mask_o,
+  output logic [Pecs*BlockBytesBits-1:0]    fill_data_o,
 
   // To the requantisers
-  input  logic                           channel_read_i,
-  input  logic [ChannelRowBits-1:0]      channel_row_i,
-  output logic [287:0]                   channels_o,
-  output logic                           table_write_o,
-  output logic [5:0]                     table_row_o,
-  output logic [31:0]                    table_data_o
+  input  logic                              channel_read_i,
+  input  logic [ChannelRowBits-1:0]         channel_row_i,
+  output logic [StepLanes*ChannelWidth-1:0] channels_o,
+  output logic                              table_write_o,
+  output logic [TableRowBits-1:0]           table_row_o,
+  output logic [TableWordBits-1:0]          table_data_o
 );
 
   localparam int unsigned BusBits  = pecring_pkg::BusBits;
@@ -113,19 +117,19 @@ module pecring_weight_store #(
   logic [63:0]               channel_mask;
   logic [BusBits*2-1:0]      channel_data;
   logic [ChannelRowBits-1:0] channel_tail;
-  logic [12:0]               free_channels;
+  logic [10:0]               free_channels;
 
   assign channel_mask = (load_valid_i && load_i.to == pecring_pkg::SpaceChannels) ?
                         ~({64{1'b1}} << load_i.bytes) << load_i.address[5:0] : '0;
   assign channel_data = {2{load_i.data}};
 
   pecring_row_buffer #(
-    .Rows    (64),
+    .Rows    (16),
     .RowBytes(64)
   ) u_channels (
     .clk_i,
     .rst_ni,
-    .reserve_i((reserve_i && ask_i.channels) ? ask_i.bytes[12:0] : '0),
+    .reserve_i((reserve_i && ask_i.channels) ? ask_i.bytes[10:0] : '0),
     .filled_i ((ChannelRowBits+1)'(channel_mask[63])),
     .claim_i  (claim_i.channels),
     .spent_i  (spent_i.channels),
@@ -154,7 +158,7 @@ module pecring_weight_store #(
   logic [BusBits-1:0] load_data_field;
   logic               unused_fields;
   assign table_write_o   = load_valid_i && load_i.to == pecring_pkg::SpaceTable;
-  assign table_row_o     = load_i.address[7:2];
+  assign table_row_o     = load_i.address[2 +: TableRowBits];
   assign load_data_field = load_i.data;
   assign table_data_o    = load_data_field[load_i.address[4:2]*32 +: 32];
   assign unused_fields   = ^{load_i.cores, load_i.format, load_i.address[16:8], load_i.last,

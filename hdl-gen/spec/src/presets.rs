@@ -21,7 +21,7 @@ pub(crate) const MAC256: Config = Config {
     shared_kib: 80,
     shared_banks: 8,
     weight_rows: 256,
-    channel_rows: 64,
+    channel_rows: 16,
     trace: true,
 };
 
@@ -37,6 +37,7 @@ const MAC16: Config = Config {
     local_banks: 2,
     shared_kib: 0,
     weight_rows: 512,
+    channel_rows: 32,
     ..MAC256
 };
 
@@ -51,6 +52,7 @@ const MAC64: Config = Config {
     shared_kib: 96,
     shared_banks: 4,
     weight_rows: 512,
+    channel_rows: 32,
     ..MAC256
 };
 
@@ -63,6 +65,7 @@ const FPGA256: Config = Config {
     paired_multipliers: true,
     shared_kib: 128,
     weight_rows: 512,
+    channel_rows: 32,
     ..MAC256
 };
 
