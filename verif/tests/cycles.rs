@@ -1,14 +1,17 @@
 //! Cycles of a few fixed networks on `mac256`: the cost model must predict them, and they must not grow.
 
+use std::sync::LazyLock;
+
 use pecring_compiler::{PlanOptions, Schedule, compile};
 use pecring_golden::{Builder, Layer, random};
 use pecring_model::{Arithmetic, Graph, Op, Shape, TensorId};
 use pecring_sim::axi::Timing;
 use pecring_sim::{Features, Simulator};
-use pecring_spec::Config;
+use pecring_spec::{Config, MemoryKind, MemoryOptions};
 
 /// How far an estimate may be from the RTL's count.
 const ESTIMATE_TOLERANCE: f64 = 0.05;
+const SLOW_MEMORY_TOLERANCE: f64 = 0.1;
 /// A count this far below its ceiling wants a lower one, so that a gain cannot be lost again unseen.
 const CEILING_SLACK: f64 = 0.05;
 
@@ -48,31 +51,70 @@ fn bottleneck(net: &mut Builder, input: TensorId) -> TensorId {
     net.conv(x, 16, Layer::same(1, 1))
 }
 
-#[test]
-fn cycles_are_predicted_and_do_not_grow() {
-    let cases = [
+/// Nearly all its cycles go to loading weights.
+fn autoencoder(net: &mut Builder, input: TensorId) -> TensorId {
+    [128, 128, 8, 128, 128, 640].into_iter().fold(input, |x, outputs| net.dense(x, outputs, true))
+}
+
+/// Each network's name, its schedule, and its ceiling with the default memory.
+fn cases() -> [(&'static str, Graph, Schedule, u64); 6] {
+    [
         ("separable", network([48, 48, 3], separable), Schedule::Auto, 5_760),
         ("separable, depth first", network([48, 48, 3], separable), Schedule::DepthFirst, 14_940),
         ("residual", network([20, 20, 3], residual), Schedule::Auto, 15_830),
         ("dense", network([1, 1, 3000], dense), Schedule::Auto, 2_830),
         ("bottleneck, fused", network([48, 48, 16], bottleneck), Schedule::Auto, 24_650),
         ("bottleneck, spilled", network([48, 48, 16], bottleneck), Schedule::Layer, 37_450),
-    ];
-    let config = Config::default();
-    let simulator = Simulator::new(&config, Features::default()).unwrap();
+    ]
+}
+
+/// The cycles on the RTL, and a complaint if their estimate is off by more than `tolerance`.
+fn count(graph: &Graph, schedule: Schedule, memory: MemoryOptions, tolerance: f64) -> (u64, Option<String>) {
+    static SIMULATOR: LazyLock<Simulator> =
+        LazyLock::new(|| Simulator::new(&Config::default(), Features::default()).unwrap());
+    let program =
+        compile(graph, &SIMULATOR.config, &PlanOptions { schedule, memory, ..PlanOptions::default() })
+            .unwrap();
+    let golden = pecring_golden::run(&program.graph, &random::inputs(graph, 2));
+    let cycles =
+        SIMULATOR.chip(Timing::Fixed, 1, None).unwrap().run(&program, &golden).unwrap().counts.cycles;
+    let estimate = program.estimate(Some(&golden.tensors)).cycles;
+    let is_off = (estimate as f64 / cycles as f64 - 1.0).abs() > tolerance;
+    (cycles, is_off.then(|| format!("{cycles} cycles, but {estimate} are estimated")))
+}
+
+#[test]
+fn cycles_are_predicted_and_do_not_grow() {
     let mut faults = Vec::new();
-    for (name, graph, schedule, ceiling) in cases {
-        let program = compile(&graph, &config, &PlanOptions { schedule, ..PlanOptions::default() }).unwrap();
-        let golden = pecring_golden::run(&program.graph, &random::inputs(&graph, 2));
-        let cycles =
-            simulator.chip(Timing::Fixed, 1, None).unwrap().run(&program, &golden).unwrap().counts.cycles;
-        let estimate = program.estimate(Some(&golden.tensors)).cycles;
-        if (estimate as f64 / cycles as f64 - 1.0).abs() > ESTIMATE_TOLERANCE {
-            faults.push(format!("{name}: {cycles} cycles, but {estimate} are estimated"));
-        }
+    for (name, graph, schedule, ceiling) in cases() {
+        let (cycles, fault) = count(&graph, schedule, MemoryOptions::default(), ESTIMATE_TOLERANCE);
+        faults.extend(fault.map(|fault| format!("{name}: {fault}")));
         if cycles > ceiling || (cycles as f64) < ceiling as f64 * (1.0 - CEILING_SLACK) {
             faults.push(format!("{name}: {cycles} cycles, against a ceiling of {ceiling}"));
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn cycles_are_predicted_with_slow_memories() {
+    let mut faults = Vec::new();
+    for (name, graph, schedule, _) in cases() {
+        for kind in [MemoryKind::Dram, MemoryKind::Flash] {
+            let (_, fault) = count(&graph, schedule, kind.into(), SLOW_MEMORY_TOLERANCE);
+            faults.extend(fault.map(|fault| format!("{name} with {kind:?}: {fault}")));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn long_latency_is_hidden() {
+    let graph = network([1, 1, 640], autoencoder);
+    let [near, far] = [None, Some(200)].map(|memory_latency| {
+        let memory = MemoryOptions { memory_latency, ..MemoryOptions::default() };
+        count(&graph, Schedule::Auto, memory, SLOW_MEMORY_TOLERANCE).0
+    });
+    // The first code, the first data and the last response cannot be hidden.
+    assert!(far > near + 3 * 150 && far * 100 <= near * 115, "{near} cycles become {far}");
 }

@@ -27,6 +27,15 @@ fn relayed_to(step: &Step) -> Option<usize> {
     }
 }
 
+/// Whether a step is the last `Compute` of a round, in which the cores come in rising order.
+fn ends_round(step: &Step, next: Option<&Step>) -> bool {
+    let core = |step: &Step| match &step.work {
+        Work::Compute(computation) => Some(computation.compute.core),
+        Work::Transfer(_) => None,
+    };
+    core(step).is_some() && next.and_then(core) <= core(step)
+}
+
 fn receivers(transfer: &Transfer, config: &Config) -> impl Iterator<Item = usize> + use<> {
     let mask = if transfer.carrier == Carrier::Core { 1 << transfer.core } else { transfer.cores };
     (0..config.cores as usize).filter(move |core| mask >> core & 1 == 1)
@@ -66,7 +75,7 @@ impl Room<'_> {
         }
     }
 
-    /// The steps' indices, with each load behind the first `Compute` after which it fits. Only so many are
+    /// The steps' indices, with each load behind the first round after which it fits. Only so many are
     /// early at a time that the weight loader's queue never keeps other instructions waiting for them.
     fn order(&mut self, steps: &[Step]) -> Vec<usize> {
         let most_early = self.config.transfer_queue_depth(Carrier::WeightLoader);
@@ -81,7 +90,7 @@ impl Room<'_> {
             }
             self.apply(step);
             order.push(index);
-            while matches!(step.work, Work::Compute(_))
+            while ends_round(step, steps.get(index + 1))
                 && early < most_early
                 && let Some(load) =
                     waiting.next_if(|&next| weight_load(&steps[next]).is_some_and(|load| self.fits(load)))

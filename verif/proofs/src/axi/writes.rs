@@ -32,7 +32,7 @@ pub fn writes(t: &Types) -> Proof {
         ("addresses", number_bits + length_bits, ADDRESS_QUEUE_DEPTH),
         ("responses", movers, OPEN_WRITES),
     ];
-    let [beats, mut addresses, responses] = queues.map(|(name, width, depth)| {
+    let [mut beats, mut addresses, responses] = queues.map(|(name, width, depth)| {
         Queue::in_flops(&mut h, &format!("u_port.u_{name}_queue"), width, depth, bits)
     });
     let [held, open, refused] =
@@ -99,8 +99,9 @@ pub fn writes(t: &Types) -> Proof {
     let mask = cat((0..bus).rev().map(|byte| unit.get("m_axi_wstrb").bit(byte).repeat(8)));
     let shown = beats.out.data & cat([ones(bus + 1), mask]);
     h.assert("data_is_the_oldest_beat", data.valid.implies(data.data.eq(shown)));
-    for (name, channel) in [("request", request), ("data", data)] {
-        let steady = h.is_steady(name, channel);
+    let beat = beats.follow(&mut h, "beat");
+    for (name, channel, followed) in [("request", request, burst), ("data", data, beat)] {
+        let steady = h.is_steady(name, channel.with(followed.is_first.mux(channel.data, 0)));
         h.assert(&format!("{name}_is_steady"), steady);
     }
     job.check_drain(&mut h, unit.get("idle"), request.valid | data.valid | addressed.any() | filled.any());
