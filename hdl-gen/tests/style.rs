@@ -9,7 +9,7 @@ fn pattern(text: &str) -> Regex {
 }
 
 /// The selects that reach a field by its offset: any on a struct, any that adds a number to a long stride, and
-/// any on a vector that holds structs other than of one whole struct.
+/// any on a vector that holds structs other than of whole structs.
 fn numeric_offsets(text: &str) -> Vec<String> {
     let names = |declaration: &str| -> Vec<&str> {
         let lists = pattern(declaration)
@@ -20,7 +20,8 @@ fn numeric_offsets(text: &str) -> Vec<String> {
     };
     let structs = names(r"::\w+_t +(\w+(?:, \w+)*)");
     let holders = names(r"logic \[[^\]]*\wWidth[^\]]*\] +(\w+(?:, \w+)*)");
-    let (added, whole) = (pattern(r"\*(\d\d+|\w+Width)\+\d"), pattern(r"(\+: \w+Width|^\w+Width-1:0)$"));
+    let (added, whole) =
+        (pattern(r"\*(\d\d+|\w+Width)\+\d"), pattern(r"(\+: (\w+\*)*\w+Width|^\w+Width-1:0)$"));
     let selects = pattern(r"[^.\w](\w+)\[((?:[^\[\]]|\[[^\[\]]*\])*)\]");
     let selects = selects.captures_iter(text).filter(|select| {
         let (name, index) = (&select[1], &select[2]);
