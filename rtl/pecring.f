@@ -35,6 +35,7 @@ pecring_ring.sv
 pecring_local_memory.sv
 pecring_memory_port.sv
 pecring_issue.sv
+pecring_matrix_writer.sv
 pecring_row_buffer.sv
 pecring_channel_buffer.sv
 pecring_weight_store.sv

@@ -30,6 +30,7 @@ module pecring_data_loader #(
   assign narrowed.to           = errand_i.to;
   assign narrowed.to_core      = errand_i.to_core;
   assign narrowed.cores        = errand_i.cores;
+  assign narrowed.matrix       = errand_i.matrix;
   assign narrowed.rows         = errand_i.rows;
   assign narrowed.row_bytes    = errand_i.row_bytes;
   assign narrowed.on_chip      = errand_i.dest[AddressBits-1:0];
@@ -66,6 +67,7 @@ module pecring_data_loader #(
   assign oldest.turn        = queued_data.turn;
   assign oldest.prefetch    = 1'b0;
   assign oldest.format      = '0;
+  assign oldest.matrix      = queued_data.matrix;
   assign oldest.from        = queued_data.from;
   assign oldest.to          = queued_data.to;
   assign oldest.to_core     = queued_data.to_core;
@@ -124,8 +126,8 @@ module pecring_data_loader #(
   assign next.last      = cut_last;
   assign read_valid_o   = valid_q;
   assign read_data_o    = burst_q;
-  assign unused_fields  = ^{oldest.prefetch, oldest.format, oldest.to_core, oldest.dest[31:17],
-                            oldest.dest_step[27:17]};
+  assign unused_fields  = ^{oldest.prefetch, oldest.format, oldest.matrix, oldest.to_core,
+                            oldest.dest[31:17], oldest.dest_step[27:17]};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

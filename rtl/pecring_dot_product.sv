@@ -1,30 +1,31 @@
-// The sum of nine-bit activations times eight-bit weights, all signed. Combinational. Each weight
-// picks radix-4 Booth rows, which are a third smaller than a plain product.
+// The sum of nine-bit activations times weights, all signed. Combinational. Each weight picks
+// radix-4 Booth rows, which are a third smaller than a plain product.
 module pecring_dot_product #(
   localparam int unsigned CycleSumBits = pecring_pkg::CycleSumBits,
   localparam int unsigned Multipliers  = pecring_pkg::Multipliers,
-  localparam int unsigned Digits       = 4,
+  localparam int unsigned WeightBits   = pecring_pkg::WeightBits,
+  localparam int unsigned Digits       = (WeightBits+1)/2,
   localparam int unsigned RowBits      = 10
 ) (
-  input  logic [Multipliers*9-1:0] activations_i,
-  input  logic [Multipliers*8-1:0] weights_i,
-  output logic [CycleSumBits-1:0]  sum_o
+  input  logic [Multipliers*9-1:0]          activations_i,
+  input  logic [Multipliers*WeightBits-1:0] weights_i,
+  output logic [CycleSumBits-1:0]           sum_o
 );
 
   // A row's sign is inverted, and not extended.
   localparam logic [RowBits-1:0] RowSign = 10'b10_0000_0000;
   // Takes off what the inverted signs of all rows add.
-  localparam logic [CycleSumBits-1:0] Correction = 16'h5600;
+  localparam logic [CycleSumBits-1:0] Correction = 17'h15600;
   // A negative digit's row is only inverted, so the digit's sign adds the missing one.
-  localparam logic [7:0] DigitSigns = 8'b1010_1010;
+  localparam logic [Digits*2-1:0] DigitSigns = 10'b10_1010_1010;
 
   (* mem2reg *) logic [RowBits-1:0] rows [Multipliers*Digits];
 
   for (genvar i = 0; i < Multipliers; i++) begin : gen_multiplier
     logic [RowBits-1:0] single;
-    logic [8:0]         weight;
+    logic [Digits*2:0]  weight;
     assign single = RowBits'($signed(activations_i[i*9 +: 9]));
-    assign weight = {weights_i[i*8 +: 8], 1'b0};
+    assign weight = {$unsigned((Digits*2)'($signed(weights_i[i*WeightBits +: WeightBits]))), 1'b0};
 
     for (genvar k = 0; k < Digits; k++) begin : gen_row
       logic takes_one;
@@ -40,7 +41,9 @@ module pecring_dot_product #(
   always_comb begin
     sum_o = Correction;
     for (int i = 0; i < Multipliers; i++) begin
-      sum_o = sum_o + CycleSumBits'($unsigned((weights_i[i*8 +: 8] & DigitSigns) >> 1));
+      sum_o = sum_o +
+              CycleSumBits'($unsigned((Digits*2)'(($unsigned((Digits*2)'($signed(weights_i[i*WeightBits +: WeightBits]))) &
+                                                   DigitSigns) >> 1)));
       for (int k = 0; k < Digits; k++) begin
         sum_o = sum_o + (CycleSumBits'(rows[i*Digits+k]) << (k*2));
       end

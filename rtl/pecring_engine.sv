@@ -92,7 +92,7 @@ module pecring_engine #(
 
   logic                              fill_valid;
   logic [WeightRowBits-1:0]          fill_row;
-  logic [Pecs-1:0]                   fill_mask;
+  logic [Pecs*16-1:0]                fill_mask;
   logic [Pecs*BlockBytesBits-1:0]    fill_data;
   logic                              channel_read;
   logic [ChannelRowBits-1:0]         channel_row;

@@ -15,8 +15,13 @@ module pecring_lane_multipliers #(
   input  logic [Multipliers-1:0]                is_tap_i,
   input  logic [Multipliers*BlockBytesBits-1:0] tap_bytes_i,
   input  logic [Multipliers*BlockBytesBits-1:0] weights_i,
+  input  logic [7:0]                            top_weight_i,
   output logic [Lanes*CycleSumBits-1:0]         sums_o
 );
+
+  localparam int unsigned WeightBits = pecring_pkg::WeightBits;
+
+  logic [7:0] top_weight_e_q;
 
   for (genvar i = 0; i < Lanes; i++) begin : gen_lane
     logic [Multipliers*9-1:0] activations;
@@ -31,11 +36,20 @@ module pecring_lane_multipliers #(
 
     logic [Multipliers*9-1:0] activations_e_q;
     logic [Multipliers*8-1:0] weights_e_q;
-    logic [CycleSumBits-1:0]  sum;
+
+    // A layer's weights span at most 256 values, so the low byte tells the sign.
+    logic [Multipliers*WeightBits-1:0] factors;
+
+    for (genvar j = 0; j < Multipliers; j++) begin : gen_sign
+      assign factors[j*WeightBits +: WeightBits] = {weights_e_q[j*8 +: 8] > top_weight_e_q,
+                                                    weights_e_q[j*8 +: 8]};
+    end
+
+    logic [CycleSumBits-1:0] sum;
 
     pecring_dot_product u_dot_product (
       .activations_i(activations_e_q),
-      .weights_i    (weights_e_q),
+      .weights_i    (factors),
       .sum_o        (sum)
     );
 
@@ -48,6 +62,12 @@ module pecring_lane_multipliers #(
         weights_e_q     <= own_weights;
         sum_f_q         <= sum;
       end
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (advance_i) begin
+      top_weight_e_q <= top_weight_i;
     end
   end
 

@@ -42,6 +42,7 @@ module pecring_mover #(
   assign narrowed.to           = errand_i.to;
   assign narrowed.to_core      = errand_i.to_core;
   assign narrowed.cores        = errand_i.cores;
+  assign narrowed.matrix       = errand_i.matrix;
   assign narrowed.rows         = errand_i.rows;
   assign narrowed.row_bytes    = errand_i.row_bytes;
   assign narrowed.on_chip      = errand_i.source[AddressBits-1:0];
@@ -69,6 +70,7 @@ module pecring_mover #(
   assign oldest.turn        = queued_data.turn;
   assign oldest.prefetch    = 1'b0;
   assign oldest.format      = '0;
+  assign oldest.matrix      = queued_data.matrix;
   assign oldest.from        = queued_data.from;
   assign oldest.to          = queued_data.to;
   assign oldest.to_core     = queued_data.to_core;
@@ -84,18 +86,19 @@ module pecring_mover #(
   assign queued_ready       = landed_i;
 
   // Copied out of the queue, as they steer every flit.
-  logic                from_shared_q;
-  pecring_pkg::space_e to_q;
-  logic [1:0]          to_core_q;
-  logic [3:0]          cores_q;
-  logic                sent_d, sent_q;
-  logic                cut_valid;
-  logic [16:0]         cut_source;
-  logic [31:0]         cut_dest;
-  logic [4:0]          cut_most;
-  logic                cut_take;
-  logic [4:0]          cut_bytes;
-  logic                cut_last;
+  logic                        from_shared_q;
+  pecring_pkg::space_e         to_q;
+  logic [1:0]                  to_core_q;
+  logic [3:0]                  cores_q;
+  pecring_pkg::matrix_format_t matrix_q;
+  logic                        sent_d, sent_q;
+  logic                        cut_valid;
+  logic [16:0]                 cut_source;
+  logic [31:0]                 cut_dest;
+  logic [4:0]                  cut_most;
+  logic                        cut_take;
+  logic [4:0]                  cut_bytes;
+  logic                        cut_last;
 
   pecring_row_cutter #(
     .SourceBits(17),
@@ -136,6 +139,7 @@ module pecring_mover #(
     to_q          <= oldest.to;
     to_core_q     <= oldest.to_core;
     cores_q       <= oldest.cores;
+    matrix_q      <= oldest.matrix;
   end
 
   /////////////
@@ -152,7 +156,8 @@ module pecring_mover #(
   logic                       asked_ready;
   pecring_pkg::flit_read_t    asked_data;
 
-  assign dest_room       = (to_q <= pecring_pkg::SpaceScratch) ? 5'd16 - 5'(cut_dest[3:0]) :
+  assign dest_room       = matrix_q.transposed ? 5'd4 - 5'(cut_dest[1:0]) :
+                           (to_q <= pecring_pkg::SpaceScratch) ? 5'd16 - 5'(cut_dest[3:0]) :
                            (to_q == pecring_pkg::SpaceWeights) ? 5'd16 - 5'(cut_dest[3:0]) :
                            5'd16 - 5'(cut_dest[3:0]);
   assign source_room     = 5'd16 - 5'(cut_source[3:0]);
@@ -270,6 +275,7 @@ module pecring_mover #(
   assign flit_data_o.to      = to_q;
   assign flit_data_o.to_core = to_core_q;
   assign flit_data_o.cores   = cores_q;
+  assign flit_data_o.matrix  = matrix_q;
   assign flit_data_o.address = tag_data.address;
   assign flit_data_o.bytes   = tag_data.bytes;
   assign flit_data_o.last    = tag_data.last;

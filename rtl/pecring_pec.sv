@@ -53,7 +53,7 @@ module pecring_pec #(
   // Weight writes
   input  logic                                  fill_valid_i,
   input  logic [WeightRowBits-1:0]              fill_row_i,
-  input  logic                                  fill_mask_i,
+  input  logic [15:0]                           fill_mask_i,
   input  logic [BlockBytesBits-1:0]             fill_data_i,
   output logic                                  conflict_o,
 
@@ -282,22 +282,27 @@ module pecring_pec #(
   logic                     done_e_q;
   logic                     valid_f_q;
   logic                     done_f_q;
+  logic [7:0]               top_weight_b_q;
+  logic [7:0]               top_weight_c_q;
+  logic [7:0]               top_weight_d_q;
 
   pecring_lane_multipliers u_multipliers (
     .clk_i,
     .advance_i,
-    .values_i (values_d_q),
-    .is_tap_i (is_tap_d_q),
+    .values_i    (values_d_q),
+    .is_tap_i    (is_tap_d_q),
     .tap_bytes_i,
-    .weights_i(weights),
+    .weights_i   (weights),
+    .top_weight_i(top_weight_d_q),
     .sums_o
   );
 
   logic unused_fields;
   assign valid_o       = valid_f_q;
   assign done_o        = valid_f_q && done_f_q;
-  assign unused_fields = ^{beat_i.bytes, beat_i.work.row, beat_i.work.spent, beat_i.work.last,
-                           work_i.op, work_i.taps, work_i.spent, work_i.last, sync_period_spare};
+  assign unused_fields = ^{beat_i.bytes, beat_i.work.top_weight, beat_i.work.row, beat_i.work.spent,
+                           beat_i.work.last, work_i.op, work_i.taps, work_i.spent, work_i.last,
+                           sync_period_spare};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -313,9 +318,12 @@ module pecring_pec #(
 
   always_ff @(posedge clk_i) begin
     if (step_i) begin
-      done_d_q   <= done_c_q;
-      values_d_q <= values_c_q;
-      is_tap_d_q <= tap_valid_i;
+      done_d_q       <= done_c_q;
+      values_d_q     <= values_c_q;
+      is_tap_d_q     <= tap_valid_i;
+      top_weight_b_q <= work_i.top_weight;
+      top_weight_c_q <= top_weight_b_q;
+      top_weight_d_q <= top_weight_c_q;
     end
     if (advance_i) begin
       done_e_q <= done_d_q;

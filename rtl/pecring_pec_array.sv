@@ -23,7 +23,7 @@ module pecring_pec_array #(
   // Weight writes, always accepted
   input  logic                           fill_valid_i,
   input  logic [WeightRowBits-1:0]       fill_row_i,
-  input  logic [Pecs-1:0]                fill_mask_i,
+  input  logic [Pecs*16-1:0]             fill_mask_i,
   input  logic [Pecs*BlockBytesBits-1:0] fill_data_i,
 
   // Finished sums
@@ -210,7 +210,7 @@ module pecring_pec_array #(
       .tap_bytes_i  (tap_bytes[i*Multipliers*BlockBytesBits +: Multipliers*BlockBytesBits]),
       .fill_valid_i,
       .fill_row_i,
-      .fill_mask_i  (fill_mask_i[i]),
+      .fill_mask_i  (fill_mask_i[i*16 +: 16]),
       .fill_data_i  (fill_data_i[i*BlockBytesBits +: BlockBytesBits]),
       .conflict_o   (pec_conflict[i]),
       .valid_o      (pec_valid[i]),

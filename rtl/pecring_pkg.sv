@@ -66,10 +66,10 @@ package pecring_pkg;
   localparam int unsigned TableRowBits     = $clog2(TableRows);  // An index of one.
   localparam int unsigned OutputBits       = 8;             // A requantised value.
   localparam int unsigned TableWordBits    = OutputBits*4;  // One such word.
+  localparam int unsigned Slots            = 4;             // Activations that a PEC scans a cycle.
   // A row of channel constants in a transfer.
   localparam int unsigned ChannelRowBytes  = 64;
   localparam int unsigned TaskTapBits      = 5;             // A task's count of taps.
-  localparam int unsigned Slots            = 4;             // Activations that a PEC scans a cycle.
   // A side operand or a result: a block of int8, or a step of int32.
   localparam int unsigned ResultBytes      = 16;
   localparam int unsigned BeatBytes        = 16;            // The longest read of the scan.
@@ -79,8 +79,10 @@ package pecring_pkg;
   // One PEC's count of operands in a task, in whole cycles.
   localparam int unsigned OperandCountBits = 6;
   // The sum of a PEC's products of one cycle, in one lane.
-  localparam int unsigned CycleSumBits     = 16;
+  localparam int unsigned CycleSumBits     = 17;
   localparam int unsigned PeriodBits       = 6;             // A task's cycles.
+  // A weight as a multiplier takes it, which is signed.
+  localparam int unsigned WeightBits       = 9;
   localparam int unsigned SumBits          = 32;            // A sum of products.
   localparam int unsigned PassBits         = 2;             // A pass of an element-wise operator.
   localparam int unsigned TotalBits        = 45;            // What a requantiser scales.
@@ -229,7 +231,7 @@ package pecring_pkg;
   localparam logic [11:0] RegFingerprint = 12'h000;
 
   // Identifies the configuration and the instruction set.
-  localparam logic [31:0] Fingerprint = 32'h3a5d80c0;
+  localparam logic [31:0] Fingerprint = 32'hdca69d82;
 
   // Commands.
   localparam logic [11:0] RegControl = 12'h004;
@@ -562,12 +564,15 @@ package pecring_pkg;
     logic [AddressBits-1:0] x_step;        // Input bytes from one output column to the next.
     logic [TapBits-1:0]     tap_y_step;    // Input rows from one tap to the next below.
     logic [TapBits-1:0]     y_step;        // Input rows from one output row to the next.
+    // Weights run from `-128 - weight_zero` to `127 - weight_zero`, and the buffer holds their low
+    // bytes. It is 0 in a build without `uint8_weights`.
+    logic signed [7:0]      weight_zero;
     // The value of padding. `Convolve` also subtracts it from every activation and skips what
     // equals it.
     logic signed [7:0]      zero;
     operator_e              op;
   } layer_t;
-  localparam int unsigned LayerWidth = 228;
+  localparam int unsigned LayerWidth = 236;
 
   // The controller's word to a core: which layer, and which part of it.
   typedef struct packed {
@@ -575,26 +580,40 @@ package pecring_pkg;
     compute_t   op;
     logic [8:0] turn;   // It may start when this many instructions have retired.
   } message_t;
-  localparam int unsigned MessageWidth = 638;
+  localparam int unsigned MessageWidth = 646;
+
+  // How a core's mover makes one block of weights of a matrix. The transfer has a row for each
+  // depth of the sum, with a byte for each lane. Its `dest_step` is `matrix_step`, and `dest`
+  // counts from the block's start.
+  typedef struct packed {
+    logic signed [7:0] zero;     // Taken off each byte. It is 0 in a build without `uint8_weights`.
+    // It is the block's last, so the rows up to that of its last byte join the buffer.
+    logic              completes;
+    // It has a row for each lane instead, with a byte for each depth.
+    logic              transposed;
+    logic              present;  // The transfer is such a one. It needs `matrix_products`.
+  } matrix_format_t;
+  localparam int unsigned MatrixFormatWidth = 11;
 
   // A transfer, as its carrier gets it.
   typedef struct packed {
-    logic [27:0] dest_step;
-    logic [31:0] dest;         // Likewise.
-    logic [27:0] source_step;
-    logic [31:0] source;       // In external memory, the AXI address.
-    logic [16:0] row_bytes;
-    logic [14:0] rows;
-    logic [3:0]  cores;
-    logic [1:0]  to_core;
-    space_e      to;
-    space_e      from;
-    row_format_t format;
+    logic [27:0]    dest_step;
+    logic [31:0]    dest;         // Likewise.
+    logic [27:0]    source_step;
+    logic [31:0]    source;       // In external memory, the AXI address.
+    logic [16:0]    row_bytes;
+    logic [14:0]    rows;
+    logic [3:0]     cores;
+    logic [1:0]     to_core;
+    space_e         to;
+    space_e         from;
+    matrix_format_t matrix;
+    row_format_t    format;
     // For the weight loader: it need not wait for its turn, and has retired.
-    logic        prefetch;
-    logic [8:0]  turn;         // It may start when this many instructions have retired.
+    logic           prefetch;
+    logic [8:0]     turn;         // It may start when this many instructions have retired.
   } errand_t;
-  localparam int unsigned ErrandWidth = 181;
+  localparam int unsigned ErrandWidth = 192;
 
   // Code to fetch.
   typedef struct packed {
@@ -725,6 +744,7 @@ package pecring_pkg;
 
   // Copies `rows` rows of `row_bytes` bytes, each at least 1, at any alignment.
   typedef struct packed {
+    matrix_format_t         matrix;       // For a core's mover, in place of padded rows.
     // For the weight loader's `Weights`. A mover's are padded: see `weight_row_bytes`.
     row_format_t            format;
     // For the weight loader: the transfer ignores `overlap`, and retires without waiting for its
@@ -750,7 +770,7 @@ package pecring_pkg;
     logic [CoreBits-1:0]    core;         // The core whose mover runs it, if the carrier is `Core`.
     carrier_e               carrier;
   } transfer_t;
-  localparam int unsigned TransferWidth = 206;
+  localparam int unsigned TransferWidth = 217;
 
   // What the depth-first sequencer does.
   typedef enum logic [2:0] {
@@ -871,11 +891,12 @@ package pecring_pkg;
     logic                           last;     // The transfer's last.
     logic [$clog2(WordBytes+1)-1:0] bytes;
     logic [31:0]                    address;
+    matrix_format_t                 matrix;
     logic [Cores-1:0]               cores;
     logic [CoreBits-1:0]            to_core;
     space_e                         to;
   } flit_t;
-  localparam int unsigned FlitWidth = 176;
+  localparam int unsigned FlitWidth = 187;
 
   // A transfer as the weight loader queues it.
   typedef struct packed {
@@ -898,13 +919,14 @@ package pecring_pkg;
     logic [AddressBits-1:0] on_chip;       // A mover's source, or a loader's destination.
     logic [LengthBits-1:0]  row_bytes;
     logic [CountBits-1:0]   rows;
+    matrix_format_t         matrix;
     logic [Cores-1:0]       cores;
     logic [CoreBits-1:0]    to_core;
     space_e                 to;
     space_e                 from;
     logic [TurnBits-1:0]    turn;
   } queued_transfer_t;
-  localparam int unsigned QueuedTransferWidth = 149;
+  localparam int unsigned QueuedTransferWidth = 160;
 
   // A read whose beats are due, and where its bytes go.
   typedef struct packed {
@@ -1037,15 +1059,17 @@ package pecring_pkg;
 
   // A run of products that the PECs share and finish together.
   typedef struct packed {
-    logic                     last;   // The task completes a sum.
-    logic [TaskTapBits-1:0]   spent;  // Lanewise: entries that leave the queue afterwards.
+    logic                     last;        // The task completes a sum.
+    logic [TaskTapBits-1:0]   spent;       // Lanewise: entries that leave the queue afterwards.
     // Lanewise: entries of the window queue that the task multiplies.
     logic [TaskTapBits-1:0]   taps;
-    logic [WeightRowBits-1:0] row;    // The first weight row.
-    logic [7:0]               zero;   // The activation that counts as zero.
+    logic [WeightRowBits-1:0] row;         // The first weight row.
+    // The largest weight. A byte above it stands for a negative one.
+    logic [7:0]               top_weight;
+    logic [7:0]               zero;        // The activation that counts as zero.
     operator_e                op;
   } task_t;
-  localparam int unsigned TaskWidth = 29;
+  localparam int unsigned TaskWidth = 37;
 
   // What one read of the scan is for.
   typedef struct packed {
@@ -1056,7 +1080,7 @@ package pecring_pkg;
     logic [$clog2(WordBytes+1)-1:0] bytes;  // How many bytes the beat has.
     feed_e                          feed;
   } beat_t;
-  localparam int unsigned BeatWidth = 45;
+  localparam int unsigned BeatWidth = 53;
 
   // What becomes of a beat's bytes.
   typedef struct packed {
@@ -1066,7 +1090,7 @@ package pecring_pkg;
     logic [$clog2(WordBytes+1)-1:0] high;      // So are those from this one on.
     logic [$clog2(WordBytes+1)-1:0] low;       // Bytes before this one are padding.
   } purpose_t;
-  localparam int unsigned PurposeWidth = 57;
+  localparam int unsigned PurposeWidth = 65;
 
   // A read of one beat, at any alignment.
   typedef struct packed {
@@ -1074,7 +1098,7 @@ package pecring_pkg;
     logic [AddressBits-1:0] address;
     logic                   shared;
   } scan_t;
-  localparam int unsigned ScanWidth = 75;
+  localparam int unsigned ScanWidth = 83;
 
   // How the drain finishes all the sums of one instruction.
   typedef struct packed {
@@ -1103,14 +1127,14 @@ package pecring_pkg;
     logic                         second;    // The beat crosses into this word.
     logic [$clog2(WordBytes)-1:0] offset;    // Where the beat starts in its first word.
   } beat_word_t;
-  localparam int unsigned BeatWordWidth = 63;
+  localparam int unsigned BeatWordWidth = 71;
 
   // A task that waits for its period to be agreed.
   typedef struct packed {
     logic [Pecs*OperandCountBits-1:0] counts;  // Each PEC's count of operands.
     task_t                            work;
   } counted_task_t;
-  localparam int unsigned CountedTaskWidth = 53;
+  localparam int unsigned CountedTaskWidth = 61;
 
   // An activation that is to be multiplied.
   typedef struct packed {

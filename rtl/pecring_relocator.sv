@@ -94,6 +94,7 @@ module pecring_relocator #(
   assign errand_o.prefetch    = transfer_i.prefetch &&
                                 transfer_i.carrier == pecring_pkg::CarrierWeightLoader;
   assign errand_o.format      = transfer_i.format;
+  assign errand_o.matrix      = transfer_i.matrix;
   assign errand_o.from        = transfer_i.from;
   assign errand_o.to          = transfer_i.to;
   assign errand_o.to_core     = transfer_i.to_core;

@@ -100,7 +100,8 @@ module pecring_scatter #(
   assign served_d      = next_ready ? '0 : served_q | (write_valid_o & write_ready_i);
   assign load_closed_o = next_valid && next_ready && next_data.last && !next_data.moved;
   assign move_closed_o = next_valid && next_ready && next_data.last && next_data.moved;
-  assign unused_fields = ^{loaded_data_i.format, moved_data_i.to_core, moved_data_i.address[31:17]};
+  assign unused_fields = ^{loaded_data_i.format, moved_data_i.to_core, moved_data_i.matrix,
+                           moved_data_i.address[31:17]};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

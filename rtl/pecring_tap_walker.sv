@@ -241,14 +241,15 @@ module pecring_tap_walker #(
 
   logic [TaskTapBits-1:0] taps;
   pecring_pkg::task_t     work;
-  assign taps       = beats_q[TaskTapBits-1:0] +
-                      (position_data_i.first_column ? '0 : layer_i.kept_taps);
-  assign work.op    = layer_i.op;
-  assign work.zero  = layer_i.zero;
-  assign work.row   = position_data_i.weight_row + task_row_q;
-  assign work.taps  = taps;
-  assign work.spent = taps - (position_data_i.last_column ? '0 : layer_i.kept_taps);
-  assign work.last  = window_ends;
+  assign taps            = beats_q[TaskTapBits-1:0] +
+                           (position_data_i.first_column ? '0 : layer_i.kept_taps);
+  assign work.op         = layer_i.op;
+  assign work.zero       = layer_i.zero;
+  assign work.top_weight = 8'd127 - layer_i.weight_zero;
+  assign work.row        = position_data_i.weight_row + task_row_q;
+  assign work.taps       = taps;
+  assign work.spent      = taps - (position_data_i.last_column ? '0 : layer_i.kept_taps);
+  assign work.last       = window_ends;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

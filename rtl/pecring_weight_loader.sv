@@ -151,8 +151,9 @@ module pecring_weight_loader #(
   assign read_data_o.dest   = burst_address[AddressBits-1:0] - first_load_q;
   assign read_data_o.bytes  = bytes_asked_q;
   assign read_data_o.last   = last_asked_q && !prefetch_load_q;
-  assign unused_fields      = ^{errand_i.to_core, errand_i.rows, errand_i.source_step,
-                                errand_i.dest, errand_i.dest_step, queued_spare};
+  assign unused_fields      = ^{errand_i.matrix, errand_i.to_core, errand_i.rows,
+                                errand_i.source_step, errand_i.dest, errand_i.dest_step,
+                                queued_spare};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

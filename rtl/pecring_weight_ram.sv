@@ -8,7 +8,7 @@ module pecring_weight_ram #(
   input  logic                      rst_ni,
   input  logic                      fill_valid_i,
   input  logic [WeightRowBits-1:0]  fill_row_i,
-  input  logic                      fill_mask_i,
+  input  logic [15:0]               fill_mask_i,
   input  logic [BlockBytesBits-1:0] fill_data_i,
 
   // The word comes a cycle after a read, and holds
@@ -20,7 +20,7 @@ module pecring_weight_ram #(
   pecring_ram_1rw #(
     .Width(BlockBytesBits),
     .Depth(256),
-    .Slice(128)
+    .Slice(8)
   ) u_rows (
     .clk_i,
     .select_i    (fill_valid_i || read_i),

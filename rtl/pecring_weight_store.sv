@@ -9,8 +9,8 @@ module pecring_weight_store #(
   localparam int unsigned TableRowBits   = pecring_pkg::TableRowBits,
   localparam int unsigned TableWordBits  = pecring_pkg::TableWordBits,
   localparam int unsigned WeightRowBits  = pecring_pkg::WeightRowBits,
-  localparam int unsigned SlicesPerRow   = 1,
-  localparam int unsigned SliceBytes     = 16
+  localparam int unsigned SlicesPerRow   = 16,
+  localparam int unsigned SliceBytes     = 1
 ) (
   input  logic                              clk_i,
   input  logic                              rst_ni,
@@ -32,7 +32,7 @@ module pecring_weight_store #(
   // To the PECs' weight RAMs
   output logic                              fill_valid_o,
   output logic [WeightRowBits-1:0]          fill_row_o,
-  output logic [Pecs-1:0]                   fill_mask_o,
+  output logic [Pecs*16-1:0]                fill_mask_o,
   output logic [Pecs*BlockBytesBits-1:0]    fill_data_o,
 
   // To the requantisers
@@ -52,36 +52,67 @@ module pecring_weight_store #(
   // Weights //
   /////////////
 
+  logic [14:0]                    free_weights;
+  logic                           padded_ready;
+  logic                           matrix_ready;
+  logic                           matrix_valid;
+  logic [WeightRowBits-1:0]       matrix_row;
+  logic [Pecs*Lanes-1:0]          matrix_mask;
+  logic [Pecs*BlockBytesBits-1:0] matrix_data;
+  logic [WeightRowBits:0]         matrix_completed;
+
+  assign moved_ready_o = moved_data_i.matrix.present ? matrix_ready : padded_ready;
+
+  pecring_matrix_writer u_matrix_writer (
+    .clk_i,
+    .rst_ni,
+    .flit_valid_i      (moved_valid_i && moved_data_i.matrix.present),
+    .flit_ready_o      (matrix_ready),
+    .flit_data_i       (moved_data_i),
+    .free_rows_i       (free_weights[6 +: WeightRowBits+1]),
+    .matrix_valid_o    (matrix_valid),
+    .matrix_row_o      (matrix_row),
+    .matrix_mask_o     (matrix_mask),
+    .matrix_data_o     (matrix_data),
+    .matrix_completed_o(matrix_completed)
+  );
+
   // The mover writes part or all of one padded row, in which each PEC's lanes are adjacent.
-  logic [63:0]           moved_mask;
-  logic [WordBits*4-1:0] moved_row;
+  logic [63:0]                    moved_mask;
+  logic [WordBits*4-1:0]          moved_row;
+  logic [Pecs*Lanes-1:0]          either_mask;
+  logic [Pecs*BlockBytesBits-1:0] either_row;
+
   assign moved_mask   = ~({64{1'b1}} << moved_data_i.bytes) << moved_data_i.address[5:0];
   assign moved_row    = {4{moved_data_i.data}};
-  assign fill_valid_o = unpacked_valid_i || (moved_valid_i && moved_ready_o);
+  assign either_mask  = matrix_valid ? matrix_mask : moved_mask;
+  assign either_row   = matrix_valid ? matrix_data : moved_row;
+  assign fill_valid_o = unpacked_valid_i ||
+                        (moved_valid_i && !moved_data_i.matrix.present && padded_ready) ||
+                        matrix_valid;
 
   for (genvar i = 0; i < Pecs; i++) begin : gen_pec
     logic [SlicesPerRow-1:0] own_mask;
 
     for (genvar j = 0; j < SlicesPerRow; j++) begin : gen_slice
-      assign own_mask[j] = moved_mask[i*Lanes+j*SliceBytes];
+      assign own_mask[j] = either_mask[i*Lanes+j*SliceBytes];
     end
 
     assign fill_mask_o[i*SlicesPerRow +: SlicesPerRow] =
         unpacked_valid_i ? {SlicesPerRow{unpacked_rows_i}} : own_mask;
     assign fill_data_o[i*Lanes*8 +: Lanes*8]           =
-        unpacked_valid_i ? unpacked_data_i[i*Lanes*8 +: Lanes*8] : moved_row[i*Lanes*8 +: Lanes*8];
+        unpacked_valid_i ? unpacked_data_i[i*Lanes*8 +: Lanes*8] : either_row[i*Lanes*8 +: Lanes*8];
   end
 
-  logic                   unused_padding;
-  logic [WeightRowBits:0] filled;
-  logic [14:0]            free_weights;
-  logic                   reserves_weights;
+  logic [WeightRowBits:0]   filled;
+  logic                     reserves_weights;
+  logic [WeightRowBits-1:0] weight_tail;
 
-  assign unused_padding   = ^{moved_mask[15:1], moved_mask[31:17], moved_mask[47:33],
-                              moved_mask[63:49]};
   assign filled           = unpacked_valid_i ? (WeightRowBits+1)'($countones(unpacked_rows_i)) :
-                            (WeightRowBits+1)'(moved_valid_i && moved_ready_o && moved_mask[63]);
+                            (WeightRowBits+1)'(moved_valid_i && !moved_data_i.matrix.present &&
+                                               padded_ready && moved_mask[63]) | matrix_completed;
   assign reserves_weights = reserve_i && !ask_i.channels;
+  assign fill_row_o       = weight_tail + matrix_row;
 
   pecring_row_buffer #(
     .Rows    (256),
@@ -89,18 +120,19 @@ module pecring_weight_store #(
   ) u_weights (
     .clk_i,
     .rst_ni,
-    .reserve_i((moved_valid_i && moved_ready_o) ? 15'(moved_data_i.bytes) :
-               reserves_weights ? ask_i.bytes[14:0] : '0),
+    .reserve_i((moved_valid_i && !moved_data_i.matrix.present && padded_ready) ?
+               15'(moved_data_i.bytes) :
+               reserves_weights ? ask_i.bytes[14:0] : {matrix_completed, 6'd0}),
     .filled_i (filled),
     .claim_i  (claim_i.weights),
     .spent_i  (spent_i.weights),
     .free_o   (free_weights),
-    .tail_o   (fill_row_o),
+    .tail_o   (weight_tail),
     .head_o   (stock_o.weight_head),
     .level_o  (stock_o.level.weights)
   );
 
-  assign moved_ready_o = |free_weights;
+  assign padded_ready = |free_weights;
 
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
@@ -161,8 +193,6 @@ module pecring_weight_store #(
   assign table_row_o     = load_i.address[2 +: TableRowBits];
   assign load_data_field = load_i.data;
   assign table_data_o    = load_data_field[load_i.address[4:2]*32 +: 32];
-  assign unused_fields   = ^{load_i.cores, load_i.format, load_i.address[16:8], load_i.last,
-                             moved_data_i.to, moved_data_i.to_core, moved_data_i.cores,
-                             moved_data_i.address[31:6], moved_data_i.last};
+  assign unused_fields   = ^{load_i.cores, load_i.format, load_i.address[16:8], load_i.last};
 
 endmodule

@@ -120,7 +120,7 @@ module pecring_window_queue #(
   end
 
   logic unused_fields;
-  assign unused_fields = ^{work_i.zero, work_i.last};
+  assign unused_fields = ^{work_i.zero, work_i.top_weight, work_i.last};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

@@ -338,7 +338,8 @@ module pecring_write_port #(
   assign failed_o        = m_axi_bvalid_i && m_axi_bready_o && m_axi_bresp_i[1];
   assign written_o       = (m_axi_bvalid_i && m_axi_bready_o) ? responses_data : '0;
   assign idle_o          = !open_q && !responses_valid;
-  assign unused_bits     = ^{flit_q.to_core, flit_q.cores, m_axi_bid_i, m_axi_bresp_i[0]};
+  assign unused_bits     = ^{flit_q.to_core, flit_q.cores, flit_q.matrix, m_axi_bid_i,
+                             m_axi_bresp_i[0]};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

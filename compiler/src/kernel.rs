@@ -6,42 +6,11 @@ use std::sync::Arc;
 use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_model::{Table, Window};
 use pecring_spec::Config;
-use pecring_spec::isa::{Operator, Side, WEIGHT_BITS};
+use pecring_spec::isa::{Operator, Side};
 use pecring_spec::requant::{Channel, Finish};
 
 use crate::view::{Bounds, Dims, Size, Span, Tile, View, tile_counts, volume, whole};
-
-/// What a kernel multiplies its source by.
-#[derive(Clone, Debug)]
-pub enum Weights {
-    /// Known beforehand, and packed into the program.
-    Constant {
-        /// `[output][row][column][channel]`. A uniform kernel has one.
-        values: Arc<[i16]>,
-        /// Weights too wide for a multiplier are the sum of this many terms, each with passes of its own.
-        terms: usize,
-    },
-}
-
-impl Weights {
-    pub fn packed(values: impl Into<Arc<[i16]>>) -> Self {
-        let values = values.into();
-        Self::Constant { terms: terms_of(&values), values }
-    }
-
-    /// The values that are known beforehand.
-    pub fn constant(&self) -> &[i16] {
-        match self {
-            Self::Constant { values, .. } => values,
-        }
-    }
-
-    pub fn terms(&self) -> usize {
-        match self {
-            Self::Constant { terms, .. } => *terms,
-        }
-    }
-}
+pub use crate::weights::{Matrix, Weights};
 
 #[derive(Clone, Debug)]
 pub struct Kernel {
@@ -113,13 +82,15 @@ impl Kernel {
         self.weights.terms() * volume(tile_counts(self.filter_dims(), pass))
     }
 
-    /// The source, the side operand if any, and the destination.
+    /// The source, any side operand or matrix, and the destination.
     pub fn views(&self) -> impl Iterator<Item = &View> {
         self.reads().chain([&self.dest])
     }
 
     pub fn reads(&self) -> impl Iterator<Item = &View> {
-        [&self.source].into_iter().chain(self.side.as_ref().map(|(_, view)| view))
+        let others =
+            [self.side.as_ref().map(|(_, view)| view), self.weights.matrix().map(|matrix| &matrix.view)];
+        [&self.source].into_iter().chain(others.into_iter().flatten())
     }
 
     /// The kernel whose windows all start `by` rows or columns further on.
@@ -211,22 +182,9 @@ impl fmt::Display for Kernel {
         if let Some((_, side)) = &self.side {
             write!(f, ", with {side}")?;
         }
+        if let Some(Matrix { view, transposed, .. }) = self.weights.matrix() {
+            write!(f, ", times {view}{}", if *transposed { " transposed" } else { "" })?;
+        }
         f.write_str(if self.table.is_some() { ", then a table" } else { "" })
     }
-}
-
-/// The magnitude of the lowest weight that a multiplier takes.
-const TERM_LIMIT: i16 = 1 << (WEIGHT_BITS - 1);
-
-/// How many terms the largest of `weights` needs.
-fn terms_of(weights: &[i16]) -> usize {
-    let (low, high) = weights.iter().fold((0, 1), |(low, high), &weight| (weight.min(low), weight.max(high)));
-    let terms = |weight: i16, most: i16| weight.unsigned_abs().div_ceil(most.unsigned_abs());
-    terms(low, TERM_LIMIT).max(terms(high, TERM_LIMIT - 1)).into()
-}
-
-/// Term `term` of a weight. Each takes as much as fits of what the earlier ones left.
-pub fn weight_term(weight: i16, term: usize) -> i8 {
-    let fit = |value: i16| value.clamp(-TERM_LIMIT, TERM_LIMIT - 1);
-    fit((0..term).fold(weight, |rest, _| rest - fit(rest))) as i8
 }

@@ -29,6 +29,7 @@ pub mod target;
 pub mod tiling;
 mod tracked;
 pub mod view;
+mod weights;
 
 use std::sync::Arc;
 

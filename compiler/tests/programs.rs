@@ -33,12 +33,22 @@ fn configs(shared_kib: &'static [u32]) -> impl Strategy<Value = Config> {
     let array =
         (select(&[1, 2, 3, 4, 7, 16]), 1..=5_u32, 1..=3_u32, select(&[1, 2, 3, 8, 16, 21, 64]), 1..=4_u32);
     let memories = (select(&[4, 32, 128]), select(&[2, 3, 12]), select(shared_kib), select(&[128, 512]));
-    (array, memories).prop_map(|(array, (bus_bytes, local_kib, shared_kib, weight_rows))| {
-        let (cores, pecs_per_chain, multipliers_per_pec, lanes, requantisers) = array;
-        let array =
-            Config { cores, pecs_per_chain, multipliers_per_pec, lanes, requantisers, ..Config::default() };
-        Config { bus_bytes, local_kib, shared_kib, weight_rows, ..array }.checked().unwrap()
-    })
+    (array, memories, any::<bool>()).prop_map(
+        |(array, (bus_bytes, local_kib, shared_kib, weight_rows), uint8_weights)| {
+            let (cores, pecs_per_chain, multipliers_per_pec, lanes, requantisers) = array;
+            let array = Config {
+                cores,
+                pecs_per_chain,
+                multipliers_per_pec,
+                lanes,
+                requantisers,
+                ..Config::default()
+            };
+            Config { bus_bytes, local_kib, shared_kib, weight_rows, uint8_weights, ..array }
+                .checked()
+                .unwrap()
+        },
+    )
 }
 
 fn check(graph: &Graph, inputs: &Sample, config: &Config, options: &PlanOptions) -> Program {
@@ -96,7 +106,14 @@ fn extreme_layers_run_on_the_smallest_builds() {
             ..Layer::same(1, 1)
         }
     }
-    let networks: [([usize; 3], Network); 14] = [
+    let networks: [([usize; 3], Network); 18] = [
+        ([2, 3, 1300], |net, x| net.matmul(x, x, true)),
+        ([1, 700, 2], |net, x| net.matmul(x, x, true)),
+        ([1, 900, 70], |net, x| {
+            let first = net.input(Shape::new(1, 5, 900));
+            net.matmul(first, x, false)
+        }),
+        ([90, 3, 3], |net, x| net.matmul(x, x, false)),
         ([1, 1, 9000], |net, x| net.dense(x, 5, false)),
         ([1, 1, 3], |net, x| net.dense(x, 9000, false)),
         ([40_000, 1, 1], |net, x| net.conv(x, 2, line(0, 3, 1, 1))),

@@ -31,7 +31,15 @@ pub fn builds() -> Vec<(String, Unit, Config)> {
         (Unit::PecArray, Config { scan_ratio: 1, ..chain(1, 1, 3) }),
         (Unit::PecArray, Config { bus_bytes: 8, ..chain(2, 2, 1) }),
         (Unit::PecArray, Config { zero_skip: false, dsp_multipliers: true, ..chain(3, 2, 2) }),
-        (Unit::PecArray, Config { dsp_multipliers: true, paired_multipliers: true, ..chain(4, 1, 4) }),
+        (
+            Unit::PecArray,
+            Config {
+                dsp_multipliers: true,
+                paired_multipliers: true,
+                uint8_weights: false,
+                ..chain(4, 1, 4)
+            },
+        ),
         (Unit::Requantisers, Config::default()),
         (Unit::Requantisers, Config { onnx_rounding: false, ..small.clone() }),
         (Unit::Ring, cores(2)),

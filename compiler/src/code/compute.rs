@@ -101,6 +101,7 @@ impl Code {
         let layer = Layer {
             op: kernel.operator,
             zero: kernel.zero,
+            weight_zero: kernel.weights.zero(),
             y_step,
             tap_y_step,
             x_step: narrow(stride[Width] * tile[Width].step * pixel, config.address_bits()),

@@ -6,6 +6,7 @@
 
 mod compute;
 mod copy;
+mod matrix;
 mod place;
 mod pool;
 mod weights;
@@ -18,6 +19,7 @@ use pecring_spec::{Config, ExternalMemory};
 
 pub use compute::{Operands, Sums};
 pub use copy::Route;
+pub use matrix::MatrixPlace;
 pub use place::{Owner, Owners, Place};
 pub use pool::Pool;
 

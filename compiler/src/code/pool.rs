@@ -14,7 +14,7 @@ use pecring_spec::record::{Overflow, Record};
 use pecring_spec::requant::CHANNEL_BYTES;
 
 use super::Task;
-use crate::kernel::{Kernel, Pass, weight_term};
+use crate::kernel::{Kernel, Pass};
 use crate::view::Span;
 
 /// Rows of the weight buffer and of the channel buffer.
@@ -115,10 +115,11 @@ impl Filters {
         let (dealt, block_bytes) = (self.deal(config), self.block_rows(config) * pitch);
         let filter_size = self.kernel.filter_dims().into_iter().product::<usize>();
         for (block, lane, output) in self.lanes(config).filter(|(block, ..)| blocks.contains(block)) {
-            let filter = &self.kernel.weights.constant()[output * filter_size..];
             let bytes = &mut bytes[(block - blocks.start) * block_bytes..];
             for &[weight, row, pec] in &dealt {
-                bytes[row * pitch + place(pec, lane)] = weight_term(filter[weight], self.pass.term) as u8;
+                let byte = self.kernel.weights.byte(output * filter_size + weight, self.pass.term);
+                bytes[row * pitch + place(pec, lane)] =
+                    byte.expect("a tensor's weights are not in the program");
             }
         }
     }

@@ -5,12 +5,12 @@ use pecring_spec::Config;
 use pecring_spec::isa::{Carrier, Compute, RowFormat, Space, Transfer};
 
 use super::pool::{Constant, Filters, Rows};
-use super::{Code, Owner, Place, Route, Task, Work, core_mask};
+use super::{Code, MatrixPlace, Owner, Place, Route, Task, Work, core_mask};
 use crate::view::Bounds;
 
 /// Transfers into a core's queues keep their order as long as one unit makes them.
 const WEIGHT_LOADER: Owner = Owner(usize::MAX);
-const MOVER: Owner = Owner(usize::MAX - 1);
+pub(super) const MOVER: Owner = Owner(usize::MAX - 1);
 
 /// What one core has been sent since its last release.
 #[derive(Clone, Debug, Default)]
@@ -19,11 +19,19 @@ pub struct Buffer {
     rows: Rows,
     /// The step that last used them.
     user: usize,
+    /// Pieces of matrices that have been staged.
+    pieces: usize,
 }
 
 impl Buffer {
     fn offsets(&self, filters: &Filters) -> Option<Rows> {
         self.held.iter().find(|(held, _)| held == filters).map(|&(_, offsets)| offsets)
+    }
+
+    /// The half of the staging memory that the next piece of a matrix takes.
+    pub(super) fn next_half(&mut self) -> usize {
+        self.pieces += 1;
+        self.pieces % 2
     }
 
     /// Points the `Compute` that will be step `step` at its constants.
@@ -120,6 +128,16 @@ impl Code {
         self.push_transfer(transfer, MOVER);
     }
 
+    /// As [`Code::load_weights`] for one core, if the task's weights are the matrix at `place`.
+    pub fn take_matrix(&mut self, core: usize, task: &Task, place: &MatrixPlace) {
+        let Some(matrix) = task.kernel.weights.matrix().filter(|_| task.pass.term == 0) else { return };
+        if self.buffers[core].offsets(&Filters::of(task)).is_none() {
+            self.hold(core, task);
+            self.load(Space::Channels, Constant::Channels(Filters::of(task)), 1 << core);
+            self.move_matrix(core, task, matrix, place);
+        }
+    }
+
     /// Notes that a task's constants join a core's queues.
     fn hold(&mut self, core: usize, task: &Task) {
         let (buffer, rows) = (&mut self.buffers[core], task.rows(&self.config));
@@ -129,7 +147,8 @@ impl Code {
 
     /// Makes a core's latest `Compute` free all that the core holds.
     pub fn release_weights(&mut self, core: usize) {
-        let buffer = std::mem::take(&mut self.buffers[core]);
+        let emptied = Buffer { pieces: self.buffers[core].pieces, ..Buffer::default() };
+        let buffer = std::mem::replace(&mut self.buffers[core], emptied);
         if let (false, Some(Work::Compute(user))) =
             (buffer.held.is_empty(), self.steps.get_mut(buffer.user).map(|step| &mut step.work))
         {

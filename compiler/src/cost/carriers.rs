@@ -112,7 +112,7 @@ impl Load {
         let rivals = if transfer.from == Space::Shared { config.cores } else { 0 };
         let cycles = cycles + cycles * u64::from(rivals) / u64::from(4 * config.shared_banks);
         if !matches!(transfer.to, Space::Output | Space::Scratch) {
-            return Self { steps: 1, bytes, weight_writes, cycles, bursts: 0, beats: 0 };
+            return Self { steps: 1, bytes: queued_bytes, weight_writes, cycles, bursts: 0, beats: 0 };
         }
         // Rows that follow each other without a gap share their beats and their bursts.
         let whole = Transfer { rows: 1, row_bytes: bytes as u32, ..*transfer };

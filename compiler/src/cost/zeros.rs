@@ -4,7 +4,7 @@ use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_spec::Config;
 
 use crate::code::Task;
-use crate::kernel::weight_term;
+
 use crate::lower::Network;
 use crate::view::Tile;
 
@@ -84,14 +84,16 @@ fn taps(task: &Task) -> impl Iterator<Item = [usize; 2]> {
     rows.positions().flat_map(move |row| columns.positions().map(move |column| [row, column]))
 }
 
-/// Whether each operand's weight for one output is not zero.
+/// Whether each operand's weight for one output may be other than zero.
 fn live_weights(task: &Task, output: usize) -> Vec<bool> {
     let ([rows, columns, depth], channels) = (task.kernel.filter_dims(), task.pass.taps[Channels]);
     let weights = |[row, column]: [usize; 2]| {
-        &task.kernel.weights.constant()[((output * rows + row) * columns + column) * depth + channels.start..]
-            [..channels.count]
+        channels.positions().map(move |channel| ((output * rows + row) * columns + column) * depth + channel)
     };
-    taps(task).flat_map(weights).map(|&weight| weight_term(weight, task.pass.term) != 0).collect()
+    taps(task)
+        .flat_map(weights)
+        .map(|weight| task.kernel.weights.byte(weight, task.pass.term) != Some(0))
+        .collect()
 }
 
 /// Lists the operands that are not zero at one output position.

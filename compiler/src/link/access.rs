@@ -123,7 +123,10 @@ fn of_transfer(transfer: &Transfer, list: &mut Vec<Access>) {
         (Carrier::Core, _) => 1 << transfer.core,
         _ => transfer.cores,
     };
-    list.push(Access::read(transfer.to, cores, transfer.dest, extent(transfer.dest_step)));
+    // Every write to the weight buffer goes to its tail.
+    let (dest, bytes) =
+        if transfer.matrix.present { (0, 1) } else { (transfer.dest, extent(transfer.dest_step)) };
+    list.push(Access::read(transfer.to, cores, dest, bytes));
 }
 
 /// What an execution reads, and last what it writes.

@@ -39,8 +39,15 @@ fn transfer_text(transfer: &Transfer) -> String {
     };
     let cores: Vec<u32> = (0..u32::BITS).filter(|core| cores >> core & 1 == 1).collect();
     let cores = if cores.is_empty() { String::new() } else { format!(" of cores {cores:?}") };
+    let kind = match (transfer.matrix.present, transfer.matrix.transposed) {
+        (false, _) => "",
+        (true, false) => " of a matrix",
+        (true, true) => " of a transposed matrix",
+    };
     let prefetch = if transfer.prefetch { ", prefetch" } else { "" };
-    format!("{unit}: {rows} x {row_bytes} bytes, {from:?} {source:#x} -> {to:?} {dest:#x}{cores}{prefetch}")
+    format!(
+        "{unit}: {rows} x {row_bytes} bytes{kind}, {from:?} {source:#x} -> {to:?} {dest:#x}{cores}{prefetch}"
+    )
 }
 
 fn layer_text(layer: &Layer) -> String {

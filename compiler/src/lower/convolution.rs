@@ -14,7 +14,7 @@ const RECTIFIED_DENSITY: f32 = 0.5;
 
 impl Lowering<'_> {
     /// A computed tensor that has nothing below its zero point has most likely been rectified.
-    fn density(&self) -> f32 {
+    pub(super) fn density(&self) -> f32 {
         let input = self.node().inputs[0];
         let zero = self.graph[input].quantization.zero_point;
         let maker = self.graph.nodes[..self.index].iter().rfind(|node| node.output == input);
@@ -57,7 +57,7 @@ impl Lowering<'_> {
             packed_passes: false,
         };
         if depthwise || conv.groups == 1 {
-            return Ok(vec![kernel(source, dest, 0, Weights::packed(&conv.weights[..]))]);
+            return Ok(vec![kernel(source, dest, 0, Weights::fitted(&conv.weights[..], self.config))]);
         }
 
         // As many groups as fill the lanes become one convolution whose weights are zero between groups.
@@ -78,7 +78,7 @@ impl Lowering<'_> {
                 part(source, inputs),
                 part(dest, outputs),
                 groups.start * outputs,
-                Weights::packed(weights),
+                Weights::fitted(weights, self.config),
             )
         };
         Ok(Span::new(0, conv.groups).chunks(together).map(joined).collect())

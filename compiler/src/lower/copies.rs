@@ -123,8 +123,11 @@ impl Lowering<'_> {
             let dest = *self.network.views[output.0].get_or_insert(view);
             return if dest == view { Vec::new() } else { vec![self.copy(view, dest)] };
         }
-        // Channels that are not adjacent move one at a time: a plane for each place on the shortest axis.
         let dest = self.view(output);
+        if let Some(kernels) = self.transpose(View { offset, ..source }, strides, dest) {
+            return kernels;
+        }
+        // Other channels that are not adjacent move one at a time: a plane for each place on the shortest axis.
         let mut axes = Axis::ALL;
         axes.sort_by_key(|&axis| dims[axis]);
         axes[1..].sort_by_key(|&axis| axis as usize);

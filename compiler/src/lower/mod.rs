@@ -3,6 +3,7 @@
 mod convolution;
 mod copies;
 mod elementwise;
+mod matmul;
 mod pools;
 mod print;
 mod storage;
@@ -33,6 +34,8 @@ enum Problem {
         "it would run as {0} separate pieces, and the limit is {MAX_PIECES}; use a smaller window or a simpler ratio"
     )]
     Pieces(usize),
+    #[error("it multiplies two tensors, which this build leaves out; use --set matrix_products=true")]
+    NoMatrixProducts,
     #[error("this hardware has no unit for it")]
     Unsupported,
 }
@@ -130,6 +133,7 @@ impl<'a> Lowering<'a> {
         let (source, dest) = (self.input(0), self.view(output));
         match &self.node().op {
             Op::Conv(conv) => self.convolution(conv, source, dest),
+            &Op::MatMul { transposed } => self.matmul(transposed, source, dest),
             Op::MaxPool(window) => self.max_pool(*window, source, dest),
             Op::AveragePool { window, count_padding } => {
                 self.average_pool(*window, *count_padding, source, dest)

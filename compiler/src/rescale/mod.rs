@@ -61,23 +61,31 @@ pub fn convolution(
     let (sx, sy) = (input(graph, node, 0).scale, output(graph, node).scale);
     let finish =
         Finish { sum_shift: conv.bias_fraction_bits, ..finish(config, graph, node, Rounding::Float)? };
-    let scale = |sw: f32| {
-        let real = f64::from(sx) * f64::from(sw) / f64::from(sy);
-        match finish.rounding {
-            Rounding::Double => Scale::double(real),
-            Rounding::Single => {
-                float64::matching_scale(real, &finish).ok_or(RescaleError::Inexact(sx, sw, sy))
-            }
-            _ => Scale::float(sx * sw / sy / (1 << finish.sum_shift) as f32),
-        }
-    };
+
     // Each search takes a while, and a layer with one scale repeats it for every channel.
     let mut scales = Vec::new();
     for run in conv.weight_scales.chunk_by(|a, b| a == b) {
-        scales.extend(std::iter::repeat_n(scale(run[0])?, run.len()));
+        scales.extend(std::iter::repeat_n(product_scale([sx, run[0], sy], &finish)?, run.len()));
     }
     let channels = scales.into_iter().zip(&conv.bias).map(|(scale, &bias)| scale.channel(bias));
     Ok(PerChannel { finish, channels: channels.collect() })
+}
+
+/// A product of two tensors. Its padding is the first one's zero point.
+pub fn matmul(config: &Config, graph: &Graph, node: &Node) -> Result<Uniform, RescaleError> {
+    let finish = finish(config, graph, node, Rounding::Float)?;
+    let scales = [input(graph, node, 0), input(graph, node, 1), output(graph, node)].map(|each| each.scale);
+    Ok(centred(graph, node, finish, product_scale(scales, &finish)?, 0))
+}
+
+/// The scale of a sum of products, from those of its two factors and of the output.
+fn product_scale([sx, sw, sy]: [f32; 3], finish: &Finish) -> Result<Scale, RescaleError> {
+    let real = f64::from(sx) * f64::from(sw) / f64::from(sy);
+    match finish.rounding {
+        Rounding::Double => Scale::double(real),
+        Rounding::Single => float64::matching_scale(real, finish).ok_or(RescaleError::Inexact(sx, sw, sy)),
+        _ => Scale::float(sx * sw / sy / (1 << finish.sum_shift) as f32),
+    }
 }
 
 /// Passes a stored byte on: for copies, tables and max pools, which the padding suits.

@@ -13,7 +13,7 @@ use pecring_spec::isa::{Space, Stage};
 
 pub use emit::emit;
 
-pub use crate::code::{Operands, Owners, Place, Route, Sums, Task};
+pub use crate::code::{MatrixPlace, Operands, Owners, Place, Route, Sums, Task};
 use crate::kernel::Kernel;
 use crate::view::{StorageId, Tile, View};
 
@@ -60,6 +60,8 @@ pub struct Round {
     pub fetches: Vec<Move>,
     /// A core keeps the weights that it has been sent for as long as this stays the same.
     pub weight_set: usize,
+    /// Where the weights are, if they are a tensor.
+    pub matrix: Option<MatrixPlace>,
     /// Later tasks, and their cores, whose weights are loaded along with this round's.
     pub preloads: Vec<(usize, Task)>,
     /// What later rounds read. It arrives in other buffers while this round is computed.

@@ -24,7 +24,7 @@ pub fn arrange(kernel: &Kernel, keep_rows: bool, config: &Config) -> Vec<Kernel>
     }
     let rest = Span::new(columns / factor * factor, columns % factor);
     let rest = (rest.count > 0).then(|| kernel.clone().restricted(Width, rest));
-    [with_folded_constants(fold(kernel, factor), kernel, factor)].into_iter().chain(rest).collect()
+    [with_folded_constants(fold(kernel, factor), kernel, factor, config)].into_iter().chain(rest).collect()
 }
 
 fn with_views(kernel: &Kernel, change: impl Fn(View) -> Option<View>) -> Option<Kernel> {
@@ -86,13 +86,16 @@ fn fold(kernel: &Kernel, factor: usize) -> Kernel {
 }
 
 /// Each pixel of a folded convolution has the filter at its own place in the wider window.
-fn with_folded_constants(mut folded: Kernel, kernel: &Kernel, factor: usize) -> Kernel {
+fn with_folded_constants(mut folded: Kernel, kernel: &Kernel, factor: usize, config: &Config) -> Kernel {
     if kernel.is_uniform() {
         return folded;
     }
     folded.channels = kernel.channels.repeat(factor).into();
     if !kernel.convolves() {
-        return Kernel { weights: Weights::packed(kernel.weights.constant().repeat(factor)), ..folded };
+        return Kernel {
+            weights: Weights::fitted(kernel.weights.constant().repeat(factor), config),
+            ..folded
+        };
     }
     let ([_, columns, depth], width) = (kernel.filter_dims(), folded.window.kernel[Width]);
     let pixel_weights = kernel.weights.constant().len() / columns * width;
@@ -103,13 +106,14 @@ fn with_folded_constants(mut folded: Kernel, kernel: &Kernel, factor: usize) -> 
             weights[(tap / columns * width + column) * depth..][..depth].copy_from_slice(values);
         }
     }
-    Kernel { weights: Weights::packed(weights), ..folded }
+    Kernel { weights: Weights::fitted(weights, config), ..folded }
 }
 
 fn best_fold(kernel: &Kernel, config: &Config) -> usize {
     let [_, columns, channels] = kernel.dest.dims;
     let spreads = kernel.window.stride[Width] == 1 && kernel.source.strides[Width] == channels;
-    if !kernel.dest.has_dense_rows() || !(kernel.convolves() || spreads) {
+    if kernel.weights.matrix().is_some() || !kernel.dest.has_dense_rows() || !(kernel.convolves() || spreads)
+    {
         return 1;
     }
     let row = |kernel: &Kernel, columns: usize| {

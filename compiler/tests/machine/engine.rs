@@ -1,6 +1,6 @@
 //! What a `Compute` does, with TFLite's rounding only.
 
-use pecring_spec::isa::{Compute, Layer, Operator, Side, Space};
+use pecring_spec::isa::{Compute, Layer, Operator, Side, Space, weight_of};
 use pecring_spec::record::Record;
 use pecring_spec::requant::{ADD_HEADROOM, DOUBLE_BITS, MULTIPLIER_BITS, SQUARE_HEADROOM};
 use pecring_spec::requant::{CHANNEL_BYTES, Channel, Combine, Finish, Rounding, Term};
@@ -61,8 +61,10 @@ impl Machine<'_> {
         let weights = &self.queues[compute.core as usize][0][..(compute.weight_rows * row_bytes) as usize];
         let first_row = compute.weight_offset + block * compute.weight_step;
         let weight = |row: u32, pec: u32, lane: u32| {
-            i32::from(weights[((first_row + row) * row_bytes + pec * config.lanes + lane) as usize] as i8)
+            let byte = weights[((first_row + row) * row_bytes + pec * config.lanes + lane) as usize];
+            i32::from(weight_of(byte, layer.weight_zero))
         };
+        assert!(config.uint8_weights || layer.weight_zero == 0);
         assert!(compute.source_step.max(compute.source_tap_step) <= compute.source_wrap);
         let ring = u64::from(compute.source_end - compute.source_wrap);
         let mut sums = vec![if layer.op == Operator::Max { i32::MIN } else { 0 }; lanes as usize];

@@ -23,6 +23,8 @@ struct Machine<'a> {
     /// Each core's weight and channel rows.
     queues: Vec<[Vec<u8>; 2]>,
     layer: Option<Layer>,
+    /// Each core's rows of a matrix that have not yet joined its weights.
+    unfinished: Vec<Vec<u8>>,
 }
 
 /// Packed rows of weights as padded ones.
@@ -41,6 +43,37 @@ fn unpacked(bytes: &[u8], format: RowFormat, config: &Config) -> Vec<u8> {
 }
 
 impl Machine<'_> {
+    /// Places the bytes of a matrix, and gives the padded rows that they complete.
+    fn matrix_rows(&mut self, transfer: &Transfer, bytes: &[u8]) -> Vec<u8> {
+        let (config, format) = (self.config, transfer.matrix);
+        assert!(config.matrix_products && (config.uint8_weights || format.zero == 0));
+        assert_eq!((transfer.carrier, transfer.to), (Carrier::Core, Space::Weights));
+        assert_eq!(transfer.dest_step, config.matrix_step(format.transposed));
+        let [step, pitch, pecs, lanes, scan] = [
+            transfer.dest_step,
+            config.weight_row_bytes(),
+            config.pecs_per_chain,
+            config.lanes,
+            config.scan_bytes(),
+        ]
+        .map(|size| size as usize);
+        let rows = &mut self.unfinished[transfer.core as usize];
+        for (row, bytes) in bytes.chunks(transfer.row_bytes as usize).enumerate() {
+            for (address, byte) in (transfer.dest as usize + row * step..).zip(bytes) {
+                let (outer, inner) = (address / step, address % step);
+                let (depth, lane) = if format.transposed { (inner, outer) } else { (outer, inner) };
+                assert!(lane < lanes);
+                if lane == 0 && depth % pecs == 0 {
+                    assert_eq!(rows.len(), depth / pecs * pitch, "rows are opened in order");
+                    rows.extend(repeat_n(0xa5, pitch));
+                }
+                let at = depth / pecs * pitch + config.pec_of(depth / scan, depth) * lanes + lane;
+                rows[at] = byte.wrapping_sub(format.zero as u8);
+            }
+        }
+        if format.completes { std::mem::take(rows) } else { Vec::new() }
+    }
+
     fn transfer(&mut self, transfer: &Transfer) {
         let Transfer { carrier, from, to, .. } = *transfer;
         let external =
@@ -71,6 +104,7 @@ impl Machine<'_> {
             .collect();
         let is_packed = (carrier, to) == (Carrier::WeightLoader, Space::Weights);
         let bytes = if is_packed { unpacked(&bytes, transfer.format, self.config) } else { bytes };
+        let bytes = if transfer.matrix.present { self.matrix_rows(transfer, &bytes) } else { bytes };
         for core in (0..self.config.cores).filter(|core| cores >> core & 1 == 1) {
             if let Some(index) = [Space::Weights, Space::Channels].iter().position(|&queue| queue == to) {
                 let (queue, row) = (&mut self.queues[core as usize][index], self.config.row_bytes(to));
@@ -131,7 +165,8 @@ pub fn run(program: &Program, tensors: &[Vec<i8>]) -> Vec<Vec<i8>> {
         memory.add(Space::Table, core, junk(256));
     }
     let queues = repeat_n(Default::default(), config.cores as usize).collect();
-    let mut machine = Machine { config, program, tensors, memory, queues, layer: None };
+    let unfinished = vec![Vec::new(); config.cores as usize];
+    let mut machine = Machine { config, program, tensors, memory, queues, unfinished, layer: None };
     machine.run_code();
     assert_eq!(machine.memory.now, program.tracked.len());
 

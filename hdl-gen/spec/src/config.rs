@@ -30,6 +30,10 @@ pub struct Config {
     pub requantisers: u32,
     /// Whether the requantisers can round as ONNX Runtime does.
     pub onnx_rounding: bool,
+    /// Whether the multipliers take weights with a zero point. Without it they take two or three passes.
+    pub uint8_weights: bool,
+    /// Whether a core can take its weights from a tensor, which a product of two tensors needs.
+    pub matrix_products: bool,
     /// Whether the PECs use plain `*`, which an FPGA maps to DSP blocks, or Booth rows, which are smaller in gates.
     pub dsp_multipliers: bool,
     /// Whether two lanes share one 25 by 9 bit multiplier, such as a DSP48. It can halve the depthwise taps.
@@ -65,6 +69,8 @@ const FILE_DEFAULTS: Config = Config {
     window_entries: 64,
     requantisers: 4,
     onnx_rounding: true,
+    uint8_weights: false,
+    matrix_products: false,
     dsp_multipliers: false,
     paired_multipliers: false,
     bus_bytes: 32,
@@ -175,6 +181,11 @@ impl Config {
         if self.paired_multipliers && !can_pair {
             let remedy = "it needs dsp_multipliers, an even number of lanes and at least two multipliers a \
                           chain; change those, or set it to false";
+            return Some(Violation { key: "paired_multipliers", remedy: remedy.into() });
+        }
+        if self.paired_multipliers && self.uint8_weights {
+            let remedy =
+                "two weights of nine bits do not fit one multiplier; set it or uint8_weights to false";
             return Some(Violation { key: "paired_multipliers", remedy: remedy.into() });
         }
         None

@@ -90,6 +90,17 @@ impl Config {
         (1 << self.pecs_per_chain.trailing_zeros()).min(self.bus_bytes)
     }
 
+    /// The `dest_step` of a transfer of a matrix to `Weights`.
+    pub fn matrix_step(&self, transposed: bool) -> u32 {
+        if transposed { self.weight_rows * self.pecs_per_chain } else { self.lanes.max(2) }
+            .next_power_of_two()
+    }
+
+    /// Bytes of a transposed matrix that a mover writes a cycle. They go to different PECs.
+    pub fn transposed_bytes(&self) -> u32 {
+        1 << self.pecs_per_chain.trailing_zeros()
+    }
+
     /// Weight rows that the loader can write a cycle. With one lane, most of them may then be skipped.
     pub fn fill_rows(&self) -> u32 {
         if self.lanes == 1 { (self.bus_bytes / self.weight_row_bytes()).clamp(1, 8) } else { 1 }

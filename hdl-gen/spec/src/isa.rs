@@ -35,8 +35,13 @@ pub const READ_AHEAD_BITS: u32 = 9;
 pub const TABLE_WORD_BYTES: u32 = 4;
 /// Bytes of a partial sum in memory.
 pub const SUM_BYTES: u32 = 4;
-/// Bits of a weight that a multiplier takes, which is signed.
+/// Bits of a weight in the buffer.
 pub const WEIGHT_BITS: u32 = 8;
+
+/// The weight that a byte of the buffer stands for; see [`Layer::weight_zero`].
+pub fn weight_of(byte: u8, zero: i8) -> i16 {
+    i16::from((byte as i8).wrapping_add(zero)) - i16::from(zero)
+}
 
 choice! {
     /// What an instruction does.
@@ -174,6 +179,9 @@ record! {
         op: Operator,
         /// The value of padding. `Convolve` also subtracts it from every activation and skips what equals it.
         zero: i8,
+        /// Weights run from `-128 - weight_zero` to `127 - weight_zero`, and the buffer holds their low bytes.
+        /// It is 0 in a build without `uint8_weights`.
+        weight_zero: i8,
         /// Input rows from one output row to the next.
         y_step: u32 = TAP_BITS,
         /// Input rows from one tap to the next below.
@@ -300,6 +308,21 @@ impl RowFormat {
 }
 
 record! {
+    /// How a core's mover makes one block of weights of a matrix. The transfer has a row for each depth of the
+    /// sum, with a byte for each lane. Its `dest_step` is `matrix_step`, and `dest` counts from the block's start.
+    MatrixFormat(config) {
+        /// The transfer is such a one. It needs `matrix_products`.
+        present: bool,
+        /// It has a row for each lane instead, with a byte for each depth.
+        transposed: bool,
+        /// It is the block's last, so the rows up to that of its last byte join the buffer.
+        completes: bool,
+        /// Taken off each byte. It is 0 in a build without `uint8_weights`.
+        zero: i8,
+    }
+}
+
+record! {
     /// Copies `rows` rows of `row_bytes` bytes, each at least 1, at any alignment.
     Transfer(config) {
         carrier: Carrier,
@@ -331,12 +354,19 @@ record! {
         prefetch: bool,
         /// For the weight loader's `Weights`. A mover's are padded: see `weight_row_bytes`.
         format: RowFormat,
+        /// For a core's mover, in place of padded rows.
+        matrix: MatrixFormat,
     }
 }
 
 impl Transfer {
     /// The rows that it appends to `Weights` or `Channels`.
     pub fn buffer_rows(&self, config: &Config) -> u32 {
+        if self.matrix.present {
+            let [row, byte] = [self.dest / self.dest_step, self.dest % self.dest_step];
+            let depth = if self.matrix.transposed { byte + self.row_bytes } else { row + self.rows };
+            return u32::from(self.matrix.completes) * depth.div_ceil(config.pecs_per_chain);
+        }
         let is_packed = (self.carrier, self.to) == (Carrier::WeightLoader, Space::Weights);
         self.rows * self.row_bytes
             / if is_packed { self.format.bytes(config) } else { config.row_bytes(self.to) }
@@ -344,6 +374,9 @@ impl Transfer {
 
     /// Most bytes that its destination accepts a cycle. A mover writes weights a row at a time.
     pub fn dest_granule(&self, config: &Config) -> u32 {
+        if self.matrix.transposed {
+            return config.transposed_bytes();
+        }
         let moves_weights = (self.carrier, self.to) == (Carrier::Core, Space::Weights);
         if moves_weights { config.weight_row_bytes() } else { config.granule(self.to) }
     }

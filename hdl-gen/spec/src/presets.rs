@@ -13,6 +13,8 @@ pub(crate) const MAC256: Config = Config {
     window_entries: 32,
     requantisers: 4,
     onnx_rounding: true,
+    uint8_weights: true,
+    matrix_products: true,
     dsp_multipliers: false,
     paired_multipliers: false,
     bus_bytes: 32,
@@ -26,6 +28,7 @@ pub(crate) const MAC256: Config = Config {
 };
 
 const MAC16: Config = Config {
+    uint8_weights: false,
     cores: 1,
     lanes: 4,
     scan_ratio: 2,
@@ -43,6 +46,7 @@ const MAC16: Config = Config {
 
 /// Its requantisers need a third of an LFE5U-45F's DSP blocks, so its PECs multiply in LUTs.
 const MAC64: Config = Config {
+    uint8_weights: false,
     cores: 2,
     lanes: 8,
     scan_ratio: 2,
@@ -59,6 +63,7 @@ const MAC64: Config = Config {
 const RING256: Config = Config { local_kib: 20, local_banks: 2, shared_kib: 0, ..MAC256 };
 
 const FPGA256: Config = Config {
+    uint8_weights: false,
     depthwise_taps: 2,
     window_entries: 64,
     dsp_multipliers: true,

@@ -2,33 +2,31 @@
 
 use pecring_sv::*;
 
-use super::records::{ACTIVATION_BITS, PRODUCT_BITS, WEIGHT_BITS, sum_bits};
+use super::records::{ACTIVATION_BITS, PRODUCT_BITS, WEIGHT_BITS, factor_bits, sum_bits};
 use crate::Types;
 
 /// A Booth row holds up to twice an activation.
 const ROW_BITS: u32 = ACTIVATION_BITS + 1;
-/// Radix-4 digits of a weight.
-const DIGITS: u32 = WEIGHT_BITS / 2;
 
 /// Declares the activations, and the weights and the sum of `lanes` lanes.
 fn ports(m: &mut Module, t: &Types, lanes: u32) -> [Expr; 3] {
     [
         m.input("activations", t.n.multipliers * ACTIVATION_BITS),
-        m.input("weights", t.n.multipliers * (lanes * WEIGHT_BITS)),
+        m.input("weights", t.n.multipliers * (factor_bits(t) * lanes)),
         m.output("sum", sum_bits(t) * lanes),
     ]
 }
 
 pub fn dot_product(t: &Types) -> Module {
-    const DOC: &str = "The sum of nine-bit activations times eight-bit weights, all signed. Combinational.";
+    const DOC: &str = "The sum of nine-bit activations times weights, all signed. Combinational.";
     if !t.dsp_multipliers {
         let method = "Each weight picks radix-4 Booth rows, which are a third smaller than a plain product.";
         return booth_dot_product(Module::new("dot_product", &format!("{DOC} {method}")), t);
     }
     let mut m = Module::new("dot_product", DOC);
     let [activations, weights, sum] = ports(&mut m, t, 1);
-    let factor = |all: Expr, i, width| all.part(i, width).signed().resize(sum_bits(t));
-    let product = |i| factor(activations, i, ACTIVATION_BITS) * factor(weights, i, WEIGHT_BITS);
+    let factor = |all: Expr, i, width: Dim| all.part(i, width).signed().resize(sum_bits(t));
+    let product = |i| factor(activations, i, ACTIVATION_BITS.into()) * factor(weights, i, factor_bits(t));
     m.assign(sum, sum_of((0..t.multipliers_per_pec).map(product)).unsigned());
     m
 }
@@ -36,20 +34,21 @@ pub fn dot_product(t: &Types) -> Module {
 fn booth_dot_product(mut m: Module, t: &Types) -> Module {
     let [activations, weights, sum] = ports(&mut m, t, 1);
     let (count, bits) = (t.n.multipliers, sum_bits(t));
-    let (digits, row_bits) = (m.local("Digits", DIGITS), m.local("RowBits", ROW_BITS));
+    let (digits, row_bits) = (m.local("Digits", (factor_bits(t) + 1) / 2), m.local("RowBits", ROW_BITS));
     let sign =
         m.mask("RowSign", row_bits, |bit| bit == ROW_BITS - 1, "A row's sign is inverted, and not extended.");
-    let excess: i64 = (0..DIGITS).map(|k| i64::from(count.value()) << (ROW_BITS - 1 + 2 * k)).sum();
+    let excess: i64 = (0..digits.value()).map(|k| i64::from(count.value()) << (ROW_BITS - 1 + 2 * k)).sum();
     let doc = "Takes off what the inverted signs of all rows add.";
     let correction = m.constant("Correction", bits, (-excess).rem_euclid(1 << bits.value()), doc);
     let doc = "A negative digit's row is only inverted, so the digit's sign adds the missing one.";
-    let digit_signs = m.mask("DigitSigns", WEIGHT_BITS, |bit| bit % 2 == 1, doc);
+    let digit_signs = m.mask("DigitSigns", digits * 2, |bit| bit % 2 == 1, doc);
 
+    let recoded = |i| weights.part(i, factor_bits(t)).signed().resize(digits * 2).unsigned();
     let rows = m.signal("rows", row_bits.array(count * digits));
     m.generate("gen_multiplier", "i", count, |m, i| {
         let single =
             m.wire("single", activations.part(i, ACTIVATION_BITS).signed().resize(row_bits).unsigned());
-        let weight = m.wire("weight", cat([weights.part(i, WEIGHT_BITS), zeros(1)]));
+        let weight = m.wire("weight", cat([recoded(i), zeros(1)]));
         m.generate("gen_row", "k", digits, |m, k| {
             let [below, middle, negative] = [0, 1, 2].map(|bit| weight.bit(k * 2 + bit));
             let one = m.wire("takes_one", below ^ middle);
@@ -61,7 +60,7 @@ fn booth_dot_product(mut m: Module, t: &Types) -> Module {
     m.comb(&[], |b| {
         b.set(sum, correction);
         b.each("i", count, |b, i| {
-            b.set(sum, sum + ((weights.part(i, WEIGHT_BITS) & digit_signs) >> 1).resize(bits));
+            b.set(sum, sum + ((recoded(i) & digit_signs) >> 1).resize(bits));
             b.each("k", digits, |b, k| b.set(sum, sum + (rows.at(i * digits + k).resize(bits) << (k * 2))));
         });
     });

@@ -3,7 +3,7 @@
 use pecring_sv::*;
 
 use super::dot_product::{dot_product, paired_dot_product};
-use super::records::{ACTIVATION_BITS, WEIGHT_BITS, lane_bits, sum_bits};
+use super::records::{ACTIVATION_BITS, WEIGHT_BITS, factor_bits, lane_bits, sum_bits};
 use crate::Types;
 
 pub fn lane_multipliers(t: &Types) -> Module {
@@ -23,7 +23,9 @@ pub fn lane_multipliers(t: &Types) -> Module {
     let tap_bytes = m.input("tap_bytes", multipliers * lane_bits(t));
     let takes_odd = t.paired_multipliers.then(|| m.input("takes_odd_lanes", multipliers));
     let weights = m.input("weights", multipliers * lane_bits(t));
+    let top_weight = t.uint8_weights.then(|| m.input("top_weight", WEIGHT_BITS));
     let sums = m.output("sums", lanes * sum_bits(t));
+    let top_weight = top_weight.map(|top_weight| stage!(m, "e", advance; top_weight).top_weight);
 
     let label = if t.paired_multipliers { "gen_pair" } else { "gen_lane" };
     m.generate(label, "i", lanes / together, |m, i| {
@@ -47,13 +49,25 @@ pub fn lane_multipliers(t: &Types) -> Module {
             m.assign(own.part(j, together * WEIGHT_BITS), weight);
         });
         let e = stage!(m, "e", advance; activations, weights = own);
+        let factors = top_weight.map_or(e.weights, |top_weight| with_signs(m, t, e.weights, top_weight));
         let sum = m.signal("sum", sum_bits(t) * together);
         let multiplier = if t.paired_multipliers { paired_dot_product(t) } else { dot_product(t) };
         m.instance(&multiplier, "u_dot_product")
-            .ports(&[("activations", e.activations), ("weights", e.weights), ("sum", sum)])
+            .ports(&[("activations", e.activations), ("weights", factors), ("sum", sum)])
             .done();
         let f = stage!(m, "f", advance; sum);
         m.assign(sums.part(i, sum_bits(t) * together), f.sum);
     });
     m
+}
+
+/// Gives each multiplier's weight its ninth bit.
+fn with_signs(m: &mut Module, t: &Types, bytes: Expr, top_weight: Expr) -> Expr {
+    m.comment("A layer's weights span at most 256 values, so the low byte tells the sign.");
+    let factors = m.signal("factors", t.n.multipliers * factor_bits(t));
+    m.generate("gen_sign", "j", t.n.multipliers, |m, j| {
+        let byte = bytes.part(j, WEIGHT_BITS);
+        m.assign(factors.part(j, factor_bits(t)), cat([byte.gt(top_weight), byte]));
+    });
+    factors
 }

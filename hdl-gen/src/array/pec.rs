@@ -128,7 +128,12 @@ pub fn pec(t: &Types) -> Module {
     let d = stage!(m, "d", step; done = c.done, values = c.values, is_tap = io.taps.valid);
     let e = stage!(m, "e", advance; valid = valid_d, done = d.done);
     let f = stage!(m, "f", advance; valid = e.valid, done = e.done);
+    let top_weight = t.uint8_weights.then(|| {
+        let stages = ["b", "c", "d"].into_iter();
+        stages.fold(io.work.top_weight, |top_weight, name| stage!(m, name, step; top_weight).top_weight)
+    });
     m.instance(&lane_multipliers(t), "u_multipliers")
+        .ports(top_weight.map(|top_weight| ("top_weight", top_weight)).as_slice())
         .ports(&[("values", d.values), ("is_tap", d.is_tap)])
         .alike((advance, io.taps.bytes, io.takes_odd_lanes, weights, sums))
         .done();

@@ -9,7 +9,7 @@ use crate::Types;
 pub const ACTIVATION_BITS: u32 = 9;
 /// Bits of a weight.
 pub const WEIGHT_BITS: u32 = 8;
-/// Bits of their product.
+/// Bits of their product, if the weight has no zero point.
 pub const PRODUCT_BITS: u32 = 16;
 
 pecring_spec::choice! {
@@ -42,8 +42,13 @@ pub fn period_bits(t: &Types) -> Dim {
     t.size("PeriodBits", bits_for(sparse.max(t.task_taps().div_ceil(t.window_taps()))), "A task's cycles.")
 }
 
+pub fn factor_bits(t: &Types) -> Dim {
+    let doc = "A weight as a multiplier takes it, which is signed.";
+    t.size("WeightBits", WEIGHT_BITS + u32::from(t.uint8_weights), doc)
+}
+
 pub fn sum_bits(t: &Types) -> Dim {
-    let bits = PRODUCT_BITS + t.multipliers_per_pec.next_power_of_two().ilog2();
+    let bits = PRODUCT_BITS + u32::from(t.uint8_weights) + t.multipliers_per_pec.next_power_of_two().ilog2();
     t.size("CycleSumBits", bits, "The sum of a PEC's products of one cycle, in one lane.")
 }
 
@@ -65,7 +70,7 @@ pub fn window_banks(t: &Types) -> Dim {
 
 /// The largest piece of a PEC's weight word that no writer splits.
 pub fn weight_slice_bytes(t: &Types) -> u32 {
-    (1 << t.lanes.trailing_zeros()).min(t.bus_bytes)
+    if t.matrix_products { 1 } else { (1 << t.lanes.trailing_zeros()).min(t.bus_bytes) }
 }
 
 bundle! {
@@ -111,6 +116,7 @@ structure! {
     pub Task = task(t) {
         op: t.choice::<Operator>();
         zero: 8, "The activation that counts as zero.";
+        top_weight: 8, "The largest weight. A byte above it stands for a negative one.";
         row: row_bits(t), "The first weight row.";
         taps: tap_bits(t), "Lanewise: entries of the window queue that the task multiplies.";
         spent: tap_bits(t), "Lanewise: entries that leave the queue afterwards.";

@@ -161,6 +161,7 @@ pub fn relocator(t: &Types) -> Module {
             turn,
             prefetch,
             format: transfer.format,
+            matrix: transfer.matrix,
             from,
             to,
             to_core,
@@ -174,6 +175,7 @@ pub fn relocator(t: &Types) -> Module {
         },
     );
     let route = route_exists(&mut m, t, transfer, [from_outside, to_outside]);
+    let route = if t.matrix_products { route } else { route & !transfer.matrix.present };
     m.assign(transfer_legal, route & nonzero(&[transfer.rows, transfer.row_bytes]));
     m.unused_rest("fields", (transfer, buffer, in_part, part));
     m

@@ -1,12 +1,12 @@
 //! The queue in which a mover or the data loader keeps its transfers.
 
-use pecring_spec::isa::{Carrier, Space};
+use pecring_spec::isa::{Carrier, MatrixFormat, Space};
 use pecring_sv::*;
 
 use super::turn_bits;
-use crate::Types;
 use crate::cells::{flop_queue, low};
 use crate::fabric::{Errand, errand};
+use crate::{Spec, Types};
 
 structure! {
     /// A transfer as it is queued. One end is always on the chip, where addresses are short.
@@ -16,6 +16,7 @@ structure! {
         to: t.choice::<Space>();
         to_core: t.n.core_bits;
         cores: t.n.cores;
+        matrix: t.of::<MatrixFormat>() => Spec<MatrixFormat>;
         rows: t.n.count_bits;
         row_bytes: t.n.length_bits;
         on_chip: t.n.address_bits, "A mover's source, or a loader's destination.";
@@ -36,7 +37,7 @@ pub fn queue_transfers(
     let swap = |[first, second]: [[Expr; 2]; 2]| {
         if carrier == Carrier::DataLoader { [second, first] } else { [first, second] }
     };
-    let Errand { turn, from, to, to_core, cores, rows, row_bytes, .. } = *given;
+    let Errand { turn, from, to, to_core, cores, matrix, rows, row_bytes, .. } = *given;
     let [on_chip, [other, other_step]] =
         swap([[given.source, given.source_step], [given.dest, given.dest_step]]);
     let [on_chip, on_chip_step] = on_chip.map(|wide| wide.bits(0, t.n.address_bits));
@@ -46,6 +47,7 @@ pub fn queue_transfers(
         to,
         to_core,
         cores,
+        matrix,
         rows,
         row_bytes,
         on_chip,
@@ -62,6 +64,7 @@ pub fn queue_transfers(
         to,
         to_core,
         cores,
+        matrix,
         rows,
         row_bytes,
         on_chip,
@@ -74,6 +77,7 @@ pub fn queue_transfers(
     let prefetch = zeros(1);
     let fields = Errand {
         format: crate::bus::no_format(t),
+        matrix,
         turn,
         prefetch,
         from,

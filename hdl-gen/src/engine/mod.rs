@@ -4,6 +4,7 @@ mod channel_buffer;
 mod drain;
 mod gather;
 mod issue;
+mod matrix_writer;
 mod position_walker;
 mod reader;
 mod records;

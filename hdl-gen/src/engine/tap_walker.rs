@@ -230,6 +230,7 @@ fn cut_tasks(m: &mut Module, t: &Types, given: Given, window: &WindowBeat) -> (R
     let work = Task {
         op: layer.op,
         zero: layer.zero.unsigned(),
+        top_weight: lit(8, i8::MAX as u32) - layer.weight_zero.unsigned(),
         row: at.weight_row + task_row.q,
         taps,
         spent: taps - kept(at.last_column),

@@ -4,6 +4,7 @@ use pecring_spec::isa::{Space, TABLE_WORD_BYTES};
 use pecring_sv::*;
 
 use super::channel_buffer::channel_buffer;
+use super::matrix_writer::{MatrixWrite, matrix_writer};
 use super::records::{Loads, channel_bits, channel_row_bits, rows, stock};
 use super::row_buffer::{Books, row_buffer};
 use crate::Types;
@@ -34,23 +35,30 @@ pub fn weight_store(t: &Types) -> Module {
     let loads = |space| load_valid & load.to.eq(t.variant(space));
 
     m.section("Weights");
-    let filled = write_weights(&mut m, t, unpacked, moved, fill);
+
     let shape = (t.weight_rows, t.weight_row_bytes());
     let free_weights = m.signal("free_weights", bits_for(shape.0 * shape.1));
+    let (padded, matrix) = part_matrices(&mut m, t, moved, free_weights);
+    let filled = write_weights(&mut m, t, unpacked, (padded, matrix), fill);
     let reserves = m.wire("reserves_weights", reserve & !ask.channels);
     let [reserved, carried] = [ask.bytes, moved.data.bytes].map(|bytes| low(bytes, free_weights.dim()));
+    let completed = matrix.map(|matrix| cat([matrix.completed, zeros(shape.1.ilog2())]));
+    let weight_tail = m.signal("weight_tail", fill.row.dim());
+    m.assign(fill.row, matrix.map_or(weight_tail, |matrix| weight_tail + matrix.row));
     let books = Books {
-        reserve: moved.fire().mux(carried, reserves.mux(reserved, 0)),
+        reserve: padded
+            .fire()
+            .mux(carried, reserves.mux(reserved, completed.unwrap_or(zeros(reserved.dim())))),
         filled,
         claim: claim.weights,
         spent: spent.weights,
         free: free_weights,
-        tail: fill.row,
+        tail: weight_tail,
         head: stock.weight_head,
         level: stock.level.weights,
     };
     m.instance(&row_buffer(shape), "u_weights").bundle("", books).done();
-    m.assign(moved.ready, free_weights.any());
+    m.assign(padded.ready, free_weights.any());
     m.assert("one_writer_at_a_time", moved.valid.implies(!unpacked.valid & !reserves));
 
     m.section("Channel constants");
@@ -89,12 +97,35 @@ pub fn weight_store(t: &Types) -> Module {
     m
 }
 
+/// Sends the flits of matrices to their writer. Gives the others, which carry padded rows, and its writes.
+fn part_matrices(
+    m: &mut Module,
+    t: &Types,
+    moved: Stream<Rec<Flit>>,
+    free_bytes: Expr,
+) -> (Stream<Rec<Flit>>, Option<MatrixWrite>) {
+    if !t.matrix_products {
+        return (moved, None);
+    }
+    let is_matrix = moved.data.matrix.present;
+    let [padded, matrix] = [("padded_ready", !is_matrix), ("matrix_ready", is_matrix)]
+        .map(|(name, kind)| Stream { valid: moved.valid & kind, ready: m.signal(name, 1), ..moved });
+    m.assign(moved.ready, is_matrix.mux(matrix.ready, padded.ready));
+    let write = MatrixWrite::signals(m, t);
+    m.instance(&matrix_writer(t), "u_matrix_writer")
+        .stream("flit", matrix)
+        .port("free_rows", free_bytes.bits(t.weight_row_bytes().ilog2(), write.completed.dim()))
+        .alike(write)
+        .done();
+    (padded, Some(write))
+}
+
 /// Drives all of `fill` but its row, and gives how many rows that completes.
 fn write_weights(
     m: &mut Module,
     t: &Types,
     unpacked: UnpackedRows,
-    moved: Stream<Rec<Flit>>,
+    (moved, matrix): (Stream<Rec<Flit>>, Option<MatrixWrite>),
     fill: Fill,
 ) -> Expr {
     let (pitch, rows, flit) = (t.weight_row_bytes(), t.fill_rows(), moved.data);
@@ -103,7 +134,15 @@ fn write_weights(
     m.comment("The mover writes part or all of one padded row, in which each PEC's lanes are adjacent.");
     let mask = m.wire("moved_mask", byte_mask(low(flit.address, pitch.ilog2()), flit.bytes, pitch));
     let row = m.wire("moved_row", refit(flit.data, flit.address, pitch));
-    m.assign(fill.valid, unpacked.valid | moved.fire());
+    let bits = fill.row.dim() + 1;
+    let (mut valid, mut filled) = (moved.fire(), (moved.fire() & mask.msb()).resize(bits));
+    let [mask, row] = matrix.map_or([mask, row], |matrix| {
+        (valid, filled) = (valid | matrix.valid, filled | matrix.completed);
+        [("mask", matrix.mask, mask), ("row", matrix.data, row)].map(|(name, own, padded)| {
+            m.wire(&format!("either_{name}"), matrix.valid.mux(own.resize(padded.dim()), padded))
+        })
+    });
+    m.assign(fill.valid, unpacked.valid | valid);
     m.generate("gen_pec", "i", t.n.pecs, |m, i| {
         let own = m.signal("own_mask", slices);
         m.generate("gen_slice", "j", slices, |m, j| {
@@ -116,9 +155,5 @@ fn write_weights(
         m.assign(own_data, unpacked.valid.mux(unpacked.data.part(i, own_data.dim()), moved));
     });
     m.unused_rest("padding", (mask, row));
-    let bits = fill.row.dim() + 1;
-    m.wire(
-        "filled",
-        unpacked.valid.mux(unpacked.rows.count_ones(bits), (moved.fire() & mask.msb()).resize(bits)),
-    )
+    m.wire("filled", unpacked.valid.mux(unpacked.rows.count_ones(bits), filled))
 }

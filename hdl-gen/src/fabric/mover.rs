@@ -48,6 +48,7 @@ pub fn mover(t: &Types) -> Module {
     let from_shared = m.delay("from_shared", oldest.from.eq(t.variant(Space::Shared)));
     let [to, to_core, cores] = [("to", oldest.to), ("to_core", oldest.to_core), ("cores", oldest.cores)]
         .map(|(name, field)| m.delay(name, field));
+    let matrix = m.delay("matrix", oldest.matrix);
     let sent = m.reg("sent", 1, 0);
     let start = errands.valid & !sent.q & has_come(oldest.turn, retired);
     let cut = cut_rows(&mut m, start, errands.data, [t.address_bits(), 32, bits]);
@@ -60,6 +61,11 @@ pub fn mover(t: &Types) -> Module {
         up_to(Space::Output),
         to_weights.mux(to_boundary(cut.dest, t.weight_row_bytes().min(word), bits), up_to(Space::Local)),
     );
+    let dest_room = match (t.matrix_products, t.transposed_bytes()) {
+        (false, _) => dest_room,
+        (true, 1) => matrix.transposed.mux(1, dest_room),
+        (true, unit) => matrix.transposed.mux(to_boundary(cut.dest, unit, bits), dest_room),
+    };
     let dest_room = m.wire("dest_room", dest_room);
     let source_room = m.wire("source_room", to_boundary(cut.source, word, bits));
     m.assign(cut.most, min(source_room, dest_room));
@@ -80,7 +86,7 @@ pub fn mover(t: &Types) -> Module {
     let data = rotate(&mut m, "rotated", words.data, shift);
     m.assign(out.valid, words.valid);
     m.assign(words.ready, out.ready);
-    m.assign_fields(out.data, Flit { to, to_core, cores, address, bytes, last, data });
+    m.assign_fields(out.data, Flit { to, to_core, cores, matrix, address, bytes, last, data });
     m.unused_rest("fields", errands.data);
     m
 }

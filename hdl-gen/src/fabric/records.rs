@@ -1,6 +1,6 @@
 //! What travels between the memories.
 
-use pecring_spec::isa::{COUNT_BITS, OFFSET_BITS, RowFormat, Space};
+use pecring_spec::isa::{COUNT_BITS, MatrixFormat, OFFSET_BITS, RowFormat, Space};
 use pecring_spec::trace::WriteTrace;
 use pecring_sv::*;
 
@@ -96,6 +96,7 @@ structure! {
         turn: TURN_BITS, "It may start when this many instructions have retired.";
         prefetch: 1, "For the weight loader: it need not wait for its turn, and has retired.";
         format: t.of::<RowFormat>() => Spec<RowFormat>;
+        matrix: t.of::<MatrixFormat>() => Spec<MatrixFormat>;
         from: t.choice::<Space>();
         to: t.choice::<Space>();
         to_core: t.core_bits();
@@ -115,6 +116,7 @@ structure! {
         to: t.choice::<Space>();
         to_core: t.n.core_bits;
         cores: t.n.cores;
+        matrix: t.of::<MatrixFormat>() => Spec<MatrixFormat>;
         address: 32;
         bytes: t.n.word_bytes.bits_for();
         last: 1, "The transfer's last.";

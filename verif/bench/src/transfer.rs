@@ -67,7 +67,7 @@ pub fn check_piece(
     due: &mut VecDeque<Due>,
 ) -> Result<bool, Failure> {
     let Some(oldest) = due.front_mut() else { return Err(Failure::fail("bytes came that nobody asked for")) };
-    for (name, _) in record.fields().filter(|(name, _)| ["to", "to_core", "cores"].contains(name)) {
+    for (name, _) in record.fields().filter(|(name, _)| ["to", "to_core", "cores", "matrix"].contains(name)) {
         ensure_eq!(piece.number(record, name), oldest.errand.number(errand(t), name), "the field `{name}`");
     }
     let [address, count] = ["address", "bytes"].map(|name| piece.number(record, name) as u32);

@@ -77,6 +77,10 @@ fn keeps_results(program: &Program) -> bool {
     })
 }
 
+fn moves_matrix(program: &Program, transposed: bool) -> bool {
+    transfers(program).any(|transfer| transfer.matrix.present && transfer.matrix.transposed == transposed)
+}
+
 /// The stage and number of each part of a fused group, in the order in which they ran.
 pub fn parts(program: &Program) -> Vec<(u32, u32)> {
     let mut parts: Vec<_> = program.tracked.iter().filter_map(|tracked| tracked.part).collect();
@@ -132,6 +136,16 @@ pub fn scenarios(config: &Config) -> Vec<Scenario> {
     add(true, "auto-steady", auto(), any, &[]);
     add(true, "auto", auto(), any, &[]);
     add(true, "layer-by-layer", PlanOptions { schedule: Schedule::Layer, ..auto() }, any, &[]);
+    add(
+        config.matrix_products,
+        "matrix-products",
+        auto(),
+        Options { kinds: &[Kind::MatMul, Kind::MatMul, Kind::Conv, Kind::Transpose], ..any },
+        &[
+            ("a tensor becomes weights", |program, _| moves_matrix(program, false)),
+            ("a transposed tensor becomes weights", |program, _| moves_matrix(program, true)),
+        ],
+    );
     add(shared, "depth-first", fused(Drive::Auto), any, &[]);
     add(
         shared,

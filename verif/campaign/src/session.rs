@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pecring_compiler::{CompileError, PlanOptions, Program};
 use pecring_golden::Trace;
-use pecring_golden::random::{self, Case};
+use pecring_golden::random::{self, Case, Options};
 use pecring_model::{Arithmetic, Graph, Sample};
 use pecring_sim::axi::Timing;
 use pecring_sim::{Chip, Fault, Job, Outcome, Simulator};
@@ -116,7 +116,7 @@ impl Session {
     }
 
     pub fn random(config: &Config, scenario: &Scenario, count: usize, seed: u64) -> Session {
-        let mut options = scenario.networks;
+        let mut options = Options { matrix_products: config.matrix_products, ..scenario.networks };
         if !config.onnx_rounding {
             options.arithmetics = &[Arithmetic::Tflite, Arithmetic::TfliteUint8];
         }

@@ -31,6 +31,8 @@ fn configuration(seed: u64) -> Config {
             window_entries: one_of(&[16, 32, 64]),
             requantisers: one_of(&[1, 1, 2, 3, 4]),
             onnx_rounding,
+            uint8_weights: one_of(&[0, 1]) == 1,
+            matrix_products: one_of(&[0, 1, 1]) == 1,
             dsp_multipliers: one_of(&[0, 1]) == 1,
             paired_multipliers: one_of(&[0, 1]) == 1,
             trace: true,

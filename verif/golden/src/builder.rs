@@ -3,7 +3,7 @@
 //! It runs a few probe inputs through the network as it grows, and picks each scale so that the
 //! outputs use the int8 range. Outputs that saturated or vanished would hide faults before them.
 
-use crate::{Image, conv, elementwise, random, run_node};
+use crate::{Image, conv, elementwise, pixels, random, run_node};
 use pecring_model::*;
 use rand::prelude::*;
 
@@ -265,6 +265,25 @@ impl Builder {
         };
         let output = self.fit(&results, finest);
         self.node(op, &[a, b], shape, output, Clamp::NONE)
+    }
+
+    /// The product of the matrices in each row of `a` and `b`.
+    pub fn matmul(&mut self, a: TensorId, b: TensorId, transposed: bool) -> TensorId {
+        let channels = if transposed { self.shape(b).width } else { self.shape(b).channels };
+        let shape = Shape { channels, ..self.shape(a) };
+        let product = |(a, b): (Image, Image), [batch, row]: [usize; 2], column: usize| {
+            let weight =
+                |at| real(b, b.at(if transposed { [batch, column, at] } else { [batch, at, column] }));
+            (0..a.shape.channels).map(|at| real(a, a.at([batch, row, at])) * weight(at)).sum::<f32>()
+        };
+        let mut results = Vec::new();
+        for pair in self.probed(a).zip(self.probed(b)) {
+            results.extend(
+                pixels(shape).flat_map(|at| (0..channels).map(move |column| product(pair, at, column))),
+            );
+        }
+        let output = self.fit(&results, self.quantization(a).scale * self.quantization(b).scale);
+        self.node(Op::MatMul { transposed }, &[a, b], shape, output, Clamp::NONE)
     }
 
     /// A random permutation of the int8 values, so that every wrong input or entry shows.

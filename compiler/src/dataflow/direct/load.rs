@@ -4,8 +4,10 @@ use pecring_model::Axis::{self, Channels, Height, Width};
 
 use super::tiling::{KernelSite, SourceStaging, Tiling};
 use crate::cost::engine::{self, Pace};
-use crate::estimate::{BARRIER, Load, channel_cycles, copy_cycles, copy_transfers, weight_row_cycles};
-use crate::kernel::Kernel;
+use crate::estimate::{
+    BARRIER, Load, channel_cycles, copy_cycles, copy_transfers, move_cycles, weight_row_cycles,
+};
+use crate::kernel::{Kernel, Matrix};
 use crate::view::{Dims, tile_counts, volume};
 
 /// A layer that runs in this many tiles lets the next start while it drains, since a tile's window reaches no
@@ -100,6 +102,9 @@ impl Counts<'_> {
             (_, true) => self.places(),
             _ => self.tasks[Height] * self.tasks[Width],
         };
+        if let Some(matrix) = kernel.weights.matrix() {
+            return self.add_matrix(load, matrix, loads);
+        }
         let tile_blocks = tiling.tile[Channels].div_ceil(config.lanes as usize);
         let blocks =
             loads * if kernel.is_uniform() { 1.0 } else { (self.tiles[Channels] * tile_blocks) as f32 };
@@ -110,6 +115,26 @@ impl Counts<'_> {
         // The engine waits for rows that have no room until the last ones are released.
         let weight_sets = blocks * if tiling.holds_passes { 1.0 } else { passes };
         load.computing += (weight_sets - sharing).max(0.0) * 2.0 * (pass_rows - half).max(0.0) * row_cycles;
+    }
+
+    /// Each core takes its own blocks of a matrix `loads` times, and its multipliers wait meanwhile.
+    fn add_matrix(&self, load: &mut Load, matrix: &Matrix, loads: f32) {
+        let (target, config, tiling) = (self.site.target, self.site.target.config, self.tiling);
+        let (depth, lanes) = (tiling.pass[Channels], tiling.tile[Channels].min(config.lanes as usize));
+        let writes = if matrix.transposed {
+            lanes * depth.div_ceil(config.transposed_bytes() as usize)
+        } else {
+            depth
+        };
+        let (blocks, cores) = (loads * self.share[Channels] * self.turns, volume(tiling.grid) as f32);
+        load.computing += blocks * writes as f32;
+        load.moving = blocks * (writes as f32 + move_cycles(0, target));
+        load.instructions += 2.0 * blocks * cores;
+        load.constants = blocks * cores / self.turns * channel_cycles(target);
+        if self.site.matrix.as_ref().is_some_and(|home| !home.is_on_chip()) {
+            let block = if matrix.transposed { [1, lanes, depth] } else { [1, depth, lanes] };
+            load.reading += blocks * cores * copy_cycles(&matrix.view, block, target);
+        }
     }
 
     fn add_staging(&self, load: &mut Load, source: Dims) {

@@ -116,7 +116,11 @@ impl Lister<'_> {
     /// Applies the passes of `turn` to each core's `outputs`.
     fn round(&mut self, tile: &Tile, outputs: &[(usize, Tile)], turn: Range<usize>, dest: &Place) {
         let Self { kernel, tiling, .. } = *self;
-        self.rounds.push(Round { weight_set: self.weight_set, ..Round::default() });
+        self.rounds.push(Round {
+            weight_set: self.weight_set,
+            matrix: self.site.matrix_place(),
+            ..Round::default()
+        });
         let staged = if tiling.staging == SourceStaging::Passes {
             self.passes[turn.start]
         } else {

@@ -7,7 +7,7 @@ use pecring_model::Axis::Height;
 use pecring_spec::isa::Space;
 
 use crate::kernel::Kernel;
-use crate::schedule::Place;
+use crate::schedule::{MatrixPlace, Place};
 use crate::target::Target;
 use crate::view::{Dims, Size, View, with};
 
@@ -30,6 +30,8 @@ pub struct KernelSite<'a> {
     pub target: &'a Target<'a>,
     pub source: Place,
     pub side: Option<Place>,
+    /// The weights, if they are a tensor.
+    pub matrix: Option<Place>,
     pub dest: Place,
     pub cores: Range<usize>,
     /// Free shared memory.
@@ -50,7 +52,18 @@ impl<'a> KernelSite<'a> {
     ) -> Self {
         let (source, side, dest) =
             (place(&kernel.source), kernel.side.map(|(_, view)| place(&view)), place(&kernel.dest));
-        Self { target, source, side, dest, cores, workspace: 0..0, part_rows: None, sends_source: false }
+        let matrix = kernel.weights.matrix().map(|matrix| place(&matrix.view));
+        Self {
+            target,
+            source,
+            side,
+            matrix,
+            dest,
+            cores,
+            workspace: 0..0,
+            part_rows: None,
+            sends_source: false,
+        }
     }
 
     /// Whether each operand passes through staging buffers.
@@ -64,14 +77,24 @@ impl<'a> KernelSite<'a> {
 
     /// Bytes for partial sums, from the start of each local memory.
     pub(super) fn sums_bytes(&self, stages_locally: bool) -> usize {
-        self.target.config.local_bytes() as usize
-            / if stages_locally || self.target.saves_memory() { 4 } else { 1 }
+        self.local_bytes() / if stages_locally || self.target.saves_memory() { 4 } else { 1 }
+    }
+
+    /// What each local memory has left, when its last quarter stages a matrix that is off chip.
+    fn local_bytes(&self) -> usize {
+        let all = self.target.config.local_bytes() as usize;
+        if self.matrix.as_ref().is_some_and(|home| !home.is_on_chip()) { all - all / 4 } else { all }
+    }
+
+    pub(super) fn matrix_place(&self) -> Option<MatrixPlace> {
+        let staging = self.local_bytes()..self.target.config.local_bytes() as usize;
+        self.matrix.clone().map(|home| MatrixPlace { home, staging })
     }
 
     /// The memory that staging buffers may take.
     pub(super) fn staging_area(&self, locally: bool) -> (Space, Range<usize>) {
         if locally {
-            (Space::Local, self.sums_bytes(locally)..self.target.config.local_bytes() as usize)
+            (Space::Local, self.sums_bytes(locally)..self.local_bytes())
         } else {
             (Space::Shared, self.workspace.clone())
         }

@@ -93,6 +93,9 @@ impl<E: Exchange> Over<E> {
                 has_filters.then_some("run direct, since the channels of a depthwise layer share nothing")
             );
         }
+        if kernels.iter().any(|kernel| kernel.weights.matrix().is_some()) {
+            return Err(Some("run direct, since its weights are a tensor"));
+        }
         if count == 1 {
             return Err(Some("run direct, since the group has one core"));
         }

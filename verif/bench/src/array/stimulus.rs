@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use hdl_gen::Types;
 use hdl_gen::array::{beat, task};
 use pecring_spec::Config;
-use pecring_spec::isa::Operator;
+use pecring_spec::isa::{Operator, weight_of};
 use proptest::prelude::*;
 use rand::Rng;
 use rand::rngs::SmallRng;
@@ -129,16 +129,27 @@ struct Writer<'a> {
     kept: VecDeque<Vec<i8>>,
     op: Operator,
     zero: i8,
+    weight_zero: i8,
     totals: Vec<i32>,
 }
 
 impl Script {
     pub fn new(t: &Types, round: &Round, weights: &Weights, rng: &mut SmallRng) -> Script {
         let (script, kept) = Default::default();
-        let mut writer =
-            Writer { t, weights, rng, script, kept, op: Operator::Convolve, zero: 0, totals: Vec::new() };
+        let mut writer = Writer {
+            t,
+            weights,
+            rng,
+            script,
+            kept,
+            op: Operator::Convolve,
+            zero: 0,
+            weight_zero: 0,
+            totals: Vec::new(),
+        };
         for (index, (op, tasks)) in round.sums.iter().enumerate() {
             (writer.op, writer.zero) = (*op, byte(writer.rng));
+            writer.weight_zero = if t.uint8_weights && *op != Operator::Max { byte(writer.rng) } else { 0 };
             writer.totals = vec![if *op == Operator::Max { i32::MIN } else { 0 }; t.lanes as usize];
             let slides = round.sums.get(index + 1).is_some_and(|next| next.0 == *op && *op != Operator::Max);
             for (number, &(beats, zeros)) in tasks.iter().enumerate() {
@@ -165,6 +176,7 @@ impl Writer<'_> {
         let (beat, task, closes) = (beat(self.t), task(self.t), closing.is_some());
         let work = Bits::random(self.rng, task.width())
             .with_numbers(task, &[("op", self.op as u32), ("zero", self.zero as u32)])
+            .with_numbers(task, &[("top_weight", (127 - i32::from(self.weight_zero)) as u32)])
             .with_numbers(task, closing.unwrap_or_default());
         let row = self.weights.first_row + row;
         let fields = [("feed", feed), ("bytes", bytes.len() as u32), ("row", row), ("close", closes.into())];
@@ -201,7 +213,8 @@ impl Writer<'_> {
                 let skipped = (t.zero_skip && value == self.zero) || (t.skips_weights() && weights[0] == 0);
                 operands[pec as usize] += u32::from(!skipped);
                 for (total, weight) in self.totals.iter_mut().zip(weights) {
-                    *total += (i32::from(value) - i32::from(self.zero)) * i32::from(*weight);
+                    *total += (i32::from(value) - i32::from(self.zero))
+                        * i32::from(weight_of(*weight as u8, self.weight_zero));
                 }
                 bytes.push(value);
             }
@@ -228,7 +241,7 @@ impl Writer<'_> {
             let weights =
                 &self.weights.rows[row as usize + if self.op == Operator::Depthwise { tap } else { 0 }];
             for ((total, byte), weight) in self.totals.iter_mut().zip(bytes).zip(weights) {
-                let product = i32::from(*byte) * i32::from(*weight);
+                let product = i32::from(*byte) * i32::from(weight_of(*weight as u8, self.weight_zero));
                 *total = if self.op == Operator::Max { product.max(*total) } else { *total + product };
             }
         }

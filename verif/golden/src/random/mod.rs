@@ -15,6 +15,8 @@ pub enum Kind {
     GroupedConv,
     Depthwise,
     Dense,
+    /// A product of two tensors.
+    MatMul,
     MaxPool,
     AveragePool,
     Mean,
@@ -45,6 +47,7 @@ impl Kind {
             Depthwise,
             Depthwise,
             Dense,
+            MatMul,
             MaxPool,
             AveragePool,
             Mean,
@@ -77,12 +80,14 @@ pub struct Options {
     pub arithmetics: &'static [Arithmetic],
     /// Drawn from evenly, so a kind may repeat.
     pub kinds: &'static [Kind],
+    /// Whether the hardware has them. If not, a convolution takes the place of each.
+    pub matrix_products: bool,
 }
 
 impl Options {
     /// Up to six steps of any kind, in any arithmetic.
     pub fn new(lanes: usize, size: usize) -> Self {
-        Self { lanes, size, steps: 6, arithmetics: &Arithmetic::ALL, kinds: Kind::ALL }
+        Self { lanes, size, steps: 6, arithmetics: &Arithmetic::ALL, kinds: Kind::ALL, matrix_products: true }
     }
 }
 

@@ -30,7 +30,8 @@ impl Network {
             if self.chance(0.1) { self.one_of(&self.results.clone()) } else { *self.results.last().unwrap() };
         let shape = self.net.shape(input);
         let result = match kind {
-            Kind::Conv | Kind::GroupedConv | Kind::Depthwise => self.conv(kind, input),
+            Kind::MatMul if self.options.matrix_products => self.matmul(input),
+            Kind::Conv | Kind::GroupedConv | Kind::Depthwise | Kind::MatMul => self.conv(kind, input),
             Kind::Dense => {
                 let (outputs, relu) = (self.channels(), self.chance(0.5));
                 self.net.dense(input, outputs, relu)
@@ -188,6 +189,27 @@ impl Network {
         };
         operands.shuffle(&mut self.net.rng);
         self.net.binary(op, operands[0], operands[1])
+    }
+
+    fn matmul(&mut self, input: TensorId) -> TensorId {
+        let (Shape { height, width, channels }, transposed) = (self.net.shape(input), self.chance(0.5));
+        let (size, like) = (self.channels(), self.net.any_quantization());
+        let (a, b) = match self.within(0..4) {
+            // Attention's scores, and then their use.
+            0 if transposed && width <= 4 * self.options.size => {
+                (input, self.net.conv(input, channels, Layer::same(1, 1)))
+            }
+            0 | 1 => {
+                let depth = if transposed { channels } else { width };
+                let rows = self.within(1..=self.options.size);
+                (self.partner(Shape::new(height, rows, depth), like), input)
+            }
+            _ => {
+                let dims = if transposed { [height, size, channels] } else { [height, channels, size] };
+                (input, self.partner(dims.into(), like))
+            }
+        };
+        self.net.matmul(a, b, transposed)
     }
 
     fn pad(&mut self, input: TensorId) -> TensorId {
