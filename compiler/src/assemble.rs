@@ -3,9 +3,9 @@
 use std::sync::{Arc, OnceLock};
 
 use pecring_model::{Graph, TensorId};
+use pecring_spec::Config;
 use pecring_spec::isa::{OFFSET_BITS, Space};
 
-use crate::code::MAX_STEPS;
 use crate::error::CompileError;
 use crate::fields::field_max;
 use crate::link::Image;
@@ -13,6 +13,7 @@ use crate::lower::{Home, Network};
 use crate::options::PlanOptions;
 use crate::plan::Plan;
 use crate::program::{Description, Details, LayerPlan, Port, Program};
+use crate::target::Target;
 use crate::tracked::TrackedList;
 
 const DESCRIPTION_VERSION: u32 = 1;
@@ -48,16 +49,16 @@ fn port(graph: &Graph, network: &Network, id: TensorId) -> Port {
 pub fn assemble(
     graph: Graph,
     network: Network,
-    plan: Plan,
+    mut plan: Plan,
+    config: &Config,
     options: &PlanOptions,
 ) -> Result<Program, CompileError> {
-    if let Some(node) = plan.linked.code.too_long {
-        let problem = format!(
-            "the program would pass the limit of {MAX_STEPS} instructions here; use a build with more lanes and memory"
-        );
-        return Err(CompileError::layer(&graph.nodes[node], problem));
+    if plan.linked.is_none() {
+        let whole = Plan::new(&Target::new(&network, config, options), &plan.segments, usize::MAX, None);
+        plan = Plan { notes: plan.notes, ..whole.expect("it has been built before") };
     }
-    let (code, config, image) = (&plan.linked.code, &plan.linked.code.config, Image::new(&plan.linked));
+    let linked = plan.linked.take().expect("it is in one piece");
+    let (code, image) = (&linked.code, Image::new(&linked));
     let layer = |(index, node): (usize, &pecring_model::Node)| {
         let choice = plan.choices[index];
         LayerPlan {
@@ -69,7 +70,7 @@ pub fn assemble(
             fused: choice.fused,
             drive: choice.label.drive,
             macs: graph.macs(node),
-            estimated_cycles: plan.estimate.layers[index],
+            estimated_cycles: plan.totals.estimate.layers[index],
         }
     };
     let description = Description {
@@ -80,20 +81,20 @@ pub fn assemble(
         program_bytes: buffer_size(Space::Program, image.pool + code.pool.bytes)?,
         input_bytes: network.input_bytes as u32,
         output_bytes: network.output_bytes as u32,
-        scratch_bytes: buffer_size(Space::Scratch, plan.scratch_bytes)?,
+        scratch_bytes: plan.scratch_bytes as u32,
         inputs: graph.inputs.iter().map(|&id| port(&graph, &network, id)).collect(),
         outputs: graph.outputs.iter().map(|&id| port(&graph, &network, id)).collect(),
         layers: graph.nodes.iter().enumerate().map(layer).collect(),
         notes: plan.notes.clone(),
         handover_bytes: plan.handover_bytes,
-        peak_activation_bytes: plan.linked.activation_bytes(),
+        peak_activation_bytes: linked.activation_bytes(),
     };
     let bytes = image.encode(code).map_err(|overflow| {
         CompileError::Limit(format!(
             "the network cannot be encoded for this build: {overflow}; use a build with more memory"
         ))
     })?;
-    let (network, linked) = (Arc::new(network), Arc::new(plan.linked));
+    let (network, linked) = (Arc::new(network), Arc::new(linked));
     Ok(Program {
         image: bytes,
         description,

@@ -51,26 +51,50 @@ use target::Target;
 
 /// `graph` has passed its check, and `config` is valid.
 pub fn compile(graph: &Graph, config: &Config, options: &PlanOptions) -> Result<Program, CompileError> {
+    let (graph, network, plan) = best_plan(graph, config, options)?;
+    assemble::assemble(graph, network, plan, config, options)
+}
+
+/// What [`Program::estimate`] gives for the program of [`compile`], without ever holding all of a large one.
+/// That is estimated in a few pieces, which leaves out their overlap.
+pub fn estimate(
+    graph: &Graph,
+    config: &Config,
+    options: &PlanOptions,
+    tensors: &[Vec<i8>],
+) -> Result<Estimate, CompileError> {
+    let (graph, network, Plan { segments, .. }) = best_plan(graph, config, options)?;
+    drop(graph);
+    let (target, activations) =
+        (Target::new(&network, config, options), cost::Activations::new(&network, tensors));
+    let plan = Plan::new(&target, &segments, plan::PIECE_STEPS, Some(&activations));
+    Ok(plan.expect("it has been built before").totals.estimate)
+}
+
+fn best_plan(
+    graph: &Graph,
+    config: &Config,
+    options: &PlanOptions,
+) -> Result<(Graph, Network, Plan), CompileError> {
     options.check(config)?;
     let graph = pecring_model::simplify(graph);
     let planned = |aligned| {
         let network = lower::lower(&graph, config, aligned)?;
-        plan(&network, config, options, &Catalogue::new(config, options)).map(|plan| (network, plan))
+        plan(&graph, &network, config, options, &Catalogue::new(config, options)).map(|plan| (network, plan))
     };
     let (none, aligned) = (Default::default(), lower::worth_aligning(&graph, config));
-    let mut best = planned(&none)?;
+    let (mut network, mut plan) = planned(&none)?;
 
     // Aligned pixels trade memory for cycles, so they are tried only where there is memory to spare.
-    let has_room =
-        |(network, plan): &(Network, Plan)| plan.is_complete() && !plan.linked.spills(network.state_bytes);
     let may_align = options.schedule != Schedule::DepthFirst && !options.rules_out_fusing(config);
-    if may_align && has_room(&best) && !aligned.is_empty() {
-        let other = planned(&aligned)?;
-        if has_room(&other) && other.1.estimate.cycles < best.1.estimate.cycles {
-            best = other;
+    if may_align && !plan.totals.spills && !aligned.is_empty() {
+        let is_better =
+            |other: &Plan| !other.totals.spills && other.totals.estimate.cycles < plan.totals.estimate.cycles;
+        if let Some(better) = planned(&aligned).ok().filter(|(_, other)| is_better(other)) {
+            (network, plan) = better;
         }
     }
-    assemble::assemble(graph, best.0, best.1, options)
+    Ok((graph, network, plan))
 }
 
 /// Compiles `network`, which is `graph` lowered, for trying out a dataflow or a kernel. Each of `schedulers`
@@ -84,11 +108,13 @@ pub fn compile_network(
     let options = PlanOptions { schedule: Schedule::Layer, ..PlanOptions::default() };
     let catalogue =
         Catalogue { alternatives: schedulers, is_forced: true, ..Catalogue::new(config, &options) };
-    let plan = plan(&network, config, &options, &catalogue)?;
-    assemble::assemble(graph, network, plan, &options)
+    let plan = plan(&graph, &network, config, &options, &catalogue)?;
+    assemble::assemble(graph, network, plan, config, &options)
 }
 
+/// The best plan, if it is within the hardware's limits.
 fn plan(
+    graph: &Graph,
     network: &Network,
     config: &Config,
     options: &PlanOptions,
@@ -96,5 +122,15 @@ fn plan(
 ) -> Result<Plan, CompileError> {
     assemble::buffer_size(Space::Input, network.input_bytes)?;
     assemble::buffer_size(Space::Output, network.output_bytes)?;
-    Ok(plan::best(&Target::new(network, config, options), catalogue))
+    let plan = plan::best(&Target::new(network, config, options), catalogue);
+    if let Some(node) = plan.too_long {
+        let problem = format!(
+            "the program would pass the limit of {} instructions here; use a build with more lanes and memory",
+            code::MAX_STEPS
+        );
+        return Err(CompileError::layer(&graph.nodes[node], problem));
+    }
+    assemble::buffer_size(Space::Program, plan.constant_bytes)?;
+    assemble::buffer_size(Space::Scratch, plan.scratch_bytes)?;
+    Ok(plan)
 }

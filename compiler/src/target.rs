@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use pecring_model::Window;
 use pecring_spec::{Config, ExternalMemory};
 
 use crate::lower::{Home, LoweredLayer, Network};
 use crate::options::{PlanOptions, Schedule};
-use crate::view::StorageId;
+use crate::view::{StorageId, View};
 
 /// Adjacent cores of the ring that compute a layer together.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,6 +54,24 @@ impl<'a> Target<'a> {
     /// Whether the plan chooses where a storage is.
     pub fn is_free(&self, id: StorageId) -> bool {
         self.network[id].home == Home::Free
+    }
+
+    /// The result of an element-wise layer, and an input that it could overwrite value by value.
+    pub fn in_place(&self, layer: usize) -> Option<(StorageId, StorageId)> {
+        let [kernel] = &self.network.layers[layer].kernels[..] else { return None };
+        let (dest, is_alike) = (kernel.dest.storage, |view: &View| {
+            View { storage: kernel.dest.storage, ..*view } == kernel.dest
+        });
+        let is_spent = |&id: &StorageId| {
+            self.is_free(id)
+                && self.lifetimes[id.0].end == layer + 1
+                && self.network[id].bytes == self.network[dest].bytes
+                && kernel.reads().filter(|view| view.storage == id).all(is_alike)
+        };
+        let is_new = self.is_free(dest) && self.lifetimes[dest.0].start == layer;
+        let input = kernel.reads().map(|view| view.storage).find(is_spent)?;
+        (is_new && kernel.is_uniform() && !kernel.convolves() && kernel.window == Window::POINT)
+            .then_some((dest, input))
     }
 
     /// Whether a storage only passes between some fused `layers`, so that it never exists whole.

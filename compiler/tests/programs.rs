@@ -182,6 +182,21 @@ fn a_fused_program_and_its_memory_do_not_grow_with_the_height() {
 }
 
 #[test]
+fn an_element_wise_layer_overwrites_its_input_where_memory_is_short() {
+    let mut net = Builder::new(Arithmetic::Tflite, 1);
+    let input = net.input(Shape::new(20, 20, 1));
+    let wide = net.conv(input, 64, Layer::same(1, 1));
+    let gains = net.mean(wide);
+    let scaled = net.binary(Op::Mul, wide, gains);
+    let output = net.mean(scaled);
+    let graph = net.finish(&[output]);
+    // The shared memory holds one of the two large tensors.
+    let config = Config { shared_kib: 32, ..Config::default() };
+    let program = check(&graph, &random::inputs(&graph, 1), &config, &PlanOptions::default());
+    assert_eq!(program.description.scratch_bytes, 0);
+}
+
+#[test]
 fn padding_surrounds_a_transposed_column() {
     let mut net = Builder::new(Arithmetic::Tflite, 1);
     let image = net.input(Shape::new(6, 1, 3));

@@ -33,7 +33,11 @@ pub struct Workload {
 
 impl Workload {
     pub fn compile(&self, config: &Config) -> Result<Program, CompileError> {
-        compile(&self.graph, config, &PlanOptions { memory: self.memory, ..PlanOptions::default() })
+        compile(&self.graph, config, &self.options())
+    }
+
+    fn options(&self) -> PlanOptions {
+        PlanOptions { memory: self.memory, ..PlanOptions::default() }
     }
 }
 
@@ -120,10 +124,8 @@ impl Search<'_> {
             return Err(Error::NothingFits);
         }
         let cycles = self.workloads.iter().zip(activations).map(|(workload, tensors)| {
-            let program = workload
-                .compile(config)
-                .map_err(|cause| Error::Refused { model: workload.name.clone(), cause })?;
-            Ok(program.estimate(Some(tensors)).cycles)
+            let estimate = pecring_compiler::estimate(&workload.graph, config, &workload.options(), tensors);
+            Ok(estimate.map_err(|cause| Error::Refused { model: workload.name.clone(), cause })?.cycles)
         });
         Ok(Point {
             config: config.clone(),

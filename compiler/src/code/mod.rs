@@ -92,6 +92,7 @@ pub struct Code {
     pub in_part: bool,
     /// The first node that was left out, since its steps would pass [`MAX_STEPS`].
     pub too_long: Option<usize>,
+    taken_steps: usize,
     buffers: Vec<weights::Buffer>,
     pub owners: Owners,
 }
@@ -107,6 +108,7 @@ impl Code {
             node: 0,
             in_part: false,
             too_long: None,
+            taken_steps: 0,
             buffers: vec![weights::Buffer::default(); config.cores as usize],
             owners: Owners(storages),
         }
@@ -114,10 +116,24 @@ impl Code {
 
     /// Whether `steps` more may be added. If not, the program will be refused.
     pub fn has_room(&mut self, steps: usize) -> bool {
-        if self.steps.len().saturating_add(steps) > MAX_STEPS {
+        if (self.taken_steps + self.steps.len()).saturating_add(steps) > MAX_STEPS {
             self.too_long.get_or_insert(self.node);
         }
         self.too_long.is_none()
+    }
+
+    /// The stretches of steps before, between and after the fused groups.
+    pub fn unfused_steps(&self) -> Vec<Range<usize>> {
+        let starts = [0].into_iter().chain(self.runs.iter().map(|run| run.steps().end));
+        let ends = self.runs.iter().map(|run| run.steps().start).chain([self.steps.len()]);
+        starts.zip(ends).map(|(start, end)| start..end).collect()
+    }
+
+    /// Takes the steps so far away, as code of their own that can be estimated but not encoded.
+    pub fn take_steps(&mut self) -> Self {
+        self.taken_steps += self.steps.len();
+        let (steps, runs) = (std::mem::take(&mut self.steps), std::mem::take(&mut self.runs));
+        Self { steps, runs, ..Self::new(&self.config, self.memory, 0) }
     }
 
     pub fn push_transfer(&mut self, transfer: Transfer, owner: Owner) {

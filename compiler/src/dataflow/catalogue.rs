@@ -11,7 +11,7 @@ use super::exchange::{Broadcast, DataRelay, Over, PartialSums, WeightRelay};
 use crate::options::{Dataflow, Drive, MAX_PART_ROWS, PlanOptions, Schedule, Transport};
 
 /// The heights of a fused layer's parts that are tried.
-const PART_ROWS: [u8; 3] = [1, 2, 4];
+const PART_ROWS: [u8; 5] = [1, 2, 3, 4, 8];
 
 pub struct Catalogue {
     /// It runs whatever no other does.

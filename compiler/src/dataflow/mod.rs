@@ -35,14 +35,8 @@ pub trait Scheduler: Display + Send + Sync + RefUnwindSafe {
     /// The runs of layers that it could take.
     fn propose(&self, target: &Target) -> Vec<Proposal>;
 
-    /// The bytes of each stretch of shared memory that it needs for itself, if the storages for which
-    /// `is_external` holds are off chip. None if it cannot then run the layers.
-    fn rooms(
-        &self,
-        _: &Target,
-        _layers: &Range<usize>,
-        _is_external: &dyn Fn(StorageId) -> bool,
-    ) -> Option<Vec<usize>> {
+    /// The bytes of each stretch of shared memory that it needs for itself. None if it cannot run so.
+    fn rooms(&self, _: &Outline) -> Option<Vec<usize>> {
         Some(Vec::new())
     }
 
@@ -109,6 +103,16 @@ pub struct Kept {
     pub bytes: Range<usize>,
 }
 
+/// What is known of a proposal before anything has an address.
+pub struct Outline<'a> {
+    pub target: &'a Target<'a>,
+    pub layers: Range<usize>,
+    /// As [`Site::variant`].
+    pub variant: usize,
+    /// Whether a storage is off chip.
+    pub is_external: &'a dyn Fn(StorageId) -> bool,
+}
+
 /// Where a proposal is to run.
 pub struct Site<'a> {
     pub target: &'a Target<'a>,
@@ -123,7 +127,7 @@ pub struct Site<'a> {
     pub kept: Option<Kept>,
     /// Whether the next layer alone reads the result, and could take it from the cores.
     pub may_keep: bool,
-    /// Which of its best tilings the scheduler is to take. The quick estimate's favourite is 0.
+    /// Which of its best ways to run the layers the scheduler is to take. Its favourite is 0.
     pub variant: usize,
     /// The scheduler may say how many of those are worth trying.
     pub variants: usize,

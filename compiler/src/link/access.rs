@@ -42,7 +42,7 @@ impl Access {
         (0..copies).filter(|core| self.cores >> core & 1 == 1).filter_map(move |core| Some((space?, core)))
     }
 
-    fn conflicts(&self, other: &Self) -> bool {
+    pub(super) fn conflicts(&self, other: &Self) -> bool {
         self.space == other.space
             && self.bytes.start < other.bytes.end
             && other.bytes.start < self.bytes.end
@@ -146,6 +146,11 @@ pub fn accesses(code: &Code, execution: &Execution) -> Vec<Access> {
     list
 }
 
+/// Likewise, for a step outside any fused group.
+pub fn step_accesses(code: &Code, step: usize) -> Vec<Access> {
+    accesses(code, &Execution::once(step))
+}
+
 /// The accesses of the executions that may still be in flight, each with its execution's number.
 #[derive(Default)]
 pub(super) struct Recent {
@@ -156,7 +161,13 @@ pub(super) struct Recent {
 
 impl Recent {
     /// Adds an execution. Gives how many just before it it is independent of, if that is less than `known`.
-    pub fn push(&mut self, accesses: Vec<Access>, known: u32) -> u32 {
+    pub fn push(&mut self, mut accesses: Vec<Access>, known: u32) -> u32 {
+        // What is changed in place counts only as written, so that the cores may change interleaved bytes at once.
+        let write = accesses.pop().expect("every instruction writes");
+        accesses
+            .retain(|read| (read.space, read.cores, &read.bytes) != (write.space, write.cores, &write.bytes));
+        accesses.push(write);
+
         let (now, mut overlap) = (self.executions, known.min(NO_WAIT));
         for access in &accesses {
             self.spaces.resize_with(self.spaces.len().max(access.space as usize + 1), VecDeque::new);

@@ -6,15 +6,15 @@ mod listing;
 mod liveness;
 mod parts;
 mod prefetch;
+mod short_loads;
 
 use pecring_spec::isa::{NO_WAIT, Space};
 
-pub use access::{Access, Buffer, accesses};
+pub use access::{Access, Buffer, step_accesses};
 pub use image::Image;
-pub use parts::expand;
 
 use crate::code::Code;
-use access::{Recent, Written};
+use access::{Recent, Written, accesses};
 
 /// One run of a step. A stage's steps run once for each part.
 #[derive(Clone, Debug)]
@@ -38,6 +38,7 @@ pub struct Linked {
 
 impl Linked {
     pub fn new(mut code: Code) -> Self {
+        short_loads::hoist(&mut code);
         prefetch::hoist(&mut code);
         let mut executions = parts::expand(&code);
         let (mut recent, mut written) = (Recent::default(), Written::default());

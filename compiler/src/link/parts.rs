@@ -37,6 +37,10 @@ fn moved(mut body: Body, stage: &Stage, part: u32) -> Body {
 }
 
 impl Execution {
+    pub(super) fn once(step: usize) -> Self {
+        Self { step, run: 0, part: None, overlap: NO_WAIT }
+    }
+
     fn stage<'a>(&self, code: &'a Code) -> Option<(&'a Stage, u32)> {
         self.part.map(|(stage, part)| (&code.runs[self.run as usize].stages[stage as usize].0, part))
     }
@@ -66,7 +70,7 @@ impl Execution {
 
 /// The executions of all steps, in order, with no dependencies yet.
 pub fn expand(code: &Code) -> Vec<Execution> {
-    let once = |step: usize| Execution { step, run: 0, part: None, overlap: NO_WAIT };
+    let once = Execution::once;
     let (mut executions, mut next) = (Vec::with_capacity(code.steps.len()), 0);
     for (run, fused) in (0..).zip(&code.runs) {
         executions.extend((next..fused.steps().start).map(once));

@@ -9,7 +9,7 @@ use super::interleave::interleave;
 use super::memory::MemoryPlan;
 use super::segment::Segment;
 use crate::code::Code;
-use crate::cost::{self, Estimate};
+use crate::cost::{self, Activations, Estimate};
 use crate::dataflow::{Kept, Label, Site, Unfit};
 use crate::link::Linked;
 use crate::options::Transport;
@@ -24,15 +24,31 @@ pub struct Choice {
     pub fused: Option<usize>,
 }
 
+/// What all pieces of a plan add up to.
+#[derive(Clone, Debug)]
+pub struct Totals {
+    pub estimate: Estimate,
+    pub executions: usize,
+    /// Whether any activations pass through `Scratch`.
+    pub spills: bool,
+}
+
+/// Steps of the pieces in which a plan is built while only its cycles matter.
+pub const PIECE_STEPS: usize = 200_000;
+
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub segments: Vec<Segment>,
-    pub linked: Linked,
-    pub estimate: Estimate,
+    /// None if it was built in pieces, or is too long.
+    pub linked: Option<Linked>,
+    /// The node at which the program would have more instructions than it may.
+    pub too_long: Option<usize>,
+    pub totals: Totals,
     /// For each node.
     pub choices: Vec<Choice>,
     /// How many each segment has.
     pub variants: Vec<usize>,
+    pub constant_bytes: usize,
     pub scratch_bytes: usize,
     pub handover_bytes: u64,
     /// What the schedulers had to say, and of which node.
@@ -132,58 +148,85 @@ impl<'a> Builder<'a> {
         if spills || !self.target.config.has_shared() { Transport::External } else { Transport::Shared }
     }
 
-    fn choice(&self, Segment { layers, scheduler, .. }: &Segment) -> Choice {
-        let mut label = scheduler.label();
+    fn label(&self, Segment { layers, scheduler, .. }: &Segment) -> Label {
+        let label = scheduler.label();
         if label.transport == Transport::Auto {
-            label.transport = self.transport(layers);
-        }
-        Choice {
-            label,
-            group: self.target.groups[layers.start].index,
-            fused: label.drive.map(|_| self.code.runs.len()),
+            Label { transport: self.transport(layers), ..label }
+        } else {
+            label
         }
     }
 }
 
 impl Plan {
-    /// Fails with a layer that cannot run as its segment says.
-    pub fn new(target: &Target, segments: &[Segment]) -> Result<Self, usize> {
+    /// Fails with a layer that cannot run as its segment says. Whenever there are `piece` steps they are estimated
+    /// and dropped, which bounds the memory and loses only the overlap between the pieces.
+    pub fn new(
+        target: &Target,
+        segments: &[Segment],
+        piece: usize,
+        activations: Option<&Activations>,
+    ) -> Result<Self, usize> {
         let (network, mut builder) = (target.network, Builder::new(target, segments)?);
         let label = Label { transport: builder.transport(&(0..0)), ..Label::DIRECT };
         let mut choices = vec![Choice { label, group: 0, fused: None }; network.nodes];
-        let mut step_groups = Vec::new();
+        let (mut totals, mut step_groups, mut fused) = (Totals::new(network.nodes), Vec::new(), 0..);
         for (index, segment) in segments.iter().enumerate() {
             if builder.code.too_long.is_some() {
                 break;
             }
-            let choice = builder.choice(segment);
+            if builder.code.steps.len() >= piece {
+                totals.add(builder.code.take_steps(), &std::mem::take(&mut step_groups), target, activations);
+            }
+            let (label, group) = (builder.label(segment), target.groups[segment.layers.start].index);
+            let choice = Choice { label, group, fused: label.drive.and_then(|_| fused.next()) };
             network.layers[segment.layers.clone()].iter().for_each(|layer| choices[layer.node] = choice);
             let schedule = builder.schedule(index)?;
             emit(&mut builder.code, network, schedule)?;
-            step_groups.resize(builder.code.steps.len(), choice.group);
+            step_groups.resize(builder.code.steps.len(), group);
         }
-        let Builder { memory, mut code, variants, handover_bytes, remarks, .. } = builder;
-        if step_groups.iter().any(|&group| group > 0) {
-            interleave(&mut code, &step_groups);
-        }
-        code.steps.shrink_to_fit();
-        let linked = Linked::new(code);
+        let Builder { memory, code, variants, handover_bytes, remarks, .. } = builder;
+        let (is_whole, too_long, constant_bytes) = (totals.executions == 0, code.too_long, code.pool.bytes);
+        let linked = too_long.is_none().then(|| totals.add(code, &step_groups, target, activations));
         Ok(Self {
             segments: segments.to_vec(),
-            estimate: cost::estimate(&linked.code, &linked.executions, network.nodes, None),
-            linked,
+            linked: linked.filter(|_| is_whole),
+            too_long,
+            totals,
             choices,
             variants,
+            constant_bytes,
             scratch_bytes: memory.scratch_bytes,
             handover_bytes,
             remarks,
             notes: Vec::new(),
         })
     }
+}
 
-    /// Whether the program can be written at all.
-    pub fn is_complete(&self) -> bool {
-        self.linked.code.too_long.is_none()
+impl Totals {
+    fn new(nodes: usize) -> Self {
+        Self { estimate: Estimate { cycles: 0, layers: vec![0; nodes] }, executions: 0, spills: false }
+    }
+
+    /// Links and estimates some steps. `groups` has the group of cores of each.
+    fn add(
+        &mut self,
+        mut code: Code,
+        groups: &[usize],
+        target: &Target,
+        activations: Option<&Activations>,
+    ) -> Linked {
+        if groups.iter().any(|&group| group > 0) {
+            interleave(&mut code, groups);
+        }
+        let linked = Linked::new(code);
+        let estimate = cost::estimate(&linked.code, &linked.executions, target.network.nodes, activations);
+        self.estimate.cycles += estimate.cycles;
+        self.estimate.layers.iter_mut().zip(estimate.layers).for_each(|(total, cycles)| *total += cycles);
+        self.executions += linked.executions.len();
+        self.spills |= linked.spills(target.network.state_bytes);
+        linked
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::build::Plan;
 use super::partition::Partition;
-use super::refine::refine;
+use super::refine::{refine, splice};
 use super::segment::Segment;
 use super::trials::{Trial, Trials};
 use crate::dataflow::Catalogue;
@@ -82,7 +82,7 @@ impl<'a> Chooser<'a> {
     fn fused(
         &mut self,
         partition: &mut Partition,
-        pick: impl Fn(&Partition) -> Option<Vec<Segment>>,
+        pick: impl Fn(&mut Partition) -> Option<Vec<Segment>>,
     ) -> Option<Trial> {
         loop {
             match self.trials.run(&pick(partition)?) {
@@ -111,7 +111,7 @@ impl<'a> Chooser<'a> {
         let mut partition = self.partition();
         let budgets = BUDGETS.map(|percent| self.target.config.shared_bytes() as usize * percent / 100);
         for budget in budgets {
-            let Some(trial) = self.fused(&mut partition, |partition| partition.on_chip(budget)) else {
+            let Some(trial) = self.fused(&mut partition, |partition| partition.fastest(budget, false)) else {
                 break;
             };
             let fits = !trial.spills;
@@ -121,8 +121,10 @@ impl<'a> Chooser<'a> {
             }
         }
         for budget in budgets {
-            if best.spills {
-                best = best.or_better(self.fused(&mut partition, |partition| partition.spilling(budget)));
+            if best.spills
+                && let Some(other) = self.fused(&mut partition, |partition| partition.fastest(budget, true))
+            {
+                best = splice(&mut self.trials, best, other);
             }
         }
         best
@@ -149,7 +151,7 @@ impl<'a> Chooser<'a> {
             format!("layer{} {}: {remark}", if nodes.len() > 1 { "s" } else { "" }, numbers.join(", "))
         };
         let unfused = match (target.options.schedule, target.options.drive) {
-            _ if !plan.linked.code.runs.is_empty() => None,
+            _ if plan.choices.iter().any(|choice| choice.fused.is_some()) => None,
             (Schedule::DepthFirst, _) => Some("no layers are fused, since that would save no memory"),
             (_, Drive::Auto) => None,
             _ => Some("no layers are fused, so --drive has no effect; add --schedule depth-first"),

@@ -9,7 +9,7 @@ use pecring_spec::isa::{Carrier, Space};
 
 use crate::code::{Code, Owner, Work};
 use crate::estimate::step_cycles;
-use crate::link::{Access, accesses, expand};
+use crate::link::{Access, step_accesses};
 
 /// Bytes of external memory that are tracked as one.
 const EXTERNAL_GRAIN: u32 = 256;
@@ -94,8 +94,8 @@ impl Clock {
 
 /// `groups` has the group of each step. Each group's steps keep their order.
 pub fn interleave(code: &mut Code, groups: &[usize]) {
-    let (accesses, config) =
-        (expand(code).iter().map(|execution| accesses(code, execution)).collect::<Vec<_>>(), &code.config);
+    let accesses: Vec<_> = (0..code.steps.len()).map(|step| step_accesses(code, step)).collect();
+    let config = &code.config;
     let (mut history, mut clocks) = (History::default(), HashMap::<usize, Clock>::new());
     let mut timed = Vec::with_capacity(groups.len());
     for (index, (step, &group)) in code.steps.drain(..).zip(groups).enumerate() {

@@ -7,6 +7,7 @@ use pecring_spec::isa::Space;
 use super::packing::{Occupancy, Request, admit, pack};
 use super::segment::Segment;
 use crate::code::Pool;
+use crate::dataflow::Outline;
 use crate::lower::Home;
 use crate::schedule::Placement;
 use crate::target::Target;
@@ -25,29 +26,37 @@ struct Residence<'a> {
     segments: &'a [Segment],
     /// Segments for which memory stays taken after its last use, so that a group need not wait for the one before.
     lag: usize,
+    /// For each storage, the one whose memory it has: itself, or an input that it overwrites.
+    hosts: Vec<StorageId>,
     resident: Vec<Request>,
     spilled: Vec<Request>,
+    /// The resident storages and the segments' rooms, with their addresses.
+    placed: Vec<(Request, usize)>,
 }
 
 impl MemoryPlan {
     /// Constant tensors go to `pool`. Fails with a segment that cannot fit.
     pub fn new(target: &Target, segments: &[Segment], pool: &mut Pool) -> Result<Self, usize> {
-        let mut residence = Residence::new(target, segments);
-        loop {
-            let requests = [residence.resident.clone(), residence.room_requests()?].concat();
-            let addresses = pack(&requests, target.config.shared_bytes() as usize);
-            let left_out = requests.iter().zip(&addresses).filter(|(_, address)| address.is_none());
-            match addresses.iter().copied().collect::<Option<Vec<_>>>() {
-                Some(addresses) => return Ok(residence.settled(&requests, &addresses, pool)),
-                None => residence.make_room(left_out.map(|(request, _)| request))?,
-            }
-        }
+        let apart = Residence::new(target, segments, false).packed();
+        let spilled =
+            |packed: &Result<Residence, usize>| packed.as_ref().map_or(usize::MAX, Residence::spilled_bytes);
+        // An input and the result that overwrites it go off chip together, so that is only for when memory is short.
+        let in_place = (target.saves_memory() || spilled(&apart) > 0)
+            .then(|| Residence::new(target, segments, true).packed());
+        Ok(in_place.into_iter().chain([apart]).min_by_key(spilled).expect("there is one")?.settled(pool))
     }
 }
 
 impl<'a> Residence<'a> {
-    fn new(target: &'a Target<'a>, segments: &'a [Segment]) -> Self {
+    fn new(target: &'a Target<'a>, segments: &'a [Segment], in_place: bool) -> Self {
         let lag = target.options.groups.0.len().saturating_sub(1).min(2);
+        let (mut hosts, mut lifetimes): (Vec<_>, _) =
+            ((0..target.lifetimes.len()).map(StorageId).collect(), target.lifetimes.clone());
+        let singles = segments.iter().filter(|segment| in_place && segment.layers.len() == 1);
+        for (result, input) in singles.filter_map(|segment| target.in_place(segment.layers.start)) {
+            hosts[result.0] = hosts[input.0];
+            lifetimes[hosts[input.0].0].end = std::mem::take(&mut lifetimes[result.0]).end;
+        }
         let segment_of = |layer: usize| segments.partition_point(|segment| segment.layers.end <= layer);
         let request = |(id, lifetime): (StorageId, &Range<usize>)| {
             let (first, last) = (segment_of(lifetime.start), segment_of(lifetime.end.checked_sub(1)?));
@@ -55,30 +64,54 @@ impl<'a> Residence<'a> {
             let exists = target.is_free(id) && !target.is_inside(id, &segments[first].layers);
             exists.then_some(Request { bytes, segments: first..last + 1 + lag, storage: Some(id) })
         };
-        let requests = (0..).map(StorageId).zip(&target.lifetimes).filter_map(request).collect();
+        let requests = (0..).map(StorageId).zip(&lifetimes).filter_map(request).collect();
         let (resident, spilled) = admit(requests, target.config.shared_bytes() as usize);
-        Self { target, segments, lag, resident, spilled }
+        Self { target, segments, lag, hosts, resident, spilled, placed: Vec::new() }
+    }
+
+    fn is_spilled(&self) -> Vec<bool> {
+        let mut spilled = vec![false; self.hosts.len()];
+        self.spilled.iter().flat_map(|request| request.storage).for_each(|id| spilled[id.0] = true);
+        self.hosts.iter().map(|host| spilled[host.0]).collect()
+    }
+
+    fn spilled_bytes(&self) -> usize {
+        let storages = self.target.network.storages.iter().zip(self.is_spilled());
+        storages.filter(|(_, is_spilled)| *is_spilled).map(|(storage, _)| storage.bytes).sum()
+    }
+
+    /// Spills storages until the others and the segments' rooms all have an address.
+    fn packed(mut self) -> Result<Self, usize> {
+        loop {
+            let requests = [self.resident.clone(), self.room_requests()?].concat();
+            let addresses = pack(&requests, self.target.config.shared_bytes() as usize);
+            if addresses.iter().all(Option::is_some) {
+                self.placed = requests.into_iter().zip(addresses.into_iter().flatten()).collect();
+                return Ok(self);
+            }
+            let left_out = requests.iter().zip(&addresses).filter(|(_, address)| address.is_none());
+            self.make_room(left_out.map(|(request, _)| request))?;
+        }
     }
 
     /// What the segments need for themselves.
     fn room_requests(&self) -> Result<Vec<Request>, usize> {
-        let mut external: Vec<_> =
-            self.target.network.storages.iter().map(|storage| storage.home != Home::Free).collect();
-        self.spilled.iter().flat_map(|request| request.storage).for_each(|id| external[id.0] = true);
+        let spilled = self.is_spilled();
+        let is_external = |id: StorageId| spilled[id.0] || !self.target.is_free(id);
         let mut requests = Vec::new();
-        for (index, Segment { layers, scheduler, .. }) in self.segments.iter().enumerate() {
+        for (index, Segment { layers, scheduler, variant }) in self.segments.iter().enumerate() {
+            let outline = Outline {
+                target: self.target,
+                layers: layers.clone(),
+                variant: *variant,
+                is_external: &is_external,
+            };
             let request = |bytes: usize| Request {
                 bytes: bytes.next_multiple_of(self.target.config.word_bytes() as usize),
                 segments: index..index + 1 + self.lag,
                 storage: None,
             };
-            requests.extend(
-                scheduler
-                    .rooms(self.target, layers, &|id| external[id.0])
-                    .ok_or(index)?
-                    .into_iter()
-                    .map(request),
-            );
+            requests.extend(scheduler.rooms(&outline).ok_or(index)?.into_iter().map(request));
         }
         Ok(requests)
     }
@@ -98,8 +131,7 @@ impl<'a> Residence<'a> {
         Ok(())
     }
 
-    /// `requests` are those of the resident storages and then of the rooms.
-    fn settled(&self, requests: &[Request], addresses: &[usize], pool: &mut Pool) -> MemoryPlan {
+    fn settled(&self, pool: &mut Pool) -> MemoryPlan {
         let Target { network, config, .. } = *self.target;
         let fixed = |(home, lifetime): (&Home, &Range<usize>)| match home {
             Home::Input(offset) => Some((Space::Input, *offset)),
@@ -127,7 +159,7 @@ impl<'a> Residence<'a> {
             plan.scratch_bytes = plan.scratch_bytes.max(address + request.bytes);
         }
         let mut occupancy = Occupancy::new(self.segments.len() + self.lag);
-        for (request, &address) in requests.iter().zip(addresses) {
+        for &(ref request, address) in &self.placed {
             match request.storage {
                 Some(id) => {
                     plan.placement.0[id.0] = Some((Space::Shared, address));
@@ -136,6 +168,7 @@ impl<'a> Residence<'a> {
                 None => plan.rooms[request.segments.start].push(address..address + request.bytes),
             }
         }
+        plan.placement = Placement(self.hosts.iter().map(|host| plan.placement.0[host.0]).collect());
         // A single room may as well be all that is free.
         for (index, rooms) in
             plan.rooms.iter_mut().enumerate().filter(|_| !self.target.saves_memory() && self.lag == 0)

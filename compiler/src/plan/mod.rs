@@ -19,6 +19,6 @@ mod refine;
 mod segment;
 mod trials;
 
-pub use build::{Plan, print};
+pub use build::{PIECE_STEPS, Plan, print};
 pub use choose::best;
 pub use segment::Segment;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::segment::Segment;
-use crate::dataflow::{Proposal, Scheduler};
+use crate::dataflow::{Outline, Proposal, Scheduler};
 use crate::target::Target;
 use crate::view::StorageId;
 
@@ -18,17 +18,37 @@ struct Candidate {
 }
 
 impl Candidate {
-    /// Its cycles within `budget` bytes, when the largest storages go off chip until it fits.
-    fn spilling(&self, budget: usize, target: &Target) -> Option<f32> {
-        let (mut bytes, mut traffic, mut spilled) = (self.bytes, 0, self.whole.iter());
+    /// How many of the whole storages go off chip, largest first, until it fits `budget` bytes, and what it then needs.
+    fn spills(&self, budget: usize, target: &Target) -> Option<(usize, usize)> {
+        let (mut count, mut bytes) = (0, self.bytes);
         while bytes > budget {
-            let &id = spilled.next()?;
-            let staging = self.proposal.staging_bytes.iter().find(|(used, _)| *used == id);
-            bytes = bytes - target.network[id].bytes + staging.map_or(0, |&(_, bytes)| bytes);
-            // What only waits meanwhile is written and read elsewhere.
-            traffic += target.network[id].bytes * if staging.is_some() { 1 } else { 2 };
+            let &id = self.whole.get(count)?;
+            (count, bytes) =
+                (count + 1, bytes - target.network[id].bytes + self.staging_bytes(id).unwrap_or(0));
         }
-        Some(self.proposal.cycles.with_traffic(traffic, target))
+        Some((count, bytes))
+    }
+
+    /// None for a storage that only waits meanwhile.
+    fn staging_bytes(&self, id: StorageId) -> Option<usize> {
+        self.proposal.staging_bytes.iter().find(|(used, _)| *used == id).map(|&(_, bytes)| bytes)
+    }
+
+    fn cycles(&self, spills: usize, target: &Target) -> f32 {
+        // What only waits meanwhile is written and read elsewhere.
+        let traffic =
+            |&id: &StorageId| target.network[id].bytes * if self.staging_bytes(id).is_some() { 1 } else { 2 };
+        self.proposal.cycles.with_traffic(self.whole[..spills].iter().map(traffic).sum(), target)
+    }
+
+    /// What it needs by its scheduler's own count, which takes longer to work out than the proposal's guess.
+    fn exact_bytes(&self, spills: usize, target: &Target) -> Option<usize> {
+        let (spilled, resident) = self.whole.split_at(spills);
+        let is_external = |id| !target.is_free(id) || spilled.contains(&id);
+        let outline =
+            Outline { target, layers: self.segment.layers.clone(), variant: 0, is_external: &is_external };
+        let rooms = self.segment.scheduler.rooms(&outline)?;
+        Some(rooms.into_iter().chain(resident.iter().map(|&id| target.network[id].bytes)).sum())
     }
 }
 
@@ -56,6 +76,8 @@ impl<'a> Partition<'a> {
                 let mut whole: Vec<_> = at_ends.filter(|&id| !target.is_inside(id, &layers)).collect();
                 whole.sort_unstable_by_key(|&id| (Reverse(network[id].bytes), id));
                 whole.dedup();
+                let overwriting = target.in_place(layers.start).filter(|_| layers.len() == 1);
+                whole.retain(|&id| overwriting.is_none_or(|(result, _)| id != result));
                 let bytes = proposal.room_bytes + whole.iter().map(|&id| network[id].bytes).sum::<usize>();
                 candidates.push(Candidate {
                     segment: Segment::new(layers, scheduler),
@@ -76,32 +98,51 @@ impl<'a> Partition<'a> {
         });
     }
 
-    /// The segments whose `cycles` add up to the least. A candidate that has none is left out.
-    fn shortest(&self, cycles: impl Fn(&Candidate) -> Option<f32>) -> Option<Vec<Segment>> {
+    /// The indices of the candidates whose `cycles` add up to the least. A candidate that has none is left out.
+    fn shortest(&self, cycles: impl Fn(&Candidate) -> Option<f32>) -> Option<Vec<usize>> {
         let layers = self.target.network.layers.len();
-        let mut best: Vec<(f32, Option<&Segment>)> = vec![(f32::INFINITY, None); layers + 1];
+        let mut best = vec![(f32::INFINITY, None); layers + 1];
         best[0].0 = 0.0;
-        for candidate in &self.candidates {
-            let segment = &candidate.segment;
-            let total = best[segment.layers.start].0 + cycles(candidate).unwrap_or(f32::INFINITY);
-            if total < best[segment.layers.end].0 {
-                best[segment.layers.end] = (total, Some(segment));
+        for (index, candidate) in self.candidates.iter().enumerate() {
+            let layers = &candidate.segment.layers;
+            let total = best[layers.start].0 + cycles(candidate).unwrap_or(f32::INFINITY);
+            if total < best[layers.end].0 {
+                best[layers.end] = (total, Some(index));
             }
         }
-        let backwards = std::iter::successors(Some(best[layers].1?), |segment| best[segment.layers.start].1);
-        let mut segments: Vec<_> = backwards.cloned().collect();
-        segments.reverse();
-        Some(segments)
+        let before = |&index: &usize| best[self.candidates[index].segment.layers.start].1;
+        let mut path: Vec<_> = std::iter::successors(Some(best[layers].1?), before).collect();
+        path.reverse();
+        Some(path)
     }
 
-    /// The fastest segments that each fit `budget` bytes with all their tensors on chip.
-    pub fn on_chip(&self, budget: usize) -> Option<Vec<Segment>> {
-        self.shortest(|candidate| (candidate.bytes <= budget).then_some(candidate.proposal.cycles.total))
+    fn segments(&self, path: &[usize]) -> Vec<Segment> {
+        path.iter().map(|&index| self.candidates[index].segment.clone()).collect()
     }
 
-    /// The fastest segments when what does not fit `budget` bytes passes through external memory.
-    pub fn spilling(&self, budget: usize) -> Option<Vec<Segment>> {
-        self.shortest(|candidate| candidate.spilling(budget, self.target))
+    /// The fastest segments that each fit `budget` bytes. If they `may_spill`, what does not fit passes through
+    /// external memory.
+    pub fn fastest(&mut self, budget: usize, may_spill: bool) -> Option<Vec<Segment>> {
+        let target = self.target;
+        let fitted = |candidate: &Candidate| {
+            candidate.spills(budget, target).filter(|&(spills, _)| may_spill || spills == 0)
+        };
+        loop {
+            let path = self.shortest(|candidate| Some(candidate.cycles(fitted(candidate)?.0, target)))?;
+            let mut fits = true;
+            // A fused group whose guess turns out too low is corrected, and the search repeated.
+            for &index in &path {
+                let candidate = &mut self.candidates[index];
+                let (spills, guess) = fitted(candidate).expect("it is on the path");
+                let exact = candidate.exact_bytes(spills, target).unwrap_or(usize::MAX / 2);
+                if candidate.segment.layers.len() > 1 && exact > budget {
+                    (candidate.bytes, fits) = (candidate.bytes + exact - guess, false);
+                }
+            }
+            if fits {
+                return Some(self.segments(&path));
+            }
+        }
     }
 
     /// The fastest of the segments that need the least memory.
@@ -111,6 +152,11 @@ impl<'a> Partition<'a> {
         for Candidate { segment: Segment { layers, .. }, bytes, .. } in &self.candidates {
             peaks[layers.end] = peaks[layers.end].min(peaks[layers.start].max(*bytes));
         }
-        self.on_chip(*peaks.last()?)
+        let peak = *peaks.last()?;
+        Some(
+            self.segments(&self.shortest(|candidate| {
+                (candidate.bytes <= peak).then_some(candidate.proposal.cycles.total)
+            })?),
+        )
     }
 }

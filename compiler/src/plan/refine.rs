@@ -38,6 +38,24 @@ pub fn refine(trials: &mut Trials, mut best: Trial, proposals: &[Vec<(Segment, f
     chains(trials, best, &promising)
 }
 
+/// The best of two plans and of a third, which has the faster one's segments between each two cuts that they share.
+pub fn splice(trials: &mut Trials, first: Trial, second: Trial) -> Trial {
+    let (plans, mut segments) = ([&first, &second], Vec::new());
+    let mut taken = [0; 2];
+    for end in first.segments.iter().map(|segment| segment.layers.end) {
+        let counts = plans.map(|plan| plan.segments.partition_point(|segment| segment.layers.end <= end));
+        if second.segments[..counts[1]].last().is_some_and(|last| last.layers.end == end) {
+            let cycles = |plan: &usize| plans[*plan].cycles[taken[*plan]..counts[*plan]].iter().sum::<u64>();
+            let faster = (0..plans.len()).min_by_key(cycles).expect("there are plans");
+            segments.extend_from_slice(&plans[faster].segments[taken[faster]..counts[faster]]);
+            taken = counts;
+        }
+    }
+    let best = first.or_better(Some(second));
+    let spliced = trials.attempt(&best, &segments);
+    best.or_better(spliced)
+}
+
 fn changed(trial: &Trial, changes: &[(usize, &Segment)]) -> Vec<Segment> {
     let mut segments = trial.segments.clone();
     changes.iter().for_each(|&(index, segment)| segments[index] = segment.clone());

@@ -11,7 +11,7 @@ use crate::dataflow::Scheduler;
 pub struct Segment {
     pub layers: Range<usize>,
     pub scheduler: Arc<dyn Scheduler>,
-    /// Which of the scheduler's best tilings it has.
+    /// Which of the scheduler's best ways to run them it has.
     pub variant: usize,
 }
 

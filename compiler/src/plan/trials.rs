@@ -1,6 +1,6 @@
 //! Builds plans to compare them, within a limit on the work that this takes.
 
-use super::build::Plan;
+use super::build::{PIECE_STEPS, Plan};
 use super::segment::Segment;
 use crate::target::Target;
 
@@ -46,10 +46,10 @@ impl<'a> Trials<'a> {
         if let Some(plan) = self.latest.take().filter(|plan| plan.segments == segments) {
             return Ok(plan);
         }
-        let plan = Plan::new(self.target, segments)?;
+        let plan = Plan::new(self.target, segments, PIECE_STEPS, None)?;
         let kernels: usize = self.target.network.layers.iter().map(|layer| layer.kernels.len()).sum();
         self.spent +=
-            if plan.is_complete() { plan.linked.executions.len() + KERNEL_EFFORT * kernels } else { EFFORT };
+            if plan.too_long.is_none() { plan.totals.executions + KERNEL_EFFORT * kernels } else { EFFORT };
         Ok(plan)
     }
 
@@ -58,10 +58,10 @@ impl<'a> Trials<'a> {
         let plan = self.plan(segments)?;
         let (plan, layers) = (self.latest.insert(plan), &self.target.network.layers);
         let cycles = |segment: &Segment| {
-            layers[segment.layers.clone()].iter().map(|layer| plan.estimate.layers[layer.node]).sum()
+            layers[segment.layers.clone()].iter().map(|layer| plan.totals.estimate.layers[layer.node]).sum()
         };
-        let spills = plan.linked.spills(self.target.network.state_bytes);
-        let total = if plan.is_complete() { plan.estimate.cycles as f64 } else { f64::INFINITY };
+        let spills = plan.totals.spills;
+        let total = if plan.too_long.is_none() { plan.totals.estimate.cycles as f64 } else { f64::INFINITY };
         Ok(Trial {
             segments: segments.to_vec(),
             cycles: segments.iter().map(cycles).collect(),

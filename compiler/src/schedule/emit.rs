@@ -20,7 +20,8 @@ pub fn emit(code: &mut Code, network: &Network, schedule: SegmentSchedule) -> Re
 fn kernel(code: &mut Code, KernelSchedule { kernel, cores, rounds, .. }: KernelSchedule) {
     code.node = kernel.node;
     if let Some(table) = &kernel.table {
-        code.load_table(table, core_mask(cores.clone()));
+        let users = rounds.iter().flat_map(|round| &round.assignments).map(|assignment| assignment.core);
+        code.load_table(table, core_mask(users));
     }
     let mut weight_sets = vec![None; cores.end];
     for round in rounds {

@@ -16,6 +16,9 @@ pub fn arrange(kernel: &Kernel, keep_rows: bool, config: &Config) -> Vec<Kernel>
     let joined = if pointwise && !keep_rows { in_one_row(kernel) } else { None };
     let kernel = joined.as_ref().unwrap_or(kernel);
     if pointwise && kernel.is_uniform() {
+        if kernel.dest.pixels() == 1 {
+            return vec![kernel.clone()];
+        }
         return in_whole_blocks(kernel, config.lanes as usize).unwrap_or_else(|| vec![kernel.clone()]);
     }
     let (columns, factor) = (kernel.dest.dims[Width], best_fold(kernel, config));

@@ -5,7 +5,6 @@ mod controller;
 mod engine;
 mod memory;
 
-use std::collections::HashMap;
 use std::iter::repeat_n;
 
 use pecring_compiler::Program;

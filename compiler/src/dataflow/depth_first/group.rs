@@ -5,9 +5,12 @@ use std::ops::Range;
 use pecring_spec::isa::{COUNT_BITS, Need, STAGES};
 
 use super::rows::{LayerRows, Read, RowImage};
+use crate::dataflow::Outline;
 use crate::fields::field_max;
-use crate::target::Target;
 use crate::view::StorageId;
+
+/// Parts by which loads run ahead in a group that stores: one to pass the next load, and one to pass the store.
+const LEAD_PARTS: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BufferSite {
@@ -69,12 +72,8 @@ pub struct FusedGroup {
 
 impl FusedGroup {
     /// None if there are too many stages, or if two layers cut one storage into different rows.
-    pub fn new(
-        target: &Target,
-        layers: &Range<usize>,
-        part_rows: usize,
-        external: &dyn Fn(StorageId) -> bool,
-    ) -> Option<Self> {
+    pub fn new(outline: &Outline, part_rows: usize) -> Option<Self> {
+        let Outline { target, layers, variant, is_external: external } = outline;
         let word = target.config.word_bytes() as usize;
         let mut group = Self { part_rows, word, stages: Vec::new(), buffers: Vec::new(), order: Vec::new() };
         let mut stores = Vec::new();
@@ -114,8 +113,17 @@ impl FusedGroup {
                 });
             }
         }
+        if *variant > 0 {
+            group.lead_loads();
+        }
         group.stages.extend(stores);
         (group.stages.len() <= STAGES as usize).then(|| group.played(target.saves_memory()))
+    }
+
+    pub fn loads_and_stores(&self) -> bool {
+        [StageKind::Load, StageKind::Store]
+            .iter()
+            .all(|&kind| self.stages.iter().any(|stage| stage.kind == kind))
     }
 
     pub fn buffer_of(&self, storage: StorageId) -> Option<usize> {
@@ -132,12 +140,29 @@ impl FusedGroup {
         self.buffers.len() - 1
     }
 
+    /// Instructions retire in order, so a part that waited for the load just before it would wait for the store
+    /// before that too. Its first reader asks for a load's rows early instead.
+    fn lead_loads(&mut self) {
+        for stage in 0..self.stages.len() {
+            let Some(loaded) =
+                self.stages[stage].writes.filter(|_| self.stages[stage].kind == StageKind::Load)
+            else {
+                continue;
+            };
+            let mut reads = self.stages.iter_mut().flat_map(|stage| &mut stage.reads);
+            if let Some((read, _)) = reads.find(|(_, buffer)| *buffer == loaded) {
+                read.lead = LEAD_PARTS * self.part_rows * read.stride;
+            }
+        }
+    }
+
     /// The producer that a stage's next part is waiting for.
     fn short_producer(&self, stage: usize, made: &[usize]) -> Option<usize> {
         self.stages[stage].reads.iter().find_map(|(read, buffer)| {
             let producer = self.buffers[*buffer].producer?;
             // The controller has one step for both inputs, so a row that all parts read is simply all there is.
-            let needed = read.first(made[stage] as isize) + read.window(self.part_rows) as isize;
+            let needed =
+                read.first(made[stage] as isize) + (read.window(self.part_rows) + read.lead) as isize;
             ((made[producer] as isize) < needed.min(read.image.rows as isize)).then_some(producer)
         })
     }
@@ -151,12 +176,13 @@ impl FusedGroup {
             for (read, buffer) in &self.stages[stage].reads {
                 let buffer = &mut self.buffers[*buffer];
                 let newest = buffer.producer.map_or(0, |producer| made[producer] as isize);
-                let held =
-                    (newest - read.first(made[stage] as isize)).max(read.window(self.part_rows) as isize);
+                let held = (newest - read.first(made[stage] as isize))
+                    .max((read.window(self.part_rows) + read.lead) as isize);
                 // With room for one more part's rows, a load need not wait for the part before it.
                 let loaded =
                     buffer.producer.is_some_and(|producer| self.stages[producer].kind == StageKind::Load);
-                let spare = if loaded && !saves_memory { self.part_rows * read.stride } else { 0 };
+                let spare =
+                    if loaded && !saves_memory && read.lead == 0 { self.part_rows * read.stride } else { 0 };
                 buffer.rows = buffer.rows.max(held as usize + spare);
             }
             self.order.push((stage as u32, (made[stage] / self.part_rows) as u32));
@@ -228,7 +254,7 @@ impl FusedGroup {
     }
 
     pub fn need(&self, (read, buffer): &(Read, usize)) -> Need {
-        let (buffer, window) = (&self.buffers[*buffer], read.window(self.part_rows));
+        let (buffer, window) = (&self.buffers[*buffer], read.window(self.part_rows) + read.lead);
         let slack =
             if buffer.rows < buffer.image.rows { buffer.rows - window } else { field_max(COUNT_BITS) };
         buffer.producer.map_or(Need::default(), |producer| Need {

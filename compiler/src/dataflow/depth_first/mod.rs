@@ -7,13 +7,11 @@ mod stages;
 mod survey;
 
 use std::fmt;
-use std::ops::Range;
 
-use super::{Label, Proposal, Scheduler, Site, Unfit};
+use super::{Label, Outline, Proposal, Scheduler, Site, Unfit};
 use crate::options::{Drive, Transport};
 use crate::schedule::SegmentSchedule;
 use crate::target::Target;
-use crate::view::StorageId;
 use group::FusedGroup;
 
 pub struct DepthFirst {
@@ -37,19 +35,21 @@ impl Scheduler for DepthFirst {
         survey::proposals(target, self.part_rows, self.drive == Drive::Data)
     }
 
-    fn rooms(
-        &self,
-        target: &Target,
-        layers: &Range<usize>,
-        is_external: &dyn Fn(StorageId) -> bool,
-    ) -> Option<Vec<usize>> {
-        Some(FusedGroup::new(target, layers, self.part_rows, is_external)?.rooms().collect())
+    fn rooms(&self, outline: &Outline) -> Option<Vec<usize>> {
+        Some(FusedGroup::new(outline, self.part_rows)?.rooms().collect())
     }
 
+    /// In variant 1 the loads run ahead, which takes more memory.
     fn schedule(&self, site: &mut Site) -> Result<SegmentSchedule, Unfit> {
-        let group =
-            FusedGroup::new(site.target, &site.layers, self.part_rows, &|id| site.placement.is_external(id));
-        let group = group.expect("it has been given rooms");
+        let Site { target, placement, variant, .. } = *site;
+        let outline = Outline {
+            target,
+            layers: site.layers.clone(),
+            variant,
+            is_external: &|id| placement.is_external(id),
+        };
+        let group = FusedGroup::new(&outline, self.part_rows).expect("it has been given rooms");
+        site.variants += usize::from(group.loads_and_stores());
         let stages = stages::stages(site, &group, self.drive == Drive::Data)?;
         Ok(SegmentSchedule::Fused { stages, order: group.order })
     }

@@ -7,6 +7,7 @@ use pecring_spec::isa::{COUNT_BITS, TAP_BITS};
 use crate::fields::field_max;
 use crate::kernel::Kernel;
 use crate::lower::{LoweredLayer, Network};
+use crate::options::MAX_PART_ROWS;
 use crate::view::{StorageId, View, volume};
 
 /// A storage as rows of bytes.
@@ -45,11 +46,13 @@ pub struct Read {
     pub stride: usize,
     pub span: usize,
     pub padding: usize,
+    /// Rows beyond those that have to be there too.
+    pub lead: usize,
 }
 
 impl Read {
     pub fn row_for_row(image: RowImage) -> Self {
-        Self { image, stride: 1, span: 1, padding: 0 }
+        Self { image, stride: 1, span: 1, padding: 0, lead: 0 }
     }
 
     pub fn is_row_for_row(&self) -> bool {
@@ -92,6 +95,7 @@ impl LayerRows {
             stride: window.stride[Height],
             span: window.spans()[Height],
             padding: window.padding[Height],
+            lead: 0,
         };
         let side = match kernel.side {
             None => None,
@@ -103,7 +107,9 @@ impl LayerRows {
             Some((_, view)) => Some(Read::row_for_row(RowImage::of(&view, network)?)),
         };
         // Half the range leaves room for a last part that overhangs.
-        let reach = source.window(dest.rows).max(source.padding).max(image.rows);
+        let reach = (source.window(dest.rows) + MAX_PART_ROWS as usize * source.stride)
+            .max(source.padding)
+            .max(image.rows);
         let fits = reach <= field_max(COUNT_BITS - 1) && source.stride <= field_max(TAP_BITS);
         fits.then_some(Self { source, side, dest })
     }

@@ -59,7 +59,7 @@ impl Stages<'_, '_> {
                 sends_source: self.sends_source,
                 ..KernelSite::new(target, &kernel, self.site.cores(), |view| self.place(view))
             };
-            direct::schedule(kernel, &site, stage.layer, self.site).or(Err(Unfit::Layer(stage.layer)))
+            direct::schedule(kernel, &site, self.site.owners).ok_or(Unfit::Layer(stage.layer))
         };
         kernels.iter().flat_map(|kernel| arrange(kernel, true, target.config)).map(schedule).collect()
     }

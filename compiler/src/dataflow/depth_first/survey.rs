@@ -93,7 +93,8 @@ impl Survey<'_> {
             let bytes =
                 ((end - oldest) as usize).next_multiple_of(self.part_rows).min(image.rows) * image.pitch;
             if self.target.is_free(id) && !self.target.is_inside(id, &layers) {
-                staging_bytes.push((id, bytes + self.part_rows * image.pitch));
+                let is_read = self.target.lifetimes[id.0].start < layers.start;
+                staging_bytes.push((id, bytes + usize::from(is_read) * self.part_rows * image.pitch));
             } else if is_transient {
                 // Consecutive ones take the two ends of their room in turn.
                 let end = &mut transient[self.target.lifetimes[id.0].start % 2];

@@ -11,22 +11,22 @@ mod staging;
 mod tiling;
 
 use std::fmt;
-use std::ops::Range;
 use std::sync::Arc;
 
 use pecring_model::Axis;
 use pecring_spec::isa::Space;
 
 pub use tiling::KernelSite;
+use tiling::Tiling;
 
-use super::{Label, Proposal, Scheduler, Site, Unfit};
+use super::{Label, Outline, Proposal, Scheduler, Site, Unfit};
 use crate::code::{MAX_STEPS, core_mask};
 use crate::estimate::{BARRIER, Cycles};
 use crate::kernel::Kernel;
 use crate::lower::LoweredLayer;
-use crate::schedule::{KernelSchedule, Place, SegmentSchedule};
+use crate::schedule::{KernelSchedule, Owners, Place, SegmentSchedule};
 use crate::target::Target;
-use crate::tiling::arrange;
+use crate::tiling::{Found, arrange};
 use crate::view::{StorageId, View};
 
 /// Shared memory in which any kernel has a tiling.
@@ -60,12 +60,7 @@ impl Scheduler for Direct {
         target.network.layers.iter().enumerate().map(propose).collect()
     }
 
-    fn rooms(
-        &self,
-        target: &Target,
-        layers: &Range<usize>,
-        is_external: &dyn Fn(StorageId) -> bool,
-    ) -> Option<Vec<usize>> {
+    fn rooms(&self, Outline { target, layers, is_external, .. }: &Outline) -> Option<Vec<usize>> {
         Some(vec![workspace_bytes(target, &target.network.layers[layers.start], is_external)])
     }
 
@@ -78,28 +73,33 @@ impl Scheduler for Direct {
                 workspace: site.rooms[0].clone(),
                 ..KernelSite::new(site.target, &kernel, site.cores(), |view| site.placement.place(view))
             };
-            kernels.push(schedule(kernel, &at, site.layers.start, site)?);
+            let best = space::best(&kernel, &at);
+            site.variants = site.variants.max(best.len());
+            let found = best.get(site.variant).or(best.first()).ok_or(Unfit::Layer(site.layers.start))?;
+            kernels.push(list(kernel, &at, found, site.owners)?);
         }
         site.handover_bytes += handover_bytes(site, &kernels);
         Ok(SegmentSchedule::Whole(kernels))
     }
 }
 
-/// Schedules a kernel of layer `layer`.
-pub fn schedule(
+/// Schedules a kernel by its fastest tiling, if it has any.
+pub fn schedule(kernel: Kernel, at: &KernelSite, owners: &mut Owners) -> Option<KernelSchedule> {
+    let found = *space::best(&kernel, at).first()?;
+    list(kernel, at, &found, owners).ok()
+}
+
+fn list(
     kernel: Kernel,
     at: &KernelSite,
-    layer: usize,
-    site: &mut Site,
+    found: &Found<Tiling>,
+    owners: &mut Owners,
 ) -> Result<KernelSchedule, Unfit> {
-    let best = space::best(&kernel, at);
-    let found = best.get(site.variant).or(best.first()).ok_or(Unfit::Layer(layer))?;
-    site.variants = site.variants.max(best.len());
     if found.load.instructions > MAX_STEPS as f32 {
         return Err(Unfit::TooLong);
     }
     let kernel = Arc::new(kernel);
-    let rounds = rounds::rounds(&kernel, &found.tiling, at, site.owners);
+    let rounds = rounds::rounds(&kernel, &found.tiling, at, owners);
     Ok(KernelSchedule { kernel, cores: at.cores.clone(), summary: found.tiling.to_string(), rounds })
 }
 

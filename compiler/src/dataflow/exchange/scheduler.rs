@@ -12,13 +12,13 @@ use super::messages::{Messenger, Source};
 use super::rounds::{Dest, Rounds};
 use super::space::{Limits, Tiling};
 use crate::code::MAX_STEPS;
-use crate::dataflow::{Kept, Label, Proposal, Scheduler, Site, Unfit};
+use crate::dataflow::{Kept, Label, Outline, Proposal, Scheduler, Site, Unfit};
 use crate::estimate::Cycles;
 use crate::kernel::Kernel;
 use crate::options::{Dataflow, PlanOptions, Transport};
 use crate::schedule::{KernelSchedule, Place, SegmentSchedule};
 use crate::target::Target;
-use crate::view::{Bounds, StorageId, whole, with};
+use crate::view::{Bounds, whole, with};
 
 /// A result stays in the local memories if it takes at most this part of each. The rest is enough for the
 /// layer's input to have stayed too, and for its tiles.
@@ -62,7 +62,7 @@ impl<E: Exchange> Scheduler for Over<E> {
         (0..target.network.layers.len()).filter_map(propose).collect()
     }
 
-    fn rooms(&self, target: &Target, _: &Range<usize>, _: &dyn Fn(StorageId) -> bool) -> Option<Vec<usize>> {
+    fn rooms(&self, Outline { target, .. }: &Outline) -> Option<Vec<usize>> {
         Some(vec![mailbox_bytes(self.1, target.config)])
     }
 
