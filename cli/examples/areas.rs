@@ -2,12 +2,16 @@
 
 use std::error::Error;
 
-use pecring::explore::AreaModel;
+use pecring::explore::LogicAreas;
 use pecring_synth::Liberty;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let library = std::env::args_os().nth(1).ok_or("name the Liberty file of sky130_fd_sc_hd")?;
-    let model = AreaModel::synthesise(&Liberty::read(library.as_ref())?)?;
+    let model = LogicAreas::synthesise(&Liberty::read(library.as_ref())?, None)?;
     let table = concat!(env!("CARGO_MANIFEST_DIR"), "/src/explore/sky130.json");
-    Ok(std::fs::write(table, serde_json::to_string_pretty(&model)? + "\n")?)
+    // One unit a line.
+    Ok(std::fs::write(
+        table,
+        serde_json::to_string(&model)?.replace("],", "],\n").replace("},", "},\n") + "\n",
+    )?)
 }

@@ -74,12 +74,14 @@ fn an_exploration_of_one_point_shows_hostile_names_as_text() {
         multipliers: 256,
         sram_bytes: 1 << 18,
         estimated_area_um2: 3e6,
+        ram_area_um2: 2e6,
         estimated_cycles: vec![1000],
         rtl_cycles: Some(vec![1100]),
     };
     let exploration = Exploration {
         models: vec![HOSTILE.into()],
         area: HOSTILE.into(),
+        clock_mhz: Some(200.0),
         points: vec![point],
         front: vec![0],
         winner: 0,

@@ -23,6 +23,7 @@ mod top;
 mod units;
 
 pub use files::{WriteError, write, write_set};
+pub use top::top;
 pub use types::{Fields, Of, Spec, Types};
 pub use units::Unit;
 
@@ -41,6 +42,11 @@ pub fn design(config: &Config, prefix: &str) -> Design {
     let types = Types::new(config);
     let top = top::top(&types);
     Design::new(&types.package(), &top, prefix)
+}
+
+/// The accelerator as a chip holds it, where nothing reads the trace.
+pub fn chip_design(config: &Config) -> Design {
+    design(&Config { trace: false, ..config.clone() }, PREFIX)
 }
 
 /// One unit as a design of its own.

@@ -67,6 +67,7 @@ fn main() -> Result<()> {
         ("skipping", cycles::skipping(&runner)?),
         ("presets", hardware::presets(&runner)?),
         ("silicon", hardware::silicon(&runner, liberty)?),
+        ("efficiency", hardware::efficiency(&runner, liberty, &peers)?),
         ("tools", tools::speeds(&runner, &peers)?),
     ];
     let tables: Value =

@@ -1,15 +1,16 @@
 //! `pecring explore`.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::value_parser;
 use comfy_table::{CellAlignment, Table, presets};
-use pecring::explore::{AreaModel, Exploration, Search, Space, Workload};
 use pecring_model::{ImportOptions, Model};
+use pecring::explore::{AreaModel, Exploration, LogicAreas, Search, Space, Workload};
 use pecring_sim::{Conditions, Features, Simulator};
 use pecring_spec::{Hardware, MemoryOptions};
-use pecring_synth::Liberty;
+use pecring_synth::{Liberty, RamModel};
 
 use super::Verdict;
 use super::output::{self, Notes, plain, print};
@@ -23,6 +24,7 @@ The search starts from the given hardware, and keeps its bus and every key that 
 
 Examples:
   pecring explore model.tflite --input x.npy --html front.html --out best.toml
+  pecring explore model.tflite --max-area 12 --clock 200 --max-ms 0.5
   pecring explore a.tflite b.onnx --preset mac64 --max-ram-kib 96 --set cores=2 --confirm 3")]
 pub struct Arguments {
     /// The models that the hardware should be good at
@@ -33,10 +35,19 @@ pub struct Arguments {
     /// Its first sample gives the activations; repeat for each input of each model [default: random]
     #[arg(long, value_name = "X.npy")]
     input: Vec<PathBuf>,
-    /// The budget of multipliers [default: those of the given hardware]
+    /// The budget of area, logic and RAM together, in square millimetres
+    #[arg(long, value_name = "MM2", value_parser = positive)]
+    max_area: Option<f64>,
+    /// The time to meet: the winner is the smallest design that runs each model in this many milliseconds
+    #[arg(long, value_name = "MS", requires = "clock", value_parser = positive)]
+    max_ms: Option<f64>,
+    /// Also give times, at this clock
+    #[arg(long, value_name = "MHZ", value_parser = positive)]
+    clock: Option<f64>,
+    /// The budget of multipliers [default: those of the given hardware, or none with --max-area]
     #[arg(long, value_name = "N")]
     max_multipliers: Option<u32>,
-    /// The budget of on-chip RAM [default: that of the given hardware]
+    /// The budget of on-chip RAM [default: that of the given hardware, or none with --max-area]
     #[arg(long, value_name = "KIB")]
     max_ram_kib: Option<u32>,
     /// How many configurations to estimate
@@ -48,9 +59,15 @@ pub struct Arguments {
     /// Synthesise the units for this cell library [default: stored areas for sky130_fd_sc_hd]
     #[arg(long, value_name = "LIB[.gz]")]
     liberty: Option<PathBuf>,
-    /// Count RAM in the area, at this many square micrometres a bit
-    #[arg(long, value_name = "AREA", default_value_t = 0.0)]
-    ram_um2_per_bit: f64,
+    /// The area of RAM macros [default: that of SRAM22 on sky130]
+    #[arg(long, value_name = "FILE.toml")]
+    ram_model: Option<PathBuf>,
+    /// Price RAM macros at this many square micrometres a bit, in place of a model
+    #[arg(long, value_name = "AREA", conflicts_with = "ram_model")]
+    ram_um2_per_bit: Option<f64>,
+    /// How many configurations to work on at a time [default: one for each processor]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
     /// Write the winner's configuration
     #[arg(long, value_name = "FILE.toml")]
     out: Option<PathBuf>,
@@ -73,33 +90,38 @@ fn name_of(path: &std::path::Path) -> String {
     plain(&path.to_string_lossy())
 }
 
+fn positive(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|value| (1e-6..=1e9).contains(value)).ok_or("use a number from 0.000001 to 1e9")
+}
+
 impl Arguments {
     pub fn execute(&self) -> Result<Verdict> {
-        let ram_area = self.ram_um2_per_bit;
-        ensure!(
-            (0.0..=1000.0).contains(&ram_area),
-            "--ram-um2-per-bit {ram_area} is not valid; use 0 to 1000"
-        );
+        self.jobs.into_iter().for_each(pecring_tools::limit_jobs);
         let read = self.models.iter().chain(&self.input).chain(&self.hardware.config).chain(&self.liberty);
+        let read = read.chain(&self.ram_model);
         output::clear_destinations(read, self.out.iter().chain(&self.report).chain(&self.html))?;
+        let (ram, ram_name) = self.ram_model()?;
         let (space, workloads) = (self.space()?, self.workloads()?);
         if self.confirm > 0 {
             pecring_tools::Tool::verilator()
                 .map_err(|missing| anyhow::anyhow!("{missing} Or add --confirm 0."))?;
         }
-        let (areas, library) = match &self.liberty {
-            Some(path) => (AreaModel::synthesise(&Liberty::read(path)?)?, name_of(path)),
-            None => (AreaModel::sky130(), "sky130_fd_sc_hd".into()),
+        let (logic, library) = match &self.liberty {
+            Some(path) => (LogicAreas::synthesise(&Liberty::read(path)?, Some(&space.base))?, name_of(path)),
+            None => (LogicAreas::sky130(), "sky130_fd_sc_hd".into()),
         };
-        print(&format!(
-            "Searching within {} multipliers and {} KiB of RAM.",
-            space.max_multipliers,
-            space.max_ram_bytes.div_ceil(1024)
-        ));
-        let (points, seed) = (self.points as usize, self.seed);
-        let mut found =
-            Search { workloads: &workloads, space, areas, library, ram_um2_per_bit: ram_area, points, seed }
-                .run()?;
+        print(&format!("Searching within {}.", budget(&space)));
+        let search = Search {
+            workloads: &workloads,
+            space,
+            areas: AreaModel { logic, ram },
+            area: format!("the whole chip: logic on {library}, and RAM macros {ram_name}"),
+            clock_mhz: self.clock,
+            max_cycles: self.max_ms.zip(self.clock).map(|(ms, mhz)| (1e3 * ms * mhz).round() as u64),
+            points: self.points as usize,
+            seed: self.seed,
+        };
+        let mut found = search.run()?;
         let verdict = self.confirm(&mut found, &workloads)?;
 
         print(&render(&found));
@@ -117,15 +139,33 @@ impl Arguments {
         Ok(verdict)
     }
 
+    /// With what it is, in words.
+    fn ram_model(&self) -> Result<(RamModel, String)> {
+        Ok(match (&self.ram_model, self.ram_um2_per_bit) {
+            (Some(path), _) => (RamModel::read(path)?, format!("by {}", name_of(path))),
+            (None, Some(area)) => {
+                ensure!(
+                    (0.0..=1000.0).contains(&area),
+                    "--ram-um2-per-bit {area} is not valid; use 0 to 1000"
+                );
+                (RamModel::by_the_bit(area), format!("at {area} µm² a bit"))
+            }
+            (None, None) => (RamModel::default(), "by a fit to SRAM22 on sky130".into()),
+        })
+    }
+
     fn space(&self) -> Result<Space> {
         let base = self.hardware.resolve()?;
         let keys = self.hardware.set.iter().filter_map(|setting| setting.split_once('='));
+        let (multipliers, ram_bytes) = match self.max_area {
+            Some(_) => (u32::MAX, u64::MAX),
+            None => (base.multipliers(), hdl_gen::sram_bytes(&base).into()),
+        };
         Ok(Space {
+            max_area_um2: self.max_area.map_or(f64::INFINITY, |mm2| 1e6 * mm2),
             fixed: keys.map(|(key, _)| key.trim().into()).collect(),
-            max_multipliers: self.max_multipliers.unwrap_or(base.multipliers()),
-            max_ram_bytes: self
-                .max_ram_kib
-                .map_or(hdl_gen::sram_bytes(&base).into(), |kib| 1024 * u64::from(kib)),
+            max_multipliers: self.max_multipliers.unwrap_or(multipliers),
+            max_ram_bytes: self.max_ram_kib.map_or(ram_bytes, |kib| 1024 * u64::from(kib)),
             base,
         })
     }
@@ -185,10 +225,28 @@ impl Arguments {
                     }
                 }
             }
+            if let (Some(ms), Some(mhz), true) = (self.max_ms, self.clock, index == found.winner) {
+                let slowest = cycles.iter().copied().max().unwrap_or(0) as f64 / mhz / 1e3;
+                if slowest > ms {
+                    print(&format!(
+                        "On the RTL the winner takes {slowest:.3} ms, so ask for a lower --max-ms."
+                    ));
+                }
+            }
             point.rtl_cycles = Some(cycles);
         }
         Ok(Verdict::Passed)
     }
+}
+
+fn budget(space: &Space) -> String {
+    let limits = [
+        space.max_area_um2.is_finite().then(|| format!("{} mm²", space.max_area_um2 / 1e6)),
+        (space.max_multipliers < u32::MAX).then(|| format!("{} multipliers", space.max_multipliers)),
+        (space.max_ram_bytes < u64::MAX)
+            .then(|| format!("{} KiB of RAM", space.max_ram_bytes.div_ceil(1024))),
+    ];
+    limits.into_iter().flatten().collect::<Vec<_>>().join(" and ")
 }
 
 /// The front, less the points that gain little over the row before them.
@@ -196,7 +254,7 @@ fn render(found: &Exploration) -> String {
     let mut table = Table::new();
     table.load_preset(presets::NOTHING).set_header(found.header());
     let mut shown = f64::MAX;
-    for &index in &found.front {
+    for index in found.listed() {
         let point = &found.points[index];
         if point.mean_cycles() <= ROW_RATIO * shown || point.rtl_cycles.is_some() || index == found.winner {
             shown = point.mean_cycles();
@@ -211,7 +269,7 @@ fn render(found: &Exploration) -> String {
          Areas are estimates of {}.",
         table.trim_fmt(),
         table.row_count(),
-        found.front.len(),
+        found.listed().len(),
         found.points.len(),
         found.area
     )

@@ -5,15 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use comfy_table::{CellAlignment, Table, presets};
 use pecring_spec::Hardware;
-use pecring_synth::{AsicReport, FpgaReport, Hierarchy, Liberty, RAM_ACCESS_NS, RAM_SETUP_NS, Resources};
+use pecring_synth::{AsicReport, Family, FpgaReport, Hierarchy, Liberty, RamModel, Resources};
 
 use super::output::{clear_destinations, print, write};
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Fpga {
-    /// Lattice ECP5
-    Ecp5,
-}
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("target").required(true))]
@@ -25,9 +19,12 @@ pub struct Arguments {
     /// A standard-cell library, which may be compressed with gzip
     #[arg(long, value_name = "LIB", group = "target")]
     liberty: Option<PathBuf>,
+    /// The area and timing of RAM macros [default: those of SRAM22 on sky130]
+    #[arg(long, value_name = "FILE.toml", conflicts_with = "fpga")]
+    ram_model: Option<PathBuf>,
     /// An FPGA family
     #[arg(long, group = "target")]
-    fpga: Option<Fpga>,
+    fpga: Option<Family>,
     /// What is mapped to cells as one piece [default: cores, or units on an FPGA]
     #[arg(long)]
     hierarchy: Option<Hierarchy>,
@@ -40,19 +37,23 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn execute(&self) -> Result<()> {
-        clear_destinations(self.liberty.iter().chain(&self.hardware.config), self.report.iter())?;
+        let read = self.liberty.iter().chain(&self.ram_model).chain(&self.hardware.config);
+        clear_destinations(read, self.report.iter())?;
         let config = self.hardware.resolve()?;
+        let ram_model = self.ram_model.as_deref().map(RamModel::read).transpose()?.unwrap_or_default();
         let liberty = self.liberty.as_deref().map(Liberty::read).transpose()?;
-        let design = hdl_gen::design(&config, hdl_gen::PREFIX);
+        let design = hdl_gen::chip_design(&config);
         print(&format!(
             "Synthesising {} multipliers, which takes minutes the first time.\n",
             config.multipliers()
         ));
         let (text, mut json) = if let Some(liberty) = liberty {
-            let report = pecring_synth::asic(&design, &liberty, self.hierarchy.unwrap_or(Hierarchy::Cores))?;
+            let hierarchy = self.hierarchy.unwrap_or(Hierarchy::Cores);
+            let report = pecring_synth::asic(&design, &liberty, &ram_model, hierarchy)?;
             (describe_asic(&report), serde_json::to_value(report)?)
         } else {
-            let report = pecring_synth::ecp5(&design, self.hierarchy.unwrap_or(Hierarchy::Units))?;
+            let family = self.fpga.expect("one target is required");
+            let report = pecring_synth::fpga(&design, family, self.hierarchy.unwrap_or(Hierarchy::Units))?;
             (describe_fpga(&report), serde_json::to_value(report)?)
         };
         print(&text);
@@ -70,19 +71,26 @@ fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; 
 }
 
 fn describe_asic(report: &AsicReport) -> String {
-    let apart: f64 = report.units.iter().map(|unit| unit.area_um2).sum();
-    let rows = report.units.iter().map(|unit| {
-        let share = format!("{:.1}%", 100.0 * unit.area_um2 / apart);
-        [unit.name.clone(), unit.copies.to_string(), format!("{:.0}", unit.area_um2), share]
+    let mm2 = |um2: f64| format!("{:.3}", um2 / 1e6);
+    let apart: f64 = report.units.iter().map(|unit| unit.total_area_um2()).sum();
+    let units = report.units.iter().map(|unit| {
+        let share = format!("{:.1}%", 100.0 * unit.total_area_um2() / apart);
+        [unit.name.clone(), unit.copies.to_string(), mm2(unit.area_um2), mm2(unit.ram_area_um2), share]
+    });
+    let rams = report.rams.iter().map(|ram| {
+        let shape = format!("{} × {} {}", ram.words, ram.bits, ram.ports.name());
+        [ram.name.clone(), ram.copies.to_string(), shape, format!("{:.2}", ram.access_ns), mm2(ram.area_um2)]
     });
     let critical = &report.paths[0];
     format!(
-        "{}\n\nLogic: {:.3} mm² before layout, beside {} bits of RAM macros.\n\
-         Clock: {:.0} MHz, with RAMs that read in {RAM_ACCESS_NS} ns and need {RAM_SETUP_NS} ns of set-up.\n\
+        "{}\n\n{}\n\nArea: {} mm² before layout, of which logic takes {} and RAM macros {}.\n\
+         Clock: {:.0} MHz, with the macros' timing.\n\
          Critical path: {:.2} ns\n  from {}\n  to   {}\nThe slowest paths, gate by gate, are in {}",
-        table(["unit, mapped by itself", "copies", "µm² in all", "share"], rows),
-        report.logic_area_um2 / 1e6,
-        report.ram_macro_bits,
+        table(["unit, mapped by itself", "copies", "logic, mm²", "RAM, mm²", "share"], units),
+        table(["RAM", "macros", "words × bits", "read, ns", "mm²"], rams),
+        mm2(report.total_area_um2),
+        mm2(report.logic_area_um2),
+        mm2(report.ram_area_um2),
         report.fmax_mhz,
         critical.period_ns,
         critical.from,

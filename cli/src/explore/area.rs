@@ -1,105 +1,93 @@
-//! The logic area of any configuration, estimated from the units of a few that were synthesised.
+//! The whole area of any configuration: its macros by the RAM model, and its logic scaled from the units
+//! of a few builds that were synthesised.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use pecring_spec::Config;
-use pecring_synth::{Liberty, unit_areas};
+use pecring_sv::{Design, UnitSize};
+use pecring_synth::{Liberty, RamModel, area_of, unit_areas, unit_sizes};
 use serde::{Deserialize, Serialize};
 
-const ANCHORS: [&str; 4] = ["mac16", "mac64", "mac256", "signoff"];
+use super::Error;
 
-/// One synthesised build.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Anchor {
-    pub config: Config,
-    /// Each unit's area in square micrometres, over all its copies.
-    pub units: BTreeMap<String, u64>,
+/// A synthesised unit: its copies, and for each the builder's count of gates and the area in square micrometres.
+pub type Measured = (u64, u64, u64);
+
+/// The builds to synthesise. Between them they have every unit.
+fn anchors() -> Vec<(&'static str, Config)> {
+    let preset = |name| (name, Config::preset(name).expect("a preset"));
+    let one_lane =
+        Config { cores: 3, lanes: 1, multipliers_per_pec: 3, dsp_multipliers: false, ..preset("mac16").1 };
+    vec![preset("mac16"), preset("mac64"), preset("mac256"), ("one lane", one_lane)]
 }
 
+/// Each synthesised build's units, by name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LogicAreas(pub BTreeMap<String, BTreeMap<String, Measured>>);
+
+#[derive(Clone, Debug)]
 pub struct AreaModel {
-    pub anchors: Vec<Anchor>,
+    pub logic: LogicAreas,
+    pub ram: RamModel,
 }
 
-/// How many of a unit there are, and the size that the area of each one follows.
-fn measure(unit: &str, config: &Config) -> (u32, u32) {
-    let Config { cores, pecs_per_chain: pecs, multipliers_per_pec: multipliers, lanes, bus_bytes, .. } =
-        *config;
-    let word = config.word_bytes();
-    match unit {
-        "dot_product" => (cores * pecs * lanes, multipliers),
-        // A lane has registers for each multiplier and for their sum; picking an operand costs about four more.
-        "pec" => (cores * pecs, lanes * (multipliers + 1) + 4 * multipliers),
-        "weight_ram" => (cores * pecs, lanes * multipliers),
-        "compactor" | "operand_queue" | "period_link" => (cores * pecs, config.scan_per_pec()),
-        "aggregator" => (cores, lanes * (pecs + 1)),
-        "window_queue" => (cores, config.window_taps()),
-        "requant_lane" => (cores * config.step_lanes(), 1),
-        "requant_exact" | "requantisers" | "gather" => (cores, config.step_lanes()),
-        "drain" => (cores, lanes + 4 * config.step_lanes()),
-        "weight_store" => (cores, config.weight_row_bytes() + config.channel_row_bytes()),
-        "tap_walker" | "position_walker" | "issue" | "engine" | "pec_array" => (cores, config.address_bits()),
-        "mover" => (cores + u32::from(config.has_shared()), word),
-        "memory_port" => (cores, word << u32::from(config.has_shared())),
-        "reader" | "result_writer" | "core" | "ring" | "ring_stop" => (cores, word),
-        "shared_memory" => (config.has_shared().into(), (cores + 1) * config.shared_banks * word),
-        "sequencer" => (config.has_shared().into(), 1),
-        "relocator" => (1, 1 + u32::from(config.has_shared())),
-        "scatter" => (1, word),
-        "write_port" => (1, bus_bytes + 2 * word),
-        "read_port" | "distributor" | "loader" | "fetcher" => (1, bus_bytes),
-        _ => (1, cores),
+#[derive(Clone, Copy, Debug)]
+pub struct Area {
+    pub logic_um2: f64,
+    pub ram_um2: f64,
+}
+
+impl Area {
+    pub fn total_um2(self) -> f64 {
+        self.logic_um2 + self.ram_um2
     }
 }
 
-/// Joins the points by straight lines. Beyond them it follows the slope from the first to the last.
-fn interpolate(points: &[(f64, f64)], x: f64) -> f64 {
-    let (Some(&first), Some(&last)) = (points.first(), points.last()) else { return 0.0 };
-    let slope = |a: (f64, f64), b: (f64, f64)| (b.1 - a.1) / (b.0 - a.0).max(1.0);
-    match points.windows(2).find(|pair| (pair[0].0..=pair[1].0).contains(&x)) {
-        Some(pair) => pair[0].1 + slope(pair[0], pair[1]) * (x - pair[0].0),
-        None if x > last.0 => last.1 + slope(first, last).max(0.0) * (x - last.0),
-        None => (first.1 - slope(first, last).max(0.0) * (first.0 - x)).max(first.1 * x / first.0),
+impl LogicAreas {
+    /// What [`Self::synthesise`] gave for sky130_fd_sc_hd. examples/areas.rs renews it.
+    pub fn sky130() -> Self {
+        serde_json::from_str(include_str!("sky130.json")).expect("the table is a serialised model")
+    }
+
+    /// Synthesises each unit of a few builds and of any `other` build, unless that is in the cache.
+    pub fn synthesise(liberty: &Liberty, other: Option<&Config>) -> Result<Self, pecring_synth::Error> {
+        let mut builds = BTreeMap::new();
+        for (name, config) in anchors().into_iter().chain(other.map(|config| ("given", config.clone()))) {
+            let design = hdl_gen::chip_design(&config);
+            let areas = unit_areas(&design, liberty, &RamModel::default())?;
+            let measure = |(unit, size): (String, UnitSize)| {
+                let area = areas.iter().find(|area| area.name == format!("{}_{unit}", hdl_gen::PREFIX))?;
+                Some((unit, (size.copies, size.gates, (area.area_um2 / area.copies as f64).round() as u64)))
+            };
+            builds.insert(name.into(), unit_sizes(&design).into_iter().filter_map(measure).collect());
+        }
+        Ok(Self(builds))
+    }
+
+    /// The area of one copy of a unit that has this many gates. The area of a gate lies on the straight line
+    /// between the nearest sizes that were synthesised; beyond them it is that of the nearest.
+    pub fn unit_um2(&self, unit: &str, gates: u64) -> Result<f64, Error> {
+        let known = self.0.values().filter_map(|units| units.get(unit)).map(|&(_, size, area)| (size, area));
+        let below = known.clone().filter(|(size, _)| *size <= gates).max();
+        let above = known.filter(|(size, _)| *size >= gates).min();
+        let (Some(low), Some(high)) = (below.or(above), above.or(below)) else {
+            return Err(Error::UnknownUnit(unit.into()));
+        };
+        // One more, since a unit may be nothing but wires.
+        let each = |(size, area): (u64, u64)| area as f64 / (size + 1) as f64;
+        let share = if low.0 < high.0 { (gates - low.0) as f64 / (high.0 - low.0) as f64 } else { 0.5 };
+        Ok((gates + 1) as f64 * (each(low) + share * (each(high) - each(low))))
+    }
+
+    pub fn design_um2(&self, design: &Design) -> Result<f64, Error> {
+        let units = unit_sizes(design).into_iter();
+        units.map(|(unit, size)| Ok(size.copies as f64 * self.unit_um2(&unit, size.gates)?)).sum()
     }
 }
 
 impl AreaModel {
-    /// What [`Self::synthesise`] gave for sky130_fd_sc_hd. examples/areas.rs renews it.
-    pub fn sky130() -> AreaModel {
-        serde_json::from_str(include_str!("sky130.json")).expect("the table is a serialised model")
-    }
-
-    /// Synthesises each unit of a few presets, unless that is in the cache.
-    pub fn synthesise(liberty: &Liberty) -> Result<AreaModel, pecring_synth::Error> {
-        let anchors = pecring_tools::map_in_parallel(&ANCHORS, |_, name| {
-            let config = Config { dsp_multipliers: false, ..Config::preset(name).expect("a preset") };
-            let mut units = BTreeMap::new();
-            for unit in unit_areas(&hdl_gen::design(&config, hdl_gen::PREFIX), liberty)? {
-                let name = unit.name.trim_start_matches(hdl_gen::PREFIX).trim_start_matches('_');
-                units.insert(name.to_owned(), unit.area_um2.round() as u64);
-            }
-            Ok::<_, pecring_synth::Error>(Anchor { config, units })
-        });
-        Ok(AreaModel { anchors: anchors? })
-    }
-
-    pub fn logic_area_um2(&self, config: &Config) -> f64 {
-        let units: BTreeSet<_> = self.anchors.iter().flat_map(|anchor| anchor.units.keys()).collect();
-        units.into_iter().map(|unit| self.unit_area(unit, config)).sum()
-    }
-
-    fn unit_area(&self, unit: &str, config: &Config) -> f64 {
-        let mut by_size: BTreeMap<u32, Vec<f64>> = BTreeMap::new();
-        for anchor in &self.anchors {
-            if let ((copies @ 1.., size), Some(&area)) =
-                (measure(unit, &anchor.config), anchor.units.get(unit))
-            {
-                by_size.entry(size).or_default().push(area as f64 / f64::from(copies));
-            }
-        }
-        let mean =
-            |(size, areas): (u32, Vec<f64>)| (size.into(), areas.iter().sum::<f64>() / areas.len() as f64);
-        let (copies, size) = measure(unit, config);
-        f64::from(copies) * interpolate(&by_size.into_iter().map(mean).collect::<Vec<_>>(), size.into())
+    pub fn estimate(&self, config: &Config) -> Result<Area, Error> {
+        let design = hdl_gen::chip_design(config);
+        Ok(Area { logic_um2: self.logic.design_um2(&design)?, ram_um2: area_of(&self.ram.macros(&design)) })
     }
 }

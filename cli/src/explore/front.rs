@@ -8,7 +8,9 @@ pub struct Point {
     pub config: Config,
     pub multipliers: u32,
     pub sram_bytes: u64,
+    /// Logic and RAM macros.
     pub estimated_area_um2: f64,
+    pub ram_area_um2: f64,
     /// For each model.
     pub estimated_cycles: Vec<u64>,
     /// For each model, if the point has been run on the RTL.
@@ -18,6 +20,11 @@ pub struct Point {
 impl Point {
     pub fn mean_cycles(&self) -> f64 {
         geometric_mean(&self.estimated_cycles)
+    }
+
+    /// Of points that tie in area and cycles, the one with the least RAM comes first.
+    pub(crate) fn rank(&self) -> (u64, u64, u64) {
+        (self.estimated_area_um2 as u64, self.mean_cycles().round() as u64, self.sram_bytes)
     }
 }
 
@@ -30,22 +37,19 @@ pub struct Exploration {
     pub models: Vec<String>,
     /// What the areas are, in words.
     pub area: String,
+    pub clock_mhz: Option<f64>,
     pub points: Vec<Point>,
     /// Indices of the points that no other beats in both cycles and area, by rising area.
     pub front: Vec<usize>,
     pub winner: usize,
 }
 
-/// Of points that tie, the one with the least RAM stays.
 pub(super) fn front(points: &[Point]) -> Vec<usize> {
-    let rank = |point: &Point| {
-        (point.estimated_area_um2 as u64, point.mean_cycles().round() as u64, point.sram_bytes)
-    };
     let mut order: Vec<_> = (0..points.len()).collect();
-    order.sort_by_cached_key(|&index| rank(&points[index]));
+    order.sort_by_cached_key(|&index| points[index].rank());
     let mut fewest = u64::MAX;
     order.retain(|&index| {
-        let cycles = rank(&points[index]).1;
+        let cycles = points[index].rank().1;
         let gains = cycles < fewest;
         fewest = fewest.min(cycles);
         gains
@@ -56,17 +60,24 @@ pub(super) fn front(points: &[Point]) -> Vec<usize> {
 impl Exploration {
     /// The winner, and then other points spread evenly down the front.
     pub fn chosen(&self, count: usize) -> Vec<usize> {
-        let below =
-            self.front.iter().position(|&index| index == self.winner).expect("the winner is on the front")
-                + 1;
+        let listed = self.listed();
+        let below = listed.iter().position(|&index| index == self.winner).expect("the winner is listed") + 1;
         let count = count.min(below);
-        (0..count).map(|step| self.front[below - 1 - step * below / count]).collect()
+        (0..count).map(|step| listed[below - 1 - step * below / count]).collect()
+    }
+
+    /// The front and the winner, by rising area.
+    pub fn listed(&self) -> Vec<usize> {
+        let others = self.front.iter().copied().filter(|&index| index != self.winner);
+        let mut listed: Vec<_> = others.chain([self.winner]).collect();
+        listed.sort_by_key(|&index| self.points[index].rank());
+        listed
     }
 
     /// The names of the columns of [`Self::row`].
     pub fn header(&self) -> Vec<&'static str> {
         let cycles = if self.models.len() == 1 { "estimated cycles" } else { "estimated mean cycles" };
-        vec![
+        let mut header = vec![
             "estimated mm²",
             cycles,
             "on the RTL",
@@ -82,7 +93,9 @@ impl Exploration {
             "local KiB",
             "shared KiB",
             "",
-        ]
+        ];
+        header.splice(2..2, self.clock_mhz.map(|_| "ms"));
+        header
     }
 
     /// A point as a row of a table.
@@ -90,11 +103,10 @@ impl Exploration {
         let point = &self.points[index];
         let config = &point.config;
         let counted = point.rtl_cycles.as_deref().map(|cycles| format!("{:.0}", geometric_mean(cycles)));
-        let figures = [
-            format!("{:.3}", point.estimated_area_um2 / 1e6),
-            format!("{:.0}", point.mean_cycles()),
-            counted.unwrap_or_default(),
-        ];
+        let mut figures =
+            vec![format!("{:.3}", point.estimated_area_um2 / 1e6), format!("{:.0}", point.mean_cycles())];
+        figures.extend(self.clock_mhz.map(|mhz| format!("{:.3}", point.mean_cycles() / mhz / 1e3)));
+        figures.push(counted.unwrap_or_default());
         let counts = [
             point.multipliers,
             point.sram_bytes.div_ceil(1024) as u32,

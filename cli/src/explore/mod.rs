@@ -7,7 +7,7 @@ mod space;
 use std::collections::HashSet;
 use std::convert::Infallible;
 
-pub use area::{Anchor, AreaModel};
+pub use area::{Area, AreaModel, LogicAreas};
 use front::front;
 pub use front::{Exploration, Point, geometric_mean};
 use pecring_compiler::{CompileError, PlanOptions, Program, compile};
@@ -44,20 +44,29 @@ impl Workload {
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
-        "no configuration fits the budget; raise --max-multipliers or --max-ram-kib, or fix fewer keys with --set"
+        "no configuration fits the budget; raise --max-area, --max-multipliers or --max-ram-kib, or fix fewer keys with --set"
     )]
     NothingFits,
     #[error("{model} compiles for no configuration that was tried: {cause}")]
     Refused { model: String, cause: CompileError },
+    #[error("no area is known for the unit {0}; give --liberty, which synthesises the starting hardware too")]
+    UnknownUnit(String),
+    #[error(
+        "no configuration that was tried runs every model in {wanted} cycles, and the fastest takes {fewest}; \
+         raise --max-ms, --clock, --points or the budget"
+    )]
+    TooSlow { wanted: u64, fewest: u64 },
 }
 
 pub struct Search<'a> {
     pub workloads: &'a [Workload],
     pub space: Space,
     pub areas: AreaModel,
-    /// The name of the cell library.
-    pub library: String,
-    pub ram_um2_per_bit: f64,
+    /// What the areas are, in words.
+    pub area: String,
+    pub clock_mhz: Option<f64>,
+    /// The winner is the smallest design that runs each model in at most this many cycles.
+    pub max_cycles: Option<u64>,
     /// How many configurations to estimate.
     pub points: usize,
     pub seed: u64,
@@ -80,9 +89,9 @@ impl Search<'_> {
                 _ => starts.pop().unwrap_or_else(|| self.space.any(&mut rng)),
             };
             let fresh = || {
-                (0..PATIENCE)
-                    .map(|_| propose())
-                    .find(|config| self.space.may_hold(config) && seen.insert(config.clone()))
+                (0..PATIENCE).map(|_| propose()).find(|config| {
+                    self.space.may_hold(config, &self.areas.ram) && seen.insert(config.clone())
+                })
             };
             let batch: Vec<_> =
                 std::iter::from_fn(fresh).take(BATCH.min(self.points - points.len())).collect();
@@ -97,28 +106,44 @@ impl Search<'_> {
                 match result {
                     Ok(point) => points.push(point),
                     Err(Error::NothingFits) => {}
+                    Err(unknown @ Error::UnknownUnit(_)) => return Err(unknown),
                     Err(refusal) => error = refusal,
                 }
             }
         }
+        if points.is_empty() {
+            return Err(error);
+        }
         let front = front(&points);
-        let fastest = points[*front.last().ok_or(error)?].mean_cycles();
-        let winner =
-            front.iter().copied().find(|&index| points[index].mean_cycles() <= fastest * WINNER_SLACK);
-        let ram = match self.ram_um2_per_bit {
-            0.0 => "without RAM".into(),
-            area => format!("with RAM at {area} µm² a bit"),
-        };
         Ok(Exploration {
             models: self.workloads.iter().map(|workload| workload.name.clone()).collect(),
-            area: format!("logic on {}, {ram}", self.library),
-            winner: winner.expect("the fastest point is near itself"),
+            area: self.area.clone(),
+            clock_mhz: self.clock_mhz,
+            winner: self.winner(&points, &front)?,
             front,
             points,
         })
     }
 
+    fn winner(&self, points: &[Point], front: &[usize]) -> Result<usize, Error> {
+        let Some(wanted) = self.max_cycles else {
+            let fastest = points[front[front.len() - 1]].mean_cycles();
+            let near = front.iter().find(|&&index| points[index].mean_cycles() <= fastest * WINNER_SLACK);
+            return Ok(*near.expect("the fastest point is near itself"));
+        };
+        // With several models, the front of their mean need not hold it.
+        let slowest = |index: usize| points[index].estimated_cycles.iter().copied().max().unwrap_or(0);
+        let in_time = (0..points.len()).filter(|&index| slowest(index) <= wanted);
+        let smallest = in_time.min_by_key(|&index| points[index].rank());
+        let fewest = (0..points.len()).map(slowest).min().unwrap_or(0);
+        smallest.ok_or(Error::TooSlow { wanted, fewest })
+    }
+
     fn estimate(&self, config: &Config, activations: &[Vec<Vec<i8>>]) -> Result<Point, Error> {
+        let area = self.areas.estimate(config)?;
+        if area.total_um2() > self.space.max_area_um2 {
+            return Err(Error::NothingFits);
+        }
         let sram_bytes = u64::from(hdl_gen::sram_bytes(config));
         if sram_bytes > self.space.max_ram_bytes {
             return Err(Error::NothingFits);
@@ -131,9 +156,8 @@ impl Search<'_> {
             config: config.clone(),
             multipliers: config.multipliers(),
             sram_bytes,
-            estimated_area_um2: (self.areas.logic_area_um2(config)
-                + 8.0 * sram_bytes as f64 * self.ram_um2_per_bit)
-                .round(),
+            estimated_area_um2: area.total_um2().round(),
+            ram_area_um2: area.ram_um2.round(),
             estimated_cycles: cycles.collect::<Result<_, _>>()?,
             rtl_cycles: None,
         })

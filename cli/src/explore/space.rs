@@ -1,6 +1,7 @@
 //! The configurations that a search may visit.
 
 use pecring_spec::Config;
+use pecring_synth::{Ports, RamModel};
 use rand::prelude::*;
 
 type Key = fn(&mut Config) -> &mut u32;
@@ -33,6 +34,7 @@ pub struct Space {
     pub fixed: Vec<String>,
     pub max_multipliers: u32,
     pub max_ram_bytes: u64,
+    pub max_area_um2: f64,
 }
 
 impl Space {
@@ -82,13 +84,19 @@ impl Space {
     }
 
     /// A quick test, which leaves out the RAM that only the generator knows of.
-    pub(super) fn may_hold(&self, config: &Config) -> bool {
+    pub(super) fn may_hold(&self, config: &Config, model: &RamModel) -> bool {
         let weights = config.weight_rows
             * config.pecs_per_chain
             * config.lanes
             * config.multipliers_per_pec.div_ceil(2);
         let ram = u64::from(config.cores) * u64::from(config.local_bytes() + weights)
             + u64::from(config.shared_bytes());
-        config.multipliers() <= self.max_multipliers && ram <= self.max_ram_bytes && config.checked().is_ok()
+        // No macro is denser than the largest.
+        let largest = f64::from(model.max_words) * f64::from(model.max_bits);
+        let byte_um2 = 8.0 * model.area_um2(model.max_words, model.max_bits, Ports::Single) / largest;
+        config.multipliers() <= self.max_multipliers
+            && ram <= self.max_ram_bytes
+            && ram as f64 * byte_um2 <= self.max_area_um2
+            && config.checked().is_ok()
     }
 }

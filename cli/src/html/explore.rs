@@ -19,7 +19,7 @@ pub fn explore_page(exploration: &Exploration) -> String {
         p.note {
             (count(exploration.points.len() as u64)) " configurations. Cycles are the cost model's estimates"
             @if exploration.models.len() > 1 { ", as a geometric mean over the models" }
-            ". Areas are estimates of " (exploration.area) ", scaled from synthesised units."
+            ". Areas are estimates of " (exploration.area) "."
         }
         div.tiles {
             (tile(&count(winner.mean_cycles().round() as u64), "the winner's estimated cycles"))
@@ -34,7 +34,7 @@ pub fn explore_page(exploration: &Exploration) -> String {
         h2 { "The Pareto front" }
         div.wide { table {
             tr { @for name in exploration.header() { th.number { (name) } } }
-            @for &index in &exploration.front { tr { @for cell in exploration.row(index) { td.number { (cell) } } } }
+            @for index in exploration.listed() { tr { @for cell in exploration.row(index) { td.number { (cell) } } } }
         } }
         h2 { "The winner's configuration" }
         pre { (winner.config.to_toml()) }

@@ -1,9 +1,11 @@
-# Writes the slowest paths, one from each register to each unit, worst first: a line each to paths.tsv, and
+# Writes the 100 slowest paths, one from each register to each unit, worst first: a line each to paths.tsv, and
 # gate by gate to paths.txt. The clock and the resets are ideal, and the ports take no time outside.
-read_liberty cells.lib
+read_liberty library/cells.lib
 read_liberty ram.lib
-read_verilog netlist.v
-link_design @TOP@
+foreach piece [lsort [glob *.v]] {
+  read_verilog $piece
+}
+link_design $env(TOP)
 set_cmd_units -time ns
 set period 1.0
 create_clock -name clk -period $period [get_ports clk_i]
@@ -25,7 +27,7 @@ foreach end [find_timing_paths -path_group clk -group_count 100000 -endpoint_cou
   if {[incr seen($kind)] == 1} {
     lappend pins $pin
     lappend lines "[expr {$period - [$end slack] * 1e9}]\t$from\t$to"
-    if {[llength $lines] == @PATHS@} break
+    if {[llength $lines] == 100} break
   }
 }
 foreach pin $pins {

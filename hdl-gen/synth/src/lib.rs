@@ -2,20 +2,20 @@
 
 mod asic;
 mod fpga;
+mod liberty;
 mod netlist;
+mod pieces;
+mod ram;
+mod timing;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-pub use asic::{AsicReport, Liberty, TimedPath, UnitArea, asic, unit_areas};
-pub use fpga::{FpgaReport, Resources, UnitResources, ecp5};
-pub use netlist::Hierarchy;
-
-/// A RAM with fewer words than this counts as logic.
-pub const MACRO_WORDS: u32 = 64;
-/// Assumed of a RAM macro: from the clock to its read data, in nanoseconds.
-pub const RAM_ACCESS_NS: f64 = 1.5;
-/// Assumed of a RAM macro: how long before the clock its inputs settle.
-pub const RAM_SETUP_NS: f64 = 0.5;
+pub use asic::{AsicReport, UnitArea, area_of, asic, unit_areas};
+pub use fpga::{Family, FpgaReport, Resources, UnitResources, fpga};
+pub use liberty::Liberty;
+pub use pieces::Hierarchy;
+pub use ram::{Macros, Ports, RamModel, unit_sizes};
+pub use timing::TimedPath;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -23,6 +23,18 @@ pub enum Error {
     Tool(#[from] pecring_tools::Error),
     #[error("{} is not a Liberty library of standard cells; name a .lib or .lib.gz file", .0.display())]
     NotLiberty(PathBuf),
+    #[error("{} is not a RAM model: {cause}. docs/synthesis.md lists the keys", path.display())]
+    RamModel { path: PathBuf, cause: String },
+    #[error("{unit} needs a {cell}, whose cost is not known; use a library or a Yosys that maps it")]
+    Uncounted { unit: String, cell: String },
     #[error("cannot understand {}; delete its folder to have it made again", .0.display())]
     Unreadable(PathBuf),
+}
+
+fn read(path: &Path) -> Result<String, Error> {
+    Ok(std::fs::read_to_string(path).map_err(pecring_tools::at(path))?)
+}
+
+fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, Error> {
+    serde_json::from_str(&read(path)?).map_err(|_| Error::Unreadable(path.into()))
 }
