@@ -66,6 +66,11 @@ impl Kernel {
         matches!(self.operator, Operator::Sum | Operator::Max)
     }
 
+    /// Whether any box of its outputs can be made from a box of the source and of the side operand alone.
+    pub fn can_be_cut_anywhere(&self) -> bool {
+        self.weights.matrix().is_none()
+    }
+
     /// Rows, columns and channels of one output's filter.
     pub fn filter_dims(&self) -> Dims {
         let [rows, columns] = self.window.kernel;

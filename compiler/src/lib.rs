@@ -21,6 +21,7 @@ pub mod kernel;
 mod link;
 pub mod lower;
 mod options;
+mod packing;
 mod plan;
 mod program;
 pub mod rescale;

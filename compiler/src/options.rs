@@ -47,6 +47,9 @@ choice! {
         WeightRelay,
         /// Each core convolves a slice of the depth, and bands of partial sums are exchanged
         PsumExchange,
+        /// Each core keeps its results for the next layers. A report may say this, but it cannot be asked for.
+        #[value(hide = true)]
+        Resident,
     }
 }
 
@@ -100,6 +103,16 @@ choice! {
         UpFront,
         /// Each step's just before it
         Stepwise,
+    }
+}
+
+choice! {
+    /// What a core of a relay sends in each step.
+    Passing {
+        /// The slice that it last received, to its neighbour
+        Forward,
+        /// Its own first slice, to a different core each time
+        Own,
     }
 }
 
@@ -168,6 +181,9 @@ pub struct PlanOptions {
     /// When a relay's weights are loaded
     #[arg(long, value_enum, default_value_t, hide_short_help = true)]
     pub weight_loading: WeightLoading,
+    /// What a core of a relay sends in each step
+    #[arg(long, value_enum, default_value_t, hide_short_help = true)]
+    pub passing: Passing,
     /// How a group hands its results to a group of another size
     #[arg(long, value_enum, default_value_t, hide_short_help = true)]
     pub handover: Handover,
@@ -208,6 +224,9 @@ impl PlanOptions {
             format!("--groups asks for {wanted} cores and this build has {cores}; use smaller groups{remedy}")
         } else if self.transport == Transport::External {
             "--transport external cannot be asked for; use auto, ring or shared".to_owned()
+        } else if self.dataflow == Dataflow::Resident {
+            "--dataflow resident cannot be asked for; auto takes it in a build with no shared memory"
+                .to_owned()
         } else if self.dataflow == Dataflow::Direct && self.transport == Transport::Ring {
             "--dataflow direct sends nothing over the ring; leave it or --transport ring out".to_owned()
         } else if self.must_exchange() && cores == 1 {

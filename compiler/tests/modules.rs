@@ -115,7 +115,7 @@ fn a_circle_is_found_however_it_is_written() {
         ("view", "use crate::kernel::Kernel;"),
         ("kernel", "use crate::{CompileError, Program};"),
         ("cost/engine", "fn f() { crate::plan::best(); }"),
-        ("plan/packing", "use super::Plan;"),
+        ("plan/segment", "use super::Plan;"),
         ("dataflow/direct/load", "use super::super::depth_first::DepthFirst;"),
     ];
     for (module, line) in faults {

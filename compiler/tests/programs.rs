@@ -44,7 +44,8 @@ fn configs(shared_kib: &'static [u32]) -> impl Strategy<Value = Config> {
                 requantisers,
                 ..Config::default()
             };
-            Config { bus_bytes, local_kib, shared_kib, weight_rows, uint8_weights, ..array }
+            let channel_rows = array.block_steps().next_power_of_two().max(16);
+            Config { bus_bytes, local_kib, shared_kib, weight_rows, channel_rows, uint8_weights, ..array }
                 .checked()
                 .unwrap()
         },
@@ -75,6 +76,14 @@ proptest! {
     fn any_network_runs_on_any_build(
         config in configs(&[0, 8, 15, 64]).no_shrink(),
         case in random::strategy(Options { arithmetics: ARITHMETICS, ..Options::new(12, 24) }),
+    ) {
+        check(&case.graph, &case.inputs, &config, &PlanOptions::default());
+    }
+
+    #[test]
+    fn any_network_runs_without_a_shared_memory(
+        config in configs(&[0]).no_shrink(),
+        case in random::strategy(Options { arithmetics: ARITHMETICS, ..Options::new(12, 14) }),
     ) {
         check(&case.graph, &case.inputs, &config, &PlanOptions::default());
     }
@@ -146,8 +155,15 @@ fn extreme_layers_run_on_the_smallest_builds() {
             (4, 255, Schedule::Auto),
         ] {
             println!("network {index}, {lanes} lanes, {shared_kib} KiB shared");
-            let config =
-                Config { cores: 2, lanes, shared_kib, local_kib: 2, weight_rows: 128, ..Config::default() };
+            let config = Config {
+                cores: 2,
+                lanes,
+                shared_kib,
+                local_kib: 2,
+                weight_rows: 128,
+                channel_rows: 64,
+                ..Config::default()
+            };
             check(
                 &graph,
                 &random::inputs(&graph, 2),
@@ -225,4 +241,23 @@ fn the_interpreter_sees_a_missing_dependency() {
     }
     let panic = catch_unwind(|| machine::run(&program, &tensors)).unwrap_err();
     assert!(panic.downcast_ref::<String>().unwrap().contains("may read"));
+}
+
+#[test]
+fn lanes_that_divide_nothing_cost_few_cycles() {
+    let mut net = Builder::new(Arithmetic::Tflite, 1);
+    let input = net.input(Shape::new(12, 6, 64));
+    let output = (0..3).fold(input, |x, _| {
+        let x = net.conv(x, 64, Layer::same(1, 1).with_relu());
+        net.depthwise(x, 1, Layer::same(3, 1).with_relu())
+    });
+    let (graph, options) = (net.finish(&[output]), PlanOptions::default());
+    let cycles = |lanes| {
+        check(&graph, &random::inputs(&graph, 1), &Config { lanes, ..Config::default() }, &options)
+            .estimate(None)
+            .cycles
+    };
+    for (fewer, more) in [(16, 17), (32, 48)] {
+        assert!(100 * cycles(more) <= 115 * cycles(fewer), "{more} lanes against {fewer}");
+    }
 }

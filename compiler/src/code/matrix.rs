@@ -1,22 +1,12 @@
 //! Brings the second operand of a matrix product into a core's weight buffer.
 
-use std::ops::Range;
-
 use pecring_model::Axis::{Channels, Height, Width};
 use pecring_spec::isa::{MatrixFormat, Space, Transfer};
 
 use super::weights::MOVER;
-use super::{Code, Place, Route, Task};
+use super::{Code, MatrixPlace, Place, Route, Task};
 use crate::kernel::Matrix;
 use crate::view::{Bounds, Span, Tile, tiles};
-
-/// Where a kernel's matrix is.
-#[derive(Clone, Debug)]
-pub struct MatrixPlace {
-    pub home: Place,
-    /// If that is off chip: the local memory of each core through which pieces pass, in its two halves by turns.
-    pub staging: Range<usize>,
-}
 
 impl Code {
     /// Has a core's mover append the weights of a task, a block at a time.

@@ -19,8 +19,7 @@ use pecring_spec::{Config, ExternalMemory};
 
 pub use compute::{Operands, Sums};
 pub use copy::Route;
-pub use matrix::MatrixPlace;
-pub use place::{Owner, Owners, Place};
+pub use place::{MatrixPlace, Owner, Owners, Place};
 pub use pool::Pool;
 
 use crate::fields::field_max;

@@ -99,6 +99,14 @@ impl Place {
     }
 }
 
+/// Where a kernel's matrix is.
+#[derive(Clone, Debug)]
+pub struct MatrixPlace {
+    pub home: Place,
+    /// If that is off chip: the local memory of each core through which pieces pass, in its two halves by turns.
+    pub staging: Range<usize>,
+}
+
 pub(super) fn wrapped(address: isize, ring: &Range<usize>) -> isize {
     ring.start as isize + (address - ring.start as isize).rem_euclid(ring.len() as isize)
 }

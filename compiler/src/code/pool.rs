@@ -43,11 +43,14 @@ impl Filters {
     pub fn rows(&self, config: &Config) -> Rows {
         let blocks = self.outputs.count.div_ceil(config.lanes as usize);
         let walk = self.kernel.walk(self.pass.taps.map(|span| span.count), config);
-        [blocks * walk.weight_rows, blocks * usize::from(self.finishes) * config.block_steps() as usize]
+        // The last block has channel rows only for the lanes that it uses.
+        let (block, lane, _) = self.lanes(config).next_back().expect("there is an output");
+        let steps = block * config.block_steps() as usize + lane / config.step_lanes() as usize + 1;
+        [blocks * walk.weight_rows, usize::from(self.finishes) * steps]
     }
 
     /// Each lane's block, its place in the block and its output channel.
-    fn lanes(&self, config: &Config) -> impl Iterator<Item = (usize, usize, usize)> {
+    fn lanes(&self, config: &Config) -> impl DoubleEndedIterator<Item = (usize, usize, usize)> {
         let (lanes, uniform, start) = (config.lanes as usize, self.kernel.is_uniform(), self.outputs.start);
         let count = if uniform { lanes } else { self.outputs.count };
         (0..count).map(move |index| (index / lanes, index % lanes, if uniform { 0 } else { start + index }))

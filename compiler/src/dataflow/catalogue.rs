@@ -8,6 +8,7 @@ use super::Scheduler;
 use super::depth_first::DepthFirst;
 use super::direct::Direct;
 use super::exchange::{Broadcast, DataRelay, Over, PartialSums, WeightRelay};
+use super::resident::Resident;
 use crate::options::{Dataflow, Drive, MAX_PART_ROWS, PlanOptions, Schedule, Transport};
 
 /// The heights of a fused layer's parts that are tried.
@@ -43,8 +44,7 @@ impl Catalogue {
                 && [Transport::Auto, label.transport].contains(&options.transport)
         };
 
-        let may_fuse =
-            config.has_shared() && options.schedule != Schedule::Layer && !options.rules_out_fusing(config);
+        let may_fuse = options.schedule != Schedule::Layer && !options.rules_out_fusing(config);
         let heights = options.part_rows.map_or(PART_ROWS.to_vec(), |rows| vec![rows.clamp(1, MAX_PART_ROWS)]);
         let drive = if options.drive == Drive::Data { Drive::Data } else { Drive::Command };
         let depth_first =
@@ -53,7 +53,11 @@ impl Catalogue {
             direct: Arc::new(Direct),
             alternatives: transports.flat_map(exchanges).filter(is_allowed).collect(),
             is_forced: options.must_exchange(),
-            fusing: heights.into_iter().filter(|_| may_fuse).map(depth_first).collect(),
+            fusing: match config.has_shared() {
+                _ if !may_fuse => Vec::new(),
+                true => heights.into_iter().map(depth_first).collect(),
+                false => [Arc::new(Resident) as _].into_iter().filter(is_allowed).collect(),
+            },
         }
     }
 }

@@ -5,11 +5,13 @@
 //! | `direct` | each read what their own outputs need |
 //! | `depth_first` | run several layers a few rows at a time |
 //! | `exchange` | pass inputs, weights or partial sums to one another |
+//! | `resident` | keep their results in their local memories, from layer to layer |
 
 mod catalogue;
 mod depth_first;
 mod direct;
 mod exchange;
+mod resident;
 
 use std::fmt::Display;
 use std::ops::Range;

@@ -109,6 +109,10 @@ impl<'a> Chooser<'a> {
     /// Fuses layers to keep all tensors out of external memory, or else those for which that pays.
     fn with_fewer_spills(&mut self, mut best: Trial) -> Trial {
         let mut partition = self.partition();
+        if !self.target.config.has_shared() {
+            let other = self.fused(&mut partition, |partition| partition.least_traffic());
+            return other.into_iter().fold(best, |best, other| splice(&mut self.trials, best, other));
+        }
         let budgets = BUDGETS.map(|percent| self.target.config.shared_bytes() as usize * percent / 100);
         for budget in budgets {
             let Some(trial) = self.fused(&mut partition, |partition| partition.fastest(budget, false)) else {

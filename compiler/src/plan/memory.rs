@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use pecring_spec::isa::Space;
 
-use super::packing::{Occupancy, Request, admit, pack};
 use super::segment::Segment;
 use crate::code::Pool;
 use crate::dataflow::Outline;
 use crate::lower::Home;
+use crate::packing::{Occupancy, Request, admit, pack};
 use crate::schedule::Placement;
 use crate::target::Target;
 use crate::view::StorageId;
@@ -62,7 +62,7 @@ impl<'a> Residence<'a> {
             let (first, last) = (segment_of(lifetime.start), segment_of(lifetime.end.checked_sub(1)?));
             let bytes = target.network[id].bytes.next_multiple_of(target.config.word_bytes() as usize);
             let exists = target.is_free(id) && !target.is_inside(id, &segments[first].layers);
-            exists.then_some(Request { bytes, segments: first..last + 1 + lag, storage: Some(id) })
+            exists.then_some(Request { bytes, lifetime: first..last + 1 + lag, storage: Some(id) })
         };
         let requests = (0..).map(StorageId).zip(&lifetimes).filter_map(request).collect();
         let (resident, spilled) = admit(requests, target.config.shared_bytes() as usize);
@@ -108,7 +108,7 @@ impl<'a> Residence<'a> {
             };
             let request = |bytes: usize| Request {
                 bytes: bytes.next_multiple_of(self.target.config.word_bytes() as usize),
-                segments: index..index + 1 + self.lag,
+                lifetime: index..index + 1 + self.lag,
                 storage: None,
             };
             requests.extend(scheduler.rooms(&outline).ok_or(index)?.into_iter().map(request));
@@ -120,11 +120,11 @@ impl<'a> Residence<'a> {
     fn make_room<'r>(&mut self, left_out: impl Iterator<Item = &'r Request>) -> Result<(), usize> {
         let before = self.spilled.len();
         for request in left_out {
-            if !self.spilled[before..].iter().any(|victim| victim.meets(&request.segments)) {
+            if !self.spilled[before..].iter().any(|victim| victim.meets(&request.lifetime)) {
                 let rivals =
-                    (0..self.resident.len()).filter(|&index| self.resident[index].meets(&request.segments));
+                    (0..self.resident.len()).filter(|&index| self.resident[index].meets(&request.lifetime));
                 let victim =
-                    rivals.max_by_key(|&index| self.resident[index].bytes).ok_or(request.segments.start)?;
+                    rivals.max_by_key(|&index| self.resident[index].bytes).ok_or(request.lifetime.start)?;
                 self.spilled.push(self.resident.remove(victim));
             }
         }
@@ -165,7 +165,7 @@ impl<'a> Residence<'a> {
                     plan.placement.0[id.0] = Some((Space::Shared, address));
                     occupancy.take(request, address);
                 }
-                None => plan.rooms[request.segments.start].push(address..address + request.bytes),
+                None => plan.rooms[request.lifetime.start].push(address..address + request.bytes),
             }
         }
         plan.placement = Placement(self.hosts.iter().map(|host| plan.placement.0[host.0]).collect());

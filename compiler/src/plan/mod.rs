@@ -6,14 +6,13 @@
 //! | `trials` | compares them |
 //! | `partition` | picks proposals that cover the network |
 //! | `build` | schedules, emits, links and estimates the segments |
-//! | `memory`, `packing` | an address for every tensor |
+//! | `memory` | an address for every tensor |
 //! | `interleave` | lists the steps of several groups of cores in time order |
 
 mod build;
 mod choose;
 mod interleave;
 mod memory;
-mod packing;
 mod partition;
 mod refine;
 mod segment;

@@ -145,6 +145,14 @@ impl<'a> Partition<'a> {
         }
     }
 
+    /// The segments that send the fewest bytes through external memory, when nothing whole is on chip.
+    pub fn least_traffic(&self) -> Option<Vec<Segment>> {
+        let traffic = |candidate: &Candidate| {
+            candidate.whole.iter().map(|&id| self.target.network[id].bytes).sum::<usize>()
+        };
+        Some(self.segments(&self.shortest(|candidate| Some(1.0 + traffic(candidate) as f32))?))
+    }
+
     /// The fastest of the segments that need the least memory.
     pub fn smallest(&self) -> Option<Vec<Segment>> {
         let mut peaks = vec![usize::MAX; self.target.network.layers.len() + 1];

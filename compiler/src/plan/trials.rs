@@ -67,7 +67,7 @@ impl<'a> Trials<'a> {
             cycles: segments.iter().map(cycles).collect(),
             variants: plan.variants.clone(),
             spills,
-            score: total * if spills && self.target.config.has_shared() { SPILL_TOLERANCE } else { 1.0 },
+            score: total * if spills { SPILL_TOLERANCE } else { 1.0 },
         })
     }
 

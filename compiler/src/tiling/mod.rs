@@ -193,17 +193,17 @@ pub fn fits_fields(kernel: &Kernel, outputs: Dims, pass: Dims, pixel: usize, con
             <= field_max(config.address_bits())
 }
 
-/// Whether a core's buffers hold `weight_rows` and the biases and scales of `blocks` at once.
-pub fn holds(weight_rows: usize, blocks: usize, config: &Config) -> bool {
+/// Whether a core's buffers hold `weight_rows`, and the biases and scales of `blocks` of `width` channels, at once.
+pub fn holds(weight_rows: usize, blocks: usize, width: usize, config: &Config) -> bool {
     weight_rows <= config.weight_rows as usize
-        && blocks * config.block_steps() as usize <= config.channel_rows as usize
+        && blocks * width.div_ceil(config.step_lanes() as usize) <= config.channel_rows as usize
 }
 
 /// Whether one `Compute` can make all of a kernel, if its operands are on chip.
 pub fn is_one_task(kernel: &Kernel, config: &Config) -> bool {
     let (filter, blocks) = (kernel.filter_dims(), kernel.dest.dims[Channels].div_ceil(config.lanes as usize));
     let fits = |pass| {
-        holds(blocks * kernel.walk(pass, config).weight_rows, blocks, config)
+        holds(blocks * kernel.walk(pass, config).weight_rows, blocks, config.lanes as usize, config)
             && fits_fields(kernel, kernel.dest.dims, pass, kernel.source.strides[Width], config)
     };
     let pass = largest_pass(kernel, filter, usize::MAX, config, fits);

@@ -1,7 +1,7 @@
 //! Every forced dataflow, on builds and networks that nothing divides evenly.
 
 use clap::ValueEnum;
-use pecring_compiler::{Dataflow, Groups, PlanOptions, Transport, compile};
+use pecring_compiler::{Dataflow, Groups, Passing, PlanOptions, Program, Transport, compile};
 use pecring_golden::random::{self, Kind, Options};
 use pecring_model::Op;
 use pecring_spec::Config;
@@ -22,8 +22,10 @@ fn any_of<T: ValueEnum + std::fmt::Debug + 'static>() -> impl Strategy<Value = T
 
 /// A build, and options that it can follow.
 fn plans() -> impl Strategy<Value = (Config, PlanOptions)> {
-    let main = (any_of(), any::<bool>(), proptest::collection::vec(1..=5_u32, 0..4));
-    let fine = (any_of(), any_of(), any_of(), any_of());
+    let dataflows =
+        any_of().prop_filter("it cannot be asked for", |&dataflow| dataflow != Dataflow::Resident);
+    let main = (dataflows, any::<bool>(), proptest::collection::vec(1..=5_u32, 0..4));
+    let fine = (any_of(), any_of(), any_of(), any_of(), any_of());
     (configs(&[0, 8, 15, 64]), main, fine).prop_map(|(config, (dataflow, ring, groups), fine)| {
         let config = Config { cores: config.cores.max(groups.iter().sum()).max(2), ..config };
         let transport = match (ring && dataflow != Dataflow::Direct, config.has_shared()) {
@@ -31,8 +33,8 @@ fn plans() -> impl Strategy<Value = (Config, PlanOptions)> {
             (false, true) => Transport::Shared,
             (false, false) => Transport::Auto,
         };
-        let (slices, weight_loading, handover, bands) = fine;
-        let fine = PlanOptions { slices, weight_loading, handover, bands, ..PlanOptions::default() };
+        let (slices, weight_loading, passing, handover, bands) = fine;
+        let fine = PlanOptions { slices, weight_loading, passing, handover, bands, ..PlanOptions::default() };
         (config, PlanOptions { dataflow, transport, groups: Groups(groups), ..fine })
     })
 }
@@ -76,6 +78,7 @@ fn what_the_hardware_lacks_is_refused() {
         (mac256(), PlanOptions { groups: Groups(vec![u32::MAX; 2]), ..plain() }, "use smaller groups"),
         (mac256(), PlanOptions { transport: Transport::External, ..plain() }, "cannot be asked for"),
         (mac256(), PlanOptions { dataflow: Dataflow::DataRelay, ..depth_first(Default::default()) }, "leave"),
+        (mac256(), PlanOptions { dataflow: Dataflow::Resident, ..plain() }, "cannot be asked for"),
         (Config { cores: 1, ..mac256() }, relay(), "single core"),
         (
             Config { shared_kib: 0, ..mac256() },
@@ -87,4 +90,43 @@ fn what_the_hardware_lacks_is_refused() {
         let message = compile(&chain(2, 4), &config, &options).unwrap_err().to_string();
         assert!(message.contains(words), "{message}");
     }
+}
+
+/// The sender and the receiver of each transfer over the ring, and its bytes.
+fn messages(program: &Program) -> Vec<([u32; 2], u32)> {
+    let messages = program.tracked.iter().filter_map(|tracked| match tracked.body {
+        Body::Transfer(transfer) if (transfer.carrier, transfer.to) == (Carrier::Core, Space::Local) => {
+            Some(([transfer.core, transfer.to_core], transfer.rows * transfer.row_bytes))
+        }
+        _ => None,
+    });
+    messages.filter(|([from, to], _)| from != to).collect()
+}
+
+#[test]
+fn a_relay_forwards_to_its_neighbour_or_sends_its_own_slice_to_each_core() {
+    let (graph, config) = (chain(1, 4), Config { cores: 4, ..Config::default() });
+    for dataflow in [Dataflow::DataRelay, Dataflow::WeightRelay] {
+        for (passing, expected) in [(Passing::Forward, [1, 1, 1]), (Passing::Own, [1, 2, 3])] {
+            let options =
+                PlanOptions { dataflow, passing, transport: Transport::Ring, ..PlanOptions::default() };
+            let program = check(&graph, &random::inputs(&graph, 1), &config, &options);
+            let receivers =
+                messages(&program).into_iter().filter(|([from, _], _)| *from == 0).map(|([_, to], _)| to);
+            assert_eq!(receivers.take(3).collect::<Vec<_>>(), expected, "{dataflow}, {passing}");
+        }
+    }
+}
+
+#[test]
+fn without_a_shared_memory_the_ring_carries_only_halos() {
+    let (graph, config) =
+        (chain(3, 48), Config { cores: 4, shared_kib: 0, local_kib: 8, ..Config::default() });
+    let program = check(&graph, &random::inputs(&graph, 1), &config, &PlanOptions::default());
+    assert!(program.description.layers.iter().all(|layer| layer.dataflow == Dataflow::Resident));
+    assert_eq!(program.description.scratch_bytes, 0);
+    // Two tensors each have three borders, and a row of 8 x 8 values crosses each both ways.
+    let messages = messages(&program);
+    assert!(messages.iter().all(|([from, to], _)| from.abs_diff(*to) == 1));
+    assert_eq!(messages.iter().map(|(_, bytes)| bytes).sum::<u32>(), 2 * 3 * 2 * 64);
 }

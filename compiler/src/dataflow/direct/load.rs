@@ -35,7 +35,7 @@ struct Counts<'a> {
 /// `source` is the largest box of the source that is staged at once.
 pub fn load(kernel: &Kernel, site: &KernelSite, tiling: &Tiling, source: Dims) -> Load {
     let Tiling { tile, grid, task, .. } = *tiling;
-    let (outputs, units) = (site.outputs(kernel), [1, 1, site.target.config.lanes as usize]);
+    let (outputs, units) = (site.outputs(kernel), [1, 1, tiling.block]);
     let over_tiles = |axis: Axis, size: usize| {
         let count = |length: usize| length.div_ceil(units[axis]).div_ceil(grid[axis]).div_ceil(size);
         (outputs[axis] / tile[axis] * count(tile[axis]) + count(outputs[axis] % tile[axis])) as f32
@@ -70,8 +70,14 @@ impl Counts<'_> {
     fn engines(&self) -> Load {
         let Self { kernel, tiling, share: [rows, columns, blocks], .. } = *self;
         let (config, shared, partial) = (self.site.target.config, !tiling.stages_locally, self.passes > 1.0);
-        let Pace { position, row } =
-            engine::pace_from(shared, kernel, tiling.pass, tiling.tile[Channels], partial, config);
+        let Pace { position, row } = engine::pace_from(
+            shared,
+            kernel,
+            tiling.pass,
+            tiling.tile[Channels].min(tiling.block),
+            partial,
+            config,
+        );
         let mut walking = blocks * rows * (columns * position + self.tasks[Width] * row) * self.turns;
         if kernel.convolves() && shared {
             walking *= CONFLICTS;
@@ -93,10 +99,9 @@ impl Counts<'_> {
     fn add_constants(&self, load: &mut Load) {
         let Self { kernel, tiling, passes, .. } = *self;
         let (target, config) = (self.site.target, self.site.target.config);
-        let (pass_rows, row_cycles) = (
-            kernel.walk(tiling.pass, config).weight_rows as f32,
-            weight_row_cycles(kernel, tiling.tile[Channels], target),
-        );
+        let width = if tiling.block < config.lanes as usize { tiling.block } else { tiling.tile[Channels] };
+        let (pass_rows, row_cycles) =
+            (kernel.walk(tiling.pass, config).weight_rows as f32, weight_row_cycles(kernel, width, target));
         let loads = match (tiling.holds_all, tiling.holds_passes) {
             (true, _) => 1.0,
             (_, true) => self.places(),
@@ -105,10 +110,12 @@ impl Counts<'_> {
         if let Some(matrix) = kernel.weights.matrix() {
             return self.add_matrix(load, matrix, loads);
         }
-        let tile_blocks = tiling.tile[Channels].div_ceil(config.lanes as usize);
+        let tile_blocks = tiling.tile[Channels].div_ceil(tiling.block);
         let blocks =
             loads * if kernel.is_uniform() { 1.0 } else { (self.tiles[Channels] * tile_blocks) as f32 };
-        load.constants = blocks * (passes * pass_rows * row_cycles + channel_cycles(target));
+        load.constants = blocks
+            * (passes * pass_rows * row_cycles
+                + channel_cycles(target) * width.min(tiling.block) as f32 / config.lanes as f32);
         let (half, sharing) = (config.weight_rows as f32 / 2.0, tiling.grid[Channels] as f32);
         load.early_constants = load.constants.min(sharing * tiling.pass_cores as f32 * half * row_cycles);
 

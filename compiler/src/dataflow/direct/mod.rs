@@ -16,12 +16,12 @@ use std::sync::Arc;
 use pecring_model::Axis;
 use pecring_spec::isa::Space;
 
-pub use tiling::KernelSite;
 use tiling::Tiling;
+pub use tiling::{Cut, KernelSite, Share, Wave, cut_sums_bytes};
 
 use super::{Label, Outline, Proposal, Scheduler, Site, Unfit};
 use crate::code::{MAX_STEPS, core_mask};
-use crate::estimate::{BARRIER, Cycles};
+use crate::estimate::{BARRIER, Cycles, Load};
 use crate::kernel::Kernel;
 use crate::lower::LoweredLayer;
 use crate::schedule::{KernelSchedule, Owners, Place, SegmentSchedule};
@@ -76,7 +76,7 @@ impl Scheduler for Direct {
             let best = space::best(&kernel, &at);
             site.variants = site.variants.max(best.len());
             let found = best.get(site.variant).or(best.first()).ok_or(Unfit::Layer(site.layers.start))?;
-            kernels.push(list(kernel, &at, found, site.owners)?);
+            kernels.push(list(kernel, &at, found, Vec::new(), site.owners)?);
         }
         site.handover_bytes += handover_bytes(site, &kernels);
         Ok(SegmentSchedule::Whole(kernels))
@@ -85,21 +85,37 @@ impl Scheduler for Direct {
 
 /// Schedules a kernel by its fastest tiling, if it has any.
 pub fn schedule(kernel: Kernel, at: &KernelSite, owners: &mut Owners) -> Option<KernelSchedule> {
+    schedule_waves(kernel, at, Vec::new(), owners)
+}
+
+/// Likewise, for a site that has a cut.
+pub fn schedule_waves(
+    kernel: Kernel,
+    at: &KernelSite,
+    waves: Vec<Wave>,
+    owners: &mut Owners,
+) -> Option<KernelSchedule> {
     let found = *space::best(&kernel, at).first()?;
-    list(kernel, at, &found, owners).ok()
+    list(kernel, at, &found, waves, owners).ok()
+}
+
+/// What that tiling asks of the machine.
+pub fn load_of(kernel: &Kernel, at: &KernelSite) -> Option<Load> {
+    Some(space::best(kernel, at).first()?.load)
 }
 
 fn list(
     kernel: Kernel,
     at: &KernelSite,
     found: &Found<Tiling>,
+    waves: Vec<Wave>,
     owners: &mut Owners,
 ) -> Result<KernelSchedule, Unfit> {
     if found.load.instructions > MAX_STEPS as f32 {
         return Err(Unfit::TooLong);
     }
     let kernel = Arc::new(kernel);
-    let rounds = rounds::rounds(&kernel, &found.tiling, at, owners);
+    let rounds = rounds::rounds(&kernel, &found.tiling, at, waves, owners);
     Ok(KernelSchedule { kernel, cores: at.cores.clone(), summary: found.tiling.to_string(), rounds })
 }
 

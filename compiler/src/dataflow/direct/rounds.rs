@@ -4,15 +4,16 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use pecring_model::Axis::{self, Channels, Height, Width};
+use pecring_model::DataType;
 use pecring_spec::isa::{SUM_BYTES, Space};
 
 use super::staging::Staging;
-use super::tiling::{KernelSite, SourceStaging, StagingBuffers, Tiling};
+use super::tiling::{KernelSite, Share, SourceStaging, StagingBuffers, Tiling, Wave};
 use crate::code::core_mask;
 use crate::kernel::{Kernel, Pass};
 use crate::schedule::{Assignment, Move, Operands, Owners, Place, Round, Route, Sums, Task};
 use crate::tiling::passes;
-use crate::view::{Bounds, Dims, Tile, counts, is_empty, tile_counts, tiles, volume, whole};
+use crate::view::{Bounds, Dims, Tile, is_empty, tile_counts, tiles, volume, whole};
 
 struct Lister<'a> {
     kernel: &'a Arc<Kernel>,
@@ -25,11 +26,20 @@ struct Lister<'a> {
     dest: Staging<'a>,
     /// Where the staging buffers end. The sums of cores that share passes follow.
     staging_end: usize,
+    /// Those of the wave at hand, if there is a cut.
+    given: Vec<Share>,
     rounds: Vec<Round>,
     weight_set: usize,
 }
 
-pub fn rounds(kernel: &Arc<Kernel>, tiling: &Tiling, site: &KernelSite, owners: &mut Owners) -> Vec<Round> {
+/// There are `waves` if the site has a cut.
+pub fn rounds(
+    kernel: &Arc<Kernel>,
+    tiling: &Tiling,
+    site: &KernelSite,
+    waves: Vec<Wave>,
+    owners: &mut Owners,
+) -> Vec<Round> {
     let (space, Range { start: mut next, .. }) = site.staging_area(tiling.stages_locally);
     let mut staging = |view, home, buffers: StagingBuffers| {
         let address = next;
@@ -47,17 +57,25 @@ pub fn rounds(kernel: &Arc<Kernel>, tiling: &Tiling, site: &KernelSite, owners: 
         side: side.map(|((_, view), home)| staging(view, home, tiling.buffers.side)),
         dest: staging(&kernel.dest, &site.dest, tiling.buffers.dest),
         staging_end: next,
+        given: Vec::new(),
         rounds: Vec::new(),
         weight_set: 0,
     };
-    tiles(whole(site.outputs(kernel)), tiling.tile).for_each(|tile| lister.tile(&tile));
+    match site.cut {
+        Some(_) => lister.waves(waves),
+        None => tiles(whole(site.outputs(kernel)), tiling.tile).for_each(|tile| lister.tile(&tile)),
+    }
     lister.rounds
+}
+
+fn term_bytes(tile: &Tile) -> usize {
+    tile[Channels].count * SUM_BYTES as usize
 }
 
 impl Lister<'_> {
     /// Each share of a tile that is not empty, with the first of its cores.
     fn shares(&self, tile: &Tile) -> Vec<(usize, Tile)> {
-        let ([rows, columns, blocks], lanes) = (self.tiling.grid, self.site.target.config.lanes as usize);
+        let [rows, columns, blocks] = self.tiling.grid;
         let share = |index: usize| {
             let (row, column, block) = (index / blocks / columns, index / blocks % columns, index % blocks);
             // Zeros cluster, so positions are dealt out in turn. A lanewise window reuses adjacent columns.
@@ -65,18 +83,36 @@ impl Lister<'_> {
                 true => tile[Width].dealt(column, columns),
                 false => tile[Width].share(column, columns, 1),
             };
-            [tile[Height].dealt(row, rows), columns, tile[Channels].share(block, blocks, lanes)]
+            [tile[Height].dealt(row, rows), columns, tile[Channels].share(block, blocks, self.tiling.block)]
         };
         let cores = self.site.cores.clone().step_by(self.tiling.pass_cores);
         cores.zip((0..volume(self.tiling.grid)).map(share)).filter(|(_, share)| !is_empty(share)).collect()
     }
 
-    fn tile(&mut self, tile: &Tile) {
+    /// Each wave's fetches start with the wave before.
+    fn waves(&mut self, waves: Vec<Wave>) {
+        let mut before = None;
+        for Wave { fetches, shares, stores } in waves {
+            let leaders = shares.iter().filter(|share| !share.dest.bounds.is_empty());
+            let (first, outputs): (_, Vec<_>) =
+                (self.rounds.len(), leaders.map(|share| (share.core, share.outputs)).collect());
+            self.given = shares;
+            self.compute(&whole(self.kernel.dest.dims), &outputs, &self.site.dest);
+            match before.replace(first) {
+                Some(before) => self.rounds[before].prefetches = fetches,
+                None => self.rounds[first].fetches = fetches,
+            }
+            self.rounds.last_mut().expect("a wave has a round").stores = stores;
+        }
+    }
+
+    /// Lists the rounds in which the cores make their `shares` of a tile.
+    fn compute(&mut self, tile: &Tile, shares: &[(usize, Tile)], dest: &Place) {
         let (Tiling { task, pass_cores, holds_passes, holds_all, .. }, last) =
             (*self.tiling, self.passes.len() - 1);
-        let (shares, (dest, _)) = (self.shares(tile), self.dest.reserve(Bounds::of(tile), self.owners));
-        // The first core has the largest share, so its tasks bound everyone's.
-        let [rows, columns, groups] = tile_counts(counts(&shares[0].1), task);
+        let largest =
+            Axis::ALL.map(|axis| shares.iter().map(|(_, share)| share[axis].count).fold(0, usize::max));
+        let [rows, columns, groups] = tile_counts(largest, task);
         for index in 0..rows * columns * groups {
             let number: Dims = [index / columns % rows, index % columns, index / columns / rows];
             let pick =
@@ -88,9 +124,14 @@ impl Lister<'_> {
             let turns = (0..last).step_by(pass_cores).map(|first| first..last.min(first + pass_cores));
             for turn in turns.chain(std::iter::once(last..last + 1)) {
                 self.weight_set += usize::from(!holds_passes);
-                self.round(tile, &outputs, turn, &dest);
+                self.round(tile, &outputs, turn, dest);
             }
         }
+    }
+
+    fn tile(&mut self, tile: &Tile) {
+        let (shares, (dest, _)) = (self.shares(tile), self.dest.reserve(Bounds::of(tile), self.owners));
+        self.compute(tile, &shares, &dest);
         let store = |route, tile| Move::Tile { route, from: dest.clone(), to: self.site.dest.clone(), tile };
         let stores = match dest.space {
             _ if self.site.dest.is_on_chip() => Vec::new(),
@@ -133,15 +174,16 @@ impl Lister<'_> {
         let side = self.side.as_mut().map(|side| side.fetch(side_bounds, &mut self.rounds, self.owners));
 
         let assign = |&(core, outputs): &(usize, Tile), number: usize| {
-            let (member, finishes) = (number % tiling.pass_cores, number + 1 == self.passes.len());
-            // Cores that share passes leave a term each, and the last pass adds them all.
-            let term_step = tile[Channels].count * SUM_BYTES as usize;
-            let shared = |term: usize| Sums::new(Space::Shared, self.staging_end + term * term_step, *tile);
+            let finishes = number + 1 == self.passes.len();
+            let member = if finishes && self.site.cut.is_some() { 0 } else { number % tiling.pass_cores };
             let sums = match (tiling.pass_cores, finishes) {
                 (1, _) => Sums::new(Space::Local, 0, outputs),
-                (_, false) => shared(member),
-                (terms, true) => Sums { terms, term_step, ..shared(0) },
+                (_, false) => self.term(tile, member),
+                (terms, true) => Sums { terms, term_step: term_bytes(tile), ..self.term(tile, 0) },
             };
+            let given = self.given.iter().find(|share| share.core == core + member);
+            let (source, side, dest) =
+                given.map_or((&source, &side, dest), |share| (&share.source, &share.side, &share.dest));
             Assignment {
                 core: core + member,
                 task: Task { kernel: kernel.clone(), tile: outputs, pass: self.passes[number], finishes },
@@ -158,5 +200,32 @@ impl Lister<'_> {
         let assignments =
             outputs.iter().flat_map(|outputs| turn.clone().map(|number| assign(outputs, number))).collect();
         self.rounds.last_mut().expect("it was just added").assignments = assignments;
+        if turn.end + 1 == self.passes.len() && self.site.cut.is_some() {
+            self.gather_terms(tile, outputs);
+        }
+    }
+
+    /// Cores that share passes leave a term of the sums each, and the last pass adds them all.
+    fn term(&self, tile: &Tile, member: usize) -> Sums {
+        let (space, first) =
+            if self.site.cut.is_some() { (Space::Local, 0) } else { (Space::Shared, self.staging_end) };
+        Sums::new(space, first + member * term_bytes(tile), *tile)
+    }
+
+    /// Each helper sends its term to the same address in the core that finishes the sums.
+    fn gather_terms(&mut self, tile: &Tile, outputs: &[(usize, Tile)]) {
+        for (&(core, outputs), member) in
+            outputs.iter().flat_map(|share| (1..self.tiling.pass_cores).map(move |member| (share, member)))
+        {
+            let (address, owner) = (self.term(tile, member).address, self.owners.fresh());
+            let term = Place::dense(DataType::Int32, Bounds::of(tile), Space::Local, address, owner);
+            let send = Move::Tile {
+                route: Route::Core { from: core + member, to: core },
+                from: term.clone(),
+                to: term,
+                tile: outputs,
+            };
+            self.rounds.last_mut().expect("the terms have been made").stores.push(send);
+        }
     }
 }

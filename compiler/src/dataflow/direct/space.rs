@@ -33,7 +33,7 @@ pub fn best(kernel: &Kernel, site: &KernelSite) -> Vec<Found<Tiling>> {
     }
     shortlist(found, |tiling| {
         let waves = volume(tile_counts(site.outputs(kernel), tiling.tile)).next_power_of_two();
-        (tiling.grid, tiling.pass, tiling.pass_cores, tiling.stages_locally, waves)
+        (tiling.grid, tiling.block, tiling.pass, tiling.pass_cores, tiling.stages_locally, waves)
     })
 }
 
@@ -53,7 +53,7 @@ impl TileSpace for Staged<'_> {
     }
 
     fn extent(&self) -> Extent {
-        let most = self.site.outputs(self.kernel);
+        let most = self.site.cut.map_or(self.site.outputs(self.kernel), |cut| cut.tile);
         let tile_sizes = match (self.is_staged(), most[Height]) {
             (false, _) => [1; 3],
             (true, 1) => [1, 5, 3],
@@ -75,12 +75,18 @@ impl TileSpace for Staged<'_> {
             true => self.staged_source(tile, pass)[Channels],
             false => kernel.source.strides[Width],
         };
-        fits_fields(kernel, tile, pass, pixel, site.target.config) && self.spare_bytes(tile, pass).is_some()
+        fits_fields(
+            kernel,
+            site.cut.map_or(tile, |cut| tile_counts(tile, cut.grid)),
+            pass,
+            pixel,
+            site.target.config,
+        ) && self.spare_bytes(tile, pass).is_some()
     }
 
     /// Tiles that cut `tile` into [`WAVES`]: evenly, and into what the cores can share evenly.
     fn other_tiles(&self, tile: Dims) -> Vec<Dims> {
-        if self.is_staged() || self.site.part_rows.is_some() {
+        if self.is_staged() || self.site.part_rows.is_some() || self.site.cut.is_some() {
             return Vec::new();
         }
         let axis = if tile[Height] > 1 { Height } else { Width };
@@ -88,20 +94,15 @@ impl TileSpace for Staged<'_> {
         sizes.into_iter().filter(|&size| size < tile[axis]).map(|size| with(tile, axis, size)).collect()
     }
 
-    /// One for each way to lay the cores over the tile.
     fn tilings(&self, tile: Dims, pass: Dims) -> Vec<(Tiling, Load)> {
         let Self { kernel, site, .. } = *self;
-        let cores = site.cores.len();
-        let most_rows = match site.part_rows {
-            Some(_) => 1,
-            None => tile[Height].min(field_max(TAP_BITS) / kernel.window.stride[Height]).max(1),
-        };
         let mut tilings = Vec::new();
-        for blocks in (1..=cores.min(tile[Channels].div_ceil(site.target.config.lanes as usize))).rev() {
-            for rows in (1..=most_rows.min(cores / blocks)).rev() {
-                let grid = [rows, tile[Width].min(cores / blocks / rows), blocks];
+        for block in self.block_widths(tile) {
+            for grid in self.grids(tile, block) {
                 let pass_cores = [1].into_iter().chain(self.pass_cores(tile, grid, pass));
-                tilings.extend(pass_cores.filter_map(|pass_cores| self.tiling(tile, grid, pass_cores, pass)));
+                tilings.extend(
+                    pass_cores.filter_map(|pass_cores| self.tiling(tile, grid, pass_cores, block, pass)),
+                );
             }
         }
         let source = self.staged_source(tile, pass);
@@ -112,6 +113,35 @@ impl TileSpace for Staged<'_> {
 impl Staged<'_> {
     fn is_staged(&self) -> bool {
         self.site.staged().all().contains(&true)
+    }
+
+    /// All lanes, and narrower blocks where those keep reads aligned or give every core some channels.
+    fn block_widths(&self, tile: Dims) -> Vec<usize> {
+        let (config, channels) = (self.site.target.config, tile[Channels]);
+        let (lanes, cores) = (config.lanes as usize, self.site.cores.len());
+        let power = lanes.next_power_of_two() / 2;
+        let is_even = lanes.is_power_of_two() && channels.div_ceil(lanes) >= cores;
+        let narrower = [power, power / 2].into_iter().filter(|_| self.site.cut.is_none() && !is_even);
+        let is_useful = |&width: &usize| config.step_lanes() as usize * 2 <= width && width < channels;
+        [lanes].into_iter().chain(narrower.filter(is_useful)).collect()
+    }
+
+    /// The ways to lay the cores over a tile.
+    fn grids(&self, tile: Dims, block: usize) -> Vec<Dims> {
+        if let Some(cut) = self.site.cut {
+            return (cut.tile == tile).then_some(cut.grid).into_iter().collect();
+        }
+        let cores = self.site.cores.len();
+        let most_rows = match self.site.part_rows {
+            Some(_) => 1,
+            None => tile[Height].min(field_max(TAP_BITS) / self.kernel.window.stride[Height]).max(1),
+        };
+        let mut grids = Vec::new();
+        for blocks in (1..=cores.min(tile[Channels].div_ceil(block))).rev() {
+            let heights = (1..=most_rows.min(cores / blocks)).rev();
+            grids.extend(heights.map(|rows| [rows, tile[Width].min(cores / blocks / rows), blocks]));
+        }
+        grids
     }
 
     /// The largest box of the source that a tile stages at once.
@@ -162,36 +192,46 @@ impl Staged<'_> {
     fn pass_cores(&self, tile: Dims, grid: Dims, pass: Dims) -> Option<usize> {
         let Self { kernel, site, .. } = *self;
         let cores = (site.cores.len() / grid[Channels]).min(kernel.pass_count(pass) - 1);
+        let room = match (site.cut, site.staging_area(self.stages_locally).0) {
+            (Some(cut), _) if cut.has_helpers => site.sums_bytes(true),
+            (None, Space::Shared) => self.spare_bytes(tile, pass)?,
+            _ => 0,
+        };
         let suits = cores > 1
             && site.outputs(kernel) == [1, 1, tile[Channels]]
             && self.staging != SourceStaging::Passes
-            && site.staging_area(self.stages_locally).0 == Space::Shared
-            && self.spare_bytes(tile, pass)? >= cores * tile[Channels] * SUM_BYTES as usize;
+            && room >= cores * tile[Channels] * SUM_BYTES as usize;
         suits.then_some(cores)
     }
 
     /// The outputs of one instruction, within a core's share of `blocks` blocks at `rows` by `columns` positions.
-    fn task(&self, [rows, columns, blocks]: Dims, tile: Dims, pass: Dims) -> Option<Dims> {
+    fn task(&self, [rows, columns, blocks]: Dims, tile: Dims, block: usize, pass: Dims) -> Option<Dims> {
         let Self { kernel, site, .. } = *self;
         let (config, lanes) = (site.target.config, site.target.config.lanes as usize);
         if kernel.pass_count(pass) > 1 {
             let positions =
-                site.sums_bytes(self.stages_locally) / (SUM_BYTES as usize * lanes.min(tile[Channels]));
+                site.sums_bytes(self.stages_locally) / (SUM_BYTES as usize * block.min(tile[Channels]));
             let width =
                 evened(columns, Some(positions / site.part_rows.unwrap_or(1)).filter(|&most| most > 0)?);
-            return Some([evened(rows, positions / width), width, lanes]);
+            return Some([evened(rows, positions / width), width, block]);
         }
         // A quarter of each buffer, so that what comes next has room to arrive.
         let by_weights = config.weight_rows as usize / kernel.walk(pass, config).weight_rows;
         let room = by_weights.min((config.channel_rows / config.block_steps()) as usize) / 4;
-        let most = if kernel.is_uniform() { blocks } else { room };
-        Some([rows, columns, evened(blocks, most.clamp(1, field_max(BLOCK_BITS))) * lanes])
+        let most = if block < lanes {
+            1
+        } else if kernel.is_uniform() {
+            blocks
+        } else {
+            room
+        };
+        Some([rows, columns, evened(blocks, most.clamp(1, field_max(BLOCK_BITS))) * block])
     }
 
-    fn tiling(&self, tile: Dims, grid: Dims, pass_cores: usize, pass: Dims) -> Option<Tiling> {
+    fn tiling(&self, tile: Dims, grid: Dims, pass_cores: usize, block: usize, pass: Dims) -> Option<Tiling> {
         let Self { kernel, site, stages_locally, staging } = *self;
         let config = site.target.config;
-        let blocks = tile[Channels].div_ceil(config.lanes as usize).div_ceil(grid[Channels]);
+        let blocks = tile[Channels].div_ceil(block).div_ceil(grid[Channels]);
         let [rows, columns] = Axis::PLANE.map(|axis| tile[axis].div_ceil(grid[axis]));
         let block_rows = kernel.pass_count(pass) * kernel.walk(pass, config).weight_rows;
         let all_blocks = if kernel.is_uniform() {
@@ -203,12 +243,13 @@ impl Staged<'_> {
             tile,
             grid,
             pass_cores,
-            task: self.task([rows, columns, blocks], tile, pass)?,
+            block,
+            task: self.task([rows, columns, blocks], tile, block, pass)?,
             pass,
             stages_locally,
             staging,
-            holds_passes: holds(block_rows, 1, config),
-            holds_all: holds(all_blocks * block_rows, all_blocks, config),
+            holds_passes: holds(block_rows, 1, block, config),
+            holds_all: holds(all_blocks * block_rows, all_blocks, block.min(tile[Channels]), config),
             buffers: self.buffers(tile, pass),
         })
     }

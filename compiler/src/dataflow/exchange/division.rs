@@ -6,7 +6,7 @@ use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_spec::Config;
 
 use crate::kernel::Kernel;
-use crate::options::{Handover, PlanOptions, Transport, WeightLoading};
+use crate::options::{Handover, Passing, PlanOptions, Transport, WeightLoading};
 use crate::view::{Bounds, Dims, Span, Tile, is_empty, with};
 
 /// What the cores pass to one another.
@@ -54,6 +54,8 @@ pub struct Division {
     /// The input channels that each core starts with, where they are sliced.
     pub depths: Vec<Span>,
     pub loading: WeightLoading,
+    /// Whether each core keeps its first slice and sends that in every step.
+    pub sends_own: bool,
 }
 
 /// `count` channels as evenly as they divide. The last shares are empty if there are too few.
@@ -91,9 +93,20 @@ impl Division {
             Some(makers) => merged_shares(even_shares(depth, makers), count),
             None => even_shares(depth, count),
         };
+        let sends_own =
+            options.passing == Passing::Own && !matches!(travels, Travels::Nothing | Travels::Sums);
         // Only a weight relay keeps more channels of a pixel than one step reads.
         let kernel = Arc::new(Kernel { packed_passes: travels != Travels::Weights, ..kernel.clone() });
-        Self { kernel, travels, transport, members: count, axis, depths, loading: WeightLoading::Auto }
+        Self {
+            kernel,
+            travels,
+            transport,
+            members: count,
+            axis,
+            depths,
+            loading: WeightLoading::Auto,
+            sends_own,
+        }
     }
 
     pub fn relays_input(&self) -> bool {

@@ -67,6 +67,9 @@ struct Relay<'a, 'b> {
     inputs: Pair,
     weights: Pair,
     sums: usize,
+    /// The address of the first slices if they stay, and the places that the cores began the rotation with.
+    own: Option<usize>,
+    first: Vec<Place>,
     /// The boxes of the input that the cores began the latest rotation with.
     boxes: Vec<Bounds>,
     /// Where each core has its input, and its slice of the weights.
@@ -89,7 +92,7 @@ impl Relay<'_, '_> {
         let boxes: Vec<_> = members.clone().map(input).collect();
         // An input that does not travel may still be there from the last rotation.
         if boxes != self.boxes || division.relays_input() {
-            let address = self.inputs.take();
+            let address = self.own.filter(|_| division.relays_input()).unwrap_or_else(|| self.inputs.take());
             self.held_inputs = match travels {
                 Travels::Nothing => vec![messenger.broadcast(boxes[0], address); division.members],
                 _ => messenger.scatter(&boxes, address),
@@ -97,14 +100,19 @@ impl Relay<'_, '_> {
         }
         self.boxes = boxes;
         if travels == Travels::Weights {
-            let address = self.weights.take();
+            let address = self.own.unwrap_or_else(|| self.weights.take());
             let load =
                 |member| messenger.load_weights(member, of_slice(division, tile, part, member), address);
             self.held_weights = members.map(load).collect();
         }
+        self.first.clone_from(if travels == Travels::Weights {
+            &self.held_weights
+        } else {
+            &self.held_inputs
+        });
     }
 
-    /// Each core passes its slice to its neighbour, for `step`.
+    /// Each core is sent its slice for `step`: by its neighbour, or by the core that started with it.
     fn pass_on(&mut self, step: usize) {
         let Rounds { division, messenger, .. } = self.rounds;
         let (members, relays_input) = (division.members, division.relays_input());
@@ -112,8 +120,9 @@ impl Relay<'_, '_> {
             true => (&mut self.held_inputs, self.inputs.take()),
             false => (&mut self.held_weights, self.weights.take()),
         };
+        let (sent, distance) = if division.sends_own { (&self.first, step) } else { (&*held, 1) };
         let message = |(member, from): (usize, &Place)| {
-            let next = (member + 1) % members;
+            let next = (member + distance) % members;
             let bounds = if relays_input { self.boxes[slice_at(next, step, members)] } else { from.bounds };
             let (to, receiver) = (messenger.local(from.data_type, bounds, address), messenger.core(next));
             Message {
@@ -123,9 +132,9 @@ impl Relay<'_, '_> {
                 to,
             }
         };
-        let messages: Vec<_> = held.iter().enumerate().map(message).collect();
+        let messages: Vec<_> = sent.iter().enumerate().map(message).collect();
         *held = messages.iter().map(|message| message.to.clone()).collect();
-        held.rotate_right(1);
+        held.rotate_right(distance);
         messenger.send(messages);
     }
 
@@ -160,11 +169,14 @@ pub fn list(rounds: &mut Rounds) {
     let (division, tiling) = (rounds.division, rounds.tiling);
     let (inputs, weights) = (rounds.pair(tiling.buffers.input), rounds.pair(tiling.buffers.weights));
     let (sums, parts) = (rounds.reserve(tiling.buffers.sums), tiling.filter_parts(division));
+    let own = division.sends_own.then(|| rounds.reserve(tiling.buffers.own));
     let mut relay = Relay {
         rounds,
         inputs,
         weights,
         sums,
+        own,
+        first: Vec::new(),
         boxes: Vec::new(),
         held_inputs: Vec::new(),
         held_weights: Vec::new(),

@@ -23,6 +23,8 @@ const REFETCH: f32 = 0.05;
 pub struct LocalBuffers {
     pub input: usize,
     pub weights: usize,
+    /// For a first slice that stays while others arrive.
+    pub own: usize,
     pub sums: usize,
     pub band: usize,
     pub results: usize,
@@ -132,14 +134,14 @@ impl TileSpace for Divided<'_> {
 
     fn fits(&self, part: Dims, pass: Dims) -> bool {
         let (Self { division, limits, .. }, config) = (*self, self.target.config);
-        let LocalBuffers { input, weights, sums, band, results } = self.buffers(part, pass);
+        let LocalBuffers { input, weights, own, sums, band, results } = self.buffers(part, pass);
         let sums = if band > 0 { 2 * sums + division.members * band } else { sums };
-        2 * (input + weights + results) + sums <= limits.local_bytes
+        2 * (input + weights + results) + sums + own <= limits.local_bytes
             && (division.transport == Transport::Ring
                 || input.max(weights).max(band) <= mailbox_bytes(division.transport, config))
             && self.weight_rows(part, pass) <= self.row_budget()
             && self.blocks(self.task(part)) <= field_max(BLOCK_BITS)
-            && holds(0, self.blocks(part), config)
+            && holds(0, self.blocks(part), config.lanes as usize, config)
             && fits_fields(&division.kernel, self.task(part), pass, self.input(part, pass)[Channels], config)
     }
 
@@ -193,12 +195,14 @@ impl Divided<'_> {
             Travels::Weights => volume(part),
             _ => volume(self.division.tile_size(part)),
         };
+        let input = words(volume(self.input(part, pass)) * kernel.source.data_type.bytes());
+        let weights =
+            only(Travels::Weights, self.weight_rows(part, pass) * config.weight_row_bytes() as usize);
         LocalBuffers {
-            input: words(volume(self.input(part, pass)) * kernel.source.data_type.bytes()),
-            weights: only(
-                Travels::Weights,
-                self.weight_rows(part, pass) * config.weight_row_bytes() as usize,
-            ),
+            input,
+            weights,
+            own: usize::from(self.division.sends_own)
+                * if self.division.relays_input() { input } else { weights },
             sums: words(sums * SUM_BYTES as usize),
             band: only(Travels::Sums, volume(part) * SUM_BYTES as usize),
             results: if self.limits.stages_results { words(kernel.dest.packed_bytes(part)) } else { 0 },
@@ -217,7 +221,9 @@ impl Divided<'_> {
         let slices = if self.travels() == Travels::InputChannels { self.division.members } else { 1 };
         let adding = if self.travels() == Travels::Sums { self.blocks(part) } else { 0 };
         let rows = self.rotations(pass) * slices * self.weight_rows(part, pass) + adding;
-        let holds = |groups: usize| holds(groups * rows, groups * self.blocks(part), self.target.config);
+        let config = self.target.config;
+        let holds =
+            |groups: usize| holds(groups * rows, groups * self.blocks(part), config.lanes as usize, config);
         match (self.travels(), self.division.loading) {
             (Travels::Weights, _) | (_, WeightLoading::Stepwise) => Holding::Round,
             _ if places > 1 && holds(groups) => Holding::Kernel,

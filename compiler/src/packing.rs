@@ -5,36 +5,36 @@ use std::ops::Range;
 
 use crate::view::StorageId;
 
-/// Bytes that are wanted for some segments.
+/// Bytes that are wanted for some time, which is counted in segments or in kernels.
 #[derive(Clone, Debug)]
 pub struct Request {
     pub bytes: usize,
-    pub segments: Range<usize>,
-    /// None for a segment's own buffers, which cannot be spilled.
+    pub lifetime: Range<usize>,
+    /// None for a buffer that cannot be spilled.
     pub storage: Option<StorageId>,
 }
 
 impl Request {
-    pub fn meets(&self, segments: &Range<usize>) -> bool {
-        self.segments.start < segments.end && segments.start < self.segments.end
+    pub fn meets(&self, lifetime: &Range<usize>) -> bool {
+        self.lifetime.start < lifetime.end && lifetime.start < self.lifetime.end
     }
 }
 
-fn segment_count(requests: &[Request]) -> usize {
-    requests.iter().map(|request| request.segments.end).max().unwrap_or(0)
+fn duration(requests: &[Request]) -> usize {
+    requests.iter().map(|request| request.lifetime.end).max().unwrap_or(0)
 }
 
-/// For each segment, the stretches that are taken. Those that touch are joined.
+/// For each time, the stretches that are taken. Those that touch are joined.
 pub struct Occupancy(Vec<Vec<Range<usize>>>);
 
 impl Occupancy {
-    pub fn new(segments: usize) -> Self {
-        Self(vec![Vec::new(); segments])
+    pub fn new(duration: usize) -> Self {
+        Self(vec![Vec::new(); duration])
     }
 
     pub fn take(&mut self, request: &Request, address: usize) {
         let bytes = address..address + request.bytes;
-        for taken in &mut self.0[request.segments.clone()] {
+        for taken in &mut self.0[request.lifetime.clone()] {
             let touching = taken.extract_if(.., |other| other.end == bytes.start || other.start == bytes.end);
             let joined = touching.fold(bytes.clone(), |joined, other| {
                 joined.start.min(other.start)..joined.end.max(other.end)
@@ -43,9 +43,9 @@ impl Occupancy {
         }
     }
 
-    /// The stretches below `limit` that are free during all of `segments`, lowest first.
-    pub fn gaps(&self, segments: Range<usize>, limit: usize) -> impl Iterator<Item = Range<usize>> + use<> {
-        let mut taken = self.0[segments].concat();
+    /// The stretches below `limit` that are free during all of `lifetime`, lowest first.
+    pub fn gaps(&self, lifetime: Range<usize>, limit: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+        let mut taken = self.0[lifetime].concat();
         taken.sort_unstable_by_key(|bytes| bytes.start);
         let gap = |free: &mut usize, bytes: Range<usize>| {
             let gap = *free..bytes.start;
@@ -60,11 +60,10 @@ impl Occupancy {
 fn first_fit(requests: &[Request], limit: usize, key: fn(&Request) -> usize) -> Vec<Option<usize>> {
     let mut order: Vec<usize> = (0..requests.len()).filter(|&index| requests[index].bytes > 0).collect();
     order.sort_by_key(|&index| Reverse(key(&requests[index])));
-    let (mut addresses, mut occupancy) =
-        (vec![Some(0); requests.len()], Occupancy::new(segment_count(requests)));
+    let (mut addresses, mut occupancy) = (vec![Some(0); requests.len()], Occupancy::new(duration(requests)));
     for index in order {
         let request = &requests[index];
-        let gap = occupancy.gaps(request.segments.clone(), limit).find(|gap| gap.len() >= request.bytes);
+        let gap = occupancy.gaps(request.lifetime.clone(), limit).find(|gap| gap.len() >= request.bytes);
         addresses[index] = gap.map(|gap| gap.start).inspect(|&address| occupancy.take(request, address));
     }
     addresses
@@ -74,8 +73,8 @@ fn first_fit(requests: &[Request], limit: usize, key: fn(&Request) -> usize) -> 
 pub fn pack(requests: &[Request], limit: usize) -> Vec<Option<usize>> {
     let keys: [fn(&Request) -> usize; 3] = [
         |request| request.bytes,
-        |request| request.bytes * request.segments.len(),
-        |request| request.segments.len() << 32 | request.bytes,
+        |request| request.bytes * request.lifetime.len(),
+        |request| request.lifetime.len() << 32 | request.bytes,
     ];
     let waste = |addresses: &Vec<Option<usize>>| {
         let add =
@@ -90,10 +89,10 @@ pub fn pack(requests: &[Request], limit: usize) -> Vec<Option<usize>> {
 
 /// Parts the requests that would fit below `limit` if packed perfectly, smallest first, from the others.
 pub fn admit(mut requests: Vec<Request>, limit: usize) -> (Vec<Request>, Vec<Request>) {
-    let mut loads = vec![0; segment_count(&requests)];
+    let mut loads = vec![0; duration(&requests)];
     requests.sort_by_key(|request| request.bytes);
     requests.into_iter().partition(|request| {
-        let loads = &mut loads[request.segments.clone()];
+        let loads = &mut loads[request.lifetime.clone()];
         let fits = loads.iter().all(|load| load + request.bytes <= limit);
         loads.iter_mut().filter(|_| fits).for_each(|load| *load += request.bytes);
         fits
