@@ -110,7 +110,7 @@ fn merge(
 
 /// Gives the beats to the bus once their burst is whole. Bytes without a strobe are 0.
 fn send_data(m: &mut Module, t: &Types, axi: AxiWrites, beats: Stream<Rec<WriteBeat>>, closed: Expr) {
-    let complete = m.reg("complete_bursts", bits_for(t.write_queue_beats()), 0);
+    let complete = m.reg("complete_bursts", bits_for(OPEN_WRITES), 0);
     let (bits, ended) = (complete.q.dim(), axi.w.fire() & axi.w.last);
     m.assign(complete.d, complete.q + closed.resize(bits) - ended.resize(bits));
     m.assign(axi.w.valid, beats.valid & complete.q.any());

@@ -77,7 +77,7 @@ pub fn writes(t: &Types) -> Proof {
     let addressed = h.tally("addressed", bits, request.fire(), response.fire());
     let filled = h.tally("filled", bits, data.fire() & unit.get("m_axi_wlast"), response.fire());
     h.assume("memory_answers_whole_bursts", response.valid.implies(addressed.any() & filled.any()));
-    let complete = h.probe("u_port.complete_bursts_q", bits_for(t.write_queue_beats())).resize(bits);
+    let complete = h.probe("u_port.complete_bursts_q", bits);
     let level = responses.level;
     h.invariant("addresses", addressed.le(level) & addresses.level.eq(level - addressed));
     h.invariant("bursts", filled.le(level) & complete.eq(level - filled));
