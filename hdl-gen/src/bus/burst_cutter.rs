@@ -9,7 +9,7 @@ bundle! {
     /// The next burst of a run. Its user drives `take`.
     pub NextBurst(t: &Types) ["burst_"] {
         valid: 1;
-        address: 32;
+        address: t.n.axi_address_bits;
         bytes: burst_bits(t);
         last: 1;
     } back {
@@ -25,11 +25,12 @@ fn burst_cutter(t: &Types, length_bits: u32, longest: u32) -> Module {
     );
     let (length_bits, longest) = (m.parameter("RunBits", length_bits), m.parameter("Longest", longest));
     let start = m.input("start", 1);
-    let (first, length) = (m.input("address", 32), m.input("bytes", length_bits));
+    let (first, length) = (m.input("address", t.n.axi_address_bits), m.input("bytes", length_bits));
     let out = NextBurst::output(&mut m, t);
 
     let active = m.reg("active", 1, 0);
-    let (address, left) = (m.reg_no_reset("address", 32), m.reg_no_reset("left", length_bits));
+    let (address, left) =
+        (m.reg_no_reset("address", t.n.axi_address_bits), m.reg_no_reset("left", length_bits));
     let within = address.q.bits(0, longest.clog2());
     let most = m.wire("most", lit(burst_bits(t), longest) - within.resize(burst_bits(t)));
     m.assign(out.valid, active.q);

@@ -22,9 +22,11 @@ struct Taken {
 
 /// Takes a burst in each cycle that is `free`. The cycle after one, which is `checking`, never is.
 fn take_turns(m: &mut Module, t: &Types, bursts: Streams<Burst>, free: Expr, checking: Expr) -> Taken {
-    let length_bits = index_bits(BURST_BEATS);
+    let length_bits =
+        t.size("ReadLengthBits", index_bits(BURST_BEATS), "The beats of a read burst, less one.");
     m.comment("A requester keeps its turn for a long burst's worth of beats, so short rows get their share.");
-    let (favoured, served) = (m.reg("favoured", REQUESTERS, 0), m.reg("served_beats", length_bits, 0));
+    let (favoured, served) =
+        (m.reg("favoured", bursts.all.valid.dim(), 0), m.reg("served_beats", length_bits, 0));
     let (asking, keeping) = (bursts.all.valid, m.wire("keeping", bursts.all.valid & favoured.q));
     let choice = arbitrate(m, "requester", keeping.any().mux(keeping, asking), free);
     m.assign(bursts.all.ready, free.mux(choice.grant, 0));
@@ -52,7 +54,9 @@ pub fn read_port(t: &Types) -> Module {
          order. It asks for none while more than read_ahead_i beats are due, which bounds how long an urgent \
          read waits behind prefetches. Once halted it asks for nothing new and discards what is still due.",
     );
-    let bursts = Streams::input(&mut m, "burst", REQUESTERS, burst(t));
+    let requesters =
+        t.size("Requesters", REQUESTERS, "Instruction fetch, the weight loader and the data loader.");
+    let bursts = Streams::input(&mut m, "burst", requesters, burst(t));
     let pieces = m.stream_out("piece", piece(t));
     let read_ahead = m.input("read_ahead", read_ahead_bits(t));
     let buffers = Buffers::input(&mut m, t);
@@ -74,7 +78,7 @@ pub fn read_port(t: &Types) -> Module {
     let refused = m.flop("refused", checking.q & !in_bounds, 0);
     m.assign(status.outside, refused);
     m.assign(offering.d, accept | (offering.q & !axi.ar.ready));
-    let beat = burst.source.bits(offset_bits, 32 - offset_bits);
+    let beat = burst.source.bits(offset_bits, t.n.axi_address_bits - offset_bits);
     axi.ar.request(&mut m, t, BUFFERABLE, offering.q, beat, more_beats);
     m.comment("The beats count as due from the cycle after the check.");
     let accepted = m.flop("accepted", accept, 0);

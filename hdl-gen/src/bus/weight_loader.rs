@@ -20,7 +20,7 @@ structure! {
         channels: 1, "For the channel buffer, not the weight buffer.";
         cores: t.n.cores;
         format: t.of::<RowFormat>() => Spec<RowFormat>;
-        source: 32;
+        source: t.n.axi_address_bits;
         bytes: t.n.length_bits;
     }
 }

@@ -35,7 +35,7 @@ structure! {
     /// Where a write burst goes.
     WriteAddress = write_address(t) {
         more_beats: length_bits(t);
-        first_beat: 32 - beat_offset_bits(t), "Its address in beats.";
+        first_beat: t.n.axi_address_bits - beat_offset_bits(t), "Its address in beats.";
     }
 }
 
@@ -81,7 +81,7 @@ fn merge(
 ) -> OpenBeat {
     let (flit, take, offset_bits) = (flits.data, flits.ready, beat_offset_bits(t));
     let open = m.reg("open", 1, 0);
-    let next_number = m.wire("number", flit.address.bits(offset_bits, 32 - offset_bits));
+    let next_number = m.wire("number", flit.address.bits(offset_bits, t.n.axi_address_bits - offset_bits));
     let number = m.capture("beat", take, next_number);
     let confirm = m.capture("confirm", take, flit.last.mux(sender, 0));
     let (strobes, data) = (m.reg_no_reset("strobes", t.n.bus_bytes), m.reg_no_reset("data", t.n.bus_bits));
@@ -110,7 +110,11 @@ fn merge(
 
 /// Gives the beats to the bus once their burst is whole. Bytes without a strobe are 0.
 fn send_data(m: &mut Module, t: &Types, axi: AxiWrites, beats: Stream<Rec<WriteBeat>>, closed: Expr) {
-    let complete = m.reg("complete_bursts", bits_for(OPEN_WRITES), 0);
+    let complete = m.reg(
+        "complete_bursts",
+        t.size("OpenWrites", OPEN_WRITES, "Write bursts that may wait for their responses.").bits_for(),
+        0,
+    );
     let (bits, ended) = (complete.q.dim(), axi.w.fire() & axi.w.last);
     m.assign(complete.d, complete.q + closed.resize(bits) - ended.resize(bits));
     m.assign(axi.w.valid, beats.valid & complete.q.any());

@@ -17,7 +17,7 @@ pub fn fetcher(t: &Types) -> Module {
         "Fetches the program's first block, then the rest of its first run, then each block that it is given, into the instruction buffer. It \
          reserves room before it asks, so code never holds up the bus.",
     );
-    let base = m.input("base", 32);
+    let base = m.input("base", t.n.axi_address_bits);
     let rest = m.stream_in("rest", t.n.offset_bits);
     let blocks = m.stream_in("block", block(t));
     let fetch = m.stream_out("fetch", burst(t));
@@ -32,7 +32,7 @@ pub fn fetcher(t: &Types) -> Module {
     m.comment("Held here, so that the dispatcher goes on while the first block is still being asked for.");
     let rest = m.pipe("more", rest);
     let offset = m.wire("offset", rest.valid.mux(first_bytes, begun.mux(blocks.data.offset, 0)));
-    let address = m.wire("address", base + offset.resize(32));
+    let address = m.wire("address", base + offset.resize(t.n.axi_address_bits));
     let bytes = m.wire("bytes", rest.valid.mux(rest.data, begun.mux(blocks.data.bytes, first_bytes)));
     let cut = cut_bursts(&mut m, t, longest.value(), !begun | rest.valid | blocks.valid, address, bytes);
     m.assign(rest.ready, !cut.valid);

@@ -149,10 +149,12 @@ pub fn relocator(t: &Types) -> Module {
     m.comment("At most one end is in external memory.");
     let buffer = m.wire("buffer", from_outside.mux(transfer.from, transfer.to));
     let offsets = [from_outside.mux(transfer.source, transfer.dest)].into_iter().chain(outside_step);
-    let outside =
-        m.wire("outside", offsets.fold(base_of(t, bases, buffer), |sum, offset| sum + offset.resize(32)));
-    let source = from_outside.mux(outside, on_chip_source.resize(32));
-    let dest = to_outside.mux(outside, on_chip_dest.resize(32));
+    let outside = m.wire(
+        "outside",
+        offsets.fold(base_of(t, bases, buffer), |sum, offset| sum + offset.resize(t.n.axi_address_bits)),
+    );
+    let source = from_outside.mux(outside, on_chip_source.resize(t.n.axi_address_bits));
+    let dest = to_outside.mux(outside, on_chip_dest.resize(t.n.axi_address_bits));
     let Fields::<Transfer> { from, to, to_core, cores, row_bytes, source_step, dest_step, .. } = *transfer;
     let prefetch = transfer.prefetch & transfer.carrier.eq(t.variant(Carrier::WeightLoader));
     m.assign_fields(

@@ -4,7 +4,7 @@ use pecring_spec::isa::{Carrier, MatrixFormat, Space};
 use pecring_sv::*;
 
 use super::turn_bits;
-use crate::cells::{flop_queue, low};
+use crate::cells::flop_queue;
 use crate::fabric::{Errand, errand};
 use crate::{Spec, Types};
 
@@ -21,7 +21,7 @@ structure! {
         row_bytes: t.n.length_bits;
         on_chip: t.n.address_bits, "A mover's source, or a loader's destination.";
         on_chip_step: t.n.address_bits;
-        other: 32, "The other end.";
+        other: t.n.axi_address_bits, "The other end.";
         other_step: t.n.offset_bits;
     }
 }
@@ -72,8 +72,10 @@ pub fn queue_transfers(
         other,
         other_step,
     } = *queue.out.data;
-    let [[source, source_step], [dest, dest_step]] =
-        swap([[low(on_chip, 32), on_chip_step.resize(t.n.offset_bits)], [other, other_step]]);
+    let [[source, source_step], [dest, dest_step]] = swap([
+        [on_chip.resize(t.n.axi_address_bits), on_chip_step.resize(t.n.offset_bits)],
+        [other, other_step],
+    ]);
     let prefetch = zeros(1);
     let fields = Errand {
         format: crate::bus::no_format(t),
