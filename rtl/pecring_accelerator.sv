@@ -109,46 +109,46 @@ module pecring_accelerator #(
   // Controller //
   ////////////////
 
-  logic                       fetch_valid;
-  logic                       fetch_ready;
-  pecring_pkg::burst_t        fetch_data;
-  logic                       code_valid;
-  logic [8*CodeWordBytes-1:0] code;
-  logic [ReadAheadBits-1:0]   read_ahead;
-  logic [Units-1:0]           push;
-  logic [Units-1:0]           taken;
-  logic [Units-1:0]           done;
-  pecring_pkg::message_t      message;
-  pecring_pkg::errand_t       errand;
-  logic [TurnBits-1:0]        retired;
-  logic                       retires;
-  logic                       chosen;
-  logic [StageBits-1:0]       chosen_stage;
+  logic                         fetch_valid;
+  logic                         fetch_ready;
+  pecring_pkg::burst_t          fetch_data;
+  logic                         code_valid;
+  logic [8*CodeWordBytes-1:0]   code;
+  logic [ReadAheadBits-1:0]     read_ahead;
+  logic [Units-1:0]             push;
+  logic [Units-1:0]             taken;
+  logic [Units-1:0]             done;
+  pecring_pkg::message_t        message;
+  pecring_pkg::transfer_order_t transfer_order;
+  logic [TurnBits-1:0]          retired;
+  logic                         retires;
+  logic                         chosen;
+  logic [StageBits-1:0]         chosen_stage;
 
   pecring_controller u_controller (
     .clk_i,
     .rst_ni,
     .bases_i,
-    .fetch_valid_o (fetch_valid),
-    .fetch_ready_i (fetch_ready),
-    .fetch_data_o  (fetch_data),
-    .code_valid_i  (code_valid),
-    .code_i        (code),
-    .read_ahead_o  (read_ahead),
-    .push_o        (push),
-    .taken_i       (taken),
-    .done_i        (done),
-    .message_o     (message),
-    .errand_o      (errand),
-    .retired_o     (retired),
+    .fetch_valid_o   (fetch_valid),
+    .fetch_ready_i   (fetch_ready),
+    .fetch_data_o    (fetch_data),
+    .code_valid_i    (code_valid),
+    .code_i          (code),
+    .read_ahead_o    (read_ahead),
+    .push_o          (push),
+    .taken_i         (taken),
+    .done_i          (done),
+    .message_o       (message),
+    .transfer_order_o(transfer_order),
+    .retired_o       (retired),
     .ended_o,
     .foreign_o,
     .illegal_o,
-    .retires_o     (retires),
+    .retires_o       (retires),
     .oldest_o,
     .oldest_core_o,
-    .chosen_o      (chosen),
-    .chosen_stage_o(chosen_stage)
+    .chosen_o        (chosen),
+    .chosen_stage_o  (chosen_stage)
   );
 
   assign add_retired_o = retires;
@@ -209,7 +209,7 @@ module pecring_accelerator #(
     .push_i          (push[2*Cores +: HubUnits]),
     .taken_o         (taken[2*Cores +: HubUnits]),
     .done_o          (done[2*Cores +: HubUnits]),
-    .errand_i        (errand),
+    .transfer_order_i(transfer_order),
     .retired_i       (retired),
     .fetch_valid_i   (fetch_valid),
     .fetch_ready_o   (fetch_ready),
@@ -323,8 +323,8 @@ module pecring_accelerator #(
       .message_push_i      (push[i]),
       .message_i           (message),
       .retired_i           (retired),
-      .errand_push_i       (push[Cores+i]),
-      .errand_i            (errand),
+      .transfer_push_i     (push[Cores+i]),
+      .transfer_order_i    (transfer_order),
       .message_taken_o     (taken[i]),
       .computed_o          (done[i]),
       .moved_o             (done[Cores+i]),

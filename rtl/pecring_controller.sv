@@ -25,7 +25,7 @@ module pecring_controller #(
   input  logic [Units-1:0]                  taken_i,
   input  logic [Units-1:0]                  done_i,
   output pecring_pkg::message_t             message_o,
-  output pecring_pkg::errand_t              errand_o,
+  output pecring_pkg::transfer_order_t      transfer_order_o,
   output logic [TurnBits-1:0]               retired_o,
 
   // The state of the job
@@ -113,7 +113,7 @@ module pecring_controller #(
     .push_o,
     .taken_i,
     .message_o,
-    .errand_o,
+    .transfer_order_o,
     .dispatch_o         (dispatch),
     .owner_o            (owner),
     .window_room_i      (window_room),

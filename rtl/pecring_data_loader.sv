@@ -3,18 +3,19 @@
 module pecring_data_loader #(
   localparam int unsigned TurnBits = pecring_pkg::TurnBits
 ) (
-  input  logic                 clk_i,
-  input  logic                 rst_ni,
-  input  logic                 errand_push_i,
-  input  pecring_pkg::errand_t errand_i,
-  output logic                 errand_taken_o,
-  input  logic [TurnBits-1:0]  retired_i,
-  output logic                 read_valid_o,
-  input  logic                 read_ready_i,
-  output pecring_pkg::burst_t  read_data_o
+  input  logic                         clk_i,
+  input  logic                         rst_ni,
+  input  logic                         transfer_push_i,
+  input  pecring_pkg::transfer_order_t transfer_order_i,
+  output logic                         transfer_taken_o,
+  input  logic [TurnBits-1:0]          retired_i,
+  output logic                         read_valid_o,
+  input  logic                         read_ready_i,
+  output pecring_pkg::burst_t          read_data_o
 );
 
   localparam int unsigned AddressBits         = pecring_pkg::AddressBits;
+  localparam int unsigned AxiAddressBits      = pecring_pkg::AxiAddressBits;
   localparam int unsigned BurstWidth          = pecring_pkg::BurstWidth;
   localparam int unsigned OffsetBits          = pecring_pkg::OffsetBits;
   localparam int unsigned QueuedTransferWidth = pecring_pkg::QueuedTransferWidth;
@@ -25,18 +26,18 @@ module pecring_data_loader #(
   pecring_pkg::queued_transfer_t queued_data;
   logic [2:0]                    queued_spare;
 
-  assign narrowed.turn         = errand_i.turn;
-  assign narrowed.from         = errand_i.from;
-  assign narrowed.to           = errand_i.to;
-  assign narrowed.to_core      = errand_i.to_core;
-  assign narrowed.cores        = errand_i.cores;
-  assign narrowed.matrix       = errand_i.matrix;
-  assign narrowed.rows         = errand_i.rows;
-  assign narrowed.row_bytes    = errand_i.row_bytes;
-  assign narrowed.on_chip      = errand_i.dest[AddressBits-1:0];
-  assign narrowed.on_chip_step = errand_i.dest_step[AddressBits-1:0];
-  assign narrowed.other        = errand_i.source;
-  assign narrowed.other_step   = errand_i.source_step;
+  assign narrowed.turn         = transfer_order_i.turn;
+  assign narrowed.from         = transfer_order_i.from;
+  assign narrowed.to           = transfer_order_i.to;
+  assign narrowed.to_core      = transfer_order_i.to_core;
+  assign narrowed.cores        = transfer_order_i.cores;
+  assign narrowed.matrix       = transfer_order_i.matrix;
+  assign narrowed.rows         = transfer_order_i.rows;
+  assign narrowed.row_bytes    = transfer_order_i.row_bytes;
+  assign narrowed.on_chip      = transfer_order_i.dest[AddressBits-1:0];
+  assign narrowed.on_chip_step = transfer_order_i.dest_step[AddressBits-1:0];
+  assign narrowed.other        = transfer_order_i.source;
+  assign narrowed.other_step   = transfer_order_i.source_step;
 
   pecring_fifo #(
     .AddressBits(2),
@@ -45,7 +46,7 @@ module pecring_data_loader #(
   ) u_queued_queue (
     .clk_i,
     .rst_ni,
-    .push_i     (errand_push_i),
+    .push_i     (transfer_push_i),
     .data_i     (narrowed),
     .spare_o    (queued_spare),
     .pop_valid_o(queued_valid),
@@ -53,16 +54,16 @@ module pecring_data_loader #(
     .pop_data_o (queued_data)
   );
 
-  pecring_pkg::errand_t oldest;
-  logic                 unused_given;
-  logic                 start;
-  logic                 cut_valid;
-  logic [31:0]          cut_source;
-  logic [16:0]          cut_dest;
-  logic [9:0]           cut_most;
-  logic                 cut_take;
-  logic [9:0]           cut_bytes;
-  logic                 cut_last;
+  pecring_pkg::transfer_order_t oldest;
+  logic                         unused_given;
+  logic                         start;
+  logic                         cut_valid;
+  logic [31:0]                  cut_source;
+  logic [16:0]                  cut_dest;
+  logic [9:0]                   cut_most;
+  logic                         cut_take;
+  logic [9:0]                   cut_bytes;
+  logic                         cut_last;
 
   assign oldest.turn        = queued_data.turn;
   assign oldest.prefetch    = 1'b0;
@@ -76,10 +77,11 @@ module pecring_data_loader #(
   assign oldest.row_bytes   = queued_data.row_bytes;
   assign oldest.source      = queued_data.other;
   assign oldest.source_step = queued_data.other_step;
-  assign oldest.dest        = 32'(queued_data.on_chip);
+  assign oldest.dest        = AxiAddressBits'(queued_data.on_chip);
   assign oldest.dest_step   = OffsetBits'(queued_data.on_chip_step);
-  assign unused_given       = ^{errand_i.prefetch, errand_i.format, errand_i.dest[31:17],
-                                errand_i.dest_step[27:17], queued_spare};
+  assign unused_given       = ^{transfer_order_i.prefetch, transfer_order_i.format,
+                                transfer_order_i.dest[31:17], transfer_order_i.dest_step[27:17],
+                                queued_spare};
   assign start              = queued_valid && $signed(retired_i - oldest.turn) >= 9'sd0;
 
   pecring_row_cutter #(
@@ -111,23 +113,23 @@ module pecring_data_loader #(
   pecring_pkg::burst_t burst_q;
   logic                unused_fields;
 
-  assign cut_most       = 10'd512 - 10'(cut_source[8:0]);
-  assign queued_ready   = cut_take && cut_last;
-  assign errand_taken_o = queued_ready;
-  assign cut_take       = cut_valid && !valid_q;
-  assign valid_d        = cut_take || (valid_q && !read_ready_i);
-  assign next.from      = oldest.from;
-  assign next.to        = oldest.to;
-  assign next.cores     = oldest.cores;
-  assign next.format    = '0;
-  assign next.source    = cut_source;
-  assign next.dest      = cut_dest;
-  assign next.bytes     = cut_bytes;
-  assign next.last      = cut_last;
-  assign read_valid_o   = valid_q;
-  assign read_data_o    = burst_q;
-  assign unused_fields  = ^{oldest.prefetch, oldest.format, oldest.matrix, oldest.to_core,
-                            oldest.dest[31:17], oldest.dest_step[27:17]};
+  assign cut_most         = 10'd512 - 10'(cut_source[8:0]);
+  assign queued_ready     = cut_take && cut_last;
+  assign transfer_taken_o = queued_ready;
+  assign cut_take         = cut_valid && !valid_q;
+  assign valid_d          = cut_take || (valid_q && !read_ready_i);
+  assign next.from        = oldest.from;
+  assign next.to          = oldest.to;
+  assign next.cores       = oldest.cores;
+  assign next.format      = '0;
+  assign next.source      = cut_source;
+  assign next.dest        = cut_dest;
+  assign next.bytes       = cut_bytes;
+  assign next.last        = cut_last;
+  assign read_valid_o     = valid_q;
+  assign read_data_o      = burst_q;
+  assign unused_fields    = ^{oldest.prefetch, oldest.format, oldest.matrix, oldest.to_core,
+                              oldest.dest[31:17], oldest.dest_step[27:17]};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

@@ -23,7 +23,7 @@ module pecring_dispatcher #(
   output logic [Units-1:0]                            push_o,
   input  logic [Units-1:0]                            taken_i,
   output pecring_pkg::message_t                       message_o,
-  output pecring_pkg::errand_t                        errand_o,
+  output pecring_pkg::transfer_order_t                transfer_order_o,
   output logic                                        dispatch_o,
   output logic [OwnerBits-1:0]                        owner_o,
   input  logic                                        window_room_i,
@@ -67,16 +67,16 @@ module pecring_dispatcher #(
   // Decoding //
   //////////////
 
-  pecring_pkg::header_t   header;
-  pecring_pkg::begin_t    start;
-  pecring_pkg::layer_t    layer;
-  pecring_pkg::compute_t  compute;
-  pecring_pkg::transfer_t transfer;
-  logic [TurnBits-1:0]    turn;
-  logic                   compute_legal;
-  logic                   transfer_legal;
-  pecring_pkg::compute_t  op;
-  pecring_pkg::errand_t   errand;
+  pecring_pkg::header_t         header;
+  pecring_pkg::begin_t          start;
+  pecring_pkg::layer_t          layer;
+  pecring_pkg::compute_t        compute;
+  pecring_pkg::transfer_t       transfer;
+  logic [TurnBits-1:0]          turn;
+  logic                         compute_legal;
+  logic                         transfer_legal;
+  pecring_pkg::compute_t        op;
+  pecring_pkg::transfer_order_t transfer_order;
 
   assign header       = instruction_data_i[HeaderWidth-1:0];
   assign start        = instruction_data_i[HeaderBits +: BeginWidth];
@@ -97,7 +97,7 @@ module pecring_dispatcher #(
     .op_o            (op),
     .compute_legal_o (compute_legal),
     .transfer_i      (transfer),
-    .errand_o        (errand),
+    .transfer_order_o(transfer_order),
     .transfer_legal_o(transfer_legal)
   );
 
@@ -177,8 +177,8 @@ module pecring_dispatcher #(
                                 (header.opcode == pecring_pkg::OpcodeCompute ||
                                  header.opcode == pecring_pkg::OpcodeTransfer)) ? places : '0;
   assign dispatch_o          = |sent;
-  assign owner_o             = (header.opcode == pecring_pkg::OpcodeTransfer && errand.prefetch) ?
-                               OwnerBits'(Units) : unit;
+  assign owner_o             = (header.opcode == pecring_pkg::OpcodeTransfer &&
+                                transfer_order.prefetch) ? OwnerBits'(Units) : unit;
   assign rest_valid_o        = live && header.opcode == pecring_pkg::OpcodeBegin && !foreign_o;
   assign stage_valid_o       = live && header.opcode == pecring_pkg::OpcodeStage;
   assign run_valid_o         = live && header.opcode == pecring_pkg::OpcodeRun;
@@ -203,23 +203,23 @@ module pecring_dispatcher #(
   // What the units see //
   ////////////////////////
 
-  pecring_pkg::layer_t      layer_q;
-  logic [TurnBits-1:0]      turn_sent_q;
-  pecring_pkg::compute_t    op_sent_q;
-  pecring_pkg::errand_t     errand_q;
-  logic [Units-1:0]         push_q;
-  logic [ReadAheadBits-1:0] read_ahead_d, read_ahead_q;
-  logic                     unused_padding;
+  pecring_pkg::layer_t          layer_q;
+  logic [TurnBits-1:0]          turn_sent_q;
+  pecring_pkg::compute_t        op_sent_q;
+  pecring_pkg::transfer_order_t transfer_order_q;
+  logic [Units-1:0]             push_q;
+  logic [ReadAheadBits-1:0]     read_ahead_d, read_ahead_q;
+  logic                         unused_padding;
 
-  assign message_o.turn  = turn_sent_q;
-  assign message_o.op    = op_sent_q;
-  assign message_o.layer = layer_q;
-  assign errand_o        = errand_q;
-  assign push_o          = push_q;
-  assign read_ahead_d    = (instruction_valid_i && header.opcode == pecring_pkg::OpcodeBegin) ?
-                           start.read_ahead : read_ahead_q;
-  assign read_ahead_o    = read_ahead_q;
-  assign unused_padding  = ^{instruction_data_i[15:14], instruction_data_i[511:417]};
+  assign message_o.turn   = turn_sent_q;
+  assign message_o.op     = op_sent_q;
+  assign message_o.layer  = layer_q;
+  assign transfer_order_o = transfer_order_q;
+  assign push_o           = push_q;
+  assign read_ahead_d     = (instruction_valid_i && header.opcode == pecring_pkg::OpcodeBegin) ?
+                            start.read_ahead : read_ahead_q;
+  assign read_ahead_o     = read_ahead_q;
+  assign unused_padding   = ^{instruction_data_i[15:14], instruction_data_i[511:417]};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -240,7 +240,7 @@ module pecring_dispatcher #(
       op_sent_q   <= op;
     end
     if (instruction_valid_i && header.opcode == pecring_pkg::OpcodeTransfer) begin
-      errand_q <= errand;
+      transfer_order_q <= transfer_order;
     end
   end
 

@@ -25,7 +25,7 @@ module pecring_dma #(
   input  logic [HubUnits-1:0]               push_i,
   output logic [HubUnits-1:0]               taken_o,
   output logic [HubUnits-1:0]               done_o,
-  input  pecring_pkg::errand_t              errand_i,
+  input  pecring_pkg::transfer_order_t      transfer_order_i,
   input  logic [TurnBits-1:0]               retired_i,
 
   // Instruction fetch
@@ -145,28 +145,28 @@ module pecring_dma #(
   pecring_weight_loader u_weight_loader (
     .clk_i,
     .rst_ni,
-    .errand_push_i (push_i[0]),
-    .errand_i,
-    .errand_taken_o(taken_o[0]),
+    .transfer_push_i (push_i[0]),
+    .transfer_order_i,
+    .transfer_taken_o(taken_o[0]),
     .retired_i,
     .ask_o,
     .reserve_o,
     .fits_i,
-    .read_valid_o  (weights_valid),
-    .read_ready_i  (weights_ready),
-    .read_data_o   (weights_data)
+    .read_valid_o    (weights_valid),
+    .read_ready_i    (weights_ready),
+    .read_data_o     (weights_data)
   );
 
   pecring_data_loader u_data_loader (
     .clk_i,
     .rst_ni,
-    .errand_push_i (push_i[1]),
-    .errand_i,
-    .errand_taken_o(taken_o[1]),
+    .transfer_push_i (push_i[1]),
+    .transfer_order_i,
+    .transfer_taken_o(taken_o[1]),
     .retired_i,
-    .read_valid_o  (data_valid),
-    .read_ready_i  (data_ready),
-    .read_data_o   (data_data)
+    .read_valid_o    (data_valid),
+    .read_ready_i    (data_ready),
+    .read_data_o     (data_data)
   );
 
   logic                piece_valid;
@@ -258,17 +258,17 @@ module pecring_dma #(
   pecring_mover u_mover (
     .clk_i,
     .rst_ni,
-    .errand_push_i(push_i[2]),
-    .errand_i,
+    .transfer_push_i(push_i[2]),
+    .transfer_order_i,
     .retired_i,
     .read_valid_o,
     .read_ready_i,
     .read_data_o,
     .read_word_i,
-    .flit_valid_o (flit_valid),
-    .flit_ready_i (flit_ready),
-    .flit_data_o  (flit_data),
-    .landed_i     (done_o[2])
+    .flit_valid_o   (flit_valid),
+    .flit_ready_i   (flit_ready),
+    .flit_data_o    (flit_data),
+    .landed_i       (done_o[2])
   );
 
   logic to_outside;

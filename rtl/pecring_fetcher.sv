@@ -2,6 +2,7 @@
 // given, into the instruction buffer. It reserves room before it asks, so code never holds up the
 // bus.
 module pecring_fetcher #(
+  localparam int unsigned AxiAddressBits  = pecring_pkg::AxiAddressBits,
   localparam int unsigned CodeWordBytes   = pecring_pkg::CodeWordBytes,
   localparam int unsigned OffsetBits      = pecring_pkg::OffsetBits,
   localparam int unsigned BufferBytes     = 1024,
@@ -10,7 +11,7 @@ module pecring_fetcher #(
 ) (
   input  logic                       clk_i,
   input  logic                       rst_ni,
-  input  logic [31:0]                base_i,
+  input  logic [AxiAddressBits-1:0]  base_i,
   input  logic                       rest_valid_i,
   output logic                       rest_ready_o,
   input  logic [OffsetBits-1:0]      rest_data_i,
@@ -38,22 +39,22 @@ module pecring_fetcher #(
   logic begun_q;
 
   // Held here, so that the dispatcher goes on while the first block is still being asked for.
-  logic                  more_ready;
-  logic                  more_valid_q;
-  logic [OffsetBits-1:0] more_q;
-  logic [OffsetBits-1:0] offset;
-  logic [31:0]           address;
-  logic [OffsetBits-1:0] bytes;
-  logic                  burst_valid;
-  logic [31:0]           burst_address;
-  logic [BurstBits-1:0]  burst_bytes;
-  logic                  burst_last;
-  logic                  burst_take;
+  logic                      more_ready;
+  logic                      more_valid_q;
+  logic [OffsetBits-1:0]     more_q;
+  logic [OffsetBits-1:0]     offset;
+  logic [AxiAddressBits-1:0] address;
+  logic [OffsetBits-1:0]     bytes;
+  logic                      burst_valid;
+  logic [AxiAddressBits-1:0] burst_address;
+  logic [BurstBits-1:0]      burst_bytes;
+  logic                      burst_last;
+  logic                      burst_take;
 
   assign rest_ready_o = !more_valid_q || more_ready;
   assign offset       = more_valid_q ? OffsetBits'(FirstBlockBytes) :
                         begun_q ? block_data_i.offset : '0;
-  assign address      = base_i + 32'(offset);
+  assign address      = base_i + AxiAddressBits'(offset);
   assign bytes        = more_valid_q ? more_q :
                         begun_q ? block_data_i.bytes : OffsetBits'(FirstBlockBytes);
 

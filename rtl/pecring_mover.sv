@@ -3,24 +3,25 @@
 module pecring_mover #(
   localparam int unsigned WordBits = pecring_pkg::WordBits
 ) (
-  input  logic                       clk_i,
-  input  logic                       rst_ni,
-  input  logic                       errand_push_i,
-  input  pecring_pkg::errand_t       errand_i,
-  input  logic [8:0]                 retired_i,
-  output logic                       read_valid_o,
-  input  logic                       read_ready_i,
-  output pecring_pkg::read_request_t read_data_o,
-  input  logic [WordBits-1:0]        read_word_i,
-  output logic                       flit_valid_o,
-  input  logic                       flit_ready_i,
-  output pecring_pkg::flit_t         flit_data_o,
+  input  logic                         clk_i,
+  input  logic                         rst_ni,
+  input  logic                         transfer_push_i,
+  input  pecring_pkg::transfer_order_t transfer_order_i,
+  input  logic [8:0]                   retired_i,
+  output logic                         read_valid_o,
+  input  logic                         read_ready_i,
+  output pecring_pkg::read_request_t   read_data_o,
+  input  logic [WordBits-1:0]          read_word_i,
+  output logic                         flit_valid_o,
+  input  logic                         flit_ready_i,
+  output pecring_pkg::flit_t           flit_data_o,
 
   // The last flit is written, which ends the transfer
-  input  logic                       landed_i
+  input  logic                         landed_i
 );
 
   localparam int unsigned AddressBits         = pecring_pkg::AddressBits;
+  localparam int unsigned AxiAddressBits      = pecring_pkg::AxiAddressBits;
   localparam int unsigned FlitReadWidth       = pecring_pkg::FlitReadWidth;
   localparam int unsigned FlitWidth           = pecring_pkg::FlitWidth;
   localparam int unsigned OffsetBits          = pecring_pkg::OffsetBits;
@@ -37,18 +38,18 @@ module pecring_mover #(
   pecring_pkg::queued_transfer_t queued_data;
   logic [3:0]                    queued_spare;
 
-  assign narrowed.turn         = errand_i.turn;
-  assign narrowed.from         = errand_i.from;
-  assign narrowed.to           = errand_i.to;
-  assign narrowed.to_core      = errand_i.to_core;
-  assign narrowed.cores        = errand_i.cores;
-  assign narrowed.matrix       = errand_i.matrix;
-  assign narrowed.rows         = errand_i.rows;
-  assign narrowed.row_bytes    = errand_i.row_bytes;
-  assign narrowed.on_chip      = errand_i.source[AddressBits-1:0];
-  assign narrowed.on_chip_step = errand_i.source_step[AddressBits-1:0];
-  assign narrowed.other        = errand_i.dest;
-  assign narrowed.other_step   = errand_i.dest_step;
+  assign narrowed.turn         = transfer_order_i.turn;
+  assign narrowed.from         = transfer_order_i.from;
+  assign narrowed.to           = transfer_order_i.to;
+  assign narrowed.to_core      = transfer_order_i.to_core;
+  assign narrowed.cores        = transfer_order_i.cores;
+  assign narrowed.matrix       = transfer_order_i.matrix;
+  assign narrowed.rows         = transfer_order_i.rows;
+  assign narrowed.row_bytes    = transfer_order_i.row_bytes;
+  assign narrowed.on_chip      = transfer_order_i.source[AddressBits-1:0];
+  assign narrowed.on_chip_step = transfer_order_i.source_step[AddressBits-1:0];
+  assign narrowed.other        = transfer_order_i.dest;
+  assign narrowed.other_step   = transfer_order_i.dest_step;
 
   pecring_fifo #(
     .AddressBits(3),
@@ -57,7 +58,7 @@ module pecring_mover #(
   ) u_queued_queue (
     .clk_i,
     .rst_ni,
-    .push_i     (errand_push_i),
+    .push_i     (transfer_push_i),
     .data_i     (narrowed),
     .spare_o    (queued_spare),
     .pop_valid_o(queued_valid),
@@ -65,8 +66,8 @@ module pecring_mover #(
     .pop_data_o (queued_data)
   );
 
-  pecring_pkg::errand_t oldest;
-  logic                 unused_given;
+  pecring_pkg::transfer_order_t oldest;
+  logic                         unused_given;
   assign oldest.turn        = queued_data.turn;
   assign oldest.prefetch    = 1'b0;
   assign oldest.format      = '0;
@@ -77,12 +78,13 @@ module pecring_mover #(
   assign oldest.cores       = queued_data.cores;
   assign oldest.rows        = queued_data.rows;
   assign oldest.row_bytes   = queued_data.row_bytes;
-  assign oldest.source      = 32'(queued_data.on_chip);
+  assign oldest.source      = AxiAddressBits'(queued_data.on_chip);
   assign oldest.source_step = OffsetBits'(queued_data.on_chip_step);
   assign oldest.dest        = queued_data.other;
   assign oldest.dest_step   = queued_data.other_step;
-  assign unused_given       = ^{errand_i.prefetch, errand_i.format, errand_i.source[31:17],
-                                errand_i.source_step[27:17], queued_spare};
+  assign unused_given       = ^{transfer_order_i.prefetch, transfer_order_i.format,
+                                transfer_order_i.source[31:17], transfer_order_i.source_step[27:17],
+                                queued_spare};
   assign queued_ready       = landed_i;
 
   // Copied out of the queue, as they steer every flit.

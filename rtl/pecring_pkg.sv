@@ -56,9 +56,14 @@ package pecring_pkg;
   // An on-chip word's address.
   localparam int unsigned WordAddressBits  = AddressBits-$clog2(WordBytes);
   localparam int unsigned BlockBytesBits   = Lanes*8;       // A byte for each lane.
+  // Instruction fetch, the weight loader and the data loader.
+  localparam int unsigned Requesters       = 3;
   // A byte's place in a beat of the bus.
   localparam int unsigned BeatOffsetBits   = $clog2(BusBytes);
+  localparam int unsigned ReadLengthBits   = 4;             // The beats of a read burst, less one.
   localparam int unsigned WriteLengthBits  = 2;             // The beats of a write burst, less one.
+  // Write bursts that may wait for their responses.
+  localparam int unsigned OpenWrites       = 64;
   localparam int unsigned WeightRowBits    = 8;             // A row of the weight buffer.
   localparam int unsigned ChannelRowBits   = 4;             // A row of the channel buffer.
   localparam int unsigned MultiplierBits   = 34;            // As of channel.multiplier.
@@ -612,8 +617,8 @@ package pecring_pkg;
     // For the weight loader: it need not wait for its turn, and has retired.
     logic           prefetch;
     logic [8:0]     turn;         // It may start when this many instructions have retired.
-  } errand_t;
-  localparam int unsigned ErrandWidth = 192;
+  } transfer_order_t;
+  localparam int unsigned TransferOrderWidth = 192;
 
   // Code to fetch.
   typedef struct packed {
@@ -900,31 +905,31 @@ package pecring_pkg;
 
   // A transfer as the weight loader queues it.
   typedef struct packed {
-    logic [LengthBits-1:0] bytes;
-    logic [31:0]           source;
-    row_format_t           format;
-    logic [Cores-1:0]      cores;
-    logic                  channels;  // For the channel buffer, not the weight buffer.
-    space_e                from;
-    logic                  prefetch;  // It ignores its turn, and its end is not reported.
-    logic [TurnBits-1:0]   turn;
+    logic [LengthBits-1:0]     bytes;
+    logic [AxiAddressBits-1:0] source;
+    row_format_t               format;
+    logic [Cores-1:0]          cores;
+    logic                      channels;  // For the channel buffer, not the weight buffer.
+    space_e                    from;
+    logic                      prefetch;  // It ignores its turn, and its end is not reported.
+    logic [TurnBits-1:0]       turn;
   } weight_load_t;
   localparam int unsigned WeightLoadWidth = 73;
 
   // A transfer as it is queued. One end is always on the chip, where addresses are short.
   typedef struct packed {
-    logic [OffsetBits-1:0]  other_step;
-    logic [31:0]            other;         // The other end.
-    logic [AddressBits-1:0] on_chip_step;
-    logic [AddressBits-1:0] on_chip;       // A mover's source, or a loader's destination.
-    logic [LengthBits-1:0]  row_bytes;
-    logic [CountBits-1:0]   rows;
-    matrix_format_t         matrix;
-    logic [Cores-1:0]       cores;
-    logic [CoreBits-1:0]    to_core;
-    space_e                 to;
-    space_e                 from;
-    logic [TurnBits-1:0]    turn;
+    logic [OffsetBits-1:0]     other_step;
+    logic [AxiAddressBits-1:0] other;         // The other end.
+    logic [AddressBits-1:0]    on_chip_step;
+    logic [AddressBits-1:0]    on_chip;       // A mover's source, or a loader's destination.
+    logic [LengthBits-1:0]     row_bytes;
+    logic [CountBits-1:0]      rows;
+    matrix_format_t            matrix;
+    logic [Cores-1:0]          cores;
+    logic [CoreBits-1:0]       to_core;
+    space_e                    to;
+    space_e                    from;
+    logic [TurnBits-1:0]       turn;
   } queued_transfer_t;
   localparam int unsigned QueuedTransferWidth = 160;
 
@@ -976,8 +981,8 @@ package pecring_pkg;
 
   // Where a write burst goes.
   typedef struct packed {
-    logic [32-BeatOffsetBits-1:0] first_beat;  // Its address in beats.
-    logic [WriteLengthBits-1:0]   more_beats;
+    logic [AxiAddressBits-BeatOffsetBits-1:0] first_beat;  // Its address in beats.
+    logic [WriteLengthBits-1:0]               more_beats;
   } write_address_t;
   localparam int unsigned WriteAddressWidth = 29;
 

@@ -8,13 +8,14 @@ module pecring_read_port #(
   localparam int unsigned Buffers        = pecring_pkg::Buffers,
   localparam int unsigned BurstWidth     = pecring_pkg::BurstWidth,
   localparam int unsigned BusBits        = pecring_pkg::BusBits,
-  localparam int unsigned ReadAheadBits  = pecring_pkg::ReadAheadBits
+  localparam int unsigned ReadAheadBits  = pecring_pkg::ReadAheadBits,
+  localparam int unsigned Requesters     = pecring_pkg::Requesters
 ) (
   input  logic                              clk_i,
   input  logic                              rst_ni,
-  input  logic [2:0]                        burst_valid_i,
-  output logic [2:0]                        burst_ready_o,
-  input  logic [3*BurstWidth-1:0]           burst_data_i,
+  input  logic [Requesters-1:0]             burst_valid_i,
+  output logic [Requesters-1:0]             burst_ready_o,
+  input  logic [Requesters*BurstWidth-1:0]  burst_data_i,
   output logic                              piece_valid_o,
   input  logic                              piece_ready_i,
   output pecring_pkg::piece_t               piece_data_o,
@@ -51,7 +52,9 @@ module pecring_read_port #(
   localparam int unsigned BusBytes       = pecring_pkg::BusBytes;
   localparam int unsigned OpenBurstWidth = pecring_pkg::OpenBurstWidth;
   localparam int unsigned PieceWidth     = pecring_pkg::PieceWidth;
+  localparam int unsigned ReadLengthBits = pecring_pkg::ReadLengthBits;
   localparam int unsigned Log2BusBytes   = $clog2(BusBytes);
+  localparam int unsigned Log2Requesters = $clog2(Requesters);
 
   // AxBURST: rising addresses.
   localparam logic [1:0] Incrementing = 2'b01;
@@ -77,17 +80,17 @@ module pecring_read_port #(
   assign free    = may_ask && (!offering_q || m_axi_arready_i);
 
   // A requester keeps its turn for a long burst's worth of beats, so short rows get their share.
-  logic [2:0] favoured_d, favoured_q;
-  logic [3:0] served_beats_d, served_beats_q;
-  logic [2:0] keeping;
-  logic [2:0] requester_grant;
-  logic [1:0] requester_index;
+  logic [Requesters-1:0]     favoured_d, favoured_q;
+  logic [ReadLengthBits-1:0] served_beats_d, served_beats_q;
+  logic [Requesters-1:0]     keeping;
+  logic [Requesters-1:0]     requester_grant;
+  logic [Log2Requesters-1:0] requester_index;
 
   assign keeping = burst_valid_i & favoured_q;
 
   pecring_arbiter #(
-    .IndexBits(2),
-    .Count    (3)
+    .IndexBits(Log2Requesters),
+    .Count    (Requesters)
   ) u_requester_arbiter (
     .clk_i,
     .rst_ni,
@@ -97,27 +100,28 @@ module pecring_read_port #(
     .index_o  (requester_index)
   );
 
-  logic                takes;
-  pecring_pkg::burst_t burst_q;
-  logic [3:0]          more_beats;
-  logic [4:0]          total_beats;
+  logic                      takes;
+  pecring_pkg::burst_t       burst_q;
+  logic [ReadLengthBits-1:0] more_beats;
+  logic [ReadLengthBits:0]   total_beats;
 
   assign burst_ready_o = free ? requester_grant : '0;
   assign takes         = free && (|burst_valid_i);
-  assign more_beats    = 4'($unsigned(BurstBits'(burst_q.source[BeatOffsetBits-1:0]) +
-                                      burst_q.bytes - 1'b1) >> BeatOffsetBits);
-  assign total_beats   = 5'(served_beats_q) + 5'(more_beats) + 1'b1;
+  assign more_beats    = ReadLengthBits'($unsigned(BurstBits'(burst_q.source[BeatOffsetBits-1:0]) +
+                                                   burst_q.bytes - 1'b1) >> BeatOffsetBits);
+  assign total_beats   = (ReadLengthBits+1)'(served_beats_q) + (ReadLengthBits+1)'(more_beats) +
+                         1'b1;
 
   always_comb begin
     favoured_d     = favoured_q;
     served_beats_d = served_beats_q;
     if (takes) begin
       favoured_d = requester_grant;
-    end else if (checking_q && total_beats[4]) begin
+    end else if (checking_q && total_beats[ReadLengthBits]) begin
       favoured_d     = '0;
       served_beats_d = '0;
     end else if (checking_q) begin
-      served_beats_d = total_beats[3:0];
+      served_beats_d = total_beats[ReadLengthBits-1:0];
     end
   end
 
@@ -138,7 +142,8 @@ module pecring_read_port #(
   assign outside_o       = refused_q;
   assign offering_d      = accept || (offering_q && !m_axi_arready_i);
   assign m_axi_arvalid_o = offering_q;
-  assign m_axi_araddr_o  = offering_q ? {burst_q.source[31:BeatOffsetBits], 5'd0} : '0;
+  assign m_axi_araddr_o  = offering_q ? {burst_q.source[AxiAddressBits-1:BeatOffsetBits], 5'd0} :
+                           '0;
   assign m_axi_arlen_o   = offering_q ? 8'(more_beats) : '0;
   assign m_axi_arid_o    = 1'b0;
   assign m_axi_arsize_o  = 3'(Log2BusBytes);

@@ -13,7 +13,7 @@ module pecring_relocator #(
   output pecring_pkg::compute_t             op_o,
   output logic                              compute_legal_o,
   input  pecring_pkg::transfer_t            transfer_i,
-  output pecring_pkg::errand_t              errand_o,
+  output pecring_pkg::transfer_order_t      transfer_order_o,
   output logic                              transfer_legal_o
 );
 
@@ -84,30 +84,31 @@ module pecring_relocator #(
   logic [AxiAddressBits-1:0] outside;
   logic                      route_exists;
 
-  assign buffer               = pecring_pkg::space_e'(from_outside ? transfer_i.from :
-                                                      transfer_i.to);
-  assign outside              = bases_i[buffer[1:0]*AxiAddressBits +: AxiAddressBits] +
-                                32'($unsigned(from_outside ? transfer_i.source : transfer_i.dest)) +
-                                32'($unsigned((transfer_i.from <= pecring_pkg::SpaceScratch) ?
-                                              step : dest_step));
-  assign errand_o.turn        = turn_i;
-  assign errand_o.prefetch    = transfer_i.prefetch &&
-                                transfer_i.carrier == pecring_pkg::CarrierWeightLoader;
-  assign errand_o.format      = transfer_i.format;
-  assign errand_o.matrix      = transfer_i.matrix;
-  assign errand_o.from        = transfer_i.from;
-  assign errand_o.to          = transfer_i.to;
-  assign errand_o.to_core     = transfer_i.to_core;
-  assign errand_o.cores       = transfer_i.cores;
-  assign errand_o.rows        = (in_part_i && transfer_i.follow_rows) ? part_i.rows :
-                                transfer_i.rows;
-  assign errand_o.row_bytes   = transfer_i.row_bytes;
-  assign errand_o.source      = from_outside ? outside : 32'(on_chip);
-  assign errand_o.source_step = transfer_i.source_step;
-  assign errand_o.dest        = to_outside ? outside :
-                                32'($unsigned(transfer_i.dest[AddressBits-1:0] +
-                                              dest_step[AddressBits-1:0]));
-  assign errand_o.dest_step   = transfer_i.dest_step;
+  assign buffer                       = pecring_pkg::space_e'(from_outside ? transfer_i.from :
+        transfer_i.to);
+  assign outside                      = bases_i[buffer[1:0]*AxiAddressBits +: AxiAddressBits] +
+                                        AxiAddressBits'($unsigned(from_outside ? transfer_i.source :
+                                          transfer_i.dest)) +
+                                        AxiAddressBits'($unsigned((transfer_i.from <=
+                                              pecring_pkg::SpaceScratch) ? step : dest_step));
+  assign transfer_order_o.turn        = turn_i;
+  assign transfer_order_o.prefetch    = transfer_i.prefetch &&
+                                        transfer_i.carrier == pecring_pkg::CarrierWeightLoader;
+  assign transfer_order_o.format      = transfer_i.format;
+  assign transfer_order_o.matrix      = transfer_i.matrix;
+  assign transfer_order_o.from        = transfer_i.from;
+  assign transfer_order_o.to          = transfer_i.to;
+  assign transfer_order_o.to_core     = transfer_i.to_core;
+  assign transfer_order_o.cores       = transfer_i.cores;
+  assign transfer_order_o.rows        = (in_part_i && transfer_i.follow_rows) ? part_i.rows :
+                                        transfer_i.rows;
+  assign transfer_order_o.row_bytes   = transfer_i.row_bytes;
+  assign transfer_order_o.source      = from_outside ? outside : AxiAddressBits'(on_chip);
+  assign transfer_order_o.source_step = transfer_i.source_step;
+  assign transfer_order_o.dest        = to_outside ? outside :
+                                        AxiAddressBits'($unsigned(transfer_i.dest[AddressBits-1:0] +
+                                          dest_step[AddressBits-1:0]));
+  assign transfer_order_o.dest_step   = transfer_i.dest_step;
 
   always_comb begin
     unique case (transfer_i.carrier)

@@ -6,21 +6,22 @@ module pecring_weight_loader #(
   localparam int unsigned RowsAtOnce = 4,
   localparam int unsigned SpanBits   = 11
 ) (
-  input  logic                 clk_i,
-  input  logic                 rst_ni,
-  input  logic                 errand_push_i,
-  input  pecring_pkg::errand_t errand_i,
-  output logic                 errand_taken_o,
-  input  logic [TurnBits-1:0]  retired_i,
-  output pecring_pkg::ask_t    ask_o,
-  output logic [Cores-1:0]     reserve_o,
-  input  logic [Cores-1:0]     fits_i,
-  output logic                 read_valid_o,
-  input  logic                 read_ready_i,
-  output pecring_pkg::burst_t  read_data_o
+  input  logic                         clk_i,
+  input  logic                         rst_ni,
+  input  logic                         transfer_push_i,
+  input  pecring_pkg::transfer_order_t transfer_order_i,
+  output logic                         transfer_taken_o,
+  input  logic [TurnBits-1:0]          retired_i,
+  output pecring_pkg::ask_t            ask_o,
+  output logic [Cores-1:0]             reserve_o,
+  input  logic [Cores-1:0]             fits_i,
+  output logic                         read_valid_o,
+  input  logic                         read_ready_i,
+  output pecring_pkg::burst_t          read_data_o
 );
 
   localparam int unsigned AddressBits     = pecring_pkg::AddressBits;
+  localparam int unsigned AxiAddressBits  = pecring_pkg::AxiAddressBits;
   localparam int unsigned BurstBits       = pecring_pkg::BurstBits;
   localparam int unsigned BurstWidth      = pecring_pkg::BurstWidth;
   localparam int unsigned Lanes           = pecring_pkg::Lanes;
@@ -34,14 +35,14 @@ module pecring_weight_loader #(
   pecring_pkg::weight_load_t queued_data;
   logic [5:0]                queued_spare;
 
-  assign narrowed.turn     = errand_i.turn;
-  assign narrowed.prefetch = errand_i.prefetch;
-  assign narrowed.from     = errand_i.from;
-  assign narrowed.channels = errand_i.to == pecring_pkg::SpaceChannels;
-  assign narrowed.cores    = errand_i.cores;
-  assign narrowed.format   = errand_i.format;
-  assign narrowed.source   = errand_i.source;
-  assign narrowed.bytes    = errand_i.row_bytes;
+  assign narrowed.turn     = transfer_order_i.turn;
+  assign narrowed.prefetch = transfer_order_i.prefetch;
+  assign narrowed.from     = transfer_order_i.from;
+  assign narrowed.channels = transfer_order_i.to == pecring_pkg::SpaceChannels;
+  assign narrowed.cores    = transfer_order_i.cores;
+  assign narrowed.format   = transfer_order_i.format;
+  assign narrowed.source   = transfer_order_i.source;
+  assign narrowed.bytes    = transfer_order_i.row_bytes;
 
   pecring_fifo #(
     .AddressBits(5),
@@ -50,7 +51,7 @@ module pecring_weight_loader #(
   ) u_queued_queue (
     .clk_i,
     .rst_ni,
-    .push_i     (errand_push_i),
+    .push_i     (transfer_push_i),
     .data_i     (narrowed),
     .spare_o    (queued_spare),
     .pop_valid_o(queued_valid),
@@ -58,12 +59,12 @@ module pecring_weight_loader #(
     .pop_data_o (queued_data)
   );
 
-  logic                 start;
-  logic                 burst_valid;
-  logic [31:0]          burst_address;
-  logic [BurstBits-1:0] burst_bytes;
-  logic                 burst_last;
-  logic                 burst_take;
+  logic                      start;
+  logic                      burst_valid;
+  logic [AxiAddressBits-1:0] burst_address;
+  logic [BurstBits-1:0]      burst_bytes;
+  logic                      burst_last;
+  logic                      burst_take;
 
   assign start = queued_valid &&
                  (queued_data.prefetch || $signed(retired_i - queued_data.turn) >= 9'sd0);
@@ -91,8 +92,8 @@ module pecring_weight_loader #(
   pecring_pkg::row_format_t format_load_q;
   logic [AddressBits-1:0]   first_load_q;
 
-  assign queued_ready   = start && !burst_valid;
-  assign errand_taken_o = queued_ready;
+  assign queued_ready     = start && !burst_valid;
+  assign transfer_taken_o = queued_ready;
 
   // The question takes a cycle to reach the cores, and their answer another.
   logic                 valid_asked_q;
@@ -151,9 +152,9 @@ module pecring_weight_loader #(
   assign read_data_o.dest   = burst_address[AddressBits-1:0] - first_load_q;
   assign read_data_o.bytes  = bytes_asked_q;
   assign read_data_o.last   = last_asked_q && !prefetch_load_q;
-  assign unused_fields      = ^{errand_i.matrix, errand_i.to_core, errand_i.rows,
-                                errand_i.source_step, errand_i.dest, errand_i.dest_step,
-                                queued_spare};
+  assign unused_fields      = ^{transfer_order_i.matrix, transfer_order_i.to_core,
+                                transfer_order_i.rows, transfer_order_i.source_step,
+                                transfer_order_i.dest, transfer_order_i.dest_step, queued_spare};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

@@ -52,12 +52,14 @@ module pecring_write_port #(
 );
 
   localparam int unsigned BeatOffsetBits    = pecring_pkg::BeatOffsetBits;
+  localparam int unsigned OpenWrites        = pecring_pkg::OpenWrites;
   localparam int unsigned WordBits          = pecring_pkg::WordBits;
   localparam int unsigned WriteAddressWidth = pecring_pkg::WriteAddressWidth;
   localparam int unsigned WriteBeatWidth    = pecring_pkg::WriteBeatWidth;
   localparam int unsigned WriteLengthBits   = pecring_pkg::WriteLengthBits;
   localparam int unsigned CoresW            = $clog2(Cores+1);
   localparam int unsigned Log2BusBytes      = $clog2(BusBytes);
+  localparam int unsigned OpenWritesW       = $clog2(OpenWrites+1);
 
   // AxBURST: rising addresses.
   localparam logic [1:0] Incrementing = 2'b01;
@@ -145,17 +147,17 @@ module pecring_write_port #(
   // The open beat //
   ///////////////////
 
-  logic                         room;
-  logic                         stop;
-  logic                         open_d, open_q;
-  logic [32-BeatOffsetBits-1:0] number;
-  logic [32-BeatOffsetBits-1:0] beat_q;
-  logic [Cores:0]               confirm_q;
-  logic [BusBytes-1:0]          strobes_d, strobes_q;
-  logic [BusBits-1:0]           data_d, data_q;
+  logic                                     room;
+  logic                                     stop;
+  logic                                     open_d, open_q;
+  logic [AxiAddressBits-BeatOffsetBits-1:0] number;
+  logic [AxiAddressBits-BeatOffsetBits-1:0] beat_q;
+  logic [Cores:0]                           confirm_q;
+  logic [BusBytes-1:0]                      strobes_d, strobes_q;
+  logic [BusBits-1:0]                       data_d, data_q;
 
   assign stop   = halt_i || refused_q;
-  assign number = flit_q.address[31:BeatOffsetBits];
+  assign number = flit_q.address[AxiAddressBits-1:BeatOffsetBits];
 
   // A burst stays within an aligned group of beats.
   logic                  same_group;
@@ -164,8 +166,8 @@ module pecring_write_port #(
   logic [31:0]           mask;
   logic [WordBits*2-1:0] placed;
 
-  assign same_group = number[32-BeatOffsetBits-1:WriteLengthBits] ==
-                      beat_q[32-BeatOffsetBits-1:WriteLengthBits];
+  assign same_group = number[AxiAddressBits-BeatOffsetBits-1:WriteLengthBits] ==
+                      beat_q[AxiAddressBits-BeatOffsetBits-1:WriteLengthBits];
   assign joins      = same_group && number[WriteLengthBits-1:0] == beat_q[WriteLengthBits-1:0] &&
                       confirm_q == '0;
   assign flush      = open_q && room && (stop || (|confirm_q) || (held_q && !joins));
@@ -257,7 +259,7 @@ module pecring_write_port #(
   logic [1:0]                  addresses_spare;
 
   assign new_address.more_beats = earlier_beats_q;
-  assign new_address.first_beat = {beat_q[32-BeatOffsetBits-1:WriteLengthBits],
+  assign new_address.first_beat = {beat_q[AxiAddressBits-BeatOffsetBits-1:WriteLengthBits],
                                    beat_q[WriteLengthBits-1:0] - earlier_beats_q};
 
   pecring_fifo #(
@@ -309,8 +311,8 @@ module pecring_write_port #(
   // The bus //
   /////////////
 
-  logic [2:0]         complete_bursts_d, complete_bursts_q;
-  logic [BusBits-1:0] oldest_bytes;
+  logic [OpenWritesW-1:0] complete_bursts_d, complete_bursts_q;
+  logic [BusBits-1:0]     oldest_bytes;
   assign m_axi_awvalid_o   = addresses_valid;
   assign m_axi_awaddr_o    = addresses_valid ? {addresses_data.first_beat, 5'd0} : '0;
   assign m_axi_awlen_o     = addresses_valid ? 8'(addresses_data.more_beats) : '0;
@@ -320,8 +322,8 @@ module pecring_write_port #(
   assign m_axi_awcache_o   = Normal;
   assign m_axi_awprot_o    = NonSecureData;
   assign addresses_ready   = m_axi_awready_i;
-  assign complete_bursts_d = complete_bursts_q + 3'(closed) -
-                             3'(m_axi_wvalid_o && m_axi_wready_i && m_axi_wlast_o);
+  assign complete_bursts_d = complete_bursts_q + OpenWritesW'(closed) -
+                             OpenWritesW'(m_axi_wvalid_o && m_axi_wready_i && m_axi_wlast_o);
   assign m_axi_wvalid_o    = beats_valid && (|complete_bursts_q);
   assign m_axi_wlast_o     = m_axi_wvalid_o && beats_data.last;
   assign m_axi_wstrb_o     = m_axi_wvalid_o ? beats_data.strobes : '0;

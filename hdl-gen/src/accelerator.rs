@@ -189,7 +189,13 @@ fn place_dma(m: &mut Module, t: &Types, ports: Ports, control: Control, shared: 
     }
     instance
         .bundle("", Delivery { push: own(push), taken: own(taken), done: own(done) })
-        .alike((control.fetch, control.code, control.read_ahead, control.broadcast.errand, control.retired))
+        .alike((
+            control.fetch,
+            control.code,
+            control.read_ahead,
+            control.broadcast.transfer_order,
+            control.retired,
+        ))
         .alike((loads, unpacked, fits, inbound, stores.all, stored, sent_bytes, outside))
         .alike((ports.buffers, ports.halt, ports.reads, ports.writes))
         .alike((report.idle, report.read_failed, report.write_failed))
@@ -254,8 +260,8 @@ fn place_cores(
                 },
             )
             .ports(&[("message_taken", taken.bit(i)), ("computed", done.bit(i))])
-            .port("errand", control.broadcast.errand)
-            .port("errand_push", push.bit(cores + i))
+            .port("transfer_order", control.broadcast.transfer_order)
+            .port("transfer_push", push.bit(cores + i))
             .port("moved", done.bit(cores + i))
             .bundle("", Loads { reserve, load_valid, ..hub.loads })
             .bundle("unpacked_", UnpackedRows { valid: hub.unpacked.valid.bit(i), ..hub.unpacked })

@@ -4,7 +4,7 @@ use pecring_spec::Config;
 use pecring_sv::*;
 
 use crate::bus::{REQUESTERS, burst, data_loader, read_port, write_port};
-use crate::fabric::errand;
+use crate::fabric::transfer_order;
 use crate::{Types, array, cells, fabric, requantiser, unit_design};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -50,20 +50,24 @@ impl Unit {
 /// Both halves of the AXI port, so that one memory serves them, with a loader for each requester.
 fn axi_ports(t: &Types) -> Module {
     let mut m = Module::new("axi_ports", "The read port, its loaders and the write port.");
-    let errands = Streams::input(&mut m, "errand", REQUESTERS, errand(t));
+    let transfers = Streams::input(&mut m, "transfer", REQUESTERS, transfer_order(t));
     let bursts = Streams::signals(&mut m, "burst", REQUESTERS, burst(t));
     let depth = t.transfer_queue_depth(pecring_spec::isa::Carrier::DataLoader);
     m.generate("gen_loader", "i", REQUESTERS, |m, i| {
-        let errand = errands.at(i);
+        let transfer_order = transfers.at(i);
         let credits = m.reg("credits", bits_for(depth), depth);
         let taken = m.signal("taken", 1);
-        m.assign(errand.ready, credits.q.any());
+        m.assign(transfer_order.ready, credits.q.any());
         m.assign(
             credits.d,
-            credits.q + taken.resize(credits.q.dim()) - errand.fire().resize(credits.q.dim()),
+            credits.q + taken.resize(credits.q.dim()) - transfer_order.fire().resize(credits.q.dim()),
         );
         m.instance(&data_loader(t), "u_loader")
-            .ports(&[("errand_push", errand.fire()), ("errand", errand.data.whole), ("errand_taken", taken)])
+            .ports(&[
+                ("transfer_push", transfer_order.fire()),
+                ("transfer_order", transfer_order.data.whole),
+                ("transfer_taken", taken),
+            ])
             .port("retired", 0)
             .stream("read", bursts.at(i))
             .done();

@@ -6,7 +6,7 @@ use pecring_sv::*;
 use super::{Burst, burst, burst_bits, burst_room, no_format};
 use crate::Types;
 use crate::control::{has_come, queue_transfers, turn_bits};
-use crate::fabric::{Cut, Errand, cut_rows, errand};
+use crate::fabric::{Cut, TransferOrder, cut_rows, transfer_order};
 
 pub fn data_loader(t: &Types) -> Module {
     let mut m = Module::new(
@@ -14,13 +14,13 @@ pub fn data_loader(t: &Types) -> Module {
         "Cuts transfers from external memory into bursts, one every other cycle. It goes on to the next \
          transfer without waiting for the data.",
     );
-    let (push, given) = (m.input("errand_push", 1), m.input("errand", errand(t)));
-    let taken = m.output("errand_taken", 1);
+    let (push, given) = (m.input("transfer_push", 1), m.input("transfer_order", transfer_order(t)));
+    let taken = m.output("transfer_taken", 1);
     let retired = m.input("retired", turn_bits(t));
     let out = m.stream_out("read", burst(t));
 
     let oldest = queue_transfers(&mut m, t, Carrier::DataLoader, push, given);
-    let Errand { turn, from, to, cores, .. } = *oldest.data;
+    let TransferOrder { turn, from, to, cores, .. } = *oldest.data;
     let start = m.wire("start", oldest.valid & has_come(turn, retired));
     let cut = cut_rows(&mut m, start, oldest.data, [32, t.address_bits(), burst_bits(t).value()]);
     m.assign(cut.most, burst_room(t, cut.source));

@@ -14,13 +14,14 @@ use crate::fabric::*;
 #[derive(Clone, Copy)]
 struct Transfers {
     delivery: Delivery,
-    errand: Rec<Errand>,
+    transfer_order: Rec<TransferOrder>,
     retired: Expr,
 }
 
 impl Transfers {
     fn give<'a>(self, unit: InstanceBuilder<'a>, carrier: Carrier) -> InstanceBuilder<'a> {
-        unit.port("errand_push", self.delivery.push.bit(carrier as u32)).alike((self.errand, self.retired))
+        unit.port("transfer_push", self.delivery.push.bit(carrier as u32))
+            .alike((self.transfer_order, self.retired))
     }
 
     fn taken(self, carrier: Carrier) -> Expr {
@@ -39,13 +40,13 @@ fn requesters(
     let [weights, data] = ["weights", "data"].map(|name| m.stream(name, burst(t)));
     transfers
         .give(m.instance(&weight_loader(t), "u_weight_loader"), Carrier::WeightLoader)
-        .port("errand_taken", transfers.taken(Carrier::WeightLoader))
+        .port("transfer_taken", transfers.taken(Carrier::WeightLoader))
         .alike(reservation)
         .stream("read", weights)
         .done();
     transfers
         .give(m.instance(&data_loader(t), "u_data_loader"), Carrier::DataLoader)
-        .port("errand_taken", transfers.taken(Carrier::DataLoader))
+        .port("transfer_taken", transfers.taken(Carrier::DataLoader))
         .stream("read", data)
         .done();
     let all: [_; REQUESTERS as usize] = [data, weights, fetch];
@@ -121,7 +122,7 @@ pub fn dma(t: &Types) -> Module {
     let delivery = Delivery::input(&mut m, hub_units(t));
     let transfers = Transfers {
         delivery,
-        errand: m.input("errand", errand(t)),
+        transfer_order: m.input("transfer_order", transfer_order(t)),
         retired: m.input("retired", turn_bits(t)),
     };
     m.port_group("Instruction fetch");

@@ -8,7 +8,7 @@ use super::{Burst, burst, burst_bits, cut_bursts};
 use crate::cells::flop_queue;
 use crate::control::{has_come, turn_bits};
 use crate::engine::{Ask, ask};
-use crate::fabric::errand;
+use crate::fabric::transfer_order;
 use crate::{Of, Spec, Types};
 
 structure! {
@@ -41,8 +41,8 @@ pub fn weight_loader(t: &Types) -> Module {
         "Cuts loads of weights and channel constants into bursts. It offers each only once every core that \
          gets it has room, so the data needs no queue however late it comes.",
     );
-    let (push, given) = (m.input("errand_push", 1), m.input("errand", errand(t)));
-    let taken = m.output("errand_taken", 1);
+    let (push, given) = (m.input("transfer_push", 1), m.input("transfer_order", transfer_order(t)));
+    let taken = m.output("transfer_taken", 1);
     let retired = m.input("retired", turn_bits(t));
     let reservation = Reservation::output(&mut m, t);
     let out = m.stream_out("read", burst(t));

@@ -9,7 +9,7 @@ use super::credits::credits;
 use super::relocator::relocator;
 use super::*;
 use crate::engine::{Message, message};
-use crate::fabric::{Errand, errand};
+use crate::fabric::{TransferOrder, transfer_order};
 use crate::{Of, Types};
 
 /// Beats that may be due until `Begin` has said how many.
@@ -19,7 +19,7 @@ bundle! {
     /// The latest instruction for an engine and for a carrier. Every unit sees them.
     pub Broadcast(t: &Types) {
         message: message(t) => Message;
-        errand: errand(t) => Errand;
+        transfer_order: transfer_order(t) => TransferOrder;
     }
 }
 
@@ -115,10 +115,11 @@ pub fn dispatcher(t: &Types) -> Module {
     m.assign(rest.data, begin.more_bytes);
     let turn = m.wire("turn", tracking.dispatched - header.overlap.resize(turn_bits(t)));
     let [compute_legal, transfer_legal] = ["compute_legal", "transfer_legal"].map(|name| m.signal(name, 1));
-    let (op, errand) = (m.signal("op", t.of::<Compute>()), m.signal("errand", errand(t)));
+    let (op, transfer_order) =
+        (m.signal("op", t.of::<Compute>()), m.signal("transfer_order", transfer_order(t)));
     m.instance(&relocator(t), "u_relocator")
         .ports(&[("in_part", header.in_part), ("part", parts.data.whole)])
-        .alike((turn, bases, compute, op, compute_legal, transfer, errand, transfer_legal))
+        .alike((turn, bases, compute, op, compute_legal, transfer, transfer_order, transfer_legal))
         .done();
     let unit = decoded.unit(&mut m, t);
 
@@ -145,7 +146,7 @@ pub fn dispatcher(t: &Types) -> Module {
     m.assign(has_layer.d, has_layer.q | (live & is(Opcode::Layer)));
     m.assign(sent, (live & (is(Opcode::Compute) | is(Opcode::Transfer))).mux(places, 0));
     m.assign(tracking.dispatch, sent.any());
-    m.assign(tracking.owner, (is(Opcode::Transfer) & errand.prefetch).mux(units(t), unit));
+    m.assign(tracking.owner, (is(Opcode::Transfer) & transfer_order.prefetch).mux(units(t), unit));
     m.assign(rest.valid, live & is(Opcode::Begin) & !ending.foreign);
     m.assign(stages.valid, live & is(Opcode::Stage));
     m.assign(run.valid, live & is(Opcode::Run));
@@ -160,8 +161,8 @@ pub fn dispatcher(t: &Types) -> Module {
     let layer = m.capture("layer", holds(Opcode::Layer), decoded.layer);
     let computing = stage!(m, "sent", holds(Opcode::Compute); turn, op);
     m.assign_fields(broadcast.message, Message { turn: computing.turn, op: computing.op, layer });
-    let errand = m.capture("errand", holds(Opcode::Transfer), errand);
-    m.assign(broadcast.errand, errand);
+    let transfer_order = m.capture("transfer_order", holds(Opcode::Transfer), transfer_order);
+    m.assign(broadcast.transfer_order, transfer_order);
     let pushed = m.flop("push", sent, 0);
     m.assign(push, pushed);
     let limit = m.reg("read_ahead", read_ahead_bits(t), FIRST_READ_AHEAD);

@@ -6,7 +6,7 @@ use pecring_sv::*;
 use super::{Part, part, turn_bits};
 use crate::bus::base_of;
 use crate::cells::wrap;
-use crate::fabric::{Errand, errand, is_external};
+use crate::fabric::{TransferOrder, is_external, transfer_order};
 use crate::{Fields, Of, Types};
 
 fn exists(t: &Types, core: Expr) -> Expr {
@@ -125,7 +125,7 @@ pub fn relocator(t: &Types) -> Module {
     let op = m.output("op", t.of::<Compute>());
     let compute_legal = m.output("compute_legal", 1);
     let transfer = m.input("transfer", t.of::<Transfer>());
-    let errand = m.output("errand", errand(t));
+    let transfer_order = m.output("transfer_order", transfer_order(t));
     let transfer_legal = m.output("transfer_legal", 1);
     let nonzero = |fields: &[Expr]| all_of(fields.iter().map(|field| field.any()));
 
@@ -158,8 +158,8 @@ pub fn relocator(t: &Types) -> Module {
     let Fields::<Transfer> { from, to, to_core, cores, row_bytes, source_step, dest_step, .. } = *transfer;
     let prefetch = transfer.prefetch & transfer.carrier.eq(t.variant(Carrier::WeightLoader));
     m.assign_fields(
-        errand,
-        Errand {
+        transfer_order,
+        TransferOrder {
             turn,
             prefetch,
             format: transfer.format,

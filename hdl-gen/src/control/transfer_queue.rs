@@ -5,7 +5,7 @@ use pecring_sv::*;
 
 use super::turn_bits;
 use crate::cells::flop_queue;
-use crate::fabric::{Errand, errand};
+use crate::fabric::{TransferOrder, transfer_order};
 use crate::{Spec, Types};
 
 structure! {
@@ -32,12 +32,12 @@ pub fn queue_transfers(
     t: &Types,
     carrier: Carrier,
     push: Expr,
-    given: Rec<Errand>,
-) -> Stream<Rec<Errand>> {
+    given: Rec<TransferOrder>,
+) -> Stream<Rec<TransferOrder>> {
     let swap = |[first, second]: [[Expr; 2]; 2]| {
         if carrier == Carrier::DataLoader { [second, first] } else { [first, second] }
     };
-    let Errand { turn, from, to, to_core, cores, matrix, rows, row_bytes, .. } = *given;
+    let TransferOrder { turn, from, to, to_core, cores, matrix, rows, row_bytes, .. } = *given;
     let [on_chip, [other, other_step]] =
         swap([[given.source, given.source_step], [given.dest, given.dest_step]]);
     let [on_chip, on_chip_step] = on_chip.map(|wide| wide.bits(0, t.n.address_bits));
@@ -77,7 +77,7 @@ pub fn queue_transfers(
         [other, other_step],
     ]);
     let prefetch = zeros(1);
-    let fields = Errand {
+    let fields = TransferOrder {
         format: crate::bus::no_format(t),
         matrix,
         turn,
@@ -93,7 +93,7 @@ pub fn queue_transfers(
         dest,
         dest_step,
     };
-    let oldest = m.pack("oldest", errand(t), fields);
+    let oldest = m.pack("oldest", transfer_order(t), fields);
     m.unused_rest("given", (given, queue.spare));
     queue.out.with(oldest)
 }

@@ -20,7 +20,7 @@ pub fn core(t: &Types) -> Module {
     let index = m.input("index", t.n.core_bits);
     m.port_group("Instructions, and the end of each");
     let orders = Orders::input(&mut m, t);
-    let errands = (m.input("errand_push", 1), m.input("errand", errand(t)));
+    let transfers = (m.input("transfer_push", 1), m.input("transfer_order", transfer_order(t)));
     let message_taken = m.output("message_taken", 1);
     let [computed, moved] = ["computed", "moved"].map(|name| m.output(name, 1));
     m.port_group("From the loaders and the controller's mover");
@@ -53,7 +53,7 @@ pub fn core(t: &Types) -> Module {
     m.section("Mover");
     let [flit, weights] = ["flit", "weights"].map(|name| m.stream(name, flit(t)));
     m.instance(&mover(t), "u_mover")
-        .alike((errands, orders.retired, read_word, flit))
+        .alike((transfers, orders.retired, read_word, flit))
         .stream("read", reads.at(MOVER))
         .port("landed", moved)
         .done();

@@ -33,25 +33,25 @@ pub fn mover(t: &Types) -> Module {
          and one granule of its destination, so rows that are aligned alike move a word a cycle.",
     );
     let (word, offset_bits, bits) = (t.word_bytes(), t.word_bytes().ilog2(), bits_for(t.word_bytes()));
-    let push = m.input("errand_push", 1);
-    let errand = m.input("errand", errand(t));
+    let push = m.input("transfer_push", 1);
+    let transfer_order = m.input("transfer_order", transfer_order(t));
     let retired = m.input("retired", TURN_BITS);
     let port = ReadPort::declare(&mut m, t);
     let out = m.stream_out("flit", flit(t));
     m.port_group("The last flit is written, which ends the transfer");
     let landed = m.input("landed", 1);
 
-    let errands = queue_transfers(&mut m, t, Carrier::Core, push, errand);
-    let oldest = errands.data;
-    m.assign(errands.ready, landed);
+    let transfers = queue_transfers(&mut m, t, Carrier::Core, push, transfer_order);
+    let oldest = transfers.data;
+    m.assign(transfers.ready, landed);
     m.comment("Copied out of the queue, as they steer every flit.");
     let from_shared = m.delay("from_shared", oldest.from.eq(t.variant(Space::Shared)));
     let [to, to_core, cores] = [("to", oldest.to), ("to_core", oldest.to_core), ("cores", oldest.cores)]
         .map(|(name, field)| m.delay(name, field));
     let matrix = m.delay("matrix", oldest.matrix);
     let sent = m.reg("sent", 1, 0);
-    let start = errands.valid & !sent.q & has_come(oldest.turn, retired);
-    let cut = cut_rows(&mut m, start, errands.data, [t.address_bits(), 32, bits]);
+    let start = transfers.valid & !sent.q & has_come(oldest.turn, retired);
+    let cut = cut_rows(&mut m, start, transfers.data, [t.address_bits(), 32, bits]);
     m.assign(sent.d, (sent.q & !landed) | (cut.take & cut.last));
 
     m.section("Reading");
@@ -87,6 +87,6 @@ pub fn mover(t: &Types) -> Module {
     m.assign(out.valid, words.valid);
     m.assign(words.ready, out.ready);
     m.assign_fields(out.data, Flit { to, to_core, cores, matrix, address, bytes, last, data });
-    m.unused_rest("fields", errands.data);
+    m.unused_rest("fields", transfers.data);
     m
 }

@@ -92,7 +92,7 @@ pub fn trace_write(
 
 structure! {
     /// A transfer, as its carrier gets it.
-    pub Errand = errand(t) {
+    pub TransferOrder = transfer_order(t) {
         turn: TURN_BITS, "It may start when this many instructions have retired.";
         prefetch: 1, "For the weight loader: it need not wait for its turn, and has retired.";
         format: t.of::<RowFormat>() => Spec<RowFormat>;

@@ -3,7 +3,7 @@
 use pecring_spec::isa::COUNT_BITS;
 use pecring_sv::*;
 
-use super::Errand;
+use super::TransferOrder;
 use crate::cells::low;
 
 fn row_cutter(source_bits: u32, dest_bits: u32, length_bits: u32, piece_bits: u32) -> Module {
@@ -77,25 +77,32 @@ pub struct Cut {
     pub last: Expr,
 }
 
-/// Instantiates a cutter for `errand`, with the given widths of source, destination and piece size.
+/// Instantiates a cutter for `transfer_order`, with the given widths of source, destination and piece size.
 pub fn cut_rows(
     m: &mut Module,
     start: Expr,
-    errand: Rec<Errand>,
+    transfer_order: Rec<TransferOrder>,
     [source_bits, dest_bits, piece_bits]: [u32; 3],
 ) -> Cut {
-    let length_bits = errand.row_bytes.width().max(piece_bits);
+    let length_bits = transfer_order.row_bytes.width().max(piece_bits);
     let widths = [("valid", 1), ("source", source_bits), ("dest", dest_bits), ("most", piece_bits)];
     let [valid, source, dest, most] = widths.map(|(name, bits)| m.signal(&format!("cut_{name}"), bits));
     let [take, bytes, last] = [("take", 1), ("bytes", piece_bits), ("last", 1)]
         .map(|(name, bits)| m.signal(&format!("cut_{name}"), bits));
     m.instance(&row_cutter(source_bits, dest_bits, length_bits, piece_bits), "u_row_cutter")
-        .ports(&[("start", start), ("rows", errand.rows), ("row_bytes", low(errand.row_bytes, length_bits))])
         .ports(&[
-            ("source_i", low(errand.source, source_bits)),
-            ("source_step", low(errand.source_step, source_bits)),
+            ("start", start),
+            ("rows", transfer_order.rows),
+            ("row_bytes", low(transfer_order.row_bytes, length_bits)),
         ])
-        .ports(&[("dest_i", low(errand.dest, dest_bits)), ("dest_step", low(errand.dest_step, dest_bits))])
+        .ports(&[
+            ("source_i", low(transfer_order.source, source_bits)),
+            ("source_step", low(transfer_order.source_step, source_bits)),
+        ])
+        .ports(&[
+            ("dest_i", low(transfer_order.dest, dest_bits)),
+            ("dest_step", low(transfer_order.dest_step, dest_bits)),
+        ])
         .ports(&[("valid", valid), ("source_o", source), ("dest_o", dest), ("most", most)])
         .ports(&[("take", take), ("bytes", bytes), ("last", last)])
         .done();

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use hdl_gen::Types;
 use hdl_gen::bus::{Buffers, piece};
-use hdl_gen::fabric::{errand, flit};
+use hdl_gen::fabric::{flit, transfer_order};
 use pecring_sim::axi::{Access, Memory, MemoryPins, Timing};
 use pecring_spec::isa::{READ_AHEAD_BITS, Space};
 use pecring_verilator::Sim;
@@ -115,7 +115,7 @@ fn bursts(t: &Types, bytes: &[(u32, u8)]) -> usize {
 
 pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Failure> {
     let mut rng = pace.rng("transfers");
-    let [mut errands, mut writes] = ["errand", "write_flit"].map(|name| Source::new(dut, name, pace));
+    let [mut transfers, mut writes] = ["transfer", "write_flit"].map(|name| Source::new(dut, name, pace));
     let mut pieces = Sink::new(dut, "read_piece", pace);
     // Each buffer starts shortly before a 4 KiB boundary, and grows to hold exactly its transfers.
     let bases = [0, 1, 2, 3]
@@ -133,13 +133,17 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
             let way = rng.random_range(0..DESTINATIONS.len());
             let to = DESTINATIONS[way][rng.random_range(0..DESTINATIONS[way].len())];
             let dest = rng.random_range(0..(1 << t.address_bits()) - rows.spans()[1]);
-            let rest = Bits::random(&mut rng, errand(t).width()).with(errand(t), "turn", 0);
-            let errand = rows.errand(t, rest, (space, start), (to, dest));
+            let rest = Bits::random(&mut rng, transfer_order(t).width()).with(transfer_order(t), "turn", 0);
+            let transfer_order = rows.order(t, rest, (space, start), (to, dest));
             let bytes = rows
                 .bytes(start, dest)
                 .map(|(source, dest)| (dest, before[buffer][(source - base) as usize]));
-            reads_due[way].push_back(Due { errand: errand.clone(), to, bytes: bytes.collect() });
-            errands.push(way, errand);
+            reads_due[way].push_back(Due {
+                transfer_order: transfer_order.clone(),
+                to,
+                bytes: bytes.collect(),
+            });
+            transfers.push(way, transfer_order);
         } else {
             let way = rng.random_range(0..writes_due.len());
             let bytes: Vec<(u32, u8)> = rows.bytes(0, start).map(|(_, dest)| (dest, rng.random())).collect();
@@ -175,7 +179,7 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
         outside: [false; 2],
     };
     while reads_due.iter().any(|due| !due.is_empty()) || writes_due.iter().any(|due| !due.is_empty()) {
-        step(dut, &mut [&mut bus, &mut errands, &mut writes, &mut pieces])?;
+        step(dut, &mut [&mut bus, &mut transfers, &mut writes, &mut pieces])?;
         if bus.outside.contains(&true) {
             let expected = [0, 1].map(|side| short.is_some_and(|buffer| buffer / 2 == side));
             ensure_eq!(bus.outside, expected, "whether a read, and a write, was refused");
@@ -218,7 +222,7 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
 /// Halts both ports, which must then finish what is open and pass on no more than their registers hold.
 fn drain(dut: &mut Sim, bus: &mut Bus, writes: &mut Source, pieces: &mut Sink) -> Result<(), Failure> {
     ["read_halt", "write_halt"].into_iter().for_each(|port| dut.set(port, 1));
-    dut.set("errand_valid", 0);
+    dut.set("transfer_valid", 0);
     let (taken, given) = (writes.sent.len(), pieces.received.len());
     while !(dut.is_high("read_idle") && dut.is_high("write_idle")) {
         step(dut, &mut [bus, writes, pieces])?;

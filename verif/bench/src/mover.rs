@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use hdl_gen::Types;
-use hdl_gen::fabric::{errand, flit, read_request};
+use hdl_gen::fabric::{flit, read_request, transfer_order};
 use pecring_spec::isa::{Carrier, Space};
 use pecring_verilator::Sim;
 use proptest::prelude::*;
@@ -62,10 +62,10 @@ impl Agent for Memory<'_> {
 }
 
 pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Failure> {
-    let (mut rng, mut sink) = (pace.rng("errands"), Sink::new(dut, "flit", pace));
+    let (mut rng, mut sink) = (pace.rng("transfers"), Sink::new(dut, "flit", pace));
     let mut memory =
         Memory { t, rng: pace.rng("memory"), stall: pace.source_stall, granted: None, in_ram: None };
-    let (mut errands, mut due) = (VecDeque::new(), VecDeque::new());
+    let (mut transfers, mut due) = (VecDeque::new(), VecDeque::new());
     // The count of retired instructions starts anywhere, as it wraps. Transfer n waits for n more.
     let first_turn = u32::from(rng.random::<u16>());
     for (turn, &(rows, to)) in (first_turn + 1..).zip(case) {
@@ -74,20 +74,27 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
             if shared { (Space::Shared, t.shared_bytes()) } else { (Space::Local, t.local_bytes()) };
         let source = rng.random_range(0..=size - rows.spans()[0]);
         let dest = rng.random_range(0..if to < Space::Local { u32::MAX - rows.spans()[1] } else { size });
-        let rest = Bits::random(&mut rng, errand(t).width()).with(errand(t), "turn", u64::from(turn));
-        let errand = rows.errand(t, rest, (from, source), (to, dest));
+        let rest = Bits::random(&mut rng, transfer_order(t).width()).with(
+            transfer_order(t),
+            "turn",
+            u64::from(turn),
+        );
+        let transfer_order = rows.order(t, rest, (from, source), (to, dest));
         let bytes = rows.bytes(source, dest).map(|(source, dest)| (dest, content(shared, source))).collect();
-        errands.push_back(errand.clone());
-        due.push_back(Due { errand, to, bytes });
+        transfers.push_back(transfer_order.clone());
+        due.push_back(Due { transfer_order, to, bytes });
     }
 
     let (mut retired, mut landed, mut in_flight) = (0, 0, 0);
     while landed < case.len() as u32 {
-        let queued = (case.len() - errands.len()) as u32 - landed;
-        let next = errands.front().filter(|_| queued < t.transfer_queue_depth(Carrier::Core)).cloned();
-        dut.set("errand_push", next.is_some().into());
-        errands.drain(..usize::from(next.is_some()));
-        dut.set_bytes("errand", &next.unwrap_or_else(|| Bits::random(&mut rng, errand(t).width())).0);
+        let queued = (case.len() - transfers.len()) as u32 - landed;
+        let next = transfers.front().filter(|_| queued < t.transfer_queue_depth(Carrier::Core)).cloned();
+        dut.set("transfer_push", next.is_some().into());
+        transfers.drain(..usize::from(next.is_some()));
+        dut.set_bytes(
+            "transfer_order",
+            &next.unwrap_or_else(|| Bits::random(&mut rng, transfer_order(t).width())).0,
+        );
         retired += u32::from(retired < landed + 3 && rng.random_bool(0.1));
         dut.set("retired", (first_turn + retired).into());
         let lands = in_flight > 0 && rng.random_bool(0.3);

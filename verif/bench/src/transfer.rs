@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use hdl_gen::{Types, fabric::errand};
+use hdl_gen::{Types, fabric::transfer_order};
 use pecring_spec::isa::Space;
 use pecring_sv::{Record, StructOf};
 use proptest::prelude::*;
@@ -42,18 +42,18 @@ impl Rows {
     }
 
     /// `rest` with this transfer's shape and places.
-    pub fn errand(self, t: &Types, rest: Bits, from: (Space, u32), to: (Space, u32)) -> Bits {
+    pub fn order(self, t: &Types, rest: Bits, from: (Space, u32), to: (Space, u32)) -> Bits {
         let [source_step, dest_step] = self.steps();
         let shape = [("rows", self.rows), ("row_bytes", self.row_bytes)];
         let source = [("from", from.0 as u32), ("source", from.1), ("source_step", source_step)];
         let dest = [("to", to.0 as u32), ("dest", to.1), ("dest_step", dest_step)];
-        rest.with_numbers(errand(t), &[&shape[..], &source, &dest].concat())
+        rest.with_numbers(transfer_order(t), &[&shape[..], &source, &dest].concat())
     }
 }
 
 /// A transfer whose bytes have yet to come out of a unit.
 pub struct Due {
-    pub errand: Bits,
+    pub transfer_order: Bits,
     pub to: Space,
     /// The address and value of each.
     pub bytes: VecDeque<(u32, u8)>,
@@ -68,7 +68,11 @@ pub fn check_piece(
 ) -> Result<bool, Failure> {
     let Some(oldest) = due.front_mut() else { return Err(Failure::fail("bytes came that nobody asked for")) };
     for (name, _) in record.fields().filter(|(name, _)| ["to", "to_core", "cores", "matrix"].contains(name)) {
-        ensure_eq!(piece.number(record, name), oldest.errand.number(errand(t), name), "the field `{name}`");
+        ensure_eq!(
+            piece.number(record, name),
+            oldest.transfer_order.number(transfer_order(t), name),
+            "the field `{name}`"
+        );
     }
     let [address, count] = ["address", "bytes"].map(|name| piece.number(record, name) as u32);
     let data = piece.field(record, "data").0;

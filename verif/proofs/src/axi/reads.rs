@@ -4,7 +4,7 @@ use hdl_gen::Types;
 use hdl_gen::bus::{Burst, REQUESTERS, burst, burst_bits, data_loader, read_port, weight_loader};
 use hdl_gen::cells::low;
 use hdl_gen::control::fetcher;
-use hdl_gen::fabric::{errand, is_external};
+use hdl_gen::fabric::{is_external, transfer_order};
 use pecring_spec::isa::{BURST_BEATS, OFFSET_BITS, READ_AHEAD_BITS};
 use pecring_spec::registers::BUFFERS;
 use pecring_sv::*;
@@ -24,8 +24,8 @@ pub fn bursts(t: &Types) -> Proof {
     let mut h = Harness::new();
     h.ignored = vec!["*.never_overflows"];
     let loads = h.place(&data_loader(t), "loader", &[]).stream("read");
-    let errand = h.cut("u_loader.oldest", errand(t));
-    h.assume("rows_have_bytes", errand.row_bytes.any());
+    let transfer_order = h.cut("u_loader.oldest", transfer_order(t));
+    h.assume("rows_have_bytes", transfer_order.row_bytes.any());
     let left_bits = t.length_bits().max(burst_bits(t).value());
     let (cutting, left) =
         (h.probe("u_loader.cut_valid", 1), h.probe("u_loader.u_row_cutter.left_q", left_bits));
