@@ -16,6 +16,7 @@ pub enum Unit {
     Ring,
     SharedMemory,
     Mover,
+    WeightUnpacker,
     AxiPorts,
 }
 
@@ -25,7 +26,7 @@ impl Unit {
         let mut all = vec![Unit::Queue, Unit::Arbiter, Unit::PecArray, Unit::Requantisers];
         all.extend((config.cores > 1).then_some(Unit::Ring));
         all.extend(config.has_shared().then_some(Unit::SharedMemory));
-        all.extend([Unit::Mover, Unit::AxiPorts]);
+        all.extend([Unit::Mover, Unit::WeightUnpacker, Unit::AxiPorts]);
         all
     }
 
@@ -42,6 +43,7 @@ impl Unit {
             Unit::Ring => fabric::ring(t),
             Unit::SharedMemory => fabric::shared_memory(t),
             Unit::Mover => fabric::mover(t),
+            Unit::WeightUnpacker => crate::bus::weight_unpacker(t),
             Unit::AxiPorts => axi_ports(t),
         })
     }

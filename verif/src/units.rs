@@ -47,6 +47,9 @@ pub fn builds() -> Vec<(String, Unit, Config)> {
         (Unit::Ring, cores(16)),
         (Unit::SharedMemory, Config { shared_kib: 11, shared_banks: 4, ..cores(4) }),
         (Unit::Mover, Config::default()),
+        (Unit::WeightUnpacker, small.clone()),
+        (Unit::WeightUnpacker, Config { bus_bytes: 32, ..chain(6, 1, 5) }),
+        (Unit::WeightUnpacker, Config { bus_bytes: 16, ..chain(3, 1, 1) }),
         (Unit::AxiPorts, small.clone()),
         (Unit::AxiPorts, Config { bus_bytes: 32, ..small.clone() }),
     ];

@@ -57,6 +57,11 @@ fn mover_copies_rows_at_any_alignment() {
 }
 
 #[test]
+fn weight_unpacker_gives_every_row_once() {
+    check(Unit::WeightUnpacker, 60);
+}
+
+#[test]
 fn axi_ports_keep_the_protocol_and_the_bounds() {
     check(Unit::AxiPorts, 100);
 }

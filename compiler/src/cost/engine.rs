@@ -92,7 +92,7 @@ fn stages(operator: Operator, walk: &Walk, access: &Access, config: &Config) -> 
     // A write to the local memory takes its bank from a read. One to the shared memory mostly waits for a gap.
     let port =
         side as f32 + if access.shared { 0.0 } else { access.own_writes as f32 / config.local_banks as f32 };
-    let drain = drain.max(queue_limit(side, config));
+    let drain = drain.max(config.block_cycles(side as u32));
     if operator == Operator::Convolve {
         let scan = config.scan_bytes() as usize;
         let (whole, rest) = (walk.run_bytes / scan, walk.run_bytes % scan);
@@ -105,15 +105,6 @@ fn stages(operator: Operator, walk: &Walk, access: &Access, config: &Config) -> 
     let task = if operator == Operator::Max { taps } else { taps.div_ceil(config.window_taps() as usize) };
     let task = if kept > 0 { window_cycles([taps, kept, task], read, config) } else { task as f32 };
     [(taps - kept) as f32 * read + port, kept as f32 * read, drain, task]
-}
-
-/// The fewest cycles for each block that the drain's queues allow, if it has `side` side operands.
-fn queue_limit(side: usize, config: &Config) -> f32 {
-    let blocks = config.scan_to_drain_cycles() as f32 / (config.block_depth() - 1) as f32;
-    let (wait, held) = (config.side_wait_cycles() as f32, (config.side_depth() - 1) as f32);
-    // The next window is scanned only once this block's side operands are all in their queue.
-    let side = side as f32;
-    blocks.max(if side > held { side + wait - held } else { wait * side / held })
 }
 
 /// Cycles for each window of `taps` taps that keeps `kept`, and takes `task` cycles to multiply. Its new taps

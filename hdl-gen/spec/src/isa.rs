@@ -10,8 +10,6 @@ const REVISION: u32 = 2;
 pub const UNIT_BYTES: u32 = 32;
 /// Code that the controller fetches at the start, before it has read `Begin`.
 pub const FIRST_BLOCK_BYTES: u32 = 512;
-/// Entries of every queue that is a RAM, each unit's instruction queue among them.
-pub const QUEUE_DEPTH: u32 = 64;
 /// No build has more `Compute` and `Transfer` instructions that are dispatched and not yet retired.
 pub const WINDOW: u32 = 128;
 /// An `overlap` that waits for nothing.

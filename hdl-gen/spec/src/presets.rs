@@ -29,6 +29,7 @@ pub(crate) const MAC256: Config = Config {
 
 const MAC16: Config = Config {
     uint8_weights: false,
+    matrix_products: false,
     cores: 1,
     lanes: 4,
     scan_ratio: 2,

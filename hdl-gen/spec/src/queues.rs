@@ -15,9 +15,8 @@ pub const INSTRUCTIONS_IN_FLIGHT: u32 = 3;
 
 /// Cycles from a task's last beat to the drain, beside the chain's and the task's own.
 const ARRAY_CYCLES: u32 = 10;
-/// The fewest beats that a task of a convolution may hold, and the most that gain anything. Longer
-/// tasks even out the PECs' loads better.
-const TASK_BEATS: (u32, u32) = (8, 24);
+/// The most beats of a convolution's task that gain anything. Longer tasks even out the PECs' loads better.
+const MOST_TASK_BEATS: u32 = 24;
 
 impl Config {
     /// Cycles from a task's last beat until it can start: its period goes up the chain and comes back.
@@ -45,12 +44,14 @@ impl Config {
 
     /// Rows of a PEC's operand queue. A row holds its share of a beat without zeros.
     pub fn operand_rows(&self) -> u32 {
-        (self.spare_operand_rows() + TASK_BEATS.0).next_power_of_two()
+        // Beside a few lanes, the queue is larger than the multipliers that it would keep busier.
+        let fewest_beats = if self.lanes > 4 { 8 } else { 6 };
+        (self.spare_operand_rows() + fewest_beats).next_power_of_two()
     }
 
     /// Most beats of one convolution task.
     pub fn task_beats(&self) -> u32 {
-        (self.operand_rows() - self.spare_operand_rows()).min(TASK_BEATS.1)
+        (self.operand_rows() - self.spare_operand_rows()).min(MOST_TASK_BEATS)
     }
 
     /// Most taps of one lanewise task, and so of a window whose columns are reused.
@@ -64,12 +65,12 @@ impl Config {
     }
 
     /// The fewest cycles for which a side operand waits for its sums.
-    pub fn side_wait_cycles(&self) -> u32 {
+    fn side_wait_cycles(&self) -> u32 {
         self.chain_cycles() + ARRAY_CYCLES
     }
 
     /// The fewest cycles from when the walker ends a window until it knows that the drain has the sums.
-    pub fn scan_to_drain_cycles(&self) -> u32 {
+    fn scan_to_drain_cycles(&self) -> u32 {
         self.side_wait_cycles() + READ_LATENCY + 3
     }
 
@@ -81,6 +82,15 @@ impl Config {
     /// Entries of the queue of side operands: enough for one with every block.
     pub fn side_depth(&self) -> u32 {
         self.side_wait_cycles().div_ceil(self.block_steps().min(4)) + SCAN_SLACK + 1
+    }
+
+    /// The fewest cycles from one block to the next that these queues allow, if each has `sides` side operands.
+    pub fn block_cycles(&self, sides: u32) -> f32 {
+        let blocks = self.scan_to_drain_cycles() as f32 / (self.block_depth() - 1) as f32;
+        let (wait, held, sides) =
+            (self.side_wait_cycles() as f32, (self.side_depth() - 1) as f32, sides as f32);
+        // The next window is scanned only once this block's side operands are all in their queue.
+        blocks.max(if sides > held { sides + wait - held } else { wait * sides / held })
     }
 
     /// Results that may be in the requantisers or wait for the memory.

@@ -3,7 +3,7 @@
 use pecring_spec::isa::{RowFormat, Space};
 use pecring_sv::*;
 
-use super::piece;
+use super::{Piece, piece};
 use crate::array::lane_bits;
 use crate::cells::{byte_mask, low};
 use crate::{Of, Types};
@@ -30,7 +30,67 @@ pub fn packed_row_bytes(m: &mut Module, t: &Types, name: &str, format: Of<RowFor
     m.wire(name, format.repeated.mux(once, lanes * t.n.pecs))
 }
 
+/// The unpacker's ports.
+#[derive(Clone, Copy)]
+struct Ports {
+    input: Stream<Rec<Piece>>,
+    out: UnpackedRows,
+    closing: Expr,
+    closed: Expr,
+}
+
+impl Ports {
+    fn declare(m: &mut Module, t: &Types) -> Self {
+        let (input, out) = (m.stream_in("piece", piece(t)), UnpackedRows::output(m, t, t.n.cores));
+        m.port_group("A load's last piece is taken and its rows have not all left; they now have");
+        let [closing, closed] = ["closing", "closed"].map(|name| m.output(name, 1));
+        m.assert("takes_only_weights", input.valid.implies(input.data.to.eq(t.variant(Space::Weights))));
+        Self { input, out, closing, closed }
+    }
+}
+
 pub fn weight_unpacker(t: &Types) -> Module {
+    if t.packed_unit() == t.bus_bytes && t.fill_rows() == 1 { of_whole_beats(t) } else { of_any_length(t) }
+}
+
+/// Where every row is a whole number of beats, no byte has to be shifted.
+fn of_whole_beats(t: &Types) -> Module {
+    let mut m = Module::new(
+        "weight_unpacker",
+        "Gathers the pieces of a weight load into rows, each of which is a whole number of beats. It takes a \
+         piece in every cycle, and a row leaves the cycle after its last.",
+    );
+    let Ports { input, out, closing, closed } = Ports::declare(&mut m, t);
+    let (piece, size) = (input.data, m.local("RowBytes", t.n.pecs * t.n.lanes));
+    let bits = m.local("PlaceBits", size.bits_for());
+    let place = m.reg("place", bits, 0);
+    let pitch = packed_row_bytes(&mut m, t, "pitch", piece.format, bits);
+    let reached = m.wire("reached", place.q + piece.bytes.resize(bits));
+    let completes = m.wire("completes", reached.ge(pitch));
+    m.assign(place.d, input.valid.mux((completes | piece.last).mux(0, reached), place.q));
+    m.assign(input.ready, 1);
+
+    let row = m.signal("row_q", size * 8);
+    m.comment("A beat's later bytes are written early too, and again by the piece that has them.");
+    let beat_bits = t.n.bus_bytes.clog2();
+    let is_due = |i: Dim| (place.q >> beat_bits).eq(i / t.n.bus_bytes) & place.q.le(i);
+    m.clocked(|b| {
+        b.each("i", size, |b, i| {
+            b.when(input.valid & is_due(i), |b| b.set(row.part(i, 8), piece.data.part(i % t.n.bus_bytes, 8)));
+        });
+    });
+    let cores = (input.valid & completes).mux(piece.cores, 0);
+    let whole = stage!(m, "out", ones(1); cores_valid = cores, end_valid = input.valid & piece.last, format = piece.format);
+    m.assign(out.valid, whole.cores_valid);
+    m.assign(out.rows, 1);
+    m.assign(closing, whole.end_valid);
+    m.assign(closed, whole.end_valid);
+    spread(&mut m, t, row, whole.format, out.data);
+    m.unused_rest("fields", (piece, whole.format));
+    m
+}
+
+fn of_any_length(t: &Types) -> Module {
     let mut m = Module::new(
         "weight_unpacker",
         "Gathers the pieces of a weight load in a ring of bytes, and gives a whole row a cycle, whatever its \
@@ -40,12 +100,8 @@ pub fn weight_unpacker(t: &Types) -> Module {
     let longest = t.fill_rows() * t.pecs_per_chain * t.lanes;
     let size = m.local("RingBytes", (longest + 2 * t.bus_bytes - t.packed_unit()).next_power_of_two());
     let (place_bits, bits) = (size.clog2(), m.local("LevelBits", size.bits_for()));
-    let input = m.stream_in("piece", piece(t));
-    let out = UnpackedRows::output(&mut m, t, t.n.cores);
-    m.port_group("A load's last piece is taken and its rows have not all left; they now have");
-    let [closing, closed] = ["closing", "closed"].map(|name| m.output(name, 1));
+    let Ports { input, out, closing, closed } = Ports::declare(&mut m, t);
     let piece = input.data;
-    m.assert("takes_only_weights", input.valid.implies(piece.to.eq(t.variant(Space::Weights))));
 
     m.section("Pieces");
     let [head, tail] = ["head", "tail"].map(|name| m.reg(name, place_bits, 0));

@@ -1,6 +1,5 @@
 //! Queues: a short one in flops, and a long one in a RAM.
 
-use pecring_spec::isa::QUEUE_DEPTH;
 use pecring_sv::*;
 
 use super::ram::{ram_1r1w, register_file};
@@ -95,11 +94,6 @@ pub fn flop_queue<W: Wire>(m: &mut Module, name: &str, depth: u32, push: Expr, d
 #[track_caller]
 pub fn ram_queue<W: Wire>(m: &mut Module, name: &str, depth: u32, push: Expr, data: W) -> Queue<W> {
     place(m, &ram_fifo(data.expr().dim(), depth), name, depth, push, data)
-}
-
-#[track_caller]
-pub fn queue<W: Wire>(m: &mut Module, name: &str, push: Expr, data: W) -> Queue<W> {
-    ram_queue(m, name, QUEUE_DEPTH, push, data)
 }
 
 #[track_caller]

@@ -14,6 +14,7 @@ mod ring;
 mod shared_memory;
 mod stream;
 mod transfer;
+mod weight_unpacker;
 
 use std::fmt::Debug;
 use std::path::Path;
@@ -53,6 +54,7 @@ impl Bench<'_> {
             Unit::Ring => self.property(ring::cases(config), ring::run),
             Unit::SharedMemory => self.property(shared_memory::cases(), shared_memory::run),
             Unit::Mover => self.property(mover::cases(), mover::run),
+            Unit::WeightUnpacker => self.property(weight_unpacker::cases(), weight_unpacker::run),
             Unit::AxiPorts => self.property(axi_ports::cases(), axi_ports::run),
         }
     }

@@ -31,7 +31,11 @@ fn load(t: &Types, rows: u32, is_reported: bool, rng: &mut SmallRng) -> (Vec<Bit
     let row = |packed: &[u8]| {
         let weight = |at: u32| {
             let (pec, lane) = (at / t.lanes, at % t.lanes);
-            if lane < t.lanes - unused_lanes { packed[format.place(pec as usize, lane as usize, t)] } else { 0 }
+            if lane < t.lanes - unused_lanes {
+                packed[format.place(pec as usize, lane as usize, t)]
+            } else {
+                0
+            }
         };
         (cores.into(), (0..t.pecs_per_chain * t.lanes).map(weight).collect())
     };
@@ -47,7 +51,11 @@ fn load(t: &Types, rows: u32, is_reported: bool, rng: &mut SmallRng) -> (Vec<Bit
         let last = is_reported && run.last() == addresses.last();
         let place = [("to", Space::Weights as u32), ("address", run[0]), ("bytes", run.len() as u32)];
         let rest = [("cores", cores), ("format", format_bits), ("last", last.into())];
-        Bits::random(rng, piece(t).width()).with_numbers(piece(t), &[place, rest].concat()).with(piece(t), "data", data)
+        Bits::random(rng, piece(t).width()).with_numbers(piece(t), &[place, rest].concat()).with(
+            piece(t),
+            "data",
+            data,
+        )
     };
     (addresses.chunk_by(|_, next| ![0, split].contains(&(next % t.bus_bytes))).map(piece).collect(), rows)
 }

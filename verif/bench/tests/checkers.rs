@@ -70,13 +70,18 @@ fn ring() {
 
 #[test]
 fn shared_memory() {
-    complains(Unit::SharedMemory, &["shared_memory", "arbiter"], &["of word", "has waited", "a free bank"]);
+    complains(Unit::SharedMemory, &["shared_memory", "arbiter"], &["of a word", "has waited", "a free bank"]);
 }
 
 #[test]
 fn mover() {
     let complaints = ["the next address and byte", "are the last", "fit a granule", "before its turn"];
     complains(Unit::Mover, &["mover", "row_cutter"], &complaints);
+}
+
+#[test]
+fn weight_unpacker() {
+    complains(Unit::WeightUnpacker, &["weight_unpacker"], &["weights of a row", "never comes"]);
 }
 
 #[test]

@@ -74,14 +74,24 @@ fn position(
 ) -> Result<(), Fault> {
     let (config, core) = (meter.chip.config.clone(), compute.core);
     let reads = (SharedReads, if compute.source_shared { cycles } else { 0 });
-    let each = [(Cycles, cycles), (Spent(core, Busy), busy), (Spent(core, waiting), cycles - busy), reads];
+    let mut each = vec![(Cycles, cycles), (Spent(core, Busy), busy), reads];
+    // At such a rate the blocks under way fill their queue, so the multipliers also wait for the scan.
+    let is_mixed = waiting == WaitOutput && cycles < 4;
+    each.extend((!is_mixed).then_some((Spent(core, waiting), cycles - busy)));
     let row = |columns| program(&config, layer, Compute { columns, ..compute });
-    meter.check_sharing(unit, 512_u32.div_ceil(cycles), row, &each, own_writes(&config, compute))
+    meter.check_sharing(unit, 512_u32.div_ceil(cycles), row, &each, hindrance(&config, compute, cycles))
 }
 
-/// A position's writes to the memory that it reads.
-fn own_writes(config: &Config, compute: Compute) -> u32 {
-    if config.has_shared() { 0 } else { 1 + u32::from(compute.dest > 0) }
+/// The most that a position of `cycles` loses to the depths of the drain's queues, and to its writes to the
+/// memory that it reads.
+fn hindrance(config: &Config, compute: Compute, cycles: u32) -> f32 {
+    let sides = match compute.side {
+        Side::None => 0,
+        Side::Sums => compute.side_terms * compute.last_lanes.div_ceil(config.step_lanes()),
+        Side::Bytes | Side::Scalar => 1,
+    };
+    let writes = if config.has_shared() { 0 } else { 1 + u32::from(compute.dest > 0) };
+    (config.block_cycles(sides).ceil() - cycles as f32).max(0.0) + writes as f32
 }
 
 fn layer(op: Operator, combine: Combine) -> Layer {
@@ -171,7 +181,15 @@ fn results(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
         (layer(Operator::Sum, slowest), Compute { side: Side::Sums, side_terms: 2, ..block });
     let (row, cycles) =
         (|columns| program(config, slow, Compute { columns, ..backlog }), steps * (1 + slowest.passes()));
-    meter.check("a slow block with partial sums", 512_u32.div_ceil(cycles), row, &[(Cycles, cycles)])
+    // Its steps' slow passes stretch the wait for room among the side operands.
+    let more = hindrance(config, backlog, 2 * steps);
+    meter.check_sharing(
+        "a slow block with partial sums",
+        512_u32.div_ceil(cycles),
+        row,
+        &[(Cycles, cycles)],
+        more,
+    )
 }
 
 fn beside_transfers(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
@@ -180,7 +198,8 @@ fn beside_transfers(meter: &mut Meter, config: &Config, core: u32) -> Result<(),
     let scanning = |columns| (NO_WAIT, Body::Compute(Compute { columns, ..scan }));
     let to = if config.has_shared() { Space::Shared } else { Local };
     let moving = |count| rows(copy(Core, core, [Local, to], config.word_bytes()), count);
-    let rivals = |count| if config.has_shared() { 0 } else { count };
+    // The scan's results share the write port, and without a shared memory the banks too.
+    let rivals = |count: u32| if config.has_shared() { 0.1 } else { count as f32 };
     let first = |cycles| [(CyclesOf(0), cycles)];
     let beside = |count| vec![layer, moving(count), scanning(1000 / config.task_beats())];
     meter.check_sharing("a word that is moved beside a scan", 240, beside, &first(2), rivals(2))?;
@@ -203,7 +222,7 @@ fn beside_transfers(meter: &mut Meter, config: &Config, core: u32) -> Result<(),
             steps
         };
         let each = [(CyclesOf(4), 1)];
-        meter.check_sharing("a weight row that arrives under full multipliers", 32, loading, &each, 0)?;
+        meter.check("a weight row that arrives under full multipliers", 32, loading, &each)?;
     }
     Ok(())
 }
@@ -211,7 +230,8 @@ fn beside_transfers(meter: &mut Meter, config: &Config, core: u32) -> Result<(),
 fn waiting(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
     let layer = set_layer(Layer { op: Operator::Sum, ..Layer::default() });
     let raw = Compute { raw: true, ..one_sum(core) };
-    let moving = |count| rows(copy(Core, core, [Local; 2], 1), count);
+    // The byte is read and written in one bank, which takes two cycles.
+    let moving = |cycles: u32| rows(copy(Core, core, [Local; 2], 1), cycles / 2);
     let only = |activity| -> Vec<(Count, u32)> {
         Activity::ALL.iter().map(|&each| (Spent(core, each), u32::from(each == activity))).collect()
     };
@@ -253,8 +273,12 @@ fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
     let steps = config.block_steps();
     let block = block(config, core);
     for (unit, compute, [finishing, draining]) in [
-        ("a raw sum in turn", raw, [6, 2]),
-        ("a block of bytes in turn", block, [10 + steps, if steps > 1 { steps + 2 } else { 2 }]),
+        ("a raw sum in turn", raw, [5, 2]),
+        (
+            "a block of bytes in turn",
+            block,
+            [5 + Combine::None.latency() + steps, if steps > 1 { steps + 2 } else { 2 }],
+        ),
     ] {
         let each = [
             (Cycles, scanning + 1 + finishing),

@@ -55,18 +55,18 @@ impl Meter<'_> {
         program: impl Fn(u32) -> Vec<Step>,
         each: &[(Count, u32)],
     ) -> Result<(), Fault> {
-        self.check_sharing(unit, size, program, each, 0)
+        self.check_sharing(unit, size, program, each, 0.0)
     }
 
-    /// Likewise where each unit has `rivals` accesses that may take a bank from one of its others, as the
-    /// banks and the phase decide. Each may add a cycle.
+    /// Likewise where each unit may take up to `more` cycles more, as the phase of its accesses to a bank, or of
+    /// a full queue, decides.
     fn check_sharing(
         &mut self,
         unit: &str,
         size: u32,
         program: impl Fn(u32) -> Vec<Step>,
         each: &[(Count, u32)],
-        rivals: u32,
+        more: f32,
     ) -> Result<(), Fault> {
         let mut run = |size| {
             logged::run(self.chip, &program(size)).map_err(|fault| Fault::Trace(format!("{unit}: {fault}")))
@@ -76,8 +76,9 @@ impl Meter<'_> {
             let added = count.of(&large) - count.of(&small);
             let is_time =
                 !matches!(count, Count::Spent(_, Activity::Busy) | Count::Writes(_) | Count::SharedReads);
-            let most = wanted + if is_time { rivals } else { 0 };
-            if !(i64::from(wanted * size)..=i64::from(most * size)).contains(&added) {
+            let (least, more) =
+                (i64::from(wanted * size), if is_time { (more * size as f32).ceil() } else { 0.0 });
+            if !(least..=least + more as i64).contains(&added) {
                 let found = added as f64 / f64::from(size);
                 self.complaints.push(format!("{unit} adds {found} to {count:?} in place of {wanted}"));
             }

@@ -27,7 +27,7 @@ pub fn rows(transfer: Transfer, rows: u32) -> Step {
 /// The steps behind a transfer that lasts until they have all been fetched.
 pub fn held_back(core: u32, steps: Vec<Step>) -> Vec<Step> {
     let held = (0..).zip(steps).map(|(index, (overlap, body))| (overlap.min(index), body));
-    std::iter::once(rows(copy(Core, core, [Local; 2], 1), 1200)).chain(held).collect()
+    std::iter::once(rows(copy(Core, core, [Local; 2], 1), 600)).chain(held).collect()
 }
 
 pub fn check(meter: &mut Meter, core: u32) -> Result<(), Fault> {
@@ -68,7 +68,7 @@ fn alone(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
                 .collect();
             let is_one_memory = ends[0] == ends[1] && to_core == core;
             let (program, rivals) = (|count| vec![rows(transfer, count)], u32::from(is_one_memory) * cycles);
-            meter.check_sharing(&unit, 256 / cycles.min(128), program, &each, rivals)?;
+            meter.check_sharing(&unit, 256 / cycles.min(128), program, &each, rivals as f32)?;
         }
     }
     // The mover reads and writes one bank, by turns.
@@ -100,7 +100,7 @@ fn alone(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
             1,
             load,
             &[(Cycles, cycles)],
-            u32::from(count * pitch % config.bus_bytes > 0),
+            (count * pitch % config.bus_bytes).min(1) as f32,
         )?;
     }
     let prefetch = |count| {
@@ -126,7 +126,8 @@ fn together(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> 
     if config.has_shared() {
         let to_all =
             Transfer { cores: u32::MAX >> (32 - cores), ..copy(Controller, core, [Shared, Local], word) };
-        let program = |count| vec![rows(to_all, count), rows(send(core, 0), 1000)];
+        let own = Transfer { source: word, ..copy(Core, core, [Shared, Local], word) };
+        let program = |count| vec![rows(to_all, count), rows(own, 1000)];
         let mut each = vec![(CyclesOf(0), 2)];
         each.extend((0..cores).map(|core| (Writes(core), 1)));
         meter.check("a word for every core, while one of them writes,", 200, program, &each)?;
