@@ -32,6 +32,7 @@ module pecring_pec #(
   input  logic [PeriodBits-1:0]                 down_period_i,
   output logic                                  down_valid_o,
   output logic [PeriodBits-1:0]                 down_period_o,
+  input  logic                                  skips_chain_i,
 
   // Stage A: the oldest task. It runs when every PEC has its sync period.
   input  pecring_pkg::task_t                    work_i,
@@ -117,7 +118,7 @@ module pecring_pec #(
   pecring_period_link u_period_link (
     .clk_i,
     .rst_ni,
-    .own_valid_i (close),
+    .own_valid_i (close && !skips_chain_i),
     .own_period_i(own_period),
     .up_valid_i,
     .up_period_i,
@@ -142,8 +143,9 @@ module pecring_pec #(
   ) u_sync_period_queue (
     .clk_i,
     .rst_ni,
-    .push_i     (down_valid_i),
-    .data_i     (down_period_i),
+    .push_i     (down_valid_i || (close && skips_chain_i)),
+    .data_i     (down_valid_i ? down_period_i :
+                 6'(6'(beat_i.work.taps) + 6'(WindowBanks-1)) / {6'(WindowBanks)}),
     .spare_o    (sync_period_spare),
     .pop_valid_o(sync_period_valid),
     .pop_ready_i(sync_period_ready),

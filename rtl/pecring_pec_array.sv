@@ -173,6 +173,15 @@ module pecring_pec_array #(
   assign down_period[0]  = up_period[0];
   assign unused_tail     = ^{down_valid[Pecs], down_period[Pecs]};
 
+  // All PECs have the same period for a lanewise task, so it skips the chain unless others are in
+  // it.
+  logic [3:0] tasks_in_chain_d, tasks_in_chain_q;
+  logic       skips_chain;
+  assign skips_chain      = beat_i.work.op != pecring_pkg::OperatorConvolve &&
+                            tasks_in_chain_q == '0;
+  assign tasks_in_chain_d = tasks_in_chain_q + 4'(beat_valid_i && beat_i.close && !skips_chain) -
+                            4'(down_valid[Pecs-1]);
+
   for (genvar i = 0; i < Pecs; i++) begin : gen_pec
     // Bytes are dealt out in turn, so that a short beat loads the PECs evenly.
     logic [Slots*8-1:0] own_bytes;
@@ -197,6 +206,7 @@ module pecring_pec_array #(
       .down_period_i(down_period[i]),
       .down_valid_o (down_valid[i+1]),
       .down_period_o(down_period[i+1]),
+      .skips_chain_i(skips_chain),
       .work_i       (work),
       .count_i      (counts[i*OperandCountBits +: OperandCountBits]),
       .agreed_o     (pec_agreed[i]),
@@ -218,6 +228,24 @@ module pecring_pec_array #(
       .sums_o       (pec_sums[i*Lanes*CycleSumBits +: Lanes*CycleSumBits])
     );
   end
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      tasks_in_chain_q <= '0;
+    end else begin
+      tasks_in_chain_q <= tasks_in_chain_d;
+    end
+  end
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      lanewise_task_follows_others_through_the_chain:
+          cover (beat_valid_i && beat_i.close && beat_i.work.op != pecring_pkg::OperatorConvolve &&
+                 !skips_chain);
+    end
+  end
+`endif
 
   ////////////////
   // Aggregator //

@@ -114,7 +114,7 @@ fn window_cycles([taps, kept, task]: [usize; 3], read: f32, config: &Config) -> 
     const RELEASE_CYCLES: usize = 4;
     let new = taps - kept;
     let under_way = 1.0 + (config.window_entries as usize - 1 - taps) as f32 / new.max(1) as f32;
-    let round_trip = new as f32 * read + (config.chain_cycles() as usize + task + RELEASE_CYCLES) as f32;
+    let round_trip = new as f32 * read + (1 + task + RELEASE_CYCLES) as f32;
     (round_trip / under_way).max(task as f32)
 }
 
@@ -226,7 +226,7 @@ pub fn fill_cycles(Computation { compute, layer, .. }: &Computation, config: &Co
         Operator::Convolve | Operator::Max => 1,
         Operator::Depthwise | Operator::Sum => taps.min(config.task_taps()).div_ceil(config.window_taps()),
     };
-    let chain = if config.zero_skip { 2 * config.pecs_per_chain } else { 0 };
+    let chain = if layer.op == Operator::Convolve { config.chain_cycles() - 1 } else { 0 };
     let requantisers = if compute.raw { 0 } else { layer.finish.combine.latency() };
     (scan + chain + requantisers + compute.last_lanes.div_ceil(config.step_lanes())).into()
 }

@@ -168,7 +168,8 @@ fn place_pecs(
     reports: Reports,
 ) {
     let (pecs, multipliers) = (t.n.pecs, t.n.multipliers);
-    let chain = t.zero_skip.then(|| Chain::declare(m, t));
+    let is_lanewise = beat.work.op.ne(t.variant(Operator::Convolve));
+    let chain = t.zero_skip.then(|| Chain::declare(m, t, valid & beat.close, is_lanewise));
     m.generate("gen_pec", "i", pecs, |m, i| {
         let share = |all: Expr| all.part(i, all.width() / t.pecs_per_chain);
         m.comment("Bytes are dealt out in turn, so that a short beat loads the PECs evenly.");

@@ -26,6 +26,7 @@ struct Ports {
     counted: Expr,
     room: Expr,
     neighbours: Option<Neighbours>,
+    skips_chain: Option<Expr>,
     work: Rec<Task>,
     count: Expr,
     agreed: Expr,
@@ -46,6 +47,7 @@ impl Ports {
         let present = (!t.zero_skip).then(|| m.input("present", slots(t)));
         let (counted, room) = (m.output("count", count_bits(t)), m.output("room", 1));
         let neighbours = t.zero_skip.then(|| Neighbours::declare(m, t));
+        let skips_chain = t.zero_skip.then(|| m.input("skips_chain", 1));
         m.port_group("Stage A: the oldest task. It runs when every PEC has its sync period.");
         let (work, count) = (m.input("work", task(t)), m.input("count", count_bits(t)));
         let [agreed, ending] = ["agreed", "ending"].map(|name| m.output(name, 1));
@@ -65,6 +67,7 @@ impl Ports {
             counted,
             room,
             neighbours,
+            skips_chain,
             work,
             count,
             agreed,
@@ -180,10 +183,16 @@ fn agree(m: &mut Module, t: &Types, io: Ports) -> Queue {
     let period = work.op.eq(t.variant(Operator::Convolve)).mux(sparse, cycles(work.taps, window_banks(t)));
     let own =
         Hop { valid: m.wire("close", io.beat_valid & io.beat.close), period: m.wire("own_period", period) };
-    if let Some(neighbours) = io.neighbours {
-        m.instance(&period_link(t), "u_period_link").bundle("own_", own).alike(neighbours.hops()).done();
+    let mut agreed = own;
+    if let Some((neighbours, skips_chain)) = io.neighbours.zip(io.skips_chain) {
+        m.instance(&period_link(t), "u_period_link")
+            .bundle("own_", Hop { valid: own.valid & !skips_chain, ..own })
+            .alike(neighbours.hops())
+            .done();
+        let back = neighbours.down_in;
+        agreed.valid = back.valid | (own.valid & skips_chain);
+        agreed.period = back.valid.mux(back.period, cycles(work.taps, window_banks(t)));
     }
-    let agreed = io.neighbours.map_or(own, |neighbours| neighbours.down_in);
     m.comment("It cannot overflow: the array's task queue is as deep and holds each task for longer.");
     flop_queue(m, "sync_period", t.task_depth(), agreed.valid, agreed.period)
 }

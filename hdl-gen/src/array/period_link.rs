@@ -42,10 +42,12 @@ impl Neighbours {
 pub(super) struct Chain {
     up: Hop,
     down: Hop,
+    skipped: Expr,
 }
 
 impl Chain {
-    pub fn declare(m: &mut Module, t: &Types) -> Self {
+    /// `close` says that a task is complete, and `is_lanewise` that it is not a convolution's.
+    pub fn declare(m: &mut Module, t: &Types, close: Expr, is_lanewise: Expr) -> Self {
         let tail = t.n.pecs;
         m.comment("Element i lies on the head's side of PEC i. A period of 1 enters at the tail.");
         let [up, down] = ["up", "down"].map(|way| Hop {
@@ -57,13 +59,21 @@ impl Chain {
         m.assign(down.valid.at(0), up.valid.at(0));
         m.assign(down.period.at(0), up.period.at(0));
         m.unused("tail", (down.valid.at(tail), down.period.at(tail)));
-        Self { up, down }
+        m.comment("All PECs have the same period for a lanewise task, so it skips the chain unless others are in it.");
+        let inside = m.reg("tasks_in_chain", bits_for(t.task_depth()), 0);
+        let skipped = m.wire("skips_chain", is_lanewise & !inside.q.any());
+        let [enters, leaves] =
+            [close & !skipped, down.valid.at(tail - 1)].map(|flag| flag.resize(inside.q.dim()));
+        m.assign(inside.d, inside.q + enters - leaves);
+        m.cover("lanewise_task_follows_others_through_the_chain", close & is_lanewise & !skipped);
+        Self { up, down, skipped }
     }
 
     /// The connections of PEC `i`.
     pub fn ports(self, i: Dim) -> Vec<(&'static str, Expr)> {
-        let Self { up, down } = self;
+        let Self { up, down, skipped } = self;
         vec![
+            ("skips_chain", skipped),
             ("up_valid_i", up.valid.at(i + 1)),
             ("up_period_i", up.period.at(i + 1)),
             ("up_valid_o", up.valid.at(i)),

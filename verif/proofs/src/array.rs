@@ -150,6 +150,13 @@ fn links(
     let is_followed = |valid: Expr, number: Expr| valid & task.present & task.number.eq(number);
     let after = |number: Expr, valid: Expr| number + valid.resize(number.width());
     h.section("The chain");
+    h.comment(
+        "Tasks skip the chain only while it is empty, so its queues' numbers lag by a count that is steady.",
+    );
+    let (skips, bits) = (h.probe("u_array.skips_chain", 1), tasks.level.width());
+    let skipped = h.tally("skipped", bits, tasks.push & skips, zeros(1));
+    let inside = h.probe("u_array.tasks_in_chain_q", bits);
+    h.invariant("tasks_in_chain", inside.eq(tasks.pushed - queues[queues.len() - 1].pushed));
     // The task that the hop in hand carries next.
     let mut next = queues[0].pushed;
     for (i, queue) in queues.iter().enumerate() {
@@ -161,6 +168,7 @@ fn links(
             waiting_depth(t),
             tasks.level.width(),
         );
+        (waiting.pushed, waiting.popped) = (waiting.pushed + skipped, waiting.popped + skipped);
         let keeps = waiting.keeps(h, task.number, own[i]);
         h.invariant(
             &format!("link{i}_tasks"),
@@ -183,11 +191,13 @@ fn links(
         next = waiting.popped;
 
         if i > 0 {
-            let is_counted = queues[i - 1].pushed.eq(after(queue.pushed, queue.push));
-            h.invariant(&format!("link{i}_down"), is_counted & queue.push.implies(tasks.has(queue.pushed)));
+            let [valid, period] = [("valid", 1), ("period", bits)]
+                .map(|(name, bits)| h.probe(&format!("{}.down_{name}_i", pec(i)), bits));
+            let is_counted = queues[i - 1].pushed.eq(after(queue.pushed, valid));
+            h.invariant(&format!("link{i}_down"), is_counted & valid.implies(tasks.has(queue.pushed)));
             h.invariant(
                 &format!("link{i}_down_period"),
-                is_followed(queue.push, queue.pushed).implies(queue.data.eq(largest[0])),
+                is_followed(valid, queue.pushed).implies(period.eq(largest[0])),
             );
         }
     }

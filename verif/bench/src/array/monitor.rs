@@ -31,15 +31,18 @@ impl<'a> Monitor<'a> {
 
     /// For a run that was fed and drained without pause, given the cycle of each task's last beat.
     pub fn check_timing(&self, closed: &[u64]) -> Result<(), Failure> {
-        let (latency, done_after) = (self.started[0] - closed[0], self.done[0] - self.ended[0]);
-        ensure_eq!(latency, u64::from(self.t.chain_cycles()), "the cycles that the first task took to start");
+        let (chain, done_after) = (u64::from(self.t.chain_cycles()), self.done[0] - self.ended[0]);
+        // When the chain is next empty. From then on a lanewise task skips it.
+        let mut chain_empty = 0;
         // Such tasks come at least as fast as they run, so only a lack of room could open a gap.
         let steady = |task: &Task| task.beats == self.tasks[0].beats && task.beats <= self.sync_period(task);
-        // The window queue must hold two tasks, and the taps that come while a period is agreed and three stages pass.
-        let fits =
-            |task: &Task| 2 * task.taps + self.t.chain_cycles() + 3 + SCAN_SLACK <= self.t.window_entries;
+        // The window queue must hold two tasks, and the taps that come while one passes stages A to D.
+        let fits = |task: &Task| 2 * task.taps + 4 + SCAN_SLACK <= self.t.window_entries;
         let steady = self.tasks.iter().all(|task| steady(task) && (task.taps == 0 || fits(task)));
         for (index, task) in self.tasks.iter().enumerate() {
+            let skips_chain = task.taps > 0 && closed[index] >= chain_empty;
+            chain_empty = if skips_chain { chain_empty } else { closed[index] + chain };
+            let latency = if skips_chain { 1 } else { chain };
             let free = index.checked_sub(1).map(|previous| self.ended[previous] + 1);
             let start = free.filter(|_| steady).unwrap_or(free.unwrap_or(0).max(closed[index] + latency));
             ensure_eq!(self.started[index], start, "a bubble: the first cycle of task {index}");

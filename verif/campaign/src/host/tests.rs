@@ -14,7 +14,7 @@ const FAULTS: [(&str, &str, &str, &str); CHECKS.len()] = [
     ("raw-after-bytes", "gather", "step_ready_o:", "becomes `accepts`"),
     ("weights-wait-for-room", "core", "landed_q:", "weights_ready` becomes `weights_valid`"),
     ("crowded-writes", "result_writer", "second_d:", "write_ready_i` becomes `write_valid_o`"),
-    ("full-neighbour", "weight_loader", "cleared_q:", "becomes `~fits_i`"),
+    ("full-neighbour", "weight_loader", "all_fit:", "becomes `~fits_i`"),
     ("long-retirement", "accelerator", "progress_q:", "retires` becomes `|core_progress`"),
     ("watchdog-period", "job", "quiet_d:", "`24'd0` becomes `24'd1`"),
     ("stages", "sequencer", "if before step_d:", "becomes `goal_q == '0`"),

@@ -260,16 +260,16 @@ fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
         }
     };
     let raw = Compute { raw: true, ..one_sum(core) };
-    let window = Compute { tap_rows: 20, ..raw };
-    meter.check(
+    let window = Compute { tap_rows: 20, dest_shared: config.has_shared(), ..raw };
+    meter.check_sharing(
         "an instruction that follows at once",
         4,
         series(window, NO_WAIT),
         &[(Cycles, 20 + GAP_CYCLES)],
+        hindrance(config, window, 20),
     )?;
 
-    // A period goes up the chain and comes back.
-    let scanning = 12 + config.chain_cycles();
+    let scanning = 13;
     let steps = config.block_steps();
     let block = block(config, core);
     for (unit, compute, [finishing, draining]) in [
@@ -289,5 +289,16 @@ fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
         ];
         meter.check(unit, 4, series(compute, 0), &each)?;
     }
+    // A convolution's period goes up the chain and comes back.
+    let convolutions = |count| {
+        let steps = series(Compute { run_bytes: 1, ..raw }, 0)(count);
+        [&[set_layer(Layer::default())], &steps[1..]].concat()
+    };
+    meter.check(
+        "a convolution in turn",
+        4,
+        convolutions,
+        &[(Cycles, scanning + config.chain_cycles() + 5)],
+    )?;
     Ok(())
 }
