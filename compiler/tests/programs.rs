@@ -13,7 +13,7 @@ use pecring_golden::random::{self, Kind, Options};
 use pecring_golden::{Builder, Layer};
 use pecring_model::{Arithmetic, Axis, Graph, Op, Sample, Shape};
 use pecring_spec::Config;
-use pecring_spec::isa::{HEADER_BYTES, Header, NO_WAIT, Opcode};
+use pecring_spec::isa::{Body, HEADER_BYTES, Header, NO_WAIT, Opcode};
 use pecring_spec::record::Record;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -222,6 +222,73 @@ fn padding_surrounds_a_transposed_column() {
     let outputs = [net.max_pool(pixel, Layer::same(3, 1)), net.depthwise(pixel, 1, Layer::same(3, 1))];
     let graph = net.finish(&outputs);
     check(&graph, &random::inputs(&graph, 1), &Config::default(), &PlanOptions::default());
+}
+
+fn runs(graph: &Graph, config: &Config) -> Program {
+    check(graph, &random::inputs(graph, 1), config, &PlanOptions::default())
+}
+
+#[test]
+fn uint8_weights_cost_what_int8_weights_do() {
+    let size = |arithmetic, uint8_weights| {
+        let mut net = Builder::new(arithmetic, 1);
+        let image = net.input(Shape::new(6, 6, 32));
+        let features = net.conv(image, 64, Layer::same(1, 1));
+        let filtered = net.depthwise(features, 1, Layer::same(3, 1));
+        let program = runs(&net.finish(&[filtered]), &Config { uint8_weights, ..Config::default() });
+        let is_raw = |body| matches!(body, Body::Compute(compute) if compute.raw);
+        (program.tracked.iter().any(|tracked| is_raw(tracked.body)), program.image.len())
+    };
+    let [int8, wide, terms] =
+        [(Arithmetic::Tflite, true), (Arithmetic::TfliteUint8, true), (Arithmetic::TfliteUint8, false)]
+            .map(|(arithmetic, key)| size(arithmetic, key));
+    assert!(!wide.0 && wide.1 < int8.1 * 11 / 10, "{wide:?} against {int8:?}");
+    assert!(terms.0 && terms.1 > wide.1, "{terms:?} against {wide:?}");
+}
+
+#[test]
+fn attention_stays_on_chip_and_needs_its_key() {
+    let mut net = Builder::new(Arithmetic::Tflite, 1);
+    let tokens = net.input(Shape::new(1, 50, 48));
+    let [queries, keys, values] = [(); 3].map(|()| {
+        let all = net.conv(tokens, 48, Layer::same(1, 1));
+        let split = net.copy(Op::Reshape, &[all], Shape::new(50, 2, 24));
+        net.copy(Op::Transpose([Axis::Width, Axis::Height, Axis::Channels]), &[split], Shape::new(2, 50, 24))
+    });
+    let scores = net.matmul(queries, keys, true);
+    let mixed = net.matmul(scores, values, false);
+    let graph = net.finish(&[mixed]);
+    assert_eq!(runs(&graph, &Config::default()).description.scratch_bytes, 0);
+    runs(&graph, &Config::preset("ring256").unwrap());
+    let without = Config { matrix_products: false, ..Config::default() };
+    let refusal = compile(&graph, &without, &PlanOptions::default()).err().unwrap();
+    assert!(refusal.to_string().contains("matrix_products=true"));
+}
+
+#[test]
+fn large_transposes_are_faster_as_matrix_products() {
+    use Axis::*;
+    for (dims, order) in [
+        ([1, 64, 64], [Height, Channels, Width]),
+        ([3, 37, 70], [Height, Channels, Width]),
+        ([14, 14, 40], [Channels, Height, Width]),
+        ([33, 5, 9], [Channels, Width, Height]),
+        ([2, 32, 8], [Height, Channels, Width]),
+    ] {
+        let mut net = Builder::new(Arithmetic::Tflite, 1);
+        let input = net.input(dims.into());
+        let sum = net.binary(Op::Add, input, input);
+        let moved = net.copy(Op::Transpose(order), &[sum], order.map(|axis| dims[axis]).into());
+        let output = net.binary(Op::Add, moved, moved);
+        let graph = net.finish(&[output]);
+        let cycles = |matrix_products| {
+            runs(&graph, &Config { matrix_products, ..Config::default() }).estimate(None).cycles
+        };
+        let [with, without] = [true, false].map(cycles);
+        println!("{dims:?}: {with} cycles, or {without} a byte at a time");
+        assert!(with <= without && (with < without || dims[Channels] < 40));
+        runs(&graph, &Config::preset("ring256").unwrap());
+    }
 }
 
 #[test]

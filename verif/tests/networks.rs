@@ -13,7 +13,10 @@ fn check(config: Config, cases: u32) {
     let wave = verif::wave();
     let simulator =
         Simulator::new(&config, Features { wave: wave.is_some(), ..Features::default() }).unwrap();
-    let networks = random::strategy(Options::new(config.lanes as usize, 12));
+    let networks = random::strategy(Options {
+        matrix_products: config.matrix_products,
+        ..Options::new(config.lanes as usize, 12)
+    });
     let fused = if config.has_shared() { Schedule::DepthFirst } else { Schedule::Auto };
     let schedules = proptest::sample::select(vec![Schedule::Layer, Schedule::Auto, fused]);
     let timings = proptest::sample::select(&[Timing::Fixed, Timing::Random, Timing::Random]);
@@ -51,6 +54,14 @@ fn mac256() {
 #[test]
 fn counts_that_are_not_powers_of_two() {
     check(Config { cores: 3, pecs_per_chain: 5, multipliers_per_pec: 3, lanes: 3, ..preset("mac64") }, 30);
+}
+
+#[test]
+fn fewer_lanes_than_pecs() {
+    check(
+        Config { cores: 2, lanes: 1, uint8_weights: true, bus_bytes: 16, shared_kib: 8, ..preset("mac16") },
+        30,
+    );
 }
 
 #[test]

@@ -92,8 +92,8 @@ impl Config {
 
     /// The `dest_step` of a transfer of a matrix to `Weights`.
     pub fn matrix_step(&self, transposed: bool) -> u32 {
-        if transposed { self.weight_rows * self.pecs_per_chain } else { self.lanes.max(2) }
-            .next_power_of_two()
+        let lanes = self.lanes.max(self.transposed_bytes()).max(2);
+        if transposed { self.weight_rows * self.pecs_per_chain } else { lanes }.next_power_of_two()
     }
 
     /// Bytes of a transposed matrix that a mover writes a cycle. They go to different PECs.

@@ -32,7 +32,7 @@ pub fn matrix_writer(t: &Types) -> Module {
     let (flit, format, pecs, lanes) = (input.data, input.data.matrix, t.n.pecs, t.n.lanes);
     let lane_index_bits = m.local("LaneIndexBits", t.matrix_step(false).ilog2());
     let depth_bits = m.local("DepthBits", t.matrix_step(true).ilog2());
-    let (unit, kept) = (t.transposed_bytes(), t.matrix_step(false).max(t.transposed_bytes()));
+    let (unit, kept) = (t.transposed_bytes(), t.matrix_step(false));
 
     m.section("Taking a flit");
     let (address, is_transposed) = (flit.address, format.transposed);
