@@ -148,6 +148,7 @@ module pecring_drain #(
   logic                           valid_d, valid_q;
   logic [1:0]                     index_d, index_q;
   logic [$clog2(Cores+2)-1:0]     term_d, term_q;
+  logic                           first_term_d, first_term_q;
   logic [LanesW-1:0]              lanes_left_d, lanes_left_q;
   logic                           last_step_d, last_step_q;
   logic                           last_term;
@@ -183,6 +184,7 @@ module pecring_drain #(
     end
   end
 
+  assign first_term_d    = go ? last_term : first_term_q;
   assign sums_ready_o    = !full_q || block_ends;
   assign full_d          = sums_ready_o ? sums_valid_i : full_q;
   assign valid_d         = step_ends || (valid_q && !step_ready_i);
@@ -197,15 +199,17 @@ module pecring_drain #(
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      full_q  <= 1'b0;
-      valid_q <= 1'b0;
-      index_q <= '0;
-      term_q  <= 3'd1;
+      full_q       <= 1'b0;
+      valid_q      <= 1'b0;
+      index_q      <= '0;
+      term_q       <= 3'd1;
+      first_term_q <= 1'b1;
     end else begin
-      full_q  <= full_d;
-      valid_q <= valid_d;
-      index_q <= index_d;
-      term_q  <= term_d;
+      full_q       <= full_d;
+      valid_q      <= valid_d;
+      index_q      <= index_d;
+      term_q       <= term_d;
+      first_term_q <= first_term_d;
     end
   end
 
@@ -237,7 +241,7 @@ module pecring_drain #(
   for (genvar i = 0; i < StepLanes; i++) begin : gen_lane
     assign totals_d[i*LaneTotalBits +: LaneTotalBits] =
         go ?
-        ((term_q == 3'd1) ? own[i*LaneTotalBits +: LaneTotalBits] :
+        (first_term_q ? own[i*LaneTotalBits +: LaneTotalBits] :
          totals_q[i*LaneTotalBits +: LaneTotalBits]) +
         ((running_data.side == pecring_pkg::SideSums) ?
          next_side_data[i*LaneTotalBits +: LaneTotalBits] : '0) :

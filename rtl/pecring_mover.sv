@@ -186,9 +186,12 @@ module pecring_mover #(
     .out_data_o (asked_data)
   );
 
-  assign cut_take = cut_valid && accepts;
+  logic [1:0] reading_d, reading_q;
+  assign cut_take  = cut_valid && accepts;
+  assign reading_d = {reading_q[0], read_valid_o && read_ready_i};
 
-  // A read takes its entry here when it is granted, which reserves one for its word.
+  // A grant comes too late in its cycle to steer a queue, so its tag enters in the next.
+  pecring_pkg::planned_flit_t granted_tag_q;
   logic                       tag_valid;
   logic                       tag_ready;
   pecring_pkg::planned_flit_t tag_data;
@@ -201,25 +204,26 @@ module pecring_mover #(
   ) u_tag_queue (
     .clk_i,
     .rst_ni,
-    .push_i     (read_valid_o && read_ready_i),
-    .data_i     (asked_data.planned),
+    .push_i     (reading_q[0]),
+    .data_i     (granted_tag_q),
     .spare_o    (tag_spare),
     .pop_valid_o(tag_valid),
     .pop_ready_i(tag_ready),
     .pop_data_o (tag_data)
   );
 
-  logic [1:0]          reading_d, reading_q;
+  // A read's entry there reserves one for its word.
+  logic                read_has_room;
   logic                word_waits;
   logic                waiting_word_valid;
   logic                waiting_word_ready;
   logic [WordBits-1:0] waiting_word_data;
   logic [2:0]          waiting_word_spare;
 
-  assign read_valid_o = asked_valid && (|tag_spare);
-  assign read_data_o  = asked_data.request;
-  assign asked_ready  = read_ready_i && (|tag_spare);
-  assign reading_d    = {reading_q[0], read_valid_o && read_ready_i};
+  assign read_has_room = tag_spare > 3'(reading_q[0]);
+  assign read_valid_o  = asked_valid && read_has_room;
+  assign read_data_o   = asked_data.request;
+  assign asked_ready   = read_ready_i && read_has_room;
 
   pecring_fifo #(
     .AddressBits(2),
@@ -247,6 +251,10 @@ module pecring_mover #(
     end else begin
       reading_q <= reading_d;
     end
+  end
+
+  always_ff @(posedge clk_i) begin
+    granted_tag_q <= asked_data.planned;
   end
 
 `ifndef SYNTHESIS

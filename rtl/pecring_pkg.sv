@@ -107,7 +107,7 @@ package pecring_pkg;
   // Those within which float32 can round onto a tie.
   localparam int unsigned ReachBits        = OutputBits+2;
   localparam int unsigned LocalWords       = 256;           // A core's local memory.
-  localparam int unsigned SharedWords      = 5120;          // The shared memory.
+  localparam int unsigned SharedWords      = 4096;          // The shared memory.
 
   // What a core's multipliers do in a cycle.
   typedef enum logic [2:0] {
@@ -236,7 +236,7 @@ package pecring_pkg;
   localparam logic [11:0] RegFingerprint = 12'h000;
 
   // Identifies the configuration and the instruction set.
-  localparam logic [31:0] Fingerprint = 32'hdca69d82;
+  localparam logic [31:0] Fingerprint = 32'hc3d4ccb6;
 
   // Commands.
   localparam logic [11:0] RegControl = 12'h004;

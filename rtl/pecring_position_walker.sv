@@ -141,15 +141,15 @@ module pecring_position_walker #(
   logic signed [AddressBits:0] x_d, x_q;
   logic [AddressBits-1:0]      side_d, side_q;
   logic [AddressBits-1:0]      dest_d, dest_q;
-  logic                        first_column;
+  logic                        first_column_d, first_column_q;
 
-  assign first_column = column_q == 15'd1;
-  assign last_column  = column_q == op_data_i.columns;
+  assign first_column_d = new_row || (first_column_q && !next);
+  assign last_column    = column_q == op_data_i.columns;
 
   // Past the first column, a window's kept columns are not read again.
   logic signed [AddressBits:0] x_step;
   assign x_step = $signed((AddressBits+1)'(layer_i.x_step)) +
-                  (first_column ? $signed((AddressBits+1)'(layer_i.kept_x)) : 18'sd0);
+                  (first_column_q ? $signed((AddressBits+1)'(layer_i.kept_x)) : 18'sd0);
 
   always_comb begin
     column_d = column_q;
@@ -181,17 +181,18 @@ module pecring_position_walker #(
   assign position_data_o.lanes        = last_block ? op_data_i.last_lanes : 5'(Lanes);
   assign position_data_o.side         = side_q;
   assign position_data_o.dest         = dest_q;
-  assign position_data_o.first_column = first_column;
+  assign position_data_o.first_column = first_column_q;
   assign position_data_o.last_column  = last_column;
   assign position_data_o.last         = last;
   assign op_ready_o                   = position_ready_i && last;
   assign unused_fields                = ^{op_data_i, layer_i, stock_i.level};
 
   always_ff @(posedge clk_i) begin
-    column_q <= column_d;
-    x_q      <= x_d;
-    side_q   <= side_d;
-    dest_q   <= dest_d;
+    column_q       <= column_d;
+    x_q            <= x_d;
+    side_q         <= side_d;
+    dest_q         <= dest_d;
+    first_column_q <= first_column_d;
   end
 
 `ifndef SYNTHESIS

@@ -59,6 +59,7 @@ module pecring_reader #(
   pecring_pkg::read_request_t request;
   logic                       granted;
   pecring_pkg::beat_word_t    new_tag;
+  logic [1:0]                 reading_d, reading_q;
 
   assign offset           = asked_data.address[Log2WordBytes-1:0];
   assign complete         = second_q ||
@@ -72,8 +73,10 @@ module pecring_reader #(
   assign new_tag.second   = second_q;
   assign new_tag.complete = complete;
   assign new_tag.purpose  = asked_data.purpose;
+  assign reading_d        = {reading_q[0], read_valid_o && read_ready_i};
 
-  // A read takes its entry here when it is granted, which reserves one for its word.
+  // A grant comes too late in its cycle to steer a queue, so its tag enters in the next.
+  pecring_pkg::beat_word_t granted_tag_q;
   logic                    tag_valid;
   logic                    tag_ready;
   pecring_pkg::beat_word_t tag_data;
@@ -86,25 +89,26 @@ module pecring_reader #(
   ) u_tag_queue (
     .clk_i,
     .rst_ni,
-    .push_i     (read_valid_o && read_ready_i),
-    .data_i     (new_tag),
+    .push_i     (reading_q[0]),
+    .data_i     (granted_tag_q),
     .spare_o    (tag_spare),
     .pop_valid_o(tag_valid),
     .pop_ready_i(tag_ready),
     .pop_data_o (tag_data)
   );
 
-  logic [1:0]          reading_d, reading_q;
+  // A read's entry there reserves one for its word.
+  logic                read_has_room;
   logic                word_waits;
   logic                waiting_word_valid;
   logic                waiting_word_ready;
   logic [WordBits-1:0] waiting_word_data;
   logic [1:0]          waiting_word_spare;
 
-  assign read_valid_o = asked_valid && (|tag_spare);
-  assign read_data_o  = request;
-  assign granted      = read_ready_i && (|tag_spare);
-  assign reading_d    = {reading_q[0], read_valid_o && read_ready_i};
+  assign read_has_room = tag_spare > 2'(reading_q[0]);
+  assign read_valid_o  = asked_valid && read_has_room;
+  assign read_data_o   = request;
+  assign granted       = read_ready_i && read_has_room;
 
   pecring_fifo #(
     .AddressBits(2),
@@ -144,7 +148,8 @@ module pecring_reader #(
   end
 
   always_ff @(posedge clk_i) begin
-    next_word_q <= asked_data.address[Log2WordBytes +: WordAddressBits] + 1'b1;
+    next_word_q   <= asked_data.address[Log2WordBytes +: WordAddressBits] + 1'b1;
+    granted_tag_q <= new_tag;
   end
 
 `ifndef SYNTHESIS

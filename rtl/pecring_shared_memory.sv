@@ -108,13 +108,13 @@ module pecring_shared_memory #(
 
     pecring_ram_1rw #(
       .Width(WordBits),
-      .Depth(640),
+      .Depth(512),
       .Slice(8)
     ) u_bank (
       .clk_i,
       .select_i    (writing_d || (|readers)),
       .write_i     (writing_d),
-      .address_i   (writing_d ? write.word[12:3] : read.word[12:3]),
+      .address_i   (writing_d ? write.word[11:3] : read.word[11:3]),
       .write_mask_i(write.mask),
       .write_data_i(write.data),
       .read_data_o (word)
@@ -124,7 +124,8 @@ module pecring_shared_memory #(
     logic [WordBits-1:0] word_q;
     logic                unused_fields;
     assign words[i]      = word_q;
-    assign unused_fields = ^{read.shared, read.word[2:0], write.shared, write.word[2:0]};
+    assign unused_fields = ^{read.shared, read.word[2:0], read.word[12], write.shared,
+                             write.word[2:0], write.word[12]};
 
     always_ff @(posedge clk_i or negedge rst_ni) begin
       if (!rst_ni) begin

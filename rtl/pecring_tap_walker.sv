@@ -84,7 +84,7 @@ module pecring_tap_walker #(
   logic [WeightRowBits-1:0]    beat_row_d, beat_row_q;
   logic signed [CountBits+1:0] lower_y_d, lower_y_q;
   logic [AddressBits-1:0]      lower_source_d, lower_source_q;
-  logic                        top_row;
+  logic                        top_row_d, top_row_q;
   logic signed [CountBits+1:0] y;
   logic [AddressBits-1:0]      source;
   logic [AddressBits:0]        next_source_unwrapped;
@@ -94,9 +94,8 @@ module pecring_tap_walker #(
   logic                        column_ends;
   logic                        window_ends;
 
-  assign top_row               = tap_row_q == 8'd1;
-  assign y                     = top_row ? $signed(position_data_i.y) : lower_y_q;
-  assign source                = top_row ? position_data_i.source : lower_source_q;
+  assign y                     = top_row_q ? $signed(position_data_i.y) : lower_y_q;
+  assign source                = top_row_q ? position_data_i.source : lower_source_q;
   assign next_source_unwrapped = (AddressBits+1)'(source) + (AddressBits+1)'(op_i.source_tap_step);
   assign next_source           = (next_source_unwrapped >= (AddressBits+1)'(op_i.source_end)) ?
                                  source + op_i.source_tap_step - op_i.source_wrap :
@@ -110,6 +109,7 @@ module pecring_tap_walker #(
 
   always_comb begin
     tap_row_d      = tap_row_q;
+    top_row_d      = top_row_q;
     tap_column_d   = tap_column_q;
     column_x_d     = column_x_q;
     beat_x_d       = beat_x_q;
@@ -126,6 +126,7 @@ module pecring_tap_walker #(
       beat_row_d = beat_row_q + WeightRowBits'(Slots);
     end else if (window_beat) begin
       tap_row_d      = column_ends ? 8'd1 : tap_row_q + 1'b1;
+      top_row_d      = column_ends;
       lower_y_d      = y + $signed((CountBits+2)'(layer_i.tap_y_step));
       lower_source_d = next_source;
       if (sparse_q || layer_i.op == pecring_pkg::OperatorDepthwise) begin
@@ -179,6 +180,7 @@ module pecring_tap_walker #(
       in_run_q     <= 1'b0;
       run_row_q    <= '0;
       beat_row_q   <= '0;
+      top_row_q    <= 1'b1;
       rotation_q   <= '0;
       in_round_q   <= '0;
     end else begin
@@ -189,6 +191,7 @@ module pecring_tap_walker #(
       in_run_q     <= in_run_d;
       run_row_q    <= run_row_d;
       beat_row_q   <= beat_row_d;
+      top_row_q    <= top_row_d;
       rotation_q   <= rotation_d;
       in_round_q   <= in_round_d;
     end

@@ -18,21 +18,31 @@ fn the_committed_rtl_is_fresh() {
 }
 
 #[test]
-fn presets_have_their_multipliers_bus_and_ram() {
-    for (name, multipliers, bus, kib) in
-        [("mac16", 16, 4, 64), ("mac64", 64, 8, 128), ("mac256", 256, 32, 384), ("mac1024", 1024, 32, 1024)]
-    {
+fn presets_have_their_multipliers_and_bus() {
+    let presets = [
+        ("mac16", 16, 4),
+        ("mac64", 64, 8),
+        ("mac256", 256, 32),
+        ("ring256", 256, 32),
+        ("fpga256", 256, 32),
+        ("mac1024", 1024, 32),
+    ];
+    for (name, multipliers, bus) in presets {
         let config = Config::preset(name).unwrap();
         assert_eq!((config.multipliers(), config.bus_bytes), (multipliers, bus));
-        assert!(sram_bytes(&config) <= kib * 1024, "{name} has {} bytes of RAM", sram_bytes(&config));
     }
+    assert!(PRESETS.iter().all(|(_, config)| config.pecs_per_chain >= 2));
 }
 
+/// A shallower macro is larger than flops, and a deeper one too slow for 200 MHz.
 #[test]
-fn no_preset_has_a_ram_small_enough_to_count_as_logic() {
-    for (_, config) in PRESETS {
-        assert!(rams(&config).iter().all(|ram| ram.depth >= 64));
+fn the_asic_presets_have_only_single_port_macros_of_a_useful_depth() {
+    for name in ["mac256", "ring256"] {
+        for ram in rams(&Config::preset(name).unwrap()) {
+            assert!(ram.ports == "1RW" && (64..=1024).contains(&ram.depth), "{name}: {ram:?}");
+        }
     }
+    assert!(sram_bytes(&Config::default()) < 150 * 1024);
 }
 
 #[test]

@@ -20,7 +20,7 @@ pub(crate) const MAC256: Config = Config {
     bus_bytes: 32,
     local_kib: 4,
     local_banks: 1,
-    shared_kib: 80,
+    shared_kib: 64,
     shared_banks: 8,
     weight_rows: 256,
     channel_rows: 16,
@@ -61,7 +61,7 @@ const MAC64: Config = Config {
     ..MAC256
 };
 
-const RING256: Config = Config { local_kib: 20, local_banks: 2, shared_kib: 0, ..MAC256 };
+const RING256: Config = Config { local_kib: 23, local_banks: 2, shared_kib: 0, ..MAC256 };
 
 const FPGA256: Config = Config {
     uint8_weights: false,

@@ -64,6 +64,7 @@ pub fn drain(t: &Types) -> Module {
     let [full, valid] = ["full", "valid"].map(|name| m.reg(name, 1, 0));
     let index = m.reg("index", index_bits(t.block_steps()), 0);
     let term = m.reg("term", settings.side_terms.dim(), 1);
+    let first = m.reg("first_term", 1, 1);
     let (left, last) = (m.reg_no_reset("lanes_left", t.n.lanes.bits_for()), m.reg_no_reset("last_step", 1));
     let last_term = m.wire("last_term", !side_is(Side::Sums) | term.q.eq(settings.side_terms));
     let supplied = full.q & result.room & (sides.out.valid | side_is(Side::None));
@@ -80,6 +81,7 @@ pub fn drain(t: &Types) -> Module {
         b.when(sums.ready, |b| count_down(b, targets.out.data.lanes))
             .else_when(step_ends, |b| count_down(b, left.q - step_lanes));
     });
+    m.assign(first.d, go.mux(last_term, first.q));
     m.assign(sums.ready, !full.q | block_ends);
     m.assign(full.d, sums.ready.mux(sums.valid, full.q));
     m.assign(valid.d, step_ends | (valid.q & !out.ready));
@@ -91,7 +93,7 @@ pub fn drain(t: &Types) -> Module {
     m.assign(channel_row, target.channel_row + low(index.q, channel_bits(t)));
     m.cover("adds_several_partial_sums", go & !last_term);
 
-    let (first_term, lanes_left, last_step) = (term.q.eq(1), left.q, last.q);
+    let (first_term, lanes_left, last_step) = (first.q, left.q, last.q);
     let progress =
         Progress { settings, target, index: index.q, lanes_left, first_term, last_step, go, step_ends };
     m.section("The step");

@@ -50,7 +50,9 @@ pub fn position_walker(t: &Types) -> Module {
     let column = m.reg_no_reset("column", op.columns.dim());
     let x = m.reg_no_reset("x", op.x.ty());
     let [side, dest] = ["side", "dest"].map(|name| m.reg_no_reset(name, t.n.address_bits));
-    let first_column = m.wire("first_column", column.q.eq(1));
+    let first = m.reg_no_reset("first_column", 1);
+    let first_column = first.q;
+    m.assign(first.d, new_row | (first.q & !next));
     m.assign(last_column, column.q.eq(op.columns));
     m.comment("Past the first column, a window's kept columns are not read again.");
     let x_step = m.wire("x_step", stride(layer.x_step, x) + first_column.mux(stride(layer.kept_x, x), 0));

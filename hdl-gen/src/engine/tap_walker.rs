@@ -120,9 +120,9 @@ fn walk_window(m: &mut Module, t: &Types, Given { op, layer, at, sparse, next }:
     let [run_row, beat_row] = ["run_row", "beat_row"].map(|name| m.reg(name, row_bits(t), 0));
     let lower_y = m.reg_no_reset("lower_y", signed(at.y.dim()));
     let lower_source = m.reg_no_reset("lower_source", bits);
-    let top_row = m.wire("top_row", tap_row.q.eq(1));
-    let y = m.wire("y", top_row.mux(at.y, lower_y.q));
-    let source = m.wire("source", top_row.mux(at.source, lower_source.q));
+    let top_row = m.reg("top_row", 1, 1);
+    let y = m.wire("y", top_row.q.mux(at.y, lower_y.q));
+    let source = m.wire("source", top_row.q.mux(at.source, lower_source.q));
     let next_source = wrap(m, "next_source", source, op.source_tap_step, op.source_end, op.source_wrap);
 
     let run_left = m.wire("run_left", in_run.q.mux(run_rest.q, op.run_bytes));
@@ -132,6 +132,7 @@ fn walk_window(m: &mut Module, t: &Types, Given { op, layer, at, sparse, next }:
         m.wire("window_ends", column_ends & tap_column.q.eq(at.first_column.mux(all_columns, new_columns)));
     let next_tap = |b: &mut Block| {
         b.set(tap_row.d, column_ends.mux(1, tap_row.q + 1));
+        b.set(top_row.d, column_ends);
         b.set(lower_y.d, y + layer.tap_y_step.resize(y.dim()).signed());
         b.set(lower_source.d, next_source);
         b.when(sparse | is(Operator::Depthwise), |b| {
@@ -150,8 +151,19 @@ fn walk_window(m: &mut Module, t: &Types, Given { op, layer, at, sparse, next }:
         b.set(beat_x.d, column_x.d);
         b.set(beat_row.d, run_row.d);
     };
-    let held =
-        [tap_row, tap_column, column_x, beat_x, in_run, run_rest, run_row, beat_row, lower_y, lower_source];
+    let held = [
+        tap_row,
+        top_row,
+        tap_column,
+        column_x,
+        beat_x,
+        in_run,
+        run_rest,
+        run_row,
+        beat_row,
+        lower_y,
+        lower_source,
+    ];
     m.comb(&held, |b| {
         b.when(next & !run_ends, |b| {
             b.set(in_run.d, 1);

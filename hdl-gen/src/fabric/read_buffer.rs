@@ -46,13 +46,16 @@ pub fn buffered_reads<W: Wire>(
     landing: Landing,
 ) -> (Stream, W) {
     let depth = READ_LATENCY + if landing == Landing::Direct { 1 } else { 2 };
-    m.comment("A read takes its entry here when it is granted, which reserves one for its word.");
-    let tags = flop_queue(m, "tag", depth, port.request.fire(), tag);
-    m.assign(port.request.valid, request.valid & tags.spare.any());
-    m.assign(port.request.data, request.data);
-    m.assign(request.ready, port.request.ready & tags.spare.any());
     let granted = m.reg("reading", READ_LATENCY, 0);
     m.assign(granted.d, cat([granted.q.bits(0, READ_LATENCY - 1), port.request.fire()]));
+    m.comment("A grant comes too late in its cycle to steer a queue, so its tag enters in the next.");
+    let granted_tag = m.delay("granted_tag", tag);
+    let tags = flop_queue(m, "tag", depth, granted.q.bit(0), granted_tag);
+    m.comment("A read's entry there reserves one for its word.");
+    let has_room = m.wire("read_has_room", tags.spare.gt(granted.q.bit(0).resize(tags.spare.dim())));
+    m.assign(port.request.valid, request.valid & has_room);
+    m.assign(port.request.data, request.data);
+    m.assign(request.ready, port.request.ready & has_room);
     let arrives = granted.q.msb();
 
     let push = m.signal("word_waits", 1);
