@@ -158,6 +158,8 @@ pub struct Fabric<'a> {
     pub queues: Vec<[RowQueue; 2]>,
     /// Cycles for which each core's mover has had the read port, and the engine has not been charged.
     pub borrowed: Vec<Tally>,
+    /// Likewise those for which others have written its local memory.
+    pub stolen: Vec<Tally>,
     /// The mover whose transfer has the write port, as its carrier and its core.
     writer: Option<(Carrier, u32)>,
     /// The link that leaves each core.
@@ -172,6 +174,7 @@ impl<'a> Fabric<'a> {
             bus: Bus::new(config, memory),
             queues: vec![Default::default(); cores],
             borrowed: vec![Tally::default(); cores],
+            stolen: vec![Tally::default(); cores],
             writer: None,
             links: vec![0; cores],
         }
@@ -233,6 +236,14 @@ impl<'a> Fabric<'a> {
         };
         if transfer.carrier == Carrier::Core {
             self.borrowed[transfer.core as usize].add(cycles, now + cycles);
+        }
+        // A write to a local memory takes a bank from whatever reads it.
+        if transfer.to == Space::Local {
+            let mask = if transfer.carrier == Carrier::Core { 1 << transfer.to_core } else { transfer.cores };
+            let is_own = transfer.carrier == Carrier::Core && transfer.core == transfer.to_core;
+            for core in (0..config.cores as usize).filter(|core| mask >> core & 1 == 1 && !is_own) {
+                self.stolen[core].add(cycles / u64::from(config.local_banks), end);
+            }
         }
         for (core, index) in filled {
             self.queues[core][index].reserved += bytes;

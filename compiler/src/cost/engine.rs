@@ -7,6 +7,7 @@ use pecring_spec::Config;
 use pecring_spec::isa::{Operator, Side};
 use pecring_spec::requant::Finish;
 
+use super::windows::{PLAYED_COLUMNS, Windows};
 use crate::code::Computation;
 use crate::kernel::{Kernel, Walk};
 
@@ -71,6 +72,11 @@ fn contention(run: usize, aligned: bool, config: &Config) -> f32 {
     1.0 + weight * (config.cores - 1) as f32 / (2 * config.shared_banks) as f32
 }
 
+/// Cycles of the multipliers for a lanewise window.
+fn multiplying(operator: Operator, taps: usize, config: &Config) -> usize {
+    if operator == Operator::Max { taps } else { taps.div_ceil(config.window_taps() as usize) }
+}
+
 /// Cycles of the port for a position and for the start of a row, of the drain, and of a lanewise task.
 fn stages(operator: Operator, walk: &Walk, access: &Access, config: &Config) -> [f32; 4] {
     let word = config.word_bytes() as usize;
@@ -102,7 +108,7 @@ fn stages(operator: Operator, walk: &Walk, access: &Access, config: &Config) -> 
     }
     let read = slowing * read_cycles(access.lanes, access.first, access.step, word);
     let kept = walk.kept_columns * walk.tap_rows;
-    let task = if operator == Operator::Max { taps } else { taps.div_ceil(config.window_taps() as usize) };
+    let task = multiplying(operator, taps, config);
     let task = if kept > 0 { window_cycles([taps, kept, task], read, config) } else { task as f32 };
     [(taps - kept) as f32 * read + port, kept as f32 * read, drain, task]
 }
@@ -165,6 +171,19 @@ pub fn pace_from(
     pace(stages(kernel.operator, &walk, &access, config), products)
 }
 
+/// The windows of a lanewise walk with these [`stages`], if they keep columns.
+fn kept_windows(
+    operator: Operator,
+    walk: &Walk,
+    [port, row, ..]: [f32; 4],
+    config: &Config,
+) -> Option<Windows> {
+    let (taps, kept) = (walk.tap_rows * walk.tap_columns, walk.kept_columns * walk.tap_rows);
+    let read = (kept > 0).then(|| row / kept as f32)?;
+    let (port, task) = (port - (taps - kept) as f32 * read, multiplying(operator, taps, config) as f32);
+    Some(Windows { taps, kept, entries: config.window_entries as usize, read, port, task })
+}
+
 /// Cycles of a placed instruction that has `rows` rows, and those of them in which it reads. `products` are
 /// the multiplier cycles of each position, if the activations are known.
 pub fn cycles(computation: &Computation, rows: u32, products: Option<&[f32]>, config: &Config) -> [f32; 2] {
@@ -206,10 +225,14 @@ pub fn cycles(computation: &Computation, rows: u32, products: Option<&[f32]>, co
                 let products =
                     if convolves { typical_products(&walk, task.kernel.density, config) } else { 0.0 };
                 let Pace { position, row } = pace(stages, products);
-                rows as f32 * (compute.columns as f32 * position + row)
+                let columns = compute.columns as usize;
+                let played = columns.min(PLAYED_COLUMNS);
+                let start = kept_windows(layer.op, &walk, stages, config)
+                    .map_or(0.0, |windows| windows.row_cycles(played) - played as f32 * position);
+                rows as f32 * (columns as f32 * position + row.max(start))
             }
         };
-        [cycles, (rows * compute.columns) as f32 * stages[0]]
+        [cycles, cycles.min(rows as f32 * (compute.columns as f32 * stages[0] + stages[1]))]
     };
     let last = block(compute.last_lanes);
     let full = if compute.last_lanes == config.lanes { last } else { block(config.lanes) };

@@ -116,7 +116,9 @@ impl Machine<'_> {
         let rows = [compute.weight_rows, compute.channel_rows];
         let bytes = [0, 1].map(|queue| u64::from(rows[queue] * config.row_bytes(QUEUES[queue])));
         let weight_writes = queues[0].uncharged.take(now);
-        let borrowed = self.fabric.borrowed[compute.core as usize].take(now);
+        let stolen = self.fabric.stolen[compute.core as usize].take(now);
+        let borrowed = self.fabric.borrowed[compute.core as usize].take(now)
+            + if compute.source_shared { 0 } else { stolen };
         let lost = weight_writes + borrowed.saturating_sub(self.units[unit].spare_reads);
         if !self.units[unit].running {
             for (queue, bytes) in queues.iter_mut().zip(bytes) {

@@ -7,6 +7,7 @@ mod carriers;
 pub mod engine;
 mod fetch;
 mod machine;
+mod windows;
 mod zeros;
 
 pub use machine::estimate;
