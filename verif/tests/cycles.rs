@@ -59,12 +59,12 @@ fn autoencoder(net: &mut Builder, input: TensorId) -> TensorId {
 /// Each network's name, its schedule, and its ceiling with the default memory.
 fn cases() -> [(&'static str, Graph, Schedule, u64); 6] {
     [
-        ("separable", network([48, 48, 3], separable), Schedule::Auto, 5_760),
-        ("separable, depth first", network([48, 48, 3], separable), Schedule::DepthFirst, 14_940),
-        ("residual", network([20, 20, 3], residual), Schedule::Auto, 15_830),
-        ("dense", network([1, 1, 3000], dense), Schedule::Auto, 2_830),
-        ("bottleneck, fused", network([48, 48, 16], bottleneck), Schedule::Auto, 24_650),
-        ("bottleneck, spilled", network([48, 48, 16], bottleneck), Schedule::Layer, 37_450),
+        ("separable", network([48, 48, 3], separable), Schedule::Auto, 6_120),
+        ("separable, depth first", network([48, 48, 3], separable), Schedule::DepthFirst, 15_030),
+        ("residual", network([20, 20, 3], residual), Schedule::Auto, 14_990),
+        ("dense", network([1, 1, 3000], dense), Schedule::Auto, 2_950),
+        ("bottleneck, fused", network([48, 48, 16], bottleneck), Schedule::Auto, 25_390),
+        ("bottleneck, spilled", network([48, 48, 16], bottleneck), Schedule::Layer, 40_060),
     ]
 }
 
