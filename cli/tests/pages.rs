@@ -29,7 +29,7 @@ fn run() -> (Program, Vec<(Outcome, Duration)>) {
 fn model_of(program: &Program) -> Model {
     let (inputs, outputs, warnings) = Default::default();
     let (graph, float_layers) = (program.graph.clone(), vec![HOSTILE.into()]);
-    Model { graph, inputs, outputs, reference: Reference::Micro, warnings, float_layers }
+    Model { graph, inputs, outputs, tail: None, reference: Reference::Micro, warnings, float_layers }
 }
 
 #[track_caller]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from case import Case, Tensor, slide
-from onnx import helper
+from onnx import TensorProto, helper
 from onnx_net import FLOAT_SUMS, Net, session
 
 Step = Callable[[Net, Tensor], Tensor]
@@ -188,6 +188,15 @@ def retype(net: Net, x: Tensor) -> Tensor:
     return net.quantized(real, net.fresh(x.shape, 0.01))
 
 
+def embed(net: Net, x: Tensor) -> Tensor:
+    name, rows = f"input{len(net.inputs)}", net.fresh(x.shape, x.scale)
+    net.inputs.append(helper.make_tensor_value_info(name, TensorProto.INT64, x.shape[:3]))
+    for feed in net.feeds:
+        feed.append(net.rng.integers(0, 9, x.shape[:3]))
+    rows.key = net.constant(net.values([9, x.shape[3]]), net.dtype)
+    return net.layer("Add", [x, net.move("Gather", rows, x.shape, [name])], net.fresh(x.shape, 2 * x.scale))
+
+
 def no_ops(net: Net, x: Tensor) -> Tensor:
     """What PyTorch's exporter leaves between a quantiser and the next dequantiser."""
     kind = helper.np_dtype_to_tensor_dtype(np.dtype(net.dtype))
@@ -285,6 +294,17 @@ def softmax(net: Net, x: Tensor) -> Tensor:
     return net.layer("Softmax", [x], y, axis=net.one_of([1, -1]), **opset)
 
 
+def tied_softmax(net: Net, x: Tensor) -> Tensor:
+    """Several equal maxima put results on ties, which show the precision of the runtime's division."""
+    return softmax(net, net.quantized(net.node("Mul", [net.real(x), net.constant(9 / x.scale, np.float32)]), net.fresh(x.shape, 0.2)))
+
+
+def resample(net: Net, x: Tensor) -> Tensor:
+    """The columns keep their number, and some of them still move."""
+    scales = net.constant([1, 1, 2, 1 + 0.9 / x.shape[3]], np.float32)
+    return net.move("Resize", x, [*x.shape[:2], 2 * x.shape[2], x.shape[3]], ["", scales], nearest_mode="floor")
+
+
 def arg_max(net: Net, x: Tensor) -> Tensor:
     attributes = {"axis": net.within(1, 3), "keepdims": net.within(0, 1), "select_last_index": net.within(0, 1)}
     return Tensor(net.node("ArgMax", [net.real(x)], 1, **attributes), [], 0.0, 0)
@@ -308,11 +328,11 @@ def named(name: str, step: Step) -> Step:
 
 BODY: list[Step] = [conv, conv, conv, conv_1d, gemm, matmul, max_pool, global_average_pool, reduce_max, swish]
 BODY += [pad, concat, slices, split, gather, resize, transpose, blocks, shape_arithmetic, requantize]
-BODY += [product, mirror_pad, repeat, retype, no_ops]
+BODY += [product, mirror_pad, repeat, retype, embed, no_ops]
 BODY += map(binary, ["Add", "Sub", "Mul", "Max", "Min"])
 BODY += map(function, ["Relu", "Clip", "Div", "LeakyRelu", "Sigmoid", "Tanh", "HardSigmoid", "HardSwish", "Neg", "Floor"])
 # The two means may be a step off, which a later layer could magnify.
-ENDS: list[Step] = [average_pool, reduce_mean, softmax, arg_max, dequantize, float_tail]
+ENDS: list[Step] = [average_pool, reduce_mean, softmax, tied_softmax, resample, arg_max, dequantize, float_tail]
 FOCUSES = [(form, step) for form in ("onnx_qdq", "onnx_qoperator") for step in dict.fromkeys(BODY + ENDS)]
 
 

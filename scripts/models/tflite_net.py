@@ -75,9 +75,10 @@ class Net(Dice):
 
     def serialized(self, outputs: Sequence[Tensor]) -> bytes:
         self.graph.outputs = [output.key for output in outputs]
-        numbers = [getattr(schema.BuiltinOperator, name) for name in self.names]
+        numbers = [getattr(schema.BuiltinOperator, name, schema.BuiltinOperator.CUSTOM) for name in self.names]
         codes = [table("OperatorCode", builtinCode=code, deprecatedBuiltinCode=min(code, 127)) for code in numbers]
-        for code in codes:
+        for code, name in zip(codes, self.names, strict=True):
+            code.customCode = name if code.builtinCode == schema.BuiltinOperator.CUSTOM else None
             # LiteRT has no first version of this one.
             code.version = 2 if code.builtinCode == schema.BuiltinOperator.BROADCAST_TO else 1
         model = table("Model", version=3, operatorCodes=codes, subgraphs=[self.graph], buffers=self.buffers)

@@ -97,7 +97,7 @@ impl Arguments {
         let config = EditedRtl::config_or(rtl.as_ref(), &self.source.hardware)?;
         let mut notes = Notes::default();
         let (model, program) = self.source.compile(&self.stimulus.input, &config, &mut notes)?;
-        let (wanted, present) = (self.output.len(), model.graph.outputs.len());
+        let (wanted, present) = (self.output.len(), model.results().len());
         ensure!(
             wanted <= present,
             "--output is given {wanted} times, but the model has {present}; give one for each"

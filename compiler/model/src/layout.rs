@@ -52,6 +52,11 @@ impl Layout {
         Self::new(dims.iter().enumerate().map(|(axis, &size)| Factor { size, stride: stride(axis) }))
     }
 
+    /// A row-major array of `dims` at position 0 of `axis`. It can only gather.
+    pub fn without(dims: &[usize], axis: usize) -> Self {
+        Self::seen_in(dims, &Vec::from_iter((0..dims.len()).filter(|&other| other != axis)))
+    }
+
     pub fn factors(&self) -> &[Factor] {
         &self.factors
     }

@@ -18,14 +18,17 @@ mod host;
 mod import;
 mod layout;
 pub mod limits;
+mod pair;
 mod simplify;
 
 pub use array::{Array, Data, Mismatch};
 pub use error::{Error, Fault};
+pub use fixed::Factor;
 pub use graph::*;
-pub use host::{Adjustment, Element, Input, Inputs, Model, Output, Softmax, SoftmaxRule, Step};
+pub use host::{Adjustment, Detection, Element, Embedding, Input, Inputs, Model, Output, Softmax, SoftmaxRule, Step, tail};
 pub use import::{
     ImportOptions, Inspection, Place, Port, Reference, SourceLayer, Support, supported_operators,
 };
 pub use layout::Layout;
+pub use pair::{Combination, Pair};
 pub use simplify::simplify;

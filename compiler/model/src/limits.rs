@@ -34,9 +34,11 @@ pub const WINDOW: Limit =
 pub const TAPS: Limit = Limit { what: "products and pooled values in one inference", most: 1 << 36 };
 pub const RESCALE: Limit = Limit { what: "output steps for one step of a sum or an operand", most: 1 << 15 };
 pub const MEAN_RESCALE: Limit = Limit { what: "output steps for one step of a mean's input", most: 1 << 29 };
+pub const TAIL_VALUES: Limit = Limit { what: "values that the host computes after an argmax", most: 1 << 21 };
+pub const DETECTIONS: Limit = Limit { what: "detections", most: 1024 };
 pub const ARRAY_BYTES: Limit = Limit { what: "bytes in a .npy file", most: 1 << 30 };
 
-pub const ALL: [Limit; 15] = [
+pub const ALL: [Limit; 17] = [
     MODEL_BYTES,
     OPERATORS,
     TENSORS,
@@ -51,6 +53,8 @@ pub const ALL: [Limit; 15] = [
     TAPS,
     RESCALE,
     MEAN_RESCALE,
+    TAIL_VALUES,
+    DETECTIONS,
     ARRAY_BYTES,
 ];
 

@@ -249,6 +249,7 @@ impl Builder {
         let combine = |x: f32, y: f32| match op {
             Op::Add => x + y,
             Op::Sub => x - y,
+            Op::Prelu if x >= 0.0 => x,
             Op::SquaredDifference => (x - y).powi(2),
             _ => x * y,
         };

@@ -59,8 +59,8 @@ fn check(case: &Case) -> Result<(), Failed> {
 }
 
 fn check_outputs(case: &Case, model: &Model, expected: &[PathBuf]) -> Result<(), Failed> {
-    if expected.len() != model.outputs.len() {
-        return Err(format!("{} files for {} outputs", expected.len(), model.outputs.len()).into());
+    if expected.len() != model.results().len() {
+        return Err(format!("{} files for {} outputs", expected.len(), model.results().len()).into());
     }
     let (graph, simplified) = (&model.graph, simplify(&model.graph));
     simplified.check()?;

@@ -2,7 +2,7 @@
 
 use pecring_golden::random::{self, Kind, Options};
 use pecring_golden::{Builder, Layer, check_outputs, run};
-use pecring_model::{Arithmetic, Clamp, Graph, Op, Shape, Table, TensorId, simplify};
+use pecring_model::{Arithmetic, Clamp, Graph, Op, Quantization, Shape, Table, TensorId, simplify};
 use rand::prelude::*;
 
 /// Simplifies, and compares the outputs on a few inputs.
@@ -95,7 +95,7 @@ fn chains_and_diamonds_on_one_tensor_become_one_table() {
                 1 => net.table(results[0], net.quantization(last)),
                 _ => *results.choose(&mut rng).unwrap(),
             };
-            let op = [Op::Add, Op::Sub, Op::Mul, Op::Max, Op::Min, Op::SquaredDifference]
+            let op = [Op::Add, Op::Sub, Op::Mul, Op::Max, Op::Min, Op::Prelu, Op::SquaredDifference]
                 .choose(&mut rng)
                 .unwrap()
                 .clone();
@@ -109,6 +109,18 @@ fn chains_and_diamonds_on_one_tensor_become_one_table() {
             check_outputs(&graph, &every_value, &run(&simplified, &every_value).outputs(&simplified)),
             Ok(())
         );
+    }
+}
+
+#[test]
+fn a_maximum_with_a_product_becomes_a_prelu_unless_a_slope_is_above_one() {
+    for (steepest, expected) in [(0.9, &["Prelu"][..]), (3.0, &["Mul", "Max"])] {
+        let mut net = Builder::new(Arithmetic::Tflite, 0);
+        let input = net.input_with(Shape::new(4, 4, 16), Quantization::new(0.1, 5));
+        let slopes = net.constant(Shape::new(1, 1, 16), Quantization::new(steepest / 255.0, i8::MIN));
+        let product = net.copy(Op::Mul, &[input, slopes], net.shape(input));
+        let output = net.binary(Op::Max, product, input);
+        assert_eq!(operators(&check(&net.finish(&[output]))), expected);
     }
 }
 

@@ -3,7 +3,8 @@
 use super::{Element, count_samples, sample_dims, wrong_shape};
 use crate::array::position;
 use crate::layout::{Layout, channels_last, inverse, permuted};
-use crate::{Arithmetic, Array, Quantization, Table};
+use crate::{Arithmetic, Array, Quantization, Table, limits};
+use std::sync::Arc;
 
 /// Float arithmetic with a constant, which normalises an input before it is quantised.
 #[derive(Clone, Debug)]
@@ -41,6 +42,37 @@ impl Adjustment {
     }
 }
 
+/// The table that an input's tokens are looked up in.
+#[derive(Clone, Debug)]
+pub struct Embedding {
+    /// The graph's values for each token in turn.
+    pub rows: Arc<[i8]>,
+    pub width: usize,
+}
+
+impl Embedding {
+    fn look_up(&self, tokens: &Array, name: &str) -> Result<Vec<i8>, String> {
+        let count = self.rows.len() / self.width;
+        if let Some(index) =
+            tokens.values().position(|token| token.fract() != 0.0 || !(0.0..count as f64).contains(&token))
+        {
+            let (found, at) = (tokens.get(index), position(&tokens.dims, index));
+            return Err(format!(
+                "it holds {found} at {at:?}, and the input {name:?} needs tokens from 0 to {}",
+                count - 1
+            ));
+        }
+        limits::ARRAY_BYTES
+            .check(tokens.len().saturating_mul(self.width))
+            .map_err(|_| "it has too many tokens")?;
+        Ok(tokens
+            .values()
+            .flat_map(|token| &self.rows[token as usize * self.width..][..self.width])
+            .copied()
+            .collect())
+    }
+}
+
 /// An input as the model declares it.
 #[derive(Clone, Debug)]
 pub struct Input {
@@ -54,6 +86,8 @@ pub struct Input {
     pub channels_first: bool,
     pub arithmetic: Arithmetic,
     pub adjustments: Vec<Adjustment>,
+    /// Set if its values are tokens.
+    pub embedding: Option<Embedding>,
     /// The change from uint8 to int8, or back, that the model begins with.
     pub conversion: Option<Table>,
     pub host_ops: Vec<&'static str>,
@@ -63,6 +97,11 @@ impl Input {
     /// The graph's values for each sample in `array`, and a note if any of them saturated.
     pub(super) fn samples(&self, array: Array) -> Result<(Vec<Vec<i8>>, Option<String>), String> {
         let layout = self.layout_of(&array.dims)?;
+        if let Some(embedding) = &self.embedding {
+            let (rows, tokens) =
+                (embedding.look_up(&array, &self.name)?, self.dims.iter().product::<usize>());
+            return Ok((rows.chunks(tokens * embedding.width).map(Vec::from).collect(), None));
+        }
         let is_real = array.is_float() || self.element == Element::Float32;
         let lowest = self.element.offset() as f32 - 128.0;
         let allowed = if is_real { f32::MIN..=f32::MAX } else { lowest..=lowest + 255.0 };
@@ -131,7 +170,7 @@ impl Input {
             forms.push((self.dims.clone(), as_stored));
             forms.push((first.clone(), Layout::seen_in(&first, &to_last)));
         }
-        let mut forms = forms.into_iter().take(if rank == 4 { 2 } else { 1 });
+        let mut forms = forms.into_iter().take(if rank == 4 && self.embedding.is_none() { 2 } else { 1 });
         let form = forms.find(|(form, _)| count_samples(dims, sample_dims(form)).is_some());
         form.map(|(_, layout)| layout)
             .ok_or_else(|| wrong_shape(dims, "input", &self.name, sample_dims(&self.dims)))

@@ -1,17 +1,21 @@
 //! A model: its graph, and the few steps that the host takes before and after it.
 
+mod detection;
 mod input;
 mod output;
 mod softmax;
+pub mod tail;
 
 use crate::array::shape_text;
 use crate::{Arithmetic, Array, Error, Graph, Quantization, Reference, Sample};
-pub use input::{Adjustment, Input};
+pub use detection::Detection;
+pub use input::{Adjustment, Embedding, Input};
 pub use output::{Output, Step};
 use rand::prelude::*;
 pub use softmax::{Softmax, SoftmaxRule};
 use std::fmt;
 use std::path::{Path, PathBuf};
+use tail::Tail;
 
 /// The type of a model's input or output, as the user sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +23,7 @@ pub enum Element {
     Int8,
     Uint8,
     Float32,
-    /// Only for the indices of an argmax, as is the next.
+    /// Only for the indices of tokens or of an argmax, as is the next.
     Int32,
     Int64,
 }
@@ -28,6 +32,11 @@ impl Element {
     /// What the user's integers exceed the graph's by.
     pub(crate) fn offset(self) -> i64 {
         if self == Element::Uint8 { 128 } else { 0 }
+    }
+
+    /// The quantisation under which each of its integers stands for itself.
+    pub(crate) fn unscaled(self) -> Quantization {
+        Quantization::new(1.0, -self.offset() as i8)
     }
 
     /// The graph's value for the user's, if this type can hold it.
@@ -72,6 +81,8 @@ pub struct Model {
     pub graph: Graph,
     pub inputs: Vec<Input>,
     pub outputs: Vec<Output>,
+    /// Where there is one, `outputs` feed it, and it gives the outputs that the user sees.
+    pub tail: Option<Tail>,
     /// The runtime whose results it gives.
     pub reference: Reference,
     /// Where the runtimes disagree with each other. Show them to the user.
@@ -90,11 +101,24 @@ pub struct Inputs {
 }
 
 impl Model {
+    /// The outputs that the user sees, in the model's order.
+    pub fn results(&self) -> Vec<&Output> {
+        match &self.tail {
+            Some(tail) => tail.outputs.iter().map(|(output, _)| output).collect(),
+            None => self.outputs.iter().collect(),
+        }
+    }
+
+    pub(crate) fn host_ops_after(&self) -> impl Iterator<Item = &&'static str> {
+        let steps = self.outputs.iter().flat_map(|output| &output.host_ops);
+        steps.chain(self.tail.iter().flat_map(|tail| &tail.host_ops))
+    }
+
     /// The names of the operators that run on the host, each once.
     pub fn host_ops(&self) -> Vec<String> {
         let mut names: Vec<String> = Vec::new();
         let before = self.inputs.iter().flat_map(|input| &input.host_ops);
-        for &name in before.chain(self.outputs.iter().flat_map(|output| &output.host_ops)) {
+        for &name in before.chain(self.host_ops_after()) {
             if !names.iter().any(|known| known == name) {
                 names.push(name.into());
             }
@@ -145,20 +169,26 @@ impl Model {
     /// Takes the graph's outputs through the host's steps. It gives an array for each of the model's
     /// outputs, with the samples along axis 0.
     pub fn outputs_to_arrays(&self, samples: &[Sample]) -> Vec<Array> {
+        let finish = |sample: &Sample| {
+            let values: Vec<_> =
+                self.outputs.iter().zip(sample).map(|(output, stored)| output.values(stored)).collect();
+            self.tail.as_ref().map(|tail| tail.apply(&values)).unwrap_or(values)
+        };
+        let samples: Vec<_> = samples.iter().map(finish).collect();
         let array =
-            |(index, output): (usize, &Output)| output.array(samples.iter().map(|sample| &sample[index][..]));
-        self.outputs.iter().enumerate().map(array).collect()
+            |(index, output): (usize, &Output)| output.array(samples.iter().map(|sample| &sample[index]));
+        self.results().into_iter().enumerate().map(array).collect()
     }
 
     /// Reads the expected values of the first outputs, shaped for [`Array::compare`].
     pub fn read_expected(&self, paths: &[PathBuf]) -> Result<Vec<Array>, Error> {
-        if paths.len() > self.outputs.len() {
-            return Err(wrong_count("output", paths, self.outputs.iter().map(|output| &output.name)));
+        if paths.len() > self.results().len() {
+            return Err(wrong_count("output", paths, self.results().into_iter().map(|output| &output.name)));
         }
         let read = |(output, path): (&Output, &PathBuf)| {
             output.expected(Array::read(path)?).map_err(|reason| Error::Array { path: path.clone(), reason })
         };
-        self.outputs.iter().zip(paths).map(read).collect()
+        self.results().into_iter().zip(paths).map(read).collect()
     }
 }
 

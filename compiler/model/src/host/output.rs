@@ -27,6 +27,12 @@ pub enum Step {
     Quantize(Quantization, Arithmetic),
 }
 
+/// The position of the largest value: of several the first, unless `last`.
+pub(super) fn largest(row: &[f32], last: bool) -> f32 {
+    let wins = |at: usize, best: usize| row[at] > row[best] || last && row[at] == row[best];
+    (0..row.len()).fold(0, |best, at| if wins(at, best) { at } else { best }) as f32
+}
+
 impl Step {
     fn apply(&self, mut values: Vec<f32>) -> Vec<f32> {
         match self {
@@ -38,11 +44,11 @@ impl Step {
                 values = logical.scatter(&by_rows.scatter(&rows));
             }
             Step::ArgMax { layouts: [logical, by_rows], length, last } => {
-                let position = |row: &[f32]| {
-                    let wins = |at: usize, best: usize| row[at] > row[best] || *last && row[at] == row[best];
-                    (0..row.len()).fold(0, |best, at| if wins(at, best) { at } else { best }) as f32
-                };
-                values = by_rows.gather(&logical.gather(&values)).chunks(*length).map(position).collect();
+                values = by_rows
+                    .gather(&logical.gather(&values))
+                    .chunks(*length)
+                    .map(|row| largest(row, *last))
+                    .collect();
             }
             Step::Log => values.iter_mut().for_each(|x| *x = x.ln()),
             &Step::Quantize(to, arithmetic) => {
@@ -68,12 +74,21 @@ pub struct Output {
 }
 
 impl Output {
-    pub(super) fn array<'a>(&self, samples: impl ExactSizeIterator<Item = &'a [i8]>) -> Array {
+    /// One that takes its values as they come.
+    pub(crate) fn plain(name: String, element: Element, dims: Vec<usize>) -> Self {
+        let layout = Layout::contiguous(dims.iter().product());
+        Self { name, element, dims, steps: Vec::new(), layout, approximate: false, host_ops: Vec::new() }
+    }
+
+    /// The graph's values after the steps, in row-major order.
+    pub(super) fn values(&self, stored: &[i8]) -> Vec<f32> {
+        let stored = stored.iter().map(|&x| x.into()).collect();
+        self.layout.gather(&self.steps.iter().fold(stored, |values, step| step.apply(values)))
+    }
+
+    pub(super) fn array<'a>(&self, samples: impl ExactSizeIterator<Item = &'a Vec<f32>>) -> Array {
         let dims = [&[samples.len()], sample_dims(&self.dims)].concat();
-        let values = samples.flat_map(|sample| {
-            let stored = sample.iter().map(|&x| x.into()).collect();
-            self.layout.gather(&self.steps.iter().fold(stored, |values, step| step.apply(values)))
-        });
+        let values = samples.flatten().copied();
         let data = match self.element {
             Element::Int8 => Data::Int8(values.map(|x| x as i8).collect()),
             Element::Uint8 => Data::Uint8(values.map(|x| (x + 128.0) as u8).collect()),

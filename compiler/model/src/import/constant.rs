@@ -176,8 +176,8 @@ impl Constant {
         Ok((self.element()?, self.scaling.as_ref().ok_or("it has a constant operand without a scale")?))
     }
 
-    /// The values with 128 taken from uint8 ones.
-    fn stored(&self) -> Vec<i8> {
+    /// The 8-bit values as the graph stores them, with 128 taken from uint8 ones.
+    pub fn stored(&self) -> Vec<i8> {
         match &self.array.data {
             Data::Int8(values) => values.clone(),
             Data::Uint8(values) => values.iter().map(|&value| (value ^ 0x80) as i8).collect(),

@@ -109,7 +109,7 @@ impl Log {
             self.layers.iter().map(|layer| nodes.contains(&(&layer.name, &layer.op))).collect();
         let (after_npu, before_npu) = (wiring.fed_by(|at| on_npu[at]), wiring.feeding(|at| on_npu[at]));
         let first: Vec<_> = model.inputs.iter().flat_map(|input| &input.host_ops).collect();
-        let last: Vec<_> = model.outputs.iter().flat_map(|output| &output.host_ops).collect();
+        let last: Vec<_> = model.host_ops_after().collect();
         for ((layer, links), on_npu) in self.layers.iter_mut().zip(&wiring.0).zip(on_npu) {
             let among = |ops: &[&&str]| ops.iter().any(|op| layer.op.ends_with(**op));
             let outside = |inner: &HashSet<T>| !links.outputs.iter().any(|output| inner.contains(output));

@@ -40,7 +40,8 @@ pub struct Lowering {
     /// What new nodes follow.
     pub arithmetic: Arithmetic,
     pub inputs: Vec<Input>,
-    outputs: Vec<Output>,
+    pub outputs: Vec<Output>,
+    pub tail: Option<tail::Tail>,
     pub reference: Reference,
     pub log: Log,
     constant_values: usize,
@@ -54,6 +55,7 @@ impl Lowering {
             arithmetic,
             inputs: Vec::new(),
             outputs: Vec::new(),
+            tail: None,
             reference,
             log: Log::default(),
             constant_values: 0,
@@ -137,10 +139,33 @@ impl Lowering {
             arithmetic: self.arithmetic,
             channels_first,
             adjustments: Vec::new(),
+            embedding: None,
             conversion: None,
             host_ops,
         });
         self.graph.inputs.push(view.tensor);
+        Ok(view)
+    }
+
+    /// Declares an input of tokens, which the host looks up in the rows of `table`. It gives those rows.
+    pub fn tokens(
+        &mut self,
+        dims: Vec<usize>,
+        element: Element,
+        table: &View,
+        op: &'static str,
+    ) -> Lowered<View> {
+        let (Tensor { constant: Some(rows), quantization, .. }, [_, row @ ..]) =
+            (&self.graph[table.tensor], &table.dims[..])
+        else {
+            return Err("its tokens must index the rows of a constant".into());
+        };
+        let embedding = Some(Embedding { rows: rows[..].into(), width: product(row) });
+        limits::RANK.check(dims.len() + row.len())?;
+        let view = self.input([&dims, row].concat(), element, *quantization, false)?;
+        if let Some(input) = self.inputs.last_mut() {
+            (input.dims, input.embedding, input.host_ops) = (dims, embedding, vec![op]);
+        }
         Ok(view)
     }
 
@@ -169,7 +194,7 @@ impl Lowering {
         wiring: &Wiring<T>,
         signal_name: impl Fn(T) -> Option<String>,
     ) -> Result<Imported, Failure> {
-        let Self { mut graph, inputs, outputs, reference, mut log, .. } = self;
+        let Self { mut graph, inputs, outputs, tail, reference, mut log, .. } = self;
         let faults = log.faults().to_vec();
         if faults.is_empty() {
             ensure!(!outputs.is_empty(), "it has no output");
@@ -178,7 +203,7 @@ impl Lowering {
             graph.check()?;
         }
         let (warnings, float_layers) = (log.warnings.clone(), log.float_layers.clone());
-        let model = Model { graph, inputs, outputs, reference, warnings, float_layers };
+        let model = Model { graph, inputs, outputs, tail, reference, warnings, float_layers };
         log.place(&model, wiring);
         let frontier =
             wiring.frontier(|layer| log.is_refused(layer)).into_iter().filter_map(signal_name).collect();

@@ -335,7 +335,11 @@ impl Lowering {
         ensure!(dims.len() == rank && rank >= 3, "it must resize one image or one row");
         limits::TENSOR_VALUES.check(product(&dims))?;
         self.charge(dims.iter().sum::<usize>().saturating_mul(size_of::<usize>()))?;
-        let keeps = |axis: &usize| dims[*axis] == view.dims[*axis];
+        // An axis can keep its size and still be resampled.
+        let keeps = |&axis: &usize| {
+            dims[axis] == view.dims[axis]
+                && (0..dims[axis]).all(|at| source(axis, at).min(dims[axis] - 1) == at)
+        };
         let suits = |order: &Vec<usize>| order[..rank - 3].iter().chain(order.last()).all(keeps);
         let order = [view.order.clone(), channels_last(rank), in_order(rank)].into_iter().find(suits);
         let order = order.filter(|order| product(&permuted(&dims, &order[..rank - 3])) == 1);

@@ -14,6 +14,7 @@ use crate::Graph;
 pub fn simplify(graph: &Graph) -> Graph {
     let mut graph = graph.clone();
     tables::tabulate(&mut graph);
+    tables::find_prelus(&mut graph);
     merge::merge_neighbours(&mut graph);
     let ranges = ranges::channel_ranges(&graph);
     merge::fold_padding(&mut graph, &ranges);

@@ -1,11 +1,7 @@
-//! Chains and diamonds of element-wise operators on one tensor and scalars, as one table.
+//! Chains and diamonds of element-wise operators on one tensor and constants, as one operator.
 
-use crate::fixed::Factor;
-use crate::{Clamp, Graph, Node, Op, Quantization, Table, TensorId};
-
-/// The bits that TFLite raises the operands of a sum by, and those of a squared difference.
-const SUM_HEADROOM: i32 = 20;
-const SQUARE_HEADROOM: i32 = 7;
+use crate::{Clamp, Graph, Node, Op, Pair, Quantization, Table, TensorId};
+use std::collections::BTreeSet;
 
 /// Replaces each element-wise node whose operands are all functions of one tensor by a table of that tensor.
 pub fn tabulate(graph: &mut Graph) {
@@ -34,7 +30,7 @@ pub fn tabulate(graph: &mut Graph) {
                     else {
                         continue;
                     };
-                    (source, Table::from_fn(|x| node.clamp.apply(result(graph, node, [a.get(x), b.get(x)]))))
+                    (source, Table::from_fn(|x| result(graph, node, [a.get(x), b.get(x)])))
                 }
                 _ => continue,
             };
@@ -45,35 +41,54 @@ pub fn tabulate(graph: &mut Graph) {
     graph.remove_unused();
 }
 
-/// What a node with two inputs makes of these stored values, before its clamp.
-fn result(graph: &Graph, node: &Node, stored: [i8; 2]) -> i32 {
-    let (from, to) = ([0, 1].map(|at| graph[node.inputs[at]].quantization), graph[node.output].quantization);
-    match node.op {
-        Op::Max => stored[0].max(stored[1]).into(),
-        Op::Min => stored[0].min(stored[1]).into(),
-        _ if node.arithmetic.is_onnx() => in_float(node, from, to, stored),
-        _ => in_fixed_point(&node.op, from, to, stored).saturating_add(to.zero_point.into()),
+/// Replaces the larger of a tensor and its product with constant slopes by a PReLU, where they always agree.
+pub fn find_prelus(graph: &mut Graph) {
+    let mut products = vec![None; graph.tensors.len()];
+    for index in 0..graph.nodes.len() {
+        let node = &graph.nodes[index];
+        if node.op == Op::Mul {
+            products[node.output.0] = Some(index);
+        }
+        let as_prelu = |(product, input): (TensorId, TensorId)| {
+            let product = &graph.nodes[products[product.0]?];
+            let slopes = *product
+                .inputs
+                .iter()
+                .find(|&&id| id != input)
+                .filter(|_| product.inputs.contains(&input))?;
+            let prelu = Node { op: Op::Prelu, inputs: vec![input, slopes], ..node.clone() };
+            let agrees = |(x, slope): (i8, i8)| {
+                let operands = if product.inputs[0] == input { [x, slope] } else { [slope, x] };
+                result(graph, node, [x, result(graph, product, operands)])
+                    == result(graph, &prelu, [x, slope])
+            };
+            let distinct: BTreeSet<i8> = graph[slopes].constant.as_ref()?.iter().copied().collect();
+            let mut pairs =
+                distinct.into_iter().flat_map(|slope| (i8::MIN..=i8::MAX).map(move |x| (x, slope)));
+            pairs.all(agrees).then_some(prelu)
+        };
+        if let (Op::Max, &[a, b]) = (&node.op, &node.inputs[..])
+            && let Some(prelu) = as_prelu((a, b)).or_else(|| as_prelu((b, a)))
+        {
+            graph.nodes[index] = prelu;
+        }
     }
+    graph.remove_unused();
 }
 
-/// TFLite's steps, up to the output's zero point.
-fn in_fixed_point(op: &Op, from: [Quantization; 2], to: Quantization, stored: [i8; 2]) -> i32 {
-    let centred = [0, 1].map(|at| i32::from(stored[at]) - i32::from(from[at].zero_point));
-    let (scales, step) = (from.map(|from| f64::from(from.scale)), f64::from(to.scale));
-    let common = 2.0 * scales[0].max(scales[1]);
-    let raised = |bits: i32| [0, 1].map(|at| Factor::new(scales[at] / common).apply(centred[at] << bits));
-    let (value, real) = match op {
-        Op::Mul => (centred[0] * centred[1], scales[0] * scales[1] / step),
-        Op::SquaredDifference => {
-            let [a, b] = raised(SQUARE_HEADROOM);
-            ((a - b).pow(2), common * common / (step * 2f64.powi(2 * SQUARE_HEADROOM)))
-        }
-        _ => {
-            let [a, b] = raised(SUM_HEADROOM);
-            (if *op == Op::Sub { a - b } else { a + b }, common / (step * 2f64.powi(SUM_HEADROOM)))
-        }
-    };
-    Factor::new(real).apply(value)
+/// What a node with two inputs makes of these stored values.
+fn result(graph: &Graph, node: &Node, mut stored: [i8; 2]) -> i8 {
+    let (mut from, to) =
+        ([0, 1].map(|at| graph[node.inputs[at]].quantization), graph[node.output].quantization);
+    if node.op == Op::Prelu && stored[0] >= from[0].zero_point {
+        (from[1], stored[1]) = (Quantization::new(1.0, 0), 1);
+    }
+    match node.op {
+        Op::Max => node.clamp.apply(stored[0].max(stored[1]).into()),
+        Op::Min => node.clamp.apply(stored[0].min(stored[1]).into()),
+        _ if node.arithmetic.is_onnx() => node.clamp.apply(in_float(node, from, to, stored)),
+        _ => Pair::new(&node.op, from, to, node.clamp).apply(stored),
+    }
 }
 
 /// ONNX Runtime's float32 steps, which see uint8 values as they are stored.
@@ -89,6 +104,7 @@ fn in_float(node: &Node, from: [Quantization; 2], to: Quantization, stored: [i8;
                 .round_ties_even()
         }
         Op::Sub => (((a - zero_a) * scale_a - (b - zero_b) * scale_b) / to.scale).round_ties_even() + zero,
+        Op::Prelu => ((a - zero_a) * (b - zero_b) * (scale_a * scale_b / to.scale)).round_ties_even() + zero,
         _ => ((a - zero_a) * (b - zero_b) * (scale_a * scale_b / to.scale) + zero).round_ties_even(),
     };
     (rounded - offset) as i32

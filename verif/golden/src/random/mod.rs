@@ -23,7 +23,7 @@ pub enum Kind {
     Add,
     Sub,
     Mul,
-    /// A maximum, a minimum or, in TFLite, a squared difference.
+    /// A maximum, a minimum, a PReLU or, in TFLite, a squared difference.
     OtherBinary,
     Table,
     Pad,

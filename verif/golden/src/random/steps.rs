@@ -50,8 +50,9 @@ impl Network {
             Kind::Sub => self.binary(Op::Sub, input),
             Kind::Mul => self.binary(Op::Mul, input),
             Kind::OtherBinary => {
-                let choices = if self.net.arithmetic.is_onnx() { 2 } else { 3 };
-                let op = [Op::Max, Op::Min, Op::SquaredDifference][self.within(0..choices)].clone();
+                let choices = if self.net.arithmetic.is_onnx() { 3 } else { 4 };
+                let op =
+                    [Op::Max, Op::Min, Op::Prelu, Op::SquaredDifference][self.within(0..choices)].clone();
                 self.binary(op, input)
             }
             Kind::Table => {

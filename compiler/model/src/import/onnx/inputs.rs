@@ -1,7 +1,8 @@
 //! A model's inputs, with any normalisation in float that comes before they are quantised.
 
-use super::{Demand, Importer, proto};
+use super::{Call, Demand, Importer, proto};
 use crate::host::Adjustment;
+use crate::import::constant::Scaling;
 use crate::import::signal::Encoding;
 use crate::import::{Constant, Lowered, Signal};
 use crate::layout::Layout;
@@ -23,6 +24,8 @@ impl<'a> Importer<'a> {
             "int8" => Element::Int8,
             "uint8" => Element::Uint8,
             "float32" => return self.float_input(&input.name, dims, channels_first),
+            "int32" => return self.token_input(&input.name, dims, Element::Int32),
+            "int64" => return self.token_input(&input.name, dims, Element::Int64),
             other => return Err(format!("it is {other}, and must be float32, int8 or uint8").into()),
         };
         let to = match self.demands.get(input.name.as_str()) {
@@ -31,6 +34,50 @@ impl<'a> Importer<'a> {
         };
         let view = self.net.input(dims, element, to.quantization, channels_first)?;
         self.values.insert(&input.name, Signal::integers(view, element).into());
+        Ok(())
+    }
+
+    /// The host looks tokens up in their embeddings.
+    fn token_input(&mut self, name: &'a str, dims: Vec<usize>, element: Element) -> Lowered<()> {
+        let readers = self.readers.get(name).into_iter().flatten().copied();
+        let gather = match readers.collect::<Vec<_>>()[..] {
+            [node]
+                if node.op_type == "Gather" && node.input.get(1).is_some_and(|indices| indices == name) =>
+            {
+                node
+            }
+            _ => {
+                return Err(format!(
+                    "it is {element}, and such an input can only index one table of embeddings"
+                )
+                .into());
+            }
+        };
+        let mut call = Call::new(self, gather);
+        ensure!(call.int("axis", 0) == 0, "its tokens must index the rows of a constant");
+        call.ignore_input(1);
+        let table = call.constant(0, "table of embeddings")?;
+        call.check_all_used(1)?;
+        let (rows, to) = match table.element() {
+            Ok(element) if table.scaling().is_some() => (call.net().constant_view(&table)?, element),
+            // Without a scale of its own, the table has the one that its rows are read with.
+            Ok(element) => {
+                let to = call.target()?.quantization;
+                let zero_points = vec![i64::from(to.zero_point) + element.offset()];
+                let scaled =
+                    table.clone().with_scaling(Scaling { scales: vec![to.scale], zero_points, axis: 0 })?;
+                (call.net().constant_view(&scaled)?, element)
+            }
+            Err(_) => (call.requantized(0)?, call.target()?.element),
+        };
+        let (result, from) = (call.result(), self.net.quantization(&rows));
+        let signal = Signal::integers(self.net.tokens(dims, element, &rows, "Gather")?, to);
+        let is_real = table.element().is_err() || table.scaling().is_some();
+        self.values.insert(
+            result,
+            if is_real { signal.dequantized(from, "DequantizeLinear")? } else { signal }.into(),
+        );
+        self.on_host.insert(result);
         Ok(())
     }
 

@@ -69,7 +69,11 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
     (&["Concat"], movement::concat, "any axis; inputs may be constant and differ in scale"),
     (&["Slice"], movement::slice, "constant bounds; positive steps"),
     (&["Split"], movement::split, "any axis"),
-    (&["Gather"], movement::gather, "constant indices, evenly spaced and rising"),
+    (
+        &["Gather"],
+        movement::gather,
+        "constant indices, evenly spaced and rising; or on the host, an input's tokens in a constant table",
+    ),
     (
         &["Resize", "Upsample"],
         resize::resize,

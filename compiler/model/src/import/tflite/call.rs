@@ -129,7 +129,7 @@ impl<'a> Call<'a> {
     /// An operand that is quantised as the result is, as the format requires where values are only copied.
     pub fn copied_operand(&mut self, position: usize) -> Lowered<View> {
         let (view, to) = (self.operand(position)?, self.result()?.encoding()?.quantization);
-        ensure!(is_same(self.net.quantization(&view), to), "{RESCALES}");
+        self.require_copy(position)?;
         self.net.read_as(&view, to)
     }
 
@@ -138,15 +138,38 @@ impl<'a> Call<'a> {
         Ok(vec![Signal::integers(view, self.result()?.encoding()?.element).into()])
     }
 
-    /// Refuses whatever the handler did not look at, and results that are not what the file declares.
-    pub fn checked(&mut self, values: Vec<Value>) -> Lowered<Vec<Value>> {
+    /// Refuses an input whose stored values cannot be copied to the result as they are.
+    pub fn require_copy(&self, position: usize) -> Lowered<()> {
+        let (from, to) = (self.declared(position)?, self.result()?);
+        ensure!(
+            from.type_name == to.type_name,
+            "it gives {}, and the file says {}",
+            from.type_name,
+            to.type_name
+        );
+        let is_quantized = ["int8", "uint8"].contains(&to.type_name);
+        ensure!(
+            !is_quantized || is_same(from.encoding()?.quantization, to.encoding()?.quantization),
+            "{RESCALES}"
+        );
+        Ok(())
+    }
+
+    /// Refuses whatever the handler, which gave so many `results`, did not look at.
+    pub fn check_all_used(&self, results: usize) -> Lowered<()> {
         if let Some(field) = self.operator.unread.clone().or(self.options.unread()?) {
             return Err(format!("it sets the field {field}, which is not supported").into());
         }
         let unused = (0..self.operator.inputs.len())
             .find(|at| self.has_input(*at) && !self.used_inputs.borrow().contains(at));
         ensure!(unused.is_none(), "its input {} is not supported", unused.unwrap_or_default());
-        ensure!(values.len() == self.operator.outputs.len(), "it has the wrong number of outputs");
+        ensure!(results == self.operator.outputs.len(), "it has the wrong number of outputs");
+        Ok(())
+    }
+
+    /// The same, and refuses results that are not what the file declares.
+    pub fn checked(&mut self, values: Vec<Value>) -> Lowered<Vec<Value>> {
+        self.check_all_used(values.len())?;
         let (file, outputs) = (self.file, &self.operator.outputs);
         values
             .into_iter()

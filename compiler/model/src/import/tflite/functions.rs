@@ -147,7 +147,6 @@ pub(super) fn softmax(call: &mut Call) -> Lowered<Vec<Value>> {
 }
 
 pub(super) fn arg_max(call: &mut Call) -> Lowered<Vec<Value>> {
-    ensure!(!call.is_inner, "{INSIDE_NETWORK}");
     let element = match type_name(call.options.int("output_type")?) {
         "int32" => Element::Int32,
         "int64" => Element::Int64,
@@ -161,7 +160,10 @@ pub(super) fn arg_max(call: &mut Call) -> Lowered<Vec<Value>> {
 pub(super) fn quantize(call: &mut Call) -> Lowered<Vec<Value>> {
     let (index, to) = (call.index(0)?, call.result()?.encoding()?);
     let changes_type = call.declared(0)?.element()? != to.element;
-    if changes_type && call.file.inputs.contains(&index) && call.file.only_quantizer(index).is_some() {
+    if changes_type
+        && call.file.inputs.contains(&index)
+        && call.file.only_reader(index, &["QUANTIZE"]).is_some()
+    {
         return Ok(vec![call.value(0)?]);
     }
     let input = call.value(0)?.signal()?;
@@ -170,6 +172,14 @@ pub(super) fn quantize(call: &mut Call) -> Lowered<Vec<Value>> {
     }
     let table = tables::requantization(call.quantizations()?.0, to.quantization);
     call.apply(table, if changes_type || input.is_host_only() { Role::Conversion } else { Role::Layer })
+}
+
+/// A cast ignores the scale of what it reads.
+pub(super) fn cast(call: &mut Call) -> Lowered<Vec<Value>> {
+    call.options.ignore(&["in_data_type", "out_data_type"]);
+    let (input, to) = (call.value(0)?.signal()?, call.result()?.type_name);
+    ensure!(to == "float32", "it casts to {to}, and only float32 is supported");
+    Ok(vec![input.dequantized(input.element.unscaled(), call.name)?.into()])
 }
 
 pub(super) fn dequantize(call: &mut Call) -> Lowered<Vec<Value>> {

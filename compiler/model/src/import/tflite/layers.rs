@@ -2,7 +2,7 @@
 
 use super::Call;
 use super::schema::type_name;
-use super::tables::{self, bounds};
+use super::tables::bounds;
 use crate::import::constant::Filters;
 use crate::import::layers::{Padding, Target};
 use crate::import::reduction::Reduction;
@@ -10,14 +10,14 @@ use crate::import::upsampling::{Interpolation, Spread, Ties};
 use crate::import::{Constant, Lowered, Value, View, resolve_axis, sizes};
 use crate::layout::in_order;
 use crate::limits::{self, product};
-use crate::{Arithmetic, Clamp, Element, Op, Reference, Table, Window};
+use crate::{Arithmetic, Clamp, Element, Op, Reference, Window};
 
 /// RESIZE_BILINEAR counts positions in these parts of a pixel.
 const BILINEAR_UNIT: i64 = 1 << 10;
 
 impl Call<'_> {
     /// The output's quantisation, and the fused activation if its options have one.
-    fn target(&self) -> Lowered<Target> {
+    pub(super) fn target(&self) -> Lowered<Target> {
         let (to, field) = (self.result()?.encoding()?.quantization, "fused_activation_function");
         let clamp = match if self.options.has_field(field) { self.options.int(field)? } else { 0 } {
             0 => Clamp::NONE,
@@ -207,6 +207,7 @@ pub(super) fn binary(call: &mut Call) -> Lowered<Vec<Value>> {
         "ADD" => (Op::Add, |a, b| a + b),
         "SUB" => (Op::Sub, |a, b| a - b),
         "MUL" => (Op::Mul, |a, b| a * b),
+        "PRELU" => (Op::Prelu, |x, slope| if x < 0.0 { x * slope } else { x }),
         "MAXIMUM" => (Op::Max, f64::max),
         "MINIMUM" => (Op::Min, f64::min),
         _ => (Op::SquaredDifference, |a, b| (a - b).powi(2)),
@@ -219,18 +220,6 @@ pub(super) fn binary(call: &mut Call) -> Lowered<Vec<Value>> {
     let read = if matches!(op, Op::Max | Op::Min) { Call::copied_operand } else { Call::operand };
     let (target, operands) = (call.target()?, [read(call, 0)?, read(call, 1)?]);
     let view = call.net.binary(op, operands, target)?;
-    call.gives(view)
-}
-
-/// Below zero it is a product, and from zero up a requantisation.
-pub(super) fn prelu(call: &mut Call) -> Lowered<Vec<Value>> {
-    let (target, input, slopes) = (call.target()?, call.operand(0)?, call.operand(1)?);
-    let (from, to) = (call.net.quantization(&input), target.0);
-    let below = call.net.table(&input, Table::from_fn(|x| x.min(from.zero_point)), from)?;
-    let below = call.net.binary(Op::Mul, [below, slopes], target)?;
-    let rescaled = tables::requantization(from, to);
-    let above = call.net.table(&input, Table::from_fn(|x| rescaled.get(x.max(from.zero_point))), to)?;
-    let view = call.net.join_parts([below, above])?;
     call.gives(view)
 }
 

@@ -3,17 +3,19 @@
 mod call;
 mod dilation;
 mod functions;
+mod inputs;
 mod layers;
 mod movement;
 mod operators;
 mod schema;
 mod table;
 mod tables;
+mod tail;
 
 use super::wiring::{Links, Wiring};
 use super::*;
+use crate::Arithmetic;
 use crate::layout::in_order;
-use crate::{Arithmetic, Element};
 use call::Call;
 pub(super) use operators::support;
 pub(super) use schema::File;
@@ -23,6 +25,7 @@ use schema::{Operator, Tensor};
 #[derive(Clone)]
 enum Slot {
     Unwritten,
+    /// Or only the host's tail has it.
     Refused,
     Known(Value),
 }
@@ -57,9 +60,16 @@ impl Format for File<'_> {
         let (outputs, stays) = wiring(&self.operators).cut(&self.outputs, &until);
         let positions: Vec<_> = (0..stays.len()).filter(|&position| stays[position]).collect();
         let wiring = wiring(positions.iter().map(|&position| &self.operators[position]));
-        let inner = wiring.feeding(|at| !operators::may_end_on_host(&self.operators[positions[at]].name));
+        let operators: Vec<_> = positions.iter().map(|&position| &self.operators[position]).collect();
+        let inner = wiring.feeding(|at| !operators::may_end_on_host(&operators[at].name));
+        let is_inner = |operator: &Operator| operator.outputs.iter().any(|output| inner.contains(output));
+        // An argmax that only ends the model is a step of its output, and needs no tail.
+        let in_tail = wiring.fed_by(|at| match operators[at].name.as_ref() {
+            "ARG_MAX" => is_inner(operators[at]),
+            name => name == tail::DETECTOR,
+        });
 
-        let mut net = self.lowering(options.reference)?;
+        let (mut net, mut tail) = (self.lowering(options.reference)?, tail::Builder::default());
         let mut slots = vec![Slot::Unwritten; self.tensors.len()];
         for (port, &index) in self.inputs.iter().enumerate() {
             net.log.begin(&self.tensors[index].name, "input");
@@ -69,36 +79,49 @@ impl Format for File<'_> {
             slots[index] = net.log.record(input).map_or(Slot::Refused, |signal| Slot::Known(signal.into()));
         }
         let dilations = self.dilations(&outputs);
-        for &position in &positions {
-            let operator = &self.operators[position];
+        for (position, operator) in positions.iter().zip(operators) {
             let names: Vec<_> =
                 operator.outputs.iter().map(|&index| self.tensors[index].name.clone()).collect();
             net.log.begin(names.first().unwrap_or(&format!("#{position}")), &operator.name);
             let mut call = Call::new(self, operator, &slots, &mut net);
-            call.dilation = dilations.get(&position).copied();
-            call.is_inner = operator.outputs.iter().any(|output| inner.contains(output));
-            let values = operators::lower(&mut call);
-            let (values, refused): (Vec<_>, _) = match net.log.record(values) {
-                Ok(values) => (values.into_iter().map(Some).collect(), None),
-                Err(place) => (
-                    operator.outputs.iter().map(|&index| self.stand_in(&mut net, index)).collect(),
-                    Some(place),
-                ),
+            (call.dilation, call.is_inner) = (dilations.get(position).copied(), is_inner(operator));
+            let (values, dims, refused) = if operator.outputs.iter().any(|output| in_tail.contains(output)) {
+                let lowered = tail.lower(&mut call);
+                let lowered = net.log.record(lowered);
+                (Vec::new(), lowered.clone().ok(), lowered.err())
+            } else {
+                let lowered = operators::lower(&mut call);
+                let (values, refused): (Vec<_>, _) = match net.log.record(lowered) {
+                    Ok(values) => (values.into_iter().map(Some).collect(), None),
+                    Err(place) => (
+                        operator.outputs.iter().map(|&index| self.stand_in(&mut net, index)).collect(),
+                        Some(place),
+                    ),
+                };
+                let dims = values.first().and_then(|value| value.as_ref()?.signal_dims());
+                (values, dims, refused)
             };
-            net.log.end(names, values.first().and_then(|value| value.as_ref()?.signal_dims()), refused);
-            for (&index, value) in operator.outputs.iter().zip(values) {
-                slots[index] = value.map_or(Slot::Refused, Slot::Known);
-            }
+            net.log.end(names, dims, refused);
+            let mut values = values.into_iter();
+            operator
+                .outputs
+                .iter()
+                .for_each(|&index| slots[index] = values.next().flatten().map_or(Slot::Refused, Slot::Known));
         }
         for &index in &outputs {
             net.log.begin(&self.tensors[index].name, "output");
-            let output = match &slots[index] {
-                Slot::Known(Value::Signal(signal)) => net.output(signal.clone(), options.logits),
+            let signal = match &slots[index] {
+                Slot::Known(Value::Signal(signal)) => Ok(signal.clone()),
                 Slot::Refused => Err(Refusal::UPSTREAM),
                 _ => Err("it does not depend on any input".into()),
             };
+            let output = match in_tail.is_empty() {
+                true => signal.and_then(|signal| net.output(signal, options.logits)),
+                false => tail.output(&mut net, index, &self.tensors[index], signal.map(Value::from)),
+            };
             net.log.record(output).ok();
         }
+        net.tail = (!in_tail.is_empty()).then(|| tail.finish());
         net.finish(&wiring, |index| {
             matches!(slots[index], Slot::Known(Value::Signal(_))).then(|| self.tensors[index].name.clone())
         })
@@ -145,40 +168,6 @@ impl File<'_> {
             operator.outputs.iter().for_each(|&index| awaited[index] = false);
         }
         Ok(())
-    }
-
-    /// The operator that reads a tensor, if it is a QUANTIZE and the only one.
-    fn only_quantizer(&self, index: usize) -> Option<&Operator<'_>> {
-        let mut readers = self.operators.iter().filter(|operator| operator.inputs.contains(&Some(index)));
-        let first =
-            readers.next().filter(|operator| operator.name == "QUANTIZE" && operator.outputs.len() == 1);
-        first.filter(|_| readers.next().is_none() && !self.outputs.contains(&index))
-    }
-
-    /// The host does a leading QUANTIZE if it changes the type.
-    fn input(
-        &self,
-        net: &mut Lowering,
-        index: usize,
-        dims: Vec<usize>,
-        channels_first: bool,
-    ) -> Lowered<Signal> {
-        let tensor = &self.tensors[index];
-        let element = tensor.element()?;
-        tensor.check_all_read()?;
-        let converted =
-            self.only_quantizer(index).map(|operator| self.tensors[operator.outputs[0]].encoding());
-        let converted = converted.transpose()?.filter(|to| to.element != element);
-        let stored = converted.map_or_else(|| tensor.encoding(), Ok)?;
-        let view = net.input(dims, element, stored.quantization, channels_first)?;
-        if let (Some(to), Some(input)) = (converted, net.inputs.last_mut()) {
-            input.host_ops.push("QUANTIZE");
-            if element != Element::Float32 {
-                input.quantization = tensor.encoding()?.quantization;
-                input.conversion = Some(tables::requantization(input.quantization, to.quantization));
-            }
-        }
-        Ok(Signal::integers(view, stored.element))
     }
 
     /// A value with a refused result's declared shape and type, so that later operators are checked too.

@@ -23,7 +23,7 @@ impl Call<'_> {
     }
 
     /// Refuses an option that does not give the number of parts.
-    fn require_count(&self, field: &str, parts: usize) -> Lowered<()> {
+    pub(super) fn require_count(&self, field: &str, parts: usize) -> Lowered<()> {
         ensure!(self.options.int(field)? == parts as i64, "its {field} is not its number of parts");
         Ok(())
     }
@@ -164,6 +164,10 @@ pub(super) fn split(call: &mut Call) -> Lowered<Vec<Value>> {
 }
 
 pub(super) fn gather(call: &mut Call) -> Lowered<Vec<Value>> {
+    if call.file.inputs.contains(&call.index(1)?) && call.declared(1)?.element().is_err() {
+        ensure!(call.options.int("axis")? == 0, "its tokens must index the rows of a constant");
+        return call.constant(0, "table of embeddings").and(call.value(1)).map(|rows| vec![rows]);
+    }
     let (indices, value) = (call.constant(1, "indices")?, call.value(0)?);
     let axis = resolve_axis(call.options.int("axis")?, value.dims().len())?;
     Ok(vec![call.net.gather(&value, axis, &indices)?])

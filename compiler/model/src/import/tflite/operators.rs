@@ -1,6 +1,6 @@
 //! The TFLite operators that can be imported. The manual's list is printed from this table.
 
-use super::{Call, Operator, Tensor, dilation, functions, layers, movement};
+use super::{Call, Operator, Tensor, dilation, functions, layers, movement, tail};
 use crate::Arithmetic;
 use crate::import::{Lowered, Support, Value};
 
@@ -31,7 +31,7 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
         layers::binary,
         "broadcasting; one operand may be constant",
     ),
-    (&["PRELU"], layers::prelu, "slopes that broadcast to the input"),
+    (&["PRELU"], layers::binary, "slopes that broadcast to the input"),
     (
         &[
             "RELU",
@@ -60,7 +60,8 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
         functions::softmax,
         "on the host where it ends the model, in 8 bits or float; `SOFTMAX` also inside a network",
     ),
-    (&["ARG_MAX"], functions::arg_max, "only at the end of the model, on the host"),
+    (&["ARG_MAX"], functions::arg_max, "on the host, as is all that follows it"),
+    (&["CAST"], functions::cast, "from 8 bits to float, before a `QUANTIZE`"),
     (
         &["QUANTIZE"],
         functions::quantize,
@@ -73,7 +74,11 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
     (&["SLICE"], movement::slice, "constant bounds"),
     (&["STRIDED_SLICE"], movement::strided_slice, "constant bounds; positive steps"),
     (&["SPLIT", "SPLIT_V", "UNPACK"], movement::split, "any axis"),
-    (&["GATHER"], movement::gather, "constant indices, evenly spaced and rising"),
+    (
+        &["GATHER"],
+        movement::gather,
+        "constant indices, evenly spaced and rising; or on the host, an input's tokens in a constant table",
+    ),
     (&["RESIZE_NEAREST_NEIGHBOR"], movement::resize, "constant size"),
     (&["RESIZE_BILINEAR"], layers::bilinear, "by a factor of 1, 2, 4 or 8, or of 16 with aligned corners"),
     (&["TILE", "BROADCAST_TO"], movement::repeat, "constant sizes; Keras writes upsampling this way"),
@@ -120,8 +125,11 @@ pub(super) fn lower(call: &mut Call) -> Lowered<Vec<Value>> {
 }
 
 pub fn support() -> Vec<Support> {
-    OPERATORS
-        .iter()
-        .map(|&(names, _, conditions)| Support { operators: names.to_vec(), conditions })
-        .collect()
+    let (detector, after_argmax) = tail::OPERATORS.iter().partition(|&&name| name == tail::DETECTOR);
+    let on_host = [
+        (detector, "on the host; one class for each detection"),
+        (after_argmax, "on the host, after an `ARG_MAX`"),
+    ];
+    let lines = OPERATORS.iter().map(|&(names, _, conditions)| (names.to_vec(), conditions)).chain(on_host);
+    lines.map(|(operators, conditions)| Support { operators, conditions }).collect()
 }

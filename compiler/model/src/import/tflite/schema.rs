@@ -86,6 +86,8 @@ pub struct Operator<'a> {
     pub inputs: Vec<Option<usize>>,
     pub outputs: Vec<usize>,
     pub options: Table<'a>,
+    /// Empty unless it is a custom operator.
+    pub custom_options: &'a [u8],
     /// As in [`Tensor`].
     pub unread: Option<String>,
 }
@@ -159,11 +161,12 @@ fn operator<'a>(
         (operands(table, "inputs", tensors)?, required_operands(table, "outputs", tensors)?);
     let ((schema, own_kind), kind) = (Schema::of_options(&name), table.int("builtin_options_type")?);
     let options = table.table("builtin_options", schema)?;
+    let custom_options = if name.starts_with("CUSTOM:") { table.bytes("custom_options")? } else { &[] };
     table.ignore(&["debug_metadata_index"]);
     // The runtimes would not read options of another kind.
     let is_foreign = own_kind.is_some_and(|own| own != kind) && options.unread()?.is_some();
     let unread = table.unread()?.or(is_foreign.then(|| "builtin_options_type".into()));
-    Ok(Operator { name, inputs, outputs, options, unread })
+    Ok(Operator { name, inputs, outputs, options, custom_options, unread })
 }
 
 fn tensor<'a>(
