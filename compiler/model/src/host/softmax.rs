@@ -80,7 +80,8 @@ impl SoftmaxRule {
                 row.iter_mut().for_each(|x| *x = exponentials[-*x as usize]);
                 let sum: f32 = row.iter().sum();
                 row.iter_mut().for_each(|x| {
-                    *x = ((*x * steps / sum).round_ties_even() + f32::from(zero_point)).min(127.0)
+                    let share = f64::from(*x) * f64::from(steps) / f64::from(sum);
+                    *x = (share.round_ties_even() as f32 + f32::from(zero_point)).min(127.0)
                 });
             }
         }
