@@ -32,6 +32,11 @@ def quantised_onnx(
     return net.serialized([build(net, net.quantized("image", Tensor("", [1, 3, 4, 5], 0.5, -10)))])
 
 
+def detector(by_class: bool) -> bytes:
+    net = tflite_net.Net(np.random.default_rng(0), True)
+    return net.serialized(tflite_steps.detections(net, net.input(net.fresh([1, 4, 5, 4])), by_class))
+
+
 def float_tflite(net: tflite_net.Net, x: Tensor) -> Tensor:
     net.graph.tensors[x.key].type = 0
     return net.op("RELU", [x], net.tensor(x.shape, dtype=np.float32))
@@ -155,6 +160,10 @@ def main(folder: Path) -> None:
         "wide_sums.tflite": conv_tflite(quantizedBiasType=schema.TensorType.INT64),
         "unequal_concat.tflite": tflite(unequal_concat),
         "activated_concat.tflite": tflite(activated_concat),
+        "embed.tflite": tflite(tflite_steps.embed),
+        "after_arg_max.tflite": tflite(tflite_steps.after_arg_max),
+        "detect.tflite": detector(False),
+        "detect_by_class.tflite": detector(True),
         "relu6.tflite": tflite(tflite_steps.function("RELU6")),
         "wide_conv.onnx": wide_conv(0),
         "bias_zero_point.onnx": wide_conv(5),

@@ -163,7 +163,7 @@ def swish(net: Net, x: Tensor) -> Tensor:
 
 def in_float(name: str) -> Step:
     def step(net: Net, x: Tensor) -> Tensor:
-        real = dequantize(net, function("RELU")(net, x) if name == "SQRT" else x)
+        real = dequantize(net, function("RELU6")(net, x) if name in ("SQRT", "EXP") else x)
         return net.op("QUANTIZE", [net.op(name, [real], net.tensor(x.shape, dtype=np.float32))], net.fresh(x.shape))
 
     return named(name, step)
@@ -369,17 +369,23 @@ def after_arg_max(net: Net, x: Tensor) -> Tensor:
     return net.op("ADD", [reshape(net, joined, [2, 1, channels]), pixels], net.fresh([2, channels, channels], x.scale), options="Add")
 
 
-def detect(net: Net, x: Tensor) -> Tensor:
+def detections(net: Net, x: Tensor, by_class: bool) -> list[Tensor]:
     boxes, classes = x.shape[1] * x.shape[2], max(1, x.shape[3] - 1)
     inputs = [net.input(net.fresh([1, boxes, 4])), reshape(net, x, [1, boxes, x.shape[3]])]
     inputs.append(net.constant(net.rng.integers(20, 256, [boxes, 4]).astype(np.uint8), [1 / 256]))
-    options: dict[str, Any] = {"max_detections": net.within(1, 4), "max_classes_per_detection": 1, "num_classes": classes}
-    options |= {"nms_score_threshold": -99.0, "nms_iou_threshold": net.near(0.3), "use_regular_nms": net.chance()}
+    options: dict[str, Any] = {"max_detections": net.within(3, 5), "max_classes_per_detection": 1, "num_classes": classes}
+    options |= {"nms_score_threshold": -99.0, "nms_iou_threshold": net.near(0.3), "use_regular_nms": by_class}
     options |= {"y_scale": 10.0, "x_scale": 9.0, "h_scale": 5.0, "w_scale": 6.0, "detections_per_class": net.within(1, 3)}
     results = [net.tensor([], dtype=np.float32) for _ in range(4)]
     net.op("TFLite_Detection_PostProcess", inputs, *results)
     net.graph.operators[-1].customOptions = np.frombuffer(flexbuffers.Dumps(options), np.uint8)
-    return net.one_of(results[:3])
+    return results
+
+
+def detect(net: Net, x: Tensor) -> Tensor:
+    # With fewer boxes than detections, the runtime leaves the last ones unset.
+    scores = net.op("TILE", [x, net.integers([1, 4, 4, 1])], net.like(x, [1, 4 * x.shape[1], 4 * x.shape[2], x.shape[3]]))
+    return net.one_of(detections(net, scores, net.chance())[:3])
 
 
 def embed(net: Net, x: Tensor) -> Tensor:

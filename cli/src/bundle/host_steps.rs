@@ -1,5 +1,6 @@
 //! The host's steps as plain lists with their constants, for `program.json` and for firmware.
 
+use pecring_model::tail::Operation;
 use pecring_model::{
     Adjustment, Arithmetic, Element, Input, Layout, Model, Output, Quantization, SoftmaxRule, Step,
 };
@@ -11,6 +12,18 @@ pub struct HostSteps {
     pub inputs: Vec<HostTensor>,
     /// From its place in the output buffer to each of the model's outputs.
     pub outputs: Vec<HostTensor>,
+    /// Where there is one, `outputs` only feed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tail: Option<HostTail>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct HostTail {
+    pub operations: Vec<Operation>,
+    /// The model's own outputs.
+    pub outputs: Vec<HostTensor>,
+    /// The operation that each of those starts from.
+    pub sources: Vec<usize>,
 }
 
 /// An input or output as the model declares it.
@@ -49,6 +62,11 @@ pub enum HostStep {
     /// Replaces `x` by entry `x + 128`.
     Lookup {
         table: Vec<f32>,
+    },
+    /// Replaces each token by its row of `width` values.
+    Embed {
+        width: usize,
+        rows: Vec<i8>,
     },
     Log,
     Argmax {
@@ -94,7 +112,7 @@ pub struct Order {
 }
 
 impl Order {
-    fn of(layout: &Layout) -> Option<Order> {
+    pub fn of(layout: &Layout) -> Option<Order> {
         let (sizes, strides) = layout.factors().iter().map(|factor| (factor.size, factor.stride)).unzip();
         (!layout.is_contiguous()).then_some(Order { sizes, strides })
     }
@@ -116,7 +134,12 @@ impl HostSteps {
     pub fn of(model: &Model) -> HostSteps {
         HostSteps {
             inputs: model.inputs.iter().map(before).collect(),
-            outputs: model.outputs.iter().map(after).collect(),
+            outputs: model.outputs.iter().map(|output| after(output, model.tail.is_none())).collect(),
+            tail: model.tail.as_ref().map(|tail| HostTail {
+                operations: tail.operations.clone(),
+                outputs: tail.outputs.iter().map(|(output, _)| after(output, true)).collect(),
+                sources: tail.outputs.iter().map(|&(_, source)| source).collect(),
+            }),
         }
     }
 }
@@ -129,16 +152,22 @@ fn before(input: &Input) -> HostTensor {
             steps.push(quantize(input.quantization, input.arithmetic));
         }
         Element::Uint8 => steps.push(HostStep::Offset { by: -128 }),
-        Element::Int8 => {}
-        Element::Int32 | Element::Int64 => unreachable!("only outputs hold indices"),
+        Element::Int8 | Element::Int32 | Element::Int64 => {}
     }
+    steps.extend(
+        input
+            .embedding
+            .as_ref()
+            .map(|table| HostStep::Embed { width: table.width, rows: table.rows.to_vec() }),
+    );
     if let Some(table) = &input.conversion {
         steps.push(HostStep::Lookup { table: (i8::MIN..=i8::MAX).map(|x| table.get(x).into()).collect() });
     }
     HostTensor { name: input.name.clone(), element: input.element, shape: input.dims.clone(), steps }
 }
 
-fn after(output: &Output) -> HostTensor {
+/// A tail takes uint8 values in the graph's range, so only what is `for_user` gets its own.
+fn after(output: &Output, for_user: bool) -> HostTensor {
     let mut steps = Vec::new();
     for step in &output.steps {
         match step {
@@ -158,7 +187,7 @@ fn after(output: &Output) -> HostTensor {
         }
     }
     steps.extend(Order::of(&output.layout).map(HostStep::Reorder));
-    steps.extend((output.element == Element::Uint8).then_some(HostStep::Offset { by: 128 }));
+    steps.extend((for_user && output.element == Element::Uint8).then_some(HostStep::Offset { by: 128 }));
     HostTensor { name: output.name.clone(), element: output.element, shape: output.dims.clone(), steps }
 }
 

@@ -88,6 +88,7 @@ pub fn driver() -> Files {
         ("pecring.c".into(), include_str!("files/pecring.c").into()),
         ("pecring.h".into(), include_str!("files/pecring.h").into()),
         ("pecring_host.h".into(), include_str!("files/pecring_host.h").into()),
+        ("pecring_tail.h".into(), include_str!("files/pecring_tail.h").into()),
         ("pecring_registers.h".into(), c_header::registers()),
     ]
 }

@@ -82,7 +82,7 @@ impl Stimulus {
     /// The labels of so many `samples`, if the user gave any.
     pub fn labels(&self, model: &Model, samples: usize) -> Result<Option<Labels>> {
         let Some(path) = &self.labels else { return Ok(None) };
-        let labels = Labels::new(&Array::read(path)?, &model.outputs[0]);
+        let labels = Labels::new(&Array::read(path)?, model.results()[0]);
         let labels = labels.map_err(|reason| anyhow!("cannot use {}: {reason}", path.display()))?;
         check_count(path, labels.classes.len(), samples, self.samples)?;
         Ok(Some(labels))

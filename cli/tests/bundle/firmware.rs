@@ -155,3 +155,32 @@ fn the_steps_are_listed_with_their_constants() {
         serde_json::json!({"step": "quantize", "scale": 0.5, "zero_point": -3, "ties_to_even": false})
     );
 }
+
+#[test]
+fn tokens_a_tail_and_a_detector_are_done_as_in_rust() {
+    for name in ["embed.tflite", "after_arg_max.tflite", "detect.tflite", "detect_by_class.tflite"] {
+        let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("../compiler/model/tests/models")
+            .join(name);
+        let (model, mut rng) =
+            (Model::load(&path, &ImportOptions::default()).unwrap(), StdRng::seed_from_u64(0));
+        let array = |input: &Input| {
+            let dims = [&[8], &input.dims[1..]].concat();
+            let values = 0..dims.iter().product::<usize>();
+            Array::new(
+                dims,
+                match input.element {
+                    Element::Int32 => Data::Int32(values.map(|at| at as i32 % 9).collect()),
+                    Element::Uint8 => Data::Uint8(values.map(|at| at as u8).collect()),
+                    _ => Data::Int8(values.map(|at| at as i8).collect()),
+                },
+            )
+        };
+        let mut values =
+            |&id: &TensorId| (0..model.graph[id].shape.elements()).map(|_| rng.random()).collect();
+        let results: Vec<Sample> =
+            (0..8).map(|_| model.graph.outputs.iter().map(&mut values).collect()).collect();
+        let inputs: Vec<_> = model.inputs.iter().map(array).collect();
+        Firmware::new(&model, &pecring_spec::Config::default()).check(&inputs, &results).unwrap();
+    }
+}

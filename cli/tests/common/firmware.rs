@@ -25,7 +25,8 @@ fn to_bytes(data: &Data) -> Vec<u8> {
         Data::Int8(values) => values.iter().map(|value| value.cast_unsigned()).collect(),
         Data::Uint8(values) => values.clone(),
         Data::Float(values) => values.iter().flat_map(|value| value.to_ne_bytes()).collect(),
-        other => panic!("no input has the type of {other:?}"),
+        Data::Int32(values) => values.iter().flat_map(|value| value.to_ne_bytes()).collect(),
+        Data::Int(values) => values.iter().flat_map(|value| value.to_ne_bytes()).collect(),
     }
 }
 
@@ -57,7 +58,7 @@ fn arrays_header(model: &Model) -> String {
     let (mut text, mut arguments) = (String::new(), Vec::new());
     let inputs: Vec<_> = model.inputs.iter().map(|input| input.element).collect();
     for (kind, elements) in
-        [("INPUT", inputs), ("OUTPUT", model.outputs.iter().map(|output| output.element).collect())]
+        [("INPUT", inputs), ("OUTPUT", model.results().into_iter().map(|output| output.element).collect())]
     {
         let mut each = format!("#define FOR_{kind}S(DO)");
         for (index, element) in elements.into_iter().enumerate() {
@@ -139,7 +140,7 @@ impl<'a> Firmware<'a> {
                         return Err(format!("{name}: the input buffer differs at {}", port.name));
                     }
                 }
-                for (output, bytes) in self.model.outputs.iter().zip(&mut found) {
+                for (output, bytes) in self.model.results().into_iter().zip(&mut found) {
                     let size = output.dims.iter().product::<usize>() * in_c(output.element).1;
                     bytes.extend(rest.split_off(..size).unwrap());
                 }
@@ -147,7 +148,7 @@ impl<'a> Firmware<'a> {
             outputs.clear();
             for (index, (expected, bytes)) in expected.iter().zip(found).enumerate() {
                 let mut array = expected.clone();
-                array.data = from_bytes(self.model.outputs[index].element, &bytes);
+                array.data = from_bytes(self.model.results()[index].element, &bytes);
                 if let Some(mismatch) = array.compare(expected, 0.0).unwrap() {
                     return Err(format!("{name}: output {index}: {mismatch}"));
                 }

@@ -4,7 +4,7 @@
 //! same constants and the same order of roundings as TFLite's.
 
 /// A real factor as `mantissa * 2^(exponent - 31)`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub struct Factor {
     pub mantissa: i32,
     pub exponent: i32,

@@ -1,7 +1,7 @@
 //! Where the values of a reshaped or transposed array are stored.
 
 /// One digit of a row-major index: it counts to `size`, and each count moves `stride` stored values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Factor {
     pub size: usize,
     pub stride: usize,
@@ -9,7 +9,7 @@ pub struct Factor {
 
 /// A map from an array's row-major order to its stored order. A reshape leaves it as it is and a
 /// transpose reorders it, so that neither has to move data.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Layout {
     /// Outermost first. None has size 1, and no two neighbours could be one.
     factors: Vec<Factor>,

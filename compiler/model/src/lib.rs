@@ -25,7 +25,9 @@ pub use array::{Array, Data, Mismatch};
 pub use error::{Error, Fault};
 pub use fixed::Factor;
 pub use graph::*;
-pub use host::{Adjustment, Detection, Element, Embedding, Input, Inputs, Model, Output, Softmax, SoftmaxRule, Step, tail};
+pub use host::{
+    Adjustment, Detection, Element, Embedding, Input, Inputs, Model, Output, Softmax, SoftmaxRule, Step, tail,
+};
 pub use import::{
     ImportOptions, Inspection, Place, Port, Reference, SourceLayer, Support, supported_operators,
 };

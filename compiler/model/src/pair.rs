@@ -8,7 +8,8 @@ const SUM_HEADROOM: i32 = 20;
 const SQUARE_HEADROOM: i32 = 7;
 
 /// What is made of two operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Combination {
     Sum,
     Difference,
@@ -18,7 +19,7 @@ pub enum Combination {
 
 /// Each operand loses its zero point, is raised by `headroom` bits and scaled by its factor, except in a product.
 /// Their combination is scaled by the last factor.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Pair {
     pub combination: Combination,
     pub headroom: i32,

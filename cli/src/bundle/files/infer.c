@@ -2,6 +2,7 @@
 #include "{{ name }}_infer.h"
 
 #include "pecring_host.h"
+#include "pecring_tail.h"
 
 {{ definitions }}int {{ name }}_infer(
     const struct pecring_system *system,

@@ -22,6 +22,11 @@ static inline int32_t pecring_quantize(float steps, int32_t zero_point, bool tie
     return whole < INT8_MIN ? INT8_MIN : whole > INT8_MAX ? INT8_MAX : whole;
 }
 
+/* A position among `size`. One that lies outside takes the nearest. */
+static inline uint32_t pecring_position(int64_t at, uint32_t size) {
+    return at < 0 ? 0u : at >= size ? size - 1u : (uint32_t)at;
+}
+
 /* The position of the first largest value, or of the last. */
 #define PECRING_ARGMAX(name, type)                                              \
     static inline int32_t name(const type *row, uint32_t length, bool last) {   \
@@ -88,7 +93,10 @@ static inline void pecring_softmax_onnx(int32_t *row, uint32_t length, const flo
     pecring_to_distances(row, length);
     for (uint32_t i = 0; i < length; i++) sum += exponentials[row[i]];
     for (uint32_t i = 0; i < length; i++) {
-        row[i] = pecring_quantize(exponentials[row[i]] * steps / sum, zero_point, true);
+        const double share = (double)exponentials[row[i]] * (double)steps / (double)sum;
+        const int64_t whole = (int64_t)share;
+        const bool rounds_up = share - (double)whole > 0.5 || (share - (double)whole == 0.5 && whole % 2 == 1);
+        row[i] = pecring_quantize((float)(whole + rounds_up), zero_point, true);
     }
 }
 

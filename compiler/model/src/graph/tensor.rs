@@ -71,7 +71,7 @@ impl fmt::Display for Shape {
 /// A stored value `q` stands for `scale * (q - zero_point)`.
 ///
 /// A uint8 tensor has 128 taken from its values and from its zero point.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub struct Quantization {
     /// Finite and above zero.
     pub scale: f32,
@@ -126,7 +126,7 @@ impl Tensor {
 }
 
 /// The inclusive range of stored values that a fused activation lets through.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Clamp {
     pub min: i8,
     pub max: i8,

@@ -1,7 +1,7 @@
 //! A detector's post-processing: boxes from their anchors, and non-maximum suppression.
 
 /// `TFLite_Detection_PostProcess`. It takes box encodings, scores and anchors, all as floats.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Detection {
     pub boxes: usize,
     /// The classes are the last of each box's scores, after any background.

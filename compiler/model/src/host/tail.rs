@@ -3,10 +3,10 @@
 use super::{Detection, Output};
 use crate::layout::Layout;
 use crate::{Arithmetic, Pair, Quantization};
-use std::sync::Arc;
 
 /// Arithmetic on integers or floats.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Operator {
     Plus,
     Minus,
@@ -18,7 +18,8 @@ pub enum Operator {
 
 /// What an operation does. Its arrays are row-major floats, which hold its integers exactly and its 8-bit values in
 /// the graph's range.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Action {
     /// One of [`Model::outputs`](super::Model::outputs), after its steps.
     Output(usize),
@@ -43,13 +44,13 @@ pub enum Action {
     Arithmetic(Operator),
     Root,
     /// Replaces each 8-bit value `x` by entry `x + 128`.
-    Lookup(Arc<[f32; 256]>),
+    Lookup(Vec<f32>),
     Pair(Pair),
     Quantize(Quantization),
     Detect(Detection),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Operation {
     pub action: Action,
     /// Earlier operations, by their indices.

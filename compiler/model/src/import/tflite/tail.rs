@@ -6,9 +6,8 @@ use crate::import::{Lowered, Lowering, Signal, Value, resolve_axis};
 use crate::layout::Layout;
 use crate::limits::{self, product};
 use crate::tail::{Action, Operation, Operator, Tail};
-use crate::{Detection, Element, Op, Output, Pair, Table};
+use crate::{Detection, Element, Op, Output, Pair};
 use std::collections::HashMap;
-use std::sync::Arc;
 
 pub const DETECTOR: &str = "CUSTOM:TFLite_Detection_PostProcess";
 
@@ -63,7 +62,7 @@ fn element(tensor: &Tensor) -> Lowered<Element> {
 }
 
 fn lookup(function: impl Fn(i8) -> f32) -> Action {
-    Action::Lookup(Arc::new(Table::from_fn(|x| x).0.map(function)))
+    Action::Lookup((i8::MIN..=i8::MAX).map(function).collect())
 }
 
 impl Builder {

@@ -3,6 +3,8 @@
 //! Steps on single values become one expression, and reordering becomes its index, so that only a step
 //! on rows needs memory.
 
+mod tail;
+
 use pecring_compiler::{Description, Port};
 use pecring_model::Element;
 use pecring_tools::{context, fill};
@@ -34,16 +36,28 @@ pub fn c_infer(description: &Description, steps: &HostSteps, Prefix(name): &Pref
         let (source, count) = declare("input", "const ", index, tensor);
         before += &code.loops(source, count, &tensor.steps, &buffer("input", port));
     }
-    for (index, (tensor, port)) in steps.outputs.iter().zip(&description.outputs).enumerate() {
-        let (destination, _) = declare("output", "", index, tensor);
-        after += &code.loops(buffer("output", port), port.bytes as usize, &tensor.steps, &destination);
+    let finish = |code: &mut Code, index: usize, destination: &Array| {
+        let port = &description.outputs[index];
+        code.loops(buffer("output", port), port.bytes as usize, &steps.outputs[index].steps, destination)
+    };
+    if let Some(tail) = &steps.tail {
+        let (statements, sources) = code.tail(tail, finish);
+        after += &statements;
+        for (index, (tensor, source)) in tail.outputs.iter().zip(sources).enumerate() {
+            let (destination, count) = declare("output", "", index, tensor);
+            after += &code.loops(source, count, &tensor.steps, &destination);
+        }
+    } else {
+        for (index, tensor) in steps.outputs.iter().enumerate() {
+            after += &finish(&mut code, index, &declare("output", "", index, tensor).0);
+        }
     }
     let Code { definitions, members, .. } = code;
     let parameters = parameters.join(",\n    ");
     let values = context! { name, upper, counts, parameters, members, definitions, before, after };
     vec![
-        (format!("{name}_infer.h"), fill(include_str!("files/infer.h"), &values)),
-        (format!("{name}_infer.c"), fill(include_str!("files/infer.c"), &values)),
+        (format!("{name}_infer.h"), fill(include_str!("../files/infer.h"), &values)),
+        (format!("{name}_infer.c"), fill(include_str!("../files/infer.c"), &values)),
     ]
 }
 
@@ -57,6 +71,11 @@ fn float_literal(value: f32) -> String {
         _ if value.is_nan() => "(0.0f / 0.0f)".into(),
         _ => format!("({:.1}f / 0.0f)", value.signum()),
     }
+}
+
+/// A loop that runs `statement` for each `i` below `count`.
+fn each(count: usize, statement: &str) -> String {
+    format!("    for (uint32_t i = 0; i < {count}u; i++) {{\n        {statement}\n    }}\n")
 }
 
 /// An array in C, from one of its elements on.
@@ -216,7 +235,8 @@ impl Code {
                 Value { text: format!("{name}[{} + 128]", value.as_integer()), is_float }
             }
             HostStep::Log => Value::float(format!("(float)pecring_log((double){})", value.text)),
-            HostStep::Argmax { .. }
+            HostStep::Embed { .. }
+            | HostStep::Argmax { .. }
             | HostStep::FloatSoftmax { .. }
             | HostStep::TfliteSoftmax { .. }
             | HostStep::TfliteLogSoftmax { .. }
@@ -251,11 +271,19 @@ impl Code {
 
     /// Statements that take `count` values from `source` through the steps to `destination`.
     fn loops(&mut self, source: Array, count: usize, steps: &[HostStep], destination: &Array) -> String {
+        if let [HostStep::Embed { width, rows }] = steps {
+            let (table, tokens) =
+                (self.table("embeddings", Element::Int8, rows.iter().map(i8::to_string)), rows.len() / width);
+            let row = format!("pecring_position({}, {tokens}u)", source.at(&format!("i / {width}u")).text);
+            return each(
+                count * width,
+                &destination.store("i", &Value::integer(format!("{table}[{row} * {width}u + i % {width}u]"))),
+            );
+        }
         let Some((split, length)) =
             steps.iter().enumerate().find_map(|(at, step)| Some((at, row_length(step)?)))
         else {
-            let store = destination.store("i", &self.read(&source, steps, "i"));
-            return format!("    for (uint32_t i = 0; i < {count}u; i++) {{\n        {store}\n    }}\n");
+            return each(count, &destination.store("i", &self.read(&source, steps, "i")));
         };
         let (step, later, index) = (&steps[split], &steps[split + 1..], format!("(row * {length}u + i)"));
         let value = self.read(&source, &steps[..split], &index);
