@@ -16,7 +16,7 @@ use crate::host::logged::constants;
 const COPY_LATENCY: u32 = 9;
 const HOP_LATENCY: u32 = 1;
 /// What the fetcher and the port add to the latency of memory.
-const REFILL_LATENCY: u32 = 5;
+const REFILL_LATENCY: u32 = 4;
 /// From one read burst to the next.
 const REQUEST_CYCLES: u32 = 2;
 
