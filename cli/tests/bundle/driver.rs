@@ -109,5 +109,5 @@ fn the_driver_runs_inferences_and_reports_errors() {
         writeln!(answers, "{answer}").unwrap();
     }
     assert!(host.wait().unwrap().success());
-    assert_eq!((checked, ports.next()), (2, None));
+    assert_eq!((checked, ports.next()), (3, None));
 }

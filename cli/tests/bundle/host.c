@@ -98,6 +98,36 @@ static void inference(bool interrupt) {
     ask("check", output, net_program.outputs[0].offset);
 }
 
+static PECRING_BUFFER(own_input, NET_INPUT_BYTES);
+static PECRING_BUFFER(own_output, NET_OUTPUT_BYTES);
+static PECRING_BUFFER(own_scratch, NET_SCRATCH_BYTES);
+
+static uint64_t address_of(void *context, const void *buffer) {
+    (void)context;
+    return buffer == own_input ? 0x120000 : buffer == own_output ? 0x130000 : buffer == own_scratch ? 0x140000 : 0x110000;
+}
+
+static void clean(void *context, const void *start, uint32_t bytes) {
+    place(address_of(context, start), start, bytes);
+}
+
+static void invalidate(void *context, void *start, uint32_t bytes) {
+    (void)bytes;
+    ask("check", (uint32_t)address_of(context, start), net_program.outputs[0].offset);
+}
+
+static void sleep_until_interrupt(void *context) {
+    (void)context;
+    while (!ask("interrupt", 0, 0)) {}
+}
+
+static void inference_through_hooks(const uint8_t *input) {
+    const struct pecring_system system = {device, NULL, address_of, clean, invalidate, sleep_until_interrupt};
+    memcpy(own_input, input, NET_INPUT_BYTES);
+    assert(pecring_run(&system, &net_program, own_input, own_output, own_scratch) == PECRING_OK);
+    assert(!ask("interrupt", 0, 0));
+}
+
 int main(void) {
     uint32_t plain_memory[0x400] = {0};
     const struct pecring_device mapped = pecring_mapped(plain_memory);
@@ -127,5 +157,6 @@ int main(void) {
     refusals();
     silent_memory();
     inference(true);
+    inference_through_hooks(input);
     return 0;
 }
