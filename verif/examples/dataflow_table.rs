@@ -79,7 +79,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (before, rest) = page.split_once(HEADER).ok_or("the page has no table of cycles")?;
     let after: String = rest.split_inclusive('\n').skip_while(|line| line.starts_with('|')).collect();
     let mut table = format!("{HEADER}| --- | --- |{}\n", " ---: |".repeat(6));
-    for preset in ["mac256", "mac16"] {
+    for preset in ["mac256", "ring256"] {
         let simulator =
             Simulator::new(&Config::preset(preset).ok_or("no such preset")?, Features::default())?;
         for network @ ([rows, columns, depth], kernel, channels) in NETWORKS {

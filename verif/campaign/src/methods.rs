@@ -195,6 +195,26 @@ pub fn scenarios(config: &Config) -> Vec<Scenario> {
             }),
         ],
     );
+    let own = |dataflow| PlanOptions { passing: Passing::Own, ..ring(dataflow) };
+    add(
+        cores > 2,
+        "relay-own-slices",
+        own(DataRelay),
+        convolutions,
+        &[("a core sends its own slice to a different core in each step", |program, outcome| {
+            relays(program, outcome) && !keeps_neighbours(program)
+        })],
+    );
+    add(several, "weight-relay-own-slices", own(WeightRelay), convolutions, &[]);
+    add(
+        several && !shared,
+        "resident",
+        auto(),
+        images,
+        &[("results stay in the cores and halos cross the ring", |program, outcome| {
+            on_ring(program, outcome, Resident)
+        })],
+    );
     add(
         several,
         "relay-stepwise",

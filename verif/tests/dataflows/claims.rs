@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pecring_compiler::Dataflow::{Broadcast, DataRelay, PsumExchange, WeightRelay};
 use pecring_compiler::Transport::{Ring, Shared};
-use pecring_compiler::{Bands, Handover, PlanOptions, Program, Slices, WeightLoading};
+use pecring_compiler::{Bands, Handover, Passing, PlanOptions, Program, Slices, WeightLoading};
 use pecring_golden::{Builder, Layer, random};
 use pecring_model::{Arithmetic, Graph, Sample, Shape};
 use pecring_sim::axi::Timing;
@@ -134,6 +134,16 @@ fn a_core_sends_only_to_its_neighbour_and_the_last_closes_the_loop_through_the_o
     assert_eq!(run.links(), [6; 8]);
     let received: [usize; 8] = std::array::from_fn(|core| run.count(|cycle| cycle.cores[core].received));
     assert_eq!(received, [6, 6, 6, 6, 0, 0, 0, 0]);
+}
+
+#[test]
+fn a_core_can_send_its_own_slice_to_another_core_in_each_step() {
+    let graph = dense(&[64, 64]);
+    let options = PlanOptions { passing: Passing::Own, ..plan(DataRelay, Ring, &[4]) };
+    let run = Recording::on(&graph, &numbered_quarters(&graph), &options);
+    assert_eq!([0, 1, 2, 3].map(|core| run.operands(core)), ROTATIONS);
+    // A slice is one word. Of the twelve messages, half pass each link.
+    assert_eq!(run.links(), [6; 8]);
 }
 
 #[test]

@@ -3,7 +3,9 @@
 //! The ignored tests take some minutes, and those on models read the folders in `PECRING_CASES`:
 //! `cargo test -p verif --test dataflows -- --ignored --nocapture`
 
-use pecring_compiler::{Bands, Dataflow, Handover, PlanOptions, Program, Slices, Transport, WeightLoading};
+use pecring_compiler::{
+    Bands, Dataflow, Handover, Passing, PlanOptions, Program, Slices, Transport, WeightLoading,
+};
 use pecring_golden::random::{self, Kind, Options};
 use pecring_model::{Graph, ImportOptions, Model, Op, Sample};
 use pecring_sim::axi::Timing;
@@ -54,6 +56,7 @@ fn random_networks(simulator: &Simulator, plans: impl Iterator<Item = PlanOption
             weight_loading: *[WeightLoading::Auto, WeightLoading::UpFront, WeightLoading::Stepwise]
                 .choose(rng)
                 .unwrap(),
+            passing: *[Passing::Forward, Passing::Own].choose(rng).unwrap(),
             handover: *[Handover::Merged, Handover::Even].choose(rng).unwrap(),
             bands: *[Bands::Rows, Bands::Columns].choose(rng).unwrap(),
             ..options
@@ -78,6 +81,20 @@ fn two_cores_without_a_shared_memory() {
         matrix(&[Transport::Ring], &[&[2]]),
         4,
     );
+}
+
+#[test]
+fn without_a_shared_memory_results_stay_in_the_cores() {
+    let simulator = simulator(&Config { cores: 2, ..Config::preset("mac16").unwrap() });
+    let resident = |&seed: &u64| {
+        let graph = random::graph(seed, &Options::new(simulator.config.lanes as usize, 12));
+        let network = (&graph, &random::inputs(&graph, seed));
+        let (program, outcome) =
+            run(&simulator, network, &PlanOptions::default(), (Timing::Random, seed), |_| {});
+        let is_resident = program.description.layers.iter().any(|layer| layer.dataflow == Dataflow::Resident);
+        is_resident && outcome.counts.ring_bytes > 0
+    };
+    assert!((0..12).filter(resident).count() >= 3);
 }
 
 #[test]
