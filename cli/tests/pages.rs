@@ -53,7 +53,7 @@ fn a_run_shows_its_figures_and_hostile_names_as_text() {
     check_inert(&page);
     let cycles = outcome.counts.cycles;
     assert!(page.contains(&format!("<b>{},{:03}</b>cycles", cycles / 1000, cycles % 1000)));
-    assert!(["verdict pass", "core 1", "DMA reads", "<bdi>&quot;"].iter().all(|part| page.contains(part)));
+    assert!(["verdict pass", "core 0", "DMA reads", "<bdi>&quot;"].iter().all(|part| page.contains(part)));
 
     let last = outcome.timeline.snapshots.last().unwrap();
     assert_eq!((last.cycles, &last.cores, last.traffic), (cycles, &outcome.counts.cores, outcome.traffic));

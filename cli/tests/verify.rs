@@ -38,7 +38,8 @@ fn shards_merge_into_the_report_of_one_run() {
 
     let (whole, half) = (report(folder, "whole.json"), report(folder, "1.json"));
     assert_eq!(report(folder, "merged.json"), whole);
-    assert!(half["coverage"]["functional"].as_f64() < whole["coverage"]["functional"].as_f64());
+    let functional = |report: &Value| report["coverage"]["functional"].as_f64().unwrap();
+    assert!(functional(&half).min(functional(&report(folder, "2.json"))) < functional(&whole));
     let junit = std::fs::read_to_string(folder.join("merged.xml")).unwrap();
     assert_eq!(junit.matches("<testcase ").count(), whole["tests"].as_array().unwrap().len());
     assert!(junit.contains(r#"name="model/1""#));

@@ -94,7 +94,7 @@ static void inference(bool interrupt) {
     assert(pecring_wait(&device, interrupt ? 1 : 100000) == PECRING_OK);
     assert(!ask("interrupt", 0, 0));
     assert(pecring_counter(&device, PECRING_REG_WRITE_BYTES) >= net_program.outputs[0].bytes);
-    assert(pecring_counter(&device, PECRING_REG_CORE_BUSY(1)) < pecring_counter(&device, PECRING_REG_CYCLES));
+    assert(pecring_counter(&device, PECRING_REG_CORE_BUSY(0)) < pecring_counter(&device, PECRING_REG_CYCLES));
     ask("check", output, net_program.outputs[0].offset);
 }
 

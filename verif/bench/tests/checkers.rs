@@ -9,6 +9,8 @@ use pecring_verilator::Build;
 /// Tries mutants of the named modules until each complaint has been heard.
 fn complains(unit: Unit, modules: &[&str], complaints: &[&str]) {
     let config = Config { cores: 3, shared_kib: 8, weight_rows: 128, ..Config::preset("mac16").unwrap() };
+    // On a wider bus the unpacker holds rows back, so it has faults that lose one.
+    let config = if unit == Unit::WeightUnpacker { Config { bus_bytes: 32, ..config } } else { config };
     let design = unit.design(&config);
     let mut mutations = design.mutations();
     mutations.retain(|mutation| modules.contains(&mutation.module));

@@ -12,7 +12,7 @@ fn graphs() -> impl Iterator<Item = Graph> {
 fn every_operator_appears_in_every_arithmetic() {
     let pairs = |graph: Graph| graph.nodes.into_iter().map(|node| (node.arithmetic, node.op.name()));
     // Only TFLite's two have a squared difference.
-    assert_eq!(graphs().flat_map(pairs).collect::<HashSet<_>>().len(), 17 * Arithmetic::ALL.len() + 2);
+    assert_eq!(graphs().flat_map(pairs).collect::<HashSet<_>>().len(), 18 * Arithmetic::ALL.len() + 2);
 }
 
 #[test]

@@ -69,6 +69,7 @@ fn places(stage: &Stage, part: u32) -> impl Iterator<Item = [usize; 3]> {
 /// both operands to the output. Then it does each once more without following the part.
 fn part_code(config: &Config) -> Vec<u8> {
     let sum = Compute {
+        weight_rows: 1,
         height: HEIGHT,
         row_bytes: 1,
         source_step: PITCH,
@@ -110,11 +111,14 @@ fn image(config: &Config, stages: &[Stage]) -> Vec<u8> {
     let (end_bytes, code_bytes) = (Opcode::End.bytes(config), code.len() as u32);
     let first_run = |resume: u32| {
         let mut steps = vec![(0, begin(config, resume.saturating_sub(FIRST_BLOCK_BYTES)))];
-        steps.push(logged::fill(config, 0, [Space::Input, Space::Weights], 1));
         steps.push((
             0,
             Body::Transfer(copy(Carrier::DataLoader, 0, [Space::Scratch, Space::Local], DATA_BYTES)),
         ));
+        // The parts wait for nothing, so these hold the engine and the mover until the data is there.
+        steps.push((0, logged::fill(config, 0, [Space::Input, Space::Weights], 1).1));
+        let first_row = copy(Carrier::Core, 0, [Space::Local, Space::Output], PITCH);
+        steps.push((0, Body::Transfer(Transfer { dest: 2 * DATA_BYTES, ..first_row })));
         steps.push(set_layer(Layer { op: Operator::Sum, ..Layer::default() }));
         steps.extend(vec![(0, Body::Nop); (FIRST_BLOCK_BYTES / Opcode::Nop.bytes(config)) as usize]);
         let placed = stages.iter().map(|&stage| Stage { code: resume + end_bytes, code_bytes, ..stage });
