@@ -1,7 +1,7 @@
 //! The search and the area model.
 
 use pecring::explore::{AreaModel, Error, Exploration, LogicAreas, Search, Space, Workload};
-use pecring_golden::{Builder, Layer, random};
+use pecring_golden::{Builder, Filter, random};
 use pecring_model::{Arithmetic, Shape};
 use pecring_spec::{Config, PRESETS};
 use pecring_synth::RamModel;
@@ -32,8 +32,8 @@ fn search_with(
 ) -> Result<Exploration, Error> {
     let mut net = Builder::new(Arithmetic::Tflite, 0);
     let image = net.input(Shape::new(8, 8, 4));
-    let first = net.conv(image, 16, Layer::same(3, 1).with_relu());
-    let second = net.conv(first, 8, Layer::same(3, 2));
+    let first = net.conv(image, 16, Filter::same(3, 1).with_relu());
+    let second = net.conv(first, 8, Filter::same(3, 2));
     let graph = net.finish(&[second]);
     let workloads = [Workload {
         name: "net".into(),

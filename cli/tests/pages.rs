@@ -5,7 +5,7 @@ use std::time::Duration;
 use pecring::explore::{Exploration, Point};
 use pecring::report::Report;
 use pecring_compiler::{PlanOptions, Program};
-use pecring_golden::{Builder, Layer, random};
+use pecring_golden::{Builder, Filter, random};
 use pecring_model::{Arithmetic, Model, Reference, Shape};
 use pecring_sim::{Conditions, Features, Outcome, Simulator};
 use pecring_spec::Config;
@@ -15,8 +15,8 @@ const HOSTILE: &str = "\"><script>alert(1)</script></td></title><img src=x onerr
 fn run() -> (Program, Vec<(Outcome, Duration)>) {
     let mut net = Builder::new(Arithmetic::Tflite, 0);
     let image = net.input(Shape::new(8, 8, 4));
-    let first = net.conv(image, 8, Layer::same(3, 1).with_relu());
-    let second = net.conv(first, 4, Layer::same(3, 1));
+    let first = net.conv(image, 8, Filter::same(3, 1).with_relu());
+    let second = net.conv(first, 4, Filter::same(3, 1));
     let mut graph = net.finish(&[second]);
     graph.nodes.iter_mut().for_each(|node| node.name = HOSTILE.into());
     let config = Config::preset("mac16").unwrap();

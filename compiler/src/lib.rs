@@ -87,7 +87,7 @@ fn best_plan(
     let (mut network, mut plan) = planned(&none)?;
 
     // Aligned pixels trade memory for cycles, so they are tried only where there is memory to spare.
-    let may_align = options.schedule != Schedule::DepthFirst && !options.rules_out_fusing(config);
+    let may_align = options.schedule != Order::DepthFirst && !options.rules_out_fusing(config);
     if may_align && !plan.totals.spills && !aligned.is_empty() {
         let is_better =
             |other: &Plan| !other.totals.spills && other.totals.estimate.cycles < plan.totals.estimate.cycles;
@@ -106,7 +106,7 @@ pub fn compile_network(
     config: &Config,
     schedulers: Vec<Arc<dyn Scheduler>>,
 ) -> Result<Program, CompileError> {
-    let options = PlanOptions { schedule: Schedule::Layer, ..PlanOptions::default() };
+    let options = PlanOptions { schedule: Order::Layer, ..PlanOptions::default() };
     let catalogue =
         Catalogue { alternatives: schedulers, is_forced: true, ..Catalogue::new(config, &options) };
     let plan = plan(&graph, &network, config, &options, &catalogue)?;

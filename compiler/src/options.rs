@@ -68,7 +68,7 @@ choice! {
 
 choice! {
     /// The order in which layers run.
-    Schedule {
+    Order {
         /// Each layer whole, in turn
         Layer,
         /// A few rows at a time through many layers, for the least memory
@@ -168,7 +168,7 @@ pub struct PlanOptions {
     pub groups: Groups,
     /// The order in which layers run
     #[arg(long, value_enum, default_value_t)]
-    pub schedule: Schedule,
+    pub schedule: Order,
     /// What the controller sends the cores for each part of a fused layer
     #[arg(long, value_enum, default_value_t)]
     pub drive: Drive,
@@ -209,7 +209,7 @@ impl PlanOptions {
     pub(crate) fn check(&self, config: &Config) -> Result<(), CompileError> {
         let wants_shared = [
             (self.transport == Transport::Shared, "--transport shared"),
-            (self.schedule == Schedule::DepthFirst, "--schedule depth-first"),
+            (self.schedule == Order::DepthFirst, "--schedule depth-first"),
             (self.drive != Drive::Auto, "--drive"),
         ];
         let lacking = wants_shared.iter().find(|(wanted, _)| *wanted && !config.has_shared());
@@ -232,7 +232,7 @@ impl PlanOptions {
         } else if self.must_exchange() && cores == 1 {
             "a single core has none to exchange with; leave --dataflow and --transport out, or add --set cores=2"
                 .to_owned()
-        } else if self.rules_out_fusing(config) && self.schedule == Schedule::DepthFirst {
+        } else if self.rules_out_fusing(config) && self.schedule == Order::DepthFirst {
             "--schedule depth-first runs every layer directly on all cores; leave it out, or leave out \
              --dataflow, --groups and --transport ring"
                 .to_owned()

@@ -6,7 +6,7 @@ use pecring_model::Window;
 use pecring_spec::{Config, ExternalMemory};
 
 use crate::lower::{Home, LoweredLayer, Network};
-use crate::options::{PlanOptions, Schedule};
+use crate::options::{Order, PlanOptions};
 use crate::view::{StorageId, View};
 
 /// Adjacent cores of the ring that compute a layer together.
@@ -48,7 +48,7 @@ impl<'a> Target<'a> {
 
     /// Whether memory matters more than cycles.
     pub fn saves_memory(&self) -> bool {
-        self.options.schedule == Schedule::DepthFirst
+        self.options.schedule == Order::DepthFirst
     }
 
     /// Whether the plan chooses where a storage is.

@@ -1,6 +1,6 @@
 //! What the compiler refuses, and that large networks compile at all.
 
-use pecring_compiler::{CompileError, Drive, PlanOptions, Schedule, Transport, compile};
+use pecring_compiler::{CompileError, Drive, Order, PlanOptions, Transport, compile};
 use pecring_model::*;
 use pecring_spec::Config;
 
@@ -37,7 +37,7 @@ fn refusal(graph: &Graph, config: &Config, options: &PlanOptions) -> CompileErro
 fn a_choice_that_needs_a_shared_memory_names_its_flag() {
     let (graph, config) = (chain([4, 4, 1], [(pool(3), [4, 4, 1])]), Config::preset("mac16").unwrap());
     let choices = [
-        ("--schedule depth-first", PlanOptions { schedule: Schedule::DepthFirst, ..PlanOptions::default() }),
+        ("--schedule depth-first", PlanOptions { schedule: Order::DepthFirst, ..PlanOptions::default() }),
         ("--drive", PlanOptions { drive: Drive::Data, ..PlanOptions::default() }),
         ("--transport shared", PlanOptions { transport: Transport::Shared, ..PlanOptions::default() }),
     ];

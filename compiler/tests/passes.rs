@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use expect_test::expect_file;
-use pecring_compiler::{Dataflow, Listing, PlanOptions, Program, Schedule, Transport, compile};
+use pecring_compiler::{Dataflow, Listing, Order, PlanOptions, Program, Transport, compile};
 use pecring_golden::Builder;
 use pecring_model::{Arithmetic, Graph, Model, Shape};
 use pecring_spec::Hardware;
@@ -61,14 +61,14 @@ fn two_convolutions_in_each_other_dataflow() {
     let input = net.input(Shape::new(16, 2, 8));
     let output = [16, 8]
         .into_iter()
-        .fold(input, |x, channels| net.conv(x, channels, pecring_golden::Layer::same(3, 1)));
+        .fold(input, |x, channels| net.conv(x, channels, pecring_golden::Filter::same(3, 1)));
     let graph = net.finish(&[output]);
     for dataflow in [Dataflow::Broadcast, Dataflow::DataRelay, Dataflow::WeightRelay, Dataflow::PsumExchange]
     {
         let options = PlanOptions { dataflow, transport: Transport::Ring, ..PlanOptions::default() };
         check(&dataflow.to_string(), &compiled(&graph, &options).print(Listing::Schedule));
     }
-    let options = PlanOptions { schedule: Schedule::DepthFirst, ..PlanOptions::default() };
+    let options = PlanOptions { schedule: Order::DepthFirst, ..PlanOptions::default() };
     check("depth-first", &compiled(&graph, &options).print(Listing::Schedule));
 }
 

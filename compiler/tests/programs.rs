@@ -8,9 +8,9 @@ mod machine;
 
 use std::panic::catch_unwind;
 
-use pecring_compiler::{Drive, PlanOptions, Program, Schedule, compile};
+use pecring_compiler::{Drive, Order, PlanOptions, Program, compile};
 use pecring_golden::random::{self, Kind, Options};
-use pecring_golden::{Builder, Layer};
+use pecring_golden::{Builder, Filter};
 use pecring_model::{Arithmetic, Axis, Graph, Op, Sample, Shape};
 use pecring_spec::Config;
 use pecring_spec::isa::{Body, HEADER_BYTES, Header, NO_WAIT, Opcode};
@@ -66,7 +66,7 @@ fn verify(program: &Program, graph: &Graph, inputs: &Sample) {
 }
 
 fn depth_first(drive: Drive) -> PlanOptions {
-    PlanOptions { schedule: Schedule::DepthFirst, drive, ..PlanOptions::default() }
+    PlanOptions { schedule: Order::DepthFirst, drive, ..PlanOptions::default() }
 }
 
 proptest! {
@@ -106,13 +106,13 @@ proptest! {
 #[test]
 fn extreme_layers_run_on_the_smallest_builds() {
     type Network = fn(&mut Builder, pecring_model::TensorId) -> pecring_model::TensorId;
-    fn line(axis: usize, kernel: usize, stride: usize, dilation: usize) -> Layer {
+    fn line(axis: usize, kernel: usize, stride: usize, dilation: usize) -> Filter {
         let on_axis = |value| if axis == 0 { [value, 1] } else { [1, value] };
-        Layer {
+        Filter {
             kernel: on_axis(kernel),
             stride: on_axis(stride),
             dilation: on_axis(dilation),
-            ..Layer::same(1, 1)
+            ..Filter::same(1, 1)
         }
     }
     let networks: [([usize; 3], Network); 18] = [
@@ -131,11 +131,11 @@ fn extreme_layers_run_on_the_smallest_builds() {
         ([2, 300, 2], |net, x| net.depthwise(x, 1, line(1, 290, 20, 1))),
         ([900, 2, 3], |net, x| net.conv(x, 2, line(0, 3, 300, 280))),
         ([2, 5, 300], |net, x| net.conv(x, 2, line(1, 3, 1, 200))),
-        ([30, 31, 3], |net, x| net.max_pool(x, Layer::same(29, 7))),
-        ([2, 2, 900], |net, x| net.max_pool(x, Layer::same(21, 1))),
+        ([30, 31, 3], |net, x| net.max_pool(x, Filter::same(29, 7))),
+        ([2, 2, 900], |net, x| net.max_pool(x, Filter::same(21, 1))),
         ([600, 2, 2], |net, x| net.max_pool(x, line(0, 500, 260, 1))),
         ([70, 90, 3], |net, x| net.mean(x)),
-        ([5, 5, 900], |net, x| net.depthwise(x, 1, Layer::same(3, 1))),
+        ([5, 5, 900], |net, x| net.depthwise(x, 1, Filter::same(3, 1))),
         ([3, 3, 40], |net, x| {
             net.copy(Op::Pad { before: [1, 700, 2], value: 5 }, &[x], Shape::new(5, 1500, 43))
         }),
@@ -148,12 +148,9 @@ fn extreme_layers_run_on_the_smallest_builds() {
         let output = network(&mut net, input);
         let output = net.binary(Op::Add, output, output);
         let graph = net.finish(&[output]);
-        for (lanes, shared_kib, schedule) in [
-            (1, 0, Schedule::Auto),
-            (64, 0, Schedule::Auto),
-            (16, 8, Schedule::DepthFirst),
-            (4, 255, Schedule::Auto),
-        ] {
+        for (lanes, shared_kib, schedule) in
+            [(1, 0, Order::Auto), (64, 0, Order::Auto), (16, 8, Order::DepthFirst), (4, 255, Order::Auto)]
+        {
             println!("network {index}, {lanes} lanes, {shared_kib} KiB shared");
             let config = Config {
                 cores: 2,
@@ -177,7 +174,7 @@ fn extreme_layers_run_on_the_smallest_builds() {
 fn chain(layers: usize, rows: usize) -> Graph {
     let mut net = Builder::new(Arithmetic::Tflite, 1);
     let input = net.input(Shape::new(rows, 8, 4));
-    let output = (0..layers).fold(input, |x, _| net.conv(x, 8, Layer::same(3, 1)));
+    let output = (0..layers).fold(input, |x, _| net.conv(x, 8, Filter::same(3, 1)));
     net.finish(&[output])
 }
 
@@ -201,7 +198,7 @@ fn a_fused_program_and_its_memory_do_not_grow_with_the_height() {
 fn an_element_wise_layer_overwrites_its_input_where_memory_is_short() {
     let mut net = Builder::new(Arithmetic::Tflite, 1);
     let input = net.input(Shape::new(20, 20, 1));
-    let wide = net.conv(input, 64, Layer::same(1, 1));
+    let wide = net.conv(input, 64, Filter::same(1, 1));
     let gains = net.mean(wide);
     let scaled = net.binary(Op::Mul, wide, gains);
     let output = net.mean(scaled);
@@ -216,10 +213,10 @@ fn an_element_wise_layer_overwrites_its_input_where_memory_is_short() {
 fn padding_surrounds_a_transposed_column() {
     let mut net = Builder::new(Arithmetic::Tflite, 1);
     let image = net.input(Shape::new(6, 1, 3));
-    let column = net.conv(image, 1, Layer::same(1, 1));
+    let column = net.conv(image, 1, Filter::same(1, 1));
     let pixel =
         net.copy(Op::Transpose([Axis::Width, Axis::Channels, Axis::Height]), &[column], Shape::new(1, 1, 6));
-    let outputs = [net.max_pool(pixel, Layer::same(3, 1)), net.depthwise(pixel, 1, Layer::same(3, 1))];
+    let outputs = [net.max_pool(pixel, Filter::same(3, 1)), net.depthwise(pixel, 1, Filter::same(3, 1))];
     let graph = net.finish(&outputs);
     check(&graph, &random::inputs(&graph, 1), &Config::default(), &PlanOptions::default());
 }
@@ -233,8 +230,8 @@ fn uint8_weights_cost_what_int8_weights_do() {
     let size = |arithmetic, uint8_weights| {
         let mut net = Builder::new(arithmetic, 1);
         let image = net.input(Shape::new(6, 6, 32));
-        let features = net.conv(image, 64, Layer::same(1, 1));
-        let filtered = net.depthwise(features, 1, Layer::same(3, 1));
+        let features = net.conv(image, 64, Filter::same(1, 1));
+        let filtered = net.depthwise(features, 1, Filter::same(3, 1));
         let program = runs(&net.finish(&[filtered]), &Config { uint8_weights, ..Config::default() });
         let is_raw = |body| matches!(body, Body::Compute(compute) if compute.raw);
         (program.tracked.iter().any(|tracked| is_raw(tracked.body)), program.image.len())
@@ -251,7 +248,7 @@ fn attention_stays_on_chip_and_needs_its_key() {
     let mut net = Builder::new(Arithmetic::Tflite, 1);
     let tokens = net.input(Shape::new(1, 50, 48));
     let [queries, keys, values] = [(); 3].map(|()| {
-        let all = net.conv(tokens, 48, Layer::same(1, 1));
+        let all = net.conv(tokens, 48, Filter::same(1, 1));
         let split = net.copy(Op::Reshape, &[all], Shape::new(50, 2, 24));
         net.copy(Op::Transpose([Axis::Width, Axis::Height, Axis::Channels]), &[split], Shape::new(2, 50, 24))
     });
@@ -315,8 +312,8 @@ fn lanes_that_divide_nothing_cost_few_cycles() {
     let mut net = Builder::new(Arithmetic::Tflite, 1);
     let input = net.input(Shape::new(12, 6, 64));
     let output = (0..3).fold(input, |x, _| {
-        let x = net.conv(x, 64, Layer::same(1, 1).with_relu());
-        net.depthwise(x, 1, Layer::same(3, 1).with_relu())
+        let x = net.conv(x, 64, Filter::same(1, 1).with_relu());
+        net.depthwise(x, 1, Filter::same(3, 1).with_relu())
     });
     let (graph, options) = (net.finish(&[output]), PlanOptions::default());
     let cycles = |lanes| {

@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use pecring_compiler::Dataflow::{Auto, Broadcast, DataRelay, Direct, PsumExchange, WeightRelay};
 use pecring_compiler::{PlanOptions, Transport};
-use pecring_golden::{Builder, Layer};
+use pecring_golden::{Builder, Filter};
 use pecring_model::{Arithmetic, Graph};
 use pecring_sim::axi::Timing;
 use pecring_sim::{Features, Simulator};
@@ -32,7 +32,7 @@ const NETWORKS: [Network; 7] = [
 fn graph((input, kernel, channels): Network) -> Graph {
     let mut net = Builder::new(Arithmetic::Tflite, 1);
     let input = net.input(input.into());
-    let layer = Layer::same(kernel, 1).with_relu();
+    let layer = Filter::same(kernel, 1).with_relu();
     let output = channels.iter().fold(input, |x, &channels| net.conv(x, channels, layer));
     net.finish(&[output])
 }

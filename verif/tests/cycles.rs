@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use pecring_compiler::{PlanOptions, Schedule, compile};
-use pecring_golden::{Builder, Layer, random};
+use pecring_compiler::{Order, PlanOptions, compile};
+use pecring_golden::{Builder, Filter, random};
 use pecring_model::{Arithmetic, Graph, Op, Shape, TensorId};
 use pecring_sim::axi::Timing;
 use pecring_sim::{Features, Simulator};
@@ -23,21 +23,21 @@ fn network(dims: [usize; 3], layers: fn(&mut Builder, TensorId) -> TensorId) -> 
 }
 
 fn separable(net: &mut Builder, input: TensorId) -> TensorId {
-    let mut x = net.conv(input, 8, Layer::same(3, 2).with_relu());
+    let mut x = net.conv(input, 8, Filter::same(3, 2).with_relu());
     for (channels, stride) in [(24, 1), (48, 2), (48, 1), (96, 2)] {
-        x = net.depthwise(x, 1, Layer::same(3, stride).with_relu());
-        x = net.conv(x, channels, Layer::same(1, 1).with_relu());
+        x = net.depthwise(x, 1, Filter::same(3, stride).with_relu());
+        x = net.conv(x, channels, Filter::same(1, 1).with_relu());
     }
     let x = net.mean(x);
     net.dense(x, 10, false)
 }
 
 fn residual(net: &mut Builder, input: TensorId) -> TensorId {
-    let x = net.conv(input, 32, Layer::same(3, 1).with_relu());
-    let branch = net.conv(x, 32, Layer::same(3, 1).with_relu());
+    let x = net.conv(input, 32, Filter::same(3, 1).with_relu());
+    let branch = net.conv(x, 32, Filter::same(3, 1).with_relu());
     let x = net.binary(Op::Add, x, branch);
-    let x = net.max_pool(x, Layer::valid(2, 2));
-    net.conv(x, 64, Layer::same(5, 2))
+    let x = net.max_pool(x, Filter::valid(2, 2));
+    net.conv(x, 64, Filter::same(5, 2))
 }
 
 fn dense(net: &mut Builder, input: TensorId) -> TensorId {
@@ -46,9 +46,9 @@ fn dense(net: &mut Builder, input: TensorId) -> TensorId {
 
 /// Its wide tensor is larger than the shared memory.
 fn bottleneck(net: &mut Builder, input: TensorId) -> TensorId {
-    let x = net.conv(input, 96, Layer::same(1, 1).with_relu());
-    let x = net.depthwise(x, 1, Layer::same(3, 2).with_relu());
-    net.conv(x, 16, Layer::same(1, 1))
+    let x = net.conv(input, 96, Filter::same(1, 1).with_relu());
+    let x = net.depthwise(x, 1, Filter::same(3, 2).with_relu());
+    net.conv(x, 16, Filter::same(1, 1))
 }
 
 /// Nearly all its cycles go to loading weights.
@@ -57,19 +57,19 @@ fn autoencoder(net: &mut Builder, input: TensorId) -> TensorId {
 }
 
 /// Each network's name, its schedule, and its ceiling with the default memory.
-fn cases() -> [(&'static str, Graph, Schedule, u64); 6] {
+fn cases() -> [(&'static str, Graph, Order, u64); 6] {
     [
-        ("separable", network([48, 48, 3], separable), Schedule::Auto, 6_120),
-        ("separable, depth first", network([48, 48, 3], separable), Schedule::DepthFirst, 15_030),
-        ("residual", network([20, 20, 3], residual), Schedule::Auto, 14_990),
-        ("dense", network([1, 1, 3000], dense), Schedule::Auto, 2_950),
-        ("bottleneck, fused", network([48, 48, 16], bottleneck), Schedule::Auto, 25_390),
-        ("bottleneck, spilled", network([48, 48, 16], bottleneck), Schedule::Layer, 40_060),
+        ("separable", network([48, 48, 3], separable), Order::Auto, 6_120),
+        ("separable, depth first", network([48, 48, 3], separable), Order::DepthFirst, 15_030),
+        ("residual", network([20, 20, 3], residual), Order::Auto, 14_990),
+        ("dense", network([1, 1, 3000], dense), Order::Auto, 2_950),
+        ("bottleneck, fused", network([48, 48, 16], bottleneck), Order::Auto, 25_390),
+        ("bottleneck, spilled", network([48, 48, 16], bottleneck), Order::Layer, 40_060),
     ]
 }
 
 /// The cycles on the RTL, and a complaint if their estimate is off by more than `tolerance`.
-fn count(graph: &Graph, schedule: Schedule, memory: MemoryOptions, tolerance: f64) -> (u64, Option<String>) {
+fn count(graph: &Graph, schedule: Order, memory: MemoryOptions, tolerance: f64) -> (u64, Option<String>) {
     static SIMULATOR: LazyLock<Simulator> =
         LazyLock::new(|| Simulator::new(&Config::default(), Features::default()).unwrap());
     let program =
@@ -113,7 +113,7 @@ fn long_latency_is_hidden() {
     let graph = network([1, 1, 640], autoencoder);
     let [near, far] = [None, Some(200)].map(|memory_latency| {
         let memory = MemoryOptions { memory_latency, ..MemoryOptions::default() };
-        count(&graph, Schedule::Auto, memory, SLOW_MEMORY_TOLERANCE).0
+        count(&graph, Order::Auto, memory, SLOW_MEMORY_TOLERANCE).0
     });
     // The first code, the first data and the last response cannot be hidden.
     assert!(far > near + 3 * 150 && far * 100 <= near * 115, "{near} cycles become {far}");

@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
-use pecring_compiler::{Drive, PlanOptions, Program, Schedule, compile};
+use pecring_compiler::{Drive, Order, PlanOptions, Program, compile};
 use pecring_golden::random::{self, Kind, Options};
-use pecring_golden::{Builder, Layer};
+use pecring_golden::{Builder, Filter};
 use pecring_model::{Arithmetic, Graph, Op, Shape, TensorId};
 use pecring_sim::axi::Timing;
 use pecring_sim::{Cycle, Fault, Features, Job, Outcome, Simulator};
@@ -17,7 +17,7 @@ static SIMULATOR: LazyLock<Simulator> =
 
 fn fused(graph: &Graph, drive: Drive, part_rows: u8) -> Program {
     let options = PlanOptions {
-        schedule: Schedule::DepthFirst,
+        schedule: Order::DepthFirst,
         drive,
         part_rows: Some(part_rows),
         ..PlanOptions::default()
@@ -40,20 +40,20 @@ type Layers = fn(&mut Builder, TensorId) -> TensorId;
 fn network(rows: usize, layers: Layers) -> Graph {
     let mut net = Builder::new(Arithmetic::Tflite, 1);
     let input = net.input(Shape::new(rows, 6, 3));
-    let wide = net.conv(input, 20, Layer::same(3, 1).with_relu());
+    let wide = net.conv(input, 20, Filter::same(3, 1).with_relu());
     let result = layers(&mut net, wide);
-    let output = net.conv(result, 5, Layer::same(1, 1));
+    let output = net.conv(result, 5, Filter::same(1, 1));
     net.finish(&[output])
 }
 
 fn residual(net: &mut Builder, x: TensorId) -> TensorId {
-    let branch = net.depthwise(x, 1, Layer::same(5, 1));
+    let branch = net.depthwise(x, 1, Filter::same(5, 1));
     net.binary(Op::Add, x, branch)
 }
 
 #[test]
 fn the_second_layer_starts_before_the_first_goes_on() {
-    let program = fused(&network(30, |net, x| net.conv(x, 20, Layer::same(1, 1))), Drive::Command, 1);
+    let program = fused(&network(30, |net, x| net.conv(x, 20, Filter::same(1, 1))), Drive::Command, 1);
     let mut chosen = Vec::new();
     let outcome =
         run(&program, Timing::Fixed, |cycle| chosen.extend(cycle.hub.part.then_some(cycle.hub.stage)))
@@ -89,19 +89,19 @@ fn only_data_driven_messages_carry_the_bytes() {
 #[test]
 fn rolling_buffers_survive_their_corners() {
     let networks: [(&str, Layers); 9] = [
-        ("stride 2", |net, x| net.conv(x, 20, Layer::same(3, 2))),
-        ("a stride above the kernel", |net, x| net.conv(x, 20, Layer::valid(2, 3))),
-        ("dilation", |net, x| net.conv(x, 20, Layer { dilation: [3, 1], ..Layer::same(3, 1) })),
-        ("depthwise, stride 2", |net, x| net.depthwise(x, 1, Layer::same(3, 2))),
-        ("max pool", |net, x| net.max_pool(x, Layer::same(3, 2))),
-        ("average pool", |net, x| net.average_pool(x, Layer::valid(2, 2), false)),
+        ("stride 2", |net, x| net.conv(x, 20, Filter::same(3, 2))),
+        ("a stride above the kernel", |net, x| net.conv(x, 20, Filter::valid(2, 3))),
+        ("dilation", |net, x| net.conv(x, 20, Filter { dilation: [3, 1], ..Filter::same(3, 1) })),
+        ("depthwise, stride 2", |net, x| net.depthwise(x, 1, Filter::same(3, 2))),
+        ("max pool", |net, x| net.max_pool(x, Filter::same(3, 2))),
+        ("average pool", |net, x| net.average_pool(x, Filter::valid(2, 2), false)),
         ("residual", residual),
         ("reversed operands", |net, x| {
-            let branch = net.conv(x, 20, Layer::same(3, 1));
+            let branch = net.conv(x, 20, Filter::same(3, 1));
             net.binary(Op::Sub, branch, x)
         }),
         ("a strided shortcut", |net, x| {
-            let [branch, shortcut] = [3, 1].map(|kernel| net.conv(x, 20, Layer::same(kernel, 2)));
+            let [branch, shortcut] = [3, 1].map(|kernel| net.conv(x, 20, Filter::same(kernel, 2)));
             net.binary(Op::Add, shortcut, branch)
         }),
     ];
@@ -134,7 +134,7 @@ fn fused_outputs_equal_unfused_ones() {
         let graph = random::graph(seed, &Options { kinds, ..Options::new(6, 20) });
         let program = fused(&graph, [Drive::Command, Drive::Data][seed as usize % 2], 1 + seed as u8 % 3);
         groups += usize::from(program.description.layers.iter().any(|layer| layer.fused.is_some()));
-        let options = PlanOptions { schedule: Schedule::Layer, ..PlanOptions::default() };
+        let options = PlanOptions { schedule: Order::Layer, ..PlanOptions::default() };
         let unfused = compile(&graph, &Config::default(), &options).unwrap();
         let outputs = |program| {
             run(program, Timing::Random, |_| ())

@@ -1,7 +1,7 @@
 //! The host and its monitor: they notice what is wrong, and count what the hardware counts.
 
 use pecring_compiler::{PlanOptions, Program};
-use pecring_golden::{Builder, Layer, Trace, random};
+use pecring_golden::{Builder, Filter, Trace, random};
 use pecring_model::{Arithmetic, Shape};
 use pecring_sim::axi::{Access, Timing};
 use pecring_sim::{Chip, Fault, Features, Job, Simulator};
@@ -14,8 +14,8 @@ use pecring_spec::trace::Activity;
 fn setup(timing: Timing) -> (Chip, Program, Trace) {
     let mut net = Builder::new(Arithmetic::Tflite, 1);
     let image = net.input(Shape::new(6, 6, 8));
-    let first = net.conv(image, 20, Layer::same(3, 1).with_relu());
-    let second = net.conv(first, 32, Layer::same(3, 1).with_relu());
+    let first = net.conv(image, 20, Filter::same(3, 1).with_relu());
+    let second = net.conv(first, 32, Filter::same(3, 1).with_relu());
     let scores = net.dense(second, 10, false);
     let (graph, config) = (net.finish(&[scores]), Config::default());
     let program = pecring_compiler::compile(&graph, &config, &PlanOptions::default()).unwrap();

@@ -1,6 +1,6 @@
 //! Random networks on the whole chip, against the golden model.
 
-use pecring_compiler::{PlanOptions, Schedule};
+use pecring_compiler::{Order, PlanOptions};
 use pecring_golden::random::{self, Options};
 use pecring_sim::axi::Timing;
 use pecring_sim::{Features, Simulator};
@@ -17,8 +17,8 @@ fn check(config: Config, cases: u32) {
         matrix_products: config.matrix_products,
         ..Options::new(config.lanes as usize, 12)
     });
-    let fused = if config.has_shared() { Schedule::DepthFirst } else { Schedule::Auto };
-    let schedules = proptest::sample::select(vec![Schedule::Layer, Schedule::Auto, fused]);
+    let fused = if config.has_shared() { Order::DepthFirst } else { Order::Auto };
+    let schedules = proptest::sample::select(vec![Order::Layer, Order::Auto, fused]);
     let timings = proptest::sample::select(&[Timing::Fixed, Timing::Random, Timing::Random]);
     let strategy = (networks, schedules, timings, any::<u64>().no_shrink());
     let result = TestRunner::new(verif::cases(cases)).run(&strategy, |(case, schedule, timing, seed)| {

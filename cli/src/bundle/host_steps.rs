@@ -44,7 +44,7 @@ fn as_text<S: serde::Serializer>(element: &Element, serializer: S) -> Result<S::
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "step", rename_all = "snake_case")]
 pub enum HostStep {
-    Reorder(Order),
+    Reorder(Permutation),
     Offset {
         by: i32,
     },
@@ -106,15 +106,15 @@ pub enum Operator {
 
 /// The new list is the old one read as an array with these sizes and strides, last axis fastest.
 #[derive(Clone, Debug, Serialize)]
-pub struct Order {
+pub struct Permutation {
     pub sizes: Vec<usize>,
     pub strides: Vec<usize>,
 }
 
-impl Order {
-    pub fn of(layout: &Layout) -> Option<Order> {
+impl Permutation {
+    pub fn of(layout: &Layout) -> Option<Permutation> {
         let (sizes, strides) = layout.factors().iter().map(|factor| (factor.size, factor.stride)).unzip();
-        (!layout.is_contiguous()).then_some(Order { sizes, strides })
+        (!layout.is_contiguous()).then_some(Permutation { sizes, strides })
     }
 
     /// How far apart an axis's values are in the new list.
@@ -122,11 +122,11 @@ impl Order {
         self.sizes[axis + 1..].iter().product()
     }
 
-    pub fn inverse(&self) -> Order {
+    pub fn inverse(&self) -> Permutation {
         let mut axes: Vec<_> = (0..self.sizes.len()).collect();
         axes.sort_by_key(|&axis| std::cmp::Reverse(self.strides[axis]));
         let (sizes, strides) = axes.into_iter().map(|axis| (self.sizes[axis], self.spacing(axis))).unzip();
-        Order { sizes, strides }
+        Permutation { sizes, strides }
     }
 }
 
@@ -145,7 +145,7 @@ impl HostSteps {
 }
 
 fn before(input: &Input) -> HostTensor {
-    let mut steps = Vec::from_iter(Order::of(&input.layout()).map(HostStep::Reorder));
+    let mut steps = Vec::from_iter(Permutation::of(&input.layout()).map(HostStep::Reorder));
     match input.element {
         Element::Float32 => {
             steps.extend(input.adjustments.iter().map(arithmetic));
@@ -173,20 +173,20 @@ fn after(output: &Output, for_user: bool) -> HostTensor {
         match step {
             Step::Lookup(table) => steps.push(HostStep::Lookup { table: table.to_vec() }),
             Step::Softmax { rule, layouts, length } => {
-                let orders = || layouts.iter().filter_map(Order::of);
+                let orders = || layouts.iter().filter_map(Permutation::of);
                 steps.extend(orders().map(HostStep::Reorder));
                 steps.push(softmax(rule.for_rows_of(*length), *length));
                 steps.extend(orders().rev().map(|order| HostStep::Reorder(order.inverse())));
             }
             Step::ArgMax { layouts, length, last } => {
-                steps.extend(layouts.iter().filter_map(Order::of).map(HostStep::Reorder));
+                steps.extend(layouts.iter().filter_map(Permutation::of).map(HostStep::Reorder));
                 steps.push(HostStep::Argmax { length: *length, last: *last });
             }
             Step::Log => steps.push(HostStep::Log),
             Step::Quantize(to, arithmetic) => steps.push(quantize(*to, *arithmetic)),
         }
     }
-    steps.extend(Order::of(&output.layout).map(HostStep::Reorder));
+    steps.extend(Permutation::of(&output.layout).map(HostStep::Reorder));
     steps.extend((for_user && output.element == Element::Uint8).then_some(HostStep::Offset { by: 128 }));
     HostTensor { name: output.name.clone(), element: output.element, shape: output.dims.clone(), steps }
 }

@@ -11,7 +11,7 @@ use std::process::{Command, Output};
 
 use pecring::bundle::{Files, Prefix};
 use pecring_compiler::{PlanOptions, Program};
-use pecring_golden::{Builder, Layer};
+use pecring_golden::{Builder, Filter};
 use pecring_model::{Arithmetic, Graph, Op, Shape};
 use pecring_spec::Config;
 use tempfile::TempDir;
@@ -23,8 +23,8 @@ fn mac16() -> Config {
 fn network() -> Graph {
     let mut net = Builder::new(Arithmetic::Tflite, 0);
     let image = net.input(Shape::new(4, 4, 3));
-    let features = net.conv(image, 4, Layer::same(3, 1).with_relu());
-    let filtered = net.depthwise(features, 1, Layer::same(3, 1));
+    let features = net.conv(image, 4, Filter::same(3, 1).with_relu());
+    let filtered = net.depthwise(features, 1, Filter::same(3, 1));
     let residual = net.binary(Op::Add, features, filtered);
     let scores = net.dense(residual, 5, false);
     net.finish(&[scores])

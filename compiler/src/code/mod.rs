@@ -92,7 +92,7 @@ pub struct Code {
     /// The first node that was left out, since its steps would pass [`MAX_STEPS`].
     pub too_long: Option<usize>,
     taken_steps: usize,
-    buffers: Vec<weights::Buffer>,
+    buffers: Vec<weights::Loaded>,
     pub owners: Owners,
 }
 
@@ -108,7 +108,7 @@ impl Code {
             in_part: false,
             too_long: None,
             taken_steps: 0,
-            buffers: vec![weights::Buffer::default(); config.cores as usize],
+            buffers: vec![weights::Loaded::default(); config.cores as usize],
             owners: Owners(storages),
         }
     }

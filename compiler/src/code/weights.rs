@@ -14,7 +14,7 @@ pub(super) const MOVER: Owner = Owner(usize::MAX - 1);
 
 /// What one core has been sent since its last release.
 #[derive(Clone, Debug, Default)]
-pub struct Buffer {
+pub struct Loaded {
     held: Vec<(Filters, Rows)>,
     rows: Rows,
     /// The step that last used them.
@@ -23,7 +23,7 @@ pub struct Buffer {
     pieces: usize,
 }
 
-impl Buffer {
+impl Loaded {
     fn offsets(&self, filters: &Filters) -> Option<Rows> {
         self.held.iter().find(|(held, _)| held == filters).map(|&(_, offsets)| offsets)
     }
@@ -147,7 +147,7 @@ impl Code {
 
     /// Makes a core's latest `Compute` free all that the core holds.
     pub fn release_weights(&mut self, core: usize) {
-        let emptied = Buffer { pieces: self.buffers[core].pieces, ..Buffer::default() };
+        let emptied = Loaded { pieces: self.buffers[core].pieces, ..Loaded::default() };
         let buffer = std::mem::replace(&mut self.buffers[core], emptied);
         if let (false, Some(Work::Compute(user))) =
             (buffer.held.is_empty(), self.steps.get_mut(buffer.user).map(|step| &mut step.work))

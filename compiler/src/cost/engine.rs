@@ -51,7 +51,7 @@ fn typical_products(walk: &Walk, density: f32, config: &Config) -> f32 {
 }
 
 /// What the pace depends on beside the walk.
-struct Access {
+struct AccessPattern {
     /// The first read's address, and a divisor of the distances between reads.
     first: usize,
     step: usize,
@@ -78,7 +78,7 @@ fn multiplying(operator: Operator, taps: usize, config: &Config) -> usize {
 }
 
 /// Cycles of the port for a position and for the start of a row, of the drain, and of a lanewise task.
-fn stages(operator: Operator, walk: &Walk, access: &Access, config: &Config) -> [f32; 4] {
+fn stages(operator: Operator, walk: &Walk, access: &AccessPattern, config: &Config) -> [f32; 4] {
     let word = config.word_bytes() as usize;
     let taps = walk.tap_rows * walk.tap_columns;
     let steps = access.lanes.div_ceil(config.step_lanes() as usize);
@@ -154,7 +154,7 @@ pub fn pace_from(
     let [pitch, pixel] = kernel.source.byte_strides();
     let lanes = channels.min(config.lanes as usize);
     let columns = if walk.tap_columns > 1 { 1 } else { kernel.window.stride[Width] };
-    let access = Access {
+    let access = AccessPattern {
         first: kernel.source.byte_offset() + kernel.window.padding[Width] * pixel,
         step: gcd(
             if kernel.source.dims[Height] > 1 { pitch } else { 0 },
@@ -197,7 +197,7 @@ pub fn cycles(computation: &Computation, rows: u32, products: Option<&[f32]>, co
         (rows.max(compute.tap_rows), *pitch),
     ];
     let block = |lanes: u32| {
-        let access = Access {
+        let access = AccessPattern {
             first: (i64::from(compute.source) + i64::from(compute.x)).rem_euclid(config.word_bytes().into())
                 as usize,
             step: moves.iter().filter(|(count, _)| *count > 1).fold(0, |step, &(_, other)| gcd(step, other)),

@@ -9,7 +9,7 @@ use super::depth_first::DepthFirst;
 use super::direct::Direct;
 use super::exchange::{Broadcast, DataRelay, Over, PartialSums, WeightRelay};
 use super::resident::Resident;
-use crate::options::{Dataflow, Drive, MAX_PART_ROWS, PlanOptions, Schedule, Transport};
+use crate::options::{Dataflow, Drive, MAX_PART_ROWS, Order, PlanOptions, Transport};
 
 /// The heights of a fused layer's parts that are tried.
 const PART_ROWS: [u8; 5] = [1, 2, 3, 4, 8];
@@ -44,7 +44,7 @@ impl Catalogue {
                 && [Transport::Auto, label.transport].contains(&options.transport)
         };
 
-        let may_fuse = options.schedule != Schedule::Layer && !options.rules_out_fusing(config);
+        let may_fuse = options.schedule != Order::Layer && !options.rules_out_fusing(config);
         let heights = options.part_rows.map_or(PART_ROWS.to_vec(), |rows| vec![rows.clamp(1, MAX_PART_ROWS)]);
         let drive = if options.drive == Drive::Data { Drive::Data } else { Drive::Command };
         let depth_first =

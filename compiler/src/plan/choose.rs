@@ -8,7 +8,7 @@ use super::refine::{refine, splice};
 use super::segment::Segment;
 use super::trials::{Trial, Trials};
 use crate::dataflow::Catalogue;
-use crate::options::{Drive, Schedule};
+use crate::options::{Drive, Order};
 use crate::target::Target;
 
 /// Shares of the shared memory, in percent, that fused groups are sized for until they really fit.
@@ -156,7 +156,7 @@ impl<'a> Chooser<'a> {
         };
         let unfused = match (target.options.schedule, target.options.drive) {
             _ if plan.choices.iter().any(|choice| choice.fused.is_some()) => None,
-            (Schedule::DepthFirst, _) => Some("no layers are fused, since that would save no memory"),
+            (Order::DepthFirst, _) => Some("no layers are fused, since that would save no memory"),
             (_, Drive::Auto) => None,
             _ => Some("no layers are fused, so --drive has no effect; add --schedule depth-first"),
         };

@@ -111,7 +111,7 @@ pub fn scenarios(config: &Config) -> Vec<Scenario> {
     let images = Options { kinds: windows, ..Options::new(lanes, 16) };
 
     let auto = PlanOptions::default;
-    let by = |dataflow, transport| PlanOptions { dataflow, transport, schedule: Schedule::Layer, ..auto() };
+    let by = |dataflow, transport| PlanOptions { dataflow, transport, schedule: Order::Layer, ..auto() };
     let ring = |dataflow| by(dataflow, Transport::Ring);
     let relay = |slices, weight_loading| PlanOptions { slices, weight_loading, ..ring(DataRelay) };
     let bands = |bands| PlanOptions { bands, ..ring(PsumExchange) };
@@ -120,7 +120,7 @@ pub fn scenarios(config: &Config) -> Vec<Scenario> {
         handover,
         ..by(DataRelay, transport)
     };
-    let fused = |drive| PlanOptions { schedule: Schedule::DepthFirst, drive, ..auto() };
+    let fused = |drive| PlanOptions { schedule: Order::DepthFirst, drive, ..auto() };
 
     let mut all = Vec::new();
     let mut add = |possible: bool, name: &str, plan, networks, goals: &[Goal]| {
@@ -135,7 +135,7 @@ pub fn scenarios(config: &Config) -> Vec<Scenario> {
     };
     add(true, "auto-steady", auto(), any, &[]);
     add(true, "auto", auto(), any, &[]);
-    add(true, "layer-by-layer", PlanOptions { schedule: Schedule::Layer, ..auto() }, any, &[]);
+    add(true, "layer-by-layer", PlanOptions { schedule: Order::Layer, ..auto() }, any, &[]);
     add(
         config.matrix_products,
         "matrix-products",

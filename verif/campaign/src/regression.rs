@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hdl_gen::{PREFIX, Unit};
 use pecring_bench::Bench;
-use pecring_compiler::{PlanOptions, Schedule};
+use pecring_compiler::{Order, PlanOptions};
 use pecring_golden::random;
 use pecring_model::Graph;
 use pecring_proofs::{Proof, Verdict};
@@ -51,16 +51,10 @@ impl Campaign {
 
     /// A small network with every kind of layer.
     pub(crate) fn example(&self, config: &Config) -> Result<Network, Error> {
-        self.network("the example network", &pecring_testbench::example(), config, Schedule::Auto)
+        self.network("the example network", &pecring_testbench::example(), config, Order::Auto)
     }
 
-    fn network(
-        &self,
-        name: &str,
-        graph: &Graph,
-        config: &Config,
-        schedule: Schedule,
-    ) -> Result<Network, Error> {
+    fn network(&self, name: &str, graph: &Graph, config: &Config, schedule: Order) -> Result<Network, Error> {
         let inputs = random::inputs(graph, self.seed(&format!("{schedule}")));
         Network::new(
             graph,
@@ -78,9 +72,9 @@ impl<'a> Regression<'a> {
         let mut own = Vec::new();
         for UserModel { name, graph, .. } in &campaign.models {
             let network = |schedule| campaign.network(name, graph, &campaign.config, schedule);
-            let mut networks = vec![network(Schedule::Auto)?];
+            let mut networks = vec![network(Order::Auto)?];
             if campaign.options.level == Level::Full {
-                networks.extend([Schedule::Layer, Schedule::DepthFirst].into_iter().flat_map(network));
+                networks.extend([Order::Layer, Order::DepthFirst].into_iter().flat_map(network));
             }
             own.push(Session::of(networks, campaign.seed("model")));
         }

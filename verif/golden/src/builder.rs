@@ -9,9 +9,9 @@ use rand::prelude::*;
 
 const PROBES: usize = 4;
 
-/// A convolution or a pool, for [`Builder`]. Start from [`Layer::same`] or [`Layer::valid`].
+/// The settings of a convolution or a pool, for [`Builder`]. Start from [`Filter::same`] or [`Filter::valid`].
 #[derive(Clone, Copy, Debug)]
-pub struct Layer {
+pub struct Filter {
     pub kernel: [usize; 2],
     pub stride: [usize; 2],
     pub dilation: [usize; 2],
@@ -24,7 +24,7 @@ pub struct Layer {
     pub weight_sparsity: f64,
 }
 
-impl Layer {
+impl Filter {
     /// A square kernel, padded so that the output is the input's size over the stride.
     pub fn same(kernel: usize, stride: usize) -> Self {
         let (kernel, stride) = ([kernel; 2], [stride; 2]);
@@ -42,7 +42,7 @@ impl Layer {
 
     /// The window, and the output's shape.
     pub(crate) fn over(self, input: Shape, channels: usize) -> (Window, Shape) {
-        let Layer { kernel, stride, dilation, .. } = self;
+        let Filter { kernel, stride, dilation, .. } = self;
         let mut window = Window { kernel, stride, dilation, padding: [0; 2] };
         let mut output = [0, 0, channels];
         for (axis, size) in [input.height, input.width].into_iter().enumerate() {
@@ -59,13 +59,13 @@ impl Layer {
 /// Builds a graph node by node. Its methods panic on a structure that makes no sense.
 ///
 /// ```
-/// use pecring_golden::{Builder, Layer, random, run};
+/// use pecring_golden::{Builder, Filter, random, run};
 /// use pecring_model::{Arithmetic, Op, Shape};
 ///
 /// let mut net = Builder::new(Arithmetic::Tflite, 1);
 /// let image = net.input(Shape::new(8, 8, 3));
-/// let features = net.conv(image, 16, Layer::same(3, 1).with_relu());
-/// let filtered = net.depthwise(features, 1, Layer::same(3, 1));
+/// let features = net.conv(image, 16, Filter::same(3, 1).with_relu());
+/// let filtered = net.depthwise(features, 1, Filter::same(3, 1));
 /// let residual = net.binary(Op::Add, features, filtered);
 /// let scores = net.dense(residual, 10, false);
 /// let graph = net.finish(&[scores]);
@@ -152,19 +152,19 @@ impl Builder {
         self.node(op, inputs, shape, self.quantization(inputs[0]), Clamp::NONE)
     }
 
-    pub fn conv(&mut self, input: TensorId, channels: usize, layer: Layer) -> TensorId {
-        let (window, shape) = layer.over(self.shape(input), channels);
-        let depth = window.taps() * self.shape(input).channels / layer.groups;
+    pub fn conv(&mut self, input: TensorId, channels: usize, filter: Filter) -> TensorId {
+        let (window, shape) = filter.over(self.shape(input), channels);
+        let depth = window.taps() * self.shape(input).channels / filter.groups;
         let mut conv = Conv {
             window,
-            groups: layer.groups,
-            weights: self.weights(channels * depth, layer.weight_sparsity),
+            groups: filter.groups,
+            weights: self.weights(channels * depth, filter.weight_sparsity),
             bias: vec![0; channels],
             weight_scales: vec![0.0; channels],
             bias_fraction_bits: 0,
         };
         let zero_point = match self.rng.random_range(0..4) {
-            0..3 if layer.relu => i8::MIN,
+            0..3 if filter.relu => i8::MIN,
             _ => self.rng.random_range(-40..40),
         };
         let output = Quantization { zero_point, ..self.any_quantization() };
@@ -176,12 +176,12 @@ impl Builder {
                 .for_each(|bias| *bias = (*bias << bits) + self.rng.random_range(0..1 << bits));
             conv.bias_fraction_bits = bits;
         }
-        self.node(Op::Conv(conv), &[input], shape, output, clamp(layer.relu, output))
+        self.node(Op::Conv(conv), &[input], shape, output, clamp(filter.relu, output))
     }
 
-    pub fn depthwise(&mut self, input: TensorId, multiplier: usize, layer: Layer) -> TensorId {
+    pub fn depthwise(&mut self, input: TensorId, multiplier: usize, filter: Filter) -> TensorId {
         let groups = self.shape(input).channels;
-        self.conv(input, groups * multiplier, Layer { groups, ..layer })
+        self.conv(input, groups * multiplier, Filter { groups, ..filter })
     }
 
     /// A fully connected layer over the whole of `input`.
@@ -189,17 +189,17 @@ impl Builder {
         if self.shape(input).pixels() > 1 {
             input = self.copy(Op::Reshape, &[input], Shape::new(1, 1, self.shape(input).elements()));
         }
-        self.conv(input, outputs, Layer { relu, ..Layer::valid(1, 1) })
+        self.conv(input, outputs, Filter { relu, ..Filter::valid(1, 1) })
     }
 
-    pub fn max_pool(&mut self, input: TensorId, layer: Layer) -> TensorId {
-        let (window, shape) = layer.over(self.shape(input), self.shape(input).channels);
+    pub fn max_pool(&mut self, input: TensorId, filter: Filter) -> TensorId {
+        let (window, shape) = filter.over(self.shape(input), self.shape(input).channels);
         let output = self.quantization(input);
-        self.node(Op::MaxPool(window), &[input], shape, output, clamp(layer.relu, output))
+        self.node(Op::MaxPool(window), &[input], shape, output, clamp(filter.relu, output))
     }
 
-    pub fn average_pool(&mut self, input: TensorId, layer: Layer, count_padding: bool) -> TensorId {
-        let (window, shape) = layer.over(self.shape(input), self.shape(input).channels);
+    pub fn average_pool(&mut self, input: TensorId, filter: Filter, count_padding: bool) -> TensorId {
+        let (window, shape) = filter.over(self.shape(input), self.shape(input).channels);
         let mut output = self.quantization(input);
         if self.arithmetic.is_onnx() && self.rng.random() {
             output.scale *= self.rng.random_range(0.7..1.3);
@@ -209,7 +209,7 @@ impl Builder {
             &[input],
             shape,
             output,
-            clamp(layer.relu, output),
+            clamp(filter.relu, output),
         )
     }
 

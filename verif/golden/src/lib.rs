@@ -13,7 +13,7 @@ pub mod random;
 mod rounding;
 mod rows;
 
-pub use builder::{Builder, Layer};
+pub use builder::{Builder, Filter};
 use pecring_model::{Graph, Node, Op, Quantization, Sample, Shape, TensorId};
 
 /// The products of one node. Only convolutions and matrix products have any.

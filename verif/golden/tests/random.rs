@@ -1,6 +1,6 @@
 //! The random networks are worth running: valid, varied, and sensitive to their inputs.
 
-use pecring_golden::{Builder, Layer, Products, random, run};
+use pecring_golden::{Builder, Filter, Products, random, run};
 use pecring_model::{Arithmetic, Graph, Shape};
 use std::collections::HashSet;
 
@@ -37,7 +37,7 @@ fn padding_and_zero_points_count_as_zero_activations() {
     let mut net = Builder::new(Arithmetic::Tflite, 0);
     let input = net.input(Shape::new(2, 2, 1));
     let zero = net.quantization(input).zero_point;
-    let output = net.conv(input, 5, Layer::same(3, 1));
+    let output = net.conv(input, 5, Filter::same(3, 1));
     let trace = run(&net.finish(&[output]), &[vec![zero, zero, zero, !zero]]);
     // Each of the four windows meets the one non-zero value once.
     assert_eq!(trace.products, [Products { total: 4 * 9 * 5, zero_activation: 4 * 8 * 5 }]);

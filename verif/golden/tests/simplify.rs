@@ -1,7 +1,7 @@
 //! `simplify` keeps every output bit, and makes the savings that it is there for.
 
 use pecring_golden::random::{self, Kind, Options};
-use pecring_golden::{Builder, Layer, check_outputs, run};
+use pecring_golden::{Builder, Filter, check_outputs, run};
 use pecring_model::{Arithmetic, Clamp, Graph, Op, Quantization, Shape, Table, TensorId, simplify};
 use rand::prelude::*;
 
@@ -74,7 +74,7 @@ fn random_networks_keep_their_outputs() {
 fn a_wrong_simplification_is_noticed() {
     let mut net = Builder::new(Arithmetic::Tflite, 0);
     let input = net.input(Shape::new(4, 4, 3));
-    let output = net.conv(input, 4, Layer::same(3, 1));
+    let output = net.conv(input, 4, Filter::same(3, 1));
     let graph = net.finish(&[output]);
     let (mut wrong, inputs) = (simplify(&graph), random::inputs(&graph, 0));
     wrong.nodes[0].clamp.min = 0;
@@ -138,7 +138,7 @@ fn padding_with_zeros_folds_through_a_slice_into_a_convolution() {
         let taller = padded(&mut net, input, [1, 0, 0], value);
         let wider = padded(&mut net, taller, [0, 1, 0], value);
         let top = net.copy(Op::Slice { start: [0; 3], step: [1; 3] }, &[wider], Shape::new(5, 10, 3));
-        let output = net.conv(top, 4, Layer::valid(3, 1));
+        let output = net.conv(top, 4, Filter::valid(3, 1));
         assert_eq!(operators(&check(&net.finish(&[output]))), expected);
     }
 }
@@ -147,7 +147,7 @@ fn padding_with_zeros_folds_through_a_slice_into_a_convolution() {
 fn tables_that_only_clamp_become_the_layers_activation() {
     let mut net = Builder::new(Arithmetic::Onnx, 0);
     let input = net.input(Shape::new(4, 4, 3));
-    let mut tensor = net.conv(input, 4, Layer::same(3, 1));
+    let mut tensor = net.conv(input, 4, Filter::same(3, 1));
     for table in [Table::from_fn(|x| x.max(-3)), Table::from_fn(|x| x.min(50))] {
         tensor = net.copy(Op::Table(table), &[tensor], net.shape(tensor));
     }
@@ -162,10 +162,10 @@ fn tables_that_only_clamp_become_the_layers_activation() {
 fn dead_channels_go_through_a_depthwise_layer_and_a_pool_and_leave_a_multiple_of_sixteen() {
     let mut net = Builder::new(Arithmetic::Tflite, 0);
     let input = net.input(Shape::new(6, 6, 3));
-    let wide = net.conv(input, 64, Layer::same(1, 1).with_relu());
-    let filtered = net.depthwise(wide, 1, Layer::same(3, 1));
-    let pooled = net.max_pool(filtered, Layer::same(2, 2));
-    let output = net.conv(pooled, 5, Layer::same(1, 1));
+    let wide = net.conv(input, 64, Filter::same(1, 1).with_relu());
+    let filtered = net.depthwise(wide, 1, Filter::same(3, 1));
+    let pooled = net.max_pool(filtered, Filter::same(2, 2));
+    let output = net.conv(pooled, 5, Filter::same(1, 1));
     let mut graph = net.finish(&[output]);
     let Op::Conv(first) = &mut graph.nodes[0].op else { unreachable!() };
     first.bias[..44].fill(-200_000);

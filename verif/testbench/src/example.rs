@@ -1,6 +1,6 @@
 //! A network small enough for a slow simulator.
 
-use pecring_golden::{Builder, Layer};
+use pecring_golden::{Builder, Filter};
 use pecring_model::{Arithmetic, Clamp, Conv, Graph, Op, Quantization, Shape, TensorId, Window};
 use pecring_spec::Config;
 
@@ -42,10 +42,10 @@ fn ties(net: &mut Builder, image: TensorId) -> TensorId {
 /// Gives the input and the output.
 fn layers(net: &mut Builder) -> (TensorId, TensorId) {
     let image = net.input(Shape::new(4, 4, 3));
-    let features = net.conv(image, 5, Layer::same(3, 1).with_relu());
-    let filtered = net.depthwise(features, 1, Layer::same(3, 1));
+    let features = net.conv(image, 5, Filter::same(3, 1).with_relu());
+    let filtered = net.depthwise(features, 1, Filter::same(3, 1));
     let sum = net.binary(Op::Add, features, filtered);
-    let pooled = net.max_pool(sum, Layer::valid(2, 2));
+    let pooled = net.max_pool(sum, Filter::valid(2, 2));
     let mapped = net.table(pooled, net.quantization(pooled));
     (image, net.dense(mapped, 7, false))
 }

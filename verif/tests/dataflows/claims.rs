@@ -5,7 +5,7 @@ use std::ops::Range;
 use pecring_compiler::Dataflow::{Broadcast, DataRelay, PsumExchange, WeightRelay};
 use pecring_compiler::Transport::{Ring, Shared};
 use pecring_compiler::{Bands, Handover, Passing, PlanOptions, Program, Slices, WeightLoading};
-use pecring_golden::{Builder, Layer, random};
+use pecring_golden::{Builder, Filter, random};
 use pecring_model::{Arithmetic, Graph, Sample, Shape};
 use pecring_sim::axi::Timing;
 use pecring_sim::{Cycle, Outcome};
@@ -93,10 +93,10 @@ fn dense(sizes: &[usize]) -> Graph {
     net.finish(&[output])
 }
 
-fn convolutions([rows, columns, depth]: [usize; 3], channels: &[usize], layer: Layer) -> Graph {
+fn convolutions([rows, columns, depth]: [usize; 3], channels: &[usize], filter: Filter) -> Graph {
     let mut net = Builder::new(Arithmetic::Tflite, 1);
     let input = net.input(Shape::new(rows, columns, depth));
-    let output = channels.iter().fold(input, |x, &channels| net.conv(x, channels, layer));
+    let output = channels.iter().fold(input, |x, &channels| net.conv(x, channels, filter));
     net.finish(&[output])
 }
 
@@ -113,7 +113,7 @@ const ROTATIONS: [[u32; 4]; 4] = [[1, 4, 3, 2], [2, 1, 4, 3], [3, 2, 1, 4], [4, 
 #[test]
 fn the_first_of_four_cores_sees_slices_1_4_3_2() {
     let by_depth = (dense(&[64, 64]), Slices::Depth);
-    let by_rows = (convolutions([4, 3, 8], &[64], Layer::same(1, 1)), Slices::Rows);
+    let by_rows = (convolutions([4, 3, 8], &[64], Filter::same(1, 1)), Slices::Rows);
     for (graph, slices) in [by_depth, by_rows] {
         for transport in TRANSPORTS {
             let options = PlanOptions { slices, ..plan(DataRelay, transport, &[4]) };
@@ -148,7 +148,7 @@ fn a_core_can_send_its_own_slice_to_another_core_in_each_step() {
 
 #[test]
 fn depth_slices_are_added_and_row_slices_are_joined() {
-    let graph = convolutions([8, 4, 16], &[16], Layer::same(3, 1));
+    let graph = convolutions([8, 4, 16], &[16], Filter::same(3, 1));
     let stored = |slices| {
         let run = Recording::of(&graph, &PlanOptions { slices, ..plan(DataRelay, Ring, &[4]) });
         run.computes(0).iter().map(|computed| computed.stored_bytes).sum::<u32>()
@@ -159,7 +159,7 @@ fn depth_slices_are_added_and_row_slices_are_joined() {
 
 #[test]
 fn a_relay_multiplies_sooner_than_a_broadcast() {
-    for graph in [dense(&[256, 64]), convolutions([2, 4, 128], &[64], Layer::same(1, 1))] {
+    for graph in [dense(&[256, 64]), convolutions([2, 4, 128], &[64], Filter::same(1, 1))] {
         for transport in TRANSPORTS {
             let [relay, broadcast] = [DataRelay, Broadcast]
                 .map(|dataflow| Recording::of(&graph, &plan(dataflow, transport, &[4])).first_product());
@@ -171,7 +171,7 @@ fn a_relay_multiplies_sooner_than_a_broadcast() {
 #[test]
 fn a_core_works_on_one_slice_while_the_next_arrives() {
     let run =
-        Recording::of(&convolutions([32, 16, 32], &[64], Layer::same(3, 1)), &plan(DataRelay, Ring, &[4]));
+        Recording::of(&convolutions([32, 16, 32], &[64], Filter::same(3, 1)), &plan(DataRelay, Ring, &[4]));
     let arrivals = run.count(|cycle| cycle.cores[1].received);
     let works = |core: &CoreTrace| matches!(core.activity, Activity::Busy | Activity::WaitScan);
     let hidden = run.count(|cycle| cycle.cores[1].received && works(&cycle.cores[1]));
@@ -252,7 +252,7 @@ fn one_group_keeps_its_results_and_hands_over_nothing() {
 
 #[test]
 fn the_shared_transport_leaves_the_ring_idle() {
-    let graph = convolutions([4, 4, 16], &[24, 16], Layer::same(3, 1));
+    let graph = convolutions([4, 4, 16], &[24, 16], Filter::same(3, 1));
     for dataflow in EXCHANGES {
         let [ring, shared] =
             [Ring, Shared].map(|transport| Recording::of(&graph, &plan(dataflow, transport, &[4, 3])));
@@ -267,7 +267,7 @@ fn the_shared_transport_leaves_the_ring_idle() {
 
 #[test]
 fn groups_run_side_by_side() {
-    let graph = convolutions([32, 8, 16], &[32, 16], Layer::same(3, 1));
+    let graph = convolutions([32, 8, 16], &[32, 16], Filter::same(3, 1));
     for dataflow in EXCHANGES {
         let run = Recording::of(&graph, &plan(dataflow, Ring, &[4, 4]));
         let works = |cycle: &Cycle, group: usize| cycle.cores[4 * group..][..4].iter().any(is_busy);
@@ -282,7 +282,7 @@ fn groups_run_side_by_side() {
 
 #[test]
 fn relayed_weights_are_read_once_while_the_input_stays() {
-    let graph = convolutions([4, 2, 32], &[16], Layer::same(1, 1));
+    let graph = convolutions([4, 2, 32], &[16], Filter::same(1, 1));
     let run = Recording::on(&graph, &numbered_quarters(&graph), &plan(WeightRelay, Ring, &[4]));
     // A core's row has all its non-zeros in the first eight channels, so they meet the first slice of weights.
     let expected = [[1, 0, 0, 0], [0, 2, 0, 0], [0, 0, 3, 0], [0, 0, 0, 4]];
@@ -298,7 +298,7 @@ fn relayed_weights_are_read_once_while_the_input_stays() {
 
 #[test]
 fn after_an_exchange_all_cores_add_equal_shares_at_once() {
-    let image = |dims| convolutions(dims, &[16], Layer::same(3, 1));
+    let image = |dims| convolutions(dims, &[16], Filter::same(3, 1));
     let cases = [
         (image([4, 3, 32]), Bands::Rows),
         (image([3, 4, 32]), Bands::Columns),

@@ -10,7 +10,7 @@ use pecring_model::Element;
 use pecring_tools::{context, fill};
 
 use super::c_program::{array_rows, string_literal};
-use super::host_steps::{HostStep, HostSteps, HostTensor, Operator, Order};
+use super::host_steps::{HostStep, HostSteps, HostTensor, Operator, Permutation};
 use super::{Files, Prefix};
 
 /// `<name>_infer.h` and `<name>_infer.c`, which define `<name>_infer`.
@@ -132,7 +132,7 @@ fn row_length(step: &HostStep) -> Option<usize> {
     }
 }
 
-fn orders(steps: &[HostStep]) -> impl DoubleEndedIterator<Item = &Order> {
+fn orders(steps: &[HostStep]) -> impl DoubleEndedIterator<Item = &Permutation> {
     steps.iter().filter_map(|step| if let HostStep::Reorder(order) = step { Some(order) } else { None })
 }
 
@@ -174,7 +174,7 @@ impl Code {
     }
 
     /// Where the value at `index` was before it was put in this order.
-    fn source_index(&mut self, index: String, order: &Order) -> String {
+    fn source_index(&mut self, index: String, order: &Permutation) -> String {
         let name = self.name("place");
         let term = |axis| {
             format!("i / {}u % {}u * {}u", order.spacing(axis), order.sizes[axis], order.strides[axis])

@@ -5,7 +5,7 @@ use std::ops::Range;
 use pecring_model::tail::{Action, Operation, Operator};
 use pecring_model::{Detection, Element, Pair};
 
-use super::super::host_steps::{HostStep, HostTail, Order};
+use super::super::host_steps::{HostStep, HostTail, Permutation};
 use super::{Array, Code, Value, each, float_literal};
 
 /// Where each operation's values start. Room is used again once its last reader has run.
@@ -77,7 +77,7 @@ impl Code {
             Action::Constant(values) => Value::float(format!("{}[i]", self.floats("constant", values))),
             Action::View { layout, offset } => {
                 let place =
-                    Order::of(layout).map_or("i".into(), |order| self.source_index("i".into(), &order));
+                    Permutation::of(layout).map_or("i".into(), |order| self.source_index("i".into(), &order));
                 inputs[0].0.at(&format!("{offset}u + {place}"))
             }
             Action::Gather { sizes } => {

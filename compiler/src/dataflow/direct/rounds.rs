@@ -198,7 +198,8 @@ impl Lister<'_> {
             }
         };
         let mut assignments = Vec::with_capacity(outputs.len() * turn.len());
-        assignments.extend(outputs.iter().flat_map(|outputs| turn.clone().map(|number| assign(outputs, number))));
+        assignments
+            .extend(outputs.iter().flat_map(|outputs| turn.clone().map(|number| assign(outputs, number))));
         self.rounds.last_mut().expect("it was just added").assignments = assignments;
         if turn.end + 1 == self.passes.len() && self.site.cut.is_some() {
             self.gather_terms(tile, outputs);

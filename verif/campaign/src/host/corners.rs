@@ -1,7 +1,7 @@
 //! Networks that random ones seldom resemble.
 
-use pecring_compiler::{PlanOptions, Schedule};
-use pecring_golden::{Builder, Layer, random};
+use pecring_compiler::{Order, PlanOptions};
+use pecring_golden::{Builder, Filter, random};
 use pecring_model::{Arithmetic, Graph, Shape};
 use pecring_sim::{Chip, Fault};
 use pecring_spec::Config;
@@ -14,7 +14,7 @@ use crate::session::Network;
 pub fn compile(
     config: &Config,
     graph: &Graph,
-    schedule: Schedule,
+    schedule: Order,
     rng: &mut SmallRng,
 ) -> Result<Network, Fault> {
     let plan = PlanOptions { schedule, ..PlanOptions::default() };
@@ -26,10 +26,10 @@ pub fn compile(
 pub fn unfinished_stages(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
     let mut net = Builder::new(Arithmetic::Tflite, rng.random());
     let input = net.input(Shape::new(30, 6, 3));
-    let first = net.conv(input, 3, Layer::same(3, 1));
-    let second = net.conv(first, 2, Layer { stride: [4, 1], ..Layer::valid(1, 1) });
-    let third = net.conv(second, 2, Layer { stride: [5, 1], ..Layer::valid(1, 1) });
-    let schedule = if chip.config.has_shared() { Schedule::DepthFirst } else { Schedule::Layer };
+    let first = net.conv(input, 3, Filter::same(3, 1));
+    let second = net.conv(first, 2, Filter { stride: [4, 1], ..Filter::valid(1, 1) });
+    let third = net.conv(second, 2, Filter { stride: [5, 1], ..Filter::valid(1, 1) });
+    let schedule = if chip.config.has_shared() { Order::DepthFirst } else { Order::Layer };
     compile(&chip.config, &net.finish(&[first, second, third]), schedule, rng)?.run(chip).map(drop)
 }
 
@@ -39,9 +39,9 @@ pub fn products(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
     let mut net = Builder::new(Arithmetic::Tflite, rng.random());
     let input = net.input(Shape::new(3, 3, 2 * config.scan_bytes() as usize + 1));
     // With lanes to spare, the compiler would give them other pixels and weights of zero.
-    let mixed = net.conv(input, config.lanes as usize + 1, Layer::same(1, 1));
-    let wide = net.depthwise(mixed, 1, Layer::same(9, 1));
-    let network = compile(&config, &net.finish(&[wide]), Schedule::Layer, rng)?;
+    let mixed = net.conv(input, config.lanes as usize + 1, Filter::same(1, 1));
+    let wide = net.depthwise(mixed, 1, Filter::same(9, 1));
+    let network = compile(&config, &net.finish(&[wide]), Order::Layer, rng)?;
     let counted = network.run(chip)?.counts.layers[0].products;
     let products = &network.golden.products[0];
     let skipped = if config.zero_skip { products.zero_activation } else { 0 };

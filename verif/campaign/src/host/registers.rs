@@ -1,6 +1,6 @@
 //! What the host sees of the registers and the interrupt.
 
-use pecring_compiler::Schedule;
+use pecring_compiler::Order;
 use pecring_sim::{Chip, Fault, Job};
 use pecring_spec::isa::Space;
 use pecring_spec::registers::{self, ADDRESS_BITS, Access, BUFFERS, Control, Counter, Name};
@@ -73,7 +73,7 @@ pub fn random_accesses(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault>
 
 /// A job with the interrupt masked, which neither a second start nor writes to its buffers' registers disturb.
 pub fn polling(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
-    let network = &corners::compile(&chip.config, &pecring_testbench::example(), Schedule::Auto, rng)?;
+    let network = &corners::compile(&chip.config, &pecring_testbench::example(), Order::Auto, rng)?;
     let mut job = Job::load(chip, &network.program, &network.golden)?;
     job.chip.write(Name::InterruptEnable, 0)?;
     job.chip.write(Name::Watchdog, 0)?;

@@ -1,7 +1,7 @@
 //! How a random network grows.
 
 use super::{Kind, Options};
-use crate::{Builder, Layer};
+use crate::{Builder, Filter};
 use pecring_model::{Axis, Graph, Op, Quantization, Shape, TensorId};
 use rand::distr::uniform::SampleRange;
 use rand::prelude::*;
@@ -37,12 +37,12 @@ impl Network {
                 self.net.dense(input, outputs, relu)
             }
             Kind::MaxPool => {
-                let layer = self.pool(shape);
-                self.net.max_pool(input, layer)
+                let filter = self.pool(shape);
+                self.net.max_pool(input, filter)
             }
             Kind::AveragePool => {
-                let (layer, count_padding) = (self.pool(shape), self.chance(0.5));
-                self.net.average_pool(input, layer, count_padding && self.net.arithmetic.is_onnx())
+                let (filter, count_padding) = (self.pool(shape), self.chance(0.5));
+                self.net.average_pool(input, filter, count_padding && self.net.arithmetic.is_onnx())
             }
             Kind::Mean if self.chance(0.3) => self.net.channel_mean(input),
             Kind::Mean => self.net.mean(input),
@@ -124,44 +124,44 @@ impl Network {
     fn conv(&mut self, kind: Kind, input: TensorId) -> TensorId {
         let shape = self.net.shape(input);
         let square = self.one_of(&[1, 1, 3, 3, 2, 5]);
-        let mut layer = Layer::same(square, self.one_of(&[1, 1, 1, 2]));
+        let mut filter = Filter::same(square, self.one_of(&[1, 1, 1, 2]));
         if self.chance(0.4) {
-            layer.kernel = from_fn(|_| self.within(1..=5));
-            layer.stride = from_fn(|_| self.one_of(&[1, 1, 2, 3, 4]));
-            layer.dilation = from_fn(|_| self.one_of(&[1, 1, 1, 2, 3]));
+            filter.kernel = from_fn(|_| self.within(1..=5));
+            filter.stride = from_fn(|_| self.one_of(&[1, 1, 2, 3, 4]));
+            filter.dilation = from_fn(|_| self.one_of(&[1, 1, 1, 2, 3]));
         }
         if self.chance(0.4) {
-            layer.padding = Some(from_fn(|axis| {
+            filter.padding = Some(from_fn(|axis| {
                 let [before, after] = from_fn(|_| self.one_of(&[0, 0, 0, 1, 2, 3]));
-                let span = (layer.kernel[axis] - 1) * layer.dilation[axis] + 1;
+                let span = (filter.kernel[axis] - 1) * filter.dilation[axis] + 1;
                 [before, after.max(span.saturating_sub(before + shape.dims()[axis]))]
             }));
         }
-        layer.relu = self.chance(0.6);
-        layer.weight_sparsity = self.one_of(&[0.0, 0.0, 0.0, 0.5, 0.9]);
+        filter.relu = self.chance(0.6);
+        filter.weight_sparsity = self.one_of(&[0.0, 0.0, 0.0, 0.5, 0.9]);
         if kind == Kind::Depthwise {
             let multiplier = if self.may_grow(shape) { self.one_of(&[1, 1, 1, 1, 2, 3]) } else { 1 };
-            return self.net.depthwise(input, multiplier, layer);
+            return self.net.depthwise(input, multiplier, filter);
         }
         if kind == Kind::GroupedConv {
-            layer.groups =
+            filter.groups =
                 self.one_of(&(1..=8).filter(|&n| shape.channels.is_multiple_of(n)).collect::<Vec<_>>());
         }
-        let channels = self.channels().next_multiple_of(layer.groups);
-        self.net.conv(input, channels, layer)
+        let channels = self.channels().next_multiple_of(filter.groups);
+        self.net.conv(input, channels, filter)
     }
 
-    fn pool(&mut self, shape: Shape) -> Layer {
-        let mut layer = Layer::same(self.within(2..=3), self.within(1..=2));
+    fn pool(&mut self, shape: Shape) -> Filter {
+        let mut filter = Filter::same(self.within(2..=3), self.within(1..=2));
         if self.chance(0.4) {
-            layer.kernel = from_fn(|_| self.within(1..=5));
-            layer.stride = from_fn(|_| self.within(1..=4));
+            filter.kernel = from_fn(|_| self.within(1..=5));
+            filter.stride = from_fn(|_| self.within(1..=4));
         }
         if self.chance(0.4) {
-            layer.kernel = from_fn(|axis| layer.kernel[axis].min(shape.dims()[axis]));
-            layer.padding = Some([[0; 2]; 2]);
+            filter.kernel = from_fn(|axis| filter.kernel[axis].min(shape.dims()[axis]));
+            filter.padding = Some([[0; 2]; 2]);
         }
-        layer
+        filter
     }
 
     /// A second operand of `shape`: an earlier result, a constant, or a new input.
@@ -180,7 +180,7 @@ impl Network {
         let scale = self.net.quantization(input).scale * self.net.rng.random_range(0.2..4.0);
         let like = Quantization { scale, ..self.net.any_quantization() };
         let mut operands = match self.within(0..8) {
-            0..3 => [input, self.net.conv(input, shape.channels, Layer::same(1, 1))],
+            0..3 => [input, self.net.conv(input, shape.channels, Filter::same(1, 1))],
             3 => [input, self.net.mean(input)],
             4 | 5 => [input, self.partner(shape, like)],
             _ => {
@@ -198,7 +198,7 @@ impl Network {
         let (a, b) = match self.within(0..4) {
             // Attention's scores, and then their use.
             0 if transposed && width <= 4 * self.options.size => {
-                (input, self.net.conv(input, channels, Layer::same(1, 1)))
+                (input, self.net.conv(input, channels, Filter::same(1, 1)))
             }
             0 | 1 => {
                 let depth = if transposed { channels } else { width };
@@ -243,7 +243,7 @@ impl Network {
             let mut dims = shape.dims();
             if axis == Axis::Channels && self.chance(0.5) {
                 let channels = self.channels();
-                parts.push(self.net.conv(input, channels, Layer::same(1, 1).with_relu()));
+                parts.push(self.net.conv(input, channels, Filter::same(1, 1).with_relu()));
                 continue;
             }
             if self.chance(0.5) || !self.may_grow(shape) {

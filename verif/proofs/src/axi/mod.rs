@@ -37,12 +37,12 @@ fn is_legal_burst(t: &Types, unit: &Unit, port: &str) -> Expr {
 }
 
 /// What the job gives both manager ports: any buffers, and a halt at any time, which lasts.
-struct Job {
+struct JobPorts {
     buffers: Buffers,
     halt: Expr,
 }
 
-impl Job {
+impl JobPorts {
     fn new(h: &mut Harness) -> Self {
         let count = BUFFERS.len() as u32;
         let buffers = Buffers {

@@ -9,7 +9,7 @@ use pecring_spec::isa::{BURST_BEATS, OFFSET_BITS, READ_AHEAD_BITS};
 use pecring_spec::registers::BUFFERS;
 use pecring_sv::*;
 
-use super::{Job, address_channel, channel, is_legal_burst};
+use super::{JobPorts, address_channel, channel, is_legal_burst};
 use crate::Proof;
 use crate::harness::Harness;
 use crate::sby::{About, Method};
@@ -61,7 +61,7 @@ pub fn bursts(t: &Types) -> Proof {
 
 pub fn reads(t: &Types) -> Proof {
     let mut h = Harness::new();
-    let job = Job::new(&mut h);
+    let job = JobPorts::new(&mut h);
     let unit = h.place(&read_port(t), "port", &job.ports());
     h.ignored = vec!["*.never_overflows"];
     h.cut("u_port.beat_wanted", 1);

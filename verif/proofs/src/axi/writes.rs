@@ -11,7 +11,7 @@ use pecring_spec::delivery::OPEN_WRITES;
 use pecring_spec::isa::Space;
 use pecring_sv::*;
 
-use super::{Job, address_channel, channel, is_legal_burst};
+use super::{JobPorts, address_channel, channel, is_legal_burst};
 use crate::Proof;
 use crate::harness::Harness;
 use crate::queue::Queue;
@@ -21,7 +21,7 @@ pub fn writes(t: &Types) -> Proof {
     let (bus, beat_bits, length_bits) = (t.bus_bytes, t.bus_bytes.ilog2(), t.write_burst_beats().ilog2());
     let (movers, number_bits) = (t.cores + 1, 32 - beat_bits);
     let mut h = Harness::new();
-    let job = Job::new(&mut h);
+    let job = JobPorts::new(&mut h);
     let unit = h.place(&write_port(t), "port", &job.ports());
     let request = address_channel(&unit, "m_axi_aw");
     let data = channel(&unit, "m_axi_w", &["last", "strb", "data"]);
