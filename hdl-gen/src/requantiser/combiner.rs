@@ -75,6 +75,7 @@ struct Controls {
     /// The input that is scaled, and the other.
     terms: [Of<Term>; 2],
     multiplier_1: Expr,
+    recipe: Rec<Recipe>,
     recipes: [Rec<Recipe>; 4],
     constant_3: Expr,
 }
@@ -194,6 +195,7 @@ fn controls(
         swaps,
         terms,
         multiplier_1,
+        recipe: decoded,
         recipes,
         constant_3,
     }
@@ -228,13 +230,15 @@ fn multiply(m: &mut Module, t: &Types, shared: &Controls, byte: Expr, operand: E
         let (byte, term) = (bytes[index], shared.terms[index]);
         term.inverted.mux(!byte, byte).resize(centred_bits(t)) + term.offset
     });
+    let scaled = m.wire("scaled", scaled);
+    let multiplies = shared.recipe.multiplies | shared.recipe.slopes & scaled.msb();
+    let [multiplies] = delayed(m, "multiplies", shared.takes, multiplies);
     let [scaled] = delayed(m, "scaled", shared.takes, scaled);
     let [other] = delayed(m, "other", shared.takes, other);
 
     m.section("Stage 2: multiply");
-    let (format, recipe) = (shared.format, shared.recipes[0]);
+    let format = shared.format;
     let by_other = other.resize(format.multiplier_bits + 1) << format.product_point;
-    let multiplies = recipe.multiplies | recipe.slopes & scaled.msb();
     let factor = m.wire("factor", multiplies.mux(by_other, cat([zeros(1), shared.multiplier_1]).signed()));
     let product = scaled.resize(format.product_bits) * factor.resize(format.product_bits);
     [("product_2", product), ("negative_2", scaled.msb()), ("other_2", other)]

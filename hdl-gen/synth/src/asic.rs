@@ -12,9 +12,11 @@ use crate::ram::WRAPPERS;
 use crate::timing::{TimedPath, Timer};
 use crate::{Error, Liberty, Macros, RamModel};
 
-/// Flops with an enable are left out because nothing would buffer it.
+/// Yosys's own adders are nearly twice as deep as Sklansky's. A clock gate pays for itself from a few flops on, since
+/// each loses a multiplexer. The library's flops with an enable are left out because nothing would buffer it.
 const MAP: &str = "\
-synth -booth -noabc
+synth -booth -noabc -extra-map +/choices/sklansky.v
+clockgate -liberty library/cells.lib -min_net_size 4
 rename -wire t:$_*DFF*
 dfflibmap -liberty library/cells.lib -dont_use *edfx* -dont_use *sdf*
 abc -liberty library/cells.lib -dont_use *lpflow* -dont_use *probe* -dont_use *dly* -constr library/abc.constr \
@@ -23,7 +25,8 @@ setundef -zero
 splitnets
 opt_clean -purge
 tee -q -o stat.json stat -json -liberty library/cells.lib
-write_verilog -noattr -noexpr -nohex -nodec -simple-lhs netlist.v";
+write_verilog -noattr -noexpr -nohex -nodec -simple-lhs netlist.v
+write_json netlist.json";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct AsicReport {
