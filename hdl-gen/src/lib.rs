@@ -21,6 +21,7 @@ pub mod requantiser;
 mod sizes;
 mod top;
 mod units;
+mod widths;
 
 pub use files::{WriteError, write, write_set};
 pub use top::top;

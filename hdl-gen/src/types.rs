@@ -8,10 +8,11 @@ use std::ops::Deref;
 
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use pecring_spec::Config;
-use pecring_spec::record::{Choice, Choices, Field, Hardware, Kind, Layout, Record};
+use pecring_spec::record::{Choice, Choices, Hardware, Kind, Layout, Record};
 use pecring_sv::{Dim, Enum, Expr, Package, Rec, Struct, StructOf, Type, Wire, signed};
 
 use crate::sizes::Sizes;
+use crate::widths::field_width;
 
 /// A configuration and its package. A type joins the package when a unit first asks for it.
 pub struct Types {
@@ -128,6 +129,10 @@ impl Types {
         size
     }
 
+    pub(crate) fn declared_size(&self, name: &str) -> Option<Dim> {
+        self.sizes.borrow().get(name).copied()
+    }
+
     /// The struct of a record of the specification.
     pub fn of<R: Record>(&self) -> StructOf<Spec<R>> {
         StructOf::new(self.record(&R::layout(self)))
@@ -143,7 +148,7 @@ impl Types {
         self.choice::<C>().variant(&format!("{}{}", C::CHOICES.name, C::CHOICES.variants[code].0))
     }
 
-    pub fn constant(&self, name: &str, width: u32, value: u32, doc: &str) -> Expr {
+    pub fn constant(&self, name: &str, width: impl Into<Type>, value: u32, doc: &str) -> Expr {
         let declare = || self.package.borrow_mut().constant(name, width, value, doc);
         *self.constants.borrow_mut().entry(name.to_owned()).or_insert_with(declare)
     }
@@ -179,32 +184,13 @@ impl Types {
     fn record(&self, layout: &Layout) -> Struct {
         let fields = layout.fields.iter().map(|field| {
             let ty = match &field.kind {
-                Kind::Unsigned => self.width(layout, field).into(),
-                Kind::Signed => signed(self.width(layout, field)),
+                Kind::Unsigned => field_width(self, layout, field).into(),
+                Kind::Signed => signed(field_width(self, layout, field)),
                 Kind::Choice(choices) => self.enumeration(choices).into(),
                 Kind::Record(layout) => self.record(layout).into(),
             };
             (field.name, ty, field.doc)
         });
         self.structure(&layout.name.to_snake_case(), layout.doc, fields.collect())
-    }
-
-    /// A field's width, by name where it is spelled as a constant or a size of the configuration, alone or
-    /// with a number added: `COUNT_BITS + 2` gives `CountBits+2`. Flags and other formulas give numbers.
-    fn width(&self, record: &Layout, &Field { name, bits, spelling, .. }: &Field) -> Dim {
-        let (base, more) = spelling.split_once(" + ").unwrap_or((spelling, "0"));
-        let base = base.trim_start_matches("config.").trim_end_matches("()");
-        let is_name =
-            base.starts_with(char::is_alphabetic) && base.chars().all(|c| c.is_alphanumeric() || c == '_');
-        match more.parse::<u32>() {
-            Ok(more) if is_name => {
-                self.size(
-                    &base.to_upper_camel_case(),
-                    bits - more,
-                    &format!("As of {}.{name}.", record.name.to_snake_case()),
-                ) + more
-            }
-            _ => bits.into(),
-        }
     }
 }

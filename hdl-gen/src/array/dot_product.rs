@@ -2,16 +2,13 @@
 
 use pecring_sv::*;
 
-use super::records::{ACTIVATION_BITS, PRODUCT_BITS, WEIGHT_BITS, factor_bits, sum_bits};
+use super::records::{PRODUCT_BITS, WEIGHT_BITS, activation_bits, factor_bits, sum_bits};
 use crate::Types;
-
-/// A Booth row holds up to twice an activation.
-const ROW_BITS: u32 = ACTIVATION_BITS + 1;
 
 /// Declares the activations, and the weights and the sum of `lanes` lanes.
 fn ports(m: &mut Module, t: &Types, lanes: u32) -> [Expr; 3] {
     [
-        m.input("activations", t.n.multipliers * ACTIVATION_BITS),
+        m.input("activations", t.n.multipliers * activation_bits(t)),
         m.input("weights", t.n.multipliers * (factor_bits(t) * lanes)),
         m.output("sum", sum_bits(t) * lanes),
     ]
@@ -26,7 +23,7 @@ pub fn dot_product(t: &Types) -> Module {
     let mut m = Module::new("dot_product", DOC);
     let [activations, weights, sum] = ports(&mut m, t, 1);
     let factor = |all: Expr, i, width: Dim| all.part(i, width).signed().resize(sum_bits(t));
-    let product = |i| factor(activations, i, ACTIVATION_BITS.into()) * factor(weights, i, factor_bits(t));
+    let product = |i| factor(activations, i, activation_bits(t)) * factor(weights, i, factor_bits(t));
     m.assign(sum, sum_of((0..t.multipliers_per_pec).map(product)).unsigned());
     m
 }
@@ -34,21 +31,27 @@ pub fn dot_product(t: &Types) -> Module {
 fn booth_dot_product(mut m: Module, t: &Types) -> Module {
     let [activations, weights, sum] = ports(&mut m, t, 1);
     let (count, bits) = (t.n.multipliers, sum_bits(t));
-    let (digits, row_bits) = (m.local("Digits", (factor_bits(t) + 1) / 2), m.local("RowBits", ROW_BITS));
-    let sign =
-        m.mask("RowSign", row_bits, |bit| bit == ROW_BITS - 1, "A row's sign is inverted, and not extended.");
-    let excess: i64 = (0..digits.value()).map(|k| i64::from(count.value()) << (ROW_BITS - 1 + 2 * k)).sum();
-    let doc = "Takes off what the inverted signs of all rows add.";
-    let correction = m.constant("Correction", bits, (-excess).rem_euclid(1 << bits.value()), doc);
+    let digits = m.local("Digits", (factor_bits(t) + 1) / 2);
+    // A row holds up to twice an activation.
+    let row_bits = m.local("RowBits", activation_bits(t) + 1);
+    let top_bit = (row_bits - 1).power_of_two();
+    let sign = m.constant("RowSign", row_bits, top_bit, "A row's sign is inverted, and not extended.");
+    let excess = m.local("Excess", count * top_bit * (((2 * digits).power_of_two() - 1) / 3));
+    let doc =
+        "Takes off the Excess: the inverted signs add RowSign times 1 + 4 + 16 + ... for each multiplier.";
+    let correction = m.constant("Correction", bits, bits.power_of_two() - excess % bits.power_of_two(), doc);
     let doc = "A negative digit's row is only inverted, so the digit's sign adds the missing one.";
     let digit_signs = m.mask("DigitSigns", digits * 2, |bit| bit % 2 == 1, doc);
 
-    let recoded = |i| weights.part(i, factor_bits(t)).signed().resize(digits * 2).unsigned();
+    let missing_ones = m.signal("missing_ones", (digits * 2).array(count));
     let rows = m.signal("rows", row_bits.array(count * digits));
     m.generate("gen_multiplier", "i", count, |m, i| {
         let single =
-            m.wire("single", activations.part(i, ACTIVATION_BITS).signed().resize(row_bits).unsigned());
-        let weight = m.wire("weight", cat([recoded(i), zeros(1)]));
+            m.wire("single", activations.part(i, activation_bits(t)).signed().resize(row_bits).unsigned());
+        let extended =
+            m.wire("extended", weights.part(i, factor_bits(t)).signed().resize(digits * 2).unsigned());
+        let weight = m.wire("weight", cat([extended, zeros(1)]));
+        m.assign(missing_ones.at(i), (extended & digit_signs) >> 1);
         m.generate("gen_row", "k", digits, |m, k| {
             let [below, middle, negative] = [0, 1, 2].map(|bit| weight.bit(k * 2 + bit));
             let one = m.wire("takes_one", below ^ middle);
@@ -60,7 +63,7 @@ fn booth_dot_product(mut m: Module, t: &Types) -> Module {
     m.comb(&[], |b| {
         b.set(sum, correction);
         b.each("i", count, |b, i| {
-            b.set(sum, sum + ((recoded(i) & digit_signs) >> 1).resize(bits));
+            b.set(sum, sum + missing_ones.at(i).resize(bits));
             b.each("k", digits, |b, k| b.set(sum, sum + (rows.at(i * digits + k).resize(bits) << (k * 2))));
         });
     });
@@ -82,7 +85,7 @@ pub fn paired_dot_product(t: &Types) -> Module {
         let [lower, upper] = [0, 1]
             .map(|lane| weights.part(i * 2 + lane, WEIGHT_BITS).signed().resize(half + WEIGHT_BITS + 1));
         let both = m.wire("both_weights", (upper << half) + lower);
-        let activation = activations.part(i, ACTIVATION_BITS).signed().resize(half * 2);
+        let activation = activations.part(i, activation_bits(t)).signed().resize(half * 2);
         let raised = m.wire("raised", activation * both.resize(half * 2) + offset.signed());
         m.assign(products.at(i), raised.unsigned() ^ offset);
     });

@@ -3,7 +3,7 @@
 use pecring_sv::*;
 
 use super::dot_product::{dot_product, paired_dot_product};
-use super::records::{ACTIVATION_BITS, WEIGHT_BITS, factor_bits, lane_bits, sum_bits};
+use super::records::{WEIGHT_BITS, activation_bits, factor_bits, lane_bits, sum_bits};
 use crate::Types;
 
 pub fn lane_multipliers(t: &Types) -> Module {
@@ -18,7 +18,7 @@ pub fn lane_multipliers(t: &Types) -> Module {
     m.port_group(
         "For each multiplier, one value for all lanes or a tap with a byte for each. The other is zero.",
     );
-    let values = m.input("values", multipliers * ACTIVATION_BITS);
+    let values = m.input("values", multipliers * activation_bits(t));
     let is_tap = m.input("is_tap", multipliers);
     let tap_bytes = m.input("tap_bytes", multipliers * lane_bits(t));
     let takes_odd = t.paired_multipliers.then(|| m.input("takes_odd_lanes", multipliers));
@@ -29,7 +29,7 @@ pub fn lane_multipliers(t: &Types) -> Module {
 
     let label = if t.paired_multipliers { "gen_pair" } else { "gen_lane" };
     m.generate(label, "i", lanes / together, |m, i| {
-        let activations = m.signal("activations", multipliers * ACTIVATION_BITS);
+        let activations = m.signal("activations", multipliers * activation_bits(t));
         let own = m.signal("own_weights", multipliers * (together * WEIGHT_BITS));
         m.generate("gen_multiplier", "j", multipliers, |m, j| {
             let lane = |offset: u32| j * lanes + i * together + offset;
@@ -44,8 +44,9 @@ pub fn lane_multipliers(t: &Types) -> Module {
                     (odd.mux(tap(1), tap(0)), cat(kept))
                 }
             };
-            let tap = tap.signed().resize(ACTIVATION_BITS).unsigned() & is_tap.bit(j).repeat(ACTIVATION_BITS);
-            m.assign(activations.part(j, ACTIVATION_BITS), values.part(j, ACTIVATION_BITS) | tap);
+            let tap =
+                tap.signed().resize(activation_bits(t)).unsigned() & is_tap.bit(j).repeat(activation_bits(t));
+            m.assign(activations.part(j, activation_bits(t)), values.part(j, activation_bits(t)) | tap);
             m.assign(own.part(j, together * WEIGHT_BITS), weight);
         });
         let e = stage!(m, "e", advance; activations, weights = own);

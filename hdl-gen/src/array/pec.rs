@@ -104,13 +104,13 @@ pub fn pec(t: &Types) -> Module {
 
     m.section("Stage B: operands");
     let b = stage!(m, "b", step; valid = run, done = io.ending, live = io.live, zero = io.work.zero, row = io.work.row);
-    let values = m.signal("values", multipliers * ACTIVATION_BITS);
+    let values = m.signal("values", multipliers * activation_bits(t));
     let rows = m.signal("rows", multipliers * row_bits);
     m.generate("gen_operand", "j", multipliers, |m, j| {
         let picked = m.unpack("picked", operand(t), operands, j);
-        let [value, zero] = [picked.value, b.zero].map(|byte| byte.signed().resize(ACTIVATION_BITS));
+        let [value, zero] = [picked.value, b.zero].map(|byte| byte.signed().resize(activation_bits(t)));
         m.comment("An idle multiplier takes zero times a weight that is sure to be loaded.");
-        m.assign(values.part(j, ACTIVATION_BITS), b.live.bit(j).mux((value - zero).unsigned(), 0));
+        m.assign(values.part(j, activation_bits(t)), b.live.bit(j).mux((value - zero).unsigned(), 0));
         m.assign(rows.part(j, row_bits), b.live.bit(j).mux(picked.row, b.row));
     });
 

@@ -5,11 +5,9 @@ use pecring_sv::*;
 
 use crate::Types;
 
-/// Bits of an activation less its zero point.
-pub const ACTIVATION_BITS: u32 = 9;
 /// Bits of a weight.
 pub const WEIGHT_BITS: u32 = 8;
-/// Bits of their product, if the weight has no zero point.
+/// Bits of its product with an activation, if the weight has no zero point.
 pub const PRODUCT_BITS: u32 = 16;
 
 pecring_spec::choice! {
@@ -40,6 +38,10 @@ pub fn count_bits(t: &Types) -> Dim {
 pub fn period_bits(t: &Types) -> Dim {
     let sparse = t.task_beats() * t.scan_per_pec() / t.multipliers_per_pec;
     t.size("PeriodBits", bits_for(sparse.max(t.task_taps().div_ceil(t.window_taps()))), "A task's cycles.")
+}
+
+pub fn activation_bits(t: &Types) -> Dim {
+    t.size("ActivationBits", 9, "An activation less its zero point, which is signed.")
 }
 
 pub fn factor_bits(t: &Types) -> Dim {

@@ -22,7 +22,7 @@ pub fn data_loader(t: &Types) -> Module {
     let oldest = queue_transfers(&mut m, t, Carrier::DataLoader, push, given);
     let TransferOrder { turn, from, to, cores, .. } = *oldest.data;
     let start = m.wire("start", oldest.valid & has_come(turn, retired));
-    let cut = cut_rows(&mut m, start, oldest.data, [32, t.address_bits(), burst_bits(t).value()]);
+    let cut = cut_rows(&mut m, start, oldest.data, [t.n.axi_address_bits, t.n.address_bits, burst_bits(t)]);
     m.assign(cut.most, burst_room(t, cut.source));
     m.assign(oldest.ready, cut.take & cut.last);
     m.assign(taken, oldest.ready);

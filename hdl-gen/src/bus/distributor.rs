@@ -26,7 +26,7 @@ pub fn distributor(t: &Types) -> Module {
         "Cuts each beat of the oldest burst at the granules of its destination, a piece a cycle, and moves \
          every byte to its place there. The output is registered.",
     );
-    let (bus, beat_bits, bits) = (t.bus_bytes, beat_offset_bits(t), bits_for(t.bus_bytes));
+    let (bus, beat_bits, bits) = (t.bus_bytes, beat_offset_bits(t), t.n.bus_bytes.bits_for());
     let bursts = m.stream_in("burst", open_burst(t));
     let beats = m.stream_in("beat", t.n.bus_bits);
     let out = m.stream_out("piece", piece(t));
@@ -42,16 +42,22 @@ pub fn distributor(t: &Types) -> Module {
     let [source, dest, left] = cursors.map(|cursor| cursor.q);
 
     let dest_room = m.signal("dest_room", bits);
-    let up_to = |space| to_boundary(dest, t.granule(space).min(bus), bits);
+    let mut up_to = |space: Space| {
+        let granule = m.local(&format!("{space:?}Granule"), t.granule(space).min(bus));
+        to_boundary(dest, granule, bits)
+    };
+    let rooms =
+        [Space::Weights, Space::Channels, Space::Table, Space::Code].map(|space| (space, up_to(space)));
+    let in_memory = up_to(Space::Local);
     m.comb(&[], |b| {
         b.case(to, |c| {
-            for space in [Space::Weights, Space::Channels, Space::Table, Space::Code] {
-                c.arm(t.variant(space), |b| b.set(dest_room, up_to(space)));
+            for (space, room) in rooms {
+                c.arm(t.variant(space), |b| b.set(dest_room, room));
             }
-            c.default(|b| b.set(dest_room, up_to(Space::Local)));
+            c.default(|b| b.set(dest_room, in_memory));
         });
     });
-    let source_room = m.wire("source_room", to_boundary(source, bus, bits));
+    let source_room = m.wire("source_room", to_boundary(source, t.n.bus_bytes, bits));
     let most = m.wire("most", min(source_room, dest_room));
     let ends = m.wire("ends", left.le(most.resize(burst_bits(t))));
     let bytes = m.wire("bytes", ends.mux(low(left, bits), most));

@@ -13,8 +13,8 @@ pub fn fifo(width: impl Into<Dim>, depth: u32) -> Module {
          watches spare_o, so a pipeline can count the entries that it has under way. No input reaches an \
          output in the same cycle.",
     );
-    let bits = m.parameter("AddressBits", index_bits(depth));
     let (width, depth) = (m.parameter("Width", width), m.parameter("Depth", depth));
+    let bits = m.local("AddressBits", depth.at_least(2).clog2());
     let push = m.input("push", 1);
     let data = m.input("data", width);
     let spare = m.output("spare", (depth + 1).clog2());
@@ -86,22 +86,43 @@ pub struct Queue<W = Expr> {
 
 /// Instantiates `u_<name>_queue` in flops. It takes `data` when `push` is set and gives the stream `<name>`.
 #[track_caller]
-pub fn flop_queue<W: Wire>(m: &mut Module, name: &str, depth: u32, push: Expr, data: W) -> Queue<W> {
-    place(m, &fifo(data.expr().dim(), depth), name, depth, push, data)
+pub fn flop_queue<W: Wire>(
+    m: &mut Module,
+    name: &str,
+    depth: impl Into<Dim>,
+    push: Expr,
+    data: W,
+) -> Queue<W> {
+    let depth = named_depth(m, name, depth.into());
+    place(m, &fifo(data.expr().dim(), depth.value()), name, depth, push, data)
 }
 
 /// As [`flop_queue`], in a RAM.
 #[track_caller]
-pub fn ram_queue<W: Wire>(m: &mut Module, name: &str, depth: u32, push: Expr, data: W) -> Queue<W> {
-    place(m, &ram_fifo(data.expr().dim(), depth), name, depth, push, data)
+pub fn ram_queue<W: Wire>(
+    m: &mut Module,
+    name: &str,
+    depth: impl Into<Dim>,
+    push: Expr,
+    data: W,
+) -> Queue<W> {
+    let depth = named_depth(m, name, depth.into());
+    place(m, &ram_fifo(data.expr().dim(), depth.value()), name, depth, push, data)
+}
+
+/// A depth that is only a number becomes the `localparam` `<Name>Depth`.
+#[track_caller]
+fn named_depth(m: &mut Module, name: &str, depth: Dim) -> Dim {
+    depth.number().map_or(depth, |_| m.local(&format!("{}Depth", heck::AsUpperCamelCase(name)), depth))
 }
 
 #[track_caller]
-fn place<W: Wire>(m: &mut Module, cell: &Module, name: &str, depth: u32, push: Expr, data: W) -> Queue<W> {
+fn place<W: Wire>(m: &mut Module, cell: &Module, name: &str, depth: Dim, push: Expr, data: W) -> Queue<W> {
     let data = data.expr();
     let out = m.stream(name, data.ty());
-    let spare = m.signal(&format!("{name}_spare"), bits_for(depth));
+    let spare = m.signal(&format!("{name}_spare"), depth.bits_for());
     m.instance(cell, &format!("u_{name}_queue"))
+        .parameters(&[("Depth", depth)])
         .ports(&[("push", push), ("data", data), ("spare", spare)])
         .stream("pop", out)
         .done();

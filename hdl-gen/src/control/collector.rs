@@ -30,10 +30,11 @@ pub fn collector(t: &Types) -> Module {
     let input = m.stream_in("word", word_bits);
     let out = m.stream_out("instruction", instruction_bits(t));
 
+    let opcode_bits = m.local("OpcodeBits", opcodes.width());
     let code = m.signal("code_q", instruction_bits(t));
     let index = m.reg("index", most_words(t).index_bits(), 0);
     let complete = m.reg("complete", 1, 0);
-    let [held, arriving] = [code, input.data].map(|word| word.bits(0, opcodes.width()));
+    let [held, arriving] = [code, input.data].map(|word| word.bits(0, opcode_bits));
     let opcode = m.wire("opcode", index.q.any().mux(held, arriving));
     let last_index = m.signal("last_index", index.q.dim());
     m.comb(&[], |b| {

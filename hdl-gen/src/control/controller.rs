@@ -29,7 +29,7 @@ pub fn controller(t: &Types) -> Module {
     let (ending, oldest, chosen) =
         (Ending::output(&mut m), Oldest::output(&mut m, t), Chosen::output(&mut m, t));
 
-    let (rest, stage_code) = (m.stream("rest", t.n.offset_bits), m.stream("stage_code", block(t)));
+    let (rest, stage_code) = (m.stream("rest", t.n.offset_bits), m.stream("stage_code", code_block(t)));
     let words = m.stream("word", code_word_bits(t));
     m.instance(&fetcher(t), "u_fetcher")
         .port("base", bases.part(Space::Program as u32, t.n.axi_address_bits))

@@ -7,30 +7,31 @@ use pecring_sv::*;
 
 use crate::Types;
 
-/// Bits of a count, as of every register.
-const TOTAL_BITS: u32 = 32;
+fn counter_bits(t: &Types) -> Dim {
+    t.size("CounterBits", 32, "A performance counter, which fills its register.")
+}
 
 structure! {
     /// The counts of the whole accelerator.
     pub JobCounts = job_counts(t) {
-        cycles: TOTAL_BITS;
-        retired: TOTAL_BITS;
-        read_bytes: TOTAL_BITS;
-        write_bytes: TOTAL_BITS;
-        ring_bytes: TOTAL_BITS;
-        shared_reads: TOTAL_BITS;
-        shared_writes: TOTAL_BITS;
+        cycles: counter_bits(t);
+        retired: counter_bits(t);
+        read_bytes: counter_bits(t);
+        write_bytes: counter_bits(t);
+        ring_bytes: counter_bits(t);
+        shared_reads: counter_bits(t);
+        shared_writes: counter_bits(t);
     }
 }
 
 structure! {
     /// The cycles that one core has spent on each activity.
     pub CoreCounts = core_counts(t) {
-        busy: TOTAL_BITS;
-        wait_input: TOTAL_BITS;
-        wait_weights: TOTAL_BITS;
-        wait_scan: TOTAL_BITS;
-        wait_output: TOTAL_BITS;
+        busy: counter_bits(t);
+        wait_input: counter_bits(t);
+        wait_weights: counter_bits(t);
+        wait_scan: counter_bits(t);
+        wait_output: counter_bits(t);
     }
 }
 
@@ -87,15 +88,15 @@ impl Counts {
     }
 }
 
-fn counter(step_bits: u32) -> Module {
+fn counter(t: &Types, step_bits: u32) -> Module {
     let mut m = Module::new("counter", "Adds step_i to a total, a cycle later.");
     let step_bits = m.parameter("StepBits", step_bits);
     let clear = m.input("clear", 1);
     let step = m.input("step", step_bits);
-    let output = m.output("total", TOTAL_BITS);
+    let output = m.output("total", counter_bits(t));
     let step = m.flop("step", step, 0);
-    let total = m.reg_no_reset("total", TOTAL_BITS);
-    m.assign(total.d, clear.mux(0, total.q + step.resize(TOTAL_BITS)));
+    let total = m.reg_no_reset("total", counter_bits(t));
+    m.assign(total.d, clear.mux(0, total.q + step.resize(counter_bits(t))));
     m.assign(output, total.q);
     m
 }
@@ -115,7 +116,7 @@ pub fn counters(t: &Types) -> Module {
     let fresh = m.flop("fresh", zeros(1), 1);
     let clear = m.wire("clear", clear | fresh);
     let add = |m: &mut Module, name: &str, step: Expr, total: Expr| {
-        m.instance(&counter(step.width()), &format!("u_{name}"))
+        m.instance(&counter(t, step.width()), &format!("u_{name}"))
             .ports(&[("clear", clear), ("step", step), ("total", total)])
             .done();
     };

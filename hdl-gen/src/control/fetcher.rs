@@ -3,7 +3,7 @@
 use pecring_spec::isa::{FIRST_BLOCK_BYTES, Space};
 use pecring_sv::*;
 
-use super::{CodeArrival, block, code_word_bits};
+use super::{CodeArrival, code_block, code_word_bits};
 use crate::Types;
 use crate::bus::{Burst, burst, cut_bursts};
 use crate::cells::{flop_queue, ram_queue, skid};
@@ -19,7 +19,7 @@ pub fn fetcher(t: &Types) -> Module {
     );
     let base = m.input("base", t.n.axi_address_bits);
     let rest = m.stream_in("rest", t.n.offset_bits);
-    let blocks = m.stream_in("block", block(t));
+    let blocks = m.stream_in("block", code_block(t));
     let fetch = m.stream_out("fetch", burst(t));
     let arrival = CodeArrival::input(&mut m, t);
     let out = m.stream_out("word", code_word_bits(t));

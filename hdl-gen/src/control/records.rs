@@ -24,6 +24,19 @@ pub fn units(t: &Types) -> Dim {
     t.size("Units", 2 * t.n.cores + hub_units(t), doc)
 }
 
+pub fn engine_queue_depth(t: &Types) -> Dim {
+    t.size("EngineQueueDepth", t.compute_queue_depth(), "Instructions that may wait at an engine.")
+}
+
+pub fn carrier_queue_depth(t: &Types, carrier: Carrier) -> Dim {
+    let (name, unit) = match carrier {
+        Carrier::WeightLoader => ("WeightLoaderDepth", "the weight loader"),
+        Carrier::DataLoader => ("DataLoaderDepth", "the data loader"),
+        Carrier::Controller | Carrier::Core => ("MoverDepth", "a mover"),
+    };
+    t.size(name, t.transfer_queue_depth(carrier), &format!("Transfers that {unit} may queue."))
+}
+
 pub fn owner_bits(t: &Types) -> Dim {
     t.size(
         "OwnerBits",
@@ -50,7 +63,7 @@ pub fn has_come(turn: Expr, retired: Expr) -> Expr {
 
 structure! {
     /// Code to fetch.
-    pub CodeBlock = block(t) {
+    pub CodeBlock = code_block(t) {
         offset: t.n.offset_bits;
         bytes: t.n.offset_bits;
     }

@@ -3,7 +3,7 @@
 use pecring_spec::isa::{Carrier, MatrixFormat, Space};
 use pecring_sv::*;
 
-use super::turn_bits;
+use super::{carrier_queue_depth, turn_bits};
 use crate::cells::flop_queue;
 use crate::fabric::{TransferOrder, transfer_order};
 use crate::{Spec, Types};
@@ -56,7 +56,7 @@ pub fn queue_transfers(
         other_step,
     };
     let narrowed = m.pack("narrowed", queued_transfer(t), fields);
-    let queue = flop_queue(m, "queued", t.transfer_queue_depth(carrier), push, narrowed);
+    let queue = flop_queue(m, "waiting", carrier_queue_depth(t, carrier), push, narrowed);
 
     let QueuedTransfer {
         turn,

@@ -7,7 +7,7 @@ use pecring_sv::*;
 use super::records::{Orders, Rows, rows, stock};
 use crate::Types;
 use crate::cells::flop_queue;
-use crate::control::has_come;
+use crate::control::{engine_queue_depth, has_come};
 
 pub fn issue(t: &Types) -> Module {
     let mut m = Module::new(
@@ -26,7 +26,7 @@ pub fn issue(t: &Types) -> Module {
     m.port_group("Why none runs");
     let waiting = m.output("waiting", t.choice::<Activity>());
 
-    let queued = flop_queue(&mut m, "queued", t.compute_queue_depth(), push, message);
+    let queued = flop_queue(&mut m, "next", engine_queue_depth(t), push, message);
     m.assign(taken, queued.out.fire());
     let current = m.pipe("current", queued.out);
     let op = current.data.op;

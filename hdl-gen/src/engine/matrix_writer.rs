@@ -56,8 +56,8 @@ pub fn matrix_writer(t: &Types) -> Module {
     m.section("Its place");
     let row = m.wire("row", held.depth / pecs);
     let first = m.wire("first", held.depth - row * pecs);
-    let depths = m.wire("depths", byte_mask(first, held.is_transposed.mux(held.bytes, 1), pecs.value()));
-    let used = m.wire("lanes", byte_mask(held.lane, held.is_transposed.mux(1, held.bytes), lanes.value()));
+    let depths = m.wire("depths", byte_mask(first, held.is_transposed.mux(held.bytes, 1), pecs));
+    let used = m.wire("lanes", byte_mask(held.lane, held.is_transposed.mux(1, held.bytes), lanes));
     m.comment(
         "A row's first write fills all of it, so that no multiplier reads a byte that was never written.",
     );

@@ -26,6 +26,7 @@ use crate::fabric::{ReadPort, flit, write_request};
 use crate::requantiser::TableWrite;
 use crate::{Of, Types};
 use records::*;
+pub(crate) use records::{busy_count_bits, channel_bits, tap_count_bits};
 
 bundle! {
     /// A beat that leaves the reader.

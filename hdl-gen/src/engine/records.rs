@@ -1,17 +1,25 @@
 //! What the engine is told, and what its stages pass to each other.
 
-use pecring_spec::isa::{Compute, Layer, Side};
+use pecring_spec::isa::{Compute, Layer, Side, TAP_BITS};
 use pecring_spec::requant::{Channel, Finish};
 use pecring_spec::trace::Activity;
 use pecring_sv::*;
 
 use crate::array::{Beat, beat, row_bits, total_bits};
 use crate::bus::{Piece, burst_bits, piece};
-use crate::control::TURN_BITS;
+use crate::control::turn_bits;
 use crate::{Spec, Types};
 
 pub fn channel_bits(t: &Types) -> Dim {
     t.size("ChannelRowBits", index_bits(t.channel_rows), "A row of the channel buffer.")
+}
+
+pub fn tap_count_bits(t: &Types) -> Dim {
+    t.size("TapBits", TAP_BITS, "A count of a window's rows or columns, or a stride in rows.")
+}
+
+pub fn busy_count_bits(t: &Types) -> Dim {
+    t.size("BusyCountBits", (t.n.pecs * t.n.multipliers).bits_for(), "A count of a lane's multipliers.")
 }
 
 /// Bits of the constants of one step's channels.
@@ -33,7 +41,7 @@ bundle! {
     pub Orders(t: &Types) {
         message_push: 1;
         message: message(t) => Message;
-        retired: TURN_BITS;
+        retired: turn_bits(t);
     }
 }
 
@@ -50,7 +58,7 @@ bundle! {
 structure! {
     /// The controller's word to a core: which layer, and which part of it.
     pub Message = message(t) {
-        turn: TURN_BITS, "It may start when this many instructions have retired.";
+        turn: turn_bits(t), "It may start when this many instructions have retired.";
         op: t.of::<Compute>() => Spec<Compute>;
         layer: t.of::<Layer>() => Spec<Layer>;
     }
@@ -164,7 +172,7 @@ bundle! {
 
 bundle! {
     /// What the multipliers do in a cycle, how many have an operand, and whether those end a sum.
-    pub Usage(t: &Types) { activity: t.choice::<Activity>(); operands: bits_for(t.chain_multipliers()); summed: 1; }
+    pub Usage(t: &Types) { activity: t.choice::<Activity>(); operands: busy_count_bits(t); summed: 1; }
 }
 
 structure! {

@@ -21,8 +21,9 @@ pub fn result_writer(t: &Types) -> Module {
     m.port_group("A result is written in full");
     let stored = Stored::output(&mut m, t);
 
-    let places = flop_queue(&mut m, "place", t.result_depth(), new.valid, new.place);
-    let contents = flop_queue(&mut m, "content", t.result_depth(), bytes_valid, bytes);
+    let depth = m.local("Depth", t.result_depth());
+    let places = flop_queue(&mut m, "place", depth, new.valid, new.place);
+    let contents = flop_queue(&mut m, "content", depth, bytes_valid, bytes);
     m.comment("The drain sees this a cycle late.");
     let room = m.flop("room", places.spare.gt(1), 0);
     m.assign(new.room, room);
@@ -32,7 +33,7 @@ pub fn result_writer(t: &Types) -> Module {
     m.assign(stored.bytes, contents.out.data.resize(t.n.word_bits));
 
     let offset = m.wire("offset", low(place.address, offset_bits));
-    let masks = m.wire("masks", byte_mask(offset, place.bytes, 2 * word.value()));
+    let masks = m.wire("masks", byte_mask(offset, place.bytes, 2 * word));
     let data = rotate(&mut m, "rotated", stored.bytes, offset);
     let second = m.reg("second", 1, 0);
     let reach = offset.resize(offset_bits + 2) + place.bytes.resize(offset_bits + 2);

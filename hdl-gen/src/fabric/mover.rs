@@ -6,12 +6,12 @@ use pecring_sv::*;
 use super::*;
 use crate::Types;
 use crate::cells::{low, min, rotate, skid, to_boundary};
-use crate::control::{TURN_BITS, has_come, queue_transfers};
+use crate::control::{has_come, queue_transfers, turn_bits};
 
 structure! {
     /// A flit whose bytes are still to be read.
     PlannedFlit = planned_flit(t) {
-        address: 32;
+        address: t.n.axi_address_bits;
         bytes: t.n.word_bytes.bits_for();
         last: 1;
         shift: t.n.word_bytes.clog2(), "From a byte's place in its source word to that in its destination.";
@@ -32,10 +32,10 @@ pub fn mover(t: &Types) -> Module {
         "Runs transfers out of on-chip memory, one at a time. Each flit lies within one word of its source \
          and one granule of its destination, so rows that are aligned alike move a word a cycle.",
     );
-    let (word, offset_bits, bits) = (t.word_bytes(), t.word_bytes().ilog2(), bits_for(t.word_bytes()));
+    let (word, offset_bits, bits) = (t.n.word_bytes, t.n.word_bytes.clog2(), t.n.word_bytes.bits_for());
     let push = m.input("transfer_push", 1);
     let transfer_order = m.input("transfer_order", transfer_order(t));
-    let retired = m.input("retired", TURN_BITS);
+    let retired = m.input("retired", turn_bits(t));
     let port = ReadPort::declare(&mut m, t);
     let out = m.stream_out("flit", flit(t));
     m.port_group("The last flit is written, which ends the transfer");
@@ -51,22 +51,11 @@ pub fn mover(t: &Types) -> Module {
     let matrix = m.delay("matrix", oldest.matrix);
     let sent = m.reg("sent", 1, 0);
     let start = transfers.valid & !sent.q & has_come(oldest.turn, retired);
-    let cut = cut_rows(&mut m, start, transfers.data, [t.address_bits(), 32, bits]);
+    let cut = cut_rows(&mut m, start, transfers.data, [t.n.address_bits, t.n.axi_address_bits, bits]);
     m.assign(sent.d, (sent.q & !landed) | (cut.take & cut.last));
 
     m.section("Reading");
-    let up_to = |space| to_boundary(cut.dest, t.granule(space).min(word), bits);
-    let to_weights = to.eq(t.variant(Space::Weights));
-    let dest_room = is_external(t, to).mux(
-        up_to(Space::Output),
-        to_weights.mux(to_boundary(cut.dest, t.weight_row_bytes().min(word), bits), up_to(Space::Local)),
-    );
-    let dest_room = match (t.matrix_products, t.transposed_bytes()) {
-        (false, _) => dest_room,
-        (true, 1) => matrix.transposed.mux(1, dest_room),
-        (true, unit) => matrix.transposed.mux(to_boundary(cut.dest, unit, bits), dest_room),
-    };
-    let dest_room = m.wire("dest_room", dest_room);
+    let dest_room = dest_room(&mut m, t, cut.dest, to, matrix.transposed);
     let source_room = m.wire("source_room", to_boundary(cut.source, word, bits));
     m.assign(cut.most, min(source_room, dest_room));
     let shift = low(cut.dest, offset_bits) - low(cut.source, offset_bits);
@@ -89,4 +78,23 @@ pub fn mover(t: &Types) -> Module {
     m.assign_fields(out.data, Flit { to, to_core, cores, matrix, address, bytes, last, data });
     m.unused_rest("fields", transfers.data);
     m
+}
+
+/// Declares the bytes from `dest` to the end of its granule: a word, unless the destination is narrower.
+fn dest_room(m: &mut Module, t: &Types, dest: Expr, to: Expr, is_transposed: Expr) -> Expr {
+    let up_to = |granule: Dim| to_boundary(dest, granule, t.n.word_bytes.bits_for());
+    let mut room = up_to(t.n.word_bytes);
+    if t.weight_row_bytes() < t.word_bytes() {
+        let row = m.local("WeightRowBytes", t.weight_row_bytes());
+        room = to.eq(t.variant(Space::Weights)).mux(up_to(row), room);
+    }
+    if t.bus_bytes < t.word_bytes() {
+        room = is_external(t, to).mux(up_to(t.n.bus_bytes), room);
+    }
+    let room = match (t.matrix_products, t.transposed_bytes()) {
+        (false, _) => room,
+        (true, 1) => is_transposed.mux(1, room),
+        (true, bytes) => is_transposed.mux(up_to(m.local("TransposedBytes", bytes)), room),
+    };
+    m.wire("dest_room", room)
 }

@@ -45,9 +45,11 @@ pub fn buffered_reads<W: Wire>(
     tag: W,
     landing: Landing,
 ) -> (Stream, W) {
-    let depth = READ_LATENCY + if landing == Landing::Direct { 1 } else { 2 };
-    let granted = m.reg("reading", READ_LATENCY, 0);
-    m.assign(granted.d, cat([granted.q.bits(0, READ_LATENCY - 1), port.request.fire()]));
+    let latency = m.local("ReadLatency", READ_LATENCY);
+    let depth = latency + if landing == Landing::Direct { 1 } else { 2 };
+    let depth = m.local("OpenReads", depth);
+    let granted = m.reg("reading", latency, 0);
+    m.assign(granted.d, cat([granted.q.bits(0, latency - 1), port.request.fire()]));
     m.comment("A grant comes too late in its cycle to steer a queue, so its tag enters in the next.");
     let granted_tag = m.delay("granted_tag", tag);
     let tags = flop_queue(m, "tag", depth, granted.q.bit(0), granted_tag);

@@ -1,12 +1,12 @@
 //! What travels between the memories.
 
-use pecring_spec::isa::{COUNT_BITS, MatrixFormat, OFFSET_BITS, RowFormat, Space};
+use pecring_spec::isa::{MatrixFormat, RowFormat, Space};
 use pecring_spec::trace::WriteTrace;
 use pecring_sv::*;
 
 use crate::bus::Piece;
 use crate::cells::{byte_mask, low, refit};
-use crate::control::TURN_BITS;
+use crate::control::turn_bits;
 use crate::{Fields, Of, Spec, Types};
 
 fn word_bits(t: &Types) -> Dim {
@@ -70,7 +70,7 @@ pub fn as_write(
     piece: impl Into<Placed>,
 ) -> Rec<WriteRequest> {
     let (Placed { address, bytes, data }, word) = (piece.into(), t.word_bytes());
-    let mask = byte_mask(low(address, word.ilog2()), bytes, word);
+    let mask = byte_mask(low(address, t.n.word_bytes.clog2()), bytes, t.n.word_bytes);
     m.pack(
         name,
         write_request(t),
@@ -93,20 +93,20 @@ pub fn trace_write(
 structure! {
     /// A transfer, as its carrier gets it.
     pub TransferOrder = transfer_order(t) {
-        turn: TURN_BITS, "It may start when this many instructions have retired.";
+        turn: turn_bits(t), "It may start when this many instructions have retired.";
         prefetch: 1, "For the weight loader: it need not wait for its turn, and has retired.";
         format: t.of::<RowFormat>() => Spec<RowFormat>;
         matrix: t.of::<MatrixFormat>() => Spec<MatrixFormat>;
         from: t.choice::<Space>();
         to: t.choice::<Space>();
-        to_core: t.core_bits();
-        cores: t.cores;
-        rows: COUNT_BITS;
-        row_bytes: t.length_bits();
-        source: 32, "In external memory, the AXI address.";
-        source_step: OFFSET_BITS;
-        dest: 32, "Likewise.";
-        dest_step: OFFSET_BITS;
+        to_core: t.n.core_bits;
+        cores: t.n.cores;
+        rows: t.n.count_bits;
+        row_bytes: t.n.length_bits;
+        source: t.n.axi_address_bits, "In external memory, the AXI address.";
+        source_step: t.n.offset_bits;
+        dest: t.n.axi_address_bits, "Likewise.";
+        dest_step: t.n.offset_bits;
     }
 }
 
@@ -117,7 +117,7 @@ structure! {
         to_core: t.n.core_bits;
         cores: t.n.cores;
         matrix: t.of::<MatrixFormat>() => Spec<MatrixFormat>;
-        address: 32;
+        address: t.n.axi_address_bits;
         bytes: t.n.word_bytes.bits_for();
         last: 1, "The transfer's last.";
         data: t.n.word_bits, "Each byte at its address.";

@@ -1,12 +1,11 @@
 //! The walk over a transfer's rows, for movers and loaders alike.
 
-use pecring_spec::isa::COUNT_BITS;
 use pecring_sv::*;
 
 use super::TransferOrder;
 use crate::cells::low;
 
-fn row_cutter(source_bits: u32, dest_bits: u32, length_bits: u32, piece_bits: u32) -> Module {
+fn row_cutter([source_bits, dest_bits, piece_bits]: [Dim; 3], count_bits: Dim, length_bits: Dim) -> Module {
     let mut m = Module::new(
         "row_cutter",
         "Walks a transfer's rows in pieces of at most most_i bytes. It starts the cycle after start_i \
@@ -20,7 +19,7 @@ fn row_cutter(source_bits: u32, dest_bits: u32, length_bits: u32, piece_bits: u3
     ]
     .map(|(name, bits)| m.parameter(name, bits));
     let start = m.input("start", 1);
-    let rows = m.input("rows", COUNT_BITS);
+    let rows = m.input("rows", count_bits);
     let row_bytes = m.input("row_bytes", length_bits);
     let ends = [("source", source_bits), ("dest", dest_bits)];
     let given = ends.map(|(name, bits)| (m.input(name, bits), m.input(&format!("{name}_step"), bits)));
@@ -33,7 +32,7 @@ fn row_cutter(source_bits: u32, dest_bits: u32, length_bits: u32, piece_bits: u3
     let last = m.output("last", 1);
 
     let active = m.reg("active", 1, 0);
-    let rows_left = m.reg_no_reset("rows_left", COUNT_BITS);
+    let rows_left = m.reg_no_reset("rows_left", count_bits);
     let left = m.reg_no_reset("left", length_bits);
     let cursors =
         ends.map(|(name, bits)| (m.reg_no_reset(&format!("row_{name}"), bits), m.reg_no_reset(name, bits)));
@@ -82,14 +81,15 @@ pub fn cut_rows(
     m: &mut Module,
     start: Expr,
     transfer_order: Rec<TransferOrder>,
-    [source_bits, dest_bits, piece_bits]: [u32; 3],
+    [source_bits, dest_bits, piece_bits]: [Dim; 3],
 ) -> Cut {
-    let length_bits = transfer_order.row_bytes.width().max(piece_bits);
-    let widths = [("valid", 1), ("source", source_bits), ("dest", dest_bits), ("most", piece_bits)];
+    let length_bits = std::cmp::max_by_key(piece_bits, transfer_order.row_bytes.dim(), |bits| bits.value());
+    let widths = [("valid", 1.into()), ("source", source_bits), ("dest", dest_bits), ("most", piece_bits)];
     let [valid, source, dest, most] = widths.map(|(name, bits)| m.signal(&format!("cut_{name}"), bits));
-    let [take, bytes, last] = [("take", 1), ("bytes", piece_bits), ("last", 1)]
+    let [take, bytes, last] = [("take", 1.into()), ("bytes", piece_bits), ("last", 1.into())]
         .map(|(name, bits)| m.signal(&format!("cut_{name}"), bits));
-    m.instance(&row_cutter(source_bits, dest_bits, length_bits, piece_bits), "u_row_cutter")
+    let cutter = row_cutter([source_bits, dest_bits, piece_bits], transfer_order.rows.dim(), length_bits);
+    m.instance(&cutter, "u_row_cutter")
         .ports(&[
             ("start", start),
             ("rows", transfer_order.rows),

@@ -65,6 +65,7 @@ pub fn scatter(t: &Types) -> Module {
     let served = m.reg("served", t.n.cores + 1, 0);
     m.assign(write, next.data.write);
     m.assign(valid, next.valid.mux(next.data.targets & !served.q, 0));
+    m.assert_handshakes("write", Stream { valid, ready, data: write });
     m.assign(next.ready, !(valid & !ready).any());
     m.assign(served.d, next.ready.mux(0, served.q | (valid & ready)));
     m.assign(load_closed, next.fire() & next.data.last & !next.data.moved);

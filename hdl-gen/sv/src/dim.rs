@@ -79,6 +79,11 @@ impl Dim {
         if self.value() < 2 { 1.into() } else { self.clog2() }
     }
 
+    /// The larger of the two. It prints as a conditional, so it belongs in a `localparam` of its own.
+    pub fn at_least(self, least: impl Into<Dim>) -> Dim {
+        Dim::combine('>', self, least.into())
+    }
+
     /// Two to the power of this.
     pub fn power_of_two(self) -> Dim {
         Dim::combine('^', 2.into(), self)
@@ -90,7 +95,8 @@ impl Dim {
         lit(width.into(), self)
     }
 
-    pub(crate) fn number(self) -> Option<i64> {
+    /// The value, if this has no name in it.
+    pub fn number(self) -> Option<i64> {
         if let Term::Number(number) = self.0 { Some(number) } else { None }
     }
 
@@ -169,17 +175,19 @@ impl Dim {
         }
     }
 
-    fn precedence(self) -> u8 {
+    fn precedence(self) -> i8 {
         match self.0 {
+            Term::Binary('>', ..) => -1,
             Term::Binary('+' | '-', ..) => 0,
             Term::Binary(..) => 1,
             _ => 2,
         }
     }
 
-    /// The text, in parentheses unless it is a single term.
+    /// The text, in parentheses unless it is a name or a number.
     pub(crate) fn atom(self) -> String {
-        if self.precedence() < 2 { format!("({self})") } else { self.to_string() }
+        let text = self.to_string();
+        if self.precedence() < 2 || text.starts_with("$clog2") { format!("({text})") } else { text }
     }
 
     pub(crate) fn name(self) -> Option<&'static str> {
@@ -215,8 +223,11 @@ impl std::fmt::Display for Dim {
                 {
                     write!(f, "{DERIVED}{}W", base.name().unwrap_or_default())
                 }
-                _ => write!(f, "$clog2({})", operand(*inner, 0)),
+                _ => write!(f, "$clog2({})", operand(*inner, -1)),
             },
+            Term::Binary('>', left, right) => {
+                write!(f, "{0} > {1} ? {0} : {1}", operand(*left, 0), operand(*right, 0))
+            }
             Term::Binary('^', left, right) => write!(f, "{}**{}", operand(*left, 2), operand(*right, 2)),
             Term::Binary(op, left, right) => {
                 let level = self.precedence();
@@ -225,7 +236,7 @@ impl std::fmt::Display for Dim {
                     f,
                     "{}{op}{}",
                     operand(*left, level),
-                    operand(*right, level + u8::from(!is_associative))
+                    operand(*right, level + i8::from(!is_associative))
                 )
             }
         }
@@ -238,6 +249,7 @@ fn apply(op: char, left: i64, right: i64) -> i64 {
         '-' => left - right,
         '*' => left * right,
         '/' => left / right,
+        '>' => left.max(right),
         '^' => left.pow(right as u32),
         _ => left % right,
     }

@@ -69,6 +69,13 @@ impl Module {
         self.handshake(name, stream.with(data), data.dim());
     }
 
+    /// The same for one payload that is offered to several receivers, with a bit of `valid` and `ready` for each.
+    #[track_caller]
+    pub fn assert_handshakes(&mut self, name: &str, stream: Stream<impl Wire>) {
+        let data = stream.data.expr();
+        self.handshake(name, stream.with(data.repeat(stream.valid.dim())), data.dim());
+    }
+
     #[track_caller]
     fn handshake(&mut self, name: &str, stream: Stream, width: Dim) {
         self.clock();
