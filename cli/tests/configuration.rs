@@ -19,7 +19,9 @@ fn keys() -> Vec<(String, Value)> {
 fn the_schema_has_the_limits_that_the_loader_applies() {
     for (key, property) in keys().iter().filter(|(_, property)| property["type"] == "integer") {
         let accepts = |value: i64| {
-            Hardware { set: vec![format!("{key}={value}")], ..Hardware::default() }.resolve().is_ok()
+            Hardware { set: vec!["axi_id_bits=16".into(), format!("{key}={value}")], ..Hardware::default() }
+                .resolve()
+                .is_ok()
         };
         let [low, high] = ["minimum", "maximum"].map(|limit| property[limit].as_i64().unwrap());
         assert_eq!([low - 1, low, high, high + 1].map(accepts), [false, true, true, false], "{key}");

@@ -38,11 +38,14 @@ struct Guide;
 /// Starts every module's name, unless the user chooses another.
 pub const PREFIX: &str = "pecring";
 
+/// Starts every source file.
+pub const LICENCE_LINE: &str = concat!("// SPDX-License-Identifier: ", env!("CARGO_PKG_LICENSE"), "\n\n");
+
 /// The whole accelerator.
 pub fn design(config: &Config, prefix: &str) -> Design {
     let types = Types::new(config);
     let top = top::top(&types);
-    Design::new(&types.package(), &top, prefix)
+    Design::new(&types.package(), &top, prefix).with_header(LICENCE_LINE)
 }
 
 /// The accelerator as a chip holds it, where nothing reads the trace.
@@ -54,7 +57,7 @@ pub fn chip_design(config: &Config) -> Design {
 pub fn unit_design(config: &Config, unit: impl FnOnce(&Types) -> Module) -> Design {
     let types = Types::new(config);
     let module = unit(&types);
-    Design::new(&types.package(), &module, PREFIX)
+    Design::new(&types.package(), &module, PREFIX).with_header(LICENCE_LINE)
 }
 
 /// The name and text of every source file, and of the list that gives their order.

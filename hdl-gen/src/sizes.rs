@@ -68,8 +68,12 @@ sizes! {
     watchdog_bits = WATCHDOG_BITS;
     /// A job's buffers in external memory.
     buffers = BUFFERS.len();
-    /// An address there.
+    /// An address there, without any bits above the low 32.
     axi_address_bits = 32;
+    /// An address on the AXI port.
+    axi_port_address_bits = config.axi_address_bits;
+    /// An ID on the AXI port.
+    axi_id_bits = config.axi_id_bits;
     /// A buffer's size.
     buffer_size_bits = offset_bits + 1;
 }

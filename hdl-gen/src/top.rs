@@ -5,8 +5,17 @@ use pecring_sv::*;
 
 use crate::Types;
 use crate::accelerator::{Report, accelerator, trace_ports};
-use crate::bus::{AxiReads, AxiWrites, Buffers};
+use crate::bus::{AxiReads, AxiWrites, Buffers, base_high_bits};
+use crate::cells::{clear_bits, ram_cleaner, with_ram_options};
 use crate::control::{Counts, Tally, counters, job, lite_port, registers};
+
+/// Gives the RAMs' parity error, whether they are being cleared, and at which address.
+fn place_ram_cleaner(m: &mut Module, t: &Types, awake: Expr) -> [Expr; 3] {
+    let signals = [("parity_error", 1.into()), ("ram_clear", 1.into()), ("ram_clear_address", clear_bits(t))];
+    let signals = signals.map(|(name, width): (_, Dim)| m.signal(name, width));
+    m.instance(&ram_cleaner(t), "u_ram_cleaner").alike((signals, awake)).done();
+    signals
+}
 
 pub fn top(t: &Types) -> Module {
     let doc = format!(
@@ -30,23 +39,30 @@ pub fn top(t: &Types) -> Module {
     let settings = (control, status, m.signal("watchdog", t.n.watchdog_bits));
     let buffers = Buffers::signals(&mut m, t);
     let counts = Counts::signals(&mut m, t);
-    m.instance(&registers(t), "u_registers").alike((lite, settings, buffers, interrupt, counts)).done();
+    let highs = base_high_bits(t).map(|bits| m.signal("base_highs", t.n.buffers * bits));
+    m.instance(&registers(t), "u_registers")
+        .alike((lite, settings, buffers, highs, interrupt, counts))
+        .done();
 
     m.section("The job");
     let [starts, awake, halt] = ["starts", "awake", "halt"].map(|name| m.signal(name, 1));
+    let parity = t.ram_parity.then(|| place_ram_cleaner(&mut m, t, awake));
     let report = Report::signals(&mut m, t);
     m.comment("Code and weights are fetched in whole words, so the program must be aligned to the bus.");
     let misaligned = m.wire("misaligned", buffers.bases.bits(0, t.n.bus_bytes.clog2()).any());
     m.instance(&job(t), "u_job")
-        .alike((settings, starts, awake, halt))
+        .alike((settings, starts, awake, halt, parity.map(|[error, clear, _]| (error, clear))))
         .bundle("", Report { outside: report.outside | misaligned, ..report })
         .done();
 
     m.section("The accelerator");
     let tally = Tally::signals(&mut m, t);
-    m.instance(&accelerator(t), "u_accelerator")
-        .port("rst_ni", awake)
-        .alike((buffers, halt, report, tally, reads, writes, trace))
+    m.comment("In test mode every flop is reset by the pin alone.");
+    let (test_mode, reset) = (m.global("test_mode", 1), m.reset());
+    let job_reset = m.wire("job_rst_n", test_mode.mux(reset, awake));
+    m.instance(&with_ram_options(t, accelerator(t)), "u_accelerator")
+        .port("rst_ni", job_reset)
+        .alike((buffers, highs, parity, halt, report, tally, reads, writes, trace))
         .done();
 
     m.section("Counters");

@@ -6,7 +6,9 @@ use pecring_spec::{Config, Hardware, PRESETS};
 use pecring_tools::Tool;
 
 /// Builds at the edges of what is valid, where widths shrink to one bit or cease to be powers of two.
-const ODD_BUILDS: [&str; 7] = [
+const ODD_BUILDS: [&str; 9] = [
+    "cores=1 ram_parity=true ram_pins=5 axi_address_bits=64 axi_id_bits=6 axi_id=33 channel_rows=128 shared_kib=24",
+    "ram_pins=1 axi_address_bits=33 cores=2",
     "cores=3 pecs_per_chain=5 multipliers_per_pec=3",
     "zero_skip=false onnx_rounding=false",
     "cores=1 pecs_per_chain=1 multipliers_per_pec=1 lanes=1 scan_ratio=1 local_kib=2 shared_kib=0 weight_rows=128",

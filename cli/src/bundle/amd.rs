@@ -58,7 +58,7 @@ fn interfaces() -> [Interface; 5] {
     ]
 }
 
-/// None for a port that stays open.
+/// None for a port that stays open, or is tied to 0 as only an ASIC needs it.
 fn plain(port: &Port) -> Option<PlainPort> {
     let (name, interface, role) = match port.name {
         "clk_i" => ("aclk", "aclk", "CLK"),
@@ -85,17 +85,17 @@ fn plain(port: &Port) -> Option<PlainPort> {
 /// `sources` are the paths of the design's files in the bundle.
 pub fn files(design: &Design, prefix: &str, sources: &[&str]) -> Files {
     let all = design.top().ports();
-    let open: Vec<_> = all.iter().filter(|port| plain(port).is_none()).collect();
-    assert!(
-        open.iter().all(|port| port.direction == Direction::Output),
-        "every input needs a place in the top"
-    );
+    let others = all.iter().filter(|port| plain(port).is_none());
+    let (tied, open): (Vec<&Port>, Vec<_>) = others.partition(|port| port.direction == Direction::Input);
+    let width = |name| all.iter().find(|port| port.name == name).expect("the top has an AXI port").width;
     let values: Value = context! {
         prefix,
         sources,
         version => env!("CARGO_PKG_VERSION"),
         register_bytes => 1u32 << ADDRESS_BITS,
-        bus_bits => all.iter().find(|port| port.name == "m_axi_rdata_i").map(|port| port.width),
+        bus_bits => width("m_axi_rdata_i"),
+        address_range => format!("{}G", 1u64 << (width("m_axi_araddr_o") - 32)),
+        tied => tied.iter().map(|port| (port.name, port.width)).collect::<Vec<_>>(),
         interfaces => interfaces(),
         ports => all.iter().filter_map(plain).collect::<Vec<_>>(),
         open => open.iter().map(|port| port.name).collect::<Vec<_>>(),

@@ -5,9 +5,9 @@ use pecring_spec::record::{Choice, Choices, Field, Kind};
 use pecring_spec::registers::{Counter, Name, Register, snake_case, table};
 use pecring_spec::trace::Activity;
 
-/// The registers that every build has once.
+/// The registers that a build has at most once.
 pub fn common_registers() -> Vec<Register> {
-    let mut registers = table(&Config::default());
+    let mut registers = table(&Config { axi_address_bits: 64, ..Config::default() });
     registers.retain(|register| !matches!(register.name, Name::Count(Counter::Core(..))));
     registers
 }

@@ -51,7 +51,8 @@ impl FromStr for Prefix {
 /// The bundle. Every module's name starts with `prefix`.
 pub fn files(config: &Config, Prefix(prefix): &Prefix) -> Result<Files, CompileError> {
     let rtl = inside("rtl", hdl_gen::rtl_files(config, prefix));
-    let testbench = inside("testbench", pecring_testbench::sources(prefix));
+    let design = hdl_gen::design(config, prefix);
+    let testbench = inside("testbench", pecring_testbench::sources(&design));
     let graph = pecring_testbench::example_with_ties(config);
     let program = pecring_compiler::compile(&graph, config, &PlanOptions::default())?;
     let example = testbench_data(&program, &pecring_golden::random::inputs(&program.graph, 0));
@@ -63,6 +64,7 @@ pub fn files(config: &Config, Prefix(prefix): &Prefix) -> Result<Files, CompileE
         multipliers => config.multipliers(),
         fingerprint => format!("{:#010x}", config.fingerprint()),
         trace => config.trace,
+        ram_pins => config.ram_pins,
         ram_bytes => hdl_gen::sram_bytes(config),
         rams => hdl_gen::rams(config).into_iter().map(ram).collect::<Vec<_>>(),
         rtl => paths(&rtl, ".sv"),
@@ -77,9 +79,22 @@ pub fn files(config: &Config, Prefix(prefix): &Prefix) -> Result<Files, CompileE
         (format!("{prefix}.rdl"), rdl::address_map(config, prefix)),
         ("registers.md".into(), register_manual()),
     ];
-    let amd = amd::files(&hdl_gen::design(config, prefix), prefix, &paths(&rtl, ".sv"));
-    Ok([others, inside("driver", driver()), rtl, amd, testbench, inside("testbench/example", example)]
-        .concat())
+    let amd = amd::files(&design, prefix, &paths(&rtl, ".sv"));
+    let sources = [others, inside("driver", driver()), amd].concat().into_iter().map(with_licence).collect();
+    Ok([sources, rtl, testbench, inside("testbench/example", example)].concat())
+}
+
+/// A file with its SPDX line, in the comment of its language. A line that must come first stays first.
+fn with_licence((path, text): (String, String)) -> (String, String) {
+    let (open, close) = match path.rsplit_once('.').map_or("", |(_, extension)| extension) {
+        "c" | "h" | "ld" => ("/* ", " */"),
+        "v" | "rdl" => ("// ", ""),
+        "md" | "xml" => ("<!-- ", " -->"),
+        _ => ("# ", ""),
+    };
+    let must_lead = ["<?xml", "CAPI=", "#!"].iter().any(|start| text.starts_with(start));
+    let (first, rest) = text.split_at(text.find('\n').filter(|_| must_lead).map_or(0, |end| end + 1));
+    (path, format!("{first}{open}SPDX-License-Identifier: {}{close}\n{rest}", env!("CARGO_PKG_LICENSE")))
 }
 
 /// The C driver, which is the same for every build.

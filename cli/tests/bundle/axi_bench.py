@@ -39,6 +39,7 @@ async def inference(top: Any) -> None:
     ports = WithoutSuffixes(top)
     top._log.setLevel(logging.WARNING)
     top.rst_ni.value = 0
+    top.test_mode_i.value = 0
     Clock(top.clk_i, 10, "ns").start(start_high=False)
     host = AxiLiteMaster(AxiLiteBus.from_prefix(ports, "s_axil"), top.clk_i, top.rst_ni, False)
     memory = AxiRam(AxiBus.from_prefix(ports, "m_axi"), top.clk_i, top.rst_ni, False, size=1 << 20)

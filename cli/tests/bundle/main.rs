@@ -94,6 +94,17 @@ fn the_register_manual_is_fresh() {
 }
 
 #[test]
+fn every_file_but_the_data_names_its_licence() {
+    let files = pecring::bundle::files(&mac16(), &"npu".parse().unwrap()).unwrap();
+    for (path, text) in files.iter().filter(|(path, _)| !path.ends_with(".hex") && !path.ends_with(".f")) {
+        assert!(
+            text.lines().take(2).any(|line| line.contains("SPDX-License-Identifier: Apache-2.0")),
+            "{path}"
+        );
+    }
+}
+
+#[test]
 fn a_prefix_is_a_plain_name() {
     for good in ["pecring", "npu_0", "A"] {
         assert!(good.parse::<Prefix>().is_ok(), "{good}");

@@ -52,13 +52,29 @@ pub struct Config {
     pub weight_rows: u32,
     /// Rows of a core's buffer of biases and scales. A row has one channel for each requantiser.
     pub channel_rows: u32,
+    /// Whether every RAM keeps a parity bit for each slice that it writes. A wrong one stops the job.
+    pub ram_parity: bool,
+    /// Pins of the top that reach every RAM wrapper as `ram_pins_i`, for a macro's margin, power and test inputs.
+    pub ram_pins: u32,
+    /// Width of an AXI address. Each buffer lies within one aligned range of 4 GiB.
+    pub axi_address_bits: u32,
+    /// Width of an AXI ID.
+    pub axi_id_bits: u32,
+    /// The ID of every AXI access.
+    pub axi_id: u32,
+    /// `ARCACHE`. 3 is normal memory that is not cached.
+    pub axi_read_cache: u32,
+    /// `AWCACHE`. An odd value makes writes bufferable, so the interrupt could overtake the output.
+    pub axi_write_cache: u32,
+    /// `ARPROT` and `AWPROT`: the sum of 1 for privileged, 2 for non-secure and 4 for instruction accesses.
+    pub axi_prot: u32,
     /// Whether the top has the trace ports. They feed nothing, so the same programs run in the same cycles without them.
     pub trace: bool,
 }
 
 /// What a file's missing keys mean. These never change, so a file gives the same build in every version,
 /// however the presets are tuned.
-const FILE_DEFAULTS: Config = Config {
+pub(crate) const FILE_DEFAULTS: Config = Config {
     cores: 4,
     pecs_per_chain: 2,
     multipliers_per_pec: 2,
@@ -80,6 +96,14 @@ const FILE_DEFAULTS: Config = Config {
     shared_banks: 8,
     weight_rows: 512,
     channel_rows: 64,
+    ram_parity: false,
+    ram_pins: 0,
+    axi_address_bits: 32,
+    axi_id_bits: 1,
+    axi_id: 0,
+    axi_read_cache: 0b0011,
+    axi_write_cache: 0b0010,
+    axi_prot: 0b010,
     trace: true,
 };
 
@@ -108,8 +132,8 @@ impl Config {
     }
 
     /// Each count's key, its value, the least and the most that it may be, and whether it is a power of two.
-    fn limits(&self) -> [(&'static str, u32, u32, u32, bool); 15] {
-        [
+    fn limits(&self) -> Vec<(&'static str, u32, u32, u32, bool)> {
+        vec![
             ("cores", self.cores, 1, 16, false),
             ("pecs_per_chain", self.pecs_per_chain, 1, 32, false),
             ("multipliers_per_pec", self.multipliers_per_pec, 1, 16, false),
@@ -125,6 +149,13 @@ impl Config {
             ("shared_banks", self.shared_banks, 2, 32, true),
             ("weight_rows", self.weight_rows, 128, 8192, true),
             ("channel_rows", self.channel_rows, 8, 2048, true),
+            ("ram_pins", self.ram_pins, 0, 64, false),
+            ("axi_address_bits", self.axi_address_bits, 32, 64, false),
+            ("axi_id_bits", self.axi_id_bits, 1, 16, false),
+            ("axi_id", self.axi_id, 0, 0xffff, false),
+            ("axi_read_cache", self.axi_read_cache, 0, 15, false),
+            ("axi_write_cache", self.axi_write_cache, 0, 15, false),
+            ("axi_prot", self.axi_prot, 0, 7, false),
         ]
     }
 
@@ -188,7 +219,22 @@ impl Config {
                 "two weights of nine bits do not fit one multiplier; set it or uint8_weights to false";
             return Some(Violation { key: "paired_multipliers", remedy: remedy.into() });
         }
-        None
+        self.axi_violation()
+    }
+
+    fn axi_violation(&self) -> Option<Violation> {
+        if self.axi_id >> self.axi_id_bits != 0 {
+            let remedy = format!(
+                "{} does not fit the ID; raise axi_id_bits to {}",
+                self.axi_id,
+                self.axi_id.ilog2() + 1
+            );
+            return Some(Violation { key: "axi_id", remedy });
+        }
+        let caches = [("axi_read_cache", self.axi_read_cache), ("axi_write_cache", self.axi_write_cache)];
+        // An access that may allocate must be modifiable.
+        let (key, value) = caches.into_iter().find(|(_, value)| *value > 0b11 && value & 0b10 == 0)?;
+        Some(Violation { key, remedy: format!("AXI reserves {value}; use 0 to 3, 6, 7, 10, 11, 14 or 15") })
     }
 
     /// Activations that a PEC scans a cycle. The ratio gives way where the chain's scan would pass a word.

@@ -3,6 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use crate::Config;
+use crate::config::FILE_DEFAULTS;
 use crate::isa::{self, Space};
 use crate::record::{bits_for, index_bits};
 use crate::requant::CHANNEL_BYTES;
@@ -150,6 +151,30 @@ impl Config {
         index_bits(self.cores)
     }
 
+    /// Bits of an AXI address above the low 32. They come from a register of each buffer.
+    pub fn base_high_bits(&self) -> u32 {
+        self.axi_address_bits - 32
+    }
+
+    /// Cycles for which the RAMs are cleared, to give them good parity: a power of two that no RAM's depth passes.
+    pub fn ram_clear_cycles(&self) -> u32 {
+        let banks = [self.local_bytes() / self.local_banks, self.shared_bytes() / self.shared_banks];
+        let depths = banks
+            .map(|bytes| bytes / self.word_bytes())
+            .into_iter()
+            .chain([self.weight_rows, self.channel_rows]);
+        // The queues and tables are shorter than this.
+        if self.ram_parity { depths.fold(1024, u32::max).next_power_of_two() } else { 0 }
+    }
+
+    /// The same accelerator with the default ports and RAM wrappers. It runs the same programs.
+    pub fn plainly_wired(&self) -> Config {
+        let Config { ram_parity, ram_pins, axi_address_bits, axi_id_bits, axi_id, .. } = FILE_DEFAULTS;
+        let Config { axi_read_cache, axi_write_cache, axi_prot, .. } = FILE_DEFAULTS;
+        let wired = Config { ram_parity, ram_pins, axi_address_bits, axi_id_bits, axi_id, ..self.clone() };
+        Config { axi_read_cache, axi_write_cache, axi_prot, ..wired }
+    }
+
     /// The same hardware with its trace ports, through which a simulation watches it.
     pub fn traced(&self) -> Config {
         Config { trace: true, ..self.clone() }
@@ -158,7 +183,7 @@ impl Config {
     /// Identifies the configuration and the instruction set. Hardware refuses a program with another.
     pub fn fingerprint(&self) -> u32 {
         let mut digest = Sha256::new();
-        digest.update(self.traced().to_toml());
+        digest.update(self.traced().plainly_wired().to_toml());
         digest.update(isa::signature(self));
         let bytes = digest.finalize();
         u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]])

@@ -1,6 +1,7 @@
 //! The named configurations.
 
 use crate::Config;
+use crate::config::FILE_DEFAULTS;
 
 pub(crate) const MAC256: Config = Config {
     cores: 4,
@@ -24,7 +25,7 @@ pub(crate) const MAC256: Config = Config {
     shared_banks: 8,
     weight_rows: 256,
     channel_rows: 16,
-    trace: true,
+    ..FILE_DEFAULTS
 };
 
 const MAC16: Config = Config {

@@ -30,6 +30,8 @@ choice! {
         Watchdog,
         /// The host asked for a soft reset.
         Aborted,
+        /// An on-chip RAM gave a word with wrong parity; discard the output and run the job again.
+        Parity,
     }
 }
 
@@ -96,6 +98,7 @@ pub enum Name {
     InterruptEnable,
     Watchdog,
     Base(Space),
+    BaseHigh(Space),
     Size(Space),
     Count(Counter),
 }
@@ -137,6 +140,7 @@ impl Name {
             Self::InterruptEnable => 0x0c,
             Self::Watchdog => 0x10,
             Self::Base(space) => 0x20 + 8 * space as u32,
+            Self::BaseHigh(space) => 0x80 + 4 * space as u32,
             Self::Size(space) => 0x24 + 8 * space as u32,
             Self::Count(Counter::Cycles) => 0x40,
             Self::Count(Counter::Retired) => 0x44,
@@ -236,6 +240,14 @@ pub fn table(config: &Config) -> Vec<Register> {
         counter(Counter::SharedReads, "shared_reads", "Words read from the shared memory."),
         counter(Counter::SharedWrites, "shared_writes", "Words written to the shared memory."),
     ]);
+    for space in BUFFERS.into_iter().filter(|_| config.base_high_bits() > 0) {
+        let name = snake_case(&format!("{space:?}"));
+        let doc = format!(
+            "The {name} buffer's address above bit 31. It has only the bits that axi_address_bits gives."
+        );
+        let (label, bits) = (format!("{name}_base_high"), config.base_high_bits());
+        table.push(register(Name::BaseHigh(space), &label, Access::ReadWrite, bits, &doc));
+    }
     for core in 0..config.cores {
         // Idle cycles are what the others leave.
         for (&activity, (name, meaning)) in Activity::ALL.iter().zip(Activity::CHOICES.variants).skip(1) {

@@ -51,7 +51,9 @@ fn a_file_may_start_from_a_preset() {
 
 #[test]
 fn errors_point_at_the_key_and_say_what_is_valid() {
-    let cases: [(&[u8], &[&str], &[&str]); 11] = [
+    let cases: [(&[u8], &[&str], &[&str]); 13] = [
+        (b"axi_id = 4", &[], &["npu.toml:1", "raise axi_id_bits to 3"]),
+        (b"axi_write_cache = 12", &[], &["npu.toml:1", "AXI reserves 12"]),
         (b"\npreset = 'mac2'", &[], &["npu.toml:2", "no such preset", "mac256"]),
         (b"paired_multipliers = true", &[], &["npu.toml:1", "needs dsp_multipliers"]),
         (b"lanes = 4\ncoers = 2", &[], &["npu.toml:2", "`coers`", "cores"]),

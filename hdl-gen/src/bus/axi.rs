@@ -4,17 +4,12 @@ use pecring_sv::*;
 
 use crate::Types;
 
-/// `AxCACHE` for normal memory that is not cached. A write that is not bufferable is answered by the memory
-/// itself, so the interrupt cannot overtake its data.
-pub const BUFFERABLE: u32 = 0b0011;
-pub const NOT_BUFFERABLE: u32 = 0b0010;
-
 bundle! {
     /// The channel AR or AW.
-    pub AddressChannel(channel: &str) [format!("m_axi_{channel}")] {
+    pub AddressChannel(t: &Types, channel: &str) [format!("m_axi_{channel}")] {
         valid: 1;
-        id: 1;
-        addr: 32;
+        id: t.n.axi_id_bits;
+        addr: t.n.axi_port_address_bits;
         len: 8;
         size: 3;
         burst: 2;
@@ -26,7 +21,7 @@ bundle! {
 }
 
 bundle! {
-    pub ReadChannel(t: &Types) ["m_axi_r"] { valid: 1; id: 1; data: t.n.bus_bits; resp: 2; last: 1; } back { ready: 1; }
+    pub ReadChannel(t: &Types) ["m_axi_r"] { valid: 1; id: t.n.axi_id_bits; data: t.n.bus_bits; resp: 2; last: 1; } back { ready: 1; }
 }
 
 bundle! {
@@ -34,7 +29,7 @@ bundle! {
 }
 
 bundle! {
-    pub ResponseChannel() ["m_axi_b"] { valid: 1; id: 1; resp: 2; } back { ready: 1; }
+    pub ResponseChannel(t: &Types) ["m_axi_b"] { valid: 1; id: t.n.axi_id_bits; resp: 2; } back { ready: 1; }
 }
 
 macro_rules! handshakes {
@@ -65,7 +60,7 @@ pub struct AxiWrites {
 impl AxiReads {
     pub fn ports(m: &mut Module, t: &Types) -> Self {
         m.port_group("AXI4 read address");
-        let ar = AddressChannel::output(m, "ar");
+        let ar = AddressChannel::output(m, t, "ar");
         m.port_group("AXI4 read data");
         Self { ar, r: ReadChannel::input(m, t) }
     }
@@ -74,11 +69,11 @@ impl AxiReads {
 impl AxiWrites {
     pub fn ports(m: &mut Module, t: &Types) -> Self {
         m.port_group("AXI4 write address");
-        let aw = AddressChannel::output(m, "aw");
+        let aw = AddressChannel::output(m, t, "aw");
         m.port_group("AXI4 write data");
         let w = WriteChannel::output(m, t);
         m.port_group("AXI4 write response");
-        Self { aw, w, b: ResponseChannel::input(m) }
+        Self { aw, w, b: ResponseChannel::input(m, t) }
     }
 }
 
@@ -94,27 +89,30 @@ impl Signals for AxiWrites {
     }
 }
 
-impl AddressChannel {
-    /// Drives the channel. Its payload is 0 while it is idle.
-    pub fn request(self, m: &mut Module, t: &Types, cache: u32, valid: Expr, beat: Expr, more_beats: Expr) {
-        m.assign(self.valid, valid);
-        m.assign(self.addr, valid.mux(cat([beat, zeros(t.bus_bytes.ilog2())]), 0));
-        m.assign(self.len, valid.mux(more_beats.resize(8), 0));
-        m.assign(self.id, 0);
-        m.assign(self.size, t.n.bus_bytes.clog2());
-        let bits = |value: u32| move |bit: u32| value >> bit & 1 == 1;
-        for (port, name, value, doc) in [
-            (self.burst, "Incrementing", 0b01, "AxBURST: rising addresses."),
-            (
-                self.cache,
-                "Normal",
-                cache,
-                "AxCACHE: normal memory that is not cached. Bit 0 makes it bufferable.",
-            ),
-            (self.prot, "NonSecureData", 0b010, "AxPROT: unprivileged, non-secure data."),
-        ] {
-            let code = m.mask(name, port.width(), bits(value), doc);
-            m.assign(port, code);
-        }
+/// Drives AR or AW. Its address and length are 0 while it is idle.
+fn request(m: &mut Module, t: &Types, channel: AddressChannel, valid: Expr, beat: Expr, more_beats: Expr) {
+    m.assign(channel.valid, valid);
+    m.assign(channel.addr, valid.mux(cat([beat, zeros(t.bus_bytes.ilog2())]), 0));
+    m.assign(channel.len, valid.mux(more_beats.resize(8), 0));
+    m.assign(channel.size, t.n.bus_bytes.clog2());
+    let incrementing = m.mask("Incrementing", 2, |bit| bit == 0, "AxBURST: rising addresses.");
+    m.assign(channel.burst, incrementing);
+    m.assign(channel.id, t.constant("AxiId", t.axi_id_bits, t.axi_id, "AxID of every access."));
+    m.assign(channel.prot, t.constant("AxiProt", 3, t.axi_prot, "AxPROT of every access."));
+}
+
+impl AxiReads {
+    pub fn request(self, m: &mut Module, t: &Types, valid: Expr, beat: Expr, more_beats: Expr) {
+        request(m, t, self.ar, valid, beat, more_beats);
+        m.assign(self.ar.cache, t.constant("AxiReadCache", 4, t.axi_read_cache, "ARCACHE."));
+    }
+}
+
+impl AxiWrites {
+    pub fn request(self, m: &mut Module, t: &Types, valid: Expr, beat: Expr, more_beats: Expr) {
+        request(m, t, self.aw, valid, beat, more_beats);
+        let doc =
+            "AWCACHE. Unless bit 0 is set, memory itself answers, so the interrupt cannot overtake the data.";
+        m.assign(self.aw.cache, t.constant("AxiWriteCache", 4, t.axi_write_cache, doc));
     }
 }

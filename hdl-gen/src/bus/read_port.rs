@@ -4,9 +4,8 @@ use pecring_spec::delivery::OPEN_READS;
 use pecring_spec::isa::BURST_BEATS;
 use pecring_sv::*;
 
-use super::axi::BUFFERABLE;
 use super::distributor::{OpenBurst, distributor, open_burst};
-use super::{AxiReads, Buffers, Burst, PortStatus, beat_offset_bits, burst, burst_bits, piece};
+use super::{AxiReads, Buffers, Burst, PortStatus, base_high, beat_offset_bits, burst, burst_bits, piece};
 use crate::Types;
 use crate::cells::{arbitrate, flop_queue};
 use crate::control::read_ahead_bits;
@@ -79,7 +78,8 @@ pub fn read_port(t: &Types) -> Module {
     m.assign(status.outside, refused);
     m.assign(offering.d, accept | (offering.q & !axi.ar.ready));
     let beat = burst.source.bits(offset_bits, t.n.axi_address_bits - offset_bits);
-    axi.ar.request(&mut m, t, BUFFERABLE, offering.q, beat, more_beats);
+    let beat = base_high(&mut m, t, burst.from).map_or(beat, |high| cat([high, beat]));
+    axi.request(&mut m, t, offering.q, beat, more_beats);
     m.comment("The beats count as due from the cycle after the check.");
     let accepted = m.flop("accepted", accept, 0);
     m.assign(due.d, due.q + accepted.mux(more_beats.resize(due_bits) + 1, 0) - axi.r.fire().resize(due_bits));

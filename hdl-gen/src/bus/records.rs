@@ -88,3 +88,14 @@ fn buffer_index(space: Expr) -> Expr {
 pub fn base_of(t: &Types, bases: Expr, space: Expr) -> Expr {
     bases.part(buffer_index(space), t.n.axi_address_bits)
 }
+
+/// Bits of a buffer's address above the low 32, where a build has any.
+pub fn base_high_bits(t: &Types) -> Option<Dim> {
+    (t.base_high_bits() > 0)
+        .then(|| t.size("BaseHighBits", t.base_high_bits(), "An AXI address above bit 31."))
+}
+
+/// Those bits of one buffer. Only the AXI ports need them, so they come straight from the registers.
+pub fn base_high(m: &mut Module, t: &Types, space: Expr) -> Option<Expr> {
+    base_high_bits(t).map(|bits| m.global("base_highs", t.n.buffers * bits).part(buffer_index(space), bits))
+}

@@ -4,8 +4,7 @@ use pecring_spec::delivery::OPEN_WRITES;
 use pecring_spec::isa::Space;
 use pecring_sv::*;
 
-use super::axi::NOT_BUFFERABLE;
-use super::{AxiWrites, Buffers, PortStatus, beat_offset_bits};
+use super::{AxiWrites, Buffers, PortStatus, base_high, beat_offset_bits};
 use crate::Types;
 use crate::cells::{arbitrate, byte_mask, flop_queue, refit};
 use crate::fabric::{Flit, flit};
@@ -35,7 +34,7 @@ structure! {
     /// Where a write burst goes.
     WriteAddress = write_address(t) {
         more_beats: length_bits(t);
-        first_beat: t.n.axi_address_bits - beat_offset_bits(t), "Its address in beats.";
+        first_beat: t.n.axi_port_address_bits - beat_offset_bits(t), "Its address in beats.";
     }
 }
 
@@ -167,7 +166,8 @@ pub fn write_port(t: &Types) -> Module {
     let fields = WriteBeat { data: open.data, strobes: refused.q.mux(0, open.strobes), last: closes };
     let beat = m.pack("new_beat", write_beat(t), fields);
     let beats = flop_queue(&mut m, "beats", t.write_queue_beats(), keep, beat);
-    let first_beat = cat([group_of(t, open.number), place - earlier.q]);
+    let high = base_high(&mut m, t, buffer).map(|high| m.capture("base_high", held.ready, high));
+    let first_beat = cat(high.into_iter().chain([group_of(t, open.number), place - earlier.q]));
     let address = m.pack("new_address", write_address(t), WriteAddress { more_beats: earlier.q, first_beat });
     let addresses = flop_queue(&mut m, "addresses", ADDRESS_QUEUE_DEPTH, closed, address);
     let responses = flop_queue(&mut m, "responses", OPEN_WRITES, closed, open.confirm);
@@ -175,7 +175,7 @@ pub fn write_port(t: &Types) -> Module {
 
     m.section("The bus");
     let WriteAddress { more_beats, first_beat } = *addresses.out.data;
-    axi.aw.request(&mut m, t, NOT_BUFFERABLE, addresses.out.valid, first_beat, more_beats);
+    axi.request(&mut m, t, addresses.out.valid, first_beat, more_beats);
     m.assign(addresses.out.ready, axi.aw.ready);
     send_data(&mut m, t, axi, beats.out, closed);
     m.assign(axi.b.ready, responses.out.valid);

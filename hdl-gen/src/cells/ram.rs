@@ -2,6 +2,8 @@
 
 use pecring_sv::*;
 
+use crate::Types;
+
 /// The modules that an ASIC replaces with macros, and the ports of each.
 pub const RAM_KINDS: [(&str, &str); 2] = [("ram_1rw", "1RW"), ("ram_1r1w", "1R1W")];
 
@@ -28,8 +30,71 @@ impl RamWrite {
     }
 }
 
-fn parameters(m: &mut Module, width: u32, depth: u32, slice: u32) -> (Dim, Dim, Dim) {
-    (m.parameter("Width", width), m.parameter("Depth", depth), m.parameter("Slice", slice))
+/// The parameters of a RAM's module.
+#[derive(Clone, Copy)]
+pub struct RamShape {
+    pub width: Dim,
+    pub depth: Dim,
+    pub slice: Dim,
+}
+
+impl RamShape {
+    pub fn declare(m: &mut Module, width: u32, depth: u32, slice: u32) -> Self {
+        Self {
+            width: m.parameter("Width", width),
+            depth: m.parameter("Depth", depth),
+            slice: m.parameter("Slice", slice),
+        }
+    }
+
+    fn write_port(self, m: &mut Module, address: &str) -> RamWrite {
+        RamWrite {
+            enable: m.input("write", 1),
+            address: m.input(address, self.depth.clog2()),
+            mask: m.input("write_mask", self.width / self.slice),
+            data: m.input("write_data", self.width),
+        }
+    }
+
+    /// Declares the select, the access and the read data.
+    pub fn one_port(self, m: &mut Module) -> (Expr, RamWrite, Expr) {
+        (m.input("select", 1), self.write_port(m, "address"), m.output("read_data", self.width))
+    }
+
+    /// Declares the write port, and the read port's enable, address and data.
+    pub fn two_ports(self, m: &mut Module) -> (RamWrite, [Expr; 3]) {
+        m.port_group("Write port");
+        let write = self.write_port(m, "write_address");
+        m.port_group("Read port");
+        (
+            write,
+            [
+                m.input("read", 1),
+                m.input("read_address", self.depth.clog2()),
+                m.output("read_data", self.width),
+            ],
+        )
+    }
+}
+
+fn with_pins(t: &Types, mut ram: Module) -> Module {
+    if t.ram_pins > 0 {
+        let pins =
+            ram.global("ram_pins", t.size("RamPins", t.ram_pins, "Pins of the top that reach every RAM."));
+        ram.comment("Connect these to the macros' margin, power and test inputs.");
+        ram.unused("ram_pins", pins);
+    }
+    ram
+}
+
+/// [`ram_1rw`] of this width, depth and slice, with any pins that pass through to its macros.
+pub fn ram_1rw_with(t: &Types, [width, depth, slice]: [u32; 3]) -> Module {
+    with_pins(t, ram_1rw(width, depth, slice))
+}
+
+/// Likewise for [`ram_1r1w`].
+pub fn ram_1r1w_with(t: &Types, [width, depth, slice]: [u32; 3]) -> Module {
+    with_pins(t, ram_1r1w(width, depth, slice))
 }
 
 /// A bit of the write mask covers `slice` bits.
@@ -40,15 +105,8 @@ pub fn ram_1rw(width: u32, depth: u32, slice: u32) -> Module {
          mask if write_i is set, and else reads. Read data comes one cycle later and holds until the next \
          read, through writes too.",
     );
-    let (width, depth, slice) = parameters(&mut m, width, depth, slice);
-    let select = m.input("select", 1);
-    let write = RamWrite {
-        enable: m.input("write", 1),
-        address: m.input("address", depth.clog2()),
-        mask: m.input("write_mask", width / slice),
-        data: m.input("write_data", width),
-    };
-    let read_data = m.output("read_data", width);
+    let shape @ RamShape { width, depth, slice } = RamShape::declare(&mut m, width, depth, slice);
+    let (select, write, read_data) = shape.one_port(&mut m);
 
     let words = m.signal("words_q", width.array(depth));
     m.clocked(|b| {
@@ -66,18 +124,8 @@ pub fn ram_1r1w(width: u32, depth: u32, slice: u32) -> Module {
         "A RAM with a write port and a read port; put vendor macros here. Read data comes one cycle later \
          and holds until the next read. A slice that is read while it is written may give any value.",
     );
-    let (width, depth, slice) = parameters(&mut m, width, depth, slice);
-    m.port_group("Write port");
-    let write = RamWrite {
-        enable: m.input("write", 1),
-        address: m.input("write_address", depth.clog2()),
-        mask: m.input("write_mask", width / slice),
-        data: m.input("write_data", width),
-    };
-    m.port_group("Read port");
-    let read = m.input("read", 1);
-    let read_address = m.input("read_address", depth.clog2());
-    let read_data = m.output("read_data", width);
+    let shape @ RamShape { width, depth, slice } = RamShape::declare(&mut m, width, depth, slice);
+    let (write, [read, read_address, read_data]) = shape.two_ports(&mut m);
 
     let words = m.signal("words_q", width.array(depth));
     m.clocked(|b| {

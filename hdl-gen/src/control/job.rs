@@ -24,13 +24,15 @@ pub fn job(t: &Types) -> Module {
     m.port_group("Its faults");
     let [read_failed, write_failed, outside, foreign, illegal] =
         ["read_failed", "write_failed", "outside", "foreign", "illegal"].map(|name| m.input(name, 1));
+    let parity = t.ram_parity.then(|| (m.input("parity_error", 1), m.input("ram_clear", 1)));
 
     let [busy, draining, stuck, done] = ["busy", "draining", "stuck", "done"].map(|name| m.reg(name, 1, 0));
     let cause = m.reg("cause", t.choice::<Cause>(), t.variant(Cause::None));
     let unit = m.reg("unit", t.choice::<Unit>(), t.variant(Unit::Fetch));
     let core = m.reg("core", 4, 0);
     m.comment("A flop of its own, as it is used as a reset.");
-    let released = m.flop("awake", busy.d, 0);
+    let released = m.flop("awake", parity.map_or(busy.d, |(_, clearing)| busy.d & !clearing), 0);
+    let progress = parity.map_or(progress, |(_, clearing)| progress | clearing);
     let quiet = m.reg("quiet", t.n.watchdog_bits, 0);
     let expires = m.wire("expires", watchdog.any() & quiet.q.ge(watchdog));
     m.assign(quiet.d, (progress | expires | !busy.q).mux(0, quiet.q + 1));
@@ -46,7 +48,7 @@ pub fn job(t: &Types) -> Module {
     ];
     m.comb(&[], |b| {
         let mut chain = b.when(read_failed, |b| b.set(fault, t.variant(Cause::ReadError)));
-        for (condition, cause) in faults {
+        for (condition, cause) in faults.into_iter().chain(parity.map(|(error, _)| (error, Cause::Parity))) {
             chain = chain.else_when(condition, |b| b.set(fault, t.variant(cause)));
         }
         chain.otherwise(|b| b.set(fault, t.variant(Cause::None)));
@@ -81,6 +83,10 @@ pub fn job(t: &Types) -> Module {
             b.set(unit.d, oldest[0]);
             b.set(core.d, oldest[1]);
         });
+        if let Some((error, _)) = parity {
+            b.comment("A wrong word may cause another fault before its own is known, so this cause has the last word.");
+            b.when(busy.q & error, |b| b.set(cause.d, t.variant(Cause::Parity)));
+        }
     });
     m.assign(awake, released);
     m.assign(halt, draining.q);

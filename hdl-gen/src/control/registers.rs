@@ -5,7 +5,7 @@ use pecring_sv::*;
 
 use super::Counts;
 use crate::Types;
-use crate::bus::Buffers;
+use crate::bus::{Buffers, base_high_bits};
 use crate::cells::low;
 
 bundle! {
@@ -108,6 +108,7 @@ pub fn registers(t: &Types) -> Module {
     let interrupt = m.output("irq", 1);
     let watchdog = m.output("watchdog", t.n.watchdog_bits);
     let buffers = Buffers::output(&mut m, t);
+    let highs = base_high_bits(t).map(|bits| (m.output("base_highs", t.n.buffers * bits), bits));
     let counts = Counts::input(&mut m, t);
     let count = counts.unpack(&mut m, t);
 
@@ -129,7 +130,7 @@ pub fn registers(t: &Types) -> Module {
                 continue;
             }
             (name, Access::ReadWrite) => {
-                let is_locked = matches!(name, Name::Base(_) | Name::Size(_));
+                let is_locked = matches!(name, Name::Base(_) | Name::BaseHigh(_) | Name::Size(_));
                 let value = writable(
                     &mut m,
                     axi,
@@ -139,6 +140,10 @@ pub fn registers(t: &Types) -> Module {
                 match name {
                     Name::Base(space) => {
                         m.assign(buffers.bases.part(space as u32, t.n.axi_address_bits), value)
+                    }
+                    Name::BaseHigh(space) => {
+                        let (highs, bits) = highs.expect("only a wide address has this register");
+                        m.assign(highs.part(space as u32, bits), value)
                     }
                     Name::Size(space) => {
                         m.assign(buffers.sizes.part(space as u32, t.n.buffer_size_bits), value)

@@ -8,6 +8,8 @@ pub struct Design {
     /// One of each module, each after those that it instantiates.
     pub(crate) modules: Vec<Module>,
     prefix: &'static str,
+    /// Starts every file.
+    header: &'static str,
     /// What stands for the printed files.
     edited: Option<Vec<(String, String)>>,
 }
@@ -25,13 +27,19 @@ impl Design {
     #[track_caller]
     pub fn new(package: &Package, top: &Module, prefix: &str) -> Design {
         let prefix = identifier(&format!("{prefix}_"));
-        let mut design = Design { package: package.clone(), modules: Vec::new(), prefix, edited: None };
+        let mut design =
+            Design { package: package.clone(), modules: Vec::new(), prefix, header: "", edited: None };
         design.collect(top);
         design
     }
 
     pub fn with_prefix(self, prefix: &str) -> Design {
         Design { prefix: identifier(&format!("{prefix}_")), ..self }
+    }
+
+    /// The design with these lines at the start of every file.
+    pub fn with_header(self, header: &'static str) -> Design {
+        Design { header, ..self }
     }
 
     /// The design as someone has edited its text, which [`Design::files`] then gives.
@@ -109,6 +117,11 @@ impl Design {
         found
     }
 
+    /// What starts every module's name, before the underscore.
+    pub fn prefix(&self) -> &'static str {
+        &self.prefix[..self.prefix.len() - 1]
+    }
+
     /// The top module's name, with the prefix.
     pub fn top_name(&self) -> String {
         format!("{}{}", self.prefix, self.top().name)
@@ -119,7 +132,8 @@ impl Design {
         if let Some(files) = &self.edited {
             return files.clone();
         }
-        let file = |name, text| (format!("{}{name}.sv", self.prefix), text);
+        let file =
+            |name, text: String| (format!("{}{name}.sv", self.prefix), format!("{}{text}", self.header));
         let package = file(self.package.name, print::package(&self.package, self.prefix));
         let modules = self.modules.iter().map(|module| file(module.name, self.print(module)));
         let is_checked = self.modules.iter().any(|module| !module.handshakes.is_empty());

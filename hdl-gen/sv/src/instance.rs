@@ -21,12 +21,25 @@ pub struct InstanceBuilder<'a> {
 }
 
 impl Module {
-    /// Starts an instance. Its clock and reset connect themselves, unless given.
+    /// Starts an instance. Its clock, reset and globals connect themselves, unless given.
     #[track_caller]
     pub fn instance(&mut self, module: &Module, name: &str) -> InstanceBuilder<'_> {
         let (module, name) = (Arc::new(module.clone()), self.claim(name));
         let instance = Instance { module, name, connections: Vec::new(), origin: Location::caller() };
         InstanceBuilder { parent: self, instance }
+    }
+
+    /// What a port of `child` connects itself to, if anything.
+    pub(crate) fn implied(&mut self, child: &Module, port: Port) -> Option<Expr> {
+        match port.name {
+            CLOCK => Some(self.clock()),
+            RESET => Some(self.reset()),
+            name => {
+                let stem =
+                    name.strip_suffix("_i").filter(|_| child.globals.iter().any(|own| own.name == name))?;
+                Some(self.global(stem, port.signal.dim()))
+            }
+        }
     }
 }
 
@@ -124,11 +137,10 @@ impl InstanceBuilder<'_> {
     pub fn done(mut self) {
         let mut ordered = Vec::new();
         for port in self.instance.module.ports() {
-            let value = match (self.connection(port), port.name) {
-                (Some(value), _) => value,
-                (None, CLOCK) => self.parent.clock(),
-                (None, RESET) => self.parent.reset(),
-                (None, name) => panic!("port `{name}` of `{}` is left open", self.instance.name),
+            let Some(value) =
+                self.connection(port).or_else(|| self.parent.implied(&self.instance.module, port))
+            else {
+                panic!("port `{}` of `{}` is left open", port.name, self.instance.name)
             };
             ordered.push((port, value));
         }

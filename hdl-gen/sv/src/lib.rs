@@ -38,6 +38,7 @@ mod register;
 mod select;
 mod size;
 mod stream;
+mod substitute;
 mod types;
 mod unread;
 

@@ -27,6 +27,8 @@ pub struct Module {
     pub(crate) handshakes: Vec<Handshake>,
     pub(crate) clock: Option<Expr>,
     pub(crate) reset: Option<Expr>,
+    /// Inputs that connect themselves, as the clock does.
+    pub(crate) globals: Vec<Port>,
     /// Fields that have a signal of their own in this scope.
     pub(crate) aliases: Vec<(Expr, Expr)>,
     signal_count: u32,
@@ -110,6 +112,7 @@ impl Module {
             handshakes: Vec::new(),
             clock: None,
             reset: None,
+            globals: Vec::new(),
             aliases: Vec::new(),
             signal_count: 0,
             names: vec![CLOCK, RESET],
@@ -120,12 +123,12 @@ impl Module {
         self.name
     }
 
-    /// Every port in order, the clock and reset first.
+    /// Every port in order, the clock, the reset and the globals first.
     pub fn ports(&self) -> Vec<Port> {
         let implicit = [(CLOCK, self.clock), (RESET, self.reset)].into_iter().filter_map(|(name, signal)| {
             Some(Port { name, direction: Direction::Input, width: 1, signal: signal? })
         });
-        implicit.chain(self.ports.iter().copied()).collect()
+        implicit.chain(self.globals.iter().chain(&self.ports).copied()).collect()
     }
 
     pub(crate) fn clock(&mut self) -> Expr {
@@ -139,6 +142,18 @@ impl Module {
         *self.reset.insert(reset)
     }
 
+    /// The input `<name>_i`, which connects itself: a parent that leaves it open gets the same input.
+    #[track_caller]
+    pub fn global(&mut self, name: &str, width: impl Into<Dim>) -> Expr {
+        let name = identifier(&format!("{name}_i"));
+        if let Some(port) = self.globals.iter().find(|port| port.name == name) {
+            return port.signal;
+        }
+        let signal = self.new_signal(name, width.into().into());
+        self.globals.push(Port { name, direction: Direction::Input, width: signal.width(), signal });
+        signal
+    }
+
     #[track_caller]
     fn new_signal(&mut self, name: &'static str, ty: Type) -> Expr {
         self.signal_count += 1;
@@ -147,7 +162,7 @@ impl Module {
     }
 
     pub(crate) fn declares(&self, name: &str) -> bool {
-        self.names.contains(&name)
+        self.names.contains(&name) || self.globals.iter().any(|port| port.name == name)
     }
 
     #[track_caller]

@@ -105,6 +105,9 @@ module `RAM_1RW #(
   parameter int unsigned Slice = 1
 ) (
   input  logic                     clk_i,
+`ifdef RAM_PINS
+  input  logic [`RAM_PINS-1:0]     ram_pins_i,
+`endif
   input  logic                     select_i, write_i,
   input  logic [$clog2(Depth)-1:0] address_i,
   input  logic [Width/Slice-1:0]   write_mask_i,
@@ -126,6 +129,9 @@ module `RAM_1R1W #(
   parameter int unsigned Slice = 1
 ) (
   input  logic                     clk_i,
+`ifdef RAM_PINS
+  input  logic [`RAM_PINS-1:0]     ram_pins_i,
+`endif
   input  logic                     read_i, write_i,
   input  logic [$clog2(Depth)-1:0] read_address_i, write_address_i,
   input  logic [Width/Slice-1:0]   write_mask_i,

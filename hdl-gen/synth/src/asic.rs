@@ -138,6 +138,8 @@ fn map(
         sources.retain(|(name, _)| *name != format!("{prefix}{wrapper}.sv"));
         defines += &format!(" -D{define}={prefix}{wrapper}");
     }
+    let pins = design.top().ports().into_iter().filter(|port| port.name == "ram_pins_i");
+    defines.extend(pins.map(|port| format!(" -DRAM_PINS={}", port.width)));
     sources.push(("ram.sv".into(), include_str!("../flow/ram.sv").into()));
     let mut pieces = yosys.elaborate(design, &sources, &defines, hierarchy)?;
     let macros = name_macros(&mut pieces);

@@ -22,10 +22,6 @@ const BUFFERS: [Space; 4] = [Space::Program, Space::Input, Space::Output, Space:
 const DESTINATIONS: [&[Space]; 3] =
     [&[Space::Code], &[Space::Weights, Space::Channels, Space::Table], &[Space::Local, Space::Shared]];
 
-const NORMAL_BUFFERABLE: u64 = 0b0011;
-const NORMAL_NOT_BUFFERABLE: u64 = 0b0010;
-const NON_SECURE_DATA: u64 = 0b010;
-
 #[derive(Clone, Debug)]
 pub struct Case {
     /// Each transfer's buffer and shape.
@@ -47,6 +43,8 @@ pub fn cases() -> impl Strategy<Value = Case> {
 
 /// The memory, and the ports' status as it stood before the last clock edge.
 struct Bus {
+    /// The ID, cache and prot of AR and of AW.
+    attributes: [[u32; 3]; 2],
     pins: MemoryPins,
     memory: Memory,
     broken: Option<Failure>,
@@ -68,10 +66,10 @@ impl Agent for Bus {
             dut.is_high("m_axi_wvalid") || dut.bytes("m_axi_wdata").iter().all(|byte| *byte == 0),
             "wdata is not 0 while idle"
         );
-        for (channel, cache) in [("ar", NORMAL_BUFFERABLE), ("aw", NORMAL_NOT_BUFFERABLE)] {
+        for (channel, wanted) in ["ar", "aw"].into_iter().zip(self.attributes) {
             let attributes =
                 ["id", "cache", "prot"].map(|signal| dut.get(&*format!("m_axi_{channel}{signal}")));
-            ensure_eq!(attributes, [0, cache, NON_SECURE_DATA], "the ID, cache and prot of {channel}");
+            ensure_eq!(attributes, wanted.map(u64::from), "the ID, cache and prot of {channel}");
         }
         self.outside = ["read_outside", "write_outside"].map(|port| dut.is_high(port));
         ensure!(
@@ -171,6 +169,7 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
     }
 
     let mut bus = Bus {
+        attributes: [t.axi_read_cache, t.axi_write_cache].map(|cache| [t.axi_id, cache, t.axi_prot]),
         pins: MemoryPins::new(dut),
         memory,
         broken: None,

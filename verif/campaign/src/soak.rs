@@ -43,6 +43,9 @@ fn configuration(seed: u64) -> Config {
             shared_banks: one_of(&[2, 4, 8]),
             weight_rows: one_of(&[128, 256, 1024]),
             channel_rows: one_of(&[16, 32, 64, 128]),
+            ram_parity: one_of(&[0, 0, 1]) == 1,
+            axi_address_bits: one_of(&[32, 32, 40, 64]),
+            ..Config::default()
         };
         if config.multipliers() <= MOST_MULTIPLIERS && config.checked().is_ok() {
             return config;

@@ -51,5 +51,7 @@ pub fn all(config: &Config) -> Vec<Proof> {
         (axi::writes, true),
         (axi::registers, true),
     ];
+    // The proofs of the AXI ports follow the low 32 bits of an address.
+    let config = &Config { axi_address_bits: 32, ..config.clone() };
     proofs.into_iter().filter(|(_, applies)| *applies).map(|(proof, _)| proof(&Types::new(config))).collect()
 }

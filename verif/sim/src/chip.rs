@@ -4,7 +4,7 @@ use pecring_spec::Config;
 use pecring_spec::record::{Record, Value};
 use pecring_spec::registers::{Control, Name, Status};
 use pecring_spec::trace::{CoreTrace, HubTrace};
-use pecring_verilator::{Pin, Sim};
+use pecring_verilator::{Error, Pin, Sim};
 
 use crate::Fault;
 use crate::axi::{LiteAccess, LiteHost, Memory, MemoryPins, Timing};
@@ -84,7 +84,13 @@ impl Chip {
         self.host = LiteHost::new(&self.sim, self.timing, self.sim.cycle());
         self.memory_pins.drive(&mut self.sim, &mut self.memory)?;
         self.host.drive(&mut self.sim);
-        Ok(self.sim.reset()?)
+        self.sim.reset()?;
+        Ok(self.wait_for_rams()?)
+    }
+
+    /// Lets a build with parity clear its RAMs, which would otherwise count towards the next job.
+    pub(crate) fn wait_for_rams(&mut self) -> Result<(), Error> {
+        (0..self.config.ram_clear_cycles()).try_for_each(|_| self.sim.tick())
     }
 
     pub fn read(&mut self, register: Name) -> Result<u32, Fault> {

@@ -71,6 +71,11 @@ impl<'a> Job<'a> {
             chip.write(Name::Base(space), bases[index])?;
             chip.write(Name::Size(space), bytes.len() as u32)?;
             chip.memory.storage.map(bases[index], bytes, access);
+            if chip.config.base_high_bits() > 0 {
+                let high = chip.memory.rng.random::<u32>() >> (32 - chip.config.base_high_bits());
+                chip.write(Name::BaseHigh(space), high)?;
+                chip.memory.storage.raise(bases[index], high);
+            }
         }
         let image = u64::from(bases[Space::Program as usize]);
         chip.memory.set_speeds(description.memory, image..image + program.image.len() as u64);

@@ -50,7 +50,9 @@ impl Simulator {
 
     /// A chip just out of reset.
     pub fn chip(&self, timing: Timing, seed: u64, wave: Option<&Path>) -> Result<Chip, Error> {
-        Ok(Chip::new(&self.config, self.model.start(seed, wave)?, timing, seed))
+        let mut chip = Chip::new(&self.config, self.model.start(seed, wave)?, timing, seed);
+        chip.wait_for_rams()?;
+        Ok(chip)
     }
 
     /// Runs each sample on a chip of its own, and gives its outcome and the time spent simulating it.

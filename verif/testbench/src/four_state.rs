@@ -28,9 +28,8 @@ const ICARUS: &str = "Install Icarus Verilog 13 with `conda install -c conda-for
 /// output of the design is ever X, and gives its cycles. The memory stalls.
 pub fn four_state(design: &Design, data: &[(String, String)], level: Level) -> Result<u64, Error> {
     let (compiler, simulator) = (Tool::find("iverilog", ICARUS)?, Tool::find("vvp", ICARUS)?);
-    let top = design.top_name();
-    let prefix = top.strip_suffix("_top").expect("the design is the whole chip");
-    let (rtl, bench) = (design.files(), crate::sources(prefix));
+    let prefix = design.prefix();
+    let (rtl, bench) = (design.files(), crate::sources(design));
     let folder = Scratch::new()?;
     hdl_gen::write(&[&rtl[..], &bench, data].concat(), folder.path())?;
 

@@ -7,17 +7,29 @@ pub use example::{example, example_with_ties};
 pub use four_state::{Error, Level, four_state};
 use pecring_compiler::Program;
 use pecring_model::Sample;
+use pecring_sv::Design;
 use pecring_tools::{context, fill};
 
 /// The name and text of the testbench's sources, which follow the RTL's. The top is `<prefix>_tb`.
 /// They take the build's sizes from its package.
-pub fn sources(prefix: &str) -> Vec<(String, String)> {
+pub fn sources(design: &Design) -> Vec<(String, String)> {
+    let values = context! {
+        prefix => design.prefix(),
+        has_ram_pins => design.top().ports().iter().any(|port| port.name == "ram_pins_i"),
+        has_parity => design.module("ram_cleaner").is_some(),
+    };
     let templates = [
         ("tb_memory", include_str!("../sv/tb_memory.sv")),
         ("tb_checker", include_str!("../sv/tb_checker.sv")),
         ("tb", include_str!("../sv/tb.sv")),
     ];
-    templates.map(|(name, text)| (format!("{prefix}_{name}.sv"), fill(text, &context! { prefix }))).into()
+    let file = |(name, text)| {
+        (
+            format!("{}_{name}.sv", design.prefix()),
+            format!("{}{}", hdl_gen::LICENCE_LINE, fill(text, &values)),
+        )
+    };
+    templates.map(file).into()
 }
 
 /// The name and text of the files that make the testbench run `program` on `inputs`.

@@ -12,6 +12,11 @@
 module {{ prefix }}_tb;
 
   localparam int unsigned BusBytes = {{ prefix }}_pkg::BusBytes;
+  localparam int unsigned AddressBits = {{ prefix }}_pkg::AxiPortAddressBits;
+  localparam logic [{{ prefix }}_pkg::AxiIdBits-1:0] Id = {{ prefix }}_pkg::AxiId;
+  localparam logic [3:0] ReadCache = {{ prefix }}_pkg::AxiReadCache;
+  localparam logic [3:0] WriteCache = {{ prefix }}_pkg::AxiWriteCache;
+  localparam logic [2:0] Prot = {{ prefix }}_pkg::AxiProt;
   localparam logic [31:0] MemoryBase = 32'h8000_0000;
   localparam int unsigned PageBytes = 4096;
   // Far longer than the accelerator ever waits for this memory.
@@ -34,9 +39,8 @@ module {{ prefix }}_tb;
   logic        host_awready, host_wready, host_bvalid, host_arready, host_rvalid;
   logic [1:0]  host_bresp, host_rresp;
 
-  logic                  arvalid, arready, arid, rvalid, rready, rlast;
-  logic                  awvalid, awready, awid, wvalid, wready, wlast, bvalid, bready;
-  logic [31:0]           araddr, awaddr;
+  logic                  arvalid, arready, rvalid, rready, rlast;
+  logic                  awvalid, awready, wvalid, wready, wlast, bvalid, bready;
   logic [7:0]            arlen, awlen;
   logic [3:0]            arcache, awcache;
   logic [2:0]            arsize, awsize, arprot, awprot;
@@ -44,11 +48,18 @@ module {{ prefix }}_tb;
   logic [8*BusBytes-1:0] rdata, wdata;
   logic [BusBytes-1:0]   wstrb;
 
+  logic [AddressBits-1:0] araddr, awaddr;
+  logic [$bits(Id)-1:0]   arid, awid;
+
   // The trace ports, if the build has them, are left open.
   // verilator lint_off PINMISSING
   {{ prefix }}_top u_dut (
     .clk_i           (clk),
     .rst_ni          (rst_n),
+    .test_mode_i     (1'b0),
+{% if has_ram_pins %}
+    .ram_pins_i      ('0),
+{% endif %}
     .irq_o           (irq),
     .s_axil_awvalid_i(host_writes),
     .s_axil_awready_o(host_awready),
@@ -80,7 +91,7 @@ module {{ prefix }}_tb;
     .m_axi_arprot_o  (arprot),
     .m_axi_rvalid_i  (rvalid),
     .m_axi_rready_o  (rready),
-    .m_axi_rid_i     (1'b0),
+    .m_axi_rid_i     (Id),
     .m_axi_rdata_i   (rdata),
     .m_axi_rresp_i   (rresp),
     .m_axi_rlast_i   (rlast),
@@ -100,7 +111,7 @@ module {{ prefix }}_tb;
     .m_axi_wlast_o   (wlast),
     .m_axi_bvalid_i  (bvalid),
     .m_axi_bready_o  (bready),
-    .m_axi_bid_i     (1'b0),
+    .m_axi_bid_i     (Id),
     .m_axi_bresp_i   (bresp)
   );
   // verilator lint_on PINMISSING
@@ -114,7 +125,7 @@ module {{ prefix }}_tb;
     .stalls_i (stalls),
     .arvalid_i(arvalid),
     .arready_o(arready),
-    .araddr_i (araddr),
+    .araddr_i (araddr[31:0]),
     .arlen_i  (arlen),
     .rvalid_o (rvalid),
     .rready_i (rready),
@@ -123,7 +134,7 @@ module {{ prefix }}_tb;
     .rlast_o  (rlast),
     .awvalid_i(awvalid),
     .awready_o(awready),
-    .awaddr_i (awaddr),
+    .awaddr_i (awaddr[31:0]),
     .wvalid_i (wvalid),
     .wready_o (wready),
     .wdata_i  (wdata),
@@ -142,7 +153,7 @@ module {{ prefix }}_tb;
     .irq_i         (irq),
     .arvalid_i     (arvalid),
     .arready_i     (arready),
-    .araddr_i      (araddr),
+    .araddr_i      (araddr[31:0]),
     .arlen_i       (arlen),
     .arsize_i      (arsize),
     .arburst_i     (arburst),
@@ -151,11 +162,10 @@ module {{ prefix }}_tb;
     .rlast_i       (rlast),
     .awvalid_i     (awvalid),
     .awready_i     (awready),
-    .awaddr_i      (awaddr),
+    .awaddr_i      (awaddr[31:0]),
     .awlen_i       (awlen),
     .awsize_i      (awsize),
     .awburst_i     (awburst),
-    .awbufferable_i(awcache[0]),
     .wvalid_i      (wvalid),
     .wready_i      (wready),
     .wdata_i       (wdata),
@@ -181,6 +191,16 @@ module {{ prefix }}_tb;
     check_known("AW", ^{awvalid, awid, awaddr, awlen, awsize, awburst, awcache, awprot});
     check_known("W", ^{wvalid, wdata, wstrb, wlast});
     check_known("R or B", ^{rready, bready});
+  end
+
+  // The attributes are those of the configuration, and every buffer lies in the first 4 GiB.
+  always @(posedge clk) begin
+    if (arvalid && {arid, arcache, arprot, araddr >> 32} !== {Id, ReadCache, Prot, AddressBits'(0)}) begin
+      $fatal(1, "FAIL: wrong ARID, ARCACHE, ARPROT or high bits of ARADDR, at time %0t", $time);
+    end
+    if (awvalid && {awid, awcache, awprot, awaddr >> 32} !== {Id, WriteCache, Prot, AddressBits'(0)}) begin
+      $fatal(1, "FAIL: wrong AWID, AWCACHE, AWPROT or high bits of AWADDR, at time %0t", $time);
+    end
   end
 
   if ({{ prefix }}_pkg::HasTrace) begin : gen_trace
@@ -268,6 +288,10 @@ module {{ prefix }}_tb;
     repeat (2) @(negedge clk);
     rst_n = 1'b1;
     @(negedge clk);
+{% if has_parity %}
+    // The RAMs are being cleared, which would count towards the job's cycles.
+    repeat (2 ** {{ prefix }}_pkg::RamClearBits) @(negedge clk);
+{% endif %}
 
     read_register({{ prefix }}_pkg::RegFingerprint, word);
     if (word != fingerprint) begin

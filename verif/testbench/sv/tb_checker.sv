@@ -23,7 +23,6 @@ module {{ prefix }}_tb_checker #(
   input logic [7:0]            awlen_i,
   input logic [2:0]            awsize_i,
   input logic [1:0]            awburst_i,
-  input logic                  awbufferable_i,
 
   input logic                  wvalid_i,
   input logic                  wready_i,
@@ -89,7 +88,6 @@ module {{ prefix }}_tb_checker #(
       if (arvalid_i && arready_i) check_burst(araddr_i, arlen_i, arsize_i, arburst_i);
       if (awvalid_i && awready_i) begin
         check_burst(awaddr_i, awlen_i, awsize_i, awburst_i);
-        check(!awbufferable_i, "a write is bufferable, so the interrupt could overtake its data");
         later_beats_q <= awlen_i;
       end
       if (wvalid_i && wready_i) begin

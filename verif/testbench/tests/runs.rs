@@ -93,7 +93,7 @@ fn faults_on_the_bus_are_found() {
         ("m_axi_wlast_o", "m_axi_wvalid_o", "WLAST"),
         ("m_axi_arburst_o", "0", "not INCR"),
         ("m_axi_arsize_o", "0", "whole bus words"),
-        ("m_axi_awcache_o", "right | 1", "bufferable"),
+        ("m_axi_awcache_o", "right | 1", "AWCACHE"),
     ] {
         let found = with_fault(port, value);
         assert!(found.contains(complaint), "{port} = {value}: {found}");

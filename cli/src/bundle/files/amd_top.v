@@ -21,6 +21,9 @@ module {{ prefix }}_axi (
 {% endfor %}
     // verilator lint_on PINCONNECTEMPTY
 {% endif %}
+{% for name, width in tied %}
+    .{{ name }}({{ width }}'d0),
+{% endfor %}
 {% for port in ports %}
     .{{ port.inner }}({{ port.name }}){{ "" if loop.last else "," }}
 {% endfor %}

@@ -40,7 +40,7 @@
   <spirit:addressSpaces>
     <spirit:addressSpace>
       <spirit:name>m_axi</spirit:name>
-      <spirit:range>4G</spirit:range>
+      <spirit:range>{{ address_range }}</spirit:range>
       <spirit:width>{{ bus_bits }}</spirit:width>
     </spirit:addressSpace>
   </spirit:addressSpaces>

@@ -27,31 +27,32 @@ static void set(const struct pecring_device *device, uint32_t offset, uint32_t v
     device->write(device->context, offset, value);
 }
 
-static bool is_in_reach(uint64_t address, uint32_t bytes) {
-    const uint64_t end = (uint64_t)1 << 32;
-    return bytes == 0 || address <= end - bytes;
+/* Gives the hardware a buffer, and tells whether it can reach it. Address bits that a build lacks read as 0. */
+static bool place(const struct pecring_device *device, uint32_t base, uint32_t base_high, uint32_t size,
+                  uint64_t address, uint32_t bytes) {
+    const uint32_t low = (uint32_t)address, high = (uint32_t)(address >> 32);
+    set(device, base, low);
+    set(device, base_high, high);
+    set(device, size, bytes);
+    return bytes == 0 || (bytes - 1 <= UINT32_MAX - low && (high == 0 || get(device, base_high) == high));
 }
+
+#define PLACE(NAME, address, bytes) \
+    place(device, PECRING_REG_##NAME##_BASE, PECRING_REG_##NAME##_BASE_HIGH, PECRING_REG_##NAME##_SIZE, address, bytes)
 
 int pecring_start(const struct pecring_device *device, const struct pecring_program *program,
                   const struct pecring_buffers *buffers, bool interrupt) {
     if (get(device, PECRING_REG_FINGERPRINT) != program->fingerprint) return PECRING_CAUSE_FINGERPRINT;
     if (buffers->image & (program->image_alignment - 1)) return PECRING_MISALIGNED;
-    if (!is_in_reach(buffers->image, program->image_bytes) || !is_in_reach(buffers->input, program->input_bytes) ||
-        !is_in_reach(buffers->output, program->output_bytes) || !is_in_reach(buffers->scratch, program->scratch_bytes)) {
+    if (get(device, PECRING_REG_STATUS) & PECRING_STATUS_BUSY_MASK) return PECRING_BUSY;
+    if (!PLACE(PROGRAM, buffers->image, program->image_bytes) || !PLACE(INPUT, buffers->input, program->input_bytes) ||
+        !PLACE(OUTPUT, buffers->output, program->output_bytes) ||
+        !PLACE(SCRATCH, buffers->scratch, program->scratch_bytes)) {
         return PECRING_OUT_OF_REACH;
     }
-    if (get(device, PECRING_REG_STATUS) & PECRING_STATUS_BUSY_MASK) return PECRING_BUSY;
 
     /* Otherwise an earlier job that was never polled would interrupt in this one's place. */
     set(device, PECRING_REG_CONTROL, PECRING_CONTROL_ACKNOWLEDGE_MASK);
-    set(device, PECRING_REG_PROGRAM_BASE, (uint32_t)buffers->image);
-    set(device, PECRING_REG_PROGRAM_SIZE, program->image_bytes);
-    set(device, PECRING_REG_INPUT_BASE, (uint32_t)buffers->input);
-    set(device, PECRING_REG_INPUT_SIZE, program->input_bytes);
-    set(device, PECRING_REG_OUTPUT_BASE, (uint32_t)buffers->output);
-    set(device, PECRING_REG_OUTPUT_SIZE, program->output_bytes);
-    set(device, PECRING_REG_SCRATCH_BASE, (uint32_t)buffers->scratch);
-    set(device, PECRING_REG_SCRATCH_SIZE, program->scratch_bytes);
     set(device, PECRING_REG_INTERRUPT_ENABLE, interrupt);
     set(device, PECRING_REG_CONTROL, PECRING_CONTROL_START_MASK);
     return PECRING_OK;
@@ -122,7 +123,8 @@ const char *pecring_explain(int result) {
     case PECRING_BUSY: return "A job is running; wait for it or abort it.";
     case PECRING_MISALIGNED: return "The image is not aligned; put it at a multiple of image_alignment.";
     case PECRING_STUCK: return "Memory has stopped answering; check the bus, or reset it and the accelerator.";
-    case PECRING_OUT_OF_REACH: return "A buffer lies past 4 GiB; move it lower, or translate its address.";
+    case PECRING_OUT_OF_REACH:
+        return "A buffer lies past the AXI address range or across a multiple of 4 GiB; move or translate it.";
     default: return (unsigned)result < sizeof causes / sizeof *causes ? causes[result] : "Unknown result.";
     }
 }

@@ -68,8 +68,8 @@ struct pecring_program {
     const char *host_ops;
 };
 
-/* Addresses as the accelerator sees them. Each buffer has the size that the program gives, and must lie in the
- * first 4 GiB. */
+/* Addresses as the accelerator sees them. Each buffer has the size that the program gives, and must not cross
+ * a multiple of 4 GiB. */
 struct pecring_buffers {
     uint64_t image, input, output, scratch;
 };

@@ -32,7 +32,8 @@ const fn check(name: &'static str, timing: Timing, body: Script) -> Check {
 }
 
 /// The shortest first.
-pub const CHECKS: [Check; 16] = [
+pub const CHECKS: [Check; 17] = [
+    check("test-mode", Timing::Fixed, registers::test_mode),
     check("polling", Timing::Random, registers::polling),
     check("registers", Timing::Fixed, registers::random_accesses),
     check("products", Timing::Random, corners::products),

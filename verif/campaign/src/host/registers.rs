@@ -109,3 +109,24 @@ pub fn polling(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
     chip.write(Name::Control, 0b100)?;
     expect("the acknowledged interrupt", chip.interrupt(), false)
 }
+
+/// In test mode the accelerator follows the reset pin and not the job, so it fetches without a start.
+pub fn test_mode(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
+    let network = &corners::compile(&chip.config, &pecring_testbench::example(), Order::Auto, rng)?;
+    Job::load(chip, &network.program, &network.golden)?;
+    chip.sim.set("m_axi_arready", 0);
+    for test_mode in [false, true] {
+        chip.sim.set("test_mode", test_mode.into());
+        (0..50).try_for_each(|_| chip.sim.tick())?;
+        expect(
+            format!("ARVALID with test_mode_i {test_mode}"),
+            chip.sim.is_high("m_axi_arvalid"),
+            test_mode,
+        )?;
+    }
+    chip.sim.set("rst_ni", 0);
+    expect("ARVALID as the reset falls in test mode", chip.sim.is_high("m_axi_arvalid"), false)?;
+    chip.sim.set("test_mode", 0);
+    chip.reset()?;
+    network.run(chip).map(drop)
+}

@@ -8,6 +8,7 @@ use crate::detectors::with_mutant;
 
 /// A test, a module, and the start and the end of a change to it.
 const FAULTS: [(&str, &str, &str, &str); CHECKS.len()] = [
+    ("test-mode", "top", "job_rst_n:", "becomes `awake`"),
     ("polling", "job", "starts_o:", "becomes `control_i.start`"),
     ("registers", "registers", "reset of interrupt_enable_q", ""),
     ("products", "compactor", "keep[i]:", "becomes `valid_i`"),

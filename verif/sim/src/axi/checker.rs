@@ -23,6 +23,8 @@ pub enum Violation {
     StrayRead(u64),
     #[error("the design wrote {0:#x}, which is in none of the job's writable buffers")]
     StrayWrite(u64),
+    #[error("the AXI burst at {0:#x} lacks its buffer's address bits above the low 32")]
+    WrongHighBits(u64),
     #[error("the job ended with AXI transfers still open")]
     Unfinished,
     #[error("the register port answered before it had taken a request")]

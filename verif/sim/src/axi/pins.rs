@@ -29,6 +29,11 @@ impl MemoryPins {
 
     /// Sets this cycle's inputs, with garbage on idle payloads. Call it first in a cycle.
     pub fn drive(&self, sim: &mut Sim, memory: &mut Memory) -> Result<(), Violation> {
+        for [valid, _, address, _, size, _] in [self.ar, self.aw] {
+            if sim.width(address) > 32 && sim.is_high(valid) {
+                memory.storage.check_high(sim.get(address), 1 << sim.get(size))?;
+            }
+        }
         let garbage: u64 = memory.rng.random();
         let driven = memory.drive(sim.is_high(self.aw[0]), sim.is_high(self.w[0]))?;
         sim.set(self.ar[1], driven.ar_ready.into());

@@ -12,6 +12,8 @@ pub enum Access {
 
 struct Buffer {
     base: u64,
+    /// Its address above bit 31, if that is to be checked.
+    high: Option<u32>,
     bytes: Vec<u8>,
     written: Vec<bool>,
     access: Access,
@@ -30,11 +32,31 @@ pub struct Storage(Vec<Buffer>);
 impl Storage {
     /// Places a buffer, in place of any that it overlaps.
     pub fn map(&mut self, base: u32, bytes: Vec<u8>, access: Access) {
-        let buffer = Buffer { base: base.into(), written: vec![false; bytes.len()], bytes, access };
+        let buffer =
+            Buffer { base: base.into(), high: None, written: vec![false; bytes.len()], bytes, access };
         self.0.retain(|other| {
             other.base != buffer.base && (other.end() <= buffer.base || buffer.end() <= other.base)
         });
         self.0.push(buffer);
+    }
+
+    /// Gives the buffer at `base` address bits above the low 32.
+    pub fn raise(&mut self, base: u32, high: u32) {
+        self.0
+            .iter_mut()
+            .filter(|buffer| buffer.base == u64::from(base))
+            .for_each(|buffer| buffer.high = Some(high));
+    }
+
+    /// Holds a burst's high address bits to those of the buffer that its first beat touches.
+    pub(super) fn check_high(&self, address: u64, beat_bytes: u32) -> Result<(), Violation> {
+        let (high, low) = ((address >> 32) as u32, address & u64::from(u32::MAX));
+        let touched =
+            self.0.iter().find(|buffer| low < buffer.end() && buffer.base < low + u64::from(beat_bytes));
+        match touched.and_then(|buffer| buffer.high) {
+            Some(own) if own != high => Err(Violation::WrongHighBits(address)),
+            _ => Ok(()),
+        }
     }
 
     /// The buffer that was placed at `base`.
