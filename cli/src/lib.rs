@@ -5,4 +5,5 @@ pub mod bundle;
 pub mod explore;
 pub mod html;
 pub mod images;
+pub mod power;
 pub mod report;

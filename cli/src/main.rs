@@ -6,7 +6,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use commands::{Verdict, compile, explore, generate, inspect, output, run, synth, verify};
+use commands::{Verdict, compile, explore, generate, inspect, output, power, run, synth, verify};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -35,6 +35,8 @@ enum Command {
     Verify(verify::Arguments),
     /// Measure area and clock on a cell library, or resources on an FPGA
     Synth(synth::Arguments),
+    /// Measure an inference's energy from the switching of the gates
+    Power(power::Arguments),
     /// Search configurations for the best trade of cycles against area
     Explore(explore::Arguments),
     /// Print the JSON schema of a configuration file
@@ -53,6 +55,7 @@ fn execute(command: Command) -> anyhow::Result<Verdict> {
         Command::Run(arguments) => return arguments.execute(),
         Command::Verify(arguments) => return arguments.execute(),
         Command::Synth(arguments) => arguments.execute()?,
+        Command::Power(arguments) => return arguments.execute(),
         Command::Explore(arguments) => return arguments.execute(),
         Command::Schema => output::print(&serde_json::to_string_pretty(&pecring_spec::Config::schema())?),
         Command::Completions { shell } => {

@@ -19,13 +19,8 @@ pub struct Expectation {
     #[arg(long = "expect", value_name = "E.npy")]
     pub files: Vec<PathBuf>,
     /// The largest difference from --expect, in the output's own units [default: 0]
-    #[arg(long, value_name = "T", requires = "files", value_parser = tolerance)]
+    #[arg(long, value_name = "T", requires = "files", value_parser = super::number::not_negative)]
     tolerance: Option<f64>,
-}
-
-fn tolerance(text: &str) -> Result<f64, &'static str> {
-    let valid = text.trim().parse().ok().filter(|value: &f64| value.is_finite() && *value >= 0.0);
-    valid.ok_or("give a number that is not negative, such as 1 or 0.05")
 }
 
 impl Expectation {

@@ -142,7 +142,7 @@ impl Arguments {
     /// With what it is, in words.
     fn ram_model(&self) -> Result<(RamModel, String)> {
         Ok(match (&self.ram_model, self.ram_um2_per_bit) {
-            (Some(path), _) => (RamModel::read(path)?, format!("by {}", name_of(path))),
+            (Some(path), _) => (pecring_synth::read_ram_model(path)?, format!("by {}", name_of(path))),
             (None, Some(area)) => {
                 ensure!(
                     (0.0..=1000.0).contains(&area),

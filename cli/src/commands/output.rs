@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use comfy_table::{CellAlignment, Row, Table, presets};
 use pecring_model::{Inputs, Sample};
 use pecring_tools::Scratch;
 
@@ -177,4 +178,12 @@ impl Wave<'_> {
         };
         deliver().with_context(|| format!("cannot write {}", destination.display()))
     }
+}
+
+/// A name and some figures a row.
+pub fn table(header: impl Into<Row>, rows: impl Iterator<Item = impl Into<Row>>) -> String {
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING).set_header(header).add_rows(rows);
+    table.column_iter_mut().skip(1).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    table.trim_fmt()
 }

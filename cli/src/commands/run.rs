@@ -36,7 +36,7 @@ pub struct Arguments {
     #[command(flatten)]
     expect: Expectation,
     /// Also give the time of an inference at this clock
-    #[arg(long, value_name = "MHZ", value_parser = megahertz)]
+    #[arg(long, value_name = "MHZ", value_parser = super::number::megahertz)]
     clock: Option<f64>,
     /// Simulate the files of this bundle, as you have edited them, with its config.toml
     #[arg(long, value_name = "BUNDLE_DIR", conflicts_with = "Hardware")]
@@ -63,11 +63,6 @@ pub struct Arguments {
     stimulus: Stimulus,
     #[command(flatten)]
     source: Source,
-}
-
-fn megahertz(text: &str) -> Result<f64, &'static str> {
-    let valid = text.trim().parse().ok().filter(|clock| (0.001..=100_000.0).contains(clock));
-    valid.ok_or("give megahertz from 0.001 to 100000, such as 200")
 }
 
 impl Arguments {

@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use comfy_table::{CellAlignment, Table, presets};
 use pecring_spec::Hardware;
-use pecring_synth::{AsicReport, Family, FpgaReport, Hierarchy, Liberty, RamModel, Resources};
+use pecring_synth::{AsicReport, Family, FpgaReport, Hierarchy, Liberty, Resources};
 
-use super::output::{clear_destinations, print, write};
+use super::output::{clear_destinations, print, table, write};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("target").required(true))]
@@ -40,7 +39,8 @@ impl Arguments {
         let read = self.liberty.iter().chain(&self.ram_model).chain(&self.hardware.config);
         clear_destinations(read, self.report.iter())?;
         let config = self.hardware.resolve()?;
-        let ram_model = self.ram_model.as_deref().map(RamModel::read).transpose()?.unwrap_or_default();
+        let ram_model =
+            self.ram_model.as_deref().map(pecring_synth::read_ram_model).transpose()?.unwrap_or_default();
         let liberty = self.liberty.as_deref().map(Liberty::read).transpose()?;
         let design = hdl_gen::chip_design(&config);
         print(&format!(
@@ -61,13 +61,6 @@ impl Arguments {
         json["sram_bytes"] = hdl_gen::sram_bytes(&config).into();
         self.report.iter().try_for_each(|path| write(path, format!("{json:#}\n").as_bytes()))
     }
-}
-
-fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    let mut table = Table::new();
-    table.load_preset(presets::NOTHING).set_header(header).add_rows(rows);
-    table.column_iter_mut().skip(1).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    table.trim_fmt()
 }
 
 fn describe_asic(report: &AsicReport) -> String {

@@ -88,6 +88,9 @@ impl LogicAreas {
 impl AreaModel {
     pub fn estimate(&self, config: &Config) -> Result<Area, Error> {
         let design = hdl_gen::chip_design(config);
-        Ok(Area { logic_um2: self.logic.design_um2(&design)?, ram_um2: area_of(&self.ram.macros(&design)) })
+        Ok(Area {
+            logic_um2: self.logic.design_um2(&design)?,
+            ram_um2: area_of(&pecring_synth::macros(&self.ram, &design)),
+        })
     }
 }

@@ -59,28 +59,34 @@ module ram_macros #(
   localparam int unsigned RowBits     = Columns * Bits;
   localparam int unsigned AddressBits = $clog2(Depth);
   localparam int unsigned WordBits    = $clog2(Words);
+  // The bits that one bit of a macro's mask covers.
+  localparam int unsigned Grain       = Bits % Slice == 0 ? Slice : Slice % Bits == 0 ? Bits : 1;
 
   logic [Rows-1:0]             reads, writes, was_read_q;
   logic [Rows*AddressBits-1:0] read_word, write_word;
   logic [RowBits-1:0]          write_data;
+  logic [RowBits/Grain-1:0]    write_mask;
   logic [Rows*RowBits-1:0]     read_data;
 
   ram_decoder #(Rows, Words, AddressBits) u_read (read_address_i, reads, read_word);
   ram_decoder #(Rows, Words, AddressBits) u_write (write_address_i, writes, write_word);
   assign write_data = write_data_i;
+  for (genvar i = 0; i < RowBits / Grain; i++) begin : gen_mask
+    assign write_mask[i] = write_mask_i[i * Grain % Width / Slice];
+  end
 
   for (genvar row = 0; row < Rows; row++) begin : gen_row
     for (genvar column = 0; column < Columns; column++) begin : gen_column
       (* keep *)
       ram_macro #(
-        .Words(Words), .Bits(Bits), .Slices(Width / Slice), .AddressBits(WordBits)
+        .Words(Words), .Bits(Bits), .Slices(Bits / Grain), .AddressBits(WordBits)
       ) u_macro (
         .clk(clk_i),
         .read(read_i & reads[row]),
         .write(write_i & writes[row]),
         .read_address(read_word[row*AddressBits +: WordBits]),
         .write_address(write_word[row*AddressBits +: WordBits]),
-        .write_mask(write_mask_i),
+        .write_mask(write_mask[column*Bits/Grain +: Bits/Grain]),
         .write_data(write_data[column*Bits +: Bits]),
         .read_data(read_data[row*RowBits + column*Bits +: Bits])
       );

@@ -8,9 +8,10 @@ use serde::Serialize;
 
 use crate::liberty::{MacroCell, macro_library};
 use crate::pieces::{Hierarchy, MACRO, Mapped, Piece, Yosys};
+use crate::power::Circuit;
 use crate::ram::WRAPPERS;
 use crate::timing::{TimedPath, Timer};
-use crate::{Error, Liberty, Macros, RamModel};
+use crate::{Error, Liberty, Macros, Ports, RamModel, macros};
 
 /// Yosys's own adders are nearly twice as deep as Sklansky's. A clock gate pays for itself from a few flops on, since
 /// each loses a multiplexer. The library's flops with an enable are left out because nothing would buffer it.
@@ -18,6 +19,7 @@ const MAP: &str = "\
 synth -booth -noabc -extra-map +/choices/sklansky.v
 clockgate -liberty library/cells.lib -min_net_size 4
 rename -wire t:$_*DFF*
+clockgate -liberty library/cells.lib -min_net_size 4
 dfflibmap -liberty library/cells.lib -dont_use *edfx* -dont_use *sdf*
 abc -liberty library/cells.lib -dont_use *lpflow* -dont_use *probe* -dont_use *dly* -constr library/abc.constr \
 -script +strash;dch;map,-G,250;topo;buffer,-p,-N,10;upsize;dnsize;stime,-p
@@ -69,10 +71,10 @@ pub fn asic(
     hierarchy: Hierarchy,
 ) -> Result<AsicReport, Error> {
     let timer = Timer::find()?;
-    let (pieces, macros) = map(design, liberty, model, hierarchy)?;
+    let (pieces, shapes) = map(design, liberty, model, hierarchy)?;
     let (paths, path_details) =
-        timer.time(&design.top_name(), &pieces, liberty, &macro_library(&macros, model))?;
-    let rams = model.macros(design);
+        timer.time(&design.top_name(), &pieces, liberty, &macro_library(&shapes, model))?;
+    let rams = macros(model, design);
     let logic_area_um2 = pieces.iter().map(|piece| piece.area * piece.copies as f64).sum();
     let ram_area_um2 = area_of(&rams);
     Ok(AsicReport {
@@ -107,7 +109,7 @@ pub fn unit_areas(design: &Design, liberty: &Liberty, model: &RamModel) -> Resul
         let around = places.iter().filter(|(path, _)| ram.name.starts_with(path));
         around.max_by_key(|(path, _)| path.len()).map_or(&top, |(_, unit)| unit)
     };
-    let rams = model.macros(design);
+    let rams = macros(model, design);
     let area = |piece: &Mapped| UnitArea {
         name: piece.name.clone(),
         copies: piece.copies,
@@ -117,6 +119,13 @@ pub fn unit_areas(design: &Design, liberty: &Liberty, model: &RamModel) -> Resul
     let mut areas: Vec<_> = pieces.iter().map(area).collect();
     areas.sort_by(|a, b| b.total_area_um2().total_cmp(&a.total_area_um2()));
     Ok(areas)
+}
+
+/// The gates of every unit, each mapped by itself, as one circuit.
+pub fn circuit(design: &Design, liberty: &Liberty, model: &RamModel) -> Result<Circuit, Error> {
+    let (pieces, shapes) = map(design, liberty, model, Hierarchy::Units)?;
+    let area = |shape: &MacroCell| model.area_um2(shape.words, shape.bits, Ports::Single);
+    Circuit::new(liberty.cells()?, (&design.top_name(), &pieces), &shapes, &area)
 }
 
 /// What starts the name of each module.

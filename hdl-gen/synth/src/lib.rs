@@ -5,16 +5,18 @@ mod fpga;
 mod liberty;
 mod netlist;
 mod pieces;
+pub mod power;
 mod ram;
 mod timing;
 
 use std::path::{Path, PathBuf};
 
-pub use asic::{AsicReport, UnitArea, area_of, asic, unit_areas};
+pub use asic::{AsicReport, UnitArea, area_of, asic, circuit, unit_areas};
 pub use fpga::{Family, FpgaReport, Resources, UnitResources, fpga};
 pub use liberty::Liberty;
+pub use pecring_spec::{Ports, RamModel};
 pub use pieces::Hierarchy;
-pub use ram::{Macros, Ports, RamModel, unit_sizes};
+pub use ram::{Macros, macros, read_ram_model, unit_sizes};
 pub use timing::TimedPath;
 
 #[derive(Debug, thiserror::Error)]
@@ -27,6 +29,14 @@ pub enum Error {
     RamModel { path: PathBuf, cause: String },
     #[error("{unit} needs a {cell}, whose cost is not known; use a library or a Yosys that maps it")]
     Uncounted { unit: String, cell: String },
+    #[error(
+        "{unit} needs a {cell}, which cannot be simulated; it must be a gate of at most six inputs, or run on the rising edge of the clock"
+    )]
+    Unsimulated { unit: String, cell: String },
+    #[error(
+        "the library has no clock gate with a test pin; use one that has, or add --set clock_gates=false"
+    )]
+    NoClockGate,
     #[error("cannot understand {}; delete its folder to have it made again", .0.display())]
     Unreadable(PathBuf),
 }

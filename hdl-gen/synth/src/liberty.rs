@@ -9,10 +9,14 @@ use flate2::read::MultiGzDecoder;
 use pecring_tools::{at, cache_entry};
 
 use crate::netlist::{Module, Port};
+use crate::power::Library;
 use crate::{Error, RamModel};
 
 /// ABC assumes that this drives each input, in the library that has it.
 const DRIVER: &str = "sky130_fd_sc_hd__buf_2";
+
+/// The load of each input of a macro.
+pub(crate) const MACRO_PIN_PF: f64 = 0.005;
 
 /// A cell library, unpacked into the cache beside ABC's constraints.
 pub struct Liberty(PathBuf);
@@ -38,6 +42,12 @@ impl Liberty {
             fs::write(folder.join("abc.constr"), &constraints).map_err(at(folder))
         })?;
         Ok(Self(folder))
+    }
+
+    /// What the file says of its cells.
+    pub(crate) fn cells(&self) -> Result<Library, Error> {
+        let path = self.0.join("cells.lib");
+        Library::parse(&crate::read(&path)?).ok_or(Error::NotLiberty(path))
     }
 
     /// Holds `cells.lib` and `abc.constr`. Its name is a hash of both.
@@ -77,7 +87,7 @@ pub(crate) fn macro_library(macros: &BTreeMap<String, MacroCell>, model: &RamMod
         for (name, Port { direction, bits }) in &black_box.ports {
             let body = match direction.as_str() {
                 _ if name == "clk" => "clock : true;".into(),
-                "input" => format!("capacitance : 0.005; {setup}"),
+                "input" => format!("capacitance : {MACRO_PIN_PF}; {setup}"),
                 _ => access.clone(),
             };
             let (width, body) = (bits.len(), format!("direction : {direction}; {body}"));

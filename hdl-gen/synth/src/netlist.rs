@@ -34,7 +34,7 @@ pub(crate) struct Cell {
     attributes: BTreeMap<String, Value>,
     #[serde(default, skip_serializing)]
     port_directions: BTreeMap<String, String>,
-    connections: BTreeMap<String, Vec<Value>>,
+    pub connections: BTreeMap<String, Vec<Value>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -43,6 +43,10 @@ struct Net {
 }
 
 impl Module {
+    pub fn is_black_box(&self) -> bool {
+        self.attributes.contains_key("blackbox")
+    }
+
     /// Paths are then named after registers, and the numbers in Yosys's own names, which depend on the rest of
     /// the design, do not spoil the cache.
     pub fn keep_only_register_names(&mut self) {
@@ -53,6 +57,12 @@ impl Module {
 impl Cell {
     pub fn parameter(&self, name: &str) -> Option<u32> {
         u32::from_str_radix(self.parameters.get(name)?, 2).ok()
+    }
+
+    pub fn rename_port(&mut self, old: &str, new: &str) {
+        let (direction, bits) = (self.port_directions.remove(old), self.connections.remove(old));
+        self.port_directions.extend(direction.map(|direction| (new.into(), direction)));
+        self.connections.extend(bits.map(|bits| (new.into(), bits)));
     }
 
     /// A module with this cell's ports and nothing inside.

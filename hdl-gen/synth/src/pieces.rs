@@ -127,6 +127,7 @@ impl Yosys {
                 (cell.kind, cell.parameters) = (MACRO.into(), shape.parameter_default_values.clone());
             }
         }
+        modules.retain(|_, module| !module.is_black_box());
         let mut copies = BTreeMap::<String, u64>::new();
         let mut pending = vec![&top];
         while let Some(name) = pending.pop() {

@@ -164,7 +164,7 @@ fn a_ram_model_keeps_the_keys_that_it_leaves_out_and_names_a_wrong_one() {
     let read = |text: &str| {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, text).unwrap();
-        RamModel::read(file.path()).map_err(|cause| cause.to_string())
+        pecring_synth::read_ram_model(file.path()).map_err(|cause| cause.to_string())
     };
     assert_eq!(read("area_um2_per_bit = 2"), Ok(RamModel { area_um2_per_bit: 2.0, ..RamModel::default() }));
     for wrong in

@@ -6,8 +6,8 @@ use pecring_spec::registers::{Control, Name, Status};
 use pecring_spec::trace::{CoreTrace, HubTrace};
 use pecring_verilator::{Error, Pin, Sim};
 
-use crate::Fault;
 use crate::axi::{LiteAccess, LiteHost, Memory, MemoryPins, Timing};
+use crate::{Fault, Recording};
 
 /// Far longer than any register access takes.
 const REGISTER_PATIENCE: u32 = 1000;
@@ -28,6 +28,7 @@ pub struct Chip {
     /// The cycle that [`Chip::step`] last ran.
     pub seen: Cycle,
     pub(crate) timing: Timing,
+    pub(crate) recording: Option<Recording>,
     memory_pins: MemoryPins,
     host: LiteHost,
     reply: Option<(u8, u32)>,
@@ -43,6 +44,7 @@ impl Chip {
             memory: Memory::new(config.bus_bytes, timing, seed),
             seen: Cycle { cores: vec![CoreTrace::default(); config.cores as usize], ..Cycle::default() },
             timing,
+            recording: None,
             memory_pins: MemoryPins::new(&sim),
             host: LiteHost::new(&sim, timing, !seed),
             reply: None,
@@ -70,6 +72,7 @@ impl Chip {
         }
         self.seen.hub = HubTrace::decode(sim.bytes(hub), 0, &self.config);
 
+        self.recording.iter_mut().for_each(|recording| recording.take(sim));
         sim.tick()?;
         Ok(self.memory.clock(&manager)?)
     }
