@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use pecring_compiler::energy::{Event, Events, Part};
 use pecring_compiler::{Estimate, LayerPlan, Program};
 use pecring_golden::Products;
 use pecring_model::{Model, Reference};
@@ -26,6 +27,10 @@ pub struct Report {
     pub estimated: bool,
     /// One for each sample.
     pub cycles: Vec<u64>,
+    /// On the chip. Like every energy here, it is the quick estimate's.
+    pub energy_uj: f64,
+    pub energy_by_unit_uj: BTreeMap<Part, f64>,
+    pub external_energy_uj: f64,
     #[serde(flatten)]
     pub time: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -53,6 +58,8 @@ pub struct Report {
 pub struct Time {
     pub clock_mhz: f64,
     pub milliseconds: f64,
+    /// The mean on the chip.
+    pub power_mw: f64,
 }
 
 impl Time {
@@ -84,6 +91,7 @@ pub struct LayerReport {
     #[serde(flatten)]
     pub plan: LayerPlan,
     pub cycles: u64,
+    pub energy_uj: f64,
     pub skipped_macs: u64,
     /// The layer's cycles by activity, summed over the cores. Empty for an estimate.
     pub activity: BTreeMap<String, u64>,
@@ -108,6 +116,9 @@ impl Report {
             failure: None,
             estimated: false,
             cycles: Vec::new(),
+            energy_uj: 0.0,
+            energy_by_unit_uj: BTreeMap::new(),
+            external_energy_uj: 0.0,
             time: None,
             accuracy: None,
             config: config.clone(),
@@ -128,6 +139,7 @@ impl Report {
                 .map(|plan| LayerReport {
                     plan: plan.clone(),
                     cycles: 0,
+                    energy_uj: 0.0,
                     skipped_macs: 0,
                     activity: BTreeMap::new(),
                 })
@@ -180,8 +192,26 @@ impl Report {
         }
     }
 
+    /// From the estimates of some samples, once the cycles are known.
+    pub fn add_energy<'a>(&mut self, estimates: impl ExactSizeIterator<Item = &'a Estimate>) {
+        let (share, mut total) = (1.0 / estimates.len() as f64, Events::default());
+        for estimate in estimates {
+            for (layer, &events) in self.layers.iter_mut().zip(&estimate.events) {
+                layer.energy_uj += share * events.energy_uj();
+                total += events;
+            }
+        }
+        self.energy_uj = share * total.energy_uj();
+        self.energy_by_unit_uj =
+            total.energy_by_part().map(|(part, energy)| (part, share * energy)).collect();
+        let counted =
+            self.simulated.as_ref().map(|run| (run.external_read_bytes + run.external_write_bytes) as f64);
+        self.external_energy_uj = self.memory.energy_uj(counted.unwrap_or(share * total[Event::BusByte]));
+    }
+
     pub fn set_clock(&mut self, clock_mhz: f64) {
-        self.time = Some(Time { clock_mhz, milliseconds: self.mean_cycles() as f64 / clock_mhz / 1e3 });
+        let milliseconds = self.mean_cycles() as f64 / clock_mhz / 1e3;
+        self.time = Some(Time { clock_mhz, milliseconds, power_mw: self.energy_uj / milliseconds });
     }
 
     pub fn mean_cycles(&self) -> u64 {

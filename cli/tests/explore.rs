@@ -39,10 +39,10 @@ fn search_with(
         name: "net".into(),
         sample: random::inputs(&graph, 0),
         graph,
-        memory: Default::default(),
+        options: Default::default(),
     }];
     let area = String::new();
-    Search { workloads: &workloads, space, areas, area, clock_mhz: None, max_cycles, points, seed: 1 }.run()
+    Search { workloads: &workloads, space, areas, area, clock_mhz: None, goal: Default::default(), max_cycles, points, seed: 1 }.run()
 }
 
 #[test]

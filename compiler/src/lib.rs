@@ -14,6 +14,7 @@ mod assemble;
 mod code;
 mod cost;
 pub mod dataflow;
+pub mod energy;
 mod error;
 pub mod estimate;
 mod fields;
@@ -89,8 +90,8 @@ fn best_plan(
     // Aligned pixels trade memory for cycles, so they are tried only where there is memory to spare.
     let may_align = options.schedule != Order::DepthFirst && !options.rules_out_fusing(config);
     if may_align && !plan.totals.spills && !aligned.is_empty() {
-        let is_better =
-            |other: &Plan| !other.totals.spills && other.totals.estimate.cycles < plan.totals.estimate.cycles;
+        let cost = |plan: &Plan| plan.totals.estimate.total_cost(&Target::new(&network, config, options));
+        let is_better = |other: &Plan| !other.totals.spills && cost(other) < cost(&plan);
         if let Some(better) = planned(&aligned).ok().filter(|(_, other)| is_better(other)) {
             (network, plan) = better;
         }

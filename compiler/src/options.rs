@@ -136,6 +136,16 @@ choice! {
     }
 }
 
+/// What the compiler makes least.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Goal {
+    #[default]
+    Cycles,
+    /// The estimate on the chip, and that of external traffic
+    Energy,
+}
+
 /// The sizes of the groups of cores, in ring order. Empty leaves them to the compiler.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Groups(pub Vec<u32>);
@@ -157,6 +167,9 @@ impl FromStr for Groups {
 #[derive(Clone, Debug, Default, PartialEq, Eq, clap::Args)]
 #[command(next_help_heading = "Plan")]
 pub struct PlanOptions {
+    /// What to make least
+    #[arg(long, value_enum, default_value_t)]
+    pub optimise: Goal,
     /// How the cores share each convolution and fully connected layer
     #[arg(long, value_enum, default_value_t)]
     pub dataflow: Dataflow,

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use clap::value_parser;
 use comfy_table::{CellAlignment, Table, presets};
 use pecring::explore::{AreaModel, Exploration, LogicAreas, Search, Space, Workload};
+use pecring_compiler::{Goal, PlanOptions};
 use pecring_model::{ImportOptions, Model};
 use pecring_sim::{Conditions, Features, Simulator};
 use pecring_spec::{Hardware, MemoryOptions};
@@ -15,7 +16,7 @@ use pecring_synth::{Liberty, RamModel};
 use super::Verdict;
 use super::output::{self, Notes, plain, print};
 
-/// A printed row has at most this share of the cycles of the one before it.
+/// A printed row has at most this share of the cycles or energy of the one before it.
 const ROW_RATIO: f64 = 0.85;
 
 #[derive(clap::Args)]
@@ -35,6 +36,9 @@ pub struct Arguments {
     /// Its first sample gives the activations; repeat for each input of each model [default: random]
     #[arg(long, value_name = "X.npy")]
     input: Vec<PathBuf>,
+    /// What to trade against area
+    #[arg(long, value_enum, default_value_t)]
+    optimise: Goal,
     /// The budget of area, logic and RAM together, in square millimetres
     #[arg(long, value_name = "MM2", value_parser = positive)]
     max_area: Option<f64>,
@@ -117,6 +121,7 @@ impl Arguments {
             areas: AreaModel { logic, ram },
             area: format!("the whole chip: logic on {library}, and RAM macros {ram_name}"),
             clock_mhz: self.clock,
+            goal: self.optimise,
             max_cycles: self.max_ms.zip(self.clock).map(|(ms, mhz)| (1e3 * ms * mhz).round() as u64),
             points: self.points as usize,
             seed: self.seed,
@@ -194,7 +199,11 @@ impl Arguments {
                 name: name_of(path),
                 graph: model.graph,
                 sample: samples.swap_remove(0),
-                memory: self.memory,
+                options: PlanOptions {
+                    optimise: self.optimise,
+                    memory: self.memory,
+                    ..PlanOptions::default()
+                },
             })
         };
         models.into_iter().zip(&self.models).map(workload).collect()
@@ -256,8 +265,9 @@ fn render(found: &Exploration) -> String {
     let mut shown = f64::MAX;
     for index in found.listed() {
         let point = &found.points[index];
-        if point.mean_cycles() <= ROW_RATIO * shown || point.rtl_cycles.is_some() || index == found.winner {
-            shown = point.mean_cycles();
+        if point.cost(found.goal) <= ROW_RATIO * shown || point.rtl_cycles.is_some() || index == found.winner
+        {
+            shown = point.cost(found.goal);
             table.add_row(found.row(index));
         }
     }

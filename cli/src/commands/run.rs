@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use pecring::report::Report;
-use pecring_compiler::Program;
+use pecring_compiler::{Estimate, Program};
+use pecring_golden::Products;
 use pecring_model::{Model, Sample};
 use pecring_sim::axi::Timing;
 use pecring_sim::{Conditions, EditedRtl, Error, Fault, Features, Outcome, SampleFault, Simulator, build_of};
@@ -15,6 +16,9 @@ use super::expect::{Expectation, float_layers};
 use super::inputs::Stimulus;
 use super::output::{self, Notes, Wave, print};
 use super::{Verdict, table};
+
+/// Energy is the mean over at most this many samples.
+const ENERGY_SAMPLES: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Backend {
@@ -35,7 +39,7 @@ pub struct Arguments {
     output: Vec<PathBuf>,
     #[command(flatten)]
     expect: Expectation,
-    /// Also give the time of an inference at this clock
+    /// Also give the time and the mean power of an inference at this clock
     #[arg(long, value_name = "MHZ", value_parser = super::number::megahertz)]
     clock: Option<f64>,
     /// Simulate the files of this bundle, as you have edited them, with its config.toml
@@ -106,11 +110,18 @@ impl Arguments {
         let outputs: Option<Vec<_>> = match self.backend {
             Backend::Rtl => {
                 outcomes = self.simulate(rtl.as_ref(), &program, &samples, &mut report)?;
+                let (_, estimates) = estimate(&program, &samples[..samples.len().min(ENERGY_SAMPLES)]);
+                report.add_energy(estimates.iter().map(|(estimate, _)| estimate));
                 outcomes
                     .as_mut()
                     .map(|all| all.iter_mut().map(|one| std::mem::take(&mut one.outputs)).collect())
             }
-            Backend::Golden => Some(estimate(&program, &samples, &mut report)),
+            Backend::Golden => {
+                let (outputs, estimates) = estimate(&program, &samples);
+                report.add_estimates(&program, &estimates);
+                report.add_energy(estimates.iter().take(ENERGY_SAMPLES).map(|(estimate, _)| estimate));
+                Some(outputs)
+            }
         };
         if let Some(outputs) = outputs {
             let arrays = model.outputs_to_arrays(&outputs);
@@ -233,7 +244,8 @@ fn check_as_imported(
     }
 }
 
-fn estimate(program: &Program, samples: &[Sample], report: &mut Report) -> Vec<Sample> {
+/// Each sample's outputs, and its estimate with the products of each layer.
+fn estimate(program: &Program, samples: &[Sample]) -> (Vec<Sample>, Vec<(Estimate, Vec<Products>)>) {
     let Ok(runs) = pecring_tools::map_in_parallel(samples, |_, inputs| {
         let trace = pecring_golden::run(&program.graph, inputs);
         Ok::<_, Infallible>((
@@ -241,7 +253,5 @@ fn estimate(program: &Program, samples: &[Sample], report: &mut Report) -> Vec<S
             (program.estimate(Some(&trace.tensors)), trace.products),
         ))
     });
-    let (outputs, estimates): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
-    report.add_estimates(program, &estimates);
-    outputs
+    runs.into_iter().unzip()
 }

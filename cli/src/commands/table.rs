@@ -33,11 +33,17 @@ pub fn render(report: &Report) -> String {
         "products",
         "skipped",
         "utilisation",
+        "estimated µJ",
     ]);
-    let mut row = |labels: [String; 4], cycles: u64, macs: u64, skipped: u64| {
+    let mut row = |labels: [String; 4], cycles: u64, macs: u64, skipped: u64, energy: f64| {
         let capacity = if macs == 0 { 0 } else { cycles * u64::from(report.multipliers) };
-        let figures =
-            [cycles.to_string(), macs.to_string(), percent(skipped, macs), percent(macs - skipped, capacity)];
+        let figures = [
+            cycles.to_string(),
+            macs.to_string(),
+            percent(skipped, macs),
+            percent(macs - skipped, capacity),
+            format!("{energy:.3}"),
+        ];
         table.add_row(labels.into_iter().chain(figures));
     };
     let has_groups = report.layers.iter().any(|layer| layer.plan.group > 0);
@@ -51,11 +57,11 @@ pub fn render(report: &Report) -> String {
             plain(&plan.op),
             format!("{}, {}{group}{fused}", plan.dataflow, plan.transport),
         ];
-        row(labels, layer.cycles, plan.macs, layer.skipped_macs);
+        row(labels, layer.cycles, plan.macs, layer.skipped_macs, layer.energy_uj);
     }
     let macs = report.layers.iter().map(|layer| layer.plan.macs).sum();
     let skipped = report.layers.iter().map(|layer| layer.skipped_macs).sum();
-    row(["", "total", "", ""].map(String::from), report.mean_cycles(), macs, skipped);
+    row(["", "total", "", ""].map(String::from), report.mean_cycles(), macs, skipped, report.energy_uj);
     table.column_iter_mut().skip(4).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
 
     let mut text = format!(
@@ -84,6 +90,13 @@ pub fn render(report: &Report) -> String {
         });
         text += &format!("\nThe cores' cycles: {}.", shares.collect::<Vec<_>>().join(", "));
     }
+    let units = report.energy_by_unit_uj.iter().map(|(part, energy)| format!("{} {energy:.3}", part.name()));
+    text += &format!(
+        "\nEstimated µJ on sky130 with gated clocks: {}. External traffic adds {:.3}, at {} pJ a byte.",
+        units.collect::<Vec<_>>().join(", "),
+        report.external_energy_uj,
+        report.memory.pj_per_byte
+    );
     if has_groups {
         text += &format!("\nThe groups hand over {} bytes.", report.handover_bytes);
     }
@@ -94,7 +107,8 @@ pub fn render(report: &Report) -> String {
         let (milliseconds, clock) = (time.rounded_milliseconds(), time.clock_mhz);
         let about = if report.estimated { "an estimated " } else { "" };
         text += &format!(
-            "\nAn inference takes {about}{milliseconds} ms at {clock} MHz, without the host's steps."
+            "\nAn inference takes {about}{milliseconds} ms at {clock} MHz, without the host's steps, and an estimated {:.1} mW.",
+            time.power_mw
         );
     }
     if let Some(Accuracy { correct, total, top1 }) = report.accuracy {

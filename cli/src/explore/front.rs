@@ -1,5 +1,6 @@
 //! What a search finds.
 
+use pecring_compiler::Goal;
 use pecring_spec::Config;
 use serde::Serialize;
 
@@ -13,6 +14,8 @@ pub struct Point {
     pub ram_area_um2: f64,
     /// For each model.
     pub estimated_cycles: Vec<u64>,
+    /// For each model, on the chip and for external traffic.
+    pub estimated_energy_uj: Vec<f64>,
     /// For each model, if the point has been run on the RTL.
     pub rtl_cycles: Option<Vec<u64>>,
 }
@@ -22,14 +25,31 @@ impl Point {
         geometric_mean(&self.estimated_cycles)
     }
 
-    /// Of points that tie in area and cycles, the one with the least RAM comes first.
-    pub(crate) fn rank(&self) -> (u64, u64, u64) {
-        (self.estimated_area_um2 as u64, self.mean_cycles().round() as u64, self.sram_bytes)
+    pub fn mean_energy_uj(&self) -> f64 {
+        mean_of_logarithms(self.estimated_energy_uj.iter().copied())
+    }
+
+    /// What the search trades against area, in cycles or picojoules.
+    pub fn cost(&self, goal: Goal) -> f64 {
+        match goal {
+            Goal::Cycles => self.mean_cycles(),
+            Goal::Energy => 1e6 * self.mean_energy_uj(),
+        }
+    }
+
+    /// Of points that tie in area and cost, the one with the least RAM comes first.
+    pub(crate) fn rank(&self, goal: Goal) -> (u64, u64, u64) {
+        (self.estimated_area_um2 as u64, self.cost(goal).round() as u64, self.sram_bytes)
     }
 }
 
+fn mean_of_logarithms(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = values.len() as f64;
+    (values.map(f64::ln).sum::<f64>() / count).exp()
+}
+
 pub fn geometric_mean(cycles: &[u64]) -> f64 {
-    (cycles.iter().map(|&cycles| (cycles as f64).ln()).sum::<f64>() / cycles.len() as f64).exp()
+    mean_of_logarithms(cycles.iter().map(|&cycles| cycles as f64))
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -38,20 +58,21 @@ pub struct Exploration {
     /// What the areas are, in words.
     pub area: String,
     pub clock_mhz: Option<f64>,
+    pub goal: Goal,
     pub points: Vec<Point>,
-    /// Indices of the points that no other beats in both cycles and area, by rising area.
+    /// Indices of the points that no other beats in both the goal and area, by rising area.
     pub front: Vec<usize>,
     pub winner: usize,
 }
 
-pub(super) fn front(points: &[Point]) -> Vec<usize> {
+pub(super) fn front(points: &[Point], goal: Goal) -> Vec<usize> {
     let mut order: Vec<_> = (0..points.len()).collect();
-    order.sort_by_cached_key(|&index| points[index].rank());
+    order.sort_by_cached_key(|&index| points[index].rank(goal));
     let mut fewest = u64::MAX;
     order.retain(|&index| {
-        let cycles = points[index].rank().1;
-        let gains = cycles < fewest;
-        fewest = fewest.min(cycles);
+        let cost = points[index].rank(goal).1;
+        let gains = cost < fewest;
+        fewest = fewest.min(cost);
         gains
     });
     order
@@ -70,7 +91,7 @@ impl Exploration {
     pub fn listed(&self) -> Vec<usize> {
         let others = self.front.iter().copied().filter(|&index| index != self.winner);
         let mut listed: Vec<_> = others.chain([self.winner]).collect();
-        listed.sort_by_key(|&index| self.points[index].rank());
+        listed.sort_by_key(|&index| self.points[index].rank(self.goal));
         listed
     }
 
@@ -81,6 +102,7 @@ impl Exploration {
             "estimated mm²",
             cycles,
             "on the RTL",
+            "estimated µJ",
             "multipliers",
             "RAM KiB",
             "cores",
@@ -106,7 +128,7 @@ impl Exploration {
         let mut figures =
             vec![format!("{:.3}", point.estimated_area_um2 / 1e6), format!("{:.0}", point.mean_cycles())];
         figures.extend(self.clock_mhz.map(|mhz| format!("{:.3}", point.mean_cycles() / mhz / 1e3)));
-        figures.push(counted.unwrap_or_default());
+        figures.extend([counted.unwrap_or_default(), format!("{:.2}", point.mean_energy_uj())]);
         let counts = [
             point.multipliers,
             point.sram_bytes.div_ceil(1024) as u32,

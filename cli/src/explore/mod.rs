@@ -1,4 +1,4 @@
-//! Searches hardware configurations for the Pareto front of estimated cycles against estimated area.
+//! Searches hardware configurations for the Pareto front of estimated cycles or energy against estimated area.
 
 mod area;
 mod front;
@@ -10,9 +10,10 @@ use std::convert::Infallible;
 pub use area::{Area, AreaModel, LogicAreas};
 use front::front;
 pub use front::{Exploration, Point, geometric_mean};
-use pecring_compiler::{CompileError, PlanOptions, Program, compile};
+use pecring_compiler::energy::{Event, Events};
+use pecring_compiler::{CompileError, Goal, PlanOptions, Program, compile};
 use pecring_model::{Graph, Sample};
-use pecring_spec::{Config, MemoryOptions};
+use pecring_spec::Config;
 use rand::prelude::*;
 pub use space::Space;
 
@@ -20,7 +21,7 @@ pub use space::Space;
 const BATCH: usize = 50;
 /// The space counts as exhausted after this many proposals in a row that bring nothing new.
 const PATIENCE: usize = 20_000;
-/// The winner is the smallest design that is at most this much slower than the fastest.
+/// The winner is the smallest design that is at most this much worse than the best.
 const WINNER_SLACK: f64 = 1.02;
 
 /// A model, and the sample whose activations the cost model sees.
@@ -28,16 +29,12 @@ pub struct Workload {
     pub name: String,
     pub graph: Graph,
     pub sample: Sample,
-    pub memory: MemoryOptions,
+    pub options: PlanOptions,
 }
 
 impl Workload {
     pub fn compile(&self, config: &Config) -> Result<Program, CompileError> {
-        compile(&self.graph, config, &self.options())
-    }
-
-    fn options(&self) -> PlanOptions {
-        PlanOptions { memory: self.memory, ..PlanOptions::default() }
+        compile(&self.graph, config, &self.options)
     }
 }
 
@@ -65,7 +62,8 @@ pub struct Search<'a> {
     /// What the areas are, in words.
     pub area: String,
     pub clock_mhz: Option<f64>,
-    /// The winner is the smallest design that runs each model in at most this many cycles.
+    pub goal: Goal,
+    /// The winner is the smallest or the most frugal design that runs each model in at most this many cycles.
     pub max_cycles: Option<u64>,
     /// How many configurations to estimate.
     pub points: usize,
@@ -83,7 +81,7 @@ impl Search<'_> {
         let mut starts = vec![self.space.smallest(), self.space.base.clone()];
         let (mut points, mut failures, mut error) = (Vec::<Point>::new(), 0, Error::NothingFits);
         while points.len() < self.points && failures < self.points.max(BATCH) {
-            let front = front(&points);
+            let front = front(&points, self.goal);
             let mut propose = || match front.choose(&mut rng) {
                 Some(&parent) if rng.random_bool(0.8) => self.space.near(&points[parent].config, &mut rng),
                 _ => starts.pop().unwrap_or_else(|| self.space.any(&mut rng)),
@@ -114,11 +112,12 @@ impl Search<'_> {
         if points.is_empty() {
             return Err(error);
         }
-        let front = front(&points);
+        let front = front(&points, self.goal);
         Ok(Exploration {
             models: self.workloads.iter().map(|workload| workload.name.clone()).collect(),
             area: self.area.clone(),
             clock_mhz: self.clock_mhz,
+            goal: self.goal,
             winner: self.winner(&points, &front)?,
             front,
             points,
@@ -127,14 +126,17 @@ impl Search<'_> {
 
     fn winner(&self, points: &[Point], front: &[usize]) -> Result<usize, Error> {
         let Some(wanted) = self.max_cycles else {
-            let fastest = points[front[front.len() - 1]].mean_cycles();
-            let near = front.iter().find(|&&index| points[index].mean_cycles() <= fastest * WINNER_SLACK);
-            return Ok(*near.expect("the fastest point is near itself"));
+            let least = points[front[front.len() - 1]].cost(self.goal);
+            let near = front.iter().find(|&&index| points[index].cost(self.goal) <= least * WINNER_SLACK);
+            return Ok(*near.expect("the best point is near itself"));
         };
         // With several models, the front of their mean need not hold it.
         let slowest = |index: usize| points[index].estimated_cycles.iter().copied().max().unwrap_or(0);
         let in_time = (0..points.len()).filter(|&index| slowest(index) <= wanted);
-        let smallest = in_time.min_by_key(|&index| points[index].rank());
+        let smallest = in_time.min_by_key(|&index| {
+            let rank @ (_, cost, _) = points[index].rank(self.goal);
+            ((self.goal == Goal::Energy).then_some(cost), rank)
+        });
         let fewest = (0..points.len()).map(slowest).min().unwrap_or(0);
         smallest.ok_or(Error::TooSlow { wanted, fewest })
     }
@@ -148,17 +150,21 @@ impl Search<'_> {
         if sram_bytes > self.space.max_ram_bytes {
             return Err(Error::NothingFits);
         }
-        let cycles = self.workloads.iter().zip(activations).map(|(workload, tensors)| {
-            let estimate = pecring_compiler::estimate(&workload.graph, config, &workload.options(), tensors);
-            Ok(estimate.map_err(|cause| Error::Refused { model: workload.name.clone(), cause })?.cycles)
+        let figures = self.workloads.iter().zip(activations).map(|(workload, tensors)| {
+            let estimate = pecring_compiler::estimate(&workload.graph, config, &workload.options, tensors)
+                .map_err(|cause| Error::Refused { model: workload.name.clone(), cause })?;
+            let (events, memory) = (Events::total(&estimate.events), workload.options.memory.resolve(config));
+            Ok((estimate.cycles, events.energy_uj() + memory.energy_uj(events[Event::BusByte])))
         });
+        let (estimated_cycles, estimated_energy_uj) = figures.collect::<Result<_, Error>>()?;
         Ok(Point {
             config: config.clone(),
             multipliers: config.multipliers(),
             sram_bytes,
             estimated_area_um2: area.total_um2().round(),
             ram_area_um2: area.ram_um2.round(),
-            estimated_cycles: cycles.collect::<Result<_, _>>()?,
+            estimated_cycles,
+            estimated_energy_uj,
             rtl_cycles: None,
         })
     }

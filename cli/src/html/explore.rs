@@ -2,6 +2,7 @@
 
 use crate::explore::{Exploration, Point, geometric_mean};
 use maud::{Markup, html};
+use pecring_compiler::Goal;
 
 use crate::html::chart::{key, ticks};
 use crate::html::{count, page, size, tile};
@@ -30,7 +31,10 @@ pub fn explore_page(exploration: &Exploration) -> String {
         }
         h2 { "Cycles against area" }
         p.note { (key("winner", "the winner")) (key("front", "the Pareto front")) (key("beaten", "beaten in both")) "A cross marks a count on the RTL." }
-        (plot(exploration))
+        (plot(exploration, Goal::Cycles))
+        h2 { "Energy against area" }
+        p.note { "In nanojoules an inference, external traffic included. It is an estimate for sky130 with gated clocks." }
+        (plot(exploration, Goal::Energy))
         h2 { "The Pareto front" }
         div.wide { table {
             tr { @for name in exploration.header() { th.number { (name) } } }
@@ -42,12 +46,16 @@ pub fn explore_page(exploration: &Exploration) -> String {
     page(&title, body)
 }
 
-/// Area runs from 0 along the bottom, and cycles run up a logarithmic axis.
-fn plot(exploration: &Exploration) -> Markup {
+/// Area runs from 0 along the bottom, and cycles or nanojoules run up a logarithmic axis.
+fn plot(exploration: &Exploration, shown: Goal) -> Markup {
     let points = &exploration.points;
     let area = |point: &Point| point.estimated_area_um2 / 1e6;
-    let counted = |point: &Point| point.rtl_cycles.as_deref().map(geometric_mean);
-    let cycles = || points.iter().map(Point::mean_cycles).chain(points.iter().filter_map(counted));
+    let height = |point: &Point| {
+        if shown == Goal::Cycles { point.mean_cycles() } else { 1e3 * point.mean_energy_uj() }
+    };
+    let counted =
+        |point: &Point| point.rtl_cycles.as_deref().map(geometric_mean).filter(|_| shown == Goal::Cycles);
+    let cycles = || points.iter().map(height).chain(points.iter().filter_map(counted));
     let widest = 1.03 * points.iter().map(area).fold(0.0, f64::max);
     let (low, high) = (cycles().fold(f64::MAX, f64::min) / 1.3, cycles().fold(0.0, f64::max) * 1.3);
     let x = |area: f64| (WIDTH * area / widest).round();
@@ -57,14 +65,14 @@ fn plot(exploration: &Exploration) -> Markup {
     let dot = |point: &Point, class: &str, radius: f64| {
         let config = &point.config;
         html! {
-            circle class=(class) r=(radius) cx=(x(area(point))) cy=(y(point.mean_cycles())) { title {
+            circle class=(class) r=(radius) cx=(x(area(point))) cy=(y(height(point))) { title {
                 (config.cores) " cores × " (config.pecs_per_chain) " PECs × " (config.multipliers_per_pec) " × "
-                (config.lanes) " lanes, " (size(point.sram_bytes)) ": " (count(point.mean_cycles().round() as u64)) " cycles"
+                (config.lanes) " lanes, " (size(point.sram_bytes)) ": " (count(point.mean_cycles().round() as u64)) " cycles, "
+                (format!("{:.2}", point.mean_energy_uj())) " µJ"
             } }
         }
     };
-    let corners: Vec<_> =
-        front().map(|point| format!("{},{}", x(area(point)), y(point.mean_cycles()))).collect();
+    let corners: Vec<_> = front().map(|point| format!("{},{}", x(area(point)), y(height(point)))).collect();
     html! {
         svg.plot viewBox=(format!("{} -8 {} {}", -LEFT, WIDTH + LEFT + 16.0, HEIGHT + BELOW + 8.0)) {
             @for level in levels.filter(|level| (low..high).contains(&(*level as f64))) {

@@ -73,6 +73,7 @@ pub fn run_page(
                 None => (timeline::planned(program)),
             }
             @if let Some(simulated) = &report.simulated { (losses(report, simulated)) }
+            (energy(report))
             (layers(report))
         }
         @if !report.host_ops.is_empty() { p { "On the host: " (report.host_ops.join(", ")) "." } }
@@ -99,6 +100,7 @@ fn headlines(report: &Report) -> Markup {
             @if let Some(time) = report.time {
                 (tile(&format!("{} ms", time.rounded_milliseconds()), &format!("at {} MHz", time.clock_mhz)))
             }
+            (tile(&format!("{:.2} µJ", report.energy_uj), "estimated energy"))
             @if let Some(accuracy) = report.accuracy {
                 (tile(&format!("{:.1}%", 100.0 * accuracy.top1), "top-1 accuracy"))
             }
@@ -137,6 +139,26 @@ fn losses(report: &Report, simulated: &Simulated) -> Markup {
     }
 }
 
+fn energy(report: &Report) -> Markup {
+    let on_chip = report.energy_by_unit_uj.iter().map(|(part, &energy)| (part.name(), energy));
+    let part = |(class, energy): (String, f64)| Part {
+        label: format!("{class} {energy:.2} µJ"),
+        class,
+        amount: (1e6 * energy) as u64,
+    };
+    let parts: Vec<_> = on_chip.chain([("external".into(), report.external_energy_uj)]).map(part).collect();
+    html! {
+        h2 { "Where the energy went" }
+        p.note {
+            "An estimate for sky130 with gated clocks, before layout. External traffic is priced at "
+            (report.memory.pj_per_byte) " pJ a byte, and is not in the other figures."
+            @if let Some(time) = report.time { " The mean power is " (format!("{:.1}", time.power_mw)) " mW." }
+        }
+        div.thick { (bar(&parts, parts.iter().map(|part| part.amount).sum())) }
+        p { @for part in &parts { (key(&part.class, &part.label)) } }
+    }
+}
+
 fn layers(report: &Report) -> Markup {
     let longest = report.layers.iter().map(|layer| layer.cycles).max().unwrap_or(0);
     let time = |layer: &LayerReport| match report.simulated {
@@ -162,7 +184,7 @@ fn layers(report: &Report) -> Markup {
             tr {
                 th.number { "#" } th { "layer" } th { "op" } th { "plan" }
                 th.number { @if report.estimated { "estimated " } "cycles" } th {}
-                th.number { "utilisation" } th.number { "products" } th.number { "skipped" } th {}
+                th.number { "utilisation" } th.number { "products" } th.number { "skipped" } th {} th.number { "µJ" }
             }
             @for (index, layer) in report.layers.iter().enumerate() {
                 @let (plan, name) = (&layer.plan, layer_name(&layer.plan.name));
@@ -176,6 +198,7 @@ fn layers(report: &Report) -> Markup {
                     td.number { (percent(plan.macs - layer.skipped_macs, slots)) }
                     td.number { (count(plan.macs)) }
                     td.number { (percent(layer.skipped_macs, plan.macs)) } td.short { (sparsity(layer)) }
+                    td.number { (format!("{:.3}", layer.energy_uj)) }
                 }
             }
         } }

@@ -239,6 +239,16 @@ pub fn cycles(computation: &Computation, rows: u32, products: Option<&[f32]>, co
     [0, 1].map(|kind| last[kind] + (compute.blocks - 1) as f32 * full[kind])
 }
 
+/// Cycles of the multipliers for one sum, on average. `products` are as for [`cycles`].
+pub fn mean_period(Computation { task, .. }: &Computation, products: Option<&[f32]>, config: &Config) -> f32 {
+    let (kernel, walk) = (&task.kernel, task.kernel.walk(task.pass.taps.map(|span| span.count), config));
+    match products {
+        Some(products) => products.iter().sum::<f32>() / products.len().max(1) as f32,
+        None if kernel.convolves() => typical_products(&walk, kernel.density, config),
+        None => multiplying(kernel.operator, walk.tap_rows * walk.tap_columns, config) as f32,
+    }
+}
+
 /// Cycles for which only one stage of the pipeline works: the scan of the first task, its period's way along the chain, and the last drain.
 pub fn fill_cycles(Computation { compute, layer, .. }: &Computation, config: &Config) -> u64 {
     let taps = compute.tap_rows * compute.tap_columns;

@@ -7,8 +7,9 @@ use pecring_spec::isa::{Body, Carrier, Compute};
 
 use super::carriers::{Fabric, Load, QUEUES, Tally};
 use super::fetch::Fetch;
-use super::{Activations, Clock, ENGINE_LATENCY, Estimate, QUEUE_LATENCY, engine};
+use super::{Activations, Clock, ENGINE_LATENCY, Estimate, QUEUE_LATENCY, engine, events};
 use crate::code::{Code, Work};
+use crate::energy::Event;
 use crate::link::Execution;
 
 /// The units that read external memory, the fetcher aside. They come first.
@@ -57,6 +58,7 @@ struct Machine<'a> {
     ends: Vec<Option<u64>>,
     /// When each has retired, as far as that is known.
     retirements: Vec<u64>,
+    estimate: Estimate,
 }
 
 impl Machine<'_> {
@@ -128,6 +130,12 @@ impl Machine<'_> {
             let products =
                 self.activations.and_then(|known| known.products(&computation.task, &tile, config));
             let [cycles, reads] = engine::cycles(computation, compute.rows, products.as_deref(), config);
+            let period = engine::mean_period(computation, products.as_deref(), config);
+            let kernel = &computation.task.kernel;
+            let density = self.activations.and_then(|known| known.density(kernel)).unwrap_or(kernel.density);
+            let run = events::Run { rows: compute.rows, cycles, reads, period, density };
+            self.estimate.events[self.code.steps[execution.step].node] +=
+                events::of_compute(computation, &run, config);
             self.units[unit].spare_reads = (cycles - reads) as u64;
             (self.units[unit].free, self.units[unit].running) = (now + cycles.round() as u64, true);
         } else if lost > 0 {
@@ -161,6 +169,8 @@ impl Machine<'_> {
                     self.units[unit].load.get_or_insert_with(|| Load::new(transfer, &self.code.config));
                 let (free, end) = self.fabric.carry(transfer, load, &mut self.clock)?;
                 if load.steps == 0 {
+                    let node = self.code.steps[execution.step].node;
+                    self.estimate.events[node] += events::of_transfer(transfer, &self.code.config);
                     self.finish(unit, free, end);
                 }
                 Some(())
@@ -213,6 +223,7 @@ pub fn estimate(
         dispatcher_free: 0,
         ends: vec![None; executions.len()],
         retirements: Vec::with_capacity(executions.len()),
+        estimate: Estimate::empty(layers),
     };
     while machine.retirements.len() < executions.len() {
         let mut moved = machine.dispatch().is_some() | machine.read().is_some();
@@ -224,10 +235,15 @@ pub fn estimate(
                 machine.clock.wake.take().expect("a program that keeps the rules cannot deadlock");
         }
     }
-    let mut estimate = Estimate { cycles: 0, layers: vec![0; layers] };
-    for (execution, &time) in executions.iter().zip(&machine.retirements) {
-        estimate.layers[code.steps[execution.step].node] += time - estimate.cycles;
+    let (mut estimate, mut fetched) = (machine.estimate, 0);
+    for ((execution, &time), &end) in executions.iter().zip(&machine.retirements).zip(&machine.fetch.ends) {
+        let (node, cycles) = (code.steps[execution.step].node, time - estimate.cycles);
+        estimate.layers[node] += cycles;
         estimate.cycles = time;
+        let events = &mut estimate.events[node];
+        events[Event::CoreCycle] += (cycles * u64::from(code.config.cores)) as f64;
+        events[Event::Instruction] += 1.0;
+        events[Event::BusByte] += (end - std::mem::replace(&mut fetched, end)) as f64;
     }
     estimate
 }

@@ -5,6 +5,7 @@
 mod bus;
 mod carriers;
 pub mod engine;
+mod events;
 mod fetch;
 mod machine;
 mod windows;
@@ -12,6 +13,10 @@ mod zeros;
 
 pub use machine::estimate;
 pub use zeros::Activations;
+
+use crate::energy::{Event, Events};
+use crate::options::Goal;
+use crate::target::Target;
 
 /// From a request to external memory until its first beat is on chip.
 pub const MEMORY_LATENCY: u64 = 36;
@@ -25,11 +30,37 @@ const QUEUE_LATENCY: u64 = 4;
 pub const BARRIER_CYCLES: u64 = ENGINE_LATENCY + 18;
 
 /// Cycles by the cost model. They are not counted on RTL.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Estimate {
     pub cycles: u64,
     /// For each layer, the cycles during which the oldest unfinished instruction is its own.
     pub layers: Vec<u64>,
+    /// For each layer, what takes energy.
+    pub events: Vec<Events>,
+}
+
+impl Estimate {
+    pub(crate) fn empty(layers: usize) -> Self {
+        Self { cycles: 0, layers: vec![0; layers], events: vec![Events::default(); layers] }
+    }
+
+    /// On the chip.
+    pub fn energy_uj(&self) -> f64 {
+        Events::total(&self.events).energy_uj()
+    }
+
+    /// A layer's share of what the options ask to be least.
+    pub(crate) fn cost(&self, layer: usize, target: &Target) -> f64 {
+        let events = &self.events[layer];
+        match target.options.optimise {
+            Goal::Cycles => self.layers[layer] as f64,
+            Goal::Energy => events.energy_uj() + target.memory.energy_uj(events[Event::BusByte]),
+        }
+    }
+
+    pub(crate) fn total_cost(&self, target: &Target) -> f64 {
+        (0..self.layers.len()).map(|layer| self.cost(layer, target)).sum()
+    }
 }
 
 /// The present, and the earliest time that anything has been found to wait for.

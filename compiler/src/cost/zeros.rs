@@ -4,12 +4,16 @@ use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_spec::Config;
 
 use crate::code::Task;
-
+use crate::kernel::Kernel;
 use crate::lower::Network;
 use crate::view::Tile;
 
-/// The bytes of each storage that tensors fill.
-pub struct Activations(Vec<Vec<i8>>);
+pub struct Activations {
+    /// The bytes of each storage that tensors fill.
+    storages: Vec<Vec<i8>>,
+    /// For each storage, how often each byte occurs.
+    histograms: Vec<[u32; 256]>,
+}
 
 impl Activations {
     pub fn new(network: &Network, tensors: &[Vec<i8>]) -> Self {
@@ -23,13 +27,26 @@ impl Activations {
                 storage[start..][..values.len()].copy_from_slice(values);
             }
         }
-        Self(storages)
+        let histogram = |values: &Vec<i8>| {
+            let mut counts = [0; 256];
+            values.iter().for_each(|&value| counts[usize::from(value as u8)] += 1);
+            counts
+        };
+        Self { histograms: storages.iter().map(histogram).collect(), storages }
+    }
+
+    /// The share of a kernel's source that is not zero, if its values are known.
+    pub fn density(&self, kernel: &Kernel) -> Option<f32> {
+        let storage = kernel.source.storage.0;
+        let (zeros, all) =
+            (self.histograms[storage][usize::from(kernel.zero as u8)], self.storages[storage].len());
+        (all > 0).then(|| 1.0 - zeros as f32 / all as f32)
     }
 
     /// The sync periods of each position of `tile`, summed, as a mean over its blocks. None where zeros make
     /// no difference or the values are not known.
     pub fn products(&self, task: &Task, tile: &Tile, config: &Config) -> Option<Vec<f32>> {
-        let (kernel, values) = (&task.kernel, &self.0[task.kernel.source.storage.0]);
+        let (kernel, values) = (&task.kernel, &self.storages[task.kernel.source.storage.0]);
         if !kernel.convolves() || !config.zero_skip || values.is_empty() {
             return None;
         }

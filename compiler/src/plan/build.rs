@@ -206,7 +206,7 @@ impl Plan {
 
 impl Totals {
     fn new(nodes: usize) -> Self {
-        Self { estimate: Estimate { cycles: 0, layers: vec![0; nodes] }, executions: 0, spills: false }
+        Self { estimate: Estimate::empty(nodes), executions: 0, spills: false }
     }
 
     /// Links and estimates some steps. `groups` has the group of cores of each.
@@ -223,6 +223,7 @@ impl Totals {
         let linked = Linked::new(code);
         let estimate = cost::estimate(&linked.code, &linked.executions, target.network.nodes, activations);
         self.estimate.cycles += estimate.cycles;
+        self.estimate.events.iter_mut().zip(estimate.events).for_each(|(total, events)| *total += events);
         self.estimate.layers.iter_mut().zip(estimate.layers).for_each(|(total, cycles)| *total += cycles);
         self.executions += linked.executions.len();
         self.spills |= linked.spills(target.network.state_bytes);

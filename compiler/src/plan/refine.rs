@@ -8,7 +8,7 @@ const PROMISE: f32 = 1.1;
 /// Most proposals that are tried for one layer.
 const PROPOSALS: usize = 3;
 /// The compiler guesses at the activations, so a smaller gain may as well be a loss.
-const LEAST_GAIN: f32 = 0.01;
+const LEAST_GAIN: f64 = 0.01;
 /// A change to a segment shows in its cycles and in those of its neighbours, so segments that are this far
 /// apart can be tried at once.
 const REACH: usize = 3;
@@ -45,8 +45,8 @@ pub fn splice(trials: &mut Trials, first: Trial, second: Trial) -> Trial {
     for end in first.segments.iter().map(|segment| segment.layers.end) {
         let counts = plans.map(|plan| plan.segments.partition_point(|segment| segment.layers.end <= end));
         if second.segments[..counts[1]].last().is_some_and(|last| last.layers.end == end) {
-            let cycles = |plan: &usize| plans[*plan].cycles[taken[*plan]..counts[*plan]].iter().sum::<u64>();
-            let faster = (0..plans.len()).min_by_key(cycles).expect("there are plans");
+            let cost = |plan: usize| plans[plan].costs[taken[plan]..counts[plan]].iter().sum::<f64>();
+            let faster = usize::from(cost(1) < cost(0));
             segments.extend_from_slice(&plans[faster].segments[taken[faster]..counts[faster]]);
             taken = counts;
         }
@@ -66,10 +66,10 @@ fn changed(trial: &Trial, changes: &[(usize, &Segment)]) -> Vec<Segment> {
 fn keep_gains(trials: &mut Trials, best: Trial, mut changes: Vec<(usize, &Segment)>) -> Trial {
     let Some(all) = trials.attempt(&best, &changed(&best, &changes)) else { return best };
     let near = |trial: &Trial, index: usize| {
-        trial.cycles.iter().take(index + 2).skip(index.saturating_sub(1)).sum::<u64>()
+        trial.costs.iter().take(index + 2).skip(index.saturating_sub(1)).sum::<f64>()
     };
     let tried = changes.len();
-    changes.retain(|&(index, _)| (near(&all, index) as f32) < (1.0 - LEAST_GAIN) * near(&best, index) as f32);
+    changes.retain(|&(index, _)| near(&all, index) < (1.0 - LEAST_GAIN) * near(&best, index));
     let gaining =
         if changes.len() == tried { Some(all) } else { trials.attempt(&best, &changed(&best, &changes)) };
     best.or_better(gaining)

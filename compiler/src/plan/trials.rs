@@ -15,8 +15,9 @@ const KERNEL_EFFORT: usize = 30;
 #[derive(Clone)]
 pub struct Trial {
     pub segments: Vec<Segment>,
-    /// For each segment, its cycles and how many variants it has.
+    /// For each segment, its cycles, its share of what is to be least, and how many variants it has.
     pub cycles: Vec<u64>,
+    pub costs: Vec<f64>,
     pub variants: Vec<usize>,
     pub spills: bool,
     /// Lower is better.
@@ -57,14 +58,16 @@ impl<'a> Trials<'a> {
     pub fn run(&mut self, segments: &[Segment]) -> Result<Trial, usize> {
         let plan = self.plan(segments)?;
         let (plan, layers) = (self.latest.insert(plan), &self.target.network.layers);
-        let cycles = |segment: &Segment| {
-            layers[segment.layers.clone()].iter().map(|layer| plan.totals.estimate.layers[layer.node]).sum()
-        };
+        let estimate = &plan.totals.estimate;
+        let nodes = |segment: &Segment| layers[segment.layers.clone()].iter().map(|layer| layer.node);
+        let cycles = |segment| nodes(segment).map(|node| estimate.layers[node]).sum();
+        let cost = |segment| nodes(segment).map(|node| estimate.cost(node, self.target)).sum();
         let spills = plan.totals.spills;
-        let total = if plan.too_long.is_none() { plan.totals.estimate.cycles as f64 } else { f64::INFINITY };
+        let total = if plan.too_long.is_none() { estimate.total_cost(self.target) } else { f64::INFINITY };
         Ok(Trial {
             segments: segments.to_vec(),
             cycles: segments.iter().map(cycles).collect(),
+            costs: segments.iter().map(cost).collect(),
             variants: plan.variants.clone(),
             spills,
             score: total * if spills { SPILL_TOLERANCE } else { 1.0 },

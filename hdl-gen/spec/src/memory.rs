@@ -11,6 +11,10 @@ const MAX_LATENCY: i64 = 1000;
 /// The widest bus.
 const MAX_BANDWIDTH: i64 = 128;
 
+/// Round figures for a large RAM elsewhere on the same chip, and for a chip of its own.
+const SRAM_PJ_PER_BYTE: u32 = 10;
+const OFF_CHIP_PJ_PER_BYTE: u32 = 160;
+
 /// A typical memory system.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -43,6 +47,9 @@ pub struct MemoryOptions {
     /// The bytes a cycle of that memory
     #[arg(long, value_name = "BYTES", value_parser = value_parser!(u32).range(1..=MAX_BANDWIDTH))]
     pub program_bandwidth: Option<u32>,
+    /// The energy of a byte of external traffic [default: 10 for sram, and else 160]
+    #[arg(long, value_name = "PJ")]
+    pub memory_pj_per_byte: Option<u32>,
 }
 
 /// How fast one memory is.
@@ -61,6 +68,7 @@ pub struct ExternalMemory {
     pub program: MemorySpeed,
     /// Of the input, output and scratch buffers.
     pub data: MemorySpeed,
+    pub pj_per_byte: u32,
 }
 
 impl From<MemoryKind> for MemoryOptions {
@@ -79,6 +87,7 @@ impl MemoryOptions {
             ("memory-bandwidth", self.memory_bandwidth),
             ("program-latency", self.program_latency),
             ("program-bandwidth", self.program_bandwidth),
+            ("memory-pj-per-byte", self.memory_pj_per_byte),
         ];
         let numbers = numbers.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)));
         kind.into_iter().chain(numbers).collect()
@@ -99,7 +108,12 @@ impl MemoryOptions {
             MemoryKind::Sram | MemoryKind::Dram => data,
             MemoryKind::Flash => MemorySpeed { latency: 64, bytes_per_cycle: 1 },
         };
-        ExternalMemory { program: changed(program, self.program_latency, self.program_bandwidth), data }
+        let usual_pj = if self.kind == MemoryKind::Sram { SRAM_PJ_PER_BYTE } else { OFF_CHIP_PJ_PER_BYTE };
+        ExternalMemory {
+            program: changed(program, self.program_latency, self.program_bandwidth),
+            data,
+            pj_per_byte: self.memory_pj_per_byte.unwrap_or(usual_pj),
+        }
     }
 }
 
@@ -109,12 +123,17 @@ impl ExternalMemory {
 
     pub fn sram(bus_bytes: u32) -> Self {
         let speed = MemorySpeed { latency: Self::SRAM_LATENCY, bytes_per_cycle: bus_bytes };
-        Self { program: speed, data: speed }
+        Self { program: speed, data: speed, pj_per_byte: SRAM_PJ_PER_BYTE }
     }
 
     /// The speed of one of the job's buffers.
     pub fn of(&self, buffer: Space) -> MemorySpeed {
         if buffer == Space::Program { self.program } else { self.data }
+    }
+
+    /// In µJ.
+    pub fn energy_uj(&self, bytes: f64) -> f64 {
+        bytes * f64::from(self.pj_per_byte) / 1e6
     }
 
     /// Whether the program's traffic leaves the other buffers their whole bandwidth.

@@ -32,7 +32,7 @@ pub fn function_table(t: &Types) -> Module {
     let bytes = m.output("bytes", t.n.step_lanes * output_bits(t));
     let tag = m.output("tag", 1);
 
-    let rows = m.signal("rows_q", table.data.dim().array(rows_of(t)));
+    let rows = m.signal("words_q", table.data.dim().array(rows_of(t)));
     m.clocked(|b| {
         b.when(table.write, |b| b.set(rows.at(table.row), table.data));
     });
