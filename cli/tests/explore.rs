@@ -42,7 +42,18 @@ fn search_with(
         options: Default::default(),
     }];
     let area = String::new();
-    Search { workloads: &workloads, space, areas, area, clock_mhz: None, goal: Default::default(), max_cycles, points, seed: 1 }.run()
+    Search {
+        workloads: &workloads,
+        space,
+        areas,
+        area,
+        clock_mhz: None,
+        goal: Default::default(),
+        max_cycles,
+        points,
+        seed: 1,
+    }
+    .run()
 }
 
 #[test]

@@ -76,17 +76,19 @@ fn an_exploration_of_one_point_shows_hostile_names_as_text() {
         estimated_area_um2: 3e6,
         ram_area_um2: 2e6,
         estimated_cycles: vec![1000],
+        estimated_energy_uj: vec![2.5],
         rtl_cycles: Some(vec![1100]),
     };
     let exploration = Exploration {
         models: vec![HOSTILE.into()],
         area: HOSTILE.into(),
         clock_mhz: Some(200.0),
+        goal: Default::default(),
         points: vec![point],
         front: vec![0],
         winner: 0,
     };
     let page = pecring::html::explore_page(&exploration);
     check_inert(&page);
-    assert!(page.contains("<b>1,100</b>counted on the RTL"));
+    assert!(page.contains("<b>1,100</b>counted on the RTL") && page.contains("2.50 µJ"));
 }

@@ -6,7 +6,7 @@ use pecring_sv::*;
 use super::{CodeArrival, code_block, code_word_bits};
 use crate::Types;
 use crate::bus::{Burst, burst, cut_bursts};
-use crate::cells::{flop_queue, ram_queue, skid};
+use crate::cells::{flop_queue, low, ram_queue, skid};
 
 /// A buffer of more words than this is smaller as a RAM than as flops.
 const MOST_FLOP_WORDS: u32 = 32;
@@ -49,9 +49,9 @@ pub fn fetcher(t: &Types) -> Module {
         Burst { from, to, cores, format, source: cut.address, dest, bytes: cut.bytes, last },
     );
     m.comment("A burst is counted in the pause after it is taken.");
-    let asked = m.delay("asked", cut.bytes);
+    let asked = m.delay("asked", low(cut.bytes, reserved.q.dim()));
     let freed = out.fire().mux(lit(reserved.q.dim(), t.granule(Space::Code)), 0);
-    m.assign(reserved.d, reserved.q + pausing.mux(asked.resize(reserved.q.dim()), 0) - freed);
+    m.assign(reserved.d, reserved.q + pausing.mux(asked, 0) - freed);
 
     m.section("The instruction buffer");
     let words = t.code_buffer_bytes() / t.granule(Space::Code);

@@ -14,9 +14,10 @@ impl Module {
         let mut read = |value: &mut Expr| *value = self.with_aliases(*value, &written);
         match &mut item {
             Item::Assign(assignment) => read(&mut assignment.value),
-            Item::Comb(block) | Item::Clocked(block) | Item::Register { update: block, .. } => {
-                block.visit(&mut read, &mut |_| {})
-            }
+            Item::Comb(block)
+            | Item::Clocked(block)
+            | Item::Latched(block)
+            | Item::Register { update: block, .. } => block.visit(&mut read, &mut |_| {}),
             Item::Instance(instance) => {
                 let inputs =
                     instance.connections.iter_mut().filter(|(port, _)| port.direction == Direction::Input);

@@ -115,9 +115,10 @@ impl Checker {
         match item {
             Item::Declare(signal) => drop(self.driven.insert(self.reach(*signal).signal.id, Bits::default())),
             Item::Assign(assignment) => self.assignment(assignment, &mut writes, &mut certain),
-            Item::Comb(block) | Item::Clocked(block) | Item::Register { update: block, .. } => {
-                self.block(block, &mut writes, &mut certain)
-            }
+            Item::Comb(block)
+            | Item::Clocked(block)
+            | Item::Latched(block)
+            | Item::Register { update: block, .. } => self.block(block, &mut writes, &mut certain),
             Item::Generate { variable, items, .. } => self.unroll(*variable, |checker| checker.scope(items)),
             Item::Instance(instance) => {
                 for (port, value) in &instance.connections {

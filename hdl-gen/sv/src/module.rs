@@ -56,6 +56,8 @@ pub(crate) enum Item {
     Assign(Assignment),
     Comb(Block),
     Clocked(Block),
+    /// Transparent while the clock is low.
+    Latched(Block),
     /// Printed together with the other registers of its section.
     Register {
         reset: Option<Block>,
@@ -131,7 +133,8 @@ impl Module {
         implicit.chain(self.globals.iter().chain(&self.ports).copied()).collect()
     }
 
-    pub(crate) fn clock(&mut self) -> Expr {
+    /// The `clk_i` port.
+    pub fn clock(&mut self) -> Expr {
         let clock = self.clock.unwrap_or_else(|| self.new_signal(CLOCK, 1.into()));
         *self.clock.insert(clock)
     }

@@ -91,7 +91,7 @@ impl Rewriter<'_> {
         for item in items {
             match item {
                 Item::Assign(assignment) => self.assignment(assignment, ""),
-                Item::Comb(block) | Item::Clocked(block) => self.block(block, ""),
+                Item::Comb(block) | Item::Clocked(block) | Item::Latched(block) => self.block(block, ""),
                 Item::Register { reset, update } => {
                     reset.iter_mut().for_each(|reset| self.block(reset, "reset of "));
                     self.block(update, "");

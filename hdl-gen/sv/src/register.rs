@@ -57,6 +57,14 @@ impl Module {
         self.register(name, Some(enable), value, None)
     }
 
+    /// `<name>_latched`, which follows `value` while the clock is low. Only a clock gate should need one.
+    #[track_caller]
+    pub fn latch(&mut self, name: &str, value: Expr) -> Expr {
+        let (clock, held) = (self.clock(), self.signal(&format!("{name}_latched"), value.ty()));
+        self.add(Item::Latched(Block::build(|b| _ = b.when(!clock, |b| b.set(held, value)))));
+        held
+    }
+
     /// A pipeline stage for one value: `<name>_valid_q`, which resets to 0, and `<name>_q`. Both move
     /// when enabled. [`stage!`](crate::stage) makes one for several values.
     #[track_caller]

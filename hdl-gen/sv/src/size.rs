@@ -47,9 +47,10 @@ impl Counter<'_> {
                 _ => 0,
             },
             Item::Assign(assignment) => expression(assignment.value),
-            Item::Comb(body) | Item::Clocked(body) | Item::Register { update: body, .. } => {
-                block(body, false)
-            }
+            Item::Comb(body)
+            | Item::Clocked(body)
+            | Item::Latched(body)
+            | Item::Register { update: body, .. } => block(body, false),
             Item::Generate { variable, items, .. } => {
                 let turns = u64::from(variable.count.value());
                 turns * self.items(items, copies * turns)

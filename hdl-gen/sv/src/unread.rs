@@ -68,9 +68,10 @@ impl Usage {
         for item in items {
             match item {
                 Item::Assign(assignment) => self.expr(assignment.value),
-                Item::Comb(block) | Item::Clocked(block) | Item::Register { update: block, .. } => {
-                    self.block(block)
-                }
+                Item::Comb(block)
+                | Item::Clocked(block)
+                | Item::Latched(block)
+                | Item::Register { update: block, .. } => self.block(block),
                 Item::Generate { items, .. } => self.items(items),
                 Item::Instance(instance) => {
                     let inputs =

@@ -13,13 +13,16 @@ use crate::ram::WRAPPERS;
 use crate::timing::{TimedPath, Timer};
 use crate::{Error, Liberty, Macros, Ports, RamModel, macros};
 
-/// Yosys's own adders are nearly twice as deep as Sklansky's. A clock gate pays for itself from a few flops on, since
-/// each loses a multiplexer. The library's flops with an enable are left out because nothing would buffer it.
+/// A design with this wrapper has gated clocks.
+const CLOCK_GATE: &str = "clock_gate";
+
+/// Yosys's own adders are nearly twice as deep as Sklansky's.
+const SYNTHESISE: &str = "synth -booth -noabc -extra-map +/choices/sklansky.v\n";
+/// A clock gate pays for itself from a few flops on, since each loses a multiplexer.
+const GATE_CLOCKS: &str = "clockgate -liberty library/cells.lib -min_net_size 4\n";
+/// The library's flops with an enable are left out because nothing would buffer it.
 const MAP: &str = "\
-synth -booth -noabc -extra-map +/choices/sklansky.v
-clockgate -liberty library/cells.lib -min_net_size 4
 rename -wire t:$_*DFF*
-clockgate -liberty library/cells.lib -min_net_size 4
 dfflibmap -liberty library/cells.lib -dont_use *edfx* -dont_use *sdf*
 abc -liberty library/cells.lib -dont_use *lpflow* -dont_use *probe* -dont_use *dly* -constr library/abc.constr \
 -script +strash;dch;map,-G,250;topo;buffer,-p,-N,10;upsize;dnsize;stime,-p
@@ -150,9 +153,34 @@ fn map(
     let pins = design.top().ports().into_iter().filter(|port| port.name == "ram_pins_i");
     defines.extend(pins.map(|port| format!(" -DRAM_PINS={}", port.width)));
     sources.push(("ram.sv".into(), include_str!("../flow/ram.sv").into()));
+    let gate = design.module(CLOCK_GATE).map(|(name, _)| name);
+    if let Some(gate) = &gate {
+        sources.retain(|(name, _)| *name != format!("{gate}.sv"));
+        sources.push(("clock_gate.sv".into(), include_str!("../flow/clock_gate.sv").into()));
+        defines += &format!(" -DCLOCK_GATE={gate}");
+    }
     let mut pieces = yosys.elaborate(design, &sources, &defines, hierarchy)?;
     let macros = name_macros(&mut pieces);
-    Ok((yosys.map(&pieces, MAP, Some(liberty.folder()))?, macros))
+    gate.iter().try_for_each(|wrapper| take_library_gates(&mut pieces, wrapper, liberty))?;
+    let script = [SYNTHESISE, if gate.is_some() { GATE_CLOCKS } else { "" }, MAP].concat();
+    Ok((yosys.map(&pieces, &script, Some(liberty.folder()))?, macros))
+}
+
+/// Makes each instance of the clock gate's wrapper one of the library's gate.
+fn take_library_gates(pieces: &mut [Piece], wrapper: &str, liberty: &Liberty) -> Result<(), Error> {
+    let library = liberty.cells()?;
+    let (name, pins) = library.clock_gate().ok_or(Error::NoClockGate)?;
+    let ports = [("clk_i", &pins.clock), ("enable_i", &pins.enable), ("clk_o", &pins.output)];
+    for cell in pieces
+        .iter_mut()
+        .flat_map(|piece| piece.module.cells.values_mut())
+        .filter(|cell| cell.kind == wrapper)
+    {
+        cell.kind = name.into();
+        let test = pins.test.iter().map(|pin| ("test_enable_i", pin));
+        ports.into_iter().chain(test).for_each(|(port, pin)| cell.rename_port(port, pin));
+    }
+    Ok(())
 }
 
 /// Gives each shape of macro a cell type of its own, since a Liberty cell has no parameters.

@@ -1,65 +1,13 @@
 //! The flow, on a library and designs so small that the right figures are known.
 
+mod library;
+
 use std::io::Write;
 
 use hdl_gen::cells::{RamWrite, storage};
+use library::{library, read};
 use pecring_sv::{Design, Module, Package};
 use pecring_synth::*;
-
-/// A lightly loaded gate takes 0.25 ns and 1 µm². A flop takes 0.25 ns more to set up, and 100 µm².
-fn library() -> String {
-    let values = [r#""0.25, 0.3, 0.35""#; 3].join(", ");
-    let table = |name: &str| format!("{name} (grid) {{ values ({values}); }}\n");
-    let delays = ["cell_rise", "cell_fall", "rise_transition", "fall_transition"].map(table).concat();
-    let input = |pin: &str| format!("pin ({pin}) {{ direction : input; capacitance : 0.001; }}\n");
-    let gate = |(name, pins, function): (&str, &[&str], &str)| {
-        let inputs: String = pins.iter().copied().map(input).collect();
-        let arcs: String =
-            pins.iter().map(|pin| format!("timing () {{ related_pin : \"{pin}\"; {delays} }}\n")).collect();
-        format!(
-            "cell ({name}) {{ area : 1; {inputs} pin (Y) {{ direction : output; function : \"{function}\"; {arcs} }} }}\n"
-        )
-    };
-    let gates = [
-        ("BUF", &["A"][..], "A"),
-        ("INV", &["A"], "!A"),
-        ("NAND", &["A", "B"], "!(A&B)"),
-        ("NOR", &["A", "B"], "!(A|B)"),
-    ];
-    let thresholds =
-        [("input", 50), ("output", 50), ("slew_lower", 20), ("slew_upper", 80)].map(|(name, level)| {
-            format!("{name}_threshold_pct_rise : {level}; {name}_threshold_pct_fall : {level};\n")
-        });
-    format!(
-        r#"library (tiny) {{
-        delay_model : table_lookup; time_unit : "1ns"; capacitive_load_unit (1, pf); {}
-        lu_table_template (grid) {{
-          variable_1 : input_net_transition; variable_2 : total_output_net_capacitance;
-          index_1 ("0, 0.5, 1"); index_2 ("0, 0.5, 1");
-        }}
-        {}
-        cell (DFF) {{
-          area : 100;
-          ff (IQ, IQN) {{ clocked_on : "CLK"; next_state : "D"; }}
-          pin (CLK) {{ direction : input; clock : true; }}
-          pin (D) {{ direction : input; timing () {{
-            related_pin : "CLK"; timing_type : setup_rising;
-            rise_constraint (scalar) {{ values ("0.25"); }} fall_constraint (scalar) {{ values ("0.25"); }}
-          }} }}
-          pin (Q) {{ direction : output; function : "IQ";
-            timing () {{ related_pin : "CLK"; timing_type : rising_edge; {delays} }}
-          }}
-        }} }}"#,
-        thresholds.concat(),
-        gates.map(gate).concat()
-    )
-}
-
-fn read(bytes: &[u8]) -> Result<Liberty, Error> {
-    let mut file = tempfile::NamedTempFile::new().unwrap();
-    file.write_all(bytes).unwrap();
-    Liberty::read(file.path())
-}
 
 /// A RAM of two-bit words, each bit of which goes through an inverter into a flop of a unit of its own.
 fn design(words: u32) -> Design {

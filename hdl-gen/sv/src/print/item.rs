@@ -38,6 +38,11 @@ impl Printer<'_> {
                 page.close("end");
             }
             Item::Clocked(block) => self.clocked(page, &block.0),
+            Item::Latched(block) => {
+                page.open("always_latch begin");
+                self.statements(page, "=", &block.0);
+                page.close("end");
+            }
             Item::Generate { label, variable, items } => {
                 let (name, count) = (variable.name, variable.count);
                 page.open(&format!("for (genvar {name} = 0; {name} < {count}; {name}++) begin : {label}"));
