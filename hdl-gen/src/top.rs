@@ -6,7 +6,7 @@ use pecring_sv::*;
 use crate::Types;
 use crate::accelerator::{Report, accelerator, trace_ports};
 use crate::bus::{AxiReads, AxiWrites, Buffers, base_high_bits};
-use crate::cells::{clear_bits, ram_cleaner, with_ram_options};
+use crate::cells::{clear_bits, gated_clock, ram_cleaner, with_ram_options};
 use crate::control::{Counts, Tally, counters, job, lite_port, registers};
 
 /// Gives the RAMs' parity error, whether they are being cleared, and at which address.
@@ -29,6 +29,7 @@ pub fn top(t: &Types) -> Module {
     );
     let mut m = Module::new("top", &doc);
     let interrupt = m.output("irq", 1);
+    let idle = m.output("idle", 1);
     let lite = lite_port(&mut m);
     let (reads, writes) = (AxiReads::ports(&mut m, t), AxiWrites::ports(&mut m, t));
     let trace = trace_ports(&mut m, t);
@@ -60,7 +61,15 @@ pub fn top(t: &Types) -> Module {
     m.comment("In test mode every flop is reset by the pin alone.");
     let (test_mode, reset) = (m.global("test_mode", 1), m.reset());
     let job_reset = m.wire("job_rst_n", test_mode.mux(reset, awake));
+    let [clock, asleep] = if t.clock_gates {
+        let needed = any_of([starts, awake].into_iter().chain(parity.map(|[_, clear, _]| clear)));
+        gated_clock(&mut m, "accelerator", needed)
+    } else {
+        [m.clock(), !awake]
+    };
+    m.assign(idle, asleep);
     m.instance(&with_ram_options(t, accelerator(t)), "u_accelerator")
+        .port("clk_i", clock)
         .port("rst_ni", job_reset)
         .alike((buffers, highs, parity, halt, report, tally, reads, writes, trace))
         .done();

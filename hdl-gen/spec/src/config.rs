@@ -52,6 +52,8 @@ pub struct Config {
     pub weight_rows: u32,
     /// Rows of a core's buffer of biases and scales. A row has one channel for each requantiser.
     pub channel_rows: u32,
+    /// Whether idle cores, the idle accelerator and, through synthesis, idle registers lose their clock. It is for ASICs.
+    pub clock_gates: bool,
     /// Whether every RAM keeps a parity bit for each slice that it writes. A wrong one stops the job.
     pub ram_parity: bool,
     /// Pins of the top that reach every RAM wrapper as `ram_pins_i`, for a macro's margin, power and test inputs.
@@ -96,6 +98,7 @@ pub(crate) const FILE_DEFAULTS: Config = Config {
     shared_banks: 8,
     weight_rows: 512,
     channel_rows: 64,
+    clock_gates: false,
     ram_parity: false,
     ram_pins: 0,
     axi_address_bits: 32,

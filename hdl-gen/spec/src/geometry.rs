@@ -167,12 +167,12 @@ impl Config {
         if self.ram_parity { depths.fold(1024, u32::max).next_power_of_two() } else { 0 }
     }
 
-    /// The same accelerator with the default ports and RAM wrappers. It runs the same programs.
+    /// The same accelerator with the default ports and RAM wrappers, and no clock gates. It runs the same programs.
     pub fn plainly_wired(&self) -> Config {
         let Config { ram_parity, ram_pins, axi_address_bits, axi_id_bits, axi_id, .. } = FILE_DEFAULTS;
-        let Config { axi_read_cache, axi_write_cache, axi_prot, .. } = FILE_DEFAULTS;
+        let Config { axi_read_cache, axi_write_cache, axi_prot, clock_gates, .. } = FILE_DEFAULTS;
         let wired = Config { ram_parity, ram_pins, axi_address_bits, axi_id_bits, axi_id, ..self.clone() };
-        Config { axi_read_cache, axi_write_cache, axi_prot, ..wired }
+        Config { axi_read_cache, axi_write_cache, axi_prot, clock_gates, ..wired }
     }
 
     /// The same hardware with its trace ports, through which a simulation watches it.

@@ -25,10 +25,12 @@ pub(crate) const MAC256: Config = Config {
     shared_banks: 8,
     weight_rows: 256,
     channel_rows: 16,
+    clock_gates: true,
     ..FILE_DEFAULTS
 };
 
 const MAC16: Config = Config {
+    clock_gates: false,
     uint8_weights: false,
     matrix_products: false,
     cores: 1,
@@ -48,6 +50,7 @@ const MAC16: Config = Config {
 
 /// Its requantisers need a third of an LFE5U-45F's DSP blocks, so its PECs multiply in LUTs.
 const MAC64: Config = Config {
+    clock_gates: false,
     uint8_weights: false,
     cores: 2,
     lanes: 8,
@@ -65,6 +68,7 @@ const MAC64: Config = Config {
 const RING256: Config = Config { local_kib: 23, local_banks: 2, shared_kib: 0, ..MAC256 };
 
 const FPGA256: Config = Config {
+    clock_gates: false,
     uint8_weights: false,
     depthwise_taps: 2,
     window_entries: 64,

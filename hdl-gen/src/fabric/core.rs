@@ -7,7 +7,8 @@ use pecring_sv::*;
 use super::memory_port::{CONTROLLER, ENGINE, MOVER, READERS, RING, SharedPort, WRITERS, memory_port};
 use super::*;
 use crate::bus::UnpackedRows;
-use crate::cells::low;
+use crate::cells::{gated_clock, low};
+use crate::control::turn_bits;
 use crate::engine::{Loads, Orders, Stored, Usage, engine};
 use crate::health::{Health, is_stray};
 use crate::{Fields, Types};
@@ -37,6 +38,9 @@ pub fn core(t: &Types) -> Module {
     m.port_group("For the counters, the watchdog and the bounds check");
     let health = Health::output(&mut m, t);
 
+    let arrivals = [loader.reserve, loader.load_valid, unpacked.valid, inbound.valid, receive.valid];
+    let clock = core_clock(&mut m, t, [orders.message_push, transfers.0], [computed, moved], arrivals);
+
     m.section("Memory");
     let reads = Streams::signals(&mut m, "read", READERS, read_request(t));
     let writes = Streams::signals(&mut m, "write", WRITERS, write_request(t));
@@ -44,6 +48,7 @@ pub fn core(t: &Types) -> Module {
     let (wrote, written) = (m.signal("wrote", 1), m.signal("written", write_request(t)));
     let [closes, closed] = ["closes", "closed"].map(|name| m.signal(name, READERS));
     m.instance(&memory_port(t), "u_memory_port")
+        .port("clk_i", clock)
         .alike((reads.all, read_word, writes.all, closes, closed, wrote, written, shared))
         .done();
     let received = as_write(&mut m, t, "received", zeros(1), receive.data);
@@ -53,6 +58,7 @@ pub fn core(t: &Types) -> Module {
     m.section("Mover");
     let [flit, weights] = ["flit", "weights"].map(|name| m.stream(name, flit(t)));
     m.instance(&mover(t), "u_mover")
+        .port("clk_i", clock)
         .alike((transfers, orders.retired, read_word, flit))
         .stream("read", reads.at(MOVER))
         .port("landed", moved)
@@ -65,6 +71,7 @@ pub fn core(t: &Types) -> Module {
     m.section("Engine");
     let (stored, usage) = (Stored::signals(&mut m, t), Usage::signals(&mut m, t));
     m.instance(&engine(t), "u_engine")
+        .port("clk_i", clock)
         .alike((orders, loader, unpacked, message_taken, fits, read_word, stored, usage))
         .stream("moved", weights)
         .stream("read", reads.at(ENGINE))
@@ -83,6 +90,24 @@ pub fn core(t: &Types) -> Module {
     }
     m.unused_rest("fields", (stored, usage, receive.data, written));
     m
+}
+
+/// It stops when the core has no instruction and nothing arrives.
+fn core_clock(m: &mut Module, t: &Types, begun: [Expr; 2], ended: [Expr; 2], arrivals: [Expr; 5]) -> Expr {
+    if !t.clock_gates {
+        return m.clock();
+    }
+    m.section("Clock");
+    let unfinished = m.reg("unfinished", turn_bits(t), 0);
+    let [more, fewer] = [begun, ended].map(|pulses| cat(pulses).count_ones(turn_bits(t)));
+    m.assign(unfinished.d, unfinished.q + more - fewer);
+    let arrives = m.wire("arrives", any_of(begun.into_iter().chain(arrivals)));
+    let clear = t.ram_parity.then(|| m.global("ram_clear", 1));
+    let [clock, asleep] =
+        gated_clock(m, "core", any_of([unfinished.q.any(), arrives].into_iter().chain(clear)));
+    m.cover("wakes", asleep & arrives);
+    m.unused("asleep", asleep);
+    clock
 }
 
 /// Where a mover's flits can go.

@@ -25,7 +25,7 @@ module {{ prefix }}_tb;
   logic clk = 1'b0;
   logic rst_n = 1'b1;
   logic stalls = 1'b0;
-  logic irq;
+  logic irq, idle;
 
   initial forever #5 clk = !clk;
 
@@ -61,6 +61,7 @@ module {{ prefix }}_tb;
     .ram_pins_i      ('0),
 {% endif %}
     .irq_o           (irq),
+    .idle_o          (idle),
     .s_axil_awvalid_i(host_writes),
     .s_axil_awready_o(host_awready),
     .s_axil_awaddr_i (host_address),
@@ -184,7 +185,8 @@ module {{ prefix }}_tb;
   endtask
 
   always @(posedge clk) begin
-    check_known("the interrupt", irq);
+    check_known("the interrupt or idle_o", ^{irq, idle});
+    if (idle && (arvalid || awvalid || wvalid)) $fatal(1, "FAIL: idle_o is set during an access, at time %0t", $time);
     check_known("the register port", ^{host_awready, host_wready, host_bvalid, host_bresp,
                                        host_arready, host_rvalid, host_rdata, host_rresp});
     check_known("AR", ^{arvalid, arid, araddr, arlen, arsize, arburst, arcache, arprot});

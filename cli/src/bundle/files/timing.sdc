@@ -5,7 +5,7 @@ create_clock -name clk -period $period [get_ports clk_i]
 # Every port is synchronous to clk_i. The budget for the logic outside is a starting point.
 set outside [expr {0.3 * $period}]
 set_input_delay -clock clk $outside [get_ports {s_axil_*_i* m_axi_*_i*}]
-set_output_delay -clock clk $outside [get_ports {s_axil_*_o* m_axi_*_o* irq_o}]
+set_output_delay -clock clk $outside [get_ports {s_axil_*_o* m_axi_*_o* irq_o idle_o}]
 
 # rst_ni may fall at any time but rises with the clock, so its recovery and removal are timed.
 # So are those of the internal reset that u_job drives between jobs: do not make it a false path.

@@ -136,12 +136,13 @@ impl Logic {
         };
         let [next, clear, preset] =
             [value(Some(&flop.next))?, value(flop.clear.as_ref())?, value(flop.preset.as_ref())?];
-        let mut state = held;
+        let (mut taken, mut state) = (next, held);
         if [clear, preset] != [LOW; 2] {
-            state = self.fresh();
+            (taken, state) = (self.fresh(), self.fresh());
+            self.add(FORCED, &[next, clear, preset], taken, false);
             self.add(FORCED, &[state, clear, preset], held, true);
         }
-        self.domains[*clocks.get(&circuit.net_at(cell, &flop.clock)?)?].flops.push([next, state]);
+        self.domains[*clocks.get(&circuit.net_at(cell, &flop.clock)?)?].flops.push([taken, state]);
         Some(())
     }
 
