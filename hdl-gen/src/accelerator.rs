@@ -4,11 +4,12 @@ use pecring_spec::registers::Unit;
 use pecring_spec::trace::{CoreTrace, HubTrace};
 use pecring_sv::*;
 
-use crate::bus::{AxiReads, AxiWrites, Buffers, Burst, UnpackedRows, burst, dma, piece};
+use crate::bus::{AxiReads, AxiWrites, Buffers, Burst, Piece, UnpackedRows, burst, dma, piece, store_ports};
 use crate::control::{
     Broadcast, Chosen, CodeArrival, Delivery, Tally, controller, hub_units, read_ahead_bits, turn_bits, units,
 };
-use crate::engine::{Loads, Orders, ask};
+use crate::engine::{Ask, Loads, Message, Orders, ask};
+use crate::fabric::tree::{self, Spread};
 use crate::fabric::*;
 use crate::health::{Health, is_stray};
 use crate::{Fields, Spec, Types};
@@ -25,7 +26,7 @@ bundle! {
         foreign: 1;
         illegal: 1;
         oldest: t.choice::<Unit>();
-        oldest_core: 4;
+        oldest_core: t.n.status_core_bits;
     }
 }
 
@@ -117,9 +118,12 @@ fn place_controller(m: &mut Module, t: &Types, Ports { buffers, report, tally, .
     let (delivery, broadcast) = (Delivery::signals(m, units(t)), Broadcast::signals(m, t));
     let (retired, retires) = (m.signal("retired", turn_bits(t)), m.signal("retires", 1));
     let chosen = Chosen::signals(m, t);
+    // A core's last write may stray, and word of that has to come back before the job ends.
+    let ended = tree::after_round_trip(m, t, "ended", report.ended);
     m.instance(&controller(t), "u_controller")
+        .port("ended", ended)
         .alike((buffers.bases, fetch, code, read_ahead, delivery, broadcast, retired, retires, chosen))
-        .alike((report.ended, report.foreign, report.illegal, report.oldest, report.oldest_core))
+        .alike((report.foreign, report.illegal, report.oldest, report.oldest_core))
         .done();
     m.assign(tally.add_retired, retires);
     Control { fetch, code, read_ahead, delivery, broadcast, retired, retires, chosen }
@@ -172,12 +176,12 @@ struct Hub {
 fn place_dma(m: &mut Module, t: &Types, ports: Ports, control: Control, shared: Option<Shared>) -> Hub {
     m.section("DMA");
     let (cores, report) = (t.n.cores, ports.report);
-    let [fits, reserve, load_valid, stored] =
-        ["fits", "reserve", "load_valid", "stored"].map(|name| m.signal(name, cores));
+    let [fits, reserve, load_valid] = ["fits", "reserve", "load_valid"].map(|name| m.signal(name, cores));
+    let stored = m.signal("stored", store_ports(t));
     let loads = Loads { ask: m.signal("ask", ask(t)), reserve, load_valid, load: m.signal("load", piece(t)) };
     let unpacked = UnpackedRows::signals(m, t, cores);
     let inbound = Scattered::signals(m, t);
-    let stores = Streams::signals(m, "store", cores, flit(t));
+    let stores = Streams::signals(m, "store", store_ports(t), flit(t));
     let sent_bytes = m.signal("sent_bytes", t.n.byte_count_bits);
     let outside = m.signal("outside", 1);
     let own = |all: Expr| all.bits(2 * cores, hub_units(t));
@@ -214,6 +218,73 @@ struct Cores {
     hops: Expr,
 }
 
+/// The cores' end of all that joins them to the hub.
+struct Links {
+    message: Spread<Rec<Message>>,
+    transfer_order: Spread<Rec<TransferOrder>>,
+    retired: Spread<Expr>,
+    ask: Spread<Rec<Ask>>,
+    reserve: Expr,
+    load: Spread<Rec<Piece>>,
+    unpacked: [Spread<Expr>; 2],
+    inbound: Spread<Rec<WriteRequest>>,
+    inbound_ready: Expr,
+    stores: Streams<Flit>,
+    stored: Expr,
+    fits: Expr,
+    message_taken: Expr,
+    computed: Expr,
+    moved: Expr,
+    activities: Expr,
+    progress: Expr,
+    strays: Expr,
+}
+
+fn place_tree(m: &mut Module, t: &Types, tally: Tally, control: Control, hub: Hub, seen: &Cores) -> Links {
+    let (cores, Delivery { push, taken, done }) = (t.n.cores, control.delivery);
+    let ([engines, movers], Hub { loads, unpacked, inbound, .. }) = ([0.into(), cores], hub);
+    m.comment("A mover keeps a transfer in its queue until it is done.");
+    m.assign(taken.bits(movers, cores), done.bits(movers, cores));
+    let links = Links {
+        message: Spread::new(m, t, "message", push.bits(engines, cores), control.broadcast.message),
+        transfer_order: Spread::new(
+            m,
+            t,
+            "transfer",
+            push.bits(movers, cores),
+            control.broadcast.transfer_order,
+        ),
+        retired: Spread::always(m, t, "retired", control.retired),
+        ask: Spread::always(m, t, "ask", loads.ask),
+        reserve: tree::down(m, t, "reserve", loads.reserve),
+        load: Spread::new(m, t, "load", loads.load_valid, loads.load),
+        unpacked: [("rows", unpacked.rows), ("weights", unpacked.data)]
+            .map(|(name, value)| Spread::new(m, t, name, unpacked.valid, value)),
+        inbound: Spread::new(m, t, "inbound", inbound.write_valid.bits(0, cores), inbound.write),
+        inbound_ready: if t.is_distributed() {
+            m.signal("inbound_ready", cores)
+        } else {
+            inbound.write_ready
+        },
+        stores: hub.stores,
+        stored: hub.stored,
+        fits: tree::up(m, t, "fits", hub.fits),
+        message_taken: tree::up(m, t, "taken", taken.bits(engines, cores)),
+        computed: tree::up(m, t, "computed", done.bits(engines, cores)),
+        moved: tree::up(m, t, "moved", done.bits(movers, cores)),
+        activities: tree::up(m, t, "activities", tally.activities),
+        progress: tree::up(m, t, "moves", seen.progress),
+        strays: tree::up(m, t, "stray", seen.strays),
+    };
+    if t.is_distributed() {
+        m.assign(inbound.write_ready.bits(0, cores), ones(cores));
+        m.assert("cores_take_every_write", !(links.inbound.valid & !links.inbound_ready).any());
+        m.unused("tree", (links.inbound_ready, links.unpacked[1].valid));
+    }
+    let (stores, stored) = store_tree(m, t, hub.stores, hub.stored);
+    Links { stores, stored, ..links }
+}
+
 fn place_cores(
     m: &mut Module,
     t: &Types,
@@ -231,9 +302,8 @@ fn place_cores(
         .alike((send.all, receive.all, delivered, hops))
         .port("hop_bytes", ports.tally.add_ring_bytes)
         .done();
-    let Delivery { push, taken, done } = control.delivery;
-    m.comment("A mover keeps a transfer in its queue until it is done.");
-    m.assign(taken.bits(cores, cores), done.bits(cores, cores));
+    let seen = Cores { progress, strays, hops };
+    let links = place_tree(m, t, ports.tally, control, hub, &seen);
     m.generate("gen_core", "i", cores, |m, i| {
         let mut instance = m.instance(&core(t), "u_core");
         if let Some(Shared { reads, writes, words }) = shared {
@@ -247,32 +317,37 @@ fn place_cores(
                 .port("trace", trace.core.part(i, t.of::<CoreTrace>().dim()))
                 .port("trace_data", trace.data.part(i, word));
         }
-        let activity = ports.tally.activities.part(i, t.n.activity_bits);
-        let (reserve, load_valid) = (hub.loads.reserve.bit(i), hub.loads.load_valid.bit(i));
+        let Links { message, transfer_order, retired, ask, load, unpacked: [rows, weights], inbound, .. } =
+            links;
+        let orders = Orders {
+            message_push: message.valid.bit(i),
+            message: message.at(t, i),
+            retired: retired.at(t, i),
+        };
+        let (reserve, load_valid) = (links.reserve.bit(i), load.valid.bit(i));
+        let activity = links.activities.part(i, t.n.activity_bits);
+        let inbound =
+            Stream { valid: inbound.valid.bit(i), ready: links.inbound_ready.bit(i), data: inbound.at(t, i) };
         instance
             .port("index", i)
+            .bundle("", orders)
+            .ports(&[("message_taken", links.message_taken.bit(i)), ("computed", links.computed.bit(i))])
+            .port("transfer_order", transfer_order.at(t, i))
+            .port("transfer_push", transfer_order.valid.bit(i))
+            .port("moved", links.moved.bit(i))
+            .bundle("", Loads { ask: ask.at(t, i), reserve, load_valid, load: load.at(t, i) })
             .bundle(
-                "",
-                Orders {
-                    message_push: push.bit(i),
-                    message: control.broadcast.message,
-                    retired: control.retired,
-                },
+                "unpacked_",
+                UnpackedRows { valid: rows.valid.bit(i), rows: rows.at(t, i), data: weights.at(t, i) },
             )
-            .ports(&[("message_taken", taken.bit(i)), ("computed", done.bit(i))])
-            .port("transfer_order", control.broadcast.transfer_order)
-            .port("transfer_push", push.bit(cores + i))
-            .port("moved", done.bit(cores + i))
-            .bundle("", Loads { reserve, load_valid, ..hub.loads })
-            .bundle("unpacked_", UnpackedRows { valid: hub.unpacked.valid.bit(i), ..hub.unpacked })
-            .port("fits", hub.fits.bit(i))
-            .stream("inbound", hub.inbound.at(i))
+            .port("fits", links.fits.bit(i))
+            .stream("inbound", inbound)
             .stream("send", send.at(i))
             .stream("receive", receive.at(i))
-            .stream("store", hub.stores.at(i))
-            .port("arrived", delivered.bit(i) | hub.stored.bit(i))
-            .bundle("", Health { activity, progress: progress.bit(i), stray: strays.bit(i) })
+            .stream("store", links.stores.at(i))
+            .port("arrived", delivered.bit(i) | links.stored.bit(i))
+            .bundle("", Health { activity, progress: links.progress.bit(i), stray: links.strays.bit(i) })
             .done();
     });
-    Cores { progress, strays, hops }
+    seen
 }

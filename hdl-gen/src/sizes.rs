@@ -3,7 +3,7 @@
 use pecring_spec::Config;
 use pecring_spec::isa::{COUNT_BITS, OFFSET_BITS};
 use pecring_spec::record::Choice;
-use pecring_spec::registers::{BUFFERS, WATCHDOG_BITS};
+use pecring_spec::registers::{BUFFERS, STATUS_CORE_BITS, WATCHDOG_BITS};
 use pecring_spec::trace::Activity;
 use pecring_sv::Dim;
 
@@ -45,7 +45,7 @@ sizes! {
     /// A count of a word's bytes.
     byte_count_bits = word_bytes.bits_for();
     /// The bytes on all links of the ring.
-    ring_byte_bits = (cores * word_bytes).bits_for();
+    ring_byte_bits = if config.is_distributed() { 2 * cores * word_bytes } else { cores * word_bytes }.bits_for();
     /// A beat of the AXI bus.
     bus_bytes = config.bus_bytes;
     /// The same in bits.
@@ -56,6 +56,8 @@ sizes! {
     length_bits = config.length_bits();
     /// A core's index.
     core_bits = config.core_bits();
+    /// The core that a status names.
+    status_core_bits = STATUS_CORE_BITS;
     /// A count of rows or columns.
     count_bits = COUNT_BITS;
     /// An offset into a buffer.

@@ -44,7 +44,7 @@ pub fn builds() -> Vec<(String, Unit, Config)> {
         (Unit::Requantisers, Config { onnx_rounding: false, ..small.clone() }),
         (Unit::Ring, cores(2)),
         (Unit::Ring, cores(7)),
-        (Unit::Ring, cores(16)),
+        (Unit::Ring, Config { shared_kib: 0, ..cores(18) }),
         (Unit::SharedMemory, Config { shared_kib: 11, shared_banks: 4, ..cores(4) }),
         (Unit::Mover, Config::default()),
         (Unit::WeightUnpacker, small.clone()),

@@ -70,6 +70,7 @@ pub struct FusedRun {
     pub stages: Vec<(Stage, Range<usize>)>,
     /// The stage and the part, in the order that the controller will choose.
     pub order: Vec<(u32, u32)>,
+    pub data_driven: bool,
 }
 
 impl FusedRun {

@@ -6,9 +6,7 @@ use pecring_spec::isa::{BURST_BEATS, Carrier, Space, Transfer};
 use pecring_spec::{Config, ExternalMemory};
 
 use super::bus::{Bus, REQUEST_CYCLES, Turn};
-use super::{Clock, MOVER_LATENCY};
-
-const HOP_LATENCY: u64 = 1;
+use super::{Clock, MOVER_LATENCY, round_trip};
 
 /// A count that rises at known times.
 #[derive(Clone, Default)]
@@ -162,7 +160,7 @@ pub struct Fabric<'a> {
     pub stolen: Vec<Tally>,
     /// The mover whose transfer has the write port, as its carrier and its core.
     writer: Option<(Carrier, u32)>,
-    /// The link that leaves each core.
+    /// The links of the ring, as [`Config::ring_path`] counts them.
     links: Vec<u64>,
 }
 
@@ -176,7 +174,7 @@ impl<'a> Fabric<'a> {
             borrowed: vec![Tally::default(); cores],
             stolen: vec![Tally::default(); cores],
             writer: None,
-            links: vec![0; cores],
+            links: vec![0; 2 * cores],
         }
     }
 
@@ -191,20 +189,20 @@ impl<'a> Fabric<'a> {
         self.writer = None;
         // A burst is gathered whole before it is offered.
         let end = sent + step.beats / step.bursts + self.bus.latency(transfer.to) + MOVER_LATENCY - 1;
+        let end = end + round_trip(self.config);
         Some((end, end))
     }
 
     /// Gives when a copy on the chip has landed.
     fn copy(&mut self, transfer: &Transfer, cycles: u64, now: u64) -> u64 {
-        let cores = self.config.cores;
         let over_ring = transfer.carrier == Carrier::Core && transfer.to == Space::Local;
-        let hops = u32::from(over_ring) * ((transfer.to_core + cores - transfer.core) % cores);
+        let (from, to) = (transfer.core, if over_ring { transfer.to_core } else { transfer.core });
         let mut end = now + cycles;
-        for link in (0..hops).map(|hop| ((transfer.core + hop) % cores) as usize) {
+        for link in self.config.ring_path(from, to).map(|link| link as usize) {
             self.links[link] = self.links[link].max(now) + cycles;
             end = end.max(self.links[link]);
         }
-        end + MOVER_LATENCY + HOP_LATENCY * u64::from(hops)
+        end + MOVER_LATENCY + u64::from(self.config.ring_latency(from, to))
     }
 
     /// Starts the next step of a transfer, if any queues that it fills have room. Gives when its unit is

@@ -7,7 +7,7 @@ use pecring_spec::isa::{Body, Carrier, Compute};
 
 use super::carriers::{Fabric, Load, QUEUES, Tally};
 use super::fetch::Fetch;
-use super::{Activations, Clock, ENGINE_LATENCY, Estimate, QUEUE_LATENCY, engine, events};
+use super::{Activations, Clock, ENGINE_LATENCY, Estimate, QUEUE_LATENCY, engine, events, round_trip};
 use crate::code::{Code, Work};
 use crate::energy::Event;
 use crate::link::Execution;
@@ -71,8 +71,9 @@ impl Machine<'_> {
     fn finish(&mut self, unit: usize, free: u64, end: u64) {
         let (index, _) = self.units[unit].queue.pop_front().expect("it was running");
         (self.units[unit].free, self.units[unit].load) = (free, None);
-        self.units[unit].credits.add(1, free + CREDIT_LATENCY);
-        self.end(index, end);
+        let way = if unit > LOADERS { round_trip(&self.code.config) } else { 0 };
+        self.units[unit].credits.add(1, free + CREDIT_LATENCY + way);
+        self.end(index, end + way);
     }
 
     /// Notes when an execution counts as finished, unless it already does.

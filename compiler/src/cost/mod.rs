@@ -29,6 +29,11 @@ const QUEUE_LATENCY: u64 = 4;
 /// About what an engine loses when it waits for the instruction before.
 pub const BARRIER_CYCLES: u64 = ENGINE_LATENCY + 18;
 
+/// Cycles from a core to the hub and back. The model keeps the cores' time, so the hub is charged for both ways.
+fn round_trip(config: &pecring_spec::Config) -> u64 {
+    (2 * config.tree_levels()).into()
+}
+
 /// Cycles by the cost model. They are not counted on RTL.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Estimate {

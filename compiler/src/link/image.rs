@@ -80,8 +80,8 @@ impl Layout<'_> {
             self.main.push(control(NO_WAIT, Body::Stage(SetStage { index: index as u32, stage })));
             offset += code_bytes;
         }
-        self.main
-            .push(control(NO_WAIT, Body::Run(Run { last: run.stages.len() as u32 - 1, ..Run::default() })));
+        let (last, data_driven) = (run.stages.len() as u32 - 1, run.data_driven);
+        self.main.push(control(NO_WAIT, Body::Run(Run { last, data_driven, ..Run::default() })));
     }
 }
 

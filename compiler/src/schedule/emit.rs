@@ -12,7 +12,9 @@ use crate::lower::Network;
 pub fn emit(code: &mut Code, network: &Network, schedule: SegmentSchedule) -> Result<(), usize> {
     match schedule {
         SegmentSchedule::Whole(kernels) => kernels.into_iter().for_each(|schedule| kernel(code, schedule)),
-        SegmentSchedule::Fused { stages, order } => fused(code, network, stages, order)?,
+        SegmentSchedule::Fused { stages, order, data_driven } => {
+            fused(code, network, stages, FusedRun { stages: Vec::new(), order, data_driven })?
+        }
     }
     Ok(())
 }
@@ -100,11 +102,11 @@ fn fused(
     code: &mut Code,
     network: &Network,
     stages: Vec<StageSchedule>,
-    order: Vec<(u32, u32)>,
+    mut run: FusedRun,
 ) -> Result<(), usize> {
     let [layer_bytes, compute_bytes, transfer_bytes] =
         [Opcode::Layer, Opcode::Compute, Opcode::Transfer].map(|opcode| opcode.bytes(&code.config));
-    let (mut run, mut executions) = (FusedRun { stages: Vec::new(), order }, 0);
+    let mut executions = 0;
     code.in_part = true;
     for StageSchedule { layer, stage, work } in stages {
         let first = code.steps.len();

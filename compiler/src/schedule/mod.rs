@@ -106,5 +106,5 @@ pub enum SegmentSchedule {
     /// Each kernel in turn.
     Whole(Vec<KernelSchedule>),
     /// A few rows at a time. `order` has each stage and part as the controller will choose them.
-    Fused { stages: Vec<StageSchedule>, order: Vec<(u32, u32)> },
+    Fused { stages: Vec<StageSchedule>, order: Vec<(u32, u32)>, data_driven: bool },
 }

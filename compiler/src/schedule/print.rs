@@ -91,7 +91,7 @@ impl Display for SegmentSchedule {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (stages, order) = match self {
             Self::Whole(kernels) => return kernels.iter().try_for_each(|kernel| kernel.fmt(f)),
-            Self::Fused { stages, order } => (stages, order),
+            Self::Fused { stages, order, .. } => (stages, order),
         };
         for (index, stage) in stages.iter().enumerate() {
             writeln!(f, " stage {index}: {} rows, {} a part", stage.stage.rows, stage.stage.part_rows)?;

@@ -66,7 +66,8 @@ impl Machine<'_> {
         instruction
     }
 
-    fn run_stages(&mut self, stages: &mut [Progress]) {
+    fn run_stages(&mut self, stages: &mut [Progress], data_driven: bool) {
+        assert!(self.config.has_sequencer());
         while let Some(mut index) = stages.iter().rposition(|progress| progress.made < progress.stage.rows) {
             let producer = |need: &Need| stages[need.producer as usize];
             let is_short =
@@ -85,6 +86,18 @@ impl Machine<'_> {
                 assert_eq!((header.in_part, header.ends_part), (true, offset == end));
                 match body {
                     Body::Layer(layer) => self.layer = Some(layer),
+                    Body::Compute(compute) => {
+                        let source_shared = self.config.has_shared() && !data_driven;
+                        self.execute(
+                            progress.moved(Body::Compute(Compute { source_shared, ..compute })),
+                            header.overlap,
+                        )
+                    }
+                    Body::Transfer(Transfer { carrier: Carrier::Controller, to: Space::Local, .. })
+                        if !data_driven =>
+                    {
+                        panic!("a command-driven controller sends no data")
+                    }
                     _ => self.execute(progress.moved(body), header.overlap),
                 }
             }
@@ -107,7 +120,7 @@ impl Machine<'_> {
                 }
                 Body::Run(run) => {
                     assert_eq!(offset, fetched, "code is fetched past a Run");
-                    self.run_stages(&mut stages[..=run.last as usize]);
+                    self.run_stages(&mut stages[..=run.last as usize], run.data_driven);
                     (offset, fetched) = (run.resume, run.resume + run.resume_bytes);
                 }
                 Body::End => return assert_eq!(header.overlap, 0),

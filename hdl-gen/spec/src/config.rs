@@ -44,7 +44,7 @@ pub struct Config {
     pub local_kib: u32,
     /// Banks of each local memory. A read waits while its bank is written.
     pub local_banks: u32,
-    /// Shared memory in KiB, or 0 for none.
+    /// Shared memory in KiB, or 0 for none. More than four cores without one hang on a registered tree and a two-way ring.
     pub shared_kib: u32,
     /// Banks of the shared memory.
     pub shared_banks: u32,
@@ -137,7 +137,7 @@ impl Config {
     /// Each count's key, its value, the least and the most that it may be, and whether it is a power of two.
     fn limits(&self) -> Vec<(&'static str, u32, u32, u32, bool)> {
         vec![
-            ("cores", self.cores, 1, 16, false),
+            ("cores", self.cores, 1, 32, false),
             ("pecs_per_chain", self.pecs_per_chain, 1, 32, false),
             ("multipliers_per_pec", self.multipliers_per_pec, 1, 16, false),
             ("lanes", self.lanes, 1, MAX_WORD_BYTES, false),

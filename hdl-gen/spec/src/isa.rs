@@ -218,6 +218,7 @@ record! {
         /// Weight rows of a run. Byte `i` of it meets row `i / pecs_per_chain` of the PEC that it is dealt to.
         /// A `Depthwise` tap has one row, the same in every PEC.
         run_rows: u32 = bits_for(config.weight_rows),
+        /// In a part, the drive mode decides this.
         source_shared: bool,
         /// The input row of the first tap. Rows outside `0..height` are padding.
         y: i32 = COUNT_BITS + 2,
@@ -436,6 +437,9 @@ record! {
     /// the last unfinished stage and steps to a producer (the first, then the second) while one is short of rows.
     Run(config) {
         last: u32 = index_bits(STAGES),
+        /// Sets the controller's drive mode. Data-driven, it sends each part's source to the cores, whose
+        /// `Compute`s read their local memory. Otherwise it sends them addresses in the shared memory, if there is one.
+        data_driven: bool,
         /// The code that follows, up to and including its `Run` or `End`.
         resume: u32 = OFFSET_BITS,
         resume_bytes: u32 = OFFSET_BITS,

@@ -92,6 +92,17 @@ const MAC1024: Config = Config {
     ..MAC256
 };
 
+const MAC4096: Config = Config {
+    cores: 16,
+    lanes: 32,
+    requantisers: 16,
+    bus_bytes: 128,
+    local_kib: 64,
+    local_banks: 2,
+    shared_kib: 0,
+    ..MAC1024
+};
+
 const SIGNOFF: Config = Config {
     cores: 7,
     multipliers_per_pec: 3,
@@ -106,12 +117,13 @@ const SIGNOFF: Config = Config {
     ..MAC256
 };
 
-pub const PRESETS: [(&str, Config); 7] = [
+pub const PRESETS: [(&str, Config); 8] = [
     ("mac16", MAC16),
     ("mac64", MAC64),
     ("mac256", MAC256),
     ("ring256", RING256),
     ("fpga256", FPGA256),
     ("mac1024", MAC1024),
+    ("mac4096", MAC4096),
     ("signoff", SIGNOFF),
 ];

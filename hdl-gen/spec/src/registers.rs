@@ -7,6 +7,8 @@ use crate::trace::Activity;
 
 /// Bits of a register's byte address.
 pub const ADDRESS_BITS: u32 = 12;
+/// Bits of the core that a status names.
+pub const STATUS_CORE_BITS: u32 = 5;
 pub const WATCHDOG_BITS: u32 = 24;
 /// The job's buffers, in the order of their registers.
 pub const BUFFERS: [Space; 4] = [Space::Program, Space::Input, Space::Output, Space::Scratch];
@@ -77,7 +79,7 @@ record! {
         /// The blocked unit, if there is a cause.
         unit: Unit,
         /// Its core, if it is in one.
-        core: u32 = 4,
+        core: u32 = STATUS_CORE_BITS,
     }
 }
 

@@ -135,8 +135,8 @@ pub fn dma(t: &Types) -> Module {
     m.port_group("Writes to each core's local memory and, last, to the shared memory");
     let writes = Scattered::output(&mut m, t);
     m.port_group("The cores' writes to external memory");
-    let stores = Streams::input(&mut m, "store", t.n.cores, flit(t));
-    let stored = m.output("stored", t.n.cores);
+    let stores = Streams::input(&mut m, "store", store_ports(t), flit(t));
+    let stored = m.output("stored", store_ports(t));
     let shared = t.has_shared().then(|| {
         m.port_group("The mover's reads of the shared memory");
         (m.stream_out("read", read_request(t)), m.input("read_word", t.n.word_bits))

@@ -19,4 +19,4 @@ pub use read_port::{REQUESTERS, read_port};
 pub use records::*;
 pub use weight_loader::weight_loader;
 pub use weight_unpacker::{UnpackedRows, weight_unpacker};
-pub use write_port::{ADDRESS_QUEUE_DEPTH, write_port};
+pub use write_port::{ADDRESS_QUEUE_DEPTH, store_ports, write_port};

@@ -8,7 +8,7 @@ use super::{Burst, burst, burst_bits, cut_bursts};
 use crate::cells::flop_queue;
 use crate::control::{has_come, turn_bits};
 use crate::engine::{Ask, ask};
-use crate::fabric::transfer_order;
+use crate::fabric::{transfer_order, tree};
 use crate::{Of, Spec, Types};
 
 structure! {
@@ -75,8 +75,9 @@ pub fn weight_loader(t: &Types) -> Module {
     let [bytes, rows] = [asked.bytes, rows].map(|count| count.resize(reservation.ask.bytes.dim()));
     let bytes = load.channels.mux(bytes, rows << t.weight_row_bytes().ilog2());
     m.assign_fields(reservation.ask, Ask { channels: load.channels, bytes });
-    let fits = m.wire("all_fit", (load.channels | counted) & !(load.cores & !reservation.fits).any());
-    let cleared = m.flop("cleared", asked.valid & !cut.take & fits, 0);
+    let answered = tree::is_answered(&mut m, t, asked.valid & !cut.take & (load.channels | counted));
+    let fits = m.wire("all_fit", !(load.cores & !reservation.fits).any());
+    let cleared = m.flop("cleared", answered & fits, 0);
     m.assign(out.valid, cleared);
     m.assign(cut.take, out.fire());
     m.assign(reservation.reserve, cut.take.mux(load.cores, 0));

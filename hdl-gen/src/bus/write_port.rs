@@ -6,8 +6,8 @@ use pecring_sv::*;
 
 use super::{AxiWrites, Buffers, PortStatus, base_high, beat_offset_bits};
 use crate::Types;
-use crate::cells::{arbitrate, byte_mask, flop_queue, refit};
-use crate::fabric::{Flit, flit};
+use crate::cells::{byte_mask, flop_queue, refit};
+use crate::fabric::{Flit, choose_mover, flit, tree};
 
 /// Addresses that may wait for the bus. Two let one leave in every cycle.
 pub const ADDRESS_QUEUE_DEPTH: u32 = 2;
@@ -53,21 +53,20 @@ struct OpenBeat {
     valid: Expr,
 }
 
-/// Holds a flit and the bit of its sender. No other mover is heard until a transfer's last.
+/// The streams of flits that the cores' writes come in.
+pub fn store_ports(t: &Types) -> Dim {
+    tree::branches(t, t.tree_levels())
+}
+
+/// Holds a flit and the bit of its sender.
 fn choose_flit(m: &mut Module, flits: Streams<Flit>) -> (Stream<Rec<Flit>>, Expr) {
-    let movers = flits.all.valid.dim();
     let (held, take) = (m.reg("held", 1, 0), m.signal("take", 1));
-    let allowed = m.reg("allowed", movers, ones(movers));
     let free = m.wire("free", !held.q | take);
-    let requests = m.wire("requests", flits.all.valid & allowed.q);
-    let choice = arbitrate(m, "mover", requests, free);
-    let chosen = m.wire("chosen", flits.at(choice.index).data);
-    let fetch = m.wire("fetch", free & requests.any());
-    m.assign(flits.all.ready, free.mux(choice.grant, 0));
+    let (chosen, sender) = choose_mover(m, flits, free);
+    let fetch = m.wire("fetch", chosen.fire());
     m.assign(held.d, fetch | !free);
-    m.assign(allowed.d, fetch.mux(chosen.last.mux(ones(movers), choice.grant), allowed.q));
-    let data = m.capture("flit", fetch, chosen);
-    (Stream { valid: held.q, ready: take, data }, m.capture("sender", fetch, choice.grant))
+    let data = m.capture("flit", fetch, chosen.data);
+    (Stream { valid: held.q, ready: take, data }, m.capture("sender", fetch, sender))
 }
 
 fn merge(
@@ -133,9 +132,9 @@ pub fn write_port(t: &Types) -> Module {
          beats and consecutive beats into bursts. A burst is offered only when all its beats are here. Once \
          halted it takes nothing new and finishes what it has. It is idle only after the last response.",
     );
-    let flits = Streams::input(&mut m, "flit", t.n.cores + 1, flit(t));
+    let flits = Streams::input(&mut m, "flit", store_ports(t) + 1, flit(t));
     m.port_group("The movers whose transfer memory has confirmed");
-    let written = m.output("written", t.n.cores + 1);
+    let written = m.output("written", store_ports(t) + 1);
     let buffers = Buffers::input(&mut m, t);
     let halt = m.input("halt", 1);
     let status = PortStatus::output(&mut m, "");

@@ -48,13 +48,13 @@ pub fn controller(t: &Types) -> Module {
         .done();
     m.instance(&tracker(t), "u_tracker").alike((tracking, retired, delivery.done, oldest)).done();
 
-    if t.has_shared() {
+    if t.has_sequencer() {
         m.instance(&sequencer(t), "u_sequencer")
             .alike((stages, run, parts, chosen))
             .stream("block", stage_code)
             .done();
     } else {
-        m.comment("Fused groups need the shared memory, so this build has no sequencer.");
+        m.comment("A single core without a shared memory runs no fused groups.");
         for signal in
             (stages.ready, run.ready, stage_code.valid, stage_code.data, parts.valid, parts.data, chosen)
                 .list()

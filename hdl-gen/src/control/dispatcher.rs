@@ -117,7 +117,11 @@ pub fn dispatcher(t: &Types) -> Module {
     let [compute_legal, transfer_legal] = ["compute_legal", "transfer_legal"].map(|name| m.signal(name, 1));
     let (op, transfer_order) =
         (m.signal("op", t.of::<Compute>()), m.signal("transfer_order", transfer_order(t)));
+    m.comment("The drive mode. A group's parts all come between its Run and the next.");
+    let data_driven = m.reg("data_driven", 1, 0);
+    m.assign(data_driven.d, run.fire().mux(run.data.data_driven, data_driven.q));
     m.instance(&relocator(t), "u_relocator")
+        .port("data_driven", data_driven.q)
         .ports(&[("in_part", header.in_part), ("part", parts.data.whole)])
         .alike((turn, bases, compute, op, compute_legal, transfer, transfer_order, transfer_legal))
         .done();
@@ -128,7 +132,7 @@ pub fn dispatcher(t: &Types) -> Module {
     m.instance(&credits(t), "u_credits").alike((sent, taken, room)).done();
     let places = m.wire("places", tracking.window_room.mux((lit(units(t), 1) << unit) & room, 0));
     let [begun, has_layer] = ["begun", "has_layer"].map(|name| m.reg(name, 1, 0));
-    let fuses = if t.has_shared() { begun.q } else { zeros(1) };
+    let fuses = if t.has_sequencer() { begun.q } else { zeros(1) };
     let rules = [
         (Opcode::Begin, !begun.q, rest.ready & !ending.foreign),
         (Opcode::Nop, begun.q, ones(1)),

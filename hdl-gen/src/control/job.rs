@@ -20,7 +20,7 @@ pub fn job(t: &Types) -> Module {
     let awake = m.output("awake", 1);
     let halt = m.output("halt", 1);
     let [idle, progress, ended] = ["idle", "progress", "ended"].map(|name| m.input(name, 1));
-    let oldest = [m.input("oldest", t.choice::<Unit>()), m.input("oldest_core", 4)];
+    let oldest = [m.input("oldest", t.choice::<Unit>()), m.input("oldest_core", t.n.status_core_bits)];
     m.port_group("Its faults");
     let [read_failed, write_failed, outside, foreign, illegal] =
         ["read_failed", "write_failed", "outside", "foreign", "illegal"].map(|name| m.input(name, 1));
@@ -29,7 +29,7 @@ pub fn job(t: &Types) -> Module {
     let [busy, draining, stuck, done] = ["busy", "draining", "stuck", "done"].map(|name| m.reg(name, 1, 0));
     let cause = m.reg("cause", t.choice::<Cause>(), t.variant(Cause::None));
     let unit = m.reg("unit", t.choice::<Unit>(), t.variant(Unit::Fetch));
-    let core = m.reg("core", 4, 0);
+    let core = m.reg("core", t.n.status_core_bits, 0);
     m.comment("A flop of its own, as it is used as a reset.");
     let released = m.flop("awake", parity.map_or(busy.d, |(_, clearing)| busy.d & !clearing), 0);
     let progress = parity.map_or(progress, |(_, clearing)| progress | clearing);

@@ -103,7 +103,7 @@ bundle! {
 
 bundle! {
     /// The oldest instruction: whether it retires, and who has it.
-    pub Oldest(t: &Types) { retires: 1; oldest: t.choice::<Unit>(); oldest_core: 4; }
+    pub Oldest(t: &Types) { retires: 1; oldest: t.choice::<Unit>(); oldest_core: t.n.status_core_bits; }
 }
 
 bundle! {

@@ -52,7 +52,7 @@ fn moved_compute(
     m: &mut Module,
     t: &Types,
     compute: Of<Compute>,
-    in_part: Expr,
+    [in_part, data_driven]: [Expr; 2],
     part: Rec<Part>,
 ) -> Of<Compute> {
     let offset = |follows: Expr, offset: Expr| (in_part & follows).mux(offset.bits(0, t.n.address_bits), 0);
@@ -64,6 +64,9 @@ fn moved_compute(
         b.set(op.rows, (in_part & compute.follow_rows).mux(part.rows, compute.rows));
         b.set(op.y, compute.y + in_part.mux(part.y, 0).signed());
         b.set(op.source, source);
+        if t.has_shared() {
+            b.set(op.source_shared, in_part.mux(!data_driven, compute.source_shared));
+        }
         b.set(op.side_address, compute.side_address + offset(compute.follow_side, part.side));
         b.set(op.dest, compute.dest + offset(compute.follow_dest, part.dest));
     });
@@ -118,7 +121,7 @@ pub fn relocator(t: &Types) -> Module {
          and says whether the hardware can run the instruction. Combinational.",
     );
     let turn = m.input("turn", turn_bits(t));
-    let in_part = m.input("in_part", 1);
+    let [in_part, data_driven] = ["in_part", "data_driven"].map(|name| m.input(name, 1));
     let part = m.input("part", part(t));
     let bases = m.input("bases", t.n.buffers * t.n.axi_address_bits);
     let compute = m.input("compute", t.of::<Compute>());
@@ -130,7 +133,11 @@ pub fn relocator(t: &Types) -> Module {
     let nonzero = |fields: &[Expr]| all_of(fields.iter().map(|field| field.any()));
 
     m.section("Compute");
-    let moved = if t.has_shared() { moved_compute(&mut m, t, compute, in_part, part) } else { compute };
+    let moved = if t.has_sequencer() {
+        moved_compute(&mut m, t, compute, [in_part, data_driven], part)
+    } else {
+        compute
+    };
     m.assign(op, moved);
     let Fields::<Compute> { blocks, last_lanes, rows, columns, tap_rows, tap_columns, .. } = *compute;
     m.assign(
@@ -139,7 +146,7 @@ pub fn relocator(t: &Types) -> Module {
     );
 
     m.section("Transfer");
-    let Ends { rows, outside_step, on_chip_source, on_chip_dest } = if t.has_shared() {
+    let Ends { rows, outside_step, on_chip_source, on_chip_dest } = if t.has_sequencer() {
         Ends::moved(&mut m, t, transfer, in_part, part)
     } else {
         Ends::fixed(t, transfer)
@@ -178,7 +185,10 @@ pub fn relocator(t: &Types) -> Module {
     );
     let route = route_exists(&mut m, t, transfer, [from_outside, to_outside]);
     let route = if t.matrix_products { route } else { route & !transfer.matrix.present };
-    m.assign(transfer_legal, route & nonzero(&[transfer.rows, transfer.row_bytes]));
+    m.comment("A command-driven controller sends the cores no data.");
+    let sends = transfer.carrier.eq(t.variant(Carrier::Controller)) & to.eq(t.variant(Space::Local));
+    let against_mode = m.wire("against_mode", in_part & sends & !data_driven);
+    m.assign(transfer_legal, route & !against_mode & nonzero(&[transfer.rows, transfer.row_bytes]));
     m.unused_rest("fields", (transfer, buffer, in_part, part));
     m
 }

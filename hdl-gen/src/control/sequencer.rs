@@ -163,5 +163,6 @@ pub fn sequencer(t: &Types) -> Module {
     m.assign(blocks.valid, offers_part | at(Search::Resume));
     m.assign_fields(blocks.data, CodeBlock { offset, bytes });
     m.cover("parts_wait_for_room", advance.advanced & !offers_part);
+    m.unused_rest("fields", run.data);
     m
 }

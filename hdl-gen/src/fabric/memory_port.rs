@@ -82,8 +82,14 @@ pub fn memory_port(t: &Types) -> Module {
 
     m.section("Writes");
     let outside = m.mask("OutsideWriters", WRITERS, |unit| unit >= RING, "The ring and the controller.");
+    let requests = if t.is_distributed() {
+        let first = m.mask("FirstWriter", WRITERS, |unit| unit == CONTROLLER, "The tree cannot be held up.");
+        m.wire("requests", writes.at(CONTROLLER).valid.mux(first, writes.all.valid))
+    } else {
+        writes.all.valid
+    };
     let [accepts, enters] = ["accepts", "enters"].map(|name| m.signal(name, 1));
-    let writer = arbitrate(&mut m, "writer", writes.all.valid, enters);
+    let writer = arbitrate(&mut m, "writer", requests, enters);
     m.assign(writes.all.ready, enters.mux(writer.grant, 0));
     let chosen =
         HeldWrite { request: writes.at(writer.index).data, closes: writer.grant.bits(0, READERS) & closes };
@@ -92,7 +98,8 @@ pub fn memory_port(t: &Types) -> Module {
         skid(&mut m, "held", Stream { valid: writes.all.valid.any() & enters, ready: accepts, data: chosen });
     let write = m.wire("write", held.data.request);
     m.comment("An outside writer counts a write as done once it is taken, so it may not wait in the buffer.");
-    m.assign(enters, accepts & !((writer.grant & outside).any() & held.valid & write.shared));
+    let would_wait = (writer.grant & outside).any() & held.valid & write.shared;
+    m.assign(enters, if t.has_shared() { accepts & !would_wait } else { accepts });
     m.assert(
         "outside_writes_never_wait",
         (writes.all.ready & outside).any().implies(!held.valid | held.ready),

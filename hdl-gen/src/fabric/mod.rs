@@ -11,6 +11,9 @@ mod ring;
 mod row_cutter;
 mod scatter;
 mod shared_memory;
+mod store_tree;
+pub mod tree;
+mod two_way_ring;
 
 pub use self::core::core;
 pub use mover::mover;
@@ -20,3 +23,4 @@ pub use ring::{ring, ring_stop};
 pub use row_cutter::{Cut, cut_rows};
 pub use scatter::{Scattered, scatter};
 pub use shared_memory::shared_memory;
+pub use store_tree::{choose_mover, store_tree};

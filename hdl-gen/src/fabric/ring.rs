@@ -3,7 +3,8 @@
 use pecring_spec::queues::LINK_DEPTH;
 use pecring_sv::*;
 
-use super::packet;
+use super::two_way_ring::join_both_ways;
+use super::{Packet, packet};
 use crate::Types;
 use crate::cells::{arbitrate, flop_queue};
 
@@ -41,12 +42,22 @@ pub fn ring_stop(t: &Types) -> Module {
     m
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct RingPorts {
+    pub send: Streams<Packet>,
+    pub receive: Streams<Packet>,
+    pub delivered: Expr,
+    pub hops: Expr,
+    pub hop_bytes: Expr,
+}
+
 pub fn ring(t: &Types) -> Module {
-    let mut m = Module::new(
-        "ring",
-        "Carries packets one way round the cores, in order between any two. A group of cores closes its own \
-         loop through the stops of the others.",
+    let doc = format!(
+        "Carries packets {} round the cores, in order between any two. A group of cores closes its own loop \
+         through the stops of the others.",
+        if t.is_distributed() { "the shorter way" } else { "one way" }
     );
+    let mut m = Module::new("ring", &doc);
     let (cores, bytes) = (t.n.cores, t.n.byte_count_bits);
     let send = Streams::input(&mut m, "send", cores, packet(t));
     let receive = Streams::output(&mut m, "receive", cores, packet(t));
@@ -62,6 +73,10 @@ pub fn ring(t: &Types) -> Module {
             m.assign(output, 0);
         }
         m.unused("inputs", (send.all.valid, send.all.data, receive.all.ready));
+        return m;
+    }
+    if t.is_distributed() {
+        join_both_ways(&mut m, t, RingPorts { send, receive, delivered, hops, hop_bytes });
         return m;
     }
     m.comment("Link i leaves stop i.");

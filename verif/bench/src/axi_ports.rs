@@ -120,7 +120,7 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
         .map(|index| (index << 30) + (rng.random_range(1..1 << 17) << 12) - rng.random_range(0..600));
     let (mut before, mut after) = (BUFFERS.map(|_| Vec::new()), BUFFERS.map(|_| Vec::new()));
     let mut reads_due = DESTINATIONS.map(|_| VecDeque::new());
-    let (mut writes_due, mut write_bursts) = (vec![VecDeque::new(); t.cores as usize + 1], 0);
+    let (mut writes_due, mut write_bursts) = (vec![VecDeque::new(); t.hub_branches() as usize + 1], 0);
     for &(buffer, rows) in &case.transfers {
         let (space, base, side) = (BUFFERS[buffer], bases[buffer], buffer / 2);
         let start = base + before[buffer].len() as u32 + rows.gaps[side];

@@ -56,28 +56,43 @@ pub fn run(dut: &mut Sim, t: &Types, flows: &impl AsRef<[Flow]>, pace: Pace) -> 
             for _ in 0..flow.packets {
                 let (to, bytes) = ((from + flow.hops) % t.cores, rng.random_range(1..=t.word_bytes()));
                 let fields = [("to_core", to), ("from_core", from), ("bytes", bytes)];
+                let links = t.ring_path(from, to).len() as u32;
                 let data = Bits::random(&mut rng, packet.width()).with_numbers(packet, &fields);
                 due[(to * t.cores + from) as usize].push_back(data.clone());
                 source.push(from as usize, data);
-                hops += u64::from(flow.hops);
-                hop_bytes += u64::from(flow.hops * bytes);
+                hops += u64::from(links);
+                hop_bytes += u64::from(links * bytes);
             }
         }
     }
-    while due.iter().any(|packets| !packets.is_empty()) {
+    // The senders that are to be told in this cycle and in each later one. The bytes are counted late too.
+    let mut receipts = VecDeque::from(vec![0; t.cores as usize + 1]);
+    let mut resting = 0;
+    while resting <= t.cores + t.tree_levels() {
+        resting += u32::from(due.iter().all(VecDeque::is_empty));
         step(dut, &mut [&mut source, &mut sink, &mut meter])?;
-        let mut delivered = 0;
         for got in sink.received.drain(..) {
             let from = got.data.number(packet, "from_core");
-            delivered |= got.data.number(packet, "last") << from;
+            let way_back =
+                if t.is_distributed() { t.ring_path(got.way as u32, from as u32).len() } else { 0 };
+            receipts[way_back] |= got.data.number(packet, "last") << from;
             let expected =
                 due.get_mut(got.way * t.cores as usize + from as usize).and_then(VecDeque::pop_front);
             ensure_eq!(Some(got.data), expected, "the packet from core {from} to core {}", got.way);
         }
-        ensure_eq!(meter.delivered, delivered, "the senders whose last packet arrived");
+        ensure_eq!(
+            meter.delivered,
+            std::mem::take(&mut receipts[0]),
+            "the senders whose last packet arrived"
+        );
+        receipts.rotate_left(1);
     }
-    // The bytes are counted a cycle late.
-    step(dut, &mut [&mut source, &mut sink, &mut meter])?;
-    ensure_eq!((meter.hops, meter.bytes), (hops, hop_bytes), "the hops and their bytes");
+    // Two packets that leave a core at once, one each way, show as one hop.
+    let fewest = if t.is_distributed() { hops.div_ceil(2) } else { hops };
+    ensure_eq!(
+        (meter.hops, meter.bytes),
+        (meter.hops.clamp(fewest, hops), hop_bytes),
+        "the hops and their bytes"
+    );
     Ok(())
 }

@@ -26,7 +26,8 @@ type Row = (u64, Vec<u8>);
 fn load(t: &Types, rows: u32, is_reported: bool, rng: &mut SmallRng) -> (Vec<Bits>, Vec<Row>) {
     let unused_lanes = if rng.random() { 0 } else { rng.random_range(0..t.lanes) };
     let format = RowFormat { unused_lanes, repeated: rng.random_bool(0.3) };
-    let (pitch, cores) = (format.bytes(t), if rng.random() { 1 } else { rng.random_range(1..1 << t.cores) });
+    let (pitch, cores) =
+        (format.bytes(t), if rng.random() { 1 } else { rng.random_range(1..=u32::MAX >> (32 - t.cores)) });
     let bytes = Bits::random(rng, 8 * rows * pitch).0;
     let row = |packed: &[u8]| {
         let weight = |at: u32| {

@@ -38,6 +38,7 @@ fn scramble_one(instruction: &mut Instruction, convolves: &mut bool, config: &Co
             let junk: Compute = garbage(config, rng);
             spoil!(compute, junk,
                 fixed => follow_source follow_side follow_dest follow_rows;
+                !fixed && config.has_shared() => source_shared;
                 !*convolves => run_bytes run_rows;
                 compute.side == Side::None => side_shared side_address side_x_step side_y_step;
                 compute.side != Side::Sums => side_terms side_term_step;

@@ -35,6 +35,13 @@ fn the_array_is_proved_with_and_without_skipping() {
 
 #[test]
 #[ignore = "takes minutes; `pecring verify --level full` runs the proofs"]
+fn the_two_way_ring_is_proved() {
+    let proofs = all(&Config { cores: 5, ..Config::preset("ring256").unwrap() });
+    check(proofs.iter().find(|proof| proof.name.starts_with("ring")).unwrap());
+}
+
+#[test]
+#[ignore = "takes minutes; `pecring verify --level full` runs the proofs"]
 fn every_proof_holds_and_catches_faults() {
     ["signoff", "mac256"].into_iter().flat_map(proofs).for_each(|proof| check(&proof));
 }

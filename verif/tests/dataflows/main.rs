@@ -36,10 +36,12 @@ fn cores_of(options: &PlanOptions, group: usize, config: &Config) -> Range<u32> 
 
 /// What the program sends over the ring, once a hop.
 fn ring_bytes(program: &Program) -> u64 {
-    let cores = program.description.config.cores;
+    let config = &program.description.config;
     let bytes = program.tracked.iter().map(|tracked| match tracked.body {
         Body::Transfer(transfer) if (transfer.carrier, transfer.to) == (Carrier::Core, Space::Local) => {
-            transfer.rows * transfer.row_bytes * ((transfer.to_core + cores - transfer.core) % cores)
+            transfer.rows
+                * transfer.row_bytes
+                * config.ring_path(transfer.core, transfer.to_core).len() as u32
         }
         _ => 0,
     });

@@ -51,6 +51,6 @@ impl Scheduler for DepthFirst {
         let group = FusedGroup::new(&outline, self.part_rows).expect("it has been given rooms");
         site.variants += usize::from(group.loads_and_stores());
         let stages = stages::stages(site, &group, self.drive == Drive::Data)?;
-        Ok(SegmentSchedule::Fused { stages, order: group.order })
+        Ok(SegmentSchedule::Fused { stages, order: group.order, data_driven: self.drive == Drive::Data })
     }
 }

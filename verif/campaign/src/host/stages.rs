@@ -19,6 +19,8 @@ const RING_ROWS: u32 = 12;
 const HEIGHT: u32 = 9;
 /// Random bytes at the start of the core's memory, which serve as source and side operands. Results follow.
 const DATA_BYTES: u32 = 128;
+/// The shared memory has those from this one on.
+const SHIFT: u32 = 3;
 
 fn stage(index: u32, rng: &mut SmallRng) -> Stage {
     let mut need = || Need {
@@ -105,7 +107,7 @@ fn part_code(config: &Config) -> Vec<u8> {
 }
 
 /// The stages, their `Run`, an `End`, and their code.
-fn image(config: &Config, stages: &[Stage]) -> Vec<u8> {
+fn image(config: &Config, stages: &[Stage], data_driven: bool) -> Vec<u8> {
     let length = |steps: &[Step]| steps.iter().map(|step| step.1.opcode().bytes(config)).sum::<u32>();
     let code = part_code(config);
     let (end_bytes, code_bytes) = (Opcode::End.bytes(config), code.len() as u32);
@@ -115,6 +117,10 @@ fn image(config: &Config, stages: &[Stage]) -> Vec<u8> {
             0,
             Body::Transfer(copy(Carrier::DataLoader, 0, [Space::Scratch, Space::Local], DATA_BYTES)),
         ));
+        let shifted = copy(Carrier::DataLoader, 0, [Space::Scratch, Space::Shared], DATA_BYTES - SHIFT);
+        steps.extend(
+            config.has_shared().then_some((0, Body::Transfer(Transfer { source: SHIFT, ..shifted }))),
+        );
         // The parts wait for nothing, so these hold the engine and the mover until the data is there.
         steps.push((0, logged::fill(config, 0, [Space::Input, Space::Weights], 1).1));
         let first_row = copy(Carrier::Core, 0, [Space::Local, Space::Output], PITCH);
@@ -123,7 +129,10 @@ fn image(config: &Config, stages: &[Stage]) -> Vec<u8> {
         steps.extend(vec![(0, Body::Nop); (FIRST_BLOCK_BYTES / Opcode::Nop.bytes(config)) as usize]);
         let placed = stages.iter().map(|&stage| Stage { code: resume + end_bytes, code_bytes, ..stage });
         steps.extend((0..).zip(placed).map(|(index, stage)| (0, Body::Stage(SetStage { index, stage }))));
-        steps.push((0, Body::Run(Run { last: stages.len() as u32 - 1, resume, resume_bytes: end_bytes })));
+        steps.push((
+            0,
+            Body::Run(Run { last: stages.len() as u32 - 1, data_driven, resume, resume_bytes: end_bytes }),
+        ));
         steps
     };
     let steps = [first_run(length(&first_run(0))), vec![(0, Body::End)]].concat();
@@ -131,11 +140,13 @@ fn image(config: &Config, stages: &[Stage]) -> Vec<u8> {
 }
 
 pub fn random_tables(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
-    let counts: &[u32] = if chip.config.has_shared() { &[1, 2, 2, 3, 4, 6, STAGES] } else { &[] };
-    for &count in counts {
+    let counts: &[u32] = if chip.config.has_sequencer() { &[1, 2, 2, 3, 4, 6, STAGES] } else { &[] };
+    for (&count, data_driven) in counts.iter().zip([false, true].into_iter().cycle()) {
+        // The code is the same in both drive modes, and reads the memory that the mode chooses.
+        let shift = if chip.config.has_shared() && !data_driven { SHIFT as usize } else { 0 };
         let stages: Vec<_> = (0..count).map(|index| stage(index, rng)).collect();
         let data: Vec<u8> = (0..DATA_BYTES).map(|_| rng.random()).collect();
-        let log = logged::attempt_image(chip, image(&chip.config, &stages), &data)?;
+        let log = logged::attempt_image(chip, image(&chip.config, &stages, data_driven), &data)?;
         let order = order(&stages);
         let wanted = order.iter().map(|part| part.0 as u32).collect();
         expect("the cause and the parts", (log.status.cause, log.parts), (Cause::None, wanted))?;
@@ -143,7 +154,7 @@ pub fn random_tables(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
         for (stage, part) in order.into_iter().map(|(index, part)| (&stages[index], part)) {
             let word = |at: usize| std::array::from_fn(|byte| data[at + byte]);
             for [source, side, dest] in places(stage, part).chain([[0; 3]]) {
-                let byte = if part * stage.y_step < HEIGHT { data[source] as i8 } else { 0 };
+                let byte = if part * stage.y_step < HEIGHT { data[source + shift] as i8 } else { 0 };
                 let sum = i32::from_le_bytes(word(side)).wrapping_add(byte.into());
                 results.push((DATA_BYTES + dest as u32, sum.to_le_bytes().to_vec()));
             }

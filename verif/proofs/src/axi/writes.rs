@@ -19,7 +19,7 @@ use crate::sby::{About, Method};
 
 pub fn writes(t: &Types) -> Proof {
     let (bus, beat_bits, length_bits) = (t.bus_bytes, t.bus_bytes.ilog2(), t.write_burst_beats().ilog2());
-    let (movers, number_bits) = (t.cores + 1, 32 - beat_bits);
+    let (movers, number_bits) = (t.hub_branches() + 1, 32 - beat_bits);
     let mut h = Harness::new();
     let job = JobPorts::new(&mut h);
     let unit = h.place(&write_port(t), "port", &job.ports());

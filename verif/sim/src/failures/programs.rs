@@ -30,8 +30,8 @@ pub fn illegal_instruction(trial: &mut Trial) -> Result<(), Fault> {
     if config.cores < 1 << config.core_bits() {
         cases.push(("a core that does not exist", Body::Compute(one_sum(config.cores))));
     }
-    if !config.has_shared() {
-        cases.push(("a fused group without a shared memory", Body::Run(Run::default())));
+    if !config.has_sequencer() {
+        cases.push(("a fused group without a sequencer", Body::Run(Run::default())));
     }
     for (case, body) in cases {
         run_alone(trial, case, body, Cause::Instruction)?;

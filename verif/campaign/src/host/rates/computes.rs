@@ -269,7 +269,7 @@ fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
         hindrance(config, window, 20),
     )?;
 
-    let scanning = 13;
+    let (scanning, way) = (13, 2 * config.tree_levels());
     let steps = config.block_steps();
     let block = block(config, core);
     for (unit, compute, [finishing, draining]) in [
@@ -281,11 +281,11 @@ fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
         ),
     ] {
         let each = [
-            (Cycles, scanning + 1 + finishing),
+            (Cycles, scanning + 1 + finishing + way),
             (Spent(core, WaitScan), scanning),
             (Spent(core, Busy), 1),
             (Spent(core, WaitOutput), draining),
-            (Spent(core, WaitInput), finishing - draining),
+            (Spent(core, WaitInput), finishing - draining + way),
         ];
         meter.check(unit, 4, series(compute, 0), &each)?;
     }
@@ -298,7 +298,7 @@ fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
         "a convolution in turn",
         4,
         convolutions,
-        &[(Cycles, scanning + config.chain_cycles() + 5)],
+        &[(Cycles, scanning + config.chain_cycles() + 5 + way)],
     )?;
     Ok(())
 }

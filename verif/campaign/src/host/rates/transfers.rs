@@ -12,9 +12,8 @@ use super::Count::{Cycles, CyclesOf, SharedReads, Writes};
 use super::Meter;
 use crate::host::logged::constants;
 
-/// Cycles of a transfer of one byte that waits for the one before: within a core, and for each hop.
+/// Cycles of a transfer of one byte that waits for the one before, within a core.
 const COPY_LATENCY: u32 = 9;
-const HOP_LATENCY: u32 = 1;
 /// What the fetcher and the port add to the latency of memory.
 const REFILL_LATENCY: u32 = 4;
 /// From one read burst to the next.
@@ -142,21 +141,23 @@ fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
         .map(|bytes| bytes / config.granule(Space::Code));
     let nops = |count| vec![(NO_WAIT, Body::Nop); (count * words) as usize];
     meter.check("a buffer of code", 2, nops, &[(Cycles, words.max(burst + memory + REFILL_LATENCY))])?;
-    let (byte, hops) = (copy(Core, core, [Local; 2], 1), config.cores - 1);
+    let (byte, way) = (copy(Core, core, [Local; 2], 1), 2 * config.tree_levels());
     let mut latencies = vec![
-        (byte, COPY_LATENCY),
-        (Transfer { to: Output, ..byte }, memory + 11),
+        (byte, COPY_LATENCY + way),
+        (Transfer { to: Output, ..byte }, memory + 11 + 2 * way),
         (copy(DataLoader, core, [Input, Local], 1), memory + 8),
     ];
-    let farthest = Transfer { to_core: (core + hops) % config.cores, ..byte };
-    latencies.extend((hops > 0).then_some((farthest, COPY_LATENCY - 1 + HOP_LATENCY * hops)));
+    for to_core in [config.cores / 2, config.cores - 1].map(|ahead| (core + ahead) % config.cores) {
+        let latency = COPY_LATENCY - 1 + way + config.ring_latency(core, to_core);
+        latencies.extend((to_core != core).then_some((Transfer { to_core, ..byte }, latency)));
+    }
     latencies.extend(
         config.has_shared().then_some((copy(Controller, core, [Shared, Local], 1), COPY_LATENCY - 1)),
     );
     // Only their retiring shows that these make progress.
     latencies.push((
         copy(Core, core, [Local, Weights], config.weight_row_bytes()),
-        7 + config.weight_row_bytes().div_ceil(config.word_bytes()),
+        7 + way + config.weight_row_bytes().div_ceil(config.word_bytes()),
     ));
     for (transfer, latency) in latencies {
         let Transfer { carrier, to, to_core, .. } = transfer;
