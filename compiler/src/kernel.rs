@@ -61,14 +61,31 @@ impl Kernel {
         self.operator == Operator::Convolve
     }
 
+    /// Whether each output needs all the channels of its pixel. The side operand then holds its constants.
+    pub fn is_on_rows(&self) -> bool {
+        self.operator.is_on_rows()
+    }
+
+    /// For such a kernel, the memory that stages its constants and two rows each way; else 0.
+    pub fn least_row_bytes(&self, config: &Config) -> usize {
+        let Some((_, constants)) = self.side.filter(|_| self.is_on_rows()) else { return 0 };
+        let [constants, row] = [constants, self.dest]
+            .map(|view| view.dims[Channels].next_multiple_of(config.word_bytes() as usize));
+        constants + 4 * row
+    }
+
     /// Whether all channels and taps have the same weight and scale.
     pub fn is_uniform(&self) -> bool {
         matches!(self.operator, Operator::Sum | Operator::Max)
     }
 
+    pub fn has_filters(&self) -> bool {
+        !self.is_uniform() && !self.is_on_rows()
+    }
+
     /// Whether any box of its outputs can be made from a box of the source and of the side operand alone.
     pub fn can_be_cut_anywhere(&self) -> bool {
-        self.weights.matrix().is_none()
+        self.weights.matrix().is_none() && !self.is_on_rows()
     }
 
     /// Rows, columns and channels of one output's filter.
@@ -141,8 +158,11 @@ impl Kernel {
 
     /// The side operands of the outputs in `tile`.
     pub fn side_tile(&self, tile: &Tile) -> Tile {
-        let scalar = matches!(self.side, Some((Side::Scalar, _)));
-        [tile[Height], tile[Width], if scalar { Span::new(0, 1) } else { tile[Channels] }]
+        match self.side {
+            Some((_, constants)) if self.is_on_rows() => whole(constants.dims),
+            Some((Side::Scalar, _)) => [tile[Height], tile[Width], Span::new(0, 1)],
+            _ => *tile,
+        }
     }
 
     /// The walk over a pass of this size.
@@ -167,7 +187,7 @@ impl Kernel {
             run_bytes: 1,
             run_rows: usize::from(!self.is_uniform()),
             kept_columns: if keeps { columns.saturating_sub(stride[Width] / dilation[Width]) } else { 0 },
-            weight_rows: if self.is_uniform() { 1 } else { rows * columns },
+            weight_rows: if self.is_uniform() { 1 } else { rows * columns * usize::from(!self.is_on_rows()) },
         }
     }
 }

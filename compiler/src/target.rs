@@ -5,6 +5,7 @@ use std::ops::Range;
 use pecring_model::Window;
 use pecring_spec::{Config, ExternalMemory};
 
+use crate::kernel::Kernel;
 use crate::lower::{Home, LoweredLayer, Network};
 use crate::options::{Order, PlanOptions};
 use crate::view::{StorageId, View};
@@ -87,7 +88,7 @@ fn core_groups(network: &Network, config: &Config, options: &PlanOptions) -> Vec
     let sizes = if sizes.is_empty() { &all } else { sizes };
     let mut turns = 0_usize;
     let group = |layer: &LoweredLayer| {
-        turns += usize::from(layer.kernels.iter().any(|kernel| !kernel.is_uniform()));
+        turns += usize::from(layer.kernels.iter().any(Kernel::has_filters));
         let index = turns.saturating_sub(1) % sizes.len();
         let first = sizes[..index].iter().sum::<u32>() as usize;
         CoreGroup { index, cores: first..first + sizes[index] as usize }

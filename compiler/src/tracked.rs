@@ -37,7 +37,10 @@ pub struct Results {
     pub column_step: usize,
     /// Adjacent values at each position, over all blocks.
     pub width: usize,
+    /// Those of one result.
     pub lanes: usize,
+    /// Whether all blocks of a position come before the next position, and not the other way round.
+    pub by_position: bool,
 }
 
 impl Results {
@@ -47,7 +50,11 @@ impl Results {
 
     /// The values of the tensor that a result holds. `Shape::coordinates` names each.
     pub fn values(&self, result: usize) -> Range<usize> {
-        let (block, position) = (result / (self.rows * self.columns), result % (self.rows * self.columns));
+        let (blocks, positions) = (self.width.div_ceil(self.lanes), self.rows * self.columns);
+        let (block, position) = match self.by_position {
+            true => (result % blocks, result / blocks),
+            false => (result / positions, result % positions),
+        };
         let (row, column) = (position / self.columns, position % self.columns);
         let start = self.offset + row * self.row_step + column * self.column_step;
         start + block * self.lanes..start + self.width.min((block + 1) * self.lanes)
@@ -120,7 +127,8 @@ fn results(
             0
         }
     };
-    let ([rows, columns, width], lanes) = (outputs.dims, code.config.lanes as usize);
+    let ([rows, columns, width], by_position) = (outputs.dims, task.kernel.is_on_rows());
+    let lanes = if by_position { code.config.chunk_bytes() } else { code.config.lanes } as usize;
     Some(Results {
         tensor,
         offset,
@@ -130,5 +138,6 @@ fn results(
         column_step: step(Width),
         width,
         lanes,
+        by_position,
     })
 }

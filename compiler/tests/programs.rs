@@ -263,6 +263,40 @@ fn attention_stays_on_chip_and_needs_its_key() {
 }
 
 #[test]
+fn long_rows_run_wherever_they_fit_and_else_name_the_key() {
+    let builds = [
+        Config::default(),
+        Config::preset("ring256").unwrap(),
+        Config::preset("signoff").unwrap(),
+        Config { lanes: 1, requantisers: 1, local_kib: 2, shared_kib: 8, ..Config::default() },
+        Config { cores: 2, local_kib: 2, shared_kib: 0, ..Config::default() },
+    ];
+    for (index, length) in [1, 7, 98, 128, 197, 1024, 4000].into_iter().enumerate() {
+        let mut net = Builder::new(Arithmetic::Onnx, index as u64);
+        let input = net.input(Shape::new(3, 5, length));
+        let normalised = net.layer_norm(input);
+        let shares = net.softmax(normalised);
+        let output = net.layer_norm(shares);
+        let graph = net.finish(&[output]);
+        for build in &builds {
+            let Err(refusal) = compile(&graph, build, &PlanOptions::default()) else {
+                runs(&graph, build);
+                continue;
+            };
+            assert!(length > 1024 || build.local_kib == 2, "{refusal}");
+            let refusal = refusal.to_string();
+            let (key, kib) = refusal.rsplit_once("--set ").and_then(|(_, set)| set.split_once('=')).unwrap();
+            let (mut larger, kib) = (build.clone(), kib.parse().unwrap());
+            *if key == "local_kib" { &mut larger.local_kib } else { &mut larger.shared_kib } = kib;
+            runs(&graph, &larger);
+        }
+        let refusal =
+            compile(&graph, &Config::preset("mac64").unwrap(), &PlanOptions::default()).err().unwrap();
+        assert!(refusal.to_string().contains("row_operators=true"));
+    }
+}
+
+#[test]
 fn large_transposes_are_faster_as_matrix_products() {
     use Axis::*;
     for (dims, order) in [

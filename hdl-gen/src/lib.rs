@@ -18,6 +18,7 @@ pub mod fabric;
 mod files;
 pub mod health;
 pub mod requantiser;
+pub mod row_unit;
 mod sizes;
 mod top;
 mod units;

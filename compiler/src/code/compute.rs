@@ -66,7 +66,8 @@ impl Code {
         let (config, in_part) = (&self.config, self.in_part);
         let (kernel, tile, source) = (&task.kernel, &task.tile, &operands.source);
         let lanes = config.lanes as usize;
-        let blocks = tile[Channels].count.div_ceil(lanes);
+        let width = if kernel.is_on_rows() { 1 } else { tile[Channels].count };
+        let blocks = width.div_ceil(lanes);
         let taps = kernel.walk(task.pass.taps.map(|span| span.count), config);
         let [pitch, pixel] = source.strides;
 
@@ -106,7 +107,10 @@ impl Code {
             tap_y_step,
             x_step: narrow(stride[Width] * tile[Width].step * pixel, config.address_bits()),
             tap_x_step,
-            block_x_step: if kernel.convolves() { 0 } else { config.lanes },
+            block_x_step: match kernel.is_on_rows() {
+                true => tile[Channels].count as u32,
+                false => config.lanes * u32::from(!kernel.convolves()),
+            },
             kept_columns,
             kept_taps: kept_columns * taps.tap_rows as u32,
             kept_x: kept_columns * tap_x_step,
@@ -116,7 +120,7 @@ impl Code {
         let mut compute = Compute {
             core: core as u32,
             blocks: blocks as u32,
-            last_lanes: (tile[Channels].count - (blocks - 1) * lanes) as u32,
+            last_lanes: (width - (blocks - 1) * lanes) as u32,
             rows: tile[Height].count as u32,
             columns: tile[Width].count as u32,
             tap_rows: taps.tap_rows as u32,

@@ -41,6 +41,9 @@ impl Filters {
     }
 
     pub fn rows(&self, config: &Config) -> Rows {
+        if self.kernel.is_on_rows() {
+            return [0; 2];
+        }
         let blocks = self.outputs.count.div_ceil(config.lanes as usize);
         let walk = self.kernel.walk(self.pass.taps.map(|span| span.count), config);
         // The last block has channel rows only for the lanes that it uses.

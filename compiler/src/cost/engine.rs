@@ -7,6 +7,7 @@ use pecring_spec::Config;
 use pecring_spec::isa::{Operator, Side};
 use pecring_spec::requant::Finish;
 
+use super::rows;
 use super::windows::{PLAYED_COLUMNS, Windows};
 use crate::code::Computation;
 use crate::kernel::{Kernel, Walk};
@@ -23,12 +24,12 @@ pub struct Pace {
     pub row: f32,
 }
 
-fn gcd(a: usize, b: usize) -> usize {
+pub(super) fn gcd(a: usize, b: usize) -> usize {
     if b == 0 { a } else { gcd(b, a % b) }
 }
 
 /// Cycles of the memory port for `bytes` that start `first` bytes, plus any multiple of `step`, into a word.
-fn read_cycles(bytes: usize, first: usize, step: usize, word: usize) -> f32 {
+pub(super) fn read_cycles(bytes: usize, first: usize, step: usize, word: usize) -> f32 {
     let step = gcd(step, word);
     let inside = (word + step).saturating_sub(bytes + first % step) / step;
     2.0 - (inside * step) as f32 / word as f32
@@ -67,7 +68,7 @@ struct AccessPattern {
 
 /// What a read of the shared memory takes when all cores keep reading, and meet at random banks. Cores
 /// that read `run` words in a row soon fall into step, unless the run is unaligned: then they read each twice.
-fn contention(run: usize, aligned: bool, config: &Config) -> f32 {
+pub(super) fn contention(run: usize, aligned: bool, config: &Config) -> f32 {
     let weight = if aligned || run < 2 { 1.0 / run.clamp(1, 4) as f32 } else { 1.5 };
     1.0 + weight * (config.cores - 1) as f32 / (2 * config.shared_banks) as f32
 }
@@ -150,6 +151,19 @@ pub fn pace_from(
     partial: bool,
     config: &Config,
 ) -> Pace {
+    if kernel.is_on_rows() {
+        let first = kernel.source.byte_offset();
+        return Pace {
+            position: rows::row_cycles(
+                kernel,
+                first,
+                kernel.source.strides,
+                [config.has_shared(), shared],
+                config,
+            ),
+            row: 0.0,
+        };
+    }
     let walk = kernel.walk(pass, config);
     let [pitch, pixel] = kernel.source.byte_strides();
     let lanes = channels.min(config.lanes as usize);
@@ -188,6 +202,9 @@ fn kept_windows(
 /// the multiplier cycles of each position, if the activations are known.
 pub fn cycles(computation: &Computation, rows: u32, products: Option<&[f32]>, config: &Config) -> [f32; 2] {
     let Computation { compute, layer, task, pitch } = computation;
+    if layer.op.is_on_rows() {
+        return rows::cycles(computation, config);
+    }
     let mut walk = task.kernel.walk(task.pass.taps.map(|span| span.count), config);
     walk.kept_columns = layer.kept_columns as usize;
     let moves = [
@@ -257,6 +274,7 @@ pub fn fill_cycles(Computation { compute, layer, .. }: &Computation, config: &Co
             (taps * compute.run_bytes.div_ceil(config.scan_bytes())).min(config.task_beats())
         }
         Operator::Convolve | Operator::Max => 1,
+        Operator::Softmax | Operator::LayerNorm => return 0,
         Operator::Depthwise | Operator::Sum => taps.min(config.task_taps()).div_ceil(config.window_taps()),
     };
     let chain = if layer.op == Operator::Convolve { config.chain_cycles() - 1 } else { 0 };

@@ -62,7 +62,10 @@ fn of_compute(compute: &Compute, computation: &Computation, config: &Config, lis
             bytes,
         ));
     };
-    let width = (compute.blocks - 1) * config.lanes + compute.last_lanes;
+    let width = match layer.op.is_on_rows() {
+        true => layer.block_x_step,
+        false => (compute.blocks - 1) * config.lanes + compute.last_lanes,
+    };
 
     let inside = |first: i32, count: u32, size: u32| {
         first.max(0) as u32..(first + count as i32).clamp(0, size as i32) as u32
@@ -89,6 +92,7 @@ fn of_compute(compute: &Compute, computation: &Computation, config: &Config, lis
         (compute.rows - 1) * y_step + (compute.columns - 1) * x_step + bytes
     };
     let side_bytes = match compute.side {
+        _ if layer.op.is_on_rows() => layer.op.row_constant_bytes(width),
         Side::None => 0,
         Side::Sums => (compute.side_terms - 1) * compute.side_term_step + SUM_BYTES * width,
         Side::Bytes => width,

@@ -6,6 +6,7 @@ mod elementwise;
 mod matmul;
 mod pools;
 mod print;
+mod rows;
 mod storage;
 
 use std::collections::HashSet;
@@ -36,8 +37,12 @@ enum Problem {
     Pieces(usize),
     #[error("it multiplies two tensors, which this build leaves out; use --set matrix_products=true")]
     NoMatrixProducts,
-    #[error("this hardware has no unit for it")]
-    Unsupported,
+    #[error("it needs the row unit, which this build leaves out; use --set row_operators=true")]
+    NoRowUnit,
+    #[error("its rows have {0} values, and the limit is {1}")]
+    RowLength(usize, usize),
+    #[error("its rows and constants need {kib} KiB on the chip; use --set {key}={kib}")]
+    RowMemory { key: &'static str, kib: usize },
 }
 
 fn allow_pieces(count: usize) -> Result<(), Problem> {
@@ -72,6 +77,12 @@ pub struct Network {
     pub output_bytes: usize,
     /// What the storages of [`Home::State`] take.
     pub state_bytes: usize,
+}
+
+impl Network {
+    pub fn has_row_layers(&self) -> bool {
+        self.layers.iter().flat_map(|layer| &layer.kernels).any(Kernel::is_on_rows)
+    }
 }
 
 impl std::ops::Index<StorageId> for Network {
@@ -141,8 +152,8 @@ impl<'a> Lowering<'a> {
             Op::Mean => self.mean(source, dest),
             Op::Table(table) => Ok(vec![looked_up(self.copy(source, dest), table)]),
             Op::Resize { rows, columns } => self.resize(rows, columns, source, dest),
-            op if op.is_binary() => self.elementwise(dest),
-            _ => Err(Problem::Unsupported),
+            Op::Softmax { .. } | Op::LayerNorm { .. } => self.on_rows(source, dest),
+            _ => self.elementwise(dest),
         }
     }
 }

@@ -37,19 +37,25 @@ struct Residence<'a> {
 impl MemoryPlan {
     /// Constant tensors go to `pool`. Fails with a segment that cannot fit.
     pub fn new(target: &Target, segments: &[Segment], pool: &mut Pool) -> Result<Self, usize> {
-        let apart = Residence::new(target, segments, false).packed();
+        let lag = target.options.groups.0.len().saturating_sub(1).min(2);
+        // The rooms of long rows may not fit side by side.
+        let packed = |in_place| match Residence::new(target, segments, in_place, lag).packed() {
+            Err(_) if lag > 0 && target.network.has_row_layers() => {
+                Residence::new(target, segments, in_place, 0).packed()
+            }
+            packed => packed,
+        };
+        let apart = packed(false);
         let spilled =
             |packed: &Result<Residence, usize>| packed.as_ref().map_or(usize::MAX, Residence::spilled_bytes);
         // An input and the result that overwrites it go off chip together, so that is only for when memory is short.
-        let in_place = (target.saves_memory() || spilled(&apart) > 0)
-            .then(|| Residence::new(target, segments, true).packed());
+        let in_place = (target.saves_memory() || spilled(&apart) > 0).then(|| packed(true));
         Ok(in_place.into_iter().chain([apart]).min_by_key(spilled).expect("there is one")?.settled(pool))
     }
 }
 
 impl<'a> Residence<'a> {
-    fn new(target: &'a Target<'a>, segments: &'a [Segment], in_place: bool) -> Self {
-        let lag = target.options.groups.0.len().saturating_sub(1).min(2);
+    fn new(target: &'a Target<'a>, segments: &'a [Segment], in_place: bool, lag: usize) -> Self {
         let (mut hosts, mut lifetimes): (Vec<_>, _) =
             ((0..target.lifetimes.len()).map(StorageId).collect(), target.lifetimes.clone());
         let singles = segments.iter().filter(|segment| in_place && segment.layers.len() == 1);

@@ -5,6 +5,7 @@
 mod elementwise;
 mod float64;
 mod float_sum;
+mod rows;
 mod scale;
 
 use pecring_model::{Arithmetic, Clamp, Conv, Graph, Node, Quantization};
@@ -12,6 +13,7 @@ use pecring_spec::Config;
 use pecring_spec::requant::{Channel, DOUBLE_BITS, Finish, MIN_EXPONENT, MULTIPLIER_BITS, Rounding};
 
 pub use elementwise::elementwise;
+pub use rows::{RowConstants, on_rows};
 use scale::Scale;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -28,6 +30,16 @@ pub enum RescaleError {
          change the last digit of the output's scale"
     )]
     Inexact(f32, f32, f32),
+    #[error(
+        "{what} is {steps:e} output steps, and the row unit takes less than {limit}; \
+         quantise the model again with a wider range for this layer's output"
+    )]
+    RowRange { what: &'static str, steps: f64, limit: u32 },
+    #[error(
+        "its epsilon is {0:e} squared input steps, more than the row unit can add; \
+         quantise the model again with a wider range for this layer's input"
+    )]
+    Epsilon(f64),
 }
 
 /// The constants of a convolution.

@@ -13,6 +13,10 @@ use crate::view::{Span, View};
 pub fn arrange(kernel: &Kernel, keep_rows: bool, config: &Config) -> Vec<Kernel> {
     let pointwise = kernel.window == Window::POINT
         && Axis::PLANE.iter().all(|&axis| kernel.source.dims[axis] == kernel.dest.dims[axis]);
+    if kernel.is_on_rows() {
+        let joined = in_one_row(&Kernel { side: None, ..kernel.clone() });
+        return vec![Kernel { side: kernel.side, ..joined.unwrap_or_else(|| kernel.clone()) }];
+    }
     let joined = if pointwise && !keep_rows { in_one_row(kernel) } else { None };
     let kernel = joined.as_ref().unwrap_or(kernel);
     if pointwise && kernel.is_uniform() {

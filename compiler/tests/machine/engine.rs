@@ -44,7 +44,7 @@ fn requantised(sum: i32, operand: i8, finish: &Finish, channel: &Channel) -> i8 
 }
 
 impl Machine<'_> {
-    fn on_chip(&self, shared: bool, core: u32) -> super::memory::Bank {
+    pub(super) fn on_chip(&self, shared: bool, core: u32) -> super::memory::Bank {
         self.memory.bank(if shared { Space::Shared } else { Space::Local }, core)
     }
 
@@ -124,6 +124,9 @@ impl Machine<'_> {
     pub(super) fn compute(&mut self, compute: &Compute) -> Vec<Vec<i8>> {
         let (config, core) = (self.config, compute.core);
         let layer = self.layer.expect("a Layer comes first");
+        if layer.op.is_on_rows() {
+            return self.on_rows(compute, &layer);
+        }
         if layer.kept_columns > 0 {
             assert_eq!(
                 layer.x_step + layer.kept_x,

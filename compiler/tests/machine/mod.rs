@@ -4,6 +4,7 @@
 mod controller;
 mod engine;
 mod memory;
+mod rows;
 
 use std::iter::repeat_n;
 

@@ -34,6 +34,8 @@ pub struct Config {
     pub uint8_weights: bool,
     /// Whether a core can take its weights from a tensor, which a product of two tensors needs.
     pub matrix_products: bool,
+    /// Whether each core has a row unit, which a softmax inside a network and ONNX's layer normalisation need.
+    pub row_operators: bool,
     /// Whether the PECs use plain `*`, which an FPGA maps to DSP blocks, or Booth rows, which are smaller in gates.
     pub dsp_multipliers: bool,
     /// Whether two lanes share one 25 by 9 bit multiplier, such as a DSP48. It can halve the depthwise taps.
@@ -89,6 +91,7 @@ pub(crate) const FILE_DEFAULTS: Config = Config {
     onnx_rounding: true,
     uint8_weights: false,
     matrix_products: false,
+    row_operators: false,
     dsp_multipliers: false,
     paired_multipliers: false,
     bus_bytes: 32,

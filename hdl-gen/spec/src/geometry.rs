@@ -63,7 +63,11 @@ impl Config {
     /// Width of the local memory, the shared memory and the ring.
     #[inline]
     pub fn word_bytes(&self) -> u32 {
-        self.scan_bytes().max(self.lanes).max(4 * self.step_lanes()).next_power_of_two()
+        self.scan_bytes()
+            .max(self.lanes)
+            .max(4 * self.step_lanes())
+            .max(self.row_read_bytes())
+            .next_power_of_two()
     }
 
     pub fn local_bytes(&self) -> u32 {

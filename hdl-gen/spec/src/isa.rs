@@ -117,6 +117,11 @@ choice! {
         Sum,
         /// As `Sum`, keeping the largest product, which must fit int8.
         Max,
+        /// The softmax of the `block_x_step` bytes at each position. The side operand holds the constants of
+        /// [`crate::rows`], and there are no weights. It needs `row_operators`.
+        Softmax,
+        /// Their normalisation, likewise.
+        LayerNorm,
     }
 }
 
@@ -188,7 +193,7 @@ record! {
         x_step: u32 = config.address_bits(),
         /// Input bytes from one tap to the next on its right.
         tap_x_step: u32 = config.address_bits(),
-        /// Input bytes from one block to the next.
+        /// Input bytes from one block to the next. `Softmax` and `LayerNorm` have one block of this many.
         block_x_step: u32 = config.address_bits(),
         /// Lanewise only: columns of taps that a window shares with the one on its left and does not read
         /// again. If not 0, a window has at most `task_taps` taps.

@@ -17,6 +17,7 @@ pub mod queues;
 mod ram;
 pub mod registers;
 pub mod requant;
+pub mod rows;
 pub mod topology;
 pub mod trace;
 

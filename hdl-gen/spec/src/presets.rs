@@ -16,6 +16,7 @@ pub(crate) const MAC256: Config = Config {
     onnx_rounding: true,
     uint8_weights: true,
     matrix_products: true,
+    row_operators: true,
     dsp_multipliers: false,
     paired_multipliers: false,
     bus_bytes: 32,
@@ -32,6 +33,7 @@ pub(crate) const MAC256: Config = Config {
 const MAC16: Config = Config {
     clock_gates: false,
     uint8_weights: false,
+    row_operators: false,
     matrix_products: false,
     cores: 1,
     lanes: 4,
@@ -52,6 +54,7 @@ const MAC16: Config = Config {
 const MAC64: Config = Config {
     clock_gates: false,
     uint8_weights: false,
+    row_operators: false,
     cores: 2,
     lanes: 8,
     scan_ratio: 2,
@@ -70,6 +73,7 @@ const RING256: Config = Config { local_kib: 23, local_banks: 2, shared_kib: 0, .
 const FPGA256: Config = Config {
     clock_gates: false,
     uint8_weights: false,
+    row_operators: false,
     depthwise_taps: 2,
     window_entries: 64,
     dsp_multipliers: true,

@@ -19,6 +19,8 @@ pecring_spec::choice! {
         Taps,
         /// Partial sums or second operands, for the drain.
         Side,
+        /// Values or constants, for the row unit.
+        Row,
     }
 }
 

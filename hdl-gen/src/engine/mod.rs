@@ -10,11 +10,12 @@ mod reader;
 mod records;
 mod result_writer;
 mod row_buffer;
+mod row_port;
 mod side_walker;
 mod tap_walker;
 mod weight_store;
 
-pub use records::{Ask, Loads, Message, Orders, Stored, Usage, ask, message, result};
+pub use records::{Ask, Loads, Message, NewResult, Orders, ResultPlace, Stored, Usage, ask, message, result};
 
 use pecring_spec::isa::{Compute, Layer};
 use pecring_spec::trace::Activity;
@@ -27,6 +28,7 @@ use crate::requantiser::TableWrite;
 use crate::{Of, Types};
 use records::*;
 pub(crate) use records::{busy_count_bits, channel_bits, tap_count_bits};
+use row_port::{Detour, Ends};
 
 bundle! {
     /// A beat that leaves the reader.
@@ -76,17 +78,17 @@ pub fn engine(t: &Types) -> Module {
     m.section("Scan");
     let [array_room, side_room] = ["array_room", "side_room"].map(|name| m.signal(name, 1));
     let beat_room = m.flop("beat_room", array_room & side_room, 0);
-    let (scanned, notes) = place_scan(&mut m, t, (op, layer, stock), read, beat_room);
+    let (scanned, notes, detour) = place_scan(&mut m, t, (op, layer, stock), read, beat_room);
 
     m.section("Multiply");
     let sums = m.stream("sums", t.n.lanes * total_bits(t));
-    let [busy, blocked] = ["busy", "blocked"].map(|name| m.signal(name, 1));
+    let [busy, summed, blocked] = ["busy", "summed", "blocked"].map(|name| m.signal(name, 1));
     let live = [m.signal("live", t.n.pecs * t.n.multipliers), m.signal("tap_live", window_banks(t))];
     let fed = m.wire("fed", cat(live));
     m.assign(usage.operands, fed.count_ones(usage.operands.dim()));
     let done = m.signal("unused_done", t.n.pecs);
     m.instance(&pec_array(t), "u_pec_array")
-        .alike((weights, scanned.beat_valid, scanned.beat, busy, usage.summed, live, blocked))
+        .alike((weights, scanned.beat_valid, scanned.beat, busy, summed, live, blocked))
         .port("beat_bytes", scanned.beat_bytes.bits(0, 8 * t.scan_bytes().max(t.lanes)))
         .ports(&[("room", array_room), ("done", done)])
         .stream("sums", sums)
@@ -102,9 +104,15 @@ pub fn engine(t: &Types) -> Module {
         .done();
     let gathered = [m.signal("gathered_valid", 1), m.signal("gathered", side_bytes(t) * 8)];
     m.instance(&gather::gather(t), "u_gather").alike((step, channels, table, gathered)).done();
+    let ends = Ends { result, gathered, busy, summed };
+    let Ends { result, gathered, busy, summed } =
+        detour.map_or(ends, |detour| detour.place(&mut m, t, (op, layer), scanned, stored, ends));
     m.instance(&result_writer::result_writer(t), "u_result_writer")
-        .alike((result, gathered, stored, write))
+        .bundle("result_", result)
+        .ports(&[("gathered_valid", gathered[0]), ("gathered", gathered[1])])
+        .alike((stored, write))
         .done();
+    m.assign(usage.summed, summed);
 
     m.section("What the multipliers do");
     let draining = step.valid | !sums.ready | write.valid;
@@ -120,24 +128,27 @@ pub fn engine(t: &Types) -> Module {
     m
 }
 
-/// The walkers and the reader.
+/// The walkers and the reader, and the streams between them that pass the row unit.
 fn place_scan(
     m: &mut Module,
     t: &Types,
     (op, layer, stock): (Stream<Of<Compute>>, Of<Layer>, Rec<Stock>),
     read: ReadPort,
     room: Expr,
-) -> (Scanned, DrainNotes) {
+) -> (Scanned, DrainNotes, Option<Detour>) {
     let position = m.stream("position", position(t));
     m.instance(&position_walker::position_walker(t), "u_position_walker")
         .alike((op, layer, stock, position))
         .done();
     let (scan, notes) = (m.stream("scan", scan(t)), DrainNotes::signals(m, t));
+    let detour = t.row_operators.then(|| Detour::signals(m, t, position, scan));
     m.instance(&tap_walker::tap_walker(t), "u_tap_walker")
         .port("op", op.data)
-        .alike((layer, position, scan, notes))
+        .stream("position", detour.map_or(position, |detour| detour.window))
+        .stream("scan", detour.map_or(scan, |detour| detour.tap))
+        .alike((layer, notes))
         .done();
     let scanned = Scanned::signals(m, t);
     m.instance(&reader::reader(t), "u_reader").alike((scan, read, scanned)).port("room", room).done();
-    (scanned, notes)
+    (scanned, notes, detour)
 }

@@ -33,7 +33,11 @@ pub fn side_bytes(t: &Types) -> Dim {
 }
 
 pub fn beat_bytes(t: &Types) -> Dim {
-    t.size("BeatBytes", t.scan_bytes().max(side_bytes(t).value()), "The longest read of the scan.")
+    t.size(
+        "BeatBytes",
+        t.scan_bytes().max(side_bytes(t).value()).max(t.row_read_bytes()),
+        "The longest read of the scan.",
+    )
 }
 
 bundle! {

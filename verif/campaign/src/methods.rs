@@ -77,6 +77,10 @@ fn keeps_results(program: &Program) -> bool {
     })
 }
 
+fn uses_row_unit(program: &Program) -> bool {
+    program.tracked.iter().any(|tracked| tracked.results.is_some_and(|results| results.by_position))
+}
+
 fn moves_matrix(program: &Program, transposed: bool) -> bool {
     transfers(program).any(|transfer| transfer.matrix.present && transfer.matrix.transposed == transposed)
 }
@@ -145,6 +149,13 @@ pub fn scenarios(config: &Config) -> Vec<Scenario> {
             ("a tensor becomes weights", |program, _| moves_matrix(program, false)),
             ("a transposed tensor becomes weights", |program, _| moves_matrix(program, true)),
         ],
+    );
+    add(
+        config.row_operators,
+        "row-operators",
+        auto(),
+        Options { kinds: &[Kind::Softmax, Kind::LayerNorm, Kind::LayerNorm, Kind::Conv, Kind::Slice], ..any },
+        &[("a row unit runs", |program, _| uses_row_unit(program))],
     );
     add(shared, "depth-first", fused(Drive::Auto), any, &[]);
     add(

@@ -287,6 +287,27 @@ impl Builder {
         self.node(Op::MatMul { transposed }, &[a, b], shape, output, Clamp::NONE)
     }
 
+    /// The softmax of each pixel's channels, whose inputs span from a few units to hundreds.
+    pub fn softmax(&mut self, input: TensorId) -> TensorId {
+        let beta = 2f32.powf(self.rng.random_range(-7.0..1.0)) / self.quantization(input).scale;
+        let (mut output, shape) = (Quantization::PROBABILITY, self.shape(input));
+        if self.arithmetic.is_onnx() && self.rng.random() {
+            output.scale =
+                self.rng.random_range(1.0..8.0) / 255.0 / (shape.channels as f32).clamp(8.0, 200.0);
+        }
+        self.node(Op::Softmax { beta, steps: 1.0 / output.scale }, &[input], shape, output, Clamp::NONE)
+    }
+
+    /// The normalisation of each pixel's channels, which only ONNX has.
+    pub fn layer_norm(&mut self, input: TensorId) -> TensorId {
+        let (shape, output) = (self.shape(input), self.any_quantization());
+        let [gains, offsets] = [100.0, 40.0].map(|most: f32| {
+            (0..shape.channels).map(|_| output.scale * self.rng.random_range(-most..most)).collect()
+        });
+        let epsilon = self.quantization(input).scale.powi(2) * 10f32.powf(self.rng.random_range(-9.0..3.0));
+        self.node(Op::LayerNorm { gains, offsets, epsilon }, &[input], shape, output, Clamp::NONE)
+    }
+
     /// A random permutation of the int8 values, so that every wrong input or entry shows.
     pub fn table(&mut self, input: TensorId, output: Quantization) -> TensorId {
         let mut table = Table::from_fn(|x| x);

@@ -87,7 +87,7 @@ impl LayerRows {
     }
 
     fn of_kernel(kernel: &Kernel, network: &Network) -> Option<Self> {
-        kernel.weights.matrix().is_none().then_some(())?;
+        kernel.can_be_cut_anywhere().then_some(())?;
         let window = kernel.window;
         let (image, dest) = (RowImage::of(&kernel.source, network)?, RowImage::of(&kernel.dest, network)?);
         let source = Read {

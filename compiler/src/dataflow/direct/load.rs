@@ -8,7 +8,7 @@ use crate::estimate::{
     BARRIER, Load, channel_cycles, copy_cycles, copy_transfers, move_cycles, weight_row_cycles,
 };
 use crate::kernel::{Kernel, Matrix};
-use crate::view::{Dims, tile_counts, volume};
+use crate::view::{Dims, counts, tile_counts, volume, whole};
 
 /// A layer that runs in this many tiles lets the next start while it drains, since a tile's window reaches no
 /// further than into the next.
@@ -52,7 +52,9 @@ pub fn load(kernel: &Kernel, site: &KernelSite, tiling: &Tiling, source: Dims) -
         turns: ((passes - 1.0) / tiling.pass_cores as f32).ceil() + 1.0,
     };
     let mut load = counts.engines();
-    counts.add_constants(&mut load);
+    if !kernel.is_on_rows() {
+        counts.add_constants(&mut load);
+    }
     counts.add_staging(&mut load, source);
     load
 }
@@ -163,8 +165,8 @@ impl Counts<'_> {
             load.exposed += 2.0 * cycles;
         }
         if let (true, Some((_, side))) = (staged.side, &kernel.side) {
-            let cycles = copy_cycles(side, tiling.tile, target);
-            load.reading += tiles * cycles;
+            let cycles = copy_cycles(side, counts(&kernel.side_tile(&whole(tiling.tile))), target);
+            load.reading += cycles * if kernel.is_on_rows() { 1.0 } else { tiles };
             load.exposed += 2.0 * cycles;
         }
         if staged.dest {
@@ -173,7 +175,7 @@ impl Counts<'_> {
             load.instructions += tiles * copy_transfers(&kernel.dest, tiling.tile);
             load.exposed += cycles;
         }
-        if staged.source && !streams || staged.side || staged.dest {
+        if staged.source && !streams || staged.side && !kernel.is_on_rows() || staged.dest {
             load.boxes = tiles.max(source_boxes);
         }
     }

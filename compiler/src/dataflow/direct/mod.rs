@@ -141,10 +141,13 @@ pub fn cycles_on_chip(
 fn workspace_bytes(target: &Target, layer: &LoweredLayer, is_external: &dyn Fn(StorageId) -> bool) -> usize {
     let word = target.config.word_bytes() as usize;
     let buffers = |view: &View| 2 * view.packed_bytes(view.dims).next_multiple_of(word);
-    let staged = |kernel: &Kernel| kernel.views().filter(|view| is_external(view.storage)).map(buffers).sum();
+    let staged =
+        |kernel: &Kernel| kernel.views().filter(|view| is_external(view.storage)).map(buffers).sum::<usize>();
     let quarter = target.config.shared_bytes() as usize / 4 / word * word;
     let most = if target.saves_memory() { LEAST_WORKSPACE.min(quarter) } else { quarter };
-    layer.kernels.iter().map(staged).max().unwrap_or(0).min(most)
+    let least =
+        |kernel: &Kernel| if target.config.has_shared() { kernel.least_row_bytes(target.config) } else { 0 };
+    layer.kernels.iter().map(|kernel| staged(kernel).min(most.max(least(kernel)))).max().unwrap_or(0)
 }
 
 /// What another group made is read once, or once for each core that has other channels of the same outputs.

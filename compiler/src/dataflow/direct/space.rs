@@ -31,6 +31,13 @@ pub fn best(kernel: &Kernel, site: &KernelSite) -> Vec<Found<Tiling>> {
             );
         }
     }
+    // A table that is read at random is better kept where no other core reads.
+    if kernel.is_on_rows()
+        && !must
+        && site.staged() == (PerOperand { source: false, side: true, dest: false })
+    {
+        found.extend(all(true, SourceStaging::Tiles));
+    }
     shortlist(found, |tiling| {
         let waves = volume(tile_counts(site.outputs(kernel), tiling.tile)).next_power_of_two();
         (tiling.grid, tiling.block, tiling.pass, tiling.pass_cores, tiling.stages_locally, waves)
@@ -61,7 +68,7 @@ impl TileSpace for Staged<'_> {
         };
         Extent {
             most,
-            least: [self.site.part_rows.unwrap_or(1), 1, 1],
+            least: [self.site.part_rows.unwrap_or(1), 1, self.least_channels()],
             filter: self.kernel.filter_dims(),
             weight_rows: self.site.target.config.weight_rows as usize,
             tile_sizes,
@@ -81,7 +88,8 @@ impl TileSpace for Staged<'_> {
             pass,
             pixel,
             site.target.config,
-        ) && self.spare_bytes(tile, pass).is_some()
+        ) && tile[Channels] >= self.least_channels()
+            && self.spare_bytes(tile, pass).is_some()
     }
 
     /// Tiles that cut `tile` into [`WAVES`]: evenly, and into what the cores can share evenly.
@@ -115,9 +123,16 @@ impl Staged<'_> {
         self.site.staged().all().contains(&true)
     }
 
+    fn least_channels(&self) -> usize {
+        if self.kernel.is_on_rows() { self.kernel.dest.dims[Channels] } else { 1 }
+    }
+
     /// All lanes, and narrower blocks where those keep reads aligned or give every core some channels.
     fn block_widths(&self, tile: Dims) -> Vec<usize> {
         let (config, channels) = (self.site.target.config, tile[Channels]);
+        if self.kernel.is_on_rows() {
+            return vec![channels];
+        }
         let (lanes, cores) = (config.lanes as usize, self.site.cores.len());
         let power = lanes.next_power_of_two() / 2;
         let is_even = lanes.is_power_of_two() && channels.div_ceil(lanes) >= cores;
@@ -177,7 +192,7 @@ impl Staged<'_> {
                 one_source,
                 kernel.source.packed_bytes(self.staged_source(tile, pass)),
             ),
-            side: buffers(staged.side, tile == outputs, side),
+            side: buffers(staged.side, tile == outputs || kernel.is_on_rows(), side),
             dest: buffers(staged.dest, tile == outputs, kernel.dest.packed_bytes(tile)),
         }
     }
@@ -208,6 +223,9 @@ impl Staged<'_> {
     fn task(&self, [rows, columns, blocks]: Dims, tile: Dims, block: usize, pass: Dims) -> Option<Dims> {
         let Self { kernel, site, .. } = *self;
         let (config, lanes) = (site.target.config, site.target.config.lanes as usize);
+        if kernel.is_on_rows() {
+            return Some([rows, columns, block]);
+        }
         if kernel.pass_count(pass) > 1 {
             let positions =
                 site.sums_bytes(self.stages_locally) / (SUM_BYTES as usize * block.min(tile[Channels]));

@@ -88,7 +88,7 @@ impl<E: Exchange> Over<E> {
     fn cycles(&self, target: &Target, layer: usize) -> Result<Cycles, Option<&'static str>> {
         let (kernels, count) = (&target.network.layers[layer].kernels, target.groups[layer].cores.len());
         if !kernels.iter().all(|kernel| kernel.convolves() && !kernel.is_uniform()) {
-            let has_filters = kernels.iter().any(|kernel| !kernel.is_uniform());
+            let has_filters = kernels.iter().any(Kernel::has_filters);
             return Err(
                 has_filters.then_some("run direct, since the channels of a depthwise layer share nothing")
             );

@@ -17,6 +17,9 @@ pub enum Kind {
     Dense,
     /// A product of two tensors.
     MatMul,
+    Softmax,
+    /// In TFLite, which has none, a softmax.
+    LayerNorm,
     MaxPool,
     AveragePool,
     Mean,
@@ -48,6 +51,8 @@ impl Kind {
             Depthwise,
             Dense,
             MatMul,
+            Softmax,
+            LayerNorm,
             MaxPool,
             AveragePool,
             Mean,
@@ -67,6 +72,9 @@ impl Kind {
     };
 }
 
+/// The row that the smallest memories have room for.
+pub const LONGEST_ROW: usize = 64;
+
 /// The bounds of a random network.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -82,12 +90,22 @@ pub struct Options {
     pub kinds: &'static [Kind],
     /// Whether the hardware has them. If not, a convolution takes the place of each.
     pub matrix_products: bool,
+    /// The longest row of a softmax or a normalisation, or 0. A convolution takes the place of a longer one.
+    pub longest_row: usize,
 }
 
 impl Options {
     /// Up to six steps of any kind, in any arithmetic.
     pub fn new(lanes: usize, size: usize) -> Self {
-        Self { lanes, size, steps: 6, arithmetics: &Arithmetic::ALL, kinds: Kind::ALL, matrix_products: true }
+        Self {
+            lanes,
+            size,
+            steps: 6,
+            arithmetics: &Arithmetic::ALL,
+            kinds: Kind::ALL,
+            matrix_products: true,
+            longest_row: LONGEST_ROW,
+        }
     }
 }
 

@@ -29,9 +29,17 @@ impl Network {
         let input =
             if self.chance(0.1) { self.one_of(&self.results.clone()) } else { *self.results.last().unwrap() };
         let shape = self.net.shape(input);
+        let is_short = shape.channels <= self.options.longest_row;
         let result = match kind {
             Kind::MatMul if self.options.matrix_products => self.matmul(input),
-            Kind::Conv | Kind::GroupedConv | Kind::Depthwise | Kind::MatMul => self.conv(kind, input),
+            Kind::LayerNorm if is_short && self.net.arithmetic.is_onnx() => self.net.layer_norm(input),
+            Kind::Softmax | Kind::LayerNorm if is_short => self.net.softmax(input),
+            Kind::Conv
+            | Kind::GroupedConv
+            | Kind::Depthwise
+            | Kind::MatMul
+            | Kind::Softmax
+            | Kind::LayerNorm => self.conv(kind, input),
             Kind::Dense => {
                 let (outputs, relu) = (self.channels(), self.chance(0.5));
                 self.net.dense(input, outputs, relu)
