@@ -13,8 +13,8 @@ fn skid_buffer(width: Dim) -> Module {
     let moves = m.wire("moves", !valid.q | output.ready);
     m.assign(valid.d, !moves | skidded.q | input.valid);
     m.assign(skidded.d, !moves & (skidded.q | input.valid));
-    let spare = m.capture("spare", !skidded.q, input.data);
-    let data = m.capture("data", moves, skidded.q.mux(spare, input.data));
+    let spare = m.capture("spare", input.valid & !skidded.q, input.data);
+    let data = m.capture("data", moves & (skidded.q | input.valid), skidded.q.mux(spare, input.data));
     m.assign(input.ready, !skidded.q);
     m.assign(output.valid, valid.q);
     m.assign(output.data, data);

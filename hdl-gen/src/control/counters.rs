@@ -96,7 +96,9 @@ fn counter(t: &Types, step_bits: u32) -> Module {
     let output = m.output("total", counter_bits(t));
     let step = m.flop("step", step, 0);
     let total = m.reg_no_reset("total", counter_bits(t));
-    m.assign(total.d, clear.mux(0, total.q + step.resize(counter_bits(t))));
+    m.comb(&[total], |b| {
+        b.when(clear | step.any(), |b| b.set(total.d, clear.mux(0, total.q + step.resize(counter_bits(t)))));
+    });
     m.assign(output, total.q);
     m
 }

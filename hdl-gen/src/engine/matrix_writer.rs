@@ -48,8 +48,9 @@ pub fn matrix_writer(t: &Types) -> Module {
         let byte = stored.part(i, 8);
         m.assign(centred.part(i, 8), if t.uint8_weights { byte - format.zero.unsigned() } else { byte });
     });
-    let held = stage!(m, "held", ones(1);
-        valid = input.fire(), depth, lane, bytes = flit.bytes, is_transposed, centred,
+    let valid = m.flop("valid_held", input.fire(), 0);
+    let held = stage!(m, "held", input.valid;
+        depth, lane, bytes = flit.bytes, is_transposed, centred,
         completes = flit.last & format.completes,
     );
 
@@ -62,11 +63,11 @@ pub fn matrix_writer(t: &Types) -> Module {
         "A row's first write fills all of it, so that no multiplier reads a byte that was never written.",
     );
     let opens_row = m.wire("opens_row", !first.any() & !held.lane.any());
-    m.assign(out.valid, held.valid);
-    m.assign(out.row, held.valid.mux(low(row, row_bits(t)), 0));
-    m.assign(out.completed, (held.valid & held.completes).mux(low(row, row_bits(t) + 1) + 1, 0));
+    m.assign(out.valid, valid);
+    m.assign(out.row, valid.mux(low(row, row_bits(t)), 0));
+    m.assign(out.completed, (valid & held.completes).mux(low(row, row_bits(t) + 1) + 1, 0));
     m.cover("waits_for_a_free_row", input.valid & !input.ready);
-    m.cover("writes_a_transposed_matrix", held.valid & held.is_transposed);
+    m.cover("writes_a_transposed_matrix", valid & held.is_transposed);
 
     m.section("Its bytes");
     m.comment("One of these two is zero: a byte for each lane, or one for each depth of the row.");

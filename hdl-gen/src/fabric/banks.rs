@@ -43,7 +43,8 @@ impl Banks {
         let access = RamWrite { enable: writes, address, mask: write.mask, data: write.data };
         single_port(m, "bank", self.depth, writes | reads, access, output);
         m.comment("A RAM's data comes too late in the cycle for any logic.");
-        m.delay("word", output)
+        let was_read = m.delay("was_read", reads & !writes);
+        m.capture("word", was_read, output)
     }
 }
 

@@ -51,7 +51,7 @@ pub fn buffered_reads<W: Wire>(
     let granted = m.reg("reading", latency, 0);
     m.assign(granted.d, cat([granted.q.bits(0, latency - 1), port.request.fire()]));
     m.comment("A grant comes too late in its cycle to steer a queue, so its tag enters in the next.");
-    let granted_tag = m.delay("granted_tag", tag);
+    let granted_tag = m.capture("granted_tag", request.valid, tag);
     let tags = flop_queue(m, "tag", depth, granted.q.bit(0), granted_tag);
     m.comment("A read's entry there reserves one for its word.");
     let has_room = m.wire("read_has_room", tags.spare.gt(granted.q.bit(0).resize(tags.spare.dim())));

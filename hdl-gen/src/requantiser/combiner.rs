@@ -68,7 +68,7 @@ impl Format {
 /// What all lanes share. A number is the stage whose registers hold it.
 struct Controls {
     format: Format,
-    takes: Expr,
+    fills: [Expr; STAGES as usize],
     picks: Expr,
     picks_larger: Expr,
     swaps: Expr,
@@ -106,6 +106,7 @@ pub fn combiner(t: &Types) -> Module {
     let squares = m.wire("squares", combine.eq(t.variant(Combine::Square)));
     let stages = m.local("Stages", STAGES);
     let occupied = flags(&mut m, "occupied", stages, valid);
+    let fills = filling(valid, occupied);
     let squaring = flags(&mut m, "squaring", scaler_stages(t), valid & squares);
     m.assign(inside.holds_any, occupied.any());
     m.assign(inside.holds_square, squaring.any());
@@ -126,10 +127,10 @@ pub fn combiner(t: &Types) -> Module {
         ending,
     };
     let usage = m.pack("usage", term_use(t), usage);
-    let [_, usage_2, _, _, usage_5] = delayed(&mut m, "usage", valid, usage);
+    let [_, usage_2, _, _, usage_5] = delayed(&mut m, "usage", &fills, usage);
     m.assign(terms.usage, usage_5);
 
-    let controls = controls(&mut m, t, valid, combine, pair, [usage, usage_2]);
+    let controls = controls(&mut m, t, fills, combine, pair, [usage, usage_2]);
     m.section("Lanes");
     m.generate("gen_lane", "i", lanes, |m, i| {
         let [byte, operand] = [bytes, operands].map(|all| all.part(i, byte_bits).signed());
@@ -145,7 +146,7 @@ pub fn combiner(t: &Types) -> Module {
 fn controls(
     m: &mut Module,
     t: &Types,
-    takes: Expr,
+    fills: [Expr; STAGES as usize],
     combine: Expr,
     pair: Of<Pair>,
     [usage, usage_2]: [Rec<TermUse>; 2],
@@ -170,7 +171,7 @@ fn controls(
         by_bias: is(Combine::FloatSubtract) & !usage.gives,
     };
     let decoded = m.pack("recipe", recipe(t), decoded);
-    let recipes: [_; 4] = delayed(m, "recipe", takes, decoded);
+    let recipes: [_; 4] = delayed(m, "recipe", &fills, decoded);
 
     let bits = format.multiplier_bits;
     let one =
@@ -184,12 +185,13 @@ fn controls(
             b.when(decoded.floats, |b| b.set(multiplier, usage.lengthens.mux(0, mantissa)));
         }
     });
-    let [multiplier_1] = delayed(m, "multiplier", takes, multiplier);
-    let constant_3 = constant(m, t, format, recipes[1], usage_2);
+    let [multiplier_1] = delayed(m, "multiplier", &fills, multiplier);
+    let constant = constant(m, t, format, recipes[1], usage_2);
+    let constant_3 = m.capture("constant_3", fills[2], constant);
     let swaps = m.wire("swaps", pair.swapped ^ later);
     Controls {
         format,
-        takes,
+        fills,
         picks,
         picks_larger: is(Combine::Max),
         swaps,
@@ -206,16 +208,16 @@ fn constant(m: &mut Module, t: &Types, format: Format, recipe: Rec<Recipe>, usag
     let (bits, half) = (format.sum_bits, 1 << (format.integer_point.value() - 1));
     let half_up = m.constant("HalfUp", bits, half, "Rounds to an integer, with ties up.");
     let half_down = m.constant("HalfDown", bits, half - 1, "With ties down, as a negated term needs.");
-    let constant = m.reg_no_reset("constant_3", bits);
+    let constant = m.signal("constant", bits);
     let step = CONSTANT_SHIFT_STEP.ilog2();
     let start = usage.bias.resize(bits) << cat([usage.bias_exponent.bits(step, 2), zeros(step)]);
     m.comb(&[], |b| {
-        b.set(constant.d, recipe.negated.mux(half_down, half_up));
+        b.set(constant, recipe.negated.mux(half_down, half_up));
         if t.onnx_rounding {
-            b.when(recipe.floats, |b| b.set(constant.d, recipe.starts.mux(start.unsigned(), 0)));
+            b.when(recipe.floats, |b| b.set(constant, recipe.starts.mux(start.unsigned(), 0)));
         }
     });
-    constant.q
+    constant
 }
 
 /// Stages 1 and 2 of a lane. Gives the product, the sign of the input that is scaled, and the other input.
@@ -232,9 +234,9 @@ fn multiply(m: &mut Module, t: &Types, shared: &Controls, byte: Expr, operand: E
     });
     let scaled = m.wire("scaled", scaled);
     let multiplies = shared.recipe.multiplies | shared.recipe.slopes & scaled.msb();
-    let [multiplies] = delayed(m, "multiplies", shared.takes, multiplies);
-    let [scaled] = delayed(m, "scaled", shared.takes, scaled);
-    let [other] = delayed(m, "other", shared.takes, other);
+    let [multiplies] = delayed(m, "multiplies", &shared.fills, multiplies);
+    let [scaled] = delayed(m, "scaled", &shared.fills, scaled);
+    let [other] = delayed(m, "other", &shared.fills, other);
 
     m.section("Stage 2: multiply");
     let format = shared.format;
@@ -242,7 +244,7 @@ fn multiply(m: &mut Module, t: &Types, shared: &Controls, byte: Expr, operand: E
     let factor = m.wire("factor", multiplies.mux(by_other, cat([zeros(1), shared.multiplier_1]).signed()));
     let product = scaled.resize(format.product_bits) * factor.resize(format.product_bits);
     [("product_2", product), ("negative_2", scaled.msb()), ("other_2", other)]
-        .map(|(name, next)| m.delay(name, next))
+        .map(|(name, next)| m.capture(name, shared.fills[1], next))
 }
 
 /// Stages 3 to 5 of a lane. Gives the term, and whether the bias is its scale.
@@ -266,20 +268,28 @@ fn align(
     let guarded = m.wire("guarded", cat([product.unsigned() + nudge, zeros(format.guard_bits)]).signed());
     m.comment("The last bit tells whether the shift lost any.");
     let lost = m.wire("lost", (guarded.unsigned() & !(ones(guarded.dim()) << recipe_2.shift)).any());
-    let shifted = m.delay("shifted_3", (guarded >> recipe_2.shift) | lost.resize(guarded.dim()).signed());
-    let other = m.delay("other_3", other);
-    let by_bias = m.delay("by_bias_3", recipe_2.by_bias | recipe_2.slopes & !negative);
+    let shifted = m.capture(
+        "shifted_3",
+        shared.fills[2],
+        (guarded >> recipe_2.shift) | lost.resize(guarded.dim()).signed(),
+    );
+    let other = m.capture("other_3", shared.fills[2], other);
+    let by_bias = m.capture("by_bias_3", shared.fills[2], recipe_2.by_bias | recipe_2.slopes & !negative);
 
     m.section("Stage 4: add");
     let halved = |headroom: Dim| other.resize(format.sum_bits) << (format.integer_point + headroom - 1);
     let whole = m.wire("other_halved", format.by_headroom(recipe_3, halved));
-    let sum = m.delay("sum_4", shifted.resize(format.sum_bits) + (whole | shared.constant_3.signed()));
-    let by_bias = m.delay("by_bias_4", by_bias);
+    let sum = m.capture(
+        "sum_4",
+        shared.fills[3],
+        shifted.resize(format.sum_bits) + (whole | shared.constant_3.signed()),
+    );
+    let by_bias = m.capture("by_bias_4", shared.fills[3], by_bias);
 
     m.section("Stage 5: round to an integer or a float32");
     let mut term = (sum >> format.integer_point).resize(total_bits(t));
     if t.onnx_rounding {
         term = recipe_4.floats.mux(round_to_float(m, t, sum, recipe_4.rounds), term);
     }
-    (m.delay("term_5", term), m.delay("by_bias_5", by_bias))
+    (m.capture("term_5", shared.fills[4], term), m.capture("by_bias_5", shared.fills[4], by_bias))
 }

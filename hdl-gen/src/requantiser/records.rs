@@ -125,16 +125,18 @@ bundle! {
     }
 }
 
-/// `<name>_1_q` and so on: the value as it stands in each of `N` stages. Only the first has an enable,
-/// which keeps all of them still between steps.
-pub fn delayed<W: Wire, const N: usize>(m: &mut Module, name: &str, enable: Expr, value: W) -> [W; N] {
-    let mut value = m.capture(&format!("{name}_1"), enable, value);
+/// `<name>_1_q` and so on: the value as it stands in each of `N` stages, which `fills` enables.
+pub fn delayed<W: Wire, const N: usize>(m: &mut Module, name: &str, fills: &[Expr], mut value: W) -> [W; N] {
     std::array::from_fn(|stage| {
-        if stage > 0 {
-            value = m.delay(&format!("{name}_{}", stage + 1), value);
-        }
+        value = m.capture(&format!("{name}_{}", stage + 1), fills[stage], value);
         value
     })
+}
+
+/// Whether each stage takes a value in this cycle, given what `enters` and its [`flags`]. A stage that takes none
+/// holds its last, so that its clock can stop and the logic after it is still.
+pub fn filling<const N: usize>(enters: Expr, flags: Expr) -> [Expr; N] {
+    std::array::from_fn(|stage| if stage == 0 { enters } else { flags.bit(stage as u32 - 1) })
 }
 
 /// `<name>_q`, with a bit for each stage, in which `enters` moves up.

@@ -31,12 +31,13 @@ pub fn rounder(t: &Types) -> Module {
     let levels = Levels::output(&mut m, t);
 
     let occupied = flags(&mut m, "occupied", STAGES.into(), products.valid);
-    let ending = m.delay("ending_1", products.ending);
+    let fills: [_; STAGES as usize] = filling(products.valid, occupied);
+    let ending = m.capture("ending_1", fills[0], products.ending);
     m.assign(levels.valid, occupied.msb());
     for (output, name, flag) in
         [(levels.lookup, "lookup_2", ending.lookup), (levels.tag, "tag_2", ending.tag)]
     {
-        let flag = m.delay(name, flag);
+        let flag = m.capture(name, fills[1], flag);
         m.assign(output, flag);
     }
 
@@ -44,7 +45,7 @@ pub fn rounder(t: &Types) -> Module {
     m.generate("gen_lane", "i", t.n.step_lanes, |m, i| {
         let product = m.wire("product", products.values.part(i, product_bits(t)));
         let exponent = m.wire("exponent", products.exponents.part(i, exponent_bits(t)));
-        let fixed = shift(m, t, product, exponent);
+        let fixed = shift(m, t, &fills, product, exponent);
 
         m.section("Stage 2: round and clamp");
         m.comment("The result is `level` or one more, so the limits need not wait for the rounding.");
@@ -54,7 +55,7 @@ pub fn rounder(t: &Types) -> Module {
         let high = m.wire("too_high", fixed.overflows | level.ge(wide(ending.max)));
         let up = fixed.near_half.map_or(fixed.half, |near| rounds_up(m, t, &fixed, near, level, ending));
         let rounded = level.resize(output_bits(t)) + up.resize(output_bits(t)).signed();
-        let clamped = m.delay("clamped_2", low.mux(ending.min, high.mux(ending.max, rounded)));
+        let clamped = m.capture("clamped_2", fills[1], low.mux(ending.min, high.mux(ending.max, rounded)));
         m.assign(levels.values.part(i, output_bits(t)), clamped.unsigned());
     });
     m.unused_rest("float_controls", ending);
@@ -62,7 +63,7 @@ pub fn rounder(t: &Types) -> Module {
 }
 
 /// Stage 1 of a lane.
-fn shift(m: &mut Module, t: &Types, product: Expr, exponent: Expr) -> Fixed {
+fn shift(m: &mut Module, t: &Types, fills: &[Expr], product: Expr, exponent: Expr) -> Fixed {
     m.section("Stage 1: shift");
     m.comment("Each step shifts right or not, and keeps only the bits that later steps can reach.");
     // The finest place that float32 rounds at is that of a value just under a half.
@@ -91,17 +92,17 @@ fn shift(m: &mut Module, t: &Types, product: Expr, exponent: Expr) -> Fixed {
         let reach =
             t.size("ReachBits", output_bits(t) + 2, "Those within which float32 can round onto a tie.");
         let between = window.bits(reach, point - 1 - reach);
-        let near = m.delay("near_half_1", between.eq((!half).repeat(between.dim())));
-        (near, m.delay("last_bits_1", cat([window.bits(0, reach), any_of(below)])))
+        let near = m.capture("near_half_1", fills[0], between.eq((!half).repeat(between.dim())));
+        (near, m.capture("last_bits_1", fills[0], cat([window.bits(0, reach), any_of(below)])))
     });
     if !t.onnx_rounding {
         m.unused("fraction", window.bits(0, point - 1));
     }
     Fixed {
-        whole: m.delay("whole_1", window.bits(point, centred_bits(t)).signed()),
-        half: m.delay("half_1", half),
-        negative: m.delay("negative_1", sign),
-        overflows: m.delay("overflows_1", any_of(above)),
+        whole: m.capture("whole_1", fills[0], window.bits(point, centred_bits(t)).signed()),
+        half: m.capture("half_1", fills[0], half),
+        negative: m.capture("negative_1", fills[0], sign),
+        overflows: m.capture("overflows_1", fills[0], any_of(above)),
         near_half,
     }
 }

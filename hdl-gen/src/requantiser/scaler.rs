@@ -17,7 +17,7 @@ struct Controls {
     float_slack: Dim,
     takes_sums: Expr,
     loops: Expr,
-    takes: Expr,
+    fills: [Expr; 4],
     accumulates: Expr,
     sum_shift: Expr,
     scale: Rec<Scale>,
@@ -56,11 +56,13 @@ pub fn scaler(t: &Types) -> Module {
     let loops = m.wire("loops", squaring.msb());
     let takes = m.wire("takes", valid | terms.valid | loops);
     m.assert("one_enters", !(valid & terms.valid) & loops.implies(!valid & !terms.valid));
+    let fills = filling(takes, flags(&mut m, "occupied", scaler_stages(t) - 1, takes));
     let giving = flags(&mut m, "giving", scaler_stages(t), valid | terms.valid & usage.gives | loops);
     let lengthening = flags(&mut m, "lengthening", scaler_stages(t) - 1, terms.valid & usage.lengthens);
     let entering = m.wire("entering", valid.choose(ending, loops.choose(products.ending, usage.ending)));
-    let [ending_1, _, ending_3, ending_4] = delayed(&mut m, "ending", takes, entering);
-    let [_, _, _, scale_4] = delayed(&mut m, "square_scale", terms.valid, usage.scale);
+    let [ending_1, _, ending_3, ending_4] = delayed(&mut m, "ending", &fills, entering);
+    let squares: [_; 4] = filling(terms.valid & usage.squares, squaring);
+    let [_, _, _, scale_4] = delayed(&mut m, "square_scale", &squares, usage.scale);
     m.assign(looping, squaring.any());
     m.assign(products.valid, giving.msb());
     m.assign(products.ending, ending_4);
@@ -76,7 +78,7 @@ pub fn scaler(t: &Types) -> Module {
         ),
         takes_sums: valid,
         loops,
-        takes,
+        fills,
         accumulates: usage.accumulates,
         sum_shift,
         scale: m.wire("term_scale", loops.choose(scale_4, usage.scale)),
@@ -126,12 +128,12 @@ fn add(
     m.comb(&[total], |b| {
         b.when(shared.takes_sums, |b| b.set(total.d, biased.resize(total_bits(t))))
             .else_when(shared.loops, |b| b.set(total.d, product.resize(total_bits(t))))
-            .else_when(shared.takes, |b| b.set(total.d, term));
+            .else_when(shared.fills[0], |b| b.set(total.d, term));
     });
     let own =
         m.pack("own_scale", scale(t), Scale { multiplier: channel.multiplier, exponent: channel.exponent });
     let scale = shared.takes_sums.choose(own, by_bias.choose(shared.bias_scale, shared.scale));
-    (total.q, m.capture("scale_1", shared.takes, scale))
+    (total.q, m.capture("scale_1", shared.fills[0], scale))
 }
 
 /// Stage 2 of a lane. Gives the value, the signed multiplier and the exponent.
@@ -166,7 +168,7 @@ fn fit(m: &mut Module, t: &Types, shared: &Controls, total: Expr, scale: Rec<Sca
     let difference = total.bits(0, shared.difference_bits).signed().resize(multiplier_bits(t) + 1).unsigned();
     let multiplier = shared.squares_1.mux(difference, cat([zeros(1), scale.multiplier]));
     [("value_2", value.signed()), ("multiplier_2", multiplier), ("exponent_2", exponent)]
-        .map(|(name, next)| m.delay(name, next))
+        .map(|(name, next)| m.capture(name, shared.fills[1], next))
 }
 
 /// Stages 3 and 4 of a lane. Drives the product, and gives its exponent.
@@ -175,11 +177,15 @@ fn multiply(m: &mut Module, t: &Types, shared: &Controls, fitted: [Expr; 3], pro
     let ([value, multiplier, exponent], bits) = (fitted, product_bits(t));
     let times =
         |half: Expr| value.resize(bits - shared.low_bits) * half.signed().resize(bits - shared.low_bits);
-    let low = m.delay("low_3", times(cat([zeros(1), multiplier.bits(0, shared.low_bits)])));
-    let high =
-        m.delay("high_3", times(multiplier.bits(shared.low_bits, multiplier_bits(t) + 1 - shared.low_bits)));
-    let negative = m.delay("negative_3", value.msb());
-    let exponent = m.delay("exponent_3", exponent);
+    let low =
+        m.capture("low_3", shared.fills[2], times(cat([zeros(1), multiplier.bits(0, shared.low_bits)])));
+    let high = m.capture(
+        "high_3",
+        shared.fills[2],
+        times(multiplier.bits(shared.low_bits, multiplier_bits(t) + 1 - shared.low_bits)),
+    );
+    let negative = m.capture("negative_3", shared.fills[2], value.msb());
+    let exponent = m.capture("exponent_3", shared.fills[2], exponent);
 
     m.section("Stage 4: add the halves");
     m.comment("The nudge lets the rounder take every tie up. TFLite's first rounding moves the product away from zero by \
@@ -193,9 +199,7 @@ fn multiply(m: &mut Module, t: &Types, shared: &Controls, fitted: [Expr; 3], pro
             b.when(shared.lengthens_3, |b| b.set(nudge, (product.q >> multiplier_bits(t)).unsigned()));
         }
     });
-    m.assign(
-        product.d,
-        (cat([high.unsigned(), zeros(shared.low_bits)]) + low.resize(bits).unsigned() + nudge).signed(),
-    );
-    m.delay("exponent_4", exponent)
+    let whole = cat([high.unsigned(), zeros(shared.low_bits)]) + low.resize(bits).unsigned() + nudge;
+    m.assign(product.d, shared.fills[3].mux(whole.signed(), product.q));
+    m.capture("exponent_4", shared.fills[3], exponent)
 }

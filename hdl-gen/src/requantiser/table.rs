@@ -46,8 +46,11 @@ pub fn function_table(t: &Types) -> Module {
     m.generate("gen_lane", "i", t.n.step_lanes, |m, i| {
         let level = m.wire("level", levels.values.part(i, output_bits(t)));
         let row = m.wire("row", rows.at(level.bits(place_bits, output_bits(t) - place_bits)));
-        let byte =
-            m.delay("result", levels.lookup.mux(row.part(level.bits(0, place_bits), output_bits(t)), level));
+        let byte = m.capture(
+            "result",
+            levels.valid,
+            levels.lookup.mux(row.part(level.bits(0, place_bits), output_bits(t)), level),
+        );
         m.assign(bytes.part(i, output_bits(t)), byte);
     });
     m
