@@ -30,6 +30,12 @@ pub fn buffer_size(space: Space, bytes: usize) -> Result<u32, CompileError> {
     Ok(bytes as u32)
 }
 
+/// The size of the `Scratch` buffer. Tensors that lie past the state move on with its base.
+pub fn scratch_bytes(network: &Network, plan: &Plan) -> usize {
+    let moving = network.state.as_ref().filter(|_| plan.scratch_bytes > network.state_bytes);
+    plan.scratch_bytes + moving.map_or(0, |state| state.base_offset(state.positions - 1))
+}
+
 fn port(graph: &Graph, network: &Network, id: TensorId) -> Port {
     let tensor = &graph[id];
     let home = network.views[id.0].map(|view| &network[view.storage].home);
@@ -81,7 +87,8 @@ pub fn assemble(
         program_bytes: buffer_size(Space::Program, image.pool + code.pool.bytes)?,
         input_bytes: network.input_bytes as u32,
         output_bytes: network.output_bytes as u32,
-        scratch_bytes: plan.scratch_bytes as u32,
+        scratch_bytes: scratch_bytes(&network, &plan) as u32,
+        state: network.state.clone(),
         inputs: graph.inputs.iter().map(|&id| port(&graph, &network, id)).collect(),
         outputs: graph.outputs.iter().map(|&id| port(&graph, &network, id)).collect(),
         layers: graph.nodes.iter().enumerate().map(layer).collect(),

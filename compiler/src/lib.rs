@@ -27,6 +27,7 @@ mod plan;
 mod program;
 pub mod rescale;
 pub mod schedule;
+mod state;
 pub mod target;
 pub mod tiling;
 mod tracked;
@@ -44,6 +45,7 @@ pub use error::CompileError;
 pub use link::Buffer;
 pub use options::*;
 pub use program::*;
+pub use state::{StateLayout, StateTensor};
 pub use tracked::{Results, Tracked, TrackedList};
 
 use dataflow::{Catalogue, Scheduler};
@@ -124,6 +126,7 @@ fn plan(
 ) -> Result<Plan, CompileError> {
     assemble::buffer_size(Space::Input, network.input_bytes)?;
     assemble::buffer_size(Space::Output, network.output_bytes)?;
+    assemble::buffer_size(Space::Scratch, network.state_bytes)?;
     let plan = plan::best(&Target::new(network, config, options), catalogue);
     if let Some(node) = plan.too_long {
         let problem = format!(
@@ -133,6 +136,6 @@ fn plan(
         return Err(CompileError::layer(&graph.nodes[node], problem));
     }
     assemble::buffer_size(Space::Program, plan.constant_bytes)?;
-    assemble::buffer_size(Space::Scratch, plan.scratch_bytes)?;
+    assemble::buffer_size(Space::Scratch, assemble::scratch_bytes(network, &plan))?;
     Ok(plan)
 }

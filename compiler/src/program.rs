@@ -11,6 +11,7 @@ use crate::link::{Buffer, Image, Linked};
 use crate::lower::Network;
 use crate::options::{Dataflow, Drive, PlanOptions, Transport};
 use crate::plan::{self, Segment};
+use crate::state::StateLayout;
 use crate::target::Target;
 use crate::tracked::TrackedList;
 
@@ -52,6 +53,8 @@ pub struct Description {
     pub input_bytes: u32,
     pub output_bytes: u32,
     pub scratch_bytes: u32,
+    /// What the `Scratch` buffer keeps from one job to the next.
+    pub state: Option<StateLayout>,
     /// In the `Input` buffer, in the model's own order.
     pub inputs: Vec<Port>,
     /// In the `Output` buffer, in the model's own order.

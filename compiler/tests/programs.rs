@@ -10,10 +10,10 @@ use std::panic::catch_unwind;
 
 use pecring_compiler::{Drive, Order, PlanOptions, Program, compile};
 use pecring_golden::random::{self, Kind, Options};
-use pecring_golden::{Builder, Filter};
+use pecring_golden::{Builder, Filter, Stream};
 use pecring_model::{Arithmetic, Axis, Graph, Op, Sample, Shape};
 use pecring_spec::Config;
-use pecring_spec::isa::{Body, HEADER_BYTES, Header, NO_WAIT, Opcode};
+use pecring_spec::isa::{Body, HEADER_BYTES, Header, NO_WAIT, Opcode, Space};
 use pecring_spec::record::Record;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -63,6 +63,38 @@ fn verify(program: &Program, graph: &Graph, inputs: &Sample) {
     assert_eq!(machine::run(program, &tensors), pecring_golden::run(graph, inputs).outputs(graph));
     let estimate = program.estimate(Some(&tensors));
     assert_eq!(estimate.layers.iter().sum::<u64>(), estimate.cycles);
+
+    // A stream goes once round its ring, and a little further.
+    let Some(state) = &program.description.state else { return };
+    let (mut scratch, mut streams) =
+        (machine::fresh_scratch(program), [&program.graph, graph].map(Stream::new));
+    for job in 0..state.positions + 2 {
+        let inputs = random::inputs(graph, job as u64);
+        let [simplified, imported] = streams.each_mut().map(|stream| stream.step(&inputs));
+        let outputs = machine::run_on(program, &simplified.tensors, &mut scratch[state.base_offset(job)..]);
+        assert_eq!(outputs, imported.outputs(graph), "job {job}");
+    }
+}
+
+#[test]
+fn a_job_writes_only_the_new_frame_of_a_sliding_window() {
+    let mut net = Builder::new(Arithmetic::Tflite, 1);
+    let frame = net.input(Shape::new(1, 1, 32));
+    let features = net.conv(frame, 32, Filter::same(1, 1));
+    let window = net.sliding_window(features, Axis::Height, 20);
+    let output = net.depthwise(window, 1, Filter { kernel: [21, 1], ..Filter::valid(1, 1) });
+    let graph = net.finish(&[output]);
+    let program = check(&graph, &random::inputs(&graph, 1), &Config::default(), &PlanOptions::default());
+    let (mut stored, mut computed) = (0, 0);
+    for tracked in &program.tracked {
+        match tracked.body {
+            Body::Transfer(store) if store.to == Space::Scratch => stored += store.rows * store.row_bytes,
+            Body::Compute(compute) => computed += compute.rows * compute.columns * compute.blocks,
+            _ => {}
+        }
+    }
+    assert_eq!(stored, 2 * 32);
+    assert!(computed < 20, "{computed} blocks are computed");
 }
 
 fn depth_first(drive: Drive) -> PlanOptions {

@@ -1,6 +1,6 @@
 //! A compiled model as C, for the driver.
 
-use pecring_compiler::{Description, Port, Program};
+use pecring_compiler::{Description, Port, Program, StateLayout, StateTensor};
 
 use crate::bundle::{Files, Prefix};
 
@@ -27,6 +27,25 @@ fn tensors(array: &str, ports: &[Port]) -> String {
         "static const struct pecring_tensor {array}[] = {{\n{}}};\n",
         ports.iter().map(tensor).collect::<String>()
     )
+}
+
+/// The definitions that describe a program's state, and its fields of `struct pecring_program`.
+fn state(StateLayout { step_bytes, positions, tensors }: &StateLayout) -> [String; 2] {
+    let (mut arrays, mut entries) = (String::new(), String::new());
+    for (index, StateTensor { offset, frames, frame_bytes, initial, .. }) in tensors.iter().enumerate() {
+        let values = if initial.iter().all(|&value| value == initial[0]) { &initial[..1] } else { initial };
+        let rows = array_rows(values.iter().map(|value| format!("{value},")), 32);
+        arrays += &format!("static const int8_t initial_{index}[] = {{\n{rows}}};\n");
+        entries += &format!(
+            "    {{.offset = {offset}, .frames = {frames}, .frame_bytes = {frame_bytes}, \
+             .initial = initial_{index}, .initial_bytes = sizeof initial_{index}}},\n"
+        );
+    }
+    let fields = format!(
+        "    .states = states,\n    .state_count = sizeof states / sizeof *states,\n    \
+         .state_step_bytes = {step_bytes},\n    .state_positions = {positions},\n"
+    );
+    [format!("{arrays}\nstatic const struct pecring_state states[] = {{\n{entries}}};\n\n"), fields]
 }
 
 /// The lines of an array's initialiser. Each entry ends in its comma.
@@ -58,6 +77,7 @@ pub fn c_program(program: &Program, host_ops: &[String], Prefix(name): &Prefix) 
         ..
     } = &program.description;
     let (upper, alignment) = (name.to_uppercase(), config.bus_bytes);
+    let [states, state_fields] = program.description.state.as_ref().map(state).unwrap_or_default();
     let header = format!(
         r#"/* A model for the pecring driver. Written by `pecring compile`. */
 #ifndef {upper}_PROGRAM_H
@@ -80,7 +100,7 @@ extern const struct pecring_program {name}_program;
 
 {}
 {}
-static const uint8_t image[{program_bytes}] PECRING_ALIGNED({alignment}) = {{
+{states}static const uint8_t image[{program_bytes}] PECRING_ALIGNED({alignment}) = {{
 {}}};
 
 const struct pecring_program {name}_program = {{
@@ -96,7 +116,7 @@ const struct pecring_program {name}_program = {{
     .input_count = sizeof inputs / sizeof *inputs,
     .output_count = sizeof outputs / sizeof *outputs,
     .host_ops = {},
-}};
+{state_fields}}};
 "#,
         tensors("inputs", inputs),
         tensors("outputs", outputs),

@@ -1,6 +1,5 @@
 //! `--expect`: a run's outputs against the user's own, and what could explain a difference.
 
-use std::convert::Infallible;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -8,6 +7,7 @@ use anyhow::Result;
 use pecring_model::{Array, ImportOptions, Mismatch, Model, Sample};
 
 use super::inputs::check_count;
+use super::inputs::map_traces;
 use super::output::plain;
 
 /// The most float layers that a verdict names one by one.
@@ -93,10 +93,7 @@ impl Expectation {
 
 fn golden_outputs(model: &Model, samples: &[Sample]) -> Vec<Array> {
     let graph = &model.graph;
-    let Ok(outputs) = pecring_tools::map_in_parallel(samples, |_, inputs| {
-        Ok::<_, Infallible>(pecring_golden::run(graph, inputs).outputs(graph))
-    });
-    model.outputs_to_arrays(&outputs)
+    model.outputs_to_arrays(&map_traces(graph, samples, |trace| trace.outputs(graph)))
 }
 
 /// A sentence that names the layers that the format defines in float, if there are any.

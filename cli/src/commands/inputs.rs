@@ -1,12 +1,14 @@
 //! Where a run's samples and their labels come from.
 
+use std::convert::Infallible;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
 use pecring::accuracy::Labels;
 use pecring::images::{Scaling, holds_images};
-use pecring_model::{Array, Error, Input, Model, Sample};
+use pecring_golden::{Stream, Trace};
+use pecring_model::{Array, Error, Graph, Input, Model, Sample};
 
 use super::output::Notes;
 
@@ -69,7 +71,7 @@ impl Stimulus {
     }
 
     fn random(&self, model: &Model, seed: u64, notes: &mut Notes) -> Result<Vec<Sample>> {
-        let bytes: usize = model.graph.inputs.iter().map(|&input| model.graph[input].shape.elements()).sum();
+        let bytes: usize = model.graph.inputs.iter().map(|&input| model.graph[input].bytes()).sum();
         let (count, most) = (self.samples.map_or(1, usize::from), MAX_RANDOM_BYTES / bytes.max(4096));
         ensure!(
             count <= most,
@@ -87,4 +89,16 @@ impl Stimulus {
         check_count(path, labels.classes.len(), samples, self.samples)?;
         Ok(Some(labels))
     }
+}
+
+/// What `each` makes of the golden model's run of every sample. Those of a model with state run in order.
+pub fn map_traces<T: Send>(graph: &Graph, samples: &[Sample], each: impl Fn(Trace) -> T + Sync) -> Vec<T> {
+    if !graph.states.is_empty() {
+        let mut stream = Stream::new(graph);
+        return samples.iter().map(|inputs| each(stream.step(inputs))).collect();
+    }
+    let Ok(results) = pecring_tools::map_in_parallel(samples, |_, inputs| {
+        Ok::<_, Infallible>(each(pecring_golden::run(graph, inputs)))
+    });
+    results
 }

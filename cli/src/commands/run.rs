@@ -1,6 +1,5 @@
 //! `pecring run`.
 
-use std::convert::Infallible;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -13,7 +12,7 @@ use pecring_sim::{Conditions, EditedRtl, Error, Fault, Features, Outcome, Sample
 
 use super::compile::Source;
 use super::expect::{Expectation, float_layers};
-use super::inputs::Stimulus;
+use super::inputs::{Stimulus, map_traces};
 use super::output::{self, Notes, Wave, print};
 use super::{Verdict, table};
 
@@ -233,25 +232,20 @@ fn check_as_imported(
     samples: &[Sample],
     outputs: &[Sample],
 ) -> Result<(), String> {
-    let check = |index: usize, inputs: &Sample| {
-        pecring_golden::check_outputs(&model.graph, inputs, &outputs[index])
-            .map_err(|reason| format!("in sample {index}, {reason}"))
-    };
     if model.graph == program.graph {
-        Ok(())
-    } else {
-        pecring_tools::map_in_parallel(samples, check).map(drop)
+        return Ok(());
     }
+    let expected = map_traces(&model.graph, samples, |trace| trace.outputs(&model.graph));
+    expected.iter().zip(outputs).enumerate().try_for_each(|(index, (expected, outputs))| {
+        pecring_golden::check_as_imported(expected, outputs)
+            .map_err(|reason| format!("in sample {index}, {reason}"))
+    })
 }
 
 /// Each sample's outputs, and its estimate with the products of each layer.
 fn estimate(program: &Program, samples: &[Sample]) -> (Vec<Sample>, Vec<(Estimate, Vec<Products>)>) {
-    let Ok(runs) = pecring_tools::map_in_parallel(samples, |_, inputs| {
-        let trace = pecring_golden::run(&program.graph, inputs);
-        Ok::<_, Infallible>((
-            trace.outputs(&program.graph),
-            (program.estimate(Some(&trace.tensors)), trace.products),
-        ))
+    let runs = map_traces(&program.graph, samples, |trace| {
+        (trace.outputs(&program.graph), (program.estimate(Some(&trace.tensors)), trace.products))
     });
     runs.into_iter().unzip()
 }

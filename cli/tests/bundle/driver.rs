@@ -5,6 +5,8 @@ use std::process::Stdio;
 
 use pecring::bundle::c_program;
 use pecring_compiler::{Port, Program};
+use pecring_golden::{Builder, Stream};
+use pecring_model::{Arithmetic, Axis, Op, Shape};
 use pecring_sim::axi::{Access, Timing};
 use pecring_sim::{Features, Simulator};
 use pecring_spec::registers::table;
@@ -110,4 +112,60 @@ fn the_driver_runs_inferences_and_reports_errors() {
     }
     assert!(host.wait().unwrap().success());
     assert_eq!((checked, ports.next()), (3, None));
+}
+
+#[test]
+fn two_streams_share_the_accelerator() {
+    let mut net = Builder::new(Arithmetic::Tflite, 0);
+    let frame = net.input(Shape::new(1, 1, 6));
+    let window = net.sliding_window(frame, Axis::Height, 4);
+    let features = net.dense(window, 5, false);
+    let before = net.state(net.shape(features), net.quantization(features));
+    let change = net.binary(Op::Sub, features, before);
+    net.keep(before, features);
+    let graph = net.finish(&[change]);
+    let project = Project::new();
+    project.write("net", &c_program(&compile(&graph), &[], &"net".parse().unwrap()));
+    let build = format!("cc {STRICT} -o host ip/driver/pecring.c net/net_program.c");
+    expect(true, project.command(&build).arg(fixture("streams.c")));
+    let mut chip =
+        Simulator::new(&mac16(), Features::default()).unwrap().chip(Timing::Random, 3, None).unwrap();
+
+    let mut host = project.command("./host").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut answers, registers) = (host.stdin.take().unwrap(), table(&mac16()));
+    let register = |address| registers.iter().find(|register| register.address == address).unwrap().name;
+    let mut streams = [Stream::new(&graph), Stream::new(&graph)];
+    let (mut bytes, mut inputs, mut expected, mut checked) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    for line in BufReader::new(host.stdout.take().unwrap()).lines().map(Result::unwrap) {
+        assert!(chip.sim.cycle() < 1_000_000, "the driver hangs");
+        let words: Vec<_> = line.split(' ').collect();
+        let [first, second]: [u32; 2] = [1, 2].map(|index| words[index].parse().unwrap());
+        let mut answer = 0;
+        match words[0] {
+            "read" => answer = chip.read(register(first)).unwrap(),
+            "write" => chip.write(register(first), second).unwrap(),
+            "byte" => bytes.push(first as u8),
+            "place" => chip.memory.storage.map(first, std::mem::take(&mut bytes), Access::ReadWrite),
+            "begin" => {
+                if second == 1 {
+                    streams[first as usize] = Stream::new(&graph);
+                }
+                inputs = pecring_golden::random::inputs(&graph, checked);
+                expected = streams[first as usize].step(&inputs).outputs(&graph).remove(0);
+            }
+            "input" => answer = (inputs[0][first as usize] as u8).into(),
+            _ => {
+                let output = &chip.memory.storage.buffer(first)[..expected.len()];
+                assert_eq!(
+                    output.iter().map(|&byte| byte as i8).collect::<Vec<_>>(),
+                    expected,
+                    "turn {checked}"
+                );
+                checked += 1;
+            }
+        }
+        writeln!(answers, "{answer}").unwrap();
+    }
+    assert!(host.wait().unwrap().success());
+    assert_eq!(checked, 20);
 }

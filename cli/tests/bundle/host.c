@@ -26,7 +26,7 @@ static void write_register(void *context, uint32_t offset, uint32_t value) {
 }
 
 static const struct pecring_device device = {read_register, write_register, NULL};
-static const struct pecring_buffers buffers = {0x10000, 0x20001, 0x30002, 0x40003};
+static const struct pecring_buffers buffers = {0x10000, 0x20001, 0x30002, 0x40003, 0};
 
 static void place(uint64_t address, const uint8_t *bytes, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) ask("byte", bytes ? bytes[i] : 0, 0);
@@ -87,7 +87,7 @@ static void silent_memory(void) {
 
 static void inference(bool interrupt) {
     const uint32_t output = (uint32_t)buffers.output + (interrupt ? 0x1000 : 0);
-    const struct pecring_buffers own = {buffers.image, buffers.input, output, buffers.scratch};
+    const struct pecring_buffers own = {buffers.image, buffers.input, output, buffers.scratch, 0};
     place(output, NULL, NET_OUTPUT_BYTES);
     assert(pecring_start(&device, &net_program, &own, interrupt) == PECRING_OK);
     while (interrupt && !ask("interrupt", 0, 0)) {}

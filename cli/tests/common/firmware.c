@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "net_infer.h"
-/* Defines FOR_INPUTS, FOR_OUTPUTS, ARGUMENTS and the arrays that they name. */
+/* Defines RESET, FOR_INPUTS, FOR_OUTPUTS, ARGUMENTS and the arrays that they name. */
 #include "arrays.h"
 
 #define BUS_BASE 0x40000000u
@@ -61,6 +61,7 @@ static void write_register(void *context, uint32_t offset, uint32_t value) {
 int main(void) {
     const struct pecring_system system = {
         {read_register, write_register, registers}, registers, address, clean, invalidate, finish_job};
+    RESET
     assert(net_infer(&system, &cached, ARGUMENTS) == PECRING_CAUSE_FINGERPRINT);
     registers[PECRING_REG_FINGERPRINT / 4] = net_program.fingerprint;
     for (;;) {

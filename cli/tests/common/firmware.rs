@@ -68,7 +68,8 @@ fn arrays_header(model: &Model) -> String {
         }
         text += &(each + "\n");
     }
-    text + &format!("#define ARGUMENTS {}\n", arguments.join(", "))
+    let reset = if model.graph.states.is_empty() { "" } else { "net_reset(&cached);" };
+    text + &format!("#define RESET {reset}\n#define ARGUMENTS {}\n", arguments.join(", "))
 }
 
 impl<'a> Firmware<'a> {

@@ -7,6 +7,7 @@ mod matmul;
 mod pools;
 mod print;
 mod rows;
+mod state;
 mod storage;
 
 use std::collections::HashSet;
@@ -21,6 +22,7 @@ pub use storage::{Home, Storage, worth_aligning};
 use crate::error::CompileError;
 use crate::kernel::{Kernel, Weights};
 use crate::rescale::{self, RescaleError, Uniform};
+use crate::state::StateLayout;
 use crate::view::{StorageId, View};
 
 /// Most kernels of one layer.
@@ -77,6 +79,7 @@ pub struct Network {
     pub output_bytes: usize,
     /// What the storages of [`Home::State`] take.
     pub state_bytes: usize,
+    pub state: Option<StateLayout>,
 }
 
 impl Network {
@@ -175,7 +178,9 @@ pub fn lower(graph: &Graph, config: &Config, aligned: &HashSet<TensorId>) -> Res
         network: Network { nodes: graph.nodes.len(), ..Network::default() },
         index: 0,
     };
-    lowering.place_ports_and_joins();
+    lowering.place_ports();
+    let frame_copies = lowering.place_states();
+    lowering.place_joins();
     let mut absorbed = vec![false; graph.nodes.len()];
     for (index, node) in graph.nodes.iter().enumerate() {
         if absorbed[index] {
@@ -183,7 +188,7 @@ pub fn lower(graph: &Graph, config: &Config, aligned: &HashSet<TensorId>) -> Res
         }
         // A table that alone reads a result is applied as the result leaves the requantiser.
         let table = match readers[node.output.0][..] {
-            [reader] if node.op.computes() && !graph.outputs.contains(&node.output) => {
+            [reader] if node.op.computes() && !graph.kept().any(|id| id == node.output) => {
                 match &graph.nodes[reader].op {
                     Op::Table(table) => Some((reader, table)),
                     _ => None,
@@ -206,5 +211,6 @@ pub fn lower(graph: &Graph, config: &Config, aligned: &HashSet<TensorId>) -> Res
             lowering.network.layers.push(LoweredLayer { node: index, tensor, kernels });
         }
     }
+    lowering.store_frames(frame_copies);
     Ok(lowering.network)
 }

@@ -60,6 +60,12 @@ impl Lowering<'_> {
         View { storage, data_type, offset: 0, dims, strides: [columns * pixel, pixel] }
     }
 
+    /// The size of a tensor's view, which counts bytes.
+    pub fn dims(&self, id: TensorId) -> Dims {
+        let [rows, columns, channels] = self.graph[id].shape.dims();
+        [rows, columns, channels * self.graph[id].data_type.bytes()]
+    }
+
     /// A tensor's view. One that has none gets a storage of its own.
     pub fn view(&mut self, id: TensorId) -> View {
         self.network.views[id.0].unwrap_or_else(|| {
@@ -74,7 +80,7 @@ impl Lowering<'_> {
     }
 
     /// Places `ports` one after another, and gives the size of their buffer.
-    fn place_ports(&mut self, ports: &[TensorId], home: fn(usize) -> Home) -> usize {
+    fn place_buffer(&mut self, ports: &[TensorId], home: fn(usize) -> Home) -> usize {
         ports.iter().fold(0, |end, &port| {
             let (tensor, offset) = (&self.graph[port], end.next_multiple_of(self.config.bus_bytes as usize));
             let view = self.new_storage(tensor.data_type, tensor.shape.dims(), home(offset));
@@ -94,12 +100,16 @@ impl Lowering<'_> {
         self.node().inputs.iter().map(part).collect()
     }
 
-    /// Places the inputs and outputs, and then, from the last node back, whatever can be made in place.
-    pub fn place_ports_and_joins(&mut self) {
+    pub fn place_ports(&mut self) {
         let graph = self.graph;
         self.network.views = vec![None; graph.tensors.len()];
-        self.network.input_bytes = self.place_ports(&graph.inputs, Home::Input);
-        self.network.output_bytes = self.place_ports(&graph.outputs, Home::Output);
+        self.network.input_bytes = self.place_buffer(&graph.inputs, Home::Input);
+        self.network.output_bytes = self.place_buffer(&graph.outputs, Home::Output);
+    }
+
+    /// Places, from the last node back, whatever can be made where it is wanted.
+    pub fn place_joins(&mut self) {
+        let graph = self.graph;
         let mut makers = vec![None; graph.tensors.len()];
         graph.nodes.iter().for_each(|node| makers[node.output.0] = Some(&node.op));
         for (index, node) in graph.nodes.iter().enumerate().rev() {

@@ -143,10 +143,25 @@ impl Machine<'_> {
     }
 }
 
+fn junk(bytes: u32) -> impl Iterator<Item = u8> {
+    (0..bytes).map(|index| (index * 37 + 11) as u8)
+}
+
+/// The scratch buffer before a stream's first job.
+pub fn fresh_scratch(program: &Program) -> Vec<u8> {
+    let mut scratch: Vec<_> = junk(program.description.scratch_bytes).collect();
+    program.description.state.iter().for_each(|state| state.reset(&mut scratch));
+    scratch
+}
+
 /// Runs a program on the inputs among `tensors`, and gives its outputs.
 pub fn run(program: &Program, tensors: &[Vec<i8>]) -> Vec<Vec<i8>> {
+    run_on(program, tensors, &mut fresh_scratch(program))
+}
+
+/// Likewise, on a scratch buffer from its moved base.
+pub fn run_on(program: &Program, tensors: &[Vec<i8>], scratch: &mut [u8]) -> Vec<Vec<i8>> {
     let (description, config) = (&program.description, &program.description.config);
-    let junk = |bytes: u32| (0..bytes).map(|index| (index * 37 + 11) as u8);
     let mut input: Vec<u8> = junk(description.input_bytes).collect();
     for (port, id) in description.inputs.iter().zip(&program.graph.inputs) {
         input[port.offset as usize..]
@@ -158,7 +173,7 @@ pub fn run(program: &Program, tensors: &[Vec<i8>]) -> Vec<Vec<i8>> {
     memory.add(Space::Program, 0, program.image.iter().copied());
     memory.add(Space::Input, 0, input.into_iter());
     memory.add(Space::Output, 0, junk(description.output_bytes));
-    memory.add(Space::Scratch, 0, junk(description.scratch_bytes));
+    memory.add(Space::Scratch, 0, scratch.iter().copied());
     memory.add(Space::Shared, 0, junk(config.shared_bytes()));
     for core in 0..config.cores {
         memory.add(Space::Local, core, junk(config.local_bytes()));
@@ -181,6 +196,7 @@ pub fn run(program: &Program, tensors: &[Vec<i8>]) -> Vec<Vec<i8>> {
             "{space:?} is written outside the buffers"
         );
     }
+    scratch.copy_from_slice(&machine.memory.contents(Space::Scratch, 0));
     let output = machine.memory.contents(Space::Output, 0);
     let values = |offset: u32, bytes: u32| {
         output[offset as usize..][..bytes as usize].iter().map(|&byte| byte as i8).collect()

@@ -120,6 +120,33 @@ impl Builder {
         id
     }
 
+    /// A state with random first values. [`Self::keep`] must give it its frame.
+    pub fn state(&mut self, shape: Shape, quantization: Quantization) -> TensorId {
+        let past = self.input_with(shape, quantization);
+        self.graph.inputs.pop();
+        let initial = random::values(&mut self.rng, &self.graph[past], 0.3);
+        self.graph.states.push(State { past, frame: past, initial });
+        past
+    }
+
+    /// Makes `next` what the state `past` holds at the next inference.
+    pub fn keep(&mut self, past: TensorId, next: TensorId) {
+        let next = self.matched(next, self.quantization(past));
+        let frame = self.copy(Op::Reshape, &[next], self.shape(past));
+        self.graph.states.iter_mut().filter(|state| state.past == past).for_each(|state| state.frame = frame);
+    }
+
+    /// `input` after the `length` positions of `axis` that came before it, as streaming models write that.
+    pub fn sliding_window(&mut self, input: TensorId, axis: Axis, length: usize) -> TensorId {
+        let (mut dims, mut start) = (self.shape(input).dims(), [0; 3]);
+        start[axis] = std::mem::replace(&mut dims[axis], length);
+        let past = self.state(dims.into(), self.quantization(input));
+        let window = self.concat(&[past, input], axis);
+        let next = self.copy(Op::Slice { start, step: [1; 3] }, &[window], dims.into());
+        self.keep(past, next);
+        window
+    }
+
     /// A constant of random values.
     pub fn constant(&mut self, shape: Shape, quantization: Quantization) -> TensorId {
         let values: Vec<i8> = (0..shape.elements()).map(|_| self.rng.random()).collect();

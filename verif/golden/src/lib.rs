@@ -47,30 +47,61 @@ impl std::ops::Index<TensorId> for Trace {
     }
 }
 
-/// Runs one inference of a graph that passes [`Graph::check`].
-///
-/// # Panics
-/// If `inputs` does not hold one vector of the right length for each of the graph's inputs.
+/// Inferences of a graph that passes [`Graph::check`], each with the state that the one before has left.
+pub struct Stream<'a> {
+    graph: &'a Graph,
+    pasts: Vec<Vec<i8>>,
+}
+
+impl<'a> Stream<'a> {
+    pub fn new(graph: &'a Graph) -> Self {
+        Self { graph, pasts: graph.states.iter().map(|state| state.initial.clone()).collect() }
+    }
+
+    /// # Panics
+    /// If `inputs` does not hold one vector of the right length for each of the graph's inputs.
+    pub fn step(&mut self, inputs: &[Vec<i8>]) -> Trace {
+        let graph = self.graph;
+        assert_eq!(inputs.len(), graph.inputs.len(), "the number of inputs");
+        let mut tensors: Vec<_> =
+            graph.tensors.iter().map(|tensor| tensor.constant.clone().unwrap_or_default()).collect();
+        for (id, values) in graph.given().zip(inputs.iter().chain(&self.pasts)) {
+            assert_eq!(values.len(), graph[id].bytes(), "the length of input {:?}", graph[id].name);
+            tensors[id.0].clone_from(values);
+        }
+        let mut products = Vec::new();
+        for node in &graph.nodes {
+            let (values, counted) = run_node(graph, node, &tensors);
+            tensors[node.output.0] = values;
+            products.push(counted);
+        }
+        for (state, past) in graph.states.iter().zip(&mut self.pasts) {
+            let frame = &tensors[state.frame.0];
+            past.drain(..frame.len());
+            past.extend(frame);
+        }
+        Trace { tensors, products }
+    }
+}
+
+/// Runs the first inference of a [`Stream`].
 pub fn run(graph: &Graph, inputs: &[Vec<i8>]) -> Trace {
-    assert_eq!(inputs.len(), graph.inputs.len(), "the number of inputs");
-    let mut tensors: Vec<_> =
-        graph.tensors.iter().map(|tensor| tensor.constant.clone().unwrap_or_default()).collect();
-    for (&id, values) in graph.inputs.iter().zip(inputs) {
-        assert_eq!(values.len(), graph[id].shape.elements(), "the length of input {:?}", graph[id].name);
-        tensors[id.0].clone_from(values);
-    }
-    let mut products = Vec::new();
-    for node in &graph.nodes {
-        let (values, counted) = run_node(graph, node, &tensors);
-        tensors[node.output.0] = values;
-        products.push(counted);
-    }
-    Trace { tensors, products }
+    Stream::new(graph).step(inputs)
+}
+
+/// The outputs for each of a stream's samples.
+pub fn outputs(graph: &Graph, samples: &[Sample]) -> Vec<Sample> {
+    let mut stream = Stream::new(graph);
+    samples.iter().map(|inputs| stream.step(inputs).outputs(graph)).collect()
 }
 
 /// Says where `outputs`, which came from a simplified copy of `graph`, are not those of the graph itself.
 pub fn check_outputs(graph: &Graph, inputs: &[Vec<i8>], outputs: &[Vec<i8>]) -> Result<(), String> {
-    let expected = run(graph, inputs).outputs(graph);
+    check_as_imported(&run(graph, inputs).outputs(graph), outputs)
+}
+
+/// The same, given the `expected` outputs of the graph itself.
+pub fn check_as_imported(expected: &[Vec<i8>], outputs: &[Vec<i8>]) -> Result<(), String> {
     let differing = (0..expected.len()).find(|&index| outputs.get(index) != Some(&expected[index]));
     differing.map_or(Ok(()), |index| {
         Err(format!(

@@ -65,17 +65,11 @@ fn check_outputs(case: &Case, model: &Model, expected: &[PathBuf]) -> Result<(),
     let (graph, simplified) = (&model.graph, simplify(&model.graph));
     simplified.check()?;
     let products: u64 = graph.nodes.iter().map(|node| graph.macs(node)).sum();
-    let mut outputs = Vec::new();
-    for sample in model
-        .read_inputs(&case.files("inputs"))?
-        .samples
-        .iter()
-        .take(1 + (PRODUCTS / products.max(1)) as usize)
-    {
-        outputs.push(run(graph, sample).outputs(graph));
-        if simplified != *graph && outputs.last() != Some(&run(&simplified, sample).outputs(&simplified)) {
-            return Err(format!("simplifying changes the outputs\n{graph}\n\n{simplified}").into());
-        }
+    let mut samples = model.read_inputs(&case.files("inputs"))?.samples;
+    samples.truncate(1 + (PRODUCTS / products.max(1)) as usize);
+    let outputs = pecring_golden::outputs(graph, &samples);
+    if simplified != *graph && outputs != pecring_golden::outputs(&simplified, &samples) {
+        return Err(format!("simplifying changes the outputs\n{graph}\n\n{simplified}").into());
     }
     // A model that names no float layer has no excuse.
     let tolerance = if model.float_layers.is_empty() { 0.0 } else { case.tolerance() };

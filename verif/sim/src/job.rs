@@ -24,8 +24,17 @@ pub struct Job<'a> {
     timeline: Timeline,
     /// Of each buffer, in the order of [`BUFFERS`].
     bases: [u32; 4],
+    /// How far the scratch buffer's base register is moved on.
+    state_offset: usize,
     last_moved: u64,
     cycle_limit: u64,
+}
+
+/// What the host keeps between the inferences of a model with state.
+#[derive(Clone, Debug, Default)]
+pub struct Stream {
+    scratch: Vec<u8>,
+    jobs: usize,
 }
 
 /// What the RTL computed, and what it took.
@@ -41,7 +50,18 @@ pub struct Outcome {
 impl<'a> Job<'a> {
     /// Places the buffers and sets the registers. `golden` is the golden model's run of the program's graph.
     pub fn load(chip: &'a mut Chip, program: &'a Program, golden: &'a Trace) -> Result<Job<'a>, Fault> {
+        Self::load_next(chip, program, golden, &Stream::default())
+    }
+
+    /// Likewise, with the state that the jobs of `stream` have left.
+    fn load_next(
+        chip: &'a mut Chip,
+        program: &'a Program,
+        golden: &'a Trace,
+        stream: &Stream,
+    ) -> Result<Job<'a>, Fault> {
         let description = &program.description;
+        let state_offset = description.state.as_ref().map_or(0, |state| state.base_offset(stream.jobs));
         let mut bases = [0; 4];
         for (index, space) in BUFFERS.into_iter().enumerate() {
             let rng = &mut chip.memory.rng;
@@ -59,7 +79,12 @@ impl<'a> Job<'a> {
                     (bytes, Access::ReadOnly)
                 }
                 Space::Output => (garbage(description.output_bytes), Access::ReadWrite),
-                _ => (garbage(description.scratch_bytes), Access::ReadWrite),
+                _ if stream.jobs > 0 => (stream.scratch.clone(), Access::ReadWrite),
+                _ => {
+                    let mut bytes = garbage(description.scratch_bytes);
+                    description.state.iter().for_each(|state| state.reset(&mut bytes));
+                    (bytes, Access::ReadWrite)
+                }
             };
             let alignment = if space == Space::Program { chip.config.bus_bytes } else { 1 };
             let offset = if chip.timing == Timing::Random {
@@ -68,8 +93,9 @@ impl<'a> Job<'a> {
                 0
             };
             bases[index] = ((4 * index as u32 + 1) << 28) + offset;
-            chip.write(Name::Base(space), bases[index])?;
-            chip.write(Name::Size(space), bytes.len() as u32)?;
+            let moved = if space == Space::Scratch { state_offset as u32 } else { 0 };
+            chip.write(Name::Base(space), bases[index] + moved)?;
+            chip.write(Name::Size(space), bytes.len() as u32 - moved)?;
             chip.memory.storage.map(bases[index], bytes, access);
             if chip.config.base_high_bits() > 0 {
                 let high = chip.memory.rng.random::<u32>() >> (32 - chip.config.base_high_bits());
@@ -90,6 +116,7 @@ impl<'a> Job<'a> {
             monitor: Monitor::new(program, golden),
             timeline: Timeline::default(),
             bases,
+            state_offset,
             last_moved: 0,
             cycle_limit,
         })
@@ -152,6 +179,8 @@ impl<'a> Job<'a> {
             .iter()
             .map(|port| &buffer[port.offset as usize..][..port.bytes as usize]);
         let outputs: Sample = ports.map(|bytes| bytes.iter().map(|byte| *byte as i8).collect()).collect();
+        self.monitor
+            .check_frames(&storage.buffer(self.bases[Space::Scratch as usize])[self.state_offset..])?;
         let counts =
             self.monitor.finish(&outputs, storage.written_bytes(self.bases[Space::Scratch as usize]))?;
         let traffic = self.chip.memory.traffic;
@@ -166,5 +195,20 @@ impl Chip {
         let mut job = Job::load(self, program, golden)?;
         job.start()?;
         job.finish(|_| {})
+    }
+
+    /// Runs a stream's next inference. Other jobs may have run since its last.
+    pub fn run_next(
+        &mut self,
+        program: &Program,
+        golden: &Trace,
+        stream: &mut Stream,
+    ) -> Result<Outcome, Fault> {
+        let mut job = Job::load_next(self, program, golden, stream)?;
+        let scratch = job.base(Space::Scratch);
+        job.start()?;
+        let outcome = job.finish(|_| {})?;
+        *stream = Stream { scratch: self.memory.storage.buffer(scratch).into(), jobs: stream.jobs + 1 };
+        Ok(outcome)
     }
 }

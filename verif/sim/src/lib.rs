@@ -19,7 +19,7 @@ mod timeline;
 pub use chip::{Chip, Cycle};
 pub use edited::{BundleError, EditedRtl};
 pub use fault::{Fault, Mismatch, SampleFault};
-pub use job::{Job, Outcome};
+pub use job::{Job, Outcome, Stream};
 pub use monitor::{Activities, Counts, LayerCounts};
 pub use pecring_verilator::{Error, Features};
 pub use recording::Recording;

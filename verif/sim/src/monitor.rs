@@ -210,6 +210,21 @@ impl<'a> Monitor<'a> {
         Fault::Trace(format!("{problem}, at {}", self.place()))
     }
 
+    /// Checks the frames that the job has added to its state, given the scratch buffer from its moved base.
+    pub fn check_frames(&self, scratch: &[u8]) -> Result<(), Fault> {
+        let (graph, Some(layout)) = (&self.program.graph, &self.program.description.state) else {
+            return Ok(());
+        };
+        for (state, tensor) in graph.states.iter().zip(&layout.tensors) {
+            let layer = graph.producer(state.frame).expect("a node makes each frame");
+            for offset in layout.frame_offsets(tensor) {
+                let found = scratch[offset..].iter().map(|byte| *byte as i8);
+                self.compare(layer, state.frame, 0, found, || "in the state".into())?;
+            }
+        }
+        Ok(())
+    }
+
     /// Checks that the whole program ran, and that the output buffer is right.
     pub fn finish(mut self, outputs: &Sample, scratch_bytes: u64) -> Result<Counts, Fault> {
         if self.counts.retired_at.len() < self.program.tracked.len()

@@ -11,7 +11,7 @@ use pecring_tools::{Progress, map_showing};
 use pecring_verilator::{Build, Error, Features, Model};
 
 use crate::axi::Timing;
-use crate::{Chip, Outcome, SampleFault, Timeline};
+use crate::{Chip, Outcome, SampleFault, Stream, Timeline};
 
 /// The large modules of which a design has many instances.
 const REPEATED: [&str; 3] = ["core", "pec", "dot_product"];
@@ -55,7 +55,7 @@ impl Simulator {
         Ok(chip)
     }
 
-    /// Runs each sample on a chip of its own, and gives its outcome and the time spent simulating it.
+    /// Gives each sample's outcome and the time spent simulating it. Each has a chip of its own, unless the model has state.
     pub fn run(
         &self,
         program: &Program,
@@ -63,6 +63,9 @@ impl Simulator {
         conditions: &Conditions,
     ) -> Result<Vec<(Outcome, Duration)>, SampleFault> {
         let progress = Progress::new("Simulating samples");
+        if program.description.state.is_some() {
+            return self.run_stream(program, samples, conditions, &progress);
+        }
         map_showing(&progress, samples, |sample, inputs| {
             let seed = conditions.seed;
             let golden = pecring_golden::run(&program.graph, inputs);
@@ -79,5 +82,29 @@ impl Simulator {
             }
             Ok((outcome, started.elapsed()))
         })
+    }
+
+    /// Runs the samples in order on one chip. A wave shows them all.
+    fn run_stream(
+        &self,
+        program: &Program,
+        samples: &[Sample],
+        &Conditions { timing, seed, ref wave }: &Conditions,
+        progress: &Progress,
+    ) -> Result<Vec<(Outcome, Duration)>, SampleFault> {
+        let chip = self.chip(timing, seed, wave.as_deref());
+        let mut chip = chip.map_err(|error| SampleFault { sample: 0, seed, fault: error.into() })?;
+        chip.sim.progress = Some(progress.clone());
+        let (mut golden, mut stream) = (pecring_golden::Stream::new(&program.graph), Stream::default());
+        let run = |(sample, inputs): (usize, &Sample)| {
+            let (trace, started) = (golden.step(inputs), Instant::now());
+            let outcome = chip.run_next(program, &trace, &mut stream);
+            let mut outcome = outcome.map_err(|fault| SampleFault { sample, seed, fault })?;
+            if sample > 0 {
+                outcome.timeline = Timeline::default();
+            }
+            Ok((outcome, started.elapsed()))
+        };
+        samples.iter().enumerate().map(run).collect()
     }
 }

@@ -35,7 +35,7 @@ pub fn sources(design: &Design) -> Vec<(String, String)> {
 /// The name and text of the files that make the testbench run `program` on `inputs`.
 pub fn data(program: &Program, inputs: &Sample, expected: &Sample) -> Vec<(String, String)> {
     let description = &program.description;
-    let job = [
+    let mut job = vec![
         description.fingerprint,
         description.program_bytes,
         description.input_bytes,
@@ -49,12 +49,19 @@ pub fn data(program: &Program, inputs: &Sample, expected: &Sample) -> Vec<(Strin
     }
     let outputs = description.outputs.iter().zip(expected);
     let outputs = outputs.flat_map(|(port, values)| (port.offset..).zip(values));
-    vec![
-        ("job.hex".into(), job.map(|word| format!("{word:08x}\n")).concat()),
+    let state = description.state.as_ref().map(|state| {
+        let mut bytes = vec![0; state.positions * state.step_bytes];
+        state.reset(&mut bytes);
+        job.push(bytes.len() as u32);
+        ("state.hex".into(), hex(&bytes))
+    });
+    let files = [
+        ("job.hex".into(), job.iter().map(|word| format!("{word:08x}\n")).collect()),
         ("program.hex".into(), hex(&program.image)),
         ("input.hex".into(), hex(&input)),
         ("expected.hex".into(), outputs.map(|(offset, value)| format!("{offset:x} {value:02x}\n")).collect()),
-    ]
+    ];
+    files.into_iter().chain(state).collect()
 }
 
 fn hex(bytes: &[u8]) -> String {

@@ -5,7 +5,9 @@
 // at random and the buffers start at odd addresses. +stalls=0 or +stalls=1 runs only one of the two.
 //
 // It reads these files of hexadecimal numbers from the folder +data=<folder>, by default ".":
-//   job.hex       the fingerprint, then the sizes of the program, input, output and scratch buffers
+//   job.hex       the fingerprint, then the sizes of the program, input, output and scratch buffers,
+//                 and for a model with state that of state.hex
+//   state.hex     the first bytes of the scratch buffer, only for a model with state
 //   program.hex   the program's bytes
 //   input.hex     the input buffer's bytes
 //   expected.hex  an offset in the output buffer and the byte that belongs there, for each value
@@ -270,7 +272,7 @@ module {{ prefix }}_tb;
   endfunction
 
   int                    job_file, only;
-  logic [31:0]           fingerprint, program_size, input_size, output_size, scratch_size;
+  logic [31:0]           fingerprint, program_size, input_size, output_size, scratch_size, state_size;
   logic [31:0]           input_base, output_base, scratch_base, word, cycles;
   {{ prefix }}_pkg::control_t control;
   {{ prefix }}_pkg::status_t  status;
@@ -285,6 +287,7 @@ module {{ prefix }}_tb;
     u_memory.make_writable(scratch_base, scratch_size);
     load("program.hex", MemoryBase, program_size);
     load("input.hex", input_base, input_size);
+    if (state_size != 0) load("state.hex", scratch_base, state_size);
 
     #1 rst_n = 1'b0;
     repeat (2) @(negedge clk);
@@ -333,6 +336,7 @@ module {{ prefix }}_tb;
                 fingerprint, program_size, input_size, output_size, scratch_size) != 5) begin
       $fatal(1, "FAIL: job.hex has fewer than five numbers");
     end
+    if ($fscanf(job_file, "%h", state_size) != 1) state_size = 0;
     $fclose(job_file);
     if ($value$plusargs("stalls=%d", only)) begin
       run_job(only != 0, cycles);

@@ -54,7 +54,17 @@ pub fn c_infer(description: &Description, steps: &HostSteps, Prefix(name): &Pref
     }
     let Code { definitions, members, .. } = code;
     let parameters = parameters.join(",\n    ");
-    let values = context! { name, upper, counts, parameters, members, definitions, before, after };
+    let has_state = description.state.is_some();
+    let job = match has_state {
+        true => {
+            format!("pecring_step(system, &{name}_program, &memory->stream, memory->input, memory->output)")
+        }
+        false => {
+            format!("pecring_run(system, &{name}_program, memory->input, memory->output, memory->scratch)")
+        }
+    };
+    let values =
+        context! { has_state, job, name, upper, counts, parameters, members, definitions, before, after };
     vec![
         (format!("{name}_infer.h"), fill(include_str!("../files/infer.h"), &values)),
         (format!("{name}_infer.c"), fill(include_str!("../files/infer.c"), &values)),

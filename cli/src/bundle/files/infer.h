@@ -9,13 +9,18 @@ extern "C" {
 #endif
 
 {{ counts }}
-/* All that an inference writes. Put it where the accelerator can reach it; it needs no initial contents. */
+/* All that an inference writes. Put it where the accelerator can reach it; {% if has_state %}it holds the
+ * state of one stream.{% else %}it needs no initial contents.{% endif %} */
 struct {{ name }}_memory {
     PECRING_BUFFER(input, {{ upper }}_INPUT_BYTES);
     PECRING_BUFFER(output, {{ upper }}_OUTPUT_BYTES);
     PECRING_BUFFER(scratch, {{ upper }}_SCRATCH_BYTES);
-{{ members }}};
-
+{% if has_state %}    struct pecring_stream stream;
+{% endif %}{{ members }}};
+{% if has_state %}
+/* Begins a stream. Call it before the first inference, and to forget all earlier ones. */
+void {{ name }}_reset(struct {{ name }}_memory *memory);
+{% endif %}
 /* Takes the model's own inputs and gives its own outputs, each with its last axis fastest. The result is
  * pecring_run's, and the outputs are written only if that is PECRING_OK. */
 int {{ name }}_infer(

@@ -44,10 +44,12 @@ int pecring_start(const struct pecring_device *device, const struct pecring_prog
                   const struct pecring_buffers *buffers, bool interrupt) {
     if (get(device, PECRING_REG_FINGERPRINT) != program->fingerprint) return PECRING_CAUSE_FINGERPRINT;
     if (buffers->image & (program->image_alignment - 1)) return PECRING_MISALIGNED;
+    if (program->state_count > 0 && buffers->position >= program->state_positions) return PECRING_NO_STREAM;
     if (get(device, PECRING_REG_STATUS) & PECRING_STATUS_BUSY_MASK) return PECRING_BUSY;
+    const uint32_t moved = program->state_count > 0 ? buffers->position * program->state_step_bytes : 0;
     if (!PLACE(PROGRAM, buffers->image, program->image_bytes) || !PLACE(INPUT, buffers->input, program->input_bytes) ||
         !PLACE(OUTPUT, buffers->output, program->output_bytes) ||
-        !PLACE(SCRATCH, buffers->scratch, program->scratch_bytes)) {
+        !PLACE(SCRATCH, buffers->scratch + moved, program->scratch_bytes - moved)) {
         return PECRING_OUT_OF_REACH;
     }
 
@@ -84,9 +86,10 @@ static uint64_t share(const struct pecring_system *system, const void *buffer, u
     return system->address ? system->address(system->context, buffer) : (uintptr_t)buffer;
 }
 
-int pecring_run(const struct pecring_system *system, const struct pecring_program *program, const int8_t *input,
-                int8_t *output, int8_t *scratch) {
+static int run_job(const struct pecring_system *system, const struct pecring_program *program, const int8_t *input,
+                   int8_t *output, int8_t *scratch, uint32_t position) {
     struct pecring_buffers buffers;
+    buffers.position = position;
     buffers.image = share(system, program->image, program->image_bytes);
     buffers.input = share(system, input, PECRING_PADDED(program->input_bytes));
     buffers.output = share(system, output, PECRING_PADDED(program->output_bytes));
@@ -98,6 +101,38 @@ int pecring_run(const struct pecring_system *system, const struct pecring_progra
         if (system->sleep) system->sleep(system->context);
     }
     if (system->invalidate) system->invalidate(system->context, output, PECRING_PADDED(program->output_bytes));
+    return result;
+}
+
+int pecring_run(const struct pecring_system *system, const struct pecring_program *program, const int8_t *input,
+                int8_t *output, int8_t *scratch) {
+    return program->state_count > 0 ? PECRING_NO_STREAM : run_job(system, program, input, output, scratch, 0);
+}
+
+void pecring_reset(struct pecring_stream *stream, const struct pecring_program *program, int8_t *scratch) {
+    for (uint32_t index = 0; index < program->state_count; index++) {
+        const struct pecring_state *state = &program->states[index];
+        uint32_t next = 0;
+        for (uint32_t frame = 0; frame < state->frames; frame++) {
+            for (uint32_t byte = 0; byte < state->frame_bytes; byte++) {
+                scratch[state->offset + frame * program->state_step_bytes + byte] = state->initial[next];
+                if (++next == state->initial_bytes) next = 0;
+            }
+        }
+    }
+    stream->scratch = scratch;
+    stream->position = 0;
+}
+
+void pecring_advance(struct pecring_stream *stream, const struct pecring_program *program) {
+    if (++stream->position >= program->state_positions) stream->position = 0;
+}
+
+int pecring_step(const struct pecring_system *system, const struct pecring_program *program,
+                 struct pecring_stream *stream, const int8_t *input, int8_t *output) {
+    if (!stream->scratch) return PECRING_NO_STREAM;
+    const int result = run_job(system, program, input, output, stream->scratch, stream->position);
+    if (result == PECRING_OK) pecring_advance(stream, program);
     return result;
 }
 
@@ -125,6 +160,7 @@ const char *pecring_explain(int result) {
     case PECRING_STUCK: return "Memory has stopped answering; check the bus, or reset it and the accelerator.";
     case PECRING_OUT_OF_REACH:
         return "A buffer lies past the AXI address range or across a multiple of 4 GiB; move or translate it.";
+    case PECRING_NO_STREAM: return "The model has state; begin a stream with its reset function, and step that.";
     default: return (unsigned)result < sizeof causes / sizeof *causes ? causes[result] : "Unknown result.";
     }
 }

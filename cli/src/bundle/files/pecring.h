@@ -55,6 +55,14 @@ struct pecring_tensor {
     int8_t zero_point;
 };
 
+/* The latest frames of a tensor that outlives a job. They lie state_step_bytes apart in the scratch buffer. */
+struct pecring_state {
+    uint32_t offset, frames, frame_bytes;
+    /* The values that a stream begins with. They repeat to fill the frames. */
+    const int8_t *initial;
+    uint32_t initial_bytes;
+};
+
 /* What `pecring compile` writes. */
 struct pecring_program {
     uint32_t fingerprint;
@@ -66,12 +74,23 @@ struct pecring_program {
     uint32_t input_count, output_count;
     /* The model's operators that run on the host, such as a final softmax. */
     const char *host_ops;
+    /* These are 0 unless the model has state. */
+    const struct pecring_state *states;
+    uint32_t state_count, state_step_bytes, state_positions;
+};
+
+/* A scratch buffer that holds a model's state. Streams that have one each can share the accelerator. */
+struct pecring_stream {
+    int8_t *scratch;
+    uint32_t position;
 };
 
 /* Addresses as the accelerator sees them. Each buffer has the size that the program gives, and must not cross
  * a multiple of 4 GiB. */
 struct pecring_buffers {
     uint64_t image, input, output, scratch;
+    /* Only for a model with state: its stream's position. */
+    uint32_t position;
 };
 
 /* The device, and what the CPU must do to share memory with it. Any of the functions may be null. */
@@ -96,7 +115,8 @@ enum {
     PECRING_MISALIGNED = -2,
     /* Memory has stopped answering. Its buffers are in use until pecring_poll gives the job's result. */
     PECRING_STUCK = -3,
-    PECRING_OUT_OF_REACH = -4
+    PECRING_OUT_OF_REACH = -4,
+    PECRING_NO_STREAM = -5
 };
 
 /* Where a stopped job was blocked. */
@@ -122,9 +142,19 @@ int pecring_poll(const struct pecring_device *device);
 /* Polls until the job ends, or gives PECRING_BUSY after `polls` tries. */
 int pecring_wait(const struct pecring_device *device, uint32_t polls);
 
-/* Runs a job to its end, on buffers that PECRING_BUFFER declared. */
+/* Runs a job of a model without state to its end, on buffers that PECRING_BUFFER declared. */
 int pecring_run(const struct pecring_system *system, const struct pecring_program *program, const int8_t *input,
                 int8_t *output, int8_t *scratch);
+
+/* Begins a stream, or begins it again, in a scratch buffer that no job is using. */
+void pecring_reset(struct pecring_stream *stream, const struct pecring_program *program, int8_t *scratch);
+
+/* As pecring_run, for a stream's next inference. One that fails leaves the state as it was. */
+int pecring_step(const struct pecring_system *system, const struct pecring_program *program,
+                 struct pecring_stream *stream, const int8_t *input, int8_t *output);
+
+/* Moves a stream on after a job that pecring_start began has ended well. pecring_step does this itself. */
+void pecring_advance(struct pecring_stream *stream, const struct pecring_program *program);
 
 /* Asks the running job to stop. Its buffers are in use until pecring_poll gives the job's result. */
 void pecring_abort(const struct pecring_device *device);

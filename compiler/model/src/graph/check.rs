@@ -6,9 +6,9 @@ use crate::limits::{self, product};
 impl Graph {
     /// Says how the graph breaks an invariant or a limit, if it does. An imported graph has passed.
     pub fn check(&self) -> Result<(), String> {
-        let ports = self.inputs.iter().chain(&self.outputs);
+        let ports = self.given().chain(self.kept());
         let mut used =
-            ports.chain(self.nodes.iter().flat_map(|node| node.inputs.iter().chain([&node.output])));
+            ports.chain(self.nodes.iter().flat_map(|node| node.inputs.iter().copied().chain([node.output])));
         ensure!(used.all(|id| id.0 < self.tensors.len()), "a tensor's index is out of range");
         self.tensors.iter().try_for_each(Tensor::check)?;
 
@@ -22,7 +22,7 @@ impl Graph {
             ensure!(!std::mem::replace(&mut known[id.0], true), "{:?} has two sources", self[id].name);
             Ok(())
         };
-        self.inputs.iter().try_for_each(|&input| define(input, &[]))?;
+        self.given().try_for_each(|input| define(input, &[]))?;
         for node in &self.nodes {
             define(node.output, &node.inputs)?;
             self.check_node(node)
@@ -38,6 +38,7 @@ impl Graph {
             );
             ensure!(!self.outputs[..index].contains(&output), "the output {:?} repeats", self[output].name);
         }
+        self.states.iter().try_for_each(|state| self.check_state(state))?;
         self.check_totals()
     }
 
@@ -187,7 +188,7 @@ impl Tensor {
         let values = product(&self.shape.dims());
         limits::TENSOR_VALUES.check(values)?;
         ensure!(values > 0, "{:?} is empty", self.name);
-        let constant_fits = self.constant.as_ref().is_none_or(|constant| constant.len() == values);
+        let constant_fits = self.constant.as_ref().is_none_or(|constant| constant.len() == self.bytes());
         ensure!(constant_fits, "the values of {:?} do not fill its shape", self.name);
         self.quantization.check()
     }

@@ -26,6 +26,9 @@ impl fmt::Display for Graph {
             }
             writeln!(f)?;
         }
+        for State { past, frame, .. } in &self.states {
+            writeln!(f, "{} = past of t{}", tensor(*past), frame.0)?;
+        }
         write!(f, "outputs: {}", list(&self.outputs))
     }
 }

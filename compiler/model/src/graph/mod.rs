@@ -4,9 +4,11 @@ mod axis;
 mod check;
 mod listing;
 mod op;
+mod state;
 mod tensor;
 
 pub use op::*;
+pub use state::State;
 pub use tensor::*;
 
 /// Whose rounding a node follows. A graph holds scales and never multipliers, so that the golden model
@@ -63,7 +65,7 @@ pub struct Node {
 /// A network for one sample.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Graph {
-    /// Each is a graph input, a constant, or the output of exactly one node.
+    /// Each is a graph input, a constant, the past of a state, or the output of exactly one node.
     pub tensors: Vec<Tensor>,
     /// In topological order.
     pub nodes: Vec<Node>,
@@ -71,6 +73,8 @@ pub struct Graph {
     pub inputs: Vec<TensorId>,
     /// In the model's own order. They are distinct and each is a node's output. Nodes may read them too.
     pub outputs: Vec<TensorId>,
+    /// With any, the samples are the steps of one stream, and must run in order.
+    pub states: Vec<State>,
 }
 
 /// The values of one inference: a vector for each of a graph's inputs, or for each of its outputs.
@@ -82,15 +86,23 @@ impl Graph {
         TensorId(self.tensors.len() - 1)
     }
 
-    /// Removes the nodes and tensors that no output depends on, and renumbers the rest. Inputs stay.
+    /// Removes the nodes, tensors and states that no output depends on, and renumbers the rest. Inputs stay.
     pub fn remove_unused(&mut self) {
         let mut used = vec![false; self.tensors.len()];
         self.inputs.iter().chain(&self.outputs).for_each(|id| used[id.0] = true);
-        for node in self.nodes.iter().rev() {
-            if used[node.output.0] {
-                node.inputs.iter().for_each(|id| used[id.0] = true);
+        loop {
+            for node in self.nodes.iter().rev() {
+                if used[node.output.0] {
+                    node.inputs.iter().for_each(|id| used[id.0] = true);
+                }
+            }
+            let missed = self.states.iter().filter(|state| used[state.past.0] && !used[state.frame.0]);
+            match missed.map(|state| state.frame).collect::<Vec<_>>() {
+                frames if frames.is_empty() => break,
+                frames => frames.into_iter().for_each(|id| used[id.0] = true),
             }
         }
+        self.states.retain(|state| used[state.past.0]);
         self.nodes.retain(|node| used[node.output.0]);
 
         let mut renumbered = vec![TensorId(0); used.len()];
@@ -101,7 +113,12 @@ impl Graph {
         }
         let operands =
             self.nodes.iter_mut().flat_map(|node| node.inputs.iter_mut().chain([&mut node.output]));
-        operands.chain(&mut self.inputs).chain(&mut self.outputs).for_each(|id| *id = renumbered[id.0]);
+        let states = self.states.iter_mut().flat_map(|state| [&mut state.past, &mut state.frame]);
+        operands
+            .chain(&mut self.inputs)
+            .chain(&mut self.outputs)
+            .chain(states)
+            .for_each(|id| *id = renumbered[id.0]);
     }
 
     /// The index of the node that writes `tensor`; none for an input or a constant.

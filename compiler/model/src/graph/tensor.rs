@@ -123,6 +123,10 @@ impl Tensor {
     pub fn new(name: String, shape: Shape, quantization: Quantization) -> Self {
         Self { name, shape, data_type: DataType::Int8, quantization, constant: None }
     }
+
+    pub fn bytes(&self) -> usize {
+        self.shape.elements() * self.data_type.bytes()
+    }
 }
 
 /// The inclusive range of stored values that a fused activation lets through.

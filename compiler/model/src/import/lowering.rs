@@ -176,7 +176,7 @@ impl Lowering {
             output.host_ops.push(self.transpose_name());
         }
         // Each output has a buffer of its own, which a node must fill.
-        if self.graph.inputs.contains(&tensor) || self.graph.outputs.contains(&tensor) {
+        if self.graph.given().any(|given| given == tensor) || self.graph.outputs.contains(&tensor) {
             tensor = self.copy(Op::Reshape, &[tensor], self.graph[tensor].shape)?;
         }
         self.graph.outputs.push(tensor);

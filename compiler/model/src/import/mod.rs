@@ -14,6 +14,7 @@ mod options;
 mod reals;
 mod reduction;
 mod signal;
+mod state;
 mod tflite;
 mod upsampling;
 mod wiring;

@@ -61,7 +61,7 @@ fn link(graph: &Graph, node: &Node, input: TensorId) -> Link {
 /// For each tensor, the channels that an output depends on.
 fn needed_channels(graph: &Graph) -> Vec<Vec<bool>> {
     let mut needed: Vec<_> = graph.tensors.iter().map(|tensor| vec![false; tensor.shape.channels]).collect();
-    graph.outputs.iter().for_each(|output| needed[output.0].fill(true));
+    graph.kept().for_each(|output| needed[output.0].fill(true));
     for node in graph.nodes.iter().rev() {
         let outputs = needed[node.output.0].clone();
         for &input in &node.inputs {
@@ -89,7 +89,7 @@ fn needed_channels(graph: &Graph) -> Vec<Vec<bool>> {
 /// For each tensor, the channels to keep. Tensors that are linked channel by channel keep the same ones.
 fn kept_channels(graph: &Graph, needed: &[Vec<bool>]) -> Vec<Vec<bool>> {
     let mut kept = needed.to_vec();
-    graph.inputs.iter().for_each(|input| kept[input.0].fill(true));
+    graph.given().for_each(|input| kept[input.0].fill(true));
     let mut linked = vec![Vec::new(); kept.len()];
     for node in &graph.nodes {
         for &input in &node.inputs {

@@ -20,6 +20,7 @@ pub fn merge_neighbours(graph: &mut Graph) {
         let output = node.output;
         aliases[output.0] = merger.add(node);
     }
+    graph.states.iter_mut().for_each(|state| state.frame = aliases[state.frame.0]);
     graph.remove_unused();
     fuse_clamps(graph);
 }
@@ -32,7 +33,8 @@ impl Merger<'_> {
             node = merged;
         }
         let (input, output) = (node.inputs[0], node.output);
-        if self.changes_nothing(&node) {
+        let is_frame = || self.graph.states.iter().any(|state| state.frame == output);
+        if self.changes_nothing(&node) && (self.producers[input.0].is_some() || !is_frame()) {
             let Some(port) = self.graph.outputs.iter().position(|&id| id == output) else { return input };
             if self.producers[input.0].is_some() && !self.graph.outputs.contains(&input) {
                 self.graph.outputs[port] = input;
@@ -124,7 +126,13 @@ impl Merger<'_> {
 /// A table that only clamps, and alone reads a computed result, becomes that node's activation.
 fn fuse_clamps(graph: &mut Graph) {
     let mut reads = vec![0; graph.tensors.len()];
-    graph.nodes.iter().flat_map(|node| &node.inputs).chain(&graph.outputs).for_each(|id| reads[id.0] += 1);
+    graph
+        .nodes
+        .iter()
+        .flat_map(|node| &node.inputs)
+        .copied()
+        .chain(graph.kept())
+        .for_each(|id| reads[id.0] += 1);
     let mut producers: Vec<Option<usize>> = vec![None; graph.tensors.len()];
     for node in std::mem::take(&mut graph.nodes) {
         let input = node.inputs[0];

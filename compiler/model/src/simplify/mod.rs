@@ -4,18 +4,22 @@ mod channels;
 mod merge;
 mod ranges;
 mod tables;
+mod windows;
 
 use crate::Graph;
 
 /// A cheaper graph with the same inputs and outputs. Its inner tensors may differ.
 ///
-/// It turns functions of one tensor into tables, merges neighbouring nodes, folds padding into windows, and removes the channels that are constant
+/// It turns functions of one tensor into tables, merges neighbouring nodes, finds sliding windows, folds padding into windows, and removes the channels that are constant
 /// or that nothing reads.
 pub fn simplify(graph: &Graph) -> Graph {
     let mut graph = graph.clone();
     tables::tabulate(&mut graph);
     tables::find_prelus(&mut graph);
     merge::merge_neighbours(&mut graph);
+    if windows::find_sliding_windows(&mut graph) {
+        merge::merge_neighbours(&mut graph);
+    }
     let ranges = ranges::channel_ranges(&graph);
     merge::fold_padding(&mut graph, &ranges);
     channels::fold_constant_channels(&mut graph, &ranges);

@@ -72,7 +72,7 @@ impl Layers {
             output,
             clamp,
         };
-        Graph { tensors, nodes: vec![node], inputs, outputs: vec![output] }
+        Graph { tensors, nodes: vec![node], inputs, outputs: vec![output], states: Vec::new() }
     }
 
     fn steps(&self, finish: Finish, values: Vec<Value>) -> Vec<Step> {

@@ -35,6 +35,8 @@ pub enum Kind {
     Resize,
     Reshape,
     Transpose,
+    /// A sliding window, or a result that comes back in the next inference.
+    State,
 }
 
 impl Kind {
@@ -68,6 +70,7 @@ impl Kind {
             Resize,
             Reshape,
             Transpose,
+            State,
         ]
     };
 }

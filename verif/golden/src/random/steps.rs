@@ -67,6 +67,7 @@ impl Network {
                 let output = self.net.any_quantization();
                 self.net.table(input, output)
             }
+            Kind::State => self.state(input),
             Kind::Pad => self.pad(input),
             Kind::Slice => self.slice(input),
             Kind::Concat => self.concat(input),
@@ -101,8 +102,10 @@ impl Network {
 
     /// The outputs are the results that nothing reads, and now and then one that something does.
     pub fn finish(mut self) -> Graph {
-        let mut outputs = self.results.split_off(1);
-        outputs.retain(|&id| self.net.graph.consumers(id).next().is_none() || self.chance(0.05));
+        let (last, mut outputs) = (self.results.last().copied(), self.results.split_off(1));
+        outputs.retain(|&id| {
+            self.net.graph.consumers(id).next().is_none() || Some(id) == last || self.chance(0.05)
+        });
         self.net.finish(&outputs)
     }
 
@@ -219,6 +222,20 @@ impl Network {
             }
         };
         self.net.matmul(a, b, transposed)
+    }
+
+    fn state(&mut self, input: TensorId) -> TensorId {
+        let shape = self.net.shape(input);
+        if self.chance(0.4) || !self.may_grow(shape) {
+            let past = self.net.state(shape, self.net.quantization(input));
+            let next = self.net.binary(Op::Sub, input, past);
+            self.net.keep(past, next);
+            return next;
+        }
+        let outermost = Axis::ALL.into_iter().find(|&axis| shape.dims()[axis] > 1).unwrap_or(Axis::Channels);
+        let axis = self.one_of(&[Axis::Height, outermost, outermost, Axis::Width]);
+        let length = self.within(1..=3 * shape.dims()[axis] + 1);
+        self.net.sliding_window(input, axis, length)
     }
 
     fn pad(&mut self, input: TensorId) -> TensorId {

@@ -4,6 +4,7 @@
 use super::Slot;
 use super::schema::{File, Operator, Tensor};
 use super::table::Table;
+use super::variables::Variables;
 use crate::array::shape_text;
 use crate::import::signal::{Encoding, Meaning};
 use crate::import::{Constant, Lowered, Lowering, Refusal, Signal, Value, View};
@@ -53,6 +54,7 @@ pub struct Call<'a> {
     /// Whether a layer of the NPU depends on its result.
     pub is_inner: bool,
     pub net: &'a mut Lowering,
+    pub variables: &'a mut Variables,
     slots: &'a [Slot],
     used_inputs: RefCell<HashSet<usize>>,
 }
@@ -63,9 +65,21 @@ impl<'a> Call<'a> {
         operator: &'a Operator<'a>,
         slots: &'a [Slot],
         net: &'a mut Lowering,
+        variables: &'a mut Variables,
     ) -> Self {
         let (options, used_inputs) = (operator.options.clone(), RefCell::default());
-        Self { file, operator, name: "", options, dilation: None, is_inner: false, net, slots, used_inputs }
+        Self {
+            file,
+            operator,
+            name: "",
+            options,
+            dilation: None,
+            is_inner: false,
+            net,
+            variables,
+            slots,
+            used_inputs,
+        }
     }
 
     pub fn has_input(&self, position: usize) -> bool {
@@ -90,9 +104,14 @@ impl<'a> Call<'a> {
         Ok(&self.file.tensors[*self.operator.outputs.first().ok_or("it has no output")?])
     }
 
+    /// Accepts an input whose value is not needed.
+    pub fn ignore_input(&self, position: usize) {
+        self.used_inputs.borrow_mut().insert(position);
+    }
+
     pub fn value(&self, position: usize) -> Lowered<Value> {
         let tensor = self.declared(position)?;
-        self.used_inputs.borrow_mut().insert(position);
+        self.ignore_input(position);
         tensor.check_all_read()?;
         match &self.slots[self.index(position)?] {
             Slot::Known(value) => Ok(value.clone()),
@@ -169,7 +188,8 @@ impl<'a> Call<'a> {
 
     /// The same, and refuses results that are not what the file declares.
     pub fn checked(&mut self, values: Vec<Value>) -> Lowered<Vec<Value>> {
-        self.check_all_used(values.len())?;
+        // A handle has no value: the operators that take it look its variable up.
+        self.check_all_used(if self.name == "VAR_HANDLE" { 1 } else { values.len() })?;
         let (file, outputs) = (self.file, &self.operator.outputs);
         values
             .into_iter()

@@ -11,6 +11,7 @@ mod schema;
 mod table;
 mod tables;
 mod tail;
+mod variables;
 
 use super::wiring::{Links, Wiring};
 use super::*;
@@ -20,6 +21,7 @@ use call::Call;
 pub(super) use operators::support;
 pub(super) use schema::File;
 use schema::{Operator, Tensor};
+use variables::Variables;
 
 /// What is known of a tensor so far.
 #[derive(Clone)]
@@ -57,7 +59,9 @@ impl Format for File<'_> {
         self.check_order()?;
         let results = || self.operators.iter().flat_map(|operator| operator.outputs.iter().copied());
         let until = find_until(options, |name| results().find(|&index| self.tensors[index].name == name))?;
-        let (outputs, stays) = wiring(&self.operators).cut(&self.outputs, &until);
+        let whole = wiring(&self.operators);
+        let (outputs, mut stays) = whole.cut(&self.outputs, &until);
+        self.keep_assignments(&whole, &mut stays);
         let positions: Vec<_> = (0..stays.len()).filter(|&position| stays[position]).collect();
         let wiring = wiring(positions.iter().map(|&position| &self.operators[position]));
         let operators: Vec<_> = positions.iter().map(|&position| &self.operators[position]).collect();
@@ -78,12 +82,12 @@ impl Format for File<'_> {
             let input = dims.and_then(|dims| self.input(&mut net, index, dims, channels_first));
             slots[index] = net.log.record(input).map_or(Slot::Refused, |signal| Slot::Known(signal.into()));
         }
-        let dilations = self.dilations(&outputs);
+        let (dilations, mut variables) = (self.dilations(&outputs), Variables::default());
         for (position, operator) in positions.iter().zip(operators) {
             let names: Vec<_> =
                 operator.outputs.iter().map(|&index| self.tensors[index].name.clone()).collect();
             net.log.begin(names.first().unwrap_or(&format!("#{position}")), &operator.name);
-            let mut call = Call::new(self, operator, &slots, &mut net);
+            let mut call = Call::new(self, operator, &slots, &mut net, &mut variables);
             (call.dilation, call.is_inner) = (dilations.get(position).copied(), is_inner(operator));
             let (values, dims, refused) = if operator.outputs.iter().any(|output| in_tail.contains(output)) {
                 let lowered = tail.lower(&mut call);

@@ -1,6 +1,6 @@
 //! The TFLite operators that can be imported. The manual's list is printed from this table.
 
-use super::{Call, Operator, Tensor, dilation, functions, layers, movement, tail};
+use super::{Call, Operator, Tensor, dilation, functions, layers, movement, tail, variables};
 use crate::Arithmetic;
 use crate::import::{Lowered, Support, Value};
 
@@ -86,6 +86,14 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
     (&["TRANSPOSE"], movement::transpose, "folded into its neighbours or the host's steps where possible"),
     (&["SPACE_TO_DEPTH", "DEPTH_TO_SPACE"], movement::blocks, "as transposes"),
     (&["SHAPE", "REDUCE_PROD"], movement::shape, "shape arithmetic, folded on import"),
+    (&["CALL_ONCE"], variables::call_once, "its subgraph gives constants to variables"),
+    (&["VAR_HANDLE"], variables::handle, "names a variable, which is [state](state.md)"),
+    (
+        &["READ_VARIABLE"],
+        variables::read,
+        "of quantised values, or of floats that come straight from a `DEQUANTIZE`",
+    ),
+    (&["ASSIGN_VARIABLE"], variables::assign, "the variable keeps its size"),
 ];
 
 /// Of those above, the ones that TFLite Micro lacks.
@@ -118,7 +126,7 @@ pub(super) fn lower(call: &mut Call) -> Lowered<Vec<Value>> {
     let (name, handler) = OPERATORS.iter().find_map(own).ok_or("this operator is not supported")?;
     call.name = name;
     // Each layer rounds as its own type does.
-    let is_uint8 = call.result()?.type_name == "uint8";
+    let is_uint8 = call.result().is_ok_and(|result| result.type_name == "uint8");
     call.net.arithmetic = if is_uint8 { Arithmetic::TfliteUint8 } else { Arithmetic::Tflite };
     let values = handler(call)?;
     call.checked(values)

@@ -1,4 +1,4 @@
-//! The parts of a TFLite file that the importer reads: its main subgraph's tensors and operators.
+//! The parts of a TFLite file that the importer reads: its subgraphs' tensors and operators.
 
 use super::table::{Schema, Table, out_of_bounds};
 use crate::import::constant::Scaling;
@@ -98,27 +98,57 @@ pub struct File<'a> {
     pub operators: Vec<Operator<'a>>,
     pub inputs: Vec<usize>,
     pub outputs: Vec<usize>,
+    /// Those after the main one, which have none themselves.
+    subgraphs: Vec<File<'a>>,
 }
 
 impl<'a> File<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Failure> {
         let model = Table::root(bytes)?;
         let graphs = model.tables("subgraphs", "SubGraph", limits::OPERATORS)?;
-        let graph = graphs.first().ok_or("it has no graph".to_owned())?;
         let buffers = model.tables("buffers", "Buffer", limits::TENSORS)?;
-        let tensors = graph.tables("tensors", "Tensor", limits::TENSORS)?;
-        let tensors = tensors.iter().enumerate().map(|(index, table)| tensor(index, table, &buffers, bytes));
-        let tensors = tensors.collect::<Result<Vec<_>, _>>()?;
         let codes = model.tables("operator_codes", "OperatorCode", limits::OPERATORS)?;
         let names = codes.iter().map(operator_name).collect::<Result<Vec<_>, _>>()?;
-        let operators = graph.tables("operators", "Operator", limits::OPERATORS)?;
-        let operators =
-            operators.iter().map(|table| operator(table, &names, tensors.len())).collect::<Result<_, _>>()?;
-        let [inputs, outputs] =
-            ["inputs", "outputs"].map(|field| required_operands(graph, field, tensors.len()));
-        let file = Self { operators, inputs: inputs?, outputs: outputs?, tensors };
-        limits::CONSTANT_VALUES.check(file.constant_bytes()).map_err(Failure::TooLarge)?;
-        Ok(file)
+        let (mut parsed, mut totals) = (Vec::new(), [0; 3]);
+        for graph in &graphs {
+            let tensors = graph.tables("tensors", "Tensor", limits::TENSORS)?;
+            let tensors =
+                tensors.iter().enumerate().map(|(index, table)| tensor(index, table, &buffers, bytes));
+            let tensors = tensors.collect::<Result<Vec<_>, _>>()?;
+            let operators = graph.tables("operators", "Operator", limits::OPERATORS)?;
+            let operators = operators
+                .iter()
+                .map(|table| operator(table, &names, tensors.len()))
+                .collect::<Result<_, _>>()?;
+            let [inputs, outputs] =
+                ["inputs", "outputs"].map(|field| required_operands(graph, field, tensors.len()));
+            let file = Self { operators, inputs: inputs?, outputs: outputs?, tensors, subgraphs: Vec::new() };
+            file.add_sizes(&mut totals)?;
+            parsed.push(file);
+        }
+        let mut parsed = parsed.into_iter();
+        let main = parsed.next().ok_or("it has no graph".to_owned())?;
+        Ok(Self { subgraphs: parsed.collect(), ..main })
+    }
+
+    /// The subgraph that an operator of the main one calls.
+    pub fn subgraph(&self, index: i64) -> Result<&Self, String> {
+        let found = usize::try_from(index - 1).ok().and_then(|index| self.subgraphs.get(index));
+        found.ok_or(format!("it calls subgraph {index}, which is not one that it can call"))
+    }
+
+    /// Adds its tensors, operators and bytes of constants to `totals`, if those stay within the limits.
+    fn add_sizes(&self, totals: &mut [usize; 3]) -> Result<(), Failure> {
+        let sizes = [
+            (limits::TENSORS, self.tensors.len()),
+            (limits::OPERATORS, self.operators.len()),
+            (limits::CONSTANT_VALUES, self.constant_bytes()),
+        ];
+        for (total, (limit, size)) in totals.iter_mut().zip(sizes) {
+            *total += size;
+            limit.check(*total).map_err(Failure::TooLarge)?;
+        }
+        Ok(())
     }
 
     /// Many tensors and operators can share one buffer, and each use decodes it.
