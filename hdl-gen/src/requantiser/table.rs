@@ -45,11 +45,13 @@ pub fn function_table(t: &Types) -> Module {
     let place_bits = m.local("PlaceBits", index_bits(TABLE_WORD_BYTES));
     m.generate("gen_lane", "i", t.n.step_lanes, |m, i| {
         let level = m.wire("level", levels.values.part(i, output_bits(t)));
-        let row = m.wire("row", rows.at(level.bits(place_bits, output_bits(t) - place_bits)));
+        m.comment("The multiplexers stay still for a layer that has no table.");
+        let entry = m.wire("entry", levels.lookup.mux(level, 0));
+        let row = m.wire("row", rows.at(entry.bits(place_bits, output_bits(t) - place_bits)));
         let byte = m.capture(
             "result",
             levels.valid,
-            levels.lookup.mux(row.part(level.bits(0, place_bits), output_bits(t)), level),
+            levels.lookup.mux(row.part(entry.bits(0, place_bits), output_bits(t)), level),
         );
         m.assign(bytes.part(i, output_bits(t)), byte);
     });

@@ -70,9 +70,10 @@ fn gated_flops_take_the_energy_that_is_worked_by_hand() {
     let clock =
         2.0 * (10.0 * clock_pin + 5.0 * (gate_output + clock_pin) + 3.0 * (gate_output + 4.0 * clock_pin));
     assert_femtojoules(energy.kinds.clock, clock);
-    assert_femtojoules(energy.kinds.flops, 3.0 * 4.0 * (30.0 + 2.0));
-    // Four inverters, and three inputs that rise and fall once.
-    assert_femtojoules(energy.kinds.logic, 3.0 * 4.0 * (10.0 + 2.0) + 3.0 * 2.0 * 2.0);
+    assert_femtojoules(energy.kinds.flops, 3.0 * 4.0 * 30.0);
+    assert_femtojoules(energy.kinds.logic, 3.0 * 4.0 * 10.0);
+    // Each flop and each inverter drives one pin, and so do three inputs that rise and fall once.
+    assert_femtojoules(energy.kinds.pins, (3.0 * 8.0 + 3.0 * 2.0) * 2.0);
     // Ten cells for 100 ns.
     assert_femtojoules(energy.kinds.leakage, 10.0 * 100.0);
     assert_femtojoules(energy.units.iter().map(|unit| unit.energy_uj).sum(), 1e9 * energy.kinds.total());
@@ -105,19 +106,22 @@ fn a_ram_keeps_its_slices_and_takes_energy_only_when_selected() {
     assert_femtojoules(circuit.energy(&gates.take_activity(), &without_wires()).kinds.rams, 3.0 * access_fj);
 }
 
-/// Watts of internal, switching and leakage power at 100 MHz, when every net toggles in a tenth of the cycles.
-fn by_opensta(design: &Design, liberty: &Liberty) -> Vec<f64> {
+/// Watts of internal, switching and leakage power in the flops, the other cells and both. The clock is 100 MHz, and every net toggles in a tenth of the cycles.
+fn by_opensta(design: &Design, liberty: &Liberty) -> [Vec<f64>; 3] {
     let report = asic(design, liberty, &RamModel::default(), Hierarchy::Units).unwrap();
     let script = tempfile::NamedTempFile::new().unwrap();
     let commands = "read_liberty library/cells.lib; foreach piece [glob *.v] { read_verilog $piece }\n\
         link_design tiny_top; create_clock -period 10 clk_i; set_clock_transition 0.1 clk_i\n\
+        set_input_delay -clock clk_i 0 {a_i* b_i*}\n\
         set_input_transition 0.1 [all_inputs]; set_power_activity -global -activity 0.1; report_power -digits 6\n";
     std::fs::write(&script, commands).unwrap();
     let sta = pecring_tools::Tool::find("sta", "Run scripts/test, which installs it.").unwrap();
     let folder = report.path_details.parent().unwrap();
     let text = sta.run(|run| run.current_dir(folder).args(["-no_init", "-exit"]).arg(script.path())).unwrap();
-    let total = text.lines().find(|line| line.starts_with("Total")).unwrap_or_else(|| panic!("{text}"));
-    total.split_whitespace().filter_map(|word| word.parse().ok()).collect()
+    ["Sequential", "Combinational", "Total"].map(|group| {
+        let row = text.lines().find(|line| line.starts_with(group)).unwrap_or_else(|| panic!("{text}"));
+        row.split_whitespace().filter_map(|word| word.parse().ok()).collect()
+    })
 }
 
 /// `PECRING_LIBERTY` may name a real library, in place of the small one.
@@ -125,6 +129,7 @@ fn by_opensta(design: &Design, liberty: &Liberty) -> Vec<f64> {
 fn a_uniform_activity_gives_what_opensta_gives() {
     let mut m = Module::new("top", "");
     let ([a, b], out) = (["a", "b"].map(|name| m.input(name, 8)), m.output("sum", 16));
+    let [a, b] = [("a", a), ("b", b)].map(|(name, input)| m.delay(name, input));
     let sum = m.reg_no_reset("sum", 16);
     m.assign(sum.d, sum.q + a.resize(16) * b.resize(16));
     m.assign(out, sum.q);
@@ -137,8 +142,17 @@ fn a_uniform_activity_gives_what_opensta_gives() {
     let circuit = circuit(&design, &liberty, &RamModel::default()).unwrap();
     let energy =
         circuit.energy(&GateSimulator::new(&circuit, 1).unwrap().uniform_activity(0.1), &without_wires());
-    let watts = by_opensta(&design, &liberty);
-    println!("{:?} against {watts:?}", energy.kinds);
-    let ratio = energy.energy_uj * 100.0 / watts[3];
-    assert!((0.9..1.1).contains(&ratio), "{ratio}");
+    let (ours, [flops, logic, all]) = (energy.kinds, by_opensta(&design, &liberty));
+    let check = |what: &str, microjoules: f64, watts: f64, range: std::ops::Range<f64>| {
+        let ratio = 100.0 * microjoules / watts;
+        println!("{what}: {ratio:.3} of OpenSTA's");
+        assert!(range.contains(&ratio), "{what}: {ratio}");
+    };
+    // OpenSTA charges no input port's net.
+    check("switching", ours.pins, all[1], 0.98..1.05);
+    check("leakage", ours.leakage, all[2], 0.99..1.01);
+    // Debian's OpenSTA takes a rise and a fall for each toggle, and leaves out charging the clock's pins.
+    check("flops", 2.0 * (ours.flops + ours.clock), flops[0], 1.0..1.2);
+    // It also gives each input half of an output's toggles, which is too many for a cell with more than two.
+    check("logic", 2.0 * ours.logic, logic[0], 0.6..1.05);
 }

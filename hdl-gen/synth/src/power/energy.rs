@@ -34,25 +34,27 @@ impl Default for Conditions {
 /// In µJ.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Kinds {
-    /// Inside combinational cells, and the pins that they drive.
+    /// Inside combinational cells.
     pub logic: f64,
-    /// The same for flops, without their clock.
+    /// Inside flops, without their clock.
     pub flops: f64,
     /// Clock pins, gates, buffers and wires.
     pub clock: f64,
-    /// The wires of all other nets.
+    /// Charging the pins that all other nets drive, and their wires.
+    pub pins: f64,
     pub wires: f64,
     pub rams: f64,
     pub leakage: f64,
 }
 
 impl Kinds {
-    pub fn named(&self) -> [(&'static str, f64); 6] {
-        let Self { logic, flops, clock, wires, rams, leakage } = *self;
+    pub fn named(&self) -> [(&'static str, f64); 7] {
+        let Self { logic, flops, clock, pins, wires, rams, leakage } = *self;
         [
             ("logic", logic),
             ("flops", flops),
             ("clock", clock),
+            ("pins", pins),
             ("wires", wires),
             ("RAMs", rams),
             ("leakage", leakage),
@@ -67,6 +69,7 @@ impl Kinds {
         self.logic += factor * other.logic;
         self.flops += factor * other.flops;
         self.clock += factor * other.clock;
+        self.pins += factor * other.pins;
         self.wires += factor * other.wires;
         self.rams += factor * other.rams;
         self.leakage += factor * other.leakage;
@@ -117,13 +120,13 @@ impl Circuit {
         for (ram, &accesses) in self.rams.iter().zip(&activity.accesses) {
             let (outputs, kinds) = (&ram.pins["read_data"], &mut units[ram.unit]);
             kinds.rams += accesses as f64 * conditions.ram_model.access_pj(ram.words, outputs.len() as u32);
-            outputs.iter().for_each(|&net| kinds.rams += meter.add_net(net, &mut kinds.wires));
+            outputs.iter().for_each(|&net| meter.add_net(net, kinds));
         }
         let top = &mut units[self.top];
         for &net in self.ports.values().filter(|port| port.is_input).flat_map(|port| &port.nets) {
             match meter.is_clock[net as usize] {
                 true => top.clock += meter.clock_tree(net),
-                false => top.logic += meter.add_net(net, &mut top.wires),
+                false => meter.add_net(net, top),
             }
         }
         let (mut kinds, mut named) = (Kinds::default(), Vec::new());
@@ -195,12 +198,11 @@ impl<'a> Meter<'a> {
         }
     }
 
-    /// Adds a net's wire to `wires`, and gives the energy of charging its pins.
-    fn add_net(&self, net: Net, wires: &mut f64) -> f64 {
+    fn add_net(&self, net: Net, kinds: &mut Kinds) {
         let pins = self.pins[net as usize].0;
         let wire = self.load(net) - pins + self.wire_pf(self.circuit.long_wires[net as usize]);
-        *wires += self.toggles(net) * self.charge(wire);
-        self.toggles(net) * self.charge(pins)
+        kinds.wires += self.toggles(net) * self.charge(wire);
+        kinds.pins += self.toggles(net) * self.charge(pins);
     }
 
     /// Charging a clock's pins and wires, through as many levels of buffers as that takes.
@@ -237,8 +239,10 @@ impl<'a> Meter<'a> {
                 weights += self.toggles(cause);
             }
             let mut energy = if weights > 0.0 { self.toggles(net) * sum / weights } else { 0.0 };
-            if pin.is_output {
-                energy += if is_clock { self.clock_tree(net) } else { self.add_net(net, &mut kinds.wires) };
+            match (pin.is_output, is_clock) {
+                (true, true) => energy += self.clock_tree(net),
+                (true, false) => self.add_net(net, kinds),
+                (false, _) => {}
             }
             match kind.behaviour {
                 Behaviour::Logic => kinds.logic += energy,

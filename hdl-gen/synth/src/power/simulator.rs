@@ -5,7 +5,7 @@
 use rand::prelude::*;
 
 use super::circuit::{Circuit, HIGH, LOW, Net, Ram};
-use super::logic::{Domain, Gate, Logic};
+use super::logic::{Domain, Logic};
 use crate::Error;
 
 const CLOCK: &str = "clk_i";
@@ -23,7 +23,6 @@ pub struct Activity {
 
 pub struct GateSimulator<'a> {
     circuit: &'a Circuit,
-    gates: Vec<Gate>,
     domains: Vec<Domain>,
     nets: Nets,
     /// Each macro's words, a byte for each bit.
@@ -34,30 +33,52 @@ pub struct GateSimulator<'a> {
     updates: Vec<(Net, u8)>,
 }
 
+/// A gate keeps its inputs as one number, so that evaluating it reads no net.
+struct LiveGate {
+    truth: u64,
+    output: Net,
+    inputs: u8,
+    forces: bool,
+}
+
 struct Nets {
     values: Vec<u8>,
     toggles: Vec<u32>,
-    /// The gates that read net i are `readers[starts[i]..starts[i + 1]]`.
+    /// The pins that net i drives are `readers[starts[i]..starts[i + 1]]`, each as its gate times 8 plus its place.
     starts: Vec<u32>,
     readers: Vec<u32>,
+    gates: Vec<LiveGate>,
+    /// Each gate's first input.
+    firsts: Vec<Net>,
     /// A bit for each gate that must be evaluated.
     stale: Vec<u64>,
 }
 
 impl Nets {
     fn new(logic: &Logic, rng: &mut StdRng) -> Self {
-        let inputs =
-            logic.gates.iter().zip(0..).flat_map(|(gate, index)| gate.inputs.map(|net| (net, index)));
-        let mut reads: Vec<(Net, u32)> = inputs.filter(|&(net, _)| net > HIGH).collect();
+        let pins =
+            logic.gates.iter().zip(0..).flat_map(|(gate, index)| gate.inputs.into_iter().zip(8 * index..));
+        let mut reads: Vec<(Net, u32)> = pins.filter(|&(net, _)| net > HIGH).collect();
         reads.sort_unstable();
         let starts =
             (0..=logic.nets as Net).map(|net| reads.partition_point(|read| read.0 < net) as u32).collect();
         let mut values: Vec<u8> = (0..logic.nets).map(|_| rng.random_range(0..2)).collect();
         (values[LOW as usize], values[HIGH as usize]) = (0, 1);
-        let mut stale = vec![0; logic.gates.len().div_ceil(WORD_BITS)];
-        (0..logic.gates.len()).for_each(|gate| stale[gate / WORD_BITS] |= 1 << (gate % WORD_BITS));
-        let readers = reads.into_iter().map(|(_, gate)| gate).collect();
-        Self { values, toggles: vec![0; logic.nets], starts, readers, stale }
+        let mut nets = Self {
+            values,
+            toggles: vec![0; logic.nets],
+            starts,
+            readers: reads.into_iter().map(|(_, pin)| pin).collect(),
+            gates: Vec::new(),
+            firsts: logic.gates.iter().map(|gate| gate.inputs[0]).collect(),
+            stale: vec![0; logic.gates.len().div_ceil(WORD_BITS)],
+        };
+        for (index, gate) in logic.gates.iter().enumerate() {
+            let inputs = nets.number(&gate.inputs) as u8;
+            nets.gates.push(LiveGate { truth: gate.truth, output: gate.output, inputs, forces: gate.forces });
+            nets.stale[index / WORD_BITS] |= 1 << (index % WORD_BITS);
+        }
+        nets
     }
 
     #[inline]
@@ -69,14 +90,16 @@ impl Nets {
         nets.iter().rev().fold(0, |number, &net| number << 1 | usize::from(self.get(net)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn set(&mut self, net: Net, value: u8) {
         let net = net as usize;
         if self.values[net] != value {
             self.values[net] = value;
             self.toggles[net] = self.toggles[net].wrapping_add(1);
-            for &gate in &self.readers[self.starts[net] as usize..self.starts[net + 1] as usize] {
-                self.stale[gate as usize / WORD_BITS] |= 1 << (gate as usize % WORD_BITS);
+            for &pin in &self.readers[self.starts[net] as usize..self.starts[net + 1] as usize] {
+                let gate = pin as usize / 8;
+                self.gates[gate].inputs ^= 1 << (pin % 8);
+                self.stale[gate / WORD_BITS] |= 1 << (gate % WORD_BITS);
             }
         }
     }
@@ -100,7 +123,6 @@ impl<'a> GateSimulator<'a> {
         Ok(Self {
             circuit,
             ticks: vec![(true, 0); logic.domains.len()],
-            gates: logic.gates,
             domains: logic.domains,
             nets,
             words,
@@ -126,13 +148,14 @@ impl<'a> GateSimulator<'a> {
         let nets = &mut self.nets;
         for word in 0..nets.stale.len() {
             while nets.stale[word] != 0 {
-                let gate = &self.gates[word * WORD_BITS + nets.stale[word].trailing_zeros() as usize];
+                let index = word * WORD_BITS + nets.stale[word].trailing_zeros() as usize;
                 nets.stale[word] &= nets.stale[word] - 1;
-                let value = (gate.truth >> nets.number(&gate.inputs)) as u8 & 1;
-                if gate.forces {
-                    nets.values[gate.inputs[0] as usize] = value;
+                let LiveGate { truth, output, inputs, forces } = nets.gates[index];
+                let value = (truth >> inputs) as u8 & 1;
+                if forces {
+                    nets.set(nets.firsts[index], value);
                 }
-                nets.set(gate.output, value);
+                nets.set(output, value);
             }
         }
     }
