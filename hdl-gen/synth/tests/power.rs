@@ -148,8 +148,8 @@ fn a_uniform_activity_gives_what_opensta_gives() {
         println!("{what}: {ratio:.3} of OpenSTA's");
         assert!(range.contains(&ratio), "{what}: {ratio}");
     };
-    // OpenSTA charges no input port's net.
-    check("switching", ours.pins, all[1], 0.98..1.05);
+    // OpenSTA charges no input port's net, and adds a real library's wire load.
+    check("switching", ours.pins, all[1], 0.85..1.05);
     check("leakage", ours.leakage, all[2], 0.99..1.01);
     // Debian's OpenSTA takes a rise and a fall for each toggle, and leaves out charging the clock's pins.
     check("flops", 2.0 * (ours.flops + ours.clock), flops[0], 1.0..1.2);

@@ -43,6 +43,7 @@ pub fn library() -> String {
         r#"library (tiny) {{
         delay_model : table_lookup; time_unit : "1ns"; capacitive_load_unit (1, pf); {}
         nom_voltage : 2; voltage_unit : "1V"; leakage_power_unit : "1uW";
+        operating_conditions (usual) {{ voltage : 2; }} default_operating_conditions : usual;
         lu_table_template (grid) {{
           variable_1 : input_net_transition; variable_2 : total_output_net_capacitance;
           index_1 ("0, 0.5, 1"); index_2 ("0, 0.5, 1");
