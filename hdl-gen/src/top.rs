@@ -30,7 +30,7 @@ pub fn top(t: &Types) -> Module {
     let mut m = Module::new("top", &doc);
     let interrupt = m.output("irq", 1);
     let idle = m.output("idle", 1);
-    let lite = lite_port(&mut m);
+    let lite = lite_port(&mut m, t);
     let (reads, writes) = (AxiReads::ports(&mut m, t), AxiWrites::ports(&mut m, t));
     let trace = trace_ports(&mut m, t);
     t.constant("HasTrace", 1, t.trace.into(), "Whether the top has the trace ports.");

@@ -92,13 +92,15 @@ impl Signals for AxiWrites {
 /// Drives AR or AW. Its address and length are 0 while it is idle.
 fn request(m: &mut Module, t: &Types, channel: AddressChannel, valid: Expr, beat: Expr, more_beats: Expr) {
     m.assign(channel.valid, valid);
-    m.assign(channel.addr, valid.mux(cat([beat, zeros(t.bus_bytes.ilog2())]), 0));
+    m.assign(channel.addr, valid.mux(cat([beat, zeros(t.n.bus_bytes.clog2())]), 0));
     m.assign(channel.len, valid.mux(more_beats.resize(8), 0));
     m.assign(channel.size, t.n.bus_bytes.clog2());
     let incrementing = m.mask("Incrementing", 2, |bit| bit == 0, "AxBURST: rising addresses.");
     m.assign(channel.burst, incrementing);
-    m.assign(channel.id, t.constant("AxiId", t.axi_id_bits, t.axi_id, "AxID of every access."));
+    m.assign(channel.id, t.constant("AxiId", t.n.axi_id_bits, t.axi_id, "AxID of every access."));
     m.assign(channel.prot, t.constant("AxiProt", 3, t.axi_prot, "AxPROT of every access."));
+    let data = cat([channel.addr, channel.len]);
+    m.assert_handshake("address", Stream { valid: channel.valid, ready: channel.ready, data });
 }
 
 impl AxiReads {
@@ -109,10 +111,13 @@ impl AxiReads {
 }
 
 impl AxiWrites {
+    /// Drives AW, and asserts the handshakes of both AW and W.
     pub fn request(self, m: &mut Module, t: &Types, valid: Expr, beat: Expr, more_beats: Expr) {
         request(m, t, self.aw, valid, beat, more_beats);
         let doc =
             "AWCACHE. Unless bit 0 is set, memory itself answers, so the interrupt cannot overtake the data.";
         m.assign(self.aw.cache, t.constant("AxiWriteCache", 4, t.axi_write_cache, doc));
+        let WriteChannel { valid, ready, data, strb, last } = self.w;
+        m.assert_handshake("data", Stream { valid, ready, data: cat([last, strb, data]) });
     }
 }

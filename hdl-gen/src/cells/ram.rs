@@ -167,13 +167,14 @@ pub fn register_file(width: u32, depth: u32) -> Module {
 pub fn single_port(
     m: &mut Module,
     name: &str,
-    depth: u32,
+    depth: impl Into<Dim>,
     select: Expr,
     access: RamWrite,
     output: impl Wire,
 ) {
-    let width = access.data.width();
-    m.instance(&ram_1rw(width, depth, width / access.mask.width()), &format!("u_{name}"))
+    let (width, depth) = (access.data.width(), depth.into());
+    m.instance(&ram_1rw(width, depth.value(), width / access.mask.width()), &format!("u_{name}"))
+        .parameters(&[("Depth", depth)])
         .ports(&[("select", select), ("write", access.enable), ("address", access.address)])
         .ports(&[("write_mask", access.mask), ("write_data", access.data), ("read_data", output.expr())])
         .done();
@@ -184,13 +185,14 @@ pub fn single_port(
 pub fn storage(
     m: &mut Module,
     name: &str,
-    depth: u32,
+    depth: impl Into<Dim>,
     write: RamWrite,
     (read, address): (Expr, Expr),
     output: impl Wire,
 ) {
-    let width = write.data.width();
-    m.instance(&ram_1r1w(width, depth, width / write.mask.width()), &format!("u_{name}"))
+    let (width, depth) = (write.data.width(), depth.into());
+    m.instance(&ram_1r1w(width, depth.value(), width / write.mask.width()), &format!("u_{name}"))
+        .parameters(&[("Depth", depth)])
         .ports(&[("write", write.enable), ("write_address", write.address)])
         .ports(&[("write_mask", write.mask), ("write_data", write.data)])
         .ports(&[("read", read), ("read_address", address), ("read_data", output.expr())])
@@ -200,9 +202,18 @@ pub fn storage(
 /// Instantiates `u_<name>`, a register file, whose word at `address` drives `output` in the same cycle.
 /// It is written a whole word at a time.
 #[track_caller]
-pub fn registers(m: &mut Module, name: &str, depth: u32, write: RamWrite, address: Expr, output: impl Wire) {
+pub fn registers(
+    m: &mut Module,
+    name: &str,
+    depth: impl Into<Dim>,
+    write: RamWrite,
+    address: Expr,
+    output: impl Wire,
+) {
     assert_eq!(write.mask.width(), 1, "a register file has no write mask");
-    m.instance(&register_file(write.data.width(), depth), &format!("u_{name}"))
+    let depth = depth.into();
+    m.instance(&register_file(write.data.width(), depth.value()), &format!("u_{name}"))
+        .parameters(&[("Depth", depth)])
         .ports(&[("write", write.enable), ("write_address", write.address), ("write_data", write.data)])
         .ports(&[("read_address", address), ("read_data", output.expr())])
         .done();

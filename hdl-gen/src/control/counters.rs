@@ -7,31 +7,31 @@ use pecring_sv::*;
 
 use crate::Types;
 
-fn counter_bits(t: &Types) -> Dim {
-    t.size("CounterBits", 32, "A performance counter, which fills its register.")
+pub(super) fn register_bits(t: &Types) -> Dim {
+    t.size("RegBits", 32, "A register, and so a performance counter.")
 }
 
 structure! {
     /// The counts of the whole accelerator.
     pub JobCounts = job_counts(t) {
-        cycles: counter_bits(t);
-        retired: counter_bits(t);
-        read_bytes: counter_bits(t);
-        write_bytes: counter_bits(t);
-        ring_bytes: counter_bits(t);
-        shared_reads: counter_bits(t);
-        shared_writes: counter_bits(t);
+        cycles: register_bits(t);
+        retired: register_bits(t);
+        read_bytes: register_bits(t);
+        write_bytes: register_bits(t);
+        ring_bytes: register_bits(t);
+        shared_reads: register_bits(t);
+        shared_writes: register_bits(t);
     }
 }
 
 structure! {
     /// The cycles that one core has spent on each activity.
     pub CoreCounts = core_counts(t) {
-        busy: counter_bits(t);
-        wait_input: counter_bits(t);
-        wait_weights: counter_bits(t);
-        wait_scan: counter_bits(t);
-        wait_output: counter_bits(t);
+        busy: register_bits(t);
+        wait_input: register_bits(t);
+        wait_weights: register_bits(t);
+        wait_scan: register_bits(t);
+        wait_output: register_bits(t);
     }
 }
 
@@ -93,11 +93,11 @@ fn counter(t: &Types, step_bits: u32) -> Module {
     let step_bits = m.parameter("StepBits", step_bits);
     let clear = m.input("clear", 1);
     let step = m.input("step", step_bits);
-    let output = m.output("total", counter_bits(t));
+    let output = m.output("total", register_bits(t));
     let step = m.flop("step", step, 0);
-    let total = m.reg_no_reset("total", counter_bits(t));
+    let total = m.reg_no_reset("total", register_bits(t));
     m.comb(&[total], |b| {
-        b.when(clear | step.any(), |b| b.set(total.d, clear.mux(0, total.q + step.resize(counter_bits(t)))));
+        b.when(clear | step.any(), |b| b.set(total.d, clear.mux(0, total.q + step.resize(register_bits(t)))));
     });
     m.assign(output, total.q);
     m

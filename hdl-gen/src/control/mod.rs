@@ -16,6 +16,7 @@ mod tracker;
 mod transfer_queue;
 
 pub use controller::controller;
+use counters::register_bits;
 pub use counters::{Counts, Tally, counters};
 pub use dispatcher::Broadcast;
 pub use fetcher::fetcher;

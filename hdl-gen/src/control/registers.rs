@@ -3,23 +3,23 @@
 use pecring_spec::registers::{ADDRESS_BITS, Access, Control, Name, Register, Status, table};
 use pecring_sv::*;
 
-use super::Counts;
+use super::{Counts, register_bits};
 use crate::Types;
 use crate::bus::{Buffers, base_high_bits};
 use crate::cells::low;
 
 bundle! {
     /// The AXI4-Lite port, as the host drives it.
-    pub Lite() ["s_axil_"] {
+    pub Lite(t: &Types) ["s_axil_"] {
         awvalid: 1;
-        awaddr: ADDRESS_BITS;
+        awaddr: address_bits(t);
         awprot: 3;
         wvalid: 1;
-        wdata: 32;
-        wstrb: 4;
+        wdata: register_bits(t);
+        wstrb: register_bits(t) / 8;
         bready: 1;
         arvalid: 1;
-        araddr: ADDRESS_BITS;
+        araddr: address_bits(t);
         arprot: 3;
         rready: 1;
     } back {
@@ -29,23 +29,27 @@ bundle! {
         bresp: 2;
         arready: 1;
         rvalid: 1;
-        rdata: 32;
+        rdata: register_bits(t);
         rresp: 2;
     }
 }
 
-pub fn lite_port(m: &mut Module) -> Lite {
+fn address_bits(t: &Types) -> Dim {
+    t.size("RegAddressBits", ADDRESS_BITS, "A register's byte address.")
+}
+
+pub fn lite_port(m: &mut Module, t: &Types) -> Lite {
     m.port_group("AXI4-Lite registers");
-    Lite::input(m)
+    Lite::input(m, t)
 }
 
 fn address_of(t: &Types, register: &Register) -> Expr {
     let name = format!("Reg{}", heck::AsUpperCamelCase(&register.label));
-    t.constant(&name, ADDRESS_BITS, register.address, &register.doc)
+    t.constant(&name, address_bits(t), register.address, &register.doc)
 }
 
 fn aligned(address: Expr) -> Expr {
-    cat([address.bits(2, ADDRESS_BITS - 2), zeros(2)])
+    cat([address.bits(2, address.dim() - 2), zeros(2)])
 }
 
 /// Answers the write channels, and gives the cycle in which a write takes effect.
@@ -58,12 +62,13 @@ fn take_writes(m: &mut Module, axi: Lite) -> Expr {
     m.assign(axi.wready, writing.q);
     m.assign(axi.bvalid, answering.q);
     m.assign(axi.bresp, 0);
+    m.assert_handshake("response", Stream { valid: axi.bvalid, ready: axi.bready, data: axi.bresp });
     writing.q
 }
 
 /// Declares a register whose bytes take those of a write that have their strobes.
-fn writable(m: &mut Module, axi: Lite, register: &Register, enable: Expr) -> Expr {
-    let value = m.reg(&register.label, register.bits, register.reset);
+fn writable(m: &mut Module, axi: Lite, register: &Register, bits: Dim, enable: Expr) -> Expr {
+    let value = m.reg(&register.label, bits, register.reset);
     m.comb(&[value], |b| {
         b.when(enable, |b| {
             for byte in 0..register.bits.div_ceil(8) {
@@ -77,13 +82,13 @@ fn writable(m: &mut Module, axi: Lite, register: &Register, enable: Expr) -> Exp
 
 /// Answers a read of each address with its value.
 fn answer_reads(m: &mut Module, axi: Lite, values: &[(Expr, Expr)]) {
-    let (answering, data) = (m.reg("rvalid", 1, 0), m.reg("rdata", 32, 0));
+    let (answering, data) = (m.reg("rvalid", 1, 0), m.reg("rdata", axi.rdata.dim(), 0));
     m.assign(answering.d, answering.q.mux(!axi.rready, axi.arvalid));
     m.comb(&[data], |b| {
         b.when(axi.arvalid & !answering.q, |b| {
             b.case(aligned(axi.araddr), |c| {
                 for (address, value) in values {
-                    c.arm(*address, |b| b.set(data.d, value.resize(32)));
+                    c.arm(*address, |b| b.set(data.d, value.resize(axi.rdata.dim())));
                 }
                 c.default(|b| b.set(data.d, 0));
             });
@@ -93,6 +98,7 @@ fn answer_reads(m: &mut Module, axi: Lite, values: &[(Expr, Expr)]) {
     m.assign(axi.rvalid, answering.q);
     m.assign(axi.rdata, data.q);
     m.assign(axi.rresp, 0);
+    m.assert_handshake("read", Stream { valid: axi.rvalid, ready: axi.rready, data: axi.rdata });
 }
 
 pub fn registers(t: &Types) -> Module {
@@ -101,7 +107,7 @@ pub fn registers(t: &Types) -> Module {
         "The host's view of the accelerator, one read and one write at a time. An address without a register \
          reads as 0. While a job runs, its buffers' registers ignore writes.",
     );
-    let axi = lite_port(&mut m);
+    let axi = lite_port(&mut m, t);
     m.port_group("The job");
     let control = m.output("control", t.of::<Control>());
     let status = m.input("status", t.of::<Status>());
@@ -131,26 +137,19 @@ pub fn registers(t: &Types) -> Module {
             }
             (name, Access::ReadWrite) => {
                 let is_locked = matches!(name, Name::Base(_) | Name::BaseHigh(_) | Name::Size(_));
-                let value = writable(
-                    &mut m,
-                    axi,
-                    &register,
-                    if is_locked { selected & !status.busy } else { selected },
-                );
-                match name {
-                    Name::Base(space) => {
-                        m.assign(buffers.bases.part(space as u32, t.n.axi_address_bits), value)
-                    }
+                let setting = match name {
+                    Name::Base(space) => buffers.bases.part(space as u32, t.n.axi_address_bits),
                     Name::BaseHigh(space) => {
                         let (highs, bits) = highs.expect("only a wide address has this register");
-                        m.assign(highs.part(space as u32, bits), value)
+                        highs.part(space as u32, bits)
                     }
-                    Name::Size(space) => {
-                        m.assign(buffers.sizes.part(space as u32, t.n.buffer_size_bits), value)
-                    }
-                    Name::Watchdog => m.assign(watchdog, value),
-                    _ => m.assign(interrupt, value & status.done),
-                }
+                    Name::Size(space) => buffers.sizes.part(space as u32, t.n.buffer_size_bits),
+                    Name::Watchdog => watchdog,
+                    _ => interrupt,
+                };
+                let enable = if is_locked { selected & !status.busy } else { selected };
+                let value = writable(&mut m, axi, &register, setting.dim(), enable);
+                m.assign(setting, if setting == interrupt { value & status.done } else { value });
                 value
             }
         };

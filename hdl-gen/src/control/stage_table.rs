@@ -228,6 +228,7 @@ pub fn stage_table(t: &Types) -> Module {
     let moved = moved_word(&mut m, t, advance, read, word.q, updates);
     let write = RamWrite::whole(stages.valid | updates, address, stages.valid.mux(fresh, moved));
     let select = m.wire("select", write.enable | look.look | during(WordPhase::Read));
-    single_port(&mut m, "entries", StageWord::ALL.len() as u32 * STAGES, select, write, ram_data);
+    let depth = m.local("WordsPerStage", StageWord::ALL.len()) * m.local("Stages", STAGES);
+    single_port(&mut m, "entries", depth, select, write, ram_data);
     m
 }

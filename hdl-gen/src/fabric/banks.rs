@@ -10,12 +10,12 @@ use crate::cells::{RamWrite, low, single_port};
 #[derive(Clone, Copy)]
 pub struct Banks {
     pub count: Dim,
-    depth: u32,
+    depth: Dim,
 }
 
 impl Banks {
     pub fn new(m: &mut Module, t: &Types, count: u32, bytes: u32) -> Self {
-        Self { count: m.local("Banks", count), depth: bytes / t.word_bytes() / count }
+        Self { count: m.local("Banks", count), depth: m.local("BankWords", bytes / t.word_bytes() / count) }
     }
 
     /// A word's bank: the XOR of the digits of its address, so that strided walks spread over all banks.
@@ -37,7 +37,7 @@ impl Banks {
         (writes, write): (Expr, Rec<WriteRequest>),
         (reads, word): (Expr, Expr),
     ) -> Expr {
-        let row = |word: Expr| word.bits(self.count.value().ilog2(), index_bits(self.depth));
+        let row = |word: Expr| word.bits(self.count.clog2(), self.depth.index_bits());
         let address = writes.mux(row(write.word), row(word));
         let output = m.signal("word", write.data.dim());
         let access = RamWrite { enable: writes, address, mask: write.mask, data: write.data };

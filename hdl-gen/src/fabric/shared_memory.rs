@@ -15,7 +15,7 @@ pub fn shared_memory(t: &Types) -> Module {
          port that has asked to write for three cycles running gets every other cycle of a bank that readers \
          want. The word read comes two cycles after its grant.",
     );
-    let ports = m.local("Ports", t.n.cores + 1);
+    let ports = t.n.shared_ports;
     let banks = Banks::new(&mut m, t, t.shared_banks, t.shared_bytes());
     let reads = Streams::input(&mut m, "read", ports, read_request(t));
     let read_words = m.output("read_words", ports * t.n.word_bits);

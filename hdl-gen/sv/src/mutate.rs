@@ -58,6 +58,33 @@ impl Design {
         design
     }
 
+    /// This design with a change between a port of its top and the instance that is connected to it.
+    #[track_caller]
+    pub fn rewired(&self, port: &str, change: impl FnOnce(Expr) -> Expr) -> Design {
+        let mut design = self.clone();
+        let top = design.modules.last_mut().expect("a design has a top");
+        let Some(outer) = top.ports().into_iter().find(|other| other.name == port) else {
+            panic!("`{}` has no port `{port}`", top.name)
+        };
+        let items = std::mem::take(&mut top.items);
+        let inner = match outer.direction {
+            Direction::Input => change(outer.signal),
+            Direction::Output => {
+                let unchanged = top.signal(&format!("unchanged_{port}"), outer.ty());
+                top.assign(outer.signal, change(unchanged));
+                unchanged
+            }
+        };
+        top.items.extend(items);
+        for item in &mut top.items {
+            let Item::Instance(instance) = item else { continue };
+            for (_, value) in instance.connections.iter_mut().filter(|(_, value)| *value == outer.signal) {
+                *value = inner;
+            }
+        }
+        design
+    }
+
     fn rewrite(&self, chosen: &[Mutation], selectable: bool) -> (Design, Vec<Mutation>) {
         let (mut design, mut found) = (self.clone(), Vec::new());
         let numbers = chosen.iter().zip(1..).collect();

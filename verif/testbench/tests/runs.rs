@@ -3,6 +3,7 @@
 use pecring_compiler::{PlanOptions, compile};
 use pecring_model::Arithmetic;
 use pecring_spec::Config;
+use pecring_sv::{Expr, ones, zeros};
 use pecring_testbench::{Error, Level, data, example, example_with_ties, four_state};
 
 fn preset(name: &str) -> Config {
@@ -59,44 +60,37 @@ fn each_check_can_fail() {
     }
 }
 
-/// What the testbench says of the bundle's example once the top's connection of `port` is rewritten.
-/// An output's `value` is made from `right`.
-fn with_fault(port: &str, value: &str) -> String {
+/// What becomes of a port's right value.
+type Fault = fn(Expr) -> Expr;
+
+/// What the testbench says of the bundle's example with a fault on one port of the top.
+fn with_fault(port: &str, fault: Fault) -> String {
     let config = Config::preset("mac16").unwrap();
-    let (graph, design) = (example_with_ties(&config), hdl_gen::design(&config, "npu"));
-    let mut files = design.files();
-    let (top, connection) = (&mut files.last_mut().unwrap().1, format!(".{port},"));
-    assert!(top.contains(&connection), "{port}");
-    *top = if port.ends_with("_i") {
-        top.replace(&connection, &format!(".{port}({value}),"))
-    } else {
-        let width = design.top().ports().iter().find(|other| other.name == port).unwrap().width;
-        let signal = format!("\n);\n  logic [{width}-1:0] right;\n  assign {port} = {value};\n");
-        top.replace(&connection, &format!(".{port}(right),")).replacen("\n);\n", &signal, 1)
-    };
+    let (graph, design) = (example_with_ties(&config), hdl_gen::design(&config, "npu").rewired(port, fault));
     let inputs = pecring_golden::random::inputs(&graph, 0);
     let expected = pecring_golden::run(&graph, &inputs).outputs(&graph);
     let data = data(&compile(&graph, &config, &PlanOptions::default()).unwrap(), &inputs, &expected);
-    four_state(&design.with_files(files), &data, Level::Rtl)
-        .map_or_else(|error| error.to_string(), |_| "passes".into())
+    four_state(&design, &data, Level::Rtl).map_or_else(|error| error.to_string(), |_| "passes".into())
 }
 
 #[test]
 fn faults_on_the_bus_are_found() {
-    for (port, value, complaint) in [
-        ("m_axi_wstrb_o", "right", "passes"),
-        ("m_axi_wstrb_o", "right | right << 1", "outside the output and scratch buffers"),
-        ("m_axi_wstrb_o", "right | right >> 1", "outside the output and scratch buffers"),
-        ("m_axi_arready_i", "1'b1", "AR changed before ARREADY"),
-        ("m_axi_awready_i", "1'b1", "AW changed before AWREADY"),
-        ("m_axi_wready_i", "1'b1", "W changed before WREADY"),
-        ("m_axi_wlast_o", "m_axi_wvalid_o", "WLAST"),
-        ("m_axi_arburst_o", "0", "not INCR"),
-        ("m_axi_arsize_o", "0", "whole bus words"),
-        ("m_axi_awcache_o", "right | 1", "AWCACHE"),
-    ] {
-        let found = with_fault(port, value);
-        assert!(found.contains(complaint), "{port} = {value}: {found}");
+    let [low, high]: [Fault; 2] = [|right| zeros(right.dim()), |right| ones(right.dim())];
+    let cases: [(&str, Fault, &str); 10] = [
+        ("m_axi_wstrb_o", |right| right, "passes"),
+        ("m_axi_wstrb_o", |right| right | right << 1, "outside the output and scratch buffers"),
+        ("m_axi_wstrb_o", |right| right | right >> 1, "outside the output and scratch buffers"),
+        ("m_axi_arready_i", high, "AR changed before ARREADY"),
+        ("m_axi_awready_i", high, "AW changed before AWREADY"),
+        ("m_axi_wready_i", high, "W changed before WREADY"),
+        ("m_axi_wlast_o", high, "WLAST"),
+        ("m_axi_arburst_o", low, "not INCR"),
+        ("m_axi_arsize_o", low, "whole bus words"),
+        ("m_axi_awcache_o", |right| right | 1, "AWCACHE"),
+    ];
+    for (port, fault, complaint) in cases {
+        let found = with_fault(port, fault);
+        assert!(found.contains(complaint), "{port}: {complaint:?} is not in: {found}");
     }
 }
 
