@@ -1,5 +1,6 @@
 //! The ways in which random networks are planned, and the cover points that only a whole job can reach.
 
+use pecring_compiler::Dataflow::{Broadcast, DataRelay, PsumExchange, Resident, WeightRelay};
 use pecring_compiler::*;
 use pecring_golden::random::{Kind, Options};
 use pecring_sim::Outcome;
@@ -101,31 +102,60 @@ fn drives(program: &Program, drive: Drive) -> bool {
     returns_from(program, 1) && program.description.layers.iter().any(|layer| layer.drive == Some(drive))
 }
 
+/// Adds a scenario if the configuration can run it: whether it can, then its name, plan, networks and goals.
+type Add<'a> = &'a mut dyn FnMut(bool, &str, PlanOptions, Options, &[Goal]);
+
+/// The kinds of random network that the scenarios draw from.
+#[derive(Clone, Copy)]
+struct Networks {
+    any: Options,
+    /// Every core has a channel and a row of its own.
+    spread: Options,
+    /// As `spread`, of the layers that cores can exchange.
+    convolutions: Options,
+    /// Larger, and of the layers that keep their rows.
+    images: Options,
+}
+
+impl Networks {
+    fn new(config: &Config) -> Self {
+        let (cores, lanes) = (config.cores as usize, config.lanes as usize);
+        let spread = Options { steps: 3, ..Options::new(lanes.max(cores), 6.max(cores + 2)) };
+        let windows = &[
+            Kind::Conv,
+            Kind::Conv,
+            Kind::Depthwise,
+            Kind::MaxPool,
+            Kind::AveragePool,
+            Kind::Add,
+            Kind::Table,
+        ];
+        Self {
+            any: Options::new(lanes, 10),
+            spread,
+            convolutions: Options {
+                kinds: &[Kind::Conv, Kind::Conv, Kind::Conv, Kind::Conv, Kind::Dense],
+                ..spread
+            },
+            images: Options { kinds: windows, ..Options::new(lanes, 16) },
+        }
+    }
+}
+
+fn auto() -> PlanOptions {
+    PlanOptions::default()
+}
+
+fn by(dataflow: Dataflow, transport: Transport) -> PlanOptions {
+    PlanOptions { dataflow, transport, schedule: Order::Layer, ..auto() }
+}
+
+fn ring(dataflow: Dataflow) -> PlanOptions {
+    by(dataflow, Transport::Ring)
+}
+
 /// Those that the configuration can run.
 pub fn scenarios(config: &Config) -> Vec<Scenario> {
-    use Dataflow::*;
-    let (cores, lanes, shared) = (config.cores, config.lanes as usize, config.has_shared());
-    let any = Options::new(lanes, 10);
-    // Every core needs a channel and a row of its own.
-    let spread = Options { steps: 3, ..Options::new(lanes.max(cores as usize), 6.max(cores as usize + 2)) };
-    let convolutions =
-        Options { kinds: &[Kind::Conv, Kind::Conv, Kind::Conv, Kind::Conv, Kind::Dense], ..spread };
-    let windows =
-        &[Kind::Conv, Kind::Conv, Kind::Depthwise, Kind::MaxPool, Kind::AveragePool, Kind::Add, Kind::Table];
-    let images = Options { kinds: windows, ..Options::new(lanes, 16) };
-
-    let auto = PlanOptions::default;
-    let by = |dataflow, transport| PlanOptions { dataflow, transport, schedule: Order::Layer, ..auto() };
-    let ring = |dataflow| by(dataflow, Transport::Ring);
-    let relay = |slices, weight_loading| PlanOptions { slices, weight_loading, ..ring(DataRelay) };
-    let bands = |bands| PlanOptions { bands, ..ring(PsumExchange) };
-    let groups = |sizes: [u32; 2], handover, transport| PlanOptions {
-        groups: Groups(sizes.into()),
-        handover,
-        ..by(DataRelay, transport)
-    };
-    let fused = |drive| PlanOptions { schedule: Order::DepthFirst, drive, ..auto() };
-
     let mut all = Vec::new();
     let mut add = |possible: bool, name: &str, plan, networks, goals: &[Goal]| {
         let timing = if name.ends_with("steady") { Timing::Fixed } else { Timing::Random };
@@ -137,6 +167,15 @@ pub fn scenarios(config: &Config) -> Vec<Scenario> {
             goals: goals.into(),
         }));
     };
+    for family in [operators_and_orders, relays_and_broadcasts, sums_and_mailboxes, groups, extremes] {
+        family(config, Networks::new(config), &mut add);
+    }
+    all
+}
+
+fn operators_and_orders(config: &Config, Networks { any, images, .. }: Networks, add: Add) {
+    let shared = config.has_shared();
+    let fused = |drive| PlanOptions { schedule: Order::DepthFirst, drive, ..auto() };
     add(true, "auto-steady", auto(), any, &[]);
     add(true, "auto", auto(), any, &[]);
     add(true, "layer-by-layer", PlanOptions { schedule: Order::Layer, ..auto() }, any, &[]);
@@ -179,8 +218,11 @@ pub fn scenarios(config: &Config) -> Vec<Scenario> {
                 && transfers(program).any(|transfer| transfer.carrier == Carrier::Controller)
         })],
     );
+}
 
-    let several = cores > 1;
+fn relays_and_broadcasts(config: &Config, Networks { convolutions, images, .. }: Networks, add: Add) {
+    let (cores, several, shared) = (config.cores, config.cores > 1, config.has_shared());
+    let relay = |slices, weight_loading| PlanOptions { slices, weight_loading, ..ring(DataRelay) };
     add(
         several,
         "broadcast",
@@ -253,6 +295,11 @@ pub fn scenarios(config: &Config) -> Vec<Scenario> {
             on_ring(program, outcome, WeightRelay) && transfers(program).any(moves)
         })],
     );
+}
+
+fn sums_and_mailboxes(config: &Config, Networks { spread, convolutions, .. }: Networks, add: Add) {
+    let (several, shared) = (config.cores > 1, config.has_shared());
+    let bands = |bands| PlanOptions { bands, ..ring(PsumExchange) };
     add(
         several,
         "sums-by-rows",
@@ -286,7 +333,15 @@ pub fn scenarios(config: &Config) -> Vec<Scenario> {
     add(several && shared, "weight-relay-shared", by(WeightRelay, Transport::Shared), spread, &[]);
     add(several && shared, "sums-shared", by(PsumExchange, Transport::Shared), spread, &[]);
     add(several, "relay-among-other-layers", ring(DataRelay), spread, &[]);
+}
 
+fn groups(config: &Config, Networks { convolutions, .. }: Networks, add: Add) {
+    let (cores, shared) = (config.cores, config.has_shared());
+    let groups = |sizes: [u32; 2], handover, transport| PlanOptions {
+        groups: Groups(sizes.into()),
+        handover,
+        ..by(DataRelay, transport)
+    };
     let (halves, small) = ([cores / 2; 2], cores.saturating_sub(1) / 2);
     add(
         cores > 3,
@@ -325,9 +380,11 @@ pub fn scenarios(config: &Config) -> Vec<Scenario> {
             uses(program, DataRelay, Transport::Shared) && program.description.handover_bytes > 0
         })],
     );
+}
 
+fn extremes(config: &Config, _: Networks, add: Add) {
+    let lanes = config.lanes as usize;
     add(true, "many-layers", auto(), Options { steps: 40, ..Options::new(lanes, 4) }, &[]);
     add(true, "many-channels", auto(), Options { steps: 2, ..Options::new(16 * lanes.min(4), 4) }, &[]);
     add(true, "large-images", auto(), Options { steps: 3, ..Options::new(2, 56) }, &[]);
-    all
 }
