@@ -40,9 +40,28 @@ fn list(ids: &[TensorId]) -> String {
 impl fmt::Display for Op {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Op::Conv(Conv { window, groups, .. }) => write!(f, "Conv {{ {window:?}, groups: {groups} }}"),
+            Op::Conv(Conv { window, groups, .. }) => write!(f, "Conv[{window}, groups {groups}]"),
+            Op::MaxPool(window) => write!(f, "MaxPool[{window}]"),
+            Op::AveragePool { window, count_padding } => {
+                write!(
+                    f,
+                    "AveragePool[{window}{}]",
+                    if *count_padding { ", counting the padding" } else { "" }
+                )
+            }
             Op::Table(_) | Op::LayerNorm { .. } => f.write_str(self.name()),
             op => write!(f, "{op:?}"),
         }
+    }
+}
+
+/// The size, and whichever of the stride, dilation and padding has an effect.
+impl fmt::Display for Window {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}x{}", self.kernel[0], self.kernel[1])?;
+        let settings =
+            [("stride", self.stride, 1), ("dilation", self.dilation, 1), ("padding", self.padding, 0)];
+        let mut shown = settings.into_iter().filter(|&(_, value, neutral)| value != [neutral; 2]);
+        shown.try_for_each(|(name, [rows, columns], _)| write!(f, ", {name} {rows}x{columns}"))
     }
 }
