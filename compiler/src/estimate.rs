@@ -5,7 +5,7 @@
 
 use pecring_model::Axis::{Height, Width};
 use pecring_spec::Config;
-use pecring_spec::isa::{Carrier, RowFormat, UNIT_BYTES};
+use pecring_spec::isa::{Carrier, Coding, RowFormat, UNIT_BYTES};
 
 use crate::code::Work;
 use crate::cost::{BARRIER_CYCLES, MEMORY_LATENCY, engine};
@@ -104,7 +104,11 @@ pub fn weight_row_cycles(kernel: &Kernel, channels: usize, target: &Target) -> f
     let (config, lanes) = (target.config, target.config.lanes as usize);
     let blocks = channels.div_ceil(lanes).max(1);
     let cycles = |unused: usize| {
-        let format = RowFormat { unused_lanes: unused.min(lanes - 1) as u32, repeated: !kernel.convolves() };
+        let format = RowFormat {
+            unused_lanes: unused.min(lanes - 1) as u32,
+            repeated: !kernel.convolves(),
+            coding: Coding::Plain,
+        };
         (format.bytes(config) as f32 / target.memory.program.bytes_per_cycle as f32)
             .max(1.0 / config.fill_rows() as f32)
     };
@@ -114,8 +118,8 @@ pub fn weight_row_cycles(kernel: &Kernel, channels: usize, target: &Target) -> f
 /// Bus cycles to load the biases and scales of one block.
 pub fn channel_cycles(target: &Target) -> f32 {
     let config = target.config;
-    (config.block_steps() * config.channel_row_bytes().div_ceil(config.bus_bytes)) as f32
-        * program_beat(target)
+    let row_bytes = config.channel_row_bytes() >> u32::from(config.packs_channels());
+    (config.block_steps() * row_bytes.div_ceil(config.bus_bytes)) as f32 * program_beat(target)
 }
 
 /// Bytes of activations that move a cycle between external memory and the chip.

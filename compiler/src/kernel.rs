@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_model::{Table, Window};
 use pecring_spec::Config;
-use pecring_spec::isa::{Operator, Side};
+use pecring_spec::isa::{INDICES_PER_BYTE, Operator, SPARSE_KEPT, Side};
 use pecring_spec::requant::{Channel, Finish};
 
 use crate::view::{Bounds, Dims, Size, Span, Tile, View, tile_counts, volume, whole};
@@ -35,6 +35,8 @@ pub struct Kernel {
     pub density: f32,
     /// Whether each pass reads a copy of the source that has only its own channels.
     pub packed_passes: bool,
+    /// Whether its weights are 2:4 and run so. Its passes then hold whole groups of channels.
+    pub two_of_four: bool,
 }
 
 /// A part of every sum: some of the filter's taps and channels, and one term of their weights.
@@ -52,7 +54,8 @@ pub struct Walk {
     pub run_bytes: usize,
     pub run_rows: usize,
     pub kept_columns: usize,
-    /// Weight rows of one block.
+    pub index_rows: usize,
+    /// Weight rows of one block, with its rows of indices.
     pub weight_rows: usize,
 }
 
@@ -174,9 +177,21 @@ impl Kernel {
                 dilation[Width] == 1 && (self.packed_passes || self.source.strides[Width] == channels);
             let (tap_columns, run) = if joined { (1, columns * channels) } else { (columns, channels) };
             let run_bytes = run * self.source.data_type.bytes();
-            let run_rows = run_bytes.div_ceil(config.pecs_per_chain as usize);
-            let weight_rows = rows * tap_columns * run_rows;
-            return Walk { tap_rows: rows, tap_columns, run_bytes, run_rows, kept_columns: 0, weight_rows };
+            let (mut run_rows, mut index_rows) = (run_bytes.div_ceil(config.pecs_per_chain as usize), 0);
+            if self.two_of_four {
+                run_rows = SPARSE_KEPT as usize * run_bytes.div_ceil(config.scan_bytes() as usize);
+                index_rows = (rows * tap_columns * run_rows).div_ceil(INDICES_PER_BYTE as usize);
+            }
+            let weight_rows = rows * tap_columns * run_rows + index_rows;
+            return Walk {
+                tap_rows: rows,
+                tap_columns,
+                run_bytes,
+                run_rows,
+                kept_columns: 0,
+                index_rows,
+                weight_rows,
+            };
         }
         // Only a window that is one task can keep columns, and `Max` makes a task of each tap.
         let one_task = self.operator != Operator::Max && rows * columns <= config.task_taps() as usize;
@@ -187,6 +202,7 @@ impl Kernel {
             run_bytes: 1,
             run_rows: usize::from(!self.is_uniform()),
             kept_columns: if keeps { columns.saturating_sub(stride[Width] / dilation[Width]) } else { 0 },
+            index_rows: 0,
             weight_rows: if self.is_uniform() { 1 } else { rows * columns * usize::from(!self.is_on_rows()) },
         }
     }
@@ -210,6 +226,7 @@ impl fmt::Display for Kernel {
         if let Some(Matrix { view, transposed, .. }) = self.weights.matrix() {
             write!(f, ", times {view}{}", if *transposed { " transposed" } else { "" })?;
         }
+        f.write_str(if self.two_of_four { ", 2:4" } else { "" })?;
         f.write_str(if self.table.is_some() { ", then a table" } else { "" })
     }
 }

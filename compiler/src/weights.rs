@@ -1,11 +1,12 @@
 //! What a kernel multiplies by, and how that becomes the bytes of a weight buffer.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
 use pecring_spec::Config;
-use pecring_spec::isa::WEIGHT_BITS;
+use pecring_spec::isa::{Coding, RowFormat, SPARSE_GROUP, SPARSE_KEPT, WEIGHT_BITS};
 
-use crate::view::View;
+use crate::view::{Dims, Span, Tile, View};
 
 /// The magnitude of the lowest weight that a byte holds by itself.
 const TERM_LIMIT: i16 = 1 << (WEIGHT_BITS - 1);
@@ -21,6 +22,26 @@ pub struct Matrix {
     pub zero: i8,
 }
 
+/// What decides the rows that one load makes of a kernel's weights.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Cut {
+    pub filter: Dims,
+    pub outputs: Span,
+    pub taps: Tile,
+    pub term: usize,
+    /// The bytes of a run and the rows of a block, which tell the walks of a pass apart.
+    pub walk: [usize; 2],
+    pub format: RowFormat,
+}
+
+/// The best coding of a load, its length then, and a hash of its rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Coded {
+    pub coding: Coding,
+    pub bytes: usize,
+    pub digest: u64,
+}
+
 /// Weights too wide for a multiplier are the sum of several terms, each with passes of its own.
 #[derive(Clone, Debug)]
 pub enum Weights {
@@ -31,6 +52,8 @@ pub enum Weights {
         terms: usize,
         /// The `weight_zero` of the kernel's layer.
         zero: i8,
+        /// Many plans make the same loads, so each is measured only once.
+        measured: Arc<Mutex<HashMap<Cut, Coded>>>,
     },
     /// The first term is a tensor. Any others add `offset` to every weight, where the hardware cannot take
     /// the tensor's zero point off.
@@ -41,7 +64,7 @@ impl Weights {
     /// As terms of int8.
     pub fn packed(values: impl Into<Arc<[i16]>>) -> Self {
         let values = values.into();
-        Self::Constant { terms: terms_of(&values), values, zero: 0 }
+        Self::Constant { terms: terms_of(&values), values, zero: 0, measured: Arc::default() }
     }
 
     /// As one term, if the build takes a zero point and the values span no more than a byte.
@@ -50,7 +73,7 @@ impl Weights {
         let [low, high] = range(&values);
         let zero = (-TERM_LIMIT - low).max(0) + (TERM_LIMIT - 1 - high).min(0);
         if config.uint8_weights && high - low < 2 * TERM_LIMIT {
-            Self::Constant { values, terms: 1, zero: zero as i8 }
+            Self::Constant { values, terms: 1, zero: zero as i8, measured: Arc::default() }
         } else {
             Self::packed(values)
         }
@@ -68,6 +91,19 @@ impl Weights {
             Self::Constant { values, .. } => values,
             Self::Tensor { .. } => &[],
         }
+    }
+
+    /// What `measure` gives, or gave before for the same `cut`.
+    pub fn coded(&self, cut: Cut, measure: impl FnOnce() -> Coded) -> Coded {
+        let Self::Constant { measured, .. } = self else { return measure() };
+        *measured.lock().expect("no measurement has panicked").entry(cut).or_insert_with(measure)
+    }
+
+    /// Whether they are constant, and no group of adjacent ones has more than 2:4 allows that are not zero.
+    pub fn are_two_of_four(&self) -> bool {
+        let is_sparse =
+            |group: &[i16]| group.iter().filter(|&&weight| weight != 0).count() <= SPARSE_KEPT as usize;
+        self.matrix().is_none() && self.constant().chunks(SPARSE_GROUP as usize).all(is_sparse)
     }
 
     pub fn matrix(&self) -> Option<&Matrix> {
@@ -101,6 +137,16 @@ impl Weights {
             Self::Tensor { offset, .. } => Some(term_of(*offset, term.checked_sub(1)?)),
         }
     }
+}
+
+/// The share of the products of filters of `depth` weights that have a weight other than zero in some lane.
+pub fn useful_share(weights: &[i16], depth: usize, config: &Config) -> f32 {
+    let blocks = weights.chunks(depth * config.lanes as usize);
+    let useful = |block: &[i16]| {
+        (0..depth).filter(|&at| block[at..].iter().step_by(depth).any(|&weight| weight != 0)).count()
+    };
+    let all = blocks.len() * depth;
+    blocks.map(useful).sum::<usize>() as f32 / all as f32
 }
 
 /// The least and the greatest of `weights` and 0.

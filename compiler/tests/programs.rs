@@ -361,7 +361,7 @@ fn the_interpreter_sees_a_missing_dependency() {
     let tensors = pecring_golden::run(&program.graph, &random::inputs(&graph, 1)).tensors;
     let mut offset = 0;
     while let header @ Header {
-        opcode: Opcode::Begin | Opcode::Layer | Opcode::Transfer | Opcode::Compute,
+        opcode: Opcode::Begin | Opcode::Layer | Opcode::Transfer | Opcode::Compute | Opcode::ShortCompute,
         ..
     } = Header::decode(&program.image[offset..], 0, &config)
     {

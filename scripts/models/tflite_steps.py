@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from ai_edge_litert import schema_py_generated as schema
 from case import SAMPLES, Case, Tensor, slide
 from flatbuffers import flexbuffers
 from tflite_net import Net
@@ -46,6 +47,36 @@ def depthwise(net: Net, x: Tensor) -> Tensor:
     y = net.fresh([1, *size, x.shape[3] * multiplier])
     inputs = weighted(net, x, y, [1, *kernel, y.shape[3]], 3)
     return net.op("DEPTHWISE_CONV_2D", inputs, y, options="DepthwiseConv2D", depthMultiplier=multiplier, **options)
+
+
+def compressed(name: str) -> Step:
+    """A convolution, a depthwise one or a dense layer whose weights are int4, 2:4 or zero in blocks."""
+
+    def step(net: Net, x: Tensor) -> Tensor:
+        x = net.one_of([conv, depthwise, fully_connected] if name == "int4" else [conv])(net, x)
+        layer = next(op for op in reversed(net.graph.operators) if len(op.inputs) == 3)
+        tensor = net.graph.tensors[layer.inputs[1]]
+        buffer = net.buffers[tensor.buffer]
+        weights = buffer.data.view(np.int8).copy()
+        if name == "int4":
+            # Two to a byte, the first in the low half. Larger scales keep the outputs in their range.
+            nibbles = np.pad(weights >> 4 & 15, (0, weights.size % 2)).view(np.uint8)
+            tensor.type, weights = schema.TensorType.INT4, nibbles[0::2] | nibbles[1::2] << 4
+            for scaling in (net.graph.tensors[key].quantization for key in layer.inputs[1:]):
+                # TFLite Micro refuses a dense layer of int4 with a scale for each channel.
+                count = 1 if len(tensor.shape) == 2 else len(scaling.scale)
+                scaling.scale, scaling.zeroPoint = [16 * scale for scale in scaling.scale[:count]], [0] * count
+        elif name == "two_of_four":
+            for start in range(0, weights.size - 3, 4):
+                weights[start + net.rng.choice(4, 2, replace=False)] = 0
+        else:
+            filters = weights.reshape(tensor.shape[0], -1)
+            for start in range(0, len(filters), 16):
+                filters[start : start + 16, net.rng.random(filters.shape[1]) < 0.75] = 0
+        buffer.data = weights.view(np.uint8)
+        return x
+
+    return named(f"{name}_weights", step)
 
 
 def transposed_conv(net: Net, x: Tensor) -> Tensor:
@@ -439,6 +470,7 @@ BODY = {"tflite_int8": INT8, "tflite_litert": INT8, "tflite_uint8": COMMON}
 # Steps that end a network, or that would make it large.
 LAST: list[Step] = [softmax, log_softmax, arg_max, dequantize, bilinear, tile, *map(function, ["RELU_N1_TO_1", "RELU_0_TO_1"])]
 LAST_INT8: list[Step] = [*LAST, float_tail, to_uint8, transposed_conv, product_of_shape, in_float("EXP"), embed, cast]
+LAST_INT8 += map(compressed, ["int4", "two_of_four", "zero_block"])
 ENDS = {"tflite_int8": LAST_INT8, "tflite_litert": [*LAST_INT8, batched_dilation, after_arg_max], "tflite_uint8": [*LAST, batched_dilation, detect]}
 FOCUSES = [(form, step) for form, body in BODY.items() for step in dict.fromkeys(body + ENDS[form])]
 

@@ -50,6 +50,8 @@ pub fn builds() -> Vec<(String, Unit, Config)> {
         (Unit::WeightUnpacker, small.clone()),
         (Unit::WeightUnpacker, Config { bus_bytes: 32, ..chain(6, 1, 5) }),
         (Unit::WeightUnpacker, Config { bus_bytes: 16, ..chain(3, 1, 1) }),
+        (Unit::WeightUnpacker, Config::default()),
+        (Unit::WeightUnpacker, Config { packed_weights: true, ..chain(3, 1, 7) }),
         (Unit::AxiPorts, small.clone()),
         (Unit::AxiPorts, Config { bus_bytes: 32, ..small.clone() }),
     ];

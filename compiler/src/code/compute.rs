@@ -127,6 +127,7 @@ impl Code {
             tap_columns: taps.tap_columns as u32,
             run_bytes: taps.run_bytes as u32,
             run_rows: taps.run_rows as u32,
+            index_rows: taps.index_rows as u32,
             source_shared: source.space == Space::Shared,
             y: y as i32,
             height: image.dims[Height].max(1) as u32,

@@ -6,9 +6,11 @@
 
 mod compute;
 mod copy;
+mod filters;
 mod matrix;
 mod place;
 mod pool;
+mod shortener;
 mod weights;
 
 use std::ops::Range;
@@ -21,6 +23,7 @@ pub use compute::{Operands, Sums};
 pub use copy::Route;
 pub use place::{MatrixPlace, Owner, Owners, Place};
 pub use pool::Pool;
+pub use shortener::Shortener;
 
 use crate::fields::field_max;
 use crate::kernel::{Kernel, Pass};

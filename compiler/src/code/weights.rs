@@ -4,7 +4,8 @@ use pecring_model::{DataType, Table};
 use pecring_spec::Config;
 use pecring_spec::isa::{Carrier, Compute, RowFormat, Space, Transfer};
 
-use super::pool::{Constant, Filters, Rows};
+use super::filters::{Filters, Rows};
+use super::pool::{Constant, Packed};
 use super::{Code, MatrixPlace, Owner, Place, Route, Task, Work, core_mask};
 use crate::view::Bounds;
 
@@ -38,7 +39,7 @@ impl Loaded {
     pub(super) fn address(&mut self, task: &Task, compute: &mut Compute, step: usize) {
         let [weights, channels] =
             self.offsets(&Filters::of(task)).expect("weights are loaded before their use");
-        compute.weight_offset = weights as u32;
+        compute.weight_offset = weights as u32 + compute.index_rows;
         compute.channel_offset = if task.finishes { channels as u32 } else { 0 };
         [compute.weight_rows, compute.channel_rows] = self.rows.map(|rows| rows as u32);
         self.user = step;
@@ -73,34 +74,43 @@ impl Code {
             }
         }
         for (filters, cores) in loads {
-            self.load(Space::Channels, Constant::Channels(filters.clone()), core_mask(cores.iter().copied()));
+            let cores = core_mask(cores);
+            self.load_channels(filters.clone(), cores);
             for (blocks, format) in filters.loads(&self.config) {
-                let packed = Constant::Packed(filters.clone(), blocks, format);
-                self.load(Space::Weights, packed, core_mask(cores.iter().copied()));
+                let packed = Packed::new(&filters, blocks, format, &self.config);
+                let (format, rows) = (packed.format, packed.rows(&self.config) as u32);
+                let mut load = self.load(Space::Weights, Constant::Packed(packed), format, cores);
+                if format.coding.varies() {
+                    load.dest_step = rows;
+                }
+                self.push_transfer(load, WEIGHT_LOADER);
             }
         }
     }
 
-    fn load(&mut self, to: Space, constant: Constant, cores: u32) {
+    fn load_channels(&mut self, filters: Filters, cores: u32) {
+        let coding = filters.channel_coding(&self.config);
+        let format = RowFormat { coding, ..RowFormat::default() };
+        let load = self.load(Space::Channels, Constant::Channels(filters, coding), format, cores);
+        if load.row_bytes > 0 {
+            self.push_transfer(load, WEIGHT_LOADER);
+        }
+    }
+
+    /// Places a constant in the program, and gives the weight loader's transfer of it.
+    fn load(&mut self, to: Space, constant: Constant, format: RowFormat, cores: u32) -> Transfer {
         let bytes = constant.bytes(&self.config) as u32;
-        if bytes > 0 {
-            let transfer = Transfer {
-                carrier: Carrier::WeightLoader,
-                cores,
-                format: if let Constant::Packed(.., format) = constant {
-                    format
-                } else {
-                    RowFormat::default()
-                },
-                from: Space::Program,
-                to,
-                rows: 1,
-                row_bytes: bytes,
-                source: self.pool.offset(constant, &self.config) as u32,
-                dest_step: bytes,
-                ..Transfer::default()
-            };
-            self.push_transfer(transfer, WEIGHT_LOADER);
+        Transfer {
+            carrier: Carrier::WeightLoader,
+            cores,
+            format,
+            from: Space::Program,
+            to,
+            rows: 1,
+            row_bytes: bytes,
+            source: self.pool.offset(constant, &self.config) as u32,
+            dest_step: bytes,
+            ..Transfer::default()
         }
     }
 
@@ -116,7 +126,7 @@ impl Code {
     /// As [`Code::load_weights`], but the core's mover copies the weights from `address` in its own memory.
     pub fn take_weights(&mut self, core: usize, task: &Task, address: usize) {
         self.hold(core, task);
-        self.load(Space::Channels, Constant::Channels(Filters::of(task)), 1 << core);
+        self.load_channels(Filters::of(task), 1 << core);
         let bytes = Constant::Weights(Filters::of(task)).bytes(&self.config) as u32;
         let transfer = Transfer {
             rows: 1,
@@ -133,7 +143,7 @@ impl Code {
         let Some(matrix) = task.kernel.weights.matrix().filter(|_| task.pass.term == 0) else { return };
         if self.buffers[core].offsets(&Filters::of(task)).is_none() {
             self.hold(core, task);
-            self.load(Space::Channels, Constant::Channels(Filters::of(task)), 1 << core);
+            self.load_channels(Filters::of(task), 1 << core);
             self.move_matrix(core, task, matrix, place);
         }
     }

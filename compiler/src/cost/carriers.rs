@@ -217,14 +217,17 @@ impl<'a> Fabric<'a> {
         for (core, index) in filled.clone() {
             let capacity = [config.weight_rows, config.channel_rows][index] * config.row_bytes(transfer.to);
             let queue = &mut self.queues[core][index];
+            // Rows of varying length need room for them all at the start.
+            let wanted = if transfer.format.coding.varies() { left.bytes } else { bytes };
             queue
                 .freed
-                .reaches((queue.reserved + bytes).saturating_sub(capacity.into()), clock)
+                .reaches((queue.reserved + wanted).saturating_sub(capacity.into()), clock)
                 .then_some(())?;
         }
         let (free, end) = match (transfer.carrier, transfer.to) {
             (Carrier::WeightLoader | Carrier::DataLoader, _) => {
-                (now, self.bus.read(step.turn(transfer.from), now).1 + REQUEST_CYCLES)
+                let decoding = u64::from(transfer.to == Space::Weights) * u64::from(config.decode_cycles());
+                (now, self.bus.read(step.turn(transfer.from), now).1 + REQUEST_CYCLES + decoding)
             }
             (_, Space::Output | Space::Scratch) => self.store(transfer, step, left.steps == 1, now)?,
             _ => {

@@ -4,7 +4,7 @@
 
 use pecring_model::Axis::{Height, Width};
 use pecring_spec::Config;
-use pecring_spec::isa::{Operator, Side};
+use pecring_spec::isa::{INDEX_GAP_CYCLES, Operator, SPARSE_KEPT, Side};
 use pecring_spec::requant::Finish;
 
 use super::rows;
@@ -43,12 +43,14 @@ fn typical_products(walk: &Walk, density: f32, config: &Config) -> f32 {
         return beats as f32;
     }
     let tasks = beats.div_ceil(config.task_beats() as usize) as f32;
-    let operands = (taps * walk.run_rows) as f32 / tasks;
+    // What is skipped or kept together: a group of 2:4 weights, or else one operand.
+    let together = if walk.index_rows > 0 { SPARSE_KEPT as f32 } else { 1.0 };
+    let operands = (taps * walk.run_rows) as f32 / tasks / together;
     // The fullest of n PECs is about sqrt(ln n) deviations above the mean.
     let excess = (operands * density * (1.0 - density) * (config.pecs_per_chain as f32).ln() / 2.0).sqrt();
     let multipliers = config.multipliers_per_pec as f32;
     let rounded = (operands * density + excess + (multipliers - 1.0) / 2.0) / multipliers;
-    tasks * rounded.clamp(1.0, (operands / multipliers).ceil())
+    together * tasks * rounded.clamp(1.0, (operands / multipliers).ceil())
 }
 
 /// What the pace depends on beside the walk.
@@ -249,6 +251,8 @@ pub fn cycles(computation: &Computation, rows: u32, products: Option<&[f32]>, co
                 rows as f32 * (columns as f32 * position + row.max(start))
             }
         };
+        let cycles =
+            cycles + (compute.index_rows + u32::from(compute.index_rows > 0) * INDEX_GAP_CYCLES) as f32;
         [cycles, cycles.min(rows as f32 * (compute.columns as f32 * stages[0] + stages[1]))]
     };
     let last = block(compute.last_lanes);

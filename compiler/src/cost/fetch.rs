@@ -7,7 +7,7 @@ use pecring_spec::isa::{FIRST_BLOCK_BYTES, Opcode, Space};
 
 use super::Clock;
 use super::bus::{Bus, Turn};
-use crate::code::{Code, Work};
+use crate::code::{Code, Shortener, Work};
 use crate::link::Execution;
 
 /// Cycles that the sequencer takes over each stage that it visits on its way to a part.
@@ -55,10 +55,11 @@ pub struct Fetch {
 
 /// The blocks of a program, and where each execution's instruction ends.
 fn lay_out(code: &Code, executions: &[Execution]) -> (VecDeque<Block>, Vec<u64>) {
-    let [begin, layer, compute, transfer, stage, run, end] = [
+    let [begin, layer, compute, short, transfer, stage, run, end] = [
         Opcode::Begin,
         Opcode::Layer,
         Opcode::Compute,
+        Opcode::ShortCompute,
         Opcode::Transfer,
         Opcode::Stage,
         Opcode::Run,
@@ -68,6 +69,8 @@ fn lay_out(code: &Code, executions: &[Execution]) -> (VecDeque<Block>, Vec<u64>)
     let (mut ends, mut blocks) = (Vec::with_capacity(executions.len()), VecDeque::<Block>::new());
     let (mut runs, mut stages) = (code.runs.iter().peekable(), 0);
     let (mut block, mut part, mut current_layer) = (Block { end: begin, ..Block::default() }, None, None);
+    let fresh = Shortener::new(&code.config);
+    let mut shortener = fresh;
     for execution in executions {
         let starts_run = runs.next_if(|fused| fused.steps().contains(&execution.step));
         if let Some(fused) = starts_run {
@@ -76,7 +79,7 @@ fn lay_out(code: &Code, executions: &[Execution]) -> (VecDeque<Block>, Vec<u64>)
         }
         if execution.part != part || starts_run.is_some() {
             blocks.push_back(block);
-            (part, current_layer) = (execution.part, None);
+            (part, current_layer, shortener) = (execution.part, None, fresh);
             let visits = stages - part.map_or(0, |(stage, _)| stage.into());
             block.follows_run = starts_run.is_some();
             block.choosing = VISIT_CYCLES * visits + PART_CYCLES;
@@ -88,8 +91,9 @@ fn lay_out(code: &Code, executions: &[Execution]) -> (VecDeque<Block>, Vec<u64>)
         }
         block.end += match &code.steps[execution.step].work {
             Work::Compute(computation) => {
-                compute
-                    + layer * u64::from(current_layer.replace(&computation.layer) != Some(&computation.layer))
+                let new_layer = current_layer.replace(&computation.layer) != Some(&computation.layer);
+                let own = if shortener.shortens(&computation.compute, new_layer) { short } else { compute };
+                own + layer * u64::from(new_layer)
             }
             Work::Transfer(_) => transfer,
         };

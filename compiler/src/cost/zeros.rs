@@ -2,11 +2,12 @@
 
 use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_spec::Config;
+use pecring_spec::isa::{SPARSE_GROUP, SPARSE_KEPT};
 
 use crate::code::Task;
 use crate::kernel::Kernel;
 use crate::lower::Network;
-use crate::view::Tile;
+use crate::view::{Span, Tile};
 
 pub struct Activations {
     /// The bytes of each storage that tensors fill.
@@ -53,17 +54,23 @@ impl Activations {
         let (slots, pecs) = (slots(task, config), config.pecs_per_chain as usize);
         let mut counts = vec![0_u32; (slots.last()? / pecs + 1) * pecs];
         // Blocks differ only where zero weights are skipped.
-        let masks: Vec<Option<Vec<bool>>> = match config.skips_weights() {
-            true => tile[Channels].positions().map(|output| Some(live_weights(task, output))).collect(),
+        let blocks = tile[Channels].chunks(config.lanes as usize);
+        let mut masks: Vec<Option<Vec<bool>>> = match config.skips_weights() && !kernel.two_of_four {
+            true => blocks.map(|block| useful_weights(task, block)).collect(),
             false => vec![None],
         };
+        if masks.iter().all(Option::is_none) {
+            masks.truncate(1);
+        }
+        let (group, cycles) = if kernel.two_of_four { (SPARSE_GROUP as usize, SPARSE_KEPT) } else { (1, 1) };
         let mut live = Vec::new();
         let mean_period = |(y, x)| {
             live_activations(task, values, [y, x], &mut live);
+            live.dedup_by_key(|operand| *operand / group);
             let periods = masks.iter().map(|mask| {
                 counts.fill(0);
                 let operands = live.iter().filter(|&&operand| mask.as_ref().is_none_or(|mask| mask[operand]));
-                operands.for_each(|&operand| counts[slots[operand]] += 1);
+                operands.for_each(|&operand| counts[slots[operand]] += cycles);
                 let fullest =
                     counts.chunks(pecs).map(|task| task.iter().fold(1, |most, &count| count.max(most)));
                 fullest.map(|count| count.div_ceil(config.multipliers_per_pec)).sum::<u32>()
@@ -90,7 +97,8 @@ fn slots(task: &Task, config: &Config) -> Vec<usize> {
         let (run, byte) = (operand / walk.run_bytes, operand % walk.run_bytes);
         let tap = run % walk.tap_columns * walk.tap_rows + run / walk.tap_columns;
         let beat = tap * walk.run_bytes.div_ceil(scan) + byte / scan;
-        beat / task_beats * pecs + config.pec_of(beat, byte)
+        beat / task_beats * pecs
+            + config.pec_of(beat, if task.kernel.two_of_four { byte / SPARSE_GROUP as usize } else { byte })
     };
     (0..dims.iter().product()).map(slot).collect()
 }
@@ -101,16 +109,18 @@ fn taps(task: &Task) -> impl Iterator<Item = [usize; 2]> {
     rows.positions().flat_map(move |row| columns.positions().map(move |column| [row, column]))
 }
 
-/// Whether each operand's weight for one output may be other than zero.
-fn live_weights(task: &Task, output: usize) -> Vec<bool> {
+/// Whether each operand may have a weight other than zero for one of `outputs`. None if all do.
+fn useful_weights(task: &Task, outputs: Span) -> Option<Vec<bool>> {
     let ([rows, columns, depth], channels) = (task.kernel.filter_dims(), task.pass.taps[Channels]);
     let weights = |[row, column]: [usize; 2]| {
-        channels.positions().map(move |channel| ((output * rows + row) * columns + column) * depth + channel)
+        channels.positions().map(move |channel| (row * columns + column) * depth + channel)
     };
-    taps(task)
-        .flat_map(weights)
-        .map(|weight| task.kernel.weights.byte(weight, task.pass.term) != Some(0))
-        .collect()
+    let is_useful = |weight: usize| {
+        let mut indices = outputs.positions().map(|output| output * rows * columns * depth + weight);
+        indices.any(|index| task.kernel.weights.byte(index, task.pass.term) != Some(0))
+    };
+    Some(taps(task).flat_map(weights).map(is_useful).collect::<Vec<_>>())
+        .filter(|useful| useful.contains(&false))
 }
 
 /// Lists the operands that are not zero at one output position.

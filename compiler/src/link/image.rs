@@ -8,7 +8,7 @@ use pecring_spec::isa::{Begin, Body, FIRST_BLOCK_BYTES, Instruction, NO_WAIT, Ru
 use pecring_spec::record::Overflow;
 
 use super::{Execution, Linked};
-use crate::code::{Code, FusedRun, Work};
+use crate::code::{Code, FusedRun, Shortener, Work};
 
 #[derive(Clone, Debug)]
 pub struct Line {
@@ -46,14 +46,21 @@ impl Layout<'_> {
     /// The steps, with a `Layer` before the first `Compute` and wherever the layer changes.
     fn lines(&self, steps: Range<usize>) -> Vec<Line> {
         let (mut lines, mut current) = (Vec::new(), None);
+        let mut shortener = Shortener::new(&self.code.config);
         for step in steps {
             let body = match &self.code.steps[step].work {
                 Work::Transfer(transfer) => Body::Transfer(*transfer),
                 Work::Compute(computation) => {
-                    if current.replace(computation.layer) != Some(computation.layer) {
+                    let new_layer = current.replace(computation.layer) != Some(computation.layer);
+                    if new_layer {
                         lines.push(control(NO_WAIT, Body::Layer(computation.layer)));
                     }
-                    Body::Compute(computation.compute)
+                    let is_short = shortener.shortens(&computation.compute, new_layer);
+                    if is_short {
+                        Body::ShortCompute(computation.compute)
+                    } else {
+                        Body::Compute(computation.compute)
+                    }
                 }
             };
             lines.push(Line { step: Some(step), ..control(self.overlaps[step], body) });

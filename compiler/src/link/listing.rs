@@ -4,7 +4,9 @@ use std::fmt::Write;
 
 use pecring_model::Node;
 use pecring_spec::Config;
-use pecring_spec::isa::{Body, Carrier, Compute, Layer, NO_WAIT, Need, Side, Space, Stage, Transfer};
+use pecring_spec::isa::{
+    Body, Carrier, Coding, Compute, Layer, NO_WAIT, Need, Opcode, Side, Space, Stage, Transfer,
+};
 
 use super::Image;
 use crate::code::{Code, Work};
@@ -23,9 +25,10 @@ fn compute_text(compute: &Compute, first: [usize; 3], config: &Config) -> String
     };
     format!(
         "core {core}: {rows}x{columns}x{channels} outputs from {first:?}, {tap_rows}x{tap_columns}x{run_bytes} \
-         taps of {from:?} {source:#x} at ({y}, {x}){side} -> {}{to:?} {dest:#x}, weight row {}{}",
+         taps of {from:?} {source:#x} at ({y}, {x}){side} -> {}{to:?} {dest:#x}, weight row {}{}{}",
         if compute.raw { "sums in " } else { "" },
         compute.weight_offset,
+        if compute.index_rows > 0 { ", 2:4" } else { "" },
         if compute.release_rows { format!(", frees {}", compute.weight_rows) } else { String::new() },
     )
 }
@@ -40,7 +43,12 @@ fn transfer_text(transfer: &Transfer) -> String {
     let cores: Vec<u32> = (0..u32::BITS).filter(|core| cores >> core & 1 == 1).collect();
     let cores = if cores.is_empty() { String::new() } else { format!(" of cores {cores:?}") };
     let kind = match (transfer.matrix.present, transfer.matrix.transposed) {
-        (false, _) => "",
+        (false, _) => match transfer.format.coding {
+            Coding::Plain => "",
+            Coding::Narrow => " narrow",
+            Coding::Widths => " with widths",
+            Coding::Masked => " with masks",
+        },
         (true, false) => " of a matrix",
         (true, true) => " of a transposed matrix",
     };
@@ -84,7 +92,7 @@ impl Image {
                     .expect("a string takes any text");
             }
             let detail = match (&body, step.map(|step| &step.work)) {
-                (Body::Compute(compute), Some(Work::Compute(computation))) => {
+                (Body::Compute(compute) | Body::ShortCompute(compute), Some(Work::Compute(computation))) => {
                     compute_text(compute, computation.task.tile.map(|span| span.start), &code.config)
                 }
                 (Body::Transfer(transfer), _) => transfer_text(transfer),
@@ -96,7 +104,9 @@ impl Image {
             };
             let overlap = line.instruction.overlap;
             let overlap = if overlap == NO_WAIT { "-".to_owned() } else { overlap.to_string() };
-            let row = format!("{offset:#08x} {overlap:>7} {:<8} {detail}", format!("{:?}", body.opcode()));
+            // The offsets tell a short `Compute` from a whole one.
+            let name = if body.opcode() == Opcode::ShortCompute { Opcode::Compute } else { body.opcode() };
+            let row = format!("{offset:#08x} {overlap:>7} {:<8} {detail}", format!("{name:?}"));
             text += row.trim_end();
             text.push('\n');
             offset += body.opcode().bytes(&code.config);

@@ -8,6 +8,7 @@ use super::{Lowering, Problem};
 use crate::kernel::{Kernel, Weights};
 use crate::rescale::{self, PerChannel};
 use crate::view::{Span, View};
+use crate::weights::useful_share;
 
 /// The share of values that a ReLU is expected to let through.
 const RECTIFIED_DENSITY: f32 = 0.5;
@@ -36,10 +37,9 @@ impl Lowering<'_> {
                 channel.bias = channel.bias.wrapping_sub(sum.wrapping_mul(zero.into()) << finish.sum_shift);
             }
         }
-        let live = |weights: &[i16]| {
-            weights.iter().filter(|&&weight| weight != 0).count() as f32 / weights.len() as f32
-        };
-        let density = self.density() * if self.config.skips_weights() { live(&conv.weights) } else { 1.0 };
+        let skips = self.config.skips_weights() && conv.groups == 1;
+        let density =
+            self.density() * if skips { useful_share(&conv.weights, conv.depth(), self.config) } else { 1.0 };
         let kernel = |source, dest: View, first: usize, weights| Kernel {
             node: self.index,
             operator: if depthwise { Operator::Depthwise } else { Operator::Convolve },
@@ -55,6 +55,7 @@ impl Lowering<'_> {
             table: None,
             density,
             packed_passes: false,
+            two_of_four: false,
         };
         if depthwise || conv.groups == 1 {
             return Ok(vec![kernel(source, dest, 0, Weights::fitted(&conv.weights[..], self.config))]);

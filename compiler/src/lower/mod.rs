@@ -132,6 +132,7 @@ impl<'a> Lowering<'a> {
             table: None,
             density: 1.0,
             packed_passes: false,
+            two_of_four: false,
         }
     }
 

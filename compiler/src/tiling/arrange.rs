@@ -5,12 +5,19 @@ use pecring_model::Window;
 use pecring_spec::Config;
 use pecring_spec::isa::Side;
 
+use super::two_of_four;
 use crate::cost::engine::typical_pace;
 use crate::kernel::{Kernel, Weights};
 use crate::view::{Span, View};
 
 /// Kernels that together do what `kernel` does. With `keep_rows`, their rows are its rows.
 pub fn arrange(kernel: &Kernel, keep_rows: bool, config: &Config) -> Vec<Kernel> {
+    let mut kernels = reshaped(kernel, keep_rows, config);
+    kernels.iter_mut().for_each(|kernel| two_of_four::choose(kernel, config));
+    kernels
+}
+
+fn reshaped(kernel: &Kernel, keep_rows: bool, config: &Config) -> Vec<Kernel> {
     let pointwise = kernel.window == Window::POINT
         && Axis::PLANE.iter().all(|&axis| kernel.source.dims[axis] == kernel.dest.dims[axis]);
     if kernel.is_on_rows() {

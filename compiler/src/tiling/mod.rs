@@ -2,12 +2,13 @@
 //! [`search`] picks the sizes to try.
 
 mod arrange;
+mod two_of_four;
 
 use std::iter::successors;
 
 use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_spec::Config;
-use pecring_spec::isa::{BLOCK_BITS, COUNT_BITS, Operator, TAP_BITS};
+use pecring_spec::isa::{BLOCK_BITS, COUNT_BITS, Operator, SPARSE_GROUP, TAP_BITS};
 
 pub use arrange::arrange;
 
@@ -167,6 +168,7 @@ fn largest_pass(
     let fits = |size: Dims| {
         let walk = kernel.walk(size, config);
         walk.weight_rows <= weight_rows
+            && walk.index_rows <= config.index_rows() as usize
             && walk.tap_rows.max(walk.tap_columns) <= most_taps
             && (size[Height] == 1 || kernel.window.dilation[Height] <= most_taps)
             && fits(size)
@@ -176,8 +178,10 @@ fn largest_pass(
         if let Some(most) = largest(size[axis], |count| fits(with(size, axis, count))) {
             // Whole beats keep the scans of a cut run aligned.
             let unit = if axis == Channels && most < size[axis] { config.scan_bytes() as usize } else { 1 };
-            let unit = if most >= unit { unit } else { 1 };
-            return Some(with(size, axis, evened(size[axis].div_ceil(unit), most / unit) * unit));
+            let least = if axis == Channels && kernel.two_of_four { SPARSE_GROUP as usize } else { 1 };
+            let unit = if most >= unit { unit } else { least };
+            return (most >= unit)
+                .then(|| with(size, axis, evened(size[axis].div_ceil(unit), most / unit) * unit));
         }
         size[axis] = 1;
     }

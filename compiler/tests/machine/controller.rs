@@ -1,6 +1,7 @@
 //! Decodes the image, and chooses the parts of fused groups.
 
 use pecring_spec::isa::*;
+use pecring_spec::record::Record;
 
 use super::Machine;
 
@@ -59,10 +60,17 @@ impl Progress {
 
 impl Machine<'_> {
     /// Decodes the instruction at `offset`, and moves past it.
-    fn fetch(&self, offset: &mut u32) -> Instruction {
-        let instruction = Instruction::decode(&self.program.image[*offset as usize..], self.config)
-            .expect("the code goes on");
-        *offset += instruction.body.opcode().bytes(self.config);
+    fn fetch(&mut self, offset: &mut u32) -> Instruction {
+        let code = &self.program.image[*offset as usize..];
+        let opcode = Header::decode(code, 0, self.config).opcode;
+        let length = opcode.bytes(self.config) as usize;
+        self.collected.splice(..length.min(self.collected.len()), code[..length].iter().copied());
+        *offset += length as u32;
+        let mut instruction = Instruction::decode(&self.collected, self.config).expect("the code goes on");
+        if opcode == Opcode::ShortCompute {
+            instruction.body =
+                Body::Compute(Record::decode(&self.collected, 8 * HEADER_BYTES as usize, self.config));
+        }
         instruction
     }
 
@@ -124,7 +132,9 @@ impl Machine<'_> {
                     (offset, fetched) = (run.resume, run.resume + run.resume_bytes);
                 }
                 Body::End => return assert_eq!(header.overlap, 0),
-                Body::Compute(_) | Body::Transfer(_) => self.execute(body, header.overlap),
+                Body::Compute(_) | Body::ShortCompute(_) | Body::Transfer(_) => {
+                    self.execute(body, header.overlap)
+                }
             }
         }
     }

@@ -60,9 +60,20 @@ impl Machine<'_> {
         let (pecs, row_bytes) = (config.pecs_per_chain, config.weight_row_bytes());
         let weights = &self.queues[compute.core as usize][0][..(compute.weight_rows * row_bytes) as usize];
         let first_row = compute.weight_offset + block * compute.weight_step;
+        let byte_at =
+            |row: u32, pec: u32, lane: u32| weights[(row * row_bytes + pec * config.lanes + lane) as usize];
         let weight = |row: u32, pec: u32, lane: u32| {
-            let byte = weights[((first_row + row) * row_bytes + pec * config.lanes + lane) as usize];
-            i32::from(weight_of(byte, layer.weight_zero))
+            i32::from(weight_of(byte_at(first_row + row, pec, lane), layer.weight_zero))
+        };
+        // The 2:4 weight that meets byte `place` of a group whose two weights start at `row`.
+        let sparse_weight = |row: u32, pec: u32, lane: u32, place: u32| -> i32 {
+            assert!(row / 4 < compute.index_rows && compute.index_rows <= config.index_rows());
+            let index =
+                |row: u32| u32::from(byte_at(first_row - 1 - row / 4, pec, lane)) >> (row % 4 * 2) & 3;
+            (0..2)
+                .filter(|kept| kept + index(row + kept) == place)
+                .map(|kept| weight(row + kept, pec, lane))
+                .sum()
         };
         assert!(config.uint8_weights || layer.weight_zero == 0);
         assert!(compute.source_step.max(compute.source_tap_step) <= compute.source_wrap);
@@ -93,10 +104,15 @@ impl Machine<'_> {
                     let value = read(byte) - i32::from(layer.zero);
                     let beat =
                         tap * compute.run_bytes.div_ceil(config.scan_bytes()) + byte / config.scan_bytes();
-                    let pec = config.pec_of(beat as usize, byte as usize) as u32;
+                    let dealt = if compute.index_rows > 0 { byte / 4 } else { byte };
+                    let (pec, run) =
+                        (config.pec_of(beat as usize, dealt as usize) as u32, tap * compute.run_rows);
                     for (lane, sum) in (0..).zip(&mut sums) {
-                        *sum =
-                            sum.wrapping_add(value * weight(tap * compute.run_rows + byte / pecs, pec, lane));
+                        let weight = match compute.index_rows {
+                            0 => weight(run + byte / pecs, pec, lane),
+                            _ => sparse_weight(run + byte / config.scan_bytes() * 2, pec, lane, byte % 4),
+                        };
+                        *sum = sum.wrapping_add(value * weight);
                     }
                 }
                 continue;

@@ -5,12 +5,13 @@ mod controller;
 mod engine;
 mod memory;
 mod rows;
+mod unpack;
 
 use std::iter::repeat_n;
 
 use pecring_compiler::Program;
 use pecring_spec::Config;
-use pecring_spec::isa::{Body, Carrier, Layer, RowFormat, Space, Transfer, WINDOW};
+use pecring_spec::isa::{Body, Carrier, Layer, Space, Transfer, WINDOW};
 
 use memory::Memory;
 
@@ -23,23 +24,10 @@ struct Machine<'a> {
     /// Each core's weight and channel rows.
     queues: Vec<[Vec<u8>; 2]>,
     layer: Option<Layer>,
+    /// The latest instruction, and what earlier ones have left after it.
+    collected: Vec<u8>,
     /// Each core's rows of a matrix that have not yet joined its weights.
     unfinished: Vec<Vec<u8>>,
-}
-
-/// Packed rows of weights as padded ones.
-fn unpacked(bytes: &[u8], format: RowFormat, config: &Config) -> Vec<u8> {
-    let [pecs, lanes, pitch] =
-        [config.pecs_per_chain, config.lanes, format.bytes(config)].map(|size| size as usize);
-    assert_eq!(bytes.len() % pitch, 0);
-    let weight = |row: &[u8], at: usize| {
-        let is_used = at / lanes < pecs && at % lanes < lanes - format.unused_lanes as usize;
-        if is_used { row[format.place(at / lanes, at % lanes, config)] } else { 0 }
-    };
-    bytes
-        .chunks(pitch)
-        .flat_map(|row| (0..config.weight_row_bytes() as usize).map(move |at| weight(row, at)))
-        .collect()
 }
 
 impl Machine<'_> {
@@ -102,8 +90,8 @@ impl Machine<'_> {
         let bytes: Vec<u8> = offsets(transfer.source_step)
             .map(|offset| self.memory.read(source, transfer.source + offset))
             .collect();
-        let is_packed = (carrier, to) == (Carrier::WeightLoader, Space::Weights);
-        let bytes = if is_packed { unpacked(&bytes, transfer.format, self.config) } else { bytes };
+        let is_packed = carrier == Carrier::WeightLoader;
+        let bytes = if is_packed { unpack::unpacked(bytes, transfer, self.config) } else { bytes };
         let bytes = if transfer.matrix.present { self.matrix_rows(transfer, &bytes) } else { bytes };
         for core in (0..self.config.cores).filter(|core| cores >> core & 1 == 1) {
             if let Some(index) = [Space::Weights, Space::Channels].iter().position(|&queue| queue == to) {
@@ -181,7 +169,8 @@ pub fn run_on(program: &Program, tensors: &[Vec<i8>], scratch: &mut [u8]) -> Vec
     }
     let queues = repeat_n(Default::default(), config.cores as usize).collect();
     let unfinished = vec![Vec::new(); config.cores as usize];
-    let mut machine = Machine { config, program, tensors, memory, queues, unfinished, layer: None };
+    let mut machine =
+        Machine { config, program, tensors, memory, queues, unfinished, layer: None, collected: Vec::new() };
     machine.run_code();
     assert_eq!(machine.memory.now, program.tracked.len());
 

@@ -20,6 +20,11 @@ pub struct Config {
     pub lanes: u32,
     /// Whether products with a zero activation are skipped; with one lane, those with a zero weight too.
     pub zero_skip: bool,
+    /// Whether products are skipped whose weights are zero in all lanes. It needs `zero_skip`.
+    pub weight_skip: bool,
+    /// Whether weights with two zeros in every four run at twice the rate. It takes effect with `zero_skip`, one
+    /// unpaired multiplier a PEC, a `scan_ratio` of 4, and as many `depthwise_taps` as PECs.
+    pub two_of_four: bool,
     /// Activations scanned a cycle for each one that can be multiplied: the most that skipping gains.
     pub scan_ratio: u32,
     /// Most taps of a depthwise window that a core multiplies a cycle.
@@ -32,6 +37,9 @@ pub struct Config {
     pub onnx_rounding: bool,
     /// Whether the multipliers take weights with a zero point. Without it they take two or three passes.
     pub uint8_weights: bool,
+    /// Whether programs may hold weights in as few bits as they need, int4 included, and channel constants in
+    /// half their bytes. It takes effect on weight rows of 8 to 128 bytes, with more than one lane.
+    pub packed_weights: bool,
     /// Whether a core can take its weights from a tensor, which a product of two tensors needs.
     pub matrix_products: bool,
     /// Whether each core has a row unit, which a softmax inside a network and ONNX's layer normalisation need.
@@ -84,12 +92,15 @@ pub(crate) const FILE_DEFAULTS: Config = Config {
     multipliers_per_pec: 2,
     lanes: 16,
     zero_skip: true,
+    weight_skip: false,
+    two_of_four: false,
     scan_ratio: 4,
     depthwise_taps: 4,
     window_entries: 64,
     requantisers: 4,
     onnx_rounding: true,
     uint8_weights: false,
+    packed_weights: false,
     matrix_products: false,
     row_operators: false,
     dsp_multipliers: false,

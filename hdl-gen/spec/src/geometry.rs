@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 
 use crate::Config;
 use crate::config::FILE_DEFAULTS;
-use crate::isa::{self, Space};
+use crate::isa::{self, SPARSE_GROUP, Space};
 use crate::record::{bits_for, index_bits};
 use crate::requant::CHANNEL_BYTES;
 
@@ -90,7 +90,7 @@ impl Config {
         (self.pecs_per_chain * self.lanes).next_power_of_two().max(2)
     }
 
-    /// Every packed row of weights is a multiple of this many bytes.
+    /// Every plain row of weights is a multiple of this many bytes.
     pub fn packed_unit(&self) -> u32 {
         (1 << self.pecs_per_chain.trailing_zeros()).min(self.bus_bytes)
     }
@@ -111,9 +111,32 @@ impl Config {
         if self.lanes == 1 { (self.bus_bytes / self.weight_row_bytes()).clamp(1, 8) } else { 1 }
     }
 
-    /// Whether products with a zero weight are skipped too, which needs that weight to be the only one.
+    /// Whether products are skipped whose weights are zero in all lanes. A build with one lane always does.
     pub fn skips_weights(&self) -> bool {
-        self.zero_skip && self.lanes == 1
+        self.zero_skip && (self.weight_skip || self.lanes == 1)
+    }
+
+    /// Whether 2:4 weights run at twice the rate. A PEC then scans one group a beat, and keeps the indices
+    /// in a bank of the window queue.
+    pub fn runs_two_of_four(&self) -> bool {
+        let scans_a_group = self.multipliers_per_pec == 1 && self.scan_per_pec() == SPARSE_GROUP;
+        self.two_of_four && scans_a_group && self.window_taps() == self.pecs_per_chain && self.lanes > 1
+    }
+
+    /// Most rows of indices that a block of 2:4 weights may have.
+    pub fn index_rows(&self) -> u32 {
+        const MOST_ROWS: u32 = 8;
+        if self.runs_two_of_four() { (self.window_entries / self.pecs_per_chain).min(MOST_ROWS) } else { 0 }
+    }
+
+    /// Whether weights may have any [`Coding`](crate::coding::Coding). A row's length must fit a byte.
+    pub fn packs_weights(&self) -> bool {
+        self.packed_weights && self.lanes > 1 && (8..=128).contains(&(self.pecs_per_chain * self.lanes))
+    }
+
+    /// Whether channel constants may be narrow. Each must then arrive in one beat.
+    pub fn packs_channels(&self) -> bool {
+        self.packs_weights() && self.bus_bytes >= CHANNEL_BYTES / 2
     }
 
     /// Bytes of a row of `Weights` or `Channels`.

@@ -1,8 +1,9 @@
 //! The instruction set. `docs/instructions.md` explains the machine that runs it.
 
 use crate::Config;
+pub use crate::coding::{Coding, RowFormat};
 use crate::record::{Kind, Layout, Overflow, Record, bits_for, index_bits};
-use crate::requant::{Channel, Finish};
+use crate::requant::{Channel, Finish, NarrowChannel};
 
 /// Raised whenever an instruction changes its meaning but not its layout.
 const REVISION: u32 = 2;
@@ -35,6 +36,15 @@ pub const TABLE_WORD_BYTES: u32 = 4;
 pub const SUM_BYTES: u32 = 4;
 /// Bits of a weight in the buffer.
 pub const WEIGHT_BITS: u32 = 8;
+/// Adjacent activations of which 2:4 weights meet only `SPARSE_KEPT` in each lane.
+pub const SPARSE_GROUP: u32 = 4;
+pub const SPARSE_KEPT: u32 = 2;
+/// Bits of the index of a 2:4 weight. A group's weight `k` meets its activation `k + index`.
+pub const INDEX_BITS: u32 = 2;
+/// Rows of 2:4 weights whose indices share a row.
+pub const INDICES_PER_BYTE: u32 = 8 / INDEX_BITS;
+/// Cycles that loading a block's indices takes beyond one for each row.
+pub const INDEX_GAP_CYCLES: u32 = 2;
 
 /// The weight that a byte of the buffer stands for; see [`Layer::weight_zero`].
 pub fn weight_of(byte: u8, zero: i8) -> i16 {
@@ -62,6 +72,8 @@ choice! {
         Run,
         /// Ends the job.
         End,
+        /// The first words of a `Compute`. Its others are those of the last instruction that had so many.
+        ShortCompute,
     }
 }
 
@@ -216,15 +228,6 @@ record! {
         last_lanes: u32 = bits_for(config.lanes),
         rows: u32 = COUNT_BITS,
         columns: u32 = COUNT_BITS,
-        tap_rows: u32 = TAP_BITS,
-        tap_columns: u32 = TAP_BITS,
-        /// `Convolve` only: adjacent bytes at each tap. Lanewise operators read one byte a lane.
-        run_bytes: u32 = bits_for(config.weight_rows * config.pecs_per_chain),
-        /// Weight rows of a run. Byte `i` of it meets row `i / pecs_per_chain` of the PEC that it is dealt to.
-        /// A `Depthwise` tap has one row, the same in every PEC.
-        run_rows: u32 = bits_for(config.weight_rows),
-        /// In a part, the drive mode decides this.
-        source_shared: bool,
         /// The input row of the first tap. Rows outside `0..height` are padding.
         y: i32 = COUNT_BITS + 2,
         height: u32 = COUNT_BITS,
@@ -233,13 +236,6 @@ record! {
         row_bytes: u32 = config.address_bits(),
         /// The address of byte 0 of row `y`. The source is a ring of rows, so for a negative `y` it wraps.
         source: u32 = config.address_bits(),
-        /// Added to a row's address for the next output row; less than or equal to `source_wrap`.
-        source_step: u32 = config.address_bits(),
-        /// Added to it for the next tap row; likewise.
-        source_tap_step: u32 = config.address_bits(),
-        /// A row address that reaches this has `source_wrap` taken off.
-        source_end: u32 = config.address_bits(),
-        source_wrap: u32 = config.address_bits(),
         /// The first block's weights, in rows from the head of the buffer.
         weight_offset: u32 = index_bits(config.weight_rows),
         /// Weight rows from one block to the next.
@@ -248,16 +244,36 @@ record! {
         weight_rows: u32 = bits_for(config.weight_rows),
         /// The first block's biases and scales, in rows from the head of their buffer.
         channel_offset: u32 = index_bits(config.channel_rows),
-        /// Whether each block has `block_steps` channel rows of its own; else all use the same.
-        channel_step: bool,
         /// Rows that must be in that buffer before the instruction starts.
         channel_rows: u32 = bits_for(config.channel_rows),
         /// Whether `weight_rows` and `channel_rows` leave the buffers afterwards.
         release_rows: bool,
-        side: Side,
-        side_shared: bool,
         /// The first output's side operand. Lanes and blocks are adjacent.
         side_address: u32 = config.address_bits(),
+        /// The first output. Lanes and blocks are adjacent.
+        dest: u32 = config.address_bits(),
+        tap_rows: u32 = TAP_BITS,
+        tap_columns: u32 = TAP_BITS,
+        /// `Convolve` only. If not 0 the weights are 2:4, and so many rows of indices lie before each block's.
+        index_rows: u32 = bits_for(config.index_rows()),
+        /// `Convolve` only: adjacent bytes at each tap. Lanewise operators read one byte a lane.
+        run_bytes: u32 = bits_for(config.weight_rows * config.pecs_per_chain),
+        /// Weight rows of a run. Byte `i` of it meets row `i / pecs_per_chain` of the PEC that it is dealt to.
+        /// A `Depthwise` tap has one row, the same in every PEC.
+        run_rows: u32 = bits_for(config.weight_rows),
+        /// In a part, the drive mode decides this.
+        source_shared: bool,
+        /// Added to a row's address for the next output row; less than or equal to `source_wrap`.
+        source_step: u32 = config.address_bits(),
+        /// Added to it for the next tap row; likewise.
+        source_tap_step: u32 = config.address_bits(),
+        /// A row address that reaches this has `source_wrap` taken off.
+        source_end: u32 = config.address_bits(),
+        source_wrap: u32 = config.address_bits(),
+        /// Whether each block has `block_steps` channel rows of its own; else all use the same.
+        channel_step: bool,
+        side: Side,
+        side_shared: bool,
         side_x_step: u32 = config.address_bits(),
         side_y_step: u32 = config.address_bits(),
         side_terms: u32 = bits_for(config.cores + 1),
@@ -265,8 +281,6 @@ record! {
         /// Store int32 sums, without bias, in place of requantised bytes.
         raw: bool,
         dest_shared: bool,
-        /// The first output. Lanes and blocks are adjacent.
-        dest: u32 = config.address_bits(),
         dest_x_step: u32 = config.address_bits(),
         dest_y_step: u32 = config.address_bits(),
         /// In a part, `y` always moves. This moves `source` too, which wraps as a row address does.
@@ -278,36 +292,55 @@ record! {
     }
 }
 
-record! {
-    /// How rows of weights are packed in external memory. A row holds, for each lane that is used in turn, a
-    /// weight for each PEC. Rows follow each other without a gap.
-    RowFormat(config) {
-        /// The last lanes, which a row leaves out. Their weights become 0.
-        unused_lanes: u32 = index_bits(config.lanes),
-        /// A row holds one weight a lane, which every PEC gets, and is padded to a multiple of `packed_unit`
-        /// bytes. A build with one lane ignores this.
-        repeated: bool,
-    }
-}
+/// The fields of a `Compute` from this one on seldom change within a layer.
+const FIRST_SHARED_FIELD: &str = "tap_rows";
 
-impl RowFormat {
-    pub fn bytes(self, config: &Config) -> u32 {
-        let lanes = config.lanes - self.unused_lanes;
-        if self.repeats(config) {
-            lanes.next_multiple_of(config.packed_unit())
-        } else {
-            lanes * config.pecs_per_chain
-        }
-    }
-
-    fn repeats(self, config: &Config) -> bool {
-        self.repeated && config.lanes > 1
-    }
-
-    /// The byte of a row that holds a PEC's weight for a lane that is used.
-    #[inline]
-    pub fn place(self, pec: usize, lane: usize, config: &Config) -> usize {
-        if self.repeats(config) { lane } else { lane * config.pecs_per_chain as usize + pec }
+impl Compute {
+    /// Whether a `ShortCompute` can stand for it after `earlier`: only fields before the shared ones differ.
+    pub fn can_follow(&self, earlier: &Self) -> bool {
+        let Self {
+            core,
+            blocks,
+            last_lanes,
+            rows,
+            columns,
+            y,
+            height,
+            x,
+            row_bytes,
+            source,
+            weight_offset,
+            weight_step,
+            weight_rows,
+            channel_offset,
+            channel_rows,
+            release_rows,
+            side_address,
+            dest,
+            ..
+        } = *self;
+        *self
+            == Self {
+                core,
+                blocks,
+                last_lanes,
+                rows,
+                columns,
+                y,
+                height,
+                x,
+                row_bytes,
+                source,
+                weight_offset,
+                weight_step,
+                weight_rows,
+                channel_offset,
+                channel_rows,
+                release_rows,
+                side_address,
+                dest,
+                ..*earlier
+            }
     }
 }
 
@@ -344,7 +377,7 @@ record! {
         source_step: u32 = OFFSET_BITS,
         /// For `Weights` and `Channels`, which take whole buffer rows in order: 0.
         dest: u32 = OFFSET_BITS,
-        /// For `Weights` and `Channels`: `row_bytes`.
+        /// For `Weights` and `Channels`: `row_bytes`, or the count of weight rows if their length varies.
         dest_step: u32 = OFFSET_BITS,
         follow_source: Follow,
         /// In a part, a moved `source` that reaches this has `source_wrap` taken off, once for all rows.
@@ -356,7 +389,7 @@ record! {
         /// For the weight loader: the transfer ignores `overlap`, and retires without waiting for its bytes.
         /// A `Compute` waits for its rows in any case.
         prefetch: bool,
-        /// For the weight loader's `Weights`. A mover's are padded: see `weight_row_bytes`.
+        /// For the weight loader. A mover's rows are padded: see `weight_row_bytes`.
         format: RowFormat,
         /// For a core's mover, in place of padded rows.
         matrix: MatrixFormat,
@@ -371,15 +404,22 @@ impl Transfer {
             let depth = if self.matrix.transposed { byte + self.row_bytes } else { row + self.rows };
             return u32::from(self.matrix.completes) * depth.div_ceil(config.pecs_per_chain);
         }
-        let is_packed = (self.carrier, self.to) == (Carrier::WeightLoader, Space::Weights);
-        self.rows * self.row_bytes
-            / if is_packed { self.format.bytes(config) } else { config.row_bytes(self.to) }
+        let bytes = self.rows * self.row_bytes;
+        match (self.carrier, self.to) {
+            (Carrier::WeightLoader, Space::Weights) if self.format.coding.varies() => self.dest_step,
+            (Carrier::WeightLoader, Space::Weights) => bytes / self.format.bytes(config),
+            (Carrier::WeightLoader, _) => bytes / self.dest_granule(config),
+            _ => bytes / config.row_bytes(self.to),
+        }
     }
 
     /// Most bytes that its destination accepts a cycle. A mover writes weights a row at a time.
     pub fn dest_granule(&self, config: &Config) -> u32 {
         if self.matrix.transposed {
             return config.transposed_bytes();
+        }
+        if (self.to, self.format.coding) == (Space::Channels, Coding::Narrow) {
+            return config.channel_row_bytes() / 2;
         }
         let moves_weights = (self.carrier, self.to) == (Carrier::Core, Space::Weights);
         if moves_weights { config.weight_row_bytes() } else { config.granule(self.to) }
@@ -462,6 +502,8 @@ pub enum Body {
     Stage(SetStage),
     Run(Run),
     End,
+    /// Decoded by itself, it has zeros for the words that it leaves out.
+    ShortCompute(Compute),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -484,6 +526,7 @@ impl Body {
             Self::Stage(_) => Opcode::Stage,
             Self::Run(_) => Opcode::Run,
             Self::End => Opcode::End,
+            Self::ShortCompute(_) => Opcode::ShortCompute,
         }
     }
 }
@@ -497,7 +540,7 @@ impl Opcode {
         match self {
             Self::Begin => Some(Begin::layout(config)),
             Self::Layer => Some(Layer::layout(config)),
-            Self::Compute => Some(Compute::layout(config)),
+            Self::Compute | Self::ShortCompute => Some(Compute::layout(config)),
             Self::Transfer => Some(Transfer::layout(config)),
             Self::Stage => Some(SetStage::layout(config)),
             Self::Run => Some(Run::layout(config)),
@@ -507,7 +550,15 @@ impl Opcode {
 
     /// The length of an instruction with this opcode.
     pub fn bytes(self, config: &Config) -> u32 {
-        padded(HEADER_BYTES + self.body(config).map_or(0, |layout| layout.bits().div_ceil(8)), config)
+        let mut fields = self.body(config).map_or(Vec::new(), |layout| layout.fields);
+        let mut least = 0;
+        if self == Self::ShortCompute {
+            fields.truncate(fields.iter().take_while(|field| field.name != FIRST_SHARED_FIELD).count());
+            // Then a transfer in between leaves the other words alone.
+            least = Self::Transfer.bytes(config).min(Self::Compute.bytes(config));
+        }
+        padded(HEADER_BYTES + fields.iter().map(|field| field.bits).sum::<u32>().div_ceil(8), config)
+            .max(least)
     }
 }
 
@@ -526,6 +577,11 @@ impl Instruction {
             Opcode::Nop => Body::Nop,
             Opcode::Layer => Body::Layer(Record::decode(bytes, start, config)),
             Opcode::Compute => Body::Compute(Record::decode(bytes, start, config)),
+            Opcode::ShortCompute => {
+                let mut whole = bytes[..opcode.bytes(config) as usize].to_vec();
+                whole.resize(Opcode::Compute.bytes(config) as usize, 0);
+                Body::ShortCompute(Record::decode(&whole, start, config))
+            }
             Opcode::Transfer => Body::Transfer(Record::decode(bytes, start, config)),
             Opcode::Stage => Body::Stage(Record::decode(bytes, start, config)),
             Opcode::Run => Body::Run(Record::decode(bytes, start, config)),
@@ -540,13 +596,15 @@ impl Instruction {
         bytes.extend(match body {
             Body::Begin(body) => body.encode(config)?,
             Body::Layer(body) => body.encode(config)?,
-            Body::Compute(body) => body.encode(config)?,
+            Body::Compute(body) | Body::ShortCompute(body) => body.encode(config)?,
             Body::Transfer(body) => body.encode(config)?,
             Body::Stage(body) => body.encode(config)?,
             Body::Run(body) => body.encode(config)?,
             Body::Nop | Body::End => Vec::new(),
         });
-        bytes.resize(padded(bytes.len() as u32, config) as usize, 0);
+        let is_short = body.opcode() == Opcode::ShortCompute;
+        let length = if is_short { body.opcode().bytes(config) } else { padded(bytes.len() as u32, config) };
+        bytes.resize(length as usize, 0);
         Ok(bytes)
     }
 }
@@ -565,6 +623,7 @@ pub(crate) fn signature(config: &Config) -> String {
         fields.collect()
     }
     let bodies = <Opcode as crate::record::Choice>::ALL.iter().filter_map(|opcode| opcode.body(config));
-    let layouts = bodies.chain([Header::layout(config), Channel::layout(config)]);
+    let layouts =
+        bodies.chain([Header::layout(config), Channel::layout(config), NarrowChannel::layout(config)]);
     layouts.fold(REVISION.to_string(), |text, layout| text + &describe(&layout))
 }

@@ -6,6 +6,7 @@
 #[macro_use]
 pub mod record;
 
+pub mod coding;
 mod config;
 pub mod delivery;
 mod geometry;

@@ -9,12 +9,15 @@ pub(crate) const MAC256: Config = Config {
     multipliers_per_pec: 1,
     lanes: 16,
     zero_skip: true,
+    weight_skip: true,
+    two_of_four: true,
     scan_ratio: 4,
     depthwise_taps: 4,
     window_entries: 32,
     requantisers: 4,
     onnx_rounding: true,
     uint8_weights: true,
+    packed_weights: true,
     matrix_products: true,
     row_operators: true,
     dsp_multipliers: false,
@@ -32,6 +35,9 @@ pub(crate) const MAC256: Config = Config {
 
 const MAC16: Config = Config {
     clock_gates: false,
+    weight_skip: false,
+    two_of_four: false,
+    packed_weights: false,
     uint8_weights: false,
     row_operators: false,
     matrix_products: false,
@@ -53,6 +59,9 @@ const MAC16: Config = Config {
 /// Its requantisers need a third of an LFE5U-45F's DSP blocks, so its PECs multiply in LUTs.
 const MAC64: Config = Config {
     clock_gates: false,
+    weight_skip: false,
+    two_of_four: false,
+    packed_weights: false,
     uint8_weights: false,
     row_operators: false,
     cores: 2,
@@ -72,6 +81,9 @@ const RING256: Config = Config { local_kib: 23, local_banks: 2, shared_kib: 0, .
 
 const FPGA256: Config = Config {
     clock_gates: false,
+    weight_skip: false,
+    two_of_four: false,
+    packed_weights: false,
     uint8_weights: false,
     row_operators: false,
     depthwise_taps: 2,

@@ -15,6 +15,8 @@ pub const FLOAT_BITS: u32 = 24;
 /// More than TFLite's, so that nearly every float64 scale has a multiplier that gives the same outputs.
 pub const MULTIPLIER_BITS: u32 = 34;
 pub const EXPONENT_BITS: u32 = 6;
+/// What a narrow channel has left for its bias.
+pub const NARROW_BIAS_BITS: u32 = 8 * CHANNEL_BYTES / 2 - MULTIPLIER_BITS - EXPONENT_BITS;
 pub const MIN_EXPONENT: i32 = -31;
 /// The largest exponent in float rounding, where the hardware may add to it.
 pub const MAX_FLOAT_EXPONENT: i32 = 17;
@@ -123,6 +125,27 @@ record! {
         bias: i32,
         multiplier: u64 = MULTIPLIER_BITS,
         exponent: i32 = EXPONENT_BITS,
+    }
+}
+
+record! {
+    /// A `Channel` in half of `CHANNEL_BYTES`.
+    NarrowChannel(config) {
+        bias: i32 = NARROW_BIAS_BITS,
+        multiplier: u64 = MULTIPLIER_BITS,
+        exponent: i32 = EXPONENT_BITS,
+    }
+}
+
+impl Channel {
+    /// The same constants, if the bias is small enough.
+    pub fn narrowed(self) -> Option<NarrowChannel> {
+        let Self { bias, multiplier, exponent } = self;
+        matches!(bias >> (NARROW_BIAS_BITS - 1), 0 | -1).then_some(NarrowChannel {
+            bias,
+            multiplier,
+            exponent,
+        })
     }
 }
 

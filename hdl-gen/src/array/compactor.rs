@@ -1,5 +1,6 @@
 //! The zero compactor.
 
+use pecring_spec::isa::SPARSE_KEPT;
 use pecring_sv::*;
 
 use super::records::{Operand, Packed, count_bits, operand, row_bits, slots};
@@ -54,6 +55,32 @@ fn dense(t: &Types) -> Module {
     m
 }
 
+/// Drives `keep`, a bit for each byte. In a build for 2:4 weights, gives whether the beat is a group.
+fn choose_bytes(
+    m: &mut Module,
+    t: &Types,
+    [valid, bytes, zero]: [Expr; 3],
+    next: Expr,
+    keep: Expr,
+) -> Option<Expr> {
+    let non_zero = if t.runs_two_of_four() { m.signal("non_zero", slots(t)) } else { keep };
+    m.generate("gen_keep", "i", slots(t), |m, i| {
+        m.assign(non_zero.bit(i), valid & bytes.part(i, 8).ne(zero))
+    });
+    t.runs_two_of_four().then(|| {
+        m.port_group(
+            "The beat is a group for 2:4 weights, which counts two operands; it only completes the open row",
+        );
+        let (grouped, aligns) = (m.input("grouped", 1), m.input("aligns", 1));
+        m.comment(
+            "A group is kept or skipped whole, and takes one row. Zeros fill the row before the first.",
+        );
+        let filling = m.wire("filling", (valid & aligns).mux(!(ones(slots(t)) << -next), 0));
+        m.assign(keep, non_zero | filling | (grouped & non_zero.any()).repeat(slots(t)));
+        grouped
+    })
+}
+
 fn skipping(t: &Types) -> Module {
     let mut m = Module::new(
         "compactor",
@@ -69,8 +96,8 @@ fn skipping(t: &Types) -> Module {
     let reach = m.local("PlaceBits", (slots * 2 + group - 1).bits_for());
 
     let keep = m.signal("keep", slots);
-    m.generate("gen_keep", "i", slots, |m, i| m.assign(keep.bit(i), valid & bytes.part(i, 8).ne(zero)));
     let next = m.reg("next_slot", slot_bits, 0);
+    let grouped = choose_bytes(&mut m, t, [valid, bytes, zero], next.q, keep);
     let first = m.wire("first", next.q.resize(reach));
     let wraps_by_itself = slots.value().is_power_of_two() && slots.value() > 1;
     let in_row = |place: Expr| {
@@ -119,7 +146,9 @@ fn skipping(t: &Types) -> Module {
     m.assign(next.d, if wraps_by_itself { in_row(reached) } else { two_rows.mux(0, in_row(reached)) });
     let filled = m.flop("filled", cat([two_rows, reached.ge(slots) & !two_rows]), 0);
     m.assign(out.filled, filled);
-    m.assign(count, so_far.q + kept.resize(count_bits(t)));
+    let cycles =
+        grouped.map_or(kept, |grouped| grouped.mux(keep.bit(0).mux(lit(reach, SPARSE_KEPT), 0), kept));
+    m.assign(count, so_far.q + cycles.resize(count_bits(t)));
     m.assign(so_far.d, finish.mux(0, count));
     m.cover("skips_a_zero", valid & !keep.all());
     m

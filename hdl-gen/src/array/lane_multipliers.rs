@@ -4,6 +4,7 @@ use pecring_sv::*;
 
 use super::dot_product::{dot_product, paired_dot_product};
 use super::records::{WEIGHT_BITS, activation_bits, factor_bits, lane_bits, sum_bits};
+use super::two_of_four::Choice;
 use crate::Types;
 
 pub fn lane_multipliers(t: &Types) -> Module {
@@ -25,6 +26,10 @@ pub fn lane_multipliers(t: &Types) -> Module {
     let weights = m.input("weights", multipliers * lane_bits(t));
     let top_weight = t.uint8_weights.then(|| m.input("top_weight", WEIGHT_BITS));
     let sums = m.output("sums", lanes * sum_bits(t));
+    let two_of_four = t.runs_two_of_four().then(|| {
+        m.port_group("For 2:4 weights the tap bytes are indices. They came from the registered weights.");
+        (Choice::input(&mut m, t), m.output("index_data", lane_bits(t)))
+    });
     let top_weight = top_weight.map(|top_weight| stage!(m, "e", advance; top_weight).top_weight);
 
     let label = if t.paired_multipliers { "gen_pair" } else { "gen_lane" };
@@ -44,12 +49,17 @@ pub fn lane_multipliers(t: &Types) -> Module {
                     (odd.mux(tap(1), tap(0)), cat(kept))
                 }
             };
+            let value = values.part(j, activation_bits(t));
+            let value = two_of_four.map_or(value, |(choice, _)| choice.pick(m, value, tap));
             let tap =
                 tap.signed().resize(activation_bits(t)).unsigned() & is_tap.bit(j).repeat(activation_bits(t));
-            m.assign(activations.part(j, activation_bits(t)), values.part(j, activation_bits(t)) | tap);
+            m.assign(activations.part(j, activation_bits(t)), value | tap);
             m.assign(own.part(j, together * WEIGHT_BITS), weight);
         });
         let e = stage!(m, "e", advance; activations, weights = own);
+        if let Some((_, index_data)) = two_of_four {
+            m.assign(index_data.part(i, WEIGHT_BITS), e.weights);
+        }
         let factors = top_weight.map_or(e.weights, |top_weight| with_signs(m, t, e.weights, top_weight));
         let sum = m.signal("sum", sum_bits(t) * together);
         let multiplier = if t.paired_multipliers { paired_dot_product(t) } else { dot_product(t) };

@@ -8,7 +8,7 @@ mod operand_queue;
 mod pec;
 mod period_link;
 mod records;
-mod weight_filter;
+mod two_of_four;
 mod weight_ram;
 mod window_queue;
 
@@ -103,10 +103,11 @@ pub fn pec_array(t: &Types) -> Module {
     m.section("Lanewise taps");
     let window_room = m.signal("window_room", 1);
     let banks = Taps::signals(&mut m, t, "bank_", window_banks(t));
+    let indices = t.runs_two_of_four().then(|| Indices::signals(&mut m, t, t.n.pecs));
     m.instance(&window_queue(t), "u_window_queue")
         .port("push", scanned.valid & scanned.beat.feed.eq(t.variant(Feed::Taps)))
         .ports(&[("data", scanned.bytes.bits(0, lane_bits(t))), ("room", window_room)])
-        .alike((work, step, run))
+        .alike((work, step, run, indices))
         .ports(&[("finish", tasks.out.ready), ("live", tap_live)])
         .bundle("tap_", banks)
         .done();
@@ -114,7 +115,7 @@ pub fn pec_array(t: &Types) -> Module {
     m.assign(room, tasks.spare.gt(SCAN_SLACK) & pecs.room.all() & window_room);
 
     m.section("The chain");
-    place_pecs(&mut m, t, scanned, (work, counts), Pace { run, step, advance }, (taps, fill), pecs);
+    place_pecs(&mut m, t, scanned, (work, counts), Pace { run, step, advance }, (taps, fill, indices), pecs);
 
     m.section("Aggregator");
     m.comment("These follow the task to stage F.");
@@ -164,7 +165,7 @@ fn place_pecs(
     Scanned { valid, beat, bytes }: Scanned,
     (work, counts): (Rec<Task>, Expr),
     pace: Pace,
-    (taps, fill): (Taps, Fill),
+    (taps, fill, indices): (Taps, Fill, Option<Indices>),
     reports: Reports,
 ) {
     let (pecs, multipliers) = (t.n.pecs, t.n.multipliers);
@@ -196,6 +197,10 @@ fn place_pecs(
             bytes: taps.bytes.part(i, multipliers * lane_bits(t)),
         };
         let data = fill.data.part(i, lane_bits(t) * t.fill_rows());
+        if let Some(Indices { read_row, write, write_row, data }) = indices.map(|all| all.of(t, i)) {
+            ports.extend([("index_read_row", read_row), ("index_write", write)]);
+            ports.extend([("index_write_row", write_row), ("index_data", data)]);
+        }
         m.instance(&pec(t), "u_pec")
             .alike((valid, beat, work, pace))
             .ports(&[("bytes", own), ("room", reports.room.bit(i))])

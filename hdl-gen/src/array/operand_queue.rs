@@ -1,9 +1,11 @@
 //! The queue between a PEC's compactor and its multipliers.
 
+use pecring_spec::isa::SPARSE_KEPT;
 use pecring_spec::queues::SCAN_SLACK;
 use pecring_sv::*;
 
 use super::records::{Packed, operand, slots};
+use super::two_of_four::LATER_VALUES;
 use crate::Types;
 use crate::cells::{RamWrite, low, registers};
 
@@ -23,12 +25,19 @@ pub fn operand_queue(t: &Types) -> Module {
     m.port_group("To the multipliers");
     let read = m.input("read", 1);
     let operands = m.output("operands", t.n.multipliers * entry_bits);
+    let grouped = t.runs_two_of_four().then(|| {
+        m.port_group("For 2:4 weights a row gives two operands, each with the two values that follow it");
+        (m.input("grouped", 1), m.output("later_values", LATER_VALUES * 8))
+    });
 
     let [tail, head] = ["tail", "head"].map(|name| m.reg(name, bits + 1, 0));
     let group = m.reg("group", groups.index_bits(), 0);
     m.assign(tail.d, tail.q + packed.filled.resize(bits + 1));
+    let ends_row = group.q.eq(groups - 1);
+    let ends_row =
+        grouped.map_or(ends_row, |(grouped, _)| grouped.mux(group.q.eq(SPARSE_KEPT - 1), ends_row));
     m.comb(&[head, group], |b| {
-        b.when(read & group.q.eq(groups - 1), |b| {
+        b.when(read & ends_row, |b| {
             b.set(group.d, 0);
             b.set(head.d, head.q + 1);
         })
@@ -50,5 +59,16 @@ pub fn operand_queue(t: &Types) -> Module {
     let oldest = if groups.value() > 1 { row.part(group.q, operands.dim()) } else { row };
     let held = m.capture("operands", read, oldest);
     m.assign(operands, held);
+    if let Some((grouped, later_values)) = grouped {
+        let later = m.signal("later", later_values.dim());
+        m.generate("gen_later", "i", LATER_VALUES, |m, i| {
+            let [first, second] = [("after_first", 1), ("after_second", 2)]
+                .map(|(name, ahead)| m.unpack(name, operand(t), row, i + ahead));
+            m.assign(later.part(i, 8), group.q.bit(0).mux(second.value, first.value));
+            m.unused_rest("rows", (first, second));
+        });
+        let later = m.capture("later", read & grouped, later);
+        m.assign(later_values, later);
+    }
     m
 }

@@ -1,12 +1,12 @@
 //! The processing-element cluster.
 
-use pecring_spec::isa::Operator;
+use pecring_spec::isa::{INDEX_GAP_CYCLES, Operator};
 use pecring_sv::*;
 
 use super::lane_multipliers::lane_multipliers;
 use super::period_link::{Hop, Neighbours};
 use super::records::*;
-use super::weight_filter::weight_filter;
+use super::two_of_four::{self, LATER_VALUES, Picked};
 use super::weight_ram::weight_ram;
 use super::{compactor, operand_queue, period_link};
 use crate::Types;
@@ -37,6 +37,7 @@ struct Ports {
     takes_odd_lanes: Option<Expr>,
     fill: Fill,
     conflict: Expr,
+    indices: Option<Indices>,
 }
 
 impl Ports {
@@ -59,6 +60,10 @@ impl Ports {
         let takes_odd_lanes = t.paired_multipliers.then(|| m.input("takes_odd_lanes", t.n.multipliers));
         m.port_group("Weight writes");
         let (fill, conflict) = (Fill::input(m, t, 1), m.output("conflict", 1));
+        let indices = t.runs_two_of_four().then(|| {
+            m.port_group("To its bank of the window queue");
+            Indices::output(m, t, 1)
+        });
         Self {
             beat_valid,
             beat,
@@ -78,6 +83,7 @@ impl Ports {
             takes_odd_lanes,
             fill,
             conflict,
+            indices,
         }
     }
 }
@@ -96,14 +102,19 @@ pub fn pec(t: &Types) -> Module {
     let (Pace { run, step, advance }, multipliers, row_bits) = (io.pace, t.n.multipliers, row_bits(t));
 
     m.section("Packing");
-    let operands = pack(&mut m, t, io);
+    let (operands, later_values) = pack(&mut m, t, io);
     m.section("Agreeing on the period");
     let sync = agree(&mut m, t, io);
     m.section("Stage A: pacing");
-    keep_pace(&mut m, t, io, sync);
+    let cycle = keep_pace(&mut m, t, io, sync);
+    let idle = io.indices.map(|_| two_of_four::idle_row(&mut m, t, io.work, cycle));
 
     m.section("Stage B: operands");
-    let b = stage!(m, "b", step; valid = run, done = io.ending, live = io.live, zero = io.work.zero, row = io.work.row);
+    let b = stage!(m, "b", step; valid = run, done = io.ending, live = io.live, zero = io.work.zero,
+        row = idle.map_or(io.work.row, |[row, _]| row));
+    // The operands of a task that loads indices only fill a row of their queue.
+    let own_rows =
+        idle.map_or(b.live, |_| stage!(m, "b", step; has_row = io.live & !io.work.loads_indices).has_row);
     let values = m.signal("values", multipliers * activation_bits(t));
     let rows = m.signal("rows", multipliers * row_bits);
     m.generate("gen_operand", "j", multipliers, |m, j| {
@@ -111,7 +122,12 @@ pub fn pec(t: &Types) -> Module {
         let [value, zero] = [picked.value, b.zero].map(|byte| byte.signed().resize(activation_bits(t)));
         m.comment("An idle multiplier takes zero times a weight that is sure to be loaded.");
         m.assign(values.part(j, activation_bits(t)), b.live.bit(j).mux((value - zero).unsigned(), 0));
-        m.assign(rows.part(j, row_bits), b.live.bit(j).mux(picked.row, b.row));
+        m.assign(rows.part(j, row_bits), own_rows.bit(j).mux(picked.row, b.row));
+    });
+    let choice = io.indices.zip(idle).zip(later_values).map(|((indices, [_, reads]), later_values)| {
+        let picked = Picked { live: b.live, zero: b.zero, rows: [rows, b.row], later_values };
+        let choice = two_of_four::follow(&mut m, t, io.pace, (io.work, reads, cycle), picked, indices);
+        [("choice_values", choice.values), ("choice_field", choice.field), ("index_data", indices.data)]
     });
 
     m.section("Stage C: weights");
@@ -138,6 +154,7 @@ pub fn pec(t: &Types) -> Module {
     m.instance(&lane_multipliers(t), "u_multipliers")
         .ports(top_weight.map(|top_weight| ("top_weight", top_weight)).as_slice())
         .ports(&[("values", d.values), ("is_tap", d.is_tap)])
+        .ports(choice.as_slice().as_flattened())
         .alike((advance, io.taps.bytes, io.takes_odd_lanes, weights, sums))
         .done();
     m.assign(valid, f.valid);
@@ -146,18 +163,15 @@ pub fn pec(t: &Types) -> Module {
     m
 }
 
-/// Gives the operands of stage B.
-fn pack(m: &mut Module, t: &Types, io: Ports) -> Expr {
-    let (beat, mut bytes) = (io.beat, io.bytes);
-    if t.skips_weights() {
-        bytes = m.signal("filtered", slots(t) * 8);
-        m.instance(&weight_filter(t), "u_weight_filter")
-            .alike((io.fill, io.bytes, bytes))
-            .ports(&[("row", beat.row), ("zero", beat.work.zero)])
-            .done();
-    }
+/// Gives the operands of stage B and, for 2:4 weights, the values that follow them.
+fn pack(m: &mut Module, t: &Types, io: Ports) -> (Expr, Option<Expr>) {
+    let (beat, bytes) = (io.beat, io.bytes);
     let packed = Packed::signals(m, t);
-    let skipping = vec![("zero", beat.work.zero), ("close", beat.close)];
+    let mut skipping = vec![("zero", beat.work.zero), ("close", beat.close)];
+    let later_values = t.runs_two_of_four().then(|| {
+        skipping.extend([("grouped", beat.work.grouped), ("aligns", beat.work.loads_indices)]);
+        m.signal("later_values", LATER_VALUES * 8)
+    });
     m.instance(&compactor(t), "u_compactor")
         .ports(&[("valid", io.beat_valid & beat.feed.eq(t.variant(Feed::Operands))), ("bytes", bytes)])
         .ports(&[("row", beat.row), ("count", io.counted)])
@@ -166,10 +180,11 @@ fn pack(m: &mut Module, t: &Types, io: Ports) -> Expr {
         .done();
     let operands = m.signal("operands", t.n.multipliers * operand(t).dim());
     m.instance(&operand_queue(t), "u_operand_queue")
-        .alike((packed, io.room, operands))
+        .alike((packed, io.room, operands, later_values))
+        .ports(later_values.map(|_| ("grouped", io.work.grouped)).as_slice())
         .port("read", io.live.bit(0))
         .done();
-    operands
+    (operands, later_values)
 }
 
 /// Gives the queue of sync periods.
@@ -180,6 +195,8 @@ fn agree(m: &mut Module, t: &Types, io: Ports) -> Queue {
     };
     let work = io.beat.work;
     let sparse = if t.zero_skip { cycles(io.counted, t.n.multipliers) } else { lit(period_bits(t), 1) };
+    let loading = || low(work.taps, period_bits(t)) + INDEX_GAP_CYCLES;
+    let sparse = if t.runs_two_of_four() { work.loads_indices.mux(loading(), sparse) } else { sparse };
     let period = work.op.eq(t.variant(Operator::Convolve)).mux(sparse, cycles(work.taps, window_banks(t)));
     let own =
         Hop { valid: m.wire("close", io.beat_valid & io.beat.close), period: m.wire("own_period", period) };
@@ -197,7 +214,8 @@ fn agree(m: &mut Module, t: &Types, io: Ports) -> Queue {
     flop_queue(m, "sync_period", t.task_depth(), agreed.valid, agreed.period)
 }
 
-fn keep_pace(m: &mut Module, t: &Types, io: Ports, sync: Queue) {
+/// Gives the cycles that the task has had.
+fn keep_pace(m: &mut Module, t: &Types, io: Ports, sync: Queue) -> Expr {
     let Ports { ending, live, count, pace: Pace { run, .. }, .. } = io;
     let multipliers = t.n.multipliers;
     let cycle = m.reg("cycle", period_bits(t), 0);
@@ -216,4 +234,5 @@ fn keep_pace(m: &mut Module, t: &Types, io: Ports, sync: Queue) {
     m.cover("task_without_operands", convolves & !count.any());
     m.cover("later_periods_wait_in_the_queue", run & sync.spare.lt(t.task_depth() - 1));
     m.cover("pads_with_zeros", convolves & !live.any());
+    cycle.q
 }

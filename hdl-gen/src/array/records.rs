@@ -107,6 +107,34 @@ bundle! {
     }
 }
 
+/// Bits of a row of indices, as counted within a block of 2:4 weights.
+pub fn index_row_bits(t: &Types) -> Dim {
+    t.size("IndexRowBits", index_bits(t.index_rows()), "A row of a block's 2:4 indices.")
+}
+
+bundle! {
+    /// How `pecs` PECs use their banks of the window queue for 2:4 indices: the row that stage C wants, and
+    /// a write from stage E.
+    pub Indices(t: &Types, pecs: impl Into<Dim> + Copy) ["index_"] {
+        read_row: pecs.into() * index_row_bits(t);
+        write: pecs.into();
+        write_row: pecs.into() * index_row_bits(t);
+        data: pecs.into() * lane_bits(t);
+    }
+}
+
+impl Indices {
+    /// One PEC's share.
+    pub fn of(self, t: &Types, pec: Dim) -> Self {
+        Self {
+            read_row: self.read_row.part(pec, index_row_bits(t)),
+            write: self.write.bit(pec),
+            write_row: self.write_row.part(pec, index_row_bits(t)),
+            data: self.data.part(pec, lane_bits(t)),
+        }
+    }
+}
+
 structure! {
     /// An activation that is to be multiplied.
     pub Operand = operand(t) {
@@ -125,6 +153,8 @@ structure! {
         taps: tap_bits(t), "Lanewise: entries of the window queue that the task multiplies.";
         spent: tap_bits(t), "Lanewise: entries that leave the queue afterwards.";
         last: 1, "The task completes a sum.";
+        grouped: 1, "Its weights are 2:4, so each PEC gets a whole group in a beat. Its row is its block's first.";
+        loads_indices: 1, "It adds nothing, and loads the indices that lie in as many rows below its row as it has taps.";
     }
 }
 
@@ -143,6 +173,6 @@ structure! {
         bytes: t.n.word_bytes.bits_for(), "How many bytes the beat has.";
         row: row_bits(t), "The weight row of each PEC's first byte.";
         close: 1, "The beat is the last of its task.";
-        work: task(t) => Task, "Complete in that beat; before it, only op and zero hold.";
+        work: task(t) => Task, "Complete in that beat; before it, only op, zero and the flags of 2:4 weights hold.";
     }
 }

@@ -4,7 +4,7 @@ use pecring_spec::isa::Operator;
 use pecring_spec::queues::SCAN_SLACK;
 use pecring_sv::*;
 
-use super::records::{Taps, lane_bits, row_bits, tap_bits, task, window_banks};
+use super::records::{Indices, Taps, lane_bits, row_bits, tap_bits, task, window_banks};
 use crate::Types;
 use crate::cells::{RamWrite, low, registers};
 
@@ -26,6 +26,10 @@ pub fn window_queue(t: &Types) -> Module {
     let live = m.output("live", banks);
     m.port_group("Those banks again and their weight rows in stage C, and the taps in stage D");
     let taps = Taps::output(&mut m, t, "tap_", banks);
+    let indices = t.runs_two_of_four().then(|| {
+        m.port_group("While it holds no taps, each bank holds the 2:4 indices of its PEC");
+        Indices::input(&mut m, t, banks)
+    });
 
     let [tail, head] = ["tail", "head"].map(|name| m.reg(name, entry_bits + 1, 0));
     let first_tap = m.reg("first_tap", tap_bits, 0);
@@ -65,10 +69,18 @@ pub fn window_queue(t: &Types) -> Module {
         let b =
             stage!(m, "b", step; valid = live.bit(i), address = entry.bits(bank_bits, depth_bits), offset);
         let c = stage!(m, "c", step; valid = b.valid, address = b.address, row = first_row + b.offset);
-        let d = stage!(m, "d", step; address = c.address);
+        let indices = indices.map(|all| all.of(t, i));
+        let address =
+            indices.map_or(c.address, |own| c.valid.mux(c.address, own.read_row.resize(depth_bits)));
+        let d = stage!(m, "d", step; address);
         m.assign(taps.valid.bit(i), c.valid);
         m.assign(taps.rows.part(i, row_bits(t)), c.row);
-        let write = RamWrite::whole(own, tail.q.bits(bank_bits, depth_bits), data);
+        let mut write = RamWrite::whole(own, tail.q.bits(bank_bits, depth_bits), data);
+        if let Some(Indices { write: loads, write_row, data, .. }) = indices {
+            m.assert("indices_meet_no_taps", loads.implies(!push & tail.q.eq(head.q)));
+            let address = loads.mux(write_row.resize(depth_bits), write.address);
+            write = RamWrite::whole(own | loads, address, loads.mux(data, write.data));
+        }
         registers(m, "bank", (entries / banks).value(), write, d.address, taps.bytes.part(i, width));
         m.unused_rest("bank", entry);
     });

@@ -1,6 +1,6 @@
 //! From AXI beats to pieces that their destination can take.
 
-use pecring_spec::isa::{RowFormat, Space};
+use pecring_spec::isa::{Coding, RowFormat, Space};
 use pecring_sv::*;
 
 use super::{Piece, beat_offset_bits, burst_bits, piece};
@@ -56,6 +56,11 @@ pub fn distributor(t: &Types) -> Module {
             }
             c.default(|b| b.set(dest_room, in_memory));
         });
+        let narrow_row = t.channel_row_bytes() / 2;
+        if t.packs_channels() && narrow_row < bus {
+            let is_narrow = to.eq(t.variant(Space::Channels)) & format.coding.eq(t.variant(Coding::Narrow));
+            b.when(is_narrow, |b| b.set(dest_room, to_boundary(dest, narrow_row, bits)));
+        }
     });
     let source_room = m.wire("source_room", to_boundary(source, t.n.bus_bytes, bits));
     let most = m.wire("most", min(source_room, dest_room));

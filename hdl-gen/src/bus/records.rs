@@ -1,6 +1,6 @@
 //! Bursts, and the job's buffers that they must stay inside.
 
-use pecring_spec::isa::{BURST_BEATS, OFFSET_BITS, RowFormat, Space};
+use pecring_spec::isa::{BURST_BEATS, Coding, OFFSET_BITS, RowFormat, Space};
 use pecring_spec::registers::BUFFERS;
 use pecring_sv::*;
 
@@ -51,6 +51,11 @@ structure! {
 /// The format of a burst that holds no weights.
 pub fn no_format(t: &Types) -> Of<RowFormat> {
     zeros(t.of::<RowFormat>().dim()).cast(t.of::<RowFormat>())
+}
+
+/// Whether rows of this coding differ in length.
+pub fn varies(t: &Types, coding: Expr) -> Expr {
+    coding.eq(t.variant(Coding::Widths)) | coding.eq(t.variant(Coding::Masked))
 }
 
 bundle! {

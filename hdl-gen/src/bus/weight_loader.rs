@@ -1,10 +1,11 @@
 //! The weight loader.
 
-use pecring_spec::isa::{BURST_BEATS, Carrier, RowFormat, Space};
+use pecring_spec::isa::{BURST_BEATS, Carrier, Coding, RowFormat, Space};
 use pecring_sv::*;
 
 use super::weight_unpacker::packed_row_bytes;
-use super::{Burst, burst, burst_bits, cut_bursts};
+use super::{Burst, burst, burst_bits, cut_bursts, varies};
+use crate::array::row_bits;
 use crate::cells::flop_queue;
 use crate::control::{has_come, turn_bits};
 use crate::engine::{Ask, ask};
@@ -22,6 +23,7 @@ structure! {
         format: t.of::<RowFormat>() => Spec<RowFormat>;
         source: t.n.axi_address_bits;
         bytes: t.n.length_bits;
+        rows: row_bits(t) + 1, "Its weight rows, if their length varies.";
     }
 }
 
@@ -56,6 +58,11 @@ pub fn weight_loader(t: &Types) -> Module {
         format: given.format,
         source: given.source,
         bytes: given.row_bytes,
+        rows: if t.packs_weights() {
+            given.dest_step.bits(0, row_bits(t) + 1)
+        } else {
+            zeros(row_bits(t) + 1)
+        },
     };
     let narrowed = m.pack("narrowed", weight_load(t), fields);
     let queue = flop_queue(&mut m, "queued", t.transfer_queue_depth(Carrier::WeightLoader), push, narrowed);
@@ -73,6 +80,17 @@ pub fn weight_loader(t: &Types) -> Module {
     let (rows, counted) =
         count_rows(&mut m, t, load.format, [cut.valid & !load.channels, asked.valid, cut.take], asked.bytes);
     let [bytes, rows] = [asked.bytes, rows].map(|count| count.resize(reservation.ask.bytes.dim()));
+    let (mut bytes, mut rows, mut counted) = (bytes, rows, counted);
+    if t.packs_weights() {
+        m.comment("The first burst of rows of varying length reserves room for them all.");
+        let unreserved = m.reg_no_reset("unreserved", oldest.rows.dim());
+        m.assign(unreserved.d, cut.valid.mux(cut.take.mux(0, unreserved.q), oldest.rows));
+        let varies = m.wire("varies", varies(t, load.format.coding));
+        (rows, counted) = (varies.mux(unreserved.q.resize(rows.dim()), rows), counted | varies);
+        bytes = load.format.coding.eq(t.variant(Coding::Narrow)).mux(bytes << 1, bytes);
+    } else {
+        m.unused("rows", oldest.rows);
+    }
     let bytes = load.channels.mux(bytes, rows << t.weight_row_bytes().ilog2());
     m.assign_fields(reservation.ask, Ask { channels: load.channels, bytes });
     let answered = tree::is_answered(&mut m, t, asked.valid & !cut.take & (load.channels | counted));

@@ -1,9 +1,11 @@
 //! From the packed weights of a program to whole rows.
 
-use pecring_spec::isa::{RowFormat, Space};
+use pecring_spec::coding::{GROUP_BYTES, NARROW_PLANES, OPENING_BYTES};
+use pecring_spec::isa::{Coding, RowFormat, Space};
 use pecring_sv::*;
 
-use super::{Piece, piece};
+use super::row_decoder::{coded_bytes, row_decoder};
+use super::{Piece, piece, varies};
 use crate::array::lane_bits;
 use crate::cells::{byte_mask, low};
 use crate::{Of, Types};
@@ -18,7 +20,7 @@ bundle! {
     }
 }
 
-/// Declares `name`: the bytes that a row of this format has in the program.
+/// Declares `name`: the bytes that a row of this format has in the program, if that does not vary.
 pub fn packed_row_bytes(m: &mut Module, t: &Types, name: &str, format: Of<RowFormat>, bits: Dim) -> Expr {
     if t.lanes == 1 {
         m.unused(&format!("{name}_format"), format);
@@ -27,7 +29,13 @@ pub fn packed_row_bytes(m: &mut Module, t: &Types, name: &str, format: Of<RowFor
     let unit = t.packed_unit();
     let lanes = m.wire(&format!("{name}_lanes"), lit(bits, t.n.lanes) - format.unused_lanes.resize(bits));
     let once = if unit > 1 { (lanes + (unit - 1)) / unit * unit } else { lanes };
-    m.wire(name, format.repeated.mux(once, lanes * t.n.pecs))
+    let plain = format.repeated.mux(once, lanes * t.n.pecs);
+    if !t.packs_weights() {
+        return m.wire(name, plain);
+    }
+    let plain = m.wire(&format!("{name}_plain"), plain);
+    let narrow = (plain + (GROUP_BYTES - 1)) / GROUP_BYTES * NARROW_PLANES;
+    m.wire(name, format.coding.eq(t.variant(Coding::Narrow)).mux(narrow, plain))
 }
 
 /// The unpacker's ports.
@@ -50,7 +58,12 @@ impl Ports {
 }
 
 pub fn weight_unpacker(t: &Types) -> Module {
-    if t.packed_unit() == t.bus_bytes && t.fill_rows() == 1 { of_whole_beats(t) } else { of_any_length(t) }
+    if row_unit(t) == t.bus_bytes && t.fill_rows() == 1 { of_whole_beats(t) } else { of_any_length(t) }
+}
+
+/// Every row starts at a multiple of this many bytes.
+fn row_unit(t: &Types) -> u32 {
+    if t.packs_weights() { 1 } else { t.packed_unit() }
 }
 
 /// Where every row is a whole number of beats, no byte has to be shifted.
@@ -91,14 +104,18 @@ fn of_whole_beats(t: &Types) -> Module {
 }
 
 fn of_any_length(t: &Types) -> Module {
-    let mut m = Module::new(
-        "weight_unpacker",
+    let doc = format!(
         "Gathers the pieces of a weight load in a ring of bytes, and gives a whole row a cycle, whatever its \
          length and alignment. A piece that does not continue the rows in the ring waits until those have \
-         left. A row leaves two cycles after its last piece is taken.",
+         left. A row leaves {} cycles after its last piece is taken.",
+        2 + t.decode_cycles()
     );
+    let mut m = Module::new("weight_unpacker", &doc);
     let longest = t.fill_rows() * t.pecs_per_chain * t.lanes;
-    let size = m.local("RingBytes", (longest + 2 * t.bus_bytes - t.packed_unit()).next_power_of_two());
+    // Plain rows never hold up the bus, and the longest coded row fits.
+    let coded = if t.packs_weights() { coded_bytes(t) + t.bus_bytes } else { 0 };
+    let size = (longest + 2 * t.bus_bytes - t.packed_unit()).max(coded).next_power_of_two();
+    let size = m.local("RingBytes", size);
     let (place_bits, bits) = (size.clog2(), m.local("LevelBits", size.bits_for()));
     let Ports { input, out, closing, closed } = Ports::declare(&mut m, t);
     let piece = input.data;
@@ -117,6 +134,10 @@ fn of_any_length(t: &Types) -> Module {
     m.assign(input.ready, !is_closing.q & continues.mux(level.q.le(size - t.n.bus_bytes), !has_row));
     let take = m.wire("take", input.fire());
     let new_pitch = packed_row_bytes(&mut m, t, "new_pitch", piece.format, bits);
+    let ring = m.signal("ring_q", size * 8);
+    let varying = t.packs_weights().then(|| m.wire("varying", varies(t, format.q.coding)));
+    let new_pitch =
+        varying.map_or(new_pitch, |_| varies(t, piece.format.coding).mux(OPENING_BYTES, new_pitch));
     let leaving = m.wire(
         "leaving",
         if t.fill_rows() > 1 { rows.count_ones(bits) * t.n.pecs } else { has_row.mux(pitch.q, 0) },
@@ -124,6 +145,10 @@ fn of_any_length(t: &Types) -> Module {
     m.comb(&[head, tail, level, pitch, cores, format.whole()], |b| {
         b.set(head.d, head.q + low(leaving, place_bits));
         b.set(level.d, level.q - leaving);
+        if let Some(varying) = varying {
+            b.comment("A row's first byte is the length of the next.");
+            b.when(varying & has_row, |b| b.set(pitch.d, low(ring.part(head.q, 8), bits)));
+        }
         b.when(take & !continues, |b| {
             b.set(head.d, place);
             b.set(level.d, 0);
@@ -136,12 +161,15 @@ fn of_any_length(t: &Types) -> Module {
             b.set(level.d, level.d + piece.bytes.resize(bits));
         });
     });
-    m.assign(closing, is_closing.q);
-    m.assign(closed, is_closing.q & !has_row);
+    let mut ends = vec![is_closing.q & !has_row];
+    for stage in 0..t.decode_cycles() {
+        ends.push(m.flop(&format!("end_{stage}"), ends[stage as usize], 0));
+    }
+    m.assign(closing, ends[1..].iter().fold(is_closing.q, |closing, &end| closing | end));
+    m.assign(closed, ends[t.decode_cycles() as usize]);
     m.assign(is_closing.d, (take & piece.last) | (is_closing.q & has_row));
     m.cover("row_wraps_round_the_ring", has_row & (head.q.resize(bits) + pitch.q).gt(size));
 
-    let ring = m.signal("ring_q", size * 8);
     let written = m.wire("written", take.mux(byte_mask(place, piece.bytes, size.value()), 0));
     m.clocked(|b| {
         b.each("i", size, |b, i| {
@@ -153,18 +181,59 @@ fn of_any_length(t: &Types) -> Module {
     m.comment(
         "A row's bytes count as taken only from the next cycle, so none is overwritten before it is read.",
     );
-    let chosen = stage!(m, "out", ones(1); cores_valid = has_row.mux(cores.q, 0), rows, head = head.q, format = format.q);
-    m.assign(out.valid, chosen.cores_valid);
-    m.assign(out.rows, chosen.rows);
-    let bytes = line_up(&mut m, t, ring, chosen.head, longest);
-    spread(&mut m, t, bytes, chosen.format, out.data);
-    m.unused_rest("fields", (piece, chosen.head, chosen.format));
+    if let Some(varying) = varying {
+        let is_row = m.wire("is_row", has_row & !(varying & pitch.q.eq(OPENING_BYTES)));
+        decode(&mut m, t, (ring, head.q), (is_row, cores.q, format.q), out);
+    } else {
+        let chosen = stage!(m, "out", ones(1); cores_valid = has_row.mux(cores.q, 0), rows, head = head.q, format = format.q);
+        m.assign(out.valid, chosen.cores_valid);
+        m.assign(out.rows, chosen.rows);
+        let bytes = line_up(&mut m, t, ring, chosen.head, longest);
+        spread(&mut m, t, bytes, chosen.format, out.data);
+        m.unused_rest("chosen", (chosen.head, chosen.format));
+    }
+    m.unused_rest("fields", piece);
     m
+}
+
+/// Sends the row at `head` through the decoder.
+fn decode(
+    m: &mut Module,
+    t: &Types,
+    (ring, head): (Expr, Expr),
+    (is_row, cores, format): (Expr, Expr, Of<RowFormat>),
+    out: UnpackedRows,
+) {
+    m.comment("The decoder wants the weights in one place, so it gets bytes from before a short header too.");
+    let start = m.signal("start", head.dim());
+    let longest_header = m.local("LongestHeader", t.row_groups());
+    m.comb(&[], |b| {
+        b.set(start, head - longest_header);
+        for (coding, name) in [(Coding::Widths, "WidthsOffset"), (Coding::Masked, "MaskedOffset")] {
+            let offset = t.size(name, 1 + coding.header_bytes(t), "Bytes of such a row before its weights.");
+            b.when(format.coding.eq(t.variant(coding)), |b| b.set(start, head - longest_header + offset));
+        }
+    });
+    let chosen = stage!(m, "a", is_row; start, format);
+    let in_a = m.flop("cores_a", is_row.mux(cores, 0), 0);
+    let in_b = m.flop("cores_b", in_a, 0);
+    let in_c = m.flop("cores_c", in_b, 0);
+    let coded = line_up(m, t, ring, chosen.start, coded_bytes(t));
+    let bytes = m.signal("decoded", 8 * GROUP_BYTES * t.row_groups());
+    m.instance(&row_decoder(t), "u_row_decoder")
+        .ports(&[("valid", in_a.any()), ("coding", chosen.format.coding), ("coded", coded), ("bytes", bytes)])
+        .done();
+    let format = stage!(m, "b", in_a.any(); format = chosen.format).format;
+    let format = stage!(m, "c", in_b.any(); format).format;
+    m.assign(out.valid, in_c);
+    m.assign(out.rows, 1);
+    spread(m, t, bytes, format, out.data);
+    m.unused_rest("padding", (bytes, format));
 }
 
 /// The `count` bytes of the ring from `head` on. The longest shift comes first, so each needs fewer bytes.
 fn line_up(m: &mut Module, t: &Types, ring: Expr, head: Expr, count: u32) -> Expr {
-    let unit = t.packed_unit();
+    let unit = row_unit(t);
     let mut bytes = ring.repeat(2);
     for bit in (unit.ilog2()..head.width()).rev() {
         let (shift, all) = (1 << bit, bytes);

@@ -55,6 +55,9 @@ pub fn collector(t: &Types) -> Module {
         });
     });
     m.assign(out.valid, complete.q);
-    m.assign(out.data, code);
+    m.comment("The stale words complete a short compute.");
+    let is_short = m.wire("is_short", held.eq(t.variant(Opcode::ShortCompute)));
+    let rest = code.bits(opcodes.width(), instruction_bits(t) - opcodes.width());
+    m.assign(out.data, cat([rest, is_short.mux(t.variant(Opcode::Compute), held)]));
     m
 }

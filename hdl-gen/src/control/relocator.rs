@@ -1,6 +1,6 @@
 //! From an instruction to what its unit is given.
 
-use pecring_spec::isa::{Carrier, Compute, Follow, Space, Transfer};
+use pecring_spec::isa::{Carrier, Coding, Compute, Follow, Space, Transfer};
 use pecring_sv::*;
 
 use super::{Part, part, turn_bits};
@@ -29,9 +29,13 @@ fn route_exists(
     let is_one_row = transfer.rows.eq(1);
     let unused = transfer.format.unused_lanes;
     let has_lanes = if 1 << unused.width() > t.lanes { unused.lt(t.n.lanes) } else { ones(1) };
+    let has_coding = |coding| transfer.format.coding.eq(t.variant(coding));
+    let narrows = if t.packs_channels() { has_coding(Coding::Narrow) } else { zeros(1) };
+    let codes = if t.packs_weights() { to(&[Weights]) | narrows } else { zeros(1) };
+    let has_format = m.wire("has_format", has_lanes & (has_coding(Coding::Plain) | codes));
     let cores_exist = exists(t, transfer.core) & exists(t, transfer.to_core);
     let routes = [
-        (Carrier::WeightLoader, from_outside & to(&[Weights, Channels]) & is_one_row & has_lanes),
+        (Carrier::WeightLoader, from_outside & to(&[Weights, Channels]) & is_one_row & has_format),
         (Carrier::DataLoader, from_outside & to(&[Local, Shared, Table])),
         (Carrier::Controller, from(&[Shared]) & (to_outside | to(&[Local, Shared]))),
         (Carrier::Core, from(&[Local, Shared]) & (to_outside | to(&[Local, Shared, Weights])) & cores_exist),

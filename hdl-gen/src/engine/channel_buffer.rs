@@ -1,14 +1,45 @@
 //! The biases and scales of a core's output channels.
 
-use pecring_spec::requant::{CHANNEL_BYTES, Channel};
+use pecring_spec::isa::Coding;
+use pecring_spec::requant::{CHANNEL_BYTES, Channel, NarrowChannel, SUM_BITS};
 use pecring_sv::*;
 
 use super::records::{channel_bits, channel_row_bits};
-use crate::Types;
-use crate::cells::{RamWrite, registers, storage};
+use crate::bus::Piece;
+use crate::cells::{RamWrite, byte_mask, low, refit, registers, storage};
+use crate::{Fields, Types};
 
 /// Deeper buffers are smaller as macros, whose late data then sets the clock.
 const MOST_FLOP_ROWS: u32 = 64;
+
+/// The bytes of a padded row of channels that a piece writes, and their values.
+pub fn channel_row(m: &mut Module, t: &Types, load: Rec<Piece>) -> [Expr; 2] {
+    let placed = |pitch: u32| {
+        [
+            byte_mask(low(load.address, pitch.ilog2()), load.bytes, pitch),
+            refit(load.data, load.address, pitch),
+        ]
+    };
+    let (pitch, [mask, data]) = (t.channel_row_bytes(), placed(t.channel_row_bytes()));
+    if !t.packs_channels() {
+        return [mask, data];
+    }
+    let [narrow_mask, narrow_data] = placed(pitch / 2);
+    let (narrow_mask, narrow_data) = (m.wire("narrow_mask", narrow_mask), m.wire("narrow_data", narrow_data));
+    let (wide_mask, wide_data) = (m.signal("widened_mask", pitch), m.signal("widened_data", 8 * pitch));
+    let bytes = m.local("ChannelBytes", CHANNEL_BYTES);
+    m.generate("gen_narrow", "i", pitch / CHANNEL_BYTES, |m, i| {
+        let narrow = m.unpack("narrow", t.of::<NarrowChannel>(), narrow_data, i);
+        let Fields::<NarrowChannel> { bias, multiplier, exponent } = *narrow;
+        let fields = Fields::<Channel> { bias: bias.resize(SUM_BITS), multiplier, exponent };
+        let wide = m.pack("wide", t.of::<Channel>(), fields);
+        m.assign(wide_data.part(i, bytes * 8), wide.whole.unsigned().resize(bytes * 8));
+        m.assign(wide_mask.part(i, bytes), narrow_mask.bit(i * (bytes / 2)).repeat(bytes));
+    });
+    m.unused_rest("narrow_mask", narrow_mask);
+    let is_narrow = m.wire("is_narrow", load.format.coding.eq(t.variant(Coding::Narrow)));
+    [is_narrow.mux(wide_mask, mask), is_narrow.mux(wide_data, data)]
+}
 
 pub fn channel_buffer(t: &Types) -> Module {
     let mut m = Module::new(

@@ -13,6 +13,7 @@ mod row_buffer;
 mod row_port;
 mod side_walker;
 mod tap_walker;
+mod weight_filter;
 mod weight_store;
 
 pub use records::{Ask, Loads, Message, NewResult, Orders, ResultPlace, Stored, Usage, ask, message, result};
@@ -29,6 +30,7 @@ use crate::{Of, Types};
 use records::*;
 pub(crate) use records::{busy_count_bits, channel_bits, tap_count_bits};
 use row_port::{Detour, Ends};
+use weight_filter::Marks;
 
 bundle! {
     /// A beat that leaves the reader.
@@ -70,7 +72,9 @@ pub fn engine(t: &Types) -> Module {
     let channel_read = [m.signal("channel_read", 1), m.signal("channel_row", channel_bits(t))];
     let channels = m.signal("channels", channel_row_bits(t));
     let table = TableWrite::signals(&mut m, t);
+    let marks = t.skips_weights().then(|| Marks::signals(&mut m, t));
     m.instance(&weight_store::weight_store(t), "u_weight_store")
+        .alike(marks)
         .alike((loader, unpacked, weights, channel_read, table, fits, stock, claim, spent, channels))
         .stream("moved", moved)
         .done();
@@ -78,7 +82,9 @@ pub fn engine(t: &Types) -> Module {
     m.section("Scan");
     let [array_room, side_room] = ["array_room", "side_room"].map(|name| m.signal(name, 1));
     let beat_room = m.flop("beat_room", array_room & side_room, 0);
-    let (scanned, notes, detour) = place_scan(&mut m, t, (op, layer, stock), read, beat_room);
+    let pending = m.signal("pending", 1);
+    let (scanned, notes, detour) =
+        place_scan(&mut m, t, (op, layer, stock), (read, marks), [beat_room, pending]);
 
     m.section("Multiply");
     let sums = m.stream("sums", t.n.lanes * total_bits(t));
@@ -95,7 +101,7 @@ pub fn engine(t: &Types) -> Module {
         .done();
 
     m.section("Finish");
-    let (step, pending) = (m.stream("step", step(t)), m.signal("pending", 1));
+    let step = m.stream("step", step(t));
     let result = NewResult::signals(&mut m, t);
     m.instance(&drain::drain(t), "u_drain")
         .port("side_valid", scanned.beat_valid & scanned.beat.feed.eq(t.variant(Feed::Side)))
@@ -133,8 +139,8 @@ fn place_scan(
     m: &mut Module,
     t: &Types,
     (op, layer, stock): (Stream<Of<Compute>>, Of<Layer>, Rec<Stock>),
-    read: ReadPort,
-    room: Expr,
+    (read, marks): (ReadPort, Option<Marks>),
+    [room, pending]: [Expr; 2],
 ) -> (Scanned, DrainNotes, Option<Detour>) {
     let position = m.stream("position", position(t));
     m.instance(&position_walker::position_walker(t), "u_position_walker")
@@ -146,9 +152,9 @@ fn place_scan(
         .port("op", op.data)
         .stream("position", detour.map_or(position, |detour| detour.window))
         .stream("scan", detour.map_or(scan, |detour| detour.tap))
-        .alike((layer, notes))
+        .alike((layer, notes, t.runs_two_of_four().then_some(pending)))
         .done();
     let scanned = Scanned::signals(m, t);
-    m.instance(&reader::reader(t), "u_reader").alike((scan, read, scanned)).port("room", room).done();
+    m.instance(&reader::reader(t), "u_reader").alike((scan, read, marks, scanned)).port("room", room).done();
     (scanned, notes, detour)
 }

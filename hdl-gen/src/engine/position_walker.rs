@@ -83,6 +83,7 @@ pub fn position_walker(t: &Types) -> Module {
         dest: dest.q,
         first_column,
         last_column,
+        ends_block: last_column & last_row,
         last,
     };
     m.assign(out.valid, running.valid);

@@ -3,8 +3,9 @@
 use pecring_sv::*;
 
 use super::records::{Purpose, beat_bytes, purpose, scan};
+use super::weight_filter::{Marks, weight_filter};
 use crate::Types;
-use crate::array::{beat, slots};
+use crate::array::{Beat, Feed, beat, slots};
 use crate::cells::{low, rotate, skid};
 use crate::fabric::{Landing, ReadPort, ReadRequest, buffered_reads, read_request, word_of};
 
@@ -28,6 +29,10 @@ pub fn reader(t: &Types) -> Module {
     let (word, offset_bits) = (t.n.word_bytes, t.n.word_bytes.clog2());
     let input = m.stream_in("scan", scan(t));
     let port = ReadPort::declare(&mut m, t);
+    let marks = t.skips_weights().then(|| {
+        m.port_group("From the weight store");
+        Marks::input(&mut m, t)
+    });
     m.port_group("A beat leaves only while every queue has room");
     let room = m.input("room", 1);
     let (beat_valid, beat) = (m.output("beat_valid", 1), m.output("beat", beat(t)));
@@ -73,7 +78,9 @@ pub fn reader(t: &Types) -> Module {
     m.generate("gen_byte", "i", count, |m, i| {
         m.assign(padded.part(i, 8), real.bit(i).mux(aligned.part(i, 8), purpose.beat.work.zero));
     });
+    let padded = if t.runs_two_of_four() { deal_groups(&mut m, t, padded, purpose.beat) } else { padded };
     let dealt = if t.rotates_beats() { rotate_deal(&mut m, t, padded, purpose.rotation) } else { padded };
+    let dealt = marks.map_or(dealt, |marks| drop_useless(&mut m, t, dealt, purpose.beat, marks));
     let out = stage!(m, "out", advance; valid = whole.valid, beat = purpose.beat, bytes = dealt);
     m.assign(advance, !out.valid | room);
     m.assign(beat_valid, out.valid & room);
@@ -82,6 +89,41 @@ pub fn reader(t: &Types) -> Module {
     m.cover("beat_waits_for_room", !advance);
     m.unused_rest("bits", (purpose, aligned));
     m
+}
+
+/// For 2:4 weights, lines the bytes up so that each PEC is dealt a whole group.
+fn deal_groups(m: &mut Module, t: &Types, bytes: Expr, beat: Rec<Beat>) -> Expr {
+    let grouped = m.wire("grouped", beat.feed.eq(t.variant(Feed::Operands)) & beat.work.grouped);
+    let regrouped = m.signal("regrouped", bytes.dim());
+    m.comb(&[], |b| {
+        b.set(regrouped, bytes);
+        b.when(grouped, |b| {
+            b.each("i", t.n.pecs, |b, i| {
+                b.each("j", slots(t), |b, j| {
+                    b.set(regrouped.part(j * t.n.pecs + i, 8), bytes.part(i * slots(t) + j, 8));
+                });
+            });
+        });
+    });
+    regrouped
+}
+
+/// Turns the activations that would meet only zero weights into zeros, which the compactors skip.
+fn drop_useless(m: &mut Module, t: &Types, bytes: Expr, beat: Rec<Beat>, marks: Marks) -> Expr {
+    let useful = m.signal("useful", t.n.scan_bytes);
+    m.instance(&weight_filter(t), "u_weight_filter").alike((marks, useful)).port("row", beat.row).done();
+    let filters = beat.feed.eq(t.variant(Feed::Operands));
+    let filters =
+        m.wire("filters", if t.runs_two_of_four() { filters & !beat.work.grouped } else { filters });
+    let filtered = m.signal("filtered", bytes.dim());
+    m.generate("gen_filtered", "i", t.n.scan_bytes, |m, i| {
+        m.assign(filtered.part(i, 8), (filters & !useful.bit(i)).mux(beat.work.zero, bytes.part(i, 8)));
+    });
+    let (scanned, rest) = (t.n.scan_bytes * 8, bytes.dim() - t.n.scan_bytes * 8);
+    if rest.value() > 0 {
+        m.assign(filtered.bits(scanned, rest), bytes.bits(scanned, rest));
+    }
+    filtered
 }
 
 /// Within each run of a byte for every PEC, moves the bytes down by `rotation` places.

@@ -27,6 +27,15 @@ pub fn channel_row_bits(t: &Types) -> Dim {
     t.n.step_lanes * t.of::<Channel>().dim()
 }
 
+/// Bits of the weight rows that a burst may reserve. Rows of varying length are reserved a load at a time.
+fn asked_row_bits(t: &Types) -> Dim {
+    if t.packs_weights() && row_bits(t).value() >= burst_bits(t).value() {
+        row_bits(t) + 1
+    } else {
+        burst_bits(t)
+    }
+}
+
 pub fn side_bytes(t: &Types) -> Dim {
     let doc = "A side operand or a result: a block of int8, or a step of int32.";
     t.size("ResultBytes", t.lanes.max(4 * t.step_lanes()), doc)
@@ -72,7 +81,7 @@ structure! {
     /// The room that the weight loader's next burst needs.
     pub Ask = ask(t) {
         channels: 1, "For the channel buffer, not the weight buffer.";
-        bytes: burst_bits(t) + t.weight_row_bytes().ilog2(), "Weights count as whole padded rows.";
+        bytes: asked_row_bits(t) + t.weight_row_bytes().ilog2(), "Weights count as whole padded rows.";
     }
 }
 
@@ -106,6 +115,7 @@ structure! {
         dest: t.n.address_bits;
         first_column: 1;
         last_column: 1;
+        ends_block: 1;
         last: 1, "The instruction's last.";
     }
 }

@@ -1,6 +1,6 @@
 //! The inner loops of a compute instruction.
 
-use pecring_spec::isa::{COUNT_BITS, Compute, Layer, Operator, Side, TAP_BITS};
+use pecring_spec::isa::{COUNT_BITS, Compute, Layer, Operator, SPARSE_KEPT, Side, TAP_BITS};
 use pecring_sv::*;
 
 use super::records::*;
@@ -19,6 +19,33 @@ struct Given {
     sparse: Expr,
     /// A beat of the window leaves.
     next: Expr,
+    two_of_four: Option<TwoOfFour>,
+}
+
+/// What 2:4 weights add to the walk.
+#[derive(Clone, Copy)]
+struct TwoOfFour {
+    /// The instruction has such weights.
+    grouped: Expr,
+    /// The next beat reads nothing, and makes the PECs load the block's indices.
+    loads_indices: Expr,
+    /// Taps would overwrite indices that are still needed.
+    waits: Expr,
+}
+
+impl TwoOfFour {
+    /// `fire` says that a beat leaves, and `ends_block` that a block's last does.
+    fn declare(m: &mut Module, op: Of<Compute>, sparse: Expr, [fire, ends_block]: [Expr; 2]) -> Self {
+        m.port_group("A block is scanned and its sums have not come");
+        let pending = m.input("pending", 1);
+        let grouped = m.delay("has_indices", op.index_rows.any());
+        let grouped = m.wire("grouped", sparse & grouped);
+        let [loaded, held] = ["indices_loaded", "indices_held"].map(|name| m.reg(name, 1, 0));
+        m.assign(loaded.d, fire.mux(!ends_block, loaded.q));
+        m.comment("Indices lie in the window queue until the last sum that needs them is done.");
+        m.assign(held.d, (fire & grouped) | (held.q & (pending | loaded.q)));
+        Self { grouped, loads_indices: m.wire("loads_indices", grouped & !loaded.q), waits: held.q & !sparse }
+    }
 }
 
 /// The window's next beat.
@@ -53,15 +80,20 @@ pub fn tap_walker(t: &Types) -> Module {
     let has_side = m.delay("has_side", op.side.ne(t.variant(Side::None)));
     let announced = m.reg("announced", 1, 0);
     let in_side = m.reg("in_side", 1, 0);
-    m.assign(out.valid, input.valid & notes.target_room & (announced.q | notes.settings_room));
-    let next = m.wire("window_beat", out.fire() & !in_side.q);
-    let given = Given { op, layer, at, sparse, next };
+    let events = [out.fire(), input.ready & at.ends_block];
+    let two_of_four = t.runs_two_of_four().then(|| TwoOfFour::declare(&mut m, op, sparse, events));
+    let can_go = input.valid & notes.target_room & (announced.q | notes.settings_room);
+    m.assign(out.valid, two_of_four.map_or(can_go, |mode| can_go & !mode.waits));
+    let walks = two_of_four.map_or(out.fire(), |mode| out.fire() & !mode.loads_indices);
+    let next = m.wire("window_beat", walks & !in_side.q);
+    let given = Given { op, layer, at, sparse, next, two_of_four };
 
     m.section("The window");
     let window = walk_window(&mut m, t, given);
     let rotation = rotation(&mut m, t, given, window.last);
     m.section("Padding");
     let [first_real, past_real] = clip(&mut m, t, op, &window);
+    let past_real = two_of_four.map_or(past_real, |mode| mode.loads_indices.mux(0, past_real));
     m.section("Tasks");
     let (work, close) = cut_tasks(&mut m, t, given, &window);
 
@@ -74,7 +106,7 @@ pub fn tap_walker(t: &Types) -> Module {
         .ports(&[("active", in_side.q), ("next", out.fire())])
         .ports(&[("address", side_address), ("bytes", side_bytes), ("last", side_ends)])
         .done();
-    let part_ends = m.wire("part_ends", out.fire() & in_side.q.mux(side_ends, window.last));
+    let part_ends = m.wire("part_ends", walks & in_side.q.mux(side_ends, window.last));
     m.assign(in_side.d, part_ends.mux(!in_side.q & has_side, in_side.q));
     m.assign(input.ready, part_ends & (in_side.q | !has_side));
 
@@ -102,11 +134,12 @@ pub fn tap_walker(t: &Types) -> Module {
     m.assign(notes.settings_valid, out.fire() & !announced.q);
     m.assign(notes.target_valid, next & window.last);
     describe_results(&mut m, t, given, notes);
-    m.unused_rest("fields", (op, layer));
+    m.unused_rest("fields", (op, layer, at));
     m
 }
 
-fn walk_window(m: &mut Module, t: &Types, Given { op, layer, at, sparse, next }: Given) -> WindowBeat {
+fn walk_window(m: &mut Module, t: &Types, given: Given) -> WindowBeat {
+    let Given { op, layer, at, sparse, next, two_of_four } = given;
     let (bits, scan_bytes, byte_bits) = (t.n.address_bits, t.n.scan_bytes, t.n.word_bytes.bits_for());
     let is = |operator| layer.op.eq(t.variant(operator));
     let short_run = m.delay("short_run", !is(Operator::Convolve) | op.run_bytes.le(scan_bytes));
@@ -169,7 +202,11 @@ fn walk_window(m: &mut Module, t: &Types, Given { op, layer, at, sparse, next }:
             b.set(in_run.d, 1);
             b.set(run_rest.d, run_left - scan_bytes);
             b.set(beat_x.d, beat_x.q + scan_bytes);
-            b.set(beat_row.d, beat_row.q + slots(t));
+            let rows = lit(row_bits(t), slots(t));
+            b.set(
+                beat_row.d,
+                beat_row.q + two_of_four.map_or(rows, |mode| mode.grouped.mux(SPARSE_KEPT, rows)),
+            );
         })
         .else_when(next, next_tap);
     });
@@ -220,7 +257,7 @@ fn clip(m: &mut Module, t: &Types, op: Of<Compute>, window: &WindowBeat) -> [Exp
 
 /// Gives the beat's task, and whether the beat closes it.
 fn cut_tasks(m: &mut Module, t: &Types, given: Given, window: &WindowBeat) -> (Rec<Task>, Expr) {
-    let Given { layer, at, sparse, next, .. } = given;
+    let Given { op, layer, at, sparse, next, two_of_four } = given;
     let bits = m.local("BeatBits", bits_for(t.task_taps().max(t.task_beats())));
     let operand_beats = m.local("TaskBeats", if t.zero_skip { t.task_beats() } else { 1 });
     let (all_taps, streamed) =
@@ -239,7 +276,7 @@ fn cut_tasks(m: &mut Module, t: &Types, given: Given, window: &WindowBeat) -> (R
     });
     let kept = |edge: Expr| edge.mux(0, layer.kept_taps);
     let taps = m.wire("taps", low(beats.q, tap_bits(t)) + kept(at.first_column));
-    let work = Task {
+    let mut work = Task {
         op: layer.op,
         zero: layer.zero.unsigned(),
         top_weight: lit(8, i8::MAX as u32) - layer.weight_zero.unsigned(),
@@ -247,9 +284,18 @@ fn cut_tasks(m: &mut Module, t: &Types, given: Given, window: &WindowBeat) -> (R
         taps,
         spent: taps - kept(at.last_column),
         last: window.last,
+        grouped: zeros(1),
+        loads_indices: zeros(1),
     };
     m.assert("kept_window_is_one_task", (next & close & layer.kept_taps.any()).implies(window.last));
-    (m.pack("work", task(t), work), close)
+    let Some(TwoOfFour { grouped, loads_indices, .. }) = two_of_four else {
+        return (m.pack("work", task(t), work), close);
+    };
+    work.row = grouped.mux(at.weight_row, work.row);
+    work.taps = loads_indices.mux(op.index_rows.resize(tap_bits(t)), taps);
+    work.last = work.last & !loads_indices;
+    (work.grouped, work.loads_indices) = (grouped & !loads_indices, loads_indices);
+    (m.pack("work", task(t), work), close | loads_indices)
 }
 
 fn describe_results(m: &mut Module, t: &Types, Given { op, layer, at, .. }: Given, notes: DrainNotes) {

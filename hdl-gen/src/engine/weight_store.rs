@@ -3,10 +3,11 @@
 use pecring_spec::isa::{Space, TABLE_WORD_BYTES};
 use pecring_sv::*;
 
-use super::channel_buffer::channel_buffer;
+use super::channel_buffer::{channel_buffer, channel_row};
 use super::matrix_writer::{MatrixWrite, matrix_writer};
 use super::records::{Loads, channel_bits, channel_row_bits, rows, stock};
 use super::row_buffer::{Books, row_buffer};
+use super::weight_filter::{Marks, mark_rows};
 use crate::Types;
 use crate::array::{Fill, weight_slice_bytes};
 use crate::bus::UnpackedRows;
@@ -28,6 +29,10 @@ pub fn weight_store(t: &Types) -> Module {
     let [claim, spent] = ["claim", "spent"].map(|name| m.input(name, rows(t)));
     m.port_group("To the PECs' weight RAMs");
     let fill = Fill::output(&mut m, t, t.n.pecs);
+    let marks = t.skips_weights().then(|| {
+        m.port_group("To the weight filter");
+        Marks::output(&mut m, t)
+    });
     m.port_group("To the requantisers");
     let channel_read = [m.input("channel_read", 1), m.input("channel_row", channel_bits(t))];
     let channels = m.output("channels", channel_row_bits(t));
@@ -40,6 +45,9 @@ pub fn weight_store(t: &Types) -> Module {
     let free_weights = m.signal("free_weights", bits_for(shape.0 * shape.1));
     let (padded, matrix) = part_matrices(&mut m, t, moved, free_weights);
     let filled = write_weights(&mut m, t, unpacked, (padded, matrix), fill);
+    if let Some(marks) = marks {
+        mark_rows(&mut m, t, fill, filled, matrix.map(|matrix| matrix.valid), marks);
+    }
     let reserves = m.wire("reserves_weights", reserve & !ask.channels);
     let [reserved, carried] = [ask.bytes, moved.data.bytes].map(|bytes| low(bytes, free_weights.dim()));
     let completed = matrix.map(|matrix| cat([matrix.completed, zeros(shape.1.ilog2())]));
@@ -63,9 +71,9 @@ pub fn weight_store(t: &Types) -> Module {
 
     m.section("Channel constants");
     let shape @ (_, pitch) = (t.channel_rows, t.channel_row_bytes());
-    let mask = loads(Space::Channels).mux(byte_mask(low(load.address, pitch.ilog2()), load.bytes, pitch), 0);
-    let mask = m.wire("channel_mask", mask);
-    let data = m.wire("channel_data", refit(load.data, load.address, pitch));
+    let [mask, data] = channel_row(&mut m, t, load);
+    let mask = m.wire("channel_mask", loads(Space::Channels).mux(mask, 0));
+    let data = m.wire("channel_data", data);
     let (tail, free_channels) =
         (m.signal("channel_tail", channel_bits(t)), m.signal("free_channels", bits_for(shape.0 * pitch)));
     let books = Books {

@@ -3,11 +3,13 @@
 use std::collections::VecDeque;
 
 use hdl_gen::{Types, bus::piece};
-use pecring_spec::isa::{RowFormat, Space};
+use pecring_spec::isa::{Coding, RowFormat, Space};
+use pecring_spec::record::{Choice, Record};
 use pecring_verilator::Sim;
 use proptest::prelude::*;
 use rand::Rng;
 use rand::rngs::SmallRng;
+use rand::seq::IndexedRandom;
 
 use crate::{Bits, Failure, Pace, Source, ensure, ensure_eq, step};
 
@@ -22,13 +24,32 @@ pub fn cases() -> impl Strategy<Value = Vec<u32>> {
 /// A row's cores, and each PEC's weight for each lane.
 type Row = (u64, Vec<u8>);
 
+/// Runs of bytes that differ in their width and their share of zeros, with the extremes of each width.
+fn weights(count: u32, coding: Coding, rng: &mut SmallRng) -> Vec<u8> {
+    let (mut bytes, most_bits) = (Vec::new(), if coding == Coding::Narrow { 4 } else { 8 });
+    while bytes.len() < count as usize {
+        let (bits, zeros) =
+            (rng.random_range(1..=most_bits), [0.0, 0.0, 0.5, 0.9, 1.0][rng.random_range(0..5)]);
+        for _ in 0..1 << rng.random_range(2..9) {
+            let value = [i8::MIN, i8::MAX, rng.random(), rng.random()][rng.random_range(0..4)] >> (8 - bits);
+            bytes.push(if rng.random_bool(zeros) { 0 } else { value as u8 });
+        }
+    }
+    bytes.truncate(count as usize);
+    bytes
+}
+
 /// Makes up a load: its pieces, and the rows that they hold.
 fn load(t: &Types, rows: u32, is_reported: bool, rng: &mut SmallRng) -> (Vec<Bits>, Vec<Row>) {
     let unused_lanes = if rng.random() { 0 } else { rng.random_range(0..t.lanes) };
-    let format = RowFormat { unused_lanes, repeated: rng.random_bool(0.3) };
-    let (pitch, cores) =
-        (format.bytes(t), if rng.random() { 1 } else { rng.random_range(1..=u32::MAX >> (32 - t.cores)) });
-    let bytes = Bits::random(rng, 8 * rows * pitch).0;
+    let coding =
+        if t.packs_weights() { *Coding::ALL.choose(rng).expect("there are codings") } else { Coding::Plain };
+    let format = RowFormat { unused_lanes, repeated: rng.random_bool(0.3), coding };
+    let (pitch, cores) = (
+        format.plain_bytes(t),
+        if rng.random() { 1 } else { rng.random_range(1..=u32::MAX >> (32 - t.cores)) },
+    );
+    let plain = weights(rows * pitch, coding, rng);
     let row = |packed: &[u8]| {
         let weight = |at: u32| {
             let (pec, lane) = (at / t.lanes, at % t.lanes);
@@ -40,12 +61,13 @@ fn load(t: &Types, rows: u32, is_reported: bool, rng: &mut SmallRng) -> (Vec<Bit
         };
         (cores.into(), (0..t.pecs_per_chain * t.lanes).map(weight).collect())
     };
-    let rows = bytes.chunks(pitch as usize).map(row).collect();
+    let (rows, bytes) = (plain.chunks(pitch as usize).map(row).collect(), format.pack(&plain, t));
+    assert_eq!(format.coded_bytes(&plain, t), Some(bytes.len()));
 
     // A source that is not aligned as the destination is splits every beat at the same place.
     let split = if rng.random() { 0 } else { rng.random_range(0..t.bus_bytes) };
     let addresses: Vec<_> = (0..bytes.len() as u32).collect();
-    let format_bits = unused_lanes | u32::from(format.repeated) << pecring_sv::index_bits(t.lanes);
+    let format_bits = Bits(format.encode(t).expect("it fits")).get(0, t.of::<RowFormat>().width()) as u32;
     let piece = |run: &[u32]| {
         let mut data = Bits::random(rng, 8 * t.bus_bytes);
         run.iter().for_each(|&at| data.0[(at % t.bus_bytes) as usize] = bytes[at as usize]);
@@ -86,7 +108,7 @@ pub fn run(dut: &mut Sim, t: &Types, loads: &impl AsRef<[u32]>, pace: Pace) -> R
             ensure_eq!(Some(all - due.len()), ends.pop_front(), "the rows before the end of a load");
         }
         quiet = if count == 0 && source.is_empty() { quiet + 1 } else { 0 };
-        ensure!(quiet < PATIENCE, "a row or the end of a load never comes");
+        ensure!(quiet < PATIENCE + 2 * t.decode_cycles(), "a row or the end of a load never comes");
     }
     Ok(())
 }

@@ -11,6 +11,7 @@ fn complains(unit: Unit, modules: &[&str], complaints: &[&str]) {
     let config = Config { cores: 3, shared_kib: 8, weight_rows: 128, ..Config::preset("mac16").unwrap() };
     // On a wider bus the unpacker holds rows back, so it has faults that lose one.
     let config = if unit == Unit::WeightUnpacker { Config { bus_bytes: 32, ..config } } else { config };
+    let config = Config { packed_weights: modules.contains(&"row_decoder"), ..config };
     let design = unit.design(&config);
     let mut mutations = design.mutations();
     mutations.retain(|mutation| modules.contains(&mutation.module));
@@ -84,6 +85,7 @@ fn mover() {
 #[test]
 fn weight_unpacker() {
     complains(Unit::WeightUnpacker, &["weight_unpacker"], &["weights of a row", "never comes"]);
+    complains(Unit::WeightUnpacker, &["row_decoder"], &["weights of a row"]);
 }
 
 #[test]

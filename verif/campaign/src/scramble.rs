@@ -53,7 +53,8 @@ fn scramble_one(instruction: &mut Instruction, convolves: &mut bool, config: &Co
             let to_core = rng.random_range(0..config.cores);
             let junk = Transfer { follow_source, to_core, ..garbage(config, rng) };
             spoil!(transfer, junk,
-                transfer.rows == 1 && fixed => source_step dest_step;
+                transfer.rows == 1 && fixed => source_step;
+                transfer.rows == 1 && fixed && !transfer.format.coding.varies() => dest_step;
                 fixed => follow_source follow_dest follow_rows;
                 transfer.carrier != Carrier::Core => core to_core;
                 transfer.carrier != Carrier::WeightLoader => prefetch;
@@ -67,7 +68,7 @@ fn scramble_one(instruction: &mut Instruction, convolves: &mut bool, config: &Co
                 *need = Need { present: false, ..garbage(config, rng) };
             }
         }
-        Body::Begin(_) | Body::Nop | Body::Run(_) | Body::End => {}
+        Body::Begin(_) | Body::ShortCompute(_) | Body::Nop | Body::Run(_) | Body::End => {}
     }
 }
 
@@ -79,8 +80,20 @@ fn scramble_from(
     config: &Config,
     rng: &mut SmallRng,
 ) {
-    let mut stages = Vec::new();
+    let (mut stages, short) = (Vec::new(), Opcode::ShortCompute.bytes(config) as usize);
+    // The last words of the latest whole `Compute`, as they were. A short one may need the fields that it did not.
+    let mut shared_words = (0, Vec::new());
     while let Some(mut instruction) = Instruction::decode(&image[offset..], config) {
+        match instruction.body.opcode() {
+            Opcode::Compute => {
+                shared_words =
+                    (offset + short, image[offset..][short..Opcode::Compute.bytes(config) as usize].to_vec());
+            }
+            Opcode::ShortCompute => {
+                image[shared_words.0..][..shared_words.1.len()].copy_from_slice(&shared_words.1)
+            }
+            _ => {}
+        }
         scramble_one(&mut instruction, convolves, config, rng);
         let bytes = instruction.encode(config).expect("garbage fits its fields");
         image[offset..][..bytes.len()].copy_from_slice(&bytes);

@@ -3,7 +3,7 @@
 //! It runs a few probe inputs through the network as it grows, and picks each scale so that the
 //! outputs use the int8 range. Outputs that saturated or vanished would hide faults before them.
 
-use crate::{Image, conv, elementwise, pixels, random, run_node};
+use crate::{Image, Pruning, conv, elementwise, pixels, random, run_node};
 use pecring_model::*;
 use rand::prelude::*;
 
@@ -22,13 +22,23 @@ pub struct Filter {
     pub relu: bool,
     /// The share of weights that are zero.
     pub weight_sparsity: f64,
+    pub pruning: Pruning,
 }
 
 impl Filter {
     /// A square kernel, padded so that the output is the input's size over the stride.
     pub fn same(kernel: usize, stride: usize) -> Self {
         let (kernel, stride) = ([kernel; 2], [stride; 2]);
-        Self { kernel, stride, dilation: [1; 2], padding: None, groups: 1, relu: false, weight_sparsity: 0.0 }
+        Self {
+            kernel,
+            stride,
+            dilation: [1; 2],
+            padding: None,
+            groups: 1,
+            relu: false,
+            weight_sparsity: 0.0,
+            pruning: Pruning::None,
+        }
     }
 
     /// A square kernel without padding.
@@ -190,6 +200,7 @@ impl Builder {
             weight_scales: vec![0.0; channels],
             bias_fraction_bits: 0,
         };
+        filter.pruning.apply(&mut conv.weights, depth, &mut self.rng);
         let zero_point = match self.rng.random_range(0..4) {
             0..3 if filter.relu => i8::MIN,
             _ => self.rng.random_range(-40..40),

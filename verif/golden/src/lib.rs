@@ -9,12 +9,14 @@ mod conv;
 mod elementwise;
 mod movement;
 mod pool;
+mod pruning;
 pub mod random;
 mod rounding;
 mod rows;
 
 pub use builder::{Builder, Filter};
 use pecring_model::{Graph, Node, Op, Quantization, Sample, Shape, TensorId};
+pub use pruning::Pruning;
 
 /// The products of one node. Only convolutions and matrix products have any.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -6,7 +6,7 @@
 use hdl_gen::Types;
 use hdl_gen::array::{CountedTask, count_bits, counted_task, pec_array, period_bits, waiting_depth};
 use hdl_gen::cells::low;
-use pecring_spec::isa::Operator;
+use pecring_spec::isa::{INDEX_GAP_CYCLES, Operator};
 use pecring_sv::*;
 
 use crate::Proof;
@@ -27,6 +27,9 @@ fn own_period(t: &Types, entry: Rec<CountedTask>, pec: u32) -> Expr {
     let cycles =
         |count: Expr, each: u32| low((count.resize(count.width() + 4) + (each - 1)) / each, period_bits(t));
     let operands = cycles(entry.counts.part(pec, count_bits(t)), t.multipliers_per_pec);
+    let loading = || low(entry.work.taps, period_bits(t)) + INDEX_GAP_CYCLES;
+    let operands =
+        if t.runs_two_of_four() { entry.work.loads_indices.mux(loading(), operands) } else { operands };
     is_sparse(t, entry).mux(operands, cycles(entry.work.taps, t.window_taps()))
 }
 

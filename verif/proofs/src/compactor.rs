@@ -3,6 +3,7 @@
 use hdl_gen::Types;
 use hdl_gen::array::{compactor, operand_queue};
 use hdl_gen::cells::low;
+use pecring_spec::isa::SPARSE_KEPT;
 use pecring_sv::*;
 
 use crate::Proof;
@@ -21,7 +22,19 @@ pub fn packing(t: &Types) -> Proof {
     h.comment("Places count slots from the start of the queue's open row.");
     let first = h.reg("first", bits, 0);
     let kept = (0..slots).rev().map(|byte| valid & bytes.part(byte, 8).ne(unit.get("zero")));
-    let kept = h.wire("kept", cat(kept));
+    let (mut kept, mut counted) = (cat(kept), None);
+    if t.runs_two_of_four() {
+        let (grouped, any) = (unit.get("grouped"), h.wire("any", kept.any()));
+        let open = (0..slots)
+            .rev()
+            .map(|byte| valid & unit.get("aligns") & first.q.any() & (first.q + byte).lt(slots));
+        kept = kept | (grouped & any).repeat(slots) | cat(open);
+        h.assume("groups_do_not_align", !(grouped & unit.get("aligns")));
+        counted = Some((grouped, any.mux(lit(count.width(), SPARSE_KEPT), 0)));
+    }
+    let kept = h.wire("kept", kept);
+    let each = kept.count_ones(count.width());
+    let counted = counted.map_or(each, |(grouped, pair)| grouped.mux(pair, each));
     let past = h.wire("past", first.q + kept.count_ones(bits));
     let ends = h.wire("ends", valid & close);
     let next = h.wire("next", ends.mux((past + (group - 1)) / group * group, past));
@@ -51,7 +64,7 @@ pub fn packing(t: &Types) -> Proof {
 
     h.assert("non_zeros_land_in_order", is_kept.implies(lands));
     h.assert("nothing_else_is_written", write.count_ones(bits).eq(written));
-    h.assert("count_is_exact", count.eq(earlier.q + kept.count_ones(count.width())));
+    h.assert("count_is_exact", count.eq(earlier.q + counted));
     h.assert("rows_are_exact", unit.get("filled").resize(bits).eq(filled));
     h.cover("skips_a_zero", valid & !kept.all() & earlier.q.any());
     h.cover("closes_a_full_beat", ends & kept.all());
@@ -63,7 +76,7 @@ pub fn packing(t: &Types) -> Proof {
             name: "compactor_emits_the_non_zeros",
             claim: "The compactor writes exactly the non-zero bytes, with their weight rows, to consecutive slots, \
                     and counts them.",
-            limits: "Nothing is assumed.",
+            limits: "For 2:4 weights it writes whole groups, and the zeros that complete a row before them.",
             method: Method::Induction(2),
             quick: true,
         },
@@ -92,6 +105,9 @@ pub fn operands(t: &Types) -> Proof {
     let open_slots = h.wire("open_slots", ahead.count_ones(bits));
     let credit = h.limit_scan(queue.get("room"), source.get("valid"), bits);
     h.assume("reads_whole_groups", read.implies(rows.any() | open_slots.ge((group + 1) * p)));
+    if t.runs_two_of_four() {
+        h.assume("reads_single_operands", !queue.get("grouped"));
+    }
     if !t.zero_skip {
         h.assume("beats_have_a_byte", source.get("present").bit(0));
     }
@@ -135,7 +151,8 @@ pub fn operands(t: &Types) -> Proof {
         About {
             name: "operand_queue_keeps_order",
             claim: "The operand queue gives each multiplier what the compactor wrote for it, and never overflows.",
-            limits: "The scan stops within its slack when there is no room, and only written groups are read.",
+            limits: "The scan stops within its slack when there is no room, and only written groups are read. \
+                     Reads for 2:4 weights are left out.",
             method: Method::Induction(2),
             quick: true,
         },

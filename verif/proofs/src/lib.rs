@@ -6,6 +6,7 @@ mod arbiter;
 mod array;
 mod axi;
 mod compactor;
+mod decoder;
 mod harness;
 mod queue;
 mod ring;
@@ -36,7 +37,7 @@ pub struct Proof {
     faults: Vec<&'static str>,
 }
 
-/// Every proof that applies to a configuration. A dense build has no compactor, and one core no ring.
+/// Every proof that applies to a configuration. A dense build has no compactor, one core no ring, and plain weights no decoder.
 pub fn all(config: &Config) -> Vec<Proof> {
     let proofs = [
         (array::chain as fn(&Types) -> Proof, true),
@@ -44,6 +45,7 @@ pub fn all(config: &Config) -> Vec<Proof> {
         (queue::order, true),
         (compactor::operands, true),
         (window::taps, true),
+        (decoder::round_trip, config.packs_weights()),
         (ring::delivery, config.cores > 1),
         (arbiter::fairness, true),
         (axi::bursts, true),

@@ -31,6 +31,9 @@ pub fn taps(t: &Types) -> Proof {
     h.assign(first.d, (lanewise & run).mux(finish.mux(0, first.q + banks), first.q));
     let level = h.wire("level", tail - head.q);
     let credit = h.limit_scan(unit.get("room"), push, bits);
+    if t.runs_two_of_four() {
+        h.assume("holds_no_indices", !unit.get("index_write").any());
+    }
     h.assume("stages_agree", finish.implies(run) & run.implies(step));
     let is_whole = taps.le(level) & spent.le(taps) & taps.le(t.task_taps());
     h.assume("tasks_are_whole", (lanewise & run).implies(is_whole & finish.eq((first.q + banks).ge(taps))));
@@ -86,7 +89,8 @@ pub fn taps(t: &Types) -> Proof {
         About {
             name: "window_queue_keeps_order",
             claim: "The window queue gives a task its oldest taps, keeps those that it reuses, and never overflows.",
-            limits: "The scan stops within its slack when there is no room, and a task runs once its taps are there.",
+            limits: "The scan stops within its slack when there is no room, and a task runs once its taps are there. \
+                     It holds no 2:4 indices.",
             method: Method::Induction(2),
             quick: true,
         },

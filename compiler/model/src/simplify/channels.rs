@@ -37,7 +37,7 @@ pub fn fold_constant_channels(graph: &mut Graph, ranges: &Ranges) {
 
 /// How a node's output channels depend on the channels of one input.
 #[derive(Clone, Copy, PartialEq)]
-enum Link {
+pub enum Link {
     /// Each on the same channel.
     Same,
     /// Through weights, so that either side can lose channels by itself.
@@ -46,7 +46,7 @@ enum Link {
     Fixed,
 }
 
-fn link(graph: &Graph, node: &Node, input: TensorId) -> Link {
+pub fn link(graph: &Graph, node: &Node, input: TensorId) -> Link {
     let channels = graph[input].shape.channels;
     match &node.op {
         Op::Conv(conv) if conv.groups == 1 => Link::Weighted,

@@ -2,6 +2,7 @@
 
 mod channels;
 mod merge;
+mod order;
 mod ranges;
 mod tables;
 mod windows;
@@ -11,7 +12,7 @@ use crate::Graph;
 /// A cheaper graph with the same inputs and outputs. Its inner tensors may differ.
 ///
 /// It turns functions of one tensor into tables, merges neighbouring nodes, finds sliding windows, folds padding into windows, and removes the channels that are constant
-/// or that nothing reads.
+/// or that nothing reads. It then orders the channels of pruned layers so that their zero weights line up.
 pub fn simplify(graph: &Graph) -> Graph {
     let mut graph = graph.clone();
     tables::tabulate(&mut graph);
@@ -25,5 +26,6 @@ pub fn simplify(graph: &Graph) -> Graph {
     channels::fold_constant_channels(&mut graph, &ranges);
     graph.remove_unused();
     channels::remove_unread_channels(&mut graph);
+    order::gather_zero_weights(&mut graph);
     graph
 }

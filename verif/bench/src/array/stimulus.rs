@@ -177,6 +177,7 @@ impl Writer<'_> {
         let work = Bits::random(self.rng, task.width())
             .with_numbers(task, &[("op", self.op as u32), ("zero", self.zero as u32)])
             .with_numbers(task, &[("top_weight", (127 - i32::from(self.weight_zero)) as u32)])
+            .with_numbers(task, &[("grouped", 0), ("loads_indices", 0)])
             .with_numbers(task, closing.unwrap_or_default());
         let row = self.weights.first_row + row;
         let fields = [("feed", feed), ("bytes", bytes.len() as u32), ("row", row), ("close", closes.into())];
@@ -210,7 +211,7 @@ impl Writer<'_> {
                 let other = if other == self.zero { other ^ 1 } else { other };
                 let value = if self.rng.random_ratio(odds, 16) { other } else { self.zero };
                 let weights = &self.weights.rows[row as usize][(pec * t.lanes) as usize..];
-                let skipped = (t.zero_skip && value == self.zero) || (t.skips_weights() && weights[0] == 0);
+                let skipped = t.zero_skip && value == self.zero;
                 operands[pec as usize] += u32::from(!skipped);
                 for (total, weight) in self.totals.iter_mut().zip(weights) {
                     *total += (i32::from(value) - i32::from(self.zero))

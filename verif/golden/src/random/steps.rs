@@ -1,7 +1,7 @@
 //! How a random network grows.
 
 use super::{Kind, Options};
-use crate::{Builder, Filter};
+use crate::{Builder, Filter, Pruning};
 use pecring_model::{Axis, Graph, Op, Quantization, Shape, TensorId};
 use rand::distr::uniform::SampleRange;
 use rand::prelude::*;
@@ -149,7 +149,19 @@ impl Network {
             }));
         }
         filter.relu = self.chance(0.6);
-        filter.weight_sparsity = self.one_of(&[0.0, 0.0, 0.0, 0.5, 0.9]);
+        let blocks = Pruning::Blocks { filters: self.options.lanes, depth: 3, share: 0.7 };
+        (filter.weight_sparsity, filter.pruning) = self.one_of(&[
+            (0.0, Pruning::None),
+            (0.0, Pruning::None),
+            (0.0, Pruning::Int4),
+            (0.0, Pruning::MixedWidths),
+            (0.0, Pruning::TwoOfFour),
+            (0.2, Pruning::TwoOfFour),
+            (0.0, blocks),
+            (0.0, Pruning::Scattered { share: 0.8 }),
+            (0.5, Pruning::None),
+            (0.9, Pruning::None),
+        ]);
         if kind == Kind::Depthwise {
             let multiplier = if self.may_grow(shape) { self.one_of(&[1, 1, 1, 1, 2, 3]) } else { 1 };
             return self.net.depthwise(input, multiplier, filter);

@@ -85,8 +85,8 @@ fn alone(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
         &[(Cycles, padded.div_ceil(config.word_bytes()))],
     )?;
     // The loader is as fast as the bus or as a write of rows a cycle, whatever the rows' length.
-    let narrow = RowFormat { unused_lanes: config.lanes - 1, repeated: false };
-    for format in [RowFormat::default(), narrow, RowFormat { unused_lanes: 0, repeated: true }] {
+    let narrow = RowFormat { unused_lanes: config.lanes - 1, ..RowFormat::default() };
+    for format in [RowFormat::default(), narrow, RowFormat { repeated: true, ..RowFormat::default() }] {
         let (count, pitch) = (config.weight_rows / 2, format.bytes(config));
         let load = |loads| {
             let transfer = copy(WeightLoader, core, [Input, Weights], loads * count * pitch);
