@@ -5,23 +5,27 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use crate::Peers;
 use crate::runner::{Runner, items, mean_cycles, number};
-use crate::table::{Table, times, whole};
+use crate::table::{Table, code, times, whole};
+use crate::{DEFAULT_BUILD, Peers};
 
+/// Starts the name of each build's table of cycles.
+pub const OF_BUILD: &str = "cycles of ";
+/// The title of its column of counts.
+pub const COUNTED: &str = "cycles on RTL";
 /// Its weights take nearly all of its time to cross the bus, whatever computes them.
 const BUS_BOUND: &str = "mlperf_autoencoder";
 /// A build with one lane skips zero weights too. With one multiplier, the bus is far from the limit.
 const ONE_LANE: &str =
     "--set cores=1 --set pecs_per_chain=1 --set multipliers_per_pec=1 --set lanes=1 --set scan_ratio=8";
 
-fn on(runner: &Runner, case: &str, preset: &str) -> Result<Value> {
-    runner.run(case, &format!("--preset {preset}"))
+fn on(runner: &Runner, case: &str, build: &str) -> Result<Value> {
+    runner.run(case, &format!("--preset {build}"))
 }
 
-fn estimate_error(runner: &Runner, case: &str, preset: &str) -> Result<String> {
-    let estimate = mean_cycles(&runner.run(case, &format!("--preset {preset} --backend golden"))?);
-    Ok(format!("{:+.1}%", 100.0 * (estimate / mean_cycles(&on(runner, case, preset)?) - 1.0)))
+fn estimate_error(runner: &Runner, case: &str, build: &str) -> Result<String> {
+    let estimate = mean_cycles(&runner.run(case, &format!("--preset {build} --backend golden"))?);
+    Ok(format!("{:+.1}%", 100.0 * (estimate / mean_cycles(&on(runner, case, build)?) - 1.0)))
 }
 
 /// The fewest cycles of any design that skips nothing.
@@ -29,28 +33,33 @@ fn dense_limit(report: &Value) -> f64 {
     items(&report["layers"]).map(|layer| number(&layer["macs"])).sum::<f64>() / number(&report["multipliers"])
 }
 
-pub fn speedups(runner: &Runner, peers: &Peers, preset: &str) -> Result<Vec<(String, f64)>> {
-    let speedup = |(case, figures): (&String, &std::collections::BTreeMap<String, f64>)| {
-        let peer =
-            figures.get(preset).with_context(|| format!("--peers has no figure for {case} on {preset}"))?;
-        Ok((case.clone(), peer / mean_cycles(&on(runner, case, preset)?)))
-    };
-    peers.iter().map(speedup).collect()
+/// The cycles of the peer that has as many multipliers as the build.
+fn peer_cycles(peers: &Peers, case: &str, report: &Value) -> Result<f64> {
+    let key = format!("mac{}", report["multipliers"]);
+    peers[case].get(&key).copied().with_context(|| format!("--peers has no figure for {case} on {key}"))
 }
 
-pub fn against_peer(runner: &Runner, peers: &Peers, preset: &str) -> Result<String> {
+pub fn speedups(runner: &Runner, peers: &Peers, build: &str) -> Result<Vec<(String, f64)>> {
+    let speedup = |case: &String| {
+        let report = on(runner, case, build)?;
+        Ok((case.clone(), peer_cycles(peers, case, &report)? / mean_cycles(&report)))
+    };
+    peers.keys().map(speedup).collect()
+}
+
+pub fn against_peer(runner: &Runner, peers: &Peers, build: &str) -> Result<Table> {
     let mut table =
-        Table::new(&["model", "cycles on RTL", "Ethos-U, estimated", "fewer by", "our cost model's error"]);
-    let speedups = speedups(runner, peers, preset)?;
+        Table::new(&["model", COUNTED, "Ethos-U, estimated", "fewer by", "our cost model's error"]);
+    let speedups = speedups(runner, peers, build)?;
     for (case, speedup) in &speedups {
-        let cycles = mean_cycles(&on(runner, case, preset)?);
+        let report = on(runner, case, build)?;
         table.row(
             case,
             [
-                whole(cycles),
-                whole(peers[case][preset]),
+                whole(mean_cycles(&report)),
+                whole(peer_cycles(peers, case, &report)?),
                 times(*speedup),
-                estimate_error(runner, case, preset)?,
+                estimate_error(runner, case, build)?,
             ],
         );
     }
@@ -60,10 +69,10 @@ pub fn against_peer(runner: &Runner, peers: &Peers, preset: &str) -> Result<Stri
         let mean = (logs.iter().sum::<f64>() / logs.len() as f64).exp();
         table.row(name, [String::new(), String::new(), format!("**{}**", times(mean)), String::new()]);
     }
-    Ok(table.finish())
+    Ok(table)
 }
 
-pub fn losses(runner: &Runner, peers: &Peers) -> Result<String> {
+pub fn losses(runner: &Runner, peers: &Peers) -> Result<Table> {
     let states = ["busy", "wait_weights", "wait_scan", "wait_output", "wait_input", "idle"];
     let mut table = Table::new(&[
         "model",
@@ -76,7 +85,7 @@ pub fn losses(runner: &Runner, peers: &Peers) -> Result<String> {
         "multipliers used while busy",
     ]);
     for case in peers.keys() {
-        let report = on(runner, case, "mac256")?;
+        let report = on(runner, case, DEFAULT_BUILD)?;
         let cycles =
             states.map(|state| items(&report["cores"]).map(|core| number(&core[state])).sum::<f64>());
         let products: f64 = items(&report["layers"])
@@ -87,31 +96,59 @@ pub fn losses(runner: &Runner, peers: &Peers) -> Result<String> {
             cycles.map(|own| own / cycles.iter().sum::<f64>()).into_iter().chain([products / offered]);
         table.row(case, shares.map(|share| format!("{:.0}%", 100.0 * share)));
     }
-    Ok(table.finish())
+    Ok(table)
 }
 
-pub fn others(runner: &Runner, untuned: &Path) -> Result<String> {
+/// Each cell has the cycles of the first sample, and the cost model's error.
+pub fn memories(runner: &Runner, peers: &Peers) -> Result<Table> {
+    let memories = ["--memory-latency 200", "--memory dram", "--memory flash"];
+    let titles = memories.map(code);
+    let mut table = Table::new(&["model", &titles[0], &titles[1], &titles[2]]);
+    for case in peers.keys() {
+        let cell = |memory: &&str| {
+            let build = format!("{DEFAULT_BUILD} --samples 1 {memory}");
+            let cycles = whole(mean_cycles(&on(runner, case, &build)?));
+            Ok(format!("{cycles} ({})", estimate_error(runner, case, &build)?))
+        };
+        table.row(case, memories.iter().map(cell).collect::<Result<Vec<_>>>()?);
+    }
+    Ok(table)
+}
+
+/// Renews the figures of a table whose rows start with a case and its options.
+pub fn fusing(runner: &Runner, mut table: Table) -> Result<Table> {
+    for row in &mut table.rows {
+        let report = runner.run(&row[0], &format!("--samples 1 {}", row[1].replace('`', "")))?;
+        let bytes = ["peak_activation_bytes", "external_read_bytes", "external_write_bytes"];
+        row.truncate(2);
+        row.extend(
+            bytes.map(|key| number(&report[key])).into_iter().chain([mean_cycles(&report)]).map(whole),
+        );
+    }
+    Ok(table)
+}
+
+pub fn others(runner: &Runner, untuned: &Path) -> Result<Table> {
     let names =
         std::fs::read_dir(untuned)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
     let mut cases = names.collect::<Result<Vec<_>>>()?;
     cases.sort();
-    let mut table = Table::new(&["model", "cycles on RTL", "dense limit", "our cost model's error"]);
+    let mut table = Table::new(&["model", COUNTED, "dense limit", "our cost model's error"]);
     for case in ["onnx_resnet18"].into_iter().chain(cases.iter().map(String::as_str)) {
-        let report = on(runner, case, "mac256")?;
-
+        let report = on(runner, case, DEFAULT_BUILD)?;
         table.row(
             case,
             [
                 whole(mean_cycles(&report)),
                 whole(dense_limit(&report)),
-                estimate_error(runner, case, "mac256")?,
+                estimate_error(runner, case, DEFAULT_BUILD)?,
             ],
         );
     }
-    Ok(table.finish())
+    Ok(table)
 }
 
-pub fn skipping(runner: &Runner) -> Result<String> {
+pub fn skipping(runner: &Runner) -> Result<Table> {
     let mut table = Table::new(&[
         "model and build",
         "cycles without",
@@ -128,5 +165,5 @@ pub fn skipping(runner: &Runner) -> Result<String> {
             [whole(dense), whole(sparse), times(dense / sparse), times(dense_limit(&report) / sparse)],
         );
     }
-    Ok(table.finish())
+    Ok(table)
 }

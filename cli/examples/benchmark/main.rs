@@ -3,37 +3,70 @@
 mod chart;
 mod cycles;
 mod hardware;
+mod pages;
 mod runner;
 mod table;
 mod tools;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use clap::Parser;
-use pecring_tools::{Value, fill};
+use clap::{Parser, ValueEnum};
 
+use pages::Pages;
 use runner::Runner;
+use table::code;
 
-/// For each model, the peer's cycles on each preset.
+/// For each model, the peer's cycles with so many multipliers, under keys such as `mac256`.
 type Peers = BTreeMap<String, BTreeMap<String, f64>>;
 
-/// Measures the cases in the folders of PECRING_CASES. With --liberty it rewrites docs/performance.md,
-/// which takes about half an hour; without, it prints one preset's cycles beside the peer's.
+/// The build of the chart, and of the tables that name none.
+const DEFAULT_BUILD: &str = "mac256";
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    /// Each build's cycles beside the peer's; needs --peers
+    Cycles,
+    /// Cycles with slower external memories; needs --peers
+    Memories,
+    /// Networks that nothing was tuned for; needs --untuned
+    Others,
+    /// Cycles with and without skipping zeros
+    Skipping,
+    /// Memory and traffic of the orders of layers
+    Fusing,
+    /// Each build's shape, and its cycles on ResNet-8
+    Presets,
+    /// Each build's whole area and clock; needs --liberty
+    Area,
+    /// Each build's resources on an FPGA
+    Fpga,
+    /// The speed of the tools, on an idle machine; needs --peers
+    Tools,
+}
+
+/// Measures the figures of the manual's tables, and prints them.
 #[derive(Parser)]
+#[command(name = "scripts/benchmark")]
 struct Arguments {
+    #[arg(default_value = "cycles")]
+    parts: Vec<Part>,
+    /// Also put the tables into docs/
+    #[arg(long)]
+    write: bool,
+    /// Measure only this build, such as mac64 or "mac16 --fpga ecp5"; may be repeated [default: all that the
+    /// part's tables have]
+    #[arg(long = "preset", value_name = "BUILD")]
+    builds: Vec<String>,
     /// Folders of cases, each with a model, inputs.npy and expected.npy
-    #[arg(long, env = "PECRING_CASES", value_delimiter = ':', required = true)]
+    #[arg(long, env = "PECRING_CASES", value_delimiter = ':')]
     cases: Vec<PathBuf>,
-    /// The peer's cycles, as {"case": {"preset": cycles}}
+    /// The peer's cycles, as {"case": {"mac256": cycles}}
     #[arg(long, value_name = "PEERS.json")]
-    peers: PathBuf,
-    /// The preset to print
-    #[arg(long, default_value = "mac256", conflicts_with = "liberty")]
-    preset: String,
-    /// The sky130 cell library, for area and clock
-    #[arg(long, value_name = "LIB", requires = "untuned")]
+    peers: Option<PathBuf>,
+    /// The sky130 cell library
+    #[arg(long, value_name = "LIB")]
     liberty: Option<PathBuf>,
     /// The folder that `scripts/models/convert.py untuned` wrote
     #[arg(long, value_name = "DIR")]
@@ -45,37 +78,85 @@ struct Arguments {
     docs: PathBuf,
 }
 
+fn needed<'a>(path: &'a Option<PathBuf>, option: &str) -> Result<&'a Path> {
+    path.as_deref().with_context(|| format!("this part needs {option}"))
+}
+
+impl Arguments {
+    fn peers(&self) -> Result<Peers> {
+        let path = needed(&self.peers, "--peers")?;
+        let text =
+            std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        serde_json::from_str(&text).context("--peers must map each case to its cycles by preset")
+    }
+
+    fn builds_or(&self, listed: Vec<String>) -> Vec<String> {
+        if self.builds.is_empty() { listed } else { self.builds.clone() }
+    }
+
+    /// Renews the chosen rows of a table that has one for each build.
+    fn renew_rows(
+        &self,
+        pages: &mut Pages,
+        name: &str,
+        cells: impl Fn(&str) -> Result<Vec<String>>,
+    ) -> Result<()> {
+        let mut table = pages.table(name)?;
+        for build in self.builds_or(table.rows.iter().map(|row| row[0].replace('`', "")).collect()) {
+            table.row(&code(&build), cells(&build)?);
+        }
+        pages.put(name, &table)
+    }
+
+    fn cycles(&self, runner: &Runner, pages: &mut Pages) -> Result<()> {
+        let peers = self.peers()?;
+        for build in self.builds_or(pages.names_after(cycles::OF_BUILD)) {
+            pages.put(
+                &format!("{}{build}", cycles::OF_BUILD),
+                &cycles::against_peer(runner, &peers, &build)?,
+            )?;
+            if build == DEFAULT_BUILD {
+                pages.put("losses", &cycles::losses(runner, &peers)?)?;
+                if self.write {
+                    let chart = chart::bars(&cycles::speedups(runner, &peers, &build)?);
+                    std::fs::write(self.docs.join("performance.svg"), chart)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn measure(&self, part: Part, runner: &Runner, pages: &mut Pages) -> Result<()> {
+        match part {
+            Part::Cycles => self.cycles(runner, pages),
+            Part::Memories => pages.put("memories", &cycles::memories(runner, &self.peers()?)?),
+            Part::Others => {
+                pages.put("others", &cycles::others(runner, needed(&self.untuned, "--untuned")?)?)
+            }
+            Part::Skipping => pages.put("skipping", &cycles::skipping(runner)?),
+            Part::Fusing => pages.put("fusing", &cycles::fusing(runner, pages.table("fusing")?)?),
+            Part::Presets => self.renew_rows(pages, "presets", |build| hardware::shape(runner, build)),
+            Part::Area => {
+                let liberty = needed(&self.liberty, "--liberty")?;
+                self.renew_rows(pages, "area", |build| hardware::area(runner, liberty, build))
+            }
+            Part::Fpga => self.renew_rows(pages, "fpga", |build| hardware::fpga(runner, build)),
+            Part::Tools => pages.put("tools", &tools::speeds(runner, &self.peers()?)?),
+        }
+    }
+}
+
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    let text = std::fs::read_to_string(&arguments.peers)
-        .with_context(|| format!("cannot read {}", arguments.peers.display()))?;
-    let peers: Peers =
-        serde_json::from_str(&text).context("--peers must map each case to its cycles by preset")?;
     let scratch = tempfile::tempdir()?;
     let folders = arguments.cases.iter().chain(&arguments.untuned).cloned().collect();
-    let runner = Runner::new(folders, arguments.resume.unwrap_or(scratch.path().to_owned()))?;
-    let (Some(liberty), Some(untuned)) = (&arguments.liberty, &arguments.untuned) else {
-        print!("{}", cycles::against_peer(&runner, &peers, &arguments.preset)?);
-        return Ok(());
-    };
-    let sections = [
-        ("mac256", cycles::against_peer(&runner, &peers, "mac256")?),
-        ("mac64", cycles::against_peer(&runner, &peers, "mac64")?),
-        ("mac1024", cycles::against_peer(&runner, &peers, "mac1024")?),
-        ("losses", cycles::losses(&runner, &peers)?),
-        ("others", cycles::others(&runner, untuned)?),
-        ("skipping", cycles::skipping(&runner)?),
-        ("presets", hardware::presets(&runner)?),
-        ("silicon", hardware::silicon(&runner, liberty)?),
-        ("efficiency", hardware::efficiency(&runner, liberty, &peers)?),
-        ("tools", tools::speeds(&runner, &peers)?),
-    ];
-    let tables: Value =
-        sections.into_iter().map(|(name, table)| (name, table.trim_end().to_owned())).collect();
-    let page = fill(include_str!("performance.md"), &tables);
-    std::fs::write(
-        arguments.docs.join("performance.svg"),
-        chart::bars(&cycles::speedups(&runner, &peers, "mac256")?),
-    )?;
-    Ok(std::fs::write(arguments.docs.join("performance.md"), page)?)
+    let runner = Runner::new(folders, arguments.resume.clone().unwrap_or(scratch.path().to_owned()))?;
+    let mut pages = Pages::read(&arguments.docs, arguments.write)?;
+    for &part in &arguments.parts {
+        arguments.measure(part, &runner, &mut pages)?;
+        if pages.writes && matches!(part, Part::Cycles | Part::Area) {
+            pages.put("efficiency", &hardware::efficiency(&pages)?)?;
+        }
+    }
+    Ok(())
 }

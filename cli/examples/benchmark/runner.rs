@@ -45,7 +45,7 @@ impl Runner {
         let mut command = self.command("run");
         command.arg(&model).arg("--input").arg(model.with_file_name("inputs.npy"));
         command.arg("--expect").arg(model.with_file_name("expected.npy"));
-        if model.metadata()?.len() > LARGE_MODEL_BYTES {
+        if model.metadata()?.len() > LARGE_MODEL_BYTES && !options.contains("--samples") {
             command.args(["--samples", LARGE_MODEL_SAMPLES]);
         }
         command.args(options.split_whitespace());
@@ -56,10 +56,13 @@ impl Runner {
         self.report(&format!("{case} {options}"), self.run_command(case, options)?)
     }
 
-    pub fn synth(&self, liberty: &Path, options: &str) -> Result<Value> {
+    pub fn synth(&self, liberty: Option<&Path>, build: &str) -> Result<Value> {
         let mut command = self.command("synth");
-        command.arg("--liberty").arg(liberty).args(options.split_whitespace());
-        self.report(&format!("synth {options}"), command)
+        command.arg("--preset").args(build.split_whitespace());
+        if let Some(liberty) = liberty {
+            command.arg("--liberty").arg(liberty);
+        }
+        self.report(&format!("synth {build}"), command)
     }
 
     fn report(&self, name: &str, mut command: Command) -> Result<Value> {

@@ -1,20 +1,59 @@
 //! Markdown tables.
 
-pub struct Table(String);
+use std::fmt;
+
+use anyhow::{Context, Result};
+
+/// The first column names each row.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    header: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+}
 
 impl Table {
-    /// The first column is text, and the others figures.
     pub fn new(header: &[&str]) -> Self {
-        Self(format!("| {} |\n| --- |{}\n", header.join(" | "), " ---: |".repeat(header.len() - 1)))
+        Self { header: header.iter().map(|title| title.to_string()).collect(), rows: Vec::new() }
     }
 
+    pub fn parse(lines: &[String]) -> Self {
+        let cells =
+            |line: &String| line.trim_matches('|').split('|').map(|cell| cell.trim().to_owned()).collect();
+        let header = lines.first().map(cells).unwrap_or_default();
+        Self { header, rows: lines.iter().skip(2).map(cells).collect() }
+    }
+
+    /// Replaces the row of this name, or adds it.
     pub fn row(&mut self, name: &str, cells: impl IntoIterator<Item = String>) {
-        self.0 += &cells.into_iter().fold(format!("| {name} |"), |line, cell| format!("{line} {cell} |"));
-        self.0.push('\n');
+        let row = [name.to_owned()].into_iter().chain(cells).collect();
+        match self.rows.iter_mut().find(|row| row[0] == name) {
+            Some(old) => *old = row,
+            None => self.rows.push(row),
+        }
     }
 
-    pub fn finish(self) -> String {
-        self.0
+    /// The figure of a row in the column of this title.
+    pub fn figure(&self, name: &str, title: &str) -> Result<f64> {
+        let column = self.header.iter().position(|own| own == title);
+        let cell = self.rows.iter().find(|row| row[0] == name).and_then(|row| row.get(column?));
+        cell.and_then(|cell| cell.replace(',', "").parse().ok())
+            .with_context(|| format!("no table gives \"{title}\" for {name}; measure that first"))
+    }
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let is_text = |column: usize| {
+            column == 0
+                || self.rows.iter().any(|row| row.get(column).is_some_and(|cell| cell.starts_with('`')))
+        };
+        let rule =
+            (0..self.header.len()).map(|column| if is_text(column) { "---" } else { "---:" }.to_owned());
+        let rule = rule.collect();
+        [&self.header, &rule]
+            .into_iter()
+            .chain(&self.rows)
+            .try_for_each(|row| writeln!(f, "| {} |", row.join(" | ")))
     }
 }
 
@@ -27,6 +66,10 @@ pub fn whole(value: f64) -> String {
 
 pub fn times(ratio: f64) -> String {
     format!("{ratio:.2}×")
+}
+
+pub fn code(text: &str) -> String {
+    format!("`{text}`")
 }
 
 #[test]

@@ -18,7 +18,7 @@ fn time(command: &mut Command) -> Result<(f64, f64)> {
     Ok((started.elapsed().as_secs_f64(), usage.rusage.maxrss as f64 / 1e6))
 }
 
-pub fn speeds(runner: &Runner, peers: &Peers) -> Result<String> {
+pub fn speeds(runner: &Runner, peers: &Peers) -> Result<Table> {
     let scratch = tempfile::tempdir()?;
     let report = scratch.path().join("report.json");
     let simulate = |case| {
@@ -36,8 +36,6 @@ pub fn speeds(runner: &Runner, peers: &Peers) -> Result<String> {
         let rate = mean_cycles(&report) / number(&report["sim_seconds"]);
         table.row(case, [format!("{seconds:.2}"), whole(megabytes), whole((rate / 1e3).round() * 1e3)]);
     }
-    Ok(format!(
-        "{}\nThe first run of `mac256`, which builds its simulator, takes {build:.0} s.\n",
-        table.finish()
-    ))
+    table.row(&format!("building the simulator takes {build:.0} s"), [const { String::new() }; 3]);
+    Ok(table)
 }

@@ -4,7 +4,7 @@ mod library;
 
 use std::io::Write;
 
-use hdl_gen::cells::{RamWrite, storage};
+use hdl_gen::cells::{RamWrite, ram_1r1w, ram_1rw, storage};
 use library::{library, read};
 use pecring_sv::{Design, Module, Package};
 use pecring_synth::*;
@@ -129,6 +129,15 @@ fn an_fpga_uses_block_ram() {
         assert_eq!((report.total.block_rams, report.total.dsps), (1, 0));
         let stage = report.units.iter().find(|unit| unit.name == "tiny_stage").unwrap();
         assert_eq!((stage.copies, stage.resources.flip_flops, stage.resources.luts), (2, 2, 2));
+    }
+}
+
+#[test]
+fn each_ram_wrapper_alone_is_inferred() {
+    for wrapper in [ram_1rw(32, 512, 8), ram_1r1w(32, 512, 8)] {
+        let design = Design::new(&Package::new("pkg", ""), &wrapper, "tiny");
+        let total = fpga(&design, Family::Ecp5, Hierarchy::Flat).unwrap().total;
+        assert!((1..=2).contains(&total.block_rams) && total.luts < 200, "{}: {total:?}", wrapper.name());
     }
 }
 
