@@ -28,15 +28,19 @@ pub fn tracker(t: &Types) -> Module {
     let [tail, head] = [dispatched, retired].map(|count| count.q.bits(0, window.clog2()));
     let waiting = m.wire("waiting", dispatched.q.ne(retired.q));
     m.assign(tracking.window_room, tail.ne(head) | !waiting);
-    let owner = m.signal("owner", owner_bits(t));
+    m.comment("An owner goes to every entry's flops, so it is registered first.");
+    let entering = m.flop("entering", tracking.dispatch, 0);
+    let latest = stage!(m, "latest", tracking.dispatch; place = tail, owner = tracking.owner);
+    let stored = m.signal("stored_owner", owner_bits(t));
     registers(
         &mut m,
         "owners",
         t.window(),
-        RamWrite::whole(tracking.dispatch, tail, tracking.owner),
+        RamWrite::whole(entering, latest.place, latest.owner),
         head,
-        owner,
+        stored,
     );
+    let owner = m.wire("owner", (entering & latest.place.eq(head)).mux(latest.owner, stored));
 
     let [finished, leaving] = ["finished", "leaving"].map(|name| m.signal(name, units(t)));
     m.generate("gen_unit", "i", units(t), |m, i| {

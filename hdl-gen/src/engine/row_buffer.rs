@@ -3,10 +3,12 @@
 use pecring_sv::*;
 
 bundle! {
-    /// The ports of a row buffer. `tail` is the row being written and `filled` how many rows this write
-    /// completes; `head` and `level` are the stock.
+    /// The ports of a row buffer. `reserve` takes the `asked` bytes, and the mover takes `moved`. `tail` is the row being written and `filled`
+    /// how many rows this write completes; `head` and `level` are the stock.
     pub Books(row_bits: Dim, byte_bits: Dim) {
-        reserve: byte_bits;
+        reserve: 1;
+        asked: byte_bits;
+        moved: byte_bits;
         filled: row_bits + 1;
         claim: row_bits + 1;
         spent: row_bits + 1;
@@ -27,14 +29,16 @@ pub fn row_buffer((rows, row_bytes): (u32, u32)) -> Module {
     let (rows, row_bytes) = (m.parameter("Rows", rows), m.parameter("RowBytes", row_bytes));
     let bits = m.local("RowBits", rows.clog2());
     let byte_bits = m.local("ByteBits", bits + row_bytes.clog2() + 1);
-    let Books { reserve, filled, claim, spent, free, tail, head, level } =
+    let Books { reserve, asked, moved, filled, claim, spent, free, tail, head, level } =
         Books::input(&mut m, bits, byte_bits);
 
     let unreserved = m.reg("free", byte_bits, rows * row_bytes);
     let [first, next] = ["head", "tail"].map(|name| m.reg(name, bits + 1, 0));
     m.comment("Registered, as it comes at the end of the drain's handshake.");
     let freed = m.flop("spent", spent, 0);
-    m.assign(unreserved.d, unreserved.q + (freed.resize(byte_bits) << row_bytes.clog2()) - reserve);
+    let available = m.wire("available", unreserved.q + (freed.resize(byte_bits) << row_bytes.clog2()));
+    m.comment("A reservation follows the read port's grant, so it has time only to choose.");
+    m.assign(unreserved.d, reserve.mux(available - asked, available - moved));
     m.assign(first.d, first.q + claim);
     m.assign(next.d, next.q + filled);
     m.assign(free, unreserved.q);

@@ -54,9 +54,9 @@ pub fn weight_store(t: &Types) -> Module {
     let weight_tail = m.signal("weight_tail", fill.row.dim());
     m.assign(fill.row, matrix.map_or(weight_tail, |matrix| weight_tail + matrix.row));
     let books = Books {
-        reserve: padded
-            .fire()
-            .mux(carried, reserves.mux(reserved, completed.unwrap_or(zeros(reserved.dim())))),
+        reserve: reserves,
+        asked: reserved,
+        moved: padded.fire().mux(carried, completed.unwrap_or(zeros(carried.dim()))),
         filled,
         claim: claim.weights,
         spent: spent.weights,
@@ -77,7 +77,9 @@ pub fn weight_store(t: &Types) -> Module {
     let (tail, free_channels) =
         (m.signal("channel_tail", channel_bits(t)), m.signal("free_channels", bits_for(shape.0 * pitch)));
     let books = Books {
-        reserve: (reserve & ask.channels).mux(low(ask.bytes, free_channels.dim()), 0),
+        reserve: reserve & ask.channels,
+        asked: low(ask.bytes, free_channels.dim()),
+        moved: zeros(free_channels.dim()),
         filled: mask.msb().resize(channel_bits(t) + 1),
         claim: claim.channels,
         spent: spent.channels,

@@ -82,7 +82,8 @@ pub fn core(t: &Types) -> Module {
     m.assign(computed, finished);
 
     m.assign(health.activity, usage.activity);
-    m.assign(health.progress, usage.activity.eq(t.variant(Activity::Busy)) | flit.fire() | wrote);
+    let progress = m.flop("progress", usage.activity.eq(t.variant(Activity::Busy)) | flit.fire() | wrote, 0);
+    m.assign(health.progress, progress);
     m.assign(health.stray, is_stray(t, wrote, written));
     if t.trace {
         m.section("Trace");
