@@ -54,7 +54,8 @@ fn mac256() {
 
 #[test]
 fn counts_that_are_not_powers_of_two() {
-    check(Config { cores: 3, pecs_per_chain: 5, multipliers_per_pec: 3, lanes: 3, ..preset("mac64") }, 30);
+    let base = Config { requantisers: 2, depthwise_taps: 4, matrix_products: true, ..preset("mac64") };
+    check(Config { cores: 3, pecs_per_chain: 5, multipliers_per_pec: 3, lanes: 3, ..base }, 30);
 }
 
 #[test]

@@ -56,7 +56,7 @@ const MAC16: Config = Config {
     ..MAC256
 };
 
-/// Its requantisers need a third of an LFE5U-45F's DSP blocks, so its PECs multiply in LUTs.
+/// An LFE5U-45F has too few DSP blocks for both its requantisers and its PECs, so the PECs multiply in LUTs.
 const MAC64: Config = Config {
     clock_gates: false,
     weight_skip: false,
@@ -64,16 +64,18 @@ const MAC64: Config = Config {
     packed_weights: false,
     uint8_weights: false,
     row_operators: false,
+    matrix_products: false,
     cores: 2,
     lanes: 8,
     scan_ratio: 2,
+    depthwise_taps: 2,
     window_entries: 64,
-    requantisers: 2,
+    requantisers: 1,
     bus_bytes: 8,
     shared_kib: 96,
     shared_banks: 4,
     weight_rows: 512,
-    channel_rows: 32,
+    channel_rows: 64,
     ..MAC256
 };
 
@@ -86,6 +88,7 @@ const FPGA256: Config = Config {
     packed_weights: false,
     uint8_weights: false,
     row_operators: false,
+    matrix_products: false,
     depthwise_taps: 2,
     window_entries: 64,
     dsp_multipliers: true,
