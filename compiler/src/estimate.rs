@@ -4,11 +4,11 @@
 //! The event model in [`crate::cost`] then confirms the best.
 
 use pecring_model::Axis::{Height, Width};
-use pecring_spec::Config;
 use pecring_spec::isa::{Carrier, Coding, RowFormat, UNIT_BYTES};
+use pecring_spec::{Config, ExternalMemory};
 
 use crate::code::Work;
-use crate::cost::{BARRIER_CYCLES, MEMORY_LATENCY, engine};
+use crate::cost::{BARRIER_CYCLES, engine};
 use crate::kernel::Kernel;
 use crate::target::Target;
 use crate::view::{Dims, View};
@@ -153,7 +153,7 @@ pub fn move_cycles(bytes: usize, target: &Target) -> f32 {
 }
 
 /// The cycles for which a step holds its unit, and those from then until it retires.
-pub fn step_cycles(work: &Work, config: &Config) -> (u64, u64) {
+pub fn step_cycles(work: &Work, config: &Config, memory: &ExternalMemory) -> (u64, u64) {
     match work {
         Work::Compute(work) => {
             (engine::cycles(work, work.compute.rows, None, config)[0] as u64, BARRIER_CYCLES)
@@ -162,7 +162,11 @@ pub fn step_cycles(work: &Work, config: &Config) -> (u64, u64) {
             let width = config.granule(transfer.from).min(transfer.dest_granule(config));
             let cycles = u64::from(transfer.rows * transfer.row_bytes.div_ceil(width));
             match transfer.carrier {
-                Carrier::WeightLoader | Carrier::DataLoader => (cycles, MEMORY_LATENCY),
+                Carrier::WeightLoader | Carrier::DataLoader => {
+                    let speed = memory.of(transfer.from);
+                    let reading = transfer.rows * transfer.row_bytes.div_ceil(speed.bytes_per_cycle);
+                    (cycles.max(reading.into()), (speed.latency + LOADER_LATENCY).into())
+                }
                 Carrier::Controller | Carrier::Core => (cycles + TRANSFER_CYCLES as u64, 1),
             }
         }

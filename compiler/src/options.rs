@@ -73,6 +73,8 @@ choice! {
         Layer,
         /// A few rows at a time through many layers, for the least memory
         DepthFirst,
+        /// Adjacent layers at the same time, on groups of cores that keep their weights
+        Pipeline,
     }
 }
 
@@ -222,8 +224,12 @@ impl PlanOptions {
     pub(crate) fn check(&self, config: &Config) -> Result<(), CompileError> {
         let wants_shared = [
             (self.transport == Transport::Shared, "--transport shared"),
-            (self.schedule == Order::DepthFirst, "--schedule depth-first"),
-            (self.drive != Drive::Auto, "--drive"),
+            (
+                self.schedule == Order::DepthFirst && !config.has_sequencer(),
+                "--schedule depth-first on one core",
+            ),
+            (self.drive == Drive::Data, "--drive data"),
+            (self.drive == Drive::Command && !config.has_sequencer(), "--drive on one core"),
         ];
         let lacking = wants_shared.iter().find(|(wanted, _)| *wanted && !config.has_shared());
         let (cores, wanted) = (config.cores, self.groups.0.iter().map(|&size| u64::from(size)).sum::<u64>());
@@ -244,6 +250,14 @@ impl PlanOptions {
             "--dataflow direct sends nothing over the ring; leave it or --transport ring out".to_owned()
         } else if self.must_exchange() && cores == 1 {
             "a single core has none to exchange with; leave --dataflow and --transport out, or add --set cores=2"
+                .to_owned()
+        } else if self.schedule == Order::Pipeline && cores == 1 {
+            "a single core cannot form a pipeline; leave --schedule out, or add --set cores=2".to_owned()
+        } else if self.schedule == Order::Pipeline
+            && (self.rules_out_fusing(config) || self.drive != Drive::Auto)
+        {
+            "--schedule pipeline chooses its own groups and exchanges nothing within them; leave it out, or leave \
+             out --dataflow, --drive, --groups and --transport ring"
                 .to_owned()
         } else if self.rules_out_fusing(config) && self.schedule == Order::DepthFirst {
             "--schedule depth-first runs every layer directly on all cores; leave it out, or leave out \

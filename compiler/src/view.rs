@@ -1,6 +1,7 @@
 //! Typed, strided images and their parts. An [`Axis`] indexes every triple and every pair here.
 
 use std::fmt;
+use std::ops::Range;
 
 use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_model::DataType;
@@ -16,6 +17,15 @@ pub fn volume(dims: Dims) -> usize {
 pub fn with<T>(mut values: [T; 3], axis: Axis, value: T) -> [T; 3] {
     values[axis] = value;
     values
+}
+
+/// The least stretch that covers both. An empty one adds nothing.
+pub fn hull(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
+    match (a.is_empty(), b.is_empty()) {
+        (true, _) => b.clone(),
+        (_, true) => a.clone(),
+        _ => a.start.min(b.start)..a.end.max(b.end),
+    }
 }
 
 /// The number of a storage in its network.

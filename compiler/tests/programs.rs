@@ -4,6 +4,7 @@
 
 mod dataflows;
 mod extending;
+mod fusing;
 mod machine;
 
 use std::panic::catch_unwind;

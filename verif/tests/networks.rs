@@ -18,7 +18,7 @@ fn check(config: Config, cases: u32) {
         longest_row: random::LONGEST_ROW * usize::from(config.row_operators),
         ..Options::new(config.lanes as usize, 12)
     });
-    let fused = if config.has_shared() { Order::DepthFirst } else { Order::Auto };
+    let fused = if config.has_sequencer() { Order::DepthFirst } else { Order::Auto };
     let schedules = proptest::sample::select(vec![Order::Layer, Order::Auto, fused]);
     let timings = proptest::sample::select(&[Timing::Fixed, Timing::Random, Timing::Random]);
     let strategy = (networks, schedules, timings, any::<u64>().no_shrink());

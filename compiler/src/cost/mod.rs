@@ -19,8 +19,6 @@ use crate::energy::{Event, Events};
 use crate::options::Goal;
 use crate::target::Target;
 
-/// From a request to external memory until its first beat is on chip.
-pub const MEMORY_LATENCY: u64 = 36;
 /// From an engine's last read until it retires, beside the time that its last sums take and the chain's.
 const ENGINE_LATENCY: u64 = 19;
 /// From a mover's last read until it retires, if it writes on chip.

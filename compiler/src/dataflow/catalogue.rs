@@ -10,9 +10,14 @@ use super::direct::Direct;
 use super::exchange::{Broadcast, DataRelay, Over, PartialSums, WeightRelay};
 use super::resident::Resident;
 use crate::options::{Dataflow, Drive, MAX_PART_ROWS, Order, PlanOptions, Transport};
+use crate::schedule::Sequencing;
 
 /// The heights of a fused layer's parts that are tried.
 const PART_ROWS: [u8; 5] = [1, 2, 3, 4, 8];
+/// Those of a pipeline, which loses nothing by small parts but their instructions.
+const PIPELINE_ROWS: [u8; 3] = [1, 2, 4];
+/// Resident runs are laid out for speed, and again for length.
+const RESIDENT_PERCENTS: [usize; 2] = [67, 40];
 
 pub struct Catalogue {
     /// It runs whatever no other does.
@@ -23,6 +28,8 @@ pub struct Catalogue {
     pub is_forced: bool,
     /// Ways to run several layers at once.
     pub fusing: Vec<Arc<dyn Scheduler>>,
+    /// Ways to run them on different cores.
+    pub pipelines: Vec<Arc<dyn Scheduler>>,
 }
 
 impl Catalogue {
@@ -45,19 +52,31 @@ impl Catalogue {
         };
 
         let may_fuse = options.schedule != Order::Layer && !options.rules_out_fusing(config);
-        let heights = options.part_rows.map_or(PART_ROWS.to_vec(), |rows| vec![rows.clamp(1, MAX_PART_ROWS)]);
-        let drive = if options.drive == Drive::Data { Drive::Data } else { Drive::Command };
-        let depth_first =
-            |rows: u8| Arc::new(DepthFirst { part_rows: rows.into(), drive }) as Arc<dyn Scheduler>;
+        let depth_first = |heights: &[u8], sequencing| -> Vec<Arc<dyn Scheduler>> {
+            let heights =
+                options.part_rows.map_or(heights.to_vec(), |rows| vec![rows.clamp(1, MAX_PART_ROWS)]);
+            let in_strips = !config.has_shared();
+            let scheduler =
+                |rows: u8| Arc::new(DepthFirst { part_rows: rows.into(), sequencing, in_strips }) as _;
+            heights.into_iter().filter(|_| may_fuse && config.has_sequencer()).map(scheduler).collect()
+        };
+        let sequencing =
+            if options.drive == Drive::Data { Sequencing::DataDriven } else { Sequencing::CommandDriven };
+        let (mut fusing, mut pipelines) =
+            (depth_first(&PART_ROWS, sequencing), depth_first(&PIPELINE_ROWS, Sequencing::Pipeline));
+        if may_fuse && !config.has_shared() && options.schedule != Order::DepthFirst {
+            fusing.extend(RESIDENT_PERCENTS.map(|percent| Arc::new(Resident { percent }) as _));
+        }
+        fusing.retain(is_allowed);
+        let is_free =
+            options.dataflow == Dataflow::Auto && options.drive == Drive::Auto && options.groups.0.is_empty();
+        pipelines.retain(|_| (is_free || options.schedule == Order::Pipeline) && config.cores > 1);
         Self {
             direct: Arc::new(Direct),
             alternatives: transports.flat_map(exchanges).filter(is_allowed).collect(),
             is_forced: options.must_exchange(),
-            fusing: match config.has_shared() {
-                _ if !may_fuse => Vec::new(),
-                true => heights.into_iter().map(depth_first).collect(),
-                false => [Arc::new(Resident) as _].into_iter().filter(is_allowed).collect(),
-            },
+            fusing,
+            pipelines,
         }
     }
 }

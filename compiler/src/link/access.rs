@@ -25,6 +25,8 @@ pub struct Access {
     /// A bit for each core whose memory it is; all bits for a memory that there is one of.
     pub cores: u32,
     pub bytes: Range<u32>,
+    /// If it has only the first bytes of each row in between: the step to the next row, and those bytes.
+    rows: Option<[u32; 2]>,
     /// For a write: its owner, and the part that makes it.
     pub writer: Option<(Owner, Option<(u32, u32)>)>,
 }
@@ -32,7 +34,26 @@ pub struct Access {
 impl Access {
     fn read(space: Space, cores: u32, start: u32, bytes: u32) -> Self {
         let own = matches!(space, Space::Local | Space::Table | Space::Weights | Space::Channels);
-        Self { space, cores: if own { cores } else { u32::MAX }, bytes: start..start + bytes, writer: None }
+        Self {
+            space,
+            cores: if own { cores } else { u32::MAX },
+            bytes: start..start + bytes,
+            rows: None,
+            writer: None,
+        }
+    }
+
+    fn in_rows(self, step: u32, bytes: u32) -> Self {
+        Self { rows: (bytes < step).then_some([step, bytes]), ..self }
+    }
+
+    /// Whether two accesses have different columns of the same rows, as a strip and its halo do.
+    fn interleaves(&self, other: &Self) -> bool {
+        let (Some([step, bytes]), Some([other_step, other_bytes])) = (self.rows, other.rows) else {
+            return false;
+        };
+        let ahead = (other.bytes.start % step + step - self.bytes.start % step) % step;
+        step == other_step && bytes <= ahead && ahead + other_bytes <= step
     }
 
     /// The index in [`ACTIVATION_SPACES`] and the core of each such memory that it touches.
@@ -48,6 +69,7 @@ impl Access {
             && other.bytes.start < self.bytes.end
             && self.cores & other.cores != 0
             && self.writer != other.writer
+            && !self.interleaves(other)
     }
 }
 
@@ -115,12 +137,9 @@ fn of_compute(compute: &Compute, computation: &Computation, config: &Config, lis
 fn of_transfer(transfer: &Transfer, list: &mut Vec<Access>) {
     let extent = |step: u32| (transfer.rows - 1) * step + transfer.row_bytes;
     if !matches!(transfer.from, Space::Program | Space::Input) {
-        list.push(Access::read(
-            transfer.from,
-            1 << transfer.core,
-            transfer.source,
-            extent(transfer.source_step),
-        ));
+        let read =
+            Access::read(transfer.from, 1 << transfer.core, transfer.source, extent(transfer.source_step));
+        list.push(read.in_rows(transfer.source_step, transfer.row_bytes));
     }
     let cores = match (transfer.carrier, transfer.to) {
         (Carrier::Core, Space::Local) => 1 << transfer.to_core,
@@ -130,7 +149,12 @@ fn of_transfer(transfer: &Transfer, list: &mut Vec<Access>) {
     // Every write to the weight buffer goes to its tail.
     let (dest, bytes) =
         if transfer.matrix.present { (0, 1) } else { (transfer.dest, extent(transfer.dest_step)) };
-    list.push(Access::read(transfer.to, cores, dest, bytes));
+    let write = Access::read(transfer.to, cores, dest, bytes);
+    list.push(if transfer.matrix.present {
+        write
+    } else {
+        write.in_rows(transfer.dest_step, transfer.row_bytes)
+    });
 }
 
 /// What an execution reads, and last what it writes.

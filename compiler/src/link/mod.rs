@@ -12,6 +12,7 @@ use pecring_spec::isa::{NO_WAIT, Space};
 
 pub use access::{Access, Buffer, step_accesses};
 pub use image::Image;
+pub use parts::moved;
 
 use crate::code::Code;
 use access::{Recent, Written, accesses};

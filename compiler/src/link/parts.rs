@@ -11,7 +11,8 @@ fn offset(cursor: Cursor, part: u32) -> u32 {
     moved.checked_rem(cursor.wrap.into()).unwrap_or(moved) as u32
 }
 
-fn moved(mut body: Body, stage: &Stage, part: u32) -> Body {
+/// An instruction of a stage's first part, as it is in another.
+pub fn moved(mut body: Body, stage: &Stage, part: u32) -> Body {
     let rows = stage.part_rows.min(stage.rows - part * stage.part_rows);
     let follow = |follows: bool, cursor: Cursor| if follows { offset(cursor, part) } else { 0 };
     let wrap = |address: u32, end: u32, wrap: u32| if address >= end { address - wrap } else { address };

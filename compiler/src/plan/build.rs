@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use pecring_spec::isa::Space;
 
-use super::interleave::interleave;
 use super::memory::MemoryPlan;
 use super::segment::Segment;
 use crate::code::Code;
@@ -13,7 +12,7 @@ use crate::cost::{self, Activations, Estimate};
 use crate::dataflow::{Kept, Label, Site, Unfit};
 use crate::link::Linked;
 use crate::options::Transport;
-use crate::schedule::{SegmentSchedule, emit};
+use crate::schedule::{SegmentSchedule, Sequencing, emit, interleave};
 use crate::target::{CoreGroup, Target};
 
 /// What the report says of a node.
@@ -180,8 +179,12 @@ impl Plan {
             }
             let (label, group) = (builder.label(segment), target.groups[segment.layers.start].index);
             let choice = Choice { label, group, fused: label.drive.and_then(|_| fused.next()) };
-            network.layers[segment.layers.clone()].iter().for_each(|layer| choices[layer.node] = choice);
             let schedule = builder.schedule(index)?;
+            let is_pipeline =
+                matches!(schedule, SegmentSchedule::Fused { sequencing: Sequencing::Pipeline, .. });
+            for (place, layer) in network.layers[segment.layers.clone()].iter().enumerate() {
+                choices[layer.node] = if is_pipeline { Choice { group: place, ..choice } } else { choice };
+            }
             emit(&mut builder.code, network, schedule)?;
             step_groups.resize(builder.code.steps.len(), group);
         }

@@ -13,6 +13,8 @@ use crate::target::Target;
 
 /// Shares of the shared memory, in percent, that fused groups are sized for until they really fit.
 const BUDGETS: [usize; 3] = [100, 90, 75];
+/// What a byte through external memory is charged, in cycles, in the plans of a build with no shared memory.
+const TOLLS: [f32; 3] = [1000.0, 0.03, 0.0];
 
 struct Chooser<'a> {
     target: &'a Target<'a>,
@@ -22,9 +24,10 @@ struct Chooser<'a> {
 
 pub fn best(target: &Target, catalogue: &Catalogue) -> Plan {
     let mut chooser = Chooser { target, catalogue, trials: Trials::new(target) };
-    let trial = match (catalogue.is_forced, target.saves_memory()) {
+    let trial = match (catalogue.is_forced, target.options.schedule) {
         (true, _) => chooser.forced(),
-        (_, true) => chooser.smallest(),
+        (_, Order::DepthFirst) => chooser.smallest(),
+        (_, Order::Pipeline) => chooser.pipelined(),
         _ => chooser.fastest(),
     };
     let mut plan = chooser.trials.plan(&trial.segments).expect("it has been built before");
@@ -58,16 +61,20 @@ impl<'a> Chooser<'a> {
 
     /// Each layer has its quickest alternative. One that has none, or turns out not to fit it, runs direct.
     fn forced(&mut self) -> Trial {
-        let quickest = |(layer, own): (usize, &Vec<(Segment, f32)>)| {
-            own.first().map_or(self.direct(layer), |own| own.0.clone())
-        };
-        let mut segments: Vec<_> = self.alternatives().iter().enumerate().map(quickest).collect();
+        let mut alternatives = self.alternatives();
         loop {
+            let mut segments: Vec<Segment> = Vec::new();
+            while let layer = segments.last().map_or(0, |last| last.layers.end)
+                && let Some(own) = alternatives.get(layer)
+            {
+                segments.push(own.first().map_or(self.direct(layer), |own| own.0.clone()));
+            }
             match self.trials.run(&segments) {
                 Ok(trial) => return trial,
                 Err(layer) => {
-                    assert_ne!(segments[layer], self.direct(layer), "a layer on its own always has a tiling");
-                    segments[layer] = self.direct(layer);
+                    let unfit = &segments[segments.partition_point(|segment| segment.layers.end <= layer)];
+                    assert_ne!(*unfit, self.direct(layer), "a layer on its own always has a tiling");
+                    alternatives[unfit.layers.start].clear();
                 }
             }
         }
@@ -97,25 +104,54 @@ impl<'a> Chooser<'a> {
             .unwrap_or_else(|| self.all_direct())
     }
 
+    fn pipelined(&mut self) -> Trial {
+        let mut partition = Partition::new(
+            self.target,
+            [&self.catalogue.direct].into_iter().chain(&self.catalogue.pipelines),
+        );
+        partition.prefer_fusing();
+        self.fused(&mut partition, |partition| partition.fastest_within(BUDGETS[1], true))
+            .unwrap_or_else(|| self.all_direct())
+    }
+
     fn fastest(&mut self) -> Trial {
         let mut best = self.all_direct();
+        let fusing = self.catalogue.fusing.iter().filter(|_| best.spills);
+        let mut partition = Partition::new(self.target, [&self.catalogue.direct].into_iter().chain(fusing));
         if best.spills && !self.catalogue.fusing.is_empty() {
-            best = self.with_fewer_spills(best);
+            best = self.with_fewer_spills(&mut partition, best);
         }
         let alternatives = self.alternatives();
-        refine(&mut self.trials, best, &alternatives)
+        let best = refine(&mut self.trials, best, &alternatives);
+        self.with_pipelines(partition, best)
+    }
+
+    /// Gives adjacent layers to different cores, where that is faster.
+    fn with_pipelines(&mut self, mut partition: Partition, best: Trial) -> Trial {
+        let (pipelines, may_spill) = (&self.catalogue.pipelines, best.spills);
+        partition.add(pipelines);
+        let has_one = |segments: &Vec<Segment>| {
+            segments.iter().any(|segment| pipelines.iter().any(|pipeline| segment.has_scheduler(pipeline)))
+        };
+        let other = self.fused(&mut partition, |partition| {
+            partition.fastest_within(BUDGETS[1], may_spill).filter(has_one)
+        });
+        other.into_iter().fold(best, |best, other| splice(&mut self.trials, best, other))
     }
 
     /// Fuses layers to keep all tensors out of external memory, or else those for which that pays.
-    fn with_fewer_spills(&mut self, mut best: Trial) -> Trial {
-        let mut partition = self.partition();
+    fn with_fewer_spills(&mut self, partition: &mut Partition, mut best: Trial) -> Trial {
         if !self.target.config.has_shared() {
-            let other = self.fused(&mut partition, |partition| partition.least_traffic());
-            return other.into_iter().fold(best, |best, other| splice(&mut self.trials, best, other));
+            for toll in TOLLS {
+                if let Some(other) = self.fused(partition, |partition| partition.fastest_off_chip(toll)) {
+                    best = splice(&mut self.trials, best, other);
+                }
+            }
+            return best;
         }
         let budgets = BUDGETS.map(|percent| self.target.config.shared_bytes() as usize * percent / 100);
         for budget in budgets {
-            let Some(trial) = self.fused(&mut partition, |partition| partition.fastest(budget, false)) else {
+            let Some(trial) = self.fused(partition, |partition| partition.fastest(budget, false)) else {
                 break;
             };
             let fits = !trial.spills;
@@ -126,7 +162,7 @@ impl<'a> Chooser<'a> {
         }
         for budget in budgets {
             if best.spills
-                && let Some(other) = self.fused(&mut partition, |partition| partition.fastest(budget, true))
+                && let Some(other) = self.fused(partition, |partition| partition.fastest(budget, true))
             {
                 best = splice(&mut self.trials, best, other);
             }
@@ -156,6 +192,9 @@ impl<'a> Chooser<'a> {
         };
         let unfused = match (target.options.schedule, target.options.drive) {
             _ if plan.choices.iter().any(|choice| choice.fused.is_some()) => None,
+            (Order::Pipeline, _) if plan.choices.iter().all(|choice| choice.group == 0) => Some(
+                "no layers form a pipeline, since no two adjacent ones can be fused and keep their weights",
+            ),
             (Order::DepthFirst, _) => Some("no layers are fused, since that would save no memory"),
             (_, Drive::Auto) => None,
             _ => Some("no layers are fused, so --drive has no effect; add --schedule depth-first"),

@@ -7,11 +7,9 @@
 //! | `partition` | picks proposals that cover the network |
 //! | `build` | schedules, emits, links and estimates the segments |
 //! | `memory` | an address for every tensor |
-//! | `interleave` | lists the steps of several groups of cores in time order |
 
 mod build;
 mod choose;
-mod interleave;
 mod memory;
 mod partition;
 mod refine;

@@ -63,12 +63,17 @@ impl<'a> Partition<'a> {
         target: &'a Target<'a>,
         schedulers: impl IntoIterator<Item = &'s Arc<dyn Scheduler>>,
     ) -> Self {
-        let network = target.network;
+        let mut partition = Self { target, candidates: Vec::new() };
+        partition.add(schedulers);
+        partition
+    }
+
+    pub fn add<'s>(&mut self, schedulers: impl IntoIterator<Item = &'s Arc<dyn Scheduler>>) {
+        let (target, network, candidates) = (self.target, self.target.network, &mut self.candidates);
         let mut live = vec![Vec::new(); network.layers.len()];
         for id in (0..network.storages.len()).map(StorageId).filter(|&id| target.is_free(id)) {
             live[target.lifetimes[id.0].clone()].iter_mut().for_each(|live| live.push(id));
         }
-        let mut candidates = Vec::new();
         for scheduler in schedulers {
             for proposal in scheduler.propose(target) {
                 let layers = proposal.layers.clone();
@@ -88,7 +93,22 @@ impl<'a> Partition<'a> {
             }
         }
         candidates.sort_by_key(|candidate| candidate.segment.layers.end);
-        Self { target, candidates }
+    }
+
+    /// Makes a layer run on its own only where it cannot be fused.
+    pub fn prefer_fusing(&mut self) {
+        /// More than any fused group is slower by.
+        const PENALTY: f32 = 1000.0;
+        let singles = self.candidates.iter_mut().filter(|candidate| candidate.segment.layers.len() == 1);
+        singles.for_each(|candidate| candidate.proposal.cycles.total *= PENALTY);
+    }
+
+    /// The fastest segments for this build's memories. They spill only if they `may_spill` or there is no shared memory.
+    pub fn fastest_within(&mut self, percent: usize, may_spill: bool) -> Option<Vec<Segment>> {
+        match self.target.config.shared_bytes() as usize {
+            0 => self.fastest_off_chip(0.0),
+            bytes => self.fastest(bytes * percent / 100, may_spill),
+        }
     }
 
     /// Keeps a layer out of every fused group.
@@ -120,6 +140,23 @@ impl<'a> Partition<'a> {
         path.iter().map(|&index| self.candidates[index].segment.clone()).collect()
     }
 
+    /// As [`Self::shortest`], once the candidates on the path that turn out not to fit the cores are dropped.
+    fn shortest_that_fits(&mut self, cycles: impl Fn(&Candidate) -> Option<f32>) -> Option<Vec<Segment>> {
+        loop {
+            let mut unfit = self.shortest(&cycles)?;
+            let segments = self.segments(&unfit);
+            unfit.retain(|&index| {
+                let candidate = &self.candidates[index];
+                !self.target.config.has_shared()
+                    && candidate.exact_bytes(candidate.whole.len(), self.target).is_none()
+            });
+            if unfit.is_empty() {
+                return Some(segments);
+            }
+            unfit.into_iter().rev().for_each(|index| drop(self.candidates.remove(index)));
+        }
+    }
+
     /// The fastest segments that each fit `budget` bytes. If they `may_spill`, what does not fit passes through
     /// external memory.
     pub fn fastest(&mut self, budget: usize, may_spill: bool) -> Option<Vec<Segment>> {
@@ -145,26 +182,37 @@ impl<'a> Partition<'a> {
         }
     }
 
-    /// The segments that send the fewest bytes through external memory, when nothing whole is on chip.
-    pub fn least_traffic(&self) -> Option<Vec<Segment>> {
-        let traffic = |candidate: &Candidate| {
-            candidate.whole.iter().map(|&id| self.target.network[id].bytes).sum::<usize>()
-        };
-        Some(self.segments(&self.shortest(|candidate| Some(1.0 + traffic(candidate) as f32))?))
+    /// The fastest segments when nothing whole is on chip. Each byte that they send through external memory counts
+    /// as `toll` cycles more.
+    pub fn fastest_off_chip(&mut self, toll: f32) -> Option<Vec<Segment>> {
+        let target = self.target;
+        self.shortest_that_fits(|candidate| {
+            let used = candidate.whole.iter().filter(|&&id| candidate.staging_bytes(id).is_some());
+            let bytes = used.map(|&id| target.network[id].bytes).sum();
+            Some(candidate.proposal.cycles.with_traffic(bytes, target) + toll * bytes as f32)
+        })
     }
 
     /// The fastest of the segments that need the least memory.
-    pub fn smallest(&self) -> Option<Vec<Segment>> {
+    pub fn smallest(&mut self) -> Option<Vec<Segment>> {
+        loop {
+            let before = self.candidates.len();
+            let segments = self.within_least_peak();
+            if segments.is_some() || self.candidates.len() == before {
+                return segments;
+            }
+        }
+    }
+
+    fn within_least_peak(&mut self) -> Option<Vec<Segment>> {
         let mut peaks = vec![usize::MAX; self.target.network.layers.len() + 1];
         peaks[0] = 0;
         for Candidate { segment: Segment { layers, .. }, bytes, .. } in &self.candidates {
             peaks[layers.end] = peaks[layers.end].min(peaks[layers.start].max(*bytes));
         }
         let peak = *peaks.last()?;
-        Some(
-            self.segments(&self.shortest(|candidate| {
-                (candidate.bytes <= peak).then_some(candidate.proposal.cycles.total)
-            })?),
-        )
+        self.shortest_that_fits(|candidate| {
+            (candidate.bytes <= peak).then_some(candidate.proposal.cycles.total)
+        })
     }
 }

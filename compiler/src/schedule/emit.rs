@@ -1,9 +1,10 @@
 //! Turns a schedule into steps.
 
-use pecring_model::Axis::Height;
+use pecring_model::Axis::{Channels, Height};
 use pecring_spec::isa::{Follow, Opcode, PART_CODE_BITS, Space, Transfer};
 
-use super::{KernelSchedule, Move, Round, SegmentSchedule, StageSchedule, StageWork};
+use super::unroll::unroll;
+use super::{KernelSchedule, Move, Round, RowCopy, SegmentSchedule, Sequencing, StageSchedule, StageWork};
 use crate::code::{Code, FusedRun, MAX_STEPS, Place, Route, Work, core_mask};
 use crate::fields::field_max;
 use crate::lower::Network;
@@ -12,8 +13,13 @@ use crate::lower::Network;
 pub fn emit(code: &mut Code, network: &Network, schedule: SegmentSchedule) -> Result<(), usize> {
     match schedule {
         SegmentSchedule::Whole(kernels) => kernels.into_iter().for_each(|schedule| kernel(code, schedule)),
-        SegmentSchedule::Fused { stages, order, data_driven } => {
-            fused(code, network, stages, FusedRun { stages: Vec::new(), order, data_driven })?
+        SegmentSchedule::Fused { stages, order, sequencing } => {
+            let run =
+                FusedRun { stages: Vec::new(), order, data_driven: sequencing == Sequencing::DataDriven };
+            match (first_parts(code, network, stages, run)?, sequencing) {
+                (run, Sequencing::Pipeline) => unroll(code, &run),
+                (run, _) => code.runs.push(run),
+            }
         }
     }
     Ok(())
@@ -80,16 +86,15 @@ fn copy(code: &mut Code, moves: &[Move]) {
     }
 }
 
-/// One transfer of `rows` whole rows, which moves with the part.
-fn copy_rows(code: &mut Code, route: Route, from: &Place, to: &Place, rows: u32) {
-    let pitch = to.strides[Height] as u32;
+/// One transfer of `rows` rows, which moves with the part.
+fn copy_rows(code: &mut Code, RowCopy { route, from, to }: &RowCopy, rows: u32) {
     let transfer = Transfer {
         rows,
-        row_bytes: pitch,
+        row_bytes: to.bounds.dims[Channels] as u32,
         source: from.address as u32,
-        source_step: pitch,
+        source_step: from.strides[Height] as u32,
         dest: to.address as u32,
-        dest_step: pitch,
+        dest_step: to.strides[Height] as u32,
         follow_source: Follow::Source,
         follow_dest: true,
         follow_rows: true,
@@ -98,12 +103,13 @@ fn copy_rows(code: &mut Code, route: Route, from: &Place, to: &Place, rows: u32)
     code.push_transfer(transfer, to.owner);
 }
 
-fn fused(
+/// Appends the steps of each stage's first part, and adds the stages to `run`.
+fn first_parts(
     code: &mut Code,
     network: &Network,
     stages: Vec<StageSchedule>,
     mut run: FusedRun,
-) -> Result<(), usize> {
+) -> Result<FusedRun, usize> {
     let [layer_bytes, compute_bytes, transfer_bytes] =
         [Opcode::Layer, Opcode::Compute, Opcode::Transfer].map(|opcode| opcode.bytes(&code.config));
     let mut executions = 0;
@@ -112,8 +118,8 @@ fn fused(
         let first = code.steps.len();
         code.node = network.layers[layer].node;
         match work {
-            StageWork::Rows { route, from, to } => {
-                copy_rows(code, route, &from, &to, stage.part_rows.min(stage.rows))
+            StageWork::Rows(copies) => {
+                copies.iter().for_each(|copy| copy_rows(code, copy, stage.part_rows.min(stage.rows)))
             }
             StageWork::Kernels(kernels) => kernels.into_iter().for_each(|schedule| kernel(code, schedule)),
         }
@@ -132,6 +138,5 @@ fn fused(
         run.stages.push((stage, first..code.steps.len()));
     }
     code.in_part = false;
-    code.runs.push(run);
-    Ok(())
+    Ok(run)
 }

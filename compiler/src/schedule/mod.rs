@@ -4,7 +4,9 @@
 //! right when it runs in order, one thing at a time, since the linker works out what may overlap.
 
 mod emit;
+mod interleave;
 mod print;
+mod unroll;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,6 +14,7 @@ use std::sync::Arc;
 use pecring_spec::isa::{Space, Stage};
 
 pub use emit::emit;
+pub use interleave::interleave;
 
 pub use crate::code::{MatrixPlace, Operands, Owners, Place, Route, Sums, Task};
 use crate::kernel::Kernel;
@@ -79,15 +82,29 @@ pub struct KernelSchedule {
     pub rounds: Vec<Round>,
 }
 
+/// A copy of a part's rows. Each has the bytes of a pixel of the two places.
+#[derive(Clone, Debug)]
+pub struct RowCopy {
+    pub route: Route,
+    pub from: Place,
+    pub to: Place,
+}
+
+/// How the parts of a fused group are set going.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sequencing {
+    /// The controller chooses each, and sends its address.
+    CommandDriven,
+    /// It sends each one's source too.
+    DataDriven,
+    /// The program lists them all, so that stages on different cores work at the same time.
+    Pipeline,
+}
+
 /// What a stage of a fused group does for its first part. The controller moves that to the later ones.
 #[derive(Clone, Debug)]
 pub enum StageWork {
-    /// Loads or stores whole rows.
-    Rows {
-        route: Route,
-        from: Place,
-        to: Place,
-    },
+    Rows(Vec<RowCopy>),
     Kernels(Vec<KernelSchedule>),
 }
 
@@ -106,5 +123,5 @@ pub enum SegmentSchedule {
     /// Each kernel in turn.
     Whole(Vec<KernelSchedule>),
     /// A few rows at a time. `order` has each stage and part as the controller will choose them.
-    Fused { stages: Vec<StageSchedule>, order: Vec<(u32, u32)>, data_driven: bool },
+    Fused { stages: Vec<StageSchedule>, order: Vec<(u32, u32)>, sequencing: Sequencing },
 }

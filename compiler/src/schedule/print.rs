@@ -96,7 +96,9 @@ impl Display for SegmentSchedule {
         for (index, stage) in stages.iter().enumerate() {
             writeln!(f, " stage {index}: {} rows, {} a part", stage.stage.rows, stage.stage.part_rows)?;
             match &stage.work {
-                StageWork::Rows { route, from, to } => writeln!(f, "  {}", copy("rows", *route, from, to))?,
+                StageWork::Rows(copies) => copies.iter().try_for_each(|rows| {
+                    writeln!(f, "  {}", copy("rows", rows.route, &rows.from, &rows.to))
+                })?,
                 StageWork::Kernels(kernels) => kernels.iter().try_for_each(|kernel| kernel.fmt(f))?,
             }
         }

@@ -3,7 +3,9 @@
 use clap::ValueEnum;
 use pecring_compiler::{Dataflow, Groups, Passing, PlanOptions, Program, Transport, compile};
 use pecring_golden::random::{self, Kind, Options};
+use pecring_golden::{Builder, Filter};
 use pecring_model::Op;
+use pecring_model::{Arithmetic, Graph, Shape};
 use pecring_spec::Config;
 use pecring_spec::isa::{Body, Carrier, Space};
 use proptest::prelude::*;
@@ -103,13 +105,50 @@ fn messages(program: &Program) -> Vec<([u32; 2], u32)> {
     messages.filter(|([from, to], _)| from != to).collect()
 }
 
+fn on_the_ring(dataflow: Dataflow) -> PlanOptions {
+    PlanOptions { dataflow, transport: Transport::Ring, ..PlanOptions::default() }
+}
+
+fn convolution(input: [usize; 3], channels: usize, kernel: usize) -> Graph {
+    let mut net = Builder::new(Arithmetic::Tflite, 1);
+    let input = net.input(Shape::from(input));
+    let output = net.conv(input, channels, Filter::same(kernel, 1));
+    net.finish(&[output])
+}
+
+#[test]
+fn relays_run_side_by_side_where_one_would_leave_lanes_idle() {
+    let (graph, config) = (convolution([8, 8, 32], 32, 3), Config::default());
+    for dataflow in [Dataflow::DataRelay, Dataflow::WeightRelay, Dataflow::PsumExchange] {
+        let [one, several] = [vec![4], vec![]].map(|sizes| {
+            let options = PlanOptions { groups: Groups(sizes), ..on_the_ring(dataflow) };
+            check(&graph, &random::inputs(&graph, 1), &config, &options)
+        });
+        let stays_in_pairs = |program| messages(program).iter().all(|([from, to], _)| from / 2 == to / 2);
+        assert_eq!([&one, &several].map(stays_in_pairs), [false, true], "{dataflow}");
+        assert!(several.estimate(None).cycles < one.estimate(None).cycles, "{dataflow}");
+    }
+}
+
+#[test]
+fn a_filter_with_few_channels_is_sliced_by_its_rows() {
+    let (graph, config) = (convolution([16, 16, 3], 32, 7), Config::default());
+    for dataflow in [Dataflow::WeightRelay, Dataflow::PsumExchange] {
+        let program = check(&graph, &random::inputs(&graph, 1), &config, &on_the_ring(dataflow));
+        let has_whole_pixels = program.tracked.iter().all(|tracked| match tracked.body {
+            Body::Compute(compute) => !compute.raw || compute.run_bytes == 7 * 3,
+            _ => true,
+        });
+        assert!(has_whole_pixels && !messages(&program).is_empty(), "{dataflow}");
+    }
+}
+
 #[test]
 fn a_relay_forwards_to_its_neighbour_or_sends_its_own_slice_to_each_core() {
     let (graph, config) = (chain(1, 4), Config { cores: 4, ..Config::default() });
     for dataflow in [Dataflow::DataRelay, Dataflow::WeightRelay] {
         for (passing, expected) in [(Passing::Forward, [1, 1, 1]), (Passing::Own, [1, 2, 3])] {
-            let options =
-                PlanOptions { dataflow, passing, transport: Transport::Ring, ..PlanOptions::default() };
+            let options = PlanOptions { passing, groups: Groups(vec![4]), ..on_the_ring(dataflow) };
             let program = check(&graph, &random::inputs(&graph, 1), &config, &options);
             let receivers =
                 messages(&program).into_iter().filter(|([from, _], _)| *from == 0).map(|([_, to], _)| to);

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use pecring_spec::isa::{COUNT_BITS, Need, STAGES};
 
+use super::pipeline::SPARE_PARTS;
 use super::rows::{LayerRows, Read, RowImage};
+use super::strips::Strips;
 use crate::dataflow::Outline;
 use crate::fields::field_max;
 use crate::view::StorageId;
@@ -28,6 +30,8 @@ pub struct RowBuffer {
     pub image: RowImage,
     /// Rows that it holds: all, or a ring of fewer.
     pub rows: usize,
+    /// From one to the next: all of a row, or the widest strip.
+    pub pitch: usize,
     pub site: BufferSite,
     /// The stage that fills it, unless it is full beforehand.
     pub producer: Option<usize>,
@@ -35,7 +39,7 @@ pub struct RowBuffer {
 
 impl RowBuffer {
     pub fn bytes(&self) -> usize {
-        self.rows * self.image.pitch
+        self.rows * self.pitch
     }
 }
 
@@ -44,6 +48,8 @@ pub enum StageKind {
     /// From external memory, for a layer.
     Load,
     Compute,
+    /// Takes what the stage before has made to the other cores that read it.
+    Send,
     /// To external memory, from a layer.
     Store,
 }
@@ -72,7 +78,12 @@ pub struct FusedGroup {
 
 impl FusedGroup {
     /// None if there are too many stages, or if two layers cut one storage into different rows.
-    pub fn new(outline: &Outline, part_rows: usize) -> Option<Self> {
+    pub fn new(
+        outline: &Outline,
+        part_rows: usize,
+        is_pipeline: bool,
+        strips: Option<&Strips>,
+    ) -> Option<Self> {
         let Outline { target, layers, variant, is_external: external } = outline;
         let word = target.config.word_bytes() as usize;
         let mut group = Self { part_rows, word, stages: Vec::new(), buffers: Vec::new(), order: Vec::new() };
@@ -102,6 +113,17 @@ impl FusedGroup {
                 external(storage) || target.is_inside(storage, layers),
                 Some(compute),
             );
+            if strips.is_some_and(|strips| !strips.images[&storage].halos().is_empty()) {
+                let (reads, writes) = (vec![(Read::row_for_row(image), buffer)], Some(buffer));
+                group.buffers[buffer].producer = Some(group.stages.len());
+                group.stages.push(GroupStage {
+                    kind: StageKind::Send,
+                    layer,
+                    rows: image.rows,
+                    reads,
+                    writes,
+                });
+            }
             if external(storage) {
                 let reads = vec![(Read::row_for_row(image), buffer)];
                 stores.push(GroupStage {
@@ -113,11 +135,14 @@ impl FusedGroup {
                 });
             }
         }
+        for buffer in &mut group.buffers {
+            buffer.pitch = strips.map_or(buffer.pitch, |strips| strips.pitch(buffer.image.storage));
+        }
         if *variant > 0 {
             group.lead_loads();
         }
         group.stages.extend(stores);
-        (group.stages.len() <= STAGES as usize).then(|| group.played(target.saves_memory()))
+        (group.stages.len() <= STAGES as usize).then(|| group.played(target.saves_memory(), is_pipeline))
     }
 
     pub fn loads_and_stores(&self) -> bool {
@@ -136,7 +161,7 @@ impl FusedGroup {
             self.stages.len() - 1
         });
         let (rows, site) = if is_own { (1, BufferSite::Own) } else { (image.rows, BufferSite::Home) };
-        self.buffers.push(RowBuffer { image, rows, site, producer });
+        self.buffers.push(RowBuffer { image, rows, pitch: image.pitch, site, producer });
         self.buffers.len() - 1
     }
 
@@ -156,10 +181,19 @@ impl FusedGroup {
         }
     }
 
+    /// The stage whose rows a stage reads in a buffer.
+    fn producer(&self, stage: usize, buffer: usize) -> Option<usize> {
+        if self.stages[stage].kind == StageKind::Send {
+            Some(stage - 1)
+        } else {
+            self.buffers[buffer].producer
+        }
+    }
+
     /// The producer that a stage's next part is waiting for.
     fn short_producer(&self, stage: usize, made: &[usize]) -> Option<usize> {
         self.stages[stage].reads.iter().find_map(|(read, buffer)| {
-            let producer = self.buffers[*buffer].producer?;
+            let producer = self.producer(stage, *buffer)?;
             // The controller has one step for both inputs, so a row that all parts read is simply all there is.
             let needed =
                 read.first(made[stage] as isize) + (read.window(self.part_rows) + read.lead) as isize;
@@ -167,23 +201,26 @@ impl FusedGroup {
         })
     }
 
-    fn played(mut self, saves_memory: bool) -> Self {
+    fn played(mut self, saves_memory: bool, is_pipeline: bool) -> Self {
         let mut made = vec![0; self.stages.len()];
         while let Some(mut stage) = (0..made.len()).rfind(|&stage| made[stage] < self.stages[stage].rows) {
             while let Some(producer) = self.short_producer(stage, &made) {
                 stage = producer;
             }
             for (read, buffer) in &self.stages[stage].reads {
+                let newest = self.producer(stage, *buffer).map_or(0, |producer| made[producer] as isize);
                 let buffer = &mut self.buffers[*buffer];
-                let newest = buffer.producer.map_or(0, |producer| made[producer] as isize);
                 let held = (newest - read.first(made[stage] as isize))
                     .max((read.window(self.part_rows) + read.lead) as isize);
                 // With room for one more part's rows, a load need not wait for the part before it.
                 let loaded =
                     buffer.producer.is_some_and(|producer| self.stages[producer].kind == StageKind::Load);
-                let spare =
-                    if loaded && !saves_memory && read.lead == 0 { self.part_rows * read.stride } else { 0 };
-                buffer.rows = buffer.rows.max(held as usize + spare);
+                let spare = if is_pipeline {
+                    SPARE_PARTS
+                } else {
+                    usize::from(loaded && !saves_memory && read.lead == 0)
+                };
+                buffer.rows = buffer.rows.max(held as usize + spare * self.part_rows * read.stride);
             }
             self.order.push((stage as u32, (made[stage] / self.part_rows) as u32));
             made[stage] = self.stages[stage].rows.min(made[stage] + self.part_rows);
@@ -253,11 +290,12 @@ impl FusedGroup {
         }
     }
 
-    pub fn need(&self, (read, buffer): &(Read, usize)) -> Need {
+    pub fn need(&self, stage: usize, (read, buffer): &(Read, usize)) -> Need {
+        let producer = self.producer(stage, *buffer);
         let (buffer, window) = (&self.buffers[*buffer], read.window(self.part_rows) + read.lead);
         let slack =
             if buffer.rows < buffer.image.rows { buffer.rows - window } else { field_max(COUNT_BITS) };
-        buffer.producer.map_or(Need::default(), |producer| Need {
+        producer.map_or(Need::default(), |producer| Need {
             present: true,
             producer: producer as u32,
             rows: (read.first(0) + window as isize) as i32,

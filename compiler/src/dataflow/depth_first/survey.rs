@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use pecring_model::Axis::{Height, Width};
 use pecring_spec::isa::STAGES;
 
+use super::pipeline::{Estimator, SPARE_PARTS};
 use super::rows::{LayerRows, RowImage};
+use super::strips::StripKernel;
 use crate::dataflow::Proposal;
-use crate::dataflow::direct::cycles_on_chip;
-use crate::estimate::Cycles;
-use crate::lower::LoweredLayer;
+use crate::dataflow::direct::{cut_sums_bytes, load_of, loads_on_chip};
+use crate::estimate::{BARRIER, Cycles, Load, move_cycles};
+use crate::schedule::Sequencing;
 use crate::target::Target;
 use crate::view::StorageId;
 
@@ -24,37 +27,92 @@ struct Demand {
     end: isize,
     /// Whether only the layer after its maker reads it, row for row, so that it can share its room.
     is_transient: bool,
+    /// Bytes of each row that a strip has beyond its share.
+    halo: usize,
 }
 
 struct Survey<'a> {
     target: &'a Target<'a>,
     part_rows: usize,
+    is_pipeline: bool,
     /// For each layer that can be fused, its rows and the cycles of all its parts.
     layers: Vec<Option<(LayerRows, Cycles)>>,
 }
 
-pub fn proposals(target: &Target, part_rows: usize, sends_source: bool) -> Vec<Proposal> {
-    let layer = |layer: &LoweredLayer| {
-        let rows = LayerRows::of(layer, target.network)?;
-        let part = cycles_on_chip(target, layer, Some(part_rows.min(rows.dest.rows)), sends_source)?;
+/// The bytes of each row of a layer's source that a strip reads of its neighbours.
+fn halo_bytes(target: &Target, layer: usize) -> usize {
+    let kernel = &target.network.layers[layer].kernels[0];
+    kernel.window.spans()[Width].saturating_sub(kernel.window.stride[Width])
+        * kernel.source.byte_strides()[Width]
+}
+
+/// What each kernel of a layer asks of the machine for one part, on this many cores.
+pub fn part_loads(
+    target: &Target,
+    layer: usize,
+    cores: usize,
+    part_rows: usize,
+    sends_source: bool,
+) -> Option<Vec<Load>> {
+    let lowered = &target.network.layers[layer];
+    let part_rows = part_rows.min(LayerRows::of(lowered, target.network)?.dest.rows);
+    if target.config.has_shared() {
+        return loads_on_chip(target, lowered, cores, Some(part_rows), sends_source);
+    }
+    let strips = StripKernel::all(target, layer, &(0..cores), part_rows);
+    let mut loads: Vec<_> =
+        strips.iter().map(|cut| load_of(&cut.kernel, &cut.site(target))).collect::<Option<_>>()?;
+    let halo = halo_bytes(target, layer) * part_rows * lowered.kernels[0].window.stride[Height];
+    if halo > 0 && cores > 1 {
+        let hops = target.config.ring_path(1, 0).len();
+        loads[0].exposed += move_cycles(halo / 2, target) + move_cycles(halo / 2 * hops, target);
+        loads[0].instructions += 2.0 * cores as f32;
+    }
+    Some(loads)
+}
+
+pub fn proposals(target: &Target, part_rows: usize, sequencing: Sequencing) -> Vec<Proposal> {
+    let (is_pipeline, cores) = (sequencing == Sequencing::Pipeline, target.config.cores as usize);
+    let layer = |layer: usize| {
+        let rows = LayerRows::of(&target.network.layers[layer], target.network)?;
+        let sends_source = sequencing == Sequencing::DataDriven;
+        // A pipeline is estimated once its groups are known.
+        let loads =
+            if is_pipeline { Vec::new() } else { part_loads(target, layer, cores, part_rows, sends_source)? };
+        let part = loads
+            .iter()
+            .fold(Cycles { total: BARRIER, bus: 0.0 }, |sum, load| sum + Cycles::of(load, target));
         Some((rows, part.repeated(rows.dest.rows.div_ceil(part_rows))))
     };
-    let survey = Survey { target, part_rows, layers: target.network.layers.iter().map(layer).collect() };
-    (1..=survey.layers.len()).flat_map(|end| survey.groups(end)).collect()
+    let layers = (0..target.network.layers.len()).map(layer).collect();
+    let survey = Survey { target, part_rows, is_pipeline, layers };
+    let groups = (1..=survey.layers.len()).flat_map(|end| survey.groups(end));
+    if !is_pipeline {
+        return groups.collect();
+    }
+    let mut estimator = Estimator::new(target, part_rows);
+    groups.filter_map(|group| Some(Proposal { cycles: estimator.cycles(&group.layers)?, ..group })).collect()
 }
 
 impl Survey<'_> {
     /// The groups that end before layer `end`, growing backwards while each layer feeds a later one.
     fn groups(&self, end: usize) -> Vec<Proposal> {
         let Some((LayerRows { dest: last, .. }, _)) = self.layers[end - 1] else { return Vec::new() };
-        let part = Demand { image: last, oldest: 0, end: self.part_rows as isize, is_transient: false };
+        let part =
+            Demand { image: last, oldest: 0, end: self.part_rows as isize, is_transient: false, halo: 0 };
         let mut demands = BTreeMap::from([(last.storage, part)]);
         let (mut groups, mut cycles) = (Vec::new(), Cycles::default());
-        for start in (end.saturating_sub(MAX_LAYERS)..end).rev() {
+        let config = self.target.config;
+        let most_layers = if self.is_pipeline { MAX_LAYERS.min(config.cores as usize) } else { MAX_LAYERS };
+        let room = match config.has_shared() {
+            true => config.shared_bytes() as usize,
+            false => config.cores as usize * (config.local_bytes() as usize - cut_sums_bytes(config)),
+        };
+        for start in (end.saturating_sub(most_layers)..end).rev() {
             let Some(own) = self.prepend(start, &mut demands) else { break };
             cycles = cycles + own;
             let group = self.proposal(start..end, cycles, &demands);
-            if group.room_bytes > self.target.config.shared_bytes() as usize {
+            if group.room_bytes > room {
                 break;
             }
             groups.extend((start + 1 < end).then_some(group));
@@ -67,17 +125,21 @@ impl Survey<'_> {
         let ((rows, cycles), part) = (self.layers[layer]?, self.part_rows as isize);
         let own = demands.get(&rows.dest.storage).filter(|demand| demand.image == rows.dest)?;
         let newest_part = (own.end - 1).div_euclid(part) * part;
-        for read in rows.reads() {
+        let config = self.target.config;
+        let halos = [if config.has_shared() { 0 } else { halo_bytes(self.target, layer) }, 0];
+        for (read, halo) in rows.reads().zip(halos) {
             let (image, oldest) = (read.image, read.first(newest_part));
             let end = oldest + read.window(self.part_rows) as isize;
             let is_transient = self.target.saves_memory()
                 && read.is_row_for_row()
                 && self.target.lifetimes[image.storage.0].len() == 2;
-            let demand = demands.entry(image.storage).or_insert(Demand { image, oldest, end, is_transient });
+            let demand =
+                demands.entry(image.storage).or_insert(Demand { image, oldest, end, is_transient, halo });
             if demand.image != image {
                 return None;
             }
             (demand.oldest, demand.end) = (demand.oldest.min(oldest), demand.end.max(end));
+            demand.halo = demand.halo.max(halo);
         }
         Some(cycles)
     }
@@ -89,12 +151,16 @@ impl Survey<'_> {
         demands: &BTreeMap<StorageId, Demand>,
     ) -> Proposal {
         let (mut rolling, mut transient, mut staging_bytes) = (0, [0; 2], Vec::new());
-        for (&id, &Demand { image, oldest, end, is_transient }) in demands {
-            let bytes =
-                ((end - oldest) as usize).next_multiple_of(self.part_rows).min(image.rows) * image.pitch;
+        for (&id, &Demand { image, oldest, end, is_transient, halo }) in demands {
+            let config = self.target.config;
+            let spare = if self.is_pipeline { SPARE_PARTS * self.part_rows } else { 0 };
+            let rows = ((end - oldest) as usize + spare).next_multiple_of(self.part_rows).min(image.rows);
+            let bytes = rows * (image.pitch + config.cores as usize * halo);
             if self.target.is_free(id) && !self.target.is_inside(id, &layers) {
                 let is_read = self.target.lifetimes[id.0].start < layers.start;
                 staging_bytes.push((id, bytes + usize::from(is_read) * self.part_rows * image.pitch));
+                // Without a shared memory it is always staged.
+                rolling += if config.has_shared() { 0 } else { bytes };
             } else if is_transient {
                 // Consecutive ones take the two ends of their room in turn.
                 let end = &mut transient[self.target.lifetimes[id.0].start % 2];

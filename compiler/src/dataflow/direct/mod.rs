@@ -16,8 +16,9 @@ use std::sync::Arc;
 use pecring_model::Axis;
 use pecring_spec::isa::Space;
 
+pub use staging::Staging;
 use tiling::Tiling;
-pub use tiling::{Cut, KernelSite, Share, Wave, cut_sums_bytes};
+pub use tiling::{Cut, KernelSite, Share, StagingBuffers, Wave, cut_sums_bytes};
 
 use super::{Label, Outline, Proposal, Scheduler, Site, Unfit};
 use crate::code::{MAX_STEPS, core_mask};
@@ -50,7 +51,11 @@ impl Scheduler for Direct {
             let room_bytes = workspace_bytes(target, layer, &|id| !target.is_free(id));
             let staging =
                 |view: &View| (view.storage, workspace_bytes(target, layer, &|id| id == view.storage) / 2);
-            let cycles = cycles_on_chip(target, layer, None, false).unwrap_or_default();
+            let loads =
+                loads_on_chip(target, layer, target.config.cores as usize, None, false).unwrap_or_default();
+            let cycles = loads
+                .iter()
+                .fold(Cycles { total: BARRIER, bus: 0.0 }, |sum, load| sum + Cycles::of(load, target));
             Proposal {
                 room_bytes,
                 staging_bytes: layer.views().map(staging).collect(),
@@ -119,22 +124,20 @@ fn list(
     Ok(KernelSchedule { kernel, cores: at.cores.clone(), summary: found.tiling.to_string(), rounds })
 }
 
-/// The quick estimate of a layer, or of one part of it, whose operands are all in the shared memory.
-pub fn cycles_on_chip(
+/// What each kernel asks of the machine for a layer or one part of it, if its operands are all in the shared memory.
+pub fn loads_on_chip(
     target: &Target,
     layer: &LoweredLayer,
+    cores: usize,
     part_rows: Option<usize>,
     sends_source: bool,
-) -> Option<Cycles> {
+) -> Option<Vec<Load>> {
     let kernels = layer.kernels.iter().flat_map(|kernel| arrange(kernel, part_rows.is_some(), target.config));
-    let mut cycles = Cycles { total: BARRIER, bus: 0.0 };
-    for kernel in kernels {
-        let cores = 0..target.config.cores as usize;
-        let whole = KernelSite::new(target, &kernel, cores, |view| Place::of(view, Space::Shared, 0));
-        let found = *space::best(&kernel, &KernelSite { part_rows, sends_source, ..whole }).first()?;
-        cycles = cycles + Cycles::of(&found.load, target);
-    }
-    Some(cycles)
+    let load = |kernel: Kernel| {
+        let whole = KernelSite::new(target, &kernel, 0..cores, |view| Place::of(view, Space::Shared, 0));
+        load_of(&kernel, &KernelSite { part_rows, sends_source, ..whole })
+    };
+    kernels.map(load).collect()
 }
 
 /// Shared memory with which a layer is sure to have a tiling, if the external storages are staged.

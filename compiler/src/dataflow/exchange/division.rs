@@ -7,7 +7,7 @@ use pecring_spec::Config;
 
 use crate::kernel::Kernel;
 use crate::options::{Handover, Passing, PlanOptions, Transport, WeightLoading};
-use crate::view::{Bounds, Dims, Span, Tile, is_empty, with};
+use crate::view::{Bounds, Dims, Span, Tile, counts, is_empty, whole, with};
 
 /// What the cores pass to one another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,11 +51,19 @@ pub struct Division {
     pub members: usize,
     /// The axis on which a tile is cut into row slices, the parts of a weight relay, or bands.
     pub axis: Option<Axis>,
-    /// The input channels that each core starts with, where they are sliced.
+    /// The axis of the filter on which the sums' depth is sliced: its channels, or its rows if those are too few.
+    pub depth_axis: Axis,
+    /// The slice of that which each core starts with.
     pub depths: Vec<Span>,
     pub loading: WeightLoading,
     /// Whether each core keeps its first slice and sends that in every step.
     pub sends_own: bool,
+    /// The outputs of each of the relays that run side by side, the largest first. Each has `members` cores.
+    pub relays: Vec<Tile>,
+    /// Whether all that does not travel lies in the shared memory, which leaves the local ones to the slices.
+    pub uses_shared: bool,
+    /// Whether each core's first slices of the weights stay in its local memory for the later tiles.
+    pub caches_weights: bool,
 }
 
 /// `count` channels as evenly as they divide. The last shares are empty if there are too few.
@@ -95,18 +103,63 @@ impl Division {
         };
         let sends_own =
             options.passing == Passing::Own && !matches!(travels, Travels::Nothing | Travels::Sums);
-        // Only a weight relay keeps more channels of a pixel than one step reads.
-        let kernel = Arc::new(Kernel { packed_passes: travels != Travels::Weights, ..kernel.clone() });
         Self {
-            kernel,
+            kernel: Arc::new(Kernel { packed_passes: true, ..kernel.clone() }),
             travels,
             transport,
             members: count,
             axis,
+            depth_axis: Channels,
             depths,
             loading: WeightLoading::Auto,
             sends_own,
+            relays: vec![whole(kernel.dest.dims)],
+            uses_shared: false,
+            caches_weights: false,
         }
+    }
+
+    /// With `count` such relays, if each then has outputs. They share the axis that their cores do not.
+    pub fn side_by_side(self, count: usize, lanes: usize) -> Option<Self> {
+        let (axis, unit) = if self.owns_channels() { (Height, 1) } else { (Channels, lanes) };
+        let all = whole(self.kernel.dest.dims);
+        let relays: Vec<_> =
+            (0..count).map(|relay| with(all, axis, all[axis].share(relay, count, unit))).collect();
+        (!relays.iter().any(is_empty)).then_some(Self { relays, ..self })
+    }
+
+    /// With slices of the filter's rows, if a slice of its channels would not fill a row of weights.
+    pub fn by_filter_rows(&self, config: &Config) -> Option<Self> {
+        let [rows, _, channels] = self.kernel.filter_dims();
+        let is_thin = channels < self.members * config.pecs_per_chain as usize && rows >= self.members;
+        let by_rows = || Self { depth_axis: Height, depths: even_shares(rows, self.members), ..self.clone() };
+        (is_thin && self.input_stays()).then(by_rows)
+    }
+
+    pub fn in_shared(&self) -> Self {
+        let kernel = Arc::new(Kernel { packed_passes: !self.input_stays(), ..Kernel::clone(&self.kernel) });
+        Self { kernel, uses_shared: true, ..self.clone() }
+    }
+
+    /// Whether each core only ever reads its own part of the input.
+    pub fn input_stays(&self) -> bool {
+        matches!(self.travels, Travels::Weights | Travels::Sums)
+    }
+
+    /// Whether the cores read the input in the shared memory.
+    pub fn reads_shared(&self) -> bool {
+        self.uses_shared && self.input_stays()
+    }
+
+    /// The part of [`mailbox_bytes`] that each relay has.
+    pub fn mailbox_share(&self, config: &Config) -> usize {
+        let word = config.word_bytes() as usize;
+        mailbox_bytes(self.transport, config) / self.relays.len() / word * word
+    }
+
+    /// The cores of all relays.
+    pub fn cores(&self) -> usize {
+        self.members * self.relays.len()
     }
 
     pub fn relays_input(&self) -> bool {
@@ -123,9 +176,9 @@ impl Division {
         if matches!(self.travels, Travels::Nothing | Travels::Sums) { 1 } else { self.members }
     }
 
-    /// All input channels.
+    /// All of the depth.
     pub fn depth(&self) -> Span {
-        Span::new(0, self.kernel.source.dims[Channels])
+        Span::new(0, self.kernel.filter_dims()[self.depth_axis])
     }
 
     /// The most of the filter that a core applies in a step.
@@ -137,13 +190,18 @@ impl Division {
                 self.depths.iter().map(|depth| depth.count).fold(0, usize::max)
             }
         };
-        with(self.kernel.filter_dims(), Channels, depth)
+        with(self.kernel.filter_dims(), self.depth_axis, depth)
     }
 
-    /// The outputs that tiles are cut from: all, or the largest share of the channels.
+    /// The outputs that tiles are cut from: a relay's, or the largest share of the channels.
     pub fn outputs(&self) -> Dims {
-        let [rows, columns, channels] = self.kernel.dest.dims;
+        let [rows, columns, channels] = counts(&self.relays[0]);
         [rows, columns, channels.div_ceil(if self.owns_channels() { self.members } else { 1 })]
+    }
+
+    /// A tile of [`Self::outputs`] among those of a relay, which may be empty.
+    pub fn in_relay(&self, tile: Tile, relay: usize) -> Tile {
+        Axis::ALL.map(|axis| self.relays[relay][axis].run(tile[axis].start, tile[axis].count))
     }
 
     /// The parts of a tile on each axis.

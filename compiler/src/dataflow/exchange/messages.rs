@@ -201,6 +201,11 @@ impl<'a> Messenger<'a> {
         self.local(data_type, bounds, address)
     }
 
+    /// Stands for an input that is placed once the rounds are known, or that is not read.
+    pub fn nowhere(&mut self) -> Place {
+        self.local(self.source.data_type(), Bounds::image([0; 3]), 0)
+    }
+
     /// Gives each core its own box of the input, at `address` unless the core has made it itself.
     pub fn scatter(&mut self, boxes: &[Bounds], address: usize) -> Vec<Place> {
         let (mut places, mut messages, source) = (Vec::new(), Vec::new(), self.source.clone());

@@ -3,10 +3,12 @@
 //! | module | job |
 //! | --- | --- |
 //! | `broadcast`, `data_relay`, `weight_relay`, `partial_sums` | a dataflow each |
-//! | `division`, `space` | who computes what, in tiles that fit the local memories |
+//! | `division`, `space` | who computes what, in tiles that fit the memories |
+//! | `arrangements` | how many relays run side by side, and where their buffers are |
 //! | `relay` | the rotation that the first three share |
 //! | `rounds`, `messages` | their computing and their copying |
 
+mod arrangements;
 mod broadcast;
 mod data_relay;
 mod division;

@@ -7,13 +7,13 @@ use pecring_spec::isa::Space;
 
 use super::division::{Division, Members, Travels, longer_axis};
 use super::messages::Message;
-use super::rounds::Rounds;
+use super::rounds::{Private, Rounds};
 use super::scheduler::Exchange;
 use super::space::FilterPart;
 use crate::kernel::{Kernel, Pass};
 use crate::options::{Bands, Dataflow, PlanOptions};
-use crate::schedule::{Sums, Task};
-use crate::view::{Bounds, is_empty, whole};
+use crate::schedule::{Place, Sums, Task};
+use crate::view::{Bounds, Tile, is_empty, whole};
 
 pub struct PartialSums;
 
@@ -33,11 +33,12 @@ impl Exchange for PartialSums {
     /// One tile's bands travel while the next tile is convolved.
     fn list(&self, rounds: &mut Rounds) {
         let (division, tiling) = (rounds.division, rounds.tiling);
-        let (mut inputs, mut buffers) = (rounds.pair(tiling.buffers.input), rounds.pair(tiling.buffers.sums));
+        let (mut inputs, mut buffers) =
+            (rounds.pair(tiling.buffers.input), rounds.private_pair(tiling.buffers.sums));
         let inbox = rounds.reserve(division.members * tiling.buffers.band);
         let (parts, mut unsent) = (tiling.filter_parts(division), None);
-        for tile in tiling.tiles(division) {
-            let sums = Sums::new(Space::Local, buffers.take(), tile);
+        for tile in rounds.tiles() {
+            let sums = (buffers.take(), tile);
             for (index, part) in parts.iter().enumerate() {
                 convolve(rounds, sums, part, index == 0, inputs.take());
             }
@@ -59,14 +60,24 @@ impl Exchange for PartialSums {
 }
 
 /// Each core applies a part of the filter to its own slice.
-fn convolve(rounds: &mut Rounds, sums: Sums, part: &FilterPart, is_first: bool, input: usize) {
-    let (division, tile) = (rounds.division, sums.tile);
+fn convolve(
+    rounds: &mut Rounds,
+    (sums, tile): (Private, Tile),
+    part: &FilterPart,
+    is_first: bool,
+    input: usize,
+) {
+    let division = rounds.division;
     let passes: Vec<_> = division.depths.iter().map(|&depth| part.pass(depth)).collect();
     let boxes: Vec<_> = passes.iter().map(|pass| division.input(&tile, &pass.taps)).collect();
-    let sources = rounds.messenger.scatter(&boxes, input);
-    rounds.begin(&tile);
+    let sources = match division.reads_shared() || is_empty(&tile) {
+        true => vec![rounds.messenger.nowhere(); division.members],
+        false => rounds.messenger.scatter(&boxes, input),
+    };
+    rounds.begin(&tile, true);
     for (member, (pass, source)) in passes.into_iter().zip(sources).enumerate() {
-        if !is_empty(&pass.taps) {
+        if !is_empty(&pass.taps) && !is_empty(&tile) {
+            let sums = sums.sums(member, tile);
             let task = Task { kernel: division.kernel.clone(), tile, pass, finishes: false };
             rounds.assign(member, task, source, (!is_first).then_some(sums), Some(sums));
         }
@@ -74,22 +85,22 @@ fn convolve(rounds: &mut Rounds, sums: Sums, part: &FilterPart, is_first: bool, 
 }
 
 /// Sends band `i` of every core's sums to the `inbox` of core `i`, which adds them and requantises.
-fn exchange(rounds: &mut Rounds, sums: Sums, inbox: usize) {
+fn exchange(rounds: &mut Rounds, (sums, tile): (Private, Tile), inbox: usize) {
     let (division, term_step, messenger) =
         (rounds.division, rounds.tiling.buffers.band, &mut rounds.messenger);
     let members = division.members;
     let senders: Vec<_> = (0..members).filter(|&member| division.depths[member].count > 0).collect();
-    let from = messenger.local(DataType::Int32, Bounds::of(&sums.tile), sums.address);
+    let from = messenger.local(DataType::Int32, Bounds::of(&tile), 0);
     let mut messages = Vec::new();
     for distance in (0..members).rev() {
         for (term, &sender) in senders.iter().enumerate() {
             let receiver = (sender + distance) % members;
-            let (band, core) = (division.part(sums.tile, receiver), messenger.core(receiver));
+            let (band, core) = (division.part(tile, receiver), messenger.core(receiver));
             if !is_empty(&band) {
                 let to = messenger.local(DataType::Int32, Bounds::of(&band), inbox + term * term_step);
                 messages.push(Message {
                     sender: messenger.core(sender),
-                    from: from.clone(),
+                    from: Place { space: sums.space, address: sums.address(sender), ..from.clone() },
                     receivers: core..core + 1,
                     to,
                 });
@@ -99,11 +110,11 @@ fn exchange(rounds: &mut Rounds, sums: Sums, inbox: usize) {
     messenger.send(messages);
 
     // A window of one value of padding adds nothing of its own.
-    let padding = messenger.local(division.kernel.source.data_type, Bounds::image([0; 3]), 0);
+    let padding = messenger.nowhere();
     let pass = Pass { taps: whole([1; 3]), term: 0 };
-    rounds.begin(&sums.tile);
+    rounds.begin(&tile, false);
     for member in 0..members {
-        let tile = division.part(sums.tile, member);
+        let tile = division.part(tile, member);
         if !is_empty(&tile) {
             let task = Task { kernel: division.kernel.clone(), tile, pass, finishes: true };
             let terms = Sums { terms: senders.len(), term_step, ..Sums::new(Space::Local, inbox, tile) };

@@ -1,15 +1,14 @@
 //! The rotation: slices of the input or of the weights go round the group, a step a round.
 
 use pecring_model::Axis::Channels;
-use pecring_spec::isa::Space;
 
 use super::division::{Division, Travels};
 use super::messages::Message;
-use super::rounds::{Pair, Rounds};
+use super::rounds::{Pair, Private, Rounds};
 use super::space::FilterPart;
 use crate::options::WeightLoading;
-use crate::schedule::{Place, Sums, Task};
-use crate::view::{Bounds, Tile, is_empty};
+use crate::schedule::{Place, Task};
+use crate::view::{Bounds, Span, Tile, is_empty};
 
 /// The slice that a core has in a step: the first core of four has 0, 3, 2, 1.
 fn slice_at(member: usize, step: usize, members: usize) -> usize {
@@ -24,7 +23,8 @@ fn of_slice(division: &Division, tile: Tile, part: &FilterPart, slice: usize) ->
         Travels::InputChannels => task.pass = part.pass(division.depths[slice]),
         Travels::InputRows => task.tile = division.part(tile, slice),
         Travels::Weights => {
-            task.pass.taps[Channels] = task.pass.taps[Channels].share(slice, division.members, 1)
+            let depth = &mut task.pass.taps[division.depth_axis];
+            *depth = depth.share(slice, division.members, 1);
         }
         Travels::Nothing | Travels::Sums => {}
     }
@@ -66,50 +66,69 @@ struct Relay<'a, 'b> {
     rounds: &'a mut Rounds<'b>,
     inputs: Pair,
     weights: Pair,
-    sums: usize,
+    sums: Private,
     /// The address of the first slices if they stay, and the places that the cores began the rotation with.
     own: Option<usize>,
     first: Vec<Place>,
     /// The boxes of the input that the cores began the latest rotation with.
     boxes: Vec<Bounds>,
-    /// Where each core has its input, and its slice of the weights.
+    /// The output channels whose first slices of weights are cached, and those slices for each rotation so far.
+    cached: (Option<Span>, Vec<Vec<Place>>),
+    /// Where each core has its input, and its slice of the weights. In a weight relay, each slice has its own input.
     held_inputs: Vec<Place>,
     held_weights: Vec<Place>,
 }
 
 impl Relay<'_, '_> {
-    /// Gives each core what it starts a rotation with.
-    fn load(&mut self, tile: Tile, part: &FilterPart) {
-        let Rounds { division, messenger, .. } = self.rounds;
-        let (members, travels) = (0..division.members, division.travels);
-        let input = |member| {
-            if travels == Travels::Weights {
-                return division.input(&division.part(tile, member), &part.pass(division.depth()).taps);
-            }
-            let task = of_slice(division, tile, part, member);
-            division.input(&task.tile, &task.pass.taps)
+    /// Gives each core its input: the first slice, or in a weight relay a packed box for every slice.
+    fn load_inputs(&mut self, tile: Tile, part: &FilterPart) {
+        let Rounds { division, messenger, tiling, .. } = self.rounds;
+        let (members, keeps_input) = (division.members, division.travels == Travels::Weights);
+        if division.reads_shared() {
+            return self.held_inputs = vec![messenger.nowhere(); members * members];
+        }
+        let input = |index: usize| {
+            let task = of_slice(division, tile, part, if keeps_input { index / members } else { index });
+            division.input(
+                &if keeps_input { division.part(tile, index % members) } else { task.tile },
+                &task.pass.taps,
+            )
         };
-        let boxes: Vec<_> = members.clone().map(input).collect();
+        let boxes: Vec<_> = (0..if keeps_input { members * members } else { members }).map(input).collect();
         // An input that does not travel may still be there from the last rotation.
         if boxes != self.boxes || division.relays_input() {
             let address = self.own.filter(|_| division.relays_input()).unwrap_or_else(|| self.inputs.take());
-            self.held_inputs = match travels {
-                Travels::Nothing => vec![messenger.broadcast(boxes[0], address); division.members],
-                _ => messenger.scatter(&boxes, address),
+            let addresses = (0..members).map(|slice| address + slice * (tiling.buffers.input / members));
+            self.held_inputs = match division.travels {
+                Travels::Nothing => vec![messenger.broadcast(boxes[0], address); members],
+                _ => boxes
+                    .chunks(members)
+                    .zip(addresses)
+                    .flat_map(|(boxes, at)| messenger.scatter(boxes, at))
+                    .collect(),
             };
         }
         self.boxes = boxes;
-        if travels == Travels::Weights {
-            let address = self.own.unwrap_or_else(|| self.weights.take());
+        self.first.clone_from(&self.held_inputs);
+    }
+
+    /// Gives each core its first slice of the weights for rotation `number` of a tile, unless it has kept it.
+    fn load_weights(&mut self, tile: Tile, (number, part): (usize, &FilterPart)) {
+        let Rounds { division, messenger, tiling, .. } = self.rounds;
+        let (channels, cached) = &mut self.cached;
+        if channels.replace(tile[Channels]) != Some(tile[Channels]) || !division.caches_weights {
+            cached.clear();
+        }
+        let slot = if division.caches_weights { number } else { 0 };
+        if cached.len() == slot {
+            let address =
+                self.own.map_or_else(|| self.weights.take(), |own| own + slot * tiling.buffers.weights);
             let load =
                 |member| messenger.load_weights(member, of_slice(division, tile, part, member), address);
-            self.held_weights = members.map(load).collect();
+            cached.push((0..division.members).map(load).collect());
         }
-        self.first.clone_from(if travels == Travels::Weights {
-            &self.held_weights
-        } else {
-            &self.held_inputs
-        });
+        self.held_weights.clone_from(&cached[slot]);
+        self.first.clone_from(&cached[slot]);
     }
 
     /// Each core is sent its slice for `step`: by its neighbour, or by the core that started with it.
@@ -138,29 +157,38 @@ impl Relay<'_, '_> {
         messenger.send(messages);
     }
 
-    fn assign(&mut self, tile: Tile, member: usize, (task, adds): (Task, bool)) {
+    fn assign(&mut self, tile: Tile, [member, step]: [usize; 2], (task, adds): (Task, bool)) {
         let division = self.rounds.division;
         let outputs = if division.owns_channels() { division.owned(tile, member) } else { task.tile };
-        let (sums, source) = (Sums::new(Space::Local, self.sums, outputs), self.held_inputs[member].clone());
+        let slice =
+            if division.travels == Travels::Weights { slice_at(member, step, division.members) } else { 0 };
+        let (sums, source) =
+            (self.sums.sums(member, outputs), self.held_inputs[slice * division.members + member].clone());
         let assignment = self.rounds.assign(member, task, source, adds.then_some(sums), Some(sums));
         assignment.relayed_weights = self.held_weights.get(member).map(|place| place.address);
     }
 
     /// Takes the slices once round the group, for one part of the filter.
-    fn rotate(&mut self, tile: Tile, part: &FilterPart, visits: &[Visit]) {
+    fn rotate(&mut self, tile: Tile, part: (usize, &FilterPart), visits: &[Visit]) {
         let (division, first) = (self.rounds.division, self.rounds.messenger.core(0));
         self.rounds.rotations += 1;
         for (step, now) in visits.chunks(division.members).enumerate() {
             match step {
-                0 => self.load(tile, part),
+                _ if is_empty(&tile) => {}
+                0 => {
+                    self.load_inputs(tile, part.1);
+                    if division.travels == Travels::Weights {
+                        self.load_weights(tile, part);
+                    }
+                }
                 _ => self.pass_on(step),
             }
-            let round = self.rounds.begin(&tile);
+            let round = self.rounds.begin(&tile, true);
             if step == 0 && division.loading == WeightLoading::UpFront {
                 let later = tasks(&visits[now.len()..], division.members);
                 round.preloads = later.map(|(member, (task, _))| (first + member, task)).collect();
             }
-            tasks(now, division.members).for_each(|(member, visit)| self.assign(tile, member, visit));
+            tasks(now, division.members).for_each(|(member, visit)| self.assign(tile, [member, step], visit));
         }
     }
 }
@@ -168,8 +196,9 @@ impl Relay<'_, '_> {
 pub fn list(rounds: &mut Rounds) {
     let (division, tiling) = (rounds.division, rounds.tiling);
     let (inputs, weights) = (rounds.pair(tiling.buffers.input), rounds.pair(tiling.buffers.weights));
-    let (sums, parts) = (rounds.reserve(tiling.buffers.sums), tiling.filter_parts(division));
-    let own = division.sends_own.then(|| rounds.reserve(tiling.buffers.own));
+    let (sums, parts) = (rounds.private(tiling.buffers.sums), tiling.filter_parts(division));
+    let own = (division.sends_own || division.caches_weights).then(|| rounds.reserve(tiling.buffers.own));
+    let tiles = rounds.tiles();
     let mut relay = Relay {
         rounds,
         inputs,
@@ -178,12 +207,14 @@ pub fn list(rounds: &mut Rounds) {
         own,
         first: Vec::new(),
         boxes: Vec::new(),
+        cached: (None, Vec::new()),
         held_inputs: Vec::new(),
         held_weights: Vec::new(),
     };
-    for tile in tiling.tiles(division) {
+    for tile in tiles {
         let visits = visits(division, tile, &parts);
-        for (part, visits) in parts.iter().zip(visits.chunks(division.steps() * division.members)) {
+        for (part, visits) in parts.iter().enumerate().zip(visits.chunks(division.steps() * division.members))
+        {
             relay.rotate(tile, part, visits);
         }
     }

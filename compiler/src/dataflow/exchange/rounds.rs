@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use pecring_model::Axis::Channels;
+use pecring_spec::isa::Space;
 
 use super::division::Division;
 use super::messages::Messenger;
@@ -13,18 +14,43 @@ use super::space::{Holding, Tiling};
 use crate::schedule::{Assignment, Move, Operands, Place, Round, Route, Sums, Task};
 use crate::view::{Bounds, Tile};
 
-/// Two buffers in every core, taken in turn.
-#[derive(Default)]
-pub struct Pair {
-    addresses: [usize; 2],
-}
+/// Two buffers for every core, taken in turn.
+pub struct Pair<T = usize>([T; 2]);
 
-impl Pair {
-    pub fn take(&mut self) -> usize {
-        self.addresses.swap(0, 1);
-        self.addresses[1]
+impl<T: Copy> Pair<T> {
+    pub fn take(&mut self) -> T {
+        self.0.swap(0, 1);
+        self.0[1]
     }
 }
+
+/// A buffer for each member that only it uses.
+#[derive(Clone, Copy)]
+pub struct Private {
+    pub space: Space,
+    first: usize,
+    /// From one member's to the next, which is 0 in the local memories.
+    step: usize,
+}
+
+impl Private {
+    pub fn address(self, member: usize) -> usize {
+        self.first + member * self.step
+    }
+
+    pub fn sums(self, member: usize, tile: Tile) -> Sums {
+        Sums::new(self.space, self.address(member), tile)
+    }
+}
+
+/// The memory that is still free.
+pub struct Room {
+    pub local: Range<usize>,
+    pub shared: Range<usize>,
+}
+
+/// A round, and the tile whose input it reads, if it reads any.
+pub type TileRound = (Round, Option<Tile>);
 
 /// Where a layer leaves its results.
 #[derive(Clone, Debug)]
@@ -41,23 +67,24 @@ pub struct Rounds<'a> {
     /// How many times the slices have set out round the group.
     pub rotations: usize,
     dest: Dest,
-    /// Local memory that is still free.
-    room: Range<usize>,
+    /// Which of the relays it is.
+    relay: usize,
+    room: Room,
     /// The buffers for results on their way off chip, and the one that the latest round has taken.
-    results: Pair,
-    staging: Option<usize>,
+    results: Option<Pair<Private>>,
+    staging: Option<Private>,
     /// Whether the copies for the next round read what the latest one makes.
     waits: bool,
-    rounds: Vec<Round>,
+    rounds: Vec<TileRound>,
 }
 
 impl<'a> Rounds<'a> {
     pub fn new(
         division: &'a Division,
-        tiling: Tiling,
+        (tiling, relay): (Tiling, usize),
         messenger: Messenger<'a>,
         dest: Dest,
-        room: Range<usize>,
+        room: Room,
     ) -> Self {
         let mut rounds = Self {
             division,
@@ -65,25 +92,48 @@ impl<'a> Rounds<'a> {
             messenger,
             rotations: 0,
             dest,
+            relay,
             room,
-            results: Pair::default(),
+            results: None,
             staging: None,
             waits: false,
             rounds: Vec::new(),
         };
-        rounds.results = rounds.pair(tiling.buffers.results);
+        rounds.results = Some(rounds.private_pair(tiling.buffers.results));
         rounds
     }
 
     /// Takes the same `bytes` of every core's memory.
     pub fn reserve(&mut self, bytes: usize) -> usize {
-        assert!(bytes <= self.room.len(), "the tiling fits the local memory");
-        self.room.start += bytes;
-        self.room.start - bytes
+        take(&mut self.room.local, bytes)
     }
 
     pub fn pair(&mut self, bytes: usize) -> Pair {
-        Pair { addresses: [self.reserve(bytes), self.reserve(bytes)] }
+        Pair([self.reserve(bytes), self.reserve(bytes)])
+    }
+
+    pub fn private(&mut self, bytes: usize) -> Private {
+        if !self.division.uses_shared {
+            return Private { space: Space::Local, first: self.reserve(bytes), step: 0 };
+        }
+        Private {
+            space: Space::Shared,
+            first: take(&mut self.room.shared, self.division.members * bytes),
+            step: bytes,
+        }
+    }
+
+    pub fn private_pair(&mut self, bytes: usize) -> Pair<Private> {
+        Pair([self.private(bytes), self.private(bytes)])
+    }
+
+    /// The relay's tiles. Some may be empty, so that all relays have the same rounds.
+    pub fn tiles(&self) -> Vec<Tile> {
+        self.tiling
+            .tiles(self.division)
+            .into_iter()
+            .map(|tile| self.division.in_relay(tile, self.relay))
+            .collect()
     }
 
     pub fn wait_for_results(&mut self) {
@@ -91,7 +141,7 @@ impl<'a> Rounds<'a> {
     }
 
     /// Starts a round of `tile`, which reads what has been sent since the last.
-    pub fn begin(&mut self, tile: &Tile) -> &mut Round {
+    pub fn begin(&mut self, tile: &Tile, reads_input: bool) -> &mut Round {
         let weight_set = match self.tiling.holding {
             Holding::Kernel => 0,
             Holding::Channels => tile[Channels].start,
@@ -99,16 +149,16 @@ impl<'a> Rounds<'a> {
             Holding::Round => self.rounds.len(),
         };
         let mut fetches = self.messenger.take_moves();
-        if let (false, Some(before)) = (std::mem::take(&mut self.waits), self.rounds.last_mut()) {
+        if let (false, Some((before, _))) = (std::mem::take(&mut self.waits), self.rounds.last_mut()) {
             before.prefetches.append(&mut fetches);
         }
         self.staging = None;
-        self.rounds.push(Round { fetches, weight_set, ..Round::default() });
+        self.rounds.push((Round { fetches, weight_set, ..Round::default() }, reads_input.then_some(*tile)));
         self.latest()
     }
 
     fn latest(&mut self) -> &mut Round {
-        self.rounds.last_mut().expect("a round has begun")
+        &mut self.rounds.last_mut().expect("a round has begun").0
     }
 
     /// Gives a member its task in the latest round.
@@ -125,8 +175,11 @@ impl<'a> Rounds<'a> {
             Dest::Kept(places) => places[member].clone(),
             Dest::Home(home) if home.is_on_chip() || !task.finishes => home.clone(),
             Dest::Home(home) => {
-                let (to, address) = (home.clone(), *self.staging.get_or_insert_with(|| self.results.take()));
-                let from = self.messenger.local(to.data_type, Bounds::of(&task.tile), address);
+                let results = self.results.as_mut().expect("they were reserved at the start");
+                let (to, staging) = (home.clone(), *self.staging.get_or_insert_with(|| results.take()));
+                let from =
+                    self.messenger.local(to.data_type, Bounds::of(&task.tile), staging.address(member));
+                let from = Place { space: staging.space, ..from };
                 let route = Route::Core { from: core, to: core };
                 self.latest().stores.push(Move::Tile { route, from: from.clone(), to, tile: task.tile });
                 from
@@ -138,8 +191,29 @@ impl<'a> Rounds<'a> {
         assignments.last_mut().expect("it was just added")
     }
 
-    /// The rounds, and the bytes that they take from another group.
-    pub fn finish(self) -> (Vec<Round>, u64) {
-        (self.rounds, self.messenger.handover_bytes)
+    /// The rounds, the bytes that they take from another group, and the shared memory that is left.
+    pub fn finish(self) -> (Vec<TileRound>, u64, Range<usize>) {
+        (self.rounds, self.messenger.handover_bytes, self.room.shared)
+    }
+}
+
+fn take(room: &mut Range<usize>, bytes: usize) -> usize {
+    assert!(bytes <= room.len(), "the tiling fits the memory");
+    room.start += bytes;
+    room.start - bytes
+}
+
+/// Adds another relay's rounds, which run at the same time.
+pub fn join(rounds: &mut Vec<TileRound>, others: Vec<TileRound>) {
+    if rounds.is_empty() {
+        return *rounds = others;
+    }
+    assert_eq!(rounds.len(), others.len(), "all relays have the same rounds");
+    for ((round, _), (other, _)) in rounds.iter_mut().zip(others) {
+        round.fetches.extend(other.fetches);
+        round.preloads.extend(other.preloads);
+        round.prefetches.extend(other.prefetches);
+        round.assignments.extend(other.assignments);
+        round.stores.extend(other.stores);
     }
 }

@@ -7,18 +7,20 @@ use std::panic::RefUnwindSafe;
 use pecring_model::Axis::Channels;
 use pecring_spec::isa::Space;
 
+use super::arrangements::fastest_division;
 use super::division::{Division, Members, even_shares, mailbox_bytes};
 use super::messages::{Messenger, Source};
-use super::rounds::{Dest, Rounds};
+use super::rounds::{Dest, Room, Rounds, TileRound, join};
 use super::space::{Limits, Tiling};
 use crate::code::MAX_STEPS;
+use crate::dataflow::direct::Staging;
 use crate::dataflow::{Kept, Label, Outline, Proposal, Scheduler, Site, Unfit};
 use crate::estimate::Cycles;
 use crate::kernel::Kernel;
 use crate::options::{Dataflow, PlanOptions, Transport};
-use crate::schedule::{KernelSchedule, Place, SegmentSchedule};
+use crate::schedule::{KernelSchedule, Place, Round, SegmentSchedule};
 use crate::target::Target;
-use crate::view::{Bounds, whole, with};
+use crate::view::{Bounds, View, whole, with};
 
 /// A result stays in the local memories if it takes at most this part of each. The rest is enough for the
 /// layer's input to have stayed too, and for its tiles.
@@ -62,8 +64,8 @@ impl<E: Exchange> Scheduler for Over<E> {
         (0..target.network.layers.len()).filter_map(propose).collect()
     }
 
-    fn rooms(&self, Outline { target, .. }: &Outline) -> Option<Vec<usize>> {
-        Some(vec![mailbox_bytes(self.1, target.config)])
+    fn rooms(&self, Outline { target, layers, .. }: &Outline) -> Option<Vec<usize>> {
+        Some(vec![mailbox_bytes(self.1, target.config) + Self::workspace_bytes(target, layers.start)])
     }
 
     fn schedule(&self, site: &mut Site) -> Result<SegmentSchedule, Unfit> {
@@ -84,6 +86,20 @@ impl<E: Exchange> Scheduler for Over<E> {
 }
 
 impl<E: Exchange> Over<E> {
+    /// Shared memory that a forced exchange keeps from the tensors; any other takes only what is free. A filter
+    /// that fills half the weight buffer spends far longer on each activation than a spill would.
+    fn workspace_bytes(target: &Target, layer: usize) -> usize {
+        let (config, options, kernel) =
+            (target.config, target.options, &target.network.layers[layer].kernels[0]);
+        let is_deep = 2 * kernel.walk(kernel.filter_dims(), config).weight_rows > config.weight_rows as usize;
+        let is_laid_out_freely = options.groups.0.is_empty() && E::DATAFLOW != Dataflow::Broadcast;
+        if is_deep && is_laid_out_freely && options.must_exchange() {
+            config.shared_bytes() as usize / 2
+        } else {
+            0
+        }
+    }
+
     /// The quick estimate of a layer, or why it cannot run so, if a user would wonder.
     fn cycles(&self, target: &Target, layer: usize) -> Result<Cycles, Option<&'static str>> {
         let (kernels, count) = (&target.network.layers[layer].kernels, target.groups[layer].cores.len());
@@ -103,17 +119,25 @@ impl<E: Exchange> Over<E> {
             return Err(self.0.remark(&kernels[0], target.options));
         }
         let local_bytes = target.config.local_bytes() as usize;
-        let least = Limits { local_bytes: local_bytes - 2 * (local_bytes / KEPT_PART), stages_results: true };
-        let usual = Limits { local_bytes, stages_results: !target.config.has_shared() };
-        let mut cycles = Cycles::default();
+        let least = Limits {
+            local_bytes: local_bytes - 2 * (local_bytes / KEPT_PART),
+            shared_bytes: 0,
+            stages_input: true,
+            stages_results: true,
+        };
+        let (shared_bytes, mut cycles) = (Self::workspace_bytes(target, layer), Cycles::default());
+        let is_off_chip = |view: &View| {
+            target.network[view.storage].bytes + shared_bytes > target.config.shared_bytes() as usize
+        };
         for kernel in kernels {
-            let division =
-                self.0.divide(kernel, Members { count, makers: None, transport: self.1 }, target.options);
-            let found =
-                Tiling::exists(&division, least, target).then(|| Tiling::choose(&division, usual, target));
-            let found = found
-                .flatten()
-                .ok_or("run direct, since not even the smallest slices fit this build's memories")?;
+            let (stages_input, stages_results) = (is_off_chip(&kernel.source), is_off_chip(&kernel.dest));
+            let usual = Limits { local_bytes, shared_bytes, stages_input, stages_results };
+            let members = Members { count, makers: None, transport: self.1 };
+            let divide = |members| self.0.divide(kernel, members, target.options);
+            let fits = Tiling::exists(&divide(members), least, target);
+            let found = fits.then(|| fastest_division(divide, members, usual, target)).flatten();
+            let (_, found) =
+                found.ok_or("run direct, since not even the smallest slices fit this build's memories")?;
             cycles = cycles + Cycles::of(&found.load, target);
         }
         Ok(cycles)
@@ -123,40 +147,90 @@ impl<E: Exchange> Over<E> {
         let (target, cores, makers) = (site.target, site.cores(), site.other_makers(&kernel.source));
         let members =
             Members { count: cores.len(), makers: makers.as_ref().map(Range::len), transport: self.1 };
-        let division = self.0.divide(kernel, members, target.options);
+        let divide = |members| self.0.divide(kernel, members, target.options);
 
-        let mut room = 0..target.config.local_bytes() as usize;
+        let mut local = 0..target.config.local_bytes() as usize;
         let source = match site.kept.take() {
             Some(Kept { results, bytes }) => {
-                room = without(&room, &bytes);
+                local = without(&local, &bytes);
                 Source::Kept(results)
             }
             None => Source::Home(site.placement.place(&kernel.source)),
         };
+        let one_relay = divide(members);
         let kept =
-            (site.may_keep && division.owns_channels()).then(|| keep(site, kernel, &mut room)).flatten();
+            (site.may_keep && one_relay.owns_channels()).then(|| keep(site, kernel, &mut local)).flatten();
         let dest = kept.map_or_else(|| Dest::Home(site.placement.place(&kernel.dest)), Dest::Kept);
-        let stages_results = matches!(&dest, Dest::Home(home) if !home.is_on_chip());
-        let found = Tiling::choose(&division, Limits { local_bytes: room.len(), stages_results }, target);
-        let found = found.expect("a layer is proposed only if it fits the least limits");
+        let mailbox = site.rooms[0].start;
+        let mut shared = mailbox + mailbox_bytes(self.1, target.config)..site.rooms[0].end;
+        let limits = Limits {
+            local_bytes: local.len(),
+            shared_bytes: shared.len(),
+            stages_input: matches!(&source, Source::Home(home) if !home.is_on_chip()),
+            stages_results: matches!(&dest, Dest::Home(home) if !home.is_on_chip()),
+        };
+        // What stays in the cores is cut for one relay.
+        let found = match (&source, &dest) {
+            (Source::Home(_), Dest::Home(_)) => fastest_division(divide, members, limits, target),
+            _ => Tiling::choose(&one_relay, limits, target).map(|found| (one_relay, found)),
+        };
+        let (division, found) = found.expect("a layer is proposed only if it fits the least limits");
         if found.load.instructions > MAX_STEPS as f32 {
             return Err(Unfit::TooLong);
         }
 
-        let mailbox = site.rooms[0].start..site.rooms[0].start + mailbox_bytes(self.1, target.config);
-        let messenger =
-            Messenger::new(target.config, site.owners, self.1, cores.clone(), (source, makers), mailbox);
-        let mut rounds = Rounds::new(&division, found.tiling, messenger, dest, room);
-        self.0.list(&mut rounds);
-        let (rounds, handover_bytes) = rounds.finish();
-        site.handover_bytes += handover_bytes;
-        Ok(KernelSchedule {
-            kernel: division.kernel.clone(),
-            cores,
-            summary: found.tiling.to_string(),
-            rounds,
-        })
+        let (mut all, share) = (Vec::new(), division.mailbox_share(target.config));
+        for (relay, first) in cores.clone().step_by(division.members).enumerate() {
+            let (own, mailbox) = (first..first + division.members, mailbox + relay * share);
+            let input = (source.clone(), makers.clone());
+            let messenger =
+                Messenger::new(target.config, site.owners, self.1, own, input, mailbox..mailbox + share);
+            let room = Room { local: local.clone(), shared };
+            let mut rounds = Rounds::new(&division, (found.tiling, relay), messenger, dest.clone(), room);
+            self.0.list(&mut rounds);
+            let (rounds, handover_bytes, left) = rounds.finish();
+            (site.handover_bytes, shared) = (site.handover_bytes + handover_bytes, left);
+            join(&mut all, rounds);
+        }
+        let rounds = match &source {
+            Source::Home(home) if division.reads_shared() => {
+                let staging = Staging::new(
+                    &kernel.source,
+                    home,
+                    (Space::Shared, shared.start),
+                    found.tiling.buffers.staged,
+                    0,
+                );
+                read_in_shared(site, &division, staging, all)
+            }
+            _ => all.into_iter().map(|(round, _)| round).collect(),
+        };
+        let summary = match division.relays.len() {
+            1 => found.tiling.to_string(),
+            relays => format!("{relays} relays of {} cores, {}", division.members, found.tiling),
+        };
+        Ok(KernelSchedule { kernel: division.kernel.clone(), cores, summary, rounds })
     }
+}
+
+/// Points the tasks at their input in the shared memory. All relays read the same, so it is staged once.
+fn read_in_shared(
+    site: &mut Site,
+    division: &Division,
+    mut staging: Staging,
+    all: Vec<TileRound>,
+) -> Vec<Round> {
+    let mut rounds = Vec::with_capacity(all.len());
+    for (round, tile) in all {
+        rounds.push(round);
+        if let Some(tile) = tile {
+            let bounds = division.input(&tile, &division.kernel.whole_pass().taps);
+            let source = staging.fetch(bounds, &mut rounds, site.owners);
+            let assignments = &mut rounds.last_mut().expect("it was just added").assignments;
+            assignments.iter_mut().for_each(|assignment| assignment.operands.source = source.clone());
+        }
+    }
+    rounds
 }
 
 /// Takes room for a result at the end of the local memories that the input leaves free.

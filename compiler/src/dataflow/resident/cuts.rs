@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use pecring_model::Axis::{self, Channels};
 
-use super::region::{Region, hull};
+use super::region::Region;
 use crate::dataflow::direct::{Cut, KernelSite, load_of};
 use crate::estimate::{BARRIER, Cycles, copy_cycles, move_cycles};
 use crate::kernel::Kernel;
 use crate::target::Target;
-use crate::view::{Bounds, Tile, View, is_empty, volume, whole, with};
+use crate::view::{Bounds, Tile, View, hull, is_empty, volume, whole, with};
 
 /// The counts of waves that are tried. With several, one wave's copies run beside another's computing.
 const WAVES: [usize; 4] = [1, 2, 3, 6];
@@ -87,23 +87,17 @@ impl Bands {
     }
 }
 
-/// Where a kernel's tensors are.
-pub trait Whereabouts {
-    /// The regions of a view's storage that the cores have made, or None if it is off chip.
-    fn made(&self, view: &View) -> Option<Vec<Region>>;
-}
-
-/// The fastest bands that leave room for others, or else the smallest. None if the kernel cannot be cut at all.
+/// The fastest bands that take at most `budget` bytes of a core, or else the smallest. None if the kernel cannot be
+/// cut at all. `made` gives the regions of a view's storage that the cores have made, or None if it is off chip.
 pub fn choose(
     kernel: &Kernel,
     target: &Target,
-    room: usize,
-    tensors: &impl Whereabouts,
+    budget: usize,
+    made: impl Fn(&View) -> Option<Vec<Region>>,
 ) -> Option<(Bands, Cycles)> {
     let (cores, lanes) = (target.config.cores as usize, target.config.lanes as usize);
     let extent = kernel.dest.dims[kernel.dest.outer_axis()];
-    let made: Vec<_> = kernel.reads().map(|view| tensors.made(view)).collect();
-    let stores = tensors.made(&kernel.dest).is_none();
+    let (stores, made): (_, Vec<_>) = (made(&kernel.dest).is_none(), kernel.reads().map(made).collect());
     let mut found = Vec::new();
     for blocks in 1..=cores.min(kernel.dest.dims[Channels].div_ceil(lanes)) {
         let lines = extent.min(cores / blocks);
@@ -116,13 +110,13 @@ pub fn choose(
             }
         }
     }
-    let excess = |bands: &Bands| bands.bytes.saturating_sub(room * 2 / 3);
+    let excess = |bands: &Bands| bands.bytes.saturating_sub(budget);
     found.into_iter().min_by(|(a, first), (b, second)| {
         excess(a).cmp(&excess(b)).then(first.total.total_cmp(&second.total))
     })
 }
 
-/// `made` has [`Whereabouts::made`] for each input.
+/// `made` has the regions of each input, as for [`choose`].
 fn cycles(
     kernel: &Kernel,
     bands: &Bands,
@@ -132,14 +126,23 @@ fn cycles(
 ) -> Option<Cycles> {
     let mut load = load_of(kernel, &KernelSite::cut(target, kernel, bands.cut))?;
     let (cores, word) = (target.config.cores as usize, target.config.word_bytes() as usize);
-    let (mut loaded, mut link_cycles, mut sends) = (HashSet::new(), 0.0, 0);
+    let (mut loaded, mut sends) = (HashSet::new(), 0);
+    // The cycles of each link, and of each mover.
+    let (mut links, mut movers) = (vec![0.0; 2 * cores], vec![0.0; cores]);
+    // A piece is sent once to each core, however many of its waves read it.
+    let mut sent = HashSet::new();
     for band in bands.waves.iter().flatten() {
         for (read, made) in band.reads.iter().zip(made) {
             if made.is_none() && loaded.insert((read.view.storage, read.bytes())) {
                 load.reading += copy_cycles(&read.view, read.bounds.dims, target);
             }
-            for region in made.iter().flatten().filter(|region| region.core != read.core) {
+            for (piece, region) in
+                made.iter().flatten().enumerate().filter(|(_, region)| region.core != read.core)
+            {
                 let Some(bounds) = region.read_by(read) else { continue };
+                if !sent.insert((read.view.storage, piece, read.core)) {
+                    continue;
+                }
                 let pixels = Axis::PLANE.iter().map(|&axis| bounds.dims[axis]).product::<usize>();
                 let is_sliced = bounds.dims[Channels] < region.view.dims[Channels];
                 let bytes = if is_sliced {
@@ -147,13 +150,19 @@ fn cycles(
                 } else {
                     volume(bounds.dims)
                 };
-                link_cycles += (bytes / word * ((read.core + cores - region.core) % cores)) as f32;
+                let [from, to] = [region.core, read.core].map(|core| core as u32);
+                target
+                    .config
+                    .ring_path(from, to)
+                    .for_each(|link| links[link as usize] += (bytes / word) as f32);
+                movers[region.core] +=
+                    move_cycles(bytes, target) + target.config.ring_latency(from, to) as f32;
                 sends += 1;
             }
         }
         load.writing += if stores { copy_cycles(&kernel.dest, band.dest.bounds.dims, target) } else { 0.0 };
     }
-    load.moving = (link_cycles + sends as f32 * move_cycles(0, target)) / cores as f32;
+    load.moving = links.into_iter().chain(movers).fold(0.0, f32::max);
     load.instructions += sends as f32;
     let waves = bands.waves.len() as f32;
     load.exposed += (load.reading + load.writing + load.moving + BARRIER * f32::from(sends > 0)) / waves;

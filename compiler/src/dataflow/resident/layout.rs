@@ -8,15 +8,15 @@ use std::ops::Range;
 
 use pecring_model::Axis;
 
-use super::cuts::{Bands, Whereabouts, choose};
-use super::region::{Region, hull};
+use super::cuts::{Bands, choose};
+use super::region::Region;
 use crate::dataflow::direct::cut_sums_bytes;
 use crate::estimate::Cycles;
 use crate::kernel::Kernel;
 use crate::packing::{Request, pack};
 use crate::target::Target;
 use crate::tiling::arrange;
-use crate::view::{Bounds, StorageId, View};
+use crate::view::{Bounds, StorageId, View, hull};
 
 /// Most kernels of a layer. Every piece of a tensor is compared with every read of it.
 const MAX_KERNELS: usize = 16;
@@ -76,6 +76,7 @@ pub struct PlacedKernel {
     pub layer: usize,
     pub kernel: Kernel,
     pub bands: Bands,
+    pub cycles: Cycles,
     /// The buffer of each input, and that of the result.
     pub reads: Vec<usize>,
     pub dest: usize,
@@ -88,30 +89,29 @@ pub struct Layout<'a> {
     pub buffers: Vec<LocalBuffer>,
     /// The buffer of each storage that stays in the cores.
     kept: HashMap<StorageId, usize>,
-    pub cycles: Cycles,
 }
 
-impl Whereabouts for Layout<'_> {
+impl<'a> Layout<'a> {
+    /// The regions of a view's storage that the cores have made, or None if it is off chip.
     fn made(&self, view: &View) -> Option<Vec<Region>> {
         let pieces =
             self.kept.get(&view.storage).into_iter().flat_map(|&buffer| &self.buffers[buffer].pieces);
         self.target.is_inside(view.storage, &self.layers).then(|| pieces.map(|piece| piece.region).collect())
     }
-}
 
-impl<'a> Layout<'a> {
-    /// Fails with the first layer that does not fit.
-    pub fn new(target: &'a Target<'a>, layers: Range<usize>) -> Result<Self, usize> {
+    /// One kernel's operands should take at most `percent` of the memory. Fails with the first layer that does not fit.
+    pub fn new(target: &'a Target<'a>, layers: Range<usize>, percent: usize) -> Result<Self, usize> {
         let (kernels, buffers, kept) = Default::default();
-        let mut layout =
-            Self { target, layers: layers.clone(), kernels, buffers, kept, cycles: Cycles::default() };
+        let mut layout = Self { target, layers: layers.clone(), kernels, buffers, kept };
         for layer in layers {
             let kernels = &target.network.layers[layer].kernels;
             if kernels.len() > MAX_KERNELS || !kernels.iter().all(Kernel::can_be_cut_anywhere) {
                 return Err(layer);
             }
-            for kernel in kernels.iter().flat_map(|kernel| arrange(kernel, false, target.config)) {
-                layout.add(layer, kernel).ok_or(layer)?;
+            for kernel in kernels {
+                for (kernel, bands, cycles) in layout.cut(kernel, percent).ok_or(layer)? {
+                    layout.add(layer, kernel, bands, cycles);
+                }
             }
         }
         // Memory that rests for a kernel lets that one start before the one before has ended.
@@ -143,10 +143,24 @@ impl<'a> Layout<'a> {
         index
     }
 
-    fn add(&mut self, layer: usize, kernel: Kernel) -> Option<()> {
+    /// The kernel arranged in the way whose bands are fastest. As it stands, it may fit better with those of its inputs.
+    fn cut(&self, kernel: &Kernel, percent: usize) -> Option<Vec<(Kernel, Bands, Cycles)>> {
         let (config, room) = (self.target.config, self.room().len());
-        let (bands, cycles) =
-            choose(&kernel, self.target, room, self).filter(|(bands, _)| bands.bytes <= room)?;
+        let mut forms =
+            vec![arrange(kernel, false, config), arrange(kernel, true, config), vec![kernel.clone()]];
+        forms.dedup_by(|a, b| a.iter().map(|kernel| kernel.dest).eq(b.iter().map(|kernel| kernel.dest)));
+        let cut = |kernel: Kernel| {
+            let (bands, cycles) = choose(&kernel, self.target, room * percent / 100, |view| self.made(view))?;
+            (bands.bytes <= room).then_some((kernel, bands, cycles))
+        };
+        let total =
+            |form: &Vec<(Kernel, Bands, Cycles)>| form.iter().map(|(.., cycles)| cycles.total).sum::<f32>();
+        let forms = forms.into_iter().filter_map(|form| form.into_iter().map(cut).collect());
+        forms.min_by(|a, b| total(a).total_cmp(&total(b)))
+    }
+
+    fn add(&mut self, layer: usize, kernel: Kernel, bands: Bands, cycles: Cycles) {
+        let config = self.target.config;
         let (reads, dest): (Vec<_>, _) =
             (kernel.reads().map(|view| self.buffer(view)).collect(), self.buffer(&kernel.dest));
         let word = config.word_bytes() as usize;
@@ -165,9 +179,7 @@ impl<'a> Layout<'a> {
                 self.buffers[dest].pieces.push(piece);
             }
         }
-        self.cycles = self.cycles + cycles;
-        self.kernels.push(PlacedKernel { layer, kernel, bands, reads, dest });
-        Some(())
+        self.kernels.push(PlacedKernel { layer, kernel, bands, cycles, reads, dest });
     }
 
     /// Gives each buffer an address, and keeps it taken for `lag` kernels after its last use.

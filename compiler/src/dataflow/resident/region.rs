@@ -14,15 +14,6 @@ pub struct Region {
     pub bounds: Bounds,
 }
 
-/// The least stretch that covers both. An empty one adds nothing.
-pub fn hull(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
-    match (a.is_empty(), b.is_empty()) {
-        (true, _) => b.clone(),
-        (_, true) => a.clone(),
-        _ => a.start.min(b.start)..a.end.max(b.end),
-    }
-}
-
 impl Region {
     /// From its first byte in the storage to its last.
     pub fn bytes(&self) -> Range<usize> {

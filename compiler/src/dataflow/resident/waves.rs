@@ -7,12 +7,12 @@ use pecring_spec::isa::Space;
 
 use super::cuts::Band;
 use super::layout::{Layout, PlacedKernel};
-use super::region::{Region, hull};
+use super::region::Region;
 use crate::code::Owner;
 use crate::dataflow::direct::{KernelSite, Share, Wave, schedule_waves};
 use crate::dataflow::{Site, Unfit};
 use crate::schedule::{KernelSchedule, Move, Place, Placement, Route};
-use crate::view::{Bounds, View};
+use crate::view::{Bounds, View, hull};
 
 struct Copies<'a> {
     layout: &'a Layout<'a>,

@@ -29,7 +29,7 @@ pub fn unfinished_stages(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Faul
     let first = net.conv(input, 3, Filter::same(3, 1));
     let second = net.conv(first, 2, Filter { stride: [4, 1], ..Filter::valid(1, 1) });
     let third = net.conv(second, 2, Filter { stride: [5, 1], ..Filter::valid(1, 1) });
-    let schedule = if chip.config.has_shared() { Order::DepthFirst } else { Order::Layer };
+    let schedule = if chip.config.has_sequencer() { Order::DepthFirst } else { Order::Layer };
     compile(&chip.config, &net.finish(&[first, second, third]), schedule, rng)?.run(chip).map(drop)
 }
 

@@ -4,8 +4,8 @@
 
 use std::collections::HashMap;
 
-use pecring_spec::Config;
 use pecring_spec::isa::{Carrier, Space};
+use pecring_spec::{Config, ExternalMemory};
 
 use crate::code::{Code, Owner, Work};
 use crate::estimate::step_cycles;
@@ -76,12 +76,12 @@ struct Clock {
 
 impl Clock {
     /// When a step that may start at `ready` retires.
-    fn run(&mut self, work: &Work, ready: u64, config: &Config) -> u64 {
+    fn run(&mut self, work: &Work, ready: u64, config: &Config, memory: &ExternalMemory) -> u64 {
         let (unit, ready) = match work {
             Work::Compute(work) => ((None, work.compute.core), ready.max(self.weights)),
             Work::Transfer(transfer) => ((Some(transfer.carrier), transfer.core), ready),
         };
-        let (cycles, latency) = step_cycles(work, config);
+        let (cycles, latency) = step_cycles(work, config, memory);
         let free = self.units.entry(unit).or_default();
         *free = ready.max(*free) + cycles;
         if matches!(work, Work::Transfer(transfer) if transfer.to == Space::Weights) {
@@ -92,15 +92,16 @@ impl Clock {
     }
 }
 
-/// `groups` has the group of each step. Each group's steps keep their order.
+/// Sorts the last steps. `groups` has the group of each. Each group's steps keep their order.
 pub fn interleave(code: &mut Code, groups: &[usize]) {
-    let accesses: Vec<_> = (0..code.steps.len()).map(|step| step_accesses(code, step)).collect();
-    let config = &code.config;
+    let first = code.steps.len() - groups.len();
+    let accesses: Vec<_> = (first..code.steps.len()).map(|step| step_accesses(code, step)).collect();
+    let (config, memory) = (&code.config, &code.memory);
     let (mut history, mut clocks) = (History::default(), HashMap::<usize, Clock>::new());
     let mut timed = Vec::with_capacity(groups.len());
-    for (index, (step, &group)) in code.steps.drain(..).zip(groups).enumerate() {
+    for (index, (step, &group)) in code.steps.drain(first..).zip(groups).enumerate() {
         let ready = history.ready(&accesses[index], config);
-        let end = clocks.entry(group).or_default().run(&step.work, ready, config);
+        let end = clocks.entry(group).or_default().run(&step.work, ready, config, memory);
         history.record(&accesses[index], end, config);
         timed.push((end, step));
     }
