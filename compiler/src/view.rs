@@ -49,6 +49,13 @@ impl View {
         Self { dims, strides: [dims[Width] * dims[Channels], dims[Channels]], ..*self }
     }
 
+    /// The same elements in the same order as an image of `dims`, if that needs no gaps but those between its rows.
+    pub fn viewed_as(&self, dims: Dims) -> Option<Self> {
+        let keeps_rows = dims[Height] == self.dims[Height] && self.has_dense_rows();
+        let by_rows = keeps_rows.then(|| self.regrouped(0, dims[Width], dims[Channels]));
+        self.is_dense().then(|| self.reshaped(dims)).or(by_rows)
+    }
+
     pub fn at(&self, [y, x, channel]: [usize; 3]) -> usize {
         self.offset + y * self.strides[Height] + x * self.strides[Width] + channel
     }

@@ -54,6 +54,12 @@ def per_channel(op: str) -> Step:
     return named(op, step)
 
 
+def quantised_slopes(net: Net, x: Tensor) -> Tensor:
+    stored = net.constant(net.rng.integers(-128, 128, [x.shape[1], 1, 1]), np.int8)
+    slopes = net.node("DequantizeLinear", [stored, net.constant(0.007, np.float32), net.constant(-50, np.int8)])
+    return net.quantized(net.node("PRelu", [net.real(x), slopes]), net.fresh(x.shape))
+
+
 def function(op: str) -> Step:
     def step(net: Net, x: Tensor) -> Tensor:
         net.opset, real = 20, net.real(x)
@@ -113,13 +119,13 @@ def inner_softmax(net: Net, x: Tensor) -> Tensor:
 def bilinear(net: Net, x: Tensor) -> Tensor:
     mode = net.one_of(["half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners"])
     ends = int(mode == "align_corners")
-    sizes = x.shape[:2] + [(size - ends) * net.within(2, 4) + ends for size in x.shape[2:]]
+    sizes = x.shape[:2] + [(size - ends) * net.one_of([2, 3, 4, 5, 8]) + ends for size in x.shape[2:]]
     resized = net.node("Resize", [net.real(x), "", "", net.constant(sizes)], mode="linear", coordinate_transformation_mode=mode)
     return net.quantized(resized, net.one_of([x, net.fresh([], x.scale)]))
 
 
 STEPS: list[Step] = [own_bias, conv_transpose, batch_norm, average_pool, overhanging_pool, reduce_mean, bilinear]
-STEPS += [reduce_sum, layer_norm, inner_softmax]
+STEPS += [reduce_sum, layer_norm, inner_softmax, quantised_slopes]
 STEPS += map(per_channel, ["Add", "Sub", "Mul", "Div", "PRelu"])
 STEPS += map(function, ["Elu", "Erf", "Exp", "Gelu", "Mish", "Pow", "Reciprocal", "Softplus", "Sqrt"])
 FOCUSES = [("onnx_float", step) for step in STEPS]

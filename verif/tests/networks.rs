@@ -70,3 +70,26 @@ fn fewer_lanes_than_pecs() {
 fn one_core_without_zero_skipping() {
     check(Config { cores: 1, zero_skip: false, ..preset("mac16") }, 30);
 }
+
+/// Random networks have short rows only.
+#[test]
+fn long_and_even_rows() {
+    use pecring_model::{Arithmetic, Shape};
+    let config = preset("mac256");
+    let simulator = Simulator::new(&config, Features::default()).unwrap();
+    for (seed, length) in (0..).zip([1, 8, 9, 98, 600, 4097]) {
+        let mut net = pecring_golden::Builder::new(Arithmetic::Onnx, seed);
+        let input = net.input(Shape::new(1, 5, length));
+        let onnx = [net.layer_norm(input), net.softmax(input)];
+        net.arithmetic = Arithmetic::Tflite;
+        let tflite = net.softmax(input);
+        let graph = net.finish(&[onnx[0], onnx[1], tflite]);
+        // The first row has no variance at all, and the second the least that there can be.
+        let mut inputs = random::inputs(&graph, seed);
+        inputs[0][..2 * length].fill(7);
+        inputs[0][length] = 6;
+        let program = pecring_compiler::compile(&graph, &config, &PlanOptions::default()).unwrap();
+        let golden = pecring_golden::run(&program.graph, &inputs);
+        simulator.chip(Timing::Random, seed, None).unwrap().run(&program, &golden).unwrap();
+    }
+}

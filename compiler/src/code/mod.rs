@@ -97,6 +97,8 @@ pub struct Code {
     pub too_long: Option<usize>,
     taken_steps: usize,
     buffers: Vec<weights::Loaded>,
+    /// How often pieces of a matrix have been sent for. They take two buffers by turns.
+    staging_turns: usize,
     pub owners: Owners,
 }
 
@@ -111,6 +113,7 @@ impl Code {
             node: 0,
             in_part: false,
             too_long: None,
+            staging_turns: 0,
             taken_steps: 0,
             buffers: vec![weights::Loaded::default(); config.cores as usize],
             owners: Owners(storages),

@@ -5,6 +5,7 @@ use pecring_spec::Config;
 use pecring_spec::isa::{Carrier, Compute, RowFormat, Space, Transfer};
 
 use super::filters::{Filters, Rows};
+use super::matrix::Takers;
 use super::pool::{Constant, Packed};
 use super::{Code, MatrixPlace, Owner, Place, Route, Task, Work, core_mask};
 use crate::view::Bounds;
@@ -20,19 +21,11 @@ pub struct Loaded {
     rows: Rows,
     /// The step that last used them.
     user: usize,
-    /// Pieces of matrices that have been staged.
-    pieces: usize,
 }
 
 impl Loaded {
     fn offsets(&self, filters: &Filters) -> Option<Rows> {
         self.held.iter().find(|(held, _)| held == filters).map(|&(_, offsets)| offsets)
-    }
-
-    /// The half of the staging memory that the next piece of a matrix takes.
-    pub(super) fn next_half(&mut self) -> usize {
-        self.pieces += 1;
-        self.pieces % 2
     }
 
     /// Points the `Compute` that will be step `step` at its constants.
@@ -62,17 +55,7 @@ impl Code {
     /// Sends each core the constants of its task, unless it holds them. Cores that need the same share
     /// a transfer. The caller sees to it that they fit beside what is held.
     pub fn load_weights<'a>(&mut self, tasks: impl IntoIterator<Item = (usize, &'a Task)>) {
-        let mut loads: Vec<(Filters, Vec<usize>)> = Vec::new();
-        for (core, task) in tasks {
-            let filters = Filters::of(task);
-            if self.buffers[core].offsets(&filters).is_none() {
-                self.hold(core, task);
-                match loads.iter_mut().find(|(other, _)| *other == filters) {
-                    Some((_, cores)) => cores.push(core),
-                    None => loads.push((filters, vec![core])),
-                }
-            }
-        }
+        let loads = self.newly_held(tasks).into_iter().map(|(cores, task)| (Filters::of(task), cores));
         for (filters, cores) in loads {
             let cores = core_mask(cores);
             self.load_channels(filters.clone(), cores);
@@ -138,14 +121,35 @@ impl Code {
         self.push_transfer(transfer, MOVER);
     }
 
-    /// As [`Code::load_weights`] for one core, if the task's weights are the matrix at `place`.
-    pub fn take_matrix(&mut self, core: usize, task: &Task, place: &MatrixPlace) {
-        let Some(matrix) = task.kernel.weights.matrix().filter(|_| task.pass.term == 0) else { return };
-        if self.buffers[core].offsets(&Filters::of(task)).is_none() {
-            self.hold(core, task);
-            self.load_channels(Filters::of(task), 1 << core);
-            self.move_matrix(core, task, matrix, place);
+    /// As [`Code::load_weights`], for the tasks whose weights are the matrix at `place`.
+    pub fn take_matrix<'a>(
+        &mut self,
+        tasks: impl IntoIterator<Item = (usize, &'a Task)>,
+        place: &MatrixPlace,
+    ) {
+        let loads = self.newly_held(tasks.into_iter().filter(|(_, task)| task.pass.term == 0));
+        for (cores, task) in &loads {
+            self.load_channels(Filters::of(task), core_mask(cores.iter().copied()));
         }
+        if let Some(matrix) = loads.first().and_then(|(_, task)| task.kernel.weights.matrix()) {
+            self.move_matrix(&loads, matrix, place);
+        }
+    }
+
+    /// Holds the constants of the tasks that lack them, and gives the cores that need the same together.
+    fn newly_held<'a>(&mut self, tasks: impl IntoIterator<Item = (usize, &'a Task)>) -> Vec<Takers<'a>> {
+        let mut loads: Vec<Takers> = Vec::new();
+        for (core, task) in tasks {
+            let filters = Filters::of(task);
+            if self.buffers[core].offsets(&filters).is_none() {
+                self.hold(core, task);
+                match loads.iter_mut().find(|(_, other)| Filters::of(other) == filters) {
+                    Some((cores, _)) => cores.push(core),
+                    None => loads.push((vec![core], task)),
+                }
+            }
+        }
+        loads
     }
 
     /// Notes that a task's constants join a core's queues.
@@ -157,8 +161,7 @@ impl Code {
 
     /// Makes a core's latest `Compute` free all that the core holds.
     pub fn release_weights(&mut self, core: usize) {
-        let emptied = Loaded { pieces: self.buffers[core].pieces, ..Loaded::default() };
-        let buffer = std::mem::replace(&mut self.buffers[core], emptied);
+        let buffer = std::mem::take(&mut self.buffers[core]);
         if let (false, Some(Work::Compute(user))) =
             (buffer.held.is_empty(), self.steps.get_mut(buffer.user).map(|step| &mut step.work))
         {

@@ -10,7 +10,7 @@ use crate::kernel::Kernel;
 
 /// Cycles of each row in which the port waits for the solver.
 fn solving_cycles(operator: Operator) -> f32 {
-    if operator == Operator::Softmax { 34.0 } else { 53.0 }
+    if operator == Operator::Softmax { 35.0 } else { 58.0 }
 }
 
 /// Cycles from a chunk's read until its place in the queue can be used for another.

@@ -50,9 +50,9 @@ impl Lowering<'_> {
             Op::Transpose(order) => {
                 self.gather(source, source.offset, order.map(|axis| strides[axis]), output)
             }
-            Op::Concat(axis) => {
+            Op::Concat(_) | Op::Interleave(_) => {
                 let dest = self.view(output);
-                let parts = self.joined_parts(*axis, dest).into_iter().enumerate();
+                let parts = self.joined_parts(dest).into_iter().enumerate();
                 let pairs: Vec<_> = parts.map(|(index, part)| (self.input(index), part)).collect();
                 pairs
                     .into_iter()
@@ -101,16 +101,19 @@ impl Lowering<'_> {
 
     fn reshape(&mut self, source: View, output: TensorId) -> Vec<Kernel> {
         let dims = self.graph[output].shape.dims();
-        let dest = match self.network.views[output.0] {
-            Some(view) => view,
-            None if source.is_dense() => source.reshaped(dims),
-            None => self.new_storage(source.data_type, dims, Home::Free),
-        };
+        let in_place = source.viewed_as(dims);
+        let dest = self.network.views[output.0].or(in_place);
+        let dest = dest.unwrap_or_else(|| self.new_storage(source.data_type, dims, Home::Free));
         self.network.views[output.0] = Some(dest);
-        if source.is_dense() && (source.storage, source.offset) == (dest.storage, dest.offset) {
+        if in_place.is_some() && (source.storage, source.offset) == (dest.storage, dest.offset) {
             return Vec::new();
         }
-        vec![self.copy(source, dest.reshaped(source.dims))]
+        vec![
+            self.copy(
+                source,
+                dest.viewed_as(source.dims).expect("a reshape is placed only where that holds"),
+            ),
+        ]
     }
 
     /// Makes `output` of the elements of a storage from `offset` on, with a stride for each of its axes.

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use pecring_model::Axis::Channels;
-use pecring_model::{Axis, DataType, Graph, Op, TensorId};
+use pecring_model::{Axis, DataType, Graph, Node, Op, TensorId};
 use pecring_spec::Config;
 
 use super::Lowering;
-use crate::view::{Dims, Span, StorageId, View};
+use crate::view::{Dims, Span, StorageId, View, whole};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Home {
@@ -89,8 +89,22 @@ impl Lowering<'_> {
         })
     }
 
-    /// The part of a concatenation's output that each input fills.
-    pub fn joined_parts(&self, axis: Axis, output: View) -> Vec<View> {
+    /// The part of the output that each input of a concatenation or an interleaving fills.
+    pub fn joined_parts(&self, output: View) -> Vec<View> {
+        match self.node().op {
+            Op::Concat(axis) => self.adjacent_parts(axis, output),
+            Op::Interleave([rows, columns]) => {
+                let [down, across, channels] = whole(output.dims);
+                let phase = |index: usize| {
+                    [down.dealt(index / columns, rows), across.dealt(index % columns, columns), channels]
+                };
+                (0..rows * columns).map(|index| output.part(&phase(index))).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn adjacent_parts(&self, axis: Axis, output: View) -> Vec<View> {
         let mut start = 0;
         let part = |&input: &TensorId| {
             let count = self.graph[input].shape.dims()[axis];
@@ -111,22 +125,24 @@ impl Lowering<'_> {
     pub fn place_joins(&mut self) {
         let graph = self.graph;
         let mut makers = vec![None; graph.tensors.len()];
-        graph.nodes.iter().for_each(|node| makers[node.output.0] = Some(&node.op));
+        graph.nodes.iter().for_each(|node| makers[node.output.0] = Some(node));
         for (index, node) in graph.nodes.iter().enumerate().rev() {
             self.index = index;
             let wanted = match (&node.op, self.network.views[node.output.0]) {
-                (&Op::Concat(axis), _) => {
+                (Op::Concat(_) | Op::Interleave(_), _) => {
                     let output = self.view(node.output);
-                    self.joined_parts(axis, output)
+                    self.joined_parts(output)
                 }
                 (Op::Reshape, Some(view)) => {
-                    vec![view.reshaped(graph[node.inputs[0]].shape.dims())]
+                    Vec::from_iter(view.viewed_as(graph[node.inputs[0]].shape.dims()))
                 }
                 _ => continue,
             };
             for (input, view) in node.inputs.iter().zip(wanted) {
-                // A reshaped tensor has no gaps.
-                if makers[input.0].is_some_and(|maker| view.is_dense() || *maker != Op::Reshape) {
+                let can_fill = |maker: &Node| {
+                    maker.op != Op::Reshape || view.viewed_as(graph[maker.inputs[0]].shape.dims()).is_some()
+                };
+                if makers[input.0].is_some_and(can_fill) {
                     self.network.views[input.0].get_or_insert(view);
                 }
             }

@@ -60,9 +60,9 @@ fn load_weights(code: &mut Code, round: &Round, weight_sets: &mut [Option<usize>
         if let Some(address) = assignment.relayed_weights {
             code.take_weights(assignment.core, &assignment.task, address);
         }
-        if let Some(matrix) = &round.matrix {
-            code.take_matrix(assignment.core, &assignment.task, matrix);
-        }
+    }
+    if let Some(matrix) = &round.matrix {
+        code.take_matrix(tasks.clone(), matrix);
     }
     code.load_weights(tasks);
 }

@@ -70,7 +70,13 @@ pub fn fetcher(t: &Types) -> Module {
     let moved = m.wire("moved", low(offset.q, t.n.address_bits));
     let read = RowRead { shared: settings.source_shared, address: row.data.source + moved, bytes };
     let usage = is(RowPass::Peak).mux(t.variant(ReadUse::Peak), t.variant(ReadUse::Chunk));
-    let tag = RowTag { usage, first: !offset.q.any(), last: ends, distance: zeros(8) };
+    let tag = RowTag {
+        usage,
+        outputs: is(RowPass::Outputs),
+        first: !offset.q.any(),
+        last: ends,
+        distance: zeros(8),
+    };
     let (read, tag) = (m.pack("read", row_read(t), read), m.pack("tag", row_tag(t), tag));
     m.assign_fields(fetch.data, TaggedRead { read, tag });
     m.assign(result.valid, fetch.fire() & is(RowPass::Outputs));

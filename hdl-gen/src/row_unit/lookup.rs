@@ -62,9 +62,9 @@ pub fn lookup(t: &Types) -> Module {
     let place = m.wire("place", channel.q.bits(0, chunk_bytes(t).clog2()));
     let has_value =
         m.wire("has_value", chunks.out.valid & (is(LookupPhase::Terms) | is(LookupPhase::Outputs)));
-    let usage = is(LookupPhase::Outputs).mux(t.variant(ReadUse::Output), t.variant(ReadUse::Term));
     let tag = RowTag {
-        usage: is(LookupPhase::Header).mux(t.variant(ReadUse::Header), usage),
+        usage: is(LookupPhase::Header).mux(t.variant(ReadUse::Header), t.variant(ReadUse::Value)),
+        outputs: is(LookupPhase::Outputs),
         first: !channel.q.any(),
         last,
         distance: chunks.out.data.largest - chunks.out.data.values.part(place, 8),
@@ -105,6 +105,8 @@ pub fn lookup(t: &Types) -> Module {
             .mux(exponential_bytes, lit(read_bytes(t).bits_for(), read_bytes(t))),
     };
     let read = m.pack("read", row_read(t), read);
+    let tag =
+        m.pack("sent_tag", row_tag(t), RowTag { distance: settings.softmax.mux(0, tag.distance), ..*tag });
     m.assign(out.valid, entry.valid);
     m.assign(entry.ready, out.ready);
     m.assign_fields(out.data, TaggedRead { read, tag });

@@ -73,7 +73,7 @@ pub fn row_unit(t: &Types) -> Module {
     let (term_valid, term) = (m.signal("term_valid", 1), m.signal("term", row_term(t)));
     let gain = m.signal("gain", guarded_bits(t));
     m.instance(&terms::terms(t), "u_terms")
-        .port("valid", arrives & !is(ReadUse::Peak) & !is(ReadUse::Chunk))
+        .port("valid", is(ReadUse::Value) | is(ReadUse::Header))
         .port("tag", tag)
         .alike((settings, word, gain, term_valid, term))
         .done();

@@ -71,12 +71,10 @@ pecring_spec::choice! {
         Peak,
         /// A chunk in a later pass.
         Chunk,
-        /// A value's constants, for its term of the total.
-        Term,
+        /// A value's constants.
+        Value,
         /// The header of the constants, after the last term.
         Header,
-        /// A value's constants, for its output.
-        Output,
     }
 }
 
@@ -93,9 +91,10 @@ structure! {
     /// What such a read is for.
     pub RowTag = row_tag(t) {
         usage: t.choice::<ReadUse>();
+        outputs: 1, "It belongs to the last pass.";
         first: 1, "It starts a pass.";
         last: 1, "It ends one.";
-        distance: 8, "How far the value lies below the row's largest.";
+        distance: 8, "How far the value lies below the row's largest; 0 once a softmax has used that as an address.";
     }
 }
 

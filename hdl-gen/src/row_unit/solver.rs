@@ -10,10 +10,13 @@ use crate::{Of, Types};
 const ESTIMATE_POINT: u32 = UNIT_POINT - 2;
 /// Newton's steps after the first guess.
 const REFINEMENTS: u32 = 3;
-/// The shifts that bring the total's leading bit to the top are 2^5 down to 1.
-const STRIDES: u32 = 6;
-/// A sum of exponentials is at least 1, so it needs only these.
-const SOFTMAX_STRIDES: u32 = 4;
+/// The shifts that bring the total's leading bit to the top. Each is made if it loses nothing.
+const STRIDES: [u32; 3] = [1, 2, 8];
+/// Turns count down: the last has the short stride, these have the middle one, and the earlier ones the long one.
+const MIDDLE_TURNS: u32 = 3;
+/// A sum of exponentials is at least 1, which is 13 bits from the top. A variance that is not 0 is at most 43.
+const SOFTMAX_TURNS: u32 = MIDDLE_TURNS + 1;
+const NORM_TURNS: u32 = MIDDLE_TURNS + 5;
 /// How far the length and the sum of the distances can always be shifted left beyond half of the total's shift.
 const HEADROOM: u32 = 3;
 
@@ -58,6 +61,7 @@ struct State {
     step: Expr,
     /// A bit for each stride, and whether the total is shifted by it in this cycle.
     shifts: Expr,
+    adds_products: Expr,
     guessed: Expr,
     refined: Expr,
     product: Expr,
@@ -84,9 +88,9 @@ pub fn solver(t: &Types) -> Module {
     let (gain_out, shift_out) = (m.output("gain", guarded_bits(t)), m.output("shift", shift_bits(t)));
     let solved = m.output("solved", 1);
 
-    let [sums, heads, outputs] =
-        [("sums", ReadUse::Term), ("heads", ReadUse::Header), ("outputs", ReadUse::Output)]
-            .map(|(name, usage)| m.wire(name, valid & term.tag.usage.eq(t.variant(usage))));
+    let is_value = term.tag.usage.eq(t.variant(ReadUse::Value));
+    let sums = m.wire("sums", valid & is_value & !term.tag.outputs);
+    let (heads, outputs) = (m.wire("heads", valid & !is_value), m.wire("outputs", valid & term.tag.outputs));
     let total = m.reg_no_reset("total", t.size("RowTotalBits", ROW_TOTAL_BITS, "The total of a row."));
     let state = State {
         settings,
@@ -95,7 +99,8 @@ pub fn solver(t: &Types) -> Module {
         heads,
         outputs,
         step: m.signal("step", t.choice::<SolverStep>()),
-        shifts: m.signal("shifts", STRIDES),
+        shifts: m.signal("shifts", STRIDES.len() as u32),
+        adds_products: m.signal("adds_products", 1),
         guessed: m.signal("guessed", 1),
         refined: m.signal("refined", 1),
         product: product.value,
@@ -135,29 +140,33 @@ fn sequence(m: &mut Module, t: &Types, state: State, returns: Expr, total: Expr)
     let is = |step| next.q.eq(t.variant(step));
     let goes = m.wire("goes", returns | is(SquareSum) | is(Normalise) | is(Guess));
     m.assign(state.step, goes.mux(next.q, t.variant(Streaming)));
-    let stride = m.reg("stride", STRIDES, 0);
+    let turn = m.reg_no_reset("turn", bits_for(NORM_TURNS));
     let refinements = m.reg("refinements", bits_for(REFINEMENTS), 0);
     m.assign(state.guessed, !refinements.q.any());
     m.assign(state.refined, refinements.q.eq(REFINEMENTS));
-    let clear = (0..STRIDES).rev().map(|bit| !total.bits(total.dim() - (1 << bit), 1 << bit).any());
-    m.assign(state.shifts, stride.q & cat(clear));
+    let turns = [!turn.q.any(), turn.q.any() & turn.q.le(MIDDLE_TURNS), turn.q.gt(MIDDLE_TURNS)];
+    for (index, (stride, has_turn)) in (0..).zip(STRIDES.into_iter().zip(turns)) {
+        m.assign(
+            state.shifts.bit(index),
+            is(Normalise) & has_turn & !total.bits(total.dim() - stride, stride).any(),
+        );
+    }
     m.comment("A root needs an even shift.");
-    let is_normal = m.wire("is_normal", softmax.mux(stride.q.bit(0), stride.q.bit(1)));
+    let is_normal = m.wire("is_normal", turn.q.eq((!softmax).resize(turn.q.dim())));
+    let adds_products = m.delay("waits_for_squares", is(AddSquares) | is(TakeSquare));
+    m.assign(state.adds_products, adds_products);
 
     let go = |b: &mut Block, to| b.set(next.d, t.variant(to));
     let fork = |b: &mut Block, to_softmax, to_norm| {
         b.set(next.d, softmax.mux(t.variant(to_softmax), t.variant(to_norm)))
     };
-    m.comb(&[next, stride, refinements], |b| {
+    m.comb(&[next, turn, refinements], |b| {
         b.case(state.step, |c| {
             c.arm(t.variant(SquareSum), |b| go(b, AddSquares));
             c.arm(t.variant(AddSquares), |b| go(b, TakeSquare));
-            c.arm(t.variant(TakeSquare), |b| {
-                go(b, Normalise);
-                b.set(stride.d, 1 << (STRIDES - 1));
-            });
+            c.arm(t.variant(TakeSquare), |b| go(b, Normalise));
             c.arm(t.variant(Normalise), |b| {
-                b.set(stride.d, is_normal.mux(0, stride.q >> 1));
+                b.set(turn.d, turn.q - 1);
                 b.when(is_normal, |b| go(b, Guess));
             });
             c.arm(t.variant(Guess), |b| go(b, Refine));
@@ -172,7 +181,7 @@ fn sequence(m: &mut Module, t: &Types, state: State, returns: Expr, total: Expr)
             c.default(|b| {
                 b.when(state.heads, |b| {
                     fork(b, Normalise, SquareSum);
-                    b.set(stride.d, softmax.mux(lit(STRIDES, 1 << (SOFTMAX_STRIDES - 1)), 0));
+                    b.set(turn.d, softmax.mux(lit(turn.q.dim(), SOFTMAX_TURNS), NORM_TURNS));
                 });
             });
         });
@@ -184,18 +193,18 @@ fn add_up(m: &mut Module, t: &Types, state: State, total: Reg) {
     let (bits, point) = (total.q.dim(), total_point(t));
     let header = constants::<NormHeader>(m, t, "norm_header", state.term.word);
     let term = cat([state.term.value.bits(0, factor_bits(t)), zeros(point)]).resize(bits);
-    let addend = m.wire("addend", state.sums.mux(term, state.product.bits(0, bits)));
+    let addend = m.wire("addend", state.adds_products.mux(state.product.bits(0, bits), term));
     let adds = m.wire(
         "adds",
         state.sums | state.takes(t, SolverStep::AddSquares) | state.takes(t, SolverStep::TakeSquare),
     );
-    let sum = m.wire("sum", (state.sums & state.term.tag.first).mux(0, total.q) + addend);
+    let sum = m.wire("sum", (state.term.tag.first & !state.adds_products).mux(0, total.q) + addend);
     m.comb(&[total], |b| {
-        b.when(adds, |b| b.set(total.d, sum));
         b.when(state.heads & !state.settings.softmax, |b| b.set(total.d, header.epsilon.resize(bits)));
-        b.each("i", STRIDES, |b, i| {
-            b.when(state.shifts.bit(i), |b| b.set(total.d, total.q << (lit(STRIDES, 1) << i)));
-        });
+        for (index, stride) in (0..).zip(STRIDES) {
+            b.when(state.shifts.bit(index), |b| b.set(total.d, total.q << stride));
+        }
+        b.when(adds, |b| b.set(total.d, sum));
     });
 }
 
@@ -219,30 +228,35 @@ fn scales(m: &mut Module, t: &Types, state: State) -> [Expr; 3] {
         high.bit(high.dim() - 2).mux(ones(factor_bits(t) - 1), cat([high.bits(0, high.dim() - 2), zeros(1)]));
     let doubled = m.wire("doubled", doubled.resize(bits));
     let raised = |value: Expr| value.resize(bits) << headroom;
+    let so_far = term.tag.first.mux(0, distance_sum(t, centre.q));
+    let distances = m.wire("more_distances", so_far + term.tag.distance.resize(so_far.dim()));
     m.comb(&[gain, centre, exponent], |b| {
         b.when(state.sums & !settings.softmax, |b| {
-            b.set(centre.d, term.tag.first.mux(0, centre.q) + raised(term.tag.distance));
+            b.set(centre.d, raised(distances));
         });
         b.when(state.heads, |b| {
             b.set(gain.d, settings.softmax.mux(header.factor.resize(bits), raised(settings.length)));
             b.set(exponent.d, header.shift);
         });
-        b.when(settings.softmax & state.shifts.any(), |b| {
-            b.set(exponent.d, exponent.q - state.shifts.bits(0, shift_bits(t)));
-        });
-        b.each("i", STRIDES - 1, |b, i| {
-            b.when(!settings.softmax & state.shifts.bit(i + 1), |b| {
-                for scale in [gain, centre] {
-                    b.set(scale.d, scale.q << (lit(STRIDES, 1) << i));
-                }
-            });
-        });
+        for (index, stride) in (0..).zip(STRIDES) {
+            b.when(state.shifts.bit(index), |b| b.set(exponent.d, exponent.q - stride));
+            if stride > 1 {
+                b.when(state.shifts.bit(index) & !settings.softmax, |b| {
+                    [gain, centre].into_iter().for_each(|scale| b.set(scale.d, scale.q << (stride / 2)));
+                });
+            }
+        }
         b.when(state.takes(t, SolverStep::Gain), |b| b.set(gain.d, settings.softmax.mux(doubled, rooted)));
         b.when(state.takes(t, SolverStep::Centre), |b| b.set(centre.d, rooted));
     });
     m.comment("The last outputs of the row before may need theirs after the header has come.");
     let shift = m.capture("shift", state.takes(t, SolverStep::Gain), settings.softmax.mux(exponent.q, 0));
     [gain.q, centre.q, shift]
+}
+
+/// What the centre holds until the total is shifted.
+fn distance_sum(t: &Types, centre: Expr) -> Expr {
+    centre.bits(headroom(t), length_bits(t) + 8)
 }
 
 fn headroom(t: &Types) -> Dim {
@@ -280,7 +294,7 @@ fn choose_factors(m: &mut Module, t: &Types, state: State, [total, gain, centre]
     let channel = constants::<NormChannel>(m, t, "channel", term.word);
     let fraction = m.wire("fraction", total.bits(total.dim() - (bits - 1), bits - 1).resize(bits));
     let deviation = m.wire("deviation", centre - term.value);
-    let distances = m.wire("distances", centre.bits(0, bits) << (point / 2 - headroom(t)));
+    let distances = m.wire("distances", distance_sum(t, centre).resize(bits) << (point / 2));
     let one = m.constant("One", signed(bits), 1 << ESTIMATE_POINT, "What an exact estimate would give.");
     let error = m.wire("error", settings.softmax.mux(one, one >> 1) - high);
     let unsigned = |value: Expr| cat([zeros(1), value.bits(0, bits)]).signed();

@@ -23,10 +23,10 @@ pub fn terms(t: &Types) -> Module {
     let exponential = m.wire("exponential", word.bits(0, factor_bits(t)).resize(bits));
     let whole = (exponential >> dropped) + word.bit(dropped - 1).resize(bits);
     let summand = m.wire("summand", settings.rounds_terms.mux(whole << dropped, exponential));
-    m.comment("A softmax keeps the multiplier still.");
-    let distance = m.wire("distance", settings.softmax.mux(0, tag.distance).resize(bits));
-    let factor = m.wire("factor", tag.usage.eq(t.variant(ReadUse::Output)).mux(gain, distance));
-    let value = settings.softmax.mux(summand, distance * factor);
+    let distance = m.wire("distance", tag.distance.resize(bits));
+    let factor = m.wire("factor", tag.outputs.mux(gain, distance));
+    m.comment("In a softmax the distance is 0.");
+    let value = settings.softmax.mux(summand, 0) | (distance * factor);
     let next = m.pack("next", row_term(t), RowTerm { tag, word, value });
     let (is_held, held) = (m.flop("valid", valid, 0), m.capture("term", valid, next));
     m.assign(term_valid, is_held);

@@ -362,7 +362,7 @@ impl Builder {
         self.copy(Op::Concat(axis), &inputs, dims.into())
     }
 
-    fn matched(&mut self, tensor: TensorId, common: Quantization) -> TensorId {
+    pub(crate) fn matched(&mut self, tensor: TensorId, common: Quantization) -> TensorId {
         if self.quantization(tensor) == common { tensor } else { self.table(tensor, common) }
     }
 

@@ -184,6 +184,7 @@ fn run_node(graph: &Graph, node: &Node, tensors: &[Vec<i8>]) -> (Vec<i8>, Produc
         &Op::Pad { before, value } => widen(movement::pad(input, before, value, output.shape)),
         &Op::Slice { start, step } => widen(movement::slice(input, start, step, output.shape)),
         &Op::Concat(axis) => widen(movement::concat(&inputs, axis, output.shape)),
+        &Op::Interleave(tile) => widen(movement::interleave(&inputs, tile, output.shape)),
         Op::Resize { rows, columns } => widen(movement::resize(input, rows, columns, output.shape)),
         Op::Reshape => widen(input.values.to_vec()),
         &Op::Transpose(order) => widen(movement::transpose(input, order, output.shape)),

@@ -27,6 +27,13 @@ pub fn concat(inputs: &[Image], axis: Axis, output: Shape) -> Vec<i8> {
     values
 }
 
+pub fn interleave(inputs: &[Image], [rows, columns]: [usize; 2], output: Shape) -> Vec<i8> {
+    let read = |[y, x, channel]: [usize; 3]| {
+        inputs[y % rows * columns + x % columns].at([y / rows, x / columns, channel])
+    };
+    positions(output).map(read).collect()
+}
+
 pub fn slice(input: Image, start: [usize; 3], step: [usize; 3], output: Shape) -> Vec<i8> {
     positions(output)
         .map(|position| input.at(from_fn(|axis| start[axis] + position[axis] * step[axis])))

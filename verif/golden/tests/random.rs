@@ -11,8 +11,8 @@ fn graphs() -> impl Iterator<Item = Graph> {
 #[test]
 fn every_operator_appears_in_every_arithmetic() {
     let pairs = |graph: Graph| graph.nodes.into_iter().map(|node| (node.arithmetic, node.op.name()));
-    // Only TFLite's two have a squared difference.
-    assert_eq!(graphs().flat_map(pairs).collect::<HashSet<_>>().len(), 18 * Arithmetic::ALL.len() + 2);
+    // Only TFLite's two have a squared difference, and only ONNX's a layer normalisation.
+    assert_eq!(graphs().flat_map(pairs).collect::<HashSet<_>>().len(), 20 * Arithmetic::ALL.len() + 4);
 }
 
 #[test]

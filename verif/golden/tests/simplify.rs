@@ -2,7 +2,7 @@
 
 use pecring_golden::random::{self, Kind, Options};
 use pecring_golden::{Builder, Filter, check_outputs, run};
-use pecring_model::{Arithmetic, Clamp, Graph, Op, Quantization, Shape, Table, TensorId, simplify};
+use pecring_model::{Arithmetic, Axis, Clamp, Graph, Op, Quantization, Shape, Table, TensorId, simplify};
 use rand::prelude::*;
 
 /// Simplifies, and compares the outputs on a few inputs.
@@ -54,10 +54,11 @@ fn decay(graph: &mut Graph, rng: &mut StdRng) {
 #[test]
 fn random_networks_keep_their_outputs() {
     use Kind::*;
-    let moving: &[Kind] = &[Pad, Pad, Pad, Slice, Slice, Conv, MaxPool, Table, Reshape, Resize];
+    let moving: &[Kind] =
+        &[Pad, Pad, Pad, Slice, Slice, Conv, MaxPool, Table, Reshape, Resize, Concat, Interleave];
     let layered: &[Kind] = &[Conv, Conv, Conv, Depthwise, MaxPool, AveragePool, Add, Mul, Mean, Pad];
     let (mut merged, mut narrowed) = (0, 0);
-    for seed in 0..3000 {
+    for seed in 0..3600 {
         let kinds = [Kind::ALL, moving, layered][seed as usize % 3];
         let original = random::graph(seed, &Options { kinds, steps: 8, ..Options::new(16, 5) });
         let mut graph = original.clone();
@@ -121,6 +122,35 @@ fn a_maximum_with_a_product_becomes_a_prelu_unless_a_slope_is_above_one() {
         let product = net.copy(Op::Mul, &[input, slopes], net.shape(input));
         let output = net.binary(Op::Max, product, input);
         assert_eq!(operators(&check(&net.finish(&[output]))), expected);
+    }
+}
+
+#[test]
+fn a_table_moves_up_to_the_layers_unless_another_reads_on_the_way() {
+    for (is_shared, last) in [(false, "Concat"), (true, "Table")] {
+        let mut net = Builder::new(Arithmetic::Tflite, 0);
+        let input = net.input(Shape::new(4, 4, 3));
+        let parts = [(); 2].map(|()| net.conv(input, 4, Filter::same(3, 1)));
+        let joined = net.concat(&parts, Axis::Channels);
+        let output = net.table(joined, Quantization::PROBABILITY);
+        let simplified = check(&net.finish(&[output, joined][..1 + usize::from(is_shared)]));
+        assert_eq!(operators(&simplified)[4..], [last]);
+    }
+}
+
+#[test]
+fn the_slices_of_a_split_join_as_the_whole() {
+    for (order, slices) in [([0, 4], 1), ([4, 0], 2)] {
+        let mut net = Builder::new(Arithmetic::Tflite, 0);
+        let input = net.input(Shape::new(4, 4, 8));
+        let [first, second] = order
+            .map(|at| net.copy(Op::Slice { start: [0, 0, at], step: [1; 3] }, &[input], Shape::new(4, 4, 4)));
+        let pooled = net.max_pool(second, Filter::same(3, 1));
+        let output = net.concat(&[first, second, pooled], Axis::Channels);
+        assert_eq!(
+            operators(&check(&net.finish(&[output]))).iter().filter(|&&op| op == "Slice").count(),
+            slices
+        );
     }
 }
 

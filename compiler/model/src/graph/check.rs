@@ -62,6 +62,7 @@ impl Graph {
             _ if node.op.is_binary() => 2,
             Op::MatMul { .. } => 2,
             Op::Concat(_) => node.inputs.len().max(1),
+            Op::Interleave([rows, columns]) => rows.saturating_mul(columns).max(1),
             _ => 1,
         };
         ensure!(node.inputs.len() == arity, "it has {} inputs and needs {arity}", node.inputs.len());
@@ -131,6 +132,7 @@ impl Graph {
                 shapes.clone().map(|dims| dims[axis]).sum::<usize>() == to[axis]
                     && shapes.all(|dims| (0..3).all(|i| i == axis || dims[i] == to[i]))
             }
+            &Op::Interleave(tile) => output.phases(tile).map(|(_, phase)| phase.dims()).eq(shapes),
             Op::Resize { rows, columns } => {
                 output == Shape::new(rows.len(), columns.len(), input.channels)
                     && rows.iter().all(|&y| y < input.height)

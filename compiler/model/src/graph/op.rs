@@ -160,6 +160,9 @@ pub enum Op {
     },
     /// One or more inputs, joined in order. They may repeat and may be constants.
     Concat(Axis),
+    /// One input for each place in a tile of so many rows and columns, row by row. Output pixel `(y, x)` is pixel
+    /// `(y / rows, x / columns)` of the input for `(y % rows, x % columns)`.
+    Interleave([usize; 2]),
     /// Output pixel `(y, x)` is input pixel `(rows[y], columns[x])`.
     Resize {
         rows: Vec<usize>,
@@ -214,6 +217,7 @@ impl Op {
             Op::Pad { .. } => "Pad",
             Op::Slice { .. } => "Slice",
             Op::Concat(_) => "Concat",
+            Op::Interleave(_) => "Interleave",
             Op::Resize { .. } => "Resize",
             Op::Reshape => "Reshape",
             Op::Transpose(_) => "Transpose",

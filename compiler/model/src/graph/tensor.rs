@@ -27,6 +27,17 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// Each place in a tile of so many rows and columns, row by row, and the image of the pixels at that place
+    /// when such tiles cover this one.
+    pub fn phases(self, [rows, columns]: [usize; 2]) -> impl Iterator<Item = ([usize; 2], Shape)> {
+        let phase = move |y: usize, x: usize| Shape {
+            height: self.height.saturating_sub(y).div_ceil(rows),
+            width: self.width.saturating_sub(x).div_ceil(columns),
+            ..self
+        };
+        (0..rows).flat_map(move |y| (0..columns).map(move |x| ([y, x], phase(y, x))))
+    }
+
     pub const fn new(height: usize, width: usize, channels: usize) -> Self {
         Self { height, width, channels }
     }

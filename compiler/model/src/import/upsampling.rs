@@ -8,9 +8,14 @@ use super::layers::{Image, Target};
 use super::{Lowered, Lowering, View};
 use crate::limits;
 use crate::{Axis, Clamp, Op, Quantization, Shape, Table, TensorId, Window};
+use std::ops::Range;
 
 /// The most phases of one layer, over both axes.
 const MOST_PHASES: usize = 1024;
+/// A bilinear resize by at least this factor joins the phases of each row, if its pixels are at most so wide.
+/// Alone, such a phase would leave lanes idle and scatter its results in short pieces.
+const LEAST_JOINED_PHASES: usize = 4;
+const MOST_JOINED_CHANNELS: usize = 32;
 
 /// How one axis of a transposed convolution is laid out.
 #[derive(Clone, Copy)]
@@ -84,6 +89,15 @@ pub enum Ties {
     AwayFrom(i8),
 }
 
+/// A bilinear resize.
+struct Blend {
+    axes: [Interpolation; 2],
+    inputs: [usize; 2],
+    channels: usize,
+    from: Quantization,
+    ties: Ties,
+}
+
 impl Lowering {
     /// `filters` are `[output][row][column][input]`, in `groups`.
     pub fn transposed_conv(
@@ -148,42 +162,111 @@ impl Lowering {
         });
         let bordered = Shape::new(rows.len(), columns.len(), channels);
         let bordered = self.copy(Op::Resize { rows, columns }, &[image.tensor], bordered)?;
-        let (to, shrink) = match ties {
-            Ties::ToEven(to) => (to, 1.0),
-            // Just under a power of two, TFLite's first rounding changes nothing and its second is the only one.
-            Ties::AwayFrom(zero_point) => (Quantization { zero_point, ..from }, 1.0 - 0.5f32.powi(20)),
+        let blend = Blend { axes, inputs, channels, from, ties };
+        let tensor = if periods[1] >= LEAST_JOINED_PHASES && channels <= MOST_JOINED_CHANNELS {
+            self.blended_by_rows(&blend, bordered, size, periods)?
+        } else {
+            self.interleaved(size, periods, |net, [y, x], shape| {
+                net.blended(&blend, bordered, y, x..x + 1, 0, shape)
+            })?
         };
-        let offset =
-            if let Ties::AwayFrom(value) = ties { i32::from(from.zero_point) - i32::from(value) } else { 0 };
-        let tensor = self.interleaved(size, periods, |net, [y, x], shape| {
-            let ((rows, down), (columns, across)) = (axes[0].phase(y, height), axes[1].phase(x, width));
+        Ok(self.viewed_like(image, tensor))
+    }
+
+    /// Makes all phases of a row in one layer, from as many copies of the channels side by side.
+    fn blended_by_rows(
+        &mut self,
+        blend: &Blend,
+        bordered: TensorId,
+        size: Shape,
+        [down, across]: [usize; 2],
+    ) -> Lowered<TensorId> {
+        ensure!(
+            limits::product(&[down, across]) <= MOST_PHASES,
+            "it makes more than {MOST_PHASES} pixels of each one"
+        );
+        let wide = Shape { channels: across * size.channels, ..self.graph[bordered].shape };
+        let copies = self.copy(Op::Concat(Axis::Channels), &vec![bordered; across], wide)?;
+        let (tiles, rest) = (size.width / across, size.width % across);
+        self.interleaved(size, [down, 1], |net, [y, _], shape| {
+            let mut parts = Vec::new();
+            if tiles > 0 {
+                let joined = net.blended(
+                    blend,
+                    copies,
+                    y,
+                    0..across,
+                    0,
+                    Shape { height: shape.height, width: tiles, ..wide },
+                )?;
+                parts.push(net.with_shape(joined, Shape { width: tiles * across, ..shape })?);
+            }
+            for x in 0..rest {
+                parts.push(net.blended(blend, bordered, y, x..x + 1, tiles, Shape { width: 1, ..shape })?);
+            }
+            net.copy(Op::Concat(Axis::Width), &parts, shape)
+        })
+    }
+
+    /// Phase `y` of the rows with the phases `xs` of the columns side by side, from input column `start` on.
+    /// `source` has a border of one pixel, and a copy of the channels for each of `xs`.
+    fn blended(
+        &mut self,
+        &Blend { axes, inputs, channels, from, ties }: &Blend,
+        source: TensorId,
+        y: usize,
+        xs: Range<usize>,
+        start: usize,
+        shape: Shape,
+    ) -> Lowered<TensorId> {
+        let (to, shrink, offset) = match ties {
+            Ties::ToEven(to) => (to, 1.0, 0),
+            // Just under a power of two, TFLite's first rounding changes nothing and its second is the only one.
+            Ties::AwayFrom(zero_point) => (
+                Quantization { zero_point, ..from },
+                1.0 - 0.5f32.powi(20),
+                i32::from(from.zero_point) - i32::from(zero_point),
+            ),
+        };
+        let ((rows, down), phases) =
+            (axes[0].phase(y, inputs[0]), xs.map(|x| axes[1].phase(x, inputs[1])).collect::<Vec<_>>());
+        let first = phases[0].0.first;
+        let taps =
+            phases.iter().map(|(reads, _)| (reads.first - first) as usize + reads.taps).fold(1, usize::max);
+        let mut filters = Filters {
+            dims: Vec::new(),
+            weights: Vec::new(),
+            scales: Vec::new(),
+            bias: Vec::new(),
+            bias_fraction_bits: 0,
+        };
+        for (reads, weights) in phases {
+            let mut across = [vec![0; (reads.first - first) as usize], weights].concat();
+            across.resize(taps, 0);
             let filter: Vec<_> = down.iter().flat_map(|a| across.iter().map(move |b| a * b)).collect();
             ensure!(
                 filter.iter().all(|&weight| weight <= 255),
                 "its factor needs weights of more than 8 bits"
             );
             let total = filter.iter().sum::<i64>();
-            let phase = Filters {
-                dims: Vec::new(),
-                weights: filter.iter().map(|&weight| weight as i16).collect::<Vec<_>>().repeat(channels),
-                scales: vec![shrink / total as f32; channels],
-                bias: vec![offset * total as i32; channels],
-                bias_fraction_bits: 0,
-            };
-            net.charge(phase.weights.len())?;
-            let (input, window) = net.window_from(
-                bordered,
-                [rows, columns].map(|reads| Reads { first: reads.first + 1, ..reads }),
-            )?;
-            let result = net.node(phase.into_conv(window, channels), &[input], shape, to, Clamp::NONE)?;
-            match ties {
-                Ties::ToEven(_) => Ok(result),
-                Ties::AwayFrom(_) => {
-                    net.node(Op::Table(Table::from_fn(|x| x)), &[result], shape, from, Clamp::NONE)
-                }
+            self.charge(filter.len() * channels)?;
+            filters
+                .weights
+                .extend(filter.iter().map(|&weight| weight as i16).collect::<Vec<_>>().repeat(channels));
+            filters.scales.extend(vec![shrink / total as f32; channels]);
+            filters.bias.extend(vec![offset * total as i32; channels]);
+        }
+        let columns = Reads { first: first + start as i64, step: 1, taps };
+        let (input, window) =
+            self.window_from(source, [rows, columns].map(|reads| Reads { first: reads.first + 1, ..reads }))?;
+        let result =
+            self.node(filters.into_conv(window, shape.channels), &[input], shape, to, Clamp::NONE)?;
+        match ties {
+            Ties::ToEven(_) => Ok(result),
+            Ties::AwayFrom(_) => {
+                self.node(Op::Table(Table::from_fn(|x| x)), &[result], shape, from, Clamp::NONE)
             }
-        })?;
-        Ok(self.viewed_like(image, tensor))
+        }
     }
 
     /// The window that makes these reads, and the part of `image` that it starts on.
@@ -218,21 +301,14 @@ impl Lowering {
         periods: [usize; 2],
         mut phase: impl FnMut(&mut Self, [usize; 2], Shape) -> Lowered<TensorId>,
     ) -> Lowered<TensorId> {
-        let [down, across] = periods;
         ensure!(
             limits::product(&periods) <= MOST_PHASES,
             "it makes more than {MOST_PHASES} pixels of each one"
         );
         limits::TENSOR_VALUES.check(limits::product(&size.dims()))?;
-        let part = Shape::new(size.height.div_ceil(down), size.width.div_ceil(across), size.channels);
-        let (wide, mut rows) = (Shape { channels: across * size.channels, ..part }, Vec::new());
-        for y in 0..down {
-            let pixels = (0..across).map(|x| phase(self, [y, x], part)).collect::<Lowered<Vec<_>>>()?;
-            rows.push(self.copy(Op::Concat(Axis::Channels), &pixels, wide)?);
-        }
-        let joined = self.copy(Op::Concat(Axis::Width), &rows, Shape { width: down * part.width, ..wide })?;
-        let whole =
-            self.with_shape(joined, Shape::new(down * part.height, across * part.width, size.channels))?;
-        self.copy(Op::Slice { start: [0; 3], step: [1; 3] }, &[whole], size)
+        let tile = [periods[0].min(size.height), periods[1].min(size.width)];
+        let phases =
+            size.phases(tile).map(|(place, shape)| phase(self, place, shape)).collect::<Lowered<Vec<_>>>()?;
+        self.copy(Op::Interleave(tile), &phases, size)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::ranges::Ranges;
 use crate::layout::permuted;
-use crate::{Clamp, Graph, Node, Op, Shape, Tensor, TensorId};
+use crate::{Axis, Clamp, Graph, Node, Op, Shape, Tensor, TensorId};
 use std::array::from_fn;
 
 /// Rebuilds a graph's nodes in order, each against the rewritten ones before it.
@@ -32,6 +32,9 @@ impl Merger<'_> {
         {
             node = merged;
         }
+        if let Op::Concat(axis) = node.op {
+            node.inputs = self.unsplit(&node.inputs, axis);
+        }
         let (input, output) = (node.inputs[0], node.output);
         let is_frame = || self.graph.states.iter().any(|state| state.frame == output);
         if self.changes_nothing(&node) && (self.producers[input.0].is_some() || !is_frame()) {
@@ -46,12 +49,38 @@ impl Merger<'_> {
         output
     }
 
+    /// The parts of a concatenation, with a tensor in place of each run of slices that make it up.
+    fn unsplit(&self, mut parts: &[TensorId], axis: Axis) -> Vec<TensorId> {
+        let whole_at_start = |parts: &[TensorId]| {
+            let (whole, mut next) = (self.graph.nodes[self.producers[parts[0].0]?].inputs[0], [0; 3]);
+            for (index, &part) in parts.iter().enumerate() {
+                let slice = &self.graph.nodes[self.producers[part.0]?];
+                (slice.op == Op::Slice { start: next, step: [1; 3] } && slice.inputs == [whole])
+                    .then_some(())?;
+                let mut covered = self.graph[part].shape.dims();
+                next[axis] += covered[axis];
+                covered[axis] = next[axis];
+                if covered == self.graph[whole].shape.dims() {
+                    return Some((whole, index + 1));
+                }
+            }
+            None
+        };
+        let mut joined = Vec::new();
+        while let Some(&first) = parts.first() {
+            let (tensor, count) = whole_at_start(parts).unwrap_or((first, 1));
+            joined.push(tensor);
+            parts = &parts[count..];
+        }
+        joined
+    }
+
     fn changes_nothing(&self, node: &Node) -> bool {
         let (input, output) = (&self.graph[node.inputs[0]], &self.graph[node.output]);
         let alike = input.shape == output.shape && input.quantization == output.quantization;
         alike
             && match &node.op {
-                Op::Reshape | Op::Pad { .. } | Op::Slice { .. } | Op::Concat(_) => true,
+                Op::Reshape | Op::Pad { .. } | Op::Slice { .. } | Op::Concat(_) | Op::Interleave(_) => true,
                 Op::Table(table) => table.is_identity(),
                 Op::Resize { rows, columns } => {
                     [rows, columns].iter().all(|map| map.iter().copied().eq(0..map.len()))

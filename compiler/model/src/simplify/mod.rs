@@ -1,6 +1,7 @@
 //! Rewrites that make a graph cheaper and leave every output bit as it was.
 
 mod channels;
+mod hoist;
 mod merge;
 mod order;
 mod ranges;
@@ -17,6 +18,7 @@ pub fn simplify(graph: &Graph) -> Graph {
     let mut graph = graph.clone();
     tables::tabulate(&mut graph);
     tables::find_prelus(&mut graph);
+    hoist::hoist_tables(&mut graph);
     merge::merge_neighbours(&mut graph);
     if windows::find_sliding_windows(&mut graph) {
         merge::merge_neighbours(&mut graph);

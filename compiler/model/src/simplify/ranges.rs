@@ -44,7 +44,9 @@ fn unclamped(graph: &Graph, node: &Node, ranges: &Ranges) -> Option<Vec<Clamp>> 
         Op::Conv(conv) => conv_ranges(graph, node, conv, bounds),
         Op::Concat(Axis::Channels) => Some(parts.flatten().collect()),
         _ if input.shape.channels != output.shape.channels => None,
-        Op::Concat(_) => parts.reduce(|a, b| a.into_iter().zip(b).map(|(a, b)| hull(a, b)).collect()),
+        Op::Concat(_) | Op::Interleave(_) => {
+            parts.reduce(|a, b| a.into_iter().zip(b).map(|(a, b)| hull(a, b)).collect())
+        }
         Op::AveragePool { .. } if !node.arithmetic.is_onnx() => Some(bounds.clone()),
         Op::AveragePool { .. } | Op::Mean => {
             let [from, to] = [input, output].map(|tensor| only(tensor.quantization.zero_point));

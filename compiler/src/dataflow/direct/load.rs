@@ -71,7 +71,8 @@ impl Counts<'_> {
 
     fn engines(&self) -> Load {
         let Self { kernel, tiling, share: [rows, columns, blocks], .. } = *self;
-        let (config, shared, partial) = (self.site.target.config, !tiling.stages_locally, self.passes > 1.0);
+        let (config, partial) = (self.site.target.config, self.passes > 1.0);
+        let shared = !tiling.stages_locally && !self.site.has_constants_apart(kernel);
         let Pace { position, row } = engine::pace_from(
             shared,
             kernel,
@@ -139,10 +140,10 @@ impl Counts<'_> {
         load.computing += blocks * writes as f32;
         load.moving = blocks * (writes as f32 + move_cycles(0, target));
         load.instructions += 2.0 * blocks * cores;
-        load.constants = blocks * cores / self.turns * channel_cycles(target);
+        load.constants = blocks * tiling.grid[Channels] as f32 / self.turns * channel_cycles(target);
         if self.site.matrix.as_ref().is_some_and(|home| !home.is_on_chip()) {
             let block = if matrix.transposed { [1, lanes, depth] } else { [1, depth, lanes] };
-            load.reading += blocks * cores * copy_cycles(&matrix.view, block, target);
+            load.reading += blocks * tiling.grid[Channels] as f32 * copy_cycles(&matrix.view, block, target);
         }
     }
 

@@ -54,7 +54,16 @@ pub fn rounds(
         owners,
         passes: passes(kernel, kernel.filter_dims(), tiling.pass),
         source: staging(&kernel.source, &site.source, tiling.buffers.source),
-        side: side.map(|((_, view), home)| staging(view, home, tiling.buffers.side)),
+        side: side.map(|((_, view), home)| match site.has_constants_apart(kernel) {
+            true => Staging::new(
+                view,
+                home,
+                (Space::Local, 0),
+                tiling.buffers.side,
+                core_mask(site.cores.clone()),
+            ),
+            false => staging(view, home, tiling.buffers.side),
+        }),
         dest: staging(&kernel.dest, &site.dest, tiling.buffers.dest),
         staging_end: next,
         given: Vec::new(),

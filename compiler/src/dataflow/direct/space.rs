@@ -17,8 +17,12 @@ pub fn best(kernel: &Kernel, site: &KernelSite) -> Vec<Found<Tiling>> {
         |stages_locally, staging| search(&Staged { kernel, site, stages_locally, staging }, site.target);
     let must = site.sends_source || !site.target.config.has_shared();
     let mut found = all(must, SourceStaging::Tiles);
-    if found.is_empty() {
-        found = all(must, SourceStaging::Passes);
+    // Where whole windows fit for only some of the lanes, a part of them for all lanes may be faster.
+    let lanes = kernel.dest.dims[Channels].min(site.target.config.lanes as usize);
+    if found.is_empty()
+        || site.part_rows.is_none() && found.iter().all(|found| found.tiling.tile[Channels] < lanes)
+    {
+        found.extend(all(must, SourceStaging::Passes));
     }
     // These take more memory.
     if !site.target.saves_memory() && !site.source.is_on_chip() {
@@ -30,13 +34,6 @@ pub fn best(kernel: &Kernel, site: &KernelSite) -> Vec<Found<Tiling>> {
                     .flat_map(|staging| all(true, staging)),
             );
         }
-    }
-    // A table that is read at random is better kept where no other core reads.
-    if kernel.is_on_rows()
-        && !must
-        && site.staged() == (PerOperand { source: false, side: true, dest: false })
-    {
-        found.extend(all(true, SourceStaging::Tiles));
     }
     shortlist(found, |tiling| {
         let waves = volume(tile_counts(site.outputs(kernel), tiling.tile)).next_power_of_two();
@@ -120,7 +117,8 @@ impl TileSpace for Staged<'_> {
 
 impl Staged<'_> {
     fn is_staged(&self) -> bool {
-        self.site.staged().all().contains(&true)
+        let staged = self.site.staged();
+        staged.source || staged.dest || staged.side && !self.kernel.is_on_rows()
     }
 
     fn least_channels(&self) -> usize {
@@ -199,7 +197,9 @@ impl Staged<'_> {
 
     /// What the staging buffers leave of their area, if they fit it.
     fn spare_bytes(&self, tile: Dims, pass: Dims) -> Option<usize> {
-        let taken = self.buffers(tile, pass).all().iter().map(|buffers| buffers.count * buffers.bytes).sum();
+        let mut buffers = self.buffers(tile, pass);
+        buffers.side.count *= usize::from(!self.site.has_constants_apart(self.kernel));
+        let taken = buffers.all().iter().map(|buffers| buffers.count * buffers.bytes).sum();
         self.site.staging_area(self.stages_locally).1.len().checked_sub(taken)
     }
 

@@ -142,6 +142,13 @@ impl<'a> KernelSite<'a> {
         }
     }
 
+    /// Whether a row kernel's constants are staged in the local memories, apart from its other operands. They are
+    /// read at random, and there no other core gets in the way.
+    pub(super) fn has_constants_apart(&self, kernel: &Kernel) -> bool {
+        let fits = kernel.side.is_some_and(|(_, view)| view.packed_bytes(view.dims) <= self.local_bytes());
+        kernel.is_on_rows() && self.target.config.has_shared() && fits
+    }
+
     /// The outputs to compute.
     pub(super) fn outputs(&self, kernel: &Kernel) -> Dims {
         self.part_rows.map_or(kernel.dest.dims, |rows| with(kernel.dest.dims, Height, rows))

@@ -32,6 +32,8 @@ pub enum Kind {
     Pad,
     Slice,
     Concat,
+    /// Convolutions as the phases of one image, as in a transposed convolution.
+    Interleave,
     Resize,
     Reshape,
     Transpose,
@@ -67,6 +69,7 @@ impl Kind {
             Pad,
             Slice,
             Concat,
+            Interleave,
             Resize,
             Reshape,
             Transpose,

@@ -71,6 +71,7 @@ impl Network {
             Kind::Pad => self.pad(input),
             Kind::Slice => self.slice(input),
             Kind::Concat => self.concat(input),
+            Kind::Interleave => self.interleave(input),
             Kind::Resize => self.resize(input),
             Kind::Reshape => {
                 let Shape { height, width, channels } = shape;
@@ -78,6 +79,7 @@ impl Network {
                     [width, height, channels],
                     [1, height * width, channels],
                     [height, channels, width],
+                    [height, 1, width * channels],
                 ]);
                 self.net.copy(Op::Reshape, &[input], dims.into())
             }
@@ -292,6 +294,26 @@ impl Network {
         let same = parts.iter().take_while(|&&id| self.net.quantization(id) == like).count();
         parts[..same].shuffle(&mut self.net.rng);
         self.net.concat(&parts, axis)
+    }
+
+    fn interleave(&mut self, input: TensorId) -> TensorId {
+        let shape = self.net.shape(input);
+        let most = if self.may_grow(shape) { 3 } else { 1 };
+        let tile: [usize; 2] = from_fn(|_| self.within(1..=most));
+        // The last tile may be cut short.
+        let [height, width] =
+            from_fn(|axis| (shape.dims()[axis] * tile[axis] - self.within(0..tile[axis])).max(tile[axis]));
+        let (output, mut phases) = (Shape::new(height, width, self.channels()), Vec::new());
+        for (_, phase) in output.phases(tile) {
+            let part = self.net.copy(
+                Op::Slice { start: [0; 3], step: [1; 3] },
+                &[input],
+                Shape { channels: shape.channels, ..phase },
+            );
+            let made = self.net.conv(part, phase.channels, Filter::same(2, 1));
+            phases.push(self.net.matched(made, self.net.quantization(*phases.first().unwrap_or(&made))));
+        }
+        self.net.copy(Op::Interleave(tile), &phases, output)
     }
 
     fn resize(&mut self, input: TensorId) -> TensorId {

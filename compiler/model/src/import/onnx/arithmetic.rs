@@ -164,8 +164,14 @@ pub(super) fn prelu(call: &mut Call) -> Lowered<Vec<Value>> {
     }
     let axis = only_axis(&slopes, &input.view.dims).ok_or("it needs one slope, or one for each channel")?;
     let (to, view) = (call.target()?, call.operand(0)?);
+    let stored_slopes = (slopes.type_name() != "float32").then(|| call.operand(1).ok()).flatten();
     let net = call.net();
     net.log.mark_float();
+    // The NPU's own PReLU takes slopes of 8 bits with one scale. Others take a layer for each sign and their sum.
+    if let Some(slopes) = stored_slopes {
+        let view = net.binary(Op::Prelu, [view, slopes], (to.quantization, Clamp::NONE))?;
+        return call.gives(view);
+    }
     let from = net.quantization(&view);
     let below = net.table(&view, Table::from_fn(|x| x.min(from.zero_point)), from)?;
     let lines: Vec<_> = slopes.reals().into_iter().map(|slope| [slope.into(), 0.0]).collect();
