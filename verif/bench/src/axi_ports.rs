@@ -111,62 +111,119 @@ fn bursts(t: &Types, bytes: &[(u32, u8)]) -> usize {
     beats.chunk_by(|&a, &b| a == b || (a + 1 == b && b % t.write_burst_beats() != 0)).count()
 }
 
+/// The bytes of one write, each with its address.
+type Written = Vec<(u32, u8)>;
+
+/// What the transfers of a case should do.
+struct Expected {
+    bases: [u32; 4],
+    /// Each buffer's bytes, before and after the writes.
+    before: [Vec<u8>; 4],
+    after: [Vec<u8>; 4],
+    /// For each requester.
+    reads: [VecDeque<Due>; 3],
+    /// For each mover, with the base of the buffer.
+    writes: Vec<VecDeque<(u32, Written)>>,
+    write_bursts: usize,
+}
+
+impl Expected {
+    /// Each buffer starts shortly before a 4 KiB boundary, and grows to hold exactly its transfers.
+    fn new(t: &Types, rng: &mut SmallRng) -> Self {
+        let base =
+            |index: u32| (index << 30) + (rng.random_range(1..1 << 17) << 12) - rng.random_range(0..600);
+        Self {
+            bases: [0, 1, 2, 3].map(base),
+            before: Default::default(),
+            after: Default::default(),
+            reads: Default::default(),
+            writes: vec![VecDeque::new(); t.hub_branches() as usize + 1],
+            write_bursts: 0,
+        }
+    }
+
+    /// Appends random bytes to a buffer, and gives the address of the first row among them.
+    fn extend(&mut self, buffer: usize, rows: Rows, rng: &mut SmallRng) -> u32 {
+        let side = buffer / 2;
+        let start = self.bases[buffer] + self.before[buffer].len() as u32 + rows.gaps[side];
+        let fresh = Bits::random(rng, 8 * (rows.gaps[side] + rows.spans()[side])).0;
+        self.before[buffer].extend(&fresh);
+        self.after[buffer].extend(&fresh);
+        start
+    }
+
+    fn read(&mut self, t: &Types, buffer: usize, rows: Rows, transfers: &mut Source, rng: &mut SmallRng) {
+        let (base, start) = (self.bases[buffer], self.extend(buffer, rows, rng));
+        let way = rng.random_range(0..DESTINATIONS.len());
+        let to = DESTINATIONS[way][rng.random_range(0..DESTINATIONS[way].len())];
+        let dest = rng.random_range(0..(1 << t.address_bits()) - rows.spans()[1]);
+        let rest = Bits::random(rng, transfer_order(t).width()).with(transfer_order(t), "turn", 0);
+        let transfer_order = rows.order(t, rest, (BUFFERS[buffer], start), (to, dest));
+        let bytes = rows
+            .bytes(start, dest)
+            .map(|(source, dest)| (dest, self.before[buffer][(source - base) as usize]));
+        self.reads[way].push_back(Due { transfer_order: transfer_order.clone(), to, bytes: bytes.collect() });
+        transfers.push(way, transfer_order);
+    }
+
+    fn write(&mut self, t: &Types, buffer: usize, rows: Rows, writes: &mut Source, rng: &mut SmallRng) {
+        let (base, start) = (self.bases[buffer], self.extend(buffer, rows, rng));
+        let way = rng.random_range(0..self.writes.len());
+        let bytes: Written = rows.bytes(0, start).map(|(_, dest)| (dest, rng.random())).collect();
+        bytes.iter().for_each(|&(address, byte)| self.after[buffer][(address - base) as usize] = byte);
+        flits(t, BUFFERS[buffer], &bytes, rng).into_iter().for_each(|flit| writes.push(way, flit));
+        self.write_bursts += bursts(t, &bytes);
+        self.writes[way].push_back((base, bytes));
+    }
+
+    /// Puts the buffers into memory and tells the ports of them. The `short` one lacks its last byte.
+    fn map_buffers(&self, dut: &mut Sim, memory: &mut Memory, short: Option<usize>) {
+        let mut sizes = Vec::new();
+        for (buffer, mut bytes) in self.before.iter().cloned().enumerate() {
+            bytes.truncate(bytes.len() - usize::from(short == Some(buffer)));
+            sizes.push((bytes.len() as i64, Buffers::SIZE_BITS));
+            memory.storage.map(self.bases[buffer], bytes, [Access::ReadOnly, Access::ReadWrite][buffer / 2]);
+        }
+        for side in ["read", "write"] {
+            dut.set_bytes(&*format!("{side}_bases"), &Bits::pack(self.bases.map(|base| (base.into(), 32))).0);
+            dut.set_bytes(&*format!("{side}_sizes"), &Bits::pack(sizes.clone()).0);
+        }
+    }
+
+    /// What a refused write has in the beats before the refused one still arrives.
+    fn check_refused(
+        &self,
+        t: &Types,
+        memory: &Memory,
+        (buffer, rows): (usize, Rows),
+    ) -> Result<(), Failure> {
+        let (base, stored) = (self.bases[buffer], memory.storage.buffer(self.bases[buffer]));
+        let refused = base + stored.len() as u32;
+        let earlier = refused + 1 - rows.spans()[1]..refused / t.bus_bytes * t.bus_bytes;
+        let arrived =
+            earlier.map(|address| (address - base) as usize).all(|at| stored[at] == self.after[buffer][at]);
+        ensure!(arrived, "a refused write lost bytes before the refused beat");
+        Ok(())
+    }
+}
+
 pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Failure> {
     let mut rng = pace.rng("transfers");
     let [mut transfers, mut writes] = ["transfer", "write_flit"].map(|name| Source::new(dut, name, pace));
     let mut pieces = Sink::new(dut, "read_piece", pace);
-    // Each buffer starts shortly before a 4 KiB boundary, and grows to hold exactly its transfers.
-    let bases = [0, 1, 2, 3]
-        .map(|index| (index << 30) + (rng.random_range(1..1 << 17) << 12) - rng.random_range(0..600));
-    let (mut before, mut after) = (BUFFERS.map(|_| Vec::new()), BUFFERS.map(|_| Vec::new()));
-    let mut reads_due = DESTINATIONS.map(|_| VecDeque::new());
-    let (mut writes_due, mut write_bursts) = (vec![VecDeque::new(); t.hub_branches() as usize + 1], 0);
+    let mut expected = Expected::new(t, &mut rng);
     for &(buffer, rows) in &case.transfers {
-        let (space, base, side) = (BUFFERS[buffer], bases[buffer], buffer / 2);
-        let start = base + before[buffer].len() as u32 + rows.gaps[side];
-        let fresh = Bits::random(&mut rng, 8 * (rows.gaps[side] + rows.spans()[side])).0;
-        before[buffer].extend(&fresh);
-        after[buffer].extend(&fresh);
-        if side == 0 {
-            let way = rng.random_range(0..DESTINATIONS.len());
-            let to = DESTINATIONS[way][rng.random_range(0..DESTINATIONS[way].len())];
-            let dest = rng.random_range(0..(1 << t.address_bits()) - rows.spans()[1]);
-            let rest = Bits::random(&mut rng, transfer_order(t).width()).with(transfer_order(t), "turn", 0);
-            let transfer_order = rows.order(t, rest, (space, start), (to, dest));
-            let bytes = rows
-                .bytes(start, dest)
-                .map(|(source, dest)| (dest, before[buffer][(source - base) as usize]));
-            reads_due[way].push_back(Due {
-                transfer_order: transfer_order.clone(),
-                to,
-                bytes: bytes.collect(),
-            });
-            transfers.push(way, transfer_order);
-        } else {
-            let way = rng.random_range(0..writes_due.len());
-            let bytes: Vec<(u32, u8)> = rows.bytes(0, start).map(|(_, dest)| (dest, rng.random())).collect();
-            bytes.iter().for_each(|&(address, byte)| after[buffer][(address - base) as usize] = byte);
-            flits(t, space, &bytes, &mut rng).into_iter().for_each(|flit| writes.push(way, flit));
-            write_bursts += bursts(t, &bytes);
-            writes_due[way].push_back((base, bytes));
+        match BUFFERS[buffer] {
+            Space::Program | Space::Input => expected.read(t, buffer, rows, &mut transfers, &mut rng),
+            _ => expected.write(t, buffer, rows, &mut writes, &mut rng),
         }
     }
 
     let timing = if pace.never_pauses() { Timing::Fixed } else { Timing::Random };
     let mut memory = Memory::new(t.bus_bytes, timing, pace.seed);
     let short = case.transfers.last().map(|transfer| transfer.0).filter(|_| case.overruns);
-    let mut sizes = Vec::new();
-    for (buffer, mut bytes) in before.into_iter().enumerate() {
-        bytes.truncate(bytes.len() - usize::from(short == Some(buffer)));
-        sizes.push((bytes.len() as i64, Buffers::SIZE_BITS));
-        memory.storage.map(bases[buffer], bytes, [Access::ReadOnly, Access::ReadWrite][buffer / 2]);
-    }
-    let read_ahead = [0, 48, (1 << READ_AHEAD_BITS) - 1][rng.random_range(0..3)];
-    dut.set("read_read_ahead", read_ahead);
-    for side in ["read", "write"] {
-        dut.set_bytes(&*format!("{side}_bases"), &Bits::pack(bases.map(|base| (base.into(), 32))).0);
-        dut.set_bytes(&*format!("{side}_sizes"), &Bits::pack(sizes.clone()).0);
-    }
+    expected.map_buffers(dut, &mut memory, short);
+    dut.set("read_read_ahead", [0, 48, (1 << READ_AHEAD_BITS) - 1][rng.random_range(0..3)]);
 
     let mut bus = Bus {
         attributes: [t.axi_read_cache, t.axi_write_cache].map(|cache| [t.axi_id, cache, t.axi_prot]),
@@ -177,32 +234,29 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
         write_bursts: 0,
         outside: [false; 2],
     };
-    while reads_due.iter().any(|due| !due.is_empty()) || writes_due.iter().any(|due| !due.is_empty()) {
+    while expected.reads.iter().any(|due| !due.is_empty())
+        || expected.writes.iter().any(|due| !due.is_empty())
+    {
         step(dut, &mut [&mut bus, &mut transfers, &mut writes, &mut pieces])?;
         if bus.outside.contains(&true) {
-            let expected = [0, 1].map(|side| short.is_some_and(|buffer| buffer / 2 == side));
-            ensure_eq!(bus.outside, expected, "whether a read, and a write, was refused");
+            let refused = [0, 1].map(|side| short.is_some_and(|buffer| buffer / 2 == side));
+            ensure_eq!(bus.outside, refused, "whether a read, and a write, was refused");
         }
         if bus.outside.contains(&true) || case.halt == Some(dut.cycle()) {
             drain(dut, &mut bus, &mut writes, &mut pieces)?;
-            let Some(buffer) = short.filter(|_| bus.outside[1] && case.halt.is_none()) else { return Ok(()) };
-            // What a refused write has in the beats before the refused one still arrives.
-            let stored = bus.memory.storage.buffer(bases[buffer]);
-            let refused_beat = (bases[buffer] + stored.len() as u32) / t.bus_bytes * t.bus_bytes;
-            let (rows, end) =
-                (case.transfers[case.transfers.len() - 1].1, bases[buffer] + stored.len() as u32 + 1);
-            let earlier =
-                (end - rows.spans()[1]..refused_beat).map(|address| (address - bases[buffer]) as usize);
-            let arrived = earlier.clone().all(|at| stored[at] == after[buffer][at]);
-            ensure!(arrived, "a refused write lost bytes before the refused beat");
+            if bus.outside[1] && case.halt.is_none() {
+                expected.check_refused(t, &bus.memory, case.transfers[case.transfers.len() - 1])?;
+            }
             return Ok(());
         }
         if let Some(got) = pieces.received.pop() {
             let to = got.data.number(piece(t), "to");
             let way = DESTINATIONS.iter().position(|spaces| spaces.iter().any(|space| *space as u64 == to));
-            check_piece(t, piece(t), &got.data, &mut reads_due[way.unwrap_or(0)])?;
+            check_piece(t, piece(t), &got.data, &mut expected.reads[way.unwrap_or(0)])?;
         }
-        for (way, due) in writes_due.iter_mut().enumerate().filter(|(way, _)| bus.written >> way & 1 == 1) {
+        for (way, due) in
+            expected.writes.iter_mut().enumerate().filter(|(way, _)| bus.written >> way & 1 == 1)
+        {
             let stored = due.pop_front().is_some_and(|(base, bytes)| {
                 let buffer = bus.memory.storage.buffer(base);
                 bytes.iter().all(|(address, byte)| buffer.get((address - base) as usize) == Some(byte))
@@ -211,9 +265,9 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
         }
     }
     ensure!(short.is_none(), "a transfer past the end of its buffer was not refused");
-    ensure_eq!(bus.write_bursts, write_bursts, "the write bursts");
-    for (base, expected) in bases.into_iter().zip(after) {
-        ensure!(bus.memory.storage.buffer(base) == expected, "a byte between the rows at {base:#x} changed");
+    ensure_eq!(bus.write_bursts, expected.write_bursts, "the write bursts");
+    for (base, bytes) in expected.bases.into_iter().zip(expected.after) {
+        ensure!(bus.memory.storage.buffer(base) == bytes, "a byte between the rows at {base:#x} changed");
     }
     drain(dut, &mut bus, &mut writes, &mut pieces)
 }
