@@ -3,7 +3,7 @@
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use pecring_spec::isa::{BLOCK_BITS, NO_WAIT, PART_CODE_BITS};
 use pecring_spec::record::{Field, Layout};
-use pecring_spec::requant::{SUM_SHIFT_BITS, TERM_SHIFT_BITS};
+use pecring_spec::requant::SUM_SHIFT_BITS;
 use pecring_sv::Dim;
 
 use crate::{Types, array, control, engine, requantiser};
@@ -64,7 +64,7 @@ fn size(t: &Types, text: &str) -> Option<Dim> {
         "PART_CODE_BITS" => t.size("PartCodeBits", PART_CODE_BITS, "The length of a stage's code."),
         "READ_AHEAD_BITS" => control::read_ahead_bits(t),
         "SUM_SHIFT_BITS" => t.size("SumShiftBits", SUM_SHIFT_BITS, "How far a sum is shifted."),
-        "TERM_SHIFT_BITS" => t.size("TermShiftBits", TERM_SHIFT_BITS, "How far an input of Add is shifted."),
+        "TERM_SHIFT_BITS" => requantiser::term_shift_bits(t),
         "CENTRED_BITS" => requantiser::centred_bits(t),
         "FLOAT_BITS" => requantiser::float_bits(t),
         "MULTIPLIER_BITS" => requantiser::multiplier_bits(t),

@@ -12,8 +12,8 @@ const STAGES: u32 = 5;
 
 structure! {
     /// What the combiner's lanes do with one pass.
-    Recipe = recipe(t) {
-        shift: t.size("TermShiftBits", TERM_SHIFT_BITS, "");
+    LaneOp = lane_op(t) {
+        shift: term_shift_bits(t);
         negated: 1, "The input that is scaled is subtracted.";
         multiplies: 1, "The other input is its scale.";
         slopes: 1, "So it is where the first is negative.";
@@ -47,21 +47,21 @@ impl Format {
             t.size("SquareHeadroom", SQUARE_HEADROOM, "And those of a squared difference."),
         ];
         let product_point = m.local("ProductPoint", multiplier_bits - headrooms[0]);
-        let guard_bits = m.local("GuardBits", TERM_POINT - DOUBLE_BITS);
+        let guard_bits = m.local("GuardBits", term_point(t) - multiplier_bits);
         Self {
             multiplier_bits,
             product_bits: m.local("ProductBits", centred_bits(t) + multiplier_bits),
             product_point,
             guard_bits,
             integer_point: m.local("IntegerPoint", product_point + guard_bits),
-            sum_bits: m.local("TermBits", FLOAT_SUM_BITS),
+            sum_bits: float_sum_bits(t),
             headrooms,
         }
     }
 
     /// `of(headroom)` in the two operators that have a headroom, and else zero.
-    fn by_headroom(self, recipe: Rec<Recipe>, of: impl Fn(Dim) -> Expr) -> Expr {
-        recipe.adds.mux(of(self.headrooms[0]), recipe.squares.mux(of(self.headrooms[1]), 0))
+    fn by_headroom(self, op: Rec<LaneOp>, of: impl Fn(Dim) -> Expr) -> Expr {
+        op.adds.mux(of(self.headrooms[0]), op.squares.mux(of(self.headrooms[1]), 0))
     }
 }
 
@@ -75,8 +75,8 @@ struct Controls {
     /// The input that is scaled, and the other.
     terms: [Of<Term>; 2],
     multiplier_1: Expr,
-    recipe: Rec<Recipe>,
-    recipes: [Rec<Recipe>; 4],
+    op: Rec<LaneOp>,
+    ops: [Rec<LaneOp>; 4],
     constant_3: Expr,
 }
 
@@ -139,7 +139,7 @@ pub fn combiner(t: &Types) -> Module {
         m.assign(terms.by_bias.bit(i), by_bias);
         m.assign(terms.values.part(i, total_bits(t)), term.unsigned());
     });
-    m.unused_rest("constants", (controls.terms, controls.recipes));
+    m.unused_rest("constants", (controls.terms, controls.ops));
     m
 }
 
@@ -158,7 +158,7 @@ fn controls(
         [m.wire("scaled_term", later.choose(pair.second, pair.first)), m.wire("other_term", pair.second)];
     let picks = m.wire("picks", is(Combine::Max) | is(Combine::Min));
     m.comment("The second of two fused multiply-adds is rounded only after the scaler has added it.");
-    let decoded = Recipe {
+    let decoded = LaneOp {
         shift: terms[0].shift,
         negated: terms[0].inverted,
         multiplies: is(Combine::Multiply),
@@ -170,12 +170,12 @@ fn controls(
         rounds: is(Combine::FloatSubtract) | !later,
         by_bias: is(Combine::FloatSubtract) & !usage.gives,
     };
-    let decoded = m.pack("recipe", recipe(t), decoded);
-    let recipes: [_; 4] = delayed(m, "recipe", &fills, decoded);
+    let decoded = m.pack("op", lane_op(t), decoded);
+    let ops: [_; 4] = delayed(m, "op", &fills, decoded);
 
     let bits = format.multiplier_bits;
     let one =
-        m.constant("One", bits, 1 << format.product_point.value(), "The multiplier that passes a byte on.");
+        m.constant("One", bits, format.product_point.power_of_two(), "The multiplier that passes a byte on.");
     let multiplier = m.signal("multiplier", bits);
     m.comb(&[], |b| {
         b.set(multiplier, (picks | decoded.slopes).mux(one, usage.bias.bits(0, bits)));
@@ -186,7 +186,7 @@ fn controls(
         }
     });
     let [multiplier_1] = delayed(m, "multiplier", &fills, multiplier);
-    let constant = constant(m, t, format, recipes[1], usage_2);
+    let constant = constant(m, t, format, ops[1], usage_2);
     let constant_3 = m.capture("constant_3", fills[2], constant);
     let swaps = m.wire("swaps", pair.swapped ^ later);
     Controls {
@@ -197,24 +197,24 @@ fn controls(
         swaps,
         terms,
         multiplier_1,
-        recipe: decoded,
-        recipes,
+        op: decoded,
+        ops,
         constant_3,
     }
 }
 
 /// What every lane adds to its shifted product, from what stage 2 holds.
-fn constant(m: &mut Module, t: &Types, format: Format, recipe: Rec<Recipe>, usage: Rec<TermUse>) -> Expr {
-    let (bits, half) = (format.sum_bits, 1 << (format.integer_point.value() - 1));
+fn constant(m: &mut Module, t: &Types, format: Format, op: Rec<LaneOp>, usage: Rec<TermUse>) -> Expr {
+    let (bits, half) = (format.sum_bits, (format.integer_point - 1).power_of_two());
     let half_up = m.constant("HalfUp", bits, half, "Rounds to an integer, with ties up.");
     let half_down = m.constant("HalfDown", bits, half - 1, "With ties down, as a negated term needs.");
     let constant = m.signal("constant", bits);
-    let step = CONSTANT_SHIFT_STEP.ilog2();
+    let step = m.local("ConstantShiftStep", CONSTANT_SHIFT_STEP).clog2();
     let start = usage.bias.resize(bits) << cat([usage.bias_exponent.bits(step, 2), zeros(step)]);
     m.comb(&[], |b| {
-        b.set(constant, recipe.negated.mux(half_down, half_up));
+        b.set(constant, op.negated.mux(half_down, half_up));
         if t.onnx_rounding {
-            b.when(recipe.floats, |b| b.set(constant, recipe.starts.mux(start.unsigned(), 0)));
+            b.when(op.floats, |b| b.set(constant, op.starts.mux(start.unsigned(), 0)));
         }
     });
     constant
@@ -233,7 +233,7 @@ fn multiply(m: &mut Module, t: &Types, shared: &Controls, byte: Expr, operand: E
         term.inverted.mux(!byte, byte).resize(centred_bits(t)) + term.offset
     });
     let scaled = m.wire("scaled", scaled);
-    let multiplies = shared.recipe.multiplies | shared.recipe.slopes & scaled.msb();
+    let multiplies = shared.op.multiplies | shared.op.slopes & scaled.msb();
     let [multiplies] = delayed(m, "multiplies", &shared.fills, multiplies);
     let [scaled] = delayed(m, "scaled", &shared.fills, scaled);
     let [other] = delayed(m, "other", &shared.fills, other);
@@ -254,7 +254,7 @@ fn align(
     shared: &Controls,
     [product, negative, other]: [Expr; 3],
 ) -> (Expr, Expr) {
-    let (format, [_, recipe_2, recipe_3, recipe_4]) = (shared.format, shared.recipes);
+    let (format, [_, op_2, op_3, op_4]) = (shared.format, shared.ops);
     m.section("Stage 3: shift");
     m.comment("TFLite's first rounding moves the product away from zero by half of that rounding's unit.");
     let away = |headroom: Dim| {
@@ -264,21 +264,21 @@ fn align(
             zeros(format.multiplier_bits - headroom - 1),
         ])
     };
-    let nudge = m.wire("nudge", format.by_headroom(recipe_2, away));
+    let nudge = m.wire("nudge", format.by_headroom(op_2, away));
     let guarded = m.wire("guarded", cat([product.unsigned() + nudge, zeros(format.guard_bits)]).signed());
     m.comment("The last bit tells whether the shift lost any.");
-    let lost = m.wire("lost", (guarded.unsigned() & !(ones(guarded.dim()) << recipe_2.shift)).any());
+    let lost = m.wire("lost", (guarded.unsigned() & !(ones(guarded.dim()) << op_2.shift)).any());
     let shifted = m.capture(
         "shifted_3",
         shared.fills[2],
-        (guarded >> recipe_2.shift) | lost.resize(guarded.dim()).signed(),
+        (guarded >> op_2.shift) | lost.resize(guarded.dim()).signed(),
     );
     let other = m.capture("other_3", shared.fills[2], other);
-    let by_bias = m.capture("by_bias_3", shared.fills[2], recipe_2.by_bias | recipe_2.slopes & !negative);
+    let by_bias = m.capture("by_bias_3", shared.fills[2], op_2.by_bias | op_2.slopes & !negative);
 
     m.section("Stage 4: add");
     let halved = |headroom: Dim| other.resize(format.sum_bits) << (format.integer_point + headroom - 1);
-    let whole = m.wire("other_halved", format.by_headroom(recipe_3, halved));
+    let whole = m.wire("other_halved", format.by_headroom(op_3, halved));
     let sum = m.capture(
         "sum_4",
         shared.fills[3],
@@ -289,7 +289,7 @@ fn align(
     m.section("Stage 5: round to an integer or a float32");
     let mut term = (sum >> format.integer_point).resize(total_bits(t));
     if t.onnx_rounding {
-        term = recipe_4.floats.mux(round_to_float(m, t, sum, recipe_4.rounds), term);
+        term = op_4.floats.mux(round_to_float(m, t, sum, op_4.rounds), term);
     }
     (m.capture("term_5", shared.fills[4], term), m.capture("by_bias_5", shared.fills[4], by_bias))
 }

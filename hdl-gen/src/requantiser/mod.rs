@@ -15,7 +15,7 @@ use pecring_sv::*;
 use crate::Types;
 use crate::types::Of;
 use records::*;
-pub(crate) use records::{centred_bits, exponent_bits, float_bits, multiplier_bits};
+pub(crate) use records::{centred_bits, exponent_bits, float_bits, multiplier_bits, term_shift_bits};
 
 pub fn requantisers(t: &Types) -> Module {
     let mut m = Module::new(

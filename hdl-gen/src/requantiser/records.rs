@@ -37,9 +37,23 @@ pub fn sum_bits(t: &Types) -> Dim {
     t.size("SumBits", SUM_BITS, "A sum of products.")
 }
 
+pub fn term_shift_bits(t: &Types) -> Dim {
+    t.size("TermShiftBits", TERM_SHIFT_BITS, "How far an input of an addition is shifted.")
+}
+
+pub fn term_point(t: &Types) -> Dim {
+    t.size("TermPoint", TERM_POINT, "Bits after the point of such an input's scale.")
+}
+
+pub fn float_sum_bits(t: &Types) -> Dim {
+    let bits = term_point(t) + centred_bits(t) + (FLOAT_SUM_BITS - TERM_POINT - CENTRED_BITS);
+    t.size("FloatSumBits", bits, "The fixed point in which the combiner adds.")
+}
+
 /// Only float sums need more than a sum's bits.
 pub fn total_bits(t: &Types) -> Dim {
-    t.size("TotalBits", if t.onnx_rounding { FLOAT_SUM_BITS } else { SUM_BITS }, "What a requantiser scales.")
+    let bits = if t.onnx_rounding { float_sum_bits(t) } else { sum_bits(t) };
+    t.size("TotalBits", bits, "What a requantiser scales.")
 }
 
 pub fn product_bits(t: &Types) -> Dim {

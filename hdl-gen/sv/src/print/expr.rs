@@ -139,6 +139,14 @@ impl Printer<'_> {
         self.confined(expr, wanted, is_widened(expr))
     }
 
+    /// A part of a concatenation. Padding keeps the name of its width.
+    fn part(self, part: Expr) -> String {
+        if matches!(part.node(), Node::Literal(0)) && part.dim().number().is_none() {
+            return format!("{{{}{{1'b0}}}}", part.dim().atom());
+        }
+        self.exact(part, Level::Mux)
+    }
+
     /// An operand of which only the value counts.
     fn wrapped(self, expr: Expr, wanted: Level) -> String {
         self.confined(expr, wanted, is_widened(expr) && can_spill(expr))
@@ -229,7 +237,7 @@ impl Printer<'_> {
                 (format!("{OPEN}{condition} ?{BREAK}{a}{CLOSE} :{rest}"), Level::Mux)
             }
             Node::Concat(ref parts) => {
-                let parts: Vec<_> = parts.iter().map(|part| self.exact(*part, Level::Mux)).collect();
+                let parts: Vec<_> = parts.iter().map(|part| self.part(*part)).collect();
                 atom(format!("{{{OPEN}{}{CLOSE}}}", parts.join(&format!(",{BREAK}"))))
             }
             Node::Repeat(times, a) => atom(format!("{{{}{{{}}}}}", times.atom(), self.exact(a, Level::Mux))),
