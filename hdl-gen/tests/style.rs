@@ -39,6 +39,15 @@ fn clutter(text: &str) -> Vec<String> {
     clutter.find_iter(text).map(|found| found.as_str().to_owned()).collect()
 }
 
+/// Declarations and parameters whose size is a bare number. Bytes, single bits and the signals whose widths
+/// AXI fixes need no name.
+fn bare_sizes(text: &str) -> Vec<String> {
+    let sized = pattern(r"logic (signed )?\[\d+:0\] +\w+|\.[A-Z]\w* *\(\d+\)");
+    let plain = pattern(r"\[7:0\]|\([18]\)|[ms]_axil?_");
+    let found = sized.find_iter(text).map(|found| found.as_str());
+    found.filter(|found| !plain.is_match(found)).map(str::to_owned).collect()
+}
+
 /// What `rule` finds in the modules of the presets and of some builds of other kinds.
 fn findings(rule: fn(&str) -> Vec<String>) -> String {
     let others = [
@@ -67,6 +76,18 @@ fn no_module_has_clutter() {
 }
 
 #[test]
+fn few_sizes_are_bare_numbers() {
+    /// Lower it as sizes get names.
+    const CEILING: usize = 90;
+    let files = rtl_files(&Config::default(), PREFIX);
+    let in_file = |(name, text): &(String, String)| -> Vec<_> {
+        bare_sizes(text).into_iter().map(|size| format!("{name}: {size}")).collect()
+    };
+    let found: Vec<_> = files.iter().flat_map(in_file).collect();
+    assert!(found.len() <= CEILING, "{} sizes have no name:\n{}", found.len(), found.join("\n"));
+}
+
+#[test]
 fn the_rules_find_what_they_forbid_and_nothing_else() {
     let text = "
         input demo_pkg::packet_t packet_i,
@@ -80,6 +101,8 @@ fn the_rules_find_what_they_forbid_and_nothing_else() {
     let offsets = ["packet_i[27]", "flat[i*156+27]", "tagged_q[157:156]", "packets_i[i*PacketWidth +: 2]"];
     assert_eq!(numeric_offsets(text), offsets);
     assert_eq!(clutter(text), ["k < 1;", "!(a == b)"]);
+    let sizes = "logic [7:0] zero; logic [2:0] m_axi_arsize_o; fifo #(.Width(8*Lanes), .Depth (12))";
+    assert_eq!(bare_sizes(&[text, sizes].concat()), ["logic [623:0] flat", ".Depth (12)"]);
 }
 
 #[test]

@@ -90,7 +90,7 @@ fn merge(
     let flush = m.wire("flush", open.q & room & (stop | confirm.any() | (flits.valid & !joins)));
     m.assign(take, flits.valid & !stop & (!open.q | flush | joins));
     m.assign(open.d, take | (open.q & !flush));
-    let mask = m.wire("mask", byte_mask(flit.address.bits(0, offset_bits), flit.bytes, t.bus_bytes));
+    let mask = m.wire("mask", byte_mask(flit.address.bits(0, offset_bits), flit.bytes, t.n.bus_bytes));
     let placed = m.wire("placed", refit(flit.data, flit.address, t.bus_bytes));
     m.comb(&[strobes, data], |b| {
         b.when(!open.q | flush, |b| b.set(strobes.d, 0));

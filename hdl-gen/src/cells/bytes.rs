@@ -69,6 +69,7 @@ fn rotator(bytes: u32) -> Module {
 pub fn rotate(m: &mut Module, name: &str, data: Expr, amount: Expr) -> Expr {
     let rotated = m.signal(name, data.dim());
     m.instance(&rotator(data.width() / 8), &format!("u_{name}"))
+        .parameters(&[("Bytes", data.dim() / 8)])
         .ports(&[("data_i", data), ("amount", amount), ("data_o", rotated)])
         .done();
     rotated

@@ -62,7 +62,8 @@ pub fn drain(t: &Types) -> Module {
     let target = m.capture("target", sums.fire(), targets.out.data);
     let side_is = |side| settings.side.eq(t.variant(side));
     let [full, valid] = ["full", "valid"].map(|name| m.reg(name, 1, 0));
-    let index = m.reg("index", index_bits(t.block_steps()), 0);
+    let steps = m.local("BlockSteps", t.block_steps());
+    let index = m.reg("index", steps.index_bits(), 0);
     let term = m.reg("term", settings.side_terms.dim(), 1);
     let first = m.reg("first_term", 1, 1);
     let (left, last) = (m.reg_no_reset("lanes_left", t.n.lanes.bits_for()), m.reg_no_reset("last_step", 1));

@@ -4,7 +4,7 @@ use pecring_spec::isa::Space;
 use pecring_spec::trace::{Activity, CoreTrace};
 use pecring_sv::*;
 
-use super::memory_port::{CONTROLLER, ENGINE, MOVER, READERS, RING, SharedPort, WRITERS, memory_port};
+use super::memory_port::{CONTROLLER, ENGINE, MOVER, RING, SharedPort, memory_port, readers, writers};
 use super::*;
 use crate::bus::UnpackedRows;
 use crate::cells::{gated_clock, low};
@@ -42,11 +42,11 @@ pub fn core(t: &Types) -> Module {
     let clock = core_clock(&mut m, t, [orders.message_push, transfers.0], [computed, moved], arrivals);
 
     m.section("Memory");
-    let reads = Streams::signals(&mut m, "read", READERS, read_request(t));
-    let writes = Streams::signals(&mut m, "write", WRITERS, write_request(t));
+    let reads = Streams::signals(&mut m, "read", readers(t), read_request(t));
+    let writes = Streams::signals(&mut m, "write", writers(t), write_request(t));
     let read_word = m.signal("read_word", t.n.word_bits);
     let (wrote, written) = (m.signal("wrote", 1), m.signal("written", write_request(t)));
-    let [closes, closed] = ["closes", "closed"].map(|name| m.signal(name, READERS));
+    let [closes, closed] = ["closes", "closed"].map(|name| m.signal(name, readers(t)));
     m.instance(&memory_port(t), "u_memory_port")
         .port("clk_i", clock)
         .alike((reads.all, read_word, writes.all, closes, closed, wrote, written, shared))

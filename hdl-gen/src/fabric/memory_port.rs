@@ -13,14 +13,20 @@ pub const ENGINE: u32 = 0;
 pub const MOVER: u32 = 1;
 pub const RING: u32 = 2;
 pub const CONTROLLER: u32 = 3;
-pub const READERS: u32 = 2;
-pub const WRITERS: u32 = 4;
+
+pub fn readers(t: &Types) -> Dim {
+    t.size("PortReaders", MOVER + 1, "Units that read through a core's port: the engine and the mover.")
+}
+
+pub fn writers(t: &Types) -> Dim {
+    t.size("PortWriters", CONTROLLER + 1, "Those that write through it: these, the ring and the controller.")
+}
 
 structure! {
     /// A write on its way to a core's memories.
     HeldWrite = held_write(t) {
         request: write_request(t) => WriteRequest;
-        closes: READERS, "It ends an instruction of the engine or of the mover.";
+        closes: readers(t), "It ends an instruction of the engine or of the mover.";
     }
 }
 
@@ -58,13 +64,13 @@ pub fn memory_port(t: &Types) -> Module {
          is here, or to the shared memory. The word read comes two cycles after its grant. Writes pass \
          through a buffer and stay in order.",
     );
-    let reads = Streams::input(&mut m, "read", READERS, read_request(t));
+    let reads = Streams::input(&mut m, "read", readers(t), read_request(t));
     let read_word = m.output("read_word", t.n.word_bits);
-    let writes = Streams::input(&mut m, "write", WRITERS, write_request(t));
+    let writes = Streams::input(&mut m, "write", writers(t), write_request(t));
     m.port_group(
         "For the engine and the mover: their write ends an instruction; one that does has reached its memory",
     );
-    let (closes, closed) = (m.input("closes", READERS), m.output("closed", READERS));
+    let (closes, closed) = (m.input("closes", readers(t)), m.output("closed", readers(t)));
     m.port_group("The write that reaches its memory");
     let (wrote, written) = (m.output("wrote", 1), m.output("written", write_request(t)));
     let shared = SharedPort::declare(&mut m, t);
@@ -81,9 +87,10 @@ pub fn memory_port(t: &Types) -> Module {
     m.assign(reads.all.ready, cat([read_served & mover_reads.q, read_served & !mover_reads.q]));
 
     m.section("Writes");
-    let outside = m.mask("OutsideWriters", WRITERS, |unit| unit >= RING, "The ring and the controller.");
+    let outside = m.mask("OutsideWriters", writers(t), |unit| unit >= RING, "The ring and the controller.");
     let requests = if t.is_distributed() {
-        let first = m.mask("FirstWriter", WRITERS, |unit| unit == CONTROLLER, "The tree cannot be held up.");
+        let first =
+            m.mask("FirstWriter", writers(t), |unit| unit == CONTROLLER, "The tree cannot be held up.");
         m.wire("requests", writes.at(CONTROLLER).valid.mux(first, writes.all.valid))
     } else {
         writes.all.valid
@@ -91,8 +98,10 @@ pub fn memory_port(t: &Types) -> Module {
     let [accepts, enters] = ["accepts", "enters"].map(|name| m.signal(name, 1));
     let writer = arbitrate(&mut m, "writer", requests, enters);
     m.assign(writes.all.ready, enters.mux(writer.grant, 0));
-    let chosen =
-        HeldWrite { request: writes.at(writer.index).data, closes: writer.grant.bits(0, READERS) & closes };
+    let chosen = HeldWrite {
+        request: writes.at(writer.index).data,
+        closes: writer.grant.bits(0, readers(t)) & closes,
+    };
     let chosen = m.pack("chosen", held_write(t), chosen);
     let held =
         skid(&mut m, "held", Stream { valid: writes.all.valid.any() & enters, ready: accepts, data: chosen });
