@@ -185,7 +185,8 @@ impl<'a> Regression<'a> {
         }
         if is_full && campaign.rtl.is_none() {
             // A larger build's netlist takes Icarus hours.
-            let small = Config::preset("mac16").expect("a preset");
+            let small =
+                Config { clock_gates: config.clock_gates, ..Config::preset("mac16").expect("a preset") };
             tests.push(Test::new("four-state/mac16-netlist".into(), move || {
                 self.four_state(&hdl_gen::design(&small, PREFIX), &small, pecring_testbench::Level::Netlist)
             }));

@@ -1,5 +1,6 @@
 //! Runs the testbench on Icarus Verilog, where every flop and RAM starts as X.
 
+use hdl_gen::cells::{CLOCK_GATE, RAM_KINDS};
 use pecring_sv::Design;
 use pecring_tools::{Scratch, Tool, is_header};
 
@@ -7,8 +8,8 @@ use pecring_tools::{Scratch, Tool, is_header};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
     Rtl,
-    /// The generic gates and flops that Yosys makes of it. The RAM wrapper stays as it is, like a macro's
-    /// model.
+    /// The generic gates and flops that Yosys makes of it. The wrappers stay as they are, like a macro's model.
+    /// In a build with gated clocks, every register with an enable gets a gate.
     Netlist,
 }
 
@@ -33,23 +34,27 @@ pub fn four_state(design: &Design, data: &[(String, String)], level: Level) -> R
     let folder = Scratch::new()?;
     hdl_gen::write(&[&rtl[..], &bench, data].concat(), folder.path())?;
 
-    let mut design: Vec<_> = rtl.into_iter().map(|(name, _)| name).collect();
+    let mut names: Vec<_> = rtl.into_iter().map(|(name, _)| name).collect();
     if level == Level::Netlist {
-        let is_ram = |name: &String| {
-            hdl_gen::cells::RAM_KINDS.iter().any(|(kind, _)| *name == format!("{prefix}_{kind}.sv"))
-        };
-        let (rams, logic): (Vec<_>, Vec<_>) = design.into_iter().partition(is_ram);
+        let gate = design.module(CLOCK_GATE).map(|(name, _)| name);
+        let wrapped = RAM_KINDS.iter().map(|(kind, _)| format!("{prefix}_{kind}")).chain(gate.clone());
+        let wrapped: Vec<_> = wrapped.map(|module| module + ".sv").collect();
+        let (wrappers, logic): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| wrapped.contains(name));
+        let gating = gate.map(|gate| {
+            format!("clockgate -pos {gate} enable_i:clk_i:clk_o -tie_lo test_enable_i -min_net_size 4;")
+        });
         let script = format!(
-            "read_verilog -sv -lib {}; read_verilog -sv {}; synth -top {prefix}_top; \
+            "read_verilog -sv -lib {}; read_verilog -sv {}; synth -top {prefix}_top; {} \
              write_verilog -noattr netlist.v",
-            rams.join(" "),
-            logic.join(" ")
+            wrappers.join(" "),
+            logic.join(" "),
+            gating.unwrap_or_default()
         );
         Tool::yosys()?.run(|yosys| yosys.current_dir(&folder).args(["-q", "-p", &script]))?;
-        design = [vec![format!("{prefix}_pkg.sv")], rams, vec!["netlist.v".into()]].concat();
+        names = [vec![format!("{prefix}_pkg.sv")], wrappers, vec!["netlist.v".into()]].concat();
     }
     let sources =
-        design.iter().filter(|name| !is_header(name.as_ref())).chain(bench.iter().map(|(name, _)| name));
+        names.iter().filter(|name| !is_header(name.as_ref())).chain(bench.iter().map(|(name, _)| name));
     let top = format!("{prefix}_tb");
     compiler
         .run(|run| run.current_dir(&folder).args(["-g2012", "-o", "tb.vvp", "-s", &top]).args(sources))?;

@@ -37,9 +37,9 @@ fn no_output_is_ever_x() {
 }
 
 #[test]
-fn the_netlist_without_a_trace_takes_the_same_cycles_as_the_rtl_with_one() {
+fn the_gated_netlist_without_a_trace_takes_the_same_cycles_as_the_plain_rtl() {
     let cycles = |config, level| run(config, level, |_| {}).unwrap_or_else(|error| panic!("{error}"));
-    let bare = Config { trace: false, ..preset("mac16") };
+    let bare = Config { trace: false, clock_gates: true, ..preset("mac16") };
     assert_eq!(cycles(bare, Level::Netlist), cycles(preset("mac16"), Level::Rtl));
 }
 

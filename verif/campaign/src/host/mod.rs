@@ -32,7 +32,8 @@ const fn check(name: &'static str, timing: Timing, body: Script) -> Check {
 }
 
 /// The shortest first.
-pub const CHECKS: [Check; 17] = [
+pub const CHECKS: [Check; 18] = [
+    check("idle", Timing::Fixed, registers::idle),
     check("test-mode", Timing::Fixed, registers::test_mode),
     check("polling", Timing::Random, registers::polling),
     check("registers", Timing::Fixed, registers::random_accesses),

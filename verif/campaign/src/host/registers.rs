@@ -130,3 +130,22 @@ pub fn test_mode(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
     chip.reset()?;
     network.run(chip).map(drop)
 }
+
+/// `idle_o` is low throughout a job, and high soon after it.
+pub fn idle(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
+    let network = &corners::compile(&chip.config, &pecring_testbench::example(), Order::Auto, rng)?;
+    for _ in 0..2 {
+        (0..20).try_for_each(|_| chip.step())?;
+        expect("idle_o between jobs", chip.sim.is_high("idle"), true)?;
+        chip.memory.storage = Default::default();
+        let mut job = Job::load(chip, &network.program, &network.golden)?;
+        job.start()?;
+        job.step()?;
+        while !job.chip.interrupt() {
+            expect("idle_o in a job", job.chip.sim.is_high("idle"), false)?;
+            job.step()?;
+        }
+        job.finish(|_| {})?;
+    }
+    Ok(())
+}

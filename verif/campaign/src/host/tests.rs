@@ -8,6 +8,7 @@ use crate::detectors::with_mutant;
 
 /// A test, a module, and the start and the end of a change to it.
 const FAULTS: [(&str, &str, &str, &str); CHECKS.len()] = [
+    ("idle", "sleep_timer", "left_d:", "becomes `left_q + 1'b1`"),
     ("test-mode", "top", "job_rst_n:", "becomes `awake`"),
     ("polling", "job", "starts_o:", "becomes `control_i.start`"),
     ("registers", "registers", "reset of interrupt_enable_q", ""),
@@ -34,6 +35,7 @@ fn each_check_can_fail() {
         shared_kib: 8,
         weight_rows: 128,
         bus_bytes: 32,
+        clock_gates: true,
         ..Config::preset("mac16").unwrap()
     };
     let design = hdl_gen::design(&config, hdl_gen::PREFIX);
