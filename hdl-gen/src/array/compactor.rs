@@ -124,11 +124,12 @@ fn skipping(t: &Types) -> Module {
             });
         });
     });
-    let held = stage!(m, "held", ones(1); slots_valid = taken, start = next.q, bytes, row);
-    m.assign(out.write, held.slots_valid);
+    let written = m.flop("written", taken, 0);
+    let held = stage!(m, "held", valid; start = next.q, bytes, row);
+    m.assign(out.write, written);
     m.assign(out.ahead, !(ones(slots) << held.start));
     m.generate("gen_slot", "i", slots, |m, i| {
-        let source = m.delay("source", sources.at(i));
+        let source = m.capture("source", valid, sources.at(i));
         let fields =
             Operand { value: held.bytes.part(source, 8), row: held.row + source.resize(row_bits(t)) };
         fill_slot(m, t, out.entries, i, fields);

@@ -12,10 +12,10 @@ pub fn lane_multipliers(t: &Types) -> Module {
         "lane_multipliers",
         "Registers each lane's activations and weights, multiplies them, and registers their sum. Latency \
          2; both registers hold unless advance_i is set. The weights come from RAM and go straight into \
-         theirs.",
+         theirs. Without valid_i the operands hold too, and the sums are zero.",
     );
     let (multipliers, lanes, together) = (t.n.multipliers, t.n.lanes, t.lanes_per_multiplier());
-    let advance = m.input("advance", 1);
+    let [advance, valid] = ["advance", "valid"].map(|name| m.input(name, 1));
     m.port_group(
         "For each multiplier, one value for all lanes or a tap with a byte for each. The other is zero.",
     );
@@ -30,7 +30,12 @@ pub fn lane_multipliers(t: &Types) -> Module {
         m.port_group("For 2:4 weights the tap bytes are indices. They came from the registered weights.");
         (Choice::input(&mut m, t), m.output("index_data", lane_bits(t)))
     });
-    let top_weight = top_weight.map(|top_weight| stage!(m, "e", advance; top_weight).top_weight);
+    let takes = m.wire("takes", advance & valid);
+    let multiplying = stage!(m, "e", advance; valid).valid;
+    let are_zero = m.reg("are_zero", 1, 0);
+    m.assign(are_zero.d, advance.mux(!multiplying, are_zero.q));
+    let changes = m.wire("changes", advance & (multiplying | !are_zero.q));
+    let top_weight = top_weight.map(|top_weight| stage!(m, "e", takes; top_weight).top_weight);
 
     let label = if t.paired_multipliers { "gen_pair" } else { "gen_lane" };
     m.generate(label, "i", lanes / together, |m, i| {
@@ -56,7 +61,7 @@ pub fn lane_multipliers(t: &Types) -> Module {
             m.assign(activations.part(j, activation_bits(t)), value | tap);
             m.assign(own.part(j, together * WEIGHT_BITS), weight);
         });
-        let e = stage!(m, "e", advance; activations, weights = own);
+        let e = stage!(m, "e", takes; activations, weights = own);
         if let Some((_, index_data)) = two_of_four {
             m.assign(index_data.part(i, WEIGHT_BITS), e.weights);
         }
@@ -66,7 +71,7 @@ pub fn lane_multipliers(t: &Types) -> Module {
         m.instance(&multiplier, "u_dot_product")
             .ports(&[("activations", e.activations), ("weights", factors), ("sum", sum)])
             .done();
-        let f = stage!(m, "f", advance; sum);
+        let f = stage!(m, "f", changes; sum = multiplying.mux(sum, 0));
         m.assign(sums.part(i, sum_bits(t) * together), f.sum);
     });
     m

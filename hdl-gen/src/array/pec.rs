@@ -134,18 +134,22 @@ pub fn pec(t: &Types) -> Module {
     let c = stage!(m, "c", step; valid = b.valid, done = b.done, values, rows);
     let weights = m.signal("weights", multipliers * lane_bits(t));
     m.assign(io.conflict, io.fill.valid & c.valid);
+    m.comment("A cycle that only pads reads no weights, and leaves the multipliers as they are.");
+    let wanted = any_of([io.live.any()].into_iter().chain(idle.map(|[_, reads]| reads)));
+    let wanted = ["b", "c"].into_iter().fold(wanted, |wanted, name| stage!(m, name, step; wanted).wanted);
+    let works = m.wire("works", step & c.valid & (wanted | io.taps.valid.any()));
     m.generate("gen_weights", "j", multipliers, |m, j| {
         let row = io.taps.valid.bit(j).mux(io.taps.rows.part(j, row_bits), c.rows.part(j, row_bits));
         m.instance(&weight_ram(t), "u_weights")
             .alike(io.fill)
-            .ports(&[("read", step & c.valid), ("row", row), ("word", weights.part(j, lane_bits(t)))])
+            .ports(&[("read", works), ("row", row), ("word", weights.part(j, lane_bits(t)))])
             .done();
     });
 
     m.section("Stages D to F: multipliers");
-    let valid_d = stage!(m, "d", advance; valid = c.valid & step).valid;
+    let moving = stage!(m, "d", advance; valid = c.valid & step, operands_valid = works);
     let d = stage!(m, "d", step; done = c.done, values = c.values, is_tap = io.taps.valid);
-    let e = stage!(m, "e", advance; valid = valid_d, done = d.done);
+    let e = stage!(m, "e", advance; valid = moving.valid, done = d.done);
     let f = stage!(m, "f", advance; valid = e.valid, done = e.done);
     let top_weight = t.uint8_weights.then(|| {
         let stages = ["b", "c", "d"].into_iter();
@@ -153,7 +157,7 @@ pub fn pec(t: &Types) -> Module {
     });
     m.instance(&lane_multipliers(t), "u_multipliers")
         .ports(top_weight.map(|top_weight| ("top_weight", top_weight)).as_slice())
-        .ports(&[("values", d.values), ("is_tap", d.is_tap)])
+        .ports(&[("values", d.values), ("is_tap", d.is_tap), ("valid", moving.operands_valid)])
         .ports(choice.as_slice().as_flattened())
         .alike((advance, io.taps.bytes, io.takes_odd_lanes, weights, sums))
         .done();
