@@ -101,8 +101,7 @@ fn two_of_four_layers_mix_with_others() {
     let graph = net.finish(&[first, last]);
     for timing in [Timing::Fixed, Timing::Random] {
         let (program, _) = run(&graph, timing);
-        let is_sparse =
-            |index| matches!(program.tracked[index].body, Body::Compute(compute) if compute.index_rows > 0);
+        let is_sparse = |index: usize| matches!(program.tracked[index].body, Body::Compute(compute) if compute.index_rows > 0);
         assert!((0..program.tracked.len()).any(is_sparse));
     }
 }

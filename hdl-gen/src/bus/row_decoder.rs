@@ -9,9 +9,6 @@ use pecring_sv::*;
 
 use crate::Types;
 
-/// The longest moves are made in the cycle that counts, which evens out the two stages.
-const EARLY_MOVES: u32 = 1;
-
 /// The longest header and the longest row.
 pub fn coded_bytes(t: &Types) -> u32 {
     t.row_groups() * (1 + GROUP_BYTES)
@@ -45,15 +42,12 @@ pub fn row_decoder(t: &Types) -> Module {
 
     m.section("How far each moves");
     let moves = count_gaps(&mut m, sizes, b.stored);
-    let steps = index_bits(places.value());
-    let late = steps - EARLY_MOVES;
-    let moved = (late..steps).rev().fold(b.bytes, |bytes, step| move_up(&mut m, places, bytes, moves, step));
-    let c = stage!(m, "c", counting; stored = b.stored, in_planes = b.in_planes, bytes = moved,
-        moves = moves.bits(0, places * late));
+    let c = stage!(m, "c", counting; stored = b.stored, in_planes = b.in_planes, bytes = b.bytes, moves);
 
     m.section("The row");
     m.comment("A gap gets the byte below it. Among planes, that extends the sign.");
-    let moved = (0..late).rev().fold(c.bytes, |bytes, step| move_up(&mut m, places, bytes, c.moves, step));
+    let steps = 0..index_bits(places.value());
+    let moved = steps.rev().fold(c.bytes, |bytes, step| move_up(&mut m, places, bytes, c.moves, step));
     m.generate("gen_output", "i", groups, |m, i| {
         m.generate("gen_byte", "j", group, |m, j| {
             let gathered = m.signal("gathered", 8);
@@ -66,7 +60,6 @@ pub fn row_decoder(t: &Types) -> Module {
             m.assign(bytes.part(i * group + j, 8), byte);
         });
     });
-    m.unused_rest("lowest_moves", c.moves);
     m
 }
 
@@ -96,20 +89,27 @@ fn stored_bytes(m: &mut Module, t: &Types, sizes: Sizes, coding: Expr, header: E
 /// For each bit of a count, lowest first, and each place: that bit of the count of gaps up to the place.
 fn count_gaps(m: &mut Module, Sizes { groups, group, places }: Sizes, stored: Expr) -> Expr {
     let bits = m.local("GapBits", places.index_bits());
-    let (gaps, in_group) = (m.wire("gaps", !stored), m.signal("gaps_in_group", bits.array(groups)));
+    let (gaps, mut below) = (m.wire("gaps", !stored), m.signal("in_last_1", bits * groups));
+    m.comment("The gaps in the last 1, 2, 4 and more groups below each group.");
+    m.assign(below.part(0, bits), 0);
+    if groups.value() > 1 {
+        m.generate("gen_group", "i", groups - 1, |m, i| {
+            m.assign(below.part(i + 1, bits), gaps.part(i, group).count_ones(bits));
+        });
+    }
+    for span in (0..).map(|level| 1 << level).take_while(|span| span + 1 < groups.value()) {
+        let wider = m.signal(&format!("in_last_{}", 2 * span), bits * groups);
+        m.assign(wider.part(0, bits * span), below.part(0, bits * span));
+        m.generate(&format!("gen_span_{span}"), "i", groups - span, |m, i| {
+            m.assign(wider.part(i + span, bits), below.part(i + span, bits) + below.part(i, bits));
+        });
+        below = wider;
+    }
     let moves = m.signal("moves", bits * places);
     m.generate("gen_count", "i", groups, |m, i| {
-        m.assign(in_group.at(i), gaps.part(i, group).count_ones(bits));
-        let (earlier, below) = (m.wire("earlier", !(ones(groups) << i)), m.signal("below", bits));
-        m.comb(&[], |b| {
-            b.set(below, 0);
-            b.each("k", groups, |b, k| {
-                b.set(below, below + earlier.bit(k).mux(in_group.at(k), 0));
-            });
-        });
         m.generate("gen_place", "j", group, |m, j| {
             let own = m.wire("own", gaps.part(i, group) & !(ones(group) << (j + 1)));
-            let count = m.wire("count", below + own.count_ones(bits));
+            let count = m.wire("count", below.part(i, bits) + own.count_ones(bits));
             m.generate("gen_bit", "k", bits, |m, k| {
                 m.assign(moves.bit(k * places + i * group + j), count.bit(k))
             });

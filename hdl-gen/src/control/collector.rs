@@ -55,9 +55,11 @@ pub fn collector(t: &Types) -> Module {
         });
     });
     m.assign(out.valid, complete.q);
-    m.comment("The stale words complete a short compute.");
-    let is_short = m.wire("is_short", held.eq(t.variant(Opcode::ShortCompute)));
-    let rest = code.bits(opcodes.width(), instruction_bits(t) - opcodes.width());
-    m.assign(out.data, cat([rest, is_short.mux(t.variant(Opcode::Compute), held)]));
+    m.comment(
+        "The stale words complete a short compute. Its opcode is replaced here, as decoding has no time.",
+    );
+    let whole = arriving.eq(t.variant(Opcode::ShortCompute)).mux(t.variant(Opcode::Compute), arriving);
+    let whole = m.capture("whole_opcode", input.fire() & !index.q.any(), whole);
+    m.assign(out.data, cat([code.bits(opcode_bits, instruction_bits(t) - opcode_bits), whole]));
     m
 }
