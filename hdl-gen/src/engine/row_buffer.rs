@@ -36,9 +36,13 @@ pub fn row_buffer((rows, row_bytes): (u32, u32)) -> Module {
     let [first, next] = ["head", "tail"].map(|name| m.reg(name, bits + 1, 0));
     m.comment("Registered, as it comes at the end of the drain's handshake.");
     let freed = m.flop("spent", spent, 0);
-    let available = m.wire("available", unreserved.q + (freed.resize(byte_bits) << row_bytes.clog2()));
-    m.comment("A reservation follows the read port's grant, so it has time only to choose.");
-    m.assign(unreserved.d, reserve.mux(available - asked, available - moved));
+    m.comment("So is a reservation, which follows the read port's grant. The next question comes after it.");
+    let reserved = m.flop("reserved", reserve.mux(asked, 0), 0);
+    m.assign(
+        unreserved.d,
+        unreserved.q + (freed.resize(byte_bits) << row_bytes.clog2()) - (reserved | moved),
+    );
+    m.assert("one_takes_at_a_time", !(reserved.any() & moved.any()));
     m.assign(first.d, first.q + claim);
     m.assign(next.d, next.q + filled);
     m.assign(free, unreserved.q);

@@ -1,6 +1,7 @@
 //! The mover.
 
 use pecring_spec::isa::{Carrier, Space};
+use pecring_spec::queues::READ_LATENCY;
 use pecring_sv::*;
 
 use super::*;
@@ -14,7 +15,6 @@ structure! {
         address: t.n.axi_address_bits;
         bytes: t.n.word_bytes.bits_for();
         last: 1;
-        shift: t.n.word_bytes.clog2(), "From a byte's place in its source word to that in its destination.";
     }
 }
 
@@ -23,6 +23,7 @@ structure! {
     FlitRead = flit_read(t) {
         request: read_request(t) => ReadRequest;
         planned: planned_flit(t) => PlannedFlit;
+        shift: t.n.word_bytes.clog2(), "From a byte's place in its source word to that in its destination.";
     }
 }
 
@@ -59,25 +60,38 @@ pub fn mover(t: &Types) -> Module {
     let source_room = m.wire("source_room", to_boundary(cut.source, word, bits));
     m.assign(cut.most, min(source_room, dest_room));
     let shift = low(cut.dest, offset_bits) - low(cut.source, offset_bits);
-    let planned = PlannedFlit { address: cut.dest, bytes: cut.bytes, last: cut.last, shift };
+    let planned = PlannedFlit { address: cut.dest, bytes: cut.bytes, last: cut.last };
     let planned = m.pack("planned", planned_flit(t), planned);
     let request =
         m.pack("request", read_request(t), ReadRequest { shared: from_shared, word: word_of(t, cut.source) });
-    let next = m.pack("next", flit_read(t), FlitRead { request, planned });
+    let next = m.pack("next", flit_read(t), FlitRead { request, planned, shift });
     let accepts = m.signal("accepts", 1);
     let asked = skid(&mut m, "asked", Stream { valid: cut.valid, ready: accepts, data: next });
     m.assign(cut.take, cut.valid & accepts);
+    let port = ReadPort { word: align(&mut m, port, asked.data.shift), ..port };
     let (words, planned) =
         buffered_reads(&mut m, port, asked.with(asked.data.request), asked.data.planned, Landing::Buffered);
 
     m.section("Sending");
-    let PlannedFlit { address, bytes, last, shift } = *planned;
-    let data = rotate(&mut m, "rotated", words.data, shift);
+    let PlannedFlit { address, bytes, last } = *planned;
     m.assign(out.valid, words.valid);
     m.assign(words.ready, out.ready);
-    m.assign_fields(out.data, Flit { to, to_core, cores, matrix, address, bytes, last, data });
+    m.assign_fields(out.data, Flit { to, to_core, cores, matrix, address, bytes, last, data: words.data });
     m.unused_rest("fields", transfers.data);
     m
+}
+
+/// Declares the word that arrives, rotated by the `shift` that its request had.
+fn align(m: &mut Module, port: ReadPort, shift: Expr) -> Expr {
+    const { assert!(READ_LATENCY == 2) };
+    m.comment(
+        "A word is rotated as it arrives, since a flit has far to go. Other units' words are kept out.",
+    );
+    let granted = m.flop("granted", port.request.fire(), 0);
+    let arrives = m.flop("arrives", granted, 0);
+    let shift = m.capture("granted_shift", port.request.valid, shift);
+    let shift = m.capture("shift", granted, shift);
+    rotate(m, "rotated", arrives.mux(port.word, 0), shift)
 }
 
 /// Declares the bytes from `dest` to the end of its granule: a word, unless the destination is narrower.
