@@ -27,6 +27,7 @@ is_usable() {
     yosys) at_least 0.69 yosys -V ;;
     iverilog) at_least 13.0 iverilog -V ;;
     libclang) [[ -n ${LIBCLANG_PATH:-} || -e $PECRING_TOOLS/lib/libclang.so ]] || compgen -G '/usr/lib/llvm-*/lib/libclang.so*' >/dev/null ;;
+    riscv-gcc) has riscv64-unknown-elf-gcc || has riscv32-unknown-elf-gcc || has riscv64-elf-gcc || has riscv-none-elf-gcc ;;
     *) has "$1" ;;
   esac
 }
@@ -50,13 +51,18 @@ install_from_debian() {
   "${sudo[@]}" apt-get update -qq >&2 && "${sudo[@]}" apt-get install -y -qq "${packages[@]}" >&2
 }
 
-# need TOOL...: makes sure of each tool that is named: those in environment.yml, and sta.
+# need TOOL...: makes sure of each tool that is named: those in environment.yml, sta and riscv-gcc.
 need() {
   local tool conda missing=()
   has cargo || die "cargo was not found; install Rust with rustup"
   # OpenSTA is not on conda-forge.
   if [[ " $* " == *" sta "* ]] && ! has sta; then
     { has apt-get && install_from_debian opensta; } || die "OpenSTA is missing; install it so that sta is on PATH"
+  fi
+  # Nor is GCC for bare RISC-V.
+  if [[ " $* " == *" riscv-gcc "* ]] && ! is_usable riscv-gcc; then
+    { has apt-get && install_from_debian gcc-riscv64-unknown-elf; } ||
+      die "GCC for RISC-V is missing; install it so that riscv64-unknown-elf-gcc is on PATH"
   fi
   for tool; do is_usable "$tool" || missing+=("$tool"); done
   ((${#missing[@]})) || return 0

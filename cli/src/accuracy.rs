@@ -11,6 +11,12 @@ pub struct Accuracy {
     pub top1: f64,
 }
 
+impl std::fmt::Display for Accuracy {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Top-1 accuracy: {:.1}% ({} of {}).", 100.0 * self.top1, self.correct, self.total)
+    }
+}
+
 /// The right class of each sample.
 pub struct Labels {
     pub classes: Vec<usize>,

@@ -7,3 +7,4 @@ pub mod html;
 pub mod images;
 pub mod power;
 pub mod report;
+pub mod soc;

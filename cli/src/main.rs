@@ -6,7 +6,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use commands::{Verdict, compile, explore, generate, inspect, output, power, run, synth, verify};
+use commands::{Verdict, compile, explore, generate, inspect, output, power, run, soc, synth, verify};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,6 +31,8 @@ enum Command {
     Compile(compile::Arguments),
     /// Run a model on the RTL, and compare every layer with the golden model
     Run(run::Arguments),
+    /// Run a model on a whole system with a RISC-V CPU, or write that system for a board
+    Soc(soc::Arguments),
     /// Verify a hardware build: regression, proofs, coverage and mutation
     Verify(verify::Arguments),
     /// Measure area and clock on a cell library, or resources on an FPGA
@@ -53,6 +55,7 @@ fn execute(command: Command) -> anyhow::Result<Verdict> {
         Command::Inspect(arguments) => arguments.execute()?,
         Command::Compile(arguments) => arguments.execute()?,
         Command::Run(arguments) => return arguments.execute(),
+        Command::Soc(arguments) => return arguments.execute(),
         Command::Verify(arguments) => return arguments.execute(),
         Command::Synth(arguments) => arguments.execute()?,
         Command::Power(arguments) => return arguments.execute(),

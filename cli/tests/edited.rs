@@ -47,6 +47,15 @@ fn a_fault_in_the_top_is_found() {
 }
 
 #[test]
+fn a_ram_wrapper_is_checked_alone_and_its_broken_rule_is_named() {
+    let folder = bundle("");
+    folder.check("verify --rtl ip --only wrapper", 0, "PASS");
+    let echo = "if (write_i) begin read_data_o <= write_data_i;";
+    edit(&folder, "ip/rtl/pecring_ram_1rw.sv", "if (write_i) begin", echo);
+    folder.check("verify --rtl ip --only wrapper", 1, "the rule that read data holds through writes");
+}
+
+#[test]
 fn a_unit_bench_takes_the_users_files_headers_and_macros() {
     let folder = bundle(" --prefix npu");
     fs::create_dir(folder.path("vendor")).unwrap();

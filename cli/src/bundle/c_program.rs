@@ -49,7 +49,7 @@ fn state(StateLayout { step_bytes, positions, tensors }: &StateLayout) -> [Strin
 }
 
 /// The lines of an array's initialiser. Each entry ends in its comma.
-pub(super) fn array_rows(entries: impl Iterator<Item = impl AsRef<str>>, a_row: usize) -> String {
+pub(crate) fn array_rows(entries: impl Iterator<Item = impl AsRef<str>>, a_row: usize) -> String {
     let mut text = String::from("    ");
     for (index, entry) in entries.enumerate() {
         text += if index > 0 && index % a_row == 0 { "\n    " } else { "" };

@@ -13,10 +13,12 @@ mod rdl;
 
 use std::str::FromStr;
 
+pub(crate) use c_infer::{c_type, float_literal};
+pub(crate) use c_program::array_rows;
 pub use c_program::c_program;
 pub use host_steps::HostSteps;
 pub use manual::register_manual;
-use pecring_compiler::{CompileError, PlanOptions, Program};
+use pecring_compiler::{CompileError, Program};
 use pecring_model::{Model, Sample};
 use pecring_spec::Config;
 use pecring_tools::{context, fill};
@@ -53,9 +55,9 @@ pub fn files(config: &Config, Prefix(prefix): &Prefix) -> Result<Files, CompileE
     let rtl = inside("rtl", hdl_gen::rtl_files(config, prefix));
     let design = hdl_gen::design(config, prefix);
     let testbench = inside("testbench", pecring_testbench::sources(&design));
-    let graph = pecring_testbench::example_with_ties(config);
-    let program = pecring_compiler::compile(&graph, config, &PlanOptions::default())?;
-    let example = testbench_data(&program, &pecring_golden::random::inputs(&program.graph, 0));
+    let wrappers = pecring_testbench::wrapper_sources(&design, &pecring_testbench::wrappers(&design));
+    let wrappers = inside("testbench/wrappers", wrappers);
+    let example = pecring_testbench::bundled_data(config)?;
 
     let ram = |hdl_gen::Ram { path, copies, depth, width, slice, ports }| context! { path, copies, depth, width, slice, ports };
     let values = context! {
@@ -69,6 +71,7 @@ pub fn files(config: &Config, Prefix(prefix): &Prefix) -> Result<Files, CompileE
         rams => hdl_gen::rams(config).into_iter().map(ram).collect::<Vec<_>>(),
         rtl => paths(&rtl, ".sv"),
         testbench => paths(&testbench, ".sv"),
+        wrappers => paths(&wrappers, ".sv"),
         example => paths(&example, ".hex"),
     };
     let others = vec![
@@ -77,15 +80,16 @@ pub fn files(config: &Config, Prefix(prefix): &Prefix) -> Result<Files, CompileE
         (format!("{prefix}.core"), fill(include_str!("files/fusesoc.core"), &values)),
         (format!("{prefix}.sdc"), fill(include_str!("files/timing.sdc"), &values)),
         (format!("{prefix}.rdl"), rdl::address_map(config, prefix)),
+        (format!("{prefix}_litex.py"), include_str!("files/litex_core.py").into()),
         ("registers.md".into(), register_manual()),
     ];
     let amd = amd::files(&design, prefix, &paths(&rtl, ".sv"));
     let sources = [others, inside("driver", driver()), amd].concat().into_iter().map(with_licence).collect();
-    Ok([sources, rtl, testbench, inside("testbench/example", example)].concat())
+    Ok([sources, rtl, testbench, wrappers, inside("testbench/example", example)].concat())
 }
 
 /// A file with its SPDX line, in the comment of its language. A line that must come first stays first.
-fn with_licence((path, text): (String, String)) -> (String, String) {
+pub(crate) fn with_licence((path, text): (String, String)) -> (String, String) {
     let (open, close) = match path.rsplit_once('.').map_or("", |(_, extension)| extension) {
         "c" | "h" | "ld" => ("/* ", " */"),
         "v" | "rdl" => ("// ", ""),
@@ -123,7 +127,7 @@ pub fn testbench_data(program: &Program, inputs: &Sample) -> Files {
     )
 }
 
-fn inside(folder: &str, files: Files) -> Files {
+pub(crate) fn inside(folder: &str, files: Files) -> Files {
     files.into_iter().map(|(name, text)| (format!("{folder}/{name}"), text)).collect()
 }
 

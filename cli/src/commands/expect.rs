@@ -91,7 +91,7 @@ impl Expectation {
     }
 }
 
-fn golden_outputs(model: &Model, samples: &[Sample]) -> Vec<Array> {
+pub fn golden_outputs(model: &Model, samples: &[Sample]) -> Vec<Array> {
     let graph = &model.graph;
     model.outputs_to_arrays(&map_traces(graph, samples, |trace| trace.outputs(graph)))
 }

@@ -43,19 +43,47 @@ pub fn check_count(path: &Path, has: usize, samples: usize, asked: Option<NonZer
 }
 
 impl Stimulus {
+    /// The graph's inputs for each sample.
     pub fn read(&self, model: &Model, seed: u64, notes: &mut Notes) -> Result<Vec<Sample>> {
+        match self.read_files(model, notes, |_| {})? {
+            Some(samples) => Ok(samples),
+            None => Ok(model.random_inputs(seed, self.random_count(model, seed, notes)?)),
+        }
+    }
+
+    /// The same, after an array for each input in the type and the order that the model declares.
+    pub fn read_as_declared(
+        &self,
+        model: &Model,
+        seed: u64,
+        notes: &mut Notes,
+    ) -> Result<(Vec<Array>, Vec<Sample>)> {
+        let mut arrays = Vec::new();
+        match self.read_files(model, notes, |array| arrays.push(array.clone()))? {
+            Some(samples) => Ok((model.declared_inputs(&arrays, samples.len()), samples)),
+            None => Ok(model.random_declared_inputs(seed, self.random_count(model, seed, notes)?)),
+        }
+    }
+
+    /// None if the user gave no files. `watch` sees each file's array.
+    fn read_files(
+        &self,
+        model: &Model,
+        notes: &mut Notes,
+        mut watch: impl FnMut(&Array),
+    ) -> Result<Option<Vec<Sample>>> {
         let images = self.input.iter().filter(|path| holds_images(path)).count();
         ensure!(
             images > 0 || self.scaling.pixel_range.is_none(),
             "--pixel-range scales only images, and no --input is one; leave it out"
         );
         if self.input.is_empty() {
-            return self.random(model, seed, notes);
+            return Ok(None);
         }
         let limit = self.samples.map_or(usize::MAX, usize::from);
         // Beside an array, images must be as many as its samples.
         let most_images = if images == self.input.len() { limit } else { usize::MAX };
-        let read = |input: &Input, path: &Path| {
+        let mut read = |input: &Input, path: &Path| {
             if !holds_images(path) {
                 return Array::read(path);
             }
@@ -64,13 +92,14 @@ impl Stimulus {
             note.iter().for_each(|note| notes.add(note));
             Ok(array)
         };
-        let inputs = model.read_inputs_with(&self.input, read)?;
+        let inputs =
+            model.read_inputs_with(&self.input, |input, path| read(input, path).inspect(&mut watch))?;
         let mut samples = notes.take_from(inputs);
         samples.truncate(limit);
-        Ok(samples)
+        Ok(Some(samples))
     }
 
-    fn random(&self, model: &Model, seed: u64, notes: &mut Notes) -> Result<Vec<Sample>> {
+    fn random_count(&self, model: &Model, seed: u64, notes: &mut Notes) -> Result<usize> {
         let bytes: usize = model.graph.inputs.iter().map(|&input| model.graph[input].bytes()).sum();
         let (count, most) = (self.samples.map_or(1, usize::from), MAX_RANDOM_BYTES / bytes.max(4096));
         ensure!(
@@ -78,7 +107,7 @@ impl Stimulus {
             "--samples {count} is too many random samples of this model; use at most {most}"
         );
         notes.add(&format!("No --input was given, so the data is random (seed {seed})."));
-        Ok(model.random_inputs(seed, count))
+        Ok(count)
     }
 
     /// The labels of so many `samples`, if the user gave any.

@@ -10,6 +10,7 @@ mod number;
 pub mod output;
 pub mod power;
 pub mod run;
+pub mod soc;
 pub mod synth;
 mod table;
 pub mod verify;

@@ -1,7 +1,6 @@
 //! The table that `run` prints.
 
 use comfy_table::{CellAlignment, Table, presets};
-use pecring::accuracy::Accuracy;
 use pecring::report::Report;
 
 use super::output::plain;
@@ -111,8 +110,8 @@ pub fn render(report: &Report) -> String {
             time.power_mw
         );
     }
-    if let Some(Accuracy { correct, total, top1 }) = report.accuracy {
-        text += &format!("\nTop-1 accuracy: {:.1}% ({correct} of {total}).", 100.0 * top1);
+    if let Some(accuracy) = report.accuracy {
+        text += &format!("\n{accuracy}");
     }
     text
 }

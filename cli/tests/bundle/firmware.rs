@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use pecring::bundle::HostSteps;
 use pecring_golden::Builder;
+use pecring_model::tail::{Action, Operation, Operator, Tail};
 use pecring_model::*;
 use rand::prelude::*;
 
@@ -183,4 +184,89 @@ fn tokens_a_tail_and_a_detector_are_done_as_in_rust() {
         let inputs: Vec<_> = model.inputs.iter().map(array).collect();
         Firmware::new(&model, &pecring_spec::Config::default()).check(&inputs, &results).unwrap();
     }
+}
+
+#[test]
+fn a_token_outside_the_table_is_an_error() {
+    let path = crate::fixture("../../../compiler/model/tests/models/embed.tflite");
+    let model = Model::load(&path, &ImportOptions::default()).unwrap();
+    let (input, firmware) = (&model.inputs[1], Firmware::new(&model, &pecring_spec::Config::default()));
+    let table = input.embedding.as_ref().unwrap();
+    let tokens = (table.rows.len() / table.width) as i32;
+    for (last, is_known) in [(tokens - 1, true), (tokens, false), (-1, false)] {
+        let mut values = vec![0; input.dims.iter().product::<usize>() - 1];
+        values.push(last);
+        let mut fed = vec![0; model.inputs[0].dims.iter().product()];
+        fed.extend(values.into_iter().flat_map(i32::to_ne_bytes));
+        fed.resize(fed.len() + firmware.description.output_bytes as usize, 0);
+        std::fs::write(firmware.folder.path().join("fed"), fed).unwrap();
+        let mut command = std::process::Command::new(firmware.folder.path().join("by-gcc"));
+        command.stdin(std::fs::File::open(firmware.folder.path().join("fed")).unwrap());
+        assert_eq!(crate::expect(is_known, &mut command).contains("check the tokeniser"), !is_known);
+    }
+}
+
+/// One of each action but a detector's, which has models of its own. Operations 0 and 1 give 8-bit values.
+fn every_action() -> Vec<Operation> {
+    let operation = |action, inputs: &[usize], values| Operation { action, inputs: inputs.into(), values };
+    let each = |action, inputs: &[usize]| operation(action, inputs, VALUES);
+    let mut all = vec![
+        each(Action::Output(0), &[]),
+        each(Action::Output(1), &[]),
+        each(Action::Constant((0..VALUES).map(|at| at as f32 * 0.7 - 20.1).collect()), &[]),
+        each(Action::Lookup((0..256).map(|at| (at * at) as f32 / 3.0).collect()), &[0]),
+        operation(Action::ArgMax { length: 5 }, &[1], 12),
+        // Some positions lie past the second size.
+        operation(Action::Gather { sizes: vec![5, 4] }, &[0, 4], 18),
+        operation(Action::Concat { rows: 6 }, &[0, 4, 5], 90),
+        operation(Action::View { layout: Layout::seen_in(&[5, 10], &[1, 0]), offset: 7 }, &[1], 50),
+        each(Action::Root, &[3]),
+        each(Action::Quantize(Quantization::new(0.8, -3)), &[8]),
+    ];
+    let operators = [Operator::Plus, Operator::Minus, Operator::Times, Operator::Over, Operator::FloorOver];
+    all.extend(operators.map(|operator| each(Action::Arithmetic(operator), &[0, 2])));
+    for (combination, headroom, factor) in [
+        (Combination::Sum, 20, 1.3e-6),
+        (Combination::Difference, 20, 2.1e-6),
+        (Combination::SquaredDifference, 7, 1.1e-6),
+        (Combination::Product, 0, 0.011),
+    ] {
+        let (factors, clamp) = ([0.5, 0.31, factor].map(Factor::new), Clamp { min: -100, max: 120 });
+        let pair = Pair { combination, headroom, zero_points: [3, -9, -20], factors, clamp };
+        all.push(each(Action::Pair(pair), &[0, 1]));
+    }
+    all
+}
+
+#[test]
+fn every_action_of_a_tail_gives_what_run_gives() {
+    let (mut model, arrays, results) = every_step();
+    let plain = Output { layout: Layout::contiguous(VALUES), ..model.outputs[0].clone() };
+    (model.outputs[0], model.outputs[1]) = (plain.clone(), plain.clone());
+    let operations = every_action();
+    let output = |(index, operation): (usize, &Operation)| {
+        let (dims, layout) = (vec![operation.values], Layout::contiguous(operation.values));
+        (Output { element: Element::Float32, dims, layout, ..plain.clone() }, index)
+    };
+    let outputs = operations.iter().enumerate().map(output).collect();
+    model.tail = Some(Tail { operations, outputs, host_ops: Vec::new() });
+    let found = Firmware::new(&model, &crate::mac16()).check(&arrays, &results).unwrap();
+    assert_eq!(found.len(), every_action().len());
+}
+
+#[test]
+fn declared_inputs_give_the_samples_that_the_users_arrays_give() {
+    let (model, mut arrays, _) = every_step();
+    // Floats for an integer input, and channels at the other end.
+    arrays[3] = arrays[0].clone();
+    arrays[2].dims = vec![SAMPLES, 4, 5, 3];
+    let read = |arrays: Vec<Array>| {
+        let (paths, mut arrays) = (vec!["x.npy".into(); arrays.len()], arrays.into_iter());
+        model.read_inputs_with(&paths, |_, _| Ok(arrays.next().unwrap())).unwrap().samples
+    };
+    let declared = model.declared_inputs(&arrays, 3);
+    assert!(matches!(declared[3].data, Data::Uint8(_)) && declared[2].dims == [3, 3, 4, 5]);
+    assert_eq!(read(declared), read(arrays)[..3]);
+    let (random, samples) = model.random_declared_inputs(1, 2);
+    assert!(read(random) == samples && samples[0] != samples[1]);
 }

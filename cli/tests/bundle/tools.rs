@@ -11,6 +11,8 @@ use crate::{Project, compile, expect, fixture, mac16, network};
 fn fusesoc_lints_and_simulates() {
     let project = Project::new();
     expect(true, &mut project.command("fusesoc --cores-root ip run --target lint pecring"));
+    let wrappers = "fusesoc --cores-root ip run --target wrappers pecring";
+    assert!(expect(true, &mut project.command(wrappers)).contains("PASS"));
     let simulate = "fusesoc --cores-root ip run --target sim pecring";
     assert!(expect(true, &mut project.command(simulate)).contains("PASS"));
 

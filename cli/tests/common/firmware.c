@@ -66,7 +66,8 @@ int main(void) {
     registers[PECRING_REG_FINGERPRINT / 4] = net_program.fingerprint;
     for (;;) {
         FOR_INPUTS(READ)
-        assert(net_infer(&system, &cached, ARGUMENTS) == PECRING_OK);
+        const int result = net_infer(&system, &cached, ARGUMENTS);
+        if (result != PECRING_OK) return fputs(pecring_explain(result), stderr), 1;
         FOR_OUTPUTS(WRITE)
     }
 }

@@ -8,7 +8,7 @@ use pecring_compiler::{Order, PlanOptions};
 use pecring_golden::random;
 use pecring_model::Graph;
 use pecring_proofs::{Proof, Verdict};
-use pecring_sim::{Features, Simulator, build_of, failures};
+use pecring_sim::{EditedRtl, Features, Simulator, build_of, failures};
 use pecring_spec::Config;
 use pecring_sv::Design;
 use pecring_verilator::Model;
@@ -64,6 +64,19 @@ impl Campaign {
         )
         .map_err(|cause| Error::Model { name: name.into(), cause })
     }
+}
+
+/// A test of each wrapper that the user may have replaced, alone.
+fn wrapper_tests(rtl: &EditedRtl) -> Vec<Test<'_>> {
+    let test = |wrapper| {
+        Test::new(format!("wrapper/{wrapper}"), move || {
+            match pecring_testbench::check_wrapper(&rtl.chip(), wrapper, &rtl.files_for(wrapper)) {
+                Err(pecring_testbench::Error::Failed(rule)) => Ok(Record::failed(rule)),
+                result => Ok(result.map(|()| Record::default())?),
+            }
+        })
+    };
+    pecring_testbench::wrappers(&rtl.chip()).into_iter().map(test).collect()
 }
 
 impl<'a> Regression<'a> {
@@ -134,7 +147,7 @@ impl<'a> Regression<'a> {
 
     pub fn tests(&self) -> Vec<Test<'_>> {
         let (campaign, config) = (self.campaign, &self.campaign.config);
-        let mut tests = Vec::new();
+        let mut tests: Vec<_> = campaign.rtl.iter().flat_map(wrapper_tests).collect();
         for unit in Unit::all(config) {
             tests.push(Test::new(format!("unit/{}", unit.name()), move || {
                 let design = unit.design(config);

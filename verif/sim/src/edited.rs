@@ -34,7 +34,7 @@ pub struct EditedRtl {
     files: Files,
 }
 
-fn text_of<'a>(files: &'a Files, name: &str) -> Option<&'a str> {
+fn text_of<'a>(files: &'a [(String, String)], name: &str) -> Option<&'a str> {
     files.iter().find(|file| file.0 == name).map(|file| file.1.as_str())
 }
 
@@ -146,6 +146,13 @@ impl EditedRtl {
             .map(|file| file.0)
             .filter(is_changed)
             .collect()
+    }
+
+    /// The user's version of one module, with the package and every file that the user has added.
+    pub fn files_for(&self, module: &str) -> Files {
+        let (emitted, own) = (self.emitted.files(), format!("{}_{module}.sv", self.prefix));
+        let is_needed = |name: &String| *name == own || text_of(&emitted[1..], name).is_none();
+        self.files.iter().filter(|file| is_needed(&file.0)).cloned().collect()
     }
 
     /// A unit's design with the user's files in it, or else the name of a changed file that does not fit it.

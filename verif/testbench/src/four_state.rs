@@ -25,10 +25,38 @@ pub enum Error {
 
 const ICARUS: &str = "Install Icarus Verilog 13 with `conda install -c conda-forge iverilog=13_0`.";
 
+/// Compiles and runs the sources in `folder`, and gives what they print. A `$fatal` is [`Error::Failed`].
+pub(crate) fn icarus<'a>(
+    folder: &Scratch,
+    top: &str,
+    sources: impl Iterator<Item = &'a String>,
+    plusargs: &[&str],
+) -> Result<String, Error> {
+    let (compiler, simulator) = (Tool::find("iverilog", ICARUS)?, Tool::find("vvp", ICARUS)?);
+    let sources = sources.filter(|name| !is_header(name.as_ref()));
+    compiler.run(|run| run.current_dir(folder).args(["-g2012", "-o", "tb.vvp", "-s", top]).args(sources))?;
+    match simulator.run(|run| run.current_dir(folder).args(["-n", "tb.vvp"]).args(plusargs)) {
+        Err(pecring_tools::Error::ToolFailed { output, .. }) => Err(Error::Failed(output)),
+        log => Ok(log?),
+    }
+}
+
 /// Runs the inference of the files from [`crate::data`] on the whole chip, checks its output and that no
 /// output of the design is ever X, and gives its cycles. The memory stalls.
 pub fn four_state(design: &Design, data: &[(String, String)], level: Level) -> Result<u64, Error> {
-    let (compiler, simulator) = (Tool::find("iverilog", ICARUS)?, Tool::find("vvp", ICARUS)?);
+    let log = run_on_icarus(design, data, level, &["+stalls=1"])?;
+    let cycles =
+        log.lines().find_map(|line| line.strip_prefix("PASS: ")?.strip_suffix(" cycles")?.parse().ok());
+    cycles.ok_or(Error::Failed(log))
+}
+
+/// Runs the testbench with these arguments, and gives what it printed if it passes.
+pub fn run_on_icarus(
+    design: &Design,
+    data: &[(String, String)],
+    level: Level,
+    plusargs: &[&str],
+) -> Result<String, Error> {
     let prefix = design.prefix();
     let (rtl, bench) = (design.files(), crate::sources(design));
     let folder = Scratch::new()?;
@@ -53,18 +81,9 @@ pub fn four_state(design: &Design, data: &[(String, String)], level: Level) -> R
         Tool::yosys()?.run(|yosys| yosys.current_dir(&folder).args(["-q", "-p", &script]))?;
         names = [vec![format!("{prefix}_pkg.sv")], wrappers, vec!["netlist.v".into()]].concat();
     }
-    let sources =
-        names.iter().filter(|name| !is_header(name.as_ref())).chain(bench.iter().map(|(name, _)| name));
-    let top = format!("{prefix}_tb");
-    compiler
-        .run(|run| run.current_dir(&folder).args(["-g2012", "-o", "tb.vvp", "-s", &top]).args(sources))?;
-    let log = match simulator.run(|run| run.current_dir(&folder).args(["-n", "tb.vvp", "+stalls=1"])) {
-        Err(pecring_tools::Error::ToolFailed { output, .. }) => return Err(Error::Failed(output)),
-        log => log?,
-    };
+    let sources = names.iter().chain(bench.iter().map(|(name, _)| name));
+    let log = icarus(&folder, &format!("{prefix}_tb"), sources, plusargs)?;
 
     // An assertion that fails prints an error and lets the run go on.
-    let passed =
-        log.lines().find_map(|line| line.strip_prefix("PASS: ")?.strip_suffix(" cycles")?.parse().ok());
-    passed.filter(|_| !log.contains("ERROR")).ok_or(Error::Failed(log))
+    if log.contains("PASS: ") && !log.contains("ERROR") { Ok(log) } else { Err(Error::Failed(log)) }
 }

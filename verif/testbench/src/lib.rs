@@ -2,45 +2,54 @@
 
 mod example;
 mod four_state;
+mod tour;
+mod wrappers;
 
 pub use example::{example, example_with_ties};
-pub use four_state::{Error, Level, four_state};
+pub use four_state::{Error, Level, four_state, run_on_icarus};
 use pecring_compiler::Program;
 use pecring_model::Sample;
 use pecring_sv::Design;
-use pecring_tools::{context, fill};
+use pecring_tools::{Value, context, fill};
+pub use tour::bundled_data;
+pub use wrappers::{check_wrapper, wrapper_sources, wrappers};
 
 /// The name and text of the testbench's sources, which follow the RTL's. The top is `<prefix>_tb`.
 /// They take the build's sizes from its package.
 pub fn sources(design: &Design) -> Vec<(String, String)> {
-    let values = context! {
-        prefix => design.prefix(),
-        has_ram_pins => design.top().ports().iter().any(|port| port.name == "ram_pins_i"),
-        has_parity => design.module("ram_cleaner").is_some(),
-    };
     let templates = [
         ("tb_memory", include_str!("../sv/tb_memory.sv")),
         ("tb_checker", include_str!("../sv/tb_checker.sv")),
+        ("tb_system", include_str!("../sv/tb_system.sv")),
         ("tb", include_str!("../sv/tb.sv")),
     ];
-    let file = |(name, text)| {
-        (
-            format!("{}_{name}.sv", design.prefix()),
-            format!("{}{}", hdl_gen::LICENCE_LINE, fill(text, &values)),
-        )
-    };
-    templates.map(file).into()
+    filled(design, templates, context! { has_parity => design.module("ram_cleaner").is_some() })
+}
+
+/// Each template as a source of this design.
+fn filled<'a>(
+    design: &Design,
+    templates: impl IntoIterator<Item = (&'a str, &'a str)>,
+    values: Value,
+) -> Vec<(String, String)> {
+    let has_ram_pins = design.top().ports().iter().any(|port| port.name == "ram_pins_i");
+    let (prefix, licence) = (design.prefix(), hdl_gen::LICENCE_LINE);
+    let values = context! { prefix, has_ram_pins, ..values };
+    let file = |(name, text)| (format!("{prefix}_{name}.sv"), format!("{licence}{}", fill(text, &values)));
+    templates.into_iter().map(file).collect()
 }
 
 /// The name and text of the files that make the testbench run `program` on `inputs`.
 pub fn data(program: &Program, inputs: &Sample, expected: &Sample) -> Vec<(String, String)> {
     let description = &program.description;
-    let mut job = vec![
+    let job = [
         description.fingerprint,
         description.program_bytes,
         description.input_bytes,
         description.output_bytes,
         description.scratch_bytes,
+        program.tracked.len() as u32,
+        description.state.as_ref().map_or(0, |state| (state.positions * state.step_bytes) as u32),
     ];
     let mut input = vec![0; description.input_bytes as usize];
     for (port, values) in description.inputs.iter().zip(inputs) {
@@ -52,16 +61,16 @@ pub fn data(program: &Program, inputs: &Sample, expected: &Sample) -> Vec<(Strin
     let state = description.state.as_ref().map(|state| {
         let mut bytes = vec![0; state.positions * state.step_bytes];
         state.reset(&mut bytes);
-        job.push(bytes.len() as u32);
         ("state.hex".into(), hex(&bytes))
     });
     let files = [
         ("job.hex".into(), job.iter().map(|word| format!("{word:08x}\n")).collect()),
         ("program.hex".into(), hex(&program.image)),
         ("input.hex".into(), hex(&input)),
-        ("expected.hex".into(), outputs.map(|(offset, value)| format!("{offset:x} {value:02x}\n")).collect()),
     ];
-    files.into_iter().chain(state).collect()
+    let expected = outputs.map(|(offset, value)| format!("{offset:x} {value:02x}\n")).collect();
+    // In the order in which the testbench reads them.
+    files.into_iter().chain(state).chain([("expected.hex".into(), expected)]).collect()
 }
 
 fn hex(bytes: &[u8]) -> String {

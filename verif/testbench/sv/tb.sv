@@ -1,243 +1,68 @@
-// Runs one compiled model on the accelerator, as a host would, and checks the output. It prints
-// "PASS: <n> cycles" or ends in $fatal. On a four-state simulator, an X on any output is fatal too.
+// Runs a compiled model on the accelerator, as a host would, and checks the output and the counters.
+// It prints "PASS: <n> cycles" or ends in $fatal.
 //
 // The job runs twice. First the memory never pauses, which gives the cycles. Then every channel pauses
 // at random and the buffers start at odd addresses. +stalls=0 or +stalls=1 runs only one of the two.
 //
 // It reads these files of hexadecimal numbers from the folder +data=<folder>, by default ".":
-//   job.hex       the fingerprint, then the sizes of the program, input, output and scratch buffers,
-//                 and for a model with state that of state.hex
-//   state.hex     the first bytes of the scratch buffer, only for a model with state
+//   job.hex       the fingerprint, the sizes of the program, input, output and scratch buffers, the
+//                 number of instructions that retire, and the size of state.hex
 //   program.hex   the program's bytes
 //   input.hex     the input buffer's bytes
+//   state.hex     the first bytes of the scratch buffer, only for a model with state
 //   expected.hex  an offset in the output buffer and the byte that belongs there, for each value
+//   tour.hex      optional: further jobs, each as those files in turn and then "ffffffff 00"
+//
+// With a tour it also tests the registers and each way for a job to fail. It then prints a signature of
+// all cycles and counters. With +signature=<that of the untouched bundle>, any change in timing is fatal.
 module {{ prefix }}_tb;
 
-  localparam int unsigned BusBytes = {{ prefix }}_pkg::BusBytes;
-  localparam int unsigned AddressBits = {{ prefix }}_pkg::AxiPortAddressBits;
-  localparam logic [{{ prefix }}_pkg::AxiIdBits-1:0] Id = {{ prefix }}_pkg::AxiId;
-  localparam logic [3:0] ReadCache = {{ prefix }}_pkg::AxiReadCache;
-  localparam logic [3:0] WriteCache = {{ prefix }}_pkg::AxiWriteCache;
-  localparam logic [2:0] Prot = {{ prefix }}_pkg::AxiProt;
+  import {{ prefix }}_pkg::*;
+
   localparam logic [31:0] MemoryBase = 32'h8000_0000;
   localparam int unsigned PageBytes = 4096;
   // Far longer than the accelerator ever waits for this memory.
   localparam int unsigned WatchdogCycles = 10_000;
+  // The counters of a core's states lie this far apart, and those of the cores this far.
+  localparam int unsigned StateStride = 4, CoreStride = 32;
 
-  logic clk = 1'b0;
-  logic rst_n = 1'b1;
-  logic stalls = 1'b0;
-  logic irq, idle;
+  logic clk, irq;
 
-  initial forever #5 clk = !clk;
+  {{ prefix }}_tb_system #(.MemoryBase(MemoryBase)) u_system (.clk, .irq);
 
-  ////////////////////////////////////
-  // The accelerator and its memory //
-  ////////////////////////////////////
-
-  logic        host_writes = 1'b0, host_reads = 1'b0;
-  logic [11:0] host_address = '0;
-  logic [31:0] host_wdata = '0, host_rdata;
-  logic        host_awready, host_wready, host_bvalid, host_arready, host_rvalid;
-  logic [1:0]  host_bresp, host_rresp;
-
-  logic                  arvalid, arready, rvalid, rready, rlast;
-  logic                  awvalid, awready, wvalid, wready, wlast, bvalid, bready;
-  logic [7:0]            arlen, awlen;
-  logic [3:0]            arcache, awcache;
-  logic [2:0]            arsize, awsize, arprot, awprot;
-  logic [1:0]            arburst, awburst, rresp, bresp;
-  logic [8*BusBytes-1:0] rdata, wdata;
-  logic [BusBytes-1:0]   wstrb;
-
-  logic [AddressBits-1:0] araddr, awaddr;
-  logic [$bits(Id)-1:0]   arid, awid;
-
-  // The trace ports, if the build has them, are left open.
-  // verilator lint_off PINMISSING
-  {{ prefix }}_top u_dut (
-    .clk_i           (clk),
-    .rst_ni          (rst_n),
-    .test_mode_i     (1'b0),
-{% if has_ram_pins %}
-    .ram_pins_i      ('0),
-{% endif %}
-    .irq_o           (irq),
-    .idle_o          (idle),
-    .s_axil_awvalid_i(host_writes),
-    .s_axil_awready_o(host_awready),
-    .s_axil_awaddr_i (host_address),
-    .s_axil_awprot_i (3'b000),
-    .s_axil_wvalid_i (host_writes),
-    .s_axil_wready_o (host_wready),
-    .s_axil_wdata_i  (host_wdata),
-    .s_axil_wstrb_i  (4'b1111),
-    .s_axil_bvalid_o (host_bvalid),
-    .s_axil_bready_i (1'b1),
-    .s_axil_bresp_o  (host_bresp),
-    .s_axil_arvalid_i(host_reads),
-    .s_axil_arready_o(host_arready),
-    .s_axil_araddr_i (host_address),
-    .s_axil_arprot_i (3'b000),
-    .s_axil_rvalid_o (host_rvalid),
-    .s_axil_rready_i (1'b1),
-    .s_axil_rdata_o  (host_rdata),
-    .s_axil_rresp_o  (host_rresp),
-    .m_axi_arvalid_o (arvalid),
-    .m_axi_arready_i (arready),
-    .m_axi_arid_o    (arid),
-    .m_axi_araddr_o  (araddr),
-    .m_axi_arlen_o   (arlen),
-    .m_axi_arsize_o  (arsize),
-    .m_axi_arburst_o (arburst),
-    .m_axi_arcache_o (arcache),
-    .m_axi_arprot_o  (arprot),
-    .m_axi_rvalid_i  (rvalid),
-    .m_axi_rready_o  (rready),
-    .m_axi_rid_i     (Id),
-    .m_axi_rdata_i   (rdata),
-    .m_axi_rresp_i   (rresp),
-    .m_axi_rlast_i   (rlast),
-    .m_axi_awvalid_o (awvalid),
-    .m_axi_awready_i (awready),
-    .m_axi_awid_o    (awid),
-    .m_axi_awaddr_o  (awaddr),
-    .m_axi_awlen_o   (awlen),
-    .m_axi_awsize_o  (awsize),
-    .m_axi_awburst_o (awburst),
-    .m_axi_awcache_o (awcache),
-    .m_axi_awprot_o  (awprot),
-    .m_axi_wvalid_o  (wvalid),
-    .m_axi_wready_i  (wready),
-    .m_axi_wdata_o   (wdata),
-    .m_axi_wstrb_o   (wstrb),
-    .m_axi_wlast_o   (wlast),
-    .m_axi_bvalid_i  (bvalid),
-    .m_axi_bready_o  (bready),
-    .m_axi_bid_i     (Id),
-    .m_axi_bresp_i   (bresp)
-  );
-  // verilator lint_on PINMISSING
-
-  {{ prefix }}_tb_memory #(
-    .BusBytes(BusBytes),
-    .Base    (MemoryBase)
-  ) u_memory (
-    .clk_i    (clk),
-    .rst_ni   (rst_n),
-    .stalls_i (stalls),
-    .arvalid_i(arvalid),
-    .arready_o(arready),
-    .araddr_i (araddr[31:0]),
-    .arlen_i  (arlen),
-    .rvalid_o (rvalid),
-    .rready_i (rready),
-    .rdata_o  (rdata),
-    .rresp_o  (rresp),
-    .rlast_o  (rlast),
-    .awvalid_i(awvalid),
-    .awready_o(awready),
-    .awaddr_i (awaddr[31:0]),
-    .wvalid_i (wvalid),
-    .wready_o (wready),
-    .wdata_i  (wdata),
-    .wstrb_i  (wstrb),
-    .wlast_i  (wlast),
-    .bvalid_o (bvalid),
-    .bready_i (bready),
-    .bresp_o  (bresp)
-  );
-
-  {{ prefix }}_tb_checker #(
-    .BusBytes(BusBytes)
-  ) u_checker (
-    .clk_i         (clk),
-    .rst_ni        (rst_n),
-    .irq_i         (irq),
-    .arvalid_i     (arvalid),
-    .arready_i     (arready),
-    .araddr_i      (araddr[31:0]),
-    .arlen_i       (arlen),
-    .arsize_i      (arsize),
-    .arburst_i     (arburst),
-    .rvalid_i      (rvalid),
-    .rready_i      (rready),
-    .rlast_i       (rlast),
-    .awvalid_i     (awvalid),
-    .awready_i     (awready),
-    .awaddr_i      (awaddr[31:0]),
-    .awlen_i       (awlen),
-    .awsize_i      (awsize),
-    .awburst_i     (awburst),
-    .wvalid_i      (wvalid),
-    .wready_i      (wready),
-    .wdata_i       (wdata),
-    .wstrb_i       (wstrb),
-    .wlast_i       (wlast),
-    .bvalid_i      (bvalid),
-    .bready_i      (bready)
-  );
-
-  /////////////////////////
-  // No output is ever X //
-  /////////////////////////
-
-  task automatic check_known(input string name, input logic parity);
-    if ($isunknown(parity)) $fatal(1, "FAIL: X on %s at time %0t", name, $time);
+  task automatic check(input string name, input logic [31:0] found, input logic [31:0] wanted);
+    if (found !== wanted) $fatal(1, "FAIL: %s is %h in place of %h", name, found, wanted);
   endtask
 
-  always @(posedge clk) begin
-    check_known("the interrupt or idle_o", ^{irq, idle});
-    if (idle && (arvalid || awvalid || wvalid)) $fatal(1, "FAIL: idle_o is set during an access, at time %0t", $time);
-    check_known("the register port", ^{host_awready, host_wready, host_bvalid, host_bresp,
-                                       host_arready, host_rvalid, host_rdata, host_rresp});
-    check_known("AR", ^{arvalid, arid, araddr, arlen, arsize, arburst, arcache, arprot});
-    check_known("AW", ^{awvalid, awid, awaddr, awlen, awsize, awburst, awcache, awprot});
-    check_known("W", ^{wvalid, wdata, wstrb, wlast});
-    check_known("R or B", ^{rready, bready});
-  end
-
-  // The attributes are those of the configuration, and every buffer lies in the first 4 GiB.
-  always @(posedge clk) begin
-    if (arvalid && {arid, arcache, arprot, araddr >> 32} !== {Id, ReadCache, Prot, AddressBits'(0)}) begin
-      $fatal(1, "FAIL: wrong ARID, ARCACHE, ARPROT or high bits of ARADDR, at time %0t", $time);
-    end
-    if (awvalid && {awid, awcache, awprot, awaddr >> 32} !== {Id, WriteCache, Prot, AddressBits'(0)}) begin
-      $fatal(1, "FAIL: wrong AWID, AWCACHE, AWPROT or high bits of AWADDR, at time %0t", $time);
-    end
-  end
-
-  if ({{ prefix }}_pkg::HasTrace) begin : gen_trace
-    always @(posedge clk) begin
-      check_known("the trace", ^{u_dut.trace_core_o, u_dut.trace_data_o, u_dut.trace_hub_o});
-    end
-  end
-
-  //////////////
-  // The host //
-  //////////////
-
-  // The host acts between rising edges. The port takes a write's address and data together.
-  task automatic write_register(input logic [11:0] address, input logic [31:0] value);
-    {host_writes, host_address, host_wdata} = {1'b1, address, value};
-    while (!(host_awready && host_wready)) @(negedge clk);
-    @(negedge clk) host_writes = 1'b0;
-    while (!host_bvalid) @(negedge clk);
+  task automatic check_register(input string name, input logic [11:0] address, input logic [31:0] wanted);
+    logic [31:0] found;
+    u_system.read_register(address, found);
+    check(name, found, wanted);
   endtask
 
-  task automatic read_register(input logic [11:0] address, output logic [31:0] value);
-    {host_reads, host_address} = {1'b1, address};
-    while (!host_arready) @(negedge clk);
-    @(negedge clk) host_reads = 1'b0;
-    while (!host_rvalid) @(negedge clk);
-    value = host_rdata;
-  endtask
+  ///////////////
+  // The files //
+  ///////////////
 
-  string folder;
+  string       folder;
+  // The tour's file, while jobs come from it.
+  int          tour = 0;
+  logic        is_touring;
+  logic [31:0] fingerprint, program_size, input_size, output_size, scratch_size, instructions, state_size;
+  logic [31:0] input_base, output_base, scratch_base;
 
   function automatic int open(input string name);
-    open = $fopen({folder, "/", name}, "r");
+    if (tour != 0) open = tour;
+    else open = $fopen({folder, "/", name}, "r");
     if (open == 0) $fatal(1, "FAIL: cannot read %s/%s; name its folder with +data=", folder, name);
+  endfunction
+
+  function automatic logic read_sizes();
+    int file;
+    file = open("job.hex");
+    read_sizes = $fscanf(file, "%h %h %h %h %h %h %h", fingerprint, program_size, input_size, output_size,
+                         scratch_size, instructions, state_size) == 7;
+    if (tour == 0) $fclose(file);
   endfunction
 
   task automatic load(input string name, input logic [31:0] base, input int unsigned size);
@@ -246,105 +71,242 @@ module {{ prefix }}_tb;
     file = open(name);
     for (int unsigned i = 0; i < size; i++) begin
       if ($fscanf(file, "%h", value) != 1) $fatal(1, "FAIL: %s has fewer than %0d bytes", name, size);
-      u_memory.poke(base + i, value);
+      u_system.u_memory.poke(base + i, value);
     end
-    $fclose(file);
+    if (tour == 0) $fclose(file);
   endtask
 
-  task automatic check_output(input logic [31:0] base);
+  task automatic check_output;
     int          file, count;
     logic [31:0] offset;
     logic [7:0]  expected, found;
     file = open("expected.hex");
-    for (count = 0; $fscanf(file, "%h %h", offset, expected) == 2; count++) begin
-      found = u_memory.peek(base + offset);
+    for (count = 0; $fscanf(file, "%h %h", offset, expected) == 2 && offset != '1; count++) begin
+      found = u_system.u_memory.peek(output_base + offset);
       if (found !== expected) begin
         $fatal(1, "FAIL: output byte %0d is %h in place of %h", offset, found, expected);
       end
     end
     if (count == 0) $fatal(1, "FAIL: expected.hex has no values");
-    $fclose(file);
+    if (tour == 0) $fclose(file);
   endtask
+
+  ///////////
+  // A job //
+  ///////////
+
+  logic [31:0] signature = '0, cycles;
+  int unsigned first_cycle, first_read, first_written, elapsed;
+  status_t     status;
 
   // Where the next buffer starts. The bytes before it are guards, which nothing may write.
   function automatic logic [31:0] after(input logic [31:0] base, input logic [31:0] size);
-    after = base + (size / PageBytes + 2) * PageBytes + 32'(stalls);
+    after = base + (size / PageBytes + 2) * PageBytes - 32'(u_system.stalls) * 3;
   endfunction
 
-  int                    job_file, only;
-  logic [31:0]           fingerprint, program_size, input_size, output_size, scratch_size, state_size;
-  logic [31:0]           input_base, output_base, scratch_base, word, cycles;
-  {{ prefix }}_pkg::control_t control;
-  {{ prefix }}_pkg::status_t  status;
-
-  task automatic run_job(input logic with_stalls, output logic [31:0] taken);
-    stalls       = with_stalls;
-    input_base   = after(MemoryBase, program_size);
-    output_base  = after(input_base, input_size);
-    scratch_base = after(output_base, output_size);
-    u_memory.allocate(after(scratch_base, scratch_size) - MemoryBase);
-    u_memory.make_writable(output_base, output_size);
-    u_memory.make_writable(scratch_base, scratch_size);
+  task automatic prepare(input logic stalls);
+    u_system.stalls = stalls;
+    input_base      = after(MemoryBase, program_size);
+    output_base     = after(input_base, input_size);
+    scratch_base    = after(output_base, output_size);
+    u_system.u_memory.allocate(after(scratch_base, scratch_size) - MemoryBase);
+    u_system.u_memory.make_writable(output_base, output_size);
+    u_system.u_memory.make_writable(scratch_base, scratch_size);
     load("program.hex", MemoryBase, program_size);
     load("input.hex", input_base, input_size);
     if (state_size != 0) load("state.hex", scratch_base, state_size);
+    u_system.write_register(RegProgramBase, MemoryBase);
+    u_system.write_register(RegProgramSize, program_size);
+    u_system.write_register(RegInputBase, input_base);
+    u_system.write_register(RegInputSize, input_size);
+    u_system.write_register(RegOutputBase, output_base);
+    u_system.write_register(RegOutputSize, output_size);
+    u_system.write_register(RegScratchBase, scratch_base);
+    u_system.write_register(RegScratchSize, scratch_size);
+    u_system.write_register(RegWatchdog, WatchdogCycles);
+    u_system.write_register(RegInterruptEnable, 1);
+  endtask
 
-    #1 rst_n = 1'b0;
-    repeat (2) @(negedge clk);
-    rst_n = 1'b1;
-    @(negedge clk);
-{% if has_parity %}
-    // The RAMs are being cleared, which would count towards the job's cycles.
-    repeat (2 ** {{ prefix }}_pkg::RamClearBits) @(negedge clk);
-{% endif %}
+  task automatic command(input logic start, input logic soft_reset, input logic acknowledge);
+    control_t control;
+    control.start       = start;
+    control.soft_reset  = soft_reset;
+    control.acknowledge = acknowledge;
+    u_system.write_register(RegControl, 32'(control));
+  endtask
 
-    read_register({{ prefix }}_pkg::RegFingerprint, word);
-    if (word != fingerprint) begin
-      $fatal(1, "FAIL: the program is for build %h and this is %h; recompile it", fingerprint, word);
+  task automatic start;
+    {first_read, first_written} = {u_system.read_bytes, u_system.write_bytes};
+    command(1'b1, 1'b0, 1'b0);
+    first_cycle = u_system.cycles;
+  endtask
+
+  // Waits for the interrupt, reads the status, and acknowledges.
+  task automatic finish;
+    logic [31:0] word;
+    // The watchdog should end a job that hangs, but it is under test too.
+    while (!irq) begin
+      @(negedge clk);
+      if (is_touring && u_system.cycles - first_cycle > 5 * WatchdogCycles) $fatal(1, "FAIL: the job hangs");
     end
-    write_register({{ prefix }}_pkg::RegProgramBase, MemoryBase);
-    write_register({{ prefix }}_pkg::RegProgramSize, program_size);
-    write_register({{ prefix }}_pkg::RegInputBase, input_base);
-    write_register({{ prefix }}_pkg::RegInputSize, input_size);
-    write_register({{ prefix }}_pkg::RegOutputBase, output_base);
-    write_register({{ prefix }}_pkg::RegOutputSize, output_size);
-    write_register({{ prefix }}_pkg::RegScratchBase, scratch_base);
-    write_register({{ prefix }}_pkg::RegScratchSize, scratch_size);
-    write_register({{ prefix }}_pkg::RegWatchdog, WatchdogCycles);
-    write_register({{ prefix }}_pkg::RegInterruptEnable, 1);
-    control       = '0;
-    control.start = 1'b1;
-    write_register({{ prefix }}_pkg::RegControl, 32'(control));
+    elapsed = u_system.cycles - first_cycle;
+    u_system.read_register(RegStatus, word);
+    status    = word[$bits(status)-1:0];
+    signature = signature * 31 + word;
+    check("done at the interrupt", 32'(status.done), 1);
+    check("busy at the interrupt", 32'(status.busy), 32'(u_system.silent));
+    command(1'b0, 1'b0, 1'b1);
+    check("the acknowledged interrupt", 32'(irq), 0);
+  endtask
 
-    // The accelerator's watchdog ends a job that hangs.
-    while (!irq) @(negedge clk);
+  task automatic sign(input logic [11:0] counter, output logic [31:0] value);
+    u_system.read_register(counter, value);
+    signature = signature * 31 + value;
+  endtask
 
-    read_register({{ prefix }}_pkg::RegStatus, word);
-    status = word[$bits(status)-1:0];
-    if (status.cause != {{ prefix }}_pkg::CauseNone) begin
+  task automatic check_counters;
+    logic [31:0] count, total;
+    check_register("the count of instructions", RegRetired, instructions);
+    check_register("the count of bytes read", RegReadBytes, u_system.read_bytes - first_read);
+    check_register("the count of bytes written", RegWriteBytes, u_system.write_bytes - first_written);
+    sign(RegCycles, cycles);
+    check("the count of cycles", cycles, elapsed);
+    for (logic [11:0] counter = RegReadBytes; counter <= RegSharedWrites; counter += 4) sign(counter, count);
+    for (int core = 0; core < Cores; core++) begin
+      total = 0;
+      for (int state = 0; state < CoreStride - StateStride; state += StateStride) begin
+        sign(RegCore0Busy + 12'(core * CoreStride + state), count);
+        total += count;
+      end
+      check("whether a core's states fit in the job's cycles", 32'(total < cycles), 1);
+    end
+  endtask
+
+  task automatic run_job(input logic stalls);
+    prepare(stalls);
+    start();
+    // A running job ignores this.
+    u_system.write_register(RegOutputBase, '0);
+    finish();
+    if (status.cause != CauseNone) begin
       $fatal(1, "FAIL: the job stopped with status %h: cause %0d, unit %0d, core %0d", status,
              status.cause, status.unit, status.core);
     end
-    check_output(output_base);
-    read_register({{ prefix }}_pkg::RegCycles, taken);
+    check_output();
+    check_counters();
   endtask
+
+  //////////////
+  // The tour //
+  //////////////
+
+  task automatic check_writable(input logic [11:0] address, input int unsigned bits);
+    for (int i = 0; i < 2; i++) begin
+      u_system.write_register(address, 32'h5a3c_96e1 ^ {32{i[0]}});
+      check_register("a register that was written", address, (32'h5a3c_96e1 ^ {32{i[0]}}) << 32 - bits >> 32 - bits);
+    end
+  endtask
+
+  task automatic check_registers;
+    u_system.reset();
+    check_register("the status after a reset", RegStatus, 0);
+    check_register("interrupt_enable after a reset", RegInterruptEnable, 0);
+    check_register("the count of cycles after a reset", RegCycles, 0);
+    check_writable(RegWatchdog, WatchdogBits);
+    check_writable(RegInterruptEnable, 1);
+    for (logic [11:0] base = RegProgramBase; base <= RegScratchBase; base += 8) begin
+      check_register("a base after a reset", base, 0);
+      check_register("a size after a reset", base + 4, 0);
+      check_writable(base, 32);
+      check_writable(base + 4, BufferSizeBits);
+    end
+    check_register("an address without a register", '1 << 2, 0);
+  endtask
+
+  task automatic expect_stop(input string name, input logic [31:0] cause);
+    finish();
+    check({"the cause after ", name}, 32'(status.cause), cause);
+  endtask
+
+  // A job in which one register is wrong.
+  task automatic spoil(input string name, input logic [11:0] register, input logic [31:0] value,
+                       input logic [31:0] cause);
+    prepare(1'b1);
+    u_system.write_register(register, value);
+    start();
+    expect_stop(name, cause);
+  endtask
+
+  task automatic check_failures;
+    spoil("a misaligned program", RegProgramBase, MemoryBase + 1, 32'(CauseAddress));
+    spoil("a short program", RegProgramSize, program_size / 2, 32'(CauseAddress));
+    spoil("a short input", RegInputSize, input_size - 1, 32'(CauseAddress));
+    spoil("a short output", RegOutputSize, 1, 32'(CauseAddress));
+    spoil("an input outside memory", RegInputBase, PageBytes, 32'(CauseReadError));
+
+    prepare(1'b0);
+    u_system.refuses_writes = 1'b1;
+    start();
+    expect_stop("a refused write", 32'(CauseWriteError));
+    u_system.refuses_writes = 1'b0;
+
+    prepare(1'b1);
+    start();
+    repeat (cycles / 4) @(negedge clk);
+    command(1'b0, 1'b1, 1'b0);
+    expect_stop("a soft reset", 32'(CauseAborted));
+
+    // The first instruction holds the fingerprint.
+    prepare(1'b0);
+    u_system.u_memory.poke(MemoryBase + 3, ~u_system.u_memory.peek(MemoryBase + 3));
+    start();
+    expect_stop("another build's program", 32'(CauseFingerprint));
+
+    prepare(1'b0);
+    u_system.write_register(RegWatchdog, 100);
+    u_system.silent = 1'b1;
+    start();
+    expect_stop("a silent memory", 32'(CauseWatchdog));
+    u_system.silent = 1'b0;
+    expect_stop("that memory's return", 32'(CauseWatchdog));
+  endtask
+
+  task automatic run_tour(input int file);
+    logic [31:0] wanted;
+    check_registers();
+    check_failures();
+    tour = file;
+    for (int job = 1; read_sizes(); job++) begin
+      $display("Job %0d of the tour", job);
+      run_job(job % 3 != 0);
+    end
+    $display("Signature: %h", signature);
+    if ($value$plusargs("signature=%h", wanted)) check("the signature", signature, wanted);
+  endtask
+
+  int          only, tour_file;
+  logic [31:0] word, first_cycles;
 
   initial begin
     if (!$value$plusargs("data=%s", folder)) folder = ".";
-    job_file = open("job.hex");
-    if ($fscanf(job_file, "%h %h %h %h %h",
-                fingerprint, program_size, input_size, output_size, scratch_size) != 5) begin
-      $fatal(1, "FAIL: job.hex has fewer than five numbers");
+    tour_file  = $fopen({folder, "/tour.hex"}, "r");
+    is_touring = tour_file != 0;
+    if (!read_sizes()) $fatal(1, "FAIL: job.hex has fewer than seven numbers");
+    u_system.reset();
+    u_system.read_register(RegFingerprint, word);
+    if (word != fingerprint) begin
+      $fatal(1, "FAIL: the program is for build %h and this is %h; recompile it", fingerprint, word);
     end
-    if ($fscanf(job_file, "%h", state_size) != 1) state_size = 0;
-    $fclose(job_file);
     if ($value$plusargs("stalls=%d", only)) begin
-      run_job(only != 0, cycles);
+      run_job(only != 0);
+      first_cycles = cycles;
     end else begin
-      run_job(1'b0, cycles);
-      run_job(1'b1, word);
+      run_job(1'b0);
+      first_cycles = cycles;
+      run_job(1'b1);
     end
-    $display("PASS: %0d cycles", cycles);
+    if (is_touring) run_tour(tour_file);
+    $display("PASS: %0d cycles", first_cycles);
     $finish;
   end
 

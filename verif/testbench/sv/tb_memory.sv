@@ -1,7 +1,7 @@
 // An AXI4 memory for the testbench. It takes whole-word INCR bursts, answers them in order after
 // Latency cycles, and answers DECERR outside itself. A byte that was never written reads as X.
 // A write to any byte that has not been made writable is fatal. With stalls_i, every channel pauses
-// at random.
+// at random. With silent_i they all stop, and with refuses_i every write is answered with an error.
 module {{ prefix }}_tb_memory #(
   parameter int unsigned BusBytes = 4,
   parameter int unsigned Latency = 32,
@@ -10,6 +10,8 @@ module {{ prefix }}_tb_memory #(
   input  logic                  clk_i,
   input  logic                  rst_ni,
   input  logic                  stalls_i,
+  input  logic                  silent_i,
+  input  logic                  refuses_i,
 
   input  logic                  arvalid_i,
   output logic                  arready_o,
@@ -79,7 +81,7 @@ module {{ prefix }}_tb_memory #(
 
   assign square = (cycle + 1) * (cycle + 32'h9e37_79b9);
   assign noise  = (square ^ square >> 15) * 32'h85eb_ca6b;
-  assign {ar_pause, r_pause, aw_pause, w_pause, b_pause} = stalls_i ? 5'(noise >> 27) : '0;
+  assign {ar_pause, r_pause, aw_pause, w_pause, b_pause} = silent_i ? '1 : stalls_i ? 5'(noise >> 27) : '0;
 
   // The queues and the contents belong to one process each, and no port shows them directly.
   // verilator lint_off BLKSEQ
@@ -130,7 +132,7 @@ module {{ prefix }}_tb_memory #(
   // One burst at a time: its address, then its data.
   assign awready_o = !in_burst && !aw_pause;
   assign wready_o  = in_burst && !w_pause;
-  assign bresp_o   = Okay;
+  assign bresp_o   = refuses_i ? DecodeError : Okay;
 
   always @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

@@ -87,7 +87,11 @@ fn two_cores_without_a_shared_memory() {
 fn without_a_shared_memory_results_stay_in_the_cores() {
     let simulator = simulator(&Config { cores: 2, ..Config::preset("mac16").unwrap() });
     let resident = |&seed: &u64| {
-        let options = Options { matrix_products: false, longest_row: 0, ..Options::new(simulator.config.lanes as usize, 12) };
+        let options = Options {
+            matrix_products: false,
+            longest_row: 0,
+            ..Options::new(simulator.config.lanes as usize, 12)
+        };
         let graph = random::graph(seed, &options);
         let network = (&graph, &random::inputs(&graph, seed));
         let (program, outcome) =

@@ -71,11 +71,11 @@ pub fn c_infer(description: &Description, steps: &HostSteps, Prefix(name): &Pref
     ]
 }
 
-fn c_type(element: Element) -> String {
+pub(crate) fn c_type(element: Element) -> String {
     if element == Element::Float32 { "float".into() } else { format!("{element}_t") }
 }
 
-fn float_literal(value: f32) -> String {
+pub(crate) fn float_literal(value: f32) -> String {
     match value {
         _ if value.is_finite() => format!("{value:e}f"),
         _ if value.is_nan() => "(0.0f / 0.0f)".into(),
@@ -284,11 +284,15 @@ impl Code {
         if let [HostStep::Embed { width, rows }] = steps {
             let (table, tokens) =
                 (self.table("embeddings", Element::Int8, rows.iter().map(i8::to_string)), rows.len() / width);
-            let row = format!("pecring_position({}, {tokens}u)", source.at(&format!("i / {width}u")).text);
-            return each(
-                count * width,
-                &destination.store("i", &Value::integer(format!("{table}[{row} * {width}u + i % {width}u]"))),
-            );
+            let check =
+                format!("if ((uint64_t){} >= {tokens}u) return PECRING_BAD_TOKEN;", source.at("i").text);
+            let row = format!("(uint32_t){}", source.at(&format!("i / {width}u")).text);
+            return each(count, &check)
+                + &each(
+                    count * width,
+                    &destination
+                        .store("i", &Value::integer(format!("{table}[{row} * {width}u + i % {width}u]"))),
+                );
         }
         let Some((split, length)) =
             steps.iter().enumerate().find_map(|(at, step)| Some((at, row_length(step)?)))

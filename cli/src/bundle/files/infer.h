@@ -22,7 +22,7 @@ struct {{ name }}_memory {
 void {{ name }}_reset(struct {{ name }}_memory *memory);
 {% endif %}
 /* Takes the model's own inputs and gives its own outputs, each with its last axis fastest. The result is
- * pecring_run's, and the outputs are written only if that is PECRING_OK. */
+ * pecring_run's or PECRING_BAD_TOKEN, and the outputs are written only if that is PECRING_OK. */
 int {{ name }}_infer(
     const struct pecring_system *system,
     struct {{ name }}_memory *memory,

@@ -158,6 +158,7 @@ const char *pecring_explain(int result) {
     case PECRING_BUSY: return "A job is running; wait for it or abort it.";
     case PECRING_MISALIGNED: return "The image is not aligned; put it at a multiple of image_alignment.";
     case PECRING_STUCK: return "Memory has stopped answering; check the bus, or reset it and the accelerator.";
+    case PECRING_BAD_TOKEN: return "An input holds a token that the model's table lacks; check the tokeniser.";
     case PECRING_OUT_OF_REACH:
         return "A buffer lies past the AXI address range or across a multiple of 4 GiB; move or translate it.";
     case PECRING_NO_STREAM: return "The model has state; begin a stream with its reset function, and step that.";

@@ -116,7 +116,9 @@ enum {
     /* Memory has stopped answering. Its buffers are in use until pecring_poll gives the job's result. */
     PECRING_STUCK = -3,
     PECRING_OUT_OF_REACH = -4,
-    PECRING_NO_STREAM = -5
+    PECRING_NO_STREAM = -5,
+    /* Only from a model's own function, which then starts no job. */
+    PECRING_BAD_TOKEN = -6
 };
 
 /* Where a stopped job was blocked. */

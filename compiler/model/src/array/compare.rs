@@ -35,6 +35,11 @@ impl fmt::Display for Mismatch {
 }
 
 impl Array {
+    /// The relative error that [`Array::compare`] allows its values, unless they are exact.
+    pub fn library_error(&self) -> Option<f64> {
+        self.approximate.then_some(LIBRARY_ERROR)
+    }
+
     /// Compares each of this array's samples with the same one of `expected`, which may hold more. Values
     /// agree if they are at most `tolerance` apart.
     pub fn compare(&self, expected: &Array, tolerance: f64) -> Result<Option<Mismatch>, Error> {
@@ -45,7 +50,7 @@ impl Array {
                  give an expected value for every sample, or run fewer with --samples"
             )));
         }
-        let relative = if self.approximate { LIBRARY_ERROR } else { 0.0 };
+        let relative = self.library_error().unwrap_or(0.0);
         let agree = |actual: f64, expected: f64| {
             actual == expected
                 || expected.is_finite()

@@ -128,7 +128,7 @@ impl Array {
         }
     }
 
-    pub(crate) fn values(&self) -> impl Iterator<Item = f64> {
+    pub fn values(&self) -> impl Iterator<Item = f64> {
         (0..self.len()).map(|index| self.get(index))
     }
 

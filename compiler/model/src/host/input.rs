@@ -134,11 +134,15 @@ impl Input {
         Ok((samples, (saturated > 0).then(|| self.saturation(saturated, &values))))
     }
 
+    /// The user's value that the adjustments turn into `value`, at this place in the graph's order.
+    pub(super) fn unadjusted(&self, value: f32, index: usize) -> f32 {
+        self.adjustments.iter().rfold(value, |value, step| step.undo(value, index))
+    }
+
     fn saturation(&self, saturated: usize, values: &[f32]) -> String {
         let ends = [i8::MIN, i8::MAX].map(|end| self.quantization.dequantize(end));
         let positions = self.adjustments.first().map_or(1, |step| step.operands.len());
-        let unadjusted =
-            |index| ends.map(|end| self.adjustments.iter().rfold(end, |value, step| step.undo(value, index)));
+        let unadjusted = |index| ends.map(|end| self.unadjusted(end, index));
         let (takes, given) = (extent((0..positions).flat_map(unadjusted)), extent(values.iter().copied()));
         let (total, name) = (values.len(), &self.name);
         let percent = match 100.0 * saturated as f64 / total as f64 {
@@ -158,7 +162,7 @@ impl Input {
 
     /// How to read a sample of an array of `dims` in the graph's order. An image may have its channels at
     /// the other end than the model's, where the shape shows it.
-    fn layout_of(&self, dims: &[usize]) -> Result<Layout, String> {
+    pub(super) fn layout_of(&self, dims: &[usize]) -> Result<Layout, String> {
         let rank = self.dims.len();
         let (to_last, as_stored) = (channels_last(rank), Layout::contiguous(self.dims.iter().product()));
         let mut forms = Vec::new();

@@ -1,5 +1,6 @@
 //! A model: its graph, and the few steps that the host takes before and after it.
 
+mod declared;
 mod detection;
 mod input;
 mod output;

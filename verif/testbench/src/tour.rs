@@ -1,0 +1,90 @@
+//! The jobs that come with a bundle: the example, and small networks that between them reach every unit.
+
+use pecring_compiler::{CompileError, Dataflow, Drive, Order, PlanOptions, Transport, compile};
+use pecring_golden::random::{self, Kind, Options};
+use pecring_golden::{Builder, Filter};
+use pecring_model::{Arithmetic, Graph, Op, Shape};
+use pecring_spec::Config;
+
+/// The most rows and columns of a random network's input. Icarus runs a few thousand cycles a second.
+const SIZE: usize = 4;
+/// Seeds that are tried for each kind of layer.
+const SEEDS: u64 = 6;
+
+type Files = Vec<(String, String)>;
+
+fn job(graph: &Graph, config: &Config, plan: &PlanOptions) -> Result<(Files, u64), CompileError> {
+    let (program, inputs) = (compile(graph, config, plan)?, random::inputs(graph, 0));
+    let expected = pecring_golden::run(graph, &inputs).outputs(graph);
+    Ok((crate::data(&program, &inputs, &expected), program.estimate(None).cycles))
+}
+
+/// A network for each kind of layer that the build can run, with the arithmetics in turn.
+fn every_kind(config: &Config) -> Vec<Files> {
+    let plan = PlanOptions { schedule: Order::Layer, ..PlanOptions::default() };
+    let of_kind = |index: usize| {
+        let options = Options { steps: 1, kinds: &Kind::ALL[index..=index], ..Options::new(4, SIZE) };
+        let draw = |seed: u64| {
+            let arithmetic = (index + seed as usize) % Arithmetic::ALL.len();
+            let options = Options { arithmetics: &Arithmetic::ALL[arithmetic..=arithmetic], ..options };
+            job(&random::graph(index as u64 * SEEDS + seed, &options), config, &plan).ok()
+        };
+        (0..SEEDS).filter_map(draw).find(|(_, cycles)| *cycles < 2000).map(|(files, _)| files)
+    };
+    (0..Kind::ALL.len()).filter_map(of_kind).collect()
+}
+
+/// Two convolutions with a row and a channel for every core.
+fn spread(config: &Config) -> Graph {
+    let (mut net, cores) = (Builder::new(Arithmetic::Tflite, 2), config.cores as usize);
+    let image = net.input(Shape::new(cores + 1, 2, cores + 1));
+    let features = net.conv(image, cores + 2, Filter::same(3, 1).with_relu());
+    let mixed = net.conv(features, cores + 1, Filter::same(1, 1));
+    net.finish(&[mixed])
+}
+
+/// A tall residual block with a pool, for the stages of a fused group.
+fn tall() -> Graph {
+    let mut net = Builder::new(Arithmetic::Tflite, 3);
+    let image = net.input(Shape::new(9, 2, 2));
+    let features = net.conv(image, 3, Filter::same(3, 1).with_relu());
+    let filtered = net.depthwise(features, 1, Filter::same(3, 1));
+    let sum = net.binary(Op::Add, features, filtered);
+    let pooled = net.max_pool(sum, Filter::same(2, 2));
+    net.finish(&[pooled])
+}
+
+/// A job for each way to share a layer or to fuse layers that the build has.
+fn every_plan(config: &Config) -> Vec<Files> {
+    use Dataflow::*;
+    let by = |dataflow, transport| PlanOptions {
+        dataflow,
+        transport,
+        schedule: Order::Layer,
+        ..PlanOptions::default()
+    };
+    let fused = |drive| PlanOptions {
+        schedule: Order::DepthFirst,
+        drive,
+        part_rows: Some(2),
+        ..PlanOptions::default()
+    };
+    let on_ring =
+        [Broadcast, DataRelay, WeightRelay, PsumExchange].map(|dataflow| by(dataflow, Transport::Ring));
+    let shared =
+        on_ring.into_iter().chain([by(PsumExchange, Transport::Shared)]).filter(|_| config.cores > 1);
+    let fused = [Drive::Command, Drive::Data].map(fused).into_iter().filter(|_| config.has_shared());
+    let jobs = shared.map(|plan| (spread(config), plan)).chain(fused.map(|plan| (tall(), plan)));
+    jobs.filter_map(|(graph, plan)| Some(job(&graph, config, &plan).ok()?.0)).collect()
+}
+
+/// The files of the bundle's own example, with its `tour.hex`.
+pub fn bundled_data(config: &Config) -> Result<Files, CompileError> {
+    let (mut files, _) = job(&crate::example_with_ties(config), config, &PlanOptions::default())?;
+    let mut tour = String::new();
+    for job in [every_kind(config), every_plan(config)].concat() {
+        tour.extend(job.into_iter().map(|(_, text)| text).chain(["ffffffff 00\n".into()]));
+    }
+    files.push(("tour.hex".into(), tour));
+    Ok(files)
+}
