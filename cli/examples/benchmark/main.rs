@@ -2,8 +2,10 @@
 
 mod chart;
 mod cycles;
+mod energy;
 mod hardware;
 mod pages;
+mod prices;
 mod runner;
 mod table;
 mod tools;
@@ -42,6 +44,12 @@ enum Part {
     Area,
     /// Each build's resources on an FPGA
     Fpga,
+    /// Energy on the gates and by the quick estimate; needs --liberty
+    Energy,
+    /// What the ring, depth first and skipping do to it; needs --liberty
+    Savings,
+    /// The quick estimate's prices, fitted to the gates; needs --liberty
+    Prices,
     /// The speed of the tools, on an idle machine; needs --peers
     Tools,
 }
@@ -127,6 +135,7 @@ impl Arguments {
     }
 
     fn measure(&self, part: Part, runner: &Runner, pages: &mut Pages) -> Result<()> {
+        let liberty = || needed(&self.liberty, "--liberty");
         match part {
             Part::Cycles => self.cycles(runner, pages),
             Part::Memories => pages.put("memories", &cycles::memories(runner, &self.peers()?)?),
@@ -136,11 +145,16 @@ impl Arguments {
             Part::Skipping => pages.put("skipping", &cycles::skipping(runner)?),
             Part::Fusing => pages.put("fusing", &cycles::fusing(runner, pages.table("fusing")?)?),
             Part::Presets => self.renew_rows(pages, "presets", |build| hardware::shape(runner, build)),
-            Part::Area => {
-                let liberty = needed(&self.liberty, "--liberty")?;
-                self.renew_rows(pages, "area", |build| hardware::area(runner, liberty, build))
-            }
+            Part::Area => self.renew_rows(pages, "area", |build| hardware::area(runner, liberty()?, build)),
             Part::Fpga => self.renew_rows(pages, "fpga", |build| hardware::fpga(runner, build)),
+            Part::Energy => pages.put("energy", &energy::of_cases(runner, liberty()?, pages.table("energy")?)?),
+            Part::Savings => pages.put("savings", &energy::of_choices(runner, liberty()?, pages.table("savings")?)?),
+            Part::Prices => {
+                let text = prices::fitted(runner, liberty()?, &pages.table("energy")?)?;
+                print!("{text}");
+                let file = self.docs.join("../compiler/src/energy/sky130.toml");
+                Ok(self.write.then(|| std::fs::write(file, text)).transpose().map(drop)?)
+            }
             Part::Tools => pages.put("tools", &tools::speeds(runner, &self.peers()?)?),
         }
     }

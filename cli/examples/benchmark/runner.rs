@@ -56,6 +56,14 @@ impl Runner {
         self.report(&format!("{case} {options}"), self.run_command(case, options)?)
     }
 
+    /// `pecring power` on a case's first sample.
+    pub fn power(&self, liberty: &Path, case: &str, options: &str) -> Result<Value> {
+        let (model, mut command) = (self.model(case)?, self.command("power"));
+        command.arg(&model).arg("--input").arg(model.with_file_name("inputs.npy"));
+        command.arg("--liberty").arg(liberty).args(options.split_whitespace());
+        self.report(format!("power {case} {options}").trim_end(), command)
+    }
+
     pub fn synth(&self, liberty: Option<&Path>, build: &str) -> Result<Value> {
         let mut command = self.command("synth");
         command.arg("--preset").args(build.split_whitespace());
