@@ -45,8 +45,9 @@ fn port(graph: &Graph, network: &Network, id: TensorId) -> Port {
     Port {
         name: tensor.name.clone(),
         offset: offset as u32,
-        bytes: (tensor.shape.elements() * tensor.data_type.bytes()) as u32,
+        bytes: tensor.bytes() as u32,
         shape: tensor.shape.dims(),
+        value_bytes: tensor.data_type.bytes(),
         scale: tensor.quantization.scale,
         zero_point: tensor.quantization.zero_point,
     }

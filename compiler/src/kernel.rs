@@ -6,8 +6,9 @@ use std::sync::Arc;
 use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_model::{Table, Window};
 use pecring_spec::Config;
-use pecring_spec::isa::{INDICES_PER_BYTE, Operator, SPARSE_KEPT, Side};
+use pecring_spec::isa::{INDICES_PER_BYTE, Operands, Operator, SPARSE_KEPT, Side};
 use pecring_spec::requant::{Channel, Finish};
+use pecring_spec::wide::WideOp;
 
 use crate::view::{Bounds, Dims, Size, Span, Tile, View, tile_counts, volume, whole};
 pub use crate::weights::{Matrix, Weights};
@@ -17,6 +18,7 @@ pub struct Kernel {
     /// The graph node that it is charged to.
     pub node: usize,
     pub operator: Operator,
+    pub operands: Operands,
     /// The value of padding.
     pub zero: i8,
     pub window: Window,
@@ -77,6 +79,22 @@ impl Kernel {
         constants + 4 * row
     }
 
+    /// Whether it makes 16-bit values. Its views count bytes, except a destination that has a value for each lane.
+    pub fn is_wide(&self) -> bool {
+        self.finish.wide != WideOp::None
+    }
+
+    /// The output channels, and those of the source, that must stay together.
+    pub fn channel_units(&self) -> [usize; 2] {
+        [self.finish.paired, self.convolves() && self.operands != Operands::Bytes]
+            .map(|pairs| 1 + usize::from(pairs))
+    }
+
+    /// The PEC that gets byte `byte` of a run, which lies in beat `beat` of its window.
+    pub fn pec_of(&self, beat: usize, byte: usize, config: &Config) -> usize {
+        config.pec_of(if self.operands == Operands::Bytes { beat } else { 0 }, byte)
+    }
+
     /// Whether all channels and taps have the same weight and scale.
     pub fn is_uniform(&self) -> bool {
         matches!(self.operator, Operator::Sum | Operator::Max)
@@ -88,7 +106,7 @@ impl Kernel {
 
     /// Whether any box of its outputs can be made from a box of the source and of the side operand alone.
     pub fn can_be_cut_anywhere(&self) -> bool {
-        self.weights.matrix().is_none() && !self.is_on_rows()
+        self.weights.matrix().is_none() && !self.is_on_rows() && !self.is_wide()
     }
 
     /// Rows, columns and channels of one output's filter.
@@ -227,6 +245,9 @@ impl fmt::Display for Kernel {
             write!(f, ", times {view}{}", if *transposed { " transposed" } else { "" })?;
         }
         f.write_str(if self.two_of_four { ", 2:4" } else { "" })?;
+        if self.is_wide() {
+            write!(f, ", {:?} to {:?}", self.operands, self.finish.wide)?;
+        }
         f.write_str(if self.table.is_some() { ", then a table" } else { "" })
     }
 }

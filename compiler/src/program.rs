@@ -70,7 +70,7 @@ pub struct Description {
     pub peak_activation_bytes: u64,
 }
 
-/// An input or output: int8, row by row, with the channels of a pixel adjacent.
+/// An input or output: signed little-endian integers, row by row, with the channels of a pixel adjacent.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Port {
     pub name: String,
@@ -78,8 +78,10 @@ pub struct Port {
     pub bytes: u32,
     /// Rows, columns and channels.
     pub shape: [usize; 3],
+    /// 1 or 2.
+    pub value_bytes: usize,
     pub scale: f32,
-    pub zero_point: i8,
+    pub zero_point: i16,
 }
 
 /// How one node runs.

@@ -23,41 +23,49 @@ pub struct Tracked {
     pub part: Option<(u32, u32)>,
     /// None for a transfer, and for a `Compute` of partial sums or other values that no tensor has.
     pub results: Option<Results>,
+    /// The products of bytes that stand for one of the model's.
+    pub byte_products: u32,
 }
 
 /// Where the results of a `Compute` belong in a tensor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Results {
     pub tensor: TensorId,
-    /// Of the first result, in values from the tensor's start.
+    /// Of the first result, in bytes from the tensor's start.
     pub offset: usize,
     pub rows: usize,
     pub row_step: usize,
     pub columns: usize,
     pub column_step: usize,
-    /// Adjacent values at each position, over all blocks.
+    /// Adjacent bytes at each position, over all blocks.
     pub width: usize,
-    /// Those of one result.
+    /// Those of one block. All positions of a block come before the next block.
     pub lanes: usize,
-    /// Whether all blocks of a position come before the next position, and not the other way round.
-    pub by_position: bool,
+    /// Those of one result. A block's results at a position come in a row.
+    pub piece: usize,
 }
 
 impl Results {
-    pub fn count(&self) -> usize {
-        self.width.div_ceil(self.lanes) * self.rows * self.columns
+    /// The results of one position.
+    fn pieces(&self) -> usize {
+        self.width / self.lanes * self.lanes.div_ceil(self.piece)
+            + (self.width % self.lanes).div_ceil(self.piece)
     }
 
-    /// The values of the tensor that a result holds. `Shape::coordinates` names each.
+    pub fn count(&self) -> usize {
+        self.pieces() * self.rows * self.columns
+    }
+
+    /// The bytes of the tensor that a result holds.
     pub fn values(&self, result: usize) -> Range<usize> {
-        let (blocks, positions) = (self.width.div_ceil(self.lanes), self.rows * self.columns);
-        let (block, position) = match self.by_position {
-            true => (result % blocks, result / blocks),
-            false => (result / positions, result % positions),
-        };
-        let (row, column) = (position / self.columns, position % self.columns);
-        let start = self.offset + row * self.row_step + column * self.column_step;
-        start + block * self.lanes..start + self.width.min((block + 1) * self.lanes)
+        let of_block = self.rows * self.columns * self.lanes.div_ceil(self.piece);
+        let block = result / of_block * self.lanes..self.width.min((result / of_block + 1) * self.lanes);
+        let (pieces, result) = (block.len().div_ceil(self.piece), result % of_block);
+        let (position, first) = (result / pieces, block.start + result % pieces * self.piece);
+        let start = self.offset
+            + position / self.columns * self.row_step
+            + position % self.columns * self.column_step;
+        start + first..start + block.end.min(first + self.piece)
     }
 }
 
@@ -81,6 +89,12 @@ impl Deref for TrackedList {
                 layer: code.steps[execution.step].node,
                 body: image.placed(code, execution),
                 part: execution.part,
+                byte_products: match &code.steps[execution.step].work {
+                    Work::Compute(computation) => {
+                        computation.task.kernel.channel_units().iter().product::<usize>() as u32
+                    }
+                    _ => 1,
+                },
                 results: results(execution, code, &self.network, &made),
             };
             self.linked.executions.iter().map(track).collect()
@@ -118,7 +132,7 @@ fn results(
     let (task, tile) = (&computation.task, execution.tile(code)?);
     let tensor = made[task.kernel.node].filter(|_| task.finishes)?;
     let view = network.views[tensor.0].filter(|view| view.storage == task.kernel.dest.storage)?;
-    let outputs = task.kernel.dest.part(&tile);
+    let outputs = task.kernel.dest.part(&tile).in_bytes();
     let offset = index_in(&view, outputs.offset);
     let step = |axis: Axis| {
         if tile[axis].count > 1 {
@@ -127,8 +141,12 @@ fn results(
             0
         }
     };
-    let ([rows, columns, width], by_position) = (outputs.dims, task.kernel.is_on_rows());
-    let lanes = if by_position { code.config.chunk_bytes() } else { code.config.lanes } as usize;
+    let ([rows, columns, width], config) = (outputs.dims, &code.config);
+    let [lanes, piece] = match task.kernel.finish.lane_bytes() {
+        _ if task.kernel.is_on_rows() => [width, config.chunk_bytes() as usize],
+        1 => [config.lanes as usize; 2],
+        each => [config.lanes, config.step_lanes()].map(|lanes| (each * lanes) as usize),
+    };
     Some(Results {
         tensor,
         offset,
@@ -138,6 +156,6 @@ fn results(
         column_step: step(Width),
         width,
         lanes,
-        by_position,
+        piece,
     })
 }

@@ -68,6 +68,25 @@ impl View {
         self.strides.map(|stride| stride * self.data_type.bytes())
     }
 
+    /// The same memory, measured in bytes.
+    pub fn in_bytes(&self) -> Self {
+        let dims = with(self.dims, Channels, self.dims[Channels] * self.data_type.bytes());
+        Self {
+            data_type: DataType::Int8,
+            offset: self.byte_offset(),
+            dims,
+            strides: self.byte_strides(),
+            ..*self
+        }
+    }
+
+    /// The same memory, which is measured in bytes, as 16-bit values.
+    pub fn in_words(&self) -> Self {
+        let (dims, strides) =
+            (with(self.dims, Channels, self.dims[Channels] / 2), self.strides.map(|stride| stride / 2));
+        Self { data_type: DataType::Int16, offset: self.offset / 2, dims, strides, ..*self }
+    }
+
     pub fn pixels(&self) -> usize {
         self.dims[Height] * self.dims[Width]
     }

@@ -6,6 +6,7 @@ mod dataflows;
 mod extending;
 mod fusing;
 mod machine;
+mod wide;
 
 use std::panic::catch_unwind;
 
@@ -108,7 +109,7 @@ proptest! {
     #[test]
     fn any_network_runs_on_any_build(
         config in configs(&[0, 8, 15, 64]).no_shrink(),
-        case in random::strategy(Options { arithmetics: ARITHMETICS, ..Options::new(12, 24) }),
+        case in random::strategy(Options { arithmetics: ARITHMETICS, int16: false, ..Options::new(12, 24) }),
     ) {
         check(&case.graph, &case.inputs, &config, &PlanOptions::default());
     }
@@ -116,7 +117,7 @@ proptest! {
     #[test]
     fn any_network_runs_without_a_shared_memory(
         config in configs(&[0]).no_shrink(),
-        case in random::strategy(Options { arithmetics: ARITHMETICS, ..Options::new(12, 14) }),
+        case in random::strategy(Options { arithmetics: ARITHMETICS, int16: false, ..Options::new(12, 14) }),
     ) {
         check(&case.graph, &case.inputs, &config, &PlanOptions::default());
     }

@@ -22,6 +22,7 @@ pub mod row_unit;
 mod sizes;
 mod top;
 mod units;
+mod wide;
 mod widths;
 
 pub use files::{WriteError, write, write_set};

@@ -53,12 +53,17 @@ class Tensor:
 
 
 class Dice:
-    """The random choices of a network whose activations have one 8-bit type."""
+    """The random choices of a network whose activations have one type."""
 
     def __init__(self, rng: np.random.Generator, unsigned: bool) -> None:
         self.rng = rng
         self.dtype: Any = np.uint8 if unsigned else np.int8
         self.lowest = 0 if unsigned else -128
+        # Its steps in one step of an 8-bit type.
+        self.fine = 1
+
+    def widen(self) -> None:
+        self.dtype, self.lowest, self.fine = np.int16 if self.lowest else np.uint16, 256 * self.lowest, 256
 
     def within(self, low: int, high: int) -> int:
         return int(self.rng.integers(low, high + 1))
@@ -77,14 +82,19 @@ class Dice:
         return float(np.float32(value * self.one_of([0.75, 4 / 3, *self.rng.uniform(0.7, 1.4, 2)])))
 
     def zero(self) -> int:
-        return self.lowest + 128 + self.within(-40, 40)
+        return self.lowest + 128 * self.fine + self.within(-40 * self.fine, 40 * self.fine)
 
     def values(self, shape: Sequence[int]) -> Array:
-        return self.rng.integers(self.lowest, self.lowest + 256, shape).astype(self.dtype)
+        values, highest = self.rng.integers(self.lowest, self.lowest + 256 * self.fine, shape), np.iinfo(self.dtype).max
+        if self.fine > 1:
+            # So many values would seldom meet their extremes by chance.
+            extremes = self.rng.choice([self.lowest, highest, (self.lowest + highest + 1) // 2], shape)
+            values = np.where(self.rng.random(shape) < 0.2, extremes, values)
+        return values.astype(self.dtype)
 
     def reals(self, like: Tensor) -> Array:
         """Floats that overshoot the tensor's range a little. Some are halfway between two steps."""
-        steps = self.rng.integers(2 * self.lowest - 20, 2 * self.lowest + 532, like.shape) / 2
+        steps = self.rng.integers(2 * self.lowest - 20, 2 * self.lowest + 512 * self.fine + 20, like.shape) / 2
         return np.asarray((steps - like.zero) * like.scale, np.float32)
 
     def weight_scales(self, source: Tensor, scale: float, weights: Array, depth: int, count: int) -> list[float]:

@@ -66,9 +66,10 @@ def int16_tflite(net: tflite_net.Net, x: Tensor) -> Tensor:
     return net.op("RELU", [x], net.tensor(x.shape, 0.5, 0, np.int16))
 
 
-def int16_onnx(net: onnx_net.Net, x: Tensor) -> Tensor:
-    net.dtype = np.int16
-    return net.quantized(net.node("GlobalAveragePool", [net.real(x)]), x)
+def int32_onnx(net: onnx_net.Net, x: Tensor) -> Tensor:
+    pooled = net.node("GlobalAveragePool", [net.real(x)])
+    net.dtype = np.int32
+    return net.quantized(pooled, x)
 
 
 def conv_tflite(weights_zero: int = 0, bias_scale: float = 0.005, **options: int) -> bytes:
@@ -154,7 +155,7 @@ def main(folder: Path) -> None:
         "tied_average.onnx": quantised_onnx(lambda net, x: net.layer("AveragePool", [x], x, kernel_shape=[2, 2])),
         "unsupported_reader.onnx": quantised_onnx(unsupported_reader),
         "int16.tflite": tflite(int16_tflite),
-        "int16.onnx": quantised_onnx(int16_onnx),
+        "int32.onnx": quantised_onnx(int32_onnx),
         "weight_zero_point.tflite": conv_tflite(weights_zero=9),
         "bias_scale.tflite": conv_tflite(bias_scale=0.05),
         "wide_sums.tflite": conv_tflite(quantizedBiasType=schema.TensorType.INT64),

@@ -24,7 +24,7 @@ FLOAT_LAYERS |= {"Elu", "Erf", "Exp", "Gelu", "Mish", "Reciprocal", "Softplus", 
 
 
 class Net(Dice):
-    """A tensor's key is the name of its 8-bit values."""
+    """A tensor's key is the name of its stored values."""
 
     def __init__(self, rng: np.random.Generator, unsigned: bool, packed: bool) -> None:
         super().__init__(rng, unsigned)
@@ -43,12 +43,14 @@ class Net(Dice):
     def node(self, op: str, inputs: Sequence[str], outputs: int = 1, **attributes: Any) -> str:
         """Returns the last output's name."""
         names = [f"{op}{len(self.nodes)}_{index}" for index in range(outputs)]
-        domain = "com.microsoft" if op.startswith(("QL", "QG")) and op not in STANDARD_QOPERATORS else ""
+        # The standard has 16-bit values only from operator set 21.
+        is_wide = self.fine > 1 and op.endswith("uantizeLinear")
+        domain = "com.microsoft" if is_wide or op.startswith(("QL", "QG")) and op not in STANDARD_QOPERATORS else ""
         self.nodes.append(helper.make_node(op, inputs, names, domain=domain, **attributes))
         return names[-1]
 
-    def fresh(self, shape: Sequence[int], scale: float = 0.04) -> Tensor:
-        return Tensor("", list(shape), self.near(scale), self.zero())
+    def fresh(self, shape: Sequence[int], scale: float = 0.0) -> Tensor:
+        return Tensor("", list(shape), self.near(scale or 0.04 / self.fine), self.zero())
 
     def input(self, x: Tensor) -> Tensor:
         name, is_float = f"input{len(self.inputs)}", self.chance() and self.float_inputs

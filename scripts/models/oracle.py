@@ -18,6 +18,8 @@ import onnx_float_steps
 import onnx_recipe
 import onnx_steps
 import onnx_variants
+import onnx_wide
+import tflite_audio
 import tflite_steps
 import tflite_variants
 from case import Case
@@ -26,7 +28,7 @@ from case import Case
 def cases(seed: int, rounds: int) -> Iterator[tuple[str, Case]]:
     """In each round, every step ends a network once in every form that has it. The variants follow."""
     for number in range(seed, seed + rounds):
-        for module in (tflite_steps, onnx_steps, onnx_float_steps):
+        for module in (tflite_steps, tflite_audio, onnx_steps, onnx_float_steps, onnx_wide):
             for form, step in module.FOCUSES:
                 name = f"{form}_{step.__name__}_{number}"
                 yield name, module.case(np.random.default_rng(list(name.encode())), form, step)

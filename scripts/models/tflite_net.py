@@ -27,9 +27,13 @@ class Net(Dice):
         super().__init__(rng, unsigned)
         self.reference = reference
         self.graph = table("SubGraph", tensors=[], operators=[], inputs=[], outputs=[])
+        self.subgraphs = [self.graph]
         self.buffers = [table("Buffer")]
         self.names: list[str] = []
         self.feeds: list[list[Array]] = [[] for _ in range(SAMPLES)]
+
+    def zero(self) -> int:
+        return super().zero() if self.fine == 1 else 0
 
     def tensor(self, shape: Sequence[int], scale: float = 0.0, zero: int = 0, dtype: Any = None) -> Tensor:
         key, kind = len(self.graph.tensors), getattr(schema.TensorType, np.dtype(dtype or self.dtype).name.upper())
@@ -37,8 +41,8 @@ class Net(Dice):
         self.graph.tensors.append(table("Tensor", name=f"t{key}", shape=list(shape), type=kind, quantization=scaling))
         return Tensor(key, list(shape), scale, zero)
 
-    def fresh(self, shape: Sequence[int], scale: float = 0.04) -> Tensor:
-        return self.tensor(shape, self.near(scale), self.zero())
+    def fresh(self, shape: Sequence[int], scale: float = 0.0) -> Tensor:
+        return self.tensor(shape, self.near(scale or 0.04 / self.fine), self.zero())
 
     def like(self, source: Tensor, shape: Sequence[int]) -> Tensor:
         return self.tensor(shape, source.scale, source.zero)
@@ -81,7 +85,7 @@ class Net(Dice):
             code.customCode = name if code.builtinCode == schema.BuiltinOperator.CUSTOM else None
             # LiteRT has no first version of this one.
             code.version = 2 if code.builtinCode == schema.BuiltinOperator.BROADCAST_TO else 1
-        model = table("Model", version=3, operatorCodes=codes, subgraphs=[self.graph], buffers=self.buffers)
+        model = table("Model", version=3, operatorCodes=codes, subgraphs=self.subgraphs, buffers=self.buffers)
         builder = flatbuffers.Builder()
         builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
         return bytes(builder.Output())
@@ -89,23 +93,27 @@ class Net(Dice):
     def case(self, outputs: Sequence[Tensor]) -> Case:
         data = self.serialized(outputs)
         run = run_litert if self.reference or self.dtype == np.uint8 or NOT_IN_MICRO & set(self.names) else run_micro
-        results = [run(data, feed, len(outputs)) for feed in self.feeds]
-        return Case("model.tflite", data, self.feeds, results, reference=self.reference)
+        return Case("model.tflite", data, self.feeds, run(data, self.feeds, len(outputs)), reference=self.reference)
 
 
-def run_micro(model: bytes, inputs: list[Array], outputs: int) -> list[Array]:
-    interpreter = micro.Interpreter.from_bytes(model, arena_size=1 << 23)
-    for index, values in enumerate(inputs):
-        interpreter.set_input(values, index)
-    interpreter.invoke()
-    return [interpreter.get_output(index).copy() for index in range(outputs)]
+def run_micro(model: bytes, samples: list[list[Array]], outputs: int) -> list[list[Array]]:
+    """The samples are the steps of one stream, in this runtime and the next."""
+    interpreter, results = micro.Interpreter.from_bytes(model, arena_size=1 << 23), []
+    for inputs in samples:
+        for index, values in enumerate(inputs):
+            interpreter.set_input(values, index)
+        interpreter.invoke()
+        results.append([interpreter.get_output(index).copy() for index in range(outputs)])
+    return results
 
 
-def run_litert(model: bytes, inputs: list[Array], outputs: int) -> list[Array]:
-    reference = litert.OpResolverType.BUILTIN_REF
+def run_litert(model: bytes, samples: list[list[Array]], outputs: int) -> list[list[Array]]:
+    reference, results = litert.OpResolverType.BUILTIN_REF, []
     interpreter = litert.Interpreter(model_content=model, experimental_op_resolver_type=reference)
     interpreter.allocate_tensors()
-    for port, values in zip(interpreter.get_input_details(), inputs, strict=True):
-        interpreter.set_tensor(port["index"], values)
-    interpreter.invoke()
-    return [interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()[:outputs]]
+    for inputs in samples:
+        for port, values in zip(interpreter.get_input_details(), inputs, strict=True):
+            interpreter.set_tensor(port["index"], values)
+        interpreter.invoke()
+        results.append([interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()[:outputs]])
+    return results

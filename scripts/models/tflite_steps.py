@@ -28,9 +28,15 @@ def window(net: Net, x: Tensor, dilates: bool) -> tuple[list[int], list[int], di
 def weighted(net: Net, x: Tensor, y: Tensor, shape: list[int], axis: int, per_channel: bool = True) -> list[Tensor]:
     """The input, weights and bias of a layer whose output channels are on `axis` of the weights."""
     weights, outputs, unsigned = net.values(shape), shape[axis], net.dtype == np.uint8
+    if net.fine > 1:
+        weights = (weights >> 8).astype(np.int8)
     count = outputs if per_channel and not unsigned and net.chance(0.7) else 1
     scales = net.weight_scales(x, y.scale, weights, weights.size // outputs, count)
-    bias = net.constant(net.rng.integers(-3000, 3000, outputs).astype(np.int32), [x.scale * s for s in scales])
+    sums = net.rng.integers(-3000 * net.fine, 3000 * net.fine, outputs)
+    if net.fine > 1 and count > 1:
+        # Training can leave a channel with tiny weights, and so with a bias of more than 32 bits.
+        scales[0], sums[0] = scales[0] / 2**18, sums[0] << 18
+    bias = net.constant(sums.astype(np.int32 if net.fine == 1 else np.int64), [x.scale * s for s in scales])
     return [x, net.constant(weights, scales, net.zero() if unsigned else 0, axis), bias]
 
 
@@ -167,7 +173,7 @@ def binary(name: str) -> Step:
         other = (
             net.input(net.fresh(shape, scale)) if net.chance() else net.constant(net.values(shape), [scale], net.zero())
         )
-        y = net.fresh(x.shape, 128 * x.scale * scale if name == "MUL" else x.scale + scale)
+        y = net.fresh(x.shape, 128 * net.fine * x.scale * scale if name == "MUL" else x.scale + scale)
         inputs, activation = net.one_of([[x, other], [other, x]]), net.one_of([0, 0, 1, 3])
         return net.op(name, inputs, y, options=name.title(), fusedActivationFunction=activation)
 
@@ -180,9 +186,9 @@ def paired(name: str) -> Step:
     def step(net: Net, x: Tensor) -> Tensor:
         shape = net.one_of([x.shape, x.shape[3:], [1]])
         if name == "PRELU":
-            return net.op(name, [x, net.constant(net.values(shape), [0.004], net.zero())], net.fresh(x.shape, x.scale))
+            return net.op(name, [x, net.constant((net.values(shape) // net.fine).astype(np.uint8 if net.lowest == 0 else np.int8), [0.004], net.zero())], net.fresh(x.shape, x.scale))
         if name == "SQUARED_DIFFERENCE":
-            return net.op(name, [x, net.input(net.fresh(shape, x.scale))], net.fresh(x.shape, 200 * x.scale**2))
+            return net.op(name, [x, net.input(net.fresh(shape, x.scale))], net.fresh(x.shape, 200 * net.fine * x.scale**2))
         return net.op(name, [x, net.input(net.like(x, shape))], net.like(x, x.shape))
 
     return named(f"paired_{name}", step)
@@ -203,6 +209,8 @@ def in_float(name: str) -> Step:
 def function(name: str) -> Step:
     def step(net: Net, x: Tensor) -> Tensor:
         match name:
+            case "LOGISTIC" | "TANH" if net.fine > 1:
+                return net.op(name, [x], net.tensor(x.shape, 2**-15))
             case "LOGISTIC":
                 return net.op(name, [x], net.tensor(x.shape, 1 / 256, net.lowest))
             case "TANH":
@@ -363,7 +371,8 @@ def shape_arithmetic(net: Net, x: Tensor) -> Tensor:
 
 
 def softmax(net: Net, x: Tensor) -> Tensor:
-    return net.op("SOFTMAX", [x], net.tensor(x.shape, 1 / 256, net.lowest), options="Softmax", beta=net.near(1))
+    y = net.tensor(x.shape, 1 / 256, net.lowest) if net.fine == 1 else net.tensor(x.shape, 2**-15)
+    return net.op("SOFTMAX", [x], y, options="Softmax", beta=net.near(1))
 
 
 def log_softmax(net: Net, x: Tensor) -> Tensor:

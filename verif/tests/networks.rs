@@ -15,6 +15,7 @@ fn check(config: Config, cases: u32) {
         Simulator::new(&config, Features { wave: wave.is_some(), ..Features::default() }).unwrap();
     let networks = random::strategy(Options {
         matrix_products: config.matrix_products,
+        int16: config.has_int16(),
         longest_row: random::LONGEST_ROW * usize::from(config.row_operators),
         ..Options::new(config.lanes as usize, 12)
     });

@@ -22,7 +22,7 @@ fn run(graph: &Graph, timing: Timing) -> (Program, f64) {
     let config = Config::default();
     let (program, mut inputs) =
         (compile(graph, &config, &PlanOptions::default()).unwrap(), random::inputs(graph, 1));
-    let zero = graph[graph.inputs[0]].quantization.zero_point;
+    let zero = graph[graph.inputs[0]].quantization.zero_byte();
     inputs[0].iter_mut().filter(|value| **value == zero).for_each(|value| *value ^= 1);
     let golden = pecring_golden::run(&program.graph, &inputs);
     let simulator = Simulator::new(&config, Features::default()).unwrap();

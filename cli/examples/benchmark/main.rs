@@ -147,8 +147,12 @@ impl Arguments {
             Part::Presets => self.renew_rows(pages, "presets", |build| hardware::shape(runner, build)),
             Part::Area => self.renew_rows(pages, "area", |build| hardware::area(runner, liberty()?, build)),
             Part::Fpga => self.renew_rows(pages, "fpga", |build| hardware::fpga(runner, build)),
-            Part::Energy => pages.put("energy", &energy::of_cases(runner, liberty()?, pages.table("energy")?)?),
-            Part::Savings => pages.put("savings", &energy::of_choices(runner, liberty()?, pages.table("savings")?)?),
+            Part::Energy => {
+                pages.put("energy", &energy::of_cases(runner, liberty()?, pages.table("energy")?)?)
+            }
+            Part::Savings => {
+                pages.put("savings", &energy::of_choices(runner, liberty()?, pages.table("savings")?)?)
+            }
             Part::Prices => {
                 let text = prices::fitted(runner, liberty()?, &pages.table("energy")?)?;
                 print!("{text}");

@@ -18,7 +18,17 @@ const SWEEPS: usize = 100_000;
 
 /// A unit belongs to the part of the first of these instances that it lies in, and else to the control.
 const PLACES: [(Part, &[&str]); 6] = [
-    (Part::Scan, &["u_compactor", "u_operand_queue", "u_window_queue", "u_reader", "u_tap_walker", "u_position_walker"]),
+    (
+        Part::Scan,
+        &[
+            "u_compactor",
+            "u_operand_queue",
+            "u_window_queue",
+            "u_reader",
+            "u_tap_walker",
+            "u_position_walker",
+        ],
+    ),
     (Part::Multipliers, &["u_pec_array"]),
     (Part::Requantisers, &["u_channel_buffer"]),
     (Part::Transfers, &["u_weight_store", "u_dma", "u_mover", "u_ring"]),
@@ -41,7 +51,9 @@ fn causes() -> [(Part, Vec<Event>, Option<Event>); 6] {
 
 fn part_of(design: &Design, unit: &str) -> Part {
     let places = design.instances_of(&unit[design.prefix().len() + 1..]);
-    let lies_in = |names: &[&str]| places.first().is_some_and(|place| place.path.iter().any(|name| names.contains(name)));
+    let lies_in = |names: &[&str]| {
+        places.first().is_some_and(|place| place.path.iter().any(|name| names.contains(name)))
+    };
     PLACES.into_iter().find(|(_, names)| lies_in(names)).map_or(Part::Control, |(part, _)| part)
 }
 
@@ -61,11 +73,16 @@ fn observe(runner: &Runner, liberty: &Path, case: &str, design: &Design) -> Resu
 
     let (report, mut parts) = (runner.power(liberty, case, "")?, BTreeMap::<_, [f64; 2]>::new());
     for unit in items(&report["units"]) {
-        let [logic, rams] = parts.entry(part_of(design, unit["name"].as_str().unwrap_or_default())).or_default();
+        let [logic, rams] =
+            parts.entry(part_of(design, unit["name"].as_str().unwrap_or_default())).or_default();
         *rams += 1e6 * number(&unit["kinds"]["rams"]);
         *logic += 1e6 * (number(&unit["energy_uj"]) - number(&unit["kinds"]["rams"]));
     }
-    Ok(Observation { events: Events::total(&estimate.events), parts, total: 1e6 * number(&report["energy_uj"]) })
+    Ok(Observation {
+        events: Events::total(&estimate.events),
+        parts,
+        total: 1e6 * number(&report["energy_uj"]),
+    })
 }
 
 /// The prices, none negative, with the least sum of squared errors as shares of each inference's whole energy.
@@ -74,7 +91,8 @@ fn fit(seen: &[Observation], events: &[Event], energy: impl Fn(&Observation) -> 
     for index in (0..SWEEPS).map(|sweep| sweep % events.len()) {
         let (mut pull, mut weight) = (0.0, f64::MIN_POSITIVE);
         for one in seen {
-            let estimate: f64 = events.iter().zip(&prices).map(|(&event, price)| one.events[event] * price).sum();
+            let estimate: f64 =
+                events.iter().zip(&prices).map(|(&event, price)| one.events[event] * price).sum();
             let count = one.events[events[index]] / one.total;
             pull += count * (energy(one) - estimate) / one.total;
             weight += count * count;
@@ -91,10 +109,15 @@ pub fn fitted(runner: &Runner, liberty: &Path, table: &Table) -> Result<String> 
     let cases = table.rows.iter().filter(|row| row[1] == FITTED);
     let seen = cases.map(|row| observe(runner, liberty, &row[0], &design)).collect::<Result<Vec<_>>>()?;
     let prices_of = |(part, events, ram): (Part, Vec<Event>, Option<Event>)| {
-        let mut own = fit(&seen, &events, |one| one.parts[&part][0] + if ram.is_none() { one.parts[&part][1] } else { 0.0 });
+        let mut own = fit(&seen, &events, |one| {
+            one.parts[&part][0] + if ram.is_none() { one.parts[&part][1] } else { 0.0 }
+        });
         own.extend(ram.into_iter().flat_map(|ram| fit(&seen, &[ram], |one| one.parts[&part][1])));
         (part, own.into_iter().collect())
     };
     let prices: Prices = causes().into_iter().map(prices_of).collect();
-    Ok(format!("# Picojoules for each event. `scripts/benchmark prices --write` fits them.\n\n{}", toml::to_string(&prices)?))
+    Ok(format!(
+        "# Picojoules for each event. `scripts/benchmark prices --write` fits them.\n\n{}",
+        toml::to_string(&prices)?
+    ))
 }

@@ -15,10 +15,11 @@ pub(super) fn string_literal(text: &str) -> String {
 
 fn tensors(array: &str, ports: &[Port]) -> String {
     let tensor = |port: &Port| {
-        let Port { name, offset, bytes, shape: [rows, columns, channels], scale, zero_point } = port;
+        let Port { name, offset, bytes, shape: [rows, columns, channels], value_bytes, scale, zero_point } =
+            port;
         format!(
             "    {{.name = {}, .offset = {offset}, .bytes = {bytes},\n     \
-             .rows = {rows}, .columns = {columns}, .channels = {channels}, \
+             .rows = {rows}, .columns = {columns}, .channels = {channels}, .value_bytes = {value_bytes}, \
              .scale = {scale:e}f, .zero_point = {zero_point}}},\n",
             string_literal(name)
         )

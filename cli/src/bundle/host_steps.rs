@@ -2,7 +2,8 @@
 
 use pecring_model::tail::Operation;
 use pecring_model::{
-    Adjustment, Arithmetic, Element, Input, Layout, Model, Output, Quantization, SoftmaxRule, Step,
+    Adjustment, Arithmetic, DataType, Element, Input, Layout, Model, Output, Quantization, SoftmaxRule, Step,
+    WideSoftmax,
 };
 use serde::Serialize;
 
@@ -56,9 +57,12 @@ pub enum HostStep {
     },
     Quantize {
         scale: f32,
-        zero_point: i8,
+        zero_point: i16,
         ties_to_even: bool,
+        /// Of the result.
+        bits: usize,
     },
+    Dequantize(Quantization),
     /// Replaces `x` by entry `x + 128`.
     Lookup {
         table: Vec<f32>,
@@ -87,11 +91,16 @@ pub enum HostStep {
         exponentials: Vec<i32>,
         exponents: Vec<i32>,
     },
+    TfliteWideSoftmax {
+        length: usize,
+        #[serde(flatten)]
+        rule: WideSoftmax,
+    },
     OnnxSoftmax {
         length: usize,
         exponentials: Vec<f32>,
         steps: f32,
-        zero_point: i8,
+        zero_point: i16,
     },
 }
 
@@ -149,10 +158,12 @@ fn before(input: &Input) -> HostTensor {
     match input.element {
         Element::Float32 => {
             steps.extend(input.adjustments.iter().map(arithmetic));
-            steps.push(quantize(input.quantization, input.arithmetic));
+            steps.push(quantize(input.quantization, input.data_type, input.arithmetic));
         }
-        Element::Uint8 => steps.push(HostStep::Offset { by: -128 }),
-        Element::Int8 | Element::Int32 | Element::Int64 => {}
+        Element::Uint8 | Element::Uint16 => {
+            steps.push(HostStep::Offset { by: -input.element.offset() as i32 })
+        }
+        Element::Int8 | Element::Int16 | Element::Int32 | Element::Int64 => {}
     }
     steps.extend(
         input
@@ -183,16 +194,22 @@ fn after(output: &Output, for_user: bool) -> HostTensor {
                 steps.push(HostStep::Argmax { length: *length, last: *last });
             }
             Step::Log => steps.push(HostStep::Log),
-            Step::Quantize(to, arithmetic) => steps.push(quantize(*to, *arithmetic)),
+            &Step::Quantize(to, data_type, arithmetic) => steps.push(quantize(to, data_type, arithmetic)),
+            &Step::Dequantize(from) => steps.push(HostStep::Dequantize(from)),
         }
     }
     steps.extend(Permutation::of(&output.layout).map(HostStep::Reorder));
-    steps.extend((for_user && output.element == Element::Uint8).then_some(HostStep::Offset { by: 128 }));
+    let by = output.element.offset() as i32;
+    steps.extend((for_user && by != 0).then_some(HostStep::Offset { by }));
     HostTensor { name: output.name.clone(), element: output.element, shape: output.dims.clone(), steps }
 }
 
-fn quantize(Quantization { scale, zero_point }: Quantization, arithmetic: Arithmetic) -> HostStep {
-    HostStep::Quantize { scale, zero_point, ties_to_even: arithmetic.is_onnx() }
+fn quantize(
+    Quantization { scale, zero_point }: Quantization,
+    to: DataType,
+    arithmetic: Arithmetic,
+) -> HostStep {
+    HostStep::Quantize { scale, zero_point, ties_to_even: arithmetic.is_onnx(), bits: 8 * to.bytes() }
 }
 
 fn arithmetic(Adjustment { op, reversed, operands }: &Adjustment) -> HostStep {
@@ -219,6 +236,7 @@ fn softmax(rule: SoftmaxRule, length: usize) -> HostStep {
         SoftmaxRule::Tflite { exponentials, exponents, log: true } => {
             HostStep::TfliteLogSoftmax { length, exponentials, exponents }
         }
+        SoftmaxRule::TfliteWide(rule) => HostStep::TfliteWideSoftmax { length, rule },
         SoftmaxRule::Onnx { exponentials, steps, zero_point } => {
             HostStep::OnnxSoftmax { length, exponentials, steps, zero_point }
         }

@@ -44,11 +44,15 @@ fn inputs(pattern: &Input, rng: &mut StdRng) -> Vec<(Input, Data)> {
     let floats = Data::Float((0..count).map(|_| rng.random_range(-300..300) as f32 / 4.0).collect());
     let bytes: Vec<u8> = (0..count).map(|_| rng.random()).collect();
     let conversion = Some(Table::from_fn(|x| x.wrapping_mul(3)));
+    let wide = |element| Input { element, data_type: DataType::Int16, ..plain.clone() };
     vec![
         (float.clone(), floats.clone()),
         (Input { arithmetic: Arithmetic::Onnx, ..float.clone() }, floats.clone()),
-        (Input { channels_first: true, adjustments, ..float }, floats),
+        (Input { channels_first: true, adjustments, ..float }, floats.clone()),
         (Input { element: Element::Uint8, conversion, ..plain.clone() }, Data::Uint8(bytes.clone())),
+        (Input { quantization: Quantization::new(1.0 / 512.0, 999), ..wide(Element::Float32) }, floats),
+        (wide(Element::Int16), Data::Int16((0..count).map(|_| rng.random()).collect())),
+        (wide(Element::Uint16), Data::Uint16((0..count).map(|_| rng.random()).collect())),
         (plain, Data::Int8(bytes.into_iter().map(u8::cast_signed).collect())),
     ]
 }
@@ -72,7 +76,10 @@ fn outputs(pattern: &Output) -> Vec<Output> {
         (Element::Float32, vec![real(), softmax(Softmax::Float { beta: 1.0, log: true })]),
         (
             Element::Int8,
-            vec![real(), Step::Quantize(Quantization { scale: 0.25, zero_point: 7 }, Arithmetic::Onnx)],
+            vec![
+                real(),
+                Step::Quantize(Quantization { scale: 0.25, zero_point: 7 }, DataType::Int8, Arithmetic::Onnx),
+            ],
         ),
         (Element::Int32, vec![coarse(), argmax(false)]),
         (Element::Int64, vec![real(), softmax(Softmax::Float { beta: 1.0, log: false }), argmax(true)]),
@@ -84,13 +91,22 @@ fn outputs(pattern: &Output) -> Vec<Output> {
             all.extend([(Element::Int8, vec![softmax(rule)]), (Element::Uint8, vec![whole(rule)])]);
         }
     }
-    let output = |(element, steps)| {
+    let narrow = all.len();
+    let dequantize = || Step::Dequantize(Quantization::new(0.001, -77));
+    let quantize = Step::Quantize(Quantization::new(0.0007, 5), DataType::Int16, Arithmetic::Onnx);
+    all.extend([(Element::Int16, vec![]), (Element::Float32, vec![dequantize()])]);
+    all.extend([(Element::Uint16, vec![dequantize(), quantize]), (Element::Int32, vec![argmax(false)])]);
+    for rule in [0.00002, 0.0003, 0.01].map(|scale| Softmax::TfliteWide { scale, in_float32: scale < 0.01 }) {
+        all.extend([(Element::Int16, vec![softmax(rule)]), (Element::Int16, vec![whole(rule)])]);
+    }
+    let output = |(index, (element, steps))| {
+        let data_type = if index < narrow { DataType::Int8 } else { DataType::Int16 };
         let dims = if matches!(element, Element::Int32 | Element::Int64) { vec![5, 3] } else { vec![5, 12] };
         let (layout, approximate) =
             (Layout::seen_in(&[dims[1], dims[0]], &[1, 0]), element == Element::Float32);
-        Output { element, steps, dims, layout, approximate, ..pattern.clone() }
+        Output { element, data_type, steps, dims, layout, approximate, ..pattern.clone() }
     };
-    all.into_iter().map(output).collect()
+    all.into_iter().enumerate().map(output).collect()
 }
 
 /// A model with every kind of step, its inputs, and made-up outputs of its graph.
@@ -99,13 +115,21 @@ fn every_step() -> (Model, Vec<Array>, Vec<Sample>) {
     let (inputs, data): (Vec<_>, Vec<_>) = inputs(&model.inputs[0], &mut rng).into_iter().unzip();
     (model.inputs, model.outputs) = (inputs, outputs(&model.outputs[0]));
     let mut net = Builder::new(Arithmetic::Tflite, 0);
-    let tensors: Vec<_> = model.inputs.iter().map(|_| net.input(Shape::new(4, 5, 3))).collect();
-    let sources = tensors.iter().cycle().take(model.outputs.len());
-    let results: Vec<_> = sources.map(|&tensor| net.table(tensor, net.quantization(tensor))).collect();
+    let mut tensors = Vec::new();
+    for input in &model.inputs {
+        net.data_type = input.data_type;
+        tensors.push((input.data_type, net.input(Shape::new(4, 5, 3))));
+    }
+    let copy = |output: &Output| {
+        let &(data_type, tensor) = tensors.iter().find(|(own, _)| *own == output.data_type).unwrap();
+        net.data_type = data_type;
+        net.copy(Op::Reshape, &[tensor], Shape::new(1, 1, VALUES))
+    };
+    let results: Vec<_> = model.outputs.iter().map(copy).collect();
     model.graph = net.finish(&results);
     let arrays = data.into_iter().map(|data| Array::new([&[SAMPLES], &DIMS[1..]].concat(), data)).collect();
-    let mut values = || (0..VALUES).map(|_| rng.random()).collect();
-    let results = (0..SAMPLES).map(|_| results.iter().map(|_| values()).collect()).collect();
+    let mut values = |&id| (0..model.graph[id].bytes()).map(|_| rng.random()).collect();
+    let results = (0..SAMPLES).map(|_| results.iter().map(&mut values).collect()).collect();
     (model, arrays, results)
 }
 
@@ -153,7 +177,7 @@ fn the_steps_are_listed_with_their_constants() {
     );
     assert_eq!(
         listed["steps"][5],
-        serde_json::json!({"step": "quantize", "scale": 0.5, "zero_point": -3, "ties_to_even": false})
+        serde_json::json!({"step": "quantize", "scale": 0.5, "zero_point": -3, "ties_to_even": false, "bits": 8})
     );
 }
 

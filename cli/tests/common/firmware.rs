@@ -24,6 +24,8 @@ fn to_bytes(data: &Data) -> Vec<u8> {
     match data {
         Data::Int8(values) => values.iter().map(|value| value.cast_unsigned()).collect(),
         Data::Uint8(values) => values.clone(),
+        Data::Int16(values) => values.iter().flat_map(|value| value.to_ne_bytes()).collect(),
+        Data::Uint16(values) => values.iter().flat_map(|value| value.to_ne_bytes()).collect(),
         Data::Float(values) => values.iter().flat_map(|value| value.to_ne_bytes()).collect(),
         Data::Int32(values) => values.iter().flat_map(|value| value.to_ne_bytes()).collect(),
         Data::Int(values) => values.iter().flat_map(|value| value.to_ne_bytes()).collect(),
@@ -37,6 +39,8 @@ fn from_bytes(element: Element, bytes: &[u8]) -> Data {
     match element {
         Element::Int8 => Data::Int8(each(bytes, i8::from_ne_bytes)),
         Element::Uint8 => Data::Uint8(bytes.into()),
+        Element::Int16 => Data::Int16(each(bytes, i16::from_ne_bytes)),
+        Element::Uint16 => Data::Uint16(each(bytes, u16::from_ne_bytes)),
         Element::Float32 => Data::Float(each(bytes, f32::from_ne_bytes)),
         Element::Int32 => Data::Int32(each(bytes, i32::from_ne_bytes)),
         Element::Int64 => Data::Int(each(bytes, i64::from_ne_bytes)),
@@ -48,6 +52,8 @@ fn in_c(element: Element) -> (&'static str, usize) {
     match element {
         Element::Int8 => ("int8_t", 1),
         Element::Uint8 => ("uint8_t", 1),
+        Element::Int16 => ("int16_t", 2),
+        Element::Uint16 => ("uint16_t", 2),
         Element::Float32 => ("float", 4),
         Element::Int32 => ("int32_t", 4),
         Element::Int64 => ("int64_t", 8),

@@ -26,7 +26,8 @@ pub use error::{Error, Fault};
 pub use fixed::Factor;
 pub use graph::*;
 pub use host::{
-    Adjustment, Detection, Element, Embedding, Input, Inputs, Model, Output, Softmax, SoftmaxRule, Step, tail,
+    Adjustment, Detection, Element, Embedding, Input, Inputs, Model, Output, Softmax, SoftmaxRule, Step,
+    WideSoftmax, tail,
 };
 pub use import::{
     ImportOptions, Inspection, Place, Port, Reference, SourceLayer, Support, supported_operators,

@@ -1,7 +1,7 @@
 //! TFLite's fixed-point arithmetic on two 8-bit values, for the tables that stand for it and for the host.
 
 use crate::fixed::Factor;
-use crate::{Clamp, Op, Quantization};
+use crate::{Clamp, DataType, Op, Quantization};
 
 /// The bits that TFLite raises the operands of a sum by, and those of a squared difference.
 const SUM_HEADROOM: i32 = 20;
@@ -24,7 +24,7 @@ pub struct Pair {
     pub combination: Combination,
     pub headroom: i32,
     /// The two operands', then the result's.
-    pub zero_points: [i8; 3],
+    pub zero_points: [i16; 3],
     pub factors: [Factor; 3],
     pub clamp: Clamp,
 }
@@ -50,7 +50,7 @@ impl Pair {
             headroom,
             zero_points,
             factors: [a / common, b / common, unit / step].map(Factor::new),
-            clamp,
+            clamp: clamp.within(DataType::Int8.range()),
         }
     }
 

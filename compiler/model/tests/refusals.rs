@@ -44,7 +44,7 @@ fn every_blocker_is_listed_once_with_its_count() {
 #[test]
 fn an_operator_is_not_blamed_for_its_neighbour() {
     assert_eq!(faults("unsupported_reader.onnx"), [r#"Sin "Sin3_0": this operator is not supported"#]);
-    assert_eq!(faults("int16.onnx").iter().filter(|fault| !fault.contains("int16")).count(), 0);
+    assert_eq!(faults("int32.onnx").iter().filter(|fault| !fault.contains("int32")).count(), 0);
 }
 
 #[test]
@@ -78,8 +78,8 @@ fn whatever_a_handler_does_not_use_or_the_format_forbids_is_refused() {
         ("weight_zero_point.tflite", "its int8 weights have a zero point"),
         ("bias_scale.tflite", "its bias's scale is not the product"),
         ("unequal_concat.tflite", "differ in scale or zero point"),
-        ("int16.tflite", "its activations are int16"),
-        ("int16.onnx", "int16"),
+        ("int16.tflite", "an int16 tensor with a zero point"),
+        ("int32.onnx", "it quantises to int32"),
     ] {
         check(&fixture(name), expected);
     }

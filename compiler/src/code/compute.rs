@@ -101,6 +101,7 @@ impl Code {
         let kept_columns = if tile[Width].step == 1 && pixel > 0 { taps.kept_columns as u32 } else { 0 };
         let layer = Layer {
             op: kernel.operator,
+            operands: kernel.operands,
             zero: kernel.zero,
             weight_zero: kernel.weights.zero(),
             y_step,

@@ -158,7 +158,7 @@ impl Filters {
                         let row = first_row + byte / scan * SPARSE_KEPT as usize;
                         return [weight, row, config.pec_of(beat, byte / SPARSE_GROUP as usize)];
                     }
-                    [weight, first_row + byte / pecs, config.pec_of(beat, byte)]
+                    [weight, first_row + byte / pecs, kernel.pec_of(beat, byte, config)]
                 }));
             } else {
                 dealt.extend((0..pecs).map(|pec| [run, first_row, pec]));

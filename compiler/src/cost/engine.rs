@@ -90,11 +90,8 @@ fn stages(operator: Operator, walk: &Walk, access: &AccessPattern, config: &Conf
         Side::Sums => steps * access.side_terms,
         Side::Bytes | Side::Scalar => 1,
     };
-    let step = if access.side == Side::Sums {
-        access.side_terms
-    } else {
-        access.finish.combine.step_cycles() as usize
-    };
+    let terms = if access.side == Side::Sums { access.side_terms } else { 1 };
+    let step = terms.max(access.finish.step_cycles(config) as usize);
     let drain = (steps * step) as f32;
     let aligned = access.first.is_multiple_of(word) && access.step.is_multiple_of(word);
     let slowing = if access.shared { contention(walk.run_bytes / word, aligned, config) } else { 1.0 };
@@ -223,12 +220,12 @@ pub fn cycles(computation: &Computation, rows: u32, products: Option<&[f32]>, co
             lanes: lanes as usize,
             side: compute.side,
             side_terms: compute.side_terms as usize,
-            finish: layer.finish,
+            finish: if compute.raw { Finish::default() } else { layer.finish },
             shared: compute.source_shared,
             own_writes: match (compute.dest_shared == compute.source_shared, compute.raw) {
                 (false, _) => 0,
-                (true, false) => 1,
-                (true, true) => lanes.div_ceil(config.step_lanes()) as usize,
+                (true, false) if layer.finish.lane_bytes() == 1 => 1,
+                (true, _) => lanes.div_ceil(config.step_lanes()) as usize,
             },
         };
         let stages = stages(layer.op, &walk, &access, config);
@@ -282,6 +279,6 @@ pub fn fill_cycles(Computation { compute, layer, .. }: &Computation, config: &Co
         Operator::Depthwise | Operator::Sum => taps.min(config.task_taps()).div_ceil(config.window_taps()),
     };
     let chain = if layer.op == Operator::Convolve { config.chain_cycles() - 1 } else { 0 };
-    let requantisers = if compute.raw { 0 } else { layer.finish.combine.latency() };
+    let requantisers = if compute.raw { 0 } else { layer.finish.latency() };
     (scan + chain + requantisers + compute.last_lanes.div_ceil(config.step_lanes())).into()
 }

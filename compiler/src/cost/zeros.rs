@@ -2,7 +2,7 @@
 
 use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_spec::Config;
-use pecring_spec::isa::{SPARSE_GROUP, SPARSE_KEPT};
+use pecring_spec::isa::{Operands, SPARSE_GROUP, SPARSE_KEPT};
 
 use crate::code::Task;
 use crate::kernel::Kernel;
@@ -98,7 +98,11 @@ fn slots(task: &Task, config: &Config) -> Vec<usize> {
         let tap = run % walk.tap_columns * walk.tap_rows + run / walk.tap_columns;
         let beat = tap * walk.run_bytes.div_ceil(scan) + byte / scan;
         beat / task_beats * pecs
-            + config.pec_of(beat, if task.kernel.two_of_four { byte / SPARSE_GROUP as usize } else { byte })
+            + task.kernel.pec_of(
+                beat,
+                if task.kernel.two_of_four { byte / SPARSE_GROUP as usize } else { byte },
+                config,
+            )
     };
     (0..dims.iter().product()).map(slot).collect()
 }
@@ -127,6 +131,7 @@ fn useful_weights(task: &Task, outputs: Span) -> Option<Vec<bool>> {
 fn live_activations(task: &Task, values: &[i8], output: [usize; 2], live: &mut Vec<usize>) {
     let (kernel, channels) = (&task.kernel, task.pass.taps[Channels]);
     let window = kernel.window;
+    let zeros = [if kernel.operands == Operands::Bytes { kernel.zero } else { 0 }, kernel.zero];
     live.clear();
     for (index, tap) in taps(task).enumerate() {
         let input = Axis::PLANE.map(|axis| {
@@ -136,7 +141,9 @@ fn live_activations(task: &Task, values: &[i8], output: [usize; 2], live: &mut V
         if let [Some(y), Some(x)] = input {
             let pixel = &values[kernel.source.at([y, x, channels.start])..][..channels.count];
             let operands = (index * channels.count..).zip(pixel);
-            live.extend(operands.filter(|&(_, &value)| value != kernel.zero).map(|(operand, _)| operand));
+            live.extend(
+                operands.filter(|&(operand, &value)| value != zeros[operand % 2]).map(|(operand, _)| operand),
+            );
         }
     }
 }

@@ -127,7 +127,7 @@ fn of_compute(compute: &Compute, computation: &Computation, config: &Config, lis
             extent(compute.side_x_step, compute.side_y_step, side_bytes),
         );
     }
-    let dest_bytes = if compute.raw { SUM_BYTES * width } else { width };
+    let dest_bytes = width * if compute.raw { SUM_BYTES } else { layer.finish.lane_bytes() };
     push(compute.dest_shared, compute.dest, extent(compute.dest_x_step, compute.dest_y_step, dest_bytes));
     if task.kernel.table.is_some() {
         list.insert(list.len() - 1, Access::read(Space::Table, 1 << compute.core, 0, 1));

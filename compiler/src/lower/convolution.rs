@@ -1,8 +1,8 @@
 //! Convolutions: dense, depthwise, or a few groups at a time.
 
 use pecring_model::Axis::Channels;
-use pecring_model::{Conv, Op};
-use pecring_spec::isa::Operator;
+use pecring_model::{Conv, Node, Op};
+use pecring_spec::isa::{Operands, Operator};
 
 use super::{Lowering, Problem};
 use crate::kernel::{Kernel, Weights};
@@ -13,23 +13,31 @@ use crate::weights::useful_share;
 /// The share of values that a ReLU is expected to let through.
 const RECTIFIED_DENSITY: f32 = 0.5;
 
+/// Whether each of several channels has a filter of its own.
+pub(super) fn is_depthwise(conv: &Conv) -> bool {
+    conv.groups > 1 && conv.groups == conv.bias.len() && conv.depth() == conv.window.taps()
+}
+
 impl Lowering<'_> {
     /// A computed tensor that has nothing below its zero point has most likely been rectified.
     pub(super) fn density(&self) -> f32 {
+        if self.is_rectified() { RECTIFIED_DENSITY } else { 1.0 }
+    }
+
+    /// Whether the input is known to have nothing below its zero point.
+    pub(super) fn is_rectified(&self) -> bool {
         let input = self.node().inputs[0];
         let zero = self.graph[input].quantization.zero_point;
         let maker = self.graph.nodes[..self.index].iter().rfind(|node| node.output == input);
-        let rectified = maker.is_some_and(|maker| maker.clamp.min == zero && maker.op != Op::Reshape);
-        if rectified { RECTIFIED_DENSITY } else { 1.0 }
+        let least = |maker: &Node| maker.clamp.within(self.graph[input].data_type.range()).min;
+        maker.is_some_and(|maker| least(maker) == zero && maker.op != Op::Reshape)
     }
 
     pub(super) fn convolution(&self, conv: &Conv, source: View, dest: View) -> Result<Vec<Kernel>, Problem> {
         let PerChannel { finish, mut channels } =
             rescale::convolution(self.config, self.graph, self.node(), conv)?;
-        let zero = self.graph[self.node().inputs[0]].quantization.zero_point;
-        let (inputs, outputs) = (source.dims[Channels] / conv.groups, dest.dims[Channels] / conv.groups);
-        let depthwise = conv.groups > 1 && [inputs, outputs] == [1, 1];
-        if depthwise {
+        let zero = self.graph[self.node().inputs[0]].quantization.zero_byte();
+        if is_depthwise(conv) {
             // The lanes multiply stored bytes, so the zero point comes off here.
             for (output, channel) in channels.iter_mut().enumerate() {
                 let sum =
@@ -37,12 +45,26 @@ impl Lowering<'_> {
                 channel.bias = channel.bias.wrapping_sub(sum.wrapping_mul(zero.into()) << finish.sum_shift);
             }
         }
+        Ok(self.filters(conv, PerChannel { finish, channels }, (Operands::Bytes, zero), [source, dest]))
+    }
+
+    /// The kernels of a convolution whose inputs are the source's bytes and whose outputs are lanes.
+    pub(super) fn filters(
+        &self,
+        conv: &Conv,
+        PerChannel { finish, channels }: PerChannel,
+        (operands, zero): (Operands, i8),
+        [source, dest]: [View; 2],
+    ) -> Vec<Kernel> {
+        let (inputs, outputs) = (source.dims[Channels] / conv.groups, dest.dims[Channels] / conv.groups);
+        let depthwise = is_depthwise(conv);
         let skips = self.config.skips_weights() && conv.groups == 1;
         let density =
             self.density() * if skips { useful_share(&conv.weights, conv.depth(), self.config) } else { 1.0 };
         let kernel = |source, dest: View, first: usize, weights| Kernel {
             node: self.index,
             operator: if depthwise { Operator::Depthwise } else { Operator::Convolve },
+            operands,
             zero,
             window: conv.window,
             source,
@@ -58,7 +80,7 @@ impl Lowering<'_> {
             two_of_four: false,
         };
         if depthwise || conv.groups == 1 {
-            return Ok(vec![kernel(source, dest, 0, Weights::fitted(&conv.weights[..], self.config))]);
+            return vec![kernel(source, dest, 0, Weights::fitted(&conv.weights[..], self.config))];
         }
 
         // As many groups as fill the lanes become one convolution whose weights are zero between groups.
@@ -82,6 +104,6 @@ impl Lowering<'_> {
                 Weights::fitted(weights, self.config),
             )
         };
-        Ok(Span::new(0, conv.groups).chunks(together).map(joined).collect())
+        Span::new(0, conv.groups).chunks(together).map(joined).collect()
     }
 }

@@ -1,11 +1,11 @@
 //! Operators that only move values. They are free views where they can be, and copies where not.
 
 use pecring_model::Axis::{self, Channels, Height, Width};
-use pecring_model::{Op, TensorId, Window};
+use pecring_model::{DataType, Op, TensorId, Window};
 
 use super::{Home, Lowering, Problem, allow_pieces};
 use crate::kernel::Kernel;
-use crate::view::{Span, View};
+use crate::view::{Dims, Span, View, with};
 
 /// Longest period of a resize's map that is looked for.
 const MAX_PERIOD: usize = 64;
@@ -37,13 +37,14 @@ impl Lowering<'_> {
     /// None for other operators.
     pub fn rearrangement(&mut self, output: TensorId) -> Option<Vec<Kernel>> {
         let op = &self.node().op;
-        let (source, dims) = (self.input(0), self.graph[output].shape.dims());
-        let strides = [source.strides[Height], source.strides[Width], 1];
+        let (source, dims) = (self.input(0), self.dims(output));
+        let size = self.graph[output].data_type.bytes();
+        let strides = [source.strides[Height], source.strides[Width], size];
         Some(match op {
             Op::Reshape => self.reshape(source, output),
             Op::Slice { start, step } => self.gather(
                 source,
-                source.at(*start),
+                source.at(with(*start, Channels, start[Channels] * size)),
                 Axis::ALL.map(|axis| strides[axis] * step[axis]),
                 output,
             ),
@@ -60,7 +61,12 @@ impl Lowering<'_> {
                     .map(|(input, part)| self.copy(input, part))
                     .collect()
             }
-            Op::Pad { before, value } => {
+            &Op::Pad { before, value } if size > 1 && value as i8 != (value >> 8) as i8 => {
+                let dest = self.view(output);
+                self.pad_words(before, value, source, dest)
+            }
+            &Op::Pad { mut before, value } => {
+                before[Channels] *= size;
                 let dest = self.view(output);
                 let end = before[Channels] + source.dims[Channels];
                 let window = Window { padding: [before[Height], before[Width]], ..Window::POINT };
@@ -72,7 +78,7 @@ impl Lowering<'_> {
                 ];
                 let parts = parts.into_iter().filter(|(_, source)| source.dims[Channels] > 0);
                 let pad = |(start, source): (usize, View)| Kernel {
-                    zero: *value,
+                    zero: value as i8,
                     window,
                     ..self.copy(source, dest.along(Channels, Span::new(start, source.dims[Channels])))
                 };
@@ -100,7 +106,7 @@ impl Lowering<'_> {
     }
 
     fn reshape(&mut self, source: View, output: TensorId) -> Vec<Kernel> {
-        let dims = self.graph[output].shape.dims();
+        let dims = self.dims(output);
         let in_place = source.viewed_as(dims);
         let dest = self.network.views[output.0].or(in_place);
         let dest = dest.unwrap_or_else(|| self.new_storage(source.data_type, dims, Home::Free));
@@ -116,10 +122,28 @@ impl Lowering<'_> {
         ]
     }
 
-    /// Makes `output` of the elements of a storage from `offset` on, with a stride for each of its axes.
+    /// Surrounds `source` with a 16-bit value, whose bytes differ, so that a window's padding cannot make it.
+    pub(super) fn pad_words(&mut self, before: Dims, value: i16, source: View, dest: View) -> Vec<Kernel> {
+        let pixel = DataType::Int16.store(vec![value; dest.dims[Channels] / 2]);
+        let fill = self.new_storage(DataType::Int8, [1, 1, pixel.len()], Home::Constant(pixel.into()));
+        let (before, mut inside, mut kernels) =
+            (with(before, Channels, 2 * before[Channels]), dest, Vec::new());
+        for axis in Axis::ALL {
+            let end = before[axis] + source.dims[axis];
+            let edges = [Span::new(0, before[axis]), Span::new(end, dest.dims[axis] - end)];
+            let edges = edges.into_iter().filter(|edge| edge.count > 0).map(|edge| inside.along(axis, edge));
+            kernels
+                .extend(edges.map(|edge| self.copy(View { dims: edge.dims, strides: [0; 2], ..fill }, edge)));
+            inside = inside.along(axis, Span::new(before[axis], source.dims[axis]));
+        }
+        kernels.push(self.copy(source, inside));
+        kernels
+    }
+
+    /// Makes `output` of the values of a storage from byte `offset` on, with a stride in bytes for each of its axes.
     fn gather(&mut self, source: View, offset: usize, strides: [usize; 3], output: TensorId) -> Vec<Kernel> {
-        let dims = self.graph[output].shape.dims();
-        if strides[Channels] == 1 || dims[Channels] == 1 {
+        let (dims, size) = (self.dims(output), self.graph[output].data_type.bytes());
+        if strides[Channels] == size || dims[Channels] == size {
             // A lone column may come with any stride, but padding is found by its bytes, so pixels must not overlap.
             let pixel = if dims[Width] == 1 { dims[Channels] } else { strides[Width] };
             let view = View { offset, dims, strides: [strides[Height], pixel], ..source };
@@ -127,21 +151,23 @@ impl Lowering<'_> {
             return if dest == view { Vec::new() } else { vec![self.copy(view, dest)] };
         }
         let dest = self.view(output);
-        if let Some(kernels) = self.transpose(View { offset, ..source }, strides, dest) {
+        if size == 1
+            && let Some(kernels) = self.transpose(View { offset, ..source }, strides, dest)
+        {
             return kernels;
         }
         // Other channels that are not adjacent move one at a time: a plane for each place on the shortest axis.
-        let mut axes = Axis::ALL;
+        let (mut axes, dims) = (Axis::ALL, self.graph[output].shape.dims());
         axes.sort_by_key(|&axis| dims[axis]);
         axes[1..].sort_by_key(|&axis| axis as usize);
         let [across, rows, columns] = axes;
         let plane = |view: View, offset: usize, strides: [usize; 3], index: usize| View {
             offset: offset + index * strides[across],
-            dims: [dims[rows], dims[columns], 1],
+            dims: [dims[rows], dims[columns], size],
             strides: [strides[rows], strides[columns]],
             ..view
         };
-        let dest_strides = [dest.strides[Height], dest.strides[Width], 1];
+        let dest_strides = [dest.strides[Height], dest.strides[Width], size];
         let copy = |index| {
             self.copy(plane(source, offset, strides, index), plane(dest, dest.offset, dest_strides, index))
         };

@@ -9,7 +9,7 @@ use crate::rescale;
 use crate::view::View;
 
 /// `view` with its single rows and columns repeated to the size of `dest`.
-fn repeated(view: View, dest: &View) -> View {
+pub(super) fn repeated(view: View, dest: &View) -> View {
     let strides =
         Axis::PLANE.map(|axis| if view.dims[axis] == dest.dims[axis] { view.strides[axis] } else { 0 });
     View { dims: [dest.dims[Height], dest.dims[Width], view.dims[Channels]], strides, ..view }

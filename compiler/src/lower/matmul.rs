@@ -30,7 +30,7 @@ impl Lowering<'_> {
         }
         allow_pieces(dest.dims[Height])?;
         let (constants, second) = (rescale::matmul(self.config, self.graph, self.node())?, self.input(1));
-        let zero = self.graph[self.node().inputs[1]].quantization.zero_point;
+        let zero = self.graph[self.node().inputs[1]].quantization.zero_byte();
         let product = Kernel { density: self.density(), ..self.product(constants, source, dest) };
         let one = |row| Kernel {
             source: matrix(&source, row),

@@ -9,13 +9,14 @@ mod print;
 mod rows;
 mod state;
 mod storage;
+mod wide;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use pecring_model::{Clamp, Graph, Node, Op, Table, TensorId, Window};
 use pecring_spec::Config;
-use pecring_spec::isa::Operator;
+use pecring_spec::isa::{Operands, Operator};
 
 pub use storage::{Home, Storage, worth_aligning};
 
@@ -41,6 +42,15 @@ enum Problem {
     NoMatrixProducts,
     #[error("it needs the row unit, which this build leaves out; use --set row_operators=true")]
     NoRowUnit,
+    #[error(
+        "it works on 16-bit values, which this build leaves out; use --set int16=true, with an even number of lanes \
+         and of PECs in a chain, and one requantiser or an even number"
+    )]
+    NoInt16,
+    #[error(
+        "its sums of 16-bit values can overflow a lane's 32 bits; split the layer, or quantise it to 8 bits"
+    )]
+    WideDepth,
     #[error("its rows have {0} values, and the limit is {1}")]
     RowLength(usize, usize),
     #[error("its rows and constants need {kib} KiB on the chip; use --set {key}={kib}")]
@@ -120,6 +130,7 @@ impl<'a> Lowering<'a> {
         Kernel {
             node: self.index,
             operator: Operator::Sum,
+            operands: Operands::Bytes,
             zero: constants.padding,
             window: Window::POINT,
             source,
@@ -147,6 +158,7 @@ impl<'a> Lowering<'a> {
         }
         let (source, dest) = (self.input(0), self.view(output));
         match &self.node().op {
+            op if self.graph.is_wide(self.node()) && !op.moves() => self.wide(source, dest),
             Op::Conv(conv) => self.convolution(conv, source, dest),
             &Op::MatMul { transposed } => self.matmul(transposed, source, dest),
             Op::MaxPool(window) => self.max_pool(*window, source, dest),

@@ -14,7 +14,7 @@ use crate::view::{Span, View, tiles, volume, whole};
 const MAX_SPAN_PIXELS: usize = 128;
 
 /// Runs of outputs on one axis, each with the same count of taps inside the image.
-fn equal_counts(window: &Window, axis: Axis, inputs: usize, outputs: usize) -> Vec<(Span, usize)> {
+pub(super) fn equal_counts(window: &Window, axis: Axis, inputs: usize, outputs: usize) -> Vec<(Span, usize)> {
     let inside = |output: usize| {
         let (start, padding) = (output * window.stride[axis], window.padding[axis]);
         (start + window.kernel[axis]).min(padding + inputs) - start.max(padding)
@@ -31,7 +31,11 @@ fn equal_counts(window: &Window, axis: Axis, inputs: usize, outputs: usize) -> V
 
 impl Lowering<'_> {
     fn maximum(&self, window: Window, clamp: Clamp, source: View, dest: View) -> Kernel {
-        Kernel { operator: Operator::Max, window, ..self.uniform(rescale::identity(clamp), source, dest) }
+        let kernel = match self.graph.is_wide(self.node()) {
+            true => self.wide_maximum(clamp, source, dest),
+            false => self.uniform(rescale::identity(clamp), source, dest),
+        };
+        Kernel { operator: Operator::Max, window, ..kernel }
     }
 
     /// Partial sums cannot carry a maximum, so a large window is cut up here: the maxima of its pieces are

@@ -39,7 +39,7 @@ pub fn worth_aligning(graph: &Graph, config: &Config) -> HashSet<TensorId> {
         graph.nodes.iter().map(|node| node.output).filter(|id| !graph.outputs.contains(id)).collect();
     let windowed = graph.nodes.iter().filter(|node| node.op.window().is_some_and(|window| window.taps() > 1));
     let has_small_gaps = |&id: &TensorId| {
-        let channels = graph[id].shape.channels;
+        let channels = graph[id].shape.channels * graph[id].data_type.bytes();
         (1..=channels / 2).contains(&(channels.next_multiple_of(config.word_bytes() as usize) - channels))
     };
     windowed.map(|node| node.inputs[0]).filter(|id| made.contains(id)).filter(has_small_gaps).collect()
@@ -71,10 +71,9 @@ impl Lowering<'_> {
         self.network.views[id.0].unwrap_or_else(|| {
             let tensor = &self.graph[id];
             let home = tensor.constant.as_deref().map_or(Home::Free, |values| Home::Constant(values.into()));
-            let word = self.config.word_bytes() as usize / tensor.data_type.bytes();
-            let pixel =
-                tensor.shape.channels.next_multiple_of(if self.aligned.contains(&id) { word } else { 1 });
-            let view = self.spaced_storage(tensor.data_type, tensor.shape.dims(), pixel, home);
+            let (dims, word) = (self.dims(id), self.config.word_bytes() as usize);
+            let pixel = dims[Channels].next_multiple_of(if self.aligned.contains(&id) { word } else { 1 });
+            let view = self.spaced_storage(DataType::Int8, dims, pixel, home);
             *self.network.views[id.0].insert(view)
         })
     }
@@ -82,8 +81,8 @@ impl Lowering<'_> {
     /// Places `ports` one after another, and gives the size of their buffer.
     fn place_buffer(&mut self, ports: &[TensorId], home: fn(usize) -> Home) -> usize {
         ports.iter().fold(0, |end, &port| {
-            let (tensor, offset) = (&self.graph[port], end.next_multiple_of(self.config.bus_bytes as usize));
-            let view = self.new_storage(tensor.data_type, tensor.shape.dims(), home(offset));
+            let offset = end.next_multiple_of(self.config.bus_bytes as usize);
+            let view = self.new_storage(DataType::Int8, self.dims(port), home(offset));
             self.network.views[port.0] = Some(view);
             offset + self.network[view.storage].bytes
         })
@@ -107,7 +106,7 @@ impl Lowering<'_> {
     fn adjacent_parts(&self, axis: Axis, output: View) -> Vec<View> {
         let mut start = 0;
         let part = |&input: &TensorId| {
-            let count = self.graph[input].shape.dims()[axis];
+            let count = self.dims(input)[axis];
             start += count;
             output.along(axis, Span::new(start - count, count))
         };
@@ -133,9 +132,7 @@ impl Lowering<'_> {
                     let output = self.view(node.output);
                     self.joined_parts(output)
                 }
-                (Op::Reshape, Some(view)) => {
-                    Vec::from_iter(view.viewed_as(graph[node.inputs[0]].shape.dims()))
-                }
+                (Op::Reshape, Some(view)) => Vec::from_iter(view.viewed_as(self.dims(node.inputs[0]))),
                 _ => continue,
             };
             for (input, view) in node.inputs.iter().zip(wanted) {

@@ -43,7 +43,7 @@ pub fn elementwise(
 
 fn product(finish: &mut Finish, inputs: [Quantization; 2], output: f32) -> Result<Scale, RescaleError> {
     finish.combine = Combine::Multiply;
-    [finish.pair.first, finish.pair.second] = inputs.map(|input| centred(input.zero_point, false));
+    [finish.pair.first, finish.pair.second] = inputs.map(|input| centred(input.zero_byte(), false));
     product_scale(finish.rounding, inputs.map(|input| input.scale), output)
 }
 
@@ -76,7 +76,7 @@ fn tflite_sum(
     };
     // Every term is zero long before the largest shift.
     let shift = (scale.exponent.unsigned_abs() + ADD_HEADROOM - headroom).min((1 << TERM_SHIFT_BITS) - 1);
-    let term = |index: usize| centred(inputs[index].zero_point, index == 1 && *op != Op::Add);
+    let term = |index: usize| centred(inputs[index].zero_byte(), index == 1 && *op != Op::Add);
     let (first, second) = (Term { shift, ..term(finer) }, term(1 - finer));
     (finish.combine, finish.pair) = (combine, Pair { swapped: finer == 1, first, second, bias_exponent: 0 });
     let step = if combine == Combine::Square { unit * unit } else { unit };

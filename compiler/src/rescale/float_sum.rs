@@ -31,8 +31,8 @@ impl FloatSum {
         let zero = if finish.as_uint8 { i8::MIN } else { 0 };
         let stored = |value: i8| f32::from(value) - f32::from(zero);
         let [ra, rb] = self.inputs.map(|input| input.scale / self.output.scale);
-        let [za, zb] = self.inputs.map(|input| stored(input.zero_point));
-        let constant = stored(self.output.zero_point) - ra.mul_add(za, rb * zb);
+        let [za, zb] = self.inputs.map(|input| stored(input.zero_byte()));
+        let constant = stored(self.output.zero_byte()) - ra.mul_add(za, rb * zb);
         (finish.combine, finish.zero) = (Combine::FloatAdd, zero);
         let runtime = |a: i8, b: i8| stored(a).mul_add(ra, stored(b).mul_add(rb, constant));
 
@@ -62,7 +62,7 @@ impl FloatSum {
         let [a, b] = self.inputs;
         finish.combine = Combine::FloatSubtract;
         let real =
-            |input: Quantization, value: i8| (f32::from(value) - f32::from(input.zero_point)) * input.scale;
+            |input: Quantization, value: i8| (f32::from(value) - f32::from(input.zero_byte())) * input.scale;
         let runtime = |x: i8, y: i8| (real(a, x) - real(b, y)) / self.output.scale;
 
         let candidates = self.limited([a.scale, b.scale], self.output.scale)?.into_iter();
@@ -71,8 +71,8 @@ impl FloatSum {
         });
         let found = candidates.find_map(|[sa, sb]| {
             let top = exponent(sa.max(sb));
-            let first = scaled(centred(a.zero_point, false), sa, top);
-            let second = scaled(centred(b.zero_point, true), sb, top);
+            let first = scaled(centred(a.zero_byte(), false), sa, top);
+            let second = scaled(centred(b.zero_byte(), true), sb, top);
             let (long, exponent) = self.reciprocal(top - TERM_POINT as i32);
             let step = 2f32.powi(exponent - MULTIPLIER_BITS as i32);
             let ours = |x: i8, y: i8| {
@@ -158,7 +158,7 @@ mod tests {
                 let inputs =
                     [Quantization::new(sa, zeros[index % 4]), Quantization::new(sb, zeros[index / 4 % 4])];
                 let sum = FloatSum { inputs, output: Quantization::new(sy, zeros[index / 16 % 4]) };
-                let (zero, as_uint8) = (sum.output.zero_point, index % 3 == 0);
+                let (zero, as_uint8) = (sum.output.zero_byte(), index % 3 == 0);
                 let finish = Finish { zero, min: i8::MIN, max: i8::MAX, as_uint8, ..Finish::default() };
                 let results = [sum.add(&mut { finish }), sum.subtract(&mut { finish })];
                 refused.extend(results.into_iter().enumerate().filter(|(_, result)| result.is_err()));

@@ -7,6 +7,7 @@ mod float64;
 mod float_sum;
 mod rows;
 mod scale;
+pub mod wide;
 
 use pecring_model::{Arithmetic, Clamp, Conv, Graph, Node, Quantization};
 use pecring_spec::Config;
@@ -30,6 +31,12 @@ pub enum RescaleError {
          change the last digit of the output's scale"
     )]
     Inexact(f32, f32, f32),
+    #[error(
+        "its bias and its sums need more than the {0} bits that the wide unit has for them; quantise it to 8 bits"
+    )]
+    WideSum(u32),
+    #[error("it divides by {0}, and the limit for 16-bit values is {most}; use MEAN or a smaller window", most = wide::MAX_DIVISOR)]
+    WideDivisor(usize),
     #[error(
         "{what} is {steps:e} output steps, and the row unit takes less than {limit}; \
          quantise the model again with a wider range for this layer's output"
@@ -79,7 +86,7 @@ pub fn convolution(
     for run in conv.weight_scales.chunk_by(|a, b| a == b) {
         scales.extend(std::iter::repeat_n(product_scale([sx, run[0], sy], &finish)?, run.len()));
     }
-    let channels = scales.into_iter().zip(&conv.bias).map(|(scale, &bias)| scale.channel(bias));
+    let channels = scales.into_iter().zip(&conv.bias).map(|(scale, &bias)| scale.channel(bias as i32));
     Ok(PerChannel { finish, channels: channels.collect() })
 }
 
@@ -102,7 +109,8 @@ fn product_scale([sx, sw, sy]: [f32; 3], finish: &Finish) -> Result<Scale, Resca
 
 /// Passes a stored byte on: for copies, tables and max pools, which the padding suits.
 pub fn identity(clamp: Clamp) -> Uniform {
-    let finish = Finish { min: clamp.min, max: clamp.max, ..Finish::default() };
+    let [min, max] = clamp.bytes();
+    let finish = Finish { min, max, ..Finish::default() };
     Uniform { finish, channel: Scale::ONE.channel(0), weight: 1, padding: i8::MIN }
 }
 
@@ -160,13 +168,13 @@ fn output(graph: &Graph, node: &Node) -> Quantization {
 /// The node's zero point and clamp, and `float` if it rounds as ONNX Runtime does.
 fn finish(config: &Config, graph: &Graph, node: &Node, float: Rounding) -> Result<Finish, RescaleError> {
     let rounding = match node.arithmetic {
-        Arithmetic::Tflite | Arithmetic::TfliteUint8 => Rounding::Double,
+        Arithmetic::Tflite | Arithmetic::TfliteUint8 | Arithmetic::Tflite64 => Rounding::Double,
         Arithmetic::Float64 => Rounding::Single,
         Arithmetic::Onnx | Arithmetic::OnnxUint8 if config.onnx_rounding => float,
         Arithmetic::Onnx | Arithmetic::OnnxUint8 => return Err(RescaleError::NoOnnxRounding),
     };
     Ok(Finish {
-        zero: output(graph, node).zero_point,
+        zero: output(graph, node).zero_byte(),
         rounding,
         as_uint8: node.arithmetic == Arithmetic::OnnxUint8,
         ..identity(node.clamp).finish
@@ -179,7 +187,7 @@ fn float_mean(graph: &Graph, node: &Node, count: usize) -> Result<Scale, Rescale
 
 /// Scales a sum of `taps` values less their zero point.
 fn centred(graph: &Graph, node: &Node, finish: Finish, scale: Scale, taps: usize) -> Uniform {
-    let padding = input(graph, node, 0).zero_point;
+    let padding = input(graph, node, 0).zero_byte();
     let bias = (-i32::from(padding)).wrapping_mul(taps as i32);
     Uniform { finish, channel: scale.channel(bias), weight: 1, padding }
 }

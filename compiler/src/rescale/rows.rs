@@ -48,7 +48,7 @@ pub fn on_rows(config: &Config, graph: &Graph, node: &Node) -> Result<RowConstan
         op => unreachable!("{} is no operator on rows", op.name()),
     };
     let rounding = if is_onnx { Rounding::Single } else { Rounding::Double };
-    let finish = Finish { zero: to.zero_point, min: i8::MIN, max: i8::MAX, rounding, ..Finish::default() };
+    let finish = Finish { zero: to.zero_byte(), min: i8::MIN, max: i8::MAX, rounding, ..Finish::default() };
     Ok(RowConstants { operator, finish, bytes })
 }
 

@@ -175,11 +175,13 @@ fn largest_pass(
     };
     let mut size = filter;
     for axis in Axis::ALL {
-        if let Some(most) = largest(size[axis], |count| fits(with(size, axis, count))) {
+        let least = if axis == Channels { kernel.channel_units()[1] } else { 1 };
+        if let Some(units) = largest(size[axis] / least, |units| fits(with(size, axis, units * least))) {
+            let most = units * least;
             // Whole beats keep the scans of a cut run aligned.
             let unit = if axis == Channels && most < size[axis] { config.scan_bytes() as usize } else { 1 };
-            let least = if axis == Channels && kernel.two_of_four { SPARSE_GROUP as usize } else { 1 };
-            let unit = if most >= unit { unit } else { least };
+            let least = if axis == Channels && kernel.two_of_four { SPARSE_GROUP as usize } else { least };
+            let unit = if most >= unit { unit.max(least) } else { least };
             return (most >= unit)
                 .then(|| with(size, axis, evened(size[axis].div_ceil(unit), most / unit) * unit));
         }

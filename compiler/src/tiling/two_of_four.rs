@@ -9,6 +9,7 @@ use crate::cost::engine::typical_pace;
 use crate::kernel::Kernel;
 use crate::view::volume;
 use crate::weights::useful_share;
+use pecring_spec::isa::Operands;
 
 /// The share of zero activations is a guess, and often too low. So 2:4 must promise this share of the cycles or less.
 const MARGIN: f32 = 0.9;
@@ -27,7 +28,7 @@ fn block_cycles(kernel: &Kernel, config: &Config) -> Option<f32> {
 pub fn choose(kernel: &mut Kernel, config: &Config) {
     let filter = kernel.filter_dims();
     let has_groups = kernel.convolves() && filter[Channels].is_multiple_of(SPARSE_GROUP as usize);
-    let takes_bytes = kernel.source.data_type.bytes() == 1;
+    let takes_bytes = kernel.operands == Operands::Bytes;
     if !(config.runs_two_of_four() && has_groups && takes_bytes && kernel.weights.are_two_of_four()) {
         return;
     }

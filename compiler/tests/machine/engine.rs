@@ -1,11 +1,12 @@
 //! What a `Compute` does, with TFLite's rounding only.
 
-use pecring_spec::isa::{Compute, Layer, Operator, Side, Space, weight_of};
+use pecring_spec::isa::{Compute, Layer, Operands, Operator, Side, Space, weight_of};
 use pecring_spec::record::Record;
 use pecring_spec::requant::{ADD_HEADROOM, DOUBLE_BITS, MULTIPLIER_BITS, SQUARE_HEADROOM};
 use pecring_spec::requant::{CHANNEL_BYTES, Channel, Combine, Finish, Rounding, Term};
+use pecring_spec::wide::WideOp;
 
-use super::Machine;
+use super::{Machine, wide};
 
 fn scaled(value: i32, multiplier: u32, exponent: i32) -> i64 {
     let high = ((i128::from(value) << exponent.max(0)) * i128::from(multiplier) + (1 << 30)) >> 31;
@@ -77,6 +78,9 @@ impl Machine<'_> {
         };
         assert!(config.uint8_weights || layer.weight_zero == 0);
         assert!(compute.source_step.max(compute.source_tap_step) <= compute.source_wrap);
+        let halves = layer.operands != Operands::Bytes;
+        assert!(config.has_int16() || !halves && layer.finish.wide == WideOp::None);
+        let is_low = |byte: u32| halves && byte.is_multiple_of(2);
         let ring = u64::from(compute.source_end - compute.source_wrap);
         let mut sums = vec![if layer.op == Operator::Max { i32::MIN } else { 0 }; lanes as usize];
         for tap in 0..compute.tap_rows * compute.tap_columns {
@@ -93,20 +97,28 @@ impl Machine<'_> {
                 let x = x + byte as i32;
                 let inside =
                     (0..compute.height as i32).contains(&y) && (0..compute.row_bytes as i32).contains(&x);
-                i32::from(if inside {
-                    self.memory.read(source, address + x as u32) as i8
+                let stored = inside.then(|| self.memory.read(source, address + x as u32));
+                if is_low(byte) {
+                    stored.map_or(0, i32::from)
                 } else {
-                    layer.zero
-                })
+                    stored.map_or(layer.zero, u8::cast_signed).into()
+                }
             };
             if layer.op == Operator::Convolve {
                 for byte in 0..compute.run_bytes {
-                    let value = read(byte) - i32::from(layer.zero);
+                    let raised = if layer.operands == Operands::Words { 8 } else { 0 };
+                    let value = if is_low(byte) {
+                        read(byte)
+                    } else {
+                        (read(byte) - i32::from(layer.zero)) << raised
+                    };
                     let beat =
                         tap * compute.run_bytes.div_ceil(config.scan_bytes()) + byte / config.scan_bytes();
                     let dealt = if compute.index_rows > 0 { byte / 4 } else { byte };
-                    let (pec, run) =
-                        (config.pec_of(beat as usize, dealt as usize) as u32, tap * compute.run_rows);
+                    let (pec, run) = (
+                        config.pec_of(if halves { 0 } else { beat as usize }, dealt as usize) as u32,
+                        tap * compute.run_rows,
+                    );
                     for (lane, sum) in (0..).zip(&mut sums) {
                         let weight = match compute.index_rows {
                             0 => weight(run + byte / pecs, pec, lane),
@@ -117,10 +129,17 @@ impl Machine<'_> {
                 }
                 continue;
             }
-            for (lane, sum) in (0..).zip(&mut sums) {
-                let product = read(lane)
-                    * weight(if layer.op == Operator::Depthwise { tap } else { 0 }, tap % pecs, lane);
-                *sum = if layer.op == Operator::Max { product.max(*sum) } else { sum.wrapping_add(product) };
+            let row = if layer.op == Operator::Depthwise { tap } else { 0 };
+            let product = |lane| (read(lane) - 128 * i32::from(is_low(lane))) * weight(row, tap % pecs, lane);
+            let (products, together) = ((0..lanes).map(product).collect::<Vec<_>>(), 1 + usize::from(halves));
+            for (sums, products) in sums.chunks_mut(together).zip(products.chunks(together)) {
+                if layer.op != Operator::Max {
+                    sums.iter_mut()
+                        .zip(products)
+                        .for_each(|(sum, product)| *sum = sum.wrapping_add(*product));
+                } else if products.iter().rev().gt(sums.iter().rev()) {
+                    sums.copy_from_slice(products);
+                }
             }
         }
         sums
@@ -168,7 +187,7 @@ impl Machine<'_> {
             let lanes = if block + 1 == compute.blocks { compute.last_lanes } else { config.lanes };
             let from = compute.side_address + row * compute.side_y_step + column * compute.side_x_step;
             let to = compute.dest + row * compute.dest_y_step + column * compute.dest_x_step;
-            let mut bytes = Vec::new();
+            let (mut bytes, mut even) = (Vec::new(), (0, 0));
             for (lane, mut sum) in (0..).zip(self.sums(compute, &layer, [block, row, column], lanes)) {
                 let output = block * config.lanes + lane;
                 let mut operand = 0;
@@ -192,13 +211,36 @@ impl Machine<'_> {
                         .for_each(|(address, byte)| self.memory.write(dest, address, byte));
                     continue;
                 }
+                if layer.finish.wide != WideOp::None {
+                    let (earlier, lane_bytes) =
+                        (std::mem::replace(&mut even, (sum, operand)), layer.finish.lane_bytes());
+                    if lane_bytes == 2 || lane % 2 == 1 {
+                        let value = wide::value(
+                            [earlier, even],
+                            &layer.finish,
+                            &self.channel(compute, block, lane),
+                            config,
+                        );
+                        for (address, byte) in (to + (output + 1) * lane_bytes - 2..).zip(value.to_le_bytes())
+                        {
+                            self.memory.write(dest, address, byte);
+                            bytes.push(byte as i8);
+                        }
+                    }
+                    continue;
+                }
                 let value =
                     requantised(sum, operand, &layer.finish, &self.channel(compute, block, lane)) as u8;
                 let value = if layer.finish.lookup { self.memory.read(table, value.into()) } else { value };
                 self.memory.write(dest, to + output, value);
                 bytes.push(value as i8);
             }
-            results.push(bytes);
+            match layer.finish.lane_bytes() {
+                2 if !compute.raw => {
+                    results.extend(bytes.chunks(2 * config.step_lanes() as usize).map(Vec::from))
+                }
+                _ => results.push(bytes),
+            }
         }
         if compute.release_rows {
             let [weights, channels] = &mut self.queues[core as usize];

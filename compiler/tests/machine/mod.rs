@@ -6,6 +6,7 @@ mod engine;
 mod memory;
 mod rows;
 mod unpack;
+mod wide;
 
 use std::iter::repeat_n;
 

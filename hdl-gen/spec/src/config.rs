@@ -44,6 +44,8 @@ pub struct Config {
     pub matrix_products: bool,
     /// Whether each core has a row unit, which a softmax inside a network and ONNX's layer normalisation need.
     pub row_operators: bool,
+    /// Whether each core has a wide unit, which 16-bit activations and LSTMs need.
+    pub int16: bool,
     /// Whether the PECs use plain `*`, which an FPGA maps to DSP blocks, or Booth rows, which are smaller in gates.
     pub dsp_multipliers: bool,
     /// Whether two lanes share one 25 by 9 bit multiplier, such as a DSP48. It can halve the depthwise taps.
@@ -103,6 +105,7 @@ pub(crate) const FILE_DEFAULTS: Config = Config {
     packed_weights: false,
     matrix_products: false,
     row_operators: false,
+    int16: false,
     dsp_multipliers: false,
     paired_multipliers: false,
     bus_bytes: 32,

@@ -138,6 +138,19 @@ choice! {
 }
 
 choice! {
+    /// What the source's bytes are. All but the first need `int16`.
+    Operands {
+        /// Signed values.
+        Bytes,
+        /// The halves of 16-bit values. Each low one is unsigned, and its padding and its zero are 0. A lanewise
+        /// operator takes 128 off it, and `Max` compares pairs of lanes. `Convolve` deals every beat as a window's first.
+        Halves,
+        /// As `Halves`, and the products of the high bytes count 256 times. Only for `Convolve`.
+        Words,
+    }
+}
+
+choice! {
     /// What joins each sum on its way to the requantiser.
     Side {
         /// Nothing.
@@ -197,6 +210,7 @@ record! {
         /// Weights run from `-128 - weight_zero` to `127 - weight_zero`, and the buffer holds their low bytes.
         /// It is 0 in a build without `uint8_weights`.
         weight_zero: i8,
+        operands: Operands,
         /// Input rows from one output row to the next.
         y_step: u32 = TAP_BITS,
         /// Input rows from one tap to the next below.

@@ -21,6 +21,7 @@ pub mod requant;
 pub mod rows;
 pub mod topology;
 pub mod trace;
+pub mod wide;
 
 pub use config::Config;
 pub use load::{ConfigError, Hardware};

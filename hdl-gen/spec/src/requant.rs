@@ -2,6 +2,8 @@
 //!
 //! A scale is `multiplier * 2^(exponent - MULTIPLIER_BITS)`.
 
+use crate::wide::WideOp;
+
 /// Bytes that one channel's constants take in a transfer.
 pub const CHANNEL_BYTES: u32 = 16;
 pub const SUM_BITS: u32 = 32;
@@ -114,7 +116,12 @@ record! {
         /// How far the sum is shifted left before the bias is added. Only with `onnx_rounding`.
         sum_shift: u32 = SUM_SHIFT_BITS,
         combine: Combine,
+        /// With `wide`, these bits hold a `WideConstants`.
         pair: Pair,
+        /// What the wide unit does in the requantisers' place. Of the fields above it takes only `rounding`.
+        wide: WideOp,
+        /// Two lanes make one value, in which the odd lane's sum counts 256 times. Else each lane gives two bytes.
+        paired: bool,
     }
 }
 

@@ -120,14 +120,16 @@ pub fn pec_array(t: &Types) -> Module {
     m.section("Aggregator");
     m.comment("These follow the task to stage F.");
     let is_max = work.op.eq(t.variant(Operator::Max));
-    let mut flags = (work.last, is_max);
+    let (mut flags, mut operands) = ((work.last, is_max), t.has_int16().then_some(work.operands));
     for (name, enable) in [("b", step), ("c", step), ("d", step), ("e", advance), ("f", advance)] {
         let stage = stage!(m, name, enable; last = flags.0, largest = flags.1);
         flags = (stage.last, stage.largest);
+        operands = operands.map(|operands| stage!(m, name, enable; operands).operands);
     }
     m.instance(&aggregator(t), "u_aggregator")
         .ports(&[("valid", pecs.valid), ("done", pecs.done), ("products", pecs.sums)])
         .ports(&[("last", flags.0), ("largest", flags.1)])
+        .ports(operands.map(|operands| ("operands", operands)).as_slice())
         .stream("sums", sums)
         .done();
     m
@@ -191,6 +193,7 @@ fn place_pecs(
             });
             ports.push(("takes_odd_lanes", odd));
         }
+        ports.extend(t.has_int16().then(|| ("takes_low_bytes", ((i + 1) % 2).resize(1))));
         let taps = Taps {
             valid: taps.valid.part(i, multipliers),
             rows: taps.rows.part(i, multipliers * row_bits(t)),

@@ -1,6 +1,6 @@
 //! The processing-element cluster.
 
-use pecring_spec::isa::{INDEX_GAP_CYCLES, Operator};
+use pecring_spec::isa::{INDEX_GAP_CYCLES, Operands, Operator};
 use pecring_sv::*;
 
 use super::lane_multipliers::lane_multipliers;
@@ -35,6 +35,7 @@ struct Ports {
     pace: Pace,
     taps: Taps,
     takes_odd_lanes: Option<Expr>,
+    takes_low_bytes: Option<Expr>,
     fill: Fill,
     conflict: Expr,
     indices: Option<Indices>,
@@ -58,6 +59,10 @@ impl Ports {
         m.port_group("Lanewise taps: valid and rows in stage C, bytes in stage D");
         let taps = Taps::input(m, t, "tap_", t.n.multipliers);
         let takes_odd_lanes = t.paired_multipliers.then(|| m.input("takes_odd_lanes", t.n.multipliers));
+        let takes_low_bytes = t.has_int16().then(|| {
+            m.port_group("Of 16-bit values, this PEC is dealt the low bytes");
+            m.input("takes_low_bytes", 1)
+        });
         m.port_group("Weight writes");
         let (fill, conflict) = (Fill::input(m, t, 1), m.output("conflict", 1));
         let indices = t.runs_two_of_four().then(|| {
@@ -81,10 +86,20 @@ impl Ports {
             pace,
             taps,
             takes_odd_lanes,
+            takes_low_bytes,
             fill,
             conflict,
             indices,
         }
+    }
+
+    /// Whether a task's activations are unsigned here, in a build where they can be.
+    fn is_unsigned(&self, t: &Types, work: Rec<Task>) -> Option<Expr> {
+        self.takes_low_bytes.map(|is_even| is_even & work.operands.ne(t.variant(Operands::Bytes)))
+    }
+
+    fn zero(&self, t: &Types, work: Rec<Task>) -> Expr {
+        self.is_unsigned(t, work).map_or(work.zero, |is_unsigned| is_unsigned.mux(0, work.zero))
     }
 }
 
@@ -110,8 +125,10 @@ pub fn pec(t: &Types) -> Module {
     let idle = io.indices.map(|_| two_of_four::idle_row(&mut m, t, io.work, cycle));
 
     m.section("Stage B: operands");
-    let b = stage!(m, "b", step; valid = run, done = io.ending, live = io.live, zero = io.work.zero,
+    let b = stage!(m, "b", step; valid = run, done = io.ending, live = io.live, zero = io.zero(t, io.work),
         row = idle.map_or(io.work.row, |[row, _]| row));
+    let is_unsigned =
+        io.is_unsigned(t, io.work).map(|is_unsigned| stage!(m, "b", step; is_unsigned).is_unsigned);
     // The operands of a task that loads indices only fill a row of their queue.
     let own_rows =
         idle.map_or(b.live, |_| stage!(m, "b", step; has_row = io.live & !io.work.loads_indices).has_row);
@@ -120,6 +137,7 @@ pub fn pec(t: &Types) -> Module {
     m.generate("gen_operand", "j", multipliers, |m, j| {
         let picked = m.unpack("picked", operand(t), operands, j);
         let [value, zero] = [picked.value, b.zero].map(|byte| byte.signed().resize(activation_bits(t)));
+        let value = is_unsigned.map_or(value, |is| cat([picked.value.msb() & !is, picked.value]).signed());
         m.comment("An idle multiplier takes zero times a weight that is sure to be loaded.");
         m.assign(values.part(j, activation_bits(t)), b.live.bit(j).mux((value - zero).unsigned(), 0));
         m.assign(rows.part(j, row_bits), own_rows.bit(j).mux(picked.row, b.row));
@@ -171,7 +189,7 @@ pub fn pec(t: &Types) -> Module {
 fn pack(m: &mut Module, t: &Types, io: Ports) -> (Expr, Option<Expr>) {
     let (beat, bytes) = (io.beat, io.bytes);
     let packed = Packed::signals(m, t);
-    let mut skipping = vec![("zero", beat.work.zero), ("close", beat.close)];
+    let mut skipping = vec![("zero", io.zero(t, beat.work)), ("close", beat.close)];
     let later_values = t.runs_two_of_four().then(|| {
         skipping.extend([("grouped", beat.work.grouped), ("aligns", beat.work.loads_indices)]);
         m.signal("later_values", LATER_VALUES * 8)

@@ -1,6 +1,6 @@
 //! What the PEC array is told, and the sizes that its parts share.
 
-use pecring_spec::isa::Operator;
+use pecring_spec::isa::{Operands, Operator};
 use pecring_sv::*;
 
 use crate::Types;
@@ -147,6 +147,7 @@ structure! {
     /// A run of products that the PECs share and finish together.
     pub Task = task(t) {
         op: t.choice::<Operator>();
+        operands: t.choice::<Operands>();
         zero: 8, "The activation that counts as zero.";
         top_weight: 8, "The largest weight. A byte above it stands for a negative one.";
         row: row_bits(t), "The first weight row.";
@@ -173,6 +174,6 @@ structure! {
         bytes: t.n.word_bytes.bits_for(), "How many bytes the beat has.";
         row: row_bits(t), "The weight row of each PEC's first byte.";
         close: 1, "The beat is the last of its task.";
-        work: task(t) => Task, "Complete in that beat; before it, only op, zero and the flags of 2:4 weights hold.";
+        work: task(t) => Task, "Complete in that beat; before it, only op, operands, zero and the flags of 2:4 weights hold.";
     }
 }

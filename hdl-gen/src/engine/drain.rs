@@ -124,22 +124,36 @@ fn make_step(m: &mut Module, t: &Types, at: Progress, [block, side]: [Expr; 2], 
         operands = (side_is(Side::Bytes) | side_is(Side::Scalar)).mux(bytes, 0),
         raw = at.settings.raw,
         ends = at.last_step,
+        closes = at.last_step & at.target.last,
         finish = at.settings.finish,
     );
-    let step =
-        Step { sums: totals.q, operands: held.operands, raw: held.raw, last: held.ends, finish: held.finish };
+    let step = Step {
+        sums: totals.q,
+        operands: held.operands,
+        raw: held.raw,
+        last: held.ends,
+        closes: held.closes,
+        finish: held.finish,
+    };
     m.assign_fields(out, step);
 }
 
 fn place_result(m: &mut Module, t: &Types, at: Progress, result: NewResult) {
     let (raw, step_lanes, byte_bits) = (at.settings.raw, t.n.step_lanes, t.n.word_bytes.bits_for());
     m.comment("Raw sums are stored a step at a time, and bytes a block at a time.");
-    m.assign(result.valid, at.step_ends & (raw | at.last_step));
-    let sum_bytes = low(at.last_step.mux(at.lanes_left, step_lanes), byte_bits) << 2;
+    let lanes = low(at.last_step.mux(at.lanes_left, step_lanes), byte_bits);
+    let index = at.index.resize(t.n.address_bits);
+    let (mut by_step, mut offset, mut bytes) = (raw, index * (step_lanes * 4), lanes << 2);
+    if let Some(doubles) = doubles(t, at.settings.finish) {
+        m.comment("So are the 16-bit values of single lanes.");
+        by_step = m.wire("by_step", raw | doubles);
+        (offset, bytes) = (raw.mux(offset, index * (step_lanes * 2)), raw.mux(bytes, lanes << 1));
+    }
+    m.assign(result.valid, at.step_ends & (by_step | at.last_step));
     let place = ResultPlace {
         shared: at.settings.shared,
-        address: at.target.dest + raw.mux(at.index.resize(t.n.address_bits) * (step_lanes * 4), 0),
-        bytes: raw.mux(sum_bytes, low(at.target.lanes, byte_bits)),
+        address: at.target.dest + by_step.mux(offset, 0),
+        bytes: by_step.mux(bytes, low(at.target.lanes, byte_bits)),
         last: at.target.last & at.last_step,
     };
     m.assign_fields(result.place, place);

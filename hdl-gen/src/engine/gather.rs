@@ -1,12 +1,14 @@
-//! The requantisers, and the way round them for raw sums.
+//! The requantisers, and the ways round them for raw sums and 16-bit values.
 
 use pecring_spec::requant::Combine;
+use pecring_spec::wide::{WIDE_BITS, WideOp};
 use pecring_sv::*;
 
 use super::records::{channel_row_bits, side_bytes, step};
 use crate::Types;
 use crate::cells::low;
 use crate::requantiser::{TableWrite, requantisers};
+use crate::wide::{result_values, wide_unit};
 
 pub fn gather(t: &Types) -> Module {
     let mut m = Module::new(
@@ -22,10 +24,13 @@ pub fn gather(t: &Types) -> Module {
     let gathered = m.output("gathered", side_bytes(t) * 8);
 
     let raw = input.data.raw;
+    let is_wide =
+        t.has_int16().then(|| m.wire("is_wide", !raw & input.data.finish.wide.ne(t.variant(WideOp::None))));
+    let narrow = is_wide.map_or(!raw, |is_wide| m.wire("narrow", !raw & !is_wide));
     let [accepts, arrives, ends] = ["accepts", "arrives", "ends_block"].map(|name| m.signal(name, 1));
     let bytes = m.signal("bytes", width);
     m.instance(&requantisers(t), "u_requantisers")
-        .ports(&[("in_valid", input.valid & !raw), ("in_ready", accepts), ("channels", channels)])
+        .ports(&[("in_valid", input.valid & narrow), ("in_ready", accepts), ("channels", channels)])
         .ports(&[("sums", input.data.sums), ("operands", input.data.operands)])
         .port("finish", input.data.finish)
         .ports(&[("tag_i", input.data.last), ("out_valid", arrives), ("bytes", bytes), ("tag_o", ends)])
@@ -44,15 +49,32 @@ pub fn gather(t: &Types) -> Module {
 
     let bits = m.local("InsideBits", bits_for(Combine::Square.latency() + 1));
     let inside = m.reg("blocks_inside", bits, 0);
-    let enters = input.fire() & !raw & input.data.last;
+    let enters = input.fire() & narrow & input.data.last;
     m.assign(inside.d, inside.q + enters.resize(bits) - complete.resize(bits));
-    let empty = m.flop("empty", !inside.q.any() & !(input.valid & !raw), 1);
+    let empty = m.flop("empty", !inside.q.any() & !(input.valid & narrow), 1);
+    let (mut accepts, mut given) = (accepts, complete | (input.fire() & raw));
+    let mut others = low(input.data.sums, gathered.dim());
+    if let Some(is_wide) = is_wide {
+        m.section("16-bit values wait for the requantisers too");
+        let [ready, complete] = ["wide_ready", "wide_complete"].map(|name| m.signal(name, 1));
+        let values = m.signal("wide_values", result_values(t) * WIDE_BITS);
+        m.instance(&wide_unit(t), "u_wide_unit")
+            .ports(&[
+                ("in_valid", input.valid & is_wide & empty),
+                ("in_ready", ready),
+                ("channels", channels),
+            ])
+            .ports(&[("sums", input.data.sums), ("operands", input.data.operands)])
+            .port("finish", input.data.finish)
+            .ports(&[("last", input.data.last), ("closes", input.data.closes)])
+            .ports(&[("out_valid", complete), ("values", values)])
+            .done();
+        (accepts, given) = (is_wide.mux(ready, accepts), given | complete);
+        others = complete.mux(low(values, gathered.dim()), others);
+    }
     m.assign(input.ready, raw.mux(empty, accepts));
-    m.assign(valid, complete | (input.fire() & raw));
-    m.assign(
-        gathered,
-        complete.mux(low(block.bits(0, t.n.lanes * 8), gathered.dim()), low(input.data.sums, gathered.dim())),
-    );
-    m.unused_rest("lanes", block);
+    m.assign(valid, given);
+    m.assign(gathered, complete.mux(low(block.bits(0, t.n.lanes * 8), gathered.dim()), others));
+    m.unused_rest("lanes", (block, input.data));
     m
 }

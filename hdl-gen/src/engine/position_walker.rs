@@ -3,7 +3,7 @@
 use pecring_spec::isa::{Compute, Layer, Side};
 use pecring_sv::*;
 
-use super::records::{Position, Stock, position, stock};
+use super::records::{Position, Stock, doubles, position, stock};
 use crate::cells::wrap;
 use crate::{Of, Types};
 
@@ -113,7 +113,8 @@ fn walk_blocks(
     let weight_row = m.reg_no_reset("weight_row", stock.weight_head.dim());
     let channel_row = m.reg_no_reset("channel_row", stock.channel_head.dim());
     let channel_step = m.local("ChannelStep", t.block_steps() % t.channel_rows);
-    let block_bytes = |are_sums: Expr| are_sums.mux(lit(bits, t.n.lanes * 4), t.n.lanes);
+    let [bytes, words, sums] = [1, 2, 4].map(|each| lit(bits, t.n.lanes * each));
+    let results = doubles(t, layer.finish).map_or(bytes, |doubles| doubles.mux(words, bytes));
     let side_is = |side| op.side.eq(t.variant(side));
     m.comb(&[block, x, side, dest, weight_row, channel_row], |b| {
         b.when(!running.valid, |b| {
@@ -127,8 +128,8 @@ fn walk_blocks(
         .else_when(new_block, |b| {
             b.set(block.d, block.q + 1);
             b.set(x.d, x.q + stride(layer.block_x_step, x));
-            b.set(side.d, side.q + side_is(Side::Scalar).mux(0, block_bytes(side_is(Side::Sums))));
-            b.set(dest.d, dest.q + block_bytes(op.raw));
+            b.set(side.d, side.q + side_is(Side::Scalar).mux(0, side_is(Side::Sums).mux(sums, bytes)));
+            b.set(dest.d, dest.q + op.raw.mux(sums, results));
             b.set(weight_row.d, weight_row.q + op.weight_step);
             b.when(op.channel_step, |b| b.set(channel_row.d, channel_row.q + channel_step));
         });

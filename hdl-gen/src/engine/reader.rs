@@ -1,5 +1,6 @@
 //! The scan's unaligned reads.
 
+use pecring_spec::isa::Operands;
 use pecring_sv::*;
 
 use super::records::{Purpose, beat_bytes, purpose, scan};
@@ -75,9 +76,7 @@ pub fn reader(t: &Types) -> Module {
     let (count, purpose) = (beat_bytes(t), whole.purpose);
     let real = m.wire("in_image", (ones(count) << purpose.low) & !(ones(count) << purpose.high));
     let padded = m.signal("padded", count * 8);
-    m.generate("gen_byte", "i", count, |m, i| {
-        m.assign(padded.part(i, 8), real.bit(i).mux(aligned.part(i, 8), purpose.beat.work.zero));
-    });
+    pad(&mut m, t, [aligned, real], purpose.beat, padded);
     let padded = if t.runs_two_of_four() { deal_groups(&mut m, t, padded, purpose.beat) } else { padded };
     let dealt = if t.rotates_beats() { rotate_deal(&mut m, t, padded, purpose.rotation) } else { padded };
     let dealt = marks.map_or(dealt, |marks| drop_useless(&mut m, t, dealt, purpose.beat, marks));
@@ -116,14 +115,40 @@ fn drop_useless(m: &mut Module, t: &Types, bytes: Expr, beat: Rec<Beat>, marks: 
     let filters =
         m.wire("filters", if t.runs_two_of_four() { filters & !beat.work.grouped } else { filters });
     let filtered = m.signal("filtered", bytes.dim());
+    let zeros = t.has_int16().then(|| m.wire("zeros", cat([beat.work.zero, low_zero(t, beat)])));
     m.generate("gen_filtered", "i", t.n.scan_bytes, |m, i| {
-        m.assign(filtered.part(i, 8), (filters & !useful.bit(i)).mux(beat.work.zero, bytes.part(i, 8)));
+        let zero = zeros.map_or(beat.work.zero, |zeros| zeros.part(i % 2, 8));
+        m.assign(filtered.part(i, 8), (filters & !useful.bit(i)).mux(zero, bytes.part(i, 8)));
     });
     let (scanned, rest) = (t.n.scan_bytes * 8, bytes.dim() - t.n.scan_bytes * 8);
     if rest.value() > 0 {
         m.assign(filtered.bits(scanned, rest), bytes.bits(scanned, rest));
     }
     filtered
+}
+
+/// The zero of a beat's even bytes.
+fn low_zero(t: &Types, beat: Rec<Beat>) -> Expr {
+    beat.work.operands.eq(t.variant(Operands::Bytes)).mux(beat.work.zero, 0)
+}
+
+/// Takes the `real` bytes, and the beat's zero for the others.
+fn pad(m: &mut Module, t: &Types, [bytes, real]: [Expr; 2], beat: Rec<Beat>, padded: Expr) {
+    let byte = |i: Dim, zero: Expr| real.bit(i).mux(bytes.part(i, 8), zero);
+    if !t.has_int16() {
+        return m.generate("gen_byte", "i", beat_bytes(t), |m, i| {
+            m.assign(padded.part(i, 8), byte(i, beat.work.zero))
+        });
+    }
+    m.comment(
+        "The low half of a 16-bit value is padded with 0. The lanes take it as signed, and so 128 less.",
+    );
+    let halves = m.wire("halves", beat.work.operands.ne(t.variant(Operands::Bytes)));
+    let low_zero = m.wire("low_zero", low_zero(t, beat));
+    let flip = m.wire("flip", cat([halves & beat.feed.eq(t.variant(Feed::Taps)), zeros(7)]));
+    m.generate("gen_pair", "i", beat_bytes(t) / 2, |m, i| {
+        m.assign(padded.part(i, 16), cat([byte(i * 2 + 1, beat.work.zero), byte(i * 2, low_zero) ^ flip]));
+    });
 }
 
 /// Within each run of a byte for every PEC, moves the bytes down by `rotation` places.

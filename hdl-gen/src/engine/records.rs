@@ -3,12 +3,13 @@
 use pecring_spec::isa::{Compute, Layer, Side, TAP_BITS};
 use pecring_spec::requant::{Channel, Finish};
 use pecring_spec::trace::Activity;
+use pecring_spec::wide::WideOp;
 use pecring_sv::*;
 
 use crate::array::{Beat, beat, row_bits, total_bits};
 use crate::bus::{Piece, burst_bits, piece};
 use crate::control::turn_bits;
-use crate::{Spec, Types};
+use crate::{Of, Spec, Types};
 
 pub fn channel_bits(t: &Types) -> Dim {
     t.size("ChannelRowBits", index_bits(t.channel_rows), "A row of the channel buffer.")
@@ -47,6 +48,11 @@ pub fn beat_bytes(t: &Types) -> Dim {
         t.scan_bytes().max(side_bytes(t).value()).max(t.row_read_bytes()),
         "The longest read of the scan.",
     )
+}
+
+/// Whether each lane gives two bytes, in a build where that can be.
+pub fn doubles(t: &Types, finish: Of<Finish>) -> Option<Expr> {
+    t.has_int16().then(|| finish.wide.ne(t.variant(WideOp::None)) & !finish.paired)
 }
 
 bundle! {
@@ -196,6 +202,7 @@ structure! {
         operands: t.n.step_lanes * 8, "Second operands of an element-wise operator.";
         raw: 1;
         last: 1, "The block's last step.";
+        closes: 1, "The instruction's last step.";
         finish: t.of::<Finish>() => Spec<Finish>;
     }
 }

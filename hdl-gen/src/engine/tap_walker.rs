@@ -1,6 +1,6 @@
 //! The inner loops of a compute instruction.
 
-use pecring_spec::isa::{COUNT_BITS, Compute, Layer, Operator, SPARSE_KEPT, Side, TAP_BITS};
+use pecring_spec::isa::{COUNT_BITS, Compute, Layer, Operands, Operator, SPARSE_KEPT, Side, TAP_BITS};
 use pecring_sv::*;
 
 use super::records::*;
@@ -216,7 +216,7 @@ fn walk_window(m: &mut Module, t: &Types, given: Given) -> WindowBeat {
 }
 
 /// How far the beat's deal is moved on; see `Config::pec_of`.
-fn rotation(m: &mut Module, t: &Types, Given { sparse, next, .. }: Given, window_ends: Expr) -> Expr {
+fn rotation(m: &mut Module, t: &Types, Given { layer, sparse, next, .. }: Given, window_ends: Expr) -> Expr {
     let (pecs, bits) = (t.n.pecs, t.n.pecs.index_bits());
     if !t.rotates_beats() {
         return zeros(bits);
@@ -226,13 +226,14 @@ fn rotation(m: &mut Module, t: &Types, Given { sparse, next, .. }: Given, window
     let after = |index: Expr| {
         if pecs.value().is_power_of_two() { index + 1 } else { index.eq(pecs - 1).mux(0, index + 1) }
     };
+    let turns = if t.has_int16() { sparse & layer.operands.eq(t.variant(Operands::Bytes)) } else { sparse };
     let moved = m.wire("moved_on", after(rotation.q));
     m.comb(&[rotation, in_round], |b| {
         b.when(next & window_ends, |b| {
             b.set(rotation.d, 0);
             b.set(in_round.d, 0);
         })
-        .else_when(next & sparse, |b| {
+        .else_when(next & turns, |b| {
             b.set(rotation.d, in_round.q.eq(pecs - 1).mux(after(moved), moved));
             b.set(in_round.d, after(in_round.q));
         });
@@ -278,6 +279,7 @@ fn cut_tasks(m: &mut Module, t: &Types, given: Given, window: &WindowBeat) -> (R
     let taps = m.wire("taps", low(beats.q, tap_bits(t)) + kept(at.first_column));
     let mut work = Task {
         op: layer.op,
+        operands: layer.operands,
         zero: layer.zero.unsigned(),
         top_weight: lit(8, i8::MAX as u32) - layer.weight_zero.unsigned(),
         row: at.weight_row + task_row.q,

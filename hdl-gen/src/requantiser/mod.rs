@@ -84,6 +84,7 @@ pub fn requantisers(t: &Types) -> Module {
         .alike((table, levels, out_valid, bytes))
         .port("tag", out_tag)
         .done();
+    m.unused_rest("wide_fields", finish);
     m
 }
 

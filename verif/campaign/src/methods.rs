@@ -3,6 +3,7 @@
 use pecring_compiler::Dataflow::{Broadcast, DataRelay, PsumExchange, Resident, WeightRelay};
 use pecring_compiler::*;
 use pecring_golden::random::{Kind, Options};
+use pecring_model::Op;
 use pecring_sim::Outcome;
 use pecring_sim::axi::Timing;
 use pecring_spec::Config;
@@ -79,7 +80,7 @@ fn keeps_results(program: &Program) -> bool {
 }
 
 fn uses_row_unit(program: &Program) -> bool {
-    program.tracked.iter().any(|tracked| tracked.results.is_some_and(|results| results.by_position))
+    program.graph.nodes.iter().any(|node| matches!(node.op, Op::Softmax { .. } | Op::LayerNorm { .. }))
 }
 
 fn moves_matrix(program: &Program, transposed: bool) -> bool {
@@ -196,6 +197,7 @@ fn operators_and_orders(config: &Config, Networks { any, images, .. }: Networks,
         Options { kinds: &[Kind::Softmax, Kind::LayerNorm, Kind::LayerNorm, Kind::Conv, Kind::Slice], ..any },
         &[("a row unit runs", |program, _| uses_row_unit(program))],
     );
+    add(config.has_int16(), "int16", auto(), Options { kinds: &[Kind::Wide], steps: 3, ..any }, &[]);
     add(shared, "depth-first", fused(Drive::Auto), any, &[]);
     add(
         shared,

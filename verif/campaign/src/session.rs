@@ -117,6 +117,7 @@ impl Session {
 
     pub fn random(config: &Config, scenario: &Scenario, count: usize, seed: u64) -> Session {
         let mut options = Options { matrix_products: config.matrix_products, ..scenario.networks };
+        options.int16 &= config.has_int16();
         options.longest_row *= usize::from(config.row_operators);
         if !config.onnx_rounding {
             options.arithmetics = &[Arithmetic::Tflite, Arithmetic::TfliteUint8];

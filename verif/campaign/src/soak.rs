@@ -36,6 +36,7 @@ fn configuration(seed: u64) -> Config {
             onnx_rounding,
             uint8_weights: one_of(&[0, 1]) == 1,
             matrix_products: one_of(&[0, 1, 1]) == 1,
+            int16: one_of(&[0, 1, 1]) == 1,
             row_operators: one_of(&[0, 1, 1]) == 1,
             dsp_multipliers: one_of(&[0, 1]) == 1,
             paired_multipliers: one_of(&[0, 1]) == 1,

@@ -84,16 +84,19 @@ impl Filter {
 pub struct Builder {
     /// What the next node follows.
     pub arithmetic: Arithmetic,
+    /// The type of the next input or constant, and of what the next node computes.
+    pub data_type: DataType,
     pub(crate) graph: Graph,
     pub(crate) rng: StdRng,
     /// For each probe, the values of every tensor so far.
-    probes: [Vec<Vec<i8>>; PROBES],
+    pub(crate) probes: [Vec<Vec<i8>>; PROBES],
 }
 
 impl Builder {
     pub fn new(arithmetic: Arithmetic, seed: u64) -> Self {
         Self {
             arithmetic,
+            data_type: DataType::Int8,
             graph: Graph::default(),
             rng: StdRng::seed_from_u64(seed),
             probes: Default::default(),
@@ -159,7 +162,8 @@ impl Builder {
 
     /// A constant of random values.
     pub fn constant(&mut self, shape: Shape, quantization: Quantization) -> TensorId {
-        let values: Vec<i8> = (0..shape.elements()).map(|_| self.rng.random()).collect();
+        let values: Vec<i8> =
+            (0..shape.elements() * self.data_type.bytes()).map(|_| self.rng.random()).collect();
         self.probes.iter_mut().for_each(|probe| probe.push(values.clone()));
         self.tensor(shape, quantization, Some(values))
     }
@@ -202,7 +206,7 @@ impl Builder {
         };
         filter.pruning.apply(&mut conv.weights, depth, &mut self.rng);
         let zero_point = match self.rng.random_range(0..4) {
-            0..3 if filter.relu => i8::MIN,
+            0..3 if filter.relu => i8::MIN.into(),
             _ => self.rng.random_range(-40..40),
         };
         let output = Quantization { zero_point, ..self.any_quantization() };
@@ -369,12 +373,16 @@ impl Builder {
     pub(crate) fn any_quantization(&mut self) -> Quantization {
         let zero_point =
             *[i8::MIN, i8::MAX, 0, self.rng.random(), self.rng.random()].choose(&mut self.rng).unwrap();
-        Quantization::new(self.rng.random_range(0.01..0.1), zero_point)
+        Quantization::new(self.rng.random_range(0.01..0.1), zero_point.into())
     }
 
     fn tensor(&mut self, shape: Shape, quantization: Quantization, constant: Option<Vec<i8>>) -> TensorId {
         let name = format!("t{}", self.graph.tensors.len());
-        self.graph.add_tensor(Tensor { constant, ..Tensor::new(name, shape, quantization) })
+        self.graph.add_tensor(Tensor {
+            constant,
+            data_type: self.data_type,
+            ..Tensor::new(name, shape, quantization)
+        })
     }
 
     fn probed(&self, id: TensorId) -> impl Iterator<Item = Image<'_>> {
@@ -382,7 +390,7 @@ impl Builder {
     }
 
     /// Stored bytes less a zero point, which only uint8 models set. One in eight is an extreme.
-    fn weights(&mut self, count: usize, sparsity: f64) -> Vec<i16> {
+    pub(crate) fn weights(&mut self, count: usize, sparsity: f64) -> Vec<i16> {
         let rng = &mut self.rng;
         let zero_point: i8 = if self.arithmetic.stored_offset() == 0 { 0 } else { rng.random() };
         let mut weight = || {
@@ -410,8 +418,8 @@ impl Builder {
                 conv.filter(channel).iter().map(|&weight| f32::from(weight).powi(2)).sum::<f32>().sqrt();
             let spread = deviation.max(8.0 * norm).max(8.0);
             let steps =
-                self.rng.random_range(25.0..55.0) * if output.zero_point == i8::MIN { 2.0 } else { 1.0 };
-            conv.bias[channel] = (spread * self.rng.random_range(-0.5..0.5) - mean) as i32;
+                self.rng.random_range(25.0..55.0) * if output.zero_byte() == i8::MIN { 2.0 } else { 1.0 };
+            conv.bias[channel] = (spread * self.rng.random_range(-0.5..0.5) - mean) as i64;
             conv.weight_scales[channel] = steps / spread * output.scale / self.quantization(input).scale;
         }
     }
@@ -420,7 +428,7 @@ impl Builder {
     fn fit(&mut self, values: &[f32], finest: f32) -> Quantization {
         let (low, high) = values.iter().fold((0f32, 0f32), |(low, high), &x| (low.min(x), high.max(x)));
         let scale = ((high - low) / 255.0).max(finest) * self.rng.random_range(0.9..1.1);
-        Quantization::new(scale, (-0.5 - (low + high) / 2.0 / scale).round() as i8)
+        Quantization::new(scale, (-0.5 - (low + high) / 2.0 / scale).round().clamp(-128.0, 127.0) as i16)
     }
 }
 

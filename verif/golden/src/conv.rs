@@ -5,11 +5,11 @@ use crate::{Image, Products, pixels};
 use pecring_model::{Arithmetic, Conv, Quantization, Shape, Tensor, Window};
 
 /// The input pixel under each tap of the window at `position`, row by row; none in the padding.
-pub fn taps<'a>(
+pub fn taps<'a, T: Copy>(
     window: Window,
-    input: Image<'a>,
+    input: Image<'a, T>,
     position: [usize; 2],
-) -> impl Iterator<Item = Option<&'a [i8]>> {
+) -> impl Iterator<Item = Option<&'a [T]>> {
     let along = move |axis: usize| {
         (0..window.kernel[axis]).map(move |tap| {
             let padded = position[axis] * window.stride[axis] + tap * window.dilation[axis];
@@ -34,7 +34,7 @@ pub fn sums(conv: &Conv, input: Image, output: Shape) -> (Vec<i32>, Products) {
             let groups = pixel.unwrap_or_default().chunks_exact(group_inputs);
             for (operands, values) in patch.chunks_exact_mut(depth).zip(groups) {
                 for (operand, &value) in operands[tap * group_inputs..].iter_mut().zip(values) {
-                    *operand = i16::from(value).wrapping_sub(input.quantization.zero_point.into());
+                    *operand = i16::from(value).wrapping_sub(input.quantization.zero_point);
                 }
             }
         }
@@ -42,11 +42,9 @@ pub fn sums(conv: &Conv, input: Image, output: Shape) -> (Vec<i32>, Products) {
         let mut filters = conv.weights.chunks_exact(depth).zip(&conv.bias);
         for operands in patch.chunks_exact(depth) {
             let group = filters.by_ref().take(group_outputs);
-            sums.extend(
-                group.map(|(filter, bias)| {
-                    bias.wrapping_add(dot(operands, filter) << conv.bias_fraction_bits)
-                }),
-            );
+            sums.extend(group.map(|(filter, bias)| {
+                (*bias as i32).wrapping_add(dot(operands, filter) << conv.bias_fraction_bits)
+            }));
         }
     }
     let total = output.elements() as u64 * depth as u64;

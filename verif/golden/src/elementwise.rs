@@ -4,8 +4,8 @@ use crate::rounding::{Multiplier, nearest_even};
 use crate::{Image, positions};
 use pecring_model::{Arithmetic, Shape, Tensor};
 
-pub fn broadcast<T>(a: Image, b: Image, output: Shape, combine: impl Fn(i8, i8) -> T) -> Vec<T> {
-    let read = |image: Image, position: [usize; 3]| {
+pub fn broadcast<S: Copy, T>(a: Image<S>, b: Image<S>, output: Shape, combine: impl Fn(S, S) -> T) -> Vec<T> {
+    let read = |image: Image<S>, position: [usize; 3]| {
         image.at(std::array::from_fn(|axis| position[axis].min(image.shape.dims()[axis] - 1)))
     };
     positions(output).map(|position| combine(read(a, position), read(b, position))).collect()
@@ -32,8 +32,8 @@ pub fn add(arithmetic: Arithmetic, a: Image, b: Image, output: &Tensor) -> Vec<i
     let stored = |value: i8| (i32::from(value) + offset) as f32;
     let [ratio_a, ratio_b] = [a, b].map(|image| image.quantization.scale / output.quantization.scale);
     let zeros =
-        ratio_a.mul_add(stored(a.quantization.zero_point), ratio_b * stored(b.quantization.zero_point));
-    let fixed = stored(output.quantization.zero_point) - zeros;
+        ratio_a.mul_add(stored(a.quantization.zero_byte()), ratio_b * stored(b.quantization.zero_byte()));
+    let fixed = stored(output.quantization.zero_byte()) - zeros;
     broadcast(a, b, output.shape, |x, y| {
         nearest_even(stored(x).mul_add(ratio_a, stored(y).mul_add(ratio_b, fixed))) - offset
     })

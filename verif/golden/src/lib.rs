@@ -13,6 +13,7 @@ mod pruning;
 pub mod random;
 mod rounding;
 mod rows;
+mod wide;
 
 pub use builder::{Builder, Filter};
 use pecring_model::{Graph, Node, Op, Quantization, Sample, Shape, TensorId};
@@ -29,7 +30,7 @@ pub struct Products {
 /// Everything that one inference computes.
 #[derive(Clone, Debug)]
 pub struct Trace {
-    /// The values of each of the graph's tensors.
+    /// The bytes of each of the graph's tensors.
     pub tensors: Vec<Vec<i8>>,
     /// For each of the graph's nodes.
     pub products: Vec<Products>,
@@ -114,28 +115,33 @@ pub fn check_as_imported(expected: &[Vec<i8>], outputs: &[Vec<i8>]) -> Result<()
 
 /// A tensor with its values.
 #[derive(Clone, Copy)]
-struct Image<'a> {
+struct Image<'a, T = i8> {
     shape: Shape,
     quantization: Quantization,
-    values: &'a [i8],
+    values: &'a [T],
 }
 
 impl<'a> Image<'a> {
     fn of(graph: &Graph, tensors: &'a [Vec<i8>], id: TensorId) -> Self {
         Self { shape: graph[id].shape, quantization: graph[id].quantization, values: &tensors[id.0] }
     }
+}
 
-    fn at(&self, [y, x, channel]: [usize; 3]) -> i8 {
+impl<'a, T: Copy> Image<'a, T> {
+    fn at(&self, [y, x, channel]: [usize; 3]) -> T {
         self.values[self.shape.offset(y, x, channel)]
     }
 
-    fn pixel(&self, y: usize, x: usize) -> &'a [i8] {
+    fn pixel(&self, y: usize, x: usize) -> &'a [T] {
         &self.values[self.shape.offset(y, x, 0)..][..self.shape.channels]
     }
 
     /// The value less the zero point.
-    fn centred(&self, value: i8) -> i32 {
-        i32::from(value) - i32::from(self.quantization.zero_point)
+    fn centred(&self, value: T) -> i32
+    where
+        T: Into<i32>,
+    {
+        value.into() - i32::from(self.quantization.zero_point)
     }
 }
 
@@ -149,6 +155,9 @@ fn pixels(shape: Shape) -> impl Iterator<Item = [usize; 2]> {
 }
 
 fn run_node(graph: &Graph, node: &Node, tensors: &[Vec<i8>]) -> (Vec<i8>, Products) {
+    if graph.is_wide(node) {
+        return wide::run_node(graph, node, tensors);
+    }
     let inputs: Vec<_> = node.inputs.iter().map(|&id| Image::of(graph, tensors, id)).collect();
     let (input, output, arithmetic) = (inputs[0], &graph[node.output], node.arithmetic);
     let mut products = Products::default();
@@ -181,13 +190,7 @@ fn run_node(graph: &Graph, node: &Node, tensors: &[Vec<i8>]) -> (Vec<i8>, Produc
         Op::Max => widen(elementwise::broadcast(input, inputs[1], output.shape, i8::max)),
         Op::Min => widen(elementwise::broadcast(input, inputs[1], output.shape, i8::min)),
         Op::Table(table) => input.values.iter().map(|&value| table.get(value).into()).collect(),
-        &Op::Pad { before, value } => widen(movement::pad(input, before, value, output.shape)),
-        &Op::Slice { start, step } => widen(movement::slice(input, start, step, output.shape)),
-        &Op::Concat(axis) => widen(movement::concat(&inputs, axis, output.shape)),
-        &Op::Interleave(tile) => widen(movement::interleave(&inputs, tile, output.shape)),
-        Op::Resize { rows, columns } => widen(movement::resize(input, rows, columns, output.shape)),
-        Op::Reshape => widen(input.values.to_vec()),
-        &Op::Transpose(order) => widen(movement::transpose(input, order, output.shape)),
+        op => widen(movement::moved(op, &inputs, output.shape, |value| value as i8)),
     };
     (unclamped.into_iter().map(|value| node.clamp.apply(value)).collect(), products)
 }

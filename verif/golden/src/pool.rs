@@ -6,14 +6,19 @@ use crate::{Image, pixels};
 use pecring_model::{Arithmetic, Shape, Tensor, Window};
 
 /// Applies `reduce` to the values that each window holds of each channel, padding aside.
-fn each_window(window: Window, input: Image, output: Shape, reduce: impl Fn(&[i32]) -> i32) -> Vec<i32> {
+pub fn each_window<T: Copy + Into<i32>, R>(
+    window: Window,
+    input: Image<T>,
+    output: Shape,
+    reduce: impl Fn(&[i32]) -> R,
+) -> Vec<R> {
     let mut results = Vec::with_capacity(output.elements());
     let mut values = Vec::new();
     for position in pixels(output) {
         let inside: Vec<_> = taps(window, input, position).flatten().collect();
         for channel in 0..output.channels {
             values.clear();
-            values.extend(inside.iter().map(|pixel| i32::from(pixel[channel])));
+            values.extend(inside.iter().map(|pixel| pixel[channel].into()));
             results.push(reduce(&values));
         }
     }
@@ -48,14 +53,21 @@ pub fn average(
     })
 }
 
-pub fn mean(arithmetic: Arithmetic, input: Image, output: &Tensor) -> Vec<i32> {
-    let (scale, to, results) = (input.quantization.scale, output.quantization, output.shape.elements());
-    let count = input.shape.elements() / results;
-    let over_pixels = output.shape.channels == input.shape.channels && output.shape.pixels() == 1;
-    let mean = |result: usize| {
+/// What each output of a mean divides.
+pub fn totals<T: Copy + Into<i32>>(input: Image<T>, output: Shape) -> impl Iterator<Item = i64> {
+    let (results, count) = (output.elements(), input.shape.elements() / output.elements());
+    let over_pixels = output.channels == input.shape.channels && output.pixels() == 1;
+    (0..results).map(move |result| {
         let value =
             |at: usize| input.values[if over_pixels { at * results + result } else { result * count + at }];
-        let sum = (0..count).fold(0, |sum: i32, at| sum.wrapping_add(input.centred(value(at))));
+        (0..count).map(|at| i64::from(input.centred(value(at)))).sum()
+    })
+}
+
+pub fn mean(arithmetic: Arithmetic, input: Image, output: &Tensor) -> Vec<i32> {
+    let (scale, to) = (input.quantization.scale, output.quantization);
+    let count = input.shape.elements() / output.shape.elements();
+    let mean = |sum: i32| {
         let scaled = if arithmetic.is_onnx() {
             nearest_even(sum as f32 * (scale / (to.scale * count as f32)))
         } else {
@@ -63,5 +75,5 @@ pub fn mean(arithmetic: Arithmetic, input: Image, output: &Tensor) -> Vec<i32> {
         };
         scaled.saturating_add(to.zero_point.into())
     };
-    (0..results).map(mean).collect()
+    totals(input, output.shape).map(|sum| mean(sum as i32)).collect()
 }

@@ -36,6 +36,25 @@ impl Multiplier {
         let shift = (-self.exponent).max(0);
         (high.signum() * ((high.abs() + (1 << shift >> 1)) >> shift)) as i32
     }
+
+    /// The same with nothing to wrap.
+    pub fn twice(self, value: i64) -> i64 {
+        let high =
+            (((i128::from(value) * i128::from(self.mantissa)) << self.exponent.max(0)) + (1 << 30)) >> 31;
+        let shift = (-self.exponent).max(0);
+        (high.signum() * ((high.abs() + (1 << shift >> 1)) >> shift)) as i64
+    }
+
+    /// Rounds once, with ties up.
+    pub fn once(self, value: i64) -> i64 {
+        let shift = 31 - self.exponent;
+        ((i128::from(value) * i128::from(self.mantissa) + (1 << shift >> 1)) >> shift) as i64
+    }
+
+    /// With the 15 bits that TFLite's 64-bit kernels keep.
+    pub fn shortened(self) -> Self {
+        Self { mantissa: ((self.mantissa + (1 << 15)) >> 16).min(i16::MAX.into()) << 16, ..self }
+    }
 }
 
 /// The nearest integer, ties to even. It saturates well inside `i32`, so a zero point can be added.

@@ -5,7 +5,8 @@ use pecring_model::{Arithmetic, Graph, Shape};
 use std::collections::HashSet;
 
 fn graphs() -> impl Iterator<Item = Graph> {
-    (0..600).map(|seed| random::graph(seed, &random::Options::new([1, 2, 8, 16][seed as usize % 4], 9)))
+    let options = |lanes| random::Options { int16: false, ..random::Options::new(lanes, 9) };
+    (0..600).map(move |seed| random::graph(seed, &options([1, 2, 8, 16][seed as usize % 4])))
 }
 
 #[test]
@@ -21,7 +22,7 @@ fn outputs_neither_saturate_nor_vanish() {
     for (seed, graph) in (0..).zip(graphs()) {
         let [first, second] = [seed, !seed].map(|seed| run(&graph, &random::inputs(&graph, seed)));
         for &output in &graph.outputs {
-            let zero = graph[output].quantization.zero_point;
+            let zero = graph[output].quantization.zero_byte();
             values += first[output].len();
             saturated +=
                 first[output].iter().filter(|&&x| x != zero && [i8::MIN, i8::MAX].contains(&x)).count();
@@ -33,10 +34,27 @@ fn outputs_neither_saturate_nor_vanish() {
 }
 
 #[test]
+fn wide_outputs_neither_saturate_nor_vanish() {
+    let options = random::Options { kinds: &[random::Kind::Wide], steps: 1, ..random::Options::new(8, 7) };
+    let (mut values, mut operators) = (Vec::new(), HashSet::new());
+    for (seed, graph) in (0..300).map(|seed| (seed, random::graph(seed, &options))) {
+        let trace = run(&graph, &random::inputs(&graph, seed));
+        let wide = graph.outputs.iter().filter(|&&id| graph[id].data_type == pecring_model::DataType::Int16);
+        values.extend(wide.flat_map(|&id| graph[id].data_type.load(&trace[id])));
+        operators.extend(graph.nodes.iter().map(|node| node.op.name()));
+    }
+    let share =
+        |test: fn(u16) -> bool| values.iter().filter(|x| test(x.unsigned_abs())).count() * 100 / values.len();
+    assert!((1..25).contains(&share(|size| size >= 32767)), "{}% saturate", share(|size| size >= 32767));
+    assert!(share(|size| (256..32767).contains(&size)) > 40, "most values are small");
+    assert_eq!(operators.len(), 17, "{operators:?}");
+}
+
+#[test]
 fn padding_and_zero_points_count_as_zero_activations() {
     let mut net = Builder::new(Arithmetic::Tflite, 0);
     let input = net.input(Shape::new(2, 2, 1));
-    let zero = net.quantization(input).zero_point;
+    let zero = net.quantization(input).zero_byte();
     let output = net.conv(input, 5, Filter::same(3, 1));
     let trace = run(&net.finish(&[output]), &[vec![zero, zero, zero, !zero]]);
     // Each of the four windows meets the one non-zero value once.

@@ -36,8 +36,8 @@ fn decay(graph: &mut Graph, rng: &mut StdRng) {
                     match rng.random_range(0..8) {
                         _ if !rng.random_bool(dead) => {}
                         0..4 => filter.fill(0),
-                        4 => *bias = *[i32::MIN + 9, i32::MAX - 9].choose(rng).unwrap(),
-                        _ => *bias = depth as i32 * rng.random_range(-20_000..10_000),
+                        4 => *bias = (*[i32::MIN + 9, i32::MAX - 9].choose(rng).unwrap()).into(),
+                        _ => *bias = depth as i64 * rng.random_range(-20_000..10_000),
                     }
                 }
             }
@@ -154,7 +154,7 @@ fn the_slices_of_a_split_join_as_the_whole() {
     }
 }
 
-fn padded(net: &mut Builder, input: TensorId, before: [usize; 3], value: i8) -> TensorId {
+fn padded(net: &mut Builder, input: TensorId, before: [usize; 3], value: i16) -> TensorId {
     let shape = std::array::from_fn(|axis| net.shape(input).dims()[axis] + 2 * before[axis]);
     net.copy(Op::Pad { before, value }, &[input], shape.into())
 }

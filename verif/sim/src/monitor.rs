@@ -186,7 +186,9 @@ impl<'a> Monitor<'a> {
             return Ok(());
         };
         let name = self.program.description.layers[layer].name.clone();
-        let coordinates = self.program.graph[tensor].shape.coordinates(offset);
+        let coordinates = self.program.graph[tensor]
+            .shape
+            .coordinates(offset / self.program.graph[tensor].data_type.bytes());
         Err(Box::new(Mismatch { layer, name, coordinates, found, expected, place: place() }).into())
     }
 
@@ -237,6 +239,16 @@ impl<'a> Monitor<'a> {
             let layer = graph.producer(tensor).expect("a node makes each output");
             self.compare(layer, tensor, 0, values.iter().copied(), || "in the output buffer".into())?;
         }
+        let mut splits = vec![1; self.counts.layers.len()];
+        self.program
+            .tracked
+            .iter()
+            .for_each(|each| splits[each.layer] = each.byte_products.max(splits[each.layer]));
+        self.counts
+            .layers
+            .iter_mut()
+            .zip(splits)
+            .for_each(|(layer, split)| layer.products /= u64::from(split));
         self.counts.touched_bytes = self.footprint.bytes() + scratch_bytes;
         let (touched, peak) = (self.counts.touched_bytes, self.program.description.peak_activation_bytes);
         if touched > peak {

@@ -103,7 +103,7 @@ fn convolutions([rows, columns, depth]: [usize; 3], channels: &[usize], filter: 
 /// An input whose `k`th quarter has `k` values that are not zero, so that the multipliers tell which it is.
 fn numbered_quarters(graph: &Graph) -> Sample {
     let input = &graph[graph.inputs[0]];
-    let (zero, quarter) = (input.quantization.zero_point, input.shape.elements() / 4);
+    let (zero, quarter) = (input.quantization.zero_byte(), input.shape.elements() / 4);
     let value = |index: usize| if index % quarter <= index / quarter { zero ^ 1 } else { zero };
     vec![(0..4 * quarter).map(value).collect()]
 }
@@ -217,7 +217,7 @@ fn groups_of_different_sizes_merge_or_recut_the_results() {
         let run = Recording::of(&graph, &PlanOptions { handover, ..plan(DataRelay, transport, &groups) });
         let (tensors, middle) =
             (pecring_golden::run(&graph, &random::inputs(&graph, 1)), graph.nodes[0].output);
-        let zero = graph[middle].quantization.zero_point;
+        let zero = graph[middle].quantization.zero_byte();
         let operands = (groups[0]..groups[0] + groups[1]).map(|core| run.operands(core as usize)[0]);
         (operands.collect::<Vec<_>>(), tensors[middle].iter().map(|&value| value != zero).collect::<Vec<_>>())
     };

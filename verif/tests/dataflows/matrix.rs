@@ -90,6 +90,7 @@ fn without_a_shared_memory_results_stay_in_the_cores() {
         let options = Options {
             matrix_products: false,
             longest_row: 0,
+            int16: false,
             ..Options::new(simulator.config.lanes as usize, 12)
         };
         let graph = random::graph(seed, &options);

@@ -28,7 +28,7 @@ pub fn c_infer(description: &Description, steps: &HostSteps, Prefix(name): &Pref
     };
     let buffer = |name: &str, port: &Port| Array {
         name: format!("memory->{name}"),
-        element: Element::Int8,
+        element: if port.value_bytes == 1 { Element::Int8 } else { Element::Int16 },
         start: port.offset,
     };
     let (mut before, mut after) = (String::new(), String::new());
@@ -38,7 +38,12 @@ pub fn c_infer(description: &Description, steps: &HostSteps, Prefix(name): &Pref
     }
     let finish = |code: &mut Code, index: usize, destination: &Array| {
         let port = &description.outputs[index];
-        code.loops(buffer("output", port), port.bytes as usize, &steps.outputs[index].steps, destination)
+        code.loops(
+            buffer("output", port),
+            port.shape.iter().product(),
+            &steps.outputs[index].steps,
+            destination,
+        )
     };
     if let Some(tail) = &steps.tail {
         let (statements, sources) = code.tail(tail, finish);
@@ -96,12 +101,23 @@ struct Array {
 }
 
 impl Array {
+    /// Where 16-bit values start, if this is one of the accelerator's buffers, which are arrays of bytes.
+    fn words(&self) -> Option<String> {
+        (self.element == Element::Int16 && self.name.starts_with("memory->")).then(|| self.pointer())
+    }
+
     fn at(&self, index: &str) -> Value {
+        if let Some(words) = self.words() {
+            return Value::integer(format!("pecring_load16({words}, {index})"));
+        }
         let start = if self.start == 0 { String::new() } else { format!("{}u + ", self.start) };
         Value { text: format!("{}[{start}{index}]", self.name), is_float: self.element == Element::Float32 }
     }
 
     fn store(&self, index: &str, value: &Value) -> String {
+        if let Some(words) = self.words() {
+            return format!("pecring_store16({words}, {index}, {});", value.as_integer());
+        }
         format!("{} = ({}){};", self.at(index).text, c_type(self.element), value.text)
     }
 }
@@ -137,6 +153,7 @@ fn row_length(step: &HostStep) -> Option<usize> {
         | HostStep::FloatSoftmax { length, .. }
         | HostStep::TfliteSoftmax { length, .. }
         | HostStep::TfliteLogSoftmax { length, .. }
+        | HostStep::TfliteWideSoftmax { length, .. }
         | HostStep::OnnxSoftmax { length, .. } => Some(length),
         _ => None,
     }
@@ -230,10 +247,16 @@ impl Code {
                     Operator::Div => format!("({a} / {b})"),
                 })
             }
-            HostStep::Quantize { scale, zero_point, ties_to_even } => Value::integer(format!(
-                "pecring_quantize({} / {}, {zero_point}, {ties_to_even})",
+            HostStep::Quantize { scale, zero_point, ties_to_even, bits } => Value::integer(format!(
+                "pecring_quantize({} / {}, {zero_point}, {ties_to_even}, INT{bits}_MAX)",
                 value.as_float(),
                 float_literal(*scale)
+            )),
+            HostStep::Dequantize(from) => Value::float(format!(
+                "pecring_product((float)({} - ({})), {})",
+                value.as_integer(),
+                from.zero_point,
+                float_literal(from.scale)
             )),
             HostStep::Lookup { table } => {
                 let is_float = table.iter().any(|&entry| f32::from(entry as i8) != entry);
@@ -250,6 +273,7 @@ impl Code {
             | HostStep::FloatSoftmax { .. }
             | HostStep::TfliteSoftmax { .. }
             | HostStep::TfliteLogSoftmax { .. }
+            | HostStep::TfliteWideSoftmax { .. }
             | HostStep::OnnxSoftmax { .. } => unreachable!("a step on rows has a loop of its own"),
         }
     }
@@ -270,6 +294,16 @@ impl Code {
                 let tables =
                     [self.integers("exponentials", exponentials), self.integers("exponents", exponents)];
                 ("log_softmax_tflite", tables.join(", "))
+            }
+            HostStep::TfliteWideSoftmax { rule, .. } => {
+                let tables = [
+                    self.integers("exponentials", &rule.exponentials),
+                    self.integers("reciprocals", &rule.reciprocals),
+                ];
+                (
+                    "softmax_wide",
+                    format!("{}, {}, {}", rule.factor.mantissa, rule.factor.exponent, tables.join(", ")),
+                )
             }
             HostStep::OnnxSoftmax { exponentials, steps, zero_point, .. } => {
                 let table = self.floats("exponentials", exponentials);

@@ -35,7 +35,7 @@ fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
 }
 
 impl Array {
-    fn pointer(&self) -> String {
+    pub(super) fn pointer(&self) -> String {
         format!("{} + {}u", self.name, self.start)
     }
 }
@@ -105,8 +105,12 @@ impl Code {
             Action::Root => Value::float(format!("pecring_root({})", input(0).text)),
             Action::Lookup(table) => self.apply(&HostStep::Lookup { table: table.clone() }, input(0), "i"),
             Action::Quantize(to) => {
-                let step =
-                    HostStep::Quantize { scale: to.scale, zero_point: to.zero_point, ties_to_even: false };
+                let step = HostStep::Quantize {
+                    scale: to.scale,
+                    zero_point: to.zero_point,
+                    ties_to_even: false,
+                    bits: 8,
+                };
                 self.apply(&step, input(0), "i")
             }
             Action::Pair(pair) => Value::integer(format!(

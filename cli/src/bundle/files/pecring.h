@@ -50,9 +50,11 @@ struct pecring_tensor {
     /* From the start of the input or output buffer. */
     uint32_t offset, bytes;
     uint32_t rows, columns, channels;
+    /* 1 or 2. A value is a signed integer, with its low byte first. */
+    uint32_t value_bytes;
     /* A stored value q stands for scale * (q - zero_point). */
     float scale;
-    int8_t zero_point;
+    int16_t zero_point;
 };
 
 /* The latest frames of a tensor that outlives a job. They lie state_step_bytes apart in the scratch buffer. */

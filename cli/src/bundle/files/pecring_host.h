@@ -12,14 +12,25 @@ static inline float pecring_product(float a, float b) {
     return product;
 }
 
-/* The 8-bit value nearest to `steps` + `zero_point`. A tie goes to the even step, or else away from zero. */
-static inline int32_t pecring_quantize(float steps, int32_t zero_point, bool ties_to_even) {
+/* The 16-bit value at `index` of a buffer, which holds its low byte first. */
+static inline int32_t pecring_load16(const int8_t *bytes, uint32_t index) {
+    return 256 * bytes[2 * index + 1] + (uint8_t)bytes[2 * index];
+}
+
+static inline void pecring_store16(int8_t *bytes, uint32_t index, int32_t value) {
+    ((uint8_t *)bytes)[2 * index] = (uint8_t)value;
+    ((uint8_t *)bytes)[2 * index + 1] = (uint8_t)((uint32_t)value >> 8);
+}
+
+/* The value nearest to `steps` + `zero_point`, of a type whose largest is `most`. A tie goes to the even step, or
+ * else away from zero. */
+static inline int32_t pecring_quantize(float steps, int32_t zero_point, bool ties_to_even, int32_t most) {
     const float size = steps < 0.0f ? -steps : steps;
-    int32_t whole = size < 256.0f ? (int32_t)size : 256;
+    int32_t whole = size < 65536.0f ? (int32_t)size : 65536;
     const float rest = size - (float)whole;
     if (rest > 0.5f || (rest == 0.5f && (!ties_to_even || whole % 2 == 1))) whole++;
     whole = (steps < 0.0f ? -whole : whole) + zero_point;
-    return whole < INT8_MIN ? INT8_MIN : whole > INT8_MAX ? INT8_MAX : whole;
+    return whole < -most - 1 ? -most - 1 : whole > most ? most : whole;
 }
 
 /* A position among `size`. One that lies outside takes the nearest. */
@@ -96,7 +107,7 @@ static inline void pecring_softmax_onnx(int32_t *row, uint32_t length, const flo
         const double share = (double)exponentials[row[i]] * (double)steps / (double)sum;
         const int64_t whole = (int64_t)share;
         const bool rounds_up = share - (double)whole > 0.5 || (share - (double)whole == 0.5 && whole % 2 == 1);
-        row[i] = pecring_quantize((float)(whole + rounds_up), zero_point, true);
+        row[i] = pecring_quantize((float)(whole + rounds_up), zero_point, true, INT8_MAX);
     }
 }
 
@@ -190,6 +201,31 @@ static inline void pecring_log_softmax_tflite(int32_t *row, uint32_t length, con
     for (uint32_t i = 0; i < length; i++) {
         const int32_t result = pecring_shift(pecring_saturate((int64_t)exponents[row[i]] - log_sum), -22) + 127;
         row[i] = result < INT8_MIN ? INT8_MIN : result > INT8_MAX ? INT8_MAX : result;
+    }
+}
+
+/* Softmax from 16 bits to 16 bits. Each table has 513 entries, and `position` counts 128ths of one. */
+
+static inline int32_t pecring_interpolate(const int32_t *table, int64_t position) {
+    const uint32_t at = pecring_position(position, 65536u);
+    return table[at / 128] + (((table[at / 128 + 1] - table[at / 128]) * (int32_t)(at % 128) + 64) >> 7);
+}
+
+static inline void pecring_softmax_wide(int32_t *row, uint32_t length, int32_t mantissa, int32_t exponent,
+                                        const int32_t *exponentials, const int32_t *reciprocals) {
+    int64_t sum = 0;
+    pecring_to_distances(row, length);
+    for (uint32_t i = 0; i < length; i++) {
+        const int32_t raised = pecring_shift(-row[i], exponent > 0 ? exponent : 0);
+        const int64_t below = pecring_shift(pecring_multiply(raised, mantissa), exponent < 0 ? exponent : 0);
+        row[i] = pecring_interpolate(exponentials, below + 65535);
+        sum += row[i];
+    }
+    const int32_t total = pecring_saturate(sum), headroom = pecring_leading_zeros(total);
+    const int64_t reciprocal = pecring_interpolate(reciprocals, ((((int64_t)total << (headroom - 1)) + 8192) >> 14) - 65536);
+    for (uint32_t i = 0; i < length; i++) {
+        const int64_t result = (row[i] * reciprocal + ((int64_t)1 << (30 - headroom))) >> (31 - headroom);
+        row[i] = result > INT16_MAX ? INT16_MAX : (int32_t)result;
     }
 }
 

@@ -11,6 +11,8 @@ pub use compare::Mismatch;
 pub enum Data {
     Int8(Vec<i8>),
     Uint8(Vec<u8>),
+    Int16(Vec<i16>),
+    Uint16(Vec<u16>),
     Int32(Vec<i32>),
     Int(Vec<i64>),
     Float(Vec<f32>),
@@ -40,10 +42,14 @@ impl Data {
                 ))
             }
             "uint8" | "bool" => read(bytes, count, u8::from_le_bytes).map(Data::Uint8),
+            "int16" => read(bytes, count, i16::from_le_bytes).map(Data::Int16),
+            "uint16" => read(bytes, count, u16::from_le_bytes).map(Data::Uint16),
             "int32" => read(bytes, count, i32::from_le_bytes).map(Data::Int32),
             "int64" => read(bytes, count, i64::from_le_bytes).map(Data::Int),
             "float32" => read(bytes, count, f32::from_le_bytes).map(Data::Float),
-            other => Err(format!("it has an operand of type {other}, and the NPU takes int8 and uint8")),
+            other => {
+                Err(format!("it has an operand of type {other}, and the NPU takes integers of 8 or 16 bits"))
+            }
         }
     }
 
@@ -51,6 +57,8 @@ impl Data {
         match self {
             Data::Int8(_) => "int8",
             Data::Uint8(_) => "uint8",
+            Data::Int16(_) => "int16",
+            Data::Uint16(_) => "uint16",
             Data::Int32(_) => "int32",
             Data::Int(_) => "int64",
             Data::Float(_) => "float32",
@@ -62,6 +70,8 @@ impl Data {
         Ok(match type_name {
             "int8" => Data::Int8(values.map(|x| x as i64 as i8).collect()),
             "uint8" => Data::Uint8(values.map(|x| x as i64 as u8).collect()),
+            "int16" => Data::Int16(values.map(|x| x as i64 as i16).collect()),
+            "uint16" => Data::Uint16(values.map(|x| x as i64 as u16).collect()),
             "int32" => Data::Int32(values.map(|x| x as i64 as i32).collect()),
             "int64" => Data::Int(values.map(|x| x as i64).collect()),
             "float32" => Data::Float(values.map(|x| x as f32).collect()),
@@ -76,6 +86,8 @@ macro_rules! map_data {
         match $data {
             Data::Int8($values) => Data::Int8($new),
             Data::Uint8($values) => Data::Uint8($new),
+            Data::Int16($values) => Data::Int16($new),
+            Data::Uint16($values) => Data::Uint16($new),
             Data::Int32($values) => Data::Int32($new),
             Data::Int($values) => Data::Int($new),
             Data::Float($values) => Data::Float($new),
@@ -108,6 +120,8 @@ impl Array {
         match &self.data {
             Data::Int8(values) => values.len(),
             Data::Uint8(values) => values.len(),
+            Data::Int16(values) => values.len(),
+            Data::Uint16(values) => values.len(),
             Data::Int32(values) => values.len(),
             Data::Int(values) => values.len(),
             Data::Float(values) => values.len(),
@@ -122,6 +136,8 @@ impl Array {
         match &self.data {
             Data::Int8(values) => values[index].into(),
             Data::Uint8(values) => values[index].into(),
+            Data::Int16(values) => values[index].into(),
+            Data::Uint16(values) => values[index].into(),
             Data::Int32(values) => values[index].into(),
             Data::Int(values) => values[index] as f64,
             Data::Float(values) => values[index].into(),

@@ -19,6 +19,8 @@ impl Array {
         let bytes = match &self.data {
             Data::Int8(values) => encode(&self.dims, values),
             Data::Uint8(values) => encode(&self.dims, values),
+            Data::Int16(values) => encode(&self.dims, values),
+            Data::Uint16(values) => encode(&self.dims, values),
             Data::Int32(values) => encode(&self.dims, values),
             Data::Int(values) => encode(&self.dims, values),
             Data::Float(values) => encode(&self.dims, values),

@@ -66,14 +66,12 @@ impl Graph {
             _ => 1,
         };
         ensure!(node.inputs.len() == arity, "it has {} inputs and needs {arity}", node.inputs.len());
-        ensure!(node.inputs.iter().any(|&id| self[id].constant.is_none()), "all its inputs are constants");
         ensure!(node.clamp.min <= node.clamp.max, "its activation lets no value through");
         ensure!(node.op.computes() || node.clamp == Clamp::NONE, "it cannot have an activation");
-        let mut operands = node.inputs.iter().chain([&node.output]);
-        ensure!(operands.all(|&id| self[id].data_type == DataType::Int8), "its values are not 8 bits wide");
+        self.check_types(node)?;
         let has_arithmetic = match &node.op {
             Op::Conv(conv) => conv.bias_fraction_bits == 0 || node.arithmetic.is_onnx(),
-            op if node.arithmetic == Arithmetic::Float64 => !op.computes(),
+            op if matches!(node.arithmetic, Arithmetic::Float64 | Arithmetic::Tflite64) => !op.computes(),
             Op::AveragePool { count_padding: true, .. } | Op::LayerNorm { .. } => node.arithmetic.is_onnx(),
             Op::SquaredDifference => !node.arithmetic.is_onnx(),
             _ => true,
@@ -81,6 +79,25 @@ impl Graph {
         ensure!(has_arithmetic, "it is not defined in {:?} arithmetic", node.arithmetic);
         self.check_shapes(node)?;
         self.check_scales(node)
+    }
+
+    fn check_types(&self, node: &Node) -> Result<(), String> {
+        let [from, to] = [node.inputs[0], node.output].map(|id| self[id].data_type);
+        let converts = matches!(node.op, Op::Conv(_) | Op::Rescale(_) | Op::Add | Op::Sub | Op::Mul);
+        let is_alike = node.inputs.iter().all(|&id| self[id].data_type == from)
+            && (from == to || converts && (from == DataType::Int16 || !node.op.is_binary()));
+        ensure!(is_alike, "it mixes 8-bit and 16-bit values");
+        let is_wide = self.is_wide(node);
+        let suits = match &node.op {
+            Op::Conv(conv) => return conv.check_widths(from, is_wide, node.arithmetic),
+            Op::Rescale(_) | Op::Sigmoid { .. } => is_wide,
+            Op::Add | Op::Sub | Op::Mul | Op::Max | Op::Min => true,
+            Op::MaxPool(_) | Op::AveragePool { .. } | Op::Mean => true,
+            &Op::Pad { value, .. } => to.range().nearest(value.into()) == value,
+            op => op.moves() || !is_wide,
+        };
+        ensure!(suits, "it is not supported on {}-bit values", 8 * from.bytes());
+        Ok(())
     }
 
     fn check_shapes(&self, node: &Node) -> Result<(), String> {
@@ -122,7 +139,7 @@ impl Graph {
                 let other = self[node.inputs[1]].shape.dims();
                 (0..3).all(|i| from[i].max(other[i]) == to[i] && [1, to[i]].contains(&from[i].min(other[i])))
             }
-            Op::Table(_) => input == output,
+            Op::Table(_) | Op::Rescale(_) | Op::Sigmoid { .. } => input == output,
             Op::Pad { before, .. } => (0..3).all(|i| before[i] + from[i] <= to[i]),
             Op::Slice { start, step } => {
                 (0..3).all(|i| step[i] > 0 && start[i] + (to[i] - 1) * step[i] < from[i])
@@ -162,6 +179,14 @@ impl Graph {
             Op::Mean => {
                 return limits::MEAN_RESCALE.check((scales.product::<f32>() / output.scale).ceil() as u64);
             }
+            &Op::Rescale(factor) => {
+                ensure!(factor.is_finite(), "its scale is not finite");
+                return limits::RESCALE.check(factor.abs().ceil() as u64);
+            }
+            &Op::Sigmoid { step, .. } => {
+                ensure!(step > 0.0 && step <= 1.0, "its input's scale is {step:e} and must be at most 1");
+                0.0
+            }
             Op::Add | Op::Sub | Op::AveragePool { .. } => scales.fold(0.0, f32::max),
             Op::Table(_) | Op::Softmax { .. } | Op::LayerNorm { .. } => 0.0,
             _ => {
@@ -192,6 +217,10 @@ impl Tensor {
         ensure!(values > 0, "{:?} is empty", self.name);
         let constant_fits = self.constant.as_ref().is_none_or(|constant| constant.len() == self.bytes());
         ensure!(constant_fits, "the values of {:?} do not fill its shape", self.name);
+        let zero_point = self.quantization.zero_point;
+        let is_valid = self.data_type != DataType::Int32
+            && self.data_type.range().nearest(zero_point.into()) == zero_point;
+        ensure!(is_valid, "{:?} has a type or a zero point that no tensor can have", self.name);
         self.quantization.check()
     }
 }
@@ -211,6 +240,26 @@ impl Window {
 }
 
 impl Conv {
+    /// Biases of wide nodes stay below this power of two, as TFLite's 64-bit kernels require of their sums.
+    const WIDE_BIAS_BITS: u32 = 47;
+
+    fn check_widths(&self, input: DataType, is_wide: bool, arithmetic: Arithmetic) -> Result<(), String> {
+        let widest = self.weights.iter().map(|weight| weight.unsigned_abs()).max();
+        ensure!(
+            widest <= Some(255) || input == DataType::Int16,
+            "a weight is more than 255 from its zero point"
+        );
+        let bits = if is_wide { Self::WIDE_BIAS_BITS } else { i32::BITS - 1 };
+        ensure!(
+            self.bias.iter().all(|bias| matches!(bias >> bits, 0 | -1)),
+            "a bias needs more than {} bits",
+            bits + 1
+        );
+        let suits = if is_wide { self.bias_fraction_bits == 0 } else { arithmetic != Arithmetic::Tflite64 };
+        ensure!(suits, "its arithmetic does not suit the width of its values");
+        Ok(())
+    }
+
     fn check(&self, input: Shape, output: Shape) -> Result<(), String> {
         let Conv { groups, window, .. } = *self;
         let (inputs, outputs) = (input.channels, output.channels);
@@ -221,8 +270,6 @@ impl Conv {
         let per_output = self.bias.len() == outputs && self.weight_scales.len() == outputs;
         ensure!(per_output, "it needs a bias and a weight scale for each of {outputs} output channels");
         ensure!(self.bias_fraction_bits <= Conv::MOST_FRACTION_BITS, "its bias has too many fraction bits");
-        let widest = self.weights.iter().map(|weight| weight.unsigned_abs()).max();
-        ensure!(widest <= Some(255), "a weight is more than 255 from its zero point");
         let valid = self.weight_scales.iter().all(|scale| scale.is_finite() && *scale >= 0.0);
         ensure!(valid, "a weight scale is negative or not finite");
         Ok(())

@@ -7,7 +7,8 @@ impl fmt::Display for Graph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let tensor = |id: TensorId| {
             let Tensor { shape, quantization: Quantization { scale, zero_point }, .. } = self[id];
-            format!("t{}: {shape} (scale {scale:e}, zero {zero_point})", id.0)
+            let wide = if self[id].data_type == DataType::Int16 { " int16" } else { "" };
+            format!("t{}: {shape}{wide} (scale {scale:e}, zero {zero_point})", id.0)
         };
         for id in (0..self.tensors.len()).map(TensorId) {
             if self.inputs.contains(&id) {

@@ -1,4 +1,4 @@
-//! The graph: int8 images joined by a few operators, whatever format they came from.
+//! The graph: images of 8-bit or 16-bit integers joined by a few operators, whatever format they came from.
 
 mod axis;
 mod check;
@@ -13,6 +13,9 @@ pub use tensor::*;
 
 /// Whose rounding a node follows. A graph holds scales and never multipliers, so that the golden model
 /// and the compiler derive their constants independently.
+///
+/// The runtimes compute a [wide](Graph::is_wide) node of ONNX, or of [`Self::Float64`], in floating point. Here it has
+/// TFLite's 31-bit multipliers, and its last rounding is a single one, with ties up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Arithmetic {
     /// TFLite Micro's int8 reference kernels.
@@ -28,6 +31,9 @@ pub enum Arithmetic {
     /// LiteRT's `FULLY_CONNECTED`, so only for [`Op::Conv`]: the sum is scaled in `f64` and rounded once,
     /// with ties away from zero.
     Float64,
+    /// TFLite's kernels that sum in 64 bits, so only for a wide [`Op::Conv`]. The multiplier has 15 bits, and the
+    /// product is rounded once, with ties up.
+    Tflite64,
 }
 
 impl Arithmetic {
@@ -41,7 +47,7 @@ impl Arithmetic {
     /// What the reference runtime's values and zero points exceed the graph's by.
     pub const fn stored_offset(self) -> i32 {
         match self {
-            Self::Tflite | Self::Onnx | Self::Float64 => 0,
+            Self::Tflite | Self::Onnx | Self::Float64 | Self::Tflite64 => 0,
             Self::TfliteUint8 | Self::OnnxUint8 => 128,
         }
     }
@@ -77,7 +83,7 @@ pub struct Graph {
     pub states: Vec<State>,
 }
 
-/// The values of one inference: a vector for each of a graph's inputs, or for each of its outputs.
+/// The bytes of one inference: a vector for each of a graph's inputs, or for each of its outputs.
 pub type Sample = Vec<Vec<i8>>;
 
 impl Graph {
@@ -119,6 +125,11 @@ impl Graph {
             .chain(&mut self.outputs)
             .chain(states)
             .for_each(|id| *id = renumbered[id.0]);
+    }
+
+    /// Whether a node reads or writes 16-bit values.
+    pub fn is_wide(&self, node: &Node) -> bool {
+        [node.inputs[0], node.output].iter().any(|&id| self[id].data_type == DataType::Int16)
     }
 
     /// The index of the node that writes `tensor`; none for an input or a constant.

@@ -36,7 +36,8 @@ impl Window {
     }
 }
 
-/// `sum((x - zx) * weight) + bias`, wrapping in 32 bits, scaled by `sx * sw / sy`. Padding adds nothing.
+/// `sum((x - zx) * weight) + bias`, scaled by `sx * sw / sy`. Padding adds nothing. The sum wraps in 32 bits
+/// unless the node [is wide](super::Graph::is_wide).
 ///
 /// A depthwise layer has as many groups as input channels. A fully connected layer or a matrix product
 /// has the window [`Window::POINT`].
@@ -45,10 +46,10 @@ pub struct Conv {
     pub window: Window,
     /// Divides both channel counts. Output `o` reads group `o / (outputs / groups)`.
     pub groups: usize,
-    /// `[output][ky][kx][input / groups]`, less their zero point, so within ±255.
+    /// `[output][ky][kx][input / groups]`, less their zero point, so within ±255 unless the input has 16 bits.
     pub weights: Vec<i16>,
     /// One for each output channel.
-    pub bias: Vec<i32>,
+    pub bias: Vec<i64>,
     /// One for each output channel; finite and not negative.
     pub weight_scales: Vec<f32>,
     /// The bits of each bias that lie after its point. The sum is shifted left by as many to meet it, and the
@@ -146,12 +147,21 @@ pub enum Op {
     Max,
     /// The smaller, likewise.
     Min,
-    /// Any one-input function, requantisation included.
+    /// Any function of an 8-bit value, requantisation included.
     Table(Table),
+    /// The input less its zero point, times a factor. The input or the output has 16 bits. A negative factor
+    /// negates the input before it is scaled.
+    Rescale(f64),
+    /// TFLite's logistic or tanh of a 16-bit input, whose stored values are `step` apart. It interpolates in a table,
+    /// and gives 32768ths whatever the output's quantisation.
+    Sigmoid {
+        tanh: bool,
+        step: f32,
+    },
     /// The input placed at `before` (rows, columns, channels) in an output filled with `value`.
     Pad {
         before: [usize; 3],
-        value: i8,
+        value: i16,
     },
     /// On each axis, output position `o` is input position `start + o * step`.
     Slice {
@@ -178,7 +188,17 @@ impl Op {
     /// Whether it makes new values, and so may have a clamp.
     pub fn computes(&self) -> bool {
         use Op::*;
-        matches!(self, Conv(_) | MaxPool(_) | AveragePool { .. } | Mean | MatMul { .. }) || self.is_binary()
+        matches!(self, Conv(_) | MaxPool(_) | AveragePool { .. } | Mean | MatMul { .. } | Rescale(_))
+            || self.is_binary()
+    }
+
+    /// Whether it only moves values.
+    pub fn moves(&self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            Pad { .. } | Slice { .. } | Concat(_) | Interleave(_) | Resize { .. } | Reshape | Transpose(_)
+        )
     }
 
     /// Whether it combines two inputs value by value.
@@ -214,6 +234,8 @@ impl Op {
             Op::Max => "Max",
             Op::Min => "Min",
             Op::Table(_) => "Table",
+            Op::Rescale(_) => "Rescale",
+            Op::Sigmoid { .. } => "Sigmoid",
             Op::Pad { .. } => "Pad",
             Op::Slice { .. } => "Slice",
             Op::Concat(_) => "Concat",

@@ -1,4 +1,4 @@
-//! Tensors: int8 images, stored row by row with the channels of a pixel adjacent.
+//! Tensors: images of integers, stored row by row with the channels of a pixel adjacent.
 
 use std::fmt;
 
@@ -81,20 +81,27 @@ impl fmt::Display for Shape {
 
 /// A stored value `q` stands for `scale * (q - zero_point)`.
 ///
-/// A uint8 tensor has 128 taken from its values and from its zero point.
+/// A uint8 tensor has 128 taken from its values and from its zero point, and a uint16 one 32768.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub struct Quantization {
     /// Finite and above zero.
     pub scale: f32,
-    pub zero_point: i8,
+    pub zero_point: i16,
 }
 
 impl Quantization {
     /// What TFLite's softmax and logistic give.
-    pub const PROBABILITY: Self = Self::new(1.0 / 256.0, i8::MIN);
+    pub const PROBABILITY: Self = Self::new(1.0 / 256.0, i8::MIN as i16);
+    /// What TFLite's 16-bit softmax, logistic and tanh give.
+    pub const FRACTION: Self = Self::new(1.0 / 32768.0, 0);
 
-    pub const fn new(scale: f32, zero_point: i8) -> Self {
+    pub const fn new(scale: f32, zero_point: i16) -> Self {
         Self { scale, zero_point }
+    }
+
+    /// The zero point of an 8-bit tensor.
+    pub const fn zero_byte(self) -> i8 {
+        self.zero_point as i8
     }
 }
 
@@ -104,6 +111,7 @@ pub enum DataType {
     #[default]
     Int8,
     Int16,
+    /// Only for partial sums. No tensor has it.
     Int32,
 }
 
@@ -115,6 +123,32 @@ impl DataType {
             DataType::Int32 => size_of::<i32>(),
         }
     }
+
+    /// The values that a tensor of this type can hold.
+    pub const fn range(self) -> Clamp {
+        match self {
+            DataType::Int8 => Clamp { min: i8::MIN as i16, max: i8::MAX as i16 },
+            _ => Clamp::NONE,
+        }
+    }
+
+    /// The values in a tensor's bytes.
+    pub fn load(self, bytes: &[i8]) -> Vec<i16> {
+        match self {
+            DataType::Int8 => bytes.iter().map(|&byte| byte.into()).collect(),
+            _ => {
+                bytes.as_chunks().0.iter().map(|two| i16::from_le_bytes(two.map(i8::cast_unsigned))).collect()
+            }
+        }
+    }
+
+    /// The bytes of values that lie in its range, each value's lowest first.
+    pub fn store(self, values: impl IntoIterator<Item = i16>) -> Vec<i8> {
+        values
+            .into_iter()
+            .flat_map(|value| [value as i8, (value >> 8) as i8].into_iter().take(self.bytes()))
+            .collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -122,10 +156,9 @@ pub struct Tensor {
     /// The user's name for it. It is arbitrary text and need not be unique.
     pub name: String,
     pub shape: Shape,
-    /// [`Graph::check`](super::Graph::check) lets operators read and write only [`DataType::Int8`].
     pub data_type: DataType,
     pub quantization: Quantization,
-    /// The values, where they are known before any input is.
+    /// Its bytes, where they are known before any input is.
     pub constant: Option<Vec<i8>>,
 }
 
@@ -143,14 +176,31 @@ impl Tensor {
 /// The inclusive range of stored values that a fused activation lets through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Clamp {
-    pub min: i8,
-    pub max: i8,
+    pub min: i16,
+    pub max: i16,
 }
 
 impl Clamp {
-    pub const NONE: Clamp = Clamp { min: i8::MIN, max: i8::MAX };
+    pub const NONE: Clamp = Clamp { min: i16::MIN, max: i16::MAX };
 
+    /// The value in this range that is nearest to `value`.
+    pub fn nearest(self, value: i64) -> i16 {
+        value.clamp(self.min.into(), self.max.into()) as i16
+    }
+
+    /// What `outer` makes of this range.
+    pub fn within(self, outer: Clamp) -> Clamp {
+        Clamp { min: outer.nearest(self.min.into()), max: outer.nearest(self.max.into()) }
+    }
+
+    /// Its two ends, for an 8-bit tensor.
+    pub fn bytes(self) -> [i8; 2] {
+        [self.min, self.max].map(|end| end.clamp(i8::MIN.into(), i8::MAX.into()) as i8)
+    }
+
+    /// The nearest value, for an 8-bit tensor.
     pub fn apply(self, value: i32) -> i8 {
-        value.clamp(self.min.into(), self.max.into()) as i8
+        let [min, max] = self.bytes();
+        value.clamp(min.into(), max.into()) as i8
     }
 }

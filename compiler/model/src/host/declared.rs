@@ -16,7 +16,7 @@ impl Input {
         let must_quantize = array.is_float() && self.element != Element::Float32 && self.embedding.is_none();
         let convert = |value: f64| match must_quantize {
             true => {
-                f64::from(self.quantization.quantize(value as f32, self.arithmetic))
+                f64::from(self.quantization.quantize_to(self.data_type, value as f32, self.arithmetic))
                     + self.element.offset() as f64
             }
             false => value,
@@ -28,13 +28,15 @@ impl Input {
     }
 
     fn random(&self, rng: &mut StdRng, samples: usize) -> Array {
+        let range = self.data_type.range();
         let mut value = |index: usize| match (&self.embedding, self.element) {
             (Some(table), _) => rng.random_range(0..table.rows.len() / table.width) as f64,
             (None, Element::Float32) => {
-                let real = self.unadjusted(self.quantization.dequantize(rng.random()), index);
+                let real = self
+                    .unadjusted(self.quantization.dequantize(rng.random_range(range.min..=range.max)), index);
                 if real.is_finite() { real.into() } else { 0.0 }
             }
-            (None, element) => f64::from(rng.random::<i8>()) + element.offset() as f64,
+            (None, element) => f64::from(rng.random_range(range.min..=range.max)) + element.offset() as f64,
         };
         let (layout, count) = (self.layout(), self.dims.iter().product());
         let sample = |_| layout.scatter(&(0..count).map(&mut value).collect::<Vec<_>>());

@@ -3,7 +3,7 @@
 use super::{Element, count_samples, sample_dims, wrong_shape};
 use crate::array::position;
 use crate::layout::{Layout, channels_last, inverse, permuted};
-use crate::{Arithmetic, Array, Quantization, Table, limits};
+use crate::{Arithmetic, Array, DataType, Quantization, Table, limits};
 use std::sync::Arc;
 
 /// Float arithmetic with a constant, which normalises an input before it is quantised.
@@ -80,7 +80,9 @@ pub struct Input {
     pub element: Element,
     /// With the batch axis, where the model has one.
     pub dims: Vec<usize>,
-    /// How floats become 8-bit values.
+    /// That of the graph's input.
+    pub data_type: DataType,
+    /// How floats become its values.
     pub quantization: Quantization,
     /// Axis 1 holds the channels, and the graph wants them last.
     pub channels_first: bool,
@@ -103,8 +105,9 @@ impl Input {
             return Ok((rows.chunks(tokens * embedding.width).map(Vec::from).collect(), None));
         }
         let is_real = array.is_float() || self.element == Element::Float32;
-        let lowest = self.element.offset() as f32 - 128.0;
-        let allowed = if is_real { f32::MIN..=f32::MAX } else { lowest..=lowest + 255.0 };
+        let (range, offset) = (self.data_type.range(), self.element.offset() as f32);
+        let [lowest, highest] = [range.min, range.max].map(|end| f32::from(end) + offset);
+        let allowed = if is_real { f32::MIN..=f32::MAX } else { lowest..=highest };
         let values = array.to_floats();
         if let Some(index) = values.iter().position(|value| !allowed.contains(value)) {
             let (found, at, name) = (array.get(index), position(&array.dims, index), &self.name);
@@ -122,15 +125,16 @@ impl Input {
             let steps = if is_real {
                 self.quantization.unsaturated(adjusted, self.arithmetic)
             } else {
-                value - lowest - 128.0
+                value - offset
             };
-            let stored = steps as i8;
+            let stored = range.nearest(steps as i64);
             saturated += usize::from(f32::from(stored) != steps);
-            self.conversion.as_ref().map_or(stored, |table| table.get(stored))
+            self.conversion.as_ref().map_or(stored, |table| table.get(stored as i8).into())
         };
         let samples = values.chunks(self.dims.iter().product()).map(|sample| layout.gather(sample));
-        let samples =
-            samples.map(|sample| sample.into_iter().enumerate().map(&mut convert).collect()).collect();
+        let samples = samples
+            .map(|sample| self.data_type.store(sample.into_iter().enumerate().map(&mut convert)))
+            .collect();
         Ok((samples, (saturated > 0).then(|| self.saturation(saturated, &values))))
     }
 
@@ -140,7 +144,8 @@ impl Input {
     }
 
     fn saturation(&self, saturated: usize, values: &[f32]) -> String {
-        let ends = [i8::MIN, i8::MAX].map(|end| self.quantization.dequantize(end));
+        let range = self.data_type.range();
+        let ends = [range.min, range.max].map(|end| self.quantization.dequantize(end));
         let positions = self.adjustments.first().map_or(1, |step| step.operands.len());
         let unadjusted = |index| ends.map(|end| self.unadjusted(end, index));
         let (takes, given) = (extent((0..positions).flat_map(unadjusted)), extent(values.iter().copied()));

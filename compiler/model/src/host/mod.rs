@@ -6,9 +6,10 @@ mod input;
 mod output;
 mod softmax;
 pub mod tail;
+mod wide_softmax;
 
 use crate::array::shape_text;
-use crate::{Arithmetic, Array, Error, Graph, Quantization, Reference, Sample};
+use crate::{Arithmetic, Array, DataType, Error, Graph, Quantization, Reference, Sample};
 pub use detection::Detection;
 pub use input::{Adjustment, Embedding, Input};
 pub use output::{Output, Step};
@@ -17,12 +18,15 @@ pub use softmax::{Softmax, SoftmaxRule};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use tail::Tail;
+pub use wide_softmax::WideSoftmax;
 
 /// The type of a model's input or output, as the user sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Element {
     Int8,
     Uint8,
+    Int16,
+    Uint16,
     Float32,
     /// Only for the indices of tokens or of an argmax, as is the next.
     Int32,
@@ -31,18 +35,32 @@ pub enum Element {
 
 impl Element {
     /// What the user's integers exceed the graph's by.
-    pub(crate) fn offset(self) -> i64 {
-        if self == Element::Uint8 { 128 } else { 0 }
+    pub fn offset(self) -> i64 {
+        match self {
+            Element::Uint8 => 128,
+            Element::Uint16 => 32768,
+            _ => 0,
+        }
+    }
+
+    /// The graph's type for quantised values of this one.
+    pub(crate) fn data_type(self) -> DataType {
+        if self.is_wide() { DataType::Int16 } else { DataType::Int8 }
+    }
+
+    pub(crate) fn is_wide(self) -> bool {
+        matches!(self, Element::Int16 | Element::Uint16)
     }
 
     /// The quantisation under which each of its integers stands for itself.
     pub(crate) fn unscaled(self) -> Quantization {
-        Quantization::new(1.0, -self.offset() as i8)
+        Quantization::new(1.0, -self.offset() as i16)
     }
 
     /// The graph's value for the user's, if this type can hold it.
-    pub(crate) fn to_graph(self, value: i64) -> Option<i8> {
-        value.saturating_sub(self.offset()).try_into().ok()
+    pub(crate) fn to_graph(self, value: i64) -> Option<i16> {
+        let value = value.saturating_sub(self.offset());
+        Some(self.data_type().range().nearest(value)).filter(|&nearest| i64::from(nearest) == value)
     }
 }
 
@@ -60,9 +78,14 @@ impl fmt::Display for Element {
 }
 
 impl Quantization {
-    /// The stored value nearest to `real`. TFLite rounds ties away from zero, and ONNX to even.
+    /// The 8-bit value nearest to `real`. TFLite rounds ties away from zero, and ONNX to even.
     pub(crate) fn quantize(self, real: f32, arithmetic: Arithmetic) -> i8 {
         self.unsaturated(real, arithmetic) as i8
+    }
+
+    /// The same for a tensor of any type.
+    pub(crate) fn quantize_to(self, data_type: DataType, real: f32, arithmetic: Arithmetic) -> i16 {
+        data_type.range().nearest(self.unsaturated(real, arithmetic) as i64)
     }
 
     fn unsaturated(self, real: f32, arithmetic: Arithmetic) -> f32 {
@@ -71,8 +94,8 @@ impl Quantization {
         rounded + f32::from(self.zero_point)
     }
 
-    pub(crate) fn dequantize(self, stored: i8) -> f32 {
-        (f32::from(stored) - f32::from(self.zero_point)) * self.scale
+    pub(crate) fn dequantize(self, stored: impl Into<f32>) -> f32 {
+        (stored.into() - f32::from(self.zero_point)) * self.scale
     }
 }
 
@@ -163,7 +186,7 @@ impl Model {
     /// Samples of uniformly random values.
     pub fn random_inputs(&self, seed: u64, count: usize) -> Vec<Sample> {
         let mut rng = StdRng::seed_from_u64(seed);
-        let mut values = |&id| (0..self.graph[id].shape.elements()).map(|_| rng.random()).collect();
+        let mut values = |&id| (0..self.graph[id].bytes()).map(|_| rng.random()).collect();
         (0..count).map(|_| self.graph.inputs.iter().map(&mut values).collect()).collect()
     }
 

@@ -2,10 +2,10 @@
 
 use super::{Element, Softmax, count_samples, sample_dims, wrong_shape};
 use crate::layout::Layout;
-use crate::{Arithmetic, Array, Data, Quantization};
+use crate::{Arithmetic, Array, Data, DataType, Quantization};
 use std::sync::Arc;
 
-/// One thing that the host does to an output. Values stay in the graph's order, and 8-bit ones in its range.
+/// One thing that the host does to an output. Values stay in the graph's order, and quantised ones in its range.
 #[derive(Clone, Debug)]
 pub enum Step {
     /// Replaces each 8-bit value `x` by entry `x + 128`.
@@ -24,7 +24,9 @@ pub enum Step {
         last: bool,
     },
     Log,
-    Quantize(Quantization, Arithmetic),
+    Quantize(Quantization, DataType, Arithmetic),
+    /// Of 16-bit values, which are too many for a table.
+    Dequantize(Quantization),
 }
 
 /// The position of the largest value: of several the first, unless `last`.
@@ -51,9 +53,10 @@ impl Step {
                     .collect();
             }
             Step::Log => values.iter_mut().for_each(|x| *x = x.ln()),
-            &Step::Quantize(to, arithmetic) => {
-                values.iter_mut().for_each(|x| *x = to.quantize(*x, arithmetic).into())
+            &Step::Quantize(to, data_type, arithmetic) => {
+                values.iter_mut().for_each(|x| *x = to.quantize_to(data_type, *x, arithmetic).into())
             }
+            Step::Dequantize(from) => values.iter_mut().for_each(|x| *x = from.dequantize(*x)),
         }
         values
     }
@@ -66,6 +69,8 @@ pub struct Output {
     pub element: Element,
     /// With the batch axis, where the model has one.
     pub dims: Vec<usize>,
+    /// That of the graph's output, which the steps start from.
+    pub data_type: DataType,
     pub steps: Vec<Step>,
     pub layout: Layout,
     /// A step works in floating point with `exp` or `log`.
@@ -77,12 +82,21 @@ impl Output {
     /// One that takes its values as they come.
     pub(crate) fn plain(name: String, element: Element, dims: Vec<usize>) -> Self {
         let layout = Layout::contiguous(dims.iter().product());
-        Self { name, element, dims, steps: Vec::new(), layout, approximate: false, host_ops: Vec::new() }
+        Self {
+            name,
+            element,
+            dims,
+            data_type: DataType::Int8,
+            steps: Vec::new(),
+            layout,
+            approximate: false,
+            host_ops: Vec::new(),
+        }
     }
 
     /// The graph's values after the steps, in row-major order.
     pub(super) fn values(&self, stored: &[i8]) -> Vec<f32> {
-        let stored = stored.iter().map(|&x| x.into()).collect();
+        let stored = self.data_type.load(stored).into_iter().map(f32::from).collect();
         self.layout.gather(&self.steps.iter().fold(stored, |values, step| step.apply(values)))
     }
 
@@ -92,6 +106,8 @@ impl Output {
         let data = match self.element {
             Element::Int8 => Data::Int8(values.map(|x| x as i8).collect()),
             Element::Uint8 => Data::Uint8(values.map(|x| (x + 128.0) as u8).collect()),
+            Element::Int16 => Data::Int16(values.map(|x| x as i16).collect()),
+            Element::Uint16 => Data::Uint16(values.map(|x| (x + 32768.0) as u16).collect()),
             Element::Float32 => Data::Float(values.collect()),
             Element::Int32 => Data::Int32(values.map(|x| x as i32).collect()),
             Element::Int64 => Data::Int(values.map(|x| x as i64).collect()),

@@ -1,5 +1,6 @@
 //! Softmax and log-softmax, as each runtime computes them.
 
+use super::WideSoftmax;
 use crate::Quantization;
 use crate::fixed::{self, Factor, multiply, shift};
 
@@ -9,6 +10,9 @@ pub enum Softmax {
     Float { beta: f32, log: bool },
     /// From 8 bits to 8 bits in TFLite's fixed point. `scale` is the input's, times beta.
     Tflite { scale: f64, log: bool },
+    /// From 16 bits to 16 bits in TFLite's fixed point, with such a `scale`. TFLite Micro works its tables out in
+    /// float32, and LiteRT in float64.
+    TfliteWide { scale: f64, in_float32: bool },
     /// From 8 bits to 8 bits, as QLinearSoftmax does.
     Onnx { scale: f32, output: Quantization },
 }
@@ -26,10 +30,11 @@ pub enum SoftmaxRule {
         exponentials: Vec<i32>,
         log: bool,
     },
+    TfliteWide(WideSoftmax),
     Onnx {
         exponentials: Vec<f32>,
         steps: f32,
-        zero_point: i8,
+        zero_point: i16,
     },
 }
 
@@ -46,6 +51,9 @@ impl Softmax {
                 };
                 let (exponents, exponentials) = differences.map(entries).unzip();
                 SoftmaxRule::Tflite { exponents, exponentials, log }
+            }
+            Softmax::TfliteWide { scale, in_float32 } => {
+                SoftmaxRule::TfliteWide(WideSoftmax::new(scale, in_float32))
             }
             Softmax::Onnx { scale, output } => {
                 // Its exponentials are as large as their sum allows, which decides how they round.
@@ -76,6 +84,7 @@ impl SoftmaxRule {
             SoftmaxRule::Tflite { ref exponents, ref exponentials, log } => {
                 tflite(row, exponents, exponentials, log)
             }
+            SoftmaxRule::TfliteWide(ref rule) => rule.apply(row),
             SoftmaxRule::Onnx { ref exponentials, steps, zero_point } => {
                 row.iter_mut().for_each(|x| *x = exponentials[-*x as usize]);
                 let sum: f32 = row.iter().sum();

@@ -2,7 +2,7 @@
 
 use super::{Lowered, Lowering, View};
 use crate::layout::{Layout, in_order, inverse};
-use crate::{Array, Data, Element, Quantization, Shape, limits};
+use crate::{Array, Data, DataType, Element, Quantization, Shape, limits};
 use std::rc::Rc;
 
 /// What a constant's integers stand for: one scale and zero point, or one for each position of `axis`.
@@ -68,7 +68,7 @@ pub struct Filters {
     pub dims: Vec<usize>,
     pub weights: Vec<i16>,
     pub scales: Vec<f32>,
-    pub bias: Vec<i32>,
+    pub bias: Vec<i64>,
     pub bias_fraction_bits: u32,
 }
 
@@ -147,7 +147,9 @@ impl Constant {
         match self.array.data {
             Data::Int8(_) => Ok(Element::Int8),
             Data::Uint8(_) => Ok(Element::Uint8),
-            _ => Err("it has a constant operand that is not quantised to 8 bits".into()),
+            Data::Int16(_) => Ok(Element::Int16),
+            Data::Uint16(_) => Ok(Element::Uint16),
+            _ => Err("it has a constant operand that is not quantised to 8 or 16 bits".into()),
         }
     }
 
@@ -166,7 +168,8 @@ impl Constant {
 
     /// The integers of a bias, as a runtime adds them to its sums whatever scale the file gives them.
     pub fn raw_bias(&self) -> Lowered<Vec<i64>> {
-        ensure!(self.type_name() == "int32", "its bias is {} and must be int32", self.type_name());
+        let found = self.type_name();
+        ensure!(["int32", "int64"].contains(&found), "its bias is {found} and must be int32 or int64");
         let centred = self.scaling.as_ref().is_none_or(|scaling| scaling.is_symmetric());
         ensure!(centred, "its bias has a zero point, which the format does not allow");
         Ok(self.array.to_integers())
@@ -176,11 +179,13 @@ impl Constant {
         Ok((self.element()?, self.scaling.as_ref().ok_or("it has a constant operand without a scale")?))
     }
 
-    /// The 8-bit values as the graph stores them, with 128 taken from uint8 ones.
-    pub fn stored(&self) -> Vec<i8> {
+    /// Quantised values as the graph has them, which are signed.
+    pub fn stored(&self) -> Vec<i16> {
         match &self.array.data {
-            Data::Int8(values) => values.clone(),
-            Data::Uint8(values) => values.iter().map(|&value| (value ^ 0x80) as i8).collect(),
+            Data::Int8(values) => values.iter().map(|&value| value.into()).collect(),
+            Data::Uint8(values) => values.iter().map(|&value| i16::from(value) - 128).collect(),
+            Data::Int16(values) => values.clone(),
+            Data::Uint16(values) => values.iter().map(|&value| (value ^ 0x8000).cast_signed()).collect(),
             _ => Vec::new(),
         }
     }
@@ -205,7 +210,8 @@ impl Lowering {
         for (output, filter) in stored.chunks(stored.len() / outputs).enumerate() {
             let zero =
                 element.to_graph(scaling.at(output).1).ok_or("a weight's zero point is out of range")?;
-            centred.extend(filter.iter().map(|&weight| i16::from(weight) - i16::from(zero)));
+            ensure!(zero == 0 || !element.is_wide(), "its 16-bit weights are not symmetric");
+            centred.extend(filter.iter().map(|&weight| weight - zero));
         }
         Ok(Filters {
             dims: order.iter().map(|&axis| dims[axis]).collect(),
@@ -219,17 +225,23 @@ impl Lowering {
     /// A quantised constant as an operand of the graph.
     pub fn constant_view(&mut self, constant: &Constant) -> Lowered<View> {
         let (element, scaling) = constant.scaled()?;
-        self.stored_constant(constant.dims(), scaling.quantization(element)?, constant.stored())
+        self.stored_constant(
+            constant.dims(),
+            element.data_type(),
+            scaling.quantization(element)?,
+            constant.stored(),
+        )
     }
 
     /// Row-major stored values as an operand of the graph.
     pub fn stored_constant(
         &mut self,
         dims: &[usize],
+        data_type: DataType,
         quantization: Quantization,
-        values: Vec<i8>,
+        values: Vec<i16>,
     ) -> Lowered<View> {
-        let tensor = self.constant(Shape::new(1, 1, values.len()), quantization, values)?;
+        let tensor = self.constant(Shape::new(1, 1, values.len()), data_type, quantization, values)?;
         Ok(View::new(tensor, dims.to_vec(), in_order(dims.len())))
     }
 }
@@ -250,7 +262,7 @@ impl Filters {
                 (used - meant).abs() <= allowed,
                 "its bias's scale is not the product of its input's and its weights', as the runtime assumes"
             );
-            *slot = value.try_into().map_err(|_| "a bias needs more than 32 bits")?;
+            *slot = value;
         }
         Ok(())
     }

@@ -2,11 +2,12 @@
 
 use super::constant::Filters;
 use super::lowering::image_shape;
+use super::signal::Encoding;
 use super::{Lowered, Lowering, View};
 use crate::array::shape_text;
 use crate::layout::{Layout, channels_last, in_order, permuted};
 use crate::limits::{self, product};
-use crate::{Clamp, Conv, Op, Quantization, Shape, TensorId, Window};
+use crate::{Clamp, Conv, DataType, Op, Quantization, Shape, TensorId, Window};
 use std::ops::Range;
 
 #[derive(Clone, Copy)]
@@ -23,6 +24,9 @@ impl Padding {
 
 /// The quantisation of a node's output, and its fused activation.
 pub type Target = (Quantization, Clamp);
+
+/// Real bounds that let everything through.
+pub const UNBOUNDED: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
 
 /// A view of one image, stored as the graph wants it.
 pub struct Image {
@@ -78,7 +82,7 @@ impl Lowering {
     }
 
     /// `image` with `value` before and after its rows and its columns.
-    pub fn padded(&mut self, image: Image, sizes: [[usize; 2]; 2], value: i8) -> Lowered<Image> {
+    pub fn padded(&mut self, image: Image, sizes: [[usize; 2]; 2], value: i16) -> Lowered<Image> {
         let Shape { height, width, channels } = image.shape;
         let [[top, bottom], [left, right]] = sizes;
         let shape = Shape::new(top + height + bottom, left + width + right, channels);
@@ -172,6 +176,26 @@ impl Lowering {
         let order: Vec<_> = others.into_iter().chain(axes).collect();
         let input = self.stored(view, &order, shape)?;
         Ok(View::new(self.node(op, &[input], shape, to, Clamp::NONE)?, view.dims.clone(), order))
+    }
+
+    /// The view's values less their zero point, times `factor`. They or the result must have 16 bits.
+    pub fn rescale(&mut self, view: &View, factor: f64, (to, clamp): Target) -> Lowered<View> {
+        let tensor =
+            self.node(Op::Rescale(factor), &[view.tensor], self.graph[view.tensor].shape, to, clamp)?;
+        Ok(View { tensor, ..view.clone() })
+    }
+
+    /// The same reals in another encoding, between two real bounds. One of the two encodings has 16 bits.
+    pub fn convert(&mut self, view: &View, to: Encoding, bounds: [f32; 2]) -> Lowered<View> {
+        let (from, data_type) = (self.quantization(view), to.element.data_type());
+        let [min, max] =
+            bounds.map(|real| to.quantization.quantize_to(DataType::Int16, real, self.arithmetic));
+        let target = (to.quantization, Clamp { min, max });
+        if (self.data_type(view), (from, Clamp::NONE)) == (data_type, target) {
+            return Ok(view.clone());
+        }
+        let factor = f64::from(from.scale) / f64::from(to.quantization.scale);
+        self.giving(data_type, |net| net.rescale(view, factor, target))
     }
 
     /// Joins two parts of a function, each of which is the zero point wherever the other is not.

@@ -1,8 +1,9 @@
 //! The graph under construction, and views of its tensors under the source model's shapes.
 
 use super::log::Log;
+use super::signal::Encoding;
 use super::wiring::Wiring;
-use super::{Failure, Imported, Lowered, Signal};
+use super::{Failure, Imported, Lowered, NOT_WIDE, Signal};
 use crate::layout::{Factor, Layout, channels_last, in_order, inverse, permuted};
 use crate::limits::{self, product};
 use crate::*;
@@ -39,6 +40,8 @@ pub struct Lowering {
     pub graph: Graph,
     /// What new nodes follow.
     pub arithmetic: Arithmetic,
+    /// The type of what they compute, if not that of their first input.
+    result_type: Option<DataType>,
     pub inputs: Vec<Input>,
     pub outputs: Vec<Output>,
     pub tail: Option<tail::Tail>,
@@ -53,6 +56,7 @@ impl Lowering {
         Self {
             graph: Graph::default(),
             arithmetic,
+            result_type: None,
             inputs: Vec::new(),
             outputs: Vec::new(),
             tail: None,
@@ -76,6 +80,14 @@ impl Lowering {
         result
     }
 
+    /// Lowers something whose results have a type of their own.
+    pub fn giving<T>(&mut self, data_type: DataType, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let usual = self.result_type.replace(data_type);
+        let result = lower(self);
+        self.result_type = usual;
+        result
+    }
+
     /// Counts constant values before they are made, since a small file can use one constant many times.
     pub fn charge(&mut self, values: usize) -> Lowered<()> {
         let total = self.constant_values.saturating_add(values);
@@ -88,13 +100,19 @@ impl Lowering {
         self.graph[view.tensor].quantization
     }
 
+    pub fn data_type(&self, view: &View) -> DataType {
+        self.graph[view.tensor].data_type
+    }
+
     fn tensor(
         &mut self,
         shape: Shape,
+        data_type: DataType,
         quantization: Quantization,
         constant: Option<Vec<i8>>,
     ) -> Lowered<TensorId> {
-        let tensor = Tensor { constant, ..Tensor::new(self.log.name.clone(), shape, quantization) };
+        let tensor =
+            Tensor { constant, data_type, ..Tensor::new(self.log.name.clone(), shape, quantization) };
         tensor.check()?;
         limits::TENSORS.check(self.graph.tensors.len() + 1)?;
         self.activation_values += shape.elements();
@@ -105,27 +123,23 @@ impl Lowering {
     pub fn constant(
         &mut self,
         shape: Shape,
+        data_type: DataType,
         quantization: Quantization,
-        values: Vec<i8>,
+        values: Vec<i16>,
     ) -> Lowered<TensorId> {
         self.charge(values.len())?;
-        self.tensor(shape, quantization, Some(values))
+        self.tensor(shape, data_type, quantization, Some(data_type.store(values)))
     }
 
     /// A tensor that no node writes.
-    pub fn source(&mut self, dims: &[usize], order: Vec<usize>, quantization: Quantization) -> Lowered<View> {
-        let tensor = self.tensor(image_shape(&permuted(dims, &order)), quantization, None)?;
+    pub fn source(&mut self, dims: &[usize], order: Vec<usize>, to: Encoding) -> Lowered<View> {
+        let tensor =
+            self.tensor(image_shape(&permuted(dims, &order)), to.element.data_type(), to.quantization, None)?;
         Ok(View::new(tensor, dims.to_vec(), order))
     }
 
     /// Declares an input of the model. Only one of three or four axes can have its channels first.
-    pub fn input(
-        &mut self,
-        dims: Vec<usize>,
-        element: Element,
-        to: Quantization,
-        first: bool,
-    ) -> Lowered<View> {
+    pub fn input(&mut self, dims: Vec<usize>, element: Element, to: Encoding, first: bool) -> Lowered<View> {
         let (name, rank) = (self.log.name.clone(), dims.len());
         let channels_first = first && (3..=4).contains(&rank);
         let view =
@@ -135,7 +149,8 @@ impl Lowering {
             name,
             element,
             dims,
-            quantization: to,
+            data_type: to.element.data_type(),
+            quantization: to.quantization,
             arithmetic: self.arithmetic,
             channels_first,
             adjustments: Vec::new(),
@@ -160,9 +175,11 @@ impl Lowering {
         else {
             return Err("its tokens must index the rows of a constant".into());
         };
+        ensure!(self.data_type(table) == DataType::Int8, "its table of embeddings must have 8 bits");
+        let to = Encoding { element: Element::Int8, quantization: *quantization };
         let embedding = Some(Embedding { rows: rows[..].into(), width: product(row) });
         limits::RANK.check(dims.len() + row.len())?;
-        let view = self.input([&dims, row].concat(), element, *quantization, false)?;
+        let view = self.input([&dims, row].concat(), element, to, false)?;
         if let Some(input) = self.inputs.last_mut() {
             (input.dims, input.embedding, input.host_ops) = (dims, embedding, vec![op]);
         }
@@ -171,7 +188,7 @@ impl Lowering {
 
     /// Declares an output of the model.
     pub fn output(&mut self, signal: Signal, logits: bool) -> Lowered<()> {
-        let (mut tensor, mut output) = signal.into_output(self.log.name.clone(), logits);
+        let (mut tensor, mut output) = signal.into_output(self.log.name.clone(), logits, &self.graph);
         if !output.layout.is_contiguous() {
             output.host_ops.push(self.transpose_name());
         }
@@ -222,7 +239,8 @@ impl Lowering {
         to: Quantization,
         clamp: Clamp,
     ) -> Lowered<TensorId> {
-        let output = self.tensor(shape, to, None)?;
+        let data_type = self.result_type.filter(|_| op.computes()).unwrap_or(self.graph[inputs[0]].data_type);
+        let output = self.tensor(shape, data_type, to, None)?;
         let node = Node {
             name: self.log.name.clone(),
             source_op: self.log.op.clone(),
@@ -244,10 +262,13 @@ impl Lowering {
 
     /// The view's values through `table`, in a tensor quantised as `to`.
     pub fn table(&mut self, view: &View, table: Table, to: Quantization) -> Lowered<View> {
-        let Tensor { shape, quantization, ref constant, .. } = self.graph[view.tensor];
+        let Tensor { shape, quantization, ref constant, data_type, .. } = self.graph[view.tensor];
+        ensure!(data_type == DataType::Int8, "{NOT_WIDE}");
         let tensor = match constant {
             _ if quantization == to && table.is_identity() => view.tensor,
-            Some(values) => self.constant(shape, to, values.iter().map(|&x| table.get(x)).collect())?,
+            Some(values) => {
+                self.constant(shape, data_type, to, values.iter().map(|&x| table.get(x).into()).collect())?
+            }
             None => self.node(Op::Table(table), &[view.tensor], shape, to, Clamp::NONE)?,
         };
         Ok(View { tensor, ..view.clone() })
@@ -255,7 +276,22 @@ impl Lowering {
 
     /// The same stored values, read with the quantisation that an operator gives its input.
     pub fn read_as(&mut self, view: &View, quantization: Quantization) -> Lowered<View> {
-        self.table(view, Table::from_fn(|x| x), quantization)
+        let Tensor { shape, data_type, ref constant, .. } = self.graph[view.tensor];
+        let tensor = match constant {
+            _ if self.quantization(view) == quantization => view.tensor,
+            Some(bytes) => self.constant(shape, data_type, quantization, data_type.load(bytes))?,
+            None if data_type == DataType::Int8 => {
+                return self.table(view, Table::from_fn(|x| x), quantization);
+            }
+            None => {
+                ensure!(
+                    self.quantization(view).zero_point == quantization.zero_point,
+                    "it reads its input with another zero point"
+                );
+                return self.rescale(view, 1.0, (quantization, Clamp::NONE));
+            }
+        };
+        Ok(View { tensor, ..view.clone() })
     }
 
     /// The same values under `dims`, which hold as many. No node is needed.
@@ -297,8 +333,8 @@ impl Lowering {
     pub fn with_shape(&mut self, tensor: TensorId, shape: Shape) -> Lowered<TensorId> {
         match &self.graph[tensor] {
             same if same.shape == shape => Ok(tensor),
-            Tensor { constant: Some(values), quantization, .. } => {
-                self.constant(shape, *quantization, values.clone())
+            Tensor { constant: Some(bytes), data_type, quantization, .. } => {
+                self.constant(shape, *data_type, *quantization, data_type.load(bytes))
             }
             _ => self.copy(Op::Reshape, &[tensor], shape),
         }
@@ -309,8 +345,8 @@ impl Lowering {
         if layout.is_contiguous() {
             return Ok(tensor);
         }
-        if let Tensor { constant: Some(values), shape, quantization, .. } = &self.graph[tensor] {
-            return self.constant(*shape, *quantization, layout.gather(values));
+        if let Tensor { constant: Some(bytes), shape, data_type, quantization, .. } = &self.graph[tensor] {
+            return self.constant(*shape, *data_type, *quantization, layout.gather(&data_type.load(bytes)));
         }
         let wanted = layout.factors();
         let mut current = wanted.to_vec();

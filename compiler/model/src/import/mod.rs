@@ -44,6 +44,8 @@ impl Refusal {
 /// The reason for refusing an operator of the host's that more layers follow.
 const INSIDE_NETWORK: &str = "more layers follow it, and it can only end a model, on the host";
 
+const NOT_WIDE: &str = "it is not supported on 16-bit values";
+
 impl<T: Into<String>> From<T> for Refusal {
     fn from(reason: T) -> Self {
         Refusal::Because(reason.into())

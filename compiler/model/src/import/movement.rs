@@ -206,7 +206,7 @@ impl Lowering {
     }
 
     /// `amounts` holds, for each axis, how much to add before and after.
-    pub fn pad(&mut self, view: &View, amounts: &[[i64; 2]], value: i8) -> Lowered<View> {
+    pub fn pad(&mut self, view: &View, amounts: &[[i64; 2]], value: i16) -> Lowered<View> {
         ensure!(amounts.len() == view.dims.len(), "it pads {} axes of {}", amounts.len(), view.dims.len());
         let mut view = view.clone();
         for (axis, amount) in amounts.iter().enumerate().filter(|(_, amount)| **amount != [0, 0]) {

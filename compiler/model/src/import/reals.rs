@@ -56,7 +56,22 @@ impl Filters {
         let raised = f64::from(1 << self.bias_fraction_bits);
         for (slot, (bias, reach, _)) in self.bias.iter_mut().zip(channels) {
             ensure!((bias.abs() + reach) * raised < f64::from(i32::MAX), "{TOO_WIDE}");
-            *slot = (bias * raised).round() as i32;
+            *slot = (bias * raised).round() as i64;
+        }
+        Ok(())
+    }
+
+    /// The same for a 16-bit input, whose products are fine enough to count a bias in.
+    pub fn set_wide_bias(&mut self, bias: &[f64], input: Quantization, output: Quantization) -> Lowered<()> {
+        let outputs = self.bias.len();
+        ensure!([1, outputs].contains(&bias.len()), "it has {} biases for {outputs} outputs", bias.len());
+        ensure!(bias.iter().all(|bias| bias.is_finite()), "its bias is not finite");
+        let filters = self.weights.chunks(self.weights.len() / outputs).zip(&mut self.scales);
+        for ((slot, (filter, scale)), bias) in self.bias.iter_mut().zip(filters).zip(bias.iter().cycle()) {
+            if filter.iter().all(|&weight| weight == 0) {
+                *scale = ALLOWED as f32 * output.scale / input.scale;
+            }
+            *slot = (bias / f64::from(input.scale) / f64::from(*scale)).round() as i64;
         }
         Ok(())
     }
@@ -127,7 +142,12 @@ impl Lowering {
             bias: vec![0; channels],
             bias_fraction_bits: 0,
         };
-        filters.set_real_bias(&lines.iter().map(|&[_, offset]| offset).collect::<Vec<_>>(), from, to)?;
+        let set_bias = if self.data_type(view) == crate::DataType::Int16 {
+            Filters::set_wide_bias
+        } else {
+            Filters::set_real_bias
+        };
+        set_bias(&mut filters, &lines.iter().map(|&[_, offset]| offset).collect::<Vec<_>>(), from, to)?;
         let order: Vec<_> = view.order.iter().copied().filter(|&other| other != axis).chain([axis]).collect();
         let shape = image_shape(&permuted(&view.dims, &order));
         let input = self.stored(view, &order, shape)?;
@@ -184,7 +204,7 @@ impl Lowering {
             window: Window { kernel: [filter.len(), 1], ..Window::POINT },
             groups: channels,
             weights: filter.repeat(channels),
-            bias: vec![(digits.middle * count as f64) as i32; channels],
+            bias: vec![(digits.middle * count as f64) as i64; channels],
             weight_scales: vec![(digits.unit / count as f64) as f32; channels],
             bias_fraction_bits: 0,
         };

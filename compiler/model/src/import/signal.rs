@@ -3,10 +3,11 @@
 //! Whether a logistic or a change of type is the model's last step shows only later. So it is lowered both
 //! ways, an output takes the host's way, and nodes that nothing reads are dropped.
 
-use super::{Lowered, Lowering, View};
+use super::layers::UNBOUNDED;
+use super::{Lowered, Lowering, NOT_WIDE, View};
 use crate::host::{Softmax, Step};
 use crate::layout::{Layout, in_order};
-use crate::{Element, Output, Quantization, Table, TensorId};
+use crate::{Element, Graph, Output, Quantization, Table, TensorId};
 use std::sync::Arc;
 
 /// Floats that are a function of 8-bit values, one for one.
@@ -25,6 +26,8 @@ pub struct Reals {
 pub enum Meaning {
     Integers,
     Reals(Reals),
+    /// 16-bit values, dequantised by this operator. They are too many for a function of them to be a table.
+    WideReals(Quantization, &'static str),
     /// The floats that the host's steps end with.
     HostFloats,
     /// The positions that the host's argmax gives.
@@ -47,10 +50,12 @@ struct HostPath {
 #[derive(Clone)]
 pub struct Signal {
     pub view: View,
-    /// The 8-bit type that the source model stores the view's values in.
+    /// The type that the source model stores the view's values in.
     pub element: Element,
     pub meaning: Meaning,
     host: Option<Box<HostPath>>,
+    /// What `--logits` gives in its place, if it comes from a logistic that only the NPU runs.
+    pub logits: Option<Box<Signal>>,
 }
 
 fn lookup(table: &Table) -> Step {
@@ -59,7 +64,7 @@ fn lookup(table: &Table) -> Step {
 
 impl Signal {
     pub fn integers(view: View, element: Element) -> Self {
-        Self { view, element, meaning: Meaning::Integers, host: None }
+        Self { view, element, meaning: Meaning::Integers, host: None, logits: None }
     }
 
     /// The view, if the NPU can have its values.
@@ -75,7 +80,7 @@ impl Signal {
 
     /// The result of copying its values on the NPU.
     pub fn moved(&self, view: View) -> Self {
-        Self { view, host: None, ..self.clone() }
+        Self { view, host: None, logits: None, ..self.clone() }
     }
 
     /// The same values under another shape or order of axes.
@@ -90,8 +95,17 @@ impl Signal {
     pub fn reals(&self) -> Lowered<&Reals> {
         match &self.meaning {
             Meaning::Reals(reals) => Ok(reals),
+            Meaning::WideReals(..) => Err(NOT_WIDE.into()),
             Meaning::HostFloats => self.on_npu().and(Err("its input is not quantised".into())),
             Meaning::Integers | Meaning::Indices => Err("it needs a dequantised input".into()),
+        }
+    }
+
+    /// Set while it is only a dequantisation.
+    pub fn plain(&self) -> Option<Quantization> {
+        match self.meaning {
+            Meaning::WideReals(from, _) => Some(from),
+            _ => self.reals().ok()?.plain,
         }
     }
 
@@ -99,7 +113,7 @@ impl Signal {
     pub fn type_name(&self) -> String {
         match self.meaning {
             Meaning::Integers | Meaning::Indices => self.element,
-            Meaning::Reals(_) | Meaning::HostFloats => Element::Float32,
+            Meaning::Reals(_) | Meaning::WideReals(..) | Meaning::HostFloats => Element::Float32,
         }
         .to_string()
     }
@@ -124,7 +138,10 @@ impl Signal {
     }
 
     pub fn dequantized(&self, from: Quantization, op: &'static str) -> Lowered<Self> {
-        ensure!(matches!(self.meaning, Meaning::Integers), "its input is not an 8-bit integer");
+        ensure!(matches!(self.meaning, Meaning::Integers), "its input is not a quantised integer");
+        if self.element.is_wide() {
+            return Ok(Self { meaning: Meaning::WideReals(from, op), ..self.clone() });
+        }
         let values = Arc::new(Table::from_fn(|x| x).0.map(|x| from.dequantize(x)));
         let reals = Reals { values, plain: Some(from), ops: vec![op], approximate: false };
         Ok(Self { meaning: Meaning::Reals(reals), ..self.clone() })
@@ -139,7 +156,7 @@ impl Signal {
             reals.ops.push(op);
         }
         let host = self.host.clone().filter(|path| path.only);
-        Ok(Self { meaning: Meaning::Reals(reals), host, ..self.clone() })
+        Ok(Self { meaning: Meaning::Reals(reals), host, logits: None, ..self.clone() })
     }
 
     /// A function of each float that libraries round differently.
@@ -206,15 +223,21 @@ impl Signal {
         if let Meaning::Reals(reals) = &self.meaning {
             path.steps.push(Step::Lookup(reals.values.clone()));
             path.ops.extend(&reals.ops);
+        } else if let Meaning::WideReals(from, op) = self.meaning {
+            path.steps.push(Step::Dequantize(from));
+            path.ops.push(op);
         }
         path.steps.push(step);
         path.ops.push(op);
         path.only = true;
-        Self { meaning, host: Some(path), ..self.clone() }
+        Self { meaning, host: Some(path), logits: None, ..self.clone() }
     }
 
     /// The graph's tensor that an output reads, and what the host does with it.
-    pub fn into_output(self, name: String, logits: bool) -> (TensorId, Output) {
+    pub fn into_output(self, name: String, logits: bool, graph: &Graph) -> (TensorId, Output) {
+        if let Some(before) = self.logits.clone().filter(|_| logits) {
+            return before.into_output(name, false, graph);
+        }
         let mut path = self.host.clone().unwrap_or_else(|| self.path(false));
         let (mut view, mut element, mut approximate) = (self.view, self.element, false);
         match self.meaning {
@@ -228,17 +251,31 @@ impl Signal {
                 path.ops.extend(reals.ops);
                 (element, approximate) = (Element::Float32, reals.approximate);
             }
+            Meaning::WideReals(from, op) => {
+                path.steps.push(Step::Dequantize(from));
+                path.ops.push(op);
+                element = Element::Float32;
+            }
             Meaning::HostFloats => (element, approximate) = (Element::Float32, true),
         }
         let View { dims, layout, .. } = view;
         (
             path.source.tensor,
-            Output { name, element, dims, steps: path.steps, layout, approximate, host_ops: path.ops },
+            Output {
+                name,
+                element,
+                dims,
+                data_type: graph[path.source.tensor].data_type,
+                steps: path.steps,
+                layout,
+                approximate,
+                host_ops: path.ops,
+            },
         )
     }
 }
 
-/// An 8-bit tensor's type and quantisation.
+/// A tensor's type and quantisation.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Encoding {
     pub element: Element,
@@ -267,6 +304,7 @@ impl Lowering {
         role: Role,
     ) -> Lowered<Signal> {
         ensure!(!matches!(input.meaning, Meaning::Indices), "its input is an argmax");
+        ensure!(!input.element.is_wide() && !to.element.is_wide(), "{NOT_WIDE}");
         let mut host = match role {
             Role::Layer => input.host.clone().filter(|path| path.only),
             Role::Conversion => input.host.clone().or_else(|| Some(input.path(false))),
@@ -282,15 +320,28 @@ impl Lowering {
         } else {
             self.table(&input.view, table, to.quantization)?
         };
-        Ok(Signal { view, element: to.element, meaning: Meaning::Integers, host })
+        Ok(Signal { host, ..Signal::integers(view, to.element) })
     }
 
-    /// The signal's floats, rounded to 8 bits.
+    /// The signal's floats, rounded to integers.
     pub fn quantize(&mut self, input: &Signal, op: &'static str, to: Encoding) -> Lowered<Signal> {
         let arithmetic = self.arithmetic;
         if let Meaning::HostFloats = input.meaning {
-            let step = Step::Quantize(to.quantization, arithmetic);
+            let step = Step::Quantize(to.quantization, to.element.data_type(), arithmetic);
             return Ok(Signal { element: to.element, ..input.on_host(step, op, Meaning::Integers) });
+        }
+        if input.element.is_wide() || to.element.is_wide() {
+            let from = input
+                .plain()
+                .ok_or("its input comes from a float operator, which is not supported on 16-bit values")?;
+            if (input.element, from) == (to.element, to.quantization) && input.is_host_only() {
+                return Ok(Signal { meaning: Meaning::Integers, ..input.clone() });
+            }
+            if from != to.quantization {
+                self.log.mark_float();
+            }
+            let view = self.read_as(input.on_npu()?, from)?;
+            return Ok(Signal::integers(self.convert(&view, to, UNBOUNDED)?, to.element));
         }
         let reals = input.reals()?;
         let table = Table(Box::new(reals.values.map(|real| to.quantization.quantize(real, arithmetic))));

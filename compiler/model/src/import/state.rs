@@ -1,17 +1,19 @@
 //! Tensors that keep their values from one inference to the next.
 
+use super::signal::Encoding;
 use super::{Lowered, Lowering, View};
 use crate::layout::in_order;
-use crate::{Op, Quantization, State};
+use crate::{Op, State};
 
 impl Lowering {
     /// A tensor that holds `initial` at the first inference, and then what [`Self::keep`] was last given.
-    pub fn state(&mut self, dims: &[usize], to: Quantization, initial: Option<Vec<i8>>) -> Lowered<View> {
+    pub fn state(&mut self, dims: &[usize], to: Encoding, initial: Option<Vec<i16>>) -> Lowered<View> {
         let view = self.source(dims, in_order(dims.len()), to)?;
-        let bytes = self.graph[view.tensor].bytes();
-        self.charge(bytes)?;
-        let initial = initial.unwrap_or_else(|| vec![to.zero_point; bytes]);
-        ensure!(initial.len() == bytes, "its variable starts with a value of another size or type");
+        let count = self.graph[view.tensor].shape.elements();
+        self.charge(count)?;
+        let initial = initial.unwrap_or_else(|| vec![to.quantization.zero_point; count]);
+        ensure!(initial.len() == count, "its variable starts with a value of another size or type");
+        let initial = to.element.data_type().store(initial);
         self.graph.states.push(State { past: view.tensor, frame: view.tensor, initial });
         self.keep(&view, &view)?;
         Ok(view)

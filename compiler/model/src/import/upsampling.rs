@@ -143,6 +143,7 @@ impl Lowering {
 
     /// Linear interpolation along both axes. Positions outside the image take the nearest edge.
     pub fn bilinear(&mut self, image: Image, axes: [Interpolation; 2], ties: Ties) -> Lowered<View> {
+        ensure!(self.graph[image.tensor].data_type == crate::DataType::Int8, "{}", super::NOT_WIDE);
         let Shape { height, width, channels } = image.shape;
         let (inputs, from) = ([height, width], self.graph[image.tensor].quantization);
         let [Some(row_phases), Some(column_phases)] = [0, 1].map(|axis| axes[axis].period(inputs[axis]))
@@ -223,7 +224,7 @@ impl Lowering {
             Ties::ToEven(to) => (to, 1.0, 0),
             // Just under a power of two, TFLite's first rounding changes nothing and its second is the only one.
             Ties::AwayFrom(zero_point) => (
-                Quantization { zero_point, ..from },
+                Quantization { zero_point: zero_point.into(), ..from },
                 1.0 - 0.5f32.powi(20),
                 i32::from(from.zero_point) - i32::from(zero_point),
             ),
@@ -254,7 +255,7 @@ impl Lowering {
                 .weights
                 .extend(filter.iter().map(|&weight| weight as i16).collect::<Vec<_>>().repeat(channels));
             filters.scales.extend(vec![shrink / total as f32; channels]);
-            filters.bias.extend(vec![offset * total as i32; channels]);
+            filters.bias.extend(vec![i64::from(offset) * total; channels]);
         }
         let columns = Reads { first: first + start as i64, step: 1, taps };
         let (input, window) =

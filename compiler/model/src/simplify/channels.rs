@@ -12,6 +12,9 @@ pub fn fold_constant_channels(graph: &mut Graph, ranges: &Ranges) {
     for index in 0..graph.nodes.len() {
         let node = &graph.nodes[index];
         let Op::Conv(Conv { window, groups: 1, .. }) = node.op else { continue };
+        if graph.is_wide(node) {
+            continue;
+        }
         let overlaps = overlaps(graph, node, window);
         let meets_padding =
             (0..2).any(|axis| overlaps[axis].iter().any(|taps| taps.len() < window.kernel[axis]));
@@ -28,7 +31,7 @@ pub fn fold_constant_channels(graph: &mut Graph, ranges: &Ranges) {
             for tap in filter.chunks_mut(ranges.len()) {
                 for &(channel, value) in &constants {
                     let product = value * i32::from(std::mem::take(&mut tap[channel]));
-                    *bias = bias.wrapping_add(product << conv.bias_fraction_bits);
+                    *bias = (*bias as i32).wrapping_add(product << conv.bias_fraction_bits).into();
                 }
             }
         }
@@ -156,7 +159,7 @@ pub fn remove_unread_channels(graph: &mut Graph) {
         }
     }
     for (tensor, kept) in graph.tensors.iter_mut().zip(&kept) {
-        tensor.constant.iter_mut().for_each(|values| retain(values, 1, kept));
+        tensor.constant.iter_mut().for_each(|values| retain(values, tensor.data_type.bytes(), kept));
         tensor.shape.channels = count(kept);
     }
 }

@@ -10,7 +10,13 @@ fn only_places_values(op: &Op) -> bool {
 /// and nothing else reads them on the way.
 pub fn hoist_tables(graph: &mut Graph) {
     let mut reads = vec![0; graph.tensors.len()];
-    graph.nodes.iter().flat_map(|node| &node.inputs).chain(&graph.outputs).for_each(|id| reads[id.0] += 1);
+    graph
+        .nodes
+        .iter()
+        .flat_map(|node| &node.inputs)
+        .copied()
+        .chain(graph.kept())
+        .for_each(|id| reads[id.0] += 1);
     // For each tensor: whether a table of it would cost nothing, and whether it has to move for that.
     let [mut takes_table, mut passes_table] = [(); 2].map(|()| vec![false; graph.tensors.len()]);
     for Node { op, inputs, output, .. } in graph.nodes.iter().filter(|node| reads[node.output.0] == 1) {

@@ -77,11 +77,13 @@ impl Merger<'_> {
 
     fn changes_nothing(&self, node: &Node) -> bool {
         let (input, output) = (&self.graph[node.inputs[0]], &self.graph[node.output]);
-        let alike = input.shape == output.shape && input.quantization == output.quantization;
+        let alike = (input.shape, input.data_type, input.quantization)
+            == (output.shape, output.data_type, output.quantization);
         alike
             && match &node.op {
                 Op::Reshape | Op::Pad { .. } | Op::Slice { .. } | Op::Concat(_) | Op::Interleave(_) => true,
                 Op::Table(table) => table.is_identity(),
+                &Op::Rescale(factor) => factor == 1.0 && node.clamp == Clamp::NONE,
                 Op::Resize { rows, columns } => {
                     [rows, columns].iter().all(|map| map.iter().copied().eq(0..map.len()))
                 }
@@ -112,9 +114,33 @@ impl Merger<'_> {
                 Op::Resize { rows: permuted(rows, of_rows), columns: permuted(columns, of_columns) }
             }
             (Op::Pad { .. }, Op::Slice { .. }) => return self.slice_first(first.clone(), second),
+            (&Op::Concat(axis), &Op::Slice { start, step: [1, 1, 1] }) => {
+                return self.slice_of_parts(first, axis, start, second);
+            }
             _ => return None,
         };
         Some(Node { op, inputs: first.inputs.clone(), ..second.clone() })
+    }
+
+    /// A slice of a concatenation, if it lies in one part or is a run of whole ones. An unrolled loop has such a
+    /// slice of its results in each turn.
+    fn slice_of_parts(&self, join: &Node, axis: Axis, mut start: [usize; 3], slice: &Node) -> Option<Node> {
+        let [whole, taken] = [join.output, slice.output].map(|id| self.graph[id].shape.dims());
+        let (first, end, mut edges) = (start[axis], start[axis] + taken[axis], vec![0]);
+        for &part in &join.inputs {
+            edges.push(edges[edges.len() - 1] + self.graph[part].shape.dims()[axis]);
+        }
+        let parts =
+            edges.partition_point(|&edge| edge <= first) - 1..edges.partition_point(|&edge| edge < end);
+        start[axis] -= edges[parts.start];
+        let is_run = [edges[parts.start], edges[parts.end]] == [first, end]
+            && Axis::ALL.into_iter().all(|other| other == axis || taken[other] == whole[other]);
+        let op = match parts.len() {
+            1 => Op::Slice { start, step: [1; 3] },
+            count if is_run && count < join.inputs.len() => Op::Concat(axis),
+            _ => return None,
+        };
+        Some(Node { op, inputs: join.inputs[parts].into(), ..slice.clone() })
     }
 
     /// A slice of a padded image is a padded slice, whose padding the next layer may absorb.
@@ -152,7 +178,7 @@ impl Merger<'_> {
     }
 }
 
-/// A table that only clamps, and alone reads a computed result, becomes that node's activation.
+/// A table or a rescaling that only clamps, and alone reads a computed result, becomes that node's activation.
 fn fuse_clamps(graph: &mut Graph) {
     let mut reads = vec![0; graph.tensors.len()];
     graph
@@ -167,20 +193,28 @@ fn fuse_clamps(graph: &mut Graph) {
         let input = node.inputs[0];
         let first =
             producers[input.0].filter(|&first| reads[input.0] == 1 && graph.nodes[first].op.computes());
-        if let (Op::Table(table), Some(first)) = (&node.op, first) {
-            let Clamp { min, max } = graph.nodes[first].clamp;
-            let clamp = Clamp { min: table.get(min), max: table.get(max) };
-            let clamps = clamp.min <= clamp.max
-                && (i8::MIN..=i8::MAX).all(|x| table.get(x.clamp(min, max)) == clamp.apply(x.into()));
-            if clamps && graph[input].quantization == graph[node.output].quantization {
-                (graph.nodes[first].clamp, graph.nodes[first].output) = (clamp, node.output);
-                continue;
-            }
+        let [from, to] = [input, node.output].map(|id| (graph[id].data_type, graph[id].quantization));
+        if let Some(first) = first.filter(|_| from == to)
+            && let Some(clamp) = as_clamp(&node, graph.nodes[first].clamp)
+        {
+            (graph.nodes[first].clamp, graph.nodes[first].output) = (clamp, node.output);
+            continue;
         }
         producers[node.output.0] = Some(graph.nodes.len());
         graph.nodes.push(node);
     }
     graph.remove_unused();
+}
+
+/// The clamp that does what `earlier` and then `node` do, if there is one.
+fn as_clamp(node: &Node, earlier: Clamp) -> Option<Clamp> {
+    let Op::Table(table) = &node.op else {
+        return (node.op == Op::Rescale(1.0)).then(|| earlier.within(node.clamp));
+    };
+    let [min, max] = earlier.bytes();
+    let clamp = Clamp { min: table.get(min).into(), max: table.get(max).into() };
+    let agrees = |x: i8| table.get(x.clamp(min, max)) == clamp.apply(x.into());
+    (clamp.min <= clamp.max && (i8::MIN..=i8::MAX).all(agrees)).then_some(clamp)
 }
 
 /// Lets windows make their own padding, where its value is one that they would ignore.

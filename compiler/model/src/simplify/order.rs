@@ -101,7 +101,8 @@ fn reorder(graph: &mut Graph, family: &BTreeSet<usize>, order: &[usize]) {
         }
     }
     for &tensor in family {
-        graph.tensors[tensor].constant.iter_mut().for_each(|values| permute(values, 1, order));
+        let crate::Tensor { constant, data_type, .. } = &mut graph.tensors[tensor];
+        constant.iter_mut().for_each(|bytes| permute(bytes, data_type.bytes(), order));
     }
 }
 

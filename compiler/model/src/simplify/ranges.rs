@@ -15,20 +15,22 @@ fn hull(a: Clamp, b: Clamp) -> Clamp {
     Clamp { min: a.min.min(b.min), max: a.max.max(b.max) }
 }
 
-fn only(value: i8) -> Clamp {
+fn only(value: impl Into<i16>) -> Clamp {
+    let value = value.into();
     Clamp { min: value, max: value }
 }
 
 pub fn channel_ranges(graph: &Graph) -> Ranges {
     let mut ranges: Ranges =
-        graph.tensors.iter().map(|tensor| vec![Clamp::NONE; tensor.shape.channels]).collect();
+        graph.tensors.iter().map(|tensor| vec![tensor.data_type.range(); tensor.shape.channels]).collect();
     for node in &graph.nodes {
-        if let Some(bounds) = unclamped(graph, node, &ranges) {
+        if !graph.is_wide(node)
+            && let Some(bounds) = unclamped(graph, node, &ranges)
+        {
             ranges[node.output.0] = bounds;
         }
         for range in &mut ranges[node.output.0] {
-            *range =
-                Clamp { min: node.clamp.apply(range.min.into()), max: node.clamp.apply(range.max.into()) };
+            *range = range.within(node.clamp).within(graph[node.output].data_type.range());
         }
     }
     ranges
@@ -53,7 +55,8 @@ fn unclamped(graph: &Graph, node: &Node, ranges: &Ranges) -> Option<Vec<Clamp>> 
             each(&|range| if range == from { to } else { Clamp::NONE })
         }
         Op::Table(table) => each(&|range| {
-            (range.min..=range.max).map(|x| only(table.get(x))).fold(only(table.get(range.min)), hull)
+            let [min, max] = range.bytes();
+            (min..=max).map(|x| only(table.get(x))).fold(only(table.get(min)), hull)
         }),
         Op::Pad { value, .. } => each(&|range| hull(range, only(*value))),
         Op::MaxPool(_) | Op::Slice { .. } | Op::Resize { .. } | Op::Reshape => Some(bounds.clone()),
@@ -93,13 +96,13 @@ fn conv_ranges(graph: &Graph, node: &Node, conv: &Conv, inputs: &[Clamp]) -> Opt
         let taps: Vec<_> = conv.filter(output).chunks(group_inputs).map(tap).collect();
         let sum = |(ys, xs): (&Range<usize>, &Range<usize>)| {
             let inside = ys.clone().flat_map(|y| &taps[y * conv.window.kernel[1]..][xs.clone()]);
-            inside.copied().fold([conv.bias[output].into(); 2], add)
+            inside.copied().fold([conv.bias[output]; 2], add)
         };
         let sums = rows.iter().flat_map(|ys| columns.iter().map(move |xs| (ys, xs))).map(sum);
         let [low, high] = sums.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])?;
         Some(Clamp {
-            min: requantize(graph, node, conv, output, low)?,
-            max: requantize(graph, node, conv, output, high)?,
+            min: requantize(graph, node, conv, output, low)?.into(),
+            max: requantize(graph, node, conv, output, high)?.into(),
         })
     };
     Some((0..conv.bias.len()).map(|output| bound(output).unwrap_or(Clamp::NONE)).collect())

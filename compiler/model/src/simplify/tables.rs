@@ -9,6 +9,9 @@ pub fn tabulate(graph: &mut Graph) {
     let mut functions: Vec<Option<(TensorId, Table)>> = vec![None; graph.tensors.len()];
     for index in 0..graph.nodes.len() {
         let node = &graph.nodes[index];
+        if graph.is_wide(node) {
+            continue;
+        }
         let operand = |&id: &TensorId| match (&graph[id].constant, &functions[id.0]) {
             (Some(values), _) => {
                 values.iter().all(|&x| x == values[0]).then(|| (None, Table::from_fn(|_| values[0])))
@@ -46,7 +49,7 @@ pub fn find_prelus(graph: &mut Graph) {
     let mut products = vec![None; graph.tensors.len()];
     for index in 0..graph.nodes.len() {
         let node = &graph.nodes[index];
-        if node.op == Op::Mul {
+        if node.op == Op::Mul && !graph.is_wide(node) {
             products[node.output.0] = Some(index);
         }
         let as_prelu = |(product, input): (TensorId, TensorId)| {
@@ -80,7 +83,7 @@ pub fn find_prelus(graph: &mut Graph) {
 fn result(graph: &Graph, node: &Node, mut stored: [i8; 2]) -> i8 {
     let (mut from, to) =
         ([0, 1].map(|at| graph[node.inputs[at]].quantization), graph[node.output].quantization);
-    if node.op == Op::Prelu && stored[0] >= from[0].zero_point {
+    if node.op == Op::Prelu && stored[0] >= from[0].zero_byte() {
         (from[1], stored[1]) = (Quantization::new(1.0, 0), 1);
     }
     match node.op {

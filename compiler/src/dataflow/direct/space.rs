@@ -85,7 +85,7 @@ impl TileSpace for Staged<'_> {
             pass,
             pixel,
             site.target.config,
-        ) && tile[Channels] >= self.least_channels()
+        ) && tile[Channels].is_multiple_of(self.least_channels())
             && self.spare_bytes(tile, pass).is_some()
     }
 
@@ -122,7 +122,11 @@ impl Staged<'_> {
     }
 
     fn least_channels(&self) -> usize {
-        if self.kernel.is_on_rows() { self.kernel.dest.dims[Channels] } else { 1 }
+        if self.kernel.is_on_rows() {
+            self.kernel.dest.dims[Channels]
+        } else {
+            self.kernel.channel_units()[0]
+        }
     }
 
     /// All lanes, and narrower blocks where those keep reads aligned or give every core some channels.

@@ -112,6 +112,9 @@ impl<E: Exchange> Over<E> {
         if kernels.iter().any(|kernel| kernel.weights.matrix().is_some()) {
             return Err(Some("run direct, since its weights are a tensor"));
         }
+        if kernels.iter().any(Kernel::is_wide) {
+            return Err(Some("run direct, since it makes 16-bit values"));
+        }
         if count == 1 {
             return Err(Some("run direct, since the group has one core"));
         }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use hdl_gen::Types;
 use hdl_gen::array::{beat, task};
 use pecring_spec::Config;
-use pecring_spec::isa::{Operator, weight_of};
+use pecring_spec::isa::{Operands, Operator, weight_of};
 use proptest::prelude::*;
 use rand::Rng;
 use rand::rngs::SmallRng;
@@ -175,6 +175,7 @@ impl Writer<'_> {
     fn beat(&mut self, feed: u32, row: u32, mut bytes: Vec<i8>, closing: Option<&[(&str, u32)]>) {
         let (beat, task, closes) = (beat(self.t), task(self.t), closing.is_some());
         let work = Bits::random(self.rng, task.width())
+            .with_numbers(task, &[("operands", Operands::Bytes as u32)])
             .with_numbers(task, &[("op", self.op as u32), ("zero", self.zero as u32)])
             .with_numbers(task, &[("top_weight", (127 - i32::from(self.weight_zero)) as u32)])
             .with_numbers(task, &[("grouped", 0), ("loads_indices", 0)])

@@ -52,11 +52,15 @@ impl Layers {
     pub fn graph(&mut self, op: Op, inputs: &[Shape], output: Shape, spread: i32) -> Graph {
         let mut tensors = Vec::new();
         for &shape in inputs.iter().chain([&output]) {
-            let quantization = Quantization::new(self.scale(-5..spread - 4), self.byte());
+            let quantization = Quantization::new(self.scale(-5..spread - 4), self.byte().into());
             tensors.push(Tensor::new(String::new(), shape, quantization));
         }
         let (a, b, zero) = (self.byte(), self.byte(), tensors[inputs.len()].quantization.zero_point);
-        let clamps = [Clamp::NONE, Clamp { min: zero, max: 127 }, Clamp { min: a.min(b), max: a.max(b) }];
+        let clamps = [
+            Clamp::NONE,
+            Clamp { min: zero, max: 127 },
+            Clamp { min: a.min(b).into(), max: a.max(b).into() },
+        ];
         let clamp =
             *clamps.choose_weighted(&mut self.rng, |clamp| 1 + 2 * u8::from(*clamp == Clamp::NONE)).unwrap();
         let (inputs, output): (Vec<_>, _) =
@@ -102,7 +106,7 @@ impl Layers {
                 _ => total(level.floor() + 0.5).wrapping_add(off_by),
             }
         });
-        let bias = totals.collect();
+        let bias = totals.map(i64::from).collect();
         weight_scales.iter_mut().for_each(|scale| *scale *= (1 << bias_fraction_bits) as f32);
         let conv = Conv {
             window: Window::POINT,

@@ -1,9 +1,10 @@
 //! Random networks of every operator, and inputs for them.
 
 mod steps;
+mod wide;
 
 use crate::Builder;
-use pecring_model::{Arithmetic, Graph, Sample, Tensor};
+use pecring_model::{Arithmetic, DataType, Graph, Sample, Tensor};
 use proptest::strategy::Strategy;
 use rand::prelude::*;
 use std::fmt;
@@ -39,6 +40,8 @@ pub enum Kind {
     Transpose,
     /// A sliding window, or a result that comes back in the next inference.
     State,
+    /// A few operators on 16-bit values, between two conversions.
+    Wide,
 }
 
 impl Kind {
@@ -74,6 +77,8 @@ impl Kind {
             Reshape,
             Transpose,
             State,
+            Wide,
+            Wide,
         ]
     };
 }
@@ -96,6 +101,8 @@ pub struct Options {
     pub kinds: &'static [Kind],
     /// Whether the hardware has them. If not, a convolution takes the place of each.
     pub matrix_products: bool,
+    /// Likewise.
+    pub int16: bool,
     /// The longest row of a softmax or a normalisation, or 0. A convolution takes the place of a longer one.
     pub longest_row: usize,
 }
@@ -110,6 +117,7 @@ impl Options {
             arithmetics: &Arithmetic::ALL,
             kinds: Kind::ALL,
             matrix_products: true,
+            int16: true,
             longest_row: LONGEST_ROW,
         }
     }
@@ -169,11 +177,13 @@ pub fn inputs(graph: &Graph, seed: u64) -> Sample {
 
 /// Values for `tensor`. Of those that are not its zero point, one in eight is an extreme.
 pub(crate) fn values(rng: &mut StdRng, tensor: &Tensor, sparsity: f64) -> Vec<i8> {
+    let range = tensor.data_type.range();
     let mut value = || match rng.random_range(0..16) {
         _ if rng.random_bool(sparsity) => tensor.quantization.zero_point,
-        0 => i8::MIN,
-        1 => i8::MAX,
+        0 => range.min,
+        1 => range.max,
+        _ if tensor.data_type == DataType::Int8 => rng.random::<i8>().into(),
         _ => rng.random(),
     };
-    (0..tensor.shape.elements()).map(|_| value()).collect()
+    tensor.data_type.store((0..tensor.shape.elements()).map(|_| value()))
 }

@@ -8,15 +8,17 @@ use rand::prelude::*;
 use std::array::from_fn;
 
 pub struct Network {
-    net: Builder,
+    pub(super) net: Builder,
     options: Options,
     /// The first input, then each step's result.
     results: Vec<TensorId>,
+    /// Tensors of 16-bit values that are outputs too.
+    pub(super) wide_outputs: Vec<TensorId>,
 }
 
 impl Network {
     pub fn new(net: Builder, options: Options) -> Self {
-        let mut network = Self { net, options, results: Vec::new() };
+        let mut network = Self { net, options, results: Vec::new(), wide_outputs: Vec::new() };
         let [height, width] = from_fn(|_| network.within(1..=options.size));
         let channels = network.channels();
         network.results.push(network.net.input(Shape::new(height, width, channels)));
@@ -34,12 +36,17 @@ impl Network {
             Kind::MatMul if self.options.matrix_products => self.matmul(input),
             Kind::LayerNorm if is_short && self.net.arithmetic.is_onnx() => self.net.layer_norm(input),
             Kind::Softmax | Kind::LayerNorm if is_short => self.net.softmax(input),
+            Kind::Wide if self.options.int16 => self.wide(input),
             Kind::Conv
             | Kind::GroupedConv
             | Kind::Depthwise
             | Kind::MatMul
             | Kind::Softmax
-            | Kind::LayerNorm => self.conv(kind, input),
+            | Kind::LayerNorm
+            | Kind::Wide => {
+                let (channels, filter) = self.filter(kind, shape);
+                self.net.conv(input, channels, filter)
+            }
             Kind::Dense => {
                 let (outputs, relu) = (self.channels(), self.chance(0.5));
                 self.net.dense(input, outputs, relu)
@@ -73,25 +80,8 @@ impl Network {
             Kind::Concat => self.concat(input),
             Kind::Interleave => self.interleave(input),
             Kind::Resize => self.resize(input),
-            Kind::Reshape => {
-                let Shape { height, width, channels } = shape;
-                let dims = self.one_of(&[
-                    [width, height, channels],
-                    [1, height * width, channels],
-                    [height, channels, width],
-                    [height, 1, width * channels],
-                ]);
-                self.net.copy(Op::Reshape, &[input], dims.into())
-            }
-            Kind::Transpose => {
-                let mut order = Axis::ALL;
-                order.shuffle(&mut self.net.rng);
-                self.net.copy(
-                    Op::Transpose(order),
-                    &[input],
-                    order.map(|axis| shape.dims()[axis as usize]).into(),
-                )
-            }
+            Kind::Reshape => self.reshape(input),
+            Kind::Transpose => self.transpose(input),
         };
         // Upper and lower clamps anywhere, as RELU6 and Clip give.
         let narrowed = self.chance(0.15);
@@ -108,34 +98,52 @@ impl Network {
         outputs.retain(|&id| {
             self.net.graph.consumers(id).next().is_none() || Some(id) == last || self.chance(0.05)
         });
+        outputs.extend(self.wide_outputs);
         self.net.finish(&outputs)
     }
 
-    fn chance(&mut self, probability: f64) -> bool {
+    pub(super) fn chance(&mut self, probability: f64) -> bool {
         self.net.rng.random_bool(probability)
     }
 
-    fn within(&mut self, range: impl SampleRange<usize>) -> usize {
+    pub(super) fn within(&mut self, range: impl SampleRange<usize>) -> usize {
         self.net.rng.random_range(range)
     }
 
-    fn one_of<T: Copy>(&mut self, choices: &[T]) -> T {
+    pub(super) fn one_of<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.within(0..choices.len())]
     }
 
-    fn channels(&mut self) -> usize {
+    pub(super) fn channels(&mut self) -> usize {
         let lanes = self.options.lanes;
         let any = self.within(1..=3 * lanes + 3);
         self.one_of(&[1, 3, lanes - 1, lanes, lanes, lanes + 1, 2 * lanes, 2 * lanes + 1, any, any]).max(1)
     }
 
     /// Whether a tensor is small enough to be made larger.
-    fn may_grow(&self, shape: Shape) -> bool {
+    pub(super) fn may_grow(&self, shape: Shape) -> bool {
         shape.elements() <= self.options.size.pow(2) * 2 * self.options.lanes
     }
 
-    fn conv(&mut self, kind: Kind, input: TensorId) -> TensorId {
-        let shape = self.net.shape(input);
+    pub(super) fn reshape(&mut self, input: TensorId) -> TensorId {
+        let Shape { height, width, channels } = self.net.shape(input);
+        let dims = self.one_of(&[
+            [width, height, channels],
+            [1, height * width, channels],
+            [height, channels, width],
+            [height, 1, width * channels],
+        ]);
+        self.net.copy(Op::Reshape, &[input], dims.into())
+    }
+
+    pub(super) fn transpose(&mut self, input: TensorId) -> TensorId {
+        let (mut order, dims) = (Axis::ALL, self.net.shape(input).dims());
+        order.shuffle(&mut self.net.rng);
+        self.net.copy(Op::Transpose(order), &[input], order.map(|axis| dims[axis]).into())
+    }
+
+    /// The output channels and the settings of a convolution.
+    pub(super) fn filter(&mut self, kind: Kind, shape: Shape) -> (usize, Filter) {
         let square = self.one_of(&[1, 1, 3, 3, 2, 5]);
         let mut filter = Filter::same(square, self.one_of(&[1, 1, 1, 2]));
         if self.chance(0.4) {
@@ -166,17 +174,16 @@ impl Network {
         ]);
         if kind == Kind::Depthwise {
             let multiplier = if self.may_grow(shape) { self.one_of(&[1, 1, 1, 1, 2, 3]) } else { 1 };
-            return self.net.depthwise(input, multiplier, filter);
+            return (shape.channels * multiplier, Filter { groups: shape.channels, ..filter });
         }
         if kind == Kind::GroupedConv {
             filter.groups =
                 self.one_of(&(1..=8).filter(|&n| shape.channels.is_multiple_of(n)).collect::<Vec<_>>());
         }
-        let channels = self.channels().next_multiple_of(filter.groups);
-        self.net.conv(input, channels, filter)
+        (self.channels().next_multiple_of(filter.groups), filter)
     }
 
-    fn pool(&mut self, shape: Shape) -> Filter {
+    pub(super) fn pool(&mut self, shape: Shape) -> Filter {
         let mut filter = Filter::same(self.within(2..=3), self.within(1..=2));
         if self.chance(0.4) {
             filter.kernel = from_fn(|_| self.within(1..=5));
@@ -190,9 +197,11 @@ impl Network {
     }
 
     /// A second operand of `shape`: an earlier result, a constant, or a new input.
-    fn partner(&mut self, shape: Shape, like: Quantization) -> TensorId {
-        let earlier: Vec<_> =
-            self.results.iter().copied().filter(|&id| self.net.shape(id) == shape).collect();
+    pub(super) fn partner(&mut self, shape: Shape, like: Quantization) -> TensorId {
+        let suits = |&id: &TensorId| {
+            self.net.shape(id) == shape && self.net.graph[id].data_type == self.net.data_type
+        };
+        let earlier: Vec<_> = self.results.iter().copied().filter(suits).collect();
         match self.within(0..4) {
             0..2 if !earlier.is_empty() => self.one_of(&earlier),
             0 | 2 => self.net.constant(shape, like),
@@ -252,16 +261,16 @@ impl Network {
         self.net.sliding_window(input, axis, length)
     }
 
-    fn pad(&mut self, input: TensorId) -> TensorId {
+    pub(super) fn pad(&mut self, input: TensorId) -> TensorId {
         let most = [2, 2, self.one_of(&[0, 0, 3])];
         let [before, after]: [[usize; 3]; 2] = from_fn(|_| most.map(|most| self.within(0..=most)));
-        let value =
-            if self.chance(0.7) { self.net.quantization(input).zero_point } else { self.net.rng.random() };
+        let (zero, range) = (self.net.quantization(input).zero_point, self.net.data_type.range());
+        let value = if self.chance(0.7) { zero } else { self.net.rng.random_range(range.min..=range.max) };
         let dims = from_fn(|axis| before[axis] + self.net.shape(input).dims()[axis] + after[axis]);
         self.net.copy(Op::Pad { before, value }, &[input], dims.into())
     }
 
-    fn slice(&mut self, input: TensorId) -> TensorId {
+    pub(super) fn slice(&mut self, input: TensorId) -> TensorId {
         let (mut start, mut step, mut dims) = ([0; 3], [1; 3], self.net.shape(input).dims());
         for axis in 0..3 {
             if self.chance(0.6) {
@@ -316,7 +325,7 @@ impl Network {
         self.net.copy(Op::Interleave(tile), &phases, output)
     }
 
-    fn resize(&mut self, input: TensorId) -> TensorId {
+    pub(super) fn resize(&mut self, input: TensorId) -> TensorId {
         let shape = self.net.shape(input);
         let (doubles, grows) = (self.chance(0.5), self.may_grow(shape));
         let [rows, columns] = [shape.height, shape.width].map(|from| {

@@ -1,7 +1,7 @@
 //! ONNX's element-wise operators with two operands or with constants for each channel.
 
 use super::{Call, is_integers, proto};
-use crate::import::{Constant, Lowered, Signal, Value, resolve_axis};
+use crate::import::{Constant, Lowered, NOT_WIDE, Signal, Value, resolve_axis};
 use crate::layout::in_order;
 use crate::{Arithmetic, Clamp, Op, Table};
 
@@ -26,6 +26,9 @@ impl Call<'_, '_> {
 
     /// The result as a function of one tensor's stored values, if it is one.
     fn as_function(&self, operation: Operation) -> Lowered<Option<Signal>> {
+        if self.is_wide() {
+            return Ok(None);
+        }
         let operation = |a: f32, b: f32| operation(a.into(), b.into()) as f32;
         if let Some((signal, constant, first)) = self.with_constant()? {
             let is_scalar = constant.count() == 1 && constant.dims().len() <= signal.view.dims.len();
@@ -68,7 +71,16 @@ pub(super) fn binary(call: &mut Call) -> Lowered<Vec<Value>> {
         && (op.is_none() || constant.type_name() == "float32")
     {
         let is_linear = op.is_some() || call.name == "Div" && !first;
-        let axis = only_axis(&constant, &signal.view.dims).filter(|_| is_linear);
+        let dims = &signal.view.dims;
+        // One value is left only beside 16-bit values, which have no tables.
+        let any_axis = signal
+            .view
+            .order
+            .last()
+            .copied()
+            .filter(|_| constant.count() == 1 && constant.dims().len() <= dims.len());
+        ensure!(is_linear || !call.is_wide(), "{NOT_WIDE}");
+        let axis = only_axis(&constant, dims).or(any_axis).filter(|_| is_linear);
         let axis =
             axis.ok_or("its constant must be one value, or in a linear operator one for each channel")?;
         let at =
@@ -76,13 +88,15 @@ pub(super) fn binary(call: &mut Call) -> Lowered<Vec<Value>> {
         let lines: Vec<_> = constant
             .reals()
             .into_iter()
+            .cycle()
+            .take(dims[axis])
             .map(|value| [at(1.0, value) - at(0.0, value), at(0.0, value)])
             .collect();
         return call.affine(first.into(), axis, &lines);
     }
     let op = op.ok_or("its second operand must be constant")?;
     // A difference has no integer kernel, and the NPU follows its float32 steps exactly.
-    call.runs_in_float_unless(fused || op == Op::Sub);
+    call.runs_in_float_unless(fused || op == Op::Sub && !call.is_wide());
     let (to, operands) = (call.target()?, [call.operand(0)?, call.operand(1)?]);
     // ONNX Runtime swaps the operands of a sum if the first is the one that repeats along the innermost axis.
     // It has put the channels last by then, if a convolution came before.
@@ -158,6 +172,7 @@ pub(super) fn layer_norm(call: &mut Call) -> Lowered<Vec<Value>> {
 }
 
 pub(super) fn prelu(call: &mut Call) -> Lowered<Vec<Value>> {
+    ensure!(!call.is_wide(), "{NOT_WIDE}");
     let (input, slopes) = (call.signal(0)?, call.constant(1, "slope")?);
     if let Some(signal) = call.as_function(|x, slope| if x < 0.0 { x * slope } else { x })? {
         return Ok(vec![signal.into()]);
@@ -173,7 +188,7 @@ pub(super) fn prelu(call: &mut Call) -> Lowered<Vec<Value>> {
         return call.gives(view);
     }
     let from = net.quantization(&view);
-    let below = net.table(&view, Table::from_fn(|x| x.min(from.zero_point)), from)?;
+    let below = net.table(&view, Table::from_fn(|x| x.min(from.zero_byte())), from)?;
     let lines: Vec<_> = slopes.reals().into_iter().map(|slope| [slope.into(), 0.0]).collect();
     let below = net.affine(&below, axis, &lines, to.quantization)?;
     let above = net.quantize(&input.mapped("PRelu", |x, _| x.max(0.0))?, "QuantizeLinear", to)?.view;

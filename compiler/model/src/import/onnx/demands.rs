@@ -102,9 +102,12 @@ fn overlap(a: Encoding, b: Encoding) -> Option<Encoding> {
     if a == b || a.element != b.element {
         return None;
     }
-    let [lows, highs] = [i8::MIN, i8::MAX].map(|end| [a, b].map(|each| each.quantization.dequantize(end)));
+    let range = a.element.data_type().range();
+    let [min, max] = [range.min, range.max].map(f32::from);
+    let [lows, highs] = [min, max].map(|end| [a, b].map(|each| each.quantization.dequantize(end)));
     let (low, high) = (lows[0].max(lows[1]), highs[0].min(highs[1]));
-    let (scale, offset) = ((high - low) / 255.0, a.element.offset() as f32);
-    let quantization = Quantization::new(scale, ((offset - 128.0 - low / scale).round() - offset) as i8);
+    let (scale, offset) = ((high - low) / (max - min), a.element.offset() as f32);
+    let quantization =
+        Quantization::new(scale, range.nearest(((offset + min - low / scale).round() - offset) as i64));
     quantization.check().ok().map(|()| Encoding { quantization, ..a })
 }

@@ -135,6 +135,7 @@ pub fn constant(tensor: &proto::Tensor) -> Result<Constant, String> {
     let narrow = tensor.int32_data.iter().copied();
     let listed: Vec<u8> = match type_name {
         "int8" | "uint8" | "int4" | "bool" => narrow.map(|value| value as u8).collect(),
+        "int16" | "uint16" => narrow.flat_map(|value| (value as u16).to_le_bytes()).collect(),
         "int32" => narrow.flat_map(i32::to_le_bytes).collect(),
         "int64" => tensor.int64_data.iter().flat_map(|value| value.to_le_bytes()).collect(),
         _ => tensor.float_data.iter().flat_map(|value| value.to_le_bytes()).collect(),

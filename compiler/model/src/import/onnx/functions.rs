@@ -4,7 +4,7 @@ use super::{Call, is_integers, shapes};
 use crate::host::Softmax;
 use crate::import::signal::{Encoding, Role};
 use crate::import::{INSIDE_NETWORK, Lowered, Value, resolve_axis};
-use crate::{Element, Op, Table};
+use crate::{Clamp, Element, Op, Table};
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 
 /// The bounds of a Relu or a Clip.
@@ -21,6 +21,14 @@ pub(super) fn clip_bounds(call: &Call) -> Lowered<[f32; 2]> {
 
 pub(super) fn clip(call: &mut Call) -> Lowered<Vec<Value>> {
     let ([low, high], input) = (clip_bounds(call)?, call.signal(0)?);
+    if call.is_wide() {
+        ensure!(low <= high, "its bounds let no value through");
+        let (to, view) = (call.target()?, call.operand(0)?);
+        let is_exact = call.net().quantization(&view) == to.quantization;
+        call.runs_in_float_unless(is_exact);
+        let view = call.net().convert(&view, to, [low, high])?;
+        return call.gives(view);
+    }
     let clip = |x: f32| x.max(low).min(high);
     if is_integers(&input) {
         let offset = input.element.offset() as f32;
@@ -67,6 +75,9 @@ pub(super) fn activation(call: &mut Call) -> Lowered<Vec<Value>> {
         return Ok(vec![shapes::mapped(call, &constant, f64::floor, constant.type_name())?]);
     }
     let (input, name) = (call.signal(0)?, call.name);
+    if call.is_wide() && ["LeakyRelu", "Abs", "Neg"].contains(&name) {
+        return two_slopes(call);
+    }
     let ramp = |x: f32, alpha: f32, beta: f32| (alpha * x + beta).clamp(0.0, 1.0);
     let exact = |function: &dyn Fn(f32) -> f32| input.mapped(name, |x, _| function(x));
     let result = match name {
@@ -87,6 +98,27 @@ pub(super) fn activation(call: &mut Call) -> Lowered<Vec<Value>> {
         _ => input.logarithm(name),
     };
     Ok(vec![result?.into()])
+}
+
+/// A function of 16-bit values that is one line below zero and another above.
+fn two_slopes(call: &mut Call) -> Lowered<Vec<Value>> {
+    let slopes = match call.name {
+        "LeakyRelu" => [call.float("alpha", 0.01), 1.0],
+        "Abs" => [-1.0, 1.0],
+        _ => [-1.0; 2],
+    };
+    let (to, view) = (call.target()?.quantization, call.operand(0)?);
+    let net = call.net();
+    net.log.mark_float();
+    let from = net.quantization(&view);
+    let sides =
+        [Clamp { max: from.zero_point, ..Clamp::NONE }, Clamp { min: from.zero_point, ..Clamp::NONE }];
+    let [below, above] = [0, 1].map(|side| {
+        let part = net.rescale(&view, 1.0, (from, sides[side]))?;
+        net.rescale(&part, f64::from(slopes[side] * from.scale) / f64::from(to.scale), (to, Clamp::NONE))
+    });
+    let view = net.join_parts([below?, above?])?;
+    call.gives(view)
 }
 
 /// The functions that are taken from their definitions.
@@ -132,7 +164,10 @@ pub(super) fn softmax(call: &mut Call) -> Lowered<Vec<Value>> {
         let view = call.net().over_rows(&input, axes, Op::Softmax { beta: 1.0, steps }, to)?;
         return call.gives(view);
     }
-    let result = match (input.reals()?.plain, call.demand()) {
+    if input.plain().is_none() {
+        input.reals()?;
+    }
+    let result = match (input.plain(), call.demand()) {
         (Some(from), Some(to)) if fused => {
             let rule = Softmax::Onnx { scale: from.scale, output: to.quantization };
             input.softmax(call.name, rule, axes).dequantized(to.quantization, "DequantizeLinear")?

@@ -69,7 +69,7 @@ impl Call<'_, '_> {
     /// Whether the runtime has an integer kernel for this node, judging by its first `operands` and its result.
     /// The second operand of a layer with weights may be int8 beside uint8 activations.
     pub fn is_fused(&mut self, operands: usize) -> bool {
-        let Some(to) = self.demand() else { return false };
+        let Some(to) = self.demand().filter(|to| !to.element.is_wide()) else { return false };
         let has_weights = ["Conv", "Gemm", "MatMul"].contains(&self.name);
         let suits = |position: usize| {
             let element = match self.value(position) {

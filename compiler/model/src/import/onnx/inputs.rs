@@ -23,16 +23,20 @@ impl<'a> Importer<'a> {
         let element = match input.type_name() {
             "int8" => Element::Int8,
             "uint8" => Element::Uint8,
+            "int16" => Element::Int16,
+            "uint16" => Element::Uint16,
             "float32" => return self.float_input(&input.name, dims, channels_first),
             "int32" => return self.token_input(&input.name, dims, Element::Int32),
             "int64" => return self.token_input(&input.name, dims, Element::Int64),
-            other => return Err(format!("it is {other}, and must be float32, int8 or uint8").into()),
+            other => {
+                return Err(format!("it is {other}, and must be float32, or integers of 8 or 16 bits").into());
+            }
         };
         let to = match self.demands.get(input.name.as_str()) {
-            Some(&Demand::Encoding(to)) => to,
+            Some(&Demand::Encoding(to)) if to.element.is_wide() == element.is_wide() => to,
             _ => UNREAD,
         };
-        let view = self.net.input(dims, element, to.quantization, channels_first)?;
+        let view = self.net.input(dims, element, Encoding { element, ..to }, channels_first)?;
         self.values.insert(&input.name, Signal::integers(view, element).into());
         Ok(())
     }
@@ -92,7 +96,7 @@ impl<'a> Importer<'a> {
         }
         let demand = self.demands.get(name).copied().unwrap_or(Demand::Encoding(UNREAD));
         let to = demand.encoding("its readers must all quantise it, and with one scale")?;
-        let view = self.net.input(dims, Element::Float32, to.quantization, channels_first)?;
+        let view = self.net.input(dims, Element::Float32, to, channels_first)?;
         self.net.charge(steps.len() * product(&view.dims))?;
         if let Some(input) = self.net.inputs.last_mut() {
             for (op, reversed, constant) in steps {

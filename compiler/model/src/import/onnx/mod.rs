@@ -176,7 +176,7 @@ impl<'a> Importer<'a> {
             .clone();
         dims.iter_mut().take(1).for_each(|batch| *batch = 1.max(*batch));
         let dims = checked_dims(&dims).ok()?;
-        let view = self.net.source(&dims, in_order(dims.len()), to.quantization).ok()?;
+        let view = self.net.source(&dims, in_order(dims.len()), to).ok()?;
         Some(Signal::integers(view, to.element).into())
     }
 

@@ -30,8 +30,10 @@ pub(super) fn pad(call: &mut Call) -> Lowered<Vec<Value>> {
     }
     let stored = if is_integers(&input) {
         Some(input.element.to_graph(value as i64).ok_or("its value is out of range")?)
+    } else if let Some(from) = input.plain().filter(|_| input.element.is_wide()) {
+        (value == 0.0).then_some(from.zero_point)
     } else {
-        input.reals()?.values.iter().position(|&real| real == value).map(|index| (index as i32 - 128) as i8)
+        input.reals()?.values.iter().position(|&real| real == value).map(|index| index as i16 - 128)
     };
     let view = match (mode, stored) {
         ("reflect", _) => call.net().mirror(input.on_npu()?, &amounts, false)?,
@@ -41,7 +43,8 @@ pub(super) fn pad(call: &mut Call) -> Lowered<Vec<Value>> {
         (_, Some(stored)) => call.net().pad(input.on_npu()?, &amounts, stored)?,
         (_, None) => {
             let (view, to) = (call.requantized(0)?, call.target()?.quantization);
-            let view = call.net().pad(&view, &amounts, to.quantize(value, Arithmetic::Onnx))?;
+            let value = to.quantize_to(call.net().data_type(&view), value, Arithmetic::Onnx);
+            let view = call.net().pad(&view, &amounts, value)?;
             return call.gives(view);
         }
     };
@@ -65,7 +68,13 @@ pub(super) fn concat(call: &mut Call) -> Lowered<Vec<Value>> {
     }
     // Parts whose stored values mean the same are joined as they are.
     let signals = parts.into_iter().map(Value::signal).collect::<Lowered<Vec<_>>>().unwrap_or_default();
-    let meaning = |signal: &Signal| (signal.element, signal.reals().ok().map(|reals| reals.values.clone()));
+    let meaning = |signal: &Signal| {
+        (
+            signal.element,
+            signal.plain().filter(|_| signal.element.is_wide()),
+            signal.reals().ok().map(|reals| reals.values.clone()),
+        )
+    };
     if let Some(first) =
         signals.first().filter(|first| signals.iter().all(|signal| meaning(signal) == meaning(first)))
     {

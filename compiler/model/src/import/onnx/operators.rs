@@ -9,7 +9,7 @@ type Handler = fn(&mut Call) -> Lowered<Vec<Value>>;
 const ON_IMPORT: &str = "shape arithmetic, folded on import";
 
 const OPERATORS: &[(&[&str], Handler, &str)] = &[
-    (&["QuantizeLinear"], quantization::quantize, "int8 or uint8; one scale for an activation"),
+    (&["QuantizeLinear"], quantization::quantize, "8 or 16 bits, signed or not; one scale for an activation"),
     (
         &["DequantizeLinear"],
         quantization::dequantize,

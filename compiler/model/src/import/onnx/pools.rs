@@ -18,20 +18,20 @@ impl Call<'_, '_> {
     /// An input whose order is that of its stored values, so that their maximum is its maximum.
     fn rising(&self) -> Lowered<Signal> {
         let input = self.signal(0)?;
-        let rises = is_integers(&input) || input.reals()?.values.is_sorted();
+        let rises = is_integers(&input) || input.plain().is_some() || input.reals()?.values.is_sorted();
         ensure!(rises, "its input comes from a float operator and is not quantised");
         Ok(input)
     }
 
     /// The mean over `axes` of a signal, which may be any function of 8-bit values.
     fn mean(&mut self, input: &Signal, axes: &[usize], keep: bool) -> Lowered<View> {
-        let (to, reals, view) = (self.target()?.quantization, input.reals()?, input.on_npu()?);
+        let (to, view) = (self.target()?.quantization, input.on_npu()?);
         let net = self.net();
-        match reals.plain {
+        match input.plain() {
             Some(from) => {
                 net.read_as(view, from).and_then(|view| net.reduce(&view, axes, keep, Reduction::Mean(to)))
             }
-            None => net.reduce(view, axes, keep, Reduction::MeanOf(&reals.values, to)),
+            None => net.reduce(view, axes, keep, Reduction::MeanOf(&input.reals()?.values, to)),
         }
     }
 }
@@ -96,7 +96,7 @@ fn pool_of_function(
     let zero = input.reals()?.values.iter().position(|&real| real == 0.0).filter(|_| count_padding);
     let (sizes, value) = match (padding, zero) {
         (Padding::Explicit { sizes: [[0, 0], [0, 0]], ceil: false }, _) => ([[0; 2]; 2], 0),
-        (Padding::Explicit { sizes, ceil: false }, Some(index)) => (sizes, (index as i32 - 128) as i8),
+        (Padding::Explicit { sizes, ceil: false }, Some(index)) => (sizes, index as i16 - 128),
         _ => {
             return Err(
                 "its input comes from a float operator, and its windows do not all count the same taps"

@@ -1,4 +1,4 @@
-//! ONNX's conversions between floats and 8 bits, and the encodings of a node's operands and result.
+//! ONNX's conversions between floats and integers, and the encodings of a node's operands and result.
 
 use super::demands::Demand;
 use super::{Call, proto};
@@ -13,7 +13,9 @@ fn element(type_name: &str) -> Lowered<Element> {
     match type_name {
         "int8" => Ok(Element::Int8),
         "uint8" => Ok(Element::Uint8),
-        other => Err(format!("it quantises to {other}, and the NPU takes int8 and uint8").into()),
+        "int16" => Ok(Element::Int16),
+        "uint16" => Ok(Element::Uint16),
+        other => Err(format!("it quantises to {other}, and the NPU takes integers of 8 or 16 bits").into()),
     }
 }
 
@@ -95,8 +97,11 @@ impl Call<'_, '_> {
             Value::Constant(constant) => return self.net().constant_view(&constant),
             Value::Signal(signal) => signal,
         };
+        if let Some(from) = signal.plain() {
+            return self.net().read_as(signal.on_npu()?, from);
+        }
         let (reals, view) = (signal.reals()?, signal.on_npu()?);
-        let from = reals.plain.unwrap_or(self.net().quantization(view));
+        let from = self.net().quantization(view);
         let table = Table(Box::new(reals.values.map(|real| from.quantize(real, Arithmetic::Onnx))));
         let on_steps = table.0.map(|stored| from.dequantize(stored)) == *reals.values;
         ensure!(on_steps, "its input comes from a float operator and is not quantised");
@@ -106,6 +111,13 @@ impl Call<'_, '_> {
     fn demanded(&self) -> Demand {
         let own = || self.importer.demands.get(self.result()).copied().unwrap_or(Demand::Float);
         self.packed_target().map_or_else(own, Demand::Encoding)
+    }
+
+    /// Whether any of its inputs is a tensor of 16-bit values.
+    pub fn is_wide(&self) -> bool {
+        self.node.input.iter().any(|name| {
+            matches!(self.importer.values.get(name.as_str()), Some(Value::Signal(signal)) if signal.element.is_wide())
+        })
     }
 
     /// The encoding that all readers of the result give it, if there is one.
@@ -120,6 +132,10 @@ impl Call<'_, '_> {
     /// The only result: `view`, which is already rounded to the target.
     pub fn gives(&self, view: View) -> Lowered<Vec<Value>> {
         let to = self.target()?;
+        ensure!(
+            self.importer.net.data_type(&view) == to.element.data_type(),
+            "its input and its result differ in width; only a QuantizeLinear between two layers may change that"
+        );
         Ok(vec![Signal::integers(view, to.element).dequantized(to.quantization, "DequantizeLinear")?.into()])
     }
 
@@ -133,9 +149,12 @@ impl Call<'_, '_> {
             Value::Constant(constant) => {
                 let is_real = constant.scaling().is_some() || constant.type_name() == "float32";
                 ensure!(is_real, "it joins integers with floats");
-                let stored =
-                    constant.reals().into_iter().map(|real| to.quantization.quantize(real, Arithmetic::Onnx));
-                self.net().stored_constant(constant.dims(), to.quantization, stored.collect())
+                let data_type = to.element.data_type();
+                let stored = constant
+                    .reals()
+                    .into_iter()
+                    .map(|real| to.quantization.quantize_to(data_type, real, Arithmetic::Onnx));
+                self.net().stored_constant(constant.dims(), data_type, to.quantization, stored.collect())
             }
         }
     }
@@ -161,7 +180,13 @@ pub(super) fn quantize(call: &mut Call) -> Lowered<Vec<Value>> {
     if let Ok(Value::Constant(weights)) = call.value(0) {
         return Ok(vec![Value::Constant(quantize_weights(call, &weights, axis)?)]);
     }
-    let (to, signal) = (call.quantizer_encoding()?, call.signal(0)?);
+    let (to, mut signal) = (call.quantizer_encoding()?, call.signal(0)?);
+    if to.element.is_wide() && signal.reals().is_ok() && !signal.is_host_only() {
+        // No table gives 16 bits, so a function of 8-bit values must stay on their steps.
+        let view = call.operand(0)?;
+        let from = call.net().quantization(&view);
+        signal = Signal::integers(view, signal.element).dequantized(from, "DequantizeLinear")?;
+    }
     Ok(vec![call.net().quantize(&signal, "QuantizeLinear", to)?.into()])
 }
 
@@ -178,6 +203,8 @@ fn quantize_weights(call: &mut Call, weights: &Constant, axis: i64) -> Lowered<C
     });
     let data = match element(type_name.or(named).unwrap_or("uint8"))? {
         Element::Int8 => Data::Int8(steps.map(|steps| steps as i8).collect()),
+        Element::Int16 => Data::Int16(steps.map(|steps| steps as i16).collect()),
+        Element::Uint16 => Data::Uint16(steps.map(|steps| steps as u16).collect()),
         _ => Data::Uint8(steps.map(|steps| steps as u8).collect()),
     };
     Ok(Constant::plain(weights.dims().to_vec(), data))

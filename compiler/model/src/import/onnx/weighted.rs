@@ -33,13 +33,8 @@ impl Bias {
         Self { raw, reals: is_real.then(|| pick(constant.reals(), positions)) }
     }
 
-    fn apply(
-        &self,
-        filters: &mut Filters,
-        in_integers: bool,
-        from: Quantization,
-        to: Quantization,
-    ) -> Lowered<()> {
+    fn apply(&self, filters: &mut Filters, operands: &Operands) -> Lowered<()> {
+        let Operands { in_integers, is_wide, from, to, .. } = *operands;
         let scales = [from.scale, to.scale];
         match (&self.raw, &self.reals) {
             (Some(raw), reals) if in_integers => filters.set_bias(raw, reals.as_deref(), scales),
@@ -54,7 +49,8 @@ impl Bias {
                 )
             }
             (_, Some(reals)) => {
-                filters.set_real_bias(&reals.iter().map(|&real| real.into()).collect::<Vec<_>>(), from, to)
+                let set_bias = if is_wide { Filters::set_wide_bias } else { Filters::set_real_bias };
+                set_bias(filters, &reals.iter().map(|&real| real.into()).collect::<Vec<_>>(), from, to)
             }
             _ => Err("its bias must be float32, or int32 with a scale".into()),
         }
@@ -68,6 +64,7 @@ struct Operands {
     bias: Option<Constant>,
     /// Whether the runtime sums in integers.
     in_integers: bool,
+    is_wide: bool,
     from: Quantization,
     to: Quantization,
 }
@@ -93,9 +90,10 @@ impl Operands {
             "Gemm" => (call.is_integer_gemm(), call.is_fused(2)),
             _ => [call.is_fused(2); 2].into(),
         };
-        let in_integers = bias_suits && summed;
+        let is_wide = call.is_wide();
+        let in_integers = bias_suits && summed && !is_wide;
         call.runs_in_float_unless(in_integers && rounded);
-        Ok(Self { input, filters, bias, in_integers, from, to })
+        Ok(Self { input, filters, bias, in_integers, is_wide, from, to })
     }
 
     /// The filters with a convolution's bias.
@@ -103,12 +101,7 @@ impl Operands {
         let (mut filters, outputs) = (self.filters.clone(), self.filters.dims[0]);
         if let Some(bias) = &self.bias {
             ensure!(bias.dims() == [outputs], "it needs one bias for each output channel");
-            Bias::new(bias, &Vec::from_iter(0..outputs)).apply(
-                &mut filters,
-                self.in_integers,
-                self.from,
-                self.to,
-            )?;
+            Bias::new(bias, &Vec::from_iter(0..outputs)).apply(&mut filters, self)?;
         }
         Ok(filters)
     }
@@ -229,7 +222,7 @@ fn biased_product(call: &mut Call, operands: &Operands, bias: &Constant) -> Lowe
         net.charge(bias.count() + if row == 0 { 0 } else { operands.filters.weights.len() })?;
         let positions: Vec<_> = (0..outputs).map(|column| row * own_columns + column % own_columns).collect();
         let mut filters = operands.filters.clone();
-        Bias::new(bias, &positions).apply(&mut filters, operands.in_integers, operands.from, operands.to)?;
+        Bias::new(bias, &positions).apply(&mut filters, operands)?;
         let part = net.slice(&input, 0, Span::range(row, rows / own_rows))?.signal()?;
         parts.push(net.dense(&part.view, filters, (operands.to, Clamp::NONE))?);
     }

@@ -26,17 +26,24 @@ impl Tensor<'_> {
     pub fn encoding(&self) -> Lowered<Encoding> {
         let element = self.element()?;
         ensure!(element != Element::Float32, "it works in float32; quantise the whole model to int8");
-        let scaling = self.scaling()?.ok_or("it has an 8-bit tensor with no scale")?;
-        Ok(Encoding { element, quantization: scaling.quantization(element)? })
+        let scaling = self.scaling()?.ok_or("it has a tensor of integers with no scale")?;
+        let quantization = scaling.quantization(element)?;
+        ensure!(
+            !element.is_wide() || quantization.zero_point == 0,
+            "it has an int16 tensor with a zero point, which the format does not allow"
+        );
+        Ok(Encoding { element, quantization })
     }
 
     pub fn check_all_read(&self) -> Lowered<()> {
         match self.unread.as_deref() {
+            None if self.is_variable => {
+                Err("it has a variable tensor, as only an LSTM or an SVDF may".into())
+            }
             None => Ok(()),
             Some("sparsity") => {
                 Err("its weights are stored in a sparse format; convert without sparsity".into())
             }
-            Some("is_variable") => Err("it keeps state between inferences".into()),
             Some(field) => {
                 Err(format!("one of its tensors sets the field {field}, which is not supported").into())
             }
@@ -104,6 +111,11 @@ impl<'a> Call<'a> {
         Ok(&self.file.tensors[*self.operator.outputs.first().ok_or("it has no output")?])
     }
 
+    /// Whether its first input or its result has 16 bits.
+    pub fn is_wide(&self) -> bool {
+        [self.declared(0), self.result()].into_iter().flatten().any(|tensor| tensor.type_name == "int16")
+    }
+
     /// Accepts an input whose value is not needed.
     pub fn ignore_input(&self, position: usize) {
         self.used_inputs.borrow_mut().insert(position);
@@ -135,10 +147,10 @@ impl<'a> Call<'a> {
         Ok(only)
     }
 
-    /// An 8-bit input on the NPU, which has the result's type.
+    /// A quantised input on the NPU, which has the result's type.
     pub fn operand(&mut self, position: usize) -> Lowered<View> {
         let (from, to) = (self.declared(position)?.encoding()?, self.result()?.encoding()?);
-        ensure!(from.element == to.element, "it mixes int8 and uint8");
+        ensure!(from.element == to.element, "it mixes {} and {}", from.element, to.element);
         match self.value(position)? {
             Value::Constant(constant) => self.net.constant_view(&constant),
             Value::Signal(signal) => Ok(signal.on_npu()?.clone()),
@@ -166,7 +178,7 @@ impl<'a> Call<'a> {
             from.type_name,
             to.type_name
         );
-        let is_quantized = ["int8", "uint8"].contains(&to.type_name);
+        let is_quantized = ["int8", "uint8", "int16"].contains(&to.type_name);
         ensure!(
             !is_quantized || is_same(from.encoding()?.quantization, to.encoding()?.quantization),
             "{RESCALES}"
@@ -198,7 +210,7 @@ impl<'a> Call<'a> {
             .collect()
     }
 
-    fn as_declared(&mut self, value: Value, tensor: &Tensor) -> Lowered<Value> {
+    pub fn as_declared(&mut self, value: Value, tensor: &Tensor) -> Lowered<Value> {
         tensor.check_all_read()?;
         let declared = tensor.dims.clone()?;
         let agree =

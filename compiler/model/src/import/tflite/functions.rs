@@ -2,29 +2,37 @@
 
 use super::Call;
 use super::call::is_same;
+use super::inputs::host_converts;
 use super::schema::type_name;
 use super::tables::{self, bounds, linear, sampled};
+use super::wide;
 use crate::fixed::{self, shift};
 use crate::host::Softmax;
+use crate::import::layers::UNBOUNDED;
 use crate::import::signal::Role;
-use crate::import::{INSIDE_NETWORK, Lowered, Value, resolve_axis};
+use crate::import::{INSIDE_NETWORK, Lowered, Signal, Value, resolve_axis};
 use crate::{Clamp, Element, Op, Quantization, Reference, Table, limits};
 use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
-const LOG_PROBABILITY: Quantization = Quantization::new(1.0 / 16.0, i8::MAX);
+const LOG_PROBABILITY: Quantization = Quantization::new(1.0 / 16.0, i8::MAX as i16);
 const SIGNED_UNIT: Quantization = Quantization::new(1.0 / 128.0, 0);
 
 impl Call<'_> {
     /// The input's and the result's, which have one type unless it converts.
-    fn quantizations(&self) -> Lowered<(Quantization, Quantization)> {
+    pub(super) fn quantizations(&self) -> Lowered<(Quantization, Quantization)> {
         let (from, to) = (self.declared(0)?.encoding()?, self.result()?.encoding()?);
-        ensure!(from.element == to.element || self.name == "QUANTIZE", "it mixes int8 and uint8");
+        ensure!(
+            from.element == to.element || self.name == "QUANTIZE",
+            "it mixes {} and {}",
+            from.element,
+            to.element
+        );
         limits::RESCALE.check((from.quantization.scale / to.quantization.scale).ceil() as u64)?;
         Ok((from.quantization, to.quantization))
     }
 
     /// Refuses a result that is not quantised as its kernel assumes.
-    fn require_result(&self, fixed: Quantization) -> Lowered<()> {
+    pub(super) fn require_result(&self, fixed: Quantization) -> Lowered<()> {
         let (to, steps) = (self.result()?.encoding()?, 1.0 / fixed.scale);
         let zero_point = i64::from(fixed.zero_point) + to.element.offset();
         ensure!(
@@ -46,7 +54,7 @@ impl Call<'_> {
         Ok(self.declared(0)?.element()? == Element::Float32)
     }
 
-    fn follows_micro(&self) -> bool {
+    pub(super) fn follows_micro(&self) -> bool {
         self.net.reference == Reference::Micro
     }
 }
@@ -59,6 +67,9 @@ fn gelu(x: f32, approximate: bool) -> f32 {
 }
 
 pub(super) fn activation(call: &mut Call) -> Lowered<Vec<Value>> {
+    if call.is_wide() {
+        return wide::activation(call);
+    }
     let (from, to) = call.quantizations()?;
     let ratio = f64::from(from.scale) / f64::from(to.scale);
     let clipped = |low, high| linear(from, to, [ratio; 2], bounds(to, low, high));
@@ -109,6 +120,9 @@ pub(super) fn logistic(call: &mut Call) -> Lowered<Vec<Value>> {
     if call.is_float()? {
         return Ok(vec![call.value(0)?.signal()?.logistic(call.name, real)?.into()]);
     }
+    if call.is_wide() {
+        return wide::activation(call);
+    }
     let (from, to) = call.quantizations()?;
     call.require_result(Quantization::PROBABILITY)?;
     let table = match call.follows_micro() {
@@ -124,8 +138,19 @@ pub(super) fn softmax(call: &mut Call) -> Lowered<Vec<Value>> {
     let beta = if log { 1.0 } else { call.options.float("beta")? };
     ensure!(beta.is_finite() && beta > 0.0, "its beta is {beta} and must be above zero");
     let rule = if call.is_float()? {
-        call.value(0)?.signal()?.reals()?;
+        let input = call.value(0)?.signal()?;
+        if input.plain().is_none() {
+            input.reals()?;
+        }
         Softmax::Float { beta, log }
+    } else if call.is_wide() {
+        ensure!(
+            !log && !call.is_inner,
+            "on 16-bit values it is supported only as a SOFTMAX that ends the model"
+        );
+        call.require_result(Quantization::FRACTION)?;
+        let scale = f64::from(call.quantizations()?.0.scale) * f64::from(beta);
+        Softmax::TfliteWide { scale, in_float32: call.follows_micro() }
     } else {
         let (from, _) = call.quantizations()?;
         call.require_result(if log { LOG_PROBABILITY } else { Quantization::PROBABILITY })?;
@@ -160,15 +185,29 @@ pub(super) fn arg_max(call: &mut Call) -> Lowered<Vec<Value>> {
 pub(super) fn quantize(call: &mut Call) -> Lowered<Vec<Value>> {
     let (index, to) = (call.index(0)?, call.result()?.encoding()?);
     let changes_type = call.declared(0)?.element()? != to.element;
-    if changes_type
-        && call.file.inputs.contains(&index)
+    if host_converts(call.declared(0)?.element()?, to.element)
+        && call.file.is_model_input(index)
         && call.file.only_reader(index, &["QUANTIZE"]).is_some()
     {
         return Ok(vec![call.value(0)?]);
     }
+    // A loop's state starts as a constant.
+    if let (Value::Constant(constant), true) = (call.value(0)?, call.is_float()?) {
+        let (data_type, arithmetic) = (to.element.data_type(), call.net.arithmetic);
+        let stored =
+            constant.reals().into_iter().map(|real| to.quantization.quantize_to(data_type, real, arithmetic));
+        let view = call.net.stored_constant(constant.dims(), data_type, to.quantization, stored.collect())?;
+        return call.gives(view);
+    }
     let input = call.value(0)?.signal()?;
     if call.is_float()? {
         return Ok(vec![call.net.quantize(&input, call.name, to)?.into()]);
+    }
+    if call.is_wide() {
+        let view = call.net.convert(input.on_npu()?, to, UNBOUNDED)?;
+        let mut result = Signal::integers(view, to.element);
+        result.logits = input.logits;
+        return Ok(vec![result.into()]);
     }
     let table = tables::requantization(call.quantizations()?.0, to.quantization);
     call.apply(table, if changes_type || input.is_host_only() { Role::Conversion } else { Role::Layer })

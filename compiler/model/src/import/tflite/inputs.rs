@@ -2,7 +2,13 @@
 
 use super::{File, Operator, tables};
 use crate::Element;
+use crate::import::signal::Encoding;
 use crate::import::{Lowered, Lowering, Signal};
+
+/// Whether a QUANTIZE between these types is the host's, if it begins the model.
+pub(super) fn host_converts(from: Element, to: Element) -> bool {
+    from == Element::Float32 || from != to && !from.is_wide() && !to.is_wide()
+}
 
 impl File<'_> {
     /// The operator that reads a tensor, if it is one of these and the only one.
@@ -30,16 +36,21 @@ impl File<'_> {
         let element = tensor.element()?;
         if element != Element::Float32 && self.only_reader(index, &["CAST"]).is_some() {
             return Ok(Signal::integers(
-                net.input(dims, element, element.unscaled(), channels_first)?,
+                net.input(
+                    dims,
+                    element,
+                    Encoding { element, quantization: element.unscaled() },
+                    channels_first,
+                )?,
                 element,
             ));
         }
         let converted = self
             .only_reader(index, &["QUANTIZE"])
             .map(|operator| self.tensors[operator.outputs[0]].encoding());
-        let converted = converted.transpose()?.filter(|to| to.element != element);
+        let converted = converted.transpose()?.filter(|to| host_converts(element, to.element));
         let stored = converted.map_or_else(|| tensor.encoding(), Ok)?;
-        let view = net.input(dims, element, stored.quantization, channels_first)?;
+        let view = net.input(dims, element, stored, channels_first)?;
         if let (Some(to), Some(input)) = (converted, net.inputs.last_mut()) {
             input.host_ops.push("QUANTIZE");
             if element != Element::Float32 {

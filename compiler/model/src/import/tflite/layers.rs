@@ -1,8 +1,8 @@
 //! TFLite's convolutions, pools and element-wise arithmetic.
 
-use super::Call;
 use super::schema::type_name;
 use super::tables::bounds;
+use super::{Call, wide};
 use crate::import::constant::Filters;
 use crate::import::layers::{Padding, Target};
 use crate::import::reduction::Reduction;
@@ -54,7 +54,13 @@ impl Call<'_> {
         // It acts only on float inputs, which are refused.
         self.options.ignore(&["asymmetric_quantize_inputs"]);
         let to = self.result()?.encoding()?;
-        ensure!(weights.element()? == to.element, "it mixes int8 and uint8");
+        let (found, wanted) =
+            (weights.element()?, if to.element.is_wide() { Element::Int8 } else { to.element });
+        ensure!(
+            found == wanted,
+            "its weights are {found}, and must be {wanted} beside {} activations",
+            to.element
+        );
         let scaling = weights.scaling().ok_or("its weights have no scale")?;
         match to.element {
             Element::Uint8 => ensure!(scaling.is_per_tensor(), "its uint8 weights have more than one scale"),
@@ -66,16 +72,38 @@ impl Call<'_> {
         if self.options.has_field("quantized_bias_type") {
             // Float32 is the default, and stands for the usual type.
             let sums = type_name(self.options.int("quantized_bias_type")?);
-            ensure!(["float32", "int32"].contains(&sums), "it sums in {sums}, and only int32 is supported");
+            let is_usual = ["float32", "int32"].contains(&sums) || sums == "int64" && to.element.is_wide();
+            ensure!(is_usual, "it sums in {sums}, and only int32 is supported, or int64 beside int16");
         }
         let mut filters = self.net.filters(weights, order)?;
         if self.has_input(bias_position) {
             let bias = self.constant(bias_position, "bias")?;
             ensure!(bias.count() == filters.bias.len(), "it needs one bias for each output channel");
+            let is_usual = bias.type_name() != "int64" || to.element.is_wide();
+            ensure!(is_usual, "its bias is int64 and must be int32");
             let (declared, from) = (bias.scaling().map(|_| bias.reals()), self.net.quantization(input));
             filters.set_bias(&bias.raw_bias()?, declared.as_deref(), [from.scale, to.quantization.scale])?;
         }
         Ok(filters)
+    }
+
+    /// How a layer with weights scales its sums. On 16-bit values the type of its bias chooses the kernel.
+    fn sum_arithmetic(&mut self, bias_position: usize) -> Lowered<Arithmetic> {
+        let is_wide = self.result()?.type_name == "int16";
+        let has_short_bias = self.declared(bias_position).is_ok_and(|bias| bias.type_name == "int32");
+        Ok(match (self.name, self.net.reference) {
+            ("FULLY_CONNECTED", Reference::Litert) => {
+                if is_wide {
+                    self.net.log.mark_float();
+                }
+                Arithmetic::Float64
+            }
+            ("FULLY_CONNECTED", _) if !is_wide => Arithmetic::Tflite,
+            _ if !is_wide => self.net.arithmetic,
+            _ if !has_short_bias => Arithmetic::Tflite64,
+            ("CONV_2D" | "FULLY_CONNECTED", _) | ("TRANSPOSE_CONV", Reference::Litert) => Arithmetic::Tflite,
+            _ => return Err("its bias is int32, and the runtime's kernel for int16 needs int64".into()),
+        })
     }
 }
 
@@ -99,13 +127,14 @@ pub(super) fn conv(call: &mut Call) -> Lowered<Vec<Value>> {
     let window = Window { kernel: [filters.dims[1], filters.dims[2]], stride, dilation, padding: [0; 2] };
     let (window, shape) = image.slide(window, call.padding()?, filters.dims[0])?;
     let groups = image.shape.channels / filters.dims[3];
-    let view = call.net.windowed(image, filters.into_conv(window, groups), shape, target)?;
+    let (op, arithmetic) = (filters.into_conv(window, groups), call.sum_arithmetic(2)?);
+    let view = call.net.following(arithmetic, |net| net.windowed(image, op, shape, target))?;
     call.gives(view)
 }
 
 pub(super) fn transposed_conv(call: &mut Call) -> Lowered<Vec<Value>> {
     let (target, input, weights) = (call.target()?, call.operand(2)?, call.constant(1, "weights")?);
-    ensure!(call.result()?.type_name == "int8", "it is supported only on int8");
+    ensure!(call.result()?.type_name != "uint8", "it is supported only on int8 and int16");
     let filters = call.filters(&weights, &[0, 1, 2, 3], &input, 3)?;
     let [1, height, width, _] = sizes(&call.integers(0, "output shape")?)?[..] else {
         return Err("its output must be one image".into());
@@ -121,7 +150,9 @@ pub(super) fn transposed_conv(call: &mut Call) -> Lowered<Vec<Value>> {
         Spread { stride: stride[axis], dilation: 1, cropped: cropped as i64, outputs }
     });
     let image = call.net.image(&input, false)?;
-    let view = call.net.transposed_conv(image, &filters, 1, spreads, target)?;
+    let arithmetic = call.sum_arithmetic(3)?;
+    let view =
+        call.net.following(arithmetic, |net| net.transposed_conv(image, &filters, 1, spreads, target))?;
     call.gives(view)
 }
 
@@ -132,8 +163,7 @@ pub(super) fn fully_connected(call: &mut Call) -> Lowered<Vec<Value>> {
     if !call.options.flag("keep_num_dims")? && values.is_multiple_of(depth) {
         input = call.net.reshaped(&input, vec![values / depth, depth]);
     }
-    let arithmetic =
-        if call.net.reference == Reference::Litert { Arithmetic::Float64 } else { Arithmetic::Tflite };
+    let arithmetic = call.sum_arithmetic(2)?;
     let view = call.net.following(arithmetic, |net| net.dense(&input, filters, target))?;
     call.gives(view)
 }
@@ -142,9 +172,11 @@ pub(super) fn matmul(call: &mut Call) -> Lowered<Vec<Value>> {
     // It acts only on float inputs, which are refused.
     call.options.ignore(&["asymmetric_quantize_inputs"]);
     let (target, first, mut second) = (call.target()?, call.operand(0)?, call.value(1)?);
-    let is_int8 =
-        call.result()?.type_name == "int8" && call.declared(1)?.encoding()?.element == Element::Int8;
-    ensure!(is_int8, "it is supported only on int8");
+    let types = [call.result()?.type_name, call.declared(1)?.type_name];
+    ensure!(
+        matches!(types, ["int8" | "int16", "int8"] | ["int16", "int16"]),
+        "it is supported only on int8 and int16"
+    );
     let [first_swapped, second_swapped] = ["adj_x", "adj_y"].map(|field| call.options.flag(field));
     let oriented = |call: &mut Call, view: View, swapped: bool| {
         let mut order = in_order(view.dims.len());
@@ -160,7 +192,8 @@ pub(super) fn matmul(call: &mut Call) -> Lowered<Vec<Value>> {
     let view = match second {
         Value::Constant(weights) if weights.dims().len() == 2 => {
             let filters = call.net.filters(&weights, if second_swapped? { &[0, 1] } else { &[1, 0] })?;
-            call.net.dense(&first, filters, target)?
+            let arithmetic = call.sum_arithmetic(2)?;
+            call.net.following(arithmetic, |net| net.dense(&first, filters, target))?
         }
         _ => {
             let second = call.operand(1)?;
@@ -201,8 +234,7 @@ pub(super) fn reduce(call: &mut Call) -> Lowered<Vec<Value>> {
 }
 
 pub(super) fn binary(call: &mut Call) -> Lowered<Vec<Value>> {
-    // It acts only on int16, which is refused.
-    call.options.ignore(&["pot_scale_int16"]);
+    let prefers_shifts = call.options.has_field("pot_scale_int16") && call.options.flag("pot_scale_int16")?;
     let (op, on_numbers): (Op, fn(f64, f64) -> f64) = match call.name {
         "ADD" => (Op::Add, |a, b| a + b),
         "SUB" => (Op::Sub, |a, b| a - b),
@@ -216,6 +248,11 @@ pub(super) fn binary(call: &mut Call) -> Lowered<Vec<Value>> {
         return Ok(vec![
             call.value(0)?.combine(&call.value(1)?, on_numbers).ok_or("it computes in 32 or 64 bits")?,
         ]);
+    }
+    if call.is_wide()
+        && let Some(view) = wide::binary(call, &op, prefers_shifts)?
+    {
+        return call.gives(view);
     }
     let read = if matches!(op, Op::Max | Op::Min) { Call::copied_operand } else { Call::operand };
     let (target, operands) = (call.target()?, [read(call, 0)?, read(call, 1)?]);

@@ -5,13 +5,16 @@ mod dilation;
 mod functions;
 mod inputs;
 mod layers;
+mod loops;
 mod movement;
 mod operators;
+mod recurrent;
 mod schema;
 mod table;
 mod tables;
 mod tail;
 mod variables;
+mod wide;
 
 use super::wiring::{Links, Wiring};
 use super::*;
@@ -140,8 +143,9 @@ impl File<'_> {
         if !activations.any(|tensor| ["int8", "uint8", "int16"].contains(&tensor.type_name)) {
             return Err(Failure::NotQuantized("TensorFlow's converter"));
         }
-        let lacking =
-            self.operators.iter().find_map(|operator| operators::lacking_in_micro(operator, &self.tensors));
+        let lacking = [self].into_iter().chain(&self.subgraphs).find_map(|graph| {
+            graph.operators.iter().find_map(|operator| operators::lacking_in_micro(operator, &graph.tensors))
+        });
         let reference = match (asked, lacking) {
             (Some(Reference::Micro), Some(what)) => {
                 return Err(Failure::Option(format!("TFLite Micro has no {what}; leave out --reference")));
@@ -178,7 +182,7 @@ impl File<'_> {
     fn stand_in(&self, net: &mut Lowering, index: usize) -> Option<Value> {
         let tensor = &self.tensors[index];
         let (dims, encoding) = (tensor.dims.as_ref().ok()?, tensor.encoding().ok()?);
-        let view = net.source(dims, in_order(dims.len()), encoding.quantization).ok();
+        let view = net.source(dims, in_order(dims.len()), encoding).ok();
         let view = view.filter(|_| tensor.open_axes.iter().all(|&axis| axis == 0))?;
         Some(Signal::integers(view, encoding.element).into())
     }

@@ -2,7 +2,7 @@
 
 use super::Call;
 use super::schema::type_name;
-use crate::import::movement::Span;
+use crate::import::movement::{Span, numbers};
 use crate::import::{Lowered, Signal, Value, resolve_axis, sizes};
 use crate::{Clamp, Element, Quantization, Table};
 
@@ -33,7 +33,8 @@ pub(super) fn pad(call: &mut Call) -> Lowered<Vec<Value>> {
     let (input, amounts) = (call.operand(0)?, call.amounts()?);
     let value = if call.has_input(2) {
         let value = call.copied_operand(2)?;
-        let Some(&[value]) = call.net.graph[value.tensor].constant.as_deref() else {
+        let tensor = &call.net.graph[value.tensor];
+        let [value] = tensor.data_type.load(tensor.constant.as_deref().unwrap_or_default())[..] else {
             return Err("its value must be one constant".into());
         };
         value
@@ -70,6 +71,9 @@ pub(super) fn concat(call: &mut Call) -> Lowered<Vec<Value>> {
     let on_shapes = ["int32", "int64"].contains(&call.result()?.type_name);
     let mut parts = Vec::new();
     for position in 0..call.operator.inputs.len() {
+        if !on_shapes && !packs && call.value(position)?.dims().contains(&0) {
+            continue;
+        }
         let part = if on_shapes {
             call.value(position)?
         } else {
@@ -102,6 +106,10 @@ pub(super) fn slice(call: &mut Call) -> Lowered<Vec<Value>> {
     );
     for (axis, (&start, &count)) in starts.iter().zip(&counts).enumerate() {
         let count = if count == -1 { dims[axis].saturating_sub(start) } else { sizes(&[count])?[0] };
+        if count == 0 {
+            // A loop joins each result to those before and after it, of which there may be none.
+            return Ok(vec![numbers(vec![0; dims.len()], std::iter::empty(), call.result()?.type_name)?]);
+        }
         value = call.net.slice(&value, axis, Span::range(start, count))?;
     }
     Ok(vec![value])
@@ -164,7 +172,7 @@ pub(super) fn split(call: &mut Call) -> Lowered<Vec<Value>> {
 }
 
 pub(super) fn gather(call: &mut Call) -> Lowered<Vec<Value>> {
-    if call.file.inputs.contains(&call.index(1)?) && call.declared(1)?.element().is_err() {
+    if call.file.is_model_input(call.index(1)?) && call.declared(1)?.element().is_err() {
         ensure!(call.options.int("axis")? == 0, "its tokens must index the rows of a constant");
         return call.constant(0, "table of embeddings").and(call.value(1)).map(|rows| vec![rows]);
     }

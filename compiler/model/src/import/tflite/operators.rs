@@ -1,6 +1,8 @@
 //! The TFLite operators that can be imported. The manual's list is printed from this table.
 
-use super::{Call, Operator, Tensor, dilation, functions, layers, movement, tail, variables};
+use super::{
+    Call, Operator, Tensor, dilation, functions, layers, loops, movement, recurrent, tail, variables,
+};
 use crate::Arithmetic;
 use crate::import::{Lowered, Support, Value};
 
@@ -12,7 +14,7 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
         layers::conv,
         "any kernel, stride, dilation, groups and depth multiplier; constant weights, scaled per tensor or per channel",
     ),
-    (&["TRANSPOSE_CONV"], layers::transposed_conv, "int8; any kernel and stride"),
+    (&["TRANSPOSE_CONV"], layers::transposed_conv, "int8 or int16; any kernel and stride"),
     (
         &["SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND"],
         dilation::pad_or_crop,
@@ -22,7 +24,7 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
     (
         &["BATCH_MATMUL"],
         layers::matmul,
-        "int8; two tensors or a tensor and a constant, with batches and either transposed",
+        "two int8 tensors, or an int8 or int16 tensor and a constant; with batches, and either transposed",
     ),
     (&["AVERAGE_POOL_2D", "MAX_POOL_2D"], layers::pool, "any kernel and stride"),
     (&["MEAN", "SUM", "REDUCE_MAX"], layers::reduce, "any constant axes"),
@@ -94,6 +96,17 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
         "of quantised values, or of floats that come straight from a `DEQUANTIZE`",
     ),
     (&["ASSIGN_VARIABLE"], variables::assign, "the variable keeps its size"),
+    (
+        &["UNIDIRECTIONAL_SEQUENCE_LSTM"],
+        recurrent::lstm,
+        "int8 or int16 with an int16 cell; four gates, and no peepholes, projection or layer norm",
+    ),
+    (
+        &["WHILE"],
+        loops::unroll,
+        "a fixed number of turns, which are unrolled; Keras writes an LSTM or a GRU this way",
+    ),
+    (&["SVDF"], recurrent::svdf, "int8, with a state of int8 or int16"),
 ];
 
 /// Of those above, the ones that TFLite Micro lacks.
@@ -115,6 +128,13 @@ pub(super) fn lacking_in_micro(operator: &Operator, tensors: &[Tensor]) -> Optio
     match name {
         _ if NOT_IN_MICRO.contains(&name) => Some(name.into()),
         "QUANTIZE" => None,
+        "SLICE" if operator.outputs.iter().any(|&index| tensors[index].open_axes.len() > 1) => {
+            Some("SLICE of a varying size".into())
+        }
+        "BATCH_MATMUL" => {
+            let mut types = operator.inputs.iter().flatten().map(|&index| tensors[index].type_name);
+            (types.next() != types.next()).then(|| format!("{name} of two types"))
+        }
         _ => gives_uint8.then(|| format!("uint8 {name}")),
     }
 }

@@ -31,6 +31,8 @@ pub struct Tensor<'a> {
     scales: Vector<'a, f32>,
     zero_points: Vector<'a, i64>,
     scaled_axis: usize,
+    /// Whether its operator changes it, and finds it so at the next inference.
+    pub is_variable: bool,
     /// A field that it sets and that the importer does not know what to do with.
     pub unread: Option<String>,
 }
@@ -40,8 +42,9 @@ impl Tensor<'_> {
         match self.type_name {
             "int8" => Ok(Element::Int8),
             "uint8" => Ok(Element::Uint8),
+            "int16" => Ok(Element::Int16),
             "float32" => Ok(Element::Float32),
-            other => Err(format!("its activations are {other}, and the NPU takes int8 and uint8")),
+            other => Err(format!("its activations are {other}, and the NPU takes int8, uint8 and int16")),
         }
     }
 
@@ -99,7 +102,8 @@ pub struct File<'a> {
     pub inputs: Vec<usize>,
     pub outputs: Vec<usize>,
     /// Those after the main one, which have none themselves.
-    subgraphs: Vec<File<'a>>,
+    pub subgraphs: Vec<File<'a>>,
+    is_main: bool,
 }
 
 impl<'a> File<'a> {
@@ -122,13 +126,25 @@ impl<'a> File<'a> {
                 .collect::<Result<_, _>>()?;
             let [inputs, outputs] =
                 ["inputs", "outputs"].map(|field| required_operands(graph, field, tensors.len()));
-            let file = Self { operators, inputs: inputs?, outputs: outputs?, tensors, subgraphs: Vec::new() };
+            let file = Self {
+                operators,
+                inputs: inputs?,
+                outputs: outputs?,
+                tensors,
+                subgraphs: Vec::new(),
+                is_main: false,
+            };
             file.add_sizes(&mut totals)?;
             parsed.push(file);
         }
         let mut parsed = parsed.into_iter();
         let main = parsed.next().ok_or("it has no graph".to_owned())?;
-        Ok(Self { subgraphs: parsed.collect(), ..main })
+        Ok(Self { subgraphs: parsed.collect(), is_main: true, ..main })
+    }
+
+    /// Whether the user gives a tensor its values.
+    pub fn is_model_input(&self, index: usize) -> bool {
+        self.is_main && self.inputs.contains(&index)
     }
 
     /// The subgraph that an operator of the main one calls.
@@ -193,6 +209,10 @@ fn operator<'a>(
     let options = table.table("builtin_options", schema)?;
     let custom_options = if name.starts_with("CUSTOM:") { table.bytes("custom_options")? } else { &[] };
     table.ignore(&["debug_metadata_index"]);
+    if name == "UNIDIRECTIONAL_SEQUENCE_LSTM" {
+        // TFLite Micro's kernel has scales of its own for them.
+        table.ignore(&["intermediates"]);
+    }
     // The runtimes would not read options of another kind.
     let is_foreign = own_kind.is_some_and(|own| own != kind) && options.unread()?.is_some();
     let unread = table.unread()?.or(is_foreign.then(|| "builtin_options_type".into()));
@@ -224,6 +244,7 @@ fn tensor<'a>(
         scales: quantization.vector("scale")?,
         zero_points: quantization.vector("zero_point")?,
         scaled_axis: quantization.int("quantized_dimension")? as usize,
+        is_variable: table.flag("is_variable")?,
         unread: table.unread()?.or(quantization.unread()?),
     })
 }

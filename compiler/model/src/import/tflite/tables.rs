@@ -1,11 +1,12 @@
 //! TFLite's 8-bit functions of one value, as tables that equal its kernels on all 256 inputs.
 
 use crate::fixed::{self, Factor, shift};
-use crate::{Arithmetic, Clamp, Quantization, Table};
+use crate::{Arithmetic, Clamp, DataType, Quantization, Table};
 
 /// The stored values between two real bounds.
 pub fn bounds(to: Quantization, low: f32, high: f32) -> Clamp {
-    Clamp { min: to.quantize(low, Arithmetic::Tflite), max: to.quantize(high, Arithmetic::Tflite) }
+    let [min, max] = [low, high].map(|real| to.quantize_to(DataType::Int16, real, Arithmetic::Tflite));
+    Clamp { min, max }
 }
 
 /// A table of `function`, which takes an input less its zero point.

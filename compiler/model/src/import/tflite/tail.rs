@@ -33,6 +33,8 @@ pub const OPERATORS: &[&str] = &[
     DETECTOR,
 ];
 
+const NO_INT16: &str = "it follows an argmax or ends a detector, and the host does not run it on int16";
+
 /// The largest integer below which floats hold every one.
 const EXACT: f32 = (1 << f32::MANTISSA_DIGITS) as f32;
 
@@ -57,6 +59,7 @@ fn element(tensor: &Tensor) -> Lowered<Element> {
     match tensor.type_name {
         "int32" => Ok(Element::Int32),
         "int64" => Ok(Element::Int64),
+        "int16" => Err(NO_INT16.into()),
         _ => Ok(tensor.element()?),
     }
 }
@@ -94,6 +97,7 @@ impl Builder {
         }
         let held = match value()? {
             Value::Signal(signal) => {
+                ensure!(signal.type_name() != "int16", "{NO_INT16}");
                 let (dims, source) = (signal.view.dims.clone(), Action::Output(net.outputs.len()));
                 let signal: Signal =
                     if signal.is_host_only() { signal } else { signal.moved(signal.view.clone()) };
@@ -124,6 +128,7 @@ impl Builder {
         if tensor.type_name == "float32" {
             return Ok(input);
         }
+        element(tensor)?;
         let from = tensor.encoding()?.quantization;
         self.add(lookup(|x| from.dequantize(x)), &[&input], input.dims.clone())
     }

@@ -111,13 +111,13 @@ pub(super) fn call_once(call: &mut Call) -> Lowered<Vec<Value>> {
 }
 
 /// The stored values that a variable of the type `declared` starts with.
-fn initial_values(constant: &Constant, declared: &Tensor, held: Encoding) -> Lowered<Vec<i8>> {
+fn initial_values(constant: &Constant, declared: &Tensor, held: Encoding) -> Lowered<Vec<i16>> {
     ensure!(constant.type_name() == declared.type_name, "its variable starts with a value of another type");
     if declared.type_name != "float32" {
         return Ok(constant.stored());
     }
     let stored = |real: f32| {
-        let value = held.quantization.quantize(real, Arithmetic::Tflite);
+        let value = held.quantization.quantize_to(held.element.data_type(), real, Arithmetic::Tflite);
         (held.quantization.dequantize(value) == real).then_some(value)
     };
     Ok(constant.reals().into_iter().map(stored).collect::<Option<_>>().ok_or(FLOAT_VARIABLE)?)
@@ -131,7 +131,7 @@ pub(super) fn read(call: &mut Call) -> Lowered<Vec<Value>> {
         Some(latest) => latest,
         None => {
             let initial = variable.initial.as_ref().map(|constant| initial_values(constant, result, held));
-            let past = call.net.state(&dims, held.quantization, initial.transpose()?)?;
+            let past = call.net.state(&dims, held, initial.transpose()?)?;
             variable.past = Some(past.clone());
             variable.latest.insert(past).clone()
         }
@@ -148,7 +148,7 @@ pub(super) fn read(call: &mut Call) -> Lowered<Vec<Value>> {
 pub(super) fn assign(call: &mut Call) -> Lowered<Vec<Value>> {
     let (name, value) = (call.variable()?, call.value(1)?.signal()?);
     let held = call.file.held(name, call.declared(1)?)?;
-    let is_plain = value.reals().ok().is_none_or(|reals| reals.plain == Some(held.quantization));
+    let is_plain = value.type_name() != "float32" || value.plain() == Some(held.quantization);
     ensure!(is_plain, "{FLOAT_VARIABLE}");
     let (view, variable) = (value.on_npu()?, call.variables.named(name));
     variable.past.iter().try_for_each(|past| call.net.keep(past, view))?;

@@ -1,0 +1,39 @@
+"""ONNX layers on 16-bit values. The runtime computes each in float, so each is checked alone."""
+
+import math
+from typing import Any
+
+import numpy as np
+import onnx_float_steps
+import onnx_steps as steps
+from case import Case, Tensor
+from onnx_net import Net
+from onnx_steps import Step, binary, function
+
+
+def gemm(net: Net, x: Tensor) -> Tensor:
+    depth, y = math.prod(x.shape), net.fresh([1, net.within(1, 20)])
+    operands = onnx_float_steps.weights_and_bias(net, x, y, [y.shape[1], depth], 0)
+    return net.quantized(net.node("Gemm", [net.node("Flatten", [net.real(x)]), *operands], transB=1), y)
+
+
+def through_8_bits(net: Net, x: Tensor) -> Tensor:
+    narrow: list[Any] = [net.constant(256 * x.scale, np.float32), net.constant(-7, np.int8)]
+    real = net.node("DequantizeLinear", [net.node("QuantizeLinear", [net.real(x), *narrow]), *narrow])
+    return net.quantized(net.node("Relu", [real]), net.fresh(x.shape, x.scale))
+
+
+STEPS: list[Step] = [onnx_float_steps.own_bias, onnx_float_steps.conv_transpose, gemm, through_8_bits]
+STEPS += [steps.max_pool, steps.average_pool, steps.global_average_pool, steps.reduce_mean, steps.reduce_max]
+STEPS += [steps.pad, steps.concat, steps.slices, steps.resize, steps.transpose, steps.dequantize, steps.softmax]
+STEPS += [*map(binary, ["Add", "Sub", "Mul", "Max", "Min"]), *map(function, ["Relu", "Clip", "Div", "LeakyRelu", "Neg"])]
+FOCUSES = [("onnx_16_bits", step) for step in STEPS]
+
+
+def case(rng: np.random.Generator, _form: str, focus: Step) -> Case:
+    net = Net(rng, bool(rng.integers(2)), False)
+    net.widen()
+    made = net.case([focus(net, net.input(net.fresh([1, net.within(2, 6), *net.pair(4, 8)])))])
+    # This counts only if pecring names a layer that is defined in float.
+    made.tolerance = 1.01
+    return made

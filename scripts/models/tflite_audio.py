@@ -1,0 +1,139 @@
+"""Random TFLite networks with 16-bit activations, or with state."""
+
+from typing import Any
+
+import numpy as np
+import tflite_steps as steps
+from ai_edge_litert import schema_py_generated as schema
+from case import SAMPLES, Case, Tensor
+from tflite_net import Net, table
+from tflite_steps import Step, binary, function, named, paired, pool, reduce, reshape
+
+ABSENT = Tensor(-1, [], 0.0, 0)
+
+
+def short_bias(net: Net, x: Tensor) -> Tensor:
+    """An int32 bias beside int16 values chooses another kernel."""
+    y = net.fresh([*x.shape[:3], net.within(1, 9)], x.scale)
+    _, weights, _ = steps.weighted(net, x, y, [y.shape[3], 1, 1, x.shape[3]], 0, False)
+    bias = net.constant(net.rng.integers(-99999, 99999, y.shape[3]).astype(np.int32), [x.scale * weights.scale])
+    return net.op("CONV_2D", [x, weights, bias], y, options="Conv2D", strideH=1, strideW=1)
+
+
+def deep(net: Net, x: Tensor) -> Tensor:
+    """Sums of extreme products, which overflow 32 bits."""
+    depth, outputs = 1100, 3
+    row = net.input(net.like(x, [1, 1, 1, depth]), [np.full([1, 1, 1, depth], end, np.int16) for end in (-32768, 32767, 255, -1)])
+    weights = net.constant(np.repeat(np.array([-127, 127, 100], np.int8), depth).reshape(outputs, 1, 1, depth), [2**-18])
+    bias = net.constant(np.zeros(outputs, np.int64), [x.scale * weights.scale])
+    return net.op("CONV_2D", [row, weights, bias], net.like(x, [1, 1, 1, outputs]), options="Conv2D", strideH=1, strideW=1)
+
+
+def constant_matmul(net: Net, x: Tensor) -> Tensor:
+    y = net.fresh([*x.shape[:3], net.within(1, 9)], x.scale)
+    weights = net.values([x.shape[3], y.shape[3]])
+    scales = net.weight_scales(x, y.scale, weights, x.shape[3], 1)
+    return net.op("BATCH_MATMUL", [x, net.constant(weights, scales)], y, options="BatchMatMul")
+
+
+def through_int8(net: Net, x: Tensor) -> Tensor:
+    narrow = net.op("QUANTIZE", [x], net.tensor(x.shape, net.near(256 * x.scale), net.within(-40, 40), np.int8))
+    return net.op("QUANTIZE", [narrow], net.fresh(x.shape, x.scale))
+
+
+def variable(net: Net, shape: list[int], like: Tensor, dtype: Any = None) -> Tensor:
+    made = net.tensor(shape, like.scale, like.zero, dtype)
+    net.graph.tensors[-1].isVariable = True
+    return made
+
+
+def stream(net: Net, x: Tensor) -> Tensor:
+    """A sliding window in a resource variable, which another subgraph gives its first values."""
+
+    def handle() -> Tensor:
+        made = net.tensor([], dtype=np.int32)
+        net.graph.tensors[-1].type = schema.TensorType.RESOURCE
+        return net.op("VAR_HANDLE", [], made, options="VarHandle", sharedName=f"v{x.key}", container="")
+
+    def assign(resource: Tensor, value: Tensor) -> None:
+        net.op("ASSIGN_VARIABLE", [resource, value], ABSENT)
+        net.graph.operators[-1].outputs = []
+
+    axis, shape, main = net.one_of([1, 1, 2]), list(x.shape), net.graph
+    shape[axis] = net.within(1, 3 * x.shape[axis])
+    net.graph = table("SubGraph", tensors=[], operators=[], inputs=[], outputs=[])
+    net.subgraphs.append(net.graph)
+    assign(handle(), net.constant(net.values(shape), [x.scale], x.zero))
+    net.graph = main
+    net.op("CALL_ONCE", [], ABSENT, options="CallOnce", initSubgraphIndex=len(net.subgraphs) - 1)
+    net.graph.operators[-1].outputs = []
+    resource, joined = handle(), [size + x.shape[axis] * (index == axis) for index, size in enumerate(shape)]
+    past = net.op("READ_VARIABLE", [resource], net.like(x, shape))
+    window = net.op("CONCATENATION", [past, x], net.like(x, joined), options="Concatenation", axis=axis)
+    starts = [whole - size for whole, size in zip(joined, shape, strict=True)]
+    assign(resource, net.op("SLICE", [window, net.integers(starts), net.integers(shape)], net.like(x, shape)))
+    return window
+
+
+def matrix(net: Net, x: Tensor, scale: float, shape: list[int], dtype: Any = np.int8) -> Tensor:
+    most = 127 if dtype == np.int8 else 512
+    weights = net.rng.integers(-most, most + 1, shape).astype(dtype)
+    return net.constant(weights, net.weight_scales(x, scale, weights, shape[1], 1))
+
+
+def lstm(net: Net, x: Tensor) -> Tensor:
+    time_major, units = net.chance(), net.within(1, 20)
+    x = reshape(net, x, x.shape[1:])
+    batch, y = x.shape[int(time_major)], net.fresh([*x.shape[:2], units], 0.007 / net.fine)
+    gate, cell = net.one_of([0.01, 0.1]) / net.fine, Tensor(0, [], 2.0 ** net.one_of([-15, -12, -11, -9]), 0)
+    forward = [matrix(net, x, gate, [units, x.shape[2]]) for _ in range(4)]
+    recurrent = [matrix(net, y, gate, [units, units]) for _ in range(4)]
+    sums = net.rng.integers(-3000 * net.fine, 3000 * net.fine, [4, units]).astype(np.int32 if net.fine == 1 else np.int64)
+    biases = [net.constant(own, [x.scale * weights.scale]) for own, weights in zip(sums, forward, strict=True)]
+    state = [variable(net, [batch, units], y), variable(net, [batch, units], cell, np.int16)]
+    inputs = [x, *forward, *recurrent, *[ABSENT] * 3, *biases, *[ABSENT] * 2, *state, *[ABSENT] * 4]
+    options = {"fusedActivationFunction": 4, "cellClip": net.one_of([0.0, 0.4, 10.0]), "timeMajor": time_major}
+    net.op("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, y, options="UnidirectionalSequenceLSTM", **options)
+    return reshape(net, y, [1, *y.shape])
+
+
+def svdf(dtype: Any) -> Step:
+    def step(net: Net, x: Tensor) -> Tensor:
+        x = reshape(net, x, [x.shape[1], x.shape[2] * x.shape[3]])
+        rank, units, memory = net.within(1, 3), net.within(1, 20), net.within(1, 6)
+        held = net.fresh([]) if dtype == np.int8 else Tensor(0, [], net.near(0.04 / 128), 0)
+        y, unit = net.fresh([x.shape[0], units]), held.scale * (1 if dtype == np.int8 else 256)
+        features = matrix(net, x, unit, [rank * units, x.shape[1]])
+        time = matrix(net, held, y.scale * held.scale / unit, [rank * units, memory], dtype)
+        bias = net.constant(net.rng.integers(-3000, 3000, units).astype(np.int32), [held.scale * time.scale])
+        state = variable(net, [x.shape[0], rank * units * memory], held, dtype)
+        net.op("SVDF", [x, features, time, bias, state], y, options="SVDF", rank=rank, fusedActivationFunction=1)
+        return reshape(net, y, [1, 1, *y.shape])
+
+    return named(f"svdf_{dtype.__name__}", step)
+
+
+WIDE: list[Step] = [steps.conv, steps.depthwise, short_bias, through_int8, steps.pad, steps.concat, steps.slices]
+WIDE += [steps.strided_slice, steps.resize, steps.transpose, steps.split, steps.pack, steps.swish]
+WIDE += [*map(pool, ["MAX_POOL_2D", "AVERAGE_POOL_2D"]), *map(reduce, ["MEAN", "SUM"]), *map(binary, ["ADD", "SUB", "MUL"])]
+WIDE += map(function, ["RELU", "RELU6", "LEAKY_RELU", "TANH", "LOGISTIC", "QUANTIZE", "ABS", "MAXIMUM", "MINIMUM"])
+MICRO: list[Step] = [steps.fully_connected, stream, lstm, *map(paired, ["PRELU", "SQUARED_DIFFERENCE"])]
+LAST: list[Step] = [deep, steps.softmax, steps.dequantize, steps.transposed_conv]
+STATE: list[Step] = [stream, lstm, svdf(np.int8), svdf(np.int16)]
+BODY = {"tflite_int16": WIDE + MICRO, "tflite_int16_litert": WIDE, "tflite_state": [*STATE, steps.conv, steps.depthwise]}
+ENDS = {"tflite_int16": [*LAST, constant_matmul], "tflite_int16_litert": [*LAST, steps.matmul, reduce("REDUCE_MAX")], "tflite_state": []}
+FOCUSES = [(form, step) for form, body in BODY.items() for step in body + ENDS[form]]
+
+
+def case(rng: np.random.Generator, form: str, focus: Step) -> Case:
+    net = Net(rng, False, "litert" if form.endswith("litert") else "")
+    if "int16" in form:
+        net.widen()
+    x = net.fresh([1, *net.pair(2, 8), net.within(1, 18)], net.one_of([0.01, 0.04, 0.15]) / net.fine)
+    if net.chance(0.2):
+        net.op("QUANTIZE", [net.input(net.tensor(x.shape, dtype=np.float32), [net.reals(x) for _ in range(SAMPLES)])], x)
+    else:
+        net.input(x)
+    for _ in range(net.within(0, 1)):
+        x = net.one_of(BODY[form])(net, x)
+    return net.case([focus(net, x)])
