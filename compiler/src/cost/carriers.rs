@@ -158,6 +158,8 @@ pub struct Fabric<'a> {
     pub borrowed: Vec<Tally>,
     /// Likewise those for which others have written its local memory.
     pub stolen: Vec<Tally>,
+    /// Engines that are reading the shared memory.
+    pub shared_readers: u64,
     /// The mover whose transfer has the write port, as its carrier and its core.
     writer: Option<(Carrier, u32)>,
     /// The links of the ring, as [`Config::ring_path`] counts them.
@@ -173,6 +175,7 @@ impl<'a> Fabric<'a> {
             queues: vec![Default::default(); cores],
             borrowed: vec![Tally::default(); cores],
             stolen: vec![Tally::default(); cores],
+            shared_readers: 0,
             writer: None,
             links: vec![0; 2 * cores],
         }
@@ -227,7 +230,11 @@ impl<'a> Fabric<'a> {
         let (free, end) = match (transfer.carrier, transfer.to) {
             (Carrier::WeightLoader | Carrier::DataLoader, _) => {
                 let decoding = u64::from(transfer.to == Space::Weights) * u64::from(config.decode_cycles());
-                (now, self.bus.read(step.turn(transfer.from), now).1 + REQUEST_CYCLES + decoding)
+                // A write to a bank of the shared memory waits for the engines' reads.
+                let rivals = if transfer.to == Space::Shared { self.shared_readers } else { 0 };
+                let cycles = cycles + cycles * rivals / u64::from(3 * config.shared_banks);
+                let turn = Turn { cycles, ..step.turn(transfer.from) };
+                (now, self.bus.read(turn, now).1 + REQUEST_CYCLES + decoding)
             }
             (_, Space::Output | Space::Scratch) => self.store(transfer, step, left.steps == 1, now)?,
             _ => {

@@ -137,6 +137,7 @@ impl Machine<'_> {
             let run = events::Run { rows: compute.rows, cycles, reads, period, density };
             self.estimate.events[self.code.steps[execution.step].node] +=
                 events::of_compute(computation, &run, config);
+            self.fabric.shared_readers += u64::from(compute.source_shared);
             self.units[unit].spare_reads = (cycles - reads) as u64;
             (self.units[unit].free, self.units[unit].running) = (now + cycles.round() as u64, true);
         } else if lost > 0 {
@@ -147,6 +148,7 @@ impl Machine<'_> {
                 queue.freed.add(bytes, now + ENGINE_LATENCY * 2 / 3);
             }
             self.units[unit].running = false;
+            self.fabric.shared_readers -= u64::from(compute.source_shared);
             self.finish(
                 unit,
                 now + engine::GAP_CYCLES,
