@@ -32,7 +32,7 @@ fn run(graph: &Graph, timing: Timing) -> (Program, f64) {
         [outcome.counts.cycles, program.estimate(Some(&golden.tensors)).cycles].map(|cycles| cycles as f64);
     println!("{cycles} cycles, {estimate} estimated, {} bytes of weights", weight_bytes(&program));
     assert!(
-        timing != Timing::Fixed || (estimate / cycles - 1.0).abs() < 0.1,
+        timing != Timing::Fixed || (estimate / cycles - 1.0).abs() < 0.05,
         "{estimate} for {cycles} cycles"
     );
     (program, cycles)
