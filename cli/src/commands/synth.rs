@@ -13,7 +13,8 @@ use super::output::{clear_destinations, print, table, write};
 #[command(after_help = "\
 Examples:
   pecring synth --liberty sky130_fd_sc_hd.lib --report area.json
-  pecring synth --preset mac64 --fpga ecp5")]
+  pecring synth --preset mac64 --fpga ecp5
+  pecring synth --preset mac16 --fpga ecp5 --hierarchy units")]
 pub struct Arguments {
     /// A standard-cell library, which may be compressed with gzip
     #[arg(long, value_name = "LIB", group = "target")]
@@ -24,9 +25,9 @@ pub struct Arguments {
     /// An FPGA family
     #[arg(long, group = "target")]
     fpga: Option<Family>,
-    /// What is mapped to cells as one piece [default: cores, or units on an FPGA]
-    #[arg(long)]
-    hierarchy: Option<Hierarchy>,
+    /// What is mapped to cells as one piece
+    #[arg(long, default_value = "cores")]
+    hierarchy: Hierarchy,
     /// Write the figures as JSON
     #[arg(long, value_name = "R.json")]
     report: Option<PathBuf>,
@@ -48,12 +49,11 @@ impl Arguments {
             config.multipliers()
         ));
         let (text, mut json) = if let Some(liberty) = liberty {
-            let hierarchy = self.hierarchy.unwrap_or(Hierarchy::Cores);
-            let report = pecring_synth::asic(&design, &liberty, &ram_model, hierarchy)?;
+            let report = pecring_synth::asic(&design, &liberty, &ram_model, self.hierarchy)?;
             (describe_asic(&report), serde_json::to_value(report)?)
         } else {
             let family = self.fpga.expect("one target is required");
-            let report = pecring_synth::fpga(&design, family, self.hierarchy.unwrap_or(Hierarchy::Units))?;
+            let report = pecring_synth::fpga(&design, family, self.hierarchy)?;
             (describe_fpga(&report), serde_json::to_value(report)?)
         };
         print(&text);

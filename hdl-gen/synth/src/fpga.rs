@@ -27,7 +27,11 @@ techmap -max_iter 1 t:$add t:$sub
 scratchpad -set abc9.D 10000
 synth_ecp5 -nowidelut -run begin:check
 blackbox =A:whitebox";
-const XC7: &str = "synth_xilinx -family xc7 -noiopad -noclkbuf -run begin:check";
+/// The same holds for its sums, once the DSP blocks have taken theirs.
+const XC7: &str = "\
+synth_xilinx -family xc7 -noiopad -noclkbuf -run begin:coarse
+techmap -max_iter 1 t:$add t:$sub
+synth_xilinx -family xc7 -noiopad -noclkbuf -nowidelut -run coarse:check";
 
 /// What one cell takes.
 enum Cost {
