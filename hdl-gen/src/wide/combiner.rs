@@ -34,25 +34,25 @@ pub(super) fn combine(
     let [first, second, first_zero, second_zero] =
         [first, picked.operand, constants.first_zero, constants.second_zero]
             .map(|value| value.signed().resize(bits + 1));
-    let second = is(WideOp::Subtract).mux(second_zero - second, second - second_zero);
-    let centred = stage!(m, "centred", offered.valid; first = first - first_zero, second);
-
+    let second = m.wire("second_term", is(WideOp::Subtract).mux(second_zero - second, second - second_zero));
     m.comment("A product is raised by the headroom, as a term's multiplier is.");
-    let factor =
-        is(WideOp::Multiply).mux(cat([centred.second.unsigned(), zeros(headroom)]), channel.bias.unsigned());
-    let factor = m.wire("factor", factor);
+    let factor = is(WideOp::Multiply).mux(cat([second.unsigned(), zeros(headroom)]), channel.bias.unsigned());
+    let centred = stage!(m, "centred", offered.valid; first = first - first_zero, second, factor);
+
+    let factor = centred.factor;
     let times = |half: Expr| centred.first.resize(bits * 2 + 1) * half.signed().resize(bits * 2 + 1);
     let first_wins = centred.first.gt(centred.second).mux(is(WideOp::Max), is(WideOp::Min));
     let partial = stage!(m, "partial", passes[0].valid;
         low = times(cat([zeros(1), factor.bits(0, bits)])),
         high = times(factor.bits(bits, bits)),
         second = first_wins.mux(centred.first, centred.second),
-        negative = centred.first.msb(),
+        nudges = constants.shift.any(),
+        negative = centred.first.msb() & constants.shift.any(),
     );
 
     m.comment("A term that is shifted is rounded twice. The first rounding moves it away from zero.");
     let width = term_bits(t);
-    let nudge = constants.shift.any().mux(cat([partial.negative.repeat(width - 1), ones(1)]), 0);
+    let nudge = cat([partial.negative.repeat(width - 1), partial.nudges]);
     let carried = partial.low.bits(headroom, bits + 2).signed().resize(width).unsigned();
     let product = cat([partial.high.unsigned(), zeros(1)]) + carried + nudge;
     let term = stage!(m, "term", passes[1].valid; product = product.signed(), second = partial.second);

@@ -65,6 +65,7 @@ pub(super) fn scale(
         high = (part(2).signed().resize(bits * 2) * half.signed()).unsigned(),
         shift = total.shift,
         nudges = total.nudges,
+        lengthens = long & passes[1].gives,
         negative = total.value.msb(),
     );
 
@@ -72,7 +73,7 @@ pub(super) fn scale(
     let width = m.local("ProductBits", sum_bits + bits);
     let product = m.reg_no_reset("product", signed(width));
     let nudge = parts.nudges.mux(cat([parts.negative.repeat(width - whole), ones(1), zeros(whole - 1)]), 0);
-    let earlier = m.wire("earlier", (long & passes[2].gives).mux((product.q >> bits).unsigned(), nudge));
+    let earlier = m.wire("earlier", parts.lengthens.mux((product.q >> bits).unsigned(), nudge));
     let all = cat([parts.high, parts.low]) + cat([zeros(bits), parts.middle, zeros(bits)]) + earlier;
     m.assign(product.d, passes[2].valid.mux(all.signed(), product.q));
     let shift = m.capture("product_shift", passes[2].valid, parts.shift);
