@@ -23,7 +23,9 @@ def short_bias(net: Net, x: Tensor) -> Tensor:
 def deep(net: Net, x: Tensor) -> Tensor:
     """Sums of extreme products, which overflow 32 bits."""
     depth, outputs = 1100, 3
-    row = net.input(net.like(x, [1, 1, 1, depth]), [np.full([1, 1, 1, depth], end, np.int16) for end in (-32768, 32767, 255, -1)])
+    row = net.input(
+        net.like(x, [1, 1, 1, depth]), [np.full([1, 1, 1, depth], end, np.int16) for end in (-32768, 32767, 255, -1)]
+    )
     weights = net.constant(np.repeat(np.array([-127, 127, 100], np.int8), depth).reshape(outputs, 1, 1, depth), [2**-18])
     bias = net.constant(np.zeros(outputs, np.int64), [x.scale * weights.scale])
     return net.op("CONV_2D", [row, weights, bias], net.like(x, [1, 1, 1, outputs]), options="Conv2D", strideH=1, strideW=1)
@@ -67,12 +69,59 @@ def stream(net: Net, x: Tensor) -> Tensor:
     net.graph = main
     net.op("CALL_ONCE", [], ABSENT, options="CallOnce", initSubgraphIndex=len(net.subgraphs) - 1)
     net.graph.operators[-1].outputs = []
-    resource, joined = handle(), [size + x.shape[axis] * (index == axis) for index, size in enumerate(shape)]
+    resource, joined = (handle(), [size + x.shape[axis] * (index == axis) for index, size in enumerate(shape)])
     past = net.op("READ_VARIABLE", [resource], net.like(x, shape))
     window = net.op("CONCATENATION", [past, x], net.like(x, joined), options="Concatenation", axis=axis)
     starts = [whole - size for whole, size in zip(joined, shape, strict=True)]
     assign(resource, net.op("SLICE", [window, net.integers(starts), net.integers(shape)], net.like(x, shape)))
     return window
+
+
+def loop(net: Net, x: Tensor) -> Tensor:
+    """A recurrent layer as Keras writes it: a WHILE that carries floats, and joins each result to the others."""
+    turns, depth, units, main = (x.shape[1], x.shape[2] * x.shape[3], net.within(1, 9), net.graph)
+    shapes, scale, zero = ([[turns, 1, units], [1, units], [turns, 1, depth]], net.near(0.01), net.zero())
+
+    def carried() -> list[Tensor]:
+        return [net.tensor([], dtype=np.int32), *(net.tensor(shape, dtype=np.float32) for shape in shapes)]
+
+    def subgraph() -> list[Tensor]:
+        net.graph = table("SubGraph", tensors=[], operators=[])
+        net.subgraphs.append(net.graph)
+        inputs = carried()
+        net.graph.inputs = [each.key for each in inputs]
+        return inputs
+
+    def part(whole: Tensor, position: Tensor, is_before: bool) -> Tensor:
+        first = net.op("RESHAPE", [position, net.integers([1])], net.tensor([1], dtype=np.int32))
+        parts = [first, net.integers([-1, -1] if is_before else [0, 0])]
+        bound = net.op("CONCATENATION", parts, net.tensor([3], dtype=np.int32), options="Concatenation")
+        bounds, made = (
+            [net.integers([0] * 3), bound] if is_before else [bound, net.integers([-1] * 3)],
+            net.like(whole, [1] * 3),
+        )
+        net.graph.tensors[-1].shapeSignature = [-1] * 3
+        return net.op("SLICE", [whole, *bounds], made)
+
+    turn = subgraph()[0]
+    net.graph.outputs = [net.op("LESS", [turn, net.integers(turns)], net.tensor([], dtype=np.bool)).key]
+    turn, results, state, inputs = subgraph()
+    following = net.op("ADD", [turn, net.integers(1)], net.tensor([], dtype=np.int32), options="Add")
+    results, state = (net.op("QUANTIZE", [each], net.tensor(each.shape, scale, zero)) for each in (results, state))
+    rows = net.op("QUANTIZE", [inputs], net.fresh(inputs.shape, x.scale))
+    row, own = (net.op("GATHER", [rows, turn], net.like(rows, [1, depth]), options="Gather"), net.fresh([1, units], scale))
+    net.op("FULLY_CONNECTED", steps.weighted(net, row, own, [units, depth], 0), own, options="FullyConnected")
+    state = net.op("SUB", [own, state], net.like(state, state.shape), options="Sub")
+    parts = [part(results, turn, True), reshape(net, state, [1, 1, units]), part(results, following, False)]
+    results = net.op("CONCATENATION", parts, net.like(results, results.shape), options="Concatenation")
+    net.graph.outputs = [following.key, steps.dequantize(net, results).key, steps.dequantize(net, state).key, inputs.key]
+
+    net.graph, body = main, len(net.subgraphs) - 1
+    first = [net.integers(0), *(net.constant(np.zeros(shape, np.float32)) for shape in shapes[:2])]
+    first, last = [*first, steps.dequantize(net, reshape(net, x, shapes[2]))], carried()
+    net.op("WHILE", first, *last, options="While", condSubgraphIndex=body - 1, bodySubgraphIndex=body)
+    net.reference = "litert"
+    return reshape(net, net.op("QUANTIZE", [last[1]], net.fresh(shapes[0], scale)), [1, *shapes[0]])
 
 
 def matrix(net: Net, x: Tensor, scale: float, shape: list[int], dtype: Any = np.int8) -> Tensor:
@@ -84,8 +133,8 @@ def matrix(net: Net, x: Tensor, scale: float, shape: list[int], dtype: Any = np.
 def lstm(net: Net, x: Tensor) -> Tensor:
     time_major, units = net.chance(), net.within(1, 20)
     x = reshape(net, x, x.shape[1:])
-    batch, y = x.shape[int(time_major)], net.fresh([*x.shape[:2], units], 0.007 / net.fine)
-    gate, cell = net.one_of([0.01, 0.1]) / net.fine, Tensor(0, [], 2.0 ** net.one_of([-15, -12, -11, -9]), 0)
+    batch, y = (x.shape[int(time_major)], net.fresh([*x.shape[:2], units], 0.007 / net.fine))
+    gate, cell = (net.one_of([0.01, 0.1]) / net.fine, Tensor(0, [], 2.0 ** net.one_of([-15, -12, -11, -9]), 0))
     forward = [matrix(net, x, gate, [units, x.shape[2]]) for _ in range(4)]
     recurrent = [matrix(net, y, gate, [units, units]) for _ in range(4)]
     sums = net.rng.integers(-3000 * net.fine, 3000 * net.fine, [4, units]).astype(np.int32 if net.fine == 1 else np.int64)
@@ -102,7 +151,7 @@ def svdf(dtype: Any) -> Step:
         x = reshape(net, x, [x.shape[1], x.shape[2] * x.shape[3]])
         rank, units, memory = net.within(1, 3), net.within(1, 20), net.within(1, 6)
         held = net.fresh([]) if dtype == np.int8 else Tensor(0, [], net.near(0.04 / 128), 0)
-        y, unit = net.fresh([x.shape[0], units]), held.scale * (1 if dtype == np.int8 else 256)
+        y, unit = (net.fresh([x.shape[0], units]), held.scale * (1 if dtype == np.int8 else 256))
         features = matrix(net, x, unit, [rank * units, x.shape[1]])
         time = matrix(net, held, y.scale * held.scale / unit, [rank * units, memory], dtype)
         bias = net.constant(net.rng.integers(-3000, 3000, units).astype(np.int32), [held.scale * time.scale])
@@ -120,8 +169,18 @@ WIDE += map(function, ["RELU", "RELU6", "LEAKY_RELU", "TANH", "LOGISTIC", "QUANT
 MICRO: list[Step] = [steps.fully_connected, stream, lstm, *map(paired, ["PRELU", "SQUARED_DIFFERENCE"])]
 LAST: list[Step] = [deep, steps.softmax, steps.dequantize, steps.transposed_conv]
 STATE: list[Step] = [stream, lstm, svdf(np.int8), svdf(np.int16)]
-BODY = {"tflite_int16": WIDE + MICRO, "tflite_int16_litert": WIDE, "tflite_state": [*STATE, steps.conv, steps.depthwise]}
-ENDS = {"tflite_int16": [*LAST, constant_matmul], "tflite_int16_litert": [*LAST, steps.matmul, reduce("REDUCE_MAX")], "tflite_state": []}
+BODY: dict[str, list[Step]] = {
+    "tflite_int16": WIDE + MICRO,
+    "tflite_int16_litert": WIDE,
+    "tflite_state": [*STATE, steps.conv, steps.depthwise],
+    "tflite_loop": [steps.conv],
+}
+ENDS: dict[str, list[Step]] = {
+    "tflite_int16": [*LAST, constant_matmul],
+    "tflite_int16_litert": [*LAST, steps.matmul, reduce("REDUCE_MAX")],
+    "tflite_state": [],
+    "tflite_loop": [loop],
+}
 FOCUSES = [(form, step) for form, body in BODY.items() for step in body + ENDS[form]]
 
 
