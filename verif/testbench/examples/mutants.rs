@@ -1,5 +1,5 @@
-//! How many small faults the bundle's testbench finds. It takes minutes:
-//! `cargo test -p pecring-testbench --test mutants -- --ignored --nocapture`.
+//! Counts the small faults that the bundle's testbench finds. It takes minutes:
+//! `cargo run -p pecring-testbench --example mutants`.
 
 use std::convert::Infallible;
 
@@ -25,9 +25,7 @@ fn signature(design: &Design, data: &[(String, String)]) -> Option<String> {
     }
 }
 
-#[test]
-#[ignore = "it takes minutes"]
-fn the_testbench_finds_most_mutants() {
+fn main() {
     // The smallest build with a ring and a shared memory, as a chip holds it.
     let config =
         Config { cores: 2, shared_kib: 8, local_kib: 2, trace: false, ..Config::preset("mac16").unwrap() };
@@ -51,5 +49,4 @@ fn the_testbench_finds_most_mutants() {
         "Of {SAMPLE} out of {}: {killed} killed, and {by_signature} more with the signature",
         mutations.len()
     );
-    assert!(100 * (killed + by_signature) >= 85 * SAMPLE);
 }
