@@ -26,6 +26,7 @@ fn presets_have_their_multipliers_and_bus() {
         ("ring256", 256, 32),
         ("fpga256", 256, 32),
         ("mac1024", 1024, 32),
+        ("mac4096", 4096, 128),
     ];
     for (name, multipliers, bus) in presets {
         let config = Config::preset(name).unwrap();

@@ -94,3 +94,10 @@ fn long_and_even_rows() {
         simulator.chip(Timing::Random, seed, None).unwrap().run(&program, &golden).unwrap();
     }
 }
+
+/// Two levels of the tree, whose last branches are not full, and both ways of the ring.
+#[test]
+fn many_tiny_cores_without_a_shared_memory() {
+    let array = Config { pecs_per_chain: 2, lanes: 2, scan_ratio: 1, ..preset("mac16") };
+    check(Config { cores: 18, bus_bytes: 8, local_kib: 4, weight_rows: 128, ..array }, 20);
+}

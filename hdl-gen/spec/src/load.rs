@@ -15,7 +15,7 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Hardware")]
 pub struct Hardware {
-    /// Start from a preset: mac16, mac64, mac256 (the default), ring256, fpga256, mac1024 or signoff
+    /// Start from a preset: mac16, mac64, mac256 (the default), ring256, fpga256, mac1024, mac4096 or signoff
     #[arg(long, value_name = "NAME", conflicts_with = "config")]
     pub preset: Option<String>,
     /// Start from a TOML file

@@ -109,22 +109,14 @@ const MAC1024: Config = Config {
     depthwise_taps: 8,
     window_entries: 64,
     requantisers: 8,
-    local_kib: 8,
-    shared_kib: 256,
-    shared_banks: 16,
-    ..MAC256
-};
-
-const MAC4096: Config = Config {
-    cores: 16,
-    lanes: 32,
-    requantisers: 16,
-    bus_bytes: 128,
     local_kib: 64,
     local_banks: 2,
     shared_kib: 0,
-    ..MAC1024
+    ..MAC256
 };
+
+const MAC4096: Config =
+    Config { cores: 16, lanes: 32, requantisers: 16, bus_bytes: 128, local_kib: 128, ..MAC1024 };
 
 const SIGNOFF: Config = Config {
     cores: 7,

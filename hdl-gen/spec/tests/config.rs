@@ -58,7 +58,7 @@ fn errors_point_at_the_key_and_say_what_is_valid() {
         (b"paired_multipliers = true", &[], &["npu.toml:1", "needs dsp_multipliers"]),
         (b"lanes = 4\ncoers = 2", &[], &["npu.toml:2", "`coers`", "cores"]),
         (b"\n\nbus_bytes = 12", &[], &["npu.toml:3", "power of two from 4 to 128"]),
-        (b"cores = 2", &["cores=0"], &["--set cores=0", "from 1 to 16"]),
+        (b"cores = 2", &["cores=0"], &["--set cores=0", "from 1 to 32"]),
         (b"cores = \"4\"", &[], &["npu.toml:1", "whole number"]),
         (b"lanes = 4", &["zero_skip=no"], &["true or false"]),
         (b"lanes = 4", &["cores"], &["key=value"]),

@@ -38,12 +38,11 @@ pub fn run_counted(
     })?;
     expect("whether the trace's idle fields stayed 0", is_tidy, true)?;
     expect("the order of the parts", stages, parts(program).into_iter().map(|part| part.0).collect())?;
-    let cores = chip.config.cores;
     let bytes = |transfer: &Transfer| transfer.rows * transfer.row_bytes;
     let sent = transfers(program)
         .filter(|transfer| (transfer.carrier, transfer.to) == (Carrier::Core, Space::Local));
     let ring_bytes = sent.map(|transfer| {
-        u64::from((transfer.to_core + cores - transfer.core) % cores) * u64::from(bytes(transfer))
+        chip.config.ring_path(transfer.core, transfer.to_core).len() as u64 * u64::from(bytes(transfer))
     });
     let by_controller = transfers(program).filter(|transfer| transfer.carrier == Carrier::Controller);
     expect("the bytes that the controller sent", sent_bytes, by_controller.map(bytes).sum())?;

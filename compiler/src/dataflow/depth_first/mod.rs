@@ -3,12 +3,13 @@
 //!
 //! | module | job |
 //! | --- | --- |
-//! | `rows`, `survey` | which layers can be fused |
+//! | `rows`, `load`, `survey` | which layers can be fused, and at what cost |
 //! | `group`, `stages` | a group's stages and buffers, and the schedule of each stage |
 //! | `strips` | buffers in the cores, where there is no shared memory |
 //! | `pipeline` | other cores for each layer |
 
 mod group;
+mod load;
 mod pipeline;
 mod rows;
 mod stages;

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use pecring_model::Axis::{Channels, Height};
 
-use super::survey::part_loads;
+use super::load::part_loads;
 use crate::cost::engine::typical_pace;
 use crate::estimate::{BARRIER, Cycles};
 use crate::kernel::Kernel;
