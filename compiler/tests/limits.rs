@@ -22,7 +22,7 @@ fn chain(input: [usize; 3], ops: impl IntoIterator<Item = (Op, [usize; 3])>) -> 
         tensors.push(tensor(dims));
     }
     let outputs = vec![TensorId(nodes.len())];
-    Graph { tensors, nodes, inputs: vec![TensorId(0)], outputs }
+    Graph { tensors, nodes, inputs: vec![TensorId(0)], outputs, ..Graph::default() }
 }
 
 fn pool(size: usize) -> Op {

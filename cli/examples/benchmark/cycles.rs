@@ -72,6 +72,23 @@ pub fn against_peer(runner: &Runner, peers: &Peers, build: &str) -> Result<Table
     Ok(table)
 }
 
+/// Some of these take millions of cycles, so each runs its first input only.
+pub fn applications(runner: &Runner, peers: &Peers) -> Result<Table> {
+    let mut table =
+        Table::new(&["model", COUNTED, "Ethos-U, estimated", "fewer by", "operators left to its CPU"]);
+    let mut logs = 0.0;
+    for (case, figures) in peers {
+        let report = on(runner, case, &format!("{DEFAULT_BUILD} --samples 1"))?;
+        let (ours, theirs) = (mean_cycles(&report), peer_cycles(peers, case, &report)?);
+        let on_cpu = figures.get("cpu_operators").map_or(String::new(), |&count| whole(count));
+        table.row(case, [whole(ours), whole(theirs), times(theirs / ours), on_cpu]);
+        logs += (theirs / ours).ln();
+    }
+    let mean = format!("**{}**", times((logs / peers.len() as f64).exp()));
+    table.row("geometric mean", [String::new(), String::new(), mean, String::new()]);
+    Ok(table)
+}
+
 pub fn losses(runner: &Runner, peers: &Peers) -> Result<Table> {
     let states = ["busy", "wait_weights", "wait_scan", "wait_output", "wait_input", "idle"];
     let mut table = Table::new(&[

@@ -30,6 +30,8 @@ const DEFAULT_BUILD: &str = "mac256";
 enum Part {
     /// Each build's cycles beside the peer's; needs --peers
     Cycles,
+    /// Detectors, segmenters, transformers and audio models beside the peer; needs --application-peers
+    Applications,
     /// Cycles with slower external memories; needs --peers
     Memories,
     /// Networks that nothing was tuned for; needs --untuned
@@ -73,6 +75,9 @@ struct Arguments {
     /// The peer's cycles, as {"case": {"mac256": cycles}}
     #[arg(long, value_name = "PEERS.json")]
     peers: Option<PathBuf>,
+    /// The same for the applications
+    #[arg(long, value_name = "PEERS.json")]
+    application_peers: Option<PathBuf>,
     /// The sky130 cell library
     #[arg(long, value_name = "LIB")]
     liberty: Option<PathBuf>,
@@ -90,12 +95,16 @@ fn needed<'a>(path: &'a Option<PathBuf>, option: &str) -> Result<&'a Path> {
     path.as_deref().with_context(|| format!("this part needs {option}"))
 }
 
+fn read_peers(path: &Option<PathBuf>, option: &str) -> Result<Peers> {
+    let path = needed(path, option)?;
+    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    serde_json::from_str(&text)
+        .with_context(|| format!("{option} must map each case to its cycles by preset"))
+}
+
 impl Arguments {
     fn peers(&self) -> Result<Peers> {
-        let path = needed(&self.peers, "--peers")?;
-        let text =
-            std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-        serde_json::from_str(&text).context("--peers must map each case to its cycles by preset")
+        read_peers(&self.peers, "--peers")
     }
 
     fn builds_or(&self, listed: Vec<String>) -> Vec<String> {
@@ -138,6 +147,10 @@ impl Arguments {
         let liberty = || needed(&self.liberty, "--liberty");
         match part {
             Part::Cycles => self.cycles(runner, pages),
+            Part::Applications => {
+                let peers = read_peers(&self.application_peers, "--application-peers")?;
+                pages.put("applications", &cycles::applications(runner, &peers)?)
+            }
             Part::Memories => pages.put("memories", &cycles::memories(runner, &self.peers()?)?),
             Part::Others => {
                 pages.put("others", &cycles::others(runner, needed(&self.untuned, "--untuned")?)?)

@@ -39,12 +39,18 @@ impl Runner {
             .with_context(|| format!("no folder of PECRING_CASES has the case {case}"))
     }
 
-    /// `pecring run` on a case's own inputs, which must give its expected output.
+    /// `pecring run` on a case's own inputs, which must give its expected outputs.
     pub fn run_command(&self, case: &str, options: &str) -> Result<Command> {
         let model = self.model(case)?;
         let mut command = self.command("run");
-        command.arg(&model).arg("--input").arg(model.with_file_name("inputs.npy"));
-        command.arg("--expect").arg(model.with_file_name("expected.npy"));
+        command.arg(&model);
+        for (option, stem) in [("--input", "inputs"), ("--expect", "expected")] {
+            let further = (1..).map(|index| model.with_file_name(format!("{stem}_{index}.npy")));
+            let first = model.with_file_name(format!("{stem}.npy"));
+            for file in [first].into_iter().chain(further.take_while(|file| file.is_file())) {
+                command.arg(option).arg(file);
+            }
+        }
         if model.metadata()?.len() > LARGE_MODEL_BYTES && !options.contains("--samples") {
             command.args(["--samples", LARGE_MODEL_SAMPLES]);
         }
