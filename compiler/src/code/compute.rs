@@ -4,7 +4,7 @@ use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_spec::isa::{Compute, Layer, SUM_BYTES, Side, Space, TAP_BITS};
 
 use super::place::wrapped;
-use super::{Code, Computation, Place, Step, Task, Work, field_max};
+use super::{Code, Computation, Owner, Place, Step, Task, Work, field_max};
 use crate::view::{Bounds, Tile};
 
 /// Partial sums on chip, for the outputs in `bounds`: row by row, with no gaps.
@@ -149,6 +149,15 @@ impl Code {
             follow_rows: in_part,
             ..Compute::default()
         };
+        self.address_side(&mut compute, &task, operands);
+        let owner = self.address_results(&mut compute, &task, operands);
+        self.buffers[core].address(&task, &mut compute, self.steps.len());
+        let work = Work::Compute(Box::new(Computation { compute, layer, task, pitch }));
+        self.steps.push(Step { node: self.node, work, owner });
+    }
+
+    fn address_side(&self, compute: &mut Compute, task: &Task, operands: &Operands) {
+        let (kernel, tile, in_part) = (&task.kernel, &task.tile, self.in_part);
         if let Some(sums) = operands.earlier {
             [compute.side_address, compute.side_x_step, compute.side_y_step] = sums.walk(tile);
             (compute.side, compute.side_shared) = (Side::Sums, sums.space == Space::Shared);
@@ -159,7 +168,12 @@ impl Code {
             (compute.side, compute.side_shared) = (side, place.space == Space::Shared);
             compute.follow_side = in_part;
         }
-        let owner = if task.finishes {
+    }
+
+    /// Gives the owner of what the task writes.
+    fn address_results(&mut self, compute: &mut Compute, task: &Task, operands: &Operands) -> Owner {
+        let (tile, in_part) = (&task.tile, self.in_part);
+        if task.finishes {
             let dest = operands.dest.as_ref().expect("a task that finishes has a destination");
             [compute.dest, compute.dest_x_step, compute.dest_y_step] = walk(dest, tile);
             (compute.dest_shared, compute.follow_dest) = (dest.space == Space::Shared, in_part);
@@ -169,9 +183,6 @@ impl Code {
             [compute.dest, compute.dest_x_step, compute.dest_y_step] = sums.walk(tile);
             compute.dest_shared = sums.space == Space::Shared;
             self.owners.fresh()
-        };
-        self.buffers[core].address(&task, &mut compute, self.steps.len());
-        let work = Work::Compute(Box::new(Computation { compute, layer, task, pitch }));
-        self.steps.push(Step { node: self.node, work, owner });
+        }
     }
 }

@@ -248,12 +248,13 @@ fn clip(m: &mut Module, t: &Types, op: Of<Compute>, window: &WindowBeat) -> [Exp
     let in_rows = m.wire("in_rows", !y.msb() & y.unsigned().lt(op.height.resize(COUNT_BITS + 2)));
     let to_start = m.wire("to_start", -x);
     let to_end = m.wire("to_end", op.row_bytes.resize(wide).signed() - x);
-    let within = |count: Expr| {
-        let beyond =
+    let [first, past] = [("first_real", to_start), ("past_real", to_end)].map(|(name, count)| {
+        let is_long =
             count.bits(byte_bits, wide - 1 - byte_bits).any() | low(count, byte_bits).gt(window.bytes);
-        count.msb().mux(0, beyond.mux(window.bytes, low(count, byte_bits)))
-    };
-    [within(to_start), in_rows.mux(within(to_end), 0)]
+        let beyond = m.wire(&format!("{name}_is_beyond"), is_long);
+        m.wire(name, count.msb().mux(0, beyond.mux(window.bytes, low(count, byte_bits))))
+    });
+    [first, in_rows.mux(past, 0)]
 }
 
 /// Gives the beat's task, and whether the beat closes it.
