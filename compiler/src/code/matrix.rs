@@ -3,8 +3,7 @@
 use pecring_model::Axis::{Channels, Height, Width};
 use pecring_spec::isa::{MatrixFormat, Space, Transfer};
 
-use super::weights::MOVER;
-use super::{Code, MatrixPlace, Place, Route, Task, core_mask};
+use super::{Code, MOVER, MatrixPlace, Place, Route, Task, core_mask};
 use crate::kernel::Matrix;
 use crate::view::{Bounds, Span, Tile, tiles};
 

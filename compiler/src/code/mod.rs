@@ -29,6 +29,9 @@ use crate::fields::field_max;
 use crate::kernel::{Kernel, Pass};
 use crate::view::Tile;
 
+/// Transfers into a core's queues keep their order as long as one unit makes them.
+const WEIGHT_LOADER: Owner = Owner(usize::MAX);
+const MOVER: Owner = Owner(usize::MAX - 1);
 /// Most steps of a program: about as many as its buffer has room for.
 pub const MAX_STEPS: usize = 1 << 22;
 

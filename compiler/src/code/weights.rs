@@ -7,12 +7,8 @@ use pecring_spec::isa::{Carrier, Compute, RowFormat, Space, Transfer};
 use super::filters::{Filters, Rows};
 use super::matrix::Takers;
 use super::pool::{Constant, Packed};
-use super::{Code, MatrixPlace, Owner, Place, Route, Task, Work, core_mask};
+use super::{Code, MOVER, MatrixPlace, Place, Route, Task, WEIGHT_LOADER, Work, core_mask};
 use crate::view::Bounds;
-
-/// Transfers into a core's queues keep their order as long as one unit makes them.
-const WEIGHT_LOADER: Owner = Owner(usize::MAX);
-pub(super) const MOVER: Owner = Owner(usize::MAX - 1);
 
 /// What one core has been sent since its last release.
 #[derive(Clone, Debug, Default)]

@@ -8,6 +8,7 @@ pub mod engine;
 mod events;
 mod fetch;
 mod machine;
+mod reads;
 mod rows;
 mod windows;
 mod zeros;

@@ -4,7 +4,7 @@ use pecring_model::Axis::Channels;
 use pecring_spec::Config;
 use pecring_spec::isa::Operator;
 
-use super::engine::{contention, gcd, read_cycles};
+use super::reads::{contention, gcd, read_cycles};
 use crate::code::Computation;
 use crate::kernel::Kernel;
 

@@ -22,8 +22,10 @@ impl fmt::Display for Graph {
             if node.op.computes() {
                 write!(f, " as {:?}", node.arithmetic)?;
             }
-            if node.clamp != Clamp::NONE {
-                write!(f, " clamped to {}..={}", node.clamp.min, node.clamp.max)?;
+            let whole = self[node.output].data_type.range();
+            let clamp @ Clamp { min, max } = node.clamp.within(whole);
+            if clamp != whole {
+                write!(f, " clamped to {min}..={max}")?;
             }
             writeln!(f)?;
         }
