@@ -118,7 +118,7 @@ fn a_maximum_with_a_product_becomes_a_prelu_unless_a_slope_is_above_one() {
     for (steepest, expected) in [(0.9, &["Prelu"][..]), (3.0, &["Mul", "Max"])] {
         let mut net = Builder::new(Arithmetic::Tflite, 0);
         let input = net.input_with(Shape::new(4, 4, 16), Quantization::new(0.1, 5));
-        let slopes = net.constant(Shape::new(1, 1, 16), Quantization::new(steepest / 255.0, i8::MIN));
+        let slopes = net.constant(Shape::new(1, 1, 16), Quantization::new(steepest / 255.0, -128));
         let product = net.copy(Op::Mul, &[input, slopes], net.shape(input));
         let output = net.binary(Op::Max, product, input);
         assert_eq!(operators(&check(&net.finish(&[output]))), expected);
