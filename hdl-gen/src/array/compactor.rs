@@ -125,9 +125,10 @@ fn skipping(t: &Types) -> Module {
         });
     });
     let written = m.flop("written", taken, 0);
-    let held = stage!(m, "held", valid; start = next.q, bytes, row);
+    let held = stage!(m, "held", valid; bytes, row);
+    let start = m.delay("start", next.q);
     m.assign(out.write, written);
-    m.assign(out.ahead, !(ones(slots) << held.start));
+    m.assign(out.ahead, !(ones(slots) << start));
     m.generate("gen_slot", "i", slots, |m, i| {
         let source = m.capture("source", valid, sources.at(i));
         let fields =
