@@ -13,11 +13,11 @@ use super::Error;
 /// A synthesised unit: its copies, and for each the builder's count of gates and the area in square micrometres.
 pub type Measured = (u64, u64, u64);
 
-/// The builds to synthesise. Between them they have every unit.
+/// The builds to synthesise. Between them they have every unit. All gate their clocks, as a chip would.
 fn anchors() -> Vec<(&'static str, Config)> {
-    let preset = |name| (name, Config::preset(name).expect("a preset"));
+    let preset = |name| (name, Config { clock_gates: true, ..Config::preset(name).expect("a preset") });
     let one_lane =
-        Config { cores: 3, lanes: 1, multipliers_per_pec: 3, dsp_multipliers: false, ..preset("mac16").1 };
+        Config { cores: 5, lanes: 1, multipliers_per_pec: 3, dsp_multipliers: false, ..preset("mac16").1 };
     vec![preset("mac16"), preset("mac64"), preset("mac256"), ("one lane", one_lane)]
 }
 
