@@ -91,7 +91,7 @@ impl Deref for TrackedList {
                 part: execution.part,
                 byte_products: match &code.steps[execution.step].work {
                     Work::Compute(computation) => {
-                        computation.task.kernel.channel_units().iter().product::<usize>() as u32
+                        computation.kernel.channel_units().iter().product::<usize>() as u32
                     }
                     _ => 1,
                 },
@@ -129,7 +129,7 @@ fn results(
     made: &[Option<TensorId>],
 ) -> Option<Results> {
     let Work::Compute(computation) = &code.steps[execution.step].work else { return None };
-    let (task, tile) = (&computation.task, execution.tile(code)?);
+    let (task, tile) = (computation.task(), execution.tile(code)?);
     let tensor = made[task.kernel.node].filter(|_| task.finishes)?;
     let view = network.views[tensor.0].filter(|view| view.storage == task.kernel.dest.storage)?;
     let outputs = task.kernel.dest.part(&tile).in_bytes();

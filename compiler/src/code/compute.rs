@@ -1,5 +1,7 @@
 //! Turns a task and the places of its operands into a `Compute` and its `Layer`.
 
+use std::sync::Arc;
+
 use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_spec::isa::{Compute, Layer, SUM_BYTES, Side, Space, TAP_BITS};
 
@@ -152,7 +154,10 @@ impl Code {
         self.address_side(&mut compute, &task, operands);
         let owner = self.address_results(&mut compute, &task, operands);
         self.buffers[core].address(&task, &mut compute, self.steps.len());
-        let work = Work::Compute(Box::new(Computation { compute, layer, task, pitch }));
+        if *self.layer != layer {
+            self.layer = Arc::new(layer);
+        }
+        let work = Work::Compute(Box::new(Computation::new(compute, self.layer.clone(), task, pitch)));
         self.steps.push(Step { node: self.node, work, owner });
     }
 

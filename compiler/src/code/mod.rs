@@ -4,6 +4,7 @@
 //! dependencies from the addresses. Since steps retire in order, a schedule runs fastest when it lists them
 //! in the order in which they should finish.
 
+mod computation;
 mod compute;
 mod copy;
 mod filters;
@@ -16,9 +17,10 @@ mod weights;
 use std::ops::Range;
 use std::sync::Arc;
 
-use pecring_spec::isa::{Compute, Layer, Stage, Transfer};
+use pecring_spec::isa::{Layer, Stage, Transfer};
 use pecring_spec::{Config, ExternalMemory};
 
+pub use computation::{Computation, Task};
 pub use compute::{Operands, Sums};
 pub use copy::Route;
 pub use place::{MatrixPlace, Owner, Owners, Place};
@@ -26,33 +28,12 @@ pub use pool::Pool;
 pub use shortener::Shortener;
 
 use crate::fields::field_max;
-use crate::kernel::{Kernel, Pass};
-use crate::view::Tile;
 
 /// Transfers into a core's queues keep their order as long as one unit makes them.
 const WEIGHT_LOADER: Owner = Owner(usize::MAX);
 const MOVER: Owner = Owner(usize::MAX - 1);
 /// Most steps of a program: about as many as its buffer has room for.
 pub const MAX_STEPS: usize = 1 << 22;
-
-/// Some outputs of a kernel, and a part of their sums.
-#[derive(Clone, Debug)]
-pub struct Task {
-    pub kernel: Arc<Kernel>,
-    pub tile: Tile,
-    pub pass: Pass,
-    /// Whether the pass ends the sums, so that they are requantised.
-    pub finishes: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct Computation {
-    pub compute: Compute,
-    pub layer: Layer,
-    pub task: Task,
-    /// Bytes from one source row to the next.
-    pub pitch: usize,
-}
 
 #[derive(Clone, Debug)]
 pub enum Work {
@@ -102,11 +83,13 @@ pub struct Code {
     buffers: Vec<weights::Loaded>,
     /// How often pieces of a matrix have been sent for. They take two buffers by turns.
     staging_turns: usize,
+    /// That of the latest `Compute`, for the next to share.
+    layer: Arc<Layer>,
     pub owners: Owners,
 }
 
 impl Code {
-    pub fn new(config: &Config, memory: ExternalMemory, storages: usize) -> Self {
+    pub fn new(config: &Config, memory: ExternalMemory) -> Self {
         Self {
             config: config.clone(),
             memory,
@@ -119,7 +102,8 @@ impl Code {
             staging_turns: 0,
             taken_steps: 0,
             buffers: vec![weights::Loaded::default(); config.cores as usize],
-            owners: Owners(storages),
+            layer: Arc::default(),
+            owners: Owners::for_steps(),
         }
     }
 
@@ -142,7 +126,7 @@ impl Code {
     pub fn take_steps(&mut self) -> Self {
         self.taken_steps += self.steps.len();
         let (steps, runs) = (std::mem::take(&mut self.steps), std::mem::take(&mut self.runs));
-        Self { steps, runs, ..Self::new(&self.config, self.memory, 0) }
+        Self { steps, runs, ..Self::new(&self.config, self.memory) }
     }
 
     pub fn push_transfer(&mut self, transfer: Transfer, owner: Owner) {

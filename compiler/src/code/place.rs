@@ -19,6 +19,15 @@ pub struct Owner(pub(super) usize);
 pub struct Owners(pub(super) usize);
 
 impl Owners {
+    pub(crate) fn for_schedules(storages: usize) -> Self {
+        Self(storages)
+    }
+
+    /// Steps are made while their schedule is still being listed, so they have a range of their own.
+    pub(super) fn for_steps() -> Self {
+        Self(usize::MAX / 2)
+    }
+
     /// An owner for a new use of some memory.
     pub fn fresh(&mut self) -> Owner {
         self.0 += 1;

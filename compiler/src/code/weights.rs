@@ -165,13 +165,14 @@ impl Code {
         }
     }
 
-    pub fn load_table(&mut self, table: &Table, cores: u32) {
+    /// Appends the load of a table. The caller adds the cores that it goes to.
+    pub fn load_table(&mut self, table: &Table) {
         let constant = Constant::Table(table.clone());
         let transfer = Transfer {
             rows: 1,
             row_bytes: constant.bytes(&self.config) as u32,
             source: self.pool.offset(constant, &self.config) as u32,
-            ..Route::Loader(cores).transfer(Space::Program, Space::Table)
+            ..Route::Loader(0).transfer(Space::Program, Space::Table)
         };
         let owner = self.owners.fresh();
         self.push_transfer(transfer, owner);

@@ -10,7 +10,7 @@ use pecring_spec::requant::Finish;
 use super::reads::{contention, gcd, read_cycles};
 use super::rows;
 use super::windows::{PLAYED_COLUMNS, Windows};
-use crate::code::Computation;
+use crate::code::{Computation, Task};
 use crate::kernel::{Kernel, Walk};
 
 /// Cycles that an engine loses between two instructions.
@@ -183,7 +183,7 @@ fn kept_windows(
 /// Cycles of a placed instruction that has `rows` rows, and those of them in which it reads. `products` are
 /// the multiplier cycles of each position, if the activations are known.
 pub fn cycles(computation: &Computation, rows: u32, products: Option<&[f32]>, config: &Config) -> [f32; 2] {
-    let Computation { compute, layer, task, pitch } = computation;
+    let (Computation { compute, layer, pitch, .. }, task) = (computation, &computation.task());
     if layer.op.is_on_rows() {
         return rows::cycles(computation, config);
     }
@@ -241,7 +241,7 @@ pub fn cycles(computation: &Computation, rows: u32, products: Option<&[f32]>, co
 }
 
 /// Cycles of the multipliers for one sum, on average. `products` are as for [`cycles`].
-pub fn mean_period(Computation { task, .. }: &Computation, products: Option<&[f32]>, config: &Config) -> f32 {
+pub fn mean_period(task: &Task, products: Option<&[f32]>, config: &Config) -> f32 {
     let (kernel, walk) = (&task.kernel, task.kernel.walk(task.pass.taps.map(|span| span.count), config));
     match products {
         Some(products) => products.iter().sum::<f32>() / products.len().max(1) as f32,

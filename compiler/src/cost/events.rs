@@ -39,7 +39,8 @@ pub struct Run {
     pub density: f32,
 }
 
-pub fn of_compute(Computation { compute, task, .. }: &Computation, run: &Run, config: &Config) -> Events {
+pub fn of_compute(computation: &Computation, run: &Run, config: &Config) -> Events {
+    let (compute, task) = (&computation.compute, &computation.task());
     let positions = f64::from(run.rows) * f64::from(compute.columns);
     let sums = positions * f64::from(compute.blocks);
     let values = positions * f64::from((compute.blocks - 1) * config.lanes + compute.last_lanes);

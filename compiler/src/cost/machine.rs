@@ -127,12 +127,11 @@ impl Machine<'_> {
             for (queue, bytes) in queues.iter_mut().zip(bytes) {
                 queue.written.reaches(queue.claimed + bytes, &mut self.clock).then_some(())?;
             }
-            let tile = execution.tile(self.code)?;
-            let products =
-                self.activations.and_then(|known| known.products(&computation.task, &tile, config));
+            let (task, tile) = (computation.task(), execution.tile(self.code)?);
+            let products = self.activations.and_then(|known| known.products(&task, &tile, config));
             let [cycles, reads] = engine::cycles(computation, compute.rows, products.as_deref(), config);
-            let period = engine::mean_period(computation, products.as_deref(), config);
-            let kernel = &computation.task.kernel;
+            let period = engine::mean_period(&task, products.as_deref(), config);
+            let kernel = &task.kernel;
             let density = self.activations.and_then(|known| known.density(kernel)).unwrap_or(kernel.density);
             let run = events::Run { rows: compute.rows, cycles, reads, period, density };
             self.estimate.events[self.code.steps[execution.step].node] +=

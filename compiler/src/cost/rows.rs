@@ -36,10 +36,10 @@ pub fn row_cycles(
 }
 
 /// Cycles of a placed instruction, and those of them in which it reads.
-pub fn cycles(Computation { compute, layer, task, pitch }: &Computation, config: &Config) -> [f32; 2] {
+pub fn cycles(Computation { compute, layer, kernel, pitch, .. }: &Computation, config: &Config) -> [f32; 2] {
     let steps = [(compute.rows, *pitch), (compute.columns, layer.x_step as usize)]
         .map(|(count, step)| if count > 1 { step } else { 0 });
     let shared = [compute.source_shared, compute.side_shared];
-    let each = row_cycles(&task.kernel, compute.source as usize, steps, shared, config);
+    let each = row_cycles(kernel, compute.source as usize, steps, shared, config);
     [each, each - solving_cycles(layer.op)].map(|cycles| cycles * (compute.rows * compute.columns) as f32)
 }

@@ -19,6 +19,7 @@ use std::panic::RefUnwindSafe;
 
 pub(crate) use catalogue::Catalogue;
 
+use crate::code::Code;
 use crate::estimate::Cycles;
 use crate::lower::LoweredLayer;
 use crate::options::{Dataflow, Drive, Transport};
@@ -123,6 +124,9 @@ pub struct Site<'a> {
     /// One for each that [`Scheduler::rooms`] asked for. A single layer's may be larger than that.
     pub rooms: &'a [Range<usize>],
     pub owners: &'a mut Owners,
+    /// A scheduler may append its steps here as it lists them, and return an empty schedule, since a large
+    /// layer's rounds take several times the memory of its steps. None if the schedule itself is wanted.
+    pub(crate) code: Option<&'a mut Code>,
     /// The group that last wrote each storage.
     pub makers: &'a [Option<CoreGroup>],
     /// The input, if the layer before has left it in the cores. Then the result, if this one does.

@@ -75,7 +75,7 @@ impl Access {
 
 /// The write comes last.
 fn of_compute(compute: &Compute, computation: &Computation, config: &Config, list: &mut Vec<Access>) {
-    let Computation { layer, pitch, task, .. } = computation;
+    let Computation { layer, pitch, kernel, .. } = computation;
     let mut push = |shared: bool, start: u32, bytes: u32| {
         list.push(Access::read(
             if shared { Space::Shared } else { Space::Local },
@@ -94,7 +94,7 @@ fn of_compute(compute: &Compute, computation: &Computation, config: &Config, lis
     };
     let rows = (compute.rows - 1) * layer.y_step + (compute.tap_rows - 1) * layer.tap_y_step + 1;
     let rows = inside(compute.y, rows, compute.height);
-    let run = if task.kernel.convolves() { compute.run_bytes } else { width };
+    let run = if kernel.convolves() { compute.run_bytes } else { width };
     let bytes = (compute.columns - 1) * layer.x_step + (compute.tap_columns - 1) * layer.tap_x_step + run;
     let bytes = inside(compute.x, bytes, compute.row_bytes);
     if !rows.is_empty() && !bytes.is_empty() {
@@ -129,7 +129,7 @@ fn of_compute(compute: &Compute, computation: &Computation, config: &Config, lis
     }
     let dest_bytes = width * if compute.raw { SUM_BYTES } else { layer.finish.lane_bytes() };
     push(compute.dest_shared, compute.dest, extent(compute.dest_x_step, compute.dest_y_step, dest_bytes));
-    if task.kernel.table.is_some() {
+    if kernel.table.is_some() {
         list.insert(list.len() - 1, Access::read(Space::Table, 1 << compute.core, 0, 1));
     }
 }

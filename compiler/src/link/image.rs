@@ -4,34 +4,50 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use pecring_spec::Config;
-use pecring_spec::isa::{Begin, Body, FIRST_BLOCK_BYTES, Instruction, NO_WAIT, Run, SetStage, Space};
+use pecring_spec::isa::{Begin, Body, FIRST_BLOCK_BYTES, Instruction, NO_WAIT, Opcode, Run, SetStage, Space};
 use pecring_spec::record::Overflow;
 
 use super::{Execution, Linked};
 use crate::code::{Code, FusedRun, Shortener, Work};
 
+/// An instruction. That of a step stays in the code, so that a large program is not held twice.
 #[derive(Clone, Debug)]
-pub struct Line {
-    pub instruction: Instruction,
-    /// The step that it is, if it is one.
-    pub step: Option<usize>,
+enum Line {
+    Control(Box<Instruction>),
+    /// The step itself, or the `Layer` that stands before it.
+    Step {
+        step: u32,
+        opcode: Opcode,
+        overlap: u32,
+        in_part: bool,
+        ends_part: bool,
+    },
+}
+
+impl Line {
+    fn opcode(&self) -> Opcode {
+        match self {
+            Self::Control(instruction) => instruction.body.opcode(),
+            Self::Step { opcode, .. } => *opcode,
+        }
+    }
 }
 
 /// The instructions, in the order of their addresses.
 #[derive(Clone, Debug)]
 pub struct Image {
-    pub lines: Vec<Line>,
+    lines: Vec<Line>,
     /// Where the constants start.
     pub pool: usize,
 }
 
 fn control(overlap: u32, body: Body) -> Line {
-    Line { instruction: Instruction { overlap, in_part: false, ends_part: false, body }, step: None }
+    Line::Control(Box::new(Instruction { overlap, in_part: false, ends_part: false, body }))
 }
 
 fn length(lines: &[Line], config: &Config) -> u32 {
     let mut lengths = HashMap::new();
-    let opcodes = lines.iter().map(|line| line.instruction.body.opcode());
+    let opcodes = lines.iter().map(Line::opcode);
     opcodes.map(|opcode| *lengths.entry(opcode).or_insert_with(|| opcode.bytes(config))).sum()
 }
 
@@ -43,33 +59,31 @@ struct Layout<'a> {
 }
 
 impl Layout<'_> {
-    /// The steps, with a `Layer` before the first `Compute` and wherever the layer changes.
-    fn lines(&self, steps: Range<usize>) -> Vec<Line> {
-        let (mut lines, mut current) = (Vec::new(), None);
+    /// Adds the steps, with a `Layer` before the first `Compute` and wherever the layer changes.
+    fn steps(&mut self, steps: Range<usize>, in_part: bool) {
+        let (lines, mut current) = (if in_part { &mut self.parts } else { &mut self.main }, None);
         let mut shortener = Shortener::new(&self.code.config);
-        for step in steps {
-            let body = match &self.code.steps[step].work {
-                Work::Transfer(transfer) => Body::Transfer(*transfer),
+        for step in steps.clone() {
+            let line = |opcode, overlap, ends_part| Line::Step {
+                step: step as u32,
+                opcode,
+                overlap,
+                in_part,
+                ends_part,
+            };
+            let opcode = match &self.code.steps[step].work {
+                Work::Transfer(_) => Opcode::Transfer,
                 Work::Compute(computation) => {
-                    let new_layer = current.replace(computation.layer) != Some(computation.layer);
+                    let new_layer = current.replace(&computation.layer) != Some(&computation.layer);
                     if new_layer {
-                        lines.push(control(NO_WAIT, Body::Layer(computation.layer)));
+                        lines.push(line(Opcode::Layer, NO_WAIT, false));
                     }
                     let is_short = shortener.shortens(&computation.compute, new_layer);
-                    if is_short {
-                        Body::ShortCompute(computation.compute)
-                    } else {
-                        Body::Compute(computation.compute)
-                    }
+                    if is_short { Opcode::ShortCompute } else { Opcode::Compute }
                 }
             };
-            lines.push(Line { step: Some(step), ..control(self.overlaps[step], body) });
+            lines.push(line(opcode, self.overlaps[step], in_part && step + 1 == steps.end));
         }
-        lines
-    }
-
-    fn steps(&mut self, steps: Range<usize>) {
-        self.main.extend(self.lines(steps));
     }
 
     /// Each stage's `code` is left as an offset among the stages' code.
@@ -77,11 +91,7 @@ impl Layout<'_> {
         let mut offset = length(&self.parts, &self.code.config);
         for (index, (stage, steps)) in run.stages.iter().enumerate() {
             let first = self.parts.len();
-            for mut line in self.lines(steps.clone()) {
-                (line.instruction.in_part, line.instruction.ends_part) =
-                    (true, line.step == Some(steps.end - 1));
-                self.parts.push(line);
-            }
+            self.steps(steps.clone(), true);
             let code_bytes = length(&self.parts[first..], &self.code.config);
             let stage = pecring_spec::isa::Stage { code: offset, code_bytes, ..*stage };
             self.main.push(control(NO_WAIT, Body::Stage(SetStage { index: index as u32, stage })));
@@ -103,16 +113,16 @@ impl Image {
             Layout { code, overlaps, main: vec![control(NO_WAIT, Body::Begin(begin))], parts: Vec::new() };
         let mut next = 0;
         for run in &code.runs {
-            layout.steps(next..run.steps().start);
+            layout.steps(next..run.steps().start, false);
             layout.run(run);
             next = run.steps().end;
         }
-        layout.steps(next..code.steps.len());
+        layout.steps(next..code.steps.len(), false);
         let Layout { mut main, parts, .. } = layout;
         main.push(control(0, Body::End));
 
         // The first block is fetched unseen, so a `Run` may not come before its end.
-        let is_run = |line: &Line| matches!(line.instruction.body, Body::Run(_));
+        let is_run = |line: &Line| line.opcode() == Opcode::Run;
         if let Some(run) = main.iter().position(is_run) {
             let missing = FIRST_BLOCK_BYTES.saturating_sub(length(&main[..=run], config));
             let count = missing / Body::Nop.opcode().bytes(config);
@@ -126,23 +136,48 @@ impl Image {
         main.extend(parts);
         let (mut lines, mut done) = (main, 0);
         for line in &mut lines {
-            match &mut line.instruction.body {
+            let Line::Control(instruction) = line else { continue };
+            match &mut instruction.body {
                 Body::Begin(begin) => begin.more_bytes = runs[0].saturating_sub(FIRST_BLOCK_BYTES),
                 Body::Stage(set) => set.stage.code += main_bytes,
                 Body::Run(run) => {
                     done += 1;
                     (run.resume, run.resume_bytes) = (runs[..done].iter().sum(), runs[done]);
                 }
-                Body::Transfer(transfer) if transfer.from == Space::Program => transfer.source += pool,
                 _ => {}
             }
         }
         Self { lines, pool: pool as usize }
     }
 
+    /// Each instruction, and the step that it is, if it is one.
+    pub(super) fn instructions(&self, code: &Code) -> impl Iterator<Item = (Instruction, Option<usize>)> {
+        self.lines.iter().map(|line| match *line {
+            Line::Control(ref instruction) => (**instruction, None),
+            Line::Step { step, opcode, overlap, in_part, ends_part } => {
+                let body = match (&code.steps[step as usize].work, opcode) {
+                    (Work::Transfer(transfer), _) => self.relocated(Body::Transfer(*transfer)),
+                    (Work::Compute(computation), Opcode::Layer) => Body::Layer(*computation.layer),
+                    (Work::Compute(computation), Opcode::ShortCompute) => {
+                        Body::ShortCompute(computation.compute)
+                    }
+                    (Work::Compute(computation), _) => Body::Compute(computation.compute),
+                };
+                (
+                    Instruction { overlap, in_part, ends_part, body },
+                    (opcode != Opcode::Layer).then_some(step as usize),
+                )
+            }
+        })
+    }
+
     /// An execution as its unit gets it.
     pub fn placed(&self, code: &Code, execution: &Execution) -> Body {
-        let mut body = execution.body(code);
+        self.relocated(execution.body(code))
+    }
+
+    /// Turns an offset into the pool into one into the image.
+    fn relocated(&self, mut body: Body) -> Body {
         if let Body::Transfer(transfer) = &mut body
             && transfer.from == Space::Program
         {
@@ -153,8 +188,8 @@ impl Image {
 
     pub fn encode(&self, code: &Code) -> Result<Vec<u8>, Overflow> {
         let mut bytes = Vec::with_capacity(self.pool + code.pool.bytes);
-        for line in &self.lines {
-            bytes.extend(line.instruction.encode(&code.config)?);
+        for (instruction, _) in self.instructions(code) {
+            bytes.extend(instruction.encode(&code.config)?);
         }
         bytes.resize(self.pool + code.pool.bytes, 0);
         code.pool.write(&mut bytes[self.pool..], &code.config)?;

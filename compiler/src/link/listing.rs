@@ -82,18 +82,18 @@ impl Image {
     pub fn listing(&self, code: &Code, nodes: &[Node]) -> String {
         let mut text = String::from("offset   overlap instruction\n");
         let (mut offset, mut node) = (0, None);
-        for line in &self.lines {
-            let (body, step) = (line.instruction.body, line.step.map(|step| &code.steps[step]));
+        for (instruction, step) in self.instructions(code) {
+            let (body, step) = (instruction.body, step.map(|step| &code.steps[step]));
             if let Some(step) = step.filter(|step| node != Some(step.node)) {
                 node = Some(step.node);
                 let Node { name, source_op: op, .. } = &nodes[step.node];
-                let part = if line.instruction.in_part { ", first part" } else { "" };
+                let part = if instruction.in_part { ", first part" } else { "" };
                 writeln!(text, "# layer {}: {} {name:?}{part}", step.node, op.escape_debug())
                     .expect("a string takes any text");
             }
             let detail = match (&body, step.map(|step| &step.work)) {
                 (Body::Compute(compute) | Body::ShortCompute(compute), Some(Work::Compute(computation))) => {
-                    compute_text(compute, computation.task.tile.map(|span| span.start), &code.config)
+                    compute_text(compute, computation.tile().map(|span| span.start), &code.config)
                 }
                 (Body::Transfer(transfer), _) => transfer_text(transfer),
                 (Body::Begin(begin), _) => format!("fingerprint {:#010x}", begin.fingerprint),
@@ -102,7 +102,7 @@ impl Image {
                 (Body::Run(run), _) => format!("stages 0 to {}", run.last),
                 _ => String::new(),
             };
-            let overlap = line.instruction.overlap;
+            let overlap = instruction.overlap;
             let overlap = if overlap == NO_WAIT { "-".to_owned() } else { overlap.to_string() };
             // The offsets tell a short `Compute` from a whole one.
             let name = if body.opcode() == Opcode::ShortCompute { Opcode::Compute } else { body.opcode() };

@@ -62,7 +62,7 @@ impl Execution {
         else {
             return None;
         };
-        let [rows, columns, channels] = computation.task.tile;
+        let [rows, columns, channels] = computation.tile();
         let start =
             rows.start + self.stage(code).map_or(0, |(stage, part)| (part * stage.part_rows) as usize);
         Some([Span { start, count: compute.rows as usize, ..rows }, columns, channels])

@@ -7,7 +7,7 @@ use pecring_spec::isa::Space;
 
 use super::memory::MemoryPlan;
 use super::segment::Segment;
-use crate::code::Code;
+use crate::code::{Code, Owners};
 use crate::cost::{self, Activations, Estimate};
 use crate::dataflow::{Kept, Label, Site, Unfit};
 use crate::link::Linked;
@@ -61,6 +61,7 @@ struct Builder<'a> {
     segments: &'a [Segment],
     memory: MemoryPlan,
     code: Code,
+    owners: Owners,
     makers: Vec<Option<CoreGroup>>,
     kept: Option<Kept>,
     variants: Vec<usize>,
@@ -71,7 +72,7 @@ struct Builder<'a> {
 impl<'a> Builder<'a> {
     fn new(target: &'a Target<'a>, segments: &'a [Segment]) -> Result<Self, usize> {
         let storages = target.network.storages.len();
-        let mut code = Code::new(target.config, target.memory, storages);
+        let mut code = Code::new(target.config, target.memory);
         let middle = |segment: usize| segments[segment].layers.start.midpoint(segments[segment].layers.end);
         let memory = MemoryPlan::new(target, segments, &mut code.pool).map_err(middle)?;
         let makers = vec![None; storages];
@@ -80,6 +81,7 @@ impl<'a> Builder<'a> {
             segments,
             memory,
             code,
+            owners: Owners::for_schedules(storages),
             makers,
             kept: None,
             variants: vec![1; segments.len()],
@@ -101,8 +103,8 @@ impl<'a> Builder<'a> {
         maker.dest == read.source && self.target.is_inside(maker.dest.storage, &(reader - 1..reader + 1))
     }
 
-    /// Fails with a layer that has to run otherwise.
-    fn schedule(&mut self, index: usize) -> Result<SegmentSchedule, usize> {
+    /// Fails with a layer that has to run otherwise. If it `may_emit`, the schedule is what is left to emit.
+    fn schedule(&mut self, index: usize, may_emit: bool) -> Result<SegmentSchedule, usize> {
         let (Segment { layers, scheduler, variant }, target) = (&self.segments[index], self.target);
         let (node, may_keep) = (target.network.layers[layers.start].node, self.may_keep(index));
         let mut site = Site {
@@ -110,7 +112,8 @@ impl<'a> Builder<'a> {
             layers: layers.clone(),
             placement: &self.memory.placement,
             rooms: &self.memory.rooms[index],
-            owners: &mut self.code.owners,
+            owners: &mut self.owners,
+            code: may_emit.then_some(&mut self.code),
             makers: &self.makers,
             kept: self.kept.take(),
             may_keep,
@@ -179,7 +182,7 @@ impl Plan {
             }
             let (label, group) = (builder.label(segment), target.groups[segment.layers.start].index);
             let choice = Choice { label, group, fused: label.drive.and_then(|_| fused.next()) };
-            let schedule = builder.schedule(index)?;
+            let schedule = builder.schedule(index, true)?;
             let is_pipeline =
                 matches!(schedule, SegmentSchedule::Fused { sequencing: Sequencing::Pipeline, .. });
             for (place, layer) in network.layers[segment.layers.clone()].iter().enumerate() {
@@ -241,7 +244,7 @@ pub fn print(target: &Target, segments: &[Segment]) -> String {
     for (index, Segment { layers, scheduler, .. }) in segments.iter().enumerate() {
         let nodes: Vec<_> =
             target.network.layers[layers.clone()].iter().map(|layer| layer.node.to_string()).collect();
-        let (plural, schedule) = (if nodes.len() > 1 { "s" } else { "" }, builder.schedule(index));
+        let (plural, schedule) = (if nodes.len() > 1 { "s" } else { "" }, builder.schedule(index, false));
         let schedule = schedule.expect("the plan has been built before");
         write!(text, "layer{plural} {}: {scheduler}\n{schedule}", nodes.join(", "))
             .expect("a string takes any text");

@@ -1,12 +1,15 @@
 //! Turns a schedule into steps.
 
+use std::ops::Range;
+
 use pecring_model::Axis::{Channels, Height};
 use pecring_spec::isa::{Follow, Opcode, PART_CODE_BITS, Space, Transfer};
 
 use super::unroll::unroll;
 use super::{KernelSchedule, Move, Round, RowCopy, SegmentSchedule, Sequencing, StageSchedule, StageWork};
-use crate::code::{Code, FusedRun, MAX_STEPS, Place, Route, Work, core_mask};
+use crate::code::{Code, FusedRun, MAX_STEPS, Place, Route, Work};
 use crate::fields::field_max;
+use crate::kernel::Kernel;
 use crate::lower::Network;
 
 /// Appends a segment's steps. Fails with a layer whose stage is too long for the controller.
@@ -26,25 +29,50 @@ pub fn emit(code: &mut Code, network: &Network, schedule: SegmentSchedule) -> Re
 }
 
 fn kernel(code: &mut Code, KernelSchedule { kernel, cores, rounds, .. }: KernelSchedule) {
-    code.node = kernel.node;
-    if let Some(table) = &kernel.table {
-        let users = rounds.iter().flat_map(|round| &round.assignments).map(|assignment| assignment.core);
-        code.load_table(table, core_mask(users));
+    let mut emitter = KernelEmitter::new(code, &kernel, cores);
+    rounds.into_iter().for_each(|round| emitter.round(round));
+    emitter.finish();
+}
+
+/// Appends a kernel's steps a round at a time.
+pub struct KernelEmitter<'a> {
+    code: &'a mut Code,
+    cores: Range<usize>,
+    /// The step that loads the kernel's table. It goes to each core that turns out to compute.
+    table_load: Option<usize>,
+    weight_sets: Vec<Option<usize>>,
+}
+
+impl<'a> KernelEmitter<'a> {
+    pub fn new(code: &'a mut Code, kernel: &Kernel, cores: Range<usize>) -> Self {
+        code.node = kernel.node;
+        let table_load = kernel.table.as_ref().map(|table| {
+            code.load_table(table);
+            code.steps.len() - 1
+        });
+        Self { code, weight_sets: vec![None; cores.end], cores, table_load }
     }
-    let mut weight_sets = vec![None; cores.end];
-    for round in rounds {
+
+    pub fn round(&mut self, round: Round) {
+        let code = &mut *self.code;
         if !code.has_room(0) {
-            break;
+            return;
         }
         copy(code, &round.fetches);
-        load_weights(code, &round, &mut weight_sets);
+        load_weights(code, &round, &mut self.weight_sets);
         copy(code, &round.prefetches);
         for assignment in round.assignments {
+            if let Some(Work::Transfer(load)) = self.table_load.map(|step| &mut code.steps[step].work) {
+                load.cores |= 1 << assignment.core;
+            }
             code.compute(assignment.core, assignment.task, &assignment.operands);
         }
         copy(code, &round.stores);
     }
-    cores.for_each(|core| code.release_weights(core));
+
+    pub fn finish(self) {
+        self.cores.for_each(|core| self.code.release_weights(core));
+    }
 }
 
 /// `weight_sets` has the set that each core holds.

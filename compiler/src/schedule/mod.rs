@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use pecring_spec::isa::{Space, Stage};
 
+pub(crate) use emit::KernelEmitter;
 pub use emit::emit;
 pub use interleave::interleave;
 

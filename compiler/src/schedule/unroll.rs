@@ -32,9 +32,11 @@ fn in_part(step: &Step, stage: &Stage, part: u32, releases: bool) -> Work {
                 work.compute = compute;
             }
             work.compute.release_rows &= releases;
-            let rows = &mut work.task.tile[Height];
+            let mut tile = work.tile();
+            let rows = &mut tile[Height];
             (rows.start, rows.count) =
                 (rows.start + (part * stage.part_rows) as usize, work.compute.rows as usize);
+            work.set_tile(tile);
         }
         Work::Transfer(transfer) => {
             if let Body::Transfer(later) = moved(Body::Transfer(*transfer), stage, part) {

@@ -25,7 +25,7 @@ use crate::code::{MAX_STEPS, core_mask};
 use crate::estimate::{BARRIER, Cycles, Load};
 use crate::kernel::Kernel;
 use crate::lower::LoweredLayer;
-use crate::schedule::{KernelSchedule, Owners, Place, SegmentSchedule};
+use crate::schedule::{KernelEmitter, KernelSchedule, Owners, Place, Round, SegmentSchedule};
 use crate::target::Target;
 use crate::tiling::{Found, arrange};
 use crate::view::{StorageId, View};
@@ -70,7 +70,7 @@ impl Scheduler for Direct {
     }
 
     fn schedule(&self, site: &mut Site) -> Result<SegmentSchedule, Unfit> {
-        let mut kernels = Vec::new();
+        let (mut kernels, mut sharing) = (Vec::new(), 0);
         for kernel in
             site.layer().kernels.iter().flat_map(|kernel| arrange(kernel, false, site.target.config))
         {
@@ -81,9 +81,21 @@ impl Scheduler for Direct {
             let best = space::best(&kernel, &at);
             site.variants = site.variants.max(best.len());
             let found = best.get(site.variant).or(best.first()).ok_or(Unfit::Layer(site.layers.start))?;
-            kernels.push(list(kernel, &at, found, Vec::new(), site.owners)?);
+            check_length(found)?;
+            let Some(code) = site.code.as_deref_mut() else {
+                let schedule = list(kernel, &at, found, Vec::new(), site.owners);
+                sharing |= schedule.rounds.iter().fold(0, |cores, round| cores | cores_at_origin(round));
+                kernels.push(schedule);
+                continue;
+            };
+            let mut emitter = KernelEmitter::new(code, &kernel, at.cores.clone());
+            rounds::rounds(&Arc::new(kernel), &found.tiling, &at, Vec::new(), site.owners, &mut |round| {
+                sharing |= cores_at_origin(&round);
+                emitter.round(round);
+            });
+            emitter.finish();
         }
-        site.handover_bytes += handover_bytes(site, &kernels);
+        site.handover_bytes += handover_bytes(site, sharing.count_ones() as usize);
         Ok(SegmentSchedule::Whole(kernels))
     }
 }
@@ -101,12 +113,16 @@ pub fn schedule_waves(
     owners: &mut Owners,
 ) -> Option<KernelSchedule> {
     let found = *space::best(&kernel, at).first()?;
-    list(kernel, at, &found, waves, owners).ok()
+    check_length(&found).ok().map(|()| list(kernel, at, &found, waves, owners))
 }
 
 /// What that tiling asks of the machine.
 pub fn load_of(kernel: &Kernel, at: &KernelSite) -> Option<Load> {
     Some(space::best(kernel, at).first()?.load)
+}
+
+fn check_length(found: &Found<Tiling>) -> Result<(), Unfit> {
+    if found.load.instructions > MAX_STEPS as f32 { Err(Unfit::TooLong) } else { Ok(()) }
 }
 
 fn list(
@@ -115,13 +131,10 @@ fn list(
     found: &Found<Tiling>,
     waves: Vec<Wave>,
     owners: &mut Owners,
-) -> Result<KernelSchedule, Unfit> {
-    if found.load.instructions > MAX_STEPS as f32 {
-        return Err(Unfit::TooLong);
-    }
-    let kernel = Arc::new(kernel);
-    let rounds = rounds::rounds(&kernel, &found.tiling, at, waves, owners);
-    Ok(KernelSchedule { kernel, cores: at.cores.clone(), summary: found.tiling.to_string(), rounds })
+) -> KernelSchedule {
+    let (kernel, mut rounds) = (Arc::new(kernel), Vec::new());
+    rounds::rounds(&kernel, &found.tiling, at, waves, owners, &mut |round| rounds.push(round));
+    KernelSchedule { kernel, cores: at.cores.clone(), summary: found.tiling.to_string(), rounds }
 }
 
 /// What each kernel asks of the machine for a layer or one part of it, if its operands are all in the shared memory.
@@ -153,12 +166,17 @@ fn workspace_bytes(target: &Target, layer: &LoweredLayer, is_external: &dyn Fn(S
     layer.kernels.iter().map(|kernel| staged(kernel).min(most.max(least(kernel)))).max().unwrap_or(0)
 }
 
-/// What another group made is read once, or once for each core that has other channels of the same outputs.
-fn handover_bytes(site: &Site, kernels: &[KernelSchedule]) -> u64 {
-    let assignments = kernels.iter().flat_map(|kernel| &kernel.rounds).flat_map(|round| &round.assignments);
-    let at_origin = assignments
+/// The cores that compute some channels of the first output position.
+fn cores_at_origin(round: &Round) -> u32 {
+    let at_origin = round
+        .assignments
+        .iter()
         .filter(|assignment| Axis::PLANE.iter().all(|&axis| assignment.task.tile[axis].start == 0));
-    let sharing = core_mask(at_origin.map(|assignment| assignment.core)).count_ones() as usize;
+    core_mask(at_origin.map(|assignment| assignment.core))
+}
+
+/// What another group made is read once, or once for each of the cores `sharing` the channels of an output.
+fn handover_bytes(site: &Site, sharing: usize) -> u64 {
     let bytes = |kernel: &Kernel| {
         let foreign = kernel.reads().filter(|view| site.other_makers(view).is_some());
         foreign.map(|view| view.packed_bytes(view.dims)).sum::<usize>()

@@ -28,18 +28,21 @@ struct Lister<'a> {
     staging_end: usize,
     /// Those of the wave at hand, if there is a cut.
     given: Vec<Share>,
+    /// Those that may still change. The others have gone to `take`.
     rounds: Vec<Round>,
+    take: &'a mut dyn FnMut(Round),
     weight_set: usize,
 }
 
-/// There are `waves` if the site has a cut.
+/// Gives `take` each round in order. There are `waves` if the site has a cut.
 pub fn rounds(
     kernel: &Arc<Kernel>,
     tiling: &Tiling,
     site: &KernelSite,
     waves: Vec<Wave>,
     owners: &mut Owners,
-) -> Vec<Round> {
+    take: &mut dyn FnMut(Round),
+) {
     let (space, Range { start: mut next, .. }) = site.staging_area(tiling.stages_locally);
     let mut staging = |view, home, buffers: StagingBuffers| {
         let address = next;
@@ -68,13 +71,14 @@ pub fn rounds(
         staging_end: next,
         given: Vec::new(),
         rounds: Vec::new(),
+        take,
         weight_set: 0,
     };
     match site.cut {
         Some(_) => lister.waves(waves),
         None => tiles(whole(site.outputs(kernel)), tiling.tile).for_each(|tile| lister.tile(&tile)),
     }
-    lister.rounds
+    lister.rounds.into_iter().for_each(lister.take);
 }
 
 fn term_bytes(tile: &Tile) -> usize {
@@ -163,9 +167,21 @@ impl Lister<'_> {
         bounds
     }
 
+    /// Passes on the rounds to which no prefetch can be added any more.
+    fn close_rounds(&mut self) {
+        let open = [&self.source].into_iter().chain(&self.side).filter_map(Staging::open_round);
+        let count = open.min().unwrap_or(self.rounds.len());
+        self.rounds.drain(..count).for_each(&mut self.take);
+        [&mut self.source].into_iter().chain(&mut self.side).for_each(|staging| staging.forget_rounds(count));
+    }
+
     /// Applies the passes of `turn` to each core's `outputs`.
     fn round(&mut self, tile: &Tile, outputs: &[(usize, Tile)], turn: Range<usize>, dest: &Place) {
         let Self { kernel, tiling, .. } = *self;
+        // A wave adds its fetches to earlier rounds.
+        if self.site.cut.is_none() {
+            self.close_rounds();
+        }
         self.rounds.push(Round {
             weight_set: self.weight_set,
             matrix: self.site.matrix_place(),

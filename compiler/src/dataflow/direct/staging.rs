@@ -64,6 +64,22 @@ impl<'a> Staging<'a> {
         }
     }
 
+    /// The earlier round to which a prefetch may yet be added.
+    pub fn open_round(&self) -> Option<usize> {
+        let may_prefetch = match self.streamed {
+            0 => self.buffers.count > 1,
+            streamed => streamed < self.view.dims[self.view.outer_axis()],
+        };
+        self.wanted.filter(|_| may_prefetch).map(|(_, since)| since)
+    }
+
+    /// Notes that the first `count` rounds have left the list. None of them is open.
+    pub fn forget_rounds(&mut self, count: usize) {
+        if let Some((_, since)) = &mut self.wanted {
+            *since = since.saturating_sub(count);
+        }
+    }
+
     /// Where the last of `rounds` reads `bounds`.
     pub fn fetch(&mut self, bounds: Bounds, rounds: &mut [Round], owners: &mut Owners) -> Place {
         let (place, is_new) = self.reserve(bounds, owners);
