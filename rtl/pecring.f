@@ -2,6 +2,8 @@ pecring_pkg.sv
 pecring_stream_checker.sv
 pecring_registers.sv
 pecring_job.sv
+pecring_clock_gate.sv
+pecring_sleep_timer.sv
 pecring_burst_cutter.sv
 pecring_register_file.sv
 pecring_fifo.sv
@@ -24,6 +26,7 @@ pecring_data_loader.sv
 pecring_rotator.sv
 pecring_distributor.sv
 pecring_read_port.sv
+pecring_row_decoder.sv
 pecring_weight_unpacker.sv
 pecring_skid_buffer.sv
 pecring_mover.sv
@@ -42,6 +45,7 @@ pecring_weight_store.sv
 pecring_position_walker.sv
 pecring_side_walker.sv
 pecring_tap_walker.sv
+pecring_weight_filter.sv
 pecring_reader.sv
 pecring_window_queue.sv
 pecring_compactor.sv
@@ -60,7 +64,18 @@ pecring_requant_scaler.sv
 pecring_requant_rounder.sv
 pecring_function_table.sv
 pecring_requantisers.sv
+pecring_logistic_table.sv
+pecring_wide_unit.sv
 pecring_gather.sv
+pecring_row_fetcher.sv
+pecring_row_peak.sv
+pecring_row_lookup.sv
+pecring_row_terms.sv
+pecring_row_solver.sv
+pecring_row_multiplier.sv
+pecring_row_finisher.sv
+pecring_row_unit.sv
+pecring_row_port.sv
 pecring_result_writer.sv
 pecring_engine.sv
 pecring_core.sv

@@ -1,21 +1,27 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // The controller, the DMA, the cores on their ring, and any shared memory. It runs one job from
 // reset.
 module pecring_accelerator #(
-  localparam int unsigned ActivityBits   = pecring_pkg::ActivityBits,
-  localparam int unsigned AxiAddressBits = pecring_pkg::AxiAddressBits,
-  localparam int unsigned BufferSizeBits = pecring_pkg::BufferSizeBits,
-  localparam int unsigned Buffers        = pecring_pkg::Buffers,
-  localparam int unsigned BusBits        = pecring_pkg::BusBits,
-  localparam int unsigned BusBytes       = pecring_pkg::BusBytes,
-  localparam int unsigned CoreTraceWidth = pecring_pkg::CoreTraceWidth,
-  localparam int unsigned Cores          = pecring_pkg::Cores,
-  localparam int unsigned RingByteBits   = pecring_pkg::RingByteBits,
-  localparam int unsigned SharedPorts    = pecring_pkg::SharedPorts,
-  localparam int unsigned WordBits       = pecring_pkg::WordBits,
-  localparam int unsigned SharedPortsW   = $clog2(SharedPorts+1)
+  localparam int unsigned ActivityBits       = pecring_pkg::ActivityBits,
+  localparam int unsigned AxiAddressBits     = pecring_pkg::AxiAddressBits,
+  localparam int unsigned AxiIdBits          = pecring_pkg::AxiIdBits,
+  localparam int unsigned AxiPortAddressBits = pecring_pkg::AxiPortAddressBits,
+  localparam int unsigned BufferSizeBits     = pecring_pkg::BufferSizeBits,
+  localparam int unsigned Buffers            = pecring_pkg::Buffers,
+  localparam int unsigned BusBits            = pecring_pkg::BusBits,
+  localparam int unsigned BusBytes           = pecring_pkg::BusBytes,
+  localparam int unsigned CoreTraceWidth     = pecring_pkg::CoreTraceWidth,
+  localparam int unsigned Cores              = pecring_pkg::Cores,
+  localparam int unsigned RingByteBits       = pecring_pkg::RingByteBits,
+  localparam int unsigned SharedPorts        = pecring_pkg::SharedPorts,
+  localparam int unsigned StatusCoreBits     = pecring_pkg::StatusCoreBits,
+  localparam int unsigned WordBits           = pecring_pkg::WordBits,
+  localparam int unsigned SharedPortsW       = $clog2(SharedPorts+1)
 ) (
   input  logic                              clk_i,
   input  logic                              rst_ni,
+  input  logic                              test_mode_i,
 
   // The job
   input  logic [Buffers*AxiAddressBits-1:0] bases_i,
@@ -30,7 +36,7 @@ module pecring_accelerator #(
   output logic                              foreign_o,
   output logic                              illegal_o,
   output pecring_pkg::unit_e                oldest_o,
-  output logic [3:0]                        oldest_core_o,
+  output logic [StatusCoreBits-1:0]         oldest_core_o,
 
   // What the counters add in this cycle
   output logic                              add_retired_o,
@@ -41,8 +47,8 @@ module pecring_accelerator #(
 
   // AXI4 read address
   output logic                              m_axi_arvalid_o,
-  output logic                              m_axi_arid_o,
-  output logic [31:0]                       m_axi_araddr_o,
+  output logic [AxiIdBits-1:0]              m_axi_arid_o,
+  output logic [AxiPortAddressBits-1:0]     m_axi_araddr_o,
   output logic [7:0]                        m_axi_arlen_o,
   output logic [2:0]                        m_axi_arsize_o,
   output logic [1:0]                        m_axi_arburst_o,
@@ -52,7 +58,7 @@ module pecring_accelerator #(
 
   // AXI4 read data
   input  logic                              m_axi_rvalid_i,
-  input  logic                              m_axi_rid_i,
+  input  logic [AxiIdBits-1:0]              m_axi_rid_i,
   input  logic [BusBits-1:0]                m_axi_rdata_i,
   input  logic [1:0]                        m_axi_rresp_i,
   input  logic                              m_axi_rlast_i,
@@ -60,8 +66,8 @@ module pecring_accelerator #(
 
   // AXI4 write address
   output logic                              m_axi_awvalid_o,
-  output logic                              m_axi_awid_o,
-  output logic [31:0]                       m_axi_awaddr_o,
+  output logic [AxiIdBits-1:0]              m_axi_awid_o,
+  output logic [AxiPortAddressBits-1:0]     m_axi_awaddr_o,
   output logic [7:0]                        m_axi_awlen_o,
   output logic [2:0]                        m_axi_awsize_o,
   output logic [1:0]                        m_axi_awburst_o,
@@ -78,7 +84,7 @@ module pecring_accelerator #(
 
   // AXI4 write response
   input  logic                              m_axi_bvalid_i,
-  input  logic                              m_axi_bid_i,
+  input  logic [AxiIdBits-1:0]              m_axi_bid_i,
   input  logic [1:0]                        m_axi_bresp_i,
   output logic                              m_axi_bready_o,
 
@@ -319,6 +325,7 @@ module pecring_accelerator #(
     pecring_core u_core (
       .clk_i,
       .rst_ni,
+      .test_mode_i,
       .index_i             (2'(i)),
       .message_push_i      (push[i]),
       .message_i           (message),

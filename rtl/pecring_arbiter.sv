@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Round robin. The grant follows the requests in the same cycle, and stays with a requester until
 // it is served or withdraws.
 module pecring_arbiter #(

@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Cuts a run of bytes at every multiple of Longest. While it has no burst it takes the next run,
 // which may be empty.
 module pecring_burst_cutter #(

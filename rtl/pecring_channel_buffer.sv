@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Holds rows of channel constants, one channel for each requantiser, without the padding that they
 // arrive with. A row that is read comes one cycle later and holds until the next read.
 module pecring_channel_buffer #(

@@ -1,8 +1,11 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Collects each instruction, a word a cycle. The words after a short one's end are stale. The
 // output is registered, and ready passes through.
 module pecring_collector #(
   localparam int unsigned CodeWordBytes    = pecring_pkg::CodeWordBytes,
-  localparam int unsigned InstructionWords = pecring_pkg::InstructionWords
+  localparam int unsigned InstructionWords = pecring_pkg::InstructionWords,
+  localparam int unsigned OpcodeBits       = 4
 ) (
   input  logic                                        clk_i,
   input  logic                                        rst_ni,
@@ -19,13 +22,14 @@ module pecring_collector #(
   logic [InstructionWords*8*CodeWordBytes-1:0] code_q;
   logic [Log2InstructionWords-1:0]             index_d, index_q;
   logic                                        complete_d, complete_q;
-  logic [3:0]                                  opcode;
+  logic [OpcodeBits-1:0]                       opcode;
   logic [Log2InstructionWords-1:0]             last_index;
 
-  assign opcode = (|index_q) ? code_q[3:0] : word_data_i[3:0];
+  assign opcode = (|index_q) ? code_q[OpcodeBits-1:0] : word_data_i[OpcodeBits-1:0];
 
   always_comb begin
     unique case (opcode)
+      pecring_pkg::OpcodeLayer: last_index = 1'b1;
       pecring_pkg::OpcodeCompute: last_index = 1'b1;
       pecring_pkg::OpcodeStage: last_index = 1'b1;
       default: last_index = '0;
@@ -47,7 +51,11 @@ module pecring_collector #(
   end
 
   assign instruction_valid_o = complete_q;
-  assign instruction_data_o  = code_q;
+
+  // The stale words complete a short compute. Its opcode is replaced here, as decoding has no time.
+  logic [3:0] whole_opcode_q;
+  assign instruction_data_o = {code_q[InstructionWords*8*CodeWordBytes-1:OpcodeBits],
+                               whole_opcode_q};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -56,6 +64,13 @@ module pecring_collector #(
     end else begin
       index_q    <= index_d;
       complete_q <= complete_d;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (word_valid_i && word_ready_o && index_q == '0) begin
+      whole_opcode_q <= (word_data_i[OpcodeBits-1:0] == pecring_pkg::OpcodeShortCompute) ?
+                        pecring_pkg::OpcodeCompute : word_data_i[OpcodeBits-1:0];
     end
   end
 

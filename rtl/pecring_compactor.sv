@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Packs the non-zero bytes of each beat, with their weight rows, into consecutive slots of the
 // operand queue, and counts them. A task starts on a fresh group of multipliers. The count follows
 // the beat at once, and the slots a cycle later.
@@ -28,18 +30,27 @@ module pecring_compactor #(
 
   // The value that is skipped, and whether the beat ends its task
   input  logic [7:0]                    zero_i,
-  input  logic                          close_i
+  input  logic                          close_i,
+
+  // The beat is a group for 2:4 weights, which counts two operands; it only completes the open row
+  input  logic                          grouped_i,
+  input  logic                          aligns_i
 );
 
-  logic [Slots-1:0] keep;
+  logic [Slots-1:0]    keep;
+  logic [SlotBits-1:0] next_slot_d, next_slot_q;
+  logic [Slots-1:0]    non_zero;
 
   for (genvar i = 0; i < Slots; i++) begin : gen_keep
-    assign keep[i] = valid_i && bytes_i[i*8 +: 8] != zero_i;
+    assign non_zero[i] = valid_i && bytes_i[i*8 +: 8] != zero_i;
   end
 
-  logic [SlotBits-1:0]  next_slot_d, next_slot_q;
+  // A group is kept or skipped whole, and takes one row. Zeros fill the row before the first.
+  logic [Slots-1:0]     filling;
   logic [PlaceBits-1:0] first;
-  assign first = PlaceBits'(next_slot_q);
+  assign filling = (valid_i && aligns_i) ? ~({Slots{1'b1}} << -next_slot_q) : '0;
+  assign keep    = non_zero | filling | {Slots{grouped_i && (|non_zero)}};
+  assign first   = PlaceBits'(next_slot_q);
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -82,13 +93,13 @@ module pecring_compactor #(
     end
   end
 
-  logic [Slots-1:0]         slots_valid_held_q;
-  logic [SlotBits-1:0]      start_held_q;
+  logic [Slots-1:0]         written_q;
   logic [Slots*8-1:0]       bytes_held_q;
   logic [WeightRowBits-1:0] row_held_q;
+  logic [SlotBits-1:0]      start_q;
 
-  assign write_o = slots_valid_held_q;
-  assign ahead_o = ~({Slots{1'b1}} << start_held_q);
+  assign write_o = written_q;
+  assign ahead_o = ~({Slots{1'b1}} << start_q);
 
   for (genvar i = 0; i < Slots; i++) begin : gen_slot
     logic [SlotBits-1:0]   source_q;
@@ -98,22 +109,26 @@ module pecring_compactor #(
     assign entries_o[i*OperandWidth +: OperandWidth] = slot;
 
     always_ff @(posedge clk_i) begin
-      source_q <= sources[i];
+      if (valid_i) begin
+        source_q <= sources[i];
+      end
     end
   end
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      slots_valid_held_q <= '0;
+      written_q <= '0;
     end else begin
-      slots_valid_held_q <= taken;
+      written_q <= taken;
     end
   end
 
   always_ff @(posedge clk_i) begin
-    start_held_q <= next_slot_q;
-    bytes_held_q <= bytes_i;
-    row_held_q   <= row_i;
+    if (valid_i) begin
+      bytes_held_q <= bytes_i;
+      row_held_q   <= row_i;
+    end
+    start_q <= next_slot_q;
   end
 
   //////////////
@@ -131,7 +146,9 @@ module pecring_compactor #(
   assign reached     = first + kept;
   assign next_slot_d = reached[SlotBits-1:0];
   assign filled_o    = filled_q;
-  assign count_o     = count_q + OperandCountBits'(kept);
+  assign count_o     = count_q +
+                       OperandCountBits'($unsigned(PlaceBits'(grouped_i ?
+                           (keep[0] ? PlaceBits'(2) : '0) : kept)));
   assign count_d     = finish ? '0 : count_o;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin

@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Fetches the program, hands each instruction to its unit, and retires them in order.
 module pecring_controller #(
   localparam int unsigned AxiAddressBits = pecring_pkg::AxiAddressBits,
@@ -5,6 +7,7 @@ module pecring_controller #(
   localparam int unsigned CodeWordBytes  = pecring_pkg::CodeWordBytes,
   localparam int unsigned ReadAheadBits  = pecring_pkg::ReadAheadBits,
   localparam int unsigned StageBits      = pecring_pkg::StageBits,
+  localparam int unsigned StatusCoreBits = pecring_pkg::StatusCoreBits,
   localparam int unsigned TurnBits       = pecring_pkg::TurnBits,
   localparam int unsigned Units          = pecring_pkg::Units
 ) (
@@ -34,7 +37,7 @@ module pecring_controller #(
   output logic                              illegal_o,
   output logic                              retires_o,
   output pecring_pkg::unit_e                oldest_o,
-  output logic [3:0]                        oldest_core_o,
+  output logic [StatusCoreBits-1:0]         oldest_core_o,
   output logic                              chosen_o,
   output logic [StageBits-1:0]              chosen_stage_o
 );
@@ -49,7 +52,7 @@ module pecring_controller #(
   logic [OffsetBits-1:0]      rest_data;
   logic                       stage_code_valid;
   logic                       stage_code_ready;
-  pecring_pkg::block_t        stage_code_data;
+  pecring_pkg::code_block_t   stage_code_data;
   logic                       word_valid;
   logic                       word_ready;
   logic [8*CodeWordBytes-1:0] word_data;

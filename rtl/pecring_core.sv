@@ -1,18 +1,22 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // A compute engine and a mover, which share a local memory and a port on the shared one.
 module pecring_core #(
   localparam int unsigned BlockBytesBits = pecring_pkg::BlockBytesBits,
   localparam int unsigned CoreBits       = pecring_pkg::CoreBits,
   localparam int unsigned Pecs           = pecring_pkg::Pecs,
+  localparam int unsigned TurnBits       = pecring_pkg::TurnBits,
   localparam int unsigned WordBits       = pecring_pkg::WordBits
 ) (
   input  logic                           clk_i,
   input  logic                           rst_ni,
+  input  logic                           test_mode_i,
   input  logic [CoreBits-1:0]            index_i,
 
   // Instructions, and the end of each
   input  logic                           message_push_i,
   input  pecring_pkg::message_t          message_i,
-  input  logic [8:0]                     retired_i,
+  input  logic [TurnBits-1:0]            retired_i,
   input  logic                           transfer_push_i,
   input  pecring_pkg::transfer_order_t   transfer_order_i,
   output logic                           message_taken_o,
@@ -64,9 +68,12 @@ module pecring_core #(
 );
 
   localparam int unsigned AddressBits       = pecring_pkg::AddressBits;
+  localparam int unsigned BusyCountBits     = pecring_pkg::BusyCountBits;
   localparam int unsigned FlitWidth         = pecring_pkg::FlitWidth;
   localparam int unsigned LocalWords        = pecring_pkg::LocalWords;
   localparam int unsigned PacketWidth       = pecring_pkg::PacketWidth;
+  localparam int unsigned PortReaders       = pecring_pkg::PortReaders;
+  localparam int unsigned PortWriters       = pecring_pkg::PortWriters;
   localparam int unsigned ReadRequestWidth  = pecring_pkg::ReadRequestWidth;
   localparam int unsigned SharedWords       = pecring_pkg::SharedWords;
   localparam int unsigned WordAddressBits   = pecring_pkg::WordAddressBits;
@@ -75,24 +82,69 @@ module pecring_core #(
   localparam int unsigned Log2WordBytes     = $clog2(WordBytes);
   localparam int unsigned WordBytesW        = $clog2(WordBytes+1);
 
+  ///////////
+  // Clock //
+  ///////////
+
+  logic [TurnBits-1:0] unfinished_d, unfinished_q;
+  logic                arrives;
+  logic                core_clk;
+  logic                core_asleep;
+
+  assign unfinished_d = unfinished_q +
+                        (TurnBits'(1'({message_push_i, transfer_push_i})) +
+                         TurnBits'(1'({message_push_i, transfer_push_i} >> 1))) -
+                        (TurnBits'(1'({computed_o, moved_o})) +
+                         TurnBits'(1'({computed_o, moved_o} >> 1)));
+  assign arrives      = message_push_i || transfer_push_i || reserve_i || load_valid_i ||
+                        unpacked_valid_i || inbound_valid_i || receive_valid_i;
+
+  pecring_sleep_timer u_core_timer (
+    .clk_i,
+    .rst_ni,
+    .test_mode_i,
+    .needed_i((|unfinished_q) || arrives),
+    .clk_o   (core_clk),
+    .asleep_o(core_asleep)
+  );
+
+  logic unused_asleep;
+  assign unused_asleep = core_asleep;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      unfinished_q <= '0;
+    end else begin
+      unfinished_q <= unfinished_d;
+    end
+  end
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      wakes: cover (core_asleep && arrives);
+    end
+  end
+`endif
+
   ////////////
   // Memory //
   ////////////
 
-  logic [1:0]                     read_valid;
-  logic [1:0]                     read_ready;
-  logic [2*ReadRequestWidth-1:0]  read_data;
-  logic [3:0]                     write_valid;
-  logic [3:0]                     write_ready;
-  logic [4*WriteRequestWidth-1:0] write_data;
-  logic [WordBits-1:0]            read_word;
-  logic                           wrote;
-  pecring_pkg::write_request_t    written;
-  logic [1:0]                     closes;
-  logic [1:0]                     closed;
+  logic [PortReaders-1:0]                   read_valid;
+  logic [PortReaders-1:0]                   read_ready;
+  logic [PortReaders*ReadRequestWidth-1:0]  read_data;
+  logic [PortWriters-1:0]                   write_valid;
+  logic [PortWriters-1:0]                   write_ready;
+  logic [PortWriters*WriteRequestWidth-1:0] write_data;
+  logic [WordBits-1:0]                      read_word;
+  logic                                     wrote;
+  pecring_pkg::write_request_t              written;
+  logic [PortReaders-1:0]                   closes;
+  logic [PortReaders-1:0]                   closed;
 
   pecring_memory_port u_memory_port (
-    .clk_i,
+    .clk_i        (core_clk),
     .rst_ni,
     .read_valid_i (read_valid),
     .read_ready_o (read_ready),
@@ -117,7 +169,8 @@ module pecring_core #(
   pecring_pkg::write_request_t received;
   assign received.shared = 1'b0;
   assign received.word   = receive_data_i.address[Log2WordBytes +: WordAddressBits];
-  assign received.mask   = ~({16{1'b1}} << receive_data_i.bytes) << receive_data_i.address[3:0];
+  assign received.mask   = ~({WordBytes{1'b1}} << receive_data_i.bytes) <<
+                           receive_data_i.address[Log2WordBytes-1:0];
   assign received.data   = receive_data_i.data;
   assign write_valid[2]  = receive_valid_i;
   assign write_data[2*WriteRequestWidth +: WriteRequestWidth] = received;
@@ -138,7 +191,7 @@ module pecring_core #(
   pecring_pkg::flit_t weights_data;
 
   pecring_mover u_mover (
-    .clk_i,
+    .clk_i       (core_clk),
     .rst_ni,
     .transfer_push_i,
     .transfer_order_i,
@@ -163,7 +216,8 @@ module pecring_core #(
   assign to_outside            = flit_data.to <= pecring_pkg::SpaceScratch;
   assign copied.shared         = flit_data.to == pecring_pkg::SpaceShared;
   assign copied.word           = flit_data.address[Log2WordBytes +: WordAddressBits];
-  assign copied.mask           = ~({16{1'b1}} << flit_data.bytes) << flit_data.address[3:0];
+  assign copied.mask           = ~({WordBytes{1'b1}} << flit_data.bytes) <<
+                                 flit_data.address[Log2WordBytes-1:0];
   assign copied.data           = flit_data.data;
   assign write_valid[1]        = flit_valid && !to_ring && !to_outside &&
                                  flit_data.to != pecring_pkg::SpaceWeights;
@@ -196,15 +250,15 @@ module pecring_core #(
   // Engine //
   ////////////
 
-  logic                   stored_valid;
-  pecring_pkg::result_t   stored_place;
-  logic [WordBits-1:0]    stored_bytes;
-  pecring_pkg::activity_e activity;
-  logic [2:0]             operands;
-  logic                   summed;
+  logic                     stored_valid;
+  pecring_pkg::result_t     stored_place;
+  logic [WordBits-1:0]      stored_bytes;
+  pecring_pkg::activity_e   activity;
+  logic [BusyCountBits-1:0] operands;
+  logic                     summed;
 
   pecring_engine u_engine (
-    .clk_i,
+    .clk_i         (core_clk),
     .rst_ni,
     .message_push_i,
     .message_i,
@@ -237,10 +291,11 @@ module pecring_core #(
   );
 
   logic finished_q;
+  logic progress_q;
   assign closes[0]  = stored_valid && stored_place.last;
   assign computed_o = finished_q;
   assign activity_o = activity;
-  assign progress_o = activity == pecring_pkg::ActivityBusy || (flit_valid && flit_ready) || wrote;
+  assign progress_o = progress_q;
   assign stray_o    = wrote &&
                       (written.shared ? written.word >= WordAddressBits'(SharedWords) :
                        written.word >= WordAddressBits'(LocalWords));
@@ -248,8 +303,10 @@ module pecring_core #(
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       finished_q <= 1'b0;
+      progress_q <= 1'b0;
     end else begin
       finished_q <= closed[0];
+      progress_q <= activity == pecring_pkg::ActivityBusy || (flit_valid && flit_ready) || wrote;
     end
   end
 

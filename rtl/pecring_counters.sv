@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // The counts of the latest job.
 module pecring_counters #(
   localparam int unsigned ActivityBits    = pecring_pkg::ActivityBits,

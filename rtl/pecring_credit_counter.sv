@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Counts the entries of a distant queue that are free.
 module pecring_credit_counter #(
   parameter int unsigned Depth = 1

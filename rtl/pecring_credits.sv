@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Tells which units have room for another instruction.
 module pecring_credits #(
   localparam int unsigned Units = pecring_pkg::Units
@@ -9,11 +11,15 @@ module pecring_credits #(
   output logic [Units-1:0] room_o
 );
 
-  localparam int unsigned Cores = pecring_pkg::Cores;
+  localparam int unsigned Cores             = pecring_pkg::Cores;
+  localparam int unsigned DataLoaderDepth   = pecring_pkg::DataLoaderDepth;
+  localparam int unsigned EngineQueueDepth  = pecring_pkg::EngineQueueDepth;
+  localparam int unsigned MoverDepth        = pecring_pkg::MoverDepth;
+  localparam int unsigned WeightLoaderDepth = pecring_pkg::WeightLoaderDepth;
 
   for (genvar i = 0; i < Cores; i++) begin : gen_core
     pecring_credit_counter #(
-      .Depth(1)
+      .Depth(EngineQueueDepth)
     ) u_engine (
       .clk_i,
       .rst_ni,
@@ -23,7 +29,7 @@ module pecring_credits #(
     );
 
     pecring_credit_counter #(
-      .Depth(8)
+      .Depth(MoverDepth)
     ) u_mover (
       .clk_i,
       .rst_ni,
@@ -34,7 +40,7 @@ module pecring_credits #(
   end
 
   pecring_credit_counter #(
-    .Depth(32)
+    .Depth(WeightLoaderDepth)
   ) u_weight_loader (
     .clk_i,
     .rst_ni,
@@ -44,7 +50,7 @@ module pecring_credits #(
   );
 
   pecring_credit_counter #(
-    .Depth(4)
+    .Depth(DataLoaderDepth)
   ) u_data_loader (
     .clk_i,
     .rst_ni,
@@ -54,7 +60,7 @@ module pecring_credits #(
   );
 
   pecring_credit_counter #(
-    .Depth(8)
+    .Depth(MoverDepth)
   ) u_controller (
     .clk_i,
     .rst_ni,

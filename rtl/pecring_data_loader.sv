@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Cuts transfers from external memory into bursts, one every other cycle. It goes on to the next
 // transfer without waiting for the data.
 module pecring_data_loader #(
@@ -16,15 +18,19 @@ module pecring_data_loader #(
 
   localparam int unsigned AddressBits         = pecring_pkg::AddressBits;
   localparam int unsigned AxiAddressBits      = pecring_pkg::AxiAddressBits;
+  localparam int unsigned BurstBits           = pecring_pkg::BurstBits;
   localparam int unsigned BurstWidth          = pecring_pkg::BurstWidth;
+  localparam int unsigned DataLoaderDepth     = pecring_pkg::DataLoaderDepth;
+  localparam int unsigned LengthBits          = pecring_pkg::LengthBits;
   localparam int unsigned OffsetBits          = pecring_pkg::OffsetBits;
   localparam int unsigned QueuedTransferWidth = pecring_pkg::QueuedTransferWidth;
+  localparam int unsigned DataLoaderDepthW    = $clog2(DataLoaderDepth+1);
 
   pecring_pkg::queued_transfer_t narrowed;
-  logic                          queued_valid;
-  logic                          queued_ready;
-  pecring_pkg::queued_transfer_t queued_data;
-  logic [2:0]                    queued_spare;
+  logic                          waiting_valid;
+  logic                          waiting_ready;
+  pecring_pkg::queued_transfer_t waiting_data;
+  logic [DataLoaderDepthW-1:0]   waiting_spare;
 
   assign narrowed.turn         = transfer_order_i.turn;
   assign narrowed.from         = transfer_order_i.from;
@@ -40,55 +46,54 @@ module pecring_data_loader #(
   assign narrowed.other_step   = transfer_order_i.source_step;
 
   pecring_fifo #(
-    .AddressBits(2),
-    .Width      (QueuedTransferWidth),
-    .Depth      (4)
-  ) u_queued_queue (
+    .Width(QueuedTransferWidth),
+    .Depth(DataLoaderDepth)
+  ) u_waiting_queue (
     .clk_i,
     .rst_ni,
     .push_i     (transfer_push_i),
     .data_i     (narrowed),
-    .spare_o    (queued_spare),
-    .pop_valid_o(queued_valid),
-    .pop_ready_i(queued_ready),
-    .pop_data_o (queued_data)
+    .spare_o    (waiting_spare),
+    .pop_valid_o(waiting_valid),
+    .pop_ready_i(waiting_ready),
+    .pop_data_o (waiting_data)
   );
 
   pecring_pkg::transfer_order_t oldest;
   logic                         unused_given;
   logic                         start;
   logic                         cut_valid;
-  logic [31:0]                  cut_source;
-  logic [16:0]                  cut_dest;
-  logic [9:0]                   cut_most;
+  logic [AxiAddressBits-1:0]    cut_source;
+  logic [AddressBits-1:0]       cut_dest;
+  logic [BurstBits-1:0]         cut_most;
   logic                         cut_take;
-  logic [9:0]                   cut_bytes;
+  logic [BurstBits-1:0]         cut_bytes;
   logic                         cut_last;
 
-  assign oldest.turn        = queued_data.turn;
+  assign oldest.turn        = waiting_data.turn;
   assign oldest.prefetch    = 1'b0;
   assign oldest.format      = '0;
-  assign oldest.matrix      = queued_data.matrix;
-  assign oldest.from        = queued_data.from;
-  assign oldest.to          = queued_data.to;
-  assign oldest.to_core     = queued_data.to_core;
-  assign oldest.cores       = queued_data.cores;
-  assign oldest.rows        = queued_data.rows;
-  assign oldest.row_bytes   = queued_data.row_bytes;
-  assign oldest.source      = queued_data.other;
-  assign oldest.source_step = queued_data.other_step;
-  assign oldest.dest        = AxiAddressBits'(queued_data.on_chip);
-  assign oldest.dest_step   = OffsetBits'(queued_data.on_chip_step);
+  assign oldest.matrix      = waiting_data.matrix;
+  assign oldest.from        = waiting_data.from;
+  assign oldest.to          = waiting_data.to;
+  assign oldest.to_core     = waiting_data.to_core;
+  assign oldest.cores       = waiting_data.cores;
+  assign oldest.rows        = waiting_data.rows;
+  assign oldest.row_bytes   = waiting_data.row_bytes;
+  assign oldest.source      = waiting_data.other;
+  assign oldest.source_step = waiting_data.other_step;
+  assign oldest.dest        = AxiAddressBits'(waiting_data.on_chip);
+  assign oldest.dest_step   = OffsetBits'(waiting_data.on_chip_step);
   assign unused_given       = ^{transfer_order_i.prefetch, transfer_order_i.format,
                                 transfer_order_i.dest[31:17], transfer_order_i.dest_step[27:17],
-                                queued_spare};
-  assign start              = queued_valid && $signed(retired_i - oldest.turn) >= 9'sd0;
+                                waiting_spare};
+  assign start              = waiting_valid && $signed(retired_i - oldest.turn) >= 9'sd0;
 
   pecring_row_cutter #(
-    .SourceBits(32),
-    .DestBits  (17),
-    .LengthBits(17),
-    .PieceBits (10)
+    .SourceBits(AxiAddressBits),
+    .DestBits  (AddressBits),
+    .LengthBits(LengthBits),
+    .PieceBits (BurstBits)
   ) u_row_cutter (
     .clk_i,
     .rst_ni,
@@ -96,9 +101,9 @@ module pecring_data_loader #(
     .rows_i       (oldest.rows),
     .row_bytes_i  (oldest.row_bytes),
     .source_i     (oldest.source),
-    .source_step_i(32'(oldest.source_step)),
-    .dest_i       (oldest.dest[16:0]),
-    .dest_step_i  (oldest.dest_step[16:0]),
+    .source_step_i(AxiAddressBits'(oldest.source_step)),
+    .dest_i       (oldest.dest[AddressBits-1:0]),
+    .dest_step_i  (oldest.dest_step[AddressBits-1:0]),
     .valid_o      (cut_valid),
     .source_o     (cut_source),
     .dest_o       (cut_dest),
@@ -114,8 +119,8 @@ module pecring_data_loader #(
   logic                unused_fields;
 
   assign cut_most         = 10'd512 - 10'(cut_source[8:0]);
-  assign queued_ready     = cut_take && cut_last;
-  assign transfer_taken_o = queued_ready;
+  assign waiting_ready    = cut_take && cut_last;
+  assign transfer_taken_o = waiting_ready;
   assign cut_take         = cut_valid && !valid_q;
   assign valid_d          = cut_take || (valid_q && !read_ready_i);
   assign next.from        = oldest.from;

@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Hands each instruction to its unit with the turn at which it may start, and each Compute with the
 // latest Layer. What goes to the units is registered. It stops for good at an illegal instruction
 // or another build's program.
@@ -88,9 +90,14 @@ module pecring_dispatcher #(
   assign rest_data_o  = start.more_bytes;
   assign turn         = dispatched_i - TurnBits'(header.overlap);
 
+  // The drive mode. A group's parts all come between its Run and the next.
+  logic data_driven_d, data_driven_q;
+  assign data_driven_d = (run_valid_o && run_ready_i) ? run_data_o.data_driven : data_driven_q;
+
   pecring_relocator u_relocator (
     .turn_i          (turn),
     .in_part_i       (header.in_part),
+    .data_driven_i   (data_driven_q),
     .part_i          (part_data_i),
     .bases_i,
     .compute_i       (compute),
@@ -106,6 +113,14 @@ module pecring_dispatcher #(
                 (transfer.carrier == pecring_pkg::CarrierCore) ?
                 OwnerBits'(transfer.core) + OwnerBits'(Cores) :
                 OwnerBits'(transfer.carrier) + OwnerBits'(2*Cores);
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      data_driven_q <= 1'b0;
+    end else begin
+      data_driven_q <= data_driven_d;
+    end
+  end
 
   /////////////////
   // Dispatching //
@@ -219,7 +234,7 @@ module pecring_dispatcher #(
   assign read_ahead_d     = (instruction_valid_i && header.opcode == pecring_pkg::OpcodeBegin) ?
                             start.read_ahead : read_ahead_q;
   assign read_ahead_o     = read_ahead_q;
-  assign unused_padding   = ^{instruction_data_i[15:14], instruction_data_i[511:417]};
+  assign unused_padding   = ^{instruction_data_i[15:14], instruction_data_i[511:421]};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

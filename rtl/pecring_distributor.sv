@@ -1,7 +1,14 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Cuts each beat of the oldest burst at the granules of its destination, a piece a cycle, and moves
 // every byte to its place there. The output is registered.
 module pecring_distributor #(
-  localparam int unsigned BusBits = pecring_pkg::BusBits
+  localparam int unsigned BusBits         = pecring_pkg::BusBits,
+  localparam int unsigned WeightsGranule  = 32,
+  localparam int unsigned ChannelsGranule = 32,
+  localparam int unsigned TableGranule    = 4,
+  localparam int unsigned CodeGranule     = 32,
+  localparam int unsigned LocalGranule    = 16
 ) (
   input  logic                     clk_i,
   input  logic                     rst_ni,
@@ -16,11 +23,18 @@ module pecring_distributor #(
   output pecring_pkg::piece_t      piece_data_o
 );
 
-  localparam int unsigned AddressBits    = pecring_pkg::AddressBits;
-  localparam int unsigned BeatOffsetBits = pecring_pkg::BeatOffsetBits;
-  localparam int unsigned BurstBits      = pecring_pkg::BurstBits;
-  localparam int unsigned Cores          = pecring_pkg::Cores;
-  localparam int unsigned PieceWidth     = pecring_pkg::PieceWidth;
+  localparam int unsigned AddressBits         = pecring_pkg::AddressBits;
+  localparam int unsigned BeatOffsetBits      = pecring_pkg::BeatOffsetBits;
+  localparam int unsigned BurstBits           = pecring_pkg::BurstBits;
+  localparam int unsigned BusBytes            = pecring_pkg::BusBytes;
+  localparam int unsigned Cores               = pecring_pkg::Cores;
+  localparam int unsigned PieceWidth          = pecring_pkg::PieceWidth;
+  localparam int unsigned BusBytesW           = $clog2(BusBytes+1);
+  localparam int unsigned Log2ChannelsGranule = $clog2(ChannelsGranule);
+  localparam int unsigned Log2CodeGranule     = $clog2(CodeGranule);
+  localparam int unsigned Log2LocalGranule    = $clog2(LocalGranule);
+  localparam int unsigned Log2TableGranule    = $clog2(TableGranule);
+  localparam int unsigned Log2WeightsGranule  = $clog2(WeightsGranule);
 
   logic                      active_d, active_q;
   pecring_pkg::space_e       to_q;
@@ -31,30 +45,34 @@ module pecring_distributor #(
   logic [BeatOffsetBits-1:0] source_d, source_q;
   logic [AddressBits-1:0]    dest_d, dest_q;
   logic [BurstBits-1:0]      left_d, left_q;
-  logic [5:0]                dest_room;
+  logic [BusBytesW-1:0]      dest_room;
 
   always_comb begin
     unique case (to_q)
-      pecring_pkg::SpaceWeights: dest_room = 6'd32 - 6'(dest_q[4:0]);
-      pecring_pkg::SpaceChannels: dest_room = 6'd32 - 6'(dest_q[4:0]);
-      pecring_pkg::SpaceTable: dest_room = 6'd4 - 6'(dest_q[1:0]);
-      pecring_pkg::SpaceCode: dest_room = 6'd32 - 6'(dest_q[4:0]);
-      default: dest_room = 6'd16 - 6'(dest_q[3:0]);
+      pecring_pkg::SpaceWeights: dest_room = BusBytesW'(WeightsGranule) -
+                                             BusBytesW'(dest_q[Log2WeightsGranule-1:0]);
+      pecring_pkg::SpaceChannels: dest_room = BusBytesW'(ChannelsGranule) -
+                                              BusBytesW'(dest_q[Log2ChannelsGranule-1:0]);
+      pecring_pkg::SpaceTable: dest_room = BusBytesW'(TableGranule) -
+                                           BusBytesW'(dest_q[Log2TableGranule-1:0]);
+      pecring_pkg::SpaceCode: dest_room = BusBytesW'(CodeGranule) -
+                                          BusBytesW'(dest_q[Log2CodeGranule-1:0]);
+      default: dest_room = BusBytesW'(LocalGranule) - BusBytesW'(dest_q[Log2LocalGranule-1:0]);
     endcase
   end
 
-  logic [5:0] source_room;
-  logic [5:0] most;
-  logic       ends;
-  logic [5:0] bytes;
-  logic       valid_d, valid_q;
-  logic       able;
-  logic       go;
+  logic [BusBytesW-1:0] source_room;
+  logic [BusBytesW-1:0] most;
+  logic                 ends;
+  logic [BusBytesW-1:0] bytes;
+  logic                 valid_d, valid_q;
+  logic                 able;
+  logic                 go;
 
-  assign source_room   = 6'd32 - 6'(source_q);
+  assign source_room   = BusBytesW'(BusBytes) - BusBytesW'(source_q);
   assign most          = (source_room < dest_room) ? source_room : dest_room;
   assign ends          = left_q <= BurstBits'(most);
-  assign bytes         = ends ? left_q[5:0] : most;
+  assign bytes         = ends ? left_q[BusBytesW-1:0] : most;
   assign able          = active_q && (!valid_q || piece_ready_i);
   assign go            = able && beat_valid_i;
   assign beat_ready_o  = able && (ends || source_room <= dest_room);
@@ -80,7 +98,7 @@ module pecring_distributor #(
   logic [BusBits-1:0] rotated;
 
   pecring_rotator #(
-    .Bytes(32)
+    .Bytes(BusBits/8)
   ) u_rotated (
     .data_i  (beat_data_i),
     .amount_i(shift_q),

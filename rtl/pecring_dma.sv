@@ -1,22 +1,26 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // All transfers that no core carries. Reads of external memory go to the instruction buffer, to the
 // cores' constants or to on-chip memory; the movers' writes go out.
 module pecring_dma #(
-  localparam int unsigned AxiAddressBits = pecring_pkg::AxiAddressBits,
-  localparam int unsigned BlockBytesBits = pecring_pkg::BlockBytesBits,
-  localparam int unsigned BufferSizeBits = pecring_pkg::BufferSizeBits,
-  localparam int unsigned Buffers        = pecring_pkg::Buffers,
-  localparam int unsigned BusBits        = pecring_pkg::BusBits,
-  localparam int unsigned BusBytes       = pecring_pkg::BusBytes,
-  localparam int unsigned CodeWordBytes  = pecring_pkg::CodeWordBytes,
-  localparam int unsigned Cores          = pecring_pkg::Cores,
-  localparam int unsigned FlitWidth      = pecring_pkg::FlitWidth,
-  localparam int unsigned HubUnits       = pecring_pkg::HubUnits,
-  localparam int unsigned Pecs           = pecring_pkg::Pecs,
-  localparam int unsigned ReadAheadBits  = pecring_pkg::ReadAheadBits,
-  localparam int unsigned TurnBits       = pecring_pkg::TurnBits,
-  localparam int unsigned WordBits       = pecring_pkg::WordBits,
-  localparam int unsigned WordBytes      = pecring_pkg::WordBytes,
-  localparam int unsigned WordBytesW     = $clog2(WordBytes+1)
+  localparam int unsigned AxiAddressBits     = pecring_pkg::AxiAddressBits,
+  localparam int unsigned AxiIdBits          = pecring_pkg::AxiIdBits,
+  localparam int unsigned AxiPortAddressBits = pecring_pkg::AxiPortAddressBits,
+  localparam int unsigned BlockBytesBits     = pecring_pkg::BlockBytesBits,
+  localparam int unsigned BufferSizeBits     = pecring_pkg::BufferSizeBits,
+  localparam int unsigned Buffers            = pecring_pkg::Buffers,
+  localparam int unsigned BusBits            = pecring_pkg::BusBits,
+  localparam int unsigned BusBytes           = pecring_pkg::BusBytes,
+  localparam int unsigned CodeWordBytes      = pecring_pkg::CodeWordBytes,
+  localparam int unsigned Cores              = pecring_pkg::Cores,
+  localparam int unsigned FlitWidth          = pecring_pkg::FlitWidth,
+  localparam int unsigned HubUnits           = pecring_pkg::HubUnits,
+  localparam int unsigned Pecs               = pecring_pkg::Pecs,
+  localparam int unsigned ReadAheadBits      = pecring_pkg::ReadAheadBits,
+  localparam int unsigned TurnBits           = pecring_pkg::TurnBits,
+  localparam int unsigned WordBits           = pecring_pkg::WordBits,
+  localparam int unsigned WordBytes          = pecring_pkg::WordBytes,
+  localparam int unsigned WordBytesW         = $clog2(WordBytes+1)
 ) (
   input  logic                              clk_i,
   input  logic                              rst_ni,
@@ -75,8 +79,8 @@ module pecring_dma #(
 
   // AXI4 read address
   output logic                              m_axi_arvalid_o,
-  output logic                              m_axi_arid_o,
-  output logic [31:0]                       m_axi_araddr_o,
+  output logic [AxiIdBits-1:0]              m_axi_arid_o,
+  output logic [AxiPortAddressBits-1:0]     m_axi_araddr_o,
   output logic [7:0]                        m_axi_arlen_o,
   output logic [2:0]                        m_axi_arsize_o,
   output logic [1:0]                        m_axi_arburst_o,
@@ -86,7 +90,7 @@ module pecring_dma #(
 
   // AXI4 read data
   input  logic                              m_axi_rvalid_i,
-  input  logic                              m_axi_rid_i,
+  input  logic [AxiIdBits-1:0]              m_axi_rid_i,
   input  logic [BusBits-1:0]                m_axi_rdata_i,
   input  logic [1:0]                        m_axi_rresp_i,
   input  logic                              m_axi_rlast_i,
@@ -94,8 +98,8 @@ module pecring_dma #(
 
   // AXI4 write address
   output logic                              m_axi_awvalid_o,
-  output logic                              m_axi_awid_o,
-  output logic [31:0]                       m_axi_awaddr_o,
+  output logic [AxiIdBits-1:0]              m_axi_awid_o,
+  output logic [AxiPortAddressBits-1:0]     m_axi_awaddr_o,
   output logic [7:0]                        m_axi_awlen_o,
   output logic [2:0]                        m_axi_awsize_o,
   output logic [1:0]                        m_axi_awburst_o,
@@ -112,7 +116,7 @@ module pecring_dma #(
 
   // AXI4 write response
   input  logic                              m_axi_bvalid_i,
-  input  logic                              m_axi_bid_i,
+  input  logic [AxiIdBits-1:0]              m_axi_bid_i,
   input  logic [1:0]                        m_axi_bresp_i,
   output logic                              m_axi_bready_o
 );

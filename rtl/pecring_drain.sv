@@ -1,11 +1,17 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Takes a block of sums, so that the aggregator can start the next, and passes it on in steps of
 // one sum for each requantiser. On the way it adds partial sums, a term a cycle, reads the step's
 // channel constants, and tells the writer where the bytes will go.
 module pecring_drain #(
-  localparam int unsigned ChannelRowBits = pecring_pkg::ChannelRowBits,
-  localparam int unsigned LaneTotalBits  = pecring_pkg::LaneTotalBits,
-  localparam int unsigned Lanes          = pecring_pkg::Lanes,
-  localparam int unsigned ResultBytes    = pecring_pkg::ResultBytes
+  localparam int unsigned ChannelRowBits  = pecring_pkg::ChannelRowBits,
+  localparam int unsigned LaneTotalBits   = pecring_pkg::LaneTotalBits,
+  localparam int unsigned Lanes           = pecring_pkg::Lanes,
+  localparam int unsigned ResultBytes     = pecring_pkg::ResultBytes,
+  localparam int unsigned RunningDepth    = 3,
+  localparam int unsigned NextTargetDepth = 13,
+  localparam int unsigned NextSideDepth   = 8,
+  localparam int unsigned BlockSteps      = 4
 ) (
   input  logic                           clk_i,
   input  logic                           rst_ni,
@@ -46,6 +52,10 @@ module pecring_drain #(
   localparam int unsigned StepWidth          = pecring_pkg::StepWidth;
   localparam int unsigned TargetWidth        = pecring_pkg::TargetWidth;
   localparam int unsigned LanesW             = $clog2(Lanes+1);
+  localparam int unsigned Log2BlockSteps     = $clog2(BlockSteps);
+  localparam int unsigned NextSideDepthW     = $clog2(NextSideDepth+1);
+  localparam int unsigned NextTargetDepthW   = $clog2(NextTargetDepth+1);
+  localparam int unsigned RunningDepthW      = $clog2(RunningDepth+1);
 
   //////////////////////////////////
   // What the scan has sent ahead //
@@ -54,12 +64,11 @@ module pecring_drain #(
   logic                         running_valid;
   logic                         running_ready;
   pecring_pkg::drain_settings_t running_data;
-  logic [1:0]                   running_spare;
+  logic [RunningDepthW-1:0]     running_spare;
 
   pecring_fifo #(
-    .AddressBits(2),
-    .Width      (DrainSettingsWidth),
-    .Depth      (3)
+    .Width(DrainSettingsWidth),
+    .Depth(RunningDepth)
   ) u_running_queue (
     .clk_i,
     .rst_ni,
@@ -71,15 +80,14 @@ module pecring_drain #(
     .pop_data_o (running_data)
   );
 
-  logic                 next_target_valid;
-  logic                 next_target_ready;
-  pecring_pkg::target_t next_target_data;
-  logic [3:0]           next_target_spare;
+  logic                        next_target_valid;
+  logic                        next_target_ready;
+  pecring_pkg::target_t        next_target_data;
+  logic [NextTargetDepthW-1:0] next_target_spare;
 
   pecring_fifo #(
-    .AddressBits(4),
-    .Width      (TargetWidth),
-    .Depth      (13)
+    .Width(TargetWidth),
+    .Depth(NextTargetDepth)
   ) u_next_target_queue (
     .clk_i,
     .rst_ni,
@@ -91,15 +99,14 @@ module pecring_drain #(
     .pop_data_o (next_target_data)
   );
 
-  logic                     next_side_valid;
-  logic                     next_side_ready;
-  logic [ResultBytes*8-1:0] next_side_data;
-  logic [3:0]               next_side_spare;
+  logic                      next_side_valid;
+  logic                      next_side_ready;
+  logic [ResultBytes*8-1:0]  next_side_data;
+  logic [NextSideDepthW-1:0] next_side_spare;
 
   pecring_fifo #(
-    .AddressBits(3),
-    .Width      (ResultBytes*8),
-    .Depth      (8)
+    .Width(ResultBytes*8),
+    .Depth(NextSideDepth)
   ) u_next_side_queue (
     .clk_i,
     .rst_ni,
@@ -116,7 +123,7 @@ module pecring_drain #(
   logic target_valid_late_q;
   assign settings_room_o   = settings_valid_late_q;
   assign target_room_o     = target_valid_late_q;
-  assign side_room_o       = next_side_spare >= 4'd2;
+  assign side_room_o       = next_side_spare >= NextSideDepthW'(2);
   assign pending_o         = next_target_valid;
   assign next_target_ready = sums_valid_i && sums_ready_o;
 
@@ -126,7 +133,7 @@ module pecring_drain #(
       target_valid_late_q   <= 1'b0;
     end else begin
       settings_valid_late_q <= |running_spare;
-      target_valid_late_q   <= next_target_spare > 4'd1;
+      target_valid_late_q   <= next_target_spare > NextTargetDepthW'(1);
     end
   end
 
@@ -146,7 +153,7 @@ module pecring_drain #(
   pecring_pkg::target_t           target_q;
   logic                           full_d, full_q;
   logic                           valid_d, valid_q;
-  logic [1:0]                     index_d, index_q;
+  logic [Log2BlockSteps-1:0]      index_d, index_q;
   logic [$clog2(Cores+2)-1:0]     term_d, term_q;
   logic                           first_term_d, first_term_q;
   logic [LanesW-1:0]              lanes_left_d, lanes_left_q;
@@ -251,12 +258,14 @@ module pecring_drain #(
   logic [StepLanes*8-1:0] operands_step_q;
   logic                   raw_step_q;
   logic                   ends_step_q;
+  logic                   closes_step_q;
   pecring_pkg::finish_t   finish_step_q;
 
   assign step_data_o.sums     = totals_q;
   assign step_data_o.operands = operands_step_q;
   assign step_data_o.raw      = raw_step_q;
   assign step_data_o.last     = ends_step_q;
+  assign step_data_o.closes   = closes_step_q;
   assign step_data_o.finish   = finish_step_q;
 
   always_ff @(posedge clk_i) begin
@@ -269,6 +278,7 @@ module pecring_drain #(
                           {StepLanes{next_side_data[7:0]}}) : '0;
       raw_step_q      <= running_data.raw;
       ends_step_q     <= last_step_q;
+      closes_step_q   <= last_step_q && target_q.last;
       finish_step_q   <= running_data.finish;
     end
   end
@@ -278,13 +288,22 @@ module pecring_drain #(
   ///////////////////
 
   // Raw sums are stored a step at a time, and bytes a block at a time.
-  assign result_valid_o         = step_ends && (running_data.raw || last_step_q);
+  // So are the 16-bit values of single lanes.
+  logic by_step;
+  assign by_step                = running_data.raw ||
+                                  (running_data.finish.wide != pecring_pkg::WideOpNone &&
+                                   !running_data.finish.paired);
+  assign result_valid_o         = step_ends && (by_step || last_step_q);
   assign result_place_o.shared  = running_data.shared;
   assign result_place_o.address = target_q.dest +
+                                  (by_step ?
+                                   (running_data.raw ?
+                                    AddressBits'(index_q) * AddressBits'(StepLanes*4) :
+                                    AddressBits'(index_q) * AddressBits'(StepLanes*2)) : '0);
+  assign result_place_o.bytes   = by_step ?
                                   (running_data.raw ?
-                                   AddressBits'(index_q) * AddressBits'(StepLanes*4) : '0);
-  assign result_place_o.bytes   = running_data.raw ?
-                                  (last_step_q ? lanes_left_q : LanesW'(StepLanes)) << 2 :
+                                   (last_step_q ? lanes_left_q : LanesW'(StepLanes)) << 2 :
+                                   (last_step_q ? lanes_left_q : LanesW'(StepLanes)) << 1) :
                                   target_q.lanes;
   assign result_place_o.last    = target_q.last && last_step_q;
 

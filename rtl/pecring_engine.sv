@@ -1,9 +1,13 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Runs a core's compute instructions: walks the windows, reads and pads them, multiplies,
 // requantises and stores. Queues part the stages, so one instruction's scan overlaps the drain of
 // the one before.
 module pecring_engine #(
   localparam int unsigned BlockBytesBits = pecring_pkg::BlockBytesBits,
+  localparam int unsigned BusyCountBits  = pecring_pkg::BusyCountBits,
   localparam int unsigned Pecs           = pecring_pkg::Pecs,
+  localparam int unsigned TurnBits       = pecring_pkg::TurnBits,
   localparam int unsigned WordBits       = pecring_pkg::WordBits
 ) (
   input  logic                           clk_i,
@@ -12,7 +16,7 @@ module pecring_engine #(
   // From the controller
   input  logic                           message_push_i,
   input  pecring_pkg::message_t          message_i,
-  input  logic [8:0]                     retired_i,
+  input  logic [TurnBits-1:0]            retired_i,
   output logic                           message_taken_o,
 
   // Weights, channel constants and the function table
@@ -42,7 +46,7 @@ module pecring_engine #(
   output pecring_pkg::result_t           stored_place_o,
   output logic [WordBits-1:0]            stored_bytes_o,
   output pecring_pkg::activity_e         activity_o,
-  output logic [2:0]                     operands_o,
+  output logic [BusyCountBits-1:0]       operands_o,
   output logic                           summed_o
 );
 
@@ -100,6 +104,9 @@ module pecring_engine #(
   logic                              table_write;
   logic [TableRowBits-1:0]           table_row;
   logic [TableWordBits-1:0]          table_data;
+  logic                              mark_rows;
+  logic [WeightRowBits-1:0]          mark_row;
+  logic [Pecs-1:0]                   mark_useful;
 
   pecring_weight_store u_weight_store (
     .clk_i,
@@ -122,6 +129,9 @@ module pecring_engine #(
     .fill_row_o    (fill_row),
     .fill_mask_o   (fill_mask),
     .fill_data_o   (fill_data),
+    .mark_rows_o   (mark_rows),
+    .mark_row_o    (mark_row),
+    .mark_useful_o (mark_useful),
     .channel_read_i(channel_read),
     .channel_row_i (channel_row),
     .channels_o    (channels),
@@ -137,6 +147,7 @@ module pecring_engine #(
   logic                   array_room;
   logic                   side_room;
   logic                   beat_room_q;
+  logic                   pending;
   logic                   position_valid;
   logic                   position_ready;
   pecring_pkg::position_t position_data;
@@ -163,24 +174,31 @@ module pecring_engine #(
   pecring_pkg::target_t         target;
   logic                         settings_room;
   logic                         target_room;
+  logic                         window_valid;
+  logic                         window_ready;
+  pecring_pkg::position_t       window_data;
+  logic                         tap_valid;
+  logic                         tap_ready;
+  pecring_pkg::scan_t           tap_data;
 
   pecring_tap_walker u_tap_walker (
     .clk_i,
     .rst_ni,
     .op_i            (op_data),
     .layer_i         (layer),
-    .position_valid_i(position_valid),
-    .position_ready_o(position_ready),
-    .position_data_i (position_data),
-    .scan_valid_o    (scan_valid),
-    .scan_ready_i    (scan_ready),
-    .scan_data_o     (scan_data),
+    .position_valid_i(window_valid),
+    .position_ready_o(window_ready),
+    .position_data_i (window_data),
+    .scan_valid_o    (tap_valid),
+    .scan_ready_i    (tap_ready),
+    .scan_data_o     (tap_data),
     .settings_valid_o(settings_valid),
     .settings_o      (settings),
     .target_valid_o  (target_valid),
     .target_o        (target),
     .settings_room_i (settings_room),
-    .target_room_i   (target_room)
+    .target_room_i   (target_room),
+    .pending_i       (pending)
   );
 
   logic                   beat_valid;
@@ -190,17 +208,20 @@ module pecring_engine #(
   pecring_reader u_reader (
     .clk_i,
     .rst_ni,
-    .scan_valid_i(scan_valid),
-    .scan_ready_o(scan_ready),
-    .scan_data_i (scan_data),
+    .scan_valid_i (scan_valid),
+    .scan_ready_o (scan_ready),
+    .scan_data_i  (scan_data),
     .read_valid_o,
     .read_ready_i,
     .read_data_o,
     .read_word_i,
-    .room_i      (beat_room_q),
-    .beat_valid_o(beat_valid),
-    .beat_o      (beat),
-    .beat_bytes_o(beat_bytes)
+    .mark_rows_i  (mark_rows),
+    .mark_row_i   (mark_row),
+    .mark_useful_i(mark_useful),
+    .room_i       (beat_room_q),
+    .beat_valid_o (beat_valid),
+    .beat_o       (beat),
+    .beat_bytes_o (beat_bytes)
   );
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
@@ -219,6 +240,7 @@ module pecring_engine #(
   logic                                    sums_ready;
   logic [Lanes*LaneTotalBits-1:0]          sums_data;
   logic                                    busy;
+  logic                                    summed;
   logic                                    blocked;
   logic [Pecs*Multipliers-1:0]             live;
   logic [WindowBanks-1:0]                  tap_live;
@@ -226,7 +248,7 @@ module pecring_engine #(
   logic [Pecs-1:0]                         unused_done;
 
   assign fed        = {live, tap_live};
-  assign operands_o = 3'($countones(fed));
+  assign operands_o = BusyCountBits'($countones(fed));
 
   pecring_pec_array u_pec_array (
     .clk_i,
@@ -243,7 +265,7 @@ module pecring_engine #(
     .sums_ready_i(sums_ready),
     .sums_data_o (sums_data),
     .busy_o      (busy),
-    .summed_o,
+    .summed_o    (summed),
     .live_o      (live),
     .tap_live_o  (tap_live),
     .done_o      (unused_done),
@@ -257,7 +279,6 @@ module pecring_engine #(
   logic                 step_valid;
   logic                 step_ready;
   pecring_pkg::step_t   step_data;
-  logic                 pending;
   logic                 result_valid;
   pecring_pkg::result_t result_place;
   logic                 result_room;
@@ -306,14 +327,57 @@ module pecring_engine #(
     .gathered_o      (gathered)
   );
 
+  logic                     merged_place_valid;
+  pecring_pkg::result_t     merged_place;
+  logic                     merged_bytes_valid;
+  logic [ResultBytes*8-1:0] merged_bytes;
+  logic                     merged_room;
+  logic                     row_busy;
+  logic                     row_ends;
+
+  pecring_row_port u_row_port (
+    .clk_i,
+    .rst_ni,
+    .op_i                 (op_data),
+    .layer_i              (layer),
+    .walked_i             (op_valid && op_ready),
+    .finished_i           (stored_valid_o && stored_place_o.last),
+    .position_valid_i     (position_valid),
+    .position_ready_o     (position_ready),
+    .position_data_i      (position_data),
+    .window_valid_o       (window_valid),
+    .window_ready_i       (window_ready),
+    .window_data_o        (window_data),
+    .tap_valid_i          (tap_valid),
+    .tap_ready_o          (tap_ready),
+    .tap_data_i           (tap_data),
+    .scan_valid_o         (scan_valid),
+    .scan_ready_i         (scan_ready),
+    .scan_data_o          (scan_data),
+    .word_valid_i         (beat_valid && beat.feed == pecring_pkg::FeedRow),
+    .word_i               (beat_bytes[63:0]),
+    .drained_place_valid_i(result_valid),
+    .drained_place_i      (result_place),
+    .drained_bytes_valid_i(gathered_valid),
+    .drained_bytes_i      (gathered),
+    .drained_room_o       (result_room),
+    .merged_place_valid_o (merged_place_valid),
+    .merged_place_o       (merged_place),
+    .merged_bytes_valid_o (merged_bytes_valid),
+    .merged_bytes_o       (merged_bytes),
+    .merged_room_i        (merged_room),
+    .row_busy_o           (row_busy),
+    .row_ends_o           (row_ends)
+  );
+
   pecring_result_writer u_result_writer (
     .clk_i,
     .rst_ni,
-    .result_valid_i  (result_valid),
-    .result_place_i  (result_place),
-    .result_room_o   (result_room),
-    .gathered_valid_i(gathered_valid),
-    .gathered_i      (gathered),
+    .result_valid_i  (merged_place_valid),
+    .result_place_i  (merged_place),
+    .result_room_o   (merged_room),
+    .gathered_valid_i(merged_bytes_valid),
+    .gathered_i      (merged_bytes),
     .write_valid_o,
     .write_ready_i,
     .write_data_o,
@@ -322,12 +386,14 @@ module pecring_engine #(
     .stored_bytes_o
   );
 
+  assign summed_o = summed || row_ends;
+
   /////////////////////////////
   // What the multipliers do //
   /////////////////////////////
 
   always_comb begin
-    if (busy) begin
+    if (busy || row_busy) begin
       activity_o = pecring_pkg::ActivityBusy;
     end else if (fill_valid && !blocked && pending) begin
       activity_o = pecring_pkg::ActivityWaitWeights;

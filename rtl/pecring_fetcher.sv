@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Fetches the program's first block, then the rest of its first run, then each block that it is
 // given, into the instruction buffer. It reserves room before it asks, so code never holds up the
 // bus.
@@ -7,7 +9,8 @@ module pecring_fetcher #(
   localparam int unsigned OffsetBits      = pecring_pkg::OffsetBits,
   localparam int unsigned BufferBytes     = 1024,
   localparam int unsigned LongestBurst    = 256,
-  localparam int unsigned FirstBlockBytes = 512
+  localparam int unsigned FirstBlockBytes = 512,
+  localparam int unsigned BufferedDepth   = 32
 ) (
   input  logic                       clk_i,
   input  logic                       rst_ni,
@@ -17,7 +20,7 @@ module pecring_fetcher #(
   input  logic [OffsetBits-1:0]      rest_data_i,
   input  logic                       block_valid_i,
   output logic                       block_ready_o,
-  input  pecring_pkg::block_t        block_data_i,
+  input  pecring_pkg::code_block_t   block_data_i,
   output logic                       fetch_valid_o,
   input  logic                       fetch_ready_i,
   output pecring_pkg::burst_t        fetch_data_o,
@@ -28,9 +31,10 @@ module pecring_fetcher #(
   output logic [8*CodeWordBytes-1:0] word_data_o
 );
 
-  localparam int unsigned BurstBits    = pecring_pkg::BurstBits;
-  localparam int unsigned BurstWidth   = pecring_pkg::BurstWidth;
-  localparam int unsigned BufferBytesW = $clog2(BufferBytes+1);
+  localparam int unsigned BurstBits      = pecring_pkg::BurstBits;
+  localparam int unsigned BurstWidth     = pecring_pkg::BurstWidth;
+  localparam int unsigned BufferBytesW   = $clog2(BufferBytes+1);
+  localparam int unsigned BufferedDepthW = $clog2(BufferedDepth+1);
 
   //////////////
   // Requests //
@@ -91,8 +95,8 @@ module pecring_fetcher #(
   assign fetch_data_o.last   = 1'b0;
 
   // A burst is counted in the pause after it is taken.
-  logic [BurstBits-1:0] asked_q;
-  assign reserved_d = reserved_q + (pausing_q ? BufferBytesW'(asked_q) : '0) -
+  logic [BufferBytesW-1:0] asked_q;
+  assign reserved_d = reserved_q + (pausing_q ? asked_q : '0) -
                       ((word_valid_o && word_ready_i) ? BufferBytesW'(32) : '0);
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
@@ -115,7 +119,7 @@ module pecring_fetcher #(
     if (rest_valid_i && rest_ready_o) begin
       more_q <= rest_data_i;
     end
-    asked_q <= burst_bytes;
+    asked_q <= BufferBytesW'(burst_bytes);
   end
 
   ////////////////////////////
@@ -125,12 +129,11 @@ module pecring_fetcher #(
   logic                       buffered_valid;
   logic                       buffered_ready;
   logic [8*CodeWordBytes-1:0] buffered_data;
-  logic [5:0]                 buffered_spare;
+  logic [BufferedDepthW-1:0]  buffered_spare;
 
   pecring_fifo #(
-    .AddressBits(5),
-    .Width      (8*CodeWordBytes),
-    .Depth      (32)
+    .Width(8*CodeWordBytes),
+    .Depth(BufferedDepth)
   ) u_buffered_queue (
     .clk_i,
     .rst_ni,

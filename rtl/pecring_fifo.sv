@@ -1,10 +1,12 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // A queue in flops, of any depth. Latency 1, one entry a cycle from a depth of 2 on. The writer
 // watches spare_o, so a pipeline can count the entries that it has under way. No input reaches an
 // output in the same cycle.
 module pecring_fifo #(
-  parameter  int unsigned AddressBits = 5,
   parameter  int unsigned Width       = 256,
   parameter  int unsigned Depth       = 32,
+  localparam int unsigned AddressBits = $clog2(Depth > 2 ? Depth : 2),
   localparam int unsigned DepthW      = $clog2(Depth+1)
 ) (
   input  logic              clk_i,

@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Rounds a two's complement number to the 24 significant bits of a float32, with ties to even. It
 // is combinational.
 module pecring_float_rounder #(

@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Replaces each byte by its entry, or passes it on, in one cycle. The entries are flops with a read
 // port for each lane, which is smaller than a macro for each.
 module pecring_function_table #(
@@ -23,11 +25,11 @@ module pecring_function_table #(
 
   localparam int unsigned TableRows = pecring_pkg::TableRows;
 
-  logic [TableWordBits-1:0] rows_q [TableRows];
+  logic [TableWordBits-1:0] words_q [TableRows];
 
   always_ff @(posedge clk_i) begin
     if (table_write_i) begin
-      rows_q[table_row_i] <= table_data_i;
+      words_q[table_row_i] <= table_data_i;
     end
   end
 
@@ -53,16 +55,22 @@ module pecring_function_table #(
   ///////////
 
   for (genvar i = 0; i < StepLanes; i++) begin : gen_lane
-    logic [OutputBits-1:0]    level;
+    logic [OutputBits-1:0] level;
+    assign level = level_values_i[i*OutputBits +: OutputBits];
+
+    // The multiplexers stay still for a layer that has no table.
+    logic [OutputBits-1:0]    entry;
     logic [TableWordBits-1:0] row;
     logic [OutputBits-1:0]    result_q;
 
-    assign level = level_values_i[i*OutputBits +: OutputBits];
-    assign row   = rows_q[level[OutputBits-1:PlaceBits]];
+    assign entry = level_lookup_i ? level : '0;
+    assign row   = words_q[entry[OutputBits-1:PlaceBits]];
     assign bytes_o[i*OutputBits +: OutputBits] = result_q;
 
     always_ff @(posedge clk_i) begin
-      result_q <= level_lookup_i ? row[level[PlaceBits-1:0]*OutputBits +: OutputBits] : level;
+      if (level_valid_i) begin
+        result_q <= level_lookup_i ? row[entry[PlaceBits-1:0]*OutputBits +: OutputBits] : level;
+      end
     end
   end
 

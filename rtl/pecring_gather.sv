@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Requantises each step and gathers a block's bytes into one result. Raw sums go round the
 // requantisers once those are empty, so results stay in order.
 module pecring_gather #(
@@ -22,18 +24,24 @@ module pecring_gather #(
   output logic [ResultBytes*8-1:0]          gathered_o
 );
 
-  localparam int unsigned Lanes          = pecring_pkg::Lanes;
-  localparam int unsigned Log2BlockSteps = $clog2(BlockSteps);
+  localparam int unsigned Lanes            = pecring_pkg::Lanes;
+  localparam int unsigned WideResultValues = pecring_pkg::WideResultValues;
+  localparam int unsigned Log2BlockSteps   = $clog2(BlockSteps);
 
+  logic                   is_wide;
+  logic                   narrow;
   logic                   accepts;
   logic                   arrives;
   logic                   ends_block;
   logic [StepLanes*8-1:0] bytes;
 
+  assign is_wide = !step_data_i.raw && step_data_i.finish.wide != pecring_pkg::WideOpNone;
+  assign narrow  = !step_data_i.raw && !is_wide;
+
   pecring_requantisers u_requantisers (
     .clk_i,
     .rst_ni,
-    .in_valid_i (step_valid_i && !step_data_i.raw),
+    .in_valid_i (step_valid_i && narrow),
     .in_ready_o (accepts),
     .sums_i     (step_data_i.sums),
     .operands_i (step_data_i.operands),
@@ -64,12 +72,9 @@ module pecring_gather #(
   logic [InsideBits-1:0] blocks_inside_d, blocks_inside_q;
   logic                  empty_q;
 
-  assign blocks_inside_d  = blocks_inside_q +
-                            InsideBits'(step_valid_i && step_ready_o && !step_data_i.raw &&
-                                        step_data_i.last) - InsideBits'(complete_q);
-  assign step_ready_o     = step_data_i.raw ? empty_q : accepts;
-  assign gathered_valid_o = complete_q || (step_valid_i && step_ready_o && step_data_i.raw);
-  assign gathered_o       = complete_q ? block_q[Lanes*8-1:0] : step_data_i.sums;
+  assign blocks_inside_d = blocks_inside_q +
+                           InsideBits'(step_valid_i && step_ready_o && narrow && step_data_i.last) -
+                           InsideBits'(complete_q);
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -81,8 +86,37 @@ module pecring_gather #(
       index_q         <= index_d;
       complete_q      <= arrives && ends_block;
       blocks_inside_q <= blocks_inside_d;
-      empty_q         <= blocks_inside_q == '0 && !(step_valid_i && !step_data_i.raw);
+      empty_q         <= blocks_inside_q == '0 && !(step_valid_i && narrow);
     end
   end
+
+  /////////////////////////////////////////////////
+  // 16-bit values wait for the requantisers too //
+  /////////////////////////////////////////////////
+
+  logic                           wide_ready;
+  logic                           wide_complete;
+  logic [WideResultValues*16-1:0] wide_values;
+
+  pecring_wide_unit u_wide_unit (
+    .clk_i,
+    .rst_ni,
+    .in_valid_i (step_valid_i && is_wide && empty_q),
+    .in_ready_o (wide_ready),
+    .sums_i     (step_data_i.sums),
+    .operands_i (step_data_i.operands),
+    .channels_i,
+    .finish_i   (step_data_i.finish),
+    .last_i     (step_data_i.last),
+    .closes_i   (step_data_i.closes),
+    .out_valid_o(wide_complete),
+    .values_o   (wide_values)
+  );
+
+  assign step_ready_o     = step_data_i.raw ? empty_q : is_wide ? wide_ready : accepts;
+  assign gathered_valid_o = complete_q || (step_valid_i && step_ready_o && step_data_i.raw) ||
+                            wide_complete;
+  assign gathered_o       = complete_q ? block_q[Lanes*8-1:0] :
+                            wide_complete ? wide_values : step_data_i.sums;
 
 endmodule

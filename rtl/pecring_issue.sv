@@ -1,11 +1,15 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Queues the controller's messages, and starts each once its turn has come and its weights are
 // there. The instruction and its layer are stable from the cycle before op_valid_o.
-module pecring_issue (
+module pecring_issue #(
+  localparam int unsigned TurnBits = pecring_pkg::TurnBits
+) (
   input  logic                   clk_i,
   input  logic                   rst_ni,
   input  logic                   message_push_i,
   input  pecring_pkg::message_t  message_i,
-  input  logic [8:0]             retired_i,
+  input  logic [TurnBits-1:0]    retired_i,
   output logic                   message_taken_o,
 
   // Rows in the buffers, and those that an instruction takes out of stock as its walk ends
@@ -22,35 +26,36 @@ module pecring_issue (
   output pecring_pkg::activity_e waiting_o
 );
 
-  localparam int unsigned ComputeWidth = pecring_pkg::ComputeWidth;
-  localparam int unsigned MessageWidth = pecring_pkg::MessageWidth;
+  localparam int unsigned ComputeWidth      = pecring_pkg::ComputeWidth;
+  localparam int unsigned EngineQueueDepth  = pecring_pkg::EngineQueueDepth;
+  localparam int unsigned MessageWidth      = pecring_pkg::MessageWidth;
+  localparam int unsigned EngineQueueDepthW = $clog2(EngineQueueDepth+1);
 
-  logic                  queued_valid;
-  logic                  queued_ready;
-  pecring_pkg::message_t queued_data;
-  logic                  queued_spare;
+  logic                         next_valid;
+  logic                         next_ready;
+  pecring_pkg::message_t        next_data;
+  logic [EngineQueueDepthW-1:0] next_spare;
 
   pecring_fifo #(
-    .AddressBits(1),
-    .Width      (MessageWidth),
-    .Depth      (1)
-  ) u_queued_queue (
+    .Width(MessageWidth),
+    .Depth(EngineQueueDepth)
+  ) u_next_queue (
     .clk_i,
     .rst_ni,
     .push_i     (message_push_i),
     .data_i     (message_i),
-    .spare_o    (queued_spare),
-    .pop_valid_o(queued_valid),
-    .pop_ready_i(queued_ready),
-    .pop_data_o (queued_data)
+    .spare_o    (next_spare),
+    .pop_valid_o(next_valid),
+    .pop_ready_i(next_ready),
+    .pop_data_o (next_data)
   );
 
   logic                  current_ready;
   logic                  current_valid_q;
   pecring_pkg::message_t current_q;
 
-  assign message_taken_o = queued_valid && queued_ready;
-  assign queued_ready    = !current_valid_q || current_ready;
+  assign message_taken_o = next_valid && next_ready;
+  assign next_ready      = !current_valid_q || current_ready;
 
   // It leaves a cycle after its walk, as the walk's handshake has no time to steer so many flops.
   logic ended_q;
@@ -78,7 +83,7 @@ module pecring_issue (
                                                        pecring_pkg::ActivityWaitWeights) :
                                                       pecring_pkg::ActivityWaitInput) :
                                                      pecring_pkg::ActivityIdle);
-  assign unused_fields    = ^{stock_i.weight_head, stock_i.channel_head, queued_spare};
+  assign unused_fields    = ^{stock_i.weight_head, stock_i.channel_head, next_spare};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -86,8 +91,8 @@ module pecring_issue (
       ended_q         <= 1'b0;
       active_q        <= 1'b0;
     end else begin
-      if (queued_ready) begin
-        current_valid_q <= queued_valid;
+      if (next_ready) begin
+        current_valid_q <= next_valid;
       end
       ended_q  <= op_valid_o && op_ready_i;
       active_q <= active_d;
@@ -95,8 +100,8 @@ module pecring_issue (
   end
 
   always_ff @(posedge clk_i) begin
-    if (queued_valid && queued_ready) begin
-      current_q <= queued_data;
+    if (next_valid && next_ready) begin
+      current_q <= next_data;
     end
   end
 

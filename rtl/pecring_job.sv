@@ -1,41 +1,44 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Starts a job, and ends it at its last instruction or its first fault. Either way the bus drains
 // before the host is told; if it stops draining, the host is told while the job is still busy, and
 // again should the drain end. Between jobs the accelerator is held in reset, so nothing carries
 // over.
 module pecring_job #(
-  localparam int unsigned WatchdogBits = pecring_pkg::WatchdogBits
+  localparam int unsigned StatusCoreBits = pecring_pkg::StatusCoreBits,
+  localparam int unsigned WatchdogBits   = pecring_pkg::WatchdogBits
 ) (
-  input  logic                    clk_i,
-  input  logic                    rst_ni,
-  input  pecring_pkg::control_t   control_i,
-  output pecring_pkg::status_t    status_o,
-  output logic                    starts_o,
-  input  logic [WatchdogBits-1:0] watchdog_i,
+  input  logic                      clk_i,
+  input  logic                      rst_ni,
+  input  pecring_pkg::control_t     control_i,
+  output pecring_pkg::status_t      status_o,
+  output logic                      starts_o,
+  input  logic [WatchdogBits-1:0]   watchdog_i,
 
   // The accelerator
-  output logic                    awake_o,
-  output logic                    halt_o,
-  input  logic                    idle_i,
-  input  logic                    progress_i,
-  input  logic                    ended_i,
-  input  pecring_pkg::unit_e      oldest_i,
-  input  logic [3:0]              oldest_core_i,
+  output logic                      awake_o,
+  output logic                      halt_o,
+  input  logic                      idle_i,
+  input  logic                      progress_i,
+  input  logic                      ended_i,
+  input  pecring_pkg::unit_e        oldest_i,
+  input  logic [StatusCoreBits-1:0] oldest_core_i,
 
   // Its faults
-  input  logic                    read_failed_i,
-  input  logic                    write_failed_i,
-  input  logic                    outside_i,
-  input  logic                    foreign_i,
-  input  logic                    illegal_i
+  input  logic                      read_failed_i,
+  input  logic                      write_failed_i,
+  input  logic                      outside_i,
+  input  logic                      foreign_i,
+  input  logic                      illegal_i
 );
 
-  logic                busy_d, busy_q;
-  logic                draining_d, draining_q;
-  logic                stuck_d, stuck_q;
-  logic                done_d, done_q;
-  pecring_pkg::cause_e cause_d, cause_q;
-  pecring_pkg::unit_e  unit_d, unit_q;
-  logic [3:0]          core_d, core_q;
+  logic                      busy_d, busy_q;
+  logic                      draining_d, draining_q;
+  logic                      stuck_d, stuck_q;
+  logic                      done_d, done_q;
+  pecring_pkg::cause_e       cause_d, cause_q;
+  pecring_pkg::unit_e        unit_d, unit_q;
+  logic [StatusCoreBits-1:0] core_d, core_q;
 
   // A flop of its own, as it is used as a reset.
   logic                    awake_q;

@@ -1,8 +1,11 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Single-port banks with one reader and one writer. A write never waits, and a read waits while its
 // bank is written. The word read comes two cycles after its grant.
 module pecring_local_memory #(
-  localparam int unsigned WordBits = pecring_pkg::WordBits,
-  localparam int unsigned Banks    = 1
+  localparam int unsigned WordBits  = pecring_pkg::WordBits,
+  localparam int unsigned Banks     = 1,
+  localparam int unsigned BankWords = 256
 ) (
   input  logic                        clk_i,
   input  logic                        rst_ni,
@@ -13,6 +16,9 @@ module pecring_local_memory #(
   input  logic                        write_valid_i,
   input  pecring_pkg::write_request_t write_i
 );
+
+  localparam int unsigned Log2BankWords = $clog2(BankWords);
+  localparam int unsigned Log2Banks     = $clog2(Banks);
 
   logic                read_bank;
   logic                write_bank;
@@ -29,24 +35,29 @@ module pecring_local_memory #(
 
     pecring_ram_1rw #(
       .Width(WordBits),
-      .Depth(256),
+      .Depth(BankWords),
       .Slice(8)
     ) u_bank (
       .clk_i,
       .select_i    (writes || (read_valid_i && read_bank == 1'(i))),
       .write_i     (writes),
-      .address_i   (writes ? write_i.word[7:0] : read_i.word[7:0]),
+      .address_i   (writes ? write_i.word[Log2Banks +: Log2BankWords] :
+                    read_i.word[Log2Banks +: Log2BankWords]),
       .write_mask_i(write_i.mask),
       .write_data_i(write_i.data),
       .read_data_o (word)
     );
 
     // A RAM's data comes too late in the cycle for any logic.
+    logic                was_read_q;
     logic [WordBits-1:0] word_q;
     assign words[i] = word_q;
 
     always_ff @(posedge clk_i) begin
-      word_q <= word;
+      was_read_q <= read_valid_i && read_bank == 1'(i) && !writes;
+      if (was_read_q) begin
+        word_q <= word;
+      end
     end
   end
 

@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Turns the mover's flits of a matrix into writes of weights, one a cycle with latency 1. A flit
 // has several lanes at one depth of the sum or, if the matrix is transposed, several depths of one
 // lane. Its address says which. A flit waits until its row is free.
@@ -65,15 +67,17 @@ module pecring_matrix_writer #(
   end
 
   always_ff @(posedge clk_i) begin
-    free_depth_q         <= (DepthBits+1)'(free_rows_i) * (DepthBits+1)'(Pecs);
-    depth_held_q         <= depth;
-    lane_held_q          <= flit_data_i.matrix.transposed ?
-                            flit_data_i.address[DepthBits +: LaneIndexBits] :
-                            flit_data_i.address[LaneIndexBits-1:0];
-    bytes_held_q         <= flit_data_i.bytes;
-    is_transposed_held_q <= flit_data_i.matrix.transposed;
-    centred_held_q       <= centred;
-    completes_held_q     <= flit_data_i.last && flit_data_i.matrix.completes;
+    free_depth_q <= (DepthBits+1)'(free_rows_i) * (DepthBits+1)'(Pecs);
+    if (flit_valid_i) begin
+      depth_held_q         <= depth;
+      lane_held_q          <= flit_data_i.matrix.transposed ?
+                              flit_data_i.address[DepthBits +: LaneIndexBits] :
+                              flit_data_i.address[LaneIndexBits-1:0];
+      bytes_held_q         <= flit_data_i.bytes;
+      is_transposed_held_q <= flit_data_i.matrix.transposed;
+      centred_held_q       <= centred;
+      completes_held_q     <= flit_data_i.last && flit_data_i.matrix.completes;
+    end
   end
 
   ///////////////
@@ -82,13 +86,13 @@ module pecring_matrix_writer #(
 
   logic [DepthBits-1:0] row;
   logic [DepthBits-1:0] first;
-  logic [3:0]           depths;
-  logic [15:0]          lanes;
+  logic [Pecs-1:0]      depths;
+  logic [Lanes-1:0]     lanes;
 
   assign row    = depth_held_q / {DepthBits'(Pecs)};
   assign first  = depth_held_q - row * DepthBits'(Pecs);
-  assign depths = ~({4{1'b1}} << (is_transposed_held_q ? bytes_held_q : 5'd1)) << first;
-  assign lanes  = ~({16{1'b1}} << (is_transposed_held_q ? 5'd1 : bytes_held_q)) << lane_held_q;
+  assign depths = ~({Pecs{1'b1}} << (is_transposed_held_q ? bytes_held_q : 5'd1)) << first;
+  assign lanes  = ~({Lanes{1'b1}} << (is_transposed_held_q ? 5'd1 : bytes_held_q)) << lane_held_q;
 
   // A row's first write fills all of it, so that no multiplier reads a byte that was never written.
   logic opens_row;

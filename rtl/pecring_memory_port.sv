@@ -1,44 +1,49 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Gives a core's units one read and one write a cycle, in turn. Each goes to the local memory,
 // which is here, or to the shared memory. The word read comes two cycles after its grant. Writes
 // pass through a buffer and stay in order.
 module pecring_memory_port #(
+  localparam int unsigned PortReaders       = pecring_pkg::PortReaders,
+  localparam int unsigned PortWriters       = pecring_pkg::PortWriters,
   localparam int unsigned ReadRequestWidth  = pecring_pkg::ReadRequestWidth,
   localparam int unsigned WordBits          = pecring_pkg::WordBits,
   localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth
 ) (
-  input  logic                           clk_i,
-  input  logic                           rst_ni,
-  input  logic [1:0]                     read_valid_i,
-  output logic [1:0]                     read_ready_o,
-  input  logic [2*ReadRequestWidth-1:0]  read_data_i,
-  output logic [WordBits-1:0]            read_word_o,
-  input  logic [3:0]                     write_valid_i,
-  output logic [3:0]                     write_ready_o,
-  input  logic [4*WriteRequestWidth-1:0] write_data_i,
+  input  logic                                     clk_i,
+  input  logic                                     rst_ni,
+  input  logic [PortReaders-1:0]                   read_valid_i,
+  output logic [PortReaders-1:0]                   read_ready_o,
+  input  logic [PortReaders*ReadRequestWidth-1:0]  read_data_i,
+  output logic [WordBits-1:0]                      read_word_o,
+  input  logic [PortWriters-1:0]                   write_valid_i,
+  output logic [PortWriters-1:0]                   write_ready_o,
+  input  logic [PortWriters*WriteRequestWidth-1:0] write_data_i,
 
   // For the engine and the mover: their write ends an instruction; one that does has reached its
   // memory
-  input  logic [1:0]                     closes_i,
-  output logic [1:0]                     closed_o,
+  input  logic [PortReaders-1:0]                   closes_i,
+  output logic [PortReaders-1:0]                   closed_o,
 
   // The write that reaches its memory
-  output logic                           wrote_o,
-  output pecring_pkg::write_request_t    written_o,
+  output logic                                     wrote_o,
+  output pecring_pkg::write_request_t              written_o,
 
   // The shared memory
-  output logic                           shared_read_valid_o,
-  input  logic                           shared_read_ready_i,
-  output pecring_pkg::read_request_t     shared_read_data_o,
-  input  logic [WordBits-1:0]            shared_word_i,
-  output logic                           shared_write_valid_o,
-  input  logic                           shared_write_ready_i,
-  output pecring_pkg::write_request_t    shared_write_data_o
+  output logic                                     shared_read_valid_o,
+  input  logic                                     shared_read_ready_i,
+  output pecring_pkg::read_request_t               shared_read_data_o,
+  input  logic [WordBits-1:0]                      shared_word_i,
+  output logic                                     shared_write_valid_o,
+  input  logic                                     shared_write_ready_i,
+  output pecring_pkg::write_request_t              shared_write_data_o
 );
 
-  localparam int unsigned HeldWriteWidth = pecring_pkg::HeldWriteWidth;
+  localparam int unsigned HeldWriteWidth  = pecring_pkg::HeldWriteWidth;
+  localparam int unsigned Log2PortWriters = $clog2(PortWriters);
 
   // The ring and the controller.
-  localparam logic [3:0] OutsideWriters = 4'b1100;
+  localparam logic [PortWriters-1:0] OutsideWriters = 4'b1100;
 
   ///////////
   // Reads //
@@ -69,14 +74,14 @@ module pecring_memory_port #(
   // Writes //
   ////////////
 
-  logic       accepts;
-  logic       enters;
-  logic [3:0] writer_grant;
-  logic [1:0] writer_index;
+  logic                       accepts;
+  logic                       enters;
+  logic [PortWriters-1:0]     writer_grant;
+  logic [Log2PortWriters-1:0] writer_index;
 
   pecring_arbiter #(
-    .IndexBits(2),
-    .Count    (4)
+    .IndexBits(Log2PortWriters),
+    .Count    (PortWriters)
   ) u_writer_arbiter (
     .clk_i,
     .rst_ni,
@@ -93,7 +98,7 @@ module pecring_memory_port #(
 
   assign write_ready_o  = enters ? writer_grant : '0;
   assign chosen.request = write_data_i[writer_index*WriteRequestWidth +: WriteRequestWidth];
-  assign chosen.closes  = writer_grant[1:0] & closes_i;
+  assign chosen.closes  = writer_grant[PortReaders-1:0] & closes_i;
 
   pecring_skid_buffer #(
     .Width(HeldWriteWidth)

@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Holds packed operands, a register file for each slot of a row. It takes up to a row a cycle and
 // gives one group, an operand for each multiplier, the cycle after a read.
 module pecring_operand_queue #(
@@ -21,7 +23,11 @@ module pecring_operand_queue #(
 
   // To the multipliers
   input  logic                                read_i,
-  output logic [Multipliers*OperandWidth-1:0] operands_o
+  output logic [Multipliers*OperandWidth-1:0] operands_o,
+
+  // For 2:4 weights a row gives two operands, each with the two values that follow it
+  input  logic                                grouped_i,
+  output logic [15:0]                         later_values_o
 );
 
   localparam int unsigned Log2Groups = $clog2(Groups);
@@ -35,7 +41,7 @@ module pecring_operand_queue #(
   always_comb begin
     head_d  = head_q;
     group_d = group_q;
-    if (read_i && group_q == Log2Groups'(Groups-1)) begin
+    if (read_i && (grouped_i ? group_q == Log2Groups'(1) : group_q == Log2Groups'(Groups-1))) begin
       group_d = '0;
       head_d  = head_q + 1'b1;
     end else if (read_i) begin
@@ -68,7 +74,22 @@ module pecring_operand_queue #(
   end
 
   logic [Multipliers*OperandWidth-1:0] operands_q;
+  logic [15:0]                         later;
   assign operands_o = operands_q;
+
+  for (genvar i = 0; i < 2; i++) begin : gen_later
+    pecring_pkg::operand_t after_first;
+    pecring_pkg::operand_t after_second;
+    logic                  unused_rows;
+
+    assign after_first     = row[(i+1)*OperandWidth +: OperandWidth];
+    assign after_second    = row[(i+2)*OperandWidth +: OperandWidth];
+    assign later[i*8 +: 8] = group_q[0] ? after_second.value : after_first.value;
+    assign unused_rows     = ^{after_first.row, after_second.row};
+  end
+
+  logic [15:0] later_q;
+  assign later_values_o = later_q;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -85,6 +106,9 @@ module pecring_operand_queue #(
   always_ff @(posedge clk_i) begin
     if (read_i) begin
       operands_q <= row[group_q*(Multipliers*OperandWidth) +: Multipliers*OperandWidth];
+    end
+    if (read_i && grouped_i) begin
+      later_q <= later;
     end
   end
 

@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // The PECs of a core and their aggregator. Beats of activations go in and one sum for each lane
 // comes out. The PECs agree on each task's period while earlier tasks compute, then spend exactly
 // that long on it together. Stages: A paces, B picks operands, C reads weights, D holds them, E
@@ -9,7 +11,8 @@ module pecring_pec_array #(
   localparam int unsigned Multipliers    = pecring_pkg::Multipliers,
   localparam int unsigned Pecs           = pecring_pkg::Pecs,
   localparam int unsigned WeightRowBits  = pecring_pkg::WeightRowBits,
-  localparam int unsigned WindowBanks    = pecring_pkg::WindowBanks
+  localparam int unsigned WindowBanks    = pecring_pkg::WindowBanks,
+  localparam int unsigned OldestDepth    = 12
 ) (
   input  logic                           clk_i,
   input  logic                           rst_ni,
@@ -45,9 +48,11 @@ module pecring_pec_array #(
 
   localparam int unsigned CountedTaskWidth = pecring_pkg::CountedTaskWidth;
   localparam int unsigned CycleSumBits     = pecring_pkg::CycleSumBits;
+  localparam int unsigned IndexRowBits     = pecring_pkg::IndexRowBits;
   localparam int unsigned OperandCountBits = pecring_pkg::OperandCountBits;
   localparam int unsigned PeriodBits       = pecring_pkg::PeriodBits;
   localparam int unsigned Slots            = pecring_pkg::Slots;
+  localparam int unsigned OldestDepthW     = $clog2(OldestDepth+1);
 
   ///////////
   // Tasks //
@@ -67,16 +72,15 @@ module pecring_pec_array #(
   logic                               oldest_valid;
   logic                               oldest_ready;
   pecring_pkg::counted_task_t         oldest_data;
-  logic [3:0]                         oldest_spare;
+  logic [OldestDepthW-1:0]            oldest_spare;
 
   assign close         = beat_valid_i && beat_i.close;
   assign closed.work   = beat_i.work;
   assign closed.counts = pec_counts;
 
   pecring_fifo #(
-    .AddressBits(4),
-    .Width      (CountedTaskWidth),
-    .Depth      (12)
+    .Width(CountedTaskWidth),
+    .Depth(OldestDepth)
   ) u_oldest_queue (
     .clk_i,
     .rst_ni,
@@ -125,21 +129,29 @@ module pecring_pec_array #(
   logic [WindowBanks-1:0]                bank_valid;
   logic [WindowBanks*WeightRowBits-1:0]  bank_rows;
   logic [WindowBanks*BlockBytesBits-1:0] bank_bytes;
+  logic [Pecs*IndexRowBits-1:0]          index_read_row;
+  logic [Pecs-1:0]                       index_write;
+  logic [Pecs*IndexRowBits-1:0]          index_write_row;
+  logic [Pecs*BlockBytesBits-1:0]        index_data;
 
   pecring_window_queue u_window_queue (
     .clk_i,
     .rst_ni,
-    .push_i     (beat_valid_i && beat_i.feed == pecring_pkg::FeedTaps),
-    .data_i     (beat_bytes_i),
-    .room_o     (window_room),
-    .work_i     (work),
-    .step_i     (step),
-    .run_i      (run),
-    .finish_i   (oldest_ready),
-    .live_o     (tap_live_o),
-    .tap_valid_o(bank_valid),
-    .tap_rows_o (bank_rows),
-    .tap_bytes_o(bank_bytes)
+    .push_i           (beat_valid_i && beat_i.feed == pecring_pkg::FeedTaps),
+    .data_i           (beat_bytes_i),
+    .room_o           (window_room),
+    .work_i           (work),
+    .step_i           (step),
+    .run_i            (run),
+    .finish_i         (oldest_ready),
+    .live_o           (tap_live_o),
+    .tap_valid_o      (bank_valid),
+    .tap_rows_o       (bank_rows),
+    .tap_bytes_o      (bank_bytes),
+    .index_read_row_i (index_read_row),
+    .index_write_i    (index_write),
+    .index_write_row_i(index_write_row),
+    .index_data_i     (index_data)
   );
 
   logic [Pecs*Multipliers-1:0]                tap_valid;
@@ -154,7 +166,7 @@ module pecring_pec_array #(
         bank_bytes[i*BlockBytesBits +: BlockBytesBits];
   end
 
-  assign room_o = oldest_spare > 4'd2 && (&pec_room) && window_room;
+  assign room_o = oldest_spare > OldestDepthW'(2) && (&pec_room) && window_room;
 
   ///////////////
   // The chain //
@@ -195,37 +207,42 @@ module pecring_pec_array #(
       .rst_ni,
       .beat_valid_i,
       .beat_i,
-      .bytes_i      (own_bytes),
-      .count_o      (pec_counts[i*OperandCountBits +: OperandCountBits]),
-      .room_o       (pec_room[i]),
-      .up_valid_i   (up_valid[i+1]),
-      .up_period_i  (up_period[i+1]),
-      .up_valid_o   (up_valid[i]),
-      .up_period_o  (up_period[i]),
-      .down_valid_i (down_valid[i]),
-      .down_period_i(down_period[i]),
-      .down_valid_o (down_valid[i+1]),
-      .down_period_o(down_period[i+1]),
-      .skips_chain_i(skips_chain),
-      .work_i       (work),
-      .count_i      (counts[i*OperandCountBits +: OperandCountBits]),
-      .agreed_o     (pec_agreed[i]),
-      .ending_o     (pec_ending[i]),
-      .live_o       (pec_live[i*Multipliers +: Multipliers]),
-      .run_i        (run),
-      .step_i       (step),
-      .advance_i    (advance),
-      .tap_valid_i  (tap_valid[i*Multipliers +: Multipliers]),
-      .tap_rows_i   (tap_rows[i*Multipliers*WeightRowBits +: Multipliers*WeightRowBits]),
-      .tap_bytes_i  (tap_bytes[i*Multipliers*BlockBytesBits +: Multipliers*BlockBytesBits]),
+      .bytes_i          (own_bytes),
+      .count_o          (pec_counts[i*OperandCountBits +: OperandCountBits]),
+      .room_o           (pec_room[i]),
+      .up_valid_i       (up_valid[i+1]),
+      .up_period_i      (up_period[i+1]),
+      .up_valid_o       (up_valid[i]),
+      .up_period_o      (up_period[i]),
+      .down_valid_i     (down_valid[i]),
+      .down_period_i    (down_period[i]),
+      .down_valid_o     (down_valid[i+1]),
+      .down_period_o    (down_period[i+1]),
+      .skips_chain_i    (skips_chain),
+      .work_i           (work),
+      .count_i          (counts[i*OperandCountBits +: OperandCountBits]),
+      .agreed_o         (pec_agreed[i]),
+      .ending_o         (pec_ending[i]),
+      .live_o           (pec_live[i*Multipliers +: Multipliers]),
+      .run_i            (run),
+      .step_i           (step),
+      .advance_i        (advance),
+      .tap_valid_i      (tap_valid[i*Multipliers +: Multipliers]),
+      .tap_rows_i       (tap_rows[i*Multipliers*WeightRowBits +: Multipliers*WeightRowBits]),
+      .tap_bytes_i      (tap_bytes[i*Multipliers*BlockBytesBits +: Multipliers*BlockBytesBits]),
+      .takes_low_bytes_i(1'((i+1)%2)),
       .fill_valid_i,
       .fill_row_i,
-      .fill_mask_i  (fill_mask_i[i*16 +: 16]),
-      .fill_data_i  (fill_data_i[i*BlockBytesBits +: BlockBytesBits]),
-      .conflict_o   (pec_conflict[i]),
-      .valid_o      (pec_valid[i]),
-      .done_o       (pec_done[i]),
-      .sums_o       (pec_sums[i*Lanes*CycleSumBits +: Lanes*CycleSumBits])
+      .fill_mask_i      (fill_mask_i[i*16 +: 16]),
+      .fill_data_i      (fill_data_i[i*BlockBytesBits +: BlockBytesBits]),
+      .conflict_o       (pec_conflict[i]),
+      .index_read_row_o (index_read_row[i*IndexRowBits +: IndexRowBits]),
+      .index_write_o    (index_write[i]),
+      .index_write_row_o(index_write_row[i*IndexRowBits +: IndexRowBits]),
+      .index_data_o     (index_data[i*BlockBytesBits +: BlockBytesBits]),
+      .valid_o          (pec_valid[i]),
+      .done_o           (pec_done[i]),
+      .sums_o           (pec_sums[i*Lanes*CycleSumBits +: Lanes*CycleSumBits])
     );
   end
 
@@ -252,16 +269,21 @@ module pecring_pec_array #(
   ////////////////
 
   // These follow the task to stage F.
-  logic last_b_q;
-  logic largest_b_q;
-  logic last_c_q;
-  logic largest_c_q;
-  logic last_d_q;
-  logic largest_d_q;
-  logic last_e_q;
-  logic largest_e_q;
-  logic last_f_q;
-  logic largest_f_q;
+  logic                   last_b_q;
+  logic                   largest_b_q;
+  pecring_pkg::operands_e operands_b_q;
+  logic                   last_c_q;
+  logic                   largest_c_q;
+  pecring_pkg::operands_e operands_c_q;
+  logic                   last_d_q;
+  logic                   largest_d_q;
+  pecring_pkg::operands_e operands_d_q;
+  logic                   last_e_q;
+  logic                   largest_e_q;
+  pecring_pkg::operands_e operands_e_q;
+  logic                   last_f_q;
+  logic                   largest_f_q;
+  pecring_pkg::operands_e operands_f_q;
 
   pecring_aggregator u_aggregator (
     .clk_i,
@@ -271,6 +293,7 @@ module pecring_pec_array #(
     .products_i(pec_sums),
     .last_i    (last_f_q),
     .largest_i (largest_f_q),
+    .operands_i(operands_f_q),
     .sums_valid_o,
     .sums_ready_i,
     .sums_data_o
@@ -278,18 +301,23 @@ module pecring_pec_array #(
 
   always_ff @(posedge clk_i) begin
     if (step) begin
-      last_b_q    <= work.last;
-      largest_b_q <= work.op == pecring_pkg::OperatorMax;
-      last_c_q    <= last_b_q;
-      largest_c_q <= largest_b_q;
-      last_d_q    <= last_c_q;
-      largest_d_q <= largest_c_q;
+      last_b_q     <= work.last;
+      largest_b_q  <= work.op == pecring_pkg::OperatorMax;
+      operands_b_q <= work.operands;
+      last_c_q     <= last_b_q;
+      largest_c_q  <= largest_b_q;
+      operands_c_q <= operands_b_q;
+      last_d_q     <= last_c_q;
+      largest_d_q  <= largest_c_q;
+      operands_d_q <= operands_c_q;
     end
     if (advance) begin
-      last_e_q    <= last_d_q;
-      largest_e_q <= largest_d_q;
-      last_f_q    <= last_e_q;
-      largest_f_q <= largest_e_q;
+      last_e_q     <= last_d_q;
+      largest_e_q  <= largest_d_q;
+      operands_e_q <= operands_d_q;
+      last_f_q     <= last_e_q;
+      largest_f_q  <= largest_e_q;
+      operands_f_q <= operands_e_q;
     end
   end
 

@@ -1,8 +1,11 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Passes the larger of its PEC's period and the one from the tail's side towards the head, and the
 // sync period back. Each hop takes a cycle and nothing stalls. All links get their own periods
 // together, so each queues its own until the chain reaches it.
 module pecring_period_link #(
-  localparam int unsigned PeriodBits = pecring_pkg::PeriodBits
+  localparam int unsigned PeriodBits   = pecring_pkg::PeriodBits,
+  localparam int unsigned WaitingDepth = 5
 ) (
   input  logic                  clk_i,
   input  logic                  rst_ni,
@@ -22,15 +25,16 @@ module pecring_period_link #(
   output logic [PeriodBits-1:0] down_period_o
 );
 
-  logic                  waiting_valid;
-  logic                  waiting_ready;
-  logic [PeriodBits-1:0] waiting_data;
-  logic [2:0]            waiting_spare;
+  localparam int unsigned WaitingDepthW = $clog2(WaitingDepth+1);
+
+  logic                     waiting_valid;
+  logic                     waiting_ready;
+  logic [PeriodBits-1:0]    waiting_data;
+  logic [WaitingDepthW-1:0] waiting_spare;
 
   pecring_fifo #(
-    .AddressBits(3),
-    .Width      (PeriodBits),
-    .Depth      (5)
+    .Width(PeriodBits),
+    .Depth(WaitingDepth)
   ) u_waiting_queue (
     .clk_i,
     .rst_ni,

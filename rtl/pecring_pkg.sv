@@ -1,113 +1,174 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // The build's sizes, the instruction formats, and the records that units pass on.
 package pecring_pkg;
 
   // Not every module or configuration uses every constant.
   // verilator lint_off UNUSEDPARAM
 
-  localparam int unsigned Cores            = 4;             // Cores on the ring.
-  localparam int unsigned Pecs             = 4;             // PECs in a core's chain.
-  localparam int unsigned Multipliers      = 1;             // Multipliers of a PEC, for each lane.
-  localparam int unsigned Lanes            = 16;            // Output channels computed at once.
-  localparam int unsigned StepLanes        = 4;             // Requantisers of a core.
-  localparam int unsigned ScanBytes        = 16;            // Activations scanned a cycle.
-  localparam int unsigned WordBytes        = 16;            // A word of the on-chip memories.
-  localparam int unsigned WordBits         = 8*WordBytes;   // The same in bits.
-  localparam int unsigned ByteCountBits    = $clog2(WordBytes+1);  // A count of a word's bytes.
+  localparam int unsigned Cores              = 4;     // Cores on the ring.
+  localparam int unsigned Pecs               = 4;     // PECs in a core's chain.
+  localparam int unsigned Multipliers        = 1;     // Multipliers of a PEC, for each lane.
+  localparam int unsigned Lanes              = 16;    // Output channels computed at once.
+  localparam int unsigned StepLanes          = 4;     // Requantisers of a core.
+  localparam int unsigned ScanBytes          = 16;    // Activations scanned a cycle.
+  localparam int unsigned WordBytes          = 16;    // A word of the on-chip memories.
+  localparam int unsigned WordBits           = 8*WordBytes;  // The same in bits.
+  localparam int unsigned ByteCountBits      = $clog2(WordBytes+1);  // A count of a word's bytes.
   // The bytes on all links of the ring.
-  localparam int unsigned RingByteBits     = $clog2(Cores*WordBytes+1);
-  localparam int unsigned BusBytes         = 32;            // A beat of the AXI bus.
-  localparam int unsigned BusBits          = 8*BusBytes;    // The same in bits.
-  localparam int unsigned AddressBits      = 17;            // An on-chip byte address or size.
-  localparam int unsigned LengthBits       = 17;            // A transfer's row length.
-  localparam int unsigned CoreBits         = 2;             // A core's index.
-  localparam int unsigned CountBits        = 15;            // A count of rows or columns.
-  localparam int unsigned OffsetBits       = 28;            // An offset into a buffer.
-  localparam int unsigned SharedPorts      = Cores+1;       // The cores, then the DMA.
-  localparam int unsigned ActivityBits     = 3;             // What a core does in a cycle.
-  localparam int unsigned WatchdogBits     = 24;            // The watchdog's period.
-  localparam int unsigned Buffers          = 4;             // A job's buffers in external memory.
-  localparam int unsigned AxiAddressBits   = 32;            // An address there.
-  localparam int unsigned BufferSizeBits   = OffsetBits+1;  // A buffer's size.
-  localparam int unsigned BurstBits        = 10;            // A read burst's length in bytes.
-  // Code that the controller takes a cycle.
-  localparam int unsigned CodeWordBytes    = 32;
+  localparam int unsigned RingByteBits       = $clog2(Cores*WordBytes+1);
+  localparam int unsigned BusBytes           = 32;    // A beat of the AXI bus.
+  localparam int unsigned BusBits            = 8*BusBytes;  // The same in bits.
+  localparam int unsigned AddressBits        = 17;    // An on-chip byte address or size.
+  localparam int unsigned LengthBits         = 17;    // A transfer's row length.
+  localparam int unsigned CoreBits           = 2;     // A core's index.
+  localparam int unsigned StatusCoreBits     = 5;     // The core that a status names.
+  localparam int unsigned CountBits          = 15;    // A count of rows or columns.
+  localparam int unsigned OffsetBits         = 28;    // An offset into a buffer.
+  localparam int unsigned SharedPorts        = Cores+1;  // The cores, then the DMA.
+  localparam int unsigned ActivityBits       = 3;     // What a core does in a cycle.
+  localparam int unsigned WatchdogBits       = 24;    // The watchdog's period.
+  localparam int unsigned Buffers            = 4;     // A job's buffers in external memory.
+  // An address there, without any bits above the low 32.
+  localparam int unsigned AxiAddressBits     = 32;
+  localparam int unsigned AxiPortAddressBits = 32;    // An address on the AXI port.
+  localparam int unsigned AxiIdBits          = 1;     // An ID on the AXI port.
+  localparam int unsigned BufferSizeBits     = OffsetBits+1;  // A buffer's size.
+  localparam int unsigned RegAddressBits     = 12;    // A register's byte address.
+  localparam int unsigned RegBits            = 32;    // A register, and so a performance counter.
+  // A count of a lane's multipliers.
+  localparam int unsigned BusyCountBits      = $clog2(Pecs*Multipliers+1);
+  localparam int unsigned StageBits          = 5;     // An index into the stage table.
+  localparam int unsigned BurstBits          = 10;    // A read burst's length in bytes.
+  localparam int unsigned CodeWordBytes      = 32;    // Code that the controller takes a cycle.
   // A count of beats that may be due from memory.
-  localparam int unsigned ReadAheadBits    = 9;
+  localparam int unsigned ReadAheadBits      = 9;
   // The weight loader, the data loader and the controller's mover.
-  localparam int unsigned HubUnits         = 3;
+  localparam int unsigned HubUnits           = 3;
   // Units that have an instruction queue: the engines, the cores' movers, then those of the hub.
-  localparam int unsigned Units            = 2*Cores+HubUnits;
-  localparam int unsigned BlockBits        = 8;             // As of compute.blocks.
-  localparam int unsigned TapBits          = 8;             // As of compute.tap_rows.
-  localparam int unsigned SumShiftBits     = 4;             // As of finish.sum_shift.
-  localparam int unsigned CentredBits      = 9;             // As of term.offset.
-  localparam int unsigned FloatBits        = 24;            // As of term.multiplier.
-  localparam int unsigned TermShiftBits    = 5;             // As of term.shift.
-  localparam int unsigned ExponentBits     = 6;             // As of pair.bias_exponent.
-  localparam int unsigned TurnBits         = 9;             // A count of instructions, which wraps.
-  localparam int unsigned StageBits        = 5;             // An index into the stage table.
-  localparam int unsigned InstructionWords = 2;             // Words of the longest instruction.
+  localparam int unsigned Units              = 2*Cores+HubUnits;
+  localparam int unsigned TurnBits           = 9;     // A count of instructions, which wraps.
+  localparam int unsigned BlockBits          = 8;     // A count of blocks of output channels.
+  localparam int unsigned WeightRowBits      = 8;     // A row of the weight buffer.
+  localparam int unsigned WeightRows         = 256;   // Rows of a core's weight buffer.
+  localparam int unsigned ChannelRowBits     = 4;     // A row of the channel buffer.
+  localparam int unsigned ChannelRows        = 16;    // Rows of a core's channel buffer.
+  // A count of a window's rows or columns, or a stride in rows.
+  localparam int unsigned TapBits            = 8;
+  // A count of the adjacent bytes at a tap.
+  localparam int unsigned RunBits            = $clog2(WeightRows*Pecs+1);
+  localparam int unsigned TaskTapBits        = 5;     // A task's count of taps.
+  localparam int unsigned SumShiftBits       = 4;     // How far a sum is shifted.
+  localparam int unsigned CentredBits        = 9;     // A requantised value less its zero point.
+  localparam int unsigned FloatBits          = 24;    // Significant bits of a float32.
+  localparam int unsigned TermShiftBits      = 5;     // How far an input of an addition is shifted.
+  localparam int unsigned ExponentBits       = 6;     // A scale's exponent.
+  localparam int unsigned InstructionWords   = 2;     // Words of the longest instruction.
   // A unit's index, or Units for a prefetch, which none reports.
-  localparam int unsigned OwnerBits        = 4;
-  localparam int unsigned PartCodeBits     = 16;            // As of stage.code_bytes.
-  // What comes before an instruction's body.
-  localparam int unsigned HeaderBits       = 16;
-  localparam int unsigned StageWordBits    = 74;            // A word of the stage table.
+  localparam int unsigned OwnerBits          = 4;
+  localparam int unsigned PartCodeBits       = 16;    // The length of a stage's code.
+  localparam int unsigned NoWait             = 255;   // The overlap that waits for nothing.
+  localparam int unsigned HeaderBits         = 16;    // What comes before an instruction's body.
+  localparam int unsigned EngineQueueDepth   = 1;     // Instructions that may wait at an engine.
+  localparam int unsigned MoverDepth         = 8;     // Transfers that a mover may queue.
+  localparam int unsigned WeightLoaderDepth  = 32;    // Transfers that the weight loader may queue.
+  localparam int unsigned DataLoaderDepth    = 4;     // Transfers that the data loader may queue.
+  localparam int unsigned StageWordBits      = 74;    // A word of the stage table.
   // An on-chip word's address.
-  localparam int unsigned WordAddressBits  = AddressBits-$clog2(WordBytes);
-  localparam int unsigned BlockBytesBits   = Lanes*8;       // A byte for each lane.
+  localparam int unsigned WordAddressBits    = AddressBits-$clog2(WordBytes);
+  localparam int unsigned BlockBytesBits     = Lanes*8;  // A byte for each lane.
   // Instruction fetch, the weight loader and the data loader.
-  localparam int unsigned Requesters       = 3;
+  localparam int unsigned Requesters         = 3;
   // A byte's place in a beat of the bus.
-  localparam int unsigned BeatOffsetBits   = $clog2(BusBytes);
-  localparam int unsigned ReadLengthBits   = 4;             // The beats of a read burst, less one.
-  localparam int unsigned WriteLengthBits  = 2;             // The beats of a write burst, less one.
+  localparam int unsigned BeatOffsetBits     = $clog2(BusBytes);
+  localparam int unsigned ReadLengthBits     = 4;     // The beats of a read burst, less one.
+  localparam int unsigned WidthsOffset       = 4;     // Bytes of such a row before its weights.
+  localparam int unsigned MaskedOffset       = 9;     // Bytes of such a row before its weights.
+  localparam int unsigned WriteLengthBits    = 2;     // The beats of a write burst, less one.
   // Write bursts that may wait for their responses.
-  localparam int unsigned OpenWrites       = 64;
-  localparam int unsigned WeightRowBits    = 8;             // A row of the weight buffer.
-  localparam int unsigned ChannelRowBits   = 4;             // A row of the channel buffer.
-  localparam int unsigned MultiplierBits   = 34;            // As of channel.multiplier.
-  localparam int unsigned TableRows        = 64;            // Words of the function table.
-  localparam int unsigned TableRowBits     = $clog2(TableRows);  // An index of one.
-  localparam int unsigned OutputBits       = 8;             // A requantised value.
-  localparam int unsigned TableWordBits    = OutputBits*4;  // One such word.
-  localparam int unsigned Slots            = 4;             // Activations that a PEC scans a cycle.
-  // A row of channel constants in a transfer.
-  localparam int unsigned ChannelRowBytes  = 64;
-  localparam int unsigned TaskTapBits      = 5;             // A task's count of taps.
+  localparam int unsigned OpenWrites         = 64;
+  // Most branches or cores below one branch of the tree.
+  localparam int unsigned FanOut             = 4;
+  // Units that read through a core's port: the engine and the mover.
+  localparam int unsigned PortReaders        = 2;
+  // Those that write through it: these, the ring and the controller.
+  localparam int unsigned PortWriters        = 4;
+  localparam int unsigned MultiplierBits     = 34;    // A scale's multiplier.
+  localparam int unsigned TableRows          = 64;    // Words of the function table.
+  localparam int unsigned TableRowBits       = $clog2(TableRows);  // An index of one.
+  localparam int unsigned OutputBits         = 8;     // A requantised value.
+  localparam int unsigned TableWordBits      = OutputBits*4;  // One such word.
+  localparam int unsigned Slots              = 4;     // Activations that a PEC scans a cycle.
+  localparam int unsigned NarrowBiasBits     = 24;    // Sizes the field bias of narrow_channel_t.
+  localparam int unsigned ChannelRowBytes    = 64;    // A row of channel constants in a transfer.
   // A side operand or a result: a block of int8, or a step of int32.
-  localparam int unsigned ResultBytes      = 16;
-  localparam int unsigned BeatBytes        = 16;            // The longest read of the scan.
-  localparam int unsigned LaneTotalBits    = 32;            // A lane's whole sum.
+  localparam int unsigned ResultBytes        = 16;
+  localparam int unsigned BeatBytes          = 16;    // The longest read of the scan.
+  localparam int unsigned LaneTotalBits      = 32;    // A lane's whole sum.
   // Lanewise taps that a core multiplies a cycle.
-  localparam int unsigned WindowBanks      = 4;
+  localparam int unsigned WindowBanks        = 4;
   // One PEC's count of operands in a task, in whole cycles.
-  localparam int unsigned OperandCountBits = 6;
+  localparam int unsigned OperandCountBits   = 6;
   // The sum of a PEC's products of one cycle, in one lane.
-  localparam int unsigned CycleSumBits     = 17;
-  localparam int unsigned PeriodBits       = 6;             // A task's cycles.
+  localparam int unsigned CycleSumBits       = 17;
+  localparam int unsigned IndexRowBits       = 3;     // A row of a block's 2:4 indices.
+  localparam int unsigned PeriodBits         = 6;     // A task's cycles.
+  // An activation less its zero point, which is signed.
+  localparam int unsigned ActivationBits     = 9;
   // A weight as a multiplier takes it, which is signed.
-  localparam int unsigned WeightBits       = 9;
-  localparam int unsigned SumBits          = 32;            // A sum of products.
-  localparam int unsigned PassBits         = 2;             // A pass of an element-wise operator.
-  localparam int unsigned TotalBits        = 45;            // What a requantiser scales.
+  localparam int unsigned WeightBits         = 9;
+  localparam int unsigned SumBits            = 32;    // A sum of products.
+  localparam int unsigned PassBits           = 2;     // A pass of an element-wise operator.
+  // Bits after the point of such an input's scale.
+  localparam int unsigned TermPoint          = 34;
+  // The fixed point in which the combiner adds.
+  localparam int unsigned FloatSumBits       = TermPoint+CentredBits+2;
+  localparam int unsigned TotalBits          = FloatSumBits;  // What a requantiser scales.
   // Also the cycles between a square's two entries into the scaler.
-  localparam int unsigned ScalerStages     = 4;
-  localparam int unsigned DoubleBits       = 31;            // One of TFLite's multipliers.
+  localparam int unsigned ScalerStages       = 4;
+  localparam int unsigned DoubleBits         = 31;    // One of TFLite's multipliers.
   // How far TFLite shifts the inputs of an addition left.
-  localparam int unsigned AddHeadroom      = 20;
-  localparam int unsigned SquareHeadroom   = 7;             // And those of a squared difference.
-  localparam int unsigned ScaledBits       = SumBits+MultiplierBits;  // A sum times its multiplier.
+  localparam int unsigned AddHeadroom        = 20;
+  localparam int unsigned SquareHeadroom     = 7;     // And those of a squared difference.
+  // A sum times its multiplier.
+  localparam int unsigned ScaledBits         = SumBits+MultiplierBits;
   // How far a float32 can move within a sum.
-  localparam int unsigned FloatSlack       = SumBits-1-FloatBits;
+  localparam int unsigned FloatSlack         = SumBits-1-FloatBits;
   // Bits after the point that a requantiser rounds by.
-  localparam int unsigned FractionBits     = FloatBits+2;
+  localparam int unsigned FractionBits       = FloatBits+2;
   // A product in output steps.
-  localparam int unsigned FixedBits        = CentredBits+FractionBits;
+  localparam int unsigned FixedBits          = CentredBits+FractionBits;
   // Those within which float32 can round onto a tie.
-  localparam int unsigned ReachBits        = OutputBits+2;
-  localparam int unsigned LocalWords       = 256;           // A core's local memory.
-  localparam int unsigned SharedWords      = 4096;          // The shared memory.
+  localparam int unsigned ReachBits          = OutputBits+2;
+  localparam int unsigned WideResultValues   = 8;     // The 16-bit values of one result.
+  localparam int unsigned WideBits           = 16;    // A 16-bit value.
+  // The product of two 16-bit values less their zero points.
+  localparam int unsigned WideTermBits       = WideBits*2+2;
+  localparam int unsigned WideSumBits        = 48;    // A sum plus its bias.
+  localparam int unsigned SpareBiasBits      = 3;     // What a long multiplier leaves a bias.
+  // A scaled sum, saturated well outside the range of any result.
+  localparam int unsigned LevelBits          = WideBits+4;
+  localparam int unsigned LogisticEntryBits  = 8;     // An entry of the table of the logistic.
+  // The distance from one such entry to the next.
+  localparam int unsigned LogisticSlopeBits  = 10;
+  // The length of a row of a softmax or a normalisation.
+  localparam int unsigned RowLengthBits      = 13;
+  localparam int unsigned RowReadBytes       = 8;     // Its longest read.
+  // Values that the row unit reads or stores at a time.
+  localparam int unsigned ChunkBytes         = 8;
+  // A factor of its multiplier, which is a fraction with a sign.
+  localparam int unsigned RowFactorBits      = 32;
+  // A normalised value with its guard bits.
+  localparam int unsigned GuardedBits        = RowFactorBits+4;
+  localparam int unsigned RowOffsetBits      = 28;    // The offset of a channel of a normalisation.
+  // How far a softmax's products are shifted right.
+  localparam int unsigned RowShiftBits       = 5;
+  localparam int unsigned RowTotalBits       = 62;    // The total of a row.
+  localparam int unsigned RowTotalPoint      = 18;    // Bits after the point of a row's total.
+  // Bits after the point of the length and of the sum of the distances.
+  localparam int unsigned RowHeadroom        = 3;
+  localparam int unsigned LocalWords         = 256;   // A core's local memory.
+  localparam int unsigned SharedWords        = 4096;  // The shared memory.
 
   // What a core's multipliers do in a cycle.
   typedef enum logic [2:0] {
@@ -123,40 +184,42 @@ package pecring_pkg;
 
   // One write to on-chip memory, by any unit.
   typedef struct packed {
-    logic [WordBytes-1:0] mask;    // The bytes written, a bit each.
-    logic [12:0]          word;    // The address in words.
-    logic                 shared;
-    logic                 valid;
+    logic [WordBytes-1:0]                     mask;    // The bytes written, a bit each.
+    logic [AddressBits-$clog2(WordBytes)-1:0] word;    // The address in words.
+    logic                                     shared;
+    logic                                     valid;
   } write_trace_t;
   localparam int unsigned WriteTraceWidth = 31;
 
   // One core. `trace_core_o` has one for each, and `trace_data_o` a word for each: the result's
   // bytes, the first lowest.
   typedef struct packed {
-    write_trace_t           write;     // The core's write port.
-    logic                   received;  // A flit arrives from the ring.
-    logic                   sent;      // The mover sends a flit.
-    logic [4:0]             bytes;
-    logic [AddressBits-1:0] address;
-    logic                   last;      // It is the last of its `Compute`.
+    write_trace_t                   write;     // The core's write port.
+    logic                           received;  // A flit arrives from the ring.
+    logic                           sent;      // The mover sends a flit.
+    logic [$clog2(WordBytes+1)-1:0] bytes;
+    logic [AddressBits-1:0]         address;
+    logic                           last;      // It is the last of its `Compute`.
     // A result has been stored. Results come in loop order: one for each block at each output
     // position, or, if raw, one for each step of it.
-    logic                   result;
-    logic                   summed;    // These are the last operands of a block of sums.
+    logic                           result;
+    logic                           summed;    // These are the last operands of a block of sums.
     // Multipliers of a lane that have a real operand; the others compute zeros.
-    logic [2:0]             operands;
-    activity_e              activity;
+    logic [BusyCountBits-1:0]       operands;
+    activity_e                      activity;
   } core_trace_t;
   localparam int unsigned CoreTraceWidth = 64;
 
   // Everything outside the cores: `trace_hub_o`.
   typedef struct packed {
-    write_trace_t     write;       // The controller's own write port on the shared memory.
-    logic [Cores-1:0] ring_links;  // Links of the ring that carry a flit.
-    logic [4:0]       sent_bytes;  // Bytes that the controller's mover sends this cycle.
-    logic [4:0]       stage;
-    logic             part;        // The controller has chosen a stage's next part.
-    logic             retired;     // The oldest `Compute` or `Transfer` retires.
+    // The controller's own write port on the shared memory.
+    write_trace_t                   write;
+    logic [Cores-1:0]               ring_links;  // Links of the ring that carry a flit.
+    // Bytes that the controller's mover sends this cycle.
+    logic [$clog2(WordBytes+1)-1:0] sent_bytes;
+    logic [StageBits-1:0]           stage;
+    logic                           part;        // The controller has chosen a stage's next part.
+    logic                           retired;     // The oldest `Compute` or `Transfer` retires.
   } hub_trace_t;
   localparam int unsigned HubTraceWidth = 47;
 
@@ -173,19 +236,21 @@ package pecring_pkg;
   localparam int unsigned ControlWidth = 3;
 
   // Why a job stopped early.
-  typedef enum logic [2:0] {
-    CauseNone        = 3'd0,  // It did not.
-    CauseFingerprint = 3'd1,  // The program was compiled for another hardware build; recompile it.
+  typedef enum logic [3:0] {
+    CauseNone        = 4'd0,  // It did not.
+    CauseFingerprint = 4'd1,  // The program was compiled for another hardware build; recompile it.
     // The program holds an illegal instruction; check that it was loaded whole.
-    CauseInstruction = 3'd2,
+    CauseInstruction = 4'd2,
     // An address lies outside the job's buffers or the on-chip memory; check the base and size
     // registers.
-    CauseAddress     = 3'd3,
-    CauseReadError   = 3'd4,  // Memory answered a read with an error; check the base registers.
-    CauseWriteError  = 3'd5,  // Memory answered a write with an error; check the base registers.
+    CauseAddress     = 4'd3,
+    CauseReadError   = 4'd4,  // Memory answered a read with an error; check the base registers.
+    CauseWriteError  = 4'd5,  // Memory answered a write with an error; check the base registers.
     // Nothing moved for as long as the watchdog allows; check that memory answers.
-    CauseWatchdog    = 3'd6,
-    CauseAborted     = 3'd7   // The host asked for a soft reset.
+    CauseWatchdog    = 4'd6,
+    CauseAborted     = 4'd7,  // The host asked for a soft reset.
+    // An on-chip RAM gave a word with wrong parity; discard the output and run the job again.
+    CauseParity      = 4'd8
   } cause_e;
 
   // The unit that has the oldest unfinished instruction.
@@ -200,172 +265,172 @@ package pecring_pkg;
 
   // The state of the job.
   typedef struct packed {
-    logic [3:0] core;   // Its core, if it is in one.
-    unit_e      unit;   // The blocked unit, if there is a cause.
-    cause_e     cause;
+    logic [StatusCoreBits-1:0] core;   // Its core, if it is in one.
+    unit_e                     unit;   // The blocked unit, if there is a cause.
+    cause_e                    cause;
     // A job has ended, well or not. The interrupt is this bit, if enabled. With `busy`, memory has
     // stopped answering, and the buffers are in use until `busy` falls.
-    logic       done;
-    logic       busy;   // A job is running, or the bus is still draining after one.
+    logic                      done;
+    logic                      busy;   // A job is running, or the bus is still draining after one.
   } status_t;
-  localparam int unsigned StatusWidth = 12;
+  localparam int unsigned StatusWidth = 14;
 
   // The counts of the whole accelerator.
   typedef struct packed {
-    logic [31:0] shared_writes;
-    logic [31:0] shared_reads;
-    logic [31:0] ring_bytes;
-    logic [31:0] write_bytes;
-    logic [31:0] read_bytes;
-    logic [31:0] retired;
-    logic [31:0] cycles;
+    logic [RegBits-1:0] shared_writes;
+    logic [RegBits-1:0] shared_reads;
+    logic [RegBits-1:0] ring_bytes;
+    logic [RegBits-1:0] write_bytes;
+    logic [RegBits-1:0] read_bytes;
+    logic [RegBits-1:0] retired;
+    logic [RegBits-1:0] cycles;
   } job_counts_t;
   localparam int unsigned JobCountsWidth = 224;
 
   // The cycles that one core has spent on each activity.
   typedef struct packed {
-    logic [31:0] wait_output;
-    logic [31:0] wait_scan;
-    logic [31:0] wait_weights;
-    logic [31:0] wait_input;
-    logic [31:0] busy;
+    logic [RegBits-1:0] wait_output;
+    logic [RegBits-1:0] wait_scan;
+    logic [RegBits-1:0] wait_weights;
+    logic [RegBits-1:0] wait_input;
+    logic [RegBits-1:0] busy;
   } core_counts_t;
   localparam int unsigned CoreCountsWidth = 160;
 
   // Identifies the hardware build.
-  localparam logic [11:0] RegFingerprint = 12'h000;
+  localparam logic [RegAddressBits-1:0] RegFingerprint = 12'h000;
 
   // Identifies the configuration and the instruction set.
-  localparam logic [31:0] Fingerprint = 32'hc3d4ccb6;
+  localparam logic [31:0] Fingerprint = 32'hbf97f406;
 
   // Commands.
-  localparam logic [11:0] RegControl = 12'h004;
+  localparam logic [RegAddressBits-1:0] RegControl = 12'h004;
 
   // The state of the job.
-  localparam logic [11:0] RegStatus = 12'h008;
+  localparam logic [RegAddressBits-1:0] RegStatus = 12'h008;
 
   // Lets the end of a job interrupt.
-  localparam logic [11:0] RegInterruptEnable = 12'h00c;
+  localparam logic [RegAddressBits-1:0] RegInterruptEnable = 12'h00c;
 
   // Cycles without progress that stop a job; 0 for never.
-  localparam logic [11:0] RegWatchdog = 12'h010;
+  localparam logic [RegAddressBits-1:0] RegWatchdog = 12'h010;
 
   // Address of the program buffer, a multiple of the bus width.
-  localparam logic [11:0] RegProgramBase = 12'h020;
+  localparam logic [RegAddressBits-1:0] RegProgramBase = 12'h020;
 
   // Bytes of the program buffer.
-  localparam logic [11:0] RegProgramSize = 12'h024;
+  localparam logic [RegAddressBits-1:0] RegProgramSize = 12'h024;
 
   // Address of the input buffer, at any alignment.
-  localparam logic [11:0] RegInputBase = 12'h028;
+  localparam logic [RegAddressBits-1:0] RegInputBase = 12'h028;
 
   // Bytes of the input buffer.
-  localparam logic [11:0] RegInputSize = 12'h02c;
+  localparam logic [RegAddressBits-1:0] RegInputSize = 12'h02c;
 
   // Address of the output buffer, at any alignment.
-  localparam logic [11:0] RegOutputBase = 12'h030;
+  localparam logic [RegAddressBits-1:0] RegOutputBase = 12'h030;
 
   // Bytes of the output buffer.
-  localparam logic [11:0] RegOutputSize = 12'h034;
+  localparam logic [RegAddressBits-1:0] RegOutputSize = 12'h034;
 
   // Address of the scratch buffer, at any alignment.
-  localparam logic [11:0] RegScratchBase = 12'h038;
+  localparam logic [RegAddressBits-1:0] RegScratchBase = 12'h038;
 
   // Bytes of the scratch buffer.
-  localparam logic [11:0] RegScratchSize = 12'h03c;
+  localparam logic [RegAddressBits-1:0] RegScratchSize = 12'h03c;
 
   // Clock cycles from the start command to the end of the job.
-  localparam logic [11:0] RegCycles = 12'h040;
+  localparam logic [RegAddressBits-1:0] RegCycles = 12'h040;
 
   // Compute and transfer instructions finished, in program order.
-  localparam logic [11:0] RegRetired = 12'h044;
+  localparam logic [RegAddressBits-1:0] RegRetired = 12'h044;
 
   // Bytes read over AXI, in whole beats.
-  localparam logic [11:0] RegReadBytes = 12'h048;
+  localparam logic [RegAddressBits-1:0] RegReadBytes = 12'h048;
 
   // Bytes written over AXI.
-  localparam logic [11:0] RegWriteBytes = 12'h04c;
+  localparam logic [RegAddressBits-1:0] RegWriteBytes = 12'h04c;
 
   // Bytes carried by the ring, once a hop.
-  localparam logic [11:0] RegRingBytes = 12'h050;
+  localparam logic [RegAddressBits-1:0] RegRingBytes = 12'h050;
 
   // Words read from the shared memory.
-  localparam logic [11:0] RegSharedReads = 12'h054;
+  localparam logic [RegAddressBits-1:0] RegSharedReads = 12'h054;
 
   // Words written to the shared memory.
-  localparam logic [11:0] RegSharedWrites = 12'h058;
+  localparam logic [RegAddressBits-1:0] RegSharedWrites = 12'h058;
 
   // Cycles of core 0's multipliers in this state: They work on a task.
-  localparam logic [11:0] RegCore0Busy = 12'h104;
+  localparam logic [RegAddressBits-1:0] RegCore0Busy = 12'h104;
 
   // Cycles of core 0's multipliers in this state: The next instruction waits for earlier ones: its
   // input, or room for its output.
-  localparam logic [11:0] RegCore0WaitInput = 12'h108;
+  localparam logic [RegAddressBits-1:0] RegCore0WaitInput = 12'h108;
 
   // Cycles of core 0's multipliers in this state: The next instruction waits for its weights, or
   // arriving weights have the port of their RAM.
-  localparam logic [11:0] RegCore0WaitWeights = 12'h10c;
+  localparam logic [RegAddressBits-1:0] RegCore0WaitWeights = 12'h10c;
 
   // Cycles of core 0's multipliers in this state: Operands are still being scanned.
-  localparam logic [11:0] RegCore0WaitScan = 12'h110;
+  localparam logic [RegAddressBits-1:0] RegCore0WaitScan = 12'h110;
 
   // Cycles of core 0's multipliers in this state: Finished sums are still being requantised or
   // stored.
-  localparam logic [11:0] RegCore0WaitOutput = 12'h114;
+  localparam logic [RegAddressBits-1:0] RegCore0WaitOutput = 12'h114;
 
   // Cycles of core 1's multipliers in this state: They work on a task.
-  localparam logic [11:0] RegCore1Busy = 12'h124;
+  localparam logic [RegAddressBits-1:0] RegCore1Busy = 12'h124;
 
   // Cycles of core 1's multipliers in this state: The next instruction waits for earlier ones: its
   // input, or room for its output.
-  localparam logic [11:0] RegCore1WaitInput = 12'h128;
+  localparam logic [RegAddressBits-1:0] RegCore1WaitInput = 12'h128;
 
   // Cycles of core 1's multipliers in this state: The next instruction waits for its weights, or
   // arriving weights have the port of their RAM.
-  localparam logic [11:0] RegCore1WaitWeights = 12'h12c;
+  localparam logic [RegAddressBits-1:0] RegCore1WaitWeights = 12'h12c;
 
   // Cycles of core 1's multipliers in this state: Operands are still being scanned.
-  localparam logic [11:0] RegCore1WaitScan = 12'h130;
+  localparam logic [RegAddressBits-1:0] RegCore1WaitScan = 12'h130;
 
   // Cycles of core 1's multipliers in this state: Finished sums are still being requantised or
   // stored.
-  localparam logic [11:0] RegCore1WaitOutput = 12'h134;
+  localparam logic [RegAddressBits-1:0] RegCore1WaitOutput = 12'h134;
 
   // Cycles of core 2's multipliers in this state: They work on a task.
-  localparam logic [11:0] RegCore2Busy = 12'h144;
+  localparam logic [RegAddressBits-1:0] RegCore2Busy = 12'h144;
 
   // Cycles of core 2's multipliers in this state: The next instruction waits for earlier ones: its
   // input, or room for its output.
-  localparam logic [11:0] RegCore2WaitInput = 12'h148;
+  localparam logic [RegAddressBits-1:0] RegCore2WaitInput = 12'h148;
 
   // Cycles of core 2's multipliers in this state: The next instruction waits for its weights, or
   // arriving weights have the port of their RAM.
-  localparam logic [11:0] RegCore2WaitWeights = 12'h14c;
+  localparam logic [RegAddressBits-1:0] RegCore2WaitWeights = 12'h14c;
 
   // Cycles of core 2's multipliers in this state: Operands are still being scanned.
-  localparam logic [11:0] RegCore2WaitScan = 12'h150;
+  localparam logic [RegAddressBits-1:0] RegCore2WaitScan = 12'h150;
 
   // Cycles of core 2's multipliers in this state: Finished sums are still being requantised or
   // stored.
-  localparam logic [11:0] RegCore2WaitOutput = 12'h154;
+  localparam logic [RegAddressBits-1:0] RegCore2WaitOutput = 12'h154;
 
   // Cycles of core 3's multipliers in this state: They work on a task.
-  localparam logic [11:0] RegCore3Busy = 12'h164;
+  localparam logic [RegAddressBits-1:0] RegCore3Busy = 12'h164;
 
   // Cycles of core 3's multipliers in this state: The next instruction waits for earlier ones: its
   // input, or room for its output.
-  localparam logic [11:0] RegCore3WaitInput = 12'h168;
+  localparam logic [RegAddressBits-1:0] RegCore3WaitInput = 12'h168;
 
   // Cycles of core 3's multipliers in this state: The next instruction waits for its weights, or
   // arriving weights have the port of their RAM.
-  localparam logic [11:0] RegCore3WaitWeights = 12'h16c;
+  localparam logic [RegAddressBits-1:0] RegCore3WaitWeights = 12'h16c;
 
   // Cycles of core 3's multipliers in this state: Operands are still being scanned.
-  localparam logic [11:0] RegCore3WaitScan = 12'h170;
+  localparam logic [RegAddressBits-1:0] RegCore3WaitScan = 12'h170;
 
   // Cycles of core 3's multipliers in this state: Finished sums are still being requantised or
   // stored.
-  localparam logic [11:0] RegCore3WaitOutput = 12'h174;
+  localparam logic [RegAddressBits-1:0] RegCore3WaitOutput = 12'h174;
 
   // Where bytes are. The first four are the job's buffers in external memory.
   typedef enum logic [3:0] {
@@ -382,15 +447,32 @@ package pecring_pkg;
     SpaceCode     = 4'd9
   } space_e;
 
+  // How the bytes of a row are stored. All but the first need `packed_weights`.
+  typedef enum logic [1:0] {
+    CodingPlain  = 2'd0,  // As they are.
+    // In half the room: weights as the low four planes of each group, and channels as
+    // `NarrowChannel`.
+    CodingNarrow = 2'd1,
+    // The next row's length, a width for each group, and then the planes of each group up to its
+    // width.
+    CodingWidths = 2'd2,
+    // The next row's length, a bit for each byte, and then the bytes whose bits are set. The others
+    // are 0.
+    CodingMasked = 2'd3
+  } coding_e;
+
   // How rows of weights are packed in external memory. A row holds, for each lane that is used in
   // turn, a weight for each PEC. Rows follow each other without a gap.
   typedef struct packed {
+    // `Channels` have only this field, which is `Plain` or `Narrow`.
+    coding_e                  coding;
     // A row holds one weight a lane, which every PEC gets, and is padded to a multiple of
     // `packed_unit` bytes. A build with one lane ignores this.
-    logic       repeated;
-    logic [3:0] unused_lanes;  // The last lanes, which a row leaves out. Their weights become 0.
+    logic                     repeated;
+    // The last lanes, which a row leaves out. Their weights become 0.
+    logic [$clog2(Lanes)-1:0] unused_lanes;
   } row_format_t;
-  localparam int unsigned RowFormatWidth = 5;
+  localparam int unsigned RowFormatWidth = 7;
 
   // One AXI read, and where its bytes go.
   typedef struct packed {
@@ -403,7 +485,7 @@ package pecring_pkg;
     space_e                    to;
     space_e                    from;
   } burst_t;
-  localparam int unsigned BurstWidth = 77;
+  localparam int unsigned BurstWidth = 79;
 
   // What joins each sum on its way to the requantiser.
   typedef enum logic [1:0] {
@@ -417,78 +499,97 @@ package pecring_pkg;
   // output row, output column, tap column, tap row, byte of the run. Every count is at least 1.
   typedef struct packed {
     // In a part, `rows` becomes the part's own count.
-    logic                        follow_rows;
-    logic                        follow_dest;
-    logic                        follow_side;
+    logic                             follow_rows;
+    logic                             follow_dest;
+    logic                             follow_side;
     // In a part, `y` always moves. This moves `source` too, which wraps as a row address does.
-    logic                        follow_source;
-    logic [AddressBits-1:0]      dest_y_step;
-    logic [AddressBits-1:0]      dest_x_step;
-    // The first output. Lanes and blocks are adjacent.
-    logic [AddressBits-1:0]      dest;
-    logic                        dest_shared;
+    logic                             follow_source;
+    logic [AddressBits-1:0]           dest_y_step;
+    logic [AddressBits-1:0]           dest_x_step;
+    logic                             dest_shared;
     // Store int32 sums, without bias, in place of requantised bytes.
-    logic                        raw;
-    logic [AddressBits-1:0]      side_term_step;
-    logic [2:0]                  side_terms;
-    logic [AddressBits-1:0]      side_y_step;
-    logic [AddressBits-1:0]      side_x_step;
-    // The first output's side operand. Lanes and blocks are adjacent.
-    logic [AddressBits-1:0]      side_address;
-    logic                        side_shared;
-    side_e                       side;
-    // Whether `weight_rows` and `channel_rows` leave the buffers afterwards.
-    logic                        release_rows;
-    // Rows that must be in that buffer before the instruction starts.
-    logic [4:0]                  channel_rows;
+    logic                             raw;
+    logic [AddressBits-1:0]           side_term_step;
+    logic [$clog2(Cores+2)-1:0]       side_terms;
+    logic [AddressBits-1:0]           side_y_step;
+    logic [AddressBits-1:0]           side_x_step;
+    logic                             side_shared;
+    side_e                            side;
     // Whether each block has `block_steps` channel rows of its own; else all use the same.
-    logic                        channel_step;
-    // The first block's biases and scales, in rows from the head of their buffer.
-    logic [3:0]                  channel_offset;
-    // Rows that must be in the buffer before the instruction starts.
-    logic [8:0]                  weight_rows;
-    logic [7:0]                  weight_step;      // Weight rows from one block to the next.
-    // The first block's weights, in rows from the head of the buffer.
-    logic [7:0]                  weight_offset;
-    logic [AddressBits-1:0]      source_wrap;
+    logic                             channel_step;
+    logic [AddressBits-1:0]           source_wrap;
     // A row address that reaches this has `source_wrap` taken off.
-    logic [AddressBits-1:0]      source_end;
-    logic [AddressBits-1:0]      source_tap_step;  // Added to it for the next tap row; likewise.
+    logic [AddressBits-1:0]           source_end;
+    // Added to it for the next tap row; likewise.
+    logic [AddressBits-1:0]           source_tap_step;
     // Added to a row's address for the next output row; less than or equal to `source_wrap`.
-    logic [AddressBits-1:0]      source_step;
-    // The address of byte 0 of row `y`. The source is a ring of rows, so for a negative `y` it
-    // wraps.
-    logic [AddressBits-1:0]      source;
-    logic [AddressBits-1:0]      row_bytes;
-    // The first tap's byte in its row. Bytes outside `0..row_bytes` are padding.
-    logic signed [AddressBits:0] x;
-    logic [CountBits-1:0]        height;
-    // The input row of the first tap. Rows outside `0..height` are padding.
-    logic signed [CountBits+1:0] y;
-    logic                        source_shared;
+    logic [AddressBits-1:0]           source_step;
+    logic                             source_shared;    // In a part, the drive mode decides this.
     // Weight rows of a run. Byte `i` of it meets row `i / pecs_per_chain` of the PEC that it is
     // dealt to. A `Depthwise` tap has one row, the same in every PEC.
-    logic [8:0]                  run_rows;
+    logic [$clog2(WeightRows+1)-1:0]  run_rows;
     // `Convolve` only: adjacent bytes at each tap. Lanewise operators read one byte a lane.
-    logic [10:0]                 run_bytes;
-    logic [TapBits-1:0]          tap_columns;
-    logic [TapBits-1:0]          tap_rows;
-    logic [CountBits-1:0]        columns;
-    logic [CountBits-1:0]        rows;
-    logic [4:0]                  last_lanes;       // Lanes that the last block uses.
-    logic [BlockBits-1:0]        blocks;
-    logic [CoreBits-1:0]         core;
+    logic [RunBits-1:0]               run_bytes;
+    // `Convolve` only. If not 0 the weights are 2:4, and so many rows of indices lie before each
+    // block's.
+    logic [3:0]                       index_rows;
+    logic [TapBits-1:0]               tap_columns;
+    logic [TapBits-1:0]               tap_rows;
+    // The first output. Lanes and blocks are adjacent.
+    logic [AddressBits-1:0]           dest;
+    // The first output's side operand. Lanes and blocks are adjacent.
+    logic [AddressBits-1:0]           side_address;
+    // Whether `weight_rows` and `channel_rows` leave the buffers afterwards.
+    logic                             release_rows;
+    // Rows that must be in that buffer before the instruction starts.
+    logic [$clog2(ChannelRows+1)-1:0] channel_rows;
+    // The first block's biases and scales, in rows from the head of their buffer.
+    logic [ChannelRowBits-1:0]        channel_offset;
+    // Rows that must be in the buffer before the instruction starts.
+    logic [$clog2(WeightRows+1)-1:0]  weight_rows;
+    logic [WeightRowBits-1:0]         weight_step;      // Weight rows from one block to the next.
+    // The first block's weights, in rows from the head of the buffer.
+    logic [WeightRowBits-1:0]         weight_offset;
+    // The address of byte 0 of row `y`. The source is a ring of rows, so for a negative `y` it
+    // wraps.
+    logic [AddressBits-1:0]           source;
+    logic [AddressBits-1:0]           row_bytes;
+    // The first tap's byte in its row. Bytes outside `0..row_bytes` are padding.
+    logic signed [AddressBits:0]      x;
+    logic [CountBits-1:0]             height;
+    // The input row of the first tap. Rows outside `0..height` are padding.
+    logic signed [CountBits+1:0]      y;
+    logic [CountBits-1:0]             columns;
+    logic [CountBits-1:0]             rows;
+    logic [$clog2(Lanes+1)-1:0]       last_lanes;       // Lanes that the last block uses.
+    logic [BlockBits-1:0]             blocks;
+    logic [CoreBits-1:0]              core;
   } compute_t;
-  localparam int unsigned ComputeWidth = 401;
+  localparam int unsigned ComputeWidth = 405;
 
   // How a window is combined.
-  typedef enum logic [1:0] {
-    OperatorConvolve  = 2'd0,  // Every activation meets a weight in every lane. Zeros are skipped.
+  typedef enum logic [2:0] {
+    OperatorConvolve  = 3'd0,  // Every activation meets a weight in every lane. Zeros are skipped.
     // Each lane has its own activation, as it is stored, and its own weight for each tap.
-    OperatorDepthwise = 2'd1,
-    OperatorSum       = 2'd2,  // As `Depthwise`, with one row of weights for all taps.
-    OperatorMax       = 2'd3   // As `Sum`, keeping the largest product, which must fit int8.
+    OperatorDepthwise = 3'd1,
+    OperatorSum       = 3'd2,  // As `Depthwise`, with one row of weights for all taps.
+    OperatorMax       = 3'd3,  // As `Sum`, keeping the largest product, which must fit int8.
+    // The softmax of the `block_x_step` bytes at each position. The side operand holds the
+    // constants of [`crate::rows`], and there are no weights. It needs `row_operators`.
+    OperatorSoftmax   = 3'd4,
+    OperatorLayerNorm = 3'd5   // Their normalisation, likewise.
   } operator_e;
+
+  // What the source's bytes are. All but the first need `int16`.
+  typedef enum logic [1:0] {
+    OperandsBytes  = 2'd0,  // Signed values.
+    // The halves of 16-bit values. Each low one is unsigned, and its padding and its zero are 0. A
+    // lanewise operator takes 128 off it, and `Max` compares pairs of lanes. `Convolve` deals every
+    // beat as a window's first.
+    OperandsHalves = 2'd1,
+    // As `Halves`, and the products of the high bytes count 256 times. Only for `Convolve`.
+    OperandsWords  = 2'd2
+  } operands_e;
 
   // How a product becomes an integer.
   typedef enum logic [1:0] {
@@ -540,9 +641,35 @@ package pecring_pkg;
   } pair_t;
   localparam int unsigned PairWidth = 85;
 
+  // What the wide unit makes of a sum. Those from `Multiply` on take the 16-bit value whose bytes
+  // are a pair of lanes' sums, and a side operand, each less its zero point.
+  typedef enum logic [3:0] {
+    WideOpNone         = 4'd0,  // Nothing: the requantisers take it.
+    WideOpScale        = 4'd1,  // Adds the bias and scales it.
+    // The same in one pass, with the multiplier's leading 15 bits and one rounding.
+    WideOpScaleShort   = 4'd2,
+    // As `ScaleShort`, which gives a position in the table of the logistic.
+    WideOpLogistic     = 4'd3,
+    WideOpTanh         = 4'd4,  // The same for tanh.
+    WideOpMultiply     = 4'd5,  // Scales the product of the two.
+    // Scales TFLite's sum. The first is scaled by `bias` and `shift`, and the second by a half.
+    WideOpAdd          = 4'd6,
+    WideOpSubtract     = 4'd7,  // Likewise the first less the second.
+    WideOpSubtractFrom = 4'd8,  // Likewise the second less the first.
+    // Half the larger one, with the headroom of `Add`, as `ScaleShort` scales it. `bias` is 0.
+    WideOpMax          = 4'd9,
+    WideOpMin          = 4'd10  // Likewise the smaller one.
+  } wide_op_e;
+
   // How a layer's sums become outputs.
   typedef struct packed {
-    pair_t                   pair;
+    // Two lanes make one value, in which the odd lane's sum counts 256 times. Else each lane gives
+    // two bytes.
+    logic                    paired;
+    // What the wide unit does in the requantisers' place. Of the fields above it takes only
+    // `rounding`.
+    wide_op_e                wide;
+    pair_t                   pair;      // With `wide`, these bits hold a `WideConstants`.
     combine_e                combine;
     // How far the sum is shifted left before the bias is added. Only with `onnx_rounding`.
     logic [SumShiftBits-1:0] sum_shift;
@@ -553,22 +680,25 @@ package pecring_pkg;
     logic signed [7:0]       min;
     logic signed [7:0]       zero;
   } finish_t;
-  localparam int unsigned FinishWidth = 121;
+  localparam int unsigned FinishWidth = 126;
 
   // What all parts of a layer have in common. The controller sends the latest with each `Compute`.
   typedef struct packed {
     finish_t                finish;
     // Input bytes from where a window starts to its first column that is read.
     logic [AddressBits-1:0] kept_x;
-    logic [4:0]             kept_taps;     // The taps in those columns.
+    logic [TaskTapBits-1:0] kept_taps;     // The taps in those columns.
     // Lanewise only: columns of taps that a window shares with the one on its left and does not
     // read again. If not 0, a window has at most `task_taps` taps.
     logic [TapBits-1:0]     kept_columns;
-    logic [AddressBits-1:0] block_x_step;  // Input bytes from one block to the next.
+    // Input bytes from one block to the next. `Softmax` and `LayerNorm` have one block of this
+    // many.
+    logic [AddressBits-1:0] block_x_step;
     logic [AddressBits-1:0] tap_x_step;    // Input bytes from one tap to the next on its right.
     logic [AddressBits-1:0] x_step;        // Input bytes from one output column to the next.
     logic [TapBits-1:0]     tap_y_step;    // Input rows from one tap to the next below.
     logic [TapBits-1:0]     y_step;        // Input rows from one output row to the next.
+    operands_e              operands;
     // Weights run from `-128 - weight_zero` to `127 - weight_zero`, and the buffer holds their low
     // bytes. It is 0 in a build without `uint8_weights`.
     logic signed [7:0]      weight_zero;
@@ -577,15 +707,15 @@ package pecring_pkg;
     logic signed [7:0]      zero;
     operator_e              op;
   } layer_t;
-  localparam int unsigned LayerWidth = 236;
+  localparam int unsigned LayerWidth = 244;
 
   // The controller's word to a core: which layer, and which part of it.
   typedef struct packed {
-    layer_t     layer;
-    compute_t   op;
-    logic [8:0] turn;   // It may start when this many instructions have retired.
+    layer_t              layer;
+    compute_t            op;
+    logic [TurnBits-1:0] turn;   // It may start when this many instructions have retired.
   } message_t;
-  localparam int unsigned MessageWidth = 646;
+  localparam int unsigned MessageWidth = 658;
 
   // How a core's mover makes one block of weights of a matrix. The transfer has a row for each
   // depth of the sum, with a byte for each lane. Its `dest_step` is `matrix_step`, and `dest`
@@ -602,42 +732,47 @@ package pecring_pkg;
 
   // A transfer, as its carrier gets it.
   typedef struct packed {
-    logic [27:0]    dest_step;
-    logic [31:0]    dest;         // Likewise.
-    logic [27:0]    source_step;
-    logic [31:0]    source;       // In external memory, the AXI address.
-    logic [16:0]    row_bytes;
-    logic [14:0]    rows;
-    logic [3:0]     cores;
-    logic [1:0]     to_core;
-    space_e         to;
-    space_e         from;
-    matrix_format_t matrix;
-    row_format_t    format;
+    logic [OffsetBits-1:0]     dest_step;
+    logic [AxiAddressBits-1:0] dest;         // Likewise.
+    logic [OffsetBits-1:0]     source_step;
+    logic [AxiAddressBits-1:0] source;       // In external memory, the AXI address.
+    logic [LengthBits-1:0]     row_bytes;
+    logic [CountBits-1:0]      rows;
+    logic [Cores-1:0]          cores;
+    logic [CoreBits-1:0]       to_core;
+    space_e                    to;
+    space_e                    from;
+    matrix_format_t            matrix;
+    row_format_t               format;
     // For the weight loader: it need not wait for its turn, and has retired.
-    logic           prefetch;
-    logic [8:0]     turn;         // It may start when this many instructions have retired.
+    logic                      prefetch;
+    // It may start when this many instructions have retired.
+    logic [TurnBits-1:0]       turn;
   } transfer_order_t;
-  localparam int unsigned TransferOrderWidth = 192;
+  localparam int unsigned TransferOrderWidth = 194;
 
   // Code to fetch.
   typedef struct packed {
     logic [OffsetBits-1:0] bytes;
     logic [OffsetBits-1:0] offset;
-  } block_t;
-  localparam int unsigned BlockWidth = 56;
+  } code_block_t;
+  localparam int unsigned CodeBlockWidth = 56;
 
   // What an instruction does.
   typedef enum logic [3:0] {
-    OpcodeIllegal  = 4'd0,  // Cleared memory is no program.
-    OpcodeBegin    = 4'd1,  // Checks the fingerprint and fetches the rest of the first run of code.
-    OpcodeNop      = 4'd2,  // Does nothing.
-    OpcodeLayer    = 4'd3,  // Describes the layer of the `Compute` instructions that follow.
-    OpcodeCompute  = 4'd4,  // Computes part of a layer on one core.
-    OpcodeTransfer = 4'd5,  // Copies bytes.
-    OpcodeStage    = 4'd6,  // Writes an entry of the stage table.
-    OpcodeRun      = 4'd7,  // Runs the stages depth first.
-    OpcodeEnd      = 4'd8   // Ends the job.
+    OpcodeIllegal      = 4'd0,  // Cleared memory is no program.
+    // Checks the fingerprint and fetches the rest of the first run of code.
+    OpcodeBegin        = 4'd1,
+    OpcodeNop          = 4'd2,  // Does nothing.
+    OpcodeLayer        = 4'd3,  // Describes the layer of the `Compute` instructions that follow.
+    OpcodeCompute      = 4'd4,  // Computes part of a layer on one core.
+    OpcodeTransfer     = 4'd5,  // Copies bytes.
+    OpcodeStage        = 4'd6,  // Writes an entry of the stage table.
+    OpcodeRun          = 4'd7,  // Runs the stages depth first.
+    OpcodeEnd          = 4'd8,  // Ends the job.
+    // The first words of a `Compute`. Its others are those of the last instruction that had so
+    // many.
+    OpcodeShortCompute = 4'd9
   } opcode_e;
 
   // What a stage needs of an earlier stage.
@@ -647,7 +782,7 @@ package pecring_pkg;
     // Rows that the producer must have made, or all that it has, before the first part. Each later
     // part needs `y_step` more.
     logic signed [CountBits+1:0] rows;
-    logic [4:0]                  producer;
+    logic [StageBits-1:0]        producer;
     logic                        present;   // False if the input is complete before the stages run.
   } need_t;
   localparam int unsigned NeedWidth = 38;
@@ -679,8 +814,8 @@ package pecring_pkg;
 
   // Writes a stage table entry, with no row made yet.
   typedef struct packed {
-    stage_t     stage;
-    logic [4:0] index;
+    stage_t               stage;
+    logic [StageBits-1:0] index;
   } set_stage_t;
   localparam int unsigned SetStageWidth = 305;
 
@@ -691,9 +826,13 @@ package pecring_pkg;
     logic [OffsetBits-1:0] resume_bytes;
     // The code that follows, up to and including its `Run` or `End`.
     logic [OffsetBits-1:0] resume;
-    logic [4:0]            last;
+    // Sets the controller's drive mode. Data-driven, it sends each part's source to the cores,
+    // whose `Compute`s read their local memory. Otherwise it sends them addresses in the shared
+    // memory, if there is one.
+    logic                  data_driven;
+    logic [StageBits-1:0]  last;
   } run_t;
-  localparam int unsigned RunWidth = 61;
+  localparam int unsigned RunWidth = 62;
 
   // The part of a layer that a stage's code is moved to.
   typedef struct packed {
@@ -707,13 +846,13 @@ package pecring_pkg;
 
   // The start of every instruction.
   typedef struct packed {
-    logic       ends_part;  // It is the last one there.
+    logic                        ends_part;  // It is the last one there.
     // The instruction belongs to a stage's code, and is moved to the current part.
-    logic       in_part;
+    logic                        in_part;
     // How many of the `Compute` and `Transfer` instructions just before this one may be unfinished
     // when it starts. All earlier ones have finished.
-    logic [7:0] overlap;
-    opcode_e    opcode;
+    logic [$clog2(NoWait+1)-1:0] overlap;
+    opcode_e                     opcode;
   } header_t;
   localparam int unsigned HeaderWidth = 14;
 
@@ -750,7 +889,7 @@ package pecring_pkg;
   // Copies `rows` rows of `row_bytes` bytes, each at least 1, at any alignment.
   typedef struct packed {
     matrix_format_t         matrix;       // For a core's mover, in place of padded rows.
-    // For the weight loader's `Weights`. A mover's are padded: see `weight_row_bytes`.
+    // For the weight loader. A mover's rows are padded: see `weight_row_bytes`.
     row_format_t            format;
     // For the weight loader: the transfer ignores `overlap`, and retires without waiting for its
     // bytes. A `Compute` waits for its rows in any case.
@@ -761,7 +900,9 @@ package pecring_pkg;
     // In a part, a moved `source` that reaches this has `source_wrap` taken off, once for all rows.
     logic [AddressBits-1:0] source_end;
     follow_e                follow_source;
-    logic [OffsetBits-1:0]  dest_step;    // For `Weights` and `Channels`: `row_bytes`.
+    // For `Weights` and `Channels`: `row_bytes`, or the count of weight rows if their length
+    // varies.
+    logic [OffsetBits-1:0]  dest_step;
     // For `Weights` and `Channels`, which take whole buffer rows in order: 0.
     logic [OffsetBits-1:0]  dest;
     logic [OffsetBits-1:0]  source_step;
@@ -775,17 +916,17 @@ package pecring_pkg;
     logic [CoreBits-1:0]    core;         // The core whose mover runs it, if the carrier is `Core`.
     carrier_e               carrier;
   } transfer_t;
-  localparam int unsigned TransferWidth = 217;
+  localparam int unsigned TransferWidth = 219;
 
   // What the depth-first sequencer does.
   typedef enum logic [2:0] {
-    StepIdle    = 3'd0,  // No group runs.
-    StepLook    = 3'd1,  // Asks for a stage's progress.
-    StepWait    = 3'd2,  // Waits for it.
-    StepDecide  = 3'd3,  // Steps to that stage, or stays at the current one.
-    StepAdvance = 3'd4,  // Runs the current stage's next part.
-    StepResume  = 3'd5   // Fetches the code after the group.
-  } step_e;
+    SearchIdle    = 3'd0,  // No group runs.
+    SearchLook    = 3'd1,  // Asks for a stage's progress.
+    SearchWait    = 3'd2,  // Waits for it.
+    SearchDecide  = 3'd3,  // Steps to that stage, or stays at the current one.
+    SearchAdvance = 3'd4,  // Runs the current stage's next part.
+    SearchResume  = 3'd5   // Fetches the code after the group.
+  } search_e;
 
   // What a stage's next part needs of an earlier stage.
   typedef struct packed {
@@ -850,10 +991,10 @@ package pecring_pkg;
 
   // Which stage the sequencer looks at.
   typedef enum logic [1:0] {
-    TargetGoal   = 2'd0,  // The last one that may be unfinished.
-    TargetFirst  = 2'd1,  // The producer of the current stage's first input.
-    TargetSecond = 2'd2   // That of its second.
-  } target_e;
+    SoughtGoal   = 2'd0,  // The last one that may be unfinished.
+    SoughtFirst  = 2'd1,  // The producer of the current stage's first input.
+    SoughtSecond = 2'd2   // That of its second.
+  } sought_e;
 
   // A read of on-chip memory. The word comes two cycles after it is accepted.
   typedef struct packed {
@@ -888,14 +1029,14 @@ package pecring_pkg;
     logic [Cores-1:0]              cores;
     space_e                        to;
   } piece_t;
-  localparam int unsigned PieceWidth = 293;
+  localparam int unsigned PieceWidth = 295;
 
   // What a mover sends in a cycle: bytes within one word of their destination.
   typedef struct packed {
     logic [WordBits-1:0]            data;     // Each byte at its address.
     logic                           last;     // The transfer's last.
     logic [$clog2(WordBytes+1)-1:0] bytes;
-    logic [31:0]                    address;
+    logic [AxiAddressBits-1:0]      address;
     matrix_format_t                 matrix;
     logic [Cores-1:0]               cores;
     logic [CoreBits-1:0]            to_core;
@@ -905,6 +1046,7 @@ package pecring_pkg;
 
   // A transfer as the weight loader queues it.
   typedef struct packed {
+    logic [WeightRowBits:0]    rows;      // Its weight rows, if their length varies.
     logic [LengthBits-1:0]     bytes;
     logic [AxiAddressBits-1:0] source;
     row_format_t               format;
@@ -914,7 +1056,7 @@ package pecring_pkg;
     logic                      prefetch;  // It ignores its turn, and its end is not reported.
     logic [TurnBits-1:0]       turn;
   } weight_load_t;
-  localparam int unsigned WeightLoadWidth = 73;
+  localparam int unsigned WeightLoadWidth = 84;
 
   // A transfer as it is queued. One end is always on the chip, where addresses are short.
   typedef struct packed {
@@ -933,6 +1075,15 @@ package pecring_pkg;
   } queued_transfer_t;
   localparam int unsigned QueuedTransferWidth = 160;
 
+  // AxID of every access.
+  localparam logic [AxiIdBits-1:0] AxiId = 1'b0;
+
+  // AxPROT of every access.
+  localparam logic [2:0] AxiProt = 3'h2;
+
+  // ARCACHE.
+  localparam logic [3:0] AxiReadCache = 4'h3;
+
   // A read whose beats are due, and where its bytes go.
   typedef struct packed {
     logic                      last;        // The transfer's last.
@@ -943,22 +1094,22 @@ package pecring_pkg;
     logic [Cores-1:0]          cores;
     space_e                    to;
   } open_burst_t;
-  localparam int unsigned OpenBurstWidth = 46;
+  localparam int unsigned OpenBurstWidth = 48;
 
   // A flit whose bytes are still to be read.
   typedef struct packed {
-    // From a byte's place in its source word to that in its destination.
-    logic [$clog2(WordBytes)-1:0]   shift;
     logic                           last;
     logic [$clog2(WordBytes+1)-1:0] bytes;
-    logic [31:0]                    address;
+    logic [AxiAddressBits-1:0]      address;
   } planned_flit_t;
-  localparam int unsigned PlannedFlitWidth = 42;
+  localparam int unsigned PlannedFlitWidth = 38;
 
   // A mover's read, and what it is for.
   typedef struct packed {
-    planned_flit_t planned;
-    read_request_t request;
+    // From a byte's place in its source word to that in its destination.
+    logic [$clog2(WordBytes)-1:0] shift;
+    planned_flit_t                planned;
+    read_request_t                request;
   } flit_read_t;
   localparam int unsigned FlitReadWidth = 56;
 
@@ -981,10 +1132,13 @@ package pecring_pkg;
 
   // Where a write burst goes.
   typedef struct packed {
-    logic [AxiAddressBits-BeatOffsetBits-1:0] first_beat;  // Its address in beats.
-    logic [WriteLengthBits-1:0]               more_beats;
+    logic [AxiPortAddressBits-BeatOffsetBits-1:0] first_beat;  // Its address in beats.
+    logic [WriteLengthBits-1:0]                   more_beats;
   } write_address_t;
   localparam int unsigned WriteAddressWidth = 29;
+
+  // AWCACHE. Unless bit 0 is set, memory itself answers, so the interrupt cannot overtake the data.
+  localparam logic [3:0] AxiWriteCache = 4'h2;
 
   // A flit on the ring.
   typedef struct packed {
@@ -1000,8 +1154,8 @@ package pecring_pkg;
 
   // A write on its way to a core's memories.
   typedef struct packed {
-    logic [1:0]     closes;   // It ends an instruction of the engine or of the mover.
-    write_request_t request;
+    logic [PortReaders-1:0] closes;   // It ends an instruction of the engine or of the mover.
+    write_request_t         request;
   } held_write_t;
   localparam int unsigned HeldWriteWidth = 160;
 
@@ -1039,9 +1193,18 @@ package pecring_pkg;
   } channel_t;
   localparam int unsigned ChannelWidth = 72;
 
+  // A `Channel` in half of `CHANNEL_BYTES`.
+  typedef struct packed {
+    logic signed [ExponentBits-1:0]   exponent;
+    logic [MultiplierBits-1:0]        multiplier;
+    logic signed [NarrowBiasBits-1:0] bias;
+  } narrow_channel_t;
+  localparam int unsigned NarrowChannelWidth = 64;
+
   // One block of outputs and its window.
   typedef struct packed {
     logic                        last;          // The instruction's last.
+    logic                        ends_block;
     logic                        last_column;
     logic                        first_column;
     logic [AddressBits-1:0]      dest;
@@ -1053,39 +1216,45 @@ package pecring_pkg;
     logic signed [CountBits+1:0] y;
     logic signed [AddressBits:0] x;             // The first byte that is read, within its row.
   } position_t;
-  localparam int unsigned PositionWidth = 106;
+  localparam int unsigned PositionWidth = 107;
 
   // Which queue a beat goes to.
   typedef enum logic [1:0] {
     FeedOperands = 2'd0,  // Activations of a convolution, for the compactors.
     FeedTaps     = 2'd1,  // One tap of a lanewise window.
-    FeedSide     = 2'd2   // Partial sums or second operands, for the drain.
+    FeedSide     = 2'd2,  // Partial sums or second operands, for the drain.
+    FeedRow      = 2'd3   // Values or constants, for the row unit.
   } feed_e;
 
   // A run of products that the PECs share and finish together.
   typedef struct packed {
-    logic                     last;        // The task completes a sum.
-    logic [TaskTapBits-1:0]   spent;       // Lanewise: entries that leave the queue afterwards.
+    // It adds nothing, and loads the indices that lie in as many rows below its row as it has taps.
+    logic                     loads_indices;
+    // Its weights are 2:4, so each PEC gets a whole group in a beat. Its row is its block's first.
+    logic                     grouped;
+    logic                     last;           // The task completes a sum.
+    logic [TaskTapBits-1:0]   spent;          // Lanewise: entries that leave the queue afterwards.
     // Lanewise: entries of the window queue that the task multiplies.
     logic [TaskTapBits-1:0]   taps;
-    logic [WeightRowBits-1:0] row;         // The first weight row.
+    logic [WeightRowBits-1:0] row;            // The first weight row.
     // The largest weight. A byte above it stands for a negative one.
     logic [7:0]               top_weight;
-    logic [7:0]               zero;        // The activation that counts as zero.
+    logic [7:0]               zero;           // The activation that counts as zero.
+    operands_e                operands;
     operator_e                op;
   } task_t;
-  localparam int unsigned TaskWidth = 37;
+  localparam int unsigned TaskWidth = 42;
 
   // What one read of the scan is for.
   typedef struct packed {
-    // Complete in that beat; before it, only op and zero hold.
+    // Complete in that beat; before it, only op, operands, zero and the flags of 2:4 weights hold.
     task_t                          work;
     logic                           close;  // The beat is the last of its task.
     logic [WeightRowBits-1:0]       row;    // The weight row of each PEC's first byte.
     logic [$clog2(WordBytes+1)-1:0] bytes;  // How many bytes the beat has.
     feed_e                          feed;
   } beat_t;
-  localparam int unsigned BeatWidth = 53;
+  localparam int unsigned BeatWidth = 58;
 
   // What becomes of a beat's bytes.
   typedef struct packed {
@@ -1095,7 +1264,7 @@ package pecring_pkg;
     logic [$clog2(WordBytes+1)-1:0] high;      // So are those from this one on.
     logic [$clog2(WordBytes+1)-1:0] low;       // Bytes before this one are padding.
   } purpose_t;
-  localparam int unsigned PurposeWidth = 65;
+  localparam int unsigned PurposeWidth = 70;
 
   // A read of one beat, at any alignment.
   typedef struct packed {
@@ -1103,7 +1272,7 @@ package pecring_pkg;
     logic [AddressBits-1:0] address;
     logic                   shared;
   } scan_t;
-  localparam int unsigned ScanWidth = 83;
+  localparam int unsigned ScanWidth = 88;
 
   // How the drain finishes all the sums of one instruction.
   typedef struct packed {
@@ -1114,7 +1283,7 @@ package pecring_pkg;
     logic                       raw;
     logic                       shared;
   } drain_settings_t;
-  localparam int unsigned DrainSettingsWidth = 142;
+  localparam int unsigned DrainSettingsWidth = 147;
 
   // Where one block of sums goes.
   typedef struct packed {
@@ -1132,14 +1301,14 @@ package pecring_pkg;
     logic                         second;    // The beat crosses into this word.
     logic [$clog2(WordBytes)-1:0] offset;    // Where the beat starts in its first word.
   } beat_word_t;
-  localparam int unsigned BeatWordWidth = 71;
+  localparam int unsigned BeatWordWidth = 76;
 
   // A task that waits for its period to be agreed.
   typedef struct packed {
     logic [Pecs*OperandCountBits-1:0] counts;  // Each PEC's count of operands.
     task_t                            work;
   } counted_task_t;
-  localparam int unsigned CountedTaskWidth = 61;
+  localparam int unsigned CountedTaskWidth = 66;
 
   // An activation that is to be multiplied.
   typedef struct packed {
@@ -1151,12 +1320,13 @@ package pecring_pkg;
   // One sum for each requantiser.
   typedef struct packed {
     finish_t                            finish;
+    logic                               closes;    // The instruction's last step.
     logic                               last;      // The block's last step.
     logic                               raw;
     logic [StepLanes*8-1:0]             operands;  // Second operands of an element-wise operator.
     logic [StepLanes*LaneTotalBits-1:0] sums;
   } step_t;
-  localparam int unsigned StepWidth = 283;
+  localparam int unsigned StepWidth = 289;
 
   // How the requantisers turn a step's products into bytes.
   typedef struct packed {
@@ -1205,8 +1375,161 @@ package pecring_pkg;
     logic                     multiplies;  // The other input is its scale.
     logic                     negated;     // The input that is scaled is subtracted.
     logic [TermShiftBits-1:0] shift;
-  } recipe_t;
-  localparam int unsigned RecipeWidth = 14;
+  } lane_op_t;
+  localparam int unsigned LaneOpWidth = 14;
+
+  // The wide unit's constants for a layer.
+  typedef struct packed {
+    logic [TermShiftBits-1:0]   shift;        // How far the first term of a sum is shifted right.
+    logic signed [WideBits-1:0] second_zero;
+    // The zero points of an element-wise operator's inputs.
+    logic signed [WideBits-1:0] first_zero;
+    logic signed [WideBits-1:0] max;
+    logic signed [WideBits-1:0] min;
+    logic signed [WideBits-1:0] zero;
+  } wide_constants_t;
+  localparam int unsigned WideConstantsWidth = 85;
+
+  // What travels beside a value.
+  typedef struct packed {
+    logic ends;   // The value is the last of its result.
+    logic gives;  // It is the value's last pass.
+    logic valid;
+  } wide_pass_t;
+  localparam int unsigned WidePassWidth = 3;
+
+  // What all rows of an instruction have in common.
+  typedef struct packed {
+    logic [AddressBits-1:0]   constants;
+    logic                     constants_shared;
+    logic                     dest_shared;
+    logic                     source_shared;
+    logic signed [7:0]        zero;              // The output's zero point.
+    logic [RowLengthBits-1:0] length;
+    logic                     rounds_terms;      // The exponentials are added up as in TFLite.
+    logic                     softmax;           // Else they are normalised.
+  } row_settings_t;
+  localparam int unsigned RowSettingsWidth = 43;
+
+  // Where one row is, and where its outputs go.
+  typedef struct packed {
+    logic                   last;    // The instruction's last.
+    logic [AddressBits-1:0] dest;
+    logic [AddressBits-1:0] source;
+  } row_t;
+  localparam int unsigned RowWidth = 35;
+
+  // A read of the row unit, at any alignment.
+  typedef struct packed {
+    logic [$clog2(RowReadBytes+1)-1:0] bytes;
+    logic [AddressBits-1:0]            address;
+    logic                              shared;
+  } row_read_t;
+  localparam int unsigned RowReadWidth = 22;
+
+  // What a read of the row unit brings.
+  typedef enum logic [1:0] {
+    ReadUsePeak   = 2'd0,  // A chunk of the row, in the pass that finds its largest value.
+    ReadUseChunk  = 2'd1,  // A chunk in a later pass.
+    ReadUseValue  = 2'd2,  // A value's constants.
+    ReadUseHeader = 2'd3   // The header of the constants, after the last term.
+  } read_use_e;
+
+  // What such a read is for.
+  typedef struct packed {
+    // How far the value lies below the row's largest; 0 once a softmax has used that as an address.
+    logic [7:0] distance;
+    logic       last;      // It ends one.
+    logic       first;     // It starts a pass.
+    logic       outputs;   // It belongs to the last pass.
+    read_use_e  usage;
+  } row_tag_t;
+  localparam int unsigned RowTagWidth = 13;
+
+  // A read and its tag.
+  typedef struct packed {
+    row_tag_t  tag;
+    row_read_t read;
+  } tagged_read_t;
+  localparam int unsigned TaggedReadWidth = 35;
+
+  // How far the row unit's fetcher is with a row.
+  typedef enum logic [2:0] {
+    RowPassPeak     = 3'd0,  // It reads the row for its largest value.
+    RowPassTerms    = 3'd1,  // For its total.
+    RowPassOutputs  = 3'd2,  // For its outputs.
+    RowPassDraining = 3'd3,  // It waits for the instruction's last results.
+    RowPassLeaving  = 3'd4   // It takes the row.
+  } row_pass_e;
+
+  // Some values of a row.
+  typedef struct packed {
+    logic [7:0]              largest;  // Of the whole row.
+    logic [8*ChunkBytes-1:0] values;
+  } row_chunk_t;
+  localparam int unsigned RowChunkWidth = 72;
+
+  // What the row unit's lookup asks for next.
+  typedef enum logic [1:0] {
+    LookupPhaseTerms   = 2'd0,  // The constants of each term.
+    LookupPhaseHeader  = 2'd1,  // The header.
+    LookupPhaseWaiting = 2'd2,  // Nothing, until the solver is done.
+    LookupPhaseOutputs = 2'd3   // The constants of each output.
+  } lookup_phase_e;
+
+  // A read of constants whose address is still to be made.
+  typedef struct packed {
+    logic [RowLengthBits-1:0] channel;
+    row_tag_t                 tag;
+  } row_entry_t;
+  localparam int unsigned RowEntryWidth = 26;
+
+  // A value's constants, or the header.
+  typedef struct packed {
+    // Its term of the total, or in the last pass its distance times the gain.
+    logic [GuardedBits-1:0]    value;
+    logic [8*RowReadBytes-1:0] word;
+    row_tag_t                  tag;
+  } row_term_t;
+  localparam int unsigned RowTermWidth = 113;
+
+  // What the row unit's solver does next. From `AddSquares` on, but for the two that say so, it
+  // waits for a product.
+  typedef enum logic [3:0] {
+    SolverStepStreaming  = 4'd0,  // It adds up terms, or makes outputs.
+    SolverStepSquareSum  = 4'd1,  // It squares the sum of the distances.
+    SolverStepAddSquares = 4'd2,  // It adds the length times the sum of their squares to epsilon.
+    SolverStepTakeSquare = 4'd3,  // It takes the squared sum off that.
+    SolverStepNormalise  = 4'd4,  // It shifts the total left, at once.
+    SolverStepGuess      = 4'd5,  // It starts a linear guess, at once.
+    // It updates the estimate, and multiplies that by the total or, in the end, by the gain.
+    SolverStepRefine     = 4'd6,
+    SolverStepSquare     = 4'd7,  // For a root, it multiplies by the estimate again.
+    SolverStepCorrect    = 4'd8,  // It multiplies the estimate by its error.
+    SolverStepGain       = 4'd9,  // It stores the gain.
+    SolverStepCentre     = 4'd10  // It stores the centre.
+  } solver_step_e;
+
+  // What a normalisation's row total starts from.
+  typedef struct packed {
+    // In squared input steps, times the square of the row's length.
+    logic [RowTotalBits-2:0] epsilon;
+  } norm_header_t;
+  localparam int unsigned NormHeaderWidth = 61;
+
+  // A probability of 1 is `factor * 2^(UNIT_SHIFT - shift - UNIT_POINT)` output steps.
+  typedef struct packed {
+    logic [RowShiftBits-1:0] shift;
+    logic [31:0]             factor;
+  } softmax_header_t;
+  localparam int unsigned SoftmaxHeaderWidth = 37;
+
+  // One channel of a normalisation, in output steps.
+  typedef struct packed {
+    logic signed [RowOffsetBits-1:0] offset;
+    logic signed [31:0]              gain;
+  } norm_channel_t;
+  localparam int unsigned NormChannelWidth = 60;
 
   // verilator lint_on UNUSEDPARAM
 

@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Walks an instruction's blocks, output rows and output columns, a position a cycle. While no
 // instruction runs it keeps loading the first position of the next. The counts start at 1.
 module pecring_position_walker #(
@@ -22,6 +24,7 @@ module pecring_position_walker #(
   localparam int unsigned Lanes          = pecring_pkg::Lanes;
   localparam int unsigned PositionWidth  = pecring_pkg::PositionWidth;
   localparam int unsigned WeightRowBits  = pecring_pkg::WeightRowBits;
+  localparam int unsigned LanesW         = $clog2(Lanes+1);
 
   logic last_column;
   logic last_row;
@@ -65,7 +68,10 @@ module pecring_position_walker #(
                      ((op_data_i.side == pecring_pkg::SideScalar) ? '0 :
                       (op_data_i.side == pecring_pkg::SideSums) ? AddressBits'(Lanes*4) :
                       AddressBits'(Lanes));
-      block_dest_d = block_dest_q + (op_data_i.raw ? AddressBits'(Lanes*4) : AddressBits'(Lanes));
+      block_dest_d = block_dest_q +
+                     (op_data_i.raw ? AddressBits'(Lanes*4) :
+                      (layer_i.finish.wide != pecring_pkg::WideOpNone && !layer_i.finish.paired) ?
+                      AddressBits'(Lanes*2) : AddressBits'(Lanes));
       weight_row_d = weight_row_q + op_data_i.weight_step;
       if (op_data_i.channel_step) begin
         channel_row_d = channel_row_q + ChannelRowBits'(ChannelStep);
@@ -178,11 +184,12 @@ module pecring_position_walker #(
   assign position_data_o.source       = source_q;
   assign position_data_o.weight_row   = weight_row_q;
   assign position_data_o.channel_row  = channel_row_q;
-  assign position_data_o.lanes        = last_block ? op_data_i.last_lanes : 5'(Lanes);
+  assign position_data_o.lanes        = last_block ? op_data_i.last_lanes : LanesW'(Lanes);
   assign position_data_o.side         = side_q;
   assign position_data_o.dest         = dest_q;
   assign position_data_o.first_column = first_column_q;
   assign position_data_o.last_column  = last_column;
+  assign position_data_o.ends_block   = last_column && last_row;
   assign position_data_o.last         = last;
   assign op_ready_o                   = position_ready_i && last;
   assign unused_fields                = ^{op_data_i, layer_i, stock_i.level};

@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // A single-port RAM; put vendor macros here. In a cycle with select_i it writes the slices in the
 // mask if write_i is set, and else reads. Read data comes one cycle later and holds until the next
 // read, through writes too.

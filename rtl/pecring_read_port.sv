@@ -1,15 +1,20 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Takes bursts in turn, checks them against the job's buffers, reads them, and hands their bytes on
 // in order. It asks for none while more than read_ahead_i beats are due, which bounds how long an
 // urgent read waits behind prefetches. Once halted it asks for nothing new and discards what is
 // still due.
 module pecring_read_port #(
-  localparam int unsigned AxiAddressBits = pecring_pkg::AxiAddressBits,
-  localparam int unsigned BufferSizeBits = pecring_pkg::BufferSizeBits,
-  localparam int unsigned Buffers        = pecring_pkg::Buffers,
-  localparam int unsigned BurstWidth     = pecring_pkg::BurstWidth,
-  localparam int unsigned BusBits        = pecring_pkg::BusBits,
-  localparam int unsigned ReadAheadBits  = pecring_pkg::ReadAheadBits,
-  localparam int unsigned Requesters     = pecring_pkg::Requesters
+  localparam int unsigned AxiAddressBits     = pecring_pkg::AxiAddressBits,
+  localparam int unsigned AxiIdBits          = pecring_pkg::AxiIdBits,
+  localparam int unsigned AxiPortAddressBits = pecring_pkg::AxiPortAddressBits,
+  localparam int unsigned BufferSizeBits     = pecring_pkg::BufferSizeBits,
+  localparam int unsigned Buffers            = pecring_pkg::Buffers,
+  localparam int unsigned BurstWidth         = pecring_pkg::BurstWidth,
+  localparam int unsigned BusBits            = pecring_pkg::BusBits,
+  localparam int unsigned ReadAheadBits      = pecring_pkg::ReadAheadBits,
+  localparam int unsigned Requesters         = pecring_pkg::Requesters,
+  localparam int unsigned OpenDepth          = 32
 ) (
   input  logic                              clk_i,
   input  logic                              rst_ni,
@@ -29,8 +34,8 @@ module pecring_read_port #(
 
   // AXI4 read address
   output logic                              m_axi_arvalid_o,
-  output logic                              m_axi_arid_o,
-  output logic [31:0]                       m_axi_araddr_o,
+  output logic [AxiIdBits-1:0]              m_axi_arid_o,
+  output logic [AxiPortAddressBits-1:0]     m_axi_araddr_o,
   output logic [7:0]                        m_axi_arlen_o,
   output logic [2:0]                        m_axi_arsize_o,
   output logic [1:0]                        m_axi_arburst_o,
@@ -40,7 +45,7 @@ module pecring_read_port #(
 
   // AXI4 read data
   input  logic                              m_axi_rvalid_i,
-  input  logic                              m_axi_rid_i,
+  input  logic [AxiIdBits-1:0]              m_axi_rid_i,
   input  logic [BusBits-1:0]                m_axi_rdata_i,
   input  logic [1:0]                        m_axi_rresp_i,
   input  logic                              m_axi_rlast_i,
@@ -55,13 +60,10 @@ module pecring_read_port #(
   localparam int unsigned ReadLengthBits = pecring_pkg::ReadLengthBits;
   localparam int unsigned Log2BusBytes   = $clog2(BusBytes);
   localparam int unsigned Log2Requesters = $clog2(Requesters);
+  localparam int unsigned OpenDepthW     = $clog2(OpenDepth+1);
 
   // AxBURST: rising addresses.
   localparam logic [1:0] Incrementing = 2'b01;
-  // AxCACHE: normal memory that is not cached. Bit 0 makes it bufferable.
-  localparam logic [3:0] Normal = 4'b0011;
-  // AxPROT: unprivileged, non-secure data.
-  localparam logic [2:0] NonSecureData = 3'b010;
 
   //////////////
   // Requests //
@@ -142,14 +144,15 @@ module pecring_read_port #(
   assign outside_o       = refused_q;
   assign offering_d      = accept || (offering_q && !m_axi_arready_i);
   assign m_axi_arvalid_o = offering_q;
-  assign m_axi_araddr_o  = offering_q ? {burst_q.source[AxiAddressBits-1:BeatOffsetBits], 5'd0} :
+  assign m_axi_araddr_o  = offering_q ?
+                           {burst_q.source[AxiAddressBits-1:BeatOffsetBits], {Log2BusBytes{1'b0}}} :
                            '0;
   assign m_axi_arlen_o   = offering_q ? 8'(more_beats) : '0;
-  assign m_axi_arid_o    = 1'b0;
   assign m_axi_arsize_o  = 3'(Log2BusBytes);
   assign m_axi_arburst_o = Incrementing;
-  assign m_axi_arcache_o = Normal;
-  assign m_axi_arprot_o  = NonSecureData;
+  assign m_axi_arid_o    = pecring_pkg::AxiId;
+  assign m_axi_arprot_o  = pecring_pkg::AxiProt;
+  assign m_axi_arcache_o = pecring_pkg::AxiReadCache;
 
   // The beats count as due from the cycle after the check.
   logic accepted_q;
@@ -191,7 +194,7 @@ module pecring_read_port #(
   logic                     open_valid;
   logic                     open_ready;
   pecring_pkg::open_burst_t open_data;
-  logic [5:0]               open_spare;
+  logic [OpenDepthW-1:0]    open_spare;
 
   assign opened.to         = burst_q.to;
   assign opened.cores      = burst_q.cores;
@@ -202,9 +205,8 @@ module pecring_read_port #(
   assign opened.last       = burst_q.last;
 
   pecring_fifo #(
-    .AddressBits(5),
-    .Width      (OpenBurstWidth),
-    .Depth      (32)
+    .Width(OpenBurstWidth),
+    .Depth(OpenDepth)
   ) u_open_queue (
     .clk_i,
     .rst_ni,
@@ -218,7 +220,7 @@ module pecring_read_port #(
 
   // The burst before may be entering the queue.
   logic beat_wanted;
-  assign has_room = open_spare > 6'd1;
+  assign has_room = open_spare > OpenDepthW'(1);
 
   // A beat with an error goes nowhere, so it can never be taken for code.
   logic is_good;
@@ -250,6 +252,14 @@ module pecring_read_port #(
     .valid_i(piece_valid_o),
     .ready_i(piece_ready_i),
     .data_i (piece_data_o)
+  );
+
+  pecring_stream_checker #(.Width(AxiPortAddressBits+8)) u_address_checker (
+    .clk_i,
+    .rst_ni,
+    .valid_i(m_axi_arvalid_o),
+    .ready_i(m_axi_arready_i),
+    .data_i ({m_axi_araddr_o, m_axi_arlen_o})
   );
 `endif
 

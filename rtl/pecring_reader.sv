@@ -1,9 +1,15 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Reads each beat from one word, or from two if it crosses, lines it up, fills in the padding and
 // rotates its deal to the PECs. A beat leaves four cycles after its last word is granted, unless it
 // waits for room_i.
 module pecring_reader #(
-  localparam int unsigned BeatBytes = pecring_pkg::BeatBytes,
-  localparam int unsigned WordBits  = pecring_pkg::WordBits
+  localparam int unsigned BeatBytes     = pecring_pkg::BeatBytes,
+  localparam int unsigned Pecs          = pecring_pkg::Pecs,
+  localparam int unsigned WeightRowBits = pecring_pkg::WeightRowBits,
+  localparam int unsigned WordBits      = pecring_pkg::WordBits,
+  localparam int unsigned ReadLatency   = 2,
+  localparam int unsigned OpenReads     = ReadLatency+1
 ) (
   input  logic                       clk_i,
   input  logic                       rst_ni,
@@ -15,6 +21,11 @@ module pecring_reader #(
   output pecring_pkg::read_request_t read_data_o,
   input  logic [WordBits-1:0]        read_word_i,
 
+  // From the weight store
+  input  logic                       mark_rows_i,
+  input  logic [WeightRowBits-1:0]   mark_row_i,
+  input  logic [Pecs-1:0]            mark_useful_i,
+
   // A beat leaves only while every queue has room
   input  logic                       room_i,
   output logic                       beat_valid_o,
@@ -23,13 +34,14 @@ module pecring_reader #(
 );
 
   localparam int unsigned BeatWordWidth    = pecring_pkg::BeatWordWidth;
-  localparam int unsigned Pecs             = pecring_pkg::Pecs;
   localparam int unsigned ReadRequestWidth = pecring_pkg::ReadRequestWidth;
+  localparam int unsigned ScanBytes        = pecring_pkg::ScanBytes;
   localparam int unsigned ScanWidth        = pecring_pkg::ScanWidth;
   localparam int unsigned Slots            = pecring_pkg::Slots;
   localparam int unsigned WordAddressBits  = pecring_pkg::WordAddressBits;
   localparam int unsigned WordBytes        = pecring_pkg::WordBytes;
   localparam int unsigned Log2WordBytes    = $clog2(WordBytes);
+  localparam int unsigned OpenReadsW       = $clog2(OpenReads+1);
 
   /////////////
   // Request //
@@ -59,7 +71,7 @@ module pecring_reader #(
   pecring_pkg::read_request_t request;
   logic                       granted;
   pecring_pkg::beat_word_t    new_tag;
-  logic [1:0]                 reading_d, reading_q;
+  logic [ReadLatency-1:0]     reading_d, reading_q;
 
   assign offset           = asked_data.address[Log2WordBytes-1:0];
   assign complete         = second_q ||
@@ -73,19 +85,18 @@ module pecring_reader #(
   assign new_tag.second   = second_q;
   assign new_tag.complete = complete;
   assign new_tag.purpose  = asked_data.purpose;
-  assign reading_d        = {reading_q[0], read_valid_o && read_ready_i};
+  assign reading_d        = {reading_q[ReadLatency-2:0], read_valid_o && read_ready_i};
 
   // A grant comes too late in its cycle to steer a queue, so its tag enters in the next.
   pecring_pkg::beat_word_t granted_tag_q;
   logic                    tag_valid;
   logic                    tag_ready;
   pecring_pkg::beat_word_t tag_data;
-  logic [1:0]              tag_spare;
+  logic [OpenReadsW-1:0]   tag_spare;
 
   pecring_fifo #(
-    .AddressBits(2),
-    .Width      (BeatWordWidth),
-    .Depth      (3)
+    .Width(BeatWordWidth),
+    .Depth(OpenReads)
   ) u_tag_queue (
     .clk_i,
     .rst_ni,
@@ -98,22 +109,21 @@ module pecring_reader #(
   );
 
   // A read's entry there reserves one for its word.
-  logic                read_has_room;
-  logic                word_waits;
-  logic                waiting_word_valid;
-  logic                waiting_word_ready;
-  logic [WordBits-1:0] waiting_word_data;
-  logic [1:0]          waiting_word_spare;
+  logic                  read_has_room;
+  logic                  word_waits;
+  logic                  waiting_word_valid;
+  logic                  waiting_word_ready;
+  logic [WordBits-1:0]   waiting_word_data;
+  logic [OpenReadsW-1:0] waiting_word_spare;
 
-  assign read_has_room = tag_spare > 2'(reading_q[0]);
+  assign read_has_room = tag_spare > OpenReadsW'(reading_q[0]);
   assign read_valid_o  = asked_valid && read_has_room;
   assign read_data_o   = request;
   assign granted       = read_ready_i && read_has_room;
 
   pecring_fifo #(
-    .AddressBits(2),
-    .Width      (WordBits),
-    .Depth      (3)
+    .Width(WordBits),
+    .Depth(OpenReads)
   ) u_waiting_word_queue (
     .clk_i,
     .rst_ni,
@@ -129,9 +139,10 @@ module pecring_reader #(
   logic [WordBits-1:0] word;
   logic                unused_spare_words;
 
-  assign word_valid         = waiting_word_valid || reading_q[1];
+  assign word_valid         = waiting_word_valid || reading_q[ReadLatency-1];
   assign word               = waiting_word_valid ? waiting_word_data : read_word_i;
-  assign word_waits         = reading_q[1] && (waiting_word_valid || !waiting_word_ready);
+  assign word_waits         = reading_q[ReadLatency-1] &&
+                              (waiting_word_valid || !waiting_word_ready);
   assign tag_ready          = word_valid && waiting_word_ready;
   assign unused_spare_words = ^waiting_word_spare;
   assign asked_ready        = granted && complete;
@@ -148,8 +159,10 @@ module pecring_reader #(
   end
 
   always_ff @(posedge clk_i) begin
-    next_word_q   <= asked_data.address[Log2WordBytes +: WordAddressBits] + 1'b1;
-    granted_tag_q <= new_tag;
+    next_word_q <= asked_data.address[Log2WordBytes +: WordAddressBits] + 1'b1;
+    if (asked_valid) begin
+      granted_tag_q <= new_tag;
+    end
   end
 
 `ifndef SYNTHESIS
@@ -206,7 +219,7 @@ module pecring_reader #(
   logic [WordBits-1:0] aligned;
 
   pecring_rotator #(
-    .Bytes(16)
+    .Bytes(WordBits/8)
   ) u_aligned (
     .data_i  (merged_q),
     .amount_i(-offset_merged_q),
@@ -218,16 +231,69 @@ module pecring_reader #(
   assign in_image = ({BeatBytes{1'b1}} << purpose_merged_q.low) &
                     ~({BeatBytes{1'b1}} << purpose_merged_q.high);
 
-  for (genvar i = 0; i < BeatBytes; i++) begin : gen_byte
-    assign padded[i*8 +: 8] = in_image[i] ? aligned[i*8 +: 8] : purpose_merged_q.beat.work.zero;
+  // The low half of a 16-bit value is padded with 0. The lanes take it as signed, and so 128 less.
+  logic       halves;
+  logic [7:0] low_zero;
+  logic [7:0] flip;
+
+  assign halves   = purpose_merged_q.beat.work.operands != pecring_pkg::OperandsBytes;
+  assign low_zero = (purpose_merged_q.beat.work.operands == pecring_pkg::OperandsBytes) ?
+                    purpose_merged_q.beat.work.zero : '0;
+  assign flip     = {halves && purpose_merged_q.beat.feed == pecring_pkg::FeedTaps, 7'd0};
+
+  for (genvar i = 0; i < BeatBytes/2; i++) begin : gen_pair
+    assign padded[i*16 +: 16] = {in_image[i*2+1] ? aligned[(i*2+1)*8 +: 8] :
+                                 purpose_merged_q.beat.work.zero,
+                                 (in_image[i*2] ? aligned[i*2*8 +: 8] : low_zero) ^ flip};
+  end
+
+  logic                   grouped;
+  logic [BeatBytes*8-1:0] regrouped;
+  assign grouped = purpose_merged_q.beat.feed == pecring_pkg::FeedOperands &&
+                   purpose_merged_q.beat.work.grouped;
+
+  always_comb begin
+    regrouped = padded;
+    if (grouped) begin
+      for (int i = 0; i < Pecs; i++) begin
+        for (int j = 0; j < Slots; j++) begin
+          regrouped[(j*Pecs+i)*8 +: 8] = padded[(i*Slots+j)*8 +: 8];
+        end
+      end
+    end
   end
 
   logic [BeatBytes*8-1:0] dealt;
 
   for (genvar i = 0; i < Slots; i++) begin : gen_round
     logic [Pecs*8*2-1:0] twice;
-    assign twice = {2{padded[i*Pecs*8 +: Pecs*8]}};
+    assign twice = {2{regrouped[i*Pecs*8 +: Pecs*8]}};
     assign dealt[i*Pecs*8 +: Pecs*8] = (Pecs*8)'(twice >> {purpose_merged_q.rotation, 3'd0});
+  end
+
+  logic [ScanBytes-1:0] useful;
+
+  pecring_weight_filter u_weight_filter (
+    .clk_i,
+    .mark_rows_i,
+    .mark_row_i,
+    .mark_useful_i,
+    .row_i   (purpose_merged_q.beat.row),
+    .useful_o(useful)
+  );
+
+  logic                   filters;
+  logic [BeatBytes*8-1:0] filtered;
+  logic [15:0]            zeros;
+
+  assign filters = purpose_merged_q.beat.feed == pecring_pkg::FeedOperands &&
+                   !purpose_merged_q.beat.work.grouped;
+  assign zeros   = {purpose_merged_q.beat.work.zero,
+                    (purpose_merged_q.beat.work.operands == pecring_pkg::OperandsBytes) ?
+                    purpose_merged_q.beat.work.zero : '0};
+
+  for (genvar i = 0; i < ScanBytes; i++) begin : gen_filtered
+    assign filtered[i*8 +: 8] = (filters && !useful[i]) ? zeros[i%2*8 +: 8] : dealt[i*8 +: 8];
   end
 
   logic                   valid_out_q;
@@ -250,7 +316,7 @@ module pecring_reader #(
   always_ff @(posedge clk_i) begin
     if (waiting_word_ready) begin
       beat_out_q  <= purpose_merged_q.beat;
-      bytes_out_q <= dealt;
+      bytes_out_q <= filtered;
     end
   end
 

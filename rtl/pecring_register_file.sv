@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // A few words in flops, or in an FPGA's distributed RAM. The read is combinational, and shows a
 // write from the next cycle on.
 module pecring_register_file #(

@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // The host's view of the accelerator, one read and one write at a time. An address without a
 // register reads as 0. While a job runs, its buffers' registers ignore writes.
 module pecring_registers #(
@@ -6,6 +8,8 @@ module pecring_registers #(
   localparam int unsigned Buffers         = pecring_pkg::Buffers,
   localparam int unsigned CoreCountsWidth = pecring_pkg::CoreCountsWidth,
   localparam int unsigned Cores           = pecring_pkg::Cores,
+  localparam int unsigned RegAddressBits  = pecring_pkg::RegAddressBits,
+  localparam int unsigned RegBits         = pecring_pkg::RegBits,
   localparam int unsigned WatchdogBits    = pecring_pkg::WatchdogBits
 ) (
   input  logic                              clk_i,
@@ -13,14 +17,14 @@ module pecring_registers #(
 
   // AXI4-Lite registers
   input  logic                              s_axil_awvalid_i,
-  input  logic [11:0]                       s_axil_awaddr_i,
+  input  logic [RegAddressBits-1:0]         s_axil_awaddr_i,
   input  logic [2:0]                        s_axil_awprot_i,
   input  logic                              s_axil_wvalid_i,
-  input  logic [31:0]                       s_axil_wdata_i,
-  input  logic [3:0]                        s_axil_wstrb_i,
+  input  logic [RegBits-1:0]                s_axil_wdata_i,
+  input  logic [RegBits/8-1:0]              s_axil_wstrb_i,
   input  logic                              s_axil_bready_i,
   input  logic                              s_axil_arvalid_i,
-  input  logic [11:0]                       s_axil_araddr_i,
+  input  logic [RegAddressBits-1:0]         s_axil_araddr_i,
   input  logic [2:0]                        s_axil_arprot_i,
   input  logic                              s_axil_rready_i,
   output logic                              s_axil_awready_o,
@@ -29,7 +33,7 @@ module pecring_registers #(
   output logic [1:0]                        s_axil_bresp_o,
   output logic                              s_axil_arready_o,
   output logic                              s_axil_rvalid_o,
-  output logic [31:0]                       s_axil_rdata_o,
+  output logic [RegBits-1:0]                s_axil_rdata_o,
   output logic [1:0]                        s_axil_rresp_o,
 
   // The job
@@ -58,10 +62,10 @@ module pecring_registers #(
   ////////////
 
   // Ready follows valid by a cycle, as AXI allows no path from an input to an output.
-  logic        writing_d, writing_q;
-  logic        bvalid_d, bvalid_q;
-  logic [11:0] target;
-  logic        interrupt_enable_d, interrupt_enable_q;
+  logic                      writing_d, writing_q;
+  logic                      bvalid_d, bvalid_q;
+  logic [RegAddressBits-1:0] target;
+  logic                      interrupt_enable_d, interrupt_enable_q;
 
   assign writing_d        = s_axil_awvalid_i && s_axil_wvalid_i && !writing_q && !bvalid_q;
   assign bvalid_d         = writing_q || (bvalid_q && !s_axil_bready_i);
@@ -69,7 +73,7 @@ module pecring_registers #(
   assign s_axil_wready_o  = writing_q;
   assign s_axil_bvalid_o  = bvalid_q;
   assign s_axil_bresp_o   = '0;
-  assign target           = {s_axil_awaddr_i[11:2], 2'd0};
+  assign target           = {s_axil_awaddr_i[RegAddressBits-1:2], 2'd0};
   assign control_o        = (writing_q && target == pecring_pkg::RegControl && s_axil_wstrb_i[0]) ?
                             s_axil_wdata_i[2:0] : '0;
 
@@ -82,7 +86,7 @@ module pecring_registers #(
     end
   end
 
-  logic [23:0] watchdog_d, watchdog_q;
+  logic [WatchdogBits-1:0] watchdog_d, watchdog_q;
   assign irq_o = interrupt_enable_q && status_i.done;
 
   always_comb begin
@@ -100,7 +104,7 @@ module pecring_registers #(
     end
   end
 
-  logic [31:0] program_base_d, program_base_q;
+  logic [AxiAddressBits-1:0] program_base_d, program_base_q;
   assign watchdog_o = watchdog_q;
 
   always_comb begin
@@ -121,7 +125,7 @@ module pecring_registers #(
     end
   end
 
-  logic [28:0] program_size_d, program_size_q;
+  logic [BufferSizeBits-1:0] program_size_d, program_size_q;
   assign bases_o[AxiAddressBits-1:0] = program_base_q;
 
   always_comb begin
@@ -142,7 +146,7 @@ module pecring_registers #(
     end
   end
 
-  logic [31:0] input_base_d, input_base_q;
+  logic [AxiAddressBits-1:0] input_base_d, input_base_q;
   assign sizes_o[BufferSizeBits-1:0] = program_size_q;
 
   always_comb begin
@@ -163,7 +167,7 @@ module pecring_registers #(
     end
   end
 
-  logic [28:0] input_size_d, input_size_q;
+  logic [BufferSizeBits-1:0] input_size_d, input_size_q;
   assign bases_o[AxiAddressBits +: AxiAddressBits] = input_base_q;
 
   always_comb begin
@@ -184,7 +188,7 @@ module pecring_registers #(
     end
   end
 
-  logic [31:0] output_base_d, output_base_q;
+  logic [AxiAddressBits-1:0] output_base_d, output_base_q;
   assign sizes_o[BufferSizeBits +: BufferSizeBits] = input_size_q;
 
   always_comb begin
@@ -205,7 +209,7 @@ module pecring_registers #(
     end
   end
 
-  logic [28:0] output_size_d, output_size_q;
+  logic [BufferSizeBits-1:0] output_size_d, output_size_q;
   assign bases_o[2*AxiAddressBits +: AxiAddressBits] = output_base_q;
 
   always_comb begin
@@ -226,7 +230,7 @@ module pecring_registers #(
     end
   end
 
-  logic [31:0] scratch_base_d, scratch_base_q;
+  logic [AxiAddressBits-1:0] scratch_base_d, scratch_base_q;
   assign sizes_o[2*BufferSizeBits +: BufferSizeBits] = output_size_q;
 
   always_comb begin
@@ -247,7 +251,7 @@ module pecring_registers #(
     end
   end
 
-  logic [28:0] scratch_size_d, scratch_size_q;
+  logic [BufferSizeBits-1:0] scratch_size_d, scratch_size_q;
   assign bases_o[3*AxiAddressBits +: AxiAddressBits] = scratch_base_q;
 
   always_comb begin
@@ -304,26 +308,26 @@ module pecring_registers #(
   // Reads //
   ///////////
 
-  logic        rvalid_d, rvalid_q;
-  logic [31:0] rdata_d, rdata_q;
+  logic               rvalid_d, rvalid_q;
+  logic [RegBits-1:0] rdata_d, rdata_q;
   assign rvalid_d = rvalid_q ? !s_axil_rready_i : s_axil_arvalid_i;
 
   always_comb begin
     rdata_d = rdata_q;
     if (s_axil_arvalid_i && !rvalid_q) begin
-      unique case ({s_axil_araddr_i[11:2], 2'd0})
+      unique case ({s_axil_araddr_i[RegAddressBits-1:2], 2'd0})
         pecring_pkg::RegFingerprint: rdata_d = pecring_pkg::Fingerprint;
-        pecring_pkg::RegStatus: rdata_d = 32'(status_i);
-        pecring_pkg::RegInterruptEnable: rdata_d = 32'(interrupt_enable_q);
-        pecring_pkg::RegWatchdog: rdata_d = 32'(watchdog_q);
+        pecring_pkg::RegStatus: rdata_d = RegBits'(status_i);
+        pecring_pkg::RegInterruptEnable: rdata_d = RegBits'(interrupt_enable_q);
+        pecring_pkg::RegWatchdog: rdata_d = RegBits'(watchdog_q);
         pecring_pkg::RegProgramBase: rdata_d = program_base_q;
-        pecring_pkg::RegProgramSize: rdata_d = 32'(program_size_q);
+        pecring_pkg::RegProgramSize: rdata_d = RegBits'(program_size_q);
         pecring_pkg::RegInputBase: rdata_d = input_base_q;
-        pecring_pkg::RegInputSize: rdata_d = 32'(input_size_q);
+        pecring_pkg::RegInputSize: rdata_d = RegBits'(input_size_q);
         pecring_pkg::RegOutputBase: rdata_d = output_base_q;
-        pecring_pkg::RegOutputSize: rdata_d = 32'(output_size_q);
+        pecring_pkg::RegOutputSize: rdata_d = RegBits'(output_size_q);
         pecring_pkg::RegScratchBase: rdata_d = scratch_base_q;
-        pecring_pkg::RegScratchSize: rdata_d = 32'(scratch_size_q);
+        pecring_pkg::RegScratchSize: rdata_d = RegBits'(scratch_size_q);
         pecring_pkg::RegCycles: rdata_d = job_counts_i.cycles;
         pecring_pkg::RegRetired: rdata_d = job_counts_i.retired;
         pecring_pkg::RegReadBytes: rdata_d = job_counts_i.read_bytes;
@@ -373,5 +377,23 @@ module pecring_registers #(
       rdata_q  <= rdata_d;
     end
   end
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(2)) u_response_checker (
+    .clk_i,
+    .rst_ni,
+    .valid_i(s_axil_bvalid_o),
+    .ready_i(s_axil_bready_i),
+    .data_i (s_axil_bresp_o)
+  );
+
+  pecring_stream_checker #(.Width(RegBits)) u_read_checker (
+    .clk_i,
+    .rst_ni,
+    .valid_i(s_axil_rvalid_o),
+    .ready_i(s_axil_rready_i),
+    .data_i (s_axil_rdata_o)
+  );
+`endif
 
 endmodule

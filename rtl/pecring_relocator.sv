@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Moves an instruction of a stage's code to the current part, turns buffer offsets into AXI
 // addresses, and says whether the hardware can run the instruction. Combinational.
 module pecring_relocator #(
@@ -7,6 +9,7 @@ module pecring_relocator #(
 ) (
   input  logic [TurnBits-1:0]               turn_i,
   input  logic                              in_part_i,
+  input  logic                              data_driven_i,
   input  pecring_pkg::part_t                part_i,
   input  logic [Buffers*AxiAddressBits-1:0] bases_i,
   input  pecring_pkg::compute_t             compute_i,
@@ -37,17 +40,18 @@ module pecring_relocator #(
                             source_unwrapped[AddressBits-1:0];
 
   always_comb begin
-    moved_compute              = compute_i;
-    moved_compute.rows         = (in_part_i && compute_i.follow_rows) ? part_i.rows :
-                                 compute_i.rows;
-    moved_compute.y            = $signed(compute_i.y) + $signed(in_part_i ? part_i.y : '0);
-    moved_compute.source       = source;
-    moved_compute.side_address = compute_i.side_address +
-                                 ((in_part_i && compute_i.follow_side) ?
-                                  part_i.side[AddressBits-1:0] : '0);
-    moved_compute.dest         = compute_i.dest +
-                                 ((in_part_i && compute_i.follow_dest) ?
-                                  part_i.dest[AddressBits-1:0] : '0);
+    moved_compute               = compute_i;
+    moved_compute.rows          = (in_part_i && compute_i.follow_rows) ? part_i.rows :
+                                  compute_i.rows;
+    moved_compute.y             = $signed(compute_i.y) + $signed(in_part_i ? part_i.y : '0);
+    moved_compute.source        = source;
+    moved_compute.source_shared = in_part_i ? !data_driven_i : compute_i.source_shared;
+    moved_compute.side_address  = compute_i.side_address +
+                                  ((in_part_i && compute_i.follow_side) ?
+                                   part_i.side[AddressBits-1:0] : '0);
+    moved_compute.dest          = compute_i.dest +
+                                  ((in_part_i && compute_i.follow_dest) ?
+                                   part_i.dest[AddressBits-1:0] : '0);
   end
 
   assign op_o            = moved_compute;
@@ -82,6 +86,7 @@ module pecring_relocator #(
   // At most one end is in external memory.
   pecring_pkg::space_e       buffer;
   logic [AxiAddressBits-1:0] outside;
+  logic                      has_format;
   logic                      route_exists;
 
   assign buffer                       = pecring_pkg::space_e'(from_outside ? transfer_i.from :
@@ -109,13 +114,16 @@ module pecring_relocator #(
                                         AxiAddressBits'($unsigned(transfer_i.dest[AddressBits-1:0] +
                                           dest_step[AddressBits-1:0]));
   assign transfer_order_o.dest_step   = transfer_i.dest_step;
+  assign has_format                   = transfer_i.format.coding == pecring_pkg::CodingPlain ||
+                                        transfer_i.to == pecring_pkg::SpaceWeights ||
+                                        transfer_i.format.coding == pecring_pkg::CodingNarrow;
 
   always_comb begin
     unique case (transfer_i.carrier)
       pecring_pkg::CarrierWeightLoader: route_exists =
           from_outside &&
           (transfer_i.to == pecring_pkg::SpaceWeights ||
-           transfer_i.to == pecring_pkg::SpaceChannels) && transfer_i.rows == 15'd1;
+           transfer_i.to == pecring_pkg::SpaceChannels) && transfer_i.rows == 15'd1 && has_format;
       pecring_pkg::CarrierDataLoader: route_exists =
           from_outside &&
           (transfer_i.to == pecring_pkg::SpaceLocal || transfer_i.to == pecring_pkg::SpaceShared ||
@@ -134,8 +142,13 @@ module pecring_relocator #(
     endcase
   end
 
+  // A command-driven controller sends the cores no data.
+  logic against_mode;
   logic unused_fields;
-  assign transfer_legal_o = route_exists && (|transfer_i.rows) && (|transfer_i.row_bytes);
+  assign against_mode     = in_part_i && transfer_i.carrier == pecring_pkg::CarrierController &&
+                            transfer_i.to == pecring_pkg::SpaceLocal && !data_driven_i;
+  assign transfer_legal_o = route_exists && !against_mode && (|transfer_i.rows) &&
+                            (|transfer_i.row_bytes);
   assign unused_fields    = ^{transfer_i.core, buffer[3:2]};
 
 endmodule

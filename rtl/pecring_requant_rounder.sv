@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Shifts products by their exponents, then rounds them, adds the zero point and clamps, in 2
 // stages. Ties go up, but in float32 they go to even, and so does what float32 would round onto
 // one.
@@ -43,9 +45,13 @@ module pecring_requant_rounder #(
   end
 
   always_ff @(posedge clk_i) begin
-    ending_1_q <= product_ending_i;
-    lookup_2_q <= ending_1_q.lookup;
-    tag_2_q    <= ending_1_q.tag;
+    if (product_valid_i) begin
+      ending_1_q <= product_ending_i;
+    end
+    if (occupied_q[0]) begin
+      lookup_2_q <= ending_1_q.lookup;
+      tag_2_q    <= ending_1_q.tag;
+    end
   end
 
   ///////////
@@ -81,7 +87,7 @@ module pecring_requant_rounder #(
 
     assign negative  = product[ScaledBits-1];
     assign shift     = {exponent[ExponentBits-1], ~exponent[ExponentBits-2:0]};
-    assign padded    = (FixedBits+63)'($signed({product, 23'd0}));
+    assign padded    = (FixedBits+63)'($signed({product, {(FractionBits-3){1'b0}}}));
     assign window_32 = shift[5] ? padded[32 +: FixedBits+31] : padded[FixedBits+30:0];
     assign window_16 = shift[4] ? window_32[16 +: FixedBits+15] : window_32[FixedBits+14:0];
     assign window_8  = shift[3] ? window_16[8 +: FixedBits+7] : window_16[FixedBits+6:0];
@@ -90,22 +96,24 @@ module pecring_requant_rounder #(
     assign window_1  = shift[0] ? window_2[1 +: FixedBits] : window_2[FixedBits-1:0];
 
     always_ff @(posedge clk_i) begin
-      near_half_1_q <= window_1[FractionBits-2:ReachBits] ==
-                       {(FractionBits-1-ReachBits){!window_1[FractionBits-1]}};
-      last_bits_1_q <= {window_1[ReachBits-1:0],
-                        (shift[5] && (|padded[31:0])) || (shift[4] && (|window_32[15:0])) ||
-                        (shift[3] && (|window_16[7:0])) || (shift[2] && (|window_8[3:0])) ||
-                        (shift[1] && (|window_4[1:0])) || (shift[0] && window_2[0])};
-      whole_1_q     <= window_1[FractionBits +: CentredBits];
-      half_1_q      <= window_1[FractionBits-1];
-      negative_1_q  <= negative;
-      overflows_1_q <= (!shift[5] && padded[FixedBits+31 +: 32] != {32{negative}}) ||
-                       (!shift[4] && window_32[FixedBits+15 +: 16] != {16{negative}}) ||
-                       (!shift[3] && window_16[FixedBits+7 +: 8] != {8{negative}}) ||
-                       (!shift[2] && window_8[FixedBits+3 +: 4] != {4{negative}}) ||
-                       (!shift[1] && window_4[FixedBits+1 +: 2] != {2{negative}}) ||
-                       (!shift[0] && window_2[FixedBits] != negative) ||
-                       window_1[FixedBits-1] != negative;
+      if (product_valid_i) begin
+        near_half_1_q <= window_1[FractionBits-2:ReachBits] ==
+                         {(FractionBits-1-ReachBits){!window_1[FractionBits-1]}};
+        last_bits_1_q <= {window_1[ReachBits-1:0],
+                          (shift[5] && (|padded[31:0])) || (shift[4] && (|window_32[15:0])) ||
+                          (shift[3] && (|window_16[7:0])) || (shift[2] && (|window_8[3:0])) ||
+                          (shift[1] && (|window_4[1:0])) || (shift[0] && window_2[0])};
+        whole_1_q     <= window_1[FractionBits +: CentredBits];
+        half_1_q      <= window_1[FractionBits-1];
+        negative_1_q  <= negative;
+        overflows_1_q <= (!shift[5] && padded[FixedBits+31 +: 32] != {32{negative}}) ||
+                         (!shift[4] && window_32[FixedBits+15 +: 16] != {16{negative}}) ||
+                         (!shift[3] && window_16[FixedBits+7 +: 8] != {8{negative}}) ||
+                         (!shift[2] && window_8[FixedBits+3 +: 4] != {4{negative}}) ||
+                         (!shift[1] && window_4[FixedBits+1 +: 2] != {2{negative}}) ||
+                         (!shift[0] && window_2[FixedBits] != negative) ||
+                         window_1[FixedBits-1] != negative;
+      end
     end
 
     //////////////////////////////
@@ -174,9 +182,11 @@ module pecring_requant_rounder #(
     assign level_values_o[i*OutputBits +: OutputBits] = clamped_2_q;
 
     always_ff @(posedge clk_i) begin
-      clamped_2_q <= too_low ? $signed(ending_1_q.min) :
-                     too_high ? $signed(ending_1_q.max) :
-                     OutputBits'(level) + $signed(OutputBits'(up));
+      if (occupied_q[0]) begin
+        clamped_2_q <= too_low ? $signed(ending_1_q.min) :
+                       too_high ? $signed(ending_1_q.max) :
+                       OutputBits'(level) + $signed(OutputBits'(up));
+      end
     end
   end
 

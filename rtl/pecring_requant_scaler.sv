@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Multiplies sums, or the combiner's terms, by their scales, in 4 stages: add, fit to 32 bits,
 // multiply by each half of the multiplier, add those. A term that is squared goes round a second
 // time. At most one of the three may enter in a cycle.
@@ -49,6 +51,7 @@ module pecring_requant_scaler #(
   logic [ScalerStages-1:0] squaring_d, squaring_q;
   logic                    loops;
   logic                    takes;
+  logic [ScalerStages-2:0] occupied_d, occupied_q;
   logic [ScalerStages-1:0] giving_d, giving_q;
   logic [ScalerStages-2:0] lengthening_d, lengthening_q;
   pecring_pkg::ending_t    entering;
@@ -71,6 +74,7 @@ module pecring_requant_scaler #(
                                   term_valid_i && term_usage_i.squares};
   assign loops                 = squaring_q[ScalerStages-1];
   assign takes                 = valid_i || term_valid_i || loops;
+  assign occupied_d            = {occupied_q[ScalerStages-3:0], takes};
   assign giving_d              = {giving_q[ScalerStages-2:0],
                                   valid_i || (term_valid_i && term_usage_i.gives) || loops};
   assign lengthening_d         = {lengthening_q[ScalerStages-3:0],
@@ -81,7 +85,7 @@ module pecring_requant_scaler #(
   assign product_valid_o       = giving_q[ScalerStages-1];
   assign product_ending_o      = ending_4_q;
   assign term_scale            = loops ? square_scale_4_q : term_usage_i.scale;
-  assign bias_scale.multiplier = {term_usage_i.bias, 2'd0};
+  assign bias_scale.multiplier = {term_usage_i.bias, {(MultiplierBits-SumBits){1'b0}}};
   assign bias_scale.exponent   = term_usage_i.bias_exponent;
   assign floats_1              = ending_1_q.rounding == pecring_pkg::RoundingFloat ||
                                  ending_1_q.rounding == pecring_pkg::RoundingFloatWithZero;
@@ -94,10 +98,12 @@ module pecring_requant_scaler #(
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       squaring_q    <= '0;
+      occupied_q    <= '0;
       giving_q      <= '0;
       lengthening_q <= '0;
     end else begin
       squaring_q    <= squaring_d;
+      occupied_q    <= occupied_d;
       giving_q      <= giving_d;
       lengthening_q <= lengthening_d;
     end
@@ -107,15 +113,27 @@ module pecring_requant_scaler #(
     if (takes) begin
       ending_1_q <= entering;
     end
-    ending_2_q <= ending_1_q;
-    ending_3_q <= ending_2_q;
-    ending_4_q <= ending_3_q;
-    if (term_valid_i) begin
+    if (occupied_q[0]) begin
+      ending_2_q <= ending_1_q;
+    end
+    if (occupied_q[1]) begin
+      ending_3_q <= ending_2_q;
+    end
+    if (occupied_q[2]) begin
+      ending_4_q <= ending_3_q;
+    end
+    if (term_valid_i && term_usage_i.squares) begin
       square_scale_1_q <= term_usage_i.scale;
     end
-    square_scale_2_q <= square_scale_1_q;
-    square_scale_3_q <= square_scale_2_q;
-    square_scale_4_q <= square_scale_3_q;
+    if (squaring_q[0]) begin
+      square_scale_2_q <= square_scale_1_q;
+    end
+    if (squaring_q[1]) begin
+      square_scale_3_q <= square_scale_2_q;
+    end
+    if (squaring_q[2]) begin
+      square_scale_4_q <= square_scale_3_q;
+    end
   end
 
 `ifndef SYNTHESIS
@@ -222,11 +240,13 @@ module pecring_requant_scaler #(
     logic signed [ExponentBits-1:0] exponent_2_q;
 
     always_ff @(posedge clk_i) begin
-      value_2_q      <= value;
-      multiplier_2_q <= squaring_q[0] ?
-                        $unsigned((MultiplierBits+1)'($signed(total_1_q[DifferenceBits-1:0]))) :
-                        {1'b0, scale_1_q.multiplier};
-      exponent_2_q   <= exponent;
+      if (occupied_q[0]) begin
+        value_2_q      <= value;
+        multiplier_2_q <= squaring_q[0] ?
+                          $unsigned((MultiplierBits+1)'($signed(total_1_q[DifferenceBits-1:0]))) :
+                          {1'b0, scale_1_q.multiplier};
+        exponent_2_q   <= exponent;
+      end
     end
 
     ////////////////////////////////////
@@ -239,12 +259,14 @@ module pecring_requant_scaler #(
     logic signed [ExponentBits-1:0]       exponent_3_q;
 
     always_ff @(posedge clk_i) begin
-      low_3_q      <= (ScaledBits-LowBits)'(value_2_q) *
-                      (ScaledBits-LowBits)'($signed({1'b0, multiplier_2_q[LowBits-1:0]}));
-      high_3_q     <= (ScaledBits-LowBits)'(value_2_q) *
-                      (ScaledBits-LowBits)'($signed(multiplier_2_q[MultiplierBits:LowBits]));
-      negative_3_q <= value_2_q[SumBits-1];
-      exponent_3_q <= exponent_2_q;
+      if (occupied_q[1]) begin
+        low_3_q      <= (ScaledBits-LowBits)'(value_2_q) *
+                        (ScaledBits-LowBits)'($signed({1'b0, multiplier_2_q[LowBits-1:0]}));
+        high_3_q     <= (ScaledBits-LowBits)'(value_2_q) *
+                        (ScaledBits-LowBits)'($signed(multiplier_2_q[MultiplierBits:LowBits]));
+        negative_3_q <= value_2_q[SumBits-1];
+        exponent_3_q <= exponent_2_q;
+      end
     end
 
     /////////////////////////////
@@ -258,7 +280,7 @@ module pecring_requant_scaler #(
     always_comb begin
       nudge = {ScaledBits{rounds_once_3 && negative_3_q}};
       if (rounds_twice_3 && exponent_3_q[ExponentBits-1]) begin
-        nudge = {{SumBits{negative_3_q}}, 1'b1, 33'd0};
+        nudge = {{SumBits{negative_3_q}}, 1'b1, {(MultiplierBits-1){1'b0}}};
       end
       if (lengthening_q[ScalerStages-2]) begin
         nudge = product_4_q >>> MultiplierBits;
@@ -267,12 +289,17 @@ module pecring_requant_scaler #(
 
     logic signed [ExponentBits-1:0] exponent_4_q;
     assign product_4_d                                         =
-        {$unsigned(high_3_q), LowBits'(0)} + $unsigned(ScaledBits'(low_3_q)) + nudge;
+        occupied_q[2] ?
+        $signed((ScaledBits-LowBits+LowBits)'({$unsigned(high_3_q), {LowBits{1'b0}}} +
+                                              $unsigned(ScaledBits'(low_3_q)) + nudge)) :
+        product_4_q;
     assign product_values_o[i*ScaledBits +: ScaledBits]        = product_4_q;
     assign product_exponents_o[i*ExponentBits +: ExponentBits] = exponent_4_q;
 
     always_ff @(posedge clk_i) begin
-      exponent_4_q <= exponent_3_q;
+      if (occupied_q[2]) begin
+        exponent_4_q <= exponent_3_q;
+      end
     end
   end
 

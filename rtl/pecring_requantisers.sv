@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Turns steps of sums into bytes, in order. Sums go straight to the scaler and leave 7 cycles
 // later; element-wise operators take 5 more in the combiner. No stage ever stalls, so when a step
 // is taken depends only on the operators. It must hold still until then.
@@ -184,5 +186,8 @@ module pecring_requantisers #(
     .bytes_o,
     .tag_o
   );
+
+  logic unused_wide_fields;
+  assign unused_wide_fields = ^{finish_i.wide, finish_i.paired};
 
 endmodule

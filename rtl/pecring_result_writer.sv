@@ -1,8 +1,11 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Stores each result at any alignment, in two writes if it crosses a word. A result's place is
 // queued before its bytes enter the requantisers, which reserves room for them.
 module pecring_result_writer #(
   localparam int unsigned ResultBytes = pecring_pkg::ResultBytes,
-  localparam int unsigned WordBits    = pecring_pkg::WordBits
+  localparam int unsigned WordBits    = pecring_pkg::WordBits,
+  localparam int unsigned Depth       = 8
 ) (
   input  logic                        clk_i,
   input  logic                        rst_ni,
@@ -25,17 +28,17 @@ module pecring_result_writer #(
   localparam int unsigned WordAddressBits   = pecring_pkg::WordAddressBits;
   localparam int unsigned WordBytes         = pecring_pkg::WordBytes;
   localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth;
+  localparam int unsigned DepthW            = $clog2(Depth+1);
   localparam int unsigned Log2WordBytes     = $clog2(WordBytes);
 
   logic                 place_valid;
   logic                 place_ready;
   pecring_pkg::result_t place_data;
-  logic [3:0]           place_spare;
+  logic [DepthW-1:0]    place_spare;
 
   pecring_fifo #(
-    .AddressBits(3),
-    .Width      (ResultWidth),
-    .Depth      (8)
+    .Width(ResultWidth),
+    .Depth(Depth)
   ) u_place_queue (
     .clk_i,
     .rst_ni,
@@ -50,12 +53,11 @@ module pecring_result_writer #(
   logic                     content_valid;
   logic                     content_ready;
   logic [ResultBytes*8-1:0] content_data;
-  logic [3:0]               content_spare;
+  logic [DepthW-1:0]        content_spare;
 
   pecring_fifo #(
-    .AddressBits(3),
-    .Width      (ResultBytes*8),
-    .Depth      (8)
+    .Width(ResultBytes*8),
+    .Depth(Depth)
   ) u_content_queue (
     .clk_i,
     .rst_ni,
@@ -71,7 +73,7 @@ module pecring_result_writer #(
   logic                     room_q;
   logic                     unused_spare;
   logic [Log2WordBytes-1:0] offset;
-  logic [31:0]              masks;
+  logic [2*WordBytes-1:0]   masks;
   logic [WordBits-1:0]      rotated;
 
   assign result_room_o  = room_q;
@@ -79,10 +81,10 @@ module pecring_result_writer #(
   assign stored_place_o = place_data;
   assign stored_bytes_o = content_data;
   assign offset         = place_data.address[Log2WordBytes-1:0];
-  assign masks          = ~({32{1'b1}} << place_data.bytes) << offset;
+  assign masks          = ~({(2*WordBytes){1'b1}} << place_data.bytes) << offset;
 
   pecring_rotator #(
-    .Bytes(16)
+    .Bytes(WordBits/8)
   ) u_rotated (
     .data_i  (stored_bytes_o),
     .amount_i(offset),
@@ -110,7 +112,7 @@ module pecring_result_writer #(
       room_q   <= 1'b0;
       second_q <= 1'b0;
     end else begin
-      room_q   <= place_spare > 4'd1;
+      room_q   <= place_spare > DepthW'(1);
       second_q <= second_d;
     end
   end

@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Carries packets one way round the cores, in order between any two. A group of cores closes its
 // own loop through the stops of the others.
 module pecring_ring #(

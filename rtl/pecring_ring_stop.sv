@@ -1,8 +1,11 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // One core's place on the ring. A packet from upstream leaves here or passes through, in turn with
 // the core's own. The core may not take the link's last free entry, so the ring always has a gap
 // and cannot deadlock. A hop takes a cycle.
 module pecring_ring_stop #(
-  localparam int unsigned CoreBits = pecring_pkg::CoreBits
+  localparam int unsigned CoreBits  = pecring_pkg::CoreBits,
+  localparam int unsigned LinkDepth = 3
 ) (
   input  logic                 clk_i,
   input  logic                 rst_ni,
@@ -22,18 +25,18 @@ module pecring_ring_stop #(
 );
 
   localparam int unsigned PacketWidth = pecring_pkg::PacketWidth;
+  localparam int unsigned LinkDepthW  = $clog2(LinkDepth+1);
 
-  logic                 push;
-  pecring_pkg::packet_t next;
-  logic                 link_valid;
-  logic                 link_ready;
-  pecring_pkg::packet_t link_data;
-  logic [1:0]           link_spare;
+  logic                  push;
+  pecring_pkg::packet_t  next;
+  logic                  link_valid;
+  logic                  link_ready;
+  pecring_pkg::packet_t  link_data;
+  logic [LinkDepthW-1:0] link_spare;
 
   pecring_fifo #(
-    .AddressBits(2),
-    .Width      (PacketWidth),
-    .Depth      (3)
+    .Width(PacketWidth),
+    .Depth(LinkDepth)
   ) u_link_queue (
     .clk_i,
     .rst_ni,
@@ -56,7 +59,7 @@ module pecring_ring_stop #(
   assign here               = upstream_data_i.to_core == index_i;
   assign receive_valid_o    = upstream_valid_i && here;
   assign receive_data_o     = upstream_data_i;
-  assign wants              = {send_valid_i && link_spare > 2'd1,
+  assign wants              = {send_valid_i && link_spare > LinkDepthW'(1),
                                upstream_valid_i && !here && (|link_spare)};
 
   pecring_arbiter #(
@@ -81,7 +84,7 @@ module pecring_ring_stop #(
     if (rst_ni) begin
       no_packet_passes_its_sender:
           assert (!upstream_valid_i || upstream_data_i.from_core != index_i);
-      sending_leaves_a_gap: assert (!(send_valid_i && send_ready_o) || link_spare > 2'd1);
+      sending_leaves_a_gap: assert (!(send_valid_i && send_ready_o) || link_spare > LinkDepthW'(1));
       packet_passes_through: cover (turn_grant[0]);
     end
   end

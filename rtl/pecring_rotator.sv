@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Moves every byte of a word up by amount_i places, round the top.
 module pecring_rotator #(
   parameter  int unsigned Bytes     = 32,

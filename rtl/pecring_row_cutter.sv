@@ -1,15 +1,18 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Walks a transfer's rows in pieces of at most most_i bytes. It starts the cycle after start_i
 // rises; the transfer stays unchanged until its last piece is taken.
 module pecring_row_cutter #(
-  parameter int unsigned SourceBits = 32,
-  parameter int unsigned DestBits   = 17,
-  parameter int unsigned LengthBits = 17,
-  parameter int unsigned PieceBits  = 10
+  parameter  int unsigned SourceBits = 32,
+  parameter  int unsigned DestBits   = 17,
+  parameter  int unsigned LengthBits = 17,
+  parameter  int unsigned PieceBits  = 10,
+  localparam int unsigned CountBits  = pecring_pkg::CountBits
 ) (
   input  logic                  clk_i,
   input  logic                  rst_ni,
   input  logic                  start_i,
-  input  logic [14:0]           rows_i,
+  input  logic [CountBits-1:0]  rows_i,
   input  logic [LengthBits-1:0] row_bytes_i,
   input  logic [SourceBits-1:0] source_i,
   input  logic [SourceBits-1:0] source_step_i,
@@ -27,7 +30,7 @@ module pecring_row_cutter #(
 );
 
   logic                  active_d, active_q;
-  logic [14:0]           rows_left_d, rows_left_q;
+  logic [CountBits-1:0]  rows_left_d, rows_left_q;
   logic [LengthBits-1:0] left_d, left_q;
   logic [SourceBits-1:0] row_source_d, row_source_q;
   logic [SourceBits-1:0] source_d, source_q;

@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Writes the data loader's pieces and the flits of the controller's mover, in turn, to the shared
 // memory or to the local memories of several cores. Each core takes a write when it can.
 module pecring_scatter #(
@@ -22,11 +24,12 @@ module pecring_scatter #(
   output logic                        move_closed_o
 );
 
-  localparam int unsigned BusBits         = pecring_pkg::BusBits;
-  localparam int unsigned MulticastWidth  = pecring_pkg::MulticastWidth;
-  localparam int unsigned WordAddressBits = pecring_pkg::WordAddressBits;
-  localparam int unsigned WordBytes       = pecring_pkg::WordBytes;
-  localparam int unsigned Log2WordBytes   = $clog2(WordBytes);
+  localparam int unsigned BusBits           = pecring_pkg::BusBits;
+  localparam int unsigned MulticastWidth    = pecring_pkg::MulticastWidth;
+  localparam int unsigned WordAddressBits   = pecring_pkg::WordAddressBits;
+  localparam int unsigned WordBytes         = pecring_pkg::WordBytes;
+  localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth;
+  localparam int unsigned Log2WordBytes     = $clog2(WordBytes);
 
   pecring_pkg::write_request_t loaded_write;
   logic [BusBits-1:0]          loaded_data_field;
@@ -39,7 +42,8 @@ module pecring_scatter #(
 
   assign loaded_write.shared  = loaded_data_i.to == pecring_pkg::SpaceShared;
   assign loaded_write.word    = loaded_data_i.address[Log2WordBytes +: WordAddressBits];
-  assign loaded_write.mask    = ~({16{1'b1}} << loaded_data_i.bytes) << loaded_data_i.address[3:0];
+  assign loaded_write.mask    = ~({WordBytes{1'b1}} << loaded_data_i.bytes) <<
+                                loaded_data_i.address[Log2WordBytes-1:0];
   assign loaded_data_field    = loaded_data_i.data;
   assign loaded_write.data    = loaded_data_field[loaded_data_i.address[4]*128 +: 128];
   assign loaded_offer.write   = loaded_write;
@@ -50,7 +54,8 @@ module pecring_scatter #(
   assign loaded_offer.last    = loaded_data_i.last;
   assign moved_write.shared   = moved_data_i.to == pecring_pkg::SpaceShared;
   assign moved_write.word     = moved_data_i.address[Log2WordBytes +: WordAddressBits];
-  assign moved_write.mask     = ~({16{1'b1}} << moved_data_i.bytes) << moved_data_i.address[3:0];
+  assign moved_write.mask     = ~({WordBytes{1'b1}} << moved_data_i.bytes) <<
+                                moved_data_i.address[Log2WordBytes-1:0];
   assign moved_write.data     = moved_data_i.data;
   assign moved_offer.write    = moved_write;
   assign moved_offer.targets  = {moved_data_i.to == pecring_pkg::SpaceShared,
@@ -110,5 +115,15 @@ module pecring_scatter #(
       served_q <= served_d;
     end
   end
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(WriteRequestWidth), .Count(Cores+1)) u_write_checker (
+    .clk_i,
+    .rst_ni,
+    .valid_i(write_valid_o),
+    .ready_i(write_ready_i),
+    .data_i ({(Cores+1){write_o}})
+  );
+`endif
 
 endmodule

@@ -1,40 +1,44 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Runs a fused group depth first. It counts the rows that each stage has made and needs. From the
 // last unfinished stage it steps to a producer while one is short of rows, and has the next part of
 // the stage where it stops fetched and dispatched. Parts run in that order, so it can work ahead of
 // the cores.
 module pecring_sequencer #(
-  localparam int unsigned StageBits = pecring_pkg::StageBits
+  localparam int unsigned StageBits  = pecring_pkg::StageBits,
+  localparam int unsigned AheadDepth = 3
 ) (
-  input  logic                    clk_i,
-  input  logic                    rst_ni,
-  input  logic                    stage_valid_i,
-  output logic                    stage_ready_o,
-  input  pecring_pkg::set_stage_t stage_data_i,
-  input  logic                    run_valid_i,
-  output logic                    run_ready_o,
-  input  pecring_pkg::run_t       run_data_i,
-  output logic                    block_valid_o,
-  input  logic                    block_ready_i,
-  output pecring_pkg::block_t     block_data_o,
-  output logic                    part_valid_o,
-  input  logic                    part_ready_i,
-  output pecring_pkg::part_t      part_data_o,
+  input  logic                     clk_i,
+  input  logic                     rst_ni,
+  input  logic                     stage_valid_i,
+  output logic                     stage_ready_o,
+  input  pecring_pkg::set_stage_t  stage_data_i,
+  input  logic                     run_valid_i,
+  output logic                     run_ready_o,
+  input  pecring_pkg::run_t        run_data_i,
+  output logic                     block_valid_o,
+  input  logic                     block_ready_i,
+  output pecring_pkg::code_block_t block_data_o,
+  output logic                     part_valid_o,
+  input  logic                     part_ready_i,
+  output pecring_pkg::part_t       part_data_o,
 
   // A part of this stage is chosen
-  output logic                    chosen_o,
-  output logic [StageBits-1:0]    chosen_stage_o
+  output logic                     chosen_o,
+  output logic [StageBits-1:0]     chosen_stage_o
 );
 
-  localparam int unsigned BlockWidth = pecring_pkg::BlockWidth;
-  localparam int unsigned CountBits  = pecring_pkg::CountBits;
-  localparam int unsigned OffsetBits = pecring_pkg::OffsetBits;
-  localparam int unsigned PartWidth  = pecring_pkg::PartWidth;
+  localparam int unsigned CodeBlockWidth = pecring_pkg::CodeBlockWidth;
+  localparam int unsigned CountBits      = pecring_pkg::CountBits;
+  localparam int unsigned OffsetBits     = pecring_pkg::OffsetBits;
+  localparam int unsigned PartWidth      = pecring_pkg::PartWidth;
+  localparam int unsigned AheadDepthW    = $clog2(AheadDepth+1);
 
   ////////////////
   // The search //
   ////////////////
 
-  pecring_pkg::step_e           step_d, step_q;
+  pecring_pkg::search_e         step_d, step_q;
   logic [StageBits-1:0]         index;
   logic                         look;
   pecring_pkg::stage_progress_t seen;
@@ -48,7 +52,7 @@ module pecring_sequencer #(
   pecring_stage_table u_stage_table (
     .clk_i,
     .rst_ni,
-    .stage_valid_i(stage_valid_i && step_q == pecring_pkg::StepIdle),
+    .stage_valid_i(stage_valid_i && step_q == pecring_pkg::SearchIdle),
     .stage_ready_o,
     .stage_data_i,
     .index_i      (index),
@@ -62,22 +66,22 @@ module pecring_sequencer #(
     .code_o       (code)
   );
 
-  pecring_pkg::target_e         target_d, target_q;
+  pecring_pkg::sought_e         target_d, target_q;
   logic [StageBits-1:0]         goal_d, goal_q;
   logic [StageBits-1:0]         index_d, index_q;
   logic signed [CountBits+1:0]  lead;
   logic                         steps_there;
-  logic [StageBits-1:0]         index_current_q;
-  pecring_pkg::stage_progress_t progress_current_q;
+  logic [StageBits-1:0]         current_q;
+  pecring_pkg::stage_progress_t progress_q;
 
   assign lead        = $signed((CountBits+2)'(seen.made)) -
-                       ((target_q == pecring_pkg::TargetFirst) ? $signed(progress.first.rows) :
+                       ((target_q == pecring_pkg::SoughtFirst) ? $signed(progress.first.rows) :
                         $signed(progress.second.rows));
-  assign steps_there = !seen.finished && (target_q == pecring_pkg::TargetGoal || lead < 17'sd0);
-  assign progress    = progress_current_q;
+  assign steps_there = !seen.finished && (target_q == pecring_pkg::SoughtGoal || lead < 17'sd0);
+  assign progress    = progress_q;
   assign index       = index_q;
-  assign look        = step_q == pecring_pkg::StepLook;
-  assign advance     = step_q == pecring_pkg::StepAdvance;
+  assign look        = step_q == pecring_pkg::SearchLook;
+  assign advance     = step_q == pecring_pkg::SearchAdvance;
 
   always_comb begin
     step_d   = step_q;
@@ -85,53 +89,53 @@ module pecring_sequencer #(
     goal_d   = goal_q;
     index_d  = index_q;
     unique case (step_q)
-      pecring_pkg::StepIdle: begin
+      pecring_pkg::SearchIdle: begin
         if (run_valid_i) begin
           goal_d   = run_data_i.last;
-          target_d = pecring_pkg::TargetGoal;
+          target_d = pecring_pkg::SoughtGoal;
           index_d  = goal_d;
-          step_d   = pecring_pkg::StepLook;
+          step_d   = pecring_pkg::SearchLook;
         end
       end
-      pecring_pkg::StepLook: step_d = pecring_pkg::StepWait;
-      pecring_pkg::StepWait: step_d = pecring_pkg::StepDecide;
-      pecring_pkg::StepDecide: begin
+      pecring_pkg::SearchLook: step_d = pecring_pkg::SearchWait;
+      pecring_pkg::SearchWait: step_d = pecring_pkg::SearchDecide;
+      pecring_pkg::SearchDecide: begin
         if (steps_there && seen.first.present) begin
-          target_d = pecring_pkg::TargetFirst;
+          target_d = pecring_pkg::SoughtFirst;
           index_d  = seen.first.producer;
-          step_d   = pecring_pkg::StepLook;
+          step_d   = pecring_pkg::SearchLook;
         end else if (steps_there && seen.second.present) begin
-          target_d = pecring_pkg::TargetSecond;
+          target_d = pecring_pkg::SoughtSecond;
           index_d  = seen.second.producer;
-          step_d   = pecring_pkg::StepLook;
+          step_d   = pecring_pkg::SearchLook;
         end else if (steps_there) begin
-          step_d = pecring_pkg::StepAdvance;
-        end else if (target_q == pecring_pkg::TargetGoal && goal_q == '0) begin
-          step_d = pecring_pkg::StepResume;
-        end else if (target_q == pecring_pkg::TargetGoal) begin
+          step_d = pecring_pkg::SearchAdvance;
+        end else if (target_q == pecring_pkg::SoughtGoal && goal_q == '0) begin
+          step_d = pecring_pkg::SearchResume;
+        end else if (target_q == pecring_pkg::SoughtGoal) begin
           goal_d   = goal_q - 1'b1;
-          target_d = pecring_pkg::TargetGoal;
+          target_d = pecring_pkg::SoughtGoal;
           index_d  = goal_d;
-          step_d   = pecring_pkg::StepLook;
-        end else if (target_q == pecring_pkg::TargetFirst && progress.second.present) begin
-          target_d = pecring_pkg::TargetSecond;
+          step_d   = pecring_pkg::SearchLook;
+        end else if (target_q == pecring_pkg::SoughtFirst && progress.second.present) begin
+          target_d = pecring_pkg::SoughtSecond;
           index_d  = progress.second.producer;
-          step_d   = pecring_pkg::StepLook;
+          step_d   = pecring_pkg::SearchLook;
         end else begin
-          index_d = index_current_q;
-          step_d  = pecring_pkg::StepAdvance;
+          index_d = current_q;
+          step_d  = pecring_pkg::SearchAdvance;
         end
       end
-      pecring_pkg::StepAdvance: begin
+      pecring_pkg::SearchAdvance: begin
         if (accept) begin
-          target_d = pecring_pkg::TargetGoal;
+          target_d = pecring_pkg::SoughtGoal;
           index_d  = goal_q;
-          step_d   = pecring_pkg::StepLook;
+          step_d   = pecring_pkg::SearchLook;
         end
       end
       default: begin
         if (block_ready_i) begin
-          step_d = pecring_pkg::StepIdle;
+          step_d = pecring_pkg::SearchIdle;
         end
       end
     endcase
@@ -144,11 +148,11 @@ module pecring_sequencer #(
 
   assign unused_first_check  = ^{first_lead_q, code.first_slack};
   assign unused_second_check = ^{second_lead_q, code.second_slack};
-  assign run_ready_o         = step_q == pecring_pkg::StepIdle;
+  assign run_ready_o         = step_q == pecring_pkg::SearchIdle;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      step_q <= pecring_pkg::StepIdle;
+      step_q <= pecring_pkg::SearchIdle;
     end else begin
       step_q <= step_d;
     end
@@ -158,14 +162,14 @@ module pecring_sequencer #(
     target_q <= target_d;
     goal_q   <= goal_d;
     index_q  <= index_d;
-    if (step_q == pecring_pkg::StepDecide && steps_there) begin
-      index_current_q    <= index_q;
-      progress_current_q <= seen;
+    if (step_q == pecring_pkg::SearchDecide && steps_there) begin
+      current_q  <= index_q;
+      progress_q <= seen;
     end
-    if (step_q == pecring_pkg::StepDecide && target_q == pecring_pkg::TargetFirst) begin
+    if (step_q == pecring_pkg::SearchDecide && target_q == pecring_pkg::SoughtFirst) begin
       first_lead_q <= lead;
     end
-    if (step_q == pecring_pkg::StepDecide && target_q == pecring_pkg::TargetSecond) begin
+    if (step_q == pecring_pkg::SearchDecide && target_q == pecring_pkg::SoughtSecond) begin
       second_lead_q <= lead;
     end
   end
@@ -180,7 +184,7 @@ module pecring_sequencer #(
           assert (!(accept && progress.second.present) ||
                   second_lead_q <= $signed((CountBits+2)'(code.second_slack)));
       waits_for_second_producer:
-          cover (step_q == pecring_pkg::StepDecide && target_q == pecring_pkg::TargetSecond &&
+          cover (step_q == pecring_pkg::SearchDecide && target_q == pecring_pkg::SoughtSecond &&
                  steps_there);
     end
   end
@@ -191,61 +195,63 @@ module pecring_sequencer #(
   //////////////////
 
   // The oldest has a register of its own, as the dispatcher adds with it.
-  logic               queued_valid;
-  logic               queued_ready;
-  pecring_pkg::part_t queued_data;
-  logic [1:0]         queued_spare;
+  logic                   ahead_valid;
+  logic                   ahead_ready;
+  pecring_pkg::part_t     ahead_data;
+  logic [AheadDepthW-1:0] ahead_spare;
 
   pecring_fifo #(
-    .AddressBits(2),
-    .Width      (PartWidth),
-    .Depth      (3)
-  ) u_queued_queue (
+    .Width(PartWidth),
+    .Depth(AheadDepth)
+  ) u_ahead_queue (
     .clk_i,
     .rst_ni,
     .push_i     (accept),
     .data_i     (next_part),
-    .spare_o    (queued_spare),
-    .pop_valid_o(queued_valid),
-    .pop_ready_i(queued_ready),
-    .pop_data_o (queued_data)
+    .spare_o    (ahead_spare),
+    .pop_valid_o(ahead_valid),
+    .pop_ready_i(ahead_ready),
+    .pop_data_o (ahead_data)
   );
 
   logic                  oldest_ready;
   logic                  oldest_valid_q;
   pecring_pkg::part_t    oldest_q;
   logic                  offers_part;
-  logic [OffsetBits-1:0] offset_resume_q;
-  logic [OffsetBits-1:0] bytes_resume_q;
+  logic [OffsetBits-1:0] resume_offset_q;
+  logic [OffsetBits-1:0] resume_bytes_q;
+  logic                  unused_fields;
 
-  assign queued_ready        = !oldest_valid_q || oldest_ready;
+  assign ahead_ready         = !oldest_valid_q || oldest_ready;
   assign part_valid_o        = oldest_valid_q;
   assign part_data_o         = oldest_q;
   assign oldest_ready        = part_ready_i;
-  assign offers_part         = advanced && (|queued_spare);
+  assign offers_part         = advanced && (|ahead_spare);
   assign accept              = offers_part && block_ready_i;
   assign chosen_o            = accept;
   assign chosen_stage_o      = accept ? index : '0;
-  assign block_valid_o       = offers_part || step_q == pecring_pkg::StepResume;
-  assign block_data_o.offset = (step_q == pecring_pkg::StepResume) ? offset_resume_q : code.offset;
-  assign block_data_o.bytes  = (step_q == pecring_pkg::StepResume) ? bytes_resume_q :
+  assign block_valid_o       = offers_part || step_q == pecring_pkg::SearchResume;
+  assign block_data_o.offset = (step_q == pecring_pkg::SearchResume) ? resume_offset_q :
+                               code.offset;
+  assign block_data_o.bytes  = (step_q == pecring_pkg::SearchResume) ? resume_bytes_q :
                                OffsetBits'(code.bytes);
+  assign unused_fields       = run_data_i.data_driven;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       oldest_valid_q <= 1'b0;
-    end else if (queued_ready) begin
-      oldest_valid_q <= queued_valid;
+    end else if (ahead_ready) begin
+      oldest_valid_q <= ahead_valid;
     end
   end
 
   always_ff @(posedge clk_i) begin
-    if (queued_valid && queued_ready) begin
-      oldest_q <= queued_data;
+    if (ahead_valid && ahead_ready) begin
+      oldest_q <= ahead_data;
     end
     if (run_valid_i && run_ready_o) begin
-      offset_resume_q <= run_data_i.resume;
-      bytes_resume_q  <= run_data_i.resume_bytes;
+      resume_offset_q <= run_data_i.resume;
+      resume_bytes_q  <= run_data_i.resume_bytes;
     end
   end
 
@@ -256,7 +262,7 @@ module pecring_sequencer #(
     end
   end
 
-  pecring_stream_checker #(.Width(BlockWidth)) u_block_checker (
+  pecring_stream_checker #(.Width(CodeBlockWidth)) u_block_checker (
     .clk_i,
     .rst_ni,
     .valid_i(block_valid_o),

@@ -1,36 +1,39 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Single-port banks with a read and a write port for each core and for the controller. A bank takes
 // its readers in turn, and its writers in turn. Reads go first, since a scan has no time to spare;
 // but a port that has asked to write for three cycles running gets every other cycle of a bank that
 // readers want. The word read comes two cycles after its grant.
 module pecring_shared_memory #(
-  localparam int unsigned Cores             = pecring_pkg::Cores,
   localparam int unsigned ReadRequestWidth  = pecring_pkg::ReadRequestWidth,
+  localparam int unsigned SharedPorts       = pecring_pkg::SharedPorts,
   localparam int unsigned WordBits          = pecring_pkg::WordBits,
   localparam int unsigned WriteRequestWidth = pecring_pkg::WriteRequestWidth,
-  localparam int unsigned Ports             = Cores+1,
-  localparam int unsigned Banks             = 8
+  localparam int unsigned Banks             = 8,
+  localparam int unsigned BankWords         = 512
 ) (
-  input  logic                               clk_i,
-  input  logic                               rst_ni,
-  input  logic [Ports-1:0]                   read_valid_i,
-  output logic [Ports-1:0]                   read_ready_o,
-  input  logic [Ports*ReadRequestWidth-1:0]  read_data_i,
-  output logic [Ports*WordBits-1:0]          read_words_o,
-  input  logic [Ports-1:0]                   write_valid_i,
-  output logic [Ports-1:0]                   write_ready_o,
-  input  logic [Ports*WriteRequestWidth-1:0] write_data_i
+  input  logic                                     clk_i,
+  input  logic                                     rst_ni,
+  input  logic [SharedPorts-1:0]                   read_valid_i,
+  output logic [SharedPorts-1:0]                   read_ready_o,
+  input  logic [SharedPorts*ReadRequestWidth-1:0]  read_data_i,
+  output logic [SharedPorts*WordBits-1:0]          read_words_o,
+  input  logic [SharedPorts-1:0]                   write_valid_i,
+  output logic [SharedPorts-1:0]                   write_ready_o,
+  input  logic [SharedPorts*WriteRequestWidth-1:0] write_data_i
 );
 
-  localparam int unsigned Log2Banks = $clog2(Banks);
-  localparam int unsigned Log2Ports = $clog2(Ports);
+  localparam int unsigned Log2BankWords   = $clog2(BankWords);
+  localparam int unsigned Log2Banks       = $clog2(Banks);
+  localparam int unsigned Log2SharedPorts = $clog2(SharedPorts);
 
-  (* mem2reg *) logic [Log2Banks-1:0] read_bank [Ports];
-  (* mem2reg *) logic [Log2Banks-1:0] write_bank [Ports];
-  (* mem2reg *) logic [Ports-1:0]     read_grants [Banks];
-  (* mem2reg *) logic [Ports-1:0]     write_grants [Banks];
-  (* mem2reg *) logic [WordBits-1:0]  words [Banks];
+  (* mem2reg *) logic [Log2Banks-1:0]   read_bank [SharedPorts];
+  (* mem2reg *) logic [Log2Banks-1:0]   write_bank [SharedPorts];
+  (* mem2reg *) logic [SharedPorts-1:0] read_grants [Banks];
+  (* mem2reg *) logic [SharedPorts-1:0] write_grants [Banks];
+  (* mem2reg *) logic [WordBits-1:0]    words [Banks];
 
-  for (genvar i = 0; i < Ports; i++) begin : gen_port
+  for (genvar i = 0; i < SharedPorts; i++) begin : gen_port
     pecring_pkg::read_request_t  read;
     pecring_pkg::write_request_t write;
     logic [Log2Banks-1:0]        bank_in_ram_q;
@@ -52,27 +55,27 @@ module pecring_shared_memory #(
     end
   end
 
-  logic [Ports-1:0] asked_q;
-  logic [Ports-1:0] urgent_q;
+  logic [SharedPorts-1:0] asked_q;
+  logic [SharedPorts-1:0] urgent_q;
 
   for (genvar i = 0; i < Banks; i++) begin : gen_bank
-    logic [Ports-1:0] readers;
-    logic [Ports-1:0] writers;
+    logic [SharedPorts-1:0] readers;
+    logic [SharedPorts-1:0] writers;
 
-    for (genvar j = 0; j < Ports; j++) begin : gen_wanted
+    for (genvar j = 0; j < SharedPorts; j++) begin : gen_wanted
       assign readers[j] = read_valid_i[j] && read_bank[j] == Log2Banks'(i);
       assign writers[j] = write_valid_i[j] && write_bank[j] == Log2Banks'(i);
     end
 
-    logic                 writing_d, writing_q;
-    logic [Ports-1:0]     read_grant;
-    logic [Log2Ports-1:0] read_index;
+    logic                       writing_d, writing_q;
+    logic [SharedPorts-1:0]     read_grant;
+    logic [Log2SharedPorts-1:0] read_index;
 
     assign writing_d = (|readers) ? (|(writers & urgent_q)) && !writing_q : |writers;
 
     pecring_arbiter #(
-      .IndexBits(Log2Ports),
-      .Count    (Ports)
+      .IndexBits(Log2SharedPorts),
+      .Count    (SharedPorts)
     ) u_read_arbiter (
       .clk_i,
       .rst_ni,
@@ -82,12 +85,12 @@ module pecring_shared_memory #(
       .index_o  (read_index)
     );
 
-    logic [Ports-1:0]     write_grant;
-    logic [Log2Ports-1:0] write_index;
+    logic [SharedPorts-1:0]     write_grant;
+    logic [Log2SharedPorts-1:0] write_index;
 
     pecring_arbiter #(
-      .IndexBits(Log2Ports),
-      .Count    (Ports)
+      .IndexBits(Log2SharedPorts),
+      .Count    (SharedPorts)
     ) u_write_arbiter (
       .clk_i,
       .rst_ni,
@@ -108,21 +111,24 @@ module pecring_shared_memory #(
 
     pecring_ram_1rw #(
       .Width(WordBits),
-      .Depth(512),
+      .Depth(BankWords),
       .Slice(8)
     ) u_bank (
       .clk_i,
       .select_i    (writing_d || (|readers)),
       .write_i     (writing_d),
-      .address_i   (writing_d ? write.word[11:3] : read.word[11:3]),
+      .address_i   (writing_d ? write.word[Log2Banks +: Log2BankWords] :
+                    read.word[Log2Banks +: Log2BankWords]),
       .write_mask_i(write.mask),
       .write_data_i(write.data),
       .read_data_o (word)
     );
 
     // A RAM's data comes too late in the cycle for any logic.
+    logic                was_read_q;
     logic [WordBits-1:0] word_q;
     logic                unused_fields;
+
     assign words[i]      = word_q;
     assign unused_fields = ^{read.shared, read.word[2:0], read.word[12], write.shared,
                              write.word[2:0], write.word[12]};
@@ -136,7 +142,10 @@ module pecring_shared_memory #(
     end
 
     always_ff @(posedge clk_i) begin
-      word_q <= word;
+      was_read_q <= (|readers) && !writing_d;
+      if (was_read_q) begin
+        word_q <= word;
+      end
     end
 
 `ifndef SYNTHESIS

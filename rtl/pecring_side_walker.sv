@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Walks the side operands of one block: a single read of bytes, or each term of each step's partial
 // sums. While it is not active it keeps loading the first.
 module pecring_side_walker #(
@@ -21,14 +23,15 @@ module pecring_side_walker #(
   output logic                   last_o
 );
 
+  localparam int unsigned Cores     = pecring_pkg::Cores;
   localparam int unsigned StepLanes = pecring_pkg::StepLanes;
 
-  logic [2:0]             term_d, term_q;
-  logic [LanesW-1:0]      lanes_left_d, lanes_left_q;
-  logic [AddressBits-1:0] step_address_d, step_address_q;
-  logic [AddressBits-1:0] term_address_d, term_address_q;
-  logic                   last_step;
-  logic                   last_term;
+  logic [$clog2(Cores+2)-1:0] term_d, term_q;
+  logic [LanesW-1:0]          lanes_left_d, lanes_left_q;
+  logic [AddressBits-1:0]     step_address_d, step_address_q;
+  logic [AddressBits-1:0]     term_address_d, term_address_q;
+  logic                       last_step;
+  logic                       last_term;
 
   assign last_step = lanes_left_q <= LanesW'(StepLanes);
   assign last_term = term_q == op_i.side_terms;

@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // A pipeline stage that cuts every path: valid, data and ready all come from flops. Latency 1, one
 // entry a cycle.
 module pecring_skid_buffer #(
@@ -37,10 +39,10 @@ module pecring_skid_buffer #(
   end
 
   always_ff @(posedge clk_i) begin
-    if (!skidded_q) begin
+    if (in_valid_i && !skidded_q) begin
       spare_q <= in_data_i;
     end
-    if (moves) begin
+    if (moves && (skidded_q || in_valid_i)) begin
       data_q <= skidded_q ? spare_q : in_data_i;
     end
   end

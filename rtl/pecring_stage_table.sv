@@ -1,8 +1,12 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Holds the stages in one narrow single-port RAM. Parts take hundreds of cycles, so it can afford
 // to store a stage a word a cycle, and to move one on a word at a time. It does one thing at a
 // time.
 module pecring_stage_table #(
-  localparam int unsigned StageBits = pecring_pkg::StageBits
+  localparam int unsigned StageBits     = pecring_pkg::StageBits,
+  localparam int unsigned WordsPerStage = 6,
+  localparam int unsigned Stages        = 32
 ) (
   input  logic                         clk_i,
   input  logic                         rst_ni,
@@ -73,7 +77,7 @@ module pecring_stage_table #(
   // The code's word never changes, so the progress is written in its turn.
   logic                         updates;
   logic                         to_progress;
-  logic [7:0]                   address;
+  logic [StageBits+2:0]         address;
   pecring_pkg::demand_t         new_first;
   pecring_pkg::demand_t         new_second;
   pecring_pkg::stage_progress_t new_progress;
@@ -189,7 +193,7 @@ module pecring_stage_table #(
 
   pecring_ram_1rw #(
     .Width(StageWordBits),
-    .Depth(192),
+    .Depth(WordsPerStage*Stages),
     .Slice(74)
   ) u_entries (
     .clk_i,

@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Asserts the rule of a stream on each of Count streams: an offer stays, unchanged, until it is
 // taken. Every module has one on each stream that it sends, except in synthesis.
 module pecring_stream_checker #(

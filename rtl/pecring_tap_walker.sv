@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Turns each position into reads, one a cycle: the window's beats, cut into tasks, then any side
 // operands. It marks the bytes that lie outside the image, and tells the drain how to finish each
 // instruction and where each block of sums goes.
@@ -24,12 +26,16 @@ module pecring_tap_walker #(
   output logic                         target_valid_o,
   output pecring_pkg::target_t         target_o,
   input  logic                         settings_room_i,
-  input  logic                         target_room_i
+  input  logic                         target_room_i,
+
+  // A block is scanned and its sums have not come
+  input  logic                         pending_i
 );
 
   localparam int unsigned AddressBits   = pecring_pkg::AddressBits;
   localparam int unsigned CountBits     = pecring_pkg::CountBits;
   localparam int unsigned Pecs          = pecring_pkg::Pecs;
+  localparam int unsigned RunBits       = pecring_pkg::RunBits;
   localparam int unsigned ScanBytes     = pecring_pkg::ScanBytes;
   localparam int unsigned Slots         = pecring_pkg::Slots;
   localparam int unsigned TapBits       = pecring_pkg::TapBits;
@@ -44,24 +50,43 @@ module pecring_tap_walker #(
   logic has_side_q;
   logic announced_d, announced_q;
   logic in_side_d, in_side_q;
-  logic window_beat;
+  logic has_indices_q;
+  logic grouped;
+  logic indices_loaded_d, indices_loaded_q;
+  logic indices_held_d, indices_held_q;
 
-  assign scan_valid_o = position_valid_i && target_room_i && (announced_q || settings_room_i);
-  assign window_beat  = scan_valid_o && scan_ready_i && !in_side_q;
+  assign grouped          = sparse_q && has_indices_q;
+  assign indices_loaded_d = (scan_valid_o && scan_ready_i) ?
+                            !(position_ready_o && position_data_i.ends_block) : indices_loaded_q;
+
+  // Indices lie in the window queue until the last sum that needs them is done.
+  logic loads_indices;
+  logic window_beat;
+  assign indices_held_d = (scan_valid_o && scan_ready_i && grouped) ||
+                          (indices_held_q && (pending_i || indices_loaded_q));
+  assign loads_indices  = grouped && !indices_loaded_q;
+  assign scan_valid_o   = position_valid_i && target_room_i && (announced_q || settings_room_i) &&
+                          !(indices_held_q && !sparse_q);
+  assign window_beat    = scan_valid_o && scan_ready_i && !loads_indices && !in_side_q;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      announced_q <= 1'b0;
-      in_side_q   <= 1'b0;
+      announced_q      <= 1'b0;
+      in_side_q        <= 1'b0;
+      indices_loaded_q <= 1'b0;
+      indices_held_q   <= 1'b0;
     end else begin
-      announced_q <= announced_d;
-      in_side_q   <= in_side_d;
+      announced_q      <= announced_d;
+      in_side_q        <= in_side_d;
+      indices_loaded_q <= indices_loaded_d;
+      indices_held_q   <= indices_held_d;
     end
   end
 
   always_ff @(posedge clk_i) begin
-    sparse_q   <= layer_i.op == pecring_pkg::OperatorConvolve;
-    has_side_q <= op_i.side != pecring_pkg::SideNone;
+    sparse_q      <= layer_i.op == pecring_pkg::OperatorConvolve;
+    has_side_q    <= op_i.side != pecring_pkg::SideNone;
+    has_indices_q <= |op_i.index_rows;
   end
 
   ////////////////
@@ -79,7 +104,7 @@ module pecring_tap_walker #(
   logic [AddressBits:0]        column_x_d, column_x_q;
   logic [AddressBits:0]        beat_x_d, beat_x_q;
   logic                        in_run_d, in_run_q;
-  logic [10:0]                 run_rest_d, run_rest_q;
+  logic [RunBits-1:0]          run_rest_d, run_rest_q;
   logic [WeightRowBits-1:0]    run_row_d, run_row_q;
   logic [WeightRowBits-1:0]    beat_row_d, beat_row_q;
   logic signed [CountBits+1:0] lower_y_d, lower_y_q;
@@ -89,7 +114,7 @@ module pecring_tap_walker #(
   logic [AddressBits-1:0]      source;
   logic [AddressBits:0]        next_source_unwrapped;
   logic [AddressBits-1:0]      next_source;
-  logic [10:0]                 run_left;
+  logic [RunBits-1:0]          run_left;
   logic                        run_ends;
   logic                        column_ends;
   logic                        window_ends;
@@ -101,7 +126,7 @@ module pecring_tap_walker #(
                                  source + op_i.source_tap_step - op_i.source_wrap :
                                  next_source_unwrapped[AddressBits-1:0];
   assign run_left              = in_run_q ? run_rest_q : op_i.run_bytes;
-  assign run_ends              = in_run_q ? run_rest_q <= 11'(ScanBytes) : short_run_q;
+  assign run_ends              = in_run_q ? run_rest_q <= RunBits'(ScanBytes) : short_run_q;
   assign column_ends           = run_ends && tap_row_q == tap_rows_q;
   assign window_ends           = column_ends &&
                                  tap_column_q ==
@@ -121,9 +146,9 @@ module pecring_tap_walker #(
     lower_source_d = lower_source_q;
     if (window_beat && !run_ends) begin
       in_run_d   = 1'b1;
-      run_rest_d = run_left - 11'(ScanBytes);
+      run_rest_d = run_left - RunBits'(ScanBytes);
       beat_x_d   = beat_x_q + (AddressBits+1)'(ScanBytes);
-      beat_row_d = beat_row_q + WeightRowBits'(Slots);
+      beat_row_d = beat_row_q + (grouped ? 8'd2 : WeightRowBits'(Slots));
     end else if (window_beat) begin
       tap_row_d      = column_ends ? 8'd1 : tap_row_q + 1'b1;
       top_row_d      = column_ends;
@@ -165,7 +190,7 @@ module pecring_tap_walker #(
     if (window_beat && window_ends) begin
       rotation_d = '0;
       in_round_d = '0;
-    end else if (window_beat && sparse_q) begin
+    end else if (window_beat && sparse_q && layer_i.operands == pecring_pkg::OperandsBytes) begin
       rotation_d = (in_round_q == Log2Pecs'(Pecs-1)) ? moved_on + 1'b1 : moved_on;
       in_round_d = in_round_q + 1'b1;
     end
@@ -199,7 +224,7 @@ module pecring_tap_walker #(
 
   always_ff @(posedge clk_i) begin
     short_run_q    <= layer_i.op != pecring_pkg::OperatorConvolve ||
-                      op_i.run_bytes <= 11'(ScanBytes);
+                      op_i.run_bytes <= RunBits'(ScanBytes);
     tap_rows_q     <= op_i.tap_rows;
     tap_columns_q  <= op_i.tap_columns;
     new_columns_q  <= op_i.tap_columns - layer_i.kept_columns;
@@ -215,10 +240,22 @@ module pecring_tap_walker #(
   logic                          in_rows;
   logic signed [AddressBits+1:0] to_start;
   logic signed [AddressBits+1:0] to_end;
+  logic                          first_real_is_beyond;
+  logic [WordBytesW-1:0]         first_real;
+  logic                          past_real_is_beyond;
+  logic [WordBytesW-1:0]         past_real;
 
-  assign in_rows  = !y[CountBits+1] && $unsigned(y) < 17'(op_i.height);
-  assign to_start = -((AddressBits+2)'(x));
-  assign to_end   = $signed((AddressBits+2)'(op_i.row_bytes)) - (AddressBits+2)'(x);
+  assign in_rows              = !y[CountBits+1] && $unsigned(y) < 17'(op_i.height);
+  assign to_start             = -((AddressBits+2)'(x));
+  assign to_end               = $signed((AddressBits+2)'(op_i.row_bytes)) - (AddressBits+2)'(x);
+  assign first_real_is_beyond = (|to_start[AddressBits:WordBytesW]) ||
+                                to_start[WordBytesW-1:0] > window_bytes;
+  assign first_real           = to_start[AddressBits+1] ? '0 :
+                                first_real_is_beyond ? window_bytes : to_start[WordBytesW-1:0];
+  assign past_real_is_beyond  = (|to_end[AddressBits:WordBytesW]) ||
+                                to_end[WordBytesW-1:0] > window_bytes;
+  assign past_real            = to_end[AddressBits+1] ? '0 :
+                                past_real_is_beyond ? window_bytes : to_end[WordBytesW-1:0];
 
   ///////////
   // Tasks //
@@ -244,15 +281,19 @@ module pecring_tap_walker #(
 
   logic [TaskTapBits-1:0] taps;
   pecring_pkg::task_t     work;
-  assign taps            = beats_q[TaskTapBits-1:0] +
-                           (position_data_i.first_column ? '0 : layer_i.kept_taps);
-  assign work.op         = layer_i.op;
-  assign work.zero       = layer_i.zero;
-  assign work.top_weight = 8'd127 - layer_i.weight_zero;
-  assign work.row        = position_data_i.weight_row + task_row_q;
-  assign work.taps       = taps;
-  assign work.spent      = taps - (position_data_i.last_column ? '0 : layer_i.kept_taps);
-  assign work.last       = window_ends;
+  assign taps               = beats_q[TaskTapBits-1:0] +
+                              (position_data_i.first_column ? '0 : layer_i.kept_taps);
+  assign work.op            = layer_i.op;
+  assign work.operands      = layer_i.operands;
+  assign work.zero          = layer_i.zero;
+  assign work.top_weight    = 8'd127 - layer_i.weight_zero;
+  assign work.row           = grouped ? position_data_i.weight_row :
+                              position_data_i.weight_row + task_row_q;
+  assign work.taps          = loads_indices ? TaskTapBits'(op_i.index_rows) : taps;
+  assign work.spent         = taps - (position_data_i.last_column ? '0 : layer_i.kept_taps);
+  assign work.last          = window_ends && !loads_indices;
+  assign work.grouped       = grouped && !loads_indices;
+  assign work.loads_indices = loads_indices;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -301,7 +342,8 @@ module pecring_tap_walker #(
   );
 
   logic part_ends;
-  assign part_ends        = scan_valid_o && scan_ready_i && (in_side_q ? side_ends : window_ends);
+  assign part_ends        = scan_valid_o && scan_ready_i && !loads_indices &&
+                            (in_side_q ? side_ends : window_ends);
   assign in_side_d        = part_ends ? !in_side_q && has_side_q : in_side_q;
   assign position_ready_o = part_ends && (in_side_q || !has_side_q);
 
@@ -319,19 +361,10 @@ module pecring_tap_walker #(
                                                     pecring_pkg::FeedTaps);
   assign beat.bytes          = bytes;
   assign beat.row            = position_data_i.weight_row + beat_row_q;
-  assign beat.close          = close && !in_side_q;
+  assign beat.close          = (close || loads_indices) && !in_side_q;
   assign beat.work           = work;
-  assign purpose.low         = in_side_q ? '0 :
-                               to_start[AddressBits+1] ? '0 :
-                               ((|to_start[AddressBits:WordBytesW]) ||
-                                to_start[WordBytesW-1:0] > window_bytes) ? window_bytes :
-                               to_start[WordBytesW-1:0];
-  assign purpose.high        = in_side_q ? bytes :
-                               in_rows ?
-                               (to_end[AddressBits+1] ? '0 :
-                                ((|to_end[AddressBits:WordBytesW]) ||
-                                 to_end[WordBytesW-1:0] > window_bytes) ? window_bytes :
-                                to_end[WordBytesW-1:0]) : '0;
+  assign purpose.low         = in_side_q ? '0 : first_real;
+  assign purpose.high        = in_side_q ? bytes : loads_indices ? '0 : in_rows ? past_real : '0;
   assign purpose.rotation    = rotation_q;
   assign purpose.beat        = beat;
   assign scan_data_o.shared  = in_side_q ? op_i.side_shared : op_i.source_shared;

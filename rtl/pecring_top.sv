@@ -1,27 +1,35 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // A sparse int8 neural accelerator with 256 multipliers: 4 cores x 4 PECs x 1 multipliers x 16
 // lanes. The host gives the addresses of a program and its buffers, starts the job and waits for
 // irq_o.
 module pecring_top #(
-  localparam int unsigned BusBits        = pecring_pkg::BusBits,
-  localparam int unsigned BusBytes       = pecring_pkg::BusBytes,
-  localparam int unsigned CoreTraceWidth = pecring_pkg::CoreTraceWidth,
-  localparam int unsigned Cores          = pecring_pkg::Cores,
-  localparam int unsigned WordBits       = pecring_pkg::WordBits
+  localparam int unsigned AxiIdBits          = pecring_pkg::AxiIdBits,
+  localparam int unsigned AxiPortAddressBits = pecring_pkg::AxiPortAddressBits,
+  localparam int unsigned BusBits            = pecring_pkg::BusBits,
+  localparam int unsigned BusBytes           = pecring_pkg::BusBytes,
+  localparam int unsigned CoreTraceWidth     = pecring_pkg::CoreTraceWidth,
+  localparam int unsigned Cores              = pecring_pkg::Cores,
+  localparam int unsigned RegAddressBits     = pecring_pkg::RegAddressBits,
+  localparam int unsigned RegBits            = pecring_pkg::RegBits,
+  localparam int unsigned WordBits           = pecring_pkg::WordBits
 ) (
   input  logic                            clk_i,
   input  logic                            rst_ni,
+  input  logic                            test_mode_i,
   output logic                            irq_o,
+  output logic                            idle_o,
 
   // AXI4-Lite registers
   input  logic                            s_axil_awvalid_i,
-  input  logic [11:0]                     s_axil_awaddr_i,
+  input  logic [RegAddressBits-1:0]       s_axil_awaddr_i,
   input  logic [2:0]                      s_axil_awprot_i,
   input  logic                            s_axil_wvalid_i,
-  input  logic [31:0]                     s_axil_wdata_i,
-  input  logic [3:0]                      s_axil_wstrb_i,
+  input  logic [RegBits-1:0]              s_axil_wdata_i,
+  input  logic [RegBits/8-1:0]            s_axil_wstrb_i,
   input  logic                            s_axil_bready_i,
   input  logic                            s_axil_arvalid_i,
-  input  logic [11:0]                     s_axil_araddr_i,
+  input  logic [RegAddressBits-1:0]       s_axil_araddr_i,
   input  logic [2:0]                      s_axil_arprot_i,
   input  logic                            s_axil_rready_i,
   output logic                            s_axil_awready_o,
@@ -30,13 +38,13 @@ module pecring_top #(
   output logic [1:0]                      s_axil_bresp_o,
   output logic                            s_axil_arready_o,
   output logic                            s_axil_rvalid_o,
-  output logic [31:0]                     s_axil_rdata_o,
+  output logic [RegBits-1:0]              s_axil_rdata_o,
   output logic [1:0]                      s_axil_rresp_o,
 
   // AXI4 read address
   output logic                            m_axi_arvalid_o,
-  output logic                            m_axi_arid_o,
-  output logic [31:0]                     m_axi_araddr_o,
+  output logic [AxiIdBits-1:0]            m_axi_arid_o,
+  output logic [AxiPortAddressBits-1:0]   m_axi_araddr_o,
   output logic [7:0]                      m_axi_arlen_o,
   output logic [2:0]                      m_axi_arsize_o,
   output logic [1:0]                      m_axi_arburst_o,
@@ -46,7 +54,7 @@ module pecring_top #(
 
   // AXI4 read data
   input  logic                            m_axi_rvalid_i,
-  input  logic                            m_axi_rid_i,
+  input  logic [AxiIdBits-1:0]            m_axi_rid_i,
   input  logic [BusBits-1:0]              m_axi_rdata_i,
   input  logic [1:0]                      m_axi_rresp_i,
   input  logic                            m_axi_rlast_i,
@@ -54,8 +62,8 @@ module pecring_top #(
 
   // AXI4 write address
   output logic                            m_axi_awvalid_o,
-  output logic                            m_axi_awid_o,
-  output logic [31:0]                     m_axi_awaddr_o,
+  output logic [AxiIdBits-1:0]            m_axi_awid_o,
+  output logic [AxiPortAddressBits-1:0]   m_axi_awaddr_o,
   output logic [7:0]                      m_axi_awlen_o,
   output logic [2:0]                      m_axi_awsize_o,
   output logic [1:0]                      m_axi_awburst_o,
@@ -72,7 +80,7 @@ module pecring_top #(
 
   // AXI4 write response
   input  logic                            m_axi_bvalid_i,
-  input  logic                            m_axi_bid_i,
+  input  logic [AxiIdBits-1:0]            m_axi_bid_i,
   input  logic [1:0]                      m_axi_bresp_i,
   output logic                            m_axi_bready_o,
 
@@ -89,6 +97,7 @@ module pecring_top #(
   localparam int unsigned CoreCountsWidth = pecring_pkg::CoreCountsWidth;
   localparam int unsigned RingByteBits    = pecring_pkg::RingByteBits;
   localparam int unsigned SharedPorts     = pecring_pkg::SharedPorts;
+  localparam int unsigned StatusCoreBits  = pecring_pkg::StatusCoreBits;
   localparam int unsigned WatchdogBits    = pecring_pkg::WatchdogBits;
   localparam int unsigned BusBytesW       = $clog2(BusBytes+1);
   localparam int unsigned Log2BusBytes    = $clog2(BusBytes);
@@ -142,19 +151,19 @@ module pecring_top #(
   // The job //
   /////////////
 
-  logic               starts;
-  logic               awake;
-  logic               halt;
-  logic               idle;
-  logic               progress;
-  logic               ended;
-  logic               read_failed;
-  logic               write_failed;
-  logic               outside;
-  logic               foreign;
-  logic               illegal;
-  pecring_pkg::unit_e oldest;
-  logic [3:0]         oldest_core;
+  logic                      starts;
+  logic                      awake;
+  logic                      halt;
+  logic                      idle;
+  logic                      progress;
+  logic                      ended;
+  logic                      read_failed;
+  logic                      write_failed;
+  logic                      outside;
+  logic                      foreign;
+  logic                      illegal;
+  pecring_pkg::unit_e        oldest;
+  logic [StatusCoreBits-1:0] oldest_core;
 
   // Code and weights are fetched in whole words, so the program must be aligned to the bus.
   logic misaligned;
@@ -191,9 +200,28 @@ module pecring_top #(
   logic [SharedPortsW-1:0]       add_shared_writes;
   logic [Cores*ActivityBits-1:0] activities;
 
-  pecring_accelerator u_accelerator (
+  // In test mode every flop is reset by the pin alone.
+  logic job_rst_n;
+  logic accelerator_clk;
+  logic accelerator_asleep;
+
+  assign job_rst_n = test_mode_i ? rst_ni : awake;
+
+  pecring_sleep_timer u_accelerator_timer (
     .clk_i,
-    .rst_ni             (awake),
+    .rst_ni,
+    .test_mode_i,
+    .needed_i(starts || awake),
+    .clk_o   (accelerator_clk),
+    .asleep_o(accelerator_asleep)
+  );
+
+  assign idle_o = accelerator_asleep;
+
+  pecring_accelerator u_accelerator (
+    .clk_i              (accelerator_clk),
+    .rst_ni             (job_rst_n),
+    .test_mode_i,
     .bases_i            (bases),
     .sizes_i            (sizes),
     .halt_i             (halt),

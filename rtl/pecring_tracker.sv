@@ -1,22 +1,25 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Counts the instructions that are dispatched, and those that have retired: finished, along with
 // all before them. Each unit finishes in order, so it only needs to know which unit has the oldest.
 module pecring_tracker #(
-  localparam int unsigned OwnerBits = pecring_pkg::OwnerBits,
-  localparam int unsigned TurnBits  = pecring_pkg::TurnBits,
-  localparam int unsigned Units     = pecring_pkg::Units,
-  localparam int unsigned Window    = 64
+  localparam int unsigned OwnerBits      = pecring_pkg::OwnerBits,
+  localparam int unsigned StatusCoreBits = pecring_pkg::StatusCoreBits,
+  localparam int unsigned TurnBits       = pecring_pkg::TurnBits,
+  localparam int unsigned Units          = pecring_pkg::Units,
+  localparam int unsigned Window         = 64
 ) (
-  input  logic                 clk_i,
-  input  logic                 rst_ni,
-  input  logic                 dispatch_i,
-  input  logic [OwnerBits-1:0] owner_i,
-  output logic                 window_room_o,
-  output logic [TurnBits-1:0]  dispatched_o,
-  input  logic [Units-1:0]     done_i,
-  output logic [TurnBits-1:0]  retired_o,
-  output logic                 retires_o,
-  output pecring_pkg::unit_e   oldest_o,
-  output logic [3:0]           oldest_core_o
+  input  logic                      clk_i,
+  input  logic                      rst_ni,
+  input  logic                      dispatch_i,
+  input  logic [OwnerBits-1:0]      owner_i,
+  output logic                      window_room_o,
+  output logic [TurnBits-1:0]       dispatched_o,
+  input  logic [Units-1:0]          done_i,
+  output logic [TurnBits-1:0]       retired_o,
+  output logic                      retires_o,
+  output pecring_pkg::unit_e        oldest_o,
+  output logic [StatusCoreBits-1:0] oldest_core_o
 );
 
   localparam int unsigned Cores      = pecring_pkg::Cores;
@@ -31,10 +34,15 @@ module pecring_tracker #(
   assign retired_o    = retired_q;
 
   // The two counts name the same entry when the window is empty, and when it is full.
-  logic                 waiting;
-  logic [OwnerBits-1:0] owner;
+  logic waiting;
   assign waiting       = dispatched_q != retired_q;
   assign window_room_o = dispatched_q[Log2Window-1:0] != retired_q[Log2Window-1:0] || !waiting;
+
+  // An owner goes to every entry's flops, so it is registered first.
+  logic                  entering_q;
+  logic [Log2Window-1:0] place_latest_q;
+  logic [OwnerBits-1:0]  owner_latest_q;
+  logic [OwnerBits-1:0]  stored_owner;
 
   pecring_register_file #(
     .Width      (OwnerBits),
@@ -42,15 +50,19 @@ module pecring_tracker #(
     .AddressBits(Log2Window)
   ) u_owners (
     .clk_i,
-    .write_i        (dispatch_i),
-    .write_address_i(dispatched_q[Log2Window-1:0]),
-    .write_data_i   (owner_i),
+    .write_i        (entering_q),
+    .write_address_i(place_latest_q),
+    .write_data_i   (owner_latest_q),
     .read_address_i (retired_q[Log2Window-1:0]),
-    .read_data_o    (owner)
+    .read_data_o    (stored_owner)
   );
 
-  logic [Units-1:0] finished;
-  logic [Units-1:0] leaving;
+  logic [OwnerBits-1:0] owner;
+  logic [Units-1:0]     finished;
+  logic [Units-1:0]     leaving;
+
+  assign owner = (entering_q && place_latest_q == retired_q[Log2Window-1:0]) ? owner_latest_q :
+                 stored_owner;
 
   for (genvar i = 0; i < Units; i++) begin : gen_unit
     // Instructions of this unit that have finished and not retired.
@@ -82,10 +94,10 @@ module pecring_tracker #(
     if (waiting) begin
       if (owner < OwnerBits'(Cores)) begin
         oldest_o      = pecring_pkg::UnitEngine;
-        oldest_core_o = owner;
+        oldest_core_o = 5'(owner);
       end else if (owner < OwnerBits'(2*Cores)) begin
         oldest_o      = pecring_pkg::UnitMover;
-        oldest_core_o = owner - OwnerBits'(Cores);
+        oldest_core_o = 5'($unsigned(OwnerBits'(owner - OwnerBits'(Cores))));
       end else if (owner == OwnerBits'(2*Cores+1)) begin
         oldest_o = pecring_pkg::UnitDataLoader;
       end else if (owner == OwnerBits'(2*Cores+2)) begin
@@ -100,9 +112,18 @@ module pecring_tracker #(
     if (!rst_ni) begin
       dispatched_q <= '0;
       retired_q    <= '0;
+      entering_q   <= 1'b0;
     end else begin
       dispatched_q <= dispatched_d;
       retired_q    <= retired_d;
+      entering_q   <= dispatch_i;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (dispatch_i) begin
+      place_latest_q <= dispatched_q[Log2Window-1:0];
+      owner_latest_q <= owner_i;
     end
   end
 

@@ -1,10 +1,13 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Cuts loads of weights and channel constants into bursts. It offers each only once every core that
 // gets it has room, so the data needs no queue however late it comes.
 module pecring_weight_loader #(
-  localparam int unsigned Cores      = pecring_pkg::Cores,
-  localparam int unsigned TurnBits   = pecring_pkg::TurnBits,
-  localparam int unsigned RowsAtOnce = 4,
-  localparam int unsigned SpanBits   = 11
+  localparam int unsigned Cores       = pecring_pkg::Cores,
+  localparam int unsigned TurnBits    = pecring_pkg::TurnBits,
+  localparam int unsigned QueuedDepth = 32,
+  localparam int unsigned RowsAtOnce  = 4,
+  localparam int unsigned SpanBits    = 11
 ) (
   input  logic                         clk_i,
   input  logic                         rst_ni,
@@ -28,12 +31,14 @@ module pecring_weight_loader #(
   localparam int unsigned LengthBits      = pecring_pkg::LengthBits;
   localparam int unsigned Pecs            = pecring_pkg::Pecs;
   localparam int unsigned WeightLoadWidth = pecring_pkg::WeightLoadWidth;
+  localparam int unsigned WeightRowBits   = pecring_pkg::WeightRowBits;
+  localparam int unsigned QueuedDepthW    = $clog2(QueuedDepth+1);
 
   pecring_pkg::weight_load_t narrowed;
   logic                      queued_valid;
   logic                      queued_ready;
   pecring_pkg::weight_load_t queued_data;
-  logic [5:0]                queued_spare;
+  logic [QueuedDepthW-1:0]   queued_spare;
 
   assign narrowed.turn     = transfer_order_i.turn;
   assign narrowed.prefetch = transfer_order_i.prefetch;
@@ -43,11 +48,11 @@ module pecring_weight_loader #(
   assign narrowed.format   = transfer_order_i.format;
   assign narrowed.source   = transfer_order_i.source;
   assign narrowed.bytes    = transfer_order_i.row_bytes;
+  assign narrowed.rows     = transfer_order_i.dest_step[WeightRowBits:0];
 
   pecring_fifo #(
-    .AddressBits(5),
-    .Width      (WeightLoadWidth),
-    .Depth      (32)
+    .Width(WeightLoadWidth),
+    .Depth(QueuedDepth)
   ) u_queued_queue (
     .clk_i,
     .rst_ni,
@@ -100,13 +105,17 @@ module pecring_weight_loader #(
   logic [BurstBits-1:0] bytes_asked_q;
   logic                 last_asked_q;
   logic [SpanBits-1:0]  row_bytes_lanes;
+  logic [SpanBits-1:0]  row_bytes_plain;
   logic [SpanBits-1:0]  row_bytes;
   logic [SpanBits-1:0]  pitch_q;
 
   assign row_bytes_lanes = SpanBits'(Lanes) - SpanBits'(format_load_q.unused_lanes);
-  assign row_bytes       = format_load_q.repeated ?
+  assign row_bytes_plain = format_load_q.repeated ?
                            (SpanBits'(row_bytes_lanes + SpanBits'(3)) / {SpanBits'(4)}) *
                            SpanBits'(4) : row_bytes_lanes * SpanBits'(Pecs);
+  assign row_bytes       = (format_load_q.coding == pecring_pkg::CodingNarrow) ?
+                           (SpanBits'(row_bytes_plain + SpanBits'(7)) / {SpanBits'(8)}) *
+                           SpanBits'(4) : row_bytes_plain;
 
   // The bytes, from the burst's start on, of the rows that are counted so far.
   logic [SpanBits-1:0]  covered_d, covered_q;
@@ -132,14 +141,22 @@ module pecring_weight_loader #(
     end
   end
 
-  logic all_fit;
-  logic cleared_q;
-  logic unused_fields;
+  // The first burst of rows of varying length reserves room for them all.
+  logic [WeightRowBits:0] unreserved_d, unreserved_q;
+  logic                   varies;
+  logic                   all_fit;
+  logic                   cleared_q;
+  logic                   unused_fields;
 
+  assign unreserved_d       = burst_valid ? (burst_take ? '0 : unreserved_q) : queued_data.rows;
+  assign varies             = format_load_q.coding == pecring_pkg::CodingWidths ||
+                              format_load_q.coding == pecring_pkg::CodingMasked;
   assign ask_o.channels     = channels_load_q;
-  assign ask_o.bytes        = channels_load_q ? (BurstBits+6)'(bytes_asked_q) :
-                              (BurstBits+6)'(rows_q) << 6;
-  assign all_fit            = (channels_load_q || counted) && (cores_load_q & ~fits_i) == '0;
+  assign ask_o.bytes        = channels_load_q ?
+                              ((format_load_q.coding == pecring_pkg::CodingNarrow) ?
+                               (BurstBits+6)'(bytes_asked_q) << 1 : (BurstBits+6)'(bytes_asked_q)) :
+                              (varies ? (BurstBits+6)'(unreserved_q) : (BurstBits+6)'(rows_q)) << 6;
+  assign all_fit            = (cores_load_q & ~fits_i) == '0;
   assign read_valid_o       = cleared_q;
   assign burst_take         = read_valid_o && read_ready_i;
   assign reserve_o          = burst_take ? cores_load_q : '0;
@@ -154,7 +171,8 @@ module pecring_weight_loader #(
   assign read_data_o.last   = last_asked_q && !prefetch_load_q;
   assign unused_fields      = ^{transfer_order_i.matrix, transfer_order_i.to_core,
                                 transfer_order_i.rows, transfer_order_i.source_step,
-                                transfer_order_i.dest, transfer_order_i.dest_step, queued_spare};
+                                transfer_order_i.dest, transfer_order_i.dest_step[27:9],
+                                queued_spare};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -162,7 +180,8 @@ module pecring_weight_loader #(
       cleared_q     <= 1'b0;
     end else begin
       valid_asked_q <= burst_valid && !burst_take;
-      cleared_q     <= valid_asked_q && !burst_take && all_fit;
+      cleared_q     <= valid_asked_q && !burst_take && (channels_load_q || counted || varies) &&
+                       all_fit;
     end
   end
 
@@ -180,6 +199,7 @@ module pecring_weight_loader #(
     pitch_q       <= row_bytes;
     covered_q     <= covered_d;
     rows_q        <= rows_d;
+    unreserved_q  <= unreserved_d;
   end
 
 `ifndef SYNTHESIS

@@ -1,3 +1,5 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // The weights of one multiplier in every lane, in single-port RAM. A read and a write never come
 // together.
 module pecring_weight_ram #(

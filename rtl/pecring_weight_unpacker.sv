@@ -1,12 +1,15 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Gathers the pieces of a weight load in a ring of bytes, and gives a whole row a cycle, whatever
 // its length and alignment. A piece that does not continue the rows in the ring waits until those
-// have left. A row leaves two cycles after its last piece is taken.
+// have left. A row leaves 4 cycles after its last piece is taken.
 module pecring_weight_unpacker #(
   localparam int unsigned BlockBytesBits = pecring_pkg::BlockBytesBits,
   localparam int unsigned Cores          = pecring_pkg::Cores,
   localparam int unsigned Pecs           = pecring_pkg::Pecs,
   localparam int unsigned RingBytes      = 128,
-  localparam int unsigned LevelBits      = $clog2(RingBytes+1)
+  localparam int unsigned LevelBits      = $clog2(RingBytes+1),
+  localparam int unsigned LongestHeader  = 8
 ) (
   input  logic                           clk_i,
   input  logic                           rst_ni,
@@ -25,6 +28,8 @@ module pecring_weight_unpacker #(
   localparam int unsigned BusBits       = pecring_pkg::BusBits;
   localparam int unsigned BusBytes      = pecring_pkg::BusBytes;
   localparam int unsigned Lanes         = pecring_pkg::Lanes;
+  localparam int unsigned MaskedOffset  = pecring_pkg::MaskedOffset;
+  localparam int unsigned WidthsOffset  = pecring_pkg::WidthsOffset;
   localparam int unsigned Log2RingBytes = $clog2(RingBytes);
 
 `ifndef SYNTHESIS
@@ -51,7 +56,10 @@ module pecring_weight_unpacker #(
   logic                     rows;
   logic                     take;
   logic [LevelBits-1:0]     new_pitch_lanes;
+  logic [LevelBits-1:0]     new_pitch_plain;
   logic [LevelBits-1:0]     new_pitch;
+  logic [RingBytes*8-1:0]   ring_q;
+  logic                     varying;
   logic [LevelBits-1:0]     leaving;
 
   assign place           = piece_data_i.address[Log2RingBytes-1:0];
@@ -62,9 +70,14 @@ module pecring_weight_unpacker #(
                            (continues ? level_q <= LevelBits'(RingBytes-BusBytes) : !rows);
   assign take            = piece_valid_i && piece_ready_o;
   assign new_pitch_lanes = LevelBits'(Lanes) - LevelBits'(piece_data_i.format.unused_lanes);
-  assign new_pitch       = piece_data_i.format.repeated ?
+  assign new_pitch_plain = piece_data_i.format.repeated ?
                            (LevelBits'(new_pitch_lanes + LevelBits'(3)) / {LevelBits'(4)}) *
                            LevelBits'(4) : new_pitch_lanes * LevelBits'(Pecs);
+  assign new_pitch       = (piece_data_i.format.coding == pecring_pkg::CodingNarrow) ?
+                           (LevelBits'(new_pitch_plain + LevelBits'(7)) / {LevelBits'(8)}) *
+                           LevelBits'(4) : new_pitch_plain;
+  assign varying         = format_q.coding == pecring_pkg::CodingWidths ||
+                           format_q.coding == pecring_pkg::CodingMasked;
   assign leaving         = rows ? pitch_q : '0;
 
   always_comb begin
@@ -76,10 +89,16 @@ module pecring_weight_unpacker #(
     format_d = format_q;
     head_d   = head_q + leaving[Log2RingBytes-1:0];
     level_d  = level_q - leaving;
+    // A row's first byte is the length of the next.
+    if (varying && rows) begin
+      pitch_d = ring_q[head_q*8 +: LevelBits];
+    end
     if (take && !continues) begin
       head_d   = place;
       level_d  = '0;
-      pitch_d  = new_pitch;
+      pitch_d  = (piece_data_i.format.coding == pecring_pkg::CodingWidths ||
+                  piece_data_i.format.coding == pecring_pkg::CodingMasked) ? LevelBits'(1) :
+                 new_pitch;
       cores_d  = piece_data_i.cores;
       format_d = piece_data_i.format;
     end
@@ -89,12 +108,13 @@ module pecring_weight_unpacker #(
     end
   end
 
-  logic [RingBytes*8-1:0] ring_q;
-  logic [127:0]           written;
-  logic [BusBits-1:0]     piece_data_field;
+  logic               end_0_q;
+  logic               end_1_q;
+  logic [127:0]       written;
+  logic [BusBits-1:0] piece_data_field;
 
-  assign closing_o        = closing_q;
-  assign closed_o         = closing_q && !rows;
+  assign closing_o        = closing_q || end_0_q || end_1_q;
+  assign closed_o         = end_1_q;
   assign closing_d        = (take && piece_data_i.last) || (closing_q && rows);
   assign written          = take ? ~({128{1'b1}} << piece_data_i.bytes) << place : '0;
   assign piece_data_field = piece_data_i.data;
@@ -116,6 +136,8 @@ module pecring_weight_unpacker #(
       cores_q   <= '0;
       format_q  <= '0;
       closing_q <= 1'b0;
+      end_0_q   <= 1'b0;
+      end_1_q   <= 1'b0;
     end else begin
       head_q    <= head_d;
       tail_q    <= tail_d;
@@ -124,6 +146,8 @@ module pecring_weight_unpacker #(
       cores_q   <= cores_d;
       format_q  <= format_d;
       closing_q <= closing_d;
+      end_0_q   <= closing_q && !rows;
+      end_1_q   <= end_0_q;
     end
   end
 
@@ -142,53 +166,101 @@ module pecring_weight_unpacker #(
 
   // A row's bytes count as taken only from the next cycle, so none is overwritten before it is
   // read.
-  logic [Cores-1:0]         cores_valid_out_q;
-  logic                     rows_out_q;
-  logic [Log2RingBytes-1:0] head_out_q;
-  pecring_pkg::row_format_t format_out_q;
+  logic is_row;
+  assign is_row = rows && !(varying && pitch_q == LevelBits'(1));
+
+  // The decoder wants the weights in one place, so it gets bytes from before a short header too.
+  logic [Log2RingBytes-1:0] start;
+
+  always_comb begin
+    start = head_q - Log2RingBytes'(LongestHeader);
+    if (format_q.coding == pecring_pkg::CodingWidths) begin
+      start = head_q - Log2RingBytes'(LongestHeader) + Log2RingBytes'(WidthsOffset);
+    end
+    if (format_q.coding == pecring_pkg::CodingMasked) begin
+      start = head_q - Log2RingBytes'(LongestHeader) + Log2RingBytes'(MaskedOffset);
+    end
+  end
+
+  logic [Log2RingBytes-1:0] start_a_q;
+  pecring_pkg::row_format_t format_a_q;
+  logic [Cores-1:0]         cores_a_q;
+  logic [Cores-1:0]         cores_b_q;
+  logic [Cores-1:0]         cores_c_q;
   logic [RingBytes*8*2-1:0] ring_twice;
-  logic [991:0]             shifted_by_64;
+  logic [1079:0]            shifted_by_64;
   logic                     unused_beyond_64;
-  logic [735:0]             shifted_by_32;
-  logic [607:0]             shifted_by_16;
-  logic [543:0]             shifted_by_8;
-  logic [511:0]             shifted_by_4;
+  logic [823:0]             shifted_by_32;
+  logic [695:0]             shifted_by_16;
+  logic [631:0]             shifted_by_8;
+  logic [599:0]             shifted_by_4;
+  logic [583:0]             shifted_by_2;
+  logic [575:0]             shifted_by_1;
+  logic [511:0]             decoded;
+
+  assign ring_twice       = {2{ring_q}};
+  assign shifted_by_64    = start_a_q[6] ? ring_twice[1591:512] : ring_twice[1079:0];
+  assign unused_beyond_64 = ^ring_twice[2047:1592];
+  assign shifted_by_32    = start_a_q[5] ? shifted_by_64[1079:256] : shifted_by_64[823:0];
+  assign shifted_by_16    = start_a_q[4] ? shifted_by_32[823:128] : shifted_by_32[695:0];
+  assign shifted_by_8     = start_a_q[3] ? shifted_by_16[695:64] : shifted_by_16[631:0];
+  assign shifted_by_4     = start_a_q[2] ? shifted_by_8[631:32] : shifted_by_8[599:0];
+  assign shifted_by_2     = start_a_q[1] ? shifted_by_4[599:16] : shifted_by_4[583:0];
+  assign shifted_by_1     = start_a_q[0] ? shifted_by_2[583:8] : shifted_by_2[575:0];
+
+  pecring_row_decoder u_row_decoder (
+    .clk_i,
+    .rst_ni,
+    .valid_i (|cores_a_q),
+    .coding_i(format_a_q.coding),
+    .coded_i (shifted_by_1),
+    .bytes_o (decoded)
+  );
+
+  pecring_pkg::row_format_t format_b_q;
+  pecring_pkg::row_format_t format_c_q;
   logic [Lanes-1:0]         used_lanes;
 
-  assign unpacked_valid_o = cores_valid_out_q;
-  assign unpacked_rows_o  = rows_out_q;
-  assign ring_twice       = {2{ring_q}};
-  assign shifted_by_64    = head_out_q[6] ? ring_twice[1503:512] : ring_twice[991:0];
-  assign unused_beyond_64 = ^ring_twice[2047:1504];
-  assign shifted_by_32    = head_out_q[5] ? shifted_by_64[991:256] : shifted_by_64[735:0];
-  assign shifted_by_16    = head_out_q[4] ? shifted_by_32[735:128] : shifted_by_32[607:0];
-  assign shifted_by_8     = head_out_q[3] ? shifted_by_16[607:64] : shifted_by_16[543:0];
-  assign shifted_by_4     = head_out_q[2] ? shifted_by_8[543:32] : shifted_by_8[511:0];
-  assign used_lanes       = {Lanes{1'b1}} >> format_out_q.unused_lanes;
+  assign unpacked_valid_o = cores_c_q;
+  assign unpacked_rows_o  = 1'b1;
+  assign used_lanes       = {Lanes{1'b1}} >> format_c_q.unused_lanes;
 
   for (genvar i = 0; i < Pecs; i++) begin : gen_pec
     for (genvar j = 0; j < Lanes; j++) begin : gen_lane
       assign unpacked_data_o[(i*Lanes+j)*8 +: 8] = used_lanes[j] ?
-                                                   (format_out_q.repeated ? shifted_by_4[j*8 +: 8] :
-                                                    shifted_by_4[(j*Pecs+i)*8 +: 8]) : '0;
+                                                   (format_c_q.repeated ? decoded[j*8 +: 8] :
+                                                    decoded[(j*Pecs+i)*8 +: 8]) : '0;
     end
   end
 
+  logic unused_padding;
   logic unused_fields;
-  assign unused_fields = ^{piece_data_i.to, piece_data_i.address[16:7], head_out_q[1:0]};
+  assign unused_padding = ^format_c_q.coding;
+  assign unused_fields  = ^{piece_data_i.to, piece_data_i.address[16:7]};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      cores_valid_out_q <= '0;
+      cores_a_q <= '0;
+      cores_b_q <= '0;
+      cores_c_q <= '0;
     end else begin
-      cores_valid_out_q <= rows ? cores_q : '0;
+      cores_a_q <= is_row ? cores_q : '0;
+      cores_b_q <= cores_a_q;
+      cores_c_q <= cores_b_q;
     end
   end
 
   always_ff @(posedge clk_i) begin
-    rows_out_q   <= rows;
-    head_out_q   <= head_q;
-    format_out_q <= format_q;
+    if (is_row) begin
+      start_a_q  <= start;
+      format_a_q <= format_q;
+    end
+    if (|cores_a_q) begin
+      format_b_q <= format_a_q;
+    end
+    if (|cores_b_q) begin
+      format_c_q <= format_b_q;
+    end
   end
 
 endmodule

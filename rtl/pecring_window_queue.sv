@@ -1,9 +1,12 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Holds lanewise taps, a byte for each lane, column by column. A task multiplies the oldest ones
 // and drops only those that the next window does not share. Entry n lies in bank n % WindowBanks,
 // and each bank feeds one multiplier of every lane, so the weight rows rotate and the data does
 // not.
 module pecring_window_queue #(
   localparam int unsigned BlockBytesBits = pecring_pkg::BlockBytesBits,
+  localparam int unsigned IndexRowBits   = pecring_pkg::IndexRowBits,
   localparam int unsigned WeightRowBits  = pecring_pkg::WeightRowBits,
   localparam int unsigned WindowBanks    = pecring_pkg::WindowBanks,
   localparam int unsigned Entries        = 32,
@@ -25,7 +28,13 @@ module pecring_window_queue #(
   // Those banks again and their weight rows in stage C, and the taps in stage D
   output logic [WindowBanks-1:0]                tap_valid_o,
   output logic [WindowBanks*WeightRowBits-1:0]  tap_rows_o,
-  output logic [WindowBanks*BlockBytesBits-1:0] tap_bytes_o
+  output logic [WindowBanks*BlockBytesBits-1:0] tap_bytes_o,
+
+  // While it holds no taps, each bank holds the 2:4 indices of its PEC
+  input  logic [WindowBanks*IndexRowBits-1:0]   index_read_row_i,
+  input  logic [WindowBanks-1:0]                index_write_i,
+  input  logic [WindowBanks*IndexRowBits-1:0]   index_write_row_i,
+  input  logic [WindowBanks*BlockBytesBits-1:0] index_data_i
 );
 
   localparam int unsigned TaskTapBits     = pecring_pkg::TaskTapBits;
@@ -88,9 +97,13 @@ module pecring_window_queue #(
       .AddressBits(EntryBits-Log2WindowBanks)
     ) u_bank (
       .clk_i,
-      .write_i        (push_i && tail_q[Log2WindowBanks-1:0] == Log2WindowBanks'(i)),
-      .write_address_i(tail_q[EntryBits-1:Log2WindowBanks]),
-      .write_data_i   (data_i),
+      .write_i        ((push_i && tail_q[Log2WindowBanks-1:0] == Log2WindowBanks'(i)) ||
+                       index_write_i[i]),
+      .write_address_i(index_write_i[i] ?
+                       (EntryBits-Log2WindowBanks)'(index_write_row_i[i*IndexRowBits +: IndexRowBits]) :
+                       tail_q[EntryBits-1:Log2WindowBanks]),
+      .write_data_i   (index_write_i[i] ? index_data_i[i*BlockBytesBits +: BlockBytesBits] :
+                       data_i),
       .read_address_i (address_d_q),
       .read_data_o    (tap_bytes_o[i*BlockBytesBits +: BlockBytesBits])
     );
@@ -114,13 +127,25 @@ module pecring_window_queue #(
         offset_b_q  <= (work_i.op == pecring_pkg::OperatorDepthwise) ? WeightRowBits'(tap) : '0;
         address_c_q <= address_b_q;
         row_c_q     <= first_row_b_q + offset_b_q;
-        address_d_q <= address_c_q;
+        address_d_q <= valid_c_q ? address_c_q :
+                       (EntryBits-Log2WindowBanks)'(index_read_row_i[i*IndexRowBits +: IndexRowBits]);
       end
     end
+
+`ifndef SYNTHESIS
+    always @(posedge clk_i) begin
+      if (rst_ni) begin
+        begin : indices_meet_no_taps
+          assert (!index_write_i[i] || (!push_i && tail_q == head_q));
+        end
+      end
+    end
+`endif
   end
 
   logic unused_fields;
-  assign unused_fields = ^{work_i.zero, work_i.top_weight, work_i.last};
+  assign unused_fields = ^{work_i.operands, work_i.zero, work_i.top_weight, work_i.last,
+                           work_i.grouped, work_i.loads_indices};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

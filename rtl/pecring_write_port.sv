@@ -1,15 +1,22 @@
+// SPDX-License-Identifier: Apache-2.0
+
 // Takes the movers' transfers in turn, checks them against the job's buffers, merges their flits
 // into beats and consecutive beats into bursts. A burst is offered only when all its beats are
 // here. Once halted it takes nothing new and finishes what it has. It is idle only after the last
 // response.
 module pecring_write_port #(
-  localparam int unsigned AxiAddressBits = pecring_pkg::AxiAddressBits,
-  localparam int unsigned BufferSizeBits = pecring_pkg::BufferSizeBits,
-  localparam int unsigned Buffers        = pecring_pkg::Buffers,
-  localparam int unsigned BusBits        = pecring_pkg::BusBits,
-  localparam int unsigned BusBytes       = pecring_pkg::BusBytes,
-  localparam int unsigned Cores          = pecring_pkg::Cores,
-  localparam int unsigned FlitWidth      = pecring_pkg::FlitWidth
+  localparam int unsigned AxiAddressBits     = pecring_pkg::AxiAddressBits,
+  localparam int unsigned AxiIdBits          = pecring_pkg::AxiIdBits,
+  localparam int unsigned AxiPortAddressBits = pecring_pkg::AxiPortAddressBits,
+  localparam int unsigned BufferSizeBits     = pecring_pkg::BufferSizeBits,
+  localparam int unsigned Buffers            = pecring_pkg::Buffers,
+  localparam int unsigned BusBits            = pecring_pkg::BusBits,
+  localparam int unsigned BusBytes           = pecring_pkg::BusBytes,
+  localparam int unsigned Cores              = pecring_pkg::Cores,
+  localparam int unsigned FlitWidth          = pecring_pkg::FlitWidth,
+  localparam int unsigned BeatsDepth         = 6,
+  localparam int unsigned AddressesDepth     = 2,
+  localparam int unsigned ResponsesDepth     = 64
 ) (
   input  logic                              clk_i,
   input  logic                              rst_ni,
@@ -28,8 +35,8 @@ module pecring_write_port #(
 
   // AXI4 write address
   output logic                              m_axi_awvalid_o,
-  output logic                              m_axi_awid_o,
-  output logic [31:0]                       m_axi_awaddr_o,
+  output logic [AxiIdBits-1:0]              m_axi_awid_o,
+  output logic [AxiPortAddressBits-1:0]     m_axi_awaddr_o,
   output logic [7:0]                        m_axi_awlen_o,
   output logic [2:0]                        m_axi_awsize_o,
   output logic [1:0]                        m_axi_awburst_o,
@@ -46,7 +53,7 @@ module pecring_write_port #(
 
   // AXI4 write response
   input  logic                              m_axi_bvalid_i,
-  input  logic                              m_axi_bid_i,
+  input  logic [AxiIdBits-1:0]              m_axi_bid_i,
   input  logic [1:0]                        m_axi_bresp_i,
   output logic                              m_axi_bready_o
 );
@@ -57,16 +64,15 @@ module pecring_write_port #(
   localparam int unsigned WriteAddressWidth = pecring_pkg::WriteAddressWidth;
   localparam int unsigned WriteBeatWidth    = pecring_pkg::WriteBeatWidth;
   localparam int unsigned WriteLengthBits   = pecring_pkg::WriteLengthBits;
+  localparam int unsigned AddressesDepthW   = $clog2(AddressesDepth+1);
+  localparam int unsigned BeatsDepthW       = $clog2(BeatsDepth+1);
   localparam int unsigned CoresW            = $clog2(Cores+1);
   localparam int unsigned Log2BusBytes      = $clog2(BusBytes);
   localparam int unsigned OpenWritesW       = $clog2(OpenWrites+1);
+  localparam int unsigned ResponsesDepthW   = $clog2(ResponsesDepth+1);
 
   // AxBURST: rising addresses.
   localparam logic [1:0] Incrementing = 2'b01;
-  // AxCACHE: normal memory that is not cached. Bit 0 makes it bufferable.
-  localparam logic [3:0] Normal = 4'b0010;
-  // AxPROT: unprivileged, non-secure data.
-  localparam logic [2:0] NonSecureData = 3'b010;
 
   ////////////////////////////
   // One transfer at a time //
@@ -74,8 +80,8 @@ module pecring_write_port #(
 
   logic              held_d, held_q;
   logic              take;
-  logic [Cores:0]    allowed_d, allowed_q;
   logic              free;
+  logic [Cores:0]    allowed_d, allowed_q;
   logic [Cores:0]    requests;
   logic [Cores:0]    mover_grant;
   logic [CoresW-1:0] mover_index;
@@ -101,10 +107,11 @@ module pecring_write_port #(
   logic [Cores:0]     sender_q;
 
   assign chosen       = flit_data_i[mover_index*FlitWidth +: FlitWidth];
-  assign fetch        = free && (|requests);
   assign flit_ready_o = free ? mover_grant : '0;
+  assign allowed_d    = ((|requests) && free) ? (chosen.last ? {(Cores+1){1'b1}} : mover_grant) :
+                        allowed_q;
+  assign fetch        = (|requests) && free;
   assign held_d       = fetch || !free;
-  assign allowed_d    = fetch ? (chosen.last ? {(Cores+1){1'b1}} : mover_grant) : allowed_q;
 
   // The check takes a cycle of its own, and nothing leaves the open beat before it has passed.
   pecring_pkg::space_e       buffer;
@@ -163,7 +170,7 @@ module pecring_write_port #(
   logic                  same_group;
   logic                  joins;
   logic                  flush;
-  logic [31:0]           mask;
+  logic [BusBytes-1:0]   mask;
   logic [WordBits*2-1:0] placed;
 
   assign same_group = number[AxiAddressBits-BeatOffsetBits-1:WriteLengthBits] ==
@@ -173,7 +180,7 @@ module pecring_write_port #(
   assign flush      = open_q && room && (stop || (|confirm_q) || (held_q && !joins));
   assign take       = held_q && !stop && (!open_q || flush || joins);
   assign open_d     = take || (open_q && !flush);
-  assign mask       = ~({32{1'b1}} << flit_q.bytes) << flit_q.address[BeatOffsetBits-1:0];
+  assign mask       = ~({BusBytes{1'b1}} << flit_q.bytes) << flit_q.address[BeatOffsetBits-1:0];
   assign placed     = {2{flit_q.data}};
 
   always_comb begin
@@ -229,7 +236,7 @@ module pecring_write_port #(
   logic                     beats_valid;
   logic                     beats_ready;
   pecring_pkg::write_beat_t beats_data;
-  logic [2:0]               beats_spare;
+  logic [BeatsDepthW-1:0]   beats_spare;
 
   assign keep             = flush && (!refused_q || (|earlier_beats_q));
   assign closed           = keep && closes;
@@ -238,9 +245,8 @@ module pecring_write_port #(
   assign new_beat.last    = closes;
 
   pecring_fifo #(
-    .AddressBits(3),
-    .Width      (WriteBeatWidth),
-    .Depth      (6)
+    .Width(WriteBeatWidth),
+    .Depth(BeatsDepth)
   ) u_beats_queue (
     .clk_i,
     .rst_ni,
@@ -256,16 +262,15 @@ module pecring_write_port #(
   logic                        addresses_valid;
   logic                        addresses_ready;
   pecring_pkg::write_address_t addresses_data;
-  logic [1:0]                  addresses_spare;
+  logic [AddressesDepthW-1:0]  addresses_spare;
 
   assign new_address.more_beats = earlier_beats_q;
   assign new_address.first_beat = {beat_q[AxiAddressBits-BeatOffsetBits-1:WriteLengthBits],
                                    beat_q[WriteLengthBits-1:0] - earlier_beats_q};
 
   pecring_fifo #(
-    .AddressBits(1),
-    .Width      (WriteAddressWidth),
-    .Depth      (2)
+    .Width(WriteAddressWidth),
+    .Depth(AddressesDepth)
   ) u_addresses_queue (
     .clk_i,
     .rst_ni,
@@ -277,15 +282,14 @@ module pecring_write_port #(
     .pop_data_o (addresses_data)
   );
 
-  logic           responses_valid;
-  logic           responses_ready;
-  logic [Cores:0] responses_data;
-  logic [6:0]     responses_spare;
+  logic                       responses_valid;
+  logic                       responses_ready;
+  logic [Cores:0]             responses_data;
+  logic [ResponsesDepthW-1:0] responses_spare;
 
   pecring_fifo #(
-    .AddressBits(6),
-    .Width      (Cores+1),
-    .Depth      (64)
+    .Width(Cores+1),
+    .Depth(ResponsesDepth)
   ) u_responses_queue (
     .clk_i,
     .rst_ni,
@@ -314,13 +318,14 @@ module pecring_write_port #(
   logic [OpenWritesW-1:0] complete_bursts_d, complete_bursts_q;
   logic [BusBits-1:0]     oldest_bytes;
   assign m_axi_awvalid_o   = addresses_valid;
-  assign m_axi_awaddr_o    = addresses_valid ? {addresses_data.first_beat, 5'd0} : '0;
+  assign m_axi_awaddr_o    = addresses_valid ? {addresses_data.first_beat, {Log2BusBytes{1'b0}}} :
+                             '0;
   assign m_axi_awlen_o     = addresses_valid ? 8'(addresses_data.more_beats) : '0;
-  assign m_axi_awid_o      = 1'b0;
   assign m_axi_awsize_o    = 3'(Log2BusBytes);
   assign m_axi_awburst_o   = Incrementing;
-  assign m_axi_awcache_o   = Normal;
-  assign m_axi_awprot_o    = NonSecureData;
+  assign m_axi_awid_o      = pecring_pkg::AxiId;
+  assign m_axi_awprot_o    = pecring_pkg::AxiProt;
+  assign m_axi_awcache_o   = pecring_pkg::AxiWriteCache;
   assign addresses_ready   = m_axi_awready_i;
   assign complete_bursts_d = complete_bursts_q + OpenWritesW'(closed) -
                              OpenWritesW'(m_axi_wvalid_o && m_axi_wready_i && m_axi_wlast_o);
@@ -350,5 +355,23 @@ module pecring_write_port #(
       complete_bursts_q <= complete_bursts_d;
     end
   end
+
+`ifndef SYNTHESIS
+  pecring_stream_checker #(.Width(AxiPortAddressBits+8)) u_address_checker (
+    .clk_i,
+    .rst_ni,
+    .valid_i(m_axi_awvalid_o),
+    .ready_i(m_axi_awready_i),
+    .data_i ({m_axi_awaddr_o, m_axi_awlen_o})
+  );
+
+  pecring_stream_checker #(.Width(BusBytes+BusBits+1)) u_data_checker (
+    .clk_i,
+    .rst_ni,
+    .valid_i(m_axi_wvalid_o),
+    .ready_i(m_axi_wready_i),
+    .data_i ({m_axi_wlast_o, m_axi_wstrb_o, m_axi_wdata_o})
+  );
+`endif
 
 endmodule
