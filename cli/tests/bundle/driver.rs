@@ -9,6 +9,7 @@ use pecring_golden::{Builder, Stream};
 use pecring_model::{Arithmetic, Axis, Op, Shape};
 use pecring_sim::axi::{Access, Timing};
 use pecring_sim::{Features, Simulator};
+use pecring_spec::Config;
 use pecring_spec::registers::table;
 
 use crate::{Project, compile, expect, fixture, mac16, network};
@@ -81,7 +82,7 @@ fn the_driver_runs_inferences_and_reports_errors() {
 
     let mut host = project.command("./host").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let mut answers = host.stdin.take().unwrap();
-    let registers = table(&mac16());
+    let registers = table(&Config { axi_address_bits: 64, ..mac16() });
     let register = |address| registers.iter().find(|register| register.address == address).unwrap().name;
     let mut ports = program.description.inputs.iter().chain(&program.description.outputs);
     let (mut bytes, mut checked) = (Vec::new(), 0);
@@ -132,7 +133,7 @@ fn two_streams_share_the_accelerator() {
         Simulator::new(&mac16(), Features::default()).unwrap().chip(Timing::Random, 3, None).unwrap();
 
     let mut host = project.command("./host").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut answers, registers) = (host.stdin.take().unwrap(), table(&mac16()));
+    let (mut answers, registers) = (host.stdin.take().unwrap(), table(&Config { axi_address_bits: 64, ..mac16() }));
     let register = |address| registers.iter().find(|register| register.address == address).unwrap().name;
     let mut streams = [Stream::new(&graph), Stream::new(&graph)];
     let (mut bytes, mut inputs, mut expected, mut checked) = (Vec::new(), Vec::new(), Vec::new(), 0);
