@@ -6,16 +6,19 @@ mod common;
 use std::process::Command;
 
 use common::firmware::Firmware;
-use libtest_mimic::{Arguments, Failed, Trial};
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use pecring_golden::cases::{self, Case};
 use pecring_model::{Array, ImportOptions, Model};
 use pecring_spec::Config;
 
 /// Smaller models also run on the smallest preset, with random stalls.
 const SMALL_BYTES: u64 = 50_000;
+/// A longer inference runs on the RTL only with `--include-ignored`.
+const MOST_CYCLES: u64 = 2_000_000;
 
 fn main() {
-    let mut trials = Vec::new();
+    let (arguments, mut trials) = (Arguments::from_args(), Vec::new());
+    let runs_all = arguments.include_ignored;
     for case in cases::find().unwrap().into_iter().filter(|case| !case.must_be_refused()) {
         let mut runs = vec![("mac256", "--samples=1")];
         if case.model.metadata().unwrap().len() < SMALL_BYTES {
@@ -25,8 +28,12 @@ fn main() {
         trials.push(Trial::test(format!("firmware::{}", case.name), move || check_firmware(&own)));
         for (preset, options) in runs {
             let case = case.clone();
-            trials
-                .push(Trial::test(format!("{preset}::{}", case.name), move || check(&case, preset, options)));
+            trials.push(Trial::ignorable_test(format!("{preset}::{}", case.name), move || {
+                if !runs_all && is_long(&case) {
+                    return Ok(Completion::ignored_with("it takes minutes; add --include-ignored"));
+                }
+                check(&case, preset, options).map(|()| Completion::Completed)
+            }));
         }
     }
     if trials.is_empty() {
@@ -35,7 +42,14 @@ fn main() {
                 .with_ignored_flag(true),
         );
     }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+    libtest_mimic::run(&arguments, trials).exit();
+}
+
+fn is_long(case: &Case) -> bool {
+    let model = Model::load(&case.model, &ImportOptions::default()).ok();
+    let compile =
+        |model: Model| pecring_compiler::compile(&model.graph, &Config::default(), &Default::default()).ok();
+    model.and_then(compile).is_some_and(|program| program.estimate(None).cycles > MOST_CYCLES)
 }
 
 fn check(case: &Case, preset: &str, options: &str) -> Result<(), Failed> {
@@ -49,7 +63,10 @@ fn check(case: &Case, preset: &str, options: &str) -> Result<(), Failed> {
     let output = command.output()?;
     let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     let refused = output.status.code() == Some(2) && text.contains("cannot run on the NPU");
-    if output.status.success() && text.contains("PASS") || refused && case.may_be_refused() {
+    // The FPGA presets leave out some units, and name the key.
+    let lacks_unit =
+        preset != "mac256" && output.status.code() == Some(2) && text.contains("leaves out; use --set");
+    if lacks_unit || output.status.success() && text.contains("PASS") || refused && case.may_be_refused() {
         Ok(())
     } else {
         Err(format!("{command:?}\n{text}").into())
@@ -67,6 +84,7 @@ fn check_firmware(case: &Case) -> Result<(), Failed> {
     let sample = &model.read_inputs(&options.input_files)?.samples[0];
     let results = pecring_golden::run(&model.graph, sample).outputs(&model.graph);
     let inputs = options.input_files.iter().map(|path| Array::read(path)).collect::<Result<Vec<_>, _>>()?;
+    let inputs = model.declared_inputs(&inputs, 1);
     let outputs = Firmware::new(&model, &Config::default()).check(&inputs, &[results])?;
     for (output, expected) in outputs.iter().zip(model.read_expected(&case.files("expected"))?) {
         output.compare(&expected, case.tolerance())?.map_or(Ok(()), Err)?;

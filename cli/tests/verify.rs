@@ -29,7 +29,9 @@ fn shards_merge_into_the_report_of_one_run() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
     std::fs::copy("../examples/digits/model.tflite", folder.join("own.tflite")).unwrap();
-    let command = "own.tflite --preset mac16 --only host --only network --only model --only fault";
+    // A single core has no functional points at this level.
+    let command =
+        "own.tflite --preset mac16 --set cores=2 --only host --only network --only model --only fault";
     passes(folder, &format!("{command} --report whole.json"));
     for shard in 1..=2 {
         passes(folder, &format!("{command} --shard {shard}/2 --jobs {shard} --report {shard}.json"));

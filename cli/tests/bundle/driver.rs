@@ -133,7 +133,8 @@ fn two_streams_share_the_accelerator() {
         Simulator::new(&mac16(), Features::default()).unwrap().chip(Timing::Random, 3, None).unwrap();
 
     let mut host = project.command("./host").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut answers, registers) = (host.stdin.take().unwrap(), table(&Config { axi_address_bits: 64, ..mac16() }));
+    let (mut answers, registers) =
+        (host.stdin.take().unwrap(), table(&Config { axi_address_bits: 64, ..mac16() }));
     let register = |address| registers.iter().find(|register| register.address == address).unwrap().name;
     let mut streams = [Stream::new(&graph), Stream::new(&graph)];
     let (mut bytes, mut inputs, mut expected, mut checked) = (Vec::new(), Vec::new(), Vec::new(), 0);

@@ -98,9 +98,26 @@ fn axi_ports() {
         "taken as bad",
         "the write bursts",
         "lost bytes",
-        "cache and prot",
     ];
     complains(Unit::AxiPorts, &["read_port", "write_port"], &complaints);
+}
+
+#[test]
+fn axi_attributes() {
+    let (unit, config) = (Unit::AxiPorts, Config::preset("mac16").unwrap());
+    let design = unit.design(&Config { axi_prot: 0, ..config.clone() });
+    let mut build = Build::new(&design.top_name(), design.files());
+    build.features.brief = true;
+    let bench = Bench {
+        unit,
+        config: &config,
+        model: build.load().unwrap(),
+        seed: 1,
+        cases: 1,
+        shrink: false,
+        wave: None,
+    };
+    assert!(bench.check().unwrap_err().contains("cache and prot"));
 }
 
 #[test]

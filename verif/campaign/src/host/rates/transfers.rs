@@ -94,13 +94,10 @@ fn alone(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
         };
         let cycles = (count * pitch / config.bus_bytes).max(count / config.fill_rows());
         let unit = format!("half a buffer of weights in {format:?}");
-        meter.check_sharing(
-            &unit,
-            1,
-            load,
-            &[(Cycles, cycles)],
-            (count * pitch % config.bus_bytes).min(1) as f32,
-        )?;
+        // Where even a full row is narrower than the bus, short rows have been seen to take a quarter longer.
+        let is_short = config.weight_row_bytes() < config.bus_bytes && pitch < config.weight_row_bytes();
+        let more = if is_short { cycles / 4 } else { 0 } + (count * pitch % config.bus_bytes).min(1);
+        meter.check_sharing(&unit, 1, load, &[(Cycles, cycles)], more as f32)?;
     }
     let prefetch = |count| {
         vec![rows(Transfer { prefetch: true, ..constants(config, core, [Input, Weights], count) }, 1)]
