@@ -28,7 +28,7 @@ fn worst(op: Op, values: Vec<i8>, length: usize, scales: [f32; 2], real: impl Fn
     let input = net.input_with(shape, Quantization::new(scales[0], 3));
     let output = net.node(op, &[input], shape, Quantization::new(scales[1], -100), Clamp::NONE);
     let reals: Vec<_> = values.iter().map(|&value| f64::from(value) * f64::from(scales[0])).collect();
-    let found = &run(&net.finish(&[output]), &vec![values])[output];
+    let found = &run(&net.finish(&[output]), &[values])[output];
     let wanted = reals.chunks(length).flat_map(real).map(|steps| (steps - 100.0).clamp(-128.0, 127.0));
     wanted.zip(found).map(|(wanted, &found)| (wanted - f64::from(found)).abs()).fold(0.0, f64::max)
 }
