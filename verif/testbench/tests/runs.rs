@@ -37,6 +37,7 @@ fn no_output_is_ever_x() {
 }
 
 #[test]
+#[ignore = "takes minutes; `pecring verify --level full` runs the netlist too"]
 fn the_gated_netlist_without_a_trace_takes_the_same_cycles_as_the_plain_rtl() {
     let cycles = |config, level| run(config, level, |_| {}).unwrap_or_else(|error| panic!("{error}"));
     let bare = Config { trace: false, clock_gates: true, ..preset("mac16") };
