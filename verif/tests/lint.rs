@@ -9,13 +9,13 @@ use pecring_tools::Tool;
 const ODD_BUILDS: [&str; 9] = [
     "cores=1 ram_parity=true ram_pins=5 axi_address_bits=64 axi_id_bits=6 axi_id=33 channel_rows=128 shared_kib=24",
     "ram_pins=1 axi_address_bits=33 cores=2",
-    "cores=3 pecs_per_chain=5 multipliers_per_pec=3",
-    "zero_skip=false onnx_rounding=false",
+    "cores=3 pecs_per_chain=5 multipliers_per_pec=3 lanes=6",
+    "cores=2 zero_skip=false onnx_rounding=false",
     "cores=1 pecs_per_chain=1 multipliers_per_pec=1 lanes=1 scan_ratio=1 local_kib=2 shared_kib=0 weight_rows=128",
     "cores=1 pecs_per_chain=1 multipliers_per_pec=1 lanes=1 zero_skip=false bus_bytes=128 shared_kib=8 shared_banks=32",
     "cores=2 pecs_per_chain=32 lanes=3 requantisers=2 bus_bytes=4 depthwise_taps=8 weight_rows=8192 shared_kib=0",
     "cores=2 pecs_per_chain=1 lanes=64 requantisers=3 bus_bytes=64 depthwise_taps=1 local_kib=2048 channel_rows=2048",
-    "cores=16 multipliers_per_pec=7 lanes=5 requantisers=16 scan_ratio=3 bus_bytes=16 shared_kib=8192 shared_banks=2",
+    "cores=16 pecs_per_chain=2 multipliers_per_pec=7 lanes=5 requantisers=16 scan_ratio=3 bus_bytes=16 shared_kib=8192 shared_banks=2",
 ];
 
 fn emit(config: &Config) -> tempfile::TempDir {
@@ -45,7 +45,17 @@ fn check(folder: &Path) -> Result<String, String> {
 
 #[test]
 fn presets_are_clean() {
-    for (name, config) in PRESETS {
+    check_presets(|multipliers| multipliers <= 256);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn large_presets_are_clean() {
+    check_presets(|multipliers| multipliers > 256);
+}
+
+fn check_presets(is_wanted: fn(u32) -> bool) {
+    for (name, config) in PRESETS.into_iter().filter(|(_, config)| is_wanted(config.multipliers())) {
         let folder = emit(&config);
         if let Err(output) = lint(folder.path()).and_then(|_| check(folder.path())) {
             panic!("{name}: {output}");

@@ -267,7 +267,8 @@ fn the_shared_transport_leaves_the_ring_idle() {
 
 #[test]
 fn groups_run_side_by_side() {
-    let graph = convolutions([32, 8, 16], &[32, 16], Filter::same(3, 1));
+    // A group hands over a tile at a time, so the image must be too large for one.
+    let graph = convolutions([96, 8, 16], &[32, 16], Filter::same(3, 1));
     for dataflow in EXCHANGES {
         let run = Recording::of(&graph, &plan(dataflow, Ring, &[4, 4]));
         let works = |cycle: &Cycle, group: usize| cycle.cores[4 * group..][..4].iter().any(is_busy);

@@ -18,8 +18,7 @@ pub fn declarations(
     ports: &Page,
     body: &Page,
 ) -> [Vec<String>; 2] {
-    let mut locals = Page::default();
-    module.locals.iter().for_each(|(_, value)| locals.line(&format!("{value:#}")));
+    let (used, locals) = used_locals(module, [ports, body]);
     let early = Needs::of(module, &[ports, &locals]);
     let all = Needs::of(module, &[ports, &locals, body]);
     for name in all.sizes.iter().chain(&all.derived) {
@@ -32,18 +31,31 @@ pub fn declarations(
         .parameters
         .iter()
         .map(|(name, value)| ("parameter", name.to_string(), value.value().to_string()));
-    let locals =
-        module.locals.iter().map(|(name, value)| ("localparam", name.to_string(), format!("{value:#}")));
-    let header = parameters
-        .chain(early.sizes.iter().map(import))
-        .chain(locals)
-        .chain(early.derived.iter().map(derive));
+    let header =
+        parameters.chain(early.sizes.iter().map(import)).chain(used).chain(early.derived.iter().map(derive));
     let inner = all
         .sizes
         .difference(&early.sizes)
         .map(import)
         .chain(all.derived.difference(&early.derived).map(derive));
     [aligned(header.collect()), aligned(inner.collect())]
+}
+
+/// The local sizes that the text names, and a page of their values. Some builds leave out all uses of one.
+fn used_locals(module: &Module, pages: [&Page; 2]) -> (Vec<Row>, Page) {
+    let (mut rows, mut values) = (Vec::new(), Page::default());
+    for (name, value) in module.locals.iter().rev() {
+        let names = |page: &Page| {
+            let mut words = page.text.split(|character: char| !character.is_alphanumeric());
+            words.any(|word| word == *name)
+                || page.derived.iter().any(|derived| derivation(derived).0 == *name)
+        };
+        if pages.into_iter().chain([&values]).any(names) {
+            values.line(&format!("{value:#}"));
+            rows.insert(0, ("localparam", name.to_string(), format!("{value:#}")));
+        }
+    }
+    (rows, values)
 }
 
 struct Needs {
