@@ -35,7 +35,9 @@ fn a_run_gives_the_same_energy_by_layer_and_by_unit() {
     let dear = run("--memory-pj-per-byte 30");
     let external = |report: &Value| report["external_energy_uj"].as_f64().unwrap();
     assert!(energy(&dear) == energy(&report) && (external(&dear) / external(&report) - 3.0).abs() < 1e-9);
-    assert!(energy(&run("--set zero_skip=false")) > energy(&report));
+    let whole = |report: &Value| energy(report) + external(report);
+    assert!(whole(&run("--optimise energy")) < 1.02 * whole(&report));
+    assert!(whole(&run("--schedule depth-first")) > whole(&report), "it reloads weights");
 }
 
 #[test]

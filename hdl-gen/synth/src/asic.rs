@@ -9,12 +9,9 @@ use serde::Serialize;
 use crate::liberty::{MacroCell, macro_library};
 use crate::pieces::{Hierarchy, MACRO, Mapped, Piece, Yosys};
 use crate::power::Circuit;
-use crate::ram::WRAPPERS;
+use crate::ram::{CLOCK_GATE, WRAPPERS};
 use crate::timing::{TimedPath, Timer};
 use crate::{Error, Liberty, Macros, Ports, RamModel, macros};
-
-/// A design with this wrapper has gated clocks.
-const CLOCK_GATE: &str = "clock_gate";
 
 /// Yosys's own adders are nearly twice as deep as Sklansky's.
 const SYNTHESISE: &str = "synth -booth -noabc -extra-map +/choices/sklansky.v\n";

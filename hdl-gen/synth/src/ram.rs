@@ -9,13 +9,18 @@ use serde::Serialize;
 
 use crate::{Error, read};
 
+/// A design with this wrapper has gated clocks.
+pub(crate) const CLOCK_GATE: &str = "clock_gate";
+
 /// Each kind of RAM: its wrapper, and the macro of flow/ram.sv that takes the wrapper's name.
 pub(crate) const WRAPPERS: [(Ports, &str, &str); 2] =
     [(Ports::Single, "ram_1rw", "RAM_1RW"), (Ports::ReadAndWrite, "ram_1r1w", "RAM_1R1W")];
 
-/// The builder's count of each unit's gates, without the macros.
+/// The builder's count of each unit's gates, without the macros and the library's clock gate.
 pub fn unit_sizes(design: &Design) -> BTreeMap<String, UnitSize> {
-    design.unit_sizes(&WRAPPERS.map(|(_, wrapper, _)| wrapper))
+    let mut sizes = design.unit_sizes(&WRAPPERS.map(|(_, wrapper, _)| wrapper));
+    sizes.remove(CLOCK_GATE);
+    sizes
 }
 
 /// The equal macros that hold all copies of one RAM.
