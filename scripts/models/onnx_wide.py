@@ -18,7 +18,8 @@ def gemm(net: Net, x: Tensor) -> Tensor:
 
 
 def through_8_bits(net: Net, x: Tensor) -> Tensor:
-    narrow: list[Any] = [net.constant(256 * x.scale, np.float32), net.constant(-7, np.int8)]
+    # An odd ratio has no ties, at which a step of 8 bits could go either way.
+    narrow: list[Any] = [net.constant(257 * x.scale, np.float32), net.constant(-7, np.int8)]
     real = net.node("DequantizeLinear", [net.node("QuantizeLinear", [net.real(x), *narrow]), *narrow])
     return net.quantized(net.node("Relu", [real]), net.fresh(x.shape, x.scale))
 

@@ -200,7 +200,9 @@ def swish(net: Net, x: Tensor) -> Tensor:
 
 def in_float(name: str) -> Step:
     def step(net: Net, x: Tensor) -> Tensor:
-        real = dequantize(net, function("RELU6")(net, x) if name in ("SQRT", "EXP") else x)
+        # The root of a negative number quantises differently on each processor.
+        bounded = {"SQRT": "RELU", "EXP": "RELU6"}.get(name)
+        real = dequantize(net, function(bounded)(net, x) if bounded else x)
         return net.op("QUANTIZE", [net.op(name, [real], net.tensor(x.shape, dtype=np.float32))], net.fresh(x.shape))
 
     return named(name, step)

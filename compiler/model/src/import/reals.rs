@@ -39,6 +39,7 @@ impl Filters {
                 (reach, *scale) = (0.0, (ALLOWED / ratio) as f32);
             }
             let gain = ratio * f64::from(*scale);
+            ensure!(gain.is_finite() && gain > 0.0, "a weight's scale is not a positive number");
             let saturating = reach + 2.0 * SPAN / gain;
             channels.push((
                 (bias / f64::from(output.scale) / gain).clamp(-saturating, saturating),

@@ -8,18 +8,18 @@ use crate::detectors::with_mutant;
 
 /// A test, a module, and the start and the end of a change to it.
 const FAULTS: [(&str, &str, &str, &str); CHECKS.len()] = [
-    ("idle", "sleep_timer", "left_d:", "becomes `left_q + 1'b1`"),
+    ("idle", "sleep_timer", "asleep_o:", ""),
     ("test-mode", "top", "job_rst_n:", "becomes `awake`"),
     ("polling", "job", "starts_o:", "becomes `control_i.start`"),
     ("registers", "registers", "reset of interrupt_enable_q", ""),
     ("products", "compactor", "keep[i]:", "becomes `valid_i`"),
     ("raw-after-bytes", "gather", "step_ready_o:", "becomes `accepts`"),
-    ("weights-wait-for-room", "core", "landed_q:", "weights_ready` becomes `weights_valid`"),
+    ("weights-wait-for-room", "weight_store", "moved_ready_o:", ""),
     ("crowded-writes", "result_writer", "second_d:", "write_ready_i` becomes `write_valid_o`"),
     ("full-neighbour", "weight_loader", "all_fit:", "becomes `~fits_i`"),
     ("long-retirement", "accelerator", "progress_q:", "retires` becomes `|core_progress`"),
     ("watchdog-period", "job", "quiet_d:", "`24'd0` becomes `24'd1`"),
-    ("stages", "sequencer", "if before step_d:", "becomes `goal_q == '0`"),
+    ("stages", "sequencer", "if before step_d:", "SoughtGoal`"),
     ("unfinished-stages", "sequencer", "goal_d:", "becomes `goal_q + 1'b1`"),
     ("blame", "tracker", "oldest_core_o:", ""),
     ("illegal", "dispatcher", "legal:", "transfer_legal` becomes `begun_q`"),
