@@ -8,7 +8,7 @@ use crate::detectors::with_mutant;
 
 /// A test, a module, and the start and the end of a change to it.
 const FAULTS: [(&str, &str, &str, &str); CHECKS.len()] = [
-    ("idle", "sleep_timer", "asleep_o:", ""),
+    ("idle", "sleep_timer", "if before left_d: `needed_i`", "`1'b0`"),
     ("test-mode", "top", "job_rst_n:", "becomes `awake`"),
     ("polling", "job", "starts_o:", "becomes `control_i.start`"),
     ("registers", "registers", "reset of interrupt_enable_q", ""),
