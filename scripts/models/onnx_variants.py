@@ -63,7 +63,8 @@ def attribute_variants(rng: np.random.Generator) -> Iterator[tuple[str, Case]]:
             schema = OWN_SCHEMAS[node.op_type] if node.domain else onnx.defs.get_schema(node.op_type, version)
             present = {each.name: helper.get_attribute_value(each) for each in node.attribute}
             for name, attribute in schema.attributes.items():
-                for number, value in enumerate([None, *values_to_try(name, attribute.type.value, present.get(name))]):
+                kind: Any = attribute.type
+                for number, value in enumerate([None, *values_to_try(name, int(kind), present.get(name))]):
                     variant = onnx.ModelProto()
                     variant.CopyFrom(model)
                     kept = [each for each in node.attribute if each.name != name]
