@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import onnx
@@ -63,7 +63,7 @@ def attribute_variants(rng: np.random.Generator) -> Iterator[tuple[str, Case]]:
             schema = OWN_SCHEMAS[node.op_type] if node.domain else onnx.defs.get_schema(node.op_type, version)
             present = {each.name: helper.get_attribute_value(each) for each in node.attribute}
             for name, attribute in schema.attributes.items():
-                kind: Any = attribute.type
+                kind = cast(Any, attribute.type)
                 for number, value in enumerate([None, *values_to_try(name, int(kind), present.get(name))]):
                     variant = onnx.ModelProto()
                     variant.CopyFrom(model)
