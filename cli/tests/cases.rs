@@ -19,7 +19,7 @@ const MOST_CYCLES: u64 = 2_000_000;
 fn main() {
     let (arguments, mut trials) = (Arguments::from_args(), Vec::new());
     let runs_all = arguments.include_ignored;
-    for case in cases::find().unwrap().into_iter().filter(|case| !case.must_be_refused()) {
+    for case in cases::find().unwrap() {
         let mut runs = vec![("mac256", "--samples=1")];
         if case.model.metadata().unwrap().len() < SMALL_BYTES {
             runs.push(("mac16", "--samples=2 --stalls"));

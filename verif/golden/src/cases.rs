@@ -8,7 +8,7 @@
 //! - `real.npy`, the first output before it is rounded, from a float64 evaluation;
 //! - `reference.txt`, a value for `--reference`.
 //!
-//! A case whose name starts with `doubtful_` may be refused. Those that `PECRING_REFUSED` names must be.
+//! A case whose name starts with `doubtful_` may be refused.
 
 use std::io;
 use std::path::PathBuf;
@@ -33,12 +33,7 @@ impl Case {
     }
 
     pub fn may_be_refused(&self) -> bool {
-        self.name.starts_with("doubtful_") || self.must_be_refused()
-    }
-
-    pub fn must_be_refused(&self) -> bool {
-        std::env::var("PECRING_REFUSED")
-            .is_ok_and(|names| names.split_whitespace().any(|name| name == self.name))
+        self.name.starts_with("doubtful_")
     }
 
     /// The files for each input or output, by their stem: `inputs`, `expected` or `logits`.

@@ -44,7 +44,6 @@ fn check(case: &Case) -> Result<(), Failed> {
     let options = ImportOptions { reference, input_files: case.files("inputs"), ..ImportOptions::default() };
     let model = match Model::load(&case.model, &options) {
         Err(Error::Unsupported { .. }) if case.may_be_refused() => return Ok(()),
-        Ok(_) if case.must_be_refused() => return Err("it loads; take it out of PECRING_REFUSED".into()),
         loaded => loaded?,
     };
     check_outputs(case, &model, &case.files("expected"))?;
