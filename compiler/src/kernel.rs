@@ -25,7 +25,7 @@ pub struct Kernel {
     pub source: View,
     /// Lanewise only: adjacent source pixels that one output pixel spans.
     pub spread: usize,
-    /// The second operand of an element-wise operator, with the size of `dest` or one channel.
+    /// The second operand of an element-wise operator, which may be fused into a convolution. It has the size of `dest` or one channel.
     pub side: Option<(Side, View)>,
     pub dest: View,
     pub weights: Weights,
@@ -98,6 +98,12 @@ impl Kernel {
     /// Whether all channels and taps have the same weight and scale.
     pub fn is_uniform(&self) -> bool {
         matches!(self.operator, Operator::Sum | Operator::Max)
+    }
+
+    /// Whether partial sums cannot carry its work from pass to pass: it keeps a maximum, or its side operand is
+    /// an element-wise operator's.
+    pub fn takes_one_pass(&self) -> bool {
+        self.operator == Operator::Max || self.finish.fused.present
     }
 
     pub fn has_filters(&self) -> bool {
@@ -239,6 +245,9 @@ impl fmt::Display for Kernel {
             write!(f, ", {name} {}", Size(size))?;
         }
         if let Some((_, side)) = &self.side {
+            if self.finish.fused.present {
+                write!(f, ", then {:?}", self.finish.combine)?;
+            }
             write!(f, ", with {side}")?;
         }
         if let Some(Matrix { view, transposed, .. }) = self.weights.matrix() {

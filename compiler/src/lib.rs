@@ -3,6 +3,7 @@
 //! | pass | modules | makes |
 //! | --- | --- | --- |
 //! | lower | [`lower`], [`rescale`] | [`kernel`]s over typed [`view`]s |
+//! | rewrite | `rewrite` | kernels that take fewer cycles |
 //! | plan | `plan` | segments of layers, and an address for every tensor |
 //! | schedule | [`dataflow`], with [`tiling`] and [`estimate`] | each segment's [`schedule`] |
 //! | emit | [`schedule`], `code` | steps |
@@ -26,6 +27,7 @@ mod packing;
 mod plan;
 mod program;
 pub mod rescale;
+mod rewrite;
 pub mod schedule;
 mod state;
 pub mod target;
@@ -83,7 +85,8 @@ fn best_plan(
     options.check(config)?;
     let graph = pecring_model::simplify(graph);
     let planned = |aligned| {
-        let network = lower::lower(&graph, config, aligned)?;
+        let mut network = lower::lower(&graph, config, aligned)?;
+        rewrite::rewrite(&mut network, config, options);
         plan(&graph, &network, config, options, &Catalogue::new(config, options)).map(|plan| (network, plan))
     };
     let (none, aligned) = (Default::default(), lower::worth_aligning(&graph, config));

@@ -70,9 +70,12 @@ impl<'a> Target<'a> {
                 && kernel.reads().filter(|view| view.storage == id).all(is_alike)
         };
         let is_new = self.is_free(dest) && self.lifetimes[dest.0].start == layer;
-        let input = kernel.reads().map(|view| view.storage).find(is_spent)?;
-        (is_new && kernel.is_uniform() && !kernel.convolves() && kernel.window == Window::POINT)
-            .then_some((dest, input))
+        let is_elementwise = kernel.is_uniform() && kernel.window == Window::POINT;
+        // A fused operator's second input is read value by value too.
+        let may_overwrite =
+            |&id: &StorageId| is_elementwise || kernel.finish.fused.present && id != kernel.source.storage;
+        let input = kernel.reads().map(|view| view.storage).filter(may_overwrite).find(is_spent)?;
+        is_new.then_some((dest, input))
     }
 
     /// Whether a storage only passes between some fused `layers`, so that it never exists whole.

@@ -6,6 +6,7 @@ mod dataflows;
 mod extending;
 mod fusing;
 mod machine;
+mod rewrites;
 mod wide;
 
 use std::panic::catch_unwind;
@@ -128,7 +129,7 @@ proptest! {
         drive in select(&[Drive::Data, Drive::Command]),
         case in random::strategy(Options {
             arithmetics: ARITHMETICS,
-            kinds: &[Kind::Conv, Kind::Conv, Kind::Depthwise, Kind::GroupedConv, Kind::MaxPool, Kind::AveragePool, Kind::Add, Kind::Mul, Kind::Table, Kind::Pad, Kind::Slice, Kind::Concat],
+            kinds: &[Kind::Conv, Kind::Conv, Kind::Depthwise, Kind::GroupedConv, Kind::MaxPool, Kind::AveragePool, Kind::Add, Kind::Mul, Kind::Residual, Kind::Table, Kind::Pad, Kind::Slice, Kind::Concat],
             ..Options::new(8, 28)
         }),
     ) {

@@ -8,7 +8,7 @@ use pecring_sv::Dim;
 
 use crate::{Types, array, control, engine, requantiser};
 
-/// A field's width in the package's names: `bits_for(config.cores + 1)` gives `$clog2(Cores+2)`. A constant
+/// A field's width in the package's names: `bits_for(config.lanes)` gives `$clog2(Lanes+1)`. A constant
 /// that has no size yet gets one. Flags, and formulas of other kinds, give numbers.
 pub fn field_width(t: &Types, record: &Layout, field: &Field) -> Dim {
     let spelling: String = field.spelling.split_whitespace().collect();
@@ -58,6 +58,7 @@ fn size(t: &Types, text: &str) -> Option<Dim> {
         "index_bits(config.channel_rows)" => engine::channel_bits(t),
         "index_bits(STAGES)" | "index_bits(crate::isa::STAGES)" => control::stage_bits(t),
         "bits_for(config.task_taps())" => array::tap_bits(t),
+        "config.side_term_bits()" => engine::side_term_bits(t),
         "NO_WAIT" => t.size("NoWait", NO_WAIT, "The overlap that waits for nothing."),
         "BLOCK_BITS" => t.size("BlockBits", BLOCK_BITS, "A count of blocks of output channels."),
         "TAP_BITS" => engine::tap_count_bits(t),

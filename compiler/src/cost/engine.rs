@@ -75,7 +75,10 @@ fn stages(operator: Operator, walk: &Walk, access: &AccessPattern, config: &Conf
     };
     let terms = if access.side == Side::Sums { access.side_terms } else { 1 };
     let step = terms.max(access.finish.step_cycles(config) as usize);
-    let drain = (steps * step) as f32;
+    let drain = match access.finish.fused.present {
+        true => steps as f32 * access.finish.combine.fused_step_cycles(),
+        false => (steps * step) as f32,
+    };
     let aligned = access.first.is_multiple_of(word) && access.step.is_multiple_of(word);
     let slowing = if access.shared { contention(walk.run_bytes / word, aligned, config) } else { 1.0 };
     // A write to the local memory takes its bank from a read. One to the shared memory mostly waits for a gap.

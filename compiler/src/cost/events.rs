@@ -55,7 +55,8 @@ pub fn of_compute(computation: &Computation, run: &Run, config: &Config) -> Even
         false => events[Event::LaneProduct] = values * f64::from(compute.tap_rows * compute.tap_columns),
     }
     events[Event::ScannedByte] = f64::from(run.reads) * f64::from(config.word_bytes());
-    events[if compute.raw { Event::SideValue } else { Event::Result }] = values;
+    events[if compute.raw { Event::SideValue } else { Event::Result }] =
+        values * f64::from(1 + u8::from(computation.layer.finish.fused.present));
     events[Event::SideValue] += if compute.side == Side::None { 0.0 } else { values };
     events[Event::WeightRam] = chain_cycles * weight_row_pj(config);
     let writes = sums * if compute.raw { config.block_steps().into() } else { 1.0 };

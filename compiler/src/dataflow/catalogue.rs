@@ -9,6 +9,7 @@ use super::depth_first::DepthFirst;
 use super::direct::Direct;
 use super::exchange::{Broadcast, DataRelay, Over, PartialSums, WeightRelay};
 use super::resident::Resident;
+use super::stacked::Stacked;
 use crate::options::{Dataflow, Drive, MAX_PART_ROWS, Order, PlanOptions, Transport};
 use crate::schedule::Sequencing;
 
@@ -71,9 +72,10 @@ impl Catalogue {
         let is_free =
             options.dataflow == Dataflow::Auto && options.drive == Drive::Auto && options.groups.0.is_empty();
         pipelines.retain(|_| (is_free || options.schedule == Order::Pipeline) && config.cores > 1);
+        let stacked = (!options.must_exchange()).then(|| Arc::new(Stacked) as _);
         Self {
             direct: Arc::new(Direct),
-            alternatives: transports.flat_map(exchanges).filter(is_allowed).collect(),
+            alternatives: transports.flat_map(exchanges).chain(stacked).filter(is_allowed).collect(),
             is_forced: options.must_exchange(),
             fusing,
             pipelines,

@@ -6,12 +6,14 @@
 //! | `depth_first` | run several layers a few rows at a time |
 //! | `exchange` | pass inputs, weights or partial sums to one another |
 //! | `resident` | keep their results in their local memories, from layer to layer |
+//! | `stacked` | share the depth of a dense layer that has few outputs |
 
 mod catalogue;
 mod depth_first;
 mod direct;
 mod exchange;
 mod resident;
+mod stacked;
 
 use std::fmt::Display;
 use std::ops::Range;

@@ -3,12 +3,15 @@
 //! The controller dispatches in order, and a core queues few `Compute` instructions. A load that stood just
 //! before its first use would so be seen only a round or two ahead, however much room its buffer had.
 
+use std::iter::Peekable;
 use std::ops::Range;
 
 use pecring_spec::Config;
 use pecring_spec::isa::{Carrier, Space, Transfer};
 
 use crate::code::{Code, Step, Work};
+
+const BUFFERS: [Space; 2] = [Space::Weights, Space::Channels];
 
 fn weight_load(step: &Step) -> Option<&Transfer> {
     match &step.work {
@@ -25,6 +28,10 @@ fn relayed_to(step: &Step) -> Option<usize> {
         }
         _ => None,
     }
+}
+
+fn filled_buffer(step: &Step) -> Option<Space> {
+    weight_load(step).map(|load| load.to).or(relayed_to(step).map(|_| Space::Weights))
 }
 
 /// Whether a step is the last `Compute` of a round, in which the cores come in rising order.
@@ -50,7 +57,7 @@ struct Room<'a> {
 impl Room<'_> {
     /// The buffer that a transfer fills, and by how many rows.
     fn need(&self, transfer: &Transfer) -> Option<(usize, u32)> {
-        let buffer = [Space::Weights, Space::Channels].iter().position(|&space| space == transfer.to)?;
+        let buffer = BUFFERS.iter().position(|&space| space == transfer.to)?;
         Some((buffer, transfer.buffer_rows(self.config)))
     }
 
@@ -75,29 +82,30 @@ impl Room<'_> {
         }
     }
 
-    /// The steps' indices, with each load behind the first round after which it fits. Only so many are
-    /// early at a time that the weight loader's queue never keeps other instructions waiting for them.
+    /// The steps' indices, with each load behind the first round after which it fits. Each of the two buffers keeps
+    /// its own order, so that weights need not wait for room for channels. A round takes only so many loads that
+    /// the weight loader's queue does not keep the next round's instructions waiting.
     fn order(&mut self, steps: &[Step]) -> Vec<usize> {
-        let most_early = self.config.transfer_queue_depth(Carrier::WeightLoader);
-        let fills =
-            |&index: &usize| weight_load(&steps[index]).is_some() || relayed_to(&steps[index]).is_some();
-        let mut waiting = (0..steps.len()).filter(fills).peekable();
-        let (mut order, mut early) = (Vec::with_capacity(steps.len()), 0);
+        let most_early = self.config.transfer_queue_depth(Carrier::WeightLoader) / 2;
+        let mut waiting = BUFFERS.map(|buffer| {
+            (0..steps.len()).filter(move |&index| filled_buffer(&steps[index]) == Some(buffer)).peekable()
+        });
+        let mut order = Vec::with_capacity(steps.len());
         for (index, step) in steps.iter().enumerate() {
-            if fills(&index) && waiting.next_if_eq(&index).is_none() {
-                early -= 1;
+            let is_waiting = |fills: &mut Peekable<_>| fills.next_if_eq(&index).is_some();
+            if filled_buffer(step).is_some() && !waiting.iter_mut().any(is_waiting) {
                 continue;
             }
             self.apply(step);
             order.push(index);
-            while ends_round(step, steps.get(index + 1))
-                && early < most_early
-                && let Some(load) =
-                    waiting.next_if(|&next| weight_load(&steps[next]).is_some_and(|load| self.fits(load)))
-            {
+            for _ in 0..if ends_round(step, steps.get(index + 1)) { most_early } else { 0 } {
+                let fits = |&next: &usize| weight_load(&steps[next]).is_some_and(|load| self.fits(load));
+                let heads =
+                    waiting.iter_mut().filter_map(|fills| Some((fills.peek().copied().filter(fits)?, fills)));
+                let Some((load, fills)) = heads.min_by_key(|&(load, _)| load) else { break };
+                fills.next();
                 self.apply(&steps[load]);
                 order.push(load);
-                early += 1;
             }
         }
         order

@@ -126,8 +126,8 @@ fn with_folded_constants(mut folded: Kernel, kernel: &Kernel, factor: usize, con
 fn best_fold(kernel: &Kernel, config: &Config) -> usize {
     let [_, columns, channels] = kernel.dest.dims;
     let spreads = kernel.window.stride[Width] == 1 && kernel.source.strides[Width] == channels;
-    if kernel.weights.matrix().is_some() || !kernel.dest.has_dense_rows() || !(kernel.convolves() || spreads)
-    {
+    let has_one_input = kernel.reads().count() == 1;
+    if !has_one_input || !kernel.dest.has_dense_rows() || !(kernel.convolves() || spreads) {
         return 1;
     }
     let row = |kernel: &Kernel, columns: usize| {

@@ -8,7 +8,7 @@ use std::iter::successors;
 
 use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_spec::Config;
-use pecring_spec::isa::{BLOCK_BITS, COUNT_BITS, Operator, SPARSE_GROUP, TAP_BITS};
+use pecring_spec::isa::{BLOCK_BITS, COUNT_BITS, SPARSE_GROUP, TAP_BITS};
 
 pub use arrange::arrange;
 
@@ -22,6 +22,11 @@ use crate::view::{Dims, evened, tiles, whole, with};
 const CLOSE: f32 = 1.15;
 /// Most tilings of a kernel that the event model is asked to compare.
 const SHORTLIST: usize = 5;
+
+/// Staging buffers can always have this much, in the shared memory or else in the local ones.
+pub fn least_staging_bytes(config: &Config) -> usize {
+    if config.has_shared() { 2048 } else { config.local_bytes() as usize / 4 * 3 }
+}
 
 /// Where a search looks.
 pub struct Extent {
@@ -106,9 +111,9 @@ fn pass_sizes(space: &impl TileSpace, extent: &Extent, config: &Config) -> Vec<D
     let within = |weight_rows: usize| {
         let size =
             |tile| largest_pass(kernel, extent.filter, weight_rows, config, |pass| space.fits(tile, pass));
-        // Partial sums cannot carry a maximum, so there the block gives way and not the window.
+        // Where there can be only one pass, the block gives way and not the window.
         let mut sizes = [block, extent.least].into_iter().filter_map(size);
-        sizes.find(|&pass| kernel.operator != Operator::Max || pass == extent.filter)
+        sizes.find(|&pass| !kernel.takes_one_pass() || pass == extent.filter)
     };
     let half = within(extent.weight_rows / 2);
     let smaller = successors(half, |&pass| within(kernel.walk(pass, config).weight_rows / 2));
@@ -214,6 +219,12 @@ pub fn is_one_task(kernel: &Kernel, config: &Config) -> bool {
     };
     let pass = largest_pass(kernel, filter, usize::MAX, config, fits);
     pass.is_some_and(|pass| kernel.pass_count(pass) == 1) && blocks <= field_max(BLOCK_BITS)
+}
+
+/// Whether one pass of at most `weight_rows` can apply a kernel's whole filter.
+pub fn is_one_pass(kernel: &Kernel, weight_rows: usize, config: &Config) -> bool {
+    let pass = largest_pass(kernel, kernel.filter_dims(), weight_rows, config, |_| true);
+    pass.is_some_and(|pass| kernel.pass_count(pass) == 1)
 }
 
 /// The passes of `size` that apply all of `filter`, with each term of the weights.

@@ -17,7 +17,7 @@ const MARGIN: f32 = 0.9;
 /// Cycles of a core for one block of outputs, if the cores share its positions.
 fn block_cycles(kernel: &Kernel, config: &Config) -> Option<f32> {
     let pass = largest_pass(kernel, kernel.filter_dims(), config.weight_rows as usize, config, |_| true)?;
-    let passes = kernel.pass_count(pass);
+    let passes = Some(kernel.pass_count(pass)).filter(|&passes| passes == 1 || !kernel.takes_one_pass())?;
     let pace = typical_pace(kernel, pass, kernel.dest.dims[Channels], passes > 1, config);
     let indices =
         kernel.walk(pass, config).index_rows + usize::from(kernel.two_of_four) * INDEX_GAP_CYCLES as usize;

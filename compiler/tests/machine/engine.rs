@@ -3,7 +3,7 @@
 use pecring_spec::isa::{Compute, Layer, Operands, Operator, Side, Space, weight_of};
 use pecring_spec::record::Record;
 use pecring_spec::requant::{ADD_HEADROOM, DOUBLE_BITS, MULTIPLIER_BITS, SQUARE_HEADROOM};
-use pecring_spec::requant::{CHANNEL_BYTES, Channel, Combine, Finish, Rounding, Term};
+use pecring_spec::requant::{CHANNEL_BYTES, Channel, Combine, Finish, Fused, Rounding, Term};
 use pecring_spec::wide::WideOp;
 
 use super::{Machine, wide};
@@ -229,9 +229,18 @@ impl Machine<'_> {
                     }
                     continue;
                 }
-                let value =
-                    requantised(sum, operand, &layer.finish, &self.channel(compute, block, lane)) as u8;
-                let value = if layer.finish.lookup { self.memory.read(table, value.into()) } else { value };
+                let (finish, mut channel) = (layer.finish, self.channel(compute, block, lane));
+                let mut byte = |sum, finish: &Finish, channel: &Channel| {
+                    let value = requantised(sum, operand, finish, channel) as u8;
+                    if finish.lookup { self.memory.read(table, value.into()) } else { value }
+                };
+                if let Fused { present: true, zero, min, max, lookup, rounding, channel: own } = finish.fused
+                {
+                    assert!(config.fused_elementwise && compute.side != Side::Sums);
+                    let first = Finish { zero, min, max, lookup, rounding, ..Finish::default() };
+                    (sum, channel) = (byte(sum, &first, &channel).into(), own);
+                }
+                let value = byte(sum, &finish, &channel);
                 self.memory.write(dest, to + output, value);
                 bytes.push(value as i8);
             }

@@ -35,6 +35,9 @@ pub struct Config {
     pub requantisers: u32,
     /// Whether the requantisers can round as ONNX Runtime does.
     pub onnx_rounding: bool,
+    /// Whether an element-wise operator, such as a residual add or PReLU, can take a convolution's results before
+    /// they are stored.
+    pub fused_elementwise: bool,
     /// Whether the multipliers take weights with a zero point. Without it they take two or three passes.
     pub uint8_weights: bool,
     /// Whether programs may hold weights in as few bits as they need, int4 included, and channel constants in
@@ -101,6 +104,7 @@ pub(crate) const FILE_DEFAULTS: Config = Config {
     window_entries: 64,
     requantisers: 4,
     onnx_rounding: true,
+    fused_elementwise: false,
     uint8_weights: false,
     packed_weights: false,
     matrix_products: false,

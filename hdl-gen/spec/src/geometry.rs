@@ -174,6 +174,11 @@ impl Config {
         buffers.map(bits_for).into_iter().fold(self.address_bits(), u32::max)
     }
 
+    /// Bits of a count of partial sums. Each core may give four.
+    pub fn side_term_bits(&self) -> u32 {
+        bits_for(4 * self.cores)
+    }
+
     pub fn core_bits(&self) -> u32 {
         index_bits(self.cores)
     }

@@ -16,6 +16,7 @@ pub(crate) const MAC256: Config = Config {
     window_entries: 32,
     requantisers: 4,
     onnx_rounding: true,
+    fused_elementwise: true,
     uint8_weights: true,
     packed_weights: true,
     matrix_products: true,
@@ -36,6 +37,7 @@ pub(crate) const MAC256: Config = Config {
 
 const MAC16: Config = Config {
     clock_gates: false,
+    fused_elementwise: false,
     weight_skip: false,
     two_of_four: false,
     packed_weights: false,
@@ -61,6 +63,7 @@ const MAC16: Config = Config {
 /// An LFE5U-45F has too few DSP blocks for both its requantisers and its PECs, so the PECs multiply in LUTs.
 const MAC64: Config = Config {
     clock_gates: false,
+    fused_elementwise: false,
     weight_skip: false,
     two_of_four: false,
     packed_weights: false,
@@ -86,6 +89,7 @@ const RING256: Config = Config { local_kib: 23, local_banks: 2, shared_kib: 0, .
 
 const FPGA256: Config = Config {
     clock_gates: false,
+    fused_elementwise: false,
     weight_skip: false,
     two_of_four: false,
     packed_weights: false,

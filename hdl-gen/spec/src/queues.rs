@@ -8,6 +8,11 @@ pub const READ_LATENCY: u32 = 2;
 /// Beats that a queue must still take from the last cycle in which it reports room, as the scan sees
 /// that a cycle late.
 pub const SCAN_SLACK: u32 = 2;
+/// Reads in a row for which a port keeps a bank of the shared memory. Cores that walk alike then fall into
+/// step a bank apart, where taking turns would keep them on the same one.
+pub const READ_RUN: u32 = 8;
+/// Cycles for which a port asks to write to the shared memory before it may go ahead of a read.
+pub const WRITE_PATIENCE: u32 = 6;
 /// Entries of a link of the ring: one in flight, one that a core may fill, and the gap.
 pub const LINK_DEPTH: u32 = 3;
 /// Instructions that may be between the start of their scan and the end of their drain.

@@ -24,6 +24,9 @@ pub const MIN_EXPONENT: i32 = -31;
 pub const MAX_FLOAT_EXPONENT: i32 = 17;
 pub const SUM_SHIFT_BITS: u32 = 4;
 
+/// Steps that may be between their two ways through the requantisers: as many as the first way holds.
+pub const FUSED_STEPS: u32 = Combine::None.latency() + 1;
+
 /// Bits of the shift of a [`Term`].
 pub const TERM_SHIFT_BITS: u32 = 5;
 /// Bits after the point of a term's scale, before its shift.
@@ -103,6 +106,21 @@ record! {
 }
 
 record! {
+    /// How a sum becomes the byte that an element-wise operator takes in its place. It needs `fused_elementwise`.
+    Fused(config) {
+        present: bool,
+        /// These five are the byte's, and those of the `Finish` are the operator's.
+        zero: i8,
+        min: i8,
+        max: i8,
+        lookup: bool,
+        rounding: Rounding,
+        /// The operator's constants, since the channel buffer has those of the sums.
+        channel: Channel,
+    }
+}
+
+record! {
     /// How a layer's sums become outputs.
     Finish(config) {
         zero: i8,
@@ -122,6 +140,7 @@ record! {
         wide: WideOp,
         /// Two lanes make one value, in which the odd lane's sum counts 256 times. Else each lane gives two bytes.
         paired: bool,
+        fused: Fused,
     }
 }
 
@@ -157,6 +176,13 @@ impl Channel {
 }
 
 impl Combine {
+    /// Cycles from one fused step to the next, on average. The two ways take turns, and before the next sums
+    /// enter, the combiner has to empty.
+    pub fn fused_step_cycles(self) -> f32 {
+        let emptying = self.latency() - Self::None.latency();
+        (1 + self.step_cycles()) as f32 + emptying as f32 / FUSED_STEPS as f32
+    }
+
     /// Cycles for which a step holds the requantisers' input.
     pub const fn passes(self) -> u32 {
         match self {

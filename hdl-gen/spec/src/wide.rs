@@ -2,7 +2,9 @@
 
 use crate::Config;
 use crate::record::Record;
-use crate::requant::{Channel, DOUBLE_BITS, Finish, MULTIPLIER_BITS, Pair, Rounding, TERM_SHIFT_BITS};
+use crate::requant::{
+    Channel, DOUBLE_BITS, FUSED_STEPS, Finish, MULTIPLIER_BITS, Pair, Rounding, TERM_SHIFT_BITS,
+};
 
 pub const WIDE_BITS: u32 = 16;
 /// Bits of a sum plus its bias.
@@ -145,7 +147,10 @@ impl Finish {
 
     /// Cycles from the one in which a step is taken to the one in which its bytes leave.
     pub fn latency(&self) -> u32 {
-        if self.wide == WideOp::None { self.combine.latency() } else { self.wide.latency() }
+        match self.wide {
+            WideOp::None => self.combine.latency() + if self.fused.present { FUSED_STEPS } else { 0 },
+            wide => wide.latency(),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use pecring_sv::*;
 use super::records::{channel_row_bits, side_bytes, step};
 use crate::Types;
 use crate::cells::low;
-use crate::requantiser::{TableWrite, requantisers};
+use crate::requantiser::{TableWrite, fuser, requantisers};
 use crate::wide::{result_values, wide_unit};
 
 pub fn gather(t: &Types) -> Module {
@@ -29,7 +29,10 @@ pub fn gather(t: &Types) -> Module {
     let narrow = is_wide.map_or(!raw, |is_wide| m.wire("narrow", !raw & !is_wide));
     let [accepts, arrives, ends] = ["accepts", "arrives", "ends_block"].map(|name| m.signal(name, 1));
     let bytes = m.signal("bytes", width);
-    m.instance(&requantisers(t), "u_requantisers")
+    let (unit, name) =
+        if t.fused_elementwise { (fuser(t), "u_fuser") } else { (requantisers(t), "u_requantisers") };
+    m.instance(&unit, name)
+        .ports(t.fused_elementwise.then_some(("closes", input.data.closes)).as_slice())
         .ports(&[("in_valid", input.valid & narrow), ("in_ready", accepts), ("channels", channels)])
         .ports(&[("sums", input.data.sums), ("operands", input.data.operands)])
         .port("finish", input.data.finish)

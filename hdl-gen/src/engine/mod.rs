@@ -28,7 +28,7 @@ use crate::fabric::{ReadPort, flit, write_request};
 use crate::requantiser::TableWrite;
 use crate::{Of, Types};
 use records::*;
-pub(crate) use records::{busy_count_bits, channel_bits, tap_count_bits};
+pub(crate) use records::{busy_count_bits, channel_bits, side_term_bits, tap_count_bits};
 use row_port::{Detour, Ends};
 use weight_filter::Marks;
 

@@ -44,7 +44,7 @@ pub fn reader(t: &Types) -> Module {
     let second = m.reg("second", 1, 0);
     let offset = m.wire("offset", low(asked.data.address, offset_bits));
     let reach = offset.resize(offset_bits + 2) + asked.data.purpose.beat.bytes.resize(offset_bits + 2);
-    let complete = m.wire("complete", second.q | reach.le(word));
+    let complete = m.wire("complete", second.q | asked.data.blank | reach.le(word));
     let first_word = word_of(t, asked.data.address);
     let next_word = m.delay("next_word", first_word + 1);
     let request = ReadRequest { shared: asked.data.shared, word: second.q.mux(next_word, first_word) };
@@ -52,9 +52,10 @@ pub fn reader(t: &Types) -> Module {
     let request = Stream { valid: asked.valid, ready: m.signal("granted", 1), data: request };
     let tag = BeatWord { offset, second: second.q, complete, purpose: asked.data.purpose };
     let tag = m.pack("new_tag", beat_word(t), tag);
-    let (words, tag) = buffered_reads(&mut m, port, request, tag, Landing::Direct);
+    let (words, tag) = buffered_reads(&mut m, port, (request, Some(asked.data.blank)), tag, Landing::Direct);
     m.assign(asked.ready, request.ready & complete);
     m.assign(second.d, request.fire().mux(!complete, second.q));
+    m.cover("padding_reads_nothing", request.fire() & asked.data.blank);
     m.cover("beat_crosses_a_word", request.fire() & second.q);
 
     m.section("Merge");

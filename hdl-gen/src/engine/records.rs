@@ -19,6 +19,10 @@ pub fn tap_count_bits(t: &Types) -> Dim {
     t.size("TapBits", TAP_BITS, "A count of a window's rows or columns, or a stride in rows.")
 }
 
+pub fn side_term_bits(t: &Types) -> Dim {
+    t.size("SideTermBits", t.side_term_bits(), "A count of the partial sums that a lane adds.")
+}
+
 pub fn busy_count_bits(t: &Types) -> Dim {
     t.size("BusyCountBits", (t.n.pecs * t.n.multipliers).bits_for(), "A count of a lane's multipliers.")
 }
@@ -141,6 +145,7 @@ structure! {
     pub Scan = scan(t) {
         shared: 1;
         address: t.n.address_bits;
+        blank: 1, "All its bytes are padding, so no memory is read.";
         purpose: purpose(t) => Purpose;
     }
 }
@@ -151,7 +156,7 @@ structure! {
         shared: 1;
         raw: 1;
         side: t.choice::<Side>();
-        side_terms: (t.n.cores + 1).bits_for();
+        side_terms: side_term_bits(t);
         finish: t.of::<Finish>() => Spec<Finish>;
         spent: rows(t) => Rows, "Rows that are released at the end.";
     }

@@ -179,5 +179,5 @@ fn as_scan(m: &mut Module, t: &Types, [shared, address, bytes]: [Expr; 3]) -> Re
         Purpose { low: zeros(bytes.dim()), high: bytes, rotation: zeros(t.n.pecs.index_bits()), beat };
     let purpose = m.pack("purpose", purpose(t), fields);
     m.unused_rest("task_fields", no_task);
-    m.pack("own_scan", scan(t), Scan { shared, address, purpose })
+    m.pack("own_scan", scan(t), Scan { shared, address, blank: zeros(1), purpose })
 }

@@ -92,7 +92,7 @@ pub fn tap_walker(t: &Types) -> Module {
     let window = walk_window(&mut m, t, given);
     let rotation = rotation(&mut m, t, given, window.last);
     m.section("Padding");
-    let [first_real, past_real] = clip(&mut m, t, op, &window);
+    let [first_real, past_real, outside] = clip(&mut m, t, op, &window);
     let past_real = two_of_four.map_or(past_real, |mode| mode.loads_indices.mux(0, past_real));
     m.section("Tasks");
     let (work, close) = cut_tasks(&mut m, t, given, &window);
@@ -125,6 +125,7 @@ pub fn tap_walker(t: &Types) -> Module {
     let scan = Scan {
         shared: in_side.q.mux(op.side_shared, op.source_shared),
         address: in_side.q.mux(side_address, window.source + low(window.x, t.n.address_bits)),
+        blank: !in_side.q & outside,
         purpose: m.pack("purpose", super::records::purpose(t), purpose),
     };
     m.assign_fields(out.data, scan);
@@ -241,20 +242,22 @@ fn rotation(m: &mut Module, t: &Types, Given { layer, sparse, next, .. }: Given,
     rotation.q
 }
 
-/// The beat's first byte that lies in the image, and the one after its last.
-fn clip(m: &mut Module, t: &Types, op: Of<Compute>, window: &WindowBeat) -> [Expr; 2] {
+/// The beat's first byte that lies in the image, the one after its last, and whether there is none.
+fn clip(m: &mut Module, t: &Types, op: Of<Compute>, window: &WindowBeat) -> [Expr; 3] {
     let (wide, byte_bits) = (t.n.address_bits + 2, window.bytes.dim());
     let (x, y) = (window.x.resize(wide), window.y);
     let in_rows = m.wire("in_rows", !y.msb() & y.unsigned().lt(op.height.resize(COUNT_BITS + 2)));
     let to_start = m.wire("to_start", -x);
     let to_end = m.wire("to_end", op.row_bytes.resize(wide).signed() - x);
-    let [first, past] = [("first_real", to_start), ("past_real", to_end)].map(|(name, count)| {
-        let is_long =
-            count.bits(byte_bits, wide - 1 - byte_bits).any() | low(count, byte_bits).gt(window.bytes);
-        let beyond = m.wire(&format!("{name}_is_beyond"), is_long);
-        m.wire(name, count.msb().mux(0, beyond.mux(window.bytes, low(count, byte_bits))))
-    });
-    [first, in_rows.mux(past, 0)]
+    let [[first, starts_later], [past, _]] =
+        [("first_real", to_start), ("past_real", to_end)].map(|(name, count)| {
+            let is_long =
+                count.bits(byte_bits, wide - 1 - byte_bits).any() | low(count, byte_bits).ge(window.bytes);
+            let beyond = m.wire(&format!("{name}_is_beyond"), !count.msb() & is_long);
+            [m.wire(name, beyond.mux(window.bytes, count.msb().mux(0, low(count, byte_bits)))), beyond]
+        });
+    let outside = m.wire("outside", !in_rows | starts_later | to_end.msb() | !to_end.unsigned().any());
+    [first, in_rows.mux(past, 0), outside]
 }
 
 /// Gives the beat's task, and whether the beat closes it.

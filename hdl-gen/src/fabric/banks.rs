@@ -18,8 +18,9 @@ impl Banks {
         Self { count: m.local("Banks", count), depth: m.local("BankWords", bytes / t.word_bytes() / count) }
     }
 
-    /// A word's bank: the XOR of the digits of its address, so that strided walks spread over all banks.
-    pub fn of(self, word: Expr) -> Expr {
+    /// A word's bank in a local memory: the XOR of the digits of its address, so that a strided walk and its
+    /// results spread over all banks.
+    pub fn hashed(self, word: Expr) -> Expr {
         let bits = self.count.value().ilog2();
         if bits == 0 {
             return zeros(1);
@@ -27,6 +28,11 @@ impl Banks {
         let digit = |first: u32| low(word.bits(first, bits.min(word.width() - first)), bits);
         let digits = (0..word.width()).step_by(bits as usize).map(digit);
         digits.reduce(|a, b| a ^ b).expect("an address has digits")
+    }
+
+    /// Its bank in the shared memory: the last digit, so that cores which walk alike keep their distance.
+    pub fn interleaved(self, word: Expr) -> Expr {
+        low(word, self.count.clog2())
     }
 
     /// Instantiates one bank, which does the write if that is enabled and else the read. Gives the word that

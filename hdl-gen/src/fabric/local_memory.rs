@@ -17,8 +17,8 @@ pub fn local_memory(t: &Types) -> Module {
     let (granted, read_word) = (m.output("read_granted", 1), m.output("read_word", t.n.word_bits));
     let (write_valid, write) = (m.input("write_valid", 1), m.input("write", write_request(t)));
 
-    let read_bank = m.wire("read_bank", banks.of(read.word));
-    let write_bank = m.wire("write_bank", banks.of(write.word));
+    let read_bank = m.wire("read_bank", banks.hashed(read.word));
+    let write_bank = m.wire("write_bank", banks.hashed(write.word));
     m.assign(granted, read_valid & !(write_valid & write_bank.eq(read_bank)));
     let words = m.signal("words", t.n.word_bits.array(banks.count));
     m.generate("gen_bank", "i", banks.count, |m, i| {

@@ -69,8 +69,13 @@ pub fn mover(t: &Types) -> Module {
     let asked = skid(&mut m, "asked", Stream { valid: cut.valid, ready: accepts, data: next });
     m.assign(cut.take, cut.valid & accepts);
     let port = ReadPort { word: align(&mut m, port, asked.data.shift), ..port };
-    let (words, planned) =
-        buffered_reads(&mut m, port, asked.with(asked.data.request), asked.data.planned, Landing::Buffered);
+    let (words, planned) = buffered_reads(
+        &mut m,
+        port,
+        (asked.with(asked.data.request), None),
+        asked.data.planned,
+        Landing::Buffered,
+    );
 
     m.section("Sending");
     let PlannedFlit { address, bytes, last } = *planned;

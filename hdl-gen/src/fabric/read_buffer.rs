@@ -37,11 +37,12 @@ pub enum Landing {
 }
 
 /// Passes a request on only when there is room for its word, and gives the words as a stream, each with the
-/// `tag` of its request. The caller drives that stream's ready.
+/// `tag` of its request. The caller drives that stream's ready. A request that is `blank` leaves the memory alone
+/// and gets any word.
 pub fn buffered_reads<W: Wire>(
     m: &mut Module,
     port: ReadPort,
-    request: Stream<Rec<ReadRequest>>,
+    (request, blank): (Stream<Rec<ReadRequest>>, Option<Expr>),
     tag: W,
     landing: Landing,
 ) -> (Stream, W) {
@@ -49,15 +50,15 @@ pub fn buffered_reads<W: Wire>(
     let depth = latency + if landing == Landing::Direct { 1 } else { 2 };
     let depth = m.local("OpenReads", depth);
     let granted = m.reg("reading", latency, 0);
-    m.assign(granted.d, cat([granted.q.bits(0, latency - 1), port.request.fire()]));
+    m.assign(granted.d, cat([granted.q.bits(0, latency - 1), request.fire()]));
     m.comment("A grant comes too late in its cycle to steer a queue, so its tag enters in the next.");
     let granted_tag = m.capture("granted_tag", request.valid, tag);
     let tags = flop_queue(m, "tag", depth, granted.q.bit(0), granted_tag);
     m.comment("A read's entry there reserves one for its word.");
     let has_room = m.wire("read_has_room", tags.spare.gt(granted.q.bit(0).resize(tags.spare.dim())));
-    m.assign(port.request.valid, request.valid & has_room);
+    m.assign(port.request.valid, blank.map_or(request.valid, |blank| request.valid & !blank) & has_room);
     m.assign(port.request.data, request.data);
-    m.assign(request.ready, port.request.ready & has_room);
+    m.assign(request.ready, blank.map_or(port.request.ready, |blank| port.request.ready | blank) & has_room);
     let arrives = granted.q.msb();
 
     let push = m.signal("word_waits", 1);

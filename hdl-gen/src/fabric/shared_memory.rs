@@ -1,5 +1,6 @@
 //! The shared memory.
 
+use pecring_spec::queues::{READ_RUN, WRITE_PATIENCE};
 use pecring_sv::*;
 
 use super::banks::{Banks, at_read};
@@ -11,9 +12,9 @@ pub fn shared_memory(t: &Types) -> Module {
     let mut m = Module::new(
         "shared_memory",
         "Single-port banks with a read and a write port for each core and for the controller. A bank takes its \
-         readers in turn, and its writers in turn. Reads go first, since a scan has no time to spare; but a \
-         port that has asked to write for three cycles running gets every other cycle of a bank that readers \
-         want. The word read comes two cycles after its grant.",
+         writers in turn, and its readers too, but each for up to ReadRun reads in a row. Reads go first, since a \
+         scan has no time to spare; but a port that has asked to write for more than WritePatience cycles running \
+         gets every other cycle of a bank that readers want. The word read comes two cycles after its grant.",
     );
     let ports = t.n.shared_ports;
     let banks = Banks::new(&mut m, t, t.shared_banks, t.shared_bytes());
@@ -26,16 +27,19 @@ pub fn shared_memory(t: &Types) -> Module {
     let [read_grants, write_grants] =
         ["read_grants", "write_grants"].map(|name| m.signal(name, ports.array(banks.count)));
     let words = m.signal("words", t.n.word_bits.array(banks.count));
+    let (run, patience) = (m.local("ReadRun", READ_RUN), m.local("WritePatience", WRITE_PATIENCE));
+    let urgent = m.signal("urgent", ports);
     m.generate("gen_port", "i", ports, |m, i| {
         let (read, write) = (m.wire("read", reads.at(i).data), m.wire("write", writes.at(i).data));
-        m.assign(read_bank.at(i), banks.of(read.word));
-        m.assign(write_bank.at(i), banks.of(write.word));
+        m.assign(read_bank.at(i), banks.interleaved(read.word));
+        m.assign(write_bank.at(i), banks.interleaved(write.word));
         let bank = at_read(m, "bank", read_bank.at(i));
         m.assign(read_words.part(i, t.n.word_bits), words.at(bank));
+        let asked = m.reg("asked", patience, 0);
+        m.assign(asked.d, writes.all.valid.bit(i).mux(cat([asked.q.bits(0, patience - 1), ones(1)]), 0));
+        m.assign(urgent.bit(i), asked.q.msb());
         m.unused_rest("fields", (read, write));
     });
-    let asked = m.flop("asked", writes.all.valid, 0);
-    let urgent = m.flop("urgent", writes.all.valid & asked, 0);
 
     m.generate("gen_bank", "i", banks.count, |m, i| {
         let [readers, writers] = ["readers", "writers"].map(|name| m.signal(name, ports));
@@ -45,7 +49,15 @@ pub fn shared_memory(t: &Types) -> Module {
         });
         let writing = m.reg("writing", 1, 0);
         m.assign(writing.d, readers.any().mux((writers & urgent).any() & !writing.q, writers.any()));
-        let reader = arbitrate(m, "read", readers, !writing.d);
+        let (holder, held) = (m.reg("holder", ports, 0), m.reg("held", run.clog2(), 0));
+        let returns = m.wire("holder_returns", (readers & holder.q).any());
+        let ends_run = m.wire("ends_run", !writing.d & returns & held.q.eq(run - 1));
+        let reader = arbitrate(m, "read", readers, ends_run);
+        m.comb(&[holder, held], |b| {
+            b.when(!writing.d, |b| b.set(held.d, returns.mux(held.q + 1, 1)));
+            b.when(!writing.d | !returns, |b| b.set(holder.d, (writing.d | ends_run).mux(0, reader.grant)));
+        });
+        m.cover("reader_gives_way", ends_run & (readers & !holder.q).any());
         let writer = arbitrate(m, "write", writers, writing.d);
         m.assign(read_grants.at(i), writing.d.mux(0, reader.grant));
         m.assign(write_grants.at(i), writing.d.mux(writer.grant, 0));

@@ -2,11 +2,13 @@
 
 mod combiner;
 mod float;
+mod fuser;
 mod records;
 mod rounder;
 mod scaler;
 mod table;
 
+pub use fuser::fuser;
 pub use table::TableWrite;
 
 use pecring_spec::requant::{Channel, Combine, Finish};
@@ -17,6 +19,43 @@ use crate::types::Of;
 use records::*;
 pub(crate) use records::{centred_bits, exponent_bits, float_bits, multiplier_bits, term_shift_bits};
 
+/// The ports of the requantisers, with or without the fuser round them.
+#[derive(Clone, Copy)]
+struct Ports {
+    valid: Expr,
+    ready: Expr,
+    sums: Expr,
+    operands: Expr,
+    channels: Expr,
+    finish: Of<Finish>,
+    tag: Expr,
+    out_valid: Expr,
+    bytes: Expr,
+    out_tag: Expr,
+    table: TableWrite,
+}
+
+impl Ports {
+    fn declare(m: &mut Module, t: &Types) -> Self {
+        let lanes = t.n.step_lanes;
+        m.port_group("Sums in");
+        let valid = m.input("in_valid", 1);
+        let ready = m.output("in_ready", 1);
+        let sums = m.input("sums", lanes * sum_bits(t));
+        let operands = m.input("operands", lanes * output_bits(t));
+        let channels = m.input("channels", lanes * t.of::<Channel>().dim());
+        let finish = m.input("finish", t.of::<Finish>());
+        let tag = m.input("tag", 1);
+        m.port_group("Bytes out, with no back-pressure");
+        let out_valid = m.output("out_valid", 1);
+        let bytes = m.output("bytes", lanes * output_bits(t));
+        let out_tag = m.output("tag", 1);
+        m.port_group("The function table, which is indexed by the unsigned byte");
+        let table = TableWrite::input(m, t);
+        Self { valid, ready, sums, operands, channels, finish, tag, out_valid, bytes, out_tag, table }
+    }
+}
+
 pub fn requantisers(t: &Types) -> Module {
     let mut m = Module::new(
         "requantisers",
@@ -24,21 +63,9 @@ pub fn requantisers(t: &Types) -> Module {
          element-wise operators take 5 more in the combiner. No stage ever stalls, so when a step is taken \
          depends only on the operators. It must hold still until then.",
     );
+    let Ports { valid, ready, sums, operands, channels, finish, tag, out_valid, bytes, out_tag, table } =
+        Ports::declare(&mut m, t);
     let lanes = t.n.step_lanes;
-    m.port_group("Sums in");
-    let valid = m.input("in_valid", 1);
-    let ready = m.output("in_ready", 1);
-    let sums = m.input("sums", lanes * sum_bits(t));
-    let operands = m.input("operands", lanes * output_bits(t));
-    let channels = m.input("channels", lanes * t.of::<Channel>().dim());
-    let finish = m.input("finish", t.of::<Finish>());
-    let tag = m.input("tag", 1);
-    m.port_group("Bytes out, with no back-pressure");
-    let out_valid = m.output("out_valid", 1);
-    let bytes = m.output("bytes", lanes * output_bits(t));
-    let out_tag = m.output("tag", 1);
-    m.port_group("The function table, which is indexed by the unsigned byte");
-    let table = TableWrite::input(&mut m, t);
 
     let inside = Occupancy::signals(&mut m);
     let looping = m.signal("looping", 1);
@@ -84,7 +111,7 @@ pub fn requantisers(t: &Types) -> Module {
         .alike((table, levels, out_valid, bytes))
         .port("tag", out_tag)
         .done();
-    m.unused_rest("wide_fields", finish);
+    m.unused_rest("other_fields", finish);
     m
 }
 

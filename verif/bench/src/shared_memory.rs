@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use hdl_gen::Types;
 use hdl_gen::fabric::{read_request, write_request};
+use pecring_spec::queues::{READ_RUN, WRITE_PATIENCE};
 use pecring_sv::Struct;
 use pecring_verilator::Sim;
 use proptest::prelude::*;
@@ -23,12 +24,6 @@ pub struct Case {
 
 pub fn cases() -> impl Strategy<Value = Case> {
     (prop_oneof![1..3usize, 1..60usize], 1..80usize).prop_map(|(words, requests)| Case { words, requests })
-}
-
-/// The XOR of the digits of a word's address.
-fn bank(t: &Types, word: u64) -> u64 {
-    let banks = u64::from(t.shared_banks);
-    if word == 0 { 0 } else { (word % banks) ^ bank(t, word / banks) }
 }
 
 pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Failure> {
@@ -80,9 +75,6 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
     Ok(())
 }
 
-/// Cycles for which a port asks to write before it may go ahead of a read.
-const PATIENCE: usize = 2;
-
 /// Holds the banks to their rules of turn.
 struct Fairness {
     /// Cycles for which each port's read, and its write, has waited.
@@ -97,7 +89,7 @@ impl Fairness {
     }
 
     fn check(&mut self, t: &Types, sides: [(&Source, Struct); 2], cycle: u64) -> Result<(), Failure> {
-        let bank = |request: &Bits, record| bank(t, request.number(record, "word"));
+        let bank = |request: &Bits, record| request.number(record, "word") % u64::from(t.shared_banks);
         let served = sides.map(|(source, record)| {
             source.sent.iter().map(|sent| bank(&sent.data, record)).collect::<Vec<_>>()
         });
@@ -116,12 +108,13 @@ impl Fairness {
             *asked = if asks { *asked + 1 } else { 0 };
         }
         let is_overtaken = waiting[0].iter().any(|bank| served[1].contains(bank));
-        let is_urgent = self.asked.iter().any(|&asked| asked > PATIENCE);
+        let is_urgent = self.asked.iter().any(|&asked| asked > WRITE_PATIENCE as usize);
         ensure!(is_urgent || !is_overtaken, "a write goes before a read too soon in cycle {cycle}");
-        for (((source, _), waits), patience) in sides.into_iter().zip(&mut self.waits).zip([0, PATIENCE]) {
+        let limits = [2 * ports * READ_RUN as usize, WRITE_PATIENCE as usize + 2 * ports];
+        for (((source, _), waits), limit) in sides.into_iter().zip(&mut self.waits).zip(limits) {
             for (port, wait) in waits.iter_mut().enumerate() {
                 *wait = if source.offering >> port & 1 == 1 { *wait + 1 } else { 0 };
-                ensure!(*wait < patience + 2 * ports, "port {port} has waited {wait} cycles");
+                ensure!(*wait < limit, "port {port} has waited {wait} cycles");
             }
         }
         Ok(())

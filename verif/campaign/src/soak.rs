@@ -35,6 +35,7 @@ fn configuration(seed: u64) -> Config {
             requantisers: one_of(&[1, 1, 2, 3, 4]),
             onnx_rounding,
             uint8_weights: one_of(&[0, 1]) == 1,
+            fused_elementwise: one_of(&[0, 1, 1]) == 1,
             matrix_products: one_of(&[0, 1, 1]) == 1,
             int16: one_of(&[0, 1, 1]) == 1,
             row_operators: one_of(&[0, 1, 1]) == 1,

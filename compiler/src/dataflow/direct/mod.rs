@@ -27,11 +27,8 @@ use crate::kernel::Kernel;
 use crate::lower::LoweredLayer;
 use crate::schedule::{KernelEmitter, KernelSchedule, Owners, Place, Round, SegmentSchedule};
 use crate::target::Target;
-use crate::tiling::{Found, arrange};
+use crate::tiling::{Found, arrange, least_staging_bytes};
 use crate::view::{StorageId, View};
-
-/// Shared memory in which any kernel has a tiling.
-const LEAST_WORKSPACE: usize = 2048;
 
 pub struct Direct;
 
@@ -160,7 +157,7 @@ fn workspace_bytes(target: &Target, layer: &LoweredLayer, is_external: &dyn Fn(S
     let staged =
         |kernel: &Kernel| kernel.views().filter(|view| is_external(view.storage)).map(buffers).sum::<usize>();
     let quarter = target.config.shared_bytes() as usize / 4 / word * word;
-    let most = if target.saves_memory() { LEAST_WORKSPACE.min(quarter) } else { quarter };
+    let most = if target.saves_memory() { least_staging_bytes(target.config).min(quarter) } else { quarter };
     let least =
         |kernel: &Kernel| if target.config.has_shared() { kernel.least_row_bytes(target.config) } else { 0 };
     layer.kernels.iter().map(|kernel| staged(kernel).min(most.max(least(kernel)))).max().unwrap_or(0)

@@ -13,7 +13,7 @@ use crate::code::core_mask;
 use crate::kernel::{Kernel, Pass};
 use crate::schedule::{Assignment, Move, Operands, Owners, Place, Round, Route, Sums, Task};
 use crate::tiling::passes;
-use crate::view::{Bounds, Dims, Tile, is_empty, tile_counts, tiles, volume, whole};
+use crate::view::{Bounds, Dims, Tile, is_empty, tile_counts, tiles, volume, whole, with};
 
 struct Lister<'a> {
     kernel: &'a Arc<Kernel>,
@@ -126,11 +126,16 @@ impl Lister<'_> {
         let largest =
             Axis::ALL.map(|axis| shares.iter().map(|(_, share)| share[axis].count).fold(0, usize::max));
         let [rows, columns, groups] = tile_counts(largest, task);
+        // A lanewise block may stay in one bank of the shared memory, so even shares start at different places.
+        let is_apart = !self.kernel.convolves() && self.tiling.grid[Channels] > 1 && self.site.cut.is_none();
+        let stagger = usize::from(is_apart && groups.is_multiple_of(2));
         for index in 0..rows * columns * groups {
             let number: Dims = [index / columns % rows, index % columns, index / columns / rows];
-            let pick =
-                |share: &Tile| Axis::ALL.map(|axis| share[axis].run(number[axis] * task[axis], task[axis]));
-            let outputs = shares.iter().map(|(core, share)| (*core, pick(share)));
+            let pick = |(member, (core, share)): (usize, &(usize, Tile))| {
+                let number = with(number, Channels, (number[Channels] + member * stagger) % groups);
+                (*core, Axis::ALL.map(|axis| share[axis].run(number[axis] * task[axis], task[axis])))
+            };
+            let outputs = shares.iter().enumerate().map(pick);
             let outputs: Vec<_> = outputs.filter(|(_, outputs)| !is_empty(outputs)).collect();
             self.weight_set += usize::from(!holds_all && index % (rows * columns) == 0);
             // Cores that share passes take one each, and the last pass waits for all others.

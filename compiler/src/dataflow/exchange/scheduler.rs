@@ -115,6 +115,9 @@ impl<E: Exchange> Over<E> {
         if kernels.iter().any(Kernel::is_wide) {
             return Err(Some("run direct, since it makes 16-bit values"));
         }
+        if kernels.iter().any(Kernel::takes_one_pass) {
+            return Err(Some("run direct, since an element-wise operator is fused into it"));
+        }
         if count == 1 {
             return Err(Some("run direct, since the group has one core"));
         }

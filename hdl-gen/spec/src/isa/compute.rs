@@ -91,7 +91,7 @@ record! {
         side_shared: bool,
         side_x_step: u32 = config.address_bits(),
         side_y_step: u32 = config.address_bits(),
-        side_terms: u32 = bits_for(config.cores + 1),
+        side_terms: u32 = config.side_term_bits(),
         side_term_step: u32 = config.address_bits(),
         /// Store int32 sums, without bias, in place of requantised bytes.
         raw: bool,

@@ -29,6 +29,8 @@ pub enum Kind {
     Mul,
     /// A maximum, a minimum, a PReLU or, in TFLite, a squared difference.
     OtherBinary,
+    /// A convolution, now and then a table, and any of those four, which can be fused into it.
+    Residual,
     Table,
     Pad,
     Slice,
@@ -68,6 +70,8 @@ impl Kind {
             Sub,
             Mul,
             OtherBinary,
+            Residual,
+            Residual,
             Table,
             Pad,
             Slice,

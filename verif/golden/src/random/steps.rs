@@ -65,11 +65,10 @@ impl Network {
             Kind::Sub => self.binary(Op::Sub, input),
             Kind::Mul => self.binary(Op::Mul, input),
             Kind::OtherBinary => {
-                let choices = if self.net.arithmetic.is_onnx() { 3 } else { 4 };
-                let op =
-                    [Op::Max, Op::Min, Op::Prelu, Op::SquaredDifference][self.within(0..choices)].clone();
+                let op = self.other_binary();
                 self.binary(op, input)
             }
+            Kind::Residual => self.residual(input),
             Kind::Table => {
                 let output = self.net.any_quantization();
                 self.net.table(input, output)
@@ -209,10 +208,35 @@ impl Network {
         }
     }
 
-    fn binary(&mut self, op: Op, input: TensorId) -> TensorId {
-        let shape = self.net.shape(input);
+    fn other_binary(&mut self) -> Op {
+        let choices = if self.net.arithmetic.is_onnx() { 3 } else { 4 };
+        [Op::Max, Op::Min, Op::Prelu, Op::SquaredDifference][self.within(0..choices)].clone()
+    }
+
+    /// A quantisation for what is combined with `input`.
+    fn similar(&mut self, input: TensorId) -> Quantization {
         let scale = self.net.quantization(input).scale * self.net.rng.random_range(0.2..4.0);
-        let like = Quantization { scale, ..self.net.any_quantization() };
+        Quantization { scale, ..self.net.any_quantization() }
+    }
+
+    fn residual(&mut self, input: TensorId) -> TensorId {
+        let (channels, kernel) = (self.channels(), self.one_of(&[2, 3, 3]));
+        let mut made = self.net.conv(input, channels, Filter::same(kernel, 1));
+        if self.chance(0.2) {
+            let output = self.net.any_quantization();
+            made = self.net.table(made, output);
+        }
+        let (is_whole, like) = (self.chance(0.6), self.similar(made));
+        let shape =
+            self.net.shape(made).dims().map(|size| if is_whole { size } else { self.one_of(&[1, size]) });
+        let mut operands = [made, self.partner(shape.into(), like)];
+        operands.shuffle(&mut self.net.rng);
+        let op = [Op::Add, Op::Add, Op::Sub, Op::Mul, self.other_binary()][self.within(0..5)].clone();
+        self.net.binary(op, operands[0], operands[1])
+    }
+
+    fn binary(&mut self, op: Op, input: TensorId) -> TensorId {
+        let (shape, like) = (self.net.shape(input), self.similar(input));
         let mut operands = match self.within(0..8) {
             0..3 => [input, self.net.conv(input, shape.channels, Filter::same(1, 1))],
             3 => [input, self.net.mean(input)],

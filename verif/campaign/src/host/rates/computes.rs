@@ -7,7 +7,7 @@ use pecring_spec::isa::Carrier::{Core, DataLoader};
 use pecring_spec::isa::Space::{Channels, Input, Local, Scratch, Weights};
 use pecring_spec::isa::*;
 use pecring_spec::record::Choice;
-use pecring_spec::requant::{Combine, Finish};
+use pecring_spec::requant::{Combine, FUSED_STEPS, Finish};
 use pecring_spec::trace::Activity::{self, Busy, WaitInput, WaitOutput, WaitScan, WaitWeights};
 
 use super::Count::{self, Cycles, CyclesOf, SharedReads, Spent};
@@ -31,10 +31,11 @@ fn program(config: &Config, layer: Layer, compute: Compute) -> Vec<Step> {
         dest_shared: config.has_shared() && !compute.source_shared,
         ..compute
     };
+    let zeros = if compute.source_shared { Space::Shared } else { Local };
     vec![
         set_layer(layer),
         rows(copy(DataLoader, core, [Input, Local], word), 1),
-        rows(Transfer { dest: SIDE, ..copy(DataLoader, core, [Scratch, Local], SIDE) }, 1),
+        rows(Transfer { dest: SIDE, ..copy(DataLoader, core, [Scratch, zeros], SIDE) }, 1),
         logged::fill(config, core, [Input, Weights], config.weight_rows / 2),
         logged::fill(config, core, [Scratch, Channels], config.block_steps()),
         (0, Body::Compute(placed)),
@@ -73,7 +74,7 @@ fn position(
     waiting: Activity,
 ) -> Result<(), Fault> {
     let (config, core) = (meter.chip.config.clone(), compute.core);
-    let reads = (SharedReads, if compute.source_shared { cycles } else { 0 });
+    let reads = (SharedReads, if compute.source_shared && compute.row_bytes > 0 { cycles } else { 0 });
     let mut each = vec![(Cycles, cycles), (Spent(core, Busy), busy), reads];
     // At such a rate the blocks under way fill their queue, so the multipliers also wait for the scan.
     let is_mixed = waiting == WaitOutput && cycles < 4;
@@ -101,7 +102,8 @@ fn layer(op: Operator, combine: Combine) -> Layer {
 fn convolutions(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
     let (scan, beats) = (scan(config, core), config.task_beats());
     let tasks = if config.zero_skip { 1 } else { beats };
-    let flush = Compute { source: config.word_bytes() - config.scan_bytes(), ..scan };
+    let zeros = Compute { source: SIDE, ..dense(config, core) };
+    let flush = Compute { source: SIDE + config.word_bytes() - config.scan_bytes(), ..zeros };
     let products = beats * config.scan_per_pec() / config.multipliers_per_pec;
     let mut cases = vec![
         ("a task of zeros", scan, [beats, tasks]),
@@ -110,11 +112,15 @@ fn convolutions(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fau
         ("a task without zeros", dense(config, core), [products; 2]),
     ];
     if config.has_shared() {
-        cases.push(("a task in the shared memory", Compute { source_shared: true, ..scan }, [beats, tasks]));
+        let shared = [("a task in the shared memory", zeros), ("a task of its padding", scan)];
+        cases.extend(
+            shared.map(|(unit, task)| (unit, Compute { source_shared: true, ..task }, [beats, tasks])),
+        );
     }
     if config.scan_bytes() > 1 {
-        let crossing = Compute { source: flush.source + 1, ..scan };
+        let crossing = Compute { source: flush.source + 1, ..zeros };
         cases.push(("a task whose beats cross a word", crossing, [2 * beats, tasks]));
+        cases.push(("such a task of padding", Compute { source: crossing.source, ..scan }, [beats, tasks]));
     }
     cases.into_iter().try_for_each(|(unit, compute, cycles)| {
         position(meter, unit, (Layer::default(), compute), cycles, WaitScan)
@@ -175,6 +181,14 @@ fn results(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
         let (unit, passes) = (format!("a block that combines by {combine:?}"), combine.step_cycles());
         position(meter, &unit, (layer, block), [steps * passes, 1], WaitOutput)?;
     }
+    if config.fused_elementwise && steps >= 4 {
+        let mut fused = layer(Operator::Sum, Combine::Add);
+        fused.finish.fused.present = true;
+        // So many blocks are a whole number of the fuser's turns.
+        let row = |turns| program(config, fused, Compute { columns: turns * FUSED_STEPS, ..block });
+        let cycles = (steps * FUSED_STEPS) as f32 * Combine::Add.fused_step_cycles();
+        meter.check("a turn of fused blocks", 8, row, &[(Cycles, cycles as u32)])?;
+    }
     // Partial sums fill their queue, so the multipliers wait for the scan and the drain by turns.
     let slowest = if config.onnx_rounding { Combine::FloatSubtract } else { Combine::Multiply };
     let (slow, backlog) =
@@ -194,7 +208,7 @@ fn results(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
 
 fn beside_transfers(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
     let (layer, scan) = (set_layer(Layer::default()), scan(config, core));
-    let scan = Compute { dest_shared: config.has_shared(), ..scan };
+    let scan = Compute { dest_shared: config.has_shared(), height: 1, row_bytes: 1, ..scan };
     let scanning = |columns| (NO_WAIT, Body::Compute(Compute { columns, ..scan }));
     let to = if config.has_shared() { Space::Shared } else { Local };
     let moving = |count| rows(copy(Core, core, [Local, to], config.word_bytes()), count);

@@ -1,0 +1,84 @@
+//! Kernels that the compiler joins or splits, and the stacked dataflow.
+
+use pecring_compiler::{Listing, PlanOptions, Program};
+use pecring_golden::random::{self, Kind, Options};
+use pecring_golden::{Builder, Filter};
+use pecring_model::{Arithmetic, Op, Shape};
+use pecring_spec::Config;
+use proptest::prelude::*;
+
+use super::{ARITHMETICS, check, configs, runs, settings};
+
+fn cycles(program: &Program) -> u64 {
+    program.estimate(None).cycles
+}
+
+#[test]
+fn a_residual_add_joins_the_convolution_that_hides_it_best() {
+    let mut net = Builder::new(Arithmetic::Tflite, 1);
+    let image = net.input(Shape::new(16, 16, 3));
+    let features = net.conv(image, 16, Filter::same(3, 1).with_relu());
+    let main = net.conv(features, 32, Filter::same(3, 1));
+    let shortcut = net.conv(features, 32, Filter::same(1, 1));
+    let sum = net.binary(Op::Sub, shortcut, main);
+    let output = net.mean(sum);
+    let graph = net.finish(&[output]);
+    let [fused, apart] =
+        [true, false].map(|key| runs(&graph, &Config { fused_elementwise: key, ..Config::default() }));
+    let kernels = fused.print(Listing::Kernels);
+    assert!(
+        kernels.lines().any(|line| line.contains("Convolve 3x3") && line.contains("then Add")),
+        "{kernels}"
+    );
+    // The operator alone takes 16 * 16 * 32 values on 16 requantisers.
+    assert!(cycles(&fused) + 400 < cycles(&apart), "{} against {}", cycles(&fused), cycles(&apart));
+}
+
+#[test]
+fn a_result_that_something_else_reads_is_stored() {
+    let mut net = Builder::new(Arithmetic::Tflite, 1);
+    let image = net.input(Shape::new(8, 8, 16));
+    let made = net.conv(image, 16, Filter::same(3, 1));
+    let outputs = [net.binary(Op::Add, made, image), net.mean(made)];
+    assert!(!runs(&net.finish(&outputs), &Config::default()).print(Listing::Kernels).contains("then Add"));
+}
+
+#[test]
+fn short_rows_of_taps_are_gathered_once_for_all_blocks() {
+    for (arithmetic, kernel, stride) in [(0, [10, 4], [2, 2]), (1, [11, 3], [3, 1]), (1, [12, 2], [4, 3])] {
+        let mut net = Builder::new(ARITHMETICS[arithmetic], 1);
+        let spectrum = net.input(Shape::new(61, 13, 1));
+        let features = net.conv(spectrum, 128, Filter { kernel, stride, ..Filter::same(1, 1) });
+        let output = net.mean(features);
+        let kernels = runs(&net.finish(&[output]), &Config::default()).print(Listing::Kernels);
+        assert_eq!(kernels.matches("Convolve").count(), 2, "{kernels}");
+    }
+}
+
+#[test]
+fn a_deep_dense_layer_with_few_outputs_stacks_its_weights() {
+    for (arithmetic, rows, outputs) in [(0, 25, 4), (1, 31, 2), (0, 90, 5), (1, 40, 3)] {
+        let mut net = Builder::new(ARITHMETICS[arithmetic], 1);
+        let image = net.input(Shape::new(rows, 21, 1));
+        let features = net.conv(image, 8, Filter::same(3, 1).with_relu());
+        let classes = net.dense(features, outputs, false);
+        let schedule = runs(&net.finish(&[classes]), &Config::default()).print(Listing::Schedule);
+        assert!(schedule.contains("stacks of"), "{outputs} outputs: {schedule}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 100, ..settings() })]
+
+    #[test]
+    fn fused_operators_and_dense_layers_run_on_any_build(
+        config in configs(&[0, 8, 64]).no_shrink(),
+        case in random::strategy(Options {
+            arithmetics: ARITHMETICS,
+            kinds: &[Kind::Residual, Kind::Residual, Kind::Table, Kind::Reshape, Kind::Dense, Kind::State, Kind::Concat],
+            ..Options::new(8, 20)
+        }),
+    ) {
+        check(&case.graph, &case.inputs, &config, &PlanOptions::default());
+    }
+}
