@@ -77,6 +77,8 @@ pub struct Code {
     pub node: usize,
     /// Whether new steps are the first part of a stage.
     pub in_part: bool,
+    /// Whether the stage's later parts may use the same constants, so that only its last `Compute` frees them.
+    pub keeps_constants: bool,
     /// The first node that was left out, since its steps would pass [`MAX_STEPS`].
     pub too_long: Option<usize>,
     taken_steps: usize,
@@ -98,6 +100,7 @@ impl Code {
             pool: Pool::default(),
             node: 0,
             in_part: false,
+            keeps_constants: false,
             too_long: None,
             staging_turns: 0,
             taken_steps: 0,

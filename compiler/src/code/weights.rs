@@ -7,7 +7,7 @@ use pecring_spec::isa::{Carrier, Compute, RowFormat, Space, Transfer};
 use super::filters::{Filters, Rows};
 use super::matrix::Takers;
 use super::pool::{Constant, Packed};
-use super::{Code, MOVER, MatrixPlace, Place, Route, Task, WEIGHT_LOADER, Work, core_mask};
+use super::{Code, MOVER, MatrixPlace, Place, Route, Step, Task, WEIGHT_LOADER, Work, core_mask};
 use crate::view::Bounds;
 
 /// What one core has been sent since its last release.
@@ -15,23 +15,48 @@ use crate::view::Bounds;
 pub struct Loaded {
     held: Vec<(Filters, Rows)>,
     rows: Rows,
-    /// The step that last used them.
-    user: usize,
+    /// The steps that use them, each with its entry of `held`.
+    users: Vec<(usize, usize)>,
 }
 
 impl Loaded {
-    fn offsets(&self, filters: &Filters) -> Option<Rows> {
-        self.held.iter().find(|(held, _)| held == filters).map(|&(_, offsets)| offsets)
+    fn entry(&self, filters: &Filters) -> Option<usize> {
+        self.held.iter().position(|(held, _)| held == filters)
+    }
+
+    /// The rows before an entry, or all rows if there is none.
+    fn offsets(&self, entry: usize) -> [u32; 2] {
+        self.held.get(entry).map_or(self.rows, |&(_, offsets)| offsets).map(|rows| rows as u32)
     }
 
     /// Points the `Compute` that will be step `step` at its constants.
     pub(super) fn address(&mut self, task: &Task, compute: &mut Compute, step: usize) {
-        let [weights, channels] =
-            self.offsets(&Filters::of(task)).expect("weights are loaded before their use");
-        compute.weight_offset = weights as u32 + compute.index_rows;
-        compute.channel_offset = if task.finishes { channels as u32 } else { 0 };
-        [compute.weight_rows, compute.channel_rows] = self.rows.map(|rows| rows as u32);
-        self.user = step;
+        let entry = self.entry(&Filters::of(task)).expect("weights are loaded before their use");
+        let [weights, channels] = self.offsets(entry);
+        compute.weight_offset = weights + compute.index_rows;
+        compute.channel_offset = if task.finishes { channels } else { 0 };
+        [compute.weight_rows, compute.channel_rows] = self.offsets(entry + 1);
+        self.users.push((step, entry));
+    }
+
+    /// Makes the last user free what is left. If `early`, each one frees the oldest rows that no later one needs.
+    fn release(self, steps: &mut [Step], early: bool) {
+        let mut kept = vec![self.held.len(); self.users.len()];
+        for index in (1..kept.len()).rev() {
+            kept[index - 1] = if early { kept[index].min(self.users[index].1) } else { 0 };
+        }
+        let mut freed = [0; 2];
+        for (index, (&(step, entry), &kept)) in self.users.iter().zip(&kept).enumerate() {
+            let Some(Step { work: Work::Compute(user), .. }) = steps.get_mut(step) else { continue };
+            let compute = &mut user.compute;
+            // It frees all that it waits for, which may not include rows that are sent only after it.
+            compute.release_rows = kept > entry;
+            let end = self.offsets(if index + 1 == self.users.len() { kept } else { entry + 1 });
+            compute.weight_offset -= freed[0];
+            compute.channel_offset = compute.channel_offset.saturating_sub(freed[1]);
+            [compute.weight_rows, compute.channel_rows] = [end[0] - freed[0], end[1] - freed[1]];
+            freed = if compute.release_rows { end } else { freed };
+        }
     }
 }
 
@@ -137,7 +162,7 @@ impl Code {
         let mut loads: Vec<Takers> = Vec::new();
         for (core, task) in tasks {
             let filters = Filters::of(task);
-            if self.buffers[core].offsets(&filters).is_none() {
+            if self.buffers[core].entry(&filters).is_none() {
                 self.hold(core, task);
                 match loads.iter_mut().find(|(_, other)| Filters::of(other) == filters) {
                     Some((cores, _)) => cores.push(core),
@@ -155,14 +180,9 @@ impl Code {
         buffer.rows = [buffer.rows[0] + rows[0], buffer.rows[1] + rows[1]];
     }
 
-    /// Makes a core's latest `Compute` free all that the core holds.
+    /// Makes a core's `Compute`s free all that the core holds.
     pub fn release_weights(&mut self, core: usize) {
-        let buffer = std::mem::take(&mut self.buffers[core]);
-        if let (false, Some(Work::Compute(user))) =
-            (buffer.held.is_empty(), self.steps.get_mut(buffer.user).map(|step| &mut step.work))
-        {
-            user.compute.release_rows = true;
-        }
+        std::mem::take(&mut self.buffers[core]).release(&mut self.steps, !self.keeps_constants);
     }
 
     /// Appends the load of a table. The caller adds the cores that it goes to.

@@ -4,10 +4,10 @@
 
 use pecring_model::Axis::{Height, Width};
 use pecring_spec::Config;
-use pecring_spec::isa::{INDEX_GAP_CYCLES, Operator, SPARSE_KEPT, Side};
+use pecring_spec::isa::{Compute, INDEX_GAP_CYCLES, Operator, SPARSE_KEPT, Side};
 use pecring_spec::requant::Finish;
 
-use super::reads::{contention, gcd, read_cycles};
+use super::reads::{gcd, read_cycles, walk_contention};
 use super::rows;
 use super::windows::{PLAYED_COLUMNS, Windows};
 use crate::code::{Computation, Task};
@@ -79,8 +79,11 @@ fn stages(operator: Operator, walk: &Walk, access: &AccessPattern, config: &Conf
         true => steps as f32 * access.finish.combine.fused_step_cycles(),
         false => (steps * step) as f32,
     };
-    let aligned = access.first.is_multiple_of(word) && access.step.is_multiple_of(word);
-    let slowing = if access.shared { contention(walk.run_bytes / word, aligned, config) } else { 1.0 };
+    let slowing = if access.shared {
+        walk_contention(walk.run_bytes.div_ceil(word), access.step.is_multiple_of(word), config)
+    } else {
+        1.0
+    };
     // A write to the local memory takes its bank from a read. One to the shared memory mostly waits for a gap.
     let port =
         side as f32 + if access.shared { 0.0 } else { access.own_writes as f32 / config.local_banks as f32 };
@@ -241,6 +244,20 @@ pub fn cycles(computation: &Computation, rows: u32, products: Option<&[f32]>, co
     let last = block(compute.last_lanes);
     let full = if compute.last_lanes == config.lanes { last } else { block(config.lanes) };
     [0, 1].map(|kind| last[kind] + (compute.blocks - 1) as f32 * full[kind])
+}
+
+/// The blocks of sums that an instruction makes.
+pub fn sums(compute: &Compute) -> f32 {
+    compute.blocks as f32 * compute.rows as f32 * compute.columns as f32
+}
+
+/// An instruction's cycles for typical activations, and those of them in which its multipliers work.
+pub fn typical_timing(computation: &Computation, config: &Config) -> [f32; 2] {
+    let compute = &computation.compute;
+    [
+        cycles(computation, compute.rows, None, config)[0],
+        sums(compute) * mean_period(&computation.task(), None, config),
+    ]
 }
 
 /// Cycles of the multipliers for one sum, on average. `products` are as for [`cycles`].

@@ -31,6 +31,8 @@ struct Unit {
     running: bool,
     /// Cycles in which that one leaves the read port to the mover.
     spare_reads: u64,
+    /// Those in which its multipliers are idle, so that a write of weights costs nothing.
+    spare_products: u64,
 }
 
 impl Unit {
@@ -122,7 +124,9 @@ impl Machine<'_> {
         let stolen = self.fabric.stolen[compute.core as usize].take(now);
         let borrowed = self.fabric.borrowed[compute.core as usize].take(now)
             + if compute.source_shared { 0 } else { stolen };
-        let lost = weight_writes + borrowed.saturating_sub(self.units[unit].spare_reads);
+        // Writes come in bursts, which the queues cannot wholly hide.
+        let hidden = (weight_writes * 2 / 3).min(self.units[unit].spare_products);
+        let lost = weight_writes - hidden + borrowed.saturating_sub(self.units[unit].spare_reads);
         if !self.units[unit].running {
             for (queue, bytes) in queues.iter_mut().zip(bytes) {
                 queue.written.reaches(queue.claimed + bytes, &mut self.clock).then_some(())?;
@@ -138,9 +142,10 @@ impl Machine<'_> {
                 events::of_compute(computation, &run, config);
             self.fabric.shared_readers += u64::from(compute.source_shared);
             self.units[unit].spare_reads = (cycles - reads) as u64;
+            self.units[unit].spare_products = (cycles - period * engine::sums(compute)) as u64;
             (self.units[unit].free, self.units[unit].running) = (now + cycles.round() as u64, true);
         } else if lost > 0 {
-            self.units[unit].free = now + lost;
+            (self.units[unit].free, self.units[unit].spare_products) = (now + lost, 0);
         } else {
             for (queue, bytes) in queues.iter_mut().zip(bytes).filter(|_| compute.release_rows) {
                 queue.claimed += bytes;

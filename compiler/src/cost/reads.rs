@@ -13,9 +13,18 @@ pub(super) fn read_cycles(bytes: usize, first: usize, step: usize, word: usize) 
     2.0 - (inside * step) as f32 / word as f32
 }
 
-/// What a read of the shared memory takes when all cores keep reading, and meet at random banks. Cores
-/// that read `run` words in a row soon fall into step, unless the run is unaligned: then they read each twice.
-pub(super) fn contention(run: usize, aligned: bool, config: &Config) -> f32 {
-    let weight = if aligned || run < 2 { 1.0 / run.clamp(1, 4) as f32 } else { 1.5 };
-    1.0 + weight * (config.cores - 1) as f32 / (2 * config.shared_banks) as f32
+/// What a read of the shared memory takes when all cores keep reading, and meet at random banks.
+pub(super) fn random_contention(config: &Config) -> f32 {
+    1.0 + (config.cores - 1) as f32 / (2 * config.shared_banks) as f32
+}
+
+/// The same for cores that walk alike, in runs of `run` words. If they move by `whole_words` they soon fall into
+/// step, a bank apart; else they keep meeting, the more so if each word of a run is read twice.
+pub(super) fn walk_contention(run: usize, whole_words: bool, config: &Config) -> f32 {
+    let share = match (whole_words, run) {
+        (true, _) => 0.1,
+        (false, 1) => 0.7,
+        (false, _) => 1.0,
+    };
+    1.0 + share * (random_contention(config) - 1.0)
 }

@@ -4,7 +4,7 @@ use pecring_model::Axis::Channels;
 use pecring_spec::Config;
 use pecring_spec::isa::Operator;
 
-use super::reads::{contention, gcd, read_cycles};
+use super::reads::{gcd, random_contention, read_cycles};
 use crate::code::Computation;
 use crate::kernel::Kernel;
 
@@ -27,8 +27,7 @@ pub fn row_cycles(
 ) -> f32 {
     let (length, chunk) = (kernel.dest.dims[Channels], config.chunk_bytes() as usize);
     let step = steps.into_iter().fold(chunk, gcd);
-    let [row_read, constant_read] =
-        shared.map(|shared| if shared { contention(1, true, config) } else { 1.0 });
+    let [row_read, constant_read] = shared.map(|shared| if shared { random_contention(config) } else { 1.0 });
     let fetch = row_read * read_cycles(chunk.min(length), first, step, config.word_bytes() as usize);
     let lookups = constant_read * length as f32 / length.div_ceil(chunk) as f32;
     let later_pass = (fetch + lookups).max((CHUNK_ROUND_TRIP + fetch + lookups) / 2.0);

@@ -1,6 +1,7 @@
 //! From steps to an image: the order of execution, the dependencies and the bytes.
 
 mod access;
+mod forecast;
 mod image;
 mod listing;
 mod liveness;
@@ -38,9 +39,9 @@ pub struct Linked {
 }
 
 impl Linked {
-    pub fn new(mut code: Code) -> Self {
+    pub fn new(mut code: Code, timing: forecast::Timing) -> Self {
         short_loads::hoist(&mut code);
-        prefetch::hoist(&mut code);
+        prefetch::hoist(&mut code, timing);
         let mut executions = parts::expand(&code);
         let (mut recent, mut written) = (Recent::default(), Written::default());
         // A stage's instruction has one `overlap` for all parts: the least that any of them needs.

@@ -9,6 +9,7 @@ use std::ops::Range;
 use pecring_spec::Config;
 use pecring_spec::isa::{Carrier, Space, Transfer};
 
+use super::forecast::{Forecast, Timing};
 use crate::code::{Code, Step, Work};
 
 const BUFFERS: [Space; 2] = [Space::Weights, Space::Channels];
@@ -32,15 +33,6 @@ fn relayed_to(step: &Step) -> Option<usize> {
 
 fn filled_buffer(step: &Step) -> Option<Space> {
     weight_load(step).map(|load| load.to).or(relayed_to(step).map(|_| Space::Weights))
-}
-
-/// Whether a step is the last `Compute` of a round, in which the cores come in rising order.
-fn ends_round(step: &Step, next: Option<&Step>) -> bool {
-    let core = |step: &Step| match &step.work {
-        Work::Compute(computation) => Some(computation.compute.core),
-        Work::Transfer(_) => None,
-    };
-    core(step).is_some() && next.and_then(core) <= core(step)
 }
 
 fn receivers(transfer: &Transfer, config: &Config) -> impl Iterator<Item = usize> + use<> {
@@ -82,10 +74,10 @@ impl Room<'_> {
         }
     }
 
-    /// The steps' indices, with each load behind the first round after which it fits. Each of the two buffers keeps
-    /// its own order, so that weights need not wait for room for channels. A round takes only so many loads that
-    /// the weight loader's queue does not keep the next round's instructions waiting.
-    fn order(&mut self, steps: &[Step]) -> Vec<usize> {
+    /// The steps' indices, with each load behind a round after which it fits and the forecast wants it. Each of the
+    /// two buffers keeps its own order, so that weights need not wait for room for channels.
+    fn order(&mut self, steps: &[Step], mut forecast: Forecast) -> Vec<usize> {
+        // The weight loader's queue must not keep the next round's instructions waiting.
         let most_early = self.config.transfer_queue_depth(Carrier::WeightLoader) / 2;
         let mut waiting = BUFFERS.map(|buffer| {
             (0..steps.len()).filter(move |&index| filled_buffer(&steps[index]) == Some(buffer)).peekable()
@@ -98,12 +90,16 @@ impl Room<'_> {
             }
             self.apply(step);
             order.push(index);
-            for _ in 0..if ends_round(step, steps.get(index + 1)) { most_early } else { 0 } {
-                let fits = |&next: &usize| weight_load(&steps[next]).is_some_and(|load| self.fits(load));
-                let heads =
-                    waiting.iter_mut().filter_map(|fills| Some((fills.peek().copied().filter(fits)?, fills)));
+            for _ in 0..if forecast.pass(index) { most_early } else { 0 } {
+                let may_go = |&next: &usize| {
+                    forecast.wants(next) && weight_load(&steps[next]).is_some_and(|load| self.fits(load))
+                };
+                let heads = waiting
+                    .iter_mut()
+                    .filter_map(|fills| Some((fills.peek().copied().filter(may_go)?, fills)));
                 let Some((load, fills)) = heads.min_by_key(|&(load, _)| load) else { break };
                 fills.next();
+                forecast.take(load);
                 self.apply(&steps[load]);
                 order.push(load);
             }
@@ -152,14 +148,15 @@ fn mark(steps: &mut [Step], config: &Config) {
 }
 
 /// A fused group's steps keep their places, and no load passes them.
-pub fn hoist(code: &mut Code) {
-    let Code { config, steps, runs, .. } = code;
+pub fn hoist(code: &mut Code, timing: Timing) {
+    let Code { config, memory, steps, runs, .. } = code;
     let mut room =
         Room { config, free: vec![[config.weight_rows, config.channel_rows]; config.cores as usize] };
     let mut next = 0;
     let end = steps.len()..steps.len();
     for Range { start, end } in runs.iter().map(|run| run.steps()).chain([end]) {
-        let order = room.order(&steps[next..start]);
+        let order =
+            room.order(&steps[next..start], Forecast::new(&steps[next..start], timing, config, memory));
         permute(&mut steps[next..start], order);
         steps[start..end].iter().for_each(|step| room.apply(step));
         next = end;

@@ -226,7 +226,7 @@ impl Totals {
         if groups.iter().any(|&group| group > 0) {
             interleave(&mut code, groups);
         }
-        let linked = Linked::new(code);
+        let linked = Linked::new(code, cost::engine::typical_timing);
         let estimate = cost::estimate(&linked.code, &linked.executions, target.network.nodes, activations);
         self.estimate.cycles += estimate.cycles;
         self.estimate.events.iter_mut().zip(estimate.events).for_each(|(total, events)| *total += events);

@@ -19,10 +19,9 @@ pub fn emit(code: &mut Code, network: &Network, schedule: SegmentSchedule) -> Re
         SegmentSchedule::Fused { stages, order, sequencing } => {
             let run =
                 FusedRun { stages: Vec::new(), order, data_driven: sequencing == Sequencing::DataDriven };
-            match (first_parts(code, network, stages, run)?, sequencing) {
-                (run, Sequencing::Pipeline) => unroll(code, &run),
-                (run, _) => code.runs.push(run),
-            }
+            code.keeps_constants = sequencing == Sequencing::Pipeline;
+            let run = first_parts(code, network, stages, run)?;
+            if std::mem::take(&mut code.keeps_constants) { unroll(code, &run) } else { code.runs.push(run) }
         }
     }
     Ok(())

@@ -7,6 +7,7 @@ use pecring_spec::isa::Side;
 
 use super::two_of_four;
 use crate::cost::engine::typical_pace;
+use crate::estimate::BARRIER;
 use crate::kernel::{Kernel, Weights};
 use crate::view::{Span, View};
 
@@ -132,7 +133,7 @@ fn best_fold(kernel: &Kernel, config: &Config) -> usize {
     }
     let row = |kernel: &Kernel, columns: usize| {
         let pace = typical_pace(kernel, kernel.filter_dims(), kernel.dest.dims[Channels], false, config);
-        if columns == 0 { 0.0 } else { columns as f32 * pace.position + pace.row }
+        columns as f32 * pace.position + pace.row
     };
     // A wider window must stay one pass that leaves room for the next layer's weights, and be easy to stage.
     let small = |folded: &Kernel| {
@@ -145,7 +146,10 @@ fn best_fold(kernel: &Kernel, config: &Config) -> usize {
     let folds =
         (2..=columns.min(config.lanes as usize / channels)).map(|factor| (factor, fold(kernel, factor)));
     let costs = folds.filter(|(_, folded)| small(folded));
-    let costs = costs
-        .map(|(factor, folded)| (factor, row(&folded, columns / factor) + row(kernel, columns % factor)));
+    // The columns that are left over are a kernel of their own, which all cores wait for.
+    let waiting = BARRIER * config.cores as f32 / kernel.dest.dims[Height] as f32;
+    let rest = |columns: usize| if columns == 0 { 0.0 } else { row(kernel, columns) + waiting };
+    let costs =
+        costs.map(|(factor, folded)| (factor, row(&folded, columns / factor) + rest(columns % factor)));
     costs.fold((1, row(kernel, columns)), |best, other| if other.1 < best.1 { other } else { best }).0
 }

@@ -13,10 +13,10 @@ use crate::view::{Dims, counts, tile_counts, volume, whole};
 /// A layer that runs in this many tiles lets the next start while it drains, since a tile's window reaches no
 /// further than into the next.
 pub const WAVES: usize = 3;
+/// Cycles that a round takes however small it is, for its instructions to be fetched, sent and credited.
+const LEAST_ROUND: f32 = 24.0;
 /// What uneven zeros cost when the cores have different positions.
 const IMBALANCE: f32 = 1.03;
-/// What the shared memory's bank conflicts cost where zeros leave the scan to set the pace.
-const CONFLICTS: f32 = 1.04;
 
 struct Counts<'a> {
     kernel: &'a Kernel,
@@ -69,6 +69,21 @@ impl Counts<'_> {
         (self.tiles[Height] * self.tiles[Width]) as f32
     }
 
+    /// How much slower the cores are for reading the same few banks. A lanewise block stays in some of them if its
+    /// pixels are an even number of words apart, and then only other blocks lie in the others.
+    fn crowding(&self) -> f32 {
+        let Self { kernel, tiling, .. } = *self;
+        let (config, is_staged) = (self.site.target.config, self.site.staged().source);
+        let pixel = if is_staged { tiling.tile[Channels] } else { kernel.source.byte_strides()[Width] };
+        let (word, banks) = (config.word_bytes() as usize, config.shared_banks as usize);
+        if kernel.convolves() || kernel.is_on_rows() || pixel == 0 || !pixel.is_multiple_of(word) {
+            return 1.0;
+        }
+        let visited = (banks >> (pixel / word).trailing_zeros().min(banks.ilog2())) as f32;
+        let alike = (tiling.grid[Height] * tiling.grid[Width]) as f32;
+        (alike / visited).max(1.0)
+    }
+
     fn engines(&self) -> Load {
         let Self { kernel, tiling, share: [rows, columns, blocks], .. } = *self;
         let (config, partial) = (self.site.target.config, self.passes > 1.0);
@@ -82,14 +97,15 @@ impl Counts<'_> {
             config,
         );
         let mut walking = blocks * rows * (columns * position + self.tasks[Width] * row) * self.turns;
-        if kernel.convolves() && shared {
-            walking *= CONFLICTS;
+        if shared {
+            walking *= self.crowding();
         }
         if kernel.convolves() && config.zero_skip && tiling.grid[Height] * tiling.grid[Width] > 1 {
             walking *= IMBALANCE;
         }
         let computing =
             walking + self.rounds() * if partial { BARRIER } else { 3.0 * engine::GAP_CYCLES as f32 };
+        let computing = computing.max(self.rounds() * LEAST_ROUND);
         let in_waves = self.places() >= WAVES as f32 && computing > WAVES as f32 * BARRIER;
         Load {
             computing,

@@ -89,10 +89,13 @@ impl Lister<'_> {
     /// Each share of a tile that is not empty, with the first of its cores.
     fn shares(&self, tile: &Tile) -> Vec<(usize, Tile)> {
         let [rows, columns, blocks] = self.tiling.grid;
+        // Else columns that are dealt out would leave one core all the reads that cross a word.
+        let step = self.kernel.source.byte_strides()[Width] * self.kernel.window.stride[Width];
+        let is_aligned = step.is_multiple_of(self.site.target.config.word_bytes() as usize);
         let share = |index: usize| {
             let (row, column, block) = (index / blocks / columns, index / blocks % columns, index % blocks);
             // Zeros cluster, so positions are dealt out in turn. A lanewise window reuses adjacent columns.
-            let columns = match self.kernel.convolves() {
+            let columns = match self.kernel.convolves() && (self.kernel.density < 1.0 || is_aligned) {
                 true => tile[Width].dealt(column, columns),
                 false => tile[Width].share(column, columns, 1),
             };
