@@ -135,6 +135,7 @@ struct Shared {
     reads: Streams<ReadRequest>,
     writes: Streams<WriteRequest>,
     words: Expr,
+    spans: Expr,
 }
 
 fn place_shared_memory(m: &mut Module, t: &Types, tally: Tally) -> Option<Shared> {
@@ -150,14 +151,16 @@ fn place_shared_memory(m: &mut Module, t: &Types, tally: Tally) -> Option<Shared
     let reads = Streams::signals(m, "shared_read", ports, read_request(t));
     let writes = Streams::signals(m, "shared_write", ports, write_request(t));
     let words = m.signal("shared_words", ports * t.n.word_bits);
+    let spans = m.signal("shared_spans", ports);
     m.instance(&shared_memory(t), "u_shared_memory")
         .stream("read", reads.all)
         .stream("write", writes.all)
-        .port("read_words", words)
+        .ports(&[("read_words", words), ("read_spans", spans)])
         .done();
-    m.assign(tally.add_shared_reads, reads.all.ready.count_ones(ports.bits_for()));
+    let read = m.wire("shared_words_read", cat([reads.all.ready & spans, reads.all.ready]));
+    m.assign(tally.add_shared_reads, read.count_ones(tally.add_shared_reads.dim()));
     m.assign(tally.add_shared_writes, writes.all.ready.count_ones(ports.bits_for()));
-    Some(Shared { reads, writes, words })
+    Some(Shared { reads, writes, words, spans })
 }
 
 /// The DMA's signals.
@@ -306,11 +309,11 @@ fn place_cores(
     let links = place_tree(m, t, ports.tally, control, hub, &seen);
     m.generate("gen_core", "i", cores, |m, i| {
         let mut instance = m.instance(&core(t), "u_core");
-        if let Some(Shared { reads, writes, words }) = shared {
+        if let Some(Shared { reads, writes, words, spans }) = shared {
             instance = instance
                 .stream("shared_read", reads.at(i))
                 .stream("shared_write", writes.at(i))
-                .port("shared_word", words.part(i, word));
+                .ports(&[("shared_word", words.part(i, word)), ("shared_spans", spans.bit(i))]);
         }
         if let Some(trace) = ports.trace {
             instance = instance

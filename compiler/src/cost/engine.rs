@@ -7,7 +7,7 @@ use pecring_spec::Config;
 use pecring_spec::isa::{Compute, INDEX_GAP_CYCLES, Operator, SPARSE_KEPT, Side};
 use pecring_spec::requant::Finish;
 
-use super::reads::{gcd, read_cycles, walk_contention};
+use super::reads::{gcd, read_cycles, unspanned_share, walk_contention};
 use super::rows;
 use super::windows::{PLAYED_COLUMNS, Windows};
 use crate::code::{Computation, Task};
@@ -84,6 +84,10 @@ fn stages(operator: Operator, walk: &Walk, access: &AccessPattern, config: &Conf
     } else {
         1.0
     };
+    let read_cycles = |bytes, step| {
+        let crossing = read_cycles(bytes, access.first, step, word) - 1.0;
+        1.0 + crossing * if access.shared { unspanned_share(config) } else { 1.0 }
+    };
     // A write to the local memory takes its bank from a read. One to the shared memory mostly waits for a gap.
     let port =
         side as f32 + if access.shared { 0.0 } else { access.own_writes as f32 / config.local_banks as f32 };
@@ -92,10 +96,10 @@ fn stages(operator: Operator, walk: &Walk, access: &AccessPattern, config: &Conf
         let scan = config.scan_bytes() as usize;
         let (whole, rest) = (walk.run_bytes / scan, walk.run_bytes % scan);
         let step = if whole > 0 { gcd(access.step, scan) } else { access.step };
-        let beat = |bytes| if bytes == 0 { 0.0 } else { read_cycles(bytes, access.first, step, word) };
+        let beat = |bytes| if bytes == 0 { 0.0 } else { read_cycles(bytes, step) };
         return [slowing * taps as f32 * (whole as f32 * beat(scan) + beat(rest)) + port, 0.0, drain, 0.0];
     }
-    let read = slowing * read_cycles(access.lanes, access.first, access.step, word);
+    let read = slowing * read_cycles(access.lanes, access.step);
     let kept = walk.kept_columns * walk.tap_rows;
     let task = multiplying(operator, taps, config);
     let task = if kept > 0 { window_cycles([taps, kept, task], read, config) } else { task as f32 };

@@ -28,3 +28,8 @@ pub(super) fn walk_contention(run: usize, whole_words: bool, config: &Config) ->
     };
     1.0 + share * (random_contention(config) - 1.0)
 }
+
+/// The share of the shared memory's reads that cross a word and find the next bank busy, so that they take a second.
+pub(super) fn unspanned_share(config: &Config) -> f32 {
+    1.0 - (1.0 - 1.0 / config.shared_banks as f32).powf(config.cores as f32 - 0.5)
+}

@@ -48,7 +48,7 @@ bundle! {
     pub Tally(t: &Types) {
         add_retired: 1;
         add_ring_bytes: t.n.ring_byte_bits;
-        add_shared_reads: t.n.shared_ports.bits_for();
+        add_shared_reads: (2 * t.n.shared_ports).bits_for();
         add_shared_writes: t.n.shared_ports.bits_for();
         activities: t.n.cores * t.n.activity_bits;
     }

@@ -52,7 +52,7 @@ pub fn engine(t: &Types) -> Module {
     let unpacked = UnpackedRows::input(&mut m, t, 1);
     let moved = m.stream_in("moved", flit(t));
     m.port_group("The core's memory ports");
-    let read = ReadPort::declare(&mut m, t);
+    let read = (ReadPort::declare(&mut m, t), t.has_shared().then(|| m.input("shared_spans", 1)));
     let write = m.stream_out("write", write_request(t));
     m.port_group("Each stored result, and what the multipliers do");
     let (stored, usage) = (Stored::output(&mut m, t), Usage::output(&mut m, t));
@@ -139,7 +139,7 @@ fn place_scan(
     m: &mut Module,
     t: &Types,
     (op, layer, stock): (Stream<Of<Compute>>, Of<Layer>, Rec<Stock>),
-    (read, marks): (ReadPort, Option<Marks>),
+    (read, marks): ((ReadPort, Option<Expr>), Option<Marks>),
     [room, pending]: [Expr; 2],
 ) -> (Scanned, DrainNotes, Option<Detour>) {
     let position = m.stream("position", position(t));

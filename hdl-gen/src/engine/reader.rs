@@ -24,12 +24,13 @@ pub fn reader(t: &Types) -> Module {
     let mut m = Module::new(
         "reader",
         "Reads each beat from one word, or from two if it crosses, lines it up, fills in the padding and \
-         rotates its deal to the PECs. A beat leaves four cycles after its last word is granted, unless it \
-         waits for room_i.",
+         rotates its deal to the PECs. Two words take two reads, unless the shared memory spans them. \
+         A beat leaves four cycles after its last word is granted, unless it waits for room_i.",
     );
     let (word, offset_bits) = (t.n.word_bytes, t.n.word_bytes.clog2());
     let input = m.stream_in("scan", scan(t));
     let port = ReadPort::declare(&mut m, t);
+    let spans = t.has_shared().then(|| m.input("shared_spans", 1));
     let marks = t.skips_weights().then(|| {
         m.port_group("From the weight store");
         Marks::input(&mut m, t)
@@ -44,10 +45,15 @@ pub fn reader(t: &Types) -> Module {
     let second = m.reg("second", 1, 0);
     let offset = m.wire("offset", low(asked.data.address, offset_bits));
     let reach = offset.resize(offset_bits + 2) + asked.data.purpose.beat.bytes.resize(offset_bits + 2);
-    let complete = m.wire("complete", second.q | asked.data.blank | reach.le(word));
+    let spills = m.wire("spills", !second.q & !asked.data.blank & reach.gt(word));
+    let complete = m.wire("complete", spans.map_or(!spills, |spans| !spills | asked.data.shared & spans));
     let first_word = word_of(t, asked.data.address);
     let next_word = m.delay("next_word", first_word + 1);
-    let request = ReadRequest { shared: asked.data.shared, word: second.q.mux(next_word, first_word) };
+    let request = ReadRequest {
+        shared: asked.data.shared,
+        word: second.q.mux(next_word, first_word),
+        spill: spills.mux(offset, 0),
+    };
     let request = m.pack("request", read_request(t), request);
     let request = Stream { valid: asked.valid, ready: m.signal("granted", 1), data: request };
     let tag = BeatWord { offset, second: second.q, complete, purpose: asked.data.purpose };

@@ -35,6 +35,7 @@ pub fn core(t: &Types) -> Module {
     let store = m.stream_out("store", flit(t));
     let arrived = m.input("arrived", 1);
     let shared = SharedPort::declare(&mut m, t);
+    let spans = t.has_shared().then(|| m.input("shared_spans", 1));
     m.port_group("For the counters, the watchdog and the bounds check");
     let health = Health::output(&mut m, t);
 
@@ -73,6 +74,7 @@ pub fn core(t: &Types) -> Module {
     m.instance(&engine(t), "u_engine")
         .port("clk_i", clock)
         .alike((orders, loader, unpacked, message_taken, fits, read_word, stored, usage))
+        .alike(spans)
         .stream("moved", weights)
         .stream("read", reads.at(ENGINE))
         .stream("write", writes.at(ENGINE))

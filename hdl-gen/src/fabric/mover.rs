@@ -62,8 +62,15 @@ pub fn mover(t: &Types) -> Module {
     let shift = low(cut.dest, offset_bits) - low(cut.source, offset_bits);
     let planned = PlannedFlit { address: cut.dest, bytes: cut.bytes, last: cut.last };
     let planned = m.pack("planned", planned_flit(t), planned);
-    let request =
-        m.pack("request", read_request(t), ReadRequest { shared: from_shared, word: word_of(t, cut.source) });
+    let request = m.pack(
+        "request",
+        read_request(t),
+        ReadRequest {
+            shared: from_shared,
+            word: word_of(t, cut.source),
+            spill: zeros(t.n.word_bytes.clog2()),
+        },
+    );
     let next = m.pack("next", flit_read(t), FlitRead { request, planned, shift });
     let accepts = m.signal("accepts", 1);
     let asked = skid(&mut m, "asked", Stream { valid: cut.valid, ready: accepts, data: next });

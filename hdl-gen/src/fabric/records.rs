@@ -9,7 +9,7 @@ use crate::cells::{byte_mask, low, refit};
 use crate::control::turn_bits;
 use crate::{Fields, Of, Spec, Types};
 
-fn word_bits(t: &Types) -> Dim {
+pub(super) fn word_bits(t: &Types) -> Dim {
     t.size("WordAddressBits", t.n.address_bits - t.n.word_bytes.clog2(), "An on-chip word's address.")
 }
 
@@ -28,6 +28,7 @@ structure! {
     pub ReadRequest = read_request(t) {
         shared: 1;
         word: word_bits(t);
+        spill: t.n.word_bytes.clog2(), "So many low bytes are wanted from the next word. The shared memory may oblige.";
     }
 }
 

@@ -12,7 +12,7 @@ use proptest::prelude::*;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-use crate::{Bits, Failure, Pace, Source, ensure, ensure_eq, step};
+use crate::{Agent, Bits, Failure, Pace, Source, ensure, ensure_eq, step};
 
 #[derive(Clone, Debug)]
 pub struct Case {
@@ -26,6 +26,22 @@ pub fn cases() -> impl Strategy<Value = Case> {
     (prop_oneof![1..3usize, 1..60usize], 1..80usize).prop_map(|(words, requests)| Case { words, requests })
 }
 
+/// Which ports' reads span two banks, as it is before the clock's edge.
+struct Spans(u64);
+
+impl Agent for Spans {
+    fn drive(&mut self, _: &mut Sim) {}
+
+    fn sample(&mut self, dut: &mut Sim) -> Result<(), Failure> {
+        self.0 = dut.get("read_spans");
+        Ok(())
+    }
+
+    fn last_progress(&self) -> u64 {
+        0
+    }
+}
+
 pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Failure> {
     let (read, write, mut rng) = (*read_request(t), *write_request(t), pace.rng("requests"));
     let (ports, size, words) = (t.cores as usize + 1, t.word_bytes(), t.shared_bytes() / t.word_bytes());
@@ -34,6 +50,7 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
     while pool.len() < case.words {
         pool.push((pool[rng.random_range(0..pool.len())] ^ 1 << rng.random_range(0..=words.ilog2())) % words);
     }
+    pool.push((pool[0] + 1) % words);
     let [mut reads, mut writes] = ["read", "write"].map(|name| Source::new(dut, name, pace));
     for port in (0..ports).cycle().take(ports * case.requests) {
         for (source, record) in [(&mut reads, read), (&mut writes, write)] {
@@ -46,12 +63,13 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
         }
     }
 
+    let mut spans = Spans(0);
     let (mut contents, mut fairness) = (HashMap::new(), Fairness::new(ports));
     // The words granted a cycle before, by port, as far as they are known.
     let mut in_ram: Vec<(usize, Vec<Option<u8>>)> = Vec::new();
     while !reads.is_empty() || !writes.is_empty() || !in_ram.is_empty() {
-        step(dut, &mut [&mut reads, &mut writes])?;
-        fairness.check(t, [(&reads, read), (&writes, write)], dut.cycle())?;
+        step(dut, &mut [&mut reads, &mut writes, &mut spans])?;
+        let busy = fairness.check(t, [(&reads, read), (&writes, write)], dut.cycle())?;
         let returned = Bits::of(dut, "read_words");
         for (port, expected) in in_ram.drain(..) {
             let word = returned.slice(port as u32 * 8 * size, 8 * size).0;
@@ -60,11 +78,15 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
             }
         }
         for request in reads.sent.drain(..) {
-            let word = request.data.number(read, "word");
-            in_ram.push((
-                request.way,
-                (0..size as usize).map(|at| contents.get(&(word, at)).copied()).collect(),
-            ));
+            let [word, spill] = ["word", "spill"].map(|name| request.data.number(read, name));
+            let spans = spans.0 >> request.way & 1 == 1;
+            let is_idle = !busy.contains(&((word + 1) % u64::from(t.shared_banks)));
+            ensure_eq!(spans, spill > 0 && is_idle, "whether the read of port {} spans", request.way);
+            let byte = |at: usize| match at < spill as usize {
+                true => contents.get(&(word + 1, at)).filter(|_| spans),
+                false => contents.get(&(word, at)),
+            };
+            in_ram.push((request.way, (0..size as usize).map(|at| byte(at).copied()).collect()));
         }
         for request in writes.sent.drain(..) {
             let [word, mask] = ["word", "mask"].map(|name| request.data.number(write, name));
@@ -88,14 +110,20 @@ impl Fairness {
         Self { waits: [vec![0; ports], vec![0; ports]], asked: vec![0; ports] }
     }
 
-    fn check(&mut self, t: &Types, sides: [(&Source, Struct); 2], cycle: u64) -> Result<(), Failure> {
+    /// Gives the banks that have granted a request.
+    fn check(
+        &mut self,
+        t: &Types,
+        sides: [(&Source, Struct); 2],
+        cycle: u64,
+    ) -> Result<HashSet<u64>, Failure> {
         let bank = |request: &Bits, record| request.number(record, "word") % u64::from(t.shared_banks);
         let served = sides.map(|(source, record)| {
             source.sent.iter().map(|sent| bank(&sent.data, record)).collect::<Vec<_>>()
         });
         let waiting = sides
             .map(|(source, record)| source.offers().map(|offer| bank(offer, record)).collect::<Vec<_>>());
-        let busy: HashSet<_> = served.iter().flatten().collect();
+        let busy: HashSet<_> = served.iter().flatten().copied().collect();
         ensure_eq!(busy.len(), served[0].len() + served[1].len(), "the banks that serve in cycle {cycle}");
         ensure!(
             waiting.iter().flatten().all(|bank| busy.contains(bank)),
@@ -117,6 +145,6 @@ impl Fairness {
                 ensure!(*wait < limit, "port {port} has waited {wait} cycles");
             }
         }
-        Ok(())
+        Ok(busy)
     }
 }

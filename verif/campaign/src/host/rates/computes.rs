@@ -74,7 +74,8 @@ fn position(
     waiting: Activity,
 ) -> Result<(), Fault> {
     let (config, core) = (meter.chip.config.clone(), compute.core);
-    let reads = (SharedReads, if compute.source_shared && compute.row_bytes > 0 { cycles } else { 0 });
+    let words = (compute.source % config.word_bytes() + compute.row_bytes).div_ceil(config.word_bytes());
+    let reads = (SharedReads, if compute.source_shared { cycles * words } else { 0 });
     let mut each = vec![(Cycles, cycles), (Spent(core, Busy), busy), reads];
     // At such a rate the blocks under way fill their queue, so the multipliers also wait for the scan.
     let is_mixed = waiting == WaitOutput && cycles < 4;
@@ -120,6 +121,9 @@ fn convolutions(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fau
     if config.scan_bytes() > 1 {
         let crossing = Compute { source: flush.source + 1, ..zeros };
         cases.push(("a task whose beats cross a word", crossing, [2 * beats, tasks]));
+        let spanning =
+            ("such a task in the shared memory", Compute { source_shared: true, ..crossing }, [beats, tasks]);
+        cases.extend(config.has_shared().then_some(spanning));
         cases.push(("such a task of padding", Compute { source: crossing.source, ..scan }, [beats, tasks]));
     }
     cases.into_iter().try_for_each(|(unit, compute, cycles)| {
