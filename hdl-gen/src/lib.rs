@@ -45,9 +45,15 @@ pub const LICENCE_LINE: &str = concat!("// SPDX-License-Identifier: ", env!("CAR
 
 /// The whole accelerator.
 pub fn design(config: &Config, prefix: &str) -> Design {
-    let types = Types::new(config);
+    unit_design(config, top::top).with_prefix(prefix)
+}
+
+/// The accelerator with `*` in place of any Booth rows, which simulates faster. It runs the same programs.
+pub fn design_with_plain_products(config: &Config) -> Design {
+    let mut types = Types::new(config);
+    types.plain_products = true;
     let top = top::top(&types);
-    Design::new(&types.package(), &top, prefix).with_header(LICENCE_LINE)
+    Design::new(&types.package(), &top, PREFIX)
 }
 
 /// The accelerator as a chip holds it, where nothing reads the trace.

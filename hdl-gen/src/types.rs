@@ -19,6 +19,8 @@ pub struct Types {
     config: Config,
     /// The sizes that many units share, by their names in the package.
     pub n: Sizes,
+    /// Whether the PECs multiply with `*`.
+    pub plain_products: bool,
     package: RefCell<Package>,
     sizes: RefCell<HashMap<String, Dim>>,
     structs: RefCell<HashMap<String, Struct>>,
@@ -105,6 +107,7 @@ impl Types {
         });
         Self {
             config: config.clone(),
+            plain_products: config.dsp_multipliers,
             n,
             package: package.into(),
             sizes: sizes.into(),

@@ -9,7 +9,7 @@ use comfy_table::{CellAlignment, Table, presets};
 use pecring::explore::{AreaModel, Exploration, LogicAreas, Search, Space, Workload};
 use pecring_compiler::{Goal, PlanOptions};
 use pecring_model::{ImportOptions, Model};
-use pecring_sim::{Conditions, Features, Simulator};
+use pecring_sim::{Conditions, Simulator};
 use pecring_spec::{Hardware, MemoryOptions};
 use pecring_synth::{Liberty, RamModel};
 
@@ -214,7 +214,7 @@ impl Arguments {
         for index in found.chosen(self.confirm) {
             let point = &mut found.points[index];
             print(&format!("Confirming the point of {:.3} mm² on the RTL.", point.estimated_area_um2 / 1e6));
-            let simulator = Simulator::new(&point.config, Features::default())?;
+            let simulator = Simulator::fast(&point.config)?;
             let mut cycles = Vec::new();
             for workload in workloads {
                 let conditions = Conditions { seed: self.seed, ..Conditions::default() };

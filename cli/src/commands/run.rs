@@ -44,6 +44,10 @@ pub struct Arguments {
     /// Simulate the files of this bundle, as you have edited them, with its config.toml
     #[arg(long, value_name = "BUNDLE_DIR", conflicts_with = "Hardware")]
     rtl: Option<PathBuf>,
+    /// Simulate the RTL exactly as it is generated, with its assertions, which is slower; --wave and
+    /// --stalls do so too
+    #[arg(long)]
+    as_generated: bool,
     /// What runs the model
     #[arg(long, value_enum, default_value = "rtl")]
     backend: Backend,
@@ -165,7 +169,10 @@ impl Arguments {
         let wave = self.wave.as_deref().map(Wave::new).transpose()?;
         let conditions = Conditions { timing, seed: self.seed, wave: wave.as_ref().map(Wave::draft) };
         let simulator = match rtl {
-            None => Simulator::new(&program.description.config, features)?,
+            None if self.as_generated || self.stalls || features.wave => {
+                Simulator::new(&program.description.config, features)?
+            }
+            None => Simulator::fast(&program.description.config)?,
             Some(rtl) => {
                 let (design, config) = (rtl.chip(), rtl.config.clone());
                 let model = build_of(&design, features).load()?;

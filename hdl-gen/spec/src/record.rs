@@ -100,9 +100,14 @@ impl<'a> BitReader<'a> {
         Self { bytes, position }
     }
 
+    #[inline]
     pub fn take(&mut self, bits: u32) -> u64 {
-        let span = &self.bytes[self.position / 8..(self.position + bits as usize).div_ceil(8)];
-        let word = span.iter().rev().fold(0u128, |word, &byte| word << 8 | u128::from(byte));
+        let rest = &self.bytes[self.position / 8..];
+        let short = || {
+            let span = &rest[..(self.position % 8 + bits as usize).div_ceil(8)];
+            span.iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte))
+        };
+        let word = rest.first_chunk().map_or_else(short, |bytes| u128::from_le_bytes(*bytes));
         let value = (word >> (self.position % 8)) & ((1 << bits) - 1);
         self.position += bits as usize;
         value as u64
@@ -123,6 +128,8 @@ pub trait Hardware: Copy {
 pub trait Value: Sized {
     /// A field of this type in hardware.
     type In<H: Hardware>: Copy + Into<H::Signal>;
+    /// The width of a field of this type, or of each of a record's fields.
+    type Widths;
 
     fn in_hardware<H: Hardware>(signal: H::Signal) -> Self::In<H>;
     fn kind(config: &Config) -> Kind;
@@ -135,7 +142,9 @@ pub trait Value: Sized {
         field: &'static str,
         config: &Config,
     ) -> Result<(), Overflow>;
-    fn read(from: &mut BitReader, bits: u32, config: &Config) -> Self;
+    /// What [`Value::read`] needs to know, so that a reader of many values works it out once.
+    fn widths(bits: u32, config: &Config) -> Self::Widths;
+    fn read(from: &mut BitReader, widths: &Self::Widths) -> Self;
 }
 
 pub trait Record: Value {
@@ -154,7 +163,7 @@ pub trait Record: Value {
 
     /// Reads the record that starts at bit `position`.
     fn decode(bytes: &[u8], position: usize, config: &Config) -> Self {
-        Self::read(&mut BitReader::new(bytes, position), 0, config)
+        Self::read(&mut BitReader::new(bytes, position), &Self::widths(0, config))
     }
 }
 
@@ -169,9 +178,14 @@ pub trait Choice: Value + Copy + 'static {
 macro_rules! one_signal {
     () => {
         type In<H: $crate::record::Hardware> = H::Signal;
+        type Widths = u32;
 
         fn in_hardware<H: $crate::record::Hardware>(signal: H::Signal) -> H::Signal {
             signal
+        }
+
+        fn widths(bits: u32, _: &$crate::Config) -> u32 {
+            bits
         }
     };
 }
@@ -198,7 +212,8 @@ macro_rules! integer_value {
                 Ok(())
             }
 
-            fn read(from: &mut BitReader, bits: u32, _: &Config) -> Self {
+            #[inline]
+            fn read(from: &mut BitReader, &bits: &u32) -> Self {
                 let spare = <$type>::BITS.saturating_sub(bits);
                 ((from.take(bits) as $type) << spare) >> spare
             }
@@ -224,7 +239,8 @@ impl Value for bool {
         Ok(())
     }
 
-    fn read(from: &mut BitReader, _: u32, _: &Config) -> Self {
+    #[inline]
+    fn read(from: &mut BitReader, _: &u32) -> Self {
         from.take(1) == 1
     }
 }
@@ -247,6 +263,10 @@ macro_rules! record {
             #[derive(Clone, Copy)]
             pub struct Fields<H: Hardware> {
                 $(pub $field: <$type as Value>::In<H>,)+
+            }
+
+            pub struct Widths {
+                $($field: <$type as Value>::Widths,)+
             }
 
             impl Record for $name {
@@ -274,6 +294,7 @@ macro_rules! record {
 
             impl Value for $name {
                 type In<H: Hardware> = H::Record<Self>;
+                type Widths = Widths;
 
                 fn in_hardware<H: Hardware>(signal: H::Signal) -> H::Record<Self> {
                     H::record(signal)
@@ -294,8 +315,13 @@ macro_rules! record {
                     Ok(())
                 }
 
-                fn read(from: &mut BitReader, _: u32, $config: &$crate::Config) -> Self {
-                    Self { $($field: Value::read(from, record!(@bits $config, $type $(, $bits)?), $config),)+ }
+                fn widths(_: u32, $config: &$crate::Config) -> Widths {
+                    Widths { $($field: <$type>::widths(record!(@bits $config, $type $(, $bits)?), $config),)+ }
+                }
+
+                #[inline]
+                fn read(from: &mut BitReader, widths: &Widths) -> Self {
+                    Self { $($field: Value::read(from, &widths.$field),)+ }
                 }
             }
         };
@@ -348,7 +374,8 @@ macro_rules! choice {
                     Ok(())
                 }
 
-                fn read(from: &mut BitReader, bits: u32, _: &$crate::Config) -> Self {
+                #[inline]
+                fn read(from: &mut BitReader, &bits: &u32) -> Self {
                     Self::ALL.get(from.take(bits) as usize).copied().unwrap_or_default()
                 }
             }

@@ -16,7 +16,7 @@ fn ports(m: &mut Module, t: &Types, lanes: u32) -> [Expr; 3] {
 
 pub fn dot_product(t: &Types) -> Module {
     const DOC: &str = "The sum of nine-bit activations times weights, all signed. Combinational.";
-    if !t.dsp_multipliers {
+    if !t.plain_products {
         let method = "Each weight picks radix-4 Booth rows, which are a third smaller than a plain product.";
         return booth_dot_product(Module::new("dot_product", &format!("{DOC} {method}")), t);
     }

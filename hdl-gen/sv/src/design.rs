@@ -47,6 +47,14 @@ impl Design {
         Design { edited: Some(files), ..self }
     }
 
+    /// The design with `@(posedge clk_i iff enable)` for `@(posedge clk_i) if (enable)`, in the registers
+    /// without a reset of each module whose name `chosen` accepts. The two mean the same, but a simulator
+    /// then skips the logic behind a register that holds. Yosys does not read this form.
+    pub fn with_enables_as_events(mut self, chosen: impl Fn(&str) -> bool) -> Design {
+        self.modules.iter_mut().for_each(|module| module.enables_as_events = chosen(module.name));
+        self
+    }
+
     fn collect(&mut self, module: &Module) {
         self.collect_instances(&module.items);
         module.check();

@@ -31,6 +31,7 @@ pub struct Module {
     pub(crate) globals: Vec<Port>,
     /// Fields that have a signal of their own in this scope.
     pub(crate) aliases: Vec<(Expr, Expr)>,
+    pub(crate) enables_as_events: bool,
     signal_count: u32,
     names: Vec<&'static str>,
 }
@@ -115,6 +116,7 @@ impl Module {
             clock: None,
             reset: None,
             globals: Vec::new(),
+            enables_as_events: false,
             aliases: Vec::new(),
             signal_count: 0,
             names: vec![CLOCK, RESET],

@@ -11,7 +11,7 @@ mod tool;
 use std::path::{Path, PathBuf};
 
 pub use cache::{cache_entry, cache_folder};
-pub use cleanup::Scratch;
+pub use cleanup::{AtExit, Scratch};
 pub use minijinja::{Value, context};
 pub use parallel::{jobs, limit_jobs, map_in_parallel, map_showing};
 pub use progress::Progress;

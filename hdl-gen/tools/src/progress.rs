@@ -33,6 +33,11 @@ impl Progress {
         self.0.inc(1);
     }
 
+    /// Lets `print` write lines that stay above the progress.
+    pub fn above(&self, print: impl FnOnce()) {
+        LINES.suspend(print);
+    }
+
     /// Says how far the current step has come.
     pub fn detail(&self, text: String) {
         self.0.set_message(text);

@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{Error, at, cleanup};
+use crate::{AtExit, Error, at, cleanup};
 
 /// An outside program that was found.
 #[derive(Clone, Debug)]
@@ -49,6 +49,11 @@ impl Tool {
     /// The folder that holds this tool's `bin`, `include` and `lib`.
     pub fn prefix(&self) -> &Path {
         self.0.ancestors().nth(2).unwrap_or(&self.0)
+    }
+
+    /// Has the tool run later, even if this process is interrupted or killed.
+    pub fn run_at_exit(&self, arguments: impl FnOnce(&mut Command) -> &mut Command) -> Result<AtExit, Error> {
+        cleanup::run_at_exit(r#"exec "$@""#, |shell| arguments(shell.arg(&self.0))).map(AtExit)
     }
 
     /// Runs the tool with whatever `arguments` adds, and returns its standard output.

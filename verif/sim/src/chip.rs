@@ -1,7 +1,7 @@
 //! The top of the design with its memory and its host, a cycle at a time.
 
 use pecring_spec::Config;
-use pecring_spec::record::{Record, Value};
+use pecring_spec::record::{BitReader, Record, Value};
 use pecring_spec::registers::{Control, Name, Status};
 use pecring_spec::trace::{CoreTrace, HubTrace};
 use pecring_verilator::{Error, Pin, Sim};
@@ -34,7 +34,7 @@ pub struct Chip {
     reply: Option<(u8, u32)>,
     interrupt: Pin,
     trace: [Pin; 3],
-    core_trace_bits: usize,
+    trace_widths: (<CoreTrace as Value>::Widths, <HubTrace as Value>::Widths),
 }
 
 impl Chip {
@@ -50,7 +50,7 @@ impl Chip {
             reply: None,
             interrupt: sim.pin("irq"),
             trace: ["trace_core", "trace_data", "trace_hub"].map(|name| sim.pin(name)),
-            core_trace_bits: CoreTrace::bits(config) as usize,
+            trace_widths: (CoreTrace::widths(0, config), HubTrace::widths(0, config)),
             sim,
         }
     }
@@ -63,14 +63,13 @@ impl Chip {
         let manager = self.memory_pins.sample(sim);
 
         let [cores, data, hub] = self.trace;
-        let bytes = sim.bytes(cores);
-        for (index, core) in self.seen.cores.iter_mut().enumerate() {
-            *core = CoreTrace::decode(bytes, index * self.core_trace_bits, &self.config);
-        }
+        let (core_widths, hub_widths) = &self.trace_widths;
+        let mut reader = BitReader::new(sim.bytes(cores), 0);
+        self.seen.cores.fill_with(|| CoreTrace::read(&mut reader, core_widths));
         if self.seen.cores.iter().any(|core| core.result) {
             sim.bytes(data).clone_into(&mut self.seen.data);
         }
-        self.seen.hub = HubTrace::decode(sim.bytes(hub), 0, &self.config);
+        self.seen.hub = HubTrace::read(&mut BitReader::new(sim.bytes(hub), 0), hub_widths);
 
         self.recording.iter_mut().for_each(|recording| recording.take(sim));
         sim.tick()?;

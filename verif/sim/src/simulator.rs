@@ -15,10 +15,30 @@ use crate::{Chip, Outcome, SampleFault, Stream, Timeline};
 
 /// The large modules of which a design has many instances.
 const REPEATED: [&str; 3] = ["core", "pec", "dot_product"];
+/// Their registers move in most cycles, so an event for each enable would cost more than it saves.
+const BUSY: [&str; 13] = [
+    "pec_array",
+    "pec",
+    "lane_multipliers",
+    "compactor",
+    "operand_queue",
+    "period_link",
+    "aggregator",
+    "reader",
+    "tap_walker",
+    "position_walker",
+    "skid_buffer",
+    "shared_memory",
+    "local_memory",
+];
 
-/// The quickest build of the accelerator, or of any part of it.
+/// The build of the accelerator, or of any part of it, exactly as it is written.
 pub fn build_of(design: &Design, features: Features) -> Build {
-    let repeated = REPEATED.into_iter().filter_map(|name| design.module(name)).map(|(name, module)| {
+    build_sharing(design, features, &REPEATED)
+}
+
+fn build_sharing(design: &Design, features: Features, repeated: &[&str]) -> Build {
+    let repeated = repeated.iter().filter_map(|name| design.module(name)).map(|(name, module)| {
         let inputs = module.ports().into_iter().filter(|port| port.direction == Direction::Input);
         (name, inputs.map(|port| port.name).filter(|name| !["clk_i", "rst_ni"].contains(name)).collect())
     });
@@ -46,6 +66,17 @@ impl Simulator {
         let design = hdl_gen::design(&config.traced(), hdl_gen::PREFIX);
         let model = build_of(&design, features).load()?;
         Ok(Simulator { config: config.clone(), model })
+    }
+
+    /// The same hardware, cycle for cycle, in the form that simulates fastest: it has no assertions,
+    /// its PECs multiply with `*`, and idle registers wait for their enables.
+    pub fn fast(config: &Config) -> Result<Simulator, Error> {
+        let design = hdl_gen::design_with_plain_products(&config.traced());
+        let design = design.with_enables_as_events(|module| !BUSY.contains(&module));
+        // A plain product is shorter than a call.
+        let mut build = build_sharing(&design, Features::default(), &["core", "pec"]);
+        build.files.insert(1, ("no_assertions.sv".into(), "`define SYNTHESIS\n".into()));
+        Ok(Simulator { config: config.clone(), model: build.load()? })
     }
 
     /// A chip just out of reset.

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use pecring_tools::{Error, Progress, Tool, at, cache_entry, is_header, map_showing};
+use pecring_tools::{Error, Progress, Tool, at, cache_entry, is_header, jobs, map_showing};
 
 use crate::{Model, ffi};
 
@@ -23,8 +23,9 @@ const BRIEF: &str = "-Og";
 /// time, so the question becomes an inline call that gives 1.
 const PRELUDE: &str = "#include \"verilated.h\"\n#define assertCtlGet(...) threads()\n";
 const SHARING: &str = "sharing.vlt";
-/// Generated files are compiled in batches of about this size, since Verilator's headers are slow to parse.
-const BATCH_BYTES: u64 = 1 << 20;
+/// Generated files are compiled in batches, one for each processor, since Verilator's headers are slow to parse.
+/// A smaller batch is not worth a process, and a larger one takes too much memory.
+const BATCH_BYTES: (u64, u64) = (2 << 20, 6 << 20);
 
 /// What a model can do besides simulating. Each slows it down.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -123,7 +124,7 @@ impl Build {
         let mut batches = batch_files(work, self.level())?;
         write(work, "design.h", &design_header(work, &class, symbol)?)?;
         write(work, "model.h", ffi::HEADER)?;
-        batches.push((SHIM.into(), "-O1"));
+        batches[0].0 += SHIM;
         tools.compile(work, folder, symbol, batches, &progress)
     }
 }
@@ -135,17 +136,22 @@ type Batch = (String, &'static str);
 fn batch_files(work: &Path, fast: &'static str) -> Result<Vec<Batch>, Error> {
     let mut batches: Vec<Batch> = Vec::new();
     for (level, slow) in [(fast, false), ("-O0", true)] {
-        let mut filled = BATCH_BYTES;
+        let mut files = Vec::new();
         for file in files_in(work, "cpp")? {
-            let name = file.file_name().unwrap_or_default().to_string_lossy();
-            if name.contains("_vm_classes") || (name.contains("__Slow") || name.contains("__Syms")) != slow {
-                continue;
+            let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            if !name.contains("_vm_classes") && (name.contains("__Slow") || name.contains("__Syms")) == slow {
+                files.push((name, file.metadata().map_err(at(&file))?.len()));
             }
-            if filled >= BATCH_BYTES {
+        }
+        let total: u64 = files.iter().map(|(_, bytes)| bytes).sum();
+        let limit = total.div_ceil(jobs() as u64).clamp(BATCH_BYTES.0, BATCH_BYTES.1);
+        let mut filled = limit;
+        for (name, bytes) in files {
+            if filled >= limit {
                 batches.push((PRELUDE.into(), level));
                 filled = 0;
             }
-            filled += file.metadata().map_err(at(&file))?.len();
+            filled += bytes;
             batches.last_mut().expect("a batch is open").0 += &format!("#include \"{name}\"\n");
         }
     }
@@ -191,6 +197,11 @@ impl Toolchain {
             format!("-DVM_TRACE_FST={wave}"),
             format!("-DVM_COVERAGE={coverage}"),
         ]);
+        // Wide signals simulate 7% faster. The flags are in a build's name, so unlike machines can share a cache.
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2") {
+            flags.extend(["-mavx2", "-mbmi", "-mbmi2"].map(String::from));
+        }
         let mut libraries = Vec::new();
         if features.wave {
             // A conda environment keeps the compression libraries beside Verilator.

@@ -212,7 +212,10 @@ impl Sim {
     #[inline]
     #[track_caller]
     pub fn get(&mut self, port: impl ToPin) -> u64 {
-        self.bytes(port).iter().take(8).rev().fold(0, |value, byte| value << 8 | u64::from(*byte))
+        match self.bytes(port) {
+            &[byte] => byte.into(),
+            bytes => bytes.iter().take(8).rev().fold(0, |value, byte| value << 8 | u64::from(*byte)),
+        }
     }
 
     #[inline]

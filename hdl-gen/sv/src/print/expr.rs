@@ -28,11 +28,13 @@ pub struct Printer<'a> {
     pub prefix: &'a str,
     /// Inside the package, its members need no qualifier.
     pub in_package: bool,
+    /// A register without a reset has its enable in its event control.
+    pub enables_as_events: bool,
 }
 
 impl std::fmt::Display for Expr {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&flat(&Printer { prefix: "", in_package: true }.expr(*self)))
+        f.write_str(&flat(&Printer { prefix: "", in_package: true, enables_as_events: false }.expr(*self)))
     }
 }
 

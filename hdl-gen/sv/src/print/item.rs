@@ -127,6 +127,14 @@ impl Printer<'_> {
             page.close("end");
             page.close("end");
         }
+        for statement in
+            plain.extract_if(.., |next| self.enables_as_events && matches!(next, Statement::If { .. }))
+        {
+            let Statement::If { arms, .. } = statement else { continue };
+            page.open(&format!("always_ff @(posedge {CLOCK} iff ({})) begin", self.alone(arms[0].0)));
+            self.statements(page, "<=", &arms[0].1.0);
+            page.close("end");
+        }
         if !plain.is_empty() {
             page.blank();
             self.clocked(page, &plain);

@@ -37,7 +37,7 @@ impl Printer<'_> {
 }
 
 pub(crate) fn module(module: &Module, prefix: &str, package: &str) -> String {
-    let printer = Printer { prefix, in_package: false };
+    let printer = Printer { prefix, in_package: false, enables_as_events: module.enables_as_events };
     let mut ports = Page::default();
     printer.ports(&mut ports, module);
     let mut body = Page::default();

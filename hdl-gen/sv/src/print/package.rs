@@ -7,7 +7,8 @@ use crate::package::Member;
 use crate::{Enum, Expr, Node, Package, Struct};
 
 pub(crate) fn package(package: &Package, prefix: &str) -> String {
-    let (printer, mut page) = (Printer { prefix, in_package: true }, Page::default());
+    let (printer, mut page) =
+        (Printer { prefix, in_package: true, enables_as_events: false }, Page::default());
     page.comment(&package.doc);
     page.line(&format!("package {prefix}{};", package.name));
     page.depth += 1;
