@@ -83,7 +83,11 @@ fn best_plan(
     options: &PlanOptions,
 ) -> Result<(Graph, Network, Plan), CompileError> {
     options.check(config)?;
-    let graph = pecring_model::simplify(graph);
+    let mut graph = pecring_model::simplify(graph);
+    if config.rotates_beats() {
+        let scan = config.scan_bytes() as usize;
+        pecring_model::balance_channels(&mut graph, |channel| config.pec_of(channel / scan, channel));
+    }
     let planned = |aligned| {
         let mut network = lower::lower(&graph, config, aligned)?;
         rewrite::rewrite(&mut network, config, options);

@@ -34,4 +34,4 @@ pub use import::{
 };
 pub use layout::Layout;
 pub use pair::{Combination, Pair};
-pub use simplify::simplify;
+pub use simplify::{balance_channels, simplify};

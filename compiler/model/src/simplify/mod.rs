@@ -1,12 +1,16 @@
 //! Rewrites that make a graph cheaper and leave every output bit as it was.
 
+mod balance;
 mod channels;
 mod hoist;
 mod merge;
 mod order;
+mod probe;
 mod ranges;
 mod tables;
 mod windows;
+
+pub use balance::balance_channels;
 
 use crate::Graph;
 

@@ -7,7 +7,7 @@ use super::channels::{Link, link};
 use crate::{Conv, Graph, Op, TensorId};
 
 /// Filters that are gathered. Builds with fewer lanes gain too, as like filters follow each other.
-const BLOCK: usize = 16;
+pub(super) const BLOCK: usize = 16;
 /// An order must save one in so many of its layers' products.
 const LEAST_SAVING: usize = 8;
 /// The search takes time with the square of the channels.
@@ -54,7 +54,7 @@ fn best_order(patterns: &[Pattern]) -> Vec<usize> {
 }
 
 /// The tensors that must have the order of `first`, unless that order is fixed.
-fn family(graph: &Graph, first: TensorId) -> Option<BTreeSet<usize>> {
+pub(super) fn family(graph: &Graph, first: TensorId) -> Option<BTreeSet<usize>> {
     let (mut family, mut pending) = (BTreeSet::new(), vec![first]);
     while let Some(tensor) = pending.pop() {
         if !family.insert(tensor.0) {
@@ -87,7 +87,7 @@ fn permute<T: Copy>(values: &mut Vec<T>, run: usize, order: &[usize]) {
     *values = values.chunks(run * order.len()).flat_map(runs).copied().collect();
 }
 
-fn reorder(graph: &mut Graph, family: &BTreeSet<usize>, order: &[usize]) {
+pub(super) fn reorder(graph: &mut Graph, family: &BTreeSet<usize>, order: &[usize]) {
     for node in &mut graph.nodes {
         let Op::Conv(conv) = &mut node.op else { continue };
         if family.contains(&node.output.0) {
