@@ -25,6 +25,13 @@ pub struct Pace {
     pub row: f32,
 }
 
+/// About the beats of a task, if each activation is not zero with the chance `density`.
+fn task_beats(walk: &Walk, density: f32, config: &Config) -> f32 {
+    let [least, most] = [config.task_beats(), config.most_task_beats()].map(|beats| beats as f32);
+    let filled = walk.run_bytes as f32 / walk.run_bytes.next_multiple_of(config.scan_bytes() as usize) as f32;
+    if walk.index_rows > 0 { least } else { (least / (density * filled).max(0.01)).min(most) }
+}
+
 /// Multiplier cycles of one sum, if each activation is not zero with the chance `density`.
 fn typical_products(walk: &Walk, density: f32, config: &Config) -> f32 {
     let taps = walk.tap_rows * walk.tap_columns;
@@ -32,7 +39,7 @@ fn typical_products(walk: &Walk, density: f32, config: &Config) -> f32 {
     if !config.zero_skip {
         return beats as f32;
     }
-    let tasks = beats.div_ceil(config.task_beats() as usize) as f32;
+    let tasks = (beats as f32 / task_beats(walk, density, config)).ceil();
     // What is skipped or kept together: a group of 2:4 weights, or else one operand.
     let together = if walk.index_rows > 0 { SPARSE_KEPT as f32 } else { 1.0 };
     let operands = (taps * walk.run_rows) as f32 / tasks / together;

@@ -9,6 +9,9 @@ use crate::kernel::Kernel;
 use crate::lower::Network;
 use crate::view::{Span, Tile};
 
+/// No chain is longer.
+const MOST_PECS: usize = 32;
+
 pub struct Activations {
     /// The bytes of each storage that tensors fill.
     storages: Vec<Vec<i8>>,
@@ -71,9 +74,7 @@ impl Activations {
                 counts.fill(0);
                 let operands = live.iter().filter(|&&operand| mask.as_ref().is_none_or(|mask| mask[operand]));
                 operands.for_each(|&operand| counts[slots[operand]] += cycles);
-                let fullest =
-                    counts.chunks(pecs).map(|task| task.iter().fold(1, |most, &count| count.max(most)));
-                fullest.map(|count| count.div_ceil(config.multipliers_per_pec)).sum::<u32>()
+                sync_periods(&counts, kernel.two_of_four, config)
             });
             periods.sum::<u32>() as f32 / masks.len() as f32
         };
@@ -87,17 +88,37 @@ impl Activations {
     }
 }
 
-/// A pass's operands are numbered by row, column and channel. For each: its task, times the PECs, plus its PEC.
+/// Cuts a window into tasks as the engine does, given each beat's operands for each PEC, and sums their periods.
+fn sync_periods(counts: &[u32], two_of_four: bool, config: &Config) -> u32 {
+    let most_beats = if two_of_four { config.task_beats() } else { config.most_task_beats() };
+    let (mut loads, closing) = ([0; MOST_PECS], config.closing_operands());
+    let (mut fullest, mut beats, mut periods) = (0_u32, 0, 0);
+    let mut rest = counts.chunks(config.pecs_per_chain as usize);
+    while let Some(beat) = rest.next() {
+        beats += 1;
+        let closes = fullest > closing || beats == most_beats || rest.len() == 0;
+        for (load, count) in loads.iter_mut().zip(beat) {
+            *load += count;
+            fullest = fullest.max(*load);
+        }
+        if closes {
+            periods += fullest.max(1).div_ceil(config.multipliers_per_pec);
+            (loads, fullest, beats) = ([0; MOST_PECS], 0, 0);
+        }
+    }
+    periods
+}
+
+/// A pass's operands are numbered by row, column and channel. For each: its beat, times the PECs, plus its PEC.
 fn slots(task: &Task, config: &Config) -> Vec<usize> {
     let dims = task.pass.taps.map(|span| span.count);
     let walk = task.kernel.walk(dims, config);
-    let [scan, task_beats, pecs] =
-        [config.scan_bytes(), config.task_beats(), config.pecs_per_chain].map(|size| size as usize);
+    let [scan, pecs] = [config.scan_bytes(), config.pecs_per_chain].map(|size| size as usize);
     let slot = |operand: usize| {
         let (run, byte) = (operand / walk.run_bytes, operand % walk.run_bytes);
         let tap = run % walk.tap_columns * walk.tap_rows + run / walk.tap_columns;
         let beat = tap * walk.run_bytes.div_ceil(scan) + byte / scan;
-        beat / task_beats * pecs
+        beat * pecs
             + task.kernel.pec_of(
                 beat,
                 if task.kernel.two_of_four { byte / SPARSE_GROUP as usize } else { byte },

@@ -54,9 +54,19 @@ impl Config {
         (self.spare_operand_rows() + fewest_beats).next_power_of_two()
     }
 
-    /// Most beats of one convolution task.
+    /// Beats of a convolution's task that has no zeros.
     pub fn task_beats(&self) -> u32 {
         (self.operand_rows() - self.spare_operand_rows()).min(MOST_TASK_BEATS)
+    }
+
+    /// Most beats of any task. Zeros take no room in the operand queues, so they make it longer.
+    pub fn most_task_beats(&self) -> u32 {
+        self.task_beats() * self.scan_per_pec() / self.multipliers_per_pec
+    }
+
+    /// A task ends with the first beat before which one of its PECs has more operands than this.
+    pub fn closing_operands(&self) -> u32 {
+        (self.task_beats() - 2) * self.scan_per_pec()
     }
 
     /// Most taps of one lanewise task, and so of a window whose columns are reused.

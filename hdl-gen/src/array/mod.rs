@@ -67,6 +67,10 @@ pub fn pec_array(t: &Types) -> Module {
         beat: m.input("beat", beat(t)),
         bytes: m.input("beat_bytes", 8 * t.scan_bytes().max(t.lanes)),
     };
+    let nearly_full = t.zero_skip.then(|| {
+        m.port_group("The open task has so many operands that its next beat must close it");
+        m.output("nearly_full", 1)
+    });
     m.port_group("Weight writes, always accepted");
     let fill = Fill::input(&mut m, t, t.n.pecs);
     m.port_group("Finished sums");
@@ -85,6 +89,9 @@ pub fn pec_array(t: &Types) -> Module {
     let closed =
         m.pack("closed", counted_task(t), CountedTask { work: scanned.beat.work, counts: pecs.counts });
     let tasks = flop_queue(&mut m, "oldest", t.task_depth(), close, closed);
+    if let Some(nearly_full) = nearly_full {
+        watch_counts(&mut m, t, scanned, pecs.counts, nearly_full);
+    }
     let work = m.wire("work", tasks.out.data.work);
     let counts = m.wire("counts", tasks.out.data.counts);
     m.comment("Waiting sums hold every stage. A weight write that takes a needed RAM port holds A to C.");
@@ -133,6 +140,15 @@ pub fn pec_array(t: &Types) -> Module {
         .stream("sums", sums)
         .done();
     m
+}
+
+fn watch_counts(m: &mut Module, t: &Types, scanned: Scanned, counts: Expr, nearly_full: Expr) {
+    let (most, heavy) = (m.local("ClosingOperands", t.closing_operands()), m.signal("heavy", t.n.pecs));
+    m.generate("gen_heavy", "i", t.n.pecs, |m, i| {
+        m.assign(heavy.bit(i), counts.part(i, count_bits(t)).gt(most))
+    });
+    let held = m.flop("nearly_full", heavy.any() & !(scanned.valid & scanned.beat.close), 0);
+    m.assign(nearly_full, held);
 }
 
 /// Gives each bank of the window queue to the next multipliers of the chain.

@@ -93,8 +93,15 @@ pub fn engine(t: &Types) -> Module {
     let fed = m.wire("fed", cat(live));
     m.assign(usage.operands, fed.count_ones(usage.operands.dim()));
     let done = m.signal("unused_done", t.n.pecs);
+    let nearly_full = t.zero_skip.then(|| m.signal("nearly_full", 1));
+    let beat = nearly_full.map_or(scanned.beat, |nearly_full| {
+        m.comment("The walker cannot see the zeros, so a task that has few is cut short here.");
+        m.cover("task_is_cut_short", scanned.beat_valid & nearly_full & !scanned.beat.close);
+        m.pack("cut_beat", array::beat(t), Beat { close: scanned.beat.close | nearly_full, ..*scanned.beat })
+    });
     m.instance(&pec_array(t), "u_pec_array")
-        .alike((weights, scanned.beat_valid, scanned.beat, busy, summed, live, blocked))
+        .alike((weights, scanned.beat_valid, nearly_full, busy, summed, live, blocked))
+        .port("beat", beat)
         .port("beat_bytes", scanned.beat_bytes.bits(0, 8 * t.scan_bytes().max(t.lanes)))
         .ports(&[("room", array_room), ("done", done)])
         .stream("sums", sums)

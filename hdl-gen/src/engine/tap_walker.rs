@@ -263,8 +263,12 @@ fn clip(m: &mut Module, t: &Types, op: Of<Compute>, window: &WindowBeat) -> [Exp
 /// Gives the beat's task, and whether the beat closes it.
 fn cut_tasks(m: &mut Module, t: &Types, given: Given, window: &WindowBeat) -> (Rec<Task>, Expr) {
     let Given { op, layer, at, sparse, next, two_of_four } = given;
-    let bits = m.local("BeatBits", bits_for(t.task_taps().max(t.task_beats())));
-    let operand_beats = m.local("TaskBeats", if t.zero_skip { t.task_beats() } else { 1 });
+    let bits = m.local("BeatBits", bits_for(t.task_taps().max(t.most_task_beats())));
+    let operand_beats = lit(bits, m.local("TaskBeats", if t.zero_skip { t.most_task_beats() } else { 1 }));
+    // A group of 2:4 weights takes a whole row of its queue, and so more than its count shows.
+    let operand_beats = two_of_four.map_or(operand_beats, |mode| {
+        mode.grouped.mux(m.local("GroupedBeats", t.task_beats()), operand_beats)
+    });
     let (all_taps, streamed) =
         (m.local("TaskTaps", t.task_taps()), m.local("StreamedTaps", t.streamed_taps()));
     let beats = m.reg("beats", bits, 1);

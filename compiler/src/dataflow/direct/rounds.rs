@@ -88,7 +88,11 @@ fn term_bytes(tile: &Tile) -> usize {
 impl Lister<'_> {
     /// Each share of a tile that is not empty, with the first of its cores.
     fn shares(&self, tile: &Tile) -> Vec<(usize, Tile)> {
-        let [rows, columns, blocks] = self.tiling.grid;
+        let [mut rows, mut columns, blocks] = self.tiling.grid;
+        // A last tile with too few rows is shared by its columns.
+        if tile[Height].count < rows && rows.is_multiple_of(tile[Height].count) {
+            (rows, columns) = (tile[Height].count, columns * rows / tile[Height].count);
+        }
         // Else columns that are dealt out would leave one core all the reads that cross a word.
         let step = self.kernel.source.byte_strides()[Width] * self.kernel.window.stride[Width];
         let is_aligned = step.is_multiple_of(self.site.target.config.word_bytes() as usize);

@@ -102,13 +102,19 @@ fn layer(op: Operator, combine: Combine) -> Layer {
 
 fn convolutions(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
     let (scan, beats) = (scan(config, core), config.task_beats());
-    let tasks = if config.zero_skip { 1 } else { beats };
+    let (tasks, most) = (if config.zero_skip { 1 } else { beats }, config.most_task_beats());
     let zeros = Compute { source: SIDE, ..dense(config, core) };
     let flush = Compute { source: SIDE + config.word_bytes() - config.scan_bytes(), ..zeros };
     let products = beats * config.scan_per_pec() / config.multipliers_per_pec;
     let mut cases = vec![
         ("a task of zeros", scan, [beats, tasks]),
-        ("a beat more than a task holds", Compute { tap_rows: beats + 1, ..scan }, [beats + 1, tasks + 1]),
+        ("the longest task", Compute { tap_rows: most, ..scan }, [most, tasks]),
+        ("a beat more than a task holds", Compute { tap_rows: most + 1, ..scan }, [most + 1, tasks + 1]),
+        (
+            "two tasks without zeros",
+            Compute { tap_rows: 2 * beats, ..dense(config, core) },
+            [2 * products; 2],
+        ),
         ("a task whose beats end with their word", flush, [beats, tasks]),
         ("a task without zeros", dense(config, core), [products; 2]),
     ];
