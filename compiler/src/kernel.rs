@@ -106,6 +106,12 @@ impl Kernel {
         self.operator == Operator::Max || self.finish.fused.present
     }
 
+    /// Whether it is a depthwise kernel whose rows are the columns of its tensors.
+    pub fn walks_downwards(&self) -> bool {
+        self.operator == Operator::Depthwise
+            && (1..self.dest.strides[Width]).contains(&self.dest.strides[Height])
+    }
+
     pub fn has_filters(&self) -> bool {
         !self.is_uniform() && !self.is_on_rows()
     }

@@ -5,12 +5,10 @@ mod gather_taps;
 
 use pecring_spec::Config;
 
-use crate::cost::engine::typical_pace;
 use crate::kernel::Kernel;
 use crate::lower::Network;
 use crate::options::PlanOptions;
-use crate::tiling::arrange;
-use pecring_model::Axis::Channels;
+use crate::tiling::{arrange, kernel_cycles};
 
 /// A forced exchange gets the layers as they are.
 pub fn rewrite(network: &mut Network, config: &Config, options: &PlanOptions) {
@@ -25,10 +23,5 @@ pub fn rewrite(network: &mut Network, config: &Config, options: &PlanOptions) {
 
 /// Cycles of one core for all of a kernel, if its operands are on chip and it takes one pass.
 fn engine_cycles(kernel: &Kernel, config: &Config) -> f32 {
-    let cycles = |kernel: &Kernel| {
-        let channels = kernel.dest.dims[Channels];
-        let pace = typical_pace(kernel, kernel.filter_dims(), channels, false, config);
-        (kernel.dest.pixels() * channels.div_ceil(config.lanes as usize)) as f32 * pace.position
-    };
-    arrange(kernel, false, config).iter().map(cycles).sum()
+    arrange(kernel, false, config).iter().map(|kernel| kernel_cycles(kernel, config)).sum()
 }

@@ -2,6 +2,7 @@
 //! [`search`] picks the sizes to try.
 
 mod arrange;
+mod downwards;
 mod two_of_four;
 
 use std::iter::successors;
@@ -11,7 +12,9 @@ use pecring_spec::Config;
 use pecring_spec::isa::{BLOCK_BITS, COUNT_BITS, SPARSE_GROUP, TAP_BITS};
 
 pub use arrange::arrange;
+pub use downwards::downwards;
 
+use crate::cost::engine::typical_pace;
 use crate::estimate::Load;
 use crate::fields::field_max;
 use crate::kernel::{Kernel, Pass};
@@ -219,6 +222,13 @@ pub fn is_one_task(kernel: &Kernel, config: &Config) -> bool {
     };
     let pass = largest_pass(kernel, filter, usize::MAX, config, fits);
     pass.is_some_and(|pass| kernel.pass_count(pass) == 1) && blocks <= field_max(BLOCK_BITS)
+}
+
+/// Cycles of one core for all of an arranged kernel, if its operands are on chip and it takes one pass.
+pub fn kernel_cycles(kernel: &Kernel, config: &Config) -> f32 {
+    let [rows, columns, channels] = kernel.dest.dims;
+    let pace = typical_pace(kernel, kernel.filter_dims(), channels, false, config);
+    (rows * channels.div_ceil(config.lanes as usize)) as f32 * (columns as f32 * pace.position + pace.row)
 }
 
 /// Whether one pass of at most `weight_rows` can apply a kernel's whole filter.

@@ -82,3 +82,20 @@ proptest! {
         check(&case.graph, &case.inputs, &config, &PlanOptions::default());
     }
 }
+
+#[test]
+fn a_depthwise_layer_with_few_channels_walks_down_its_columns() {
+    let tall = Filter { kernel: [5, 2], stride: [2, 1], ..Filter::same(1, 1) };
+    for (arithmetic, channels, filter) in
+        [(0, 8, Filter::same(3, 1)), (1, 3, Filter::valid(3, 1)), (1, 4, tall)]
+    {
+        let mut net = Builder::new(ARITHMETICS[arithmetic], 1);
+        let image = net.input(Shape::new(70, 45, 1));
+        let features = net.conv(image, channels, Filter::same(1, 1));
+        let filtered = net.depthwise(features, 1, filter);
+        let output = net.max_pool(filtered, Filter::valid(4, 4));
+        let schedule = runs(&net.finish(&[output]), &Config::default()).print(Listing::Schedule);
+        let transposed = format!("Int8 by {channels}x{}", 45 * channels);
+        assert!(schedule.contains(&transposed), "{channels} channels: {schedule}");
+    }
+}

@@ -8,7 +8,7 @@ use crate::estimate::{
     BARRIER, Load, channel_cycles, copy_cycles, copy_transfers, move_cycles, weight_row_cycles,
 };
 use crate::kernel::{Kernel, Matrix};
-use crate::view::{Dims, counts, tile_counts, volume, whole};
+use crate::view::{Dims, counts, tile_counts, volume, whole, with};
 
 /// A layer that runs in this many tiles lets the next start while it drains, since a tile's window reaches no
 /// further than into the next.
@@ -79,9 +79,20 @@ impl Counts<'_> {
         if kernel.convolves() || kernel.is_on_rows() || pixel == 0 || !pixel.is_multiple_of(word) {
             return 1.0;
         }
-        let visited = (banks >> (pixel / word).trailing_zeros().min(banks.ilog2())) as f32;
-        let alike = (tiling.grid[Height] * tiling.grid[Width]) as f32;
-        (alike / visited).max(1.0)
+        let visited = banks >> (pixel / word).trailing_zeros().min(banks.ilog2());
+        // Cores that walk down different columns are this many words apart, and each reads a few adjacent ones.
+        let [mut apart, mut reach] = [0, 1];
+        if kernel.walks_downwards() {
+            let (pitch, [rows, _, channels]) =
+                (kernel.source.strides[Height], kernel.reach(with(tiling.task, Height, 1), tiling.pass));
+            apart = tiling.task[Height] * kernel.window.stride[Height] * pitch / word;
+            reach = ((rows - 1) * pitch + channels).div_ceil(word);
+        }
+        let classes = banks / visited;
+        let meets = |core: &usize| (core * apart % classes).min(classes - core * apart % classes) < reach;
+        let alike = (0..tiling.grid[Height]).filter(meets).count() * tiling.grid[Width];
+        let blocks = if kernel.walks_downwards() { tiling.grid[Channels] } else { 1 };
+        ((alike * blocks) as f32 / visited as f32).max(1.0)
     }
 
     fn engines(&self) -> Load {
@@ -106,7 +117,8 @@ impl Counts<'_> {
         let computing =
             walking + self.rounds() * if partial { BARRIER } else { 3.0 * engine::GAP_CYCLES as f32 };
         let computing = computing.max(self.rounds() * LEAST_ROUND);
-        let in_waves = self.places() >= WAVES as f32 && computing > WAVES as f32 * BARRIER;
+        let in_waves =
+            !kernel.walks_downwards() && self.places() >= WAVES as f32 && computing > WAVES as f32 * BARRIER;
         Load {
             computing,
             instructions: self.rounds() * (volume(tiling.grid) * tiling.pass_cores) as f32,

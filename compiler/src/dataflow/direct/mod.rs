@@ -27,7 +27,7 @@ use crate::kernel::Kernel;
 use crate::lower::LoweredLayer;
 use crate::schedule::{KernelEmitter, KernelSchedule, Owners, Place, Round, SegmentSchedule};
 use crate::target::Target;
-use crate::tiling::{Found, arrange, least_staging_bytes};
+use crate::tiling::{Found, arrange, downwards, least_staging_bytes};
 use crate::view::{StorageId, View};
 
 pub struct Direct;
@@ -68,9 +68,15 @@ impl Scheduler for Direct {
 
     fn schedule(&self, site: &mut Site) -> Result<SegmentSchedule, Unfit> {
         let (mut kernels, mut sharing) = (Vec::new(), 0);
-        for kernel in
-            site.layer().kernels.iter().flat_map(|kernel| arrange(kernel, false, site.target.config))
-        {
+        let (config, placement) = (site.target.config, site.placement);
+        let arranged = |kernel: &Kernel| {
+            let is_shared = kernel.views().all(|view| !placement.is_external(view.storage));
+            is_shared
+                .then(|| downwards(kernel, config))
+                .flatten()
+                .unwrap_or_else(|| arrange(kernel, false, config))
+        };
+        for kernel in site.layer().kernels.iter().flat_map(arranged) {
             let at = KernelSite {
                 workspace: site.rooms[0].clone(),
                 ..KernelSite::new(site.target, &kernel, site.cores(), |view| site.placement.place(view))

@@ -103,7 +103,11 @@ impl Lister<'_> {
                 true => tile[Width].dealt(column, columns),
                 false => tile[Width].share(column, columns, 1),
             };
-            [tile[Height].dealt(row, rows), columns, tile[Channels].share(block, blocks, self.tiling.block)]
+            let rows = match self.kernel.walks_downwards() {
+                true => tile[Height].share(row, rows, 1),
+                false => tile[Height].dealt(row, rows),
+            };
+            [rows, columns, tile[Channels].share(block, blocks, self.tiling.block)]
         };
         let cores = self.site.cores.clone().step_by(self.tiling.pass_cores);
         cores.zip((0..volume(self.tiling.grid)).map(share)).filter(|(_, share)| !is_empty(share)).collect()

@@ -94,6 +94,10 @@ impl TileSpace for Staged<'_> {
         if self.is_staged() || self.site.part_rows.is_some() || self.site.cut.is_some() {
             return Vec::new();
         }
+        if self.kernel.walks_downwards() {
+            // Two columns for each core keep the cores' banks apart.
+            return vec![with(tile, Height, tile[Height].min(2 * self.site.cores.len()))];
+        }
         let axis = if tile[Height] > 1 { Height } else { Width };
         let sizes = [1, self.site.cores.len()].map(|unit| tile[axis].div_ceil(WAVES).next_multiple_of(unit));
         sizes.into_iter().filter(|&size| size < tile[axis]).map(|size| with(tile, axis, size)).collect()
