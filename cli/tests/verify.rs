@@ -118,6 +118,25 @@ fn reports_of_format_1_merge_as_they_did() {
     assert_eq!(merged["format_version"], 1);
 }
 
+/// scripts/check-slurm tries the rest on a real Slurm.
+#[test]
+fn a_cluster_needs_its_commands_and_makes_its_own_shards() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_pecring"));
+    command
+        .current_dir(&folder)
+        .env("PATH", folder.path())
+        .args(["verify", "--preset", "mac16", "--slurm", "2"]);
+    let output = command.output().unwrap();
+    let text = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.code() == Some(2) && text.contains("`sbatch` was not found"), "{text}");
+    for options in ["--slurm 2 --shard 1/2", "--slurm 2 --list", "--slurm 0", "--sbatch=--time=5"] {
+        let (code, text) = verify(folder.path(), options);
+        assert!(code == 2 && text.contains("--slurm"), "{text}");
+    }
+    assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 0);
+}
+
 #[test]
 fn no_test_is_no_pass() {
     let folder = tempfile::tempdir().unwrap();

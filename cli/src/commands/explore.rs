@@ -15,6 +15,7 @@ use pecring_synth::{Liberty, RamModel};
 
 use super::Verdict;
 use super::output::{self, Notes, plain, print};
+use super::slurm::Slurm;
 
 /// A printed row has at most this share of the cycles or energy of the one before it.
 const ROW_RATIO: f64 = 0.85;
@@ -54,7 +55,7 @@ pub struct Arguments {
     /// The budget of on-chip RAM [default: that of the given hardware, or none with --max-area]
     #[arg(long, value_name = "KIB")]
     max_ram_kib: Option<u32>,
-    /// How many configurations to estimate
+    /// How many configurations to estimate; with --slurm, in each task
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=20_000))]
     points: u32,
     /// How many points of the front to run on the RTL, from the winner down
@@ -88,6 +89,8 @@ pub struct Arguments {
     hardware: Hardware,
     #[command(flatten)]
     memory: MemoryOptions,
+    #[command(flatten)]
+    cluster: Slurm,
 }
 
 fn name_of(path: &std::path::Path) -> String {
@@ -101,32 +104,26 @@ fn positive(text: &str) -> Result<f64, &'static str> {
 impl Arguments {
     pub fn execute(&self) -> Result<Verdict> {
         self.jobs.into_iter().for_each(pecring_tools::limit_jobs);
+        let as_task = self.cluster.serve(|task| {
+            let seed = self.seed.wrapping_add(u64::from(task.index - 1));
+            Ok(Search { seed, ..self.search(&self.workloads()?)? }.visit()?)
+        });
+        if let Some(verdict) = as_task {
+            return verdict;
+        }
         let read = self.models.iter().chain(&self.input).chain(&self.hardware.config).chain(&self.liberty);
         let read = read.chain(&self.ram_model);
         output::clear_destinations(read, self.out.iter().chain(&self.report).chain(&self.html))?;
-        let (ram, ram_name) = self.ram_model()?;
-        let (space, workloads) = (self.space()?, self.workloads()?);
+        let workloads = self.workloads()?;
         if self.confirm > 0 {
             pecring_tools::Tool::verilator()
                 .map_err(|missing| anyhow::anyhow!("{missing} Or add --confirm 0."))?;
         }
-        let (logic, library) = match &self.liberty {
-            Some(path) => (LogicAreas::synthesise(&Liberty::read(path)?, Some(&space.base))?, name_of(path)),
-            None => (LogicAreas::sky130(), "sky130_fd_sc_hd".into()),
+        let search = self.search(&workloads)?;
+        let mut found = match self.cluster.tasks() {
+            Some(tasks) => search.conclude(self.cluster.gather::<Vec<_>>(tasks)?.concat())?,
+            None => search.run()?,
         };
-        print(&format!("Searching within {}.", budget(&space)));
-        let search = Search {
-            workloads: &workloads,
-            space,
-            areas: AreaModel { logic, ram },
-            area: format!("the whole chip: logic on {library}, and RAM macros {ram_name}"),
-            clock_mhz: self.clock,
-            goal: self.optimise,
-            max_cycles: self.max_ms.zip(self.clock).map(|(ms, mhz)| (1e3 * ms * mhz).round() as u64),
-            points: self.points as usize,
-            seed: self.seed,
-        };
-        let mut found = search.run()?;
         let verdict = self.confirm(&mut found, &workloads)?;
 
         print(&render(&found));
@@ -142,6 +139,26 @@ impl Arguments {
             output::write(path, pecring::html::explore_page(&found).as_bytes())?;
         }
         Ok(verdict)
+    }
+
+    fn search<'a>(&self, workloads: &'a [Workload]) -> Result<Search<'a>> {
+        let ((ram, ram_name), space) = (self.ram_model()?, self.space()?);
+        let (logic, library) = match &self.liberty {
+            Some(path) => (LogicAreas::synthesise(&Liberty::read(path)?, Some(&space.base))?, name_of(path)),
+            None => (LogicAreas::sky130(), "sky130_fd_sc_hd".into()),
+        };
+        print(&format!("Searching within {}.", budget(&space)));
+        Ok(Search {
+            workloads,
+            space,
+            areas: AreaModel { logic, ram },
+            area: format!("the whole chip: logic on {library}, and RAM macros {ram_name}"),
+            clock_mhz: self.clock,
+            goal: self.optimise,
+            max_cycles: self.max_ms.zip(self.clock).map(|(ms, mhz)| (1e3 * ms * mhz).round() as u64),
+            points: self.points as usize,
+            seed: self.seed,
+        })
     }
 
     /// With what it is, in words.

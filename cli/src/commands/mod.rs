@@ -10,6 +10,7 @@ mod number;
 pub mod output;
 pub mod power;
 pub mod run;
+mod slurm;
 pub mod soc;
 pub mod synth;
 mod table;

@@ -11,11 +11,13 @@ use pecring_spec::Hardware;
 
 use super::Verdict;
 use super::output::{self, Wave, plain, print};
+use super::slurm::Slurm;
 
 /// Most lines of a failure, or of a kind's skipped tests, that are printed. The report has them all.
 const SHOWN_LINES: usize = 20;
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("cluster").arg("slurm").conflicts_with_all(["shard", "merge", "list", "wave"]))]
 pub struct Arguments {
     /// Your own .tflite or .onnx models, to run beside the random ones
     #[arg(value_name = "MODEL")]
@@ -52,18 +54,35 @@ pub struct Arguments {
     merge: Vec<PathBuf>,
     #[command(flatten)]
     hardware: Hardware,
+    #[command(flatten)]
+    cluster: Slurm,
 }
 
 impl Arguments {
     pub fn execute(&self) -> Result<Verdict> {
+        self.jobs.into_iter().for_each(pecring_tools::limit_jobs);
+        let as_task = self.cluster.serve(|shard| {
+            let campaign =
+                Campaign { options: Options { shard, ..self.options.clone() }, ..self.campaign()? };
+            Ok(campaign.run(|name| self.replay(name), |records| print(&describe(records)))?)
+        });
+        if let Some(verdict) = as_task {
+            return verdict;
+        }
         let read = self.models.iter().chain(&self.hardware.config).chain(&self.merge);
         output::clear_destinations(read, self.report.iter().chain(&self.junit).chain(&self.wave))?;
-        self.jobs.into_iter().for_each(pecring_tools::limit_jobs);
         if self.list {
             print(&self.campaign()?.names()?.join("\n"));
             return Ok(Verdict::Passed);
         }
-        let report = if self.merge.is_empty() { self.run()? } else { self.merged()? };
+        let report = match self.cluster.tasks() {
+            Some(tasks) => {
+                let tests = self.campaign()?.names()?.len();
+                merged(self.cluster.gather(tasks.min(tests as u32))?)?
+            }
+            None if self.merge.is_empty() => self.run()?,
+            None => merged(self.read_shards()?)?,
+        };
         if let Some(path) = &self.report {
             output::write(path, (serde_json::to_string_pretty(&report)? + "\n").as_bytes())?;
         }
@@ -108,7 +127,7 @@ impl Arguments {
         Ok(report)
     }
 
-    fn merged(&self) -> Result<Report> {
+    fn read_shards(&self) -> Result<Vec<Report>> {
         let read = |path: &PathBuf| -> Result<Report> {
             let parse = || -> Result<_> {
                 Ok(serde_json::from_reader(std::io::BufReader::new(std::fs::File::open(path)?))?)
@@ -116,9 +135,7 @@ impl Arguments {
             parse()
                 .with_context(|| format!("cannot read {}; give what `verify --report` wrote", path.display()))
         };
-        let report = Report::merge(self.merge.iter().map(read).collect::<Result<_>>()?)?;
-        report.kinds().for_each(|records| print(&describe(records)));
-        Ok(report)
+        self.merge.iter().map(read).collect()
     }
 
     /// The command that runs one test alone.
@@ -148,6 +165,12 @@ impl Arguments {
             });
         shlex::try_join(words).expect("arguments hold no NUL")
     }
+}
+
+fn merged(shards: Vec<Report>) -> Result<Report> {
+    let report = Report::merge(shards)?;
+    report.kinds().for_each(|records| print(&describe(records)));
+    Ok(report)
 }
 
 /// A line for one kind of test, and what did not pass.

@@ -2,9 +2,9 @@
 
 use pecring_compiler::Goal;
 use pecring_spec::Config;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Point {
     pub config: Config,
     pub multipliers: u32,

@@ -72,6 +72,11 @@ pub struct Search<'a> {
 
 impl Search<'_> {
     pub fn run(&self) -> Result<Exploration, Error> {
+        self.conclude(self.visit()?)
+    }
+
+    /// Searches, and gives every point that was estimated.
+    pub fn visit(&self) -> Result<Vec<Point>, Error> {
         // Compiling simplifies a graph in the same way for all hardware, so one trace serves every point.
         let trace = |workload: &Workload| {
             pecring_golden::run(&pecring_model::simplify(&workload.graph), &workload.sample).tensors
@@ -109,9 +114,13 @@ impl Search<'_> {
                 }
             }
         }
-        if points.is_empty() {
-            return Err(error);
-        }
+        if points.is_empty() { Err(error) } else { Ok(points) }
+    }
+
+    /// Finds the front and the winner among the points of one search or of several.
+    pub fn conclude(&self, mut points: Vec<Point>) -> Result<Exploration, Error> {
+        let mut seen = HashSet::new();
+        points.retain(|point| seen.insert(point.config.clone()));
         let front = front(&points, self.goal);
         Ok(Exploration {
             models: self.workloads.iter().map(|workload| workload.name.clone()).collect(),
