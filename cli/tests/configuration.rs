@@ -47,7 +47,12 @@ fn the_table_of_keys_is_fresh() {
         let range = format!("{} to {}{kind}", property["minimum"], property["maximum"]);
         let values = if property["type"] == "boolean" { "true, false" } else { &range };
         let cell = |config: &Config| serde_json::to_value(config).unwrap()[&key].to_string();
-        row(&format!("`{key}`"), values, &cell, property["description"].as_str().unwrap());
+        row(
+            &format!("`{key}`"),
+            values,
+            &cell,
+            &property["description"].as_str().unwrap().replace('\n', " "),
+        );
     }
     row("multipliers", "", &|config| config.multipliers().to_string(), "Follows from the keys.");
 

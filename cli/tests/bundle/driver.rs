@@ -1,17 +1,11 @@
 //! The C driver and a compiled model's C, against the Verilated design.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
-
 use pecring::bundle::c_program;
 use pecring_compiler::{Port, Program};
 use pecring_golden::{Builder, Stream};
 use pecring_model::{Arithmetic, Axis, Op, Shape};
-use pecring_sim::axi::{Access, Timing};
-use pecring_sim::{Features, Simulator};
-use pecring_spec::Config;
-use pecring_spec::registers::table;
 
+use crate::bus::{check_output, serve};
 use crate::{Project, compile, expect, fixture, mac16, network};
 
 const STRICT: &str = "-std=c99 -pedantic -Wall -Wextra -Wconversion -Werror -O2 -Iip/driver -Inet";
@@ -77,41 +71,21 @@ fn the_driver_runs_inferences_and_reports_errors() {
     expect(true, project.command(&build).arg(fixture("host.c")));
     let inputs = pecring_golden::random::inputs(&program.graph, 3);
     let expected = pecring_golden::run(&program.graph, &inputs).outputs(&program.graph).remove(0);
-    let mut chip =
-        Simulator::new(&mac16(), Features::default()).unwrap().chip(Timing::Random, 3, None).unwrap();
-
-    let mut host = project.command("./host").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let mut answers = host.stdin.take().unwrap();
-    let registers = table(&Config { axi_address_bits: 64, ..mac16() });
-    let register = |address| registers.iter().find(|register| register.address == address).unwrap().name;
     let mut ports = program.description.inputs.iter().chain(&program.description.outputs);
-    let (mut bytes, mut checked) = (Vec::new(), 0);
-    for line in BufReader::new(host.stdout.take().unwrap()).lines().map(Result::unwrap) {
-        assert!(chip.sim.cycle() < 1_000_000, "the driver hangs");
-        let words: Vec<_> = line.split(' ').collect();
-        let [first, second]: [u32; 2] = [1, 2].map(|index| words[index].parse().unwrap());
-        let mut answer = 0;
+    let mut checked = 0;
+    serve(&project, &mac16(), |chip, words, numbers @ [first, _]| {
         match words[0] {
-            "read" => answer = chip.read(register(first)).unwrap(),
-            "write" => chip.write(register(first), second).unwrap(),
-            "interrupt" => answer = chip.step().map(|()| chip.interrupt().into()).unwrap(),
+            "interrupt" => return chip.step().map(|()| chip.interrupt().into()).unwrap(),
+            "input" => return inputs[0][first as usize].cast_unsigned().into(),
             "silent" => chip.memory.silent = first == 1,
-            "input" => answer = (inputs[0][first as usize] as u8).into(),
-            "byte" => bytes.push(first as u8),
-            "place" => chip.memory.storage.map(first, std::mem::take(&mut bytes), Access::ReadWrite),
             "check" => {
-                let output = &chip.memory.storage.buffer(first)[second as usize..][..expected.len()];
-                assert_eq!(output.iter().map(|&byte| byte as i8).collect::<Vec<_>>(), expected);
+                check_output(chip, numbers, &expected);
                 checked += 1;
             }
-            _ => {
-                check_tensor(&words[1..], ports.next().unwrap());
-                continue;
-            }
+            _ => check_tensor(&words[1..], ports.next().unwrap()),
         }
-        writeln!(answers, "{answer}").unwrap();
-    }
-    assert!(host.wait().unwrap().success());
+        0
+    });
     assert_eq!((checked, ports.next()), (3, None));
 }
 
@@ -129,25 +103,10 @@ fn two_streams_share_the_accelerator() {
     project.write("net", &c_program(&compile(&graph), &[], &"net".parse().unwrap()));
     let build = format!("cc {STRICT} -o host ip/driver/pecring.c net/net_program.c");
     expect(true, project.command(&build).arg(fixture("streams.c")));
-    let mut chip =
-        Simulator::new(&mac16(), Features::default()).unwrap().chip(Timing::Random, 3, None).unwrap();
-
-    let mut host = project.command("./host").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut answers, registers) =
-        (host.stdin.take().unwrap(), table(&Config { axi_address_bits: 64, ..mac16() }));
-    let register = |address| registers.iter().find(|register| register.address == address).unwrap().name;
     let mut streams = [Stream::new(&graph), Stream::new(&graph)];
-    let (mut bytes, mut inputs, mut expected, mut checked) = (Vec::new(), Vec::new(), Vec::new(), 0);
-    for line in BufReader::new(host.stdout.take().unwrap()).lines().map(Result::unwrap) {
-        assert!(chip.sim.cycle() < 1_000_000, "the driver hangs");
-        let words: Vec<_> = line.split(' ').collect();
-        let [first, second]: [u32; 2] = [1, 2].map(|index| words[index].parse().unwrap());
-        let mut answer = 0;
+    let (mut inputs, mut expected, mut checked) = (Vec::new(), Vec::new(), 0);
+    serve(&project, &mac16(), |chip, words, numbers @ [first, second]| {
         match words[0] {
-            "read" => answer = chip.read(register(first)).unwrap(),
-            "write" => chip.write(register(first), second).unwrap(),
-            "byte" => bytes.push(first as u8),
-            "place" => chip.memory.storage.map(first, std::mem::take(&mut bytes), Access::ReadWrite),
             "begin" => {
                 if second == 1 {
                     streams[first as usize] = Stream::new(&graph);
@@ -155,19 +114,13 @@ fn two_streams_share_the_accelerator() {
                 inputs = pecring_golden::random::inputs(&graph, checked);
                 expected = streams[first as usize].step(&inputs).outputs(&graph).remove(0);
             }
-            "input" => answer = (inputs[0][first as usize] as u8).into(),
+            "input" => return inputs[0][first as usize].cast_unsigned().into(),
             _ => {
-                let output = &chip.memory.storage.buffer(first)[..expected.len()];
-                assert_eq!(
-                    output.iter().map(|&byte| byte as i8).collect::<Vec<_>>(),
-                    expected,
-                    "turn {checked}"
-                );
+                check_output(chip, numbers, &expected);
                 checked += 1;
             }
         }
-        writeln!(answers, "{answer}").unwrap();
-    }
-    assert!(host.wait().unwrap().success());
+        0
+    });
     assert_eq!(checked, 20);
 }

@@ -1,43 +1,17 @@
-/* Firmware that uses the driver. Its bus is a line protocol on stdin and stdout, which driver.rs serves. */
-#include <assert.h>
-#include <inttypes.h>
-#include <stdio.h>
+/* Firmware that uses the driver. */
 #include <string.h>
 
+#include "bus.h"
 #include "net_program.h"
-
-/* Sends a request and gives its answer. */
-static uint32_t ask(const char *request, uint32_t first, uint32_t second) {
-    uint32_t answer;
-    printf("%s %" PRIu32 " %" PRIu32 "\n", request, first, second);
-    fflush(stdout);
-    assert(scanf("%" SCNu32, &answer) == 1);
-    return answer;
-}
-
-static uint32_t read_register(void *context, uint32_t offset) {
-    (void)context;
-    return ask("read", offset, 0);
-}
-
-static void write_register(void *context, uint32_t offset, uint32_t value) {
-    (void)context;
-    ask("write", offset, value);
-}
 
 static const struct pecring_device device = {read_register, write_register, NULL};
 static const struct pecring_buffers buffers = {0x10000, 0x20001, 0x30002, 0x40003, 0};
-
-static void place(uint64_t address, const uint8_t *bytes, uint32_t count) {
-    for (uint32_t i = 0; i < count; i++) ask("byte", bytes ? bytes[i] : 0, 0);
-    ask("place", (uint32_t)address, 0);
-}
 
 static void print_tensor(const struct pecring_tensor *tensor) {
     printf("tensor %" PRIu32 " %" PRIu32 " %" PRIu32 " %d %.9g ", tensor->rows, tensor->columns, tensor->channels,
            tensor->zero_point, (double)tensor->scale);
     for (const char *c = tensor->name; *c; c++) printf("%02x", (unsigned char)*c);
-    puts("");
+    ask("", 0, 0);
 }
 
 static void refusals(void) {

@@ -1,9 +1,11 @@
 //! Tries the bundle of `mac16` with tools that others wrote.
 
+mod bus;
 #[path = "../common/mod.rs"]
 mod common;
 mod driver;
 mod firmware;
+mod released;
 mod tools;
 
 use std::path::{Path, PathBuf};

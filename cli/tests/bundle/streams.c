@@ -1,8 +1,5 @@
-/* Firmware that runs two streams of one model by turns. driver.rs serves its bus, as it does for host.c. */
-#include <assert.h>
-#include <inttypes.h>
-#include <stdio.h>
-
+/* Firmware that runs two streams of one model by turns. */
+#include "bus.h"
 #include "net_program.h"
 
 static PECRING_BUFFER(input, NET_INPUT_BYTES);
@@ -12,33 +9,13 @@ static PECRING_BUFFER(right, NET_SCRATCH_BYTES);
 /* Whether the cache holds changes to the scratch buffer at hand. */
 static bool is_reset;
 
-static uint32_t ask(const char *request, uint32_t first, uint32_t second) {
-    uint32_t answer;
-    printf("%s %" PRIu32 " %" PRIu32 "\n", request, first, second);
-    fflush(stdout);
-    assert(scanf("%" SCNu32, &answer) == 1);
-    return answer;
-}
-
-static uint32_t read_register(void *context, uint32_t offset) {
-    (void)context;
-    return ask("read", offset, 0);
-}
-
-static void write_register(void *context, uint32_t offset, uint32_t value) {
-    (void)context;
-    ask("write", offset, value);
-}
-
 static uint64_t address_of(void *context, const void *buffer) {
     (void)context;
     return buffer == input ? 0x20000 : buffer == output ? 0x30000 : buffer == left ? 0x40001 : buffer == right ? 0x50000 : 0x10000;
 }
 
 static void clean(void *context, const void *start, uint32_t bytes) {
-    if (start != input && !is_reset) return;
-    for (uint32_t i = 0; i < bytes; i++) ask("byte", ((const uint8_t *)start)[i], 0);
-    ask("place", (uint32_t)address_of(context, start), 0);
+    if (start == input || is_reset) place(address_of(context, start), start, bytes);
 }
 
 int main(void) {
