@@ -289,7 +289,7 @@ fn render(found: &Exploration) -> String {
         }
     }
     for column in table.column_iter_mut() {
-        column.set_padding((0, 1)).set_cell_alignment(CellAlignment::Right);
+        column.set_padding((0, 2)).set_cell_alignment(CellAlignment::Right);
     }
     format!(
         "{}\n\n{} of the {} points on the Pareto front, from {} configurations; --html and --report give all.\n\
