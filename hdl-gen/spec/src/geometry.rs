@@ -149,13 +149,19 @@ impl Config {
         self.step_lanes().next_power_of_two() * CHANNEL_BYTES
     }
 
+    /// Bytes of the function table that are written at once. Its load holds the bus, so a build that spends logic
+    /// on short loads takes whole beats. The others keep the narrow words that suit an FPGA's distributed RAM.
+    pub fn table_word_bytes(&self) -> u32 {
+        self.bus_bytes.min(if self.packed_weights { 32 } else { 4 })
+    }
+
     /// Most bytes that a space accepts a cycle. No write crosses a multiple of this.
     pub fn granule(&self, space: Space) -> u32 {
         match space {
             Space::Local | Space::Shared => self.word_bytes(),
             Space::Weights => self.bus_bytes.max(self.weight_row_bytes()),
             Space::Channels => self.channel_row_bytes(),
-            Space::Table => isa::TABLE_WORD_BYTES,
+            Space::Table => self.table_word_bytes(),
             Space::Code => isa::UNIT_BYTES.min(self.bus_bytes),
             Space::Program | Space::Input | Space::Output | Space::Scratch => self.bus_bytes,
         }

@@ -1,6 +1,6 @@
 //! Where a core's constants arrive.
 
-use pecring_spec::isa::{Space, TABLE_WORD_BYTES};
+use pecring_spec::isa::Space;
 use pecring_sv::*;
 
 use super::channel_buffer::{channel_buffer, channel_row};
@@ -101,8 +101,8 @@ pub fn weight_store(t: &Types) -> Module {
 
     m.section("Function table");
     m.assign(table.write, loads(Space::Table));
-    m.assign(table.row, load.address.bits(TABLE_WORD_BYTES.ilog2(), table.row.dim()));
-    m.assign(table.data, refit(load.data, load.address, TABLE_WORD_BYTES));
+    m.assign(table.row, load.address.bits(t.table_word_bytes().ilog2(), table.row.dim()));
+    m.assign(table.data, refit(load.data, load.address, t.table_word_bytes()));
     m.unused_rest("fields", (load, moved.data));
     m
 }

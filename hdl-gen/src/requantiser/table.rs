@@ -1,6 +1,5 @@
 //! The function table, which all of a core's lanes read at once.
 
-use pecring_spec::isa::TABLE_WORD_BYTES;
 use pecring_spec::requant::OUTPUT_BITS;
 use pecring_sv::*;
 
@@ -8,7 +7,7 @@ use super::records::{Levels, output_bits};
 use crate::Types;
 
 fn rows_of(t: &Types) -> Dim {
-    t.size("TableRows", (1 << OUTPUT_BITS) / TABLE_WORD_BYTES, "Words of the function table.")
+    t.size("TableRows", (1 << OUTPUT_BITS) / t.table_word_bytes(), "Words of the function table.")
 }
 
 bundle! {
@@ -16,7 +15,7 @@ bundle! {
     pub TableWrite(t: &Types) ["table_"] {
         write: 1;
         row: t.size("TableRowBits", rows_of(t).index_bits(), "An index of one.");
-        data: t.size("TableWordBits", output_bits(t) * TABLE_WORD_BYTES, "One such word.");
+        data: t.size("TableWordBits", output_bits(t) * t.table_word_bytes(), "One such word.");
     }
 }
 
@@ -42,7 +41,7 @@ pub fn function_table(t: &Types) -> Module {
     m.assign(tag, left_tag);
 
     m.section("Lanes");
-    let place_bits = m.local("PlaceBits", index_bits(TABLE_WORD_BYTES));
+    let place_bits = m.local("PlaceBits", index_bits(t.table_word_bytes()));
     m.generate("gen_lane", "i", t.n.step_lanes, |m, i| {
         let level = m.wire("level", levels.values.part(i, output_bits(t)));
         m.comment("The multiplexers stay still for a layer that has no table.");

@@ -41,7 +41,6 @@ pub const PART_CODE_BITS: u32 = 16;
 pub const BURST_BEATS: u32 = 16;
 /// Bits of the count of beats that may be due from memory.
 pub const READ_AHEAD_BITS: u32 = 9;
-pub const TABLE_WORD_BYTES: u32 = 4;
 /// Bytes of a partial sum in memory.
 pub const SUM_BYTES: u32 = 4;
 /// Bits of a weight in the buffer.

@@ -145,7 +145,7 @@ pub fn feed(dut: &mut Sim, config: &Config, steps: &[Step], seed: u64, idle: f64
     let table: [u8; 256] = rng.random();
     dut.set("in_valid", 0);
     dut.set("table_write", 1);
-    for (row, entries) in table.chunks(4).enumerate() {
+    for (row, entries) in table.chunks(config.table_word_bytes() as usize).enumerate() {
         dut.set("table_row", row as u64);
         dut.set_bytes("table_data", entries);
         dut.tick()?;
