@@ -116,3 +116,12 @@ fn compile_writes_the_image_that_it_describes() {
     );
     assert_eq!(description["fingerprint"], pecring_spec::Config::preset("mac64").unwrap().fingerprint());
 }
+
+#[test]
+fn recurrent_layers_as_keras_converts_them_by_default_equal_their_runtimes() {
+    for name in ["keras_lstm", "keras_gru"] {
+        let mut command = Folder::new().command("run model.tflite --input inputs.npy --expect expected.npy");
+        command.current_dir(std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples").join(name));
+        common::check(command, 0, "PASS");
+    }
+}

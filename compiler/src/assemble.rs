@@ -38,7 +38,8 @@ pub fn scratch_bytes(network: &Network, plan: &Plan) -> usize {
 
 fn port(graph: &Graph, network: &Network, id: TensorId) -> Port {
     let tensor = &graph[id];
-    let home = network.views[id.0].map(|view| &network[view.storage].home);
+    let late = network.late_outputs.iter().find(|(output, _)| *output == id).map(|&(_, view)| view);
+    let home = late.or(network.views[id.0]).map(|view| &network[view.storage].home);
     let Some(&(Home::Input(offset) | Home::Output(offset))) = home else {
         unreachable!("ports are placed first")
     };

@@ -20,6 +20,8 @@ pub struct Matrix {
     pub transposed: bool,
     /// What the mover takes off each value.
     pub zero: i8,
+    /// The depths that must stay in one pass.
+    pub depth_unit: usize,
 }
 
 /// What decides the rows that one load makes of a kernel's weights.
@@ -82,7 +84,13 @@ impl Weights {
     /// The values of `view`, less `zero`.
     pub fn tensor(view: View, transposed: bool, zero: i8, config: &Config) -> Self {
         let (zero, offset) = if config.uint8_weights { (zero, 0) } else { (0, -i16::from(zero)) };
-        Self::Tensor { matrix: Matrix { view, transposed, zero }, offset }
+        Self::Tensor { matrix: Matrix { view, transposed, zero, depth_unit: 1 }, offset }
+    }
+
+    /// The values of `view`, which has the same ones for all PECs of each row of weights.
+    pub fn rows_of_tensor(view: View, config: &Config) -> Self {
+        let depth_unit = config.pecs_per_chain as usize;
+        Self::Tensor { matrix: Matrix { view, transposed: false, zero: 0, depth_unit }, offset: 0 }
     }
 
     /// The values that are known beforehand.

@@ -30,7 +30,7 @@ class Case:
     reference: str = ""
 
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True)
+        folder.mkdir(parents=True, exist_ok=True)
         (folder / self.file_name).write_bytes(self.model)
         for name, text in (("tolerance.txt", self.tolerance), ("reference.txt", self.reference)):
             if text:

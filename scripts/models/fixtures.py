@@ -11,8 +11,9 @@ import numpy as np
 import onnx
 import onnx_net
 import onnx_steps
+import tflite_ends
+import tflite_layers
 import tflite_net
-import tflite_steps
 from ai_edge_litert import schema_py_generated as schema
 from case import Tensor
 
@@ -34,7 +35,7 @@ def quantised_onnx(
 
 def detector(by_class: bool) -> bytes:
     net = tflite_net.Net(np.random.default_rng(0), True)
-    return net.serialized(tflite_steps.detections(net, net.input(net.fresh([1, 4, 5, 4])), by_class))
+    return net.serialized(tflite_ends.detections(net, net.input(net.fresh([1, 4, 5, 4])), by_class))
 
 
 def float_tflite(net: tflite_net.Net, x: Tensor) -> Tensor:
@@ -46,7 +47,7 @@ def unsupported_tflite(net: tflite_net.Net, x: Tensor) -> Tensor:
     x = net.op("RELU", [x], net.fresh(x.shape))
     for _ in range(2):
         x = net.op("L2_NORMALIZATION", [x], net.fresh(x.shape))
-    x = tflite_steps.log_softmax(net, x)
+    x = tflite_ends.log_softmax(net, x)
     return net.op("GATHER", [x, x], net.fresh(x.shape))
 
 
@@ -137,7 +138,7 @@ def external(model: bytes, folder: Path, name: str, location: str) -> None:
 
 
 def main(folder: Path) -> None:
-    relu, tiny = tflite_steps.function("RELU"), onnx_net.Net(np.random.default_rng(0), False, False)
+    relu, tiny = tflite_layers.function("RELU"), onnx_net.Net(np.random.default_rng(0), False, False)
     tiny.inputs.append(onnx.helper.make_tensor_value_info("image", onnx.TensorProto.FLOAT, [1, 3]))
     models = {
         "float.tflite": tflite(float_tflite),
@@ -161,11 +162,11 @@ def main(folder: Path) -> None:
         "wide_sums.tflite": conv_tflite(quantizedBiasType=schema.TensorType.INT64),
         "unequal_concat.tflite": tflite(unequal_concat),
         "activated_concat.tflite": tflite(activated_concat),
-        "embed.tflite": tflite(tflite_steps.embed),
-        "after_arg_max.tflite": tflite(tflite_steps.after_arg_max),
+        "embed.tflite": tflite(tflite_ends.embed),
+        "after_arg_max.tflite": tflite(tflite_ends.after_arg_max),
         "detect.tflite": detector(False),
         "detect_by_class.tflite": detector(True),
-        "relu6.tflite": tflite(tflite_steps.function("RELU6")),
+        "relu6.tflite": tflite(tflite_layers.function("RELU6")),
         "wide_conv.onnx": wide_conv(0),
         "bias_zero_point.onnx": wide_conv(5),
         "unknown_attribute.onnx": quantised_onnx(lambda net, x: net.layer("Tanh", [x], x, steepness=2)),

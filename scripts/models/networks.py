@@ -84,3 +84,35 @@ def unet() -> Any:
 
 
 UNTUNED = [plain_5x5, resnet14_w24, inverted_residual_se, temporal_1d, unet]
+
+
+def recurrent(batch_size: int | None) -> dict[str, Any]:
+    """Keras's recurrent layers with their defaults, by name."""
+
+    def network(steps: int, features: int, *stack: Any) -> Any:
+        x = frames = keras.Input((steps, features), batch_size=batch_size)
+        for layer in stack:
+            x = layer(x)
+        return classifier(frames, x, 12)
+
+    return {
+        "lstm": network(6, 8, layers.LSTM(12)),
+        "gru": network(6, 8, layers.GRU(12, return_sequences=True)),
+        "simple_rnn": network(10, 13, layers.SimpleRNN(40)),
+        "stacked": network(16, 40, layers.LSTM(64, return_sequences=True), layers.GRU(96)),
+        "bidirectional": network(8, 20, layers.Bidirectional(layers.GRU(24, return_sequences=True))),
+        "long_gru": network(49, 10, layers.GRU(154)),
+    }
+
+
+def transformer(tokens: int, width: int, heads: int, depth: int) -> Any:
+    x = features = keras.Input((tokens, width), batch_size=1)
+    for _ in range(depth):
+        y = layers.LayerNormalization()(x)
+        x = x + layers.MultiHeadAttention(heads, width // heads)(y, y)
+        x = x + layers.Dense(width)(layers.Dense(4 * width, "gelu")(layers.LayerNormalization()(x)))
+    return classifier(features, layers.GlobalAveragePooling1D()(x), 12)
+
+
+# Tokens, width, heads and depth.
+TRANSFORMERS = [(16, 32, 2, 3), (50, 96, 3, 2), (32, 256, 8, 1), (197, 192, 3, 1), (256, 48, 4, 1)]

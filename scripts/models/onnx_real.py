@@ -33,6 +33,9 @@ def add_real(case: Case) -> Case:
     for tensor in model.graph.initializer:
         if tensor.data_type == onnx.TensorProto.FLOAT:
             tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype(np.float64), tensor.name))
+    # Before operator set 21, the 16-bit conversions are the runtime's own.
+    for node in model.graph.node:
+        node.domain = ""
     evaluator: Any = ReferenceEvaluator(model, new_ops=[DequantizeLinear, QuantizeLinear])
     case.real = [evaluator.run(None, dict(zip(evaluator.input_names, feed, strict=True)))[0] for feed in case.inputs]
     return case

@@ -79,7 +79,7 @@ def matmul(net: Net, x: Tensor) -> Tensor:
 
 def product(net: Net, x: Tensor) -> Tensor:
     other = net.input(net.fresh([1, net.one_of([1, x.shape[1]]), x.shape[3], net.within(1, 9)]))
-    y = net.fresh([*x.shape[:3], other.shape[3]], 100 * x.scale * other.scale * x.shape[3] ** 0.5)
+    y = net.fresh([*x.shape[:3], other.shape[3]], 100 * net.fine * x.scale * other.scale * x.shape[3] ** 0.5)
     return net.layer("MatMul", [x, other], y)
 
 

@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
-import tflite_steps as steps
+import tflite_layers as layers
+import tflite_moves as moves
 from ai_edge_litert import schema_py_generated as schema
 from case import SAMPLES, Case, Tensor
-from tflite_net import Net, table
-from tflite_steps import Step, binary, function, named, paired, pool, reduce, reshape
+from tflite_layers import binary, function, paired, pool, reduce
+from tflite_moves import reshape
+from tflite_net import Net, Step, named, table
 
 ABSENT = Tensor(-1, [], 0.0, 0)
 
@@ -15,7 +17,7 @@ ABSENT = Tensor(-1, [], 0.0, 0)
 def short_bias(net: Net, x: Tensor) -> Tensor:
     """An int32 bias beside int16 values chooses another kernel."""
     y = net.fresh([*x.shape[:3], net.within(1, 9)], x.scale)
-    _, weights, _ = steps.weighted(net, x, y, [y.shape[3], 1, 1, x.shape[3]], 0, False)
+    _, weights, _ = layers.weighted(net, x, y, [y.shape[3], 1, 1, x.shape[3]], 0, False)
     bias = net.constant(net.rng.integers(-99999, 99999, y.shape[3]).astype(np.int32), [x.scale * weights.scale])
     return net.op("CONV_2D", [x, weights, bias], y, options="Conv2D", strideH=1, strideW=1)
 
@@ -36,6 +38,13 @@ def constant_matmul(net: Net, x: Tensor) -> Tensor:
     weights = net.values([x.shape[3], y.shape[3]])
     scales = net.weight_scales(x, y.scale, weights, x.shape[3], 1)
     return net.op("BATCH_MATMUL", [x, net.constant(weights, scales)], y, options="BatchMatMul")
+
+
+def inner_softmax(net: Net, x: Tensor) -> Tensor:
+    """Long rows, whose sums have many different leading bits."""
+    rows = reshape(net, x, [1, 1, x.shape[1], x.shape[2] * x.shape[3]])
+    y = layers.softmax(net, rows)
+    return net.op("SUB", [y, net.constant(np.zeros([1], np.int16), [y.scale])], net.like(y, y.shape), options="Sub")
 
 
 def through_int8(net: Net, x: Tensor) -> Tensor:
@@ -110,15 +119,15 @@ def loop(net: Net, x: Tensor) -> Tensor:
     results, state = (net.op("QUANTIZE", [each], net.tensor(each.shape, scale, zero)) for each in (results, state))
     rows = net.op("QUANTIZE", [inputs], net.fresh(inputs.shape, x.scale))
     row, own = (net.op("GATHER", [rows, turn], net.like(rows, [1, depth]), options="Gather"), net.fresh([1, units], scale))
-    net.op("FULLY_CONNECTED", steps.weighted(net, row, own, [units, depth], 0), own, options="FullyConnected")
+    net.op("FULLY_CONNECTED", layers.weighted(net, row, own, [units, depth], 0), own, options="FullyConnected")
     state = net.op("SUB", [own, state], net.like(state, state.shape), options="Sub")
     parts = [part(results, turn, True), reshape(net, state, [1, 1, units]), part(results, following, False)]
     results = net.op("CONCATENATION", parts, net.like(results, results.shape), options="Concatenation")
-    net.graph.outputs = [following.key, steps.dequantize(net, results).key, steps.dequantize(net, state).key, inputs.key]
+    net.graph.outputs = [following.key, layers.dequantize(net, results).key, layers.dequantize(net, state).key, inputs.key]
 
     net.graph, body = main, len(net.subgraphs) - 1
     first = [net.integers(0), *(net.constant(np.zeros(shape, np.float32)) for shape in shapes[:2])]
-    first, last = [*first, steps.dequantize(net, reshape(net, x, shapes[2]))], carried()
+    first, last = [*first, layers.dequantize(net, reshape(net, x, shapes[2]))], carried()
     net.op("WHILE", first, *last, options="While", condSubgraphIndex=body - 1, bodySubgraphIndex=body)
     net.reference = "litert"
     return reshape(net, net.op("QUANTIZE", [last[1]], net.fresh(shapes[0], scale)), [1, *shapes[0]])
@@ -162,22 +171,24 @@ def svdf(dtype: Any) -> Step:
     return named(f"svdf_{dtype.__name__}", step)
 
 
-WIDE: list[Step] = [steps.conv, steps.depthwise, short_bias, through_int8, steps.pad, steps.concat, steps.slices]
-WIDE += [steps.strided_slice, steps.resize, steps.transpose, steps.split, steps.pack, steps.swish]
+WIDE: list[Step] = [layers.conv, layers.depthwise, short_bias, through_int8, moves.pad, moves.concat, moves.slices]
+WIDE += [moves.strided_slice, moves.resize, moves.transpose, moves.split, moves.pack, layers.swish]
 WIDE += [*map(pool, ["MAX_POOL_2D", "AVERAGE_POOL_2D"]), *map(reduce, ["MEAN", "SUM"]), *map(binary, ["ADD", "SUB", "MUL"])]
 WIDE += map(function, ["RELU", "RELU6", "LEAKY_RELU", "TANH", "LOGISTIC", "QUANTIZE", "ABS", "MAXIMUM", "MINIMUM"])
-MICRO: list[Step] = [steps.fully_connected, stream, lstm, *map(paired, ["PRELU", "SQUARED_DIFFERENCE"])]
-LAST: list[Step] = [deep, steps.softmax, steps.dequantize, steps.transposed_conv]
+MICRO: list[Step] = [layers.fully_connected, stream, lstm, *map(paired, ["PRELU", "SQUARED_DIFFERENCE"])]
+LAST: list[Step] = [deep, layers.softmax, layers.dequantize, layers.transposed_conv, layers.attention, inner_softmax]
+LITERT: list[Step] = [layers.matmul, reduce("REDUCE_MAX"), moves.bilinear, moves.mirror_pad, moves.gather, moves.tile]
+LITERT += [function("GELU"), *map(layers.on_integers, ["EXP", "LOG", "RSQRT"])]
 STATE: list[Step] = [stream, lstm, svdf(np.int8), svdf(np.int16)]
 BODY: dict[str, list[Step]] = {
     "tflite_int16": WIDE + MICRO,
     "tflite_int16_litert": WIDE,
-    "tflite_state": [*STATE, steps.conv, steps.depthwise],
-    "tflite_loop": [steps.conv],
+    "tflite_state": [*STATE, layers.conv, layers.depthwise],
+    "tflite_loop": [layers.conv],
 }
 ENDS: dict[str, list[Step]] = {
     "tflite_int16": [*LAST, constant_matmul],
-    "tflite_int16_litert": [*LAST, steps.matmul, reduce("REDUCE_MAX")],
+    "tflite_int16_litert": [*LAST, *LITERT],
     "tflite_state": [],
     "tflite_loop": [loop],
 }

@@ -1,6 +1,6 @@
 """Writes TFLite models, and runs them on the reference runtimes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import flatbuffers
@@ -94,6 +94,15 @@ class Net(Dice):
         data = self.serialized(outputs)
         run = run_litert if self.reference or self.dtype == np.uint8 or NOT_IN_MICRO & set(self.names) else run_micro
         return Case("model.tflite", data, self.feeds, run(data, self.feeds, len(outputs)), reference=self.reference)
+
+
+# A step takes an NHWC image and, unless it ends the network, gives one.
+Step = Callable[[Net, Tensor], Tensor]
+
+
+def named(name: str, step: Step) -> Step:
+    step.__name__ = name.lower()
+    return step
 
 
 def run_micro(model: bytes, samples: list[list[Array]], outputs: int) -> list[list[Array]]:

@@ -16,6 +16,7 @@ mod fixed;
 mod graph;
 mod host;
 mod import;
+mod interpolation;
 mod layout;
 pub mod limits;
 mod pair;

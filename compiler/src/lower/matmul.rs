@@ -13,22 +13,28 @@ use crate::view::{Span, View};
 const TRANSPOSED_CHANNELS: usize = 32;
 
 /// One row of an image, as an image of its own. A view of heads has rows that interleave.
-fn matrix(view: &View, row: usize) -> View {
+pub(super) fn matrix(view: &View, row: usize) -> View {
     let view = view.along(Height, Span::new(row, 1));
     View { strides: [view.dims[Width] * view.strides[Width], view.strides[Width]], ..view }
 }
 
 impl Lowering<'_> {
+    /// Whether the build can make `dest` as a product of two matrices for each of its rows.
+    pub(super) fn allow_matrices(&self, dest: View) -> Result<(), Problem> {
+        if self.config.matrix_products {
+            allow_pieces(dest.dims[Height])
+        } else {
+            Err(Problem::NoMatrixProducts)
+        }
+    }
+
     pub(super) fn matmul(
         &mut self,
         transposed: bool,
         source: View,
         dest: View,
     ) -> Result<Vec<Kernel>, Problem> {
-        if !self.config.matrix_products {
-            return Err(Problem::NoMatrixProducts);
-        }
-        allow_pieces(dest.dims[Height])?;
+        self.allow_matrices(dest)?;
         let (constants, second) = (rescale::matmul(self.config, self.graph, self.node())?, self.input(1));
         let zero = self.graph[self.node().inputs[1]].quantization.zero_byte();
         let product = Kernel { density: self.density(), ..self.product(constants, source, dest) };

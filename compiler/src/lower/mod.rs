@@ -10,6 +10,7 @@ mod rows;
 mod state;
 mod storage;
 mod wide;
+mod wide_matmul;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -82,6 +83,8 @@ pub struct Network {
     pub storages: Vec<Storage>,
     /// For each tensor, unless it is never stored.
     pub views: Vec<Option<View>>,
+    /// The outputs that are made on chip and copied out last, and their views in the `Output` buffer.
+    pub late_outputs: Vec<(TensorId, View)>,
     pub layers: Vec<LoweredLayer>,
     /// The graph's count of nodes.
     pub nodes: usize,
@@ -149,6 +152,14 @@ impl<'a> Lowering<'a> {
 
     fn copy(&self, source: View, dest: View) -> Kernel {
         self.uniform(rescale::identity(Clamp::NONE), source, dest)
+    }
+
+    /// Appends a layer that copies a node's result to another `place`.
+    fn copy_last(&mut self, tensor: TensorId, place: View) {
+        self.index = self.graph.producer(tensor).expect("a node makes each frame and output");
+        let source = self.view(tensor);
+        let kernels = vec![self.copy(source, place)];
+        self.network.layers.push(LoweredLayer { node: self.index, tensor, kernels });
     }
 
     /// The kernels that make `output` as the node at hand would make its own.
@@ -225,5 +236,8 @@ pub fn lower(graph: &Graph, config: &Config, aligned: &HashSet<TensorId>) -> Res
         }
     }
     lowering.store_frames(frame_copies);
+    for (output, place) in lowering.network.late_outputs.clone() {
+        lowering.copy_last(output, place);
+    }
     Ok(lowering.network)
 }

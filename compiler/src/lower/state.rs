@@ -7,7 +7,7 @@
 use pecring_model::Axis::{self, Height};
 use pecring_model::{DataType, Op, State};
 
-use super::{Home, LoweredLayer, Lowering};
+use super::{Home, Lowering};
 use crate::state::{StateLayout, StateTensor};
 use crate::view::{Span, View};
 
@@ -72,12 +72,7 @@ impl Lowering<'_> {
     /// Adds the layers that store the frames. They come last, so that no other layer waits for them.
     pub(super) fn store_frames(&mut self, copies: Vec<FrameCopies>) {
         for (state, places) in self.graph.states.iter().zip(copies) {
-            self.index = self.graph.producer(state.frame).expect("a node makes each frame");
-            let (frame, node) = (self.view(state.frame), self.index);
-            for place in places {
-                let kernels = vec![self.copy(frame, place)];
-                self.network.layers.push(LoweredLayer { node, tensor: state.frame, kernels });
-            }
+            places.into_iter().for_each(|place| self.copy_last(state.frame, place));
         }
     }
 }

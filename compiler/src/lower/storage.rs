@@ -10,6 +10,9 @@ use pecring_spec::Config;
 use super::Lowering;
 use crate::view::{Dims, Span, StorageId, View, whole};
 
+/// An output that layers read stays on chip until the end, if it takes at most one in so many bytes there.
+const LATE_OUTPUT_SHARE: usize = 128;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Home {
     /// At this offset of the `Input` buffer.
@@ -118,6 +121,15 @@ impl Lowering<'_> {
         self.network.views = vec![None; graph.tensors.len()];
         self.network.input_bytes = self.place_buffer(&graph.inputs, Home::Input);
         self.network.output_bytes = self.place_buffer(&graph.outputs, Home::Output);
+        // Reading a short output back would wait for external memory twice.
+        let most_bytes = self.config.shared_bytes() as usize / LATE_OUTPUT_SHARE;
+        for &output in &graph.outputs {
+            if graph[output].bytes() <= most_bytes && graph.consumers(output).next().is_some() {
+                self.network
+                    .late_outputs
+                    .extend(self.network.views[output.0].take().map(|view| (output, view)));
+            }
+        }
     }
 
     /// Places, from the last node back, whatever can be made where it is wanted.

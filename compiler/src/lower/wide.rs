@@ -14,7 +14,7 @@ use crate::rescale::{PerChannel, Uniform};
 use crate::view::{Dims, Span, View, volume, with};
 
 /// What the lanes take off each low byte.
-const LOW_OFFSET: i64 = 128;
+pub(super) const LOW_OFFSET: i64 = 128;
 
 /// A filter's weights for the bytes of a 16-bit input, in one lane or in each of two.
 #[derive(Clone, Copy, PartialEq)]
@@ -66,7 +66,7 @@ fn opened(view: View, joined: bool, [columns, bytes, step]: Dims) -> impl Iterat
 }
 
 impl<'a> Lowering<'a> {
-    fn constants(&self) -> Wide<'a> {
+    pub(super) fn constants(&self) -> Wide<'a> {
         Wide { config: self.config, graph: self.graph, node: self.node() }
     }
 
@@ -84,7 +84,11 @@ impl<'a> Lowering<'a> {
     }
 
     /// Copies the values of each pixel, as [`opened`] sees them in each of the two views.
-    fn copy_values(&self, views: [View; 2], [from, to]: [Dims; 2]) -> Result<Vec<Kernel>, Problem> {
+    pub(super) fn copy_values(
+        &self,
+        views: [View; 2],
+        [from, to]: [Dims; 2],
+    ) -> Result<Vec<Kernel>, Problem> {
         let joined = views.iter().all(|view| view.strides[Height] == view.dims[Width] * view.strides[Width]);
         allow_pieces(if joined { 1 } else { views[0].dims[Height] })?;
         let pairs = opened(views[0], joined, from).zip(opened(views[1], joined, to));
@@ -112,6 +116,7 @@ impl<'a> Lowering<'a> {
         Ok(vec![match self.node().op {
             Op::Conv(ref conv) if takes_bytes => return self.widening_conv(conv, source, dest),
             Op::Conv(ref conv) => return self.wide_conv(conv, source, dest),
+            Op::MatMul { .. } => return self.wide_matmul(source, dest),
             Op::MaxPool(window) => return self.max_pool(window, source, dest),
             Op::AveragePool { window, count_padding } => {
                 return self.wide_average(window, count_padding, source, dest);

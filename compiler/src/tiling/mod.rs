@@ -183,7 +183,8 @@ fn largest_pass(
     };
     let mut size = filter;
     for axis in Axis::ALL {
-        let least = if axis == Channels { kernel.channel_units()[1] } else { 1 };
+        let depth_unit = kernel.weights.matrix().map_or(1, |matrix| matrix.depth_unit);
+        let least = if axis == Channels { kernel.channel_units()[1].max(depth_unit) } else { 1 };
         if let Some(units) = largest(size[axis] / least, |units| fits(with(size, axis, units * least))) {
             let most = units * least;
             // Whole beats keep the scans of a cut run aligned.

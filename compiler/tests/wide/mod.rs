@@ -63,6 +63,29 @@ fn sums_are_exact_on_both_sides_of_32_bits() {
     }
 }
 
+/// Two tensors' product over `depth`, with these zero points.
+fn product(depth: usize, zero_points: [i16; 2]) -> Graph {
+    let mut net = Builder::new(Arithmetic::Onnx, 0);
+    net.data_type = DataType::Int16;
+    let [first, second] = [(2, depth, 0), (depth, 3, 1)].map(|(rows, columns, index)| {
+        net.input_with(Shape::new(1, rows, columns), Quantization::new(1.0, zero_points[index]))
+    });
+    let (op, to) = (Op::MatMul { transposed: false }, Quantization::new(140_000.0 * depth as f32, 0));
+    let output = net.node(op, &[first, second], Shape::new(1, 2, 3), to, Clamp::NONE);
+    net.finish(&[output])
+}
+
+#[test]
+fn a_product_of_two_tensors_is_exact_at_the_extremes() {
+    let ends = [i16::MIN, i16::MAX];
+    for (depth, zero_points) in [(255, [0, 0]), (80, ends), (80, [i16::MAX, i16::MIN]), (80, [-32767, 128])] {
+        for extremes in ends.into_iter().flat_map(|first| ends.map(|second| [(first, 2), (second, 3)])) {
+            let inputs = extremes.map(|(value, count)| DataType::Int16.store(vec![value; count * depth]));
+            check(&product(depth, zero_points), &inputs.into(), &Config::default(), &PlanOptions::default());
+        }
+    }
+}
+
 #[test]
 fn a_refusal_names_the_key_or_the_overflow() {
     let refusal =
@@ -72,4 +95,5 @@ fn a_refusal_names_the_key_or_the_overflow() {
         refusal(dense(4, [1, 1]), Config { lanes: 15, ..Config::default() }).contains("even number of lanes")
     );
     assert!(refusal(dense(600, [i16::MIN, i16::MAX]), Config::default()).contains("overflow"));
+    assert!(refusal(product(256, [0, 0]), Config::default()).contains("overflow"));
 }

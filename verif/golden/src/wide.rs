@@ -71,6 +71,17 @@ fn centred(
             let sums = sums(conv, a, shape, products).into_iter();
             sums.zip(multipliers.iter().cycle()).map(|(sum, &multiplier)| scaled(multiplier, sum)).collect()
         }
+        Op::MatMul { .. } => {
+            let (multiplier, depth) = (Multiplier::new(scale_a * scale_b / scale), a.shape.channels);
+            let zeros = a.values.iter().filter(|&&value| a.centred(value) == 0).count();
+            products.total += (shape.elements() * depth) as u64;
+            products.zero_activation += (zeros * shape.channels) as u64;
+            let result = |[batch, row, column]: [usize; 3]| {
+                let factors = |at| [a.centred(a.at([batch, row, at])), b.centred(b.at([batch, at, column]))];
+                scaled(multiplier, (0..depth).map(factors).map(|[x, y]| i64::from(x) * i64::from(y)).sum())
+            };
+            (0..shape.elements()).map(|offset| result(shape.coordinates(offset))).collect()
+        }
         &Op::MaxPool(window) => pool::each_window(window, a, shape, |values| {
             i64::from(values.iter().copied().fold(i32::MIN, i32::max)) - zero
         }),

@@ -71,6 +71,7 @@ impl Graph {
         self.check_types(node)?;
         let has_arithmetic = match &node.op {
             Op::Conv(conv) => conv.bias_fraction_bits == 0 || node.arithmetic.is_onnx(),
+            Op::MatMul { .. } if node.arithmetic == Arithmetic::Tflite64 => self.is_wide(node),
             op if matches!(node.arithmetic, Arithmetic::Float64 | Arithmetic::Tflite64) => !op.computes(),
             Op::AveragePool { count_padding: true, .. } | Op::LayerNorm { .. } => node.arithmetic.is_onnx(),
             Op::SquaredDifference => !node.arithmetic.is_onnx(),
@@ -93,6 +94,7 @@ impl Graph {
             Op::Rescale(_) | Op::Sigmoid { .. } => is_wide,
             Op::Add | Op::Sub | Op::Mul | Op::Max | Op::Min => true,
             Op::MaxPool(_) | Op::AveragePool { .. } | Op::Mean => true,
+            Op::MatMul { transposed } => !transposed || !is_wide,
             &Op::Pad { value, .. } => to.range().nearest(value.into()) == value,
             op => op.moves() || !is_wide,
         };

@@ -31,8 +31,8 @@ pub enum Arithmetic {
     /// LiteRT's `FULLY_CONNECTED`, so only for [`Op::Conv`]: the sum is scaled in `f64` and rounded once,
     /// with ties away from zero.
     Float64,
-    /// TFLite's kernels that sum in 64 bits, so only for a wide [`Op::Conv`]. The multiplier has 15 bits, and the
-    /// product is rounded once, with ties up.
+    /// TFLite's kernels that sum in 64 bits, so only for a wide [`Op::Conv`] or [`Op::MatMul`]. The multiplier has 15
+    /// bits, and the product is rounded once, with ties up.
     Tflite64,
 }
 
@@ -140,6 +140,14 @@ impl Graph {
     /// The indices of the nodes that read `tensor`.
     pub fn consumers(&self, tensor: TensorId) -> impl Iterator<Item = usize> + '_ {
         (0..self.nodes.len()).filter(move |&index| self.nodes[index].inputs.contains(&tensor))
+    }
+
+    /// For each tensor, how often nodes read it, and once more for each output or state that keeps it.
+    pub(crate) fn read_counts(&self) -> Vec<usize> {
+        let mut reads = vec![0; self.tensors.len()];
+        let operands = self.nodes.iter().flat_map(|node| node.inputs.iter().copied());
+        operands.chain(self.kept()).for_each(|id| reads[id.0] += 1);
+        reads
     }
 
     /// The products of a convolution, those with padding included, or of two matrices; zero for any other node.

@@ -115,6 +115,7 @@ pub enum Op {
     Mean,
     /// Two inputs, with a matrix in each row of their images: `[batch, M, K]` times `[batch, K, N]`, or if `transposed`
     /// times `[batch, N, K]`. The sums of `(a - za) * (b - zb)` are scaled and rounded as a convolution's are.
+    /// 16-bit values are never transposed.
     MatMul {
         transposed: bool,
     },

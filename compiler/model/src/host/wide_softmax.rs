@@ -1,13 +1,11 @@
 //! TFLite's softmax from 16 bits to 16 bits, which interpolates in two tables.
 
+use crate::Quantization;
 use crate::fixed::Factor;
+use crate::interpolation::{self, interpolate};
 
 /// The table of exponentials covers this far below zero.
 const EXPONENT_RANGE: f32 = 10.0;
-/// Each table has one more entry than this.
-const SEGMENTS: usize = 512;
-/// Bits of a position within a segment.
-const SEGMENT_BITS: u32 = 7;
 
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct WideSoftmax {
@@ -19,34 +17,16 @@ pub struct WideSoftmax {
     pub reciprocals: Vec<i32>,
 }
 
-/// Each entry is moved by half the error that interpolating would make in the middle of its segment.
-fn table(range: f32, zero_point: i16, function: fn(f64) -> f64, in_float32: bool) -> Vec<i32> {
-    let stored = |x: f64| if in_float32 { f64::from(x as f32) } else { x };
-    let end = |end: i16| stored(f64::from(range / 65535.0) * (f64::from(end) - f64::from(zero_point)));
-    let (low, high) = (end(i16::MIN), end(i16::MAX));
-    let (step, steps) =
-        (stored(high - low) / SEGMENTS as f64, |x: f64| stored(function(stored(x))) * 32768.0);
-    let entry = |index: usize| {
-        let [here, next] = [index, index + 1].map(|index| stored(low + stored(index as f64 * step)));
-        let (value, middle) = (steps(here).round(), steps(here + step / 2.0).round());
-        value - (((stored(steps(next) + value) / 2.0).round() - middle) / 2.0).round()
-    };
-    (0..SEGMENTS).map(entry).chain([steps(high).round()]).map(|entry| (entry as i16).into()).collect()
-}
-
-/// `position` counts from the table's first entry, and has 16 bits.
-fn interpolate(table: &[i32], position: i64) -> i64 {
-    let position = position.clamp(0, u16::MAX.into());
-    let [base, next] = [0, 1].map(|more| i64::from(table[(position >> SEGMENT_BITS) as usize + more]));
-    base + (((next - base) * (position % (1 << SEGMENT_BITS)) + (1 << (SEGMENT_BITS - 1))) >> SEGMENT_BITS)
-}
-
 impl WideSoftmax {
-    pub(super) fn new(scale: f64, in_float32: bool) -> Self {
+    pub(crate) fn new(scale: f64, in_float32: bool) -> Self {
+        let table = |range: f32, zero_point: i16, function: fn(f64) -> f64| {
+            let from = Quantization::new(range / 65535.0, zero_point);
+            interpolation::table(from, 2.0 / 65535.0, function, in_float32)
+        };
         Self {
             factor: Factor::new(scale / (f64::from(EXPONENT_RANGE) / 65535.0)),
-            exponentials: table(EXPONENT_RANGE, i16::MAX, f64::exp, in_float32),
-            reciprocals: table(1.0, i16::MIN, |x| 1.0 / (1.0 + x), in_float32),
+            exponentials: table(EXPONENT_RANGE, i16::MAX, f64::exp),
+            reciprocals: table(1.0, i16::MIN, |x| 1.0 / (1.0 + x)),
         }
     }
 

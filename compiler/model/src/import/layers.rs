@@ -150,7 +150,8 @@ impl Lowering {
         let mut swapped = in_order(rank);
         swapped.swap(rank - 2, rank - 1);
         let adjacent = |layout: &Layout| layout.factors().last().is_none_or(|factor| factor.stride == 1);
-        let transposed = !adjacent(&b.layout)
+        let transposed = self.data_type(&b) == DataType::Int8
+            && !adjacent(&b.layout)
             && b.layout.transposed(&b.dims, &swapped).is_some_and(|layout| adjacent(&layout));
         let all_rows = product(&outer) / batch * rows;
         let first = self.stored(&a, &in_order(rank), Shape::new(batch, all_rows, depth))?;

@@ -18,6 +18,7 @@ mod state;
 mod tflite;
 mod upsampling;
 mod wiring;
+mod words;
 
 use crate::array::shape_text;
 use crate::error::read_file;

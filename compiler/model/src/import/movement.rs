@@ -60,6 +60,17 @@ impl Lowering {
         Ok(Value::Constant(from.rearranged(make)?))
     }
 
+    /// A constant of `shape` that has one value throughout.
+    pub fn fill(&mut self, value: &Constant, shape: &[i64]) -> Lowered<Value> {
+        value.scalar()?;
+        let dims = checked_dims(shape)?;
+        let count = product(&dims);
+        limits::TENSOR_VALUES.check(count)?;
+        self.rearranged(value, count, |array| {
+            Array::new(dims, Array::new(vec![1], array.data.clone()).select(0, &vec![0; count]).data)
+        })
+    }
+
     /// One size may be -1, for whatever is left.
     pub fn reshape(&mut self, value: &Value, shape: &[i64]) -> Lowered<Value> {
         let values = product(value.dims());
@@ -290,6 +301,15 @@ impl Lowering {
             })
         };
         numbers(dims, (0..rows).flat_map(row_of), arrays[0].data.type_name()).map(Some)
+    }
+
+    /// The positions of an axis from the last to the first.
+    pub fn reverse(&mut self, view: &View, axis: usize) -> Lowered<View> {
+        let (dims, size) = (&view.dims, view.dims[axis]);
+        let rows = self.reshaped(view, vec![product(&dims[..axis]), size, product(&dims[axis + 1..])]);
+        let reversed =
+            self.resize(&rows, rows.dims.clone(), |along, at| if along == 1 { size - 1 - at } else { at })?;
+        Ok(self.reshaped(&reversed, dims.clone()))
     }
 
     /// Repeats each axis as a whole, as many times as `copies` says.

@@ -7,7 +7,7 @@ use super::constant::Filters;
 use super::layers::{Image, Target};
 use super::{Lowered, Lowering, View};
 use crate::limits;
-use crate::{Axis, Clamp, Op, Quantization, Shape, Table, TensorId, Window};
+use crate::{Axis, Clamp, DataType, Op, Quantization, Shape, Table, TensorId, Window};
 use std::ops::Range;
 
 /// The most phases of one layer, over both axes.
@@ -143,7 +143,6 @@ impl Lowering {
 
     /// Linear interpolation along both axes. Positions outside the image take the nearest edge.
     pub fn bilinear(&mut self, image: Image, axes: [Interpolation; 2], ties: Ties) -> Lowered<View> {
-        ensure!(self.graph[image.tensor].data_type == crate::DataType::Int8, "{}", super::NOT_WIDE);
         let Shape { height, width, channels } = image.shape;
         let (inputs, from) = ([height, width], self.graph[image.tensor].quantization);
         let [Some(row_phases), Some(column_phases)] = [0, 1].map(|axis| axes[axis].period(inputs[axis]))
@@ -220,12 +219,13 @@ impl Lowering {
         start: usize,
         shape: Shape,
     ) -> Lowered<TensorId> {
+        let is_wide = self.graph[source].data_type == DataType::Int16;
         let (to, shrink, offset) = match ties {
             Ties::ToEven(to) => (to, 1.0, 0),
             // Just under a power of two, TFLite's first rounding changes nothing and its second is the only one.
             Ties::AwayFrom(zero_point) => (
                 Quantization { zero_point: zero_point.into(), ..from },
-                1.0 - 0.5f32.powi(20),
+                1.0 - 0.5f32.powi(if is_wide { 24 } else { 20 }),
                 i32::from(from.zero_point) - i32::from(zero_point),
             ),
         };
@@ -245,11 +245,11 @@ impl Lowering {
             let mut across = [vec![0; (reads.first - first) as usize], weights].concat();
             across.resize(taps, 0);
             let filter: Vec<_> = down.iter().flat_map(|a| across.iter().map(move |b| a * b)).collect();
+            let total = filter.iter().sum::<i64>();
             ensure!(
-                filter.iter().all(|&weight| weight <= 255),
+                filter.iter().all(|&weight| weight <= 255) && (total <= 256 || !is_wide),
                 "its factor needs weights of more than 8 bits"
             );
-            let total = filter.iter().sum::<i64>();
             self.charge(filter.len() * channels)?;
             filters
                 .weights
@@ -263,10 +263,10 @@ impl Lowering {
         let result =
             self.node(filters.into_conv(window, shape.channels), &[input], shape, to, Clamp::NONE)?;
         match ties {
-            Ties::ToEven(_) => Ok(result),
-            Ties::AwayFrom(_) => {
+            Ties::AwayFrom(_) if !is_wide => {
                 self.node(Op::Table(Table::from_fn(|x| x)), &[result], shape, from, Clamp::NONE)
             }
+            _ => Ok(result),
         }
     }
 

@@ -9,14 +9,7 @@ fn only_places_values(op: &Op) -> bool {
 /// Swaps each table with the joins and reshapes before it, if all their values come from layers or other tables,
 /// and nothing else reads them on the way.
 pub fn hoist_tables(graph: &mut Graph) {
-    let mut reads = vec![0; graph.tensors.len()];
-    graph
-        .nodes
-        .iter()
-        .flat_map(|node| &node.inputs)
-        .copied()
-        .chain(graph.kept())
-        .for_each(|id| reads[id.0] += 1);
+    let reads = graph.read_counts();
     // For each tensor: whether a table of it would cost nothing, and whether it has to move for that.
     let [mut takes_table, mut passes_table] = [(); 2].map(|()| vec![false; graph.tensors.len()]);
     for Node { op, inputs, output, .. } in graph.nodes.iter().filter(|node| reads[node.output.0] == 1) {

@@ -180,14 +180,7 @@ impl Merger<'_> {
 
 /// A table or a rescaling that only clamps, and alone reads a computed result, becomes that node's activation.
 fn fuse_clamps(graph: &mut Graph) {
-    let mut reads = vec![0; graph.tensors.len()];
-    graph
-        .nodes
-        .iter()
-        .flat_map(|node| &node.inputs)
-        .copied()
-        .chain(graph.kept())
-        .for_each(|id| reads[id.0] += 1);
+    let reads = graph.read_counts();
     let mut producers: Vec<Option<usize>> = vec![None; graph.tensors.len()];
     for node in std::mem::take(&mut graph.nodes) {
         let input = node.inputs[0];

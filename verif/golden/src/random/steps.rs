@@ -9,7 +9,7 @@ use std::array::from_fn;
 
 pub struct Network {
     pub(super) net: Builder,
-    options: Options,
+    pub(super) options: Options,
     /// The first input, then each step's result.
     results: Vec<TensorId>,
     /// Tensors of 16-bit values that are outputs too.

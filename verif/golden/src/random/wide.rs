@@ -6,6 +6,9 @@ use crate::{Filter, Image, wide};
 use pecring_model::{Arithmetic, Axis, Clamp, Conv, DataType, Op, Quantization, Shape, TensorId};
 use rand::prelude::*;
 
+/// The depth at which a product of two tensors fits the lanes' sums, whatever the zero points are.
+const MOST_DEPTH: usize = 80;
+
 impl Network {
     /// From 8 bits to 16, through a few operators, and back.
     pub(super) fn wide(&mut self, input: TensorId) -> TensorId {
@@ -31,7 +34,7 @@ impl Network {
 
     fn wide_step(&mut self, input: TensorId) -> TensorId {
         let (shape, from) = (self.net.shape(input), self.net.quantization(input));
-        match self.within(0..20) {
+        match self.within(0..22) {
             0..5 => {
                 let kind = self.one_of(&[
                     Kind::Conv,
@@ -80,6 +83,17 @@ impl Network {
                 } else {
                     input
                 }
+            }
+            17 | 18 if self.options.matrix_products && shape.channels <= MOST_DEPTH => {
+                let (columns, like) = (self.within(1..=12), self.wide_quantization(1e-3));
+                let other = self.partner(Shape::new(shape.height, shape.channels, columns), like);
+                let coarse =
+                    from.scale * self.net.quantization(other).scale * 131072.0 * shape.channels as f32;
+                let (op, usual) = (|_| Op::MatMul { transposed: false }, self.net.arithmetic);
+                self.net.arithmetic = if usual.is_onnx() { usual } else { Arithmetic::Tflite64 };
+                let product = self.fitted(op, &[input, other], Shape { channels: columns, ..shape }, coarse);
+                self.net.arithmetic = usual;
+                product
             }
             _ => self.one_of(&[Self::pad, Self::slice, Self::resize, Self::reshape, Self::transpose])(
                 self, input,

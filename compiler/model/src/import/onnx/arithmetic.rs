@@ -1,7 +1,8 @@
 //! ONNX's element-wise operators with two operands or with constants for each channel.
 
+use super::functions::on_words;
 use super::{Call, is_integers, proto};
-use crate::import::{Constant, Lowered, NOT_WIDE, Signal, Value, resolve_axis};
+use crate::import::{Constant, Lowered, Signal, Value, View, resolve_axis};
 use crate::layout::in_order;
 use crate::{Arithmetic, Clamp, Op, Table};
 
@@ -12,6 +13,11 @@ fn only_axis(constant: &Constant, dims: &[usize]) -> Option<usize> {
     let missing = dims.len().checked_sub(constant.dims().len())?;
     let axis = missing + constant.dims().iter().position(|&size| size > 1)?;
     (constant.count() == dims[axis] && constant.dims()[axis - missing] == dims[axis]).then_some(axis)
+}
+
+/// Some axis for a constant of one value. That is left only beside 16-bit values, of which no signal is a table.
+fn any_axis(constant: &Constant, view: &View) -> Option<usize> {
+    view.order.last().copied().filter(|_| constant.count() == 1 && constant.dims().len() <= view.dims.len())
 }
 
 impl Call<'_, '_> {
@@ -72,14 +78,13 @@ pub(super) fn binary(call: &mut Call) -> Lowered<Vec<Value>> {
     {
         let is_linear = op.is_some() || call.name == "Div" && !first;
         let dims = &signal.view.dims;
-        // One value is left only beside 16-bit values, which have no tables.
-        let any_axis = signal
-            .view
-            .order
-            .last()
-            .copied()
-            .filter(|_| constant.count() == 1 && constant.dims().len() <= dims.len());
-        ensure!(is_linear || !call.is_wide(), "{NOT_WIDE}");
+        let any_axis = any_axis(&constant, &signal.view);
+        if !is_linear && any_axis.is_some() {
+            let value = f64::from(constant.scalar()?);
+            return on_words(call, first.into(), |x| {
+                if first { operation(value, x) } else { operation(x, value) }
+            });
+        }
         let axis = only_axis(&constant, dims).or(any_axis).filter(|_| is_linear);
         let axis =
             axis.ok_or("its constant must be one value, or in a linear operator one for each channel")?;
@@ -172,14 +177,15 @@ pub(super) fn layer_norm(call: &mut Call) -> Lowered<Vec<Value>> {
 }
 
 pub(super) fn prelu(call: &mut Call) -> Lowered<Vec<Value>> {
-    ensure!(!call.is_wide(), "{NOT_WIDE}");
     let (input, slopes) = (call.signal(0)?, call.constant(1, "slope")?);
     if let Some(signal) = call.as_function(|x, slope| if x < 0.0 { x * slope } else { x })? {
         return Ok(vec![signal.into()]);
     }
-    let axis = only_axis(&slopes, &input.view.dims).ok_or("it needs one slope, or one for each channel")?;
+    let dims = &input.view.dims;
+    let axis = only_axis(&slopes, dims).or(any_axis(&slopes, &input.view));
+    let (axis, is_wide) = (axis.ok_or("it needs one slope, or one for each channel")?, call.is_wide());
     let (to, view) = (call.target()?, call.operand(0)?);
-    let stored_slopes = (slopes.type_name() != "float32").then(|| call.operand(1).ok()).flatten();
+    let stored_slopes = (slopes.type_name() != "float32" && !is_wide).then(|| call.operand(1).ok()).flatten();
     let net = call.net();
     net.log.mark_float();
     // The NPU's own PReLU takes slopes of 8 bits with one scale. Others take a layer for each sign and their sum.
@@ -188,10 +194,16 @@ pub(super) fn prelu(call: &mut Call) -> Lowered<Vec<Value>> {
         return call.gives(view);
     }
     let from = net.quantization(&view);
-    let below = net.table(&view, Table::from_fn(|x| x.min(from.zero_byte())), from)?;
-    let lines: Vec<_> = slopes.reals().into_iter().map(|slope| [slope.into(), 0.0]).collect();
+    let (below, above) = if is_wide {
+        let below = net.rescale(&view, 1.0, (from, Clamp { max: from.zero_point, ..Clamp::NONE }))?;
+        (below, net.convert(&view, to, [0.0, f32::INFINITY])?)
+    } else {
+        let below = net.table(&view, Table::from_fn(|x| x.min(from.zero_byte())), from)?;
+        (below, net.quantize(&input.mapped("PRelu", |x, _| x.max(0.0))?, "QuantizeLinear", to)?.view)
+    };
+    let lines: Vec<_> =
+        slopes.reals().into_iter().cycle().take(dims[axis]).map(|slope| [slope.into(), 0.0]).collect();
     let below = net.affine(&below, axis, &lines, to.quantization)?;
-    let above = net.quantize(&input.mapped("PRelu", |x, _| x.max(0.0))?, "QuantizeLinear", to)?.view;
     let view = net.join_parts([below, above])?;
     call.gives(view)
 }

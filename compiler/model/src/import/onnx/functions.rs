@@ -3,7 +3,7 @@
 use super::{Call, is_integers, shapes};
 use crate::host::Softmax;
 use crate::import::signal::{Encoding, Role};
-use crate::import::{INSIDE_NETWORK, Lowered, Value, resolve_axis};
+use crate::import::{INSIDE_NETWORK, Lowered, Signal, Value, resolve_axis};
 use crate::{Clamp, Element, Op, Table};
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 
@@ -75,8 +75,12 @@ pub(super) fn activation(call: &mut Call) -> Lowered<Vec<Value>> {
         return Ok(vec![shapes::mapped(call, &constant, f64::floor, constant.type_name())?]);
     }
     let (input, name) = (call.signal(0)?, call.name);
-    if call.is_wide() && ["LeakyRelu", "Abs", "Neg"].contains(&name) {
-        return two_slopes(call);
+    if call.is_wide() {
+        return if ["LeakyRelu", "Abs", "Neg"].contains(&name) {
+            two_slopes(call)
+        } else {
+            real_function(call)
+        };
     }
     let ramp = |x: f32, alpha: f32, beta: f32| (alpha * x + beta).clamp(0.0, 1.0);
     let exact = |function: &dyn Fn(f32) -> f32| input.mapped(name, |x, _| function(x));
@@ -121,7 +125,19 @@ fn two_slopes(call: &mut Call) -> Lowered<Vec<Value>> {
     call.gives(view)
 }
 
-/// The functions that are taken from their definitions.
+/// The only result: `function` of the 16-bit input at `position`.
+pub(super) fn on_words(
+    call: &mut Call,
+    position: usize,
+    function: impl Fn(f64) -> f64,
+) -> Lowered<Vec<Value>> {
+    let (to, input) = (call.target()?.quantization, call.operand(position)?);
+    call.net().log.mark_float();
+    let view = call.net().real_function(&input, function, to)?;
+    call.gives(view)
+}
+
+/// The functions that are taken from their definitions, as all are on 16-bit values.
 pub(super) fn real_function(call: &mut Call) -> Lowered<Vec<Value>> {
     let softplus = |x: f64| x.max(0.0) + (-x.abs()).exp().ln_1p();
     let function: Box<dyn Fn(f64) -> f64> = match call.name {
@@ -138,8 +154,24 @@ pub(super) fn real_function(call: &mut Call) -> Lowered<Vec<Value>> {
         "Mish" => Box::new(move |x| x * softplus(x).tanh()),
         "Reciprocal" => Box::new(f64::recip),
         "Softplus" => Box::new(softplus),
+        "HardSigmoid" => {
+            let [alpha, beta] = [call.float("alpha", 0.2), call.float("beta", 0.5)].map(f64::from);
+            Box::new(move |x| (alpha * x + beta).clamp(0.0, 1.0))
+        }
+        "HardSwish" => Box::new(|x| x * (x / 6.0 + 0.5).clamp(0.0, 1.0)),
+        "Sigmoid" => Box::new(|x| 1.0 / (1.0 + (-x).exp())),
+        "Tanh" => Box::new(f64::tanh),
+        "Log" => Box::new(f64::ln),
+        "Floor" => Box::new(|x| f64::from(x as f32).floor()),
         _ => Box::new(f64::sqrt),
     };
+    if call.is_wide() {
+        let (mut values, input) = (on_words(call, 0, function)?, call.signal(0)?);
+        if let ("Sigmoid", [Value::Signal(result)]) = (call.name, &mut values[..]) {
+            result.logits = Some(Signal::integers(input.view, input.element).into());
+        }
+        return Ok(values);
+    }
     let result = call.signal(0)?.approximated(call.name, |x| function(x.into()) as f32)?;
     call.net().log.mark_float();
     Ok(vec![result.into()])

@@ -10,8 +10,8 @@ use crate::fixed::{self, shift};
 use crate::host::Softmax;
 use crate::import::layers::UNBOUNDED;
 use crate::import::signal::Role;
-use crate::import::{INSIDE_NETWORK, Lowered, Signal, Value, resolve_axis};
-use crate::{Clamp, Element, Op, Quantization, Reference, Table, limits};
+use crate::import::{INSIDE_NETWORK, Lowered, NOT_WIDE, Signal, Value, resolve_axis};
+use crate::{Clamp, Element, Op, Quantization, Reference, Table, WideSoftmax, limits};
 use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
 const LOG_PROBABILITY: Quantization = Quantization::new(1.0 / 16.0, i8::MAX as i16);
@@ -59,7 +59,7 @@ impl Call<'_> {
     }
 }
 
-fn gelu(x: f32, approximate: bool) -> f32 {
+pub(super) fn gelu(x: f32, approximate: bool) -> f32 {
     match approximate {
         true => 0.5 * x * (1.0 + (FRAC_2_SQRT_PI * FRAC_1_SQRT_2 * (x + 0.044715 * x * x * x)).tanh()),
         false => 0.5 * x * libm::erfcf(-x * FRAC_1_SQRT_2),
@@ -94,6 +94,8 @@ pub(super) fn activation(call: &mut Call) -> Lowered<Vec<Value>> {
         "ABS" if call.follows_micro() => tables::magnitude(from, to, ratio),
         "ABS" => tables::magnitude(from, to, (from.scale / to.scale).into()),
         "RSQRT" => tables::reciprocal_root(from, to),
+        "EXP" => sampled(from, to, f32::exp),
+        "LOG" => sampled(from, to, |x| x.max(0.0).ln()),
         _ if call.follows_micro() => {
             call.require_result(SIGNED_UNIT)?;
             tables::sigmoid(from, |x| shift(fixed::tanh(x), -24))
@@ -104,6 +106,9 @@ pub(super) fn activation(call: &mut Call) -> Lowered<Vec<Value>> {
 }
 
 pub(super) fn in_float(call: &mut Call) -> Lowered<Vec<Value>> {
+    if call.name == "EXP" && !call.is_float()? {
+        return activation(call);
+    }
     ensure!(call.is_float()?, "it is supported only in float, between DEQUANTIZE and QUANTIZE");
     let (input, name) = (call.value(0)?.signal()?, call.name);
     let result = match name {
@@ -144,10 +149,7 @@ pub(super) fn softmax(call: &mut Call) -> Lowered<Vec<Value>> {
         }
         Softmax::Float { beta, log }
     } else if call.is_wide() {
-        ensure!(
-            !log && !call.is_inner,
-            "on 16-bit values it is supported only as a SOFTMAX that ends the model"
-        );
+        ensure!(!log, "{NOT_WIDE}");
         call.require_result(Quantization::FRACTION)?;
         let scale = f64::from(call.quantizations()?.0.scale) * f64::from(beta);
         Softmax::TfliteWide { scale, in_float32: call.follows_micro() }
@@ -158,6 +160,10 @@ pub(super) fn softmax(call: &mut Call) -> Lowered<Vec<Value>> {
     };
     let input = call.value(0)?.signal()?;
     let last_axis = input.view.dims.len().saturating_sub(1)..input.view.dims.len();
+    if let (true, Softmax::TfliteWide { scale, in_float32 }) = (call.is_inner, rule) {
+        let view = call.net.wide_softmax(input.on_npu()?, &WideSoftmax::new(scale, in_float32))?;
+        return call.gives(view);
+    }
     if call.is_inner {
         let to = Quantization::PROBABILITY;
         let view = call.net.over_rows(

@@ -198,7 +198,8 @@ pub(super) fn matmul(call: &mut Call) -> Lowered<Vec<Value>> {
         _ => {
             let second = call.operand(1)?;
             let second = oriented(call, second, second_swapped?)?;
-            call.net.matmul([first, second], target)?
+            let arithmetic = call.sum_arithmetic(2)?;
+            call.net.following(arithmetic, |net| net.matmul([first, second], target))?
         }
     };
     call.gives(view)

@@ -15,6 +15,7 @@ mod tables;
 mod tail;
 mod variables;
 mod wide;
+mod wide_softmax;
 
 use super::wiring::{Links, Wiring};
 use super::*;
@@ -151,10 +152,18 @@ impl File<'_> {
                 return Err(Failure::Option(format!("TFLite Micro has no {what}; leave out --reference")));
             }
             (Some(asked), _) => asked,
-            (None, None) if !self.pads_batches_with_zero_point() => Reference::Micro,
+            (None, None) if !self.pads_batches_with_zero_point() && !self.has_wide_rsqrt() => {
+                Reference::Micro
+            }
             (None, _) => Reference::Litert,
         };
         Ok(Lowering::new(reference, Arithmetic::Tflite))
+    }
+
+    /// TFLite Micro's kernel for it rounds twice, at more bits than the NPU's tables can follow.
+    fn has_wide_rsqrt(&self) -> bool {
+        let roots = self.operators.iter().filter(|operator| operator.name == "RSQRT");
+        roots.flat_map(|operator| &operator.outputs).any(|&index| self.tensors[index].type_name == "int16")
     }
 
     /// TFLite runs operators in the file's order, so each result must come before its readers.

@@ -255,3 +255,17 @@ pub(super) fn repeat(call: &mut Call) -> Lowered<Vec<Value>> {
         if call.name == "TILE" { call.net.tile(&input, &sizes)? } else { call.net.expand(&input, &sizes)? };
     call.gives(view)
 }
+
+pub(super) fn reverse(call: &mut Call) -> Lowered<Vec<Value>> {
+    let (axes, mut view) = (call.integers(1, "axes")?, call.operand(0)?);
+    for axis in axes {
+        view = call.net.reverse(&view, resolve_axis(axis, view.dims.len())?)?;
+    }
+    call.gives(view)
+}
+
+pub(super) fn fill(call: &mut Call) -> Lowered<Vec<Value>> {
+    let (shape, value) = (call.integers(0, "shape")?, call.constant(1, "value")?);
+    call.require_copy(1)?;
+    Ok(vec![call.net.fill(&value, &shape)?])
+}

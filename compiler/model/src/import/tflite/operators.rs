@@ -24,7 +24,7 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
     (
         &["BATCH_MATMUL"],
         layers::matmul,
-        "two int8 tensors, or an int8 or int16 tensor and a constant; with batches, and either transposed",
+        "two tensors of int8 or int16, or one and a constant; with batches, and either transposed",
     ),
     (&["AVERAGE_POOL_2D", "MAX_POOL_2D"], layers::pool, "any kernel and stride"),
     (&["MEAN", "SUM", "REDUCE_MAX"], layers::reduce, "any constant axes"),
@@ -47,6 +47,7 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
             "ELU",
             "ABS",
             "RSQRT",
+            "LOG",
         ],
         functions::activation,
         "through a table",
@@ -54,7 +55,7 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
     (
         &["SQUARE", "SQRT", "NEG", "EXP"],
         functions::in_float,
-        "in float after a `DEQUANTIZE`, through a table",
+        "in float after a `DEQUANTIZE`, through a table; `EXP` also on integers",
     ),
     (&["LOGISTIC"], functions::logistic, "through a table, or on the host where it ends the model"),
     (
@@ -83,11 +84,13 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
     ),
     (&["RESIZE_NEAREST_NEIGHBOR"], movement::resize, "constant size"),
     (&["RESIZE_BILINEAR"], layers::bilinear, "by a factor of 1, 2, 4 or 8, or of 16 with aligned corners"),
+    (&["REVERSE_V2"], movement::reverse, "constant axes; Keras writes a backward recurrent layer this way"),
     (&["TILE", "BROADCAST_TO"], movement::repeat, "constant sizes; Keras writes upsampling this way"),
     (&["RESHAPE", "SQUEEZE", "EXPAND_DIMS"], movement::reshape, "constant shape"),
     (&["TRANSPOSE"], movement::transpose, "folded into its neighbours or the host's steps where possible"),
     (&["SPACE_TO_DEPTH", "DEPTH_TO_SPACE"], movement::blocks, "as transposes"),
     (&["SHAPE", "REDUCE_PROD"], movement::shape, "shape arithmetic, folded on import"),
+    (&["FILL"], movement::fill, "a constant shape and value, folded on import"),
     (&["CALL_ONCE"], variables::call_once, "its subgraph gives constants to variables"),
     (&["VAR_HANDLE"], variables::handle, "names a variable, which is [state](state.md)"),
     (
@@ -111,6 +114,10 @@ const OPERATORS: &[(&[&str], Handler, &str)] = &[
 
 /// Of those above, the ones that TFLite Micro lacks.
 const NOT_IN_MICRO: [&str; 5] = ["GELU", "REDUCE_PROD", "RELU_0_TO_1", "RELU_N1_TO_1", "TILE"];
+/// Those that it has only in float, and those that it lacks on 16-bit values.
+const FLOAT_IN_MICRO: [&str; 2] = ["EXP", "LOG"];
+const NARROW_IN_MICRO: [&str; 5] =
+    ["GATHER", "MIRROR_PAD", "REDUCE_MAX", "RESIZE_BILINEAR", "SPACE_TO_BATCH_ND"];
 
 pub(super) fn is_reshape(name: &str) -> bool {
     ["RESHAPE", "SQUEEZE", "EXPAND_DIMS"].contains(&name)
@@ -124,18 +131,28 @@ pub(super) fn may_end_on_host(name: &str) -> bool {
 /// What TFLite Micro would need to run the operator, if it lacks that. Of uint8 it has only the conversions.
 pub(super) fn lacking_in_micro(operator: &Operator, tensors: &[Tensor]) -> Option<String> {
     let name = operator.name.as_ref();
-    let gives_uint8 = operator.outputs.iter().any(|&index| tensors[index].type_name == "uint8");
+    let result = operator.outputs.first().map_or("", |&index| tensors[index].type_name);
     match name {
         _ if NOT_IN_MICRO.contains(&name) => Some(name.into()),
         "QUANTIZE" => None,
         "SLICE" if operator.outputs.iter().any(|&index| tensors[index].open_axes.len() > 1) => {
             Some("SLICE of a varying size".into())
         }
+        "FILL" if operator.inputs.iter().flatten().take(1).any(|&index| tensors[index].bytes.is_empty()) => {
+            Some("FILL of a computed shape".into())
+        }
         "BATCH_MATMUL" => {
             let mut types = operator.inputs.iter().flatten().map(|&index| tensors[index].type_name);
             (types.next() != types.next()).then(|| format!("{name} of two types"))
         }
-        _ => gives_uint8.then(|| format!("uint8 {name}")),
+        _ => {
+            let lacks = match result {
+                "int16" => FLOAT_IN_MICRO.contains(&name) || NARROW_IN_MICRO.contains(&name),
+                "int8" => FLOAT_IN_MICRO.contains(&name),
+                _ => result == "uint8",
+            };
+            lacks.then(|| format!("{result} {name}"))
+        }
     }
 }
 

@@ -1,9 +1,10 @@
 //! TFLite's operators that are a table or one node on 8 bits, and need something else on 16.
 
 use super::Call;
+use super::functions::gelu;
 use super::tables::bounds;
 use crate::import::{Lowered, Lowering, NOT_WIDE, Signal, Value, View};
-use crate::{Clamp, DataType, Op, Quantization};
+use crate::{Clamp, DataType, Op, Quantization, interpolation};
 
 const BELOW_ZERO: Clamp = Clamp { max: 0, ..Clamp::NONE };
 const FROM_ZERO: Clamp = Clamp { min: 0, ..Clamp::NONE };
@@ -45,9 +46,31 @@ pub(super) fn activation(call: &mut Call) -> Lowered<Vec<Value>> {
             call.net.binary(Op::Max, [below?, above?], (to, Clamp::NONE))?
         }
         "LOGISTIC" | "TANH" => return sigmoid(call, input),
-        _ => return Err(NOT_WIDE.into()),
+        _ => {
+            let function = tabulated(call, to)?;
+            let table = interpolation::table(from, to.scale, |x| function(x as f32).into(), true);
+            call.net.interpolated(&input, &table, to)?
+        }
     };
     call.gives(view)
+}
+
+/// A function that LiteRT makes a table of.
+fn tabulated(call: &Call, to: Quantization) -> Lowered<Box<dyn Fn(f32) -> f32>> {
+    let [lowest, highest] = [i16::MIN, i16::MAX].map(|end| f32::from(end) * to.scale);
+    Ok(match call.name {
+        "EXP" => Box::new(f32::exp),
+        "LOG" => Box::new(move |x| if x > 0.0 { x.ln() } else { lowest }),
+        "GELU" => {
+            let approximate = call.options.flag("approximate")?;
+            Box::new(move |x| gelu(x, approximate))
+        }
+        "RSQRT" => {
+            ensure!(!call.follows_micro(), "on 16-bit values it follows only LiteRT; use --reference litert");
+            Box::new(move |x| if x > 0.0 { 1.0 / x.sqrt() } else { highest })
+        }
+        _ => return Err(NOT_WIDE.into()),
+    })
 }
 
 fn sigmoid(call: &mut Call, input: View) -> Lowered<Vec<Value>> {
