@@ -4,12 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use pecring_model::Axis::{self, Channels, Height, Width};
-use pecring_model::{Table, Window};
+use pecring_model::{Clamp, Table, Window};
 use pecring_spec::Config;
 use pecring_spec::isa::{INDICES_PER_BYTE, Operands, Operator, SPARSE_KEPT, Side};
 use pecring_spec::requant::{Channel, Finish};
 use pecring_spec::wide::WideOp;
 
+use crate::rescale;
 use crate::view::{Bounds, Dims, Size, Span, Tile, View, tile_counts, volume, whole};
 pub use crate::weights::{Matrix, Weights};
 
@@ -110,6 +111,16 @@ impl Kernel {
     pub fn walks_downwards(&self) -> bool {
         self.operator == Operator::Depthwise
             && (1..self.dest.strides[Width]).contains(&self.dest.strides[Height])
+    }
+
+    /// Whether each output is the byte of the source at its own place.
+    pub fn only_copies(&self) -> bool {
+        let plain = rescale::identity(Clamp::NONE);
+        (self.operator, self.window, self.finish) == (Operator::Sum, Window::POINT, plain.finish)
+            && self.source.dims == self.dest.dims
+            && self.side.is_none()
+            && *self.channels == [plain.channel]
+            && self.weights.constant() == [i16::from(plain.weight)]
     }
 
     pub fn has_filters(&self) -> bool {

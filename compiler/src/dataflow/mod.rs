@@ -20,6 +20,7 @@ use std::ops::Range;
 use std::panic::RefUnwindSafe;
 
 pub(crate) use catalogue::Catalogue;
+pub(crate) use direct::Compact;
 
 use crate::code::Code;
 use crate::estimate::Cycles;

@@ -1,9 +1,10 @@
-//! Moves short loads of data and tables up the program.
+//! Moves loads of data and tables up the program.
 //!
-//! Such a load is nearly all latency. Where it stands just before its first use, the cores wait for it; a round
-//! earlier, it runs beside that round.
+//! A short load is nearly all latency. Where it stands just before its first use, the cores wait for it; a round
+//! earlier, it runs beside that round. A long one passes only the last stores of the layer before, so that its own
+//! layer need not wait for those to retire.
 
-use pecring_spec::isa::Carrier;
+use pecring_spec::isa::{Carrier, Space};
 
 use super::access::{Access, step_accesses};
 use crate::code::{Code, Step, Work};
@@ -25,7 +26,7 @@ fn loaded_bytes(step: &Step) -> Option<u64> {
 
 /// Where the load that is step `load` belongs: before the last round of the layer before, if nothing
 /// that it depends on is in between. It stays behind step `first - 1`.
-fn place(code: &Code, first: usize, load: usize) -> usize {
+fn place(code: &Code, first: usize, load: usize, is_short: bool) -> usize {
     let (own, node) = (step_accesses(code, load), code.steps[load].node);
     let conflicts = |other: &Access| own.iter().any(|access| access.conflicts(other));
     let (mut place, mut cores) = (load, 0_u64);
@@ -34,11 +35,15 @@ fn place(code: &Code, first: usize, load: usize) -> usize {
         if loaded_bytes(step).is_some() || step_accesses(code, index).iter().any(conflicts) {
             break;
         }
-        if let Work::Compute(computation) = &step.work {
-            if step.node == node || cores >> computation.compute.core & 1 == 1 {
-                break;
+        match &step.work {
+            Work::Compute(computation) => {
+                if !is_short || step.node == node || cores >> computation.compute.core & 1 == 1 {
+                    break;
+                }
+                (place, cores) = (index, cores | 1 << computation.compute.core);
             }
-            (place, cores) = (index, cores | 1 << computation.compute.core);
+            Work::Transfer(store) if store.to == Space::Scratch && step.node != node => place = index,
+            Work::Transfer(_) => {}
         }
     }
     place
@@ -49,8 +54,8 @@ pub fn hoist(code: &mut Code) {
     let most = u64::from(SHORT_BEATS * code.config.bus_bytes);
     for steps in code.unfused_steps() {
         for load in steps.clone() {
-            if loaded_bytes(&code.steps[load]).is_some_and(|bytes| bytes <= most) {
-                let place = place(code, steps.start, load);
+            if let Some(bytes) = loaded_bytes(&code.steps[load]) {
+                let place = place(code, steps.start, load, bytes <= most);
                 code.steps[place..=load].rotate_right(1);
             }
         }

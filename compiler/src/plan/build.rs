@@ -27,6 +27,8 @@ pub struct Choice {
 #[derive(Clone, Debug)]
 pub struct Totals {
     pub estimate: Estimate,
+    /// The instructions of the program, and how often they run in all.
+    pub steps: usize,
     pub executions: usize,
     /// Whether any activations pass through `Scratch`.
     pub spills: bool,
@@ -171,7 +173,7 @@ impl Plan {
     ) -> Result<Self, usize> {
         let (network, mut builder) = (target.network, Builder::new(target, segments)?);
         let label = Label { transport: builder.transport(&(0..0)), ..Label::DIRECT };
-        let mut choices = vec![Choice { label, group: 0, fused: None }; network.nodes];
+        let mut choices = vec![None; network.nodes];
         let (mut totals, mut step_groups, mut fused) = (Totals::new(network.nodes), Vec::new(), 0..);
         for (index, segment) in segments.iter().enumerate() {
             if builder.code.too_long.is_some() {
@@ -186,7 +188,12 @@ impl Plan {
             let is_pipeline =
                 matches!(schedule, SegmentSchedule::Fused { sequencing: Sequencing::Pipeline, .. });
             for (place, layer) in network.layers[segment.layers.clone()].iter().enumerate() {
-                choices[layer.node] = if is_pipeline { Choice { group: place, ..choice } } else { choice };
+                // Any further layers of a node only copy its result.
+                choices[layer.node].get_or_insert(if is_pipeline {
+                    Choice { group: place, ..choice }
+                } else {
+                    choice
+                });
             }
             emit(&mut builder.code, network, schedule)?;
             step_groups.resize(builder.code.steps.len(), group);
@@ -199,7 +206,10 @@ impl Plan {
             linked: linked.filter(|_| is_whole),
             too_long,
             totals,
-            choices,
+            choices: choices
+                .into_iter()
+                .map(|own| own.unwrap_or(Choice { label, group: 0, fused: None }))
+                .collect(),
             variants,
             constant_bytes,
             scratch_bytes: memory.scratch_bytes,
@@ -212,7 +222,7 @@ impl Plan {
 
 impl Totals {
     fn new(nodes: usize) -> Self {
-        Self { estimate: Estimate::empty(nodes), executions: 0, spills: false }
+        Self { estimate: Estimate::empty(nodes), steps: 0, executions: 0, spills: false }
     }
 
     /// Links and estimates some steps. `groups` has the group of cores of each.
@@ -231,6 +241,7 @@ impl Totals {
         self.estimate.cycles += estimate.cycles;
         self.estimate.events.iter_mut().zip(estimate.events).for_each(|(total, events)| *total += events);
         self.estimate.layers.iter_mut().zip(estimate.layers).for_each(|(total, cycles)| *total += cycles);
+        self.steps += linked.code.steps.len();
         self.executions += linked.executions.len();
         self.spills |= linked.spills(target.network.state_bytes);
         linked

@@ -6,6 +6,7 @@ use super::build::Plan;
 use super::partition::Partition;
 use super::refine::{refine, splice};
 use super::segment::Segment;
+use super::shorten::{is_long, shorten};
 use super::trials::{Trial, Trials};
 use crate::dataflow::Catalogue;
 use crate::options::{Drive, Order};
@@ -123,19 +124,23 @@ impl<'a> Chooser<'a> {
         }
         let alternatives = self.alternatives();
         let best = refine(&mut self.trials, best, &alternatives);
-        self.with_pipelines(partition, best)
+        let best = self.with_pipelines(&mut partition, best);
+        if !is_long(&best) {
+            return best;
+        }
+        let fused = self.fused(&mut partition, |partition| partition.fastest_within(BUDGETS[0], true));
+        shorten(&mut self.trials, best, fused, &self.catalogue.direct)
     }
 
     /// Gives adjacent layers to different cores, where that is faster.
-    fn with_pipelines(&mut self, mut partition: Partition, best: Trial) -> Trial {
+    fn with_pipelines(&mut self, partition: &mut Partition, best: Trial) -> Trial {
         let (pipelines, may_spill) = (&self.catalogue.pipelines, best.spills);
         partition.add(pipelines);
         let has_one = |segments: &Vec<Segment>| {
             segments.iter().any(|segment| pipelines.iter().any(|pipeline| segment.has_scheduler(pipeline)))
         };
-        let other = self.fused(&mut partition, |partition| {
-            partition.fastest_within(BUDGETS[1], may_spill).filter(has_one)
-        });
+        let other = self
+            .fused(partition, |partition| partition.fastest_within(BUDGETS[1], may_spill).filter(has_one));
         other.into_iter().fold(best, |best, other| splice(&mut self.trials, best, other))
     }
 

@@ -2,7 +2,7 @@
 //!
 //! | module | job |
 //! | --- | --- |
-//! | `choose`, `refine` | decide which plans to try |
+//! | `choose`, `refine`, `shorten` | decide which plans to try |
 //! | `trials` | compares them |
 //! | `partition` | picks proposals that cover the network |
 //! | `build` | schedules, emits, links and estimates the segments |
@@ -14,6 +14,7 @@ mod memory;
 mod partition;
 mod refine;
 mod segment;
+mod shorten;
 mod trials;
 
 pub use build::{PIECE_STEPS, Plan, print};

@@ -8,7 +8,7 @@ const PROMISE: f32 = 1.1;
 /// Most proposals that are tried for one layer.
 const PROPOSALS: usize = 3;
 /// The compiler guesses at the activations, so a smaller gain may as well be a loss.
-const LEAST_GAIN: f64 = 0.01;
+pub const LEAST_GAIN: f64 = 0.01;
 /// A change to a segment shows in its cycles and in those of its neighbours, so segments that are this far
 /// apart can be tried at once.
 const REACH: usize = 3;
@@ -40,20 +40,27 @@ pub fn refine(trials: &mut Trials, mut best: Trial, proposals: &[Vec<(Segment, f
 
 /// The best of two plans and of a third, which has the faster one's segments between each two cuts that they share.
 pub fn splice(trials: &mut Trials, first: Trial, second: Trial) -> Trial {
-    let (plans, mut segments) = ([&first, &second], Vec::new());
+    let segments = mixed([&first, &second], 0.0);
+    let best = first.or_better(Some(second));
+    let spliced = trials.attempt(&best, &segments);
+    best.or_better(spliced)
+}
+
+/// Between each two cuts that two plans share, the second's segments if they take less than `1 + favour` times as
+/// long as the first's.
+pub fn mixed(plans @ [first, second]: [&Trial; 2], favour: f64) -> Vec<Segment> {
+    let mut segments = Vec::new();
     let mut taken = [0; 2];
     for end in first.segments.iter().map(|segment| segment.layers.end) {
         let counts = plans.map(|plan| plan.segments.partition_point(|segment| segment.layers.end <= end));
         if second.segments[..counts[1]].last().is_some_and(|last| last.layers.end == end) {
             let cost = |plan: usize| plans[plan].costs[taken[plan]..counts[plan]].iter().sum::<f64>();
-            let faster = usize::from(cost(1) < cost(0));
+            let faster = usize::from(cost(1) < (1.0 + favour) * cost(0));
             segments.extend_from_slice(&plans[faster].segments[taken[faster]..counts[faster]]);
             taken = counts;
         }
     }
-    let best = first.or_better(Some(second));
-    let spliced = trials.attempt(&best, &segments);
-    best.or_better(spliced)
+    segments
 }
 
 fn changed(trial: &Trial, changes: &[(usize, &Segment)]) -> Vec<Segment> {

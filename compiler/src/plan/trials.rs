@@ -20,8 +20,10 @@ pub struct Trial {
     pub costs: Vec<f64>,
     pub variants: Vec<usize>,
     pub spills: bool,
+    pub steps: usize,
+    pub constant_bytes: usize,
     /// Lower is better.
-    score: f64,
+    pub score: f64,
 }
 
 impl Trial {
@@ -70,6 +72,8 @@ impl<'a> Trials<'a> {
             costs: segments.iter().map(cost).collect(),
             variants: plan.variants.clone(),
             spills,
+            steps: plan.totals.steps,
+            constant_bytes: plan.constant_bytes,
             score: total * if spills { SPILL_TOLERANCE } else { 1.0 },
         })
     }

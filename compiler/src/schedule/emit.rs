@@ -15,7 +15,9 @@ use crate::lower::Network;
 /// Appends a segment's steps. Fails with a layer whose stage is too long for the controller.
 pub fn emit(code: &mut Code, network: &Network, schedule: SegmentSchedule) -> Result<(), usize> {
     match schedule {
-        SegmentSchedule::Whole(kernels) => kernels.into_iter().for_each(|schedule| kernel(code, schedule)),
+        SegmentSchedule::Whole(kernels) => {
+            kernels.into_iter().for_each(|schedule| emit_kernel(code, schedule))
+        }
         SegmentSchedule::Fused { stages, order, sequencing } => {
             let run =
                 FusedRun { stages: Vec::new(), order, data_driven: sequencing == Sequencing::DataDriven };
@@ -27,7 +29,7 @@ pub fn emit(code: &mut Code, network: &Network, schedule: SegmentSchedule) -> Re
     Ok(())
 }
 
-fn kernel(code: &mut Code, KernelSchedule { kernel, cores, rounds, .. }: KernelSchedule) {
+pub fn emit_kernel(code: &mut Code, KernelSchedule { kernel, cores, rounds, .. }: KernelSchedule) {
     let mut emitter = KernelEmitter::new(code, &kernel, cores);
     rounds.into_iter().for_each(|round| emitter.round(round));
     emitter.finish();
@@ -148,7 +150,9 @@ fn first_parts(
             StageWork::Rows(copies) => {
                 copies.iter().for_each(|copy| copy_rows(code, copy, stage.part_rows.min(stage.rows)))
             }
-            StageWork::Kernels(kernels) => kernels.into_iter().for_each(|schedule| kernel(code, schedule)),
+            StageWork::Kernels(kernels) => {
+                kernels.into_iter().for_each(|schedule| emit_kernel(code, schedule))
+            }
         }
         let steps = &code.steps[first..];
         let mut bytes = 0;

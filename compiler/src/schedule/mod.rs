@@ -13,8 +13,8 @@ use std::sync::Arc;
 
 use pecring_spec::isa::{Space, Stage};
 
-pub(crate) use emit::KernelEmitter;
 pub use emit::emit;
+pub(crate) use emit::{KernelEmitter, emit_kernel};
 pub use interleave::interleave;
 
 pub use crate::code::{MatrixPlace, Operands, Owners, Place, Route, Sums, Task};

@@ -10,10 +10,11 @@ use crate::lower::{LoweredLayer, Network};
 use crate::options::MAX_PART_ROWS;
 use crate::view::{StorageId, View, volume};
 
-/// A storage as rows of bytes.
+/// A storage as rows of bytes, or a run of those rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RowImage {
     pub storage: StorageId,
+    pub first: usize,
     pub rows: usize,
     pub pitch: usize,
 }
@@ -24,18 +25,25 @@ impl RowImage {
         View {
             storage: self.storage,
             data_type: DataType::Int8,
-            offset: 0,
+            offset: self.first * self.pitch,
             dims: [self.rows, 1, self.pitch],
             strides: [self.pitch; 2],
         }
     }
 
-    /// None unless each row of the view lies in the same row of its storage.
+    /// One of its views, as if the storage started with its first row.
+    pub fn rebased(&self, view: &View) -> View {
+        View { offset: view.offset - self.first * self.pitch / view.data_type.bytes(), ..*view }
+    }
+
+    /// None unless the rows of the view lie in consecutive rows of its storage, each in one.
     fn of(view: &View, network: &Network) -> Option<Self> {
         let ([rows, columns, channels], [pitch, pixel]) = (view.dims, view.byte_strides());
-        let end = view.byte_offset() + columns.checked_sub(1)? * pixel + channels * view.data_type.bytes();
-        let fits = rows * pitch == network[view.storage].bytes && end <= pitch;
-        fits.then_some(Self { storage: view.storage, rows, pitch })
+        let (first, bytes) = (view.byte_offset().checked_div(pitch)?, network[view.storage].bytes);
+        let end =
+            view.byte_offset() % pitch + columns.checked_sub(1)? * pixel + channels * view.data_type.bytes();
+        let fits = rows > 0 && bytes.is_multiple_of(pitch) && (first + rows) * pitch <= bytes && end <= pitch;
+        fits.then_some(Self { storage: view.storage, first, rows, pitch })
     }
 }
 
@@ -83,7 +91,15 @@ impl LayerRows {
         let rows = Self::of_kernel(&layer.kernels[0], network)?;
         let written: usize = layer.kernels.iter().map(|kernel| volume(kernel.dest.dims)).sum();
         let alike = layer.kernels.iter().all(|kernel| Self::of_kernel(kernel, network) == Some(rows));
-        (alike && written == network[rows.dest.storage].values && rows.dest.rows > 1).then_some(rows)
+        let storage = &network[rows.dest.storage];
+        let fills_rows = written * (storage.bytes / rows.dest.pitch) == storage.values * rows.dest.rows;
+        (alike && fills_rows && rows.dest.rows > 1).then_some(rows)
+    }
+
+    /// Whether it reads and writes all the rows of its storages.
+    pub fn is_whole(&self, network: &Network) -> bool {
+        let mut images = self.reads().map(|read| read.image).chain([self.dest]);
+        images.all(|image| image.rows * image.pitch == network[image.storage].bytes)
     }
 
     fn of_kernel(kernel: &Kernel, network: &Network) -> Option<Self> {
@@ -101,7 +117,8 @@ impl LayerRows {
             None => None,
             // What every row reads is one long row.
             Some((_, view)) if view.strides[Height] == 0 => {
-                let image = RowImage { storage: view.storage, rows: 1, pitch: network[view.storage].bytes };
+                let image =
+                    RowImage { storage: view.storage, first: 0, rows: 1, pitch: network[view.storage].bytes };
                 Some(Read { stride: 0, ..Read::row_for_row(image) })
             }
             Some((_, view)) => Some(Read::row_for_row(RowImage::of(&view, network)?)),

@@ -38,7 +38,7 @@ impl Stages<'_, '_> {
         let base = self.group.address(buffer, self.rooms).unwrap_or_else(home);
         Place {
             ring: Some(base..base + self.group.buffers[buffer].bytes()),
-            ..Place::of(view, Space::Shared, base)
+            ..Place::of(&self.group.buffers[buffer].image.rebased(view), Space::Shared, base)
         }
     }
 

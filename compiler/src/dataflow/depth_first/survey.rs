@@ -42,6 +42,8 @@ pub fn proposals(target: &Target, part_rows: usize, sequencing: Sequencing) -> V
     let (is_pipeline, cores) = (sequencing == Sequencing::Pipeline, target.config.cores as usize);
     let layer = |layer: usize| {
         let rows = LayerRows::of(&target.network.layers[layer], target.network)?;
+        // Strips are laid out for whole storages.
+        (target.config.has_shared() || rows.is_whole(target.network)).then_some(())?;
         let sends_source = sequencing == Sequencing::DataDriven;
         // A pipeline is estimated once its groups are known.
         let loads =

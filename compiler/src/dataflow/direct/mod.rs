@@ -4,8 +4,10 @@
 //! share in tasks, and each task applies one pass of the filter. Operands that are not on chip go through two
 //! staging buffers each, so that the next tile arrives while this one is computed.
 
+mod compact;
 mod load;
 mod rounds;
+mod short;
 mod space;
 mod staging;
 mod tiling;
@@ -16,6 +18,7 @@ use std::sync::Arc;
 use pecring_model::Axis;
 use pecring_spec::isa::Space;
 
+pub use compact::Compact;
 pub use staging::Staging;
 use tiling::Tiling;
 pub use tiling::{Cut, KernelSite, Share, StagingBuffers, Wave, cut_sums_bytes};
@@ -25,7 +28,7 @@ use crate::code::{MAX_STEPS, core_mask};
 use crate::estimate::{BARRIER, Cycles, Load};
 use crate::kernel::Kernel;
 use crate::lower::LoweredLayer;
-use crate::schedule::{KernelEmitter, KernelSchedule, Owners, Place, Round, SegmentSchedule};
+use crate::schedule::{KernelEmitter, KernelSchedule, Owners, Place, Round, SegmentSchedule, emit_kernel};
 use crate::target::Target;
 use crate::tiling::{Found, arrange, downwards, least_staging_bytes};
 use crate::view::{StorageId, View};
@@ -67,40 +70,65 @@ impl Scheduler for Direct {
     }
 
     fn schedule(&self, site: &mut Site) -> Result<SegmentSchedule, Unfit> {
-        let (mut kernels, mut sharing) = (Vec::new(), 0);
-        let (config, placement) = (site.target.config, site.placement);
-        let arranged = |kernel: &Kernel| {
-            let is_shared = kernel.views().all(|view| !placement.is_external(view.storage));
-            is_shared
-                .then(|| downwards(kernel, config))
-                .flatten()
-                .unwrap_or_else(|| arrange(kernel, false, config))
-        };
-        for kernel in site.layer().kernels.iter().flat_map(arranged) {
-            let at = KernelSite {
-                workspace: site.rooms[0].clone(),
-                ..KernelSite::new(site.target, &kernel, site.cores(), |view| site.placement.place(view))
-            };
-            let best = space::best(&kernel, &at);
-            site.variants = site.variants.max(best.len());
-            let found = best.get(site.variant).or(best.first()).ok_or(Unfit::Layer(site.layers.start))?;
-            check_length(found)?;
-            let Some(code) = site.code.as_deref_mut() else {
-                let schedule = list(kernel, &at, found, Vec::new(), site.owners);
-                sharing |= schedule.rounds.iter().fold(0, |cores, round| cores | cores_at_origin(round));
-                kernels.push(schedule);
-                continue;
-            };
-            let mut emitter = KernelEmitter::new(code, &kernel, at.cores.clone());
-            rounds::rounds(&Arc::new(kernel), &found.tiling, &at, Vec::new(), site.owners, &mut |round| {
-                sharing |= cores_at_origin(&round);
-                emitter.round(round);
-            });
-            emitter.finish();
-        }
-        site.handover_bytes += handover_bytes(site, sharing.count_ones() as usize);
-        Ok(SegmentSchedule::Whole(kernels))
+        schedule_layer(site, None)
     }
+}
+
+/// With an `instruction_price`, a kernel that is staged takes its cheapest tiling, whatever the site's variant is.
+fn schedule_layer(site: &mut Site, instruction_price: Option<f32>) -> Result<SegmentSchedule, Unfit> {
+    // Layers that spill take the two ends of their room in turn, so that one's first tile can arrive during the last
+    // tile of the one before.
+    let spills = site
+        .layer()
+        .views()
+        .any(|view| site.target.is_free(view.storage) && site.placement.is_external(view.storage));
+    let (mut kernels, mut sharing) = (Vec::new(), 0);
+    let (config, placement) = (site.target.config, site.placement);
+    let arranged = |kernel: &Kernel| {
+        let is_shared = kernel.views().all(|view| !placement.is_external(view.storage));
+        is_shared
+            .then(|| downwards(kernel, config))
+            .flatten()
+            .unwrap_or_else(|| arrange(kernel, false, config))
+    };
+    for kernel in site.layer().kernels.iter().flat_map(arranged) {
+        let cores = short::cores(&kernel, site.layers.start, site.cores(), site.target);
+        let at = KernelSite {
+            workspace: site.rooms[0].clone(),
+            stages_from_end: spills && site.layers.start % 2 == 1,
+            ..KernelSite::new(site.target, &kernel, cores, |view| site.placement.place(view))
+        };
+        if let Some(round) = short::transfer(&kernel, &at) {
+            let (kernel, summary) = (Arc::new(kernel), "one transfer".into());
+            let schedule = KernelSchedule { kernel, cores: at.cores, summary, rounds: vec![round] };
+            match site.code.as_deref_mut() {
+                Some(code) => emit_kernel(code, schedule),
+                None => kernels.push(schedule),
+            }
+            continue;
+        }
+        let best = match instruction_price.filter(|_| !at.source.is_on_chip() || !at.dest.is_on_chip()) {
+            Some(price) => Vec::from_iter(space::cheapest(&kernel, &at, price)),
+            None => space::best(&kernel, &at),
+        };
+        site.variants = site.variants.max(best.len());
+        let found = best.get(site.variant).or(best.first()).ok_or(Unfit::Layer(site.layers.start))?;
+        check_length(found)?;
+        let Some(code) = site.code.as_deref_mut() else {
+            let schedule = list(kernel, &at, found, Vec::new(), site.owners);
+            sharing |= schedule.rounds.iter().fold(0, |cores, round| cores | cores_at_origin(round));
+            kernels.push(schedule);
+            continue;
+        };
+        let mut emitter = KernelEmitter::new(code, &kernel, at.cores.clone());
+        rounds::rounds(&Arc::new(kernel), &found.tiling, &at, Vec::new(), site.owners, &mut |round| {
+            sharing |= cores_at_origin(&round);
+            emitter.round(round);
+        });
+        emitter.finish();
+    }
+    site.handover_bytes += handover_bytes(site, sharing.count_ones() as usize);
+    Ok(SegmentSchedule::Whole(kernels))
 }
 
 /// Schedules a kernel by its fastest tiling, if it has any.

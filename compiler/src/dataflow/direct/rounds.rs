@@ -24,7 +24,7 @@ struct Lister<'a> {
     source: Staging<'a>,
     side: Option<Staging<'a>>,
     dest: Staging<'a>,
-    /// Where the staging buffers end. The sums of cores that share passes follow.
+    /// Where the staging buffers leave room for the sums of cores that share passes.
     staging_end: usize,
     /// Those of the wave at hand, if there is a cut.
     given: Vec<Share>,
@@ -43,10 +43,16 @@ pub fn rounds(
     owners: &mut Owners,
     take: &mut dyn FnMut(Round),
 ) {
-    let (space, Range { start: mut next, .. }) = site.staging_area(tiling.stages_locally);
+    let (space, mut free) = site.staging_area(tiling.stages_locally);
     let mut staging = |view, home, buffers: StagingBuffers| {
-        let address = next;
-        next += buffers.count * buffers.bytes;
+        let bytes = buffers.count * buffers.bytes;
+        let address = if site.stages_from_end && space == Space::Shared {
+            free.end -= bytes;
+            free.end
+        } else {
+            free.start += bytes;
+            free.start - bytes
+        };
         Staging::new(view, home, (space, address), buffers, core_mask(site.cores.clone()))
     };
     let side = kernel.side.as_ref().zip(site.side.as_ref());
@@ -68,7 +74,7 @@ pub fn rounds(
             false => staging(view, home, tiling.buffers.side),
         }),
         dest: staging(&kernel.dest, &site.dest, tiling.buffers.dest),
-        staging_end: next,
+        staging_end: free.start,
         given: Vec::new(),
         rounds: Vec::new(),
         take,

@@ -8,11 +8,25 @@ use super::tiling::{KernelSite, PerOperand, SourceStaging, StagingBuffers, Tilin
 use crate::estimate::Load;
 use crate::fields::field_max;
 use crate::kernel::Kernel;
-use crate::tiling::{Extent, Found, TileSpace, fits_fields, holds, search, shortlist};
+use crate::tiling::{Extent, Found, TileSpace, fastest, fits_fields, holds, search, shortlist};
 use crate::view::{Dims, counts, evened, tile_counts, volume, whole, with};
 
 /// The fastest tilings of different kinds, fastest first. Only a site in a fused group can lack the room for any.
 pub fn best(kernel: &Kernel, site: &KernelSite) -> Vec<Found<Tiling>> {
+    shortlist(candidates(kernel, site), |tiling| {
+        let waves = volume(tile_counts(site.outputs(kernel), tiling.tile)).next_power_of_two();
+        (tiling.grid, tiling.block, tiling.pass, tiling.pass_cores, tiling.stages_locally, waves)
+    })
+}
+
+/// The best tiling if each instruction costs `price` cycles more.
+pub fn cheapest(kernel: &Kernel, site: &KernelSite, price: f32) -> Option<Found<Tiling>> {
+    let priced =
+        |found: Found<Tiling>| Found { cycles: found.cycles + price * found.load.instructions, ..found };
+    fastest(candidates(kernel, site).into_iter().map(priced))
+}
+
+fn candidates(kernel: &Kernel, site: &KernelSite) -> Vec<Found<Tiling>> {
     let all =
         |stages_locally, staging| search(&Staged { kernel, site, stages_locally, staging }, site.target);
     let must = site.sends_source || !site.target.config.has_shared();
@@ -35,10 +49,7 @@ pub fn best(kernel: &Kernel, site: &KernelSite) -> Vec<Found<Tiling>> {
             );
         }
     }
-    shortlist(found, |tiling| {
-        let waves = volume(tile_counts(site.outputs(kernel), tiling.tile)).next_power_of_two();
-        (tiling.grid, tiling.block, tiling.pass, tiling.pass_cores, tiling.stages_locally, waves)
-    })
+    found
 }
 
 /// A kernel with one way of staging.

@@ -37,6 +37,8 @@ pub struct KernelSite<'a> {
     pub cores: Range<usize>,
     /// Free shared memory.
     pub workspace: Range<usize>,
+    /// Whether staging buffers take the end of that, and not its start.
+    pub stages_from_end: bool,
     /// In a fused group: only this many rows are computed, and every instruction covers them all.
     pub part_rows: Option<usize>,
     /// Whether the controller sends the source to the cores, though they could read it.
@@ -94,6 +96,7 @@ impl<'a> KernelSite<'a> {
             dest,
             cores,
             workspace: 0..0,
+            stages_from_end: false,
             part_rows: None,
             sends_source: false,
             cut: None,
