@@ -13,6 +13,11 @@ pub fn volume(dims: Dims) -> usize {
     dims.iter().product()
 }
 
+/// The greatest common divisor, in which 0 counts for nothing.
+pub fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
 /// `values` with that of one axis replaced.
 pub fn with<T>(mut values: [T; 3], axis: Axis, value: T) -> [T; 3] {
     values[axis] = value;

@@ -7,11 +7,12 @@ use pecring_spec::Config;
 use pecring_spec::isa::{Compute, INDEX_GAP_CYCLES, Operator, SPARSE_KEPT, Side};
 use pecring_spec::requant::Finish;
 
-use super::reads::{gcd, read_cycles, unspanned_share, walk_contention};
+use super::reads::{read_cycles, unspanned_share, walk_contention};
 use super::rows;
 use super::windows::{PLAYED_COLUMNS, Windows};
 use crate::code::{Computation, Task};
 use crate::kernel::{Kernel, Walk};
+use crate::view::gcd;
 
 /// Cycles that an engine loses between two instructions.
 pub const GAP_CYCLES: u64 = 2;

@@ -2,9 +2,7 @@
 
 use pecring_spec::Config;
 
-pub(super) fn gcd(a: usize, b: usize) -> usize {
-    if b == 0 { a } else { gcd(b, a % b) }
-}
+use crate::view::gcd;
 
 /// Cycles of the memory port for `bytes` that start `first` bytes, plus any multiple of `step`, into a word.
 pub(super) fn read_cycles(bytes: usize, first: usize, step: usize, word: usize) -> f32 {

@@ -4,9 +4,10 @@ use pecring_model::Axis::Channels;
 use pecring_spec::Config;
 use pecring_spec::isa::Operator;
 
-use super::reads::{gcd, random_contention, read_cycles};
+use super::reads::{random_contention, read_cycles};
 use crate::code::Computation;
 use crate::kernel::Kernel;
+use crate::view::gcd;
 
 /// Cycles of each row in which the port waits for the solver.
 fn solving_cycles(operator: Operator) -> f32 {

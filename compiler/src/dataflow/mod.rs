@@ -117,6 +117,8 @@ pub struct Outline<'a> {
     pub variant: usize,
     /// Whether a storage is off chip.
     pub is_external: &'a dyn Fn(StorageId) -> bool,
+    /// Whether smaller rooms would keep a storage on chip.
+    pub is_tight: bool,
 }
 
 /// Where a proposal is to run.

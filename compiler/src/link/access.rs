@@ -8,6 +8,7 @@ use pecring_spec::isa::{Body, Carrier, Compute, NO_WAIT, SUM_BYTES, Side, Space,
 
 use super::Execution;
 use crate::code::{Code, Computation, Owner, Work};
+use crate::view::gcd;
 
 /// A stretch of `Local`, `Shared` or `Scratch`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,8 +26,8 @@ pub struct Access {
     /// A bit for each core whose memory it is; all bits for a memory that there is one of.
     pub cores: u32,
     pub bytes: Range<u32>,
-    /// If it has only the first bytes of each row in between: the step to the next row, and those bytes.
-    rows: Option<[u32; 2]>,
+    /// It has only runs that start a multiple of the first number after its first byte, and are as long as the second.
+    runs: [u32; 2],
     /// For a write: its owner, and the part that makes it.
     pub writer: Option<(Owner, Option<(u32, u32)>)>,
 }
@@ -38,22 +39,25 @@ impl Access {
             space,
             cores: if own { cores } else { u32::MAX },
             bytes: start..start + bytes,
-            rows: None,
+            runs: [0, bytes],
             writer: None,
         }
     }
 
-    fn in_rows(self, step: u32, bytes: u32) -> Self {
-        Self { rows: (bytes < step).then_some([step, bytes]), ..self }
+    /// Each of `steps` is a count of runs, and the bytes from one to the next.
+    fn in_runs(self, steps: &[(u32, u32)], bytes: u32) -> Self {
+        let step =
+            steps.iter().filter(|(count, _)| *count > 1).fold(0, |all, &(_, step)| gcd(all, step as usize));
+        Self { runs: [step as u32, bytes], ..self }
     }
 
-    /// Whether two accesses have different columns of the same rows, as a strip and its halo do.
+    /// Whether two accesses have different columns of the same rows, as a strip and its halo do, or different
+    /// channels of the same pixels.
     fn interleaves(&self, other: &Self) -> bool {
-        let (Some([step, bytes]), Some([other_step, other_bytes])) = (self.rows, other.rows) else {
-            return false;
-        };
+        let ([step, bytes], [other_step, other_bytes]) = (self.runs, other.runs);
+        let step = gcd(step as usize, other_step as usize).max(1) as u32;
         let ahead = (other.bytes.start % step + step - self.bytes.start % step) % step;
-        step == other_step && bytes <= ahead && ahead + other_bytes <= step
+        bytes <= ahead && ahead + other_bytes <= step
     }
 
     /// The index in [`ACTIVATION_SPACES`] and the core of each such memory that it touches.
@@ -76,13 +80,8 @@ impl Access {
 /// The write comes last.
 fn of_compute(compute: &Compute, computation: &Computation, config: &Config, list: &mut Vec<Access>) {
     let Computation { layer, pitch, kernel, .. } = computation;
-    let mut push = |shared: bool, start: u32, bytes: u32| {
-        list.push(Access::read(
-            if shared { Space::Shared } else { Space::Local },
-            1 << compute.core,
-            start,
-            bytes,
-        ));
+    let access = |shared: bool, start: u32, bytes: u32| {
+        Access::read(if shared { Space::Shared } else { Space::Local }, 1 << compute.core, start, bytes)
     };
     let width = match layer.op.is_on_rows() {
         true => layer.block_x_step,
@@ -104,14 +103,22 @@ fn of_compute(compute: &Compute, computation: &Computation, config: &Config, lis
             + ((u64::from(compute.source + wrap - end) + skipped) % u64::from(wrap)) as u32
             + bytes.start;
         let length = (rows.len() as u32 - 1) * *pitch as u32 + bytes.len() as u32;
-        push(compute.source_shared, start, length.min(end - start));
+        let first = access(compute.source_shared, start, length.min(end - start));
         if start + length > end {
-            push(compute.source_shared, end - wrap, (start + length - end).min(wrap));
+            list.extend([first, access(compute.source_shared, end - wrap, (start + length - end).min(wrap))]);
+        } else {
+            // A run that starts in the padding is cut short, which moves it against the others.
+            let clipped = (2, compute.x.min(0).unsigned_abs());
+            let columns = [(compute.columns, layer.x_step), (compute.tap_columns, layer.tap_x_step)];
+            list.push(
+                first.in_runs(&[(rows.len() as u32, *pitch as u32), columns[0], columns[1], clipped], run),
+            );
         }
     }
 
-    let extent = |x_step: u32, y_step: u32, bytes: u32| {
-        (compute.rows - 1) * y_step + (compute.columns - 1) * x_step + bytes
+    let at_positions = |shared: bool, start: u32, [x_step, y_step]: [u32; 2], bytes: u32| {
+        let extent = (compute.rows - 1) * y_step + (compute.columns - 1) * x_step + bytes;
+        access(shared, start, extent).in_runs(&[(compute.rows, y_step), (compute.columns, x_step)], bytes)
     };
     let side_bytes = match compute.side {
         _ if layer.op.is_on_rows() => layer.op.row_constant_bytes(width),
@@ -121,14 +128,16 @@ fn of_compute(compute: &Compute, computation: &Computation, config: &Config, lis
         Side::Scalar => 1,
     };
     if side_bytes > 0 {
-        push(
-            compute.side_shared,
-            compute.side_address,
-            extent(compute.side_x_step, compute.side_y_step, side_bytes),
-        );
+        let steps = [compute.side_x_step, compute.side_y_step];
+        list.push(at_positions(compute.side_shared, compute.side_address, steps, side_bytes));
     }
     let dest_bytes = width * if compute.raw { SUM_BYTES } else { layer.finish.lane_bytes() };
-    push(compute.dest_shared, compute.dest, extent(compute.dest_x_step, compute.dest_y_step, dest_bytes));
+    list.push(at_positions(
+        compute.dest_shared,
+        compute.dest,
+        [compute.dest_x_step, compute.dest_y_step],
+        dest_bytes,
+    ));
     if kernel.table.is_some() {
         list.insert(list.len() - 1, Access::read(Space::Table, 1 << compute.core, 0, 1));
     }
@@ -139,7 +148,7 @@ fn of_transfer(transfer: &Transfer, list: &mut Vec<Access>) {
     if !matches!(transfer.from, Space::Program | Space::Input) {
         let read =
             Access::read(transfer.from, 1 << transfer.core, transfer.source, extent(transfer.source_step));
-        list.push(read.in_rows(transfer.source_step, transfer.row_bytes));
+        list.push(read.in_runs(&[(transfer.rows, transfer.source_step)], transfer.row_bytes));
     }
     let cores = match (transfer.carrier, transfer.to) {
         (Carrier::Core, Space::Local) => 1 << transfer.to_core,
@@ -153,7 +162,7 @@ fn of_transfer(transfer: &Transfer, list: &mut Vec<Access>) {
     list.push(if transfer.matrix.present {
         write
     } else {
-        write.in_rows(transfer.dest_step, transfer.row_bytes)
+        write.in_runs(&[(transfer.rows, transfer.dest_step)], transfer.row_bytes)
     });
 }
 

@@ -28,6 +28,8 @@ struct Residence<'a> {
     lag: usize,
     /// For each storage, the one whose memory it has: itself, or an input that it overwrites.
     hosts: Vec<StorageId>,
+    /// For each segment, whether its room has been halved to keep a storage on chip.
+    is_tight: Vec<bool>,
     resident: Vec<Request>,
     spilled: Vec<Request>,
     /// The resident storages and the segments' rooms, with their addresses.
@@ -72,7 +74,16 @@ impl<'a> Residence<'a> {
         };
         let requests = (0..).map(StorageId).zip(&lifetimes).filter_map(request).collect();
         let (resident, spilled) = admit(requests, target.config.shared_bytes() as usize);
-        Self { target, segments, lag, hosts, resident, spilled, placed: Vec::new() }
+        Self {
+            target,
+            segments,
+            lag,
+            hosts,
+            is_tight: vec![false; segments.len()],
+            resident,
+            spilled,
+            placed: Vec::new(),
+        }
     }
 
     fn is_spilled(&self) -> Vec<bool> {
@@ -111,6 +122,7 @@ impl<'a> Residence<'a> {
                 layers: layers.clone(),
                 variant: *variant,
                 is_external: &is_external,
+                is_tight: self.is_tight[index],
             };
             let request = |bytes: usize| Request {
                 bytes: bytes.next_multiple_of(self.target.config.word_bytes() as usize),
@@ -122,11 +134,13 @@ impl<'a> Residence<'a> {
         Ok(requests)
     }
 
-    /// Whatever is left out makes the largest storage that it meets give way.
+    /// Whatever is left out makes the rooms that it meets give way, and then the largest storage.
     fn make_room<'r>(&mut self, left_out: impl Iterator<Item = &'r Request>) -> Result<(), usize> {
         let before = self.spilled.len();
         for request in left_out {
-            if !self.spilled[before..].iter().any(|victim| victim.meets(&request.lifetime)) {
+            let rooms = self.is_tight.iter_mut().take(request.lifetime.end).skip(request.lifetime.start);
+            let were_tight = rooms.fold(true, |all, is_tight| all & std::mem::replace(is_tight, true));
+            if were_tight && !self.spilled[before..].iter().any(|victim| victim.meets(&request.lifetime)) {
                 let rivals =
                     (0..self.resident.len()).filter(|&index| self.resident[index].meets(&request.lifetime));
                 let victim =

@@ -45,8 +45,13 @@ impl Candidate {
     fn exact_bytes(&self, spills: usize, target: &Target) -> Option<usize> {
         let (spilled, resident) = self.whole.split_at(spills);
         let is_external = |id| !target.is_free(id) || spilled.contains(&id);
-        let outline =
-            Outline { target, layers: self.segment.layers.clone(), variant: 0, is_external: &is_external };
+        let outline = Outline {
+            target,
+            layers: self.segment.layers.clone(),
+            variant: 0,
+            is_external: &is_external,
+            is_tight: false,
+        };
         let rooms = self.segment.scheduler.rooms(&outline)?;
         Some(rooms.into_iter().chain(resident.iter().map(|&id| target.network[id].bytes)).sum())
     }

@@ -42,7 +42,7 @@ pub fn refine(trials: &mut Trials, mut best: Trial, proposals: &[Vec<(Segment, f
 pub fn splice(trials: &mut Trials, first: Trial, second: Trial) -> Trial {
     let segments = mixed([&first, &second], 0.0);
     let best = first.or_better(Some(second));
-    let spliced = trials.attempt(&best, &segments);
+    let spliced = trials.attempt(&best, &segments).and_then(Result::ok);
     best.or_better(spliced)
 }
 
@@ -69,16 +69,27 @@ fn changed(trial: &Trial, changes: &[(usize, &Segment)]) -> Vec<Segment> {
     segments
 }
 
+/// Tries the changes together, less those whose segments turn out not to fit.
+fn try_changes(trials: &mut Trials, best: &Trial, changes: &mut Vec<(usize, &Segment)>) -> Option<Trial> {
+    loop {
+        match trials.attempt(best, &changed(best, changes))? {
+            Ok(trial) => return Some(trial),
+            Err(layer) => {
+                _ = changes.remove(changes.iter().position(|(_, segment)| segment.layers.contains(&layer))?)
+            }
+        }
+    }
+}
+
 /// Tries changes that are [`REACH`] apart, and keeps those that make their neighbourhood faster.
 fn keep_gains(trials: &mut Trials, best: Trial, mut changes: Vec<(usize, &Segment)>) -> Trial {
-    let Some(all) = trials.attempt(&best, &changed(&best, &changes)) else { return best };
+    let Some(all) = try_changes(trials, &best, &mut changes) else { return best };
     let near = |trial: &Trial, index: usize| {
         trial.costs.iter().take(index + 2).skip(index.saturating_sub(1)).sum::<f64>()
     };
     let tried = changes.len();
-    changes.retain(|&(index, _)| near(&all, index) < (1.0 - LEAST_GAIN) * near(&best, index));
-    let gaining =
-        if changes.len() == tried { Some(all) } else { trials.attempt(&best, &changed(&best, &changes)) };
+    changes.retain(|&(index, _)| near(&all, index) + LEAST_GAIN * best.costs[index] < near(&best, index));
+    let gaining = if changes.len() == tried { Some(all) } else { try_changes(trials, &best, &mut changes) };
     best.or_better(gaining)
 }
 
@@ -98,7 +109,7 @@ fn chains(trials: &mut Trials, mut best: Trial, promising: &[Vec<Segment>]) -> T
                 .filter(in_chain)
                 .filter_map(|index| Some((index, same(index)?)))
                 .collect();
-            let chained = trials.attempt(&best, &changed(&best, &changes));
+            let chained = trials.attempt(&best, &changed(&best, &changes)).and_then(Result::ok);
             best = best.or_better(chained);
         }
     }

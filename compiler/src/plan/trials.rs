@@ -79,7 +79,7 @@ impl<'a> Trials<'a> {
     }
 
     /// Tries `segments`, unless they are those of `best` or the effort is spent.
-    pub fn attempt(&mut self, best: &Trial, segments: &[Segment]) -> Option<Trial> {
-        (self.spent < EFFORT && segments != best.segments).then(|| self.run(segments).ok())?
+    pub fn attempt(&mut self, best: &Trial, segments: &[Segment]) -> Option<Result<Trial, usize>> {
+        (self.spent < EFFORT && segments != best.segments).then(|| self.run(segments))
     }
 }

@@ -11,9 +11,6 @@ use crate::lower::{Home, LoweredLayer, Network};
 use crate::tiling::{is_one_pass, least_staging_bytes};
 use crate::view::{View, volume};
 
-/// What an operator costs beyond its own cycles where its tensors are too large to stay on chip.
-const SPILL_FACTOR: f32 = 2.0;
-
 pub fn fuse_elementwise(network: &mut Network, config: &Config) {
     // For each storage, the layer of each view of it.
     let mut users = vec![Vec::new(); network.storages.len()];
@@ -34,9 +31,8 @@ pub fn fuse_elementwise(network: &mut Network, config: &Config) {
                 && operator.dest.storage != convolution.source.storage;
             let kernel = fused(convolution, operator, swapped)
                 .filter(|kernel| may_move && always_fits(kernel, config))?;
-            let spills = 2 * network[input.storage].bytes > on_chip_bytes(config);
-            let apart = engine_cycles(operator, config) * if spills { SPILL_FACTOR } else { 1.0 };
-            let gain = engine_cycles(convolution, config) + apart - engine_cycles(&kernel, config);
+            let gain = engine_cycles(convolution, config) + engine_cycles(operator, config)
+                - engine_cycles(&kernel, config);
             (gain > 0.0).then_some((gain, maker, kernel))
         };
         let best = [false, true].into_iter().filter_map(option).max_by(|a, b| a.0.total_cmp(&b.0));
@@ -48,10 +44,6 @@ pub fn fuse_elementwise(network: &mut Network, config: &Config) {
         }
     }
     network.layers.retain(|layer| !layer.kernels.is_empty());
-}
-
-fn on_chip_bytes(config: &Config) -> usize {
-    config.shared_bytes().max(config.cores * config.local_bytes()) as usize
 }
 
 /// A layer's kernel, if it is an operator on two bytes.

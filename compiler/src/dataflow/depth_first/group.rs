@@ -84,7 +84,7 @@ impl FusedGroup {
         is_pipeline: bool,
         strips: Option<&Strips>,
     ) -> Option<Self> {
-        let Outline { target, layers, variant, is_external: external } = outline;
+        let Outline { target, layers, variant, is_external: external, .. } = outline;
         let word = target.config.word_bytes() as usize;
         let mut group = Self { part_rows, word, stages: Vec::new(), buffers: Vec::new(), order: Vec::new() };
         let mut stores = Vec::new();

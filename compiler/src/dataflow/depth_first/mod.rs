@@ -113,6 +113,7 @@ impl Scheduler for DepthFirst {
             layers: site.layers.clone(),
             variant,
             is_external: &|id| placement.is_external(id),
+            is_tight: false,
         };
         let Fitted { group, cores, local } = self.fit(&outline).expect("it has been given rooms");
         site.variants += usize::from(group.loads_and_stores());

@@ -48,9 +48,10 @@ impl Scheduler for Direct {
 
     fn propose(&self, target: &Target) -> Vec<Proposal> {
         let propose = |(index, layer): (usize, &LoweredLayer)| {
-            let room_bytes = workspace_bytes(target, layer, &|id| !target.is_free(id));
-            let staging =
-                |view: &View| (view.storage, workspace_bytes(target, layer, &|id| id == view.storage) / 2);
+            let room_bytes = workspace_bytes(target, layer, &|id| !target.is_free(id), false);
+            let staging = |view: &View| {
+                (view.storage, workspace_bytes(target, layer, &|id| id == view.storage, false) / 2)
+            };
             let loads =
                 loads_on_chip(target, layer, target.config.cores as usize, None, false).unwrap_or_default();
             let cycles = loads
@@ -65,8 +66,8 @@ impl Scheduler for Direct {
         target.network.layers.iter().enumerate().map(propose).collect()
     }
 
-    fn rooms(&self, Outline { target, layers, is_external, .. }: &Outline) -> Option<Vec<usize>> {
-        Some(vec![workspace_bytes(target, &target.network.layers[layers.start], is_external)])
+    fn rooms(&self, Outline { target, layers, is_external, is_tight, .. }: &Outline) -> Option<Vec<usize>> {
+        Some(vec![workspace_bytes(target, &target.network.layers[layers.start], is_external, *is_tight)])
     }
 
     fn schedule(&self, site: &mut Site) -> Result<SegmentSchedule, Unfit> {
@@ -185,13 +186,23 @@ pub fn loads_on_chip(
 }
 
 /// Shared memory with which a layer is sure to have a tiling, if the external storages are staged.
-fn workspace_bytes(target: &Target, layer: &LoweredLayer, is_external: &dyn Fn(StorageId) -> bool) -> usize {
+fn workspace_bytes(
+    target: &Target,
+    layer: &LoweredLayer,
+    is_external: &dyn Fn(StorageId) -> bool,
+    is_tight: bool,
+) -> usize {
     let word = target.config.word_bytes() as usize;
     let buffers = |view: &View| 2 * view.packed_bytes(view.dims).next_multiple_of(word);
     let staged =
         |kernel: &Kernel| kernel.views().filter(|view| is_external(view.storage)).map(buffers).sum::<usize>();
     let quarter = target.config.shared_bytes() as usize / 4 / word * word;
-    let most = if target.saves_memory() { least_staging_bytes(target.config).min(quarter) } else { quarter };
+    let smallest = least_staging_bytes(target.config).min(quarter);
+    let most = match (target.saves_memory(), is_tight) {
+        (true, _) => smallest,
+        (_, true) => (quarter / 2).max(smallest),
+        _ => quarter,
+    };
     let least =
         |kernel: &Kernel| if target.config.has_shared() { kernel.least_row_bytes(target.config) } else { 0 };
     layer.kernels.iter().map(|kernel| staged(kernel).min(most.max(least(kernel)))).max().unwrap_or(0)
