@@ -17,7 +17,7 @@ use crate::Graph;
 /// A cheaper graph with the same inputs and outputs. Its inner tensors may differ.
 ///
 /// It turns functions of one tensor into tables, merges neighbouring nodes, finds sliding windows, folds padding into windows, and removes the channels that are constant
-/// or that nothing reads. It then orders the channels of pruned layers so that their zero weights line up.
+/// or that nothing reads. It then orders the channels of pruned layers so that their zero weights line up, and those of dense layers so that their weights pack well.
 pub fn simplify(graph: &Graph) -> Graph {
     let mut graph = graph.clone();
     tables::tabulate(&mut graph);
@@ -33,5 +33,6 @@ pub fn simplify(graph: &Graph) -> Graph {
     graph.remove_unused();
     channels::remove_unread_channels(&mut graph);
     order::gather_zero_weights(&mut graph);
+    order::gather_small_weights(&mut graph);
     graph
 }

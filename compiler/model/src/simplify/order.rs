@@ -1,5 +1,5 @@
-//! Orders the channels of inner tensors so that neighbouring filters have their zero weights in the same places.
-//! The hardware skips a product only if its weight is zero in every lane.
+//! Orders the channels of inner tensors so that neighbouring filters are alike. The hardware skips a product only if
+//! its weight is zero in every lane, and packs weights in groups of one width.
 
 use std::collections::BTreeSet;
 
@@ -137,5 +137,27 @@ pub fn gather_zero_weights(graph: &mut Graph) {
             reorder(graph, &family, &order);
         }
         done.extend(family);
+    }
+}
+
+/// Sorts the outputs of dense layers by the size of their weights. Neighbours share a width in the program, and the
+/// bus decides such a layer's cycles.
+pub fn gather_small_weights(graph: &mut Graph) {
+    for index in 0..graph.nodes.len() {
+        let node = &graph.nodes[index];
+        let Op::Conv(conv @ Conv { groups: 1, .. }) = &node.op else { continue };
+        let is_dense = graph[node.output].shape.elements() == conv.bias.len();
+        let Some(family) = is_dense.then(|| family(graph, node.output)).flatten() else { continue };
+        let (mut order, patterns): (Vec<_>, _) =
+            ((0..conv.bias.len()).collect(), patterns(graph, &family, conv.bias.len()));
+        // Zero weights that line up are worth more.
+        let all = conv.depth() * order.len().div_ceil(BLOCK);
+        if products(&patterns, &order) < all - all / LEAST_SAVING {
+            continue;
+        }
+        order.sort_by_cached_key(|&output| {
+            conv.filter(output).iter().map(|weight| u64::from(weight.unsigned_abs())).sum::<u64>()
+        });
+        reorder(graph, &family, &order);
     }
 }
