@@ -19,6 +19,22 @@ pub struct Buffer {
     pub bytes: Range<u32>,
 }
 
+/// Runs of `bytes` that start a multiple of `step` after an access's first byte.
+#[derive(Clone, Copy, Debug)]
+struct Runs {
+    step: u32,
+    bytes: u32,
+}
+
+impl Runs {
+    /// Each of `steps` is a count of runs, and the bytes from one to the next.
+    fn new(steps: &[(u32, u32)], bytes: u32) -> Self {
+        let step =
+            steps.iter().filter(|(count, _)| *count > 1).fold(0, |all, &(_, step)| gcd(all, step as usize));
+        Self { step: step as u32, bytes }
+    }
+}
+
 /// From the first byte that is read or written to the last.
 #[derive(Clone, Debug)]
 pub struct Access {
@@ -26,8 +42,8 @@ pub struct Access {
     /// A bit for each core whose memory it is; all bits for a memory that there is one of.
     pub cores: u32,
     pub bytes: Range<u32>,
-    /// It has only runs that start a multiple of the first number after its first byte, and are as long as the second.
-    runs: [u32; 2],
+    /// Its rows, and its pixels. It has no byte outside either.
+    runs: [Runs; 2],
     /// For a write: its owner, and the part that makes it.
     pub writer: Option<(Owner, Option<(u32, u32)>)>,
 }
@@ -39,25 +55,23 @@ impl Access {
             space,
             cores: if own { cores } else { u32::MAX },
             bytes: start..start + bytes,
-            runs: [0, bytes],
+            runs: [Runs { step: 0, bytes }; 2],
             writer: None,
         }
     }
 
-    /// Each of `steps` is a count of runs, and the bytes from one to the next.
-    fn in_runs(self, steps: &[(u32, u32)], bytes: u32) -> Self {
-        let step =
-            steps.iter().filter(|(count, _)| *count > 1).fold(0, |all, &(_, step)| gcd(all, step as usize));
-        Self { runs: [step as u32, bytes], ..self }
+    fn in_runs(self, runs: [Runs; 2]) -> Self {
+        Self { runs, ..self }
     }
 
     /// Whether two accesses have different columns of the same rows, as a strip and its halo do, or different
     /// channels of the same pixels.
     fn interleaves(&self, other: &Self) -> bool {
-        let ([step, bytes], [other_step, other_bytes]) = (self.runs, other.runs);
-        let step = gcd(step as usize, other_step as usize).max(1) as u32;
-        let ahead = (other.bytes.start % step + step - self.bytes.start % step) % step;
-        bytes <= ahead && ahead + other_bytes <= step
+        self.runs.iter().zip(&other.runs).any(|(runs, others)| {
+            let step = gcd(runs.step as usize, others.step as usize).max(1) as u32;
+            let ahead = (other.bytes.start % step + step - self.bytes.start % step) % step;
+            runs.bytes <= ahead && ahead + others.bytes <= step
+        })
     }
 
     /// The index in [`ACTIVATION_SPACES`] and the core of each such memory that it touches.
@@ -102,23 +116,32 @@ fn of_compute(compute: &Compute, computation: &Computation, config: &Config, lis
         let start = end - wrap
             + ((u64::from(compute.source + wrap - end) + skipped) % u64::from(wrap)) as u32
             + bytes.start;
-        let length = (rows.len() as u32 - 1) * *pitch as u32 + bytes.len() as u32;
-        let first = access(compute.source_shared, start, length.min(end - start));
+        let (count, pitch, row_bytes) = (rows.len() as u32, *pitch as u32, bytes.len() as u32);
+        let length = (count - 1) * pitch + row_bytes;
+        // A run that starts in the padding is cut short, which moves it against the others.
+        let clipped = (2, compute.x.min(0).unsigned_abs());
+        let steps = [
+            (count, pitch),
+            (compute.columns, layer.x_step),
+            (compute.tap_columns, layer.tap_x_step),
+            clipped,
+        ];
+        let runs = [Runs::new(&steps[..1], row_bytes), Runs::new(&steps, run)];
+        list.push(access(compute.source_shared, start, length.min(end - start)).in_runs(runs));
         if start + length > end {
-            list.extend([first, access(compute.source_shared, end - wrap, (start + length - end).min(wrap))]);
-        } else {
-            // A run that starts in the padding is cut short, which moves it against the others.
-            let clipped = (2, compute.x.min(0).unsigned_abs());
-            let columns = [(compute.columns, layer.x_step), (compute.tap_columns, layer.tap_x_step)];
+            // A ring holds whole rows.
+            let again = start + (end - start).next_multiple_of(pitch) - wrap;
             list.push(
-                first.in_runs(&[(rows.len() as u32, *pitch as u32), columns[0], columns[1], clipped], run),
+                access(compute.source_shared, again, (start + length - wrap).min(end) - again).in_runs(runs),
             );
         }
     }
 
     let at_positions = |shared: bool, start: u32, [x_step, y_step]: [u32; 2], bytes: u32| {
-        let extent = (compute.rows - 1) * y_step + (compute.columns - 1) * x_step + bytes;
-        access(shared, start, extent).in_runs(&[(compute.rows, y_step), (compute.columns, x_step)], bytes)
+        let (steps, row_bytes) =
+            ([(compute.rows, y_step), (compute.columns, x_step)], (compute.columns - 1) * x_step + bytes);
+        let runs = [Runs::new(&steps[..1], row_bytes), Runs::new(&steps, bytes)];
+        access(shared, start, (compute.rows - 1) * y_step + row_bytes).in_runs(runs)
     };
     let side_bytes = match compute.side {
         _ if layer.op.is_on_rows() => layer.op.row_constant_bytes(width),
@@ -145,10 +168,11 @@ fn of_compute(compute: &Compute, computation: &Computation, config: &Config, lis
 
 fn of_transfer(transfer: &Transfer, list: &mut Vec<Access>) {
     let extent = |step: u32| (transfer.rows - 1) * step + transfer.row_bytes;
+    let rows = |step: u32| [Runs::new(&[(transfer.rows, step)], transfer.row_bytes); 2];
     if !matches!(transfer.from, Space::Program | Space::Input) {
         let read =
             Access::read(transfer.from, 1 << transfer.core, transfer.source, extent(transfer.source_step));
-        list.push(read.in_runs(&[(transfer.rows, transfer.source_step)], transfer.row_bytes));
+        list.push(read.in_runs(rows(transfer.source_step)));
     }
     let cores = match (transfer.carrier, transfer.to) {
         (Carrier::Core, Space::Local) => 1 << transfer.to_core,
@@ -159,11 +183,7 @@ fn of_transfer(transfer: &Transfer, list: &mut Vec<Access>) {
     let (dest, bytes) =
         if transfer.matrix.present { (0, 1) } else { (transfer.dest, extent(transfer.dest_step)) };
     let write = Access::read(transfer.to, cores, dest, bytes);
-    list.push(if transfer.matrix.present {
-        write
-    } else {
-        write.in_runs(&[(transfer.rows, transfer.dest_step)], transfer.row_bytes)
-    });
+    list.push(if transfer.matrix.present { write } else { write.in_runs(rows(transfer.dest_step)) });
 }
 
 /// What an execution reads, and last what it writes.

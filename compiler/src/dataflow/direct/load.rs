@@ -13,8 +13,8 @@ use crate::view::{Dims, counts, tile_counts, volume, whole, with};
 /// A layer that runs in this many tiles lets the next start while it drains, since a tile's window reaches no
 /// further than into the next.
 pub const WAVES: usize = 3;
-/// Cycles that a round takes however small it is, for its instructions to be fetched, sent and credited.
-const LEAST_ROUND: f32 = 24.0;
+/// Cycles that a round takes however small it is: its instructions are fetched and sent, and the next may wait for it.
+const LEAST_ROUND: f32 = 40.0;
 /// What uneven zeros cost when the cores have different positions.
 const IMBALANCE: f32 = 1.03;
 

@@ -82,9 +82,26 @@ pub fn rounds(
     };
     match site.cut {
         Some(_) => lister.waves(waves),
-        None => tiles(whole(site.outputs(kernel)), tiling.tile).for_each(|tile| lister.tile(&tile)),
+        None => {
+            let mut tiles = tiles(whole(site.outputs(kernel)), tiling.tile);
+            let first = tiles.next().into_iter().flat_map(|first| ramp(first, kernel, tiling));
+            first.chain(tiles).for_each(|tile| lister.tile(&tile));
+        }
     }
     lister.rounds.into_iter().for_each(lister.take);
+}
+
+/// The first tile, in two if its source streams in, so that the cores can start on the first rows.
+fn ramp(tile: Tile, kernel: &Kernel, tiling: &Tiling) -> Vec<Tile> {
+    let axis = kernel.source.outer_axis();
+    let start = (tile[axis].count / 3).max(1).next_multiple_of(tiling.grid[axis]);
+    let streams = tiling.staging == SourceStaging::Whole && tiling.holds_all && kernel.convolves();
+    if !streams || start >= tile[axis].count {
+        return vec![tile];
+    }
+    [(0, start), (start, tile[axis].count)]
+        .map(|(first, count)| with(tile, axis, tile[axis].run(first, count)))
+        .into()
 }
 
 fn term_bytes(tile: &Tile) -> usize {
