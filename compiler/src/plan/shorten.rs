@@ -35,7 +35,7 @@ pub fn shorten(trials: &mut Trials, best: Trial, fused: Option<Trial>, direct: &
                 true => Segment { scheduler: compact.clone(), ..segment.clone() },
                 false => segment.clone(),
             };
-            let trial = trials.attempt(&best, &plan.iter().map(replaced).collect::<Vec<_>>())?;
+            let trial = trials.attempt(&best, &plan.iter().map(replaced).collect::<Vec<_>>())?.ok()?;
             (trial.score <= SAME_SPEED * best.score && trial.steps < best.steps).then_some(trial)
         });
     shorter.unwrap_or(best)

@@ -1,13 +1,13 @@
 //! Kernels that the compiler joins or splits, and the stacked dataflow.
 
-use pecring_compiler::{Listing, PlanOptions, Program};
+use pecring_compiler::{Drive, Listing, PlanOptions, Program};
 use pecring_golden::random::{self, Kind, Options};
 use pecring_golden::{Builder, Filter};
 use pecring_model::{Arithmetic, Op, Shape};
 use pecring_spec::Config;
 use proptest::prelude::*;
 
-use super::{ARITHMETICS, check, configs, runs, settings};
+use super::{ARITHMETICS, check, configs, depth_first, runs, settings};
 
 fn cycles(program: &Program) -> u64 {
     program.estimate(None).cycles
@@ -98,4 +98,16 @@ fn a_depthwise_layer_with_few_channels_walks_down_its_columns() {
         let transposed = format!("Int8 by {channels}x{}", 45 * channels);
         assert!(schedule.contains(&transposed), "{channels} channels: {schedule}");
     }
+}
+
+#[test]
+fn a_strided_convolution_with_a_fused_operator_is_right_in_any_order() {
+    let mut net = Builder::new(Arithmetic::Tflite, 1);
+    let (image, other) = (net.input(Shape::new(24, 8, 9)), net.input(Shape::new(12, 4, 16)));
+    let features = net.conv(image, 16, Filter::same(1, 1));
+    let halved = net.conv(features, 16, Filter::same(3, 2));
+    let sum = net.binary(Op::Add, halved, other);
+    let graph = net.finish(&[sum]);
+    let program = check(&graph, &random::inputs(&graph, 1), &Config::default(), &depth_first(Drive::Auto));
+    assert!(program.print(Listing::Kernels).contains("then Add"));
 }

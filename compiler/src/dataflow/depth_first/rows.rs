@@ -123,6 +123,8 @@ impl LayerRows {
             }
             Some((_, view)) => Some(Read::row_for_row(RowImage::of(&view, network)?)),
         };
+        // The controller has one step for both inputs.
+        side.is_none_or(|side: Read| [0, source.stride].contains(&side.stride)).then_some(())?;
         // Half the range leaves room for a last part that overhangs.
         let reach = (source.window(dest.rows) + MAX_PART_ROWS as usize * source.stride)
             .max(source.padding)
