@@ -95,14 +95,19 @@ extern const struct pecring_program {name}_program;
 #endif
 "#
     );
-    let source = format!(
+    let start = format!(
         r#"/* Written by `pecring compile`. */
 #include "{name}_program.h"
 
 {}
 {}
 {states}static const uint8_t image[{program_bytes}] PECRING_ALIGNED({alignment}) = {{
-{}}};
+"#,
+        tensors("inputs", inputs),
+        tensors("outputs", outputs)
+    );
+    let end = format!(
+        r#"}};
 
 const struct pecring_program {name}_program = {{
     .fingerprint = {fingerprint:#010x}u,
@@ -119,10 +124,10 @@ const struct pecring_program {name}_program = {{
     .host_ops = {},
 {state_fields}}};
 "#,
-        tensors("inputs", inputs),
-        tensors("outputs", outputs),
-        byte_rows(&program.image),
         string_literal(&host_ops.join(", "))
     );
+    // The image's text may be hundreds of megabytes, so it is not copied.
+    let mut source = byte_rows(&program.image) + &end;
+    source.insert_str(0, &start);
     vec![(format!("{name}_program.h"), header), (format!("{name}_program.c"), source)]
 }

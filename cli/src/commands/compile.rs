@@ -84,18 +84,8 @@ impl Arguments {
         let mut description = serde_json::to_value(&program.description)?;
         description["host_ops"] = model.host_ops().into();
         description["host_steps"] = serde_json::to_value(HostSteps::of(&model))?;
-        let mut files = vec![
-            ("program.bin".to_owned(), program.image.clone()),
-            ("program.json".to_owned(), format!("{description:#}\n").into_bytes()),
-            ("program.txt".to_owned(), program.listing().into_bytes()),
-        ];
-        let name = self.name.as_str();
-        if name != DEFAULT_NAME {
-            // The files without a name are those of whichever model came to the folder last.
-            let named: Vec<_> =
-                files.iter().map(|(file, bytes)| (format!("{name}_{file}"), bytes.clone())).collect();
-            files.extend(named);
-        }
+        let (description, cycles) = (format!("{description:#}\n"), program.estimate(None).cycles);
+        let listing = program.listing();
         let mut texts = pecring::bundle::c_model(&program, &model, &self.name);
         if self.testbench {
             let samples = if self.input.is_empty() {
@@ -105,14 +95,24 @@ impl Arguments {
             };
             texts.extend(pecring::bundle::testbench_data(&program, &samples[0]));
         }
-        files.extend(texts.into_iter().map(|(name, text)| (name, text.into_bytes())));
+        let own = [
+            ("program.bin", &program.image[..]),
+            ("program.json", description.as_bytes()),
+            ("program.txt", listing.as_bytes()),
+        ];
+        let (name, mut files) =
+            (self.name.as_str(), Vec::from(own.map(|(file, bytes)| (file.to_owned(), bytes))));
+        if name != DEFAULT_NAME {
+            // The files without a name are those of whichever model came to the folder last.
+            files.extend(own.map(|(file, bytes)| (format!("{name}_{file}"), bytes)));
+        }
+        files.extend(texts.iter().map(|(file, text)| (file.clone(), text.as_bytes())));
         hdl_gen::write_set(&format!("compile-{name}"), &files, &self.out)?;
         print(&format!(
-            "Wrote {} to {}: {} bytes, an estimated {} cycles.",
+            "Wrote {} to {}: {} bytes, an estimated {cycles} cycles.",
             files.into_iter().map(|(name, _)| name).collect::<Vec<_>>().join(", "),
             self.out.display(),
-            program.image.len(),
-            program.estimate(None).cycles
+            program.image.len()
         ));
         Ok(())
     }

@@ -47,7 +47,7 @@ fn wide_outputs_neither_saturate_nor_vanish() {
         |test: fn(u16) -> bool| values.iter().filter(|x| test(x.unsigned_abs())).count() * 100 / values.len();
     assert!((1..25).contains(&share(|size| size >= 32767)), "{}% saturate", share(|size| size >= 32767));
     assert!(share(|size| (256..32767).contains(&size)) > 40, "most values are small");
-    assert_eq!(operators.len(), 17, "{operators:?}");
+    assert_eq!(operators.len(), 18, "{operators:?}");
 }
 
 #[test]
