@@ -14,18 +14,13 @@ use super::engine_cycles;
 use crate::estimate::BARRIER;
 use crate::kernel::{Kernel, Weights};
 use crate::lower::{Home, Network, Storage};
-use crate::options::{Order, PlanOptions};
 use crate::rescale;
 use crate::view::{StorageId, View, volume};
 
 /// The copy is a whole tensor, so it may take only this part of the shared memory.
 const MEMORY_PART: usize = 8;
 
-pub fn gather_taps(network: &mut Network, config: &Config, options: &PlanOptions) {
-    // A layer of two kernels cannot run depth first.
-    if matches!(options.schedule, Order::DepthFirst | Order::Pipeline) {
-        return;
-    }
+pub fn gather_taps(network: &mut Network, config: &Config) {
     for layer in &mut network.layers {
         let [kernel] = &layer.kernels[..] else { continue };
         let Some(kernels) = in_two(kernel, StorageId(network.storages.len()), config) else { continue };

@@ -2,12 +2,13 @@
 
 mod fuse;
 mod gather_taps;
+mod undilate;
 
 use pecring_spec::Config;
 
 use crate::kernel::Kernel;
 use crate::lower::Network;
-use crate::options::PlanOptions;
+use crate::options::{Order, PlanOptions};
 use crate::tiling::{arrange, kernel_cycles};
 
 /// A forced exchange gets the layers as they are.
@@ -18,7 +19,11 @@ pub fn rewrite(network: &mut Network, config: &Config, options: &PlanOptions) {
     if config.fused_elementwise {
         fuse::fuse_elementwise(network, config);
     }
-    gather_taps::gather_taps(network, config, options);
+    // A layer of several kernels cannot run depth first.
+    if !matches!(options.schedule, Order::DepthFirst | Order::Pipeline) {
+        gather_taps::gather_taps(network, config);
+        undilate::undilate(network, config);
+    }
 }
 
 /// Cycles of one core for all of a kernel, if its operands are on chip and it takes one pass.

@@ -111,3 +111,16 @@ fn a_strided_convolution_with_a_fused_operator_is_right_in_any_order() {
     let program = check(&graph, &random::inputs(&graph, 1), &Config::default(), &depth_first(Drive::Auto));
     assert!(program.print(Listing::Kernels).contains("then Add"));
 }
+
+#[test]
+fn a_dilated_depthwise_layer_runs_as_plain_ones() {
+    for (arithmetic, dilation, filter) in
+        [(0, [2, 2], Filter::same(3, 1)), (1, [1, 3], Filter::same(3, 1)), (0, [3, 2], Filter::valid(3, 1))]
+    {
+        let mut net = Builder::new(ARITHMETICS[arithmetic], 1);
+        let image = net.input(Shape::new(33, 35, 64));
+        let filtered = net.depthwise(image, 1, Filter { dilation, ..filter });
+        let kernels = runs(&net.finish(&[filtered]), &Config::default()).print(Listing::Kernels);
+        assert_eq!(kernels.matches("Depthwise").count(), dilation[0] * dilation[1], "{kernels}");
+    }
+}
