@@ -6,6 +6,7 @@ mod energy;
 mod hardware;
 mod pages;
 mod prices;
+mod programs;
 mod runner;
 mod table;
 mod tools;
@@ -26,8 +27,10 @@ type Peers = BTreeMap<String, BTreeMap<String, f64>>;
 /// The build of the chart, and of the tables that name none.
 const DEFAULT_BUILD: &str = "mac256";
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
+    /// Every other part, in this order
+    All,
     /// Each build's cycles beside the peer's; needs --peers
     Cycles,
     /// Detectors, segmenters, transformers and audio models beside the peer; needs --application-peers
@@ -40,18 +43,20 @@ enum Part {
     Skipping,
     /// Memory and traffic of the orders of layers
     Fusing,
+    /// The sizes of compiled programs
+    Programs,
     /// Each build's shape, and its cycles on ResNet-8
     Presets,
     /// Each build's whole area and clock; needs --liberty
     Area,
     /// Each build's resources on an FPGA
     Fpga,
+    /// The quick estimate's prices, fitted to the gates; needs --liberty
+    Prices,
     /// Energy on the gates and by the quick estimate; needs --liberty
     Energy,
     /// What the ring, depth first and skipping do to it; needs --liberty
     Savings,
-    /// The quick estimate's prices, fitted to the gates; needs --liberty
-    Prices,
     /// The speed of the tools, on an idle machine; needs --peers
     Tools,
 }
@@ -146,6 +151,7 @@ impl Arguments {
     fn measure(&self, part: Part, runner: &Runner, pages: &mut Pages) -> Result<()> {
         let liberty = || needed(&self.liberty, "--liberty");
         match part {
+            Part::All => unreachable!("it stands for the others"),
             Part::Cycles => self.cycles(runner, pages),
             Part::Applications => {
                 let peers = read_peers(&self.application_peers, "--application-peers")?;
@@ -157,6 +163,7 @@ impl Arguments {
             }
             Part::Skipping => pages.put("skipping", &cycles::skipping(runner)?),
             Part::Fusing => pages.put("fusing", &cycles::fusing(runner, pages.table("fusing")?)?),
+            Part::Programs => pages.put("programs", &programs::sizes(runner, pages.table("programs")?)?),
             Part::Presets => self.renew_rows(pages, "presets", |build| hardware::shape(runner, build)),
             Part::Area => self.renew_rows(pages, "area", |build| hardware::area(runner, liberty()?, build)),
             Part::Fpga => self.renew_rows(pages, "fpga", |build| hardware::fpga(runner, build)),
@@ -183,7 +190,8 @@ fn main() -> Result<()> {
     let folders = arguments.cases.iter().chain(&arguments.untuned).cloned().collect();
     let runner = Runner::new(folders, arguments.resume.clone().unwrap_or(scratch.path().to_owned()))?;
     let mut pages = Pages::read(&arguments.docs, arguments.write)?;
-    for &part in &arguments.parts {
+    let is_all = arguments.parts.contains(&Part::All);
+    for &part in if is_all { &Part::value_variants()[1..] } else { &arguments.parts } {
         arguments.measure(part, &runner, &mut pages)?;
         if pages.writes && matches!(part, Part::Cycles | Part::Area) {
             pages.put("efficiency", &hardware::efficiency(&pages)?)?;
