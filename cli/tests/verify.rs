@@ -111,6 +111,8 @@ fn reports_of_format_1_merge_as_they_did() {
     passes(released, &format!("--merge shard2.json shard1.json --report {}", merged.display()));
     let mut merged = report(folder.path(), "merged.json");
     let memory = merged["options"].as_object_mut().unwrap().remove("memory");
+    let thresholds = merged["options"].as_object_mut().unwrap().remove("thresholds").unwrap();
+    assert_eq!(thresholds["min_coverage"], 0, "format 1 had no thresholds");
     assert_eq!(memory.unwrap()["kind"], "sram", "format 1 knew no other memory");
     for (key, value) in report(released, "merged.json").as_object().unwrap() {
         assert_eq!(merged[key], *value, "{key}");
@@ -138,6 +140,29 @@ fn a_cluster_needs_its_commands_and_makes_its_own_shards() {
 }
 
 #[test]
+fn a_whole_run_at_the_full_level_fails_under_its_thresholds() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    passes(folder, "--preset mac16 --only unit/arbiter --min-coverage 80 --min-killed 50 --report r.json");
+    let mut run = report(folder, "r.json");
+    (run["options"]["level"], run["options"]["only"]) = ("full".into(), serde_json::json!([]));
+    let mutant = |fate| serde_json::json!({"number": 1, "module": "", "change": "", "fate": fate, "by": "", "reason": ""});
+    for (missed, fates, complaint) in [
+        (vec!["a"], vec!["killed", "survived", "equivalent"], ""),
+        (vec!["a", "b"], vec![], "line coverage is 60.0%, which is under --min-coverage 80"),
+        (vec![], vec!["killed", "survived", "survived"], "killed is 33.3%, which is under --min-killed 50"),
+    ] {
+        run["points"]["line"] = serde_json::json!({"total": 5, "missed": missed, "waived": {}});
+        run["points"]["functional"]["missed"] = serde_json::json!([]);
+        run["mutants"]["list"] = fates.into_iter().map(mutant).collect();
+        std::fs::write(folder.join("r.json"), run.to_string()).unwrap();
+        let (code, text) = verify(folder, "--merge r.json --junit r.xml");
+        assert!(code == i32::from(!complaint.is_empty()) && text.contains(complaint), "{text}");
+        assert!(std::fs::read_to_string(folder.join("r.xml")).unwrap().contains(complaint));
+    }
+}
+
+#[test]
 fn no_test_is_no_pass() {
     let folder = tempfile::tempdir().unwrap();
     let (folder, command) = (folder.path(), "--preset mac16 --only unit/arbiter");
@@ -159,7 +184,7 @@ fn no_test_is_no_pass() {
 fn the_full_level_has_every_kind_of_test() {
     let (code, text) = verify(Path::new("."), "--preset signoff --level full --list");
     assert_eq!(code, 0);
-    for name in ["unit/ring", "network/groups-even", "four-state/rtl", "mutant/500", "soak/20"] {
+    for name in ["unit/ring", "fixed/network/groups-even", "four-state/rtl", "mutant/500", "soak/20"] {
         assert!(text.lines().any(|line| line == name), "{name} is missing");
     }
 }
@@ -169,6 +194,7 @@ fn bad_input_is_refused_with_a_remedy() {
     for (arguments, remedy) in [
         ("--shard 0/2", "I from 1 to N"),
         ("--shard 3/2", "I from 1 to N"),
+        ("--min-killed 101", "0..=100"),
         ("--only unit/rin", "--list"),
         ("--only unit --wave x.fst", "one unit"),
         ("--merge Cargo.toml", "verify --report"),

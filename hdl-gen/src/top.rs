@@ -68,6 +68,7 @@ pub fn top(t: &Types) -> Module {
         [m.clock(), !awake]
     };
     m.assign(idle, asleep);
+    m.cover("job_wakes_the_accelerator", asleep & starts);
     m.instance(&with_ram_options(t, accelerator(t)), "u_accelerator")
         .port("clk_i", clock)
         .port("rst_ni", job_reset)

@@ -5,7 +5,7 @@ use pecring_sv::*;
 
 use crate::bus::{REQUESTERS, burst, data_loader, read_port, write_port};
 use crate::fabric::transfer_order;
-use crate::{Types, array, cells, fabric, requantiser, unit_design};
+use crate::{Types, array, cells, fabric, requantiser, row_unit, unit_design, wide};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unit {
@@ -13,6 +13,8 @@ pub enum Unit {
     Arbiter,
     PecArray,
     Requantisers,
+    RowUnit,
+    WideUnit,
     Ring,
     SharedMemory,
     Mover,
@@ -24,6 +26,8 @@ impl Unit {
     /// Those that a configuration has, each before any that contains it.
     pub fn all(config: &Config) -> Vec<Unit> {
         let mut all = vec![Unit::Queue, Unit::Arbiter, Unit::PecArray, Unit::Requantisers];
+        all.extend(config.row_operators.then_some(Unit::RowUnit));
+        all.extend(config.has_int16().then_some(Unit::WideUnit));
         all.extend((config.cores > 1).then_some(Unit::Ring));
         all.extend(config.has_shared().then_some(Unit::SharedMemory));
         all.extend([Unit::Mover, Unit::WeightUnpacker, Unit::AxiPorts]);
@@ -40,6 +44,8 @@ impl Unit {
             Unit::Arbiter => cells::arbiter(t.cores + 1),
             Unit::PecArray => array::pec_array(t),
             Unit::Requantisers => requantiser::requantisers(t),
+            Unit::RowUnit => row_unit::row_unit(t),
+            Unit::WideUnit => wide::wide_unit(t),
             Unit::Ring => fabric::ring(t),
             Unit::SharedMemory => fabric::shared_memory(t),
             Unit::Mover => fabric::mover(t),

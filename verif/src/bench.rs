@@ -67,8 +67,8 @@ mod tests {
             layout!(pecring_port: name, data, width, is_input)
         );
         assert_eq!(
-            layout!(Functions: create, destroy, ports, eval, write_coverage),
-            layout!(pecring_model: create, destroy, ports, eval, write_coverage)
+            layout!(Functions: create, destroy, ports, eval, coverage),
+            layout!(pecring_model: create, destroy, ports, eval, coverage)
         );
     }
 }

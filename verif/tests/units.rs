@@ -42,6 +42,16 @@ fn requantisers_match_at_ties_and_extremes() {
 }
 
 #[test]
+fn row_unit_matches_on_flat_and_extreme_rows() {
+    check(Unit::RowUnit, 60);
+}
+
+#[test]
+fn wide_unit_matches_at_ties_and_extremes() {
+    check(Unit::WideUnit, 100);
+}
+
+#[test]
 fn ring_conserves_packets_and_never_deadlocks() {
     check(Unit::Ring, 40);
 }

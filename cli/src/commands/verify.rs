@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use pecring_campaign::{Campaign, ModelHash, Options, Record, Report, Status, UserModel};
+use pecring_campaign::{Campaign, ModelHash, Options, Record, Report, Status, UserModel, percent};
 use pecring_model::{ImportOptions, Model};
 use pecring_sim::EditedRtl;
 use pecring_spec::Hardware;
@@ -50,7 +50,7 @@ pub struct Arguments {
     /// Join the reports of all shards and run nothing
     #[arg(long, value_name = "R.json", num_args = 1..)]
     #[arg(conflicts_with_all = ["models", "ImportOptions", "MemoryOptions", "Hardware", "list", "wave", "proofs", "rtl"])]
-    #[arg(conflicts_with_all = ["level", "seed", "shard", "only", "soak", "mutants"])]
+    #[arg(conflicts_with_all = ["level", "seed", "shard", "only", "soak", "mutants", "Thresholds"])]
     merge: Vec<PathBuf>,
     #[command(flatten)]
     hardware: Hardware,
@@ -202,10 +202,7 @@ fn summary(report: &Report) -> String {
         ("toggle", coverage.toggle),
         ("functional", coverage.functional),
     ];
-    // Rounded down, so that 100% means all.
-    let measured = kinds
-        .iter()
-        .filter_map(|(kind, percent)| Some(format!("{kind} {:.1}%", ((*percent)? * 10.0).floor() / 10.0)));
+    let measured = kinds.iter().filter_map(|(kind, figure)| Some(format!("{kind} {}", percent((*figure)?))));
     let measured = measured.collect::<Vec<_>>().join(", ");
     let mut text = if measured.is_empty() { String::new() } else { format!("Coverage: {measured}.\n") };
     if mutants.total > 0 {
@@ -216,6 +213,10 @@ fn summary(report: &Report) -> String {
         );
     }
     text + &match report.failures() {
+        0 if !report.shortfalls.is_empty() => format!(
+            "FAIL: {}. The report's `points` and `mutants` name what the tests miss.",
+            report.shortfalls.join("; ")
+        ),
         0 if !report.passed => format!(
             "FAIL: nothing was checked, as {}. Use fewer shards, or name more tests with --only.",
             if report.tests.is_empty() { "no test ran" } else { "every test was skipped" }

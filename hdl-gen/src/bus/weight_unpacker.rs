@@ -103,6 +103,17 @@ fn of_whole_beats(t: &Types) -> Module {
     m
 }
 
+/// The most bytes that leave in a cycle.
+fn longest(t: &Types) -> u32 {
+    t.fill_rows() * t.pecs_per_chain * t.lanes
+}
+
+/// Plain rows never hold up the bus, and the longest coded row fits.
+pub fn ring_bytes(t: &Types) -> u32 {
+    let coded = if t.packs_weights() { coded_bytes(t) + t.bus_bytes } else { 0 };
+    (longest(t) + 2 * t.bus_bytes - t.packed_unit()).max(coded).next_power_of_two()
+}
+
 fn of_any_length(t: &Types) -> Module {
     let doc = format!(
         "Gathers the pieces of a weight load in a ring of bytes, and gives a whole row a cycle, whatever its \
@@ -111,11 +122,7 @@ fn of_any_length(t: &Types) -> Module {
         2 + t.decode_cycles()
     );
     let mut m = Module::new("weight_unpacker", &doc);
-    let longest = t.fill_rows() * t.pecs_per_chain * t.lanes;
-    // Plain rows never hold up the bus, and the longest coded row fits.
-    let coded = if t.packs_weights() { coded_bytes(t) + t.bus_bytes } else { 0 };
-    let size = (longest + 2 * t.bus_bytes - t.packed_unit()).max(coded).next_power_of_two();
-    let size = m.local("RingBytes", size);
+    let size = m.local("RingBytes", ring_bytes(t));
     let (place_bits, bits) = (size.clog2(), m.local("LevelBits", size.bits_for()));
     let Ports { input, out, closing, closed } = Ports::declare(&mut m, t);
     let piece = input.data;
@@ -188,7 +195,7 @@ fn of_any_length(t: &Types) -> Module {
         let chosen = stage!(m, "out", ones(1); cores_valid = has_row.mux(cores.q, 0), rows, head = head.q, format = format.q);
         m.assign(out.valid, chosen.cores_valid);
         m.assign(out.rows, chosen.rows);
-        let bytes = line_up(&mut m, t, ring, chosen.head, longest);
+        let bytes = line_up(&mut m, t, ring, chosen.head, longest(t));
         spread(&mut m, t, bytes, chosen.format, out.data);
         m.unused_rest("chosen", (chosen.head, chosen.format));
     }

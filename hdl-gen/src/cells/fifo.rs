@@ -126,5 +126,7 @@ fn place<W: Wire>(m: &mut Module, cell: &Module, name: &str, depth: Dim, push: E
         .ports(&[("push", push), ("data", data), ("spare", spare)])
         .stream("pop", out)
         .done();
+    // A queue that never holds its writer back keeps one entry for a push that comes with a pop.
+    m.cover(&format!("{name}_queue_fills"), out.valid & !(spare >> 1).any());
     Queue { out: out.with(W::of(out.data)), spare }
 }

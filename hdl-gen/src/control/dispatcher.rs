@@ -6,6 +6,7 @@ use pecring_sv::*;
 
 use super::collector::instruction_bits;
 use super::credits::credits;
+use super::features::runs_layer;
 use super::relocator::relocator;
 use super::*;
 use crate::engine::{Message, message};
@@ -147,7 +148,8 @@ pub fn dispatcher(t: &Types) -> Module {
     let live = m.wire("live", instruction.valid & legal & (!header.in_part | parts.valid));
     m.assign(instruction.ready, live & able);
     m.assign(begun.d, begun.q | instruction.ready);
-    m.assign(has_layer.d, has_layer.q | (live & is(Opcode::Layer)));
+    let runs_layer = m.wire("runs_layer", runs_layer(t, decoded.layer));
+    m.assign(has_layer.d, (live & is(Opcode::Layer)).mux(runs_layer, has_layer.q));
     m.assign(sent, (live & (is(Opcode::Compute) | is(Opcode::Transfer))).mux(places, 0));
     m.assign(tracking.dispatch, sent.any());
     m.assign(tracking.owner, (is(Opcode::Transfer) & transfer_order.prefetch).mux(units(t), unit));

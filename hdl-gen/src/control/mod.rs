@@ -5,6 +5,7 @@ mod controller;
 mod counters;
 mod credits;
 mod dispatcher;
+mod features;
 mod fetcher;
 mod job;
 mod records;

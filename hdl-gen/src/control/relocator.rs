@@ -3,6 +3,7 @@
 use pecring_spec::isa::{Carrier, Coding, Compute, Follow, Space, Transfer};
 use pecring_sv::*;
 
+use super::features::{runs_compute, runs_matrix};
 use super::{Part, part, turn_bits};
 use crate::bus::base_of;
 use crate::cells::wrap;
@@ -144,9 +145,10 @@ pub fn relocator(t: &Types) -> Module {
     };
     m.assign(op, moved);
     let Fields::<Compute> { blocks, last_lanes, rows, columns, tap_rows, tap_columns, .. } = *compute;
+    let counts = nonzero(&[blocks, last_lanes, rows, columns, tap_rows, tap_columns]);
     m.assign(
         compute_legal,
-        exists(t, compute.core) & nonzero(&[blocks, last_lanes, rows, columns, tap_rows, tap_columns]),
+        all_of([exists(t, compute.core), counts].into_iter().chain(runs_compute(t, compute))),
     );
 
     m.section("Transfer");
@@ -188,7 +190,7 @@ pub fn relocator(t: &Types) -> Module {
         },
     );
     let route = route_exists(&mut m, t, transfer, [from_outside, to_outside]);
-    let route = if t.matrix_products { route } else { route & !transfer.matrix.present };
+    let route = route & runs_matrix(t, transfer);
     m.comment("A command-driven controller sends the cores no data.");
     let sends = transfer.carrier.eq(t.variant(Carrier::Controller)) & to.eq(t.variant(Space::Local));
     let against_mode = m.wire("against_mode", in_part & sends & !data_driven);

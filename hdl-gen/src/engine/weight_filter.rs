@@ -37,6 +37,7 @@ pub fn mark_rows(m: &mut Module, t: &Types, fill: Fill, filled: Expr, is_matrix:
         if rows > 1 { (filled.gt(1) & !is_matrix).mux(!(ones(rows) << filled), 1) } else { ones(1) };
     let written = m.flop("marked_rows", fill.valid.mux(written, 0), 0);
     let marked = stage!(m, "marked", fill.valid; row = fill.row, useful);
+    m.cover("weight_row_is_useless_to_a_pec", written.any() & !marked.useful.all());
     m.assign(marks.rows, written);
     m.assign(marks.row, marked.row);
     m.assign(marks.useful, marked.useful);

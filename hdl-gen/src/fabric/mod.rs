@@ -16,6 +16,7 @@ pub mod tree;
 mod two_way_ring;
 
 pub use self::core::core;
+pub use local_memory::local_memory;
 pub use mover::mover;
 pub use read_buffer::{Landing, ReadPort, buffered_reads};
 pub use records::*;

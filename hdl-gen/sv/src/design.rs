@@ -1,6 +1,6 @@
 //! A whole design: a package and every module under a top.
 
-use crate::{Module, Package, module::Item, names::identifier, print};
+use crate::{Module, Package, instance::Instance, module::Item, names::identifier, print};
 
 #[derive(Clone, Debug)]
 pub struct Design {
@@ -18,6 +18,8 @@ pub struct Design {
 #[derive(Clone, Debug)]
 pub struct Placement {
     pub path: Vec<&'static str>,
+    /// The module that holds each instance of the path.
+    pub parents: Vec<&'static str>,
     pub copies: u32,
     pub parameters: std::collections::BTreeMap<&'static str, u32>,
 }
@@ -101,27 +103,31 @@ impl Design {
     /// Every instance of the module `name`: its path from the top and its parameters, with how many
     /// copies the generate loops on that path make.
     pub fn instances_of(&self, name: &str) -> Vec<Placement> {
-        fn visit(items: &[Item], name: &str, path: &[&'static str], copies: u32, found: &mut Vec<Placement>) {
+        fn visit(items: &[Item], name: &str, parent: &Placement, found: &mut Vec<Placement>) {
             for item in items {
                 match item {
                     Item::Generate { variable, items, .. } => {
-                        visit(items, name, path, copies * variable.count.value(), found)
+                        let copies = parent.copies * variable.count.value();
+                        visit(items, name, &Placement { copies, ..parent.clone() }, found)
                     }
-                    Item::Instance(instance) => {
-                        let path = [path, &[instance.name]].concat();
-                        visit(&instance.module.items, name, &path, copies, found);
-                        if instance.module.name == name {
-                            let parameters = instance.module.parameters.iter();
-                            let parameters = parameters.map(|(name, value)| (*name, value.value())).collect();
-                            found.push(Placement { path, copies, parameters });
+                    Item::Instance(Instance { module, name: label, .. }) => {
+                        let mut own = parent.clone();
+                        own.path.push(label);
+                        let parents = [&own.parents[..], &[module.name]].concat();
+                        visit(&module.items, name, &Placement { parents, ..own.clone() }, found);
+                        if module.name == name {
+                            own.parameters
+                                .extend(module.parameters.iter().map(|(name, value)| (*name, value.value())));
+                            found.push(own);
                         }
                     }
                     _ => {}
                 }
             }
         }
-        let mut found = Vec::new();
-        visit(&self.top().items, name, &[], 1, &mut found);
+        let (mut found, (path, parameters)) = (Vec::new(), Default::default());
+        let top = Placement { path, parents: vec![self.top().name], copies: 1, parameters };
+        visit(&self.top().items, name, &top, &mut found);
         found
     }
 

@@ -49,7 +49,7 @@ pub use dim::{Dim, bits_for, index_bits};
 pub use expr::{BinaryOp, Expr, Node, Signal, UnaryOp, Value, lit, ones, zeros};
 pub use instance::InstanceBuilder;
 pub use module::{Direction, Module, Port};
-pub use mutate::{MUTANT_PORT, Mutation};
+pub use mutate::{MUTANT_PORT, Mutation, mutant_bits};
 pub use ops::{all_of, any_of, cat, sum_of};
 pub use package::{Enum, Package, Struct};
 pub use record::{Rec, Record, Shape, StructOf, Wire};

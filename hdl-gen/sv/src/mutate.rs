@@ -4,11 +4,26 @@ use std::collections::HashMap;
 
 use crate::block::{Assignment, Statement};
 use crate::module::{CLOCK, Item, RESET};
-use crate::{BinaryOp, Block, Design, Direction, Expr, Module, Node, UnaryOp, lit};
+use crate::{BinaryOp, Block, Design, Direction, Expr, Module, Node, UnaryOp, lit, ones};
 
-/// The input of a mutated design that chooses its fault. It takes effect at the next clock edge.
+/// The input of a mutated design that has a bit for each of its faults.
 pub const MUTANT_PORT: &str = "mutant";
-const MUTANT_BITS: u32 = 16;
+
+/// The bytes of [`MUTANT_PORT`] that switch on the faults with these indices.
+pub fn mutant_bits(indices: &[usize]) -> Vec<u8> {
+    let mut bytes = vec![0; indices.iter().max().map_or(0, |last| last / 8 + 1)];
+    indices.iter().for_each(|index| bytes[index / 8] |= 1 << (index % 8));
+    bytes
+}
+
+/// What switches a fault on.
+#[derive(Clone, Copy, PartialEq)]
+enum Switch {
+    Always,
+    Port,
+    /// The port, from the next clock edge on.
+    Register,
+}
 
 /// One change to a module's source, and so to all its instances.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -27,17 +42,22 @@ impl std::fmt::Display for Mutation {
 impl Design {
     /// Every change that can be made. Assertions are left alone.
     pub fn mutations(&self) -> Vec<Mutation> {
-        self.rewrite(&[], true).1
+        self.rewrite(&[], Switch::Always).1
     }
 
-    /// This design with the input [`MUTANT_PORT`]: n makes it have `chosen[n - 1]`, and 0 no fault.
+    /// This design with the input [`MUTANT_PORT`], whose bit n gives it `chosen[n]` from the next clock edge on.
     pub fn mutated(&self, chosen: &[Mutation]) -> Design {
-        self.rewrite(chosen, true).0
+        self.rewrite(chosen, Switch::Register).0
     }
 
-    /// This design with one change made for good, and its own ports.
-    pub fn changed(&self, mutation: &Mutation) -> Design {
-        self.rewrite(std::slice::from_ref(mutation), false).0
+    /// This design with one fault, which is on while [`MUTANT_PORT`] is set. Every module has that input.
+    pub fn switched(&self, mutation: &Mutation) -> Design {
+        self.rewrite(std::slice::from_ref(mutation), Switch::Port).0
+    }
+
+    /// This design with these changes made for good, and its own ports.
+    pub fn changed(&self, mutations: &[Mutation]) -> Design {
+        self.rewrite(mutations, Switch::Always).0
     }
 
     /// This design with the value of one `assign` of a module changed, to see that a test notices.
@@ -85,15 +105,15 @@ impl Design {
         design
     }
 
-    fn rewrite(&self, chosen: &[Mutation], selectable: bool) -> (Design, Vec<Mutation>) {
+    fn rewrite(&self, chosen: &[Mutation], switch: Switch) -> (Design, Vec<Mutation>) {
         let (mut design, mut found) = (self.clone(), Vec::new());
-        let numbers = chosen.iter().zip(1..).collect();
+        let numbers = chosen.iter().zip(0..).collect();
         for module in &mut design.modules {
             let mut items = std::mem::take(&mut module.items);
-            let mut selector = selectable.then(|| module.input(MUTANT_PORT, MUTANT_BITS));
-            if module.name == self.top().name {
-                // A simulator evaluates all that hangs on an input again whenever any input changes.
-                selector = selector.map(|selector| module.delay(MUTANT_PORT, selector));
+            let mut selector =
+                (switch != Switch::Always).then(|| module.input(MUTANT_PORT, chosen.len().max(1) as u32));
+            if switch == Switch::Register && module.name == self.top().name {
+                selector = selector.map(|selector| registered(module, selector));
             }
             let (name, place, repeats) = (module.name, String::new(), HashMap::new());
             Rewriter { module: name, selector, numbers: &numbers, place, repeats, found: &mut found }
@@ -102,6 +122,13 @@ impl Design {
         }
         (design, found)
     }
+}
+
+/// A simulator evaluates all that hangs on an input again whenever any input changes, so the faults hang on a
+/// register. That starts with random bits, which must not count, and so does a word that then shows it.
+fn registered(top: &mut Module, selector: Expr) -> Expr {
+    let (held, mark) = (top.delay(MUTANT_PORT, selector), top.delay("mutant_mark", ones(u32::BITS)));
+    top.wire("mutants", mark.all().mux(held, 0))
 }
 
 struct Rewriter<'a> {
@@ -131,9 +158,11 @@ impl Rewriter<'_> {
                             *value = self.expr(*value);
                         }
                     }
-                    let mut child = Module::new("child", "");
-                    child.input(MUTANT_PORT, MUTANT_BITS);
-                    instance.connections.extend(self.selector.map(|selector| (child.ports[0], selector)));
+                    if let Some(selector) = self.selector {
+                        let mut child = Module::new("child", "");
+                        child.input(MUTANT_PORT, selector.width());
+                        instance.connections.push((child.ports[0], selector));
+                    }
                 }
                 Item::Declare(_) | Item::Property { .. } | Item::Comment(_) | Item::Section(_) => {}
             }
@@ -188,7 +217,7 @@ impl Rewriter<'_> {
             let mutation = Mutation { module: self.module, change };
             if let Some(&number) = self.numbers.get(&mutation) {
                 // A multiplexer even without a selector, so that every signal is still read.
-                let is_chosen = self.selector.map_or(lit(1, 1), |selector| selector.eq(number));
+                let is_chosen = self.selector.map_or(lit(1, 1), |selector| selector.bit(number));
                 rewritten = Expr::new(Node::Mux(is_chosen, replacement, rewritten), original.ty());
             }
             self.found.push(mutation);

@@ -11,10 +11,12 @@ mod mover;
 mod queue;
 pub mod requantisers;
 mod ring;
+mod row_unit;
 mod shared_memory;
 mod stream;
 mod transfer;
 mod weight_unpacker;
+mod wide_unit;
 
 use std::fmt::Debug;
 use std::path::Path;
@@ -51,6 +53,8 @@ impl Bench<'_> {
             Unit::Arbiter => self.property(arbiter::cases(), arbiter::run),
             Unit::PecArray => self.property(array::cases(config), array::run),
             Unit::Requantisers => self.property(requantisers::cases(config), requantisers::run),
+            Unit::RowUnit => self.property(row_unit::cases(config), row_unit::run),
+            Unit::WideUnit => self.property(wide_unit::cases(), wide_unit::run),
             Unit::Ring => self.property(ring::cases(config), ring::run),
             Unit::SharedMemory => self.property(shared_memory::cases(), shared_memory::run),
             Unit::Mover => self.property(mover::cases(), mover::run),

@@ -3,7 +3,7 @@
 use hdl_gen::Unit;
 use pecring_bench::Bench;
 use pecring_spec::Config;
-use pecring_sv::MUTANT_PORT;
+use pecring_sv::{MUTANT_PORT, mutant_bits};
 use pecring_verilator::Build;
 
 /// Tries mutants of the named modules until each complaint has been heard.
@@ -12,6 +12,7 @@ fn complains(unit: Unit, modules: &[&str], complaints: &[&str]) {
     // On a wider bus the unpacker holds rows back, so it has faults that lose one.
     let config = if unit == Unit::WeightUnpacker { Config { bus_bytes: 32, ..config } } else { config };
     let config = Config { packed_weights: modules.contains(&"row_decoder"), ..config };
+    let config = Config { row_operators: unit == Unit::RowUnit, int16: unit == Unit::WideUnit, ..config };
     let design = unit.design(&config);
     let mut mutations = design.mutations();
     mutations.retain(|mutation| modules.contains(&mutation.module));
@@ -22,13 +23,13 @@ fn complains(unit: Unit, modules: &[&str], complaints: &[&str]) {
 
     // Few cases of the ports end in a refused write.
     let cases = if unit == Unit::AxiPorts { 50 } else { 12 };
-    let mut check = |number: usize| {
-        model.tied = Some((MUTANT_PORT, number as u64));
+    let mut check = |mutants: &[usize]| {
+        model.tied = Some((MUTANT_PORT, &*mutant_bits(mutants).leak()));
         Bench { unit, config: &config, model, seed: 1, cases, shrink: false, wave: None }.check()
     };
-    check(0).unwrap();
+    check(&[]).unwrap();
     let mut unheard = complaints.to_vec();
-    for failure in (1..=mutations.len()).filter_map(|number| check(number).err()) {
+    for failure in (0..mutations.len()).filter_map(|index| check(&[index]).err()) {
         unheard.retain(|complaint| !failure.contains(complaint));
         if unheard.is_empty() {
             return;
@@ -127,4 +128,16 @@ fn requantisers() {
         &["requantisers"],
         &["expected", "the cycle in which", "never came out", "the tag"],
     );
+}
+
+#[test]
+fn row_unit() {
+    let complaints =
+        ["the bytes of", "the place of", "without room", "past the end", "are open", "have ended"];
+    complains(Unit::RowUnit, &["row_fetcher", "row_finisher"], &complaints);
+}
+
+#[test]
+fn wide_unit() {
+    complains(Unit::WideUnit, &["wide_unit"], &["a result of", "never taken", "are missing", "are enough"]);
 }

@@ -1,6 +1,6 @@
 //! Verilator's coverage points and the cover points of whole jobs, merged over every instance and test.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Mutex;
 
 use pecring_sv::Design;
@@ -20,6 +20,9 @@ pub struct Tally {
     pub missed: BTreeSet<String>,
     /// Not reached, with the reason why they cannot be.
     pub waived: BTreeMap<String, String>,
+    /// Reached, but by no `fixed` test, so that another seed might miss them.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub by_chance: BTreeSet<String>,
 }
 
 /// A tally for each of `line`, `branch`, `toggle` and `functional` that was measured.
@@ -56,7 +59,16 @@ impl Points {
             let waived =
                 own.waived.iter().filter(|(name, _)| unknown(name) || other.waived.contains_key(*name));
             let waived = waived.map(|(name, reason)| (name.clone(), reason.clone())).collect();
-            *own = Tally { total: own.total, missed: missed.cloned().collect(), waived };
+            let missed: BTreeSet<_> = missed.cloned().collect();
+            let is_open = |tally: &Tally, name: &String| {
+                tally.by_chance.contains(name)
+                    || tally.missed.contains(name)
+                    || tally.waived.contains_key(name)
+            };
+            let by_chance = own.by_chance.union(&other.by_chance);
+            let by_chance =
+                by_chance.filter(|name| is_open(own, name) && (unknown(name) || is_open(&other, name)));
+            *own = Tally { total: own.total, missed, waived, by_chance: by_chance.cloned().collect() };
         }
     }
 }
@@ -64,55 +76,54 @@ impl Points {
 /// Starts the name of a whole job's cover point.
 const JOB: &str = "job: ";
 
-/// A place in the source, which all instances of its module share.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Point {
-    kind: &'static str,
-    file: String,
-    line: usize,
-    column: usize,
-    what: String,
-}
-
-/// Reads a line such as `C '\x01f\x02file\x01l\x0212..' 3` into its point and whether it was reached.
-fn parse(line: &str) -> Option<(Point, bool)> {
-    let (keys, count) = line.strip_prefix("C '")?.rsplit_once("' ")?;
-    let value = |key: &str| keys.split('\x01').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('\x02'));
+/// The kind of a line of [`Sim::points`], and its name given the lines of each source file.
+fn describe(point: &str, prefix: &str, sources: &HashMap<&str, Vec<&str>>) -> Option<(&'static str, String)> {
+    let [page, file, line, column, what] =
+        point.split_terminator('\t').collect::<Vec<_>>().try_into().ok()?;
     let kinds =
         [("v_line", "line"), ("v_branch", "branch"), ("v_toggle", "toggle"), ("v_user", "functional")];
-    let page = value("page")?;
     let kind = kinds.into_iter().find(|kind| page.starts_with(kind.0))?.1;
-    let (line, column) = (value("l")?.parse().ok()?, value("n")?.parse().ok()?);
-    Some((Point { kind, file: value("f")?.into(), line, column, what: value("o")?.into() }, count != "0"))
+    let module = file.trim_start_matches(prefix).trim_end_matches(".sv");
+    if kind == "toggle" {
+        return Some((kind, format!("{module}: {what} (line {line})")));
+    }
+    let index = line.parse::<usize>().ok()? - 1;
+    let source = sources.get(file).and_then(|lines| lines.get(index)).map_or("", |line| line.trim());
+    Some((kind, format!("{module}: {what} of `{source}` (line {line}:{column})")))
 }
 
-fn read(sim: &mut Sim) -> Result<String, Error> {
-    let file = tempfile::NamedTempFile::new()?;
-    sim.write_coverage(file.path())?;
-    Ok(std::fs::read_to_string(file)?)
+/// A point without its page, which names its module's parameters: a place in the source that all instances share.
+fn place(point: &'static str) -> &'static str {
+    point.split_once('\t').map_or(point, |(_, place)| place)
 }
 
 #[derive(Debug, Default)]
 struct State {
-    /// The whole chip's points, with their names. A unit bench adds none.
-    names: HashMap<Point, String>,
-    reached: HashSet<Point>,
-    goals: HashSet<&'static str>,
-    error: Option<Error>,
+    /// The whole chip's places, with their kinds and names. A unit bench adds none.
+    names: HashMap<&'static str, (&'static str, String)>,
+    /// By the address of each model's points: those, and which were reached by any test and by a fixed one.
+    models: HashMap<usize, (&'static str, Vec<[bool; 2]>)>,
+    /// Each with whether a fixed test has reached it.
+    goals: HashMap<&'static str, bool>,
 }
 
 /// Takes the counts of every simulation as it ends.
 #[derive(Debug, Default)]
 pub(crate) struct Collector(Mutex<State>);
 
-impl Observer for Collector {
+#[derive(Debug)]
+struct Tap {
+    collector: &'static Collector,
+    is_fixed: bool,
+}
+
+impl Observer for Tap {
     fn finished(&self, sim: &mut Sim) {
-        match read(sim) {
-            Ok(text) => {
-                let reached = text.lines().filter(|line| !line.ends_with(" 0")).filter_map(parse);
-                self.state().reached.extend(reached.map(|(point, _)| point));
-            }
-            Err(error) => self.state().error = Some(error),
+        let (points, reached, mut state) = (sim.points(), sim.reached(), self.collector.state());
+        let model = state.models.entry(points.as_ptr().addr());
+        let (_, marks) = model.or_insert_with(|| (points, vec![[false; 2]; reached.len()]));
+        for ([by_any, by_fixed], reached) in marks.iter_mut().zip(reached) {
+            (*by_any, *by_fixed) = (*by_any || reached, *by_fixed || reached && self.is_fixed);
         }
     }
 }
@@ -122,45 +133,42 @@ impl Collector {
         self.0.lock().expect("no test panics")
     }
 
+    pub fn observer(&'static self, is_fixed: bool) -> &'static dyn Observer {
+        Box::leak(Box::new(Tap { collector: self, is_fixed }))
+    }
+
     /// Learns the points of the whole chip.
-    pub fn learn_points(&self, design: &Design, mut model: Model) -> Result<(), Error> {
-        model.observer = None;
-        let (text, files) = (read(&mut model.start(0, None)?)?, design.files());
-        let lines: HashMap<_, Vec<_>> =
-            files.iter().map(|(name, text)| (name, text.lines().collect())).collect();
-        let top = design.top_name();
-        let name = |point: &Point| {
-            let Point { kind, file, line, column, what } = point;
-            let module = file.trim_start_matches(top.trim_end_matches("top")).trim_end_matches(".sv");
-            let source = lines.get(file).and_then(|lines| lines.get(line - 1)).map_or("", |line| line.trim());
-            match *kind {
-                "toggle" => format!("{module}: {what} (line {line})"),
-                _ => format!("{module}: {what} of `{source}` (line {line}:{column})"),
-            }
-        };
-        self.state().names =
-            text.lines().filter_map(parse).map(|(point, _)| (point.clone(), name(&point))).collect();
+    pub fn learn_points(&self, design: &Design, model: Model) -> Result<(), Error> {
+        let (points, files) = (model.start(0, None)?.points(), design.files());
+        let sources = files.iter().map(|(name, text)| (name.as_str(), text.lines().collect())).collect();
+        let prefix = format!("{}_", design.prefix());
+        self.state().names = points
+            .lines()
+            .filter_map(|point| Some((place(point), describe(point, &prefix, &sources)?)))
+            .collect();
         Ok(())
     }
 
     /// Whether units have been measured, but the chip's points are not known.
     pub fn lacks_points(&self) -> bool {
         let state = self.state();
-        state.names.is_empty() && !state.reached.is_empty()
+        state.names.is_empty() && !state.models.is_empty()
     }
 
-    pub fn reach(&self, goal: &'static str) {
-        self.state().goals.insert(goal);
+    pub fn reach(&self, goal: &'static str, is_fixed: bool) {
+        *self.state().goals.entry(goal).or_default() |= is_fixed;
     }
 
-    pub fn points(&self, goals: impl Iterator<Item = &'static str>) -> Result<Points, Error> {
-        let mut state = self.state();
-        state.error.take().map_or(Ok(()), Err)?;
+    pub fn points(&self, goals: impl Iterator<Item = &'static str>, has_fixed: bool) -> Points {
+        let (state, mut reached) = (self.state(), HashMap::<_, bool>::new());
+        let marked = state.models.values().flat_map(|(points, marks)| points.lines().zip(marks));
+        for (point, [_, by_fixed]) in marked.filter(|(_, [by_any, _])| *by_any) {
+            *reached.entry(place(point)).or_default() |= by_fixed;
+        }
         let waivers: BTreeMap<String, BTreeMap<String, String>> =
             toml::from_str(WAIVERS).expect("a table for each module");
-        let code =
-            state.names.iter().map(|(point, name)| (point.kind, name.clone(), state.reached.contains(point)));
-        let jobs = goals.map(|goal| ("functional", format!("{JOB}{goal}"), state.goals.contains(goal)));
+        let code = state.names.iter().map(|(place, (kind, name))| (*kind, name.clone(), reached.get(place)));
+        let jobs = goals.map(|goal| ("functional", format!("{JOB}{goal}"), state.goals.get(goal)));
         let mut points = Points::default();
         for (kind, name, reached) in code.chain(jobs) {
             let tally = points.0.entry(kind.into()).or_default();
@@ -168,12 +176,13 @@ impl Collector {
             let waiver = name.split_once(": ").and_then(|(module, rest)| {
                 waivers.get(module)?.iter().find(|waiver| rest.starts_with(waiver.0))
             });
-            match waiver {
-                _ if reached => {}
-                Some((_, reason)) => drop(tally.waived.insert(name, reason.clone())),
-                None => drop(tally.missed.insert(name)),
+            match (reached, waiver) {
+                (Some(false), _) if has_fixed && kind != "toggle" => drop(tally.by_chance.insert(name)),
+                (Some(_), _) => {}
+                (None, Some((_, reason))) => drop(tally.waived.insert(name, reason.clone())),
+                (None, None) => drop(tally.missed.insert(name)),
             }
         }
-        Ok(points)
+        points
     }
 }

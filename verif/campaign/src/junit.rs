@@ -54,8 +54,13 @@ impl Report {
     pub fn junit(&self) -> Vec<u8> {
         let mut suites_of_tests: Vec<_> = self.kinds().collect();
         // A CI server takes a file with no failure for a pass.
-        let vacuous = [Record { name: "verify".into(), ..Record::failed("no test checked anything".into()) }];
-        suites_of_tests.extend((!self.passed && self.failures() == 0).then_some(&vacuous[..]));
+        let cause = if self.shortfalls.is_empty() {
+            "no test checked anything".into()
+        } else {
+            self.shortfalls.join("\n")
+        };
+        let whole = [Record { name: "verify".into(), ..Record::failed(cause) }];
+        suites_of_tests.extend((!self.passed && self.failures() == 0).then_some(&whole[..]));
         let mut writer = Writer::new_with_indent(Vec::new(), b' ', 2);
         let mut write = || {
             writer.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;

@@ -6,6 +6,7 @@
 mod counters;
 mod coverage;
 mod detectors;
+mod features;
 mod host;
 mod junit;
 mod methods;
@@ -16,7 +17,9 @@ mod regression;
 mod report;
 mod scramble;
 mod session;
+mod simulations;
 mod soak;
+mod thresholds;
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -32,6 +35,7 @@ pub use mutants::{Judgement, Mutant, Mutants};
 pub use options::{Level, Options, Shard};
 pub use provenance::{ModelHash, Provenance};
 pub use report::{Command, MergeError, Record, Report, Status};
+pub use thresholds::{Thresholds, percent};
 
 /// Why a campaign could not run. A test that fails is no error.
 #[derive(Debug, thiserror::Error)]
@@ -102,9 +106,7 @@ impl Campaign {
 
     /// A seed of its own for each name, so that no test depends on which others run.
     fn seed(&self, name: &str) -> u64 {
-        let digest =
-            Sha256::new().chain_update(self.options.seed.to_le_bytes()).chain_update(name).finalize();
-        u64::from_le_bytes(std::array::from_fn(|byte| digest[byte]))
+        seed_of(self.options.seed, name)
     }
 
     /// The tests that `--only` and `--shard` leave.
@@ -137,7 +139,8 @@ impl Campaign {
 
     /// Whether a test can write a wave.
     pub fn has_wave(name: &str) -> bool {
-        ["unit", "network", "model", "host", "soak"].contains(&report::kind(name))
+        ["unit", "network", "model", "host", "soak"]
+            .contains(&report::kind(name.trim_start_matches(simulations::FIXED)))
     }
 
     /// Runs the tests kind by kind on all cores, and shows each kind's records as they become known.
@@ -150,10 +153,12 @@ impl Campaign {
         self.with_tests(|tests, regression, mutator| {
             let mut records = Vec::new();
             for kind in tests.chunk_by(|a, b| report::kind(&a.name) == report::kind(&b.name)) {
+                mutator.judge(kind.iter().map(|test| test.name.as_str()))?;
                 let done = pecring_tools::map_in_parallel(kind, |_, test| {
                     let started = Instant::now();
                     let record = (test.run)()?;
-                    let (name, seconds) = (test.name.clone(), started.elapsed().as_secs_f64());
+                    let (name, seconds) =
+                        (test.name.clone(), record.seconds + started.elapsed().as_secs_f64());
                     let replay = (record.status == Status::Failed).then(|| replay(&name));
                     Ok::<_, Error>(Record { name, seconds, replay, ..record })
                 })?;
@@ -163,6 +168,11 @@ impl Campaign {
             Ok(Report::new(self, records, regression.points()?, mutator.judged()))
         })
     }
+}
+
+fn seed_of(seed: u64, name: &str) -> u64 {
+    let digest = Sha256::new().chain_update(seed.to_le_bytes()).chain_update(name).finalize();
+    u64::from_le_bytes(std::array::from_fn(|byte| digest[byte]))
 }
 
 /// A value that is made once, when a test first needs it.

@@ -3,11 +3,11 @@
 use pecring_compiler::Dataflow::{Broadcast, DataRelay, PsumExchange, Resident, WeightRelay};
 use pecring_compiler::*;
 use pecring_golden::random::{Kind, Options};
-use pecring_model::Op;
-use pecring_sim::Outcome;
 use pecring_sim::axi::Timing;
 use pecring_spec::Config;
-use pecring_spec::isa::{Body, Carrier, Side, Space, Transfer};
+use pecring_spec::isa::{Body, Carrier, Compute, Side, Space, Transfer};
+
+use crate::features;
 
 /// A plan, and the networks that suit it.
 pub struct Scenario {
@@ -20,7 +20,7 @@ pub struct Scenario {
 }
 
 /// A cover point. It is reached by a job that passes on the RTL and meets the condition.
-pub type Goal = (&'static str, fn(&Program, &Outcome) -> bool);
+pub type Goal = (&'static str, fn(&Program) -> bool);
 
 pub fn transfers(program: &Program) -> impl Iterator<Item = &Transfer> {
     program.tracked.iter().filter_map(|tracked| {
@@ -28,31 +28,37 @@ pub fn transfers(program: &Program) -> impl Iterator<Item = &Transfer> {
     })
 }
 
+pub fn computes(program: &Program) -> impl Iterator<Item = &Compute> {
+    program
+        .tracked
+        .iter()
+        .filter_map(|tracked| if let Body::Compute(compute) = &tracked.body { Some(compute) } else { None })
+}
+
 fn uses(program: &Program, dataflow: Dataflow, transport: Transport) -> bool {
     program.description.layers.iter().any(|layer| (layer.dataflow, layer.transport) == (dataflow, transport))
 }
 
-fn on_ring(program: &Program, outcome: &Outcome, dataflow: Dataflow) -> bool {
-    uses(program, dataflow, Transport::Ring) && outcome.counts.ring_bytes > 0
+fn on_ring(program: &Program, dataflow: Dataflow) -> bool {
+    let crosses =
+        |hop: &Transfer| (hop.carrier, hop.to) == (Carrier::Core, Space::Local) && hop.core != hop.to_core;
+    uses(program, dataflow, Transport::Ring) && transfers(program).any(crosses)
 }
 
-fn relays(program: &Program, outcome: &Outcome) -> bool {
-    on_ring(program, outcome, Dataflow::DataRelay)
+fn relays(program: &Program) -> bool {
+    on_ring(program, Dataflow::DataRelay)
 }
 
 fn adds_sums(program: &Program) -> bool {
-    program
-        .tracked
-        .iter()
-        .any(|tracked| matches!(tracked.body, Body::Compute(compute) if compute.side == Side::Sums))
+    computes(program).any(|compute| compute.side == Side::Sums)
 }
 
-fn exchanges_sums(program: &Program, outcome: &Outcome) -> bool {
-    on_ring(program, outcome, Dataflow::PsumExchange) && adds_sums(program)
+fn exchanges_sums(program: &Program) -> bool {
+    on_ring(program, Dataflow::PsumExchange) && adds_sums(program)
 }
 
-fn hands_over(program: &Program, outcome: &Outcome) -> bool {
-    relays(program, outcome) && program.description.handover_bytes > 0
+fn hands_over(program: &Program) -> bool {
+    relays(program) && program.description.handover_bytes > 0
 }
 
 /// Whether each core sends to one other only.
@@ -79,14 +85,6 @@ fn keeps_results(program: &Program) -> bool {
     })
 }
 
-fn uses_row_unit(program: &Program) -> bool {
-    program.graph.nodes.iter().any(|node| matches!(node.op, Op::Softmax { .. } | Op::LayerNorm { .. }))
-}
-
-fn moves_matrix(program: &Program, transposed: bool) -> bool {
-    transfers(program).any(|transfer| transfer.matrix.present && transfer.matrix.transposed == transposed)
-}
-
 /// The stage and number of each part of a fused group, in the order in which they ran.
 pub fn parts(program: &Program) -> Vec<(u32, u32)> {
     let mut parts: Vec<_> = program.tracked.iter().filter_map(|tracked| tracked.part).collect();
@@ -99,17 +97,21 @@ fn returns_from(program: &Program, depth: u32) -> bool {
     parts(program).windows(2).any(|pair| pair[0].0 >= pair[1].0 + depth && pair[1].1 > 0)
 }
 
+fn is_pipelined(program: &Program) -> bool {
+    program.description.layers.iter().any(|layer| layer.group > 0)
+}
+
 fn drives(program: &Program, drive: Drive) -> bool {
     returns_from(program, 1) && program.description.layers.iter().any(|layer| layer.drive == Some(drive))
 }
 
 /// Adds a scenario if the configuration can run it: whether it can, then its name, plan, networks and goals.
-type Add<'a> = &'a mut dyn FnMut(bool, &str, PlanOptions, Options, &[Goal]);
+pub type Add<'a> = &'a mut dyn FnMut(bool, &str, PlanOptions, Options, &[Goal]);
 
 /// The kinds of random network that the scenarios draw from.
 #[derive(Clone, Copy)]
-struct Networks {
-    any: Options,
+pub struct Networks {
+    pub any: Options,
     /// Every core has a channel and a row of its own.
     spread: Options,
     /// As `spread`, of the layers that cores can exchange.
@@ -168,46 +170,43 @@ pub fn scenarios(config: &Config) -> Vec<Scenario> {
             goals: goals.into(),
         }));
     };
-    for family in [operators_and_orders, relays_and_broadcasts, sums_and_mailboxes, groups, extremes] {
+    let families = [features::operators, features::weights, features::memories, orders];
+    for family in families.into_iter().chain([relays_and_broadcasts, sums_and_mailboxes, groups, extremes]) {
         family(config, Networks::new(config), &mut add);
     }
     all
 }
 
-fn operators_and_orders(config: &Config, Networks { any, images, .. }: Networks, add: Add) {
+fn orders(config: &Config, Networks { any, images, .. }: Networks, add: Add) {
     let shared = config.has_shared();
     let fused = |drive| PlanOptions { schedule: Order::DepthFirst, drive, ..auto() };
-    add(true, "auto-steady", auto(), any, &[]);
     add(true, "auto", auto(), any, &[]);
-    add(true, "layer-by-layer", PlanOptions { schedule: Order::Layer, ..auto() }, any, &[]);
     add(
-        config.matrix_products,
-        "matrix-products",
-        auto(),
-        Options { kinds: &[Kind::MatMul, Kind::MatMul, Kind::Conv, Kind::Transpose], ..any },
-        &[
-            ("a tensor becomes weights", |program, _| moves_matrix(program, false)),
-            ("a transposed tensor becomes weights", |program, _| moves_matrix(program, true)),
-        ],
+        true,
+        "layer-by-layer",
+        PlanOptions { schedule: Order::Layer, ..auto() },
+        any,
+        &[("each core reads what its own outputs need", |program| {
+            program.description.layers.iter().any(|layer| layer.dataflow == Dataflow::Direct)
+        })],
     );
     add(
-        config.row_operators,
-        "row-operators",
-        auto(),
-        Options { kinds: &[Kind::Softmax, Kind::LayerNorm, Kind::LayerNorm, Kind::Conv, Kind::Slice], ..any },
-        &[("a row unit runs", |program, _| uses_row_unit(program))],
+        config.cores > 1,
+        "pipeline",
+        PlanOptions { schedule: Order::Pipeline, ..auto() },
+        images,
+        &[("groups of cores work on adjacent layers at once", is_pipelined)],
     );
-    add(config.has_int16(), "int16", auto(), Options { kinds: &[Kind::Wide], steps: 3, ..any }, &[]);
-    add(shared, "depth-first", fused(Drive::Auto), any, &[]);
+    add(config.has_sequencer(), "depth-first", fused(Drive::Auto), any, &[]);
     add(
-        shared,
+        config.has_sequencer(),
         "depth-first-by-command",
         fused(Drive::Command),
         images,
         &[
-            ("layers take turns part by part", |program, _| returns_from(program, 1)),
-            ("parts go through three layers", |program, _| returns_from(program, 2)),
-            ("the controller sends a part's address", |program, _| drives(program, Drive::Command)),
+            ("layers take turns part by part", |program| returns_from(program, 1)),
+            ("parts go through three layers", |program| returns_from(program, 2)),
+            ("the controller sends a part's address", |program| drives(program, Drive::Command)),
         ],
     );
     add(
@@ -215,7 +214,7 @@ fn operators_and_orders(config: &Config, Networks { any, images, .. }: Networks,
         "depth-first-by-data",
         fused(Drive::Data),
         images,
-        &[("the controller sends a part's data", |program, _| {
+        &[("the controller sends a part's data", |program| {
             drives(program, Drive::Data)
                 && transfers(program).any(|transfer| transfer.carrier == Carrier::Controller)
         })],
@@ -230,7 +229,7 @@ fn relays_and_broadcasts(config: &Config, Networks { convolutions, images, .. }:
         "broadcast",
         ring(Broadcast),
         convolutions,
-        &[("every core is sent the whole input", |program, _| uses(program, Broadcast, Transport::Ring))],
+        &[("every core is sent the whole input", |program| uses(program, Broadcast, Transport::Ring))],
     );
     add(
         several,
@@ -238,15 +237,15 @@ fn relays_and_broadcasts(config: &Config, Networks { convolutions, images, .. }:
         relay(Slices::Depth, WeightLoading::UpFront),
         convolutions,
         &[
-            ("depth slices go round the ring and their results are added", |program, outcome| {
-                relays(program, outcome) && adds_sums(program)
+            ("depth slices go round the ring and their results are added", |program| {
+                relays(program) && adds_sums(program)
             }),
-            ("a core always sends to the same neighbour", |program, outcome| {
-                relays(program, outcome) && keeps_neighbours(program)
+            ("a core always sends to the same neighbour", |program| {
+                relays(program) && keeps_neighbours(program)
             }),
             ("a relay's weights are loaded beforehand", relays),
-            ("a core keeps its result as its next first slice", |program, outcome| {
-                relays(program, outcome) && keeps_results(program)
+            ("a core keeps its result as its next first slice", |program| {
+                relays(program) && keeps_results(program)
             }),
         ],
     );
@@ -256,8 +255,8 @@ fn relays_and_broadcasts(config: &Config, Networks { convolutions, images, .. }:
         "relay-own-slices",
         own(DataRelay),
         convolutions,
-        &[("a core sends its own slice to a different core in each step", |program, outcome| {
-            relays(program, outcome) && !keeps_neighbours(program)
+        &[("a core sends its own slice to a different core in each step", |program| {
+            relays(program) && !keeps_neighbours(program)
         })],
     );
     add(several, "weight-relay-own-slices", own(WeightRelay), convolutions, &[]);
@@ -266,9 +265,7 @@ fn relays_and_broadcasts(config: &Config, Networks { convolutions, images, .. }:
         "resident",
         auto(),
         images,
-        &[("results stay in the cores and halos cross the ring", |program, outcome| {
-            on_ring(program, outcome, Resident)
-        })],
+        &[("results stay in the cores and halos cross the ring", |program| on_ring(program, Resident))],
     );
     add(
         several,
@@ -282,8 +279,8 @@ fn relays_and_broadcasts(config: &Config, Networks { convolutions, images, .. }:
         "relay-rows",
         relay(Slices::Rows, WeightLoading::Auto),
         convolutions,
-        &[("row slices go round the ring and their results are joined", |program, outcome| {
-            relays(program, outcome) && !adds_sums(program)
+        &[("row slices go round the ring and their results are joined", |program| {
+            relays(program) && !adds_sums(program)
         })],
     );
     add(
@@ -291,10 +288,10 @@ fn relays_and_broadcasts(config: &Config, Networks { convolutions, images, .. }:
         "weight-relay",
         ring(WeightRelay),
         convolutions,
-        &[("weights go round the ring", |program, outcome| {
+        &[("weights go round the ring", |program| {
             let moves =
                 |transfer: &Transfer| transfer.carrier == Carrier::Core && transfer.to == Space::Weights;
-            on_ring(program, outcome, WeightRelay) && transfers(program).any(moves)
+            on_ring(program, WeightRelay) && transfers(program).any(moves)
         })],
     );
 }
@@ -328,9 +325,7 @@ fn sums_and_mailboxes(config: &Config, Networks { spread, convolutions, .. }: Ne
         "relay-shared",
         by(DataRelay, Transport::Shared),
         convolutions,
-        &[("slices travel through the shared memory", |program, _| {
-            uses(program, DataRelay, Transport::Shared)
-        })],
+        &[("slices travel through the shared memory", |program| uses(program, DataRelay, Transport::Shared))],
     );
     add(several && shared, "weight-relay-shared", by(WeightRelay, Transport::Shared), spread, &[]);
     add(several && shared, "sums-shared", by(PsumExchange, Transport::Shared), spread, &[]);
@@ -378,7 +373,7 @@ fn groups(config: &Config, Networks { convolutions, .. }: Networks, add: Add) {
         "groups-shared",
         groups(halves, Handover::Auto, Transport::Shared),
         convolutions,
-        &[("a hand-over goes through the shared memory", |program, _| {
+        &[("a hand-over goes through the shared memory", |program| {
             uses(program, DataRelay, Transport::Shared) && program.description.handover_bytes > 0
         })],
     );

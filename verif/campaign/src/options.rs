@@ -5,6 +5,8 @@ use std::str::FromStr;
 use pecring_spec::MemoryOptions;
 use serde::{Deserialize, Serialize};
 
+use crate::Thresholds;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
@@ -55,7 +57,7 @@ pub struct Options {
     /// Run one test, such as unit/ring, or all of a kind, such as proof; may be repeated
     #[arg(long, value_name = "TEST")]
     pub only: Vec<String>,
-    /// Random configurations to soak with 100 networks each [default: 20 at the full level]
+    /// Random configurations to soak with 125 networks each [default: 20 at the full level]
     #[arg(long, value_name = "N")]
     pub soak: Option<u16>,
     /// Mutants to try [default: 500 at the full level]
@@ -64,4 +66,7 @@ pub struct Options {
     #[command(flatten)]
     #[serde(default)]
     pub memory: MemoryOptions,
+    #[command(flatten)]
+    #[serde(default)]
+    pub thresholds: Thresholds,
 }

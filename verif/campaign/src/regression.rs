@@ -1,61 +1,46 @@
 //! The tests of the design as it is: unit benches, networks, faults, proofs and four-state runs.
 
-use std::sync::Arc;
-
 use hdl_gen::{PREFIX, Unit};
 use pecring_bench::Bench;
 use pecring_compiler::{Order, PlanOptions};
 use pecring_golden::random;
 use pecring_model::Graph;
 use pecring_proofs::{Proof, Verdict};
-use pecring_sim::{EditedRtl, Features, Simulator, build_of, failures};
+use pecring_sim::{EditedRtl, Features, Simulator, build_of};
 use pecring_spec::Config;
 use pecring_sv::Design;
 use pecring_verilator::Model;
 
 use crate::coverage::{Collector, Points};
-use crate::methods::{Scenario, scenarios};
+use crate::methods::{Goal, Scenario, scenarios};
 use crate::session::{Network, Session};
-use crate::{Campaign, Error, Lazy, Level, Record, Test, UserModel, host};
+use crate::simulations::{Simulation, Subject};
+use crate::{Campaign, Error, Lazy, Level, Record, Test, UserModel};
 
 pub struct Regression<'a> {
     campaign: &'a Campaign,
     scenarios: Vec<Scenario>,
     /// The user's models.
     own: Vec<Session>,
-    chip: Lazy<Simulator>,
+    chip: Lazy<Model>,
     collector: &'static Collector,
 }
 
 impl Campaign {
-    pub(crate) fn bench(&self, unit: Unit, model: Model) -> Bench<'_> {
-        let cases = match unit {
-            Unit::PecArray | Unit::Requantisers | Unit::AxiPorts => self.options.level.choose(30, 100),
-            _ => self.options.level.choose(15, 40),
-        };
-        Bench {
-            unit,
-            config: &self.config,
-            model,
-            seed: self.seed(&unit.name()),
-            cases,
-            shrink: false,
-            wave: None,
-        }
-    }
-
-    pub(crate) fn session(&self, scenario: &Scenario) -> Session {
-        let count = self.options.level.choose(3, 8);
-        Session::random(&self.config, scenario, count, self.seed(&scenario.name))
-    }
-
     /// A small network with every kind of layer.
     pub(crate) fn example(&self, config: &Config) -> Result<Network, Error> {
-        self.network("the example network", &pecring_testbench::example(), config, Order::Auto)
+        let graph = pecring_testbench::example();
+        self.network("the example network", (&graph, 0), config, Order::Auto)
     }
 
-    fn network(&self, name: &str, graph: &Graph, config: &Config, schedule: Order) -> Result<Network, Error> {
-        let inputs = random::inputs(graph, self.seed(&format!("{schedule}")));
+    fn network(
+        &self,
+        name: &str,
+        (graph, seed): (&Graph, u64),
+        config: &Config,
+        schedule: Order,
+    ) -> Result<Network, Error> {
+        let inputs = random::inputs(graph, seed);
         Network::new(
             graph,
             &inputs,
@@ -84,7 +69,10 @@ impl<'a> Regression<'a> {
     pub fn new(campaign: &'a Campaign) -> Result<Self, Error> {
         let mut own = Vec::new();
         for UserModel { name, graph, .. } in &campaign.models {
-            let network = |schedule| campaign.network(name, graph, &campaign.config, schedule);
+            let network = |schedule| {
+                let seed = campaign.seed(&format!("{schedule}"));
+                campaign.network(name, (graph, seed), &campaign.config, schedule)
+            };
             let mut networks = vec![network(Order::Auto)?];
             if campaign.options.level == Level::Full {
                 networks.extend([Order::Layer, Order::DepthFirst].into_iter().flat_map(network));
@@ -105,85 +93,81 @@ impl<'a> Regression<'a> {
             coverage: self.measures_code(),
             brief: self.measures_code(),
         };
-        let mut model = build_of(design, features).load()?;
+        let model = build_of(design, features).load()?;
         self.campaign.rtl.iter().try_for_each(|rtl| rtl.check_ports(design, model))?;
-        model.observer = features.coverage.then_some(self.collector as _);
         Ok(model)
     }
 
-    fn chip(&self) -> Result<Arc<Simulator>, Error> {
-        self.chip.get(|| {
-            let config = self.campaign.config.clone();
+    fn observed(&self, mut model: Model, is_fixed: bool) -> Model {
+        model.observer = self.measures_code().then(|| self.collector.observer(is_fixed));
+        model
+    }
+
+    fn chip(&self, is_fixed: bool) -> Result<Simulator, Error> {
+        let model = self.chip.get(|| {
             let design = self.campaign.design();
             let model = self.build(&design)?;
             if self.measures_code() {
                 self.collector.learn_points(&design, model)?;
             }
-            Ok(Simulator { config, model })
-        })
+            Ok(model)
+        })?;
+        Ok(Simulator { config: self.campaign.config.clone(), model: self.observed(*model, is_fixed) })
     }
 
-    fn run(&self, session: &Session, scenario: Option<&Scenario>) -> Result<Record, Error> {
+    fn run(&self, session: &Session, goals: &[Goal], is_fixed: bool) -> Result<Record, Error> {
         if session.networks.is_empty() {
             return Ok(Record::skipped(format!("no network fits this build: {}", session.refusals[0])));
         }
-        let chip = self.chip()?;
-        let outcomes = match session.run(&chip, self.campaign.wave.as_deref()) {
-            Ok((outcomes, _)) => outcomes,
-            Err(failure) => return Ok(Record::failed(session.explain(&chip, failure))),
-        };
-        for (name, reached) in scenario.iter().flat_map(|scenario| &scenario.goals) {
-            if session
-                .networks
-                .iter()
-                .zip(&outcomes)
-                .any(|(network, outcome)| reached(&network.program, outcome))
-            {
-                self.collector.reach(name);
-            }
+        let chip = self.chip(is_fixed)?;
+        if let Err(failure) = session.run(&chip, self.campaign.wave.as_deref()) {
+            return Ok(Record::failed(session.explain(&chip, failure)));
         }
-        Ok(Record { networks: outcomes.len(), ..Record::default() })
+        let is_reached =
+            |(_, reaches): &&Goal| session.networks.iter().any(|network| reaches(&network.program));
+        goals.iter().filter(is_reached).for_each(|(name, _)| self.collector.reach(name, is_fixed));
+        Ok(Record { networks: session.networks.len(), ..Record::default() })
+    }
+
+    fn run_bench(&self, unit: Unit, seed: u64, is_fixed: bool) -> Result<Record, Error> {
+        let (campaign, design) = (self.campaign, unit.design(&self.campaign.config));
+        let design = match campaign.rtl.as_ref().map(|rtl| rtl.unit(&design)) {
+            Some(Err(file)) => {
+                return Ok(Record::skipped(format!(
+                    "{file} is edited, and this bench needs it with other sizes"
+                )));
+            }
+            Some(Ok(edited)) => edited,
+            None => design,
+        };
+        let bench = campaign.bench(unit, self.observed(self.build(&design)?, is_fixed), seed);
+        Ok(Bench { shrink: true, wave: campaign.wave.as_deref(), ..bench }.check().into())
+    }
+
+    fn simulate(&self, &Simulation { subject, seed, is_fixed, .. }: &Simulation) -> Result<Record, Error> {
+        let campaign = self.campaign;
+        let result = match subject {
+            Subject::Unit(unit) => return self.run_bench(unit, seed, is_fixed),
+            Subject::Network(scenario) => {
+                return self.run(&campaign.session(scenario, seed), &scenario.goals, is_fixed);
+            }
+            Subject::Host(check) => check.run(&self.chip(is_fixed)?, seed, campaign.wave.as_deref()),
+            Subject::Fault(check) => {
+                let Network { program, golden, .. } = campaign.example(&campaign.config)?;
+                check.run(&self.chip(is_fixed)?, &program, &golden, seed)
+            }
+        };
+        Ok(result.map(drop).map_err(|fault| fault.to_string()).into())
     }
 
     pub fn tests(&self) -> Vec<Test<'_>> {
         let (campaign, config) = (self.campaign, &self.campaign.config);
         let mut tests: Vec<_> = campaign.rtl.iter().flat_map(wrapper_tests).collect();
-        for unit in Unit::all(config) {
-            tests.push(Test::new(format!("unit/{}", unit.name()), move || {
-                let design = unit.design(config);
-                let design = match campaign.rtl.as_ref().map(|rtl| rtl.unit(&design)) {
-                    Some(Err(file)) => {
-                        return Ok(Record::skipped(format!(
-                            "{file} is edited, and this bench needs it with other sizes"
-                        )));
-                    }
-                    Some(Ok(edited)) => edited,
-                    None => design,
-                };
-                let bench = campaign.bench(unit, self.build(&design)?);
-                Ok(Bench { shrink: true, wave: campaign.wave.as_deref(), ..bench }.check().into())
-            }));
-        }
-        for check in host::CHECKS {
-            let name = check.name;
-            tests.push(Test::new(format!("host/{name}"), move || {
-                let result = check.run(&*self.chip()?, campaign.seed(name), campaign.wave.as_deref());
-                Ok(result.map_err(|fault| fault.to_string()).into())
-            }));
-        }
-        for scenario in &self.scenarios {
-            let run = move || self.run(&campaign.session(scenario), Some(scenario));
-            tests.push(Test::new(format!("network/{}", scenario.name), run));
+        for simulation in campaign.simulations(&self.scenarios) {
+            tests.push(Test::new(simulation.name.clone(), move || self.simulate(&simulation)));
         }
         for (number, session) in (1..).zip(&self.own) {
-            tests.push(Test::new(format!("model/{number}"), move || self.run(session, None)));
-        }
-        for check in failures::CHECKS {
-            tests.push(Test::new(format!("fault/{}", check.name), move || {
-                let Network { program, golden, .. } = campaign.example(config)?;
-                let result = check.run(&*self.chip()?, &program, &golden, campaign.seed(check.name));
-                Ok(result.map_err(|fault| fault.to_string()).into())
-            }));
+            tests.push(Test::new(format!("model/{number}"), move || self.run(session, &[], false)));
         }
         let is_full = campaign.options.level == Level::Full;
         for proof in pecring_proofs::all(config).into_iter().filter(|proof| proof.quick || is_full) {
@@ -234,9 +218,9 @@ impl<'a> Regression<'a> {
     /// What the tests so far have covered.
     pub fn points(&self) -> Result<Points, Error> {
         if self.collector.lacks_points() {
-            self.chip()?;
+            self.chip(false)?;
         }
         let goals = self.scenarios.iter().flat_map(|scenario| &scenario.goals).map(|goal| goal.0);
-        self.collector.points(goals)
+        Ok(self.collector.points(goals, self.campaign.options.level == Level::Full))
     }
 }

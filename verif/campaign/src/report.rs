@@ -70,8 +70,11 @@ pub struct Command {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
-    /// Something was checked, and nothing failed.
+    /// Something was checked, nothing failed, and no figure is under its threshold.
     pub passed: bool,
+    /// A sentence for each figure that is.
+    #[serde(default)]
+    pub shortfalls: Vec<String>,
     #[serde(flatten)]
     pub provenance: Provenance,
     #[serde(flatten)]
@@ -126,9 +129,12 @@ impl Report {
         };
         let any = |status| tests.iter().any(|test| test.status == status);
         // A mutant that survives is skipped, but the regression has passed before it was tried.
-        let passed = !any(Status::Failed) && (any(Status::Passed) || mutants.total > 0);
+        let is_checked = any(Status::Passed) || mutants.total > 0;
+        let coverage = points.coverage();
+        let shortfalls = command.options.shortfalls(&coverage, &mutants);
+        let passed = !any(Status::Failed) && is_checked && shortfalls.is_empty();
         let proofs = tests.iter().filter_map(proof).collect();
-        Report { passed, provenance, command, coverage: points.coverage(), proofs, mutants, tests, points }
+        Report { passed, shortfalls, provenance, command, coverage, proofs, mutants, tests, points }
     }
 
     /// The report that one run of all these shards' tests would have given.

@@ -7,7 +7,7 @@ use pecring_golden::Trace;
 use pecring_golden::random::{self, Case, Options};
 use pecring_model::{Arithmetic, Graph, Sample};
 use pecring_sim::axi::Timing;
-use pecring_sim::{Chip, Fault, Job, Outcome, Simulator};
+use pecring_sim::{Chip, Fault, Job, Outcome, Simulator, Stream};
 use pecring_spec::Config;
 use pecring_sv::Design;
 use pecring_testbench::Level;
@@ -17,8 +17,13 @@ use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
 use crate::Error;
-use crate::methods::Scenario;
+use crate::methods::{Goal, Scenario};
 use crate::scramble::scramble;
+
+/// Further networks that may be drawn in search of those that reach a goal.
+const SEARCHES: usize = 100;
+/// Most jobs of a stream.
+const STREAM_JOBS: usize = 6;
 
 /// A compiled network and one sample.
 pub struct Network {
@@ -26,6 +31,8 @@ pub struct Network {
     pub golden: Trace,
     /// From the graph as it was given, where the monitor follows the simplified one.
     pub expected: Sample,
+    /// For a network with state: consecutive samples, each as `golden` and `expected`.
+    stream: Vec<(Trace, Sample)>,
     /// What drew it, if it is random.
     seed: Option<u64>,
 }
@@ -39,12 +46,14 @@ impl Network {
     ) -> Result<Network, CompileError> {
         let program = pecring_compiler::compile(graph, config, plan)?;
         let golden = pecring_golden::run(&program.graph, inputs);
-        Ok(Network {
-            program,
-            golden,
-            expected: pecring_golden::run(graph, inputs).outputs(graph),
-            seed: None,
-        })
+        let expected = pecring_golden::run(graph, inputs).outputs(graph);
+        // Enough for the frames to come round in their buffer, unless that is long.
+        let jobs = program.description.state.as_ref().map_or(0, |state| STREAM_JOBS.min(state.positions + 2));
+        let samples: Vec<_> = (0..jobs as u64).map(|job| random::inputs(graph, job)).collect();
+        let mut simplified = pecring_golden::Stream::new(&program.graph);
+        let traces = samples.iter().map(|sample| simplified.step(sample));
+        let stream = traces.zip(pecring_golden::outputs(graph, &samples)).collect();
+        Ok(Network { program, golden, expected, stream, seed: None })
     }
 
     /// Half of these have garbage in the fields that mean nothing.
@@ -58,7 +67,10 @@ impl Network {
 
     pub fn run(&self, chip: &mut Chip) -> Result<Outcome, Fault> {
         let outcome = crate::counters::run_counted(chip, &self.program, &self.golden)?;
-        let same = outcome.outputs == self.expected;
+        let (mut same, mut state) = (outcome.outputs == self.expected, Stream::default());
+        for (golden, expected) in &self.stream {
+            same &= chip.run_next(&self.program, golden, &mut state)?.outputs == *expected;
+        }
         same.then_some(outcome)
             .ok_or_else(|| Fault::Trace("simplifying the graph changed its outputs".into()))
     }
@@ -115,7 +127,8 @@ impl Session {
         Session { seed, timing: Timing::Random, networks, refusals: Vec::new(), origin: None }
     }
 
-    pub fn random(config: &Config, scenario: &Scenario, count: usize, seed: u64) -> Session {
+    /// So many networks, and then one for each goal that those do not reach.
+    pub fn random(config: &Config, scenario: &Scenario, count: usize, goals: &[Goal], seed: u64) -> Session {
         let mut options = Options { matrix_products: config.matrix_products, ..scenario.networks };
         options.int16 &= config.has_int16();
         options.longest_row *= usize::from(config.row_operators);
@@ -123,12 +136,24 @@ impl Session {
             options.arithmetics = &[Arithmetic::Tflite, Arithmetic::TfliteUint8];
         }
         let (mut networks, mut refusals, mut rng) = (Vec::new(), Vec::new(), SmallRng::seed_from_u64(seed));
+        let mut next = || {
+            let seed = rng.random();
+            Network::drawn(draw(options, seed).current(), seed, config, &scenario.plan)
+        };
         // A small build may refuse some, and others take their place.
         while networks.len() < count && refusals.len() < 2 * count {
-            let seed = rng.random();
-            match Network::drawn(draw(options, seed).current(), seed, config, &scenario.plan) {
+            match next() {
                 Ok(network) => networks.push(network),
                 Err(refusal) => refusals.push(refusal.to_string()),
+            }
+        }
+        let mut open = goals.to_vec();
+        open.retain(|(_, reaches)| !networks.iter().any(|network| reaches(&network.program)));
+        for _ in 0..SEARCHES {
+            let before = open.len();
+            if let Some(Ok(network)) = (before > 0).then(&mut next) {
+                open.retain(|(_, reaches)| !reaches(&network.program));
+                networks.extend((open.len() < before).then_some(network));
             }
         }
         Session {
@@ -140,23 +165,19 @@ impl Session {
         }
     }
 
-    /// Gives each job's outcome and the cycles of the whole, or the first job that fails.
-    pub fn run(
-        &self,
-        simulator: &Simulator,
-        wave: Option<&Path>,
-    ) -> Result<(Vec<Outcome>, u64), (usize, Fault)> {
+    /// Gives the cycles of the whole, or the first job that fails.
+    pub fn run(&self, simulator: &Simulator, wave: Option<&Path>) -> Result<u64, (usize, Fault)> {
         let mut chip = simulator.chip(self.timing, self.seed, wave).map_err(|error| (0, error.into()))?;
-        let (mut outcomes, mut rng) = (Vec::new(), SmallRng::seed_from_u64(!self.seed));
+        let mut rng = SmallRng::seed_from_u64(!self.seed);
         for (index, network) in self.networks.iter().enumerate() {
             if index > 0 && rng.random_bool(0.25) {
                 self.networks[index - 1]
                     .cut_short(&mut chip, &mut rng)
                     .map_err(|fault| (index - 1, fault))?;
             }
-            outcomes.push(network.run(&mut chip).map_err(|fault| (index, fault))?);
+            network.run(&mut chip).map_err(|fault| (index, fault))?;
         }
-        Ok((outcomes, chip.sim.cycle()))
+        Ok(chip.sim.cycle())
     }
 
     /// A failure in words, with the smallest network that still fails by itself.

@@ -10,10 +10,10 @@ use crate::methods::scenarios;
 use crate::session::Session;
 use crate::{Campaign, Error, Record, Test, host};
 
-const NETWORKS: usize = 100;
-const NETWORKS_A_SESSION: usize = 4;
+const NETWORKS: usize = 125;
+const NETWORKS_A_SESSION: usize = 3;
 /// Larger builds take long and have nothing new.
-const MOST_MULTIPLIERS: u32 = 128;
+const MOST_MULTIPLIERS: u32 = 64;
 
 fn configuration(seed: u64) -> Config {
     let mut rng = SmallRng::seed_from_u64(seed);
@@ -49,6 +49,7 @@ fn configuration(seed: u64) -> Config {
             shared_banks: one_of(&[2, 4, 8]),
             weight_rows: one_of(&[128, 256, 1024]),
             channel_rows: one_of(&[16, 32, 64, 128]),
+            clock_gates: one_of(&[0, 1]) == 1,
             ram_parity: one_of(&[0, 0, 1]) == 1,
             axi_address_bits: one_of(&[32, 32, 40, 64]),
             ..Config::default()
@@ -74,7 +75,8 @@ fn soak(campaign: &Campaign, name: &str) -> Result<Record, Error> {
     }
     for (round, scenario) in scenarios(&config).iter().cycle().take(NETWORKS).enumerate() {
         let count = NETWORKS_A_SESSION.min(NETWORKS - networks);
-        let session = Session::random(&config, scenario, count, campaign.seed(&format!("{name}/{round}")));
+        let session =
+            Session::random(&config, scenario, count, &[], campaign.seed(&format!("{name}/{round}")));
         if let Err(failure) = session.run(&simulator, campaign.wave.as_deref()) {
             let failure = session.explain(&simulator, failure);
             return Ok(Record::failed(format!("{}, {failure}\nThe hardware:{settings}", scenario.name)));

@@ -93,7 +93,7 @@ impl Harness {
     /// Drives a signal inside a unit.
     pub fn force(&mut self, path: &str, value: Expr) {
         let port = self.output(&format!("force_{}", flat(path)), value.width());
-        self.assign(port, value);
+        self.assign(port, value.unsigned());
         self.joins.push((path.into(), port.to_string()));
     }
 

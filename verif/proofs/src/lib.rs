@@ -5,14 +5,19 @@
 mod arbiter;
 mod array;
 mod axi;
+mod banks;
 mod compactor;
 mod decoder;
+mod equivalence;
 mod harness;
 mod queue;
+mod requantiser;
 mod ring;
 mod sby;
+mod unpacker;
 mod window;
 
+pub use equivalence::{Equivalence, equivalence};
 use hdl_gen::Types;
 use pecring_spec::Config;
 use pecring_sv::Design;
@@ -46,8 +51,14 @@ pub fn all(config: &Config) -> Vec<Proof> {
         (compactor::operands, true),
         (window::taps, true),
         (decoder::round_trip, config.packs_weights()),
+        (unpacker::round_trip, config.packs_weights()),
+        (requantiser::double, true),
+        (requantiser::single, true),
+        (requantiser::float, config.onnx_rounding),
         (ring::delivery, config.cores > 1),
         (arbiter::fairness, true),
+        (banks::grants, true),
+        (banks::turns, config.has_shared()),
         (axi::bursts, true),
         (axi::reads, true),
         (axi::writes, true),

@@ -36,6 +36,9 @@ pub enum Method {
     Induction(u32),
     /// Property-directed reachability, which finds a small unit's invariants itself.
     Reachability,
+    /// A search of the cycles that one value takes through a pipeline of so many stages. The harness leaves the unit
+    /// without reset, so that value meets every state, and the claims hold for all time.
+    Pipeline(u32),
 }
 
 /// What a proof says of itself.
@@ -62,9 +65,10 @@ impl Harness {
     }
 
     fn project(&self, About { name, claim, limits, method, .. }: &About) -> String {
-        let (engine, depth) = match *method {
-            Method::Induction(depth) => ("smtbmc --nomem --unroll yices", depth),
-            Method::Reachability => ("abc pdr", REACH),
+        let (mode, engine, depth) = match *method {
+            Method::Induction(depth) => ("prove", "smtbmc --nomem --unroll yices", depth),
+            Method::Reachability => ("prove", "abc pdr", REACH),
+            Method::Pipeline(stages) => ("bmc", "abc bmc3 -g", stages + 2),
         };
         let (mut tasks, mut edits) = (String::new(), String::new());
         for fault in &self.faults {
@@ -112,7 +116,7 @@ chformal -early
 {name}.sv
 
 [options]
-prove: mode prove
+prove: mode {mode}
 prove: depth {depth}
 cover: mode cover
 broken: mode bmc

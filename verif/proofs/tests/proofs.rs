@@ -50,6 +50,6 @@ fn every_proof_holds_and_catches_faults() {
 fn harnesses_build_for_odd_configurations() {
     let least = Config { cores: 1, pecs_per_chain: 1, multipliers_per_pec: 1, lanes: 1, ..Config::default() };
     let dense = Config { zero_skip: false, pecs_per_chain: 5, bus_bytes: 128, ..Config::default() };
-    let every = proofs("mac1024").len();
-    assert_eq!([least, dense].map(|config| all(&config).len()), [every - 2, every - 1]);
+    let every = proofs("mac256").len();
+    assert_eq!([least, dense].map(|config| all(&config).len()), [every - 3, every - 1]);
 }

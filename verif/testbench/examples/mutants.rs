@@ -1,14 +1,15 @@
-//! Counts the small faults that the bundle's testbench finds. It takes minutes:
-//! `cargo run -p pecring-testbench --example mutants`.
+//! Counts the small faults that the bundle's testbench finds:
+//! `cargo run -p pecring-testbench --example mutants -- [COUNT [SEED]]`.
+//!
+//! All faults go into one Verilator build of the testbench, which takes a few minutes. Icarus would need hours, and
+//! would also find the faults that only let an X through.
 
-use std::convert::Infallible;
+use std::error::Error;
 
 use pecring_spec::Config;
-use pecring_sv::{Design, Mutation};
-use pecring_testbench::{Error, Level, bundled_data, run_on_icarus};
+use pecring_sv::{Design, MUTANT_PORT, Mutation};
+use pecring_tools::{Scratch, Tool};
 use sha2::{Digest, Sha256};
-
-const SAMPLE: usize = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Fate {
@@ -17,36 +18,73 @@ enum Fate {
     Survived,
 }
 
-fn signature(design: &Design, data: &[(String, String)]) -> Option<String> {
-    match run_on_icarus(design, data, Level::Rtl, &[]) {
-        Ok(log) => Some(log.lines().find(|line| line.starts_with("Signature")).unwrap().into()),
-        Err(Error::Failed(_)) => None,
-        Err(other) => panic!("{other}"),
-    }
+/// Builds the testbench, in which `+mutant=<index>` switches one fault on.
+fn build(design: &Design, sample: &[Mutation], config: &Config) -> Result<Scratch, Box<dyn Error>> {
+    let (folder, count) = (Scratch::new()?, sample.len());
+    let mut sources = [design.mutated(sample).files(), pecring_testbench::sources(design)].concat();
+    let switch = format!(
+        "int mutant; initial void'($value$plusargs(\"mutant=%d\", mutant));\n\
+         pecring_top u_dut (.{MUTANT_PORT}_i({count}'(1) << mutant),"
+    );
+    sources.iter_mut().for_each(|(_, text)| *text = text.replace("pecring_top u_dut (", &switch));
+    hdl_gen::write(&[&sources[..], &pecring_testbench::bundled_data(config)?].concat(), folder.path())?;
+    let flags = "--binary --assert --x-initial unique -Wno-fatal -j 0 --top-module pecring_tb -o tb -MAKEFLAGS OPT_FAST=-O1";
+    let names = sources.iter().map(|(name, _)| name);
+    Tool::verilator()?.run(|run| run.current_dir(&folder).args(flags.split(' ')).args(names))?;
+    Ok(folder)
 }
 
-fn main() {
-    // The smallest build with a ring and a shared memory, as a chip holds it.
-    let config =
-        Config { cores: 2, shared_kib: 8, local_kib: 2, trace: false, ..Config::preset("mac16").unwrap() };
-    let (design, data) = (hdl_gen::design(&config, hdl_gen::PREFIX), bundled_data(&config).unwrap());
-    let own = signature(&design, &data).expect("the design passes without a fault");
+/// The signature, if the testbench passes. Registers and RAMs start with random contents.
+fn signature(folder: &Scratch, mutant: usize) -> Result<Option<String>, std::io::Error> {
+    let mut command = std::process::Command::new(folder.path().join("obj_dir/tb"));
+    command.current_dir(folder).args([
+        "+verilator+rand+reset+2",
+        "+verilator+seed+1",
+        &format!("+mutant={mutant}"),
+    ]);
+    let log = String::from_utf8_lossy(&command.output()?.stdout).into_owned();
+    Ok(log
+        .lines()
+        .find(|line| line.starts_with("Signature"))
+        .filter(|_| log.contains("PASS: "))
+        .map(Into::into))
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let number =
+        |place, default| std::env::args().nth(place).map_or(Ok(default), |text| text.parse::<usize>());
+    let (count, seed) = (number(1, 200)?, number(2, 1)?);
+    // The default preset with every unit, as a chip holds it, but with fewer cores and lanes.
+    let config = Config {
+        cores: 2,
+        lanes: 4,
+        requantisers: 2,
+        bus_bytes: 8,
+        shared_banks: 4,
+        trace: false,
+        ..Config::default()
+    };
+    let design = hdl_gen::design(&config, hdl_gen::PREFIX);
     let mut mutations = design.mutations();
-    mutations.sort_by_cached_key(|mutation| Sha256::digest(mutation.to_string()));
-    let judge = |_, mutation: &Mutation| {
-        let fate = match signature(&design.changed(mutation), &data) {
+    mutations.sort_by_cached_key(|mutation| Sha256::digest(format!("{seed} {mutation}")));
+    let sample = &mutations[..count.min(mutations.len())];
+    let folder = build(&design, sample, &config)?;
+    let own = signature(&folder, sample.len())?.ok_or("the testbench fails without a fault")?;
+    let fates = pecring_tools::map_in_parallel(sample, |index, mutation| {
+        let fate = match signature(&folder, index)? {
             None => Fate::Killed,
             Some(other) if other != own => Fate::KilledBySignature,
             Some(_) => Fate::Survived,
         };
         println!("{fate:?}: {mutation}");
-        Ok::<_, Infallible>(fate)
-    };
-    let Ok(fates) = pecring_tools::map_in_parallel(&mutations[..SAMPLE], judge);
-    let count = |fate| fates.iter().filter(|other| **other == fate).count();
-    let (killed, by_signature) = (count(Fate::Killed), count(Fate::KilledBySignature));
+        Ok::<_, std::io::Error>(fate)
+    })?;
+    let [killed, by_signature] = [Fate::Killed, Fate::KilledBySignature]
+        .map(|fate| fates.iter().filter(|other| **other == fate).count());
     println!(
-        "Of {SAMPLE} out of {}: {killed} killed, and {by_signature} more with the signature",
+        "Of {} out of {}: {killed} killed, and {by_signature} more with the signature",
+        sample.len(),
         mutations.len()
     );
+    Ok(())
 }

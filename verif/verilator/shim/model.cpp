@@ -10,7 +10,8 @@
 #include "verilated_fst_c.h"
 #endif
 #if VM_COVERAGE
-#include "verilated_cov.h"
+#include "points.h"
+PecringPoints pecring_points;
 #endif
 
 // Verilator's seed is shared between threads, so instances are initialised one at a time.
@@ -25,6 +26,7 @@ struct Instance {
   std::unique_ptr<VerilatedFstC> wave;
 #endif
   std::vector<pecring_port> ports;
+  std::vector<const uint32_t *> counters;
   std::string failure;
 };
 
@@ -43,6 +45,9 @@ void *create(int32_t seed, [[maybe_unused]] const char *wave) {
   instance.context.randSeed(seed);
   instance.context.traceEverOn(VM_TRACE);
   instance.top = std::make_unique<Top>(&instance.context, "");
+#if VM_COVERAGE
+  instance.counters = std::exchange(pecring_points.counters, {});
+#endif
 #define PORT(name, width, is_input) instance.ports.push_back({#name, &instance.top->name, width, is_input});
   PECRING_PORTS
 #if VM_TRACE
@@ -79,13 +84,17 @@ const char *eval(void *handle) {
   return instance.failure.c_str();
 }
 
-void write_coverage([[maybe_unused]] void *handle, [[maybe_unused]] const char *path) {
+const char *coverage([[maybe_unused]] void *handle, [[maybe_unused]] uint8_t *reached) {
 #if VM_COVERAGE
-  enter(handle).context.coveragep()->write(path);
+  const std::vector<const uint32_t *> &counters = enter(handle).counters;
+  for (size_t i = 0; reached && i < counters.size(); i++) reached[pecring_points.of_counter[i]] |= *counters[i] != 0;
+  return pecring_points.names.c_str();
+#else
+  return "";
 #endif
 }
 
 }  // namespace
 
 extern "C" __attribute__((visibility("default")))
-const pecring_model PECRING_SYMBOL = {create, destroy, ports, eval, write_coverage};
+const pecring_model PECRING_SYMBOL = {create, destroy, ports, eval, coverage};

@@ -18,7 +18,8 @@ typedef struct pecring_model {
   const pecring_port *(*ports)(void *instance, uint32_t *count);
   // Returns null, or the text of a failed assertion.
   const char *(*eval)(void *instance);
-  void (*write_coverage)(void *instance, const char *path);
+  // Returns a line for each coverage point. Unless `reached` is null, sets its byte for each point that was reached.
+  const char *(*coverage)(void *instance, uint8_t *reached);
 } pecring_model;
 
 #endif

@@ -10,6 +10,7 @@ use crate::{Model, ffi};
 const HOOKS: &str = include_str!("../shim/hooks.h");
 const RUNTIME: &str = include_str!("../shim/runtime.cpp");
 const WAVE_WRITER: &str = include_str!("../shim/wave.cpp");
+const POINTS: &str = include_str!("../shim/points.h");
 const SHIM: &str = include_str!("../shim/model.cpp");
 
 const VERILATOR_FLAGS: &str = "--cc --assert -O3 --x-assign fast --x-initial unique --no-timing -Wno-fatal \
@@ -99,8 +100,17 @@ impl Build {
     }
 
     fn ingredients<'a>(&'a self, tools: &'a Toolchain, symbol: &'a str) -> Vec<&'a str> {
-        let fixed =
-            [&tools.identity, VERILATOR_FLAGS, self.level(), PRELUDE, SHIM, ffi::HEADER, symbol, &self.top];
+        let fixed = [
+            &tools.identity,
+            VERILATOR_FLAGS,
+            self.level(),
+            PRELUDE,
+            SHIM,
+            POINTS,
+            ffi::HEADER,
+            symbol,
+            &self.top,
+        ];
         fixed.into_iter().chain(self.files.iter().flat_map(|(name, text)| [name.as_str(), text])).collect()
     }
 
@@ -125,6 +135,10 @@ impl Build {
         write(work, "design.h", &design_header(work, &class, symbol)?)?;
         write(work, "model.h", ffi::HEADER)?;
         batches[0].0 += SHIM;
+        if self.features.coverage {
+            write(work, "points.h", POINTS)?;
+            batches.iter_mut().for_each(|(text, _)| text.insert_str(0, "#include \"points.h\"\n"));
+        }
         tools.compile(work, folder, symbol, batches, &progress)
     }
 }

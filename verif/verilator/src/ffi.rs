@@ -20,5 +20,5 @@ pub struct Functions {
     pub destroy: unsafe extern "C" fn(*mut c_void),
     pub ports: unsafe extern "C" fn(*mut c_void, *mut u32) -> *const Port,
     pub eval: unsafe extern "C" fn(*mut c_void) -> *const c_char,
-    pub write_coverage: unsafe extern "C" fn(*mut c_void, *const c_char),
+    pub coverage: unsafe extern "C" fn(*mut c_void, *mut u8) -> *const c_char,
 }

@@ -14,8 +14,8 @@ const PROGRESS_CYCLES: u64 = 1000;
 #[derive(Clone, Copy, Debug)]
 pub struct Model {
     functions: Functions,
-    /// An input that has this value from before the first reset.
-    pub tied: Option<(&'static str, u64)>,
+    /// An input that has these bytes from before the first reset.
+    pub tied: Option<(&'static str, &'static [u8])>,
     /// An instance that runs this many cycles fails.
     pub cycle_limit: u64,
     pub observer: Option<&'static dyn Observer>,
@@ -144,7 +144,7 @@ impl Model {
                 sim.set(pin, 0);
             }
         }
-        self.tied.into_iter().for_each(|(port, value)| sim.set(port, value));
+        self.tied.into_iter().for_each(|(port, value)| sim.set_bytes(port, value));
         sim.reset()?;
         sim.cycle = 0;
         Ok(sim)
@@ -281,12 +281,21 @@ impl Sim {
         Ok(())
     }
 
-    /// Writes the counts so far in the format of `verilator_coverage`, for a model built with that feature.
-    pub fn write_coverage(&mut self, path: &Path) -> Result<(), Error> {
-        let path = output_path(path)?;
-        // SAFETY: the handle is live and the path is a C string.
-        unsafe { (self.model.functions.write_coverage)(self.handle, path.as_ptr()) };
-        Ok(())
+    /// A line for each coverage point, for a model built with that feature. Its fields are Verilator's page, file,
+    /// line, column and comment, with a tab after each. All instances of a model give the same string.
+    pub fn points(&self) -> &'static str {
+        // SAFETY: the handle is live, and the string is a constant of a library that stays loaded.
+        let names =
+            unsafe { CStr::from_ptr((self.model.functions.coverage)(self.handle, std::ptr::null_mut())) };
+        names.to_str().expect("the sources are UTF-8")
+    }
+
+    /// Whether each of [`Sim::points`] has been reached.
+    pub fn reached(&self) -> Vec<bool> {
+        let mut reached = vec![false; self.points().lines().count()];
+        // SAFETY: the handle is live, and there is a byte for each point, which becomes 0 or 1.
+        unsafe { (self.model.functions.coverage)(self.handle, reached.as_mut_ptr().cast()) };
+        reached
     }
 }
 

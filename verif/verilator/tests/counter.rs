@@ -53,14 +53,17 @@ fn the_seed_decides_the_initial_state_on_any_thread() {
 }
 
 #[test]
-fn waves_and_coverage_are_written() {
+fn waves_are_written_and_coverage_is_counted() {
     let folder = tempfile::tempdir().unwrap();
-    let (wave, coverage) = (folder.path().join("a wave.fst"), folder.path().join("coverage.dat"));
+    let wave = folder.path().join("a wave.fst");
     let model =
         Build { features: Features { wave: true, coverage: true, brief: true }, ..counter() }.load().unwrap();
     let mut sim = model.start(1, Some(&wave)).unwrap();
-    sim.tick().unwrap();
-    sim.write_coverage(&coverage).unwrap();
+    let before = sim.reached();
+    sim.set("step", 1);
+    (0..8).try_for_each(|_| sim.tick()).unwrap();
+    let mut points = sim.points().lines().zip(before.into_iter().zip(sim.reached()));
+    assert!(points.any(|(point, reached)| point.contains("count_o") && reached == (false, true)));
     drop(sim);
     assert!(is_whole_wave(&wave).unwrap());
     let bytes = std::fs::read(&wave).unwrap();
@@ -68,7 +71,6 @@ fn waves_and_coverage_are_written() {
         std::fs::write(&wave, &bytes[..length]).unwrap();
         assert!(!is_whole_wave(&wave).unwrap(), "{length} of {} bytes", bytes.len());
     }
-    assert!(std::fs::read_to_string(coverage).unwrap().contains("count_o"));
     assert!(matches!(model.start(1, Some(&folder.path().join("no/such.fst"))), Err(Error::Tool(_))));
 }
 

@@ -1,6 +1,6 @@
 //! Instructions that compete in ways that the compiler's programs seldom bring about.
 
-use pecring_sim::script::{copy, one_sum};
+use pecring_sim::script::{assemble, copy, one_sum};
 use pecring_sim::{Chip, Fault};
 use pecring_spec::isa::Carrier::{Core, DataLoader};
 use pecring_spec::isa::Space::{Channels, Input, Local, Output, Scratch, Shared, Weights};
@@ -57,17 +57,33 @@ pub fn weights_wait_for_room(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), 
     let (core, pitch) = (rng.random_range(0..config.cores), config.weight_row_bytes());
     let sum = Compute { raw: true, release_rows: true, dest: config.local_bytes() - 4, ..one_sum(core) };
     let relay = Body::Transfer(copy(Core, core, [Local, Weights], pitch));
+    let in_pieces = Transfer { source: config.word_bytes() - 1, ..copy(Core, core, [Local, Weights], pitch) };
     let steps = [
         set_layer(constant(3, Finish::default())),
-        (0, Body::Transfer(copy(DataLoader, core, [Input, Local], pitch))),
+        (0, Body::Transfer(copy(DataLoader, core, [Input, Local], pitch + in_pieces.source))),
         fill(&config, core, [Scratch, Weights], config.weight_rows),
         (0, Body::Compute(Compute { tap_rows: 200, weight_rows: config.weight_rows, ..sum })),
         (1, relay),
-        (2, relay),
+        (2, Body::Transfer(in_pieces)),
         (NO_WAIT, Body::Compute(Compute { weight_rows: 2, weight_offset: 1, ..sum })),
     ];
-    let log = logged::run(chip, &steps)?;
-    expect("the results", log.results, vec![vec![0; 4], vec![3, 0, 0, 0]])?;
+    let results = vec![vec![0; 4], vec![3, 0, 0, 0]];
+    expect("the results", &logged::run(chip, &steps)?.results, &results)?;
+
+    if config.matrix_products {
+        let matrix = Transfer {
+            rows: config.pecs_per_chain,
+            dest_step: config.matrix_step(false),
+            matrix: MatrixFormat { present: true, completes: true, ..MatrixFormat::default() },
+            ..copy(Core, core, [Local, Weights], 1)
+        };
+        let rest = [(1, Body::Transfer(matrix)), (NO_WAIT, Body::Compute(Compute { weight_rows: 1, ..sum }))];
+        expect(
+            "the results round a matrix",
+            logged::run(chip, &[&steps[..4], &rest].concat())?.results,
+            results,
+        )?;
+    }
 
     // Waiting is no progress.
     chip.write(Name::Watchdog, 300)?;
@@ -164,5 +180,25 @@ pub fn watchdog_period(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault>
     while !chip.interrupt() && chip.sim.cycle() < start + 3 * u64::from(period) {
         chip.step()?;
     }
-    expect("the cycles on a silent bus", chip.sim.cycle() - start, 2 * u64::from(period + 1))
+    expect("the cycles on a silent bus", chip.sim.cycle() - start, 2 * u64::from(period + 1))?;
+
+    // A job that has ended well, but for a prefetch that memory never answers.
+    chip.memory.silent = false;
+    chip.reset()?;
+    chip.write(Name::Watchdog, period)?;
+    let prefetch =
+        Transfer { prefetch: true, ..logged::constants(&chip.config, 0, [Space::Program, Weights], 1) };
+    let mut image = assemble(&chip.config, &[(0, Body::Transfer(prefetch))]);
+    image.resize(image.len().max(prefetch.row_bytes as usize), 0);
+    logged::start(chip, image, [0, 1, 2, 3].map(|index| index << 30))?;
+    for _ in 0..3 * period {
+        chip.step()?;
+        chip.memory.silent |= chip.seen.hub.retired;
+    }
+    let status = chip.status()?;
+    expect(
+        "the end of a job that cannot drain",
+        (status.done, status.busy, status.cause),
+        (true, true, Cause::Watchdog),
+    )
 }

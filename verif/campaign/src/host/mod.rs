@@ -2,6 +2,7 @@
 
 mod contention;
 mod corners;
+mod illegal;
 mod logged;
 mod programs;
 mod rates;
@@ -23,21 +24,27 @@ type Script = fn(&mut Chip, &mut SmallRng) -> Result<(), Fault>;
 
 pub struct Check {
     pub name: &'static str,
+    /// Whether it takes only a few thousand cycles.
+    pub is_short: bool,
     timing: Timing,
     body: Script,
 }
 
 const fn check(name: &'static str, timing: Timing, body: Script) -> Check {
-    Check { name, timing, body }
+    Check { name, is_short: false, timing, body }
+}
+
+const fn short(name: &'static str, timing: Timing, body: Script) -> Check {
+    Check { is_short: true, ..check(name, timing, body) }
 }
 
 /// The shortest first.
 pub const CHECKS: [Check; 18] = [
-    check("idle", Timing::Fixed, registers::idle),
-    check("test-mode", Timing::Fixed, registers::test_mode),
-    check("polling", Timing::Random, registers::polling),
-    check("registers", Timing::Fixed, registers::random_accesses),
-    check("products", Timing::Random, corners::products),
+    short("idle", Timing::Fixed, registers::idle),
+    short("test-mode", Timing::Fixed, registers::test_mode),
+    short("polling", Timing::Random, registers::polling),
+    short("registers", Timing::Fixed, registers::random_accesses),
+    short("products", Timing::Random, corners::products),
     check("raw-after-bytes", Timing::Random, contention::raw_after_bytes),
     check("weights-wait-for-room", Timing::Random, contention::weights_wait_for_room),
     check("crowded-writes", Timing::Fixed, contention::crowded_writes),
@@ -47,15 +54,18 @@ pub const CHECKS: [Check; 18] = [
     check("stages", Timing::Random, stages::random_tables),
     check("unfinished-stages", Timing::Random, corners::unfinished_stages),
     check("blame", Timing::Fixed, programs::blame),
-    check("illegal", Timing::Fixed, programs::illegal),
+    check("illegal", Timing::Fixed, illegal::instructions),
     check("transfer-rates", Timing::Fixed, rates::of_transfers),
     check("compute-rates", Timing::Fixed, rates::of_computes),
     check("flood", Timing::Random, programs::flood),
 ];
 
 impl Check {
-    pub fn run(&self, simulator: &Simulator, seed: u64, wave: Option<&Path>) -> Result<(), Fault> {
-        (self.body)(&mut simulator.chip(self.timing, seed, wave)?, &mut SmallRng::seed_from_u64(seed))
+    /// Gives the cycles that it took.
+    pub fn run(&self, simulator: &Simulator, seed: u64, wave: Option<&Path>) -> Result<u64, Fault> {
+        let mut chip = simulator.chip(self.timing, seed, wave)?;
+        (self.body)(&mut chip, &mut SmallRng::seed_from_u64(seed))?;
+        Ok(chip.sim.cycle())
     }
 }
 

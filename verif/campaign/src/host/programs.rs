@@ -1,12 +1,11 @@
-//! Programs that no compiler writes: floods of transfers, every illegal instruction, and each unit held up.
+//! Programs that no compiler writes: floods of transfers, and each unit held up.
 
 use pecring_sim::axi::Access;
-use pecring_sim::script::{assemble, copy, encode, one_sum};
+use pecring_sim::script::assemble;
 use pecring_sim::{Chip, Fault};
-use pecring_spec::Config;
 use pecring_spec::isa::*;
 use pecring_spec::record::Choice;
-use pecring_spec::registers::{BUFFERS, Cause, Control, Unit};
+use pecring_spec::registers::{Cause, Control, Unit};
 use rand::Rng;
 use rand::rngs::SmallRng;
 
@@ -14,7 +13,7 @@ use crate::host::expect;
 use crate::host::logged::{self, finish};
 
 /// Starts a job whose buffers lie at random places, and gives their bases.
-fn start(chip: &mut Chip, image: Vec<u8>, rng: &mut SmallRng) -> Result<[u32; 4], Fault> {
+pub fn start(chip: &mut Chip, image: Vec<u8>, rng: &mut SmallRng) -> Result<[u32; 4], Fault> {
     let first = rng.random_range(0..4);
     let mut bases =
         [0, 1, 2, 3].map(|index| (((first + index) % 4) << 30) + rng.random_range(0..3 << OFFSET_BITS));
@@ -122,70 +121,6 @@ pub fn flood(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
                 bytes,
             )?;
         }
-    }
-    Ok(())
-}
-
-/// The routes of the instruction set's manual.
-fn has_route(config: &Config, &Transfer { carrier, from, to, .. }: &Transfer) -> bool {
-    let outside = |space| BUFFERS.contains(&space);
-    let memory = |space| space == Space::Local || (space == Space::Shared && config.has_shared());
-    match carrier {
-        Carrier::WeightLoader => outside(from) && matches!(to, Space::Weights | Space::Channels),
-        Carrier::DataLoader => outside(from) && (memory(to) || to == Space::Table),
-        Carrier::Controller => memory(from) && from != Space::Local && (outside(to) || memory(to)),
-        Carrier::Core => memory(from) && (outside(to) || memory(to) || to == Space::Weights),
-    }
-}
-
-/// Each of these stops the job: a route that does not exist, a count of 0, a missing core, or no `Begin`
-/// or `Layer` before it.
-pub fn illegal(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
-    let config = chip.config.clone();
-    let (copy, sum) = (copy(Carrier::Core, 0, [Space::Local; 2], 1), one_sum(0));
-    let mut transfers = Vec::new();
-    // The job's buffers are all alike here, so one stands for them.
-    let spaces = || Space::ALL.iter().copied().filter(|space| *space >= Space::Scratch);
-    for &carrier in Carrier::ALL {
-        let all = spaces().flat_map(|from| spaces().map(move |to| Transfer { carrier, from, to, ..copy }));
-        transfers.extend(all.filter(|transfer| !has_route(&config, transfer)));
-    }
-    transfers
-        .push(Transfer { rows: 2, ..logged::constants(&config, 0, [Space::Program, Space::Weights], 1) });
-    if config.cores < 1 << config.core_bits() {
-        transfers
-            .extend([Transfer { core: config.cores, ..copy }, Transfer { to_core: config.cores, ..copy }]);
-    }
-    let computes = [
-        Compute { blocks: 0, ..sum },
-        Compute { last_lanes: 0, ..sum },
-        Compute { rows: 0, ..sum },
-        Compute { tap_rows: 0, ..sum },
-        Compute { tap_columns: 0, ..sum },
-    ];
-    let bodies = transfers.into_iter().map(Body::Transfer).chain(computes.map(Body::Compute));
-    let (layer, stage, run) = Default::default();
-    let mut images: Vec<_> =
-        bodies.map(|body| (body, assemble(&config, &[logged::set_layer(layer), (0, body)]))).collect();
-    images.push((Body::Compute(sum), assemble(&config, &[(0, Body::Compute(sum))])));
-    for body in [
-        Body::Nop,
-        Body::Layer(layer),
-        Body::Compute(sum),
-        Body::Transfer(copy),
-        Body::Stage(stage),
-        Body::Run(run),
-    ] {
-        images.push((body, encode(&config, &[(0, body), (0, Body::End)])));
-    }
-    for (body, image) in images {
-        start(chip, image, rng)?;
-        let status = finish(chip)?.status;
-        expect(
-            format!("the verdict on {body:?}"),
-            (status.cause, status.unit),
-            (Cause::Instruction, Unit::Fetch),
-        )?;
     }
     Ok(())
 }

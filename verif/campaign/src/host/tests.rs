@@ -4,7 +4,7 @@ use pecring_sim::{Features, Simulator, build_of};
 use pecring_spec::Config;
 
 use super::CHECKS;
-use crate::detectors::with_mutant;
+use crate::detectors::with_mutants;
 
 /// A test, a module, and the start and the end of a change to it.
 const FAULTS: [(&str, &str, &str, &str); CHECKS.len()] = [
@@ -48,17 +48,17 @@ fn each_check_can_fail() {
     let model =
         build_of(&design.mutated(&chosen), Features { brief: true, ..Features::default() }).load().unwrap();
     let mut blind = Vec::new();
-    for (number, (check, (name, ..))) in (1..).zip(CHECKS.iter().zip(FAULTS)) {
+    for (index, (check, (name, ..))) in CHECKS.iter().zip(FAULTS).enumerate() {
         assert_eq!(check.name, name);
-        let run = |number| {
+        let run = |mutants: &[usize]| {
             check.run(
-                &Simulator { config: config.clone(), model: with_mutant(model, number, 1 << 20) },
+                &Simulator { config: config.clone(), model: with_mutants(model, mutants, 1 << 20) },
                 1,
                 None,
             )
         };
-        run(0).unwrap_or_else(|fault| panic!("{name}: {fault}"));
-        blind.extend(run(number).is_ok().then_some(name));
+        run(&[]).unwrap_or_else(|fault| panic!("{name}: {fault}"));
+        blind.extend(run(&[index]).is_ok().then_some(name));
     }
     assert_eq!(blind, [""; 0]);
 }

@@ -33,17 +33,19 @@ pub const CHECKS: [Check; 9] = [
 ];
 
 impl Check {
-    /// `program` runs a few dozen times, so it should be small.
+    /// `program` runs a few dozen times, so it should be small. It gives the cycles of the whole.
     pub fn run(
         &self,
         simulator: &Simulator,
         program: &Program,
         golden: &Trace,
         seed: u64,
-    ) -> Result<(), Fault> {
+    ) -> Result<u64, Fault> {
         let mut chip = simulator.chip(Timing::Random, seed, None)?;
         let cycles = chip.run(program, golden)?.counts.cycles;
-        (self.provoke)(&mut Trial { chip, program, golden, cycles, rng: SmallRng::seed_from_u64(seed) })
+        let mut trial = Trial { chip, program, golden, cycles, rng: SmallRng::seed_from_u64(seed) };
+        (self.provoke)(&mut trial)?;
+        Ok(trial.chip.sim.cycle())
     }
 }
 
