@@ -2,7 +2,10 @@
 
 use pecring_golden::random::{self, Kind, Options};
 use pecring_golden::{Builder, Filter, check_outputs, run};
-use pecring_model::{Arithmetic, Axis, Clamp, Graph, Op, Quantization, Shape, Table, TensorId, simplify};
+use pecring_model::{
+    Arithmetic, Axis, Clamp, Conv, Graph, Op, Quantization, Shape, Table, TensorId, balance_channels,
+    simplify,
+};
 use rand::prelude::*;
 
 /// Simplifies, and compares the outputs on a few inputs.
@@ -201,4 +204,42 @@ fn dead_channels_go_through_a_depthwise_layer_and_a_pool_and_leave_a_multiple_of
     first.bias[..44].fill(-200_000);
     let channels: Vec<_> = check(&graph).tensors.iter().map(|tensor| tensor.shape.channels).collect();
     assert_eq!(channels, [3, 32, 32, 32, 5]);
+}
+
+fn first_conv(graph: &mut Graph) -> &mut Conv {
+    let Op::Conv(conv) = &mut graph.nodes[0].op else { panic!("the first node is a convolution") };
+    conv
+}
+
+#[test]
+fn channels_that_are_seldom_zero_go_to_different_pecs() {
+    let mut net = Builder::new(Arithmetic::Tflite, 1);
+    let image = net.input(Shape::new(6, 6, 3));
+    let features = net.conv(image, 16, Filter::same(3, 1).with_relu());
+    let output = net.conv(features, 4, Filter::same(1, 1));
+    let mut graph = net.finish(&[output]);
+    let is_first_pec = |channel: usize| channel.is_multiple_of(4);
+    first_conv(&mut graph).bias =
+        (0..16).map(|at| if is_first_pec(at) { 1 << 20 } else { -1 << 20 }).collect();
+
+    let mut balanced = graph.clone();
+    balance_channels(&mut balanced, |channel| channel % 4);
+    let inputs = random::inputs(&graph, 1);
+    assert_eq!(check_outputs(&graph, &inputs, &run(&balanced, &inputs).outputs(&balanced)), Ok(()));
+    let biases = &first_conv(&mut balanced).bias;
+    let active = [0, 1, 2, 3].map(|pec| biases[pec..].iter().step_by(4).filter(|&&bias| bias > 0).count());
+    assert_eq!(active, [1; 4]);
+}
+
+#[test]
+fn the_outputs_of_a_dense_layer_are_sorted_by_the_size_of_their_weights() {
+    let mut net = Builder::new(Arithmetic::Tflite, 1);
+    let features = net.input(Shape::new(1, 1, 40));
+    let hidden = net.dense(features, 32, false);
+    let output = net.dense(hidden, 4, false);
+    let mut graph = net.finish(&[output]);
+    first_conv(&mut graph).weights.chunks_mut(40).step_by(2).for_each(|filter| filter.fill(1));
+
+    let small = first_conv(&mut check(&graph)).weights.iter().take_while(|&&weight| weight == 1).count();
+    assert_eq!(small / 40, 16);
 }
