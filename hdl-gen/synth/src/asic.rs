@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use pecring_spec::topology::FAN_OUT;
 use pecring_sv::Design;
 use serde::Serialize;
 
@@ -72,8 +73,13 @@ pub fn asic(
 ) -> Result<AsicReport, Error> {
     let timer = Timer::find()?;
     let (pieces, shapes) = map(design, liberty, model, hierarchy)?;
-    let (paths, path_details) =
-        timer.time(&design.top_name(), &pieces, liberty, &macro_library(&shapes, model))?;
+    let (paths, path_details) = timer.time(
+        &design.top_name(),
+        &pieces,
+        liberty,
+        &macro_library(&shapes, model),
+        &untimed_cores(design),
+    )?;
     let rams = macros(model, design);
     let logic_area_um2 = pieces.iter().map(|piece| piece.area * piece.copies as f64).sum();
     let ram_area_um2 = area_of(&rams);
@@ -89,6 +95,14 @@ pub fn asic(
         paths,
         path_details,
     })
+}
+
+/// The cores beyond the first branch of a tree. They are copies of those on it, and registers part every core from
+/// the others. OpenSTA would take more than a gigabyte for each large one.
+fn untimed_cores(design: &Design) -> Vec<String> {
+    let cores = design.instances_of("core").iter().map(|cores| cores.copies).sum();
+    let first = if design.module("spreader").is_some() { FAN_OUT } else { cores };
+    (first..cores).map(|core| format!("gen_core[{core}].u_core")).collect()
 }
 
 /// The area of these macros.

@@ -27,19 +27,28 @@ impl Timer {
         Ok(Self(Tool::find("sta", "Install OpenSTA, for example with `apt install opensta`.")?))
     }
 
-    /// The paths, the critical one first, and the file that shows them gate by gate.
+    /// The paths, the critical one first, and the file that shows them gate by gate. The instances that are
+    /// `left_out` are not timed.
     pub fn time(
         &self,
         top: &str,
         pieces: &[Mapped],
         liberty: &Liberty,
         macro_library: &str,
+        left_out: &[String],
     ) -> Result<(Vec<TimedPath>, PathBuf), Error> {
         let folders: Vec<_> = pieces.iter().map(|piece| piece.folder.to_string_lossy()).collect();
-        let ingredients: Vec<_> = folders.iter().map(AsRef::as_ref).chain([SCRIPT, macro_library]).collect();
+        let names = folders.iter().map(AsRef::as_ref).chain(left_out.iter().map(String::as_str));
+        let ingredients: Vec<_> = names.chain([SCRIPT, macro_library]).collect();
         let folder = cache_entry("timing", &ingredients, |folder| {
             for Mapped { name, folder: piece, .. } in pieces {
-                symlink(piece.join("netlist.v"), folder.join(format!("{name}.v"))).map_err(at(folder))?;
+                let (netlist, copy) = (piece.join("netlist.v"), folder.join(format!("{name}.v")));
+                let text = fs::read_to_string(&netlist).map_err(at(piece))?;
+                match without_instances(&text, left_out) {
+                    rest if rest.len() < text.len() => fs::write(copy, rest),
+                    _ => symlink(netlist, copy),
+                }
+                .map_err(at(folder))?;
             }
             symlink(liberty.folder(), folder.join("library")).map_err(at(folder))?;
             fs::write(folder.join("ram.lib"), macro_library).map_err(at(folder))?;
@@ -59,9 +68,27 @@ impl Timer {
     }
 }
 
+/// A netlist of Yosys's, less the instances whose names end with one of `names`.
+fn without_instances(netlist: &str, names: &[String]) -> String {
+    let is_kept = |statement: &&str| {
+        let instance = statement.split_whitespace().nth(1).unwrap_or_default();
+        !names.iter().any(|name| instance.ends_with(name))
+    };
+    netlist.split_inclusive(";\n").filter(is_kept).collect()
+}
+
 fn timed_path(line: &str) -> Option<TimedPath> {
     let [period, from, to] = line.split('\t').collect::<Vec<_>>()[..] else { return None };
     // Yosys names a flop after its signal, a dollar sign and its type.
     let signal = |pin: &str| pin.split('$').next().unwrap_or(pin).replace('\\', "");
     Some(TimedPath { period_ns: period.parse().ok()?, from: signal(from), to: signal(to) })
+}
+
+#[test]
+fn only_the_named_instances_are_left_out() {
+    let core = |index| format!("  core \\u_top.gen_core[{index}].u_core  (\n    .a({{ b, c }})\n  );\n");
+    let netlist = |cores: &[u32]| {
+        format!("module top(b);\n  wire c;\n{}endmodule\n", cores.iter().map(core).collect::<String>())
+    };
+    assert_eq!(without_instances(&netlist(&[1, 4, 14]), &["gen_core[4].u_core".into()]), netlist(&[1, 14]));
 }
