@@ -81,7 +81,8 @@ pub fn accelerator(t: &Types) -> Module {
     let moves =
         [cores.progress.any(), control.retires, reads.r.fire(), writes.w.fire(), hub.sent_bytes.any()];
     let progress = m.flop("progress", any_of(moves), 0);
-    let strays = [cores.strays.any()].into_iter().chain(t.has_shared().then(|| is_stray(t, wrote, write)));
+    let strays =
+        [cores.strays.any()].into_iter().chain(t.has_shared().then(|| is_stray(t, write_valid.msb(), write)));
     let strayed = m.flop("strayed", any_of(strays), 0);
     m.assign(report.progress, progress);
     m.assign(report.outside, hub.outside | strayed);

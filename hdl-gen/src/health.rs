@@ -12,12 +12,12 @@ bundle! {
     pub Health(t: &Types) { activity: t.choice::<Activity>(); progress: 1; stray: 1; }
 }
 
-/// Whether a write is made past the end of its on-chip memory.
-pub fn is_stray(t: &Types, is_made: Expr, write: Rec<WriteRequest>) -> Expr {
+/// Whether a write lies past the end of its on-chip memory. It counts while it waits, as its grant comes late in the cycle.
+pub fn is_stray(t: &Types, valid: Expr, write: Rec<WriteRequest>) -> Expr {
     let is_past = |name, bytes: u32, doc| write.word.ge(t.size(name, bytes / t.word_bytes(), doc));
     let local = is_past("LocalWords", t.local_bytes(), "A core's local memory.");
     if !t.has_shared() {
-        return is_made & local;
+        return valid & local;
     }
-    is_made & write.shared.mux(is_past("SharedWords", t.shared_bytes(), "The shared memory."), local)
+    valid & write.shared.mux(is_past("SharedWords", t.shared_bytes(), "The shared memory."), local)
 }

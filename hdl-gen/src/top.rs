@@ -78,10 +78,27 @@ pub fn top(t: &Types) -> Module {
     m.section("Counters");
     let bytes = t.n.bus_bytes.bits_for();
     let read_bytes = m.wire("add_read_bytes", reads.r.fire().mux(lit(bytes, t.n.bus_bytes), 0));
-    let write_bytes = m.wire("add_write_bytes", writes.w.fire().mux(writes.w.strb.count_ones(bytes), 0));
+    let write_bytes = count_written(&mut m, t, writes.w.fire(), writes.w.strb);
     m.instance(&counters(t), "u_counters")
         .ports(&[("clear", starts), ("add_cycles", status.busy)])
         .alike((read_bytes, write_bytes, tally, counts))
         .done();
     m
+}
+
+/// Declares the bytes that are written. A wide beat's are counted in parts, and those are added a cycle later.
+fn count_written(m: &mut Module, t: &Types, fires: Expr, strobes: Expr) -> Expr {
+    const COUNTED_AT_ONCE: u32 = 32;
+    let bits = t.n.bus_bytes.bits_for();
+    if t.bus_bytes <= COUNTED_AT_ONCE {
+        return m.wire("add_write_bytes", fires.mux(strobes.count_ones(bits), 0));
+    }
+    let (size, parts) = (m.local("CountedAtOnce", COUNTED_AT_ONCE), t.bus_bytes / COUNTED_AT_ONCE);
+    let counts = m.signal("part_bytes", t.n.bus_bytes / size * bits);
+    m.generate("gen_part", "i", t.n.bus_bytes / size, |m, i| {
+        let own = m.wire("strobes", strobes.part(i, size));
+        let count = m.flop("bytes", fires.mux(own.count_ones(bits), 0), 0);
+        m.assign(counts.part(i, bits), count);
+    });
+    m.wire("add_write_bytes", sum_of((0..parts).map(|part| counts.part(part, bits))))
 }

@@ -101,3 +101,11 @@ fn many_tiny_cores_without_a_shared_memory() {
     let array = Config { pecs_per_chain: 2, lanes: 2, scan_ratio: 1, ..preset("mac16") };
     check(Config { cores: 18, bus_bytes: 8, local_kib: 4, weight_rows: 128, ..array }, 20);
 }
+
+/// The most cores that a build may have, each with more PECs than the aggregator adds at once, on the widest bus.
+#[test]
+#[ignore = "needs a large simulator of its own"]
+fn thirty_two_cores() {
+    let array = Config { pecs_per_chain: 8, lanes: 2, scan_ratio: 1, ..preset("mac16") };
+    check(Config { cores: 32, bus_bytes: 128, local_kib: 4, weight_rows: 128, ..array }, 20);
+}

@@ -7,7 +7,7 @@ use pecring_spec::Config;
 use pecring_spec::isa::{Compute, INDEX_GAP_CYCLES, Operator, SPARSE_KEPT, Side};
 use pecring_spec::requant::Finish;
 
-use super::reads::{read_cycles, unspanned_share, walk_contention};
+use super::reads::{lost_to_writes, read_cycles, unspanned_share, walk_contention};
 use super::rows;
 use super::windows::{PLAYED_COLUMNS, Windows};
 use crate::code::{Computation, Task};
@@ -96,9 +96,10 @@ fn stages(operator: Operator, walk: &Walk, access: &AccessPattern, config: &Conf
         let crossing = read_cycles(bytes, access.first, step, word) - 1.0;
         1.0 + crossing * if access.shared { unspanned_share(config) } else { 1.0 }
     };
-    // A write to the local memory takes its bank from a read. One to the shared memory mostly waits for a gap.
+    // A write to the local memory may take its bank from a read. One to the shared memory mostly waits for a gap.
+    let reads = (taps - walk.kept_columns * walk.tap_rows) * walk.run_bytes.div_ceil(word) + side;
     let port =
-        side as f32 + if access.shared { 0.0 } else { access.own_writes as f32 / config.local_banks as f32 };
+        side as f32 + if access.shared { 0.0 } else { lost_to_writes(access.own_writes, reads, config) };
     let drain = drain.max(config.block_cycles(side as u32));
     if operator == Operator::Convolve {
         let scan = config.scan_bytes() as usize;
@@ -295,5 +296,6 @@ pub fn fill_cycles(Computation { compute, layer, .. }: &Computation, config: &Co
     };
     let chain = if layer.op == Operator::Convolve { config.chain_cycles() - 1 } else { 0 };
     let requantisers = if compute.raw { 0 } else { layer.finish.latency() };
-    (scan + chain + requantisers + compute.last_lanes.div_ceil(config.step_lanes())).into()
+    (scan + chain + config.presum_cycles() + requantisers + compute.last_lanes.div_ceil(config.step_lanes()))
+        .into()
 }

@@ -31,3 +31,10 @@ pub(super) fn walk_contention(run: usize, whole_words: bool, config: &Config) ->
 pub(super) fn unspanned_share(config: &Config) -> f32 {
     1.0 - (1.0 - 1.0 / config.shared_banks as f32).powf(config.cores as f32 - 0.5)
 }
+
+/// Cycles that the scan of a block, which takes `reads` words, loses to the `writes` of its results in the same local
+/// memory. They come in a row, and the last tries again for its bank until the next block's first comes.
+pub(super) fn lost_to_writes(writes: usize, reads: usize, config: &Config) -> f32 {
+    let meeting = 1.0 / config.local_banks as f32;
+    writes.checked_sub(1).map_or(0.0, |others| others as f32 * meeting + meeting.powi(reads.max(1) as i32))
+}

@@ -41,6 +41,11 @@ impl Config {
         (BURST_BEATS * self.bus_bytes).min(self.code_buffer_bytes() / 4)
     }
 
+    /// Weight rows that the loader counts a cycle, to reserve their room before it asks for a burst.
+    pub fn counted_rows(&self) -> u32 {
+        4 * self.fill_rows()
+    }
+
     /// Most beats of a write burst, which is gathered whole before it is offered.
     pub fn write_burst_beats(&self) -> u32 {
         (128 / self.bus_bytes).clamp(2, 8)

@@ -20,6 +20,8 @@ pub const INSTRUCTIONS_IN_FLIGHT: u32 = 3;
 
 /// Cycles from a task's last beat to the drain, beside the chain's and the task's own.
 const ARRAY_CYCLES: u32 = 10;
+/// Most PECs whose products fit one cycle of the aggregator.
+const PECS_ADDED_AT_ONCE: u32 = 4;
 /// The most beats of a convolution's task that gain anything. Longer tasks even out the PECs' loads better.
 const MOST_TASK_BEATS: u32 = 24;
 
@@ -27,6 +29,11 @@ impl Config {
     /// Cycles from a task's last beat until it can start: its period goes up the chain and comes back.
     pub fn chain_cycles(&self) -> u32 {
         1 + if self.zero_skip { 2 * self.pecs_per_chain } else { 0 }
+    }
+
+    /// Cycles that the aggregator takes to add up a long chain's products before they join the totals.
+    pub fn presum_cycles(&self) -> u32 {
+        u32::from(self.pecs_per_chain > PECS_ADDED_AT_ONCE)
     }
 
     /// Entries of the task queue and of each sync-period queue: enough for a task a cycle.
@@ -81,7 +88,7 @@ impl Config {
 
     /// The fewest cycles for which a side operand waits for its sums.
     fn side_wait_cycles(&self) -> u32 {
-        self.chain_cycles() + ARRAY_CYCLES
+        self.chain_cycles() + ARRAY_CYCLES + self.presum_cycles()
     }
 
     /// The fewest cycles from when the walker ends a window until it knows that the drain has the sums.

@@ -122,7 +122,7 @@ fn count_rows(
     [loading, asked, take]: [Expr; 3],
     bytes: Expr,
 ) -> (Expr, Expr) {
-    let many = m.local("RowsAtOnce", 4 * t.fill_rows());
+    let many = m.local("RowsAtOnce", t.counted_rows());
     let longest = (BURST_BEATS * t.bus_bytes).max(many.value() * t.pecs_per_chain * t.lanes);
     let bits = m.local("SpanBits", bits_for(2 * longest));
     let pitch = packed_row_bytes(m, t, "row_bytes", format, bits);

@@ -46,11 +46,12 @@ pub fn core(t: &Types) -> Module {
     let reads = Streams::signals(&mut m, "read", readers(t), read_request(t));
     let writes = Streams::signals(&mut m, "write", writers(t), write_request(t));
     let read_word = m.signal("read_word", t.n.word_bits);
-    let (wrote, written) = (m.signal("wrote", 1), m.signal("written", write_request(t)));
+    let [writing, wrote] = ["writing", "wrote"].map(|name| m.signal(name, 1));
+    let written = m.signal("written", write_request(t));
     let [closes, closed] = ["closes", "closed"].map(|name| m.signal(name, readers(t)));
     m.instance(&memory_port(t), "u_memory_port")
         .port("clk_i", clock)
-        .alike((reads.all, read_word, writes.all, closes, closed, wrote, written, shared))
+        .alike((reads.all, read_word, writes.all, closes, closed, writing, wrote, written, shared))
         .done();
     let received = as_write(&mut m, t, "received", zeros(1), receive.data);
     m.connect(writes.at(RING), receive.with(received));
@@ -86,7 +87,7 @@ pub fn core(t: &Types) -> Module {
     m.assign(health.activity, usage.activity);
     let progress = m.flop("progress", usage.activity.eq(t.variant(Activity::Busy)) | flit.fire() | wrote, 0);
     m.assign(health.progress, progress);
-    m.assign(health.stray, is_stray(t, wrote, written));
+    m.assign(health.stray, is_stray(t, writing, written));
     if t.trace {
         m.section("Trace");
         trace(&mut m, t, stored, usage, [flit.fire(), receive.fire()], (wrote, written));

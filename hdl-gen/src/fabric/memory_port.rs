@@ -27,6 +27,7 @@ structure! {
     HeldWrite = held_write(t) {
         request: write_request(t) => WriteRequest;
         closes: readers(t), "It ends an instruction of the engine or of the mover.";
+        is_result: 1, "It is the engine's.";
     }
 }
 
@@ -71,8 +72,9 @@ pub fn memory_port(t: &Types) -> Module {
         "For the engine and the mover: their write ends an instruction; one that does has reached its memory",
     );
     let (closes, closed) = (m.input("closes", readers(t)), m.output("closed", readers(t)));
-    m.port_group("The write that reaches its memory");
-    let (wrote, written) = (m.output("wrote", 1), m.output("written", write_request(t)));
+    m.port_group("There is a write for the memories; it reaches its own in this cycle");
+    let [writing, wrote] = ["writing", "wrote"].map(|name| m.output(name, 1));
+    let written = m.output("written", write_request(t));
     let shared = SharedPort::declare(&mut m, t);
 
     m.section("Reads");
@@ -101,6 +103,7 @@ pub fn memory_port(t: &Types) -> Module {
     let chosen = HeldWrite {
         request: writes.at(writer.index).data,
         closes: writer.grant.bits(0, readers(t)) & closes,
+        is_result: writer.grant.bit(ENGINE),
     };
     let chosen = m.pack("chosen", held_write(t), chosen);
     let held =
@@ -114,21 +117,33 @@ pub fn memory_port(t: &Types) -> Module {
         (writes.all.ready & outside).any().implies(!held.valid | held.ready),
     );
     m.assign(closed, held.fire().mux(held.data.closes, 0));
+    m.assign(writing, held.valid);
     m.assign(wrote, held.fire());
     m.assign(written, write);
 
     m.section("The memories");
     let (local_granted, local_word) = (m.signal("local_granted", 1), m.signal("local_word", t.n.word_bits));
     let is_local = |valid: Expr, is_shared: Expr| if t.has_shared() { valid & !is_shared } else { valid };
+    let may_wait = if t.local_banks > 1 {
+        m.comment(
+            "A result waits for its bank until the next write comes, since the scan soon goes on to another.",
+        );
+        m.wire("may_wait", held.data.is_result & !held.data.closes.any() & !writes.all.valid.any())
+    } else {
+        m.unused("is_result", held.data.is_result);
+        zeros(1)
+    };
+    let write_waits = m.signal("write_waits", 1);
     m.instance(&local_memory(t), "u_local")
         .ports(&[("read_valid", is_local(asks, read.shared)), ("read", read.whole)])
         .ports(&[("read_granted", local_granted), ("read_word", local_word)])
         .ports(&[("write_valid", is_local(held.valid, write.shared)), ("write", write.whole)])
+        .ports(&[("write_may_wait", may_wait), ("write_waits", write_waits)])
         .done();
     let Some(shared) = shared else {
         m.assign(read_served, local_granted);
         m.assign(read_word, local_word);
-        m.assign(held.ready, 1);
+        m.assign(held.ready, !write_waits);
         return m;
     };
     m.assign(shared.read.valid, asks & read.shared);
@@ -138,6 +153,6 @@ pub fn memory_port(t: &Types) -> Module {
     m.assign(read_word, was_shared.mux(shared.word, local_word));
     m.assign(shared.write.valid, held.valid & write.shared);
     m.assign(shared.write.data, write);
-    m.assign(held.ready, !write.shared | shared.write.ready);
+    m.assign(held.ready, (!write.shared & !write_waits) | shared.write.ready);
     m
 }

@@ -293,7 +293,7 @@ fn in_turn(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
         hindrance(config, window, 20),
     )?;
 
-    let (scanning, way) = (13, 2 * config.tree_levels());
+    let (scanning, way) = (13 + config.presum_cycles(), 2 * config.tree_levels());
     let steps = config.block_steps();
     let block = block(config, core);
     for (unit, compute, [finishing, draining]) in [

@@ -94,9 +94,12 @@ fn alone(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
         };
         let cycles = (count * pitch / config.bus_bytes).max(count / config.fill_rows());
         let unit = format!("half a buffer of weights in {format:?}");
-        // Where even a full row is narrower than the bus, short rows have been seen to take a quarter longer.
-        let is_short = config.weight_row_bytes() < config.bus_bytes && pitch < config.weight_row_bytes();
-        let more = if is_short { cycles / 4 } else { 0 } + (count * pitch % config.bus_bytes).min(1);
+        // The loader counts a burst's rows before it asks for it. Nothing hides that for the first, which is longer
+        // in the larger load unless the smaller fills it too.
+        let first_rows = |loads: u32| (loads * count).min(BURST_BEATS * config.bus_bytes / pitch);
+        let counting = |rows: u32| rows / config.counted_rows() + rows % config.counted_rows();
+        let counting = counting(first_rows(2)).saturating_sub(counting(first_rows(1)));
+        let more = counting + (count * pitch % config.bus_bytes).min(1);
         meter.check_sharing(&unit, 1, load, &[(Cycles, cycles)], more as f32)?;
     }
     let prefetch = |count| {
