@@ -144,7 +144,7 @@ pub fn copy_cycles(view: &View, [rows, columns, channels]: Dims, target: &Target
 /// Transfers that copy a box of a view: one, unless both its pixels and its rows are apart.
 pub fn copy_transfers(view: &View, [rows, columns, channels]: Dims) -> f32 {
     let [pitch, pixel] = view.strides;
-    if columns > 1 && channels != pixel && columns * pixel != pitch { rows as f32 } else { 1.0 }
+    if columns > 1 && channels != pixel && columns * pixel != pitch { rows.min(columns) as f32 } else { 1.0 }
 }
 
 /// Cycles that a mover takes over one transfer.

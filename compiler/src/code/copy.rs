@@ -88,6 +88,10 @@ impl Code {
             }
         }
         nest.resize(3, (1, [0; 2]));
+        // A transfer has one loop over its rows, so that is the longer of two.
+        if nest[2].0 > nest[1].0 {
+            nest.swap(1, 2);
+        }
         let (row_bytes, (rows, steps), (planes, plane_steps)) = (nest[0].0, nest[1], nest[2]);
         let ring = from.ring.clone().unwrap_or_default();
         for plane in 0..planes {

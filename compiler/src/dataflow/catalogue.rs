@@ -17,8 +17,6 @@ use crate::schedule::Sequencing;
 const PART_ROWS: [u8; 5] = [1, 2, 3, 4, 8];
 /// Those of a pipeline, which loses nothing by small parts but their instructions.
 const PIPELINE_ROWS: [u8; 3] = [1, 2, 4];
-/// Resident runs are laid out for speed, and again for length.
-const RESIDENT_PERCENTS: [usize; 2] = [67, 40];
 
 pub struct Catalogue {
     /// It runs whatever no other does.
@@ -66,7 +64,7 @@ impl Catalogue {
         let (mut fusing, mut pipelines) =
             (depth_first(&PART_ROWS, sequencing), depth_first(&PIPELINE_ROWS, Sequencing::Pipeline));
         if may_fuse && !config.has_shared() && options.schedule != Order::DepthFirst {
-            fusing.extend(RESIDENT_PERCENTS.map(|percent| Arc::new(Resident { percent }) as _));
+            fusing.push(Arc::new(Resident::default()));
         }
         fusing.retain(is_allowed);
         let is_free =

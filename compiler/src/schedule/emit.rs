@@ -68,6 +68,7 @@ impl<'a> KernelEmitter<'a> {
             }
             code.compute(assignment.core, assignment.task, &assignment.operands);
         }
+        copy(code, &round.late_prefetches);
         copy(code, &round.stores);
     }
 

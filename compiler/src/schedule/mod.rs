@@ -47,6 +47,16 @@ pub enum Move {
     Weights { core: usize, task: Task, address: usize },
 }
 
+impl Move {
+    /// Whether it reads external memory.
+    pub fn is_load(&self) -> bool {
+        match self {
+            Self::Fill { route, .. } | Self::Tile { route, .. } => matches!(route, Route::Loader(_)),
+            Self::Weights { .. } => true,
+        }
+    }
+}
+
 /// What one core computes in a round.
 #[derive(Clone, Debug)]
 pub struct Assignment {
@@ -71,6 +81,8 @@ pub struct Round {
     /// What later rounds read. It arrives in other buffers while this round is computed.
     pub prefetches: Vec<Move>,
     pub assignments: Vec<Assignment>,
+    /// Likewise, but listed behind the tasks, which then do not wait for room in the data loader's short queue.
+    pub late_prefetches: Vec<Move>,
     pub stores: Vec<Move>,
 }
 

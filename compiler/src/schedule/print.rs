@@ -81,6 +81,7 @@ impl Display for KernelSchedule {
             }
             round.prefetches.iter().try_for_each(|fetch| writeln!(f, "      prefetch {fetch}"))?;
             round.assignments.iter().try_for_each(|assignment| writeln!(f, "      {assignment}"))?;
+            round.late_prefetches.iter().try_for_each(|fetch| writeln!(f, "      prefetch {fetch}"))?;
             round.stores.iter().try_for_each(|store| writeln!(f, "      store {store}"))?;
         }
         Ok(())

@@ -6,8 +6,8 @@ use pecring_golden::random::{self, Kind, Options};
 use pecring_golden::{Builder, Filter};
 use pecring_model::Op;
 use pecring_model::{Arithmetic, Graph, Shape};
-use pecring_spec::Config;
 use pecring_spec::isa::{Body, Carrier, Space};
+use pecring_spec::{Config, MemoryKind, MemoryOptions};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -168,4 +168,33 @@ fn without_a_shared_memory_the_ring_carries_only_halos() {
     let messages = messages(&program);
     assert!(messages.iter().all(|([from, to], _)| from.abs_diff(*to) == 1));
     assert_eq!(messages.iter().map(|(_, bytes)| bytes).sum::<u32>(), 2 * 3 * 2 * 64);
+}
+
+#[test]
+fn bands_of_images_of_different_heights_lie_together() {
+    let mut net = Builder::new(Arithmetic::Tflite, 1);
+    let input = net.input(Shape::from([56, 4, 16]));
+    let whole = net.conv(input, 16, Filter::same(1, 1));
+    let halved = net.conv(whole, 16, Filter::same(3, 2));
+    let (graph, config) = (net.finish(&[halved]), Config { cores: 8, shared_kib: 0, ..Config::default() });
+    let program = check(&graph, &random::inputs(&graph, 1), &config, &PlanOptions::default());
+    // Cores make seven rows each, and then three or four. So a row at most crosses each of the seven borders.
+    let sent: u32 = messages(&program).iter().map(|(_, bytes)| bytes).sum();
+    assert!((1..=7 * 4 * 16).contains(&sent), "{sent}");
+}
+
+#[test]
+fn each_exchange_is_the_fastest_for_some_layer() {
+    let config = Config::preset("ring256").unwrap();
+    let memory = MemoryOptions::from(MemoryKind::Flash);
+    for (dataflow, input, channels) in [
+        (Dataflow::DataRelay, [14, 14, 128], 32),
+        (Dataflow::WeightRelay, [14, 14, 256], 16),
+        (Dataflow::PsumExchange, [19, 19, 256], 16),
+    ] {
+        let (graph, options) =
+            (convolution(input, channels, 3), PlanOptions { memory, ..PlanOptions::default() });
+        let program = check(&graph, &random::inputs(&graph, 1), &config, &options);
+        assert_eq!(program.description.layers[0].dataflow, dataflow);
+    }
 }

@@ -43,7 +43,7 @@ impl StripKernel {
         let (strips, [rows, _, channels]) = (self.outputs.len(), self.outputs[0].1);
         let widest = self.outputs.iter().map(|(_, tile)| tile[Width].count).fold(0, usize::max);
         let tile = [rows.count, widest * strips, channels.count];
-        let cut = Cut { tile, grid: [1, strips, 1], has_helpers: false };
+        let cut = Cut::new(tile, [1, strips, 1], target.config);
         KernelSite { part_rows: Some(rows.count), ..KernelSite::cut(target, &self.kernel, cut) }
     }
 

@@ -5,6 +5,7 @@
 //! staging buffers each, so that the next tile arrives while this one is computed.
 
 mod compact;
+mod cut;
 mod load;
 mod rounds;
 mod short;
@@ -19,9 +20,10 @@ use pecring_model::Axis;
 use pecring_spec::isa::Space;
 
 pub use compact::Compact;
+pub use cut::{Cut, Share, Wave, cut_sums_bytes};
 pub use staging::Staging;
 use tiling::Tiling;
-pub use tiling::{Cut, KernelSite, Share, StagingBuffers, Wave, cut_sums_bytes};
+pub use tiling::{KernelSite, StagingBuffers};
 
 use super::{Label, Outline, Proposal, Scheduler, Site, Unfit};
 use crate::code::{MAX_STEPS, core_mask};
@@ -130,6 +132,23 @@ fn schedule_layer(site: &mut Site, instruction_price: Option<f32>) -> Result<Seg
     }
     site.handover_bytes += handover_bytes(site, sharing.count_ones() as usize);
     Ok(SegmentSchedule::Whole(kernels))
+}
+
+impl Cut {
+    /// What the kernel asks of the engines and the weight loader. None if it has no tiling.
+    pub fn load(self, kernel: &Kernel, target: &Target) -> Option<Load> {
+        load_of(kernel, &KernelSite::cut(target, kernel, self))
+    }
+
+    pub fn schedule(
+        self,
+        kernel: &Kernel,
+        target: &Target,
+        waves: Vec<Wave>,
+        owners: &mut Owners,
+    ) -> Option<KernelSchedule> {
+        schedule_waves(kernel.clone(), &KernelSite::cut(target, kernel, self), waves, owners)
+    }
 }
 
 /// Schedules a kernel by its fastest tiling, if it has any.

@@ -7,8 +7,9 @@ use pecring_model::Axis::{self, Channels, Height, Width};
 use pecring_model::DataType;
 use pecring_spec::isa::{SUM_BYTES, Space};
 
+use super::cut::{Share, Wave};
 use super::staging::Staging;
-use super::tiling::{KernelSite, Share, SourceStaging, StagingBuffers, Tiling, Wave};
+use super::tiling::{KernelSite, SourceStaging, StagingBuffers, Tiling};
 use crate::code::core_mask;
 use crate::kernel::{Kernel, Pass};
 use crate::schedule::{Assignment, Move, Operands, Owners, Place, Round, Route, Sums, Task};
@@ -241,7 +242,7 @@ impl Lister<'_> {
             let finishes = number + 1 == self.passes.len();
             let member = if finishes && self.site.cut.is_some() { 0 } else { number % tiling.pass_cores };
             let sums = match (tiling.pass_cores, finishes) {
-                (1, _) => Sums::new(Space::Local, 0, outputs),
+                (1, _) => Sums::new(Space::Local, self.site.sums_address(), outputs),
                 (_, false) => self.term(tile, member),
                 (terms, true) => Sums { terms, term_step: term_bytes(tile), ..self.term(tile, 0) },
             };
@@ -272,8 +273,11 @@ impl Lister<'_> {
 
     /// Cores that share passes leave a term of the sums each, and the last pass adds them all.
     fn term(&self, tile: &Tile, member: usize) -> Sums {
-        let (space, first) =
-            if self.site.cut.is_some() { (Space::Local, 0) } else { (Space::Shared, self.staging_end) };
+        let (space, first) = if self.site.cut.is_some() {
+            (Space::Local, self.site.sums_address())
+        } else {
+            (Space::Shared, self.staging_end)
+        };
         Sums::new(space, first + member * term_bytes(tile), *tile)
     }
 

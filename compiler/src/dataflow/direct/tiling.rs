@@ -4,13 +4,13 @@ use std::fmt;
 use std::ops::Range;
 
 use pecring_model::Axis::Height;
-use pecring_spec::Config;
 use pecring_spec::isa::Space;
 
+use super::cut::Cut;
 use crate::kernel::Kernel;
-use crate::schedule::{MatrixPlace, Move, Place};
+use crate::schedule::{MatrixPlace, Place};
 use crate::target::Target;
-use crate::view::{Dims, Size, Tile, View, with};
+use crate::view::{Dims, Size, View, with};
 
 /// One value for each operand of a kernel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -43,38 +43,8 @@ pub struct KernelSite<'a> {
     pub part_rows: Option<usize>,
     /// Whether the controller sends the source to the cores, though they could read it.
     pub sends_source: bool,
-    /// If there is one, the places above only stand for those of each [`Share`].
+    /// If there is one, the places above only stand for those of each [`Share`](super::Share).
     pub cut: Option<Cut>,
-}
-
-/// A tile and a grid that another dataflow has chosen, for operands that are in the local memories.
-#[derive(Clone, Copy, Debug)]
-pub struct Cut {
-    pub tile: Dims,
-    pub grid: Dims,
-    /// Whether the cores after each one of the grid have its source too, so that they can take some passes.
-    pub has_helpers: bool,
-}
-
-/// One core's outputs in a tile of a [`Cut`], and where it has the operands. A helper's `dest` is empty.
-pub struct Share {
-    pub core: usize,
-    pub outputs: Tile,
-    pub source: Place,
-    pub side: Option<Place>,
-    pub dest: Place,
-}
-
-/// A tile of a [`Cut`], with the copies before and after it.
-pub struct Wave {
-    pub fetches: Vec<Move>,
-    pub shares: Vec<Share>,
-    pub stores: Vec<Move>,
-}
-
-/// What a kernel with a [`Cut`] takes for partial sums, from the start of each local memory.
-pub fn cut_sums_bytes(config: &Config) -> usize {
-    config.local_bytes() as usize / 8
 }
 
 impl<'a> KernelSite<'a> {
@@ -117,10 +87,15 @@ impl<'a> KernelSite<'a> {
         }
     }
 
-    /// Bytes for partial sums, from the start of each local memory.
+    /// Where each local memory has its partial sums.
+    pub(super) fn sums_address(&self) -> usize {
+        self.cut.map_or(0, |cut| cut.sums_address)
+    }
+
+    /// Bytes for those.
     pub(super) fn sums_bytes(&self, stages_locally: bool) -> usize {
-        if self.cut.is_some() {
-            return cut_sums_bytes(self.target.config);
+        if let Some(cut) = self.cut {
+            return cut.sums_bytes;
         }
         self.local_bytes() / if stages_locally || self.target.saves_memory() { 4 } else { 1 }
     }

@@ -32,9 +32,11 @@ fn divisions(
     if all[0].travels == Travels::Weights {
         all.extend(all.clone().into_iter().map(|division| Division { caches_weights: true, ..division }));
     }
+    let unpacked: Vec<_> = all.iter().filter_map(Division::unpacked).collect();
     if limits.shared_bytes > 0 {
         all.extend(all.iter().map(Division::in_shared).collect::<Vec<_>>());
     }
+    all.extend(unpacked);
     all
 }
 

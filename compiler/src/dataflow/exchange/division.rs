@@ -141,6 +141,27 @@ impl Division {
         Self { kernel, uses_shared: true, ..self.clone() }
     }
 
+    /// With one box of the input for all slices of a weight relay, which takes fewer and longer loads.
+    pub fn unpacked(&self) -> Option<Self> {
+        let kernel = Arc::new(Kernel { packed_passes: false, ..Kernel::clone(&self.kernel) });
+        (self.travels == Travels::Weights && self.depth_axis == Channels)
+            .then(|| Self { kernel, ..self.clone() })
+    }
+
+    /// Whether each slice's input is packed by itself.
+    pub fn packs_input(&self) -> bool {
+        self.kernel.packed_passes
+    }
+
+    /// The boxes of the input that a core holds at a time.
+    pub fn input_boxes(&self) -> usize {
+        match self.travels {
+            _ if self.reads_shared() => 0,
+            Travels::Weights if self.packs_input() => self.members,
+            _ => 1,
+        }
+    }
+
     /// Whether each core only ever reads its own part of the input.
     pub fn input_stays(&self) -> bool {
         matches!(self.travels, Travels::Weights | Travels::Sums)

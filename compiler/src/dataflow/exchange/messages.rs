@@ -108,6 +108,11 @@ impl<'a> Messenger<'a> {
         std::mem::take(&mut self.moves)
     }
 
+    /// Likewise, if they all read external memory, and so do not depend on one another.
+    pub fn take_loads(&mut self) -> Vec<Move> {
+        if self.moves.iter().all(Move::is_load) { self.take_moves() } else { Vec::new() }
+    }
+
     /// A new use of some local memory.
     pub fn local(&mut self, data_type: DataType, bounds: Bounds, address: usize) -> Place {
         Place::dense(data_type, bounds, Space::Local, address, self.owners.fresh())

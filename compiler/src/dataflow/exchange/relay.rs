@@ -74,27 +74,36 @@ struct Relay<'a, 'b> {
     boxes: Vec<Bounds>,
     /// The output channels whose first slices of weights are cached, and those slices for each rotation so far.
     cached: (Option<Span>, Vec<Vec<Place>>),
-    /// Where each core has its input, and its slice of the weights. In a weight relay, each slice has its own input.
+    /// The place in that cache of the latest rotation's.
+    slot: Option<usize>,
+    /// Where each core has its input, and its slice of the weights. Each slice of those may have its own input.
     held_inputs: Vec<Place>,
     held_weights: Vec<Place>,
 }
 
 impl Relay<'_, '_> {
-    /// Gives each core its input: the first slice, or in a weight relay a packed box for every slice.
+    /// Gives each core its input: the first slice, or in a weight relay what all slices read.
     fn load_inputs(&mut self, tile: Tile, part: &FilterPart) {
         let Rounds { division, messenger, tiling, .. } = self.rounds;
         let (members, keeps_input) = (division.members, division.travels == Travels::Weights);
         if division.reads_shared() {
-            return self.held_inputs = vec![messenger.nowhere(); members * members];
+            return self.held_inputs = vec![messenger.nowhere(); members];
         }
         let input = |index: usize| {
-            let task = of_slice(division, tile, part, if keeps_input { index / members } else { index });
-            division.input(
-                &if keeps_input { division.part(tile, index % members) } else { task.tile },
-                &task.pass.taps,
-            )
+            let taps = match division.packs_input() {
+                true => of_slice(division, tile, part, index / members).pass.taps,
+                false => part.pass(division.depth()).taps,
+            };
+            division.input(&division.part(tile, index % members), &taps)
         };
-        let boxes: Vec<_> = (0..if keeps_input { members * members } else { members }).map(input).collect();
+        let slice = |index: usize| {
+            let task = of_slice(division, tile, part, index);
+            division.input(&task.tile, &task.pass.taps)
+        };
+        let boxes: Vec<_> = match keeps_input {
+            true => (0..division.input_boxes() * members).map(input).collect(),
+            false => (0..members).map(slice).collect(),
+        };
         // An input that does not travel may still be there from the last rotation.
         if boxes != self.boxes || division.relays_input() {
             let address = self.own.filter(|_| division.relays_input()).unwrap_or_else(|| self.inputs.take());
@@ -110,6 +119,9 @@ impl Relay<'_, '_> {
         }
         self.boxes = boxes;
         self.first.clone_from(&self.held_inputs);
+        if keeps_input {
+            self.rounds.load_early(members);
+        }
     }
 
     /// Gives each core its first slice of the weights for rotation `number` of a tile, unless it has kept it.
@@ -129,6 +141,10 @@ impl Relay<'_, '_> {
         }
         self.held_weights.clone_from(&cached[slot]);
         self.first.clone_from(&cached[slot]);
+        let steps = division.steps();
+        if self.slot.replace(slot).is_some_and(|before| before != slot) {
+            self.rounds.load_early(steps);
+        }
     }
 
     /// Each core is sent its slice for `step`: by its neighbour, or by the core that started with it.
@@ -160,8 +176,7 @@ impl Relay<'_, '_> {
     fn assign(&mut self, tile: Tile, [member, step]: [usize; 2], (task, adds): (Task, bool)) {
         let division = self.rounds.division;
         let outputs = if division.owns_channels() { division.owned(tile, member) } else { task.tile };
-        let slice =
-            if division.travels == Travels::Weights { slice_at(member, step, division.members) } else { 0 };
+        let slice = if division.input_boxes() > 1 { slice_at(member, step, division.members) } else { 0 };
         let (sums, source) =
             (self.sums.sums(member, outputs), self.held_inputs[slice * division.members + member].clone());
         let assignment = self.rounds.assign(member, task, source, adds.then_some(sums), Some(sums));
@@ -208,6 +223,7 @@ pub fn list(rounds: &mut Rounds) {
         first: Vec::new(),
         boxes: Vec::new(),
         cached: (None, Vec::new()),
+        slot: None,
         held_inputs: Vec::new(),
         held_weights: Vec::new(),
     };

@@ -140,6 +140,17 @@ impl<'a> Rounds<'a> {
         self.waits = true;
     }
 
+    /// Deals the loads that have been asked for over the latest `count` rounds, none of which uses their buffers.
+    /// Instructions retire in order, so a round would wait for a load that outlasts the round before.
+    pub fn load_early(&mut self, count: usize) {
+        let Some(first) = self.rounds.len().checked_sub(count) else { return };
+        let loads = self.messenger.take_loads();
+        let total = loads.len();
+        for (index, load) in loads.into_iter().enumerate() {
+            self.rounds[first + index * count / total].0.late_prefetches.push(load);
+        }
+    }
+
     /// Starts a round of `tile`, which reads what has been sent since the last.
     pub fn begin(&mut self, tile: &Tile, reads_input: bool) -> &mut Round {
         let weight_set = match self.tiling.holding {
@@ -150,7 +161,9 @@ impl<'a> Rounds<'a> {
         };
         let mut fetches = self.messenger.take_moves();
         if let (false, Some((before, _))) = (std::mem::take(&mut self.waits), self.rounds.last_mut()) {
-            before.prefetches.append(&mut fetches);
+            before.prefetches.extend(fetches.extract_if(.., |fetch| matches!(fetch, Move::Weights { .. })));
+            let has_loads = fetches.iter().any(Move::is_load);
+            if has_loads { &mut before.late_prefetches } else { &mut before.prefetches }.append(&mut fetches);
         }
         self.staging = None;
         self.rounds.push((Round { fetches, weight_set, ..Round::default() }, reads_input.then_some(*tile)));
@@ -214,6 +227,7 @@ pub fn join(rounds: &mut Vec<TileRound>, others: Vec<TileRound>) {
         round.preloads.extend(other.preloads);
         round.prefetches.extend(other.prefetches);
         round.assignments.extend(other.assignments);
+        round.late_prefetches.extend(other.late_prefetches);
         round.stores.extend(other.stores);
     }
 }

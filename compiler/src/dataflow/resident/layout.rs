@@ -5,21 +5,22 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
-use pecring_model::Axis;
+use pecring_spec::Config;
 
-use super::cuts::{Bands, choose};
-use super::region::Region;
-use crate::dataflow::direct::cut_sums_bytes;
+use super::bands::Bands;
+use super::choose::{Choice, choices};
+use super::region::{Region, Windows, enclosing};
 use crate::estimate::Cycles;
-use crate::kernel::Kernel;
 use crate::packing::{Request, pack};
 use crate::target::Target;
-use crate::tiling::arrange;
-use crate::view::{Bounds, StorageId, View, hull};
+use crate::view::{Bounds, StorageId, View};
 
-/// Most kernels of a layer. Every piece of a tensor is compared with every read of it.
-const MAX_KERNELS: usize = 16;
+/// The shares of a local memory that bands are chosen for, until their buffers can be packed into it.
+const PERCENTS: [usize; 2] = [100, 80];
+/// How many of the best choices are tried for each.
+const PACKINGS: usize = 2;
 
 /// What a core makes in one wave.
 pub struct Piece {
@@ -34,56 +35,47 @@ pub struct LocalBuffer {
     /// Whether it only stages one kernel's operand, whose home is external memory.
     pub is_staging: bool,
     pub pieces: Vec<Piece>,
-    /// For each core, the bytes of the storage that it holds.
-    windows: Vec<Range<usize>>,
+    windows: Windows,
     /// The kernels from its first use to its last.
     lifetime: Range<usize>,
     address: usize,
 }
 
 impl LocalBuffer {
-    /// Where a core has a byte of the storage.
-    pub fn address(&self, core: usize, byte: usize) -> usize {
-        self.address + byte - self.windows[core].start
+    pub fn start(&self) -> usize {
+        self.address
     }
 
-    /// Windows start on words, so that what is aligned in the storage is aligned here.
-    fn cover(&mut self, region: &Region, word: usize) {
-        let bytes = region.bytes();
-        self.windows[region.core] = hull(&self.windows[region.core], &(bytes.start / word * word..bytes.end));
+    /// Where a core has a byte of the storage.
+    pub fn address(&self, core: usize, byte: usize) -> usize {
+        self.address + byte - self.windows.0[core].start
     }
 
     /// Covers a read, and all that other cores have to send for it.
-    fn serve(&mut self, read: &Region, word: usize) {
-        self.cover(read, word);
-        for index in 0..self.pieces.len() {
-            let Piece { region, wanted, .. } = &mut self.pieces[index];
-            let Some(bounds) = region.read_by(read).filter(|_| region.core != read.core) else { continue };
+    fn serve(&mut self, read: &Region, config: &Config) {
+        self.windows.cover(read, config);
+        for Piece { region, wanted, .. } in
+            self.pieces.iter_mut().filter(|piece| piece.region.core != read.core)
+        {
+            let Some(bounds) = region.read_by(read) else { continue };
             let bounds = wanted[read.core].map_or(bounds, |other| enclosing(bounds, other));
             wanted[read.core] = Some(bounds);
-            let received = Region { core: read.core, bounds, ..*region };
-            self.cover(&received, word);
+            self.windows.cover(&Region { core: read.core, bounds, ..*region }, config);
         }
     }
 }
 
-fn enclosing(a: Bounds, b: Bounds) -> Bounds {
-    let start = Axis::ALL.map(|axis| a.start[axis].min(b.start[axis]));
-    Bounds { start, dims: Axis::ALL.map(|axis| (a.end(axis).max(b.end(axis)) - start[axis]) as usize) }
-}
-
 pub struct PlacedKernel {
     pub layer: usize,
-    pub kernel: Kernel,
-    pub bands: Bands,
+    pub bands: Arc<Bands>,
     pub cycles: Cycles,
-    /// The buffer of each input, and that of the result.
+    /// The buffer of each input, that of the result, and that of the partial sums.
     pub reads: Vec<usize>,
     pub dest: usize,
+    pub sums: usize,
 }
 
-pub struct Layout<'a> {
-    target: &'a Target<'a>,
+pub struct Layout {
     layers: Range<usize>,
     pub kernels: Vec<PlacedKernel>,
     pub buffers: Vec<LocalBuffer>,
@@ -91,109 +83,90 @@ pub struct Layout<'a> {
     kept: HashMap<StorageId, usize>,
 }
 
-impl<'a> Layout<'a> {
-    /// The regions of a view's storage that the cores have made, or None if it is off chip.
-    fn made(&self, view: &View) -> Option<Vec<Region>> {
-        let pieces =
-            self.kept.get(&view.storage).into_iter().flat_map(|&buffer| &self.buffers[buffer].pieces);
-        self.target.is_inside(view.storage, &self.layers).then(|| pieces.map(|piece| piece.region).collect())
-    }
-
-    /// One kernel's operands should take at most `percent` of the memory. Fails with the first layer that does not fit.
-    pub fn new(target: &'a Target<'a>, layers: Range<usize>, percent: usize) -> Result<Self, usize> {
-        let (kernels, buffers, kept) = Default::default();
-        let mut layout = Self { target, layers: layers.clone(), kernels, buffers, kept };
-        for layer in layers {
-            let kernels = &target.network.layers[layer].kernels;
-            if kernels.len() > MAX_KERNELS || !kernels.iter().all(Kernel::can_be_cut_anywhere) {
-                return Err(layer);
-            }
-            for kernel in kernels {
-                for (kernel, bands, cycles) in layout.cut(kernel, percent).ok_or(layer)? {
-                    layout.add(layer, kernel, bands, cycles);
+impl Layout {
+    /// Fails with the first layer that does not fit.
+    pub fn new(target: &Target, layers: &Range<usize>) -> Result<Self, usize> {
+        let mut unfit = None;
+        for percent in PERCENTS {
+            let found = choices(target, layers, target.config.local_bytes() as usize * percent / 100);
+            for choices in found.map_err(|layer| unfit.unwrap_or(layer))?.into_iter().take(PACKINGS) {
+                let (kernels, buffers, kept) = Default::default();
+                let mut layout = Self { layers: layers.clone(), kernels, buffers, kept };
+                choices.into_iter().for_each(|choice| layout.add(choice, target));
+                match layout.allocate(target.config) {
+                    Ok(()) => return Ok(layout),
+                    Err(layer) => unfit = unfit.max(Some(layer)),
                 }
             }
         }
-        // Memory that rests for a kernel lets that one start before the one before has ended.
-        layout.allocate(1).or_else(|_| layout.allocate(0))?;
-        Ok(layout)
+        Err(unfit.expect("a search that does not fail has a result"))
     }
 
-    /// The local memory that buffers may take.
-    fn room(&self) -> Range<usize> {
-        cut_sums_bytes(self.target.config)..self.target.config.local_bytes() as usize
+    fn new_buffer(&mut self, is_staging: bool, windows: Windows) -> usize {
+        let lifetime = self.kernels.len()..self.kernels.len() + 1;
+        self.buffers.push(LocalBuffer { is_staging, pieces: Vec::new(), windows, lifetime, address: 0 });
+        self.buffers.len() - 1
     }
 
     /// The buffer through which the next kernel reaches a view.
-    fn buffer(&mut self, view: &View) -> usize {
-        let (now, is_staging) = (self.kernels.len(), !self.target.is_inside(view.storage, &self.layers));
-        let new = self.buffers.len();
-        let index = if is_staging { new } else { *self.kept.entry(view.storage).or_insert(new) };
-        if index == new {
-            let windows = vec![0..0; self.target.config.cores as usize];
-            self.buffers.push(LocalBuffer {
-                is_staging,
-                pieces: Vec::new(),
-                windows,
-                lifetime: now..now,
-                address: 0,
-            });
+    fn buffer(&mut self, view: &View, target: &Target) -> usize {
+        if let Some(&index) = self.kept.get(&view.storage) {
+            self.buffers[index].lifetime.end = self.kernels.len() + 1;
+            return index;
         }
-        self.buffers[index].lifetime.end = now + 1;
+        let is_kept = target.is_inside(view.storage, &self.layers);
+        let index = self.new_buffer(!is_kept, Windows::new(target.config));
+        self.kept.extend(is_kept.then_some((view.storage, index)));
         index
     }
 
-    /// The kernel arranged in the way whose bands are fastest. As it stands, it may fit better with those of its inputs.
-    fn cut(&self, kernel: &Kernel, percent: usize) -> Option<Vec<(Kernel, Bands, Cycles)>> {
-        let (config, room) = (self.target.config, self.room().len());
-        let mut forms =
-            vec![arrange(kernel, false, config), arrange(kernel, true, config), vec![kernel.clone()]];
-        forms.dedup_by(|a, b| a.iter().map(|kernel| kernel.dest).eq(b.iter().map(|kernel| kernel.dest)));
-        let cut = |kernel: Kernel| {
-            let (bands, cycles) = choose(&kernel, self.target, room * percent / 100, |view| self.made(view))?;
-            (bands.bytes <= room).then_some((kernel, bands, cycles))
-        };
-        let total =
-            |form: &Vec<(Kernel, Bands, Cycles)>| form.iter().map(|(.., cycles)| cycles.total).sum::<f32>();
-        let forms = forms.into_iter().filter_map(|form| form.into_iter().map(cut).collect());
-        forms.min_by(|a, b| total(a).total_cmp(&total(b)))
-    }
-
-    fn add(&mut self, layer: usize, kernel: Kernel, bands: Bands, cycles: Cycles) {
-        let config = self.target.config;
-        let (reads, dest): (Vec<_>, _) =
-            (kernel.reads().map(|view| self.buffer(view)).collect(), self.buffer(&kernel.dest));
-        let word = config.word_bytes() as usize;
-        for band in bands.waves.iter().flatten() {
-            band.reads.iter().zip(&reads).for_each(|(read, &buffer)| self.buffers[buffer].serve(read, word));
+    fn add(&mut self, Choice { layer, bands, cycles }: Choice, target: &Target) {
+        let config = target.config;
+        let reads: Vec<_> = bands.kernel.reads().map(|view| self.buffer(view, target)).collect();
+        let dest = self.buffer(&bands.kernel.dest, target);
+        let sums = self.new_buffer(false, Windows(vec![0..bands.cut.sums_bytes; config.cores as usize]));
+        for (regions, &buffer) in bands.reads.iter().zip(&reads) {
+            regions.iter().for_each(|read| self.buffers[buffer].serve(read, config));
         }
-        for (wave, bands) in bands.waves.iter().enumerate() {
-            for band in bands.iter().filter(|band| !band.dest.bounds.is_empty()) {
-                let piece = Piece {
-                    kernel: self.kernels.len(),
-                    wave,
-                    region: band.dest,
-                    wanted: vec![None; config.cores as usize],
-                };
-                self.buffers[dest].cover(&band.dest, word);
-                self.buffers[dest].pieces.push(piece);
+        for (wave, own) in bands.waves.iter().enumerate() {
+            for region in own.iter().map(|band| band.dest).filter(|region| !region.bounds.is_empty()) {
+                let wanted = vec![None; config.cores as usize];
+                self.buffers[dest].windows.cover(&region, config);
+                self.buffers[dest].pieces.push(Piece { kernel: self.kernels.len(), wave, region, wanted });
             }
         }
-        self.kernels.push(PlacedKernel { layer, kernel, bands, cycles, reads, dest });
+        self.kernels.push(PlacedKernel { layer, bands, cycles, reads, dest, sums });
     }
 
-    /// Gives each buffer an address, and keeps it taken for `lag` kernels after its last use.
-    fn allocate(&mut self, lag: usize) -> Result<(), usize> {
-        let (room, word) = (self.room(), self.target.config.word_bytes() as usize);
+    /// Gives each buffer an address. Where there is room, its memory rests for a kernel after its last use, which
+    /// lets that kernel start before the one before has ended.
+    fn allocate(&mut self, config: &Config) -> Result<(), usize> {
         let request = |buffer: &LocalBuffer| Request {
-            bytes: buffer.windows.iter().map(Range::len).max().unwrap_or(0).next_multiple_of(word),
-            lifetime: buffer.lifetime.start..buffer.lifetime.end + lag,
+            bytes: buffer.windows.bytes(config),
+            lifetime: buffer.lifetime.start..buffer.lifetime.end + 1,
             storage: None,
         };
-        let addresses = pack(&self.buffers.iter().map(request).collect::<Vec<_>>(), room.len());
-        for (buffer, address) in self.buffers.iter_mut().zip(addresses) {
-            buffer.address = room.start + address.ok_or(self.kernels[buffer.lifetime.start].layer)?;
+        let mut requests: Vec<_> = self.buffers.iter().map(request).collect();
+        loop {
+            let addresses = pack(&requests, config.local_bytes() as usize);
+            let left_out: Vec<_> = (0..requests.len()).filter(|&index| addresses[index].is_none()).collect();
+            let Some(&first) = left_out.first() else {
+                let placed = self.buffers.iter_mut().zip(addresses.into_iter().flatten());
+                placed.for_each(|(buffer, address)| buffer.address = address);
+                return Ok(());
+            };
+            let rests = |&index: &usize| requests[index].lifetime != self.buffers[index].lifetime;
+            let resting: Vec<_> = (0..requests.len()).filter(rests).collect();
+            let is_in_the_way = |index: &usize| {
+                left_out.iter().any(|&other| requests[other].meets(&requests[*index].lifetime))
+            };
+            let near: Vec<_> = resting.iter().copied().filter(is_in_the_way).collect();
+            if resting.is_empty() {
+                return Err(self.kernels[self.buffers[first].lifetime.start].layer);
+            }
+            for index in if near.is_empty() { resting } else { near } {
+                requests[index].lifetime.end -= 1;
+            }
         }
-        Ok(())
     }
 }

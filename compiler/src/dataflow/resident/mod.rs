@@ -7,19 +7,24 @@
 //! | module | job |
 //! | --- | --- |
 //! | `region` | what a core reads or writes, and where two such regions meet |
-//! | `cuts` | how each kernel is shared out |
+//! | `bands` | the ways to share a kernel out |
+//! | `traffic`, `choose` | what each costs after those of the kernels before, and which are taken |
 //! | `layout` | the buffers of a run, and their addresses |
 //! | `waves` | the places and the copies that follow |
 
-mod cuts;
+mod bands;
+mod choose;
 mod layout;
 mod region;
+mod traffic;
 mod waves;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
-use super::{Label, Proposal, Scheduler, Site, Unfit};
+use super::{Label, Outline, Proposal, Scheduler, Site, Unfit};
 use crate::estimate::Cycles;
 use crate::options::{Dataflow, Transport};
 use crate::schedule::SegmentSchedule;
@@ -29,9 +34,21 @@ use layout::Layout;
 /// Most layers of a run. It bounds the time that proposing takes.
 const MAX_LAYERS: usize = 128;
 
+/// A run's layout, or the first layer that does not fit.
+type Laid = Result<Arc<Layout>, usize>;
+
+/// It serves one network.
+#[derive(Default)]
 pub struct Resident {
-    /// The most of a local memory that one kernel's operands should take. The rest is for tensors that wait.
-    pub percent: usize,
+    /// The runs that have been laid out, since many plans have the same.
+    layouts: Mutex<HashMap<Range<usize>, Laid>>,
+}
+
+impl Resident {
+    fn layout(&self, target: &Target, layers: Range<usize>) -> Laid {
+        let mut layouts = self.layouts.lock().expect("no layout panics");
+        layouts.entry(layers).or_insert_with_key(|layers| Layout::new(target, layers).map(Arc::new)).clone()
+    }
 }
 
 impl fmt::Display for Resident {
@@ -44,7 +61,7 @@ impl fmt::Display for Resident {
 fn proposal(target: &Target, layout: &Layout, layers: Range<usize>) -> Proposal {
     let kernels = layout.kernels.iter().filter(|placed| layers.contains(&placed.layer));
     let cycles = kernels.clone().fold(Cycles::default(), |sum, placed| sum + placed.cycles);
-    let storages = kernels.flat_map(|placed| placed.kernel.views()).map(|view| view.storage);
+    let storages = kernels.flat_map(|placed| placed.bands.kernel.views()).map(|view| view.storage);
     let staging_bytes = storages.filter(|&id| !target.is_inside(id, &layers)).map(|id| (id, 0)).collect();
     Proposal { layers, cycles, room_bytes: 0, staging_bytes }
 }
@@ -61,7 +78,7 @@ impl Scheduler for Resident {
         while start < layers {
             let mut end = layers.min(start + MAX_LAYERS);
             while end > start + 1 {
-                match Layout::new(target, start..end, self.percent) {
+                match self.layout(target, start..end) {
                     Ok(layout) => {
                         let runs = (start..end - 1)
                             .map(|first| first..end)
@@ -77,8 +94,12 @@ impl Scheduler for Resident {
         proposals
     }
 
+    fn rooms(&self, Outline { target, layers, .. }: &Outline) -> Option<Vec<usize>> {
+        self.layout(target, layers.clone()).ok().map(|_| Vec::new())
+    }
+
     fn schedule(&self, site: &mut Site) -> Result<SegmentSchedule, Unfit> {
-        let layout = Layout::new(site.target, site.layers.clone(), self.percent).map_err(Unfit::Layer)?;
+        let layout = self.layout(site.target, site.layers.clone()).map_err(Unfit::Layer)?;
         waves::schedules(&layout, site).map(SegmentSchedule::Whole)
     }
 }

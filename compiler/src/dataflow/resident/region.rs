@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use pecring_model::Axis::{self, Channels, Width};
+use pecring_spec::Config;
 
-use crate::view::{Bounds, View, with};
+use crate::view::{Bounds, View, hull, with};
 
 /// What one core reads or writes of a view. It lies inside the image, and may be empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +13,37 @@ pub struct Region {
     pub core: usize,
     pub view: View,
     pub bounds: Bounds,
+}
+
+/// The least box that covers both.
+pub fn enclosing(a: Bounds, b: Bounds) -> Bounds {
+    let start = Axis::ALL.map(|axis| a.start[axis].min(b.start[axis]));
+    Bounds { start, dims: Axis::ALL.map(|axis| (a.end(axis).max(b.end(axis)) - start[axis]) as usize) }
+}
+
+pub fn overlaps(a: &Range<usize>, b: &Range<usize>) -> bool {
+    a.start.max(b.start) < a.end.min(b.end)
+}
+
+/// For each core, the bytes of a storage that it holds.
+#[derive(Clone, Debug)]
+pub struct Windows(pub Vec<Range<usize>>);
+
+impl Windows {
+    pub fn new(config: &Config) -> Self {
+        Self(vec![0..0; config.cores as usize])
+    }
+
+    /// A window starts on a word, so that what is aligned in the storage is aligned in the core.
+    pub fn cover(&mut self, region: &Region, config: &Config) {
+        let (bytes, word) = (region.bytes(), config.word_bytes() as usize);
+        self.0[region.core] = hull(&self.0[region.core], &(bytes.start / word * word..bytes.end));
+    }
+
+    /// The size of a buffer that holds any of them.
+    pub fn bytes(&self, config: &Config) -> usize {
+        self.0.iter().map(Range::len).fold(0, usize::max).next_multiple_of(config.word_bytes() as usize)
+    }
 }
 
 impl Region {
@@ -37,7 +69,7 @@ impl Region {
     /// A box of this written region that covers all that `reader` reads of it. The two views may differ.
     pub fn read_by(&self, reader: &Region) -> Option<Bounds> {
         let (axis, own, wanted) = (self.view.outer_axis(), self.bytes(), reader.bytes());
-        if own.start.max(wanted.start) >= own.end.min(wanted.end) {
+        if !overlaps(&own, &wanted) {
             return None;
         }
         let line =

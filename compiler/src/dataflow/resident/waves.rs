@@ -5,17 +5,17 @@ use std::ops::Range;
 use pecring_model::DataType;
 use pecring_spec::isa::Space;
 
-use super::cuts::Band;
+use super::bands::Band;
 use super::layout::{Layout, PlacedKernel};
 use super::region::Region;
 use crate::code::Owner;
-use crate::dataflow::direct::{KernelSite, Share, Wave, schedule_waves};
+use crate::dataflow::direct::{Cut, Share, Wave};
 use crate::dataflow::{Site, Unfit};
 use crate::schedule::{KernelSchedule, Move, Place, Placement, Route};
 use crate::view::{Bounds, View, hull};
 
 struct Copies<'a> {
-    layout: &'a Layout<'a>,
+    layout: &'a Layout,
     placement: &'a Placement,
     /// For each buffer: its owner, and what each core has loaded into it.
     owners: Vec<Owner>,
@@ -28,8 +28,8 @@ pub fn schedules(layout: &Layout, site: &mut Site) -> Result<Vec<KernelSchedule>
     let mut copies = Copies { layout, placement: site.placement, owners, loaded };
     let schedule = |(index, placed): (usize, &PlacedKernel)| {
         let waves = (0..placed.bands.waves.len()).map(|wave| copies.wave(index, wave)).collect();
-        let at = KernelSite::cut(site.target, &placed.kernel, placed.bands.cut);
-        schedule_waves(placed.kernel.clone(), &at, waves, site.owners).ok_or(Unfit::Layer(placed.layer))
+        let cut = Cut { sums_address: layout.buffers[placed.sums].start(), ..placed.bands.cut };
+        cut.schedule(&placed.bands.kernel, site.target, waves, site.owners).ok_or(Unfit::Layer(placed.layer))
     };
     layout.kernels.iter().enumerate().map(schedule).collect()
 }

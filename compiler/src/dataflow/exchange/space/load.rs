@@ -1,11 +1,14 @@
 //! Counts what an exchange's tiling asks of each unit.
 
 use pecring_model::Axis::{Channels, Height, Width};
+use pecring_spec::isa::Carrier;
 
 use super::{Divided, Holding, Tiling};
 use crate::cost::engine::pace_from;
 use crate::dataflow::exchange::division::Travels;
-use crate::estimate::{BARRIER, Load, channel_cycles, copy_cycles, move_cycles, weight_row_cycles};
+use crate::estimate::{
+    BARRIER, Load, channel_cycles, copy_cycles, copy_transfers, move_cycles, weight_row_cycles,
+};
 use crate::options::Transport;
 use crate::tiling::TileSpace;
 use crate::view::Dims;
@@ -14,6 +17,8 @@ use crate::view::Dims;
 const REFETCH: f32 = 0.05;
 /// The share of a step's other use of the read port that delays the multipliers though the port has time.
 const INTERFERENCE: f32 = 0.15;
+/// A layer's real density lies far either side of the compiler's guess. Where it is low, the read port sets the pace.
+const DENSITIES: [f32; 2] = [0.6, 1.4];
 
 impl Divided<'_> {
     fn words(&self, bytes: usize) -> f32 {
@@ -28,7 +33,7 @@ impl Divided<'_> {
             (_, true) => (rows * columns) as f32 * self.words(depth),
             (_, false) => self.words(rows * columns * depth) + rows as f32,
         };
-        self.input_boxes() as f32 * one
+        self.division.input_boxes() as f32 * one
     }
 
     /// Cycles of the multipliers or of the read port for a step, in which the mover reads `moved` words and
@@ -55,7 +60,11 @@ impl Divided<'_> {
         let others = moved + written / config.local_banks as f32;
         // The multipliers wait while their mover writes weights.
         let multiplying = blocks * pace.position + self.words(tiling.buffers.weights);
-        (multiplying + INTERFERENCE * others).max(blocks * (reads + sums) + others) + BARRIER
+        let with_density = |factor: &f32| {
+            (factor * multiplying + INTERFERENCE * others).max(blocks * (reads + sums) + others)
+        };
+        let factors = if self.kernel().density < 1.0 { &DENSITIES[..] } else { &[1.0] };
+        factors.iter().map(with_density).sum::<f32>() / factors.len() as f32 + BARRIER
     }
 
     /// What one tile asks of the engines and the movers.
@@ -74,16 +83,31 @@ impl Divided<'_> {
         let sending = transfers as f32 * move_cycles(bytes, target);
         let own_fetching = if self.limits.stages_input { 0.0 } else { fetching };
         let moving = (steps - 1) as f32 * sending + sending.max(own_fetching);
-        let arriving =
-            self.words(buffers.weights) + self.words(buffers.input) / self.input_boxes().max(1) as f32;
+        let arriving = self.words(buffers.weights)
+            + self.words(buffers.input) / if division.input_stays() { steps as f32 } else { 1.0 };
         let mut load = Load {
             computing: (rotations * steps) as f32
                 * self.step(tiling, part, [moving / steps as f32, arriving]),
             moving: rotations as f32 * moving,
             reading: (rotations * division.cores()) as f32 * (fetching - own_fetching),
-            instructions: (rotations * steps * division.cores() * (2 + transfers.max(1))) as f32,
+            instructions: (rotations * steps * division.cores() * (1 + transfers.max(1))) as f32
+                + (rotations * division.cores() * division.input_boxes()) as f32
+                    * copy_transfers(&self.kernel().source, self.input(part, pass)),
             ..Load::default()
         };
+        // A mover's next store waits for memory's response to the last.
+        let store = target.memory.data.latency as f32 + move_cycles(0, target);
+        if self.limits.stages_results {
+            let (dest, parts) =
+                (&self.kernel().dest, if self.travels() == Travels::InputRows { steps } else { 1 });
+            let stores = parts as f32 * copy_transfers(dest, part);
+            load.writing = (parts * division.cores()) as f32 * copy_cycles(dest, part, target);
+            load.instructions += division.cores() as f32 * stores;
+            load.moving += stores * store;
+            // What a mover's queue cannot hold keeps the next round from being dispatched.
+            let queued = target.config.transfer_queue_depth(Carrier::Core) as f32;
+            load.exposed += division.cores() as f32 * (copy_transfers(dest, part) - queued).max(0.0) * store;
+        }
         if self.travels() == Travels::Sums {
             let adding = self.blocks(part)
                 * part[Height]
@@ -92,7 +116,7 @@ impl Divided<'_> {
                 * members;
             let sending = (copies * members) as f32 * move_cycles(buffers.band, target);
             let farthest = target.config.ring_path(members as u32 - 1, 0).len().max(members / 2);
-            load.exposed = adding as f32 + BARRIER + INTERFERENCE * sending;
+            load.exposed += adding as f32 + BARRIER + INTERFERENCE * sending;
             load.moving += sending + (farthest - 1) as f32 * self.words(buffers.band);
             load.instructions += (division.cores() * (2 + copies * members)) as f32;
         }
@@ -150,6 +174,7 @@ impl Divided<'_> {
             early_constants: constants
                 .min(division.members as f32 * target.config.weight_rows as f32 / 2.0 * row_cycles),
             reading: staging + tile.reading * if input_stays { places as f32 } else { tiles },
+            writing: tiles * tile.writing,
             instructions: tiles * tile.instructions,
             exposed: tiles * tile.exposed
                 + self.fetching(part, pass)

@@ -3,6 +3,7 @@
 mod load;
 
 use std::fmt;
+use std::iter::successors;
 
 use pecring_model::Axis::{self, Channels, Width};
 use pecring_spec::isa::{BLOCK_BITS, SUM_BYTES};
@@ -92,12 +93,17 @@ impl fmt::Display for Tiling {
 
 impl Tiling {
     pub fn exists(division: &Division, limits: Limits, target: &Target) -> bool {
-        Divided { division, limits, target }.fits([1; 3], [1; 3])
+        Divided { division, limits, target, depth: None }.fits([1; 3], [1; 3])
     }
 
     /// The fastest, if any fits.
     pub fn choose(division: &Division, limits: Limits, target: &Target) -> Option<Found<Self>> {
-        fastest(search(&Divided { division, limits, target }, target))
+        let whole = Divided { division, limits, target, depth: None };
+        let spaces = [None]
+            .into_iter()
+            .chain(whole.shallow_depths().map(Some))
+            .map(|depth| Divided { depth, ..whole });
+        fastest(spaces.flat_map(|space| search(&space, target)))
     }
 
     /// Rows go first where the weights allow, so that the next group can start on them.
@@ -124,6 +130,8 @@ struct Divided<'a> {
     division: &'a Division,
     limits: Limits,
     target: &'a Target<'a>,
+    /// The channels of a pass, if it is to have every tap.
+    depth: Option<usize>,
 }
 
 impl TileSpace for Divided<'_> {
@@ -134,13 +142,14 @@ impl TileSpace for Divided<'_> {
     }
 
     fn extent(&self) -> Extent {
+        let filter = self.division.step_filter();
         Extent {
             most: tile_counts(self.division.outputs(), self.division.parts()),
             least: [1; 3],
-            filter: self.division.step_filter(),
+            filter: with(filter, Channels, self.depth.unwrap_or(filter[Channels])),
             weight_rows: self.row_budget(),
             tile_sizes: [3, 4, 4],
-            pass_sizes: 5,
+            pass_sizes: if self.depth.is_some() { 1 } else { 5 },
         }
     }
 
@@ -178,6 +187,18 @@ impl Divided<'_> {
         self.division.travels
     }
 
+    /// The search cuts a filter's window before its channels. But a pass with every tap and fewer channels uses each
+    /// byte of a slice many times, and these are the largest such depths, in whole beats.
+    fn shallow_depths(self) -> impl Iterator<Item = usize> {
+        let (filter, config) = (self.division.step_filter(), self.target.config);
+        let depths = successors(Some(config.scan_bytes() as usize), |depth| Some(2 * depth));
+        let fits = |&depth: &usize| {
+            let rows = self.kernel().walk(with(filter, Channels, depth), config).weight_rows;
+            depth < filter[Channels] && volume(filter) > filter[Channels] && rows <= self.row_budget()
+        };
+        depths.take_while(fits).collect::<Vec<_>>().into_iter().rev().take(2)
+    }
+
     /// The outputs of the instruction that convolves.
     fn task(&self, part: Dims) -> Dims {
         if self.travels() == Travels::Sums { self.division.tile_size(part) } else { part }
@@ -196,23 +217,15 @@ impl Divided<'_> {
         self.kernel().weights.terms() * volume(tile_counts(self.division.step_filter(), pass))
     }
 
-    /// The input of one step.
+    /// A box of the input. It serves one step, or a whole rotation if it is not packed.
     fn input(&self, part: Dims, pass: Dims) -> Dims {
-        self.clipped(self.kernel().reach(self.task(part), pass))
+        let steps = if self.division.packs_input() { 1 } else { self.division.steps() };
+        self.clipped(self.kernel().reach(self.task(part), with(pass, Channels, steps * pass[Channels])))
     }
 
     /// That of all steps and rotations of a tile.
     fn tile_input(&self, part: Dims) -> Dims {
         self.clipped(self.kernel().reach(self.division.tile_size(part), self.kernel().filter_dims()))
-    }
-
-    /// The boxes of the input that a core holds at a time. A weight relay packs each slice's by itself.
-    fn input_boxes(&self) -> usize {
-        match (self.division.reads_shared(), self.travels()) {
-            (true, _) => 0,
-            (_, Travels::Weights) => self.division.members,
-            _ => 1,
-        }
     }
 
     fn clipped(&self, reach: Dims) -> Dims {
@@ -228,8 +241,8 @@ impl Divided<'_> {
             Travels::Weights => volume(part),
             _ => volume(self.division.tile_size(part)),
         };
-        let input =
-            self.input_boxes() * words(volume(self.input(part, pass)) * kernel.source.data_type.bytes());
+        let input = self.division.input_boxes()
+            * words(volume(self.input(part, pass)) * kernel.source.data_type.bytes());
         let weights =
             only(Travels::Weights, self.weight_rows(part, pass) * config.weight_row_bytes() as usize);
         let own_slices =
