@@ -113,7 +113,7 @@ const MAC1024: Config = Config {
     depthwise_taps: 8,
     window_entries: 64,
     requantisers: 8,
-    local_kib: 64,
+    local_kib: 80,
     local_banks: 2,
     shared_kib: 0,
     ..MAC256
