@@ -67,6 +67,10 @@ pub(super) fn concat(call: &mut Call) -> Lowered<Vec<Value>> {
     let axis = call.options.int("axis")?;
     if packs {
         call.require_count("values_count", call.operator.inputs.len())?;
+        // TFLite Micro copies by the declared shape, so there even an axis of size 1 must be in its place.
+        let dims = call.result()?.declared_dims()?;
+        let size = dims[resolve_axis(axis, dims.len())?];
+        ensure!([-1, call.operator.inputs.len() as i64].contains(&size), "its axis is not that of its parts");
     }
     let on_shapes = ["int32", "int64"].contains(&call.result()?.type_name);
     let mut parts = Vec::new();
