@@ -1,6 +1,6 @@
 //! Programs that are long for their weights, and layers that are short for the cores.
 
-use pecring_compiler::{Listing, Order, PlanOptions, compile};
+use pecring_compiler::{Order, PlanOptions, compile};
 use pecring_golden::{Builder, Filter};
 use pecring_model::{Arithmetic, Axis, Graph, Op, Shape};
 use pecring_spec::Config;
@@ -33,10 +33,14 @@ fn layers_between_a_slice_of_rows_and_a_join_are_fused_and_take_few_instructions
 }
 
 #[test]
-fn a_long_program_takes_larger_tiles_where_they_are_as_fast() {
+fn a_long_program_takes_larger_tiles() {
+    let mut net = Builder::new(Arithmetic::Tflite, 0);
+    let image = net.input(Shape::new(160, 160, 8));
+    let result = (0..3).fold(image, |image, _| net.conv(image, 8, Filter::same(3, 1).with_relu()));
     let options = PlanOptions { schedule: Order::Layer, ..PlanOptions::default() };
-    let program = compile(&in_halves(), &Config::default(), &options).unwrap();
-    assert!(program.print(Listing::Schedule).contains("with few instructions"));
+    let program = compile(&net.finish(&[result]), &Config::default(), &options).unwrap();
+    // The fastest tiles take 72,000.
+    assert!(program.image.len() < 40_000, "{} bytes", program.image.len());
 }
 
 #[test]

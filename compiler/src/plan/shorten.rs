@@ -1,7 +1,7 @@
-//! Shortens a long program, where that costs no cycles.
+//! Shortens a long program, where that costs hardly any cycles.
 //!
 //! The quick estimate favours small tiles, which start sooner, and does not see what each one's barrier costs. So
-//! a layer that passes through external memory often runs as fast in a quarter of the instructions. A
+//! a layer that passes through external memory often runs about as fast in a quarter of the instructions. A
 //! fused group has still fewer, since the controller repeats them.
 
 use std::sync::Arc;
@@ -12,12 +12,18 @@ use super::trials::{Trial, Trials};
 use crate::dataflow::{Compact, Scheduler};
 
 /// The prices of an instruction that are tried, in cycles, from the shortest program on.
-const PRICES: [f32; 2] = [48.0, 12.0];
-/// A plan that is slower by less than this ratio is as fast, for all that the event model can tell.
-const SAME_SPEED: f64 = 1.002;
+const PRICES: [f32; 3] = [48.0, 24.0, 12.0];
+/// The share of the cycles that is given for each share of the program's bytes: 1% for half of them.
+const CYCLES_FOR_BYTES: f64 = 0.02;
+/// About what an instruction takes.
+const INSTRUCTION_BYTES: usize = 36;
 /// A program is long from this many instructions on, if there is one for so many bytes of its constants.
 const LEAST_INSTRUCTIONS: usize = 1000;
 const CONSTANT_BYTES_EACH: usize = 256;
+
+fn program_bytes(trial: &Trial) -> f64 {
+    (trial.steps * INSTRUCTION_BYTES + trial.constant_bytes) as f64
+}
 
 pub fn is_long(trial: &Trial) -> bool {
     trial.spills && trial.steps >= LEAST_INSTRUCTIONS.max(trial.constant_bytes / CONSTANT_BYTES_EACH)
@@ -36,7 +42,8 @@ pub fn shorten(trials: &mut Trials, best: Trial, fused: Option<Trial>, direct: &
                 false => segment.clone(),
             };
             let trial = trials.attempt(&best, &plan.iter().map(replaced).collect::<Vec<_>>())?.ok()?;
-            (trial.score <= SAME_SPEED * best.score && trial.steps < best.steps).then_some(trial)
+            let saved = 1.0 - program_bytes(&trial) / program_bytes(&best);
+            (saved > 0.0 && trial.score <= (1.0 + CYCLES_FOR_BYTES * saved) * best.score).then_some(trial)
         });
     shorter.unwrap_or(best)
 }

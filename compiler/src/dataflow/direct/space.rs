@@ -33,9 +33,15 @@ fn candidates(kernel: &Kernel, site: &KernelSite) -> Vec<Found<Tiling>> {
     let mut found = all(must, SourceStaging::Tiles);
     // Where whole windows fit for only some of the lanes, a part of them for all lanes may be faster.
     let lanes = kernel.dest.dims[Channels].min(site.target.config.lanes as usize);
-    if found.is_empty()
-        || site.part_rows.is_none() && found.iter().all(|found| found.tiling.tile[Channels] < lanes)
-    {
+    let is_narrow = |found: &Found<Tiling>| found.tiling.tile[Channels] < lanes;
+    // Likewise where they fit for so few pixels that the weights take longer to arrive than to use.
+    let is_starved = |found: &Found<Tiling>| {
+        let pixels = found.tiling.tile[Height] * found.tiling.tile[Width];
+        site.staged().source && pixels < kernel.dest.pixels() && found.load.constants > found.load.computing
+    };
+    let is_poor =
+        found.iter().all(is_narrow) || fastest(found.iter().copied()).as_ref().is_some_and(is_starved);
+    if found.is_empty() || site.part_rows.is_none() && is_poor {
         found.extend(all(must, SourceStaging::Passes));
     }
     // These take more memory.
