@@ -64,6 +64,7 @@ pecring_requant_scaler.sv
 pecring_requant_rounder.sv
 pecring_function_table.sv
 pecring_requantisers.sv
+pecring_fuser.sv
 pecring_logistic_table.sv
 pecring_wide_unit.sv
 pecring_gather.sv

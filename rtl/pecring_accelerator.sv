@@ -19,79 +19,79 @@ module pecring_accelerator #(
   localparam int unsigned WordBits           = pecring_pkg::WordBits,
   localparam int unsigned SharedPortsW       = $clog2(SharedPorts+1)
 ) (
-  input  logic                              clk_i,
-  input  logic                              rst_ni,
-  input  logic                              test_mode_i,
+  input  logic                               clk_i,
+  input  logic                               rst_ni,
+  input  logic                               test_mode_i,
 
   // The job
-  input  logic [Buffers*AxiAddressBits-1:0] bases_i,
-  input  logic [Buffers*BufferSizeBits-1:0] sizes_i,
-  input  logic                              halt_i,
-  output logic                              idle_o,
-  output logic                              progress_o,
-  output logic                              ended_o,
-  output logic                              read_failed_o,
-  output logic                              write_failed_o,
-  output logic                              outside_o,
-  output logic                              foreign_o,
-  output logic                              illegal_o,
-  output pecring_pkg::unit_e                oldest_o,
-  output logic [StatusCoreBits-1:0]         oldest_core_o,
+  input  logic [Buffers*AxiAddressBits-1:0]  bases_i,
+  input  logic [Buffers*BufferSizeBits-1:0]  sizes_i,
+  input  logic                               halt_i,
+  output logic                               idle_o,
+  output logic                               progress_o,
+  output logic                               ended_o,
+  output logic                               read_failed_o,
+  output logic                               write_failed_o,
+  output logic                               outside_o,
+  output logic                               foreign_o,
+  output logic                               illegal_o,
+  output pecring_pkg::unit_e                 oldest_o,
+  output logic [StatusCoreBits-1:0]          oldest_core_o,
 
   // What the counters add in this cycle
-  output logic                              add_retired_o,
-  output logic [RingByteBits-1:0]           add_ring_bytes_o,
-  output logic [SharedPortsW-1:0]           add_shared_reads_o,
-  output logic [SharedPortsW-1:0]           add_shared_writes_o,
-  output logic [Cores*ActivityBits-1:0]     activities_o,
+  output logic                               add_retired_o,
+  output logic [RingByteBits-1:0]            add_ring_bytes_o,
+  output logic [$clog2(2*SharedPorts+1)-1:0] add_shared_reads_o,
+  output logic [SharedPortsW-1:0]            add_shared_writes_o,
+  output logic [Cores*ActivityBits-1:0]      activities_o,
 
   // AXI4 read address
-  output logic                              m_axi_arvalid_o,
-  output logic [AxiIdBits-1:0]              m_axi_arid_o,
-  output logic [AxiPortAddressBits-1:0]     m_axi_araddr_o,
-  output logic [7:0]                        m_axi_arlen_o,
-  output logic [2:0]                        m_axi_arsize_o,
-  output logic [1:0]                        m_axi_arburst_o,
-  output logic [3:0]                        m_axi_arcache_o,
-  output logic [2:0]                        m_axi_arprot_o,
-  input  logic                              m_axi_arready_i,
+  output logic                               m_axi_arvalid_o,
+  output logic [AxiIdBits-1:0]               m_axi_arid_o,
+  output logic [AxiPortAddressBits-1:0]      m_axi_araddr_o,
+  output logic [7:0]                         m_axi_arlen_o,
+  output logic [2:0]                         m_axi_arsize_o,
+  output logic [1:0]                         m_axi_arburst_o,
+  output logic [3:0]                         m_axi_arcache_o,
+  output logic [2:0]                         m_axi_arprot_o,
+  input  logic                               m_axi_arready_i,
 
   // AXI4 read data
-  input  logic                              m_axi_rvalid_i,
-  input  logic [AxiIdBits-1:0]              m_axi_rid_i,
-  input  logic [BusBits-1:0]                m_axi_rdata_i,
-  input  logic [1:0]                        m_axi_rresp_i,
-  input  logic                              m_axi_rlast_i,
-  output logic                              m_axi_rready_o,
+  input  logic                               m_axi_rvalid_i,
+  input  logic [AxiIdBits-1:0]               m_axi_rid_i,
+  input  logic [BusBits-1:0]                 m_axi_rdata_i,
+  input  logic [1:0]                         m_axi_rresp_i,
+  input  logic                               m_axi_rlast_i,
+  output logic                               m_axi_rready_o,
 
   // AXI4 write address
-  output logic                              m_axi_awvalid_o,
-  output logic [AxiIdBits-1:0]              m_axi_awid_o,
-  output logic [AxiPortAddressBits-1:0]     m_axi_awaddr_o,
-  output logic [7:0]                        m_axi_awlen_o,
-  output logic [2:0]                        m_axi_awsize_o,
-  output logic [1:0]                        m_axi_awburst_o,
-  output logic [3:0]                        m_axi_awcache_o,
-  output logic [2:0]                        m_axi_awprot_o,
-  input  logic                              m_axi_awready_i,
+  output logic                               m_axi_awvalid_o,
+  output logic [AxiIdBits-1:0]               m_axi_awid_o,
+  output logic [AxiPortAddressBits-1:0]      m_axi_awaddr_o,
+  output logic [7:0]                         m_axi_awlen_o,
+  output logic [2:0]                         m_axi_awsize_o,
+  output logic [1:0]                         m_axi_awburst_o,
+  output logic [3:0]                         m_axi_awcache_o,
+  output logic [2:0]                         m_axi_awprot_o,
+  input  logic                               m_axi_awready_i,
 
   // AXI4 write data
-  output logic                              m_axi_wvalid_o,
-  output logic [BusBits-1:0]                m_axi_wdata_o,
-  output logic [BusBytes-1:0]               m_axi_wstrb_o,
-  output logic                              m_axi_wlast_o,
-  input  logic                              m_axi_wready_i,
+  output logic                               m_axi_wvalid_o,
+  output logic [BusBits-1:0]                 m_axi_wdata_o,
+  output logic [BusBytes-1:0]                m_axi_wstrb_o,
+  output logic                               m_axi_wlast_o,
+  input  logic                               m_axi_wready_i,
 
   // AXI4 write response
-  input  logic                              m_axi_bvalid_i,
-  input  logic [AxiIdBits-1:0]              m_axi_bid_i,
-  input  logic [1:0]                        m_axi_bresp_i,
-  output logic                              m_axi_bready_o,
+  input  logic                               m_axi_bvalid_i,
+  input  logic [AxiIdBits-1:0]               m_axi_bid_i,
+  input  logic [1:0]                         m_axi_bresp_i,
+  output logic                               m_axi_bready_o,
 
   // Trace, for simulation; leave open
-  output logic [Cores*CoreTraceWidth-1:0]   trace_core_o,
-  output logic [Cores*WordBits-1:0]         trace_data_o,
-  output pecring_pkg::hub_trace_t           trace_hub_o
+  output logic [Cores*CoreTraceWidth-1:0]    trace_core_o,
+  output logic [Cores*WordBits-1:0]          trace_data_o,
+  output pecring_pkg::hub_trace_t            trace_hub_o
 );
 
   localparam int unsigned BlockBytesBits    = pecring_pkg::BlockBytesBits;
@@ -171,6 +171,7 @@ module pecring_accelerator #(
   logic [SharedPorts-1:0]                   shared_write_ready;
   logic [SharedPorts*WriteRequestWidth-1:0] shared_write_data;
   logic [SharedPorts*WordBits-1:0]          shared_words;
+  logic [SharedPorts-1:0]                   shared_spans;
 
   pecring_shared_memory u_shared_memory (
     .clk_i,
@@ -181,11 +182,21 @@ module pecring_accelerator #(
     .read_words_o (shared_words),
     .write_valid_i(shared_write_valid),
     .write_ready_o(shared_write_ready),
-    .write_data_i (shared_write_data)
+    .write_data_i (shared_write_data),
+    .read_spans_o (shared_spans)
   );
 
-  assign add_shared_reads_o  = SharedPortsW'($countones(shared_read_ready));
+  logic [SharedPorts+SharedPorts-1:0] shared_words_read_q;
+  assign add_shared_reads_o  = ($clog2(2*SharedPorts+1))'($countones(shared_words_read_q));
   assign add_shared_writes_o = SharedPortsW'($countones(shared_write_ready));
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      shared_words_read_q <= '0;
+    end else begin
+      shared_words_read_q <= {shared_read_ready & shared_spans, shared_read_ready};
+    end
+  end
 
   /////////
   // DMA //
@@ -363,6 +374,7 @@ module pecring_accelerator #(
       .shared_write_valid_o(shared_write_valid[i]),
       .shared_write_ready_i(shared_write_ready[i]),
       .shared_write_data_o (shared_write_data[i*WriteRequestWidth +: WriteRequestWidth]),
+      .shared_spans_i      (shared_spans[i]),
       .activity_o          (activities_o[i*ActivityBits +: ActivityBits]),
       .progress_o          (core_progress[i]),
       .stray_o             (core_strays[i]),
@@ -391,7 +403,7 @@ module pecring_accelerator #(
       progress_q <= (|core_progress) || retires || (m_axi_rvalid_i && m_axi_rready_o) ||
                     (m_axi_wvalid_o && m_axi_wready_i) || (|sent_bytes);
       strayed_q  <= (|core_strays) ||
-                    (wrote &&
+                    (write_valid[Cores] &&
                      (write.shared ? write.word >= WordAddressBits'(SharedWords) :
                       write.word >= WordAddressBits'(LocalWords)));
     end

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 
-// Holds each lane's running total of what the PECs send, and offers it the cycle after all are done
-// with a sum's last task. The PECs hold their outputs while the totals wait.
+// Holds each lane's running total of what the PECs send, and offers it once all are done with a
+// sum's last task. The PECs hold their outputs while the totals wait.
 module pecring_aggregator #(
   localparam int unsigned CycleSumBits  = pecring_pkg::CycleSumBits,
   localparam int unsigned LaneTotalBits = pecring_pkg::LaneTotalBits,

@@ -47,10 +47,13 @@ module pecring_compactor #(
 
   // A group is kept or skipped whole, and takes one row. Zeros fill the row before the first.
   logic [Slots-1:0]     filling;
+  logic [Slots-1:0]     kept_singly;
   logic [PlaceBits-1:0] first;
-  assign filling = (valid_i && aligns_i) ? ~({Slots{1'b1}} << -next_slot_q) : '0;
-  assign keep    = non_zero | filling | {Slots{grouped_i && (|non_zero)}};
-  assign first   = PlaceBits'(next_slot_q);
+
+  assign filling     = (valid_i && aligns_i) ? ~({Slots{1'b1}} << -next_slot_q) : '0;
+  assign kept_singly = non_zero | filling;
+  assign keep        = kept_singly | {Slots{grouped_i && (|non_zero)}};
+  assign first       = PlaceBits'(next_slot_q);
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -148,7 +151,7 @@ module pecring_compactor #(
   assign filled_o    = filled_q;
   assign count_o     = count_q +
                        OperandCountBits'($unsigned(PlaceBits'(grouped_i ?
-                           (keep[0] ? PlaceBits'(2) : '0) : kept)));
+                           (keep[0] ? PlaceBits'(2) : '0) : PlaceBits'($countones(kept_singly)))));
   assign count_d     = finish ? '0 : count_o;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin

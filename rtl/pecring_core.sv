@@ -56,6 +56,7 @@ module pecring_core #(
   output logic                           shared_write_valid_o,
   input  logic                           shared_write_ready_i,
   output pecring_pkg::write_request_t    shared_write_data_o,
+  input  logic                           shared_spans_i,
 
   // For the counters, the watchdog and the bounds check
   output pecring_pkg::activity_e         activity_o,
@@ -138,6 +139,7 @@ module pecring_core #(
   logic [PortWriters-1:0]                   write_ready;
   logic [PortWriters*WriteRequestWidth-1:0] write_data;
   logic [WordBits-1:0]                      read_word;
+  logic                                     writing;
   logic                                     wrote;
   pecring_pkg::write_request_t              written;
   logic [PortReaders-1:0]                   closes;
@@ -155,6 +157,7 @@ module pecring_core #(
     .write_data_i (write_data),
     .closes_i     (closes),
     .closed_o     (closed),
+    .writing_o    (writing),
     .wrote_o      (wrote),
     .written_o    (written),
     .shared_read_valid_o,
@@ -279,6 +282,7 @@ module pecring_core #(
     .read_ready_i  (read_ready[0]),
     .read_data_o   (read_data[ReadRequestWidth-1:0]),
     .read_word_i   (read_word),
+    .shared_spans_i,
     .write_valid_o (write_valid[0]),
     .write_ready_i (write_ready[0]),
     .write_data_o  (write_data[WriteRequestWidth-1:0]),
@@ -296,7 +300,7 @@ module pecring_core #(
   assign computed_o = finished_q;
   assign activity_o = activity;
   assign progress_o = progress_q;
-  assign stray_o    = wrote &&
+  assign stray_o    = writing &&
                       (written.shared ? written.word >= WordAddressBits'(SharedWords) :
                        written.word >= WordAddressBits'(LocalWords));
 

@@ -11,23 +11,23 @@ module pecring_counters #(
   localparam int unsigned BusBytesW       = $clog2(BusBytes+1),
   localparam int unsigned SharedPortsW    = $clog2(SharedPorts+1)
 ) (
-  input  logic                             clk_i,
-  input  logic                             rst_ni,
-  input  logic                             clear_i,
+  input  logic                               clk_i,
+  input  logic                               rst_ni,
+  input  logic                               clear_i,
 
   // What this cycle adds
-  input  logic                             add_cycles_i,
-  input  logic [BusBytesW-1:0]             add_read_bytes_i,
-  input  logic [BusBytesW-1:0]             add_write_bytes_i,
-  input  logic                             add_retired_i,
-  input  logic [RingByteBits-1:0]          add_ring_bytes_i,
-  input  logic [SharedPortsW-1:0]          add_shared_reads_i,
-  input  logic [SharedPortsW-1:0]          add_shared_writes_i,
-  input  logic [Cores*ActivityBits-1:0]    activities_i,
+  input  logic                               add_cycles_i,
+  input  logic [BusBytesW-1:0]               add_read_bytes_i,
+  input  logic [BusBytesW-1:0]               add_write_bytes_i,
+  input  logic                               add_retired_i,
+  input  logic [RingByteBits-1:0]            add_ring_bytes_i,
+  input  logic [$clog2(2*SharedPorts+1)-1:0] add_shared_reads_i,
+  input  logic [SharedPortsW-1:0]            add_shared_writes_i,
+  input  logic [Cores*ActivityBits-1:0]      activities_i,
 
   // The totals
-  output pecring_pkg::job_counts_t         job_counts_o,
-  output logic [Cores*CoreCountsWidth-1:0] core_counts_o
+  output pecring_pkg::job_counts_t           job_counts_o,
+  output logic [Cores*CoreCountsWidth-1:0]   core_counts_o
 );
 
   // The totals have no reset of their own, so an FPGA's flops can clear them without logic.
@@ -86,7 +86,7 @@ module pecring_counters #(
   );
 
   pecring_counter #(
-    .StepBits(SharedPortsW)
+    .StepBits($clog2(2*SharedPorts+1))
   ) u_shared_reads (
     .clk_i,
     .rst_ni,

@@ -151,6 +151,12 @@ module pecring_data_loader #(
   end
 
 `ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      waiting_queue_fills: cover (waiting_valid && (waiting_spare >> 1) == '0);
+    end
+  end
+
   pecring_stream_checker #(.Width(BurstWidth)) u_read_checker (
     .clk_i,
     .rst_ni,

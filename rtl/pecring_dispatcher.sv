@@ -184,10 +184,16 @@ module pecring_dispatcher #(
   end
 
   logic live;
+  logic runs_layer;
   assign live                = instruction_valid_i && legal && (!header.in_part || part_valid_i);
   assign instruction_ready_o = live && able;
   assign begun_d             = begun_q || instruction_ready_o;
-  assign has_layer_d         = has_layer_q || (live && header.opcode == pecring_pkg::OpcodeLayer);
+  assign runs_layer          = layer.op <= pecring_pkg::OperatorLayerNorm &&
+                               layer.operands <= pecring_pkg::OperandsWords &&
+                               layer.finish.wide <= pecring_pkg::WideOpMin &&
+                               layer.finish.combine <= pecring_pkg::CombineFloatSubtract;
+  assign has_layer_d         = (live && header.opcode == pecring_pkg::OpcodeLayer) ? runs_layer :
+                               has_layer_q;
   assign sent                = (live &&
                                 (header.opcode == pecring_pkg::OpcodeCompute ||
                                  header.opcode == pecring_pkg::OpcodeTransfer)) ? places : '0;
@@ -234,7 +240,7 @@ module pecring_dispatcher #(
   assign read_ahead_d     = (instruction_valid_i && header.opcode == pecring_pkg::OpcodeBegin) ?
                             start.read_ahead : read_ahead_q;
   assign read_ahead_o     = read_ahead_q;
-  assign unused_padding   = ^{instruction_data_i[15:14], instruction_data_i[511:421]};
+  assign unused_padding   = ^{instruction_data_i[15:14], instruction_data_i[511:423]};
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

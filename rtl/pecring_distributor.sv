@@ -6,7 +6,7 @@ module pecring_distributor #(
   localparam int unsigned BusBits         = pecring_pkg::BusBits,
   localparam int unsigned WeightsGranule  = 32,
   localparam int unsigned ChannelsGranule = 32,
-  localparam int unsigned TableGranule    = 4,
+  localparam int unsigned TableGranule    = 32,
   localparam int unsigned CodeGranule     = 32,
   localparam int unsigned LocalGranule    = 16
 ) (

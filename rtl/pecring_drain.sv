@@ -46,8 +46,8 @@ module pecring_drain #(
 );
 
   localparam int unsigned AddressBits        = pecring_pkg::AddressBits;
-  localparam int unsigned Cores              = pecring_pkg::Cores;
   localparam int unsigned DrainSettingsWidth = pecring_pkg::DrainSettingsWidth;
+  localparam int unsigned SideTermBits       = pecring_pkg::SideTermBits;
   localparam int unsigned StepLanes          = pecring_pkg::StepLanes;
   localparam int unsigned StepWidth          = pecring_pkg::StepWidth;
   localparam int unsigned TargetWidth        = pecring_pkg::TargetWidth;
@@ -140,6 +140,9 @@ module pecring_drain #(
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
+      running_queue_fills: cover (running_valid && (running_spare >> 1) == '0);
+      next_target_queue_fills: cover (next_target_valid && (next_target_spare >> 1) == '0);
+      next_side_queue_fills: cover (next_side_valid && (next_side_spare >> 1) == '0);
       sums_have_a_target: assert (!sums_valid_i || (next_target_valid && running_valid));
     end
   end
@@ -154,7 +157,7 @@ module pecring_drain #(
   logic                           full_d, full_q;
   logic                           valid_d, valid_q;
   logic [Log2BlockSteps-1:0]      index_d, index_q;
-  logic [$clog2(Cores+2)-1:0]     term_d, term_q;
+  logic [SideTermBits-1:0]        term_d, term_q;
   logic                           first_term_d, first_term_q;
   logic [LanesW-1:0]              lanes_left_d, lanes_left_q;
   logic                           last_step_d, last_step_q;
@@ -177,7 +180,7 @@ module pecring_drain #(
     lanes_left_d = lanes_left_q;
     last_step_d  = last_step_q;
     if (go) begin
-      term_d = last_term ? 3'd1 : term_q + 1'b1;
+      term_d = last_term ? 5'd1 : term_q + 1'b1;
     end
     if (step_ends) begin
       index_d = last_step_q ? '0 : index_q + 1'b1;
@@ -209,7 +212,7 @@ module pecring_drain #(
       full_q       <= 1'b0;
       valid_q      <= 1'b0;
       index_q      <= '0;
-      term_q       <= 3'd1;
+      term_q       <= 5'd1;
       first_term_q <= 1'b1;
     end else begin
       full_q       <= full_d;

@@ -37,6 +37,7 @@ module pecring_engine #(
   input  logic                           read_ready_i,
   output pecring_pkg::read_request_t     read_data_o,
   input  logic [WordBits-1:0]            read_word_i,
+  input  logic                           shared_spans_i,
   output logic                           write_valid_o,
   input  logic                           write_ready_i,
   output pecring_pkg::write_request_t    write_data_o,
@@ -215,6 +216,7 @@ module pecring_engine #(
     .read_ready_i,
     .read_data_o,
     .read_word_i,
+    .shared_spans_i,
     .mark_rows_i  (mark_rows),
     .mark_row_i   (mark_row),
     .mark_useful_i(mark_useful),
@@ -246,31 +248,49 @@ module pecring_engine #(
   logic [WindowBanks-1:0]                  tap_live;
   logic [Pecs*Multipliers+WindowBanks-1:0] fed;
   logic [Pecs-1:0]                         unused_done;
+  logic                                    nearly_full;
 
   assign fed        = {live, tap_live};
   assign operands_o = BusyCountBits'($countones(fed));
 
+  // The walker cannot see the zeros, so a task that has few is cut short here.
+  pecring_pkg::beat_t cut_beat;
+  assign cut_beat.feed  = beat.feed;
+  assign cut_beat.bytes = beat.bytes;
+  assign cut_beat.row   = beat.row;
+  assign cut_beat.close = beat.close || nearly_full;
+  assign cut_beat.work  = beat.work;
+
   pecring_pec_array u_pec_array (
     .clk_i,
     .rst_ni,
-    .room_o      (array_room),
-    .beat_valid_i(beat_valid),
-    .beat_i      (beat),
-    .beat_bytes_i(beat_bytes),
-    .fill_valid_i(fill_valid),
-    .fill_row_i  (fill_row),
-    .fill_mask_i (fill_mask),
-    .fill_data_i (fill_data),
-    .sums_valid_o(sums_valid),
-    .sums_ready_i(sums_ready),
-    .sums_data_o (sums_data),
-    .busy_o      (busy),
-    .summed_o    (summed),
-    .live_o      (live),
-    .tap_live_o  (tap_live),
-    .done_o      (unused_done),
-    .blocked_o   (blocked)
+    .room_o       (array_room),
+    .beat_valid_i (beat_valid),
+    .beat_i       (cut_beat),
+    .beat_bytes_i (beat_bytes),
+    .nearly_full_o(nearly_full),
+    .fill_valid_i (fill_valid),
+    .fill_row_i   (fill_row),
+    .fill_mask_i  (fill_mask),
+    .fill_data_i  (fill_data),
+    .sums_valid_o (sums_valid),
+    .sums_ready_i (sums_ready),
+    .sums_data_o  (sums_data),
+    .busy_o       (busy),
+    .summed_o     (summed),
+    .live_o       (live),
+    .tap_live_o   (tap_live),
+    .done_o       (unused_done),
+    .blocked_o    (blocked)
   );
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      task_is_cut_short: cover (beat_valid && nearly_full && !beat.close);
+    end
+  end
+`endif
 
   ////////////
   // Finish //

@@ -152,6 +152,12 @@ module pecring_fetcher #(
   assign unused_counts  = ^{buffered_spare, burst_last};
 
 `ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      buffered_queue_fills: cover (buffered_valid && (buffered_spare >> 1) == '0);
+    end
+  end
+
   pecring_stream_checker #(.Width(BurstWidth)) u_fetch_checker (
     .clk_i,
     .rst_ni,

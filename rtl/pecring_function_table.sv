@@ -7,7 +7,7 @@ module pecring_function_table #(
   localparam int unsigned StepLanes     = pecring_pkg::StepLanes,
   localparam int unsigned TableRowBits  = pecring_pkg::TableRowBits,
   localparam int unsigned TableWordBits = pecring_pkg::TableWordBits,
-  localparam int unsigned PlaceBits     = 2
+  localparam int unsigned PlaceBits     = 5
 ) (
   input  logic                            clk_i,
   input  logic                            rst_ni,

@@ -38,7 +38,7 @@ module pecring_gather #(
   assign is_wide = !step_data_i.raw && step_data_i.finish.wide != pecring_pkg::WideOpNone;
   assign narrow  = !step_data_i.raw && !is_wide;
 
-  pecring_requantisers u_requantisers (
+  pecring_fuser u_fuser (
     .clk_i,
     .rst_ni,
     .in_valid_i (step_valid_i && narrow),
@@ -53,7 +53,8 @@ module pecring_gather #(
     .tag_o      (ends_block),
     .table_write_i,
     .table_row_i,
-    .table_data_i
+    .table_data_i,
+    .closes_i   (step_data_i.closes)
   );
 
   logic [Log2BlockSteps-1:0]         index_d, index_q;

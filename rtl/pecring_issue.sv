@@ -106,6 +106,12 @@ module pecring_issue #(
   end
 
 `ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      next_queue_fills: cover (next_valid && (next_spare >> 1) == '0);
+    end
+  end
+
   pecring_stream_checker #(.Width(ComputeWidth)) u_op_checker (
     .clk_i,
     .rst_ni,

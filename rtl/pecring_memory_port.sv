@@ -25,7 +25,8 @@ module pecring_memory_port #(
   input  logic [PortReaders-1:0]                   closes_i,
   output logic [PortReaders-1:0]                   closed_o,
 
-  // The write that reaches its memory
+  // There is a write for the memories; it reaches its own in this cycle
+  output logic                                     writing_o,
   output logic                                     wrote_o,
   output pecring_pkg::write_request_t              written_o,
 
@@ -96,9 +97,10 @@ module pecring_memory_port #(
   logic                     held_ready;
   pecring_pkg::held_write_t held_data;
 
-  assign write_ready_o  = enters ? writer_grant : '0;
-  assign chosen.request = write_data_i[writer_index*WriteRequestWidth +: WriteRequestWidth];
-  assign chosen.closes  = writer_grant[PortReaders-1:0] & closes_i;
+  assign write_ready_o    = enters ? writer_grant : '0;
+  assign chosen.request   = write_data_i[writer_index*WriteRequestWidth +: WriteRequestWidth];
+  assign chosen.closes    = writer_grant[PortReaders-1:0] & closes_i;
+  assign chosen.is_result = writer_grant[0];
 
   pecring_skid_buffer #(
     .Width(HeldWriteWidth)
@@ -119,6 +121,7 @@ module pecring_memory_port #(
   // An outside writer counts a write as done once it is taken, so it may not wait in the buffer.
   assign enters    = accepts && !((|(writer_grant & OutsideWriters)) && held_valid && write.shared);
   assign closed_o  = (held_valid && held_ready) ? held_data.closes : '0;
+  assign writing_o = held_valid;
   assign wrote_o   = held_valid && held_ready;
   assign written_o = write;
 
@@ -137,16 +140,22 @@ module pecring_memory_port #(
 
   logic                local_granted;
   logic [WordBits-1:0] local_word;
+  logic                unused_is_result;
+  logic                write_waits;
+
+  assign unused_is_result = held_data.is_result;
 
   pecring_local_memory u_local (
     .clk_i,
     .rst_ni,
-    .read_valid_i  (asks && !read.shared),
-    .read_i        (read),
-    .read_granted_o(local_granted),
-    .read_word_o   (local_word),
-    .write_valid_i (held_valid && !write.shared),
-    .write_i       (write)
+    .read_valid_i    (asks && !read.shared),
+    .read_i          (read),
+    .read_granted_o  (local_granted),
+    .read_word_o     (local_word),
+    .write_valid_i   (held_valid && !write.shared),
+    .write_i         (write),
+    .write_may_wait_i(1'b0),
+    .write_waits_o   (write_waits)
   );
 
   logic was_shared_in_ram_q;
@@ -157,7 +166,7 @@ module pecring_memory_port #(
   assign read_word_o          = was_shared_q ? shared_word_i : local_word;
   assign shared_write_valid_o = held_valid && write.shared;
   assign shared_write_data_o  = write;
-  assign held_ready           = !write.shared || shared_write_ready_i;
+  assign held_ready           = (!write.shared && !write_waits) || shared_write_ready_i;
 
   always_ff @(posedge clk_i) begin
     was_shared_in_ram_q <= read.shared;

@@ -157,6 +157,14 @@ module pecring_mover #(
     matrix_q      <= oldest.matrix;
   end
 
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      waiting_queue_fills: cover (waiting_valid && (waiting_spare >> 1) == '0);
+    end
+  end
+`endif
+
   /////////////
   // Reading //
   /////////////
@@ -182,6 +190,7 @@ module pecring_mover #(
   assign planned.last    = cut_last;
   assign request.shared  = from_shared_q;
   assign request.word    = cut_source[Log2WordBytes +: WordAddressBits];
+  assign request.spill   = '0;
   assign next.request    = request;
   assign next.planned    = planned;
   assign next.shift      = cut_dest[Log2WordBytes-1:0] - cut_source[Log2WordBytes-1:0];
@@ -217,7 +226,7 @@ module pecring_mover #(
   );
 
   logic [ReadLatency-1:0] reading_d, reading_q;
-  assign reading_d = {reading_q[ReadLatency-2:0], read_valid_o && read_ready_i};
+  assign reading_d = {reading_q[ReadLatency-2:0], asked_valid && asked_ready};
 
   // A grant comes too late in its cycle to steer a queue, so its tag enters in the next.
   pecring_pkg::planned_flit_t granted_tag_q;
@@ -299,6 +308,8 @@ module pecring_mover #(
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
+      tag_queue_fills: cover (tag_valid && (tag_spare >> 1) == '0);
+      waiting_word_queue_fills: cover (waiting_word_valid && (waiting_word_spare >> 1) == '0);
       word_has_a_tag: assert (!waiting_word_valid || tag_valid);
     end
   end

@@ -173,6 +173,14 @@ module pecring_pec #(
     .pop_data_o (sync_period_data)
   );
 
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      sync_period_queue_fills: cover (sync_period_valid && (sync_period_spare >> 1) == '0);
+    end
+  end
+`endif
+
   /////////////////////
   // Stage A: pacing //
   /////////////////////

@@ -5,14 +5,15 @@
 // that long on it together. Stages: A paces, B picks operands, C reads weights, D holds them, E
 // multiplies, F aggregates.
 module pecring_pec_array #(
-  localparam int unsigned BlockBytesBits = pecring_pkg::BlockBytesBits,
-  localparam int unsigned LaneTotalBits  = pecring_pkg::LaneTotalBits,
-  localparam int unsigned Lanes          = pecring_pkg::Lanes,
-  localparam int unsigned Multipliers    = pecring_pkg::Multipliers,
-  localparam int unsigned Pecs           = pecring_pkg::Pecs,
-  localparam int unsigned WeightRowBits  = pecring_pkg::WeightRowBits,
-  localparam int unsigned WindowBanks    = pecring_pkg::WindowBanks,
-  localparam int unsigned OldestDepth    = 12
+  localparam int unsigned BlockBytesBits  = pecring_pkg::BlockBytesBits,
+  localparam int unsigned LaneTotalBits   = pecring_pkg::LaneTotalBits,
+  localparam int unsigned Lanes           = pecring_pkg::Lanes,
+  localparam int unsigned Multipliers     = pecring_pkg::Multipliers,
+  localparam int unsigned Pecs            = pecring_pkg::Pecs,
+  localparam int unsigned WeightRowBits   = pecring_pkg::WeightRowBits,
+  localparam int unsigned WindowBanks     = pecring_pkg::WindowBanks,
+  localparam int unsigned OldestDepth     = 12,
+  localparam int unsigned ClosingOperands = 28
 ) (
   input  logic                           clk_i,
   input  logic                           rst_ni,
@@ -22,6 +23,9 @@ module pecring_pec_array #(
   input  logic                           beat_valid_i,
   input  pecring_pkg::beat_t             beat_i,
   input  logic [127:0]                   beat_bytes_i,
+
+  // The open task has so many operands that its next beat must close it
+  output logic                           nearly_full_o,
 
   // Weight writes, always accepted
   input  logic                           fill_valid_i,
@@ -92,10 +96,20 @@ module pecring_pec_array #(
     .pop_data_o (oldest_data)
   );
 
+  logic [Pecs-1:0] heavy;
+
+  for (genvar i = 0; i < Pecs; i++) begin : gen_heavy
+    assign heavy[i] = pec_counts[i*OperandCountBits +: OperandCountBits] >
+                      OperandCountBits'(ClosingOperands);
+  end
+
+  logic                             nearly_full_q;
   pecring_pkg::task_t               work;
   logic [Pecs*OperandCountBits-1:0] counts;
-  assign work   = oldest_data.work;
-  assign counts = oldest_data.counts;
+
+  assign nearly_full_o = nearly_full_q;
+  assign work          = oldest_data.work;
+  assign counts        = oldest_data.counts;
 
   // Waiting sums hold every stage. A weight write that takes a needed RAM port holds A to C.
   logic advance;
@@ -112,9 +126,18 @@ module pecring_pec_array #(
   assign done_o       = advance ? pec_done : '0;
   assign blocked_o    = !advance;
 
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      nearly_full_q <= 1'b0;
+    end else begin
+      nearly_full_q <= (|heavy) && !(beat_valid_i && beat_i.close);
+    end
+  end
+
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
+      oldest_queue_fills: cover (oldest_valid && (oldest_spare >> 1) == '0);
       pecs_end_together: assert (!run || (&pec_ending) || pec_ending == '0);
       weight_write_holds_the_array: cover (advance && !step);
     end

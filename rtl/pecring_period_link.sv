@@ -77,6 +77,7 @@ module pecring_period_link #(
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
+      waiting_queue_fills: cover (waiting_valid && (waiting_spare >> 1) == '0);
       longer_sync_period_comes_back: cover (down_valid_i && down_period_i > 6'd1);
       own_period_wins: cover (waiting_valid && waiting_ready && waiting_data > up_period_i);
       passed_period_wins: cover (waiting_valid && waiting_ready && waiting_data < up_period_i);

@@ -57,12 +57,15 @@ package pecring_pkg;
   localparam int unsigned TapBits            = 8;
   // A count of the adjacent bytes at a tap.
   localparam int unsigned RunBits            = $clog2(WeightRows*Pecs+1);
+  // A count of the partial sums that a lane adds.
+  localparam int unsigned SideTermBits       = 5;
   localparam int unsigned TaskTapBits        = 5;     // A task's count of taps.
   localparam int unsigned SumShiftBits       = 4;     // How far a sum is shifted.
   localparam int unsigned CentredBits        = 9;     // A requantised value less its zero point.
   localparam int unsigned FloatBits          = 24;    // Significant bits of a float32.
   localparam int unsigned TermShiftBits      = 5;     // How far an input of an addition is shifted.
   localparam int unsigned ExponentBits       = 6;     // A scale's exponent.
+  localparam int unsigned MultiplierBits     = 34;    // A scale's multiplier.
   localparam int unsigned InstructionWords   = 2;     // Words of the longest instruction.
   // A unit's index, or Units for a prefetch, which none reports.
   localparam int unsigned OwnerBits          = 4;
@@ -93,11 +96,10 @@ package pecring_pkg;
   localparam int unsigned PortReaders        = 2;
   // Those that write through it: these, the ring and the controller.
   localparam int unsigned PortWriters        = 4;
-  localparam int unsigned MultiplierBits     = 34;    // A scale's multiplier.
-  localparam int unsigned TableRows          = 64;    // Words of the function table.
+  localparam int unsigned TableRows          = 8;     // Words of the function table.
   localparam int unsigned TableRowBits       = $clog2(TableRows);  // An index of one.
   localparam int unsigned OutputBits         = 8;     // A requantised value.
-  localparam int unsigned TableWordBits      = OutputBits*4;  // One such word.
+  localparam int unsigned TableWordBits      = OutputBits*32;  // One such word.
   localparam int unsigned Slots              = 4;     // Activations that a PEC scans a cycle.
   localparam int unsigned NarrowBiasBits     = 24;    // Sizes the field bias of narrow_channel_t.
   localparam int unsigned ChannelRowBytes    = 64;    // A row of channel constants in a transfer.
@@ -301,7 +303,7 @@ package pecring_pkg;
   localparam logic [RegAddressBits-1:0] RegFingerprint = 12'h000;
 
   // Identifies the configuration and the instruction set.
-  localparam logic [31:0] Fingerprint = 32'hbf97f406;
+  localparam logic [31:0] Fingerprint = 32'h58eaee02;
 
   // Commands.
   localparam logic [RegAddressBits-1:0] RegControl = 12'h004;
@@ -510,7 +512,7 @@ package pecring_pkg;
     // Store int32 sums, without bias, in place of requantised bytes.
     logic                             raw;
     logic [AddressBits-1:0]           side_term_step;
-    logic [$clog2(Cores+2)-1:0]       side_terms;
+    logic [SideTermBits-1:0]          side_terms;
     logic [AddressBits-1:0]           side_y_step;
     logic [AddressBits-1:0]           side_x_step;
     logic                             side_shared;
@@ -565,7 +567,7 @@ package pecring_pkg;
     logic [BlockBits-1:0]             blocks;
     logic [CoreBits-1:0]              core;
   } compute_t;
-  localparam int unsigned ComputeWidth = 405;
+  localparam int unsigned ComputeWidth = 407;
 
   // How a window is combined.
   typedef enum logic [2:0] {
@@ -661,8 +663,33 @@ package pecring_pkg;
     WideOpMin          = 4'd10  // Likewise the smaller one.
   } wide_op_e;
 
+  // The constants of one output channel. An element-wise operator takes those of its first lane.
+  typedef struct packed {
+    logic signed [ExponentBits-1:0] exponent;
+    logic [MultiplierBits-1:0]      multiplier;
+    // Added to the sum. `Combine` gives its other uses.
+    logic signed [31:0]             bias;
+  } channel_t;
+  localparam int unsigned ChannelWidth = 72;
+
+  // How a sum becomes the byte that an element-wise operator takes in its place. It needs
+  // `fused_elementwise`.
+  typedef struct packed {
+    // The operator's constants, since the channel buffer has those of the sums.
+    channel_t          channel;
+    rounding_e         rounding;
+    logic              lookup;
+    logic signed [7:0] max;
+    logic signed [7:0] min;
+    // These five are the byte's, and those of the `Finish` are the operator's.
+    logic signed [7:0] zero;
+    logic              present;
+  } fused_t;
+  localparam int unsigned FusedWidth = 100;
+
   // How a layer's sums become outputs.
   typedef struct packed {
+    fused_t                  fused;
     // Two lanes make one value, in which the odd lane's sum counts 256 times. Else each lane gives
     // two bytes.
     logic                    paired;
@@ -680,7 +707,7 @@ package pecring_pkg;
     logic signed [7:0]       min;
     logic signed [7:0]       zero;
   } finish_t;
-  localparam int unsigned FinishWidth = 126;
+  localparam int unsigned FinishWidth = 226;
 
   // What all parts of a layer have in common. The controller sends the latest with each `Compute`.
   typedef struct packed {
@@ -707,7 +734,7 @@ package pecring_pkg;
     logic signed [7:0]      zero;
     operator_e              op;
   } layer_t;
-  localparam int unsigned LayerWidth = 244;
+  localparam int unsigned LayerWidth = 344;
 
   // The controller's word to a core: which layer, and which part of it.
   typedef struct packed {
@@ -715,7 +742,7 @@ package pecring_pkg;
     compute_t            op;
     logic [TurnBits-1:0] turn;   // It may start when this many instructions have retired.
   } message_t;
-  localparam int unsigned MessageWidth = 658;
+  localparam int unsigned MessageWidth = 760;
 
   // How a core's mover makes one block of weights of a matrix. The transfer has a row for each
   // depth of the sum, with a byte for each lane. Its `dest_step` is `matrix_step`, and `dest`
@@ -998,10 +1025,12 @@ package pecring_pkg;
 
   // A read of on-chip memory. The word comes two cycles after it is accepted.
   typedef struct packed {
-    logic [WordAddressBits-1:0] word;
-    logic                       shared;
+    // So many low bytes are wanted from the next word. The shared memory may oblige.
+    logic [$clog2(WordBytes)-1:0] spill;
+    logic [WordAddressBits-1:0]   word;
+    logic                         shared;
   } read_request_t;
-  localparam int unsigned ReadRequestWidth = 14;
+  localparam int unsigned ReadRequestWidth = 18;
 
   // A write to on-chip memory.
   typedef struct packed {
@@ -1111,7 +1140,7 @@ package pecring_pkg;
     planned_flit_t                planned;
     read_request_t                request;
   } flit_read_t;
-  localparam int unsigned FlitReadWidth = 56;
+  localparam int unsigned FlitReadWidth = 60;
 
   // A write on its way to several memories.
   typedef struct packed {
@@ -1154,10 +1183,11 @@ package pecring_pkg;
 
   // A write on its way to a core's memories.
   typedef struct packed {
-    logic [PortReaders-1:0] closes;   // It ends an instruction of the engine or of the mover.
+    logic                   is_result;  // It is the engine's.
+    logic [PortReaders-1:0] closes;     // It ends an instruction of the engine or of the mover.
     write_request_t         request;
   } held_write_t;
-  localparam int unsigned HeldWriteWidth = 160;
+  localparam int unsigned HeldWriteWidth = 161;
 
   // Where finished bytes go.
   typedef struct packed {
@@ -1183,15 +1213,6 @@ package pecring_pkg;
     rows_t                     level;
   } stock_t;
   localparam int unsigned StockWidth = 26;
-
-  // The constants of one output channel. An element-wise operator takes those of its first lane.
-  typedef struct packed {
-    logic signed [ExponentBits-1:0] exponent;
-    logic [MultiplierBits-1:0]      multiplier;
-    // Added to the sum. `Combine` gives its other uses.
-    logic signed [31:0]             bias;
-  } channel_t;
-  localparam int unsigned ChannelWidth = 72;
 
   // A `Channel` in half of `CHANNEL_BYTES`.
   typedef struct packed {
@@ -1269,21 +1290,22 @@ package pecring_pkg;
   // A read of one beat, at any alignment.
   typedef struct packed {
     purpose_t               purpose;
+    logic                   blank;    // All its bytes are padding, so no memory is read.
     logic [AddressBits-1:0] address;
     logic                   shared;
   } scan_t;
-  localparam int unsigned ScanWidth = 88;
+  localparam int unsigned ScanWidth = 89;
 
   // How the drain finishes all the sums of one instruction.
   typedef struct packed {
-    rows_t                      spent;       // Rows that are released at the end.
-    finish_t                    finish;
-    logic [$clog2(Cores+2)-1:0] side_terms;
-    side_e                      side;
-    logic                       raw;
-    logic                       shared;
+    rows_t                   spent;       // Rows that are released at the end.
+    finish_t                 finish;
+    logic [SideTermBits-1:0] side_terms;
+    side_e                   side;
+    logic                    raw;
+    logic                    shared;
   } drain_settings_t;
-  localparam int unsigned DrainSettingsWidth = 147;
+  localparam int unsigned DrainSettingsWidth = 249;
 
   // Where one block of sums goes.
   typedef struct packed {
@@ -1326,7 +1348,15 @@ package pecring_pkg;
     logic [StepLanes*8-1:0]             operands;  // Second operands of an element-wise operator.
     logic [StepLanes*LaneTotalBits-1:0] sums;
   } step_t;
-  localparam int unsigned StepWidth = 289;
+  localparam int unsigned StepWidth = 389;
+
+  // What a fused step needs for its second way through the requantisers.
+  typedef struct packed {
+    logic                            closes;    // The instruction's last step.
+    logic                            tag;
+    logic [StepLanes*OutputBits-1:0] operands;
+  } fused_step_t;
+  localparam int unsigned FusedStepWidth = 34;
 
   // How the requantisers turn a step's products into bytes.
   typedef struct packed {

@@ -246,6 +246,12 @@ module pecring_read_port #(
   assign unused_bits    = ^{burst_q.from[3:2], m_axi_rid_i, m_axi_rresp_i[0], m_axi_rlast_i};
 
 `ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      open_queue_fills: cover (open_valid && (open_spare >> 1) == '0);
+    end
+  end
+
   pecring_stream_checker #(.Width(PieceWidth)) u_piece_checker (
     .clk_i,
     .rst_ni,

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 
 // Reads each beat from one word, or from two if it crosses, lines it up, fills in the padding and
-// rotates its deal to the PECs. A beat leaves four cycles after its last word is granted, unless it
-// waits for room_i.
+// rotates its deal to the PECs. Two words take two reads, unless the shared memory spans them. A
+// beat leaves four cycles after its last word is granted, unless it waits for room_i.
 module pecring_reader #(
   localparam int unsigned BeatBytes     = pecring_pkg::BeatBytes,
   localparam int unsigned Pecs          = pecring_pkg::Pecs,
@@ -20,6 +20,7 @@ module pecring_reader #(
   input  logic                       read_ready_i,
   output pecring_pkg::read_request_t read_data_o,
   input  logic [WordBits-1:0]        read_word_i,
+  input  logic                       shared_spans_i,
 
   // From the weight store
   input  logic                       mark_rows_i,
@@ -66,6 +67,7 @@ module pecring_reader #(
 
   logic                       second_d, second_q;
   logic [Log2WordBytes-1:0]   offset;
+  logic                       spills;
   logic                       complete;
   logic [WordAddressBits-1:0] next_word_q;
   pecring_pkg::read_request_t request;
@@ -74,18 +76,20 @@ module pecring_reader #(
   logic [ReadLatency-1:0]     reading_d, reading_q;
 
   assign offset           = asked_data.address[Log2WordBytes-1:0];
-  assign complete         = second_q ||
+  assign spills           = !second_q && !asked_data.blank &&
                             (Log2WordBytes+2)'(offset) +
-                            (Log2WordBytes+2)'(asked_data.purpose.beat.bytes) <=
+                            (Log2WordBytes+2)'(asked_data.purpose.beat.bytes) >
                             (Log2WordBytes+2)'(WordBytes);
+  assign complete         = !spills || (asked_data.shared && shared_spans_i);
   assign request.shared   = asked_data.shared;
   assign request.word     = second_q ? next_word_q :
                             asked_data.address[Log2WordBytes +: WordAddressBits];
+  assign request.spill    = spills ? offset : '0;
   assign new_tag.offset   = offset;
   assign new_tag.second   = second_q;
   assign new_tag.complete = complete;
   assign new_tag.purpose  = asked_data.purpose;
-  assign reading_d        = {reading_q[ReadLatency-2:0], read_valid_o && read_ready_i};
+  assign reading_d        = {reading_q[ReadLatency-2:0], asked_valid && granted};
 
   // A grant comes too late in its cycle to steer a queue, so its tag enters in the next.
   pecring_pkg::beat_word_t granted_tag_q;
@@ -117,9 +121,9 @@ module pecring_reader #(
   logic [OpenReadsW-1:0] waiting_word_spare;
 
   assign read_has_room = tag_spare > OpenReadsW'(reading_q[0]);
-  assign read_valid_o  = asked_valid && read_has_room;
+  assign read_valid_o  = asked_valid && !asked_data.blank && read_has_room;
   assign read_data_o   = request;
-  assign granted       = read_ready_i && read_has_room;
+  assign granted       = (read_ready_i || asked_data.blank) && read_has_room;
 
   pecring_fifo #(
     .Width(WordBits),
@@ -168,7 +172,10 @@ module pecring_reader #(
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
+      tag_queue_fills: cover (tag_valid && (tag_spare >> 1) == '0);
+      waiting_word_queue_fills: cover (waiting_word_valid && (waiting_word_spare >> 1) == '0);
       word_has_a_tag: assert (!word_valid || tag_valid);
+      padding_reads_nothing: cover (asked_valid && granted && asked_data.blank);
       beat_crosses_a_word: cover (asked_valid && granted && second_q);
     end
   end

@@ -147,8 +147,11 @@ module pecring_relocator #(
   logic unused_fields;
   assign against_mode     = in_part_i && transfer_i.carrier == pecring_pkg::CarrierController &&
                             transfer_i.to == pecring_pkg::SpaceLocal && !data_driven_i;
-  assign transfer_legal_o = route_exists && !against_mode && (|transfer_i.rows) &&
-                            (|transfer_i.row_bytes);
+  assign transfer_legal_o = route_exists &&
+                            (!transfer_i.matrix.present ||
+                             (transfer_i.carrier == pecring_pkg::CarrierCore &&
+                              transfer_i.to == pecring_pkg::SpaceWeights)) && !against_mode &&
+                            (|transfer_i.rows) && (|transfer_i.row_bytes);
   assign unused_fields    = ^{transfer_i.core, buffer[3:2]};
 
 endmodule

@@ -187,7 +187,7 @@ module pecring_requantisers #(
     .tag_o
   );
 
-  logic unused_wide_fields;
-  assign unused_wide_fields = ^{finish_i.wide, finish_i.paired};
+  logic unused_other_fields;
+  assign unused_other_fields = ^{finish_i.wide, finish_i.paired, finish_i.fused};
 
 endmodule

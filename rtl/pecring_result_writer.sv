@@ -120,6 +120,8 @@ module pecring_result_writer #(
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
+      place_queue_fills: cover (place_valid && (place_spare >> 1) == '0);
+      content_queue_fills: cover (content_valid && (content_spare >> 1) == '0);
       bytes_have_a_place: assert (!content_valid || place_valid);
     end
   end

@@ -82,6 +82,7 @@ module pecring_ring_stop #(
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
+      link_queue_fills: cover (link_valid && (link_spare >> 1) == '0);
       no_packet_passes_its_sender:
           assert (!upstream_valid_i || upstream_data_i.from_core != index_i);
       sending_leaves_a_gap: assert (!(send_valid_i && send_ready_o) || link_spare > LinkDepthW'(1));

@@ -121,6 +121,14 @@ module pecring_row_lookup #(
     last_channel_q <= settings_i.length - 1'b1;
   end
 
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      oldest_queue_fills: cover (oldest_valid && (oldest_spare >> 1) == '0);
+    end
+  end
+`endif
+
   /////////////////
   // Its address //
   /////////////////

@@ -172,6 +172,7 @@ module pecring_row_port #(
   assign unused_task_fields = ^no_task.zero;
   assign own_scan.shared    = read_data.shared;
   assign own_scan.address   = read_data.address;
+  assign own_scan.blank     = 1'b0;
   assign own_scan.purpose   = purpose;
   assign scan_valid_o       = tap_valid_i || read_valid;
   assign scan_data_o        = running_q ? own_scan : tap_data_i;

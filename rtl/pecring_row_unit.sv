@@ -147,6 +147,7 @@ module pecring_row_unit #(
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
+      open_queue_fills: cover (open_valid && (open_spare >> 1) == '0);
       word_has_a_tag: assert (!word_valid_i || due_valid_q);
     end
   end

@@ -258,6 +258,7 @@ module pecring_sequencer #(
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
+      ahead_queue_fills: cover (ahead_valid && (ahead_spare >> 1) == '0);
       parts_wait_for_room: cover (advanced && !offers_part);
     end
   end

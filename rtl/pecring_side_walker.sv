@@ -23,15 +23,15 @@ module pecring_side_walker #(
   output logic                   last_o
 );
 
-  localparam int unsigned Cores     = pecring_pkg::Cores;
-  localparam int unsigned StepLanes = pecring_pkg::StepLanes;
+  localparam int unsigned SideTermBits = pecring_pkg::SideTermBits;
+  localparam int unsigned StepLanes    = pecring_pkg::StepLanes;
 
-  logic [$clog2(Cores+2)-1:0] term_d, term_q;
-  logic [LanesW-1:0]          lanes_left_d, lanes_left_q;
-  logic [AddressBits-1:0]     step_address_d, step_address_q;
-  logic [AddressBits-1:0]     term_address_d, term_address_q;
-  logic                       last_step;
-  logic                       last_term;
+  logic [SideTermBits-1:0] term_d, term_q;
+  logic [LanesW-1:0]       lanes_left_d, lanes_left_q;
+  logic [AddressBits-1:0]  step_address_d, step_address_q;
+  logic [AddressBits-1:0]  term_address_d, term_address_q;
+  logic                    last_step;
+  logic                    last_term;
 
   assign last_step = lanes_left_q <= LanesW'(StepLanes);
   assign last_term = term_q == op_i.side_terms;
@@ -47,7 +47,7 @@ module pecring_side_walker #(
       step_address_d = first_i;
       term_address_d = first_i;
     end else if (next_i && (last_o || last_term)) begin
-      term_d         = 3'd1;
+      term_d         = 5'd1;
       lanes_left_d   = lanes_left_q - LanesW'(StepLanes);
       step_address_d = step_address_q + AddressBits'(StepLanes*4);
       term_address_d = step_address_d;
@@ -66,7 +66,7 @@ module pecring_side_walker #(
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      term_q <= 3'd1;
+      term_q <= 5'd1;
     end else begin
       term_q <= term_d;
     end

@@ -3,7 +3,7 @@
 // A pipeline stage that cuts every path: valid, data and ready all come from flops. Latency 1, one
 // entry a cycle.
 module pecring_skid_buffer #(
-  parameter int unsigned Width = 56
+  parameter int unsigned Width = 60
 ) (
   input  logic             clk_i,
   input  logic             rst_ni,

@@ -4,8 +4,9 @@
 // operands. It marks the bytes that lie outside the image, and tells the drain how to finish each
 // instruction and where each block of sums goes.
 module pecring_tap_walker #(
-  localparam int unsigned BeatBits     = 5,
-  localparam int unsigned TaskBeats    = 9,
+  localparam int unsigned BeatBits     = 6,
+  localparam int unsigned TaskBeats    = 36,
+  localparam int unsigned GroupedBeats = 9,
   localparam int unsigned TaskTaps     = 28,
   localparam int unsigned StreamedTaps = 8
 ) (
@@ -244,18 +245,23 @@ module pecring_tap_walker #(
   logic [WordBytesW-1:0]         first_real;
   logic                          past_real_is_beyond;
   logic [WordBytesW-1:0]         past_real;
+  logic                          outside;
 
   assign in_rows              = !y[CountBits+1] && $unsigned(y) < 17'(op_i.height);
   assign to_start             = -((AddressBits+2)'(x));
   assign to_end               = $signed((AddressBits+2)'(op_i.row_bytes)) - (AddressBits+2)'(x);
-  assign first_real_is_beyond = (|to_start[AddressBits:WordBytesW]) ||
-                                to_start[WordBytesW-1:0] > window_bytes;
-  assign first_real           = to_start[AddressBits+1] ? '0 :
-                                first_real_is_beyond ? window_bytes : to_start[WordBytesW-1:0];
-  assign past_real_is_beyond  = (|to_end[AddressBits:WordBytesW]) ||
-                                to_end[WordBytesW-1:0] > window_bytes;
-  assign past_real            = to_end[AddressBits+1] ? '0 :
-                                past_real_is_beyond ? window_bytes : to_end[WordBytesW-1:0];
+  assign first_real_is_beyond = !to_start[AddressBits+1] &&
+                                ((|to_start[AddressBits:WordBytesW]) ||
+                                 to_start[WordBytesW-1:0] >= window_bytes);
+  assign first_real           = first_real_is_beyond ? window_bytes :
+                                to_start[AddressBits+1] ? '0 : to_start[WordBytesW-1:0];
+  assign past_real_is_beyond  = !to_end[AddressBits+1] &&
+                                ((|to_end[AddressBits:WordBytesW]) ||
+                                 to_end[WordBytesW-1:0] >= window_bytes);
+  assign past_real            = past_real_is_beyond ? window_bytes :
+                                to_end[AddressBits+1] ? '0 : to_end[WordBytesW-1:0];
+  assign outside              = !in_rows || first_real_is_beyond || to_end[AddressBits+1] ||
+                                $unsigned(to_end) == '0;
 
   ///////////
   // Tasks //
@@ -266,7 +272,9 @@ module pecring_tap_walker #(
   logic [BeatBits-1:0]      limit_q;
   logic                     close;
 
-  assign close = window_ends || beats_q == (sparse_q ? BeatBits'(TaskBeats) : limit_q);
+  assign close = window_ends ||
+                 beats_q ==
+                 (sparse_q ? (grouped ? BeatBits'(GroupedBeats) : BeatBits'(TaskBeats)) : limit_q);
 
   always_comb begin
     beats_d    = beats_q;
@@ -369,6 +377,7 @@ module pecring_tap_walker #(
   assign purpose.beat        = beat;
   assign scan_data_o.shared  = in_side_q ? op_i.side_shared : op_i.source_shared;
   assign scan_data_o.address = in_side_q ? side_address : source + x[AddressBits-1:0];
+  assign scan_data_o.blank   = !in_side_q && outside;
   assign scan_data_o.purpose = purpose;
 
   ////////////////////////////

@@ -194,11 +194,11 @@ module pecring_top #(
   // The accelerator //
   /////////////////////
 
-  logic                          add_retired;
-  logic [RingByteBits-1:0]       add_ring_bytes;
-  logic [SharedPortsW-1:0]       add_shared_reads;
-  logic [SharedPortsW-1:0]       add_shared_writes;
-  logic [Cores*ActivityBits-1:0] activities;
+  logic                               add_retired;
+  logic [RingByteBits-1:0]            add_ring_bytes;
+  logic [$clog2(2*SharedPorts+1)-1:0] add_shared_reads;
+  logic [SharedPortsW-1:0]            add_shared_writes;
+  logic [Cores*ActivityBits-1:0]      activities;
 
   // In test mode every flop is reset by the pin alone.
   logic job_rst_n;
@@ -277,6 +277,14 @@ module pecring_top #(
     .trace_data_o,
     .trace_hub_o
   );
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      job_wakes_the_accelerator: cover (accelerator_asleep && starts);
+    end
+  end
+`endif
 
   //////////////
   // Counters //

@@ -203,6 +203,12 @@ module pecring_weight_loader #(
   end
 
 `ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      queued_queue_fills: cover (queued_valid && (queued_spare >> 1) == '0);
+    end
+  end
+
   pecring_stream_checker #(.Width(BurstWidth)) u_read_checker (
     .clk_i,
     .rst_ni,

@@ -187,6 +187,7 @@ module pecring_weight_store #(
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
+      weight_row_is_useless_to_a_pec: cover (marked_rows_q && !(&useful_marked_q));
       one_writer_at_a_time: assert (!moved_valid_i || (!unpacked_valid_i && !reserves_weights));
     end
   end
@@ -265,13 +266,11 @@ module pecring_weight_store #(
   // Function table //
   ////////////////////
 
-  logic [BusBits-1:0] load_data_field;
-  logic               unused_fields;
-  assign table_write_o   = load_valid_i && load_i.to == pecring_pkg::SpaceTable;
-  assign table_row_o     = load_i.address[2 +: TableRowBits];
-  assign load_data_field = load_i.data;
-  assign table_data_o    = load_data_field[load_i.address[4:2]*32 +: 32];
-  assign unused_fields   = ^{load_i.cores, load_i.format.unused_lanes, load_i.format.repeated,
-                             load_i.address[16:8], load_i.last};
+  logic unused_fields;
+  assign table_write_o = load_valid_i && load_i.to == pecring_pkg::SpaceTable;
+  assign table_row_o   = load_i.address[5 +: TableRowBits];
+  assign table_data_o  = load_i.data;
+  assign unused_fields = ^{load_i.cores, load_i.format.unused_lanes, load_i.format.repeated,
+                           load_i.address[16:8], load_i.last};
 
 endmodule

@@ -311,6 +311,16 @@ module pecring_write_port #(
     end
   end
 
+`ifndef SYNTHESIS
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      beats_queue_fills: cover (beats_valid && (beats_spare >> 1) == '0);
+      addresses_queue_fills: cover (addresses_valid && (addresses_spare >> 1) == '0);
+      responses_queue_fills: cover (responses_valid && (responses_spare >> 1) == '0);
+    end
+  end
+`endif
+
   /////////////
   // The bus //
   /////////////

@@ -158,7 +158,7 @@ fn place_shared_memory(m: &mut Module, t: &Types, tally: Tally) -> Option<Shared
         .stream("write", writes.all)
         .ports(&[("read_words", words), ("read_spans", spans)])
         .done();
-    let read = m.wire("shared_words_read", cat([reads.all.ready & spans, reads.all.ready]));
+    let read = m.flop("shared_words_read", cat([reads.all.ready & spans, reads.all.ready]), 0);
     m.assign(tally.add_shared_reads, read.count_ones(tally.add_shared_reads.dim()));
     m.assign(tally.add_shared_writes, writes.all.ready.count_ones(ports.bits_for()));
     Some(Shared { reads, writes, words, spans })

@@ -55,14 +55,15 @@ fn dense(t: &Types) -> Module {
     m
 }
 
-/// Drives `keep`, a bit for each byte. In a build for 2:4 weights, gives whether the beat is a group.
+/// Drives `keep`, a bit for each byte. In a build for 2:4 weights, gives whether the beat is a group, and
+/// the bytes that are kept if it is not.
 fn choose_bytes(
     m: &mut Module,
     t: &Types,
     [valid, bytes, zero]: [Expr; 3],
     next: Expr,
     keep: Expr,
-) -> Option<Expr> {
+) -> Option<[Expr; 2]> {
     let non_zero = if t.runs_two_of_four() { m.signal("non_zero", slots(t)) } else { keep };
     m.generate("gen_keep", "i", slots(t), |m, i| {
         m.assign(non_zero.bit(i), valid & bytes.part(i, 8).ne(zero))
@@ -76,8 +77,9 @@ fn choose_bytes(
             "A group is kept or skipped whole, and takes one row. Zeros fill the row before the first.",
         );
         let filling = m.wire("filling", (valid & aligns).mux(!(ones(slots(t)) << -next), 0));
-        m.assign(keep, non_zero | filling | (grouped & non_zero.any()).repeat(slots(t)));
-        grouped
+        let singly = m.wire("kept_singly", non_zero | filling);
+        m.assign(keep, singly | (grouped & non_zero.any()).repeat(slots(t)));
+        [grouped, singly]
     })
 }
 
@@ -148,8 +150,10 @@ fn skipping(t: &Types) -> Module {
     m.assign(next.d, if wraps_by_itself { in_row(reached) } else { two_rows.mux(0, in_row(reached)) });
     let filled = m.flop("filled", cat([two_rows, reached.ge(slots) & !two_rows]), 0);
     m.assign(out.filled, filled);
-    let cycles =
-        grouped.map_or(kept, |grouped| grouped.mux(keep.bit(0).mux(lit(reach, SPARSE_KEPT), 0), kept));
+    // The count is on a critical path, so it does not wait to learn whether a group is kept.
+    let cycles = grouped.map_or(kept, |[grouped, singly]| {
+        grouped.mux(keep.bit(0).mux(lit(reach, SPARSE_KEPT), 0), singly.count_ones(reach))
+    });
     m.assign(count, so_far.q + cycles.resize(count_bits(t)));
     m.assign(so_far.d, finish.mux(0, count));
     m.cover("skips_a_zero", valid & !keep.all());
