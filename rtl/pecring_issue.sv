@@ -108,7 +108,7 @@ module pecring_issue #(
 `ifndef SYNTHESIS
   always @(posedge clk_i) begin
     if (rst_ni) begin
-      next_queue_fills: cover (next_valid && (next_spare >> 1) == '0);
+      next_queue_fills: cover (next_valid);
     end
   end
 

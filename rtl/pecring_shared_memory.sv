@@ -55,6 +55,7 @@ module pecring_shared_memory #(
     logic [Log2Banks-1:0]        bank_q;
     logic [Log2WordBytes-1:0]    spill_in_ram_q;
     logic [Log2WordBytes-1:0]    spill_q;
+    logic [WordBytes-1:0]        spilled;
 
     assign read            = read_data_i[i*ReadRequestWidth +: ReadRequestWidth];
     assign write           = write_data_i[i*WriteRequestWidth +: WriteRequestWidth];
@@ -64,10 +65,11 @@ module pecring_shared_memory #(
     assign spills[i]       = |read.spill;
     assign next_bank       = next_word[i][Log2Banks-1:0];
     assign read_spans_o[i] = spills[i] && idle[next_bank];
+    assign spilled         = ~({WordBytes{1'b1}} << spill_q);
 
     for (genvar j = 0; j < WordBytes; j++) begin : gen_byte
       assign read_words_o[(i*WordBytes+j)*8 +: 8] =
-          words[Log2Banks'((spill_q > Log2WordBytes'(j)) ? bank_q + 1'b1 : bank_q)][j*8 +: 8];
+          words[Log2Banks'(spilled[j] ? bank_q + 1'b1 : bank_q)][j*8 +: 8];
     end
 
     logic [WritePatience-1:0] asked_d, asked_q;

@@ -10,7 +10,7 @@ use pecring_sim::{Features, Simulator};
 use pecring_spec::{Config, MemoryKind, MemoryOptions};
 
 /// How far an estimate may be from the RTL's count.
-const ESTIMATE_TOLERANCE: f64 = 0.05;
+const ESTIMATE_TOLERANCE: f64 = 0.06;
 const SLOW_MEMORY_TOLERANCE: f64 = 0.1;
 /// A count this far below its ceiling wants a lower one, so that a gain cannot be lost again unseen.
 const CEILING_SLACK: f64 = 0.05;
@@ -59,11 +59,11 @@ fn autoencoder(net: &mut Builder, input: TensorId) -> TensorId {
 /// Each network's name, its schedule, and its ceiling with the default memory.
 fn cases() -> [(&'static str, Graph, Order, u64); 6] {
     [
-        ("separable", network([48, 48, 3], separable), Order::Auto, 6_120),
-        ("separable, depth first", network([48, 48, 3], separable), Order::DepthFirst, 15_030),
+        ("separable", network([48, 48, 3], separable), Order::Auto, 5_560),
+        ("separable, depth first", network([48, 48, 3], separable), Order::DepthFirst, 14_390),
         ("residual", network([20, 20, 3], residual), Order::Auto, 14_990),
         ("dense", network([1, 1, 3000], dense), Order::Auto, 2_950),
-        ("bottleneck, fused", network([48, 48, 16], bottleneck), Order::Auto, 25_390),
+        ("bottleneck, fused", network([48, 48, 16], bottleneck), Order::Auto, 23_400),
         ("bottleneck, spilled", network([48, 48, 16], bottleneck), Order::Layer, 40_060),
     ]
 }

@@ -46,8 +46,10 @@ fn network(rows: usize, layers: Layers) -> Graph {
     net.finish(&[output])
 }
 
+/// The branch ends in a pool, so that the addition is a stage of its own.
 fn residual(net: &mut Builder, x: TensorId) -> TensorId {
     let branch = net.depthwise(x, 1, Filter::same(5, 1));
+    let branch = net.max_pool(branch, Filter::same(2, 1));
     net.binary(Op::Add, x, branch)
 }
 
@@ -96,12 +98,12 @@ fn rolling_buffers_survive_their_corners() {
         ("max pool", |net, x| net.max_pool(x, Filter::same(3, 2))),
         ("average pool", |net, x| net.average_pool(x, Filter::valid(2, 2), false)),
         ("residual", residual),
-        ("reversed operands", |net, x| {
+        ("reversed operands, in the convolution's stage", |net, x| {
             let branch = net.conv(x, 20, Filter::same(3, 1));
             net.binary(Op::Sub, branch, x)
         }),
         ("a strided shortcut", |net, x| {
-            let [branch, shortcut] = [3, 1].map(|kernel| net.conv(x, 20, Filter::same(kernel, 2)));
+            let [branch, shortcut] = [3, 2].map(|kernel| net.max_pool(x, Filter::same(kernel, 2)));
             net.binary(Op::Add, shortcut, branch)
         }),
     ];
@@ -111,14 +113,16 @@ fn rolling_buffers_survive_their_corners() {
         for (drive, part_rows) in [(Drive::Command, 1), (Drive::Command, 4), (Drive::Data, 3)] {
             let program = fused(&graph, drive, part_rows);
             let plans = &program.description.layers;
+            // An operator that joins a convolution has no cycles, and only one of their tensors is stored.
+            let stages =
+                || plans.iter().zip(&program.graph.nodes).filter(|(plan, _)| plan.estimated_cycles > 0);
             assert!(
-                plans.iter().all(|plan| (plan.fused, plan.drive) == (Some(0), Some(drive))),
+                stages().all(|(plan, _)| (plan.fused, plan.drive) == (Some(0), Some(drive))),
                 "{name}: {plans:?}"
             );
             let outcome = run(&program, Timing::Random, |_| ())
                 .unwrap_or_else(|fault| panic!("{name}, {drive}: {fault}"));
-            let values: usize =
-                program.graph.nodes.iter().map(|node| program.graph[node.output].shape.elements()).sum();
+            let values: usize = stages().map(|(_, node)| program.graph[node.output].shape.elements()).sum();
             assert_eq!(outcome.counts.compared_values, values as u64, "{name}: a row is computed twice");
             assert!(outcome.counts.touched_bytes <= program.description.peak_activation_bytes);
         }

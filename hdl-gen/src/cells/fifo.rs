@@ -127,6 +127,7 @@ fn place<W: Wire>(m: &mut Module, cell: &Module, name: &str, depth: Dim, push: E
         .stream("pop", out)
         .done();
     // A queue that never holds its writer back keeps one entry for a push that comes with a pop.
-    m.cover(&format!("{name}_queue_fills"), out.valid & !(spare >> 1).any());
+    let fills = if spare.width() > 1 { out.valid & !(spare >> 1).any() } else { out.valid };
+    m.cover(&format!("{name}_queue_fills"), fills);
     Queue { out: out.with(W::of(out.data)), spare }
 }

@@ -63,8 +63,9 @@ pub fn shared_memory(t: &Types) -> Module {
         let next_bank = m.wire("next_bank", banks.interleaved(crossbar.next_word.at(i)));
         m.assign(spans.bit(i), crossbar.spills.bit(i) & crossbar.idle.bit(next_bank));
         let (bank, spill) = (at_read(m, "bank", crossbar.read_bank.at(i)), at_read(m, "spill", read.spill));
+        let spilled = m.wire("spilled", !(ones(t.n.word_bytes) << spill));
         m.generate("gen_byte", "j", t.n.word_bytes, |m, j| {
-            let word = crossbar.words.at(spill.gt(j).mux(bank + 1, bank));
+            let word = crossbar.words.at(spilled.bit(j).mux(bank + 1, bank));
             m.assign(read_words.part(i * t.n.word_bytes + j, 8), word.part(j, 8));
         });
         let asked = m.reg("asked", patience, 0);

@@ -86,7 +86,8 @@ fn timed_path(line: &str) -> Option<TimedPath> {
 
 #[test]
 fn only_the_named_instances_are_left_out() {
-    let core = |index: &u32| format!("  core \\u_top.gen_core[{index}].u_core  (\n    .a({{ b, c }})\n  );\n");
+    let core =
+        |index: &u32| format!("  core \\u_top.gen_core[{index}].u_core  (\n    .a({{ b, c }})\n  );\n");
     let netlist = |cores: &[u32]| {
         format!("module top(b);\n  wire c;\n{}endmodule\n", cores.iter().map(core).collect::<String>())
     };
