@@ -1,9 +1,10 @@
 //! Fuses an element-wise operator into the convolution that makes one of its inputs. That input is then never
 //! stored, and the operator uses the requantisers while the multipliers work on the next sums.
 
-use pecring_spec::Config;
+use pecring_model::Axis::Channels;
 use pecring_spec::isa::Side;
 use pecring_spec::requant::{Combine, Finish, Fused};
+use pecring_spec::{Config, ExternalMemory};
 
 use super::engine_cycles;
 use crate::kernel::Kernel;
@@ -11,7 +12,7 @@ use crate::lower::{Home, LoweredLayer, Network};
 use crate::tiling::{is_one_pass, least_staging_bytes};
 use crate::view::{View, volume};
 
-pub fn fuse_elementwise(network: &mut Network, config: &Config) {
+pub fn fuse_elementwise(network: &mut Network, config: &Config, memory: &ExternalMemory) {
     // For each storage, the layer of each view of it.
     let mut users = vec![Vec::new(); network.storages.len()];
     for (index, layer) in network.layers.iter().enumerate() {
@@ -29,8 +30,9 @@ pub fn fuse_elementwise(network: &mut Network, config: &Config) {
             let may_move = network[input.storage].home == Home::Free
                 && between.all(|kernel| kernel.dest.storage != convolution.source.storage)
                 && operator.dest.storage != convolution.source.storage;
-            let kernel = fused(convolution, operator, swapped)
-                .filter(|kernel| may_move && always_fits(kernel, config))?;
+            let kernel = fused(convolution, operator, swapped).filter(|kernel| {
+                may_move && always_fits(kernel, config) && !waits_for_reloads(kernel, config, memory)
+            })?;
             let gain = engine_cycles(convolution, config) + engine_cycles(operator, config)
                 - engine_cycles(&kernel, config);
             (gain > 0.0).then_some((gain, maker, kernel))
@@ -58,6 +60,15 @@ fn always_fits(kernel: &Kernel, config: &Config) -> bool {
     let word = config.word_bytes() as usize;
     is_one_pass(kernel, config.weight_rows as usize * 3 / 4, config)
         && 2 * (window.next_multiple_of(word) + 2 * word) <= least_staging_bytes(config)
+}
+
+/// Whether weights that the cores cannot hold take longer to load than to use. An exchange would load them only
+/// once, but it cannot run a fused kernel.
+fn waits_for_reloads(kernel: &Kernel, config: &Config, memory: &ExternalMemory) -> bool {
+    let blocks = kernel.dest.dims[Channels].div_ceil((config.lanes * config.cores) as usize);
+    let rows = blocks * kernel.walk(kernel.filter_dims(), config).weight_rows;
+    let loading = kernel.weights.constant().len() as f32 / memory.program.bytes_per_cycle as f32;
+    rows > config.weight_rows as usize && loading > engine_cycles(kernel, config) / config.cores as f32
 }
 
 /// The convolution followed by the operator, which takes its result as the side operand if `swapped`.

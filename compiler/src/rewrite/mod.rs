@@ -17,7 +17,7 @@ pub fn rewrite(network: &mut Network, config: &Config, options: &PlanOptions) {
         return;
     }
     if config.fused_elementwise {
-        fuse::fuse_elementwise(network, config);
+        fuse::fuse_elementwise(network, config, &options.memory.resolve(config));
     }
     // A layer of several kernels cannot run depth first.
     if !matches!(options.schedule, Order::DepthFirst | Order::Pipeline) {

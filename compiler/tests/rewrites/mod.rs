@@ -1,10 +1,10 @@
 //! Kernels that the compiler joins or splits, and the stacked dataflow.
 
-use pecring_compiler::{Drive, Listing, PlanOptions, Program};
+use pecring_compiler::{Drive, Listing, PlanOptions, Program, compile};
 use pecring_golden::random::{self, Kind, Options};
 use pecring_golden::{Builder, Filter};
 use pecring_model::{Arithmetic, Op, Shape};
-use pecring_spec::Config;
+use pecring_spec::{Config, MemoryKind};
 use proptest::prelude::*;
 
 use super::{ARITHMETICS, check, configs, depth_first, runs, settings};
@@ -123,4 +123,18 @@ fn a_dilated_depthwise_layer_runs_as_plain_ones() {
         let kernels = runs(&net.finish(&[filtered]), &Config::default()).print(Listing::Kernels);
         assert_eq!(kernels.matches("Depthwise").count(), dilation[0] * dilation[1], "{kernels}");
     }
+}
+
+#[test]
+fn a_convolution_that_would_reload_its_weights_from_flash_stays_apart() {
+    let mut net = Builder::new(Arithmetic::Tflite, 1);
+    let (wide, shortcut) = (net.input(Shape::new(14, 14, 576)), net.input(Shape::new(14, 14, 96)));
+    let narrow = net.conv(wide, 96, Filter::same(1, 1));
+    let sum = net.binary(Op::Add, narrow, shortcut);
+    let graph = net.finish(&[sum]);
+    let is_fused = [MemoryKind::Sram, MemoryKind::Flash].map(|kind| {
+        let options = PlanOptions { memory: kind.into(), ..PlanOptions::default() };
+        compile(&graph, &Config::default(), &options).unwrap().print(Listing::Kernels).contains("then Add")
+    });
+    assert_eq!(is_fused, [true, false]);
 }
