@@ -72,7 +72,7 @@ def temporal_1d() -> Any:
     return classifier(features, layers.GlobalAveragePooling1D()(x), 12)
 
 
-def unet() -> Any:
+def small_unet() -> Any:
     """An encoder and a decoder, with a dilated layer, upsampling and concatenated skips."""
     image = keras.Input((48, 64, 1), batch_size=1)
     fine = conv(image, 10, 3)
@@ -83,7 +83,7 @@ def unet() -> Any:
     return keras.Model(image, conv(x, 3, activation=None))
 
 
-UNTUNED = [plain_5x5, resnet14_w24, inverted_residual_se, temporal_1d, unet]
+UNTUNED = [plain_5x5, resnet14_w24, inverted_residual_se, temporal_1d, small_unet]
 
 
 def recurrent(batch_size: int | None) -> dict[str, Any]:
