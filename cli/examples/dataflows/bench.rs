@@ -9,7 +9,7 @@ use pecring_compiler::{PlanOptions, Program};
 use pecring_golden::{Builder, Filter};
 use pecring_model::{Arithmetic, Graph, Model, Sample};
 use pecring_sim::axi::Timing;
-use pecring_sim::{Features, Job, Simulator};
+use pecring_sim::{Job, Simulator};
 use pecring_spec::trace::Activity;
 use pecring_spec::{Config, Hardware};
 use rand::prelude::*;
@@ -118,7 +118,7 @@ impl Bench {
             return Ok(Run { program, cycles, counted: None });
         }
         if !self.simulators.contains_key(&config) {
-            self.simulators.insert(config.clone(), Simulator::new(&config, Features::default())?);
+            self.simulators.insert(config.clone(), Simulator::fast(&config)?);
         }
         let mut chip = self.simulators[&config].chip(Timing::Fixed, 1, None)?;
         let mut job = Job::load(&mut chip, &program, &golden)?;

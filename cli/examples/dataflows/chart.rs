@@ -58,14 +58,14 @@ pub fn draw(sizes: &[Size]) -> String {
         )
     };
     let cycles: Vec<Series> = SCALED.into_iter().enumerate().map(model).collect();
-    let area = ("", sizes.iter().map(|size| (size.area_mm2, true)).collect());
+    let area = ("", sizes.iter().map(|size| (size.area_mm2, size.is_area_estimated)).collect());
     let panels =
         [panel("Cycles of an inference", sizes, &cycles), panel("Area on sky130, mm²", sizes, &[area])];
     let chart = html! {
         svg xmlns="http://www.w3.org/2000/svg" width="700" height="360" font-family="sans-serif" font-size="13" {
             rect width="100%" height="100%" fill="#fff" {}
             text x="12" y="22" font-size="15" font-weight="bold" { "From 16 to 4,096 multipliers" }
-            text x="688" y="22" text-anchor="end" fill="#555" { "Filled points are counted on RTL; hollow ones are estimates" }
+            text x="688" y="22" text-anchor="end" fill="#555" { "Filled points are simulated or synthesised; hollow ones are estimates" }
             @for (index, panel) in panels.iter().enumerate() {
                 g transform=(format!("translate({},{TOP})", LEFT + index as f64 * (PLOT[0] + LEFT + 10.0))) { (panel) }
             }

@@ -19,6 +19,8 @@ const ROWS: &[Row] = &[
     ("ring256", "sram", [4, 4, 64], 3, &[64, 64]),
     ("ring256", "sram", [1, 1, 64], 1, &[64, 64, 64, 64]),
     ("ring256", "flash", [14, 14, 128], 3, &[32]),
+    ("ring256", "flash", [14, 14, 256], 3, &[16]),
+    ("ring256", "flash", [19, 19, 256], 3, &[16]),
 ];
 
 pub fn table(bench: &mut Bench) -> Result<String> {

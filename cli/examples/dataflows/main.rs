@@ -34,6 +34,9 @@ struct Arguments {
     /// Use the cost model for these presets, in place of their RTL; the tables mark such figures
     #[arg(long, value_delimiter = ',')]
     estimate: Vec<String>,
+    /// Synthesise each size's units on these cells [default: take `explore`'s estimates]
+    #[arg(long, value_name = "LIB")]
+    liberty: Option<PathBuf>,
     /// The folder of the manual
     #[arg(long, default_value = "docs")]
     docs: PathBuf,
@@ -50,7 +53,7 @@ fn renew(page: &Path, name: &str, table: &str) -> Result<()> {
 }
 
 fn main() -> Result<()> {
-    let Arguments { parts, estimate, docs } = Arguments::parse();
+    let Arguments { parts, estimate, liberty, docs } = Arguments::parse();
     let mut bench = Bench::new(estimate);
     for part in if parts.is_empty() { Part::value_variants() } else { &parts } {
         let (page, table) = match part {
@@ -59,7 +62,8 @@ fn main() -> Result<()> {
             Part::Forced => ("dataflows.md", models::forced(&mut bench)?),
             Part::Ring => ("scaling.md", models::ring(&mut bench)?),
             Part::Sizes => {
-                let sizes = models::sizes(&mut bench)?;
+                let liberty = liberty.as_deref().map(pecring_synth::Liberty::read).transpose()?;
+                let sizes = models::sizes(&mut bench, liberty.as_ref())?;
                 std::fs::write(docs.join("scaling.svg"), chart::draw(&sizes))?;
                 ("scaling.md", models::size_table(&sizes))
             }

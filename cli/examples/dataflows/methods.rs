@@ -37,12 +37,14 @@ fn all() -> Vec<Method> {
         ("--transport ring --groups 4", "--dataflow data-relay --transport ring --groups 4");
     let [deep, dense, tall]: [(_, _, &[usize]); 3] =
         [([6, 6, 128], 3, &[64]), ([1, 1, 256], 1, &[256, 128]), ([48, 16, 16], 3, &[16, 16, 16])];
+    // Its whole input fits a local memory, so a broadcast does not cut it into parts.
+    let small: (_, _, &[usize]) = ([4, 4, 128], 1, &[64]);
     let [depth_first, by_layer] = ["--schedule depth-first", "--schedule layer"];
     vec![
-        method("relaying slices", deep, [ring, relay, broadcast], &[FIRST_PRODUCT, CYCLES]),
+        method("relaying slices", small, [ring, relay, broadcast], &[FIRST_PRODUCT, CYCLES]),
         method(
             "relaying through the shared memory",
-            deep,
+            small,
             ["--transport shared --groups 4", relay, broadcast],
             &[FIRST_PRODUCT, CYCLES],
         ),

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use pecring::explore::{AreaModel, LogicAreas, geometric_mean};
 use pecring_spec::Config;
+use pecring_synth::{Liberty, UnitArea, unit_areas};
 
 use crate::bench::{Bench, Figure, Network, table};
 
@@ -58,11 +59,12 @@ pub struct Size {
     pub preset: &'static str,
     pub multipliers: u32,
     pub area_mm2: f64,
+    pub is_area_estimated: bool,
     /// For each of [`SCALED`].
     pub cycles: Vec<Figure>,
 }
 
-pub fn sizes(bench: &mut Bench) -> Result<Vec<Size>> {
+pub fn sizes(bench: &mut Bench, liberty: Option<&Liberty>) -> Result<Vec<Size>> {
     let networks: Vec<_> = SCALED.into_iter().map(Network::case).collect::<Result<_>>()?;
     let areas = AreaModel { logic: LogicAreas::sky130(), ram: Default::default() };
     let size = |preset| {
@@ -71,24 +73,26 @@ pub fn sizes(bench: &mut Bench) -> Result<Vec<Size>> {
             .iter()
             .map(|network| Ok(bench.run(network, preset, "")?.cycles))
             .collect::<Result<_>>()?;
-        Ok(Size {
-            preset,
-            multipliers: config.multipliers(),
-            area_mm2: areas.estimate(&config)?.total_um2() / 1e6,
-            cycles,
-        })
+        let area_um2 = match liberty {
+            Some(liberty) => {
+                let units = unit_areas(&hdl_gen::chip_design(&config), liberty, &areas.ram)?;
+                units.iter().map(UnitArea::total_area_um2).sum()
+            }
+            None => areas.estimate(&config)?.total_um2(),
+        };
+        let (multipliers, is_area_estimated) = (config.multipliers(), liberty.is_none());
+        Ok(Size { preset, multipliers, area_mm2: area_um2 / 1e6, is_area_estimated, cycles })
     };
     ["mac16", "mac64", "mac256", "mac1024", "mac4096"].into_iter().map(size).collect()
 }
 
 pub fn size_table(sizes: &[Size]) -> String {
     let row = |size: &Size| {
-        let texts = [format!("`{}`", size.preset), format!("{:.1}", size.area_mm2)];
+        let texts = [
+            format!("`{}`", size.preset),
+            format!("{:.1}{}", size.area_mm2, if size.is_area_estimated { "†" } else { "" }),
+        ];
         texts.into_iter().chain(size.cycles.iter().map(Figure::to_string)).collect()
     };
-    table(
-        &[&["preset", "estimated mm²"][..], &SCALED].concat(),
-        1,
-        &sizes.iter().map(row).collect::<Vec<_>>(),
-    )
+    table(&[&["preset", "mm²"][..], &SCALED].concat(), 1, &sizes.iter().map(row).collect::<Vec<_>>())
 }
