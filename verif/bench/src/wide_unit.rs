@@ -151,7 +151,8 @@ struct Step<'a> {
 /// channel is one of them.
 fn offer(dut: &mut Sim, t: &Types, instruction: &Instruction, step: Option<&Step>, rng: &mut SmallRng) {
     let lanes = step.map_or(&[][..], |step| step.lanes);
-    let ports: [(_, &dyn Fn(&Lane) -> Bits); 3] = [
+    type Field<'a> = &'a dyn Fn(&Lane) -> Bits;
+    let ports: [(_, Field); 3] = [
         ("sums", &|lane| (lane.sum as u64).into()),
         ("operands", &|lane| u64::from(lane.operand).into()),
         ("channels", &|lane| lane.channel.encode(t).expect("the constants fit").into()),
