@@ -2,6 +2,7 @@
 
 mod example;
 mod four_state;
+mod networks;
 mod tour;
 mod wrappers;
 

@@ -2,19 +2,22 @@
 
 use pecring_compiler::{CompileError, Dataflow, Drive, Order, PlanOptions, Transport, compile};
 use pecring_golden::random::{self, Kind, Options};
-use pecring_golden::{Builder, Filter};
-use pecring_model::{Arithmetic, Graph, Op, Shape};
+use pecring_model::{Arithmetic, Graph};
 use pecring_spec::Config;
+
+use crate::networks::{element_wise, rows, spread, tall, weight_formats, wide};
 
 /// The most rows and columns of a random network's input. Icarus runs a few thousand cycles a second.
 const SIZE: usize = 4;
 /// Seeds that are tried for each kind of layer.
 const SEEDS: u64 = 6;
+/// The share of zeros in the inputs.
+const ZEROS: f64 = 0.15;
 
 type Files = Vec<(String, String)>;
 
 fn job(graph: &Graph, config: &Config, plan: &PlanOptions) -> Result<(Files, u64), CompileError> {
-    let (program, inputs) = (compile(graph, config, plan)?, random::inputs(graph, 0));
+    let (program, inputs) = (compile(graph, config, plan)?, random::sparse_inputs(graph, 0, ZEROS));
     let expected = pecring_golden::run(graph, &inputs).outputs(graph);
     Ok((crate::data(&program, &inputs, &expected), program.estimate(None).cycles))
 }
@@ -34,24 +37,12 @@ fn every_kind(config: &Config) -> Vec<Files> {
     (0..Kind::ALL.len()).filter_map(of_kind).collect()
 }
 
-/// Two convolutions with a row and a channel for every core.
-fn spread(config: &Config) -> Graph {
-    let (mut net, cores) = (Builder::new(Arithmetic::Tflite, 2), config.cores as usize);
-    let image = net.input(Shape::new(cores + 1, 2, cores + 1));
-    let features = net.conv(image, cores + 2, Filter::same(3, 1).with_relu());
-    let mixed = net.conv(features, cores + 1, Filter::same(1, 1));
-    net.finish(&[mixed])
-}
-
-/// A tall residual block with a pool, for the stages of a fused group.
-fn tall() -> Graph {
-    let mut net = Builder::new(Arithmetic::Tflite, 3);
-    let image = net.input(Shape::new(9, 2, 2));
-    let features = net.conv(image, 3, Filter::same(3, 1).with_relu());
-    let filtered = net.depthwise(features, 1, Filter::same(3, 1));
-    let sum = net.binary(Op::Add, features, filtered);
-    let pooled = net.max_pool(sum, Filter::same(2, 2));
-    net.finish(&[pooled])
+/// The tour's own networks, of which a build may refuse some.
+fn every_unit(config: &Config) -> Vec<Files> {
+    let of_arithmetics =
+        [element_wise, rows, wide].map(|network| [Arithmetic::Tflite, Arithmetic::Onnx].map(network));
+    let graphs = of_arithmetics.into_iter().flatten().chain([weight_formats(config)]);
+    graphs.filter_map(|graph| Some(job(&graph, config, &PlanOptions::default()).ok()?.0)).collect()
 }
 
 /// A job for each way to share a layer or to fuse layers that the build has.
@@ -82,7 +73,7 @@ fn every_plan(config: &Config) -> Vec<Files> {
 pub fn bundled_data(config: &Config) -> Result<Files, CompileError> {
     let (mut files, _) = job(&crate::example_with_ties(config), config, &PlanOptions::default())?;
     let mut tour = String::new();
-    for job in [every_kind(config), every_plan(config)].concat() {
+    for job in [every_unit(config), every_kind(config), every_plan(config)].concat() {
         tour.extend(job.into_iter().map(|(_, text)| text).chain(["ffffffff 00\n".into()]));
     }
     files.push(("tour.hex".into(), tour));

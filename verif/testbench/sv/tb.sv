@@ -23,6 +23,8 @@ module {{ prefix }}_tb;
   localparam int unsigned PageBytes = 4096;
   // Far longer than the accelerator ever waits for this memory.
   localparam int unsigned WatchdogCycles = 10_000;
+  // Cycles after a job in which the accelerator's clock may still run.
+  localparam int unsigned Linger = 32;
   // The counters of a core's states lie this far apart, and those of the cores this far.
   localparam int unsigned StateStride = 4, CoreStride = 32;
 
@@ -95,7 +97,7 @@ module {{ prefix }}_tb;
   // A job //
   ///////////
 
-  logic [31:0] signature = '0, cycles;
+  logic [31:0] signature = '0, cycles, first_cycles;
   int unsigned first_cycle, first_read, first_written, elapsed;
   status_t     status;
 
@@ -138,7 +140,7 @@ module {{ prefix }}_tb;
   task automatic start;
     {first_read, first_written} = {u_system.read_bytes, u_system.write_bytes};
     command(1'b1, 1'b0, 1'b0);
-    first_cycle = u_system.cycles;
+    first_cycle = u_system.written_at;
   endtask
 
   // Waits for the interrupt, reads the status, and acknowledges.
@@ -200,11 +202,17 @@ module {{ prefix }}_tb;
   // The tour //
   //////////////
 
+  // Writes the whole register, then inverts its even bytes, and then its odd ones.
   task automatic check_writable(input logic [11:0] address, input int unsigned bits);
-    for (int i = 0; i < 2; i++) begin
-      u_system.write_register(address, 32'h5a3c_96e1 ^ {32{i[0]}});
-      check_register("a register that was written", address, (32'h5a3c_96e1 ^ {32{i[0]}}) << 32 - bits >> 32 - bits);
+    logic [31:0] value;
+    value = 32'h5a3c_96e1;
+    for (int i = 0; i < 3; i++) begin
+      u_system.host_wstrb = {2{i != 1, i != 2}};
+      u_system.write_register(address, ~value);
+      value ^= {2{{8{i != 1}}, {8{i != 2}}}};
+      check_register("a register that was written", address, value << 32 - bits >> 32 - bits);
     end
+    u_system.host_wstrb = '1;
   endtask
 
   task automatic check_registers;
@@ -212,6 +220,9 @@ module {{ prefix }}_tb;
     check_register("the status after a reset", RegStatus, 0);
     check_register("interrupt_enable after a reset", RegInterruptEnable, 0);
     check_register("the count of cycles after a reset", RegCycles, 0);
+    for (logic [11:0] counter = RegReadBytes; counter <= RegSharedWrites; counter += 4) begin
+      check_register("a counter after a reset", counter, 0);
+    end
     check_writable(RegWatchdog, WatchdogBits);
     check_writable(RegInterruptEnable, 1);
     for (logic [11:0] base = RegProgramBase; base <= RegScratchBase; base += 8) begin
@@ -262,6 +273,12 @@ module {{ prefix }}_tb;
     start();
     expect_stop("another build's program", 32'(CauseFingerprint));
 
+    // Its opcode comes before that.
+    prepare(1'b0);
+    u_system.u_memory.poke(MemoryBase, u_system.u_memory.peek(MemoryBase) ^ 8'(OpcodeBegin) ^ 8'(OpcodeNop));
+    start();
+    expect_stop("a program without its Begin", 32'(CauseInstruction));
+
     prepare(1'b0);
     u_system.write_register(RegWatchdog, 100);
     u_system.silent = 1'b1;
@@ -271,10 +288,28 @@ module {{ prefix }}_tb;
     expect_stop("that memory's return", 32'(CauseWatchdog));
   endtask
 
+  // A job with the interrupt masked and no watchdog, which a second start does not disturb.
+  task automatic check_polling;
+    prepare(1'b0);
+    u_system.write_register(RegInterruptEnable, 0);
+    u_system.write_register(RegWatchdog, 0);
+    start();
+    command(1'b1, 1'b0, 1'b0);
+    check("idle_o during a job", 32'(u_system.idle), 0);
+    repeat (first_cycles + Linger) @(negedge clk);
+    check("the masked interrupt", 32'(irq), 0);
+    check("idle_o after a job", 32'(u_system.idle), 1);
+    check_register("the count of instructions after a second start", RegRetired, instructions);
+    u_system.write_register(RegInterruptEnable, 1);
+    expect_stop("a job that was polled", 32'(CauseNone));
+    check_output();
+  endtask
+
   task automatic run_tour(input int file);
     logic [31:0] wanted;
     check_registers();
     check_failures();
+    check_polling();
     tour = file;
     for (int job = 1; read_sizes(); job++) begin
       $display("Job %0d of the tour", job);
@@ -285,7 +320,7 @@ module {{ prefix }}_tb;
   endtask
 
   int          only, tour_file;
-  logic [31:0] word, first_cycles;
+  logic [31:0] word;
 
   initial begin
     if (!$value$plusargs("data=%s", folder)) folder = ".";

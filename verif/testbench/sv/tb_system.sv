@@ -29,6 +29,8 @@ module {{ prefix }}_tb_system #(
   ////////////////////////////////////
 
   logic        host_writes = 1'b0, host_reads = 1'b0;
+  logic        host_takes = 1'b0;
+  logic [3:0]  host_wstrb = '1;
   logic [11:0] host_address = '0;
   logic [31:0] host_wdata = '0, host_rdata;
   logic        host_awready, host_wready, host_bvalid, host_arready, host_rvalid;
@@ -64,16 +66,16 @@ module {{ prefix }}_tb_system #(
     .s_axil_wvalid_i (host_writes),
     .s_axil_wready_o (host_wready),
     .s_axil_wdata_i  (host_wdata),
-    .s_axil_wstrb_i  (4'b1111),
+    .s_axil_wstrb_i  (host_wstrb),
     .s_axil_bvalid_o (host_bvalid),
-    .s_axil_bready_i (1'b1),
+    .s_axil_bready_i (host_takes),
     .s_axil_bresp_o  (host_bresp),
     .s_axil_arvalid_i(host_reads),
     .s_axil_arready_o(host_arready),
     .s_axil_araddr_i (host_address),
     .s_axil_arprot_i (3'b000),
     .s_axil_rvalid_o (host_rvalid),
-    .s_axil_rready_i (1'b1),
+    .s_axil_rready_i (host_takes),
     .s_axil_rdata_o  (host_rdata),
     .s_axil_rresp_o  (host_rresp),
     .m_axi_arvalid_o (arvalid),
@@ -221,16 +223,22 @@ module {{ prefix }}_tb_system #(
   // The host //
   //////////////
 
-  int unsigned waited = 0;
+  int unsigned waited = 0, written_at;
 
   task automatic await_register;
     @(negedge clk) waited++;
     if (waited > 100) $fatal(1, "FAIL: the register port does not answer for %h", host_address);
   endtask
 
-  task automatic check_response(input logic [1:0] response);
+  // While the memory pauses, the host lets each response wait a cycle.
+  task automatic take_response(input logic is_read);
     waited = 0;
-    if (response != 0) $fatal(1, "FAIL: the register port refuses %h", host_address);
+    if (stalls) @(negedge clk);
+    if ({host_rvalid, host_bvalid} != {is_read, !is_read} || (is_read ? host_rresp : host_bresp) != 0) begin
+      $fatal(1, "FAIL: the register port refuses %h, or withdraws its response", host_address);
+    end
+    host_takes = 1'b1;
+    @(negedge clk) host_takes = 1'b0;
   endtask
 
   // The host acts between rising edges. The port takes a write's address and data together.
@@ -238,8 +246,9 @@ module {{ prefix }}_tb_system #(
     {host_writes, host_address, host_wdata} = {1'b1, address, value};
     while (!(host_awready && host_wready)) await_register();
     @(negedge clk) host_writes = 1'b0;
+    written_at = cycles;
     while (!host_bvalid) await_register();
-    check_response(host_bresp);
+    take_response(1'b0);
   endtask
 
   task automatic read_register(input logic [11:0] address, output logic [31:0] value);
@@ -247,8 +256,8 @@ module {{ prefix }}_tb_system #(
     while (!host_arready) await_register();
     @(negedge clk) host_reads = 1'b0;
     while (!host_rvalid) await_register();
-    check_response(host_rresp);
     value = host_rdata;
+    take_response(1'b1);
   endtask
 
   task automatic reset;

@@ -179,6 +179,12 @@ pub fn inputs(graph: &Graph, seed: u64) -> Sample {
     graph.inputs.iter().map(|&id| values(&mut rng, &graph[id], sparsity)).collect()
 }
 
+/// One sample for `graph`, with this share of zero points.
+pub fn sparse_inputs(graph: &Graph, seed: u64, sparsity: f64) -> Sample {
+    let mut rng = StdRng::seed_from_u64(seed);
+    graph.inputs.iter().map(|&id| values(&mut rng, &graph[id], sparsity)).collect()
+}
+
 /// Values for `tensor`. Of those that are not its zero point, one in eight is an extreme.
 pub(crate) fn values(rng: &mut StdRng, tensor: &Tensor, sparsity: f64) -> Vec<i8> {
     let range = tensor.data_type.range();
