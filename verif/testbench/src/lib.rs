@@ -33,9 +33,10 @@ fn filled<'a>(
     templates: impl IntoIterator<Item = (&'a str, &'a str)>,
     values: Value,
 ) -> Vec<(String, String)> {
-    let has_ram_pins = design.top().ports().iter().any(|port| port.name == "ram_pins_i");
+    let has = |name| design.top().ports().iter().any(|port| port.name == name);
+    let [has_ram_pins, has_trace] = ["ram_pins_i", "trace_hub_o"].map(has);
     let (prefix, licence) = (design.prefix(), hdl_gen::LICENCE_LINE);
-    let values = context! { prefix, has_ram_pins, ..values };
+    let values = context! { prefix, has_ram_pins, has_trace, ..values };
     let file = |(name, text)| (format!("{prefix}_{name}.sv"), format!("{licence}{}", fill(text, &values)));
     templates.into_iter().map(file).collect()
 }

@@ -209,7 +209,7 @@ module {{ prefix }}_tb;
     for (int i = 0; i < 3; i++) begin
       u_system.host_wstrb = {2{i != 1, i != 2}};
       u_system.write_register(address, ~value);
-      value ^= {2{{8{i != 1}}, {8{i != 2}}}};
+      value ^= i == 0 ? '1 : 32'hff00_ff00 >> 8 * (2 - i);
       check_register("a register that was written", address, value << 32 - bits >> 32 - bits);
     end
     u_system.host_wstrb = '1;

@@ -204,12 +204,12 @@ module {{ prefix }}_tb_system #(
     end
   end
 
-  if ({{ prefix }}_pkg::HasTrace) begin : gen_trace
-    always @(posedge clk) begin
-      check_known("the trace", ^{u_dut.trace_core_o, u_dut.trace_data_o, u_dut.trace_hub_o});
-    end
+{% if has_trace %}
+  always @(posedge clk) begin
+    check_known("the trace", ^{u_dut.trace_core_o, u_dut.trace_data_o, u_dut.trace_hub_o});
   end
 
+{% endif %}
   // What has crossed the bus.
   int unsigned cycles = 0, read_bytes = 0, write_bytes = 0;
 

@@ -2,7 +2,7 @@
 
 use pecring_compiler::{Order, PlanOptions};
 use pecring_golden::{Builder, Filter, random};
-use pecring_model::{Arithmetic, Graph, Shape};
+use pecring_model::{Arithmetic, Graph, Op, Shape};
 use pecring_sim::{Chip, Fault};
 use pecring_spec::Config;
 use rand::Rng;
@@ -41,12 +41,14 @@ pub fn products(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
     // With lanes to spare, the compiler would give them other pixels and weights of zero.
     let mixed = net.conv(input, config.lanes as usize + 1, Filter::same(1, 1));
     let wide = net.depthwise(mixed, 1, Filter::same(9, 1));
-    let network = compile(&config, &net.finish(&[wide]), Order::Layer, rng)?;
+    let mut graph = net.finish(&[wide]);
+    // A zero weight may be skipped too.
+    if let Op::Conv(conv) = &mut graph.nodes[0].op {
+        conv.weights.iter_mut().filter(|weight| **weight == 0).for_each(|weight| *weight = 1);
+    }
+    let network = compile(&config, &graph, Order::Layer, rng)?;
     let counted = network.run(chip)?.counts.layers[0].products;
     let products = &network.golden.products[0];
     let skipped = if config.zero_skip { products.zero_activation } else { 0 };
-    // With one lane, zero weights are skipped too.
-    let agrees =
-        counted == products.total - skipped || (config.lanes == 1 && counted < products.total - skipped);
-    expect(format!("whether {counted} products are those of the non-zeros"), agrees, true)
+    expect("the count of products", counted, products.total - skipped)
 }
