@@ -48,7 +48,9 @@ fn local(h: &mut Harness, t: &Types) {
     let writing = cat(rams.iter().map(|ram| ram.stores(write, banks)));
     let [reads, granted, writes] = ["read_valid", "read_granted", "write_valid"].map(|port| unit.get(port));
     let [reading, writing] = [reading, writing].map(|banks| banks.count_ones(4));
-    h.assert("local_write_never_waits", writing.eq(writes.resize(4)));
+    let gives_way = unit.get("write_waits");
+    h.assert("local_write_is_made_unless_it_waits", writing.eq((writes & !gives_way).resize(4)));
+    h.assert("local_write_waits_only_if_it_may", gives_way.implies(unit.get("write_may_wait") & granted));
     h.assert("local_read_is_granted_if_it_is_made", reading.eq(granted.resize(4)));
     h.assert("local_read_waits_only_for_a_write", (reads & !writes).implies(granted));
     h.cover("local_read_waits", reads & !granted);

@@ -48,11 +48,12 @@ impl Storage {
             .for_each(|buffer| buffer.high = Some(high));
     }
 
-    /// Holds a burst's high address bits to those of the buffer that its first beat touches.
+    /// Holds a burst's high address bits to those of the newest buffer that its first beat touches. One of an
+    /// earlier job may lie in the same beat.
     pub(super) fn check_high(&self, address: u64, beat_bytes: u32) -> Result<(), Violation> {
         let (high, low) = ((address >> 32) as u32, address & u64::from(u32::MAX));
         let touched =
-            self.0.iter().find(|buffer| low < buffer.end() && buffer.base < low + u64::from(beat_bytes));
+            self.0.iter().rfind(|buffer| low < buffer.end() && buffer.base < low + u64::from(beat_bytes));
         match touched.and_then(|buffer| buffer.high) {
             Some(own) if own != high => Err(Violation::WrongHighBits(address)),
             _ => Ok(()),
@@ -93,4 +94,14 @@ impl Storage {
         buffer.written[(address - buffer.base) as usize] = true;
         Ok(())
     }
+}
+
+#[test]
+fn an_earlier_jobs_buffer_in_the_same_beat_does_not_decide_the_high_bits() {
+    let mut storage = Storage::default();
+    for (base, high) in [(0, 1), (4, 2)] {
+        storage.map(base, vec![0; 4], Access::ReadWrite);
+        storage.raise(base, high);
+    }
+    assert_eq!([1, 2].map(|high| storage.check_high(high << 32, 8).is_ok()), [false, true]);
 }
