@@ -11,8 +11,8 @@ use pecring_tools::{Scratch, Tool};
 
 use crate::Error;
 
-/// Seconds that the solver's search may take on one module.
-const PATIENCE: u32 = 5;
+/// Seconds of processor time that the solver gets for one module.
+const PATIENCE: u32 = 6;
 /// Units that are left out unless the change is inside: their inputs must not differ, and their outputs are arbitrary.
 const LARGE: [&str; 11] = [
     "accelerator",
@@ -66,6 +66,18 @@ pub fn equivalence(design: &Design, mutation: &Mutation) -> Result<Equivalence, 
     Ok(verdict)
 }
 
+/// Gives ABC's log, or nothing if it runs out of time. Its own limits leave out several of its steps.
+fn solve(folder: &Scratch) -> Result<String, Error> {
+    const COMMANDS: &str =
+        "miter -n right.aig mutant.aig; dprove -c -r -m -f -j -A 8 -E 200 -F 2 -V 0; print_status";
+    let abc = Tool::find("yosys-abc", "Install Yosys with `conda install -c conda-forge yosys=0.69`.")?;
+    let limited = format!(r#"ulimit -t {PATIENCE}; "$@" || [ $? -gt 128 ]"#);
+    let shell = Tool::find("sh", "Put a POSIX shell on the path.")?;
+    Ok(shell.run(|sh| {
+        sh.current_dir(folder).args(["-c", &limited, "sh"]).arg(abc.path()).args(["-c", COMMANDS])
+    })?)
+}
+
 impl Context<'_> {
     fn is_left_out(&self, module: &str) -> bool {
         (LARGE.contains(&module) || RAM_KINDS.iter().any(|(ram, _)| *ram == module))
@@ -102,12 +114,7 @@ impl Context<'_> {
         for parameters in shapes {
             let script = self.script(&sources, &parameters);
             Tool::yosys()?.run(|yosys| yosys.current_dir(&folder).args(["-q", "-p", &script]))?;
-            let commands = format!(
-                "miter -n right.aig mutant.aig; dprove -r -m -j -A 12 -F 2 -V 0 -T {PATIENCE}; print_status"
-            );
-            let abc =
-                Tool::find("yosys-abc", "Install Yosys with `conda install -c conda-forge yosys=0.69`.")?;
-            let log = abc.run(|abc| abc.current_dir(&folder).args(["-c", &commands]))?;
+            let log = solve(&folder)?;
             // The miter's output can never be set, can be set, or is undecided.
             match log.split("Status = ").nth(1).and_then(|rest| rest.split_whitespace().next()) {
                 Some("1") => {}

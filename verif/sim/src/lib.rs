@@ -9,6 +9,7 @@ mod edited;
 pub mod failures;
 mod fault;
 mod footprint;
+pub mod illegal;
 mod job;
 mod monitor;
 mod recording;

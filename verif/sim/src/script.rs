@@ -59,3 +59,15 @@ pub fn one_sum(core: u32) -> Compute {
         ..Compute::default()
     }
 }
+
+pub fn set_layer(layer: Layer) -> Step {
+    (NO_WAIT, Body::Layer(layer))
+}
+
+/// The transfer that appends rows to a buffer of constants, from the start of one of the job's buffers.
+pub fn constants(config: &Config, core: u32, ends: [Space; 2], rows: u32) -> Transfer {
+    let is_packed = ends[1] == Space::Weights;
+    let bytes =
+        rows * if is_packed { RowFormat::default().bytes(config) } else { config.channel_row_bytes() };
+    Transfer { dest_step: bytes, ..copy(Carrier::WeightLoader, core, ends, bytes) }
+}

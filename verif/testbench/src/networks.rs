@@ -84,7 +84,7 @@ pub fn rows(arithmetic: Arithmetic) -> Graph {
     net.finish(&outputs)
 }
 
-/// Every operator of the wide unit. The tanh has a value or two for each entry of its table.
+/// Every operator of the wide unit. The tanh has several values for each entry of its table.
 pub fn wide(arithmetic: Arithmetic) -> Graph {
     let (mut net, shape) = (Builder::new(arithmetic, 7), Shape::new(1, 2, 13));
     net.data_type = DataType::Int16;
@@ -100,7 +100,7 @@ pub fn wide(arithmetic: Arithmetic) -> Graph {
     ];
     let mut outputs =
         ops.map(|(op, inputs, scale)| net.node(op, &inputs, shape, scaled(scale), Clamp::NONE)).to_vec();
-    let sweep = if arithmetic.is_onnx() { fine } else { net.input_with(Shape::new(1, 12, 64), scaled(1.0)) };
+    let sweep = if arithmetic.is_onnx() { fine } else { net.input_with(Shape::new(1, 32, 64), scaled(1.0)) };
     let curve = Op::Sigmoid { tanh: !arithmetic.is_onnx(), step: 1.0 / 6100.0 };
     outputs.push(net.node(curve, &[sweep], net.shape(sweep), Quantization::FRACTION, Clamp::NONE));
     net.finish(&outputs)

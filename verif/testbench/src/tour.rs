@@ -69,11 +69,20 @@ fn every_plan(config: &Config) -> Vec<Files> {
     jobs.filter_map(|(graph, plan)| Some(job(&graph, config, &plan).ok()?.0)).collect()
 }
 
+/// Programs that must stop, which the testbench knows by their having no instruction that retires.
+fn illegal(config: &Config) -> Vec<Files> {
+    let job = |(_, image): (String, Vec<u8>)| {
+        let sizes = format!("{:08x} {:x} 0 0 0 0 0\n", config.fingerprint(), image.len());
+        vec![("job.hex".into(), sizes), ("program.hex".into(), crate::hex(&image))]
+    };
+    pecring_sim::illegal::programs(config).into_iter().map(job).collect()
+}
+
 /// The files of the bundle's own example, with its `tour.hex`.
 pub fn bundled_data(config: &Config) -> Result<Files, CompileError> {
     let (mut files, _) = job(&crate::example_with_ties(config), config, &PlanOptions::default())?;
     let mut tour = String::new();
-    for job in [every_unit(config), every_kind(config), every_plan(config)].concat() {
+    for job in [every_unit(config), every_kind(config), every_plan(config), illegal(config)].concat() {
         tour.extend(job.into_iter().map(|(_, text)| text).chain(["ffffffff 00\n".into()]));
     }
     files.push(("tour.hex".into(), tour));

@@ -11,7 +11,8 @@
 //   input.hex     the input buffer's bytes
 //   state.hex     the first bytes of the scratch buffer, only for a model with state
 //   expected.hex  an offset in the output buffer and the byte that belongs there, for each value
-//   tour.hex      optional: further jobs, each as those files in turn and then "ffffffff 00"
+//   tour.hex      optional: further jobs, each as those files in turn and then "ffffffff 00". One in which
+//                 no instruction retires must stop as illegal
 //
 // With a tour it also tests the registers and each way for a job to fail. It then prints a signature of
 // all cycles and counters. With +signature=<that of the untouched bundle>, any change in timing is fatal.
@@ -184,12 +185,18 @@ module {{ prefix }}_tb;
     end
   endtask
 
+  // The buffers' eight registers take turns at a write that the running job must ignore.
+  logic [2:0] locked = '0;
+
   task automatic run_job(input logic stalls);
+    logic [31:0] kept;
     prepare(stalls);
+    locked++;
+    u_system.read_register(RegProgramBase + 4 * locked, kept);
     start();
-    // A running job ignores this.
-    u_system.write_register(RegOutputBase, '0);
+    u_system.write_register(RegProgramBase + 4 * locked, ~kept);
     finish();
+    check_register("a register that was written during a job", RegProgramBase + 4 * locked, kept);
     if (status.cause != CauseNone) begin
       $fatal(1, "FAIL: the job stopped with status %h: cause %0d, unit %0d, core %0d", status,
              status.cause, status.unit, status.core);
@@ -273,12 +280,6 @@ module {{ prefix }}_tb;
     start();
     expect_stop("another build's program", 32'(CauseFingerprint));
 
-    // Its opcode comes before that.
-    prepare(1'b0);
-    u_system.u_memory.poke(MemoryBase, u_system.u_memory.peek(MemoryBase) ^ 8'(OpcodeBegin) ^ 8'(OpcodeNop));
-    start();
-    expect_stop("a program without its Begin", 32'(CauseInstruction));
-
     prepare(1'b0);
     u_system.write_register(RegWatchdog, 100);
     u_system.silent = 1'b1;
@@ -305,6 +306,14 @@ module {{ prefix }}_tb;
     check_output();
   endtask
 
+  task automatic run_illegal;
+    logic [31:0] offset, value;
+    prepare(1'b0);
+    start();
+    expect_stop("an illegal instruction", 32'(CauseInstruction));
+    check("the end of a job in tour.hex", $fscanf(tour, "%h %h", offset, value), 2);
+  endtask
+
   task automatic run_tour(input int file);
     logic [31:0] wanted;
     check_registers();
@@ -313,7 +322,8 @@ module {{ prefix }}_tb;
     tour = file;
     for (int job = 1; read_sizes(); job++) begin
       $display("Job %0d of the tour", job);
-      run_job(job % 3 != 0);
+      if (instructions != 0) run_job(job % 3 != 0);
+      else run_illegal();
     end
     $display("Signature: %h", signature);
     if ($value$plusargs("signature=%h", wanted)) check("the signature", signature, wanted);

@@ -245,7 +245,7 @@ module {{ prefix }}_tb_system #(
   task automatic write_register(input logic [11:0] address, input logic [31:0] value);
     {host_writes, host_address, host_wdata} = {1'b1, address, value};
     while (!(host_awready && host_wready)) await_register();
-    @(negedge clk) host_writes = 1'b0;
+    @(negedge clk) {host_writes, host_wdata} = {1'b0, ~value};
     written_at = cycles;
     while (!host_bvalid) await_register();
     take_response(1'b0);

@@ -1,7 +1,8 @@
 //! Runs a written program, and logs what the ports show.
 
 use pecring_sim::axi::Access;
-use pecring_sim::script::{Step, assemble, copy};
+use pecring_sim::script::{Step, assemble};
+pub use pecring_sim::script::{constants, set_layer};
 use pecring_sim::{Activities, Chip, Fault};
 use pecring_spec::Config;
 use pecring_spec::isa::*;
@@ -44,18 +45,6 @@ fn source_bytes(config: &Config) -> usize {
     let buffers =
         [config.weight_rows * config.weight_row_bytes(), config.channel_rows * config.channel_row_bytes()];
     buffers.into_iter().fold(BUFFER_BYTES, |most, bytes| most.max(bytes as usize))
-}
-
-pub fn set_layer(layer: Layer) -> Step {
-    (NO_WAIT, Body::Layer(layer))
-}
-
-/// The transfer that appends rows to a buffer of constants, from the start of one of the job's buffers.
-pub fn constants(config: &Config, core: u32, ends: [Space; 2], rows: u32) -> Transfer {
-    let is_packed = ends[1] == Space::Weights;
-    let bytes =
-        rows * if is_packed { RowFormat::default().bytes(config) } else { config.channel_row_bytes() };
-    Transfer { dest_step: bytes, ..copy(Carrier::WeightLoader, core, ends, bytes) }
 }
 
 pub fn fill(config: &Config, core: u32, ends: [Space; 2], rows: u32) -> Step {

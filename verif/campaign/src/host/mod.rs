@@ -2,7 +2,6 @@
 
 mod contention;
 mod corners;
-mod illegal;
 mod logged;
 mod programs;
 mod rates;
@@ -54,7 +53,7 @@ pub const CHECKS: [Check; 18] = [
     check("stages", Timing::Random, stages::random_tables),
     check("unfinished-stages", Timing::Random, corners::unfinished_stages),
     check("blame", Timing::Fixed, programs::blame),
-    check("illegal", Timing::Fixed, illegal::instructions),
+    check("illegal", Timing::Fixed, programs::illegal),
     check("transfer-rates", Timing::Fixed, rates::of_transfers),
     check("compute-rates", Timing::Fixed, rates::of_computes),
     check("flood", Timing::Random, programs::flood),

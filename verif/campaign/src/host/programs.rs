@@ -1,4 +1,4 @@
-//! Programs that no compiler writes: floods of transfers, and each unit held up.
+//! Programs that no compiler writes: floods of transfers, every illegal instruction, and each unit held up.
 
 use pecring_sim::axi::Access;
 use pecring_sim::script::assemble;
@@ -13,7 +13,7 @@ use crate::host::expect;
 use crate::host::logged::{self, finish};
 
 /// Starts a job whose buffers lie at random places, and gives their bases.
-pub fn start(chip: &mut Chip, image: Vec<u8>, rng: &mut SmallRng) -> Result<[u32; 4], Fault> {
+fn start(chip: &mut Chip, image: Vec<u8>, rng: &mut SmallRng) -> Result<[u32; 4], Fault> {
     let first = rng.random_range(0..4);
     let mut bases =
         [0, 1, 2, 3].map(|index| (((first + index) % 4) << 30) + rng.random_range(0..3 << OFFSET_BITS));
@@ -121,6 +121,20 @@ pub fn flood(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
                 bytes,
             )?;
         }
+    }
+    Ok(())
+}
+
+/// Each of these stops the job.
+pub fn illegal(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
+    for (what, image) in pecring_sim::illegal::programs(&chip.config) {
+        start(chip, image, rng)?;
+        let status = finish(chip)?.status;
+        expect(
+            format!("the verdict on {what}"),
+            (status.cause, status.unit),
+            (Cause::Instruction, Unit::Fetch),
+        )?;
     }
     Ok(())
 }

@@ -1,18 +1,13 @@
 //! Every kind of instruction that a build cannot run.
 
-use pecring_sim::script::{assemble, copy, encode, one_sum};
-use pecring_sim::{Chip, Fault};
 use pecring_spec::Config;
 use pecring_spec::isa::*;
 use pecring_spec::record::Choice;
-use pecring_spec::registers::{BUFFERS, Cause, Unit};
+use pecring_spec::registers::BUFFERS;
 use pecring_spec::requant::{Combine, Finish, Fused, Rounding};
 use pecring_spec::wide::WideOp;
-use rand::rngs::SmallRng;
 
-use crate::host::expect;
-use crate::host::logged::{self, finish, set_layer};
-use crate::host::programs::start;
+use crate::script::{assemble, constants, copy, encode, one_sum, set_layer};
 
 /// The routes of the instruction set's manual.
 fn has_route(config: &Config, &Transfer { carrier, from, to, .. }: &Transfer) -> bool {
@@ -43,7 +38,7 @@ fn transfers(config: &Config) -> Vec<Transfer> {
         transfers
             .extend([Transfer { core: config.cores, ..copy }, Transfer { to_core: config.cores, ..copy }]);
     }
-    let load = |to| logged::constants(config, 0, [Space::Program, to], 1);
+    let load = |to| constants(config, 0, [Space::Program, to], 1);
     let coded = |to, coding| Transfer { format: RowFormat { coding, ..RowFormat::default() }, ..load(to) };
     let matrix = MatrixFormat { present: true, ..MatrixFormat::default() };
     let product = Transfer { to: Space::Weights, matrix, ..copy };
@@ -123,10 +118,9 @@ fn unknown_codes(config: &Config) -> [(String, Vec<u8>); 4] {
     })
 }
 
-/// Each of these stops the job: a route, a core or a feature that does not exist, a count of 0, or no `Begin`
+/// Descriptions and images of programs that must stop for a route, a core or a feature that does not exist, a count of 0, or no `Begin`
 /// or `Layer` before it.
-pub fn instructions(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
-    let config = &chip.config.clone();
+pub fn programs(config: &Config) -> Vec<(String, Vec<u8>)> {
     let (layer, stage, run) = Default::default();
     let (sum, copy) = (Body::Compute(one_sum(0)), copy(Carrier::Core, 0, [Space::Local; 2], 1));
     let bodies = transfers(config).into_iter().map(Body::Transfer);
@@ -148,14 +142,5 @@ pub fn instructions(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
     ] {
         images.push((format!("{body:?} at the start"), encode(config, &[(0, body), (0, Body::End)])));
     }
-    for (what, image) in images {
-        start(chip, image, rng)?;
-        let status = finish(chip)?.status;
-        expect(
-            format!("the verdict on {what}"),
-            (status.cause, status.unit),
-            (Cause::Instruction, Unit::Fetch),
-        )?;
-    }
-    Ok(())
+    images
 }
