@@ -11,8 +11,10 @@ use pecring_tools::{Scratch, Tool};
 
 use crate::Error;
 
-/// Seconds of processor time that the solver gets for one module.
-const PATIENCE: u32 = 6;
+/// Seconds of processor time that Yosys, and then ABC, get for one module.
+const PATIENCE: u32 = 10;
+const PROVE: &str =
+    "miter -n right.aig mutant.aig; dprove -c -r -m -f -j -A 8 -E 200 -F 2 -V 0; print_status";
 /// Units that are left out unless the change is inside: their inputs must not differ, and their outputs are arbitrary.
 const LARGE: [&str; 11] = [
     "accelerator",
@@ -66,16 +68,14 @@ pub fn equivalence(design: &Design, mutation: &Mutation) -> Result<Equivalence, 
     Ok(verdict)
 }
 
-/// Gives ABC's log, or nothing if it runs out of time. Its own limits leave out several of its steps.
-fn solve(folder: &Scratch) -> Result<String, Error> {
-    const COMMANDS: &str =
-        "miter -n right.aig mutant.aig; dprove -c -r -m -f -j -A 8 -E 200 -F 2 -V 0; print_status";
-    let abc = Tool::find("yosys-abc", "Install Yosys with `conda install -c conda-forge yosys=0.69`.")?;
-    let limited = format!(r#"ulimit -t {PATIENCE}; "$@" || [ $? -gt 128 ]"#);
+/// Gives the tool's log, or nothing if it runs out of time. Neither Yosys nor ABC has a limit on all its steps.
+fn run_briefly(tool: &Tool, folder: &Scratch, arguments: &[&str]) -> Result<Option<String>, Error> {
+    const LATE: &str = "out of time";
+    let limited = format!(r#"ulimit -t {PATIENCE}; "$@" || {{ [ $? -gt 128 ] && echo {LATE}; }}"#);
     let shell = Tool::find("sh", "Put a POSIX shell on the path.")?;
-    Ok(shell.run(|sh| {
-        sh.current_dir(folder).args(["-c", &limited, "sh"]).arg(abc.path()).args(["-c", COMMANDS])
-    })?)
+    let log = shell
+        .run(|sh| sh.current_dir(folder).args(["-c", &limited, "sh"]).arg(tool.path()).args(arguments))?;
+    Ok((!log.trim_end().ends_with(LATE)).then_some(log))
 }
 
 impl Context<'_> {
@@ -113,8 +113,12 @@ impl Context<'_> {
         shapes.extend(shapes.is_empty().then(BTreeMap::new));
         for parameters in shapes {
             let script = self.script(&sources, &parameters);
-            Tool::yosys()?.run(|yosys| yosys.current_dir(&folder).args(["-q", "-p", &script]))?;
-            let log = solve(&folder)?;
+            if run_briefly(&Tool::yosys()?, &folder, &["-q", "-p", &script])?.is_none() {
+                return Ok(None);
+            }
+            let abc =
+                Tool::find("yosys-abc", "Install Yosys with `conda install -c conda-forge yosys=0.69`.")?;
+            let log = run_briefly(&abc, &folder, &["-c", PROVE])?.unwrap_or_default();
             // The miter's output can never be set, can be set, or is undecided.
             match log.split("Status = ").nth(1).and_then(|rest| rest.split_whitespace().next()) {
                 Some("1") => {}
