@@ -311,7 +311,7 @@ module {{ prefix }}_tb;
     prepare(1'b0);
     start();
     expect_stop("an illegal instruction", 32'(CauseInstruction));
-    check("the end of a job in tour.hex", $fscanf(tour, "%h %h", offset, value), 2);
+    if ($fscanf(tour, "%h %h", offset, value) != 2) $fatal(1, "FAIL: tour.hex ends within a job");
   endtask
 
   task automatic run_tour(input int file);
