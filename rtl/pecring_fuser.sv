@@ -171,24 +171,19 @@ module pecring_fuser #(
 
   logic                 is_first_way;
   pecring_pkg::finish_t either_finish;
-  assign is_first_way            = finish_i.fused.present && !made_valid;
-  assign either_finish.zero      = is_first_way ? $signed(finish_i.fused.zero) :
-                                   $signed(finish_i.zero);
-  assign either_finish.min       = is_first_way ? $signed(finish_i.fused.min) :
-                                   $signed(finish_i.min);
-  assign either_finish.max       = is_first_way ? $signed(finish_i.fused.max) :
-                                   $signed(finish_i.max);
-  assign either_finish.lookup    = is_first_way ? finish_i.fused.lookup : finish_i.lookup;
-  assign either_finish.rounding  = pecring_pkg::rounding_e'(is_first_way ? finish_i.fused.rounding :
-        finish_i.rounding);
-  assign either_finish.as_uint8  = finish_i.as_uint8;
-  assign either_finish.sum_shift = finish_i.sum_shift;
-  assign either_finish.combine   = pecring_pkg::combine_e'(is_first_way ? pecring_pkg::CombineNone :
-        finish_i.combine);
-  assign either_finish.pair      = finish_i.pair;
-  assign either_finish.wide      = finish_i.wide;
-  assign either_finish.paired    = finish_i.paired;
-  assign either_finish.fused     = finish_i.fused;
+  assign is_first_way = finish_i.fused.present && !made_valid;
+
+  always_comb begin
+    either_finish = finish_i;
+    if (is_first_way) begin
+      either_finish.zero     = finish_i.fused.zero;
+      either_finish.min      = finish_i.fused.min;
+      either_finish.max      = finish_i.fused.max;
+      either_finish.lookup   = finish_i.fused.lookup;
+      either_finish.rounding = finish_i.fused.rounding;
+      either_finish.combine  = pecring_pkg::CombineNone;
+    end
+  end
 
   pecring_requantisers u_requantisers (
     .clk_i,

@@ -225,9 +225,6 @@ package pecring_pkg;
   } hub_trace_t;
   localparam int unsigned HubTraceWidth = 47;
 
-  // Whether the top has the trace ports.
-  localparam logic HasTrace = 1'b1;
-
   // Commands. Writing 1 gives one.
   typedef struct packed {
     logic acknowledge;  // Clears `done`, and with it the interrupt.

@@ -33,7 +33,6 @@ pub fn top(t: &Types) -> Module {
     let lite = lite_port(&mut m, t);
     let (reads, writes) = (AxiReads::ports(&mut m, t), AxiWrites::ports(&mut m, t));
     let trace = trace_ports(&mut m, t);
-    t.constant("HasTrace", 1, t.trace.into(), "Whether the top has the trace ports.");
 
     m.section("Registers");
     let (control, status) = (m.signal("control", t.of::<Control>()), m.signal("status", t.of::<Status>()));

@@ -57,11 +57,8 @@ impl Forecast {
                     if matches!(load.carrier, Carrier::WeightLoader | Carrier::DataLoader) =>
                 {
                     entry.loads_weights = load.carrier == Carrier::WeightLoader;
-                    let width = memory.of(load.from).bytes_per_cycle.min(if entry.loads_weights {
-                        u32::MAX
-                    } else {
-                        config.word_bytes()
-                    });
+                    let width = memory.of(load.from).bytes_per_cycle;
+                    let width = if entry.loads_weights { width } else { width.min(config.word_bytes()) };
                     (entry.bus, entry.latest) =
                         ((load.rows * load.row_bytes.div_ceil(width) + 1) as f32, time);
                 }

@@ -5,9 +5,9 @@ use pecring_sv::*;
 
 use super::records::{flags, output_bits, sum_bits};
 use super::{Ports, requantisers};
+use crate::Types;
 use crate::cells::flop_queue;
 use crate::types::Of;
-use crate::{Fields, Types};
 
 structure! {
     /// What a fused step needs for its second way through the requantisers.
@@ -79,15 +79,17 @@ pub fn fuser(t: &Types) -> Module {
 }
 
 fn either_finish(m: &mut Module, t: &Types, finish: Of<Finish>, is_first: Expr) -> Of<Finish> {
-    let first = finish.fused;
-    let fields = Fields::<Finish> {
-        zero: is_first.mux(first.zero, finish.zero),
-        min: is_first.mux(first.min, finish.min),
-        max: is_first.mux(first.max, finish.max),
-        lookup: is_first.mux(first.lookup, finish.lookup),
-        rounding: is_first.mux(first.rounding, finish.rounding),
-        combine: is_first.mux(t.variant(Combine::None), finish.combine),
-        ..*finish
-    };
-    m.pack("either_finish", t.of::<Finish>(), fields)
+    let (either, first) = (m.signal("either_finish", t.of::<Finish>()), finish.fused);
+    m.comb(&[], |b| {
+        b.set(either, finish);
+        b.when(is_first, |b| {
+            b.set(either.zero, first.zero);
+            b.set(either.min, first.min);
+            b.set(either.max, first.max);
+            b.set(either.lookup, first.lookup);
+            b.set(either.rounding, first.rounding);
+            b.set(either.combine, t.variant(Combine::None));
+        });
+    });
+    either
 }

@@ -20,11 +20,8 @@ module with_reset (CLK, ARST, D, Q);
   output [WIDTH-1:0] Q;
 
   wire [WIDTH-1:0] value = ARST_VALUE;
-  wire resets = ARST == ARST_POLARITY;
-  // It holds the difference from the reset value, and so starts at 0.
-  (* init = {WIDTH{1'b0}} *) wire [WIDTH-1:0] held;
-  assign Q = resets ? value : held ^ value;
-  \$ff #(.WIDTH(WIDTH)) state (.D((CLK && !resets ? D : Q) ^ value), .Q(held));
+  \$aldff #(.WIDTH(WIDTH), .CLK_POLARITY(CLK_POLARITY), .ALOAD_POLARITY(ARST_POLARITY))
+      loaded (.CLK(CLK), .ALOAD(ARST), .AD(value), .D(D), .Q(Q));
 endmodule
 
 // A mutant may change the reset value.
@@ -36,6 +33,7 @@ module with_load (CLK, ALOAD, AD, D, Q);
   output [WIDTH-1:0] Q;
 
   wire resets = ALOAD == ALOAD_POLARITY;
+  // It holds the difference from the reset value, and so starts at 0.
   (* init = {WIDTH{1'b0}} *) wire [WIDTH-1:0] held;
   assign Q = resets ? AD : held ^ AD;
   \$ff #(.WIDTH(WIDTH)) state (.D((CLK && !resets ? D : Q) ^ AD), .Q(held));
