@@ -3,7 +3,8 @@
     python scripts/models/minilm.py DIR [options of `pecring run`]
 
 It downloads the model, fixes its length, quantises it by the manual's recipe, and leaves its files in DIR.
-It needs onnx, onnxruntime, tokenizers and huggingface_hub from pip. PECRING names another command than scripts/pecring.
+It needs onnx, onnxruntime, "tokenizers<1" and huggingface_hub from pip.
+PECRING names another command than scripts/pecring.
 """
 
 import argparse
