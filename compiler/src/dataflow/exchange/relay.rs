@@ -119,9 +119,9 @@ impl Relay<'_, '_> {
         }
         self.boxes = boxes;
         self.first.clone_from(&self.held_inputs);
-        if keeps_input {
-            self.rounds.load_early(members);
-        }
+        // The buffer has been free for a whole rotation, or else for a step.
+        let rounds = if keeps_input { members } else { tiling.tasks().count() };
+        self.rounds.load_early(rounds);
     }
 
     /// Gives each core its first slice of the weights for rotation `number` of a tile, unless it has kept it.
@@ -173,9 +173,19 @@ impl Relay<'_, '_> {
         messenger.send(messages);
     }
 
-    fn assign(&mut self, tile: Tile, [member, step]: [usize; 2], (task, adds): (Task, bool)) {
+    /// Assigns some `channels` of a visit.
+    fn assign(
+        &mut self,
+        (tile, channels): (Tile, Span),
+        [member, step]: [usize; 2],
+        (mut task, adds): (Task, bool),
+    ) {
         let division = self.rounds.division;
         let outputs = if division.owns_channels() { division.owned(tile, member) } else { task.tile };
+        task.tile[Channels] = task.tile[Channels].run(channels.start, channels.count);
+        if is_empty(&task.tile) {
+            return;
+        }
         let slice = if division.input_boxes() > 1 { slice_at(member, step, division.members) } else { 0 };
         let (sums, source) =
             (self.sums.sums(member, outputs), self.held_inputs[slice * division.members + member].clone());
@@ -198,12 +208,15 @@ impl Relay<'_, '_> {
                 }
                 _ => self.pass_on(step),
             }
-            let round = self.rounds.begin(&tile, true);
-            if step == 0 && division.loading == WeightLoading::UpFront {
-                let later = tasks(&visits[now.len()..], division.members);
-                round.preloads = later.map(|(member, (task, _))| (first + member, task)).collect();
+            for channels in self.rounds.tiling.tasks() {
+                let round = self.rounds.begin(&tile, true);
+                if step == 0 && division.loading == WeightLoading::UpFront {
+                    let later = tasks(&visits[now.len()..], division.members);
+                    round.preloads = later.map(|(member, (task, _))| (first + member, task)).collect();
+                }
+                tasks(now, division.members)
+                    .for_each(|(member, visit)| self.assign((tile, channels), [member, step], visit));
             }
-            tasks(now, division.members).for_each(|(member, visit)| self.assign(tile, [member, step], visit));
         }
     }
 }

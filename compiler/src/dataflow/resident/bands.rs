@@ -7,6 +7,7 @@ use pecring_spec::isa::SUM_BYTES;
 
 use super::region::{Region, enclosing};
 use crate::dataflow::direct::Cut;
+use crate::dataflow::stacked::Stacking;
 use crate::estimate::Load;
 use crate::kernel::Kernel;
 use crate::target::Target;
@@ -28,6 +29,8 @@ pub struct Band {
 pub struct Bands {
     pub kernel: Arc<Kernel>,
     pub cut: Cut,
+    /// If the cores share the depth. Only the cut's room for sums counts then.
+    pub stacking: Option<Stacking>,
     pub waves: Vec<Vec<Band>>,
     /// For each operand, all that each core reads of it.
     pub reads: Vec<Vec<Region>>,
@@ -94,7 +97,32 @@ impl Bands {
             cores.into_iter().flatten().collect()
         };
         let reads = (0..kernel.reads().count()).map(of_operand).collect();
-        Some(Self { kernel: kernel.clone(), cut, waves, reads, load })
+        Some(Self { kernel: kernel.clone(), cut, stacking: None, waves, reads, load })
+    }
+
+    /// Each core reads only its own stretch of a dense layer's input, which is about what it made of an image.
+    fn stacked(kernel: &Arc<Kernel>, target: &Target) -> Option<Self> {
+        let (cores, outputs) = (target.config.cores as usize, whole(kernel.dest.dims));
+        let stacking = Stacking::new(kernel, cores, target.config)?;
+        let read = |core| {
+            let depth = with(whole(kernel.source.dims), Channels, stacking.share(core));
+            Region { core, view: kernel.source, bounds: Bounds::of(&depth) }
+        };
+        let band = |core| {
+            let bounds = if core + 1 == cores { Bounds::of(&outputs) } else { Bounds::image([0; 3]) };
+            Band { outputs, reads: vec![read(core)], dest: Region { core, view: kernel.dest, bounds } }
+        };
+        Some(Self {
+            kernel: kernel.clone(),
+            cut: Cut {
+                sums_bytes: stacking.sums_bytes(),
+                ..Cut::new(kernel.dest.dims, [1; 3], target.config)
+            },
+            waves: vec![(0..cores).map(band).collect()],
+            reads: vec![(0..cores).map(read).collect()],
+            load: stacking.load(target),
+            stacking: Some(stacking),
+        })
     }
 
     pub fn all(kernel: Kernel, target: &Target) -> Vec<Arc<Self>> {
@@ -105,7 +133,7 @@ impl Bands {
         // Any other count leaves cores idle, and gains nothing by it.
         let is_even =
             |&blocks: &usize| blocks == cores / (cores / blocks) || most_blocks.is_multiple_of(blocks);
-        let mut all = Vec::new();
+        let mut all = Vec::from_iter(Self::stacked(&kernel, target));
         for blocks in (1..=cores.min(most_blocks)).filter(is_even) {
             let lines = dims[axis].min(cores / blocks);
             for count in WAVES.into_iter().filter(|count| count * lines <= dims[axis]) {

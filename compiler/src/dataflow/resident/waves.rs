@@ -27,8 +27,18 @@ pub fn schedules(layout: &Layout, site: &mut Site) -> Result<Vec<KernelSchedule>
     let loaded = vec![vec![0..0; site.cores().len()]; layout.buffers.len()];
     let mut copies = Copies { layout, placement: site.placement, owners, loaded };
     let schedule = |(index, placed): (usize, &PlacedKernel)| {
+        let sums_address = layout.buffers[placed.sums].start();
+        if let Some(stacking) = &placed.bands.stacking {
+            let wave = copies.wave(index, 0);
+            return Ok(stacking.schedule(
+                wave,
+                (Space::Local, sums_address),
+                site.target.config,
+                site.owners,
+            ));
+        }
         let waves = (0..placed.bands.waves.len()).map(|wave| copies.wave(index, wave)).collect();
-        let cut = Cut { sums_address: layout.buffers[placed.sums].start(), ..placed.bands.cut };
+        let cut = Cut { sums_address, ..placed.bands.cut };
         cut.schedule(&placed.bands.kernel, site.target, waves, site.owners).ok_or(Unfit::Layer(placed.layer))
     };
     layout.kernels.iter().enumerate().map(schedule).collect()

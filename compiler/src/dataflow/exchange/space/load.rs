@@ -17,6 +17,8 @@ use crate::view::Dims;
 const REFETCH: f32 = 0.05;
 /// The share of a step's other use of the read port that delays the multipliers though the port has time.
 const INTERFERENCE: f32 = 0.15;
+/// What a word of sums costs the read port if it is read from the shared memory and written back, where the cores meet.
+const SHARED_SUMS: f32 = 1.5;
 /// A layer's real density lies far either side of the compiler's guess. Where it is low, the read port sets the pace.
 const DENSITIES: [f32; 2] = [0.6, 1.4];
 
@@ -56,12 +58,21 @@ impl Divided<'_> {
         } else {
             0
         } as f32;
-        let written = arriving + if division.uses_shared { 0.0 } else { blocks * sums };
+        let (sums, written) = if division.uses_shared {
+            (SHARED_SUMS * sums, arriving)
+        } else {
+            (sums, arriving + blocks * sums)
+        };
         let others = moved + written / config.local_banks as f32;
-        // The multipliers wait while their mover writes weights.
-        let multiplying = blocks * pace.position + self.words(tiling.buffers.weights);
+        // The multipliers wait while weights are written.
+        let writing = match (self.travels(), tiling.holding) {
+            (Travels::Weights, _) => self.words(tiling.buffers.weights),
+            (_, Holding::Round) => self.weight_rows(part, pass) as f32,
+            _ => 0.0,
+        };
+        let multiplying = blocks * pace.position;
         let with_density = |factor: &f32| {
-            (factor * multiplying + INTERFERENCE * others).max(blocks * (reads + sums) + others)
+            (factor * multiplying + writing + INTERFERENCE * others).max(blocks * (reads + sums) + others)
         };
         let factors = if self.kernel().density < 1.0 { &DENSITIES[..] } else { &[1.0] };
         factors.iter().map(with_density).sum::<f32>() / factors.len() as f32 + BARRIER
@@ -71,6 +82,7 @@ impl Divided<'_> {
     fn tile_load(&self, tiling: &Tiling, part: Dims) -> Load {
         let (Self { division, target, .. }, Tiling { pass, buffers, .. }) = (*self, *tiling);
         let (members, steps, rotations) = (division.members, division.steps(), self.rotations(pass));
+        let tasks = part[Channels].div_ceil(tiling.task_channels);
         let (fetching, word) = (self.fetching(part, pass), target.config.word_bytes() as usize);
         // Through the shared memory a message is copied in and out.
         let copies = if division.transport == Transport::Shared { 2 } else { 1 };
@@ -90,7 +102,7 @@ impl Divided<'_> {
                 * self.step(tiling, part, [moving / steps as f32, arriving]),
             moving: rotations as f32 * moving,
             reading: (rotations * division.cores()) as f32 * (fetching - own_fetching),
-            instructions: (rotations * steps * division.cores() * (1 + transfers.max(1))) as f32
+            instructions: (rotations * steps * division.cores() * (2 * tasks - 1 + transfers.max(1))) as f32
                 + (rotations * division.cores() * division.input_boxes()) as f32
                     * copy_transfers(&self.kernel().source, self.input(part, pass)),
             ..Load::default()

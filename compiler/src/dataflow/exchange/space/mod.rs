@@ -16,7 +16,7 @@ use crate::kernel::{Kernel, Pass};
 use crate::options::{Transport, WeightLoading};
 use crate::target::Target;
 use crate::tiling::{Extent, Found, TileSpace, fastest, fits_fields, holds, passes, search};
-use crate::view::{Dims, Size, Span, Tile, tile_counts, tiles, volume, whole, with};
+use crate::view::{Dims, Size, Span, Tile, evened, tile_counts, tiles, volume, whole, with};
 
 /// Bytes of one buffer of each kind, in every core of the group.
 #[derive(Clone, Copy, Debug, Default)]
@@ -81,6 +81,8 @@ impl FilterPart {
 pub struct Tiling {
     tile: Dims,
     pass: Dims,
+    /// The channels of a task. Where a tile has more, each slice serves several tasks in turn.
+    task_channels: usize,
     pub buffers: Buffers,
     pub holding: Holding,
 }
@@ -113,6 +115,12 @@ impl Tiling {
             tiles.sort_by_key(|tile| tile[Channels].start);
         }
         tiles
+    }
+
+    /// The channels of each task of a step, counted from a core's first.
+    pub fn tasks(&self) -> impl Iterator<Item = Span> + use<> {
+        let count = self.task_channels;
+        (0..self.tile[Channels]).step_by(count).map(move |first| Span::new(first, count))
     }
 
     pub fn filter_parts(&self, division: &Division) -> Vec<FilterPart> {
@@ -167,7 +175,8 @@ impl TileSpace for Divided<'_> {
             && division.cores() * shared + staged.count * staged.bytes <= limits.shared_bytes
             && (division.transport == Transport::Ring
                 || input.max(weights).max(band) <= division.mailbox_share(config))
-            && self.weight_rows(part, pass) <= self.row_budget()
+            && self.weight_rows(with(part, Channels, self.task_channels(part, pass)), pass)
+                <= self.row_budget()
             && self.blocks(self.task(part)) <= field_max(BLOCK_BITS)
             && holds(0, self.blocks(part), config.lanes as usize, config)
             && fits_fields(&division.kernel, self.task(part), pass, pixel, config)
@@ -177,7 +186,13 @@ impl TileSpace for Divided<'_> {
         let tile = self.division.tile_size(part);
         let [rows, columns, groups] = tile_counts(self.division.outputs(), tile);
         let holding = self.holding(part, pass, rows * columns, groups);
-        let tiling = Tiling { tile, pass, buffers: self.buffers(part, pass), holding };
+        let tiling = Tiling {
+            tile,
+            pass,
+            task_channels: self.task_channels(part, pass),
+            buffers: self.buffers(part, pass),
+            holding,
+        };
         vec![(tiling, self.load(&tiling, part, rows * columns, groups))]
     }
 }
@@ -204,6 +219,16 @@ impl Divided<'_> {
         if self.travels() == Travels::Sums { self.division.tile_size(part) } else { part }
     }
 
+    /// A relayed input costs the same however many channels use it, so those are not limited to one task's weights.
+    fn task_channels(&self, part: Dims, pass: Dims) -> usize {
+        if !self.division.relays_input() || self.division.loading == WeightLoading::UpFront {
+            return part[Channels];
+        }
+        let config = self.target.config;
+        let most = self.row_budget() / self.kernel().walk(pass, config).weight_rows;
+        part[Channels].min(evened(self.blocks(part), most.max(1)) * config.lanes as usize)
+    }
+
     fn blocks(&self, outputs: Dims) -> usize {
         outputs[Channels].div_ceil(self.target.config.lanes as usize)
     }
@@ -220,7 +245,17 @@ impl Divided<'_> {
     /// A box of the input. It serves one step, or a whole rotation if it is not packed.
     fn input(&self, part: Dims, pass: Dims) -> Dims {
         let steps = if self.division.packs_input() { 1 } else { self.division.steps() };
-        self.clipped(self.kernel().reach(self.task(part), with(pass, Channels, steps * pass[Channels])))
+        let (kernel, task) = (self.kernel(), self.task(part));
+        let mut reach = kernel.reach(task, with(pass, Channels, steps * pass[Channels]));
+        for axis in Axis::PLANE {
+            // Either half of an image has some of its halo in the padding.
+            if 2 * task[axis] >= kernel.dest.dims[axis] && pass[axis] == kernel.window.kernel[axis] {
+                let (before, all) = (kernel.window.padding[axis], kernel.reach(kernel.dest.dims, pass)[axis]);
+                let after = all.saturating_sub(before + kernel.source.dims[axis]);
+                reach[axis] -= before.min(after).min(kernel.window.stride[axis]).min(reach[axis] - 1);
+            }
+        }
+        self.clipped(reach)
     }
 
     /// That of all steps and rotations of a tile.
@@ -283,6 +318,7 @@ impl Divided<'_> {
             (Travels::Weights, _) | (_, WeightLoading::Stepwise) => Holding::Round,
             _ if places > 1 && holds(groups) => Holding::Kernel,
             _ if places > 1 && holds(1) => Holding::Channels,
+            _ if self.task_channels(part, pass) < part[Channels] => Holding::Round,
             (Travels::InputRows, _) | (_, WeightLoading::UpFront) => Holding::Rotation,
             _ => Holding::Round,
         }
