@@ -1,6 +1,8 @@
 # Writes the 100 slowest paths, one from each register to each unit, worst first: a line each to paths.tsv, and
 # gate by gate to paths.txt. The clock and the resets are ideal, and the ports take no time outside.
+source resize.tcl
 read_liberty library/cells.lib
+set library [get_libs *]
 read_liberty ram.lib
 foreach piece [lsort [glob *.v]] {
   read_verilog $piece
@@ -15,6 +17,7 @@ foreach pin [all_registers -async_pins] {
 }
 set_input_delay -clock clk 0 [delete_from_list [all_inputs] [get_ports clk_i]]
 set_output_delay -clock clk 0 [all_outputs]
+resize $library
 
 set lines {}
 set pins {}

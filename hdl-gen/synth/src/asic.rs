@@ -11,7 +11,7 @@ use crate::liberty::{MacroCell, macro_library};
 use crate::pieces::{Hierarchy, MACRO, Mapped, Piece, Yosys};
 use crate::power::Circuit;
 use crate::ram::{CLOCK_GATE, WRAPPERS};
-use crate::timing::{TimedPath, Timer};
+use crate::timing::{TimedPath, Timer, Timing};
 use crate::{Error, Liberty, Macros, Ports, RamModel, macros};
 
 /// Yosys's own adders are nearly twice as deep as Sklansky's.
@@ -73,7 +73,7 @@ pub fn asic(
 ) -> Result<AsicReport, Error> {
     let timer = Timer::find()?;
     let (pieces, shapes) = map(design, liberty, model, hierarchy)?;
-    let (paths, path_details) = timer.time(
+    let Timing { paths, details: path_details, added_area_um2 } = timer.time(
         &design.top_name(),
         &pieces,
         liberty,
@@ -81,7 +81,8 @@ pub fn asic(
         &untimed_cores(design),
     )?;
     let rams = macros(model, design);
-    let logic_area_um2 = pieces.iter().map(|piece| piece.area * piece.copies as f64).sum();
+    let logic_area_um2 =
+        added_area_um2 + pieces.iter().map(|piece| piece.area * piece.copies as f64).sum::<f64>();
     let ram_area_um2 = area_of(&rams);
     Ok(AsicReport {
         logic_area_um2,

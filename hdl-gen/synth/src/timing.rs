@@ -1,4 +1,4 @@
-//! The slowest paths of a mapped design, by OpenSTA.
+//! The slowest paths of a mapped design, by OpenSTA, which first resizes some of their cells.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -11,6 +11,7 @@ use crate::pieces::Mapped;
 use crate::{Error, Liberty, read};
 
 const SCRIPT: &str = include_str!("../flow/timing.tcl");
+const RESIZE: &str = include_str!("../flow/resize.tcl");
 
 #[derive(Clone, Debug, Serialize)]
 pub struct TimedPath {
@@ -20,6 +21,15 @@ pub struct TimedPath {
     pub to: String,
 }
 
+pub(crate) struct Timing {
+    /// The critical one first.
+    pub paths: Vec<TimedPath>,
+    /// The file that shows them gate by gate.
+    pub details: PathBuf,
+    /// What resizing has added to all copies of the pieces.
+    pub added_area_um2: f64,
+}
+
 pub(crate) struct Timer(Tool);
 
 impl Timer {
@@ -27,8 +37,7 @@ impl Timer {
         Ok(Self(Tool::find("sta", "Install OpenSTA, for example with `apt install opensta`.")?))
     }
 
-    /// The paths, the critical one first, and the file that shows them gate by gate. The instances that are
-    /// `left_out` are not timed.
+    /// The instances that are `left_out` are not timed.
     pub fn time(
         &self,
         top: &str,
@@ -36,10 +45,10 @@ impl Timer {
         liberty: &Liberty,
         macro_library: &str,
         left_out: &[String],
-    ) -> Result<(Vec<TimedPath>, PathBuf), Error> {
+    ) -> Result<Timing, Error> {
         let folders: Vec<_> = pieces.iter().map(|piece| piece.folder.to_string_lossy()).collect();
         let names = folders.iter().map(AsRef::as_ref).chain(left_out.iter().map(String::as_str));
-        let ingredients: Vec<_> = names.chain([SCRIPT, macro_library]).collect();
+        let ingredients: Vec<_> = names.chain([SCRIPT, RESIZE, macro_library]).collect();
         let folder = cache_entry("timing", &ingredients, |folder| {
             for Mapped { name, folder: piece, .. } in pieces {
                 let (netlist, copy) = (piece.join("netlist.v"), folder.join(format!("{name}.v")));
@@ -53,6 +62,7 @@ impl Timer {
             symlink(liberty.folder(), folder.join("library")).map_err(at(folder))?;
             fs::write(folder.join("ram.lib"), macro_library).map_err(at(folder))?;
             fs::write(folder.join("timing.tcl"), SCRIPT).map_err(at(folder))?;
+            fs::write(folder.join("resize.tcl"), RESIZE).map_err(at(folder))?;
             let arguments = ["-no_init", "-no_splash", "-exit", "timing.tcl"];
             let output = self.0.run(|command| command.current_dir(folder).env("TOP", top).args(arguments))?;
             // It carries on after an error, and exits with 0.
@@ -64,7 +74,15 @@ impl Timer {
         let list = folder.join("paths.tsv");
         let paths: Option<Vec<_>> = read(&list)?.lines().map(timed_path).collect();
         let paths = paths.filter(|paths| !paths.is_empty()).ok_or(Error::Unreadable(list))?;
-        Ok((paths, folder.join("paths.txt")))
+        let (list, library) = (folder.join("resized.tsv"), liberty.cells()?);
+        let added = |line: &str| {
+            let [piece, old, new] = line.split('\t').collect::<Vec<_>>()[..] else { return None };
+            let copies = pieces.iter().find(|other| other.name == piece)?.copies;
+            Some(copies as f64 * (library.area_um2(new)? - library.area_um2(old)?))
+        };
+        let added_area_um2 =
+            read(&list)?.lines().map(added).sum::<Option<_>>().ok_or(Error::Unreadable(list))?;
+        Ok(Timing { paths, details: folder.join("paths.txt"), added_area_um2 })
     }
 }
 

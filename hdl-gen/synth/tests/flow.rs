@@ -73,6 +73,31 @@ fn a_macro_s_set_up_can_set_the_clock() {
 }
 
 #[test]
+fn a_slow_path_gets_faster_cells_in_every_copy_and_pays_for_them() {
+    // The mapper takes the smallest flop, and only the timer can choose this one.
+    let usual = library();
+    let (before, flop) = usual.strip_suffix('}').unwrap().split_once("cell (DFF)").unwrap();
+    let fast = flop.replace("area : 100", "area : 130").replace("0.25, 0.3, 0.35", "0.05, 0.1, 0.15");
+    let both = format!("{before}cell (DFF){flop}cell (FAST_DFF){fast}}}");
+    let mut stage = Module::new("stage", "Two flops in a row.");
+    let (bit, out) = (stage.input("bit", 1), stage.output("late", 1));
+    let first = stage.delay("first", bit);
+    let second = stage.delay("second", first);
+    stage.assign(out, second);
+    let mut m = Module::new("top", "Three copies.");
+    let (bits, late) = (m.input("bits", 3), m.output("late", 3));
+    m.generate("gen_stage", "i", 3, |m, i| {
+        m.instance(&stage, "u_stage").ports(&[("bit", bits.bit(i)), ("late", late.bit(i))]).done();
+    });
+    let design = Design::new(&Package::new("pkg", ""), &m, "tiny");
+    let [slow, resized] = [usual.as_str(), &both].map(|text| {
+        asic(&design, &read(text.as_bytes()).unwrap(), &RamModel::default(), Hierarchy::Units).unwrap()
+    });
+    assert_eq!([slow.logic_area_um2, resized.logic_area_um2], [600.0, 690.0]);
+    assert!((slow.paths[0].period_ns - resized.paths[0].period_ns - 0.2).abs() < 0.005, "{resized:?}");
+}
+
+#[test]
 fn any_other_array_is_flops_in_a_compressed_library_too() {
     let mut m = Module::new("top", "An array outside the RAM wrappers.");
     let [to, from, data] = ["to", "from", "data"].map(|name| m.input(name, 3));

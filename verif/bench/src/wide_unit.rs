@@ -105,6 +105,22 @@ fn convolution(layers: &mut Layers) -> Result<Instruction, RescaleError> {
     Ok(Instruction { finish, lanes: lanes.collect(), expected: golden(&graph, &[vec![0]]) })
 }
 
+/// Two values whose sum or difference is within a hair of a tie, where each term's own rounding decides.
+fn closest_tie(graph: &Graph, rng: &mut SmallRng) -> [i16; 2] {
+    let [a, b, output] = [0, 1, 2].map(|index| graph.tensors[index].quantization);
+    let real =
+        |value: i16, q: Quantization| (f64::from(value) - f64::from(q.zero_point)) * f64::from(q.scale);
+    let sign = if graph.nodes[0].op == Op::Sub { -1.0 } else { 1.0 };
+    let distance = |pair: &[i16; 2]| {
+        let level = (real(pair[0], a) + sign * real(pair[1], b)) / f64::from(output.scale);
+        (level.abs() > f64::from(i16::MAX), ((level.fract().abs() - 0.5).abs() * 1e9) as u32)
+    };
+    (0..4000)
+        .map(|_| [(); 2].map(|()| rng.random::<i16>() >> 2))
+        .min_by_key(distance)
+        .expect("there are pairs")
+}
+
 /// An operator whose input's two bytes are the sums of a pair of lanes.
 fn on_values(layers: &mut Layers, mut op: Op) -> Result<Instruction, RescaleError> {
     if let Op::Sigmoid { step, .. } = &mut op {
@@ -129,7 +145,12 @@ fn on_values(layers: &mut Layers, mut op: Op) -> Result<Instruction, RescaleErro
         Op::Sigmoid { tanh, step } => (0, constants.sigmoid(tanh, step, LOW_OFFSET)?),
         _ => constants.elementwise()?,
     };
-    let inputs: Vec<Vec<_>> = (0..count).map(|_| (0..values).map(|_| word(rng)).collect()).collect();
+    let mut inputs: Vec<Vec<_>> = (0..count).map(|_| (0..values).map(|_| word(rng)).collect()).collect();
+    if matches!(op, Op::Add | Op::Sub) {
+        for index in (0..values).step_by(2) {
+            [inputs[0][index], inputs[1][index]] = closest_tie(&graph, rng);
+        }
+    }
     let lanes = inputs[first].iter().zip(&inputs[count - 1 - first]).flat_map(|(value, side)| {
         let sums = [i32::from(*value as u8) - LOW_OFFSET as i32, i32::from(value >> 8)];
         [0, 1].map(|byte| Lane {

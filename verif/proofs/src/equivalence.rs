@@ -29,6 +29,10 @@ const LARGE: [&str; 11] = [
     "shared_memory",
     "wide_unit",
 ];
+/// Left out too once a large unit has been passed, or Yosys would not finish.
+const MULTIPLYING: [&str; 2] = ["requant_combiner", "requant_scaler"];
+/// With a large unit inside, these are beyond the solver.
+const LARGEST: [&str; 5] = ["accelerator", "controller", "core", "dma", "engine"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Equivalence {
@@ -45,6 +49,7 @@ struct Context<'a> {
     module: &'static str,
     /// The modules that hold the change, and the changed one.
     holders: &'a [&'static str],
+    holds_large: bool,
 }
 
 pub fn equivalence(design: &Design, mutation: &Mutation) -> Result<Equivalence, Error> {
@@ -53,17 +58,17 @@ pub fn equivalence(design: &Design, mutation: &Mutation) -> Result<Equivalence, 
     let holders: Vec<_> = parents.copied().chain([mutation.module]).collect();
     let holds_all = |module: &&str| placements.iter().all(|placement| placement.parents.contains(module));
     let around = placements.iter().take(1).flat_map(|placement| placement.parents.iter().rev().copied());
-    let mut verdict = Equivalence::Undecided;
+    let (mut verdict, mut holds_large) = (Equivalence::Undecided, false);
     for module in [mutation.module].into_iter().chain(around.filter(holds_all)) {
-        match (Context { design: &switched, module, holders: &holders }).is_equivalent()? {
+        if holds_large && LARGEST.contains(&module) {
+            break;
+        }
+        match (Context { design: &switched, module, holders: &holders, holds_large }).is_equivalent()? {
             Some(true) => return Ok(Equivalence::Within(module)),
             Some(false) => verdict = Equivalence::DiffersIn(module),
             None => break,
         }
-        // What holds a large unit is beyond the solver.
-        if LARGE.contains(&module) && module != mutation.module {
-            break;
-        }
+        holds_large |= LARGE.contains(&module);
     }
     Ok(verdict)
 }
@@ -80,8 +85,8 @@ fn run_briefly(tool: &Tool, folder: &Scratch, arguments: &[&str]) -> Result<Opti
 
 impl Context<'_> {
     fn is_left_out(&self, module: &str) -> bool {
-        (LARGE.contains(&module) || RAM_KINDS.iter().any(|(ram, _)| *ram == module))
-            && !self.holders.contains(&module)
+        let is_large = LARGE.contains(&module) || self.holds_large && MULTIPLYING.contains(&module);
+        (is_large || RAM_KINDS.iter().any(|(ram, _)| *ram == module)) && !self.holders.contains(&module)
     }
 
     /// The package, and the modules from this one down to those that are left out.

@@ -158,6 +158,10 @@ impl Library {
         })
     }
 
+    pub fn area_um2(&self, cell: &str) -> Option<f64> {
+        self.cells.iter().find(|other| other.name == cell).map(|cell| cell.area_um2)
+    }
+
     /// The smallest clock gate that has a test pin, and its name.
     pub fn clock_gate(&self) -> Option<(&str, &ClockGate)> {
         let gates = self.cells.iter().filter_map(|cell| match &cell.behaviour {

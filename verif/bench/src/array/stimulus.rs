@@ -128,6 +128,8 @@ struct Writer<'a> {
     /// Taps that the previous window left for the next.
     kept: VecDeque<Vec<i8>>,
     op: Operator,
+    /// Whether each two lanes are the halves of a 16-bit value.
+    in_pairs: bool,
     zero: i8,
     weight_zero: i8,
     totals: Vec<i32>,
@@ -143,12 +145,14 @@ impl Script {
             script,
             kept,
             op: Operator::Convolve,
+            in_pairs: false,
             zero: 0,
             weight_zero: 0,
             totals: Vec::new(),
         };
         for (index, (op, tasks)) in round.sums.iter().enumerate() {
             (writer.op, writer.zero) = (*op, byte(writer.rng));
+            writer.in_pairs = *op == Operator::Max && t.has_int16() && writer.rng.random();
             writer.weight_zero = if t.uint8_weights && *op != Operator::Max { byte(writer.rng) } else { 0 };
             writer.totals = vec![if *op == Operator::Max { i32::MIN } else { 0 }; t.lanes as usize];
             let slides = round.sums.get(index + 1).is_some_and(|next| next.0 == *op && *op != Operator::Max);
@@ -174,8 +178,9 @@ impl Writer<'_> {
     /// `closing` has the fields that only a task's last beat gives. All else is garbage.
     fn beat(&mut self, feed: u32, row: u32, mut bytes: Vec<i8>, closing: Option<&[(&str, u32)]>) {
         let (beat, task, closes) = (beat(self.t), task(self.t), closing.is_some());
+        let operands = if self.in_pairs { Operands::Halves } else { Operands::Bytes };
         let work = Bits::random(self.rng, task.width())
-            .with_numbers(task, &[("operands", Operands::Bytes as u32)])
+            .with_numbers(task, &[("operands", operands as u32)])
             .with_numbers(task, &[("op", self.op as u32), ("zero", self.zero as u32)])
             .with_numbers(task, &[("top_weight", (127 - i32::from(self.weight_zero)) as u32)])
             .with_numbers(task, &[("grouped", 0), ("loads_indices", 0)])
@@ -242,6 +247,15 @@ impl Writer<'_> {
         for (tap, bytes) in self.kept.iter().enumerate() {
             let weights =
                 &self.weights.rows[row as usize + if self.op == Operator::Depthwise { tap } else { 0 }];
+            if self.in_pairs {
+                for (totals, bytes) in self.totals.chunks_mut(2).zip(bytes.chunks(2)) {
+                    let halves = [0, 1].map(|half| i32::from(bytes[half]));
+                    if halves.iter().rev().gt(totals.iter().rev()) {
+                        totals.copy_from_slice(&halves);
+                    }
+                }
+                continue;
+            }
             for ((total, byte), weight) in self.totals.iter_mut().zip(bytes).zip(weights) {
                 let product = i32::from(*byte) * i32::from(weight_of(*weight as u8, self.weight_zero));
                 *total = if self.op == Operator::Max { product.max(*total) } else { *total + product };

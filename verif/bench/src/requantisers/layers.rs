@@ -203,7 +203,10 @@ impl Layers {
         let mut graph = self.graph(op, &[shape; 2], shape, 1);
         let (fine, output) = (self.rng.random_range(0..2), graph.tensors[2].quantization.scale);
         graph.tensors[1 - fine].quantization.scale = output * [0.5, 0.25, 1.5][self.rng.random_range(0..3)];
-        graph.tensors[fine].quantization.scale = self.scale(-60..-15);
+        // A few bits past a float32's last, the fine term makes a tie there too, or just misses one.
+        let near = output * 2f32.powi(self.rng.random_range(-28..-17));
+        let scales = [self.scale(-60..-15), near, near, near.next_up(), near.next_up()];
+        graph.tensors[fine].quantization.scale = *scales.choose(&mut self.rng).unwrap();
         self.pairs(&graph)
     }
 

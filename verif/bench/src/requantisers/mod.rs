@@ -78,7 +78,7 @@ pub(crate) fn run(
         }
         Work::Pools => [0, 0, 0, 1, 1, 1, 2].into_iter().flat_map(|kind| layers.pool(kind)).collect(),
         Work::Elementwise(op, spread) => layers.elementwise(op.clone(), 200, *spread).map_err(refused)?,
-        Work::Lopsided(op) => (0..4).flat_map(|_| layers.lopsided(op.clone(), 40)).flatten().collect(),
+        Work::Lopsided(op) => (0..10).flat_map(|_| layers.lopsided(op.clone(), 100)).flatten().collect(),
         Work::Mixed => {
             let mut steps = [layers.convolution(200, -12..2, true), layers.pool(1), layers.pool(2)].concat();
             for op in ELEMENTWISE {

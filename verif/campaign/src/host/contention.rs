@@ -161,6 +161,22 @@ pub fn long_retirement(chip: &mut Chip, _: &mut SmallRng) -> Result<(), Fault> {
     logged::run(chip, &steps).map(drop)
 }
 
+/// While the oldest instruction runs, no more are dispatched than the window holds, and the others are not lost.
+pub fn full_window(chip: &mut Chip, _: &mut SmallRng) -> Result<(), Fault> {
+    let window = chip.config.window();
+    let slow = Compute { raw: true, tap_rows: 20, columns: 4 * window, ..one_sum(0) };
+    let byte = Transfer { dest: chip.config.word_bytes(), ..copy(Core, 0, [Local, Local], 1) };
+    let mut steps = vec![set_layer(constant(0, Finish::default())), (NO_WAIT, Body::Compute(slow))];
+    steps.extend(vec![(NO_WAIT, Body::Transfer(byte)); 2 * window as usize]);
+    let log = logged::run(chip, &steps)?;
+    let copied = log.written_before_retiring - 4 * slow.columns;
+    expect(
+        "the bytes copied before the first instruction retired, and in all",
+        [copied, log.written_bytes - 4 * slow.columns],
+        [window - 1, 2 * window],
+    )
+}
+
 /// The watchdog allows exactly as many cycles as its register says, and as many again for the bus to drain.
 pub fn watchdog_period(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
     let period = rng.random_range(300..3000);

@@ -25,6 +25,8 @@ pub struct Log {
     pub writes: Vec<u64>,
     /// Into on-chip memory, by the cores' ports and the controller's.
     pub written_bytes: u32,
+    /// Those of them that came before any instruction had retired.
+    pub written_before_retiring: u32,
     /// The bytes and the address of each result, of any core.
     pub results: Vec<Vec<u8>>,
     pub addresses: Vec<u32>,
@@ -76,6 +78,9 @@ pub fn finish(chip: &mut Chip) -> Result<Log, Fault> {
         log.parts.extend(chip.seen.hub.part.then_some(chip.seen.hub.stage));
         let writes = chip.seen.cores.iter().map(|core| core.write).chain([chip.seen.hub.write]);
         log.written_bytes += writes.map(|write| write.mask.count_ones()).sum::<u32>();
+        if log.retired_at.is_empty() {
+            log.written_before_retiring = log.written_bytes;
+        }
         if chip.memory.is_reading() {
             log.last_read = log.cycles + 1;
         }

@@ -38,7 +38,7 @@ const fn short(name: &'static str, timing: Timing, body: Script) -> Check {
 }
 
 /// The shortest first.
-pub const CHECKS: [Check; 18] = [
+pub const CHECKS: [Check; 19] = [
     short("idle", Timing::Fixed, registers::idle),
     short("test-mode", Timing::Fixed, registers::test_mode),
     short("polling", Timing::Random, registers::polling),
@@ -49,6 +49,7 @@ pub const CHECKS: [Check; 18] = [
     check("crowded-writes", Timing::Fixed, contention::crowded_writes),
     check("full-neighbour", Timing::Random, contention::full_neighbour),
     check("long-retirement", Timing::Fixed, contention::long_retirement),
+    check("full-window", Timing::Fixed, contention::full_window),
     check("watchdog-period", Timing::Fixed, contention::watchdog_period),
     check("stages", Timing::Random, stages::random_tables),
     check("unfinished-stages", Timing::Random, corners::unfinished_stages),

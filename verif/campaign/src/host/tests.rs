@@ -18,6 +18,7 @@ const FAULTS: [(&str, &str, &str, &str); CHECKS.len()] = [
     ("crowded-writes", "result_writer", "second_d:", "write_ready_i` becomes `write_valid_o`"),
     ("full-neighbour", "weight_loader", "all_fit:", "becomes `~fits_i`"),
     ("long-retirement", "accelerator", "progress_q:", "retires` becomes `|core_progress`"),
+    ("full-window", "dispatcher", "places:", "'0` becomes `(9'd1 << unit) & room`"),
     ("watchdog-period", "job", "quiet_d:", "`24'd0` becomes `24'd1`"),
     ("stages", "sequencer", "if before step_d:", "SoughtGoal`"),
     ("unfinished-stages", "sequencer", "goal_d:", "becomes `goal_q + 1'b1`"),
