@@ -1,15 +1,19 @@
-//! The benchmarks. Every figure comes from the `pecring` command, called as a user calls it.
+//! The benchmarks. Every figure but those of small networks in `dataflows` comes from the `pecring` command, called as a user calls it.
 
 mod chart;
 mod cycles;
+mod dataflows;
 mod energy;
 mod hardware;
 mod pages;
 mod prices;
 mod programs;
 mod runner;
+mod scaling;
+mod scaling_chart;
 mod table;
 mod tools;
+mod verification;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -57,6 +61,16 @@ enum Part {
     Energy,
     /// What the ring, depth first and skipping do to it; needs --liberty
     Savings,
+    /// Small networks under each dataflow, and each method against its baseline
+    Dataflows,
+    /// ResNet-18 under each forced exchange
+    Forced,
+    /// ring256 against mac256; needs --peers
+    Ring,
+    /// Cycles at every size, and their chart with the areas
+    Sizes,
+    /// Each run of `verify`: tests, coverage, proofs and mutants
+    Verification,
     /// The speed of the tools, on an idle machine; needs --peers
     Tools,
 }
@@ -130,6 +144,11 @@ impl Arguments {
         pages.put(name, &table)
     }
 
+    /// With `--write`, saves a file whose path starts from the manual's folder.
+    fn save(&self, file: &str, text: &str) -> Result<()> {
+        Ok(self.write.then(|| std::fs::write(self.docs.join(file), text)).transpose().map(drop)?)
+    }
+
     fn cycles(&self, runner: &Runner, pages: &mut Pages) -> Result<()> {
         let peers = self.peers()?;
         for build in self.builds_or(pages.names_after(cycles::OF_BUILD)) {
@@ -139,10 +158,7 @@ impl Arguments {
             )?;
             if build == DEFAULT_BUILD {
                 pages.put("losses", &cycles::losses(runner, &peers)?)?;
-                if self.write {
-                    let chart = chart::bars(&cycles::speedups(runner, &peers, &build)?);
-                    std::fs::write(self.docs.join("performance.svg"), chart)?;
-                }
+                self.save("performance.svg", &chart::bars(&cycles::speedups(runner, &peers, &build)?))?;
             }
         }
         Ok(())
@@ -176,8 +192,22 @@ impl Arguments {
             Part::Prices => {
                 let text = prices::fitted(runner, liberty()?, &pages.table("energy")?)?;
                 print!("{text}");
-                let file = self.docs.join("../compiler/src/energy/sky130.toml");
-                Ok(self.write.then(|| std::fs::write(file, text)).transpose().map(drop)?)
+                self.save("../compiler/src/energy/sky130.toml", &text)
+            }
+            Part::Dataflows => {
+                let mut bench = dataflows::Bench::default();
+                pages.put("layers", &dataflows::layers::table(&mut bench)?)?;
+                pages.put("methods", &dataflows::methods::table(&mut bench)?)
+            }
+            Part::Forced => pages.put("forced", &dataflows::forced(runner)?),
+            Part::Ring => pages.put("ring", &scaling::ring(runner, &self.peers()?)?),
+            Part::Sizes => {
+                let sizes = scaling::sizes(runner, &pages.table("area")?)?;
+                self.save("scaling.svg", &scaling_chart::draw(&sizes))?;
+                pages.put("sizes", &scaling::size_table(&sizes))
+            }
+            Part::Verification => {
+                self.renew_rows(pages, "verification", |build| verification::results(runner, build))
             }
             Part::Tools => pages.put("tools", &tools::speeds(runner, &self.peers()?)?),
         }

@@ -62,6 +62,17 @@ impl Runner {
         self.report(&format!("{case} {options}"), self.run_command(case, options)?)
     }
 
+    /// `build` is a preset and any further options.
+    pub fn first_sample(&self, case: &str, build: &str) -> Result<Value> {
+        self.run(case, &format!("--preset {build} --samples 1"))
+    }
+
+    pub fn verify(&self, build: &str) -> Result<Value> {
+        let mut command = self.command("verify");
+        command.arg("--preset").args(build.split_whitespace());
+        self.report(&format!("verify {build}"), command)
+    }
+
     /// `pecring power` on a case's first sample.
     pub fn power(&self, liberty: &Path, case: &str, options: &str) -> Result<Value> {
         let (model, mut command) = (self.model(case)?, self.command("power"));

@@ -44,8 +44,9 @@ impl Table {
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let is_text = |column: usize| {
-            column == 0
-                || self.rows.iter().any(|row| row.get(column).is_some_and(|cell| cell.starts_with('`')))
+            let has_words =
+                |cell: &String| cell.starts_with(|first: char| first == '`' || first.is_alphabetic());
+            column == 0 || self.rows.iter().any(|row| row.get(column).is_some_and(has_words))
         };
         let rule =
             (0..self.header.len()).map(|column| if is_text(column) { "---" } else { "---:" }.to_owned());

@@ -1,19 +1,19 @@
 //! What each method promises, against its baseline.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use crate::bench::{self, Bench, Figure, Network, Run};
+use super::bench::{Bench, Network, Run};
+use crate::table::{Table, whole};
 
 /// What is compared, and how to read it off a run.
-type Measure = (&'static str, fn(&Run) -> Option<Figure>);
+type Measure = (&'static str, fn(&Run) -> u64);
 
-const CYCLES: Measure = ("cycles", |run| Some(run.cycles));
-const FIRST_PRODUCT: Measure = ("cycles to the first product", |run| Some(run.counted?.first_product.into()));
-const RING_BYTES: Measure = ("bytes on the ring", |run| Some(run.counted?.ring_bytes.into()));
-const READ_BYTES: Measure = ("external bytes read", |run| Some(run.counted?.read_bytes.into()));
-const HANDED_OVER: Measure = ("bytes handed over", |run| Some(run.program.description.handover_bytes.into()));
-const MEMORY: Measure =
-    ("activation bytes", |run| Some(run.program.description.peak_activation_bytes.into()));
+const CYCLES: Measure = ("cycles", |run| run.outcome.counts.cycles);
+const FIRST_PRODUCT: Measure = ("cycles to the first product", |run| run.first_product);
+const RING_BYTES: Measure = ("bytes on the ring", |run| run.outcome.counts.ring_bytes);
+const READ_BYTES: Measure = ("external bytes read", |run| run.outcome.traffic.read_bytes);
+const HANDED_OVER: Measure = ("bytes handed over", |run| run.program.description.handover_bytes);
+const MEMORY: Measure = ("activation bytes", |run| run.program.description.peak_activation_bytes);
 
 struct Method {
     name: &'static str,
@@ -144,8 +144,9 @@ fn all() -> Vec<Method> {
     ]
 }
 
-pub fn table(bench: &mut Bench) -> Result<String> {
-    let mut rows = Vec::new();
+pub fn table(bench: &mut Bench) -> Result<Table> {
+    let mut table =
+        Table::new(&["method", "layers and options", "compared", "measure", "with it", "baseline"]);
     for Method { name, network, preset, flags: [both, own, baseline], measures } in all() {
         let mut run = |flags| bench.run(&network, preset, &format!("{both} {flags}"));
         let (with, without) = (run(own)?, run(baseline)?);
@@ -154,15 +155,9 @@ pub fn table(bench: &mut Bench) -> Result<String> {
         let mut texts =
             [name.into(), format!("{}{common}", network.name), format!("`{own}` against `{baseline}`")];
         for (measure, read) in measures {
-            let [with, without] = [&with, &without]
-                .map(|run| read(run).with_context(|| format!("{measure} need the RTL of {preset}")));
-            let figures = [measure.to_string(), with?.to_string(), without?.to_string()];
-            rows.push([std::mem::take(&mut texts), figures].concat());
+            let [with, without] = [&with, &without].map(|run| whole(read(run) as f64));
+            table.rows.push([std::mem::take(&mut texts), [measure.to_string(), with, without]].concat());
         }
     }
-    Ok(bench::table(
-        &["method", "layers and options", "compared", "measure", "with it", "baseline"],
-        4,
-        &rows,
-    ))
+    Ok(table)
 }

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use crate::models::{SCALED, Size};
+use crate::scaling::{SCALED, Size};
 
 const COLOURS: [&str; 3] = ["#2b6cb0", "#dd6b20", "#2f855a"];
 /// The size of each panel's plot, and the margins above it and to its left.
@@ -10,8 +10,8 @@ const PLOT: [f64; 2] = [260.0, 240.0];
 const TOP: f64 = 70.0;
 const LEFT: f64 = 70.0;
 
-/// Each point's value, and whether it is an estimate.
-type Series<'a> = (&'a str, Vec<(f64, bool)>);
+/// A name, and a value for each size.
+type Series<'a> = (&'a str, Vec<f64>);
 
 fn decade_label(decade: i32) -> String {
     let (exponent, suffix) =
@@ -21,7 +21,7 @@ fn decade_label(decade: i32) -> String {
 
 /// Both axes are logarithmic, and the sizes are evenly spaced on theirs.
 fn panel(title: &str, sizes: &[Size], series: &[Series]) -> Markup {
-    let logs = || series.iter().flat_map(|(_, points)| points).map(|(value, _)| value.log10());
+    let logs = || series.iter().flat_map(|(_, points)| points).map(|value| value.log10());
     let (low, high) = (logs().fold(f64::MAX, f64::min).floor(), logs().fold(f64::MIN, f64::max).ceil());
     let x = |index: usize| (index as f64 * PLOT[0] / (sizes.len() - 1) as f64).round();
     let y = |log: f64| (PLOT[1] * (high - log) / (high - low)).round();
@@ -37,10 +37,10 @@ fn panel(title: &str, sizes: &[Size], series: &[Series]) -> Markup {
         }
         text x=(PLOT[0] / 2.0) y=(PLOT[1] + 38.0) text-anchor="middle" fill="#555" { "multipliers" }
         @for (number, ((name, points), colour)) in series.iter().zip(COLOURS).enumerate() {
-            @let corners: Vec<_> = points.iter().enumerate().map(|(index, (value, _))| format!("{},{}", x(index), y(value.log10()))).collect();
+            @let corners: Vec<_> = points.iter().enumerate().map(|(index, value)| format!("{},{}", x(index), y(value.log10()))).collect();
             polyline points=(corners.join(" ")) fill="none" stroke=(colour) stroke-width="2" {}
-            @for (index, (value, is_estimate)) in points.iter().enumerate() {
-                circle cx=(x(index)) cy=(y(value.log10())) r="4" stroke=(colour) stroke-width="2" fill=(if *is_estimate { "#fff" } else { colour }) {}
+            @for (index, value) in points.iter().enumerate() {
+                circle cx=(x(index)) cy=(y(value.log10())) r="5" fill=(colour) {}
             }
             text x=(PLOT[0]) y=(16 + 16 * number) text-anchor="end" fill=(colour) { (name) }
         }
@@ -48,24 +48,17 @@ fn panel(title: &str, sizes: &[Size], series: &[Series]) -> Markup {
 }
 
 pub fn draw(sizes: &[Size]) -> String {
-    let model = |(index, name): (usize, &'static str)| {
-        (
-            name,
-            sizes
-                .iter()
-                .map(|size| (size.cycles[index].value as f64, size.cycles[index].is_estimate))
-                .collect(),
-        )
-    };
+    let model =
+        |(index, name): (usize, &'static str)| (name, sizes.iter().map(|size| size.cycles[index]).collect());
     let cycles: Vec<Series> = SCALED.into_iter().enumerate().map(model).collect();
-    let area = ("", sizes.iter().map(|size| (size.area_mm2, size.is_area_estimated)).collect());
+    let area = ("", sizes.iter().map(|size| size.area_mm2).collect());
     let panels =
         [panel("Cycles of an inference", sizes, &cycles), panel("Area on sky130, mm²", sizes, &[area])];
     let chart = html! {
         svg xmlns="http://www.w3.org/2000/svg" width="700" height="360" font-family="sans-serif" font-size="13" {
             rect width="100%" height="100%" fill="#fff" {}
             text x="12" y="22" font-size="15" font-weight="bold" { "From 16 to 4,096 multipliers" }
-            text x="688" y="22" text-anchor="end" fill="#555" { "Filled points are simulated or synthesised; hollow ones are estimates" }
+            text x="688" y="22" text-anchor="end" fill="#555" { "Cycles are counted on the RTL, and areas include the RAMs" }
             @for (index, panel) in panels.iter().enumerate() {
                 g transform=(format!("translate({},{TOP})", LEFT + index as f64 * (PLOT[0] + LEFT + 10.0))) { (panel) }
             }

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use pecring_compiler::Dataflow::{Auto, Broadcast, DataRelay, Direct, PsumExchange, WeightRelay};
 
-use crate::bench::{self, Bench, Network};
+use super::bench::{Bench, Network};
+use crate::table::{Table, whole};
 
 /// The preset and the memory, the input's size, the kernel's, and each layer's output channels.
 type Row = (&'static str, &'static str, [usize; 3], usize, &'static [usize]);
@@ -23,8 +24,10 @@ const ROWS: &[Row] = &[
     ("ring256", "flash", [19, 19, 256], 3, &[16]),
 ];
 
-pub fn table(bench: &mut Bench) -> Result<String> {
-    let mut rows = Vec::new();
+pub fn table(bench: &mut Bench) -> Result<Table> {
+    let header =
+        ["preset", "layers", "direct", "broadcast", "data relay", "weight relay", "psum exchange", "`auto`"];
+    let mut table = Table::new(&header);
     for &(preset, memory, input, kernel, channels) in ROWS {
         let network = Network::chain(input, kernel, channels);
         let flash = if memory == "sram" { String::new() } else { format!(", {memory}") };
@@ -36,15 +39,14 @@ pub fn table(bench: &mut Bench) -> Result<String> {
             let mut ran: Vec<_> =
                 run.program.description.layers.iter().map(|layer| layer.dataflow.to_string()).collect();
             ran.dedup();
+            let cycles = whole(run.outcome.counts.cycles as f64);
             match dataflow {
-                Auto => cells.push(format!("{}, {}", ran.join(" and "), run.cycles)),
-                _ if ran == [dataflow.to_string()] => cells.push(run.cycles.to_string()),
+                Auto => cells.push(format!("{}, {cycles}", ran.join(" and "))),
+                _ if ran == [dataflow.to_string()] => cells.push(cycles),
                 _ => cells.push("-".into()),
             }
         }
-        rows.push(cells);
+        table.rows.push(cells);
     }
-    let header =
-        ["preset", "layers", "direct", "broadcast", "data relay", "weight relay", "psum exchange", "`auto`"];
-    Ok(bench::table(&header, 2, &rows))
+    Ok(table)
 }
