@@ -86,14 +86,15 @@ pub fn reads(t: &Types) -> Proof {
     h.comment("The first beat's last byte is not before a buffer, and the last beat's first is not past it.");
     let address = unit.get("m_axi_araddr").resize(33);
     let last = h.wire("last_beat", address + more_beats.resize(33) * t.bus_bytes);
-    let touches = BUFFERS.map(|space| {
-        let (base, end) = job.bounds(space);
-        (address | (t.bus_bytes - 1)).ge(base) & last.lt(end)
-    });
+    // With the port's own bounds in between, the solver compares each sum once, and not for every buffer.
+    let (base, end) = (h.probe("u_port.base", 32).resize(33), h.probe("u_port.limit", 33));
+    let are_bounds =
+        BUFFERS.map(|space| job.bounds(space)).map(|bounds| base.eq(bounds.0) & end.eq(bounds.1));
+    let touches = any_of(are_bounds) & (address | (t.bus_bytes - 1)).ge(base) & last.lt(end);
     let steady = h.is_steady("request", request);
     h.assert("request_is_steady", steady);
     h.assert("burst_is_legal", request.valid.implies(is_legal_burst(t, &unit, "m_axi_ar")));
-    h.assert("burst_is_in_a_buffer", request.valid.implies(any_of(touches)));
+    h.assert("burst_is_in_a_buffer", request.valid.implies(touches));
     h.assert("halted_port_takes_every_beat", job.halt.implies(response.ready));
     job.check_drain(&mut h, unit.get("idle"), request.valid | owed.q.any());
     h.cover("longest_burst_waits", waited & more_beats.eq(BURST_BEATS - 1) & owed.q.any());
@@ -107,7 +108,7 @@ pub fn reads(t: &Types) -> Proof {
                     none is open once the port reports that it has drained.",
             limits: "Bursts are cut as proved of the requesters, and memory sends only beats that it owes. The path of \
                      the data, with its queue of open bursts, is left out.",
-            method: Method::Induction(4),
+            method: Method::Induction(3),
             quick: false,
         },
     )
