@@ -1,7 +1,7 @@
 //! Every forced dataflow, on builds and networks that nothing divides evenly.
 
 use clap::ValueEnum;
-use pecring_compiler::{Dataflow, Groups, Passing, PlanOptions, Program, Transport, compile};
+use pecring_compiler::{Dataflow, Groups, Listing, Passing, PlanOptions, Program, Transport, compile};
 use pecring_golden::random::{self, Kind, Options};
 use pecring_golden::{Builder, Filter};
 use pecring_model::Op;
@@ -197,4 +197,22 @@ fn each_exchange_is_the_fastest_for_some_layer() {
         let program = check(&graph, &random::inputs(&graph, 1), &config, &options);
         assert_eq!(program.description.layers[0].dataflow, dataflow);
     }
+}
+
+#[test]
+fn a_relayed_slice_serves_more_channels_than_the_weight_buffer_holds() {
+    let mut net = Builder::new(Arithmetic::Tflite, 1);
+    let image = net.input(Shape::new(14, 14, 3));
+    let deep = net.conv(image, 128, Filter::same(1, 1).with_relu());
+    let output = net.conv(deep, 120, Filter::same(3, 1));
+    let graph = net.finish(&[output]);
+    let config = Config { shared_kib: 128, ..Config::default() };
+    let program = check(&graph, &random::inputs(&graph, 1), &config, &on_the_ring(Dataflow::DataRelay));
+    let schedule = program.print(Listing::Schedule);
+    let (_, last) = schedule.split_once("layer 1").unwrap();
+    let sources = last.lines().filter(|line| line.trim_start().starts_with("core 0:"));
+    let sources: Vec<_> = sources
+        .map(|line| line.split_once("taps").unwrap().1.split(" and ").next().unwrap().split(" to ").next())
+        .collect();
+    assert!(last.contains("passes of 3x3x32") && sources[0] == sources[1], "{last}");
 }

@@ -62,8 +62,11 @@ fn a_deep_dense_layer_with_few_outputs_stacks_its_weights() {
         let image = net.input(Shape::new(rows, 21, 1));
         let features = net.conv(image, 8, Filter::same(3, 1).with_relu());
         let classes = net.dense(features, outputs, false);
-        let schedule = runs(&net.finish(&[classes]), &Config::default()).print(Listing::Schedule);
-        assert!(schedule.contains("stacks of"), "{outputs} outputs: {schedule}");
+        let graph = net.finish(&[classes]);
+        for preset in ["mac256", "ring256"] {
+            let schedule = runs(&graph, &Config::preset(preset).unwrap()).print(Listing::Schedule);
+            assert!(schedule.contains("stacks of"), "{outputs} outputs on {preset}: {schedule}");
+        }
     }
 }
 
