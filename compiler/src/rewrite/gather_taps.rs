@@ -17,7 +17,7 @@ use crate::lower::{Home, Network, Storage};
 use crate::rescale;
 use crate::view::{StorageId, View, volume};
 
-/// The copy is a whole tensor, so it may take only this part of the shared memory.
+/// The copy is a whole tensor, so it may take only this part of the memory that holds those.
 const MEMORY_PART: usize = 8;
 
 pub fn gather_taps(network: &mut Network, config: &Config) {
@@ -27,7 +27,9 @@ pub fn gather_taps(network: &mut Network, config: &Config) {
         let bytes = volume(kernels[0].dest.dims);
         let waiting = 2.0 * BARRIER * config.cores as f32;
         let cycles = kernels.iter().map(|kernel| engine_cycles(kernel, config)).sum::<f32>() + waiting;
-        if bytes <= config.shared_bytes() as usize / MEMORY_PART && cycles < engine_cycles(kernel, config) {
+        let memory =
+            if config.has_shared() { config.shared_bytes() } else { config.cores * config.local_bytes() };
+        if bytes <= memory as usize / MEMORY_PART && cycles < engine_cycles(kernel, config) {
             network.storages.push(Storage { bytes, values: bytes, home: Home::Free });
             layer.kernels = kernels.into();
         }

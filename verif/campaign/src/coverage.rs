@@ -92,6 +92,19 @@ fn describe(point: &str, prefix: &str, sources: &HashMap<&str, Vec<&str>>) -> Op
     Some((kind, format!("{module}: {what} of `{source}` (line {line}:{column})")))
 }
 
+/// For each module, the starts of the names that are waived, and why. `has` tells whether the build has a unit.
+fn waivers(has: impl Fn(&str) -> bool) -> BTreeMap<String, BTreeMap<String, String>> {
+    let tables: BTreeMap<String, BTreeMap<_, _>> = toml::from_str(WAIVERS).expect("a table for each module");
+    let mut waivers = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for (title, table) in tables {
+        let (module, lacking) = title.split_once(" without ").unzip();
+        if !lacking.is_some_and(&has) {
+            waivers.entry(module.unwrap_or(&title).into()).or_default().extend(table);
+        }
+    }
+    waivers
+}
+
 /// A point without its page, which names its module's parameters: a place in the source that all instances share.
 fn place(point: &'static str) -> &'static str {
     point.split_once('\t').map_or(point, |(_, place)| place)
@@ -165,8 +178,8 @@ impl Collector {
         for (point, [_, by_fixed]) in marked.filter(|(_, [by_any, _])| *by_any) {
             *reached.entry(place(point)).or_default() |= by_fixed;
         }
-        let waivers: BTreeMap<String, BTreeMap<String, String>> =
-            toml::from_str(WAIVERS).expect("a table for each module");
+        let has = |unit: &str| state.names.values().any(|(_, name)| name.split(": ").next() == Some(unit));
+        let waivers = waivers(has);
         let code = state.names.iter().map(|(place, (kind, name))| (*kind, name.clone(), reached.get(place)));
         let jobs = goals.map(|goal| ("functional", format!("{JOB}{goal}"), state.goals.get(goal)));
         let mut points = Points::default();
@@ -185,4 +198,11 @@ impl Collector {
         }
         points
     }
+}
+
+#[test]
+fn a_waiver_for_a_lacking_unit_does_not_count_where_that_unit_is() {
+    let [with, without] = [true, false].map(|has| waivers(|_| has));
+    assert_eq!([&with, &without].map(|waivers| waivers.contains_key("scatter")), [false, true]);
+    assert_eq!(with["fuser"], without["fuser"]);
 }

@@ -171,6 +171,7 @@ impl Relay<'_, '_> {
         *held = messages.iter().map(|message| message.to.clone()).collect();
         held.rotate_right(distance);
         messenger.send(messages);
+        self.rounds.send_early(self.rounds.tiling.tasks().count());
     }
 
     /// Assigns some `channels` of a visit.

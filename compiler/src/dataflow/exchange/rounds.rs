@@ -151,6 +151,12 @@ impl<'a> Rounds<'a> {
         }
     }
 
+    /// Starts the copies that have been asked for with the first of the latest `count` rounds, and not the last.
+    pub fn send_early(&mut self, count: usize) {
+        let first = self.rounds.len() - count;
+        self.rounds[first].0.prefetches.extend(self.messenger.take_moves());
+    }
+
     /// Starts a round of `tile`, which reads what has been sent since the last.
     pub fn begin(&mut self, tile: &Tile, reads_input: bool) -> &mut Round {
         let weight_set = match self.tiling.holding {

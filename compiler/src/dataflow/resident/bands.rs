@@ -125,7 +125,7 @@ impl Bands {
         })
     }
 
-    pub fn all(kernel: Kernel, target: &Target) -> Vec<Arc<Self>> {
+    pub fn all(kernel: Kernel, most_waves: usize, target: &Target) -> Vec<Arc<Self>> {
         let (kernel, config) = (Arc::new(kernel), target.config);
         let (cores, lanes) = (config.cores as usize, config.lanes as usize);
         let (axis, dims) = (kernel.dest.outer_axis(), kernel.dest.dims);
@@ -136,7 +136,8 @@ impl Bands {
         let mut all = Vec::from_iter(Self::stacked(&kernel, target));
         for blocks in (1..=cores.min(most_blocks)).filter(is_even) {
             let lines = dims[axis].min(cores / blocks);
-            for count in WAVES.into_iter().filter(|count| count * lines <= dims[axis]) {
+            for count in WAVES.into_iter().filter(|&count| count <= most_waves && count * lines <= dims[axis])
+            {
                 let waves = list(&kernel, [lines, blocks], count, lanes);
                 let extent = dims[axis].div_ceil(lines).div_ceil(count);
                 let grid = with(with([1; 3], axis, lines), Channels, blocks);

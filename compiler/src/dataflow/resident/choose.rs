@@ -65,12 +65,18 @@ struct Search<'a> {
     layers: Range<usize>,
     /// What the buffers may take of a local memory.
     room: usize,
+    most_waves: usize,
 }
 
 /// The best few ways to run some layers in `room` bytes of each core, the fastest first. Fails with the first layer
 /// that does not fit.
-pub fn choices(target: &Target, layers: &Range<usize>, room: usize) -> Result<Vec<Vec<Choice>>, usize> {
-    let (search, config) = (Search { target, layers: layers.clone(), room }, target.config);
+pub fn choices(
+    target: &Target,
+    layers: &Range<usize>,
+    room: usize,
+    most_waves: usize,
+) -> Result<Vec<Vec<Choice>>, usize> {
+    let (search, config) = (Search { target, layers: layers.clone(), room, most_waves }, target.config);
     let mut beam: Beam = vec![None];
     for layer in layers.clone() {
         let kernels = &target.network.layers[layer].kernels;
@@ -150,7 +156,7 @@ impl Search<'_> {
             }
             best.map(|best| Some(Rc::new(best)))
         };
-        self.prune(Bands::all(kernel, target).into_iter().filter_map(fastest), layer)
+        self.prune(Bands::all(kernel, self.most_waves, target).into_iter().filter_map(fastest), layer)
     }
 
     /// `load` is the kernel's without the copies between cores.

@@ -85,10 +85,11 @@ pub struct Layout {
 
 impl Layout {
     /// Fails with the first layer that does not fit.
-    pub fn new(target: &Target, layers: &Range<usize>) -> Result<Self, usize> {
+    pub fn new(target: &Target, layers: &Range<usize>, most_waves: usize) -> Result<Self, usize> {
         let mut unfit = None;
         for percent in PERCENTS {
-            let found = choices(target, layers, target.config.local_bytes() as usize * percent / 100);
+            let found =
+                choices(target, layers, target.config.local_bytes() as usize * percent / 100, most_waves);
             for choices in found.map_err(|layer| unfit.unwrap_or(layer))?.into_iter().take(PACKINGS) {
                 let (kernels, buffers, kept) = Default::default();
                 let mut layout = Self { layers: layers.clone(), kernels, buffers, kept };

@@ -34,20 +34,25 @@ use layout::Layout;
 /// Most layers of a run. It bounds the time that proposing takes.
 const MAX_LAYERS: usize = 128;
 
+/// The most waves of a band, in each variant. The quick estimate sees too little of what waves cost, so the event
+/// model decides.
+const MOST_WAVES: [usize; 3] = [usize::MAX, 3, 2];
+
 /// A run's layout, or the first layer that does not fit.
 type Laid = Result<Arc<Layout>, usize>;
 
 /// It serves one network.
 #[derive(Default)]
 pub struct Resident {
-    /// The runs that have been laid out, since many plans have the same.
-    layouts: Mutex<HashMap<Range<usize>, Laid>>,
+    /// The runs that have been laid out, and their variants, since many plans have the same.
+    layouts: Mutex<HashMap<(Range<usize>, usize), Laid>>,
 }
 
 impl Resident {
-    fn layout(&self, target: &Target, layers: Range<usize>) -> Laid {
+    fn layout(&self, target: &Target, layers: Range<usize>, variant: usize) -> Laid {
         let mut layouts = self.layouts.lock().expect("no layout panics");
-        layouts.entry(layers).or_insert_with_key(|layers| Layout::new(target, layers).map(Arc::new)).clone()
+        let lay_out = || Layout::new(target, &layers, MOST_WAVES[variant]).map(Arc::new);
+        layouts.entry((layers.clone(), variant)).or_insert_with(lay_out).clone()
     }
 }
 
@@ -78,7 +83,7 @@ impl Scheduler for Resident {
         while start < layers {
             let mut end = layers.min(start + MAX_LAYERS);
             while end > start + 1 {
-                match self.layout(target, start..end) {
+                match self.layout(target, start..end, 0) {
                     Ok(layout) => {
                         let runs = (start..end - 1)
                             .map(|first| first..end)
@@ -94,12 +99,13 @@ impl Scheduler for Resident {
         proposals
     }
 
-    fn rooms(&self, Outline { target, layers, .. }: &Outline) -> Option<Vec<usize>> {
-        self.layout(target, layers.clone()).ok().map(|_| Vec::new())
+    fn rooms(&self, Outline { target, layers, variant, .. }: &Outline) -> Option<Vec<usize>> {
+        self.layout(target, layers.clone(), *variant).ok().map(|_| Vec::new())
     }
 
     fn schedule(&self, site: &mut Site) -> Result<SegmentSchedule, Unfit> {
-        let layout = self.layout(site.target, site.layers.clone()).map_err(Unfit::Layer)?;
+        let layout = self.layout(site.target, site.layers.clone(), site.variant).map_err(Unfit::Layer)?;
+        site.variants = MOST_WAVES.len();
         waves::schedules(&layout, site).map(SegmentSchedule::Whole)
     }
 }
