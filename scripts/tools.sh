@@ -81,8 +81,8 @@ need_python_tools() {
   local wanted=$root/scripts/requirements.txt
   cmp -s "$wanted" "$venv/requirements.txt" && return
   say "installing the Python tools of scripts/requirements.txt into $venv"
-  if ! { PATH=$user_path python3 -m venv "$venv" && "$venv/bin/pip" install --quiet --requirement "$wanted" >&2; }; then
-    die "could not install them; they need Python 3.11 or later with venv and pip"
+  if ! { PATH=$user_path python3 -m venv --clear "$venv" && "$venv/bin/pip" install --quiet --requirement "$wanted" >&2; }; then
+    die "could not install them; they need Python 3.11 to 3.14 with venv and pip"
   fi
   cp "$wanted" "$venv/requirements.txt"
 }
