@@ -21,6 +21,20 @@ fn the_quick_proofs_hold_and_catch_faults() {
     proofs("mac16").iter().filter(|proof| proof.quick).for_each(check);
 }
 
+/// ABC finds this one, and its trace has to be converted before the assertion can be named.
+#[test]
+fn a_failed_proof_names_its_assertion_and_leaves_a_trace() {
+    let mut proof = proofs("mac16").into_iter().find(|proof| proof.name == "arbiters_are_fair").unwrap();
+    let mut faults = proof.design.mutations();
+    faults.retain(|fault| {
+        fault.change.starts_with("grant_o") && fault.change.ends_with("becomes `request_i[i]`")
+    });
+    proof.design = proof.design.changed(&faults[..1]);
+    let folder = tempfile::tempdir().unwrap();
+    let Verdict::Failed(log) = proof.run(folder.path()).unwrap() else { panic!("it was proved") };
+    assert!(log.contains("failed assertion") && log.contains("trace.vcd"), "{log}");
+}
+
 /// The chain's proof leans on more of its unit's registers than any other, so it is the first to go stale.
 #[test]
 fn the_array_is_proved_with_and_without_skipping() {
