@@ -1,5 +1,5 @@
-//! The shared memory returns what was written, serves each bank once a cycle and reads first, and keeps a
-//! port waiting only for its own bank, and for at most two rounds.
+//! The shared memory returns what was written, serves each bank once a cycle and reads first, lets a reader
+//! finish its run, and keeps a port waiting only for its own bank, and for at most two rounds.
 
 use std::collections::{HashMap, HashSet};
 
@@ -65,11 +65,19 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
 
     let mut spans = Spans(0);
     let (mut contents, mut fairness) = (HashMap::new(), Fairness::new(ports));
+    let mut runs = vec![Run::default(); t.shared_banks as usize];
     // The words granted a cycle before, by port, as far as they are known.
     let mut in_ram: Vec<(usize, Vec<Option<u8>>)> = Vec::new();
     while !reads.is_empty() || !writes.is_empty() || !in_ram.is_empty() {
         step(dut, &mut [&mut reads, &mut writes, &mut spans])?;
         let busy = fairness.check(t, [(&reads, read), (&writes, write)], dut.cycle())?;
+        for (bank, run) in (0..).zip(&mut runs) {
+            let is_here = |request: &Bits| request.number(read, "word") % u64::from(t.shared_banks) == bank;
+            let offering = (0..ports).filter(|port| reads.offering >> port & 1 == 1).zip(reads.offers());
+            let waiting: Vec<_> =
+                offering.filter(|(_, offer)| is_here(offer)).map(|(port, _)| port).collect();
+            run.check(reads.sent.iter().find(|sent| is_here(&sent.data)).map(|sent| sent.way), &waiting)?;
+        }
         let returned = Bits::of(dut, "read_words");
         for (port, expected) in in_ram.drain(..) {
             let word = returned.slice(port as u32 * 8 * size, 8 * size).0;
@@ -95,6 +103,29 @@ pub fn run(dut: &mut Sim, t: &Types, case: &Case, pace: Pace) -> Result<(), Fail
         }
     }
     Ok(())
+}
+
+/// One bank's reads in a row by one port. A scan that loses its bank sooner stalls.
+#[derive(Clone, Default)]
+struct Run {
+    /// The port, which has asked in every cycle since, and its reads so far.
+    holder: Option<(usize, u32)>,
+    /// A port whose run has ended while another waited.
+    yielding: Option<usize>,
+}
+
+impl Run {
+    fn check(&mut self, served: Option<usize>, waiting: &[usize]) -> Result<(), Failure> {
+        self.holder.take_if(|(port, _)| served != Some(*port) && !waiting.contains(port));
+        let Some(port) = served else { return Ok(()) };
+        let (holder, before) = self.holder.unwrap_or((port, 0));
+        ensure!(holder == port, "port {port} cuts a run short after {before} reads");
+        ensure!(self.yielding != Some(port), "port {port} outstays its run");
+        let is_last = before + 1 == READ_RUN;
+        self.holder = (!is_last).then_some((port, before + 1));
+        self.yielding = (is_last && !waiting.is_empty()).then_some(port);
+        Ok(())
+    }
 }
 
 /// Holds the banks to their rules of turn.

@@ -74,7 +74,8 @@ fn ring() {
 
 #[test]
 fn shared_memory() {
-    complains(Unit::SharedMemory, &["shared_memory", "arbiter"], &["of a word", "has waited", "a free bank"]);
+    let complaints = ["of a word", "has waited", "a free bank", "cuts a run short", "outstays its run"];
+    complains(Unit::SharedMemory, &["shared_memory", "arbiter"], &complaints);
 }
 
 #[test]

@@ -128,6 +128,18 @@ pub fn operators(config: &Config, Networks { any, .. }: Networks, add: Add) {
             ("a transposed tensor becomes weights", |program| moves_matrix(program, true)),
         ],
     );
+    // Channel counts follow the lanes, so a narrow build would otherwise meet only shallow sums.
+    let is_deep = |program: &Program| {
+        let depth = |node: &Node| program.graph[node.inputs[0]].shape.channels;
+        has_node(program, false, |node| depth(node) > 128 && matches!(node.op, Op::MatMul { .. }))
+    };
+    add(
+        true,
+        "deep-sums",
+        auto(),
+        Options { lanes: 64, size: 2, steps: 2, ..of(&[MatMul, MatMul, Conv, Dense]) },
+        &present([(config.matrix_products, ("a product of tensors sums over 128 terms", is_deep))]),
+    );
     let rows = present([
         (true, ("TFLite's softmax", |program| has_softmax(program, false))),
         (config.onnx_rounding, ("ONNX's softmax", |program| has_softmax(program, true))),

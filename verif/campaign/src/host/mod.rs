@@ -38,12 +38,13 @@ const fn short(name: &'static str, timing: Timing, body: Script) -> Check {
 }
 
 /// The shortest first.
-pub const CHECKS: [Check; 19] = [
+pub const CHECKS: [Check; 20] = [
     short("idle", Timing::Fixed, registers::idle),
     short("test-mode", Timing::Fixed, registers::test_mode),
     short("polling", Timing::Random, registers::polling),
     short("registers", Timing::Fixed, registers::random_accesses),
     short("products", Timing::Random, corners::products),
+    check("addresses", Timing::Fixed, programs::addresses),
     check("raw-after-bytes", Timing::Random, contention::raw_after_bytes),
     check("weights-wait-for-room", Timing::Random, contention::weights_wait_for_room),
     check("crowded-writes", Timing::Fixed, contention::crowded_writes),

@@ -1,7 +1,7 @@
-//! Programs that no compiler writes: floods of transfers, every illegal instruction, and each unit held up.
+//! Programs that no compiler writes: floods of transfers, words all over the memories, every illegal instruction, and each unit held up.
 
 use pecring_sim::axi::Access;
-use pecring_sim::script::assemble;
+use pecring_sim::script::{assemble, copy};
 use pecring_sim::{Chip, Fault};
 use pecring_spec::isa::*;
 use pecring_spec::record::Choice;
@@ -121,6 +121,34 @@ pub fn flood(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
                 bytes,
             )?;
         }
+    }
+    Ok(())
+}
+
+/// Words all over a local and the shared memory keep their own values. Small networks use only the low addresses.
+pub fn addresses(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), Fault> {
+    let config = chip.config.clone();
+    let (core, word) = (rng.random_range(0..config.cores), config.word_bytes());
+    for (space, bytes) in [(Space::Local, config.local_bytes()), (Space::Shared, config.shared_bytes())] {
+        // An odd stride varies the low bits too.
+        let stride = word * ((bytes / word).div_ceil(256) | 1);
+        let rows = bytes.div_ceil(stride);
+        if rows == 0 {
+            continue;
+        }
+        let load = copy(Carrier::DataLoader, core, [Space::Input, space], word);
+        let store = copy(Carrier::Core, core, [space, Space::Output], word);
+        let steps = [
+            Transfer { rows, source_step: word, dest_step: stride, ..load },
+            Transfer { rows, source_step: stride, dest_step: word, ..store },
+        ];
+        let bases = start(chip, assemble(&config, &steps.map(|step| (0, Body::Transfer(step)))), rng)?;
+        let [input, output] = [Space::Input, Space::Output].map(|buffer| bases[buffer as usize]);
+        let words: Vec<u8> = (0..rows * word).map(|_| rng.random()).collect();
+        chip.memory.storage.map(input, words.clone(), Access::ReadOnly);
+        chip.memory.storage.map(output, vec![0; words.len()], Access::ReadWrite);
+        expect("the cause", finish(chip)?.status.cause, Cause::None)?;
+        expect(format!("what {space:?} gives back"), chip.memory.storage.buffer(output), &words)?;
     }
     Ok(())
 }

@@ -13,6 +13,7 @@ const FAULTS: [(&str, &str, &str, &str); CHECKS.len()] = [
     ("polling", "job", "starts_o:", "becomes `control_i.start`"),
     ("registers", "registers", "reset of interrupt_enable_q", ""),
     ("products", "compactor", "keep[i]:", "becomes `valid_i`"),
+    ("addresses", "local_memory", "write_bank:", "|| write_i.word[10]`"),
     ("raw-after-bytes", "gather", "step_ready_o:", "becomes `accepts`"),
     ("weights-wait-for-room", "weight_store", "moved_ready_o:", ""),
     ("crowded-writes", "result_writer", "second_d:", "write_ready_i` becomes `write_valid_o`"),
