@@ -36,9 +36,15 @@ impl Config {
         u32::from(self.pecs_per_chain > PECS_ADDED_AT_ONCE)
     }
 
+    /// Lanewise tasks skip the chain, and the entries that cover it absorb their unevenness. A build without
+    /// a chain gets those of the shortest one.
+    fn chainless_slack(&self) -> u32 {
+        if self.zero_skip { 0 } else { 2 }
+    }
+
     /// Entries of the task queue and of each sync-period queue: enough for a task a cycle.
     pub fn task_depth(&self) -> u32 {
-        self.chain_cycles() + SCAN_SLACK + 1
+        self.chain_cycles() + self.chainless_slack() + SCAN_SLACK + 1
     }
 
     /// Most rows of an operand queue that one beat completes. A task's last beat is rounded up to a whole
@@ -98,7 +104,7 @@ impl Config {
 
     /// Entries of the queue of blocks that are scanned and not yet drained: enough for one every other cycle.
     pub fn block_depth(&self) -> u32 {
-        self.scan_to_drain_cycles().div_ceil(2) + 1
+        (self.scan_to_drain_cycles() + self.chainless_slack()).div_ceil(2) + 1
     }
 
     /// Entries of the queue of side operands: enough for one with every block.

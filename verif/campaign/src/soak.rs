@@ -14,6 +14,8 @@ const NETWORKS: usize = 125;
 const NETWORKS_A_SESSION: usize = 3;
 /// Larger builds take long and have nothing new.
 const MOST_MULTIPLIERS: u32 = 64;
+/// The terminal's summary cuts longer lines short.
+const SETTINGS_A_LINE: usize = 12;
 
 fn configuration(seed: u64) -> Config {
     let mut rng = SmallRng::seed_from_u64(seed);
@@ -62,15 +64,17 @@ fn configuration(seed: u64) -> Config {
 
 fn soak(campaign: &Campaign, name: &str) -> Result<Record, Error> {
     let config = configuration(campaign.seed(name));
-    let settings: String =
-        config.to_toml().lines().map(|line| format!(" --set {}", line.replace(' ', ""))).collect();
+    let settings: Vec<_> =
+        config.to_toml().lines().map(|line| format!("--set {}", line.replace(' ', ""))).collect();
+    let hardware: String =
+        settings.chunks(SETTINGS_A_LINE).map(|line| format!("\n  {}", line.join(" "))).collect();
     let features = Features { wave: campaign.wave.is_some(), brief: true, ..Features::default() };
     let (simulator, mut networks) = (Simulator::new(&config, features)?, 0);
     for check in host::CHECKS {
         if let Err(fault) =
             check.run(&simulator, campaign.seed(&format!("{name}/{}", check.name)), campaign.wave.as_deref())
         {
-            return Ok(Record::failed(format!("host/{}: {fault}\nThe hardware:{settings}", check.name)));
+            return Ok(Record::failed(format!("host/{}: {fault}\nThe hardware:{hardware}", check.name)));
         }
     }
     for (round, scenario) in scenarios(&config).iter().cycle().take(NETWORKS).enumerate() {
@@ -79,14 +83,14 @@ fn soak(campaign: &Campaign, name: &str) -> Result<Record, Error> {
             Session::random(&config, scenario, count, &[], campaign.seed(&format!("{name}/{round}")));
         if let Err(failure) = session.run(&simulator, campaign.wave.as_deref()) {
             let failure = session.explain(&simulator, failure);
-            return Ok(Record::failed(format!("{}, {failure}\nThe hardware:{settings}", scenario.name)));
+            return Ok(Record::failed(format!("{}, {failure}\nThe hardware:{hardware}", scenario.name)));
         }
         networks += session.networks.len();
         if networks == NETWORKS {
             break;
         }
     }
-    Ok(Record { networks, message: Some(settings.trim().into()), ..Record::default() })
+    Ok(Record { networks, message: Some(settings.join(" ")), ..Record::default() })
 }
 
 pub fn tests(campaign: &Campaign) -> Vec<Test<'_>> {

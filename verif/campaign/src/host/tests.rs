@@ -64,3 +64,28 @@ fn each_check_can_fail() {
     }
     assert_eq!(blind, [""; 0]);
 }
+
+#[test]
+fn rates_hold_on_builds_unlike_any_preset() {
+    let small = Config { weight_rows: 1024, ..Config::preset("mac16").unwrap() };
+    let dense_with_short_rows = Config {
+        zero_skip: false,
+        pecs_per_chain: 2,
+        multipliers_per_pec: 2,
+        lanes: 3,
+        requantisers: 3,
+        depthwise_taps: 1,
+        window_entries: 16,
+        onnx_rounding: false,
+        shared_kib: 8,
+        bus_bytes: 128,
+        ..small.clone()
+    };
+    let slow_scan = Config { pecs_per_chain: 5, scan_ratio: 1, shared_kib: 0, local_banks: 1, ..small };
+    for config in [dense_with_short_rows, slow_scan] {
+        let simulator = Simulator::new(&config, Features { brief: true, ..Features::default() }).unwrap();
+        for check in CHECKS.iter().filter(|check| check.name.ends_with("-rates")) {
+            check.run(&simulator, 1, None).unwrap_or_else(|fault| panic!("{}: {fault}", check.name));
+        }
+    }
+}

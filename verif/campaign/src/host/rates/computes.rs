@@ -203,8 +203,9 @@ fn results(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
     let slowest = if config.onnx_rounding { Combine::FloatSubtract } else { Combine::Multiply };
     let (slow, backlog) =
         (layer(Operator::Sum, slowest), Compute { side: Side::Sums, side_terms: 2, ..block });
-    let (row, cycles) =
-        (|columns| program(config, slow, Compute { columns, ..backlog }), steps * (1 + slowest.passes()));
+    let row = |columns| program(config, slow, Compute { columns, ..backlog });
+    let (draining, reading) = (steps * (1 + slowest.passes()), 1 + 2 * steps);
+    let cycles = draining.max(reading);
     // Its steps' slow passes stretch the wait for room among the side operands.
     let more = hindrance(config, backlog, 2 * steps);
     meter.check_sharing(
@@ -236,8 +237,10 @@ fn beside_transfers(meter: &mut Meter, config: &Config, core: u32) -> Result<(),
         rivals(beats + 1),
     )?;
 
-    // Each write takes the weight RAMs' one port. Rows that arrive together are one write.
-    if config.fill_rows() == 1 {
+    // Each write takes the weight RAMs' one port. Rows that arrive together are one write. A scan that is no
+    // faster than the multipliers leaves them idle whenever a result takes its bank.
+    if config.fill_rows() == 1 && (config.has_shared() || config.scan_per_pec() > config.multipliers_per_pec)
+    {
         let products = config.task_beats() * config.scan_per_pec() / config.multipliers_per_pec;
         let columns = (400 + 64 * config.weight_row_bytes().div_ceil(config.bus_bytes)).div_ceil(products);
         let loading = |count| {

@@ -14,8 +14,8 @@ use rand::rngs::SmallRng;
 
 use crate::host::logged::{self, Log};
 
-/// Longer than any pause of these programs, a block's drain aside, and shorter than their steady stretches. So each of the
-/// watchdog's signs of progress is at some time the only one.
+/// Longer than any pause of these programs, a block's drain and the weight loader's aside, and shorter than their
+/// steady stretches. So each of the watchdog's signs of progress is at some time the only one.
 const WATCHDOG_CYCLES: u32 = 160;
 
 /// Something that is counted in a run.
@@ -92,7 +92,8 @@ fn measure(
     rng: &mut SmallRng,
     checks: fn(&mut Meter, u32) -> Result<(), Fault>,
 ) -> Result<(), Fault> {
-    chip.write(Name::Watchdog, WATCHDOG_CYCLES + 5 * chip.config.block_steps())?;
+    let pauses = transfers::loader_pause(&chip.config) + 5 * chip.config.block_steps();
+    chip.write(Name::Watchdog, WATCHDOG_CYCLES + pauses)?;
     let (core, complaints) = (rng.random_range(0..chip.config.cores), Vec::new());
     let mut meter = Meter { chip, complaints };
     checks(&mut meter, core)?;

@@ -29,6 +29,24 @@ pub fn held_back(core: u32, steps: Vec<Step>) -> Vec<Step> {
     std::iter::once(rows(copy(Core, core, [Local; 2], 1), 600)).chain(held).collect()
 }
 
+/// Cycles in which the loader counts the first burst of a load: whole groups of rows, and then single rows.
+fn counting_cycles(config: &Config, rows: u32, pitch: u32) -> u32 {
+    let bytes = (rows * pitch).min(BURST_BEATS * config.bus_bytes);
+    let groups = bytes / pitch / config.counted_rows();
+    groups + bytes.div_ceil(pitch) - groups * config.counted_rows()
+}
+
+fn formats(config: &Config) -> [RowFormat; 3] {
+    let whole = RowFormat::default();
+    [whole, RowFormat { unused_lanes: config.lanes - 1, ..whole }, RowFormat { repeated: true, ..whole }]
+}
+
+/// About how long the bus rests while the loader counts a burst of short rows, or unpacks the beats that it holds.
+pub fn loader_pause(config: &Config) -> u32 {
+    let rows_a_beat = formats(config).map(|format| config.bus_bytes / format.bytes(config));
+    4 * rows_a_beat.into_iter().fold(0, u32::max)
+}
+
 pub fn check(meter: &mut Meter, core: u32) -> Result<(), Fault> {
     let config = &meter.chip.config.clone();
     alone(meter, config, core)?;
@@ -85,8 +103,7 @@ fn alone(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
         &[(Cycles, padded.div_ceil(config.word_bytes()))],
     )?;
     // The loader is as fast as the bus or as a write of rows a cycle, whatever the rows' length.
-    let narrow = RowFormat { unused_lanes: config.lanes - 1, ..RowFormat::default() };
-    for format in [RowFormat::default(), narrow, RowFormat { repeated: true, ..RowFormat::default() }] {
+    for format in formats(config) {
         let (count, pitch) = (config.weight_rows / 2, format.bytes(config));
         let load = |loads| {
             let transfer = copy(WeightLoader, core, [Input, Weights], loads * count * pitch);
@@ -96,9 +113,8 @@ fn alone(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
         let unit = format!("half a buffer of weights in {format:?}");
         // The loader counts a burst's rows before it asks for it. Nothing hides that for the first, which is longer
         // in the larger load unless the smaller fills it too.
-        let first_rows = |loads: u32| (loads * count).min(BURST_BEATS * config.bus_bytes / pitch);
-        let counting = |rows: u32| rows / config.counted_rows() + rows % config.counted_rows();
-        let counting = counting(first_rows(2)).saturating_sub(counting(first_rows(1)));
+        let counting = |loads| counting_cycles(config, loads * count, pitch);
+        let counting = counting(2).saturating_sub(counting(1));
         let more = counting + (count * pitch % config.bus_bytes).min(1);
         meter.check_sharing(&unit, 1, load, &[(Cycles, cycles)], more as f32)?;
     }
