@@ -81,8 +81,16 @@ fn rates_hold_on_builds_unlike_any_preset() {
         bus_bytes: 128,
         ..small.clone()
     };
-    let slow_scan = Config { pecs_per_chain: 5, scan_ratio: 1, shared_kib: 0, local_banks: 1, ..small };
-    for config in [dense_with_short_rows, slow_scan] {
+    let slow_scan_and_drain = Config {
+        pecs_per_chain: 5,
+        scan_ratio: 1,
+        lanes: 12,
+        shared_kib: 0,
+        local_banks: 1,
+        ..small.clone()
+    };
+    let one_lane = Config { pecs_per_chain: 7, lanes: 1, bus_bytes: 64, weight_rows: 256, ..small };
+    for config in [dense_with_short_rows, slow_scan_and_drain, one_lane] {
         let simulator = Simulator::new(&config, Features { brief: true, ..Features::default() }).unwrap();
         for check in CHECKS.iter().filter(|check| check.name.ends_with("-rates")) {
             check.run(&simulator, 1, None).unwrap_or_else(|fault| panic!("{}: {fault}", check.name));

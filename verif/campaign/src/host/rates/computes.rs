@@ -93,7 +93,9 @@ fn hindrance(config: &Config, compute: Compute, cycles: u32) -> f32 {
         Side::Bytes | Side::Scalar => 1,
     };
     let writes = if config.has_shared() { 0 } else { 1 + u32::from(compute.dest > 0) };
-    (config.block_cycles(sides).ceil() - cycles as f32).max(0.0) + writes as f32
+    // No window is scanned while side operands wait for room, so a long window hides none of that wait.
+    let hidden = if sides < config.side_depth() { cycles } else { sides };
+    (config.block_cycles(sides).ceil() - hidden as f32).max(0.0) + writes as f32
 }
 
 fn layer(op: Operator, combine: Combine) -> Layer {

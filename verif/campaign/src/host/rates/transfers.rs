@@ -18,6 +18,8 @@ const COPY_LATENCY: u32 = 9;
 const REFILL_LATENCY: u32 = 4;
 /// From one read burst to the next.
 const REQUEST_CYCLES: u32 = 2;
+/// What the weight loader takes to ask the cores for a burst's room.
+const RESERVING_CYCLES: u32 = 4;
 
 pub fn rows(transfer: Transfer, rows: u32) -> Step {
     (NO_WAIT, Body::Transfer(Transfer { rows, ..transfer }))
@@ -34,6 +36,12 @@ fn counting_cycles(config: &Config, rows: u32, pitch: u32) -> u32 {
     let bytes = (rows * pitch).min(BURST_BEATS * config.bus_bytes);
     let groups = bytes / pitch / config.counted_rows();
     groups + bytes.div_ceil(pitch) - groups * config.counted_rows()
+}
+
+/// The most by which the count of a later burst outlasts the burst before it. Only several rows a write make that so short.
+fn unhidden_counting(config: &Config, pitch: u32) -> u32 {
+    let (rows, group) = (BURST_BEATS * config.bus_bytes / pitch, config.counted_rows());
+    (rows / group + group + RESERVING_CYCLES).saturating_sub(BURST_BEATS.max(rows / config.fill_rows()))
 }
 
 fn formats(config: &Config) -> [RowFormat; 3] {
@@ -115,7 +123,10 @@ fn alone(meter: &mut Meter, config: &Config, core: u32) -> Result<(), Fault> {
         // in the larger load unless the smaller fills it too.
         let counting = |loads| counting_cycles(config, loads * count, pitch);
         let counting = counting(2).saturating_sub(counting(1));
-        let more = counting + (count * pitch % config.bus_bytes).min(1);
+        let later_bursts = (2 * count * pitch - 1) / (BURST_BEATS * config.bus_bytes);
+        let more = counting
+            + later_bursts * unhidden_counting(config, pitch)
+            + (count * pitch % config.bus_bytes).min(1);
         meter.check_sharing(&unit, 1, load, &[(Cycles, cycles)], more as f32)?;
     }
     let prefetch = |count| {
