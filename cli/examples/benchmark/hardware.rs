@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::cycles::{COUNTED, OF_BUILD};
 use crate::pages::Pages;
@@ -31,6 +31,7 @@ pub fn area(runner: &Runner, liberty: &Path, build: &str) -> Result<Vec<String>>
 }
 
 pub fn fpga(runner: &Runner, build: &str) -> Result<Vec<String>> {
+    ensure!(build.contains("--fpga"), "{build} names no FPGA; give --preset \"{build} --fpga ecp5\", or xc7");
     let report = runner.synth(None, build)?;
     Ok(["luts", "flip_flops", "dsps", "block_rams"].map(|key| whole(number(&report[key]))).into())
 }

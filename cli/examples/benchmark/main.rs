@@ -126,10 +126,6 @@ impl Arguments {
         read_peers(&self.peers, "--peers")
     }
 
-    fn builds_or(&self, listed: Vec<String>) -> Vec<String> {
-        if self.builds.is_empty() { listed } else { self.builds.clone() }
-    }
-
     /// Renews the chosen rows of a table that has one for each build.
     fn renew_rows(
         &self,
@@ -138,7 +134,8 @@ impl Arguments {
         cells: impl Fn(&str) -> Result<Vec<String>>,
     ) -> Result<()> {
         let mut table = pages.table(name)?;
-        for build in self.builds_or(table.rows.iter().map(|row| row[0].replace('`', "")).collect()) {
+        let chosen: Vec<_> = self.builds.iter().flat_map(|build| table.builds_like(build)).collect();
+        for build in if chosen.is_empty() { table.builds() } else { chosen } {
             table.row(&code(&build), cells(&build)?);
         }
         pages.put(name, &table)
@@ -151,7 +148,8 @@ impl Arguments {
 
     fn cycles(&self, runner: &Runner, pages: &mut Pages) -> Result<()> {
         let peers = self.peers()?;
-        for build in self.builds_or(pages.names_after(cycles::OF_BUILD)) {
+        let listed = pages.names_after(cycles::OF_BUILD);
+        for build in if self.builds.is_empty() { listed } else { self.builds.clone() } {
             pages.put(
                 &format!("{}{build}", cycles::OF_BUILD),
                 &cycles::against_peer(runner, &peers, &build)?,

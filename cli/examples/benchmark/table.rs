@@ -32,6 +32,23 @@ impl Table {
         }
     }
 
+    /// The builds of the rows that a `--preset` means: that one, or else those that add options to it, or else a new one.
+    pub fn builds_like(&self, chosen: &str) -> Vec<String> {
+        let builds = self.builds();
+        let longer: Vec<_> =
+            builds.iter().filter(|build| build.starts_with(&format!("{chosen} "))).cloned().collect();
+        if longer.is_empty() || builds.iter().any(|build| build == chosen) {
+            vec![chosen.into()]
+        } else {
+            longer
+        }
+    }
+
+    /// Of a table that has a row for each build.
+    pub fn builds(&self) -> Vec<String> {
+        self.rows.iter().map(|row| row[0].replace('`', "")).collect()
+    }
+
     /// The figure of a row in the column of this title.
     pub fn figure(&self, name: &str, title: &str) -> Result<f64> {
         let column = self.header.iter().position(|own| own == title);
@@ -71,6 +88,17 @@ pub fn times(ratio: f64) -> String {
 
 pub fn code(text: &str) -> String {
     format!("`{text}`")
+}
+
+#[test]
+fn a_bare_preset_finds_the_rows_that_give_it_options() {
+    let mut table = Table::new(&["build"]);
+    for build in ["mac16", "mac16 --soak 40", "mac64 --fpga ecp5", "mac64 --fpga xc7"] {
+        table.row(&code(build), []);
+    }
+    assert_eq!(table.builds_like("mac16"), ["mac16"]);
+    assert_eq!(table.builds_like("mac64"), ["mac64 --fpga ecp5", "mac64 --fpga xc7"]);
+    assert_eq!(table.builds_like("mac6"), ["mac6"]);
 }
 
 #[test]
