@@ -89,8 +89,20 @@ fn rates_hold_on_builds_unlike_any_preset() {
         local_banks: 1,
         ..small.clone()
     };
+    let results_meet_moves = Config {
+        pecs_per_chain: 4,
+        lanes: 5,
+        scan_ratio: 1,
+        bus_bytes: 8,
+        local_kib: 2,
+        local_banks: 1,
+        shared_kib: 100,
+        shared_banks: 8,
+        weight_rows: 128,
+        ..small.clone()
+    };
     let one_lane = Config { pecs_per_chain: 7, lanes: 1, bus_bytes: 64, weight_rows: 256, ..small };
-    for config in [dense_with_short_rows, slow_scan_and_drain, one_lane] {
+    for config in [dense_with_short_rows, slow_scan_and_drain, one_lane, results_meet_moves] {
         let simulator = Simulator::new(&config, Features { brief: true, ..Features::default() }).unwrap();
         for check in CHECKS.iter().filter(|check| check.name.ends_with("-rates")) {
             check.run(&simulator, 1, None).unwrap_or_else(|fault| panic!("{}: {fault}", check.name));

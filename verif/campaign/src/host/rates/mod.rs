@@ -78,7 +78,9 @@ impl Meter<'_> {
                 !matches!(count, Count::Spent(_, Activity::Busy) | Count::Writes(_) | Count::SharedReads);
             let (least, more) =
                 (i64::from(wanted * size), if is_time { (more * size as f32).ceil() } else { 0.0 });
-            if !(least..=least + more as i64).contains(&added) {
+            // The smaller run's last access may lose its turn where the larger one's does not.
+            let least_by_phase = least - i64::from(more > 0.0);
+            if !(least_by_phase..=least + more as i64).contains(&added) {
                 let found = added as f64 / f64::from(size);
                 self.complaints.push(format!("{unit} adds {found} to {count:?} in place of {wanted}"));
             }
