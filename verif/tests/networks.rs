@@ -1,15 +1,20 @@
 //! Random networks on the whole chip, against the golden model.
 
 use pecring_compiler::{Order, PlanOptions};
-use pecring_golden::random::{self, Options};
+use pecring_golden::random::{self, Kind, Options};
 use pecring_sim::axi::Timing;
 use pecring_sim::{Features, Simulator};
 use pecring_spec::Config;
 use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
 
-/// A failure shrinks, and prints its network, schedule, timing and seed. The same test replays it.
 fn check(config: Config, cases: u32) {
+    let options = Options::new(config.lanes as usize, 12);
+    check_with(config, options, cases);
+}
+
+/// A failure shrinks, and prints its network, schedule, timing and seed. The same test replays it.
+fn check_with(config: Config, options: Options, cases: u32) {
     let wave = verif::wave();
     let simulator =
         Simulator::new(&config, Features { wave: wave.is_some(), ..Features::default() }).unwrap();
@@ -17,7 +22,7 @@ fn check(config: Config, cases: u32) {
         matrix_products: config.matrix_products,
         int16: config.has_int16(),
         longest_row: random::LONGEST_ROW * usize::from(config.row_operators),
-        ..Options::new(config.lanes as usize, 12)
+        ..options
     });
     let fused = if config.has_sequencer() { Order::DepthFirst } else { Order::Auto };
     let schedules = proptest::sample::select(vec![Order::Layer, Order::Auto, fused]);
@@ -57,6 +62,12 @@ fn mac256() {
 fn counts_that_are_not_powers_of_two() {
     let base = Config { requantisers: 2, depthwise_taps: 4, matrix_products: true, ..preset("mac64") };
     check(Config { cores: 3, pecs_per_chain: 5, multipliers_per_pec: 3, lanes: 3, ..base }, 30);
+}
+
+#[test]
+fn words_where_the_requantisers_do_not_divide_the_lanes() {
+    let config = Config { pecs_per_chain: 2, lanes: 6, requantisers: 4, int16: true, ..preset("mac16") };
+    check_with(config, Options { kinds: &[Kind::Wide], steps: 3, ..Options::new(6, 12) }, 40);
 }
 
 #[test]

@@ -210,7 +210,9 @@ impl Filters {
     ) -> Result<(), Overflow> {
         let [step_lanes, steps, row_bytes] =
             [config.step_lanes(), config.block_steps(), config.channel_row_bytes()].map(|size| size as usize);
-        for (block, lane, output) in self.lanes(config) {
+        // The wide unit combines values with the constants of a later lane, which may lie past the block's last.
+        let spare = if self.kernel.is_uniform() { config.lanes as usize..steps * step_lanes } else { 0..0 };
+        for (block, lane, output) in self.lanes(config).chain(spare.map(|lane| (0, lane, 0))) {
             let start =
                 (block * steps + lane / step_lanes) * row_bytes + lane % step_lanes * CHANNEL_BYTES as usize;
             let channel = self.kernel.channels[output];
