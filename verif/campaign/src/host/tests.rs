@@ -101,8 +101,11 @@ fn rates_hold_on_builds_unlike_any_preset() {
         weight_rows: 128,
         ..small.clone()
     };
+    let sums_fill_their_queue = Config { pecs_per_chain: 1, lanes: 6, scan_ratio: 1, ..small.clone() };
     let one_lane = Config { pecs_per_chain: 7, lanes: 1, bus_bytes: 64, weight_rows: 256, ..small };
-    for config in [dense_with_short_rows, slow_scan_and_drain, one_lane, results_meet_moves] {
+    for config in
+        [dense_with_short_rows, slow_scan_and_drain, one_lane, results_meet_moves, sums_fill_their_queue]
+    {
         let simulator = Simulator::new(&config, Features { brief: true, ..Features::default() }).unwrap();
         for check in CHECKS.iter().filter(|check| check.name.ends_with("-rates")) {
             check.run(&simulator, 1, None).unwrap_or_else(|fault| panic!("{}: {fault}", check.name));

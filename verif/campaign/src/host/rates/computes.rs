@@ -6,6 +6,7 @@ use pecring_spec::Config;
 use pecring_spec::isa::Carrier::{Core, DataLoader};
 use pecring_spec::isa::Space::{Channels, Input, Local, Scratch, Weights};
 use pecring_spec::isa::*;
+use pecring_spec::queues::SCAN_SLACK;
 use pecring_spec::record::Choice;
 use pecring_spec::requant::{Combine, FUSED_STEPS, Finish};
 use pecring_spec::trace::Activity::{self, Busy, WaitInput, WaitOutput, WaitScan, WaitWeights};
@@ -94,7 +95,7 @@ fn hindrance(config: &Config, compute: Compute, cycles: u32) -> f32 {
     };
     let writes = if config.has_shared() { 0 } else { 1 + u32::from(compute.dest > 0) };
     // No window is scanned while side operands wait for room, so a long window hides none of that wait.
-    let hidden = if sides < config.side_depth() { cycles } else { sides };
+    let hidden = if sides + SCAN_SLACK <= config.side_depth() { cycles } else { sides };
     (config.block_cycles(sides).ceil() - hidden as f32).max(0.0) + writes as f32
 }
 
