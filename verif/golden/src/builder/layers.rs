@@ -117,6 +117,7 @@ impl Builder {
         let finest = match op {
             Op::Mul => scale_a * scale_b,
             Op::SquaredDifference => scale_a.max(scale_b).powi(2),
+            Op::Prelu => (scale_a.max(scale_b) / 8.0).max(scale_a * scale_b / 16384.0),
             _ => scale_a.max(scale_b) / 8.0,
         };
         let output = self.fit(&results, finest);

@@ -197,3 +197,13 @@ pub(crate) fn values(rng: &mut StdRng, tensor: &Tensor, sparsity: f64) -> Vec<i8
     };
     tensor.data_type.store((0..tensor.shape.elements()).map(|_| value()))
 }
+
+#[test]
+fn a_long_chain_of_products_is_a_valid_network() {
+    let options =
+        Options { kinds: &[Kind::Mul, Kind::OtherBinary, Kind::Wide], int16: true, ..Options::new(2, 2) };
+    let steps = |seed: u64| (0..40).map(|step| 40 * seed + step).collect::<Vec<_>>();
+    for seed in 0..50 {
+        assert_eq!(build(seed, &steps(seed), &options).check(), Ok(()));
+    }
+}

@@ -28,8 +28,12 @@ impl Network {
     pub fn step(&mut self, seed: u64) {
         self.net.rng = StdRng::seed_from_u64(seed);
         let kind = self.one_of(self.options.kinds);
-        let input =
+        let mut input =
             if self.chance(0.1) { self.one_of(&self.results.clone()) } else { *self.results.last().unwrap() };
+        if !self.has_room_to_square(input) {
+            let usual = self.net.any_quantization();
+            input = self.net.table(input, usual);
+        }
         let shape = self.net.shape(input);
         let is_short = shape.channels <= self.options.longest_row;
         let result = match kind {
@@ -89,6 +93,11 @@ impl Network {
             node.clamp.max = node.clamp.min.max(self.net.rng.random_range(64..=127));
         }
         self.results.push(result);
+    }
+
+    /// Each product squares a scale, so a chain of them would leave the range of a float.
+    pub(super) fn has_room_to_square(&self, tensor: TensorId) -> bool {
+        (1e-12..1e12).contains(&self.net.quantization(tensor).scale)
     }
 
     /// The outputs are the results that nothing reads, and now and then one that something does.

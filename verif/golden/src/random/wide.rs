@@ -16,14 +16,16 @@ impl Network {
         let mut value =
             if self.chance(0.5) { self.wide_conv(Kind::Conv, input) } else { self.rescale(input) };
         for _ in 0..self.within(1..=3) {
-            value = self.wide_step(value);
+            if self.has_room_to_square(value) {
+                value = self.wide_step(value);
+            }
         }
         // The way back hides the low bits.
         if self.chance(0.7) {
             self.wide_outputs.push(value);
         }
         let way = self.within(0..3);
-        let other = (way == 0).then(|| self.wide_partner(value));
+        let other = (way == 0 && self.has_room_to_square(value)).then(|| self.wide_partner(value));
         self.net.data_type = DataType::Int8;
         match other {
             Some(other) => self.wide_binary(Op::Mul, [value, other]),
