@@ -13,6 +13,7 @@ use rand::seq::SliceRandom;
 
 use crate::host::expect;
 use crate::host::logged::{self, fill, set_layer};
+use crate::host::rates::loader_pause;
 
 /// Cycles from the watchdog's expiry to the interrupt, on an idle bus.
 const WATCHDOG_LATENCY: u64 = 3;
@@ -86,7 +87,7 @@ pub fn weights_wait_for_room(chip: &mut Chip, rng: &mut SmallRng) -> Result<(), 
     }
 
     // Waiting is no progress.
-    chip.write(Name::Watchdog, 300)?;
+    chip.write(Name::Watchdog, 300 + loader_pause(&config))?;
     let status = logged::attempt(chip, &[steps[2], (0, relay)])?.status;
     expect(
         "the end of a wait in vain",

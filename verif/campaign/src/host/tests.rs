@@ -66,7 +66,7 @@ fn each_check_can_fail() {
 }
 
 #[test]
-fn rates_hold_on_builds_unlike_any_preset() {
+fn timed_checks_hold_on_builds_unlike_any_preset() {
     let small = Config { weight_rows: 1024, ..Config::preset("mac16").unwrap() };
     let dense_with_short_rows = Config {
         zero_skip: false,
@@ -102,12 +102,21 @@ fn rates_hold_on_builds_unlike_any_preset() {
         ..small.clone()
     };
     let sums_fill_their_queue = Config { pecs_per_chain: 1, lanes: 6, scan_ratio: 1, ..small.clone() };
+    let many_rows_a_beat = Config { pecs_per_chain: 1, lanes: 2, bus_bytes: 128, ..small.clone() };
     let one_lane = Config { pecs_per_chain: 7, lanes: 1, bus_bytes: 64, weight_rows: 256, ..small };
-    for config in
-        [dense_with_short_rows, slow_scan_and_drain, one_lane, results_meet_moves, sums_fill_their_queue]
-    {
+    for config in [
+        dense_with_short_rows,
+        slow_scan_and_drain,
+        one_lane,
+        results_meet_moves,
+        sums_fill_their_queue,
+        many_rows_a_beat,
+    ] {
         let simulator = Simulator::new(&config, Features { brief: true, ..Features::default() }).unwrap();
-        for check in CHECKS.iter().filter(|check| check.name.ends_with("-rates")) {
+        for check in CHECKS
+            .iter()
+            .filter(|check| check.name.ends_with("-rates") || check.name == "weights-wait-for-room")
+        {
             check.run(&simulator, 1, None).unwrap_or_else(|fault| panic!("{}: {fault}", check.name));
         }
     }

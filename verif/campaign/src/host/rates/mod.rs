@@ -13,6 +13,7 @@ use rand::Rng;
 use rand::rngs::SmallRng;
 
 use crate::host::logged::{self, Log};
+pub use transfers::loader_pause;
 
 /// Longer than any pause of these programs, a block's drain and the weight loader's aside, and shorter than their
 /// steady stretches. So each of the watchdog's signs of progress is at some time the only one.
@@ -94,7 +95,7 @@ fn measure(
     rng: &mut SmallRng,
     checks: fn(&mut Meter, u32) -> Result<(), Fault>,
 ) -> Result<(), Fault> {
-    let pauses = transfers::loader_pause(&chip.config) + 5 * chip.config.block_steps();
+    let pauses = loader_pause(&chip.config) + 5 * chip.config.block_steps();
     chip.write(Name::Watchdog, WATCHDOG_CYCLES + pauses)?;
     let (core, complaints) = (rng.random_range(0..chip.config.cores), Vec::new());
     let mut meter = Meter { chip, complaints };
