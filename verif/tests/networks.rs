@@ -70,6 +70,25 @@ fn words_where_the_requantisers_do_not_divide_the_lanes() {
     check_with(config, Options { kinds: &[Kind::Wide], steps: 3, ..Options::new(6, 12) }, 40);
 }
 
+/// The matrix comes in pieces, whose addresses in its block lie beyond those of the memories.
+#[test]
+fn a_matrix_from_off_chip_through_a_small_memory() {
+    let array = Config { pecs_per_chain: 5, lanes: 5, matrix_products: true, ..preset("mac16") };
+    let config = Config { local_kib: 3, weight_rows: 256, ..array };
+    let mut chip =
+        Simulator::new(&config, Features::default()).unwrap().chip(Timing::Fixed, 1, None).unwrap();
+    for (transposed, depth) in [(true, 79), (false, 600)] {
+        let mut net = pecring_golden::Builder::new(pecring_model::Arithmetic::Tflite, 1);
+        let shape = |rows, columns| pecring_model::Shape::new(1, rows, columns);
+        let first = net.input(shape(1, depth));
+        let second = net.input(if transposed { shape(33, depth) } else { shape(depth, 33) });
+        let product = net.matmul(first, second, transposed);
+        let graph = net.finish(&[product]);
+        let program = pecring_compiler::compile(&graph, &config, &PlanOptions::default()).unwrap();
+        chip.run(&program, &pecring_golden::run(&program.graph, &random::inputs(&graph, 1))).unwrap();
+    }
+}
+
 #[test]
 fn fewer_lanes_than_pecs() {
     check(

@@ -119,6 +119,16 @@ impl Ends {
     }
 }
 
+/// The addresses in a matrix's block of weights may have more bits than those of small memories.
+fn widened_for_matrices(m: &mut Module, t: &Types, transfer: Of<Transfer>, dest: Expr) -> Expr {
+    let bits = t.matrix_step(true).ilog2() + t.matrix_step(false).ilog2();
+    if !t.matrix_products || bits <= t.address_bits() {
+        return dest;
+    }
+    let bits = m.local("MatrixAddressBits", bits);
+    m.wire("on_chip_dest", transfer.matrix.present.mux(transfer.dest.bits(0, bits), dest.resize(bits)))
+}
+
 pub fn relocator(t: &Types) -> Module {
     let mut m = Module::new(
         "relocator",
@@ -167,6 +177,7 @@ pub fn relocator(t: &Types) -> Module {
         offsets.fold(base_of(t, bases, buffer), |sum, offset| sum + offset.resize(t.n.axi_address_bits)),
     );
     let source = from_outside.mux(outside, on_chip_source.resize(t.n.axi_address_bits));
+    let on_chip_dest = widened_for_matrices(&mut m, t, transfer, on_chip_dest);
     let dest = to_outside.mux(outside, on_chip_dest.resize(t.n.axi_address_bits));
     let Fields::<Transfer> { from, to, to_core, cores, row_bytes, source_step, dest_step, .. } = *transfer;
     let prefetch = transfer.prefetch & transfer.carrier.eq(t.variant(Carrier::WeightLoader));
